@@ -1,0 +1,110 @@
+// recording.h: what weft adds to FXT. docs/recording-format.md explains it.
+//
+// This is a stored format. Numbers here never change meaning, and structs only grow at the end.
+// The structs are runs of little-endian words.
+#pragma once
+
+#include "wire/fxt.h"
+
+enum { RECORDING_VERSION = 1 };
+
+// A memo is a raw blob with the inline name "weft". Its data starts with a word that has its tag.
+#define MEMO_NAME UINT64_C(0x74666577)
+enum { MEMO_NAME_LENGTH = 4, MEMO_PREFIX_WORDS = 2 };
+enum memo_tag {
+    MEMO_FILE = 1,
+    MEMO_CHUNK = 2,
+    MEMO_SEGMENT = 3,
+    MEMO_SITE = 4,
+    MEMO_OPEN_SPAN = 5,
+    MEMO_OPEN_ASYNC = 6,
+    MEMO_INSTANCE = 7,
+};
+static const struct bits MEMO_TAG = {0, 15};
+
+// The head of a memo of `words` in all.
+static inline uint64_t memo_head(size_t words) {
+    return fxt_head(FXT_BLOB, words) | bits_put(FXT_BLOB_NAME, FXT_INLINE | MEMO_NAME_LENGTH) |
+           bits_put(FXT_BLOB_BYTES, (words - MEMO_PREFIX_WORDS) * FXT_WORD) |
+           bits_put(FXT_BLOB_KIND, FXT_BLOB_RAW);
+}
+
+enum recording_layout { LAYOUT_STREAM = 0, LAYOUT_GROWING = 1, LAYOUT_RING = 2 };
+static const struct bits MEMO_FILE_VERSION = {16, 31}, MEMO_FILE_LAYOUT = {32, 39};
+struct memo_file {
+    uint64_t head, name, tag;
+    uint64_t first_chunk, chunk_size; // in bytes
+    uint64_t finished;                // 1 once the recorder has stopped cleanly
+    uint64_t dropped;                 // events that could not be recorded
+    uint64_t truncated;               // texts that were cut to fit a record
+    uint64_t horizon;                 // no overwritten event is later than this; 0 if none is
+    uint64_t boottime, realtime;      // one moment on both clocks, in nanoseconds; 0 if unknown
+    uint8_t boot_id[16];              // zeros if unknown
+};
+
+struct memo_chunk {
+    uint64_t head, name, tag;
+    uint64_t sequence; // from 1, in the order in which chunks were opened
+};
+
+enum { SEGMENT_THREAD_INDEX = 1 };
+static const struct bits MEMO_SEGMENT_DEPTH = {32, 63};
+struct memo_segment {
+    uint64_t head, name, tag;
+    uint64_t writer;  // unique in the file, unlike a tid
+    uint64_t number;  // from 1 for each writer; it skips where events were dropped
+    uint64_t next_id; // of the next begin that has no RESERVED_ID; each such takes one more
+};
+
+// The source file's name follows the line.
+static const struct bits MEMO_SITE_INDEX = {16, 31}, MEMO_SITE_FILE_LENGTH = {32, 47};
+struct memo_site {
+    uint64_t head, name, tag;
+    uint64_t line;
+};
+
+// MEMO_OPEN_ASYNC has two more words: its events' FXT id, and the time at which it was restated.
+// Then, for both, come the category and the name, where their refs are inline.
+static const struct bits MEMO_OPEN_LEVEL = {32, 63}; // of a scoped span; the outermost is 0
+static const struct bits OPEN_CATEGORY = {0, 15}, OPEN_NAME = {16, 31}, OPEN_SITE = {32, 47};
+struct memo_open {
+    uint64_t head, name, tag;
+    uint64_t began, id, parent, root, root_high;
+    uint64_t refs;
+};
+
+static const struct bits MEMO_INSTANCE_NUMBER = {32, 63};
+
+// Arguments that are named by these string indexes are weft's, and not the program's.
+enum reserved_arg {
+    RESERVED_ID = 1,
+    RESERVED_PARENT = 2,
+    RESERVED_ROOT = 3,
+    RESERVED_ID_HIGH = 4,
+    RESERVED_PARENT_HIGH = 5,
+    RESERVED_ROOT_HIGH = 6,
+    RESERVED_RESULT = 7,
+    RESERVED_SITE = 8,
+    RESERVED_UNFINISHED = 9,
+    RESERVED_NAMED,        // how many indexes have a name today
+    RESERVED_INDEXES = 32, // the first index that is free for other strings
+};
+
+// What other readers show for a reserved argument.
+static inline const char *reserved_arg_name(enum reserved_arg index) {
+    static const char *const names[RESERVED_NAMED] = {
+        [RESERVED_ID] = "weft.id",
+        [RESERVED_PARENT] = "weft.parent",
+        [RESERVED_ROOT] = "weft.root",
+        [RESERVED_ID_HIGH] = "weft.id_high",
+        [RESERVED_PARENT_HIGH] = "weft.parent_high",
+        [RESERVED_ROOT_HIGH] = "weft.root_high",
+        [RESERVED_RESULT] = "weft.result",
+        [RESERVED_SITE] = "weft.site",
+        [RESERVED_UNFINISHED] = "weft.unfinished",
+    };
+    return names[index];
+}
+
+// A log record has two words after its text: these fields, then the current span's id.
+static const struct bits LOG_LEVEL = {0, 7}, LOG_CATEGORY = {16, 31}, LOG_SITE = {32, 47};
