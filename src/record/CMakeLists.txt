@@ -1,0 +1,13 @@
+add_library(weft STATIC
+  async.c backend.c categories.c chunk.c clock.c control.c encode.c events.c file_session.c
+  names.c recording.c ring.c segment.c site.c span.c system.c trace_file.c
+  traceparent.c writer.c)
+add_library(weft::weft ALIAS weft)
+set_target_properties(weft PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_include_directories(weft
+  PUBLIC ${PROJECT_SOURCE_DIR}/include
+  PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(weft PRIVATE WEFT_INTERNAL_LIBRARY)
+target_link_libraries(weft PUBLIC Threads::Threads)
+
+configure_file(weft.pc.in ${PROJECT_BINARY_DIR}/weft.pc @ONLY)

@@ -1,0 +1,227 @@
+// Starts and stops tracing: from code, from the environment, and around fork, exit and dlclose.
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "record/recording.h"
+#include "record/writer.h"
+
+static const char DEFAULT_PATH[] = "weft-%p.fxt";
+
+// Names the WEFT_TRACE that an ancestor, or an earlier image of this process, has recorded to.
+static const char TAKEN_VARIABLE[] = "WEFT_TRACE_TAKEN";
+
+// How long to wait for a thread that is inside an event. Only a stopped thread takes so long.
+static const uint64_t PATIENCE = 1 * SECOND;
+
+// Under LOCK_CONTROL.
+static struct weft_backend backend; // zeroed unless it is in use
+static struct guard fork_guard;
+
+// ---- Categories ----
+
+static int copy_list(const char *list, char **copy) {
+    *copy = list ? weft_map(strlen(list) + 1) : NULL;
+    if (*copy)
+        memcpy(*copy, list, strlen(list) + 1);
+    return list && !*copy ? ENOMEM : 0;
+}
+
+static void free_list(char *list) {
+    if (list)
+        weft_unmap(list, strlen(list) + 1);
+}
+
+// Takes over the list.
+static void select_sites(char *list) {
+    free_list(weft_sites_select((struct selection){weft_session() != NULL, list, backend}).list);
+}
+
+int weft_set_categories(const char *list) {
+    GUARD(LOCK_CONTROL);
+    char *copy;
+    int error = copy_list(list, &copy);
+    if (!error)
+        select_sites(copy);
+    return error;
+}
+
+// ---- Fork ----
+
+// The other locks are not held across the fork. A signal handler that had interrupted malloc could
+// wait for one, while fork waited for malloc.
+static void before_fork(void) {
+    struct guard guard = weft_guard_enter(LOCK_CONTROL);
+    fork_guard = guard;
+}
+
+static void after_fork(void) {
+    struct guard guard = fork_guard;
+    weft_guard_leave(&guard);
+}
+
+static void after_fork_in_child(void) {
+    weft_reset_locks();
+    weft_clock_after_fork();
+    weft_lost_events = 0;
+    struct session *session = weft_session();
+    if (session) {
+        weft_ids_reseed();
+        weft_session_publish(session->ops->fork(session, weft_thread_is_busy()));
+    }
+    weft_writers_forget_others();
+    after_fork();
+}
+
+// Needed even while tracing is off, since call sites take a lock at their first run.
+static bool watch_forks(void) {
+    static bool is_watching;
+    if (!is_watching)
+        is_watching = pthread_atfork(before_fork, after_fork, after_fork_in_child) == 0;
+    return is_watching;
+}
+
+// ---- Start and stop ----
+
+// Copies a struct whose first member is its size, from a program built with any release's header.
+// Fails if the program has set a member that this release does not know.
+static bool copy_sized(void *to, size_t known_size, const void *from) {
+    size_t size = *(const size_t *)from;
+    for (size_t i = known_size; i < size; i++)
+        if (((const char *)from)[i] != 0)
+            return false;
+    memset(to, 0, known_size);
+    memcpy(to, from, MIN(size, known_size));
+    return size >= sizeof size;
+}
+
+static int prepare_process(void) {
+    if (!watch_forks() || !weft_writers_init())
+        return EAGAIN;
+    weft_barrier_prepare();
+    weft_clock_choose();
+    weft_ids_reseed();
+    weft_lost_events = 0;
+    return 0;
+}
+
+static int open_session(const struct weft_options *options, bool may_replace,
+                        struct session **session) {
+    if (!options->backend)
+        return weft_file_session_open(options->path ? options->path : DEFAULT_PATH,
+                                      options->ring_size, may_replace, session);
+    struct weft_backend given;
+    if (options->path || options->ring_size != 0 ||
+        !copy_sized(&given, sizeof given, options->backend) || !given.event)
+        return EINVAL;
+    int error = weft_backend_session_open(&given, session);
+    if (!error)
+        backend = given;
+    return error;
+}
+
+static int start(const struct weft_options *options, bool may_replace) {
+    GUARD(LOCK_CONTROL);
+    if (weft_session())
+        return EBUSY;
+    char *list = NULL;
+    struct session *session;
+    int error = prepare_process();
+    if (!error)
+        error = copy_list(options->categories, &list);
+    if (!error)
+        error = open_session(options, may_replace, &session);
+    if (error) {
+        free_list(list);
+        return error;
+    }
+    weft_session_publish(session);
+    select_sites(list);
+    return 0;
+}
+
+int weft_start(const struct weft_options *options) {
+    struct weft_options known = {0};
+    if (options && !copy_sized(&known, sizeof known, options))
+        return EINVAL;
+    return start(&known, true);
+}
+
+static void stop(uint64_t patience) {
+    struct session *session = weft_session();
+    if (!session)
+        return;
+    weft_session_publish(NULL);
+    backend = (struct weft_backend){0};
+    select_sites(NULL);
+    session->ops->close(session, !weft_writers_wait(patience));
+}
+
+void weft_stop(void) {
+    GUARD(LOCK_CONTROL);
+    // The caller may be about to free what its back end uses.
+    stop(backend.event ? UINT64_MAX : PATIENCE);
+}
+
+// Runs at exit, and at dlclose of a library that has libweft inside it.
+__attribute__((destructor(101))) static void shut_down(void) {
+    GUARD(LOCK_CONTROL);
+    stop(PATIENCE);
+    weft_writers_deinit();
+}
+
+// ---- The environment ----
+
+// Takes a number of bytes, or of KiB, MiB or GiB if K, M or G follows.
+static bool parse_size(const char *text, uint64_t *size) {
+    static const char units[] = "KkMmGg";
+    char *rest;
+    *size = strtoull(text, &rest, 10);
+    const char *unit = *rest ? strchr(units, *rest++) : NULL;
+    unsigned shift = unit ? 10 * ((unsigned)(unit - units) / 2 + 1) : 0;
+    bool is_whole = *rest == '\0' && (unit || strspn(text, "0123456789") == strlen(text));
+    if (!is_whole || *text < '0' || *text > '9' || *size > (uint64_t)PTRDIFF_MAX >> shift)
+        return false;
+    *size <<= shift;
+    return true;
+}
+
+// Leaves word for descendants, whatever their folder. Returns whether there was none from before.
+static bool take_path(const char *absolute) {
+    const char *taken = secure_getenv(TAKEN_VARIABLE);
+    if (taken && strcmp(taken, absolute) == 0)
+        return false;
+    setenv("WEFT_TRACE", absolute, true);
+    setenv(TAKEN_VARIABLE, absolute, true);
+    return true;
+}
+
+static void start_from_environment(const char *path) {
+    char absolute[PATH_MAX];
+    struct weft_options options = {.path = absolute,
+                                   .categories = secure_getenv("WEFT_CATEGORIES")};
+    const char *ring = secure_getenv("WEFT_RING");
+    if (ring && *ring &&
+        (!parse_size(ring, &options.ring_size) || options.ring_size < SMALLEST_RING)) {
+        WARN("not recording: WEFT_RING=", ring, " is not a size of 16K or more, such as 16M");
+        return;
+    }
+    int error = weft_absolute_pattern(path, absolute);
+    if (!error)
+        error = start(&options, take_path(absolute));
+    if (error && error != EBUSY)
+        weft_warn_unwritable(path, error);
+}
+
+// Each source file that includes trace.h calls this as its module is loaded.
+void weft_internal_load(void) {
+    static bool is_loaded;
+    GUARD(LOCK_CONTROL);
+    if (is_loaded)
+        return;
+    is_loaded = true;
+    watch_forks();
+    const char *path = secure_getenv("WEFT_TRACE");
+    if (path && *path)
+        start_from_environment(path);
+}

@@ -1,0 +1,75 @@
+// encode.h: events, sites and names as FXT records. docs/recording-format.md describes them.
+//
+// Each function adds to a chunk in which the caller has found room. Sizes are in words, and are
+// upper bounds. A site has two string indexes, one for its category and one for its name, which
+// it shares with the sites whose numbers are a multiple of SITE_SLOTS away.
+#pragma once
+
+#include "record/chunk.h"
+#include "record/names.h"
+#include "record/session.h"
+#include "record/span.h"
+
+enum {
+    SITE_SLOTS = 4096,
+    PLAIN_EVENT_WORDS = 2,
+    NAME_RECORD_WORDS = 5 + THREAD_NAME_SIZE / FXT_WORD, // head, id, and an argument of three
+    SMALLEST_EVENT_LIMIT = 256, // holds any event, once its strings and bytes are cut
+};
+
+// What a reader knows without being told, and what makes the process's async ids its own.
+struct event_context {
+    const struct frame *around; // the innermost open scope
+    uint64_t next_id;
+    uint64_t async_salt;
+};
+
+size_t weft_site_words(const struct site *site);
+size_t weft_event_words(const struct event *event);
+size_t weft_open_span_words(const struct site *site, const char *name);
+
+void weft_encode_string(struct chunk *chunk, unsigned index, const char *text);
+void weft_encode_site(struct chunk *chunk, const struct site *site);
+void weft_encode_thread(struct chunk *chunk, uint64_t pid, uint64_t tid);
+void weft_encode_thread_name(struct chunk *chunk, uint64_t pid, uint64_t tid, const char *name);
+void weft_encode_process_name(struct chunk *chunk, uint64_t pid, const char *name);
+
+// Cuts strings and bytes so as to take at most `limit` words, and counts that in the event.
+void weft_encode_event(struct chunk *chunk, struct event *event, size_t limit,
+                       const struct event_context *context);
+
+void weft_encode_open_span(struct chunk *chunk, const struct frame *frame, size_t level);
+void weft_encode_open_async(struct chunk *chunk, struct async_slot slot, uint64_t async_salt,
+                            uint64_t now);
+
+static inline unsigned site_slot(const struct site *site) {
+    return site->number % SITE_SLOTS;
+}
+
+static inline unsigned category_index(const struct site *site) {
+    return RESERVED_INDEXES + site_slot(site);
+}
+
+static inline unsigned name_index(const struct site *site) {
+    return RESERVED_INDEXES + SITE_SLOTS + site_slot(site);
+}
+
+static inline uint64_t event_head(enum fxt_event kind, uint64_t category, uint64_t name) {
+    return FXT_EVENT + bits_put(FXT_EVENT_KIND, kind) +
+           bits_put(FXT_EVENT_THREAD, SEGMENT_THREAD_INDEX) +
+           bits_put(FXT_EVENT_CATEGORY, category) + bits_put(FXT_EVENT_NAME, name);
+}
+
+static inline void encode_plain(struct chunk *chunk, uint64_t head, uint64_t time) {
+    uint64_t *at = chunk_body(chunk);
+    *at++ = time;
+    chunk_publish(chunk, head, at);
+}
+
+static inline void encode_plain_begin(struct chunk *chunk, const struct site *site, uint64_t time) {
+    encode_plain(chunk, event_head(FXT_BEGIN, category_index(site), name_index(site)), time);
+}
+
+static inline void encode_plain_end(struct chunk *chunk, uint64_t time) {
+    encode_plain(chunk, event_head(FXT_END, 0, 0), time);
+}

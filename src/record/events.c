@@ -1,0 +1,284 @@
+// The functions behind the macros.
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "record/encode.h"
+#include "record/names.h"
+#include "record/writer.h"
+
+enum { LOG_SIZE = 2 * KIB };
+
+static const struct weft_internal_items NO_ITEMS = {
+    .ids = {TRACE_UNSET_ID, TRACE_UNSET_ID, TRACE_UNSET_ID},
+};
+
+static bool is_tracing(void) {
+    return atomic_load_explicit(&weft_epoch, memory_order_relaxed) != 0;
+}
+
+static uint64_t count_lost(void) {
+    weft_lost_events++;
+    return 0;
+}
+
+// Whether an event can be recorded. If only a writer is lacking, it counts as lost.
+static bool can_record(const struct writer *writer) {
+    if (!writer)
+        count_lost();
+    return writer && writer->session;
+}
+
+// A run-time name is copied first, which gives it the same length wherever it shows.
+static void copy_name(struct event *event, char room[NAME_SIZE]) {
+    if (!event->text)
+        return;
+    event->cuts += !text_copy(room, NAME_SIZE, event->text);
+    event->text = room;
+}
+
+static uint64_t push_ids(struct stack *stack, struct frame *frame, struct weft_hierarchy ids,
+                         uint64_t token) {
+    frame->ids = ids;
+    frame->token = token;
+    frame->is_span = frame->implied = false;
+    stack->non_spans++;
+    stack_push(stack, frame);
+    return token;
+}
+
+static inline uint64_t push_span(struct stack *stack, struct frame *frame, const struct site *site,
+                                 uint64_t began) {
+    frame->began = began;
+    frame->result = 0;
+    frame->site = site;
+    frame->is_span = frame->implied = true;
+    stack_push(stack, frame);
+    return frame->token;
+}
+
+static uint64_t begin_scoped(struct writer *writer, struct event *event) {
+    struct stack *stack = &writer->stack;
+    struct frame *frame = weft_stack_prepare(stack);
+    if (!frame)
+        return count_lost();
+    frame->token = weft_stack_resolve(stack, &event->ids, true);
+    frame->ids = event->ids;
+    copy_name(event, frame->name);
+    writer_put(writer, event);
+    stack->span_ids.next += event->ids.current == stack->span_ids.next;
+    return push_span(stack, frame, event->site, event->time);
+}
+
+static uint64_t begin_async(struct writer *writer, struct event *event) {
+    struct frame *frame = weft_stack_prepare(&writer->stack);
+    if (!frame)
+        return count_lost();
+    uint64_t token = weft_stack_resolve(&writer->stack, &event->ids, false);
+    struct async_slot slot;
+    if (weft_async_claim(&writer->session->async, event->ids.current, &slot)) {
+        copy_name(event, slot.name);
+        writer_put(writer, event);
+        *slot.span = (struct async_span){event->ids, event->time, event->site};
+        weft_async_open(slot);
+    } else {
+        count_lost();
+    }
+    return push_ids(&writer->stack, frame, event->ids, token);
+}
+
+static void put_in_current_span(struct writer *writer, struct event *event) {
+    event->ids = writer->stack.top->ids;
+    writer_put(writer, event);
+}
+
+uint64_t weft_internal_event(enum weft_trace_kind kind, const struct weft_internal_site *origin,
+                             const char *name, const struct weft_internal_items *items) {
+    ENTER_WRITER(writer);
+    if (!can_record(writer))
+        return 0;
+    const struct site *site = site_of(origin);
+    struct event event = {
+        .kind = kind,
+        .site = site,
+        .text = site->name ? NULL
+                : name     ? name
+                           : "",
+        .ids = items->ids,
+        .args = items->args,
+        .arg_count = MIN(items->arg_count, EVENT_MAX_ARGS),
+        .cuts = site->cut + (items->arg_count > EVENT_MAX_ARGS),
+    };
+    if (kind == WEFT_TRACE_BEGIN)
+        return begin_scoped(writer, &event);
+    if (kind == WEFT_TRACE_ASYNC_BEGIN)
+        return begin_async(writer, &event);
+    if (kind != WEFT_TRACE_INSTANT && kind != WEFT_TRACE_COUNTER)
+        event.flow_id = items->ids.current;
+    char room[NAME_SIZE];
+    copy_name(&event, room);
+    put_in_current_span(writer, &event);
+    return 0;
+}
+
+static NOINLINE void end_generally(uint64_t token) {
+    ENTER_WRITER(writer);
+    if (!writer)
+        return;
+    for (const struct frame *frame = writer->stack.top; frame > writer->stack.base; frame--) {
+        if (frame->token == token) {
+            weft_stack_unwind(writer, frame);
+            return;
+        }
+    }
+}
+
+// The next two are the hot path: a span with nothing but a literal name, into a chunk that has
+// room and already defines its site. They call nothing, and leave every other case to the general
+// path, with which they must agree. With a back end there is no chunk, and so never room.
+
+static inline struct writer *try_enter(uintptr_t call_depth) {
+    struct writer *writer = weft_first_writer;
+    if (!LIKELY(writer && !writer_is_busy(writer)))
+        return NULL;
+    writer_mark_busy(writer, call_depth);
+    if (LIKELY(writer->epoch == atomic_load_explicit(&weft_epoch, memory_order_relaxed) &&
+               chunk_has_room(&writer->segment.chunk, PLAIN_EVENT_WORDS)))
+        return writer;
+    writer_leave(writer);
+    return NULL;
+}
+
+uint64_t weft_internal_begin(const struct weft_internal_site *origin) {
+    struct writer *writer = try_enter(CALL_DEPTH);
+    if (LIKELY(writer)) {
+        const struct site *site = site_of(origin);
+        struct stack *stack = &writer->stack;
+        struct frame *parent = stack->top, *frame = parent + 1;
+        uint64_t id = stack->span_ids.next, now;
+        if (LIKELY(parent->implied && parent < stack->last && id < stack->span_ids.end &&
+                   segment_defines(&writer->segment, site) &&
+                   clock_try_read(&writer->clock, &now))) {
+            encode_plain_begin(&writer->segment.chunk, site, now);
+            stack->span_ids.next = id + 1;
+            frame->ids = child_of(parent->ids, id);
+            frame->token = id;
+            push_span(stack, frame, site, now);
+            writer_leave(writer);
+            return id;
+        }
+        writer_leave(writer);
+    }
+    return weft_internal_event(WEFT_TRACE_BEGIN, origin, NULL, &NO_ITEMS);
+}
+
+void weft_internal_end(uint64_t token) {
+    struct writer *writer = try_enter(CALL_DEPTH);
+    if (LIKELY(writer)) {
+        struct frame *frame = writer->stack.top;
+        uint64_t now;
+        if (LIKELY(frame->token == token && frame->is_span && frame->result == 0 &&
+                   clock_try_read(&writer->clock, &now))) {
+            encode_plain_end(&writer->segment.chunk, now);
+            writer->stack.top = frame - 1;
+            writer_leave(writer);
+            return;
+        }
+        writer_leave(writer);
+    }
+    end_generally(token);
+}
+
+void weft_internal_async_end(const struct weft_internal_site *origin, uint64_t id, int64_t result) {
+    ENTER_WRITER(writer);
+    struct async_slot slot;
+    if (!can_record(writer) ||
+        !weft_async_end(&writer->session->async, id, site_of(origin)->category, &slot))
+        return;
+    writer_put(writer, &(struct event){
+                           .kind = WEFT_TRACE_ASYNC_END,
+                           .site = slot.span->site,
+                           .text = slot.span->site->name ? NULL : slot.name,
+                           .ids = slot.span->ids,
+                           .began = slot.span->began,
+                           .result = result,
+                       });
+    weft_async_release(slot);
+}
+
+uint64_t weft_internal_adopt(struct weft_hierarchy ids) {
+    if (!is_tracing())
+        return 0;
+    ENTER_WRITER(writer);
+    struct frame *frame = writer && writer->session ? weft_stack_prepare(&writer->stack) : NULL;
+    if (!frame)
+        return 0;
+    uint64_t token = weft_stack_resolve_adopted(&writer->stack, &ids);
+    return push_ids(&writer->stack, frame, ids, token);
+}
+
+void weft_internal_set_result(int64_t result) {
+    if (!is_tracing() || !weft_first_writer)
+        return;
+    ENTER_WRITER(writer);
+    if (!writer)
+        return;
+    struct frame *frame = writer->stack.top;
+    while (frame > writer->stack.base && !frame->is_span)
+        frame--;
+    frame->result = result;
+}
+
+struct weft_hierarchy weft_internal_hierarchy(void) {
+    if (!is_tracing() || !weft_first_writer)
+        return (struct weft_hierarchy){0};
+    ENTER_WRITER(writer);
+    return writer ? writer->stack.top->ids : (struct weft_hierarchy){0};
+}
+
+uint64_t weft_current_id(void) {
+    return weft_internal_hierarchy().current;
+}
+
+void weft_internal_log(const struct weft_internal_site *origin, enum weft_log_level level,
+                       const char *format, ...) {
+    char message[LOG_SIZE + 1]; // one byte more shows whether the cut splits a character
+    int saved_errno = errno;
+    va_list args;
+    va_start(args, format);
+    int wanted = vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    errno = saved_errno;
+    size_t length = (size_t)MAX(wanted, 0), kept = text_fit(message, length, LOG_SIZE - 1);
+    message[kept] = '\0';
+
+    ENTER_WRITER(writer);
+    if (can_record(writer))
+        put_in_current_span(writer, &(struct event){
+                                        .kind = WEFT_TRACE_LOG,
+                                        .site = site_of(origin),
+                                        .text = message,
+                                        .level = MIN(level, WEFT_LOG_FATAL),
+                                        .cuts = kept < length,
+                                    });
+}
+
+static void announce_name(enum weft_trace_kind kind, void get_name(char[THREAD_NAME_SIZE])) {
+    if (!is_tracing())
+        return;
+    char name[THREAD_NAME_SIZE];
+    get_name(name);
+    ENTER_WRITER(writer);
+    if (can_record(writer))
+        put_in_current_span(writer, &(struct event){.kind = kind, .text = name});
+}
+
+void weft_internal_name_thread(const char *name) {
+    weft_set_thread_name(name);
+    announce_name(WEFT_TRACE_THREAD_NAME, weft_get_thread_name);
+}
+
+void weft_internal_name_process(const char *name) {
+    weft_set_process_name(name);
+    announce_name(WEFT_TRACE_PROCESS_NAME, weft_get_process_name);
+}

@@ -1,0 +1,59 @@
+// session.h: where events go between a start and a stop.
+//
+// The bookkeeping of spans knows a session only by this interface. There are two kinds: one writes
+// a file, and one calls a program's back end. Each starts with a `struct session`.
+#pragma once
+
+#include "record/async.h"
+
+struct writer;
+struct session;
+
+enum { EVENT_MAX_ARGS = 10 };
+
+struct event {
+    enum weft_trace_kind kind;
+    const struct site *site; // null for the name of a thread or a process
+    const char *text;        // a name that the site lacks, or a log's message
+    struct weft_hierarchy ids;
+    uint64_t time;  // set by the session
+    uint64_t began; // of the span that ends
+    int64_t result;
+    uint64_t flow_id;
+    enum weft_log_level level;
+    const struct weft_arg *args;
+    unsigned arg_count;
+    unsigned cuts; // texts and arguments that did not fit
+};
+
+struct session_ops {
+    // Takes the event's time from the writer's clock, and records it. The writer's stack of spans
+    // is as it was before the event.
+    void (*put)(struct session *session, struct writer *writer, struct event *event);
+
+    // Optional. The writer's thread is exiting, and another thread may get the writer later.
+    void (*leave)(struct session *session, struct writer *writer);
+
+    // Optional. A signal handler jumped out of the middle of this writer's last event.
+    void (*recover)(struct session *session, struct writer *writer);
+
+    // In a forked child: lets go of the parent's session, and gives the child's or null. Here and
+    // below, `in_use` says that a writer is inside an event, so that no memory may be freed.
+    struct session *(*fork)(struct session *session, bool in_use);
+
+    void (*close)(struct session *session, bool in_use);
+};
+
+struct session {
+    const struct session_ops *ops;
+    uint64_t epoch; // differs for each session of a process, and is never 0
+    struct async_table async;
+};
+
+// These return 0 or an errno value. A file is not replaced unless `may_replace` is set.
+int weft_file_session_open(const char *path, uint64_t ring_size, bool may_replace,
+                           struct session **out);
+int weft_backend_session_open(const struct weft_backend *backend, struct session **out);
+
+// Events that were lost before they reached a session, which a session may take and report.
+SHARED _Atomic uint64_t weft_lost_events;

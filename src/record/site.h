@@ -1,0 +1,35 @@
+// site.h: the call sites that have run, and which of them are on.
+//
+// A site joins a list at its first run, and leaves it when its module is unloaded. When it is first
+// switched on, it is copied into memory that the library keeps for good. Everything else refers to
+// the copy, so nothing points into a module that may go away. Equal sites share one copy, so
+// loading a module over and over costs no more memory.
+#pragma once
+
+#include <weft/trace.h>
+
+#include "record/system.h"
+
+struct site {
+    uint32_t number; // from 1, without gaps
+    unsigned line;
+    const char *category, *name, *file; // a name that is made at run time is null here
+    size_t text_size;                   // of the three together
+    bool cut;                           // one of them was too long
+    struct site *next_in_bucket;
+};
+
+// Of a site that has been seen to be on.
+static inline const struct site *site_of(const struct weft_internal_site *origin) {
+    return origin->copy;
+}
+
+// A category is on if both the list and the back end, if there is one, want it.
+struct selection {
+    bool tracing;
+    char *list; // not owned
+    struct weft_backend backend;
+};
+
+// Switches every site on or off, and returns the selection that held until now.
+struct selection weft_sites_select(struct selection selection);

@@ -1,0 +1,76 @@
+// span.h: a writer's stack of open scopes, and the rules that give spans their ids.
+//
+// The stack is the library's memory, and a scope's variable has only its frame's token. So a
+// longjmp past a scope leaves nothing dangling, and a token that is no longer on the stack is
+// ignored. The frame at the base is never popped; its ids are those in force outside any scope.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "record/site.h"
+#include "record/text.h"
+
+struct writer;
+
+struct frame {
+    struct weft_hierarchy ids;
+    uint64_t token;
+    uint64_t began;
+    int64_t result;
+    const struct site *site;
+    bool is_span; // a scoped span of the present session, and not only ids that are in force
+    bool implied; // a reader takes these ids as the next span's parent without being told
+    char name[NAME_SIZE]; // if the site has none
+};
+
+// Ids from `next` up to `end` are one writer's to give out.
+struct id_block {
+    uint64_t next, end;
+};
+
+struct stack {
+    struct frame *top, *last; // `last` is the highest that there is room for
+    struct id_block span_ids; // for scoped spans only, so that a reader can count them off
+    struct id_block spare_ids;
+    struct frame *base;
+    size_t non_spans; // frames above the base that are not spans
+};
+
+// Gives this process new ids. No other thread may be tracing.
+void weft_ids_reseed(void);
+
+bool weft_stack_init(struct stack *stack);
+
+// For a new session, in which the scopes that are open pass on their ids but have no end.
+void weft_stack_carry_over(struct stack *stack);
+
+// Gives a span the ids that the caller left unset, and returns its token.
+uint64_t weft_stack_resolve(struct stack *stack, struct weft_hierarchy *ids, bool scoped);
+
+// The same for ids that are adopted.
+uint64_t weft_stack_resolve_adopted(struct stack *stack, struct weft_hierarchy *ids);
+
+// The frame above the top, to be filled in and then pushed. Null if there is no memory.
+struct frame *weft_stack_prepare(struct stack *stack);
+
+// Pops the frames from the top down to `lowest`, and records the end of those that are spans.
+void weft_stack_unwind(struct writer *writer, const struct frame *lowest);
+
+static inline void stack_push(struct stack *stack, struct frame *frame) {
+    atomic_signal_fence(memory_order_release); // a signal handler reads the top frame
+    stack->top = frame;
+}
+
+static inline size_t stack_span_count(const struct stack *stack) {
+    return (size_t)(stack->top - stack->base) - stack->non_spans;
+}
+
+static inline bool has_root(struct weft_hierarchy ids) {
+    return (ids.root | ids.root_high) != 0;
+}
+
+// The ids of a span for which the caller chose none.
+static inline struct weft_hierarchy child_of(struct weft_hierarchy parent, uint64_t id) {
+    return (struct weft_hierarchy){id, parent.current, parent.current ? parent.root : id,
+                                   parent.root_high};
+}

@@ -1,0 +1,93 @@
+// system.h: what the recorder needs from the system, in forms that a signal handler may use.
+//
+// Rare work, such as a thread's first event or a write to the file, happens under a guard. A guard
+// holds off signals and cancellation and keeps errno. Since no handler can interrupt it, it may
+// also hold a lock without the risk that a handler waits for its own thread.
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define NOINLINE __attribute__((noinline))
+#define COLD __attribute__((cold, noinline))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+// Hidden, so that position-independent code reaches it with one load.
+#define SHARED extern __attribute__((visibility("hidden")))
+
+// In a shared library, glibc's default model may call malloc at a thread's first access. musl's
+// does not, and musl cannot dlopen a library that uses initial-exec.
+#ifdef __GLIBC__
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#else
+#define THREAD_LOCAL _Thread_local
+#endif
+
+#define MICROSECOND UINT64_C(1000)
+#define MILLISECOND UINT64_C(1000000)
+#define SECOND UINT64_C(1000000000)
+enum { KIB = 1024, MIB = 1024 * KIB, CACHE_LINE = 64 };
+
+// Locks are taken in this order.
+enum lock {
+    LOCK_NONE,
+    LOCK_CONTROL, // starting, stopping and forking
+    LOCK_SITES,   // the list of call sites and the choice of categories
+    LOCK_FILE,    // the trace file's descriptor, size and header
+    LOCK_COUNT,
+};
+
+struct guard {
+    sigset_t signals;
+    int cancel_state, saved_errno;
+    enum lock lock;
+};
+
+struct guard weft_guard_enter(enum lock lock);
+void weft_guard_leave(const struct guard *guard);
+
+// Lasts until the scope ends.
+#define GUARD(lock)                                                                                \
+    __attribute__((cleanup(weft_guard_leave), unused)) const struct guard guard_##lock =           \
+        weft_guard_enter(lock)
+
+// Whether this thread holds the lock, as it does when a callback that runs under it traces.
+bool weft_holds_lock(enum lock lock);
+
+// For a forked child, where the threads that held them are gone.
+void weft_reset_locks(void);
+
+// Zeroed memory that takes up room only once it is touched, or null. It keeps errno.
+void *weft_map(size_t size);
+void weft_unmap(void *memory, size_t size);
+
+// Puts private memory in place of a mapping of the file that may still be written to.
+void weft_detach(void *memory, size_t size);
+
+// Makes every other thread of the process pass a memory barrier, so that their hot paths need none.
+void weft_barrier_prepare(void);
+void weft_barrier(void);
+
+void weft_sleep(uint64_t nanoseconds);
+uint64_t weft_random(void);
+
+// Reads a small file as a string, without its last line break. Gives "" if it cannot.
+void weft_read_text(const char *path, char *text, size_t size);
+
+// Writes "weft: ", the strings and a line break to stderr.
+#define WARN(...) weft_warn((const char *const[]){__VA_ARGS__, NULL})
+void weft_warn(const char *const *parts);
+
+// As strerror, but safe in a signal handler.
+const char *weft_error_text(int error);
+
+// The finalizer of SplitMix64: a bijection that scatters nearby values.
+static inline uint64_t scatter(uint64_t x) {
+    x = (x ^ x >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    x = (x ^ x >> 27) * UINT64_C(0x94d049bb133111eb);
+    return x ^ x >> 31;
+}
