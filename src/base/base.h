@@ -1,0 +1,80 @@
+// base.h: compiler attributes, small macros, borrowed text and allocation.
+#pragma once
+
+#include <assert.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define COLD __attribute__((cold))
+#define NOINLINE __attribute__((noinline))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+// Calls `release` on a variable when its scope ends. A zeroed struct is always safe to release.
+#define SCOPED(release) __attribute__((cleanup(release)))
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define NS_PER_SECOND INT64_C(1000000000)
+
+// Borrowed bytes, with no terminator and in no particular encoding.
+struct text {
+    const char *at;
+    size_t size;
+};
+
+static inline struct text text_of(const char *string) {
+    return (struct text){string, strlen(string)};
+}
+
+static inline bool text_equal(struct text a, struct text b) {
+    return a.size == b.size && (a.size == 0 || memcmp(a.at, b.at, a.size) == 0);
+}
+
+static inline bool text_is(struct text text, const char *string) {
+    return text_equal(text, text_of(string));
+}
+
+static inline bool text_starts_with(struct text text, const char *start) {
+    size_t size = strlen(start);
+    return text.size >= size && memcmp(text.at, start, size) == 0;
+}
+
+static inline bool text_ends_with(struct text text, const char *end) {
+    size_t size = strlen(end);
+    return text.size >= size && memcmp(text.at + text.size - size, end, size) == 0;
+}
+
+// Times in a damaged file can be anything, so sums of them stop at the ends of the range.
+static inline int64_t add_clamped(int64_t a, int64_t b) {
+    int64_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? (b < 0 ? INT64_MIN : INT64_MAX) : sum;
+}
+
+static inline int64_t subtract_clamped(int64_t a, int64_t b) {
+    int64_t difference;
+    return __builtin_sub_overflow(a, b, &difference) ? (b > 0 ? INT64_MIN : INT64_MAX) : difference;
+}
+
+// What grows with the trace goes to disk (spool.h), and sizes from a file are checked before they
+// get here. So a lack of memory is not an error to pass up: these end the process with a message.
+_Noreturn void out_of_memory(void);
+__attribute__((returns_nonnull, malloc)) void *allocate_zeroed(size_t size);
+__attribute__((returns_nonnull)) void *reallocate(void *old, size_t count, size_t size);
+__attribute__((returns_nonnull, malloc)) PRINTF_LIKE(1, 2) char *format_string(const char *, ...);
+
+#define NEW(type) ((type *)allocate_zeroed(sizeof(type)))
+
+static inline void free_string(char **string) {
+    free(*string);
+}

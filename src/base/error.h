@@ -1,0 +1,13 @@
+// error.h: why something could not be done. A function that returns false or NULL has put the
+// reason in its `err`. Only the command line prints it.
+#pragma once
+
+#include "base/base.h"
+
+struct error {
+    bool failed;
+    char message[1024]; // one line, which starts with the file if there is one
+};
+
+// Keeps the first failure, since later ones follow from it. Always returns false.
+COLD PRINTF_LIKE(2, 3) bool fail(struct error *err, const char *format, ...);

@@ -1,0 +1,187 @@
+#include "base/escape.h"
+
+#include <locale.h>
+#include <math.h>
+#include <wchar.h>
+
+enum {
+    DELETE = 0x7f,
+    FIRST_NON_ASCII = 0x80,
+    LAST_C1_CONTROL = 0x9f,
+    FIRST_SURROGATE = 0xd800,
+    LAST_SURROGATE = 0xdfff,
+    REPLACEMENT_CHARACTER = 0xfffd,
+    LAST_CODE_POINT = 0x10ffff,
+};
+
+static bool is_scalar_value(uint32_t code) {
+    return code <= LAST_CODE_POINT && (code < FIRST_SURROGATE || code > LAST_SURROGATE);
+}
+
+static size_t utf8_size(uint32_t code) {
+    return code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+}
+
+size_t utf8_decode(struct text text, uint32_t *code_point) {
+    uint8_t lead = text.at[0];
+    *code_point = lead;
+    if (lead < FIRST_NON_ASCII)
+        return 1;
+    size_t size = lead >= 0xf8 ? 0 : lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : lead >= 0xc0 ? 2 : 0;
+    if (size == 0 || size > text.size)
+        return 0;
+    uint32_t code = lead & 0x7f >> size;
+    for (size_t i = 1; i < size; i++) {
+        if ((text.at[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text.at[i] & 0x3f);
+    }
+    if (!is_scalar_value(code) || utf8_size(code) != size)
+        return 0;
+    *code_point = code;
+    return size;
+}
+
+void utf8_encode(struct buffer *out, uint32_t code_point) {
+    uint32_t code = is_scalar_value(code_point) ? code_point : REPLACEMENT_CHARACTER;
+    size_t size = utf8_size(code);
+    char *at = buffer_extend(out, size);
+    for (size_t i = size - 1; i > 0; i--, code >>= 6)
+        at[i] = (char)(0x80 | (code & 0x3f));
+    at[0] = (char)(size == 1 ? code : 0xff00U >> size | code);
+}
+
+static bool is_control(uint32_t code) {
+    return code < ' ' || (code >= DELETE && code <= LAST_C1_CONTROL);
+}
+
+static struct text skip(struct text text, size_t size) {
+    return (struct text){text.at + size, text.size - size};
+}
+
+static void escape_byte(struct buffer *out, uint8_t byte) {
+    static const char LETTERS[] = {['\a'] = 'a', ['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n',
+                                   ['\v'] = 'v', ['\f'] = 'f', ['\r'] = 'r', ['\033'] = 'e'};
+    if (byte < sizeof LETTERS && LETTERS[byte])
+        buffer_printf(out, "\\%c", LETTERS[byte]);
+    else
+        buffer_printf(out, "\\x%02x", byte);
+}
+
+void escape_for_terminal(struct buffer *out, struct text text) {
+    while (text.size) {
+        uint32_t code;
+        size_t size = utf8_decode(text, &code);
+        if (size && !is_control(code)) {
+            buffer_add(out, text.at, size);
+        } else {
+            escape_byte(out, text.at[0]);
+            size = 1;
+        }
+        text = skip(text, size);
+    }
+}
+
+// The process stays in the C locale, so that numbers are the same everywhere.
+static size_t code_point_width(uint32_t code) {
+    static locale_t unicode;
+    if (!unicode)
+        unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    locale_t before = uselocale(unicode);
+    int width = wcwidth((wchar_t)code);
+    uselocale(before);
+    return width < 0 ? 1 : width;
+}
+
+size_t terminal_width(struct text text) {
+    size_t width = 0;
+    while (text.size) {
+        uint32_t code;
+        size_t size = utf8_decode(text, &code);
+        width += size > 1 ? code_point_width(code) : 1;
+        text = skip(text, MAX(size, 1));
+    }
+    return width;
+}
+
+void escape_c_string(struct buffer *out, struct text text) {
+    buffer_add_char(out, '"');
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t byte = text.at[i];
+        if (unlikely(byte < ' ' || byte == DELETE)) {
+            escape_byte(out, byte);
+            continue;
+        }
+        if (byte == '\\' || byte == '\'' || byte == '"' || byte == '?')
+            buffer_add_char(out, '\\');
+        buffer_add_char(out, (char)byte);
+    }
+    buffer_add_char(out, '"');
+}
+
+static size_t plain_json_prefix(struct text text) {
+    size_t size = 0;
+    for (; size < text.size; size++) {
+        uint8_t byte = text.at[size];
+        if (byte < ' ' || byte >= DELETE || byte == '"' || byte == '\\')
+            break;
+    }
+    return size;
+}
+
+static void escape_json_character(struct buffer *out, uint32_t code) {
+    if (code == '"' || code == '\\')
+        buffer_printf(out, "\\%c", (char)code);
+    else if (code == '\n' || code == '\r' || code == '\t')
+        escape_byte(out, code);
+    else if (is_control(code))
+        buffer_printf(out, "\\u%04x", code);
+    else
+        utf8_encode(out, code);
+}
+
+void escape_json_string(struct buffer *out, struct text text) {
+    buffer_add_char(out, '"');
+    while (text.size) {
+        size_t size = plain_json_prefix(text);
+        buffer_add(out, text.at, size);
+        if (size == 0) {
+            uint32_t code;
+            size = utf8_decode(text, &code);
+            escape_json_character(out, code);
+        }
+        text = skip(text, MAX(size, 1));
+    }
+    buffer_add_char(out, '"');
+}
+
+void escape_json_real(struct buffer *out, double value) {
+    if (isfinite(value))
+        buffer_add_real(out, value);
+    else
+        buffer_add_string(out, isnan(value) ? "\"nan\"" : value < 0 ? "\"-inf\"" : "\"inf\"");
+}
+
+static bool is_one_of(char c, const char *set) {
+    return c && strchr(set, c);
+}
+
+void escape_csv_field(struct buffer *out, struct text text) {
+    bool quoted = text.size == 0; // tells an empty string from NULL
+    for (size_t i = 0; i < text.size && !quoted; i++)
+        quoted = is_one_of(text.at[i], ",\"\r\n");
+    if (!quoted) {
+        buffer_add_text(out, text);
+        return;
+    }
+    buffer_add_char(out, '"');
+    for (size_t i = 0; i < text.size; i++)
+        buffer_repeat(out, text.at[i], text.at[i] == '"' ? 2 : 1);
+    buffer_add_char(out, '"');
+}
+
+bool looks_like_formula(struct text text) {
+    while (text.size && text.at[0] == ' ')
+        text = skip(text, 1);
+    return text.size && is_one_of(text.at[0], "=+-@\t\r\n");
+}

@@ -1,0 +1,23 @@
+// escape.h: a trace's text is any bytes. These write it so that it stays text where it lands.
+#pragma once
+
+#include "base/buffer.h"
+
+// The size of the valid UTF-8 sequence that starts `text`, which is not empty; 0 if there is none.
+size_t utf8_decode(struct text text, uint32_t *code_point);
+void utf8_encode(struct buffer *out, uint32_t code_point);
+
+// For a terminal, on one line: control characters and invalid bytes become escapes, as in C.
+void escape_for_terminal(struct buffer *out, struct text text);
+// The columns that text from escape_for_terminal takes up.
+size_t terminal_width(struct text text);
+// A string literal as babeltrace2 writes it, quotes included.
+void escape_c_string(struct buffer *out, struct text text);
+// A JSON string, quotes included. It is valid UTF-8: other bytes are taken for Latin-1.
+void escape_json_string(struct buffer *out, struct text text);
+// A JSON number, or for what JSON has no number, the string "inf", "-inf" or "nan".
+void escape_json_real(struct buffer *out, double value);
+// A field of RFC 4180, in quotes if it needs them.
+void escape_csv_field(struct buffer *out, struct text text);
+// Whether a spreadsheet would run this cell.
+bool looks_like_formula(struct text text);

@@ -1,0 +1,52 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+ssize_t read_at(int fd, void *into, size_t size, uint64_t offset) {
+    size_t done = 0;
+    while (done < size) {
+        ssize_t got = pread(fd, (char *)into + done, size - done, (off_t)(offset + done));
+        if (got == 0)
+            break;
+        if (got < 0 && errno != EINTR)
+            return -1;
+        done += MAX(got, 0);
+    }
+    return (ssize_t)done;
+}
+
+static bool write_fully(int fd, const char *bytes, size_t size, const uint64_t *offset) {
+    for (size_t done = 0; done < size;) {
+        ssize_t put = offset ? pwrite(fd, bytes + done, size - done, (off_t)(*offset + done))
+                             : write(fd, bytes + done, size - done);
+        if (put < 0 && errno != EINTR)
+            return false;
+        done += MAX(put, 0);
+    }
+    return true;
+}
+
+bool write_at(int fd, const void *bytes, size_t size, uint64_t offset) {
+    return write_fully(fd, bytes, size, &offset);
+}
+
+bool write_all(int fd, const void *bytes, size_t size) {
+    return write_fully(fd, bytes, size, NULL);
+}
+
+const char *temporary_folder(void) {
+    const char *chosen = getenv("TMPDIR");
+    if (chosen && *chosen)
+        return chosen;
+    return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+}
+
+int open_temporary_file(void) {
+    SCOPED(free_string) char *path = format_string("%s/weft-XXXXXX", temporary_folder());
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0)
+        unlink(path);
+    return fd;
+}

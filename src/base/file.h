@@ -1,0 +1,16 @@
+// file.h: whole reads and writes, and temporary files. They report failure through errno.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/base.h"
+
+// Reads until `size` bytes or the end of the file; -1 on failure.
+ssize_t read_at(int fd, void *into, size_t size, uint64_t offset);
+bool write_at(int fd, const void *bytes, size_t size, uint64_t offset);
+bool write_all(int fd, const void *bytes, size_t size);
+
+// TMPDIR, or else a folder that is on a disk: /tmp is often memory.
+const char *temporary_folder(void);
+// A file with no name, which is gone once it is closed, however the process ends; -1 on failure.
+int open_temporary_file(void);

@@ -1,0 +1,153 @@
+#include "base/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+#define READ_SIZE (128 * KIB) // small enough to be decoded while it is still in the CPU's cache
+
+static size_t read_failed(struct input *in) {
+    fail(&in->problem, "byte %" PRIu64 ": %s", in->position, strerror(errno));
+    return 0;
+}
+
+static size_t read_pipe(struct input *in, char *into, size_t size) {
+    if (in->position < spool_size(&in->piped)) {
+        size = MIN(size, spool_size(&in->piped) - in->position);
+        spool_read(&in->piped, into, size, in->position);
+        return spool_ok(&in->piped, &in->problem) ? size : 0;
+    }
+    ssize_t got = in->pipe_ended ? 0 : TEMP_FAILURE_RETRY(read(in->fd, into, size));
+    if (got < 0)
+        return read_failed(in);
+    in->pipe_ended = got == 0;
+    spool_append(&in->piped, into, got);
+    return got;
+}
+
+static size_t read_file(struct input *in, char *into, size_t size) {
+    ssize_t got = read_at(in->fd, into, size, in->position);
+    if (got == 0 && in->position < in->size)
+        fail(&in->problem, "byte %" PRIu64 ": the file shrank while it was read", in->position);
+    return got < 0 ? read_failed(in) : (size_t)got;
+}
+
+// Adds some of the bytes as they are stored; false at their end.
+static bool read_stored(struct input *in, struct buffer *to) {
+    size_t got = (in->is_pipe ? read_pipe : read_file)(in, buffer_room(to, READ_SIZE), READ_SIZE);
+    to->count += got;
+    in->position += got;
+    return got > 0;
+}
+
+static void compression_failed(struct input *in, const char *cause) {
+    fail(&in->problem, "byte %" PRIu64 " of the %s data: %s",
+         in->position - (in->packed.count - in->packed_used), compression_name(in->compression),
+         cause);
+}
+
+// Adds some decompressed bytes to the window; false at their end.
+static bool read_decompressed(struct input *in) {
+    struct codec_flow flow = {.out = buffer_room(&in->window, READ_SIZE), .room = READ_SIZE};
+    while (!in->problem.failed) {
+        flow.in =
+            (struct text){in->packed.at + in->packed_used, in->packed.count - in->packed_used};
+        const char *damage = decoder_step(in->decoder, &flow);
+        in->packed_used = in->packed.count - flow.in.size;
+        if (damage)
+            compression_failed(in, damage);
+        if (flow.room < READ_SIZE)
+            break;
+        if (damage || flow.in.size)
+            continue;
+        in->packed.count = in->packed_used = 0;
+        if (read_stored(in, &in->packed))
+            continue;
+        if (!decoder_at_boundary(in->decoder))
+            compression_failed(in, "it ends too soon");
+        break;
+    }
+    in->window.count += READ_SIZE - flow.room;
+    return flow.room < READ_SIZE;
+}
+
+bool input_fill(struct input *in, size_t size) {
+    struct text kept = input_window(in);
+    if (kept.size >= size)
+        return true;
+    memmove(in->window.at, kept.at, kept.size);
+    in->window_offset += in->window_used;
+    in->window.count = kept.size;
+    in->window_used = 0;
+    while (in->window.count < size && !in->ended)
+        in->ended = !(in->decoder ? read_decompressed(in) : read_stored(in, &in->window));
+    memset(buffer_room(&in->window, INPUT_PADDING), 0, INPUT_PADDING);
+    return in->window.count >= size;
+}
+
+bool input_skip(struct input *in, uint64_t size) {
+    while (size && input_fill(in, 1)) {
+        size_t step = MIN(size, input_window(in).size);
+        input_consume(in, step);
+        size -= step;
+    }
+    return size == 0;
+}
+
+static bool open_descriptor(struct input *in, struct error *err) {
+    bool is_stdin = strcmp(in->path, "-") == 0;
+    in->name = is_stdin ? "standard input" : in->path;
+    if (is_stdin && isatty(STDIN_FILENO))
+        return fail(err, "standard input is a terminal, and not a trace");
+    in->fd = is_stdin ? dup(STDIN_FILENO) : open(in->path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (in->fd < 0 || fstat(in->fd, &status) != 0)
+        return fail(err, "%s: %s", in->name, strerror(errno));
+    in->is_pipe = !S_ISREG(status.st_mode) || lseek(in->fd, 0, SEEK_CUR) != 0;
+    in->size = in->is_pipe ? 0 : status.st_size;
+    return true;
+}
+
+bool input_open(struct input *in, const char *path, struct error *err) {
+    input_close(in);
+    in->path = path;
+    if (!in->is_pipe && !open_descriptor(in, err))
+        return false;
+    buffer_room(&in->window, 0);
+    input_fill(in, COMPRESSION_MAGIC_SIZE);
+    in->compression = compression_of_content(input_window(in));
+    if (in->compression != COMPRESSION_NONE) {
+        in->decoder = decoder_open(in->compression);
+        in->packed = in->window;
+        in->window = (struct buffer){0};
+        in->ended = false;
+        buffer_room(&in->window, 0);
+    }
+    return true;
+}
+
+void input_close(struct input *in) {
+    codec_close(in->decoder);
+    buffer_deinit(&in->packed);
+    buffer_deinit(&in->window);
+    if (in->path && !in->is_pipe && in->fd >= 0)
+        close(in->fd);
+    *in = (struct input){
+        .path = in->path,
+        .name = in->name,
+        .fd = in->is_pipe ? in->fd : -1,
+        .is_pipe = in->is_pipe,
+        .pipe_ended = in->pipe_ended,
+        .piped = in->piped,
+    };
+}
+
+void input_deinit(struct input *in) {
+    in->is_pipe = false;
+    input_close(in);
+    spool_deinit(&in->piped);
+}

@@ -1,0 +1,59 @@
+// input.h: a file or a pipe, read through a window and decompressed on the way.
+//
+// Any input can be read again from its start: what comes through a pipe is kept in a spool. When
+// reading fails or the compression is damaged, the input ends there and `problem` says why.
+#pragma once
+
+#include "base/codec.h"
+#include "base/spool.h"
+
+struct input {
+    const char *path; // borrowed; "-" is the standard input
+    const char *name; // for messages
+    enum compression compression;
+    struct error problem;
+    uint64_t position; // in the bytes as they are stored
+    uint64_t size;     // of those; 0 for a pipe
+
+    // The rest is private.
+    int fd;
+    bool is_pipe, pipe_ended, ended;
+    struct spool piped;
+    struct codec *decoder;
+    struct buffer packed, window;
+    size_t packed_used, window_used;
+    uint64_t window_offset;
+};
+
+// Zeros that follow the window, for decoders that look ahead a vector at a time.
+enum { INPUT_PADDING = 64 };
+
+// Opens the input, or if it is a pipe that was opened before, goes back to its start.
+bool input_open(struct input *in, const char *path, struct error *err);
+// Releases all but what it takes to open the input again.
+void input_close(struct input *in);
+void input_deinit(struct input *in);
+
+// Whether these are a regular file's own bytes, so that `fd` can be read at any offset.
+static inline bool input_is_plain_file(const struct input *in) {
+    return !in->is_pipe && in->compression == COMPRESSION_NONE;
+}
+
+// The bytes that are at hand. They stay in place until the next input_fill or input_skip.
+static inline struct text input_window(const struct input *in) {
+    return (struct text){in->window.at + in->window_used, in->window.count - in->window_used};
+}
+
+// The offset of the window in the decompressed input.
+static inline uint64_t input_offset(const struct input *in) {
+    return in->window_offset + in->window_used;
+}
+
+static inline void input_consume(struct input *in, size_t size) {
+    in->window_used += size;
+}
+
+// Makes the window at least `size` bytes, or all that is left; false in the second case.
+bool input_fill(struct input *in, size_t size);
+// Passes over any number of bytes; false if there were not as many.
+bool input_skip(struct input *in, uint64_t size);

@@ -1,0 +1,122 @@
+#include "base/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+enum { NEW_FILE_MODE = 0666 };
+
+static char *provisional_name(const struct output *out) {
+    return format_string("%s.%d.part", out->target, (int)getpid());
+}
+
+// A file is given a name through /proc, which needs no privilege.
+static int open_unnamed(struct output *out) {
+    SCOPED(free_string) char *folder = format_string("%s", out->target);
+    if (access("/proc/self/fd", X_OK) == 0) {
+        int fd = open(dirname(folder), O_TMPFILE | O_WRONLY | O_CLOEXEC, NEW_FILE_MODE);
+        if (fd >= 0)
+            return fd;
+    }
+    char *name = provisional_name(out);
+    int fd = open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, NEW_FILE_MODE);
+    if (fd >= 0)
+        out->provisional = name;
+    else
+        free(name);
+    return fd;
+}
+
+static int open_path(struct output *out, const char *path) {
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return open(path, O_WRONLY | O_CLOEXEC); // a device or a pipe is not ours to replace
+    char *resolved = realpath(path, NULL);
+    out->target = resolved ? resolved : format_string("%s", path);
+    return open_unnamed(out);
+}
+
+bool output_open(struct output *out, const char *path, struct error *err) {
+    bool is_stdout = strcmp(path, "-") == 0;
+    *out = (struct output){.name = is_stdout ? "standard output" : path};
+    out->fd = is_stdout ? dup(STDOUT_FILENO) : open_path(out, path);
+    if (out->fd < 0)
+        out->failure = errno;
+    out->is_terminal = isatty(out->fd);
+    struct text stem;
+    enum compression compression = compression_of_name(path, &stem);
+    if (compression != COMPRESSION_NONE)
+        out->encoder = encoder_open(compression);
+    return output_ok(out, err);
+}
+
+static void write_out(struct output *out, const char *bytes, size_t size) {
+    if (!out->failure && !write_all(out->fd, bytes, size))
+        out->failure = errno;
+}
+
+static void compress_out(struct output *out, bool last) {
+    struct codec_flow flow = {.in = buffer_text(&out->bytes)};
+    for (bool done = !last && flow.in.size == 0; !done;) {
+        flow.out = buffer_room(&out->packed, OUTPUT_BUFFER);
+        flow.room = OUTPUT_BUFFER;
+        done = encoder_step(out->encoder, &flow, last);
+        write_out(out, out->packed.at, OUTPUT_BUFFER - flow.room);
+    }
+}
+
+void output_flush(struct output *out) {
+    if (out->encoder)
+        compress_out(out, false);
+    else
+        write_out(out, out->bytes.at, out->bytes.count);
+    out->bytes.count = 0;
+}
+
+bool output_ok(const struct output *out, struct error *err) {
+    return !out->failure || fail(err, "%s: cannot write: %s", out->name, strerror(out->failure));
+}
+
+// A link cannot replace a file, so the way to the target is by a rename.
+static bool move_into_place(struct output *out) {
+    if (!out->provisional) {
+        SCOPED(free_string) char *unnamed = format_string("/proc/self/fd/%d", out->fd);
+        out->provisional = provisional_name(out);
+        if (linkat(AT_FDCWD, unnamed, AT_FDCWD, out->provisional, AT_SYMLINK_FOLLOW) != 0)
+            return false;
+    }
+    int fd = out->fd;
+    out->fd = -1;
+    if (close(fd) != 0 || rename(out->provisional, out->target) != 0)
+        return false;
+    free(out->provisional);
+    out->provisional = NULL;
+    return true;
+}
+
+bool output_finish(struct output *out, struct error *err) {
+    output_flush(out);
+    if (out->encoder)
+        compress_out(out, true);
+    if (!out->failure && out->target && !move_into_place(out))
+        out->failure = errno;
+    return output_ok(out, err);
+}
+
+void output_deinit(struct output *out) {
+    if (out->name && out->fd >= 0)
+        close(out->fd);
+    if (out->provisional)
+        unlink(out->provisional);
+    free(out->provisional);
+    free(out->target);
+    codec_close(out->encoder);
+    buffer_deinit(&out->packed);
+    buffer_deinit(&out->bytes);
+    *out = (struct output){0};
+}

@@ -1,0 +1,42 @@
+// output.h: buffered writing to a file or to the standard output.
+//
+// A file appears whole or not at all: it has no name until output_finish. It is compressed if its
+// name ends in .gz or .zst. A failure sticks, and output_ok and output_finish report it.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/codec.h"
+#include "base/error.h"
+
+#define OUTPUT_BUFFER (256 * KIB)
+
+struct output {
+    struct buffer bytes; // add to these, and call output_drain now and then
+    bool is_terminal;
+
+    // The rest is private.
+    const char *name;
+    char *target;      // where the file goes; NULL if it is written in place
+    char *provisional; // its name meanwhile, on a file system that needs one
+    int fd, failure;
+    struct codec *encoder;
+    struct buffer packed;
+};
+
+// `path` is borrowed; "-" is the standard output.
+bool output_open(struct output *out, const char *path, struct error *err);
+// Whether what was written can still be taken back, which it cannot from a pipe.
+static inline bool output_is_provisional(const struct output *out) {
+    return out->target;
+}
+
+void output_flush(struct output *out);
+static inline void output_drain(struct output *out) {
+    if (unlikely(out->bytes.count >= OUTPUT_BUFFER))
+        output_flush(out);
+}
+
+bool output_ok(const struct output *out, struct error *err);
+bool output_finish(struct output *out, struct error *err);
+// Discards the file, unless it was finished.
+void output_deinit(struct output *out);

@@ -1,0 +1,39 @@
+// spool.h: storage for what grows with the trace, so that a trace may be larger than memory.
+//
+// A spool is bytes that are appended and read back. A small one stays in memory; a large one goes
+// to a temporary file through a buffer, which costs a quarter of what faulting in fresh memory
+// does. A zeroed spool is empty. A failure sticks, later reads give zeros, and spool_ok reports it.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct spool {
+    struct buffer tail; // the bytes from `flushed` on
+    uint64_t flushed;
+    int fd;      // valid once `flushed` is not 0
+    int failure; // an errno
+    void *mapping;
+};
+
+static inline uint64_t spool_size(const struct spool *spool) {
+    return spool->flushed + spool->tail.count;
+}
+
+// Returns the offset of the bytes.
+uint64_t spool_append(struct spool *spool, const void *bytes, size_t size);
+void spool_read(struct spool *spool, void *into, size_t size, uint64_t offset);
+void spool_overwrite(struct spool *spool, const void *bytes, size_t size, uint64_t offset);
+bool spool_ok(const struct spool *spool, struct error *err);
+// Ends the writing, and gives all the bytes and a word more, until spool_deinit.
+const char *spool_map(struct spool *spool, struct error *err);
+void spool_deinit(struct spool *spool);
+
+// Zeroed memory for random access, backed by a temporary file if it is large.
+struct scratch {
+    void *at;
+    size_t size;
+};
+
+bool scratch_init(struct scratch *scratch, size_t size, struct error *err);
+void scratch_deinit(struct scratch *scratch);

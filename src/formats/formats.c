@@ -1,0 +1,34 @@
+#include "formats/formats.h"
+
+#include "formats/fxt/fxt.h"
+
+const struct format *const FORMATS[] = {&FXT_FORMAT, NULL};
+
+const struct format *format_of_content(struct text head) {
+    const struct format *const *format = FORMATS;
+    while (*format && !(*format)->probe(head))
+        format++;
+    return *format;
+}
+
+const struct format *format_named(const char *name) {
+    const struct format *const *format = FORMATS;
+    while (*format && strcasecmp((*format)->name, name) != 0)
+        format++;
+    return *format;
+}
+
+const struct format *format_of_path(const char *path) {
+    struct text stem;
+    compression_of_name(path, &stem);
+    for (const struct format *const *format = FORMATS; *format; format++)
+        for (const char *const *ending = (*format)->endings; *ending; ending++)
+            if (text_ends_with(stem, *ending))
+                return *format;
+    return NULL;
+}
+
+void list_formats(struct buffer *out) {
+    for (const struct format *const *format = FORMATS; *format; format++)
+        buffer_printf(out, "%s%s", format == FORMATS ? "" : ", ", (*format)->name);
+}

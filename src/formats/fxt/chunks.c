@@ -1,0 +1,153 @@
+#include "formats/fxt/chunks.h"
+
+#include <errno.h>
+#include <sys/file.h>
+
+#include "base/file.h"
+
+enum { LIVE_ATTEMPTS = 4 };
+
+static struct text read_file(struct chunks *chunks, struct fxt_decoder *d, uint64_t offset,
+                             size_t size) {
+    char *room = buffer_room(&chunks->bytes, size);
+    ssize_t got = read_at(d->request.input->fd, room, size, offset);
+    if (got < 0) {
+        d->offset = offset;
+        fxt_damage(d, "%s", strerror(errno));
+    }
+    return (struct text){room, MAX(got, 0)};
+}
+
+// 0 if no chunk starts here.
+static uint64_t sequence_of(struct text start) {
+    struct memo_chunk memo;
+    memo_load(&memo, sizeof memo, start);
+    return memo_tag_of(start) == MEMO_CHUNK ? memo.sequence : 0;
+}
+
+static void add_chunk(struct chunks *chunks, struct fxt_decoder *d, struct text bytes,
+                      uint64_t offset) {
+    uint64_t sequence = sequence_of(bytes);
+    if (sequence) {
+        struct chunk chunk = {sequence, offset, .size = d->recording.header.chunk_size};
+        if (!chunks->in_place) {
+            chunk.size = bytes.size;
+            chunk.copy = spool_append(&chunks->copies, bytes.at, bytes.size);
+        }
+        *vec_add(&chunks->list) = chunk;
+        return;
+    }
+    struct cursor c = cursor_over(bytes);
+    uint64_t head = cursor_le64(&c);
+    if (!c.overrun && (head == 0 || head == fxt_filler(bits_get(FXT_WORDS, head))))
+        return;
+    d->offset = offset;
+    fxt_damage(d, bytes.size < sizeof(struct memo_chunk) ? "the file ends inside a record"
+                                                         : "a chunk's first record is damaged");
+}
+
+// The bytes up to the end of the last record that is not filler.
+static size_t used_size(struct text chunk) {
+    struct cursor c = cursor_over(chunk);
+    size_t used = 0;
+    while (cursor_left(&c) >= FXT_WORD) {
+        uint64_t head = load_le64(c.at);
+        size_t words = bits_get(FXT_WORDS, head);
+        if (cursor_take(&c, words * FXT_WORD).size == 0)
+            break;
+        if (head != fxt_filler(words))
+            used = c.at - chunk.at;
+    }
+    return used;
+}
+
+// The kernel may copy bytes in any order, so a record's head can be newer than its body. What a
+// first copy shows as published, a second has whole, unless the chunk was taken over meanwhile.
+static void add_live_chunk(struct chunks *chunks, struct fxt_decoder *d, uint64_t offset) {
+    for (int attempt = 0; attempt < LIVE_ATTEMPTS; attempt++) {
+        uint64_t sequence = sequence_of(read_file(chunks, d, offset, sizeof(struct memo_chunk)));
+        if (sequence == 0)
+            return;
+        size_t used = used_size(read_file(chunks, d, offset, d->recording.header.chunk_size));
+        struct text copy = read_file(chunks, d, offset, used);
+        char after[sizeof(struct memo_chunk)] = {0};
+        read_at(d->request.input->fd, after, sizeof after, offset);
+        if (sequence_of((struct text){after, sizeof after}) == sequence)
+            return add_chunk(chunks, d, copy, offset);
+    }
+}
+
+static bool has_writer(const struct input *in) {
+    if (flock(in->fd, LOCK_SH | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    flock(in->fd, LOCK_UN);
+    return false;
+}
+
+static void scan_file(struct chunks *chunks, struct fxt_decoder *d) {
+    const struct input *in = d->request.input;
+    chunks->is_live = has_writer(in);
+    chunks->in_place = !chunks->is_live;
+    for (uint64_t at = input_offset(in); at < in->size; at += d->recording.header.chunk_size) {
+        if (chunks->is_live)
+            add_live_chunk(chunks, d, at);
+        else
+            add_chunk(chunks, d, read_file(chunks, d, at, sizeof(struct memo_chunk)), at);
+    }
+}
+
+static void scan_stream(struct chunks *chunks, struct fxt_decoder *d) {
+    struct input *in = d->request.input;
+    size_t chunk_size = d->recording.header.chunk_size;
+    while (input_fill(in, chunk_size) || input_window(in).size) {
+        struct text bytes = input_window(in);
+        bytes.size = MIN(bytes.size, chunk_size);
+        add_chunk(chunks, d, bytes, input_offset(in));
+        input_consume(in, bytes.size);
+    }
+}
+
+static int compare_chunks(const void *left, const void *right, void *unused) {
+    (void)unused;
+    const struct chunk *a = left, *b = right;
+    return a->sequence != b->sequence ? COMPARE(a->sequence, b->sequence)
+                                      : COMPARE(a->offset, b->offset);
+}
+
+// Of two chunks with one number, the later is the appended copy. A death can have torn it. In a
+// live file, though, it is the original that was read before it was full.
+static void drop_doubles(struct chunks *chunks) {
+    size_t kept = 0;
+    vec_each (chunk, &chunks->list) {
+        struct chunk *last = kept ? &chunks->list.at[kept - 1] : NULL;
+        if (!last || last->sequence != chunk->sequence)
+            chunks->list.at[kept++] = *chunk;
+        else if (chunks->is_live && chunk->size > last->size)
+            *last = *chunk;
+    }
+    chunks->list.count = kept;
+}
+
+bool chunks_find(struct chunks *chunks, struct fxt_decoder *d, struct error *err) {
+    if (input_is_plain_file(d->request.input))
+        scan_file(chunks, d);
+    else
+        scan_stream(chunks, d);
+    vec_sort(&chunks->list, compare_chunks, NULL);
+    drop_doubles(chunks);
+    return spool_ok(&chunks->copies, err);
+}
+
+struct text chunks_read(struct chunks *chunks, struct fxt_decoder *d, const struct chunk *chunk) {
+    if (chunks->in_place)
+        return read_file(chunks, d, chunk->offset, chunk->size);
+    char *room = buffer_room(&chunks->bytes, chunk->size);
+    spool_read(&chunks->copies, room, chunk->size, chunk->copy);
+    return (struct text){room, chunk->size};
+}
+
+void chunks_deinit(struct chunks *chunks) {
+    vec_deinit(&chunks->list);
+    spool_deinit(&chunks->copies);
+    buffer_deinit(&chunks->bytes);
+}

@@ -1,0 +1,144 @@
+// decoder.h: turns FXT records into events. Its parts share this header.
+//
+// A record refers to strings and threads by index, and an index can get a new value at any point,
+// so records are decoded in file order. Each decoding function has the record's head, and a cursor
+// over the rest of that record alone.
+#pragma once
+
+#include "base/cursor.h"
+#include "formats/fxt/recording.h"
+#include "model/clock.h"
+#include "model/roster.h"
+#include "model/stream.h"
+
+// An entry of the string table. It is interned only if it is used as a name, since writers put
+// arguments' values here too.
+struct fxt_string {
+    char *text; // NULL if the index was never defined
+    uint32_t size, id;
+    uint32_t class, class_category; // what it last was as an event's name
+    uint32_t field, field_type;     // and as an argument's
+    uint32_t file, line;            // of the call site that it stands for
+};
+
+enum { FXT_STRING_PAGE = 256 };
+
+struct fxt_provider {
+    uint64_t rate; // ticks a second
+    struct fxt_string *string_pages[FXT_STRING_INDEXES / FXT_STRING_PAGE];
+    uint32_t threads[FXT_THREAD_INDEXES];
+};
+
+struct fxt_decoder {
+    struct read_request request;
+    struct catalog *catalog;
+    struct batch *out;
+    uint64_t offset;   // of the record in hand
+    int64_t last_time; // which events with no time of their own take
+    struct roster roster;
+
+    struct fxt_provider *provider;
+    VEC(struct fxt_provider *) providers;
+    struct map provider_numbers; // by id; one more than the index
+
+    uint32_t async_scope;
+    struct map counter_tracks;
+    struct map modules; // by process and module id: a name and a build id
+    VEC(struct mapping_list { VEC(uint32_t) ids; }) mappings; // by process
+    struct recording recording;
+};
+
+void fxt_decoder_init(struct fxt_decoder *d, const struct read_request *request);
+void fxt_decoder_deinit(struct fxt_decoder *d);
+
+// In words, the head included.
+static inline uint64_t fxt_record_size(uint64_t head) {
+    return bits_get(bits_get(FXT_TYPE, head) == FXT_LARGE ? FXT_LARGE_WORDS : FXT_WORDS, head);
+}
+
+// Decodes records from `bytes`, which lie at `offset` in the file, until the batch is full or the
+// next record is cut short or has no size. Returns how many bytes it used.
+size_t fxt_decode(struct fxt_decoder *d, struct text bytes, uint64_t offset, struct batch *out);
+
+// For the decoder's parts.
+
+COLD PRINTF_LIKE(2, 3) void fxt_damage(struct fxt_decoder *d, const char *format, ...);
+extern const struct anomaly FXT_UNKNOWN_RECORDS;
+
+uint32_t fxt_async_scope(struct fxt_decoder *d);
+void fxt_decode_other(struct fxt_decoder *d, uint64_t head, struct cursor body);
+void fxt_decode_scheduling(struct fxt_decoder *d, uint64_t head, struct cursor *c);
+void fxt_decode_profiler(struct fxt_decoder *d, uint64_t head, struct cursor *c);
+
+// Adds `count` arguments to the last event. One that is malformed ends them, and is reported.
+void fxt_add_args(struct fxt_decoder *d, unsigned count, struct cursor *c);
+
+struct fxt_argument {
+    uint64_t head;
+    struct cursor body;
+};
+
+// Steps over an argument by its size; false if that leaves the record.
+static inline bool fxt_next_argument(struct cursor *c, struct fxt_argument *arg) {
+    arg->head = cursor_le64(c);
+    arg->body = cursor_over(cursor_take(c, (bits_get(FXT_WORDS, arg->head) - 1) * FXT_WORD));
+    return !c->overrun;
+}
+
+// The value of an argument whose name has been read; false if it is not an integer.
+bool fxt_argument_integer(struct fxt_argument *arg, int64_t *value);
+
+static inline struct text fxt_read_bytes(struct cursor *c, uint64_t size) {
+    struct text bytes = cursor_take(c, size);
+    cursor_take(c, -size % FXT_WORD);
+    return bytes;
+}
+
+// NULL for a ref that is inline, 0, or an index with no value.
+static inline struct fxt_string *fxt_string_at(const struct fxt_decoder *d, unsigned ref) {
+    struct fxt_string *page =
+        ref < FXT_STRING_INDEXES ? d->provider->string_pages[ref / FXT_STRING_PAGE] : NULL;
+    return page && page[ref % FXT_STRING_PAGE].text ? &page[ref % FXT_STRING_PAGE] : NULL;
+}
+
+struct text fxt_read_text(struct fxt_decoder *d, unsigned ref, struct cursor *c);
+uint32_t fxt_read_string(struct fxt_decoder *d, unsigned ref, struct cursor *c);
+uint32_t fxt_read_new_class(struct fxt_decoder *d, unsigned category_ref, unsigned name_ref,
+                            struct cursor *c);
+// The class, at the call site that a string index stands for.
+uint32_t fxt_class_at_site(struct fxt_decoder *d, uint32_t class, unsigned site_ref);
+uint32_t fxt_read_unlisted_thread(struct fxt_decoder *d, unsigned ref, struct cursor *c);
+int64_t fxt_scale_time(struct fxt_decoder *d, uint64_t ticks);
+
+static inline uint32_t fxt_read_class(struct fxt_decoder *d, unsigned category_ref,
+                                      unsigned name_ref, struct cursor *c) {
+    const struct fxt_string *name = fxt_string_at(d, name_ref);
+    const struct fxt_string *category = fxt_string_at(d, category_ref);
+    if (likely(name && name->class &&
+               (category ? category->id && category->id == name->class_category
+                         : category_ref == 0 && name->class_category == 0)))
+        return name->class;
+    struct cursor rest = *c; // a copy, so that the caller's cursor can stay in registers
+    uint32_t class = fxt_read_new_class(d, category_ref, name_ref, &rest);
+    *c = rest;
+    return class;
+}
+
+static inline uint32_t fxt_read_thread(struct fxt_decoder *d, unsigned ref, struct cursor *c) {
+    if (likely(d->provider->threads[ref]))
+        return d->provider->threads[ref];
+    struct cursor rest = *c;
+    uint32_t thread = fxt_read_unlisted_thread(d, ref, &rest);
+    *c = rest;
+    return thread;
+}
+
+static inline int64_t fxt_read_time(struct fxt_decoder *d, struct cursor *c) {
+    uint64_t ticks = cursor_le64(c);
+    bool as_it_is = d->provider->rate == NS_PER_SECOND && ticks <= INT64_MAX;
+    return d->last_time = likely(as_it_is) ? (int64_t)ticks : fxt_scale_time(d, ticks);
+}
+
+static inline uint32_t fxt_process(struct fxt_decoder *d, uint64_t pid) {
+    return roster_process(&d->roster, (int64_t)pid, d->recording.instance);
+}

@@ -1,0 +1,256 @@
+// The decoder's hot path: the loop over records, event records, and their arguments.
+#include <inttypes.h>
+
+#include "formats/fxt/decoder.h"
+
+static const struct anomaly UNKNOWN_ARGS = {"fxt_unknown_arguments", SEVERITY_DATA_LOSS,
+                                            "arguments of a type that weft does not know"};
+static const struct anomaly ODD_COUNTERS = {"fxt_non_numeric_counters", SEVERITY_DATA_LOSS,
+                                            "arguments of counter events that are not numbers"};
+
+static const uint8_t VALUE_TYPE_OF[1 << 4] = {
+    [FXT_ARG_NULL] = TYPE_NULL,     [FXT_ARG_INT32] = TYPE_INT,
+    [FXT_ARG_UINT32] = TYPE_UINT,   [FXT_ARG_INT64] = TYPE_INT,
+    [FXT_ARG_UINT64] = TYPE_UINT,   [FXT_ARG_DOUBLE] = TYPE_REAL,
+    [FXT_ARG_STRING] = TYPE_STRING, [FXT_ARG_KOID] = TYPE_KOID,
+    [FXT_ARG_BOOL] = TYPE_BOOL,     [FXT_ARG_POINTER] = TYPE_POINTER,
+    [FXT_ARG_BLOB] = TYPE_BYTES,    [FXT_ARG_BLOB + 1 ... 15] = TYPE_UNKNOWN,
+};
+
+// The value of an argument of a type that fits a word.
+static ALWAYS_INLINE uint64_t read_word(struct fxt_argument *arg) {
+    switch (bits_get(FXT_TYPE, arg->head)) {
+    case FXT_ARG_INT32:
+        return (int32_t)bits_get(FXT_ARG_VALUE, arg->head);
+    case FXT_ARG_UINT32:
+        return bits_get(FXT_ARG_VALUE, arg->head);
+    case FXT_ARG_BOOL:
+        return bits_get(FXT_ARG_BOOL_VALUE, arg->head);
+    default:
+        return cursor_le64(&arg->body);
+    }
+}
+
+static enum value_type type_of(const struct fxt_argument *arg) {
+    return VALUE_TYPE_OF[bits_get(FXT_TYPE, arg->head)];
+}
+
+bool fxt_argument_integer(struct fxt_argument *arg, int64_t *value) {
+    enum value_type type = type_of(arg);
+    if (type != TYPE_INT && type != TYPE_UINT && type != TYPE_KOID)
+        return false;
+    *value = (int64_t)read_word(arg);
+    return !arg->body.overrun;
+}
+
+static uint32_t read_field(struct fxt_decoder *d, struct fxt_argument *arg) {
+    unsigned ref = bits_get(FXT_ARG_NAME, arg->head);
+    struct field field = {.name = fxt_read_string(d, ref, &arg->body), .type = type_of(arg)};
+    uint32_t id = catalog_field(d->catalog, field);
+    struct fxt_string *name = fxt_string_at(d, ref);
+    if (name) {
+        name->field = id;
+        name->field_type = field.type;
+    }
+    return id;
+}
+
+static NOINLINE bool add_any_arg(struct fxt_decoder *d, struct fxt_argument arg, uint32_t field) {
+    if (!field)
+        field = read_field(d, &arg);
+    struct text value = {0};
+    uint64_t word;
+    switch (type_of(&arg)) {
+    case TYPE_STRING:
+        value = fxt_read_text(d, bits_get(FXT_ARG_STRING_REF, arg.head), &arg.body);
+        break;
+    case TYPE_BYTES:
+        value = fxt_read_bytes(&arg.body, bits_get(FXT_ARG_VALUE, arg.head));
+        break;
+    case TYPE_UNKNOWN:
+        journal_count(&d->catalog->journal, &UNKNOWN_ARGS, 1);
+        break;
+    case TYPE_NULL:
+        break;
+    default:
+        word = read_word(&arg);
+        value = (struct text){(const char *)&word, sizeof word};
+    }
+    if (!arg.body.overrun && !d->request.skip_args)
+        batch_add_text(d->out, field, value);
+    return !arg.body.overrun;
+}
+
+static ALWAYS_INLINE bool add_arg(struct fxt_decoder *d, struct fxt_argument arg) {
+    unsigned ref = bits_get(FXT_ARG_NAME, arg.head);
+    if (recording_reserves(&d->recording, ref))
+        return true;
+    const struct fxt_string *name = fxt_string_at(d, ref);
+    enum value_type type = type_of(&arg);
+    uint32_t field = name && name->field_type == type ? name->field : 0;
+    if (!field || type < TYPE_INT || type > TYPE_REAL)
+        return add_any_arg(d, arg, field);
+    uint64_t word = read_word(&arg);
+    if (!arg.body.overrun && !d->request.skip_args)
+        batch_add_word(d->out, field, word);
+    return !arg.body.overrun;
+}
+
+static ALWAYS_INLINE void add_args(struct fxt_decoder *d, unsigned count, struct cursor *c) {
+    struct fxt_argument arg;
+    for (; count > 0 && fxt_next_argument(c, &arg); count--)
+        if (unlikely(!add_arg(d, arg)))
+            fxt_damage(d, "an argument is too short for its value");
+}
+
+void fxt_add_args(struct fxt_decoder *d, unsigned count, struct cursor *c) {
+    add_args(d, count, c);
+}
+
+// Each series is a track, named as Perfetto names it.
+static uint32_t counter_track(struct fxt_decoder *d, const struct event *counter, uint32_t series,
+                              uint64_t id) {
+    struct catalog *catalog = d->catalog;
+    uint32_t name = catalog->classes.at[counter->class].name;
+    uint32_t process = catalog->threads.at[counter->thread].process;
+    uint32_t names = catalog_class(catalog, (struct event_class){.name = name, .category = series});
+    uint32_t track = map_get(&d->counter_tracks, pack_pair(names, process), id);
+    if (track)
+        return track;
+    SCOPED(buffer_deinit) struct buffer full_name = {0};
+    buffer_add_text(&full_name, catalog_text(catalog, name));
+    buffer_add_char(&full_name, ':');
+    buffer_add_text(&full_name, catalog_text(catalog, series));
+    buffer_printf(&full_name, ":%" PRIu64, id);
+    track = catalog_add(&catalog->tracks, .kind = TRACK_COUNTER, .process = process,
+                        .name = catalog_intern(catalog, buffer_text(&full_name)));
+    map_put(&d->counter_tracks, pack_pair(names, process), id, track);
+    return track;
+}
+
+static void add_series(struct fxt_decoder *d, struct event counter, struct fxt_argument arg,
+                       uint64_t id) {
+    enum value_type type = type_of(&arg);
+    if (type != TYPE_INT && type != TYPE_UINT && type != TYPE_REAL) {
+        journal_count(&d->catalog->journal, &ODD_COUNTERS, 1);
+        return;
+    }
+    uint32_t series = fxt_read_string(d, bits_get(FXT_ARG_NAME, arg.head), &arg.body);
+    uint64_t word = read_word(&arg);
+    if (arg.body.overrun)
+        return fxt_damage(d, "an argument is too short for its value");
+    counter.value = type == TYPE_REAL  ? real_from_bits(word)
+                    : type == TYPE_INT ? (double)(int64_t)word
+                                       : (double)word;
+    counter.track = counter_track(d, &counter, series, id);
+    batch_borrow(d->out, &counter);
+}
+
+// Replaces the last event with one for each of its series.
+static NOINLINE void decode_counter(struct fxt_decoder *d, unsigned count, struct cursor args) {
+    struct event counter = *vec_last(&d->out->events);
+    batch_cancel(d->out);
+    struct fxt_argument arg;
+    struct cursor after = args;
+    for (unsigned i = 0; i < count; i++)
+        fxt_next_argument(&after, &arg);
+    uint64_t id = cursor_le64(&after);
+    if (after.overrun)
+        return fxt_damage(d, "a counter's arguments and id do not fit in its record");
+    for (; count > 0 && fxt_next_argument(&args, &arg); count--)
+        if (!recording_reserves(&d->recording, bits_get(FXT_ARG_NAME, arg.head)))
+            add_series(d, counter, arg, id);
+}
+
+uint32_t fxt_async_scope(struct fxt_decoder *d) {
+    if (!d->async_scope)
+        d->async_scope = catalog_add(&d->catalog->tracks, .kind = TRACK_KEYS);
+    return d->async_scope;
+}
+
+// The word after the arguments, of the kinds that have one. False if the event is to be left out.
+static NOINLINE bool read_own_word(struct fxt_decoder *d, struct event *event, struct cursor c) {
+    if (cursor_left(&c) < FXT_WORD) {
+        fxt_damage(d, "an event's arguments and last word do not fit in its record");
+        return false;
+    }
+    if (event->kind == EVENT_COMPLETE) {
+        event->dur = fxt_read_time(d, &c) - event->ts;
+        if (event->dur < 0)
+            fxt_damage(d, "a complete event ends before it begins");
+        return event->dur >= 0;
+    }
+    event->key = cursor_le64(&c);
+    if (event->kind == EVENT_FLOW)
+        return true;
+    event->flags |= EVENT_KEYED;
+    event->track = fxt_async_scope(d);
+    return event->kind != EVENT_BEGIN || recording_keeps_async(d, event);
+}
+
+static ALWAYS_INLINE void decode_event(struct fxt_decoder *d, uint64_t head, struct cursor c) {
+    static const struct {
+        uint8_t kind, subtype;
+    } KINDS[] = {
+        [FXT_INSTANT] = {EVENT_INSTANT},
+        [FXT_COUNTER] = {EVENT_COUNTER},
+        [FXT_BEGIN] = {EVENT_BEGIN},
+        [FXT_END] = {EVENT_END},
+        [FXT_COMPLETE] = {EVENT_COMPLETE},
+        [FXT_ASYNC_BEGIN] = {EVENT_BEGIN},
+        [FXT_ASYNC_INSTANT] = {EVENT_INSTANT},
+        [FXT_ASYNC_END] = {EVENT_END},
+        [FXT_FLOW_BEGIN] = {EVENT_FLOW, FLOW_BEGIN},
+        [FXT_FLOW_STEP] = {EVENT_FLOW, FLOW_STEP},
+        [FXT_FLOW_END] = {EVENT_FLOW, FLOW_END},
+    };
+    enum fxt_event kind = bits_get(FXT_EVENT_KIND, head);
+    if (unlikely(kind >= COUNT_OF(KINDS)))
+        return journal_count(&d->catalog->journal, &FXT_UNKNOWN_RECORDS, 1);
+    int64_t ts = fxt_read_time(d, &c);
+    uint32_t thread = fxt_read_thread(d, bits_get(FXT_EVENT_THREAD, head), &c);
+    uint32_t class =
+        fxt_read_class(d, bits_get(FXT_EVENT_CATEGORY, head), bits_get(FXT_EVENT_NAME, head), &c);
+    if (unlikely(c.overrun))
+        return fxt_damage(d, "an event is too short for its time, thread and name");
+    if (unlikely(d->recording.in_prologue))
+        recording_end_prologue(d);
+
+    struct event *event = batch_start(d->out, KINDS[kind].kind, ts);
+    event->subtype = KINDS[kind].subtype;
+    event->thread = thread;
+    event->class = class;
+    unsigned args = bits_get(FXT_EVENT_ARGS, head);
+    if (d->recording.version && !recording_complete_event(d, event, kind, args, c))
+        return batch_cancel(d->out);
+    if (kind == FXT_COUNTER)
+        return decode_counter(d, args, c);
+    if (kind < FXT_ASYNC_BEGIN || kind > FXT_ASYNC_END)
+        event->track = catalog_thread_track(d->catalog, thread);
+    add_args(d, args, &c);
+    if (kind >= FXT_COMPLETE) {
+        if (!read_own_word(d, event, c))
+            batch_cancel(d->out);
+    } else if (unlikely(c.overrun)) {
+        fxt_damage(d, "an event's arguments do not fit in its record");
+    }
+}
+
+size_t fxt_decode(struct fxt_decoder *d, struct text bytes, uint64_t offset, struct batch *out) {
+    d->out = out;
+    size_t used = 0;
+    while (bytes.size - used >= FXT_WORD && !batch_is_full(out)) {
+        const char *record = bytes.at + used;
+        uint64_t head = load_le64(record), size = fxt_record_size(head) * FXT_WORD;
+        if (unlikely(size == 0 || size > bytes.size - used))
+            break;
+        d->offset = offset + used;
+        used += size;
+        struct cursor body = {record + FXT_WORD, record + size, false};
+        if (likely(bits_get(FXT_TYPE, head) == FXT_EVENT))
+            decode_event(d, head, body);
+        else
+            fxt_decode_other(d, head, body);
+    }
+    return used;
+}

@@ -1,0 +1,18 @@
+#include "formats/fxt/fxt.h"
+
+#include "base/cursor.h"
+#include "formats/fxt/reader.h"
+#include "formats/fxt/writer.h"
+#include "wire/fxt.h"
+
+static bool probe(struct text head) {
+    return head.size >= FXT_WORD && load_le64(head.at) == FXT_MAGIC;
+}
+
+const struct format FXT_FORMAT = {
+    .name = "fxt",
+    .endings = (const char *const[]){".fxt", ".ftf", NULL},
+    .probe = probe,
+    .open_reader = fxt_reader_open,
+    .open_writer = fxt_writer_open,
+};

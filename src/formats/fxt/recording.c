@@ -1,0 +1,333 @@
+#include "formats/fxt/recording.h"
+
+#include "formats/fxt/decoder.h"
+#include "formats/fxt/ring.h"
+
+static const struct anomaly GAPS = {"recording_gaps", SEVERITY_DATA_LOSS,
+                                    "places where some of a thread's events are missing"};
+static const struct anomaly LOST_BEGINS = {"lost_begins", SEVERITY_DATA_LOSS,
+                                           "ends of spans whose begins are no longer in the file"};
+static const struct anomaly LOST_ASYNC_ENDS = {"overwritten_async_spans", SEVERITY_INFO,
+                                               "old async spans whose ends the ring overwrote"};
+
+enum memo_tag memo_tag_of(struct text record) {
+    if (record.size < (size_t)(MEMO_PREFIX_WORDS + 1) * FXT_WORD)
+        return 0;
+    uint64_t head = load_le64(record.at);
+    size_t words = bits_get(FXT_WORDS, head);
+    if (words <= MEMO_PREFIX_WORDS || head != memo_head(words) ||
+        load_le64(record.at + FXT_WORD) != MEMO_NAME)
+        return 0;
+    return bits_get(MEMO_TAG, load_le64(record.at + (size_t)MEMO_PREFIX_WORDS * FXT_WORD));
+}
+
+void memo_load(void *memo, size_t size, struct text record) {
+    struct cursor c = cursor_over(record);
+    for (size_t at = 0; at < size; at += FXT_WORD) {
+        uint64_t word = cursor_le64(&c);
+        memcpy((char *)memo + at, &word, sizeof word);
+    }
+}
+
+// Loads the memo that `c` spans, and leaves `c` after its fixed part.
+static bool take_memo(void *memo, size_t size, struct cursor *c) {
+    memo_load(memo, size, cursor_take(c, size));
+    return !c->overrun;
+}
+
+static struct recording_writer *current_writer(struct recording *recording) {
+    return vec_slot(&recording->writers, recording->writer);
+}
+
+static void decode_file(struct fxt_decoder *d, struct cursor *c) {
+    struct memo_file memo;
+    const char *bytes = c->at;
+    if (!take_memo(&memo, sizeof memo, c))
+        return;
+    struct recording *recording = &d->recording;
+    if (!recording->version) {
+        recording->version = bits_get(MEMO_FILE_VERSION, memo.tag);
+        recording->layout = bits_get(MEMO_FILE_LAYOUT, memo.tag);
+        recording->header = memo;
+    }
+    journal_count(&d->catalog->journal, &EVENTS_DROPPED, memo.dropped);
+    journal_count(&d->catalog->journal, &TEXTS_TRUNCATED, memo.truncated);
+    if (memo.realtime) {
+        struct source *source = &d->catalog->sources.at[d->request.source];
+        source->clock = "boottime";
+        source->moment = (int64_t)memo.boottime;
+        source->wall_time = (int64_t)memo.realtime;
+        memcpy(source->boot_id, bytes + offsetof(struct memo_file, boot_id), sizeof memo.boot_id);
+    }
+}
+
+// Takes off the track the spans that were open before a gap, and have not been restated since.
+static void abandon_doubtful(struct fxt_decoder *d, struct recording_writer *writer) {
+    for (; writer->in_doubt && writer->open.count > writer->confirmed; writer->open.count--) {
+        struct event *end = batch_start(d->out, EVENT_END, writer->last_time);
+        end->flags = EVENT_UNFINISHED;
+        end->thread = writer->thread;
+        end->track = catalog_thread_track(d->catalog, writer->thread);
+    }
+    writer->in_doubt = false;
+}
+
+void recording_end_prologue(struct fxt_decoder *d) {
+    abandon_doubtful(d, current_writer(&d->recording));
+    d->recording.in_prologue = false;
+}
+
+void recording_mark_gap(struct recording *recording) {
+    current_writer(recording)->segment--;
+}
+
+static void decode_segment(struct fxt_decoder *d, struct cursor *c) {
+    struct memo_segment memo;
+    struct recording *recording = &d->recording;
+    if (!take_memo(&memo, sizeof memo, c))
+        return;
+    recording->writer = map_get(&recording->writer_numbers, memo.writer, 0);
+    if (!recording->writer) {
+        recording->writer = recording->writer_numbers.count + 1;
+        map_put(&recording->writer_numbers, memo.writer, 0, recording->writer);
+    }
+    struct recording_writer *writer = current_writer(recording);
+    writer->after_gap = writer->in_doubt = memo.number != writer->segment + 1;
+    if (writer->after_gap && (writer->segment || recording->layout != LAYOUT_RING))
+        journal_count(&d->catalog->journal, &GAPS, 1);
+    writer->confirmed = 0;
+    writer->segment = memo.number;
+    writer->next_id = memo.next_id;
+    writer->thread = fxt_read_thread(d, SEGMENT_THREAD_INDEX, c);
+    writer->depth = bits_get(MEMO_SEGMENT_DEPTH, memo.tag);
+    recording->in_prologue = writer->after_gap;
+}
+
+static void decode_site(struct fxt_decoder *d, struct cursor *c) {
+    struct memo_site memo;
+    if (!take_memo(&memo, sizeof memo, c))
+        return;
+    struct text file = fxt_read_bytes(c, bits_get(MEMO_SITE_FILE_LENGTH, memo.tag));
+    struct fxt_string *site = fxt_string_at(d, bits_get(MEMO_SITE_INDEX, memo.tag));
+    if (!site)
+        return fxt_damage(d, "a call site has no name");
+    site->file = catalog_intern(d->catalog, file);
+    site->line = memo.line;
+    site->class = 0;
+}
+
+static struct event *start_restated(struct fxt_decoder *d, const struct memo_open *memo,
+                                    struct cursor *c) {
+    uint32_t class =
+        fxt_read_class(d, bits_get(OPEN_CATEGORY, memo->refs), bits_get(OPEN_NAME, memo->refs), c);
+    struct event *begin = batch_start(d->out, EVENT_BEGIN, (int64_t)(memo->began & INT64_MAX));
+    begin->class = fxt_class_at_site(d, class, bits_get(OPEN_SITE, memo->refs));
+    begin->thread = current_writer(&d->recording)->thread;
+    batch_add_ids(d->out, &(struct span_ids){.id.low = memo->id,
+                                             .parent.low = memo->parent,
+                                             .root = {memo->root, memo->root_high}});
+    return begin;
+}
+
+static void decode_open_span(struct fxt_decoder *d, struct cursor *c) {
+    struct memo_open memo;
+    struct recording_writer *writer = current_writer(&d->recording);
+    if (!take_memo(&memo, sizeof memo, c) || !writer->after_gap)
+        return;
+    struct open_span span = {.level = bits_get(MEMO_OPEN_LEVEL, memo.tag),
+                             .has_ids = true,
+                             .id.low = memo.id,
+                             .root = {memo.root, memo.root_high}};
+    if (writer->in_doubt && writer->confirmed < writer->open.count) {
+        const struct open_span *held = &writer->open.at[writer->confirmed];
+        if (held->level == span.level && held->id.low == memo.id &&
+            (int64_t)memo.began <= writer->last_time) {
+            writer->confirmed++;
+            return;
+        }
+    }
+    abandon_doubtful(d, writer);
+    struct event *begin = start_restated(d, &memo, c);
+    begin->track = catalog_thread_track(d->catalog, begin->thread);
+    writer->last_time = begin->ts;
+    *vec_add(&writer->open) = span;
+}
+
+static void decode_open_async(struct fxt_decoder *d, struct cursor *c) {
+    struct memo_open memo;
+    take_memo(&memo, sizeof memo, c);
+    uint64_t key = cursor_le64(c);
+    cursor_le64(c); // when it was restated, which ring.c has weighed
+    struct map *verdicts = &d->recording.async_verdicts;
+    if (c->overrun || map_get(verdicts, key, memo.began) != ASYNC_FROM_RESTATEMENT)
+        return;
+    map_put(verdicts, key, memo.began, ASYNC_FROM_BEGIN); // once is enough
+    struct event *begin = start_restated(d, &memo, c);
+    begin->flags = EVENT_KEYED;
+    begin->key = key;
+    begin->track = fxt_async_scope(d);
+}
+
+bool recording_keeps_async(struct fxt_decoder *d, const struct event *begin) {
+    if (map_get(&d->recording.async_verdicts, begin->key, begin->ts) != ASYNC_END_LOST)
+        return true;
+    journal_count(&d->catalog->journal, &LOST_ASYNC_ENDS, 1);
+    return false;
+}
+
+bool recording_decode_memo(struct fxt_decoder *d, struct cursor *c) {
+    struct text record = {c->at - FXT_WORD, cursor_left(c) + FXT_WORD};
+    enum memo_tag tag = memo_tag_of(record);
+    if (tag == 0 || (!d->recording.version && (tag != MEMO_FILE || d->offset != FXT_WORD)))
+        return false;
+    if (d->recording.in_prologue && tag == MEMO_SEGMENT)
+        recording_end_prologue(d);
+    *c = cursor_over(record);
+    if (tag == MEMO_FILE)
+        decode_file(d, c);
+    else if (tag == MEMO_SEGMENT)
+        decode_segment(d, c);
+    else if (tag == MEMO_SITE)
+        decode_site(d, c);
+    else if (tag == MEMO_OPEN_SPAN)
+        decode_open_span(d, c);
+    else if (tag == MEMO_OPEN_ASYNC)
+        decode_open_async(d, c);
+    else if (tag == MEMO_INSTANCE)
+        d->recording.instance = bits_get(
+            MEMO_INSTANCE_NUMBER, load_le64(record.at + (size_t)MEMO_PREFIX_WORDS * FXT_WORD));
+    return true;
+}
+
+// An event's reserved arguments.
+struct reserved {
+    uint32_t given, null; // a bit for each index
+    uint64_t values[RESERVED_NAMED];
+};
+
+static void read_reserved(struct reserved *reserved, unsigned count, struct cursor c) {
+    reserved->given = reserved->null = 0;
+    struct fxt_argument arg;
+    for (int64_t value; count > 0 && fxt_next_argument(&c, &arg); count--) {
+        unsigned index = bits_get(FXT_ARG_NAME, arg.head);
+        if (index >= RESERVED_NAMED)
+            continue;
+        bool is_number = fxt_argument_integer(&arg, &value);
+        reserved->given |= 1U << index;
+        reserved->null |= (unsigned)!is_number << index;
+        reserved->values[index] = is_number ? value : 0;
+    }
+}
+
+static bool is_given(const struct reserved *reserved, enum reserved_arg index) {
+    return reserved->given >> index & 1;
+}
+
+static uint64_t value_of(const struct reserved *reserved, enum reserved_arg index) {
+    return is_given(reserved, index) ? reserved->values[index] : 0;
+}
+
+static void override_id(struct trace_id *id, const struct reserved *reserved, enum reserved_arg low,
+                        enum reserved_arg high) {
+    if (is_given(reserved, low))
+        *id = (struct trace_id){reserved->values[low], value_of(reserved, high)};
+}
+
+// Adds the ids of a begin or an instant to the last event, if it has any.
+static struct open_span add_ids(struct fxt_decoder *d, struct recording_writer *writer,
+                                enum fxt_event kind, const struct reserved *reserved) {
+    bool is_instant = kind == FXT_INSTANT || kind == FXT_ASYNC_INSTANT;
+    bool is_counted = kind == FXT_BEGIN && d->recording.layout != LAYOUT_STREAM;
+    bool is_scoped = kind == FXT_BEGIN || kind == FXT_INSTANT;
+    const struct open_span *outer =
+        is_scoped && writer->open.count ? vec_last(&writer->open) : NULL;
+    if (outer && !outer->has_ids)
+        outer = NULL;
+    if (is_instant ? !outer && !is_given(reserved, RESERVED_PARENT)
+                   : !is_counted && !is_given(reserved, RESERVED_ID))
+        return (struct open_span){.level = writer->depth};
+
+    struct span_ids ids = {0};
+    if (is_counted && !is_given(reserved, RESERVED_ID))
+        ids.id.low = writer->next_id++;
+    override_id(&ids.id, reserved, RESERVED_ID, RESERVED_ID_HIGH);
+    if (outer && outer->level + 1 == writer->depth)
+        ids.parent = outer->id;
+    ids.root = outer ? outer->root : ids.id;
+    override_id(&ids.parent, reserved, RESERVED_PARENT, RESERVED_PARENT_HIGH);
+    override_id(&ids.root, reserved, RESERVED_ROOT, RESERVED_ROOT_HIGH);
+    batch_add_ids(d->out, &ids);
+    return (struct open_span){writer->depth, true, ids.id, ids.root};
+}
+
+static void add_result(struct fxt_decoder *d, bool implied, const struct reserved *reserved) {
+    if (is_given(reserved, RESERVED_UNFINISHED))
+        vec_last(&d->out->events)->flags |= EVENT_UNFINISHED;
+    else if (is_given(reserved, RESERVED_RESULT) ? !(reserved->null >> RESERVED_RESULT & 1)
+                                                 : implied)
+        batch_set_result(d->out, (int64_t)value_of(reserved, RESERVED_RESULT));
+}
+
+static bool close_span(struct fxt_decoder *d, struct recording_writer *writer,
+                       const struct reserved *reserved) {
+    if (writer->depth == 0)
+        return true; // a stray end, which the nesting stage counts
+    writer->depth--;
+    if (writer->open.count == 0 || vec_last(&writer->open)->level < writer->depth) {
+        journal_count(&d->catalog->journal, &LOST_BEGINS, 1);
+        return false;
+    }
+    add_result(d, writer->open.at[--writer->open.count].has_ids, reserved);
+    return true;
+}
+
+bool recording_complete_event(struct fxt_decoder *d, struct event *event, enum fxt_event kind,
+                              unsigned arg_count, struct cursor args) {
+    struct recording *recording = &d->recording;
+    if (recording->layout == LAYOUT_STREAM)
+        recording->writer = event->thread;
+    struct recording_writer *writer = current_writer(recording);
+    writer->last_time = event->ts;
+    struct reserved reserved;
+    read_reserved(&reserved, arg_count, args);
+    if (is_given(&reserved, RESERVED_SITE))
+        event->class = fxt_class_at_site(d, event->class, (uint16_t)reserved.values[RESERVED_SITE]);
+
+    if (kind == FXT_END)
+        return close_span(d, writer, &reserved);
+    if (kind == FXT_ASYNC_END) {
+        add_result(d, true, &reserved);
+    } else if (event->kind != EVENT_COUNTER && event->kind != EVENT_FLOW) {
+        struct open_span span = add_ids(d, writer, kind, &reserved);
+        if (kind == FXT_COMPLETE)
+            add_result(d, span.has_ids, &reserved);
+        if (kind == FXT_BEGIN) {
+            *vec_add(&writer->open) = span;
+            writer->depth++;
+        }
+    }
+    return true;
+}
+
+void recording_decode_log(struct fxt_decoder *d, struct event *event, struct cursor *c) {
+    uint64_t fields = cursor_le64(c);
+    struct span_ids ids = {.parent.low = cursor_le64(c)};
+    if (cursor_left(c))
+        ids.parent.high = cursor_le64(c);
+    unsigned level = bits_get(LOG_LEVEL, fields);
+    event->subtype = level < LOG_LEVELS ? level : LEVEL_NONE;
+    uint32_t class = fxt_read_class(d, bits_get(LOG_CATEGORY, fields), 0, c);
+    event->class = fxt_class_at_site(d, class, bits_get(LOG_SITE, fields));
+    if (trace_id_is_set(ids.parent))
+        batch_add_ids(d->out, &ids);
+    if (d->recording.layout != LAYOUT_STREAM)
+        current_writer(&d->recording)->last_time = event->ts;
+}
+
+void recording_deinit(struct recording *recording) {
+    vec_each (writer, &recording->writers)
+        vec_deinit(&writer->open);
+    vec_deinit(&recording->writers);
+    map_deinit(&recording->writer_numbers);
+    map_deinit(&recording->async_verdicts);
+}

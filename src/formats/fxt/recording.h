@@ -1,0 +1,63 @@
+// recording.h: reads what weft adds to FXT (docs/recording-format.md): memos, and the ids, results
+// and call sites of spans, most of which a file only implies.
+#pragma once
+
+#include "base/cursor.h"
+#include "base/map.h"
+#include "base/vec.h"
+#include "model/event.h"
+#include "wire/recording.h"
+
+struct fxt_decoder;
+
+// One that is known to be open. After a gap, spans at other levels may be open too.
+struct open_span {
+    uint32_t level;
+    bool has_ids;
+    struct trace_id id, root;
+};
+
+struct recording_writer {
+    VEC(struct open_span) open;
+    uint32_t depth, thread;
+    uint64_t segment, next_id;
+    int64_t last_time;
+    bool after_gap;   // this segment does not follow the writer's last one
+    size_t confirmed; // how many of `open` have been restated since; the rest are in doubt
+    bool in_doubt;
+};
+
+struct recording {
+    unsigned version; // 0 if weft did not write the file
+    enum recording_layout layout;
+    struct memo_file header;
+    uint32_t instance;
+    VEC(struct recording_writer) writers; // by thread in a stream, or else by `writer_numbers`
+    struct map writer_numbers;
+    size_t writer;
+    bool in_prologue;          // of a segment after a gap
+    struct map async_verdicts; // from ring.h
+};
+
+// Whether an argument with this name is weft's own.
+static inline bool recording_reserves(const struct recording *recording, unsigned name_ref) {
+    return recording->version && name_ref && name_ref < RESERVED_INDEXES;
+}
+
+// The tag of the memo that starts `record`, or 0 if it is no memo.
+enum memo_tag memo_tag_of(struct text record);
+// Copies a memo's words, in the CPU's byte order. Those that the record lacks are 0.
+void memo_load(void *memo, size_t size, struct text record);
+
+// False if the blob is not a memo.
+bool recording_decode_memo(struct fxt_decoder *d, struct cursor *c);
+// Call this before the first event that follows a gap.
+void recording_end_prologue(struct fxt_decoder *d);
+// Gives the last event its ids, result and site. False if it is to be left out.
+bool recording_complete_event(struct fxt_decoder *d, struct event *event, enum fxt_event kind,
+                              unsigned arg_count, struct cursor args);
+bool recording_keeps_async(struct fxt_decoder *d, const struct event *begin);
+void recording_decode_log(struct fxt_decoder *d, struct event *event, struct cursor *c);
+// Says that some of the current writer's records were skipped.
+void recording_mark_gap(struct recording *recording);
+void recording_deinit(struct recording *recording);

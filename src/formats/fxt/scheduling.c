@@ -1,0 +1,74 @@
+// FXT's scheduling records: context switches, old and new, and wakeups.
+#include "formats/fxt/decoder.h"
+
+static enum thread_state thread_state_of(unsigned state) {
+    static const uint8_t STATES[] = {
+        [FXT_STATE_NEW] = STATE_RUNNABLE,      [FXT_STATE_RUNNING] = STATE_RUNNABLE,
+        [FXT_STATE_SUSPENDED] = STATE_STOPPED, [FXT_STATE_BLOCKED] = STATE_ASLEEP,
+        [FXT_STATE_DYING] = STATE_ZOMBIE,      [FXT_STATE_DEAD] = STATE_DEAD,
+    };
+    return state < COUNT_OF(STATES) ? STATES[state] : STATE_UNKNOWN;
+}
+
+static struct event *start_switch(struct fxt_decoder *d, unsigned cpu, unsigned state,
+                                  struct cursor *c) {
+    struct event *event = batch_start(d->out, EVENT_SWITCH, fxt_read_time(d, c));
+    event->cpu = (int32_t)cpu;
+    event->track = roster_cpu_track(&d->roster, cpu);
+    event->subtype = thread_state_of(state);
+    return event;
+}
+
+static void decode_old_switch(struct fxt_decoder *d, uint64_t head, struct cursor *c) {
+    struct event *event = start_switch(d, bits_get(FXT_OLD_SWITCH_CPU, head),
+                                       bits_get(FXT_OLD_SWITCH_STATE, head), c);
+    event->outgoing = fxt_read_thread(d, bits_get(FXT_OLD_SWITCH_OUTGOING, head), c);
+    event->thread = fxt_read_thread(d, bits_get(FXT_OLD_SWITCH_INCOMING, head), c);
+    event->priority = (int32_t)bits_get(FXT_OLD_SWITCH_PRIORITY, head);
+    uint32_t process = d->catalog->threads.at[event->thread].process;
+    if (event->priority == 0 && d->catalog->processes.at[process].pid == 0)
+        event->thread = 0;
+}
+
+static void decode_switch(struct fxt_decoder *d, uint64_t head, struct cursor *c) {
+    struct event *event =
+        start_switch(d, bits_get(FXT_SCHEDULING_CPU, head), bits_get(FXT_SWITCH_STATE, head), c);
+    int64_t outgoing = (int64_t)cursor_le64(c);
+    int64_t incoming = (int64_t)cursor_le64(c);
+    int64_t outgoing_weight = 0, incoming_weight = 0;
+    struct fxt_argument arg;
+    for (unsigned n = bits_get(FXT_SCHEDULING_ARGS, head); n > 0 && fxt_next_argument(c, &arg);
+         n--) {
+        struct text name = fxt_read_text(d, bits_get(FXT_ARG_NAME, arg.head), &arg.body);
+        if (text_is(name, "incoming_weight"))
+            fxt_argument_integer(&arg, &incoming_weight);
+        else if (text_is(name, "outgoing_weight"))
+            fxt_argument_integer(&arg, &outgoing_weight);
+    }
+    if (outgoing_weight != FXT_IDLE_WEIGHT)
+        event->outgoing = roster_thread_by_tid(&d->roster, outgoing);
+    if (incoming_weight != FXT_IDLE_WEIGHT) {
+        event->thread = roster_thread_by_tid(&d->roster, incoming);
+        event->priority = (int32_t)incoming_weight;
+    }
+}
+
+static void decode_wakeup(struct fxt_decoder *d, uint64_t head, struct cursor *c) {
+    struct event *event = batch_start(d->out, EVENT_WAKEUP, fxt_read_time(d, c));
+    event->cpu = (int32_t)bits_get(FXT_SCHEDULING_CPU, head);
+    event->thread = roster_thread_by_tid(&d->roster, (int64_t)cursor_le64(c));
+    fxt_add_args(d, bits_get(FXT_SCHEDULING_ARGS, head), c);
+}
+
+void fxt_decode_scheduling(struct fxt_decoder *d, uint64_t head, struct cursor *c) {
+    switch (bits_get(FXT_SCHEDULING_KIND, head)) {
+    case FXT_OLD_SWITCH:
+        return decode_old_switch(d, head, c);
+    case FXT_SWITCH:
+        return decode_switch(d, head, c);
+    case FXT_WAKEUP:
+        return decode_wakeup(d, head, c);
+    default:
+        return journal_count(&d->catalog->journal, &FXT_UNKNOWN_RECORDS, 1);
+    }
+}

@@ -1,0 +1,374 @@
+// A thread's own track is written as begins and ends, which Perfetto nests and binds flows to
+// without fault. Slices that overlap those are complete events, and all others are async.
+#include "formats/fxt/writer.h"
+
+#include <errno.h>
+
+#include "formats/fxt/encoder.h"
+#include "model/flatten.h"
+
+static const struct anomaly TOO_MANY_ARGS = {"fxt_too_many_arguments", SEVERITY_DATA_LOSS,
+                                             "arguments beyond the 15 that an FXT event can hold"};
+static const struct anomaly NO_SAMPLES = {"fxt_samples_not_written", SEVERITY_DATA_LOSS,
+                                          "samples, which the FXT writer leaves out"};
+static const struct anomaly BLOBS_TOO_LARGE = {
+    "fxt_blobs_too_large", SEVERITY_DATA_LOSS,
+    "blobs that are too large for Perfetto to step over"};
+
+struct written_span {
+    uint32_t class;
+    bool has_ids, is_complete;
+    struct span_ids ids;
+};
+
+struct written_track {
+    VEC(struct written_span) open;
+    uint64_t async_id;
+    // Unfinished ends wait, and are written only if more follows on the track. Otherwise Perfetto
+    // would show their spans as finished.
+    uint32_t ends_due;
+    int64_t ends_due_at;
+};
+
+struct fxt_writer {
+    struct sink sink;
+    struct fxt_encoder encoder;
+    struct catalog *catalog;
+    struct flattener flattener;
+    VEC(struct written_track) tracks;
+    uint64_t async_ids;
+};
+
+static void put_args(struct fxt_writer *w, const struct event *event) {
+    struct fxt_encoder *e = &w->encoder;
+    flattener_start(&w->flattener);
+    flattener_add(&w->flattener, event->details, event->details_size);
+    vec_each (leaf, &w->flattener.leaves) {
+        if (e->args == FXT_MAX_ARGS) {
+            journal_count(&w->catalog->journal, &TOO_MANY_ARGS, 1);
+            continue;
+        }
+        unsigned name = fxt_string_ref(e, w->flattener.keys.at[leaf->key].name);
+        fxt_put_arg(e, name, leaf->type, detail_text(leaf->detail));
+    }
+}
+
+static void put_id(struct fxt_encoder *e, struct trace_id id, enum reserved_arg low,
+                   enum reserved_arg high) {
+    fxt_put_word_arg(e, low, TYPE_UINT, id.low);
+    if (id.high)
+        fxt_put_word_arg(e, high, TYPE_UINT, id.high);
+}
+
+// `outer` is the span that a reader will take for the parent, if there is one.
+static void put_ids(struct fxt_encoder *e, const struct event *event,
+                    const struct written_span *outer) {
+    const struct span_ids *ids = event_ids(event);
+    if (!ids)
+        return;
+    bool has_outer = outer && outer->has_ids, is_span = trace_id_is_set(ids->id);
+    if (is_span)
+        put_id(e, ids->id, RESERVED_ID, RESERVED_ID_HIGH);
+    if (has_outer ? !trace_id_equal(ids->parent, outer->ids.id)
+                  : trace_id_is_set(ids->parent) || !is_span)
+        put_id(e, ids->parent, RESERVED_PARENT, RESERVED_PARENT_HIGH);
+    if (!trace_id_equal(ids->root, has_outer ? outer->ids.root : ids->id))
+        put_id(e, ids->root, RESERVED_ROOT, RESERVED_ROOT_HIGH);
+}
+
+// `implied` is whether a reader takes no result for a result of 0.
+static void put_result(struct fxt_encoder *e, const struct event *event, bool implied) {
+    bool has_result = event->flags & EVENT_HAS_RESULT;
+    int64_t result = event_result(event);
+    if (event->flags & EVENT_UNFINISHED)
+        fxt_put_word_arg(e, RESERVED_UNFINISHED, TYPE_BOOL, true);
+    else if (has_result != implied || result)
+        fxt_put_word_arg(e, RESERVED_RESULT, has_result ? TYPE_INT : TYPE_NULL, result);
+}
+
+static void start_timed(struct fxt_encoder *e, const struct event *event) {
+    fxt_start_record(e);
+    fxt_put_word(e, event->ts);
+}
+
+static void end_event(struct fxt_encoder *e, enum fxt_event kind, uint32_t thread, uint32_t class) {
+    unsigned category = fxt_string_ref(e, e->catalog->classes.at[class].category);
+    unsigned name = fxt_name_ref(e, class);
+    fxt_end_record(e, FXT_EVENT | bits_put(FXT_EVENT_KIND, kind) |
+                          bits_put(FXT_EVENT_ARGS, e->args) |
+                          bits_put(FXT_EVENT_THREAD, fxt_thread_ref(e, thread)) |
+                          bits_put(FXT_EVENT_CATEGORY, category) | bits_put(FXT_EVENT_NAME, name));
+}
+
+static bool is_threads_own(const struct catalog *catalog, uint32_t track) {
+    return catalog->threads.at[catalog->tracks.at[track].thread].track == track;
+}
+
+static uint32_t thread_of(const struct catalog *catalog, const struct event *event) {
+    uint32_t owner = catalog->tracks.at[event->track].thread;
+    return owner ? owner : event->thread;
+}
+
+// A begin or an instant.
+static void write_start(struct fxt_writer *w, struct written_track *track,
+                        const struct event *event) {
+    struct fxt_encoder *e = &w->encoder;
+    bool is_begin = event->kind == EVENT_BEGIN,
+         is_scoped = is_threads_own(w->catalog, event->track);
+    bool is_complete = event->flags & EVENT_WAS_COMPLETE &&
+                       (is_scoped ? !is_begin : w->catalog->tracks.at[event->track].thread != 0);
+    const struct written_span *outer = track->open.count ? vec_last(&track->open) : NULL;
+    const struct span_ids *ids = event_ids(event);
+    start_timed(e, event);
+    put_ids(e, event, is_scoped && !is_complete ? outer : NULL);
+    if (is_complete)
+        put_result(e, event, ids);
+    put_args(w, event);
+
+    enum fxt_event kind = is_begin ? FXT_BEGIN : FXT_INSTANT;
+    if (is_complete) {
+        kind = FXT_COMPLETE;
+        fxt_put_word(e, add_clamped(event->ts, event->dur));
+    } else if (!is_scoped) {
+        kind = is_begin ? FXT_ASYNC_BEGIN : FXT_ASYNC_INSTANT;
+        if (!outer)
+            track->async_id = ++w->async_ids;
+        fxt_put_word(e, track->async_id);
+    }
+    end_event(e, kind, thread_of(w->catalog, event), event->class);
+    if (is_begin)
+        *vec_add(&track->open) = (struct written_span){event->class, ids, is_complete,
+                                                       ids ? *ids : (struct span_ids){0}};
+}
+
+// An async end closes nothing in Perfetto unless it has its begin's name.
+static void write_end(struct fxt_writer *w, struct written_track *track,
+                      const struct event *event) {
+    struct fxt_encoder *e = &w->encoder;
+    const struct written_span *span = &track->open.at[--track->open.count];
+    if (span->is_complete)
+        return;
+    bool is_scoped = is_threads_own(w->catalog, event->track);
+    start_timed(e, event);
+    put_result(e, event, span->has_ids || !is_scoped);
+    put_args(w, event);
+    if (!is_scoped)
+        fxt_put_word(e, track->async_id);
+    end_event(e, is_scoped ? FXT_END : FXT_ASYNC_END, thread_of(w->catalog, event), span->class);
+}
+
+static void write_due_ends(struct fxt_writer *w, struct written_track *track,
+                           const struct event *next) {
+    struct event end = {.ts = track->ends_due_at,
+                        .track = next->track,
+                        .thread = next->thread,
+                        .flags = EVENT_UNFINISHED};
+    for (; track->ends_due > 0; track->ends_due--)
+        write_end(w, track, &end);
+}
+
+// Takes the last part off a name whose parts are joined by colons.
+static struct text split_last(struct text *name) {
+    const char *colon = memrchr(name->at, ':', name->size);
+    if (!colon)
+        return (struct text){0};
+    struct text part = {colon + 1, name->at + name->size - colon - 1};
+    name->size = colon - name->at;
+    return part;
+}
+
+// A reader names the track "name:series:id", so a name of that form is taken apart.
+static void write_counter(struct fxt_writer *w, const struct event *event) {
+    struct fxt_encoder *e = &w->encoder;
+    struct text whole = catalog_text(w->catalog, w->catalog->tracks.at[event->track].name);
+    struct text name = whole, digits = split_last(&name), series = split_last(&name);
+    char *end = NULL;
+    errno = 0;
+    uint64_t id = series.at ? strtoull(digits.at, &end, 10) : 0;
+    if (!end || end == digits.at || *end || errno) {
+        name = whole;
+        series = text_of("value");
+        id = 0;
+    }
+    struct event_class class = w->catalog->classes.at[event->class];
+    class.name = catalog_intern(w->catalog, name);
+    start_timed(e, event);
+    fxt_put_word_arg(e, fxt_string_ref(e, catalog_intern(w->catalog, series)), TYPE_REAL,
+                     bits_of_real(event->value));
+    fxt_put_word(e, id);
+    end_event(e, FXT_COUNTER, event->thread, catalog_class(w->catalog, class));
+}
+
+static void write_flow(struct fxt_writer *w, const struct event *event) {
+    static const uint8_t KINDS[] = {
+        [FLOW_BEGIN] = FXT_FLOW_BEGIN, [FLOW_STEP] = FXT_FLOW_STEP, [FLOW_END] = FXT_FLOW_END};
+    start_timed(&w->encoder, event);
+    put_args(w, event);
+    fxt_put_word(&w->encoder, event->key);
+    end_event(&w->encoder, KINDS[event->subtype], thread_of(w->catalog, event), event->class);
+}
+
+static void write_log(struct fxt_writer *w, const struct event *event) {
+    enum { WORDS_AFTER_TEXT = 3 };
+    struct fxt_encoder *e = &w->encoder;
+    const struct span_ids *ids = event_ids(event);
+    start_timed(e, event);
+    size_t size = fxt_put_text(e, event_text(event, FIELD_MESSAGE), WORDS_AFTER_TEXT);
+    unsigned category = fxt_string_ref(e, w->catalog->classes.at[event->class].category);
+    fxt_put_word(e, bits_put(LOG_LEVEL, event->subtype) | bits_put(LOG_CATEGORY, category) |
+                        bits_put(LOG_SITE, fxt_name_ref(e, event->class)));
+    fxt_put_word(e, ids ? ids->parent.low : 0);
+    if (ids && ids->parent.high)
+        fxt_put_word(e, ids->parent.high);
+    fxt_end_record(e, FXT_LOG | bits_put(FXT_LOG_LENGTH, size) |
+                          bits_put(FXT_LOG_THREAD, fxt_thread_ref(e, event->thread)));
+}
+
+// These records have no pid, so a thread record goes first to tell the reader whose the tid is.
+static void put_tid(struct fxt_encoder *e, uint32_t thread) {
+    if (e->catalog->threads.at[thread].process)
+        fxt_thread_ref(e, thread);
+    fxt_put_word(e, e->catalog->threads.at[thread].tid);
+}
+
+static void put_weight(struct fxt_encoder *e, const char *name, int32_t weight) {
+    fxt_put_word_arg(e, fxt_string_ref(e, catalog_intern(e->catalog, text_of(name))), TYPE_INT,
+                     weight);
+}
+
+static void end_scheduling(struct fxt_encoder *e, const struct event *event,
+                           enum fxt_scheduling kind, uint64_t fields) {
+    fxt_end_record(e, FXT_SCHEDULING | bits_put(FXT_SCHEDULING_KIND, kind) | fields |
+                          bits_put(FXT_SCHEDULING_ARGS, e->args) |
+                          bits_put(FXT_SCHEDULING_CPU, (uint16_t)event->cpu));
+}
+
+static void write_switch(struct fxt_encoder *e, const struct event *event) {
+    static const uint8_t STATES[THREAD_STATES] = {
+        [STATE_UNKNOWN] = FXT_STATE_DEAD + 1, [STATE_RUNNABLE] = FXT_STATE_RUNNING,
+        [STATE_ASLEEP] = FXT_STATE_BLOCKED,   [STATE_STOPPED] = FXT_STATE_SUSPENDED,
+        [STATE_ZOMBIE] = FXT_STATE_DYING,     [STATE_DEAD] = FXT_STATE_DEAD,
+    };
+    start_timed(e, event);
+    put_tid(e, event->outgoing);
+    put_tid(e, event->thread);
+    put_weight(e, "incoming_weight", event->thread ? event->priority : FXT_IDLE_WEIGHT);
+    if (!event->outgoing)
+        put_weight(e, "outgoing_weight", FXT_IDLE_WEIGHT);
+    end_scheduling(e, event, FXT_SWITCH, bits_put(FXT_SWITCH_STATE, STATES[event->subtype]));
+}
+
+static void write_wakeup(struct fxt_writer *w, const struct event *event) {
+    start_timed(&w->encoder, event);
+    put_tid(&w->encoder, event->thread);
+    put_args(w, event);
+    end_scheduling(&w->encoder, event, FXT_WAKEUP, 0);
+}
+
+static void write_blob(struct fxt_writer *w, const struct event *event) {
+    struct fxt_encoder *e = &w->encoder;
+    const struct event_class *class = &w->catalog->classes.at[event->class];
+    struct text data = event_text(event, FIELD_DATA);
+    bool is_timed = !(event->flags & EVENT_TIMELESS), is_large = event->subtype == 0;
+    fxt_start_record(e);
+    unsigned name = fxt_string_ref(e, class->name);
+    uint64_t fields = FXT_BLOB | bits_put(FXT_BLOB_NAME, name) |
+                      bits_put(FXT_BLOB_BYTES, data.size) | bits_put(FXT_BLOB_KIND, event->subtype);
+    if (is_large) {
+        uint64_t refs = bits_put(FXT_LARGE_NAME, name) |
+                        bits_put(FXT_LARGE_CATEGORY, fxt_string_ref(e, class->category));
+        size_t refs_at = e->words++;
+        if (is_timed) {
+            fxt_put_word(e, event->ts);
+            put_args(w, event);
+            refs |= bits_put(FXT_LARGE_ARGS, e->args) |
+                    bits_put(FXT_LARGE_THREAD, fxt_thread_ref(e, event->thread));
+        }
+        e->record[refs_at] = htole64(refs);
+        fxt_put_word(e, data.size);
+        fields = FXT_LARGE |
+                 bits_put(FXT_LARGE_FORM, is_timed ? FXT_WITH_METADATA : FXT_WITHOUT_METADATA);
+    }
+    if (e->words + fxt_words_for(data.size) > FXT_MAX_WORDS)
+        return journal_count(&w->catalog->journal, &BLOBS_TOO_LARGE, 1);
+    fxt_put_text(e, data, 0);
+    fxt_end_record(e, fields);
+}
+
+static void write_object(struct fxt_writer *w, const struct event *event) {
+    struct fxt_encoder *e = &w->encoder;
+    fxt_start_record(e);
+    fxt_put_word(e, event->key);
+    put_args(w, event);
+    unsigned name = fxt_name_ref(e, event->class);
+    fxt_end_record(e, FXT_USER_OBJECT | bits_put(FXT_OBJECT_NAME, name) |
+                          bits_put(FXT_OBJECT_THREAD_REF, fxt_thread_ref(e, event->thread)) |
+                          bits_put(FXT_OBJECT_ARGS, e->args));
+}
+
+static void write_event(struct fxt_writer *w, const struct event *event) {
+    struct written_track *track = vec_slot(&w->tracks, event->track);
+    if (event->kind == EVENT_END && event->flags & EVENT_UNFINISHED) {
+        track->ends_due++;
+        track->ends_due_at = event->ts;
+        return;
+    }
+    if (unlikely(track->ends_due))
+        write_due_ends(w, track, event);
+    switch ((enum event_kind)event->kind) {
+    case EVENT_BEGIN:
+    case EVENT_INSTANT:
+        return write_start(w, track, event);
+    case EVENT_END:
+        return write_end(w, track, event);
+    case EVENT_COUNTER:
+        return write_counter(w, event);
+    case EVENT_FLOW:
+        return write_flow(w, event);
+    case EVENT_LOG:
+        return write_log(w, event);
+    case EVENT_SWITCH:
+        return write_switch(&w->encoder, event);
+    case EVENT_WAKEUP:
+        return write_wakeup(w, event);
+    case EVENT_BLOB:
+        return write_blob(w, event);
+    case EVENT_OBJECT:
+        return write_object(w, event);
+    case EVENT_SAMPLE:
+        return journal_count(&w->catalog->journal, &NO_SAMPLES, 1);
+    default: // the nesting stage has counted stray ends
+        return;
+    }
+}
+
+static bool fxt_put(struct sink *sink, const struct batch *in, struct error *err) {
+    struct fxt_writer *w = (struct fxt_writer *)sink;
+    vec_each (event, &in->events)
+        write_event(w, event);
+    return output_ok(w->encoder.out, err);
+}
+
+static bool fxt_finish(struct sink *sink, struct error *err) {
+    struct fxt_writer *w = (struct fxt_writer *)sink;
+    fxt_encoder_finish(&w->encoder);
+    return output_ok(w->encoder.out, err);
+}
+
+static void fxt_close(struct sink *sink) {
+    struct fxt_writer *w = (struct fxt_writer *)sink;
+    vec_each (track, &w->tracks)
+        vec_deinit(&track->open);
+    vec_deinit(&w->tracks);
+    flattener_deinit(&w->flattener);
+    fxt_encoder_deinit(&w->encoder);
+    free(w);
+}
+
+struct sink *fxt_writer_open(struct output *out, struct catalog *catalog) {
+    struct fxt_writer *w = NEW(struct fxt_writer);
+    w->sink = (struct sink){fxt_put, fxt_finish, fxt_close};
+    w->catalog = w->flattener.catalog = catalog;
+    fxt_encoder_init(&w->encoder, out, catalog);
+    return &w->sink;
+}

@@ -1,0 +1,98 @@
+// batch.h: events on their way from a reader, with room for their details.
+//
+// An event's details are in its batch, or are borrowed from the batch of the stage before. Either
+// way they last until the next batch is asked for, so a sink copies what it keeps. Adding an event
+// moves the others. A zeroed batch is empty.
+#pragma once
+
+#include "base/buffer.h"
+#include "model/event.h"
+
+struct batch {
+    VEC(struct event) events;
+    struct buffer details;
+};
+
+// A reader stops about here, while the batch still fits in the CPU's cache.
+static inline bool batch_is_full(const struct batch *batch) {
+    return batch->events.count >= 512 || batch->details.count >= 256 * KIB;
+}
+
+static inline void batch_clear(struct batch *batch) {
+    batch->events.count = batch->details.count = 0;
+}
+
+// Adds an event that has only a kind and a time.
+static inline struct event *batch_start(struct batch *batch, enum event_kind kind, int64_t ts) {
+    struct event *event = vec_add(&batch->events);
+    *event = (struct event){.ts = ts, .kind = kind, .cpu = NO_CPU};
+    return event;
+}
+
+// Takes back the last event, which batch_start added.
+static inline void batch_cancel(struct batch *batch) {
+    batch->details.count -= batch->events.at[--batch->events.count].details_size;
+}
+
+// Adds an event whose details outlast the batch.
+static inline struct event *batch_borrow(struct batch *batch, const struct event *event) {
+    struct event *added = vec_add(&batch->events);
+    *added = *event;
+    return added;
+}
+
+void batch_grow_details(struct batch *batch, size_t size);
+
+// Adds `size` bytes to the details of the last event, which are all in this batch.
+static inline void *batch_extend_details(struct batch *batch, size_t size) {
+    if (unlikely(batch->details.capacity - batch->details.count < size))
+        batch_grow_details(batch, size);
+    struct event *event = vec_last(&batch->events);
+    char *room = batch->details.at + batch->details.count;
+    event->details = (const struct detail *)(room - event->details_size);
+    event->details_size += size;
+    batch->details.count += size;
+    return room;
+}
+
+// Adds a detail to the last event, and gives the place for its `size` bytes.
+static inline void *batch_add_detail(struct batch *batch, uint32_t field, size_t size) {
+    size_t footprint = detail_footprint(size);
+    struct detail *detail = batch_extend_details(batch, footprint);
+    memset((char *)detail + footprint - sizeof(uint64_t), 0, sizeof(uint64_t)); // the padding
+    detail->field = field;
+    detail->size = size;
+    return detail->data;
+}
+
+static inline void batch_add_word(struct batch *batch, uint32_t field, uint64_t word) {
+    memcpy(batch_add_detail(batch, field, sizeof word), &word, sizeof word);
+}
+
+static inline void batch_add_text(struct batch *batch, uint32_t field, struct text text) {
+    void *room = batch_add_detail(batch, field, text.size);
+    if (text.size)
+        memcpy(room, text.at, text.size);
+}
+
+static inline void batch_add_ids(struct batch *batch, const struct span_ids *ids) {
+    memcpy(batch_add_detail(batch, FIELD_IDS, sizeof *ids), ids, sizeof *ids);
+}
+
+static inline void batch_set_result(struct batch *batch, int64_t result) {
+    vec_last(&batch->events)->flags |= EVENT_HAS_RESULT;
+    if (result)
+        batch_add_word(batch, FIELD_RESULT, result);
+}
+
+// Adds an event with a copy of its details, which are not in this batch.
+static inline struct event *batch_copy(struct batch *batch, const struct event *event) {
+    struct event *added = batch_borrow(batch, event);
+    added->details_size = 0;
+    if (event->details_size)
+        memcpy(batch_extend_details(batch, event->details_size), event->details,
+               event->details_size);
+    return added;
+}
+
+void batch_deinit(struct batch *batch);

@@ -1,0 +1,148 @@
+// catalog.h: all that events refer to by id.
+//
+// The catalog only grows. Ids are dense and start at 1, so a stage or a sink keeps its own state in
+// an array by id. Entry 0 of each array is zeroed and stands for "none". Adding an entry moves the
+// others, so hold ids and not pointers. Names of threads, processes and tracks can come late.
+#pragma once
+
+#include "model/journal.h"
+#include "model/string_pool.h"
+
+struct event_class {
+    uint32_t name, category, file; // strings
+    uint32_t line;
+};
+
+enum value_type {
+    TYPE_NULL,
+    TYPE_INT, // these six are one word
+    TYPE_UINT,
+    TYPE_POINTER,
+    TYPE_KOID,
+    TYPE_BOOL,
+    TYPE_REAL,
+    TYPE_STRING,
+    TYPE_BYTES,
+    TYPE_UNKNOWN, // has a name, and a value that weft cannot read
+    TYPE_STRUCT,
+    TYPE_ARRAY, // its members have no names
+    VALUE_TYPES,
+};
+
+struct field {
+    uint32_t name;
+    enum value_type type;
+};
+
+struct process {
+    int64_t pid;
+    uint32_t name, cmdline; // strings
+    uint32_t parent;
+};
+
+struct thread {
+    int64_t tid;
+    uint32_t process, name;
+    uint32_t track; // made on first use, by catalog_thread_track
+};
+
+enum track_kind {
+    TRACK_SLICES, // of its thread; or if it has none, of its process; or of neither
+    TRACK_KEYS,   // a scope for the keys of async slices, which get tracks of their own
+    TRACK_COUNTER,
+    TRACK_CPU,
+};
+
+struct track {
+    enum track_kind kind;
+    uint32_t name, unit; // strings
+    uint32_t parent, process, thread;
+};
+
+struct mapping {
+    uint32_t name, build_id; // strings; the second is raw bytes
+    uint64_t start, end, exact_offset, start_offset, load_bias;
+};
+
+struct frame {
+    uint32_t mapping, name;
+    uint64_t rel_pc;                // in the ELF file's own address space
+    uint32_t symbols, symbol_count; // a run of them, from the innermost inlined function outward
+};
+
+struct symbol {
+    uint32_t name, file, line;
+};
+
+// A stack is the id of its innermost callsite.
+struct callsite {
+    uint32_t parent, frame, depth;
+};
+
+// One input.
+struct source {
+    uint32_t name;
+    const char *format, *compression;
+    const char *clock;         // what its times count; NULL if it does not say
+    uint32_t description;      // a string: more about the format
+    int64_t moment, wall_time; // one moment in its times and since 1970; 0 if unknown
+    uint8_t boot_id[16];
+};
+
+struct catalog {
+    struct string_pool strings;
+    VEC(struct event_class) classes;
+    VEC(struct field) fields;
+    VEC(struct process) processes;
+    VEC(struct thread) threads;
+    VEC(struct track) tracks;
+    VEC(struct mapping) mappings;
+    VEC(struct frame) frames;
+    VEC(struct symbol) symbols;
+    VEC(struct callsite) callsites;
+    VEC(struct source) sources;
+    struct journal journal;
+    struct map class_ids, field_ids, frame_ids, callsite_ids;
+    uint32_t unknown_mapping;
+};
+
+void catalog_init(struct catalog *catalog);
+void catalog_deinit(struct catalog *catalog);
+
+// Adds an entry to one of the arrays, and gives its id.
+#define catalog_add(vec, ...)                                                                      \
+    ({                                                                                             \
+        __typeof__(*(vec)->at) entry_ = {__VA_ARGS__};                                             \
+        *vec_add(vec) = entry_;                                                                    \
+        (uint32_t)((vec)->count - 1);                                                              \
+    })
+
+// These give the id of an equal entry, if there is one.
+uint32_t catalog_class(struct catalog *catalog, struct event_class class);
+uint32_t catalog_field(struct catalog *catalog, struct field field);
+uint32_t catalog_frame(struct catalog *catalog, uint32_t mapping, uint64_t rel_pc, uint32_t name);
+uint32_t catalog_callsite(struct catalog *catalog, uint32_t parent, uint32_t frame);
+// The mapping of frames that have none.
+uint32_t catalog_unknown_mapping(struct catalog *catalog);
+
+static inline uint32_t catalog_thread_track(struct catalog *catalog, uint32_t thread) {
+    struct thread *entry = &catalog->threads.at[thread];
+    if (unlikely(!entry->track))
+        entry->track = catalog_add(&catalog->tracks, .kind = TRACK_SLICES, .thread = thread);
+    return entry->track;
+}
+
+static inline uint32_t catalog_intern(struct catalog *catalog, struct text text) {
+    return string_pool_intern(&catalog->strings, text);
+}
+
+// The text also has a terminator.
+static inline struct text catalog_text(const struct catalog *catalog, uint32_t string) {
+    return string_pool_get(&catalog->strings, string);
+}
+
+// The process that a track's events belong to, directly or through its thread.
+static inline uint32_t catalog_track_process(const struct catalog *catalog, uint32_t track) {
+    const struct track *entry = &catalog->tracks.at[track];
+    return entry->thread ? catalog->threads.at[entry->thread].process : entry->process;
+}

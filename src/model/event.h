@@ -1,0 +1,178 @@
+// event.h: what every format is read into and written from.
+//
+// An event is a small fixed struct. What many events share (names, tracks, threads, stacks) is an
+// id into the catalog, in which 0 is always "none". What only some events have follows as details.
+#pragma once
+
+#include "base/base.h"
+
+enum event_kind {
+    // Slices. Those of a track nest by time. With EVENT_KEYED, the track is only the scope of the
+    // key, and those of one key nest.
+    EVENT_BEGIN,
+    EVENT_END, // closes the innermost open begin
+    EVENT_INSTANT,
+    EVENT_COMPLETE,  // a begin that knows its `dur`
+    EVENT_STRAY_END, // an end that had nothing to close
+
+    EVENT_COUNTER, // the track's new `value`
+    EVENT_FLOW,    // ties the track's current slice to the flow `key`; subtype: flow_step
+    EVENT_LOG,     // has FIELD_MESSAGE; subtype: log_level
+    EVENT_SWITCH,  // `thread` comes onto `cpu`; subtype: the outgoing thread's thread_state
+    EVENT_WAKEUP,  // `thread` can run again
+    EVENT_SAMPLE,  // `thread` was in `stack`; subtype: cpu_mode
+    EVENT_BLOB,    // named data, in FIELD_DATA; subtype: its kind in FXT, or 0
+    EVENT_OBJECT,  // a name for the address `key`
+    EVENT_KINDS,
+};
+
+enum event_flag {
+    EVENT_KEYED = 1 << 0,
+    EVENT_WAS_COMPLETE = 1 << 1, // a begin (with `dur`), end or instant made of a complete event
+    EVENT_UNFINISHED = 1 << 2,   // an end that only takes its span off the track: when is unknown
+    EVENT_HAS_RESULT = 1 << 3,   // it is in FIELD_RESULT, or else it is 0
+    EVENT_TIMELESS = 1 << 4,     // `ts` only keeps the event in its place
+};
+
+enum flow_step { FLOW_BEGIN, FLOW_STEP, FLOW_END };
+
+// These are the levels of libweft and of recordings too.
+enum log_level {
+    LEVEL_NONE,
+    LEVEL_VERBOSE,
+    LEVEL_DEBUG,
+    LEVEL_INFO,
+    LEVEL_WARNING,
+    LEVEL_ERROR,
+    LEVEL_FATAL,
+    LOG_LEVELS
+};
+
+enum thread_state {
+    STATE_UNKNOWN,
+    STATE_RUNNABLE,
+    STATE_ASLEEP,
+    STATE_STOPPED,
+    STATE_ZOMBIE,
+    STATE_DEAD,
+    THREAD_STATES
+};
+
+enum cpu_mode {
+    MODE_UNKNOWN,
+    MODE_KERNEL,
+    MODE_USER,
+    MODE_HYPERVISOR,
+    MODE_GUEST_KERNEL,
+    MODE_GUEST_USER,
+    CPU_MODES
+};
+
+enum { NO_CPU = -1 };
+
+// Details are a tree, laid out flat in preorder: each is this header and then `size` bytes, padded
+// to a whole word. The bytes of a struct or an array are the details of its members. Nothing in
+// them points outside, so memcpy copies them.
+struct detail {
+    uint32_t field; // its name and type, in the catalog
+    uint32_t size;
+    union detail_word {
+        int64_t integer;
+        uint64_t natural;
+        double real;
+    } data[];
+};
+
+// The model's own fields. Any other is one of the event's arguments.
+enum {
+    FIELD_IDS = 1, // a struct span_ids; always the first detail
+    FIELD_RESULT,
+    FIELD_MESSAGE,
+    FIELD_DATA,
+    FIRST_ARG_FIELD,
+};
+
+struct event {
+    int64_t ts; // nanoseconds
+    union {
+        int64_t dur;
+        uint64_t key;
+        double value;
+        uint32_t stack;
+        struct {
+            int32_t priority;
+            uint32_t outgoing; // a thread
+        };
+    };
+    const struct detail *details;
+    uint32_t details_size; // in bytes
+    uint32_t class;        // name, category and call site
+    uint32_t track;
+    uint32_t thread; // that it happened on
+    int32_t cpu;
+    uint8_t kind, subtype;
+    uint16_t flags;
+};
+
+struct trace_id {
+    uint64_t low, high;
+};
+
+// Of a span. An instant or a log has no id of its own, and its parent is the span that it is in.
+struct span_ids {
+    struct trace_id id, parent, root;
+};
+
+static inline bool trace_id_equal(struct trace_id a, struct trace_id b) {
+    return a.low == b.low && a.high == b.high;
+}
+
+static inline bool trace_id_is_set(struct trace_id id) {
+    return id.low || id.high;
+}
+
+static inline size_t detail_footprint(size_t size) {
+    const size_t word = sizeof(union detail_word);
+    return sizeof(struct detail) + (size + word - 1) / word * word;
+}
+
+static inline const struct detail *detail_next(const struct detail *detail) {
+    return (const struct detail *)((const char *)detail + detail_footprint(detail->size));
+}
+
+static inline struct text detail_text(const struct detail *detail) {
+    return (struct text){(const char *)detail->data, detail->size};
+}
+
+#define details_each(item, first, size)                                                            \
+    for (const struct detail *item = (first); (uintptr_t)item < (uintptr_t)(first) + (size);       \
+         item = detail_next(item))
+#define event_each_detail(item, event) details_each (item, (event)->details, (event)->details_size)
+#define event_each_arg(item, event)                                                                \
+    event_each_detail (item, event)                                                                \
+        if (item->field >= FIRST_ARG_FIELD)
+#define detail_each_child(item, parent)                                                            \
+    details_each (item, (const struct detail *)(parent)->data, (parent)->size)
+
+static inline const struct detail *event_find(const struct event *event, uint32_t field) {
+    event_each_detail (detail, event)
+        if (detail->field == field)
+            return detail;
+    return NULL;
+}
+
+static inline const struct span_ids *event_ids(const struct event *event) {
+    if (event->details_size == 0 || event->details->field != FIELD_IDS)
+        return NULL;
+    return (const struct span_ids *)event->details->data;
+}
+
+static inline int64_t event_result(const struct event *event) {
+    const struct detail *result = event_find(event, FIELD_RESULT);
+    return result ? result->data->integer : 0;
+}
+
+static inline struct text event_text(const struct event *event, uint32_t field) {
+    const struct detail *detail = event_find(event, field);
+    return detail ? detail_text(detail) : text_of("");
+}

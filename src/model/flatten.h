@@ -1,0 +1,36 @@
+// flatten.h: arguments as a flat list with keys like `name.member[0]`, for SQL and for formats that
+// have no nesting. Of two leaves with one key, the later takes the place of the earlier.
+#pragma once
+
+#include "base/buffer.h"
+#include "model/catalog.h"
+#include "model/event.h"
+
+struct flat_key {
+    uint32_t name, flat_name; // strings; the second has no [n] parts
+    uint32_t position;        // in `leaves`, if the leaf there has this key
+};
+
+struct leaf {
+    uint32_t key;
+    enum value_type type;
+    const struct detail *detail;
+};
+
+// Zeroed but for its catalog, it is ready.
+struct flattener {
+    struct catalog *catalog;
+    VEC(struct leaf) leaves;
+    VEC(struct flat_key) keys; // from 1
+    VEC(uint32_t) key_of_field, key_of_name;
+    struct map inner_keys;
+    struct buffer scratch;
+};
+
+static inline void flattener_start(struct flattener *flattener) {
+    flattener->leaves.count = 0;
+}
+
+// Adds the arguments among `size` bytes of details.
+void flattener_add(struct flattener *flattener, const struct detail *details, size_t size);
+void flattener_deinit(struct flattener *flattener);

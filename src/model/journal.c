@@ -1,0 +1,61 @@
+#include "model/journal.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+const struct anomaly DAMAGED_INPUT = {"damaged_input", SEVERITY_ERROR,
+                                      "places where the input could not be read as it should"};
+const struct anomaly ENDS_EARLY = {"ends_early", SEVERITY_INFO,
+                                   "recordings that were not finished, but are whole"};
+const struct anomaly EVENTS_DROPPED = {"events_dropped", SEVERITY_DATA_LOSS,
+                                       "events that the recorder could not write"};
+const struct anomaly TEXTS_TRUNCATED = {"texts_truncated", SEVERITY_DATA_LOSS,
+                                        "names, messages and values that were cut to fit a record"};
+
+static struct tally *find(const struct journal *journal, const struct anomaly *anomaly) {
+    vec_each (tally, &journal->tallies)
+        if (tally->anomaly == anomaly)
+            return tally;
+    return NULL;
+}
+
+void journal_count(struct journal *journal, const struct anomaly *anomaly, uint64_t count) {
+    struct tally *tally = find(journal, anomaly);
+    if (tally)
+        tally->count += count;
+    else if (count)
+        *vec_add(&journal->tallies) = (struct tally){anomaly, count};
+}
+
+void journal_report(struct journal *journal, const struct anomaly *anomaly, const char *format,
+                    ...) {
+    journal_count(journal, anomaly, 1);
+    if (journal_count_of(journal, anomaly) > JOURNAL_MESSAGES)
+        return;
+    struct journal_message *message = vec_add(&journal->messages);
+    message->severity = anomaly->severity;
+    va_list args;
+    va_start(args, format);
+    if (vasprintf(&message->text, format, args) < 0)
+        out_of_memory();
+    va_end(args);
+}
+
+uint64_t journal_count_of(const struct journal *journal, const struct anomaly *anomaly) {
+    const struct tally *tally = find(journal, anomaly);
+    return tally ? tally->count : 0;
+}
+
+bool journal_has(const struct journal *journal, enum severity severity) {
+    vec_each (tally, &journal->tallies)
+        if (tally->anomaly->severity == severity)
+            return true;
+    return false;
+}
+
+void journal_deinit(struct journal *journal) {
+    vec_each (message, &journal->messages)
+        free(message->text);
+    vec_deinit(&journal->messages);
+    vec_deinit(&journal->tallies);
+}

@@ -1,0 +1,46 @@
+// journal.h: nothing is dropped in silence. Whatever is skipped, lost or repaired is counted here
+// under a name, for `weft info`, the `stats` table and the summary on stderr.
+#pragma once
+
+#include "base/vec.h"
+
+enum severity {
+    SEVERITY_INFO,      // the answers are whole
+    SEVERITY_DATA_LOSS, // something was not recorded, or cannot be kept
+    SEVERITY_ERROR,     // the input is damaged
+};
+
+// Each module declares its own, as constants.
+struct anomaly {
+    const char *name;
+    enum severity severity;
+    const char *description;
+};
+
+struct tally {
+    const struct anomaly *anomaly;
+    uint64_t count;
+};
+
+enum { JOURNAL_MESSAGES = 20 }; // later ones are only counted
+
+struct journal_message {
+    enum severity severity;
+    char *text;
+};
+
+struct journal {
+    VEC(struct tally) tallies;
+    VEC(struct journal_message) messages;
+};
+
+void journal_count(struct journal *journal, const struct anomaly *anomaly, uint64_t count);
+// Counts one, and keeps a line that says where it is and why: "boot.fxt: byte 16: ...".
+COLD PRINTF_LIKE(3, 4) void journal_report(struct journal *journal, const struct anomaly *anomaly,
+                                           const char *format, ...);
+uint64_t journal_count_of(const struct journal *journal, const struct anomaly *anomaly);
+bool journal_has(const struct journal *journal, enum severity severity);
+void journal_deinit(struct journal *journal);
+
+// Those that several formats have.
+extern const struct anomaly DAMAGED_INPUT, ENDS_EARLY, EVENTS_DROPPED, TEXTS_TRUNCATED;

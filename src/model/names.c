@@ -1,0 +1,92 @@
+#include "model/names.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+
+const char *event_kind_name(enum event_kind kind) {
+    static const char *const NAMES[EVENT_KINDS] = {
+        [EVENT_BEGIN] = "begin",       [EVENT_END] = "end",       [EVENT_INSTANT] = "instant",
+        [EVENT_COMPLETE] = "complete", [EVENT_STRAY_END] = "end", [EVENT_COUNTER] = "counter",
+        [EVENT_FLOW] = "flow",         [EVENT_LOG] = "log",       [EVENT_SWITCH] = "switch",
+        [EVENT_WAKEUP] = "wakeup",     [EVENT_SAMPLE] = "sample", [EVENT_BLOB] = "blob",
+        [EVENT_OBJECT] = "object",
+    };
+    return NAMES[kind];
+}
+
+const char *flow_step_name(enum flow_step step) {
+    static const char *const NAMES[] = {"begin", "step", "end"};
+    return NAMES[step];
+}
+
+const char *log_level_name(enum log_level level) {
+    static const char *const NAMES[LOG_LEVELS] = {"",        "verbose", "debug", "info",
+                                                  "warning", "error",   "fatal"};
+    return NAMES[level];
+}
+
+const char *thread_state_name(enum thread_state state) {
+    static const char *const NAMES[THREAD_STATES] = {
+        [STATE_UNKNOWN] = "",  [STATE_RUNNABLE] = "R", [STATE_ASLEEP] = "S",
+        [STATE_STOPPED] = "T", [STATE_ZOMBIE] = "Z",   [STATE_DEAD] = "X",
+    };
+    return NAMES[state];
+}
+
+const char *cpu_mode_name(enum cpu_mode mode) {
+    static const char *const NAMES[CPU_MODES] = {"unknown",    "kernel",       "user",
+                                                 "hypervisor", "guest_kernel", "guest_user"};
+    return NAMES[mode];
+}
+
+const char *value_type_name(enum value_type type) {
+    static const char *const NAMES[VALUE_TYPES] = {
+        [TYPE_NULL] = "null",       [TYPE_INT] = "int",       [TYPE_UINT] = "uint",
+        [TYPE_POINTER] = "pointer", [TYPE_KOID] = "koid",     [TYPE_BOOL] = "bool",
+        [TYPE_REAL] = "real",       [TYPE_STRING] = "string", [TYPE_BYTES] = "blob",
+        [TYPE_UNKNOWN] = "unknown", [TYPE_STRUCT] = "struct", [TYPE_ARRAY] = "array",
+    };
+    return NAMES[type];
+}
+
+const char *severity_name(enum severity severity) {
+    static const char *const NAMES[] = {"info", "data_loss", "error"};
+    return NAMES[severity];
+}
+
+void trace_id_format(struct buffer *out, struct trace_id id) {
+    if (id.high == 0) {
+        buffer_add_int(out, (int64_t)id.low);
+        return;
+    }
+    buffer_printf(out, "%08" PRIx32 "-%04" PRIx16 "-%04" PRIx16 "-%04" PRIx16 "-%012" PRIx64,
+                  (uint32_t)(id.high >> 32), (uint16_t)(id.high >> 16), (uint16_t)id.high,
+                  (uint16_t)(id.low >> 48), id.low << 16 >> 16);
+}
+
+static bool parse_128_bits(const char *text, struct trace_id *id) {
+    enum { DIGITS = 32 };
+    *id = (struct trace_id){0};
+    int digits = 0;
+    for (; *text; text++) {
+        if (*text == '-')
+            continue;
+        int c = tolower((unsigned char)*text);
+        if (!isxdigit(c) || ++digits > DIGITS)
+            return false;
+        id->high = id->high << 4 | id->low >> 60;
+        id->low = id->low << 4 | (unsigned)(isdigit(c) ? c - '0' : c - 'a' + 10);
+    }
+    return digits == DIGITS;
+}
+
+bool trace_id_parse(const char *text, struct trace_id *id) {
+    if (parse_128_bits(text, id))
+        return true;
+    char *end;
+    errno = 0;
+    int base = strncasecmp(text, "0x", 2) == 0 ? 16 : 10;
+    *id = (struct trace_id){.low = strtoull(text, &end, base)};
+    return errno == 0 && end != text && *end == '\0';
+}

@@ -1,0 +1,20 @@
+// names.h: the model's enumerations and ids as text, the same wherever they are shown.
+#pragma once
+
+#include "base/buffer.h"
+#include "model/catalog.h"
+#include "model/event.h"
+
+const char *event_kind_name(enum event_kind kind);
+// These give "" for none and unknown, but for cpu_mode_name.
+const char *flow_step_name(enum flow_step step);
+const char *log_level_name(enum log_level level);
+const char *thread_state_name(enum thread_state state);
+const char *cpu_mode_name(enum cpu_mode mode);
+const char *value_type_name(enum value_type type);
+const char *severity_name(enum severity severity);
+
+// As in SQL: a signed integer, or a UUID if it needs more than 64 bits.
+void trace_id_format(struct buffer *out, struct trace_id id);
+// Takes that text, unsigned and 0x numbers, and the 32 hex digits of W3C's trace-id.
+bool trace_id_parse(const char *text, struct trace_id *id);

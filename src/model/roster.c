@@ -1,0 +1,50 @@
+#include "model/roster.h"
+
+uint32_t roster_process(struct roster *roster, int64_t pid, uint32_t instance) {
+    uint32_t process = map_get(&roster->processes, pid, instance);
+    if (!process) {
+        process = catalog_add(&roster->catalog->processes, .pid = pid);
+        map_put(&roster->processes, pid, instance, process);
+    }
+    return process;
+}
+
+uint32_t roster_thread(struct roster *roster, uint32_t process, int64_t tid) {
+    uint32_t thread = map_get(&roster->threads, tid, process);
+    if (thread)
+        return thread;
+    thread = roster_thread_by_tid(roster, tid);
+    if (roster->catalog->threads.at[thread].process)
+        thread = catalog_add(&roster->catalog->threads, .tid = tid);
+    roster->catalog->threads.at[thread].process = process;
+    map_put(&roster->threads, tid, process, thread);
+    map_put(&roster->latest_with_tid, tid, 0, thread);
+    return thread;
+}
+
+uint32_t roster_thread_by_tid(struct roster *roster, int64_t tid) {
+    uint32_t thread = map_get(&roster->latest_with_tid, tid, 0);
+    if (!thread) {
+        thread = catalog_add(&roster->catalog->threads, .tid = tid);
+        map_put(&roster->latest_with_tid, tid, 0, thread);
+    }
+    return thread;
+}
+
+uint32_t roster_cpu_track(struct roster *roster, uint32_t cpu) {
+    uint32_t track = map_get(&roster->cpus, cpu, 0);
+    if (!track) {
+        SCOPED(free_string) char *name = format_string("CPU %u", cpu);
+        track = catalog_add(&roster->catalog->tracks, .kind = TRACK_CPU,
+                            .name = catalog_intern(roster->catalog, text_of(name)));
+        map_put(&roster->cpus, cpu, 0, track);
+    }
+    return track;
+}
+
+void roster_deinit(struct roster *roster) {
+    map_deinit(&roster->processes);
+    map_deinit(&roster->threads);
+    map_deinit(&roster->latest_with_tid);
+    map_deinit(&roster->cpus);
+}

@@ -1,0 +1,19 @@
+// roster.h: finds the catalog's processes, threads and CPU tracks by the numbers that one trace
+// uses. Each reader has its own, so equal numbers in two traces stay apart.
+#pragma once
+
+#include "model/catalog.h"
+
+struct roster {
+    struct catalog *catalog;
+    struct map processes, threads, latest_with_tid, cpus;
+};
+
+// `instance` tells apart the processes that had one pid in turn; it is 0 unless a trace says so.
+uint32_t roster_process(struct roster *roster, int64_t pid, uint32_t instance);
+uint32_t roster_thread(struct roster *roster, uint32_t process, int64_t tid);
+// For records with no pid: the thread last seen with this tid, or a new one that joins the first
+// process to claim it.
+uint32_t roster_thread_by_tid(struct roster *roster, int64_t tid);
+uint32_t roster_cpu_track(struct roster *roster, uint32_t cpu);
+void roster_deinit(struct roster *roster);
