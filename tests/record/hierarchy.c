@@ -1,0 +1,199 @@
+// The rules for ids and results, and W3C traceparent.
+#include <setjmp.h>
+
+#include "capture.h"
+
+static void nested_spans(void) {
+    capture_start(NULL);
+    CHECK_IDS(TRACE_HIERARCHY, 0, 0, 0);
+    {
+        TRACE_SCOPED("t", "outer", 7);
+        CHECK_IDS(TRACE_HIERARCHY, 7, 0, 7);
+        TRACE_SCOPED("t", "middle", 8);
+        CHECK_IDS(TRACE_HIERARCHY, 7, 7, 8);
+        TRACE_SCOPED("t", "inner", 9);
+        CHECK_IDS(TRACE_HIERARCHY, 7, 8, 9);
+        CHECK_EQUAL(TRACE_CURRENT_ID, 9);
+        CHECK_EQUAL(TRACE_ROOT_ID, 7);
+    }
+    CHECK_EQUAL(weft_current_id(), 0);
+    CHECK_IDS(capture_take(WEFT_TRACE_BEGIN, "outer")->ids, 7, 0, 7);
+    CHECK_IDS(capture_take(WEFT_TRACE_BEGIN, "middle")->ids, 7, 7, 8);
+    CHECK_IDS(capture_take(WEFT_TRACE_BEGIN, "inner")->ids, 7, 8, 9);
+    CHECK_IDS(capture_take(WEFT_TRACE_END, "inner")->ids, 7, 8, 9);
+}
+
+static struct weft_hierarchy ids_of_span(uint64_t id, uint64_t parent, uint64_t root) {
+    TRACE_SCOPED("t", "span", id, parent, root);
+    return TRACE_HIERARCHY;
+}
+
+static void given_ids(void) {
+    const uint64_t unset = TRACE_UNSET_ID;
+    capture_start(NULL);
+    CHECK_IDS(ids_of_span(5, 4, 3), 3, 4, 5);
+    CHECK_IDS(ids_of_span(5, 4, unset), 4, 4, 5);
+    CHECK_IDS(ids_of_span(5, unset, 3), 3, 0, 5);
+    CHECK_IDS(ids_of_span(5, unset, unset), 5, 0, 5);
+    TRACE_SCOPED("t", "around", (struct weft_hierarchy){.current = 20, .parent = 19, .root = 18});
+    CHECK_IDS(TRACE_HIERARCHY, 18, 19, 20);
+    CHECK_IDS(ids_of_span(5, 4, unset), 18, 4, 5);
+    CHECK_IDS(ids_of_span(5, unset, 3), 3, 20, 5);
+    CHECK_IDS(ids_of_span(5, 0, unset), 5, 0, 5);
+    struct weft_hierarchy first = ids_of_span(unset, 4, 3), second = ids_of_span(unset, 4, 3);
+    CHECK(first.current != second.current);
+    CHECK((int64_t)first.current > UINT32_MAX);
+}
+
+static void adoption(void) {
+    capture_start(NULL);
+    TRACE_SCOPED("t", "local", 1);
+    {
+        TRACE_SET_HIERARCHY((struct weft_hierarchy){.current = 12, .parent = 11, .root = 10});
+        CHECK_IDS(TRACE_HIERARCHY, 10, 11, 12);
+        CHECK_EQUAL(capture_count(), 1);
+        CHECK_IDS(ids_of_span(13, TRACE_UNSET_ID, TRACE_UNSET_ID), 10, 12, 13);
+        TRACE_SET_HIERARCHY((struct weft_hierarchy){0});
+        CHECK_IDS(ids_of_span(14, TRACE_UNSET_ID, TRACE_UNSET_ID), 14, 0, 14);
+    }
+    CHECK_IDS(TRACE_HIERARCHY, 1, 0, 1);
+}
+
+static void results(void) {
+    capture_start(NULL);
+    {
+        TRACE_SCOPED("t", "outer");
+        TRACE_SCOPED("t", "inner");
+        TRACE_SET_RESULT(1);
+        TRACE_ASYNC_START("t", "async");
+        TRACE_SET_RESULT(INT64_MIN);
+    }
+    TRACE_SET_RESULT(3);
+    capture_take(WEFT_TRACE_BEGIN, "outer");
+    capture_take(WEFT_TRACE_BEGIN, "inner");
+    capture_take(WEFT_TRACE_ASYNC_BEGIN, "async");
+    CHECK_EQUAL(capture_take(WEFT_TRACE_END, "inner")->result, INT64_MIN);
+    CHECK_EQUAL(capture_take(WEFT_TRACE_END, "outer")->result, 0);
+}
+
+static void start_packet(const char *name, uint64_t number) {
+    TRACE_ASYNC_START("net", name, number);
+}
+
+static void async_spans(void) {
+    capture_start(NULL);
+    start_packet("first", 1);
+    start_packet("second", 2);
+    { TRACE_ASYNC_START("disk", "block", 1); }
+    TRACE_ASYNC_END("net", 1, 10);
+    start_packet("again", 1);
+    TRACE_ASYNC_END("net", 2, 20);
+    TRACE_ASYNC_END("disk", 1, 30);
+    TRACE_ASYNC_END("net", 1, 40);
+    TRACE_ASYNC_END("net", 1, 50); // nothing is open
+    CHECK_EQUAL(capture_count(), 8);
+    CHECK_IDS(capture_take(WEFT_TRACE_ASYNC_BEGIN, "first")->ids, 1, 0, 1);
+    CHECK_IDS(capture_take(WEFT_TRACE_ASYNC_BEGIN, "second")->ids, 2, 0, 2);
+    capture_take(WEFT_TRACE_ASYNC_BEGIN, "block");
+    CHECK_EQUAL(capture_take(WEFT_TRACE_ASYNC_END, "first")->result, 10);
+    capture_take(WEFT_TRACE_ASYNC_BEGIN, "again");
+    CHECK_EQUAL(capture_take(WEFT_TRACE_ASYNC_END, "second")->result, 20);
+    CHECK_EQUAL(capture_take(WEFT_TRACE_ASYNC_END, "block")->result, 30);
+    CHECK_EQUAL(capture_take(WEFT_TRACE_ASYNC_END, "again")->result, 40);
+}
+
+static jmp_buf landing;
+
+static void jump_out(void) {
+    TRACE_SCOPED("t", "skipped");
+    longjmp(landing, 1);
+}
+
+static void outer_end_ends_what_was_skipped(void) {
+    capture_start(NULL);
+    {
+        TRACE_SCOPED("t", "outer");
+        if (setjmp(landing) == 0)
+            jump_out();
+    }
+    CHECK_EQUAL(TRACE_CURRENT_ID, 0);
+    capture_take(WEFT_TRACE_BEGIN, "outer");
+    capture_take(WEFT_TRACE_BEGIN, "skipped");
+    capture_take(WEFT_TRACE_END, "skipped");
+    capture_take(WEFT_TRACE_END, "outer");
+}
+
+static void recurse(uint64_t id, uint64_t deepest) {
+    TRACE_SCOPED("t", "level", id);
+    if (id < deepest)
+        recurse(id + 1, deepest);
+    CHECK_IDS(TRACE_HIERARCHY, 1, id - 1, id);
+}
+
+static void deep_stack(void) {
+    capture_start(NULL);
+    recurse(1, 1000);
+    CHECK_EQUAL(capture_count(), 2000);
+}
+
+#define TRACE_ID "4bf92f3577b34da6a3ce929d0e0e4736"
+#define PARENT_ID "00f067aa0ba902b7"
+
+static void foreign_root_passes_through(void) {
+    capture_start(NULL);
+    struct weft_hierarchy ids;
+    char text[WEFT_TRACEPARENT_SIZE];
+    CHECK(!weft_to_traceparent(TRACE_HIERARCHY, text));
+    CHECK_TEXT(text, "");
+    CHECK(weft_from_traceparent("00-" TRACE_ID "-" PARENT_ID "-01", &ids));
+    CHECK_EQUAL(ids.root_high, 0x4bf92f3577b34da6);
+    TRACE_SET_HIERARCHY(ids);
+    TRACE_SCOPED("t", "handle", 0xabc);
+    CHECK_IDS(TRACE_HIERARCHY, 0xa3ce929d0e0e4736, 0x00f067aa0ba902b7, 0xabc);
+    CHECK(weft_to_traceparent(TRACE_HIERARCHY, text));
+    CHECK_TEXT(text, "00-" TRACE_ID "-0000000000000abc-01");
+}
+
+static void traceparent_syntax(void) {
+    static const struct {
+        const char *text;
+        bool valid;
+    } cases[] = {
+        {"00-" TRACE_ID "-" PARENT_ID "-00", true},
+        {" \t00-" TRACE_ID "-" PARENT_ID "-09 ", true},
+        {"00-ffffffffffffffffffffffffffffffff-ffffffffffffffff-ff", true},
+        {"00-00000000000000010000000000000000-" PARENT_ID "-01", true},
+        {"cc-" TRACE_ID "-" PARENT_ID "-01", true},
+        {"cc-" TRACE_ID "-" PARENT_ID "-01-more", true},
+        {"cc-" TRACE_ID "-" PARENT_ID "-01.more", false},
+        {"00-" TRACE_ID "-" PARENT_ID "-01-more", false},
+        {"ff-" TRACE_ID "-" PARENT_ID "-01", false},
+        {"00-00000000000000000000000000000000-" PARENT_ID "-01", false},
+        {"00-" TRACE_ID "-0000000000000000-01", false},
+        {"00-" TRACE_ID "-00F067AA0BA902B7-01", false},
+        {"00-" TRACE_ID "0-" PARENT_ID "-01", false},
+        {"00-" TRACE_ID "-" PARENT_ID "-1", false},
+        {"00-" TRACE_ID, false},
+        {"", false},
+        {NULL, false},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct weft_hierarchy ids = {1, 1, 1, 1};
+        if (weft_from_traceparent(cases[i].text, &ids) != cases[i].valid)
+            CHECK_FAILED("case %zu", i);
+        CHECK_EQUAL(ids.current != 0, cases[i].valid);
+    }
+}
+
+int main(void) {
+    nested_spans();
+    given_ids();
+    adoption();
+    results();
+    async_spans();
+    outer_end_ends_what_was_skipped();
+    deep_stack();
+    foreign_root_passes_through();
+    traceparent_syntax();
+    return 0;
+}
