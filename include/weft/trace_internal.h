@@ -74,6 +74,8 @@ WEFT_INTERNAL_INLINE void weft_internal_add_signed(struct weft_internal_items *i
 WEFT_INTERNAL_INLINE void weft_internal_add_hierarchy(struct weft_internal_items *items,
                                                       struct weft_hierarchy ids) {
     items->ids = ids;
+    if (ids.current == 0) // taken outside any span
+        items->ids.current = TRACE_UNSET_ID;
 }
 
 WEFT_INTERNAL_INLINE void weft_internal_add_arg(struct weft_internal_items *items,
@@ -313,7 +315,7 @@ WEFT_INTERNAL_INLINE void weft_internal_leave_scope(const uint64_t *token) {
 #define WEFT_INTERNAL_SET_HIERARCHY(...) WEFT_INTERNAL_SCOPE = weft_internal_adopt(__VA_ARGS__)
 #define WEFT_INTERNAL_INSTANT(...) ((void)WEFT_INTERNAL_EVENT(WEFT_TRACE_INSTANT, __VA_ARGS__))
 #define WEFT_INTERNAL_COUNTER(category, name, value)                                               \
-    ((void)WEFT_INTERNAL_EVENT(WEFT_TRACE_COUNTER, category, name, TRACE_ARG("value", value)))
+    ((void)WEFT_INTERNAL_EVENT(WEFT_TRACE_COUNTER, category, name, TRACE_ARG("value", +(value))))
 #define WEFT_INTERNAL_FLOW(kind, category, name, id)                                               \
     ((void)WEFT_INTERNAL_EVENT(kind, category, name, WEFT_INTERNAL_CAST(uint64_t, id)))
 #define WEFT_INTERNAL_ASYNC_END(category, id, result)                                              \

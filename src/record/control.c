@@ -221,6 +221,7 @@ void weft_internal_load(void) {
         return;
     is_loaded = true;
     watch_forks();
+    weft_writers_init();
     const char *path = secure_getenv("WEFT_TRACE");
     if (path && *path)
         start_from_environment(path);

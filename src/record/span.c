@@ -47,7 +47,8 @@ uint64_t weft_stack_resolve(struct stack *stack, struct weft_hierarchy *ids, boo
     // One of span_ids is used up only once its begin is recorded.
     uint64_t token =
         scoped && is_unset(ids->current) ? peek_id(&stack->span_ids) : take_spare_id(stack);
-    if (is_unset(ids->current))
+    // An async span keeps an id of 0, a first packet's number, since its end will be given that.
+    if (scoped ? is_unset(ids->current) : ids->current == TRACE_UNSET_ID)
         ids->current = token;
     if (ids->parent == TRACE_UNSET_ID)
         ids->parent = stack->top->ids.current;

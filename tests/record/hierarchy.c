@@ -35,7 +35,7 @@ static void given_ids(void) {
     CHECK_IDS(ids_of_span(5, 4, unset), 4, 4, 5);
     CHECK_IDS(ids_of_span(5, unset, 3), 3, 0, 5);
     CHECK_IDS(ids_of_span(5, unset, unset), 5, 0, 5);
-    TRACE_SCOPED("t", "around", (struct weft_hierarchy){.current = 20, .parent = 19, .root = 18});
+    TRACE_SCOPED("t", "around", ((struct weft_hierarchy){.current = 20, .parent = 19, .root = 18}));
     CHECK_IDS(TRACE_HIERARCHY, 18, 19, 20);
     CHECK_IDS(ids_of_span(5, 4, unset), 18, 4, 5);
     CHECK_IDS(ids_of_span(5, unset, 3), 3, 20, 5);
@@ -100,6 +100,16 @@ static void async_spans(void) {
     CHECK_EQUAL(capture_take(WEFT_TRACE_ASYNC_END, "second")->result, 20);
     CHECK_EQUAL(capture_take(WEFT_TRACE_ASYNC_END, "block")->result, 30);
     CHECK_EQUAL(capture_take(WEFT_TRACE_ASYNC_END, "again")->result, 40);
+}
+
+static void packet_zero_ends(void) {
+    capture_start(NULL);
+    start_packet("zero", 0);
+    { TRACE_ASYNC_START("net", "no id", TRACE_HIERARCHY); }
+    TRACE_ASYNC_END("net", 0, 5);
+    capture_take(WEFT_TRACE_ASYNC_BEGIN, "zero");
+    CHECK(capture_take(WEFT_TRACE_ASYNC_BEGIN, "no id")->ids.current != 0);
+    CHECK_EQUAL(capture_take(WEFT_TRACE_ASYNC_END, "zero")->result, 5);
 }
 
 static jmp_buf landing;
@@ -191,6 +201,7 @@ int main(void) {
     adoption();
     results();
     async_spans();
+    packet_zero_ends();
     outer_end_ends_what_was_skipped();
     deep_stack();
     foreign_root_passes_through();
