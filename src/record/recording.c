@@ -184,19 +184,15 @@ static struct chunk open_chunk(struct recording *recording, uint64_t *start) {
     return weft_chunk_open(start, recording->chunk_words, ++recording->sequence);
 }
 
-// The old chunk is given up last, so that a writer is never without one.
 static bool next_in_ring(struct recording *recording, struct chunk *chunk, uint64_t now) {
-    struct chunk old = *chunk;
     size_t index;
     uint64_t newest_lost;
     if (weft_ring_take(&recording->ring, &index, &newest_lost)) {
         raise_horizon(recording, newest_lost);
         *chunk = open_chunk(recording, ring_chunk(recording, index));
-        if (old.start)
-            weft_ring_retire(&recording->ring, ring_index(recording, &old), now);
-    } else if (old.start) { // the other writers have all the rest
+    } else if (chunk->start) { // the other writers have all the rest
         raise_horizon(recording, now);
-        *chunk = open_chunk(recording, old.start);
+        *chunk = open_chunk(recording, chunk->start);
     } else {
         warn_dropping(recording, "The ring is too small for so many threads");
     }

@@ -38,7 +38,8 @@ int weft_recording_open(struct recording *recording, bool may_replace);
 // Says on stderr why there is no recording at this path.
 void weft_warn_unwritable(const char *path, int error);
 
-// Exchanges a writer's chunk, if it has one, for an empty one. No event in it is later than `now`.
+// Gives a writer an empty chunk in place of its last, in which no event is later than `now`. If the
+// new one lies elsewhere, the writer still has to park the old one.
 bool weft_recording_next_chunk(struct recording *recording, struct chunk *chunk, uint64_t now);
 
 // Sets a chunk aside, and takes it up again. It is then zeroed if the ring has reused it.

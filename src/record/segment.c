@@ -98,8 +98,10 @@ static void open_segment(struct recording *recording, struct writer *writer, siz
     segment->is_open = true;
 }
 
-static bool change_chunk(struct recording *recording, struct writer *writer) {
+static bool open_segment_in_next_chunk(struct recording *recording, struct writer *writer,
+                                       size_t kept_words) {
     struct segment *segment = &writer->segment;
+    struct chunk old = segment->chunk;
     uint64_t now = clock_read(&writer->clock);
     if (now < segment->retry_at)
         return false;
@@ -110,6 +112,10 @@ static bool change_chunk(struct recording *recording, struct writer *writer) {
     }
     // The new chunk may lie earlier in the file, and Perfetto keeps file order at equal times.
     clock_advance(&writer->clock, now + 1);
+    open_segment(recording, writer, kept_words);
+    // Not sooner: until the open spans are restated, only the old chunk has them.
+    if (old.start && old.start != segment->chunk.start)
+        weft_recording_park_chunk(recording, &old, now);
     return true;
 }
 
@@ -124,9 +130,8 @@ static bool make_room(struct recording *recording, struct writer *writer, size_t
     segment->parked_at = 0;
     // Only a writer's first segment may share its chunk with another writer's, and a later one
     // with its own; either way its segments stay in the order of their chunks.
-    if (!weft_chunk_find_room(&segment->chunk, OPENING_WORDS + words) &&
-        !change_chunk(recording, writer))
-        return false;
+    if (!weft_chunk_find_room(&segment->chunk, OPENING_WORDS + words))
+        return open_segment_in_next_chunk(recording, writer, words);
     open_segment(recording, writer, words);
     return true;
 }
