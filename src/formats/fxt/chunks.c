@@ -2,10 +2,11 @@
 
 #include <errno.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 
-enum { LIVE_ATTEMPTS = 4 };
+enum { SNAPSHOT_ATTEMPTS = 8 };
 
 static struct text read_file(struct chunks *chunks, struct fxt_decoder *d, uint64_t offset,
                              size_t size) {
@@ -46,6 +47,32 @@ static void add_chunk(struct chunks *chunks, struct fxt_decoder *d, struct text 
                                                          : "a chunk's first record is damaged");
 }
 
+static int compare_chunks(const void *left, const void *right, void *unused) {
+    (void)unused;
+    const struct chunk *a = left, *b = right;
+    return a->sequence != b->sequence ? COMPARE(a->sequence, b->sequence)
+                                      : COMPARE(a->offset, b->offset);
+}
+
+// ---- A file that is still being written ----
+
+static int compare_newest_first(const void *left, const void *right, void *unused) {
+    const struct chunk *a = left, *b = right;
+    return a->sequence != b->sequence ? COMPARE(b->sequence, a->sequence)
+                                      : compare_chunks(a, b, unused);
+}
+
+static uint64_t sequence_at(const struct input *in, uint64_t offset) {
+    char memo[sizeof(struct memo_chunk)] = {0};
+    read_at(in->fd, memo, sizeof memo, offset);
+    return sequence_of((struct text){memo, sizeof memo});
+}
+
+static uint64_t present_size(const struct input *in) {
+    struct stat status;
+    return fstat(in->fd, &status) == 0 ? (uint64_t)status.st_size : in->size;
+}
+
 // The bytes up to the end of the last record that is not filler.
 static size_t used_size(struct text chunk) {
     struct cursor c = cursor_over(chunk);
@@ -63,18 +90,55 @@ static size_t used_size(struct text chunk) {
 
 // The kernel may copy bytes in any order, so a record's head can be newer than its body. What a
 // first copy shows as published, a second has whole, unless the chunk was taken over meanwhile.
-static void add_live_chunk(struct chunks *chunks, struct fxt_decoder *d, uint64_t offset) {
-    for (int attempt = 0; attempt < LIVE_ATTEMPTS; attempt++) {
-        uint64_t sequence = sequence_of(read_file(chunks, d, offset, sizeof(struct memo_chunk)));
-        if (sequence == 0)
-            return;
-        size_t used = used_size(read_file(chunks, d, offset, d->recording.header.chunk_size));
-        struct text copy = read_file(chunks, d, offset, used);
-        char after[sizeof(struct memo_chunk)] = {0};
-        read_at(d->request.input->fd, after, sizeof after, offset);
-        if (sequence_of((struct text){after, sizeof after}) == sequence)
-            return add_chunk(chunks, d, copy, offset);
+static bool copy_live_chunk(struct chunks *chunks, struct fxt_decoder *d, struct chunk place) {
+    size_t used = used_size(read_file(chunks, d, place.offset, d->recording.header.chunk_size));
+    struct text copy = read_file(chunks, d, place.offset, used);
+    if (sequence_at(d->request.input, place.offset) != place.sequence)
+        return false;
+    add_chunk(chunks, d, copy, place.offset);
+    return true;
+}
+
+// Copies the chunks from `*at` to the present end that are no newer than `cut`, and gives how many
+// were taken over first. A ring loses its oldest, so starting with the newest leaves no gaps.
+static size_t copy_up_to(struct chunks *chunks, struct fxt_decoder *d, uint64_t *at, uint64_t cut) {
+    const struct input *in = d->request.input;
+    VEC(struct chunk) places = {0};
+    size_t missed = 0;
+    for (uint64_t end = present_size(in); *at < end; *at += d->recording.header.chunk_size) {
+        struct chunk place = {sequence_at(in, *at), *at, 0, 0};
+        if (place.sequence > cut)
+            missed++;
+        else if (place.sequence)
+            *vec_add(&places) = place;
     }
+    vec_sort(&places, compare_newest_first, NULL);
+    vec_each (place, &places)
+        missed += !copy_live_chunk(chunks, d, *place);
+    vec_deinit(&places);
+    return missed;
+}
+
+// Leaves out the chunks that are opened from now on. So a chunk that is copied before it is full
+// is its writer's last, and nothing is missing from the middle. Returns whether most were caught.
+static bool try_snapshot(struct chunks *chunks, struct fxt_decoder *d) {
+    const struct input *in = d->request.input;
+    struct memo_file *header = &d->recording.header;
+    uint64_t cut = 0, at = header->first_chunk;
+    for (uint64_t place = at; place < in->size; place += header->chunk_size) {
+        uint64_t sequence = sequence_at(in, place);
+        cut = MAX(cut, sequence);
+    }
+    chunks->list.count = 0;
+    size_t missed = copy_up_to(chunks, d, &at, cut);
+    if (d->recording.layout == LAYOUT_GROWING) {
+        copy_up_to(chunks, d, &at, cut); // those that were missed have been appended since
+        return true;
+    }
+    struct memo_file now;
+    memo_load(&now, sizeof now, read_file(chunks, d, FXT_WORD, sizeof now));
+    header->horizon = now.horizon;
+    return missed <= chunks->list.count;
 }
 
 static bool has_writer(const struct input *in) {
@@ -84,16 +148,20 @@ static bool has_writer(const struct input *in) {
     return false;
 }
 
+// ---- Any input ----
+
 static void scan_file(struct chunks *chunks, struct fxt_decoder *d) {
     const struct input *in = d->request.input;
     chunks->is_live = has_writer(in);
     chunks->in_place = !chunks->is_live;
-    for (uint64_t at = input_offset(in); at < in->size; at += d->recording.header.chunk_size) {
-        if (chunks->is_live)
-            add_live_chunk(chunks, d, at);
-        else
-            add_chunk(chunks, d, read_file(chunks, d, at, sizeof(struct memo_chunk)), at);
+    if (chunks->is_live) {
+        for (int attempt = 1; !try_snapshot(chunks, d) && attempt < SNAPSHOT_ATTEMPTS; attempt++)
+            spool_deinit(&chunks->copies);
+        return;
     }
+    uint64_t end = present_size(in); // the recorder may have finished since the file was opened
+    for (uint64_t at = input_offset(in); at < end; at += d->recording.header.chunk_size)
+        add_chunk(chunks, d, read_file(chunks, d, at, sizeof(struct memo_chunk)), at);
 }
 
 static void scan_stream(struct chunks *chunks, struct fxt_decoder *d) {
@@ -105,13 +173,6 @@ static void scan_stream(struct chunks *chunks, struct fxt_decoder *d) {
         add_chunk(chunks, d, bytes, input_offset(in));
         input_consume(in, bytes.size);
     }
-}
-
-static int compare_chunks(const void *left, const void *right, void *unused) {
-    (void)unused;
-    const struct chunk *a = left, *b = right;
-    return a->sequence != b->sequence ? COMPARE(a->sequence, b->sequence)
-                                      : COMPARE(a->offset, b->offset);
 }
 
 // Of two chunks with one number, the later is the appended copy. A death can have torn it. In a
