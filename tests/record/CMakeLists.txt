@@ -9,6 +9,8 @@ endfunction()
 function(add_record_script name)
   add_record_test(${name} ${CMAKE_COMMAND} -E env PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR} ${ARGN}
     ${Python3_EXECUTABLE} -B -m unittest -v test_${name})
+  # A script that skipped a test shows as skipped, unless another of its tests failed.
+  set_tests_properties(record.${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=")
 endfunction()
 
 # Tests that need no file.
@@ -34,3 +36,32 @@ set_tests_properties(record.example PROPERTIES PASS_REGULAR_EXPRESSION
 if(NOT WEFT_SANITIZE)
   add_record_script(header)
 endif()
+
+# Tests that read recordings with the weft program.
+if(NOT TARGET weft_program)
+  return()
+endif()
+
+add_executable(record_scenario scenarios/main.c scenarios/events.c scenarios/processes.c
+  scenarios/resources.c scenarios/signals.c scenarios/steps.c)
+target_include_directories(record_scenario PRIVATE .)
+target_link_libraries(record_scenario PRIVATE weft::weft ${CMAKE_DL_LIBS} rt)
+set_target_properties(record_scenario PROPERTIES ENABLE_EXPORTS ON)
+
+add_library(record_plugin MODULE scenarios/plugin.c)
+target_include_directories(record_plugin PRIVATE ${PROJECT_SOURCE_DIR}/include)
+add_library(record_plugin_with_library MODULE scenarios/plugin.c)
+target_link_libraries(record_plugin_with_library PRIVATE weft::weft)
+add_executable(record_plugin_host scenarios/plugin_host.c)
+target_include_directories(record_plugin_host PRIVATE .)
+target_link_libraries(record_plugin_host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+foreach(name environment events fixtures kill perfetto processes snapshot)
+  add_record_script(${name}
+    WEFT=$<TARGET_FILE:weft_program>
+    SCENARIO=$<TARGET_FILE:record_scenario>
+    EXAMPLE_SERVER=$<TARGET_FILE:example_server>
+    PLUGIN=$<TARGET_FILE:record_plugin>
+    PLUGIN_HOST=$<TARGET_FILE:record_plugin_host>
+    PLUGIN_WITH_LIBRARY=$<TARGET_FILE:record_plugin_with_library>)
+endforeach()

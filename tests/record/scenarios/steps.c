@@ -1,0 +1,85 @@
+// Threads that number their events, and acknowledge each in a shared file once its macro returns.
+//
+// A step is six events, which steps.py knows in this order: a begin with an id, a plain begin and
+// its end, an instant, a log, and the step's end.
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "scenario.h"
+#include "workers.h"
+
+enum { THREADS = 3, STEP_BITS = 32, STEPS_PER_TURN = 50, MOST_PADDING = 800 };
+
+static _Atomic uint64_t *acknowledged; // how many events, for each thread
+static pthread_barrier_t all_started;
+static atomic_long steps;
+static uint64_t seed;
+static long fatal_step = -1, fatal_delay, most_steps, pause_microseconds;
+
+static void acknowledge(int thread) {
+    atomic_fetch_add_explicit(&acknowledged[thread], 1, memory_order_release);
+}
+
+static void take_step(int thread, uint64_t id, size_t padding_size) {
+    static const char padding[MOST_PADDING];
+    {
+        TRACE_SCOPED("test", "step", id);
+        acknowledge(thread);
+        {
+            TRACE_SCOPED("test", "plain");
+            acknowledge(thread);
+        }
+        acknowledge(thread);
+        TRACE_INSTANT("test", "instant", TRACE_BYTES("padding", padding, padding_size));
+        acknowledge(thread);
+        TRACE_LOG("test", WEFT_LOG_INFO, "%" PRIu64, id);
+        acknowledge(thread);
+    }
+    acknowledge(thread);
+}
+
+static void take_steps(int thread) {
+    uint64_t random = seed * THREADS + (uint64_t)thread, id = (uint64_t)(thread + 1) << STEP_BITS;
+    { TRACE_ASYNC_START("test", "open async", thread + 1); }
+    TRACE_SCOPED("test", "open", THREADS + thread + 1);
+    pthread_barrier_wait(&all_started);
+    for (long step;
+         (step = atomic_fetch_add_explicit(&steps, 1, memory_order_relaxed)) < most_steps;) {
+        if (step == fatal_step)
+            signal_after(SIGKILL, fatal_delay);
+        take_step(thread, id++, random_next(&random) % MOST_PADDING);
+        if (id % STEPS_PER_TURN == 0)
+            (void)(pause_microseconds ? usleep((unsigned)pause_microseconds) : sched_yield());
+    }
+    for (;;)
+        pause();
+}
+
+static void run_threads(const char *path) {
+    acknowledged = mmap(NULL, THREADS * sizeof *acknowledged, PROT_READ | PROT_WRITE, MAP_SHARED,
+                        open(path, O_RDWR), 0);
+    CHECK(acknowledged != MAP_FAILED);
+    pthread_barrier_init(&all_started, NULL, THREADS);
+    workers_run(THREADS, take_steps);
+}
+
+// Arguments: the shared file and a seed. A timer sends SIGKILL, so it may come at any instruction.
+SCENARIO(steps_until_killed) {
+    enum { LATEST_STEP = 3000, LONGEST_DELAY = 100000 };
+    uint64_t random = seed = (uint64_t)number_of(args[1]);
+    fatal_step = (long)(random_next(&random) % LATEST_STEP);
+    fatal_delay = (long)(random_next(&random) % LONGEST_DELAY) + 1;
+    most_steps = 2L * LATEST_STEP;
+    run_threads(args[0]);
+}
+
+// Arguments: the shared file, the number of steps, and the length of a pause between turns.
+SCENARIO(steps) {
+    most_steps = number_of(args[1]);
+    pause_microseconds = number_of(args[2]);
+    run_threads(args[0]);
+}
