@@ -34,6 +34,7 @@ void catalog_deinit(struct catalog *catalog) {
     map_deinit(&catalog->field_ids);
     map_deinit(&catalog->frame_ids);
     map_deinit(&catalog->callsite_ids);
+    *catalog = (struct catalog){0};
 }
 
 // The id that `ids` has for the key, or else `next`, which it has from now on.

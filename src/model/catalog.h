@@ -71,6 +71,7 @@ struct frame {
 };
 
 struct symbol {
+    uint32_t set; // the first of its run
     uint32_t name, file, line;
 };
 

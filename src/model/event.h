@@ -176,3 +176,18 @@ static inline struct text event_text(const struct event *event, uint32_t field) 
     const struct detail *detail = event_find(event, field);
     return detail ? detail_text(detail) : text_of("");
 }
+
+// Both ends are inclusive. It is empty while `start` is after `end`.
+struct time_range {
+    int64_t start, end;
+};
+
+#define NO_TIME_RANGE ((struct time_range){INT64_MAX, INT64_MIN})
+
+static inline void time_range_include(struct time_range *range, const struct event *event) {
+    if (event->flags & EVENT_TIMELESS)
+        return;
+    int64_t end = event->kind == EVENT_COMPLETE ? add_clamped(event->ts, event->dur) : event->ts;
+    range->start = MIN(range->start, event->ts);
+    range->end = MAX(range->end, end);
+}

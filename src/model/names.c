@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/cursor.h"
+
 const char *event_kind_name(enum event_kind kind) {
     static const char *const NAMES[EVENT_KINDS] = {
         [EVENT_BEGIN] = "begin",       [EVENT_END] = "end",       [EVENT_INSTANT] = "instant",
@@ -53,6 +55,21 @@ const char *value_type_name(enum value_type type) {
 const char *severity_name(enum severity severity) {
     static const char *const NAMES[] = {"info", "data_loss", "error"};
     return NAMES[severity];
+}
+
+void word_value_format(struct buffer *out, enum value_type type, uint64_t word) {
+    switch (type) {
+    case TYPE_INT:
+        return buffer_add_int(out, (int64_t)word);
+    case TYPE_POINTER:
+        return buffer_printf(out, "0x%" PRIx64, word);
+    case TYPE_BOOL:
+        return buffer_add_string(out, word ? "true" : "false");
+    case TYPE_REAL:
+        return buffer_add_real(out, real_from_bits(word));
+    default:
+        return buffer_add_uint(out, word);
+    }
 }
 
 void trace_id_format(struct buffer *out, struct trace_id id) {

@@ -15,6 +15,8 @@ static const struct anomaly BLOBS_TOO_LARGE = {
     "fxt_blobs_too_large", SEVERITY_DATA_LOSS,
     "blobs that are too large for Perfetto to step over"};
 
+static const struct span_ids NO_IDS;
+
 struct written_span {
     uint32_t class;
     bool has_ids, is_complete;
@@ -138,7 +140,7 @@ static void write_start(struct fxt_writer *w, struct written_track *track,
     end_event(e, kind, thread_of(w->catalog, event), event->class);
     if (is_begin)
         *vec_add(&track->open) = (struct written_span){event->class, ids, is_complete,
-                                                       ids ? *ids : (struct span_ids){0}};
+                                                       ids ? *ids : NO_IDS};
 }
 
 // An async end closes nothing in Perfetto unless it has its begin's name.

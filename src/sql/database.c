@@ -1,0 +1,103 @@
+#include "sql/database.h"
+
+#include "sql/functions.h"
+#include "sql/relatives.h"
+#include "sql/schema.h"
+#include "sql/vtab.h"
+
+sqlite3 *database_open(struct store *store, struct error *err) {
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); // it would take a lock for each allocation
+    sqlite3 *db = NULL;
+    // With no name, the tables that a user makes go to a temporary file when they are large.
+    int status = sqlite3_open_v2("", &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
+    if (status == SQLITE_OK)
+        status = register_tables(db, store);
+    if (status == SQLITE_OK)
+        status = register_functions(db, store);
+    if (status == SQLITE_OK)
+        return db;
+    fail(err, "cannot start SQLite: %s", sqlite3_errstr(status));
+    sqlite3_close(db);
+    return NULL;
+}
+
+void database_close(sqlite3 **db) {
+    sqlite3_close(*db);
+    *db = NULL;
+}
+
+static void put_value(struct grid *out, sqlite3_stmt *statement, int column) {
+    int type = sqlite3_column_type(statement, column);
+    if (type == SQLITE_NULL)
+        return grid_null(out);
+    if (type == SQLITE_INTEGER)
+        return grid_integer(out, sqlite3_column_int64(statement, column));
+    if (type == SQLITE_FLOAT)
+        return grid_real(out, sqlite3_column_double(statement, column));
+    const char *bytes = sqlite3_column_blob(statement, column);
+    struct text text = {bytes ? bytes : "", sqlite3_column_bytes(statement, column)};
+    if (type == SQLITE_TEXT)
+        return grid_text(out, text);
+    SCOPED(buffer_deinit) struct buffer hex = {0};
+    buffer_add_hex(&hex, text, 0);
+    grid_text(out, buffer_text(&hex));
+}
+
+// Gives SQLite's last result code. Nothing is written for a statement that fails at once.
+static int write_rows(sqlite3_stmt *statement, struct grid *out, struct error *err) {
+    int status = sqlite3_step(statement), columns = sqlite3_column_count(statement);
+    if (columns == 0 || (status != SQLITE_ROW && status != SQLITE_DONE))
+        return status;
+    for (int i = 0; i < columns; i++) {
+        const char *name = sqlite3_column_name(statement, i);
+        grid_add_column(out, name ? name : "");
+    }
+    for (; status == SQLITE_ROW && output_ok(out->output, err); status = sqlite3_step(statement))
+        for (int i = 0; i < columns; i++)
+            put_value(out, statement, i);
+    grid_finish(out);
+    return status;
+}
+
+static bool report(sqlite3 *db, const char *sql, const char *statement, const char *origin,
+                   struct error *err) {
+    int offset = sqlite3_error_offset(db);
+    if (offset < 0)
+        return fail(err, "%s: %s", origin, sqlite3_errmsg(db));
+    unsigned line = 1, column = 1;
+    for (const char *c = sql; *c && c < statement + offset; c++) {
+        line += *c == '\n';
+        column = *c == '\n' ? 1 : column + ((*c & 0xc0) != 0x80);
+    }
+    return fail(err, "%s:%u:%u: %s", origin, line, column, sqlite3_errmsg(db));
+}
+
+bool database_run(sqlite3 *db, const char *sql, const char *origin, struct grid *out,
+                  struct error *err) {
+    for (const char *rest = sql; *rest && !err->failed;) {
+        const char *start = rest;
+        sqlite3_stmt *statement;
+        if (sqlite3_prepare_v2(db, start, -1, &statement, &rest) != SQLITE_OK)
+            return report(db, sql, start, origin, err);
+        if (statement && write_rows(statement, out, err) != SQLITE_DONE)
+            report(db, sql, start, origin, err);
+        sqlite3_finalize(statement);
+    }
+    return !err->failed;
+}
+
+static void describe_tables(struct buffer *out, const struct sql_table *table) {
+    for (; table->name; table++) {
+        buffer_add_string(out, table->name);
+        for (const struct sql_column *column = table->columns; column->name; column++)
+            buffer_printf(out, "%s%s", column == table->columns ? ": " : ", ", column->name);
+        buffer_add_char(out, '\n');
+    }
+}
+
+void database_describe(struct buffer *out) {
+    describe_tables(out, EVENT_TABLES);
+    describe_tables(out, CATALOG_TABLES);
+    for (const struct relation *relation = RELATIONS; relation->name; relation++)
+        buffer_printf(out, "%s(id): as slice\n", relation->name);
+}

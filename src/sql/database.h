@@ -1,0 +1,18 @@
+// database.h: an SQLite connection whose tables are those of a store.
+#pragma once
+
+#include <sqlite3.h>
+
+#include "base/grid.h"
+#include "store/store.h"
+
+// The store outlives the connection.
+sqlite3 *database_open(struct store *store, struct error *err);
+void database_close(sqlite3 **db);
+
+// Runs each statement in turn, and writes the rows of those that have columns. `origin` names the
+// text in messages, which give the line and column where SQLite does.
+bool database_run(sqlite3 *db, const char *sql, const char *origin, struct grid *out,
+                  struct error *err);
+// One line for each table and table function, with its columns.
+void database_describe(struct buffer *out);

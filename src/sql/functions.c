@@ -1,0 +1,100 @@
+#include "sql/functions.h"
+
+#include "base/quantile.h"
+#include "sql/schema.h"
+
+// SQLite keeps the string's id for as long as the argument is the same constant.
+static const uint32_t *find_key(sqlite3_context *context, const struct store *store,
+                                sqlite3_value *argument, uint32_t *found) {
+    const uint32_t *known = sqlite3_get_auxdata(context, 1);
+    const char *at = known ? NULL : (const char *)sqlite3_value_text(argument);
+    if (!at)
+        return known;
+    struct text text = {at, sqlite3_value_bytes(argument)};
+    *found = string_pool_find(&store->catalog->strings, text);
+    if (!*found && text.size)
+        return NULL;
+    uint32_t *kept = NEW(uint32_t);
+    *kept = *found;
+    sqlite3_set_auxdata(context, 1, kept, free);
+    return found;
+}
+
+static void extract_arg(sqlite3_context *context, int argc, sqlite3_value **argv) {
+    (void)argc;
+    const struct store *store = sqlite3_user_data(context);
+    const struct table *args = &store->tables[TABLE_ARGS];
+    int64_t set = sqlite3_value_int64(argv[0]);
+    uint32_t found;
+    const uint32_t *key = find_key(context, store, argv[1], &found);
+    if (!key || set < 1)
+        return;
+    for (int64_t row = set; row <= args->rows && table_get(args, ARG_SET, row) == set; row++)
+        if (store->arg_keys.at[table_get(args, ARG_KEY, row)].name == *key)
+            return result_arg(context, store, row);
+}
+
+struct percentile {
+    struct spool values;
+    double percent;
+};
+
+// Turns a real's bits into an integer that sorts as the real does, and back.
+static int64_t flip_negative(uint64_t bits) {
+    return (int64_t)(bits >> 63 ? bits ^ INT64_MAX : bits);
+}
+
+static bool is_number(sqlite3_value *value) {
+    int type = sqlite3_value_numeric_type(value);
+    return type == SQLITE_INTEGER || type == SQLITE_FLOAT;
+}
+
+static void percentile_add(sqlite3_context *context, int argc, sqlite3_value **argv) {
+    (void)argc;
+    struct percentile *state = sqlite3_aggregate_context(context, sizeof *state);
+    if (!state)
+        return sqlite3_result_error_nomem(context);
+    double percent = is_number(argv[1]) ? sqlite3_value_double(argv[1]) : -1;
+    if (percent < 0 || percent > 100 || (spool_size(&state->values) && percent != state->percent))
+        return sqlite3_result_error(
+            context, "percentile() takes one number from 0 to 100 as its second argument", -1);
+    if (sqlite3_value_type(argv[0]) == SQLITE_NULL)
+        return;
+    if (!is_number(argv[0]))
+        return sqlite3_result_error(context, "percentile() takes only numbers", -1);
+    state->percent = percent;
+    int64_t value = flip_negative(bits_of_real(sqlite3_value_double(argv[0])));
+    spool_append(&state->values, &value, sizeof value);
+}
+
+static void result_percentile(sqlite3_context *context, struct percentile *state) {
+    size_t size = spool_size(&state->values);
+    struct error err = {0};
+    SCOPED(scratch_deinit) struct scratch values = {0};
+    if (scratch_init(&values, size, &err))
+        spool_read(&state->values, values.at, size, 0);
+    if (err.failed || !spool_ok(&state->values, &err))
+        return sqlite3_result_error(context, err.message, -1);
+    struct quantile q = quantile_of(values.at, size / sizeof(int64_t), state->percent);
+    double below = real_from_bits(flip_negative(q.below));
+    double above = real_from_bits(flip_negative(q.above));
+    bool is_between = q.fraction > 0 && below != above;
+    sqlite3_result_double(context, is_between ? below + (above - below) * q.fraction : below);
+}
+
+static void percentile_finish(sqlite3_context *context) {
+    struct percentile *state = sqlite3_aggregate_context(context, 0);
+    if (!state)
+        return;
+    if (spool_size(&state->values))
+        result_percentile(context, state);
+    spool_deinit(&state->values);
+}
+
+int register_functions(sqlite3 *db, struct store *store) {
+    const int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS;
+    int status = sqlite3_create_function(db, "extract_arg", 2, flags, store, extract_arg, NULL, NULL);
+    return status ? status
+                  : sqlite3_create_function(db, "percentile", 2, flags, NULL, NULL, percentile_add,
+                                            percentile_finish);
+}

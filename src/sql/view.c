@@ -1,0 +1,178 @@
+#include "sql/view.h"
+
+enum { LOOKUPS_WITHOUT_INDEX = 2 };
+
+void view_init(struct view *view, const struct sql_table *spec, struct store *store) {
+    *view = (struct view){.spec = spec, .store = store};
+    for (const struct sql_column *column = spec->columns; column->name; column++) {
+        bool is_stored = column->stored != NOT_STORED && !column->key;
+        view->columns[view->column_count++] = (struct view_column){
+            .spec = column,
+            .store = store,
+            .stored = is_stored ? &store->tables[spec->table].columns[column->stored] : NULL,
+        };
+    }
+}
+
+void view_deinit(struct view *view) {
+    for (int i = 0; i < view->column_count; i++)
+        index_deinit(&view->columns[i].index);
+}
+
+uint32_t view_rows(const struct view *view) {
+    return view->spec->count ? view->spec->count(view->store)
+                             : view->store->tables[view->spec->table].rows;
+}
+
+double view_distinct_keys(const struct view *view, int column) {
+    const struct sql_column *spec = view->columns[column].spec;
+    double rows = MAX(view_rows(view), 1);
+    if (spec->type == SQL_ROW_ID)
+        return rows;
+    double most = MAX(rows / 2, 1); // so that an id is the better way in
+    if (spec->stored == NOT_STORED)
+        return most;
+    const struct column *stored = &view->store->tables[view->spec->table].columns[spec->stored];
+    return MIN((double)((uint64_t)stored->max - stored->min) + 1, most);
+}
+
+void view_result(const struct view_column *column, uint32_t row, sqlite3_context *context) {
+    const struct sql_column *spec = column->spec;
+    int64_t key = view_key(column, row);
+    if (spec->result)
+        spec->result(context, (struct sql_cell){column->store, row, key});
+    else if (key == 0 && (spec->type == SQL_REFERENCE || spec->type == SQL_NAME))
+        sqlite3_result_null(context);
+    else if (spec->type == SQL_NAME || spec->type == SQL_STRING)
+        result_text(context, catalog_text(column->store->catalog, key));
+    else
+        sqlite3_result_int64(context, key);
+}
+
+void scan_reset(struct scan *scan, struct view *view) {
+    scan->view = view;
+    scan->range_count = 0;
+    scan->is_empty = scan->is_listed = false;
+    scan->row = scan->block_end = 0;
+    scan->next = 1;
+    scan->last = view_rows(view);
+}
+
+static struct key_range *range_of(struct scan *scan, int column) {
+    for (int i = 0; i < scan->range_count; i++)
+        if (scan->ranges[i].column == &scan->view->columns[column])
+            return &scan->ranges[i];
+    return NULL;
+}
+
+void scan_narrow(struct scan *scan, int column, int64_t low, int64_t high) {
+    struct key_range *range = range_of(scan, column);
+    if (!range) {
+        range = &scan->ranges[scan->range_count++];
+        *range = (struct key_range){&scan->view->columns[column], low, high};
+    }
+    range->low = MAX(range->low, low);
+    range->high = MIN(range->high, high);
+    scan->is_empty |= range->low > range->high;
+    if (range->column->spec->type != SQL_ROW_ID)
+        return;
+    scan->next = MAX(scan->next, MIN(range->low, (int64_t)scan->last + 1));
+    scan->last = MIN(scan->last, MAX(range->high, 0));
+}
+
+static inline bool takes_row(const struct scan *scan, uint32_t row) {
+    for (const struct key_range *r = scan->ranges; r < scan->ranges + scan->range_count; r++) {
+        int64_t key = view_key(r->column, row);
+        if (key < r->low || key > r->high)
+            return false;
+    }
+    return !scan->view->spec->has_row || scan->view->spec->has_row(scan->view->store, row);
+}
+
+static bool may_take_block(const struct scan *scan, size_t number) {
+    for (const struct key_range *r = scan->ranges; r < scan->ranges + scan->range_count; r++) {
+        const struct block *block = r->column->stored ? &r->column->stored->blocks.at[number] : NULL;
+        if (block && (block->max < r->low || block->min > r->high))
+            return false;
+    }
+    return true;
+}
+
+static uint32_t next_in_order(struct scan *scan) {
+    while (scan->next <= scan->last) {
+        if (unlikely(scan->next >= scan->block_end)) {
+            scan->block_end = (scan->next / BLOCK_ROWS + 1) * BLOCK_ROWS;
+            if (!may_take_block(scan, scan->next / BLOCK_ROWS))
+                scan->next = scan->block_end;
+        } else if (takes_row(scan, scan->next++)) {
+            return scan->next - 1;
+        }
+    }
+    return 0;
+}
+
+static uint32_t next_listed(struct scan *scan) {
+    while (scan->listed.at < scan->listed.end)
+        if (takes_row(scan, *scan->listed.at++))
+            return scan->listed.at[-1];
+    return 0;
+}
+
+void scan_next(struct scan *scan) {
+    scan->row = scan->is_listed ? next_listed(scan) : next_in_order(scan);
+}
+
+static int64_t key_for_index(const void *column, uint32_t row) {
+    return view_key(column, row);
+}
+
+// A track's rows are in order of time already.
+static struct row_list narrow_by_time(struct scan *scan, const struct key_range *range,
+                                      struct row_list rows) {
+    const struct sql_table *spec = scan->view->spec;
+    const struct key_range *time = spec->ts ? range_of(scan, spec->ts) : NULL;
+    if (!time || range != range_of(scan, spec->track) || range->low != range->high)
+        return rows;
+    return (struct row_list){row_list_search(rows, row, view_key(time->column, row) < time->low),
+                             row_list_search(rows, row, view_key(time->column, row) <= time->high)};
+}
+
+static size_t rows_to_visit(const struct scan *scan) {
+    return scan->is_listed ? (size_t)(scan->listed.end - scan->listed.at)
+                           : scan->last + (size_t)1 - MIN(scan->next, scan->last + 1);
+}
+
+// Goes by the range's index from now on, if that leaves fewer rows to visit.
+static bool try_index(struct scan *scan, const struct key_range *range, struct error *err) {
+    struct view_column *column = range->column;
+    if (!column->index.rows) {
+        if (column->spec->type == SQL_ROW_ID || ++column->lookups <= LOOKUPS_WITHOUT_INDEX)
+            return true;
+        struct index_order order = {.key = key_for_index, .context = column};
+        if (!index_build(&column->index, order, view_rows(scan->view), err))
+            return false;
+    }
+    struct row_list rows = narrow_by_time(scan, range, index_find(&column->index, range->low, range->high));
+    if ((size_t)(rows.end - rows.at) < rows_to_visit(scan)) {
+        scan->listed = rows;
+        scan->is_listed = true;
+    }
+    return true;
+}
+
+bool scan_start(struct scan *scan, struct error *err) {
+    enum { FEW_ROWS = 16 };
+    if (scan->is_empty)
+        return true;
+    for (int i = 0; i < scan->range_count && rows_to_visit(scan) > FEW_ROWS; i++)
+        if (!try_index(scan, &scan->ranges[i], err))
+            return false;
+    scan_next(scan);
+    return true;
+}
+
+void scan_start_listed(struct scan *scan, struct row_list rows) {
+    scan->listed = rows;
+    scan->is_listed = true;
+    scan_next(scan);
+}

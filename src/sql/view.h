@@ -1,0 +1,61 @@
+// view.h: one SQL table over a store, and scans of the rows whose keys lie in given ranges.
+//
+// A scan may give rows that do not meet a condition, and SQLite checks them again. It never leaves
+// out one that does.
+#pragma once
+
+#include "sql/schema.h"
+
+struct view_column {
+    const struct sql_column *spec;
+    const struct store *store;
+    const struct column *stored; // if that holds its keys as they are
+    struct index index;
+    unsigned lookups; // one or two are quicker without an index
+};
+
+struct view {
+    const struct sql_table *spec;
+    struct store *store;
+    int column_count;
+    struct view_column columns[MAX_SQL_COLUMNS];
+};
+
+void view_init(struct view *view, const struct sql_table *spec, struct store *store);
+void view_deinit(struct view *view);
+uint32_t view_rows(const struct view *view);
+// An estimate, from 1 up.
+double view_distinct_keys(const struct view *view, int column);
+
+static inline int64_t view_key(const struct view_column *column, uint32_t row) {
+    return column->stored      ? column_get(column->stored, row)
+           : column->spec->key ? column->spec->key(column->store, row)
+                               : row;
+}
+
+void view_result(const struct view_column *column, uint32_t row, sqlite3_context *context);
+
+struct key_range {
+    struct view_column *column;
+    int64_t low, high; // inclusive
+};
+
+struct scan {
+    struct view *view;
+    uint32_t row; // 0 at the end
+
+    // The rest is private.
+    struct key_range ranges[MAX_SQL_COLUMNS];
+    int range_count;
+    bool is_empty, is_listed;
+    struct row_list listed;
+    uint32_t next, last, block_end;
+};
+
+void scan_reset(struct scan *scan, struct view *view);
+void scan_narrow(struct scan *scan, int column, int64_t low, int64_t high);
+// Goes to the first row.
+bool scan_start(struct scan *scan, struct error *err);
+// The same, through rows that the caller lists and keeps.
+void scan_start_listed(struct scan *scan, struct row_list rows);
+void scan_next(struct scan *scan);

@@ -1,0 +1,193 @@
+#include "stages/filter.h"
+
+enum fate {
+    FATE_DROPPED,
+    FATE_HELD, // began before the range, and is kept if it lasts into it
+    FATE_KEPT,
+};
+
+struct filtered_track {
+    VEC(uint8_t) open; // fates
+    struct batch held;
+    bool is_past_range;
+};
+
+enum verdict { VERDICT_UNKNOWN, VERDICT_NO, VERDICT_YES };
+
+struct filter {
+    struct reader reader;
+    struct reader *from;
+    struct catalog *catalog;
+    struct filter_options options;
+    bool by_name;
+    struct batch in;
+    VEC(struct filtered_track) tracks;
+    VEC(uint8_t) class_verdicts;
+    // What was held and has been let out, which the batch in hand borrows.
+    VEC(struct batch) released;
+};
+
+static bool takes_class(struct filter *f, uint32_t id) {
+    uint8_t *verdict = vec_slot(&f->class_verdicts, id);
+    const struct event_class *class = &f->catalog->classes.at[id];
+    if (unlikely(*verdict == VERDICT_UNKNOWN))
+        *verdict =
+            selection_takes_name(f->options.selection, f->catalog, class->name, class->category)
+                ? VERDICT_YES
+                : VERDICT_NO;
+    return *verdict == VERDICT_YES;
+}
+
+static bool takes_name(struct filter *f, const struct filtered_track *track,
+                       const struct event *event) {
+    if (!f->by_name)
+        return true;
+    bool in_kept_span = track->open.count && *vec_last(&track->open) != FATE_DROPPED;
+    switch (event->kind) {
+    case EVENT_FLOW:
+        return in_kept_span;
+    case EVENT_LOG:
+        return in_kept_span || takes_class(f, event->class);
+    case EVENT_COUNTER:
+        return takes_class(f, event->class) ||
+               selection_takes_name(f->options.selection, f->catalog,
+                                    f->catalog->tracks.at[event->track].name,
+                                    f->catalog->classes.at[event->class].category);
+    default:
+        return takes_class(f, event->class);
+    }
+}
+
+static bool takes_thread(const struct filter *f, const struct event *event) {
+    if (!selection_has_threads(f->options.selection))
+        return true;
+    uint32_t owner = f->catalog->tracks.at[event->track].thread;
+    uint32_t thread = owner ? owner : event->thread;
+    uint32_t process = catalog_track_process(f->catalog, event->track);
+    return selection_takes_thread(f->options.selection, f->catalog,
+                                  process ? process : f->catalog->threads.at[thread].process,
+                                  thread);
+}
+
+static bool in_range(const struct filter *f, const struct event *event) {
+    bool has_length = event->kind == EVENT_BEGIN && event->flags & EVENT_WAS_COMPLETE;
+    int64_t end = has_length ? add_clamped(event->ts, event->dur) : event->ts;
+    return event->flags & EVENT_TIMELESS || (end >= f->options.from && event->ts <= f->options.until);
+}
+
+static void release_held(struct filter *f, struct filtered_track *track, struct batch *out) {
+    vec_each (event, &track->held.events)
+        batch_borrow(out, event);
+    vec_each (fate, &track->open)
+        if (*fate == FATE_HELD)
+            *fate = FATE_KEPT;
+    *vec_add(&f->released) = track->held;
+    track->held = (struct batch){0};
+}
+
+static bool filter_begin(struct filter *f, struct filtered_track *track,
+                         const struct event *begin) {
+    enum fate fate = FATE_DROPPED;
+    if (takes_name(f, track, begin) && takes_thread(f, begin) && begin->ts <= f->options.until)
+        fate = begin->ts >= f->options.from || f->options.cuts_spans ? FATE_KEPT : FATE_HELD;
+    if (fate == FATE_HELD)
+        batch_copy(&track->held, begin);
+    *vec_add(&track->open) = fate;
+    return fate == FATE_KEPT && in_range(f, begin);
+}
+
+static bool filter_end(struct filter *f, struct filtered_track *track, const struct event *end) {
+    enum fate fate = track->open.at[--track->open.count];
+    if (fate == FATE_HELD)
+        batch_cancel(&track->held);
+    return fate == FATE_KEPT && (!f->options.cuts_spans || in_range(f, end));
+}
+
+// A stay on a CPU is like a span, which the next switch ends. One that is not wanted becomes idle.
+static bool filter_switch(struct filter *f, struct filtered_track *track, struct event *event) {
+    struct event outgoing = {.thread = event->outgoing};
+    if (f->by_name || track->is_past_range || !(takes_thread(f, event) || takes_thread(f, &outgoing)))
+        return false;
+    if (f->options.cuts_spans)
+        return in_range(f, event);
+    track->is_past_range = event->ts > f->options.until;
+    if (track->is_past_range || !takes_thread(f, event))
+        event->thread = event->priority = 0;
+    if (event->ts >= f->options.from)
+        return true;
+    batch_clear(&track->held);
+    batch_copy(&track->held, event);
+    return false;
+}
+
+static bool filter_event(struct filter *f, struct event *event, struct batch *out) {
+    struct filtered_track *track = vec_slot(&f->tracks, event->track);
+    if (track->held.events.count && event->ts >= f->options.from)
+        release_held(f, track, out);
+    switch (event->kind) {
+    case EVENT_BEGIN:
+        return filter_begin(f, track, event);
+    case EVENT_END:
+        return filter_end(f, track, event);
+    case EVENT_SWITCH:
+        return filter_switch(f, track, event);
+    default:
+        return in_range(f, event) && takes_name(f, track, event) && takes_thread(f, event);
+    }
+}
+
+static void forget_released(struct filter *f) {
+    vec_each (batch, &f->released)
+        batch_deinit(batch);
+    f->released.count = 0;
+}
+
+static bool filter_read(struct reader *reader, struct batch *out, struct error *err) {
+    struct filter *f = (struct filter *)reader;
+    forget_released(f);
+    do {
+        if (!reader_next(f->from, &f->in, err))
+            return false;
+        vec_each (event, &f->in.events)
+            if (filter_event(f, event, out))
+                batch_borrow(out, event);
+    } while (out->events.count == 0 && f->in.events.count);
+    // The last stay on a CPU has no end to let it out.
+    if (f->in.events.count == 0)
+        vec_each (track, &f->tracks)
+            if (track->held.events.count)
+                release_held(f, track, out);
+    return true;
+}
+
+static void filter_close(struct reader *reader) {
+    struct filter *f = (struct filter *)reader;
+    reader_close(&f->from);
+    forget_released(f);
+    vec_deinit(&f->released);
+    vec_each (track, &f->tracks) {
+        vec_deinit(&track->open);
+        batch_deinit(&track->held);
+    }
+    vec_deinit(&f->tracks);
+    vec_deinit(&f->class_verdicts);
+    batch_deinit(&f->in);
+    free(f);
+}
+
+struct reader *filter_open(struct reader *from, struct catalog *catalog,
+                           const struct filter_options *options) {
+    bool by_name = selection_has_names(options->selection) && !options->ignores_names;
+    if (!by_name && !selection_has_threads(options->selection) && options->from == INT64_MIN &&
+        options->until == INT64_MAX)
+        return from;
+    struct filter *f = NEW(struct filter);
+    *f = (struct filter){
+        .reader = {filter_read, filter_close},
+        .from = from,
+        .catalog = catalog,
+        .options = *options,
+        .by_name = by_name,
+    };
+    return &f->reader;
+}

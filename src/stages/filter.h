@@ -1,0 +1,21 @@
+// filter.h: keeps the events that a selection takes, in nested form (nest.h).
+//
+// A span goes or stays as a whole, by its begin's name and thread. Logs and flow events go with the
+// name of the span around them.
+#pragma once
+
+#include "model/stream.h"
+#include "stages/selection.h"
+
+struct filter_options {
+    const struct selection *selection;
+    int64_t from, until; // inclusive
+    // Cuts at the bounds, and does not keep whole the spans that cross them. Begins and ends then
+    // no longer pair, but no event is held back, so events that were in order stay so.
+    bool cuts_spans;
+    bool ignores_names;
+};
+
+// Owns `from`.
+struct reader *filter_open(struct reader *from, struct catalog *catalog,
+                           const struct filter_options *options);

@@ -1,0 +1,26 @@
+// inputs.h: the traces that a command names, read one after the other into one catalog.
+#pragma once
+
+#include "model/stream.h"
+
+struct listed_input {
+    char *path;
+    bool was_in_folder; // so it need not be a trace
+    struct input input;
+};
+
+// A zeroed list is empty.
+struct inputs {
+    VEC(struct listed_input) list;
+    // If set, it is called for each batch with the bytes read so far. `total` is 0 if unknown.
+    void (*on_progress)(uint64_t done, uint64_t total);
+    uint64_t total_size;
+};
+
+// Adds a file, "-", or all the files in and under a folder.
+bool inputs_add(struct inputs *inputs, const char *path, struct error *err);
+// Whether writing to `path` would replace one of them.
+bool inputs_include(const struct inputs *inputs, const char *path);
+// Each call reads them from the start. One that is unusable counts as damage, unless all are.
+struct reader *inputs_open(struct inputs *inputs, struct catalog *catalog, bool skip_args);
+void inputs_deinit(struct inputs *inputs);

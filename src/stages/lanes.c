@@ -1,0 +1,53 @@
+#include "stages/lanes.h"
+
+struct free_lane {
+    uint32_t next;
+    // An instant that follows another at the same time is its child, so it must be of its key.
+    bool ends_in_instant;
+    int64_t since;
+};
+
+uint32_t lanes_find(const struct lanes *lanes, const struct event *event) {
+    return map_get(&lanes->taken, event->track, event->key);
+}
+
+// What the scope leaves open, the first event decides.
+static struct track lane_for(const struct catalog *catalog, const struct event *event) {
+    struct track lane = catalog->tracks.at[event->track];
+    lane.kind = TRACK_SLICES;
+    if (!lane.name)
+        lane.name = catalog->classes.at[event->class].name;
+    if (!lane.process)
+        lane.process = catalog->threads.at[event->thread].process;
+    return lane;
+}
+
+uint32_t lanes_take(struct lanes *lanes, const struct event *event) {
+    struct track wanted = lane_for(lanes->catalog, event);
+    uint64_t group = pack_pair(wanted.name, wanted.process);
+    uint32_t lane = map_get(&lanes->first_free, group, wanted.parent);
+    const struct free_lane *state = vec_slot(&lanes->free, lane);
+    if (lane && !(state->ends_in_instant && state->since == event->ts)) {
+        map_put(&lanes->first_free, group, wanted.parent, state->next);
+    } else {
+        lane = lanes->catalog->tracks.count;
+        *vec_add(&lanes->catalog->tracks) = wanted;
+    }
+    map_put(&lanes->taken, event->track, event->key, lane);
+    return lane;
+}
+
+void lanes_release(struct lanes *lanes, const struct event *event, uint32_t lane) {
+    const struct track *track = &lanes->catalog->tracks.at[lane];
+    uint64_t group = pack_pair(track->name, track->process);
+    *vec_slot(&lanes->free, lane) = (struct free_lane){
+        map_get(&lanes->first_free, group, track->parent), event->kind == EVENT_INSTANT, event->ts};
+    map_put(&lanes->first_free, group, track->parent, lane);
+    map_put(&lanes->taken, event->track, event->key, 0);
+}
+
+void lanes_deinit(struct lanes *lanes) {
+    map_deinit(&lanes->taken);
+    map_deinit(&lanes->first_free);
+    vec_deinit(&lanes->free);
+}

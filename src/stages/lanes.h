@@ -1,0 +1,22 @@
+// lanes.h: tracks for async slices.
+//
+// A key has a lane to itself from its first begin to its last end. Then the lane is free for the
+// next key of that name and process, so there are only as many as were open at once.
+#pragma once
+
+#include "model/catalog.h"
+#include "model/event.h"
+
+// Zeroed but for its catalog, it is ready.
+struct lanes {
+    struct catalog *catalog;
+    struct map taken; // by scope and key
+    struct map first_free; // by name, process and parent track
+    VEC(struct free_lane) free; // by lane
+};
+
+// These take an event with EVENT_KEYED. The first gives 0 if its key has no lane.
+uint32_t lanes_find(const struct lanes *lanes, const struct event *event);
+uint32_t lanes_take(struct lanes *lanes, const struct event *event);
+void lanes_release(struct lanes *lanes, const struct event *event, uint32_t lane);
+void lanes_deinit(struct lanes *lanes);

@@ -1,0 +1,302 @@
+#include "stages/nest.h"
+
+#include "stages/lanes.h"
+#include "stages/overlaps.h"
+#include "stages/sorter.h"
+#include "stages/ties.h"
+
+static const struct anomaly STRAY_ENDS = {"stray_ends", SEVERITY_INFO,
+                                          "ends with no begin in the trace"};
+static const struct anomaly UNFINISHED = {"unfinished_spans", SEVERITY_INFO,
+                                          "spans with no end in the trace"};
+static const struct anomaly OVERLAPS = {
+    "overlapping_slices", SEVERITY_INFO,
+    "slices that overlap others without nesting, and are on further tracks"};
+
+struct open_span {
+    int64_t limit; // the end of the innermost complete event at or around it
+    uint32_t class, thread;
+    bool is_complete;
+};
+
+struct nest_track {
+    int64_t last_ts;
+    VEC(struct open_span) open;
+    bool is_used;
+    uint32_t next_further; // in the ring of the further tracks of one track
+};
+
+enum phase { PHASE_READING, PHASE_REPLAYING, PHASE_CLOSING };
+
+struct nester {
+    struct reader reader;
+    struct reader *from;
+    struct catalog *catalog;
+    enum nest_order order;
+    bool *must_sort;
+    enum phase phase;
+    VEC(struct nest_track) tracks;
+    int64_t last_ts;
+
+    struct sorter sorter;
+    struct batch sorted;
+    bool has_begins, has_completes;
+    struct overlap_survey survey;
+    uint64_t completes;
+    struct lanes lanes;
+    size_t closed_tracks;
+};
+
+static void push(struct nest_track *track, const struct event *begin, int64_t limit) {
+    *vec_add(&track->open) =
+        (struct open_span){limit, begin->class, begin->thread, begin->flags & EVENT_WAS_COMPLETE};
+}
+
+static int64_t limit_of(const struct nest_track *track) {
+    return track->open.count ? vec_last(&track->open)->limit : INT64_MAX;
+}
+
+static ALWAYS_INLINE void pair(struct nester *n, struct nest_track *track, struct event *event) {
+    if (event->kind == EVENT_BEGIN) {
+        push(track, event, limit_of(track));
+    } else if (event->kind != EVENT_END) {
+        return;
+    } else if (likely(track->open.count && !vec_last(&track->open)->is_complete)) {
+        event->class = track->open.at[--track->open.count].class;
+        if (unlikely(event->flags & EVENT_UNFINISHED))
+            journal_count(&n->catalog->journal, &UNFINISHED, 1);
+    } else {
+        event->kind = EVENT_STRAY_END;
+        journal_count(&n->catalog->journal, &STRAY_ENDS, 1);
+    }
+}
+
+// Reading.
+
+// Several threads write these to one track, each in an order of its own.
+static bool needs_sorting(const struct event *event) {
+    return event->flags & EVENT_KEYED || event->kind == EVENT_COUNTER;
+}
+
+// Pairs the events where they are; false if they are not in order.
+static bool nest_as_filed(struct nester *n, struct batch *batch) {
+    (void)vec_slot(&n->tracks, n->catalog->tracks.count);
+    struct event *kept = batch->events.at;
+    vec_each (event, &batch->events) {
+        if (unlikely(needs_sorting(event))) {
+            sorter_add(&n->sorter, event);
+            continue;
+        }
+        struct nest_track *track = &n->tracks.at[event->track];
+        if (unlikely(event->ts < track->last_ts && track->is_used && event->track) ||
+            unlikely(event->kind == EVENT_COMPLETE))
+            return false;
+        track->last_ts = event->ts;
+        track->is_used = true;
+        pair(n, track, event);
+        if (unlikely(kept != event))
+            *kept = *event;
+        kept++;
+    }
+    batch->events.count = kept - batch->events.at;
+    return true;
+}
+
+static void add_to_sorter(struct nester *n, struct batch *batch) {
+    vec_each (event, &batch->events) {
+        n->has_begins |= event->kind == EVENT_BEGIN && !(event->flags & EVENT_KEYED);
+        n->has_completes |= event->kind == EVENT_COMPLETE;
+        sorter_add(&n->sorter, event);
+    }
+    batch->events.count = 0;
+}
+
+static bool next_sorted(struct nester *n, struct error *err) {
+    batch_clear(&n->sorted);
+    if (!sorter_next(&n->sorter, &n->sorted, err))
+        return false;
+    if (n->has_completes)
+        order_ties(&n->sorted);
+    return true;
+}
+
+static bool survey_overlaps(struct nester *n, struct error *err) {
+    sorter_rewind(&n->sorter);
+    do {
+        if (!next_sorted(n, err))
+            return false;
+        vec_each (event, &n->sorted.events)
+            overlap_survey_add(&n->survey, event);
+    } while (n->sorted.events.count);
+    overlap_survey_finish(&n->survey);
+    return true;
+}
+
+static bool end_reading(struct nester *n, struct error *err) {
+    vec_each (track, &n->tracks)
+        if (track->is_used)
+            n->last_ts = MAX(n->last_ts, track->last_ts);
+    if (n->has_begins && n->has_completes && !survey_overlaps(n, err))
+        return false;
+    sorter_rewind(&n->sorter);
+    n->phase = PHASE_REPLAYING;
+    return true;
+}
+
+static bool read_input(struct nester *n, struct batch *out, struct error *err) {
+    if (!reader_next(n->from, out, err))
+        return false;
+    if (out->events.count == 0)
+        return end_reading(n, err);
+    if (n->order == NEST_SORTED)
+        add_to_sorter(n, out);
+    else
+        *n->must_sort = !nest_as_filed(n, out);
+    return !*n->must_sort;
+}
+
+// Replaying what was sorted.
+
+static void add_end(struct nester *n, uint32_t id, struct batch *out) {
+    struct nest_track *track = &n->tracks.at[id];
+    const struct open_span *span = &track->open.at[--track->open.count];
+    struct event *end = batch_start(out, EVENT_END, span->is_complete ? span->limit : n->last_ts);
+    end->flags = span->is_complete ? EVENT_WAS_COMPLETE : EVENT_UNFINISHED;
+    end->class = span->class;
+    end->thread = span->thread;
+    end->track = id;
+}
+
+// Ends the complete events that are over, and gives the track.
+static struct nest_track *advance(struct nester *n, uint32_t id, int64_t now, struct batch *out) {
+    struct nest_track *track = vec_slot(&n->tracks, id);
+    while (track->open.count && vec_last(&track->open)->is_complete && limit_of(track) <= now)
+        add_end(n, id, out);
+    return track;
+}
+
+// Looks at only some of the further tracks, in turn, so that many of them cost no more than few.
+static uint32_t further_track(struct nester *n, const struct event *event, int64_t end,
+                              struct batch *out) {
+    enum { TRIES = 32 };
+    uint32_t first = n->tracks.at[event->track].next_further, last = first;
+    for (uint32_t id = first, tries = 0; id && tries < TRIES; tries++) {
+        if (end <= limit_of(advance(n, id, event->ts, out)))
+            return id;
+        last = id;
+        id = n->tracks.at[id].next_further;
+        if (id == first)
+            break;
+    }
+    uint32_t added = n->catalog->tracks.count;
+    struct track like = n->catalog->tracks.at[event->track];
+    *vec_add(&n->catalog->tracks) = like;
+    uint32_t after = last ? n->tracks.at[last].next_further : added;
+    vec_slot(&n->tracks, added)->next_further = after;
+    if (last)
+        n->tracks.at[last].next_further = added;
+    n->tracks.at[event->track].next_further = after;
+    return added;
+}
+
+static void place_complete(struct nester *n, struct event *event, struct batch *out) {
+    bool is_misfit = overlap_survey_is_misfit(&n->survey, n->completes++);
+    int64_t end = add_clamped(event->ts, event->dur);
+    n->last_ts = MAX(n->last_ts, end);
+    event->flags |= EVENT_WAS_COMPLETE;
+    event->kind = event->dur ? EVENT_BEGIN : EVENT_INSTANT;
+    if (!event->dur)
+        return;
+    if (is_misfit || end > limit_of(&n->tracks.at[event->track])) {
+        journal_count(&n->catalog->journal, &OVERLAPS, 1);
+        event->track = further_track(n, event, end, out);
+    }
+    push(&n->tracks.at[event->track], event, end);
+}
+
+static void place_keyed(struct nester *n, struct event *event) {
+    uint32_t lane = lanes_find(&n->lanes, event);
+    if (!lane && event->kind != EVENT_END)
+        lane = lanes_take(&n->lanes, event);
+    struct nest_track *track = vec_slot(&n->tracks, lane);
+    pair(n, track, event);
+    if (lane && track->open.count == 0)
+        lanes_release(&n->lanes, event, lane);
+    event->track = lane;
+    event->key = 0;
+    event->flags &= ~EVENT_KEYED;
+}
+
+static void place(struct nester *n, struct event *event, struct batch *out) {
+    n->last_ts = MAX(n->last_ts, event->ts);
+    if (event->flags & EVENT_KEYED)
+        return place_keyed(n, event);
+    struct nest_track *track = advance(n, event->track, event->ts, out);
+    if (event->kind == EVENT_COMPLETE)
+        place_complete(n, event, out);
+    else
+        pair(n, track, event);
+}
+
+static bool replay(struct nester *n, struct batch *out, struct error *err) {
+    if (!next_sorted(n, err))
+        return false;
+    if (n->sorted.events.count == 0)
+        n->phase = PHASE_CLOSING;
+    vec_each (event, &n->sorted.events) {
+        place(n, event, out);
+        batch_borrow(out, event);
+    }
+    return true;
+}
+
+static void close_tracks(struct nester *n, struct batch *out) {
+    while (n->closed_tracks < n->tracks.count && !batch_is_full(out)) {
+        const struct nest_track *track = &n->tracks.at[n->closed_tracks];
+        if (track->open.count == 0) {
+            n->closed_tracks++;
+            continue;
+        }
+        journal_count(&n->catalog->journal, &UNFINISHED, !vec_last(&track->open)->is_complete);
+        add_end(n, n->closed_tracks, out);
+    }
+}
+
+static bool nest_read(struct reader *reader, struct batch *out, struct error *err) {
+    struct nester *n = (struct nester *)reader;
+    while (out->events.count == 0 && n->phase != PHASE_CLOSING)
+        if (!(n->phase == PHASE_READING ? read_input : replay)(n, out, err))
+            return false;
+    if (n->phase == PHASE_CLOSING)
+        close_tracks(n, out);
+    return true;
+}
+
+static void nest_close(struct reader *reader) {
+    struct nester *n = (struct nester *)reader;
+    reader_close(&n->from);
+    vec_each (track, &n->tracks)
+        vec_deinit(&track->open);
+    vec_deinit(&n->tracks);
+    sorter_deinit(&n->sorter);
+    batch_deinit(&n->sorted);
+    overlap_survey_deinit(&n->survey);
+    lanes_deinit(&n->lanes);
+    free(n);
+}
+
+struct reader *nest_open(struct reader *from, struct catalog *catalog, enum nest_order order,
+                         bool *must_sort) {
+    struct nester *n = NEW(struct nester);
+    *n = (struct nester){
+        .reader = {nest_read, nest_close},
+        .from = from,
+        .catalog = catalog,
+        .order = order,
+        .must_sort = must_sort,
+        .last_ts = INT64_MIN,
+        .lanes = {.catalog = catalog},
+    };
+    *must_sort = false;
+    return &n->reader;
+}

@@ -1,0 +1,68 @@
+#include "stages/pipeline.h"
+
+#include "stages/filter.h"
+#include "stages/nest.h"
+
+static struct reader *start_over(struct pipeline *p, bool skip_args) {
+    catalog_deinit(&p->catalog);
+    catalog_init(&p->catalog);
+    return inputs_open(&p->inputs, &p->catalog, skip_args);
+}
+
+static bool find_time_range(struct pipeline *p, struct time_range *range, struct error *err) {
+    SCOPED(reader_close) struct reader *events = start_over(p, true);
+    SCOPED(batch_deinit) struct batch batch = {0};
+    while (reader_next(events, &batch, err) && batch.events.count)
+        vec_each (event, &batch.events)
+            time_range_include(range, event);
+    return !err->failed;
+}
+
+static bool is_relative(struct time_bound bound) {
+    return bound.kind == BOUND_AFTER_START || bound.kind == BOUND_BEFORE_END;
+}
+
+static int64_t resolve(struct time_bound bound, struct time_range trace, int64_t otherwise) {
+    switch (bound.kind) {
+    case BOUND_ABSOLUTE:
+        return bound.ns;
+    case BOUND_AFTER_START:
+        return add_clamped(trace.start, bound.ns);
+    case BOUND_BEFORE_END:
+        return subtract_clamped(trace.end, bound.ns);
+    default:
+        return otherwise;
+    }
+}
+
+static bool attempt(struct pipeline *p, const struct consumer *consumer,
+                    const struct filter_options *filter, bool *must_sort, struct error *err) {
+    SCOPED(reader_close) struct reader *events = start_over(p, consumer->skip_args);
+    events = nest_open(events, &p->catalog, *must_sort ? NEST_SORTED : NEST_AS_FILED, must_sort);
+    events = filter_open(events, &p->catalog, filter);
+    return consumer->run(events, &p->catalog, consumer->context, err);
+}
+
+bool pipeline_run(struct pipeline *p, const struct consumer *consumer, struct error *err) {
+    const struct selection *selection = &p->selection;
+    struct time_range trace = NO_TIME_RANGE;
+    if ((is_relative(selection->from) || is_relative(selection->until)) &&
+        !find_time_range(p, &trace, err))
+        return false;
+    struct filter_options filter = {
+        .selection = selection,
+        .from = resolve(selection->from, trace, INT64_MIN),
+        .until = resolve(selection->until, trace, INT64_MAX),
+        .cuts_spans = consumer->cuts_spans,
+        .ignores_names = consumer->ignores_names,
+    };
+    bool must_sort = consumer->needs_time_order;
+    return attempt(p, consumer, &filter, &must_sort, err) ||
+           (must_sort && attempt(p, consumer, &filter, &must_sort, err));
+}
+
+void pipeline_deinit(struct pipeline *p) {
+    inputs_deinit(&p->inputs);
+    selection_deinit(&p->selection);
+    catalog_deinit(&p->catalog);
+}

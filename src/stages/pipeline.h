@@ -1,0 +1,25 @@
+// pipeline.h: from the traces that a command names to the events that it works on.
+#pragma once
+
+#include "stages/inputs.h"
+#include "stages/selection.h"
+
+// A zeroed pipeline has no inputs and selects everything.
+struct pipeline {
+    struct inputs inputs;
+    struct selection selection;
+    struct catalog catalog; // of the last run
+};
+
+struct consumer {
+    // Reads all the events, in nested form (nest.h). If they turn out to need sorting, reading
+    // fails, and this is called again with a new catalog. So it leaves nothing behind on failure.
+    bool (*run)(struct reader *events, struct catalog *catalog, void *context, struct error *err);
+    void *context;
+    bool needs_time_order; // also for one that cannot take back what it has done
+    bool skip_args;
+    bool cuts_spans, ignores_names; // see filter.h
+};
+
+bool pipeline_run(struct pipeline *pipeline, const struct consumer *consumer, struct error *err);
+void pipeline_deinit(struct pipeline *pipeline);

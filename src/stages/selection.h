@@ -1,0 +1,39 @@
+// selection.h: what --from, --until, --name, --category, --pid and --tid ask for.
+#pragma once
+
+#include "model/catalog.h"
+
+struct time_bound {
+    enum { BOUND_NONE, BOUND_ABSOLUTE, BOUND_AFTER_START, BOUND_BEFORE_END } kind;
+    int64_t ns;
+};
+
+typedef VEC(char *) pattern_list; // globs
+typedef VEC(int64_t) number_list;
+
+// An empty list takes everything, so a zeroed selection does too.
+struct selection {
+    struct time_bound from, until;
+    pattern_list names, categories;
+    number_list pids, tids;
+};
+
+// Takes nanoseconds, or a decimal number with a unit from ns to h.
+bool parse_duration(const char *text, int64_t *ns);
+// Takes a time as the trace has it, or +DURATION after its start, or -DURATION before its end.
+bool parse_time_bound(const char *text, struct time_bound *bound);
+
+static inline bool selection_has_names(const struct selection *s) {
+    return s->names.count || s->categories.count;
+}
+
+static inline bool selection_has_threads(const struct selection *s) {
+    return s->pids.count || s->tids.count;
+}
+
+bool selection_takes_name(const struct selection *s, const struct catalog *catalog, uint32_t name,
+                          uint32_t category);
+// Either may be 0, for an event that has none.
+bool selection_takes_thread(const struct selection *s, const struct catalog *catalog,
+                            uint32_t process, uint32_t thread);
+void selection_deinit(struct selection *s);

@@ -1,0 +1,83 @@
+#include "store/flows.h"
+
+#include "store/store.h"
+
+void flow_steps_add(struct flow_steps *steps, const struct event *flow, struct flow_anchor anchor) {
+    batch_clear(&steps->scratch);
+    struct event *step = batch_start(&steps->scratch, EVENT_FLOW, flow->ts);
+    step->subtype = flow->subtype;
+    step->key = flow->key;
+    memcpy(batch_add_detail(&steps->scratch, FIELD_DATA, sizeof anchor), &anchor, sizeof anchor);
+    sorter_add(&steps->sorter, step);
+}
+
+// Flow ids are shared by all processes, but if two have one id open, each keeps its own.
+struct open_flows {
+    VEC(struct open_flow {
+        struct flow_anchor last;
+        uint32_t next; // with this id in another process, or among the free ones
+    }) flows;
+    struct map first; // by id
+    uint32_t first_free;
+};
+
+// The flow of the process, or else with `any` the newest of another. Takes it off its id's list.
+static uint32_t take_flow(struct open_flows *open, uint64_t id, uint32_t process, bool any) {
+    uint32_t first = map_get(&open->first, id, 0), *link = &first;
+    while (*link && open->flows.at[*link].last.process != process)
+        link = &open->flows.at[*link].next;
+    if (!*link && any)
+        link = &first;
+    uint32_t taken = *link;
+    if (taken) {
+        *link = open->flows.at[taken].next;
+        map_put(&open->first, id, 0, first);
+        open->flows.at[taken].next = open->first_free;
+        open->first_free = taken;
+    }
+    return taken;
+}
+
+static void put_flow(struct open_flows *open, uint64_t id, struct flow_anchor last) {
+    uint32_t place = open->first_free ? open->first_free : MAX(open->flows.count, 1);
+    struct open_flow *flow = vec_slot(&open->flows, place);
+    open->first_free = flow->next;
+    *flow = (struct open_flow){last, map_get(&open->first, id, 0)};
+    map_put(&open->first, id, 0, place);
+}
+
+static void add_arrow(struct table *arrows, struct flow_anchor from, struct flow_anchor to) {
+    bool is_backward = to.slice_start < from.slice_start;
+    table_add_row(arrows);
+    table_put(arrows, FLOW_OUT, is_backward ? to.slice : from.slice);
+    table_put(arrows, FLOW_IN, is_backward ? from.slice : to.slice);
+}
+
+static void join(struct open_flows *open, const struct event *step, struct table *arrows) {
+    struct flow_anchor anchor;
+    memcpy(&anchor, step->details->data, sizeof anchor);
+    bool begins = step->subtype == FLOW_BEGIN;
+    uint32_t flow = take_flow(open, step->key, anchor.process, !begins);
+    if (flow && !begins)
+        add_arrow(arrows, open->flows.at[flow].last, anchor);
+    if (step->subtype != FLOW_END)
+        put_flow(open, step->key, anchor);
+}
+
+bool flow_steps_join(struct flow_steps *steps, struct table *arrows, struct error *err) {
+    struct open_flows open = {0};
+    struct batch *batch = &steps->scratch;
+    sorter_rewind(&steps->sorter);
+    for (batch_clear(batch); sorter_next(&steps->sorter, batch, err) && batch->events.count;
+         batch_clear(batch))
+        vec_each (step, &batch->events)
+            join(&open, step, arrows);
+    vec_deinit(&open.flows);
+    map_deinit(&open.first);
+    return !err->failed;
+}
+
+void flow_steps_deinit(struct flow_steps *steps) {
+    sorter_deinit(&steps->sorter);
+    batch_deinit(&steps->scratch);
+}

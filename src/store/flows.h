@@ -1,0 +1,21 @@
+// flows.h: turns flow events, each bound to a slice already, into arrows between slices.
+#pragma once
+
+#include "stages/sorter.h"
+#include "store/table.h"
+
+// The steps of one flow are on many tracks, so they are joined only when all are known. A zeroed
+// list is empty.
+struct flow_steps {
+    struct sorter sorter;
+    struct batch scratch;
+};
+
+struct flow_anchor {
+    int64_t slice_start;
+    uint32_t slice, process;
+};
+
+void flow_steps_add(struct flow_steps *steps, const struct event *flow, struct flow_anchor anchor);
+bool flow_steps_join(struct flow_steps *steps, struct table *arrows, struct error *err);
+void flow_steps_deinit(struct flow_steps *steps);

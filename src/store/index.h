@@ -1,0 +1,49 @@
+// index.h: a table's rows in order of a key, for finding those with a key or in a range of keys.
+//
+// The range of the keys is cut into equal buckets, about one for each row, so a lookup is one step
+// where the keys are spread evenly and a binary search where they are not.
+#pragma once
+
+#include "base/spool.h"
+
+struct index_order {
+    int64_t (*key)(const void *context, uint32_t row);
+    // Orders rows of equal key, which otherwise stay in their own order. May be NULL.
+    int (*break_tie)(const void *context, uint32_t a, uint32_t b);
+    const void *context;
+};
+
+// A zeroed index has not been built.
+struct index {
+    struct index_order order;
+    struct scratch memory;
+    uint32_t *starts, *rows;
+    int64_t min, max;
+    unsigned shift;
+};
+
+struct row_list {
+    const uint32_t *at, *end;
+};
+
+// Of the rows from 1 to `row_count`.
+bool index_build(struct index *index, struct index_order order, uint32_t row_count,
+                 struct error *err);
+// Both bounds are inclusive.
+struct row_list index_find(const struct index *index, int64_t low, int64_t high);
+void index_deinit(struct index *index);
+
+// The first row of the list for which `is_before`, an expression of `row`, is false. All those for
+// which it is true must come first.
+#define row_list_search(list, row, is_before)                                                      \
+    ({                                                                                             \
+        struct row_list rest_ = (list);                                                            \
+        while (rest_.at < rest_.end) {                                                             \
+            const uint32_t *middle_ = rest_.at + (rest_.end - rest_.at) / 2, row = *middle_;       \
+            if (is_before)                                                                         \
+                rest_.at = middle_ + 1;                                                            \
+            else                                                                                   \
+                rest_.end = middle_;                                                               \
+        }                                                                                          \
+        rest_.at;                                                                                  \
+    })

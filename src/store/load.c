@@ -1,0 +1,299 @@
+// Fills the store from events in nested form.
+#include "model/flatten.h"
+#include "store/flows.h"
+#include "store/store.h"
+
+static const struct anomaly UNBOUND_FLOWS = {"flows_without_slice", SEVERITY_INFO,
+                                             "flow events with no slice to bind to"};
+
+struct open_slice {
+    int64_t ts;
+    uint32_t row, details_size;
+    unsigned flags; // slice_flags
+};
+
+struct loaded_track {
+    VEC(struct open_slice) open;
+    struct buffer details; // of the open slices, whose ends may add to their arguments
+    // The last row, if it is an instant, or a stay on a CPU.
+    uint32_t last_row, last_depth;
+    int64_t last_ts;
+};
+
+struct loader {
+    struct store *store;
+    struct table *slices;
+    VEC(struct loaded_track) tracks;
+    struct flattener flattener;
+    struct flow_steps flows;
+};
+
+static int64_t add_text(struct store *store, struct text text) {
+    uint32_t size = htole32(text.size);
+    uint64_t offset = spool_append(&store->texts, &size, sizeof size);
+    spool_append(&store->texts, text.at, text.size);
+    return (int64_t)offset;
+}
+
+static void put_id(struct table *table, unsigned column, struct trace_id id) {
+    table_put(table, column, (int64_t)id.low);
+    if (id.high)
+        table_put(table, column + 1, (int64_t)id.high);
+}
+
+// Stores what the flattener has as the arguments of a slice.
+static void set_args(struct loader *l, uint32_t slice) {
+    struct table *args = &l->store->tables[TABLE_ARGS];
+    uint32_t set = args->rows + 1;
+    vec_each (leaf, &l->flattener.leaves) {
+        table_add_row(args);
+        table_put(args, ARG_SET, set);
+        table_put(args, ARG_KEY, leaf->key);
+        table_put(args, ARG_TYPE, leaf->type);
+        if (leaf->type == TYPE_STRING || leaf->type == TYPE_BYTES)
+            table_put(args, ARG_VALUE, add_text(l->store, detail_text(leaf->detail)));
+        else if (leaf->detail->size)
+            table_put(args, ARG_VALUE, leaf->detail->data->integer);
+    }
+    if (l->flattener.leaves.count)
+        table_set(l->slices, SLICE_ARG_SET, slice, set);
+}
+
+// Gives the slice_flags that the event adds.
+static inline unsigned set_result(struct loader *l, uint32_t row, const struct event *event) {
+    if (!(event->flags & EVENT_HAS_RESULT))
+        return 0;
+    int64_t result = event_result(event);
+    if (result)
+        table_set(l->slices, SLICE_RESULT, row, result);
+    return SLICE_HAS_RESULT;
+}
+
+static inline struct open_slice add_slice(struct loader *l, const struct event *event,
+                                          uint32_t parent, uint32_t depth) {
+    struct table *slices = l->slices;
+    struct open_slice slice = {.ts = event->ts, .row = table_add_row(slices)};
+    table_put(slices, SLICE_TS, event->ts);
+    table_put(slices, SLICE_TRACK, event->track);
+    table_put(slices, SLICE_CLASS, event->class);
+    table_put(slices, SLICE_DEPTH, depth);
+    table_put(slices, SLICE_PARENT, parent);
+    const struct span_ids *ids = event_ids(event);
+    if (ids) {
+        put_id(slices, SLICE_ID, ids->id);
+        put_id(slices, SLICE_PARENT_ID, ids->parent);
+        put_id(slices, SLICE_ROOT_ID, ids->root);
+    }
+    slice.flags = (ids ? SLICE_HAS_IDS : 0) | set_result(l, slice.row, event);
+    return slice;
+}
+
+static uint32_t innermost(const struct loaded_track *track) {
+    return track->open.count ? vec_last(&track->open)->row : 0;
+}
+
+static void load_begin(struct loader *l, struct loaded_track *track, const struct event *begin) {
+    struct open_slice slice = add_slice(l, begin, innermost(track), track->open.count);
+    const struct detail *args = event_ids(begin) ? detail_next(begin->details) : begin->details;
+    slice.details_size = begin->details_size - ((uintptr_t)args - (uintptr_t)begin->details);
+    buffer_add(&track->details, args, slice.details_size);
+    *vec_add(&track->open) = slice;
+    track->last_row = 0;
+}
+
+static void load_end(struct loader *l, struct loaded_track *track, const struct event *end) {
+    const struct open_slice *slice = &track->open.at[--track->open.count];
+    table_set(l->slices, SLICE_DUR, slice->row,
+              end->flags & EVENT_UNFINISHED ? -1 : subtract_clamped(end->ts, slice->ts));
+    unsigned flags = slice->flags | set_result(l, slice->row, end);
+    if (flags)
+        table_set(l->slices, SLICE_HAS, slice->row, flags);
+    track->last_row = 0;
+    if (slice->details_size == 0 && end->details_size == 0)
+        return;
+    flattener_start(&l->flattener);
+    track->details.count -= slice->details_size;
+    if (slice->details_size)
+        flattener_add(&l->flattener, (const struct detail *)(track->details.at + track->details.count),
+                      slice->details_size);
+    if (end->details_size)
+        flattener_add(&l->flattener, end->details, end->details_size);
+    set_args(l, slice->row);
+}
+
+// As in Perfetto, an instant is the child of one that came just before it at the same time.
+static bool follows_instant(const struct loaded_track *track, const struct event *event) {
+    return track->last_row && track->last_ts == event->ts && !(event->flags & EVENT_TIMELESS);
+}
+
+static void load_instant(struct loader *l, struct loaded_track *track, const struct event *event) {
+    bool is_inner = follows_instant(track, event);
+    uint32_t depth = is_inner ? track->last_depth + 1 : track->open.count;
+    struct open_slice slice = add_slice(l, event, is_inner ? track->last_row : innermost(track), depth);
+    if (slice.flags)
+        table_put(l->slices, SLICE_HAS, slice.flags);
+    flattener_start(&l->flattener);
+    flattener_add(&l->flattener, event->details, event->details_size);
+    set_args(l, slice.row);
+    track->last_row = slice.row;
+    track->last_depth = depth;
+    track->last_ts = event->ts;
+}
+
+static void load_flow(struct loader *l, const struct loaded_track *track, const struct event *flow) {
+    struct catalog *catalog = l->store->catalog;
+    struct flow_anchor anchor = {flow->ts, track->last_row, catalog->threads.at[flow->thread].process};
+    if (!follows_instant(track, flow)) {
+        anchor.slice = innermost(track);
+        anchor.slice_start = anchor.slice ? vec_last(&track->open)->ts : 0;
+    }
+    if (anchor.slice)
+        flow_steps_add(&l->flows, flow, anchor);
+    else
+        journal_count(&catalog->journal, &UNBOUND_FLOWS, 1);
+}
+
+static void load_counter(struct table *counters, const struct event *event) {
+    table_add_row(counters);
+    table_put(counters, COUNTER_TS, event->ts);
+    table_put(counters, COUNTER_TRACK, event->track);
+    table_put(counters, COUNTER_VALUE, (int64_t)bits_of_real(event->value));
+}
+
+static void load_log(struct store *store, const struct loaded_track *track,
+                     const struct event *event) {
+    struct table *logs = &store->tables[TABLE_LOGS];
+    table_add_row(logs);
+    table_put(logs, LOG_TS, event->ts);
+    table_put(logs, LOG_THREAD, event->thread);
+    table_put(logs, LOG_SEVERITY, event->subtype);
+    table_put(logs, LOG_TEXT, add_text(store, event_text(event, FIELD_MESSAGE)));
+    const struct span_ids *ids = event_ids(event);
+    if (!ids || trace_id_is_set(ids->parent))
+        table_put(logs, LOG_AROUND, innermost(track));
+    if (ids)
+        put_id(logs, LOG_SPAN_ID, ids->parent);
+}
+
+static void load_switch(struct table *sched, struct loaded_track *cpu, const struct event *event) {
+    if (cpu->last_row) {
+        table_set(sched, SCHED_DUR, cpu->last_row, subtract_clamped(event->ts, cpu->last_ts));
+        table_set(sched, SCHED_END_STATE, cpu->last_row, event->subtype);
+    }
+    cpu->last_row = event->thread ? table_add_row(sched) : 0;
+    cpu->last_ts = event->ts;
+    if (!cpu->last_row)
+        return;
+    table_put(sched, SCHED_TS, event->ts);
+    table_put(sched, SCHED_DUR, -1);
+    table_put(sched, SCHED_CPU, event->cpu);
+    table_put(sched, SCHED_THREAD, event->thread);
+    table_put(sched, SCHED_PRIORITY, event->priority);
+}
+
+static void load_sample(struct table *samples, const struct event *event) {
+    table_add_row(samples);
+    table_put(samples, SAMPLE_TS, event->ts);
+    table_put(samples, SAMPLE_THREAD, event->thread);
+    table_put(samples, SAMPLE_CPU, event->cpu);
+    table_put(samples, SAMPLE_MODE, event->subtype);
+    table_put(samples, SAMPLE_STACK, event->stack);
+}
+
+static NOINLINE void load_other(struct loader *l, struct loaded_track *track,
+                                const struct event *event) {
+    struct table *tables = l->store->tables;
+    switch (event->kind) {
+    case EVENT_INSTANT:
+        return load_instant(l, track, event);
+    case EVENT_COUNTER:
+        return load_counter(&tables[TABLE_COUNTERS], event);
+    case EVENT_FLOW:
+        return load_flow(l, track, event);
+    case EVENT_LOG:
+        return load_log(l->store, track, event);
+    case EVENT_SWITCH:
+        return load_switch(&tables[TABLE_SCHED], track, event);
+    case EVENT_SAMPLE:
+        return load_sample(&tables[TABLE_PERF_SAMPLES], event);
+    default: // no table has them
+        return;
+    }
+}
+
+static bool load_batch(struct loader *l, const struct batch *batch, struct error *err) {
+    (void)vec_slot(&l->tracks, l->store->catalog->tracks.count);
+    vec_each (event, &batch->events) {
+        struct loaded_track *track = &l->tracks.at[event->track];
+        if (event->kind == EVENT_BEGIN)
+            load_begin(l, track, event);
+        else if (event->kind == EVENT_END)
+            load_end(l, track, event);
+        else
+            load_other(l, track, event);
+    }
+    return spool_ok(&l->store->cells, err) && spool_ok(&l->store->texts, err);
+}
+
+static void loader_deinit(struct loader *l) {
+    vec_each (track, &l->tracks) {
+        vec_deinit(&track->open);
+        buffer_deinit(&track->details);
+    }
+    vec_deinit(&l->tracks);
+    flattener_deinit(&l->flattener);
+    flow_steps_deinit(&l->flows);
+}
+
+static bool seal(struct store *store, struct error *err) {
+    for (size_t i = 0; i < TABLES; i++) {
+        if (store->tables[i].is_full)
+            return fail(err, "a table would have more than %u rows: select part of the trace", MAX_ROWS);
+        table_seal(&store->tables[i]);
+    }
+    const char *cells = spool_map(&store->cells, err);
+    store->text_bytes = spool_map(&store->texts, err);
+    for (size_t i = 0; i < TABLES; i++)
+        table_map(&store->tables[i], cells);
+    return cells && store->text_bytes;
+}
+
+static void store_init(struct store *store, struct catalog *catalog) {
+    static const uint8_t COLUMNS[TABLES] = {
+        [TABLE_SLICES] = SLICE_COLUMNS,        [TABLE_ARGS] = ARG_COLUMNS,
+        [TABLE_COUNTERS] = COUNTER_COLUMNS,    [TABLE_FLOWS] = FLOW_COLUMNS,
+        [TABLE_LOGS] = LOG_COLUMNS,            [TABLE_SCHED] = SCHED_COLUMNS,
+        [TABLE_PERF_SAMPLES] = SAMPLE_COLUMNS, [TABLE_STACK_SAMPLES] = SAMPLE_COLUMNS,
+        [TABLE_HEAP] = HEAP_COLUMNS,
+    };
+    store_deinit(store);
+    store->catalog = catalog;
+    for (size_t i = 0; i < TABLES; i++)
+        table_init(&store->tables[i], COLUMNS[i], &store->cells);
+}
+
+bool store_load(struct store *store, struct reader *events, struct catalog *catalog,
+                struct error *err) {
+    store_init(store, catalog);
+    SCOPED(loader_deinit)
+    struct loader l = {store, &store->tables[TABLE_SLICES], .flattener = {.catalog = catalog}};
+    SCOPED(batch_deinit) struct batch batch = {0};
+    do {
+        if (!reader_next(events, &batch, err) || !load_batch(&l, &batch, err))
+            return false;
+    } while (batch.events.count);
+    vec_each (key, &l.flattener.keys)
+        *vec_add(&store->arg_keys) = (struct arg_key){key->name, key->flat_name};
+    return flow_steps_join(&l.flows, &store->tables[TABLE_FLOWS], err) && seal(store, err);
+}
+
+void store_deinit(struct store *store) {
+    for (size_t i = 0; i < TABLES; i++)
+        table_deinit(&store->tables[i]);
+    spool_deinit(&store->cells);
+    spool_deinit(&store->texts);
+    vec_deinit(&store->arg_keys);
+    scratch_deinit(&store->span_parents);
+    scratch_deinit(&store->log_spans);
+    *store = (struct store){0};
+}

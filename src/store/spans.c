@@ -1,0 +1,188 @@
+#include "store/spans.h"
+
+static const struct anomaly AMBIGUOUS_PARENTS = {
+    "ambiguous_parents", SEVERITY_INFO,
+    "spans and logs whose parent's id fits spans of several processes equally well"};
+static const struct anomaly PARENT_CYCLES = {"parent_cycles", SEVERITY_INFO,
+                                             "spans that would be their own ancestors"};
+
+struct linker {
+    struct store *store;
+    struct index by_id; // then by process, then by time; built when it is first needed
+    struct error *err;
+};
+
+struct effect {
+    struct trace_id cause;
+    int64_t ts;
+    uint32_t process, around, self; // the last two are slices
+};
+
+static struct trace_id id_of(const struct store *store, uint32_t slice) {
+    return store_get_id(store, TABLE_SLICES, SLICE_ID, slice);
+}
+
+static uint32_t process_of(const struct store *store, uint32_t slice) {
+    return catalog_track_process(store->catalog, slice_get(store, SLICE_TRACK, slice));
+}
+
+static int64_t low_id_of(const void *store, uint32_t slice) {
+    return slice_get(store, SLICE_ID, slice);
+}
+
+static int by_rest_of_id(const void *store, uint32_t a, uint32_t b) {
+    if (!trace_id_is_set(id_of(store, a)) && !trace_id_is_set(id_of(store, b)))
+        return 0;
+    int order = COMPARE(id_of(store, a).high, id_of(store, b).high);
+    if (order == 0)
+        order = COMPARE(process_of(store, a), process_of(store, b));
+    return order ? order : COMPARE(slice_get(store, SLICE_TS, a), slice_get(store, SLICE_TS, b));
+}
+
+static struct row_list spans_with(struct linker *l, struct trace_id id) {
+    struct index_order order = {low_id_of, by_rest_of_id, l->store};
+    if (l->err->failed || (!l->by_id.rows && !index_build(&l->by_id, order, l->store->tables[TABLE_SLICES].rows, l->err)))
+        return (struct row_list){0};
+    struct row_list all = index_find(&l->by_id, (int64_t)id.low, (int64_t)id.low);
+    return (struct row_list){row_list_search(all, row, id_of(l->store, row).high < id.high),
+                             row_list_search(all, row, id_of(l->store, row).high <= id.high)};
+}
+
+struct neighbours {
+    uint32_t before, after;
+};
+
+// Among the spans of one process, those that began next to the effect.
+static struct neighbours neighbours_of(const struct store *store, struct row_list spans,
+                                       const struct effect *effect) {
+    const uint32_t *after = row_list_search(spans, row, slice_get(store, SLICE_TS, row) <= effect->ts);
+    const uint32_t *before = after;
+    if (before > spans.at && before[-1] == effect->self)
+        before--;
+    return (struct neighbours){before > spans.at ? before[-1] : 0, after < spans.end ? *after : 0};
+}
+
+static int64_t distance(const struct store *store, uint32_t span, int64_t ts) {
+    int64_t start = slice_get(store, SLICE_TS, span), dur = slice_get(store, SLICE_DUR, span);
+    if (ts < start)
+        return subtract_clamped(start, ts);
+    return dur < 0 ? 0 : MAX(subtract_clamped(ts, add_clamped(start, dur)), 0);
+}
+
+struct nearest {
+    uint32_t span;
+    int64_t distance;
+    bool is_tied;
+};
+
+static void consider(const struct store *store, struct nearest *best, uint32_t span, int64_t ts) {
+    if (!span)
+        return;
+    int64_t gap = distance(store, span, ts);
+    if (!best->span || gap < best->distance)
+        *best = (struct nearest){span, gap, false};
+    else if (gap == best->distance)
+        best->is_tied = true;
+}
+
+static struct row_list of_process(const struct store *store, struct row_list spans,
+                                  uint32_t process) {
+    return (struct row_list){row_list_search(spans, row, process_of(store, row) < process),
+                             row_list_search(spans, row, process_of(store, row) <= process)};
+}
+
+static uint32_t find_elsewhere(struct store *store, struct row_list spans,
+                               const struct effect *effect) {
+    struct nearest best = {0};
+    while (spans.at < spans.end) {
+        struct row_list group = of_process(store, spans, process_of(store, *spans.at));
+        struct neighbours near = neighbours_of(store, group, effect);
+        consider(store, &best, near.before, effect->ts);
+        consider(store, &best, near.after, effect->ts);
+        spans.at = group.end;
+    }
+    journal_count(&store->catalog->journal, &AMBIGUOUS_PARENTS, best.is_tied);
+    return best.is_tied ? 0 : best.span;
+}
+
+static uint32_t find_cause(struct linker *l, const struct effect *effect) {
+    if (!trace_id_is_set(effect->cause))
+        return 0;
+    if (effect->around && trace_id_equal(id_of(l->store, effect->around), effect->cause))
+        return effect->around;
+    struct row_list spans = spans_with(l, effect->cause);
+    struct neighbours own = neighbours_of(l->store, of_process(l->store, spans, effect->process), effect);
+    if (own.before || own.after)
+        return own.before ? own.before : own.after;
+    return find_elsewhere(l->store, spans, effect);
+}
+
+static void link_slices(struct linker *l, uint32_t *parents) {
+    const struct store *store = l->store;
+    for (uint32_t row = 1; row <= store->tables[TABLE_SLICES].rows; row++) {
+        struct effect effect = {store_get_id(store, TABLE_SLICES, SLICE_PARENT_ID, row),
+                                slice_get(store, SLICE_TS, row), process_of(store, row),
+                                slice_get(store, SLICE_PARENT, row), row};
+        parents[row] = find_cause(l, &effect);
+    }
+}
+
+static void link_logs(struct linker *l, uint32_t *spans) {
+    const struct store *store = l->store;
+    const struct table *logs = &store->tables[TABLE_LOGS];
+    for (uint32_t row = 1; row <= logs->rows; row++) {
+        struct effect effect = {store_get_id(store, TABLE_LOGS, LOG_SPAN_ID, row),
+                                table_get(logs, LOG_TS, row),
+                                store->catalog->threads.at[table_get(logs, LOG_THREAD, row)].process,
+                                table_get(logs, LOG_AROUND, row), 0};
+        spans[row] = trace_id_is_set(effect.cause) ? find_cause(l, &effect) : effect.around;
+    }
+}
+
+// Callers choose ids freely, so they can form a ring. Its earliest span becomes a root.
+static void cut_cycle(struct store *store, uint32_t *parents, uint32_t member) {
+    uint32_t earliest = 0, row = member;
+    do {
+        if (parents[row] && (!earliest || slice_get(store, SLICE_TS, row) < slice_get(store, SLICE_TS, earliest)))
+            earliest = row;
+        row = slice_cause(store, row);
+    } while (row != member);
+    parents[earliest] = 0;
+    journal_count(&store->catalog->journal, &PARENT_CYCLES, 1);
+}
+
+static bool cut_cycles(struct store *store, uint32_t *parents, struct error *err) {
+    uint32_t rows = store->tables[TABLE_SLICES].rows;
+    SCOPED(scratch_deinit) struct scratch memory = {0};
+    if (!scratch_init(&memory, (rows + (size_t)1) * sizeof(uint32_t), err))
+        return false;
+    uint32_t *first_seen_from = memory.at;
+    for (uint32_t start = 1; start <= rows; start++) {
+        uint32_t row = start;
+        for (; row && !first_seen_from[row]; row = slice_cause(store, row))
+            first_seen_from[row] = start;
+        if (row && first_seen_from[row] == start)
+            cut_cycle(store, parents, row);
+    }
+    return true;
+}
+
+bool store_link_spans(struct store *store, struct error *err) {
+    if (store->log_spans.at)
+        return true;
+    size_t slices = store->tables[TABLE_SLICES].rows, logs = store->tables[TABLE_LOGS].rows;
+    struct linker l = {.store = store, .err = err};
+    if (scratch_init(&store->span_parents, (slices + 1) * sizeof(uint32_t), err) &&
+        scratch_init(&store->log_spans, (logs + 1) * sizeof(uint32_t), err)) {
+        link_slices(&l, store->span_parents.at);
+        link_logs(&l, store->log_spans.at);
+    }
+    // Without a lookup, every parent is a slice around its child.
+    bool may_have_cycles = l.by_id.rows;
+    index_deinit(&l.by_id);
+    if (!err->failed && (!may_have_cycles || cut_cycles(store, store->span_parents.at, err)))
+        return true;
+    scratch_deinit(&store->span_parents);
+    scratch_deinit(&store->log_spans);
+    return false;
+}

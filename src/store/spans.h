@@ -1,0 +1,25 @@
+// spans.h: finds the span that caused each slice and each log, on whatever thread or process.
+//
+// An id may be used again, and by several processes. The span is the last with that id to have
+// begun in the same process; or else the nearest in time in another. A tie is counted, not guessed.
+#pragma once
+
+#include "store/store.h"
+
+// Does its work only once, and only for those who ask, since most queries need none of it.
+bool store_link_spans(struct store *store, struct error *err);
+
+static inline uint32_t slice_parent_span(const struct store *store, uint32_t slice) {
+    return ((const uint32_t *)store->span_parents.at)[slice];
+}
+
+static inline uint32_t log_span(const struct store *store, uint32_t log) {
+    return ((const uint32_t *)store->log_spans.at)[log];
+}
+
+// The slice above this one in the execution tree: by ids if it has them, and else by nesting.
+static inline uint32_t slice_cause(const struct store *store, uint32_t slice) {
+    return slice_get(store, SLICE_HAS, slice) & SLICE_HAS_IDS
+               ? slice_parent_span(store, slice)
+               : (uint32_t)slice_get(store, SLICE_PARENT, slice);
+}

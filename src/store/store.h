@@ -1,0 +1,125 @@
+// store.h: a whole trace as tables of integers, for SQL and for reports that look things up.
+//
+// A cell that refers to a row, or to an entry of the catalog, is 0 for none. The slices of a track
+// and the values of a counter are in order of time, and a slice comes after its parent.
+#pragma once
+
+#include "model/stream.h"
+#include "store/index.h"
+#include "store/table.h"
+
+enum slice_column {
+    SLICE_TS,
+    SLICE_DUR, // -1 if it never ended
+    SLICE_TRACK,
+    SLICE_CLASS,
+    SLICE_DEPTH,
+    SLICE_PARENT,
+    SLICE_ARG_SET,
+    SLICE_HAS, // slice_flags
+    SLICE_RESULT,
+    SLICE_ID, // each of these three is a low half, and is followed by its high half
+    SLICE_PARENT_ID = SLICE_ID + 2,
+    SLICE_ROOT_ID = SLICE_PARENT_ID + 2,
+    SLICE_COLUMNS = SLICE_ROOT_ID + 2,
+};
+
+enum slice_flag { SLICE_HAS_IDS = 1 << 0, SLICE_HAS_RESULT = 1 << 1 };
+
+// The arguments of a set are rows that follow each other, and its id is the first of them.
+enum arg_column {
+    ARG_SET,
+    ARG_KEY, // in `arg_keys`
+    ARG_TYPE,
+    ARG_VALUE, // a word, or for a string or bytes, a text of the store
+    ARG_COLUMNS
+};
+
+enum counter_column { COUNTER_TS, COUNTER_TRACK, COUNTER_VALUE, COUNTER_COLUMNS };
+enum flow_column { FLOW_OUT, FLOW_IN, FLOW_COLUMNS };
+
+enum log_column {
+    LOG_TS,
+    LOG_THREAD,
+    LOG_SEVERITY,
+    LOG_TEXT,
+    LOG_AROUND,  // the slice that was open on its track
+    LOG_SPAN_ID, // and the next, the id of the span that was current, if it was recorded
+    LOG_COLUMNS = LOG_SPAN_ID + 2,
+};
+
+enum sched_column {
+    SCHED_TS,
+    SCHED_DUR,
+    SCHED_CPU,
+    SCHED_THREAD,
+    SCHED_PRIORITY,
+    SCHED_END_STATE,
+    SCHED_COLUMNS
+};
+
+enum sample_column { SAMPLE_TS, SAMPLE_THREAD, SAMPLE_CPU, SAMPLE_MODE, SAMPLE_STACK, SAMPLE_COLUMNS };
+
+enum heap_column {
+    HEAP_TS,
+    HEAP_PROCESS,
+    HEAP_NAME,
+    HEAP_STACK,
+    HEAP_COUNT,
+    HEAP_SIZE,
+    HEAP_COLUMNS
+};
+
+enum table_number {
+    TABLE_SLICES,
+    TABLE_ARGS,
+    TABLE_COUNTERS,
+    TABLE_FLOWS,
+    TABLE_LOGS,
+    TABLE_SCHED,
+    TABLE_PERF_SAMPLES,
+    TABLE_STACK_SAMPLES,
+    TABLE_HEAP,
+    TABLES
+};
+
+struct arg_key {
+    uint32_t name, flat_name; // strings
+};
+
+struct store {
+    struct catalog *catalog;
+    struct spool cells, texts;
+    const char *text_bytes;
+    struct table tables[TABLES];
+    VEC(struct arg_key) arg_keys;
+    // By row, once store_link_spans has run (spans.h).
+    struct scratch span_parents, log_spans;
+};
+
+// Reads all the events, which are in nested form. The catalog outlives the store.
+bool store_load(struct store *store, struct reader *events, struct catalog *catalog,
+                struct error *err);
+void store_deinit(struct store *store);
+
+static inline int64_t store_get(const struct store *store, enum table_number table, unsigned column,
+                                uint32_t row) {
+    return table_get(&store->tables[table], column, row);
+}
+
+static inline int64_t slice_get(const struct store *store, enum slice_column column, uint32_t row) {
+    return store_get(store, TABLE_SLICES, column, row);
+}
+
+// The id whose low half is in `column`.
+static inline struct trace_id store_get_id(const struct store *store, enum table_number table,
+                                           unsigned column, uint32_t row) {
+    return (struct trace_id){store_get(store, table, column, row),
+                             store_get(store, table, column + 1, row)};
+}
+
+// Texts are not interned. Each is its size and then its bytes.
+static inline struct text store_text(const struct store *store, int64_t offset) {
+    const char *at = store->text_bytes + offset;
+    return (struct text){at + sizeof(uint32_t), load_le32(at)};
+}
