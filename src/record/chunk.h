@@ -15,6 +15,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are stored in
 
 #define WORDS_OF(type) (sizeof(type) / FXT_WORD)
 
+enum { PLAIN_EVENT_WORDS = 2 }; // a head and a time
+
 // Zeroed, it has no room.
 struct chunk {
     uint64_t *at, *block_end; // the filler that the next record replaces
@@ -53,6 +55,20 @@ static inline void chunk_publish(struct chunk *chunk, uint64_t head, uint64_t *e
     *end = fxt_filler((size_t)(chunk->block_end - end));
     chunk->at = end;
     publish_word(record, head | bits_put(FXT_WORDS, (uint64_t)(end - record)));
+}
+
+// A plain event and the filler after it fit at any address below this one.
+static inline uintptr_t chunk_plain_limit(const struct chunk *chunk) {
+    return chunk->block_end ? (uintptr_t)(chunk->block_end - PLAIN_EVENT_WORDS) : 0;
+}
+
+// As chunk_publish, in the fewest instructions. `spare` is the bytes from `at` to the plain limit.
+static inline void chunk_publish_plain(struct chunk *chunk, uint64_t *at, uintptr_t spare,
+                                       uint64_t head, uint64_t time) {
+    at[1] = time;
+    at[PLAIN_EVENT_WORDS] = fxt_filler(0) + spare * (bits_put(FXT_WORDS, 1) / FXT_WORD);
+    publish_word(at, head);
+    chunk->at = at + PLAIN_EVENT_WORDS;
 }
 
 // Publishes a memo whose data after the tag reaches up to `end`.

@@ -112,10 +112,10 @@ uint64_t weft_clock_read_slowly(struct clock *clock) {
         if (!load_shared(&current, &version))
             continue;
         clock->line = current.line;
-        uint64_t time;
-        if (clock_try_read(clock, &time))
-            return time;
-        time = weft_kernel_time(CLOCK_BOOTTIME);
+        uint64_t ticks = counter_read() - current.line.tick;
+        if (ticks < current.line.length)
+            return clock_advance(clock, clock_line_at(&current.line, ticks));
+        uint64_t time = weft_kernel_time(CLOCK_BOOTTIME);
         if (time - current.anchor.time < SHORTEST_BASELINE)
             return clock_advance(clock, MAX(time, current.line.time));
         struct calibration next = recalibrate(&current, take_anchor());

@@ -60,12 +60,15 @@ static inline uint64_t clock_advance(struct clock *clock, uint64_t time) {
     return clock->last = MAX(time, clock->last);
 }
 
-// Fails if the writer's line does not cover the present.
+// Fails if the writer's line does not cover the present, or would make its time step back.
 static inline bool clock_try_read(struct clock *clock, uint64_t *time) {
     uint64_t ticks = counter_read() - clock->line.tick;
     if (!LIKELY(ticks < clock->line.length))
         return false;
-    *time = clock_advance(clock, clock_line_at(&clock->line, ticks));
+    *time = clock_line_at(&clock->line, ticks);
+    if (!LIKELY(*time >= clock->last))
+        return false;
+    clock->last = *time;
     return true;
 }
 

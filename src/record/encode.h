@@ -1,8 +1,7 @@
 // encode.h: events, sites and names as FXT records. docs/recording-format.md describes them.
 //
 // Each function adds to a chunk in which the caller has found room. Sizes are in words, and are
-// upper bounds. A site has two string indexes, one for its category and one for its name, which
-// it shares with the sites whose numbers are a multiple of SITE_SLOTS away.
+// upper bounds. A site's slot has two string indexes, one for the category and one for the name.
 #pragma once
 
 #include "record/chunk.h"
@@ -11,8 +10,6 @@
 #include "record/span.h"
 
 enum {
-    SITE_SLOTS = 4096,
-    PLAIN_EVENT_WORDS = 2,
     NAME_RECORD_WORDS = 5 + THREAD_NAME_SIZE / FXT_WORD, // head, id, and an argument of three
     SMALLEST_EVENT_LIMIT = 256, // holds any event, once its strings and bytes are cut
 };
@@ -42,16 +39,12 @@ void weft_encode_open_span(struct chunk *chunk, const struct frame *frame, size_
 void weft_encode_open_async(struct chunk *chunk, struct async_slot slot, uint64_t async_salt,
                             uint64_t now);
 
-static inline unsigned site_slot(const struct site *site) {
-    return site->number % SITE_SLOTS;
-}
-
 static inline unsigned category_index(const struct site *site) {
-    return RESERVED_INDEXES + site_slot(site);
+    return RESERVED_INDEXES + site->slot;
 }
 
 static inline unsigned name_index(const struct site *site) {
-    return RESERVED_INDEXES + SITE_SLOTS + site_slot(site);
+    return RESERVED_INDEXES + SITE_SLOTS + site->slot;
 }
 
 static inline uint64_t event_head(enum fxt_event kind, uint64_t category, uint64_t name) {
@@ -60,16 +53,7 @@ static inline uint64_t event_head(enum fxt_event kind, uint64_t category, uint64
            bits_put(FXT_EVENT_CATEGORY, category) + bits_put(FXT_EVENT_NAME, name);
 }
 
-static inline void encode_plain(struct chunk *chunk, uint64_t head, uint64_t time) {
-    uint64_t *at = chunk_body(chunk);
-    *at++ = time;
-    chunk_publish(chunk, head, at);
-}
-
-static inline void encode_plain_begin(struct chunk *chunk, const struct site *site, uint64_t time) {
-    encode_plain(chunk, event_head(FXT_BEGIN, category_index(site), name_index(site)), time);
-}
-
-static inline void encode_plain_end(struct chunk *chunk, uint64_t time) {
-    encode_plain(chunk, event_head(FXT_END, 0, 0), time);
+// Of an event that has only its time.
+static inline uint64_t plain_head(enum fxt_event kind, uint64_t category, uint64_t name) {
+    return event_head(kind, category, name) + bits_put(FXT_WORDS, PLAIN_EVENT_WORDS);
 }

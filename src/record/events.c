@@ -41,20 +41,11 @@ static uint64_t push_ids(struct stack *stack, struct frame *frame, struct weft_h
                          uint64_t token) {
     frame->ids = ids;
     frame->token = token;
+    frame->plain_token = 0;
     frame->is_span = frame->implied = false;
     stack->non_spans++;
     stack_push(stack, frame);
     return token;
-}
-
-static inline uint64_t push_span(struct stack *stack, struct frame *frame, const struct site *site,
-                                 uint64_t began) {
-    frame->began = began;
-    frame->result = 0;
-    frame->site = site;
-    frame->is_span = frame->implied = true;
-    stack_push(stack, frame);
-    return frame->token;
 }
 
 static uint64_t begin_scoped(struct writer *writer, struct event *event) {
@@ -62,12 +53,18 @@ static uint64_t begin_scoped(struct writer *writer, struct event *event) {
     struct frame *frame = weft_stack_prepare(stack);
     if (!frame)
         return count_lost();
-    frame->token = weft_stack_resolve(stack, &event->ids, true);
-    frame->ids = event->ids;
+    uint64_t token = weft_stack_resolve(stack, &event->ids, true);
     copy_name(event, frame->name);
     writer_put(writer, event);
     stack->span_ids.next += event->ids.current == stack->span_ids.next;
-    return push_span(stack, frame, event->site, event->time);
+    frame->ids = event->ids;
+    frame->token = frame->plain_token = token;
+    frame->began = event->time;
+    frame->result = 0;
+    frame->site = event->site;
+    frame->is_span = frame->implied = true;
+    stack_push(stack, frame);
+    return token;
 }
 
 static uint64_t begin_async(struct writer *writer, struct event *event) {
@@ -133,41 +130,44 @@ static NOINLINE void end_generally(uint64_t token) {
     }
 }
 
-// The next two are the hot path: a span with nothing but a literal name, into a chunk that has
-// room and already defines its site. They call nothing, and leave every other case to the general
-// path, with which they must agree. With a back end there is no chunk, and so never room.
+// The hot path: the begin of a span with nothing but a literal name, and the end of one with no
+// result, into a chunk that has room and already defines the site. It calls nothing, and leaves
+// every other case to the general path. With a back end there is no chunk, and so never room.
 
 static inline struct writer *try_enter(uintptr_t call_depth) {
     struct writer *writer = weft_first_writer;
     if (!LIKELY(writer && !writer_is_busy(writer)))
         return NULL;
     writer_mark_busy(writer, call_depth);
-    if (LIKELY(writer->epoch == atomic_load_explicit(&weft_epoch, memory_order_relaxed) &&
-               chunk_has_room(&writer->segment.chunk, PLAIN_EVENT_WORDS)))
-        return writer;
-    writer_leave(writer);
-    return NULL;
+    return writer;
+}
+
+static inline bool try_put_plain(struct writer *writer, uint64_t head, uint64_t *now) {
+    uint64_t *at = writer->segment.chunk.at;
+    uintptr_t limit = atomic_load_explicit(&writer->plain_limit, memory_order_relaxed);
+    if (!LIKELY((uintptr_t)at < limit && clock_try_read(&writer->clock, now)))
+        return false;
+    chunk_publish_plain(&writer->segment.chunk, at, limit - (uintptr_t)at, head, *now);
+    return true;
 }
 
 uint64_t weft_internal_begin(const struct weft_internal_site *origin) {
     struct writer *writer = try_enter(CALL_DEPTH);
     if (LIKELY(writer)) {
         const struct site *site = site_of(origin);
-        struct stack *stack = &writer->stack;
-        struct frame *parent = stack->top, *frame = parent + 1;
-        uint64_t id = stack->span_ids.next, now;
-        if (LIKELY(parent->implied && parent < stack->last && id < stack->span_ids.end &&
+        struct frame *parent = writer->stack.top, *frame = parent + 1;
+        uint64_t now;
+        if (LIKELY(parent->implied && parent < writer->stack.last &&
                    segment_defines(&writer->segment, site) &&
-                   clock_try_read(&writer->clock, &now))) {
-            encode_plain_begin(&writer->segment.chunk, site, now);
-            stack->span_ids.next = id + 1;
-            frame->ids = child_of(parent->ids, id);
-            frame->token = id;
-            push_span(stack, frame, site, now);
-            writer_leave(writer);
+                   try_put_plain(writer, site->plain_begin, &now))) {
+            uint64_t id = frame->plain_token = writer->stack.span_ids.next++;
+            frame->began = now;
+            frame->site = site;
+            stack_push(&writer->stack, frame);
+            writer_mark_idle(writer);
             return id;
         }
-        writer_leave(writer);
+        writer_mark_idle(writer);
     }
     return weft_internal_event(WEFT_TRACE_BEGIN, origin, NULL, &NO_ITEMS);
 }
@@ -177,14 +177,13 @@ void weft_internal_end(uint64_t token) {
     if (LIKELY(writer)) {
         struct frame *frame = writer->stack.top;
         uint64_t now;
-        if (LIKELY(frame->token == token && frame->is_span && frame->result == 0 &&
-                   clock_try_read(&writer->clock, &now))) {
-            encode_plain_end(&writer->segment.chunk, now);
+        if (LIKELY(frame->plain_token == token &&
+                   try_put_plain(writer, plain_head(FXT_END, 0, 0), &now))) {
             writer->stack.top = frame - 1;
-            writer_leave(writer);
+            writer_mark_idle(writer);
             return;
         }
-        writer_leave(writer);
+        writer_mark_idle(writer);
     }
     end_generally(token);
 }
@@ -227,6 +226,7 @@ void weft_internal_set_result(int64_t result) {
     while (frame > writer->stack.base && !frame->is_span)
         frame--;
     frame->result = result;
+    frame->plain_token = result == 0 ? frame->token : 0;
 }
 
 struct weft_hierarchy weft_internal_hierarchy(void) {

@@ -11,14 +11,15 @@ enum {
     OPENING_WORDS = THREAD_WORDS + WORDS_OF(struct memo_segment) + NAME_RECORD_WORDS,
     LARGEST_EVENT = FXT_MAX_WORDS - 256, // leaves room in a block for an opening and a site
 };
-static const uint64_t STAMP_STEP = UINT64_C(1) << 32;
 
 // How long a writer that could not get a chunk goes without trying again.
 static const uint64_t RETRY_DELAY = 10 * MILLISECOND;
 
 static void close_segment(struct segment *segment) {
     segment->is_open = false;
-    segment->stamp += STAMP_STEP;
+    for (size_t i = 0; i < segment->used_count; i++)
+        segment->defined[segment->used[i]] = NULL;
+    segment->used_count = 0;
 }
 
 static void forget_thread(struct segment *segment) {
@@ -42,7 +43,10 @@ static void define_site(struct segment *segment, const struct site *site) {
     if (segment_defines(segment, site))
         return;
     weft_encode_site(&segment->chunk, site);
-    segment->defined[site_slot(site)] = segment->stamp + site->number;
+    if (!segment->defined[site->slot])
+        segment->used[segment->used_count++] = (uint16_t)site->slot;
+    atomic_signal_fence(memory_order_release); // a signal handler may never return here
+    segment->defined[site->slot] = site;
 }
 
 static size_t words_to_define(const struct segment *segment, const struct site *site) {
@@ -155,10 +159,10 @@ static void restate_async_spans(struct recording *recording, struct writer *writ
 
 // As make_room, and takes this writer's turn at restating async spans.
 static bool reserve(struct recording *recording, struct writer *writer, size_t words) {
-    uint64_t stamp = writer->segment.stamp;
+    uint64_t number = writer->segment.number;
     if (!make_room(recording, writer, words))
         return false;
-    size_t budget = stamp == writer->segment.stamp ? 0 : weft_recording_take_turn(recording);
+    size_t budget = number == writer->segment.number ? 0 : weft_recording_take_turn(recording);
     if (LIKELY(budget == 0))
         return true;
     restate_async_spans(recording, writer, budget);

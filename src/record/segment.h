@@ -11,7 +11,6 @@ struct recording;
 
 struct segment {
     struct chunk chunk;
-    uint64_t stamp; // differs for each segment of the writer, and leaves room for a site's number
     bool is_open;
     uint64_t writer_number, tid; // 0 until the thread's first segment
     uint64_t number;
@@ -19,7 +18,9 @@ struct segment {
     uint64_t parked_at;                 // when the chunk was left by an exiting thread, or 0
     uint64_t retry_at;                  // events are dropped until then
     char thread_name[THREAD_NAME_SIZE]; // as last recorded
-    uint64_t defined[SITE_SLOTS]; // the stamp and the site that each slot was last defined with
+    size_t used_count;
+    const struct site *defined[SITE_SLOTS]; // what each slot stands for in this segment
+    uint16_t used[SITE_SLOTS];              // the slots that stand for something
 };
 
 // For a new session. The chunk is not this module's to release.
@@ -38,5 +39,5 @@ void weft_segment_leave(struct recording *recording, struct writer *writer);
 void weft_segment_break(struct segment *segment);
 
 static inline bool segment_defines(const struct segment *segment, const struct site *site) {
-    return segment->defined[site_slot(site)] == segment->stamp + site->number;
+    return segment->defined[site->slot] == site;
 }

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "record/categories.h"
+#include "record/encode.h"
 #include "record/text.h"
 
 enum { BUCKETS = 4096, ARENA_SIZE = 256 * KIB };
@@ -56,7 +57,8 @@ static const struct site *intern(const struct site *wanted) {
         return NULL;
     char *room = (char *)(site + 1);
     *site = *wanted;
-    site->number = ++copy_count;
+    site->slot = copy_count++ % SITE_SLOTS;
+    site->plain_begin = plain_head(FXT_BEGIN, category_index(site), name_index(site));
     site->category = keep_text(&room, wanted->category);
     site->name = keep_text(&room, wanted->name);
     site->file = keep_text(&room, wanted->file);

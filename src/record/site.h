@@ -10,9 +10,12 @@
 
 #include "record/system.h"
 
+enum { SITE_SLOTS = 4096 };
+
 struct site {
-    uint32_t number; // from 1, without gaps
+    unsigned slot; // given out in turn, so a program with many sites has several in each
     unsigned line;
+    uint64_t plain_begin;               // the head of a begin with no arguments
     const char *category, *name, *file; // a name that is made at run time is null here
     size_t text_size;                   // of the three together
     bool cut;                           // one of them was too long

@@ -14,7 +14,7 @@ void weft_ids_reseed(void) {
 }
 
 static uint64_t peek_id(struct id_block *block) {
-    if (block->next == block->end) {
+    if (!has_ids_in_hand(block)) {
         uint64_t first = atomic_fetch_add(&next_block, ID_BLOCK_SIZE);
         *block = (struct id_block){first, first + ID_BLOCK_SIZE};
     }
@@ -44,9 +44,8 @@ static void resolve_root(struct weft_hierarchy *ids, struct weft_hierarchy aroun
 }
 
 uint64_t weft_stack_resolve(struct stack *stack, struct weft_hierarchy *ids, bool scoped) {
-    // One of span_ids is used up only once its begin is recorded.
-    uint64_t token =
-        scoped && is_unset(ids->current) ? peek_id(&stack->span_ids) : take_spare_id(stack);
+    uint64_t next_id = peek_id(&stack->span_ids); // used up only once its begin is recorded
+    uint64_t token = scoped && is_unset(ids->current) ? next_id : take_spare_id(stack);
     // An async span keeps an id of 0, a first packet's number, since its end will be given that.
     if (scoped ? is_unset(ids->current) : ids->current == TRACE_UNSET_ID)
         ids->current = token;
@@ -74,9 +73,24 @@ bool weft_stack_init(struct stack *stack) {
     return true;
 }
 
+void weft_stack_settle(struct stack *stack) {
+    struct frame *frame = stack->top;
+    while (frame->plain_token != 0 && frame->plain_token != frame->token)
+        frame--;
+    while (++frame <= stack->top) {
+        frame->ids = child_of(frame[-1].ids, frame->plain_token);
+        frame->result = 0;
+        frame->is_span = frame->implied = true;
+        atomic_signal_fence(memory_order_release);
+        frame->token = frame->plain_token;
+    }
+}
+
 void weft_stack_carry_over(struct stack *stack) {
-    for (struct frame *frame = stack->top; frame > stack->base; frame--)
+    for (struct frame *frame = stack->top; frame > stack->base; frame--) {
+        frame->plain_token = 0;
         frame->is_span = frame->implied = false;
+    }
     stack->non_spans = (size_t)(stack->top - stack->base);
     stack->span_ids = stack->spare_ids = (struct id_block){0}; // they may be a parent process's
 }

@@ -12,14 +12,19 @@
 
 struct writer;
 
+enum { IDS_IN_HAND = 4096 }; // a block with fewer left is replaced
+
+// The hot path fills in only the first three members, and weft_stack_settle works out the others
+// if they are ever needed. Until then they are stale, which for `implied` can only cost time.
 struct frame {
-    struct weft_hierarchy ids;
-    uint64_t token;
+    uint64_t plain_token; // the token if the end is a plain record, or else 0
     uint64_t began;
-    int64_t result;
     const struct site *site;
-    bool is_span; // a scoped span of the present session, and not only ids that are in force
     bool implied; // a reader takes these ids as the next span's parent without being told
+    bool is_span; // a scoped span of the present session, and not only ids that are in force
+    uint64_t token;
+    struct weft_hierarchy ids;
+    int64_t result;
     char name[NAME_SIZE]; // if the site has none
 };
 
@@ -41,6 +46,10 @@ void weft_ids_reseed(void);
 
 bool weft_stack_init(struct stack *stack);
 
+// Completes the frames that the hot path has pushed. The functions below need that done. It may
+// interrupt any other use of the stack, itself included.
+void weft_stack_settle(struct stack *stack);
+
 // For a new session, in which the scopes that are open pass on their ids but have no end.
 void weft_stack_carry_over(struct stack *stack);
 
@@ -59,6 +68,10 @@ void weft_stack_unwind(struct writer *writer, const struct frame *lowest);
 static inline void stack_push(struct stack *stack, struct frame *frame) {
     atomic_signal_fence(memory_order_release); // a signal handler reads the top frame
     stack->top = frame;
+}
+
+static inline bool has_ids_in_hand(const struct id_block *block) {
+    return block->end - block->next >= IDS_IN_HAND;
 }
 
 static inline size_t stack_span_count(const struct stack *stack) {

@@ -70,6 +70,7 @@ static void occupy(struct writer *writer, uintptr_t call_depth) {
     bool abandoned = writer_is_busy(writer);
     writer_mark_busy(writer, call_depth);
     writer->in_callback = false;
+    weft_stack_settle(&writer->stack);
     struct session *session = writer->session = weft_session();
     if (!session)
         return;
@@ -94,10 +95,12 @@ static COLD bool was_abandoned(const struct writer *writer, uintptr_t call_depth
 }
 
 // What the interrupted code had in force is in force outside the writer's own scopes.
-static void inherit_ids(struct writer *writer, const struct writer *outer) {
+static void inherit_ids(struct writer *writer, struct writer *outer) {
     struct frame *base = writer->stack.base;
     if (writer->stack.top != base)
         return;
+    if (outer)
+        weft_stack_settle(&outer->stack);
     base->ids = outer ? outer->stack.top->ids : (struct weft_hierarchy){0};
     base->implied = base->ids.current == 0 && !has_root(base->ids);
 }
@@ -117,6 +120,22 @@ struct writer *weft_writer_enter(uintptr_t call_depth) {
     return NULL;
 }
 
+static void set_plain_limit(struct writer *writer, uintptr_t limit) {
+    atomic_store_explicit(&writer->plain_limit, limit, memory_order_relaxed);
+}
+
+void weft_writer_leave(struct writer *writer) {
+    _Static_assert(IDS_IN_HAND >= FXT_MAX_WORDS / PLAIN_EVENT_WORDS, "ids outlast a block");
+    set_plain_limit(writer, has_ids_in_hand(&writer->stack.span_ids)
+                                ? chunk_plain_limit(&writer->segment.chunk)
+                                : 0);
+    // Either a thread that stops tracing clears the limit after this store, or this sees the stop.
+    atomic_signal_fence(memory_order_seq_cst);
+    if (writer->epoch != atomic_load_explicit(&weft_epoch, memory_order_relaxed))
+        set_plain_limit(writer, 0);
+    writer_mark_idle(writer);
+}
+
 // Scopes that are still open, as after pthread_exit, end with the thread.
 static void give_back(struct writer *writer) {
     occupy(writer, CALL_DEPTH);
@@ -124,7 +143,7 @@ static void give_back(struct writer *writer) {
     weft_stack_unwind(writer, writer->stack.base + 1);
     if (session && session->ops->leave)
         session->ops->leave(session, writer);
-    writer_leave(writer);
+    weft_writer_leave(writer);
 }
 
 static void on_thread_exit(void *unused) {
@@ -165,6 +184,9 @@ bool weft_thread_is_busy(void) {
 
 bool weft_writers_wait(uint64_t patience) {
     weft_barrier();
+    for (struct writer *writer = all_writers; writer; writer = writer->next)
+        set_plain_limit(writer, 0);
+    weft_barrier();
     bool all_out = !weft_thread_is_busy();
     for (struct writer *writer = all_writers; writer; writer = writer->next) {
         while (!is_own(writer) && atomic_load_explicit(&writer->busy, memory_order_acquire)) {
@@ -181,6 +203,8 @@ bool weft_writers_wait(uint64_t patience) {
 
 void weft_writers_forget_others(void) {
     all_writers = weft_first_writer;
-    for (struct writer *writer = weft_first_writer; writer; writer = writer->inner)
+    for (struct writer *writer = weft_first_writer; writer; writer = writer->inner) {
         writer->next = writer->inner;
+        set_plain_limit(writer, 0);
+    }
 }

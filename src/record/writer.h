@@ -6,7 +6,8 @@
 //
 // A writer marks itself busy and then looks for the session. A thread that stops tracing withdraws
 // the session, forces a memory barrier on all threads, and waits for those that are busy. Thus
-// an event pays for neither a lock nor a barrier.
+// an event pays for neither a lock nor a barrier. The hot path looks only at `plain_limit`, which
+// the thread that stops clears in every writer.
 #pragma once
 
 #include "record/clock.h"
@@ -15,8 +16,9 @@
 #include "record/span.h"
 
 struct writer {
-    _Atomic uintptr_t busy; // where the thread's call stack stood as the event started, or 0
-    uint64_t epoch;         // of the session that the writer last worked for
+    _Atomic uintptr_t busy;        // where the thread's call stack stood as the event started, or 0
+    _Atomic uintptr_t plain_limit; // the hot path may add a record below this address
+    uint64_t epoch;                // of the session that the writer last worked for
     struct stack stack;
     struct clock clock;
     struct session *session; // while busy; null if tracing is off
@@ -47,11 +49,14 @@ bool weft_writers_wait(uint64_t patience);
 
 bool weft_thread_is_busy(void);
 
-// For a forked child: forgets the writers of the threads that it does not have.
+// For a forked child: forgets the threads that it does not have, and closes the hot path.
 void weft_writers_forget_others(void);
 
 // Gives this thread's first writer that is not busy, and marks it so. Null if there is none.
 struct writer *weft_writer_enter(uintptr_t call_depth);
+
+// Gives it up again, ready for the hot path.
+void weft_writer_leave(struct writer *writer);
 
 #define CALL_DEPTH ((uintptr_t)__builtin_dwarf_cfa())
 
@@ -64,13 +69,13 @@ static inline bool writer_is_busy(const struct writer *writer) {
     return atomic_load_explicit(&writer->busy, memory_order_relaxed) != 0;
 }
 
-static inline void writer_leave(struct writer *writer) {
+static inline void writer_mark_idle(struct writer *writer) {
     atomic_store_explicit(&writer->busy, 0, memory_order_release);
 }
 
 static inline void writer_leave_scope(struct writer *const *writer) {
     if (*writer)
-        writer_leave(*writer);
+        weft_writer_leave(*writer);
 }
 
 // Declares a writer, or null, that is busy until the scope ends.
