@@ -10,4 +10,11 @@ target_include_directories(weft
 target_compile_definitions(weft PRIVATE WEFT_INTERNAL_LIBRARY)
 target_link_libraries(weft PUBLIC Threads::Threads)
 
+# GCC on x86 otherwise clears and copies small things with `rep`, which takes 10 ns to start.
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-mstringop-strategy=libcall WEFT_HAS_STRINGOP_STRATEGY)
+if(WEFT_HAS_STRINGOP_STRATEGY)
+  target_compile_options(weft PRIVATE -mstringop-strategy=libcall)
+endif()
+
 configure_file(weft.pc.in ${PROJECT_BINARY_DIR}/weft.pc @ONLY)

@@ -141,9 +141,8 @@ static uint64_t put_value(struct record *record, const struct weft_arg *arg) {
     }
 }
 
-static void put_arg(struct record *record, const struct weft_arg *arg) {
+static void put_arg(struct record *record, const struct weft_arg *arg, size_t length) {
     uint64_t *head = record->at++;
-    size_t length = key_length(arg);
     record->cuts += length > 0 && arg->key[length] != '\0';
     uint64_t key_ref = put_inline(record, arg->key, length);
     uint64_t typed = put_value(record, arg);
@@ -202,7 +201,7 @@ static void put_own_word(struct record *record, const struct event *event, uint6
 }
 
 static uint64_t put_event(struct record *record, const struct event *event,
-                          const struct event_context *context) {
+                          const struct event_size *size, const struct event_context *context) {
     static const enum fxt_event kinds[] = {
         [WEFT_TRACE_BEGIN] = FXT_BEGIN,
         [WEFT_TRACE_END] = FXT_END,
@@ -224,7 +223,7 @@ static uint64_t put_event(struct record *record, const struct event *event,
     }
     put_identity(record, event, context);
     for (unsigned i = 0; i < event->arg_count; i++)
-        put_arg(record, &event->args[i]);
+        put_arg(record, &event->args[i], size->key_lengths[i]);
     put_own_word(record, event, context->async_salt);
     return head | bits_put(FXT_EVENT_ARGS, record->arg_count);
 }
@@ -240,27 +239,26 @@ static uint64_t put_log(struct record *record, const struct event *event) {
            bits_put(FXT_LOG_THREAD, SEGMENT_THREAD_INDEX);
 }
 
-// The part of an event that is never cut.
-static size_t fixed_words(const struct event *event) {
-    size_t words = EVENT_WORDS + (event->kind == WEFT_TRACE_LOG ? 0 : text_words(event->text));
-    for (unsigned i = 0; i < event->arg_count; i++)
-        words += ARG_WORDS + fxt_words_for(key_length(&event->args[i]));
-    return words;
+void weft_measure_event(const struct event *event, struct event_size *size) {
+    bool is_log = event->kind == WEFT_TRACE_LOG;
+    size_t fixed = EVENT_WORDS + (is_log ? 0 : text_words(event->text));
+    size_t values = is_log ? text_words(event->text) : 0;
+    for (unsigned i = 0; i < event->arg_count; i++) {
+        size->key_lengths[i] = (uint8_t)key_length(&event->args[i]);
+        fixed += ARG_WORDS + fxt_words_for(size->key_lengths[i]);
+        values += fxt_words_for(MIN(event->args[i].size, (size_t)FXT_MAX_WORDS * FXT_WORD));
+    }
+    size->fixed_words = fixed;
+    size->words = fixed + values;
 }
 
-size_t weft_event_words(const struct event *event) {
-    size_t words = fixed_words(event);
-    for (unsigned i = 0; i < event->arg_count; i++)
-        words += fxt_words_for(MIN(event->args[i].size, (size_t)FXT_MAX_WORDS * FXT_WORD));
-    return words + (event->kind == WEFT_TRACE_LOG ? text_words(event->text) : 0);
-}
-
-void weft_encode_event(struct chunk *chunk, struct event *event, size_t limit,
+void weft_encode_event(struct chunk *chunk, struct event *event, const struct event_size *size,
                        const struct event_context *context) {
-    struct record record = {.at = chunk_body(chunk), .spare_words = limit - fixed_words(event)};
+    struct record record = {.at = chunk_body(chunk),
+                            .spare_words = size->words - size->fixed_words};
     *record.at++ = event->time;
     uint64_t head = event->kind == WEFT_TRACE_LOG ? put_log(&record, event)
-                                                  : put_event(&record, event, context);
+                                                  : put_event(&record, event, size, context);
     chunk_publish(chunk, head, record.at);
     event->cuts += record.cuts;
 }

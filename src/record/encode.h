@@ -21,8 +21,15 @@ struct event_context {
     uint64_t async_salt;
 };
 
+// Measured once, before room is found for the event.
+struct event_size {
+    size_t words;
+    size_t fixed_words; // the part that is never cut
+    uint8_t key_lengths[EVENT_MAX_ARGS];
+};
+
 size_t weft_site_words(const struct site *site);
-size_t weft_event_words(const struct event *event);
+void weft_measure_event(const struct event *event, struct event_size *size);
 size_t weft_open_span_words(const struct site *site, const char *name);
 
 void weft_encode_string(struct chunk *chunk, unsigned index, const char *text);
@@ -31,8 +38,8 @@ void weft_encode_thread(struct chunk *chunk, uint64_t pid, uint64_t tid);
 void weft_encode_thread_name(struct chunk *chunk, uint64_t pid, uint64_t tid, const char *name);
 void weft_encode_process_name(struct chunk *chunk, uint64_t pid, const char *name);
 
-// Cuts strings and bytes so as to take at most `limit` words, and counts that in the event.
-void weft_encode_event(struct chunk *chunk, struct event *event, size_t limit,
+// Cuts strings and bytes so as to take at most `size->words`, and counts that in the event.
+void weft_encode_event(struct chunk *chunk, struct event *event, const struct event_size *size,
                        const struct event_context *context);
 
 void weft_encode_open_span(struct chunk *chunk, const struct frame *frame, size_t level);

@@ -4,7 +4,7 @@ static const uint64_t TAKEN = UINT64_MAX;
 
 bool weft_ring_init(struct ring *ring, size_t count) {
     ring->retired_at = weft_map(count * sizeof *ring->retired_at);
-    ring->count = ring->retired_at ? count : 0;
+    ring->lap = ring->count = ring->retired_at ? count : 0;
     return ring->retired_at != NULL;
 }
 
@@ -13,22 +13,23 @@ void weft_ring_deinit(struct ring *ring) {
 }
 
 bool weft_ring_take_back(struct ring *ring, size_t index, uint64_t retired_at) {
-    return atomic_compare_exchange_strong(&ring->retired_at[index], &retired_at, TAKEN);
+    if (!atomic_compare_exchange_strong(&ring->retired_at[index], &retired_at, TAKEN))
+        return false;
+    ring->lap--;
+    return true;
 }
 
 static uint64_t find_oldest(struct ring *ring, size_t *index) {
     const _Atomic uint64_t *times = ring->retired_at;
     uint64_t oldest = TAKEN;
-    size_t retired = 0;
+#pragma GCC unroll 4
     for (size_t i = 0, count = ring->count; i < count; i++) {
         uint64_t time = atomic_load_explicit(&times[i], memory_order_relaxed);
-        retired += time != TAKEN;
-        if (time < oldest) {
+        if (__builtin_expect(time < oldest, 0)) {
             oldest = time;
             *index = i;
         }
     }
-    atomic_store_explicit(&ring->lap, retired, memory_order_relaxed);
     return oldest;
 }
 
@@ -40,5 +41,6 @@ bool weft_ring_take(struct ring *ring, size_t *index, uint64_t *retired_at) {
 }
 
 void weft_ring_retire(struct ring *ring, size_t index, uint64_t now) {
+    ring->lap++;
     atomic_store_explicit(&ring->retired_at[index], now, memory_order_release);
 }

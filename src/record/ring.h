@@ -13,7 +13,7 @@
 struct ring {
     size_t count;
     _Atomic uint64_t *retired_at; // 0 for a chunk that was never used
-    atomic_size_t lap;            // how many chunks were retired when one was last taken
+    atomic_size_t lap;            // how many chunks are not taken
 };
 
 bool weft_ring_init(struct ring *ring, size_t count);

@@ -123,11 +123,16 @@ static bool open_segment_in_next_chunk(struct recording *recording, struct write
     return true;
 }
 
+static inline bool has_room(const struct writer *writer, size_t words) {
+    const struct segment *segment = &writer->segment;
+    return segment->is_open && segment->id_block_end == writer->stack.span_ids.end &&
+           chunk_has_room(&segment->chunk, words);
+}
+
 // Makes sure of an open segment with room for so many words.
 static bool make_room(struct recording *recording, struct writer *writer, size_t words) {
     struct segment *segment = &writer->segment;
-    if (LIKELY(segment->is_open && segment->id_block_end == writer->stack.span_ids.end &&
-               weft_chunk_find_room(&segment->chunk, words)))
+    if (segment->is_open && weft_chunk_find_room(&segment->chunk, words) && has_room(writer, words))
         return true;
     if (segment->parked_at != 0)
         weft_recording_adopt_chunk(recording, &segment->chunk, segment->parked_at);
@@ -158,12 +163,12 @@ static void restate_async_spans(struct recording *recording, struct writer *writ
 }
 
 // As make_room, and takes this writer's turn at restating async spans.
-static bool reserve(struct recording *recording, struct writer *writer, size_t words) {
+static NOINLINE bool reserve(struct recording *recording, struct writer *writer, size_t words) {
     uint64_t number = writer->segment.number;
     if (!make_room(recording, writer, words))
         return false;
     size_t budget = number == writer->segment.number ? 0 : weft_recording_take_turn(recording);
-    if (LIKELY(budget == 0))
+    if (budget == 0)
         return true;
     restate_async_spans(recording, writer, budget);
     return make_room(recording, writer, words);
@@ -171,15 +176,17 @@ static bool reserve(struct recording *recording, struct writer *writer, size_t w
 
 bool weft_segment_put(struct recording *recording, struct writer *writer, struct event *event) {
     struct segment *segment = &writer->segment;
-    size_t wanted = weft_event_words(event);
-    size_t limit = MIN(wanted, MIN(recording->chunk_words / 2, LARGEST_EVENT));
-    bool reserved = reserve(recording, writer, weft_site_words(event->site) + limit);
+    struct event_size size;
+    weft_measure_event(event, &size);
+    size.words = MIN(size.words, MIN(recording->chunk_words / 2, LARGEST_EVENT));
+    size_t words = weft_site_words(event->site) + size.words;
+    bool reserved = LIKELY(has_room(writer, words)) || reserve(recording, writer, words);
     event->time = clock_read(&writer->clock);
     if (!reserved)
         return false;
     if (event->kind != WEFT_TRACE_END)
         define_site(segment, event->site);
-    weft_encode_event(&segment->chunk, event, limit,
+    weft_encode_event(&segment->chunk, event, &size,
                       &(struct event_context){.around = writer->stack.top,
                                               .next_id = writer->stack.span_ids.next,
                                               .async_salt = recording->async_salt});
