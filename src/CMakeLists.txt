@@ -8,3 +8,11 @@ add_library(weft_core STATIC ${CORE_SOURCES})
 set_target_properties(weft_core PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(weft_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(weft_core PUBLIC PkgConfig::CORE_LIBS Threads::Threads m)
+
+pkg_check_modules(CLI_LIBS REQUIRED IMPORTED_TARGET libedit)
+file(GLOB CLI_SOURCES CONFIGURE_DEPENDS cli/*.c)
+add_executable(weft_program ${CLI_SOURCES})
+set_target_properties(weft_program PROPERTIES
+  OUTPUT_NAME weft RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_compile_definitions(weft_program PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(weft_program PRIVATE weft_core PkgConfig::CLI_LIBS)

@@ -37,6 +37,11 @@ static inline struct text text_of(const char *string) {
     return (struct text){string, strlen(string)};
 }
 
+// The text has at least `size` bytes.
+static inline struct text text_skip(struct text text, size_t size) {
+    return (struct text){text.at + size, text.size - size};
+}
+
 static inline bool text_equal(struct text a, struct text b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.at, b.at, a.size) == 0);
 }

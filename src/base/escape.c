@@ -51,12 +51,32 @@ void utf8_encode(struct buffer *out, uint32_t code_point) {
     at[0] = (char)(size == 1 ? code : 0xff00U >> size | code);
 }
 
-static bool is_control(uint32_t code) {
-    return code < ' ' || (code >= DELETE && code <= LAST_C1_CONTROL);
+uint32_t utf16_pair(uint32_t high, uint32_t low) {
+    enum { BITS = 10, FIRST_LOW = FIRST_SURROGATE + (1 << BITS), FIRST_PAIR = 0x10000 };
+    high -= FIRST_SURROGATE;
+    low -= FIRST_LOW;
+    return (high | low) >> BITS ? 0 : FIRST_PAIR + (high << BITS | low);
 }
 
-static struct text skip(struct text text, size_t size) {
-    return (struct text){text.at + size, text.size - size};
+static uint32_t utf16_unit(const char *at, bool is_big_endian) {
+    return (uint8_t)at[!is_big_endian] << 8 | (uint8_t)at[is_big_endian];
+}
+
+size_t utf16_to_utf8(struct buffer *out, struct text text, bool is_big_endian, bool last) {
+    size_t used = 0;
+    for (; text.size - used >= (last ? 2 : 4); used += 2) {
+        uint32_t code = utf16_unit(text.at + used, is_big_endian);
+        uint32_t pair = text.size - used < 4
+                            ? 0
+                            : utf16_pair(code, utf16_unit(text.at + used + 2, is_big_endian));
+        utf8_encode(out, pair ? pair : code);
+        used += pair ? 2 : 0;
+    }
+    return used;
+}
+
+static bool is_control(uint32_t code) {
+    return code < ' ' || (code >= DELETE && code <= LAST_C1_CONTROL);
 }
 
 static void escape_byte(struct buffer *out, uint8_t byte) {
@@ -78,7 +98,7 @@ void escape_for_terminal(struct buffer *out, struct text text) {
             escape_byte(out, text.at[0]);
             size = 1;
         }
-        text = skip(text, size);
+        text = text_skip(text, size);
     }
 }
 
@@ -99,7 +119,7 @@ size_t terminal_width(struct text text) {
         uint32_t code;
         size_t size = utf8_decode(text, &code);
         width += size > 1 ? code_point_width(code) : 1;
-        text = skip(text, MAX(size, 1));
+        text = text_skip(text, MAX(size, 1));
     }
     return width;
 }
@@ -150,7 +170,7 @@ void escape_json_string(struct buffer *out, struct text text) {
             size = utf8_decode(text, &code);
             escape_json_character(out, code);
         }
-        text = skip(text, MAX(size, 1));
+        text = text_skip(text, MAX(size, 1));
     }
     buffer_add_char(out, '"');
 }
@@ -182,6 +202,6 @@ void escape_csv_field(struct buffer *out, struct text text) {
 
 bool looks_like_formula(struct text text) {
     while (text.size && text.at[0] == ' ')
-        text = skip(text, 1);
+        text = text_skip(text, 1);
     return text.size && is_one_of(text.at[0], "=+-@\t\r\n");
 }

@@ -3,9 +3,16 @@
 
 #include "base/buffer.h"
 
+#define UTF8_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 // The size of the valid UTF-8 sequence that starts `text`, which is not empty; 0 if there is none.
 size_t utf8_decode(struct text text, uint32_t *code_point);
 void utf8_encode(struct buffer *out, uint32_t code_point);
+// The code point of two surrogates, or 0 if they are not a pair.
+uint32_t utf16_pair(uint32_t high, uint32_t low);
+// Adds UTF-16 as UTF-8, and gives the number of bytes that it used: unless this is the `last` of
+// the text, it leaves a character that is not whole.
+size_t utf16_to_utf8(struct buffer *out, struct text text, bool is_big_endian, bool last);
 
 // For a terminal, on one line: control characters and invalid bytes become escapes, as in C.
 void escape_for_terminal(struct buffer *out, struct text text);

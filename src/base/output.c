@@ -41,6 +41,23 @@ static int open_path(struct output *out, const char *path) {
     return open_unnamed(out);
 }
 
+static bool wants_colour(void) {
+    const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    return !(refusal && *refusal) && terminal && strcmp(terminal, "dumb") != 0;
+}
+
+void output_style(struct output *out, enum text_style style) {
+    if (out->has_colour)
+        buffer_printf(&out->bytes, "\033[%dm", style);
+}
+
+static void start_encoder(struct output *out) {
+    struct text stem;
+    enum compression compression = compression_of_name(out->name, &stem);
+    codec_close(out->encoder);
+    out->encoder = compression == COMPRESSION_NONE ? NULL : encoder_open(compression);
+}
+
 bool output_open(struct output *out, const char *path, struct error *err) {
     bool is_stdout = strcmp(path, "-") == 0;
     *out = (struct output){.name = is_stdout ? "standard output" : path};
@@ -48,11 +65,18 @@ bool output_open(struct output *out, const char *path, struct error *err) {
     if (out->fd < 0)
         out->failure = errno;
     out->is_terminal = isatty(out->fd);
-    struct text stem;
-    enum compression compression = compression_of_name(path, &stem);
-    if (compression != COMPRESSION_NONE)
-        out->encoder = encoder_open(compression);
+    out->has_colour = out->is_terminal && wants_colour();
+    start_encoder(out);
     return output_ok(out, err);
+}
+
+void output_start_over(struct output *out) {
+    if (!output_is_provisional(out))
+        return;
+    out->bytes.count = 0;
+    if (ftruncate(out->fd, 0) != 0 || lseek(out->fd, 0, SEEK_SET) != 0)
+        out->failure = errno;
+    start_encoder(out);
 }
 
 static void write_out(struct output *out, const char *bytes, size_t size) {

@@ -12,7 +12,7 @@
 
 struct output {
     struct buffer bytes; // add to these, and call output_drain now and then
-    bool is_terminal;
+    bool is_terminal, has_colour;
 
     // The rest is private.
     const char *name;
@@ -30,11 +30,25 @@ static inline bool output_is_provisional(const struct output *out) {
     return out->target;
 }
 
+// Takes back all that was written, if it is provisional.
+void output_start_over(struct output *out);
+
 void output_flush(struct output *out);
 static inline void output_drain(struct output *out) {
     if (unlikely(out->bytes.count >= OUTPUT_BUFFER))
         output_flush(out);
 }
+
+// The numbers are ECMA-48's.
+enum text_style {
+    STYLE_PLAIN = 0,
+    STYLE_BOLD = 1,
+    STYLE_FAINT = 2,
+    STYLE_RED = 31,
+    STYLE_YELLOW = 33
+};
+// Does nothing unless this is a terminal whose user wants colour.
+void output_style(struct output *out, enum text_style style);
 
 bool output_ok(const struct output *out, struct error *err);
 bool output_finish(struct output *out, struct error *err);

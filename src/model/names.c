@@ -72,6 +72,16 @@ void word_value_format(struct buffer *out, enum value_type type, uint64_t word) 
     }
 }
 
+void frame_format(struct buffer *out, const struct catalog *catalog, uint32_t id) {
+    const struct frame *frame = &catalog->frames.at[id];
+    uint32_t name = frame->symbols ? catalog->symbols.at[frame->symbols].name : frame->name;
+    if (name)
+        return buffer_add_text(out, catalog_text(catalog, name));
+    const char *module =
+        basename(catalog_text(catalog, catalog->mappings.at[frame->mapping].name).at);
+    buffer_printf(out, "%s%s0x%" PRIx64, module, *module ? "+" : "", frame->rel_pc);
+}
+
 void trace_id_format(struct buffer *out, struct trace_id id) {
     if (id.high == 0) {
         buffer_add_int(out, (int64_t)id.low);

@@ -17,6 +17,9 @@ const char *severity_name(enum severity severity);
 // A value of one of the types that are a word: `true`, `0x7f00`, unsigned in full.
 void word_value_format(struct buffer *out, enum value_type type, uint64_t word);
 
+// Its function's name, or else its module and address.
+void frame_format(struct buffer *out, const struct catalog *catalog, uint32_t frame);
+
 // As in SQL: a signed integer, or a UUID if it needs more than 64 bits.
 void trace_id_format(struct buffer *out, struct trace_id id);
 // Takes that text, unsigned and 0x numbers, and the 32 hex digits of W3C's trace-id.

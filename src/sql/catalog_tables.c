@@ -46,7 +46,8 @@ static bool is_counter_track(const struct store *store, uint32_t row) {
 static void is_main_thread(sqlite3_context *context, struct sql_cell cell) {
     const struct catalog *catalog = cell.store->catalog;
     if (cell.key)
-        sqlite3_result_int(context, catalog->threads.at[cell.row].tid == catalog->processes.at[cell.key].pid);
+        sqlite3_result_int(context, catalog->threads.at[cell.row].tid ==
+                                        catalog->processes.at[cell.key].pid);
 }
 
 static void hex(sqlite3_context *context, struct sql_cell cell) {

@@ -9,7 +9,8 @@ sqlite3 *database_open(struct store *store, struct error *err) {
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); // it would take a lock for each allocation
     sqlite3 *db = NULL;
     // With no name, the tables that a user makes go to a temporary file when they are large.
-    int status = sqlite3_open_v2("", &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
+    int status = sqlite3_open_v2(
+        "", &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
     if (status == SQLITE_OK)
         status = register_tables(db, store);
     if (status == SQLITE_OK)

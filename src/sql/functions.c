@@ -93,7 +93,8 @@ static void percentile_finish(sqlite3_context *context) {
 
 int register_functions(sqlite3 *db, struct store *store) {
     const int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS;
-    int status = sqlite3_create_function(db, "extract_arg", 2, flags, store, extract_arg, NULL, NULL);
+    int status =
+        sqlite3_create_function(db, "extract_arg", 2, flags, store, extract_arg, NULL, NULL);
     return status ? status
                   : sqlite3_create_function(db, "percentile", 2, flags, NULL, NULL, percentile_add,
                                             percentile_finish);

@@ -30,7 +30,8 @@ static void list_ancestors(struct index_order parent, uint32_t slice, row_vec *o
 
 static void list_descendants(const struct index *children, uint32_t slice, row_vec *out) {
     for (size_t visited = 0;; slice = out->at[visited++]) {
-        for (struct row_list rows = index_find(children, slice, slice); rows.at < rows.end; rows.at++)
+        for (struct row_list rows = index_find(children, slice, slice); rows.at < rows.end;
+             rows.at++)
             *vec_add(out) = *rows.at;
         if (visited == out->count)
             return;

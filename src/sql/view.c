@@ -91,7 +91,8 @@ static inline bool takes_row(const struct scan *scan, uint32_t row) {
 
 static bool may_take_block(const struct scan *scan, size_t number) {
     for (const struct key_range *r = scan->ranges; r < scan->ranges + scan->range_count; r++) {
-        const struct block *block = r->column->stored ? &r->column->stored->blocks.at[number] : NULL;
+        const struct block *block =
+            r->column->stored ? &r->column->stored->blocks.at[number] : NULL;
         if (block && (block->max < r->low || block->min > r->high))
             return false;
     }
@@ -152,7 +153,8 @@ static bool try_index(struct scan *scan, const struct key_range *range, struct e
         if (!index_build(&column->index, order, view_rows(scan->view), err))
             return false;
     }
-    struct row_list rows = narrow_by_time(scan, range, index_find(&column->index, range->low, range->high));
+    struct row_list rows =
+        narrow_by_time(scan, range, index_find(&column->index, range->low, range->high));
     if ((size_t)(rows.end - rows.at) < rows_to_visit(scan)) {
         scan->listed = rows;
         scan->is_listed = true;

@@ -43,7 +43,9 @@ static int vtab_connect(sqlite3 *db, void *source_, int argc, const char *const 
     SCOPED(buffer_deinit) struct buffer sql = {0};
     for (const struct sql_column *c = source->view.spec->columns; c->name; c++)
         buffer_printf(&sql, "%s\"%s\" %s", sql.count ? ", " : "CREATE TABLE x(", c->name,
-                      is_text(c->type) ? "TEXT" : c->type == SQL_OTHER_REAL ? "REAL" : "INTEGER");
+                      is_text(c->type)            ? "TEXT"
+                      : c->type == SQL_OTHER_REAL ? "REAL"
+                                                  : "INTEGER");
     buffer_add_string(&sql, source->relation ? ", start_id INTEGER HIDDEN)" : ")");
     int status = sqlite3_declare_vtab(db, buffer_string(&sql));
     if (status != SQLITE_OK)

@@ -72,7 +72,8 @@ static bool takes_thread(const struct filter *f, const struct event *event) {
 static bool in_range(const struct filter *f, const struct event *event) {
     bool has_length = event->kind == EVENT_BEGIN && event->flags & EVENT_WAS_COMPLETE;
     int64_t end = has_length ? add_clamped(event->ts, event->dur) : event->ts;
-    return event->flags & EVENT_TIMELESS || (end >= f->options.from && event->ts <= f->options.until);
+    return event->flags & EVENT_TIMELESS ||
+           (end >= f->options.from && event->ts <= f->options.until);
 }
 
 static void release_held(struct filter *f, struct filtered_track *track, struct batch *out) {
@@ -106,7 +107,8 @@ static bool filter_end(struct filter *f, struct filtered_track *track, const str
 // A stay on a CPU is like a span, which the next switch ends. One that is not wanted becomes idle.
 static bool filter_switch(struct filter *f, struct filtered_track *track, struct event *event) {
     struct event outgoing = {.thread = event->outgoing};
-    if (f->by_name || track->is_past_range || !(takes_thread(f, event) || takes_thread(f, &outgoing)))
+    if (f->by_name || track->is_past_range ||
+        !(takes_thread(f, event) || takes_thread(f, &outgoing)))
         return false;
     if (f->options.cuts_spans)
         return in_range(f, event);

@@ -57,7 +57,8 @@ bool inputs_include(const struct inputs *inputs, const char *path) {
     if (stat(path, &target) != 0 || !S_ISREG(target.st_mode))
         return false;
     vec_each (listed, &inputs->list)
-        if ((strcmp(listed->path, "-") == 0 ? fstat(0, &status) : stat(listed->path, &status)) == 0 &&
+        if ((strcmp(listed->path, "-") == 0 ? fstat(0, &status) : stat(listed->path, &status)) ==
+                0 &&
             status.st_dev == target.st_dev && status.st_ino == target.st_ino)
             return true;
     return false;
@@ -147,7 +148,8 @@ static bool chain_read(struct reader *reader, struct batch *out, struct error *e
         if (!reader_next(c->current, out, err))
             return false;
         if (c->inputs->on_progress)
-            c->inputs->on_progress(c->bytes_done + c->request.input->position, c->inputs->total_size);
+            c->inputs->on_progress(c->bytes_done + c->request.input->position,
+                                   c->inputs->total_size);
         if (out->events.count)
             return true;
         close_current(c);

@@ -10,8 +10,8 @@
 // Zeroed but for its catalog, it is ready.
 struct lanes {
     struct catalog *catalog;
-    struct map taken; // by scope and key
-    struct map first_free; // by name, process and parent track
+    struct map taken;           // by scope and key
+    struct map first_free;      // by name, process and parent track
     VEC(struct free_lane) free; // by lane
 };
 

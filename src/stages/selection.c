@@ -7,10 +7,14 @@ static int64_t ns_of_unit(const char *name) {
         const char *name;
         int64_t ns;
     } UNITS[] = {
-        {"", 1},         {"ns", 1},
-        {"us", 1000},    {"µs", 1000},
-        {"ms", 1000000}, {"s", NS_PER_SECOND},
-        {"m", 60 * NS_PER_SECOND}, {"min", 60 * NS_PER_SECOND},
+        {"", 1},
+        {"ns", 1},
+        {"us", 1000},
+        {"µs", 1000},
+        {"ms", 1000000},
+        {"s", NS_PER_SECOND},
+        {"m", 60 * NS_PER_SECOND},
+        {"min", 60 * NS_PER_SECOND},
         {"h", 3600 * NS_PER_SECOND},
     };
     for (size_t i = 0; i < COUNT_OF(UNITS); i++)
@@ -29,7 +33,8 @@ bool parse_duration(const char *text, int64_t *ns) {
         return false;
     int64_t sum = 0, part = 0;
     for (size_t i = 0; i < whole; i++)
-        if (__builtin_mul_overflow(sum, 10, &sum) || __builtin_add_overflow(sum, text[i] - '0', &sum))
+        if (__builtin_mul_overflow(sum, 10, &sum) ||
+            __builtin_add_overflow(sum, text[i] - '0', &sum))
             return false;
     for (size_t i = decimals; i > 0; i--)
         part = (part + (fraction[i - 1] - '0') * unit) / 10;
@@ -37,8 +42,15 @@ bool parse_duration(const char *text, int64_t *ns) {
 }
 
 bool parse_time_bound(const char *text, struct time_bound *bound) {
-    bound->kind = *text == '+' ? BOUND_AFTER_START : *text == '-' ? BOUND_BEFORE_END : BOUND_ABSOLUTE;
+    bound->kind = *text == '+'   ? BOUND_AFTER_START
+                  : *text == '-' ? BOUND_BEFORE_END
+                                 : BOUND_ABSOLUTE;
     return parse_duration(text + (bound->kind != BOUND_ABSOLUTE), &bound->ns);
+}
+
+bool selection_range_is_reversed(const struct selection *s) {
+    return s->from.kind == s->until.kind &&
+           (s->from.kind == BOUND_BEFORE_END ? s->from.ns < s->until.ns : s->from.ns > s->until.ns);
 }
 
 // A name like `operator[]` is not a glob for itself, so it is also compared as it is.

@@ -31,6 +31,8 @@ static inline bool selection_has_threads(const struct selection *s) {
     return s->pids.count || s->tids.count;
 }
 
+// As far as can be told without the trace.
+bool selection_range_is_reversed(const struct selection *s);
 bool selection_takes_name(const struct selection *s, const struct catalog *catalog, uint32_t name,
                           uint32_t category);
 // Either may be 0, for an event that has none.

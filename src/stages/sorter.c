@@ -148,8 +148,9 @@ void sorter_rewind(struct sorter *s) {
 }
 
 static bool has_room(const struct batch *out, int64_t ts) {
-    return !batch_is_full(out) || (vec_last(&out->events)->ts == ts &&
-                                   out->events.count < SORTER_MAX_TIES && out->details.count < RUN_SIZE);
+    return !batch_is_full(out) ||
+           (vec_last(&out->events)->ts == ts && out->events.count < SORTER_MAX_TIES &&
+            out->details.count < RUN_SIZE);
 }
 
 static struct event event_of(const struct event *record) {

@@ -16,7 +16,8 @@ struct open_flows {
     VEC(struct open_flow {
         struct flow_anchor last;
         uint32_t next; // with this id in another process, or among the free ones
-    }) flows;
+    })
+    flows;
     struct map first; // by id
     uint32_t first_free;
 };

@@ -114,7 +114,8 @@ static void load_end(struct loader *l, struct loaded_track *track, const struct 
     flattener_start(&l->flattener);
     track->details.count -= slice->details_size;
     if (slice->details_size)
-        flattener_add(&l->flattener, (const struct detail *)(track->details.at + track->details.count),
+        flattener_add(&l->flattener,
+                      (const struct detail *)(track->details.at + track->details.count),
                       slice->details_size);
     if (end->details_size)
         flattener_add(&l->flattener, end->details, end->details_size);
@@ -129,7 +130,8 @@ static bool follows_instant(const struct loaded_track *track, const struct event
 static void load_instant(struct loader *l, struct loaded_track *track, const struct event *event) {
     bool is_inner = follows_instant(track, event);
     uint32_t depth = is_inner ? track->last_depth + 1 : track->open.count;
-    struct open_slice slice = add_slice(l, event, is_inner ? track->last_row : innermost(track), depth);
+    struct open_slice slice =
+        add_slice(l, event, is_inner ? track->last_row : innermost(track), depth);
     if (slice.flags)
         table_put(l->slices, SLICE_HAS, slice.flags);
     flattener_start(&l->flattener);
@@ -140,9 +142,11 @@ static void load_instant(struct loader *l, struct loaded_track *track, const str
     track->last_ts = event->ts;
 }
 
-static void load_flow(struct loader *l, const struct loaded_track *track, const struct event *flow) {
+static void load_flow(struct loader *l, const struct loaded_track *track,
+                      const struct event *flow) {
     struct catalog *catalog = l->store->catalog;
-    struct flow_anchor anchor = {flow->ts, track->last_row, catalog->threads.at[flow->thread].process};
+    struct flow_anchor anchor = {flow->ts, track->last_row,
+                                 catalog->threads.at[flow->thread].process};
     if (!follows_instant(track, flow)) {
         anchor.slice = innermost(track);
         anchor.slice_start = anchor.slice ? vec_last(&track->open)->ts : 0;
@@ -248,7 +252,8 @@ static void loader_deinit(struct loader *l) {
 static bool seal(struct store *store, struct error *err) {
     for (size_t i = 0; i < TABLES; i++) {
         if (store->tables[i].is_full)
-            return fail(err, "a table would have more than %u rows: select part of the trace", MAX_ROWS);
+            return fail(err, "a table would have more than %u rows: select part of the trace",
+                        MAX_ROWS);
         table_seal(&store->tables[i]);
     }
     const char *cells = spool_map(&store->cells, err);
@@ -260,10 +265,14 @@ static bool seal(struct store *store, struct error *err) {
 
 static void store_init(struct store *store, struct catalog *catalog) {
     static const uint8_t COLUMNS[TABLES] = {
-        [TABLE_SLICES] = SLICE_COLUMNS,        [TABLE_ARGS] = ARG_COLUMNS,
-        [TABLE_COUNTERS] = COUNTER_COLUMNS,    [TABLE_FLOWS] = FLOW_COLUMNS,
-        [TABLE_LOGS] = LOG_COLUMNS,            [TABLE_SCHED] = SCHED_COLUMNS,
-        [TABLE_PERF_SAMPLES] = SAMPLE_COLUMNS, [TABLE_STACK_SAMPLES] = SAMPLE_COLUMNS,
+        [TABLE_SLICES] = SLICE_COLUMNS,
+        [TABLE_ARGS] = ARG_COLUMNS,
+        [TABLE_COUNTERS] = COUNTER_COLUMNS,
+        [TABLE_FLOWS] = FLOW_COLUMNS,
+        [TABLE_LOGS] = LOG_COLUMNS,
+        [TABLE_SCHED] = SCHED_COLUMNS,
+        [TABLE_PERF_SAMPLES] = SAMPLE_COLUMNS,
+        [TABLE_STACK_SAMPLES] = SAMPLE_COLUMNS,
         [TABLE_HEAP] = HEAP_COLUMNS,
     };
     store_deinit(store);

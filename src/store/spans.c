@@ -41,7 +41,9 @@ static int by_rest_of_id(const void *store, uint32_t a, uint32_t b) {
 
 static struct row_list spans_with(struct linker *l, struct trace_id id) {
     struct index_order order = {low_id_of, by_rest_of_id, l->store};
-    if (l->err->failed || (!l->by_id.rows && !index_build(&l->by_id, order, l->store->tables[TABLE_SLICES].rows, l->err)))
+    if (l->err->failed ||
+        (!l->by_id.rows &&
+         !index_build(&l->by_id, order, l->store->tables[TABLE_SLICES].rows, l->err)))
         return (struct row_list){0};
     struct row_list all = index_find(&l->by_id, (int64_t)id.low, (int64_t)id.low);
     return (struct row_list){row_list_search(all, row, id_of(l->store, row).high < id.high),
@@ -55,7 +57,8 @@ struct neighbours {
 // Among the spans of one process, those that began next to the effect.
 static struct neighbours neighbours_of(const struct store *store, struct row_list spans,
                                        const struct effect *effect) {
-    const uint32_t *after = row_list_search(spans, row, slice_get(store, SLICE_TS, row) <= effect->ts);
+    const uint32_t *after =
+        row_list_search(spans, row, slice_get(store, SLICE_TS, row) <= effect->ts);
     const uint32_t *before = after;
     if (before > spans.at && before[-1] == effect->self)
         before--;
@@ -111,7 +114,8 @@ static uint32_t find_cause(struct linker *l, const struct effect *effect) {
     if (effect->around && trace_id_equal(id_of(l->store, effect->around), effect->cause))
         return effect->around;
     struct row_list spans = spans_with(l, effect->cause);
-    struct neighbours own = neighbours_of(l->store, of_process(l->store, spans, effect->process), effect);
+    struct neighbours own =
+        neighbours_of(l->store, of_process(l->store, spans, effect->process), effect);
     if (own.before || own.after)
         return own.before ? own.before : own.after;
     return find_elsewhere(l->store, spans, effect);
@@ -131,10 +135,10 @@ static void link_logs(struct linker *l, uint32_t *spans) {
     const struct store *store = l->store;
     const struct table *logs = &store->tables[TABLE_LOGS];
     for (uint32_t row = 1; row <= logs->rows; row++) {
-        struct effect effect = {store_get_id(store, TABLE_LOGS, LOG_SPAN_ID, row),
-                                table_get(logs, LOG_TS, row),
-                                store->catalog->threads.at[table_get(logs, LOG_THREAD, row)].process,
-                                table_get(logs, LOG_AROUND, row), 0};
+        struct effect effect = {
+            store_get_id(store, TABLE_LOGS, LOG_SPAN_ID, row), table_get(logs, LOG_TS, row),
+            store->catalog->threads.at[table_get(logs, LOG_THREAD, row)].process,
+            table_get(logs, LOG_AROUND, row), 0};
         spans[row] = trace_id_is_set(effect.cause) ? find_cause(l, &effect) : effect.around;
     }
 }
@@ -143,7 +147,8 @@ static void link_logs(struct linker *l, uint32_t *spans) {
 static void cut_cycle(struct store *store, uint32_t *parents, uint32_t member) {
     uint32_t earliest = 0, row = member;
     do {
-        if (parents[row] && (!earliest || slice_get(store, SLICE_TS, row) < slice_get(store, SLICE_TS, earliest)))
+        if (parents[row] &&
+            (!earliest || slice_get(store, SLICE_TS, row) < slice_get(store, SLICE_TS, earliest)))
             earliest = row;
         row = slice_cause(store, row);
     } while (row != member);

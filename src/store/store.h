@@ -58,7 +58,14 @@ enum sched_column {
     SCHED_COLUMNS
 };
 
-enum sample_column { SAMPLE_TS, SAMPLE_THREAD, SAMPLE_CPU, SAMPLE_MODE, SAMPLE_STACK, SAMPLE_COLUMNS };
+enum sample_column {
+    SAMPLE_TS,
+    SAMPLE_THREAD,
+    SAMPLE_CPU,
+    SAMPLE_MODE,
+    SAMPLE_STACK,
+    SAMPLE_COLUMNS
+};
 
 enum heap_column {
     HEAP_TS,

@@ -21,8 +21,12 @@ struct block {
 
 struct column {
     VEC(struct block) blocks;
-    VEC(struct patch { uint32_t row, order; int64_t value; }) patches; // for blocks already packed
-    int64_t min, max;   // once sealed
+    VEC(struct patch {
+        uint32_t row, order;
+        int64_t value;
+    })
+    patches;           // for blocks already packed
+    int64_t min, max;  // once sealed
     const char *bytes; // once mapped
 };
 
@@ -69,7 +73,8 @@ static inline void table_set(struct table *table, unsigned column, uint32_t row,
 }
 
 static inline int64_t block_get(const struct block *block, const char *bytes, size_t index) {
-    return (int64_t)(block->min + (load_le64(bytes + block->offset + index * block->width) & block->mask));
+    return (int64_t)(block->min +
+                     (load_le64(bytes + block->offset + index * block->width) & block->mask));
 }
 
 static inline int64_t column_get(const struct column *column, uint32_t row) {

@@ -1,0 +1,25 @@
+#include "base/text_file.h"
+
+#include "base/escape.h"
+#include "base/input.h"
+
+#define MAX_TEXT_FILE (256 * MIB)
+
+bool read_text_file(const char *path, struct buffer *text, struct error *err) {
+    SCOPED(input_deinit) struct input in = {0};
+    if (!input_open(&in, path, err))
+        return false;
+    if (input_fill(&in, MAX_TEXT_FILE + 1))
+        return fail(err, "%s: the text is larger than %zu MiB", in.name, MAX_TEXT_FILE / MIB);
+    if (in.problem.failed)
+        return fail(err, "%s: %s", in.name, in.problem.message);
+    struct text bytes = input_window(&in);
+    bool is_big_endian = text_starts_with(bytes, "\xfe\xff");
+    if (is_big_endian || text_starts_with(bytes, "\xff\xfe"))
+        utf16_to_utf8(text, text_skip(bytes, 2), is_big_endian, true);
+    else
+        buffer_add_text(text, text_skip(bytes, text_starts_with(bytes, UTF8_BYTE_ORDER_MARK)
+                                                   ? strlen(UTF8_BYTE_ORDER_MARK)
+                                                   : 0));
+    return true;
+}

@@ -1,0 +1,10 @@
+// child.h: runs a program as if weft were not between it and its caller.
+#pragma once
+
+#include "base/error.h"
+
+// Passes on the signals that are sent to weft meanwhile. Gives waitpid's status; a program that
+// cannot be run has the status that a shell would give it.
+int run_child(char *const *argv, struct error *err);
+// Ends weft by the signal that ended the child, if one did. Otherwise gives its exit status.
+int follow_child(int wait_status);

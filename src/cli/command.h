@@ -1,0 +1,28 @@
+// command.h: what the commands share: their table, exit statuses and messages.
+#pragma once
+
+#include "base/error.h"
+
+enum exit_status {
+    EXIT_WHOLE = 0,
+    EXIT_UNUSABLE = 1, // nothing could be read, or the output could not be written
+    EXIT_USAGE = 2,
+    EXIT_PARTIAL = 3,
+};
+
+struct command {
+    const char *name, *synopsis, *summary;
+    const char *details; // for --help; may be NULL
+    const char *example;
+    // `argv` is what follows the command's name, up to a NULL. Gives the exit status.
+    int (*run)(char **argv);
+};
+
+extern const struct command RECORD_COMMAND, INFO_COMMAND, PRINT_COMMAND, TOP_COMMAND, TREE_COMMAND,
+    QUERY_COMMAND, CONVERT_COMMAND;
+
+// One line on stderr, with nothing in it that a terminal would act on.
+PRINTF_LIKE(1, 2) void complain(const char *format, ...);
+// Complains, points to the command's help, and exits.
+_Noreturn PRINTF_LIKE(2, 3) void wrong_usage(const struct command *command, const char *format,
+                                             ...);

@@ -1,0 +1,64 @@
+#include "cli/convert.h"
+
+#include "formats/formats.h"
+
+const struct format *choose_output_format(const struct command *command, const char *name,
+                                          const char *path) {
+    const struct format *format = name ? format_named(name) : format_of_path(path);
+    if (format)
+        return format;
+    struct buffer known = {0};
+    list_formats(&known);
+    if (name)
+        wrong_usage(command, "there is no format \"%s\"; there are %s", name,
+                    buffer_string(&known));
+    wrong_usage(command, "\"%s\" does not say which format to write; --to takes %s", path,
+                buffer_string(&known));
+}
+
+struct convert_job {
+    struct output *out;
+    const struct format *format;
+};
+
+static bool convert(struct reader *events, struct catalog *catalog, void *job_, struct error *err) {
+    struct convert_job *job = job_;
+    output_start_over(job->out);
+    SCOPED(sink_close) struct sink *writer = job->format->open_writer(job->out, catalog);
+    return stream_copy(events, writer, err);
+}
+
+int convert_traces(struct reading *reading, const struct format *format, const char *path) {
+    struct convert_job job = {&reading->out, format};
+    if (reading_open(reading, path))
+        reading_run(
+            reading,
+            (struct consumer){convert, &job, .needs_time_order = !output_is_provisional(job.out)});
+    return reading_finish(reading);
+}
+
+static int run(char **argv) {
+    SCOPED(reading_deinit) struct reading reading = {0};
+    char *path = NULL, *format = NULL;
+    const struct cli_option options[] = {
+        {"output", 'o', "OUT", "the file to write, or -; .gz or .zst at its end compresses it",
+         .text = &path},
+        {"to", .value_name = "FORMAT", .help = "fxt; by default from the ending of OUT",
+         .text = &format},
+        {0},
+    };
+    reading_parse(&reading, &CONVERT_COMMAND, options, argv);
+    if (!path)
+        wrong_usage(&CONVERT_COMMAND, "convert needs -o OUT");
+    return convert_traces(&reading, choose_output_format(&CONVERT_COMMAND, format, path), path);
+}
+
+const struct command CONVERT_COMMAND = {
+    .name = "convert",
+    .synopsis = "TRACE... -o OUT [--to FORMAT]",
+    .summary = "Write traces, or a part of them, as one file",
+    .details =
+        "This also makes the recording of a crashed or running program into one that Perfetto opens.",
+    .example = "weft convert --from -2s ring.fxt -o last-seconds.fxt",
+    .run = run,
+};

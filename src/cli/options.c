@@ -1,0 +1,80 @@
+#include "cli/options.h"
+
+#include <stdio.h>
+
+static void list_options(const char *heading, const struct cli_option *option) {
+    enum { HELP_COLUMN = 22 };
+    if (option && option->name)
+        printf("\n%s:\n", heading);
+    for (; option && option->name; option++) {
+        int used = printf("  ") + (option->letter ? printf("-%c, ", option->letter) : 0);
+        used += printf("--%s %s", option->name, option->value_name ? option->value_name : "");
+        printf("%*s%s\n", MAX(HELP_COLUMN - used, 1), "", option->help);
+    }
+}
+
+static _Noreturn void show_help(const struct command *command, struct option_tables tables) {
+    printf("Usage: weft %s %s\n\n%s.\n", command->name, command->synopsis, command->summary);
+    if (command->details)
+        printf("%s\n", command->details);
+    list_options("Options", tables.own);
+    list_options("Options of all commands that read traces", tables.shared);
+    printf("\nExample:\n  %s\n", command->example);
+    exit(fflush(stdout) == 0 ? EXIT_WHOLE : EXIT_UNUSABLE);
+}
+
+static const struct cli_option *find(const struct cli_option *option, struct text name,
+                                     char letter) {
+    for (; option && option->name; option++)
+        if (letter ? option->letter == letter : text_is(name, option->name))
+            return option;
+    return NULL;
+}
+
+// Gives the arguments that follow the option and its value.
+static char **take_option(const struct command *command, struct option_tables tables, char **argv) {
+    char *word = *argv++, letter = word[1] == '-' ? '\0' : word[1];
+    struct text name = {word + 2, letter ? 0 : strcspn(word + 2, "=")};
+    if (letter == 'h' || text_is(name, "help"))
+        show_help(command, tables);
+    const struct cli_option *option = find(tables.own, name, letter);
+    if (!option && !(option = find(tables.shared, name, letter)))
+        wrong_usage(command, "%s has no option %.*s", command->name, (int)strcspn(word, "="), word);
+    char *value = word + 2 + name.size;
+    value = *value ? value + !letter : NULL;
+    if (option->flag && value)
+        wrong_usage(command, "--%s takes no value", option->name);
+    if (!option->flag && !value && !(value = *argv++))
+        wrong_usage(command, "%s needs a value, %s", word, option->value_name);
+    if (option->flag)
+        *option->flag = true;
+    else if (option->list)
+        *vec_add(option->list) = value;
+    else if (*option->text)
+        wrong_usage(command, "--%s is given twice", option->name);
+    else
+        *option->text = value;
+    return argv;
+}
+
+void parse_options(const struct command *command, struct option_tables tables, char **argv,
+                   word_list *operands) {
+    bool options_ended = false;
+    while (*argv) {
+        if (options_ended || argv[0][0] != '-' || argv[0][1] == '\0') {
+            *vec_add(operands) = *argv++;
+            options_ended |= tables.stops_at_operand;
+        } else if (strcmp(*argv, "--") == 0) {
+            options_ended = true;
+            argv++;
+        } else {
+            argv = take_option(command, tables, argv);
+        }
+    }
+}
+
+enum grid_style chosen_style(const struct command *command, struct style_flags flags) {
+    if (flags.json && (flags.csv || flags.excel))
+        wrong_usage(command, "choose either JSON or CSV");
+    return flags.json ? GRID_JSON : flags.excel ? GRID_EXCEL : flags.csv ? GRID_CSV : GRID_TEXT;
+}

@@ -1,0 +1,42 @@
+// options.h: parses a command's options from a table, which also gives its --help.
+//
+// Unlike getopt_long, it takes no abbreviations, which a new option could break.
+#pragma once
+
+#include "base/grid.h"
+#include "cli/command.h"
+
+typedef VEC(char *) word_list;
+
+// Exactly one of `flag`, `text` and `list` is set. A table ends with an option that has no name.
+struct cli_option {
+    const char *name; // without its dashes
+    char letter;
+    const char *value_name, *help;
+    bool *flag;
+    char **text;
+    word_list *list; // for one that may be repeated
+};
+
+struct option_tables {
+    const struct cli_option *own, *shared; // the second may be NULL
+    bool stops_at_operand;                 // what follows is another program's
+};
+
+// Exits after --help or wrong usage.
+void parse_options(const struct command *command, struct option_tables tables, char **argv,
+                   word_list *operands);
+
+// The options of commands whose result is a table.
+struct style_flags {
+    bool csv, excel, json;
+};
+
+// clang-format off
+#define STYLE_OPTIONS(flags)                                                                       \
+    {"csv", .help = "write CSV (RFC 4180)", .flag = &(flags).csv},                                 \
+    {"excel", .help = "write CSV that is safe to open in a spreadsheet", .flag = &(flags).excel},  \
+    {"json", .help = "write a JSON array of objects", .flag = &(flags).json}
+// clang-format on
+
+enum grid_style chosen_style(const struct command *command, struct style_flags flags);

@@ -1,0 +1,43 @@
+#include "reports/print.h"
+
+#include "cli/reading.h"
+
+struct print_job {
+    struct reading *reading;
+    struct print_options options;
+};
+
+static bool print(struct reader *events, struct catalog *catalog, void *job_, struct error *err) {
+    struct print_job *job = job_;
+    SCOPED(sink_close)
+    struct sink *printer = printer_open(&job->reading->out, catalog, &job->options);
+    return stream_copy(events, printer, err);
+}
+
+static int run(char **argv) {
+    SCOPED(reading_deinit) struct reading reading = {0};
+    struct print_job job = {.reading = &reading};
+    const struct cli_option options[] = {
+        {"json", .help = "write a JSON object on each line", .flag = &job.options.as_json},
+        {"clock-gmt", .help = "show the time of day in UTC", .flag = &job.options.clock_gmt},
+        {"clock-date", .help = "show the date too", .flag = &job.options.clock_date},
+        {"clock-seconds", .help = "show the trace's own times, in seconds",
+         .flag = &job.options.clock_seconds},
+        {"no-delta", .help = "leave out the time since the line before",
+         .flag = &job.options.no_delta},
+        {0},
+    };
+    reading_parse(&reading, &PRINT_COMMAND, options, argv);
+    if (reading_open(&reading, "-"))
+        reading_run(&reading,
+                    (struct consumer){print, &job, .needs_time_order = true, .cuts_spans = true});
+    return reading_finish(&reading);
+}
+
+const struct command PRINT_COMMAND = {
+    .name = "print",
+    .synopsis = "[--json] TRACE...",
+    .summary = "List the events in order of time",
+    .example = "weft print --from -50ms app.fxt",
+    .run = run,
+};

@@ -1,0 +1,123 @@
+#include "cli/reading.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "cli/progress.h"
+
+static void parse_bound(const struct command *command, const char *option, const char *text,
+                        struct time_bound *bound) {
+    if (text && !parse_time_bound(text, bound))
+        wrong_usage(command,
+                    "--%s takes a time such as 1500000000, 1.5s, +20ms or -2s, and not \"%s\"",
+                    option, text);
+}
+
+static void parse_numbers(const struct command *command, const char *option, word_list *words,
+                          number_list *numbers) {
+    vec_each (word, words) {
+        char *end = NULL;
+        for (const char *at = *word; !end || *end; at = end + 1) {
+            errno = 0;
+            *vec_add(numbers) = strtoll(at, &end, 10);
+            if (errno || end == at || (*end && *end != ','))
+                wrong_usage(command, "--%s takes numbers, and not \"%s\"", option, *word);
+        }
+    }
+    vec_deinit(words);
+}
+
+static void copy_patterns(word_list *words, pattern_list *patterns) {
+    vec_each (word, words)
+        *vec_add(patterns) = *word;
+    vec_deinit(words);
+}
+
+void reading_parse(struct reading *reading, const struct command *command,
+                   const struct cli_option *own, char **argv) {
+    char *from = NULL, *until = NULL;
+    word_list names = {0}, categories = {0}, pids = {0}, tids = {0};
+    const struct cli_option shared[] = {
+        {"from", .value_name = "TIME", .text = &from,
+         .help = "start here: 1.5s in the trace's time, +1.5s after its start, -2s before its end"},
+        {"until", .value_name = "TIME", .text = &until,
+         .help = "stop here; a span that crosses either bound is kept whole"},
+        {"name", .value_name = "GLOB", .list = &names,
+         .help = "only events of this name; these four may be repeated"},
+        {"category", .value_name = "GLOB", .list = &categories,
+         .help = "only events of this category"},
+        {"pid", .value_name = "PID", .list = &pids, .help = "only this process"},
+        {"tid", .value_name = "TID", .list = &tids, .help = "only this thread"},
+        {"strict", .flag = &reading->is_strict,
+         .help = "exit with 3 for any loss, and not only for damage"},
+        {0},
+    };
+    parse_options(command, (struct option_tables){own, shared, false}, argv, &reading->paths);
+    struct selection *selection = &reading->pipeline.selection;
+    parse_bound(command, "from", from, &selection->from);
+    parse_bound(command, "until", until, &selection->until);
+    copy_patterns(&names, &selection->names);
+    copy_patterns(&categories, &selection->categories);
+    parse_numbers(command, "pid", &pids, &selection->pids);
+    parse_numbers(command, "tid", &tids, &selection->tids);
+    if (selection_range_is_reversed(selection))
+        wrong_usage(command, "--from %s is after --until %s", from, until);
+    if (reading->paths.count == 0)
+        wrong_usage(command, "%s needs a trace: a file, a folder or -", command->name);
+}
+
+bool reading_open(struct reading *reading, const char *output_path) {
+    struct inputs *inputs = &reading->pipeline.inputs;
+    vec_each (path, &reading->paths)
+        if (!inputs_add(inputs, *path, &reading->err))
+            return false;
+    if (inputs_include(inputs, strcmp(output_path, "-") == 0 ? "/dev/stdout" : output_path))
+        return fail(&reading->err, "%s: the output would replace an input", output_path);
+    inputs->on_progress = progress_show;
+    return output_open(&reading->out, output_path, &reading->err);
+}
+
+bool reading_run(struct reading *reading, struct consumer consumer) {
+    bool ok = pipeline_run(&reading->pipeline, &consumer, &reading->err);
+    progress_clear();
+    return ok;
+}
+
+static bool load(struct reader *events, struct catalog *catalog, void *store, struct error *err) {
+    return store_load(store, events, catalog, err);
+}
+
+bool reading_load(struct reading *reading, struct store *store, bool skip_args) {
+    return reading_run(reading, (struct consumer){load, store, .skip_args = skip_args});
+}
+
+int reading_report(struct reading *reading) {
+    const struct journal *journal = &reading->pipeline.catalog.journal;
+    vec_each (message, &journal->messages)
+        complain("%s%s", message->severity == SEVERITY_INFO ? "note: " : "", message->text);
+    vec_each (tally, &journal->tallies) {
+        const struct anomaly *anomaly = tally->anomaly;
+        if (anomaly->severity == SEVERITY_DATA_LOSS)
+            complain("lost: %s: %" PRIu64, anomaly->description, tally->count);
+        else if (anomaly->severity == SEVERITY_ERROR && tally->count > JOURNAL_MESSAGES)
+            complain("%s: %" PRIu64 " in all", anomaly->description, tally->count);
+    }
+    bool is_partial = journal_has(journal, SEVERITY_ERROR) ||
+                      (reading->is_strict && journal_has(journal, SEVERITY_DATA_LOSS));
+    return is_partial ? EXIT_PARTIAL : EXIT_WHOLE;
+}
+
+int reading_finish(struct reading *reading) {
+    if (!reading->err.failed && output_finish(&reading->out, &reading->err))
+        return reading_report(reading);
+    if (reading->out.name && !output_is_provisional(&reading->out))
+        output_flush(&reading->out);
+    complain("%s", reading->err.message);
+    return EXIT_UNUSABLE;
+}
+
+void reading_deinit(struct reading *reading) {
+    pipeline_deinit(&reading->pipeline);
+    output_deinit(&reading->out);
+    vec_deinit(&reading->paths);
+}

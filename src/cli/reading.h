@@ -1,0 +1,28 @@
+// reading.h: the course of every command that reads traces, from its options to its exit status.
+#pragma once
+
+#include "cli/options.h"
+#include "stages/pipeline.h"
+#include "store/store.h"
+
+// A zeroed one is ready.
+struct reading {
+    struct pipeline pipeline;
+    struct output out;
+    struct error err;
+    bool is_strict;
+    word_list paths;
+};
+
+// Takes the command's own options, the shared ones and the traces. Exits on wrong usage.
+void reading_parse(struct reading *reading, const struct command *command,
+                   const struct cli_option *own, char **argv);
+// Finds the traces, and opens the output, which is "-" for the standard output.
+bool reading_open(struct reading *reading, const char *output_path);
+bool reading_run(struct reading *reading, struct consumer consumer);
+bool reading_load(struct reading *reading, struct store *store, bool skip_args);
+// Says on stderr what was damaged or lost, and gives the exit status that this calls for.
+int reading_report(struct reading *reading);
+// Finishes the output, unless something has failed, and reports.
+int reading_finish(struct reading *reading);
+void reading_deinit(struct reading *reading);

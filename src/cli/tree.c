@@ -1,0 +1,30 @@
+#include "reports/tree.h"
+
+#include "cli/reading.h"
+#include "model/names.h"
+
+static int run(char **argv) {
+    SCOPED(reading_deinit) struct reading reading = {0};
+    char *id_text = NULL;
+    const struct cli_option options[] = {
+        {"id", .value_name = "ID", .text = &id_text,
+         .help = "only the span or request with this id, and the way down to it"},
+        {0},
+    };
+    reading_parse(&reading, &TREE_COMMAND, options, argv);
+    struct trace_id id;
+    if (id_text && !trace_id_parse(id_text, &id))
+        wrong_usage(&TREE_COMMAND, "--id takes a number or 32 hex digits, and not \"%s\"", id_text);
+    SCOPED(store_deinit) struct store store = {0};
+    if (reading_open(&reading, "-") && reading_load(&reading, &store, true))
+        report_tree(&store, id_text ? &id : NULL, &reading.out, &reading.err);
+    return reading_finish(&reading);
+}
+
+const struct command TREE_COMMAND = {
+    .name = "tree",
+    .synopsis = "[--id ID] TRACE...",
+    .summary = "Show each span under the one that caused it, with results and logs",
+    .example = "weft tree --id 1007 app.fxt",
+    .run = run,
+};

@@ -1,0 +1,11 @@
+// json_values.h: arguments as JSON, nested as they are in the trace.
+#pragma once
+
+#include "base/buffer.h"
+#include "model/catalog.h"
+#include "model/event.h"
+
+// The members of an object, without its braces, for the arguments among `size` bytes of details.
+void json_add_members(struct buffer *out, const struct catalog *catalog,
+                      const struct detail *details, size_t size);
+void json_add_value(struct buffer *out, const struct catalog *catalog, const struct detail *detail);

@@ -1,0 +1,105 @@
+#include "reports/print.h"
+
+#include "base/escape.h"
+#include "model/json_values.h"
+#include "reports/properties.h"
+#include "reports/text_line.h"
+
+struct printer {
+    struct sink sink;
+    struct output *out;
+    struct catalog *catalog;
+    struct print_options options;
+    struct describer describer;
+    struct line_clock clock;
+    struct buffer line;
+};
+
+static bool has_args(const struct event *event) {
+    event_each_arg (arg, event)
+        return true;
+    return false;
+}
+
+static void print_json(struct printer *p, const struct event *event, struct buffer *out) {
+    const struct event *properties = describe_event(&p->describer, event);
+    buffer_add_string(out, "{\"ts\":");
+    buffer_add_int(out, event->ts);
+    buffer_add_string(out, ",\"name\":");
+    escape_json_string(out, event_display_name(p->catalog, event));
+    buffer_add_char(out, ',');
+    json_add_members(out, p->catalog, properties->details, properties->details_size);
+    if (has_args(event)) {
+        buffer_add_string(out, ",\"args\":{");
+        json_add_members(out, p->catalog, event->details, event->details_size);
+        buffer_add_char(out, '}');
+    }
+    buffer_add_char(out, '}');
+}
+
+static void print_text(struct printer *p, const struct event *event, struct buffer *out) {
+    const struct event *properties = describe_event(&p->describer, event);
+    line_add_time(out, &p->clock, event->ts);
+    escape_for_terminal(out, event_display_name(p->catalog, event));
+    buffer_add_string(out, ": ");
+    line_add_struct(out, p->catalog, properties->details, properties->details_size);
+    if (has_args(event)) {
+        buffer_add_string(out, ", ");
+        line_add_struct(out, p->catalog, event->details, event->details_size);
+    }
+}
+
+static void print_event(struct printer *p, const struct event *event) {
+    struct buffer *out = &p->out->bytes;
+    if (p->options.as_json) {
+        print_json(p, event, out);
+    } else if (p->out->is_terminal) { // babeltrace2's escapes let some control characters through
+        p->line.count = 0;
+        print_text(p, event, &p->line);
+        escape_for_terminal(out, buffer_text(&p->line));
+    } else {
+        print_text(p, event, out);
+    }
+    buffer_add_char(out, '\n');
+    output_drain(p->out);
+}
+
+// The time of day is that of the first source that knows it.
+static int64_t wall_clock_offset(const struct catalog *catalog) {
+    vec_each (source, &catalog->sources)
+        if (source->wall_time)
+            return subtract_clamped(source->wall_time, source->moment);
+    return 0;
+}
+
+static bool printer_put(struct sink *sink, const struct batch *in, struct error *err) {
+    struct printer *p = (struct printer *)sink;
+    if (!p->clock.has_previous)
+        p->clock.wall_offset = wall_clock_offset(p->catalog);
+    vec_each (event, &in->events)
+        if (event_is_recorded(event))
+            print_event(p, event);
+    return output_ok(p->out, err);
+}
+
+static bool printer_finish(struct sink *sink, struct error *err) {
+    return output_ok(((struct printer *)sink)->out, err);
+}
+
+static void printer_close(struct sink *sink) {
+    struct printer *p = (struct printer *)sink;
+    describer_deinit(&p->describer);
+    buffer_deinit(&p->line);
+    free(p);
+}
+
+struct sink *printer_open(struct output *out, struct catalog *catalog,
+                          const struct print_options *options) {
+    struct printer *p = NEW(struct printer);
+    p->sink = (struct sink){printer_put, printer_finish, printer_close};
+    p->out = out;
+    p->catalog = p->describer.catalog = catalog;
+    p->options = *options;
+    p->clock.options = &p->options;
+    return &p->sink;
+}

@@ -1,0 +1,11 @@
+// top.h: where the time went, by span name. It streams, and its percentiles are exact.
+#pragma once
+
+#include "base/grid.h"
+#include "model/stream.h"
+#include "stages/selection.h"
+
+// Self time is a span's own less that of the spans directly inside it on its track, whether or not
+// those are shown. So the events are not filtered by name, and the selection's names apply here.
+bool report_top(struct reader *events, struct catalog *catalog, const struct selection *selection,
+                struct grid *out, struct error *err);

@@ -1,0 +1,24 @@
+// ring_size.h: the text of WEFT_RING, which `weft record` checks and libweft takes.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SMALLEST_RING_SIZE = 16 << 10 };
+#define RING_SIZE_ADVICE "a size of 16K or more, such as 16M"
+
+// Takes a number of bytes, or of KiB, MiB or GiB if K, M or G follows.
+static inline bool parse_ring_size(const char *text, uint64_t *size) {
+    static const char units[] = "KkMmGg";
+    char *rest;
+    *size = strtoull(text, &rest, 10);
+    const char *unit = *rest ? strchr(units, *rest) : NULL;
+    unsigned shift = unit ? 10 * ((unsigned)(unit - units) / 2 + 1) : 0;
+    if (rest[unit != NULL] || *text < '0' || *text > '9' || *size > (uint64_t)PTRDIFF_MAX >> shift)
+        return false;
+    *size <<= shift;
+    return *size >= SMALLEST_RING_SIZE;
+}
