@@ -1,0 +1,52 @@
+# A front for CMake. Each target first installs the Debian packages that it lacks.
+BUILD ?= build
+CMAKE_FLAGS ?=
+JOBS ?= $(shell nproc)
+MAKEFLAGS += --no-print-directory
+
+WEFT = $(BUILD)/weft
+DEMO = $(BUILD)/demo.fxt
+DEMO_QUERY = select request.name as request, step.name as failed_step, step.result, count(*) as times \
+from slice step join slice request on request.trace_id = step.root_trace_id \
+where step.result != 0 and step.depth > 0 group by 1, 2, 3 order by times desc
+
+configure = scripts/install-packages $(1) && cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
+compile = cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
+
+.PHONY: all demo test bench lint format clean
+
+all:
+	@$(call configure,build)
+	@$(call compile,weft weft_program)
+
+demo: all
+	@$(call compile,example_server)
+	@echo
+	$(WEFT) record -o $(DEMO) -- $(BUILD)/examples/example_server
+	@echo
+	$(WEFT) top $(DEMO)
+	@echo
+	$(WEFT) tree $(DEMO) | head -n 22
+	@echo
+	$(WEFT) query -q "$(DEMO_QUERY)" $(DEMO)
+
+test:
+	@$(call configure,build test)
+	@$(call compile,all)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
+
+bench:
+	@$(call configure,build bench)
+	@$(call compile,weft_program)
+	python3 bench/record/run.py $(BUILD)
+	python3 bench/read.py $(BUILD)
+
+lint:
+	@$(call configure,build test lint)
+	scripts/lint $(BUILD)
+
+format:
+	git ls-files '*.c' '*.cc' '*.h' | xargs clang-format -i
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,112 @@
+#!/usr/bin/env python3
+"""Prints what reading a trace costs, as ratios to peers that are measured in the same run.
+
+TRACE_PROCESSOR may give the path of Perfetto's trace_processor. Without it, md5sum of the FXT
+file is the yardstick.
+"""
+
+import argparse
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from measure import Command, Cost, compare, verdict
+
+GENERATOR = Path(__file__).resolve().parents[2] / "shared/workload/make_trace.c"
+QUERY = "select count(*), sum(dur) from slice"
+USUAL_SPANS = 5_000_000
+LARGE_SPANS = 50_000_000
+MEGABYTES_TO_LOAD = 400
+DATA_LIMIT = 256 << 20
+
+
+class Target(NamedTuple):
+    format: str
+    times_faster: float  # than trace_processor
+    times_md5sum: float  # about the same, by the yardstick
+
+
+LOAD_TARGETS = [Target("fxt", 20, 2.2)]
+
+
+class Trace(NamedTuple):
+    path: Path
+    answer: str
+
+
+class Bench:
+    def __init__(self, weft: Path, folder: Path, rounds: int) -> None:
+        self.weft = weft
+        self.folder = folder
+        self.rounds = rounds
+        self.generator = folder / "make_trace"
+        subprocess.run(["cc", "-O2", "-o", self.generator, GENERATOR], check=True)
+        self.fxt = self.make_trace("fxt", USUAL_SPANS)
+
+    def make_trace(self, form: str, spans: int) -> Trace:
+        path = self.folder / f"{spans}.{form}"
+        sums = subprocess.check_output([self.generator, form, str(spans), path], text=True)
+        os.sync()  # or writing it back would run beside what is measured
+        return Trace(path, ",".join(sums.split(",")[:2]))
+
+    def query(self, trace: Trace) -> Command:
+        return [self.weft, "query", "--csv", "-q", QUERY, trace.path]
+
+    def load(self, target: Target) -> None:
+        trace = self.fxt if target.format == "fxt" else self.make_trace(target.format, USUAL_SPANS)
+        commands = {"weft": self.query(trace), "md5sum": ["md5sum", str(self.fxt.path)]}
+        if peer := os.environ.get("TRACE_PROCESSOR"):
+            commands["trace_processor"] = [peer, "-Q", QUERY, trace.path]
+        costs = compare(commands, self.rounds)
+        weft = checked(costs["weft"], trace)
+        print(f"load {USUAL_SPANS:,} spans of {target.format} and query: {weft.seconds:.2f} s")
+        if peer:
+            other = checked(costs["trace_processor"], trace)
+            ratio = other.seconds / weft.seconds
+            print(f"  {ratio:.1f} x faster than trace_processor ({other.seconds:.1f} s, "
+                  f"{other.megabytes:.0f} MB); target {target.times_faster}: "
+                  f"{verdict(ratio >= target.times_faster)}")
+        ratio = weft.seconds / costs["md5sum"].seconds
+        print(f"  {ratio:.2f} x md5sum" + ("" if peer else (
+            f"; target about {target.times_md5sum}: {verdict(ratio <= target.times_md5sum)}")))
+        print_memory(weft, MEGABYTES_TO_LOAD)
+
+    def load_large(self, large: Trace) -> None:
+        limited = ["prlimit", f"--data={DATA_LIMIT}", *self.query(large)]
+        costs = compare({"large": limited, "usual": self.query(self.fxt)}, self.rounds)
+        seconds = checked(costs["large"], large).seconds
+        ratio = seconds / costs["usual"].seconds
+        print(f"load {LARGE_SPANS:,} spans with {DATA_LIMIT >> 20} MiB of data: {seconds:.2f} s")
+        print(f"  {ratio:.1f} x the time for {USUAL_SPANS:,}; target 12: {verdict(ratio <= 12)}")
+
+
+def checked(cost: Cost, trace: Trace) -> Cost:
+    if trace.answer not in cost.output.split():
+        raise SystemExit(f"wrong answer for {trace.path.name}: {cost.output!r}")
+    return cost
+
+
+def print_memory(cost: Cost, target: int) -> None:
+    print(f"  {cost.megabytes:.0f} MB; target {target}: {verdict(cost.megabytes <= target)}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="a CMake build folder")
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    if not GENERATOR.exists():
+        raise SystemExit(f"Reading: skipped, as the workload is not at {GENERATOR}")
+    print(f"Reading: whole process, warm page cache, median of {arguments.rounds}")
+    # In the build folder, since the temporary folder may be memory.
+    with tempfile.TemporaryDirectory(dir=arguments.build) as folder:
+        bench = Bench(arguments.build.resolve() / "weft", Path(folder).resolve(), arguments.rounds)
+        for target in LOAD_TARGETS:
+            bench.load(target)
+        bench.load_large(bench.make_trace("fxt", LARGE_SPANS))
+
+
+if __name__ == "__main__":
+    main()
