@@ -15,6 +15,14 @@
 // Calls `release` on a variable when its scope ends. A zeroed struct is always safe to release.
 #define SCOPED(release) __attribute__((cleanup(release)))
 
+// Compiles a function for wide vectors too; the loader picks the one that the CPU can run.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
+    !defined(__SANITIZE_THREAD__)
+#define VECTORIZED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define VECTORIZED
+#endif
+
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 

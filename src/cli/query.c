@@ -23,8 +23,11 @@ static int answer(struct reading *reading, const char *sql, const char *origin,
     SCOPED(store_deinit) struct store store = {0};
     SCOPED(database_close) sqlite3 *db = NULL;
     SCOPED(grid_deinit) struct grid grid = {.output = &reading->out, .style = style};
-    if (reading->err.failed || !reading_open(reading, "-") ||
-        !reading_load(reading, &store, false) || !(db = database_open(&store, &reading->err)))
+    bool reads_args = true;
+    if (reading->err.failed ||
+        (sql && !database_foresee(sql, origin, &reads_args, &reading->err)) ||
+        !reading_open(reading, "-") || !reading_load(reading, &store, !reads_args) ||
+        !(db = database_open(&store, &reading->err)))
         return reading_finish(reading);
     if (sql) {
         database_run(db, sql, origin, &grid, &reading->err);

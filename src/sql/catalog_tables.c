@@ -151,7 +151,7 @@ const struct sql_table CATALOG_TABLES[] = {
         COLUMN("source_file",   SQL_NAME,    symbols_file),
         COLUMN("line_number",   SQL_INTEGER, symbols_line),
     }},
-    {"stats", .count = stats_count, .needs_links = true, .columns = {
+    {"stats", .count = stats_count, .needs = NEEDS_LINKS | NEEDS_ARGS, .columns = {
         COLUMN("name",        SQL_OTHER_TEXT,    stat_value, .result = stat_name),
         COLUMN("value",       SQL_OTHER_INTEGER, stat_value),
         COLUMN("severity",    SQL_OTHER_TEXT,    stat_value, .result = stat_severity),

@@ -87,6 +87,28 @@ bool database_run(sqlite3 *db, const char *sql, const char *origin, struct grid 
     return !err->failed;
 }
 
+bool database_foresee(const char *sql, const char *origin, bool *reads_args, struct error *err) {
+    SCOPED(catalog_deinit) struct catalog catalog = {0};
+    SCOPED(store_deinit) struct store store = {0};
+    catalog_init(&catalog);
+    SCOPED(database_close)
+    sqlite3 *db = store_load(&store, NULL, &catalog, err) ? database_open(&store, err) : NULL;
+    if (!db)
+        return false;
+    *reads_args = false;
+    for (const char *rest = sql; *rest && !*reads_args;) {
+        const char *start = rest;
+        sqlite3_stmt *statement;
+        if (sqlite3_prepare_v2(db, start, -1, &statement, &rest) != SQLITE_OK && start == sql)
+            return report(db, sql, start, origin, err);
+        // What a statement makes, the later ones may use, and they cannot be judged without it.
+        *reads_args = sqlite3_errcode(db) != SQLITE_OK || !sqlite3_stmt_readonly(statement) ||
+                      store.args_are_wanted || strcasestr(start, "extract_arg");
+        sqlite3_finalize(statement);
+    }
+    return true;
+}
+
 static void describe_tables(struct buffer *out, const struct sql_table *table) {
     for (; table->name; table++) {
         buffer_add_string(out, table->name);

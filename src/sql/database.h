@@ -14,5 +14,8 @@ void database_close(sqlite3 **db);
 // text in messages, which give the line and column where SQLite does.
 bool database_run(sqlite3 *db, const char *sql, const char *origin, struct grid *out,
                   struct error *err);
+// Finds out without a trace whether the statements may look at arguments. It fails if the first of
+// them is wrong, so that nobody waits for a large trace to load only to learn that.
+bool database_foresee(const char *sql, const char *origin, bool *reads_args, struct error *err);
 // One line for each table and table function, with its columns.
 void database_describe(struct buffer *out);

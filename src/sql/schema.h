@@ -8,6 +8,12 @@
 
 #include "store/store.h"
 
+// What it takes to give a table's or a column's values, which not every query pays for.
+enum sql_need {
+    NEEDS_LINKS = 1 << 0, // see store/spans.h
+    NEEDS_ARGS = 1 << 1,
+};
+
 enum sql_type {
     SQL_ROW_ID,
     SQL_INTEGER,
@@ -35,7 +41,7 @@ struct sql_column {
     int stored;
     int64_t (*key)(const struct store *store, uint32_t row);
     void (*result)(sqlite3_context *context, struct sql_cell cell);
-    bool needs_links; // see store/spans.h
+    unsigned needs;
 };
 
 enum { NOT_STORED = -1, MAX_SQL_COLUMNS = 20 };
@@ -48,7 +54,7 @@ struct sql_table {
     bool (*has_row)(const struct store *store, uint32_t row); // NULL: all of them
     // If not 0, the rows with one value in the column `track` are in the order of the column `ts`.
     int track, ts;
-    bool needs_links;
+    unsigned needs;
     struct sql_column columns[MAX_SQL_COLUMNS]; // up to one with no name
 };
 

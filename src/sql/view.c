@@ -52,7 +52,7 @@ void view_result(const struct view_column *column, uint32_t row, sqlite3_context
 void scan_reset(struct scan *scan, struct view *view) {
     scan->view = view;
     scan->range_count = 0;
-    scan->is_empty = scan->is_listed = false;
+    scan->is_empty = scan->is_listed = scan->takes_all = false;
     scan->row = scan->block_end = 0;
     scan->next = 1;
     scan->last = view_rows(view);
@@ -99,7 +99,7 @@ static bool may_take_block(const struct scan *scan, size_t number) {
     return true;
 }
 
-static uint32_t next_in_order(struct scan *scan) {
+static NOINLINE uint32_t next_in_order(struct scan *scan) {
     while (scan->next <= scan->last) {
         if (unlikely(scan->next >= scan->block_end)) {
             scan->block_end = (scan->next / BLOCK_ROWS + 1) * BLOCK_ROWS;
@@ -112,7 +112,7 @@ static uint32_t next_in_order(struct scan *scan) {
     return 0;
 }
 
-static uint32_t next_listed(struct scan *scan) {
+static NOINLINE uint32_t next_listed(struct scan *scan) {
     while (scan->listed.at < scan->listed.end)
         if (takes_row(scan, *scan->listed.at++))
             return scan->listed.at[-1];
@@ -120,7 +120,10 @@ static uint32_t next_listed(struct scan *scan) {
 }
 
 void scan_next(struct scan *scan) {
-    scan->row = scan->is_listed ? next_listed(scan) : next_in_order(scan);
+    if (scan->takes_all)
+        scan->row = scan->next <= scan->last ? scan->next++ : 0;
+    else
+        scan->row = scan->is_listed ? next_listed(scan) : next_in_order(scan);
 }
 
 static int64_t key_for_index(const void *column, uint32_t row) {
@@ -169,6 +172,7 @@ bool scan_start(struct scan *scan, struct error *err) {
     for (int i = 0; i < scan->range_count && rows_to_visit(scan) > FEW_ROWS; i++)
         if (!try_index(scan, &scan->ranges[i], err))
             return false;
+    scan->takes_all = scan->range_count == 0 && !scan->view->spec->has_row;
     scan_next(scan);
     return true;
 }

@@ -47,7 +47,7 @@ struct scan {
     // The rest is private.
     struct key_range ranges[MAX_SQL_COLUMNS];
     int range_count;
-    bool is_empty, is_listed;
+    bool is_empty, is_listed, takes_all;
     struct row_list listed;
     uint32_t next, last, block_end;
 };

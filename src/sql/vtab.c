@@ -63,7 +63,7 @@ static int vtab_disconnect(sqlite3_vtab *vtab) {
 }
 
 // Planning. A plan is two letters for each condition, its column and its operator, with the most
-// telling condition first. Its number says whether the query needs the links between spans.
+// telling condition first. Its number is the sql_needs of the columns that the query uses.
 
 enum { PLAN_COLUMN_BASE = 'A', MAX_CONDITIONS = 32 };
 
@@ -154,9 +154,10 @@ static int plan_function(struct vtab *vtab, sqlite3_index_info *info) {
 static int vtab_plan(sqlite3_vtab *base, sqlite3_index_info *info) {
     struct vtab *vtab = (struct vtab *)base;
     const struct view *view = &vtab->source->view;
-    info->idxNum = view->spec->needs_links;
+    info->idxNum = (int)view->spec->needs;
     for (int i = 0; i < view->column_count; i++)
-        info->idxNum |= view->columns[i].spec->needs_links && info->colUsed >> i & 1;
+        info->idxNum |= info->colUsed >> i & 1 ? (int)view->columns[i].spec->needs : 0;
+    view->store->args_are_wanted |= info->idxNum & NEEDS_ARGS;
     return vtab->source->relation ? plan_function(vtab, info) : plan_scan(view, info);
 }
 
@@ -219,13 +220,13 @@ static bool start_function(struct vtab_cursor *cursor, struct table_source *sour
     return true;
 }
 
-static int vtab_start(sqlite3_vtab_cursor *base, int needs_links, const char *plan, int argc,
+static int vtab_start(sqlite3_vtab_cursor *base, int needs, const char *plan, int argc,
                       sqlite3_value **argv) {
     struct vtab_cursor *cursor = (struct vtab_cursor *)base;
     struct table_source *source = ((struct vtab *)base->pVtab)->source;
     struct error err;
     err.failed = false; // a join comes here for each row, too often to clear the message
-    if (needs_links && !store_link_spans(source->view.store, &err))
+    if (needs & NEEDS_LINKS && !store_link_spans(source->view.store, &err))
         return report(base->pVtab, err.message);
     scan_reset(&cursor->scan, &source->view);
     for (int i = 0; i < argc && !source->relation; i++, plan += 2)

@@ -288,7 +288,7 @@ bool store_load(struct store *store, struct reader *events, struct catalog *cata
     struct loader l = {store, &store->tables[TABLE_SLICES], .flattener = {.catalog = catalog}};
     SCOPED(batch_deinit) struct batch batch = {0};
     do {
-        if (!reader_next(events, &batch, err) || !load_batch(&l, &batch, err))
+        if ((events && !reader_next(events, &batch, err)) || !load_batch(&l, &batch, err))
             return false;
     } while (batch.events.count);
     vec_each (key, &l.flattener.keys)

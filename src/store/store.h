@@ -100,11 +100,12 @@ struct store {
     const char *text_bytes;
     struct table tables[TABLES];
     VEC(struct arg_key) arg_keys;
+    bool args_are_wanted; // by a query that was planned on this store
     // By row, once store_link_spans has run (spans.h).
     struct scratch span_parents, log_spans;
 };
 
-// Reads all the events, which are in nested form. The catalog outlives the store.
+// Reads all the events, which are in nested form; NULL for none. The catalog outlives the store.
 bool store_load(struct store *store, struct reader *events, struct catalog *catalog,
                 struct error *err);
 void store_deinit(struct store *store);

@@ -15,19 +15,24 @@ static unsigned width_of(uint64_t range) {
     return range ? (71 - __builtin_clzll(range)) / 8 : 0;
 }
 
-static struct block pack(struct spool *spool, const int64_t cells[BLOCK_ROWS]) {
+static VECTORIZED struct block bounds_of(const int64_t cells[BLOCK_ROWS]) {
     int64_t min = cells[0], max = cells[0];
     for (size_t i = 0; i < BLOCK_ROWS; i++) {
         min = MIN(min, cells[i]);
         max = MAX(max, cells[i]);
     }
-    size_t width = width_of((uint64_t)max - min);
-    struct block block = {min, max, .width = width};
+    return (struct block){min, max, .width = width_of((uint64_t)max - min)};
+}
+
+static struct block pack(struct spool *spool, const int64_t cells[BLOCK_ROWS]) {
+    struct block block = bounds_of(cells);
+    size_t width = block.width;
     if (width == 0)
         return block;
     char packed[BLOCK_ROWS * sizeof(uint64_t)];
+#pragma GCC unroll 8
     for (size_t i = 0; i < BLOCK_ROWS; i++) // each overwrites the unused bytes of the one before
-        store_le64(packed + i * width, (uint64_t)cells[i] - min);
+        store_le64(packed + i * width, (uint64_t)cells[i] - block.min);
     block.mask = UINT64_MAX >> (64 - 8 * width);
     block.offset = spool_append(spool, packed, BLOCK_ROWS * width);
     return block;
