@@ -15,7 +15,10 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are stored in
 
 #define WORDS_OF(type) (sizeof(type) / FXT_WORD)
 
-enum { PLAIN_EVENT_WORDS = 2 }; // a head and a time
+enum {
+    PLAIN_EVENT_WORDS = 2, // a head and a time
+    PREFETCH_WORDS = 128,
+};
 
 // Zeroed, it has no room.
 struct chunk {
@@ -65,6 +68,7 @@ static inline uintptr_t chunk_plain_limit(const struct chunk *chunk) {
 // As chunk_publish, in the fewest instructions. `spare` is the bytes from `at` to the plain limit.
 static inline void chunk_publish_plain(struct chunk *chunk, uint64_t *at, uintptr_t spare,
                                        uint64_t head, uint64_t time) {
+    __builtin_prefetch(at + PREFETCH_WORDS, 1); // the processor's own stops at the end of a page
     at[1] = time;
     at[PLAIN_EVENT_WORDS] = fxt_filler(0) + spare * (bits_put(FXT_WORDS, 1) / FXT_WORD);
     publish_word(at, head);

@@ -151,7 +151,7 @@ static inline bool try_put_plain(struct writer *writer, uint64_t head, uint64_t 
     return true;
 }
 
-uint64_t weft_internal_begin(const struct weft_internal_site *origin) {
+HOT uint64_t weft_internal_begin(const struct weft_internal_site *origin) {
     struct writer *writer = try_enter(CALL_DEPTH);
     if (LIKELY(writer)) {
         const struct site *site = site_of(origin);
@@ -172,7 +172,7 @@ uint64_t weft_internal_begin(const struct weft_internal_site *origin) {
     return weft_internal_event(WEFT_TRACE_BEGIN, origin, NULL, &NO_ITEMS);
 }
 
-void weft_internal_end(uint64_t token) {
+HOT void weft_internal_end(uint64_t token) {
     struct writer *writer = try_enter(CALL_DEPTH);
     if (LIKELY(writer)) {
         struct frame *frame = writer->stack.top;

@@ -18,8 +18,8 @@ enum { IDS_IN_HAND = 4096 }; // a block with fewer left is replaced
 // if they are ever needed. Until then they are stale, which for `implied` can only cost time.
 struct frame {
     uint64_t plain_token; // the token if the end is a plain record, or else 0
-    uint64_t began;
     const struct site *site;
+    uint64_t began;
     bool implied; // a reader takes these ids as the next span's parent without being told
     bool is_span; // a scoped span of the present session, and not only ids that are in force
     uint64_t token;

@@ -12,6 +12,7 @@
 
 #define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
+#define HOT __attribute__((hot, aligned(CACHE_LINE)))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
