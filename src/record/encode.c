@@ -230,6 +230,7 @@ static uint64_t put_event(struct record *record, const struct event *event,
 
 static uint64_t put_log(struct record *record, const struct event *event) {
     size_t length = fit(record, event->text, strlen(event->text), true);
+    record->cuts = record->cuts && !event->cuts; // a message counts once, however often it is cut
     record->at = put_bytes(record->at, event->text, length);
     *record->at++ = bits_put(LOG_LEVEL, event->level) |
                     bits_put(LOG_CATEGORY, category_index(event->site)) |
