@@ -10,7 +10,7 @@
 enum { LOG_SIZE = 2 * KIB };
 
 static const struct weft_internal_items NO_ITEMS = {
-    .ids = {TRACE_UNSET_ID, TRACE_UNSET_ID, TRACE_UNSET_ID},
+    .ids = {TRACE_UNSET_ID, TRACE_UNSET_ID, TRACE_UNSET_ID, 0},
 };
 
 static bool is_tracing(void) {

@@ -27,5 +27,4 @@ class Version1(EverythingTest):
         self.assertEqual(self.check("killed", killed=True), 300)
 
     def test_wrapped_ring(self):
-        fills = gzip.decompress((FIXTURES / "v1-ring.fxt.gz").read_bytes()).count(b"padding")
-        self.assertEqual(self.check("ring"), fills)
+        self.assertEqual(self.check("ring"), 39)  # as Perfetto's trace_processor counts them
