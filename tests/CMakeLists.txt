@@ -1,0 +1,37 @@
+# One test for each core/*.c and each cli/test_*.py.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+function(add_labelled_test label name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 300)
+endfunction()
+
+file(GLOB CORE_TESTS CONFIGURE_DEPENDS core/*.c)
+foreach(source ${CORE_TESTS})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(core_${name} ${source})
+  target_include_directories(core_${name} PRIVATE .)
+  target_link_libraries(core_${name} PRIVATE weft_core)
+  add_labelled_test(core core.${name} core_${name})
+endforeach()
+
+file(GLOB CLI_TESTS CONFIGURE_DEPENDS cli/test_*.py)
+foreach(script ${CLI_TESTS})
+  get_filename_component(module ${script} NAME_WE)
+  string(REGEX REPLACE "^test_" "cli." name ${module})
+  add_labelled_test(cli ${name} ${CMAKE_COMMAND} -E env
+    PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli
+    WEFT=$<TARGET_FILE:weft_program>
+    EXAMPLE_SERVER=$<TARGET_FILE:example_server>
+    ${Python3_EXECUTABLE} -B -m unittest -v ${module})
+  # A script that skipped a test shows as skipped, unless another of its tests failed.
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=")
+endforeach()
+
+# The suite lies beside the checkout, and is looked for when the test runs.
+set(SKIPPED 77)
+add_labelled_test(conformance conformance sh -c
+  "test -d \"$0\" || exit ${SKIPPED} && exec \"$0/run\" \"$@\""
+  ${PROJECT_SOURCE_DIR}/../shared/conformance
+  --weft $<TARGET_FILE:weft_program> fxt --skip made_perfetto_blobs)
+set_tests_properties(conformance PROPERTIES SKIP_RETURN_CODE ${SKIPPED})
