@@ -21,6 +21,7 @@ static size_t partition(int64_t *values, size_t count, int64_t limit) {
 // Quickselect. It leaves nothing smaller after the value of that rank.
 static int64_t select_rank(int64_t *values, size_t count, size_t rank) {
     for (uint64_t round = 1;; round++) {
+        assert(rank < count);
         int64_t pivot = values[hash_word(round) % count];
         size_t not_above = partition(values, count, pivot);
         if (rank >= not_above) {

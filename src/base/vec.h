@@ -13,8 +13,15 @@
 __attribute__((returns_nonnull)) void *vec_grow(void *at, size_t *capacity, size_t wanted,
                                                 size_t element_size);
 
+// The static analyzer cannot see that a vector with room has memory.
+#ifdef __clang_analyzer__
+#define vec_has_memory(vec) ((vec)->at != NULL)
+#else
+#define vec_has_memory(vec) true
+#endif
+
 #define vec_reserve(vec, wanted)                                                                   \
-    (likely((wanted) <= (vec)->capacity)                                                           \
+    (likely((wanted) <= (vec)->capacity) && vec_has_memory(vec)                                    \
          ? (void)0                                                                                 \
          : (void)((vec)->at = vec_grow((vec)->at, &(vec)->capacity, wanted, sizeof *(vec)->at)))
 
@@ -23,7 +30,7 @@ __attribute__((returns_nonnull)) void *vec_grow(void *at, size_t *capacity, size
 
 // The element at `index`, after adding zeroed ones if need be: for state kept by dense id.
 #define vec_slot(vec, index)                                                                       \
-    (likely((index) < (vec)->count)                                                                \
+    (likely((index) < (vec)->count) && vec_has_memory(vec)                                         \
          ? (void)0                                                                                 \
          : (vec_reserve(vec, (size_t)(index) + 1),                                                 \
             memset((vec)->at + (vec)->count, 0,                                                    \

@@ -18,7 +18,7 @@ const char *severity_name(enum severity severity);
 void word_value_format(struct buffer *out, enum value_type type, uint64_t word);
 
 // Its function's name, or else its module and address.
-void frame_format(struct buffer *out, const struct catalog *catalog, uint32_t frame);
+void frame_format(struct buffer *out, const struct catalog *catalog, uint32_t id);
 
 // As in SQL: a signed integer, or a UUID if it needs more than 64 bits.
 void trace_id_format(struct buffer *out, struct trace_id id);

@@ -51,7 +51,7 @@ void table_map(struct table *table, const char *spool_bytes);
 void table_deinit(struct table *table);
 
 void table_pack_tail(struct table *table);
-void table_patch(struct table *table, unsigned column, uint32_t row, int64_t value);
+void table_patch(struct table *table, unsigned number, uint32_t row, int64_t value);
 
 static inline uint32_t table_add_row(struct table *table) {
     if (unlikely(table->rows + 1 - table->tail_start == BLOCK_ROWS))
