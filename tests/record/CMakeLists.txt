@@ -56,7 +56,7 @@ add_executable(record_plugin_host scenarios/plugin_host.c)
 target_include_directories(record_plugin_host PRIVATE .)
 target_link_libraries(record_plugin_host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
-foreach(name environment events fixtures kill perfetto processes snapshot)
+foreach(name chunks environment events fixtures kill perfetto processes snapshot)
   add_record_script(${name}
     WEFT=$<TARGET_FILE:weft_program>
     SCENARIO=$<TARGET_FILE:record_scenario>

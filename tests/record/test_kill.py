@@ -6,16 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 from steps import EVENTS_PER_STEP, THREADS, StepsTest
 
 KILLS = 200
-RING_SIZE = 256 * 1024
-STEP_SIZE = 600  # on average, in bytes, of which 400 are padding
+RING_SIZE = 128 * 1024
+RING_PADDING, GROWING_PADDING = 800, 8000  # so that each layout changes chunks often
+STEP_SIZE = 200 + RING_PADDING // 2  # on average, in bytes
 FITS_RING = RING_SIZE // 2 // STEP_SIZE * EVENTS_PER_STEP  # events that surely do
 
 
 class Kill(StepsTest):
     def kill(self, seed, ring):
         trace, shared = f"{seed}.fxt", self.new_acknowledgements(f"{seed}.acknowledged")
-        self.record("steps_until_killed", shared, seed, trace=trace, ring=ring,
-                    status=-signal.SIGKILL)
+        self.record("steps_until_killed", shared, RING_PADDING if ring else GROWING_PADDING, seed,
+                    trace=trace, ring=ring, status=-signal.SIGKILL)
         acknowledged = self.acknowledged(shared)
         wraps = ring is not None and sum(acknowledged) > FITS_RING
         try:

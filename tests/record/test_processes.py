@@ -107,7 +107,9 @@ class Signals(RecordingTest):
         self.assertNotIn("ends_early", self.stats())
 
     def test_fork_inside_a_record(self):
-        self.record("handler_forks")
+        # After a fork, ThreadSanitizer itself allocates, and then reports that.
+        self.execute("env", "TSAN_OPTIONS=report_signal_unsafe=0 atexit_sleep_ms=0",
+                     SCENARIO, "handler_forks")
         childs, _ = self.traces()
         self.assert_rows(SPANS, self.HANDLED)
         self.assert_rows(SPANS, [("child", 1, 1)], childs)

@@ -8,12 +8,13 @@ from recordings import TRACE
 from steps import EVENTS_PER_STEP, StepsTest
 
 ENDLESS = 1 << 31
+PADDING = 800
 SNAPSHOT = "snapshot.fxt"
 
 
 class Snapshot(StepsTest):
     def start_steps(self, steps, pause, ring):
-        process = self.start("steps", self.new_acknowledgements(), steps, pause, ring=ring)
+        process = self.start("steps", self.new_acknowledgements(), PADDING, steps, pause, ring=ring)
         while sum(self.acknowledged()) < 2000 * EVENTS_PER_STEP:
             self.assertIsNone(process.poll())
             time.sleep(0.001)
@@ -49,6 +50,6 @@ class Snapshot(StepsTest):
         self.assertGreater(self.check_at_rest(SNAPSHOT, self.acknowledged(), wraps=True), 1000)
 
     def test_growing_file(self):
-        self.start_steps(15000, 3000, ring=None)
+        self.start_steps(8000, 3000, ring=None)
         for _ in range(4):
             self.take_snapshot(wraps=False)

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "formats/fxt/ring.h"
 
 enum { SNAPSHOT_ATTEMPTS = 8 };
 
@@ -189,6 +190,19 @@ static void drop_doubles(struct chunks *chunks) {
     chunks->list.count = kept;
 }
 
+static void drop_leftovers(struct chunks *chunks, struct fxt_decoder *d) {
+    SCOPED(map_deinit) struct map oldest_segments = {0};
+    struct chunk *list = chunks->list.at;
+    size_t first_kept = chunks->list.count;
+    for (size_t i = chunks->list.count; i-- > 0;)
+        if (!ring_is_leftover(&oldest_segments, chunks_read(chunks, d, &list[i]),
+                              d->recording.header.horizon))
+            list[--first_kept] = list[i];
+    chunks->list.count -= first_kept;
+    if (first_kept > 0)
+        memmove(list, list + first_kept, chunks->list.count * sizeof *list);
+}
+
 bool chunks_find(struct chunks *chunks, struct fxt_decoder *d, struct error *err) {
     if (input_is_plain_file(d->request.input))
         scan_file(chunks, d);
@@ -196,6 +210,8 @@ bool chunks_find(struct chunks *chunks, struct fxt_decoder *d, struct error *err
         scan_stream(chunks, d);
     vec_sort(&chunks->list, compare_chunks, NULL);
     drop_doubles(chunks);
+    if (d->recording.header.horizon)
+        drop_leftovers(chunks, d);
     return spool_ok(&chunks->copies, err);
 }
 

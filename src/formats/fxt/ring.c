@@ -2,6 +2,36 @@
 
 #include "formats/fxt/recording.h"
 
+// Empty at the end of the chunk, and at damage.
+static struct text next_record(struct cursor *c) {
+    if (cursor_left(c) < FXT_WORD)
+        return (struct text){0};
+    return cursor_take(c, bits_get(FXT_WORDS, load_le64(c->at)) * FXT_WORD);
+}
+
+static bool is_after(struct text record, uint64_t time) {
+    unsigned type = bits_get(FXT_TYPE, load_le64(record.at));
+    return (type == FXT_EVENT || type == FXT_LOG) && record.size > FXT_WORD &&
+           load_le64(record.at + FXT_WORD) > time;
+}
+
+bool ring_is_leftover(struct map *oldest_segments, struct text chunk, uint64_t horizon) {
+    VEC(struct memo_segment) segments = {0};
+    bool is_leftover = true;
+    struct cursor c = cursor_over(chunk);
+    for (struct text record; (record = next_record(&c)).size;) {
+        is_leftover &= !is_after(record, horizon);
+        if (memo_tag_of(record) == MEMO_SEGMENT)
+            memo_load(vec_add(&segments), sizeof *segments.at, record);
+    }
+    const struct memo_segment *last = segments.count ? vec_last(&segments) : NULL;
+    is_leftover &= last && map_get(oldest_segments, last->writer, 0) > last->number + 1;
+    for (size_t i = segments.count; !is_leftover && i-- > 0;)
+        map_put(oldest_segments, segments.at[i].writer, 0, segments.at[i].number);
+    vec_deinit(&segments);
+    return is_leftover;
+}
+
 static void note_record(struct async_survey *survey, struct text record) {
     uint64_t head = load_le64(record.at);
     unsigned kind = bits_get(FXT_EVENT_KIND, head);
@@ -25,12 +55,8 @@ static void note_record(struct async_survey *survey, struct text record) {
 
 void async_survey_add(struct async_survey *survey, struct text chunk) {
     struct cursor c = cursor_over(chunk);
-    while (cursor_left(&c) >= FXT_WORD) {
-        struct text record = cursor_take(&c, bits_get(FXT_WORDS, load_le64(c.at)) * FXT_WORD);
-        if (record.size == 0)
-            return;
+    for (struct text record; (record = next_record(&c)).size;)
         note_record(survey, record);
-    }
 }
 
 static int compare_mentions(const void *left, const void *right, void *unused) {

@@ -1,11 +1,16 @@
-// ring.h: decides what became of a wrapped ring's async spans.
+// ring.h: decides what a wrapped ring still holds.
 //
-// A begin, its restatements and its end may be in the chunks of different threads, and any of them
-// may have been overwritten. So they are surveyed before the chunks are decoded.
+// An async span's begin, restatements and end may be in the chunks of different threads, and any of
+// them may have been overwritten. So they are surveyed before the chunks are decoded.
 #pragma once
 
 #include "base/map.h"
 #include "base/vec.h"
+
+// Whether a chunk was due to be overwritten, and outlasted its writer's next only because the
+// thread that took it was held up. Ask of each chunk, newest first, with a map that starts out
+// empty.
+bool ring_is_leftover(struct map *oldest_segments, struct text chunk, uint64_t horizon);
 
 enum async_verdict {
     ASYNC_FROM_BEGIN,       // the usual one: restatements add nothing

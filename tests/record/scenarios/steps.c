@@ -12,12 +12,12 @@
 #include "scenario.h"
 #include "workers.h"
 
-enum { THREADS = 3, STEP_BITS = 32, STEPS_PER_TURN = 50, MOST_PADDING = 800 };
+enum { THREADS = 3, STEP_BITS = 32, STEPS_PER_TURN = 30, MOST_PADDING = 8000 };
 
 static _Atomic uint64_t *acknowledged; // how many events, for each thread
 static pthread_barrier_t all_started;
 static atomic_long steps;
-static uint64_t seed;
+static uint64_t seed, padding_limit;
 static long fatal_step = -1, fatal_delay, most_steps, pause_microseconds;
 
 static void acknowledge(int thread) {
@@ -51,7 +51,7 @@ static void take_steps(int thread) {
          (step = atomic_fetch_add_explicit(&steps, 1, memory_order_relaxed)) < most_steps;) {
         if (step == fatal_step)
             signal_after(SIGKILL, fatal_delay);
-        take_step(thread, id++, random_next(&random) % MOST_PADDING);
+        take_step(thread, id++, random_next(&random) % padding_limit);
         if (id % STEPS_PER_TURN == 0)
             (void)(pause_microseconds ? usleep((unsigned)pause_microseconds) : sched_yield());
     }
@@ -59,27 +59,30 @@ static void take_steps(int thread) {
         pause();
 }
 
-static void run_threads(const char *path) {
+// The first two arguments of each scenario are the shared file and the most padding for an instant.
+static void run_threads(char **args) {
+    padding_limit = (uint64_t)number_of(args[1]);
+    CHECK(padding_limit <= MOST_PADDING);
     acknowledged = mmap(NULL, THREADS * sizeof *acknowledged, PROT_READ | PROT_WRITE, MAP_SHARED,
-                        open(path, O_RDWR), 0);
+                        open(args[0], O_RDWR), 0);
     CHECK(acknowledged != MAP_FAILED);
     pthread_barrier_init(&all_started, NULL, THREADS);
     workers_run(THREADS, take_steps);
 }
 
-// Arguments: the shared file and a seed. A timer sends SIGKILL, so it may come at any instruction.
+// Also takes a seed. A timer sends SIGKILL, so it may come at any instruction.
 SCENARIO(steps_until_killed) {
-    enum { LATEST_STEP = 3000, LONGEST_DELAY = 100000 };
-    uint64_t random = seed = (uint64_t)number_of(args[1]);
+    enum { LATEST_STEP = 800, LONGEST_DELAY = 100000 };
+    uint64_t random = seed = (uint64_t)number_of(args[2]);
     fatal_step = (long)(random_next(&random) % LATEST_STEP);
     fatal_delay = (long)(random_next(&random) % LONGEST_DELAY) + 1;
     most_steps = 2L * LATEST_STEP;
-    run_threads(args[0]);
+    run_threads(args);
 }
 
-// Arguments: the shared file, the number of steps, and the length of a pause between turns.
+// Also takes the number of steps, and the length of a pause between turns.
 SCENARIO(steps) {
-    most_steps = number_of(args[1]);
-    pause_microseconds = number_of(args[2]);
-    run_threads(args[0]);
+    most_steps = number_of(args[2]);
+    pause_microseconds = number_of(args[3]);
+    run_threads(args);
 }
