@@ -4,7 +4,9 @@
 
 enum {
     WRITERS_PER_THREAD = 4,
-    SIGNAL_FRAME_SIZE = 512, // the kernel puts more than this on the stack to run a handler
+    // More than the hot path puts on the stack before it gives up, and less than it takes to run a
+    // signal handler, even for ThreadSanitizer, which calls handlers itself.
+    DEPTH_MARGIN = 128,
 };
 static const uint64_t WAIT_STEP = 100 * MICROSECOND;
 
@@ -87,7 +89,7 @@ static void occupy(struct writer *writer, uintptr_t call_depth) {
 // stack is no deeper than it was then, unless the handler now runs on a stack of its own.
 static COLD bool was_abandoned(const struct writer *writer, uintptr_t call_depth) {
     const struct writer *inner = writer->inner;
-    if (writer->in_callback || call_depth + SIGNAL_FRAME_SIZE < writer->busy ||
+    if (writer->in_callback || call_depth + DEPTH_MARGIN < writer->busy ||
         (inner && inner->stack.top != inner->stack.base))
         return false;
     stack_t signal_stack;
