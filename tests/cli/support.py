@@ -79,7 +79,7 @@ class WeftTest(unittest.TestCase):
         return process
 
     def lines(self, *arguments, **options):
-        return self.weft(*arguments, **options).stdout.decode().splitlines()
+        return [line.decode() for line in self.weft(*arguments, **options).stdout.splitlines()]
 
     def tables(self, statements, *source, **options):
         """The rows of each statement that has columns, from one run."""

@@ -1,7 +1,9 @@
 """A cut or damaged file gives all that can be read, with file, byte and cause."""
 
+import gzip
 import itertools
 import random
+from pathlib import Path
 
 import fxt_builder as fxt
 import recording_builder as recorded
@@ -12,6 +14,9 @@ FIRST, LAST = fxt.instant(1, "first"), fxt.instant(9, "last")
 RECORDING = recorded.recording(
     recorded.span("a", 1, 9, 7, recorded.span("b", 2, 3, 8, result=5), recorded.log(4, "m", 7)),
     recorded.span("c", 5, None, 9, parent=8, root=2**100, on=(1, 3)))
+# Recordings with chunks, which only libweft writes.
+FIXTURES = [gzip.decompress(path.read_bytes())
+            for path in sorted(Path(__file__).parent.parent.glob("fixtures/*.fxt.gz"))]
 
 
 class Damage(WeftTest):
@@ -106,6 +111,13 @@ class Mutations(WeftTest):
                 ["query", "-q", "select * from slice; select * from args; select * from log;"
                                 "select * from sched; select * from flow; select * from stats"])
 
+    def run_each_command(self, folder):
+        self.write(fxt.trace(fxt.instant(1, "the sound file", on=(70, 71))), f"{folder}/sound")
+        for command in self.COMMANDS:
+            with self.subTest(command):
+                self.weft(*command, folder, status=PARTIAL)
+        self.assert_rows("select ts from slice where name = 'the sound file'", [(1,)], "out.fxt")
+
     def test_one_file_at_a_time(self):
         for seed in range(160):
             rng = random.Random(seed)
@@ -117,13 +129,20 @@ class Mutations(WeftTest):
                            PARTIAL: r"weft: trace: byte \d+: \w"}
                 self.assertRegex(result.stderr, pattern[result.returncode])
 
+    def test_recordings_with_chunks(self):
+        rng = random.Random(1)
+        self.assertTrue(FIXTURES)
+        for number, data in enumerate(FIXTURES * 30):
+            # Most of a chunk is unused, so damage goes where the records are.
+            pieces = [data[at:at + 256] for at in range(0, len(data), 256)]
+            data = b"".join(mutated(rng, piece) if any(piece) and rng.random() < 0.03 else piece
+                            for piece in pieces)
+            self.write(data[:rng.choice([None, rng.randrange(len(data))])], f"all/{number}")
+        self.run_each_command("all")
+
     def test_many_files_in_one_run(self):
         """A run costs far more than a file, above all with sanitizers."""
         rng = random.Random(1)
         for number in range(1500):
             self.write(mutated(rng, rng.choice([EVERYTHING, RECORDING])), f"all/{number}")
-        self.write(fxt.trace(fxt.instant(1, "the sound file", on=(70, 71))), "all/sound")
-        for command in self.COMMANDS:
-            with self.subTest(command):
-                self.weft(*command, "all", status=PARTIAL)
-        self.assert_rows("select ts from slice where name = 'the sound file'", [(1,)], "out.fxt")
+        self.run_each_command("all")

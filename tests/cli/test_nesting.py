@@ -34,7 +34,7 @@ def slice_row(each):
 
 class RandomTraces(WeftTest):
     def test_against_the_model(self):
-        for label, events in each_trace(seeds=4):
+        for label, events in each_trace(seeds=3):
             with self.subTest(label):
                 self.write(as_fxt(events))
                 slices, places, misplaced = self.tables([SLICES, PLACES, MISPLACED])

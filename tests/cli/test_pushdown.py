@@ -1,0 +1,137 @@
+"""A query gives the same rows on weft's tables as on plain SQLite tables with the same content."""
+
+import functools
+import random
+
+import fxt_builder as fxt
+import recording_builder as recorded
+from support import WeftTest
+
+ROWS = 9000  # more than two blocks of a column
+NAMES = ["a", "A", "a ", "b", "12", "12.0", "1e1", "é", ""]
+COLUMNS = {
+    "slice": ["id", "ts", "dur", "track_id", "category", "name", "depth", "parent_id", "arg_set_id",
+              "trace_id", "parent_trace_id", "root_trace_id", "parent_span", "result"],
+    "args": ["id", "arg_set_id", "key", "flat_key", "int_value", "real_value", "string_value"],
+    "counter": ["id", "ts", "track_id", "value"],
+    "log": ["id", "ts", "utid", "level", "message", "slice_id"],
+    "thread": ["utid", "tid", "name", "upid", "is_main_thread"],
+    "thread_track": ["id", "utid", "name"],
+}
+ODD_VALUES = ["null", "0", "-1", "''", "'absent'", "'12'", "12", "12.0", "x'61'", "-0.5", "1e300",
+              "-1e300", "9223372036854775807", "-9223372036854775808", "9223372036854775808.0"]
+JOINS = [("slice", "id", "slice", "parent_id"), ("slice", "parent_id", "slice", "id"),
+         ("slice", "parent_trace_id", "slice", "trace_id"), ("slice", "id", "slice", "parent_span"),
+         ("slice", "trace_id", "slice", "root_trace_id"), ("slice", "ts", "slice", "ts"),
+         ("slice", "dur", "slice", "name"), ("slice", "name", "slice", "dur"),
+         ("slice", "name", "args", "key"), ("slice", "arg_set_id", "args", "arg_set_id"),
+         ("args", "arg_set_id", "slice", "arg_set_id"), ("args", "int_value", "slice", "result"),
+         ("args", "real_value", "slice", "dur"), ("thread_track", "id", "slice", "track_id"),
+         ("log", "slice_id", "slice", "id"), ("slice", "ts", "counter", "ts")]
+
+
+def random_id(rng):
+    low = rng.randrange(1, 3000)
+    return rng.choice([low] * 6 + [low + 2**64, low + 2**100, 2**64 - low])
+
+
+@functools.cache
+def random_trace():
+    """Threads take turns in long runs, so times rise within a track but not within the table."""
+    rng, records, clocks = random.Random(0), [], {}
+    for turn in range(ROWS // 300):
+        on = (1 + turn % 2, 1 + turn % 5)
+        for _ in range(100):
+            ts = clocks[on] = clocks.get(on, 0) + rng.randrange(40, 60)
+            args = {rng.choice(NAMES): rng.choice([1, 12, 2.5, 12.0, "a", None]) for _ in "abc"}
+            inside = [fxt.instant(ts + 1, rng.choice(NAMES), on=on, args=args,
+                                  category=rng.choice(NAMES)),
+                      fxt.counter(ts + 1, "c", {rng.choice("xy"): rng.randrange(20) / 2}, on=on),
+                      recorded.span(rng.choice(NAMES), ts + 2, ts + rng.randrange(2, 20),
+                                    random_id(rng), result=rng.randrange(-1, 2), on=on),
+                      recorded.log(ts + 20, rng.choice(NAMES), rng.randrange(50), on=on)]
+            records.append(recorded.span(rng.choice(NAMES), ts, ts + 30,
+                                         rng.choice([None, random_id(rng), random_id(rng)]),
+                                         *inside, parent=random_id(rng), on=on))
+    return recorded.recording(*records, fxt.thread_name(1, 1, "a"), fxt.thread_name(2, 2, "12"))
+
+
+def literal(rng, known):
+    """Mostly a value of the column, in one of several guises."""
+    value = rng.choice(known)
+    if value is None or rng.random() < 0.2:
+        return rng.choice(ODD_VALUES)
+    if isinstance(value, str):
+        return f"'{rng.choice([value, value, value.upper(), value + ' '])}'"
+    return str(rng.choice([value, value, value + 1, float(value), value + 0.5, value - 0.5,
+                           f"'{value}'", f"'{value}.0'", f"cast({value} as text)"]))
+
+
+def condition(rng, column, known):
+    a, b, c = (literal(rng, known) for _ in range(3))
+    operator = rng.choice(["=", "=", "=", "<", "<=", ">", ">=", "!=", "is", "is not"])
+    collation = rng.choice(["nocase", "rtrim", "binary"])
+    return rng.choice([
+        *[f"{column} {operator} {a}"] * 4, f"{a} {operator} {column}",
+        f"{column} {operator} {a} collate {collation}", f"{column} between {a} and {b}",
+        f"{column} in ({a}, {b}, {c})", f"{column} collate {collation} in ({a}, {b})",
+        f"({column} = {a} or {column} > {b})", f"{column} is null", f"{column} is not null"])
+
+
+def fingerprint(*keys):
+    """Stands for a set of rows, which would take long to print."""
+    mixed = " + ".join(f"{key} * {1009 ** n}" for n, key in enumerate(keys))
+    return f"count(*), sum({mixed}), sum(({mixed}) * ({mixed}) % 1000003)"
+
+
+class Pushdown(WeftTest):
+    def setUp(self):
+        super().setUp()
+        self.rng = random.Random(1)
+        self.write(random_trace())
+        tables = self.tables(f"select {', '.join(COLUMNS[name])} from {name}" for name in COLUMNS)
+        self.assertEqual(len(tables[0]), ROWS)
+        self.known = {name: dict(zip(COLUMNS[name], zip(*rows)))
+                      for name, rows in zip(COLUMNS, tables)}
+
+    def assert_same_answers(self, queries):
+        """In a query, @ stands before the name of a table."""
+        copies = [f"create table plain_{name} as select * from {name}" for name in COLUMNS]
+        answers = self.tables(copies + [query.replace("@", prefix)
+                                        for query in queries for prefix in ("", "plain_")])
+        pairs = list(zip(queries, answers[::2], answers[1::2], strict=True))
+        self.assertEqual([pair for pair in pairs if pair[1] != pair[2]][:3], [])
+        self.assertGreater(sum(bool(plain and plain[0][0]) for *_, plain in pairs), len(pairs) / 4)
+
+    def where(self, table, alias, count):
+        columns = self.rng.choices(COLUMNS[table], k=count)
+        return " and ".join(condition(self.rng, f"{alias}.{column}", self.known[table][column])
+                            for column in columns)
+
+    def test_conditions(self):
+        """One connection has them all, so the first ones scan and later ones find indexes."""
+        tables = self.rng.choices(list(COLUMNS), (12, 3, 2, 2, 1, 1), k=800)
+        self.assert_same_answers([
+            f"select {fingerprint(COLUMNS[table][0])} from @{table} t"
+            f" where {self.where(table, 't', self.rng.choice([1, 1, 2, 3]))}" for table in tables])
+
+    def test_joins(self):
+        self.assert_same_answers([
+            f"select {fingerprint('a.id', 'ifnull(b.id, 0)')} from @{outer} a {kind} join"
+            f" @{inner} b on b.{inner_key} = a.{outer_key} {extra} where a.id % 401 < 3"
+            for outer, outer_key, inner, inner_key in JOINS for kind in ("", "cross", "left")
+            for extra in ("", "and " + self.where(inner, "b", 1))])
+
+    def test_ranges_of_time_on_a_track(self):
+        self.assert_same_answers([
+            f"select {fingerprint('a.id', 'b.id')} from @slice a cross join @{table} b on {track}"
+            f" b.ts {low} a.ts and b.ts {high} a.ts + a.dur where a.id % 401 = 7"
+            for table, track in (("slice", "b.track_id = a.track_id and"), ("slice", ""),
+                                 ("counter", ""))
+            for low, high in ((">", "<"), (">=", "<="), (">=", "< 0.5 +"))])
+
+    def test_order_and_limit(self):
+        self.assert_same_answers([
+            f"select id from @slice t where {self.where('slice', 't', 1)}"
+            f" order by {order} limit 5 offset 2"
+            for order in ("id", "id desc", "ts, id", "name desc, id") * 10])
