@@ -1,5 +1,6 @@
 #include "base/buffer.h"
 
+#include <fenv.h>
 #include <float.h>
 #include <math.h>
 #include <stdarg.h>
@@ -48,6 +49,13 @@ void buffer_add_int(struct buffer *buffer, int64_t value) {
     buffer_add_uint(buffer, value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
+static bool reads_back(char text[MAX_REAL_TEXT], double value, int digits, int rounding) {
+    fesetround(rounding);
+    snprintf(text, MAX_REAL_TEXT, "%.*g", digits, value);
+    fesetround(FE_TONEAREST);
+    return strtod(text, NULL) == value;
+}
+
 void buffer_add_real(struct buffer *buffer, double value) {
     if (isnan(value)) {
         buffer_add_string(buffer, "nan");
@@ -61,8 +69,10 @@ void buffer_add_real(struct buffer *buffer, double value) {
     // text reads back, the first try is that text.
     char text[MAX_REAL_TEXT];
     for (int digits = isnormal(value) ? DBL_DIG : 1;; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, value);
-        if (digits >= DBL_DECIMAL_DIG || strtod(text, NULL) == value)
+        // Above a power of two, reals are twice as far apart as below, so more reads back as it.
+        if (reads_back(text, value, digits, FE_TONEAREST) || digits >= DBL_DECIMAL_DIG ||
+            (fabs(frexp(value, &(int){0})) == 0.5 &&
+             reads_back(text, value, digits, value < 0 ? FE_DOWNWARD : FE_UPWARD)))
             break;
     }
     buffer_add_string(buffer, text);

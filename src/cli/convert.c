@@ -30,7 +30,9 @@ static bool convert(struct reader *events, struct catalog *catalog, void *job_, 
 
 int convert_traces(struct reading *reading, const struct format *format, const char *path) {
     struct convert_job job = {&reading->out, format};
-    if (reading_open(reading, path))
+    if (reading_open(reading, path) && reading->out.is_terminal)
+        fail(&reading->err, "a trace cannot be written to a terminal; `weft print` shows one");
+    if (!reading->err.failed)
         reading_run(
             reading,
             (struct consumer){convert, &job, .needs_time_order = !output_is_provisional(job.out)});

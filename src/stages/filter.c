@@ -63,10 +63,9 @@ static bool takes_thread(const struct filter *f, const struct event *event) {
         return true;
     uint32_t owner = f->catalog->tracks.at[event->track].thread;
     uint32_t thread = owner ? owner : event->thread;
-    uint32_t process = catalog_track_process(f->catalog, event->track);
-    return selection_takes_thread(f->options.selection, f->catalog,
-                                  process ? process : f->catalog->threads.at[thread].process,
-                                  thread);
+    uint32_t process = thread ? f->catalog->threads.at[thread].process
+                              : f->catalog->tracks.at[event->track].process;
+    return selection_takes_thread(f->options.selection, f->catalog, process, thread);
 }
 
 static bool in_range(const struct filter *f, const struct event *event) {

@@ -152,7 +152,7 @@ static bool read_input(struct nester *n, struct batch *out, struct error *err) {
         add_to_sorter(n, out);
     else
         *n->must_sort = !nest_as_filed(n, out);
-    return !*n->must_sort;
+    return !*n->must_sort || fail(err, "the events are not in order");
 }
 
 // Replaying what was sorted.

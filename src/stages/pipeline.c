@@ -57,8 +57,11 @@ bool pipeline_run(struct pipeline *p, const struct consumer *consumer, struct er
         .ignores_names = consumer->ignores_names,
     };
     bool must_sort = consumer->needs_time_order;
-    return attempt(p, consumer, &filter, &must_sort, err) ||
-           (must_sort && attempt(p, consumer, &filter, &must_sort, err));
+    bool ok = attempt(p, consumer, &filter, &must_sort, err);
+    if (ok || !must_sort)
+        return ok;
+    *err = (struct error){0};
+    return attempt(p, consumer, &filter, &must_sort, err);
 }
 
 void pipeline_deinit(struct pipeline *p) {

@@ -1,7 +1,7 @@
 // ties.h: the order in which events of one time take effect.
 //
-// It is file order, but for complete events. Those are written when they end, after all that
-// happened inside them, so the longest goes first, and flow events wait for them.
+// On each track it is file order, but for complete events. Those are written when they end, after
+// all that happened inside them, so the longest goes first, and flow events wait for them.
 #pragma once
 
 #include "model/batch.h"
