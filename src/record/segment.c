@@ -15,6 +15,9 @@ enum {
 // How long a writer that could not get a chunk goes without trying again.
 static const uint64_t RETRY_DELAY = 10 * MILLISECOND;
 
+// Asking the kernel for the thread's name at every chunk would slow a small ring down.
+static const uint64_t NAME_LIFETIME = 10 * MILLISECOND;
+
 static void close_segment(struct segment *segment) {
     segment->is_open = false;
     for (size_t i = 0; i < segment->used_count; i++)
@@ -25,6 +28,7 @@ static void close_segment(struct segment *segment) {
 static void forget_thread(struct segment *segment) {
     close_segment(segment);
     segment->writer_number = segment->tid = segment->number = segment->retry_at = 0;
+    segment->name_expires_at = 0;
 }
 
 void weft_segment_reset(struct segment *segment) {
@@ -96,7 +100,10 @@ static void open_segment(struct recording *recording, struct writer *writer, siz
         chunk, MEMO_SEGMENT | bits_put(MEMO_SEGMENT_DEPTH, stack_span_count(&writer->stack)),
         (uint64_t *)(memo + 1));
     restate_spans(writer, NAME_RECORD_WORDS + kept_words);
-    weft_get_thread_name(segment->thread_name);
+    if (writer->clock.last >= segment->name_expires_at) {
+        weft_get_thread_name(segment->thread_name);
+        segment->name_expires_at = writer->clock.last + NAME_LIFETIME;
+    }
     weft_encode_thread_name(chunk, recording->pid, segment->tid, segment->thread_name);
     segment->id_block_end = writer->stack.span_ids.end;
     segment->is_open = true;
@@ -197,6 +204,7 @@ void weft_segment_update_name(struct recording *recording, struct writer *writer
     struct segment *segment = &writer->segment;
     char name[THREAD_NAME_SIZE];
     weft_get_thread_name(name);
+    segment->name_expires_at = 0;
     if (!segment->is_open || strcmp(name, segment->thread_name) == 0 ||
         !reserve(recording, writer, NAME_RECORD_WORDS))
         return;

@@ -18,6 +18,7 @@ struct segment {
     uint64_t parked_at;                 // when the chunk was left by an exiting thread, or 0
     uint64_t retry_at;                  // events are dropped until then
     char thread_name[THREAD_NAME_SIZE]; // as last recorded
+    uint64_t name_expires_at;
     size_t used_count;
     const struct site *defined[SITE_SLOTS]; // what each slot stands for in this segment
     uint16_t used[SITE_SLOTS];              // the slots that stand for something

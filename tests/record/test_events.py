@@ -50,6 +50,10 @@ class Limits(RecordingTest):
             where name = 'name ' || line_number and category = 'category ' || line_number""",
                          [(40000, 20000)])
 
+    def test_thread_name_outlives_its_chunk(self):
+        self.record("renamed_thread", 100, ring="16K")
+        self.assert_rows("select name from thread where tid > 0", [("renamed",)])
+
     def test_many_names_made_at_run_time(self):
         self.record("many_names", 40000)
         self.assert_rows("select count(*) from slice where name = 'name ' || trace_id", [(40000,)])

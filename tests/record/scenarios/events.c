@@ -113,6 +113,12 @@ SCENARIO(many_sites) {
     }
 }
 
+SCENARIO(renamed_thread) {
+    fill(1);
+    TRACE_THREAD_NAME("renamed");
+    fill(number_of(args[0]));
+}
+
 SCENARIO(many_names) {
     for (long id = 1; id <= number_of(args[0]); id++) {
         char name[32];
