@@ -61,7 +61,7 @@ def describe(ratio: Ratio, times: dict[str, float]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a CMake build folder")
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=25)
     arguments = parser.parse_args()
     build = arguments.build.resolve()
     subprocess.run(["cmake", "--build", build, "--target", "bench_record"],

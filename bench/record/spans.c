@@ -11,7 +11,7 @@
 #include "loops.h"
 #include "record/clock.h"
 
-enum { SPANS = 2000000, SKIPPED_SPANS = 50000000, RING_SIZE = 16 * MIB, MOST_THREADS = 2 };
+enum { SPANS = 1000000, SKIPPED_SPANS = 20000000, RING_SIZE = 16 * MIB, MOST_THREADS = 2 };
 
 struct job {
     void (*loop)(long count);
@@ -42,10 +42,10 @@ static void loop_span_with_args(long count) {
     }
 }
 
-// The first half is not timed. It takes a ring through its first lap, which has page faults.
+// The first run is not timed. It takes a ring through its first lap, which has page faults.
 static void *run_job(void *argument) {
     struct job *job = argument;
-    job->loop(job->count / 2);
+    job->loop(job->count);
     pthread_barrier_wait(job->ready);
     uint64_t start = weft_kernel_time(CLOCK_THREAD_CPUTIME_ID);
     job->loop(job->count);
