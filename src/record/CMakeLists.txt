@@ -10,11 +10,7 @@ target_include_directories(weft
 target_compile_definitions(weft PRIVATE WEFT_INTERNAL_LIBRARY)
 target_link_libraries(weft PUBLIC Threads::Threads)
 
-# GCC on x86 otherwise clears and copies small things with `rep`, which takes 10 ns to start.
-include(CheckCCompilerFlag)
-check_c_compiler_flag(-mstringop-strategy=libcall WEFT_HAS_STRINGOP_STRATEGY)
-if(WEFT_HAS_STRINGOP_STRATEGY)
-  target_compile_options(weft PRIVATE -mstringop-strategy=libcall)
-endif()
+# GCC on x86 otherwise copies short texts with `rep movs`, which is slow to start.
+target_compile_options(weft PRIVATE -fno-builtin-memcpy)
 
 configure_file(weft.pc.in ${PROJECT_BINARY_DIR}/weft.pc @ONLY)

@@ -13,12 +13,12 @@ static size_t slot_count(size_t tier) {
 
 // States, spans and names lie apart, so that a search reads one line and names cost only if used.
 static size_t tier_size(size_t tier) {
-    return slot_count(tier) * (sizeof(uint64_t) + sizeof(struct async_span) + NAME_SIZE);
+    return slot_count(tier) * (sizeof(uint64_t) + sizeof(struct span_start) + NAME_SIZE);
 }
 
 static struct async_slot slot_at(char *memory, size_t tier, size_t index) {
     _Atomic uint64_t *states = (_Atomic uint64_t *)memory;
-    struct async_span *spans = (struct async_span *)(states + slot_count(tier));
+    struct span_start *spans = (struct span_start *)(states + slot_count(tier));
     char *names = (char *)(spans + slot_count(tier));
     return (struct async_slot){&states[index], &spans[index], names + index * NAME_SIZE};
 }
@@ -78,7 +78,7 @@ static bool may_have_hash(struct async_slot slot, uint64_t hash) {
     return (atomic_load_explicit(slot.state, memory_order_relaxed) ^ hash) <= IN_USE;
 }
 
-static bool is_better(const struct async_span *a, const struct async_span *b,
+static bool is_better(const struct span_start *a, const struct span_start *b,
                       const char *category) {
     bool a_matches = strcmp(a->site->category, category) == 0;
     bool b_matches = strcmp(b->site->category, category) == 0;

@@ -17,7 +17,8 @@ struct async_table {
     _Atomic(char *) tiers[ASYNC_TIERS];
 };
 
-struct async_span {
+// What a span's end, or its restatement, needs of its begin.
+struct span_start {
     struct weft_hierarchy ids;
     uint64_t began;
     const struct site *site;
@@ -26,7 +27,7 @@ struct async_span {
 // A held slot. Give each to weft_async_open or weft_async_release.
 struct async_slot {
     _Atomic uint64_t *state;
-    struct async_span *span;
+    struct span_start *span;
     char *name; // NAME_SIZE bytes, for a site with no name
 };
 

@@ -272,7 +272,7 @@ size_t weft_open_span_words(const struct site *site, const char *name) {
 }
 
 // The name goes at `rest`, after any words that the kind of memo adds.
-static void publish_open(struct chunk *chunk, uint64_t tag, const struct async_span *span,
+static void publish_open(struct chunk *chunk, uint64_t tag, const struct span_start *span,
                          const char *name, uint64_t *rest) {
     struct memo_open *memo = (struct memo_open *)chunk->at;
     struct record record = {.at = rest};
@@ -289,7 +289,7 @@ static void publish_open(struct chunk *chunk, uint64_t tag, const struct async_s
 
 void weft_encode_open_span(struct chunk *chunk, const struct frame *frame, size_t level) {
     publish_open(chunk, MEMO_OPEN_SPAN | bits_put(MEMO_OPEN_LEVEL, level),
-                 &(struct async_span){frame->ids, frame->began, frame->site}, frame->name,
+                 &(struct span_start){frame->ids, frame->began, frame->site}, frame->name,
                  chunk->at + WORDS_OF(struct memo_open));
 }
 

@@ -76,7 +76,7 @@ static uint64_t begin_async(struct writer *writer, struct event *event) {
     if (weft_async_claim(&writer->session->async, event->ids.current, &slot)) {
         copy_name(event, slot.name);
         writer_put(writer, event);
-        *slot.span = (struct async_span){event->ids, event->time, event->site};
+        *slot.span = (struct span_start){event->ids, event->time, event->site};
         weft_async_open(slot);
     } else {
         count_lost();
@@ -95,17 +95,13 @@ uint64_t weft_internal_event(enum weft_trace_kind kind, const struct weft_intern
     if (!can_record(writer))
         return 0;
     const struct site *site = site_of(origin);
-    struct event event = {
-        .kind = kind,
-        .site = site,
-        .text = site->name ? NULL
-                : name     ? name
-                           : "",
-        .ids = items->ids,
-        .args = items->args,
-        .arg_count = MIN(items->arg_count, EVENT_MAX_ARGS),
-        .cuts = site->cut + (items->arg_count > EVENT_MAX_ARGS),
-    };
+    const char *given_name = name ? name : "";
+    struct event event;
+    event_init(&event, kind, site, site->name ? NULL : given_name);
+    event.ids = items->ids;
+    event.args = items->args;
+    event.arg_count = MIN(items->arg_count, EVENT_MAX_ARGS);
+    event.cuts = site->cut + (items->arg_count > EVENT_MAX_ARGS);
     if (kind == WEFT_TRACE_BEGIN)
         return begin_scoped(writer, &event);
     if (kind == WEFT_TRACE_ASYNC_BEGIN)
@@ -194,14 +190,9 @@ void weft_internal_async_end(const struct weft_internal_site *origin, uint64_t i
     if (!can_record(writer) ||
         !weft_async_end(&writer->session->async, id, site_of(origin)->category, &slot))
         return;
-    writer_put(writer, &(struct event){
-                           .kind = WEFT_TRACE_ASYNC_END,
-                           .site = slot.span->site,
-                           .text = slot.span->site->name ? NULL : slot.name,
-                           .ids = slot.span->ids,
-                           .began = slot.span->began,
-                           .result = result,
-                       });
+    struct event event;
+    event_init_end(&event, WEFT_TRACE_ASYNC_END, slot.span, slot.name, result);
+    writer_put(writer, &event);
     weft_async_release(slot);
 }
 
@@ -253,14 +244,13 @@ void weft_internal_log(const struct weft_internal_site *origin, enum weft_log_le
     message[kept] = '\0';
 
     ENTER_WRITER(writer);
-    if (can_record(writer))
-        put_in_current_span(writer, &(struct event){
-                                        .kind = WEFT_TRACE_LOG,
-                                        .site = site_of(origin),
-                                        .text = message,
-                                        .level = MIN(level, WEFT_LOG_FATAL),
-                                        .cuts = kept < length,
-                                    });
+    if (!can_record(writer))
+        return;
+    struct event event;
+    event_init(&event, WEFT_TRACE_LOG, site_of(origin), message);
+    event.level = MIN(level, WEFT_LOG_FATAL);
+    event.cuts = kept < length;
+    put_in_current_span(writer, &event);
 }
 
 static void announce_name(enum weft_trace_kind kind, void get_name(char[THREAD_NAME_SIZE])) {

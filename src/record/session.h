@@ -26,6 +26,30 @@ struct event {
     unsigned cuts; // texts and arguments that did not fit
 };
 
+// Sets every member in turn, since for an initializer GCC on x86 clears the struct with `rep stos`,
+// which takes as long as reading the clock.
+static inline void event_init(struct event *event, enum weft_trace_kind kind,
+                              const struct site *site, const char *text) {
+    event->kind = kind;
+    event->site = site;
+    event->text = text;
+    event->ids = (struct weft_hierarchy){0};
+    event->time = event->began = event->flow_id = 0;
+    event->result = 0;
+    event->level = 0;
+    event->args = NULL;
+    event->arg_count = event->cuts = 0;
+}
+
+// The end of a span, which has `name` if its site has none.
+static inline void event_init_end(struct event *event, enum weft_trace_kind kind,
+                                  const struct span_start *span, const char *name, int64_t result) {
+    event_init(event, kind, span->site, span->site->name ? NULL : name);
+    event->ids = span->ids;
+    event->began = span->began;
+    event->result = result;
+}
+
 struct session_ops {
     // Takes the event's time from the writer's clock, and records it. The writer's stack of spans
     // is as it was before the event.

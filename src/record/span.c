@@ -114,14 +114,11 @@ struct frame *weft_stack_prepare(struct stack *stack) {
 }
 
 static void record_end(struct writer *writer, const struct frame *frame) {
-    writer_put(writer, &(struct event){
-                           .kind = WEFT_TRACE_END,
-                           .site = frame->site,
-                           .text = frame->site->name ? NULL : frame->name,
-                           .ids = frame->ids,
-                           .began = frame->began,
-                           .result = frame->result,
-                       });
+    struct event event;
+    event_init_end(&event, WEFT_TRACE_END,
+                   &(struct span_start){frame->ids, frame->began, frame->site}, frame->name,
+                   frame->result);
+    writer_put(writer, &event);
 }
 
 void weft_stack_unwind(struct writer *writer, const struct frame *lowest) {

@@ -1,5 +1,5 @@
 // The macros in C++: all that C has, and then exceptions, templates, lambdas and std::string.
-#include "macros.c"
+#include "macros.c" // NOLINT(bugprone-suspicious-include)
 
 #include <stdexcept>
 #include <string>
