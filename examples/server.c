@@ -169,7 +169,7 @@ int main(void) {
     TRACE_PROCESS_NAME("server");
     TRACE_THREAD_NAME("acceptor");
     pthread_t workers[WORKERS];
-    char names[WORKERS][sizeof "worker 0"];
+    char names[WORKERS][32];
     for (int i = 0; i < WORKERS; i++) {
         snprintf(names[i], sizeof names[i], "worker %d", i + 1);
         if (pthread_create(&workers[i], NULL, work, names[i]) != 0)

@@ -34,7 +34,7 @@ class Snapshot(StepsTest):
 
     def test_ring_at_full_speed(self):
         """On a busy machine the ring may come round before any of it is copied."""
-        self.start_steps(ENDLESS, 0, ring="1M")
+        self.start_steps(ENDLESS, 0, ring="512K")
         with_events = 0
         for _ in range(200):
             with_events += self.take_snapshot(wraps=True) > 0
@@ -50,6 +50,6 @@ class Snapshot(StepsTest):
         self.assertGreater(self.check_at_rest(SNAPSHOT, self.acknowledged(), wraps=True), 1000)
 
     def test_growing_file(self):
-        self.start_steps(8000, 3000, ring=None)
+        self.start_steps(5000, 5000, ring=None)
         for _ in range(4):
             self.take_snapshot(wraps=False)
