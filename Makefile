@@ -7,8 +7,8 @@ MAKEFLAGS += --no-print-directory
 WEFT = $(BUILD)/weft
 DEMO = $(BUILD)/demo.fxt
 DEMO_QUERY = select request.name as request, step.name as failed_step, step.result, count(*) as times \
-from slice step join slice request on request.trace_id = step.root_trace_id \
-where step.result != 0 and step.depth > 0 group by 1, 2, 3 order by times desc
+from slice step, ancestor_span(step.id) request \
+where step.result != 0 and step.depth > 0 and request.parent_span is null group by 1, 2, 3 order by times desc
 
 configure = scripts/install-packages $(1) && cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target $(1)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 ssize_t read_at(int fd, void *into, size_t size, uint64_t offset) {
@@ -34,6 +35,12 @@ bool write_at(int fd, const void *bytes, size_t size, uint64_t offset) {
 
 bool write_all(int fd, const void *bytes, size_t size) {
     return write_fully(fd, bytes, size, NULL);
+}
+
+bool is_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && S_ISREG(first.st_mode) && stat(b, &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 const char *temporary_folder(void) {

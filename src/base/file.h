@@ -10,6 +10,9 @@ ssize_t read_at(int fd, void *into, size_t size, uint64_t offset);
 bool write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 bool write_all(int fd, const void *bytes, size_t size);
 
+// Whether both paths lead to one regular file.
+bool is_same_file(const char *a, const char *b);
+
 // TMPDIR, or else a folder that is on a disk: /tmp is often memory.
 const char *temporary_folder(void);
 // A file with no name, which is gone once it is closed, however the process ends; -1 on failure.

@@ -18,8 +18,21 @@ struct held_cell {
     size_t end;
 };
 
+static bool has_column(const struct grid *grid, const char *name) {
+    vec_each (column, &grid->columns)
+        if (strcmp(column->name, name) == 0)
+            return true;
+    return false;
+}
+
+// A JSON object cannot have one key twice, so later ones are numbered as SQLite numbers them.
 void grid_add_column(struct grid *grid, const char *name) {
-    *vec_add(&grid->columns) = (struct grid_column){.name = format_string("%s", name)};
+    char *unique = format_string("%s", name);
+    for (unsigned n = 1; grid->style == GRID_JSON && has_column(grid, unique); n++) {
+        free(unique);
+        unique = format_string("%s:%u", name, n);
+    }
+    *vec_add(&grid->columns) = (struct grid_column){.name = unique};
 }
 
 // Text, for people.

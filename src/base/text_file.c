@@ -21,5 +21,8 @@ bool read_text_file(const char *path, struct buffer *text, struct error *err) {
         buffer_add_text(text, text_skip(bytes, text_starts_with(bytes, UTF8_BYTE_ORDER_MARK)
                                                    ? strlen(UTF8_BYTE_ORDER_MARK)
                                                    : 0));
+    for (char *c = buffer_string(text); c < text->at + text->count; c++)
+        if (c[0] == '\r' && c[1] != '\n')
+            *c = '\n';
     return true;
 }

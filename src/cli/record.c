@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "cli/child.h"
 #include "cli/convert.h"
 #include "formats/formats.h"
@@ -66,7 +67,10 @@ static int join_parts(char *folder, const struct format *format, const char *out
 static int record(char *const *program, const struct format *format, const char *output,
                   const char *ring) {
     struct error err = {0};
-    SCOPED(free_string) char *folder = make_parts_folder(output, &err);
+    for (char *const *word = program; *word; word++)
+        if (is_same_file(*word, output))
+            fail(&err, "%s: the trace would replace a file of the program's command line", output);
+    SCOPED(free_string) char *folder = err.failed ? NULL : make_parts_folder(output, &err);
     if (!folder) {
         complain("%s", err.message);
         return EXIT_UNUSABLE;

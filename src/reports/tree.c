@@ -96,9 +96,10 @@ static void measure(struct tree *t, uint32_t slice) {
 static void put_thread(struct tree *t, uint32_t slice) {
     const struct catalog *catalog = t->store->catalog;
     const struct track *track = &catalog->tracks.at[slice_get(t->store, SLICE_TRACK, slice)];
-    const struct thread *thread = &catalog->threads.at[track->thread];
+    uint32_t id = track->thread ? track->thread : slice_get(t->store, SLICE_THREAD, slice);
+    const struct thread *thread = &catalog->threads.at[id];
     buffer_add_string(&t->out->bytes, "  ");
-    if (!track->thread)
+    if (!id)
         return buffer_add_char(&t->out->bytes, '-');
     buffer_add_int(&t->out->bytes, thread->tid);
     buffer_repeat(&t->out->bytes, ' ', thread->name != 0);

@@ -96,6 +96,7 @@ bool database_foresee(const char *sql, const char *origin, bool *reads_args, str
     if (!db)
         return false;
     *reads_args = false;
+    bool has_statement = false;
     for (const char *rest = sql; *rest && !*reads_args;) {
         const char *start = rest;
         sqlite3_stmt *statement;
@@ -104,9 +105,10 @@ bool database_foresee(const char *sql, const char *origin, bool *reads_args, str
         // What a statement makes, the later ones may use, and they cannot be judged without it.
         *reads_args = sqlite3_errcode(db) != SQLITE_OK || !sqlite3_stmt_readonly(statement) ||
                       store.args_are_wanted || strcasestr(start, "extract_arg");
+        has_statement |= statement || *reads_args;
         sqlite3_finalize(statement);
     }
-    return true;
+    return has_statement || fail(err, "%s: there is no SQL statement", origin);
 }
 
 static void describe_tables(struct buffer *out, const struct sql_table *table) {

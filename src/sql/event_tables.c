@@ -44,6 +44,18 @@ static int64_t parent_span(const struct store *store, uint32_t row) {
     return slice_parent_span(store, row);
 }
 
+static int64_t own_id_key(const struct store *store, uint32_t row) {
+    return trace_id_key(store_get_id(store, TABLE_SLICES, SLICE_ID, row));
+}
+
+static int64_t parent_id_key(const struct store *store, uint32_t row) {
+    return trace_id_key(store_get_id(store, TABLE_SLICES, SLICE_PARENT_ID, row));
+}
+
+static int64_t root_id_key(const struct store *store, uint32_t row) {
+    return trace_id_key(store_get_id(store, TABLE_SLICES, SLICE_ROOT_ID, row));
+}
+
 static void result_id(sqlite3_context *context, struct sql_cell cell, enum slice_column column) {
     struct trace_id id = store_get_id(cell.store, TABLE_SLICES, column, cell.row);
     if (!(slice_get(cell.store, SLICE_HAS, cell.row) & SLICE_HAS_IDS) ||
@@ -102,19 +114,31 @@ static void real_value(sqlite3_context *context, struct sql_cell cell) {
         real(context, cell);
 }
 
-static void stored_text(sqlite3_context *context, struct sql_cell cell) {
-    result_text(context, store_text(cell.store, cell.key));
+// Bytes are written in hex, into `hex`. Gives no text at all for other types.
+static struct text arg_text(const struct store *store, uint32_t row, struct buffer *hex) {
+    enum value_type type = arg_type(store, row);
+    if (type != TYPE_STRING && type != TYPE_BYTES)
+        return (struct text){0};
+    struct text text = store_text(store, store_get(store, TABLE_ARGS, ARG_VALUE, row));
+    if (type == TYPE_STRING)
+        return text;
+    buffer_add_hex(hex, text, 0);
+    return buffer_text(hex);
+}
+
+static int64_t string_key(const struct store *store, uint32_t row) {
+    SCOPED(buffer_deinit) struct buffer hex = {0};
+    struct text text = arg_text(store, row, &hex);
+    return text.at ? text_key(text) : 0;
 }
 
 static void string_value(sqlite3_context *context, struct sql_cell cell) {
-    enum value_type type = arg_type(cell.store, cell.row);
-    if (type == TYPE_STRING)
-        return stored_text(context, cell);
-    if (type != TYPE_BYTES)
-        return;
     struct buffer hex = {0};
-    buffer_add_hex(&hex, store_text(cell.store, cell.key), 0);
-    result_buffer(context, &hex);
+    struct text text = arg_text(cell.store, cell.row, &hex);
+    if (hex.at)
+        result_buffer(context, &hex);
+    else if (text.at)
+        result_text(context, text);
 }
 
 void result_arg(sqlite3_context *context, const struct store *store, uint32_t row) {
@@ -140,6 +164,18 @@ static void display_value(sqlite3_context *context, struct sql_cell cell) {
 
 static int64_t log_slice(const struct store *store, uint32_t row) {
     return log_span(store, row);
+}
+
+static struct text log_text(const struct store *store, uint32_t row) {
+    return store_text(store, store_get(store, TABLE_LOGS, LOG_TEXT, row));
+}
+
+static int64_t message_key(const struct store *store, uint32_t row) {
+    return text_key(log_text(store, row));
+}
+
+static void message(sqlite3_context *context, struct sql_cell cell) {
+    result_text(context, log_text(cell.store, cell.row));
 }
 
 static void log_level(sqlite3_context *context, struct sql_cell cell) {
@@ -173,9 +209,12 @@ const struct sql_table EVENT_TABLES[] = {
         {"depth",           SQL_INTEGER,   .stored = SLICE_DEPTH},
         {"parent_id",       SQL_REFERENCE, .stored = SLICE_PARENT},
         {"arg_set_id",      SQL_REFERENCE, .stored = SLICE_ARG_SET, .needs = NEEDS_ARGS},
-        {"trace_id",        SQL_TRACE_ID,  .stored = SLICE_ID, .result = own_id},
-        {"parent_trace_id", SQL_TRACE_ID,  .stored = SLICE_PARENT_ID, .result = parent_id},
-        {"root_trace_id",   SQL_TRACE_ID,  .stored = SLICE_ROOT_ID, .result = root_id},
+        {"trace_id",        SQL_TRACE_ID,  .stored = NOT_STORED, .key = own_id_key,
+                                           .result = own_id},
+        {"parent_trace_id", SQL_TRACE_ID,  .stored = NOT_STORED, .key = parent_id_key,
+                                           .result = parent_id},
+        {"root_trace_id",   SQL_TRACE_ID,  .stored = NOT_STORED, .key = root_id_key,
+                                           .result = root_id},
         {"parent_span",     SQL_REFERENCE, .stored = NOT_STORED, .key = parent_span,
                                            .needs = NEEDS_LINKS},
         {"result",          SQL_INTEGER,   .stored = SLICE_RESULT, .result = slice_result},
@@ -188,7 +227,8 @@ const struct sql_table EVENT_TABLES[] = {
         {"flat_key",      SQL_STRING,     .stored = ARG_KEY, .key = arg_flat_key},
         {"key",           SQL_STRING,     .stored = ARG_KEY, .key = arg_key},
         {"int_value",     SQL_INTEGER,    .stored = ARG_VALUE, .result = int_value},
-        {"string_value",  SQL_OTHER_TEXT, .stored = ARG_VALUE, .result = string_value},
+        {"string_value",  SQL_TEXT,       .stored = NOT_STORED, .key = string_key,
+                                          .result = string_value},
         {"real_value",    SQL_OTHER_REAL, .stored = ARG_VALUE, .result = real_value},
         {"value_type",    SQL_OTHER_TEXT, .stored = ARG_TYPE, .result = value_type},
         {"display_value", SQL_OTHER_TEXT, .stored = ARG_VALUE, .result = display_value},
@@ -209,7 +249,7 @@ const struct sql_table EVENT_TABLES[] = {
         {"ts",       SQL_INTEGER,    .stored = LOG_TS},
         {"utid",     SQL_REFERENCE,  .stored = LOG_THREAD},
         {"level",    SQL_OTHER_TEXT, .stored = LOG_SEVERITY, .result = log_level},
-        {"message",  SQL_OTHER_TEXT, .stored = LOG_TEXT, .result = stored_text},
+        {"message",  SQL_TEXT,       .stored = NOT_STORED, .key = message_key, .result = message},
         {"slice_id", SQL_REFERENCE,  .stored = NOT_STORED, .key = log_slice,
                                      .needs = NEEDS_LINKS},
     }},

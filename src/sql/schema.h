@@ -20,12 +20,22 @@ enum sql_type {
     SQL_REFERENCE, // NULL if 0
     SQL_NAME,      // a string of the catalog, NULL if empty
     SQL_STRING,    // the same, never NULL
-    SQL_TRACE_ID,  // the key is its low half; has `result`
+    SQL_TEXT,      // has text_key and `result`
+    SQL_TRACE_ID,  // has trace_id_key and `result`
     // These have `result`, and SQLite does all the comparing.
     SQL_OTHER_INTEGER,
     SQL_OTHER_REAL,
     SQL_OTHER_TEXT,
 };
+
+static inline int64_t text_key(struct text text) {
+    return (int64_t)hash_text(text);
+}
+
+// An id that SQL has as an integer is its own key.
+static inline int64_t trace_id_key(struct trace_id id) {
+    return (int64_t)(id.low ^ hash_word(id.high));
+}
 
 struct sql_cell {
     const struct store *store;

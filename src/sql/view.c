@@ -38,7 +38,7 @@ double view_distinct_keys(const struct view *view, int column) {
 
 void view_result(const struct view_column *column, uint32_t row, sqlite3_context *context) {
     const struct sql_column *spec = column->spec;
-    int64_t key = view_key(column, row);
+    int64_t key = spec->type == SQL_TEXT ? 0 : view_key(column, row);
     if (spec->result)
         spec->result(context, (struct sql_cell){column->store, row, key});
     else if (key == 0 && (spec->type == SQL_REFERENCE || spec->type == SQL_NAME))

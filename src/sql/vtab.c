@@ -33,7 +33,7 @@ static int report(sqlite3_vtab *vtab, const char *message) {
 }
 
 static bool is_text(enum sql_type type) {
-    return type == SQL_NAME || type == SQL_STRING || type == SQL_OTHER_TEXT;
+    return type == SQL_NAME || type == SQL_STRING || type == SQL_TEXT || type == SQL_OTHER_TEXT;
 }
 
 static int vtab_connect(sqlite3 *db, void *source_, int argc, const char *const *argv,
@@ -67,13 +67,23 @@ static int vtab_disconnect(sqlite3_vtab *vtab) {
 
 enum { PLAN_COLUMN_BASE = 'A', MAX_CONDITIONS = 32 };
 
+// SQLite's rowid is -1, and is the first column where that is an id.
+static int column_of(const struct view *view, const struct sqlite3_index_constraint *c) {
+    return c->iColumn < 0 && view->columns[0].spec->type == SQL_ROW_ID ? 0 : c->iColumn;
+}
+
+static bool is_equality(int op) {
+    return op == SQLITE_INDEX_CONSTRAINT_EQ || op == SQLITE_INDEX_CONSTRAINT_IS;
+}
+
 static bool can_push_down(const struct view *view, sqlite3_index_info *info, int i) {
     const struct sqlite3_index_constraint *c = &info->aConstraint[i];
-    if (!c->usable || c->iColumn < 0 || c->iColumn >= view->column_count)
+    if (!c->usable || column_of(view, c) < 0 || c->iColumn >= view->column_count)
         return false;
-    enum sql_type type = view->columns[c->iColumn].spec->type;
+    enum sql_type type = view->columns[column_of(view, c)].spec->type;
     switch (c->op) {
     case SQLITE_INDEX_CONSTRAINT_EQ:
+    case SQLITE_INDEX_CONSTRAINT_IS:
         return type <= SQL_TRACE_ID &&
                (!is_text(type) || strcasecmp(sqlite3_vtab_collation(info, i), "BINARY") == 0);
     case SQLITE_INDEX_CONSTRAINT_LT:
@@ -103,9 +113,9 @@ static int find_conditions(const struct view *view, sqlite3_index_info *info,
     for (int i = 0; i < info->nConstraint && count < MAX_CONDITIONS; i++) {
         const struct sqlite3_index_constraint *c = &info->aConstraint[i];
         if (can_push_down(view, info, i))
-            found[count++] = (struct condition){i, c->op == SQLITE_INDEX_CONSTRAINT_EQ
-                                                       ? 1 / view_distinct_keys(view, c->iColumn)
-                                                       : range_share};
+            found[count++] = (struct condition){
+                i, is_equality(c->op) ? 1 / view_distinct_keys(view, column_of(view, c))
+                                      : range_share};
     }
     qsort(found, count, sizeof *found, by_share);
     return count;
@@ -119,7 +129,7 @@ static int plan_scan(const struct view *view, sqlite3_index_info *info) {
     for (int i = 0; i < count; i++) {
         const struct sqlite3_index_constraint *c = &info->aConstraint[conditions[i].number];
         info->aConstraintUsage[conditions[i].number].argvIndex = i + 1;
-        *end++ = (char)(PLAN_COLUMN_BASE + c->iColumn);
+        *end++ = (char)(PLAN_COLUMN_BASE + column_of(view, c));
         *end++ = (char)c->op;
         rows *= conditions[i].share;
         if (i == 0 || c->iColumn == view->spec->ts)
@@ -169,11 +179,14 @@ static void narrow_to_text(struct scan *scan, int column, sqlite3_value *value) 
         return;
     struct text text = {at, sqlite3_value_bytes(value)};
     struct trace_id id;
-    if (scan->view->columns[column].spec->type != SQL_TRACE_ID) {
+    enum sql_type type = scan->view->columns[column].spec->type;
+    if (type == SQL_TEXT) {
+        scan_narrow(scan, column, text_key(text), text_key(text));
+    } else if (type != SQL_TRACE_ID) {
         uint32_t string = string_pool_find(&scan->view->store->catalog->strings, text);
         scan_narrow(scan, column, string, string || text.size == 0 ? (int64_t)string : -1);
     } else if (trace_id_parse(at, &id)) {
-        scan_narrow(scan, column, (int64_t)id.low, (int64_t)id.low);
+        scan_narrow(scan, column, trace_id_key(id), trace_id_key(id));
     }
 }
 
@@ -195,7 +208,7 @@ static void narrow_to_real(struct scan *scan, int column, int op, double value) 
 static void narrow(struct scan *scan, int column, int op, sqlite3_value *value) {
     enum sql_type wanted = scan->view->columns[column].spec->type;
     int type = sqlite3_value_type(value);
-    if (type == SQLITE_NULL)
+    if (type == SQLITE_NULL && op != SQLITE_INDEX_CONSTRAINT_IS)
         scan_narrow(scan, column, 1, 0);
     else if (type == SQLITE_INTEGER && !is_text(wanted))
         narrow_to_integer(scan, column, op, sqlite3_value_int64(value));

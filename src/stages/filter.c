@@ -6,8 +6,13 @@ enum fate {
     FATE_KEPT,
 };
 
+struct filtered_span {
+    enum fate fate;
+    struct trace_id id;
+};
+
 struct filtered_track {
-    VEC(uint8_t) open; // fates
+    VEC(struct filtered_span) open;
     struct batch held;
     bool is_past_range;
 };
@@ -23,6 +28,8 @@ struct filter {
     struct batch in;
     VEC(struct filtered_track) tracks;
     VEC(uint8_t) class_verdicts;
+    struct map open_ids; // how many spans that are not dropped have each
+    bool needs_order;
     // What was held and has been let out, which the batch in hand borrows.
     VEC(struct batch) released;
 };
@@ -38,16 +45,32 @@ static bool takes_class(struct filter *f, uint32_t id) {
     return *verdict == VERDICT_YES;
 }
 
+static void count_open(struct filter *f, const struct filtered_span *span, int change) {
+    if (f->by_name && span->fate != FATE_DROPPED && trace_id_is_set(span->id))
+        map_put(&f->open_ids, span->id.low, span->id.high,
+                map_get(&f->open_ids, span->id.low, span->id.high) + change);
+}
+
+// That span may be on another track, and is then known only if all events come in order of time.
+static bool is_in_kept_span(struct filter *f, const struct filtered_track *track,
+                            const struct event *event) {
+    const struct filtered_span *around = track->open.count ? vec_last(&track->open) : NULL;
+    const struct span_ids *ids = event_ids(event);
+    if (!ids || (around && trace_id_equal(around->id, ids->parent)))
+        return around && around->fate != FATE_DROPPED;
+    f->needs_order |= trace_id_is_set(ids->parent) && !f->options.is_sorted;
+    return map_get(&f->open_ids, ids->parent.low, ids->parent.high);
+}
+
 static bool takes_name(struct filter *f, const struct filtered_track *track,
                        const struct event *event) {
     if (!f->by_name)
         return true;
-    bool in_kept_span = track->open.count && *vec_last(&track->open) != FATE_DROPPED;
     switch (event->kind) {
     case EVENT_FLOW:
-        return in_kept_span;
+        return is_in_kept_span(f, track, event);
     case EVENT_LOG:
-        return in_kept_span || takes_class(f, event->class);
+        return is_in_kept_span(f, track, event) || takes_class(f, event->class);
     case EVENT_COUNTER:
         return takes_class(f, event->class) ||
                selection_takes_name(f->options.selection, f->catalog,
@@ -78,9 +101,9 @@ static bool in_range(const struct filter *f, const struct event *event) {
 static void release_held(struct filter *f, struct filtered_track *track, struct batch *out) {
     vec_each (event, &track->held.events)
         batch_borrow(out, event);
-    vec_each (fate, &track->open)
-        if (*fate == FATE_HELD)
-            *fate = FATE_KEPT;
+    vec_each (span, &track->open)
+        if (span->fate == FATE_HELD)
+            span->fate = FATE_KEPT;
     *vec_add(&f->released) = track->held;
     track->held = (struct batch){0};
 }
@@ -92,12 +115,15 @@ static bool filter_begin(struct filter *f, struct filtered_track *track,
         fate = begin->ts >= f->options.from || f->options.cuts_spans ? FATE_KEPT : FATE_HELD;
     if (fate == FATE_HELD)
         batch_copy(&track->held, begin);
-    *vec_add(&track->open) = fate;
+    const struct span_ids *ids = event_ids(begin);
+    *vec_add(&track->open) = (struct filtered_span){fate, ids ? ids->id : (struct trace_id){0}};
+    count_open(f, vec_last(&track->open), 1);
     return fate == FATE_KEPT && in_range(f, begin);
 }
 
 static bool filter_end(struct filter *f, struct filtered_track *track, const struct event *end) {
-    enum fate fate = track->open.at[--track->open.count];
+    count_open(f, vec_last(&track->open), -1);
+    enum fate fate = track->open.at[--track->open.count].fate;
     if (fate == FATE_HELD)
         batch_cancel(&track->held);
     return fate == FATE_KEPT && (!f->options.cuts_spans || in_range(f, end));
@@ -153,6 +179,10 @@ static bool filter_read(struct reader *reader, struct batch *out, struct error *
             if (filter_event(f, event, out))
                 batch_borrow(out, event);
     } while (out->events.count == 0 && f->in.events.count);
+    if (f->needs_order) {
+        *f->options.must_sort = true;
+        return fail(err, "the events are not in order");
+    }
     // The last stay on a CPU has no end to let it out.
     if (f->in.events.count == 0)
         vec_each (track, &f->tracks)
@@ -172,6 +202,7 @@ static void filter_close(struct reader *reader) {
     }
     vec_deinit(&f->tracks);
     vec_deinit(&f->class_verdicts);
+    map_deinit(&f->open_ids);
     batch_deinit(&f->in);
     free(f);
 }

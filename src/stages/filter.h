@@ -1,7 +1,7 @@
 // filter.h: keeps the events that a selection takes, in nested form (nest.h).
 //
-// A span goes or stays as a whole, by its begin's name and thread. Logs and flow events go with the
-// name of the span around them.
+// A span goes or stays as a whole, by its begin's name and thread. Flow events go with the name of
+// the span around them, and logs with that of the span that was current.
 #pragma once
 
 #include "model/stream.h"
@@ -14,6 +14,7 @@ struct filter_options {
     // no longer pair, but no event is held back, so events that were in order stay so.
     bool cuts_spans;
     bool ignores_names;
+    bool is_sorted, *must_sort; // as in nest.h
 };
 
 // Owns `from`.

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "formats/formats.h"
 
 static const struct anomaly OTHER_FILES = {"other_files", SEVERITY_INFO,
@@ -53,13 +54,8 @@ bool inputs_add(struct inputs *inputs, const char *path, struct error *err) {
 }
 
 bool inputs_include(const struct inputs *inputs, const char *path) {
-    struct stat target, status;
-    if (stat(path, &target) != 0 || !S_ISREG(target.st_mode))
-        return false;
     vec_each (listed, &inputs->list)
-        if ((strcmp(listed->path, "-") == 0 ? fstat(0, &status) : stat(listed->path, &status)) ==
-                0 &&
-            status.st_dev == target.st_dev && status.st_ino == target.st_ino)
+        if (is_same_file(path, strcmp(listed->path, "-") == 0 ? "/dev/stdin" : listed->path))
             return true;
     return false;
 }

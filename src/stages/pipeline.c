@@ -36,8 +36,10 @@ static int64_t resolve(struct time_bound bound, struct time_range trace, int64_t
 }
 
 static bool attempt(struct pipeline *p, const struct consumer *consumer,
-                    const struct filter_options *filter, bool *must_sort, struct error *err) {
+                    struct filter_options *filter, bool *must_sort, struct error *err) {
     SCOPED(reader_close) struct reader *events = start_over(p, consumer->skip_args);
+    filter->is_sorted = *must_sort;
+    filter->must_sort = must_sort;
     events = nest_open(events, &p->catalog, *must_sort ? NEST_SORTED : NEST_AS_FILED, must_sort);
     events = filter_open(events, &p->catalog, filter);
     return consumer->run(events, &p->catalog, consumer->context, err);

@@ -78,6 +78,8 @@ static inline struct open_slice add_slice(struct loader *l, const struct event *
     table_put(slices, SLICE_CLASS, event->class);
     table_put(slices, SLICE_DEPTH, depth);
     table_put(slices, SLICE_PARENT, parent);
+    if (unlikely(!l->store->catalog->tracks.at[event->track].thread))
+        table_put(slices, SLICE_THREAD, event->thread);
     const struct span_ids *ids = event_ids(event);
     if (ids) {
         put_id(slices, SLICE_ID, ids->id);

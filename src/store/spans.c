@@ -9,6 +9,9 @@ static const struct anomaly PARENT_CYCLES = {"parent_cycles", SEVERITY_INFO,
 struct linker {
     struct store *store;
     struct index by_id; // then by process, then by time; built when it is first needed
+    // For each place in the index, how far back the nearest span of its id and process is that ends
+    // later; 0 if there is none.
+    struct scratch outlasting;
     struct error *err;
 };
 
@@ -39,11 +42,35 @@ static int by_rest_of_id(const void *store, uint32_t a, uint32_t b) {
     return order ? order : COMPARE(slice_get(store, SLICE_TS, a), slice_get(store, SLICE_TS, b));
 }
 
+static int64_t end_of(const struct store *store, uint32_t span) {
+    int64_t dur = slice_get(store, SLICE_DUR, span);
+    return dur < 0 ? INT64_MAX : add_clamped(slice_get(store, SLICE_TS, span), dur);
+}
+
+static bool build_index(struct linker *l) {
+    const struct store *store = l->store;
+    uint32_t count = store->tables[TABLE_SLICES].rows;
+    if (!index_build(&l->by_id, (struct index_order){low_id_of, by_rest_of_id, store}, count,
+                     l->err) ||
+        !scratch_init(&l->outlasting, (count + (size_t)1) * sizeof(uint32_t), l->err))
+        return false;
+    const uint32_t *rows = l->by_id.rows;
+    uint32_t *back = l->outlasting.at;
+    for (uint32_t i = 1; i < count; i++) {
+        if (!trace_id_equal(id_of(store, rows[i - 1]), id_of(store, rows[i])) ||
+            process_of(store, rows[i - 1]) != process_of(store, rows[i]))
+            continue;
+        uint32_t earlier = i - 1;
+        int64_t end = end_of(store, rows[i]);
+        while (end_of(store, rows[earlier]) <= end && back[earlier])
+            earlier -= back[earlier];
+        back[i] = end_of(store, rows[earlier]) > end ? i - earlier : 0;
+    }
+    return true;
+}
+
 static struct row_list spans_with(struct linker *l, struct trace_id id) {
-    struct index_order order = {low_id_of, by_rest_of_id, l->store};
-    if (l->err->failed ||
-        (!l->by_id.rows &&
-         !index_build(&l->by_id, order, l->store->tables[TABLE_SLICES].rows, l->err)))
+    if (l->err->failed || (!l->by_id.rows && !build_index(l)))
         return (struct row_list){0};
     struct row_list all = index_find(&l->by_id, (int64_t)id.low, (int64_t)id.low);
     return (struct row_list){row_list_search(all, row, id_of(l->store, row).high < id.high),
@@ -54,22 +81,30 @@ struct neighbours {
     uint32_t before, after;
 };
 
+// The last to begin, up to this place in the index, of those that are still open; or else the last.
+static uint32_t prefer_open(const struct linker *l, const uint32_t *place, int64_t ts) {
+    const uint32_t *back = l->outlasting.at, *open = place;
+    while (end_of(l->store, *open) < ts && back[open - l->by_id.rows])
+        open -= back[open - l->by_id.rows];
+    return end_of(l->store, *open) >= ts ? *open : *place;
+}
+
 // Among the spans of one process, those that began next to the effect.
-static struct neighbours neighbours_of(const struct store *store, struct row_list spans,
+static struct neighbours neighbours_of(const struct linker *l, struct row_list spans,
                                        const struct effect *effect) {
     const uint32_t *after =
-        row_list_search(spans, row, slice_get(store, SLICE_TS, row) <= effect->ts);
+        row_list_search(spans, row, slice_get(l->store, SLICE_TS, row) <= effect->ts);
     const uint32_t *before = after;
     if (before > spans.at && before[-1] == effect->self)
         before--;
-    return (struct neighbours){before > spans.at ? before[-1] : 0, after < spans.end ? *after : 0};
+    return (struct neighbours){before > spans.at ? prefer_open(l, before - 1, effect->ts) : 0,
+                               after < spans.end ? *after : 0};
 }
 
 static int64_t distance(const struct store *store, uint32_t span, int64_t ts) {
-    int64_t start = slice_get(store, SLICE_TS, span), dur = slice_get(store, SLICE_DUR, span);
-    if (ts < start)
-        return subtract_clamped(start, ts);
-    return dur < 0 ? 0 : MAX(subtract_clamped(ts, add_clamped(start, dur)), 0);
+    int64_t start = slice_get(store, SLICE_TS, span);
+    return ts < start ? subtract_clamped(start, ts)
+                      : MAX(subtract_clamped(ts, end_of(store, span)), 0);
 }
 
 struct nearest {
@@ -94,12 +129,13 @@ static struct row_list of_process(const struct store *store, struct row_list spa
                              row_list_search(spans, row, process_of(store, row) <= process)};
 }
 
-static uint32_t find_elsewhere(struct store *store, struct row_list spans,
+static uint32_t find_elsewhere(struct linker *l, struct row_list spans,
                                const struct effect *effect) {
+    struct store *store = l->store;
     struct nearest best = {0};
     while (spans.at < spans.end) {
         struct row_list group = of_process(store, spans, process_of(store, *spans.at));
-        struct neighbours near = neighbours_of(store, group, effect);
+        struct neighbours near = neighbours_of(l, group, effect);
         consider(store, &best, near.before, effect->ts);
         consider(store, &best, near.after, effect->ts);
         spans.at = group.end;
@@ -114,11 +150,10 @@ static uint32_t find_cause(struct linker *l, const struct effect *effect) {
     if (effect->around && trace_id_equal(id_of(l->store, effect->around), effect->cause))
         return effect->around;
     struct row_list spans = spans_with(l, effect->cause);
-    struct neighbours own =
-        neighbours_of(l->store, of_process(l->store, spans, effect->process), effect);
+    struct neighbours own = neighbours_of(l, of_process(l->store, spans, effect->process), effect);
     if (own.before || own.after)
         return own.before ? own.before : own.after;
-    return find_elsewhere(l->store, spans, effect);
+    return find_elsewhere(l, spans, effect);
 }
 
 static void link_slices(struct linker *l, uint32_t *parents) {
@@ -185,6 +220,7 @@ bool store_link_spans(struct store *store, struct error *err) {
     // Without a lookup, every parent is a slice around its child.
     bool may_have_cycles = l.by_id.rows;
     index_deinit(&l.by_id);
+    scratch_deinit(&l.outlasting);
     if (!err->failed && (!may_have_cycles || cut_cycles(store, store->span_parents.at, err)))
         return true;
     scratch_deinit(&store->span_parents);

@@ -1,7 +1,8 @@
 // spans.h: finds the span that caused each slice and each log, on whatever thread or process.
 //
 // An id may be used again, and by several processes. The span is the last with that id to have
-// begun in the same process; or else the nearest in time in another. A tie is counted, not guessed.
+// begun in the same process, of those still open if any are; or else the nearest in time in
+// another. A tie is counted, not guessed.
 #pragma once
 
 #include "store/store.h"

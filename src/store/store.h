@@ -16,7 +16,8 @@ enum slice_column {
     SLICE_DEPTH,
     SLICE_PARENT,
     SLICE_ARG_SET,
-    SLICE_HAS, // slice_flags
+    SLICE_THREAD, // that began it, if its track has none
+    SLICE_HAS,    // slice_flags
     SLICE_RESULT,
     SLICE_ID, // each of these three is a low half, and is followed by its high half
     SLICE_PARENT_ID = SLICE_ID + 2,

@@ -42,6 +42,21 @@ class ParentSpan(WeftTest):
                             span("b", 40, 41, 2, parent=7, on=MAIN)],
                            [("a", "first"), ("b", "second")])
 
+    def test_a_span_that_is_still_open_comes_before_later_ones(self):
+        middle = span("middle", 1, 50, 7, span("x", 2, 3, 7, on=MAIN), on=MAIN)
+        self.assert_causes([span("long", 0, 99, 7, middle, span("y", 60, 61, 7, on=MAIN), on=MAIN),
+                            span("a", 10, 11, 1, parent=7, on=WORKER),
+                            span("b", 70, 71, 2, parent=7, on=WORKER)],
+                           [("a", "middle"), ("b", "long"), ("middle", "long"), ("x", "middle"),
+                            ("y", "long")])
+
+    def test_a_name_keeps_the_logs_of_its_spans_wherever_they_were_written(self):
+        self.write(recording(span("loop", 0, 9, 1, log(3, "of request", 7, on=WORKER),
+                                  log(4, "of loop", 1, on=WORKER), on=WORKER),
+                             span("request", 1, 8, 7, on=MAIN)))
+        for name in ("request", "loop"):
+            self.assert_rows("select message from log", [(f"of {name}",)], TRACE, "--name", name)
+
     def test_the_own_process_comes_first(self):
         self.assert_causes([span("own", 0, 1, 7, on=MAIN), span("near", 90, 200, 7, on=REMOTE),
                             span("a", 100, 101, 1, parent=7, on=WORKER)], [("a", "own")])

@@ -27,7 +27,8 @@ JOINS = [("slice", "id", "slice", "parent_id"), ("slice", "parent_id", "slice", 
          ("slice", "name", "args", "key"), ("slice", "arg_set_id", "args", "arg_set_id"),
          ("args", "arg_set_id", "slice", "arg_set_id"), ("args", "int_value", "slice", "result"),
          ("args", "real_value", "slice", "dur"), ("thread_track", "id", "slice", "track_id"),
-         ("log", "slice_id", "slice", "id"), ("slice", "ts", "counter", "ts")]
+         ("log", "slice_id", "slice", "id"), ("slice", "ts", "counter", "ts"),
+         ("slice", "name", "log", "message"), ("slice", "name", "args", "string_value")]
 
 
 def random_id(rng):

@@ -128,3 +128,29 @@ class Statements(QueryTest):
     def test_unusable_scripts(self):
         self.assert_refused(["query", "-f", "missing", TRACE], "missing: No such file")
         self.assert_refused(["query", "-f", TRACE, TRACE], "not SQL")
+
+
+class Statements(WeftTest):
+    def setUp(self):
+        super().setUp()
+        self.write(fxt.trace(fxt.instant(1, "a", args={"k": 5})))
+
+    def test_none_is_an_error(self):
+        for sql in ("", " ; ", "-- select 1"):
+            self.assert_refused(["query", "-q", sql, TRACE], "no SQL statement")
+
+    def test_a_lone_carriage_return_ends_a_comment(self):
+        script = self.write(b"-- why\rselect 7 as n\r", "script.sql")
+        self.assertEqual(self.lines("query", "--csv", "-f", script, TRACE), ["n", "7"])
+
+    def test_json_has_no_key_twice(self):
+        output = self.weft("query", "--json", "-q", "select 1 as a, 2 as a", TRACE).stdout
+        self.assertEqual(json.loads(output), [{"a": 1, "a:1": 2}])
+
+    def test_arguments_are_there_however_they_are_reached(self):
+        for statements in (["select count(*) from args"],
+                           ["select count(*) from slice natural join (select 1 as arg_set_id)"],
+                           ["select extract_arg(1, 'k') / 5"],
+                           ["create view v as select * from args", "select count(*) from v"],
+                           ["select 0", "select count(arg_set_id) from slice"]):
+            self.assertEqual(self.tables(statements)[-1], [(1,)], statements)

@@ -71,3 +71,8 @@ class Record(WeftTest):
 
     def test_an_output_that_cannot_be_written_is_found_before_the_run(self):
         self.assert_refused(["record", "-o", "no/out.fxt", "echo", "ran"], "no/out.fxt")
+
+    def test_the_program_is_not_replaced(self):
+        self.write(b"code", "app")
+        self.assert_refused(["record", "-o", "app", "./app"], "would replace")
+        self.assertEqual(self.read("app"), b"code")
