@@ -27,6 +27,8 @@ RATIOS = [
     Ratio("span into a growing file", "file", "counter", 1.6),
     Ratio("two threads, ring", "ring_two", "ring", 1.1),
     Ratio("two threads, growing file", "file_two", "file", 1.1),
+    # The machine's own share of the two above: if this is not 1, its cores are busy or shared.
+    Ratio("two threads, the counter alone", "counter_two", "counter", None),
     Ratio("span switched off", "off", "lttng_off", 1.0),
     Ratio("span with two arguments, ring", "ring_args", "counter", None),
 ]

@@ -91,6 +91,7 @@ int main(int argc, char **argv) {
         return EXIT_FAILURE;
     }
     measure("counter", loop_counter, SPANS, 1);
+    measure("counter_two", loop_counter, SPANS, 2);
     measure_recording("ring", loop_span, argv[1], RING_SIZE, 1);
     measure_recording("ring_two", loop_span, argv[1], RING_SIZE, 2);
     measure_recording("ring_args", loop_span_with_args, argv[1], RING_SIZE, 1);
