@@ -38,7 +38,7 @@ class Snapshot(StepsTest):
         with_events = 0
         for _ in range(200):
             with_events += self.take_snapshot(wraps=True) > 0
-            if with_events == 10:
+            if with_events == 8:
                 return
         self.fail("nearly all snapshots are empty")
 

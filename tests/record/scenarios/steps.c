@@ -72,7 +72,7 @@ static void run_threads(char **args) {
 
 // Also takes a seed. A timer sends SIGKILL, so it may come at any instruction.
 SCENARIO(steps_until_killed) {
-    enum { LATEST_STEP = 600, LONGEST_DELAY = 100000 };
+    enum { LATEST_STEP = 500, LONGEST_DELAY = 100000 };
     uint64_t random = seed = (uint64_t)number_of(args[2]);
     fatal_step = (long)(random_next(&random) % LATEST_STEP);
     fatal_delay = (long)(random_next(&random) % LONGEST_DELAY) + 1;
