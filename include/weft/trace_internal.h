@@ -137,6 +137,12 @@ WEFT_INTERNAL_OVERLOAD(const char *, weft_internal_string)
 WEFT_INTERNAL_OVERLOAD(const void *, weft_internal_pointer)
 WEFT_INTERNAL_OVERLOAD(decltype(nullptr), weft_internal_pointer)
 
+// A scoped enumeration converts to none of those.
+template <class Enum, class = char[__is_enum(Enum) ? 1 : -1]>
+WEFT_INTERNAL_INLINE weft_arg weft_internal_arg(const char *key, const Enum &value, int = 0) {
+    return weft_internal_arg(key, static_cast<__underlying_type(Enum)>(value));
+}
+
 // std::string and std::string_view, without their headers.
 template <class Text, class = typename Text::traits_type>
 WEFT_INTERNAL_INLINE weft_arg weft_internal_arg(const char *key, const Text &text) {

@@ -167,6 +167,12 @@ static inline const struct span_ids *event_ids(const struct event *event) {
     return (const struct span_ids *)event->details->data;
 }
 
+// A span's id may be 0, if its caller chose that.
+static inline bool event_has_own_id(const struct event *event) {
+    const struct span_ids *ids = event_ids(event);
+    return ids && (event->kind == EVENT_BEGIN || trace_id_is_set(ids->id));
+}
+
 static inline int64_t event_result(const struct event *event) {
     const struct detail *result = event_find(event, FIELD_RESULT);
     return result ? result->data->integer : 0;

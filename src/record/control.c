@@ -5,6 +5,7 @@
 
 #include "record/recording.h"
 #include "record/writer.h"
+#include "wire/ring_size.h"
 
 static const char DEFAULT_PATH[] = "weft-%p.fxt";
 
@@ -172,20 +173,6 @@ __attribute__((destructor(101))) static void shut_down(void) {
 
 // ---- The environment ----
 
-// Takes a number of bytes, or of KiB, MiB or GiB if K, M or G follows.
-static bool parse_size(const char *text, uint64_t *size) {
-    static const char units[] = "KkMmGg";
-    char *rest;
-    *size = strtoull(text, &rest, 10);
-    const char *unit = *rest ? strchr(units, *rest++) : NULL;
-    unsigned shift = unit ? 10 * ((unsigned)(unit - units) / 2 + 1) : 0;
-    bool is_whole = *rest == '\0' && (unit || strspn(text, "0123456789") == strlen(text));
-    if (!is_whole || *text < '0' || *text > '9' || *size > (uint64_t)PTRDIFF_MAX >> shift)
-        return false;
-    *size <<= shift;
-    return true;
-}
-
 // Leaves word for descendants, whatever their folder. Returns whether there was none from before.
 static bool take_path(const char *absolute) {
     const char *taken = secure_getenv(TAKEN_VARIABLE);
@@ -201,9 +188,8 @@ static void start_from_environment(const char *path) {
     struct weft_options options = {.path = absolute,
                                    .categories = secure_getenv("WEFT_CATEGORIES")};
     const char *ring = secure_getenv("WEFT_RING");
-    if (ring && *ring &&
-        (!parse_size(ring, &options.ring_size) || options.ring_size < SMALLEST_RING)) {
-        WARN("not recording: WEFT_RING=", ring, " is not a size of 16K or more, such as 16M");
+    if (ring && *ring && !parse_ring_size(ring, &options.ring_size)) {
+        WARN("not recording: WEFT_RING=", ring, " is not " RING_SIZE_ADVICE);
         return;
     }
     int error = weft_absolute_pattern(path, absolute);

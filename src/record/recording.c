@@ -5,6 +5,7 @@
 
 #include "record/clock.h"
 #include "record/encode.h"
+#include "wire/ring_size.h"
 
 enum {
     RING_HEADER_SIZE = 4 * KIB,
@@ -42,7 +43,7 @@ static size_t power_of_two_within(uint64_t wanted, size_t least, size_t most) {
 }
 
 int weft_recording_init(struct recording *recording, const char *pattern, uint64_t ring_size) {
-    if (ring_size != 0 && (ring_size < SMALLEST_RING || ring_size > PTRDIFF_MAX))
+    if (ring_size != 0 && (ring_size < SMALLEST_RING_SIZE || ring_size > PTRDIFF_MAX))
         return EINVAL;
     size_t size = ring_size != 0 ? power_of_two_within(ring_size / RING_CHUNKS, SMALLEST_CHUNK,
                                                        LARGEST_RING_CHUNK)

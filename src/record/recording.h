@@ -10,8 +10,6 @@
 #include "record/ring.h"
 #include "record/trace_file.h"
 
-enum { SMALLEST_RING = 16 * KIB };
-
 enum recording_state { RECORDING_PENDING, RECORDING_OPEN, RECORDING_CLOSED };
 
 struct recording {

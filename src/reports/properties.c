@@ -101,7 +101,7 @@ static void add_place(struct describer *d, const struct event *event) {
 
 static void add_identity(struct describer *d, const struct event *event) {
     const struct span_ids *ids = event_ids(event);
-    if (ids && trace_id_is_set(ids->id))
+    if (ids && event_has_own_id(event))
         add_id(d, ID, ids->id);
     if (ids)
         add_id(d, PARENT, ids->parent);

@@ -72,8 +72,7 @@ static void add_indent(const struct tree *t, struct buffer *out) {
 
 static void add_id(struct tree *t, uint32_t slice, enum slice_column column) {
     struct trace_id id = store_get_id(t->store, TABLE_SLICES, column, slice);
-    if (slice_get(t->store, SLICE_HAS, slice) & SLICE_HAS_IDS &&
-        (column != SLICE_ID || trace_id_is_set(id)))
+    if (slice_has_id(t->store, column, slice))
         trace_id_format(&t->cell, id);
     else
         buffer_add_char(&t->cell, '-');
@@ -199,9 +198,10 @@ static bool walk(struct tree *t, struct error *err) {
 }
 
 static bool has_id(const struct store *store, uint32_t slice, struct trace_id id) {
-    return trace_id_is_set(id) &&
-           (trace_id_equal(store_get_id(store, TABLE_SLICES, SLICE_ID, slice), id) ||
-            trace_id_equal(store_get_id(store, TABLE_SLICES, SLICE_ROOT_ID, slice), id));
+    bool is_root = trace_id_is_set(id) &&
+                   trace_id_equal(store_get_id(store, TABLE_SLICES, SLICE_ROOT_ID, slice), id);
+    return is_root || (slice_has_id(store, SLICE_ID, slice) &&
+                       trace_id_equal(store_get_id(store, TABLE_SLICES, SLICE_ID, slice), id));
 }
 
 static bool mark_wanted(struct tree *t, struct trace_id id, struct error *err) {

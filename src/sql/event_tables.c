@@ -58,8 +58,7 @@ static int64_t root_id_key(const struct store *store, uint32_t row) {
 
 static void result_id(sqlite3_context *context, struct sql_cell cell, enum slice_column column) {
     struct trace_id id = store_get_id(cell.store, TABLE_SLICES, column, cell.row);
-    if (!(slice_get(cell.store, SLICE_HAS, cell.row) & SLICE_HAS_IDS) ||
-        (column == SLICE_ID && !trace_id_is_set(id)))
+    if (!slice_has_id(cell.store, column, cell.row))
         return;
     if (id.high == 0)
         return sqlite3_result_int64(context, (int64_t)id.low);

@@ -85,8 +85,9 @@ static inline struct open_slice add_slice(struct loader *l, const struct event *
         put_id(slices, SLICE_ID, ids->id);
         put_id(slices, SLICE_PARENT_ID, ids->parent);
         put_id(slices, SLICE_ROOT_ID, ids->root);
+        slice.flags = SLICE_HAS_IDS | (event_has_own_id(event) ? SLICE_HAS_OWN_ID : 0);
     }
-    slice.flags = (ids ? SLICE_HAS_IDS : 0) | set_result(l, slice.row, event);
+    slice.flags |= set_result(l, slice.row, event);
     return slice;
 }
 

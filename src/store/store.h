@@ -25,7 +25,7 @@ enum slice_column {
     SLICE_COLUMNS = SLICE_ROOT_ID + 2,
 };
 
-enum slice_flag { SLICE_HAS_IDS = 1 << 0, SLICE_HAS_RESULT = 1 << 1 };
+enum slice_flag { SLICE_HAS_IDS = 1 << 0, SLICE_HAS_OWN_ID = 1 << 1, SLICE_HAS_RESULT = 1 << 2 };
 
 // The arguments of a set are rows that follow each other, and its id is the first of them.
 enum arg_column {
@@ -125,6 +125,12 @@ static inline struct trace_id store_get_id(const struct store *store, enum table
                                            unsigned column, uint32_t row) {
     return (struct trace_id){store_get(store, table, column, row),
                              store_get(store, table, column + 1, row)};
+}
+
+// Takes one of the three columns of ids.
+static inline bool slice_has_id(const struct store *store, enum slice_column column, uint32_t row) {
+    return slice_get(store, SLICE_HAS, row) &
+           (column == SLICE_ID ? SLICE_HAS_OWN_ID : SLICE_HAS_IDS);
 }
 
 // Texts are not interned. Each is its size and then its bytes.

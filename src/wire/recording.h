@@ -19,6 +19,7 @@ enum memo_tag {
     MEMO_OPEN_SPAN = 5,
     MEMO_OPEN_ASYNC = 6,
     MEMO_INSTANCE = 7,
+    MEMO_ORIGINS = 8,
 };
 static const struct bits MEMO_TAG = {0, 15};
 
@@ -40,6 +41,13 @@ struct memo_file {
     uint64_t horizon;                 // no overwritten event is later than this; 0 if none is
     uint64_t boottime, realtime;      // one moment on both clocks, in nanoseconds; 0 if unknown
     uint8_t boot_id[16];              // zeros if unknown
+};
+
+// In a stream: what the recordings that it was made from lacked.
+struct memo_origins {
+    uint64_t head, name, tag;
+    uint64_t unfinished, wrapped; // recordings
+    uint64_t gaps, lost_begins;
 };
 
 struct memo_chunk {

@@ -163,3 +163,13 @@ class Tree(WeftTest):
         lines = self.lines("tree", TRACE)
         self.assertEqual(len(lines), 1 + 100_000)
         self.assertLess(max(map(len, lines)), 200)
+
+
+class IdZero(WeftTest):
+    def test_a_span_keeps_its_place_and_id_when_converted(self):
+        self.write(recording(span("main", 1, 9, 7, span("packet", 2, 3, 0))))
+        self.weft("convert", TRACE, "-o", "out.fxt")
+        for trace in (TRACE, "out.fxt"):
+            self.assert_rows("select name, trace_id, parent_trace_id from slice",
+                             [("main", 7, 0), ("packet", 0, 7)], trace)
+            self.assertEqual(len(self.lines("tree", "--id", "0", trace)), 3)

@@ -42,6 +42,7 @@ static void templates_lambdas_and_temporaries() {
     measure(half);
     [&] { TRACE_INSTANT("t", half + half, TRACE_ARG("text", half + "!")); }();
     widget().draw();
+    measure(status::refused);
 
     CHECK_EQUAL(capture_take(WEFT_TRACE_BEGIN, "measure")->args[0].type, WEFT_ARG_INT);
     capture_take(WEFT_TRACE_END, "measure");
@@ -50,6 +51,8 @@ static void templates_lambdas_and_temporaries() {
     CHECK(capture_take(WEFT_TRACE_INSTANT, (half + half).c_str())->args[0].value.string ==
           half + "!");
     capture_take(WEFT_TRACE_BEGIN, "widget");
+    capture_take(WEFT_TRACE_END, "widget");
+    CHECK_EQUAL(capture_take(WEFT_TRACE_BEGIN, "measure")->args[0].value.integer, 1);
 }
 
 int main() {

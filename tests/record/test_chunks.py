@@ -61,7 +61,7 @@ class Chunks(RecordingTest):
         found = self.ids()
         self.assertEqual(found, whole[-len(found):])
         self.assertAlmostEqual(len(found) / len(whole), 1 - 2 / len(self.chunks), delta=0.02)
-        self.assertEqual(self.stats(), {})
+        self.assertEqual(self.stats(), {"rings_wrapped": 1})
 
     def test_newer_version_is_refused(self):
         self.load()

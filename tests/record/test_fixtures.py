@@ -28,3 +28,11 @@ class Version1(EverythingTest):
 
     def test_wrapped_ring(self):
         self.assertEqual(self.check("ring"), 39)  # as Perfetto's trace_processor counts them
+
+    def test_a_converted_recording_still_says_what_it_lacks(self):
+        for name, expected in (("clean", set()), ("killed", {"ends_early"}),
+                               ("ring", {"rings_wrapped"})):
+            original, converted = FIXTURES / f"v1-{name}.fxt.gz", self.folder / "converted.fxt"
+            self.weft("convert", original, "-o", converted)
+            for path in (original, converted):
+                self.assertEqual({"ends_early", "rings_wrapped"} & set(self.stats(path)), expected)

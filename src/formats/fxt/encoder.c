@@ -1,5 +1,7 @@
 #include "formats/fxt/encoder.h"
 
+#include "formats/fxt/recording.h"
+
 enum {
     MAX_REFS_IN_RECORD = FXT_MAX_ARGS + 4,
     MAX_STRING_SIZE = (FXT_MAX_WORDS - sizeof(struct memo_site) / FXT_WORD) * FXT_WORD,
@@ -204,6 +206,13 @@ static void write_object(struct fxt_encoder *e, enum fxt_kernel_object kind, int
                           bits_put(FXT_OBJECT_ARGS, e->args));
 }
 
+static void write_origins(struct fxt_encoder *e) {
+    const struct anomaly *const counted[] = {&ENDS_EARLY, &RINGS_WRAPPED, &GAPS, &LOST_BEGINS};
+    write_memo_start(e, sizeof(struct memo_origins) / FXT_WORD, MEMO_ORIGINS);
+    for (size_t i = 0; i < COUNT_OF(counted); i++)
+        write_word(e, journal_count_of(&e->catalog->journal, counted[i]));
+}
+
 void fxt_encoder_finish(struct fxt_encoder *e) {
     const struct catalog *catalog = e->catalog;
     for (uint32_t id = 1; id < catalog->processes.count; id++) {
@@ -214,6 +223,7 @@ void fxt_encoder_finish(struct fxt_encoder *e) {
     vec_each (thread, &catalog->threads)
         if (thread->name)
             write_object(e, FXT_OBJECT_THREAD, thread->tid, thread->name, thread->process);
+    write_origins(e);
     write_file_memo(e, journal_count_of(&catalog->journal, &EVENTS_DROPPED),
                     journal_count_of(&catalog->journal, &TEXTS_TRUNCATED),
                     &catalog->sources.at[catalog->sources.count > 1]);

@@ -90,11 +90,12 @@ static void read_records(struct fxt_reader *r, struct batch *out) {
 static void describe(struct fxt_reader *r) {
     static const char *const LAYOUTS[] = {"stream", "growing file", "ring"};
     const struct recording *recording = &r->decoder.recording;
-    const char *state = r->chunks.is_live            ? "still being written"
-                        : recording->header.finished ? "finished"
-                                                     : "not finished";
+    const char *state = recording->layout == LAYOUT_STREAM ? ""
+                        : r->chunks.is_live                ? ", still being written"
+                        : recording->header.finished       ? ", finished"
+                                                           : ", not finished";
     SCOPED(free_string)
-    char *text = format_string("weft recording, version %u, %s%s, %s", recording->version,
+    char *text = format_string("weft recording, version %u, %s%s%s", recording->version,
                                recording->header.horizon ? "wrapped " : "",
                                LAYOUTS[recording->layout], state);
     struct catalog *catalog = r->decoder.catalog;
@@ -117,6 +118,9 @@ static bool start_chunks(struct fxt_reader *r, struct error *err) {
     if (recording->layout == LAYOUT_RING)
         survey_ring(r);
     describe(r);
+    if (recording->header.horizon)
+        journal_report(&r->decoder.catalog->journal, &RINGS_WRAPPED,
+                       "%s: the ring has overwritten its oldest events", r->in->name);
     if (!recording->header.finished)
         journal_report(&r->decoder.catalog->journal, &ENDS_EARLY, "%s: %s", r->in->name,
                        r->chunks.is_live

@@ -3,10 +3,12 @@
 #include "formats/fxt/decoder.h"
 #include "formats/fxt/ring.h"
 
-static const struct anomaly GAPS = {"recording_gaps", SEVERITY_DATA_LOSS,
-                                    "places where some of a thread's events are missing"};
-static const struct anomaly LOST_BEGINS = {"lost_begins", SEVERITY_DATA_LOSS,
-                                           "ends of spans whose begins are no longer in the file"};
+const struct anomaly RINGS_WRAPPED = {"rings_wrapped", SEVERITY_INFO,
+                                      "rings that have overwritten their oldest events"};
+const struct anomaly GAPS = {"recording_gaps", SEVERITY_DATA_LOSS,
+                             "places where some of a thread's events are missing"};
+const struct anomaly LOST_BEGINS = {"lost_begins", SEVERITY_DATA_LOSS,
+                                    "ends of spans whose begins are no longer in the file"};
 static const struct anomaly LOST_ASYNC_ENDS = {"overwritten_async_spans", SEVERITY_INFO,
                                                "old async spans whose ends the ring overwrote"};
 
@@ -59,6 +61,24 @@ static void decode_file(struct fxt_decoder *d, struct cursor *c) {
         source->wall_time = (int64_t)memo.realtime;
         memcpy(source->boot_id, bytes + offsetof(struct memo_file, boot_id), sizeof memo.boot_id);
     }
+}
+
+static void decode_origins(struct fxt_decoder *d, struct cursor *c) {
+    struct memo_origins memo;
+    struct journal *journal = &d->catalog->journal;
+    if (!take_memo(&memo, sizeof memo, c))
+        return;
+    if (memo.unfinished)
+        journal_report(journal, &ENDS_EARLY, "%s: made from a recording that was not finished",
+                       d->request.input->name);
+    if (memo.wrapped)
+        journal_report(journal, &RINGS_WRAPPED,
+                       "%s: made from a ring that had overwritten its oldest events",
+                       d->request.input->name);
+    journal_count(journal, &ENDS_EARLY, MAX(memo.unfinished, 1) - 1);
+    journal_count(journal, &RINGS_WRAPPED, MAX(memo.wrapped, 1) - 1);
+    journal_count(journal, &GAPS, memo.gaps);
+    journal_count(journal, &LOST_BEGINS, memo.lost_begins);
 }
 
 // Takes off the track the spans that were open before a gap, and have not been restated since.
@@ -187,6 +207,8 @@ bool recording_decode_memo(struct fxt_decoder *d, struct cursor *c) {
         decode_file(d, c);
     else if (tag == MEMO_SEGMENT)
         decode_segment(d, c);
+    else if (tag == MEMO_ORIGINS)
+        decode_origins(d, c);
     else if (tag == MEMO_SITE)
         decode_site(d, c);
     else if (tag == MEMO_OPEN_SPAN)

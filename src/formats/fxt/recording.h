@@ -8,6 +8,9 @@
 #include "model/event.h"
 #include "wire/recording.h"
 
+// What a recording can lack, which a stream that is made from it passes on.
+extern const struct anomaly RINGS_WRAPPED, GAPS, LOST_BEGINS;
+
 struct fxt_decoder;
 
 // One that is known to be open. After a gap, spans at other levels may be open too.

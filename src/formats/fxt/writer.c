@@ -68,7 +68,7 @@ static void put_ids(struct fxt_encoder *e, const struct event *event,
     const struct span_ids *ids = event_ids(event);
     if (!ids)
         return;
-    bool has_outer = outer && outer->has_ids, is_span = trace_id_is_set(ids->id);
+    bool has_outer = outer && outer->has_ids, is_span = event_has_own_id(event);
     if (is_span)
         put_id(e, ids->id, RESERVED_ID, RESERVED_ID_HIGH);
     if (has_outer ? !trace_id_equal(ids->parent, outer->ids.id)
@@ -139,8 +139,8 @@ static void write_start(struct fxt_writer *w, struct written_track *track,
     }
     end_event(e, kind, thread_of(w->catalog, event), event->class);
     if (is_begin)
-        *vec_add(&track->open) = (struct written_span){event->class, ids, is_complete,
-                                                       ids ? *ids : NO_IDS};
+        *vec_add(&track->open) =
+            (struct written_span){event->class, ids, is_complete, ids ? *ids : NO_IDS};
 }
 
 // An async end closes nothing in Perfetto unless it has its begin's name.
