@@ -1,4 +1,11 @@
 find_package(PkgConfig REQUIRED)
+
+# The hot loops call small functions in other files. The tests link the ordinary code beside it.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_BUILD_TYPE STREQUAL Release)
+  add_compile_options(-flto=auto -ffat-lto-objects -fno-plt)
+  add_link_options(-flto=auto)
+endif()
+
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET sqlite3 zlib libzstd)
 
 # All of the program but its command line, so that tests can link it.

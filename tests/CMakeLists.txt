@@ -12,6 +12,7 @@ foreach(source ${CORE_TESTS})
   add_executable(core_${name} ${source})
   target_include_directories(core_${name} PRIVATE .)
   target_link_libraries(core_${name} PRIVATE weft_core)
+  target_link_options(core_${name} PRIVATE -fno-lto)
   add_labelled_test(core core.${name} core_${name})
 endforeach()
 

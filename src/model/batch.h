@@ -13,9 +13,11 @@ struct batch {
     struct buffer details;
 };
 
+enum { BATCH_EVENTS = 512 };
+
 // A reader stops about here, while the batch still fits in the CPU's cache.
 static inline bool batch_is_full(const struct batch *batch) {
-    return batch->events.count >= 512 || batch->details.count >= 256 * KIB;
+    return batch->events.count >= BATCH_EVENTS || batch->details.count >= 256 * KIB;
 }
 
 static inline void batch_clear(struct batch *batch) {

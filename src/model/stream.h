@@ -46,13 +46,29 @@ static inline void sink_close(struct sink **sink) {
 // Moves all the events, and finishes the sink.
 bool stream_copy(struct reader *from, struct sink *to, struct error *err);
 
-// What a format's reader is given. All of it outlives the reader.
+struct catalog_turn {
+    bool is_claimed;
+    void (*wait)(struct catalog_turn *turn);
+};
+
+// What a format's reader is given. All that it points to outlives the reader.
 struct read_request {
     struct input *input;
     struct catalog *catalog;
+    struct catalog_turn *turn;
     uint32_t source;
     bool skip_args; // nothing will look at them
 };
+
+// A format's reader may be running ahead on a thread of its own (stages/ahead.h). So in each read,
+// it calls this before it touches the catalog or its journal in any way. It is fastest if most
+// batches need no such call. Its events' details are all in their batch.
+static inline void claim_catalog(const struct read_request *request) {
+    if (request->turn->is_claimed)
+        return;
+    request->turn->is_claimed = true;
+    request->turn->wait(request->turn);
+}
 
 enum { PROBE_SIZE = 4096 };
 

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "formats/formats.h"
+#include "stages/ahead.h"
 
 static const struct anomaly OTHER_FILES = {"other_files", SEVERITY_INFO,
                                            "files in a folder that are not traces"};
@@ -74,7 +75,7 @@ struct chain {
     struct read_request request;
     struct reader *current;
     size_t next, usable;
-    uint64_t bytes_done;
+    uint64_t bytes_done, position;
     struct error first_refusal;
 };
 
@@ -104,7 +105,7 @@ static struct reader *open_as(struct chain *c, const struct format *format, stru
     c->request.source =
         catalog_add(&catalog->sources, .name = name, .format = format->name,
                     .compression = in->compression ? compression_name(in->compression) : NULL);
-    return format->open_reader(&c->request, err);
+    return ahead_open(format, c->request, &c->position, err);
 }
 
 static void open_next(struct chain *c) {
@@ -144,8 +145,7 @@ static bool chain_read(struct reader *reader, struct batch *out, struct error *e
         if (!reader_next(c->current, out, err))
             return false;
         if (c->inputs->on_progress)
-            c->inputs->on_progress(c->bytes_done + c->request.input->position,
-                                   c->inputs->total_size);
+            c->inputs->on_progress(c->bytes_done + c->position, c->inputs->total_size);
         if (out->events.count)
             return true;
         close_current(c);

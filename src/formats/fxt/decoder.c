@@ -13,6 +13,7 @@ static const struct anomaly OTHER_OBJECTS = {
     "fxt_kernel_objects", SEVERITY_INFO, "kernel objects that are neither processes nor threads"};
 
 void fxt_damage(struct fxt_decoder *d, const char *format, ...) {
+    claim_catalog(&d->request);
     char cause[256];
     va_list args;
     va_start(args, format);
@@ -165,7 +166,7 @@ static void decode_string(struct fxt_decoder *d, uint64_t head, struct cursor *c
 static void decode_thread(struct fxt_decoder *d, uint64_t head, struct cursor *c) {
     unsigned index = bits_get(FXT_THREAD_INDEX, head);
     if (index)
-        d->provider->threads[index] = fxt_read_unlisted_thread(d, 0, c);
+        d->provider->threads[index] = (struct fxt_thread){fxt_read_unlisted_thread(d, 0, c)};
 }
 
 static uint32_t thread_of_object(struct fxt_decoder *d, int64_t tid, unsigned args,

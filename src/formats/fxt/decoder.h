@@ -26,7 +26,9 @@ enum { FXT_STRING_PAGE = 256 };
 struct fxt_provider {
     uint64_t rate; // ticks a second
     struct fxt_string *string_pages[FXT_STRING_INDEXES / FXT_STRING_PAGE];
-    uint32_t threads[FXT_THREAD_INDEXES];
+    struct fxt_thread {
+        uint32_t id, track; // the second once it has been used
+    } threads[FXT_THREAD_INDEXES];
 };
 
 struct fxt_decoder {
@@ -110,23 +112,30 @@ uint32_t fxt_class_at_site(struct fxt_decoder *d, uint32_t class, unsigned site_
 uint32_t fxt_read_unlisted_thread(struct fxt_decoder *d, unsigned ref, struct cursor *c);
 int64_t fxt_scale_time(struct fxt_decoder *d, uint64_t ticks);
 
-static inline uint32_t fxt_read_class(struct fxt_decoder *d, unsigned category_ref,
-                                      unsigned name_ref, struct cursor *c) {
+// 0 unless the name is indexed, and was last used with this category.
+static inline uint32_t fxt_known_class(const struct fxt_decoder *d, unsigned category_ref,
+                                       unsigned name_ref) {
     const struct fxt_string *name = fxt_string_at(d, name_ref);
     const struct fxt_string *category = fxt_string_at(d, category_ref);
-    if (likely(name && name->class &&
-               (category ? category->id && category->id == name->class_category
-                         : category_ref == 0 && name->class_category == 0)))
-        return name->class;
+    bool is_known = name && (category ? category->id && category->id == name->class_category
+                                      : category_ref == 0 && name->class_category == 0);
+    return likely(is_known) ? name->class : 0;
+}
+
+static inline uint32_t fxt_read_class(struct fxt_decoder *d, unsigned category_ref,
+                                      unsigned name_ref, struct cursor *c) {
+    uint32_t class = fxt_known_class(d, category_ref, name_ref);
+    if (likely(class))
+        return class;
     struct cursor rest = *c; // a copy, so that the caller's cursor can stay in registers
-    uint32_t class = fxt_read_new_class(d, category_ref, name_ref, &rest);
+    class = fxt_read_new_class(d, category_ref, name_ref, &rest);
     *c = rest;
     return class;
 }
 
 static inline uint32_t fxt_read_thread(struct fxt_decoder *d, unsigned ref, struct cursor *c) {
-    if (likely(d->provider->threads[ref]))
-        return d->provider->threads[ref];
+    if (likely(d->provider->threads[ref].id))
+        return d->provider->threads[ref].id;
     struct cursor rest = *c;
     uint32_t thread = fxt_read_unlisted_thread(d, ref, &rest);
     *c = rest;

@@ -188,6 +188,13 @@ static NOINLINE bool read_own_word(struct fxt_decoder *d, struct event *event, s
     return event->kind != EVENT_BEGIN || recording_keeps_async(d, event);
 }
 
+static uint32_t own_track(struct fxt_decoder *d, uint32_t thread, unsigned ref) {
+    uint32_t track = catalog_thread_track(d->catalog, thread);
+    if (d->provider->threads[ref].id)
+        d->provider->threads[ref].track = track;
+    return track;
+}
+
 static ALWAYS_INLINE void decode_event(struct fxt_decoder *d, uint64_t head, struct cursor c) {
     static const struct {
         uint8_t kind, subtype;
@@ -226,7 +233,7 @@ static ALWAYS_INLINE void decode_event(struct fxt_decoder *d, uint64_t head, str
     if (kind == FXT_COUNTER)
         return decode_counter(d, args, c);
     if (kind < FXT_ASYNC_BEGIN || kind > FXT_ASYNC_END)
-        event->track = catalog_thread_track(d->catalog, thread);
+        event->track = own_track(d, thread, bits_get(FXT_EVENT_THREAD, head));
     add_args(d, args, &c);
     if (kind >= FXT_COMPLETE) {
         if (!read_own_word(d, event, c))
@@ -236,14 +243,78 @@ static ALWAYS_INLINE void decode_event(struct fxt_decoder *d, uint64_t head, str
     }
 }
 
+// Whether the arguments are all numbers whose fields are known, and fill the record exactly.
+static ALWAYS_INLINE bool args_are_numbers(const struct fxt_decoder *d, unsigned count,
+                                           const char *at, const char *end) {
+    static const uint8_t WORDS[1 << 4] = {
+        [FXT_ARG_INT32] = 1,  [FXT_ARG_UINT32] = 1, [FXT_ARG_BOOL] = 1,    [FXT_ARG_INT64] = 2,
+        [FXT_ARG_UINT64] = 2, [FXT_ARG_DOUBLE] = 2, [FXT_ARG_POINTER] = 2, [FXT_ARG_KOID] = 2};
+    for (; count > 0 && at < end; count--) {
+        uint64_t head = load_le64(at), words = bits_get(FXT_WORDS, head);
+        const struct fxt_string *name = fxt_string_at(d, bits_get(FXT_ARG_NAME, head));
+        if (words != WORDS[bits_get(FXT_TYPE, head)] || !words || !name || !name->field ||
+            name->field_type != VALUE_TYPE_OF[bits_get(FXT_TYPE, head)])
+            return false;
+        at += words * FXT_WORD;
+    }
+    return count == 0 && at == end;
+}
+
+// Most of most files is begins and ends whose thread and name are in the tables. This takes a run
+// of those with its state in registers and no need of the catalog, and stops at anything else.
+// Gives where it stopped.
+static NOINLINE const char *decode_plain_run(struct fxt_decoder *d, const char *at,
+                                             const char *end) {
+    enum { START_SIZE = 2 * FXT_WORD };
+    const char *const start = at;
+    struct batch *out = d->out;
+    vec_reserve(&out->events, BATCH_EVENTS);
+    struct event *next = out->events.at + out->events.count, *const last =
+                                                                 out->events.at + BATCH_EVENTS;
+    const bool skips_args = d->request.skip_args;
+    for (const char *record_end; next < last && end - at >= START_SIZE; at = record_end) {
+        uint64_t head = load_le64(at), ts = load_le64(at + FXT_WORD);
+        uint64_t size = bits_get(FXT_WORDS, head) * FXT_WORD, kind = bits_get(FXT_EVENT_KIND, head);
+        struct fxt_thread thread = d->provider->threads[bits_get(FXT_EVENT_THREAD, head)];
+        uint32_t class =
+            fxt_known_class(d, bits_get(FXT_EVENT_CATEGORY, head), bits_get(FXT_EVENT_NAME, head));
+        if (bits_get(FXT_TYPE, head) != FXT_EVENT || kind - FXT_BEGIN > 1 ||
+            size > (size_t)(end - at) || ts > INT64_MAX || !thread.track || !class)
+            break;
+        record_end = at + size;
+        unsigned args = bits_get(FXT_EVENT_ARGS, head);
+        if (!args_are_numbers(d, args, at + START_SIZE, record_end))
+            break;
+        *next++ = (struct event){
+            (int64_t)ts,           .class = class,
+            .track = thread.track, .thread = thread.id,
+            .cpu = NO_CPU,         .kind = kind == FXT_BEGIN ? EVENT_BEGIN : EVENT_END};
+        if (!skips_args && args) {
+            out->events.count = next - out->events.at;
+            add_args(d, args, &(struct cursor){at + START_SIZE, record_end, false});
+        }
+    }
+    out->events.count = next - out->events.at;
+    if (at != start)
+        d->last_time = next[-1].ts;
+    return at;
+}
+
 size_t fxt_decode(struct fxt_decoder *d, struct text bytes, uint64_t offset, struct batch *out) {
     d->out = out;
     size_t used = 0;
     while (bytes.size - used >= FXT_WORD && !batch_is_full(out)) {
         const char *record = bytes.at + used;
+        if (!d->recording.version && d->provider->rate == NS_PER_SECOND) {
+            size_t run = decode_plain_run(d, record, bytes.at + bytes.size) - record;
+            used += run;
+            if (run)
+                continue;
+        }
         uint64_t head = load_le64(record), size = fxt_record_size(head) * FXT_WORD;
         if (unlikely(size == 0 || size > bytes.size - used))
             break;
+        claim_catalog(&d->request);
         d->offset = offset + used;
         used += size;
         struct cursor body = {record + FXT_WORD, record + size, false};

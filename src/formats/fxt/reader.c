@@ -41,6 +41,7 @@ static bool only_zeros_follow(struct input *in) {
 }
 
 static void report_no_size(struct fxt_reader *r) {
+    claim_catalog(&r->decoder.request);
     if (only_zeros_follow(r->in))
         journal_report(&r->decoder.catalog->journal, &ENDS_EARLY,
                        "%s: byte %" PRIu64 ": only zeros follow the last record", r->in->name,
@@ -69,6 +70,7 @@ static bool fetch_record(struct fxt_reader *r) {
             report_cut(d, size, input_offset(r->in) - d->offset);
             return false;
         }
+        claim_catalog(&d->request);
         journal_count(&d->catalog->journal, &HUGE_BLOBS, 1);
     }
 }
@@ -166,6 +168,8 @@ static void read_chunks(struct fxt_reader *r, struct batch *out) {
 
 static bool fxt_read(struct reader *reader, struct batch *out, struct error *err) {
     struct fxt_reader *r = (struct fxt_reader *)reader;
+    if (r->decoder.recording.version)
+        claim_catalog(&r->decoder.request);
     while (!r->ended && !batch_is_full(out)) {
         if (r->found_chunks)
             read_chunks(r, out);
