@@ -30,7 +30,7 @@ static size_t read_pipe(struct input *in, char *into, size_t size) {
 }
 
 static size_t read_file(struct input *in, char *into, size_t size) {
-    ssize_t got = read_at(in->fd, into, size, in->position);
+    ssize_t got = read_at(in->fd, into, MIN(size, in->size - in->position), in->position);
     if (got == 0 && in->position < in->size)
         fail(&in->problem, "byte %" PRIu64 ": the file shrank while it was read", in->position);
     return got < 0 ? read_failed(in) : (size_t)got;
@@ -108,7 +108,9 @@ static bool open_descriptor(struct input *in, struct error *err) {
     if (in->fd < 0 || fstat(in->fd, &status) != 0)
         return fail(err, "%s: %s", in->name, strerror(errno));
     in->is_pipe = !S_ISREG(status.st_mode) || lseek(in->fd, 0, SEEK_CUR) != 0;
-    in->size = in->is_pipe ? 0 : status.st_size;
+    in->is_pipe |= status.st_size == 0; // as in /proc, where that does not mean empty
+    if (!in->is_pipe && in->size == 0)
+        in->size = status.st_size;
     return true;
 }
 
@@ -130,6 +132,10 @@ bool input_open(struct input *in, const char *path, struct error *err) {
     return true;
 }
 
+void input_init_pieces(struct input *in, const char *name) {
+    *in = (struct input){.path = name, .name = name, .fd = -1, .is_pipe = true, .pipe_ended = true};
+}
+
 void input_close(struct input *in) {
     codec_close(in->decoder);
     buffer_deinit(&in->packed);
@@ -143,6 +149,9 @@ void input_close(struct input *in) {
         .is_pipe = in->is_pipe,
         .pipe_ended = in->pipe_ended,
         .piped = in->piped,
+        .size = in->size,
+        .snapshot = in->snapshot,
+        .free_snapshot = in->free_snapshot,
     };
 }
 
@@ -150,4 +159,7 @@ void input_deinit(struct input *in) {
     in->is_pipe = false;
     input_close(in);
     spool_deinit(&in->piped);
+    if (in->snapshot)
+        in->free_snapshot(in->snapshot);
+    in->snapshot = NULL;
 }

@@ -1,6 +1,7 @@
 // input.h: a file or a pipe, read through a window and decompressed on the way.
 //
-// Any input can be read again from its start: what comes through a pipe is kept in a spool. When
+// Any input can be read again from its start, with the same result: what comes through a pipe is
+// kept in a spool, and what is added to a file meanwhile is left out. When
 // reading fails or the compression is damaged, the input ends there and `problem` says why.
 #pragma once
 
@@ -14,6 +15,9 @@ struct input {
     struct error problem;
     uint64_t position; // in the bytes as they are stored
     uint64_t size;     // of those; 0 for a pipe
+    // What a reader has made of a file that changes in place, for when it is opened again.
+    void *snapshot;
+    void (*free_snapshot)(void *snapshot);
 
     // The rest is private.
     int fd;
@@ -30,6 +34,16 @@ enum { INPUT_PADDING = 64 };
 
 // Opens the input, or if it is a pipe that was opened before, goes back to its start.
 bool input_open(struct input *in, const char *path, struct error *err);
+// Makes an input of bytes that are in no file, to be opened once all have been added.
+void input_init_pieces(struct input *in, const char *name);
+static inline void input_add_piece(struct input *in, struct text bytes) {
+    spool_append(&in->piped, bytes.at, bytes.size);
+}
+
+static inline bool input_has_pieces(const struct input *in) {
+    return spool_size(&in->piped) > 0;
+}
+
 // Releases all but what it takes to open the input again.
 void input_close(struct input *in);
 void input_deinit(struct input *in);

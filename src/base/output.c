@@ -95,6 +95,8 @@ static void compress_out(struct output *out, bool last) {
 }
 
 void output_flush(struct output *out) {
+    if (!out->name)
+        return;
     if (out->encoder)
         compress_out(out, false);
     else

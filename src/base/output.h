@@ -25,6 +25,11 @@ struct output {
 
 // `path` is borrowed; "-" is the standard output.
 bool output_open(struct output *out, const char *path, struct error *err);
+// An output that only gathers `bytes`, for its owner to take.
+static inline struct output output_to_memory(void) {
+    return (struct output){.fd = -1};
+}
+
 // Whether what was written can still be taken back, which it cannot from a pipe.
 static inline bool output_is_provisional(const struct output *out) {
     return out->target;

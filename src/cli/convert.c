@@ -1,6 +1,7 @@
 #include "cli/convert.h"
 
 #include "formats/formats.h"
+#include "reports/export.h"
 
 const struct format *choose_output_format(const struct command *command, const char *name,
                                           const char *path) {
@@ -16,26 +17,11 @@ const struct format *choose_output_format(const struct command *command, const c
                 buffer_string(&known));
 }
 
-struct convert_job {
-    struct output *out;
-    const struct format *format;
-};
-
-static bool convert(struct reader *events, struct catalog *catalog, void *job_, struct error *err) {
-    struct convert_job *job = job_;
-    output_start_over(job->out);
-    SCOPED(sink_close) struct sink *writer = job->format->open_writer(job->out, catalog);
-    return stream_copy(events, writer, err);
-}
-
 int convert_traces(struct reading *reading, const struct format *format, const char *path) {
-    struct convert_job job = {&reading->out, format};
     if (reading_open(reading, path) && reading->out.is_terminal)
         fail(&reading->err, "a trace cannot be written to a terminal; `weft print` shows one");
     if (!reading->err.failed)
-        reading_run(
-            reading,
-            (struct consumer){convert, &job, .needs_time_order = !output_is_provisional(job.out)});
+        export_traces(&reading->pipeline, format, &reading->out, &reading->err);
     return reading_finish(reading);
 }
 
@@ -45,8 +31,8 @@ static int run(char **argv) {
     const struct cli_option options[] = {
         {"output", 'o', "OUT", "the file to write, or -; .gz or .zst at its end compresses it",
          .text = &path},
-        {"to", .value_name = "FORMAT", .help = "fxt; by default from the ending of OUT",
-         .text = &format},
+        {"to", .value_name = "FORMAT",
+         .help = "fxt, perfetto or json; by default from the ending of OUT", .text = &format},
         {0},
     };
     reading_parse(&reading, &CONVERT_COMMAND, options, argv);

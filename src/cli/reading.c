@@ -108,6 +108,7 @@ int reading_report(struct reading *reading) {
 }
 
 int reading_finish(struct reading *reading) {
+    progress_clear();
     if (!reading->err.failed && output_finish(&reading->out, &reading->err))
         return reading_report(reading);
     if (reading->out.name && !output_is_provisional(&reading->out))

@@ -1,12 +1,15 @@
 #include "formats/formats.h"
 
 #include "formats/fxt/fxt.h"
+#include "formats/json/json.h"
+#include "formats/perfetto/perfetto.h"
 
-const struct format *const FORMATS[] = {&FXT_FORMAT, NULL};
+// Protobuf has no magic number, so it goes last.
+const struct format *const FORMATS[] = {&FXT_FORMAT, &JSON_FORMAT, &PERFETTO_FORMAT, NULL};
 
 const struct format *format_of_content(struct text head) {
     const struct format *const *format = FORMATS;
-    while (*format && !(*format)->probe(head))
+    while (*format && !((*format)->probe && (*format)->probe(head)))
         format++;
     return *format;
 }

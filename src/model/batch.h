@@ -87,6 +87,38 @@ static inline void batch_set_result(struct batch *batch, int64_t result) {
         batch_add_word(batch, FIELD_RESULT, result);
 }
 
+static inline void batch_add_flow(struct batch *batch, struct flow_link link) {
+    vec_last(&batch->events)->flags |= EVENT_HAS_FLOWS;
+    memcpy(batch_add_detail(batch, FIELD_FLOW, sizeof link), &link, sizeof link);
+}
+
+// Starts a struct or an array. The details that are added until batch_close_tree, which takes the
+// result, are its members.
+static inline size_t batch_open_tree(struct batch *batch, uint32_t field) {
+    struct detail *head = batch_extend_details(batch, sizeof *head);
+    *head = (struct detail){.field = field};
+    return batch->details.count;
+}
+
+static inline void batch_close_tree(struct batch *batch, size_t start) {
+    ((struct detail *)(batch->details.at + start))[-1].size = batch->details.count - start;
+}
+
+// Adds a detail from another batch to the last event.
+static inline void batch_copy_detail(struct batch *batch, const struct detail *detail) {
+    size_t footprint = detail_footprint(detail->size);
+    memcpy(batch_extend_details(batch, footprint), detail, footprint);
+}
+
+// Moves a batch's content into `keeper`, and leaves it empty. A stage that has read into its
+// caller's batch does this when it finds that it must rewrite the events.
+static inline void batch_hand_over(struct batch *batch, struct batch *keeper) {
+    struct batch spare = *keeper;
+    *keeper = *batch;
+    *batch = spare;
+    batch_clear(batch);
+}
+
 // Adds an event with a copy of its details, which are not in this batch.
 static inline struct event *batch_copy(struct batch *batch, const struct event *event) {
     struct event *added = batch_borrow(batch, event);

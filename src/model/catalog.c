@@ -54,8 +54,8 @@ uint32_t catalog_class(struct catalog *catalog, struct event_class class) {
 }
 
 uint32_t catalog_field(struct catalog *catalog, struct field field) {
-    uint32_t id =
-        find_or_assign(&catalog->field_ids, field.name, field.type, catalog->fields.count);
+    uint32_t id = find_or_assign(&catalog->field_ids, pack_pair(field.name, field.prefix),
+                                 field.type, catalog->fields.count);
     if (id == catalog->fields.count)
         *vec_add(&catalog->fields) = field;
     return id;
@@ -81,4 +81,11 @@ uint32_t catalog_unknown_mapping(struct catalog *catalog) {
     if (!catalog->unknown_mapping)
         catalog->unknown_mapping = catalog_add(&catalog->mappings, 0);
     return catalog->unknown_mapping;
+}
+
+const struct source *catalog_wall_clock_source(const struct catalog *catalog) {
+    vec_each (source, &catalog->sources)
+        if (source->wall_time)
+            return source;
+    return NULL;
 }

@@ -32,6 +32,7 @@ enum value_type {
 struct field {
     uint32_t name;
     enum value_type type;
+    uint32_t prefix; // a string; in SQL, the key of an outermost argument is `prefix.name`
 };
 
 struct process {
@@ -51,12 +52,14 @@ enum track_kind {
     TRACK_KEYS,   // a scope for the keys of async slices, which get tracks of their own
     TRACK_COUNTER,
     TRACK_CPU,
+    TRACK_HEAP, // one of its process's
 };
 
 struct track {
     enum track_kind kind;
     uint32_t name, unit; // strings
     uint32_t parent, process, thread;
+    bool is_named; // of a scope: its tracks have its name even if that is empty
 };
 
 struct mapping {
@@ -85,6 +88,7 @@ struct source {
     uint32_t name;
     const char *format, *compression;
     const char *clock;         // what its times count; NULL if it does not say
+    uint32_t kernel;           // a string: the release of Linux that it was recorded on
     uint32_t description;      // a string: more about the format
     int64_t moment, wall_time; // one moment in its times and since 1970; 0 if unknown
     uint8_t boot_id[16];
@@ -123,6 +127,8 @@ uint32_t catalog_class(struct catalog *catalog, struct event_class class);
 uint32_t catalog_field(struct catalog *catalog, struct field field);
 uint32_t catalog_frame(struct catalog *catalog, uint32_t mapping, uint64_t rel_pc, uint32_t name);
 uint32_t catalog_callsite(struct catalog *catalog, uint32_t parent, uint32_t frame);
+// The first that knows the time of day, or NULL.
+const struct source *catalog_wall_clock_source(const struct catalog *catalog);
 // The mapping of frames that have none.
 uint32_t catalog_unknown_mapping(struct catalog *catalog);
 
@@ -131,6 +137,10 @@ static inline uint32_t catalog_thread_track(struct catalog *catalog, uint32_t th
     if (unlikely(!entry->track))
         entry->track = catalog_add(&catalog->tracks, .kind = TRACK_SLICES, .thread = thread);
     return entry->track;
+}
+
+static inline bool catalog_is_threads_own(const struct catalog *catalog, uint32_t track) {
+    return catalog->threads.at[catalog->tracks.at[track].thread].track == track;
 }
 
 static inline uint32_t catalog_intern(struct catalog *catalog, struct text text) {

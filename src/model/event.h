@@ -21,6 +21,7 @@ enum event_kind {
     EVENT_SWITCH,  // `thread` comes onto `cpu`; subtype: the outgoing thread's thread_state
     EVENT_WAKEUP,  // `thread` can run again
     EVENT_SAMPLE,  // `thread` was in `stack`; subtype: cpu_mode
+    EVENT_HEAP,    // has FIELD_HEAP_CHANGE: what `stack` allocated or freed on the track's heap
     EVENT_BLOB,    // named data, in FIELD_DATA; subtype: its kind in FXT, or 0
     EVENT_OBJECT,  // a name for the address `key`
     EVENT_KINDS,
@@ -32,9 +33,34 @@ enum event_flag {
     EVENT_UNFINISHED = 1 << 2,   // an end that only takes its span off the track: when is unknown
     EVENT_HAS_RESULT = 1 << 3,   // it is in FIELD_RESULT, or else it is 0
     EVENT_TIMELESS = 1 << 4,     // `ts` only keeps the event in its place
+    EVENT_HAS_FLOWS = 1 << 5,    // a slice's event that has FIELD_FLOW, once or more
+    // A flow event whose id is one flow in all processes. Without this, two processes that have
+    // one id open each keep their own. The ids in FIELD_FLOW are always global.
+    EVENT_GLOBAL_FLOW = 1 << 6,
+    EVENT_IN_PROCESS = 1 << 7, // a sample that the process took of itself
 };
 
-enum flow_step { FLOW_BEGIN, FLOW_STEP, FLOW_END };
+// All but the first add an arrow from the slice of the flow's last begin or step.
+enum flow_step {
+    FLOW_BEGIN,
+    FLOW_STEP,        // begins the flow if its id is free
+    FLOW_END,         // frees the id
+    FLOW_BRANCH,      // leaves the flow as it is, so one step can lead to several
+    FLOW_BRANCH_NEXT, // the same, to the next slice that begins on the track
+};
+
+struct flow_link {
+    uint64_t id;
+    uint32_t step;
+    // Only for writers: 0 if both slices are on their threads' own tracks, and otherwise a number
+    // that all such arrows from one slice share.
+    uint32_t origin;
+};
+
+// Positive for what was allocated, and negative for what was freed.
+struct heap_change {
+    int64_t count, size;
+};
 
 // These are the levels of libweft and of recordings too.
 enum log_level {
@@ -55,6 +81,11 @@ enum thread_state {
     STATE_STOPPED,
     STATE_ZOMBIE,
     STATE_DEAD,
+    STATE_PREEMPTED,
+    STATE_UNINTERRUPTIBLE,
+    STATE_TRACED,
+    STATE_PARKED,
+    STATE_IDLE,
     THREAD_STATES
 };
 
@@ -69,6 +100,7 @@ enum cpu_mode {
 };
 
 enum { NO_CPU = -1 };
+enum { MAX_ARG_DEPTH = 128 }; // readers bound their trees, so that others can recurse
 
 // Details are a tree, laid out flat in preorder: each is this header and then `size` bytes, padded
 // to a whole word. The bytes of a struct or an array are the details of its members. Nothing in
@@ -89,6 +121,8 @@ enum {
     FIELD_RESULT,
     FIELD_MESSAGE,
     FIELD_DATA,
+    FIELD_FLOW,        // a struct flow_link
+    FIELD_HEAP_CHANGE, // a struct heap_change
     FIRST_ARG_FIELD,
 };
 
@@ -176,6 +210,17 @@ static inline bool event_has_own_id(const struct event *event) {
 static inline int64_t event_result(const struct event *event) {
     const struct detail *result = event_find(event, FIELD_RESULT);
     return result ? result->data->integer : 0;
+}
+
+// NULL unless the detail is a FIELD_FLOW.
+static inline const struct flow_link *detail_flow(const struct detail *detail) {
+    return detail->field == FIELD_FLOW ? (const struct flow_link *)detail->data : NULL;
+}
+
+static inline struct heap_change event_heap_change(const struct event *event) {
+    const struct detail *change = event_find(event, FIELD_HEAP_CHANGE);
+    return change ? (struct heap_change){change->data[0].integer, change->data[1].integer}
+                  : (struct heap_change){0};
 }
 
 static inline struct text event_text(const struct event *event, uint32_t field) {

@@ -34,6 +34,13 @@ static uint32_t inner_key(struct flattener *f, uint32_t outer, bool is_element, 
     return key;
 }
 
+static uint32_t outermost_key(struct flattener *f, const struct field *field) {
+    uint32_t name = f->uses_prefixes && field->prefix
+                        ? extend_name(f, field->prefix, false, field->name)
+                        : field->name;
+    return intern_key(f, name, name);
+}
+
 static inline void add_leaf(struct flattener *f, struct leaf leaf) {
     uint32_t *position = &f->keys.at[leaf.key].position;
     if (*position >= f->leaves.count || f->leaves.at[*position].key != leaf.key) {
@@ -63,7 +70,7 @@ void flattener_add(struct flattener *f, const struct detail *details, size_t siz
         const struct field *field = &f->catalog->fields.at[detail->field];
         uint32_t *key = vec_slot(&f->key_of_field, detail->field);
         if (unlikely(!*key))
-            *key = intern_key(f, field->name, field->name);
+            *key = outermost_key(f, field);
         if (likely(field->type < TYPE_STRUCT))
             add_leaf(f, (struct leaf){*key, field->type, detail});
         else

@@ -20,6 +20,7 @@ struct leaf {
 // Zeroed but for its catalog, it is ready.
 struct flattener {
     struct catalog *catalog;
+    bool uses_prefixes; // see struct field
     VEC(struct leaf) leaves;
     VEC(struct flat_key) keys; // from 1
     VEC(uint32_t) key_of_field, key_of_name;

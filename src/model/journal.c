@@ -11,6 +11,17 @@ const struct anomaly EVENTS_DROPPED = {"events_dropped", SEVERITY_DATA_LOSS,
                                        "events that the recorder could not write"};
 const struct anomaly TEXTS_TRUNCATED = {"texts_truncated", SEVERITY_DATA_LOSS,
                                         "names, messages and values that were cut to fit a record"};
+const struct anomaly VALUES_RETYPED = {
+    "values_retyped", SEVERITY_DATA_LOSS,
+    "types of arguments, where the format has only a similar one"};
+const struct anomaly KEYS_RENAMED = {"keys_renamed", SEVERITY_DATA_LOSS,
+                                     "names of arguments that the format cannot spell as they are"};
+const struct anomaly COUNTERS_RENAMED = {
+    "counters_renamed", SEVERITY_DATA_LOSS,
+    "exact names of counters, to which the format adds a part"};
+const struct anomaly ARROWS_LOST = {
+    "arrows_lost", SEVERITY_DATA_LOSS,
+    "arrows that the format cannot tie to a slice which is not on a thread"};
 
 static struct tally *find(const struct journal *journal, const struct anomaly *anomaly) {
     vec_each (tally, &journal->tallies)

@@ -16,6 +16,14 @@ void json_add_members(struct buffer *out, const struct catalog *catalog,
     }
 }
 
+// Without a fraction or an exponent it would read back as an integer.
+static void add_real(struct buffer *out, double value) {
+    size_t start = out->count;
+    escape_json_real(out, value);
+    if (!strpbrk(buffer_string(out) + start, ".e\""))
+        buffer_add_string(out, ".0");
+}
+
 static void add_elements(struct buffer *out, const struct catalog *catalog,
                          const struct detail *array) {
     size_t start = out->count;
@@ -34,7 +42,7 @@ void json_add_value(struct buffer *out, const struct catalog *catalog,
     case TYPE_UNKNOWN:
         return buffer_add_string(out, "null");
     case TYPE_REAL:
-        return escape_json_real(out, detail->data->real);
+        return add_real(out, detail->data->real);
     case TYPE_STRING:
         return escape_json_string(out, detail_text(detail));
     case TYPE_POINTER:

@@ -12,13 +12,13 @@ const char *event_kind_name(enum event_kind kind) {
         [EVENT_COMPLETE] = "complete", [EVENT_STRAY_END] = "end", [EVENT_COUNTER] = "counter",
         [EVENT_FLOW] = "flow",         [EVENT_LOG] = "log",       [EVENT_SWITCH] = "switch",
         [EVENT_WAKEUP] = "wakeup",     [EVENT_SAMPLE] = "sample", [EVENT_BLOB] = "blob",
-        [EVENT_OBJECT] = "object",
+        [EVENT_OBJECT] = "object",     [EVENT_HEAP] = "heap",
     };
     return NAMES[kind];
 }
 
 const char *flow_step_name(enum flow_step step) {
-    static const char *const NAMES[] = {"begin", "step", "end"};
+    static const char *const NAMES[] = {"begin", "step", "end", "branch", "branch"};
     return NAMES[step];
 }
 
@@ -30,8 +30,12 @@ const char *log_level_name(enum log_level level) {
 
 const char *thread_state_name(enum thread_state state) {
     static const char *const NAMES[THREAD_STATES] = {
-        [STATE_UNKNOWN] = "",  [STATE_RUNNABLE] = "R", [STATE_ASLEEP] = "S",
-        [STATE_STOPPED] = "T", [STATE_ZOMBIE] = "Z",   [STATE_DEAD] = "X",
+        [STATE_UNKNOWN] = "",     [STATE_RUNNABLE] = "R",
+        [STATE_ASLEEP] = "S",     [STATE_STOPPED] = "T",
+        [STATE_ZOMBIE] = "Z",     [STATE_DEAD] = "X",
+        [STATE_PREEMPTED] = "R+", [STATE_UNINTERRUPTIBLE] = "D",
+        [STATE_TRACED] = "t",     [STATE_PARKED] = "P",
+        [STATE_IDLE] = "I",
     };
     return NAMES[state];
 }

@@ -1,5 +1,5 @@
 // roster.h: finds the catalog's processes, threads and CPU tracks by the numbers that one trace
-// uses. Each reader has its own, so equal numbers in two traces stay apart.
+// uses. Each input has its own, so equal numbers in two traces stay apart.
 #pragma once
 
 #include "model/catalog.h"

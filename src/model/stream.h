@@ -10,7 +10,7 @@
 #include "base/input.h"
 #include "base/output.h"
 #include "model/batch.h"
-#include "model/catalog.h"
+#include "model/roster.h"
 
 // Implementations have one as their first member.
 struct reader {
@@ -55,14 +55,39 @@ struct catalog_turn {
 struct read_request {
     struct input *input;
     struct catalog *catalog;
+    struct roster *roster;
     struct catalog_turn *turn;
+    // Takes the pieces of a Perfetto trace that lies inside this one. It is read afterwards.
+    struct input *embedded;
     uint32_t source;
-    bool skip_args; // nothing will look at them
+    bool skip_args; // nothing will look at them, but for those that is_spelled_out_name takes
+};
+
+// In formats that have no place for ids, results and logs, weft writes them as outermost arguments
+// with such names (stages/spelling.h).
+static inline bool is_spelled_out_name(struct text name) {
+    return text_starts_with(name, "weft_");
+}
+
+// What a format can hold, besides slices, arguments and counters. Its writer gets nothing else
+// (stages/fit.h), and no time before 0.
+enum format_feature {
+    HOLDS_IDS = 1 << 0,   // with results, logs and unfinished ends; otherwise they are spelled out
+    HOLDS_SITES = 1 << 1, // likewise
+    // Otherwise each arrow is a flow of its own, in FIELD_FLOW of the two slices' begins or
+    // instants: FLOW_BEGIN on the one that starts first, and FLOW_END on the other, which comes
+    // later.
+    HOLDS_FLOW_EVENTS = 1 << 2,
+    HOLDS_SWITCHES = 1 << 3,
+    HOLDS_WAKEUPS = 1 << 4,
+    HOLDS_PROFILES = 1 << 5, // samples and heaps
+    HOLDS_BLOBS = 1 << 6,    // and objects
+    HOLDS_TRACKS = 1 << 7,   // any number for a thread, and their names; otherwise spelled out
 };
 
 // A format's reader may be running ahead on a thread of its own (stages/ahead.h). So in each read,
-// it calls this before it touches the catalog or its journal in any way. It is fastest if most
-// batches need no such call. Its events' details are all in their batch.
+// it calls this before it touches the catalog, its journal or the roster in any way. It is fastest
+// if most batches need no such call. Its events' details are all in their batch.
 static inline void claim_catalog(const struct read_request *request) {
     if (request->turn->is_claimed)
         return;
@@ -75,6 +100,7 @@ enum { PROBE_SIZE = 4096 };
 struct format {
     const char *name;
     const char *const *endings; // of file names, up to a NULL
+    unsigned features;
     // `head` is at least PROBE_SIZE bytes, or the whole input.
     bool (*probe)(struct text head);
     struct reader *(*open_reader)(const struct read_request *request, struct error *err);

@@ -10,10 +10,10 @@ enum { MAX_LISTED_THREADS = 50 }; // in text; JSON has them all
 
 // What the events of each kind are called. Ends are not counted, since their spans are.
 static const char *const COUNTED[EVENT_KINDS] = {
-    [EVENT_BEGIN] = "spans",     [EVENT_INSTANT] = "instants", [EVENT_COUNTER] = "counter_values",
-    [EVENT_FLOW] = "flow_steps", [EVENT_LOG] = "logs",         [EVENT_SWITCH] = "switches",
-    [EVENT_WAKEUP] = "wakeups",  [EVENT_SAMPLE] = "samples",   [EVENT_BLOB] = "blobs",
-    [EVENT_OBJECT] = "objects",
+    [EVENT_BEGIN] = "spans",     [EVENT_INSTANT] = "instants",  [EVENT_COUNTER] = "counter_values",
+    [EVENT_FLOW] = "flow_steps", [EVENT_LOG] = "logs",          [EVENT_SWITCH] = "switches",
+    [EVENT_WAKEUP] = "wakeups",  [EVENT_SAMPLE] = "samples",    [EVENT_BLOB] = "blobs",
+    [EVENT_OBJECT] = "objects",  [EVENT_HEAP] = "heap_changes",
 };
 
 struct info {

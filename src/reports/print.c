@@ -64,18 +64,12 @@ static void print_event(struct printer *p, const struct event *event) {
     output_drain(p->out);
 }
 
-// The time of day is that of the first source that knows it.
-static int64_t wall_clock_offset(const struct catalog *catalog) {
-    vec_each (source, &catalog->sources)
-        if (source->wall_time)
-            return subtract_clamped(source->wall_time, source->moment);
-    return 0;
-}
-
 static bool printer_put(struct sink *sink, const struct batch *in, struct error *err) {
     struct printer *p = (struct printer *)sink;
-    if (!p->clock.has_previous)
-        p->clock.wall_offset = wall_clock_offset(p->catalog);
+    const struct source *anchor =
+        p->clock.has_previous ? NULL : catalog_wall_clock_source(p->catalog);
+    if (anchor)
+        p->clock.wall_offset = subtract_clamped(anchor->wall_time, anchor->moment);
     vec_each (event, &in->events)
         if (event_is_recorded(event))
             print_event(p, event);

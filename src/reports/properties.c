@@ -25,6 +25,7 @@ enum property {
     PREV_STATE,
     MODE,
     STACK,
+    COUNT,
     SIZE,
     ADDRESS,
     PROPERTIES
@@ -52,6 +53,7 @@ static const char *const NAMES[PROPERTIES] = {
     [PREV_STATE] = "prev_state",
     [MODE] = "cpu_mode",
     [STACK] = "stack",
+    [COUNT] = "count",
     [SIZE] = "size",
     [ADDRESS] = "address",
 };
@@ -138,6 +140,10 @@ static void add_by_kind(struct describer *d, const struct event *event) {
     case EVENT_SAMPLE:
         add_text(d, MODE, text_of(cpu_mode_name(event->subtype)));
         return add_stack(d, event->stack);
+    case EVENT_HEAP:
+        add_word(d, COUNT, TYPE_INT, event_heap_change(event).count);
+        add_word(d, SIZE, TYPE_INT, event_heap_change(event).size);
+        return add_stack(d, event->stack);
     case EVENT_BLOB:
         return add_word(d, SIZE, TYPE_UINT, event_text(event, FIELD_DATA).size);
     case EVENT_OBJECT:
@@ -162,8 +168,9 @@ const struct event *describe_event(struct describer *d, const struct event *even
 }
 
 struct text event_display_name(const struct catalog *catalog, const struct event *event) {
-    uint32_t name = event->kind == EVENT_COUNTER ? catalog->tracks.at[event->track].name
-                                                 : catalog->classes.at[event->class].name;
+    uint32_t name = event->kind == EVENT_COUNTER || event->kind == EVENT_HEAP
+                        ? catalog->tracks.at[event->track].name
+                        : catalog->classes.at[event->class].name;
     return name || event->kind <= EVENT_STRAY_END ? catalog_text(catalog, name)
                                                   : text_of(event_kind_name(event->kind));
 }

@@ -73,6 +73,9 @@ struct chain {
     struct reader reader;
     struct inputs *inputs;
     struct read_request request;
+    struct roster roster;
+    struct input *file, embedded;
+    char *embedded_name;
     struct reader *current;
     size_t next, usable;
     uint64_t bytes_done, position;
@@ -101,11 +104,23 @@ static struct reader *open_as(struct chain *c, const struct format *format, stru
                               struct error *err) {
     struct catalog *catalog = c->request.catalog;
     uint32_t name = catalog_intern(catalog, text_of(in->name));
-    c->request.input = in;
+    c->roster = (struct roster){.catalog = catalog};
+    c->embedded_name = format_string("%s, in its Perfetto blobs", in->name);
+    input_init_pieces(&c->embedded, c->embedded_name);
+    c->request.input = c->file = in;
     c->request.source =
         catalog_add(&catalog->sources, .name = name, .format = format->name,
                     .compression = in->compression ? compression_name(in->compression) : NULL);
     return ahead_open(format, c->request, &c->position, err);
+}
+
+static void close_file(struct chain *c, struct input *in) {
+    c->bytes_done += in->size;
+    input_close(in);
+    input_deinit(&c->embedded);
+    free(c->embedded_name);
+    c->embedded_name = NULL;
+    roster_deinit(&c->roster);
 }
 
 static void open_next(struct chain *c) {
@@ -122,17 +137,25 @@ static void open_next(struct chain *c) {
     journal_report(&c->request.catalog->journal, is_other ? &OTHER_FILES : &DAMAGED_INPUT, "%s",
                    refusal.message);
     fail(&c->first_refusal, "%s", refusal.message);
-    input_close(&listed->input);
+    close_file(c, &listed->input);
 }
 
-static void close_current(struct chain *c) {
+// Goes on to what was embedded in the file, if there is any.
+static bool end_current(struct chain *c, struct error *err) {
     struct input *in = c->request.input;
     reader_close(&c->current);
     if (in->problem.failed)
         journal_report(&c->request.catalog->journal, &DAMAGED_INPUT, "%s: %s", in->name,
                        in->problem.message);
-    c->bytes_done += in->size;
-    input_close(in);
+    if (in == c->file && input_has_pieces(&c->embedded) &&
+        input_open(&c->embedded, c->embedded_name, err)) {
+        c->request.input = &c->embedded;
+        input_fill(&c->embedded, PROBE_SIZE);
+        c->current = ahead_open(format_named("perfetto"), c->request, &c->position, err);
+    }
+    if (!c->current)
+        close_file(c, c->file);
+    return !err->failed;
 }
 
 static bool chain_read(struct reader *reader, struct batch *out, struct error *err) {
@@ -148,15 +171,18 @@ static bool chain_read(struct reader *reader, struct batch *out, struct error *e
             c->inputs->on_progress(c->bytes_done + c->position, c->inputs->total_size);
         if (out->events.count)
             return true;
-        close_current(c);
+        if (!end_current(c, err))
+            return false;
     }
     return c->usable || fail(err, "%s", c->first_refusal.message);
 }
 
 static void chain_close(struct reader *reader) {
     struct chain *c = (struct chain *)reader;
-    if (c->current)
-        close_current(c);
+    if (c->current) {
+        reader_close(&c->current);
+        close_file(c, c->file);
+    }
     free(c);
 }
 
@@ -164,6 +190,7 @@ struct reader *inputs_open(struct inputs *inputs, struct catalog *catalog, bool 
     struct chain *c = NEW(struct chain);
     c->reader = (struct reader){chain_read, chain_close};
     c->inputs = inputs;
-    c->request = (struct read_request){.catalog = catalog, .skip_args = skip_args};
+    c->request = (struct read_request){
+        .catalog = catalog, .roster = &c->roster, .embedded = &c->embedded, .skip_args = skip_args};
     return &c->reader;
 }

@@ -15,9 +15,9 @@ uint32_t lanes_find(const struct lanes *lanes, const struct event *event) {
 static struct track lane_for(const struct catalog *catalog, const struct event *event) {
     struct track lane = catalog->tracks.at[event->track];
     lane.kind = TRACK_SLICES;
-    if (!lane.name)
+    if (!lane.name && !lane.is_named && !lane.thread)
         lane.name = catalog->classes.at[event->class].name;
-    if (!lane.process)
+    if (!lane.process && !lane.thread)
         lane.process = catalog->threads.at[event->thread].process;
     return lane;
 }
@@ -25,10 +25,10 @@ static struct track lane_for(const struct catalog *catalog, const struct event *
 uint32_t lanes_take(struct lanes *lanes, const struct event *event) {
     struct track wanted = lane_for(lanes->catalog, event);
     uint64_t group = pack_pair(wanted.name, wanted.process);
-    uint32_t lane = map_get(&lanes->first_free, group, wanted.parent);
+    uint32_t lane = map_get(&lanes->first_free, group, pack_pair(wanted.parent, wanted.thread));
     const struct free_lane *state = vec_slot(&lanes->free, lane);
     if (lane && !(state->ends_in_instant && state->since == event->ts)) {
-        map_put(&lanes->first_free, group, wanted.parent, state->next);
+        map_put(&lanes->first_free, group, pack_pair(wanted.parent, wanted.thread), state->next);
     } else {
         lane = lanes->catalog->tracks.count;
         *vec_add(&lanes->catalog->tracks) = wanted;
@@ -41,8 +41,9 @@ void lanes_release(struct lanes *lanes, const struct event *event, uint32_t lane
     const struct track *track = &lanes->catalog->tracks.at[lane];
     uint64_t group = pack_pair(track->name, track->process);
     *vec_slot(&lanes->free, lane) = (struct free_lane){
-        map_get(&lanes->first_free, group, track->parent), event->kind == EVENT_INSTANT, event->ts};
-    map_put(&lanes->first_free, group, track->parent, lane);
+        map_get(&lanes->first_free, group, pack_pair(track->parent, track->thread)),
+        event->kind == EVENT_INSTANT, event->ts};
+    map_put(&lanes->first_free, group, pack_pair(track->parent, track->thread), lane);
     map_put(&lanes->taken, event->track, event->key, 0);
 }
 

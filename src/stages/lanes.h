@@ -11,7 +11,7 @@
 struct lanes {
     struct catalog *catalog;
     struct map taken;           // by scope and key
-    struct map first_free;      // by name, process and parent track
+    struct map first_free;      // by name, owner and parent track
     VEC(struct free_lane) free; // by lane
 };
 

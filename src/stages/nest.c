@@ -148,10 +148,11 @@ static bool read_input(struct nester *n, struct batch *out, struct error *err) {
         return false;
     if (out->events.count == 0)
         return end_reading(n, err);
-    if (n->order == NEST_SORTED)
+    if (n->order == NEST_SORTED) {
         add_to_sorter(n, out);
-    else
-        *n->must_sort = !nest_as_filed(n, out);
+        return true;
+    }
+    *n->must_sort = !nest_as_filed(n, out);
     return !*n->must_sort || fail(err, "the events are not in order");
 }
 
@@ -297,6 +298,5 @@ struct reader *nest_open(struct reader *from, struct catalog *catalog, enum nest
         .last_ts = INT64_MIN,
         .lanes = {.catalog = catalog},
     };
-    *must_sort = false;
     return &n->reader;
 }

@@ -2,11 +2,12 @@
 
 #include "stages/filter.h"
 #include "stages/nest.h"
+#include "stages/spelling.h"
 
 static struct reader *start_over(struct pipeline *p, bool skip_args) {
     catalog_deinit(&p->catalog);
     catalog_init(&p->catalog);
-    return inputs_open(&p->inputs, &p->catalog, skip_args);
+    return unspell_open(inputs_open(&p->inputs, &p->catalog, skip_args), &p->catalog);
 }
 
 static bool find_time_range(struct pipeline *p, struct time_range *range, struct error *err) {
@@ -36,11 +37,12 @@ static int64_t resolve(struct time_bound bound, struct time_range trace, int64_t
 }
 
 static bool attempt(struct pipeline *p, const struct consumer *consumer,
-                    struct filter_options *filter, bool *must_sort, struct error *err) {
+                    struct filter_options *filter, struct error *err) {
     SCOPED(reader_close) struct reader *events = start_over(p, consumer->skip_args);
-    filter->is_sorted = *must_sort;
-    filter->must_sort = must_sort;
-    events = nest_open(events, &p->catalog, *must_sort ? NEST_SORTED : NEST_AS_FILED, must_sort);
+    filter->is_sorted = p->must_sort;
+    filter->must_sort = &p->must_sort;
+    events =
+        nest_open(events, &p->catalog, p->must_sort ? NEST_SORTED : NEST_AS_FILED, &p->must_sort);
     events = filter_open(events, &p->catalog, filter);
     return consumer->run(events, &p->catalog, consumer->context, err);
 }
@@ -58,12 +60,12 @@ bool pipeline_run(struct pipeline *p, const struct consumer *consumer, struct er
         .cuts_spans = consumer->cuts_spans,
         .ignores_names = consumer->ignores_names,
     };
-    bool must_sort = consumer->needs_time_order;
-    bool ok = attempt(p, consumer, &filter, &must_sort, err);
-    if (ok || !must_sort)
+    bool sorts = p->must_sort |= consumer->needs_time_order;
+    bool ok = attempt(p, consumer, &filter, err);
+    if (ok || sorts || !p->must_sort)
         return ok;
     *err = (struct error){0};
-    return attempt(p, consumer, &filter, &must_sort, err);
+    return attempt(p, consumer, &filter, err);
 }
 
 void pipeline_deinit(struct pipeline *p) {

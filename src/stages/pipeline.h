@@ -9,6 +9,7 @@ struct pipeline {
     struct inputs inputs;
     struct selection selection;
     struct catalog catalog; // of the last run
+    bool must_sort;         // once known, so that later runs give the events in the same order
 };
 
 struct consumer {

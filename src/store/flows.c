@@ -61,8 +61,10 @@ static void join(struct open_flows *open, const struct event *step, struct table
     uint32_t flow = take_flow(open, step->key, anchor.process, !begins);
     if (flow && !begins)
         add_arrow(arrows, open->flows.at[flow].last, anchor);
-    if (step->subtype != FLOW_END)
+    if (begins || step->subtype == FLOW_STEP)
         put_flow(open, step->key, anchor);
+    else if (flow && step->subtype != FLOW_END)
+        put_flow(open, step->key, open->flows.at[flow].last);
 }
 
 bool flow_steps_join(struct flow_steps *steps, struct table *arrows, struct error *err) {

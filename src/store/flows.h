@@ -11,6 +11,8 @@ struct flow_steps {
     struct batch scratch;
 };
 
+#define ANY_PROCESS UINT32_MAX
+
 struct flow_anchor {
     int64_t slice_start;
     uint32_t slice, process;

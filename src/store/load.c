@@ -18,6 +18,7 @@ struct loaded_track {
     // The last row, if it is an instant, or a stay on a CPU.
     uint32_t last_row, last_depth;
     int64_t last_ts;
+    VEC(struct event) waiting_flows; // for the next slice
 };
 
 struct loader {
@@ -69,8 +70,28 @@ static inline unsigned set_result(struct loader *l, uint32_t row, const struct e
     return SLICE_HAS_RESULT;
 }
 
-static inline struct open_slice add_slice(struct loader *l, const struct event *event,
-                                          uint32_t parent, uint32_t depth) {
+static NOINLINE void bind_flows(struct loader *l, const struct event *event,
+                                struct open_slice slice) {
+    struct flow_anchor anchor = {slice.ts, slice.row, ANY_PROCESS};
+    event_each_detail (detail, event) {
+        const struct flow_link *link = detail_flow(detail);
+        if (link)
+            flow_steps_add(&l->flows,
+                           &(struct event){event->ts, .key = link->id, .subtype = link->step},
+                           anchor);
+    }
+}
+
+static NOINLINE void bind_waiting_flows(struct loader *l, struct loaded_track *track,
+                                        struct open_slice slice) {
+    vec_each (flow, &track->waiting_flows)
+        flow_steps_add(&l->flows, flow, (struct flow_anchor){slice.ts, slice.row, ANY_PROCESS});
+    track->waiting_flows.count = 0;
+}
+
+static inline struct open_slice add_slice(struct loader *l, struct loaded_track *track,
+                                          const struct event *event, uint32_t parent,
+                                          uint32_t depth) {
     struct table *slices = l->slices;
     struct open_slice slice = {.ts = event->ts, .row = table_add_row(slices)};
     table_put(slices, SLICE_TS, event->ts);
@@ -88,6 +109,10 @@ static inline struct open_slice add_slice(struct loader *l, const struct event *
         slice.flags = SLICE_HAS_IDS | (event_has_own_id(event) ? SLICE_HAS_OWN_ID : 0);
     }
     slice.flags |= set_result(l, slice.row, event);
+    if (unlikely(track->waiting_flows.count))
+        bind_waiting_flows(l, track, slice);
+    if (unlikely(event->flags & EVENT_HAS_FLOWS))
+        bind_flows(l, event, slice);
     return slice;
 }
 
@@ -96,7 +121,7 @@ static uint32_t innermost(const struct loaded_track *track) {
 }
 
 static void load_begin(struct loader *l, struct loaded_track *track, const struct event *begin) {
-    struct open_slice slice = add_slice(l, begin, innermost(track), track->open.count);
+    struct open_slice slice = add_slice(l, track, begin, innermost(track), track->open.count);
     const struct detail *args = event_ids(begin) ? detail_next(begin->details) : begin->details;
     slice.details_size = begin->details_size - ((uintptr_t)args - (uintptr_t)begin->details);
     buffer_add(&track->details, args, slice.details_size);
@@ -114,6 +139,8 @@ static void load_end(struct loader *l, struct loaded_track *track, const struct 
     track->last_row = 0;
     if (slice->details_size == 0 && end->details_size == 0)
         return;
+    if (end->flags & EVENT_HAS_FLOWS)
+        bind_flows(l, end, *slice);
     flattener_start(&l->flattener);
     track->details.count -= slice->details_size;
     if (slice->details_size)
@@ -134,7 +161,7 @@ static void load_instant(struct loader *l, struct loaded_track *track, const str
     bool is_inner = follows_instant(track, event);
     uint32_t depth = is_inner ? track->last_depth + 1 : track->open.count;
     struct open_slice slice =
-        add_slice(l, event, is_inner ? track->last_row : innermost(track), depth);
+        add_slice(l, track, event, is_inner ? track->last_row : innermost(track), depth);
     if (slice.flags)
         table_put(l->slices, SLICE_HAS, slice.flags);
     flattener_start(&l->flattener);
@@ -145,11 +172,15 @@ static void load_instant(struct loader *l, struct loaded_track *track, const str
     track->last_ts = event->ts;
 }
 
-static void load_flow(struct loader *l, const struct loaded_track *track,
-                      const struct event *flow) {
+static void load_flow(struct loader *l, struct loaded_track *track, const struct event *flow) {
+    if (flow->subtype == FLOW_BRANCH_NEXT) {
+        *vec_add(&track->waiting_flows) = *flow;
+        return;
+    }
     struct catalog *catalog = l->store->catalog;
-    struct flow_anchor anchor = {flow->ts, track->last_row,
-                                 catalog->threads.at[flow->thread].process};
+    struct flow_anchor anchor = {
+        flow->ts, track->last_row,
+        flow->flags & EVENT_GLOBAL_FLOW ? ANY_PROCESS : catalog->threads.at[flow->thread].process};
     if (!follows_instant(track, flow)) {
         anchor.slice = innermost(track);
         anchor.slice_start = anchor.slice ? vec_last(&track->open)->ts : 0;
@@ -207,6 +238,19 @@ static void load_sample(struct table *samples, const struct event *event) {
     table_put(samples, SAMPLE_STACK, event->stack);
 }
 
+static void load_heap(struct store *store, const struct event *event) {
+    struct table *heap = &store->tables[TABLE_HEAP];
+    const struct track *track = &store->catalog->tracks.at[event->track];
+    struct heap_change change = event_heap_change(event);
+    table_add_row(heap);
+    table_put(heap, HEAP_TS, event->ts);
+    table_put(heap, HEAP_PROCESS, track->process);
+    table_put(heap, HEAP_NAME, track->name);
+    table_put(heap, HEAP_STACK, event->stack);
+    table_put(heap, HEAP_COUNT, change.count);
+    table_put(heap, HEAP_SIZE, change.size);
+}
+
 static NOINLINE void load_other(struct loader *l, struct loaded_track *track,
                                 const struct event *event) {
     struct table *tables = l->store->tables;
@@ -222,7 +266,11 @@ static NOINLINE void load_other(struct loader *l, struct loaded_track *track,
     case EVENT_SWITCH:
         return load_switch(&tables[TABLE_SCHED], track, event);
     case EVENT_SAMPLE:
-        return load_sample(&tables[TABLE_PERF_SAMPLES], event);
+        return load_sample(
+            &tables[event->flags & EVENT_IN_PROCESS ? TABLE_STACK_SAMPLES : TABLE_PERF_SAMPLES],
+            event);
+    case EVENT_HEAP:
+        return load_heap(l->store, event);
     default: // no table has them
         return;
     }
@@ -246,6 +294,7 @@ static void loader_deinit(struct loader *l) {
     vec_each (track, &l->tracks) {
         vec_deinit(&track->open);
         buffer_deinit(&track->details);
+        vec_deinit(&track->waiting_flows);
     }
     vec_deinit(&l->tracks);
     flattener_deinit(&l->flattener);
@@ -288,12 +337,15 @@ bool store_load(struct store *store, struct reader *events, struct catalog *cata
                 struct error *err) {
     store_init(store, catalog);
     SCOPED(loader_deinit)
-    struct loader l = {store, &store->tables[TABLE_SLICES], .flattener = {.catalog = catalog}};
+    struct loader l = {store, &store->tables[TABLE_SLICES],
+                       .flattener = {.catalog = catalog, .uses_prefixes = true}};
     SCOPED(batch_deinit) struct batch batch = {0};
     do {
         if ((events && !reader_next(events, &batch, err)) || !load_batch(&l, &batch, err))
             return false;
     } while (batch.events.count);
+    vec_each (track, &l.tracks)
+        journal_count(&catalog->journal, &UNBOUND_FLOWS, track->waiting_flows.count);
     vec_each (key, &l.flattener.keys)
         *vec_add(&store->arg_keys) = (struct arg_key){key->name, key->flat_name};
     return flow_steps_join(&l.flows, &store->tables[TABLE_FLOWS], err) && seal(store, err);

@@ -203,7 +203,39 @@ static void drop_leftovers(struct chunks *chunks, struct fxt_decoder *d) {
         memmove(list, list + first_kept, chunks->list.count * sizeof *list);
 }
 
+static void chunks_deinit(struct chunks *chunks) {
+    vec_deinit(&chunks->list);
+    spool_deinit(&chunks->copies);
+    buffer_deinit(&chunks->bytes);
+}
+
+struct snapshot {
+    struct chunks chunks;
+    struct memo_file header;
+};
+
+static void free_snapshot(void *snapshot) {
+    chunks_deinit(&((struct snapshot *)snapshot)->chunks);
+    free(snapshot);
+}
+
+void chunks_close(struct chunks *chunks, struct fxt_decoder *d) {
+    struct input *in = d->request.input;
+    if (!chunks->is_live)
+        return chunks_deinit(chunks);
+    if (!in->snapshot)
+        in->snapshot = NEW(struct snapshot);
+    *(struct snapshot *)in->snapshot = (struct snapshot){*chunks, d->recording.header};
+    in->free_snapshot = free_snapshot;
+}
+
 bool chunks_find(struct chunks *chunks, struct fxt_decoder *d, struct error *err) {
+    struct snapshot *earlier = d->request.input->snapshot;
+    if (earlier) {
+        *chunks = earlier->chunks;
+        d->recording.header = earlier->header;
+        return true;
+    }
     if (input_is_plain_file(d->request.input))
         scan_file(chunks, d);
     else
@@ -221,10 +253,4 @@ struct text chunks_read(struct chunks *chunks, struct fxt_decoder *d, const stru
     char *room = buffer_room(&chunks->bytes, chunk->size);
     spool_read(&chunks->copies, room, chunk->size, chunk->copy);
     return (struct text){room, chunk->size};
-}
-
-void chunks_deinit(struct chunks *chunks) {
-    vec_deinit(&chunks->list);
-    spool_deinit(&chunks->copies);
-    buffer_deinit(&chunks->bytes);
 }

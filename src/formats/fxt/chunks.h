@@ -24,4 +24,5 @@ struct chunks {
 bool chunks_find(struct chunks *chunks, struct fxt_decoder *d, struct error *err);
 // The bytes last until the next call.
 struct text chunks_read(struct chunks *chunks, struct fxt_decoder *d, const struct chunk *chunk);
-void chunks_deinit(struct chunks *chunks);
+// The copy of a live file stays with its input, so that another pass reads the same.
+void chunks_close(struct chunks *chunks, struct fxt_decoder *d);

@@ -43,8 +43,7 @@ static void switch_provider(struct fxt_decoder *d, uint64_t id) {
 }
 
 void fxt_decoder_init(struct fxt_decoder *d, const struct read_request *request) {
-    *d = (struct fxt_decoder){
-        .request = *request, .catalog = request->catalog, .roster.catalog = request->catalog};
+    *d = (struct fxt_decoder){.request = *request, .catalog = request->catalog};
     switch_provider(d, 0); // many writers name none
 }
 
@@ -60,7 +59,6 @@ void fxt_decoder_deinit(struct fxt_decoder *d) {
     map_deinit(&d->modules);
     map_deinit(&d->provider_numbers);
     map_deinit(&d->counter_tracks);
-    roster_deinit(&d->roster);
     recording_deinit(&d->recording);
 }
 
@@ -113,7 +111,7 @@ uint32_t fxt_read_unlisted_thread(struct fxt_decoder *d, unsigned ref, struct cu
         fxt_damage(d, "thread %u is used before it is defined", ref);
     uint64_t pid = ref ? 0 : cursor_le64(c);
     uint64_t tid = ref ? 0 : cursor_le64(c);
-    return c->overrun ? 0 : roster_thread(&d->roster, fxt_process(d, pid), (int64_t)tid);
+    return c->overrun ? 0 : roster_thread(d->request.roster, fxt_process(d, pid), (int64_t)tid);
 }
 
 int64_t fxt_scale_time(struct fxt_decoder *d, uint64_t ticks) {
@@ -175,9 +173,9 @@ static uint32_t thread_of_object(struct fxt_decoder *d, int64_t tid, unsigned ar
     for (int64_t pid; args > 0 && fxt_next_argument(c, &arg); args--) {
         struct text name = fxt_read_text(d, bits_get(FXT_ARG_NAME, arg.head), &arg.body);
         if (text_is(name, "process") && fxt_argument_integer(&arg, &pid))
-            return roster_thread(&d->roster, fxt_process(d, pid), tid);
+            return roster_thread(d->request.roster, fxt_process(d, pid), tid);
     }
-    return roster_thread_by_tid(&d->roster, tid);
+    return roster_thread_by_tid(d->request.roster, tid);
 }
 
 static void decode_kernel_object(struct fxt_decoder *d, uint64_t head, struct cursor *c) {
@@ -211,7 +209,7 @@ static void decode_user_object(struct fxt_decoder *d, uint64_t head, struct curs
         event->thread = fxt_read_thread(d, thread_ref, c);
     } else {
         uint64_t pid = cursor_le64(c);
-        event->thread = roster_thread(&d->roster, fxt_process(d, pid), (int64_t)pid);
+        event->thread = roster_thread(d->request.roster, fxt_process(d, pid), (int64_t)pid);
     }
     event->class = fxt_read_class(d, 0, bits_get(FXT_OBJECT_NAME, head), c);
     fxt_add_args(d, bits_get(FXT_OBJECT_ARGS, head), c);
@@ -220,6 +218,11 @@ static void decode_user_object(struct fxt_decoder *d, uint64_t head, struct curs
 static void decode_blob(struct fxt_decoder *d, uint64_t head, struct cursor *c) {
     if (recording_decode_memo(d, c))
         return;
+    if (bits_get(FXT_BLOB_KIND, head) == FXT_BLOB_PERFETTO) {
+        fxt_read_text(d, bits_get(FXT_BLOB_NAME, head), c);
+        return input_add_piece(d->request.embedded,
+                               fxt_read_bytes(c, bits_get(FXT_BLOB_BYTES, head)));
+    }
     struct event *event = start_timeless(d, EVENT_BLOB);
     event->subtype = bits_get(FXT_BLOB_KIND, head);
     event->class = fxt_read_class(d, 0, bits_get(FXT_BLOB_NAME, head), c);

@@ -37,7 +37,6 @@ struct fxt_decoder {
     struct batch *out;
     uint64_t offset;   // of the record in hand
     int64_t last_time; // which events with no time of their own take
-    struct roster roster;
 
     struct fxt_provider *provider;
     VEC(struct fxt_provider *) providers;
@@ -149,5 +148,5 @@ static inline int64_t fxt_read_time(struct fxt_decoder *d, struct cursor *c) {
 }
 
 static inline uint32_t fxt_process(struct fxt_decoder *d, uint64_t pid) {
-    return roster_process(&d->roster, (int64_t)pid, d->recording.instance);
+    return roster_process(d->request.roster, (int64_t)pid, d->recording.instance);
 }

@@ -76,7 +76,10 @@ static NOINLINE bool add_any_arg(struct fxt_decoder *d, struct fxt_argument arg,
         word = read_word(&arg);
         value = (struct text){(const char *)&word, sizeof word};
     }
-    if (!arg.body.overrun && !d->request.skip_args)
+    if (!arg.body.overrun &&
+        (!d->request.skip_args ||
+         (type_of(&arg) == TYPE_STRING &&
+          is_spelled_out_name(catalog_text(d->catalog, d->catalog->fields.at[field].name)))))
         batch_add_text(d->out, field, value);
     return !arg.body.overrun;
 }

@@ -12,6 +12,8 @@ static bool probe(struct text head) {
 const struct format FXT_FORMAT = {
     .name = "fxt",
     .endings = (const char *const[]){".fxt", ".ftf", NULL},
+    .features = HOLDS_IDS | HOLDS_SITES | HOLDS_FLOW_EVENTS | HOLDS_SWITCHES | HOLDS_WAKEUPS |
+                HOLDS_PROFILES | HOLDS_BLOBS,
     .probe = probe,
     .open_reader = fxt_reader_open,
     .open_writer = fxt_writer_open,

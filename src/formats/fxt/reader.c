@@ -183,8 +183,8 @@ static bool fxt_read(struct reader *reader, struct batch *out, struct error *err
 
 static void fxt_close(struct reader *reader) {
     struct fxt_reader *r = (struct fxt_reader *)reader;
+    chunks_close(&r->chunks, &r->decoder);
     fxt_decoder_deinit(&r->decoder);
-    chunks_deinit(&r->chunks);
     free(r);
 }
 

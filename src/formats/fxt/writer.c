@@ -1,35 +1,40 @@
 // A thread's own track is written as begins and ends, which Perfetto nests and binds flows to
-// without fault. Slices that overlap those are complete events, and all others are async.
+// without fault. All other slices are async.
 #include "formats/fxt/writer.h"
 
 #include <errno.h>
 
 #include "formats/fxt/encoder.h"
+#include "formats/perfetto/perfetto.h"
 #include "model/flatten.h"
 
 static const struct anomaly TOO_MANY_ARGS = {"fxt_too_many_arguments", SEVERITY_DATA_LOSS,
                                              "arguments beyond the 15 that an FXT event can hold"};
-static const struct anomaly NO_SAMPLES = {"fxt_samples_not_written", SEVERITY_DATA_LOSS,
-                                          "samples, which the FXT writer leaves out"};
+static const struct anomaly COARSE_STATES = {
+    "fxt_thread_states", SEVERITY_DATA_LOSS,
+    "reasons for leaving a CPU, where FXT has only a similar one"};
 static const struct anomaly BLOBS_TOO_LARGE = {
     "fxt_blobs_too_large", SEVERITY_DATA_LOSS,
     "blobs that are too large for Perfetto to step over"};
 
 static const struct span_ids NO_IDS;
 
+struct result {
+    bool is_known;
+    int64_t value;
+};
+
 struct written_span {
     uint32_t class;
-    bool has_ids, is_complete;
+    bool has_ids;
+    struct result result; // if it came with the begin
     struct span_ids ids;
 };
 
 struct written_track {
     VEC(struct written_span) open;
     uint64_t async_id;
-    // Unfinished ends wait, and are written only if more follows on the track. Otherwise Perfetto
-    // would show their spans as finished.
-    uint32_t ends_due;
-    int64_t ends_due_at;
+    bool is_renamed;
 };
 
 struct fxt_writer {
@@ -39,6 +44,11 @@ struct fxt_writer {
     struct flattener flattener;
     VEC(struct written_track) tracks;
     uint64_t async_ids;
+    VEC(uint32_t) main_threads; // by process, for events that have no thread
+    // Perfetto shows profiles only as its own packets, which go into blobs.
+    struct sink *profiles;
+    struct output packets;
+    struct batch profile_events;
 };
 
 static void put_args(struct fxt_writer *w, const struct event *event) {
@@ -78,14 +88,14 @@ static void put_ids(struct fxt_encoder *e, const struct event *event,
         put_id(e, ids->root, RESERVED_ROOT, RESERVED_ROOT_HIGH);
 }
 
+static struct result result_of(const struct event *event) {
+    return (struct result){event->flags & EVENT_HAS_RESULT, event_result(event)};
+}
+
 // `implied` is whether a reader takes no result for a result of 0.
-static void put_result(struct fxt_encoder *e, const struct event *event, bool implied) {
-    bool has_result = event->flags & EVENT_HAS_RESULT;
-    int64_t result = event_result(event);
-    if (event->flags & EVENT_UNFINISHED)
-        fxt_put_word_arg(e, RESERVED_UNFINISHED, TYPE_BOOL, true);
-    else if (has_result != implied || result)
-        fxt_put_word_arg(e, RESERVED_RESULT, has_result ? TYPE_INT : TYPE_NULL, result);
+static void put_result(struct fxt_encoder *e, struct result result, bool implied) {
+    if (result.is_known != implied || result.value)
+        fxt_put_word_arg(e, RESERVED_RESULT, result.is_known ? TYPE_INT : TYPE_NULL, result.value);
 }
 
 static void start_timed(struct fxt_encoder *e, const struct event *event) {
@@ -102,45 +112,75 @@ static void end_event(struct fxt_encoder *e, enum fxt_event kind, uint32_t threa
                           bits_put(FXT_EVENT_CATEGORY, category) | bits_put(FXT_EVENT_NAME, name));
 }
 
-static bool is_threads_own(const struct catalog *catalog, uint32_t track) {
-    return catalog->threads.at[catalog->tracks.at[track].thread].track == track;
+// Every FXT event has a thread.
+static uint32_t thread_of(struct fxt_writer *w, const struct event *event) {
+    const struct track *track = &w->catalog->tracks.at[event->track];
+    if (likely(track->thread))
+        return track->thread;
+    if (!track->process || w->catalog->threads.at[event->thread].process == track->process ||
+        (event->kind == EVENT_END && event->thread))
+        return event->thread;
+    uint32_t *thread = vec_slot(&w->main_threads, track->process);
+    if (!*thread)
+        *thread =
+            catalog_add(&w->catalog->threads, .tid = w->catalog->processes.at[track->process].pid,
+                        .process = track->process);
+    return *thread;
 }
 
-static uint32_t thread_of(const struct catalog *catalog, const struct event *event) {
-    uint32_t owner = catalog->tracks.at[event->track].thread;
-    return owner ? owner : event->thread;
+static void write_flow(struct fxt_writer *w, const struct event *event) {
+    static const uint8_t KINDS[] = {
+        [FLOW_BEGIN] = FXT_FLOW_BEGIN, [FLOW_STEP] = FXT_FLOW_STEP, [FLOW_END] = FXT_FLOW_END};
+    start_timed(&w->encoder, event);
+    put_args(w, event);
+    fxt_put_word(&w->encoder, event->key);
+    end_event(&w->encoder, KINDS[event->subtype], thread_of(w, event), event->class);
+}
+
+// A flow event binds to the slice that has just begun.
+static void write_arrows(struct fxt_writer *w, const struct event *slice) {
+    event_each_detail (detail, slice) {
+        const struct flow_link *link = detail_flow(detail);
+        if (link && link->origin)
+            journal_count(&w->catalog->journal, &ARROWS_LOST, link->step == FLOW_END);
+        else if (link)
+            write_flow(w, &(struct event){slice->ts, .key = link->id, .track = slice->track,
+                                          .subtype = link->step});
+    }
 }
 
 // A begin or an instant.
 static void write_start(struct fxt_writer *w, struct written_track *track,
                         const struct event *event) {
     struct fxt_encoder *e = &w->encoder;
-    bool is_begin = event->kind == EVENT_BEGIN,
-         is_scoped = is_threads_own(w->catalog, event->track);
-    bool is_complete = event->flags & EVENT_WAS_COMPLETE &&
-                       (is_scoped ? !is_begin : w->catalog->tracks.at[event->track].thread != 0);
+    bool is_begin = event->kind == EVENT_BEGIN;
+    bool is_scoped = catalog_is_threads_own(w->catalog, event->track);
+    bool is_empty_span =
+        is_scoped && !is_begin && event->flags & (EVENT_WAS_COMPLETE | EVENT_HAS_RESULT);
     const struct written_span *outer = track->open.count ? vec_last(&track->open) : NULL;
     const struct span_ids *ids = event_ids(event);
     start_timed(e, event);
-    put_ids(e, event, is_scoped && !is_complete ? outer : NULL);
-    if (is_complete)
-        put_result(e, event, ids);
+    put_ids(e, event, is_scoped && !is_empty_span ? outer : NULL);
+    if (is_empty_span)
+        put_result(e, result_of(event), ids);
     put_args(w, event);
 
     enum fxt_event kind = is_begin ? FXT_BEGIN : FXT_INSTANT;
-    if (is_complete) {
+    if (is_empty_span) {
         kind = FXT_COMPLETE;
-        fxt_put_word(e, add_clamped(event->ts, event->dur));
+        fxt_put_word(e, event->ts);
     } else if (!is_scoped) {
         kind = is_begin ? FXT_ASYNC_BEGIN : FXT_ASYNC_INSTANT;
         if (!outer)
             track->async_id = ++w->async_ids;
         fxt_put_word(e, track->async_id);
     }
-    end_event(e, kind, thread_of(w->catalog, event), event->class);
+    end_event(e, kind, thread_of(w, event), event->class);
     if (is_begin)
         *vec_add(&track->open) =
-            (struct written_span){event->class, ids, is_complete, ids ? *ids : NO_IDS};
+            (struct written_span){event->class, ids, result_of(event), ids ? *ids : NO_IDS};
+    if (unlikely(event->flags & EVENT_HAS_FLOWS))
+        write_arrows(w, event);
 }
 
 // An async end closes nothing in Perfetto unless it has its begin's name.
@@ -148,25 +188,17 @@ static void write_end(struct fxt_writer *w, struct written_track *track,
                       const struct event *event) {
     struct fxt_encoder *e = &w->encoder;
     const struct written_span *span = &track->open.at[--track->open.count];
-    if (span->is_complete)
-        return;
-    bool is_scoped = is_threads_own(w->catalog, event->track);
+    bool is_scoped = catalog_is_threads_own(w->catalog, event->track);
     start_timed(e, event);
-    put_result(e, event, span->has_ids || !is_scoped);
+    if (event->flags & EVENT_UNFINISHED)
+        fxt_put_word_arg(e, RESERVED_UNFINISHED, TYPE_BOOL, true);
+    else
+        put_result(e, event->flags & EVENT_HAS_RESULT ? result_of(event) : span->result,
+                   span->has_ids || !is_scoped);
     put_args(w, event);
     if (!is_scoped)
         fxt_put_word(e, track->async_id);
-    end_event(e, is_scoped ? FXT_END : FXT_ASYNC_END, thread_of(w->catalog, event), span->class);
-}
-
-static void write_due_ends(struct fxt_writer *w, struct written_track *track,
-                           const struct event *next) {
-    struct event end = {.ts = track->ends_due_at,
-                        .track = next->track,
-                        .thread = next->thread,
-                        .flags = EVENT_UNFINISHED};
-    for (; track->ends_due > 0; track->ends_due--)
-        write_end(w, track, &end);
+    end_event(e, is_scoped ? FXT_END : FXT_ASYNC_END, thread_of(w, event), span->class);
 }
 
 // Takes the last part off a name whose parts are joined by colons.
@@ -191,6 +223,7 @@ static void write_counter(struct fxt_writer *w, const struct event *event) {
         name = whole;
         series = text_of("value");
         id = 0;
+        vec_slot(&w->tracks, event->track)->is_renamed = true;
     }
     struct event_class class = w->catalog->classes.at[event->class];
     class.name = catalog_intern(w->catalog, name);
@@ -198,16 +231,7 @@ static void write_counter(struct fxt_writer *w, const struct event *event) {
     fxt_put_word_arg(e, fxt_string_ref(e, catalog_intern(w->catalog, series)), TYPE_REAL,
                      bits_of_real(event->value));
     fxt_put_word(e, id);
-    end_event(e, FXT_COUNTER, event->thread, catalog_class(w->catalog, class));
-}
-
-static void write_flow(struct fxt_writer *w, const struct event *event) {
-    static const uint8_t KINDS[] = {
-        [FLOW_BEGIN] = FXT_FLOW_BEGIN, [FLOW_STEP] = FXT_FLOW_STEP, [FLOW_END] = FXT_FLOW_END};
-    start_timed(&w->encoder, event);
-    put_args(w, event);
-    fxt_put_word(&w->encoder, event->key);
-    end_event(&w->encoder, KINDS[event->subtype], thread_of(w->catalog, event), event->class);
+    end_event(e, FXT_COUNTER, thread_of(w, event), catalog_class(w->catalog, class));
 }
 
 static void write_log(struct fxt_writer *w, const struct event *event) {
@@ -247,10 +271,15 @@ static void end_scheduling(struct fxt_encoder *e, const struct event *event,
 
 static void write_switch(struct fxt_encoder *e, const struct event *event) {
     static const uint8_t STATES[THREAD_STATES] = {
-        [STATE_UNKNOWN] = FXT_STATE_DEAD + 1, [STATE_RUNNABLE] = FXT_STATE_RUNNING,
-        [STATE_ASLEEP] = FXT_STATE_BLOCKED,   [STATE_STOPPED] = FXT_STATE_SUSPENDED,
-        [STATE_ZOMBIE] = FXT_STATE_DYING,     [STATE_DEAD] = FXT_STATE_DEAD,
+        [STATE_UNKNOWN] = FXT_STATE_DEAD + 1,  [STATE_RUNNABLE] = FXT_STATE_RUNNING,
+        [STATE_ASLEEP] = FXT_STATE_BLOCKED,    [STATE_STOPPED] = FXT_STATE_SUSPENDED,
+        [STATE_ZOMBIE] = FXT_STATE_DYING,      [STATE_DEAD] = FXT_STATE_DEAD,
+        [STATE_PREEMPTED] = FXT_STATE_RUNNING, [STATE_UNINTERRUPTIBLE] = FXT_STATE_BLOCKED,
+        [STATE_TRACED] = FXT_STATE_SUSPENDED,  [STATE_PARKED] = FXT_STATE_BLOCKED,
+        [STATE_IDLE] = FXT_STATE_BLOCKED,
     };
+    journal_count(&e->catalog->journal, &COARSE_STATES,
+                  event->subtype > STATE_DEAD && event->outgoing);
     start_timed(e, event);
     put_tid(e, event->outgoing);
     put_tid(e, event->thread);
@@ -310,13 +339,6 @@ static void write_object(struct fxt_writer *w, const struct event *event) {
 
 static void write_event(struct fxt_writer *w, const struct event *event) {
     struct written_track *track = vec_slot(&w->tracks, event->track);
-    if (event->kind == EVENT_END && event->flags & EVENT_UNFINISHED) {
-        track->ends_due++;
-        track->ends_due_at = event->ts;
-        return;
-    }
-    if (unlikely(track->ends_due))
-        write_due_ends(w, track, event);
     switch ((enum event_kind)event->kind) {
     case EVENT_BEGIN:
     case EVENT_INSTANT:
@@ -337,22 +359,45 @@ static void write_event(struct fxt_writer *w, const struct event *event) {
         return write_blob(w, event);
     case EVENT_OBJECT:
         return write_object(w, event);
-    case EVENT_SAMPLE:
-        return journal_count(&w->catalog->journal, &NO_SAMPLES, 1);
-    default: // the nesting stage has counted stray ends
-        return;
+    default:
+        batch_borrow(&w->profile_events, event);
     }
+}
+
+static void write_packets(struct fxt_writer *w) {
+    enum { BLOB_SIZE = 16 * KIB };
+    struct text rest = buffer_text(&w->packets.bytes);
+    for (size_t size; (size = MIN(rest.size, BLOB_SIZE)); rest = text_skip(rest, size)) {
+        fxt_start_record(&w->encoder);
+        fxt_put_text(&w->encoder, (struct text){rest.at, size}, 0);
+        fxt_end_record(&w->encoder, FXT_BLOB | bits_put(FXT_BLOB_BYTES, size) |
+                                        bits_put(FXT_BLOB_KIND, FXT_BLOB_PERFETTO));
+    }
+    w->packets.bytes.count = 0;
 }
 
 static bool fxt_put(struct sink *sink, const struct batch *in, struct error *err) {
     struct fxt_writer *w = (struct fxt_writer *)sink;
+    batch_clear(&w->profile_events);
     vec_each (event, &in->events)
         write_event(w, event);
+    if (w->profile_events.events.count) {
+        if (!w->profiles)
+            w->profiles = PERFETTO_FORMAT.open_writer(&w->packets, w->catalog);
+        if (!w->profiles->put(w->profiles, &w->profile_events, err))
+            return false;
+        write_packets(w);
+    }
     return output_ok(w->encoder.out, err);
 }
 
 static bool fxt_finish(struct sink *sink, struct error *err) {
     struct fxt_writer *w = (struct fxt_writer *)sink;
+    if (w->profiles && !w->profiles->finish(w->profiles, err))
+        return false;
+    write_packets(w);
+    vec_each (track, &w->tracks)
+        journal_count(&w->catalog->journal, &COUNTERS_RENAMED, track->is_renamed);
     fxt_encoder_finish(&w->encoder);
     return output_ok(w->encoder.out, err);
 }
@@ -362,6 +407,10 @@ static void fxt_close(struct sink *sink) {
     vec_each (track, &w->tracks)
         vec_deinit(&track->open);
     vec_deinit(&w->tracks);
+    vec_deinit(&w->main_threads);
+    sink_close(&w->profiles);
+    output_deinit(&w->packets);
+    batch_deinit(&w->profile_events);
     flattener_deinit(&w->flattener);
     fxt_encoder_deinit(&w->encoder);
     free(w);
@@ -371,6 +420,7 @@ struct sink *fxt_writer_open(struct output *out, struct catalog *catalog) {
     struct fxt_writer *w = NEW(struct fxt_writer);
     w->sink = (struct sink){fxt_put, fxt_finish, fxt_close};
     w->catalog = w->flattener.catalog = catalog;
+    w->packets = output_to_memory();
     fxt_encoder_init(&w->encoder, out, catalog);
     return &w->sink;
 }

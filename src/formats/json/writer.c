@@ -1,0 +1,259 @@
+// A thread's own track is written as B and E, and all others as async events. There is no X, since
+// one of those changes how Perfetto orders all the events of one time.
+#include "formats/json/writer.h"
+
+#include <math.h>
+
+#include "base/escape.h"
+#include "model/json_values.h"
+
+static const struct anomaly PIDS_RENUMBERED = {
+    "json_pids_renumbered", SEVERITY_DATA_LOSS,
+    "pids that several processes share, which JSON cannot tell apart"};
+static const struct anomaly NESTING_LOST = {
+    "json_nesting_lost", SEVERITY_DATA_LOSS,
+    "nesting of async slices inside those of another category"};
+
+enum { NS_PER_US = 1000, US_DECIMALS = 3, PID_MAX_LIMIT = 1 << 22 };
+
+struct written_track {
+    VEC(uint32_t) open; // classes
+    uint64_t async_id;
+    bool is_renamed;
+};
+
+struct json_writer {
+    struct sink sink;
+    struct output *output;
+    struct buffer *out;
+    struct catalog *catalog;
+    bool has_events;
+    VEC(struct written_track) tracks;
+    VEC(struct buffer) class_texts;
+    VEC(int64_t) pids; // by process
+    struct map taken_pids, started_origins;
+    uint64_t async_ids;
+};
+
+static int64_t pid_of(struct json_writer *w, uint32_t process) {
+    while (unlikely(w->pids.count <= process)) {
+        int64_t pid = w->catalog->processes.at[w->pids.count].pid;
+        uint64_t earlier = map_get(&w->taken_pids, pid, 0);
+        map_put(&w->taken_pids, pid, 0, earlier + (w->pids.count > 0));
+        journal_count(&w->catalog->journal, &PIDS_RENUMBERED, earlier > 0);
+        *vec_add(&w->pids) = add_clamped(pid, (int64_t)earlier * PID_MAX_LIMIT);
+    }
+    return w->pids.at[process];
+}
+
+static void start_object(struct json_writer *w, char phase, uint32_t process, uint32_t thread) {
+    buffer_add_string(w->out, w->has_events ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
+    w->has_events = true;
+    buffer_add_char(w->out, phase);
+    buffer_add_string(w->out, "\",\"pid\":");
+    buffer_add_int(w->out, pid_of(w, process));
+    if (!thread)
+        return;
+    buffer_add_string(w->out, ",\"tid\":");
+    buffer_add_int(w->out, w->catalog->threads.at[thread].tid);
+}
+
+static void start_event(struct json_writer *w, char phase, const struct event *event) {
+    const struct track *track = &w->catalog->tracks.at[event->track];
+    uint32_t thread = track->thread ? track->thread : event->thread;
+    uint32_t process = w->catalog->threads.at[thread].process;
+    if (!track->thread && track->process && track->process != process) {
+        process = track->process;
+        thread = 0;
+    }
+    start_object(w, phase, process, thread);
+    buffer_add_string(w->out, ",\"ts\":");
+    buffer_add_int(w->out, event->ts / NS_PER_US);
+    if (event->ts % NS_PER_US == 0)
+        return;
+    buffer_add_char(w->out, '.');
+    buffer_add_digits(w->out, event->ts % NS_PER_US, US_DECIMALS);
+}
+
+static void add_class(struct json_writer *w, uint32_t id) {
+    struct buffer *text = vec_slot(&w->class_texts, id);
+    const struct event_class *class = &w->catalog->classes.at[id];
+    if (unlikely(text->count == 0)) {
+        buffer_add_string(text, ",\"name\":");
+        escape_json_string(text, catalog_text(w->catalog, class->name));
+        buffer_add_string(text, class->category ? ",\"cat\":" : "");
+        if (class->category)
+            escape_json_string(text, catalog_text(w->catalog, class->category));
+    }
+    buffer_add_text(w->out, buffer_text(text));
+}
+
+// As a string, which no reader takes through a double.
+static void add_id(struct json_writer *w, const char *member, uint64_t id) {
+    buffer_add_string(w->out, member);
+    buffer_add_char(w->out, '"');
+    buffer_add_uint(w->out, id);
+    buffer_add_char(w->out, '"');
+}
+
+static uint64_t count_retyped(const struct catalog *catalog, const struct detail *details,
+                              size_t size) {
+    uint64_t count = 0;
+    details_each (detail, details, size) {
+        enum value_type type = catalog->fields.at[detail->field].type;
+        if (type == TYPE_STRUCT || type == TYPE_ARRAY)
+            count += count_retyped(catalog, (const struct detail *)detail->data, detail->size);
+        else
+            count += type == TYPE_POINTER || type == TYPE_KOID || type == TYPE_BYTES ||
+                     type == TYPE_UNKNOWN || (type == TYPE_REAL && !isfinite(detail->data->real));
+    }
+    return count;
+}
+
+static void add_args(struct json_writer *w, const struct event *event) {
+    size_t before = w->out->count;
+    buffer_add_string(w->out, ",\"args\":{");
+    size_t start = w->out->count;
+    json_add_members(w->out, w->catalog, event->details, event->details_size);
+    if (w->out->count == start)
+        w->out->count = before;
+    else
+        buffer_add_char(w->out, '}');
+    uint64_t retyped = count_retyped(w->catalog, event->details, event->details_size);
+    if (retyped)
+        journal_count(&w->catalog->journal, &VALUES_RETYPED, retyped);
+}
+
+// Flow events bind only to a thread's track. Other arrows need `bind_id`, of which a slice has
+// one; but all the arrows from one slice can share it.
+static void add_binding(struct json_writer *w, const struct event *slice) {
+    bool is_bound = false;
+    event_each_detail (detail, slice) {
+        const struct flow_link *link = detail_flow(detail);
+        if (!link || !link->origin)
+            continue;
+        bool starts = link->step == FLOW_BEGIN;
+        if (is_bound || (!starts && !map_get(&w->started_origins, link->origin, 0))) {
+            journal_count(&w->catalog->journal, &ARROWS_LOST, !starts);
+            continue;
+        }
+        is_bound = true;
+        add_id(w, ",\"bind_id\":", link->origin);
+        buffer_add_string(w->out, starts ? ",\"flow_out\":true" : ",\"flow_in\":true");
+        map_put(&w->started_origins, link->origin, 0, true);
+    }
+}
+
+static void write_flow_events(struct json_writer *w, const struct event *slice) {
+    event_each_detail (detail, slice) {
+        const struct flow_link *link = detail_flow(detail);
+        if (!link || link->origin)
+            continue;
+        start_event(w, link->step == FLOW_BEGIN ? 's' : 'f', slice);
+        add_id(w, ",\"name\":\"flow\",\"cat\":\"flow\",\"id\":", link->id);
+        buffer_add_string(w->out, link->step == FLOW_BEGIN ? "}" : ",\"bp\":\"e\"}");
+    }
+}
+
+// Async events belong together if their category and id are equal.
+static void add_async_id(struct json_writer *w, struct written_track *track,
+                         const struct event *event) {
+    const struct event_class *classes = w->catalog->classes.at;
+    if (track->open.count == 0)
+        track->async_id = ++w->async_ids;
+    else if (event->kind != EVENT_END &&
+             classes[*vec_last(&track->open)].category != classes[event->class].category)
+        journal_count(&w->catalog->journal, &NESTING_LOST, 1);
+    add_id(w, ",\"id\":", track->async_id);
+    if (event->kind == EVENT_BEGIN)
+        *vec_add(&track->open) = event->class;
+    track->open.count -= event->kind == EVENT_END;
+}
+
+static void write_slice_event(struct json_writer *w, const struct event *event) {
+    static const char PHASES[][2] = {
+        [EVENT_BEGIN] = {'b', 'B'}, [EVENT_END] = {'e', 'E'}, [EVENT_INSTANT] = {'n', 'i'}};
+    bool is_on_thread = catalog_is_threads_own(w->catalog, event->track);
+    start_event(w, PHASES[event->kind][is_on_thread], event);
+    add_class(w, event->class);
+    if (!is_on_thread)
+        add_async_id(w, vec_slot(&w->tracks, event->track), event);
+    if (event->details_size)
+        add_args(w, event);
+    if (event->flags & EVENT_HAS_FLOWS)
+        add_binding(w, event);
+    buffer_add_char(w->out, '}');
+    if (event->flags & EVENT_HAS_FLOWS)
+        write_flow_events(w, event);
+}
+
+// A reader names the track "name member", so a name of that form is taken apart.
+static void write_counter(struct json_writer *w, const struct event *event) {
+    struct text name = catalog_text(w->catalog, w->catalog->tracks.at[event->track].name);
+    const char *space = memrchr(name.at, ' ', name.size);
+    struct text member = space ? text_skip(name, space + 1 - name.at) : text_of("value");
+    name.size = space ? (size_t)(space - name.at) : name.size;
+    vec_slot(&w->tracks, event->track)->is_renamed = !space;
+    start_event(w, 'C', event);
+    buffer_add_string(w->out, ",\"name\":");
+    escape_json_string(w->out, name);
+    buffer_add_string(w->out, ",\"args\":{");
+    escape_json_string(w->out, member);
+    buffer_add_char(w->out, ':');
+    escape_json_real(w->out, event->value);
+    buffer_add_string(w->out, "}}");
+}
+
+static bool json_put(struct sink *sink, const struct batch *in, struct error *err) {
+    struct json_writer *w = (struct json_writer *)sink;
+    vec_each (event, &in->events)
+        (event->kind == EVENT_COUNTER ? write_counter : write_slice_event)(w, event);
+    output_drain(w->output);
+    return output_ok(w->output, err);
+}
+
+static void write_name(struct json_writer *w, uint32_t process, uint32_t thread, uint32_t name) {
+    if (!name)
+        return;
+    start_object(w, 'M', process, thread);
+    buffer_printf(w->out,
+                  ",\"name\":\"%s_name\",\"args\":{\"name\":", thread ? "thread" : "process");
+    escape_json_string(w->out, catalog_text(w->catalog, name));
+    buffer_add_string(w->out, "}}");
+    output_drain(w->output);
+}
+
+// Names are final only now.
+static bool json_finish(struct sink *sink, struct error *err) {
+    struct json_writer *w = (struct json_writer *)sink;
+    const struct catalog *catalog = w->catalog;
+    for (uint32_t id = 1; id < catalog->processes.count; id++)
+        write_name(w, id, 0, catalog->processes.at[id].name);
+    for (uint32_t id = 1; id < catalog->threads.count; id++)
+        write_name(w, catalog->threads.at[id].process, id, catalog->threads.at[id].name);
+    vec_each (track, &w->tracks)
+        journal_count(&w->catalog->journal, &COUNTERS_RENAMED, track->is_renamed);
+    buffer_add_string(w->out, "\n]\n");
+    return output_ok(w->output, err);
+}
+
+static void json_close(struct sink *sink) {
+    struct json_writer *w = (struct json_writer *)sink;
+    vec_each (track, &w->tracks)
+        vec_deinit(&track->open);
+    vec_each (text, &w->class_texts)
+        buffer_deinit(text);
+    vec_deinit(&w->tracks);
+    vec_deinit(&w->class_texts);
+    vec_deinit(&w->pids);
+    map_deinit(&w->taken_pids);
+    map_deinit(&w->started_origins);
+    free(w);
+}
+
+struct sink *json_writer_open(struct output *out, struct catalog *catalog) {
+    struct json_writer *w = NEW(struct json_writer);
+    *w = (struct json_writer){{json_put, json_finish, json_close}, out, &out->bytes, catalog};
+    buffer_add_char(w->out, '[');
+    return &w->sink;
+}

@@ -1,0 +1,10 @@
+#include "formats/perfetto/perfetto.h"
+
+#include "formats/perfetto/writer.h"
+
+const struct format PERFETTO_FORMAT = {
+    .name = "perfetto",
+    .endings = (const char *const[]){".pftrace", ".perfetto-trace", ".perfetto", ".pb", NULL},
+    .features = HOLDS_SITES | HOLDS_SWITCHES | HOLDS_PROFILES | HOLDS_TRACKS,
+    .open_writer = perfetto_writer_open,
+};

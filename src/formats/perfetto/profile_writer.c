@@ -1,0 +1,294 @@
+// Samples and heap dumps, with their stacks and symbols.
+#include "formats/perfetto/writer.h"
+
+static const struct anomaly TIMES_ROUNDED = {
+    "perfetto_sample_times", SEVERITY_DATA_LOSS,
+    "nanoseconds of in-process samples, which Perfetto times in microseconds"};
+static const struct anomaly MAPPINGS_RENAMED = {
+    "perfetto_mappings_renamed", SEVERITY_DATA_LOSS,
+    "exact names of mappings, which Perfetto starts with a slash"};
+
+enum { NS_PER_US = 1000 };
+
+// A dump gives running totals.
+struct heap_total {
+    uint32_t stack;
+    bool has_changed;
+    struct heap_change allocated, freed;
+};
+
+struct profile_writer {
+    struct map interned; // by sequence and table, and iid
+    VEC(bool) written_frames;
+    VEC(uint32_t) path;
+
+    bool has_monotonic_clock;
+    int64_t monotonic_zero; // in the trace's time
+    VEC(struct sampled_thread {
+        bool has_sequence;
+        int64_t last_us;
+    })
+    threads;
+
+    VEC(struct heap_total) totals;
+    struct map total_numbers; // by track and stack; one more than the index
+    VEC(uint32_t) changed;    // since the last dump
+    uint32_t dump_track;
+    int64_t dump_time;
+    uint64_t dumps;
+};
+
+// Stacks.
+
+static bool is_new(struct perfetto_writer *w, uint32_t sequence, unsigned table, uint32_t iid) {
+    if (map_get(&w->profiles->interned, pack_pair(sequence, table), iid))
+        return false;
+    map_put(&w->profiles->interned, pack_pair(sequence, table), iid, true);
+    return true;
+}
+
+static uint64_t string_iid(struct perfetto_writer *w, uint32_t sequence, unsigned table,
+                           uint32_t string) {
+    if (is_new(w, sequence, table, string))
+        intern_text(w->out, sequence, table, string + 1, catalog_text(w->catalog, string));
+    return string + 1;
+}
+
+// As a reader will have it, which puts a slash before each part of a path.
+static uint32_t mapping_path(struct perfetto_writer *w, const struct mapping *mapping) {
+    struct text name = catalog_text(w->catalog, mapping->name);
+    if (name.size == 0 || name.at[0] == '/')
+        return mapping->name;
+    SCOPED(free_string) char *path = format_string("/%s", name.at);
+    return catalog_intern(w->catalog, text_of(path));
+}
+
+static void intern_mapping(struct perfetto_writer *w, uint32_t sequence, uint32_t id) {
+    const struct mapping *mapping = &w->catalog->mappings.at[id];
+    uint32_t path = mapping_path(w, mapping);
+    journal_count(&w->catalog->journal, &MAPPINGS_RENAMED, path != mapping->name);
+    uint64_t build_id = string_iid(w, sequence, INTERNED_BUILD_IDS, mapping->build_id);
+    uint64_t path_id = path ? string_iid(w, sequence, INTERNED_MAPPING_PATHS, path) : 0;
+    struct interning interning = start_interning(w->out, sequence, INTERNED_MAPPINGS, id);
+    pb_varint(w->out, MAPPING_BUILD_ID, build_id);
+    if (path_id)
+        pb_varint(w->out, MAPPING_PATH_IDS, path_id);
+    pb_varint(w->out, MAPPING_START, mapping->start);
+    pb_varint(w->out, MAPPING_END, mapping->end);
+    pb_varint(w->out, MAPPING_EXACT_OFFSET, mapping->exact_offset);
+    pb_varint(w->out, MAPPING_START_OFFSET, mapping->start_offset);
+    pb_varint(w->out, MAPPING_LOAD_BIAS, mapping->load_bias);
+    end_interning(w->out, interning);
+}
+
+static void intern_frame(struct perfetto_writer *w, uint32_t sequence, uint32_t id) {
+    const struct frame *frame = &w->catalog->frames.at[id];
+    if (is_new(w, sequence, INTERNED_MAPPINGS, frame->mapping))
+        intern_mapping(w, sequence, frame->mapping);
+    uint64_t name = string_iid(w, sequence, INTERNED_FUNCTION_NAMES, frame->name);
+    struct interning interning = start_interning(w->out, sequence, INTERNED_FRAMES, id);
+    pb_varint(w->out, FRAME_NAME_ID, name);
+    pb_varint(w->out, FRAME_MAPPING_ID, frame->mapping);
+    pb_varint(w->out, FRAME_REL_PC, frame->rel_pc);
+    end_interning(w->out, interning);
+    *vec_slot(&w->profiles->written_frames, id) = true;
+}
+
+static void intern_stack(struct perfetto_writer *w, uint32_t sequence, uint32_t stack) {
+    struct profile_writer *p = w->profiles;
+    if (!stack || !is_new(w, sequence, INTERNED_CALLSTACKS, stack))
+        return;
+    p->path.count = 0;
+    for (uint32_t site = stack; site; site = w->catalog->callsites.at[site].parent)
+        *vec_add(&p->path) = w->catalog->callsites.at[site].frame;
+    vec_each (frame, &p->path)
+        if (is_new(w, sequence, INTERNED_FRAMES, *frame))
+            intern_frame(w, sequence, *frame);
+    struct interning interning = start_interning(w->out, sequence, INTERNED_CALLSTACKS, stack);
+    for (size_t i = p->path.count; i > 0; i--)
+        pb_varint(w->out, CALLSTACK_FRAME_IDS, p->path.at[i - 1]);
+    end_interning(w->out, interning);
+}
+
+// Samples.
+
+static int64_t pid_of(const struct catalog *catalog, uint32_t thread) {
+    return catalog->processes.at[catalog->threads.at[thread].process].pid;
+}
+
+static void write_perf_sample(struct perfetto_writer *w, const struct event *event) {
+    struct buffer *out = w->out;
+    intern_stack(w, MAIN_SEQUENCE, event->stack);
+    size_t packet = start_packet(out, MAIN_SEQUENCE);
+    pb_varint(out, PACKET_TIMESTAMP, event->ts);
+    size_t sample = pb_open(out, PACKET_PERF_SAMPLE);
+    if (event->cpu != NO_CPU)
+        pb_varint(out, PERF_SAMPLE_CPU, event->cpu);
+    pb_varint(out, PERF_SAMPLE_PID, pid_of(w->catalog, event->thread));
+    pb_varint(out, PERF_SAMPLE_TID, w->catalog->threads.at[event->thread].tid);
+    if (event->stack)
+        pb_varint(out, PERF_SAMPLE_CALLSTACK_IID, event->stack);
+    pb_varint(out, PERF_SAMPLE_CPU_MODE, event->subtype); // numbered alike
+    pb_close(out, sample);
+    pb_close(out, packet);
+}
+
+static void start_sampled_thread(struct perfetto_writer *w, uint32_t thread) {
+    size_t packet = start_packet(w->out, MAIN_SEQUENCE + thread);
+    pb_varint(w->out, PACKET_SEQUENCE_FLAGS, SEQUENCE_STATE_CLEARED);
+    size_t descriptor = pb_open(w->out, PACKET_THREAD_DESCRIPTOR);
+    pb_varint(w->out, THREAD_PID, pid_of(w->catalog, thread));
+    pb_varint(w->out, THREAD_TID, w->catalog->threads.at[thread].tid);
+    pb_varint(w->out, THREAD_REFERENCE_US, 0);
+    pb_close(w->out, descriptor);
+    pb_close(w->out, packet);
+}
+
+// Samples that came from whole microseconds of another clock all have the same remainder.
+static int64_t monotonic_us(struct perfetto_writer *w, int64_t ts) {
+    struct profile_writer *p = w->profiles;
+    if (!p->has_monotonic_clock) {
+        p->has_monotonic_clock = true;
+        p->monotonic_zero = ts % NS_PER_US;
+        relate_clock(w->out, PB_CLOCK_MONOTONIC, 0, p->monotonic_zero);
+    }
+    journal_count(&w->catalog->journal, &TIMES_ROUNDED, ts % NS_PER_US != p->monotonic_zero);
+    return (ts - p->monotonic_zero) / NS_PER_US;
+}
+
+static void write_streaming_sample(struct perfetto_writer *w, const struct event *event) {
+    struct sampled_thread *thread = vec_slot(&w->profiles->threads, event->thread);
+    int64_t us = monotonic_us(w, event->ts);
+    if (!thread->has_sequence)
+        start_sampled_thread(w, event->thread);
+    intern_stack(w, MAIN_SEQUENCE + event->thread, event->stack);
+    size_t packet = start_packet(w->out, MAIN_SEQUENCE + event->thread),
+           sample = pb_open(w->out, PACKET_STREAMING_PROFILE);
+    pb_varint(w->out, STREAMING_CALLSTACK_IID, event->stack);
+    pb_varint(w->out, STREAMING_DELTA_US, us - thread->last_us);
+    pb_close(w->out, sample);
+    pb_close(w->out, packet);
+    *thread = (struct sampled_thread){true, us};
+}
+
+// Heaps.
+
+static void put_heap_sample(struct buffer *out, const struct heap_total *total) {
+    size_t sample = pb_open(out, DUMP_SAMPLES);
+    pb_varint(out, HEAP_SAMPLE_CALLSTACK_ID, total->stack);
+    pb_varint(out, HEAP_SAMPLE_ALLOCATED, total->allocated.size);
+    pb_varint(out, HEAP_SAMPLE_FREED, total->freed.size);
+    pb_varint(out, HEAP_SAMPLE_ALLOC_COUNT, total->allocated.count);
+    pb_varint(out, HEAP_SAMPLE_FREE_COUNT, total->freed.count);
+    pb_close(out, sample);
+}
+
+static void write_dump(struct perfetto_writer *w) {
+    struct profile_writer *p = w->profiles;
+    struct buffer *out = w->out;
+    if (p->changed.count == 0)
+        return;
+    if (p->dumps == 0)
+        relate_clock(out, PB_CLOCK_MONOTONIC_COARSE, 0, 0);
+    const struct track *heap = &w->catalog->tracks.at[p->dump_track];
+    describe_process(w, heap->process);
+    size_t packet = start_packet(out, MAIN_SEQUENCE);
+    pb_varint(out, PACKET_TIMESTAMP, p->dump_time);
+    size_t profile = pb_open(out, PACKET_PROFILE), dump = pb_open(out, PROFILE_PROCESS_DUMPS);
+    pb_varint(out, DUMP_PID, w->catalog->processes.at[heap->process].pid);
+    pb_varint(out, DUMP_TIMESTAMP, p->dump_time);
+    pb_text(out, DUMP_HEAP_NAME, catalog_text(w->catalog, heap->name));
+    vec_each (number, &p->changed) {
+        put_heap_sample(out, &p->totals.at[*number]);
+        p->totals.at[*number].has_changed = false;
+    }
+    pb_close(out, dump);
+    pb_varint(out, PROFILE_INDEX, p->dumps++);
+    pb_close(out, profile);
+    pb_close(out, packet);
+    p->changed.count = 0;
+}
+
+// The changes of one heap at one time make a dump.
+static void add_heap_change(struct perfetto_writer *w, const struct event *event) {
+    struct profile_writer *p = w->profiles;
+    if (event->track != p->dump_track || event->ts != p->dump_time)
+        write_dump(w);
+    p->dump_track = event->track;
+    p->dump_time = event->ts;
+    intern_stack(w, MAIN_SEQUENCE, event->stack);
+    size_t number = map_get(&p->total_numbers, event->track, event->stack);
+    if (!number) {
+        *vec_add(&p->totals) = (struct heap_total){.stack = event->stack};
+        map_put(&p->total_numbers, event->track, event->stack, number = p->totals.count);
+    }
+    struct heap_total *total = &p->totals.at[number - 1];
+    if (!total->has_changed)
+        *vec_add(&p->changed) = number - 1;
+    total->has_changed = true;
+    struct heap_change change = event_heap_change(event);
+    total->allocated.count = add_clamped(total->allocated.count, MAX(change.count, 0));
+    total->allocated.size = add_clamped(total->allocated.size, MAX(change.size, 0));
+    total->freed.count = subtract_clamped(total->freed.count, MIN(change.count, 0));
+    total->freed.size = subtract_clamped(total->freed.size, MIN(change.size, 0));
+}
+
+void write_profile_event(struct perfetto_writer *w, const struct event *event) {
+    if (!w->profiles)
+        w->profiles = NEW(struct profile_writer);
+    if (event->kind == EVENT_HEAP)
+        return add_heap_change(w, event);
+    describe_thread(w, event->thread);
+    (event->flags & EVENT_IN_PROCESS && event->stack && event->thread
+         ? write_streaming_sample
+         : write_perf_sample)(w, event);
+}
+
+// Symbols.
+
+static void write_symbols(struct perfetto_writer *w, const struct frame *frame) {
+    const struct catalog *catalog = w->catalog;
+    const struct mapping *mapping = &catalog->mappings.at[frame->mapping];
+    struct buffer *out = w->out;
+    size_t packet = pb_open(out, PB_TRACE_PACKET), module = pb_open(out, PACKET_MODULE_SYMBOLS);
+    pb_text(out, MODULE_PATH, catalog_text(catalog, mapping_path(w, mapping)));
+    pb_text(out, MODULE_BUILD_ID, catalog_text(catalog, mapping->build_id));
+    size_t address = pb_open(out, MODULE_ADDRESS_SYMBOLS);
+    pb_varint(out, ADDRESS_VALUE, frame->rel_pc);
+    for (uint32_t i = 0; i < frame->symbol_count; i++) {
+        const struct symbol *symbol = &catalog->symbols.at[frame->symbols + i];
+        size_t line = pb_open(out, ADDRESS_LINES);
+        pb_text(out, LINE_FUNCTION, catalog_text(catalog, symbol->name));
+        pb_text(out, LINE_FILE, catalog_text(catalog, symbol->file));
+        pb_varint(out, LINE_NUMBER, symbol->line);
+        pb_close(out, line);
+    }
+    pb_close(out, address);
+    pb_close(out, module);
+    pb_close(out, packet);
+}
+
+// Symbols must come after the samples.
+void finish_profiles(struct perfetto_writer *w) {
+    if (!w->profiles)
+        return;
+    write_dump(w);
+    for (uint32_t id = 1; id < w->profiles->written_frames.count; id++) {
+        if (w->profiles->written_frames.at[id] && w->catalog->frames.at[id].symbol_count)
+            write_symbols(w, &w->catalog->frames.at[id]);
+        output_drain(w->output);
+    }
+}
+
+void profile_writer_free(struct profile_writer *p) {
+    if (!p)
+        return;
+    map_deinit(&p->interned);
+    vec_deinit(&p->written_frames);
+    vec_deinit(&p->path);
+    vec_deinit(&p->threads);
+    vec_deinit(&p->totals);
+    map_deinit(&p->total_numbers);
+    vec_deinit(&p->changed);
+    free(p);
+}

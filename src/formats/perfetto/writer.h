@@ -1,0 +1,82 @@
+// writer.h: writes events as Perfetto's packets. The writer's parts share this header.
+//
+// A packet is put together in `packet`, apart from the output, so that the descriptors and
+// interned data that it turns out to need go out before it. Interned ids are the catalog's own.
+#pragma once
+
+#include "base/protobuf_out.h"
+#include "formats/perfetto/fields.h"
+#include "model/stream.h"
+
+struct sink *perfetto_writer_open(struct output *out, struct catalog *catalog);
+
+// For the writer's parts.
+
+// A thread whose samples are written as streaming ones has this plus its id to itself.
+enum { MAIN_SEQUENCE = 1 };
+
+struct perfetto_writer {
+    struct sink sink;
+    struct output *output;
+    struct buffer *out, packet, text;
+    struct catalog *catalog;
+
+    VEC(uint8_t) interned_strings;  // by string, a bit for each table that track events use
+    VEC(bool) interned_sites;       // by class
+    VEC(uint32_t) annotation_names; // by field
+    // What each was described as: one more than its name, or 0 if it has not been yet.
+    VEC(uint32_t) described_processes, described_threads;
+    VEC(struct described_track {
+        uint64_t uuid;
+        uint32_t name;
+    })
+    tracks;
+
+    VEC(struct written_cpu {
+        uint32_t thread;
+        int32_t priority;
+    })
+    cpus; // by track
+    bool has_system_info;
+    struct profile_writer *profiles;
+};
+
+// Starts a packet in `out`, which lasts until pb_close is given the result.
+static inline size_t start_packet(struct buffer *out, uint32_t sequence) {
+    size_t packet = pb_open(out, PB_TRACE_PACKET);
+    pb_varint(out, PACKET_SEQUENCE_ID, sequence);
+    return packet;
+}
+
+static inline void send_packet(struct perfetto_writer *w, size_t packet) {
+    pb_close(&w->packet, packet);
+    buffer_add_text(w->out, buffer_text(&w->packet));
+    w->packet.count = 0;
+}
+
+// An entry of InternedData, in a packet of its own. Its other fields go to `out` in between.
+struct interning {
+    size_t packet, data, entry;
+};
+struct interning start_interning(struct buffer *out, uint32_t sequence, unsigned table,
+                                 uint64_t iid);
+void end_interning(struct buffer *out, struct interning interning);
+void intern_text(struct buffer *out, uint32_t sequence, unsigned table, uint64_t iid,
+                 struct text text);
+// Says that the clock read `time` when the trace's own time was `trace_time`.
+void relate_clock(struct buffer *out, unsigned clock, int64_t time, int64_t trace_time);
+
+// descriptor_writer.c
+void describe_process(struct perfetto_writer *w, uint32_t process);
+void describe_thread(struct perfetto_writer *w, uint32_t thread);
+uint64_t describe_track(struct perfetto_writer *w, uint32_t track);
+// Names can come late, so this describes again whatever has changed.
+void describe_the_rest(struct perfetto_writer *w);
+
+// sched_writer.c
+void write_sched_switch(struct perfetto_writer *w, const struct event *event);
+
+// profile_writer.c
+void write_profile_event(struct perfetto_writer *w, const struct event *event);
+void finish_profiles(struct perfetto_writer *w);
+void profile_writer_free(struct profile_writer *profiles);

@@ -1,0 +1,10 @@
+// linux_state.h: the `prev_state` of Linux's sched_switch, whose upper bits changed in 4.14.
+#pragma once
+
+#include "model/event.h"
+
+#define MODERN_STATES_RELEASE "4.14.0"
+
+bool has_modern_states(const char *kernel_release);
+// In the modern bits.
+uint64_t linux_state_bits(enum thread_state state);

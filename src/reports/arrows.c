@@ -1,0 +1,193 @@
+#include "reports/arrows.h"
+
+#include "store/spans.h"
+
+static const struct anomaly REVERSED = {"arrows_reversed", SEVERITY_DATA_LOSS,
+                                        "directions of arrows between slices that start together"};
+
+// Finding them.
+
+struct finder {
+    struct arrows *arrows;
+    const struct store *store;
+    struct batch scratch;
+    uint64_t count;
+};
+
+static void add_end(struct finder *f, uint32_t slice, struct flow_link link) {
+    batch_clear(&f->scratch);
+    const struct event *end = batch_start(&f->scratch, EVENT_FLOW, slice);
+    batch_add_flow(&f->scratch, link);
+    sorter_add(&f->arrows->ends, end);
+}
+
+static bool is_on_thread(const struct store *store, uint32_t slice) {
+    return catalog_is_threads_own(store->catalog, slice_get(store, SLICE_TRACK, slice));
+}
+
+// A reader meets the slices in order of time and then of the file, and must meet the start first.
+static bool comes_after(const struct store *store, uint32_t a, uint32_t b) {
+    int64_t a_ts = slice_get(store, SLICE_TS, a), b_ts = slice_get(store, SLICE_TS, b);
+    return a_ts != b_ts ? a_ts > b_ts : a > b;
+}
+
+static void add_arrow(struct finder *f, uint32_t from, uint32_t to) {
+    if (comes_after(f->store, from, to))
+        return add_arrow(f, to, from);
+    uint32_t origin = is_on_thread(f->store, from) && is_on_thread(f->store, to) ? 0 : from;
+    f->count++;
+    add_end(f, from, (struct flow_link){f->count, FLOW_BEGIN, origin});
+    add_end(f, to, (struct flow_link){f->count, FLOW_END, origin});
+}
+
+static int64_t pair_key(uint32_t a, uint32_t b) {
+    return (int64_t)pack_pair(MAX(a, b), MIN(a, b));
+}
+
+static int64_t slices_of_flow(const void *store, uint32_t flow) {
+    return pair_key(store_get(store, TABLE_FLOWS, FLOW_OUT, flow),
+                    store_get(store, TABLE_FLOWS, FLOW_IN, flow));
+}
+
+// A trace that weft converted before has these arrows already.
+static bool add_parent_arrows(struct finder *f, struct store *store, struct error *err) {
+    SCOPED(index_deinit) struct index flows = {0};
+    struct index_order order = {.key = slices_of_flow, .context = store};
+    if (!store_link_spans(store, err) ||
+        !index_build(&flows, order, store->tables[TABLE_FLOWS].rows, err))
+        return false;
+    for (uint32_t slice = 1; slice <= store->tables[TABLE_SLICES].rows; slice++) {
+        uint32_t parent = slice_parent_span(store, slice);
+        if (!parent ||
+            slice_get(store, SLICE_TRACK, parent) == slice_get(store, SLICE_TRACK, slice))
+            continue;
+        struct row_list same = index_find(&flows, pair_key(parent, slice), pair_key(parent, slice));
+        if (same.at == same.end)
+            add_arrow(f, parent, slice);
+    }
+    return true;
+}
+
+bool arrows_find(struct arrows *arrows, struct store *store, unsigned features, struct error *err) {
+    struct finder f = {arrows, store};
+    for (uint32_t row = 1; row <= store->tables[TABLE_FLOWS].rows; row++) {
+        uint32_t from = store_get(store, TABLE_FLOWS, FLOW_OUT, row),
+                 to = store_get(store, TABLE_FLOWS, FLOW_IN, row);
+        arrows->reversed += comes_after(store, from, to);
+        add_arrow(&f, from, to);
+    }
+    arrows->are_found = features & HOLDS_IDS || add_parent_arrows(&f, store, err);
+    batch_deinit(&f.scratch);
+    return arrows->are_found;
+}
+
+void arrows_deinit(struct arrows *arrows) {
+    sorter_deinit(&arrows->ends);
+}
+
+// Putting them on the slices.
+
+struct placer {
+    struct reader reader;
+    struct reader *from;
+    struct arrows *arrows;
+    unsigned features;
+    struct batch in, ends;
+    size_t next_end;
+    int64_t slices;
+    VEC(struct id_stack { VEC(struct trace_id) open; }) tracks;
+};
+
+static bool has_parent_elsewhere(struct placer *p, const struct event *event) {
+    struct id_stack *track = vec_slot(&p->tracks, event->track);
+    if (event->kind == EVENT_END) {
+        track->open.count--;
+        return false;
+    }
+    const struct span_ids *ids = event_ids(event);
+    bool is_elsewhere =
+        ids && trace_id_is_set(ids->parent) &&
+        !(track->open.count && trace_id_equal(*vec_last(&track->open), ids->parent));
+    if (event->kind == EVENT_BEGIN)
+        *vec_add(&track->open) = ids ? ids->id : (struct trace_id){0};
+    return is_elsewhere;
+}
+
+static bool calls_for_arrows(struct placer *p, const struct event *event) {
+    if (event->kind == EVENT_FLOW)
+        return !(p->features & HOLDS_FLOW_EVENTS) || event->flags & EVENT_GLOBAL_FLOW;
+    return event->flags & EVENT_HAS_FLOWS ||
+           (!(p->features & HOLDS_IDS) && event->kind <= EVENT_INSTANT &&
+            has_parent_elsewhere(p, event));
+}
+
+static bool watch_read(struct reader *reader, struct batch *out, struct error *err) {
+    struct placer *p = (struct placer *)reader;
+    if (!reader_next(p->from, out, err))
+        return false;
+    bool is_needed = false;
+    vec_each (event, &out->events)
+        is_needed |= calls_for_arrows(p, event);
+    p->arrows->are_needed = is_needed;
+    return !is_needed || fail(err, "the arrows have not been found");
+}
+
+// NULL if the last slice has no more.
+static const struct flow_link *next_link(struct placer *p, struct error *err) {
+    if (p->next_end == p->ends.events.count) {
+        batch_clear(&p->ends);
+        p->next_end = 0;
+        if (!sorter_next(&p->arrows->ends, &p->ends, err) || p->ends.events.count == 0)
+            return NULL;
+    }
+    if (p->ends.events.at[p->next_end].ts != p->slices)
+        return NULL;
+    return detail_flow(p->ends.events.at[p->next_end++].details);
+}
+
+static void place(struct placer *p, const struct event *event, struct batch *out,
+                  struct error *err) {
+    bool is_slice = event->kind == EVENT_BEGIN || event->kind == EVENT_INSTANT;
+    p->slices += is_slice;
+    const struct flow_link *link = is_slice ? next_link(p, err) : NULL;
+    struct event *placed = batch_borrow(out, event);
+    if (!link && !(event->flags & EVENT_HAS_FLOWS))
+        return;
+    placed->flags &= ~EVENT_HAS_FLOWS;
+    placed->details_size = 0;
+    event_each_detail (detail, event)
+        if (detail->field != FIELD_FLOW)
+            batch_copy_detail(out, detail);
+    for (; link; link = next_link(p, err))
+        batch_add_flow(out, *link);
+}
+
+static bool place_read(struct reader *reader, struct batch *out, struct error *err) {
+    struct placer *p = (struct placer *)reader;
+    while (out->events.count == 0 && reader_next(p->from, &p->in, err) && p->in.events.count)
+        vec_each (event, &p->in.events)
+            if (event->kind != EVENT_FLOW)
+                place(p, event, out, err);
+    return !err->failed;
+}
+
+static void placer_close(struct reader *reader) {
+    struct placer *p = (struct placer *)reader;
+    batch_deinit(&p->in);
+    batch_deinit(&p->ends);
+    vec_each (track, &p->tracks)
+        vec_deinit(&track->open);
+    vec_deinit(&p->tracks);
+    free(p);
+}
+
+struct reader *arrows_open(struct arrows *arrows, struct reader *from, struct catalog *catalog,
+                           unsigned features) {
+    struct placer *p = NEW(struct placer);
+    *p = (struct placer){
+        {arrows->are_found ? place_read : watch_read, placer_close}, from, arrows, features};
+    if (arrows->are_found)
+        sorter_rewind(&arrows->ends);
+    journal_count(&catalog->journal, &REVERSED, arrows->reversed);
+    return &p->reader;
+}

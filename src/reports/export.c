@@ -1,0 +1,63 @@
+#include "reports/export.h"
+
+#include "reports/arrows.h"
+#include "stages/fit.h"
+#include "stages/spelling.h"
+
+struct export {
+    const struct format *format;
+    struct output *out;
+    struct arrows arrows;
+};
+
+static bool write_events(struct reader *events, struct catalog *catalog, void *export_,
+                         struct error *err) {
+    struct export *export = export_;
+    unsigned features = export->format->features;
+    output_start_over(export->out);
+    SCOPED(reader_close)
+    struct reader *fitted = arrows_open(&export->arrows, events, catalog, features);
+    fitted = spell_open(fit_open(fitted, catalog, features), catalog, features);
+    SCOPED(sink_close) struct sink *writer = export->format->open_writer(export->out, catalog);
+    return stream_copy(fitted, writer, err);
+}
+
+static bool look_ahead(struct reader *events, struct catalog *catalog, void *export_,
+                       struct error *err) {
+    struct export *export = export_;
+    SCOPED(reader_close)
+    struct reader *watched =
+        arrows_open(&export->arrows, events, catalog, export->format->features);
+    SCOPED(batch_deinit) struct batch batch = {0};
+    while (reader_next(watched, &batch, err))
+        if (batch.events.count == 0)
+            return true;
+    return false;
+}
+
+static bool find_arrows(struct reader *events, struct catalog *catalog, void *export_,
+                        struct error *err) {
+    struct export *export = export_;
+    SCOPED(store_deinit) struct store store = {0};
+    return store_load(&store, events, catalog, err) &&
+           arrows_find(&export->arrows, &store, export->format->features, err);
+}
+
+bool export_traces(struct pipeline *pipeline, const struct format *format, struct output *out,
+                   struct error *err) {
+    struct export export = {format, out};
+    struct consumer writing = {write_events, &export},
+                    looking = {look_ahead, &export, .skip_args = true},
+                    finding = {find_arrows, &export, .needs_time_order = true, .skip_args = true};
+    // A file can be started over. What goes into a pipe must be right the first time.
+    bool can_restart = output_is_provisional(out);
+    bool ok = pipeline_run(pipeline, can_restart ? &writing : &looking, err);
+    if (export.arrows.are_needed) {
+        *err = (struct error){0};
+        ok = pipeline_run(pipeline, &finding, err);
+    }
+    if (ok && (export.arrows.are_needed || !can_restart))
+        ok = pipeline_run(pipeline, &writing, err);
+    arrows_deinit(&export.arrows);
+    return ok;
+}

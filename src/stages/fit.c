@@ -1,0 +1,105 @@
+#include "stages/fit.h"
+
+#define LOSS(name, what)                                                                           \
+    { name "_not_written", SEVERITY_DATA_LOSS, what ", which the format cannot hold" }
+
+static const struct {
+    unsigned feature;
+    struct anomaly loss;
+} NEEDS[EVENT_KINDS] = {
+    [EVENT_SWITCH] = {HOLDS_SWITCHES, LOSS("switches", "context switches")},
+    [EVENT_WAKEUP] = {HOLDS_WAKEUPS, LOSS("wakeups", "wakeups")},
+    [EVENT_SAMPLE] = {HOLDS_PROFILES, LOSS("samples", "samples")},
+    [EVENT_HEAP] = {HOLDS_PROFILES, LOSS("heap_changes", "allocations and frees")},
+    [EVENT_BLOB] = {HOLDS_BLOBS, LOSS("blobs", "blobs")},
+    [EVENT_OBJECT] = {HOLDS_BLOBS, LOSS("objects", "names of objects")},
+};
+
+static const struct anomaly TRACK_DETAILS = LOSS(
+    "track_details", "units and parents of tracks, and command lines and parents of processes");
+static const struct anomaly NEGATIVE_TIMES = {"negative_times", SEVERITY_DATA_LOSS,
+                                              "times before 0, which are written as 0"};
+
+struct fitter {
+    struct reader reader;
+    struct reader *from;
+    struct catalog *catalog;
+    unsigned features;
+    struct batch in;
+    VEC(struct due_ends { VEC(struct event) ends; }) tracks;
+    size_t due; // on all tracks
+};
+
+static bool is_unfinished_end(const struct event *event) {
+    return event->kind == EVENT_END && event->flags & EVENT_UNFINISHED;
+}
+
+static bool fits_as_it_is(const struct fitter *f, const struct event *event) {
+    return event->ts >= 0 && !(NEEDS[event->kind].feature & ~f->features) &&
+           event->kind != EVENT_STRAY_END && !(event->flags & EVENT_UNFINISHED);
+}
+
+static void fit(struct fitter *f, struct event event, struct batch *out) {
+    if (NEEDS[event.kind].feature & ~f->features)
+        return journal_count(&f->catalog->journal, &NEEDS[event.kind].loss, 1);
+    if (event.kind == EVENT_STRAY_END) // the nesting stage has counted it
+        return;
+    journal_count(&f->catalog->journal, &NEGATIVE_TIMES, event.ts < 0);
+    event.ts = MAX(event.ts, 0);
+    struct due_ends *track = vec_slot(&f->tracks, event.track);
+    if (is_unfinished_end(&event)) {
+        event.details_size = 0;
+        *vec_add(&track->ends) = event;
+        f->due++;
+        return;
+    }
+    vec_each (end, &track->ends)
+        batch_borrow(out, end);
+    f->due -= track->ends.count;
+    track->ends.count = 0;
+    batch_borrow(out, &event);
+}
+
+static void count_track_details(struct catalog *catalog) {
+    uint64_t count = 0;
+    vec_each (track, &catalog->tracks)
+        count += track->unit || (track->parent && !track->thread);
+    vec_each (process, &catalog->processes)
+        count += process->parent || (process->cmdline && process->cmdline != process->name);
+    journal_count(&catalog->journal, &TRACK_DETAILS, count);
+}
+
+static bool fit_read(struct reader *reader, struct batch *out, struct error *err) {
+    struct fitter *f = (struct fitter *)reader;
+    while (reader_next(f->from, out, err) && out->events.count) {
+        bool all_fit = f->due == 0;
+        vec_each (event, &out->events)
+            all_fit &= fits_as_it_is(f, event);
+        if (all_fit)
+            return true;
+        batch_hand_over(out, &f->in);
+        vec_each (event, &f->in.events)
+            fit(f, *event, out);
+        if (out->events.count)
+            return true;
+    }
+    if (!(f->features & HOLDS_TRACKS))
+        count_track_details(f->catalog);
+    return !err->failed;
+}
+
+static void fit_close(struct reader *reader) {
+    struct fitter *f = (struct fitter *)reader;
+    reader_close(&f->from);
+    batch_deinit(&f->in);
+    vec_each (track, &f->tracks)
+        vec_deinit(&track->ends);
+    vec_deinit(&f->tracks);
+    free(f);
+}
+
+struct reader *fit_open(struct reader *from, struct catalog *catalog, unsigned features) {
+    struct fitter *f = NEW(struct fitter);
+    *f = (struct fitter){{fit_read, fit_close}, from, catalog, features};
+    return &f->reader;
+}
