@@ -38,6 +38,8 @@ enum event_flag {
     // one id open each keep their own. The ids in FIELD_FLOW are always global.
     EVENT_GLOBAL_FLOW = 1 << 6,
     EVENT_IN_PROCESS = 1 << 7, // a sample that the process took of itself
+    // A keyed end that closes the innermost open begin of its key that has its name.
+    EVENT_ENDS_BY_NAME = 1 << 8,
 };
 
 // All but the first add an arrow from the slice of the flow's last begin or step.
