@@ -130,7 +130,7 @@ class Statements(QueryTest):
         self.assert_refused(["query", "-f", TRACE, TRACE], "not SQL")
 
 
-class Statements(WeftTest):
+class OddStatements(WeftTest):
     def setUp(self):
         super().setUp()
         self.write(fxt.trace(fxt.instant(1, "a", args={"k": 5})))
