@@ -8,6 +8,9 @@
 
 #include "base/base.h"
 
+// A word that has this in all of its bytes.
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (uint8_t)(byte))
+
 static inline uint32_t load_le32(const void *at) {
     uint32_t word;
     memcpy(&word, at, sizeof word);

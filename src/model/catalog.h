@@ -33,6 +33,7 @@ struct field {
     uint32_t name;
     enum value_type type;
     uint32_t prefix; // a string; in SQL, the key of an outermost argument is `prefix.name`
+    bool appends;    // an array that goes on from its slice's earlier one with the same key
 };
 
 struct process {
@@ -60,6 +61,8 @@ struct track {
     uint32_t name, unit; // strings
     uint32_t parent, process, thread;
     bool is_named; // of a scope: its tracks have its name even if that is empty
+    // The order of its events at one time (stages/ties.h). A reader may set this at its end.
+    bool ends_go_first;
 };
 
 struct mapping {
