@@ -7,10 +7,6 @@ struct free_lane {
     int64_t since;
 };
 
-uint32_t lanes_find(const struct lanes *lanes, const struct event *event) {
-    return map_get(&lanes->taken, event->track, event->key);
-}
-
 // What the scope leaves open, the first event decides.
 static struct track lane_for(const struct catalog *catalog, const struct event *event) {
     struct track lane = catalog->tracks.at[event->track];
@@ -33,7 +29,6 @@ uint32_t lanes_take(struct lanes *lanes, const struct event *event) {
         lane = lanes->catalog->tracks.count;
         *vec_add(&lanes->catalog->tracks) = wanted;
     }
-    map_put(&lanes->taken, event->track, event->key, lane);
     return lane;
 }
 
@@ -44,11 +39,9 @@ void lanes_release(struct lanes *lanes, const struct event *event, uint32_t lane
         map_get(&lanes->first_free, group, pack_pair(track->parent, track->thread)),
         event->kind == EVENT_INSTANT, event->ts};
     map_put(&lanes->first_free, group, pack_pair(track->parent, track->thread), lane);
-    map_put(&lanes->taken, event->track, event->key, 0);
 }
 
 void lanes_deinit(struct lanes *lanes) {
-    map_deinit(&lanes->taken);
     map_deinit(&lanes->first_free);
     vec_deinit(&lanes->free);
 }

@@ -1,7 +1,7 @@
 // lanes.h: tracks for async slices.
 //
-// A key has a lane to itself from its first begin to its last end. Then the lane is free for the
-// next key of that name and process, so there are only as many as were open at once.
+// A slice that is in no other has a lane to itself and to those inside it. Then the lane is free
+// for the next of that name and process, so there are only as many as were open at once.
 #pragma once
 
 #include "model/catalog.h"
@@ -10,13 +10,11 @@
 // Zeroed but for its catalog, it is ready.
 struct lanes {
     struct catalog *catalog;
-    struct map taken;           // by scope and key
     struct map first_free;      // by name, owner and parent track
     VEC(struct free_lane) free; // by lane
 };
 
-// These take an event with EVENT_KEYED. The first gives 0 if its key has no lane.
-uint32_t lanes_find(const struct lanes *lanes, const struct event *event);
+// These take an event with EVENT_KEYED.
 uint32_t lanes_take(struct lanes *lanes, const struct event *event);
 void lanes_release(struct lanes *lanes, const struct event *event, uint32_t lane);
 void lanes_deinit(struct lanes *lanes);

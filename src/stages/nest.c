@@ -17,6 +17,7 @@ struct open_span {
     int64_t limit; // the end of the innermost complete event at or around it
     uint32_t class, thread;
     bool is_complete;
+    uint32_t early_end; // counts from 1 in `early_ends`
 };
 
 struct nest_track {
@@ -41,9 +42,13 @@ struct nester {
     struct sorter sorter;
     struct batch sorted;
     bool has_begins, has_completes;
+    struct tie_breaker ties;
     struct overlap_survey survey;
-    uint64_t completes;
+    struct open_keys keys;
     struct lanes lanes;
+    // Ends by name that wait for those of the slices inside, which come at the same time.
+    struct batch early_ends;
+    size_t waiting_ends;
     size_t closed_tracks;
 };
 
@@ -78,13 +83,18 @@ static bool needs_sorting(const struct event *event) {
     return event->flags & EVENT_KEYED || event->kind == EVENT_COUNTER;
 }
 
+static void sort_later(struct nester *n, const struct event *event) {
+    n->keys.heeds_names |= (event->flags & EVENT_ENDS_BY_NAME) != 0;
+    sorter_add(&n->sorter, event);
+}
+
 // Pairs the events where they are; false if they are not in order.
 static bool nest_as_filed(struct nester *n, struct batch *batch) {
     (void)vec_slot(&n->tracks, n->catalog->tracks.count);
     struct event *kept = batch->events.at;
     vec_each (event, &batch->events) {
         if (unlikely(needs_sorting(event))) {
-            sorter_add(&n->sorter, event);
+            sort_later(n, event);
             continue;
         }
         struct nest_track *track = &n->tracks.at[event->track];
@@ -106,7 +116,7 @@ static void add_to_sorter(struct nester *n, struct batch *batch) {
     vec_each (event, &batch->events) {
         n->has_begins |= event->kind == EVENT_BEGIN && !(event->flags & EVENT_KEYED);
         n->has_completes |= event->kind == EVENT_COMPLETE;
-        sorter_add(&n->sorter, event);
+        sort_later(n, event);
     }
     batch->events.count = 0;
 }
@@ -116,11 +126,12 @@ static bool next_sorted(struct nester *n, struct error *err) {
     if (!sorter_next(&n->sorter, &n->sorted, err))
         return false;
     if (n->has_completes)
-        order_ties(&n->sorted);
+        order_ties(&n->ties, &n->sorted);
     return true;
 }
 
 static bool survey_overlaps(struct nester *n, struct error *err) {
+    n->survey.keys = n->keys;
     sorter_rewind(&n->sorter);
     do {
         if (!next_sorted(n, err))
@@ -136,7 +147,8 @@ static bool end_reading(struct nester *n, struct error *err) {
     vec_each (track, &n->tracks)
         if (track->is_used)
             n->last_ts = MAX(n->last_ts, track->last_ts);
-    if (n->has_begins && n->has_completes && !survey_overlaps(n, err))
+    bool may_overlap = (n->has_begins && n->has_completes) || n->keys.heeds_names;
+    if (may_overlap && !survey_overlaps(n, err))
         return false;
     sorter_rewind(&n->sorter);
     n->phase = PHASE_REPLAYING;
@@ -201,7 +213,7 @@ static uint32_t further_track(struct nester *n, const struct event *event, int64
 }
 
 static void place_complete(struct nester *n, struct event *event, struct batch *out) {
-    bool is_misfit = overlap_survey_is_misfit(&n->survey, n->completes++);
+    bool is_misfit = overlap_survey_next_is_misfit(&n->survey);
     int64_t end = add_clamped(event->ts, event->dur);
     n->last_ts = MAX(n->last_ts, end);
     event->flags |= EVENT_WAS_COMPLETE;
@@ -215,28 +227,66 @@ static void place_complete(struct nester *n, struct event *event, struct batch *
     push(&n->tracks.at[event->track], event, end);
 }
 
-static void place_keyed(struct nester *n, struct event *event) {
-    uint32_t lane = lanes_find(&n->lanes, event);
-    if (!lane && event->kind != EVENT_END)
-        lane = lanes_take(&n->lanes, event);
+// Pairs the event on the lane that it has been given, which is 0 if it is a stray end.
+static void pair_on_lane(struct nester *n, struct event *event, uint32_t lane) {
     struct nest_track *track = vec_slot(&n->tracks, lane);
     pair(n, track, event);
     if (lane && track->open.count == 0)
         lanes_release(&n->lanes, event, lane);
     event->track = lane;
     event->key = 0;
-    event->flags &= ~EVENT_KEYED;
+    event->flags &= ~(EVENT_KEYED | EVENT_ENDS_BY_NAME);
+}
+
+static void place_keyed_start(struct nester *n, struct event *event, struct batch *out) {
+    const struct open_begin *around = open_keys_innermost(&n->keys, event);
+    bool is_misfit = event->kind == EVENT_BEGIN && overlap_survey_next_is_misfit(&n->survey);
+    if (is_misfit)
+        journal_count(&n->catalog->journal, &OVERLAPS, 1);
+    uint32_t lane = around && !is_misfit ? around->lane : lanes_take(&n->lanes, event);
+    if (event->kind == EVENT_BEGIN) {
+        struct open_begin *begin = open_keys_push(&n->keys, event);
+        begin->lane = lane;
+        begin->depth = vec_slot(&n->tracks, lane)->open.count;
+    }
+    pair_on_lane(n, batch_borrow(out, event), lane);
+}
+
+static void add_early_ends(struct nester *n, uint32_t lane, struct batch *out) {
+    const struct nest_track *track = &n->tracks.at[lane];
+    while (track->open.count && vec_last(&track->open)->early_end) {
+        const struct event *end = &n->early_ends.events.at[vec_last(&track->open)->early_end - 1];
+        pair_on_lane(n, batch_copy(out, end), lane);
+        if (--n->waiting_ends == 0)
+            batch_clear(&n->early_ends);
+    }
+}
+
+static void place_keyed_end(struct nester *n, struct event *end, struct batch *out) {
+    struct open_begin begin;
+    if (!open_keys_close(&n->keys, end, &begin))
+        return pair_on_lane(n, batch_borrow(out, end), 0);
+    struct nest_track *track = &n->tracks.at[begin.lane];
+    if (begin.depth + 1 < track->open.count) {
+        batch_copy(&n->early_ends, end);
+        track->open.at[begin.depth].early_end = n->early_ends.events.count;
+        n->waiting_ends++;
+        return;
+    }
+    pair_on_lane(n, batch_borrow(out, end), begin.lane);
+    add_early_ends(n, begin.lane, out);
 }
 
 static void place(struct nester *n, struct event *event, struct batch *out) {
     n->last_ts = MAX(n->last_ts, event->ts);
     if (event->flags & EVENT_KEYED)
-        return place_keyed(n, event);
+        return (event->kind == EVENT_END ? place_keyed_end : place_keyed_start)(n, event, out);
     struct nest_track *track = advance(n, event->track, event->ts, out);
     if (event->kind == EVENT_COMPLETE)
         place_complete(n, event, out);
     else
         pair(n, track, event);
+    batch_borrow(out, event);
 }
 
 static bool replay(struct nester *n, struct batch *out, struct error *err) {
@@ -244,10 +294,8 @@ static bool replay(struct nester *n, struct batch *out, struct error *err) {
         return false;
     if (n->sorted.events.count == 0)
         n->phase = PHASE_CLOSING;
-    vec_each (event, &n->sorted.events) {
+    vec_each (event, &n->sorted.events)
         place(n, event, out);
-        batch_borrow(out, event);
-    }
     return true;
 }
 
@@ -281,7 +329,10 @@ static void nest_close(struct reader *reader) {
     vec_deinit(&n->tracks);
     sorter_deinit(&n->sorter);
     batch_deinit(&n->sorted);
+    tie_breaker_deinit(&n->ties);
     overlap_survey_deinit(&n->survey);
+    open_keys_deinit(&n->keys);
+    batch_deinit(&n->early_ends);
     lanes_deinit(&n->lanes);
     free(n);
 }
@@ -296,6 +347,8 @@ struct reader *nest_open(struct reader *from, struct catalog *catalog, enum nest
         .order = order,
         .must_sort = must_sort,
         .last_ts = INT64_MIN,
+        .ties = {.catalog = catalog},
+        .keys = {.catalog = catalog},
         .lanes = {.catalog = catalog},
     };
     return &n->reader;

@@ -5,7 +5,8 @@
 //   end has its begin's class. A span that never ended gets an end with EVENT_UNFINISHED.
 // - A complete event has become a begin and an end, or if it has no length an instant, with
 //   EVENT_WAS_COMPLETE. One that overlaps others without nesting is on a further track.
-// - Async slices are on tracks of their own (lanes.h), and no event has EVENT_KEYED.
+// - Async slices are on tracks of their own (lanes.h), and no event has EVENT_KEYED. One that
+//   outlasts the slice around it, which only an end by name allows, is on a further track.
 // - An end that had nothing to close is an EVENT_STRAY_END.
 #pragma once
 

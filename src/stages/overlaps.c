@@ -42,9 +42,20 @@ static void add_complete(struct overlap_survey *survey, struct surveyed_track *t
         *vec_add(&track->open) = (struct surveyed_complete){end, ordinal, track->begins};
 }
 
+// An orphan that ends at the same time as the begin around it still fits.
+static void add_keyed(struct overlap_survey *survey, const struct event *event) {
+    struct open_begin closed;
+    if (event->kind == EVENT_BEGIN)
+        open_keys_push(&survey->keys, event)->ordinal = survey->surveyed++;
+    else if (event->kind == EVENT_END && open_keys_close(&survey->keys, event, &closed) &&
+             closed.is_orphan &&
+             (event->ts > closed.orphan_since || event->flags & EVENT_UNFINISHED))
+        mark(survey, closed.ordinal);
+}
+
 void overlap_survey_add(struct overlap_survey *survey, const struct event *event) {
     if (event->flags & EVENT_KEYED)
-        return;
+        return add_keyed(survey, event);
     struct surveyed_track *track = vec_slot(&survey->tracks, event->track);
     advance(survey, track, event->ts);
     if (event->kind == EVENT_BEGIN)
@@ -52,7 +63,7 @@ void overlap_survey_add(struct overlap_survey *survey, const struct event *event
     else if (event->kind == EVENT_END && track->begins)
         add_end(survey, track);
     else if (event->kind == EVENT_COMPLETE)
-        add_complete(survey, track, add_clamped(event->ts, event->dur), survey->completes++);
+        add_complete(survey, track, add_clamped(event->ts, event->dur), survey->surveyed++);
 }
 
 void overlap_survey_finish(struct overlap_survey *survey) {
@@ -62,9 +73,14 @@ void overlap_survey_finish(struct overlap_survey *survey) {
                 mark(survey, complete->ordinal);
         vec_deinit(&track->open);
     }
+    vec_each (begin, &survey->keys.begins)
+        if (begin->is_orphan)
+            mark(survey, begin->ordinal);
+    open_keys_deinit(&survey->keys);
 }
 
-bool overlap_survey_is_misfit(const struct overlap_survey *survey, uint64_t ordinal) {
+bool overlap_survey_next_is_misfit(struct overlap_survey *survey) {
+    uint64_t ordinal = survey->judged++;
     return ordinal / WORD_BITS < survey->misfits.count &&
            survey->misfits.at[ordinal / WORD_BITS] >> ordinal % WORD_BITS & 1;
 }
@@ -73,5 +89,6 @@ void overlap_survey_deinit(struct overlap_survey *survey) {
     vec_each (track, &survey->tracks)
         vec_deinit(&track->open);
     vec_deinit(&survey->tracks);
+    open_keys_deinit(&survey->keys);
     vec_deinit(&survey->misfits);
 }
