@@ -1,9 +1,17 @@
 #include "formats/json/json.h"
 
+#include "formats/json/probe.h"
+#include "formats/json/reader.h"
 #include "formats/json/writer.h"
+
+static bool json_probe(struct text head) {
+    return json_form_of(head) != JSON_NO_TRACE;
+}
 
 const struct format JSON_FORMAT = {
     .name = "json",
     .endings = (const char *const[]){".json", NULL},
+    .probe = json_probe,
+    .open_reader = json_reader_open,
     .open_writer = json_writer_open,
 };

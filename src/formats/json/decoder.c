@@ -1,0 +1,325 @@
+#include "formats/json/decoder.h"
+
+#include "formats/json/unmodelled.h"
+
+static const struct anomaly OTHER_MEMBERS = {
+    "json_other_members", SEVERITY_INFO,
+    "members of events or of the file that weft has no use for, such as tts and otherData"};
+static const struct anomaly OTHER_METADATA = {"json_other_metadata", SEVERITY_INFO,
+                                              "metadata events that name no process or thread"};
+static const struct anomaly ODD_COUNTERS = {"json_non_numeric_counters", SEVERITY_DATA_LOSS,
+                                            "values of counter events that are not numbers"};
+static const struct anomaly WITHOUT_ID = {"json_events_without_id", SEVERITY_DATA_LOSS,
+                                          "async and flow events that have no id"};
+static const struct anomaly HUGE_INTEGERS = {"json_huge_integers", SEVERITY_DATA_LOSS,
+                                             "exact values of integers of more than 64 bits"};
+static const struct anomaly VALUES_LEFT_OUT = {
+    "json_values_left_out", SEVERITY_DATA_LOSS,
+    "values that are nested too deeply, or follow the first million of one event"};
+
+// One record on its way to a batch.
+struct decoding {
+    struct json_decoder *decoder;
+    const struct json_record *record;
+    const struct json_value *args; // NULL if it has none
+    struct batch *out;
+};
+
+// Arguments.
+
+// The type of a value, and its word if it has one.
+static ALWAYS_INLINE enum value_type convert(struct json_decoder *d, const struct json_value *value,
+                                             union detail_word *word) {
+    bool is_unsigned;
+    switch (value->type) {
+    case JSON_INTEGER:
+        if (likely(json_integer(value->text, &word->natural, &is_unsigned)))
+            return is_unsigned ? TYPE_UINT : TYPE_INT;
+        journal_count(&d->tallies, &HUGE_INTEGERS, 1);
+        __attribute__((fallthrough));
+    case JSON_REAL:
+        json_real(value->text, &word->real);
+        return TYPE_REAL;
+    case JSON_FALSE:
+    case JSON_TRUE:
+        word->natural = value->type == JSON_TRUE;
+        return TYPE_BOOL;
+    case JSON_STRING:
+        return TYPE_STRING;
+    case JSON_OBJECT:
+        return TYPE_STRUCT;
+    case JSON_ARRAY:
+        return TYPE_ARRAY;
+    default:
+        return TYPE_NULL;
+    }
+}
+
+// The scanner has bounded the depth.
+static void add_arg(struct json_decoder *d, const struct json_value *value, bool is_outermost,
+                    struct batch *out) {
+    union detail_word word = {0};
+    enum value_type type = convert(d, value, &word);
+    uint32_t field = json_field(&d->lookup, value->name, type, is_outermost);
+    if (type == TYPE_STRING) {
+        batch_add_text(out, field, value->text);
+    } else if (type == TYPE_NULL) {
+        batch_add_detail(out, field, 0);
+    } else if (type < TYPE_STRUCT) {
+        batch_add_word(out, field, word.natural);
+    } else {
+        size_t tree = batch_open_tree(out, field);
+        json_each_child (child, value)
+            add_arg(d, child, false, out);
+        batch_close_tree(out, tree);
+    }
+}
+
+static ALWAYS_INLINE void add_args(struct decoding c) {
+    json_each_child (arg, c.args)
+        if (!c.decoder->lookup.request.skip_args || is_spelled_out_name(arg->name))
+            add_arg(c.decoder, arg, true, c.out);
+}
+
+// Ids.
+
+static uint64_t mix(uint64_t hash, uint64_t word) {
+    return hash_word(hash_word(hash) + word);
+}
+
+// Chrome writes one flow's id both as a number and as a string in hex.
+static uint64_t hash_flow_id(struct text id) {
+    uint64_t number;
+    if (text_starts_with(id, "0x")) {
+        char *end;
+        number = strtoull(id.at, &end, 16);
+        if (end == id.at + id.size && number != UINT64_MAX)
+            return number;
+    }
+    bool is_number =
+        json_number_form(id) == FORM_INTEGER && json_integer(id, &number, &(bool){false});
+    return is_number ? number : hash_text(id);
+}
+
+// `space` sets the flows apart that may have the same id.
+static uint64_t flow_id(struct decoding c, enum json_member member, uint64_t space) {
+    return mix(mix(c.decoder->lookup.request.source, space),
+               hash_flow_id(record_text(c.record, member)));
+}
+
+static bool is_set(const struct json_record *record, enum json_member member) {
+    struct text text = record_text(record, member);
+    return text_is(text, "true") || text_is(text, "1");
+}
+
+static NOINLINE void add_binding(struct decoding c) {
+    bool goes_in = is_set(c.record, MEMBER_FLOW_IN), goes_out = is_set(c.record, MEMBER_FLOW_OUT);
+    enum flow_step step = !goes_in ? FLOW_BEGIN : goes_out ? FLOW_STEP : FLOW_BRANCH;
+    if (goes_in || goes_out)
+        batch_add_flow(c.out, (struct flow_link){flow_id(c, MEMBER_BIND_ID, 0), step});
+    else
+        c.decoder->other_members++;
+}
+
+static bool has_id(struct decoding c) {
+    if (!record_has(c.record, MEMBER_ID))
+        journal_count(&c.decoder->tallies, &WITHOUT_ID, 1);
+    return record_has(c.record, MEMBER_ID);
+}
+
+// Events.
+
+static ALWAYS_INLINE struct event *add_event(struct decoding c, enum event_kind kind,
+                                             struct cached owner) {
+    uint32_t class = json_class(&c.decoder->lookup, c.record);
+    struct event *event = batch_start(c.out, kind, c.record->ts);
+    event->class = class;
+    event->thread = owner.thread;
+    event->track = owner.id;
+    return event;
+}
+
+static ALWAYS_INLINE struct event *add_slice(struct decoding c, enum event_kind kind,
+                                             enum json_scope scope) {
+    struct event *event = add_event(c, kind, json_owner(&c.decoder->lookup, c.record, scope));
+    if (c.args)
+        add_args(c);
+    if (unlikely(record_has(c.record, MEMBER_BIND_ID)))
+        add_binding(c);
+    return event;
+}
+
+static const char *add_complete(struct decoding c) {
+    // Chrome leaves the duration out of a slice that was still open.
+    bool has_ended = record_has(c.record, MEMBER_DUR);
+    if (unlikely(c.record->bad_times))
+        return "an event's dur is not a number of microseconds that weft can hold";
+    if (unlikely(has_ended && c.record->dur < 0))
+        return "a complete event ends before it begins";
+    struct event *event =
+        add_slice(c, has_ended ? EVENT_COMPLETE : EVENT_BEGIN, SCOPE_THREAD_SLICES);
+    event->dur = has_ended ? c.record->dur : 0;
+    c.decoder->has_completes |= has_ended;
+    return NULL;
+}
+
+static void add_instant(struct decoding c) {
+    struct text scope = record_text(c.record, MEMBER_S);
+    add_slice(c, EVENT_INSTANT,
+              text_is(scope, "g")   ? SCOPE_GLOBAL_INSTANTS
+              : text_is(scope, "p") ? SCOPE_PROCESS_INSTANTS
+                                    : SCOPE_THREAD_SLICES);
+}
+
+static void add_async(struct decoding c, enum event_kind kind) {
+    if (!has_id(c))
+        return;
+    struct event *event =
+        add_slice(c, kind, c.record->is_id_local ? SCOPE_PROCESS_KEYS : SCOPE_GLOBAL_KEYS);
+    event->key = mix(hash_text(record_text(c.record, MEMBER_CAT)),
+                     hash_text(record_text(c.record, MEMBER_ID)));
+    event->flags |= EVENT_KEYED;
+    if (kind == EVENT_END && record_text(c.record, MEMBER_NAME).size)
+        event->flags |= EVENT_ENDS_BY_NAME;
+}
+
+static void add_flow(struct decoding c, enum flow_step step) {
+    if (!has_id(c))
+        return;
+    struct cached owner = json_owner(&c.decoder->lookup, c.record, SCOPE_THREAD_SLICES);
+    struct event *event = add_event(c, EVENT_FLOW, owner);
+    event->subtype = step;
+    event->flags = EVENT_GLOBAL_FLOW;
+    event->key =
+        flow_id(c, MEMBER_ID, pack_pair(event->class, c.record->is_id_local ? owner.process : 0));
+    if (c.args)
+        add_args(c);
+}
+
+static void add_counters(struct decoding c) {
+    struct json_lookup *lookup = &c.decoder->lookup;
+    if (!c.args || c.args->descendants == 0)
+        return journal_count(&c.decoder->tallies, &ODD_COUNTERS, 1);
+    struct cached owner = json_owner(
+        lookup, c.record, record_has(c.record, MEMBER_TID) ? SCOPE_THREAD : SCOPE_PROCESS);
+    json_each_child (series, c.args) {
+        double value;
+        if (!json_real(series->text, &value)) {
+            journal_count(&c.decoder->tallies, &ODD_COUNTERS, 1);
+            continue;
+        }
+        struct event *event = add_event(c, EVENT_COUNTER, owner);
+        event->value = value;
+        event->track =
+            json_counter_track(lookup, c.record, event->class, owner.process, series->name);
+    }
+}
+
+static struct text given_name(const struct json_value *args) {
+    struct text name = {0};
+    if (args)
+        json_each_child (arg, args)
+            if (text_is(arg->name, "name") && arg->type != JSON_NULL)
+                name = arg->text;
+    return name;
+}
+
+static void take_metadata(struct decoding c) {
+    struct json_lookup *lookup = &c.decoder->lookup;
+    struct text what = record_text(c.record, MEMBER_NAME), name = given_name(c.args);
+    bool is_thread = text_is(what, "thread_name");
+    if (name.size == 0 || !(is_thread || text_is(what, "process_name")))
+        return journal_count(&c.decoder->tallies, &OTHER_METADATA, 1);
+    struct cached owner = json_owner(lookup, c.record, is_thread ? SCOPE_THREAD : SCOPE_PROCESS);
+    claim_catalog(&lookup->request);
+    struct catalog *catalog = lookup->request.catalog;
+    if (is_thread)
+        catalog->threads.at[owner.thread].name = catalog_intern(catalog, name);
+    else
+        catalog->processes.at[owner.process].name = catalog_intern(catalog, name);
+}
+
+// Phases.
+
+static bool has_time(const struct json_record *record) {
+    return (record->present & ~record->bad_times) >> MEMBER_TS & 1;
+}
+
+static const char *decode_without_time(struct decoding c, char phase) {
+    if (phase == 'M')
+        take_metadata(c);
+    else if (!phase || !strchr("BEXiIRbnestfC", phase))
+        journal_count(&c.decoder->tallies, json_unmodelled_phase(phase), 1);
+    else if (record_has(c.record, MEMBER_TS))
+        return "an event's ts is not a number of microseconds that weft can hold";
+    else
+        return "an event has no ts";
+    return NULL;
+}
+
+static NOINLINE const char *decode_other(struct decoding c, char phase) {
+    if (!record_has(c.record, MEMBER_PH))
+        return c.record->present || c.record->other_members ? "an event has no ph" : NULL;
+    switch (has_time(c.record) ? phase : 0) {
+    case 'X':
+        return add_complete(c);
+    case 'i':
+    case 'I':
+    case 'R':
+        add_instant(c);
+        return NULL;
+    case 'b':
+    case 'n':
+    case 'e':
+        add_async(c, phase == 'b' ? EVENT_BEGIN : phase == 'e' ? EVENT_END : EVENT_INSTANT);
+        return NULL;
+    case 's':
+    case 't':
+        add_flow(c, phase == 's' ? FLOW_BEGIN : FLOW_STEP);
+        return NULL;
+    case 'f':
+        add_flow(c,
+                 text_is(record_text(c.record, MEMBER_BP), "e") ? FLOW_BRANCH : FLOW_BRANCH_NEXT);
+        return NULL;
+    case 'C':
+        add_counters(c);
+        return NULL;
+    default:
+        return decode_without_time(c, phase);
+    }
+}
+
+const char *json_decode(struct json_decoder *d, const struct json_scanner *s,
+                        const struct json_record *record, struct batch *out) {
+    struct decoding c = {d, record,
+                         record_has(record, MEMBER_ARGS) ? &s->values.at[record->args] : NULL, out};
+    d->other_members += record->other_members;
+    if (unlikely(s->values_left_out))
+        journal_count(&d->tallies, &VALUES_LEFT_OUT, s->values_left_out);
+    struct text ph = record_text(record, MEMBER_PH);
+    char phase = ph.size == 1 ? *ph.at : '\0';
+    if ((phase != 'B' && phase != 'E') || unlikely(!has_time(record)))
+        return decode_other(c, phase);
+    add_slice(c, phase == 'B' ? EVENT_BEGIN : EVENT_END, SCOPE_THREAD_SLICES);
+    return NULL;
+}
+
+void json_decoder_init(struct json_decoder *d, const struct read_request *request) {
+    claim_catalog(request);
+    *d = (struct json_decoder){.lookup = {*request}, .first_track = request->catalog->tracks.count};
+}
+
+void json_decoder_finish(struct json_decoder *d) {
+    claim_catalog(&d->lookup.request);
+    struct catalog *catalog = d->lookup.request.catalog;
+    journal_count(&d->tallies, &OTHER_MEMBERS, d->other_members);
+    vec_each (tally, &d->tallies.tallies)
+        journal_count(&catalog->journal, tally->anomaly, tally->count);
+    for (size_t track = d->first_track; track < catalog->tracks.count; track++)
+        catalog->tracks.at[track].ends_go_first = d->has_completes;
+}
+
+void json_decoder_deinit(struct json_decoder *d) {
+    json_lookup_deinit(&d->lookup);
+    journal_deinit(&d->tallies);
+}

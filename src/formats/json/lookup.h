@@ -1,0 +1,70 @@
+// lookup.h: the catalog's ids for what a record spells out.
+//
+// Only a first sight claims the catalog. All else comes from caches, and so can run ahead.
+#pragma once
+
+#include "formats/json/cache.h"
+#include "formats/json/record.h"
+#include "model/stream.h"
+
+// Zeroed but for its request, it is ready.
+struct json_lookup {
+    struct read_request request;
+    struct cache classes, fields, owners, counters;
+    struct map invented_numbers, shared_tracks, counter_tracks;
+};
+
+// What is wanted, besides the process of a record.
+enum json_scope {
+    SCOPE_PROCESS, // no thread and no track
+    SCOPE_THREAD,  // no track
+    SCOPE_THREAD_SLICES,
+    SCOPE_PROCESS_INSTANTS,
+    SCOPE_GLOBAL_INSTANTS,
+    SCOPE_PROCESS_KEYS,
+    SCOPE_GLOBAL_KEYS,
+};
+
+COLD const struct cached *json_learn_class(struct json_lookup *l, const struct json_record *record);
+COLD const struct cached *json_learn_field(struct json_lookup *l, struct text name,
+                                           enum value_type type, bool is_outermost);
+COLD const struct cached *json_learn_owner(struct json_lookup *l, const struct json_record *record,
+                                           enum json_scope scope);
+
+static ALWAYS_INLINE struct cache_key class_key(const struct json_record *record) {
+    return (struct cache_key){record_text(record, MEMBER_NAME), record_text(record, MEMBER_CAT)};
+}
+
+static ALWAYS_INLINE uint32_t json_class(struct json_lookup *l, const struct json_record *record) {
+    const struct cached *class = cache_find(&l->classes, class_key(record));
+    return (likely(class) ? class : json_learn_class(l, record))->id;
+}
+
+static ALWAYS_INLINE struct cache_key field_key(struct text name, enum value_type type,
+                                                bool is_outermost) {
+    return (struct cache_key){name, {JSON_NO_TEXT, 0}, pack_pair(is_outermost, type)};
+}
+
+static ALWAYS_INLINE uint32_t json_field(struct json_lookup *l, struct text name,
+                                         enum value_type type, bool is_outermost) {
+    const struct cached *field = cache_find(&l->fields, field_key(name, type, is_outermost));
+    return (likely(field) ? field : json_learn_field(l, name, type, is_outermost))->id;
+}
+
+static ALWAYS_INLINE struct cache_key owner_key(const struct json_record *record,
+                                                enum json_scope scope) {
+    return (struct cache_key){record_text(record, MEMBER_PID), record_text(record, MEMBER_TID),
+                              scope};
+}
+
+// The result's `id` is the track.
+static ALWAYS_INLINE struct cached
+json_owner(struct json_lookup *l, const struct json_record *record, enum json_scope scope) {
+    const struct cached *owner = cache_find(&l->owners, owner_key(record, scope));
+    return *(likely(owner) ? owner : json_learn_owner(l, record, scope));
+}
+
+// The track of one of a counter record's series.
+uint32_t json_counter_track(struct json_lookup *l, const struct json_record *record, uint32_t class,
+                            uint32_t process, struct text series);
+void json_lookup_deinit(struct json_lookup *l);

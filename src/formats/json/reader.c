@@ -1,0 +1,261 @@
+// What lies around the events, and the window's way through the file.
+#include "formats/json/reader.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "base/escape.h"
+#include "formats/json/decoder.h"
+#include "formats/json/probe.h"
+#include "formats/json/source.h"
+#include "formats/json/unmodelled.h"
+
+#define MAX_EVENT_SIZE (64 * MIB)
+
+_Static_assert((int)INPUT_PADDING >= (int)STOP_BLOCK, "the scanner reads whole blocks");
+
+static const struct anomaly HUGE_EVENTS = {"json_huge_events", SEVERITY_DATA_LOSS,
+                                           "events of more than 64 MiB, which are skipped"};
+
+enum level {
+    LEVEL_TOP,
+    LEVEL_MEMBERS, // of the object around the array
+    LEVEL_ARRAY,
+    LEVEL_ENDED,
+};
+
+struct json_reader {
+    struct reader reader;
+    struct json_source source;
+    struct json_scanner scanner;
+    struct json_decoder decoder;
+    struct json_record record;
+    const char *at;
+    enum level level;
+    bool is_wrapped; // an object at the top is not an event, but holds them
+    bool in_wrapper, found_events, is_damaged;
+};
+
+// Reporting.
+
+static void report(struct json_reader *r, const struct anomaly *anomaly, struct text_place place,
+                   const char *cause) {
+    const struct read_request *request = &r->decoder.lookup.request;
+    claim_catalog(request);
+    journal_report(&request->catalog->journal, anomaly,
+                   "%s: line %" PRIu64 ", column %" PRIu64 ": %s", request->input->name, place.line,
+                   place.column, cause);
+    r->is_damaged |= anomaly == &DAMAGED_INPUT;
+}
+
+static struct text_place here(struct json_reader *r) {
+    return json_source_place(&r->source, r->at);
+}
+
+static void stop(struct json_reader *r, struct text_place place, const char *cause) {
+    report(r, &DAMAGED_INPUT, place, cause);
+    r->level = LEVEL_ENDED;
+}
+
+// After one of these, strings cannot be told from what is between them, so nothing more is read.
+static void stop_at_syntax_error(struct json_reader *r, const char *at, const char *expected) {
+    uint8_t found = *at;
+    SCOPED(free_string)
+    char *shown = format_string(isgraph(found) ? "'%c'" : "the byte 0x%02x", found);
+    SCOPED(free_string)
+    char *cause = format_string("expected %s but found %s; the rest is not read", expected, shown);
+    stop(r, json_source_place(&r->source, at), cause);
+}
+
+// The window.
+
+// Makes what follows the reader's place longer; false if the file has no more. Doubling keeps the
+// work on a long event linear.
+static bool extend(struct json_reader *r) {
+    if (r->source.has_ended)
+        return false;
+    size_t kept = r->scanner.end - r->at;
+    json_source_slide(&r->source, r->at, MAX(MIN(2 * kept, MAX_EVENT_SIZE), kept + 1));
+    json_scan(&r->scanner, r->source.window);
+    r->at = r->scanner.start;
+    return true;
+}
+
+// Goes past what `skip` takes, however long it is; false at the end of the file.
+static bool find_token(struct json_reader *r, const char *(*skip)(const char *)) {
+    enum { LOOK_AHEAD = 64 }; // enough to tell what starts there
+    do
+        r->at = skip(r->at);
+    while (r->scanner.end - r->at < LOOK_AHEAD && extend(r));
+    return r->at < r->scanner.end;
+}
+
+// Holds only a window of it at a time.
+static void pass_over_value(struct json_reader *r) {
+    struct text_place start = here(r);
+    struct json_passage passage = {0};
+    do
+        r->at = json_pass_over(&r->scanner, r->at, &passage);
+    while (!passage.is_over && extend(r));
+    if (!passage.is_over)
+        stop(r, start, "the file ends inside the value that starts here");
+}
+
+// Deals with the scanner's failure to read what starts at the reader's place. If that was only for
+// lack of text, there is more now. False if it is too large for that.
+static bool recover(struct json_reader *r, const char *cause_if_cut) {
+    if (r->scanner.failed_at != r->scanner.end)
+        stop_at_syntax_error(r, r->scanner.failed_at, r->scanner.expected);
+    else if ((size_t)(r->scanner.end - r->at) >= MAX_EVENT_SIZE)
+        return false;
+    else if (!extend(r))
+        stop(r, here(r), cause_if_cut);
+    return true;
+}
+
+// The levels.
+
+// Reads on while events follow, and no further than the window.
+static void read_events(struct json_reader *r, struct batch *out) {
+    do {
+        const char *end = json_read_record(&r->scanner, r->at, &r->record);
+        if (unlikely(r->scanner.failed_at)) {
+            if (recover(r, "the file ends inside an event"))
+                return;
+            journal_count(&r->decoder.tallies, &HUGE_EVENTS, 1);
+            return pass_over_value(r);
+        }
+        const char *fault = json_decode(&r->decoder, &r->scanner, &r->record, out);
+        if (unlikely(fault))
+            report(r, &DAMAGED_INPUT, here(r), fault);
+        r->at = json_skip_commas(end);
+    } while (*r->at == '{' && !batch_is_full(out));
+}
+
+static void enter(struct json_reader *r, enum level level) {
+    r->at++;
+    r->level = level;
+    r->found_events |= level == LEVEL_ARRAY;
+}
+
+static bool is_empty(const char *value) {
+    char next = *json_skip_space(value + 1);
+    return *value == '"' ? value[1] == '"' : *value == 'n' || next == ']' || next == '}';
+}
+
+static void read_member(struct json_reader *r) {
+    struct text name;
+    json_forget(&r->scanner);
+    const char *end = json_name(&r->scanner, r->at, &name);
+    if (r->scanner.failed_at) {
+        if (!recover(r, "the file ends inside a name"))
+            stop(r, here(r), "a name has no end; the rest is not read");
+        return;
+    }
+    bool has_events = text_is(name, JSON_EVENTS_MEMBER);
+    const struct anomaly *unmodelled = json_unmodelled_member(name);
+    r->at = end;
+    if (!find_token(r, json_skip_space))
+        return stop(r, here(r), "the file ends before a value");
+    if (has_events && *r->at == '[')
+        return enter(r, LEVEL_ARRAY);
+    if (has_events)
+        return stop_at_syntax_error(r, r->at, "an array of events");
+    if (unmodelled && !is_empty(r->at))
+        journal_count(&r->decoder.tallies, unmodelled, 1);
+    else
+        r->decoder.other_members++;
+    pass_over_value(r);
+}
+
+static void step_in_members(struct json_reader *r) {
+    r->in_wrapper = *r->at != '}';
+    if (!r->in_wrapper)
+        enter(r, LEVEL_TOP);
+    else if (*r->at == '"')
+        read_member(r);
+    else
+        stop_at_syntax_error(r, r->at, "a name in double quotes, or '}'");
+}
+
+// Files that were joined end to end read as one.
+static void step_at_top(struct json_reader *r, struct batch *out) {
+    if (*r->at == '[')
+        enter(r, LEVEL_ARRAY);
+    else if (*r->at == '{' && r->is_wrapped)
+        enter(r, LEVEL_MEMBERS);
+    else if (*r->at == '{')
+        read_events(r, out);
+    else if (text_starts_with((struct text){r->at, r->scanner.end - r->at}, UTF8_BYTE_ORDER_MARK))
+        r->at += strlen(UTF8_BYTE_ORDER_MARK);
+    else
+        stop_at_syntax_error(r, r->at, "an event or the end of the file");
+}
+
+static void step_in_array(struct json_reader *r, struct batch *out) {
+    if (*r->at == '{')
+        read_events(r, out);
+    else if (*r->at == ']')
+        enter(r, r->in_wrapper ? LEVEL_MEMBERS : LEVEL_TOP);
+    else
+        stop_at_syntax_error(r, r->at, "an event or ']'");
+}
+
+static void step(struct json_reader *r, struct batch *out) {
+    if (!find_token(r, json_skip_commas)) {
+        // The format lets a bare array stay open.
+        if (r->in_wrapper && r->found_events)
+            report(r, &ENDS_EARLY, here(r), "the file ends before its closing brace");
+        r->level = LEVEL_ENDED;
+    } else if (r->level == LEVEL_ARRAY) {
+        step_in_array(r, out);
+    } else if (r->level == LEVEL_MEMBERS) {
+        step_in_members(r);
+    } else {
+        step_at_top(r, out);
+    }
+    if (r->level == LEVEL_ENDED)
+        json_decoder_finish(&r->decoder);
+}
+
+static bool json_read(struct reader *reader, struct batch *out, struct error *err) {
+    (void)err;
+    struct json_reader *r = (struct json_reader *)reader;
+    while (r->level != LEVEL_ENDED && !batch_is_full(out))
+        step(r, out);
+    return true;
+}
+
+static void json_close(struct reader *reader) {
+    struct json_reader *r = (struct json_reader *)reader;
+    json_decoder_deinit(&r->decoder);
+    json_scanner_deinit(&r->scanner);
+    json_source_deinit(&r->source);
+    free(r);
+}
+
+// The probe cannot see past a long first member, so an object may yet turn out to be no trace.
+static bool reach_events(struct json_reader *r) {
+    SCOPED(batch_deinit) struct batch none = {0};
+    while (r->is_wrapped && !r->found_events && r->level != LEVEL_ENDED)
+        step(r, &none);
+    return !r->is_wrapped || r->found_events || r->is_damaged;
+}
+
+struct reader *json_reader_open(const struct read_request *request, struct error *err) {
+    struct json_reader *r = NEW(struct json_reader);
+    r->reader = (struct reader){json_read, json_close};
+    r->is_wrapped = json_form_of(input_window(request->input)) == JSON_WRAPPED;
+    json_decoder_init(&r->decoder, request);
+    json_source_init(&r->source, request->input);
+    json_source_slide(&r->source, r->source.window.at, 1);
+    json_scan(&r->scanner, r->source.window);
+    r->at = r->scanner.start;
+    if (reach_events(r))
+        return &r->reader;
+    fail(err, "%s: not a trace: the JSON object has no member " JSON_EVENTS_MEMBER,
+         request->input->name);
+    json_close(&r->reader);
+    return NULL;
+}

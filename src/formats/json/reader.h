@@ -1,0 +1,6 @@
+// reader.h: reads trace-event JSON as a stream, holding one event at a time.
+#pragma once
+
+#include "model/stream.h"
+
+struct reader *json_reader_open(const struct read_request *request, struct error *err);

@@ -1,0 +1,49 @@
+// record.h: the members of one event as they are written, before any is given a meaning.
+//
+// Reading a record changes nothing but the scanner, so one that the window cuts is read again.
+#pragma once
+
+#include "formats/json/scanner.h"
+
+enum json_member {
+    MEMBER_PH,
+    MEMBER_TS,
+    MEMBER_PID,
+    MEMBER_TID,
+    MEMBER_NAME,
+    MEMBER_CAT,
+    MEMBER_ARGS,
+    MEMBER_DUR,
+    MEMBER_ID,
+    MEMBER_ID2,
+    MEMBER_S,
+    MEMBER_BP,
+    MEMBER_BIND_ID,
+    MEMBER_FLOW_IN,
+    MEMBER_FLOW_OUT,
+    MEMBER_OTHER,
+};
+
+struct json_record {
+    unsigned present;       // a bit for each member that is there, and is not null
+    unsigned bad_times;     // likewise, for `ts` and `dur` if they are not times
+    unsigned other_members; // that weft has no use for, or not with a value of that type
+    int64_t ts, dur;        // nanoseconds
+    uint32_t args;          // in the scanner's values: an object
+    bool is_id_local;       // `id2` stands in for a missing `id`
+    struct json_value members[MEMBER_OTHER];
+};
+
+enum json_member json_member_named(struct text name);
+// `at` is the opening brace.
+const char *json_read_record(struct json_scanner *s, const char *at, struct json_record *record);
+
+static inline bool record_has(const struct json_record *record, enum json_member member) {
+    return record->present >> member & 1;
+}
+
+// Empty if the member is missing.
+static inline struct text record_text(const struct json_record *record, enum json_member member) {
+    return record_has(record, member) ? record->members[member].text
+                                      : (struct text){JSON_NO_TEXT, 0};
+}

@@ -1,0 +1,206 @@
+#include "formats/json/scanner.h"
+
+#include <ctype.h>
+
+#include "base/escape.h"
+#include "model/event.h"
+
+enum { MAX_VALUES = 1 << 20, HEX_DIGITS = 4, UNIT_ESCAPE_SIZE = 2 + HEX_DIGITS };
+
+const char JSON_NO_TEXT[JSON_TEXT_REACH] = "";
+
+void json_scan(struct json_scanner *s, struct text text) {
+    size_t blocks = text.size / STOP_BLOCK + 1;
+    s->start = text.at;
+    s->end = text.at + text.size;
+    vec_reserve(&s->stops, blocks + 1);
+    fastest_stop_marker()->mark(text.at, blocks, s->stops.at);
+    s->stops.at[blocks - 1] |= htole64(UINT64_C(1) << text.size % STOP_BLOCK);
+    s->stops.at[blocks] = 0;
+    json_forget(s);
+}
+
+void json_scanner_deinit(struct json_scanner *s) {
+    vec_deinit(&s->stops);
+    vec_deinit(&s->values);
+    buffer_deinit(&s->unescaped);
+}
+
+const char *json_fail(struct json_scanner *s, const char *at, const char *expected) {
+    if (!s->failed_at) {
+        s->failed_at = at;
+        s->expected = expected;
+    }
+    return s->end;
+}
+
+// Strings.
+
+// Gives the end of the digits, which is short if there are too few.
+static const char *read_unit(const char *at, uint32_t *unit) {
+    const char *end = at + HEX_DIGITS;
+    for (*unit = 0; at < end && isxdigit((uint8_t)*at); at++)
+        *unit = *unit << 4 | (*at <= '9' ? *at - '0' : tolower(*at) - 'a' + 10);
+    return at;
+}
+
+// Half of a surrogate pair becomes U+FFFD.
+static const char *unescape_unit(struct json_scanner *s, const char *escape) {
+    uint32_t code, low;
+    const char *at = read_unit(escape + 2, &code);
+    if (at != escape + UNIT_ESCAPE_SIZE)
+        return json_fail(s, at, "four hex digits after \\u");
+    bool is_pair = at[0] == '\\' && at[1] == 'u' &&
+                   read_unit(at + 2, &low) == at + UNIT_ESCAPE_SIZE && utf16_pair(code, low);
+    utf8_encode(&s->unescaped, is_pair ? utf16_pair(code, low) : code);
+    return is_pair ? at + UNIT_ESCAPE_SIZE : at;
+}
+
+static const char *unescape(struct json_scanner *s, const char *escape) {
+    static const char MEANINGS[UINT8_MAX + 1] = {
+        ['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
+        ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
+    if (escape[1] == 'u')
+        return unescape_unit(s, escape);
+    char meaning = MEANINGS[(uint8_t)escape[1]];
+    if (!meaning)
+        return json_fail(s, escape + 1, "one of \"\\/bfnrtu after a backslash");
+    buffer_add_char(&s->unescaped, meaning);
+    return escape + 2;
+}
+
+const char *json_escaped_string(struct json_scanner *s, const char *at, struct text *text) {
+    // No string grows, so with room for the rest of the text the earlier ones never move.
+    if (s->unescaped.count == 0)
+        buffer_room(&s->unescaped, s->end - at + JSON_TEXT_REACH);
+    *text = (struct text){JSON_NO_TEXT, 0};
+    size_t start = s->unescaped.count;
+    for (;;) {
+        const char *stop = json_next_stop(s, at);
+        if (stop == s->end)
+            return json_fail(s, stop, "a closing quote");
+        buffer_add(&s->unescaped, at, stop - at);
+        if (*stop == '"') {
+            *text = text_skip(buffer_text(&s->unescaped), start);
+            buffer_add_char(&s->unescaped, '\0');
+            return stop + 1;
+        }
+        at = unescape(s, stop);
+    }
+}
+
+// Values.
+
+static bool is_in_word(char c) {
+    return isalnum((uint8_t)c) || c == '.' || c == '-' || c == '+';
+}
+
+static const char *read_word(struct json_scanner *s, const char *at, struct json_value *value) {
+    static const char *const WORDS[] = {
+        [JSON_NULL] = "null", [JSON_FALSE] = "false", [JSON_TRUE] = "true"};
+    const char *end = at;
+    while (is_in_word(*end))
+        end = skip_digits(end + 1);
+    value->text = (struct text){at, end - at};
+    for (value->type = JSON_NULL; value->type <= JSON_TRUE; value->type++)
+        if (text_is(value->text, WORDS[value->type]))
+            return end;
+    enum number_form form = json_number_form(value->text);
+    value->type = form == FORM_INTEGER ? JSON_INTEGER : JSON_REAL;
+    return form ? end : json_fail(s, end == s->end ? end : at, "a value");
+}
+
+static NOINLINE const char *leave_out(struct json_scanner *s, const char *at) {
+    struct json_passage passage = {0};
+    at = json_pass_over(s, json_skip_space(at), &passage);
+    s->values_left_out++;
+    return passage.is_over ? at : json_fail(s, s->end, "the end of a value");
+}
+
+static ALWAYS_INLINE const char *add_value(struct json_scanner *s, const char *at, struct text name,
+                                           unsigned depth) {
+    size_t index = s->values.count;
+    if (unlikely(depth >= MAX_ARG_DEPTH || index >= MAX_VALUES))
+        return leave_out(s, at);
+    (void)vec_add(&s->values);
+    struct json_value value;
+    at = json_value(s, at, &value, depth);
+    s->values.at[index] =
+        (struct json_value){name, value.text, value.type, s->values.count - index - 1};
+    return at;
+}
+
+static ALWAYS_INLINE const char *read_members(struct json_scanner *s, const char *at,
+                                              unsigned depth) {
+    for (at = json_skip_commas(at + 1); *at == '"'; at = json_next_item(s, at, '}')) {
+        struct text name;
+        at = json_name(s, at, &name);
+        at = add_value(s, at, name, depth);
+    }
+    return json_end_object(s, at);
+}
+
+static const char *read_elements(struct json_scanner *s, const char *at, unsigned depth) {
+    for (at = json_skip_commas(at + 1); *at != ']'; at = json_next_item(s, at, ']')) {
+        if (at == s->end)
+            return json_fail(s, at, "']'");
+        at = add_value(s, at, (struct text){JSON_NO_TEXT, 0}, depth);
+    }
+    return at + 1;
+}
+
+const char *json_any_value(struct json_scanner *s, const char *at, struct json_value *value,
+                           unsigned depth) {
+    at = json_skip_space(at);
+    value->text = (struct text){JSON_NO_TEXT, 0};
+    switch (*at) {
+    case '"':
+        value->type = JSON_STRING;
+        return json_string(s, at, &value->text);
+    case '{':
+        value->type = JSON_OBJECT;
+        return read_members(s, at, depth + 1);
+    case '[':
+        value->type = JSON_ARRAY;
+        return read_elements(s, at, depth + 1);
+    default:
+        return read_word(s, at, value);
+    }
+}
+
+const char *json_tree(struct json_scanner *s, const char *at) {
+    return add_value(s, at, (struct text){JSON_NO_TEXT, 0}, 0);
+}
+
+// Passing over.
+
+// Stops before an escape that is not whole.
+static const char *pass_string(const struct json_scanner *s, const char *at,
+                               struct json_passage *p) {
+    while (*(at = json_next_stop(s, at)) == '\\' && s->end - at >= 2)
+        at += 2;
+    p->in_string = *at != '"';
+    p->is_over = !p->in_string && p->depth == 0;
+    return at + !p->in_string;
+}
+
+const char *json_pass_over(const struct json_scanner *s, const char *at, struct json_passage *p) {
+    if (p->in_string)
+        at = pass_string(s, at, p);
+    while (at < s->end && !p->in_string && !p->is_over) {
+        if (*at == '"') {
+            at = pass_string(s, at + 1, p);
+        } else if (*at == '{' || *at == '[') {
+            p->depth++;
+            at++;
+        } else if (p->depth == 0) {
+            p->is_over = !is_in_word(*at);
+            at += !p->is_over;
+        } else {
+            p->depth -= *at == '}' || *at == ']';
+            p->is_over = p->depth == 0;
+            at++;
+        }
+    }
+    return at;
+}

@@ -1,0 +1,40 @@
+#include "formats/json/unmodelled.h"
+
+struct unmodelled {
+    const char *spelling;
+    struct anomaly anomaly;
+};
+
+// The spelling is all the letters of the phases.
+static const struct unmodelled PHASES[] = {
+    {"P", {"json_samples", SEVERITY_DATA_LOSS, "sample events (phase P)"}},
+    {"NOD", {"json_objects", SEVERITY_DATA_LOSS, "object events (phases N, O and D)"}},
+    {"STpF", {"json_old_async", SEVERITY_DATA_LOSS, "old async events (phases S, T, p and F)"}},
+    {"Vv", {"json_memory_dumps", SEVERITY_DATA_LOSS, "memory dumps (phases V and v)"}},
+    {"c", {"json_clock_syncs", SEVERITY_DATA_LOSS, "clock sync events (phase c)"}},
+    {"()", {"json_contexts", SEVERITY_DATA_LOSS, "context events (phases '(' and ')')"}},
+    {"=", {"json_linked_ids", SEVERITY_DATA_LOSS, "events that link ids (phase =)"}},
+};
+
+static const struct anomaly UNKNOWN_PHASES = {"json_unknown_phases", SEVERITY_DATA_LOSS,
+                                              "events of a phase that weft does not know"};
+
+static const struct unmodelled MEMBERS[] = {
+    {"systemTraceEvents",
+     {"json_system_traces", SEVERITY_DATA_LOSS, "system traces in systemTraceEvents"}},
+    {"samples", {"json_sample_lists", SEVERITY_DATA_LOSS, "lists of samples beside traceEvents"}},
+};
+
+const struct anomaly *json_unmodelled_phase(char phase) {
+    for (size_t i = 0; phase && i < COUNT_OF(PHASES); i++)
+        if (strchr(PHASES[i].spelling, phase))
+            return &PHASES[i].anomaly;
+    return &UNKNOWN_PHASES;
+}
+
+const struct anomaly *json_unmodelled_member(struct text name) {
+    for (size_t i = 0; i < COUNT_OF(MEMBERS); i++)
+        if (text_is(name, MEMBERS[i].spelling))
+            return &MEMBERS[i].anomaly;
+    return NULL;
+}
