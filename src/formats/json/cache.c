@@ -33,7 +33,7 @@ static inline size_t home_of(const struct key_summary *summary, struct tails tai
 
 const struct cached *cache_find_long(const struct cache *cache, struct text first,
                                      struct text second, uint64_t tag) {
-    struct key_summary summary = summarize((struct cache_key){first, second, tag});
+    struct key_summary summary = summarize(first, second, tag);
     struct tails tails = {tail_of(first), tail_of(second)};
     for (size_t i = home_of(&summary, tails);; i++) {
         const struct cache_entry *entry = &cache->entries[i & (cache->capacity - 1)];
@@ -67,14 +67,15 @@ static void grow(struct cache *cache) {
     free(old.entries);
 }
 
-const struct cached *cache_add(struct cache *cache, struct cache_key key, struct cached value) {
+const struct cached *cache_add(struct cache *cache, struct text first, struct text second,
+                               uint64_t tag, struct cached value) {
     if (cache->count == MAX_COUNT || cache->tails.count > MAX_TAILS_SIZE)
         cache_deinit(cache);
     if (cache->count++ >= cache->capacity / SPARSENESS)
         grow(cache);
-    struct cache_entry entry = {summarize(key), cache->tails.count, value};
-    buffer_add_text(&cache->tails, tail_of(key.first));
-    buffer_add_text(&cache->tails, tail_of(key.second));
+    struct cache_entry entry = {summarize(first, second, tag), cache->tails.count, value};
+    buffer_add_text(&cache->tails, tail_of(first));
+    buffer_add_text(&cache->tails, tail_of(second));
     return insert(cache, &entry);
 }
 

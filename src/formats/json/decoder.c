@@ -296,8 +296,7 @@ const char *json_decode(struct json_decoder *d, const struct json_scanner *s,
     d->other_members += record->other_members;
     if (unlikely(s->values_left_out))
         journal_count(&d->tallies, &VALUES_LEFT_OUT, s->values_left_out);
-    struct text ph = record_text(record, MEMBER_PH);
-    char phase = ph.size == 1 ? *ph.at : '\0';
+    char phase = record->phase;
     if ((phase != 'B' && phase != 'E') || unlikely(!has_time(record)))
         return decode_other(c, phase);
     add_slice(c, phase == 'B' ? EVENT_BEGIN : EVENT_END, SCOPE_THREAD_SLICES);

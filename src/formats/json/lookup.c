@@ -13,12 +13,13 @@ static struct catalog *claimed_catalog(struct json_lookup *l) {
     return l->request.catalog;
 }
 
-const struct cached *json_learn_class(struct json_lookup *l, const struct json_record *record) {
+const struct cached *json_learn_class(struct json_lookup *l, struct text name,
+                                      struct text category) {
     struct catalog *catalog = claimed_catalog(l);
-    struct cache_key key = class_key(record);
-    struct event_class class = {.name = catalog_intern(catalog, key.first)};
-    class.category = catalog_intern(catalog, key.second);
-    return cache_add(&l->classes, key, (struct cached){catalog_class(catalog, class)});
+    struct event_class class = {.name = catalog_intern(catalog, name)};
+    class.category = catalog_intern(catalog, category);
+    return cache_add(&l->classes, name, category, 0,
+                     (struct cached){catalog_class(catalog, class)});
 }
 
 const struct cached *json_learn_field(struct json_lookup *l, struct text name, enum value_type type,
@@ -26,7 +27,7 @@ const struct cached *json_learn_field(struct json_lookup *l, struct text name, e
     struct catalog *catalog = claimed_catalog(l);
     struct field field = {catalog_intern(catalog, name), type};
     field.prefix = is_outermost ? catalog_intern(catalog, text_of("args")) : 0;
-    return cache_add(&l->fields, field_key(name, type, is_outermost),
+    return cache_add(&l->fields, name, JSON_NO_TEXT, pack_pair(is_outermost, type),
                      (struct cached){catalog_field(catalog, field)});
 }
 
@@ -101,14 +102,13 @@ static uint32_t track_of(struct json_lookup *l, struct cached owner, enum json_s
     }
 }
 
-const struct cached *json_learn_owner(struct json_lookup *l, const struct json_record *record,
+const struct cached *json_learn_owner(struct json_lookup *l, struct text pid, struct text tid,
                                       enum json_scope scope) {
     claim_catalog(&l->request);
-    struct cache_key key = owner_key(record, scope);
-    struct cached owner = {.process = find_process(l, key.first)};
-    owner.thread = scope == SCOPE_PROCESS ? 0 : find_thread(l, owner.process, key.second);
+    struct cached owner = {.process = find_process(l, pid)};
+    owner.thread = scope == SCOPE_PROCESS ? 0 : find_thread(l, owner.process, tid);
     owner.id = track_of(l, owner, scope);
-    return cache_add(&l->owners, key, owner);
+    return cache_add(&l->owners, pid, tid, scope, owner);
 }
 
 static bool has_string_id(const struct json_record *record) {
@@ -141,11 +141,11 @@ static uint32_t find_counter_track(struct json_lookup *l, const struct json_reco
 
 uint32_t json_counter_track(struct json_lookup *l, const struct json_record *record, uint32_t class,
                             uint32_t process, struct text series) {
-    struct cache_key key = {series, record_text(record, MEMBER_ID),
-                            pack_pair(process, class) << 1 | has_string_id(record)};
-    const struct cached *track = cache_find(&l->counters, key);
+    struct text id = record_text(record, MEMBER_ID);
+    uint64_t tag = pack_pair(process, class) << 1 | has_string_id(record);
+    const struct cached *track = cache_find(&l->counters, series, id, tag);
     if (unlikely(!track))
-        track = cache_add(&l->counters, key,
+        track = cache_add(&l->counters, series, id, tag,
                           (struct cached){find_counter_track(l, record, process, series)});
     return track->id;
 }

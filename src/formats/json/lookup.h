@@ -25,43 +25,32 @@ enum json_scope {
     SCOPE_GLOBAL_KEYS,
 };
 
-COLD const struct cached *json_learn_class(struct json_lookup *l, const struct json_record *record);
+COLD const struct cached *json_learn_class(struct json_lookup *l, struct text name,
+                                           struct text category);
 COLD const struct cached *json_learn_field(struct json_lookup *l, struct text name,
                                            enum value_type type, bool is_outermost);
-COLD const struct cached *json_learn_owner(struct json_lookup *l, const struct json_record *record,
+COLD const struct cached *json_learn_owner(struct json_lookup *l, struct text pid, struct text tid,
                                            enum json_scope scope);
 
-static ALWAYS_INLINE struct cache_key class_key(const struct json_record *record) {
-    return (struct cache_key){record_text(record, MEMBER_NAME), record_text(record, MEMBER_CAT)};
-}
-
 static ALWAYS_INLINE uint32_t json_class(struct json_lookup *l, const struct json_record *record) {
-    const struct cached *class = cache_find(&l->classes, class_key(record));
-    return (likely(class) ? class : json_learn_class(l, record))->id;
-}
-
-static ALWAYS_INLINE struct cache_key field_key(struct text name, enum value_type type,
-                                                bool is_outermost) {
-    return (struct cache_key){name, {JSON_NO_TEXT, 0}, pack_pair(is_outermost, type)};
+    struct text name = record_text(record, MEMBER_NAME), category = record_text(record, MEMBER_CAT);
+    const struct cached *class = cache_find(&l->classes, name, category, 0);
+    return (likely(class) ? class : json_learn_class(l, name, category))->id;
 }
 
 static ALWAYS_INLINE uint32_t json_field(struct json_lookup *l, struct text name,
                                          enum value_type type, bool is_outermost) {
-    const struct cached *field = cache_find(&l->fields, field_key(name, type, is_outermost));
+    const struct cached *field =
+        cache_find(&l->fields, name, JSON_NO_TEXT, pack_pair(is_outermost, type));
     return (likely(field) ? field : json_learn_field(l, name, type, is_outermost))->id;
-}
-
-static ALWAYS_INLINE struct cache_key owner_key(const struct json_record *record,
-                                                enum json_scope scope) {
-    return (struct cache_key){record_text(record, MEMBER_PID), record_text(record, MEMBER_TID),
-                              scope};
 }
 
 // The result's `id` is the track.
 static ALWAYS_INLINE struct cached
 json_owner(struct json_lookup *l, const struct json_record *record, enum json_scope scope) {
-    const struct cached *owner = cache_find(&l->owners, owner_key(record, scope));
-    return *(likely(owner) ? owner : json_learn_owner(l, record, scope));
+    struct text pid = record_text(record, MEMBER_PID), tid = record_text(record, MEMBER_TID);
+    const struct cached *owner = cache_find(&l->owners, pid, tid, scope);
+    return *(likely(owner) ? owner : json_learn_owner(l, pid, tid, scope));
 }
 
 // The track of one of a counter record's series.

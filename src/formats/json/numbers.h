@@ -12,7 +12,7 @@ enum { WORD_DIGITS = sizeof(uint64_t), US_DECIMALS = 3, NS_PER_US = 1000 };
 static ALWAYS_INLINE unsigned leading_digits(uint64_t word) {
     uint64_t values = word ^ EACH_BYTE('0');
     uint64_t others = ((values + EACH_BYTE(0x80 - 10)) | values) & EACH_BYTE(0x80);
-    return others ? __builtin_ctzll(others) / 8 : WORD_DIGITS;
+    return others ? (unsigned)__builtin_ctzll(others) / 8 : WORD_DIGITS;
 }
 
 static ALWAYS_INLINE const char *skip_digits(const char *at) {

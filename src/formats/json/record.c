@@ -50,10 +50,24 @@ static ALWAYS_INLINE const char *read_scalar(struct json_scanner *s, const char 
     return at;
 }
 
+static ALWAYS_INLINE const char *read_phase(struct json_scanner *s, const char *at,
+                                            struct json_record *record) {
+    at = json_skip_one_space(at);
+    if (likely(at[0] == '"' && at[1] >= 'A' && at[1] != '\\' && at[2] == '"')) {
+        record->phase = at[1];
+        record->present |= 1U << MEMBER_PH;
+        return at + strlen("\"B\"");
+    }
+    at = read_scalar(s, at, record, MEMBER_PH);
+    struct text text = record_text(record, MEMBER_PH);
+    record->phase = text.size == 1 ? *text.at : '\0';
+    return at;
+}
+
 // Whole microseconds, or those and three decimals. NULL for any other form.
 static ALWAYS_INLINE const char *read_plain_time(const char *at, int64_t *ns) {
     uint64_t us, fraction = 0;
-    const char *end = read_digits(at += *at == ' ', &us);
+    const char *end = read_digits(at = json_skip_one_space(at), &us);
     if (end == at || us >= INT64_MAX / NS_PER_US)
         return NULL;
     if (*end == '.') {
@@ -128,6 +142,8 @@ static const char *read_other(struct json_scanner *s, const char *at, struct jso
 static ALWAYS_INLINE const char *read_value(struct json_scanner *s, const char *at,
                                             struct json_record *record, enum json_member member) {
     switch (member) {
+    case MEMBER_PH:
+        return read_phase(s, at, record);
     case MEMBER_TS:
     case MEMBER_DUR:
         return read_time(s, at, record, member);
@@ -166,6 +182,7 @@ const char *json_read_record(struct json_scanner *s, const char *at, struct json
     json_forget(s);
     record->present = record->bad_times = record->other_members = 0;
     record->is_id_local = false;
+    record->phase = '\0';
     for (at = json_skip_commas(at + 1); *at == '"'; at = json_next_item(s, at, '}'))
         at = read_member(s, at, record);
     return json_end_object(s, at);

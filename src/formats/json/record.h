@@ -31,6 +31,7 @@ struct json_record {
     int64_t ts, dur;        // nanoseconds
     uint32_t args;          // in the scanner's values: an object
     bool is_id_local;       // `id2` stands in for a missing `id`
+    char phase;             // 0 unless `ph` is one character
     struct json_value members[MEMBER_OTHER];
 };
 
@@ -44,6 +45,5 @@ static inline bool record_has(const struct json_record *record, enum json_member
 
 // Empty if the member is missing.
 static inline struct text record_text(const struct json_record *record, enum json_member member) {
-    return record_has(record, member) ? record->members[member].text
-                                      : (struct text){JSON_NO_TEXT, 0};
+    return record_has(record, member) ? record->members[member].text : JSON_NO_TEXT;
 }

@@ -7,7 +7,7 @@
 
 enum { MAX_VALUES = 1 << 20, HEX_DIGITS = 4, UNIT_ESCAPE_SIZE = 2 + HEX_DIGITS };
 
-const char JSON_NO_TEXT[JSON_TEXT_REACH] = "";
+const char JSON_ZEROS[JSON_TEXT_REACH] = "";
 
 void json_scan(struct json_scanner *s, struct text text) {
     size_t blocks = text.size / STOP_BLOCK + 1;
@@ -69,11 +69,11 @@ static const char *unescape(struct json_scanner *s, const char *escape) {
     return escape + 2;
 }
 
-const char *json_escaped_string(struct json_scanner *s, const char *at, struct text *text) {
+const char *json_escaped_string(struct json_scanner *s, const char *at) {
     // No string grows, so with room for the rest of the text the earlier ones never move.
     if (s->unescaped.count == 0)
         buffer_room(&s->unescaped, s->end - at + JSON_TEXT_REACH);
-    *text = (struct text){JSON_NO_TEXT, 0};
+    s->last_unescaped = JSON_NO_TEXT;
     size_t start = s->unescaped.count;
     for (;;) {
         const char *stop = json_next_stop(s, at);
@@ -81,7 +81,7 @@ const char *json_escaped_string(struct json_scanner *s, const char *at, struct t
             return json_fail(s, stop, "a closing quote");
         buffer_add(&s->unescaped, at, stop - at);
         if (*stop == '"') {
-            *text = text_skip(buffer_text(&s->unescaped), start);
+            s->last_unescaped = text_skip(buffer_text(&s->unescaped), start);
             buffer_add_char(&s->unescaped, '\0');
             return stop + 1;
         }
@@ -123,10 +123,10 @@ static ALWAYS_INLINE const char *add_value(struct json_scanner *s, const char *a
     if (unlikely(depth >= MAX_ARG_DEPTH || index >= MAX_VALUES))
         return leave_out(s, at);
     (void)vec_add(&s->values);
-    struct json_value value;
-    at = json_value(s, at, &value, depth);
-    s->values.at[index] =
-        (struct json_value){name, value.text, value.type, s->values.count - index - 1};
+    struct json_value *value = &s->values.at[index];
+    value->name = name;
+    at = json_value(s, at, value, depth);
+    s->values.at[index].descendants = s->values.count - index - 1;
     return at;
 }
 
@@ -144,7 +144,7 @@ static const char *read_elements(struct json_scanner *s, const char *at, unsigne
     for (at = json_skip_commas(at + 1); *at != ']'; at = json_next_item(s, at, ']')) {
         if (at == s->end)
             return json_fail(s, at, "']'");
-        at = add_value(s, at, (struct text){JSON_NO_TEXT, 0}, depth);
+        at = add_value(s, at, JSON_NO_TEXT, depth);
     }
     return at + 1;
 }
@@ -152,7 +152,7 @@ static const char *read_elements(struct json_scanner *s, const char *at, unsigne
 const char *json_any_value(struct json_scanner *s, const char *at, struct json_value *value,
                            unsigned depth) {
     at = json_skip_space(at);
-    value->text = (struct text){JSON_NO_TEXT, 0};
+    value->text = JSON_NO_TEXT;
     switch (*at) {
     case '"':
         value->type = JSON_STRING;
@@ -169,7 +169,7 @@ const char *json_any_value(struct json_scanner *s, const char *at, struct json_v
 }
 
 const char *json_tree(struct json_scanner *s, const char *at) {
-    return add_value(s, at, (struct text){JSON_NO_TEXT, 0}, 0);
+    return add_value(s, at, JSON_NO_TEXT, 0);
 }
 
 // Passing over.

@@ -30,7 +30,8 @@ struct json_value {
 };
 
 enum { JSON_TEXT_REACH = 16 };
-extern const char JSON_NO_TEXT[JSON_TEXT_REACH];
+extern const char JSON_ZEROS[JSON_TEXT_REACH];
+#define JSON_NO_TEXT ((struct text){JSON_ZEROS, 0})
 
 #define json_each_child(child, parent)                                                             \
     for (const struct json_value *child = (parent) + 1; child <= (parent) + (parent)->descendants; \
@@ -42,6 +43,7 @@ struct json_scanner {
     VEC(uint64_t) stops;
     const char *failed_at, *expected;
     struct buffer unescaped;
+    struct text last_unescaped;
     VEC(struct json_value) values;
     uint32_t values_left_out; // for being too deep or too many
 };
@@ -68,6 +70,15 @@ static ALWAYS_INLINE const char *json_skip_space(const char *at) {
     return at;
 }
 
+// For after a colon. A file has the space always or never, so a branch, which the CPU runs past,
+// beats arithmetic, which it must wait for. The empty statement keeps the compiler from choosing.
+static ALWAYS_INLINE const char *json_skip_one_space(const char *at) {
+    if (*at != ' ')
+        return at;
+    __asm__ volatile("");
+    return at + 1;
+}
+
 static ALWAYS_INLINE const char *json_skip_commas(const char *at) {
     while (*at == ',' || json_is_space(*at))
         at++;
@@ -81,18 +92,22 @@ static ALWAYS_INLINE const char *json_next_stop(const struct json_scanner *s, co
         size_t offset = at - s->start;
         uint64_t marks = load_le64((const char *)s->stops.at + offset / 8) >> offset % 8;
         if (likely(marks))
-            return at + __builtin_ctzll(marks);
+            return at + (unsigned)__builtin_ctzll(marks);
     }
 }
 
-const char *json_escaped_string(struct json_scanner *s, const char *at, struct text *text);
+// For a string that is not plain. It leaves the text in `last_unescaped`.
+const char *json_escaped_string(struct json_scanner *s, const char *at);
 
 // `at` is its opening quote.
 static ALWAYS_INLINE const char *json_string(struct json_scanner *s, const char *at,
                                              struct text *text) {
     const char *stop = json_next_stop(s, ++at);
-    if (unlikely(*stop != '"'))
-        return json_escaped_string(s, at, text);
+    if (unlikely(*stop != '"')) {
+        at = json_escaped_string(s, at);
+        *text = s->last_unescaped;
+        return at;
+    }
     *text = (struct text){at, stop - at};
     return stop + 1;
 }
@@ -132,10 +147,10 @@ const char *json_any_value(struct json_scanner *s, const char *at, struct json_v
                            unsigned depth);
 
 // Sets the text and type of `value`. Of an object or an array, which is `depth` deep, it adds the
-// descendants to `values`; so `value` must not be one of those.
+// descendants to `values`, which may move; it is done with `value` by then.
 static ALWAYS_INLINE const char *json_value(struct json_scanner *s, const char *at,
                                             struct json_value *value, unsigned depth) {
-    at += *at == ' ';
+    at = json_skip_one_space(at);
     if (*at == '"') {
         value->type = JSON_STRING;
         return json_string(s, at, &value->text);
