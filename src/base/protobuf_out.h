@@ -3,9 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/cursor.h"
-
-enum wire_type { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5 };
-enum { WIRE_TYPE_BITS = 3, MAX_VARINT_SIZE = 10 };
+#include "base/protobuf.h"
 
 static ALWAYS_INLINE char *put_varint(char *at, uint64_t value) {
     for (; value >= 0x80; value >>= 7)
@@ -18,7 +16,7 @@ static ALWAYS_INLINE char *put_varint(char *at, uint64_t value) {
 static ALWAYS_INLINE void pb_head(struct buffer *out, unsigned field, enum wire_type type,
                                   uint64_t value) {
     char *at = buffer_room(out, 2 * MAX_VARINT_SIZE);
-    out->count += put_varint(put_varint(at, field << WIRE_TYPE_BITS | type), value) - at;
+    out->count += put_varint(put_varint(at, PB_TAG(field, type)), value) - at;
 }
 
 static ALWAYS_INLINE void pb_varint(struct buffer *out, unsigned field, uint64_t value) {
@@ -26,8 +24,7 @@ static ALWAYS_INLINE void pb_varint(struct buffer *out, unsigned field, uint64_t
 }
 
 static inline void pb_fixed64(struct buffer *out, unsigned field, uint64_t value) {
-    char *at = buffer_room(out, 2 * MAX_VARINT_SIZE),
-         *word = put_varint(at, field << WIRE_TYPE_BITS | WIRE_FIXED64);
+    char *at = buffer_room(out, 2 * MAX_VARINT_SIZE), *word = put_varint(at, PB_FIXED64(field));
     store_le64(word, value);
     out->count += word + sizeof value - at;
 }
