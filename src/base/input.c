@@ -136,6 +136,22 @@ void input_init_pieces(struct input *in, const char *name) {
     *in = (struct input){.path = name, .name = name, .fd = -1, .is_pipe = true, .pipe_ended = true};
 }
 
+bool input_open_twin(struct input *twin, struct input *in, struct error *err) {
+    *twin = (struct input){.name = in->name,
+                           .fd = in->fd,
+                           .is_pipe = in->is_pipe,
+                           .pipe_ended = in->pipe_ended,
+                           .piped = in->piped,
+                           .size = in->size};
+    return input_open(twin, in->path, err);
+}
+
+void input_close_twin(struct input *twin, struct input *in) {
+    input_close(twin);
+    in->piped = twin->piped;
+    in->pipe_ended = twin->pipe_ended;
+}
+
 void input_close(struct input *in) {
     codec_close(in->decoder);
     buffer_deinit(&in->packed);
