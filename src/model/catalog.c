@@ -55,7 +55,7 @@ uint32_t catalog_class(struct catalog *catalog, struct event_class class) {
 
 uint32_t catalog_field(struct catalog *catalog, struct field field) {
     uint32_t id = find_or_assign(&catalog->field_ids, pack_pair(field.name, field.prefix),
-                                 field.type, catalog->fields.count);
+                                 pack_pair(field.appends, field.type), catalog->fields.count);
     if (id == catalog->fields.count)
         *vec_add(&catalog->fields) = field;
     return id;

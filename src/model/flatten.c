@@ -56,11 +56,15 @@ static void add_tree(struct flattener *f, const struct detail *detail, uint32_t 
     enum value_type type = f->catalog->fields.at[detail->field].type;
     if (type != TYPE_STRUCT && type != TYPE_ARRAY)
         return add_leaf(f, (struct leaf){key, type, detail});
-    uint32_t index = 0;
+    bool goes_on =
+        f->catalog->fields.at[detail->field].appends && f->keys.at[key].elements_set == f->set;
+    uint32_t index = goes_on ? f->keys.at[key].elements : 0;
     detail_each_child (child, detail) {
         uint32_t step = type == TYPE_ARRAY ? index++ : f->catalog->fields.at[child->field].name;
         add_tree(f, child, inner_key(f, key, type == TYPE_ARRAY, step));
     }
+    f->keys.at[key].elements = index;
+    f->keys.at[key].elements_set = f->set;
 }
 
 void flattener_add(struct flattener *f, const struct detail *details, size_t size) {

@@ -9,6 +9,8 @@
 struct flat_key {
     uint32_t name, flat_name; // strings; the second has no [n] parts
     uint32_t position;        // in `leaves`, if the leaf there has this key
+    uint32_t elements;        // of the array with this key, in the set `elements_set`
+    uint64_t elements_set;
 };
 
 struct leaf {
@@ -21,6 +23,7 @@ struct leaf {
 struct flattener {
     struct catalog *catalog;
     bool uses_prefixes; // see struct field
+    uint64_t set;       // counts the starts
     VEC(struct leaf) leaves;
     VEC(struct flat_key) keys; // from 1
     VEC(uint32_t) key_of_field, key_of_name;
@@ -30,6 +33,7 @@ struct flattener {
 
 static inline void flattener_start(struct flattener *flattener) {
     flattener->leaves.count = 0;
+    flattener->set++;
 }
 
 // Adds the arguments among `size` bytes of details.
