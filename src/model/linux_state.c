@@ -13,3 +13,25 @@ bool has_modern_states(const char *kernel_release) {
 uint64_t linux_state_bits(enum thread_state state) {
     return MODERN_BITS[state];
 }
+
+// Before 4.14. Preemption was the bit above all the flags, which moved as they were added.
+enum { OLD_DEAD = 0x40, OLD_PARKED = 0x200, OLD_NO_LOAD = 0x400 };
+
+bool is_timeless_state(uint64_t bits) {
+    return bits < OLD_DEAD;
+}
+
+enum thread_state linux_state_of(uint64_t bits, bool is_modern) {
+    if (bits == 0)
+        return STATE_RUNNABLE;
+    if (bits == (OLD_NO_LOAD | MODERN_BITS[STATE_UNINTERRUPTIBLE]))
+        return STATE_IDLE;
+    for (enum thread_state state = 0; state < THREAD_STATES; state++)
+        if (bits & MODERN_BITS[state] && (is_modern || is_timeless_state(MODERN_BITS[state])))
+            return state;
+    if (bits & OLD_DEAD)
+        return STATE_DEAD;
+    if (bits & OLD_PARKED)
+        return STATE_PARKED;
+    return bits >= OLD_NO_LOAD ? STATE_PREEMPTED : STATE_UNKNOWN;
+}

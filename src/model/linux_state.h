@@ -8,3 +8,7 @@
 bool has_modern_states(const char *kernel_release);
 // In the modern bits.
 uint64_t linux_state_bits(enum thread_state state);
+// Of several flags, the one that says most.
+enum thread_state linux_state_of(uint64_t bits, bool is_modern);
+// Whether the bits mean the same in all releases.
+bool is_timeless_state(uint64_t bits);

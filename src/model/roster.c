@@ -9,26 +9,35 @@ uint32_t roster_process(struct roster *roster, int64_t pid, uint32_t instance) {
     return process;
 }
 
+static uint32_t enlist(struct roster *roster, uint32_t process, uint32_t thread) {
+    struct thread *entry = &roster->catalog->threads.at[thread];
+    entry->process = process;
+    if (process)
+        map_put(&roster->threads, entry->tid, process, thread);
+    map_put(&roster->latest_with_tid, entry->tid, 0, thread);
+    return thread;
+}
+
+uint32_t roster_new_thread(struct roster *roster, uint32_t process, int64_t tid) {
+    return enlist(roster, process, catalog_add(&roster->catalog->threads, .tid = tid));
+}
+
+uint32_t roster_latest_thread(const struct roster *roster, int64_t tid) {
+    return map_get(&roster->latest_with_tid, tid, 0);
+}
+
 uint32_t roster_thread(struct roster *roster, uint32_t process, int64_t tid) {
     uint32_t thread = map_get(&roster->threads, tid, process);
     if (thread)
         return thread;
     thread = roster_thread_by_tid(roster, tid);
-    if (roster->catalog->threads.at[thread].process)
-        thread = catalog_add(&roster->catalog->threads, .tid = tid);
-    roster->catalog->threads.at[thread].process = process;
-    map_put(&roster->threads, tid, process, thread);
-    map_put(&roster->latest_with_tid, tid, 0, thread);
-    return thread;
+    return roster->catalog->threads.at[thread].process ? roster_new_thread(roster, process, tid)
+                                                       : enlist(roster, process, thread);
 }
 
 uint32_t roster_thread_by_tid(struct roster *roster, int64_t tid) {
-    uint32_t thread = map_get(&roster->latest_with_tid, tid, 0);
-    if (!thread) {
-        thread = catalog_add(&roster->catalog->threads, .tid = tid);
-        map_put(&roster->latest_with_tid, tid, 0, thread);
-    }
-    return thread;
+    uint32_t thread = roster_latest_thread(roster, tid);
+    return thread ? thread : roster_new_thread(roster, 0, tid);
 }
 
 uint32_t roster_cpu_track(struct roster *roster, uint32_t cpu) {

@@ -12,6 +12,10 @@ struct roster {
 // `instance` tells apart the processes that had one pid in turn; it is 0 unless a trace says so.
 uint32_t roster_process(struct roster *roster, int64_t pid, uint32_t instance);
 uint32_t roster_thread(struct roster *roster, uint32_t process, int64_t tid);
+// For a tid that is used again: a new thread, which the number means from now on.
+uint32_t roster_new_thread(struct roster *roster, uint32_t process, int64_t tid);
+// The thread last seen with this tid, or 0.
+uint32_t roster_latest_thread(const struct roster *roster, int64_t tid);
 // For records with no pid: the thread last seen with this tid, or a new one that joins the first
 // process to claim it.
 uint32_t roster_thread_by_tid(struct roster *roster, int64_t tid);
