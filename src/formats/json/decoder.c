@@ -16,6 +16,8 @@ static const struct anomaly HUGE_INTEGERS = {"json_huge_integers", SEVERITY_DATA
 static const struct anomaly VALUES_LEFT_OUT = {
     "json_values_left_out", SEVERITY_DATA_LOSS,
     "values that are nested too deeply, or follow the first million of one event"};
+static const struct anomaly LONE_BACKSLASHES = {"json_lone_backslashes", SEVERITY_INFO,
+                                                "backslashes that escape nothing, and are kept"};
 
 // One record on its way to a batch.
 struct decoding {
@@ -294,8 +296,10 @@ const char *json_decode(struct json_decoder *d, const struct json_scanner *s,
     struct decoding c = {d, record,
                          record_has(record, MEMBER_ARGS) ? &s->values.at[record->args] : NULL, out};
     d->other_members += record->other_members;
-    if (unlikely(s->values_left_out))
+    if (unlikely(s->values_left_out | s->lone_backslashes)) {
         journal_count(&d->tallies, &VALUES_LEFT_OUT, s->values_left_out);
+        journal_count(&d->tallies, &LONE_BACKSLASHES, s->lone_backslashes);
+    }
     char phase = record->phase;
     if ((phase != 'B' && phase != 'E') || unlikely(!has_time(record)))
         return decode_other(c, phase);

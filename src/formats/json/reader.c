@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdarg.h>
 
 #include "base/escape.h"
 #include "formats/json/decoder.h"
@@ -12,6 +11,7 @@
 #include "formats/json/unmodelled.h"
 
 #define MAX_EVENT_SIZE (64 * MIB)
+#define MAX_CHECKED_SIZE MIB // of a member beside the events
 
 _Static_assert((int)INPUT_PADDING >= (int)STOP_BLOCK, "the scanner reads whole blocks");
 
@@ -58,14 +58,20 @@ static void stop(struct json_reader *r, struct text_place place, const char *cau
     r->level = LEVEL_ENDED;
 }
 
-// After one of these, strings cannot be told from what is between them, so nothing more is read.
-static void stop_at_syntax_error(struct json_reader *r, const char *at, const char *expected) {
+static void report_syntax_error(struct json_reader *r, const char *at, const char *expected,
+                                const char *outcome) {
     uint8_t found = *at;
     SCOPED(free_string)
     char *shown = format_string(isgraph(found) ? "'%c'" : "the byte 0x%02x", found);
     SCOPED(free_string)
-    char *cause = format_string("expected %s but found %s; the rest is not read", expected, shown);
-    stop(r, json_source_place(&r->source, at), cause);
+    char *cause = format_string("expected %s but found %s; %s", expected, shown, outcome);
+    report(r, &DAMAGED_INPUT, json_source_place(&r->source, at), cause);
+}
+
+// What follows could as well be the inside of a string or of an argument, so it is not guessed at.
+static void stop_at_syntax_error(struct json_reader *r, const char *at, const char *expected) {
+    report_syntax_error(r, at, expected, "the rest is not read");
+    r->level = LEVEL_ENDED;
 }
 
 // The window.
@@ -91,9 +97,19 @@ static bool find_token(struct json_reader *r, const char *(*skip)(const char *))
     return r->at < r->scanner.end;
 }
 
-// Holds only a window of it at a time.
-static void pass_over_value(struct json_reader *r) {
-    struct text_place start = here(r);
+// Looks for a syntax error in the value at the reader's place, unless that lies far into it.
+static void check_value(struct json_reader *r) {
+    struct json_scanner *s = &r->scanner;
+    do {
+        json_forget(s);
+        json_tree(s, r->at);
+    } while (s->failed_at == s->end && (size_t)(s->end - r->at) < MAX_CHECKED_SIZE && extend(r));
+    if (s->failed_at && s->failed_at != s->end)
+        report_syntax_error(r, s->failed_at, s->expected, "the member is passed over");
+}
+
+// Holds only a window of it at a time. `start` is the reader's place.
+static void pass_over_value(struct json_reader *r, struct text_place start) {
     struct json_passage passage = {0};
     do
         r->at = json_pass_over(&r->scanner, r->at, &passage);
@@ -124,7 +140,7 @@ static void read_events(struct json_reader *r, struct batch *out) {
             if (recover(r, "the file ends inside an event"))
                 return;
             journal_count(&r->decoder.tallies, &HUGE_EVENTS, 1);
-            return pass_over_value(r);
+            return pass_over_value(r, here(r));
         }
         const char *fault = json_decode(&r->decoder, &r->scanner, &r->record, out);
         if (unlikely(fault))
@@ -166,7 +182,9 @@ static void read_member(struct json_reader *r) {
         journal_count(&r->decoder.tallies, unmodelled, 1);
     else
         r->decoder.other_members++;
-    pass_over_value(r);
+    struct text_place start = here(r);
+    check_value(r);
+    pass_over_value(r, start);
 }
 
 static void step_in_members(struct json_reader *r) {

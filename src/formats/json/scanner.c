@@ -5,7 +5,7 @@
 #include "base/escape.h"
 #include "model/event.h"
 
-enum { MAX_VALUES = 1 << 20, HEX_DIGITS = 4, UNIT_ESCAPE_SIZE = 2 + HEX_DIGITS };
+enum { MAX_VALUES = 1 << 20, UNIT_ESCAPE_SIZE = sizeof "\\u0000" - 1 };
 
 const char JSON_ZEROS[JSON_TEXT_REACH] = "";
 
@@ -36,37 +36,34 @@ const char *json_fail(struct json_scanner *s, const char *at, const char *expect
 
 // Strings.
 
-// Gives the end of the digits, which is short if there are too few.
-static const char *read_unit(const char *at, uint32_t *unit) {
-    const char *end = at + HEX_DIGITS;
-    for (*unit = 0; at < end && isxdigit((uint8_t)*at); at++)
+static bool read_unit(const char *escape, uint32_t *unit) {
+    if (escape[0] != '\\' || escape[1] != 'u')
+        return false;
+    *unit = 0;
+    for (const char *at = escape + strlen("\\u"); at < escape + UNIT_ESCAPE_SIZE; at++) {
+        if (!isxdigit((uint8_t)*at))
+            return false;
         *unit = *unit << 4 | (*at <= '9' ? *at - '0' : tolower(*at) - 'a' + 10);
-    return at;
+    }
+    return true;
 }
 
-// Half of a surrogate pair becomes U+FFFD.
-static const char *unescape_unit(struct json_scanner *s, const char *escape) {
-    uint32_t code, low;
-    const char *at = read_unit(escape + 2, &code);
-    if (at != escape + UNIT_ESCAPE_SIZE)
-        return json_fail(s, at, "four hex digits after \\u");
-    bool is_pair = at[0] == '\\' && at[1] == 'u' &&
-                   read_unit(at + 2, &low) == at + UNIT_ESCAPE_SIZE && utf16_pair(code, low);
-    utf8_encode(&s->unescaped, is_pair ? utf16_pair(code, low) : code);
-    return is_pair ? at + UNIT_ESCAPE_SIZE : at;
-}
-
+// Half of a surrogate pair becomes U+FFFD. A backslash that escapes nothing is kept: it is mostly
+// from a path on Windows.
 static const char *unescape(struct json_scanner *s, const char *escape) {
     static const char MEANINGS[UINT8_MAX + 1] = {
         ['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
         ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
-    if (escape[1] == 'u')
-        return unescape_unit(s, escape);
+    uint32_t code, low;
+    if (read_unit(escape, &code)) {
+        uint32_t pair = read_unit(escape + UNIT_ESCAPE_SIZE, &low) ? utf16_pair(code, low) : 0;
+        utf8_encode(&s->unescaped, pair ? pair : code);
+        return escape + (pair ? 2 : 1) * UNIT_ESCAPE_SIZE;
+    }
     char meaning = MEANINGS[(uint8_t)escape[1]];
-    if (!meaning)
-        return json_fail(s, escape + 1, "one of \"\\/bfnrtu after a backslash");
-    buffer_add_char(&s->unescaped, meaning);
-    return escape + 2;
+    buffer_add_char(&s->unescaped, meaning ? meaning : '\\');
+    s->lone_backslashes += !meaning;
+    return escape + (meaning ? 2 : 1);
 }
 
 const char *json_escaped_string(struct json_scanner *s, const char *at) {

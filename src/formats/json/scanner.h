@@ -3,7 +3,8 @@
 // Each function takes a place in the text and gives the place after what it has read, so that the
 // place stays in a register. The first failure sticks, and gives the end of the text, where all
 // else fails too; so a caller checks once. A failure at the very end only means that more text is
-// needed. Beyond JSON, it takes spare commas, control characters in strings, and numbers.h's forms.
+// needed. Beyond JSON, it takes spare commas, control characters and lone backslashes in strings,
+// and numbers.h's forms.
 #pragma once
 
 #include "base/buffer.h"
@@ -46,6 +47,7 @@ struct json_scanner {
     struct text last_unescaped;
     VEC(struct json_value) values;
     uint32_t values_left_out; // for being too deep or too many
+    uint32_t lone_backslashes;
 };
 
 // STOP_BLOCK zeros follow the text.
@@ -55,7 +57,7 @@ void json_scanner_deinit(struct json_scanner *s);
 // Drops the values, their texts and the failure.
 static inline void json_forget(struct json_scanner *s) {
     s->failed_at = NULL;
-    s->unescaped.count = s->values.count = s->values_left_out = 0;
+    s->unescaped.count = s->values.count = s->values_left_out = s->lone_backslashes = 0;
 }
 
 COLD const char *json_fail(struct json_scanner *s, const char *at, const char *expected);
