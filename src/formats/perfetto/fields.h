@@ -2,67 +2,150 @@
 // Each enum is one message of protos/perfetto/trace/.
 #pragma once
 
+// Trace
 enum { PB_TRACE_PACKET = 1 };
 
-enum { // TracePacket
+// TracePacket
+enum {
     PACKET_FTRACE_EVENTS = 1,
     PACKET_PROCESS_TREE = 2,
+    PACKET_TRUSTED_UID = 3,
     PACKET_CLOCK_SNAPSHOT = 6,
     PACKET_TIMESTAMP = 8,
     PACKET_SEQUENCE_ID = 10,
     PACKET_TRACK_EVENT = 11,
     PACKET_INTERNED_DATA = 12,
     PACKET_SEQUENCE_FLAGS = 13,
+    PACKET_SYNC_MARKER = 36,
     PACKET_PROFILE = 37,
+    PACKET_STATE_CLEARED = 41,
+    PACKET_PREVIOUS_DROPPED = 42,
+    PACKET_PROCESS_DESCRIPTOR = 43,
     PACKET_THREAD_DESCRIPTOR = 44,
     PACKET_SYSTEM_INFO = 45,
+    PACKET_ZLIB_PACKETS = 50,
     PACKET_STREAMING_PROFILE = 54,
+    PACKET_FRAME_SYMBOLS = 55,
+    PACKET_CLOCK_ID = 58,
+    PACKET_DEFAULTS = 59,
     PACKET_TRACK_DESCRIPTOR = 60,
     PACKET_MODULE_SYMBOLS = 61,
     PACKET_PERF_SAMPLE = 66,
+    PACKET_TRUSTED_PID = 79,
+    PACKET_FIRST_ON_SEQUENCE = 87,
+    PACKET_MACHINE_ID = 98,
+    PACKET_ZSTD_PACKETS = 133,
 };
+// TracePacket.SequenceFlags
 enum { SEQUENCE_STATE_CLEARED = 1, SEQUENCE_NEEDS_STATE = 2 };
+// TracePacketDefaults. TrackEventDefaults has the numbers of TrackEvent.
+enum { DEFAULTS_TRACK_EVENT = 11, DEFAULTS_CLOCK_ID = 58 };
 
-enum { SNAPSHOT_CLOCKS = 1 };                            // ClockSnapshot
-enum { SNAPSHOT_CLOCK_ID = 1, SNAPSHOT_CLOCK_TIME = 2 }; // ClockSnapshot.Clock
+// ClockSnapshot
+enum { SNAPSHOT_CLOCKS = 1, SNAPSHOT_PRIMARY_CLOCK = 2 };
+// ClockSnapshot.Clock
+enum {
+    SNAPSHOT_CLOCK_ID = 1,
+    SNAPSHOT_CLOCK_TIME = 2,
+    SNAPSHOT_CLOCK_IS_INCREMENTAL = 3,
+    SNAPSHOT_CLOCK_UNIT_NS = 4,
+};
+// BuiltinClock, and the ids that are private to a sequence
 enum {
     PB_CLOCK_REALTIME = 1,
+    PB_CLOCK_REALTIME_COARSE = 2,
     PB_CLOCK_MONOTONIC = 3,
     PB_CLOCK_MONOTONIC_COARSE = 4,
-    PB_CLOCK_BOOTTIME = 6
+    PB_CLOCK_MONOTONIC_RAW = 5,
+    PB_CLOCK_BOOTTIME = 6,
+    PB_CLOCK_FIRST_PRIVATE = 64,
+    PB_CLOCK_LAST_PRIVATE = 127,
 };
 
-enum { // TrackDescriptor
+// TrackDescriptor
+enum {
     DESCRIPTOR_UUID = 1,
     DESCRIPTOR_NAME = 2,
     DESCRIPTOR_PROCESS = 3,
     DESCRIPTOR_THREAD = 4,
     DESCRIPTOR_PARENT_UUID = 5,
     DESCRIPTOR_COUNTER = 8,
+    DESCRIPTOR_DISALLOW_MERGING = 9,
+    DESCRIPTOR_STATIC_NAME = 10,
+    DESCRIPTOR_ATRACE_NAME = 13,
 };
-enum { PROCESS_PID = 1, PROCESS_NAME = 6 }; // ProcessDescriptor
+// ProcessDescriptor
+enum { PROCESS_PID = 1, PROCESS_CMDLINE = 2, PROCESS_NAME = 6 };
+// ThreadDescriptor
+enum { THREAD_PID = 1, THREAD_TID = 2, THREAD_NAME = 5, THREAD_REFERENCE_US = 6 };
+// CounterDescriptor
 enum {
-    THREAD_PID = 1,
-    THREAD_TID = 2,
-    THREAD_NAME = 5,
-    THREAD_REFERENCE_US = 6
-};                              // ThreadDescriptor
-enum { COUNTER_UNIT_NAME = 6 }; // CounterDescriptor
+    COUNTER_TYPE = 1,
+    COUNTER_UNIT = 3,
+    COUNTER_MULTIPLIER = 4,
+    COUNTER_IS_INCREMENTAL = 5,
+    COUNTER_UNIT_NAME = 6,
+};
+// CounterDescriptor.BuiltinCounterType
+enum { PB_THREAD_TIME = 1, PB_THREAD_INSTRUCTIONS = 2 };
+// CounterDescriptor.Unit
+enum { PB_UNIT_NS = 1, PB_UNIT_COUNT = 2, PB_UNIT_BYTES = 3 };
 
-enum { // TrackEvent
+// TrackEvent
+enum {
+    TRACK_EVENT_DELTA_US = 1,
     TRACK_EVENT_CATEGORY_IIDS = 3,
     TRACK_EVENT_ANNOTATIONS = 4,
+    TRACK_EVENT_LEGACY = 6,
     TRACK_EVENT_TYPE = 9,
     TRACK_EVENT_NAME_IID = 10,
     TRACK_EVENT_TRACK_UUID = 11,
+    TRACK_EVENT_EXTRA_VALUES = 12,
+    TRACK_EVENT_ABSOLUTE_US = 16,
+    TRACK_EVENT_LOG_MESSAGE = 21,
+    TRACK_EVENT_CATEGORIES = 22,
+    TRACK_EVENT_NAME = 23,
+    TRACK_EVENT_COUNTER_VALUE = 30,
+    TRACK_EVENT_EXTRA_UUIDS = 31,
+    TRACK_EVENT_SOURCE_LOCATION = 33,
     TRACK_EVENT_SOURCE_LOCATION_IID = 34,
+    TRACK_EVENT_OLD_FLOW_IDS = 36,
+    TRACK_EVENT_OLD_TERMINATING_FLOW_IDS = 42,
     TRACK_EVENT_DOUBLE_COUNTER_VALUE = 44,
+    TRACK_EVENT_EXTRA_DOUBLE_UUIDS = 45,
+    TRACK_EVENT_EXTRA_DOUBLE_VALUES = 46,
     TRACK_EVENT_FLOW_IDS = 47,
     TRACK_EVENT_TERMINATING_FLOW_IDS = 48,
 };
+// TrackEvent.Type
 enum { PB_SLICE_BEGIN = 1, PB_SLICE_END = 2, PB_INSTANT = 3, PB_COUNTER = 4 };
+// TrackEvent.LegacyEvent
+enum {
+    LEGACY_NAME_IID = 1,
+    LEGACY_PHASE = 2,
+    LEGACY_DURATION_US = 3,
+    LEGACY_UNSCOPED_ID = 6,
+    LEGACY_ID_SCOPE = 7,
+    LEGACY_BIND_ID = 8,
+    LEGACY_LOCAL_ID = 10,
+    LEGACY_GLOBAL_ID = 11,
+    LEGACY_BIND_TO_ENCLOSING = 12,
+    LEGACY_FLOW_DIRECTION = 13,
+    LEGACY_INSTANT_SCOPE = 14,
+    LEGACY_PID_OVERRIDE = 18,
+    LEGACY_TID_OVERRIDE = 19,
+};
+// LegacyEvent.FlowDirection
+enum { PB_FLOW_IN = 1, PB_FLOW_OUT = 2, PB_FLOW_BOTH = 3 };
+// LegacyEvent.InstantEventScope
+enum { PB_SCOPE_GLOBAL = 1, PB_SCOPE_PROCESS = 2 };
+// LogMessage
+enum { LOG_MESSAGE_LOCATION_IID = 1, LOG_MESSAGE_BODY_IID = 2, LOG_MESSAGE_PRIORITY = 3 };
+// LogMessage.Priority
+enum { PB_PRIORITY_VERBOSE = 2, PB_PRIORITY_FATAL = 7 };
 
-enum { // DebugAnnotation
+// DebugAnnotation
+enum {
     ANNOTATION_NAME_IID = 1,
     ANNOTATION_BOOL = 2,
     ANNOTATION_UINT = 3,
@@ -70,12 +153,30 @@ enum { // DebugAnnotation
     ANNOTATION_DOUBLE = 5,
     ANNOTATION_STRING = 6,
     ANNOTATION_POINTER = 7,
+    ANNOTATION_NESTED = 8,
     ANNOTATION_JSON = 9,
+    ANNOTATION_NAME = 10,
     ANNOTATION_DICT_ENTRIES = 11,
     ANNOTATION_ARRAY_VALUES = 12,
+    ANNOTATION_PROTO = 14,
+    ANNOTATION_STRING_IID = 17,
 };
+// DebugAnnotation.NestedValue
+enum {
+    NESTED_TYPE = 1,
+    NESTED_DICT_KEYS = 2,
+    NESTED_DICT_VALUES = 3,
+    NESTED_ARRAY_VALUES = 4,
+    NESTED_INT = 5,
+    NESTED_DOUBLE = 6,
+    NESTED_BOOL = 7,
+    NESTED_STRING = 8,
+};
+// NestedValue.NestedType
+enum { PB_NESTED_DICT = 1, PB_NESTED_ARRAY = 2 };
 
-enum { // InternedData
+// InternedData
+enum {
     INTERNED_CATEGORIES = 1,
     INTERNED_EVENT_NAMES = 2,
     INTERNED_ANNOTATION_NAMES = 3,
@@ -85,11 +186,18 @@ enum { // InternedData
     INTERNED_CALLSTACKS = 7,
     INTERNED_BUILD_IDS = 16,
     INTERNED_MAPPING_PATHS = 17,
+    INTERNED_SOURCE_PATHS = 18,
     INTERNED_MAPPINGS = 19,
+    INTERNED_LOG_BODIES = 20,
+    INTERNED_FRAME_SYMBOLS = 21,
+    INTERNED_ANNOTATION_STRINGS = 29,
 };
-enum { INTERNED_IID = 1, INTERNED_TEXT = 2 };  // each of its entries
-enum { LOCATION_FILE = 2, LOCATION_LINE = 4 }; // SourceLocation
-enum {                                         // Mapping
+// Each of its entries
+enum { INTERNED_IID = 1, INTERNED_TEXT = 2 };
+// SourceLocation
+enum { LOCATION_FILE = 2, LOCATION_FUNCTION = 3, LOCATION_LINE = 4 };
+// Mapping
+enum {
     MAPPING_BUILD_ID = 2,
     MAPPING_START_OFFSET = 3,
     MAPPING_START = 4,
@@ -98,47 +206,106 @@ enum {                                         // Mapping
     MAPPING_PATH_IDS = 7,
     MAPPING_EXACT_OFFSET = 8,
 };
-enum { FRAME_NAME_ID = 2, FRAME_MAPPING_ID = 3, FRAME_REL_PC = 4 }; // Frame
-enum { CALLSTACK_FRAME_IDS = 2 };                                   // Callstack
+// Frame
+enum { FRAME_NAME_ID = 2, FRAME_MAPPING_ID = 3, FRAME_REL_PC = 4 };
+// Callstack
+enum { CALLSTACK_FRAME_IDS = 2 };
 
+// PerfSample
 enum {
     PERF_SAMPLE_CPU = 1,
     PERF_SAMPLE_PID = 2,
     PERF_SAMPLE_TID = 3,
     PERF_SAMPLE_CALLSTACK_IID = 4,
-    PERF_SAMPLE_CPU_MODE = 5
-};                                                            // PerfSample
-enum { STREAMING_CALLSTACK_IID = 1, STREAMING_DELTA_US = 2 }; // StreamingProfilePacket
-
-enum { PROFILE_PROCESS_DUMPS = 5, PROFILE_INDEX = 7 }; // ProfilePacket
+    PERF_SAMPLE_CPU_MODE = 5,
+    PERF_SAMPLE_RECORDS_LOST = 17,
+    PERF_SAMPLE_PRODUCER_EVENT = 19,
+};
+// StreamingProfilePacket
+enum { STREAMING_CALLSTACK_IID = 1, STREAMING_DELTA_US = 2 };
+// ProfilePacket
+enum {
+    PROFILE_STRINGS = 1,
+    PROFILE_FRAMES = 2,
+    PROFILE_CALLSTACKS = 3,
+    PROFILE_MAPPINGS = 4,
+    PROFILE_PROCESS_DUMPS = 5,
+    PROFILE_CONTINUED = 6,
+    PROFILE_INDEX = 7,
+};
+// ProcessHeapSamples
 enum {
     DUMP_PID = 1,
     DUMP_SAMPLES = 2,
     DUMP_TIMESTAMP = 9,
-    DUMP_HEAP_NAME = 11
-};     // ProcessHeapSamples
-enum { // HeapSample
+    DUMP_HEAP_NAME = 11,
+    DUMP_ORIGINAL_INTERVAL = 13,
+};
+// HeapSample
+enum {
     HEAP_SAMPLE_CALLSTACK_ID = 1,
     HEAP_SAMPLE_ALLOCATED = 2,
     HEAP_SAMPLE_FREED = 3,
     HEAP_SAMPLE_ALLOC_COUNT = 5,
     HEAP_SAMPLE_FREE_COUNT = 6,
+    HEAP_SAMPLE_MAX = 8,
+    HEAP_SAMPLE_MAX_COUNT = 9,
 };
 
-enum { MODULE_PATH = 1, MODULE_BUILD_ID = 2, MODULE_ADDRESS_SYMBOLS = 3 }; // ModuleSymbols
-enum { ADDRESS_VALUE = 1, ADDRESS_LINES = 2 };                             // AddressSymbols
-enum { LINE_FUNCTION = 1, LINE_FILE = 2, LINE_NUMBER = 3 };                // Line
-
-enum { TREE_PROCESSES = 1 }; // ProcessTree
+// ModuleSymbols
+enum { MODULE_PATH = 1, MODULE_BUILD_ID = 2, MODULE_ADDRESS_SYMBOLS = 3 };
+// AddressSymbols
+enum { ADDRESS_VALUE = 1, ADDRESS_LINES = 2 };
+// Line
+enum { LINE_FUNCTION = 1, LINE_FILE = 2, LINE_NUMBER = 3 };
+// ProfiledFrameSymbols
 enum {
-    TREE_PROCESS_PID = 1,
-    TREE_PROCESS_PPID = 2,
-    TREE_PROCESS_CMDLINE = 3
-}; // ProcessTree.Process
+    FRAME_SYMBOLS_FRAME_IID = 1,
+    FRAME_SYMBOLS_FUNCTION_IDS = 2,
+    FRAME_SYMBOLS_FILE_IDS = 3,
+    FRAME_SYMBOLS_LINES = 4,
+};
 
-enum { BUNDLE_CPU = 1, BUNDLE_EVENT = 2 };                              // FtraceEventBundle
-enum { FTRACE_TIMESTAMP = 1, FTRACE_PID = 2, FTRACE_SCHED_SWITCH = 4 }; // FtraceEvent
-enum {                                                                  // SchedSwitchFtraceEvent
+// ProcessTree
+enum { TREE_PROCESSES = 1, TREE_THREADS = 2 };
+// ProcessTree.Process
+enum { TREE_PROCESS_PID = 1, TREE_PROCESS_PPID = 2, TREE_PROCESS_CMDLINE = 3 };
+// ProcessTree.Thread
+enum { TREE_THREAD_TID = 1, TREE_THREAD_NAME = 2, TREE_THREAD_TGID = 3 };
+
+// FtraceEventBundle
+enum {
+    BUNDLE_CPU = 1,
+    BUNDLE_EVENT = 2,
+    BUNDLE_LOST_EVENTS = 3,
+    BUNDLE_COMPACT_SCHED = 4,
+    BUNDLE_CLOCK = 5,
+    BUNDLE_FTRACE_TIME = 6,
+    BUNDLE_BOOT_TIME = 7,
+};
+// FtraceClock
+enum { PB_FTRACE_MONOTONIC_RAW = 4 };
+// FtraceEventBundle.CompactSched
+enum {
+    COMPACT_SWITCH_DELTAS = 1,
+    COMPACT_PREV_STATES = 2,
+    COMPACT_NEXT_PIDS = 3,
+    COMPACT_NEXT_PRIOS = 4,
+    COMPACT_NAMES = 5,
+    COMPACT_NEXT_NAME_INDEXES = 6,
+    COMPACT_WAKING_DELTAS = 7,
+};
+// FtraceEvent
+enum {
+    FTRACE_TIMESTAMP = 1,
+    FTRACE_PID = 2,
+    FTRACE_PRINT = 3,
+    FTRACE_SCHED_SWITCH = 4,
+};
+// PrintFtraceEvent
+enum { PRINT_TEXT = 2 };
+// SchedSwitchFtraceEvent
+enum {
     SWITCH_PREV_COMM = 1,
     SWITCH_PREV_PID = 2,
     SWITCH_PREV_PRIO = 3,
@@ -148,5 +315,7 @@ enum {                                                                  // Sched
     SWITCH_NEXT_PRIO = 7,
 };
 
-enum { SYSTEM_UTSNAME = 1 };                       // SystemInfo
-enum { UTSNAME_SYSNAME = 1, UTSNAME_RELEASE = 3 }; // Utsname
+// SystemInfo
+enum { SYSTEM_UTSNAME = 1 };
+// Utsname
+enum { UTSNAME_SYSNAME = 1, UTSNAME_RELEASE = 3 };

@@ -1,0 +1,232 @@
+// Debug annotations, which become an event's arguments.
+#include "formats/perfetto/track_event.h"
+
+#define MAX_DETAILS_SIZE (64 * MIB) // of one event, in which an interned string can recur
+
+static const struct anomaly ARGS_CUT = {
+    "perfetto_arguments_cut", SEVERITY_DATA_LOSS,
+    "arguments that are nested too deep, or are past an event's first 64 MiB"};
+
+struct annotation {
+    uint64_t name_iid;
+    struct text name;
+    struct pb_field value; // for a dictionary or an array, one of its members
+};
+
+static ALWAYS_INLINE struct annotation read_annotation(struct perfetto_decoder *d,
+                                                       struct text message) {
+    struct annotation annotation = {0};
+    struct pb_field field;
+    for (struct pb_in in = pb_over(message, &d->is_malformed); pb_next(&in, &field);) {
+        switch (field.tag) {
+        case PB_VARINT(ANNOTATION_NAME_IID):
+            annotation.name_iid = field.value;
+            break;
+        case PB_BYTES(ANNOTATION_NAME):
+            annotation.name = field.bytes;
+            break;
+        case PB_VARINT(ANNOTATION_BOOL):
+        case PB_VARINT(ANNOTATION_UINT):
+        case PB_VARINT(ANNOTATION_INT):
+        case PB_VARINT(ANNOTATION_POINTER):
+        case PB_VARINT(ANNOTATION_STRING_IID):
+        case PB_FIXED64(ANNOTATION_DOUBLE):
+        case PB_BYTES(ANNOTATION_STRING):
+        case PB_BYTES(ANNOTATION_NESTED):
+        case PB_BYTES(ANNOTATION_JSON):
+        case PB_BYTES(ANNOTATION_DICT_ENTRIES):
+        case PB_BYTES(ANNOTATION_ARRAY_VALUES):
+        case PB_BYTES(ANNOTATION_PROTO):
+            annotation.value = field;
+            break;
+        }
+    }
+    return annotation;
+}
+
+// Names.
+
+// The characters that spell nesting in a key become underscores.
+static uint32_t key_string(struct perfetto_decoder *d, struct text name) {
+    d->scratch.count = 0;
+    buffer_add_text(&d->scratch, name);
+    vec_each (c, &d->scratch)
+        if (*c == '.' || *c == '[' || *c == ']')
+            *c = '_';
+    return perfetto_string(d, buffer_text(&d->scratch));
+}
+
+static ALWAYS_INLINE uint32_t entry_key(struct perfetto_decoder *d, struct interned *entry) {
+    if (unlikely(!entry->is_resolved)) {
+        entry->id = key_string(d, interned_bytes(&d->sequence->interned, entry));
+        entry->is_resolved = true;
+    }
+    return entry->id;
+}
+
+static uint32_t name_of(struct perfetto_decoder *d, const struct annotation *annotation) {
+    struct interned *entry = perfetto_lookup(d, IID_ANNOTATION_NAMES, annotation->name_iid);
+    return entry && annotation->name_iid ? entry_key(d, entry) : key_string(d, annotation->name);
+}
+
+uint32_t perfetto_arg_field(struct perfetto_decoder *d, struct arg_key key, enum value_type type) {
+    return perfetto_field(
+        d, (struct field){key.name, type, key.prefix, .appends = type == TYPE_ARRAY});
+}
+
+// Values.
+
+bool perfetto_has_room(struct perfetto_decoder *d, struct arg_key key) {
+    if (key.depth < MAX_ARG_DEPTH && vec_last(&d->out->events)->details_size < MAX_DETAILS_SIZE)
+        return true;
+    perfetto_count(d, &ARGS_CUT);
+    return false;
+}
+
+void perfetto_add_word(struct perfetto_decoder *d, struct arg_key key, enum value_type type,
+                       uint64_t word) {
+    batch_add_word(d->out, perfetto_arg_field(d, key, type), type == TYPE_BOOL ? word != 0 : word);
+}
+
+void perfetto_add_text(struct perfetto_decoder *d, struct arg_key key, enum value_type type,
+                       struct text text) {
+    batch_add_text(d->out, perfetto_arg_field(d, key, type), text);
+}
+
+static void add_nested_value(struct perfetto_decoder *d, struct arg_key key, struct text message);
+
+static void add_nested_members(struct perfetto_decoder *d, struct arg_key key, struct text message,
+                               bool is_dict) {
+    struct pb_repeated names = pb_repeated(message, PB_BYTES(NESTED_DICT_KEYS), &d->is_malformed);
+    struct pb_repeated values = pb_repeated(
+        message, PB_BYTES(is_dict ? NESTED_DICT_VALUES : NESTED_ARRAY_VALUES), &d->is_malformed);
+    size_t tree =
+        batch_open_tree(d->out, perfetto_arg_field(d, key, is_dict ? TYPE_STRUCT : TYPE_ARRAY));
+    for (struct text name, value; pb_next_bytes(&values, &value);) {
+        struct arg_key inner = {.depth = key.depth + 1};
+        if (is_dict && pb_next_bytes(&names, &name))
+            inner.name = key_string(d, name);
+        add_nested_value(d, inner, value);
+    }
+    batch_close_tree(d->out, tree);
+}
+
+// The older form of dictionaries and arrays.
+static void add_nested_value(struct perfetto_decoder *d, struct arg_key key, struct text message) {
+    if (!perfetto_has_room(d, key))
+        return;
+    INDEX_FIELDS(d, fields, message, NESTED_STRING);
+    uint64_t type = fields[NESTED_TYPE].value;
+    if (type == PB_NESTED_DICT || type == PB_NESTED_ARRAY)
+        add_nested_members(d, key, message, type == PB_NESTED_DICT);
+    else if (fields[NESTED_INT].tag)
+        perfetto_add_word(d, key, TYPE_INT, fields[NESTED_INT].value);
+    else if (fields[NESTED_DOUBLE].tag)
+        perfetto_add_word(d, key, TYPE_REAL, fields[NESTED_DOUBLE].value);
+    else if (fields[NESTED_BOOL].tag)
+        perfetto_add_word(d, key, TYPE_BOOL, fields[NESTED_BOOL].value);
+    else
+        perfetto_add_text(d, key, fields[NESTED_STRING].tag ? TYPE_STRING : TYPE_NULL,
+                          fields[NESTED_STRING].bytes);
+}
+
+static ALWAYS_INLINE enum value_type type_of(struct pb_field value) {
+    static const uint8_t TYPES[] = {[ANNOTATION_BOOL] = TYPE_BOOL,
+                                    [ANNOTATION_UINT] = TYPE_UINT,
+                                    [ANNOTATION_INT] = TYPE_INT,
+                                    [ANNOTATION_DOUBLE] = TYPE_REAL,
+                                    [ANNOTATION_POINTER] = TYPE_POINTER,
+                                    [ANNOTATION_STRING] = TYPE_STRING,
+                                    [ANNOTATION_STRING_IID] = TYPE_STRING,
+                                    [ANNOTATION_NESTED] = TYPE_UNKNOWN,
+                                    [ANNOTATION_JSON] = TYPE_UNKNOWN,
+                                    [ANNOTATION_PROTO] = TYPE_BYTES,
+                                    [ANNOTATION_DICT_ENTRIES] = TYPE_STRUCT,
+                                    [ANNOTATION_ARRAY_VALUES] = TYPE_ARRAY};
+    return TYPES[pb_number_of(value.tag)];
+}
+
+static struct text text_of_value(struct perfetto_decoder *d, struct pb_field value) {
+    return value.tag == PB_VARINT(ANNOTATION_STRING_IID)
+               ? perfetto_interned_text(d, IID_ANNOTATION_STRINGS, value.value)
+               : value.bytes;
+}
+
+static ALWAYS_INLINE void add_leaf(struct perfetto_decoder *d, uint32_t field, enum value_type type,
+                                   struct pb_field value) {
+    if (type >= TYPE_INT && type <= TYPE_REAL)
+        batch_add_word(d->out, field, type == TYPE_BOOL ? value.value != 0 : value.value);
+    else
+        batch_add_text(d->out, field, text_of_value(d, value));
+}
+
+static void add_value(struct perfetto_decoder *d, struct arg_key key, struct text message,
+                      struct pb_field value) {
+    if (value.tag == PB_BYTES(ANNOTATION_NESTED))
+        return add_nested_value(d, key, value.bytes);
+    if (!perfetto_has_room(d, key))
+        return;
+    if (value.tag == PB_BYTES(ANNOTATION_JSON))
+        return perfetto_add_json(d, key, value.bytes);
+    enum value_type type = type_of(value);
+    if (type < TYPE_STRUCT)
+        return add_leaf(d, perfetto_arg_field(d, key, type), type, value);
+    size_t tree = batch_open_tree(d->out, perfetto_arg_field(d, key, type));
+    struct pb_repeated members = pb_repeated(message, value.tag, &d->is_malformed);
+    for (struct text member; pb_next_bytes(&members, &member);) {
+        struct annotation inner = read_annotation(d, member);
+        uint32_t name = type == TYPE_STRUCT ? name_of(d, &inner) : 0;
+        add_value(d, (struct arg_key){name, .depth = key.depth + 1}, member, inner.value);
+    }
+    batch_close_tree(d->out, tree);
+}
+
+// Outermost annotations.
+
+// Gives the field if it is one that an interned name can remember, and otherwise 0.
+static NOINLINE uint32_t add_any(struct perfetto_decoder *d, struct text message) {
+    struct annotation annotation = read_annotation(d, message);
+    struct arg_key key = {.name = name_of(d, &annotation)};
+    key.prefix = perfetto_string(d, text_of("debug"));
+    add_value(d, key, message, annotation.value);
+    enum value_type type = type_of(annotation.value);
+    return type < TYPE_UNKNOWN ? perfetto_arg_field(d, key, type) : 0;
+}
+
+static ALWAYS_INLINE void add_outermost(struct perfetto_decoder *d, struct text message) {
+    struct annotation annotation = read_annotation(d, message);
+    const struct interned_tables *tables = &d->sequence->interned;
+    struct interned *name = annotation.name_iid
+                                ? interned_find(tables, IID_ANNOTATION_NAMES, annotation.name_iid)
+                                : NULL;
+    if (d->request.skip_args &&
+        !is_spelled_out_name(name ? interned_bytes(tables, name) : annotation.name))
+        return;
+    enum value_type type = type_of(annotation.value);
+    if (likely(name && name->memo && name->memo_key == type)) {
+        if (perfetto_has_room(d, (struct arg_key){0}))
+            add_leaf(d, name->memo, type, annotation.value);
+        return;
+    }
+    uint32_t field = add_any(d, message);
+    if (name) {
+        name->memo = field;
+        name->memo_key = type;
+    }
+}
+
+void perfetto_add_annotations(struct perfetto_decoder *d, struct text fields) {
+    struct pb_field field;
+    for (struct pb_in in = pb_over(fields, &d->is_malformed); pb_next(&in, &field);)
+        if (likely(field.tag == PB_BYTES(TRACK_EVENT_ANNOTATIONS)))
+            add_outermost(d, field.bytes);
+}
+
+struct text perfetto_annotation_text(struct perfetto_decoder *d, struct text fields) {
+    struct pb_repeated annotations =
+        pb_repeated(fields, PB_BYTES(TRACK_EVENT_ANNOTATIONS), &d->is_malformed);
+    struct text first = {0};
+    pb_next_bytes(&annotations, &first);
+    struct pb_field value = read_annotation(d, first).value;
+    return type_of(value) == TYPE_STRING ? text_of_value(d, value) : text_of("");
+}

@@ -1,0 +1,178 @@
+// The text that Android's programs write into the kernel's trace, such as `B|pid|name`.
+#include "formats/perfetto/decoder.h"
+
+static const struct anomaly OTHER_TEXT = {
+    "perfetto_other_print_events", SEVERITY_INFO,
+    "text in the kernel's trace that is not one of atrace's events"};
+static const struct anomaly BEGINS_REPEATED = {
+    "perfetto_atrace_repeats", SEVERITY_INFO,
+    "async begins whose name and cookie were open already, which are ignored"};
+
+// Whether an S counts depends on what came before it in time, on any CPU. So S and F are held
+// until the input ends.
+struct held_event {
+    int64_t ts, cookie;
+    uint32_t scope, class, thread, order;
+    bool is_begin;
+};
+
+struct atrace {
+    int64_t ts, pid, tid;
+    struct text rest; // of the line
+};
+
+static struct text next_part(struct atrace *line) {
+    const char *bar = memchr(line->rest.at, '|', line->rest.size);
+    struct text part = {line->rest.at, bar ? (size_t)(bar - line->rest.at) : line->rest.size};
+    line->rest = text_skip(line->rest, part.size + (bar != NULL));
+    return part;
+}
+
+static bool parse_integer(struct text text, int64_t *value) {
+    bool is_negative = text_starts_with(text, "-");
+    if (is_negative || text_starts_with(text, "+"))
+        text = text_skip(text, 1);
+    uint64_t magnitude = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        unsigned digit = text.at[i] - '0';
+        if (digit > 9 || __builtin_mul_overflow(magnitude, 10, &magnitude) ||
+            __builtin_add_overflow(magnitude, digit, &magnitude))
+            return false;
+    }
+    *value = (int64_t)(is_negative ? -magnitude : magnitude);
+    return text.size > 0;
+}
+
+static uint32_t class_named(struct perfetto_decoder *d, struct text name) {
+    return perfetto_class(d, (struct event_class){.name = perfetto_string(d, name)});
+}
+
+static bool add_on_thread(struct perfetto_decoder *d, const struct atrace *line,
+                          enum event_kind kind, struct text name) {
+    struct place place = perfetto_thread_place(d, perfetto_thread(d, line->pid, line->tid));
+    struct event *event = batch_start(d->out, kind, line->ts);
+    event->class = class_named(d, name);
+    event->track = place.track;
+    event->thread = place.thread;
+    return true;
+}
+
+static uint32_t process_track(struct perfetto_decoder *d, const struct atrace *line,
+                              enum track_use use, enum track_kind kind, struct text name) {
+    struct track track = {.kind = kind, .name = perfetto_string(d, name)};
+    track.process = perfetto_process(d, line->pid);
+    return perfetto_shared_track(d, use, 0, track);
+}
+
+// A thread can write these for another process, so they do not say whose it is.
+static uint32_t writing_thread(struct perfetto_decoder *d, const struct atrace *line) {
+    return line->tid ? perfetto_thread(d, 0, line->tid) : 0;
+}
+
+static bool add_counter(struct perfetto_decoder *d, struct atrace *line) {
+    struct text name = next_part(line);
+    int64_t value;
+    if (name.size == 0 || !parse_integer(next_part(line), &value))
+        return false;
+    struct event *event = batch_start(d->out, EVENT_COUNTER, line->ts);
+    event->track = process_track(d, line, USE_PLAIN, TRACK_COUNTER, name);
+    event->value = (double)value;
+    return true;
+}
+
+static void add_keyed(struct perfetto_decoder *d, enum event_kind kind,
+                      const struct held_event *async) {
+    struct event *event = batch_start(d->out, kind, async->ts);
+    event->flags = EVENT_KEYED;
+    event->key = async->cookie;
+    event->class = async->class;
+    event->track = async->scope;
+    event->thread = async->thread;
+    if (kind != EVENT_BEGIN || d->request.skip_args)
+        return;
+    struct field cookie = {perfetto_string(d, text_of("cookie")), TYPE_INT};
+    batch_add_word(d->out, perfetto_field(d, cookie), async->cookie);
+}
+
+static bool hold_async(struct perfetto_decoder *d, struct atrace *line, bool is_begin) {
+    struct text name = next_part(line);
+    struct held_event held = {line->ts, .order = d->held.count, .is_begin = is_begin};
+    if (name.size == 0 || !parse_integer(next_part(line), &held.cookie))
+        return false;
+    held.scope = process_track(d, line, USE_ATRACE_ASYNC, TRACK_KEYS, name);
+    held.class = class_named(d, name);
+    held.thread = writing_thread(d, line);
+    *vec_add(&d->held) = held;
+    return true;
+}
+
+static bool add_on_named_track(struct perfetto_decoder *d, struct atrace *line,
+                               enum event_kind kind) {
+    struct text track = next_part(line), name = next_part(line), cookie = next_part(line);
+    if (kind == EVENT_END && cookie.size == 0) // older writers repeat the name before it
+        cookie = name;
+    struct held_event async = {line->ts};
+    if (track.size == 0 || (kind != EVENT_INSTANT && !parse_integer(cookie, &async.cookie)))
+        return false;
+    async.scope = process_track(
+        d, line, kind == EVENT_INSTANT ? USE_ATRACE_INSTANTS : USE_ATRACE_NAMED, TRACK_KEYS, track);
+    async.class = kind == EVENT_END ? 0 : class_named(d, name);
+    async.thread = writing_thread(d, line);
+    add_keyed(d, kind, &async);
+    return true;
+}
+
+static bool decode_line(struct perfetto_decoder *d, struct atrace *line) {
+    struct text phase = next_part(line);
+    bool has_pid = parse_integer(next_part(line), &line->pid);
+    if (phase.size != 1 || (!has_pid && *phase.at != 'E'))
+        return false;
+    switch (*phase.at) {
+    case 'B':
+        return add_on_thread(d, line, EVENT_BEGIN, line->rest);
+    case 'E':
+        return add_on_thread(d, line, EVENT_END, text_of(""));
+    case 'I':
+        return add_on_thread(d, line, EVENT_INSTANT, next_part(line));
+    case 'C':
+        return add_counter(d, line);
+    case 'S':
+    case 'F':
+        return hold_async(d, line, *phase.at == 'S');
+    case 'G':
+        return add_on_named_track(d, line, EVENT_BEGIN);
+    case 'H':
+        return add_on_named_track(d, line, EVENT_END);
+    case 'N':
+        return add_on_named_track(d, line, EVENT_INSTANT);
+    default:
+        return false;
+    }
+}
+
+void perfetto_decode_atrace(struct perfetto_decoder *d, int64_t ts, int64_t tid, struct text line) {
+    while (line.size && (line.at[line.size - 1] == '\n' || line.at[line.size - 1] == '\0'))
+        line.size--;
+    if (line.size == 0 || !decode_line(d, &(struct atrace){ts, .tid = tid, .rest = line}))
+        perfetto_count(d, &OTHER_TEXT);
+}
+
+static int by_time(const void *a_, const void *b_, void *context) {
+    (void)context;
+    const struct held_event *a = a_, *b = b_;
+    return a->ts != b->ts ? COMPARE(a->ts, b->ts) : COMPARE(a->order, b->order);
+}
+
+void perfetto_release_held(struct perfetto_decoder *d) {
+    if (d->released == 0)
+        vec_sort(&d->held, by_time, NULL);
+    while (d->released < d->held.count && !batch_is_full(d->out)) {
+        const struct held_event *held = &d->held.at[d->released++];
+        if (held->is_begin && map_get(&d->open_cookies, held->scope, held->cookie)) {
+            perfetto_count(d, &BEGINS_REPEATED);
+            continue;
+        }
+        map_put(&d->open_cookies, held->scope, held->cookie, held->is_begin);
+        add_keyed(d, held->is_begin ? EVENT_BEGIN : EVENT_END, held);
+    }
+}

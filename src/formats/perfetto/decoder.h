@@ -1,0 +1,287 @@
+// decoder.h: the state of a Perfetto trace that is being read. The reader's parts share this
+// header.
+//
+// Track events are most of most files, and are decoded from what is kept here, so that reading can
+// run ahead of the pipeline. The catalog is reached only through perfetto_catalog, which claims it.
+//
+// A descriptor or a clock snapshot may come after the events that need it. The first event that
+// misses one has the rest of the file surveyed, once.
+#pragma once
+
+#include "formats/perfetto/clocks.h"
+#include "formats/perfetto/interned.h"
+#include "formats/perfetto/packets.h"
+
+enum extra_kind { EXTRA_INTEGERS, EXTRA_REALS, EXTRA_KINDS };
+
+// The packets of one writer.
+struct sequence {
+    uint32_t id;
+    bool is_seen;  // it has had a packet
+    bool is_whole; // no packet has been lost since its state was cleared
+    uint32_t thread;
+    uint32_t last_clock_id, last_clock;
+    struct heap_dump *dump; // that a further packet continues
+
+    // These are emptied when its state is cleared.
+    struct interned_tables interned;
+    struct sequence_defaults {
+        uint32_t clock_id;
+        uint64_t track_uuid;
+        VEC(uint64_t) extra_uuids[EXTRA_KINDS];
+    } defaults;
+    struct map counter_sums; // by uuid, as the bits of a real
+    bool has_reference;
+    int64_t reference_ns; // on the monotonic clock, for deltas in microseconds
+};
+
+// Where an event goes.
+struct place {
+    uint32_t track, thread;
+};
+
+// What the descriptors with one uuid say.
+struct descriptor {
+    uint64_t parent_uuid;
+    uint32_t name, unit;      // strings
+    uint32_t thread, process; // its own; once it is resolved, or else its nearest ancestor's
+    uint32_t parent;          // a track
+    bool is_described, is_resolved;
+    bool is_owner;    // it describes its thread or process
+    bool is_separate; // from its thread's own track
+    bool is_counter, is_incremental;
+    int64_t multiplier;
+    uint32_t slice_track, counter_track; // made on first use
+};
+
+// Of two names for a thread, the one from the better source wins.
+enum name_source { NAMED_BY_SCHEDULER = 1, NAMED_BY_PROCESS_TREE, NAMED_BY_DESCRIPTOR };
+
+struct perfetto_decoder {
+    struct read_request request;
+    struct packets packets;
+    struct batch *out;
+    struct journal counts; // for the catalog's journal, at the end
+    bool is_malformed;     // some message in the current packet
+    struct buffer scratch;
+
+    struct sequence *sequence; // of the current packet
+    VEC(struct sequence *) sequences;
+    struct map sequence_numbers;
+
+    // Copies of what has been asked of the catalog.
+    VEC(struct known_string {
+        struct text text;
+        uint32_t id;
+    })
+    strings;
+    struct map string_numbers, classes, fields, shared_tracks;
+
+    struct clocks clocks;
+    bool has_surveyed;
+    struct interned_tables foreseen; // the descriptors that the survey found
+
+    // descriptors.c
+    VEC(struct descriptor) descriptors;
+    struct map descriptor_numbers;
+    uint64_t last_uuid;
+    struct place last_place; // of that uuid, if it has a track
+
+    struct map id_spaces;          // legacy_events.c
+    struct json_annotations *json; // annotation_json.c
+
+    // tasks.c
+    struct map process_instances; // by pid
+    struct map listed_pids;       // in a process tree
+    VEC(bool) claimed_processes;  // by a uuid
+    VEC(struct known_thread {
+        bool is_claimed;
+        enum name_source name_source;
+        int64_t name_time;
+        uint32_t process, track; // copies, once they have been asked for
+    })
+    threads;
+
+    // ftrace.c and atrace.c
+    bool has_kernel, has_old_states;
+    struct map running; // by CPU; one more than the thread
+    VEC(struct held_event) held;
+    size_t released;
+    struct map open_cookies;
+
+    // stacks.c, symbols.c and heaps.c
+    struct map mappings, modules, symbol_runs;
+    VEC(struct heap_total) heap_totals;
+    struct map heap_total_numbers;
+};
+
+static inline struct catalog *perfetto_catalog(struct perfetto_decoder *d) {
+    claim_catalog(&d->request);
+    return d->request.catalog;
+}
+
+static inline struct roster *perfetto_roster(struct perfetto_decoder *d) {
+    claim_catalog(&d->request);
+    return d->request.roster;
+}
+
+static inline void perfetto_count(struct perfetto_decoder *d, const struct anomaly *anomaly) {
+    journal_count(&d->counts, anomaly, 1);
+}
+
+// Declares `name`, an array with the fields of a message up to the number `last`.
+#define INDEX_FIELDS(d, name, message, last)                                                       \
+    struct pb_field name[(last) + 1];                                                              \
+    pb_index(message, name, COUNT_OF(name), &(d)->is_malformed)
+
+static inline int64_t us_to_ns(uint64_t us) {
+    return (int64_t)(us * 1000);
+}
+
+// decoder.c: ids in the catalog, which claim it only the first time.
+extern const struct anomaly PERFETTO_UNKNOWN_IDS, PERFETTO_PACKETS_LOST, PERFETTO_UNTIMED;
+
+void perfetto_decoder_init(struct perfetto_decoder *d, const struct read_request *request);
+void perfetto_decoder_deinit(struct perfetto_decoder *d);
+uint32_t perfetto_string(struct perfetto_decoder *d, struct text text);
+uint32_t perfetto_class(struct perfetto_decoder *d, struct event_class class);
+uint32_t perfetto_field(struct perfetto_decoder *d, struct field field);
+
+// Tracks that have no uuid. Those of two uses stay apart, even if they look the same.
+enum track_use {
+    USE_PLAIN,
+    USE_ATRACE_ASYNC,
+    USE_ATRACE_NAMED,
+    USE_ATRACE_INSTANTS,
+};
+// One for each use, `key`, and kind, name and process of track.
+uint32_t perfetto_shared_track(struct perfetto_decoder *d, enum track_use use, uint32_t key,
+                               struct track track);
+
+// Adds to `scratch`, but not without end: a few bytes of ids can stand for much text.
+void perfetto_join(struct perfetto_decoder *d, const char *separator, struct text part);
+
+// NULL if there is none, which is counted unless the id is 0.
+static inline struct interned *perfetto_lookup(struct perfetto_decoder *d,
+                                               enum interned_table table, uint64_t iid) {
+    struct interned *entry = interned_find(&d->sequence->interned, table, iid);
+    if (unlikely(!entry) && iid)
+        perfetto_count(d, &PERFETTO_UNKNOWN_IDS);
+    return entry;
+}
+
+static inline struct text perfetto_interned_text(struct perfetto_decoder *d,
+                                                 enum interned_table table, uint64_t iid) {
+    const struct interned *entry = perfetto_lookup(d, table, iid);
+    return entry ? interned_bytes(&d->sequence->interned, entry) : text_of("");
+}
+
+// The string of an entry of `tables`, or 0 for NULL.
+static inline uint32_t perfetto_entry_string(struct perfetto_decoder *d,
+                                             const struct interned_tables *tables,
+                                             struct interned *entry) {
+    if (!entry)
+        return 0;
+    if (unlikely(!entry->is_resolved)) {
+        entry->id = perfetto_string(d, interned_bytes(tables, entry));
+        entry->is_resolved = true;
+    }
+    return entry->id;
+}
+
+static inline uint32_t perfetto_interned_string(struct perfetto_decoder *d,
+                                                enum interned_table table, uint64_t iid) {
+    return perfetto_entry_string(d, &d->sequence->interned, perfetto_lookup(d, table, iid));
+}
+
+// sequences.c
+void perfetto_enter_sequence(struct perfetto_decoder *d, uint32_t id);
+void perfetto_clear_sequence(struct perfetto_decoder *d);
+void perfetto_lose_packets(struct perfetto_decoder *d);
+void perfetto_decode_defaults(struct perfetto_decoder *d, struct text defaults);
+void perfetto_decode_interned_data(struct perfetto_decoder *d, struct text data);
+void perfetto_free_sequences(struct perfetto_decoder *d);
+
+// times.c
+// A packet's timestamp, in nanoseconds of `clock`, which is 0 for the trace's own.
+struct packet_time {
+    int64_t ns;
+    uint32_t clock;
+    bool is_set;
+};
+struct packet_time perfetto_read_clock(struct perfetto_decoder *d, uint32_t id, uint64_t timestamp);
+// False, and counted, if an event cannot have this time.
+bool perfetto_trace_time(struct perfetto_decoder *d, struct packet_time time, int64_t *ts);
+// For times whose clock the format implies. They stay as they are if no snapshot has it.
+int64_t perfetto_implied_time(struct perfetto_decoder *d, uint32_t clock_id, int64_t ns);
+// Moves the sequence's reference time. False, and counted, if it has none.
+bool perfetto_delta_time(struct perfetto_decoder *d, uint64_t delta_us, int64_t *ts);
+void perfetto_decode_snapshot(struct perfetto_decoder *d, uint32_t sequence, struct text snapshot,
+                              enum snapshot_use use);
+
+// survey.c. False if it was done before.
+bool perfetto_survey(struct perfetto_decoder *d);
+
+// tasks.c: processes and threads. A number means the latest that has it, and a pid of 0 none.
+uint32_t perfetto_process(struct perfetto_decoder *d, int64_t pid);
+uint32_t perfetto_thread(struct perfetto_decoder *d, int64_t pid, int64_t tid);
+// The same, where 0 is a pid like any other.
+uint32_t perfetto_any_process(struct perfetto_decoder *d, int64_t pid);
+// These are for a new uuid, which makes a new one if another uuid has the number.
+uint32_t perfetto_claim_process(struct perfetto_decoder *d, int64_t pid);
+uint32_t perfetto_claim_thread(struct perfetto_decoder *d, uint32_t process, int64_t tid);
+struct place perfetto_thread_place(struct perfetto_decoder *d, uint32_t thread);
+uint32_t perfetto_process_of(struct perfetto_decoder *d, uint32_t thread);
+// `time` orders the names from one source.
+void perfetto_name_thread(struct perfetto_decoder *d, uint32_t thread, uint32_t name,
+                          enum name_source source, int64_t time);
+void perfetto_describe_process(struct perfetto_decoder *d, uint32_t process, struct text message);
+void perfetto_decode_process_descriptor(struct perfetto_decoder *d, struct text message);
+// Makes it the sequence's thread. With a `thread` of 0, the message's numbers tell which it is.
+void perfetto_decode_thread_descriptor(struct perfetto_decoder *d, struct text message,
+                                       uint32_t thread);
+void perfetto_decode_process_tree(struct perfetto_decoder *d, struct text tree);
+
+// descriptors.c
+void perfetto_decode_track_descriptor(struct perfetto_decoder *d, struct text message);
+struct place perfetto_find_place(struct perfetto_decoder *d, uint64_t uuid);
+// The process of a uuid's track, directly or through its thread.
+uint32_t perfetto_uuid_process(struct perfetto_decoder *d, uint64_t uuid);
+void perfetto_add_counter(struct perfetto_decoder *d, int64_t ts, uint64_t uuid, double value);
+
+// track_events.c
+void perfetto_decode_track_event(struct perfetto_decoder *d, struct text message,
+                                 struct packet_time time);
+
+// annotation_json.c
+void json_annotations_free(struct json_annotations *json);
+
+// ftrace.c
+void perfetto_decode_bundle(struct perfetto_decoder *d, struct text bundle);
+void perfetto_decode_system_info(struct perfetto_decoder *d, struct text info);
+
+// atrace.c
+void perfetto_decode_atrace(struct perfetto_decoder *d, int64_t ts, int64_t tid, struct text line);
+// At the end of the input: adds some of the events that were held back, while there are any.
+void perfetto_release_held(struct perfetto_decoder *d);
+
+// stacks.c. `own` is a ProfilePacket's tables, which go before the sequence's, or NULL.
+uint32_t perfetto_stack(struct perfetto_decoder *d, struct interned_tables *own, uint64_t iid);
+uint32_t perfetto_frame(struct perfetto_decoder *d, struct interned_tables *own, uint64_t iid);
+
+// symbols.c
+void perfetto_decode_module_symbols(struct perfetto_decoder *d, struct text module);
+void perfetto_decode_frame_symbols(struct perfetto_decoder *d, struct text symbols);
+// At the end of the input, when all its frames are known.
+void perfetto_attach_symbols(struct perfetto_decoder *d);
+
+// samples.c
+void perfetto_decode_perf_sample(struct perfetto_decoder *d, struct text sample,
+                                 struct packet_time time);
+void perfetto_decode_streaming_samples(struct perfetto_decoder *d, struct text samples);
+
+// heaps.c
+void perfetto_decode_profile(struct perfetto_decoder *d, struct text profile);
+// Adds the events of the sequence's dump, if it has one.
+void perfetto_end_dump(struct perfetto_decoder *d);
+void heap_dump_free(struct heap_dump *dump);

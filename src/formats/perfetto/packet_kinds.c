@@ -1,0 +1,139 @@
+#include "formats/perfetto/packet_kinds.h"
+
+#include "base/protobuf_in.h"
+#include "formats/perfetto/fields.h"
+
+static const struct anomaly UNKNOWN_KINDS = {"perfetto_unknown_packets", SEVERITY_INFO,
+                                             "fields of packets that weft does not know"};
+static const struct anomaly OTHER_MACHINES = {
+    "perfetto_machine_ids", SEVERITY_INFO,
+    "packets from other machines, which are read as if all were from one"};
+
+#define KIND(number, name)                                                                         \
+    [number] = {"perfetto_skipped_" #name, SEVERITY_INFO,                                          \
+                #name " packets, which weft does not model"}
+
+// By their numbers and names in TracePacket.
+static const struct anomaly UNMODELLED[] = {
+    KIND(4, inode_file_map),
+    KIND(5, chrome_events),
+    KIND(7, sys_stats),
+    KIND(9, process_stats),
+    KIND(33, trace_config),
+    KIND(34, ftrace_stats),
+    KIND(35, trace_stats),
+    KIND(38, battery),
+    KIND(39, android_log),
+    KIND(40, power_rails),
+    KIND(46, trigger),
+    KIND(47, packages_list),
+    KIND(48, chrome_benchmark_metadata),
+    KIND(49, perfetto_metatrace),
+    KIND(51, chrome_metadata),
+    KIND(52, gpu_counter_event),
+    KIND(53, gpu_render_stage_event),
+    KIND(56, heap_graph),
+    KIND(57, graphics_frame_event),
+    KIND(62, vulkan_memory_event),
+    KIND(63, gpu_log),
+    KIND(64, deobfuscation_mapping),
+    KIND(65, vulkan_api_event),
+    KIND(67, cpu_info),
+    KIND(68, smaps_packet),
+    KIND(69, service_event),
+    KIND(70, initial_display_state),
+    KIND(71, gpu_mem_total_event),
+    KIND(72, extension_descriptor),
+    KIND(73, memory_tracker_snapshot),
+    KIND(74, streaming_allocation),
+    KIND(75, streaming_free),
+    KIND(76, frame_timeline_event),
+    KIND(77, android_energy_estimation_breakdown),
+    KIND(78, ui_state),
+    KIND(82, translation_table),
+    KIND(83, android_game_intervention_list),
+    KIND(84, statsd_atom),
+    KIND(86, android_system_property),
+    KIND(89, trace_uuid),
+    KIND(90, track_event_range_of_interest),
+    KIND(91, entity_state_residency),
+    KIND(95, etw_events),
+    KIND(99, v8_js_code),
+    KIND(100, v8_internal_code),
+    KIND(101, v8_wasm_code),
+    KIND(102, v8_reg_exp_code),
+    KIND(103, v8_code_move),
+    KIND(107, remote_clock_sync),
+    KIND(109, chrome_trigger),
+    KIND(110, pixel_modem_events),
+    KIND(111, pixel_modem_token_database),
+    KIND(113, clone_snapshot_trigger),
+    KIND(115, kernel_wakelock_data),
+    KIND(117, generic_kernel_task_state_event),
+    KIND(118, generic_kernel_cpu_freq_event),
+    KIND(119, cpu_per_uid_data),
+    KIND(120, generic_kernel_task_rename_event),
+    KIND(122, generic_kernel_process_tree),
+    KIND(123, user_list),
+    KIND(124, trace_provenance),
+    KIND(125, protovms),
+    KIND(126, trace_attributes),
+    KIND(127, android_aflags),
+    KIND(128, gpu_info),
+    KIND(129, generic_gpu_frequency_event),
+    KIND(130, interrupt_info),
+    KIND(131, art_process_metadata),
+    KIND(132, journald_event),
+    KIND(134, concurrent_session_event),
+    KIND(135, stack_sample),
+};
+
+static bool is_unmodelled(uint64_t number) {
+    return number < COUNT_OF(UNMODELLED) && UNMODELLED[number].name;
+}
+
+const struct anomaly *skipped_packet_field(uint64_t tag) {
+    if (tag == PB_VARINT(PACKET_MACHINE_ID))
+        return &OTHER_MACHINES;
+    uint64_t number = pb_number_of(tag);
+    if (is_unmodelled(number))
+        return &UNMODELLED[number];
+    return tag == packet_field_tag(number) ? NULL : &UNKNOWN_KINDS;
+}
+
+uint64_t packet_field_tag(uint64_t number) {
+    switch (number) {
+    case PACKET_TRUSTED_UID:
+    case PACKET_TIMESTAMP:
+    case PACKET_SEQUENCE_ID:
+    case PACKET_SEQUENCE_FLAGS:
+    case PACKET_STATE_CLEARED:
+    case PACKET_PREVIOUS_DROPPED:
+    case PACKET_CLOCK_ID:
+    case PACKET_TRUSTED_PID:
+    case PACKET_FIRST_ON_SEQUENCE:
+    case PACKET_MACHINE_ID:
+        return PB_VARINT(number);
+    case PACKET_FTRACE_EVENTS:
+    case PACKET_PROCESS_TREE:
+    case PACKET_CLOCK_SNAPSHOT:
+    case PACKET_TRACK_EVENT:
+    case PACKET_INTERNED_DATA:
+    case PACKET_SYNC_MARKER:
+    case PACKET_PROFILE:
+    case PACKET_PROCESS_DESCRIPTOR:
+    case PACKET_THREAD_DESCRIPTOR:
+    case PACKET_SYSTEM_INFO:
+    case PACKET_ZLIB_PACKETS:
+    case PACKET_STREAMING_PROFILE:
+    case PACKET_FRAME_SYMBOLS:
+    case PACKET_DEFAULTS:
+    case PACKET_TRACK_DESCRIPTOR:
+    case PACKET_MODULE_SYMBOLS:
+    case PACKET_PERF_SAMPLE:
+    case PACKET_ZSTD_PACKETS:
+        return PB_BYTES(number);
+    default:
+        return is_unmodelled(number) ? PB_BYTES(number) : 0;
+    }
+}

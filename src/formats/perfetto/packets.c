@@ -1,0 +1,222 @@
+#include "formats/perfetto/packets.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "formats/perfetto/recognize.h"
+
+#define UNPACK_SIZE (128 * KIB)
+#define LOOK_AHEAD (64 * KIB)
+// What one packet may unpack to: more than zlib can reach, but not a ratio times a ratio.
+#define BASE_ALLOWANCE (16 * MIB)
+enum { MAX_RATIO = 2048 };
+
+static_assert((int)INPUT_PADDING >= PB_PADDING, "packets are read in the input's window");
+
+static const struct anomaly OTHER_FIELDS = {"perfetto_other_fields", SEVERITY_INFO,
+                                            "fields between packets, which are skipped"};
+
+static struct text at_hand(const struct packets *p) {
+    return (struct text){p->at, p->end - p->at};
+}
+
+static void look_at(struct packets *p, struct text bytes) {
+    p->start = p->at = bytes.at;
+    p->end = bytes.at + bytes.size;
+}
+
+uint64_t packets_offset(const struct packets *p) {
+    return p->depth ? p->outermost_offset
+                    : input_offset(p->in) + (p->start - input_window(p->in).at);
+}
+
+static void report_at(const struct packets *p, uint64_t offset, const struct anomaly *anomaly,
+                      const char *cause) {
+    if (!p->request)
+        return;
+    claim_catalog(p->request);
+    journal_report(&p->request->catalog->journal, anomaly, "%s: byte %" PRIu64 ": %s%s",
+                   p->in->name, offset, p->depth ? "in compressed packets, " : "", cause);
+}
+
+void packets_report(const struct packets *p, const struct anomaly *anomaly, const char *format,
+                    ...) {
+    char cause[256];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(cause, sizeof cause, format, args);
+    va_end(args);
+    report_at(p, packets_offset(p), anomaly, cause);
+}
+
+// Compressed packets.
+
+static void unpack_more(struct packets *p, struct unpacking *layer) {
+    struct codec_flow flow = {layer->packed, buffer_room(&layer->plain, UNPACK_SIZE), UNPACK_SIZE};
+    const char *damage = decoder_step(layer->codec, &flow);
+    size_t size = UNPACK_SIZE - flow.room;
+    bool has_ended = size == 0 && flow.in.size == layer->packed.size;
+    layer->packed = flow.in;
+    layer->plain.count += size;
+    if (size > p->allowance)
+        damage = "it unpacks to more than a trace would";
+    p->allowance -= MIN(size, p->allowance);
+    if (!damage && has_ended && !decoder_at_boundary(layer->codec))
+        damage = "it ends too soon";
+    if (damage)
+        packets_report(p, &DAMAGED_INPUT, "the rest of the data is skipped: %s", damage);
+    if (damage || has_ended) {
+        codec_close(layer->codec);
+        layer->codec = NULL;
+    }
+}
+
+static void fill_layer(struct packets *p, struct unpacking *layer, size_t size) {
+    struct text kept = at_hand(p);
+    memmove(buffer_room(&layer->plain, 0) - layer->plain.count, kept.at, kept.size);
+    layer->plain.count = kept.size;
+    while (layer->codec && layer->plain.count < size)
+        unpack_more(p, layer);
+    memset(buffer_room(&layer->plain, PB_PADDING), 0, PB_PADDING);
+    look_at(p, buffer_text(&layer->plain));
+}
+
+void packets_unpack(struct packets *p, struct pb_field field) {
+    struct text packed = field.bytes;
+    enum compression compression =
+        field.tag == PB_BYTES(PACKET_ZSTD_PACKETS) ? COMPRESSION_ZSTD : COMPRESSION_GZIP;
+    if (packed.size == 0)
+        return;
+    if (p->depth == MAX_COMPRESSION_DEPTH)
+        return packets_report(p, &DAMAGED_INPUT, "compression is nested more than %d deep",
+                              MAX_COMPRESSION_DEPTH);
+    if (p->depth == 0) {
+        p->outermost_offset = packets_offset(p);
+        p->allowance = BASE_ALLOWANCE + (uint64_t)packed.size * MAX_RATIO;
+    }
+    struct unpacking *layer = &p->layers[p->depth++];
+    *layer = (struct unpacking){packed, decoder_open(compression), layer->plain, p->at, p->end};
+    p->at = p->end;
+    fill_layer(p, layer, 1);
+}
+
+// False if this is the outermost.
+static bool leave_layer(struct packets *p) {
+    if (p->depth == 0)
+        return false;
+    const struct unpacking *layer = &p->layers[--p->depth];
+    look_at(p, (struct text){layer->outer_at, layer->outer_end - layer->outer_at});
+    return true;
+}
+
+// Makes at least `size` bytes be at hand, or all that are left of the layer; false in that case.
+static bool fill(struct packets *p, size_t size) {
+    p->start = p->at;
+    if (at_hand(p).size >= size)
+        return true;
+    if (p->depth) {
+        if (p->layers[p->depth - 1].codec)
+            fill_layer(p, &p->layers[p->depth - 1], size);
+    } else if (!p->has_ended) {
+        input_consume(p->in, p->at - input_window(p->in).at);
+        p->has_ended = !input_fill(p->in, size);
+        look_at(p, input_window(p->in));
+    }
+    return at_hand(p).size >= size;
+}
+
+// Damage.
+
+// Fills in long steps, since each moves what is at hand.
+static bool has_more(struct packets *p) {
+    if (at_hand(p).size < LOOK_AHEAD)
+        fill(p, 2 * LOOK_AHEAD);
+    return p->at < p->end;
+}
+
+// Goes to where packets start again, or to the end of the layer.
+static void skip_damage(struct packets *p, const char *cause) {
+    uint64_t offset = packets_offset(p), skipped = 0;
+    bool only_zeros = true;
+    do {
+        only_zeros &= *p->at++ == 0;
+        skipped++;
+    } while (has_more(p) &&
+             !(*p->at == PB_BYTES(PB_TRACE_PACKET) && starts_with_packets(at_hand(p))));
+    if (only_zeros && p->at == p->end)
+        return report_at(p, offset, &ENDS_EARLY, "only zeros follow the last packet");
+    SCOPED(free_string)
+    char *line = format_string("%s, so %" PRIu64 " bytes are skipped", cause, skipped);
+    report_at(p, offset, &DAMAGED_INPUT, line);
+}
+
+// Whether the layer ends, or packets start, `size` bytes on. Other fields may come first.
+static bool is_boundary(struct packets *p, size_t size) {
+    enum { MAX_OTHER_FIELDS = 8 };
+    if (at_hand(p).size < size + LOOK_AHEAD)
+        fill(p, size + MAX(size, 2 * LOOK_AHEAD));
+    if (at_hand(p).size < size)
+        return false;
+    bool is_malformed = false;
+    struct pb_in in = pb_over(text_skip(at_hand(p), size), &is_malformed);
+    struct pb_field other;
+    for (unsigned i = 0; i < MAX_OTHER_FIELDS && *in.at != PB_BYTES(PB_TRACE_PACKET); i++)
+        pb_next(&in, &other);
+    return !is_malformed &&
+           (in.at == in.end || starts_with_packets((struct text){in.at, in.end - in.at}));
+}
+
+void packets_reject(struct packets *p) {
+    size_t size = p->at - p->start;
+    p->at = p->start;
+    if (!is_boundary(p, size))
+        return skip_damage(p, "a packet is malformed");
+    packets_report(p, &DAMAGED_INPUT, "a packet of %zu bytes is malformed", size);
+    p->at += size;
+}
+
+// Brings all of the next packet to hand, or else passes over what is there instead.
+static void advance(struct packets *p) {
+    struct pb_in in = pb_over(at_hand(p), NULL);
+    struct pb_field field;
+    bool is_packet = *p->at == PB_BYTES(PB_TRACE_PACKET), has_head = pb_read_head(&in, &field);
+    if (is_packet && has_head && field.bytes.size > MAX_PACKET_SIZE)
+        return skip_damage(p, "a packet claims more than 64 MiB");
+    bool is_field = has_head && field.bytes.size <= MAX_PACKET_SIZE;
+    size_t size = in.at - p->at + field.bytes.size;
+    if (is_packet) {
+        if (!is_field || !fill(p, size))
+            skip_damage(p, "the data ends inside a packet");
+    } else if (is_field && is_boundary(p, size)) {
+        packets_report(p, &OTHER_FIELDS, "field %" PRIu64 " is not a packet",
+                       pb_number_of(field.tag));
+        p->at += size;
+    } else {
+        skip_damage(p, "no packet starts here");
+    }
+}
+
+bool packets_fetch(struct packets *p, struct text *packet) {
+    do {
+        fill(p, PB_PADDING);
+        if (p->at < p->end)
+            advance(p);
+        else if (!leave_layer(p))
+            return false;
+    } while (!packets_take(p, packet));
+    return true;
+}
+
+void packets_init(struct packets *p, struct input *in, const struct read_request *request) {
+    *p = (struct packets){.in = in, .request = request};
+    input_fill(in, input_window(in).size + 1); // so that the window has its padding
+    look_at(p, input_window(in));
+}
+
+void packets_deinit(struct packets *p) {
+    for (size_t i = 0; i < MAX_COMPRESSION_DEPTH; i++) {
+        codec_close(p->layers[i].codec);
+        buffer_deinit(&p->layers[i].plain);
+    }
+}

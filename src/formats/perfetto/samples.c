@@ -1,0 +1,49 @@
+// Samples of stacks: the kernel's, and those that a process takes of itself.
+#include "formats/perfetto/decoder.h"
+
+static const struct anomaly RECORDS_LOST = {
+    "perfetto_perf_records_lost", SEVERITY_DATA_LOSS,
+    "samples and other records that the kernel's profiler lost"};
+static const struct anomaly NOTICES = {
+    "perfetto_profiler_notices", SEVERITY_INFO,
+    "notices from the profiler, such as that it stopped at a limit"};
+
+void perfetto_decode_perf_sample(struct perfetto_decoder *d, struct text message,
+                                 struct packet_time time) {
+    INDEX_FIELDS(d, fields, message, PERF_SAMPLE_PRODUCER_EVENT);
+    if (fields[PERF_SAMPLE_RECORDS_LOST].tag)
+        return journal_count(&d->counts, &RECORDS_LOST, fields[PERF_SAMPLE_RECORDS_LOST].value);
+    if (fields[PERF_SAMPLE_PRODUCER_EVENT].tag)
+        return perfetto_count(d, &NOTICES);
+    int64_t ts;
+    if (!perfetto_trace_time(d, time, &ts))
+        return;
+    struct event *sample = batch_start(d->out, EVENT_SAMPLE, ts);
+    sample->thread = perfetto_thread(d, (int64_t)fields[PERF_SAMPLE_PID].value,
+                                     (int64_t)fields[PERF_SAMPLE_TID].value);
+    sample->stack = perfetto_stack(d, NULL, fields[PERF_SAMPLE_CALLSTACK_IID].value);
+    if (fields[PERF_SAMPLE_CPU].tag)
+        sample->cpu = (int32_t)fields[PERF_SAMPLE_CPU].value;
+    if (fields[PERF_SAMPLE_CPU_MODE].value < CPU_MODES)
+        sample->subtype = fields[PERF_SAMPLE_CPU_MODE].value; // numbered alike
+}
+
+void perfetto_decode_streaming_samples(struct perfetto_decoder *d, struct text message) {
+    struct pb_repeated stacks =
+        pb_repeated(message, PB_VARINT(STREAMING_CALLSTACK_IID), &d->is_malformed);
+    struct pb_repeated deltas =
+        pb_repeated(message, PB_VARINT(STREAMING_DELTA_US), &d->is_malformed);
+    uint64_t iid;
+    for (uint64_t delta; pb_next_number(&deltas, &delta);) {
+        bool has_stack = pb_next_number(&stacks, &iid);
+        int64_t ts;
+        if (!perfetto_delta_time(d, delta, &ts) || !has_stack)
+            continue;
+        struct event *sample = batch_start(d->out, EVENT_SAMPLE, ts);
+        sample->flags = EVENT_IN_PROCESS;
+        sample->thread = d->sequence->thread;
+        sample->stack = perfetto_stack(d, NULL, iid);
+    }
+    while (pb_next_number(&stacks, &iid))
+        perfetto_count(d, &PERFETTO_UNTIMED);
+}

@@ -1,0 +1,103 @@
+// The state that a sequence's packets build up: defaults and interned data.
+#include "formats/perfetto/decoder.h"
+
+void perfetto_enter_sequence(struct perfetto_decoder *d, uint32_t id) {
+    size_t number = map_get(&d->sequence_numbers, id, 0);
+    if (!number) {
+        struct sequence *sequence = NEW(struct sequence);
+        sequence->id = id;
+        *vec_add(&d->sequences) = sequence;
+        map_put(&d->sequence_numbers, id, 0, number = d->sequences.count);
+    }
+    d->sequence = d->sequences.at[number - 1];
+}
+
+static void forget_defaults(struct sequence_defaults *defaults) {
+    for (size_t kind = 0; kind < EXTRA_KINDS; kind++)
+        vec_deinit(&defaults->extra_uuids[kind]);
+    *defaults = (struct sequence_defaults){0};
+}
+
+static void forget_state(struct sequence *sequence) {
+    interned_deinit(&sequence->interned);
+    forget_defaults(&sequence->defaults);
+    map_deinit(&sequence->counter_sums);
+    sequence->has_reference = false;
+}
+
+void perfetto_clear_sequence(struct perfetto_decoder *d) {
+    perfetto_end_dump(d);
+    forget_state(d->sequence);
+    d->sequence->is_whole = true;
+}
+
+// Recorders also say this of the first packet of every sequence.
+void perfetto_lose_packets(struct perfetto_decoder *d) {
+    struct sequence *sequence = d->sequence;
+    if (sequence->is_seen)
+        perfetto_count(d, &PERFETTO_PACKETS_LOST);
+    sequence->is_whole = sequence->has_reference = false;
+}
+
+void perfetto_decode_defaults(struct perfetto_decoder *d, struct text message) {
+    static const uint8_t UUID_FIELDS[EXTRA_KINDS] = {TRACK_EVENT_EXTRA_UUIDS,
+                                                     TRACK_EVENT_EXTRA_DOUBLE_UUIDS};
+    struct sequence_defaults *defaults = &d->sequence->defaults;
+    forget_defaults(defaults);
+    defaults->clock_id = pb_find(message, PB_VARINT(DEFAULTS_CLOCK_ID), &d->is_malformed).value;
+    struct text event = pb_find(message, PB_BYTES(DEFAULTS_TRACK_EVENT), &d->is_malformed).bytes;
+    defaults->track_uuid =
+        pb_find(event, PB_VARINT(TRACK_EVENT_TRACK_UUID), &d->is_malformed).value;
+    for (size_t kind = 0; kind < EXTRA_KINDS; kind++) {
+        struct pb_repeated uuids =
+            pb_repeated(event, PB_VARINT(UUID_FIELDS[kind]), &d->is_malformed);
+        for (uint64_t uuid; pb_next_number(&uuids, &uuid);)
+            *vec_add(&defaults->extra_uuids[kind]) = uuid;
+    }
+}
+
+// IID_TABLES for those that only packets refer to which weft does not read.
+static enum interned_table table_of(uint64_t tag) {
+    static const uint8_t FIELDS[] = {
+        [IID_CATEGORIES] = INTERNED_CATEGORIES,
+        [IID_EVENT_NAMES] = INTERNED_EVENT_NAMES,
+        [IID_ANNOTATION_NAMES] = INTERNED_ANNOTATION_NAMES,
+        [IID_ANNOTATION_STRINGS] = INTERNED_ANNOTATION_STRINGS,
+        [IID_LOG_BODIES] = INTERNED_LOG_BODIES,
+        [IID_FUNCTION_NAMES] = INTERNED_FUNCTION_NAMES,
+        [IID_BUILD_IDS] = INTERNED_BUILD_IDS,
+        [IID_MAPPING_PATHS] = INTERNED_MAPPING_PATHS,
+        [IID_SOURCE_PATHS] = INTERNED_SOURCE_PATHS,
+        [IID_LOCATIONS] = INTERNED_SOURCE_LOCATIONS,
+        [IID_MAPPINGS] = INTERNED_MAPPINGS,
+        [IID_FRAMES] = INTERNED_FRAMES,
+        [IID_CALLSTACKS] = INTERNED_CALLSTACKS,
+    };
+    for (enum interned_table table = 0; table < COUNT_OF(FIELDS); table++)
+        if (tag == PB_BYTES((uint64_t)FIELDS[table]))
+            return table;
+    return IID_TABLES;
+}
+
+void perfetto_decode_interned_data(struct perfetto_decoder *d, struct text data) {
+    struct pb_field field;
+    for (struct pb_in in = pb_over(data, &d->is_malformed); pb_next(&in, &field);) {
+        enum interned_table table = table_of(field.tag);
+        if (table != IID_TABLES)
+            interned_add(&d->sequence->interned, table, field.bytes, &d->is_malformed);
+    }
+    // These refer to the other entries.
+    struct pb_repeated frames =
+        pb_repeated(data, PB_BYTES(INTERNED_FRAME_SYMBOLS), &d->is_malformed);
+    for (struct text symbols; pb_next_bytes(&frames, &symbols);)
+        perfetto_decode_frame_symbols(d, symbols);
+}
+
+void perfetto_free_sequences(struct perfetto_decoder *d) {
+    vec_each (sequence, &d->sequences) {
+        forget_state(*sequence);
+        heap_dump_free((*sequence)->dump);
+        free(*sequence);
+    }
+    vec_deinit(&d->sequences);
+}

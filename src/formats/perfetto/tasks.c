@@ -1,0 +1,158 @@
+// Processes and threads: which one a number means, and what it is called.
+#include "formats/perfetto/decoder.h"
+
+uint32_t perfetto_any_process(struct perfetto_decoder *d, int64_t pid) {
+    return roster_process(perfetto_roster(d), pid, map_get(&d->process_instances, pid, 0));
+}
+
+uint32_t perfetto_process(struct perfetto_decoder *d, int64_t pid) {
+    return pid ? perfetto_any_process(d, pid) : 0;
+}
+
+uint32_t perfetto_claim_process(struct perfetto_decoder *d, int64_t pid) {
+    uint32_t process = perfetto_any_process(d, pid);
+    if (*vec_slot(&d->claimed_processes, process)) {
+        map_put(&d->process_instances, pid, 0, map_get(&d->process_instances, pid, 0) + 1);
+        process = perfetto_any_process(d, pid);
+    }
+    *vec_slot(&d->claimed_processes, process) = true;
+    return process;
+}
+
+uint32_t perfetto_thread(struct perfetto_decoder *d, int64_t pid, int64_t tid) {
+    struct roster *roster = perfetto_roster(d);
+    const struct catalog *catalog = roster->catalog;
+    uint32_t latest = roster_latest_thread(roster, tid);
+    if (!pid && !latest && map_get(&d->listed_pids, tid, 0))
+        pid = tid;
+    if (!pid)
+        return roster_thread_by_tid(roster, tid);
+    if (catalog->processes.at[catalog->threads.at[latest].process].pid == pid)
+        return latest;
+    return roster_thread(roster, perfetto_any_process(d, pid), tid);
+}
+
+uint32_t perfetto_claim_thread(struct perfetto_decoder *d, uint32_t process, int64_t tid) {
+    struct roster *roster = perfetto_roster(d);
+    uint32_t thread =
+        process ? roster_thread(roster, process, tid) : roster_thread_by_tid(roster, tid);
+    if (vec_slot(&d->threads, thread)->is_claimed)
+        thread = roster_new_thread(roster, process, tid);
+    vec_slot(&d->threads, thread)->is_claimed = true;
+    return thread;
+}
+
+struct place perfetto_thread_place(struct perfetto_decoder *d, uint32_t thread) {
+    struct known_thread *known = vec_slot(&d->threads, thread);
+    if (unlikely(!known->track))
+        known->track = catalog_thread_track(perfetto_catalog(d), thread);
+    return (struct place){known->track, thread};
+}
+
+uint32_t perfetto_process_of(struct perfetto_decoder *d, uint32_t thread) {
+    struct known_thread *known = vec_slot(&d->threads, thread);
+    if (thread && !known->process)
+        known->process = perfetto_catalog(d)->threads.at[thread].process;
+    return known->process;
+}
+
+void perfetto_name_thread(struct perfetto_decoder *d, uint32_t thread, uint32_t name,
+                          enum name_source source, int64_t time) {
+    struct known_thread *known = vec_slot(&d->threads, thread);
+    if (!thread || !name || source < known->name_source ||
+        (source == known->name_source && time < known->name_time))
+        return;
+    known->name_source = source;
+    known->name_time = time;
+    perfetto_catalog(d)->threads.at[thread].name = name;
+}
+
+// Sets the process's command line, and gives the name of its program.
+static uint32_t read_command_line(struct perfetto_decoder *d, uint32_t process, struct text message,
+                                  uint64_t tag) {
+    struct pb_repeated words = pb_repeated(message, tag, &d->is_malformed);
+    struct text program, word;
+    if (!pb_next_bytes(&words, &program))
+        return 0;
+    d->scratch.count = 0;
+    buffer_add_text(&d->scratch, program);
+    while (pb_next_bytes(&words, &word)) {
+        buffer_add_char(&d->scratch, ' ');
+        buffer_add_text(&d->scratch, word);
+    }
+    uint32_t line = perfetto_string(d, buffer_text(&d->scratch));
+    perfetto_catalog(d)->processes.at[process].cmdline = line;
+    // Some programs write all their words over the first.
+    const char *space = memchr(program.at, ' ', program.size);
+    if (space && d->scratch.count == program.size)
+        program.size = space - program.at;
+    return perfetto_string(d, program);
+}
+
+void perfetto_describe_process(struct perfetto_decoder *d, uint32_t process, struct text message) {
+    uint32_t program = read_command_line(d, process, message, PB_BYTES(PROCESS_CMDLINE));
+    uint32_t name =
+        perfetto_string(d, pb_find(message, PB_BYTES(PROCESS_NAME), &d->is_malformed).bytes);
+    struct process *entry = &perfetto_catalog(d)->processes.at[process];
+    if (name || !entry->name)
+        entry->name = name ? name : program;
+}
+
+void perfetto_decode_process_descriptor(struct perfetto_decoder *d, struct text message) {
+    int64_t pid = (int64_t)pb_find(message, PB_VARINT(PROCESS_PID), &d->is_malformed).value;
+    perfetto_describe_process(d, perfetto_any_process(d, pid), message);
+}
+
+void perfetto_decode_thread_descriptor(struct perfetto_decoder *d, struct text message,
+                                       uint32_t thread) {
+    INDEX_FIELDS(d, fields, message, THREAD_REFERENCE_US);
+    if (!thread)
+        thread = perfetto_thread(d, (int64_t)fields[THREAD_PID].value,
+                                 (int64_t)fields[THREAD_TID].value);
+    perfetto_name_thread(d, thread, perfetto_string(d, fields[THREAD_NAME].bytes),
+                         NAMED_BY_DESCRIPTOR, 0);
+    d->sequence->thread = thread;
+    d->sequence->has_reference = true;
+    d->sequence->reference_ns = us_to_ns(fields[THREAD_REFERENCE_US].value);
+}
+
+// A process tree does not list main threads, so the scheduler's may lack their process until here.
+static void adopt_main_thread(struct perfetto_decoder *d, uint32_t process, int64_t pid) {
+    struct roster *roster = perfetto_roster(d);
+    uint32_t thread = roster_latest_thread(roster, pid);
+    if (thread && !roster->catalog->threads.at[thread].process)
+        roster_thread(roster, process, pid);
+    map_put(&d->listed_pids, pid, 0, true);
+}
+
+static void decode_tree_process(struct perfetto_decoder *d, struct text message) {
+    INDEX_FIELDS(d, fields, message, TREE_PROCESS_PPID);
+    int64_t pid = (int64_t)fields[TREE_PROCESS_PID].value;
+    uint32_t process = perfetto_any_process(d, pid);
+    adopt_main_thread(d, process, pid);
+    uint32_t parent = perfetto_process(d, (int64_t)fields[TREE_PROCESS_PPID].value);
+    uint32_t program = read_command_line(d, process, message, PB_BYTES(TREE_PROCESS_CMDLINE));
+    struct process *entry = &perfetto_catalog(d)->processes.at[process];
+    if (program)
+        entry->name = program;
+    if (parent && parent != process)
+        entry->parent = parent;
+}
+
+static void decode_tree_thread(struct perfetto_decoder *d, struct text message) {
+    INDEX_FIELDS(d, fields, message, TREE_THREAD_TGID);
+    uint32_t thread = perfetto_thread(d, (int64_t)fields[TREE_THREAD_TGID].value,
+                                      (int64_t)fields[TREE_THREAD_TID].value);
+    perfetto_name_thread(d, thread, perfetto_string(d, fields[TREE_THREAD_NAME].bytes),
+                         NAMED_BY_PROCESS_TREE, 0);
+}
+
+void perfetto_decode_process_tree(struct perfetto_decoder *d, struct text tree) {
+    struct pb_field field;
+    for (struct pb_in in = pb_over(tree, &d->is_malformed); pb_next(&in, &field);) {
+        if (field.tag == PB_BYTES(TREE_PROCESSES))
+            decode_tree_process(d, field.bytes);
+        else if (field.tag == PB_BYTES(TREE_THREADS))
+            decode_tree_thread(d, field.bytes);
+    }
+}

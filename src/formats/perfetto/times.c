@@ -1,0 +1,66 @@
+// The times of packets and events, in all the ways that a trace gives them.
+#include "formats/perfetto/decoder.h"
+
+static const struct anomaly TIMES_UNCONVERTED = {
+    "perfetto_unconverted_times", SEVERITY_INFO,
+    "times that stay on their own clock, since no snapshot ties it to the trace's"};
+static const struct anomaly OTHER_PRIMARIES = {
+    "perfetto_other_primary_clocks", SEVERITY_INFO,
+    "snapshots that name another primary clock than the one in use"};
+
+void perfetto_decode_snapshot(struct perfetto_decoder *d, uint32_t sequence, struct text snapshot,
+                              enum snapshot_use use) {
+    if (!clocks_add_snapshot(&d->clocks, sequence, snapshot, use, &d->is_malformed) &&
+        use == SNAPSHOT_IN_ORDER)
+        perfetto_count(d, &OTHER_PRIMARIES);
+    struct source *source = &perfetto_catalog(d)->sources.at[d->request.source];
+    // The times of a file that these packets are embedded in are its own.
+    if (d->request.input == d->request.embedded && source->clock)
+        return;
+    source->clock = clocks_primary_name(&d->clocks);
+    clocks_wall_time(&d->clocks, &source->moment, &source->wall_time);
+}
+
+struct packet_time perfetto_read_clock(struct perfetto_decoder *d, uint32_t id,
+                                       uint64_t timestamp) {
+    struct sequence *sequence = d->sequence;
+    if (unlikely(id != sequence->last_clock_id)) {
+        sequence->last_clock_id = id;
+        sequence->last_clock = clocks_find(&d->clocks, sequence->id, id);
+    }
+    uint32_t clock = sequence->last_clock;
+    // Its unit is needed now, and so is the choice of a primary clock.
+    if (unlikely(!d->clocks.all.at[clock].is_defined))
+        perfetto_survey(d);
+    return (struct packet_time){clock_read(&d->clocks.all.at[clock], timestamp), clock, true};
+}
+
+static bool convert(struct perfetto_decoder *d, uint32_t clock, int64_t *ns) {
+    return likely(clocks_convert(&d->clocks, clock, ns)) ||
+           (perfetto_survey(d) && clocks_convert(&d->clocks, clock, ns));
+}
+
+bool perfetto_trace_time(struct perfetto_decoder *d, struct packet_time time, int64_t *ts) {
+    *ts = time.ns;
+    if (likely(time.is_set && (!time.clock || convert(d, time.clock, ts))))
+        return true;
+    perfetto_count(d, &PERFETTO_UNTIMED);
+    return false;
+}
+
+int64_t perfetto_implied_time(struct perfetto_decoder *d, uint32_t clock_id, int64_t ns) {
+    if (!convert(d, clocks_find(&d->clocks, 0, clock_id), &ns))
+        perfetto_count(d, &TIMES_UNCONVERTED);
+    return ns;
+}
+
+bool perfetto_delta_time(struct perfetto_decoder *d, uint64_t delta_us, int64_t *ts) {
+    struct sequence *sequence = d->sequence;
+    if (!sequence->has_reference) {
+        perfetto_count(d, &PERFETTO_UNTIMED);
+        return false;
+    }
+    sequence->reference_ns = add_clamped(sequence->reference_ns, us_to_ns(delta_us));
+    *ts = perfetto_implied_time(d, PB_CLOCK_MONOTONIC, sequence->reference_ns);
+    return true;
+}

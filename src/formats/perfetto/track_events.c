@@ -1,0 +1,345 @@
+// The decoder's hot path: track events, with their names, flows, logs and counters.
+#include "formats/perfetto/track_event.h"
+
+const struct anomaly PERFETTO_OTHER_EVENTS = {
+    "perfetto_other_track_events", SEVERITY_INFO,
+    "track events of a type or a legacy phase that weft does not model"};
+static const struct anomaly TYPED_FIELDS = {
+    "perfetto_typed_arguments", SEVERITY_INFO,
+    "track events with fields that weft does not model, such as Chrome's typed arguments"};
+static const struct anomaly VALUES_UNPAIRED = {
+    "perfetto_unpaired_counter_values", SEVERITY_DATA_LOSS,
+    "counter values with no track, and counter events with no value"};
+
+#define PLAIN_FIELDS                                                                               \
+    (FIELD_BIT(TRACK_EVENT_TYPE) | FIELD_BIT(TRACK_EVENT_TRACK_UUID) |                             \
+     FIELD_BIT(TRACK_EVENT_NAME_IID) | FIELD_BIT(TRACK_EVENT_CATEGORY_IIDS) |                      \
+     FIELD_BIT(TRACK_EVENT_ANNOTATIONS))
+#define SITE_FIELDS                                                                                \
+    (FIELD_BIT(TRACK_EVENT_SOURCE_LOCATION) | FIELD_BIT(TRACK_EVENT_SOURCE_LOCATION_IID))
+#define FLOW_FIELDS                                                                                \
+    (FIELD_BIT(TRACK_EVENT_FLOW_IDS) | FIELD_BIT(TRACK_EVENT_TERMINATING_FLOW_IDS) |               \
+     FIELD_BIT(TRACK_EVENT_OLD_FLOW_IDS) | FIELD_BIT(TRACK_EVENT_OLD_TERMINATING_FLOW_IDS))
+#define COUNTER_FIELDS                                                                             \
+    (FIELD_BIT(TRACK_EVENT_COUNTER_VALUE) | FIELD_BIT(TRACK_EVENT_DOUBLE_COUNTER_VALUE) |          \
+     FIELD_BIT(TRACK_EVENT_EXTRA_UUIDS) | FIELD_BIT(TRACK_EVENT_EXTRA_VALUES) |                    \
+     FIELD_BIT(TRACK_EVENT_EXTRA_DOUBLE_UUIDS) | FIELD_BIT(TRACK_EVENT_EXTRA_DOUBLE_VALUES))
+#define MODELLED_FIELDS                                                                            \
+    (PLAIN_FIELDS | SITE_FIELDS | FLOW_FIELDS | COUNTER_FIELDS | FIELD_BIT(TRACK_EVENT_NAME) |     \
+     FIELD_BIT(TRACK_EVENT_CATEGORIES) | FIELD_BIT(TRACK_EVENT_LEGACY) |                           \
+     FIELD_BIT(TRACK_EVENT_LOG_MESSAGE) | FIELD_BIT(TRACK_EVENT_DELTA_US) |                        \
+     FIELD_BIT(TRACK_EVENT_ABSOLUTE_US))
+
+static ALWAYS_INLINE void read_fields(struct perfetto_decoder *d, struct track_event *event) {
+    struct pb_in in = pb_over(event->message, &d->is_malformed);
+    struct pb_field field;
+    for (const char *start = in.at; pb_next(&in, &field); start = in.at) {
+        switch (field.tag) {
+        case PB_VARINT(TRACK_EVENT_TYPE):
+            event->type = field.value;
+            break;
+        case PB_VARINT(TRACK_EVENT_TRACK_UUID):
+            event->track_uuid = field.value;
+            break;
+        case PB_VARINT(TRACK_EVENT_NAME_IID):
+            event->name_iid = field.value;
+            break;
+        case PB_VARINT(TRACK_EVENT_CATEGORY_IIDS):
+            event->has_categories = track_event_has(event, TRACK_EVENT_CATEGORY_IIDS);
+            event->category_iid = field.value;
+            break;
+        case PB_BYTES(TRACK_EVENT_CATEGORY_IIDS):
+            event->has_categories = true;
+            break;
+        case PB_BYTES(TRACK_EVENT_ANNOTATIONS):
+            if (!event->annotations.at)
+                event->annotations.at = start;
+            event->annotations.size = in.at - event->annotations.at;
+            break;
+        }
+        event->present |= FIELD_BIT(MIN(pb_number_of(field.tag), 63));
+    }
+}
+
+// Classes.
+
+static void join_category(struct perfetto_decoder *d, struct text name) {
+    perfetto_join(d, d->scratch.count ? "," : "", name);
+}
+
+static uint32_t category_of(struct perfetto_decoder *d, const struct track_event *event) {
+    if (!event->has_categories && !track_event_has(event, TRACK_EVENT_CATEGORIES))
+        return perfetto_interned_string(d, IID_CATEGORIES, event->category_iid);
+    d->scratch.count = 0;
+    struct pb_repeated iids =
+        pb_repeated(event->message, PB_VARINT(TRACK_EVENT_CATEGORY_IIDS), &d->is_malformed);
+    for (uint64_t iid; pb_next_number(&iids, &iid);)
+        join_category(d, perfetto_interned_text(d, IID_CATEGORIES, iid));
+    struct pb_repeated names =
+        pb_repeated(event->message, PB_BYTES(TRACK_EVENT_CATEGORIES), &d->is_malformed);
+    for (struct text name; pb_next_bytes(&names, &name);)
+        join_category(d, name);
+    return perfetto_string(d, buffer_text(&d->scratch));
+}
+
+static void read_site(struct perfetto_decoder *d, struct text location, struct event_class *class) {
+    INDEX_FIELDS(d, fields, location, LOCATION_LINE);
+    class->file = perfetto_string(d, fields[LOCATION_FILE].bytes);
+    class->line = fields[LOCATION_LINE].value;
+}
+
+static void find_site(struct perfetto_decoder *d, uint64_t iid, struct event_class *class) {
+    struct interned *entry = perfetto_lookup(d, IID_LOCATIONS, iid);
+    if (!entry)
+        return;
+    if (!entry->is_resolved) {
+        read_site(d, interned_bytes(&d->sequence->interned, entry), class);
+        entry->id = class->file;
+        entry->memo = class->line;
+        entry->is_resolved = true;
+    }
+    class->file = entry->id;
+    class->line = entry->memo;
+}
+
+struct event_class track_event_class(struct perfetto_decoder *d, const struct track_event *event) {
+    struct event_class class = {.category = category_of(d, event)};
+    class.name =
+        event->name_iid
+            ? perfetto_interned_string(d, IID_EVENT_NAMES, event->name_iid)
+            : perfetto_string(d, track_event_field(d, event, PB_BYTES(TRACK_EVENT_NAME)).bytes);
+    if (track_event_has(event, TRACK_EVENT_SOURCE_LOCATION))
+        read_site(d, track_event_field(d, event, PB_BYTES(TRACK_EVENT_SOURCE_LOCATION)).bytes,
+                  &class);
+    else if (track_event_has(event, TRACK_EVENT_SOURCE_LOCATION_IID))
+        find_site(d, track_event_field(d, event, PB_VARINT(TRACK_EVENT_SOURCE_LOCATION_IID)).value,
+                  &class);
+    return class;
+}
+
+// For an event with only interned names. A name remembers its class with the last category.
+static ALWAYS_INLINE uint32_t plain_class(struct perfetto_decoder *d,
+                                          const struct track_event *event) {
+    uint32_t category =
+        event->category_iid ? perfetto_interned_string(d, IID_CATEGORIES, event->category_iid) : 0;
+    struct interned *name = perfetto_lookup(d, IID_EVENT_NAMES, event->name_iid);
+    if (likely(name && name->memo && name->memo_key == category))
+        return name->memo;
+    uint32_t class = perfetto_class(
+        d, (struct event_class){perfetto_entry_string(d, &d->sequence->interned, name), category});
+    if (name) {
+        name->memo = class;
+        name->memo_key = category;
+    }
+    return class;
+}
+
+// Tracks.
+
+// An event with a type names the global track if it gives the uuid 0 itself.
+static ALWAYS_INLINE struct place place_of(struct perfetto_decoder *d,
+                                           const struct track_event *event) {
+    uint64_t uuid = track_event_uuid(d, event);
+    if (unlikely(!uuid) && d->sequence->thread &&
+        !(event->type && track_event_has(event, TRACK_EVENT_TRACK_UUID)))
+        return perfetto_thread_place(d, d->sequence->thread);
+    return likely(uuid == d->last_uuid && d->last_place.track) ? d->last_place
+                                                               : perfetto_find_place(d, uuid);
+}
+
+struct place track_event_place(struct perfetto_decoder *d, const struct track_event *event) {
+    return place_of(d, event);
+}
+
+// What an event can have besides.
+
+static void add_flows(struct perfetto_decoder *d, const struct track_event *event) {
+    static const struct {
+        uint16_t tag;
+        enum flow_step step;
+    } LISTS[] = {
+        {PB_FIXED64(TRACK_EVENT_FLOW_IDS), FLOW_STEP},
+        {PB_VARINT(TRACK_EVENT_OLD_FLOW_IDS), FLOW_STEP},
+        {PB_FIXED64(TRACK_EVENT_TERMINATING_FLOW_IDS), FLOW_END},
+        {PB_VARINT(TRACK_EVENT_OLD_TERMINATING_FLOW_IDS), FLOW_END},
+    };
+    for (size_t i = 0; i < COUNT_OF(LISTS); i++) {
+        unsigned number = pb_number_of(LISTS[i].tag);
+        // A writer that gives ids in both forms gives the same ones.
+        bool is_repeat = i % 2 && track_event_has(event, pb_number_of(LISTS[i - 1].tag));
+        if (!track_event_has(event, number) || is_repeat)
+            continue;
+        struct pb_repeated ids = pb_repeated(event->message, LISTS[i].tag, &d->is_malformed);
+        for (uint64_t id; pb_next_number(&ids, &id);)
+            batch_add_flow(d->out, (struct flow_link){perfetto_flow_id(d, id), LISTS[i].step});
+    }
+}
+
+// A class has no place for it.
+static void add_function_name(struct perfetto_decoder *d, const struct track_event *event) {
+    struct text location = track_event_field(d, event, PB_BYTES(TRACK_EVENT_SOURCE_LOCATION)).bytes;
+    uint64_t iid = track_event_field(d, event, PB_VARINT(TRACK_EVENT_SOURCE_LOCATION_IID)).value;
+    const struct interned *entry = interned_find(&d->sequence->interned, IID_LOCATIONS, iid);
+    if (iid && entry)
+        location = interned_bytes(&d->sequence->interned, entry);
+    struct text function = pb_find(location, PB_BYTES(LOCATION_FUNCTION), &d->is_malformed).bytes;
+    if (function.size == 0)
+        return;
+    struct arg_key key = {.name = perfetto_string(d, text_of("function_name"))};
+    key.prefix = perfetto_string(d, text_of("source"));
+    perfetto_add_text(d, key, TYPE_STRING, function);
+}
+
+static void add_log(struct perfetto_decoder *d, const struct track_event *event,
+                    struct place place) {
+    INDEX_FIELDS(d, fields, track_event_field(d, event, PB_BYTES(TRACK_EVENT_LOG_MESSAGE)).bytes,
+                 LOG_MESSAGE_PRIORITY);
+    struct event_class class = track_event_class(d, event);
+    class.name = 0;
+    find_site(d, fields[LOG_MESSAGE_LOCATION_IID].value, &class);
+    uint64_t priority = fields[LOG_MESSAGE_PRIORITY].value;
+    struct event *log = batch_start(d->out, EVENT_LOG, event->ts);
+    log->subtype = priority >= PB_PRIORITY_VERBOSE && priority <= PB_PRIORITY_FATAL
+                       ? LEVEL_VERBOSE + (priority - PB_PRIORITY_VERBOSE)
+                       : LEVEL_INFO;
+    log->class = perfetto_class(d, class);
+    log->track = place.track;
+    log->thread = place.thread;
+    batch_add_text(d->out, FIELD_MESSAGE,
+                   perfetto_interned_text(d, IID_LOG_BODIES, fields[LOG_MESSAGE_BODY_IID].value));
+}
+
+// A log belongs to its slice, so it goes after a begin and before an end.
+void track_event_add_slice(struct perfetto_decoder *d, const struct track_event *event,
+                           struct event head) {
+    bool has_log = track_event_has(event, TRACK_EVENT_LOG_MESSAGE);
+    struct place log_place = {head.flags & EVENT_KEYED ? 0 : head.track, head.thread};
+    if (has_log && head.kind == EVENT_END)
+        add_log(d, event, log_place);
+    head.ts = event->ts;
+    head.cpu = NO_CPU;
+    batch_borrow(d->out, &head);
+    if (event->annotations.size)
+        perfetto_add_annotations(d, event->annotations);
+    if (event->present & SITE_FIELDS && !d->request.skip_args)
+        add_function_name(d, event);
+    if (event->binding)
+        batch_add_flow(d->out, *event->binding);
+    if (event->present & FLOW_FIELDS)
+        add_flows(d, event);
+    if (has_log && head.kind != EVENT_END)
+        add_log(d, event, log_place);
+}
+
+// Counters.
+
+static double counter_value(uint64_t tag, uint64_t word) {
+    return pb_type_of(tag) == WIRE_FIXED64 ? real_from_bits(word) : (double)(int64_t)word;
+}
+
+static void add_extra_counters(struct perfetto_decoder *d, const struct track_event *event,
+                               enum extra_kind kind, unsigned uuid_field, uint64_t value_tag) {
+    if (!track_event_has(event, pb_number_of(value_tag)))
+        return;
+    struct pb_repeated values = pb_repeated(event->message, value_tag, &d->is_malformed);
+    struct pb_repeated uuids = pb_repeated(event->message, PB_VARINT(uuid_field), &d->is_malformed);
+    const struct sequence_defaults *defaults = &d->sequence->defaults;
+    uint64_t word;
+    for (size_t i = 0; pb_next_number(&values, &word); i++) {
+        uint64_t uuid = 0;
+        if (track_event_has(event, uuid_field))
+            pb_next_number(&uuids, &uuid);
+        else if (i < defaults->extra_uuids[kind].count)
+            uuid = defaults->extra_uuids[kind].at[i];
+        if (uuid)
+            perfetto_add_counter(d, event->ts, uuid, counter_value(value_tag, word));
+        else
+            perfetto_count(d, &VALUES_UNPAIRED);
+    }
+}
+
+static void add_counter(struct perfetto_decoder *d, const struct track_event *event) {
+    struct pb_field value = track_event_field(d, event, PB_VARINT(TRACK_EVENT_COUNTER_VALUE));
+    if (!value.tag)
+        value = track_event_field(d, event, PB_FIXED64(TRACK_EVENT_DOUBLE_COUNTER_VALUE));
+    if (!value.tag || !track_event_uuid(d, event))
+        return perfetto_count(d, &VALUES_UNPAIRED);
+    perfetto_add_counter(d, event->ts, track_event_uuid(d, event),
+                         counter_value(value.tag, value.value));
+    if (event->annotations.size ||
+        event->present & (FLOW_FIELDS | FIELD_BIT(TRACK_EVENT_LOG_MESSAGE)))
+        perfetto_count(d, &TYPED_FIELDS);
+}
+
+// Events.
+
+static bool is_slice(uint64_t type) {
+    return type >= PB_SLICE_BEGIN && type <= PB_INSTANT;
+}
+
+static enum event_kind kind_of(uint64_t type) {
+    static_assert(PB_SLICE_END - PB_SLICE_BEGIN == EVENT_END &&
+                      PB_INSTANT - PB_SLICE_BEGIN == EVENT_INSTANT,
+                  "they are in one order");
+    return type - PB_SLICE_BEGIN;
+}
+
+void track_event_add_typed(struct perfetto_decoder *d, const struct track_event *event,
+                           struct place place) {
+    if (!is_slice(event->type))
+        return perfetto_count(d, &PERFETTO_OTHER_EVENTS);
+    struct event head = {
+        .kind = kind_of(event->type), .track = place.track, .thread = place.thread};
+    if (head.kind != EVENT_END)
+        head.class = perfetto_class(d, track_event_class(d, event));
+    track_event_add_slice(d, event, head);
+}
+
+static bool find_time(struct perfetto_decoder *d, struct track_event *event,
+                      struct packet_time time) {
+    struct pb_field delta = track_event_field(d, event, PB_VARINT(TRACK_EVENT_DELTA_US));
+    if (delta.tag)
+        return perfetto_delta_time(d, delta.value, &event->ts);
+    uint64_t us = track_event_field(d, event, PB_VARINT(TRACK_EVENT_ABSOLUTE_US)).value;
+    if (!us)
+        return perfetto_trace_time(d, time, &event->ts);
+    event->ts = perfetto_implied_time(d, PB_CLOCK_MONOTONIC, us_to_ns(us));
+    return true;
+}
+
+static NOINLINE void decode_any(struct perfetto_decoder *d, struct track_event event,
+                                struct packet_time time) {
+    if (!find_time(d, &event, time))
+        return;
+    if (event.present & ~MODELLED_FIELDS)
+        perfetto_count(d, &TYPED_FIELDS);
+    add_extra_counters(d, &event, EXTRA_INTEGERS, TRACK_EVENT_EXTRA_UUIDS,
+                       PB_VARINT(TRACK_EVENT_EXTRA_VALUES));
+    add_extra_counters(d, &event, EXTRA_REALS, TRACK_EVENT_EXTRA_DOUBLE_UUIDS,
+                       PB_FIXED64(TRACK_EVENT_EXTRA_DOUBLE_VALUES));
+    if (event.type == PB_COUNTER)
+        add_counter(d, &event);
+    else if (track_event_has(&event, TRACK_EVENT_LEGACY))
+        perfetto_decode_legacy_event(d, event);
+    else
+        track_event_add_typed(d, &event, place_of(d, &event));
+}
+
+void perfetto_decode_track_event(struct perfetto_decoder *d, struct text message,
+                                 struct packet_time time) {
+    struct track_event event = {.message = message};
+    read_fields(d, &event);
+    if (unlikely(event.present & ~PLAIN_FIELDS || event.has_categories || !is_slice(event.type)))
+        return decode_any(d, event, time);
+    int64_t ts;
+    if (unlikely(!perfetto_trace_time(d, time, &ts)))
+        return;
+    struct place place = place_of(d, &event);
+    struct event *added = batch_start(d->out, kind_of(event.type), ts);
+    added->track = place.track;
+    added->thread = place.thread;
+    if (event.type != PB_SLICE_END)
+        added->class = plain_class(d, &event);
+    if (event.annotations.size)
+        perfetto_add_annotations(d, event.annotations);
+}
