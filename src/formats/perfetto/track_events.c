@@ -1,4 +1,5 @@
 // The decoder's hot path: track events, with their names, flows, logs and counters.
+#include "formats/perfetto/named_ends.h"
 #include "formats/perfetto/track_event.h"
 
 const struct anomaly PERFETTO_OTHER_EVENTS = {
@@ -213,9 +214,12 @@ static void add_log(struct perfetto_decoder *d, const struct track_event *event,
 void track_event_add_slice(struct perfetto_decoder *d, const struct track_event *event,
                            struct event head) {
     bool has_log = track_event_has(event, TRACK_EVENT_LOG_MESSAGE);
-    struct place log_place = {head.flags & EVENT_KEYED ? 0 : head.track, head.thread};
-    if (has_log && head.kind == EVENT_END)
-        add_log(d, event, log_place);
+    struct place place = {head.flags & EVENT_KEYED ? 0 : head.track, head.thread};
+    bool is_end = head.kind == EVENT_END;
+    if (has_log && is_end)
+        add_log(d, event, place);
+    if (!(head.flags & EVENT_KEYED))
+        head.kind = perfetto_follow_slice(d, head.kind, place, head.class, event->ts);
     head.ts = event->ts;
     head.cpu = NO_CPU;
     batch_borrow(d->out, &head);
@@ -227,8 +231,8 @@ void track_event_add_slice(struct perfetto_decoder *d, const struct track_event 
         batch_add_flow(d->out, *event->binding);
     if (event->present & FLOW_FIELDS)
         add_flows(d, event);
-    if (has_log && head.kind != EVENT_END)
-        add_log(d, event, log_place);
+    if (has_log && !is_end)
+        add_log(d, event, place);
 }
 
 // Counters.
@@ -290,8 +294,7 @@ void track_event_add_typed(struct perfetto_decoder *d, const struct track_event 
         return perfetto_count(d, &PERFETTO_OTHER_EVENTS);
     struct event head = {
         .kind = kind_of(event->type), .track = place.track, .thread = place.thread};
-    if (head.kind != EVENT_END)
-        head.class = perfetto_class(d, track_event_class(d, event));
+    head.class = perfetto_class(d, track_event_class(d, event));
     track_event_add_slice(d, event, head);
 }
 
@@ -335,11 +338,13 @@ void perfetto_decode_track_event(struct perfetto_decoder *d, struct text message
     if (unlikely(!perfetto_trace_time(d, time, &ts)))
         return;
     struct place place = place_of(d, &event);
-    struct event *added = batch_start(d->out, kind_of(event.type), ts);
+    uint32_t class = event.name_iid || event.type != PB_SLICE_END ? plain_class(d, &event) : 0;
+    struct event *added =
+        batch_start(d->out, perfetto_follow_slice(d, kind_of(event.type), place, class, ts), ts);
+    added->class = class;
     added->track = place.track;
     added->thread = place.thread;
-    if (event.type != PB_SLICE_END)
-        added->class = plain_class(d, &event);
+
     if (event.annotations.size)
         perfetto_add_annotations(d, event.annotations);
 }
