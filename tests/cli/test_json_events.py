@@ -76,7 +76,8 @@ class Ties(JsonTest):
 
     def test_ends_then_complete_events_then_the_rest(self):
         self.check([event("B", 1, "before"), event("i", 5, "instant"),
-                    event("X", 5, "short", dur=2), event("X", 5, "long", dur=3), event("E", 5)], TREE,
+                    event("X", 5, "short", dur=2), event("X", 5, "long", dur=3),
+                    event("E", 5)], TREE,
                    [("before", 4, None), ("long", 3, None), ("short", 2, "long"),
                     ("instant", 0, "short")])
 

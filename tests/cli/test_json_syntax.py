@@ -236,7 +236,7 @@ class Damage(Reading):
     def test_an_error_beside_the_events_does_not_hide_them(self):
         names, stderr = self.names(f'{{"a":[1 2],"traceEvents":[{instant("a")}],"z":}}', PARTIAL)
         self.assertEqual(names, ["a"])
-        self.assertRegex(stderr, r"column 9: expected a comma.*\n.*column 60: expected a value")
+        self.assertRegex(stderr, r"column 9: expected a comma.*\n.*column 61: expected a value")
 
     def test_a_bad_event_spoils_only_itself(self):
         cases = {'{"ts":1}': "no ph", '{"ph":"B"}': "no ts", '{"ph":"B","ts":"soon"}': "ts is not",

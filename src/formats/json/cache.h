@@ -13,6 +13,14 @@ struct cached {
 
 // The first JSON_TEXT_REACH bytes of a text, filled up with zeros.
 typedef uint64_t text_head __attribute__((vector_size(JSON_TEXT_REACH), aligned(8)));
+extern const uint8_t HEAD_MASKS[2 * JSON_TEXT_REACH];
+
+static ALWAYS_INLINE text_head head_of(const char *at, size_t size) {
+    text_head head, mask;
+    memcpy(&head, at, sizeof head);
+    memcpy(&mask, HEAD_MASKS + JSON_TEXT_REACH - size, sizeof mask);
+    return head & mask;
+}
 
 // All of a key, unless a text is longer than its head.
 struct key_summary {
@@ -32,15 +40,6 @@ struct cache {
     size_t count, capacity;
     struct buffer tails;
 };
-
-extern const uint8_t HEAD_MASKS[2 * JSON_TEXT_REACH];
-
-static ALWAYS_INLINE text_head head_of(const char *at, size_t size) {
-    text_head head, mask;
-    memcpy(&head, at, sizeof head);
-    memcpy(&mask, HEAD_MASKS + JSON_TEXT_REACH - size, sizeof mask);
-    return head & mask;
-}
 
 static ALWAYS_INLINE struct key_summary summarize(struct text first, struct text second,
                                                   uint64_t tag) {

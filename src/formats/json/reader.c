@@ -266,6 +266,7 @@ struct reader *json_reader_open(const struct read_request *request, struct error
     r->reader = (struct reader){json_read, json_close};
     r->is_wrapped = json_form_of(input_window(request->input)) == JSON_WRAPPED;
     json_decoder_init(&r->decoder, request);
+    json_record_init(&r->record);
     json_source_init(&r->source, request->input);
     json_source_slide(&r->source, r->source.window.at, 1);
     json_scan(&r->scanner, r->source.window);

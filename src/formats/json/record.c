@@ -1,5 +1,7 @@
 #include "formats/json/record.h"
 
+#include "base/map.h"
+
 static const char MEMBER_NAMES[MEMBER_OTHER][sizeof "flow_out"] = {
     [MEMBER_PH] = "ph",
     [MEMBER_TS] = "ts",
@@ -26,17 +28,6 @@ enum json_member json_member_named(struct text name) {
     return MEMBER_OTHER;
 }
 
-// Takes the member's name and colon, if they are written plainly. It is one comparison of words.
-static ALWAYS_INLINE bool take_name(const char **at, enum json_member member) {
-    size_t size = strlen(MEMBER_NAMES[member]), whole = size + strlen("\"\":");
-    uint64_t wanted =
-        '"' | load_le64(MEMBER_NAMES[member]) << 8 | (uint64_t)('"' | ':' << 8) << 8 * (size + 1);
-    if ((load_le64(*at) ^ wanted) << 8 * (sizeof wanted - whole))
-        return false;
-    *at += whole;
-    return true;
-}
-
 static ALWAYS_INLINE const char *read_scalar(struct json_scanner *s, const char *at,
                                              struct json_record *record, enum json_member member) {
     struct json_value *value = &record->members[member];
@@ -52,7 +43,6 @@ static ALWAYS_INLINE const char *read_scalar(struct json_scanner *s, const char 
 
 static ALWAYS_INLINE const char *read_phase(struct json_scanner *s, const char *at,
                                             struct json_record *record) {
-    at = json_skip_one_space(at);
     if (likely(at[0] == '"' && at[1] >= 'A' && at[1] != '\\' && at[2] == '"')) {
         record->phase = at[1];
         record->present |= 1U << MEMBER_PH;
@@ -67,7 +57,7 @@ static ALWAYS_INLINE const char *read_phase(struct json_scanner *s, const char *
 // Whole microseconds, or those and three decimals. NULL for any other form.
 static ALWAYS_INLINE const char *read_plain_time(const char *at, int64_t *ns) {
     uint64_t us, fraction = 0;
-    const char *end = read_digits(at = json_skip_one_space(at), &us);
+    const char *end = read_digits(at, &us);
     if (end == at || us >= INT64_MAX / NS_PER_US)
         return NULL;
     if (*end == '.') {
@@ -114,7 +104,8 @@ static ALWAYS_INLINE const char *read_args(struct json_scanner *s, const char *a
     return at;
 }
 
-static const char *read_id2(struct json_scanner *s, const char *at, struct json_record *record) {
+static NOINLINE const char *read_id2(struct json_scanner *s, const char *at,
+                                     struct json_record *record) {
     size_t root = s->values.count;
     at = json_tree(s, at);
     if (s->values.count == root || record_has(record, MEMBER_ID))
@@ -139,14 +130,24 @@ static const char *read_other(struct json_scanner *s, const char *at, struct jso
     return at;
 }
 
+// Each of the members that most events have gets code of its own, whose branches the CPU learns.
 static ALWAYS_INLINE const char *read_value(struct json_scanner *s, const char *at,
                                             struct json_record *record, enum json_member member) {
     switch (member) {
     case MEMBER_PH:
         return read_phase(s, at, record);
     case MEMBER_TS:
+        return read_time(s, at, record, MEMBER_TS);
     case MEMBER_DUR:
-        return read_time(s, at, record, member);
+        return read_time(s, at, record, MEMBER_DUR);
+    case MEMBER_PID:
+        return read_scalar(s, at, record, MEMBER_PID);
+    case MEMBER_TID:
+        return read_scalar(s, at, record, MEMBER_TID);
+    case MEMBER_NAME:
+        return read_scalar(s, at, record, MEMBER_NAME);
+    case MEMBER_CAT:
+        return read_scalar(s, at, record, MEMBER_CAT);
     case MEMBER_ARGS:
         return read_args(s, at, record);
     case MEMBER_ID2:
@@ -159,23 +160,40 @@ static ALWAYS_INLINE const char *read_value(struct json_scanner *s, const char *
     }
 }
 
-static NOINLINE const char *read_any_member(struct json_scanner *s, const char *at,
-                                            struct json_record *record) {
-    struct text name;
-    at = json_name(s, at, &name);
-    return read_value(s, at, record, json_member_named(name));
+static const struct lead_text NO_GUESS = {.words = {1}}; // which nothing gives under no mask
+
+static ALWAYS_INLINE bool starts_with(const char *at, const struct lead_text *text) {
+    uint64_t words[2];
+    memcpy(&words[0], at, sizeof *words);
+    memcpy(&words[1], at + sizeof *words, sizeof *words);
+    return (words[0] & text->mask[0]) == text->words[0] &&
+           (words[1] & text->mask[1]) == text->words[1];
 }
 
-// Each of the members that most events have gets code of its own, whose branches the CPU learns.
-static ALWAYS_INLINE const char *read_member(struct json_scanner *s, const char *at,
-                                             struct json_record *record) {
-#define READ_IF_NAMED(member) take_name(&at, member) ? read_value(s, at, record, member)
-    // clang-format off
-    return READ_IF_NAMED(MEMBER_PH) : READ_IF_NAMED(MEMBER_TS) : READ_IF_NAMED(MEMBER_PID) :
-           READ_IF_NAMED(MEMBER_TID) : READ_IF_NAMED(MEMBER_NAME) : READ_IF_NAMED(MEMBER_CAT) :
-           READ_IF_NAMED(MEMBER_ARGS) : READ_IF_NAMED(MEMBER_DUR) : read_any_member(s, at, record);
-    // clang-format on
-#undef READ_IF_NAMED
+static struct lead_text lead_text_of(const char *at, size_t size) {
+    struct lead_text text = {.size = size};
+    memcpy(text.words, at, size);
+    memset(text.mask, UINT8_MAX, size);
+    return text;
+}
+
+void json_record_init(struct json_record *record) {
+    *record = (struct json_record){.first_lead = {NO_GUESS}};
+    for (size_t i = 0; i < COUNT_OF(record->leads); i++)
+        record->leads[i].text = NO_GUESS;
+}
+
+// Reads the name at `at`, and keeps all from `from` to its value as the guess for next time.
+static NOINLINE const char *learn_lead(struct json_scanner *s, const char *from, const char *at,
+                                       struct json_record *record, struct member_lead *lead) {
+    struct text name;
+    at = json_name(s, at, &name);
+    lead->member = json_member_named(name);
+    size_t other = lead->member == MEMBER_OTHER ? hash_text(name) % OTHER_LEADS : 0;
+    lead->next = &record->leads[lead->member + other];
+    bool fits = (size_t)(at - from) <= sizeof lead->text.words && !s->failed_at;
+    lead->text = fits ? lead_text_of(from, at - from) : NO_GUESS;
+    return at;
 }
 
 const char *json_read_record(struct json_scanner *s, const char *at, struct json_record *record) {
@@ -183,7 +201,18 @@ const char *json_read_record(struct json_scanner *s, const char *at, struct json
     record->present = record->bad_times = record->other_members = 0;
     record->is_id_local = false;
     record->phase = '\0';
-    for (at = json_skip_commas(at + 1); *at == '"'; at = json_next_item(s, at, '}'))
-        at = read_member(s, at, record);
+    for (struct member_lead *lead = &record->first_lead; *at != '}'; lead = lead->next) {
+        if (likely(starts_with(at, &lead->text))) {
+            at += lead->text.size;
+        } else {
+            const char *from = at;
+            at =
+                lead == &record->first_lead ? json_skip_commas(at + 1) : json_next_item(s, at, '}');
+            if (*at != '"')
+                break;
+            at = learn_lead(s, from, at, record, lead);
+        }
+        at = read_value(s, at, record, lead->member);
+    }
     return json_end_object(s, at);
 }

@@ -166,6 +166,13 @@ const char *json_any_value(struct json_scanner *s, const char *at, struct json_v
 }
 
 const char *json_tree(struct json_scanner *s, const char *at) {
+    size_t root = s->values.count;
+    if (likely(*at == '{' && root < MAX_VALUES)) {
+        *vec_add(&s->values) = (struct json_value){JSON_NO_TEXT, JSON_NO_TEXT, JSON_OBJECT};
+        at = read_members(s, at, 1);
+        s->values.at[root].descendants = s->values.count - root - 1;
+        return at;
+    }
     return add_value(s, at, JSON_NO_TEXT, 0);
 }
 

@@ -72,15 +72,6 @@ static ALWAYS_INLINE const char *json_skip_space(const char *at) {
     return at;
 }
 
-// For after a colon. A file has the space always or never, so a branch, which the CPU runs past,
-// beats arithmetic, which it must wait for. The empty statement keeps the compiler from choosing.
-static ALWAYS_INLINE const char *json_skip_one_space(const char *at) {
-    if (*at != ' ')
-        return at;
-    __asm__ volatile("");
-    return at + 1;
-}
-
 static ALWAYS_INLINE const char *json_skip_commas(const char *at) {
     while (*at == ',' || json_is_space(*at))
         at++;
@@ -114,13 +105,13 @@ static ALWAYS_INLINE const char *json_string(struct json_scanner *s, const char 
     return stop + 1;
 }
 
-// A member's name and its colon.
+// A member's name, its colon, and the space up to its value.
 static ALWAYS_INLINE const char *json_name(struct json_scanner *s, const char *at,
                                            struct text *name) {
     at = json_string(s, at, name);
     if (unlikely(*at != ':') && *(at = json_skip_space(at)) != ':')
         return json_fail(s, at, "a colon");
-    return at + 1;
+    return json_skip_space(at + 1);
 }
 
 // Goes from the end of a member or an element to the start of the next, or to `closer`.
@@ -152,7 +143,6 @@ const char *json_any_value(struct json_scanner *s, const char *at, struct json_v
 // descendants to `values`, which may move; it is done with `value` by then.
 static ALWAYS_INLINE const char *json_value(struct json_scanner *s, const char *at,
                                             struct json_value *value, unsigned depth) {
-    at = json_skip_one_space(at);
     if (*at == '"') {
         value->type = JSON_STRING;
         return json_string(s, at, &value->text);
