@@ -207,7 +207,7 @@ static bool read_header(struct fxt_reader *r, struct error *err) {
     }
     window = input_window(r->in);
     window.size = fxt_record_size(load_le64(window.at)) * FXT_WORD;
-    struct batch none = {0};
+    SCOPED(batch_deinit) struct batch none = {0};
     input_consume(r->in, fxt_decode(&r->decoder, window, FXT_WORD, &none));
     if (recording->version > RECORDING_VERSION)
         return fail(err, "%s: the recording has version %u, and this weft reads up to %u",
