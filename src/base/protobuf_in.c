@@ -28,12 +28,7 @@ bool pb_next_bytes(struct pb_repeated *repeated, struct text *bytes) {
 }
 
 static bool next_packed(struct pb_in *packed, enum wire_type type, uint64_t *value) {
-    if (type == WIRE_VARINT) {
-        *value = pb_read_varint(packed);
-    } else {
-        *value = load_le64(packed->at);
-        packed->at += sizeof *value;
-    }
+    *value = type == WIRE_VARINT ? pb_read_varint(packed) : pb_read_fixed64(packed);
     if (packed->at <= packed->end)
         return true;
     *packed->is_malformed = true;

@@ -49,6 +49,10 @@ static ALWAYS_INLINE uint64_t pb_read_varint(struct pb_in *in) {
         in->at++;
         return at[0];
     }
+    if (at[1] < 0x80) {
+        in->at += 2;
+        return (at[0] & 0x7f) | at[1] << 7;
+    }
     uint64_t word = load_le64(at), stops = ~word & 0x8080808080808080;
     if (likely(stops)) {
         in->at += __builtin_ctzll(stops) / 8 + 1;
@@ -63,27 +67,65 @@ static ALWAYS_INLINE uint64_t pb_read_varint(struct pb_in *in) {
     return value | (uint64_t)at[9] << 63;
 }
 
-// Reads all of a field but the content of a string or a message, whose size is not checked. False
-// if that is no field, or is cut.
-static ALWAYS_INLINE bool pb_read_head(struct pb_in *in, struct pb_field *field) {
-    *field = (struct pb_field){.tag = pb_read_varint(in)};
-    enum wire_type type = pb_type_of(field->tag);
+static ALWAYS_INLINE uint64_t pb_read_fixed64(struct pb_in *in) {
+    in->at += sizeof(uint64_t);
+    return load_le64(in->at - sizeof(uint64_t));
+}
+
+// Reads all that follows a field's tag but the content of a string or a message, whose size is not
+// checked. False if that is no field, or is cut.
+static ALWAYS_INLINE bool pb_read_value(struct pb_in *in, uint64_t tag, struct pb_field *field) {
+    *field = (struct pb_field){.tag = tag};
+    enum wire_type type = pb_type_of(tag);
     if (type == WIRE_VARINT) {
         field->value = pb_read_varint(in);
     } else if (type == WIRE_BYTES) {
         uint64_t size = pb_read_varint(in);
         field->bytes = (struct text){in->at, MIN(size, SIZE_MAX)};
     } else if (type == WIRE_FIXED64) {
-        field->value = load_le64(in->at);
-        in->at += sizeof(uint64_t);
+        field->value = pb_read_fixed64(in);
     } else if (type == WIRE_FIXED32) {
         field->value = load_le32(in->at);
         in->at += sizeof(uint32_t);
     } else {
         return false;
     }
-    return in->at <= in->end && pb_number_of(field->tag);
+    return in->at <= in->end && pb_number_of(tag);
 }
+
+static ALWAYS_INLINE bool pb_read_head(struct pb_in *in, struct pb_field *field) {
+    return pb_read_value(in, pb_read_varint(in), field);
+}
+
+// For hot loops, which switch on the tag and then read the value that it calls for:
+//     while (in.at < in.end) switch (tag = pb_read_varint(&in)) { ... }
+// What is malformed leaves `in->at` past the end, so such a loop checks once, with pb_end.
+
+static ALWAYS_INLINE struct text pb_read_bytes(struct pb_in *in) {
+    uint64_t size = pb_read_varint(in);
+    const char *start = in->at;
+    if (unlikely(start > in->end || size > (size_t)(in->end - start))) {
+        in->at = in->end + 1;
+        return (struct text){in->end, 0};
+    }
+    in->at += size;
+    return (struct text){start, size};
+}
+
+static ALWAYS_INLINE void pb_skip(struct pb_in *in, uint64_t tag) {
+    struct pb_field field;
+    bool fits = pb_read_value(in, tag, &field) && field.bytes.size <= (size_t)(in->end - in->at);
+    in->at = fits ? in->at + field.bytes.size : in->end + 1;
+}
+
+// False if the message was malformed.
+static ALWAYS_INLINE bool pb_end(const struct pb_in *in) {
+    if (unlikely(in->at != in->end))
+        *in->is_malformed = true;
+    return in->at == in->end;
+}
+
+// For all other loops.
 
 static ALWAYS_INLINE bool pb_next(struct pb_in *in, struct pb_field *field) {
     if (in->at == in->end)

@@ -16,31 +16,40 @@ struct annotation {
 static ALWAYS_INLINE struct annotation read_annotation(struct perfetto_decoder *d,
                                                        struct text message) {
     struct annotation annotation = {0};
-    struct pb_field field;
-    for (struct pb_in in = pb_over(message, &d->is_malformed); pb_next(&in, &field);) {
-        switch (field.tag) {
+    struct pb_in in = pb_over(message, &d->is_malformed);
+    while (in.at < in.end) {
+        uint64_t tag = pb_read_varint(&in);
+        switch (tag) {
         case PB_VARINT(ANNOTATION_NAME_IID):
-            annotation.name_iid = field.value;
+            annotation.name_iid = pb_read_varint(&in);
             break;
         case PB_BYTES(ANNOTATION_NAME):
-            annotation.name = field.bytes;
+            annotation.name = pb_read_bytes(&in);
             break;
         case PB_VARINT(ANNOTATION_BOOL):
         case PB_VARINT(ANNOTATION_UINT):
         case PB_VARINT(ANNOTATION_INT):
         case PB_VARINT(ANNOTATION_POINTER):
         case PB_VARINT(ANNOTATION_STRING_IID):
+            annotation.value = (struct pb_field){tag, pb_read_varint(&in)};
+            break;
         case PB_FIXED64(ANNOTATION_DOUBLE):
+            annotation.value = (struct pb_field){tag, pb_read_fixed64(&in)};
+            break;
         case PB_BYTES(ANNOTATION_STRING):
         case PB_BYTES(ANNOTATION_NESTED):
         case PB_BYTES(ANNOTATION_JSON):
         case PB_BYTES(ANNOTATION_DICT_ENTRIES):
         case PB_BYTES(ANNOTATION_ARRAY_VALUES):
         case PB_BYTES(ANNOTATION_PROTO):
-            annotation.value = field;
+            annotation.value = (struct pb_field){tag, .bytes = pb_read_bytes(&in)};
             break;
+        default:
+            pb_skip(&in, tag);
         }
     }
+    if (unlikely(!pb_end(&in)))
+        annotation.value = (struct pb_field){0};
     return annotation;
 }
 
@@ -215,11 +224,15 @@ static ALWAYS_INLINE void add_outermost(struct perfetto_decoder *d, struct text 
     }
 }
 
+// The event's reader has found these fields to be whole.
 void perfetto_add_annotations(struct perfetto_decoder *d, struct text fields) {
-    struct pb_field field;
-    for (struct pb_in in = pb_over(fields, &d->is_malformed); pb_next(&in, &field);)
-        if (likely(field.tag == PB_BYTES(TRACK_EVENT_ANNOTATIONS)))
-            add_outermost(d, field.bytes);
+    for (struct pb_in in = pb_over(fields, NULL); in.at < in.end;) {
+        uint64_t tag = pb_read_varint(&in);
+        if (likely(tag == PB_BYTES(TRACK_EVENT_ANNOTATIONS)))
+            add_outermost(d, pb_read_bytes(&in));
+        else
+            pb_skip(&in, tag);
+    }
 }
 
 struct text perfetto_annotation_text(struct perfetto_decoder *d, struct text fields) {

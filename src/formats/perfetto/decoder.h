@@ -213,7 +213,12 @@ struct packet_time {
 };
 struct packet_time perfetto_read_clock(struct perfetto_decoder *d, uint32_t id, uint64_t timestamp);
 // False, and counted, if an event cannot have this time.
-bool perfetto_trace_time(struct perfetto_decoder *d, struct packet_time time, int64_t *ts);
+bool perfetto_convert_time(struct perfetto_decoder *d, struct packet_time time, int64_t *ts);
+static inline bool perfetto_trace_time(struct perfetto_decoder *d, struct packet_time time,
+                                       int64_t *ts) {
+    *ts = time.ns;
+    return (time.is_set && !time.clock) || perfetto_convert_time(d, time, ts);
+}
 // For times whose clock the format implies. They stay as they are if no snapshot has it.
 int64_t perfetto_implied_time(struct perfetto_decoder *d, uint32_t clock_id, int64_t ns);
 // Moves the sequence's reference time. False, and counted, if it has none.

@@ -14,57 +14,50 @@ struct perfetto_reader {
     bool has_ended;
 };
 
+// Beside a packet's own flags.
+enum { FOLLOWS_LOSS = 1 << 2, HAS_OTHER_FIELDS = 1 << 3 };
+
 // The fields of most packets.
 struct packet {
     uint64_t timestamp;
     uint32_t sequence, flags, clock_id;
-    bool has_timestamp, follows_loss;
-    bool has_more; // fields than these
+    bool has_timestamp;
     struct text track_event;
 };
 
 // False if it is malformed.
 static ALWAYS_INLINE bool read_packet(struct text bytes, struct packet *packet) {
-    bool is_malformed = false;
-    struct pb_field field;
-    for (struct pb_in in = pb_over(bytes, &is_malformed); pb_next(&in, &field);) {
-        switch (field.tag) {
-        case PB_VARINT(PACKET_TIMESTAMP):
-            packet->timestamp = field.value;
+    struct pb_in in = {bytes.at, bytes.at + bytes.size};
+    while (in.at < in.end) {
+        uint64_t tag = pb_read_varint(&in);
+        if (tag == PB_VARINT(PACKET_TIMESTAMP)) {
+            packet->timestamp = pb_read_varint(&in);
             packet->has_timestamp = true;
-            break;
-        case PB_VARINT(PACKET_SEQUENCE_ID):
-            packet->sequence = field.value;
-            break;
-        case PB_VARINT(PACKET_SEQUENCE_FLAGS):
-            packet->flags |= field.value;
-            break;
-        case PB_BYTES(PACKET_TRACK_EVENT):
-            packet->track_event = field.bytes;
-            break;
-        case PB_VARINT(PACKET_CLOCK_ID):
-            packet->clock_id = field.value;
-            break;
-        case PB_VARINT(PACKET_STATE_CLEARED):
-            packet->flags |= field.value ? SEQUENCE_STATE_CLEARED : 0;
-            break;
-        case PB_VARINT(PACKET_PREVIOUS_DROPPED):
-            packet->follows_loss = field.value;
-            break;
-        case PB_VARINT(PACKET_TRUSTED_UID):
-        case PB_VARINT(PACKET_TRUSTED_PID):
-        case PB_VARINT(PACKET_FIRST_ON_SEQUENCE):
-            break;
-        default:
-            packet->has_more = true;
+        } else if (tag == PB_BYTES(PACKET_TRACK_EVENT)) {
+            packet->track_event = pb_read_bytes(&in);
+        } else if (tag == PB_VARINT(PACKET_SEQUENCE_ID)) {
+            packet->sequence = pb_read_varint(&in);
+        } else if (tag == PB_VARINT(PACKET_SEQUENCE_FLAGS)) {
+            packet->flags |= pb_read_varint(&in) & (SEQUENCE_STATE_CLEARED | SEQUENCE_NEEDS_STATE);
+        } else if (tag == PB_VARINT(PACKET_TRUSTED_UID) || tag == PB_VARINT(PACKET_TRUSTED_PID)) {
+            pb_read_varint(&in);
+        } else if (tag == PB_VARINT(PACKET_CLOCK_ID)) {
+            packet->clock_id = pb_read_varint(&in);
+        } else if (tag == PB_VARINT(PACKET_STATE_CLEARED)) {
+            packet->flags |= pb_read_varint(&in) ? SEQUENCE_STATE_CLEARED : 0;
+        } else if (tag == PB_VARINT(PACKET_PREVIOUS_DROPPED)) {
+            packet->flags |= pb_read_varint(&in) ? FOLLOWS_LOSS : 0;
+        } else {
+            packet->flags |= HAS_OTHER_FIELDS;
+            pb_skip(&in, tag);
         }
     }
-    return !is_malformed;
+    return in.at == in.end;
 }
 
 // What goes before a packet's content, wherever it lies. Gives whether there is a snapshot,
 // whose packet's timestamp must not move the clock that it has just set.
-static NOINLINE bool apply_state(struct perfetto_decoder *d, struct text bytes) {
+static bool apply_state(struct perfetto_decoder *d, struct text bytes) {
     bool is_snapshot = false;
     struct pb_field field;
     for (struct pb_in in = pb_over(bytes, &d->is_malformed); pb_next(&in, &field);) {
@@ -112,8 +105,8 @@ static void decode_content(struct perfetto_decoder *d, struct pb_field field,
 }
 
 // Gives the field with compressed packets, if there is one.
-static NOINLINE struct pb_field decode_contents(struct perfetto_decoder *d, struct text bytes,
-                                                struct packet_time time) {
+static struct pb_field decode_contents(struct perfetto_decoder *d, struct text bytes,
+                                       struct packet_time time) {
     struct pb_field field, compressed = {0};
     for (struct pb_in in = pb_over(bytes, &d->is_malformed); pb_next(&in, &field);) {
         if (field.tag == PB_BYTES(PACKET_ZLIB_PACKETS) ||
@@ -140,32 +133,45 @@ static ALWAYS_INLINE void check_messages(struct perfetto_decoder *d) {
     d->is_malformed = false;
 }
 
-static ALWAYS_INLINE void decode_packet(struct perfetto_decoder *d, struct text bytes) {
+static NOINLINE void decode_any_packet(struct perfetto_decoder *d, struct text bytes) {
     struct packet packet = {0};
-    if (unlikely(!read_packet(bytes, &packet)))
+    if (!read_packet(bytes, &packet))
         return packets_reject(&d->packets);
-    if (unlikely(packet.sequence != d->sequence->id))
+    if (packet.sequence != d->sequence->id)
         perfetto_enter_sequence(d, packet.sequence);
-    if (unlikely(packet.follows_loss))
+    if (packet.flags & FOLLOWS_LOSS)
         perfetto_lose_packets(d);
-    if (unlikely(packet.flags & SEQUENCE_STATE_CLEARED))
+    if (packet.flags & SEQUENCE_STATE_CLEARED)
         perfetto_clear_sequence(d);
     d->sequence->is_seen = true;
-    if (unlikely(packet.has_more) && apply_state(d, bytes))
+    if (apply_state(d, bytes))
         packet.has_timestamp = false;
-    if (unlikely(packet.flags & SEQUENCE_NEEDS_STATE && !d->sequence->is_whole)) {
-        perfetto_count(d, &PACKETS_SKIPPED);
-        return check_messages(d);
-    }
-    struct packet_time time = time_of(d, &packet);
     struct pb_field compressed = {0};
-    if (unlikely(packet.has_more))
+    if (packet.flags & SEQUENCE_NEEDS_STATE && !d->sequence->is_whole) {
+        perfetto_count(d, &PACKETS_SKIPPED);
+    } else {
+        struct packet_time time = time_of(d, &packet);
         compressed = decode_contents(d, bytes, time);
-    if (likely(packet.track_event.at))
-        perfetto_decode_track_event(d, packet.track_event, time);
+        if (packet.track_event.at)
+            perfetto_decode_track_event(d, packet.track_event, time);
+    }
     check_messages(d);
-    if (unlikely(compressed.tag))
+    if (compressed.tag)
         packets_unpack(&d->packets, compressed);
+}
+
+// Most packets are a track event and nothing else.
+static ALWAYS_INLINE void decode_packet(struct perfetto_decoder *d, struct text bytes) {
+    struct packet packet = {0};
+    if (unlikely(!read_packet(bytes, &packet) || !packet.track_event.at))
+        return decode_any_packet(d, bytes);
+    if (unlikely(packet.sequence != d->sequence->id))
+        perfetto_enter_sequence(d, packet.sequence);
+    if (unlikely(packet.flags & ~(d->sequence->is_whole ? SEQUENCE_NEEDS_STATE : 0)))
+        return decode_any_packet(d, bytes);
+    d->sequence->is_seen = true;
+    perfetto_decode_track_event(d, packet.track_event, time_of(d, &packet));
+    check_messages(d);
 }
 
 static void finish(struct perfetto_decoder *d) {

@@ -40,9 +40,9 @@ static bool convert(struct perfetto_decoder *d, uint32_t clock, int64_t *ns) {
            (perfetto_survey(d) && clocks_convert(&d->clocks, clock, ns));
 }
 
-bool perfetto_trace_time(struct perfetto_decoder *d, struct packet_time time, int64_t *ts) {
+bool perfetto_convert_time(struct perfetto_decoder *d, struct packet_time time, int64_t *ts) {
     *ts = time.ns;
-    if (likely(time.is_set && (!time.clock || convert(d, time.clock, ts))))
+    if (likely(time.is_set && convert(d, time.clock, ts)))
         return true;
     perfetto_count(d, &PERFETTO_UNTIMED);
     return false;

@@ -6,10 +6,12 @@
 // The fields of most events. The others are looked up in `message` if `present` has them.
 struct track_event {
     struct text message;
-    uint64_t present; // a bit for each field's number; the last is for all higher ones too
+    // A bit for the number of each other field, of the uuid, and of categories after the first. The
+    // last bit is for all higher numbers too.
+    uint64_t present;
     uint64_t type, track_uuid, name_iid, category_iid;
     struct text annotations; // the part of the message from the first to the last
-    bool has_categories;     // more than one id
+
     int64_t ts;
     const struct flow_link *binding; // from a legacy event's bind_id, or NULL
 };

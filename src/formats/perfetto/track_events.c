@@ -31,35 +31,35 @@ static const struct anomaly VALUES_UNPAIRED = {
      FIELD_BIT(TRACK_EVENT_LOG_MESSAGE) | FIELD_BIT(TRACK_EVENT_DELTA_US) |                        \
      FIELD_BIT(TRACK_EVENT_ABSOLUTE_US))
 
-static ALWAYS_INLINE void read_fields(struct perfetto_decoder *d, struct track_event *event) {
-    struct pb_in in = pb_over(event->message, &d->is_malformed);
-    struct pb_field field;
-    for (const char *start = in.at; pb_next(&in, &field); start = in.at) {
-        switch (field.tag) {
-        case PB_VARINT(TRACK_EVENT_TYPE):
-            event->type = field.value;
-            break;
-        case PB_VARINT(TRACK_EVENT_TRACK_UUID):
-            event->track_uuid = field.value;
-            break;
-        case PB_VARINT(TRACK_EVENT_NAME_IID):
-            event->name_iid = field.value;
-            break;
-        case PB_VARINT(TRACK_EVENT_CATEGORY_IIDS):
-            event->has_categories = track_event_has(event, TRACK_EVENT_CATEGORY_IIDS);
-            event->category_iid = field.value;
-            break;
-        case PB_BYTES(TRACK_EVENT_CATEGORY_IIDS):
-            event->has_categories = true;
-            break;
-        case PB_BYTES(TRACK_EVENT_ANNOTATIONS):
+enum { LAST_FIELD_BIT = 63 };
+
+// False if the event is malformed.
+static ALWAYS_INLINE bool read_fields(struct perfetto_decoder *d, struct track_event *event) {
+    struct pb_in in = {event->message.at, event->message.at + event->message.size,
+                       &d->is_malformed};
+    while (in.at < in.end) {
+        const char *start = in.at;
+        uint64_t tag = pb_read_varint(&in);
+        if (tag == PB_VARINT(TRACK_EVENT_TYPE)) {
+            event->type = pb_read_varint(&in);
+        } else if (tag == PB_VARINT(TRACK_EVENT_NAME_IID)) {
+            event->name_iid = pb_read_varint(&in);
+        } else if (tag == PB_VARINT(TRACK_EVENT_CATEGORY_IIDS) && !event->category_iid) {
+            event->category_iid = pb_read_varint(&in);
+        } else if (tag == PB_BYTES(TRACK_EVENT_ANNOTATIONS)) {
+            pb_read_bytes(&in);
             if (!event->annotations.at)
                 event->annotations.at = start;
             event->annotations.size = in.at - event->annotations.at;
-            break;
+        } else if (tag == PB_VARINT(TRACK_EVENT_TRACK_UUID)) {
+            event->track_uuid = pb_read_varint(&in);
+            event->present |= FIELD_BIT(TRACK_EVENT_TRACK_UUID);
+        } else {
+            event->present |= FIELD_BIT(MIN(pb_number_of(tag), LAST_FIELD_BIT));
+            pb_skip(&in, tag);
         }
-        event->present |= FIELD_BIT(MIN(pb_number_of(field.tag), 63));
     }
+    return pb_end(&in);
 }
 
 // Classes.
@@ -69,7 +69,8 @@ static void join_category(struct perfetto_decoder *d, struct text name) {
 }
 
 static uint32_t category_of(struct perfetto_decoder *d, const struct track_event *event) {
-    if (!event->has_categories && !track_event_has(event, TRACK_EVENT_CATEGORIES))
+    if (!track_event_has(event, TRACK_EVENT_CATEGORY_IIDS) &&
+        !track_event_has(event, TRACK_EVENT_CATEGORIES))
         return perfetto_interned_string(d, IID_CATEGORIES, event->category_iid);
     d->scratch.count = 0;
     struct pb_repeated iids =
@@ -310,9 +311,10 @@ static bool find_time(struct perfetto_decoder *d, struct track_event *event,
     return true;
 }
 
-static NOINLINE void decode_any(struct perfetto_decoder *d, struct track_event event,
+static NOINLINE void decode_any(struct perfetto_decoder *d, struct text message,
                                 struct packet_time time) {
-    if (!find_time(d, &event, time))
+    struct track_event event = {.message = message};
+    if (!read_fields(d, &event) || !find_time(d, &event, time))
         return;
     if (event.present & ~MODELLED_FIELDS)
         perfetto_count(d, &TYPED_FIELDS);
@@ -331,9 +333,9 @@ static NOINLINE void decode_any(struct perfetto_decoder *d, struct track_event e
 void perfetto_decode_track_event(struct perfetto_decoder *d, struct text message,
                                  struct packet_time time) {
     struct track_event event = {.message = message};
-    read_fields(d, &event);
-    if (unlikely(event.present & ~PLAIN_FIELDS || event.has_categories || !is_slice(event.type)))
-        return decode_any(d, event, time);
+    if (unlikely(!read_fields(d, &event) || event.present & ~FIELD_BIT(TRACK_EVENT_TRACK_UUID) ||
+                 !is_slice(event.type)))
+        return decode_any(d, message, time);
     int64_t ts;
     if (unlikely(!perfetto_trace_time(d, time, &ts)))
         return;
