@@ -77,10 +77,10 @@ static void add_arg(struct json_decoder *d, const struct json_value *value, bool
     }
 }
 
-static ALWAYS_INLINE void add_args(struct decoding c) {
-    json_each_child (arg, c.args)
-        if (!c.decoder->lookup.request.skip_args || is_spelled_out_name(arg->name))
-            add_arg(c.decoder, arg, true, c.out);
+static ALWAYS_INLINE void add_args(const struct decoding *c) {
+    json_each_child (arg, c->args)
+        if (!c->decoder->lookup.request.skip_args || is_spelled_out_name(arg->name))
+            add_arg(c->decoder, arg, true, c->out);
 }
 
 // Ids.
@@ -104,9 +104,9 @@ static uint64_t hash_flow_id(struct text id) {
 }
 
 // `space` sets the flows apart that may have the same id.
-static uint64_t flow_id(struct decoding c, enum json_member member, uint64_t space) {
-    return mix(mix(c.decoder->lookup.request.source, space),
-               hash_flow_id(record_text(c.record, member)));
+static uint64_t flow_id(const struct decoding *c, enum json_member member, uint64_t space) {
+    return mix(mix(c->decoder->lookup.request.source, space),
+               hash_flow_id(record_text(c->record, member)));
 }
 
 static bool is_set(const struct json_record *record, enum json_member member) {
@@ -114,106 +114,106 @@ static bool is_set(const struct json_record *record, enum json_member member) {
     return text_is(text, "true") || text_is(text, "1");
 }
 
-static NOINLINE void add_binding(struct decoding c) {
-    bool goes_in = is_set(c.record, MEMBER_FLOW_IN), goes_out = is_set(c.record, MEMBER_FLOW_OUT);
+static NOINLINE void add_binding(const struct decoding *c) {
+    bool goes_in = is_set(c->record, MEMBER_FLOW_IN), goes_out = is_set(c->record, MEMBER_FLOW_OUT);
     enum flow_step step = !goes_in ? FLOW_BEGIN : goes_out ? FLOW_STEP : FLOW_BRANCH;
     if (goes_in || goes_out)
-        batch_add_flow(c.out, (struct flow_link){flow_id(c, MEMBER_BIND_ID, 0), step});
+        batch_add_flow(c->out, (struct flow_link){flow_id(c, MEMBER_BIND_ID, 0), step});
     else
-        c.decoder->other_members++;
+        c->decoder->other_members++;
 }
 
-static bool has_id(struct decoding c) {
-    if (!record_has(c.record, MEMBER_ID))
-        journal_count(&c.decoder->tallies, &WITHOUT_ID, 1);
-    return record_has(c.record, MEMBER_ID);
+static bool has_id(const struct decoding *c) {
+    if (!record_has(c->record, MEMBER_ID))
+        journal_count(&c->decoder->tallies, &WITHOUT_ID, 1);
+    return record_has(c->record, MEMBER_ID);
 }
 
 // Events.
 
-static ALWAYS_INLINE struct event *add_event(struct decoding c, enum event_kind kind,
+static ALWAYS_INLINE struct event *add_event(const struct decoding *c, enum event_kind kind,
                                              struct cached owner) {
-    uint32_t class = json_class(&c.decoder->lookup, c.record);
-    struct event *event = batch_start(c.out, kind, c.record->ts);
+    uint32_t class = json_class(&c->decoder->lookup, c->record);
+    struct event *event = batch_start(c->out, kind, c->record->ts);
     event->class = class;
     event->thread = owner.thread;
     event->track = owner.id;
     return event;
 }
 
-static ALWAYS_INLINE struct event *add_slice(struct decoding c, enum event_kind kind,
+static ALWAYS_INLINE struct event *add_slice(const struct decoding *c, enum event_kind kind,
                                              enum json_scope scope) {
-    struct event *event = add_event(c, kind, json_owner(&c.decoder->lookup, c.record, scope));
-    if (c.args)
+    struct event *event = add_event(c, kind, json_owner(&c->decoder->lookup, c->record, scope));
+    if (c->args)
         add_args(c);
-    if (unlikely(record_has(c.record, MEMBER_BIND_ID)))
+    if (unlikely(record_has(c->record, MEMBER_BIND_ID)))
         add_binding(c);
     return event;
 }
 
-static const char *add_complete(struct decoding c) {
+static const char *add_complete(const struct decoding *c) {
     // Chrome leaves the duration out of a slice that was still open.
-    bool has_ended = record_has(c.record, MEMBER_DUR);
-    if (unlikely(c.record->bad_times))
+    bool has_ended = record_has(c->record, MEMBER_DUR);
+    if (unlikely(c->record->bad_times))
         return "an event's dur is not a number of microseconds that weft can hold";
-    if (unlikely(has_ended && c.record->dur < 0))
+    if (unlikely(has_ended && c->record->dur < 0))
         return "a complete event ends before it begins";
     struct event *event =
         add_slice(c, has_ended ? EVENT_COMPLETE : EVENT_BEGIN, SCOPE_THREAD_SLICES);
-    event->dur = has_ended ? c.record->dur : 0;
-    c.decoder->has_completes |= has_ended;
+    event->dur = has_ended ? c->record->dur : 0;
+    c->decoder->has_completes |= has_ended;
     return NULL;
 }
 
-static void add_instant(struct decoding c) {
-    struct text scope = record_text(c.record, MEMBER_S);
+static void add_instant(const struct decoding *c) {
+    struct text scope = record_text(c->record, MEMBER_S);
     add_slice(c, EVENT_INSTANT,
               text_is(scope, "g")   ? SCOPE_GLOBAL_INSTANTS
               : text_is(scope, "p") ? SCOPE_PROCESS_INSTANTS
                                     : SCOPE_THREAD_SLICES);
 }
 
-static void add_async(struct decoding c, enum event_kind kind) {
+static void add_async(const struct decoding *c, enum event_kind kind) {
     if (!has_id(c))
         return;
     struct event *event =
-        add_slice(c, kind, c.record->is_id_local ? SCOPE_PROCESS_KEYS : SCOPE_GLOBAL_KEYS);
-    event->key = mix(hash_text(record_text(c.record, MEMBER_CAT)),
-                     hash_text(record_text(c.record, MEMBER_ID)));
+        add_slice(c, kind, c->record->is_id_local ? SCOPE_PROCESS_KEYS : SCOPE_GLOBAL_KEYS);
+    event->key = mix(hash_text(record_text(c->record, MEMBER_CAT)),
+                     hash_text(record_text(c->record, MEMBER_ID)));
     event->flags |= EVENT_KEYED;
-    if (kind == EVENT_END && record_text(c.record, MEMBER_NAME).size)
+    if (kind == EVENT_END && record_text(c->record, MEMBER_NAME).size)
         event->flags |= EVENT_ENDS_BY_NAME;
 }
 
-static void add_flow(struct decoding c, enum flow_step step) {
+static void add_flow(const struct decoding *c, enum flow_step step) {
     if (!has_id(c))
         return;
-    struct cached owner = json_owner(&c.decoder->lookup, c.record, SCOPE_THREAD_SLICES);
+    struct cached owner = json_owner(&c->decoder->lookup, c->record, SCOPE_THREAD_SLICES);
     struct event *event = add_event(c, EVENT_FLOW, owner);
     event->subtype = step;
     event->flags = EVENT_GLOBAL_FLOW;
     event->key =
-        flow_id(c, MEMBER_ID, pack_pair(event->class, c.record->is_id_local ? owner.process : 0));
-    if (c.args)
+        flow_id(c, MEMBER_ID, pack_pair(event->class, c->record->is_id_local ? owner.process : 0));
+    if (c->args)
         add_args(c);
 }
 
-static void add_counters(struct decoding c) {
-    struct json_lookup *lookup = &c.decoder->lookup;
-    if (!c.args || c.args->descendants == 0)
-        return journal_count(&c.decoder->tallies, &ODD_COUNTERS, 1);
+static void add_counters(const struct decoding *c) {
+    struct json_lookup *lookup = &c->decoder->lookup;
+    if (!c->args || c->args->descendants == 0)
+        return journal_count(&c->decoder->tallies, &ODD_COUNTERS, 1);
     struct cached owner = json_owner(
-        lookup, c.record, record_has(c.record, MEMBER_TID) ? SCOPE_THREAD : SCOPE_PROCESS);
-    json_each_child (series, c.args) {
+        lookup, c->record, record_has(c->record, MEMBER_TID) ? SCOPE_THREAD : SCOPE_PROCESS);
+    json_each_child (series, c->args) {
         double value;
         if (!json_real(series->text, &value)) {
-            journal_count(&c.decoder->tallies, &ODD_COUNTERS, 1);
+            journal_count(&c->decoder->tallies, &ODD_COUNTERS, 1);
             continue;
         }
         struct event *event = add_event(c, EVENT_COUNTER, owner);
         event->value = value;
         event->track =
-            json_counter_track(lookup, c.record, event->class, owner.process, series->name);
+            json_counter_track(lookup, c->record, event->class, owner.process, series->name);
     }
 }
 
@@ -226,13 +226,13 @@ static struct text given_name(const struct json_value *args) {
     return name;
 }
 
-static void take_metadata(struct decoding c) {
-    struct json_lookup *lookup = &c.decoder->lookup;
-    struct text what = record_text(c.record, MEMBER_NAME), name = given_name(c.args);
+static void take_metadata(const struct decoding *c) {
+    struct json_lookup *lookup = &c->decoder->lookup;
+    struct text what = record_text(c->record, MEMBER_NAME), name = given_name(c->args);
     bool is_thread = text_is(what, "thread_name");
     if (name.size == 0 || !(is_thread || text_is(what, "process_name")))
-        return journal_count(&c.decoder->tallies, &OTHER_METADATA, 1);
-    struct cached owner = json_owner(lookup, c.record, is_thread ? SCOPE_THREAD : SCOPE_PROCESS);
+        return journal_count(&c->decoder->tallies, &OTHER_METADATA, 1);
+    struct cached owner = json_owner(lookup, c->record, is_thread ? SCOPE_THREAD : SCOPE_PROCESS);
     claim_catalog(&lookup->request);
     struct catalog *catalog = lookup->request.catalog;
     if (is_thread)
@@ -247,22 +247,22 @@ static bool has_time(const struct json_record *record) {
     return (record->present & ~record->bad_times) >> MEMBER_TS & 1;
 }
 
-static const char *decode_without_time(struct decoding c, char phase) {
+static const char *decode_without_time(const struct decoding *c, char phase) {
     if (phase == 'M')
         take_metadata(c);
     else if (!phase || !strchr("BEXiIRbnestfC", phase))
-        journal_count(&c.decoder->tallies, json_unmodelled_phase(phase), 1);
-    else if (record_has(c.record, MEMBER_TS))
+        journal_count(&c->decoder->tallies, json_unmodelled_phase(phase), 1);
+    else if (record_has(c->record, MEMBER_TS))
         return "an event's ts is not a number of microseconds that weft can hold";
     else
         return "an event has no ts";
     return NULL;
 }
 
-static NOINLINE const char *decode_other(struct decoding c, char phase) {
-    if (!record_has(c.record, MEMBER_PH))
-        return c.record->present || c.record->other_members ? "an event has no ph" : NULL;
-    switch (has_time(c.record) ? phase : 0) {
+static NOINLINE const char *decode_other(const struct decoding *c, char phase) {
+    if (!record_has(c->record, MEMBER_PH))
+        return c->record->present || c->record->other_members ? "an event has no ph" : NULL;
+    switch (has_time(c->record) ? phase : 0) {
     case 'X':
         return add_complete(c);
     case 'i':
@@ -281,7 +281,7 @@ static NOINLINE const char *decode_other(struct decoding c, char phase) {
         return NULL;
     case 'f':
         add_flow(c,
-                 text_is(record_text(c.record, MEMBER_BP), "e") ? FLOW_BRANCH : FLOW_BRANCH_NEXT);
+                 text_is(record_text(c->record, MEMBER_BP), "e") ? FLOW_BRANCH : FLOW_BRANCH_NEXT);
         return NULL;
     case 'C':
         add_counters(c);
@@ -293,8 +293,8 @@ static NOINLINE const char *decode_other(struct decoding c, char phase) {
 
 const char *json_decode(struct json_decoder *d, const struct json_scanner *s,
                         const struct json_record *record, struct batch *out) {
-    struct decoding c = {d, record,
-                         record_has(record, MEMBER_ARGS) ? &s->values.at[record->args] : NULL, out};
+    const struct decoding *c = &(struct decoding){
+        d, record, record_has(record, MEMBER_ARGS) ? &s->values.at[record->args] : NULL, out};
     d->other_members += record->other_members;
     if (unlikely(s->values_left_out | s->lone_backslashes)) {
         journal_count(&d->tallies, &VALUES_LEFT_OUT, s->values_left_out);

@@ -191,7 +191,8 @@ static NOINLINE const char *learn_lead(struct json_scanner *s, const char *from,
     lead->member = json_member_named(name);
     size_t other = lead->member == MEMBER_OTHER ? hash_text(name) % OTHER_LEADS : 0;
     lead->next = &record->leads[lead->member + other];
-    bool fits = (size_t)(at - from) <= sizeof lead->text.words && !s->failed_at;
+    // At the end of the text, it has failed or may lack some of its space.
+    bool fits = (size_t)(at - from) <= sizeof lead->text.words && at != s->end;
     lead->text = fits ? lead_text_of(from, at - from) : NO_GUESS;
     return at;
 }
