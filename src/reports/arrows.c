@@ -125,11 +125,13 @@ static bool watch_read(struct reader *reader, struct batch *out, struct error *e
     struct placer *p = (struct placer *)reader;
     if (!reader_next(p->from, out, err))
         return false;
-    bool is_needed = false;
-    vec_each (event, &out->events)
-        is_needed |= calls_for_arrows(p, event);
-    p->arrows->are_needed = is_needed;
-    return !is_needed || fail(err, "the arrows have not been found");
+    vec_each (event, &out->events) {
+        if (calls_for_arrows(p, event)) {
+            p->arrows->are_needed = true;
+            return fail(err, "the arrows have not been found");
+        }
+    }
+    return true;
 }
 
 // NULL if the last slice has no more.

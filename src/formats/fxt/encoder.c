@@ -76,18 +76,14 @@ unsigned fxt_name_ref(struct fxt_encoder *e, uint32_t class) {
 
 // Makes what follows belong to this process and not to another with its pid, and gives that pid.
 static int64_t select_process(struct fxt_encoder *e, uint32_t process) {
-    while (e->instances.count <= process) {
-        int64_t pid = e->catalog->processes.at[e->instances.count].pid;
-        uint32_t earlier = map_get(&e->processes_with_pid, pid, 0);
-        map_put(&e->processes_with_pid, pid, 0, earlier + (e->instances.count > 0));
-        *vec_add(&e->instances) = earlier;
-    }
-    if (e->instances.at[process] != e->instance) {
-        e->instance = e->instances.at[process];
+    int64_t pid = e->catalog->processes.at[process].pid;
+    uint32_t instance = process ? namesake_rank(&e->instances, process, pid, 0) : 0;
+    if (instance != e->instance) {
+        e->instance = instance;
         write_memo_start(e, MEMO_PREFIX_WORDS + 1,
                          MEMO_INSTANCE | bits_put(MEMO_INSTANCE_NUMBER, e->instance));
     }
-    return e->catalog->processes.at[process].pid;
+    return pid;
 }
 
 unsigned fxt_thread_ref(struct fxt_encoder *e, uint32_t thread) {
@@ -96,11 +92,10 @@ unsigned fxt_thread_ref(struct fxt_encoder *e, uint32_t thread) {
         return *ref;
     *ref = e->last_thread_ref = e->last_thread_ref % (FXT_THREAD_INDEXES - 1) + 1;
     e->threads[*ref] = thread;
-    const struct thread *entry = &e->catalog->threads.at[thread];
-    int64_t pid = select_process(e, entry->process);
+    int64_t pid = select_process(e, e->catalog->threads.at[thread].process);
     write_word(e, fxt_head(FXT_THREAD, 3) | bits_put(FXT_THREAD_INDEX, *ref));
     write_word(e, pid);
-    write_word(e, entry->tid);
+    write_word(e, distinct_tid(&e->tids, e->catalog, thread));
     return *ref;
 }
 
@@ -220,9 +215,13 @@ void fxt_encoder_finish(struct fxt_encoder *e) {
         if (process->name)
             write_object(e, FXT_OBJECT_PROCESS, process->pid, process->name, id);
     }
-    vec_each (thread, &catalog->threads)
-        if (thread->name)
-            write_object(e, FXT_OBJECT_THREAD, thread->tid, thread->name, thread->process);
+    for (uint32_t id = 1; id < catalog->threads.count; id++) {
+        const struct thread *thread = &catalog->threads.at[id];
+        // Without this record, Perfetto has no process for a thread that is only in switches.
+        if (thread->name || (thread->process && !thread->track))
+            write_object(e, FXT_OBJECT_THREAD, distinct_tid(&e->tids, e->catalog, id), thread->name,
+                         thread->process);
+    }
     write_origins(e);
     write_file_memo(e, journal_count_of(&catalog->journal, &EVENTS_DROPPED),
                     journal_count_of(&catalog->journal, &TEXTS_TRUNCATED),
@@ -233,6 +232,6 @@ void fxt_encoder_deinit(struct fxt_encoder *e) {
     vec_deinit(&e->string_refs);
     vec_deinit(&e->site_refs);
     vec_deinit(&e->thread_refs);
-    vec_deinit(&e->instances);
-    map_deinit(&e->processes_with_pid);
+    namesakes_deinit(&e->instances);
+    namesakes_deinit(&e->tids);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "model/namesakes.h"
 #include "model/stream.h"
 #include "wire/recording.h"
 
@@ -22,8 +23,7 @@ struct fxt_encoder {
     uint32_t threads[FXT_THREAD_INDEXES];
     unsigned last_thread_ref;
 
-    VEC(uint32_t) instances; // by process
-    struct map processes_with_pid;
+    struct namesakes instances, tids; // of processes, and of threads
     uint32_t instance;
 };
 

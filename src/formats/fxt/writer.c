@@ -7,6 +7,7 @@
 #include "formats/fxt/encoder.h"
 #include "formats/perfetto/perfetto.h"
 #include "model/flatten.h"
+#include "model/repeated_arrays.h"
 
 static const struct anomaly TOO_MANY_ARGS = {"fxt_too_many_arguments", SEVERITY_DATA_LOSS,
                                              "arguments beyond the 15 that an FXT event can hold"};
@@ -44,6 +45,8 @@ struct fxt_writer {
     struct flattener flattener;
     VEC(struct written_track) tracks;
     uint64_t async_ids;
+    struct namesakes counters;
+    struct repeated_arrays arrays;
     VEC(uint32_t) main_threads; // by process, for events that have no thread
     // Perfetto shows profiles only as its own packets, which go into blobs.
     struct sink *profiles;
@@ -219,10 +222,11 @@ static void write_counter(struct fxt_writer *w, const struct event *event) {
     char *end = NULL;
     errno = 0;
     uint64_t id = series.at ? strtoull(digits.at, &end, 10) : 0;
-    if (!end || end == digits.at || *end || errno) {
+    uint32_t rank = counter_rank(&w->counters, w->catalog, event->track);
+    if (rank || !end || end == digits.at || *end || errno) {
         name = whole;
         series = text_of("value");
-        id = 0;
+        id = rank;
         vec_slot(&w->tracks, event->track)->is_renamed = true;
     }
     struct event_class class = w->catalog->classes.at[event->class];
@@ -254,7 +258,7 @@ static void write_log(struct fxt_writer *w, const struct event *event) {
 static void put_tid(struct fxt_encoder *e, uint32_t thread) {
     if (e->catalog->threads.at[thread].process)
         fxt_thread_ref(e, thread);
-    fxt_put_word(e, e->catalog->threads.at[thread].tid);
+    fxt_put_word(e, distinct_tid(&e->tids, e->catalog, thread));
 }
 
 static void put_weight(struct fxt_encoder *e, const char *name, int32_t weight) {
@@ -378,6 +382,7 @@ static void write_packets(struct fxt_writer *w) {
 
 static bool fxt_put(struct sink *sink, const struct batch *in, struct error *err) {
     struct fxt_writer *w = (struct fxt_writer *)sink;
+    count_repeated_arrays(&w->arrays, w->catalog, in, false);
     batch_clear(&w->profile_events);
     vec_each (event, &in->events)
         write_event(w, event);
@@ -408,6 +413,8 @@ static void fxt_close(struct sink *sink) {
         vec_deinit(&track->open);
     vec_deinit(&w->tracks);
     vec_deinit(&w->main_threads);
+    namesakes_deinit(&w->counters);
+    repeated_arrays_deinit(&w->arrays);
     sink_close(&w->profiles);
     output_deinit(&w->packets);
     batch_deinit(&w->profile_events);

@@ -6,15 +6,17 @@
 
 #include "base/escape.h"
 #include "model/json_values.h"
+#include "model/namesakes.h"
+#include "model/repeated_arrays.h"
 
-static const struct anomaly PIDS_RENUMBERED = {
-    "json_pids_renumbered", SEVERITY_DATA_LOSS,
-    "pids that several processes share, which JSON cannot tell apart"};
 static const struct anomaly NESTING_LOST = {
     "json_nesting_lost", SEVERITY_DATA_LOSS,
     "nesting of async slices inside those of another category"};
 
-enum { NS_PER_US = 1000, US_DECIMALS = 3, PID_MAX_LIMIT = 1 << 22 };
+enum { NS_PER_US = 1000, US_DECIMALS = 3 };
+
+// Perfetto numbers the flows of flow events from 0, in one range with the values of `bind_id`.
+#define FIRST_BIND_ID UINT64_C(1000000000000)
 
 struct written_track {
     VEC(uint32_t) open; // classes
@@ -30,32 +32,29 @@ struct json_writer {
     bool has_events;
     VEC(struct written_track) tracks;
     VEC(struct buffer) class_texts;
-    VEC(int64_t) pids; // by process
-    struct map taken_pids, started_origins;
+    struct namesakes pids, tids, counters;
+    struct repeated_arrays arrays;
+    struct map started_origins;
     uint64_t async_ids;
 };
 
-static int64_t pid_of(struct json_writer *w, uint32_t process) {
-    while (unlikely(w->pids.count <= process)) {
-        int64_t pid = w->catalog->processes.at[w->pids.count].pid;
-        uint64_t earlier = map_get(&w->taken_pids, pid, 0);
-        map_put(&w->taken_pids, pid, 0, earlier + (w->pids.count > 0));
-        journal_count(&w->catalog->journal, &PIDS_RENUMBERED, earlier > 0);
-        *vec_add(&w->pids) = add_clamped(pid, (int64_t)earlier * PID_MAX_LIMIT);
-    }
-    return w->pids.at[process];
+static int64_t tid_of(struct json_writer *w, uint32_t id) {
+    const struct thread *thread = &w->catalog->threads.at[id];
+    if (unlikely(thread->tid == 0 && w->catalog->processes.at[thread->process].pid))
+        reserve_tid_zero(&w->tids, thread->process);
+    return distinct_tid(&w->tids, w->catalog, id);
 }
 
 static void start_object(struct json_writer *w, char phase, uint32_t process, uint32_t thread) {
-    buffer_add_string(w->out, w->has_events ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
+    buffer_add_string(w->out, w->has_events ? ",\n{\"ph\":\"" : "[\n{\"ph\":\"");
     w->has_events = true;
     buffer_add_char(w->out, phase);
     buffer_add_string(w->out, "\",\"pid\":");
-    buffer_add_int(w->out, pid_of(w, process));
+    buffer_add_int(w->out, distinct_pid(&w->pids, w->catalog, process));
     if (!thread)
         return;
     buffer_add_string(w->out, ",\"tid\":");
-    buffer_add_int(w->out, w->catalog->threads.at[thread].tid);
+    buffer_add_int(w->out, tid_of(w, thread));
 }
 
 static void start_event(struct json_writer *w, char phase, const struct event *event) {
@@ -138,7 +137,7 @@ static void add_binding(struct json_writer *w, const struct event *slice) {
             continue;
         }
         is_bound = true;
-        add_id(w, ",\"bind_id\":", link->origin);
+        add_id(w, ",\"bind_id\":", FIRST_BIND_ID + link->origin);
         buffer_add_string(w->out, starts ? ",\"flow_out\":true" : ",\"flow_in\":true");
         map_put(&w->started_origins, link->origin, 0, true);
     }
@@ -190,7 +189,8 @@ static void write_slice_event(struct json_writer *w, const struct event *event) 
 // A reader names the track "name member", so a name of that form is taken apart.
 static void write_counter(struct json_writer *w, const struct event *event) {
     struct text name = catalog_text(w->catalog, w->catalog->tracks.at[event->track].name);
-    const char *space = memrchr(name.at, ' ', name.size);
+    uint32_t rank = counter_rank(&w->counters, w->catalog, event->track);
+    const char *space = rank ? NULL : memrchr(name.at, ' ', name.size);
     struct text member = space ? text_skip(name, space + 1 - name.at) : text_of("value");
     name.size = space ? (size_t)(space - name.at) : name.size;
     vec_slot(&w->tracks, event->track)->is_renamed = !space;
@@ -198,7 +198,10 @@ static void write_counter(struct json_writer *w, const struct event *event) {
     buffer_add_string(w->out, ",\"name\":");
     escape_json_string(w->out, name);
     buffer_add_string(w->out, ",\"args\":{");
-    escape_json_string(w->out, member);
+    if (rank)
+        buffer_printf(w->out, "\"value_%u\"", rank);
+    else
+        escape_json_string(w->out, member);
     buffer_add_char(w->out, ':');
     escape_json_real(w->out, event->value);
     buffer_add_string(w->out, "}}");
@@ -206,6 +209,7 @@ static void write_counter(struct json_writer *w, const struct event *event) {
 
 static bool json_put(struct sink *sink, const struct batch *in, struct error *err) {
     struct json_writer *w = (struct json_writer *)sink;
+    count_repeated_arrays(&w->arrays, w->catalog, in, false);
     vec_each (event, &in->events)
         (event->kind == EVENT_COUNTER ? write_counter : write_slice_event)(w, event);
     output_drain(w->output);
@@ -233,7 +237,8 @@ static bool json_finish(struct sink *sink, struct error *err) {
         write_name(w, catalog->threads.at[id].process, id, catalog->threads.at[id].name);
     vec_each (track, &w->tracks)
         journal_count(&w->catalog->journal, &COUNTERS_RENAMED, track->is_renamed);
-    buffer_add_string(w->out, "\n]\n");
+    // Perfetto does not take an empty array for a trace.
+    buffer_add_string(w->out, w->has_events ? "\n]\n" : "{\"traceEvents\":[]}\n");
     return output_ok(w->output, err);
 }
 
@@ -245,8 +250,10 @@ static void json_close(struct sink *sink) {
         buffer_deinit(text);
     vec_deinit(&w->tracks);
     vec_deinit(&w->class_texts);
-    vec_deinit(&w->pids);
-    map_deinit(&w->taken_pids);
+    namesakes_deinit(&w->pids);
+    namesakes_deinit(&w->tids);
+    namesakes_deinit(&w->counters);
+    repeated_arrays_deinit(&w->arrays);
     map_deinit(&w->started_origins);
     free(w);
 }
@@ -254,6 +261,5 @@ static void json_close(struct sink *sink) {
 struct sink *json_writer_open(struct output *out, struct catalog *catalog) {
     struct json_writer *w = NEW(struct json_writer);
     *w = (struct json_writer){{json_put, json_finish, json_close}, out, &out->bytes, catalog};
-    buffer_add_char(w->out, '[');
     return &w->sink;
 }

@@ -98,8 +98,8 @@ static NOINLINE void put_other_value(struct perfetto_writer *w, enum value_type 
             put_annotation(
                 w, type == TYPE_STRUCT ? ANNOTATION_DICT_ENTRIES : ANNOTATION_ARRAY_VALUES, child);
         return;
-    default:
-        return pb_text(packet, ANNOTATION_JSON, text_of("null"));
+    default: // Perfetto aborts on the JSON text null
+        return pb_text(packet, ANNOTATION_NESTED, text_of(""));
     }
 }
 
@@ -173,6 +173,7 @@ static void write_track_event(struct perfetto_writer *w, const struct event *eve
 
 static bool perfetto_put(struct sink *sink, const struct batch *in, struct error *err) {
     struct perfetto_writer *w = (struct perfetto_writer *)sink;
+    count_repeated_arrays(&w->arrays, w->catalog, in, true);
     vec_each (event, &in->events) {
         if (likely(event->kind <= EVENT_COUNTER))
             write_track_event(w, event);
@@ -202,6 +203,7 @@ static void perfetto_close(struct sink *sink) {
     vec_deinit(&w->interned_strings);
     vec_deinit(&w->interned_sites);
     vec_deinit(&w->annotation_names);
+    repeated_arrays_deinit(&w->arrays);
     vec_deinit(&w->described_processes);
     vec_deinit(&w->described_threads);
     vec_deinit(&w->tracks);

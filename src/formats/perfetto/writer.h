@@ -6,6 +6,7 @@
 
 #include "base/protobuf_out.h"
 #include "formats/perfetto/fields.h"
+#include "model/repeated_arrays.h"
 #include "model/stream.h"
 
 struct sink *perfetto_writer_open(struct output *out, struct catalog *catalog);
@@ -24,6 +25,7 @@ struct perfetto_writer {
     VEC(uint8_t) interned_strings;  // by string, a bit for each table that track events use
     VEC(bool) interned_sites;       // by class
     VEC(uint32_t) annotation_names; // by field
+    struct repeated_arrays arrays;
     // What each was described as: one more than its name, or 0 if it has not been yet.
     VEC(uint32_t) described_processes, described_threads;
     VEC(struct described_track {
