@@ -138,7 +138,7 @@ WEFT_INTERNAL_OVERLOAD(const void *, weft_internal_pointer)
 WEFT_INTERNAL_OVERLOAD(decltype(nullptr), weft_internal_pointer)
 
 // A scoped enumeration converts to none of those.
-template <class Enum, class = char[__is_enum(Enum) ? 1 : -1]>
+template <class Enum, class = char[__is_enum(Enum)]>
 WEFT_INTERNAL_INLINE weft_arg weft_internal_arg(const char *key, const Enum &value, int = 0) {
     return weft_internal_arg(key, static_cast<__underlying_type(Enum)>(value));
 }
