@@ -4,7 +4,7 @@
 #include "formats/perfetto/fields.h"
 
 // These keep the work for one snapshot or one reading small, whatever a file holds.
-enum { MAX_SNAPSHOT_CLOCKS = 32, MAX_CLOCKS_SEARCHED = 64, MAX_DISORDER = 1024 };
+enum { MAX_SNAPSHOT_CLOCKS = 16, MAX_CLOCKS_SEARCHED = 64, MAX_DISORDER = 1024 };
 
 struct clock_link {
     uint32_t to;
@@ -114,7 +114,11 @@ bool clocks_add_snapshot(struct clocks *clocks, uint32_t sequence, struct text s
     struct reading readings[MAX_SNAPSHOT_CLOCKS];
     size_t count = 0;
     struct pb_repeated entries = pb_repeated(snapshot, PB_BYTES(SNAPSHOT_CLOCKS), is_malformed);
-    for (struct text entry; count < COUNT_OF(readings) && pb_next_bytes(&entries, &entry);) {
+    for (struct text entry; pb_next_bytes(&entries, &entry);) {
+        if (count == COUNT_OF(readings)) {
+            *is_malformed = true;
+            break;
+        }
         struct pb_field fields[SNAPSHOT_CLOCK_UNIT_NS + 1];
         pb_index(entry, fields, COUNT_OF(fields), is_malformed);
         count += define_clock(clocks, sequence, fields, use, &readings[count]);

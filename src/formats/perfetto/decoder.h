@@ -259,6 +259,9 @@ void perfetto_add_counter(struct perfetto_decoder *d, int64_t ts, uint64_t uuid,
 // track_events.c
 void perfetto_decode_track_event(struct perfetto_decoder *d, struct text message,
                                  struct packet_time time);
+// The same, but fastest for a slice with interned names and no other fields than annotations.
+void perfetto_decode_likely_plain_event(struct perfetto_decoder *d, struct text message,
+                                        struct packet_time time);
 
 // annotation_json.c
 void json_annotations_free(struct json_annotations *json);

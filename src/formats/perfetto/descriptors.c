@@ -174,8 +174,10 @@ static struct descriptor *resolve(struct perfetto_decoder *d, uint64_t uuid, uns
     struct descriptor *track = &d->descriptors.at[index];
     if (likely(track->is_resolved))
         return track;
-    if (!track->is_described && uuid)
+    if (!track->is_described && uuid) {
         describe_from_later(d, uuid);
+        track = &d->descriptors.at[index];
+    }
     if (!track->is_owner && track->parent_uuid && depth == MAX_ANCESTORS) {
         perfetto_count(d, &ANCESTRY_CUT);
     } else if (!track->is_owner && track->parent_uuid) {

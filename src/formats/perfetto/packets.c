@@ -8,6 +8,8 @@
 
 #define UNPACK_SIZE (128 * KIB)
 #define LOOK_AHEAD (64 * KIB)
+// Looking inside a malformed packet reads its bytes again, so in the end its size is trusted.
+#define MAX_REJECTED (1024 * MIB)
 // What one packet may unpack to: more than zlib can reach, but not a ratio times a ratio.
 #define BASE_ALLOWANCE (16 * MIB)
 enum { MAX_RATIO = 2048 };
@@ -170,10 +172,27 @@ static bool is_boundary(struct packets *p, size_t size) {
 void packets_reject(struct packets *p) {
     size_t size = p->at - p->start;
     p->at = p->start;
-    if (!is_boundary(p, size))
+    p->rejected += size;
+    if (p->rejected < MAX_REJECTED && !is_boundary(p, size))
         return skip_damage(p, "a packet is malformed");
     packets_report(p, &DAMAGED_INPUT, "a packet of %zu bytes is malformed", size);
     p->at += size;
+}
+
+// Of the packets that are cut off, only a compressed one has parts that can be read without it.
+static void salvage(struct packets *p) {
+    struct pb_in in = pb_over(at_hand(p), NULL);
+    struct pb_field field;
+    bool is_field = pb_read_head(&in, &field);
+    while (is_field && (is_field = pb_read_head(&in, &field)) &&
+           field.bytes.size <= (size_t)(in.end - in.at))
+        in.at += field.bytes.size;
+    if (!is_field || !is_compressed(field))
+        return skip_damage(p, "the data ends inside a packet");
+    packets_report(p, &DAMAGED_INPUT, "the data ends inside a compressed packet");
+    field.bytes.size = in.end - in.at;
+    p->at = p->end;
+    packets_unpack(p, field);
 }
 
 // Brings all of the next packet to hand, or else passes over what is there instead.
@@ -187,7 +206,7 @@ static void advance(struct packets *p) {
     size_t size = in.at - p->at + field.bytes.size;
     if (is_packet) {
         if (!is_field || !fill(p, size))
-            skip_damage(p, "the data ends inside a packet");
+            salvage(p);
     } else if (is_field && is_boundary(p, size)) {
         packets_report(p, &OTHER_FIELDS, "field %" PRIu64 " is not a packet",
                        pb_number_of(field.tag));

@@ -22,6 +22,7 @@ struct packets {
     const char *at, *end; // what is at hand and unread, in the innermost layer
     const char *start;    // of the current packet
     struct input *in;
+    uint64_t rejected;                  // the sizes of malformed packets, added up
     bool has_ended;                     // the input has no more than its window
     const struct read_request *request; // for reports; NULL to make none
 
@@ -52,6 +53,10 @@ static ALWAYS_INLINE bool packets_take(struct packets *p, struct text *packet) {
 // False at the end of the input.
 static ALWAYS_INLINE bool packets_next(struct packets *p, struct text *packet) {
     return likely(packets_take(p, packet)) || packets_fetch(p, packet);
+}
+
+static inline bool is_compressed(struct pb_field field) {
+    return field.tag == PB_BYTES(PACKET_ZLIB_PACKETS) || field.tag == PB_BYTES(PACKET_ZSTD_PACKETS);
 }
 
 // Has the packets in a compressed field of the current one come next.

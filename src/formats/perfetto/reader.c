@@ -109,8 +109,7 @@ static struct pb_field decode_contents(struct perfetto_decoder *d, struct text b
                                        struct packet_time time) {
     struct pb_field field, compressed = {0};
     for (struct pb_in in = pb_over(bytes, &d->is_malformed); pb_next(&in, &field);) {
-        if (field.tag == PB_BYTES(PACKET_ZLIB_PACKETS) ||
-            field.tag == PB_BYTES(PACKET_ZSTD_PACKETS))
+        if (is_compressed(field))
             compressed = field;
         else
             decode_content(d, field, time);
@@ -170,7 +169,7 @@ static ALWAYS_INLINE void decode_packet(struct perfetto_decoder *d, struct text 
     if (unlikely(packet.flags & ~(d->sequence->is_whole ? SEQUENCE_NEEDS_STATE : 0)))
         return decode_any_packet(d, bytes);
     d->sequence->is_seen = true;
-    perfetto_decode_track_event(d, packet.track_event, time_of(d, &packet));
+    perfetto_decode_likely_plain_event(d, packet.track_event, time_of(d, &packet));
     check_messages(d);
 }
 

@@ -73,6 +73,8 @@ static struct inspection inspect(struct text bytes) {
         if (!look.is_faulty)
             inspect_fields(&look, (struct text){in.at, at_hand}, packet.bytes.size - at_hand);
         in.at += at_hand;
+        if (look.known_fields && load_le64(in.at) == 0) // a file can have a tail of zeros
+            in.at = in.end;
         look.boundaries += !look.is_faulty && at_hand == packet.bytes.size &&
                            (in.at == in.end || *in.at == PB_BYTES(PB_TRACE_PACKET));
     }

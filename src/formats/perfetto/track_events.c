@@ -311,8 +311,8 @@ static bool find_time(struct perfetto_decoder *d, struct track_event *event,
     return true;
 }
 
-static NOINLINE void decode_any(struct perfetto_decoder *d, struct text message,
-                                struct packet_time time) {
+NOINLINE void perfetto_decode_track_event(struct perfetto_decoder *d, struct text message,
+                                          struct packet_time time) {
     struct track_event event = {.message = message};
     if (!read_fields(d, &event) || !find_time(d, &event, time))
         return;
@@ -330,12 +330,12 @@ static NOINLINE void decode_any(struct perfetto_decoder *d, struct text message,
         track_event_add_typed(d, &event, place_of(d, &event));
 }
 
-void perfetto_decode_track_event(struct perfetto_decoder *d, struct text message,
-                                 struct packet_time time) {
+void perfetto_decode_likely_plain_event(struct perfetto_decoder *d, struct text message,
+                                        struct packet_time time) {
     struct track_event event = {.message = message};
     if (unlikely(!read_fields(d, &event) || event.present & ~FIELD_BIT(TRACK_EVENT_TRACK_UUID) ||
                  !is_slice(event.type)))
-        return decode_any(d, message, time);
+        return perfetto_decode_track_event(d, message, time);
     int64_t ts;
     if (unlikely(!perfetto_trace_time(d, time, &ts)))
         return;

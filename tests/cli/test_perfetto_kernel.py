@@ -1,0 +1,100 @@
+"""Perfetto's scheduling events, atrace text and process trees."""
+
+import perfetto_builder as pb
+from perfetto_builder import atrace, ftrace, packed, switch
+from support import PARTIAL, WeftTest
+
+SCHED = "select ts, dur, cpu, tid, priority, end_state from sched join thread using (utid)"
+NAMES = "select tid, thread.name, pid from thread left join process using (upid)"
+
+
+def compact(cpu, **columns):
+    return ftrace(cpu, compact=pb.compact_sched(names=["idle", "a", "b"], **{
+        name: packed(column) for name, column in columns.items()}))
+
+
+class Scheduling(WeftTest):
+    def assert_states(self, release, states):
+        switches = [switch(ts, state=bits, tid=5) for ts, bits in enumerate([0, *states])]
+        self.write(ftrace(0, *switches) + pb.kernel(release))
+        self.assertEqual(self.rows("select end_state from sched order by ts"),
+                         [(state,) for state in [*states.values(), None]])
+
+    def test_states_since_4_14(self):
+        self.assert_states("5.10.43-android", {0: "R", 1: "S", 2: "D", 4: "T", 8: "t", 0x10: "X",
+                                               0x20: "Z", 0x40: "P", 0x80: "I", 0x100: "R+"})
+
+    def test_states_before(self):
+        self.assert_states("4.9.1", {1: "S", 0x40: "X", 0x82: "D", 0x200: "P", 0x402: "I",
+                                     0x1000: "R+"})
+
+    def test_compact_switches(self):
+        self.write(compact(1, deltas=[10, 5, 5], states=[0, 1, 2], tids=[7, 8, 0],
+                           priorities=[100, -1, 120], name_indexes=[1, 2, 0], waking_deltas=[1, 1])
+                   + compact(1, deltas=[50], states=[0], tids=[7], priorities=[9],
+                             name_indexes=[1]))
+        self.assert_rows(SCHED, [(10, 5, 1, 7, 100, "S"), (15, 5, 1, 8, -1, "D"),
+                                 (50, -1, 1, 7, 9, None)])
+        self.assert_rows(NAMES, [(7, "a", None), (8, "b", None)])
+        self.assertEqual(self.stats(), {"perfetto_other_ftrace_events": 2})
+
+    def test_columns_of_unequal_length_are_damage(self):
+        self.write(compact(0, deltas=[1, 1], states=[0, 0], tids=[7], priorities=[1, 1],
+                           name_indexes=[9, 9]))
+        self.assert_rows(SCHED, [(1, -1, 0, 7, 1, None)], status=PARTIAL)
+
+    def test_the_kernels_clock_and_its_losses(self):
+        self.write(pb.snapshot((pb.BOOTTIME, 1000), (pb.MONOTONIC_RAW, 0))
+                   + ftrace(0, switch(5, tid=1), clock=4, lost=True)
+                   + ftrace(1, switch(5, tid=2), clock=2, ftrace_time=3, boot_time=103))
+        self.assert_rows("select cpu, ts from sched", [(0, 1005), (1, 105)])
+        self.assertEqual(self.stats(), {"perfetto_ftrace_overruns": 1})
+
+    def test_names_and_process_trees(self):
+        tree = pb.process_tree(
+            processes=[pb.tree_process(pid=10, ppid=1, cmdline=["/bin/a", "-v"]),
+                       pb.tree_process(pid=20, ppid=10, cmdline="b --in-one")],
+            threads=pb.tree_thread(tid=11, name="listed", tgid=10))
+        self.write(ftrace(0, switch(9, tid=10, name="later")) + pb.packet(process_tree=tree)
+                   + ftrace(1, switch(1, prev_tid=10, prev_name="earlier", tid=11, name="short"),
+                            switch(2, tid=20, name="main")))
+        self.assert_rows(NAMES, [(10, "later", 10), (11, "listed", 10), (20, "main", 20)])
+        self.assert_rows("""select a.name, a.cmdline, b.pid from process a
+                            join process b on b.upid = a.parent_upid""",
+                         [("/bin/a", "/bin/a -v", 1), ("b", "b --in-one", 10)])
+
+
+class Atrace(WeftTest):
+    def write_lines(self, *lines):
+        self.write(ftrace(0, *(atrace(ts, 11, line) for ts, line in enumerate(lines))))
+
+    def test_on_the_writing_thread(self):
+        self.write_lines("B|10|a|b\n", "B|10|c", "I|10|d\n", "E", "C|10|n|-3", "E|10\n", "hello",
+                         "B|x|y", "C|10|n|many", "")
+        self.assert_rows("select ts, dur, name from slice", [(0, 5, "a|b"), (1, 2, "c"),
+                                                             (2, 0, "d")])
+        self.assert_rows(NAMES, [(11, None, 10)])
+        self.assert_rows("select name, value from counter join counter_track t on t.id = track_id",
+                         [("n", -3)])
+        self.assertEqual(self.stats(), {"perfetto_other_print_events": 4})
+
+    ASYNC = """select ts, dur, slice.name, t.name, pid, extract_arg(arg_set_id, 'cookie') from slice
+        join process_track t on t.id = track_id join process using (upid)"""
+
+    def test_named_tracks(self):
+        self.write_lines("G|20|t|a|1", "G|20|t|b|2", "N|20|t|c", "H|20|t|1", "H|20|t|b|2")
+        self.assert_rows(self.ASYNC, [(0, 3, "a", "t", 20, 1), (1, 3, "b", "t", 20, 2),
+                                      (2, 0, "c", "t", 20, None)])
+
+    def test_a_second_start_is_ignored_in_order_of_time(self):
+        self.write(ftrace(0, atrace(2, 11, "S|10|a|7"), atrace(6, 11, "S|10|a|7"))
+                   + ftrace(1, atrace(1, 12, "S|10|a|7"), atrace(3, 12, "S|10|a|-8"),
+                            atrace(5, 12, "F|10|a|7"), atrace(9, 12, "F|10|a|7")))
+        self.assert_rows(self.ASYNC, [(1, 4, "a", "a", 10, 7), (3, -1, "a", "a", 10, -8),
+                                      (6, 3, "a", "a", 10, 7)])
+
+    def test_a_threads_track_is_shared_unless_its_descriptor_forbids_that(self):
+        for separate, depth in ((None, 1), (True, 0)):
+            self.write(pb.thread(1, 10, 11, separate=separate) + pb.span(1, 9, "outer", 1)
+                       + ftrace(0, atrace(2, 11, "I|10|inner")))
+            self.assert_rows("select depth from slice where name = 'inner'", [(depth,)])
