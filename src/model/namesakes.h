@@ -18,6 +18,11 @@ static inline uint32_t namesake_rank(struct namesakes *n, uint32_t id, uint64_t 
     return *rank - 1;
 }
 
+// For an entry that only stands in for the first with its key.
+static inline void namesake_exempt(struct namesakes *n, uint32_t id) {
+    *vec_slot(&n->ranks, id) = 1;
+}
+
 // Among the counters of its process.
 uint32_t counter_rank(struct namesakes *n, const struct catalog *catalog, uint32_t track);
 

@@ -4,6 +4,10 @@
 
 static const struct anomaly REVERSED = {"arrows_reversed", SEVERITY_DATA_LOSS,
                                         "directions of arrows between slices that start together"};
+static const struct anomaly FLOW_ARGS = {"flow_arguments", SEVERITY_DATA_LOSS,
+                                         "arguments of flow events, which become plain arrows"};
+static const struct anomaly FLOW_NAMES = {"flow_names", SEVERITY_INFO,
+                                          "named flow events that were written as plain arrows"};
 
 // Finding them.
 
@@ -91,17 +95,22 @@ struct placer {
     struct reader reader;
     struct reader *from;
     struct arrows *arrows;
+    struct catalog *catalog;
     unsigned features;
     struct batch in, ends;
     size_t next_end;
     int64_t slices;
     VEC(struct id_stack { VEC(struct trace_id) open; }) tracks;
+    bool has_ids; // so far; the spans before the first id are not on the stacks
+    struct map open_flows;
+    int64_t last_flow;
 };
 
-static bool has_parent_elsewhere(struct placer *p, const struct event *event) {
+// Keeps the track's stack, and tells whether the event has a parent that is not on top of it.
+static bool follow_spans(struct placer *p, const struct event *event) {
     struct id_stack *track = vec_slot(&p->tracks, event->track);
     if (event->kind == EVENT_END) {
-        track->open.count--;
+        track->open.count -= track->open.count > 0;
         return false;
     }
     const struct span_ids *ids = event_ids(event);
@@ -113,12 +122,25 @@ static bool has_parent_elsewhere(struct placer *p, const struct event *event) {
     return is_elsewhere;
 }
 
+// Perfetto reports an error for a flow event outside a slice, for a begin whose id is in use, and
+// for any other whose id is not. Only flow events that come in order of time can be checked here.
+static bool can_stay(struct placer *p, const struct event *flow) {
+    bool is_open = map_get(&p->open_flows, flow->key, 0), is_in_order = flow->ts >= p->last_flow;
+    map_put(&p->open_flows, flow->key, 0, flow->subtype != FLOW_END);
+    p->last_flow = flow->ts;
+    return p->features & HOLDS_FLOW_EVENTS && !(flow->flags & EVENT_GLOBAL_FLOW) && is_in_order &&
+           is_open != (flow->subtype == FLOW_BEGIN) &&
+           vec_slot(&p->tracks, flow->track)->open.count;
+}
+
 static bool calls_for_arrows(struct placer *p, const struct event *event) {
-    if (event->kind == EVENT_FLOW)
-        return !(p->features & HOLDS_FLOW_EVENTS) || event->flags & EVENT_GLOBAL_FLOW;
-    return event->flags & EVENT_HAS_FLOWS ||
-           (!(p->features & HOLDS_IDS) && event->kind <= EVENT_INSTANT &&
-            has_parent_elsewhere(p, event));
+    if (unlikely(event->flags & EVENT_HAS_FLOWS))
+        return true;
+    if (unlikely(event->kind > EVENT_INSTANT))
+        return event->kind == EVENT_FLOW && !can_stay(p, event);
+    p->has_ids |= event_ids(event) != NULL;
+    return (p->has_ids || p->features & HOLDS_FLOW_EVENTS) && follow_spans(p, event) &&
+           !(p->features & HOLDS_IDS);
 }
 
 static bool watch_read(struct reader *reader, struct batch *out, struct error *err) {
@@ -147,8 +169,16 @@ static const struct flow_link *next_link(struct placer *p, struct error *err) {
     return detail_flow(p->ends.events.at[p->next_end++].details);
 }
 
+static void leave_out(struct placer *p, const struct event *flow) {
+    journal_count(&p->catalog->journal, &FLOW_NAMES, p->catalog->classes.at[flow->class].name != 0);
+    event_each_arg (arg, flow)
+        journal_count(&p->catalog->journal, &FLOW_ARGS, 1);
+}
+
 static void place(struct placer *p, const struct event *event, struct batch *out,
                   struct error *err) {
+    if (event->kind == EVENT_FLOW)
+        return leave_out(p, event);
     bool is_slice = event->kind == EVENT_BEGIN || event->kind == EVENT_INSTANT;
     p->slices += is_slice;
     const struct flow_link *link = is_slice ? next_link(p, err) : NULL;
@@ -168,8 +198,7 @@ static bool place_read(struct reader *reader, struct batch *out, struct error *e
     struct placer *p = (struct placer *)reader;
     while (out->events.count == 0 && reader_next(p->from, &p->in, err) && p->in.events.count)
         vec_each (event, &p->in.events)
-            if (event->kind != EVENT_FLOW)
-                place(p, event, out, err);
+            place(p, event, out, err);
     return !err->failed;
 }
 
@@ -180,14 +209,18 @@ static void placer_close(struct reader *reader) {
     vec_each (track, &p->tracks)
         vec_deinit(&track->open);
     vec_deinit(&p->tracks);
+    map_deinit(&p->open_flows);
     free(p);
 }
 
 struct reader *arrows_open(struct arrows *arrows, struct reader *from, struct catalog *catalog,
                            unsigned features) {
     struct placer *p = NEW(struct placer);
-    *p = (struct placer){
-        {arrows->are_found ? place_read : watch_read, placer_close}, from, arrows, features};
+    *p = (struct placer){{arrows->are_found ? place_read : watch_read, placer_close},
+                         from,
+                         arrows,
+                         catalog,
+                         features};
     if (arrows->are_found)
         sorter_rewind(&arrows->ends);
     journal_count(&catalog->journal, &REVERSED, arrows->reversed);

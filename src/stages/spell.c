@@ -122,7 +122,7 @@ static bool lacks_track(const struct speller *s, const struct event *event) {
            !catalog_is_threads_own(s->catalog, event->track);
 }
 
-static bool needs_spelling(const struct speller *s, const struct event *event) {
+static ALWAYS_INLINE bool needs_spelling(const struct speller *s, const struct event *event) {
     return (event->kind <= EVENT_INSTANT || event->kind == EVENT_LOG) &&
            (lacks_identity(s, event) || lacks_site(s, event) || lacks_track(s, event));
 }

@@ -218,7 +218,7 @@ void fxt_encoder_finish(struct fxt_encoder *e) {
     for (uint32_t id = 1; id < catalog->threads.count; id++) {
         const struct thread *thread = &catalog->threads.at[id];
         // Without this record, Perfetto has no process for a thread that is only in switches.
-        if (thread->name || (thread->process && !thread->track))
+        if (thread->name || (thread->process && *vec_slot(&e->is_scheduled, id)))
             write_object(e, FXT_OBJECT_THREAD, distinct_tid(&e->tids, e->catalog, id), thread->name,
                          thread->process);
     }
@@ -232,6 +232,7 @@ void fxt_encoder_deinit(struct fxt_encoder *e) {
     vec_deinit(&e->string_refs);
     vec_deinit(&e->site_refs);
     vec_deinit(&e->thread_refs);
+    vec_deinit(&e->is_scheduled);
     namesakes_deinit(&e->instances);
     namesakes_deinit(&e->tids);
 }

@@ -22,6 +22,7 @@ struct fxt_encoder {
     VEC(uint8_t) thread_refs; // by thread
     uint32_t threads[FXT_THREAD_INDEXES];
     unsigned last_thread_ref;
+    VEC(bool) is_scheduled; // by thread
 
     struct namesakes instances, tids; // of processes, and of threads
     uint32_t instance;

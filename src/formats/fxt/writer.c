@@ -124,10 +124,12 @@ static uint32_t thread_of(struct fxt_writer *w, const struct event *event) {
         (event->kind == EVENT_END && event->thread))
         return event->thread;
     uint32_t *thread = vec_slot(&w->main_threads, track->process);
-    if (!*thread)
+    if (!*thread) {
         *thread =
             catalog_add(&w->catalog->threads, .tid = w->catalog->processes.at[track->process].pid,
                         .process = track->process);
+        namesake_exempt(&w->encoder.tids, *thread);
+    }
     return *thread;
 }
 
@@ -258,6 +260,7 @@ static void write_log(struct fxt_writer *w, const struct event *event) {
 static void put_tid(struct fxt_encoder *e, uint32_t thread) {
     if (e->catalog->threads.at[thread].process)
         fxt_thread_ref(e, thread);
+    *vec_slot(&e->is_scheduled, thread) = true;
     fxt_put_word(e, distinct_tid(&e->tids, e->catalog, thread));
 }
 

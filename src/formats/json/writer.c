@@ -11,7 +11,7 @@
 
 static const struct anomaly NESTING_LOST = {
     "json_nesting_lost", SEVERITY_DATA_LOSS,
-    "nesting of async slices inside those of another category"};
+    "nesting of async slices inside those of another category, and their tracks' names"};
 
 enum { NS_PER_US = 1000, US_DECIMALS = 3 };
 
@@ -169,6 +169,13 @@ static void add_async_id(struct json_writer *w, struct written_track *track,
     track->open.count -= event->kind == EVENT_END;
 }
 
+static bool needs_binding(const struct event *slice) {
+    event_each_detail (detail, slice)
+        if (detail_flow(detail) && detail_flow(detail)->origin)
+            return true;
+    return false;
+}
+
 static void write_slice_event(struct json_writer *w, const struct event *event) {
     static const char PHASES[][2] = {
         [EVENT_BEGIN] = {'b', 'B'}, [EVENT_END] = {'e', 'E'}, [EVENT_INSTANT] = {'n', 'i'}};
@@ -207,11 +214,26 @@ static void write_counter(struct json_writer *w, const struct event *event) {
     buffer_add_string(w->out, "}}");
 }
 
+// Perfetto ignores the `bind_id` of an instant on a thread, so that becomes a span of no length.
+static void write_event(struct json_writer *w, const struct event *event) {
+    if (event->kind == EVENT_COUNTER)
+        return write_counter(w, event);
+    if (likely(event->kind != EVENT_INSTANT || !needs_binding(event) ||
+               !catalog_is_threads_own(w->catalog, event->track)))
+        return write_slice_event(w, event);
+    struct event half = *event;
+    half.kind = EVENT_BEGIN;
+    write_slice_event(w, &half);
+    half.kind = EVENT_END;
+    half.details_size = 0;
+    write_slice_event(w, &half);
+}
+
 static bool json_put(struct sink *sink, const struct batch *in, struct error *err) {
     struct json_writer *w = (struct json_writer *)sink;
     count_repeated_arrays(&w->arrays, w->catalog, in, false);
     vec_each (event, &in->events)
-        (event->kind == EVENT_COUNTER ? write_counter : write_slice_event)(w, event);
+        write_event(w, event);
     output_drain(w->output);
     return output_ok(w->output, err);
 }

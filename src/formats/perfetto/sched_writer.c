@@ -31,6 +31,9 @@ void write_sched_switch(struct perfetto_writer *w, const struct event *event) {
         write_system_info(w);
     describe_thread(w, event->thread);
     struct written_cpu *cpu = vec_slot(&w->cpus, event->track);
+    if (!cpu->has_switched)
+        cpu->thread = event->outgoing;
+    describe_thread(w, cpu->thread);
     struct buffer *out = w->out;
     size_t packet = start_packet(out, MAIN_SEQUENCE), bundle = pb_open(out, PACKET_FTRACE_EVENTS);
     pb_varint(out, BUNDLE_CPU, event->cpu);
@@ -47,5 +50,5 @@ void write_sched_switch(struct perfetto_writer *w, const struct event *event) {
     pb_close(out, entry);
     pb_close(out, bundle);
     pb_close(out, packet);
-    *cpu = (struct written_cpu){event->thread, event->priority};
+    *cpu = (struct written_cpu){event->thread, event->priority, true};
 }

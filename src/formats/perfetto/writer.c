@@ -50,17 +50,12 @@ static inline uint64_t string_iid(struct perfetto_writer *w, unsigned table, uin
     return string + 1;
 }
 
-static uint64_t site_iid(struct perfetto_writer *w, uint32_t class) {
-    bool *is_interned = vec_slot(&w->interned_sites, class);
-    if (unlikely(!*is_interned)) {
-        *is_interned = true;
-        struct interning interning =
-            start_interning(w->out, MAIN_SEQUENCE, INTERNED_SOURCE_LOCATIONS, class);
-        pb_text(w->out, LOCATION_FILE,
-                catalog_text(w->catalog, w->catalog->classes.at[class].file));
-        pb_varint(w->out, LOCATION_LINE, w->catalog->classes.at[class].line);
-        end_interning(w->out, interning);
-    }
+static uint64_t intern_site(struct perfetto_writer *w, uint32_t class) {
+    struct interning interning =
+        start_interning(w->out, MAIN_SEQUENCE, INTERNED_SOURCE_LOCATIONS, class);
+    pb_text(w->out, LOCATION_FILE, catalog_text(w->catalog, w->catalog->classes.at[class].file));
+    pb_varint(w->out, LOCATION_LINE, w->catalog->classes.at[class].line);
+    end_interning(w->out, interning);
     return class;
 }
 
@@ -80,7 +75,7 @@ static void put_annotation(struct perfetto_writer *w, unsigned field, const stru
 
 static NOINLINE void put_other_value(struct perfetto_writer *w, enum value_type type,
                                      const struct detail *detail) {
-    struct buffer *packet = &w->packet;
+    struct buffer *packet = &w->events;
     journal_count(&w->catalog->journal, &VALUES_RETYPED,
                   type == TYPE_KOID || type == TYPE_BYTES || type == TYPE_UNKNOWN);
     switch (type) {
@@ -108,7 +103,7 @@ static void put_annotation(struct perfetto_writer *w, unsigned field, const stru
                                                        [TYPE_UINT] = ANNOTATION_UINT,
                                                        [TYPE_POINTER] = ANNOTATION_POINTER,
                                                        [TYPE_BOOL] = ANNOTATION_BOOL};
-    struct buffer *packet = &w->packet;
+    struct buffer *packet = &w->events;
     enum value_type type = w->catalog->fields.at[detail->field].type;
     size_t annotation = pb_open(packet, field);
     if (field != ANNOTATION_ARRAY_VALUES)
@@ -124,16 +119,26 @@ static void put_annotation(struct perfetto_writer *w, unsigned field, const stru
     pb_close(packet, annotation);
 }
 
-static void put_class(struct perfetto_writer *w, uint32_t id) {
+static NOINLINE void encode_class(struct perfetto_writer *w, uint32_t id, struct buffer *fields) {
     const struct event_class *class = &w->catalog->classes.at[id];
     if (class->name)
-        pb_varint(&w->packet, TRACK_EVENT_NAME_IID,
-                  string_iid(w, INTERNED_EVENT_NAMES, class->name));
+        pb_varint(fields, TRACK_EVENT_NAME_IID, string_iid(w, INTERNED_EVENT_NAMES, class->name));
     if (class->category)
-        pb_varint(&w->packet, TRACK_EVENT_CATEGORY_IIDS,
+        pb_varint(fields, TRACK_EVENT_CATEGORY_IIDS,
                   string_iid(w, INTERNED_CATEGORIES, class->category));
     if (class->file || class->line)
-        pb_varint(&w->packet, TRACK_EVENT_SOURCE_LOCATION_IID, site_iid(w, id));
+        pb_varint(fields, TRACK_EVENT_SOURCE_LOCATION_IID, intern_site(w, id));
+}
+
+static char *put_class(struct perfetto_writer *w, char *at, uint32_t class) {
+    struct class_fields *fields = vec_slot(&w->class_fields, class);
+    if (unlikely(fields->size == 0)) {
+        w->text.count = 0;
+        encode_class(w, class, &w->text);
+        memcpy(fields->bytes, buffer_text(&w->text).at, fields->size = w->text.count);
+    }
+    memcpy(at, fields->bytes, sizeof fields->bytes);
+    return at + fields->size;
 }
 
 static void put_details(struct perfetto_writer *w, const struct event *event) {
@@ -142,33 +147,48 @@ static void put_details(struct perfetto_writer *w, const struct event *event) {
         if (detail->field >= FIRST_ARG_FIELD)
             put_annotation(w, TRACK_EVENT_ANNOTATIONS, detail);
         else if (link)
-            pb_fixed64(&w->packet,
+            pb_fixed64(&w->events,
                        link->step == FLOW_BEGIN ? TRACK_EVENT_FLOW_IDS
                                                 : TRACK_EVENT_TERMINATING_FLOW_IDS,
                        link->id);
     }
 }
 
+static ALWAYS_INLINE char *put_field(char *at, unsigned field, enum wire_type type,
+                                     uint64_t value) {
+    return put_varint(put_varint(at, PB_TAG(field, type)), value);
+}
+
+// The fields that every event has go through one pointer, which the compiler keeps in a register.
 // An end has no name, since it would close nothing if that differed from its begin's.
 static void write_track_event(struct perfetto_writer *w, const struct event *event) {
     static const uint8_t TYPES[EVENT_KINDS] = {[EVENT_BEGIN] = PB_SLICE_BEGIN,
                                                [EVENT_END] = PB_SLICE_END,
                                                [EVENT_INSTANT] = PB_INSTANT,
                                                [EVENT_COUNTER] = PB_COUNTER};
-    struct buffer *out = &w->packet;
+    enum { HEAD_FIELDS = 6 };
+    struct buffer *out = &w->events;
     uint64_t uuid = vec_slot(&w->tracks, event->track)->uuid;
-    size_t packet = start_packet(out, MAIN_SEQUENCE);
-    pb_varint(out, PACKET_TIMESTAMP, event->ts);
-    size_t body = pb_open(out, PACKET_TRACK_EVENT);
-    pb_varint(out, TRACK_EVENT_TYPE, TYPES[event->kind]);
-    pb_varint(out, TRACK_EVENT_TRACK_UUID, likely(uuid) ? uuid : describe_track(w, event->track));
+    if (unlikely(!uuid))
+        uuid = describe_track(w, event->track);
+    char *at = buffer_room(out, HEAD_FIELDS * (1 + MAX_VARINT_SIZE) + sizeof(struct class_fields));
+    const char *start = out->at;
+    at = put_field(at, PB_TRACE_PACKET, WIRE_BYTES, 0);
+    size_t packet = at - start;
+    at = put_field(at, PACKET_SEQUENCE_ID, WIRE_VARINT, MAIN_SEQUENCE);
+    at = put_field(at, PACKET_TIMESTAMP, WIRE_VARINT, event->ts);
+    at = put_field(at, PACKET_TRACK_EVENT, WIRE_BYTES, 0);
+    size_t body = at - start;
+    at = put_field(at, TRACK_EVENT_TYPE, WIRE_VARINT, TYPES[event->kind]);
+    at = put_field(at, TRACK_EVENT_TRACK_UUID, WIRE_VARINT, uuid);
+    if (event->kind == EVENT_BEGIN || event->kind == EVENT_INSTANT)
+        at = put_class(w, at, event->class);
+    out->count = at - start;
     if (event->kind == EVENT_COUNTER)
         pb_fixed64(out, TRACK_EVENT_DOUBLE_COUNTER_VALUE, bits_of_real(event->value));
-    else if (event->kind != EVENT_END)
-        put_class(w, event->class);
     put_details(w, event);
     pb_close(out, body);
-    send_packet(w, packet);
+    pb_close(out, packet);
 }
 
 static bool perfetto_put(struct sink *sink, const struct batch *in, struct error *err) {
@@ -182,6 +202,8 @@ static bool perfetto_put(struct sink *sink, const struct batch *in, struct error
         else
             write_profile_event(w, event);
     }
+    buffer_add_text(w->out, buffer_text(&w->events));
+    w->events.count = 0;
     output_drain(w->output);
     return output_ok(w->output, err);
 }
@@ -198,10 +220,10 @@ static bool perfetto_finish(struct sink *sink, struct error *err) {
 
 static void perfetto_close(struct sink *sink) {
     struct perfetto_writer *w = (struct perfetto_writer *)sink;
-    buffer_deinit(&w->packet);
+    buffer_deinit(&w->events);
     buffer_deinit(&w->text);
     vec_deinit(&w->interned_strings);
-    vec_deinit(&w->interned_sites);
+    vec_deinit(&w->class_fields);
     vec_deinit(&w->annotation_names);
     repeated_arrays_deinit(&w->arrays);
     vec_deinit(&w->described_processes);

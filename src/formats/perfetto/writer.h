@@ -1,7 +1,8 @@
 // writer.h: writes events as Perfetto's packets. The writer's parts share this header.
 //
-// A packet is put together in `packet`, apart from the output, so that the descriptors and
-// interned data that it turns out to need go out before it. Interned ids are the catalog's own.
+// A batch's track events are put together in `events`, apart from the output, so that the
+// descriptors and interned data that they turn out to need go out before them. Interned ids are the
+// catalog's own.
 #pragma once
 
 #include "base/protobuf_out.h"
@@ -16,14 +17,20 @@ struct sink *perfetto_writer_open(struct output *out, struct catalog *catalog);
 // A thread whose samples are written as streaming ones has this plus its id to itself.
 enum { MAIN_SEQUENCE = 1 };
 
+// A class as track events have it: up to three fields, each an iid of 32 bits.
+struct class_fields {
+    char bytes[24];
+    uint8_t size;
+};
+
 struct perfetto_writer {
     struct sink sink;
     struct output *output;
-    struct buffer *out, packet, text;
+    struct buffer *out, events, text;
     struct catalog *catalog;
 
-    VEC(uint8_t) interned_strings;  // by string, a bit for each table that track events use
-    VEC(bool) interned_sites;       // by class
+    VEC(uint8_t) interned_strings; // by string, a bit for each table that track events use
+    VEC(struct class_fields) class_fields;
     VEC(uint32_t) annotation_names; // by field
     struct repeated_arrays arrays;
     // What each was described as: one more than its name, or 0 if it has not been yet.
@@ -37,6 +44,7 @@ struct perfetto_writer {
     VEC(struct written_cpu {
         uint32_t thread;
         int32_t priority;
+        bool has_switched;
     })
     cpus; // by track
     bool has_system_info;
@@ -48,12 +56,6 @@ static inline size_t start_packet(struct buffer *out, uint32_t sequence) {
     size_t packet = pb_open(out, PB_TRACE_PACKET);
     pb_varint(out, PACKET_SEQUENCE_ID, sequence);
     return packet;
-}
-
-static inline void send_packet(struct perfetto_writer *w, size_t packet) {
-    pb_close(&w->packet, packet);
-    buffer_add_text(w->out, buffer_text(&w->packet));
-    w->packet.count = 0;
 }
 
 // An entry of InternedData, in a packet of its own. Its other fields go to `out` in between.
