@@ -29,10 +29,17 @@ foreach(script ${CLI_TESTS})
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=")
 endforeach()
 
-# The suite lies beside the checkout, and is looked for when the test runs.
-set(SKIPPED 77)
-add_labelled_test(conformance conformance sh -c
-  "test -d \"$0\" || exit ${SKIPPED} && exec \"$0/run\" \"$@\""
-  ${PROJECT_SOURCE_DIR}/../shared/conformance
-  --weft $<TARGET_FILE:weft_program> fxt --skip made_perfetto_blobs)
-set_tests_properties(conformance PROPERTIES SKIP_RETURN_CODE ${SKIPPED})
+# These need a folder that lies beside the checkout, which is looked for when the test runs.
+set(SHARED ${PROJECT_SOURCE_DIR}/../shared)
+function(add_shared_test name folder)
+  set(skipped 77)
+  add_labelled_test(conformance ${name} sh -c
+    "test -d \"$0\" || exit ${skipped} && exec \"$@\"" ${SHARED}/${folder} ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${skipped})
+endfunction()
+
+add_shared_test(conformance conformance
+  ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> fxt perfetto json_trace)
+add_shared_test(cut_corpus corpus ${CMAKE_COMMAND} -E env
+  PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli WEFT=$<TARGET_FILE:weft_program>
+  ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/cut_corpus.py ${SHARED}/corpus)

@@ -1,16 +1,15 @@
 """Writing FXT keeps the tables the same, and an output appears whole or not at all."""
 
 import gzip
-import os
 import resource
 import subprocess
 
 import fxt_builder as fxt
 import recording_builder as recorded
-from contents import CONTENTS
+from conversions import ConversionTest
 from fxt_samples import EVERYTHING, spans
 from random_traces import as_fxt, each_trace
-from support import PARTIAL, TRACE, WeftTest, environment
+from support import PARTIAL, TRACE, WeftTest
 
 OUT = "out.fxt"
 
@@ -24,13 +23,14 @@ def record_sizes(data):
         at += 8 * size or len(data)
 
 
-class RoundTrip(WeftTest):
+class RoundTrip(ConversionTest):
     def assert_kept(self, *source):
+        """With no allowance for losses or for other formats' terms."""
         source = source or [TRACE]
-        self.weft("convert", *source, "-o", OUT)
-        before, after = (self.tables(CONTENTS.values(), *each) for each in (source, [OUT]))
-        for name, got, expected in zip(CONTENTS, after, before, strict=True):
-            self.assert_same_rows(got, expected, name)
+        self.convert("fxt", OUT, *source)
+        before, after = self.contents(*source), self.contents(OUT)
+        for name in before.keys() - {"samples"}:
+            self.assert_same_rows(after[name], before[name], name)
         self.assert_fit_for_perfetto(self.read(OUT))
         return before
 
@@ -42,7 +42,8 @@ class RoundTrip(WeftTest):
 
     def test_every_kind_of_record(self):
         self.write(EVERYTHING)
-        self.assertNotIn([], self.assert_kept())
+        self.assertEqual([name for name, rows in self.assert_kept().items() if not rows],
+                         ["own_samples", "heaps"])
         kinds = [sorted((e["kind"], e["name"]) for e in self.events(name)
                         if e["kind"] in ("blob", "object", "wakeup"))
                  for name in (TRACE, OUT)]
@@ -66,8 +67,7 @@ class RoundTrip(WeftTest):
         self.assert_kept()
 
     def test_a_recording_of_the_example(self):
-        subprocess.run([os.environ["EXAMPLE_SERVER"]], cwd=self.folder, check=True,
-                       env=environment(WEFT_TRACE=TRACE), stdout=subprocess.DEVNULL)
+        self.record_the_example()
         self.assert_kept()
 
     def test_more_strings_and_threads_than_fxt_has_indexes(self):
@@ -87,9 +87,14 @@ class RoundTrip(WeftTest):
         self.assert_fit_for_perfetto(self.read(OUT))
         self.assert_rows("select name from slice", [("a",)], OUT)
 
-    def test_samples_are_reported_as_lost(self):
-        self.write(fxt.trace(fxt.backtrace(1, [0x10])))
-        self.assertRegex(self.weft("convert", TRACE, "-o", OUT).stderr, "lost: samples.*: 1")
+    def test_samples_go_into_blobs_of_perfetto_packets(self):
+        self.write(fxt.trace(fxt.module(1, "/lib", b"\xaa"), fxt.mmap(1, 0x1000, 0x100, 0x40),
+                             fxt.backtrace(7, [0x1010, 0x1020])))
+        self.assertEqual(self.convert("fxt", OUT, TRACE), {})
+        [sample] = self.contents(OUT)["samples"]
+        self.assertEqual((sample.ts, sample.pid, sample.tid), (7, *fxt.THREAD))
+        self.assertEqual([(frame.mapping, frame.build_id, frame.rel_pc) for frame in sample.stack],
+                         [("/lib", "aa", 0x60), ("/lib", "aa", 0x50)])
 
     def test_several_traces_with_the_same_async_id(self):
         for name, start in (("a", 0), ("b", 2)):
