@@ -67,6 +67,15 @@ static ALWAYS_INLINE uint64_t pb_read_varint(struct pb_in *in) {
     return value | (uint64_t)at[9] << 63;
 }
 
+// For a value that is as likely to have one byte as two, which a branch would often guess wrong.
+static ALWAYS_INLINE uint64_t pb_read_uneven_varint(struct pb_in *in) {
+    uint64_t low = (uint8_t)in->at[0], has_more = low >> 7, high = (uint8_t)in->at[1] & -has_more;
+    if (unlikely(high >= 0x80))
+        return pb_read_varint(in);
+    in->at += 1 + has_more;
+    return (low & 0x7f) | high << 7;
+}
+
 static ALWAYS_INLINE uint64_t pb_read_fixed64(struct pb_in *in) {
     in->at += sizeof(uint64_t);
     return load_le64(in->at - sizeof(uint64_t));

@@ -202,15 +202,12 @@ static NOINLINE uint32_t add_any(struct perfetto_decoder *d, struct text message
     return type < TYPE_UNKNOWN ? perfetto_arg_field(d, key, type) : 0;
 }
 
-static ALWAYS_INLINE void add_outermost(struct perfetto_decoder *d, struct text message) {
+static NOINLINE void add_outermost(struct perfetto_decoder *d, struct text message) {
     struct annotation annotation = read_annotation(d, message);
-    const struct interned_tables *tables = &d->sequence->interned;
-    struct interned *name = annotation.name_iid
-                                ? interned_find(tables, IID_ANNOTATION_NAMES, annotation.name_iid)
-                                : NULL;
-    if (d->request.skip_args &&
-        !is_spelled_out_name(name ? interned_bytes(tables, name) : annotation.name))
-        return;
+    struct interned *name =
+        annotation.name_iid
+            ? interned_find(&d->sequence->interned, IID_ANNOTATION_NAMES, annotation.name_iid)
+            : NULL;
     enum value_type type = type_of(annotation.value);
     if (likely(name && name->memo && name->memo_key == type)) {
         if (perfetto_has_room(d, (struct arg_key){0}))
@@ -224,14 +221,34 @@ static ALWAYS_INLINE void add_outermost(struct perfetto_decoder *d, struct text 
     }
 }
 
+// Reads no further than the name.
+static ALWAYS_INLINE bool is_spelled_out(const struct perfetto_decoder *d, struct text message) {
+    const struct interned_tables *tables = &d->sequence->interned;
+    for (struct pb_in in = {message.at, message.at + message.size}; in.at < in.end;) {
+        uint64_t tag = pb_read_varint(&in);
+        if (tag == PB_VARINT(ANNOTATION_NAME_IID)) {
+            const struct interned *name =
+                interned_find(tables, IID_ANNOTATION_NAMES, pb_read_varint(&in));
+            return name && is_spelled_out_name(interned_bytes(tables, name));
+        }
+        if (tag == PB_BYTES(ANNOTATION_NAME))
+            return is_spelled_out_name(pb_read_bytes(&in));
+        pb_skip(&in, tag);
+    }
+    return false;
+}
+
 // The event's reader has found these fields to be whole.
 void perfetto_add_annotations(struct perfetto_decoder *d, struct text fields) {
     for (struct pb_in in = pb_over(fields, NULL); in.at < in.end;) {
         uint64_t tag = pb_read_varint(&in);
-        if (likely(tag == PB_BYTES(TRACK_EVENT_ANNOTATIONS)))
-            add_outermost(d, pb_read_bytes(&in));
-        else
+        if (unlikely(tag != PB_BYTES(TRACK_EVENT_ANNOTATIONS))) {
             pb_skip(&in, tag);
+            continue;
+        }
+        struct text message = pb_read_bytes(&in);
+        if (!d->request.skip_args || is_spelled_out(d, message))
+            add_outermost(d, message);
     }
 }
 

@@ -73,6 +73,7 @@ static void tie(struct clocks *clocks, struct reading from, struct reading to) {
         *link = (struct clock_link){to.clock};
         map_put(&clocks->link_numbers, from.clock, to.clock, clocks->links.count);
     }
+    vec_reserve(&link->points, link->points.count + 1);
     size_t place = points_until(link, from.ns);
     // A sequence is in order, so its clock has been set back, and the later points no longer hold.
     if (clocks->all.at[from.clock].is_private || link->points.count - place > MAX_DISORDER)
@@ -80,8 +81,7 @@ static void tie(struct clocks *clocks, struct reading from, struct reading to) {
     if (place && link->points.at[place - 1].ns == from.ns) {
         place--;
     } else {
-        size_t later = link->points.count - place;
-        (void)vec_add(&link->points);
+        size_t later = link->points.count++ - place;
         memmove(&link->points.at[place + 1], &link->points.at[place],
                 later * sizeof(struct tie_point));
     }

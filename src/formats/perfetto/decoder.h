@@ -200,7 +200,7 @@ static inline uint32_t perfetto_interned_string(struct perfetto_decoder *d,
 void perfetto_enter_sequence(struct perfetto_decoder *d, uint32_t id);
 void perfetto_clear_sequence(struct perfetto_decoder *d);
 void perfetto_lose_packets(struct perfetto_decoder *d);
-void perfetto_decode_defaults(struct perfetto_decoder *d, struct text defaults);
+void perfetto_decode_defaults(struct perfetto_decoder *d, struct text message);
 void perfetto_decode_interned_data(struct perfetto_decoder *d, struct text data);
 void perfetto_free_sequences(struct perfetto_decoder *d);
 
@@ -267,7 +267,7 @@ void perfetto_decode_likely_plain_event(struct perfetto_decoder *d, struct text 
 void json_annotations_free(struct json_annotations *json);
 
 // ftrace.c
-void perfetto_decode_bundle(struct perfetto_decoder *d, struct text bundle);
+void perfetto_decode_bundle(struct perfetto_decoder *d, struct text message);
 void perfetto_decode_system_info(struct perfetto_decoder *d, struct text info);
 
 // atrace.c
@@ -280,15 +280,15 @@ uint32_t perfetto_stack(struct perfetto_decoder *d, struct interned_tables *own,
 uint32_t perfetto_frame(struct perfetto_decoder *d, struct interned_tables *own, uint64_t iid);
 
 // symbols.c
-void perfetto_decode_module_symbols(struct perfetto_decoder *d, struct text module);
-void perfetto_decode_frame_symbols(struct perfetto_decoder *d, struct text symbols);
+void perfetto_decode_module_symbols(struct perfetto_decoder *d, struct text message);
+void perfetto_decode_frame_symbols(struct perfetto_decoder *d, struct text message);
 // At the end of the input, when all its frames are known.
 void perfetto_attach_symbols(struct perfetto_decoder *d);
 
 // samples.c
-void perfetto_decode_perf_sample(struct perfetto_decoder *d, struct text sample,
+void perfetto_decode_perf_sample(struct perfetto_decoder *d, struct text message,
                                  struct packet_time time);
-void perfetto_decode_streaming_samples(struct perfetto_decoder *d, struct text samples);
+void perfetto_decode_streaming_samples(struct perfetto_decoder *d, struct text message);
 
 // heaps.c
 void perfetto_decode_profile(struct perfetto_decoder *d, struct text profile);

@@ -90,7 +90,8 @@ static bool is_plain_text(struct text bytes) {
     uint32_t code_point;
     for (size_t at = 0, size; at < MIN(bytes.size, START_SIZE); at += size) {
         size = utf8_decode(text_skip(bytes, at), &code_point);
-        if (size == 0 || (code_point < ' ' && !memchr("\t\n\r\f\033", (int)code_point, 5)))
+        if (size == 0 || code_point == 0 ||
+            (code_point < ' ' && !strchr("\t\n\r\f\033", (int)code_point)))
             return false;
     }
     return true;

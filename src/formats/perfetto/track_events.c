@@ -43,7 +43,7 @@ static ALWAYS_INLINE bool read_fields(struct perfetto_decoder *d, struct track_e
         if (tag == PB_VARINT(TRACK_EVENT_TYPE)) {
             event->type = pb_read_varint(&in);
         } else if (tag == PB_VARINT(TRACK_EVENT_NAME_IID)) {
-            event->name_iid = pb_read_varint(&in);
+            event->name_iid = pb_read_uneven_varint(&in);
         } else if (tag == PB_VARINT(TRACK_EVENT_CATEGORY_IIDS) && !event->category_iid) {
             event->category_iid = pb_read_varint(&in);
         } else if (tag == PB_BYTES(TRACK_EVENT_ANNOTATIONS)) {
@@ -346,7 +346,6 @@ void perfetto_decode_likely_plain_event(struct perfetto_decoder *d, struct text 
     added->class = class;
     added->track = place.track;
     added->thread = place.thread;
-
     if (event.annotations.size)
         perfetto_add_annotations(d, event.annotations);
 }
