@@ -45,13 +45,15 @@ static void learn_new_fields(struct unspeller *u) {
     }
 }
 
-static struct trace_id id_from(struct unspeller *u, const struct detail *arg) {
-    struct trace_id id = {0};
-    if (arg && u->catalog->fields.at[arg->field].type != TYPE_STRING)
-        return (struct trace_id){arg->data->natural};
+// No argument is the id 0.
+static bool parse_id(struct unspeller *u, const struct detail *arg, struct trace_id *id) {
+    if (!arg || u->catalog->fields.at[arg->field].type != TYPE_STRING) {
+        *id = (struct trace_id){arg ? arg->data->natural : 0};
+        return true;
+    }
     u->text.count = 0;
-    buffer_add_text(&u->text, arg ? detail_text(arg) : text_of(""));
-    return trace_id_parse(buffer_string(&u->text), &id) ? id : (struct trace_id){0};
+    buffer_add_text(&u->text, detail_text(arg));
+    return trace_id_parse(buffer_string(&u->text), id);
 }
 
 static uint32_t string_from(struct unspeller *u, const struct detail *arg) {
@@ -97,28 +99,44 @@ static void restore_track(struct unspeller *u, struct event *event, spelled_args
     *vec_add(&u->catalog->tracks) = scope;
 }
 
+// An argument where weft would not have written it is the user's own, and stays.
+static void leave_strays(struct unspeller *u, const struct event *event, spelled_args args,
+                         struct span_ids *ids) {
+    if (!args[SPELLED_PARENT] || event_ids(event) || !parse_id(u, args[SPELLED_ID], &ids->id) ||
+        !parse_id(u, args[SPELLED_PARENT], &ids->parent) ||
+        !parse_id(u, args[SPELLED_ROOT], &ids->root))
+        args[SPELLED_ID] = args[SPELLED_PARENT] = args[SPELLED_ROOT] = NULL;
+    if (!args[SPELLED_MESSAGE] || event->kind != EVENT_INSTANT)
+        args[SPELLED_MESSAGE] = args[SPELLED_LEVEL] = NULL;
+    if (!(event->flags & EVENT_KEYED))
+        args[SPELLED_TRACK] = args[SPELLED_OWNER] = NULL;
+    if (event->kind != EVENT_END)
+        args[SPELLED_UNFINISHED] = NULL;
+}
+
 static void restore_head(struct unspeller *u, struct event *event, spelled_args args) {
     if (args[SPELLED_FILE] || args[SPELLED_LINE])
         restore_site(u, event, args);
-    if (args[SPELLED_MESSAGE] && event->kind == EVENT_INSTANT)
+    if (args[SPELLED_MESSAGE])
         restore_log(u, event, args);
-    if ((args[SPELLED_TRACK] || args[SPELLED_OWNER]) && event->flags & EVENT_KEYED)
+    else if (args[SPELLED_TRACK] || args[SPELLED_OWNER])
         restore_track(u, event, args);
-    if (args[SPELLED_UNFINISHED] && event->kind == EVENT_END)
+    if (args[SPELLED_UNFINISHED])
         event->flags |= EVENT_UNFINISHED;
 }
 
 static void restore(struct unspeller *u, const struct event *event, spelled_args args,
                     struct batch *out) {
+    struct span_ids ids;
+    leave_strays(u, event, args, &ids);
     struct event *restored = batch_borrow(out, event);
     restored->details_size = 0;
     restore_head(u, restored, args);
-    if (args[SPELLED_PARENT] && !event_ids(event))
-        batch_add_ids(out, &(struct span_ids){id_from(u, args[SPELLED_ID]),
-                                              id_from(u, args[SPELLED_PARENT]),
-                                              id_from(u, args[SPELLED_ROOT])});
+    if (args[SPELLED_PARENT])
+        batch_add_ids(out, &ids);
     event_each_detail (detail, event)
-        if (u->meanings.at[detail->field] == SPELLED_NOTHING)
+        if (u->meanings.at[detail->field] == SPELLED_NOTHING ||
+            !args[u->meanings.at[detail->field]])
             batch_copy_detail(out, detail);
     if (args[SPELLED_RESULT])
         batch_set_result(out, args[SPELLED_RESULT]->data->integer);

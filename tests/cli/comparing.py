@@ -25,8 +25,8 @@ def any_type(contents, original):
 
 
 def any_suffix(contents, original):
-    return changed(contents, "counters",
-                   lambda row: {"name": re.sub(r"( value(_\d+)?|:value:\d+)*$", "", row.name or "")})
+    return changed(contents, "counters", lambda row: {
+        "name": re.sub(r"( value(_\d+)?|:value:\d+)*$", "", row.name or "")})
 
 
 def similar_states(contents, original):

@@ -1,6 +1,7 @@
 """Any writer after any other keeps the tables the same, apart from the losses that it reports."""
 
 import json
+import math
 import random
 
 import fxt_builder as fxt
@@ -41,6 +42,12 @@ class RoundTrips(ConversionTest):
         for source, output in ((TRACE, "a.pftrace"), (TRACE, "b.json"), ("b.json", "c.pftrace")):
             self.weft("convert", source, "-o", output)
             self.assertEqual(self.contents(output)["flows"], [(1, 8, "parent", 4, 8, "child")])
+
+    def test_arguments_that_only_look_like_wefts_stay(self):
+        args = {"weft_id": "mine", "weft_parent": 1, "weft_level": "high", "weft_track": "t"}
+        self.write(fxt.trace(fxt.instant(1, "a", args=args)))
+        source = self.assert_every_pair_converts()
+        self.assertEqual({row.key: row.value for row in source["args"]}, args)
 
     def test_a_piece_opens_alone(self):
         self.write(fxt.trace(
@@ -105,6 +112,10 @@ class Strict(ConversionTest):
         for data, form, what, count in (
                 (fxt.trace(fxt.blob("b", b"abc")), "perfetto", "blobs", 1),
                 (fxt.trace(fxt.instant(1, "a", args={"p": fxt.pointer(1)})), "json", "types", 1),
+                (fxt.trace(fxt.instant(1, b"\xff")), "json", "exact bytes", 1),
+                (fxt.trace(fxt.counter(1, "c", {"v": math.inf})), "json", "values of counters", 1),
+                (begin_and_end({"weft_message": "m", "n": 1}).replace(b'"B"', b'"i"'), "fxt",
+                 "arguments of logs", 1),
                 (begin_and_end({"list": [0] * 17}), "fxt", "arguments beyond", 4),
                 (begin_and_end({"list": [0]}), "perfetto", "arrays whose key", 1),
                 (begin_and_end({"a.b": 0}), "perfetto", "names of arguments", 1),

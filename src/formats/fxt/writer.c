@@ -11,6 +11,8 @@
 
 static const struct anomaly TOO_MANY_ARGS = {"fxt_too_many_arguments", SEVERITY_DATA_LOSS,
                                              "arguments beyond the 15 that an FXT event can hold"};
+static const struct anomaly LOG_ARGS = {"fxt_log_arguments", SEVERITY_DATA_LOSS,
+                                        "arguments of logs, which FXT cannot hold"};
 static const struct anomaly COARSE_STATES = {
     "fxt_thread_states", SEVERITY_DATA_LOSS,
     "reasons for leaving a CPU, where FXT has only a similar one"};
@@ -244,6 +246,8 @@ static void write_log(struct fxt_writer *w, const struct event *event) {
     enum { WORDS_AFTER_TEXT = 3 };
     struct fxt_encoder *e = &w->encoder;
     const struct span_ids *ids = event_ids(event);
+    event_each_arg (arg, event)
+        journal_count(&w->catalog->journal, &LOG_ARGS, 1);
     start_timed(e, event);
     size_t size = fxt_put_text(e, event_text(event, FIELD_MESSAGE), WORDS_AFTER_TEXT);
     unsigned category = fxt_string_ref(e, w->catalog->classes.at[event->class].category);

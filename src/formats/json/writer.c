@@ -12,6 +12,12 @@
 static const struct anomaly NESTING_LOST = {
     "json_nesting_lost", SEVERITY_DATA_LOSS,
     "nesting of async slices inside those of another category, and their tracks' names"};
+static const struct anomaly TEXTS_RECODED = {
+    "json_texts_recoded", SEVERITY_DATA_LOSS,
+    "exact bytes of texts that are not UTF-8, which are taken for Latin-1"};
+static const struct anomaly COUNTERS_NOT_FINITE = {
+    "json_counters_not_finite", SEVERITY_DATA_LOSS,
+    "values of counters that are not finite, which JSON has no number for"};
 
 enum { NS_PER_US = 1000, US_DECIMALS = 3 };
 
@@ -37,6 +43,20 @@ struct json_writer {
     struct map started_origins;
     uint64_t async_ids;
 };
+
+static void count_if_recoded(struct catalog *catalog, struct text text) {
+    uint32_t code;
+    for (size_t size; text.size; text = text_skip(text, size)) {
+        size = (uint8_t)text.at[0] < 0x80 ? 1 : utf8_decode(text, &code);
+        if (size == 0)
+            return journal_count(&catalog->journal, &TEXTS_RECODED, 1);
+    }
+}
+
+static void add_text(struct json_writer *w, struct buffer *out, struct text text) {
+    count_if_recoded(w->catalog, text);
+    escape_json_string(out, text);
+}
 
 static int64_t tid_of(struct json_writer *w, uint32_t id) {
     const struct thread *thread = &w->catalog->threads.at[id];
@@ -79,10 +99,10 @@ static void add_class(struct json_writer *w, uint32_t id) {
     const struct event_class *class = &w->catalog->classes.at[id];
     if (unlikely(text->count == 0)) {
         buffer_add_string(text, ",\"name\":");
-        escape_json_string(text, catalog_text(w->catalog, class->name));
+        add_text(w, text, catalog_text(w->catalog, class->name));
         buffer_add_string(text, class->category ? ",\"cat\":" : "");
         if (class->category)
-            escape_json_string(text, catalog_text(w->catalog, class->category));
+            add_text(w, text, catalog_text(w->catalog, class->category));
     }
     buffer_add_text(w->out, buffer_text(text));
 }
@@ -95,18 +115,20 @@ static void add_id(struct json_writer *w, const char *member, uint64_t id) {
     buffer_add_char(w->out, '"');
 }
 
-static uint64_t count_retyped(const struct catalog *catalog, const struct detail *details,
-                              size_t size) {
-    uint64_t count = 0;
+static void count_losses(struct catalog *catalog, const struct detail *details, size_t size) {
     details_each (detail, details, size) {
         enum value_type type = catalog->fields.at[detail->field].type;
+        if (detail->field < FIRST_ARG_FIELD)
+            continue;
+        count_if_recoded(catalog, catalog_text(catalog, catalog->fields.at[detail->field].name));
         if (type == TYPE_STRUCT || type == TYPE_ARRAY)
-            count += count_retyped(catalog, (const struct detail *)detail->data, detail->size);
-        else
-            count += type == TYPE_POINTER || type == TYPE_KOID || type == TYPE_BYTES ||
-                     type == TYPE_UNKNOWN || (type == TYPE_REAL && !isfinite(detail->data->real));
+            count_losses(catalog, (const struct detail *)detail->data, detail->size);
+        else if (type == TYPE_STRING)
+            count_if_recoded(catalog, detail_text(detail));
+        else if (type == TYPE_POINTER || type == TYPE_KOID || type == TYPE_BYTES ||
+                 type == TYPE_UNKNOWN || (type == TYPE_REAL && !isfinite(detail->data->real)))
+            journal_count(&catalog->journal, &VALUES_RETYPED, 1);
     }
-    return count;
 }
 
 static void add_args(struct json_writer *w, const struct event *event) {
@@ -118,9 +140,7 @@ static void add_args(struct json_writer *w, const struct event *event) {
         w->out->count = before;
     else
         buffer_add_char(w->out, '}');
-    uint64_t retyped = count_retyped(w->catalog, event->details, event->details_size);
-    if (retyped)
-        journal_count(&w->catalog->journal, &VALUES_RETYPED, retyped);
+    count_losses(w->catalog, event->details, event->details_size);
 }
 
 // Flow events bind only to a thread's track. Other arrows need `bind_id`, of which a slice has
@@ -195,6 +215,8 @@ static void write_slice_event(struct json_writer *w, const struct event *event) 
 
 // A reader names the track "name member", so a name of that form is taken apart.
 static void write_counter(struct json_writer *w, const struct event *event) {
+    if (!isfinite(event->value))
+        return journal_count(&w->catalog->journal, &COUNTERS_NOT_FINITE, 1);
     struct text name = catalog_text(w->catalog, w->catalog->tracks.at[event->track].name);
     uint32_t rank = counter_rank(&w->counters, w->catalog, event->track);
     const char *space = rank ? NULL : memrchr(name.at, ' ', name.size);
@@ -203,12 +225,12 @@ static void write_counter(struct json_writer *w, const struct event *event) {
     vec_slot(&w->tracks, event->track)->is_renamed = !space;
     start_event(w, 'C', event);
     buffer_add_string(w->out, ",\"name\":");
-    escape_json_string(w->out, name);
+    add_text(w, w->out, name);
     buffer_add_string(w->out, ",\"args\":{");
     if (rank)
         buffer_printf(w->out, "\"value_%u\"", rank);
     else
-        escape_json_string(w->out, member);
+        add_text(w, w->out, member);
     buffer_add_char(w->out, ':');
     escape_json_real(w->out, event->value);
     buffer_add_string(w->out, "}}");
@@ -244,7 +266,7 @@ static void write_name(struct json_writer *w, uint32_t process, uint32_t thread,
     start_object(w, 'M', process, thread);
     buffer_printf(w->out,
                   ",\"name\":\"%s_name\",\"args\":{\"name\":", thread ? "thread" : "process");
-    escape_json_string(w->out, catalog_text(w->catalog, name));
+    add_text(w, w->out, catalog_text(w->catalog, name));
     buffer_add_string(w->out, "}}");
     output_drain(w->output);
 }
