@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints what reading a trace costs, as ratios to peers that are measured in the same run.
+"""Prints what reading and converting cost, as ratios to peers that are measured in the same run.
 
 TRACE_PROCESSOR may give the path of Perfetto's trace_processor. Without it, md5sum of the FXT
 file is the yardstick.
@@ -12,13 +12,15 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from measure import Command, Cost, compare, verdict
+from measure import Command, Cost, compare, run_once, verdict
 
 GENERATOR = Path(__file__).resolve().parents[2] / "shared/workload/make_trace.c"
 QUERY = "select count(*), sum(dur) from slice"
 USUAL_SPANS = 5_000_000
 LARGE_SPANS = 50_000_000
 MEGABYTES_TO_LOAD = 400
+MEGABYTES_TO_CONVERT = 128
+LOADS_TO_CONVERT = 2
 DATA_LIMIT = 256 << 20
 
 
@@ -28,7 +30,7 @@ class Target(NamedTuple):
     times_md5sum: float  # about the same, by the yardstick
 
 
-LOAD_TARGETS = [Target("fxt", 20, 2.2)]
+LOAD_TARGETS = [Target("fxt", 20, 2.2), Target("perfetto", 20, 2.2), Target("json", 8, 4.2)]
 
 
 class Trace(NamedTuple):
@@ -72,6 +74,8 @@ class Bench:
         print(f"  {ratio:.2f} x md5sum" + ("" if peer else (
             f"; target about {target.times_md5sum}: {verdict(ratio <= target.times_md5sum)}")))
         print_memory(weft, MEGABYTES_TO_LOAD)
+        if trace is not self.fxt:
+            trace.path.unlink()
 
     def load_large(self, large: Trace) -> None:
         limited = ["prlimit", f"--data={DATA_LIMIT}", *self.query(large)]
@@ -80,6 +84,20 @@ class Bench:
         ratio = seconds / costs["usual"].seconds
         print(f"load {LARGE_SPANS:,} spans with {DATA_LIMIT >> 20} MiB of data: {seconds:.2f} s")
         print(f"  {ratio:.1f} x the time for {USUAL_SPANS:,}; target 12: {verdict(ratio <= 12)}")
+
+    def convert(self, large: Trace) -> None:
+        output = Trace(self.folder / "converted.pftrace", large.answer)
+        # The last output is removed as a step of its own, or replacing it would be measured too.
+        costs = compare({"remove": ["rm", "-f", output.path], "load": self.query(large),
+                         "convert": [self.weft, "convert", large.path, "-o", output.path]},
+                        self.rounds)
+        checked(run_once(self.query(output)), output)
+        seconds = costs["convert"].seconds
+        ratio = seconds / checked(costs["load"], large).seconds
+        print(f"convert {LARGE_SPANS:,} spans from fxt to perfetto: {seconds:.2f} s")
+        print(f"  {ratio:.2f} x the time to load them; target {LOADS_TO_CONVERT}: "
+              f"{verdict(ratio <= LOADS_TO_CONVERT)}")
+        print_memory(costs["convert"], MEGABYTES_TO_CONVERT)
 
 
 def checked(cost: Cost, trace: Trace) -> Cost:
@@ -105,7 +123,9 @@ def main() -> None:
         bench = Bench(arguments.build.resolve() / "weft", Path(folder).resolve(), arguments.rounds)
         for target in LOAD_TARGETS:
             bench.load(target)
-        bench.load_large(bench.make_trace("fxt", LARGE_SPANS))
+        large = bench.make_trace("fxt", LARGE_SPANS)
+        bench.load_large(large)
+        bench.convert(large)
 
 
 if __name__ == "__main__":
