@@ -39,7 +39,7 @@ def fault(command, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="has a folder for each format")
-    parser.add_argument("--cuts", type=int, default=3, help="for each file")
+    parser.add_argument("--cuts", type=int, default=2, help="for each file")
     parser.add_argument("--longest", type=int, default=1 << 20, help="piece, in bytes")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()

@@ -4,6 +4,7 @@ import json
 import random
 
 import fxt_builder as fxt
+import perfetto_builder as pb
 import recording_builder as recorded
 from random_traces import NAMES, SHAPES, as_fxt, category_of, random_events
 
@@ -105,50 +106,44 @@ def chrome(rng):
     return json.dumps(events, ensure_ascii=False).encode()
 
 
-def varint(value):
-    return bytes([value]) if value < 0x80 else bytes([value & 0x7f | 0x80]) + varint(value >> 7)
-
-
-def message(*fields):
-    """Takes protobuf fields as numbers and values by turns."""
-    return b"".join(varint(number << 3) + varint(value) if isinstance(value, int)
-                    else varint(number << 3 | 2) + varint(len(value)) + value
-                    for number, value in zip(fields[::2], fields[1::2]))
-
-
 def profile(rng):
-    """Heap dumps, samples and symbols. The numbers are those of Perfetto's trace_packet.proto."""
-    def packet(*fields):
-        return message(1, message(10, 1, *fields))
+    """Heap dumps, samples and symbols."""
+    times, frames, stacks = moments(rng), range(1, 7), range(1, 9)
+    totals = {stack: dict.fromkeys(("allocated", "freed", "allocations", "frees"), 0)
+              for stack in stacks}
 
-    def dump(ts):
-        samples = b""
-        for stack in rng.sample(stacks, 3):
-            totals[stack] = [total + rng.randrange(1, 99) for total in totals[stack]]
-            samples += message(2, message(1, stack, *sum(zip((2, 3, 5, 6), totals[stack]), ())))
-        return packet(8, ts, 37, message(5, message(1, 7, 9, ts, 11, b"malloc") + samples,
-                                         7, len(dumps)))
+    def grown(stack):
+        totals[stack] = {name: old + rng.randrange(1, 99) for name, old in totals[stack].items()}
+        return pb.heap_sample(stack=stack, **totals[stack])
 
-    times, frames, stacks, dumps = moments(rng), range(1, 7), range(1, 9), []
-    totals = {stack: [0] * 4 for stack in stacks}
-    interned = message(16, message(1, 1, 2, b"\1\2"), 17, message(1, 1, 2, b"lib.so"),
-                       19, message(1, 1, 2, 1, 4, 0x1000, 5, 0x2000, 6, 16, 7, 1, 8, 32))
-    for n in frames:
-        interned += message(5, message(1, n, 2, b"f%d" % n), 6, message(1, n, 2, n, 3, 1, 4, n))
-    for n in stacks:
-        path = [rng.choice(frames) for _ in range(n)]
-        interned += message(7, message(1, n) + b"".join(message(2, frame) for frame in path))
-    for _ in range(5):
-        dumps.append(dump(next(times)))
-    lines = (message(2, message(1, b"inlined%d" % n, 2, b"a.c", 3, n)) for n in (1, 2))
+    def dump(index, ts):
+        heap = pb.heap_dump(pid=7, time=ts, heap="malloc",
+                            samples=list(map(grown, rng.sample(stacks, 3))))
+        return pb.packet(ts=ts, profile=pb.profile_packet(dumps=heap, raw=pb.field(7, index)))
+
+    def sample(pid, tid):
+        return pb.packet(ts=next(times), perf_sample=pb.perf_sample(
+            cpu=rng.randrange(4), pid=pid, tid=tid, stack=rng.choice(stacks),
+            mode=rng.choice((1, 2))))
+
+    tables = pb.interned(
+        build_ids={1: b"\1\2"}, paths={1: "lib.so"}, functions={n: f"f{n}" for n in frames},
+        mappings=pb.mapping(iid=1, build_id=1, start=0x1000, end=0x2000, load_bias=16, path=1,
+                            exact_offset=32),
+        frames=[pb.frame(iid=n, name=n, mapping=1, rel_pc=n) for n in frames],
+        callstacks=[pb.callstack(iid=n, frames=rng.choices(frames, k=n)) for n in stacks])
+    symbols = pb.address_symbols(address=rng.choice(frames), lines=[
+        pb.line(function=f"inlined{n}", file="a.c", number=n) for n in (1, 2)])
     return b"".join((
-        packet(13, 1, 12, interned),
-        packet(6, message(1, message(1, 6, 2, 0), 1, message(1, 4, 2, 0))), *dumps,
-        *(packet(8, next(times), 66, message(1, rng.randrange(4), 2, pid, 3, tid,
-                                             4, rng.choice(stacks), 5, rng.choice((1, 2))))
-          for pid, tid in rng.choices(THREADS, k=20)),
-        packet(61, message(1, b"/lib.so", 2, b"\1\2",
-                           3, message(1, rng.choice(frames)) + b"".join(lines)))))
+        pb.packet(flags=pb.CLEARED, interned=tables),
+        pb.snapshot((pb.BOOTTIME, 0), (pb.MONOTONIC_COARSE, 0), (pb.MONOTONIC, 0)),
+        *(dump(index, next(times)) for index in range(5)),
+        *(sample(*thread) for thread in rng.choices(THREADS, k=20)),
+        pb.packet(thread=pb.thread_descriptor(pid=1, tid=2, reference_us=5)),
+        pb.packet(streaming=pb.streaming_profile(stacks=rng.choices(stacks, k=9),
+                                                 deltas_us=rng.choices(range(1, 9), k=9))),
+        pb.packet(module_symbols=pb.module_symbols(path="/lib.so", build_id=b"\1\2",
+                                                   addresses=symbols))))
 
 
 SOURCES = (slices, recording, system, chrome, profile)

@@ -5,12 +5,15 @@ import math
 import random
 
 import fxt_builder as fxt
+import perfetto_builder as pb
 import recording_builder as recorded
 from comparing import count_of
 from conversions import FORMATS, ConversionTest
 from fxt_samples import EVERYTHING, spans
-from random_sources import each_source, message, profile, system
+from random_sources import each_source, profile, system
 from support import PARTIAL, TRACE
+
+SAMPLES = "(select ts from perf_sample union all select ts from cpu_profile_stack_sample)"
 
 
 class RoundTrips(ConversionTest):
@@ -30,7 +33,7 @@ class RoundTrips(ConversionTest):
             self.write(data)
             contents = self.assert_every_pair_converts(label)
             filled |= {name for name, rows in contents.items() if rows}
-        self.assertEqual(set(contents) - filled, {"own_samples"})
+        self.assertEqual(filled, set(contents))
 
     def test_every_kind_of_fxt_record(self):
         self.write(EVERYTHING)
@@ -62,21 +65,14 @@ class RoundTrips(ConversionTest):
             self.assertIn((1, 2, "app", "main"), piece["threads"])
 
     def test_counters_of_one_name_stay_apart(self):
-        def counter(uuid):
-            return message(1, message(10, 1, 60, message(1, uuid, 2, b"load", 8, b"")),
-                           1, message(10, 1, 8, 5, 11, message(9, 4, 11, uuid, 30, uuid)))
-
-        self.write(counter(1) + counter(2))
+        self.write(b"".join(pb.track(uuid, name="load", counter=b"")
+                            + pb.event(pb.COUNTER, 5, uuid=uuid, value=uuid) for uuid in (1, 2)))
         for form in FORMATS:
             self.convert(form, "out", TRACE)
             self.assert_rows("select count(distinct track_id) from counter", [(2,)], "out")
 
     def test_a_reused_tid_stays_another_thread(self):
-        def thread(uuid):
-            return message(1, message(10, 1, 60, message(1, uuid, 4, message(1, 5, 2, 6))),
-                           1, message(10, 1, 8, uuid, 11, message(9, 1, 11, uuid, 23, b"open")))
-
-        self.write(thread(1) + thread(2))
+        self.write(b"".join(pb.thread(n, 5, 6) + pb.begin(n, "open", n) for n in (1, 2)))
         for form in FORMATS:
             losses = self.convert(form, "out", TRACE)
             self.assertEqual(count_of(losses, "pids and tids"), form != "perfetto")
@@ -95,7 +91,7 @@ class Strict(ConversionTest):
             self.assertEqual(self.convert(form, "out", "--strict", TRACE), {})
 
     def test_profiles_and_switches_are_lost_only_in_json(self):
-        for source, what, table in ((profile, "samples", "perf_sample"),
+        for source, what, table in ((profile, "samples", SAMPLES),
                                     (profile, "allocations", "heap_profile_allocation"),
                                     (system, "context switches", "sched")):
             self.write(source(random.Random(0)))

@@ -71,7 +71,7 @@ void intern_text(struct buffer *out, uint32_t sequence, unsigned table, uint64_t
 void relate_clock(struct buffer *out, unsigned clock, int64_t time, int64_t trace_time);
 
 // descriptor_writer.c
-void describe_process(struct perfetto_writer *w, uint32_t process);
+void describe_process(struct perfetto_writer *w, uint32_t id);
 void describe_thread(struct perfetto_writer *w, uint32_t thread);
 uint64_t describe_track(struct perfetto_writer *w, uint32_t track);
 // Names can come late, so this describes again whatever has changed.
