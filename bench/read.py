@@ -21,6 +21,7 @@ LARGE_SPANS = 50_000_000
 MEGABYTES_TO_LOAD = 400
 MEGABYTES_TO_CONVERT = 128
 LOADS_TO_CONVERT = 2
+MEGABYTES_TO_PRINT = 64
 DATA_LIMIT = 256 << 20
 
 
@@ -99,6 +100,26 @@ class Bench:
               f"{verdict(ratio <= LOADS_TO_CONVERT)}")
         print_memory(costs["convert"], MEGABYTES_TO_CONVERT)
 
+    def read_ctf(self) -> None:
+        trace = self.make_trace("ctf", USUAL_SPANS)
+        checked(run_once(self.query(trace)), trace)
+        jobs = [("info", ["-o", "dummy"], 10), ("print", [], 8)]
+        for job, options, target in jobs:
+            costs = compare({"weft": quietly(self.weft, job, trace.path),
+                             "peer": quietly("babeltrace2", *options, trace.path)}, self.rounds)
+            ratio = costs["peer"].seconds / costs["weft"].seconds
+            print(f"{job} of {USUAL_SPANS:,} spans of ctf: {costs['weft'].seconds:.2f} s")
+            print(f"  {ratio:.1f} x faster than babeltrace2 {' '.join(options)} "
+                  f"({costs['peer'].seconds:.1f} s); target {target}: {verdict(ratio >= target)}")
+        print_memory(costs["weft"], MEGABYTES_TO_PRINT)
+        large = run_once(quietly(self.weft, "print", self.make_trace("ctf", LARGE_SPANS).path))
+        print(f"print of {LARGE_SPANS:,} spans of ctf: {large.seconds:.2f} s")
+        print_memory(large, MEGABYTES_TO_PRINT)
+
+
+def quietly(*command: str | Path) -> Command:
+    return ["sh", "-c", 'exec "$@" >/dev/null', "sh", *command]
+
 
 def checked(cost: Cost, trace: Trace) -> Cost:
     if trace.answer not in cost.output.split():
@@ -126,6 +147,7 @@ def main() -> None:
         large = bench.make_trace("fxt", LARGE_SPANS)
         bench.load_large(large)
         bench.convert(large)
+        bench.read_ctf()
 
 
 if __name__ == "__main__":

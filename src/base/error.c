@@ -13,3 +13,9 @@ bool fail(struct error *err, const char *format, ...) {
     va_end(args);
     return false;
 }
+
+bool fail_as(struct error *err, const struct error *other) {
+    if (!err->failed && other->failed)
+        *err = *other;
+    return false;
+}

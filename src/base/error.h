@@ -7,7 +7,10 @@
 struct error {
     bool failed;
     char message[1024]; // one line, which starts with the file if there is one
+    char excerpt[768];  // whole lines that show the place, safe for a terminal; or nothing
 };
 
 // Keeps the first failure, since later ones follow from it. Always returns false.
 COLD PRINTF_LIKE(2, 3) bool fail(struct error *err, const char *format, ...);
+// The same, with the reason of `other`, if that has failed.
+COLD bool fail_as(struct error *err, const struct error *other);

@@ -126,9 +126,17 @@ size_t terminal_width(struct text text) {
 
 void escape_c_string(struct buffer *out, struct text text) {
     buffer_add_char(out, '"');
-    for (size_t i = 0; i < text.size; i++) {
+    static const bool IS_SPECIAL[UINT8_MAX + 1] = {
+        [0 ... ' ' - 1] = true, [DELETE] = true, ['\\'] = true,
+        ['\''] = true,          ['"'] = true,    ['?'] = true};
+    char *copy = buffer_room(out, text.size);
+    size_t plain = 0;
+    for (; plain < text.size && !IS_SPECIAL[(uint8_t)text.at[plain]]; plain++)
+        copy[plain] = text.at[plain];
+    out->count += plain;
+    for (size_t i = plain; i < text.size; i++) {
         uint8_t byte = text.at[i];
-        if (unlikely(byte < ' ' || byte == DELETE)) {
+        if (byte < ' ' || byte == DELETE) {
             escape_byte(out, byte);
             continue;
         }

@@ -98,6 +98,32 @@ bool input_skip(struct input *in, uint64_t size) {
     return size == 0;
 }
 
+bool input_seek(struct input *in, uint64_t offset) {
+    if (offset >= in->window_offset && offset - in->window_offset <= in->window.count) {
+        in->window_used = offset - in->window_offset;
+        return true;
+    }
+    if (!in->decoder) {
+        in->window_offset = in->position =
+            MIN(offset, in->is_pipe ? spool_size(&in->piped) : in->size);
+        in->window.count = in->window_used = 0;
+        in->ended = false;
+    } else if (offset < in->window_offset && !input_open(in, in->path, &in->problem)) {
+        return false;
+    }
+    return input_skip(in, offset - input_offset(in));
+}
+
+bool input_rest_is_zeros(struct input *in) {
+    while (input_fill(in, 1)) {
+        struct text window = input_window(in);
+        if (window.at[0] || memcmp(window.at, window.at + 1, window.size - 1) != 0)
+            return false;
+        input_consume(in, window.size);
+    }
+    return true;
+}
+
 static bool open_descriptor(struct input *in, struct error *err) {
     bool is_stdin = strcmp(in->path, "-") == 0;
     in->name = is_stdin ? "standard input" : in->path;

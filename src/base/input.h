@@ -76,3 +76,8 @@ static inline void input_consume(struct input *in, size_t size) {
 bool input_fill(struct input *in, size_t size);
 // Passes over any number of bytes; false if there were not as many.
 bool input_skip(struct input *in, uint64_t size);
+// Starts the window at any offset; false if the input is shorter. Going back beyond the window is
+// slow in compressed data, which is read again from its start.
+bool input_seek(struct input *in, uint64_t offset);
+// Reads on for as long as there are only zeros, and gives whether that was to the end.
+bool input_rest_is_zeros(struct input *in);

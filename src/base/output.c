@@ -1,5 +1,6 @@
 #include "base/output.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -9,7 +10,9 @@
 
 #include "base/file.h"
 
-enum { NEW_FILE_MODE = 0666 };
+enum { NEW_FILE_MODE = 0666, NEW_FOLDER_MODE = 0777 };
+#define STREAM_NAME "stream"
+#define METADATA_NAME "metadata"
 
 static char *provisional_name(const struct output *out) {
     return format_string("%s.%d.part", out->target, (int)getpid());
@@ -55,7 +58,8 @@ static void start_encoder(struct output *out) {
     struct text stem;
     enum compression compression = compression_of_name(out->name, &stem);
     codec_close(out->encoder);
-    out->encoder = compression == COMPRESSION_NONE ? NULL : encoder_open(compression);
+    out->encoder =
+        compression == COMPRESSION_NONE || out->is_folder ? NULL : encoder_open(compression);
 }
 
 bool output_open(struct output *out, const char *path, struct error *err) {
@@ -67,6 +71,32 @@ bool output_open(struct output *out, const char *path, struct error *err) {
     out->is_terminal = isatty(out->fd);
     out->has_colour = out->is_terminal && wants_colour();
     start_encoder(out);
+    return output_ok(out, err);
+}
+
+static int is_foreign(const struct dirent *entry) {
+    struct text name = text_of(entry->d_name);
+    return !text_is(name, ".") && !text_is(name, "..") && !text_is(name, STREAM_NAME) &&
+           !text_is(name, METADATA_NAME);
+}
+
+bool output_open_folder(struct output *out, const char *path, struct error *err) {
+    *out = (struct output){.name = path, .fd = -1, .is_folder = true};
+    struct dirent **entries = NULL;
+    int others = scandir(path, &entries, is_foreign, NULL);
+    if (strcmp(path, "-") == 0 || (others < 0 && errno == ENOTDIR))
+        return fail(err, "%s: this format is written as a folder", path);
+    for (int i = 0; i < others; i++)
+        free(entries[i]);
+    free(entries);
+    if (others > 0)
+        return fail(err, "%s: the folder has other files in it", path);
+    out->target = others == 0 ? realpath(path, NULL) : NULL;
+    if (!out->target)
+        out->target =
+            format_string("%.*s", (int)(strlen(path) - text_ends_with(text_of(path), "/")), path);
+    if ((out->fd = open_unnamed(out)) < 0)
+        out->failure = errno;
     return output_ok(out, err);
 }
 
@@ -108,6 +138,37 @@ bool output_ok(const struct output *out, struct error *err) {
     return !out->failure || fail(err, "%s: cannot write: %s", out->name, strerror(out->failure));
 }
 
+static void remove_folder(const char *folder) {
+    int failure = errno;
+    SCOPED(free_string)
+    char *stream = format_string("%s/" STREAM_NAME, folder),
+         *metadata = format_string("%s/" METADATA_NAME, folder);
+    unlink(stream);
+    unlink(metadata);
+    rmdir(folder);
+    errno = failure;
+}
+
+static bool write_new_file(const char *path, struct text bytes) {
+    int fd = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, NEW_FILE_MODE);
+    return fd >= 0 && (write_all(fd, bytes.at, bytes.size) & (close(fd) == 0));
+}
+
+static bool move_folder_into_place(const struct output *out) {
+    SCOPED(free_string) char *folder = format_string("%s.folder", out->provisional);
+    SCOPED(free_string)
+    char *stream = format_string("%s/" STREAM_NAME, folder),
+         *metadata = format_string("%s/" METADATA_NAME, folder);
+    bool is_ready = mkdir(folder, NEW_FOLDER_MODE) == 0 && rename(out->provisional, stream) == 0 &&
+                    write_new_file(metadata, buffer_text(&out->metadata));
+    if (is_ready)
+        remove_folder(out->target);
+    if (is_ready && rename(folder, out->target) == 0)
+        return true;
+    remove_folder(folder);
+    return false;
+}
+
 // A link cannot replace a file, so the way to the target is by a rename.
 static bool move_into_place(struct output *out) {
     if (!out->provisional) {
@@ -118,7 +179,8 @@ static bool move_into_place(struct output *out) {
     }
     int fd = out->fd;
     out->fd = -1;
-    if (close(fd) != 0 || rename(out->provisional, out->target) != 0)
+    if (close(fd) != 0 || (out->is_folder ? !move_folder_into_place(out)
+                                          : rename(out->provisional, out->target) != 0))
         return false;
     free(out->provisional);
     out->provisional = NULL;
@@ -144,5 +206,6 @@ void output_deinit(struct output *out) {
     codec_close(out->encoder);
     buffer_deinit(&out->packed);
     buffer_deinit(&out->bytes);
+    buffer_deinit(&out->metadata);
     *out = (struct output){0};
 }

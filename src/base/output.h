@@ -11,13 +11,15 @@
 #define OUTPUT_BUFFER (256 * KIB)
 
 struct output {
-    struct buffer bytes; // add to these, and call output_drain now and then
+    struct buffer bytes;    // add to these, and call output_drain now and then
+    struct buffer metadata; // of a folder
     bool is_terminal, has_colour;
 
     // The rest is private.
     const char *name;
     char *target;      // where the file goes; NULL if it is written in place
     char *provisional; // its name meanwhile, on a file system that needs one
+    bool is_folder;
     int fd, failure;
     struct codec *encoder;
     struct buffer packed;
@@ -25,6 +27,9 @@ struct output {
 
 // `path` is borrowed; "-" is the standard output.
 bool output_open(struct output *out, const char *path, struct error *err);
+// A folder with two files: "stream" has the bytes, and "metadata" that buffer. It may replace an
+// empty folder, or one with just those files.
+bool output_open_folder(struct output *out, const char *path, struct error *err);
 // An output that only gathers `bytes`, for its owner to take.
 static inline struct output output_to_memory(void) {
     return (struct output){.fd = -1};

@@ -23,6 +23,11 @@ void complain(const char *format, ...) {
     va_end(args);
 }
 
+void complain_of(const struct error *err) {
+    complain("%s", err->message);
+    fputs(err->excerpt, stderr);
+}
+
 void wrong_usage(const struct command *command, const char *format, ...) {
     char *hint =
         format_string(" (see weft %s%s--help)", command ? command->name : "", command ? " " : "");

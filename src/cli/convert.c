@@ -18,6 +18,7 @@ const struct format *choose_output_format(const struct command *command, const c
 }
 
 int convert_traces(struct reading *reading, const struct format *format, const char *path) {
+    reading->writes_folder = format->features & IS_ORDERED_FOLDER;
     if (reading_open(reading, path) && reading->out.is_terminal)
         fail(&reading->err, "a trace cannot be written to a terminal; `weft print` shows one");
     if (!reading->err.failed)
@@ -32,7 +33,7 @@ static int run(char **argv) {
         {"output", 'o', "OUT", "the file to write, or -; .gz or .zst at its end compresses it",
          .text = &path},
         {"to", .value_name = "FORMAT",
-         .help = "fxt, perfetto or json; by default from the ending of OUT", .text = &format},
+         .help = "fxt, perfetto, json or ctf; by default from the ending of OUT", .text = &format},
         {0},
     };
     reading_parse(&reading, &CONVERT_COMMAND, options, argv);

@@ -23,14 +23,18 @@ static int run(char **argv) {
         {"clock-date", .help = "show the date too", .flag = &job.options.clock_date},
         {"clock-seconds", .help = "show the trace's own times, in seconds",
          .flag = &job.options.clock_seconds},
+        {"clock-cycles", .help = "show the cycles of a CTF trace's clock",
+         .flag = &job.options.clock_cycles},
         {"no-delta", .help = "leave out the time since the line before",
          .flag = &job.options.no_delta},
         {0},
     };
     reading_parse(&reading, &PRINT_COMMAND, options, argv);
+    struct consumer printing = {print, &job, .needs_time_order = true, .cuts_spans = true};
+    if (reading.rule_files.count == 0)
+        printing.raw = job.options.as_json ? TAKES_RAW_PLACED : TAKES_RAW;
     if (reading_open(&reading, "-"))
-        reading_run(&reading,
-                    (struct consumer){print, &job, .needs_time_order = true, .cuts_spans = true});
+        reading_run(&reading, printing);
     return reading_finish(&reading);
 }
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/resource.h>
 
 #include "cli/progress.h"
 
@@ -48,6 +49,10 @@ void reading_parse(struct reading *reading, const struct command *command,
          .help = "only events of this category"},
         {"pid", .value_name = "PID", .list = &pids, .help = "only this process"},
         {"tid", .value_name = "TID", .list = &tids, .help = "only this thread"},
+        {"rules", .value_name = "FILE", .list = &reading->rule_files,
+         .help = "say which events of CTF are spans, counters and so on"},
+        {"metadata", .value_name = "FILE", .text = &reading->metadata,
+         .help = "take each file, or -, for a stream of CTF with this metadata"},
         {"strict", .flag = &reading->is_strict,
          .help = "exit with 3 for any loss, and not only for damage"},
         {0},
@@ -66,15 +71,29 @@ void reading_parse(struct reading *reading, const struct command *command,
         wrong_usage(command, "%s needs a trace: a file, a folder or -", command->name);
 }
 
+// Each stream of a CTF trace is open at once.
+static void allow_many_files(void) {
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
 bool reading_open(struct reading *reading, const char *output_path) {
     struct inputs *inputs = &reading->pipeline.inputs;
-    vec_each (path, &reading->paths)
-        if (!inputs_add(inputs, *path, &reading->err))
+    vec_each (path, &reading->rule_files)
+        if (!rule_set_add_file(&reading->pipeline.rules, *path, &reading->err))
             return false;
-    if (inputs_include(inputs, strcmp(output_path, "-") == 0 ? "/dev/stdout" : output_path))
+    vec_each (path, &reading->paths)
+        if (!inputs_add(inputs, *path, reading->metadata, &reading->err))
+            return false;
+    SCOPED(free_string) char *metadata = format_string("%s/metadata", output_path);
+    if (inputs_include(inputs, strcmp(output_path, "-") == 0 ? "/dev/stdout" : output_path) ||
+        inputs_include(inputs, metadata))
         return fail(&reading->err, "%s: the output would replace an input", output_path);
+    allow_many_files();
     inputs->on_progress = progress_show;
-    return output_open(&reading->out, output_path, &reading->err);
+    return (reading->writes_folder ? output_open_folder : output_open)(&reading->out, output_path,
+                                                                       &reading->err);
 }
 
 bool reading_run(struct reading *reading, struct consumer consumer) {
@@ -113,7 +132,7 @@ int reading_finish(struct reading *reading) {
         return reading_report(reading);
     if (reading->out.name && !output_is_provisional(&reading->out))
         output_flush(&reading->out);
-    complain("%s", reading->err.message);
+    complain_of(&reading->err);
     return EXIT_UNUSABLE;
 }
 
@@ -121,4 +140,5 @@ void reading_deinit(struct reading *reading) {
     pipeline_deinit(&reading->pipeline);
     output_deinit(&reading->out);
     vec_deinit(&reading->paths);
+    vec_deinit(&reading->rule_files);
 }

@@ -10,8 +10,9 @@ struct reading {
     struct pipeline pipeline;
     struct output out;
     struct error err;
-    bool is_strict;
-    word_list paths;
+    bool is_strict, writes_folder;
+    word_list paths, rule_files;
+    char *metadata;
 };
 
 // Takes the command's own options, the shared ones and the traces. Exits on wrong usage.

@@ -15,13 +15,14 @@
 #define DEFAULT_OUTPUT "trace.fxt"
 
 // The path is absolute, since the program may change its working folder.
-static char *make_parts_folder(const char *output, struct error *err) {
+static char *make_parts_folder(const char *output, const struct format *format, struct error *err) {
     SCOPED(output_deinit) struct output trial = {0};
-    if (!output_open(&trial, output, err))
+    if (!(format->features & IS_ORDERED_FOLDER ? output_open_folder : output_open)(&trial, output,
+                                                                                   err))
         return NULL;
     SCOPED(free_string)
-    char *folder =
-        format_string("%s.parts-XXXXXX", output_is_provisional(&trial) ? output : DEFAULT_OUTPUT);
+    char *folder = format_string("%s.parts-XXXXXX",
+                                 output_is_provisional(&trial) ? trial.target : DEFAULT_OUTPUT);
     char *absolute = mkdtemp(folder) ? realpath(folder, NULL) : NULL;
     if (!absolute)
         fail(err, "%s: %s", folder, strerror(errno));
@@ -70,7 +71,7 @@ static int record(char *const *program, const struct format *format, const char 
     for (char *const *word = program; *word; word++)
         if (is_same_file(*word, output))
             fail(&err, "%s: the trace would replace a file of the program's command line", output);
-    SCOPED(free_string) char *folder = err.failed ? NULL : make_parts_folder(output, &err);
+    SCOPED(free_string) char *folder = err.failed ? NULL : make_parts_folder(output, format, &err);
     if (!folder) {
         complain("%s", err.message);
         return EXIT_UNUSABLE;

@@ -1,11 +1,13 @@
 #include "formats/formats.h"
 
+#include "formats/ctf/ctf.h"
 #include "formats/fxt/fxt.h"
 #include "formats/json/json.h"
 #include "formats/perfetto/perfetto.h"
 
 // Protobuf has no magic number, so it goes last.
-const struct format *const FORMATS[] = {&FXT_FORMAT, &JSON_FORMAT, &PERFETTO_FORMAT, NULL};
+const struct format *const FORMATS[] = {&FXT_FORMAT, &CTF_FORMAT, &JSON_FORMAT, &PERFETTO_FORMAT,
+                                        NULL};
 
 const struct format *format_of_content(struct text head) {
     const struct format *const *format = FORMATS;

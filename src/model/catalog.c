@@ -5,6 +5,7 @@
 void catalog_init(struct catalog *catalog) {
     *catalog = (struct catalog){0};
     catalog_add(&catalog->classes, 0);
+    catalog_add(&catalog->labels, 0);
     catalog_add(&catalog->processes, 0);
     catalog_add(&catalog->threads, 0);
     catalog_add(&catalog->tracks, 0);
@@ -21,6 +22,7 @@ void catalog_deinit(struct catalog *catalog) {
     string_pool_deinit(&catalog->strings);
     vec_deinit(&catalog->classes);
     vec_deinit(&catalog->fields);
+    vec_deinit(&catalog->labels);
     vec_deinit(&catalog->processes);
     vec_deinit(&catalog->threads);
     vec_deinit(&catalog->tracks);

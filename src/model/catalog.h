@@ -8,9 +8,17 @@
 #include "model/journal.h"
 #include "model/string_pool.h"
 
+// The parts that a raw event's arguments are in, which print apart. The members of all but the
+// payload are inside structs whose scope is SCOPE_HOLDER.
+enum arg_scope { SCOPE_PAYLOAD, SCOPE_PACKET, SCOPE_COMMON, SCOPE_SPECIFIC, SCOPE_HOLDER };
+
+// Raw events are instants that only a convention makes more of (rules/rules.h). Their `key` is
+// their clock's value in cycles. Each such class is added anew, and is not found by catalog_class.
 struct event_class {
     uint32_t name, category, file; // strings
     uint32_t line;
+    uint32_t source; // 0 unless its events are raw
+    uint8_t scopes;  // a bit for each that they have
 };
 
 enum value_type {
@@ -29,11 +37,30 @@ enum value_type {
     VALUE_TYPES,
 };
 
+enum notation {
+    NOTATION_PLAIN,
+    NOTATION_HEX,
+    NOTATION_OCTAL,
+    NOTATION_BINARY,
+    NOTATION_ROUNDED, // a real, to six digits
+    NOTATION_FLAGS,   // hex, and each label's `low` is a mask
+};
+
+// Names the values from `low` up to `high`. A name's several ranges follow each other.
+struct label {
+    uint32_t name;
+    uint64_t low, high;
+};
+
+// catalog_field looks only at the first four. A field with more is added anew.
 struct field {
     uint32_t name;
     enum value_type type;
     uint32_t prefix; // a string; in SQL, the key of an outermost argument is `prefix.name`
     bool appends;    // an array that goes on from its slice's earlier one with the same key
+    uint8_t scope, notation, bits;
+    uint8_t braces;               // one for each variant that it is the option of
+    uint32_t labels, label_count; // a run of them
 };
 
 struct process {
@@ -95,12 +122,18 @@ struct source {
     uint32_t description;      // a string: more about the format
     int64_t moment, wall_time; // one moment in its times and since 1970; 0 if unknown
     uint8_t boot_id[16];
+    bool is_raw; // see struct event_class
+    // What holds for all of its events, if it says so.
+    uint32_t host, program; // strings
+    bool has_pid;
+    int64_t pid;
 };
 
 struct catalog {
     struct string_pool strings;
     VEC(struct event_class) classes;
     VEC(struct field) fields;
+    VEC(struct label) labels;
     VEC(struct process) processes;
     VEC(struct thread) threads;
     VEC(struct track) tracks;

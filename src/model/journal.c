@@ -7,6 +7,7 @@ const struct anomaly DAMAGED_INPUT = {"damaged_input", SEVERITY_ERROR,
                                       "places where the input could not be read as it should"};
 const struct anomaly ENDS_EARLY = {"ends_early", SEVERITY_INFO,
                                    "recordings that were not finished, but are whole"};
+const struct anomaly STRAY_ENDS = {"stray_ends", SEVERITY_INFO, "ends with no begin in the trace"};
 const struct anomaly EVENTS_DROPPED = {"events_dropped", SEVERITY_DATA_LOSS,
                                        "events that the recorder could not write"};
 const struct anomaly TEXTS_TRUNCATED = {"texts_truncated", SEVERITY_DATA_LOSS,

@@ -43,5 +43,5 @@ bool journal_has(const struct journal *journal, enum severity severity);
 void journal_deinit(struct journal *journal);
 
 // Those that several formats have.
-extern const struct anomaly DAMAGED_INPUT, ENDS_EARLY, EVENTS_DROPPED, TEXTS_TRUNCATED,
+extern const struct anomaly DAMAGED_INPUT, ENDS_EARLY, STRAY_ENDS, EVENTS_DROPPED, TEXTS_TRUNCATED,
     VALUES_RETYPED, KEYS_RENAMED, COUNTERS_RENAMED, ARROWS_LOST;

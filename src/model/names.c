@@ -76,6 +76,32 @@ void word_value_format(struct buffer *out, enum value_type type, uint64_t word) 
     }
 }
 
+const struct label *next_label(const struct catalog *catalog, const struct field *field,
+                               uint64_t value, const struct label *after) {
+    const struct label *label = after ? after + 1 : catalog->labels.at + field->labels;
+    for (; label < catalog->labels.at + field->labels + field->label_count; label++) {
+        bool holds = field->notation == NOTATION_FLAGS
+                         ? value & label->low
+                         : value - label->low <= label->high - label->low;
+        if (holds && !(after && after->name == label->name))
+            return label;
+    }
+    return NULL;
+}
+
+void value_format(struct buffer *out, const struct catalog *catalog, const struct detail *detail) {
+    const struct field *field = &catalog->fields.at[detail->field];
+    if (field->type < TYPE_INT || field->type > TYPE_REAL)
+        return field->type == TYPE_BYTES ? buffer_add_hex(out, detail_text(detail), 0)
+                                         : buffer_add_text(out, detail_text(detail));
+    const struct label *label = next_label(catalog, field, detail->data->natural, NULL);
+    if (label)
+        buffer_add_text(out, catalog_text(catalog, label->name));
+    else
+        word_value_format(out, field->notation == NOTATION_HEX ? TYPE_POINTER : field->type,
+                          detail->data->natural);
+}
+
 void frame_format(struct buffer *out, const struct catalog *catalog, uint32_t id) {
     const struct frame *frame = &catalog->frames.at[id];
     uint32_t name = frame->symbols ? catalog->symbols.at[frame->symbols].name : frame->name;

@@ -17,6 +17,12 @@ const char *severity_name(enum severity severity);
 // A value of one of the types that are a word: `true`, `0x7f00`, unsigned in full.
 void word_value_format(struct buffer *out, enum value_type type, uint64_t word);
 
+// The label that holds the value and follows `after`, or with NULL the first; NULL if there is
+// none.
+const struct label *next_label(const struct catalog *catalog, const struct field *field,
+                               uint64_t value, const struct label *after);
+// A value that is not a tree, as people would name something by it: its label if it has one.
+void value_format(struct buffer *out, const struct catalog *catalog, const struct detail *detail);
 // Its function's name, or else its module and address.
 void frame_format(struct buffer *out, const struct catalog *catalog, uint32_t id);
 

@@ -51,9 +51,20 @@ struct catalog_turn {
     void (*wait)(struct catalog_turn *turn);
 };
 
+// A file that can be read only with another, its metadata. Metadata with no such files has one
+// part with no path.
+struct bundle_part {
+    struct input *input; // not open yet
+    const char *path, *metadata;
+};
+
+typedef VEC(struct bundle_part) bundle_parts;
+
 // What a format's reader is given. All that it points to outlives the reader.
 struct read_request {
     struct input *input;
+    // If there is one, `input` only takes the `position`, and there is no source yet.
+    const bundle_parts *bundle;
     struct catalog *catalog;
     struct roster *roster;
     struct catalog_turn *turn;
@@ -80,9 +91,11 @@ enum format_feature {
     HOLDS_FLOW_EVENTS = 1 << 2,
     HOLDS_SWITCHES = 1 << 3,
     HOLDS_WAKEUPS = 1 << 4,
-    HOLDS_PROFILES = 1 << 5, // samples and heaps
-    HOLDS_BLOBS = 1 << 6,    // and objects
-    HOLDS_TRACKS = 1 << 7,   // any number for a thread, and their names; otherwise spelled out
+    HOLDS_PROFILES = 1 << 5,    // samples and heaps
+    HOLDS_BLOBS = 1 << 6,       // and objects
+    HOLDS_TRACKS = 1 << 7,      // any number for a thread, and their names; otherwise spelled out
+    DRAWS_PARENTS = 1 << 8,     // a parent on another track gets an arrow to its child
+    IS_ORDERED_FOLDER = 1 << 9, // it is written as a folder (output.h), and all in order of time
 };
 
 // A format's reader may be running ahead on a thread of its own (stages/ahead.h). So in each read,

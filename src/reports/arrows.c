@@ -80,7 +80,7 @@ bool arrows_find(struct arrows *arrows, struct store *store, unsigned features, 
         arrows->reversed += comes_after(store, from, to);
         add_arrow(&f, from, to);
     }
-    arrows->are_found = features & HOLDS_IDS || add_parent_arrows(&f, store, err);
+    arrows->are_found = !(features & DRAWS_PARENTS) || add_parent_arrows(&f, store, err);
     batch_deinit(&f.scratch);
     return arrows->are_found;
 }
@@ -140,7 +140,7 @@ static bool calls_for_arrows(struct placer *p, const struct event *event) {
         return event->kind == EVENT_FLOW && !can_stay(p, event);
     p->has_ids |= event_ids(event) != NULL;
     return (p->has_ids || p->features & HOLDS_FLOW_EVENTS) && follow_spans(p, event) &&
-           !(p->features & HOLDS_IDS);
+           p->features & DRAWS_PARENTS;
 }
 
 static bool watch_read(struct reader *reader, struct batch *out, struct error *err) {

@@ -18,6 +18,8 @@ static bool write_events(struct reader *events, struct catalog *catalog, void *e
     SCOPED(reader_close)
     struct reader *fitted = arrows_open(&export->arrows, events, catalog, features);
     fitted = spell_open(fit_open(fitted, catalog, features), catalog, features);
+    if (features & IS_ORDERED_FOLDER)
+        fitted = sorted_open(fitted);
     SCOPED(sink_close) struct sink *writer = export->format->open_writer(export->out, catalog);
     return stream_copy(fitted, writer, err);
 }

@@ -11,7 +11,7 @@ struct printer {
     struct catalog *catalog;
     struct print_options options;
     struct describer describer;
-    struct line_clock clock;
+    struct line_writer text;
     struct buffer line;
 };
 
@@ -38,14 +38,16 @@ static void print_json(struct printer *p, const struct event *event, struct buff
 }
 
 static void print_text(struct printer *p, const struct event *event, struct buffer *out) {
+    if (p->catalog->classes.at[event->class].source)
+        return line_add_raw_event(out, &p->text, event);
     const struct event *properties = describe_event(&p->describer, event);
-    line_add_time(out, &p->clock, event->ts);
+    line_add_time(out, &p->text, event);
     escape_for_terminal(out, event_display_name(p->catalog, event));
     buffer_add_string(out, ": ");
-    line_add_struct(out, p->catalog, properties->details, properties->details_size);
+    line_add_struct(out, &p->text, properties->details, properties->details_size);
     if (has_args(event)) {
         buffer_add_string(out, ", ");
-        line_add_struct(out, p->catalog, event->details, event->details_size);
+        line_add_struct(out, &p->text, event->details, event->details_size);
     }
 }
 
@@ -67,9 +69,9 @@ static void print_event(struct printer *p, const struct event *event) {
 static bool printer_put(struct sink *sink, const struct batch *in, struct error *err) {
     struct printer *p = (struct printer *)sink;
     const struct source *anchor =
-        p->clock.has_previous ? NULL : catalog_wall_clock_source(p->catalog);
+        p->text.has_previous ? NULL : catalog_wall_clock_source(p->catalog);
     if (anchor)
-        p->clock.wall_offset = subtract_clamped(anchor->wall_time, anchor->moment);
+        p->text.wall_offset = subtract_clamped(anchor->wall_time, anchor->moment);
     vec_each (event, &in->events)
         if (event_is_recorded(event))
             print_event(p, event);
@@ -83,6 +85,7 @@ static bool printer_finish(struct sink *sink, struct error *err) {
 static void printer_close(struct sink *sink) {
     struct printer *p = (struct printer *)sink;
     describer_deinit(&p->describer);
+    line_writer_deinit(&p->text);
     buffer_deinit(&p->line);
     free(p);
 }
@@ -94,6 +97,7 @@ struct sink *printer_open(struct output *out, struct catalog *catalog,
     p->out = out;
     p->catalog = p->describer.catalog = catalog;
     p->options = *options;
-    p->clock.options = &p->options;
+    p->text.catalog = catalog;
+    p->text.options = &p->options;
     return &p->sink;
 }

@@ -6,7 +6,7 @@
 struct print_options {
     bool as_json;
     // For text, as babeltrace2's options of these names.
-    bool clock_gmt, clock_date, clock_seconds, no_delta;
+    bool clock_gmt, clock_date, clock_seconds, clock_cycles, no_delta;
 };
 
 // Takes events in order of time.

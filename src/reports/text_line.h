@@ -3,19 +3,25 @@
 
 #include "reports/print.h"
 
-// Zeroed but for its options, it is ready.
-struct line_clock {
+// Zeroed but for its catalog and options, it is ready.
+struct line_writer {
+    const struct catalog *catalog;
     const struct print_options *options;
     int64_t wall_offset; // from the trace's times to those since 1970
+
     bool has_previous;
     int64_t previous;
-    // The time of day changes only once a second, and is slow to work out.
+    // What changes seldom is kept as text: "12:00:00.", "name = " by field, and "name: " by class.
     int64_t second;
-    char time_of_day[sizeof "-2147483648-12-31 23:59:59"];
+    struct buffer time_of_day;
+    VEC(struct buffer) field_texts, class_texts;
 };
 
 // "[12:00:00.000000000] (+0.000001000) "
-void line_add_time(struct buffer *out, struct line_clock *clock, int64_t ts);
+void line_add_time(struct buffer *out, struct line_writer *w, const struct event *event);
 // "{ a = 1, b = [ [0] = 2 ] }", of the arguments among `size` bytes of details.
-void line_add_struct(struct buffer *out, const struct catalog *catalog,
-                     const struct detail *details, size_t size);
+void line_add_struct(struct buffer *out, struct line_writer *w, const struct detail *details,
+                     size_t size);
+// A whole line but for its end.
+void line_add_raw_event(struct buffer *out, struct line_writer *w, const struct event *event);
+void line_writer_deinit(struct line_writer *w);

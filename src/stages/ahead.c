@@ -101,7 +101,7 @@ static bool take_batch(struct ahead *a, struct batch *out, struct error *err) {
     if (!taken.is_last)
         return true;
     stop(a);
-    return !a->err.failed || fail(err, "%s", a->err.message);
+    return !a->err.failed || fail_as(err, &a->err);
 }
 
 static bool ahead_read(struct reader *reader, struct batch *out, struct error *err) {

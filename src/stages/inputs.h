@@ -4,21 +4,25 @@
 #include "model/stream.h"
 
 struct listed_input {
-    char *path;
-    bool was_in_folder; // so it need not be a trace
+    char *path, *metadata; // as in struct bundle_part
+    bool was_in_folder;    // so it need not be a trace
     struct input input;
 };
 
+typedef VEC(struct listed_input) input_list;
+
 // A zeroed list is empty.
 struct inputs {
-    VEC(struct listed_input) list;
+    input_list list;
+    input_list streams; // of CTF, which one reader merges by time
     // If set, it is called for each batch with the bytes read so far. `total` is 0 if unknown.
     void (*on_progress)(uint64_t done, uint64_t total);
     uint64_t total_size;
 };
 
-// Adds a file, "-", or all the files in and under a folder.
-bool inputs_add(struct inputs *inputs, const char *path, struct error *err);
+// Adds a file, "-", or all the files in and under a folder. With `metadata`, a file is a stream of
+// CTF.
+bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, struct error *err);
 // Whether writing to `path` would replace one of them.
 bool inputs_include(const struct inputs *inputs, const char *path);
 // Each call reads them from the start. One that is unusable counts as damage, unless all are.

@@ -5,8 +5,6 @@
 #include "stages/sorter.h"
 #include "stages/ties.h"
 
-static const struct anomaly STRAY_ENDS = {"stray_ends", SEVERITY_INFO,
-                                          "ends with no begin in the trace"};
 static const struct anomaly UNFINISHED = {"unfinished_spans", SEVERITY_INFO,
                                           "spans with no end in the trace"};
 static const struct anomaly OVERLAPS = {

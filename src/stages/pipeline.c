@@ -1,17 +1,27 @@
 #include "stages/pipeline.h"
 
+#include "rules/rules.h"
 #include "stages/filter.h"
 #include "stages/nest.h"
 #include "stages/spelling.h"
 
-static struct reader *start_over(struct pipeline *p, bool skip_args) {
+static struct reader *start_over(struct pipeline *p, const struct consumer *consumer) {
     catalog_deinit(&p->catalog);
     catalog_init(&p->catalog);
-    return unspell_open(inputs_open(&p->inputs, &p->catalog, skip_args), &p->catalog);
+    struct reader *events = inputs_open(&p->inputs, &p->catalog, consumer->skip_args);
+    if (consumer->raw != TAKES_RAW || selection_has_threads(&p->selection))
+        events = rules_open(
+            events, &p->catalog,
+            (struct rules_options){&p->rules, consumer->raw != TAKES_NO_RAW,
+                                   consumer->skip_names && !selection_has_names(&p->selection),
+                                   &p->has_overlaps});
+    return unspell_open(events, &p->catalog);
 }
 
 static bool find_time_range(struct pipeline *p, struct time_range *range, struct error *err) {
-    SCOPED(reader_close) struct reader *events = start_over(p, true);
+    SCOPED(reader_close)
+    struct reader *events =
+        start_over(p, &(struct consumer){.raw = TAKES_RAW_PLACED, .skip_args = true});
     SCOPED(batch_deinit) struct batch batch = {0};
     while (reader_next(events, &batch, err) && batch.events.count)
         vec_each (event, &batch.events)
@@ -38,11 +48,15 @@ static int64_t resolve(struct time_bound bound, struct time_range trace, int64_t
 
 static bool attempt(struct pipeline *p, const struct consumer *consumer,
                     struct filter_options *filter, struct error *err) {
-    SCOPED(reader_close) struct reader *events = start_over(p, consumer->skip_args);
+    SCOPED(reader_close) struct reader *events = start_over(p, consumer);
     filter->is_sorted = p->must_sort;
     filter->must_sort = &p->must_sort;
-    events =
-        nest_open(events, &p->catalog, p->must_sort ? NEST_SORTED : NEST_AS_FILED, &p->must_sort);
+    // Streams of CTF come merged, and their raw events need no pairing.
+    if (consumer->raw == TAKES_NO_RAW || p->inputs.list.count)
+        // Streams of CTF come merged, and their raw events need no pairing.
+        if (consumer->raw == TAKES_NO_RAW || p->inputs.list.count)
+            events = nest_open(events, &p->catalog, p->must_sort ? NEST_SORTED : NEST_AS_FILED,
+                               &p->must_sort);
     events = filter_open(events, &p->catalog, filter);
     return consumer->run(events, &p->catalog, consumer->context, err);
 }
@@ -60,16 +74,19 @@ bool pipeline_run(struct pipeline *p, const struct consumer *consumer, struct er
         .cuts_spans = consumer->cuts_spans,
         .ignores_names = consumer->ignores_names,
     };
-    bool sorts = p->must_sort |= consumer->needs_time_order;
-    bool ok = attempt(p, consumer, &filter, err);
-    if (ok || sorts || !p->must_sort)
-        return ok;
-    *err = (struct error){0};
-    return attempt(p, consumer, &filter, err);
+    p->must_sort |= consumer->needs_time_order;
+    for (;; *err = (struct error){0}) {
+        bool sorted = p->must_sort, had_overlaps = p->has_overlaps;
+        bool ok = attempt(p, consumer, &filter, err);
+        p->must_sort |= p->has_overlaps;
+        if (ok || (p->must_sort == sorted && p->has_overlaps == had_overlaps))
+            return ok;
+    }
 }
 
 void pipeline_deinit(struct pipeline *p) {
     inputs_deinit(&p->inputs);
+    rule_set_deinit(&p->rules);
     selection_deinit(&p->selection);
     catalog_deinit(&p->catalog);
 }

@@ -1,6 +1,7 @@
 // pipeline.h: from the traces that a command names to the events that it works on.
 #pragma once
 
+#include "rules/rule_set.h"
 #include "stages/inputs.h"
 #include "stages/selection.h"
 
@@ -8,6 +9,8 @@
 struct pipeline {
     struct inputs inputs;
     struct selection selection;
+    struct rule_set rules;
+    bool has_overlaps;      // see rules.h
     struct catalog catalog; // of the last run
     bool must_sort;         // once known, so that later runs give the events in the same order
 };
@@ -18,7 +21,10 @@ struct consumer {
     bool (*run)(struct reader *events, struct catalog *catalog, void *context, struct error *err);
     void *context;
     bool needs_time_order; // also for one that cannot take back what it has done
-    bool skip_args;
+    // Takes raw events as they are; with their threads and CPUs, or if it has no use for them,
+    // without.
+    enum { TAKES_NO_RAW, TAKES_RAW_PLACED, TAKES_RAW } raw;
+    bool skip_args, skip_names;     // nothing will look at them
     bool cuts_spans, ignores_names; // see filter.h
 };
 

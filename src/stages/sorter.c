@@ -189,3 +189,35 @@ void sorter_deinit(struct sorter *s) {
     spool_deinit(&s->spool);
     *s = (struct sorter){0};
 }
+
+struct sorted {
+    struct reader reader;
+    struct reader *from;
+    struct sorter sorter;
+};
+
+static bool sorted_read(struct reader *reader, struct batch *out, struct error *err) {
+    struct sorted *s = (struct sorted *)reader;
+    while (!s->sorter.is_sorted) {
+        if (!reader_next(s->from, out, err))
+            return false;
+        vec_each (event, &out->events)
+            sorter_add(&s->sorter, event);
+        if (out->events.count == 0)
+            sorter_rewind(&s->sorter);
+    }
+    return sorter_next(&s->sorter, out, err);
+}
+
+static void sorted_close(struct reader *reader) {
+    struct sorted *s = (struct sorted *)reader;
+    reader_close(&s->from);
+    sorter_deinit(&s->sorter);
+    free(s);
+}
+
+struct reader *sorted_open(struct reader *from) {
+    struct sorted *s = NEW(struct sorted);
+    *s = (struct sorted){{sorted_read, sorted_close}, from};
+    return &s->reader;
+}

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/spool.h"
-#include "model/batch.h"
+#include "model/stream.h"
 
 struct sorter {
     struct buffer records; // of the run in hand: each event, and then its details
@@ -25,5 +25,8 @@ void sorter_rewind(struct sorter *sorter);
 // SORTER_MAX_TIES of them.
 bool sorter_next(struct sorter *sorter, struct batch *out, struct error *err);
 void sorter_deinit(struct sorter *sorter);
+
+// A stage that gives the events in order of time. Owns `from`.
+struct reader *sorted_open(struct reader *from);
 
 enum { SORTER_MAX_TIES = 1 << 16 };

@@ -151,7 +151,7 @@ static void unspell(struct unspeller *u, const struct event *event, struct batch
         args[u->meanings.at[arg->field]] = arg;
         has_any |= u->meanings.at[arg->field];
     }
-    if (has_any && event->kind <= EVENT_COMPLETE)
+    if (has_any && !u->catalog->classes.at[event->class].source && event->kind <= EVENT_COMPLETE)
         restore(u, event, args, out);
     else
         batch_borrow(out, event);

@@ -30,19 +30,9 @@ static void report_cut(struct fxt_decoder *d, uint64_t size, uint64_t have) {
                have);
 }
 
-static bool only_zeros_follow(struct input *in) {
-    while (input_fill(in, 1)) {
-        struct text window = input_window(in);
-        if (window.at[0] || memcmp(window.at, window.at + 1, window.size - 1) != 0)
-            return false;
-        input_consume(in, window.size);
-    }
-    return true;
-}
-
 static void report_no_size(struct fxt_reader *r) {
     claim_catalog(&r->decoder.request);
-    if (only_zeros_follow(r->in))
+    if (input_rest_is_zeros(r->in))
         journal_report(&r->decoder.catalog->journal, &ENDS_EARLY,
                        "%s: byte %" PRIu64 ": only zeros follow the last record", r->in->name,
                        r->decoder.offset);

@@ -1,0 +1,12 @@
+#include "formats/ctf/ctf.h"
+
+#include "formats/ctf/reader.h"
+#include "formats/ctf/writer.h"
+
+const struct format CTF_FORMAT = {
+    .name = "ctf",
+    .endings = (const char *const[]){".ctf", "/", NULL},
+    .features = HOLDS_FLOW_EVENTS | HOLDS_SWITCHES | IS_ORDERED_FOLDER,
+    .open_reader = ctf_reader_open,
+    .open_writer = ctf_writer_open,
+};

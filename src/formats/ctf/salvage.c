@@ -1,0 +1,171 @@
+// Finds where a damaged stream can be read again.
+//
+// A packet checks out if its header and sizes are right. Bytes may be missing, so the search starts
+// inside the last good packet and not where that says that it ends. Without a magic number, and
+// between events, a place also needs some events after it that decode; and that is only a guess.
+#include <inttypes.h>
+
+#include "formats/ctf/ctf.h"
+#include "formats/ctf/stream.h"
+
+enum { EVENTS_FOR_A_GUESS = 8 };
+#define NOT_FOUND UINT64_MAX
+
+static const struct anomaly GUESSES = {"ctf_guessed_recoveries", SEVERITY_ERROR,
+                                       "places where reading went on at a guess"};
+
+static bool only_zeros_from(struct input *in, uint64_t offset) {
+    return input_seek(in, offset) && input_rest_is_zeros(in);
+}
+
+// The magic number's bytes, if each packet starts with them.
+static bool find_magic_bytes(const struct ctf_program *program, char magic[sizeof(uint32_t)]) {
+    const struct op *header = &program->ops.at[program->packet_header];
+    if (header->size < 2 || header[1].roles != 1u << ROLE_MAGIC || header[1].length != 32 ||
+        header[1].type->is_reversed)
+        return false;
+    uint32_t word = header[1].is_big ? htobe32(CTF_MAGIC) : htole32(CTF_MAGIC);
+    memcpy(magic, &word, sizeof word);
+    return true;
+}
+
+// The first offset from `from` up to `end` that has the bytes, or any offset if there are none.
+static uint64_t next_candidate(struct input *in, struct text bytes, uint64_t from, uint64_t end) {
+    while (from < end && input_seek(in, from) && input_fill(in, MAX(bytes.size, 1))) {
+        struct text window = input_window(in);
+        window.size = MIN(window.size - bytes.size + 1, end - from) + bytes.size - 1;
+        const char *found = memmem(window.at, window.size, bytes.at, bytes.size);
+        if (found)
+            return from + (found - window.at);
+        from += window.size - bytes.size + 1;
+    }
+    return NOT_FOUND;
+}
+
+// A wrong guess may claim any size, so its events must be small.
+static bool events_follow(struct ctf_stream *s) {
+    SCOPED(batch_deinit) struct batch scratch = {0};
+    int count = 0;
+    bool ok = true;
+    s->is_guessing = true;
+    for (; count < EVENTS_FOR_A_GUESS && ok && ctf_packet_has_more(s); count++) {
+        uint64_t earlier = s->decoder.clock;
+        ok = ctf_read_header(s) && s->decoder.clock >= earlier && ctf_read_body(s, &scratch);
+        batch_clear(&scratch);
+    }
+    s->is_guessing = false;
+    return ok && count > 0;
+}
+
+static uint64_t find_packet(struct ctf_stream *s, uint64_t from, uint64_t end, bool *is_guess) {
+    char magic[sizeof(uint32_t)];
+    *is_guess = !find_magic_bytes(s->program, magic);
+    struct text start = {magic, *is_guess ? 0 : sizeof magic};
+    uint64_t clock = s->decoder.clock;
+    for (; (from = next_candidate(s->file->input, start, from, end)) != NOT_FOUND; from++) {
+        bool checks_out = ctf_enter_packet(s, from) &&
+                          (!*is_guess || (s->packet.total != NO_SIZE && events_follow(s)));
+        s->decoder.clock = clock;
+        if (checks_out && ctf_enter_packet(s, from))
+            break;
+    }
+    return from;
+}
+
+static uint64_t guess_event(struct ctf_stream *s, uint64_t from) {
+    uint64_t clock = s->decoder.clock;
+    for (; (from = next_candidate(s->file->input, text_of(""), from, NOT_FOUND)) != NOT_FOUND;
+         from++) {
+        ctf_go_to(s, (from - s->packet.offset) * 8);
+        bool checks_out = events_follow(s);
+        s->decoder.clock = clock;
+        ctf_go_to(s, (from - s->packet.offset) * 8);
+        if (checks_out)
+            break;
+    }
+    return from;
+}
+
+struct damage {
+    uint64_t offset;
+    char cause[sizeof((struct ctf_stream *)0)->cause];
+};
+
+static struct damage damage_at(const struct ctf_stream *s, uint64_t offset) {
+    struct damage damage = {offset};
+    memcpy(damage.cause, s->cause, sizeof damage.cause);
+    return damage;
+}
+
+static bool report(struct ctf_stream *s, const struct damage *damage, uint64_t found,
+                   bool is_guess) {
+    claim_catalog(s->request);
+    struct journal *journal = &s->request->catalog->journal;
+    SCOPED(free_string)
+    char *outcome =
+        found == NOT_FOUND ? format_string("nothing after that can be read")
+        : found > damage->offset
+            ? format_string("bytes %" PRIu64 " to %" PRIu64 " are skipped", damage->offset,
+                            found - 1)
+            : format_string("bytes are missing, and a packet starts at byte %" PRIu64, found);
+    is_guess &= found != NOT_FOUND;
+    journal_report(journal, &DAMAGED_INPUT, "%s: byte %" PRIu64 ": %s; %s%s", s->file->input->name,
+                   damage->offset, damage->cause, outcome,
+                   is_guess ? ", and what follows is a guess" : "");
+    journal_count(journal, &GUESSES, is_guess);
+    s->ts = INT64_MIN; // what was damaged may have had any time
+    return found != NOT_FOUND;
+}
+
+static bool ends_in_zeros(struct ctf_stream *s, uint64_t offset) {
+    if (!only_zeros_from(s->file->input, offset))
+        return false;
+    claim_catalog(s->request);
+    journal_report(&s->request->catalog->journal, &ENDS_EARLY,
+                   "%s: byte %" PRIu64 ": only zeros follow", s->file->input->name, offset);
+    return true;
+}
+
+bool ctf_recover_from_event(struct ctf_stream *s) {
+    struct damage damage = damage_at(s, s->packet.offset + s->event_start / 8);
+    if (s->packet.total == NO_SIZE) {
+        bool has_unknown_id = !s->event;
+        s->decoder.clock = s->taken_cycles;
+        return !(has_unknown_id && s->event_start && ends_in_zeros(s, damage.offset)) &&
+               report(s, &damage, guess_event(s, damage.offset + 1), true);
+    }
+    bool is_guess;
+    s->decoder.clock = s->packet.start_clock;
+    uint64_t found = find_packet(s, s->packet.offset + 1, NOT_FOUND, &is_guess);
+    return report(s, &damage, found, is_guess);
+}
+
+bool ctf_recover_from_packet(struct ctf_stream *s, uint64_t offset) {
+    struct damage damage = damage_at(s, offset);
+    if (offset && ends_in_zeros(s, offset))
+        return false;
+    bool is_guess;
+    s->decoder.clock = s->previous.start_clock;
+    uint64_t found = find_packet(s, (offset ? s->previous.offset : 0) + 1, NOT_FOUND, &is_guess);
+    return report(s, &damage, found, is_guess);
+}
+
+bool ctf_recover_from_padding(struct ctf_stream *s) {
+    const struct ctf_packet packet = s->packet;
+    uint64_t start = packet.offset + packet.content / 8, end = packet.offset + packet.total / 8,
+             clock = s->decoder.clock;
+    char magic[sizeof(uint32_t)];
+    bool is_guess;
+    if (!find_magic_bytes(s->program, magic))
+        return false;
+    // Padding may hold what a reused buffer held before, and that is older.
+    for (uint64_t found = start; (found = find_packet(s, found, end, &is_guess)) != NOT_FOUND;
+         found++) {
+        if (s->packet.start_clock >= packet.start_clock)
+            return report(s, &(struct damage){start, "a packet's size takes in the next packet"},
+                          found, false);
+        s->decoder.clock = clock;
+    }
+    s->packet = packet;
+    return false;
+}

@@ -1,0 +1,72 @@
+// stream.h: one data stream, which may lie in several files, an event at a time.
+//
+// An event's header is decoded ahead of its body, so that streams can be merged by time. After
+// damage the stream goes on at the next place that checks out (salvage.c).
+#pragma once
+
+#include "formats/ctf/decoder.h"
+#include "model/stream.h"
+
+#define NO_SIZE UINT64_MAX
+
+struct ctf_file {
+    struct input *input;
+    const char *path;
+    const struct ctf_program *program;
+    // What its first packet says, by which the files of one stream find each other.
+    bool has_identity;
+    uint64_t class_id, stream_id, start;
+};
+
+struct ctf_packet {
+    uint64_t offset;         // in the file
+    uint64_t content, total; // in bits; NO_SIZE if it lasts to the end of the file
+    uint64_t start_clock;
+    unsigned roles;
+    uint64_t role_values[CTF_ROLES];
+};
+
+struct ctf_stream {
+    // The next event.
+    const struct event_program *event; // NULL at the end
+    int64_t ts;
+    uint64_t cycles, event_start; // in bits from the packet's start
+
+    struct ctf_decoder decoder;
+    const struct stream_program *class;
+    const struct ctf_program *program;
+    const struct read_request *request;
+    const struct ctf_file *file, *files_end;
+    uint32_t track;
+    struct ctf_packet packet, previous;
+    struct batch packet_fields; // only its details
+    uint64_t bytes_before;      // in the files that are done
+    uint64_t taken_cycles;      // of the last whole event
+    bool is_guessing;
+    char cause[128]; // of the last failure
+};
+
+// Goes to the first event. The stream is zeroed but for its request, files and track.
+void ctf_stream_start(struct ctf_stream *s);
+// Adds the next event to the batch, unless that turns out to be damaged, and goes to the one after.
+void ctf_stream_take(struct ctf_stream *s, struct batch *out);
+void ctf_stream_deinit(struct ctf_stream *s);
+// Fills in what the file's first packet says.
+void ctf_identify(struct ctf_file *file, const struct read_request *request);
+
+// For salvage.c. Each that fails has set `cause`.
+
+// Decodes the header and context of a packet at this offset in the file.
+bool ctf_enter_packet(struct ctf_stream *s, uint64_t offset);
+// Goes to a place in the packet, in bits from its start.
+void ctf_go_to(struct ctf_stream *s, uint64_t place);
+bool ctf_packet_has_more(struct ctf_stream *s);
+bool ctf_read_header(struct ctf_stream *s);
+bool ctf_read_body(struct ctf_stream *s, struct batch *out);
+
+// salvage.c. These report the damage, and give whether the stream stands in a packet again.
+
+bool ctf_recover_from_event(struct ctf_stream *s);
+bool ctf_recover_from_packet(struct ctf_stream *s, uint64_t offset);
+// A damaged size can make a packet swallow the next ones. This finds the first of them.
+bool ctf_recover_from_padding(struct ctf_stream *s);

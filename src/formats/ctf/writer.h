@@ -1,0 +1,6 @@
+// writer.h: writes CTF 1.8, which every reader of CTF takes, as one stream in order of time.
+#pragma once
+
+#include "model/stream.h"
+
+struct sink *ctf_writer_open(struct output *out, struct catalog *catalog);

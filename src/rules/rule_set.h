@@ -1,0 +1,73 @@
+// rule_set.h: rules that say what raw events mean, as they are written in YAML (docs/ctf.md).
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+
+enum rule_kind {
+    RULE_CONTEXT, // only gives attributes to the events that it matches
+    RULE_SPAN,
+    RULE_INSTANT,
+    RULE_COUNTER,
+    RULE_LOG,
+    RULE_FLOW,
+    RULE_SWITCH,
+    RULE_THREAD,
+    RULE_KINDS,
+};
+
+enum attribute {
+    // Of the event itself; but in a switch or thread rule, the first four are of its subject.
+    ATTR_TID,
+    ATTR_PID,
+    ATTR_THREAD_NAME,
+    ATTR_PROCESS_NAME,
+    ATTR_CPU,
+    ATTR_TIME,
+    CONTEXT_ATTRIBUTES,
+
+    ATTR_NAME = CONTEXT_ATTRIBUTES,
+    ATTR_CATEGORY,
+    ATTR_KEY,
+    ATTR_TRACK,
+    ATTR_RESULT,
+    ATTR_ERRNO,
+    ATTR_VALUE,
+    ATTR_MESSAGE,
+    ATTR_PRIORITY,
+    ATTR_STATE,
+    ATTR_STEP,
+    ATTR_ID,
+    ATTR_PARENT,
+    ATTR_ROOT,
+    ATTRIBUTES,
+};
+
+// A template is text in which $field, ${field} and $* stand for an event's values.
+struct template_part {
+    enum { PART_TEXT, PART_FIELD, PART_STEM } kind;
+    char *text;
+};
+
+typedef VEC(struct template_part) value_template;
+typedef VEC(char *) name_patterns; // each has at most one *, and what that matches is the stem
+
+struct rule {
+    enum rule_kind kind;
+    name_patterns names, end_names;
+    VEC(value_template) choices[ATTRIBUTES]; // the first whose fields the event has is used
+    char *place;                             // "file:line", if it is a user's rule
+};
+
+// The first rule that fits an event decides. A zeroed set is empty.
+struct rule_set {
+    VEC(struct rule) rules;
+    bool has_builtin;
+};
+
+bool rule_set_add_file(struct rule_set *set, const char *path, struct error *err);
+bool rule_set_add_builtin(struct rule_set *set, struct error *err);
+void rule_set_deinit(struct rule_set *set);
+
+bool patterns_match(const name_patterns *patterns, struct text name, struct text *stem);
+extern const char *const ATTRIBUTE_NAMES[ATTRIBUTES];
