@@ -39,7 +39,8 @@ function(add_shared_test name folder)
 endfunction()
 
 add_shared_test(conformance conformance
-  ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> fxt perfetto json_trace ctf ctf2)
+  ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> fxt perfetto json_trace ctf ctf2
+  --skip perfetto/real_chrome) # docs/formats.md says why
 add_shared_test(cut_corpus corpus ${CMAKE_COMMAND} -E env
   PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli WEFT=$<TARGET_FILE:weft_program>
   ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/cut_corpus.py ${SHARED}/corpus)

@@ -18,6 +18,7 @@ const struct format *choose_output_format(const struct command *command, const c
 }
 
 int convert_traces(struct reading *reading, const struct format *format, const char *path) {
+    reading->is_converting = true;
     reading->writes_folder = format->features & IS_ORDERED_FOLDER;
     if (reading_open(reading, path) && reading->out.is_terminal)
         fail(&reading->err, "a trace cannot be written to a terminal; `weft print` shows one");

@@ -114,15 +114,18 @@ int reading_report(struct reading *reading) {
     const struct journal *journal = &reading->pipeline.catalog.journal;
     vec_each (message, &journal->messages)
         complain("%s%s", message->severity == SEVERITY_INFO ? "note: " : "", message->text);
+    bool has_loss = false;
     vec_each (tally, &journal->tallies) {
         const struct anomaly *anomaly = tally->anomaly;
-        if (anomaly->severity == SEVERITY_DATA_LOSS)
+        bool is_loss = anomaly->severity == SEVERITY_DATA_LOSS ||
+                       (anomaly->severity == SEVERITY_SKIPPED && reading->is_converting);
+        has_loss |= is_loss;
+        if (is_loss)
             complain("lost: %s: %" PRIu64, anomaly->description, tally->count);
         else if (anomaly->severity == SEVERITY_ERROR && tally->count > JOURNAL_MESSAGES)
             complain("%s: %" PRIu64 " in all", anomaly->description, tally->count);
     }
-    bool is_partial = journal_has(journal, SEVERITY_ERROR) ||
-                      (reading->is_strict && journal_has(journal, SEVERITY_DATA_LOSS));
+    bool is_partial = journal_has(journal, SEVERITY_ERROR) || (reading->is_strict && has_loss);
     return is_partial ? EXIT_PARTIAL : EXIT_WHOLE;
 }
 

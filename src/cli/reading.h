@@ -10,7 +10,7 @@ struct reading {
     struct pipeline pipeline;
     struct output out;
     struct error err;
-    bool is_strict, writes_folder;
+    bool is_strict, is_converting, writes_folder;
     word_list paths, rule_files;
     char *metadata;
 };

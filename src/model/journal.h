@@ -5,7 +5,8 @@
 #include "base/vec.h"
 
 enum severity {
-    SEVERITY_INFO,      // the answers are whole
+    SEVERITY_INFO,    // the answers are whole
+    SEVERITY_SKIPPED, // weft has no place for it: the answers are whole, but a conversion lacks it
     SEVERITY_DATA_LOSS, // something was not recorded, or cannot be kept
     SEVERITY_ERROR,     // the input is damaged
 };

@@ -57,7 +57,7 @@ const char *value_type_name(enum value_type type) {
 }
 
 const char *severity_name(enum severity severity) {
-    static const char *const NAMES[] = {"info", "data_loss", "error"};
+    static const char *const NAMES[] = {"info", "info", "data_loss", "error"};
     return NAMES[severity];
 }
 

@@ -10,7 +10,8 @@ const struct anomaly FXT_UNKNOWN_RECORDS = {"fxt_unknown_records", SEVERITY_DATA
 static const struct anomaly BUFFER_FULL = {"fxt_buffer_full", SEVERITY_DATA_LOSS,
                                            "times that a provider's buffer filled and lost events"};
 static const struct anomaly OTHER_OBJECTS = {
-    "fxt_kernel_objects", SEVERITY_INFO, "kernel objects that are neither processes nor threads"};
+    "fxt_kernel_objects", SEVERITY_SKIPPED,
+    "kernel objects that are neither processes nor threads"};
 
 void fxt_damage(struct fxt_decoder *d, const char *format, ...) {
     claim_catalog(&d->request);

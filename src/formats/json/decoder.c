@@ -3,9 +3,9 @@
 #include "formats/json/unmodelled.h"
 
 static const struct anomaly OTHER_MEMBERS = {
-    "json_other_members", SEVERITY_INFO,
+    "json_other_members", SEVERITY_SKIPPED,
     "members of events or of the file that weft has no use for, such as tts and otherData"};
-static const struct anomaly OTHER_METADATA = {"json_other_metadata", SEVERITY_INFO,
+static const struct anomaly OTHER_METADATA = {"json_other_metadata", SEVERITY_SKIPPED,
                                               "metadata events that name no process or thread"};
 static const struct anomaly ODD_COUNTERS = {"json_non_numeric_counters", SEVERITY_DATA_LOSS,
                                             "values of counter events that are not numbers"};

@@ -2,7 +2,7 @@
 #include "formats/perfetto/decoder.h"
 
 static const struct anomaly OTHER_TEXT = {
-    "perfetto_other_print_events", SEVERITY_INFO,
+    "perfetto_other_print_events", SEVERITY_SKIPPED,
     "text in the kernel's trace that is not one of atrace's events"};
 static const struct anomaly BEGINS_REPEATED = {
     "perfetto_atrace_repeats", SEVERITY_INFO,

@@ -3,7 +3,7 @@
 #include "model/linux_state.h"
 
 static const struct anomaly OTHER_EVENTS = {
-    "perfetto_other_ftrace_events", SEVERITY_INFO,
+    "perfetto_other_ftrace_events", SEVERITY_SKIPPED,
     "kernel events other than context switches and atrace text, which weft does not model"};
 static const struct anomaly EVENTS_LOST = {
     "perfetto_ftrace_overruns", SEVERITY_DATA_LOSS,

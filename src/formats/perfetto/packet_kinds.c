@@ -3,14 +3,14 @@
 #include "base/protobuf_in.h"
 #include "formats/perfetto/fields.h"
 
-static const struct anomaly UNKNOWN_KINDS = {"perfetto_unknown_packets", SEVERITY_INFO,
+static const struct anomaly UNKNOWN_KINDS = {"perfetto_unknown_packets", SEVERITY_SKIPPED,
                                              "fields of packets that weft does not know"};
 static const struct anomaly OTHER_MACHINES = {
     "perfetto_machine_ids", SEVERITY_INFO,
     "packets from other machines, which are read as if all were from one"};
 
 #define KIND(number, name)                                                                         \
-    [number] = {"perfetto_skipped_" #name, SEVERITY_INFO,                                          \
+    [number] = {"perfetto_skipped_" #name, SEVERITY_SKIPPED,                                       \
                 #name " packets, which weft does not model"}
 
 // By their numbers and names in TracePacket.

@@ -3,10 +3,10 @@
 #include "formats/perfetto/track_event.h"
 
 const struct anomaly PERFETTO_OTHER_EVENTS = {
-    "perfetto_other_track_events", SEVERITY_INFO,
+    "perfetto_other_track_events", SEVERITY_SKIPPED,
     "track events of a type or a legacy phase that weft does not model"};
 static const struct anomaly TYPED_FIELDS = {
-    "perfetto_typed_arguments", SEVERITY_INFO,
+    "perfetto_typed_arguments", SEVERITY_SKIPPED,
     "track events with fields that weft does not model, such as Chrome's typed arguments"};
 static const struct anomaly VALUES_UNPAIRED = {
     "perfetto_unpaired_counter_values", SEVERITY_DATA_LOSS,
