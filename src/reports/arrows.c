@@ -128,7 +128,8 @@ static bool can_stay(struct placer *p, const struct event *flow) {
     bool is_open = map_get(&p->open_flows, flow->key, 0), is_in_order = flow->ts >= p->last_flow;
     map_put(&p->open_flows, flow->key, 0, flow->subtype != FLOW_END);
     p->last_flow = flow->ts;
-    return p->features & HOLDS_FLOW_EVENTS && !(flow->flags & EVENT_GLOBAL_FLOW) && is_in_order &&
+    return p->features & HOLDS_FLOW_EVENTS && is_in_order &&
+           !(flow->flags & (EVENT_GLOBAL_FLOW | EVENT_SLICELESS | EVENT_SKIPS_INSTANT)) &&
            is_open != (flow->subtype == FLOW_BEGIN) &&
            vec_slot(&p->tracks, flow->track)->open.count;
 }

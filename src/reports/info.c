@@ -28,6 +28,8 @@ static void count_batch(struct info *info, const struct batch *batch) {
     (void)vec_slot(&info->thread_events, info->catalog->threads.count);
     struct time_range range = info->range;
     vec_each (event, &batch->events) {
+        if (event->flags & EVENT_SLICELESS)
+            continue;
         bool is_empty_span = event->kind == EVENT_INSTANT && event->flags & EVENT_WAS_COMPLETE;
         info->counts[is_empty_span ? EVENT_BEGIN : event->kind]++;
         info->thread_events.at[event->thread] += COUNTED[event->kind] != NULL;

@@ -9,11 +9,19 @@ enum fate {
 struct filtered_span {
     enum fate fate;
     struct trace_id id;
+    size_t first_held; // where its begin and its flow events start
 };
 
 struct filtered_track {
     VEC(struct filtered_span) open;
     struct batch held;
+    struct batch waiting_flows; // for the next slice
+    // Whether the last slice event is an instant, before and after filtering.
+    struct last_instant {
+        bool is_last;
+        int64_t ts;
+    } instant, kept_instant;
+    enum fate instant_fate;
     bool is_past_range;
 };
 
@@ -67,8 +75,6 @@ static bool takes_name(struct filter *f, const struct filtered_track *track,
     if (!f->by_name)
         return true;
     switch (event->kind) {
-    case EVENT_FLOW:
-        return is_in_kept_span(f, track, event);
     case EVENT_LOG:
         return is_in_kept_span(f, track, event) || takes_class(f, event->class);
     case EVENT_COUNTER:
@@ -98,35 +104,121 @@ static bool in_range(const struct filter *f, const struct event *event) {
            (end >= f->options.from && event->ts <= f->options.until);
 }
 
-static void release_held(struct filter *f, struct filtered_track *track, struct batch *out) {
-    vec_each (event, &track->held.events)
+static bool takes(struct filter *f, const struct filtered_track *track, const struct event *event) {
+    return in_range(f, event) && takes_name(f, track, event) && takes_thread(f, event);
+}
+
+static void release(struct filter *f, struct batch *batch, struct batch *out) {
+    vec_each (event, &batch->events)
         batch_borrow(out, event);
+    *vec_add(&f->released) = *batch;
+    *batch = (struct batch){0};
+}
+
+static void release_held(struct filter *f, struct filtered_track *track, struct batch *out) {
     vec_each (span, &track->open)
         if (span->fate == FATE_HELD)
             span->fate = FATE_KEPT;
-    *vec_add(&f->released) = track->held;
-    track->held = (struct batch){0};
+    release(f, &track->held, out);
 }
 
-static bool filter_begin(struct filter *f, struct filtered_track *track,
-                         const struct event *begin) {
+static void add_sliceless(const struct event *event, struct flow_link link, unsigned flags,
+                          struct batch *out) {
+    struct event *flow = batch_start(out, EVENT_FLOW, event->ts);
+    flow->key = link.id;
+    flow->subtype = link.step;
+    flow->thread = event->thread;
+    flow->flags = EVENT_SLICELESS | flags;
+}
+
+// Leaves only the flow steps of a slice's event, or of a flow event that binds to it.
+static void drop(const struct filter *f, const struct event *event, struct batch *out) {
+    if (f->options.cuts_spans)
+        return;
+    if (event->kind == EVENT_FLOW)
+        add_sliceless(event, (struct flow_link){event->key, event->subtype},
+                      event->flags & EVENT_GLOBAL_FLOW, out);
+    if (event->flags & EVENT_HAS_FLOWS)
+        event_each_detail (detail, event)
+            if (detail_flow(detail))
+                add_sliceless(event, *detail_flow(detail), EVENT_GLOBAL_FLOW, out);
+}
+
+static void drop_held(const struct filter *f, struct batch *held, size_t first, struct batch *out) {
+    for (size_t i = first; i < held->events.count; i++)
+        drop(f, &held->events.at[i], out);
+    while (held->events.count > first)
+        batch_cancel(held);
+}
+
+// Gives an event the fate of its slice. True if it is to go out now.
+static bool share_fate(const struct filter *f, struct filtered_track *track,
+                       const struct event *event, enum fate fate, struct batch *out) {
+    if (fate == FATE_HELD)
+        batch_copy(&track->held, event);
+    else if (fate == FATE_DROPPED)
+        drop(f, event, out);
+    return fate == FATE_KEPT && (!f->options.cuts_spans || in_range(f, event));
+}
+
+static bool filter_slice_event(struct filter *f, struct filtered_track *track,
+                               const struct event *event, enum fate fate, struct batch *out) {
+    struct batch *waiting = &track->waiting_flows;
+    if (unlikely(waiting->events.count) && event->kind != EVENT_END) {
+        if (fate == FATE_KEPT)
+            release(f, waiting, out);
+        vec_each (flow, &waiting->events)
+            share_fate(f, track, flow, fate, out);
+        batch_clear(waiting);
+    }
+    track->instant = (struct last_instant){event->kind == EVENT_INSTANT, event->ts};
+    track->instant_fate = fate;
+    if (fate == FATE_KEPT)
+        track->kept_instant = track->instant;
+    return share_fate(f, track, event, fate, out);
+}
+
+static bool filter_begin(struct filter *f, struct filtered_track *track, const struct event *begin,
+                         struct batch *out) {
     enum fate fate = FATE_DROPPED;
     if (takes_name(f, track, begin) && takes_thread(f, begin) && begin->ts <= f->options.until)
         fate = begin->ts >= f->options.from || f->options.cuts_spans ? FATE_KEPT : FATE_HELD;
-    if (fate == FATE_HELD)
-        batch_copy(&track->held, begin);
     const struct span_ids *ids = event_ids(begin);
-    *vec_add(&track->open) = (struct filtered_span){fate, ids ? ids->id : (struct trace_id){0}};
+    *vec_add(&track->open) = (struct filtered_span){fate, ids ? ids->id : (struct trace_id){0},
+                                                    track->held.events.count};
     count_open(f, vec_last(&track->open), 1);
-    return fate == FATE_KEPT && in_range(f, begin);
+    return filter_slice_event(f, track, begin, fate, out);
 }
 
-static bool filter_end(struct filter *f, struct filtered_track *track, const struct event *end) {
-    count_open(f, vec_last(&track->open), -1);
-    enum fate fate = track->open.at[--track->open.count].fate;
-    if (fate == FATE_HELD)
-        batch_cancel(&track->held);
-    return fate == FATE_KEPT && (!f->options.cuts_spans || in_range(f, end));
+static bool filter_end(struct filter *f, struct filtered_track *track, const struct event *end,
+                       struct batch *out) {
+    const struct filtered_span *span = &track->open.at[--track->open.count];
+    count_open(f, span, -1);
+    if (span->fate == FATE_HELD)
+        drop_held(f, &track->held, span->first_held, out);
+    return filter_slice_event(f, track, end, span->fate == FATE_KEPT ? FATE_KEPT : FATE_DROPPED,
+                              out);
+}
+
+static bool follows(struct last_instant instant, const struct event *flow) {
+    return instant.is_last && instant.ts == flow->ts && !(flow->flags & EVENT_TIMELESS);
+}
+
+// This finds the same slice as the store does. A flow event with none is judged on its own.
+static bool filter_flow(struct filter *f, struct filtered_track *track, struct event *flow,
+                        struct batch *out) {
+    if (flow->subtype == FLOW_BRANCH_NEXT) {
+        if (f->options.cuts_spans)
+            return takes(f, track, flow);
+        batch_copy(&track->waiting_flows, flow);
+        return false;
+    }
+    if (follows(track->instant, flow))
+        return share_fate(f, track, flow, track->instant_fate, out);
+    if (follows(track->kept_instant, flow))
+        flow->flags |= EVENT_SKIPS_INSTANT;
+    return track->open.count ? share_fate(f, track, flow, vec_last(&track->open)->fate, out)
+                             : takes(f, track, flow);
 }
 
 // A stay on a CPU is like a span, which the next switch ends. One that is not wanted becomes idle.
@@ -153,13 +245,18 @@ static bool filter_event(struct filter *f, struct event *event, struct batch *ou
         release_held(f, track, out);
     switch (event->kind) {
     case EVENT_BEGIN:
-        return filter_begin(f, track, event);
+        return filter_begin(f, track, event, out);
     case EVENT_END:
-        return filter_end(f, track, event);
+        return filter_end(f, track, event, out);
+    case EVENT_INSTANT:
+        return filter_slice_event(f, track, event,
+                                  takes(f, track, event) ? FATE_KEPT : FATE_DROPPED, out);
+    case EVENT_FLOW:
+        return filter_flow(f, track, event, out);
     case EVENT_SWITCH:
         return filter_switch(f, track, event);
     default:
-        return in_range(f, event) && takes_name(f, track, event) && takes_thread(f, event);
+        return takes(f, track, event);
     }
 }
 
@@ -199,6 +296,7 @@ static void filter_close(struct reader *reader) {
     vec_each (track, &f->tracks) {
         vec_deinit(&track->open);
         batch_deinit(&track->held);
+        batch_deinit(&track->waiting_flows);
     }
     vec_deinit(&f->tracks);
     vec_deinit(&f->class_verdicts);

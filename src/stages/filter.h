@@ -1,7 +1,9 @@
 // filter.h: keeps the events that a selection takes, in nested form (nest.h).
 //
-// A span goes or stays as a whole, by its begin's name and thread. Flow events go with the name of
-// the span around them, and logs with that of the span that was current.
+// A span goes or stays as a whole, by its begin's name and thread. Logs go with the name of the
+// span that was current. A flow event goes with the slice that it binds to, whatever its own time,
+// and one that binds to the next slice comes just before that. The flow steps of a dropped slice go
+// on with EVENT_SLICELESS, on no track, so that their neighbours are not joined in their place.
 #pragma once
 
 #include "model/stream.h"
@@ -12,6 +14,7 @@ struct filter_options {
     int64_t from, until; // inclusive
     // Cuts at the bounds, and does not keep whole the spans that cross them. Begins and ends then
     // no longer pair, but no event is held back, so events that were in order stay so.
+    // There are no sliceless flow events either.
     bool cuts_spans;
     bool ignores_names;
     bool is_sorted, *must_sort; // as in nest.h

@@ -48,6 +48,8 @@ static void put_flow(struct open_flows *open, uint64_t id, struct flow_anchor la
 }
 
 static void add_arrow(struct table *arrows, struct flow_anchor from, struct flow_anchor to) {
+    if (!from.slice || !to.slice)
+        return;
     bool is_backward = to.slice_start < from.slice_start;
     table_add_row(arrows);
     table_put(arrows, FLOW_OUT, is_backward ? to.slice : from.slice);

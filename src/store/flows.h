@@ -15,7 +15,7 @@ struct flow_steps {
 
 struct flow_anchor {
     int64_t slice_start;
-    uint32_t slice, process;
+    uint32_t slice, process; // the slice is 0 if it was filtered out
 };
 
 void flow_steps_add(struct flow_steps *steps, const struct event *flow, struct flow_anchor anchor);

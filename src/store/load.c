@@ -173,7 +173,8 @@ static void load_instant(struct loader *l, struct loaded_track *track, const str
 }
 
 static void load_flow(struct loader *l, struct loaded_track *track, const struct event *flow) {
-    if (flow->subtype == FLOW_BRANCH_NEXT) {
+    bool is_sliceless = flow->flags & EVENT_SLICELESS;
+    if (flow->subtype == FLOW_BRANCH_NEXT && !is_sliceless) {
         *vec_add(&track->waiting_flows) = *flow;
         return;
     }
@@ -181,11 +182,13 @@ static void load_flow(struct loader *l, struct loaded_track *track, const struct
     struct flow_anchor anchor = {
         flow->ts, track->last_row,
         flow->flags & EVENT_GLOBAL_FLOW ? ANY_PROCESS : catalog->threads.at[flow->thread].process};
-    if (!follows_instant(track, flow)) {
+    if (is_sliceless) {
+        anchor.slice = 0;
+    } else if (!follows_instant(track, flow) || flow->flags & EVENT_SKIPS_INSTANT) {
         anchor.slice = innermost(track);
         anchor.slice_start = anchor.slice ? vec_last(&track->open)->ts : 0;
     }
-    if (anchor.slice)
+    if (anchor.slice || is_sliceless)
         flow_steps_add(&l->flows, flow, anchor);
     else
         journal_count(&catalog->journal, &UNBOUND_FLOWS, 1);
