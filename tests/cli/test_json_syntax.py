@@ -77,6 +77,19 @@ class Forms(Reading):
             with self.subTest(str(value)[:30]):
                 self.assert_refused(["info", self.write(json.dumps(value).encode())], "not a trace")
 
+    def test_an_error_at_the_start_has_its_place(self):
+        for text, column in (('{"traceEvents" [{"ph":"X"}]}', 16), ("[{'ph':'X'}]", 3),
+                             ("{'traceEvents':[]}", 2), ('[{"nme" "a","ph":"X"}]', 9),
+                             ('{"name":"a" "ph":"X"}', 13), ('{"ts":1}\n' + instant("a"), 1)):
+            with self.subTest(text):
+                result = self.weft("info", self.write(text.encode()), status=(PARTIAL, UNUSABLE))
+                self.assertIn(f"line 1, column {column}:", result.stderr)
+
+    def test_other_damaged_json_is_no_trace(self):
+        for text in ("{'a':1}", '{"ph2" 7}', '[{"a" 1,"ph":7}]', '{"a":1}\n{"a":2}'):
+            with self.subTest(text):
+                self.assert_refused(["info", self.write(text.encode())], "not a trace")
+
     def test_perfetto_packets_whose_sizes_look_like_brackets(self):
         for size in b"[{":
             self.write(bytes([0x0a, size, 0x40, 1, 0xfa, 0x7f, size - 5]) + bytes(size - 5))

@@ -29,6 +29,44 @@ static const char *search_object(struct json_scanner *s, const char *at, struct 
     return json_end_object(s, at);
 }
 
+// Where the text goes on after `word` in quotes of either kind, or NULL.
+static const char *skip_quoted(const char *at, const char *word) {
+    size_t size = strlen(word);
+    bool fits = (*at == '"' || *at == '\'') && !strncmp(at + 1, word, size) && at[size + 1] == *at;
+    return fits ? json_skip_space(at + size + 2) : NULL;
+}
+
+static bool is_phase_member(const char *at) {
+    at = skip_quoted(at, "ph");
+    if (!at)
+        return false;
+    at = json_skip_space(at + (*at == ':'));
+    return (*at == '"' || *at == '\'') && at[1] && at[2] == *at;
+}
+
+// What text with a syntax error was meant to be. A control character gives away a binary format.
+static enum json_form form_of_damaged(const struct json_scanner *s, bool may_be_wrapped) {
+    if (!s->failed_at || s->failed_at == s->end)
+        return JSON_NO_TRACE;
+    for (const char *at = s->start; at < s->end; at++) {
+        if ((unsigned char)*at < ' ' && json_skip_space(at) == at)
+            break;
+        if (may_be_wrapped && skip_quoted(at, JSON_EVENTS_MEMBER))
+            return JSON_WRAPPED;
+        if (is_phase_member(at))
+            return JSON_EVENTS;
+    }
+    return JSON_NO_TRACE;
+}
+
+// Whether an object after the first, which ends at `at`, has a phase.
+static bool has_later_event(struct json_scanner *s, const char *at) {
+    struct clues clues = {0};
+    for (at = json_skip_commas(at); *at == '{' && !clues.has_phase; at = json_skip_commas(at))
+        at = search_object(s, at, &clues);
+    return clues.has_phase;
+}
+
 static enum json_form form_of_array(struct json_scanner *s, const char *at) {
     struct clues clues = {0};
     bool has_other_objects = false;
@@ -41,20 +79,20 @@ static enum json_form form_of_array(struct json_scanner *s, const char *at) {
     // The first event may be long or damaged, and a trace may have none.
     bool is_trace = s->failed_at ? clues.has_event_names && !has_other_objects
                                  : !clues.has_names && json_skip_space(at + (*at == ']')) == s->end;
-    return is_trace ? JSON_EVENTS : JSON_NO_TRACE;
+    return is_trace ? JSON_EVENTS : form_of_damaged(s, false);
 }
 
 static enum json_form form_of_object(struct json_scanner *s, const char *at, bool may_go_on) {
     static const char QUOTED[] = "\"" JSON_EVENTS_MEMBER "\"";
     struct clues clues = {0};
-    search_object(s, at, &clues);
+    const char *after = search_object(s, at, &clues);
     if (clues.has_phase || clues.has_events)
         return clues.has_phase ? JSON_EVENTS : JSON_WRAPPED;
-    if (!s->failed_at || !clues.has_names)
-        return JSON_NO_TRACE;
+    if (!s->failed_at)
+        return has_later_event(s, after) ? JSON_EVENTS : form_of_damaged(s, false);
     bool is_wrapped =
         s->failed_at == s->end ? may_go_on : memmem(at, s->end - at, QUOTED, strlen(QUOTED)) != 0;
-    return is_wrapped ? JSON_WRAPPED : JSON_NO_TRACE;
+    return is_wrapped && clues.has_names ? JSON_WRAPPED : form_of_damaged(s, true);
 }
 
 enum json_form json_form_of(struct text head) {
