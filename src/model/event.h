@@ -38,12 +38,13 @@ enum event_flag {
     // one id open each keep their own. The ids in FIELD_FLOW are always global.
     EVENT_GLOBAL_FLOW = 1 << 6,
     EVENT_IN_PROCESS = 1 << 7, // a sample that the process took of itself
-    // A keyed end that closes the innermost open begin of its key that has its name.
+    // An end that closes the innermost open begin of its key or track that has its name.
     EVENT_ENDS_BY_NAME = 1 << 8,
     // A flow event whose slice was filtered out. It moves or frees its flow, and adds no arrow.
     EVENT_SLICELESS = 1 << 9,
     // A flow event of the span around it, which only a filter has put right after an instant.
     EVENT_SKIPS_INSTANT = 1 << 10,
+    EVENT_ENDLESS = 1 << 11, // a begin, not keyed, that has no end: ends are for those around it
 };
 
 // All but the first add an arrow from the slice of the flow's last begin or step.

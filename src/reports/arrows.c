@@ -131,6 +131,7 @@ static bool can_stay(struct placer *p, const struct event *flow) {
     return p->features & HOLDS_FLOW_EVENTS && is_in_order &&
            !(flow->flags & (EVENT_GLOBAL_FLOW | EVENT_SLICELESS | EVENT_SKIPS_INSTANT)) &&
            is_open != (flow->subtype == FLOW_BEGIN) &&
+           catalog_is_threads_own(p->catalog, flow->track) &&
            vec_slot(&p->tracks, flow->track)->open.count;
 }
 

@@ -1,6 +1,7 @@
 #include "stages/nest.h"
 
 #include "stages/lanes.h"
+#include "stages/open_begins.h"
 #include "stages/overlaps.h"
 #include "stages/sorter.h"
 #include "stages/ties.h"
@@ -12,18 +13,24 @@ static const struct anomaly OVERLAPS = {
     "slices that overlap others without nesting, and are on further tracks"};
 
 struct open_span {
+    int64_t start;
     int64_t limit; // the end of the innermost complete event at or around it
     uint32_t class, thread;
-    bool is_complete;
+    bool is_complete, is_endless;
     uint32_t early_end; // counts from 1 in `early_ends`
 };
 
 struct nest_track {
     int64_t last_ts;
     VEC(struct open_span) open;
+    struct open_begins begins; // only when all is sorted, and not on lanes
     bool is_used;
+    bool is_after_instant; // which was at `instant_ts`
+    int64_t instant_ts;
     uint32_t next_further; // in the ring of the further tracks of one track
 };
+
+enum { TRIES = 32 }; // further tracks that one event looks at
 
 enum phase { PHASE_READING, PHASE_REPLAYING, PHASE_CLOSING };
 
@@ -51,12 +58,21 @@ struct nester {
 };
 
 static void push(struct nest_track *track, const struct event *begin, int64_t limit) {
-    *vec_add(&track->open) =
-        (struct open_span){limit, begin->class, begin->thread, begin->flags & EVENT_WAS_COMPLETE};
+    *vec_add(&track->open) = (struct open_span){begin->ts,
+                                                limit,
+                                                begin->class,
+                                                begin->thread,
+                                                begin->flags & EVENT_WAS_COMPLETE,
+                                                begin->flags & EVENT_ENDLESS};
 }
 
 static int64_t limit_of(const struct nest_track *track) {
     return track->open.count ? vec_last(&track->open)->limit : INT64_MAX;
+}
+
+static void make_stray(struct nester *n, struct event *end) {
+    end->kind = EVENT_STRAY_END;
+    journal_count(&n->catalog->journal, &STRAY_ENDS, 1);
 }
 
 static ALWAYS_INLINE void pair(struct nester *n, struct nest_track *track, struct event *event) {
@@ -69,8 +85,7 @@ static ALWAYS_INLINE void pair(struct nester *n, struct nest_track *track, struc
         if (unlikely(event->flags & EVENT_UNFINISHED))
             journal_count(&n->catalog->journal, &UNFINISHED, 1);
     } else {
-        event->kind = EVENT_STRAY_END;
-        journal_count(&n->catalog->journal, &STRAY_ENDS, 1);
+        make_stray(n, event);
     }
 }
 
@@ -82,8 +97,17 @@ static bool needs_sorting(const struct event *event) {
 }
 
 static void sort_later(struct nester *n, const struct event *event) {
-    n->keys.heeds_names |= (event->flags & EVENT_ENDS_BY_NAME) != 0;
+    n->keys.heeds_names |= event->flags & EVENT_KEYED && event->flags & EVENT_ENDS_BY_NAME;
     sorter_add(&n->sorter, event);
+}
+
+// These may call for ends that the file does not have.
+static bool breaks_brackets(const struct nester *n, const struct nest_track *track,
+                            const struct event *event) {
+    if (likely(!(event->flags & (EVENT_ENDLESS | EVENT_ENDS_BY_NAME))))
+        return event->kind == EVENT_COMPLETE;
+    return event->flags & EVENT_ENDLESS ||
+           (track->open.count && !end_fits(n->catalog, event, vec_last(&track->open)->class));
 }
 
 // Pairs the events where they are; false if they are not in order.
@@ -97,7 +121,7 @@ static bool nest_as_filed(struct nester *n, struct batch *batch) {
         }
         struct nest_track *track = &n->tracks.at[event->track];
         if (unlikely(event->ts < track->last_ts && track->is_used && event->track) ||
-            unlikely(event->kind == EVENT_COMPLETE))
+            unlikely(breaks_brackets(n, track, event)))
             return false;
         track->last_ts = event->ts;
         track->is_used = true;
@@ -168,28 +192,33 @@ static bool read_input(struct nester *n, struct batch *out, struct error *err) {
 
 // Replaying what was sorted.
 
-static void add_end(struct nester *n, uint32_t id, struct batch *out) {
+// Ends the innermost span, which unless it is complete is unfinished at `now`.
+static void add_end(struct nester *n, uint32_t id, int64_t now, struct batch *out) {
     struct nest_track *track = &n->tracks.at[id];
     const struct open_span *span = &track->open.at[--track->open.count];
-    struct event *end = batch_start(out, EVENT_END, span->is_complete ? span->limit : n->last_ts);
+    struct event *end = batch_start(out, EVENT_END, span->is_complete ? span->limit : now);
+    journal_count(&n->catalog->journal, &UNFINISHED, !span->is_complete);
     end->flags = span->is_complete ? EVENT_WAS_COMPLETE : EVENT_UNFINISHED;
     end->class = span->class;
     end->thread = span->thread;
     end->track = id;
 }
 
-// Ends the complete events that are over, and gives the track.
+static bool waits_for_end(const struct open_span *span) {
+    return !span->is_complete && !span->is_endless;
+}
+
+// Ends the complete events that are over, with the endless begins in them, and gives the track.
 static struct nest_track *advance(struct nester *n, uint32_t id, int64_t now, struct batch *out) {
     struct nest_track *track = vec_slot(&n->tracks, id);
-    while (track->open.count && vec_last(&track->open)->is_complete && limit_of(track) <= now)
-        add_end(n, id, out);
+    while (track->open.count && !waits_for_end(vec_last(&track->open)) && limit_of(track) <= now)
+        add_end(n, id, limit_of(track), out);
     return track;
 }
 
 // Looks at only some of the further tracks, in turn, so that many of them cost no more than few.
 static uint32_t further_track(struct nester *n, const struct event *event, int64_t end,
                               struct batch *out) {
-    enum { TRIES = 32 };
     uint32_t first = n->tracks.at[event->track].next_further, last = first;
     for (uint32_t id = first, tries = 0; id && tries < TRIES; tries++) {
         if (end <= limit_of(advance(n, id, event->ts, out)))
@@ -275,13 +304,52 @@ static void place_keyed_end(struct nester *n, struct event *end, struct batch *o
     add_early_ends(n, begin.lane, out);
 }
 
+// The spans inside the one that it closes never end. The survey has left no complete one there.
+static void place_end(struct nester *n, struct nest_track *track, struct event *end,
+                      struct batch *out) {
+    size_t closed = open_begins_closed_by(&track->begins, n->catalog, end);
+    if (closed == 0)
+        return make_stray(n, end);
+    track->begins.classes.count -= closed;
+    while (!waits_for_end(vec_last(&track->open)) || --closed)
+        add_end(n, end->track, end->ts, out);
+    pair(n, track, end);
+}
+
+// Moves a flow event to a further track, if the slice that began last of those around it is there.
+static void place_flow(struct nester *n, struct event *flow, struct batch *out) {
+    const struct nest_track *own = &n->tracks.at[flow->track];
+    if (flow->subtype == FLOW_BRANCH_NEXT || (own->is_after_instant && own->instant_ts == flow->ts))
+        return;
+    int64_t latest = own->open.count ? vec_last(&own->open)->start : INT64_MIN;
+    for (uint32_t id = own->next_further, tries = 0; id && tries < TRIES; tries++) {
+        const struct nest_track *further = advance(n, id, flow->ts, out);
+        if (further->open.count && vec_last(&further->open)->start > latest) {
+            latest = vec_last(&further->open)->start;
+            flow->track = id;
+        }
+        id = further->next_further == own->next_further ? 0 : further->next_further;
+    }
+}
+
 static void place(struct nester *n, struct event *event, struct batch *out) {
     n->last_ts = MAX(n->last_ts, event->ts);
     if (event->flags & EVENT_KEYED)
         return (event->kind == EVENT_END ? place_keyed_end : place_keyed_start)(n, event, out);
     struct nest_track *track = advance(n, event->track, event->ts, out);
+    if (event->kind <= EVENT_COMPLETE) {
+        track->is_after_instant =
+            event->kind == EVENT_INSTANT || (event->kind == EVENT_COMPLETE && !event->dur);
+        track->instant_ts = event->ts;
+    }
+    if (event->kind == EVENT_BEGIN && !(event->flags & EVENT_ENDLESS))
+        *vec_add(&track->begins.classes) = event->class;
     if (event->kind == EVENT_COMPLETE)
         place_complete(n, event, out);
+    else if (event->kind == EVENT_END)
+        place_end(n, track, event, out);
+    else if (event->kind == EVENT_FLOW)
+        place_flow(n, event, out);
     else
         pair(n, track, event);
     batch_borrow(out, event);
@@ -304,8 +372,7 @@ static void close_tracks(struct nester *n, struct batch *out) {
             n->closed_tracks++;
             continue;
         }
-        journal_count(&n->catalog->journal, &UNFINISHED, !vec_last(&track->open)->is_complete);
-        add_end(n, n->closed_tracks, out);
+        add_end(n, n->closed_tracks, n->last_ts, out);
     }
 }
 
@@ -322,8 +389,10 @@ static bool nest_read(struct reader *reader, struct batch *out, struct error *er
 static void nest_close(struct reader *reader) {
     struct nester *n = (struct nester *)reader;
     reader_close(&n->from);
-    vec_each (track, &n->tracks)
+    vec_each (track, &n->tracks) {
         vec_deinit(&track->open);
+        vec_deinit(&track->begins.classes);
+    }
     vec_deinit(&n->tracks);
     sorter_deinit(&n->sorter);
     batch_deinit(&n->sorted);

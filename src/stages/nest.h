@@ -2,11 +2,13 @@
 //
 // What comes out is in nested form:
 // - The events of each track are in order of time, and its begins and ends pair like brackets. An
-//   end has its begin's class. A span that never ended gets an end with EVENT_UNFINISHED.
+//   end has its begin's class. A span that never ended gets an end with EVENT_UNFINISHED, at
+//   the latest with the span around it.
 // - A complete event has become a begin and an end, or if it has no length an instant, with
 //   EVENT_WAS_COMPLETE. One that overlaps others without nesting is on a further track.
 // - Async slices are on tracks of their own (lanes.h), and no event has EVENT_KEYED. One that
 //   outlasts the slice around it, which only an end by name allows, is on a further track.
+// - A flow event is on the track of the innermost slice around it, which may be a further one.
 // - An end that had nothing to close is an EVENT_STRAY_END.
 #pragma once
 

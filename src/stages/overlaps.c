@@ -1,5 +1,7 @@
 #include "stages/overlaps.h"
 
+#include "stages/open_begins.h"
+
 struct surveyed_complete {
     int64_t end;
     uint64_t ordinal, begins; // how many were open when it started
@@ -7,7 +9,7 @@ struct surveyed_complete {
 
 struct surveyed_track {
     VEC(struct surveyed_complete) open;
-    uint64_t begins;
+    struct open_begins begins;
 };
 
 enum { WORD_BITS = 64 };
@@ -20,7 +22,7 @@ static void mark(struct overlap_survey *survey, uint64_t ordinal) {
 static void advance(struct overlap_survey *survey, struct surveyed_track *track, int64_t now) {
     for (; track->open.count; track->open.count--) {
         const struct surveyed_complete *top = vec_last(&track->open);
-        bool holds_begin = top->begins != track->begins;
+        bool holds_begin = top->begins != track->begins.classes.count;
         if (top->end > now || (holds_begin && top->end == now))
             break;
         if (holds_begin)
@@ -28,10 +30,11 @@ static void advance(struct overlap_survey *survey, struct surveyed_track *track,
     }
 }
 
-static void add_end(struct overlap_survey *survey, struct surveyed_track *track) {
-    while (track->open.count && vec_last(&track->open)->begins == track->begins)
+static void add_end(struct overlap_survey *survey, struct surveyed_track *track,
+                    const struct event *end) {
+    track->begins.classes.count -= open_begins_closed_by(&track->begins, survey->keys.catalog, end);
+    while (track->open.count && vec_last(&track->open)->begins > track->begins.classes.count)
         mark(survey, track->open.at[--track->open.count].ordinal);
-    track->begins--;
 }
 
 static void add_complete(struct overlap_survey *survey, struct surveyed_track *track, int64_t end,
@@ -39,7 +42,8 @@ static void add_complete(struct overlap_survey *survey, struct surveyed_track *t
     if (track->open.count && end > vec_last(&track->open)->end)
         mark(survey, ordinal);
     else
-        *vec_add(&track->open) = (struct surveyed_complete){end, ordinal, track->begins};
+        *vec_add(&track->open) =
+            (struct surveyed_complete){end, ordinal, track->begins.classes.count};
 }
 
 // An orphan that ends at the same time as the begin around it still fits.
@@ -58,10 +62,10 @@ void overlap_survey_add(struct overlap_survey *survey, const struct event *event
         return add_keyed(survey, event);
     struct surveyed_track *track = vec_slot(&survey->tracks, event->track);
     advance(survey, track, event->ts);
-    if (event->kind == EVENT_BEGIN)
-        track->begins++;
-    else if (event->kind == EVENT_END && track->begins)
-        add_end(survey, track);
+    if (event->kind == EVENT_BEGIN && !(event->flags & EVENT_ENDLESS))
+        *vec_add(&track->begins.classes) = event->class;
+    else if (event->kind == EVENT_END)
+        add_end(survey, track, event);
     else if (event->kind == EVENT_COMPLETE)
         add_complete(survey, track, add_clamped(event->ts, event->dur), survey->surveyed++);
 }
@@ -69,7 +73,7 @@ void overlap_survey_add(struct overlap_survey *survey, const struct event *event
 void overlap_survey_finish(struct overlap_survey *survey) {
     vec_each (track, &survey->tracks) {
         vec_each (complete, &track->open)
-            if (complete->begins != track->begins)
+            if (complete->begins != track->begins.classes.count)
                 mark(survey, complete->ordinal);
         vec_deinit(&track->open);
     }
@@ -86,8 +90,10 @@ bool overlap_survey_next_is_misfit(struct overlap_survey *survey) {
 }
 
 void overlap_survey_deinit(struct overlap_survey *survey) {
-    vec_each (track, &survey->tracks)
+    vec_each (track, &survey->tracks) {
         vec_deinit(&track->open);
+        vec_deinit(&track->begins.classes);
+    }
     vec_deinit(&survey->tracks);
     open_keys_deinit(&survey->keys);
     vec_deinit(&survey->misfits);

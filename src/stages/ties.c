@@ -12,11 +12,15 @@ static bool ends_go_first(const struct tie_breaker *t, const struct event *event
     return t->catalog->tracks.at[event->track].ends_go_first;
 }
 
+static int64_t length_of(const struct event *event) {
+    return event->flags & EVENT_ENDLESS ? INT64_MAX : event->dur;
+}
+
 static int longest_first(const void *a_, const void *b_, void *context) {
     (void)context;
     const struct tie *a = a_, *b = b_;
-    return a->event.dur != b->event.dur ? COMPARE(b->event.dur, a->event.dur)
-                                        : COMPARE(a->place, b->place);
+    int order = COMPARE(length_of(&b->event), length_of(&a->event));
+    return order ? order : COMPARE(a->place, b->place);
 }
 
 // File order.
@@ -86,7 +90,7 @@ static bool count_begins(struct tie_breaker *t, const struct event *event, uint3
 }
 
 static enum rank rank_of(struct tie_breaker *t, const struct event *event) {
-    if (event->kind == EVENT_COMPLETE)
+    if (event->kind == EVENT_COMPLETE || event->flags & EVENT_ENDLESS)
         return RANK_COMPLETE;
     uint32_t name = t->catalog->classes.at[event->class].name;
     if (event->kind == EVENT_BEGIN) {
@@ -96,7 +100,8 @@ static enum rank rank_of(struct tie_breaker *t, const struct event *event) {
     }
     if (event->kind != EVENT_END)
         return RANK_REST;
-    if (name && event->flags & EVENT_ENDS_BY_NAME && !count_begins(t, event, name, -1))
+    if (name && event->flags & EVENT_KEYED && event->flags & EVENT_ENDS_BY_NAME &&
+        !count_begins(t, event, name, -1))
         return RANK_END;
     return count_begins(t, event, 0, -1) ? RANK_REST : RANK_END;
 }

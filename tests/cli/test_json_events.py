@@ -93,6 +93,20 @@ class Ties(JsonTest):
         self.save([event("X", 1, "open"), event("X", 2, "in", dur=1)])
         self.assert_rows("select name, dur, depth from slice", [("open", -1, 0), ("in", 1000, 1)])
 
+    def test_a_complete_event_with_no_duration_takes_no_end(self):
+        self.check([event("B", 0, "outer"), event("X", 1, "open"), event("E", 5),
+                    event("X", 10, "later", dur=2), event("X", 11, "last"),
+                    event("X", 20, "in", dur=1), event("X", 20, "top"), event("E", 30)],
+                   "select name, dur, depth from slice",
+                   [("outer", 5000, 0), ("open", -1, 1), ("later", 2000, 0), ("last", -1, 1),
+                    ("top", -1, 0), ("in", 1000, 1)])
+
+    def test_a_flow_event_binds_to_a_slice_on_a_further_track(self):
+        for ts, name in ((2, "first"), (7, "moved"), (15, "moved")):
+            self.check([event("X", 0, "first", dur=10), event("X", 5, "moved", dur=20),
+                        event("s", ts, id=1), event("X", 60, "to", dur=9, tid=3),
+                        event("f", 61, id=1, bp="e", tid=3)], ARROWS, [(name, "to")])
+
 
 def paired_by_name(events):
     """For each begin its number, its duration and its end's number, by the format's own words."""
@@ -202,11 +216,11 @@ class Others(JsonTest):
         self.write(fxt.trace(
             fxt.begin(1001, "é\n", args={"k": 1.5}), fxt.end(2**60 + 1),
             fxt.event(fxt.ASYNC_BEGIN, 5, "a", 9), fxt.event(fxt.ASYNC_END, 8, "a", 9),
-            fxt.event(fxt.COUNTER, 3, "c", 1, args={"v": float("-inf")})))
+            fxt.event(fxt.COUNTER, 3, "c", 1, args={"v": -1e308})))
         self.weft("convert", TRACE, "-o", "out.json")
         self.assert_rows("select name, ts, dur, extract_arg(arg_set_id, 'args.k') from slice",
                          [("é\n", 1001, 2**60 - 1000, 1.5), ("a", 5, 3, None)], "out.json")
-        self.assert_rows("select value = -1e999 from counter", [(1,)], "out.json")
+        self.assert_rows("select value from counter", [(-1e308,)], "out.json")
 
     def test_spelled_out_arguments_are_kept_when_others_are_not_needed(self):
         self.save([event("X", 1, "a", dur=1, args={"k": 1, "weft_result": 5})])

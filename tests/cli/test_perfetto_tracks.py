@@ -84,6 +84,13 @@ class Tracks(WeftTest):
                    + pb.end(4, "a", 1))
         self.assert_rows(SLICES, [(1, 3, "a"), (2, 1, "b")])
 
+    def test_named_ends_pair_in_order_of_time(self):
+        other = {"sequence": 2}
+        for events in (pb.end(20, "b", 1) + pb.end(30, "a", 1) + pb.begin(15, "b", 1, at=other),
+                       pb.begin(15, "b", 1) + pb.end(30, "a", 1) + pb.end(20, "b", 1, at=other)):
+            self.write(pb.begin(10, "a", 1) + events)
+            self.assert_rows(SLICES, [(10, 20, "a"), (15, 5, "b")])
+
     def test_counters(self):
         def counter(uuid, name=None, **fields):
             return pb.track(uuid, name=name, counter=pb.counter_descriptor(**fields))

@@ -161,6 +161,7 @@ static const char *add_complete(const struct decoding *c) {
     struct event *event =
         add_slice(c, has_ended ? EVENT_COMPLETE : EVENT_BEGIN, SCOPE_THREAD_SLICES);
     event->dur = has_ended ? c->record->dur : 0;
+    event->flags |= has_ended ? 0 : EVENT_ENDLESS;
     c->decoder->has_completes |= has_ended;
     return NULL;
 }

@@ -1,7 +1,5 @@
 #include "formats/perfetto/decoder.h"
 
-#include "formats/perfetto/named_ends.h"
-
 #define MAX_JOINED_SIZE (64 * KIB)
 
 const struct anomaly PERFETTO_UNKNOWN_IDS = {
@@ -34,10 +32,8 @@ uint32_t perfetto_class(struct perfetto_decoder *d, struct event_class class) {
     uint64_t names = pack_pair(class.name, class.category),
              site = pack_pair(class.file, class.line);
     uint32_t id = map_get(&d->classes, names, site);
-    if (unlikely(!id)) {
+    if (unlikely(!id))
         map_put(&d->classes, names, site, id = catalog_class(perfetto_catalog(d), class));
-        *vec_slot(&d->class_names, id) = class.name;
-    }
     return id;
 }
 
@@ -94,10 +90,6 @@ void perfetto_decoder_deinit(struct perfetto_decoder *d) {
     json_annotations_free(d->json);
     clocks_deinit(&d->clocks);
     interned_deinit(&d->foreseen);
-    vec_each (open, &d->open_slices)
-        vec_deinit(&open->classes);
-    vec_deinit(&d->open_slices);
-    vec_deinit(&d->class_names);
     vec_deinit(&d->strings);
     vec_deinit(&d->descriptors);
     vec_deinit(&d->claimed_processes);

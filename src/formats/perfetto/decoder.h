@@ -76,7 +76,6 @@ struct perfetto_decoder {
     })
     strings;
     struct map string_numbers, classes, fields, shared_tracks;
-    VEC(uint32_t) class_names;
 
     struct clocks clocks;
     bool has_surveyed;
@@ -88,9 +87,8 @@ struct perfetto_decoder {
     uint64_t last_uuid;
     struct place last_place; // of that uuid, if it has a track
 
-    VEC(struct open_slices) open_slices; // named_ends.c; by track
-    struct map id_spaces;                // legacy_events.c
-    struct json_annotations *json;       // annotation_json.c
+    struct map id_spaces;          // legacy_events.c
+    struct json_annotations *json; // annotation_json.c
 
     // tasks.c
     struct map process_instances; // by pid

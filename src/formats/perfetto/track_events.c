@@ -1,5 +1,4 @@
 // The decoder's hot path: track events, with their names, flows, logs and counters.
-#include "formats/perfetto/named_ends.h"
 #include "formats/perfetto/track_event.h"
 
 const struct anomaly PERFETTO_OTHER_EVENTS = {
@@ -212,6 +211,11 @@ static void add_log(struct perfetto_decoder *d, const struct track_event *event,
 }
 
 // A log belongs to its slice, so it goes after a begin and before an end.
+// An end that has a name closes the innermost open slice of that name, or nothing.
+static unsigned end_flags(enum event_kind kind, uint32_t class) {
+    return kind == EVENT_END && class ? EVENT_ENDS_BY_NAME : 0;
+}
+
 void track_event_add_slice(struct perfetto_decoder *d, const struct track_event *event,
                            struct event head) {
     bool has_log = track_event_has(event, TRACK_EVENT_LOG_MESSAGE);
@@ -220,7 +224,7 @@ void track_event_add_slice(struct perfetto_decoder *d, const struct track_event 
     if (has_log && is_end)
         add_log(d, event, place);
     if (!(head.flags & EVENT_KEYED))
-        head.kind = perfetto_follow_slice(d, head.kind, place, head.class, event->ts);
+        head.flags |= end_flags(head.kind, head.class);
     head.ts = event->ts;
     head.cpu = NO_CPU;
     batch_borrow(d->out, &head);
@@ -341,8 +345,8 @@ void perfetto_decode_likely_plain_event(struct perfetto_decoder *d, struct text 
         return;
     struct place place = place_of(d, &event);
     uint32_t class = event.name_iid || event.type != PB_SLICE_END ? plain_class(d, &event) : 0;
-    struct event *added =
-        batch_start(d->out, perfetto_follow_slice(d, kind_of(event.type), place, class, ts), ts);
+    struct event *added = batch_start(d->out, kind_of(event.type), ts);
+    added->flags = end_flags(added->kind, class);
     added->class = class;
     added->track = place.track;
     added->thread = place.thread;
