@@ -124,7 +124,7 @@ struct source {
     uint8_t boot_id[16];
     bool is_raw; // see struct event_class
     // What holds for all of its events, if it says so.
-    uint32_t host, program; // strings
+    uint32_t host, program, tracer; // strings
     bool has_pid;
     int64_t pid;
 };

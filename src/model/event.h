@@ -45,6 +45,7 @@ enum event_flag {
     // A flow event of the span around it, which only a filter has put right after an instant.
     EVENT_SKIPS_INSTANT = 1 << 10,
     EVENT_ENDLESS = 1 << 11, // a begin, not keyed, that has no end: ends are for those around it
+    EVENT_FOLLOWS_GAP = 1 << 12, // a raw event, before which its stream has lost some
 };
 
 // All but the first add an arrow from the slice of the flow's last begin or step.

@@ -2,7 +2,7 @@
 
 # Whose an event is.
 - events: "*"
-  tid: [$context.vtid, $context.tid, $packet.tid, $perf_tid]
+  tid: [$context.vtid, $context.tid, $packet.tid, $perf_tid, $context.pthread_id]
   pid: [$context.vpid, $context.pid, $packet.pid, $perf_pid]
   cpu: [$packet.cpu_id, $context.cpu_id, $perf_cpu]
   thread_name: $context.procname

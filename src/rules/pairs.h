@@ -26,8 +26,11 @@ struct pairs {
 };
 
 // Each takes the last event of `out`, and may replace or remove it.
-void pairs_begin(struct pairs *pairs, struct pair_key key, struct batch *out);
+void pairs_begin(struct pairs *pairs, struct pair_key key, uint32_t stream, struct batch *out);
 void pairs_end(struct pairs *pairs, struct pair_key key, struct batch *out);
+// The stream has lost events before `ts`. Spans that it began may have ended there, and a later end
+// may be another's, so they are left unfinished.
+void pairs_gap(struct pairs *pairs, uint32_t stream, int64_t ts, struct batch *out);
 // Adds some of the begins that never ended, or nothing if there are no more.
 void pairs_flush(struct pairs *pairs, struct batch *out);
 void pairs_deinit(struct pairs *pairs);

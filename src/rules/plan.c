@@ -78,11 +78,18 @@ static bool is_expected(const struct plan *plan, const struct rule *rule,
     return attribute == ATTR_KEY || attribute == ATTR_TRACK || is_result == plan->is_end;
 }
 
+static struct rule_use *use_of(struct planner *p, const struct rule *rule) {
+    return vec_slot(&p->uses, (size_t)(rule - p->rules->rules.at));
+}
+
 static void bind(struct draft *d, const struct rule *rule, enum attribute attribute,
                  binding *bound) {
-    vec_each (choice, &rule->choices[attribute])
-        if (bound->count || bind_template(d, choice, attribute, bound))
+    vec_each (choice, &rule->choices[attribute]) {
+        if (bound->count || bind_template(d, choice, attribute, bound)) {
+            use_of(d->planner, rule)->bound |= 1u << attribute;
             return;
+        }
+    }
     if (rule->place && rule->choices[attribute].count && is_expected(d->plan, rule, attribute))
         journal_report(&d->planner->catalog->journal, &MISSING_FIELDS,
                        "%s: %s has no field that fits `%s`", rule->place, d->name.at,
@@ -192,15 +199,31 @@ static bool is_fixed(const struct catalog *catalog, const struct event *event, u
     return true;
 }
 
+static bool is_only_counters(const struct catalog *catalog, const struct plan *plan,
+                             const struct event *event) {
+    event_each_arg (arg, event) {
+        bool is_used = catalog->fields.at[arg->field].scope == SCOPE_HOLDER;
+        vec_each (bound, &plan->fields)
+            is_used |= bound->field == arg->field;
+        if (!is_used)
+            return false;
+    }
+    return plan->counters.count && plan->counters.at->value.count;
+}
+
 static NOINLINE struct plan *make_plan(struct planner *p, const struct event *event) {
     struct draft d = {p, NEW(struct plan), event,
                       catalog_text(p->catalog, p->catalog->classes.at[event->class].name)};
     vec_each (rule, &p->rules->rules) {
         bool fits = try_rule(&d, rule);
-        *vec_slot(&p->has_matched, (size_t)(rule - p->rules->rules.at)) |= fits;
+        use_of(p, rule)->has_matched |= fits;
     }
     if (is_constant(&d.plan->own[ATTR_NAME]) && is_constant(&d.plan->own[ATTR_CATEGORY]))
         d.plan->class = planner_class(p, d.plan, event);
+    const binding *own = d.plan->own;
+    d.plan->lacks_thread = d.plan->kind == RULE_SPAN && !d.plan->is_end && !own[ATTR_TID].count &&
+                           !own[ATTR_KEY].count && !own[ATTR_TRACK].count;
+    d.plan->is_only_counters = is_only_counters(p->catalog, d.plan, event);
     d.plan->has_fixed_offsets = true;
     vec_each (bound, &d.plan->fields)
         d.plan->has_fixed_offsets &= is_fixed(p->catalog, event, bound->offset);
@@ -263,11 +286,38 @@ uint32_t planner_class(struct planner *p, const struct plan *plan, const struct 
     return catalog_class(p->catalog, made);
 }
 
+static void note_unknown_names(struct planner *p, const struct rule *rule,
+                               const name_patterns *patterns) {
+    vec_each (pattern, patterns) {
+        bool is_known = false;
+        vec_each (class, &p->catalog->classes)
+            is_known |= class->source &&
+                        patterns_match(&(name_patterns){pattern, 1},
+                                       catalog_text(p->catalog, class->name), &(struct text){0});
+        if (!is_known)
+            journal_report(&p->catalog->journal, &IDLE_RULES, "%s: the metadata has no event %s",
+                           rule->place, *pattern);
+    }
+}
+
+static void note_what_is_idle(struct planner *p, const struct rule *rule) {
+    struct rule_use use = *use_of(p, rule);
+    if (!use.has_matched)
+        return journal_report(&p->catalog->journal, &IDLE_RULES,
+                              "%s: the rule fits no event of the trace", rule->place);
+    note_unknown_names(p, rule, &rule->names);
+    note_unknown_names(p, rule, &rule->end_names);
+    for (enum attribute a = 0; a < ATTRIBUTES && rule->kind == RULE_CONTEXT; a++)
+        if (rule->choices[a].count && !(use.bound >> a & 1))
+            journal_report(&p->catalog->journal, &MISSING_FIELDS,
+                           "%s: no event has a field that fits `%s`", rule->place,
+                           ATTRIBUTE_NAMES[a]);
+}
+
 void planner_finish(struct planner *p) {
     vec_each (rule, &p->rules->rules)
-        if (rule->place && !*vec_slot(&p->has_matched, (size_t)(rule - p->rules->rules.at)))
-            journal_report(&p->catalog->journal, &IDLE_RULES,
-                           "%s: the rule fits no event of the trace", rule->place);
+        if (rule->place)
+            note_what_is_idle(p, rule);
 }
 
 static void free_plan(struct plan *plan) {
@@ -289,7 +339,7 @@ void planner_deinit(struct planner *p) {
         if (*plan)
             free_plan(*plan);
     vec_deinit(&p->plans);
-    vec_deinit(&p->has_matched);
+    vec_deinit(&p->uses);
     vec_deinit(&p->values);
     map_deinit(&p->stems);
     buffer_deinit(&p->text);

@@ -16,7 +16,9 @@ struct counter_plan {
 
 struct plan {
     bool is_end, walks_inside;
-    enum rule_kind kind; // RULE_CONTEXT if no rule consumes the event
+    bool is_only_counters; // they take all of its payload, so no instant need keep the rest
+    bool lacks_thread;     // it begins a span that only its thread could pair
+    enum rule_kind kind;   // RULE_CONTEXT if no rule consumes the event
     // Equal for a begin and the ends that can close it.
     const struct rule *rule;
     uint32_t stem;
@@ -32,7 +34,11 @@ struct planner {
     struct catalog *catalog;
     const struct rule_set *rules;
     VEC(struct plan *) plans; // by class
-    VEC(bool) has_matched;    // by rule
+    VEC(struct rule_use {
+        bool has_matched;
+        unsigned bound;
+    })
+    uses;             // by rule; a bit for each attribute
     struct map stems; // by rule and stem: whether a class begins them, and whether one ends them
     size_t surveyed_classes;
     VEC(const struct detail *) values; // by field, of the event in hand
@@ -41,7 +47,7 @@ struct planner {
 
 // Also finds the event's values, for the functions below.
 const struct plan *planner_take(struct planner *planner, const struct event *event);
-// Notes each of the user's rules that fitted no event.
+// Notes each of the user's rules that fitted no event, and each such name and field.
 void planner_finish(struct planner *planner);
 void planner_deinit(struct planner *planner);
 

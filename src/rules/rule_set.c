@@ -203,6 +203,8 @@ static void take_rule(struct rule_file *f, const yaml_node_t *node, struct rule 
     }
     each_pair (pair, node)
         take_entry(f, rule, node_at(f, pair->key), node_at(f, pair->value));
+    if (rule->choices[ATTR_KEY].count && rule->choices[ATTR_TRACK].count)
+        fail_on(f, node, "spans with a `key` get tracks by their name, so there can be no `track`");
     if (rule->kind == RULE_SPAN && rule->end_names.count == 0)
         fail_on(f, node, "the rule needs `end` too");
     for (enum attribute a = 0; a < ATTRIBUTES; a++)

@@ -4,12 +4,15 @@
 #include "rules/owners.h"
 #include "rules/pairs.h"
 
+static const struct anomaly NO_THREADS = {"spans_without_threads", SEVERITY_DATA_LOSS,
+                                          "the threads of spans, which the trace does not record"};
+
 struct rules_stage {
     struct reader reader;
     struct reader *from;
     struct catalog *catalog;
     struct rules_options options;
-    bool has_ended;
+    bool has_ended, has_noted_threads;
     size_t known_sources;
     bool has_raw_source;
     struct batch in, *out;
@@ -49,7 +52,7 @@ static void choose_track(struct rules_stage *s, const struct plan *plan, const s
             hash_word(pack_pair(s->catalog->threads.at[raw->thread].process, plan->stem));
         made->key =
             hash_text(planner_text(&s->planner, &plan->own[ATTR_KEY])) ^ hash_word(scope_key);
-        struct track scope = {TRACK_KEYS, intern(s, &plan->own[ATTR_TRACK])};
+        struct track scope = {TRACK_KEYS};
         made->track = find_track(s, scope, (uintptr_t)host_of(s, raw));
     } else if (plan->own[ATTR_TRACK].count) {
         made->track = find_track(s, (struct track){TRACK_SLICES, intern(s, &plan->own[ATTR_TRACK])},
@@ -95,6 +98,19 @@ static struct event *start_made(struct rules_stage *s, const struct plan *plan,
     return made;
 }
 
+// LTTng records no thread unless it is asked to, and then all of a program's spans share a stack.
+static NOINLINE void note_missing_threads(struct rules_stage *s, const struct event *raw) {
+    const struct source *source =
+        &s->catalog->sources.at[s->catalog->classes.at[raw->class].source];
+    if (!text_is(catalog_text(s->catalog, source->tracer), "lttng-ust"))
+        return;
+    s->has_noted_threads = true;
+    journal_report(
+        &s->catalog->journal, &NO_THREADS,
+        "%s: the events name no thread, so spans of several threads are paired wrongly; record with `lttng add-context -u -t vpid -t vtid`",
+        catalog_text(s->catalog, source->name).at);
+}
+
 static void make_slice_event(struct rules_stage *s, const struct plan *plan,
                              const struct event *raw) {
     int64_t result = 0;
@@ -107,9 +123,13 @@ static void make_slice_event(struct rules_stage *s, const struct plan *plan,
         batch_set_result(s->out, result);
     if (kind != EVENT_END && (plan->own[ATTR_ID].count || plan->own[ATTR_PARENT].count))
         add_ids(s, plan, raw);
-    if (kind != EVENT_INSTANT && !is_keyed)
-        (kind == EVENT_BEGIN ? pairs_begin : pairs_end)(
-            &s->pairs, (struct pair_key){plan->rule, plan->stem}, s->out);
+    struct pair_key key = {plan->rule, plan->stem};
+    if (kind == EVENT_BEGIN && !is_keyed)
+        pairs_begin(&s->pairs, key, raw->track, s->out);
+    else if (kind == EVENT_END && !is_keyed)
+        pairs_end(&s->pairs, key, s->out);
+    if (unlikely(plan->lacks_thread && !s->has_noted_threads))
+        note_missing_threads(s, raw);
 }
 
 // The rest.
@@ -185,7 +205,8 @@ static void apply(struct rules_stage *s, struct event *raw) {
         batch_borrow(s->out, raw);
         return;
     }
-    size_t before = s->out->events.count;
+    if (unlikely(raw->flags & EVENT_FOLLOWS_GAP))
+        pairs_gap(&s->pairs, raw->track, raw->ts, s->out);
     vec_each (counter, &plan->counters)
         make_counter(s, counter, raw);
     if (plan->kind == RULE_SWITCH)
@@ -194,7 +215,7 @@ static void apply(struct rules_stage *s, struct event *raw) {
         make_log(s, plan, raw);
     else if (plan->kind == RULE_FLOW)
         make_flow(s, plan, raw);
-    else if (plan->rule || s->out->events.count == before)
+    else if (plan->rule || !plan->is_only_counters)
         make_slice_event(s, plan, raw);
 }
 

@@ -31,9 +31,10 @@ static int is_visible(const struct dirent *entry) {
 }
 
 // In a folder with metadata, the other files are its streams, and further down there are only CTF
-// traces and indexes. Links to folders are not followed, so there are no cycles.
-static bool add_folder(struct inputs *inputs, const char *folder, bool is_under_ctf,
-                       struct error *err) {
+// traces and indexes. In any other, they are streams of the `given` metadata, if there is any.
+// Links to folders are not followed, so there are no cycles.
+static bool add_folder(struct inputs *inputs, const char *folder, const char *given,
+                       bool is_under_ctf, struct error *err) {
     struct dirent **entries;
     int count = scandir(folder, &entries, is_visible, versionsort);
     if (count < 0)
@@ -46,13 +47,15 @@ static bool add_folder(struct inputs *inputs, const char *folder, bool is_under_
         SCOPED(free_string) char *path = format_string("%s%s%s", folder, slash, entries[i]->d_name);
         if (is_file(path, &status) && is_ctf)
             add_stream(inputs, strcmp(path, metadata) ? path : NULL, status.st_size, metadata);
+        else if (is_file(path, &status) && !is_under_ctf && given)
+            add_stream(inputs, is_same_file(path, given) ? NULL : path, status.st_size, given);
         else if (is_file(path, &status) && !is_under_ctf)
             add_file(inputs, path, status.st_size, true);
     }
     for (int i = 0; i < count; i++) {
         SCOPED(free_string) char *path = format_string("%s%s%s", folder, slash, entries[i]->d_name);
         if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
-            add_folder(inputs, path, is_ctf || is_under_ctf, err);
+            add_folder(inputs, path, given, is_ctf || is_under_ctf, err);
         free(entries[i]);
     }
     free(entries);
@@ -66,11 +69,11 @@ bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, s
     size_t before = inputs->list.count + inputs->streams.count;
     SCOPED(free_string) char *folder = format_string("%.*s.", (int)(basename(path) - path), path);
     if (S_ISDIR(status.st_mode))
-        add_folder(inputs, path, false, err);
+        add_folder(inputs, path, metadata, false, err);
     else if (metadata)
         add_stream(inputs, path, status.st_size, metadata);
     else if (strcmp(basename(path), METADATA_NAME) == 0)
-        add_folder(inputs, folder, false, err);
+        add_folder(inputs, folder, NULL, false, err);
     else
         add_file(inputs, path, status.st_size, false);
     return !err->failed && (inputs->list.count + inputs->streams.count > before ||

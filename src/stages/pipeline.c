@@ -53,10 +53,8 @@ static bool attempt(struct pipeline *p, const struct consumer *consumer,
     filter->must_sort = &p->must_sort;
     // Streams of CTF come merged, and their raw events need no pairing.
     if (consumer->raw == TAKES_NO_RAW || p->inputs.list.count)
-        // Streams of CTF come merged, and their raw events need no pairing.
-        if (consumer->raw == TAKES_NO_RAW || p->inputs.list.count)
-            events = nest_open(events, &p->catalog, p->must_sort ? NEST_SORTED : NEST_AS_FILED,
-                               &p->must_sort);
+        events = nest_open(events, &p->catalog, p->must_sort ? NEST_SORTED : NEST_AS_FILED,
+                           &p->must_sort);
     events = filter_open(events, &p->catalog, filter);
     return consumer->run(events, &p->catalog, consumer->context, err);
 }

@@ -129,6 +129,18 @@ class Streams(CtfTest):
             self.assert_rows("select count(*) from slice", [(20_000,)], "--metadata", "described",
                              source, **options)
         self.assert_refused(["info", "capture"], "--metadata")
+        self.write(stream, "captures/one")
+        self.assert_rows("select count(*) from slice", [(20_000,)], "--metadata", "described",
+                         "captures")
+
+    def test_snapshots_that_overlap_are_read_once(self):
+        classes = Classes()
+        packets = [packet(classes.event(time, "e"), start=time) for time in range(5)]
+        metadata = classes.metadata().replace(b"u32 magic;", b"u32 magic; u8 stream_instance_id;")
+        longer = [data[:4] + b"\7" + 2 * struct.pack("<I", 8 * len(data) + 8) + data[12:]
+                  for data in packets]
+        self.write_trace(metadata, b"".join(longer[:3]), b"".join(longer[1:]))
+        self.assertEqual([event["ts"] for event in self.events()], list(range(5)))
 
 
 class Metadata(CtfTest):

@@ -6,7 +6,7 @@ import subprocess
 
 import fxt_builder as fxt
 import recording_builder as recorded
-from contents import CONTENTS
+from contents import TABLES
 from fxt_samples import EVERYTHING
 from random_traces import as_fxt, each_trace
 from support import TRACE, WeftTest
@@ -17,7 +17,7 @@ OUT = "out.ctf"
 class Writer(WeftTest):
     def assert_kept(self, *tables):
         self.weft("convert", TRACE, "-o", OUT)
-        queries = [CONTENTS[name] for name in tables]
+        queries = [TABLES[name].query() for name in tables]
         for name, got, expected in zip(tables, self.tables(queries, OUT), self.tables(queries)):
             self.assert_same_rows(got, expected, name)
 

@@ -118,3 +118,34 @@ class Own(RulesTest):
             result = self.weft("top", "--rules", self.write(text.encode(), "r.yaml"), TRACE,
                                status=UNUSABLE)
             self.assertIn(message, result.stderr)
+
+    def test_a_field_or_a_name_that_fits_nothing_gets_a_note(self):
+        self.record(("a", {"task": 1}), ("b", {}))
+        rules = self.write(b"- {events: '*', tid: $tsak}\n- {begin: a, end: [b, c]}", "r.yaml")
+        notes = self.weft("top", "--rules", rules, TRACE).stderr
+        self.assertIn("r.yaml:1: no event has a field that fits `tid`", notes)
+        self.assertIn("r.yaml:2: the metadata has no event c", notes)
+
+    def test_a_counter_does_not_take_other_fields_with_it(self):
+        self.record(("battery", {"level": 12, "note": "cold"}))
+        self.assert_rows("select name, extract_arg(arg_set_id, 'note') from slice",
+                         [("battery", "cold")], "--rules", self.write(self.RULES, "r.yaml"), TRACE)
+
+
+class Doubts(RulesTest):
+    def test_spans_are_not_paired_across_lost_events(self):
+        for overlapping in ([], ["a_begin", "b_begin", "a_end", "b_end"]):
+            classes = Classes()
+            first = [classes.event(time, name) for time, name in enumerate(overlapping)]
+            stream = (packet(b"".join(first) + classes.event(10, "x_begin"))
+                      + packet(classes.event(50, "x_end") + classes.event(60, "x_begin")
+                               + classes.event(65, "x_end"), start=50, discarded=2))
+            self.write_trace(classes.metadata(), stream)
+            self.assert_rows("select ts, dur from slice where name = 'x'", [(10, -1), (60, 5)])
+
+    def test_lttng_without_threads_gets_a_warning(self):
+        for context, expected in (({}, True), ({"vtid": 1}, False)):
+            self.record(("x_begin", context), ("x_end", context))
+            metadata = self.read(f"{TRACE}/metadata") + b'env { tracer_name = "lttng-ust"; };'
+            self.write_trace(metadata)
+            self.assertEqual("add-context" in self.weft("top", TRACE).stderr, expected)

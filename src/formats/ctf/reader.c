@@ -36,6 +36,7 @@ static void describe(struct source *source, const struct ctf_program *program) {
                                tracer.size ? ", from " : "", tracer.at);
     source->description = catalog_intern(metadata->catalog, text_of(text));
     source->kernel = setting_text(metadata, "kernel_release");
+    source->tracer = setting_text(metadata, "tracer_name");
     source->host = setting_text(metadata, "hostname");
     source->program = setting_text(metadata, "procname");
     source->has_pid = pid && pid->is_number;

@@ -113,6 +113,7 @@ static bool report(struct ctf_stream *s, const struct damage *damage, uint64_t f
                    damage->offset, damage->cause, outcome,
                    is_guess ? ", and what follows is a guess" : "");
     journal_count(journal, &GUESSES, is_guess);
+    s->was_damaged = true;
     s->ts = INT64_MIN; // what was damaged may have had any time
     return found != NOT_FOUND;
 }

@@ -11,6 +11,8 @@
 
 static const struct anomaly PACKETS_LOST = {"ctf_packets_lost", SEVERITY_DATA_LOSS,
                                             "packets that the tracer lost"};
+static const struct anomaly REPEATS = {"ctf_repeated_packets", SEVERITY_INFO,
+                                       "packets that are in several files, and are read once"};
 static const struct anomaly CLOCK_STEPS = {
     "ctf_clock_steps_back", SEVERITY_INFO,
     "events that are earlier than the one before them in their stream"};
@@ -152,22 +154,45 @@ bool ctf_enter_packet(struct ctf_stream *s, uint64_t offset) {
     return take_sizes(s);
 }
 
-static void count_losses(struct ctf_stream *s) {
-    const struct ctf_packet *now = &s->packet, *before = &s->previous;
-    uint64_t discarded = now->role_values[ROLE_DISCARDED],
+static uint64_t events_lost(const struct ctf_packet *now, const struct ctf_packet *before) {
+    uint64_t total = now->role_values[ROLE_DISCARDED],
              earlier = before->role_values[ROLE_DISCARDED];
+    return has_role(now->roles, ROLE_DISCARDED) && total > earlier ? total - earlier : 0;
+}
+
+static uint64_t packets_lost(const struct ctf_packet *now, const struct ctf_packet *before) {
     uint64_t number = now->role_values[ROLE_SEQUENCE],
              expected = before->role_values[ROLE_SEQUENCE] + 1;
-    bool lost_events = has_role(now->roles, ROLE_DISCARDED) && discarded > earlier;
-    bool lost_packets = has_role(now->roles & before->roles, ROLE_SEQUENCE) && number > expected;
-    s->previous = *now;
-    if (!lost_events && !lost_packets)
+    return has_role(now->roles & before->roles, ROLE_SEQUENCE) && number > expected
+               ? number - expected
+               : 0;
+}
+
+// A packet's counts are believed only once all of it has been read.
+static void count_losses(struct ctf_stream *s) {
+    uint64_t events = events_lost(&s->packet, &s->counted),
+             packets = s->was_damaged ? 0 : packets_lost(&s->packet, &s->counted);
+    s->counted = s->packet;
+    s->was_damaged = false;
+    if (!events && !packets)
         return;
     claim_catalog(s->request);
-    journal_count(&s->request->catalog->journal, &EVENTS_DROPPED,
-                  lost_events ? discarded - earlier : 0);
-    journal_count(&s->request->catalog->journal, &PACKETS_LOST,
-                  lost_packets ? number - expected : 0);
+    journal_count(&s->request->catalog->journal, &EVENTS_DROPPED, events);
+    journal_count(&s->request->catalog->journal, &PACKETS_LOST, packets);
+}
+
+// Two snapshots of one ring have the same packets where they overlap.
+static bool is_repeat(struct ctf_stream *s) {
+    const struct ctf_packet *now = &s->packet, *last = &s->counted;
+    s->may_repeat &= now->start_clock <= last->start_clock &&
+                     (has_role(now->roles, ROLE_SEQUENCE)
+                          ? now->role_values[ROLE_SEQUENCE] <= last->role_values[ROLE_SEQUENCE]
+                          : now->start_clock < last->start_clock || now->content == last->content);
+    if (!s->may_repeat)
+        return false;
+    claim_catalog(s->request);
+    journal_count(&s->request->catalog->journal, &REPEATS, 1);
+    return true;
 }
 
 // Files.
@@ -199,6 +224,7 @@ static void leave_file(struct ctf_stream *s) {
     struct input *in = s->file++->input;
     if (in->problem.failed)
         report_file(s, in->name, in->problem.message);
+    s->may_repeat = s->counted.roles != 0;
     s->bytes_before += in->size;
     input_close(in);
 }
@@ -222,6 +248,11 @@ static bool enter_next_packet(struct ctf_stream *s) {
     }
     return input_fill(s->file->input, 1) &&
            (ctf_enter_packet(s, next) || ctf_recover_from_packet(s, next));
+}
+
+static bool end_packet(struct ctf_stream *s) {
+    count_losses(s);
+    return enter_next_packet(s);
 }
 
 // Events.
@@ -306,7 +337,8 @@ static ALWAYS_INLINE bool read_body(struct ctf_stream *s, struct batch *out) {
                        .track = s->track,
                        .cpu = NO_CPU,
                        .kind = EVENT_INSTANT,
-                       .flags = s->class->has_clock ? 0 : EVENT_TIMELESS};
+                       .flags = s->flags | (s->class->has_clock ? 0 : EVENT_TIMELESS)};
+    s->flags = 0;
     return true;
 }
 
@@ -346,9 +378,15 @@ static NOINLINE void find_next_event(struct ctf_stream *s, bool entered) {
         s->event = NULL;
         if (!entered)
             return;
-        count_losses(s);
-        if (!ctf_packet_has_more(s))
+        bool repeats = is_repeat(s);
+        if (!repeats && (s->was_damaged || events_lost(&s->packet, &s->counted) ||
+                         packets_lost(&s->packet, &s->counted)))
+            s->flags |= EVENT_FOLLOWS_GAP;
+        s->previous = s->packet;
+        if (repeats)
             entered = enter_next_packet(s);
+        else if (!ctf_packet_has_more(s))
+            entered = end_packet(s);
         else if (ctf_read_header(s))
             return set_time(s);
         else
@@ -366,7 +404,7 @@ void ctf_stream_take(struct ctf_stream *s, struct batch *out) {
     if (likely(is_whole))
         s->taken_cycles = s->cycles;
     if (is_whole && !ctf_packet_has_more(s))
-        find_next_event(s, enter_next_packet(s));
+        find_next_event(s, end_packet(s));
     else if (likely(is_whole && read_header(s)))
         set_time(s);
     else

@@ -38,10 +38,12 @@ struct ctf_stream {
     const struct read_request *request;
     const struct ctf_file *file, *files_end;
     uint32_t track;
-    struct ctf_packet packet, previous;
-    struct batch packet_fields; // only its details
-    uint64_t bytes_before;      // in the files that are done
-    uint64_t taken_cycles;      // of the last whole event
+    struct ctf_packet packet, previous, counted; // the last of these was read to its end
+    uint16_t flags;                              // of the next event
+    bool may_repeat, was_damaged;                // since `counted`
+    struct batch packet_fields;                  // only its details
+    uint64_t bytes_before;                       // in the files that are done
+    uint64_t taken_cycles;                       // of the last whole event
     bool is_guessing;
     char cause[128]; // of the last failure
 };
