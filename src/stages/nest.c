@@ -110,11 +110,47 @@ static bool breaks_brackets(const struct nester *n, const struct nest_track *tra
            (track->open.count && !end_fits(n->catalog, event, vec_last(&track->open)->class));
 }
 
+// Does what `pair` does for a run of ordinary begins and ends on one track, and gives its length.
+// Which of the two comes next cannot be predicted, so both take the same steps.
+static size_t pair_run(struct nest_track *track, struct event *events, size_t count) {
+    _Static_assert(EVENT_BEGIN == 0 && EVENT_END == 1, "a kind serves as a number");
+    struct open_span *open = track->open.at;
+    size_t depth = track->open.count, room = track->open.capacity, taken = 0;
+    int64_t last_ts = track->last_ts;
+    for (uint32_t id = events->track; taken < count; taken++) {
+        struct event *event = &events[taken];
+        size_t is_end = event->kind;
+        if (is_end > 1 || event->track != id ||
+            event->flags & ~(EVENT_HAS_RESULT | EVENT_TIMELESS) || event->ts < last_ts ||
+            depth - is_end >= room)
+            break;
+        struct open_span *span = &open[depth - is_end];
+        uint32_t classes[2] = {event->class, span->class};
+        event->class = classes[is_end];
+        *span = (struct open_span){INT64_MAX, event->class, event->thread};
+        depth += 1 - 2 * is_end;
+        last_ts = event->ts;
+    }
+    track->open.count = depth;
+    track->last_ts = last_ts;
+    return taken;
+}
+
 // Pairs the events where they are; false if they are not in order.
 static bool nest_as_filed(struct nester *n, struct batch *batch) {
     (void)vec_slot(&n->tracks, n->catalog->tracks.count);
     struct event *kept = batch->events.at;
-    vec_each (event, &batch->events) {
+    for (struct event *event = kept, *end = event + batch->events.count; event < end; event++) {
+        size_t run = event + 1 < end && event[1].track == event->track
+                         ? pair_run(&n->tracks.at[event->track], event, end - event)
+                         : 0;
+        if (run) {
+            if (kept != event)
+                memmove(kept, event, run * sizeof *event);
+            kept += run;
+            event += run - 1;
+            continue;
+        }
         if (unlikely(needs_sorting(event))) {
             sort_later(n, event);
             continue;

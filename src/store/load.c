@@ -279,11 +279,57 @@ static NOINLINE void load_other(struct loader *l, struct loaded_track *track,
     }
 }
 
+// Does what load_begin and load_end do for a run on one thread's track that has no details, and
+// gives its length. Which of the two comes next cannot be predicted, so both take the same steps:
+// an end fills in the next row in vain, and a begin sets the duration of that row.
+static size_t load_run(struct table *slices, struct loaded_track *track, const struct event *events,
+                       size_t count) {
+    struct tail_column *tail = slices->tail;
+    struct open_slice *open = track->open.at;
+    size_t depth = track->open.count, room = track->open.capacity, taken = 0;
+    uint32_t row = slices->rows + 1, tail_start = slices->tail_start, id = events->track;
+    for (; taken < count && depth < room && row - tail_start < BLOCK_ROWS; taken++) {
+        const struct event *event = &events[taken];
+        uint32_t is_end = event->kind, cell = row % BLOCK_ROWS;
+        if (is_end > 1 || event->track != id || event->flags || event->details_size)
+            break;
+        open[depth] = (struct open_slice){event->ts, row};
+        const struct open_slice *slice = &open[depth - is_end];
+        int64_t dur;
+        if (slice->row < tail_start || slice->flags || slice->details_size ||
+            __builtin_sub_overflow(event->ts, slice->ts, &dur))
+            break;
+        tail[SLICE_TS].cells[cell] = event->ts;
+        tail[SLICE_TRACK].cells[cell] = id;
+        tail[SLICE_CLASS].cells[cell] = event->class;
+        tail[SLICE_DEPTH].cells[cell] = (int64_t)depth;
+        tail[SLICE_PARENT].cells[cell] = open[depth - (depth > 0)].row & -(uint32_t)(depth > 0);
+        tail[SLICE_DUR].cells[slice->row % BLOCK_ROWS] = dur;
+        row += 1 - is_end;
+        depth += 1 - 2 * (size_t)is_end;
+    }
+    slices->rows = row - 1;
+    slices->touched |= (2u << SLICE_PARENT) - 1;
+    track->open.count = depth;
+    track->last_row = taken ? 0 : track->last_row;
+    return taken;
+}
+
+static bool starts_run(const struct loader *l, const struct event *event, const struct event *end) {
+    return event + 1 < end && event[1].track == event->track && event->details_size == 0 &&
+           event[1].details_size == 0 && l->store->catalog->tracks.at[event->track].thread &&
+           l->tracks.at[event->track].waiting_flows.count == 0;
+}
+
 static bool load_batch(struct loader *l, const struct batch *batch, struct error *err) {
     (void)vec_slot(&l->tracks, l->store->catalog->tracks.count);
-    vec_each (event, &batch->events) {
+    for (size_t i = 0; i < batch->events.count; i++) {
+        const struct event *event = &batch->events.at[i], *end = vec_last(&batch->events) + 1;
         struct loaded_track *track = &l->tracks.at[event->track];
-        if (event->kind == EVENT_BEGIN)
+        size_t run = starts_run(l, event, end) ? load_run(l->slices, track, event, end - event) : 0;
+        if (run)
+            i += run - 1;
+        else if (event->kind == EVENT_BEGIN)
             load_begin(l, track, event);
         else if (event->kind == EVENT_END)
             load_end(l, track, event);

@@ -44,7 +44,7 @@ static void switch_provider(struct fxt_decoder *d, uint64_t id) {
 }
 
 void fxt_decoder_init(struct fxt_decoder *d, const struct read_request *request) {
-    *d = (struct fxt_decoder){.request = *request, .catalog = request->catalog};
+    *d = (struct fxt_decoder){.request = *request, .catalog = request->catalog, .generation = 1};
     switch_provider(d, 0); // many writers name none
 }
 

@@ -31,6 +31,15 @@ struct fxt_provider {
     } threads[FXT_THREAD_INDEXES];
 };
 
+// An event's head, but for its thread, and the start of its only argument, which were found to be
+// sound. It holds until any other record is decoded, since that may change the tables.
+struct known_head {
+    uint64_t head, generation;
+    uint32_t class, arg_head, arg_mask;
+};
+
+enum { KNOWN_NAMES = 512 };
+
 struct fxt_decoder {
     struct read_request request;
     struct catalog *catalog;
@@ -47,6 +56,9 @@ struct fxt_decoder {
     struct map modules; // by process and module id: a name and a build id
     VEC(struct mapping_list { VEC(uint32_t) ids; }) mappings; // by process
     struct recording recording;
+
+    uint64_t generation;
+    struct known_head known_heads[KNOWN_NAMES][2]; // for a begin and for an end
 };
 
 void fxt_decoder_init(struct fxt_decoder *d, const struct read_request *request);

@@ -263,38 +263,62 @@ static ALWAYS_INLINE bool args_are_numbers(const struct fxt_decoder *d, unsigned
     return count == 0 && at == end;
 }
 
+enum { START_SIZE = 2 * FXT_WORD }; // an event's head and time
+
+// Notes what the tables say of a begin or an end, if they have all that it takes.
+static NOINLINE bool learn_head(const struct fxt_decoder *d, const char *at, const char *end,
+                                struct known_head *known) {
+    uint64_t head = load_le64(at), size = bits_get(FXT_WORDS, head) * FXT_WORD,
+             kind = bits_get(FXT_EVENT_KIND, head);
+    unsigned args = bits_get(FXT_EVENT_ARGS, head);
+    uint32_t class =
+        fxt_known_class(d, bits_get(FXT_EVENT_CATEGORY, head), bits_get(FXT_EVENT_NAME, head));
+    if (bits_get(FXT_TYPE, head) != FXT_EVENT || kind - FXT_BEGIN > 1 ||
+        size > (size_t)(end - at) || !class ||
+        !args_are_numbers(d, args, at + START_SIZE, at + size))
+        return false;
+    // More arguments than one are checked each time, as no generation is 0.
+    *known = (struct known_head){head & ~bits_put(FXT_EVENT_THREAD, UINT8_MAX),
+                                 args > 1 ? 0 : d->generation, class,
+                                 args ? load_le32(at + START_SIZE) : 0, args ? UINT32_MAX : 0};
+    return true;
+}
+
 // Most of most files is begins and ends whose thread and name are in the tables. This takes a run
 // of those with its state in registers and no need of the catalog, and stops at anything else.
-// Gives where it stopped.
+// Gives where it stopped. The bytes are in an input's window, so it may look a little past them.
 static NOINLINE const char *decode_plain_run(struct fxt_decoder *d, const char *at,
                                              const char *end) {
-    enum { START_SIZE = 2 * FXT_WORD };
     const char *const start = at;
     struct batch *out = d->out;
     vec_reserve(&out->events, BATCH_EVENTS);
-    struct event *next = out->events.at + out->events.count, *const last =
-                                                                 out->events.at + BATCH_EVENTS;
-    const bool skips_args = d->request.skip_args;
-    for (const char *record_end; next < last && end - at >= START_SIZE; at = record_end) {
-        uint64_t head = load_le64(at), ts = load_le64(at + FXT_WORD);
-        uint64_t size = bits_get(FXT_WORDS, head) * FXT_WORD, kind = bits_get(FXT_EVENT_KIND, head);
-        struct fxt_thread thread = d->provider->threads[bits_get(FXT_EVENT_THREAD, head)];
-        uint32_t class =
-            fxt_known_class(d, bits_get(FXT_EVENT_CATEGORY, head), bits_get(FXT_EVENT_NAME, head));
-        if (bits_get(FXT_TYPE, head) != FXT_EVENT || kind - FXT_BEGIN > 1 ||
-            size > (size_t)(end - at) || ts > INT64_MAX || !thread.track || !class)
+    struct event *next = out->events.at + out->events.count;
+    struct event *const last = out->events.at + BATCH_EVENTS;
+    const struct fxt_thread *threads = d->provider->threads;
+    const uint64_t generation = d->generation, arg_mask = d->request.skip_args ? 0 : UINT64_MAX;
+    for (size_t size; next < last && end - at >= START_SIZE; at += size) {
+        uint64_t head = load_le64(at), ts = load_le64(at + FXT_WORD),
+                 key = head & ~bits_put(FXT_EVENT_THREAD, UINT8_MAX);
+        struct known_head *known = &d->known_heads[bits_get(FXT_EVENT_NAME, head) % KNOWN_NAMES]
+                                                  [bits_get(FXT_EVENT_KIND, head) % 2];
+        struct fxt_thread thread = threads[bits_get(FXT_EVENT_THREAD, head)];
+        size = bits_get(FXT_WORDS, head) * FXT_WORD;
+        bool is_known = known->head == key && known->generation == generation &&
+                        (load_le32(at + START_SIZE) & known->arg_mask) == known->arg_head;
+        if (ts > INT64_MAX || !thread.track || size > (size_t)(end - at) ||
+            (unlikely(!is_known) && !learn_head(d, at, end, known)))
             break;
-        record_end = at + size;
-        unsigned args = bits_get(FXT_EVENT_ARGS, head);
-        if (!args_are_numbers(d, args, at + START_SIZE, record_end))
-            break;
-        *next++ = (struct event){
-            (int64_t)ts,           .class = class,
-            .track = thread.track, .thread = thread.id,
-            .cpu = NO_CPU,         .kind = kind == FXT_BEGIN ? EVENT_BEGIN : EVENT_END};
-        if (!skips_args && args) {
+        *next++ = (struct event){(int64_t)ts,
+                                 .class = known->class,
+                                 .track = thread.track,
+                                 .thread = thread.id,
+                                 .cpu = NO_CPU,
+                                 .kind = bits_get(FXT_EVENT_KIND, head) == FXT_BEGIN ? EVENT_BEGIN
+                                                                                     : EVENT_END};
+        if (bits_get(FXT_EVENT_ARGS, head & arg_mask)) {
             out->events.count = next - out->events.at;
-            add_args(d, args, &(struct cursor){at + START_SIZE, record_end, false});
+            add_args(d, bits_get(FXT_EVENT_ARGS, head),
+                     &(struct cursor){at + START_SIZE, at + size, false});
         }
     }
     out->events.count = next - out->events.at;
@@ -318,6 +342,7 @@ size_t fxt_decode(struct fxt_decoder *d, struct text bytes, uint64_t offset, str
         if (unlikely(size == 0 || size > bytes.size - used))
             break;
         claim_catalog(&d->request);
+        d->generation++;
         d->offset = offset + used;
         used += size;
         struct cursor body = {record + FXT_WORD, record + size, false};
