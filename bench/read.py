@@ -103,7 +103,8 @@ class Bench:
     def read_ctf(self) -> None:
         trace = self.make_trace("ctf", USUAL_SPANS)
         checked(run_once(self.query(trace)), trace)
-        jobs = [("info", ["-o", "dummy"], 10), ("print", [], 8)]
+        jobs: list[tuple[str, list[str], int]] = [("info", ["-o", "dummy"], 10),
+                                                  ("print", [], 8)]
         for job, options, target in jobs:
             costs = compare({"weft": quietly(self.weft, job, trace.path),
                              "peer": quietly("babeltrace2", *options, trace.path)}, self.rounds)

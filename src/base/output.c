@@ -151,7 +151,10 @@ static void remove_folder(const char *folder) {
 
 static bool write_new_file(const char *path, struct text bytes) {
     int fd = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, NEW_FILE_MODE);
-    return fd >= 0 && (write_all(fd, bytes.at, bytes.size) & (close(fd) == 0));
+    if (fd < 0)
+        return false;
+    bool is_written = write_all(fd, bytes.at, bytes.size);
+    return close(fd) == 0 && is_written;
 }
 
 static bool move_folder_into_place(const struct output *out) {
