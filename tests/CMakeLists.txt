@@ -38,9 +38,15 @@ function(add_shared_test name folder)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${skipped})
 endfunction()
 
-add_shared_test(conformance conformance
-  ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> fxt perfetto json_trace ctf ctf2
-  --skip perfetto/real_chrome) # docs/formats.md says why
+function(add_conformance_test suite)
+  add_shared_test(conformance.${suite} conformance
+    ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> ${suite} ${ARGN})
+endfunction()
+
+foreach(suite fxt json_trace ctf ctf2)
+  add_conformance_test(${suite})
+endforeach()
+add_conformance_test(perfetto --skip real_chrome) # docs/formats.md says why
 add_shared_test(cut_corpus corpus ${CMAKE_COMMAND} -E env
   PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli WEFT=$<TARGET_FILE:weft_program>
   ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/cut_corpus.py ${SHARED}/corpus)

@@ -127,7 +127,8 @@ static size_t pair_run(struct nest_track *track, struct event *events, size_t co
         struct open_span *span = &open[depth - is_end];
         uint32_t classes[2] = {event->class, span->class};
         event->class = classes[is_end];
-        *span = (struct open_span){INT64_MAX, event->class, event->thread};
+        *span = (struct open_span){
+            .start = event->ts, .limit = INT64_MAX, .class = event->class, .thread = event->thread};
         depth += 1 - 2 * is_end;
         last_ts = event->ts;
     }
