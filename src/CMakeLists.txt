@@ -13,7 +13,7 @@ embed(${CMAKE_CURRENT_SOURCE_DIR}/rules/builtin.yaml BUILTIN_YAML)
 
 # All of the program but its command line, so that tests can link it.
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS
-  base/*.c model/*.c formats/*.c rules/*.c stages/*.c store/*.c sql/*.c reports/*.c)
+  base/*.c model/*.c formats/*.c rules/*.c gen/*.c stages/*.c store/*.c sql/*.c reports/*.c)
 add_library(weft_core STATIC ${CORE_SOURCES})
 set_target_properties(weft_core PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(weft_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
