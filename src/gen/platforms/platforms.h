@@ -1,0 +1,14 @@
+// platforms.h: what a tracer needs around it: somewhere to put its packets, and a first
+// configuration.
+#pragma once
+
+#include "gen/files.h"
+
+struct gen_platform;
+
+// NULL if there is none of that name.
+const struct gen_platform *gen_platform_named(const char *name);
+void gen_add_platform(gen_files *files, const struct gen_tracer *tracer,
+                      const struct gen_platform *platform);
+
+const char *gen_starter_config(void);
