@@ -10,6 +10,17 @@ pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET sqlite3 yaml-0.1 zlib libzs
 
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 embed(${CMAKE_CURRENT_SOURCE_DIR}/rules/builtin.yaml BUILTIN_YAML)
+embed(${CMAKE_CURRENT_SOURCE_DIR}/gen/starter.yaml STARTER_YAML)
+foreach(template hooks.h glue.c file.h file.c ring.h ring.c sink.h sink.c)
+  string(TOUPPER ${template}.in name)
+  string(MAKE_C_IDENTIFIER ${name} name)
+  embed(${CMAKE_CURRENT_SOURCE_DIR}/gen/platforms/${template}.in ${name})
+endforeach()
+foreach(template api.h bitfield.h common.c stream.c event.c)
+  string(MAKE_C_IDENTIFIER GEN_${template} name)
+  string(TOUPPER ${name} name)
+  embed(${CMAKE_CURRENT_SOURCE_DIR}/gen/code/${template}.in ${name})
+endforeach()
 
 # All of the program but its command line, so that tests can link it.
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS

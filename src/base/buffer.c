@@ -97,3 +97,12 @@ void buffer_add_duration(struct buffer *buffer, int64_t ns) {
     int decimals = unit == 0 || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
     buffer_printf(buffer, "%.*f %s", decimals, value, UNITS[unit]);
 }
+
+void buffer_add_uuid(struct buffer *buffer, const uint8_t *bytes) {
+    static const uint8_t GROUP_SIZES[] = {4, 2, 2, 2, 6};
+    for (size_t i = 0; i < COUNT_OF(GROUP_SIZES); bytes += GROUP_SIZES[i++]) {
+        if (i > 0)
+            buffer_add_char(buffer, '-');
+        buffer_add_hex(buffer, (struct text){(const char *)bytes, GROUP_SIZES[i]}, 0);
+    }
+}

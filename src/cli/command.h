@@ -19,7 +19,7 @@ struct command {
 };
 
 extern const struct command RECORD_COMMAND, INFO_COMMAND, PRINT_COMMAND, TOP_COMMAND, TREE_COMMAND,
-    QUERY_COMMAND, CONVERT_COMMAND;
+    QUERY_COMMAND, CONVERT_COMMAND, GEN_COMMAND;
 
 // One line on stderr, with nothing in it that a terminal would act on.
 PRINTF_LIKE(1, 2) void complain(const char *format, ...);

@@ -5,7 +5,7 @@
 
 static const struct command *const COMMANDS[] = {
     &RECORD_COMMAND, &INFO_COMMAND,  &PRINT_COMMAND,   &TOP_COMMAND,
-    &TREE_COMMAND,   &QUERY_COMMAND, &CONVERT_COMMAND,
+    &TREE_COMMAND,   &QUERY_COMMAND, &CONVERT_COMMAND, &GEN_COMMAND,
 };
 
 static void list_commands(FILE *to) {

@@ -14,4 +14,6 @@ struct gen_word {
 void gen_fill(struct buffer *out, const struct gen_tracer *tracer, const char *text,
               const struct gen_word *words);
 
+// The value of a key that is only tested.
+#define GEN_IF(condition) ((condition) ? "" : NULL)
 #define GEN_WORDS(...) ((const struct gen_word[]){__VA_ARGS__, {0}})

@@ -1,0 +1,180 @@
+#include <inttypes.h>
+
+#include "gen/code/code.h"
+#include "gen/code/layout.h"
+#include "gen/template.h"
+
+#include "embedded/common.c.in.h"
+#include "embedded/event.c.in.h"
+#include "embedded/stream.c.in.h"
+
+struct stream_writer {
+    struct buffer *out;
+    const struct gen_tracer *tracer;
+    const struct gen_stream *stream;
+    uint32_t alignment; // of the end of every event
+    const char *id, *time;
+    struct error *err;
+};
+
+static const char *value_on_opening(const struct gen_member *member, const void *context) {
+    const struct stream_writer *w = context;
+    switch (member->role) {
+    case GEN_MAGIC:
+        return "0xc1fc1fc1ul";
+    case GEN_UUID:
+        return "TRACE_UUID";
+    case GEN_STREAM_ID:
+        return w->id;
+    case GEN_PACKET_SIZE:
+        return "ctx->packet_size";
+    case GEN_PACKET_BEGIN_TIME:
+        return w->time;
+    case GEN_SEQUENCE_NUMBER:
+        return "ctx->sequence_number";
+    default:
+        return NULL;
+    }
+}
+
+static const char *value_on_closing(const struct gen_member *member, const void *context) {
+    const struct stream_writer *w = context;
+    switch (member->role) {
+    case GEN_CONTENT_SIZE:
+        return "ctx->content_size";
+    case GEN_PACKET_END_TIME:
+        return w->time;
+    case GEN_DISCARDED_COUNT:
+        return "ctx->events_discarded";
+    default:
+        return NULL;
+    }
+}
+
+static const char *value_in_header(const struct gen_member *member, const void *context) {
+    const struct stream_writer *w = context;
+    return member->role == GEN_EVENT_ID ? "id" : w->time;
+}
+
+static bool is_whole_bytes(const struct gen_struct *structure) {
+    vec_each (member, &structure->members)
+        if (gen_leaf(member->type)->class != GEN_STRING && gen_leaf(member->type)->size % 8)
+            return false;
+    return true;
+}
+
+static uint32_t alignment_between_events(const struct gen_stream *stream) {
+    bool is_whole = is_whole_bytes(&stream->packet_context) &&
+                    is_whole_bytes(&stream->event_header) &&
+                    is_whole_bytes(&stream->common_context);
+    vec_each (event, &stream->events)
+        is_whole &= is_whole_bytes(&event->context) && is_whole_bytes(&event->payload);
+    return is_whole ? 8 : 1;
+}
+
+static bool check_size(const struct stream_writer *w, const struct gen_layout *layout,
+                       const char *kind, const char *name) {
+    return layout->most_fixed_bits <= GEN_MAX_PACKET_BITS ||
+           fail(w->err, "%s: %s `%s` can never fit in a packet, which has %zu MiB at most",
+                w->tracer->sources.at[0], kind, name, GEN_MAX_PACKET_BITS / 8 / MIB);
+}
+
+// The most bits that both size fields can count; NULL if that is no limit.
+static char *packet_size_limit(const struct gen_stream *stream) {
+    unsigned size = MIN(gen_member_for(&stream->packet_context, GEN_PACKET_SIZE)->type->size,
+                        gen_member_for(&stream->packet_context, GEN_CONTENT_SIZE)->type->size);
+    uint64_t most = UINT64_MAX >> (64 - size);
+    return most < GEN_MAX_PACKET_BITS ? format_string("%" PRIu64 "ul", most) : NULL;
+}
+
+// Where the places are used at once, the measures go with the stores.
+static const char *whole_body(struct gen_layout *layout) {
+    gen_layout_finish(layout);
+    buffer_add_text(&layout->lengths, buffer_text(&layout->measures));
+    buffer_add_text(&layout->lengths, buffer_text(&layout->stores));
+    return buffer_string(&layout->lengths);
+}
+
+static bool add_packet_functions(const struct stream_writer *w) {
+    const struct gen_stream *stream = w->stream;
+    const struct gen_scope packet_header = {&w->tracer->packet_header};
+    SCOPED(gen_layout_deinit)
+    struct gen_layout open = gen_layout_of_packet(1), close = gen_layout_of_packet(1),
+                      header = gen_layout_of_event(1, w->alignment);
+    gen_lay_out(&open, packet_header, value_on_opening, w);
+    gen_lay_out(&open, gen_scope_of_packet(stream), value_on_opening, w);
+    gen_measure_end(&open);
+    gen_layout_finish(&open);
+    buffer_add_text(&open.lengths, buffer_text(&open.measures));
+    gen_lay_out(&close, packet_header, value_on_closing, w);
+    gen_lay_out(&close, (struct gen_scope){&stream->packet_context}, value_on_closing, w);
+    gen_lay_out(&header, (struct gen_scope){&stream->event_header}, value_in_header, w);
+    const char *close_stores = whole_body(&close), *header_stores = whole_body(&header);
+
+    SCOPED(buffer_deinit) struct buffer prototype = {0};
+    gen_add_open_prototype(&prototype, w->tracer, stream);
+    SCOPED(free_string) char *max_size = packet_size_limit(stream);
+    gen_fill(
+        w->out, w->tracer, GEN_STREAM_C,
+        GEN_WORDS(
+            {"s", stream->name}, {"clock", stream->clock ? stream->clock->name : NULL},
+            {"clock_type", stream->clock ? stream->clock->c_type : NULL}, {"max_size", max_size},
+            {"sequence", GEN_IF(gen_member_for(&stream->packet_context, GEN_SEQUENCE_NUMBER))},
+            {"id", GEN_IF(gen_member_for(&stream->event_header, GEN_EVENT_ID))},
+            {"open_prototype", buffer_string(&prototype)},
+            {"open_variables", buffer_string(&open.variables)},
+            {"open_measures", buffer_string(&open.lengths)},
+            {"open_stores", buffer_string(&open.stores)},
+            {"close_variables", buffer_string(&close.variables)}, {"close_stores", close_stores},
+            {"header_variables", buffer_string(&header.variables)},
+            {"header_stores", header_stores}));
+    return check_size(w, &open, "the packet context of", stream->name);
+}
+
+static bool add_event_function(const struct stream_writer *w, const struct gen_event *event) {
+    SCOPED(gen_layout_deinit) struct gen_layout layout = gen_layout_of_event(2, w->alignment);
+    gen_lay_out(&layout, (struct gen_scope){&w->stream->event_header}, NULL, NULL);
+    struct gen_event_scopes scopes = gen_scopes_of_event(w->stream, event);
+    for (size_t i = 0; i < GEN_EVENT_SCOPES; i++)
+        gen_lay_out(&layout, scopes.at[i], NULL, NULL);
+    gen_measure_end(&layout);
+    gen_layout_finish(&layout);
+
+    SCOPED(buffer_deinit) struct buffer prototype = {0};
+    gen_add_trace_prototype(&prototype, w->tracer, w->stream, event);
+    SCOPED(free_string) char *id = format_string("%td", event - w->stream->events.at);
+    gen_fill(w->out, w->tracer, GEN_EVENT_C,
+             GEN_WORDS({"s", w->stream->name}, {"id", id}, {"prototype", buffer_string(&prototype)},
+                       {"variables", buffer_string(&layout.variables)},
+                       {"lengths", buffer_string(&layout.lengths)},
+                       {"measures", buffer_string(&layout.measures)},
+                       {"stores", buffer_string(&layout.stores)}));
+    return check_size(w, &layout, "the event", event->name);
+}
+
+static void add_uuid(struct buffer *out, const uint8_t *uuid) {
+    buffer_printf(out, "\nstatic const uint8_t TRACE_UUID[%d] = {", GEN_UUID_SIZE);
+    for (size_t i = 0; i < GEN_UUID_SIZE; i++)
+        buffer_printf(out, "%s0x%02x,", i % (GEN_UUID_SIZE / 2) ? " " : "\n    ", uuid[i]);
+    buffer_add_string(out, "\n};\n");
+}
+
+bool gen_add_source(gen_files *files, const struct gen_tracer *tracer, struct error *err) {
+    struct buffer *out = gen_add_file(files, GEN_CODE_FOLDER, tracer, ".c");
+    gen_fill(out, tracer, GEN_COMMON_C, NULL);
+    if (gen_member_for(&tracer->packet_header, GEN_UUID))
+        add_uuid(out, tracer->uuid);
+    vec_each (stream, &tracer->streams) {
+        SCOPED(free_string)
+        char *id = format_string("%td", stream - tracer->streams.at),
+             *time = format_string("time_in_%s(sctx)", stream->name);
+        struct stream_writer w = {out, tracer, stream, alignment_between_events(stream),
+                                  id,  time,   err};
+        if (!add_packet_functions(&w))
+            return false;
+        vec_each (event, &stream->events)
+            if (!add_event_function(&w, event))
+                return false;
+    }
+    return true;
+}
