@@ -40,6 +40,7 @@ bench:
 	@$(call compile,weft_program)
 	python3 bench/record/run.py $(BUILD)
 	python3 bench/read.py $(BUILD)
+	python3 bench/generate.py $(BUILD)
 
 lint:
 	@$(call configure,build test lint)
