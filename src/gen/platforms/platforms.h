@@ -8,6 +8,8 @@ struct gen_platform;
 
 // NULL if there is none of that name.
 const struct gen_platform *gen_platform_named(const char *name);
+// The metadata must be among the files already. The platforms share one header, which is added
+// once.
 void gen_add_platform(gen_files *files, const struct gen_tracer *tracer,
                       const struct gen_platform *platform);
 

@@ -1,0 +1,148 @@
+// Beside what template.h knows, these templates have blocks from a line `@each stream` or
+// `@each clock` to a line `@end`, which do not nest.
+#include "gen/platforms/platforms.h"
+
+#include <zlib.h>
+
+#include "embedded/file.c.in.h"
+#include "embedded/file.h.in.h"
+#include "embedded/glue.c.in.h"
+#include "embedded/hooks.h.in.h"
+#include "embedded/ring.c.in.h"
+#include "embedded/ring.h.in.h"
+#include "embedded/sink.c.in.h"
+#include "embedded/sink.h.in.h"
+#include "embedded/starter.yaml.h"
+#include "gen/template.h"
+
+struct gen_platform {
+    const char *name, *header, *code;
+    bool flushes, adjusts_time;
+};
+
+static const struct gen_platform PLATFORMS[] = {
+    {"file", FILE_H_IN, FILE_C_IN, .flushes = true},
+    {"ring", RING_H_IN, RING_C_IN, .adjusts_time = true},
+    {"sink", SINK_H_IN, SINK_C_IN, .flushes = true},
+};
+
+static const char EACH[] = "@each ", EACH_STREAM[] = "@each stream\n", END[] = "@end\n",
+                  HOOKS_ENDING[] = "-platform.h";
+
+struct job {
+    const struct gen_tracer *tracer;
+    const char *flushes, *adjusts_time, *checksum, *glue; // as words
+};
+
+static const char *word_if(bool condition) {
+    return condition ? "" : NULL;
+}
+
+static uint64_t align_up(uint64_t at, uint32_t alignment) {
+    return alignment ? (at + alignment - 1) / alignment * alignment : at;
+}
+
+// In bytes. The field is the first of the context, and only integers and a UUID come before it.
+static uint64_t packet_size_offset(const struct gen_tracer *tracer,
+                                   const struct gen_stream *stream) {
+    uint64_t at = 0;
+    vec_each (member, &tracer->packet_header.members)
+        at = align_up(at, member->type->alignment) +
+             (member->role == GEN_UUID ? GEN_UUID_SIZE * 8 : member->type->size);
+    return align_up(at, stream->packet_context.alignment) / 8;
+}
+
+static void fill_stream(struct buffer *out, const struct gen_tracer *tracer, const char *block,
+                        const struct gen_stream *stream) {
+    const struct gen_struct *context = &stream->packet_context;
+    SCOPED(free_string) char *id = format_string("%td", stream - tracer->streams.at);
+    SCOPED(free_string)
+    char *offset = format_string("%llu", (unsigned long long)packet_size_offset(tracer, stream));
+    SCOPED(free_string)
+    char *width = format_string("%u", gen_member_for(context, GEN_PACKET_SIZE)->type->size);
+    gen_fill(out, tracer, block,
+             GEN_WORDS({"stream", stream->name}, {"id", id},
+                       {"clock", stream->clock ? stream->clock->name : NULL},
+                       {"extras", word_if(gen_member_for(context, GEN_PARAMETER))},
+                       {"size_offset", offset}, {"size_width", width}));
+}
+
+static void fill_clock(struct buffer *out, const struct job *job, const char *block,
+                       const struct gen_clock *clock) {
+    SCOPED(free_string) char *id = format_string("%td", clock - job->tracer->clocks.at);
+    gen_fill(out, job->tracer, block,
+             GEN_WORDS({"clock", clock->name}, {"id", id}, {"time", clock->c_type},
+                       {"adjusts_time", job->adjusts_time}));
+}
+
+// Takes the text up to `mark`, or all of it, and leaves `*text` at the mark.
+static char *take_until(const char **text, const char *mark) {
+    const char *start = *text, *found = strstr(start, mark);
+    *text = found ? found : start + strlen(start);
+    return format_string("%.*s", (int)(*text - start), start);
+}
+
+static void fill(struct buffer *out, const struct job *job, const char *text) {
+    for (;; text += strlen(END)) {
+        SCOPED(free_string) char *plain = take_until(&text, EACH);
+        gen_fill(out, job->tracer, plain,
+                 GEN_WORDS({"flushes", job->flushes}, {"adjusts_time", job->adjusts_time},
+                           {"checksum", job->checksum}, {"glue", job->glue},
+                           {"big_endian", word_if(job->tracer->is_big_endian)}));
+        if (!*text)
+            return;
+        bool is_for_streams = strncmp(text, EACH_STREAM, strlen(EACH_STREAM)) == 0;
+        text = strchr(text, '\n') + 1;
+        SCOPED(free_string) char *block = take_until(&text, END);
+        if (is_for_streams)
+            vec_each (stream, &job->tracer->streams)
+                fill_stream(out, job->tracer, block, stream);
+        else
+            vec_each (clock, &job->tracer->clocks)
+                fill_clock(out, job, block, clock);
+    }
+}
+
+// By this a ring tells its own events from those that another firmware left.
+static unsigned long metadata_checksum(const gen_files *files) {
+    vec_each (file, files)
+        if (file->folder == GEN_METADATA_FOLDER)
+            return crc32_z(0, (const Bytef *)file->text.at, file->text.count);
+    abort(); // the caller has not added it
+}
+
+static void add_once(gen_files *files, enum gen_folder folder, const struct job *job,
+                     const char *ending, const char *text) {
+    SCOPED(free_string) char *name = format_string("%s%s", job->tracer->file_prefix, ending);
+    vec_each (file, files)
+        if (strcmp(file->name, name) == 0)
+            return;
+    fill(gen_add_file(files, folder, job->tracer, ending), job, text);
+}
+
+const struct gen_platform *gen_platform_named(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(PLATFORMS); i++)
+        if (strcmp(PLATFORMS[i].name, name) == 0)
+            return &PLATFORMS[i];
+    return NULL;
+}
+
+void gen_add_platform(gen_files *files, const struct gen_tracer *tracer,
+                      const struct gen_platform *platform) {
+    SCOPED(free_string) char *checksum = format_string("0x%08lx", metadata_checksum(files));
+    struct job job = {tracer, word_if(platform->flushes),
+                      word_if(platform->adjusts_time && tracer->clocks.count), checksum};
+    SCOPED(buffer_deinit) struct buffer glue = {0};
+    fill(&glue, &job, GLUE_C_IN);
+    job.glue = buffer_string(&glue);
+
+    SCOPED(free_string) char *header = format_string("-platform-%s.h", platform->name);
+    SCOPED(free_string) char *code = format_string("-platform-%s.c", platform->name);
+    add_once(files, GEN_HEADER_FOLDER, &job, HOOKS_ENDING, HOOKS_H_IN);
+    add_once(files, GEN_HEADER_FOLDER, &job, header, platform->header);
+    add_once(files, GEN_CODE_FOLDER, &job, code, platform->code);
+}
+
+const char *gen_starter_config(void) {
+    return STARTER_YAML;
+}
