@@ -129,6 +129,11 @@ static bool ends_in_zeros(struct ctf_stream *s, uint64_t offset) {
 
 bool ctf_recover_from_event(struct ctf_stream *s) {
     struct damage damage = damage_at(s, s->packet.offset + s->event_start / 8);
+    if (s->ring.current) {
+        s->decoder.clock = s->packet.start_clock;
+        ctf_give_up_slot(s, damage.offset);
+        return ctf_enter_next_slot(s);
+    }
     if (s->packet.total == NO_SIZE) {
         bool has_unknown_id = !s->event;
         s->decoder.clock = s->taken_cycles;

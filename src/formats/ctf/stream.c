@@ -140,6 +140,16 @@ static bool take_sizes(struct ctf_stream *s) {
     return true;
 }
 
+// What a tracer writes when it closes a packet is stale in one that it never closed.
+static void take_ring_sizes(struct ctf_packet *packet, const struct ctf_ring *ring) {
+    packet->role_values[ROLE_TOTAL_BITS] = ring->packet_bits;
+    packet->roles |= 1u << ROLE_TOTAL_BITS;
+    if (ring->current->content == NO_SIZE)
+        return;
+    packet->role_values[ROLE_CONTENT_BITS] = ring->current->content;
+    packet->roles &= ~(1u << ROLE_DISCARDED);
+}
+
 bool ctf_enter_packet(struct ctf_stream *s, uint64_t offset) {
     struct ctf_decoder *d = &s->decoder;
     s->packet = (struct ctf_packet){offset, NO_SIZE, NO_SIZE};
@@ -151,6 +161,8 @@ bool ctf_enter_packet(struct ctf_stream *s, uint64_t offset) {
     s->packet.start_clock = d->clock;
     s->packet.roles = d->roles_seen;
     memcpy(s->packet.role_values, d->role_values, sizeof d->role_values);
+    if (s->ring.current)
+        take_ring_sizes(&s->packet, &s->ring);
     return take_sizes(s);
 }
 
@@ -216,8 +228,11 @@ static bool enter_file(struct ctf_stream *s) {
     struct error err = {0};
     if (!open_file(s, &err))
         report_file(s, "", err.message);
-    return !err.failed && input_fill(s->file->input, 1) &&
-           (ctf_enter_packet(s, 0) || ctf_recover_from_packet(s, 0));
+    if (err.failed || !input_fill(s->file->input, 1))
+        return false;
+    if (ctf_open_ring(s))
+        return ctf_enter_next_slot(s);
+    return ctf_enter_packet(s, 0) || ctf_recover_from_packet(s, 0);
 }
 
 static void leave_file(struct ctf_stream *s) {
@@ -226,6 +241,7 @@ static void leave_file(struct ctf_stream *s) {
         report_file(s, in->name, in->problem.message);
     s->may_repeat = s->counted.roles != 0;
     s->bytes_before += in->size;
+    ctf_ring_deinit(&s->ring);
     input_close(in);
 }
 
@@ -237,6 +253,8 @@ static bool enter_some_file(struct ctf_stream *s) {
 
 // Within the file.
 static bool enter_next_packet(struct ctf_stream *s) {
+    if (s->ring.current)
+        return ctf_enter_next_slot(s);
     if (s->packet.total == NO_SIZE)
         return false;
     if (ctf_recover_from_padding(s))
@@ -415,6 +433,7 @@ void ctf_stream_deinit(struct ctf_stream *s) {
     if (s->file < s->files_end)
         input_close(s->file->input);
     free(s->decoder.slots);
+    ctf_ring_deinit(&s->ring);
     buffer_deinit(&s->decoder.text);
     batch_deinit(&s->packet_fields);
 }

@@ -26,6 +26,20 @@ struct ctf_packet {
     uint64_t role_values[CTF_ROLES];
 };
 
+struct ctf_slot {
+    uint64_t offset;
+    uint64_t content; // in bits; NO_SIZE if the packet was closed, and so says it itself
+    uint32_t resets;
+};
+
+// Where the packets are in a file that is the dump of a ring.
+struct ctf_ring {
+    VEC(struct ctf_slot) slots; // those in use, in file order
+    size_t oldest, entered;
+    const struct ctf_slot *current; // NULL in any other file
+    uint64_t packet_bits;
+};
+
 struct ctf_stream {
     // The next event.
     const struct event_program *event; // NULL at the end
@@ -44,6 +58,7 @@ struct ctf_stream {
     struct batch packet_fields;                  // only its details
     uint64_t bytes_before;                       // in the files that are done
     uint64_t taken_cycles;                       // of the last whole event
+    struct ctf_ring ring;
     bool is_guessing;
     char cause[128]; // of the last failure
 };
@@ -56,7 +71,7 @@ void ctf_stream_deinit(struct ctf_stream *s);
 // Fills in what the file's first packet says.
 void ctf_identify(struct ctf_file *file, const struct read_request *request);
 
-// For salvage.c. Each that fails has set `cause`.
+// For salvage.c and ring.c. Each that fails has set `cause`.
 
 // Decodes the header and context of a packet at this offset in the file.
 bool ctf_enter_packet(struct ctf_stream *s, uint64_t offset);
@@ -72,3 +87,13 @@ bool ctf_recover_from_event(struct ctf_stream *s);
 bool ctf_recover_from_packet(struct ctf_stream *s, uint64_t offset);
 // A damaged size can make a packet swallow the next ones. This finds the first of them.
 bool ctf_recover_from_padding(struct ctf_stream *s);
+
+// ring.c.
+
+// Whether the file, which is at its start, is a ring whose table can be used.
+bool ctf_open_ring(struct ctf_stream *s);
+// Enters the oldest packet that is left and checks out.
+bool ctf_enter_next_slot(struct ctf_stream *s);
+// Reports `cause` as damage at this offset.
+void ctf_give_up_slot(struct ctf_stream *s, uint64_t offset);
+void ctf_ring_deinit(struct ctf_ring *ring);

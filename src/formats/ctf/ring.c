@@ -1,0 +1,144 @@
+// A copy of the memory of `weft gen`'s ring, whose layout src/gen/platforms/ring.c.in describes.
+//
+// Its packets are in a circle, and those that were open at a reset or when the copy was taken have
+// no content size in them. A table beside them makes up for both.
+#include <inttypes.h>
+
+#include "formats/ctf/stream.h"
+
+static const char MAGIC[8] = "weftring";
+enum { VERSION = 1 };
+enum { SLOT_EMPTY, SLOT_OPEN, SLOT_CLOSED };
+enum { SLOT_CONTENT_AT = 0, SLOT_RESETS_AT = 4, SLOT_SIZE = 8 };
+
+// What follows the magic: words in the byte order of the target.
+enum {
+    HEAD_VERSION,
+    HEAD_CHECKSUM,
+    HEAD_STREAM_ID,
+    HEAD_PACKET_COUNT,
+    HEAD_PACKET_SIZE,
+    HEAD_SLOTS_OFFSET,
+    HEAD_PACKETS_OFFSET,
+    HEAD_AT_OFFSET,
+    HEAD_NEWEST,
+    HEAD_OVERWRITTEN,
+    HEAD_WORDS,
+};
+
+static const struct anomaly OVERWRITTEN = {"ctf_ring_overwritten_packets", SEVERITY_INFO,
+                                           "packets that made room for newer ones in a ring"};
+static const struct anomaly RESETS = {"ctf_ring_resets", SEVERITY_INFO,
+                                      "resets of the target between the packets of a ring"};
+
+struct dump {
+    struct input *in;
+    bool is_swapped, is_short;
+    uint32_t head[HEAD_WORDS];
+};
+
+static uint32_t word_at(struct dump *dump, uint64_t offset) {
+    uint32_t word = 0;
+    if (input_seek(dump->in, offset) && input_fill(dump->in, sizeof word))
+        memcpy(&word, input_window(dump->in).at, sizeof word);
+    else
+        dump->is_short = true;
+    return dump->is_swapped ? __builtin_bswap32(word) : word;
+}
+
+// Each of these gives what is wrong, or NULL.
+
+static const char *read_head(struct dump *dump) {
+    uint32_t *head = dump->head;
+    dump->is_swapped = word_at(dump, sizeof MAGIC) != VERSION;
+    for (size_t i = 0; i < HEAD_WORDS; i++)
+        head[i] = word_at(dump, sizeof MAGIC + i * sizeof *head);
+    if (dump->is_short)
+        return "the file ends inside a ring's header";
+    if (head[HEAD_VERSION] != VERSION)
+        return "the ring has an unknown version";
+    if (head[HEAD_NEWEST] >= head[HEAD_PACKET_COUNT] || head[HEAD_PACKET_SIZE] == 0 ||
+        head[HEAD_SLOTS_OFFSET] + (uint64_t)head[HEAD_PACKET_COUNT] * SLOT_SIZE !=
+            head[HEAD_PACKETS_OFFSET])
+        return "the ring's header is damaged";
+    return NULL;
+}
+
+static const char *read_slots(struct dump *dump, struct ctf_ring *ring) {
+    const uint32_t *head = dump->head;
+    uint32_t at = word_at(dump, head[HEAD_AT_OFFSET]);
+    for (uint64_t i = 0; i < head[HEAD_PACKET_COUNT] && !dump->is_short; i++) {
+        uint64_t slot = head[HEAD_SLOTS_OFFSET] + i * SLOT_SIZE;
+        uint32_t content = word_at(dump, slot + SLOT_CONTENT_AT);
+        if (content == SLOT_EMPTY)
+            continue;
+        *vec_add(&ring->slots) =
+            (struct ctf_slot){.offset = head[HEAD_PACKETS_OFFSET] + i * head[HEAD_PACKET_SIZE],
+                              .content = content == SLOT_CLOSED ? NO_SIZE
+                                         : content == SLOT_OPEN ? at
+                                                                : content,
+                              .resets = word_at(dump, slot + SLOT_RESETS_AT)};
+        if (i <= head[HEAD_NEWEST])
+            ring->oldest = ring->slots.count;
+    }
+    ring->packet_bits = head[HEAD_PACKET_SIZE] * (uint64_t)8;
+    return dump->is_short ? "the file ends inside a ring's table of packets" : NULL;
+}
+
+bool ctf_open_ring(struct ctf_stream *s) {
+    struct dump dump = {s->file->input};
+    if (!input_fill(dump.in, sizeof MAGIC) ||
+        memcmp(input_window(dump.in).at, MAGIC, sizeof MAGIC) != 0)
+        return false;
+    const char *problem = read_head(&dump);
+    if (!problem)
+        problem = read_slots(&dump, &s->ring);
+    claim_catalog(s->request);
+    struct journal *journal = &s->request->catalog->journal;
+    if (problem) {
+        journal_report(journal, &DAMAGED_INPUT, "%s: %s", dump.in->name, problem);
+        ctf_ring_deinit(&s->ring);
+        return false;
+    }
+    journal_count(journal, &OVERWRITTEN, dump.head[HEAD_OVERWRITTEN]);
+    return true;
+}
+
+// No span lasts through a reset, and the tracer's counts start again.
+static void note_reset(struct ctf_stream *s, uint32_t count) {
+    claim_catalog(s->request);
+    journal_count(&s->request->catalog->journal, &RESETS, count);
+    s->flags |= EVENT_FOLLOWS_GAP;
+    s->counted = (struct ctf_packet){0};
+}
+
+void ctf_give_up_slot(struct ctf_stream *s, uint64_t offset) {
+    claim_catalog(s->request);
+    journal_report(&s->request->catalog->journal, &DAMAGED_INPUT,
+                   "%s: byte %" PRIu64 ": %s; the rest of that packet of the ring is skipped",
+                   s->file->input->name, offset, s->cause);
+    s->was_damaged = true;
+    s->ts = INT64_MIN; // what was damaged may have had any time
+}
+
+bool ctf_enter_next_slot(struct ctf_stream *s) {
+    struct ctf_ring *ring = &s->ring;
+    while (ring->entered < ring->slots.count) {
+        const struct ctf_slot *slot =
+            &ring->slots.at[(ring->oldest + ring->entered++) % ring->slots.count];
+        if (ring->current && slot->resets > ring->current->resets)
+            note_reset(s, slot->resets - ring->current->resets);
+        ring->current = slot;
+        uint64_t clock = s->decoder.clock;
+        if (ctf_enter_packet(s, slot->offset))
+            return true;
+        s->decoder.clock = clock;
+        ctf_give_up_slot(s, slot->offset);
+    }
+    return false;
+}
+
+void ctf_ring_deinit(struct ctf_ring *ring) {
+    vec_deinit(&ring->slots);
+    *ring = (struct ctf_ring){0};
+}
