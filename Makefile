@@ -13,7 +13,7 @@ where step.result != 0 and step.depth > 0 and request.parent_span is null group 
 configure = scripts/install-packages $(1) && cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
 
-.PHONY: all demo test bench lint format clean
+.PHONY: all demo test test-firmware bench lint format clean
 
 all:
 	@$(call configure,build)
@@ -34,6 +34,16 @@ test:
 	@$(call configure,build test)
 	@$(call compile,all)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
+
+test-firmware: all
+	@scripts/install-packages firmware
+	cmake -S examples/firmware -B $(BUILD)/firmware --log-level=WARNING \
+		-DCMAKE_TOOLCHAIN_FILE=cortex-m3.cmake -DWEFT_EXECUTABLE=$(abspath $(WEFT))
+	cmake --build $(BUILD)/firmware
+	examples/firmware/run $(BUILD)/firmware
+	$(WEFT) top $(BUILD)/firmware/uart
+	WEFT=$(abspath $(WEFT)) FIRMWARE=$(abspath $(BUILD)/firmware) PYTHONPATH=tests/cli \
+		python3 -B -m unittest -v tests/firmware/test_firmware.py
 
 bench:
 	@$(call configure,build bench)

@@ -1,0 +1,87 @@
+"""The example firmware's traces hold what its source says. `make test-firmware` has run it."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from support import TIMEOUT, WeftTest
+
+BUILD = Path(os.environ["FIRMWARE"])
+RUN = Path(__file__).parents[2] / "examples/firmware/run"
+FAULT_TICK, LAST_FLUSH, MILLISECOND = 200, 190, 1_000_000
+UNDEFINED_INSTRUCTION = 1 << 16  # in ARMv7-M's Configurable Fault Status Register
+STEPS = 1200
+
+
+class Firmware(WeftTest):
+    def raw_events(self, *source):
+        """As babeltrace2 would print them, without the time since the one before."""
+        return [line.split(" ", 2)[::2] for line in self.lines("print", *source)]
+
+    def test_the_uart_has_tasks_spans_and_interrupts(self):
+        self.assert_rows(
+            "select s.name, t.name, count(*), count(nullif(s.result, 0)) from slice s "
+            "join thread_track k on k.id = s.track_id join thread t using (utid) "
+            "where s.dur > 0 group by 1, 2",
+            [("read_adc", "sensor", LAST_FLUSH + 1, 4)] +
+            [(name, "control", LAST_FLUSH // 4 + 1, 0)
+             for name in ("regulate", "filter", "set_pwm")], BUILD / "uart", "--strict")
+        ticks = [ts for ts, in self.rows("select ts from slice where name = 'isr' order by ts",
+                                         BUILD / "uart")]
+        self.assertEqual(len(ticks), LAST_FLUSH)
+        self.assertAlmostEqual((ticks[-1] - ticks[0]) / (LAST_FLUSH - 1) / MILLISECOND, 1, 2)
+
+    def test_babeltrace_reads_the_uart_alike(self):
+        judged = subprocess.run(["babeltrace2", BUILD / "uart"], check=True, stdout=subprocess.PIPE)
+        self.assertEqual(self.lines("print", BUILD / "uart"), judged.stdout.decode().splitlines())
+
+    def test_the_ring_ends_with_the_last_event_before_the_fault(self):
+        events = self.raw_events(BUILD / "fault")
+        self.assertEqual([text for _, text in events[-4:]], [
+            'thread_switched_in: { thread_id = 2, name = "control" }',
+            'span_begin: { name = "regulate" }', 'span_begin: { name = "filter" }',
+            "span_end: { result = 0 }"])
+        self.assertEqual(events, sorted(events, key=lambda event: event[0]))
+        ticks = [int(text.split()[-2]) for _, text in events if text.startswith("isr_exit")]
+        self.assertEqual(ticks, list(range(ticks[0], FAULT_TICK + 1)))
+        self.assertLess(ticks[0], LAST_FLUSH)
+        self.assertGreater(self.stats(BUILD / "fault")["ctf_ring_overwritten_packets"], 0)
+
+    def test_the_ring_outlives_the_reset(self):
+        before, after = self.raw_events(BUILD / "fault"), self.raw_events(BUILD / "reboot")
+        kept = before[before.index(after[0]):]
+        self.assertEqual(after[:len(kept)], kept)
+        self.assertEqual([text for _, text in after[len(kept):len(kept) + 2]],
+                         [f"fault: {{ status = {UNDEFINED_INSTRUCTION} }}", "boot: { resets = 1 }"])
+        self.assertEqual(after, sorted(after, key=lambda event: event[0]))
+        self.assertIn("isr_exit: { tick = 5 }", [text for _, text in after[len(kept):]])
+        self.assertEqual(self.stats(BUILD / "reboot")["ctf_ring_resets"], 1)
+        self.assert_rows("select name from slice where dur < 0", [("regulate",)], BUILD / "reboot")
+
+    def halt_at_each_instruction(self, start):
+        """The events of the ring after each of the steps from there."""
+        shutil.copy(BUILD / "firmware.elf", self.folder)
+        steps = "".join(f"dump binary value ring{step} ring\nstepi\n" for step in range(STEPS))
+        script = self.write(f"{start}\n{steps}kill\n".encode(), "steps.gdb")
+        subprocess.run([RUN, self.folder, self.folder / script], check=True, timeout=2 * TIMEOUT)
+        dumps = {self.read(f"ring{step}"): f"ring{step}" for step in range(STEPS)}
+        return [self.raw_events("--metadata", BUILD / "fault/metadata", name)
+                for name in dumps.values()]
+
+    def assert_only_the_oldest_go(self, readings):
+        self.assertNotEqual(readings[0][0], readings[-1][0])
+        self.assertNotEqual(readings[0][-1], readings[-1][-1])
+        for earlier, later in zip(readings, readings[1:]):
+            kept = earlier[earlier.index(later[0]):]
+            self.assertEqual(later[:len(kept)], kept)
+            self.assertLessEqual(len(later) - len(kept), 1)
+
+    def test_the_ring_can_be_read_at_any_instruction_between_two_packets(self):
+        self.assert_only_the_oldest_go(self.halt_at_each_instruction(
+            "tbreak sense if tick == 100\ncontinue\n"
+            "tbreak trace-platform-ring.c:close_packet\ncontinue"))
+
+    def test_the_ring_can_be_read_at_any_instruction_of_its_restart(self):
+        self.assert_only_the_oldest_go(self.halt_at_each_instruction(
+            "tbreak on_fault\ncontinue\ntbreak trace_main_ring_start\ncontinue"))
