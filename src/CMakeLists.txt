@@ -21,6 +21,13 @@ foreach(template api.h bitfield.h common.c stream.c event.c)
   string(TOUPPER ${name} name)
   embed(${CMAKE_CURRENT_SOURCE_DIR}/gen/code/${template}.in ${name})
 endforeach()
+file(GLOB STANDARD_CONFIGS CONFIGURE_DEPENDS gen/config/standard/*.yaml)
+foreach(file ${STANDARD_CONFIGS})
+  get_filename_component(name ${file} NAME_WE)
+  string(MAKE_C_IDENTIFIER ${name} name)
+  string(TOUPPER ${name} name)
+  embed(${file} ${name})
+endforeach()
 
 # All of the program but its command line, so that tests can link it.
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS

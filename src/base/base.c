@@ -1,5 +1,6 @@
 #include "base/base.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -31,4 +32,25 @@ char *format_string(const char *format, ...) {
     if (size < 0)
         out_of_memory();
     return string;
+}
+
+bool is_identifier(struct text text) {
+    for (size_t i = 0; i < text.size; i++) {
+        unsigned char c = text.at[i];
+        if (c != '_' && !(isascii(c) && (i ? isalnum(c) : isalpha(c))))
+            return false;
+    }
+    return text.size > 0;
+}
+
+bool parse_uuid(const char *text, uint8_t *uuid) {
+    static const char FORM[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+    for (size_t i = 0; i < sizeof FORM; i++)
+        if (FORM[i] == 'x' ? !isxdigit((unsigned char)text[i]) : text[i] != FORM[i])
+            return false;
+    for (; *text; text += 2) {
+        text += *text == '-';
+        *uuid++ = strtoul((char[]){text[0], text[1], '\0'}, NULL, 16);
+    }
+    return true;
 }

@@ -68,6 +68,11 @@ static inline bool text_ends_with(struct text text, const char *end) {
     return text.size >= size && memcmp(text.at + text.size - size, end, size) == 0;
 }
 
+// As in C.
+bool is_identifier(struct text text);
+// Makes sixteen bytes of 8-4-4-4-12 hexadecimal digits.
+bool parse_uuid(const char *text, uint8_t *uuid);
+
 // Times in a damaged file can be anything, so sums of them stop at the ends of the range.
 static inline int64_t add_clamped(int64_t a, int64_t b) {
     int64_t sum;

@@ -8,12 +8,12 @@
 
 enum { MAX_UINT_DIGITS = 20, MAX_REAL_TEXT = 32, USUAL_PRINTF_SIZE = 128 };
 
-void buffer_printf(struct buffer *buffer, const char *format, ...) {
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list args) {
     for (size_t room = USUAL_PRINTF_SIZE;;) {
-        va_list args;
-        va_start(args, format);
-        int size = vsnprintf(buffer_room(buffer, room), room + 1, format, args);
-        va_end(args);
+        va_list copy;
+        va_copy(copy, args);
+        int size = vsnprintf(buffer_room(buffer, room), room + 1, format, copy);
+        va_end(copy);
         if (size < 0)
             out_of_memory();
         if ((size_t)size <= room) {
@@ -22,6 +22,13 @@ void buffer_printf(struct buffer *buffer, const char *format, ...) {
         }
         room = size;
     }
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    buffer_vprintf(buffer, format, args);
+    va_end(args);
 }
 
 void buffer_add_digits(struct buffer *buffer, uint64_t value, unsigned digits) {

@@ -1,6 +1,8 @@
 // buffer.h: growing bytes, and numbers written into them as text. A zeroed buffer is empty.
 #pragma once
 
+#include <stdarg.h>
+
 #include "base/vec.h"
 
 struct buffer {
@@ -57,6 +59,7 @@ static inline void buffer_deinit(struct buffer *buffer) {
 }
 
 PRINTF_LIKE(2, 3) void buffer_printf(struct buffer *buffer, const char *format, ...);
+PRINTF_LIKE(2, 0) void buffer_vprintf(struct buffer *buffer, const char *format, va_list args);
 void buffer_add_int(struct buffer *buffer, int64_t value);
 void buffer_add_uint(struct buffer *buffer, uint64_t value);
 // Exactly `digits` digits, with leading zeros.

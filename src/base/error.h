@@ -7,7 +7,7 @@
 struct error {
     bool failed;
     char message[1024]; // one line, which starts with the file if there is one
-    char excerpt[768];  // whole lines that show the place, safe for a terminal; or nothing
+    char excerpt[2048]; // whole lines that show the place, safe for a terminal; or nothing
 };
 
 // Keeps the first failure, since later ones follow from it. Always returns false.

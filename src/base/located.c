@@ -31,11 +31,11 @@ static void set_excerpt(struct error *err, const char *line, const char *at, con
     snprintf(err->excerpt, sizeof err->excerpt, "  %s\n  %*s^\n", buffer_string(&shown), caret, "");
 }
 
-bool vfail_at(struct error *err, const struct named_text *source, size_t offset, const char *format,
-              va_list args) {
-    if (err->failed)
-        return false;
-    const char *line = source->text.at, *at = line + MIN(offset, source->text.size);
+// Writes "file:line:column: cause", and gives the start of that line in the source.
+PRINTF_LIKE(4, 0)
+static const char *describe(struct buffer *out, const struct named_text *source, const char *at,
+                            const char *format, va_list args) {
+    const char *line = source->text.at;
     size_t number = 1, column = 1;
     for (const char *c = line; c < at; c++) {
         column += !continues_character(*c);
@@ -45,9 +45,19 @@ bool vfail_at(struct error *err, const struct named_text *source, size_t offset,
             line = c + 1;
         }
     }
-    char cause[sizeof err->message / 2];
-    vsnprintf(cause, sizeof cause, format, args);
-    fail(err, "%s:%zu:%zu: %s", source->name, number, column, cause);
+    buffer_printf(out, "%s:%zu:%zu: ", source->name, number, column);
+    buffer_vprintf(out, format, args);
+    return line;
+}
+
+bool vfail_at(struct error *err, const struct named_text *source, size_t offset, const char *format,
+              va_list args) {
+    if (err->failed)
+        return false;
+    SCOPED(buffer_deinit) struct buffer message = {0};
+    const char *at = source->text.at + MIN(offset, source->text.size);
+    const char *line = describe(&message, source, at, format, args);
+    fail(err, "%s", buffer_string(&message));
     set_excerpt(err, line, at, source->text.at + source->text.size);
     return false;
 }
@@ -59,4 +69,17 @@ bool fail_at(struct error *err, const struct named_text *source, size_t offset, 
     vfail_at(err, source, offset, format, args);
     va_end(args);
     return false;
+}
+
+void note_at(struct error *err, const struct named_text *source, size_t offset, const char *format,
+             ...) {
+    SCOPED(buffer_deinit) struct buffer note = {0}, shown = {0};
+    va_list args;
+    va_start(args, format);
+    describe(&note, source, source->text.at + MIN(offset, source->text.size), format, args);
+    va_end(args);
+    escape_for_terminal(&shown, buffer_text(&note));
+    size_t used = strlen(err->excerpt), room = sizeof err->excerpt - used;
+    if ((size_t)snprintf(err->excerpt + used, room, "  %s\n", buffer_string(&shown)) >= room)
+        err->excerpt[used] = '\0';
 }

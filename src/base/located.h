@@ -15,3 +15,6 @@ COLD PRINTF_LIKE(4, 5) bool fail_at(struct error *err, const struct named_text *
                                     size_t offset, const char *format, ...);
 COLD PRINTF_LIKE(4, 0) bool vfail_at(struct error *err, const struct named_text *source,
                                      size_t offset, const char *format, va_list args);
+// After a failure, adds a line about another place that led to it, if there is room.
+COLD PRINTF_LIKE(4, 5) void note_at(struct error *err, const struct named_text *source,
+                                    size_t offset, const char *format, ...);

@@ -1,8 +1,6 @@
 // TSDL's top level: the trace, env, clock, stream and event blocks.
 #include "formats/ctf/tsdl.h"
 
-#include <ctype.h>
-
 // `name = value;` or `name := type;`
 struct entry {
     struct text name;
@@ -43,18 +41,6 @@ static void take_scope(struct tsdl *p, const struct entry *entry, const char *na
     else if (*scope)
         tsdl_fail(p, entry->value.place, "%s is given twice", name);
     *scope = entry->type;
-}
-
-static bool parse_uuid(const char *text, uint8_t uuid[CTF_UUID_SIZE]) {
-    static const char FORM[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
-    for (size_t i = 0; i < sizeof FORM; i++)
-        if (FORM[i] == 'x' ? !isxdigit((unsigned char)text[i]) : text[i] != FORM[i])
-            return false;
-    for (size_t i = 0; i < CTF_UUID_SIZE; i++, text += 2) {
-        text += *text == '-';
-        uuid[i] = strtoul((char[]){text[0], text[1], '\0'}, NULL, 16);
-    }
-    return true;
 }
 
 static void take_trace_entry(struct tsdl *p, const struct entry *entry) {

@@ -1,0 +1,3 @@
+$field-type-aliases:
+  string: {class: string}
+  str: string
