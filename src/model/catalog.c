@@ -63,12 +63,21 @@ uint32_t catalog_field(struct catalog *catalog, struct field field) {
     return id;
 }
 
-uint32_t catalog_frame(struct catalog *catalog, uint32_t mapping, uint64_t rel_pc, uint32_t name) {
-    uint32_t id = find_or_assign(&catalog->frame_ids, pack_pair(mapping, name), rel_pc,
+static uint32_t find_frame(struct catalog *catalog, struct frame frame) {
+    uint32_t name = frame.is_return_address ? UINT32_MAX : frame.name;
+    uint32_t id = find_or_assign(&catalog->frame_ids, pack_pair(frame.mapping, name), frame.rel_pc,
                                  catalog->frames.count);
     if (id == catalog->frames.count)
-        catalog_add(&catalog->frames, .mapping = mapping, .name = name, .rel_pc = rel_pc);
+        *vec_add(&catalog->frames) = frame;
     return id;
+}
+
+uint32_t catalog_frame(struct catalog *catalog, uint32_t mapping, uint64_t rel_pc, uint32_t name) {
+    return find_frame(catalog, (struct frame){mapping, name, rel_pc});
+}
+
+uint32_t catalog_return_frame(struct catalog *catalog, uint32_t mapping, uint64_t rel_pc) {
+    return find_frame(catalog, (struct frame){mapping, 0, rel_pc, .is_return_address = true});
 }
 
 uint32_t catalog_callsite(struct catalog *catalog, uint32_t parent, uint32_t frame) {

@@ -101,7 +101,13 @@ struct frame {
     uint32_t mapping, name;
     uint64_t rel_pc;                // in the ELF file's own address space
     uint32_t symbols, symbol_count; // a run of them, from the innermost inlined function outward
+    bool is_return_address;         // so the call is just before `rel_pc`, and not at it
 };
+
+// The address that symbols are looked up by.
+static inline uint64_t frame_address(const struct frame *frame) {
+    return frame->rel_pc - frame->is_return_address;
+}
 
 struct symbol {
     uint32_t set; // the first of its run
@@ -123,6 +129,8 @@ struct source {
     int64_t moment, wall_time; // one moment in its times and since 1970; 0 if unknown
     uint8_t boot_id[16];
     bool is_raw; // see struct event_class
+    // Set if its reader gives raw events their threads and CPUs. It lasts while they are read.
+    struct roster *roster;
     // What holds for all of its events, if it says so.
     uint32_t host, program, tracer; // strings
     bool has_pid;
@@ -162,6 +170,7 @@ void catalog_deinit(struct catalog *catalog);
 uint32_t catalog_class(struct catalog *catalog, struct event_class class);
 uint32_t catalog_field(struct catalog *catalog, struct field field);
 uint32_t catalog_frame(struct catalog *catalog, uint32_t mapping, uint64_t rel_pc, uint32_t name);
+uint32_t catalog_return_frame(struct catalog *catalog, uint32_t mapping, uint64_t rel_pc);
 uint32_t catalog_callsite(struct catalog *catalog, uint32_t parent, uint32_t frame);
 // The first that knows the time of day, or NULL.
 const struct source *catalog_wall_clock_source(const struct catalog *catalog);

@@ -131,6 +131,7 @@ enum {
     FIELD_DATA,
     FIELD_FLOW,        // a struct flow_link
     FIELD_HEAP_CHANGE, // a struct heap_change
+    FIELD_PERIOD,      // how many of its counter's events a sample stands for
     FIRST_ARG_FIELD,
 };
 
@@ -140,7 +141,10 @@ struct event {
         int64_t dur;
         uint64_t key;
         double value;
-        uint32_t stack;
+        struct {
+            uint32_t stack;
+            uint32_t thread_name; // of a sample: a string, if the thread may have had others
+        };
         struct {
             int32_t priority;
             uint32_t outgoing; // a thread

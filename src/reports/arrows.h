@@ -5,7 +5,7 @@
 // arrows, and again for the writer. The store numbers slices in the order in which they come.
 #pragma once
 
-#include "stages/sorter.h"
+#include "model/sorter.h"
 #include "store/store.h"
 
 // A zeroed one has not been found yet.

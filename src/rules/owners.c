@@ -1,19 +1,21 @@
 #include "rules/owners.h"
 
-static struct host *find_host(struct owners *o, uint32_t name) {
+static struct host *find_host(struct owners *o, const struct source *source) {
+    uint32_t name = source->roster ? 0 : source->host;
     vec_each (host, &o->hosts)
         if (name && (*host)->name == name)
             return *host;
     struct host *host = *vec_add(&o->hosts) = NEW(struct host);
     host->name = name;
-    host->roster.catalog = o->planner->catalog;
+    host->own_roster.catalog = o->planner->catalog;
+    host->roster = source->roster ?: &host->own_roster;
     return host;
 }
 
 struct host *owners_host(struct owners *o, uint32_t source) {
     struct host **host = vec_slot(&o->by_source, source);
     if (unlikely(!*host))
-        *host = find_host(o, o->planner->catalog->sources.at[source].host);
+        *host = find_host(o, &o->planner->catalog->sources.at[source]);
     return *host;
 }
 
@@ -23,7 +25,7 @@ static NOINLINE uint32_t find_thread(struct owners *o, uint32_t source_id, int64
                                      int64_t tid) {
     struct catalog *catalog = o->planner->catalog;
     const struct source *source = &catalog->sources.at[source_id];
-    struct roster *roster = &owners_host(o, source_id)->roster;
+    struct roster *roster = owners_host(o, source_id)->roster;
     if (pid == NO_PID && !source->has_pid)
         return roster_thread_by_tid(roster, tid);
     uint32_t process = roster_process(roster, pid == NO_PID ? source->pid : pid, 0);
@@ -83,7 +85,7 @@ void owners_place(struct owners *o, const struct plan *plan, struct event *raw) 
 
 void owners_deinit(struct owners *o) {
     vec_each (host, &o->hosts) {
-        roster_deinit(&(*host)->roster);
+        roster_deinit(&(*host)->own_roster);
         vec_deinit(&(*host)->running);
         free(*host);
     }

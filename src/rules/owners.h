@@ -7,7 +7,7 @@
 
 struct host {
     uint32_t name;
-    struct roster roster;
+    struct roster *roster, own_roster;
     VEC(uint32_t) running; // by CPU
 };
 

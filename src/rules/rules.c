@@ -182,7 +182,7 @@ static void make_switch(struct rules_stage *s, const struct plan *plan, const st
     int64_t priority = 0, state;
     struct event *made = batch_start(s->out, EVENT_SWITCH, raw->ts);
     made->cpu = MAX(raw->cpu, 0);
-    made->track = roster_cpu_track(&host_of(s, raw)->roster, made->cpu);
+    made->track = roster_cpu_track(host_of(s, raw)->roster, made->cpu);
     made->outgoing = follow_switch(s, plan, raw, &made->thread);
     planner_integer(&s->planner, &plan->own[ATTR_PRIORITY], &priority);
     made->priority = (int32_t)priority;

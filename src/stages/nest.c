@@ -1,9 +1,9 @@
 #include "stages/nest.h"
 
+#include "model/sorter.h"
 #include "stages/lanes.h"
 #include "stages/open_begins.h"
 #include "stages/overlaps.h"
-#include "stages/sorter.h"
 #include "stages/ties.h"
 
 static const struct anomaly UNFINISHED = {"unfinished_spans", SEVERITY_INFO,

@@ -1,7 +1,7 @@
 // flows.h: turns flow events, each bound to a slice already, into arrows between slices.
 #pragma once
 
-#include "stages/sorter.h"
+#include "model/sorter.h"
 #include "store/table.h"
 
 // The steps of one flow are on many tracks, so they are joined only when all are known. A zeroed

@@ -1,5 +1,5 @@
 // The sorter gives each event once, with its details, in order of time and then of adding.
-#include "stages/sorter.h"
+#include "model/sorter.h"
 
 #include "random.h"
 

@@ -89,7 +89,7 @@ static void intern_frame(struct perfetto_writer *w, uint32_t sequence, uint32_t 
     struct interning interning = start_interning(w->out, sequence, INTERNED_FRAMES, id);
     pb_varint(w->out, FRAME_NAME_ID, name);
     pb_varint(w->out, FRAME_MAPPING_ID, frame->mapping);
-    pb_varint(w->out, FRAME_REL_PC, frame->rel_pc);
+    pb_varint(w->out, FRAME_REL_PC, frame_address(frame)); // as its own unwinder gives them
     end_interning(w->out, interning);
     *vec_slot(&w->profiles->written_frames, id) = true;
 }
@@ -254,7 +254,7 @@ static void write_symbols(struct perfetto_writer *w, const struct frame *frame) 
     pb_text(out, MODULE_PATH, catalog_text(catalog, mapping_path(w, mapping)));
     pb_text(out, MODULE_BUILD_ID, catalog_text(catalog, mapping->build_id));
     size_t address = pb_open(out, MODULE_ADDRESS_SYMBOLS);
-    pb_varint(out, ADDRESS_VALUE, frame->rel_pc);
+    pb_varint(out, ADDRESS_VALUE, frame_address(frame));
     for (uint32_t i = 0; i < frame->symbol_count; i++) {
         const struct symbol *symbol = &catalog->symbols.at[frame->symbols + i];
         size_t line = pb_open(out, ADDRESS_LINES);

@@ -1,4 +1,4 @@
-#include "stages/sorter.h"
+#include "model/sorter.h"
 
 #define RUN_SIZE (16 * MIB)
 #define MERGE_MEMORY (16 * MIB) // for the windows of all runs
@@ -188,6 +188,13 @@ void sorter_deinit(struct sorter *s) {
     buffer_deinit(&s->records);
     spool_deinit(&s->spool);
     *s = (struct sorter){0};
+}
+
+void sorter_clear(struct sorter *s) {
+    if (s->runs.count)
+        sorter_deinit(s);
+    s->records.count = s->keys.count = s->next_key = 0;
+    s->is_sorted = false;
 }
 
 struct sorted {

@@ -24,6 +24,8 @@ void sorter_rewind(struct sorter *sorter);
 // Adds events to the empty batch, or none at the end. Those of one time come in one batch, up to
 // SORTER_MAX_TIES of them.
 bool sorter_next(struct sorter *sorter, struct batch *out, struct error *err);
+// Empties it for more adding, and keeps what memory it can.
+void sorter_clear(struct sorter *sorter);
 void sorter_deinit(struct sorter *sorter);
 
 // A stage that gives the events in order of time. Owns `from`.
