@@ -37,7 +37,7 @@ test:
 
 test-firmware: all
 	@scripts/install-packages firmware
-	cmake -S examples/firmware -B $(BUILD)/firmware --log-level=WARNING \
+	cmake -S examples/firmware -B $(BUILD)/firmware --log-level=WARNING --no-warn-unused-cli \
 		-DCMAKE_TOOLCHAIN_FILE=cortex-m3.cmake -DWEFT_EXECUTABLE=$(abspath $(WEFT))
 	cmake --build $(BUILD)/firmware
 	examples/firmware/run $(BUILD)/firmware

@@ -4,12 +4,13 @@ cmake_minimum_required(VERSION 3.21)
 project(firmware LANGUAGES C)
 
 add_compile_options(-Os -g -ffunction-sections -Wall -Wextra -Wconversion -Werror)
+add_compile_definitions(NDEBUG) # newlib's assert needs stdio and a heap
 
 include(../../cmake/WeftGen.cmake)
-weft_gen(trace CONFIG trace.yaml PLATFORMS sink ring)
+weft_gen(tracer CONFIG tracer.yaml PLATFORMS sink ring)
 
 add_executable(firmware main.c board.c)
-target_link_libraries(firmware PRIVATE trace)
+target_link_libraries(firmware PRIVATE tracer)
 target_link_options(firmware PRIVATE
   -nostartfiles --specs=nano.specs -Wl,--gc-sections -T ${CMAKE_CURRENT_SOURCE_DIR}/board.ld)
 set_target_properties(firmware PROPERTIES

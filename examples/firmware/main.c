@@ -5,44 +5,44 @@
 #include <stdbool.h>
 
 #include "board.h"
-#include "trace-platform-ring.h"
-#include "trace-platform-sink.h"
+#include "tracer-platform-ring.h"
+#include "tracer-platform-sink.h"
 
 enum { TICK_HZ = 1000, TICKS_TO_FAULT = 200, TICKS_BETWEEN_FLUSHES = 10, PACKET_SIZE = 256 };
 
 // Tracing.
 
-static uint64_t ring[512] __attribute__((section(".noinit")));
+static uint64_t tracer_ring[512] __attribute__((section(".noinit")));
 static uint8_t queue[2048];
-static struct trace_sink sink;
-static struct trace_main_ctx *to_ring, *to_uart;
+static struct tracer_sink sink;
+static struct tracer_main_ctx *to_ring, *to_uart;
 
 #define TRACE(event, ...)                                                                          \
-    TRACE_LOCKED(trace_main_trace_##event(to_ring, __VA_ARGS__);                                   \
-                 trace_main_trace_##event(to_uart, __VA_ARGS__))
+    TRACER_LOCKED(tracer_main_trace_##event(to_ring, __VA_ARGS__);                                 \
+                  tracer_main_trace_##event(to_uart, __VA_ARGS__))
 
-uint64_t trace_cpu_clock(void) {
+uint64_t tracer_cpu_clock(void) {
     return board_cycles();
 }
 
-uint32_t trace_lock(void) {
+uint32_t tracer_lock(void) {
     return board_mask_interrupts();
 }
 
-void trace_unlock(uint32_t state) {
+void tracer_unlock(uint32_t state) {
     board_restore_interrupts(state);
 }
 
 static bool start_tracing(void) {
-    to_ring = trace_main_ring_start(ring, sizeof ring, PACKET_SIZE);
-    to_uart = trace_main_sink_start(&sink, queue, sizeof queue, PACKET_SIZE);
+    to_ring = tracer_main_ring_start(tracer_ring, sizeof tracer_ring, PACKET_SIZE);
+    to_uart = tracer_main_sink_start(&sink, queue, sizeof queue, PACKET_SIZE);
     return to_ring && to_uart;
 }
 
 static void send_trace(void) {
     const uint8_t *bytes;
-    for (uint32_t size; (size = trace_sink_peek(&sink, &bytes));)
-        trace_sink_consume(&sink, board_send(bytes, size));
+    for (uint32_t size; (size = tracer_sink_peek(&sink, &bytes));)
+        tracer_sink_consume(&sink, board_send(bytes, size));
 }
 
 // Interrupts.
@@ -86,7 +86,7 @@ static void control(uint32_t tick) {
 
 static void idle(uint32_t tick) {
     if (tick % TICKS_BETWEEN_FLUSHES == 0)
-        trace_sink_flush(&sink);
+        tracer_sink_flush(&sink);
     send_trace();
     while (ticks == tick) {
     }
@@ -102,7 +102,7 @@ static const struct task {
 int main(void) {
     if (!start_tracing())
         return 1;
-    TRACE(boot, trace_ring_resets(ring));
+    TRACE(boot, tracer_ring_resets(tracer_ring));
     board_start_timer(TICK_HZ);
     for (uint32_t tick = 0;; tick++)
         for (const struct task *task = TASKS; task < TASKS + sizeof TASKS / sizeof *TASKS; task++)

@@ -6,14 +6,14 @@
 --- !<tag:barectf.org,2020/3/config>
 options:
   code-generation:
-    prefix: trace                 # trace.c, trace.h and trace_main_trace_span_begin()
+    prefix: tracer                # tracer.c, tracer.h and tracer_main_trace_span_begin()
 trace:
   type:
     $include: [stdint.yaml, stdreal.yaml, stdmisc.yaml]
     native-byte-order: little-endian
 
     clock-types:
-      cpu:                        # a platform reads it with your trace_cpu_clock()
+      cpu:                        # a platform reads it with your tracer_cpu_clock()
         frequency: 1000000        # ticks in a second
         origin-is-unix-epoch: false
         $c-type: uint64_t         # widen a narrower counter, or time steps back when it wraps

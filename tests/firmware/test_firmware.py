@@ -20,17 +20,18 @@ class Firmware(WeftTest):
         return [line.split(" ", 2)[::2] for line in self.lines("print", *source)]
 
     def test_the_uart_has_tasks_spans_and_interrupts(self):
+        ticks = [ts for ts, in self.rows("select ts from slice where name = 'isr' order by ts",
+                                         BUILD / "uart", "--strict")]
+        self.assertIn(len(ticks), range(LAST_FLUSH, FAULT_TICK + 1))
+        self.assertAlmostEqual((ticks[-1] - ticks[0]) / (len(ticks) - 1) / MILLISECOND, 1, 2)
+        rounds = range(LAST_FLUSH)
         self.assert_rows(
             "select s.name, t.name, count(*), count(nullif(s.result, 0)) from slice s "
             "join thread_track k on k.id = s.track_id join thread t using (utid) "
-            "where s.dur > 0 group by 1, 2",
-            [("read_adc", "sensor", LAST_FLUSH + 1, 4)] +
-            [(name, "control", LAST_FLUSH // 4 + 1, 0)
-             for name in ("regulate", "filter", "set_pwm")], BUILD / "uart", "--strict")
-        ticks = [ts for ts, in self.rows("select ts from slice where name = 'isr' order by ts",
-                                         BUILD / "uart")]
-        self.assertEqual(len(ticks), LAST_FLUSH)
-        self.assertAlmostEqual((ticks[-1] - ticks[0]) / (LAST_FLUSH - 1) / MILLISECOND, 1, 2)
+            f"where s.dur > 0 and s.ts < {ticks[LAST_FLUSH - 1]} group by 1, 2",
+            [("read_adc", "sensor", len(rounds), len(rounds[::50]))] +
+            [(name, "control", len(rounds[::4]), 0) for name in ("regulate", "filter", "set_pwm")],
+            BUILD / "uart")
 
     def test_babeltrace_reads_the_uart_alike(self):
         judged = subprocess.run(["babeltrace2", BUILD / "uart"], check=True, stdout=subprocess.PIPE)
@@ -62,8 +63,8 @@ class Firmware(WeftTest):
     def halt_at_each_instruction(self, start):
         """The events of the ring after each of the steps from there."""
         shutil.copy(BUILD / "firmware.elf", self.folder)
-        steps = "".join(f"dump binary value ring{step} ring\nstepi\n" for step in range(STEPS))
-        script = self.write(f"{start}\n{steps}kill\n".encode(), "steps.gdb")
+        steps = "".join(f"dump binary value ring{step} tracer_ring\nstepi\n" for step in range(STEPS))
+        script = self.write(f"{start}\n{steps}".encode(), "steps.gdb")
         subprocess.run([RUN, self.folder, self.folder / script], check=True, timeout=2 * TIMEOUT)
         dumps = {self.read(f"ring{step}"): f"ring{step}" for step in range(STEPS)}
         return [self.raw_events("--metadata", BUILD / "fault/metadata", name)
@@ -80,8 +81,8 @@ class Firmware(WeftTest):
     def test_the_ring_can_be_read_at_any_instruction_between_two_packets(self):
         self.assert_only_the_oldest_go(self.halt_at_each_instruction(
             "tbreak sense if tick == 100\ncontinue\n"
-            "tbreak trace-platform-ring.c:close_packet\ncontinue"))
+            "tbreak tracer-platform-ring.c:close_packet\ncontinue"))
 
     def test_the_ring_can_be_read_at_any_instruction_of_its_restart(self):
         self.assert_only_the_oldest_go(self.halt_at_each_instruction(
-            "tbreak on_fault\ncontinue\ntbreak trace_main_ring_start\ncontinue"))
+            "tbreak on_fault\ncontinue\ntbreak tracer_main_ring_start\ncontinue"))

@@ -1,0 +1,380 @@
+"""The platforms of `weft gen`, its first configuration and its CMake function, on the host."""
+
+import json
+import random
+import re
+import shutil
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+from support import PARTIAL, TIMEOUT, TRACE, UNUSABLE, WEFT, WHOLE, WeftTest
+
+ROOT = Path(__file__).parents[2]
+PLATFORMS = ["file", "ring", "sink"]
+WARNINGS = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
+TAG = "--- !<tag:barectf.org,2020/3/config>\n"
+PACKET_SIZE = 128
+
+
+def integer(size, alignment=8):
+    return {"class": "uint", "size": size, "alignment": alignment}
+
+
+def stream(**properties):
+    payload = {"class": "struct", "members": [{"n": {"field-type": integer(13, 1)}}]}
+    return {"event-record-types": {"e": {"payload-field-type": payload}}} | properties
+
+
+def config(**trace_type):
+    return (TAG + json.dumps({"trace": {"type": trace_type}})).encode()
+
+
+NATIVE = {"native-byte-order": f"{sys.byteorder}-endian"}
+TIMED = {"$default-clock-type-name": "c"}
+CLOCK = {"clock-types": {"c": {"$c-type": "uint64_t"}}}
+USUAL = config(**NATIVE, **CLOCK, **{"data-stream-types": {"s": stream(**TIMED)}})
+BARE = config(**NATIVE, **{
+    "$features": {"magic-field-type": False, "data-stream-type-id-field-type": False},
+    "data-stream-types": {"s": stream(**{"$features": {
+        "packet": {"discarded-event-records-counter-snapshot-field-type": False},
+        "event-record": {"type-id-field-type": False}}})}})
+
+
+def odd(byte_order):
+    return config(**{
+        "trace-byte-order": byte_order, "uuid": "79e49040-21b5-42d4-a873-677261696e65",
+        "$features": {"data-stream-type-id-field-type": integer(3, 1)},
+        "clock-types": {"c": {"$c-type": "uint16_t"}, "b": {"$c-type": "long"}},
+        "data-stream-types": {
+            "file": stream(**{"$default-clock-type-name": "b"}), "int": stream(),
+            "s": stream(**TIMED, **{
+                "packet-context-field-type-extra-members": [{"core": {"field-type": integer(8)}}],
+                "$features": {"packet": {"total-size-field-type": integer(11, 32),
+                                         "content-size-field-type": integer(11, 1),
+                                         "sequence-number-field-type": True}}})}})
+
+
+# Does what its arguments say, with the stream `s` of any of those configurations.
+DRIVER = r"""
+#include <stdlib.h>
+#include <string.h>
+#include "t-platform-file.h"
+#include "t-platform-ring.h"
+#include "t-platform-sink.h"
+
+static unsigned now, next;
+static uint32_t depth;
+#ifdef ODD
+uint16_t t_c_clock(void) { return (uint16_t)++now; }
+long t_b_clock(void) { abort(); }
+void t_s_on_open_packet(struct t_s_ctx *ctx) { t_s_open_packet(ctx, 7); }
+#else
+uint64_t t_c_clock(void) { return ++now; }
+#endif
+uint32_t t_lock(void) { return depth++; }
+void t_unlock(uint32_t state) { if (--depth != state) abort(); }
+
+int main(int count, char **words) {
+    const uint32_t size = (uint32_t)atoi(words[2]), packet = (uint32_t)atoi(words[3]);
+    const char platform = words[1][0];
+    void *memory = memset(malloc(size), 0xa5, size);
+    FILE *out = platform == 'f' ? NULL : fopen(words[4], "wb");
+    struct t_s_ctx *ctx = NULL;
+    struct t_file file;
+    struct t_sink sink;
+    const uint8_t *bytes;
+    int status = 0;
+    for (int i = 5; i < count && !status; i++) {
+        uint32_t number = (uint32_t)atoi(words[i] + 1), ready;
+        switch (words[i][0]) {
+        case 'b': /* boot, with the clock at this time */
+            now = number;
+            ctx = platform == 'f' ? t_s_file_open(&file, words[4], memory, packet)
+                : platform == 'r' ? t_s_ring_start(memory, size, packet)
+                                  : t_s_sink_start(&sink, memory, size, packet);
+            status = ctx ? 0 : 10;
+            break;
+        case 'e': /* events */
+            while (number--) T_LOCKED(t_s_trace_e(ctx, (uint16_t)next++));
+            break;
+        case 'd': t_enable_tracing(ctx, 0); break;
+        case 'f':
+            if (platform == 's') t_sink_flush(&sink); else status = t_file_flush(&file) ? 11 : 0;
+            break;
+        case 'c': status = t_file_close(&file) ? 11 : 0; break;
+        case 's': /* send so many bytes, a few at a time */
+            for (; number && (ready = t_sink_peek(&sink, &bytes)); number -= ready) {
+                ready = ready > 5 ? 5 : ready;
+                ready = ready > number ? number : ready;
+                fwrite(bytes, 1, ready, out);
+                t_sink_consume(&sink, ready);
+            }
+            break;
+        case 'l': { /* load the RAM */
+            FILE *in = fopen(words[i] + 1, "rb");
+            status = fread(memory, size, 1, in) != 1;
+            fclose(in);
+            break;
+        }
+        case 'r': printf("%u\n", (unsigned)t_ring_resets(memory)); break;
+        }
+    }
+    if (platform == 'r') fwrite(memory, 1, size, out);
+    if (out) fclose(out);
+    free(memory);
+    return status;
+}
+"""
+NOT_STARTED, NOT_WRITTEN, ALL = 10, 11, "s1000000"
+
+
+class GenTest(WeftTest):
+    def run_program(self, *command, status=0):
+        result = subprocess.run(list(map(str, command)), timeout=TIMEOUT, text=True,
+                                **self.process_options())
+        self.assertEqual(result.returncode, status, f"{command}\n{result.stdout}{result.stderr}")
+        return result.stdout
+
+    def generate(self, *arguments):
+        (self.folder / TRACE).mkdir(exist_ok=True)
+        self.weft("gen", *(f"--platform={name}" for name in PLATFORMS), "-m", TRACE, *arguments)
+        return sorted(path.name for path in self.folder.glob("*.c"))
+
+    def compile(self, *arguments):
+        self.run_program("cc", "-fsanitize=address,undefined", "-fno-sanitize-recover=all",
+                         "-o", "driver", *arguments)
+
+
+class Platforms:
+    """What holds for every configuration."""
+
+    FLAGS, HAS_CLOCK, COUNTS_DISCARDS = [], True, True
+    built = None
+
+    def setUp(self):
+        super().setUp()
+        self.sources = self.generate("-p", "t_", self.write(self.CONFIG, "config.yaml"))
+        if not self.built:
+            self.build()
+            type(self).built = self.read("driver")
+        self.write(self.built, "driver")
+        (self.folder / "driver").chmod(0o755)
+
+    def build(self):
+        self.compile(*self.FLAGS, *self.sources, self.write(DRIVER.encode(), "driver.c"))
+
+    def drive(self, platform, *steps, size=1024, packet=PACKET_SIZE, path=f"{TRACE}/s", status=0):
+        return self.run_program("./driver", platform, size, packet, path, *steps, status=status)
+
+    def numbers(self, **options):
+        events = self.events(**options)
+        if self.HAS_CLOCK and not options:
+            times = [event["ts"] for event in events]
+            self.assertEqual(times, sorted(set(times)))
+        return [event["args"]["n"] for event in events]
+
+    def assert_both_read(self, expected):
+        self.assertEqual(self.numbers(), list(expected))
+        if not shutil.which("babeltrace2"):
+            self.skipTest("there is no babeltrace2")
+        judged = re.findall(r"\bn = (\d+)", self.run_program("babeltrace2", TRACE))
+        self.assertEqual(list(map(int, judged)), list(expected))
+
+    def test_the_code_is_clean_c89_and_cxx(self):
+        platforms = [name for name in self.sources if "platform" in name]
+        for compiler in filter(shutil.which, ("gcc", "clang")):
+            for language in (["-std=c89"], ["-xc++", "-std=c++11"]):
+                self.run_program(compiler, *language, *WARNINGS, "-fsyntax-only", *platforms)
+
+    def test_a_file_has_every_event(self):
+        self.drive("file", "b0", "e100", "f", "f", "e3", "d", "e1", "c", "e1")
+        self.assert_both_read(range(103))
+
+    def test_a_sink_has_every_event_if_it_is_drained(self):
+        self.drive("sink", "b0", *["e7", "s30", "e2", ALL] * 30, "f", "e1", "d", "f", ALL)
+        self.assert_both_read(range(271))
+
+    def test_a_full_sink_counts_what_it_discards(self):
+        rng = random.Random(0)
+        for _ in range(5):
+            counts = [rng.randrange(100) for _ in range(20)] + [1000]
+            steps = [step for count in counts
+                     for step in (f"s{rng.randrange(200)}", rng.choice(["f", "s0"]), f"e{count}")]
+            self.drive("sink", "b0", *steps, ALL, "f", ALL, size=400)
+            numbers = self.numbers()
+            self.assertEqual(numbers, sorted(set(numbers)))
+            self.assertTrue(0 < len(numbers) < sum(counts))
+            if self.COUNTS_DISCARDS:
+                self.assertEqual(len(numbers) + self.stats()["events_dropped"], sum(counts))
+
+    def test_a_ring_ends_with_the_newest_events(self):
+        for count in [*range(0, 70, 3), 2000]:
+            self.drive("ring", "b0", f"e{count}", size=2048)
+            numbers = self.numbers()
+            self.assertEqual(numbers, list(range(count))[count - len(numbers):])
+            self.assertGreaterEqual(len(numbers), min(count, 30))
+        self.assertLess(len(numbers), count)
+
+    def test_a_ring_outlives_resets(self):
+        resets = self.drive("ring", "b500", "r", "e9", "b0", "e2", *["b0"] * 40, "e9", "b9000",
+                            "e1", "r", size=2048)
+        self.assertEqual(resets.split(), ["0", "42"])
+        self.assertEqual(self.numbers(), list(range(21)))
+        self.assertEqual(self.stats()["ctf_ring_resets"], 42)
+
+    def test_sizes_that_cannot_work_are_refused(self):
+        for platform in PLATFORMS:
+            self.drive(platform, "b0", packet=4, status=NOT_STARTED)
+        for platform in ("ring", "sink"):
+            for size in (1, 2 * PACKET_SIZE):
+                self.drive(platform, "b0", size=size, status=NOT_STARTED)
+            self.drive(platform, "b0", packet=-1, status=NOT_STARTED)
+
+
+class NoFeatures(Platforms, GenTest):
+    CONFIG, HAS_CLOCK, COUNTS_DISCARDS = BARE, False, False
+
+
+class OddBigEndian(Platforms, GenTest):
+    CONFIG, FLAGS = odd("big-endian"), ["-DODD"]
+
+
+class OddLittleEndian(Platforms, GenTest):
+    CONFIG, FLAGS = odd("little-endian"), ["-DODD"]
+
+    def test_a_packet_must_fit_its_size_field(self):
+        for platform in PLATFORMS:
+            self.drive(platform, "b0", packet=2 ** 11 // 8, status=NOT_STARTED)
+        self.drive("sink", "b0", "e40", "f", ALL, size=2048, packet=2 ** 11 // 8 - 1)
+        self.assert_both_read(range(40))
+
+
+class Usual(Platforms, GenTest):
+    CONFIG = USUAL
+    # The words of a ring's header, after its magic.
+    VERSION, CHECKSUM, _, COUNT, SIZE, SLOTS, PACKETS, AT, NEWEST = range(8, 44, 4)
+
+    def test_a_file_that_cannot_be_written_is_reported(self):
+        self.drive("file", "b0", path="no/such/folder", status=NOT_STARTED)
+        self.drive("file", "b0", "e1000", "c", path="/dev/full", status=NOT_WRITTEN)
+
+    def test_a_sink_sends_no_padding(self):
+        self.drive("sink", "b0", "f", "e1", "f", "f", ALL)
+        header, context, event = 4 + 8, 5 * 8, 8 + 8 + 2
+        self.assertEqual(len(self.read(f"{TRACE}/s")), header + context + event)
+
+    def dump(self):
+        self.drive("ring", "b0", "e50")
+        return bytearray(self.read(f"{TRACE}/s"))
+
+    def test_a_ring_that_does_not_check_out_starts_afresh(self):
+        whole = self.dump()
+        for place in range(0, self.NEWEST + 4, 4):
+            self.write(whole[:place] + b"\xee" * 4 + whole[place + 4:], "ram")
+            self.assertEqual(self.drive("ring", "lram", "b0", "e2", "r"), "0\n")
+            self.assertEqual(self.numbers(), [0, 1])
+
+    def test_a_ring_of_another_configuration_starts_afresh(self):
+        self.write(self.dump(), "ram")
+        self.assertEqual(self.drive("ring", "lram", "b0", "r"), "1\n")
+        self.generate("-p", "t_", self.write(USUAL.replace(b"13", b"14"), "config.yaml"))
+        self.build()
+        self.assertEqual(self.drive("ring", "lram", "b0", "r"), "0\n")
+
+    def test_a_ring_from_a_cpu_of_the_other_byte_order(self):
+        dump, expected = self.dump(), self.numbers()
+        slots, packets, at = struct.unpack_from("3I", dump, self.SLOTS)
+        for place in [*range(self.VERSION, self.NEWEST + 8, 4), at, *range(slots, packets, 4)]:
+            dump[place:place + 4] = dump[place:place + 4][::-1]
+        self.write(dump, f"{TRACE}/s")
+        self.assertEqual(self.numbers(), expected)
+
+    def test_damage_to_a_ring_costs_only_its_packet(self):
+        whole, expected = self.dump(), self.numbers()
+        count, _, _, packets = struct.unpack_from("4I", whole, self.COUNT)
+        magic, first_event, events_in_a_packet = 0, 52, 4
+        for place in (packets + slot * PACKET_SIZE + field
+                      for slot in range(count) for field in (magic, first_event)):
+            self.write(whole[:place] + b"\xee" + whole[place + 1:], f"{TRACE}/s")
+            numbers = self.numbers(status=PARTIAL)
+            self.assertEqual(numbers, [n for n in expected if n in numbers])
+            self.assertIn(len(expected) - len(numbers), range(1, events_in_a_packet + 1))
+
+    def test_a_ring_with_a_damaged_header_is_salvaged(self):
+        dump, expected = self.dump(), self.numbers()
+        dump[self.COUNT] ^= 1
+        self.write(dump, f"{TRACE}/s")
+        self.assertIn("header is damaged", self.weft("print", TRACE, status=PARTIAL).stderr)
+        self.assertLessEqual(set(expected[:-4]), set(self.numbers(status=PARTIAL)))
+
+    def test_no_damage_to_a_ring_is_fatal(self):
+        whole, rng = self.dump(), random.Random(0)
+        for _ in range(60):
+            dump = bytearray(whole)
+            dump[rng.randrange(300)] = rng.randrange(256)
+            self.write(dump[:rng.choice([len(dump), rng.randrange(len(dump))])], f"{TRACE}/s")
+            self.weft("print", TRACE, status=(WHOLE, PARTIAL, UNUSABLE))
+
+
+STARTER_PROGRAM = b"""
+#include "tracer-platform-file.h"
+static uint64_t now;
+uint64_t tracer_cpu_clock(void) { return now; }
+int main(void) {
+    static uint8_t buffer[256];
+    struct tracer_file file;
+    struct tracer_main_ctx *ctx = tracer_main_file_open(&file, "trace/main", buffer, sizeof buffer);
+    now = 1, tracer_trace_thread_switched_in(ctx, 4, "motor");
+    now = 2, tracer_trace_span_begin(ctx, "step");
+    now = 3, tracer_trace_isr_enter(ctx, 15);
+    now = 5, tracer_trace_isr_exit(ctx);
+    now = 6, tracer_trace_measurement(ctx, 1, -20);
+    now = 9, tracer_trace_span_end(ctx, -5);
+    return tracer_file_close(&file);
+}
+"""
+
+
+class Starter(GenTest):
+    def setUp(self):
+        super().setUp()
+        self.write(STARTER_PROGRAM, "main.c")
+        self.weft("gen", "--init", "start.yaml")
+
+    def test_the_built_in_rules_understand_it(self):
+        self.generate("start.yaml")
+        self.compile("main.c", "tracer.c", "tracer-platform-file.c")
+        self.run_program("./driver")
+        self.assert_rows(
+            "select s.name, s.dur, s.result, coalesce(t.name, k.name) from slice s "
+            "join track k on k.id = s.track_id left join thread_track tk on tk.id = k.id "
+            "left join thread t using (utid)",
+            [("step", 7000, -5, "motor"), ("isr", 2000, None, "Interrupts"),
+             ("measurement", 0, None, "motor")])
+
+    def test_cmake_generates_again_when_an_included_file_changes(self):
+        self.write(self.read("start.yaml").replace(b"stdmisc.yaml", b"stdmisc.yaml, more.yaml"),
+                   "start.yaml")
+        self.write(f"""
+            cmake_minimum_required(VERSION 3.20)
+            project(app LANGUAGES C)
+            include("{ROOT}/cmake/WeftGen.cmake")
+            weft_gen(tracer CONFIG start.yaml PLATFORMS file INCLUDE_DIRECTORIES "my parts")
+            add_executable(app main.c)
+            target_link_libraries(app PRIVATE tracer)
+            """.encode(), "CMakeLists.txt")
+        for generator, program in (("Unix Makefiles", "make"), ("Ninja", "ninja")):
+            with self.subTest(generator):
+                if not shutil.which(program):
+                    self.skipTest(f"there is no {program}")
+                self.write(b"$log-level-aliases: {A: 1}", "my parts/more.yaml")
+                self.run_program("cmake", "-G", generator, "-B", program, "-S", ".",
+                                 f"-DWEFT_EXECUTABLE={WEFT}")
+                self.assertIn("Generating", self.run_program("cmake", "--build", program))
+                self.assertNotIn("Generating", self.run_program("cmake", "--build", program))
+                self.write(b"clock-types: {cpu: {precision: 77}}", "my parts/more.yaml")
+                self.run_program("cmake", "--build", program)
+                self.assertIn(b"precision = 77", self.read(f"{program}/tracer-generated/metadata"))
+                self.assertNotIn("Generating", self.run_program("cmake", "--build", program))
