@@ -63,7 +63,8 @@ class Firmware(WeftTest):
     def halt_at_each_instruction(self, start):
         """The events of the ring after each of the steps from there."""
         shutil.copy(BUILD / "firmware.elf", self.folder)
-        steps = "".join(f"dump binary value ring{step} tracer_ring\nstepi\n" for step in range(STEPS))
+        steps = "".join(f"dump binary value ring{step} tracer_ring\nstepi\n"
+                        for step in range(STEPS))
         script = self.write(f"{start}\n{steps}".encode(), "steps.gdb")
         subprocess.run([RUN, self.folder, self.folder / script], check=True, timeout=2 * TIMEOUT)
         dumps = {self.read(f"ring{step}"): f"ring{step}" for step in range(STEPS)}
