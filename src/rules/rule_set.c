@@ -1,11 +1,9 @@
 #include "rules/rule_set.h"
 
 #include <ctype.h>
-#include <yaml.h>
 
-#include "base/escape.h"
-#include "base/located.h"
 #include "base/text_file.h"
+#include "base/yaml_tree.h"
 #include "embedded/builtin.yaml.h"
 
 enum { MAX_RULES = 1000, MAX_CHOICES = 100 };
@@ -56,53 +54,31 @@ static const struct {
     [RULE_THREAD] = {"thread", OF_THREAD, BIT(TID)},
 };
 
-struct rule_file {
-    struct named_text source;
-    yaml_document_t document;
-    struct error *err;
-};
+#define fail_on(err, node, ...) yaml_fail(err, (node)->place, __VA_ARGS__)
 
-// libyaml counts characters.
-static size_t offset_of(const struct rule_file *f, yaml_mark_t mark) {
-    size_t offset = 0;
-    for (uint32_t code; mark.index > 0 && offset < f->source.text.size; mark.index--) {
-        size_t size = utf8_decode(text_skip(f->source.text, offset), &code);
-        offset += MAX(size, 1);
-    }
-    return offset;
-}
-
-#define fail_on(f, node, ...)                                                                      \
-    fail_at((f)->err, &(f)->source, offset_of(f, (node)->start_mark), __VA_ARGS__)
-
-static yaml_node_t *node_at(struct rule_file *f, int index) {
-    return yaml_document_get_node(&f->document, index);
-}
-
-static const char *text_in(struct rule_file *f, const yaml_node_t *node) {
-    if (node->type == YAML_SCALAR_NODE && node->data.scalar.length)
-        return (const char *)node->data.scalar.value;
-    fail_on(f, node, "expected a word or a text");
-    return "";
+static const char *text_in(struct error *err, const struct yaml_node *node) {
+    if (!*node->text)
+        fail_on(err, node, "expected a word or a text");
+    return node->text;
 }
 
 // A value is one text or a list of them. Gives NULL after the last.
-static const yaml_node_t *item_of(struct rule_file *f, const yaml_node_t *node, ptrdiff_t index) {
-    if (node->type != YAML_SEQUENCE_NODE)
+static const struct yaml_node *item_of(struct error *err, const struct yaml_node *node,
+                                       size_t index) {
+    if (node->kind != YAML_LIST)
         return index == 0 ? node : NULL;
-    ptrdiff_t count = node->data.sequence.items.top - node->data.sequence.items.start;
-    if (count == 0 || count > MAX_CHOICES)
-        fail_on(f, node, "a list has 1 to %d items", MAX_CHOICES);
-    return index < count && !f->err->failed ? node_at(f, node->data.sequence.items.start[index])
-                                            : NULL;
+    if (node->count == 0 || node->count > MAX_CHOICES)
+        fail_on(err, node, "a list has 1 to %d items", MAX_CHOICES);
+    return index < node->count && !err->failed ? node->entries[index].value : NULL;
 }
 
-static void take_patterns(struct rule_file *f, const yaml_node_t *value, name_patterns *patterns) {
-    const yaml_node_t *item;
-    for (ptrdiff_t i = 0; (item = item_of(f, value, i)); i++) {
-        const char *pattern = text_in(f, item);
+static void take_patterns(struct error *err, const struct yaml_node *value,
+                          name_patterns *patterns) {
+    const struct yaml_node *item;
+    for (size_t i = 0; (item = item_of(err, value, i)); i++) {
+        const char *pattern = text_in(err, item);
         if (strchr(pattern, '*') != strrchr(pattern, '*'))
-            fail_on(f, item, "an event's name may have only one *");
+            fail_on(err, item, "an event's name may have only one *");
         *vec_add(patterns) = format_string("%s", pattern);
     }
 }
@@ -134,27 +110,23 @@ static const char *take_part(const char *at, value_template *parts) {
     return text.size ? text.at + text.size + (at[0] == '$' && at[1] == '{') : NULL;
 }
 
-static void take_choices(struct rule_file *f, const yaml_node_t *value, struct rule *rule,
+static void take_choices(struct error *err, const struct yaml_node *value, struct rule *rule,
                          enum attribute attribute) {
-    const yaml_node_t *item;
-    for (ptrdiff_t i = 0; (item = item_of(f, value, i)); i++) {
-        value_template *parts = vec_slot(&rule->choices[attribute], (size_t)i);
-        const char *text = text_in(f, item), *at = text;
+    const struct yaml_node *item;
+    for (size_t i = 0; (item = item_of(err, value, i)); i++) {
+        value_template *parts = vec_slot(&rule->choices[attribute], i);
+        const char *text = text_in(err, item), *at = text;
         while (at && *at)
             at = take_part(at, parts);
         if (!at)
-            fail_on(f, item, "after $ comes a field's name, {a name in braces}, * or another $");
+            fail_on(err, item, "after $ comes a field's name, {a name in braces}, * or another $");
         else if ((NUMBERS | BIT(KEY)) >> attribute & 1 &&
                  (attribute == ATTR_KEY ? !strchr(text, '$')
                                         : parts->count != 1 || parts->at->kind != PART_FIELD))
-            fail_on(f, item, "`%s` takes a field, which is written with a $, as in $%s",
+            fail_on(err, item, "`%s` takes a field, which is written with a $, as in $%s",
                     ATTRIBUTE_NAMES[attribute], text + (*text == '$'));
     }
 }
-
-#define each_pair(pair, node)                                                                      \
-    for (const yaml_node_pair_t *pair = (node)->data.mapping.pairs.start;                          \
-         pair < (node)->data.mapping.pairs.top; pair++)
 
 static void list_keys(struct buffer *out, enum rule_kind kind) {
     buffer_add_string(out, kind == RULE_SPAN ? "end" : "");
@@ -163,9 +135,9 @@ static void list_keys(struct buffer *out, enum rule_kind kind) {
             buffer_printf(out, "%s%s", out->count ? ", " : "", ATTRIBUTE_NAMES[a]);
 }
 
-static void take_entry(struct rule_file *f, struct rule *rule, const yaml_node_t *key,
-                       const yaml_node_t *value) {
-    const char *name = text_in(f, key);
+static void take_entry(struct error *err, struct rule *rule, const struct yaml_node *key,
+                       const struct yaml_node *value) {
+    const char *name = text_in(err, key);
     bool is_end = rule->kind == RULE_SPAN && strcmp(name, "end") == 0;
     name_patterns *patterns = is_end                                      ? &rule->end_names
                               : strcmp(name, KINDS[rule->kind].name) == 0 ? &rule->names
@@ -176,85 +148,66 @@ static void take_entry(struct rule_file *f, struct rule *rule, const yaml_node_t
     SCOPED(buffer_deinit) struct buffer keys = {0};
     list_keys(&keys, rule->kind);
     if (!patterns && !(KINDS[rule->kind].takes >> attribute & 1))
-        fail_on(f, key, "a rule with `%s` has no `%s`; it takes %s", KINDS[rule->kind].name, name,
+        fail_on(err, key, "a rule with `%s` has no `%s`; it takes %s", KINDS[rule->kind].name, name,
                 buffer_string(&keys));
-    else if (patterns ? patterns->count : rule->choices[attribute].count)
-        fail_on(f, key, "`%s` is given twice", name);
     else if (patterns)
-        take_patterns(f, value, patterns);
+        take_patterns(err, value, patterns);
     else
-        take_choices(f, value, rule, attribute);
+        take_choices(err, value, rule, attribute);
 }
 
-static enum rule_kind kind_of(struct rule_file *f, const yaml_node_t *node) {
-    each_pair (pair, node)
+static enum rule_kind kind_of(struct error *err, const struct yaml_node *node) {
+    yaml_each (pair, node)
         for (enum rule_kind kind = 0; kind < RULE_KINDS; kind++)
-            if (strcmp(text_in(f, node_at(f, pair->key)), KINDS[kind].name) == 0)
+            if (strcmp(text_in(err, pair->key), KINDS[kind].name) == 0)
                 return kind;
     return RULE_KINDS;
 }
 
-static void take_rule(struct rule_file *f, const yaml_node_t *node, struct rule *rule) {
-    rule->kind = node->type == YAML_MAPPING_NODE ? kind_of(f, node) : RULE_KINDS;
+static void take_rule(struct error *err, const struct yaml_node *node, struct rule *rule) {
+    rule->kind = node->kind == YAML_MAPPING ? kind_of(err, node) : RULE_KINDS;
     if (rule->kind == RULE_KINDS) {
-        fail_on(f, node,
+        fail_on(err, node,
                 "a rule starts with begin, instant, counter, log, flow, switch, thread or events");
         return;
     }
-    each_pair (pair, node)
-        take_entry(f, rule, node_at(f, pair->key), node_at(f, pair->value));
+    if (node->repeated_key)
+        fail_on(err, node->repeated_key, "`%s` is given twice", node->repeated_key->text);
+    yaml_each (pair, node)
+        take_entry(err, rule, pair->key, pair->value);
     if (rule->choices[ATTR_KEY].count && rule->choices[ATTR_TRACK].count)
-        fail_on(f, node, "spans with a `key` get tracks by their name, so there can be no `track`");
+        fail_on(err, node,
+                "spans with a `key` get tracks by their name, so there can be no `track`");
     if (rule->kind == RULE_SPAN && rule->end_names.count == 0)
-        fail_on(f, node, "the rule needs `end` too");
+        fail_on(err, node, "the rule needs `end` too");
     for (enum attribute a = 0; a < ATTRIBUTES; a++)
         if (KINDS[rule->kind].needs >> a & 1 && rule->choices[a].count == 0)
-            fail_on(f, node, "the rule needs `%s` too", ATTRIBUTE_NAMES[a]);
+            fail_on(err, node, "the rule needs `%s` too", ATTRIBUTE_NAMES[a]);
 }
 
-static void take_rules(struct rule_file *f, struct rule_set *set, bool is_users) {
-    const yaml_node_t *list = yaml_document_get_root_node(&f->document);
-    if (list->type != YAML_SEQUENCE_NODE ||
-        list->data.sequence.items.top - list->data.sequence.items.start > MAX_RULES) {
-        fail_on(f, list, "expected a list of up to %d rules, each of which starts with `- `",
+static void take_rules(struct error *err, const struct yaml_node *list, struct rule_set *set,
+                       bool is_users) {
+    if (list->kind != YAML_LIST || list->count > MAX_RULES)
+        fail_on(err, list, "expected a list of up to %d rules, each of which starts with `- `",
                 MAX_RULES);
-        return;
-    }
-    for (const int *item = list->data.sequence.items.start;
-         item < list->data.sequence.items.top && !f->err->failed; item++) {
+    for (size_t i = 0; i < list->count && !err->failed; i++) {
+        struct yaml_place place = list->entries[i].value->place;
         struct rule *rule = vec_add(&set->rules);
-        *rule =
-            (struct rule){.place = is_users ? format_string("%s:%zu", f->source.name,
-                                                            node_at(f, *item)->start_mark.line + 1)
-                                            : NULL};
-        take_rule(f, node_at(f, *item), rule);
+        *rule = (struct rule){0};
+        if (is_users)
+            rule->place = format_string("%s:%u", place.file->source.name, place.line + 1);
+        take_rule(err, list->entries[i].value, rule);
     }
 }
 
 static bool add_text(struct rule_set *set, struct named_text source, bool is_users,
                      struct error *err) {
-    struct rule_file f = {source, .err = err};
+    SCOPED(arena_deinit) struct arena arena = {0};
+    const struct yaml_file file = {source};
+    const struct yaml_node *documents = yaml_read(&(struct yaml_pool){&arena, err}, &file);
     size_t before = set->rules.count;
-    yaml_parser_t parser;
-    if (!yaml_parser_initialize(&parser))
-        out_of_memory();
-    yaml_parser_set_input_string(&parser, (const unsigned char *)source.text.at, source.text.size);
-    for (bool has_more = true; has_more && !err->failed;) {
-        if (!yaml_parser_load(&parser, &f.document)) {
-            bool is_star = parser.problem_mark.index &&
-                           strstr(parser.context ? parser.context : parser.problem, "alias");
-            fail_at(err, &source,
-                    parser.error == YAML_READER_ERROR ? parser.problem_offset
-                                                      : offset_of(&f, parser.problem_mark),
-                    "%s%s", parser.problem,
-                    is_star ? "; a name that starts with * needs quotes" : "");
-            break;
-        }
-        if ((has_more = yaml_document_get_root_node(&f.document)))
-            take_rules(&f, set, is_users);
-        yaml_document_delete(&f.document);
-    }
-    yaml_parser_delete(&parser);
+    yaml_each (document, documents)
+        take_rules(err, document->value, set, is_users);
     return !err->failed &&
            (set->rules.count > before || fail(err, "%s: the file has no rules", source.name));
 }
