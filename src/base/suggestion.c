@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-enum { MAX_WORD = 64, LETTERS_PER_SLIP = 3, MAX_SLIPS = 3 };
+enum { MAX_WORD = 64, LETTERS_PER_SLIP = 3, MAX_SLIPS = 3, MIN_ABBREVIATION = 3 };
 
 static bool is_alike(char a, char b) {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
@@ -31,7 +31,8 @@ void suggestion_offer(struct suggestion *suggestion, struct text word) {
     if (longest > MAX_WORD)
         return;
     size_t distance = edit_distance(typed, word);
-    if (distance <= MIN(longest / LETTERS_PER_SLIP, MAX_SLIPS) &&
+    bool is_abbreviation = typed.size >= MIN_ABBREVIATION && text_starts_with(word, typed.at);
+    if ((is_abbreviation || distance <= MIN(longest / LETTERS_PER_SLIP, MAX_SLIPS)) &&
         (!suggestion->best.size || distance < suggestion->distance)) {
         suggestion->best = word;
         suggestion->distance = distance;

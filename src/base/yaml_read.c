@@ -145,7 +145,7 @@ static struct yaml_node *open_anchor(struct loader *l, const yaml_char_t *name) 
 static const struct yaml_node *read_node(struct loader *l, unsigned depth) {
     if (l->event.type == YAML_ALIAS_EVENT)
         return read_alias(l);
-    // Scalars, lists and mappings all start with these two.
+    // The data of a scalar, a list and a mapping all start with the anchor and the tag.
     struct yaml_node *anchor = open_anchor(l, l->event.data.scalar.anchor);
     const char *tag = (const char *)l->event.data.scalar.tag;
     tag = tag && strcmp(tag, "!") == 0 ? NULL : tag;

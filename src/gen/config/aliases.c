@@ -18,11 +18,12 @@ static node_ref definition_of(struct config *c, node_ref use) {
     node_ref written = yaml_get(c->aliases, use->text);
     if (known && known->kind != YAML_TEXT)
         return known;
-    if (known || !written) {
-        known ? config_fail(c, use, "the alias `%s` is defined by way of itself", use->text)
-              : config_fail_on_alias(c, use, "field type alias", c->aliases);
+    if (known)
+        config_fail(c, use, "the alias `%s` is defined by way of itself", use->text);
+    else if (!written)
+        config_fail_on_alias(c, use, "field type alias", c->aliases);
+    if (c->err->failed)
         return NULL;
-    }
     yaml_put(&c->pool, c->resolved_aliases, use, use);
     node_ref definition = resolve(c, written);
     if (definition)

@@ -31,7 +31,8 @@ static void read_clock(struct config *c, node_ref name, node_ref node, struct ge
              "freq error-cycles offset absolute uuid description $return-ctype|return-ctype"));
     clock->name = name->text;
     clock->c_type = text_or(c_type_of(c, node), "uint32_t");
-    clock->description = text_or(config_get(c, node, "description", YAML_TEXT, NULLABLE), NULL);
+    node_ref description = config_get(c, node, "description", YAML_TEXT, NULLABLE);
+    clock->description = text_or(description, NULL);
     clock->uuid = config_read_uuid(c, config_get(c, node, "uuid", YAML_TEXT, NULLABLE));
     // babeltrace takes a frequency of 2^64 - 1 to mean none.
     clock->frequency = config_number(c, node, word(c, "frequency", "freq"),
@@ -68,7 +69,7 @@ const struct gen_clock *config_use_clock(struct config *c, node_ref name) {
                     word(c, "clock-types", "clocks"), config_suggest_key(c, name, c->clocks));
     if (c_type && yaml_spend(&c->pool, c_type) && !is_type_name(c_type->text))
         config_fail(c, c_type, "a clock's C type is one or more words, such as `unsigned long`");
-    if (!config_check_bare_name(c, name, "a clock's name"))
+    if (c->err->failed)
         return NULL;
     struct gen_clock *clock = CONFIG_NEW(c, struct gen_clock, 1);
     read_clock(c, name, node, clock);

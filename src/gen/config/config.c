@@ -74,7 +74,7 @@ static void read_environment(struct config *c, node_ref environment) {
     yaml_each (entry, environment) {
         node_ref value = entry->value;
         const char *name = entry->key->text, *text = value->text;
-        config_check_bare_name(c, entry->key, "a name in the environment");
+        config_check_name(c, entry->key, "a name in the environment");
         yaml_spend(&c->pool, value);
         if (value->kind != YAML_INTEGER)
             config_expect(c, value, YAML_TEXT, name);

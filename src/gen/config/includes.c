@@ -76,8 +76,10 @@ static node_ref load(struct config *c, const char *path, node_ref included_by) {
     SCOPED(buffer_deinit) struct buffer text = {0};
     struct error problem = {0};
     if (!read_text_file(path, &text, &problem)) {
-        included_by ? config_fail(c, included_by, "%s", problem.message)
-                    : fail_as(c->err, &problem);
+        if (included_by)
+            config_fail(c, included_by, "%s", problem.message);
+        else
+            fail_as(c->err, &problem);
         return NULL;
     }
     *vec_add(&c->tracer->sources) = path = arena_string(c->pool.arena, text_of(path));

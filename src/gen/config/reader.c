@@ -214,25 +214,14 @@ bool config_has_no_slip(struct config *c, node_ref object, const char *what, con
     return check_keys(c, object, what, words, true);
 }
 
-static bool check_reserved(struct config *c, node_ref name, const char *what, const char *words) {
-    return !config_is_among(name->text, words) ||
-           config_fail(c, name, "%s cannot be `%s`, which is a keyword in CTF's metadata", what,
-                       name->text);
-}
-
 bool config_check_name(struct config *c, node_ref name, const char *what) {
+    static const char KEYWORDS[] = "align callsite clock enum env event floating_point integer "
+                                   "stream string struct trace typealias typedef variant";
     if (!config_expect(c, name, YAML_TEXT, what) || !yaml_spend(&c->pool, name))
         return false;
     if (!is_identifier(text_of(name->text)))
         return config_fail(c, name, "%s must be a C identifier, and `%s` is not", what, name->text);
-    return check_reserved(c, name, what,
-                          "align callsite clock enum env event floating_point integer stream "
-                          "string struct trace typealias typedef variant");
-}
-
-bool config_check_bare_name(struct config *c, node_ref name, const char *what) {
-    return config_check_name(c, name, what) &&
-           check_reserved(c, name, what,
-                          "char const double float int long short signed unsigned void _Bool "
-                          "_Complex _Imaginary");
+    return !config_is_among(name->text, KEYWORDS) ||
+           config_fail(c, name, "%s cannot be `%s`, which is a keyword in CTF's metadata", what,
+                       name->text);
 }

@@ -75,8 +75,6 @@ bool config_has_no_slip(struct config *c, node_ref object, const char *what, con
 bool config_is_among(const char *text, const char *words);
 // An identifier that is none of TSDL's structural keywords.
 bool config_check_name(struct config *c, node_ref name, const char *what);
-// For a name that stands bare in the metadata, where C's type keywords are reserved too.
-bool config_check_bare_name(struct config *c, node_ref name, const char *what);
 
 // includes.c
 

@@ -56,7 +56,9 @@ static void check_v2_encoding(struct config *c, node_ref node) {
 
 static void check_v2_clock_mapping(struct config *c, node_ref node) {
     node_ref list = config_get(c, node, "property-mappings", YAML_LIST, NULLABLE);
-    if (!list || (list->count != 1 && !config_fail(c, list, "`property-mappings` takes one item")))
+    if (list && list->count != 1)
+        config_fail(c, list, "`property-mappings` takes one item");
+    if (!list || c->err->failed)
         return;
     node_ref mapping = config_expect(c, list->entries->value, YAML_MAPPING, "a property mapping");
     config_has_only(c, mapping, "a property mapping", "type name property");
