@@ -28,6 +28,20 @@ static struct yaml_place place_of(const struct loader *l, yaml_mark_t mark) {
 
 #define STAR_HINT "; a name that starts with * needs quotes"
 
+static const char *hint_for(const struct loader *l, size_t offset) {
+    static const char NO_BREAK_AFTER_KEY[] = ":\u00a0";
+    struct text text = l->file->source.text;
+    if (l->parser.context && strstr(l->parser.context, "alias"))
+        return STAR_HINT;
+    if (offset < text.size && text.at[offset] == '\t')
+        return "; indent with spaces";
+    if (strstr(l->parser.problem, "UTF-8"))
+        return "; save the file as UTF-8";
+    if (memmem(text.at, text.size, NO_BREAK_AFTER_KEY, strlen(NO_BREAK_AFTER_KEY)))
+        return "; a colon in this file has a no-break space after it";
+    return "";
+}
+
 static bool advance(struct loader *l) {
     const yaml_parser_t *p = &l->parser;
     yaml_event_delete(&l->event);
@@ -35,14 +49,9 @@ static bool advance(struct loader *l) {
         return !l->pool->err->failed;
     if (p->error == YAML_MEMORY_ERROR)
         out_of_memory();
-    struct text text = l->file->source.text;
     size_t offset = p->error == YAML_READER_ERROR ? p->problem_offset
                                                   : yaml_offset(place_of(l, p->problem_mark));
-    const char *hint = p->context && strstr(p->context, "alias")       ? STAR_HINT
-                       : offset < text.size && text.at[offset] == '\t' ? "; indent with spaces"
-                       : strstr(p->problem, "UTF-8")                   ? "; save the file as UTF-8"
-                                                                       : "";
-    fail_at(l->pool->err, &l->file->source, offset, "%s%s", p->problem, hint);
+    fail_at(l->pool->err, &l->file->source, offset, "%s%s", p->problem, hint_for(l, offset));
     if (p->context && p->context_mark.line != p->problem_mark.line)
         note_at(l->pool->err, &l->file->source, yaml_offset(place_of(l, p->context_mark)), "%s",
                 p->context);

@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "base/located.h"
 
-enum { YAML_MAX_DEPTH = 200, YAML_MAX_VALUES = 2000000 };
+enum { YAML_MAX_DEPTH = 200, YAML_MAX_VALUES = 4000000 };
 
 enum yaml_kind {
     YAML_NULL,

@@ -22,7 +22,9 @@ static bool is_safe_file_prefix(const char *text) {
 }
 
 static void read_v3_prefix(struct config *c, node_ref prefix) {
-    if (!prefix || prefix->kind != YAML_MAPPING) {
+    if (!prefix)
+        return;
+    if (prefix->kind != YAML_MAPPING) {
         if (config_check_name(c, prefix, "the prefix")) {
             c->tracer->prefix = arena_printf(c->pool.arena, "%s_", prefix->text);
             c->tracer->file_prefix = prefix->text;

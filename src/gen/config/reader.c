@@ -199,7 +199,7 @@ const char *config_either(struct config *c, node_ref object, const char *key, co
 static bool check_keys(struct config *c, node_ref object, const char *what, const char *words,
                        bool allows_others) {
     yaml_each (entry, object)
-        if (yaml_spend(&c->pool, entry->key) && !config_is_among(entry->key->text, words) &&
+        if (!config_is_among(entry->key->text, words) && yaml_spend(&c->pool, entry->key) &&
             (!allows_others || *suggest_word(c, entry->key, words)))
             config_fail(c, entry->key, "%s%s%s has no property `%s`%s", quote_for(what), what,
                         quote_for(what), entry->key->text, suggest_or_list(c, entry->key, words));
