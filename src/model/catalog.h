@@ -9,8 +9,30 @@
 #include "model/string_pool.h"
 
 // The parts that a raw event's arguments are in, which print apart. The members of all but the
-// payload are inside structs whose scope is SCOPE_HOLDER.
-enum arg_scope { SCOPE_PAYLOAD, SCOPE_PACKET, SCOPE_COMMON, SCOPE_SPECIFIC, SCOPE_HOLDER };
+// payload are inside structs whose scope is SCOPE_HOLDER. An event that describes itself has
+// instead one struct with SCOPE_HEADER, after its payload.
+enum arg_scope {
+    SCOPE_PAYLOAD,
+    SCOPE_PACKET,
+    SCOPE_COMMON,
+    SCOPE_SPECIFIC,
+    SCOPE_HOLDER,
+    SCOPE_HEADER,
+};
+
+// What libweft meant by an event that describes itself (docs/eventheader.md).
+enum event_role {
+    ROLE_FOREIGN, // another library wrote it
+    ROLE_PLAIN,
+    ROLE_SCOPED, // its span nests on its thread
+    // The rest are about their first field.
+    ROLE_COUNTER,
+    ROLE_FLOW_BEGIN,
+    ROLE_FLOW_STEP,
+    ROLE_FLOW_END,
+    ROLE_THREAD_NAME,
+    ROLE_PROCESS_NAME,
+};
 
 // Raw events are instants that only a convention makes more of (rules/rules.h). Their `key` is
 // their clock's value in cycles. Each such class is added anew, and is not found by catalog_class.
@@ -19,7 +41,13 @@ struct event_class {
     uint32_t line;
     uint32_t source; // 0 unless its events are raw
     uint8_t scopes;  // a bit for each that they have
+    uint8_t role;
 };
+
+// Such a class is named `category:event`, and is not known before its first event.
+static inline bool class_describes_itself(const struct event_class *class) {
+    return class->scopes >> SCOPE_HEADER & 1;
+}
 
 enum value_type {
     TYPE_NULL,
@@ -44,6 +72,13 @@ enum notation {
     NOTATION_BINARY,
     NOTATION_ROUNDED, // a real, to six digits
     NOTATION_FLAGS,   // hex, and each label's `low` is a mask
+    // These hold in `print --json` too (notation.h).
+    NOTATION_HEX_TEXT,
+    NOTATION_ERRNO,
+    NOTATION_TIME,   // seconds since 1970
+    NOTATION_SINGLE, // a real that was recorded in 32 bits
+    NOTATION_DOUBLE,
+    NOTATION_SPACED, // bytes
 };
 
 // Names the values from `low` up to `high`. A name's several ranges follow each other.
@@ -61,6 +96,8 @@ struct field {
     uint8_t scope, notation, bits;
     uint8_t braces;               // one for each variant that it is the option of
     uint32_t labels, label_count; // a run of them
+    // Set if what is at its place differs from event to event: the field that is usually there.
+    uint32_t usual;
 };
 
 struct process {

@@ -45,7 +45,8 @@ enum event_flag {
     // A flow event of the span around it, which only a filter has put right after an instant.
     EVENT_SKIPS_INSTANT = 1 << 10,
     EVENT_ENDLESS = 1 << 11, // a begin, not keyed, that has no end: ends are for those around it
-    EVENT_FOLLOWS_GAP = 1 << 12, // a raw event, before which its stream has lost some
+    EVENT_FOLLOWS_GAP = 1 << 12,      // a raw event, before which its stream has lost some
+    EVENT_HAS_PARENT_ARROW = 1 << 13, // a begin to which an arrow leads, if its parent began before
 };
 
 // All but the first add an arrow from the slice of the flow's last begin or step.
@@ -132,6 +133,7 @@ enum {
     FIELD_FLOW,        // a struct flow_link
     FIELD_HEAP_CHANGE, // a struct heap_change
     FIELD_PERIOD,      // how many of its counter's events a sample stands for
+    FIELD_ACTIVITY,    // a struct activity_mark, on a raw event
     FIRST_ARG_FIELD,
 };
 
@@ -167,6 +169,12 @@ struct trace_id {
 // Of a span. An instant or a log has no id of its own, and its parent is the span that it is in.
 struct span_ids {
     struct trace_id id, parent, root;
+};
+
+// The span that a raw event says it starts, stops or is in. An id that it does not give is 0.
+struct activity_mark {
+    struct trace_id id, related;
+    enum { ACTIVITY_GOES_ON, ACTIVITY_STARTS, ACTIVITY_STOPS } step;
 };
 
 static inline bool trace_id_equal(struct trace_id a, struct trace_id b) {

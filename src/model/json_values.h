@@ -8,4 +8,6 @@
 // The members of an object, without its braces, for the arguments among `size` bytes of details.
 void json_add_members(struct buffer *out, const struct catalog *catalog,
                       const struct detail *details, size_t size);
-void json_add_value(struct buffer *out, const struct catalog *catalog, const struct detail *detail);
+// The same for people: values are in their notations, and a header is left out.
+void json_show_members(struct buffer *out, const struct catalog *catalog,
+                       const struct detail *details, size_t size);

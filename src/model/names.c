@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/cursor.h"
+#include "model/notation.h"
 
 const char *event_kind_name(enum event_kind kind) {
     static const char *const NAMES[EVENT_KINDS] = {
@@ -91,6 +92,8 @@ const struct label *next_label(const struct catalog *catalog, const struct field
 
 void value_format(struct buffer *out, const struct catalog *catalog, const struct detail *detail) {
     const struct field *field = &catalog->fields.at[detail->field];
+    if (notation_is_textual(field->notation))
+        return notation_format(out, field->notation, detail);
     if (field->type < TYPE_INT || field->type > TYPE_REAL)
         return field->type == TYPE_BYTES ? buffer_add_hex(out, detail_text(detail), 0)
                                          : buffer_add_text(out, detail_text(detail));

@@ -15,10 +15,20 @@ struct printer {
     struct buffer line;
 };
 
-static bool has_args(const struct event *event) {
-    event_each_arg (arg, event)
-        return true;
-    return false;
+struct event_parts {
+    const struct detail *header; // or NULL
+    bool has_payload;
+};
+
+static struct event_parts parts_of(const struct catalog *catalog, const struct event *event) {
+    struct event_parts parts = {0};
+    event_each_arg (arg, event) {
+        if (catalog->fields.at[arg->field].scope != SCOPE_HEADER)
+            parts.has_payload = true;
+        else if (!parts.header)
+            parts.header = arg;
+    }
+    return parts;
 }
 
 static void print_json(struct printer *p, const struct event *event, struct buffer *out) {
@@ -29,23 +39,35 @@ static void print_json(struct printer *p, const struct event *event, struct buff
     escape_json_string(out, event_display_name(p->catalog, event));
     buffer_add_char(out, ',');
     json_add_members(out, p->catalog, properties->details, properties->details_size);
-    if (has_args(event)) {
+    struct event_parts parts = parts_of(p->catalog, event);
+    if (parts.header) {
+        buffer_add_char(out, ',');
+        json_show_members(out, p->catalog, (const struct detail *)parts.header->data,
+                          parts.header->size);
+    }
+    if (parts.has_payload) {
         buffer_add_string(out, ",\"args\":{");
-        json_add_members(out, p->catalog, event->details, event->details_size);
+        json_show_members(out, p->catalog, event->details, event->details_size);
         buffer_add_char(out, '}');
     }
     buffer_add_char(out, '}');
 }
 
 static void print_text(struct printer *p, const struct event *event, struct buffer *out) {
-    if (p->catalog->classes.at[event->class].source)
+    if (line_is_raw(p->catalog, event))
         return line_add_raw_event(out, &p->text, event);
     const struct event *properties = describe_event(&p->describer, event);
     line_add_time(out, &p->text, event);
     escape_for_terminal(out, event_display_name(p->catalog, event));
     buffer_add_string(out, ": ");
     line_add_struct(out, &p->text, properties->details, properties->details_size);
-    if (has_args(event)) {
+    struct event_parts parts = parts_of(p->catalog, event);
+    if (parts.header) {
+        buffer_add_string(out, ", ");
+        line_add_struct(out, &p->text, (const struct detail *)parts.header->data,
+                        parts.header->size);
+    }
+    if (parts.has_payload) {
         buffer_add_string(out, ", ");
         line_add_struct(out, &p->text, event->details, event->details_size);
     }

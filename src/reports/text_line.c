@@ -5,6 +5,7 @@
 
 #include "base/escape.h"
 #include "model/names.h"
+#include "model/notation.h"
 
 enum { NS_DIGITS = 9, CYCLE_DIGITS = 20, DELTA_CYCLE_DIGITS = 12 };
 
@@ -47,7 +48,7 @@ static void add_delta(struct buffer *out, const struct line_writer *w, int64_t n
 }
 
 void line_add_time(struct buffer *out, struct line_writer *w, const struct event *event) {
-    bool is_raw = w->catalog->classes.at[event->class].source;
+    bool is_raw = line_is_raw(w->catalog, event);
     int64_t now = w->options->clock_cycles && is_raw ? (int64_t)event->key : event->ts;
     int64_t since_1970 = add_clamped(now, is_raw ? 0 : w->wall_offset);
     buffer_add_char(out, '[');
@@ -156,6 +157,8 @@ static void add_bare_value(struct buffer *out, struct line_writer *w, const stru
     case TYPE_ARRAY:
         return add_array(out, w, detail);
     default:
+        if (notation_is_textual(field->notation))
+            return notation_format(out, field->notation, detail);
         return field->labels ? add_labelled(out, w->catalog, field, *detail->data)
                              : add_number(out, field, *detail->data);
     }
@@ -188,7 +191,8 @@ void line_add_struct(struct buffer *out, struct line_writer *w, const struct det
     size_t count = 0;
     buffer_add_char(out, '{');
     details_each (member, details, size)
-        if (member->field >= FIRST_ARG_FIELD)
+        if (member->field >= FIRST_ARG_FIELD &&
+            w->catalog->fields.at[member->field].scope != SCOPE_HEADER)
             add_member(out, w, member, &count);
     buffer_add_string(out, " }");
 }

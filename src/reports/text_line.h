@@ -17,9 +17,15 @@ struct line_writer {
     VEC(struct buffer) field_texts, class_texts;
 };
 
+// Whether all that there is to say of the event is in its fields, and its time is since 1970.
+static inline bool line_is_raw(const struct catalog *catalog, const struct event *event) {
+    uint32_t source = catalog->classes.at[event->class].source;
+    return source && !catalog->sources.at[source].roster;
+}
+
 // "[12:00:00.000000000] (+0.000001000) "
 void line_add_time(struct buffer *out, struct line_writer *w, const struct event *event);
-// "{ a = 1, b = [ [0] = 2 ] }", of the arguments among `size` bytes of details.
+// "{ a = 1, b = [ [0] = 2 ] }", of the arguments among `size` bytes of details, but for a header.
 void line_add_struct(struct buffer *out, struct line_writer *w, const struct detail *details,
                      size_t size);
 // A whole line but for its end.

@@ -83,6 +83,33 @@ void owners_place(struct owners *o, const struct plan *plan, struct event *raw) 
                       (size_t)MAX(raw->cpu, 0));
 }
 
+uint32_t owners_track(struct owners *o, struct track like, uintptr_t owner) {
+    struct catalog *catalog = o->planner->catalog;
+    uint32_t track = map_get(&o->tracks, pack_pair(like.name, like.kind), owner);
+    if (!track) {
+        map_put(&o->tracks, pack_pair(like.name, like.kind), owner, track = catalog->tracks.count);
+        *vec_add(&catalog->tracks) = like;
+    }
+    return track;
+}
+
+void owners_add_counter(struct owners *o, const struct event *raw, uint32_t class,
+                        const struct detail *number, struct batch *out) {
+    const struct catalog *catalog = o->planner->catalog;
+    enum value_type type = catalog->fields.at[number->field].type;
+    uint32_t process = catalog->threads.at[raw->thread].process;
+    struct event *counter = batch_borrow(out, raw);
+    counter->kind = EVENT_COUNTER;
+    counter->details_size = 0;
+    counter->class = class;
+    counter->track = owners_track(
+        o, (struct track){TRACK_COUNTER, catalog->classes.at[class].name, .process = process},
+        process ? process : (uintptr_t)owners_host(o, catalog->classes.at[raw->class].source));
+    counter->value = type == TYPE_REAL  ? number->data->real
+                     : type == TYPE_INT ? (double)number->data->integer
+                                        : (double)number->data->natural;
+}
+
 void owners_deinit(struct owners *o) {
     vec_each (host, &o->hosts) {
         roster_deinit(&(*host)->own_roster);
@@ -92,4 +119,5 @@ void owners_deinit(struct owners *o) {
     vec_deinit(&o->hosts);
     vec_deinit(&o->by_source);
     vec_deinit(&o->last);
+    map_deinit(&o->tracks);
 }

@@ -2,6 +2,7 @@
 // last came onto its CPU. Sources on one host, such as the kernel and a program, share threads.
 #pragma once
 
+#include "model/batch.h"
 #include "model/roster.h"
 #include "rules/plan.h"
 
@@ -19,7 +20,8 @@ struct owners {
         int64_t pid, tid;
         uint32_t thread;
     })
-    last; // by the stream's track
+    last;              // by the stream's track
+    struct map tracks; // by name and kind, and by what they belong to
 };
 
 enum { MAX_CPUS = 1 << 16 };
@@ -30,4 +32,9 @@ uint32_t owners_named_thread(struct owners *owners, const binding *attributes,
                              const struct event *raw);
 // Sets the event's time, CPU and thread, as far as the plan gives them.
 void owners_place(struct owners *owners, const struct plan *plan, struct event *raw);
+// The owner's track of that name and kind, which is added if it is new.
+uint32_t owners_track(struct owners *owners, struct track like, uintptr_t owner);
+// Adds a number to the counter that `class` names: of the event's process, or else of its host.
+void owners_add_counter(struct owners *owners, const struct event *raw, uint32_t class,
+                        const struct detail *number, struct batch *out);
 void owners_deinit(struct owners *owners);

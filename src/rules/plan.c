@@ -44,6 +44,10 @@ static bool suits(enum attribute attribute, enum value_type type) {
            (type == TYPE_REAL && attribute == ATTR_VALUE);
 }
 
+static uint32_t usual_field(const struct catalog *catalog, const struct detail *detail) {
+    return catalog->fields.at[detail->field].usual ?: detail->field;
+}
+
 static bool bind_template(struct draft *d, const value_template *parts, enum attribute attribute,
                           binding *bound) {
     struct catalog *catalog = d->planner->catalog;
@@ -52,17 +56,18 @@ static bool bind_template(struct draft *d, const value_template *parts, enum att
                                          ? find_field(catalog, d->event->details,
                                                       d->event->details_size, text_of(part->text))
                                          : NULL;
+        uint32_t field = found ? usual_field(catalog, found) : 0;
         if (part->kind == PART_FIELD &&
-            !(found && suits(attribute, catalog->fields.at[found->field].type))) {
+            !(found && suits(attribute, catalog->fields.at[field].type))) {
             bound->count = 0;
             return false;
         }
         struct text text = part->kind == PART_STEM ? d->stem : text_of(part->text);
-        *vec_add(bound) = found ? (struct bound_part){found->field}
+        *vec_add(bound) = found ? (struct bound_part){field}
                                 : (struct bound_part){0, catalog_intern(catalog, text)};
         if (found) {
-            *vec_add(&d->plan->fields) = (struct bound_field){
-                found->field, (const char *)found - (const char *)d->event->details};
+            *vec_add(&d->plan->fields) =
+                (struct bound_field){field, (const char *)found - (const char *)d->event->details};
             d->plan->walks_inside |= strchr(part->text, '.') != NULL;
         }
     }
@@ -122,11 +127,21 @@ static void survey_class(struct planner *p, struct text name) {
 // A lone `engine_start` is no span, so both halves of a pair must be among the classes.
 static bool has_partner(struct planner *p, const struct rule *rule, struct text stem) {
     for (; p->surveyed_classes < p->catalog->classes.count; p->surveyed_classes++)
-        if (p->catalog->classes.at[p->surveyed_classes].source)
+        if (p->catalog->classes.at[p->surveyed_classes].source &&
+            !class_describes_itself(&p->catalog->classes.at[p->surveyed_classes]))
             survey_class(
                 p, catalog_text(p->catalog, p->catalog->classes.at[p->surveyed_classes].name));
     return map_get(&p->stems, (uintptr_t)rule, pairing_stem(p, rule, stem)) ==
            (HAS_BEGIN | HAS_END);
+}
+
+// A source that has its own roster tells of a class only at its first event, so there the user's
+// word is taken for it.
+static bool can_pair(struct draft *d, const struct rule *rule) {
+    const struct catalog *catalog = d->planner->catalog;
+    return (rule->place &&
+            catalog->sources.at[catalog->classes.at[d->event->class].source].roster) ||
+           has_partner(d->planner, rule, d->stem);
 }
 
 static void add_counter(struct draft *d, const struct rule *rule) {
@@ -170,8 +185,7 @@ static bool try_rule(struct draft *d, const struct rule *rule) {
     } else if (rule->kind == RULE_CONTEXT) {
         for (enum attribute a = 0; a < CONTEXT_ATTRIBUTES; a++)
             bind(d, rule, a, &d->plan->own[a]);
-    } else if (d->plan->rule ||
-               (rule->kind == RULE_SPAN && !has_partner(d->planner, rule, d->stem))) {
+    } else if (d->plan->rule || (rule->kind == RULE_SPAN && !can_pair(d, rule))) {
         return false;
     } else {
         adopt(d, rule, is_end);
@@ -192,7 +206,8 @@ static bool is_fixed(const struct catalog *catalog, const struct event *event, u
     for (const struct detail *detail = event->details; detail <= target;) {
         const struct field *field = &catalog->fields.at[detail->field];
         bool is_word = field->type >= TYPE_INT && field->type <= TYPE_REAL;
-        if (field->braces || (detail < target && !is_word && field->type != TYPE_STRUCT))
+        if (field->braces || field->usual ||
+            (detail < target && !is_word && field->type != TYPE_STRUCT))
             return false;
         detail = field->type == TYPE_STRUCT ? detail + 1 : detail_next(detail);
     }
@@ -202,9 +217,9 @@ static bool is_fixed(const struct catalog *catalog, const struct event *event, u
 static bool is_only_counters(const struct catalog *catalog, const struct plan *plan,
                              const struct event *event) {
     event_each_arg (arg, event) {
-        bool is_used = catalog->fields.at[arg->field].scope == SCOPE_HOLDER;
+        bool is_used = catalog->fields.at[arg->field].scope >= SCOPE_HOLDER;
         vec_each (bound, &plan->fields)
-            is_used |= bound->field == arg->field;
+            is_used |= bound->field == usual_field(catalog, arg);
         if (!is_used)
             return false;
     }
@@ -214,8 +229,9 @@ static bool is_only_counters(const struct catalog *catalog, const struct plan *p
 static NOINLINE struct plan *make_plan(struct planner *p, const struct event *event) {
     struct draft d = {p, NEW(struct plan), event,
                       catalog_text(p->catalog, p->catalog->classes.at[event->class].name)};
+    d.plan->describes_itself = class_describes_itself(&p->catalog->classes.at[event->class]);
     vec_each (rule, &p->rules->rules) {
-        bool fits = try_rule(&d, rule);
+        bool fits = (rule->place || !d.plan->describes_itself) && try_rule(&d, rule);
         use_of(p, rule)->has_matched |= fits;
     }
     if (is_constant(&d.plan->own[ATTR_NAME]) && is_constant(&d.plan->own[ATTR_CATEGORY]))
@@ -232,11 +248,16 @@ static NOINLINE struct plan *make_plan(struct planner *p, const struct event *ev
 
 // Applying a plan.
 
-static void find_inner_values(struct planner *p, const struct detail *holder) {
-    detail_each_child (detail, holder) {
+// A value of another type than is usual at its place counts only if it is a number too.
+static void find_values(struct planner *p, const struct detail *details, size_t size,
+                        bool walks_inside) {
+    details_each (detail, details, size) {
+        const struct field *field = &p->catalog->fields.at[detail->field];
         p->values.at[detail->field] = detail;
-        if (unlikely(p->catalog->fields.at[detail->field].type == TYPE_STRUCT))
-            find_inner_values(p, detail);
+        if (unlikely(field->usual) && field->type >= TYPE_INT && field->type <= TYPE_REAL)
+            p->values.at[field->usual] = detail;
+        if (walks_inside && field->type == TYPE_STRUCT)
+            find_values(p, (const struct detail *)detail->data, detail->size, true);
     }
 }
 
@@ -250,13 +271,8 @@ const struct plan *planner_take(struct planner *p, const struct event *event) {
     vec_each (bound, &plan->fields)
         p->values.at[bound->field] =
             plan->has_fixed_offsets ? event->details + bound->offset / sizeof(struct detail) : NULL;
-    if (plan->has_fixed_offsets)
-        return plan;
-    event_each_detail (detail, event) {
-        p->values.at[detail->field] = detail;
-        if (plan->walks_inside && p->catalog->fields.at[detail->field].type == TYPE_STRUCT)
-            find_inner_values(p, detail);
-    }
+    if (!plan->has_fixed_offsets)
+        find_values(p, event->details, event->details_size, plan->walks_inside);
     return plan;
 }
 

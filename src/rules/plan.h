@@ -16,6 +16,7 @@ struct counter_plan {
 
 struct plan {
     bool is_end, walks_inside;
+    bool describes_itself; // so only the user's rules apply
     bool is_only_counters; // they take all of its payload, so no instant need keep the rest
     bool lacks_thread;     // it begins a span that only its thread could pair
     enum rule_kind kind;   // RULE_CONTEXT if no rule consumes the event

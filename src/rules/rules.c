@@ -1,8 +1,7 @@
 #include "rules/rules.h"
 
 #include "model/linux_state.h"
-#include "rules/owners.h"
-#include "rules/pairs.h"
+#include "rules/described.h"
 
 static const struct anomaly NO_THREADS = {"spans_without_threads", SEVERITY_DATA_LOSS,
                                           "the threads of spans, which the trace does not record"};
@@ -19,18 +18,8 @@ struct rules_stage {
     struct planner planner;
     struct owners owners;
     struct pairs pairs;
-    struct map tracks; // by name and kind, and by what they belong to
+    struct described_events described;
 };
-
-static uint32_t find_track(struct rules_stage *s, struct track like, uintptr_t owner) {
-    uint32_t track = map_get(&s->tracks, pack_pair(like.name, like.kind), owner);
-    if (!track) {
-        map_put(&s->tracks, pack_pair(like.name, like.kind), owner,
-                track = s->catalog->tracks.count);
-        *vec_add(&s->catalog->tracks) = like;
-    }
-    return track;
-}
 
 static struct host *host_of(struct rules_stage *s, const struct event *raw) {
     return owners_host(&s->owners, s->catalog->classes.at[raw->class].source);
@@ -53,10 +42,11 @@ static void choose_track(struct rules_stage *s, const struct plan *plan, const s
         made->key =
             hash_text(planner_text(&s->planner, &plan->own[ATTR_KEY])) ^ hash_word(scope_key);
         struct track scope = {TRACK_KEYS};
-        made->track = find_track(s, scope, (uintptr_t)host_of(s, raw));
+        made->track = owners_track(&s->owners, scope, (uintptr_t)host_of(s, raw));
     } else if (plan->own[ATTR_TRACK].count) {
-        made->track = find_track(s, (struct track){TRACK_SLICES, intern(s, &plan->own[ATTR_TRACK])},
-                                 (uintptr_t)host_of(s, raw));
+        made->track = owners_track(&s->owners,
+                                   (struct track){TRACK_SLICES, intern(s, &plan->own[ATTR_TRACK])},
+                                   (uintptr_t)host_of(s, raw));
     } else if (raw->thread) {
         made->track = catalog_thread_track(s->catalog, raw->thread);
     }
@@ -139,18 +129,9 @@ static void make_counter(struct rules_stage *s, const struct counter_plan *plan,
     const struct detail *value = planner_value(&s->planner, &plan->value);
     if (!value)
         return;
-    enum value_type type = s->catalog->fields.at[value->field].type;
-    uint32_t process = s->catalog->threads.at[raw->thread].process;
-    struct track track = {TRACK_COUNTER, intern(s, &plan->name), .process = process};
-    struct event *counter = batch_borrow(s->out, raw);
-    counter->kind = EVENT_COUNTER;
-    counter->details_size = 0;
-    counter->class = catalog_class(
-        s->catalog, (struct event_class){track.name, s->catalog->classes.at[raw->class].category});
-    counter->track = find_track(s, track, process ? process : (uintptr_t)host_of(s, raw));
-    counter->value = type == TYPE_REAL  ? value->data->real
-                     : type == TYPE_INT ? (double)value->data->integer
-                                        : (double)value->data->natural;
+    struct event_class class = {intern(s, &plan->name),
+                                s->catalog->classes.at[raw->class].category};
+    owners_add_counter(&s->owners, raw, catalog_class(s->catalog, class), value, s->out);
 }
 
 static void make_log(struct rules_stage *s, const struct plan *plan, const struct event *raw) {
@@ -215,8 +196,10 @@ static void apply(struct rules_stage *s, struct event *raw) {
         make_log(s, plan, raw);
     else if (plan->kind == RULE_FLOW)
         make_flow(s, plan, raw);
-    else if (plan->rule || !plan->is_only_counters)
+    else if (plan->rule || !(plan->is_only_counters || plan->describes_itself))
         make_slice_event(s, plan, raw);
+    else if (!plan->is_only_counters || described_is_edge(raw))
+        described_apply(&s->described, raw, s->out);
 }
 
 static bool has_raw_source(struct rules_stage *s) {
@@ -241,6 +224,7 @@ static bool apply_to_batch(struct rules_stage *s, struct error *err) {
 
 static void finish(struct rules_stage *s) {
     planner_finish(&s->planner);
+    described_finish(&s->described);
     journal_count(&s->catalog->journal, &STRAY_ENDS, s->pairs.stray_ends);
 }
 
@@ -268,7 +252,7 @@ static void rules_close(struct reader *reader) {
     planner_deinit(&s->planner);
     owners_deinit(&s->owners);
     pairs_deinit(&s->pairs);
-    map_deinit(&s->tracks);
+    described_deinit(&s->described);
     free(s);
 }
 
@@ -281,6 +265,7 @@ struct reader *rules_open(struct reader *from, struct catalog *catalog,
                               options,
                               .planner = {catalog, options.rules},
                               .owners = {&s->planner},
-                              .pairs = {*options.has_overlaps}};
+                              .pairs = {*options.has_overlaps},
+                              .described = {catalog, &s->owners, &s->pairs}};
     return &s->reader;
 }

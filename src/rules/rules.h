@@ -1,5 +1,6 @@
 // rules.h: the stage that makes spans, counters, logs and scheduling of raw events. One that no
-// rule consumes stays an instant. All keep their fields as arguments.
+// rule consumes stays an instant, unless it says what it is (described.h). All keep their fields as
+// arguments.
 #pragma once
 
 #include "model/stream.h"

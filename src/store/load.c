@@ -1,7 +1,7 @@
 // Fills the store from events in nested form.
 #include "model/flatten.h"
 #include "store/flows.h"
-#include "store/store.h"
+#include "store/spans.h"
 
 static const struct anomaly UNBOUND_FLOWS = {"flows_without_slice", SEVERITY_INFO,
                                              "flow events with no slice to bind to"};
@@ -27,6 +27,7 @@ struct loader {
     VEC(struct loaded_track) tracks;
     struct flattener flattener;
     struct flow_steps flows;
+    bool has_parent_arrows;
 };
 
 static int64_t add_text(struct store *store, struct text text) {
@@ -109,6 +110,10 @@ static inline struct open_slice add_slice(struct loader *l, struct loaded_track 
         slice.flags = SLICE_HAS_IDS | (event_has_own_id(event) ? SLICE_HAS_OWN_ID : 0);
     }
     slice.flags |= set_result(l, slice.row, event);
+    if (unlikely(event->flags & EVENT_HAS_PARENT_ARROW)) {
+        slice.flags |= SLICE_HAS_PARENT_ARROW;
+        l->has_parent_arrows = true;
+    }
     if (unlikely(track->waiting_flows.count))
         bind_waiting_flows(l, track, slice);
     if (unlikely(event->flags & EVENT_HAS_FLOWS))
@@ -350,18 +355,36 @@ static void loader_deinit(struct loader *l) {
     flow_steps_deinit(&l->flows);
 }
 
-static bool seal(struct store *store, struct error *err) {
-    for (size_t i = 0; i < TABLES; i++) {
-        if (store->tables[i].is_full)
+// Seals all the tables that are in the spool.
+static bool seal(struct store *store, struct spool *spool, struct error *err) {
+    for (struct table *table = store->tables; table < store->tables + TABLES; table++) {
+        if (table->is_full)
             return fail(err, "a table would have more than %u rows: select part of the trace",
                         MAX_ROWS);
-        table_seal(&store->tables[i]);
+        if (table->spool == spool)
+            table_seal(table);
     }
-    const char *cells = spool_map(&store->cells, err);
-    store->text_bytes = spool_map(&store->texts, err);
-    for (size_t i = 0; i < TABLES; i++)
-        table_map(&store->tables[i], cells);
-    return cells && store->text_bytes;
+    const char *cells = spool_map(spool, err);
+    for (struct table *table = store->tables; table < store->tables + TABLES; table++)
+        if (table->spool == spool)
+            table_map(table, cells);
+    return cells;
+}
+
+static bool add_parent_arrows(struct store *store, struct error *err) {
+    if (!store_link_spans(store, err))
+        return false;
+    struct table *arrows = &store->tables[TABLE_FLOWS];
+    for (uint32_t child = 1; child <= store->tables[TABLE_SLICES].rows; child++) {
+        uint32_t parent = slice_parent_span(store, child);
+        if (!parent || !(slice_get(store, SLICE_HAS, child) & SLICE_HAS_PARENT_ARROW) ||
+            slice_get(store, SLICE_TS, parent) > slice_get(store, SLICE_TS, child))
+            continue;
+        table_add_row(arrows);
+        table_put(arrows, FLOW_OUT, parent);
+        table_put(arrows, FLOW_IN, child);
+    }
+    return true;
 }
 
 static void store_init(struct store *store, struct catalog *catalog) {
@@ -379,7 +402,8 @@ static void store_init(struct store *store, struct catalog *catalog) {
     store_deinit(store);
     store->catalog = catalog;
     for (size_t i = 0; i < TABLES; i++)
-        table_init(&store->tables[i], COLUMNS[i], &store->cells);
+        table_init(&store->tables[i], COLUMNS[i],
+                   i == TABLE_FLOWS ? &store->flow_cells : &store->cells);
 }
 
 bool store_load(struct store *store, struct reader *events, struct catalog *catalog,
@@ -397,13 +421,18 @@ bool store_load(struct store *store, struct reader *events, struct catalog *cata
         journal_count(&catalog->journal, &UNBOUND_FLOWS, track->waiting_flows.count);
     vec_each (key, &l.flattener.keys)
         *vec_add(&store->arg_keys) = (struct arg_key){key->name, key->flat_name};
-    return flow_steps_join(&l.flows, &store->tables[TABLE_FLOWS], err) && seal(store, err);
+    store->text_bytes = spool_map(&store->texts, err);
+    return store->text_bytes && seal(store, &store->cells, err) &&
+           flow_steps_join(&l.flows, &store->tables[TABLE_FLOWS], err) &&
+           (!l.has_parent_arrows || add_parent_arrows(store, err)) &&
+           seal(store, &store->flow_cells, err);
 }
 
 void store_deinit(struct store *store) {
     for (size_t i = 0; i < TABLES; i++)
         table_deinit(&store->tables[i]);
     spool_deinit(&store->cells);
+    spool_deinit(&store->flow_cells);
     spool_deinit(&store->texts);
     vec_deinit(&store->arg_keys);
     scratch_deinit(&store->span_parents);

@@ -25,7 +25,12 @@ enum slice_column {
     SLICE_COLUMNS = SLICE_ROOT_ID + 2,
 };
 
-enum slice_flag { SLICE_HAS_IDS = 1 << 0, SLICE_HAS_OWN_ID = 1 << 1, SLICE_HAS_RESULT = 1 << 2 };
+enum slice_flag {
+    SLICE_HAS_IDS = 1 << 0,
+    SLICE_HAS_OWN_ID = 1 << 1,
+    SLICE_HAS_RESULT = 1 << 2,
+    SLICE_HAS_PARENT_ARROW = 1 << 3,
+};
 
 // The arguments of a set are rows that follow each other, and its id is the first of them.
 enum arg_column {
@@ -98,6 +103,7 @@ struct arg_key {
 struct store {
     struct catalog *catalog;
     struct spool cells, texts;
+    struct spool flow_cells; // apart, since some arrows are found by reading the other tables
     const char *text_bytes;
     struct table tables[TABLES];
     VEC(struct arg_key) arg_keys;
