@@ -9,8 +9,21 @@ enum meaning {
     MEANS_HEADER,
     MEANS_NAME,
     MEANS_CATEGORY,
-    MEANS_PARENT, // so the ids are spelled out (stages/spelling.h), and those of the header yield
+    MEANS_PARENT,  // so the ids are spelled out (stages/spelling.h), and those of the header yield
+    MEANS_DROPPED, // how many events before this one libweft could not write
+    MEANS_TRUNCATED, // how many of its texts it cut
     MEANINGS,
+};
+
+static const struct {
+    const char *name;
+    enum value_type type;
+} OWN_FIELDS[MEANINGS] = {
+    [MEANS_NAME] = {"weft_name", TYPE_STRING},
+    [MEANS_CATEGORY] = {"weft_category", TYPE_STRING},
+    [MEANS_PARENT] = {"weft_parent"},
+    [MEANS_DROPPED] = {"weft_dropped", TYPE_UINT},
+    [MEANS_TRUNCATED] = {"weft_truncated", TYPE_UINT},
 };
 
 // The event in hand.
@@ -25,13 +38,11 @@ struct described {
 static NOINLINE enum meaning learn_meaning(const struct catalog *catalog,
                                            const struct field *field) {
     struct text name = catalog_text(catalog, field->name);
-    if (field->scope == SCOPE_HEADER)
-        return MEANS_HEADER;
-    if (field->type == TYPE_STRING && text_is(name, "weft_name"))
-        return MEANS_NAME;
-    if (field->type == TYPE_STRING && text_is(name, "weft_category"))
-        return MEANS_CATEGORY;
-    return text_is(name, "weft_parent") ? MEANS_PARENT : MEANS_PAYLOAD;
+    for (enum meaning meaning = MEANS_NAME; meaning < MEANINGS; meaning++)
+        if (text_is(name, OWN_FIELDS[meaning].name) &&
+            (meaning == MEANS_PARENT || field->type == OWN_FIELDS[meaning].type))
+            return meaning;
+    return field->scope == SCOPE_HEADER ? MEANS_HEADER : MEANS_PAYLOAD;
 }
 
 static enum meaning meaning_of(struct described_events *d, const struct detail *arg) {
@@ -192,11 +203,21 @@ static bool play_role(struct described_events *d, const struct described *e) {
     return true;
 }
 
+static void count_loss(struct described_events *d, const struct anomaly *loss,
+                       const struct detail *count) {
+    if (unlikely(count))
+        journal_count(&d->catalog->journal, loss, count->data->natural);
+}
+
 void described_apply(struct described_events *d, const struct event *raw, struct batch *out) {
     struct described e = {raw, d->catalog->classes.at[raw->class].role, mark_of(raw), .out = out};
     event_each_arg (arg, raw) {
         const struct detail **first = &e.first[meaning_of(d, arg)];
         *first = *first ?: arg;
+    }
+    if (e.role != ROLE_FOREIGN) {
+        count_loss(d, &EVENTS_DROPPED, e.first[MEANS_DROPPED]);
+        count_loss(d, &TEXTS_TRUNCATED, e.first[MEANS_TRUNCATED]);
     }
     if (play_role(d, &e))
         return;

@@ -20,7 +20,8 @@ struct described_events {
 
 // Whether the event starts or stops a span.
 bool described_is_edge(const struct event *raw);
-void described_apply(struct described_events *events, const struct event *raw, struct batch *out);
+void described_apply(struct described_events *described, const struct event *raw,
+                     struct batch *out);
 // Comes after the last event.
-void described_finish(struct described_events *events);
-void described_deinit(struct described_events *events);
+void described_finish(struct described_events *described);
+void described_deinit(struct described_events *described);
