@@ -43,7 +43,7 @@ function(add_conformance_test suite)
     ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> ${suite} ${ARGN})
 endfunction()
 
-foreach(suite fxt json_trace ctf ctf2)
+foreach(suite fxt json_trace ctf ctf2 gen)
   add_conformance_test(${suite})
 endforeach()
 add_conformance_test(perfetto --skip real_chrome) # docs/formats.md says why

@@ -4,7 +4,6 @@ cmake_minimum_required(VERSION 3.21)
 project(firmware LANGUAGES C)
 
 add_compile_options(-Os -g -ffunction-sections -Wall -Wextra -Wconversion -Werror)
-add_compile_definitions(NDEBUG) # newlib's assert needs stdio and a heap
 
 include(../../cmake/WeftGen.cmake)
 weft_gen(tracer CONFIG tracer.yaml PLATFORMS sink ring)

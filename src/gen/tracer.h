@@ -15,6 +15,7 @@
     }
 
 enum { GEN_UUID_SIZE = 16, GEN_MAX_ARRAY_DEPTH = 32, GEN_MAX_ALIGNMENT = 1 << 24 };
+enum { GEN_MAX_PACKET_BITS = 1 << 30 }; // TRACER_MAX_PACKET in the generated code
 
 enum gen_class { GEN_INTEGER, GEN_REAL, GEN_STRING, GEN_STATIC_ARRAY, GEN_DYNAMIC_ARRAY };
 
@@ -122,4 +123,11 @@ static inline const struct gen_member *gen_member_for(const struct gen_struct *s
         if (member->role == role)
             return member;
     return NULL;
+}
+
+// The most bits that the tracer and both of the packet's size fields can count.
+static inline uint32_t gen_max_packet_bits(const struct gen_stream *stream) {
+    uint32_t size = MIN(gen_member_for(&stream->packet_context, GEN_PACKET_SIZE)->type->size,
+                        gen_member_for(&stream->packet_context, GEN_CONTENT_SIZE)->type->size);
+    return MIN(UINT64_MAX >> (64 - size), GEN_MAX_PACKET_BITS);
 }

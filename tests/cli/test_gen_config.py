@@ -311,7 +311,7 @@ weft: inner.yaml:2:31: `size` must be from 1 to 64
             (v3(stream="$features: {event-record: {timestamp-field-type: §yes}}"),
              "$default-clock-type-name"),
             (v3(kind="$features: {uuid-field-type: §yes}"), "needs a `uuid`"),
-            (typed("{class: senum, size: 8, mappings: {A: [§128]}}"), "from -128 to 127"),
+            (typed("{class: uenum, size: 8, mappings: {A: [§-1]}}"), "a value of this enumeration"),
             (typed("{class: uenum, size: 8, mappings: {A: [§[2, 1]]}}"), "ends before"),
             (v2("a: {class: enum, value-type: int64, "
                 "members: [{label: A, value: 0x7fffffffffffffff}, §B]}"), "from -9"),

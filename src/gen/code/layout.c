@@ -119,8 +119,8 @@ static void store_number(struct gen_layout *l, unsigned indent, struct target to
 static void lay_out_string(struct gen_layout *l, struct field field) {
     const char *count = TEXT(l, "count%u", ++l->strings), *address = next_target(l).address;
     add_line(&l->variables, 1, TEXT(l, "size_t %s;", count));
-    add_line(&l->lengths, 1, TEXT(l, "%s = strlen(%s) + 1;", count, field.value));
-    add_line(&l->stores, 1, TEXT(l, "TRACER_COPY(%s, %s, %s);", address, field.value, count));
+    add_line(&l->measures, l->indent, TEXT(l, "%s = strlen(%s) + 1;", count, field.value));
+    add_line(&l->stores, 1, TEXT(l, "put_bytes(%s, %s, %s);", address, field.value, count));
     start_run(l, TEXT(l, "past_string(%s, %s)", position(l), count), BYTE, true);
 }
 
@@ -265,7 +265,6 @@ void gen_layout_finish(struct gen_layout *l) {
 
 void gen_layout_deinit(struct gen_layout *l) {
     buffer_deinit(&l->variables);
-    buffer_deinit(&l->lengths);
     buffer_deinit(&l->measures);
     buffer_deinit(&l->stores);
     arena_deinit(&l->arena);

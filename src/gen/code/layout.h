@@ -8,14 +8,12 @@
 
 #include "gen/code/signature.h"
 
-enum { GEN_MAX_PACKET_BITS = 1 << 30 }; // TRACER_MAX_PACKET in the tracer
-
 // The C expression for a member's value, or NULL for one that is only stepped over.
 typedef const char *gen_value_of(const struct gen_member *member, const void *context);
 
 struct gen_layout {
     // Lines of C, in the order in which a function needs them. The measures may be run again.
-    struct buffer variables, lengths, measures, stores;
+    struct buffer variables, measures, stores;
     uint64_t most_fixed_bits; // padding included; it stops growing once it is too large
 
     // The rest is private.

@@ -13,7 +13,7 @@ struct stream_writer {
     const struct gen_tracer *tracer;
     const struct gen_stream *stream;
     uint32_t alignment; // of the end of every event
-    const char *id, *time;
+    const char *id, *time, *event_time;
     struct error *err;
 };
 
@@ -53,7 +53,7 @@ static const char *value_on_closing(const struct gen_member *member, const void 
 
 static const char *value_in_header(const struct gen_member *member, const void *context) {
     const struct stream_writer *w = context;
-    return member->role == GEN_EVENT_ID ? "id" : w->time;
+    return member->role == GEN_EVENT_ID ? "id" : w->event_time;
 }
 
 static bool is_whole_bytes(const struct gen_struct *structure) {
@@ -79,20 +79,11 @@ static bool check_size(const struct stream_writer *w, const struct gen_layout *l
                 w->tracer->sources.at[0], kind, name, GEN_MAX_PACKET_BITS / 8 / MIB);
 }
 
-// The most bits that both size fields can count; NULL if that is no limit.
-static char *packet_size_limit(const struct gen_stream *stream) {
-    unsigned size = MIN(gen_member_for(&stream->packet_context, GEN_PACKET_SIZE)->type->size,
-                        gen_member_for(&stream->packet_context, GEN_CONTENT_SIZE)->type->size);
-    uint64_t most = UINT64_MAX >> (64 - size);
-    return most < GEN_MAX_PACKET_BITS ? format_string("%" PRIu64 "ul", most) : NULL;
-}
-
 // Where the places are used at once, the measures go with the stores.
 static const char *whole_body(struct gen_layout *layout) {
     gen_layout_finish(layout);
-    buffer_add_text(&layout->lengths, buffer_text(&layout->measures));
-    buffer_add_text(&layout->lengths, buffer_text(&layout->stores));
-    return buffer_string(&layout->lengths);
+    buffer_add_text(&layout->measures, buffer_text(&layout->stores));
+    return buffer_string(&layout->measures);
 }
 
 static bool add_packet_functions(const struct stream_writer *w) {
@@ -105,7 +96,6 @@ static bool add_packet_functions(const struct stream_writer *w) {
     gen_lay_out(&open, gen_scope_of_packet(stream), value_on_opening, w);
     gen_measure_end(&open);
     gen_layout_finish(&open);
-    buffer_add_text(&open.lengths, buffer_text(&open.measures));
     gen_lay_out(&close, packet_header, value_on_closing, w);
     gen_lay_out(&close, (struct gen_scope){&stream->packet_context}, value_on_closing, w);
     gen_lay_out(&header, (struct gen_scope){&stream->event_header}, value_in_header, w);
@@ -113,7 +103,9 @@ static bool add_packet_functions(const struct stream_writer *w) {
 
     SCOPED(buffer_deinit) struct buffer prototype = {0};
     gen_add_open_prototype(&prototype, w->tracer, stream);
-    SCOPED(free_string) char *max_size = packet_size_limit(stream);
+    uint32_t most = gen_max_packet_bits(stream);
+    SCOPED(free_string)
+    char *max_size = most < GEN_MAX_PACKET_BITS ? format_string("%" PRIu32 "ul", most) : NULL;
     gen_fill(
         w->out, w->tracer, GEN_STREAM_C,
         GEN_WORDS(
@@ -121,9 +113,11 @@ static bool add_packet_functions(const struct stream_writer *w) {
             {"clock_type", stream->clock ? stream->clock->c_type : NULL}, {"max_size", max_size},
             {"sequence", GEN_IF(gen_member_for(&stream->packet_context, GEN_SEQUENCE_NUMBER))},
             {"id", GEN_IF(gen_member_for(&stream->event_header, GEN_EVENT_ID))},
+            {"untimed",
+             GEN_IF(stream->clock && !gen_member_for(&stream->event_header, GEN_EVENT_TIME))},
             {"open_prototype", buffer_string(&prototype)},
             {"open_variables", buffer_string(&open.variables)},
-            {"open_measures", buffer_string(&open.lengths)},
+            {"open_measures", buffer_string(&open.measures)},
             {"open_stores", buffer_string(&open.stores)},
             {"close_variables", buffer_string(&close.variables)}, {"close_stores", close_stores},
             {"header_variables", buffer_string(&header.variables)},
@@ -146,7 +140,6 @@ static bool add_event_function(const struct stream_writer *w, const struct gen_e
     gen_fill(w->out, w->tracer, GEN_EVENT_C,
              GEN_WORDS({"s", w->stream->name}, {"id", id}, {"prototype", buffer_string(&prototype)},
                        {"variables", buffer_string(&layout.variables)},
-                       {"lengths", buffer_string(&layout.lengths)},
                        {"measures", buffer_string(&layout.measures)},
                        {"stores", buffer_string(&layout.stores)}));
     return check_size(w, &layout, "the event", event->name);
@@ -167,9 +160,10 @@ bool gen_add_source(gen_files *files, const struct gen_tracer *tracer, struct er
     vec_each (stream, &tracer->streams) {
         SCOPED(free_string)
         char *id = format_string("%td", stream - tracer->streams.at),
-             *time = format_string("time_in_%s(sctx)", stream->name);
-        struct stream_writer w = {out, tracer, stream, alignment_between_events(stream),
-                                  id,  time,   err};
+             *time = format_string("time_in_%s(sctx, ctx->remedy)", stream->name),
+             *event_time = format_string("time_in_%s(sctx, remedy)", stream->name);
+        struct stream_writer w = {out, tracer, stream,     alignment_between_events(stream),
+                                  id,  time,   event_time, err};
         if (!add_packet_functions(&w))
             return false;
         vec_each (event, &stream->events)

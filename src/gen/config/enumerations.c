@@ -1,8 +1,9 @@
 // Reads the labels of an enumeration.
 #include "gen/config/reader.h"
 
+// As in barectf, a range may reach beyond the integer's size.
 static struct bounds bounds_of(const struct gen_type *integer) {
-    uint64_t most = UINT64_MAX >> (64 - integer->size) >> integer->is_signed;
+    uint64_t most = UINT64_MAX >> integer->is_signed;
     return (struct bounds){integer->is_signed ? -(int64_t)most - 1 : 0, most};
 }
 

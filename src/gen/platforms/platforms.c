@@ -52,14 +52,6 @@ static uint64_t packet_size_offset(const struct gen_tracer *tracer,
     return align_up(at, stream->packet_context.alignment) / 8;
 }
 
-// In bytes: what the tracer's positions and both size fields can count in bits.
-static uint32_t max_packet_size(const struct gen_struct *context) {
-    enum { POSITION_BITS = 30 };
-    uint32_t width = MIN(gen_member_for(context, GEN_PACKET_SIZE)->type->size,
-                         gen_member_for(context, GEN_CONTENT_SIZE)->type->size);
-    return (width > POSITION_BITS ? 1u << POSITION_BITS : (1u << width) - 1) / 8;
-}
-
 static void fill_stream(struct buffer *out, const struct gen_tracer *tracer, const char *block,
                         const struct gen_stream *stream) {
     const struct gen_struct *context = &stream->packet_context;
@@ -68,7 +60,7 @@ static void fill_stream(struct buffer *out, const struct gen_tracer *tracer, con
     char *offset = format_string("%llu", (unsigned long long)packet_size_offset(tracer, stream));
     SCOPED(free_string)
     char *width = format_string("%u", gen_member_for(context, GEN_PACKET_SIZE)->type->size);
-    SCOPED(free_string) char *max_size = format_string("%u", max_packet_size(context));
+    SCOPED(free_string) char *max_size = format_string("%u", gen_max_packet_bits(stream) / 8);
     gen_fill(out, tracer, block,
              GEN_WORDS({"stream", stream->name}, {"id", id},
                        {"clock", stream->clock ? stream->clock->name : NULL},
