@@ -2,7 +2,8 @@
 
 import json
 
-SCOPES = ("specific-context-field-type", "payload-field-type")
+SCOPES = ("event-record-common-context-field-type",
+          "specific-context-field-type", "payload-field-type")
 WORDS = ("a", "idle", "café", "sensor-17/raw", "x" * 40)
 NAMES = ("a", "b", "count", "p", "at", "end", "ctx", "int", "float", "i1", "x_y")
 
@@ -147,6 +148,9 @@ def printed_value(kind, value):
 
 
 def printed(values):
-    return "{ " + ", ".join((f"_{name}_len = {len(value)}, " if kind["class"] == "dynamic-array" else "")
-                            + f"{name} = {printed_value(kind, value)}"
-                            for name, kind, value in values) + " }"
+    members = []
+    for name, kind, value in values:
+        if kind["class"] == "dynamic-array":
+            members.append(f"_{name}_len = {len(value)}")
+        members.append(f"{name} = {printed_value(kind, value)}")
+    return f"{{ {', '.join(members)} }}"

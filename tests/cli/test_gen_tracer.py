@@ -103,13 +103,14 @@ class RandomTracers(TracerTest):
         for now in range(1, 81):
             name, stream = choose.random.choice(list(streams.items()))
             event_name, event = choose.random.choice(list(stream["event-record-types"].items()))
-            structs = [stream.get("event-record-common-context-field-type"), *map(event.get, SCOPES)]
+            structs = map((stream | event).get, SCOPES)
             scopes = [choose.values(scope["members"]) for scope in structs if scope]
             calls.append(f"TRACE({name}, {event_name}, &{name}{c_arguments(sum(scopes, []))});")
             lines[now] = f"[{now:020}] {event_name}: " + ", ".join(
                 printed(values) for values in [extras[name], *scopes] if values)
         discarded = self.discarded(
-            "\n".join(f"STREAM({name}, {choose.random.randint(250, 500)}, &{name}{c_arguments(values)})"
+            "\n".join(f"STREAM({name}, {choose.random.randint(250, 500)},"
+                      f" &{name}{c_arguments(values)})"
                       for name, values in extras.items()),
             "\n".join(["start_s(); start_t();", *calls, "FINISH(s); FINISH(t);"]),
             "-DBARECTF_REAL_ARRAYS", f"-O{int(seed % 3 == 0)}",
@@ -153,7 +154,8 @@ class Bytes(TracerTest):
             for flags in [], ["-U__BYTE_ORDER__"]:
                 self.generate(one_stream({"e": payload}, order))
                 self.discarded("STREAM(s, 80, &s)",
-                               "start_s(); TRACE(s, e, &s, 0xfe, 0xf923, 0x1234); FINISH(s);", *flags)
+                               "start_s(); TRACE(s, e, &s, 0xfe, 0xf923, 0x1234); FINISH(s);",
+                               *flags)
                 self.assertEqual(self.read("trace/s")[self.PACKET_START + 16:].hex(" "),
                                  expected + " a5" * 8)
 
@@ -173,7 +175,8 @@ class Guards(TracerTest):
         padded = struct(x=integer(8)) | {"minimum-alignment": 128}
         self.generate(one_stream({"small": small, "padded": padded}))
         self.assertEqual(self.discarded("STREAM(s, 80, &s)", """start_s();
-            TRACE(s, small, &s, 1); TRACE(s, padded, &s, 2); TRACE(s, small, &s, 3); FINISH(s);"""), [2])
+            TRACE(s, small, &s, 1); TRACE(s, padded, &s, 2); TRACE(s, small, &s, 3);
+            FINISH(s);"""), [2])
         self.assertEqual([event["args"]["x"] for event in self.events()], [1, 3])
 
     def test_a_length_that_would_wrap_the_position_is_discarded(self):
@@ -203,8 +206,10 @@ class Guards(TracerTest):
     def test_a_wrong_native_byte_order_does_not_compile(self):
         trace_type = one_stream({"e": struct(x=integer(8))})
         del trace_type["trace-byte-order"]
-        self.generate(trace_type | {"native-byte-order": "be" if sys.byteorder == "little" else "le"})
-        self.assertIn("native-byte-order", self.tool("cc", "-c", "barectf.c", succeeds=False).stderr)
+        wrong = "be" if sys.byteorder == "little" else "le"
+        self.generate(trace_type | {"native-byte-order": wrong})
+        said = self.tool("cc", "-c", "barectf.c", succeeds=False).stderr
+        self.assertIn("native-byte-order", said)
 
 
 class Files(TracerTest):
@@ -214,7 +219,8 @@ class Files(TracerTest):
     def test_text_stays_text_in_the_metadata(self):
         text = 'a"; }; /* \\ \n\t\x01f é'
         labels = {"class": "uenum", "size": 8, "mappings": {text: [1]}}
-        self.generate(one_stream({"e": struct(x=labels)}), trace={"environment": {"hostname": text}})
+        self.generate(one_stream({"e": struct(x=labels)}),
+                      trace={"environment": {"hostname": text}})
         self.discarded("STREAM(s, 80, &s)", "start_s(); TRACE(s, e, &s, 1); FINISH(s);")
         details = self.tool("babeltrace2", "trace", "-c", "sink.text.details").stdout
         self.assertIn(f"hostname: {text}\n", details)
@@ -247,7 +253,8 @@ class Files(TracerTest):
 
     def test_make_regenerates_when_an_included_file_changes(self):
         self.write(b"uuid: auto\n", "my parts #1/$more.yaml")
-        self.generate(self.SIMPLE | {"$include": ["$more.yaml"]}, "-I", "my parts #1", "--depfile=d")
+        self.generate(self.SIMPLE | {"$include": ["$more.yaml"]}, "-I", "my parts #1",
+                      "--depfile=d")
         self.write(b"include d\nbarectf.c: ; @echo stale\n", "Makefile")
         self.assertEqual(self.tool("make", "-s", "barectf.c").stdout, "")
         os.utime(self.folder / "my parts #1/$more.yaml", (2 ** 32, 2 ** 32))
