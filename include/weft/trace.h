@@ -173,6 +173,7 @@ struct weft_options {
     uint64_t ring_size;     // keep only the newest events, in this many bytes (16 KiB or more)
     const char *categories; // as for weft_set_categories
     const struct weft_backend *backend; // gets the events, and no file is written
+    const char *user_events; // a provider's name: the events go to Linux's user_events instead
 };
 
 enum { WEFT_TRACEPARENT_SIZE = 56 }; // with the null byte
@@ -182,7 +183,8 @@ enum { WEFT_TRACEPARENT_SIZE = 56 }; // with the null byte
 #ifndef WEFT_DISABLE
 
 // Starts tracing. `options` may be null, and is copied. Returns 0 or an errno value: EBUSY if
-// tracing is on already, EINVAL for bad options, or why the file cannot be written.
+// tracing is on already, EINVAL for bad options, or why the file, or user_events, cannot
+// be written.
 WEFT_INTERNAL_API int weft_start(const struct weft_options *options);
 
 // Stops tracing and finishes the file, as exit does. No callback runs after it returns.

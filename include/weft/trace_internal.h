@@ -1,8 +1,9 @@
 // trace_internal.h: how the macros of trace.h work. Nothing here is for programs to use.
 //
-// Each macro has a static call site, whose first byte says whether its category is on. A site
-// starts out "new", which is not zero, so that its first run asks the library. A macro that lasts
-// for a scope keeps only a token in its variable; the library has the rest.
+// Each macro has a static call site, whose first word says whether it is on. A site starts out
+// "new", which is not zero, so that its first run asks the library. Any higher value means on: with
+// user_events, it is the kernel that sets a bit there. A macro that lasts for a scope keeps only a
+// token in its variable; the library has the rest.
 #ifndef WEFT_TRACE_H
 #error "include <weft/trace.h> instead"
 #endif
@@ -211,15 +212,17 @@ WEFT_INTERNAL_INLINE void weft_internal_add(weft_internal_items *items, weft_arg
 
 // ---- Call sites ----
 
-enum { WEFT_INTERNAL_OFF, WEFT_INTERNAL_ON, WEFT_INTERNAL_NEW };
+enum { WEFT_INTERNAL_OFF, WEFT_INTERNAL_NEW, WEFT_INTERNAL_ON };
 
 struct weft_internal_site {
-    unsigned char state;
+    uint32_t state;
     unsigned line;
     const char *category, *name, *file; // a name that is made at run time is null here
     bool *unloaded;                     // stands for the executable or library that has the site
     struct weft_internal_site *next;    // the library's list
     const void *copy;                   // the library's copy of the above
+    bool is_log;
+    bool is_watched; // by the kernel
 };
 
 WEFT_INTERNAL_API bool weft_internal_register(struct weft_internal_site *site);
@@ -244,20 +247,26 @@ __attribute__((destructor(101))) static void weft_internal_destructor(void) {
 WEFT_INTERNAL_INLINE bool weft_internal_is_on(struct weft_internal_site *site) {
     if (__builtin_expect(__atomic_load_n(&site->state, __ATOMIC_RELAXED) == WEFT_INTERNAL_OFF, 1))
         return false;
-    return __builtin_expect(__atomic_load_n(&site->state, __ATOMIC_ACQUIRE) == WEFT_INTERNAL_ON,
+    return __builtin_expect(__atomic_load_n(&site->state, __ATOMIC_ACQUIRE) >= WEFT_INTERNAL_ON,
                             1) ||
            weft_internal_register(site);
 }
 
 // Declares a site, and starts an `if` on its being on. Whether the name is a literal is settled
 // once, in a constant, since the optimizer might later find more to be constant than this does.
-#define WEFT_INTERNAL_IF_ON(category, name)                                                        \
+#define WEFT_INTERNAL_IF_ON(category, name, is_log)                                                \
     WEFT_INTERNAL_CONSTANT(weft_internal_literal, __builtin_constant_p(name));                     \
     static struct weft_internal_site weft_internal_here = {                                        \
-        WEFT_INTERNAL_NEW,  __LINE__,                                                              \
-        "" category "",     weft_internal_literal ? WEFT_INTERNAL_TEXT(name) : WEFT_INTERNAL_NULL, \
-        __FILE__,           &weft_internal_unloaded,                                               \
-        WEFT_INTERNAL_NULL, WEFT_INTERNAL_NULL};                                                   \
+        WEFT_INTERNAL_NEW,                                                                         \
+        __LINE__,                                                                                  \
+        "" category "",                                                                            \
+        weft_internal_literal ? WEFT_INTERNAL_TEXT(name) : WEFT_INTERNAL_NULL,                     \
+        __FILE__,                                                                                  \
+        &weft_internal_unloaded,                                                                   \
+        WEFT_INTERNAL_NULL,                                                                        \
+        WEFT_INTERNAL_NULL,                                                                        \
+        is_log,                                                                                    \
+        false};                                                                                    \
     if (weft_internal_is_on(&weft_internal_here))
 
 // ---- Events ----
@@ -285,7 +294,7 @@ WEFT_INTERNAL_API void weft_internal_name_process(const char *name);
 #define WEFT_INTERNAL_EVENT(kind, category, ...)                                                   \
     __extension__({                                                                                \
         uint64_t weft_internal_token = 0;                                                          \
-        WEFT_INTERNAL_IF_ON(category, WEFT_INTERNAL_FIRST(__VA_ARGS__, ~)) {                       \
+        WEFT_INTERNAL_IF_ON(category, WEFT_INTERNAL_FIRST(__VA_ARGS__, ~), false) {                \
             struct weft_arg weft_internal_args[WEFT_INTERNAL_COUNT(__VA_ARGS__) + 1];              \
             struct weft_internal_items weft_internal_list = {                                      \
                 {TRACE_UNSET_ID, TRACE_UNSET_ID, TRACE_UNSET_ID, 0}, 0, 0, weft_internal_args};    \
@@ -326,13 +335,13 @@ WEFT_INTERNAL_INLINE void weft_internal_leave_scope(const uint64_t *token) {
     ((void)WEFT_INTERNAL_EVENT(kind, category, name, WEFT_INTERNAL_CAST(uint64_t, id)))
 #define WEFT_INTERNAL_ASYNC_END(category, id, result)                                              \
     do {                                                                                           \
-        WEFT_INTERNAL_IF_ON(category, "")                                                          \
+        WEFT_INTERNAL_IF_ON(category, "", false)                                                   \
         weft_internal_async_end(&weft_internal_here, WEFT_INTERNAL_CAST(uint64_t, id),             \
                                 WEFT_INTERNAL_CAST(int64_t, result));                              \
     } while (0)
 #define WEFT_INTERNAL_LOG(category, level, ...)                                                    \
     do {                                                                                           \
-        WEFT_INTERNAL_IF_ON(category, "")                                                          \
+        WEFT_INTERNAL_IF_ON(category, "", true)                                                    \
         weft_internal_log(&weft_internal_here, WEFT_INTERNAL_CAST(enum weft_log_level, level),     \
                           __VA_ARGS__);                                                            \
     } while (0)

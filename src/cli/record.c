@@ -9,16 +9,27 @@
 #include "base/file.h"
 #include "cli/child.h"
 #include "cli/convert.h"
+#include "cli/listener.h"
 #include "formats/formats.h"
 #include "wire/ring_size.h"
+#include "wire/user_events.h"
 
 #define DEFAULT_OUTPUT "trace.fxt"
+#define PERF_ENDING ".data"
+#define PERF_PART "perf" PERF_ENDING
+
+struct request {
+    char *const *program;
+    const char *output, *ring;
+    const struct format *format; // NULL keeps perf's own file
+    bool user_events;
+};
 
 // The path is absolute, since the program may change its working folder.
 static char *make_parts_folder(const char *output, const struct format *format, struct error *err) {
     SCOPED(output_deinit) struct output trial = {0};
-    if (!(format->features & IS_ORDERED_FOLDER ? output_open_folder : output_open)(&trial, output,
-                                                                                   err))
+    bool is_folder = format && format->features & IS_ORDERED_FOLDER;
+    if (!(is_folder ? output_open_folder : output_open)(&trial, output, err))
         return NULL;
     SCOPED(free_string)
     char *folder = format_string("%s.parts-XXXXXX",
@@ -45,19 +56,41 @@ static void ask_for_recording(const char *folder, const char *ring) {
         buffer_repeat(&pattern, *c, *c == '%' ? 2 : 1);
     buffer_add_string(&pattern, "/%p.fxt");
     setenv("WEFT_TRACE", buffer_string(&pattern), true);
+    unsetenv(USER_EVENTS_VARIABLE);
     if (ring)
         setenv("WEFT_RING", ring, true);
 }
 
-static int join_parts(char *folder, const struct format *format, const char *output,
-                      const char *program) {
+// Gives waitpid's status.
+static int run_recorded(const struct request *request, const char *folder, struct error *err) {
+    if (!request->user_events) {
+        ask_for_recording(folder, request->ring);
+        return run_child(request->program, err);
+    }
+    SCOPED(free_string) char *part = format_string("%s/" PERF_PART, folder);
+    SCOPED(listener_deinit) struct listener listener = {0};
+    if (!listener_start(&listener, part, err))
+        return W_EXITCODE(EXIT_UNUSABLE, 0);
+    return run_child(request->program, err);
+}
+
+static int keep_perf_file(const char *folder, const char *output) {
+    SCOPED(free_string) char *part = format_string("%s/" PERF_PART, folder);
+    if (rename(part, output) == 0)
+        return EXIT_WHOLE;
+    complain("%s: %s", output, strerror(errno));
+    return EXIT_UNUSABLE;
+}
+
+static int join_parts(const struct request *request, char *folder) {
     if (rmdir(folder) == 0) {
-        complain("%s recorded nothing: is it linked with libweft?", program);
+        complain("%s recorded nothing: is it linked with libweft?", request->program[0]);
         return EXIT_UNUSABLE;
     }
     SCOPED(reading_deinit) struct reading reading = {0};
     *vec_add(&reading.paths) = folder;
-    int status = convert_traces(&reading, format, output);
+    int status = request->format ? convert_traces(&reading, request->format, request->output)
+                                 : keep_perf_file(folder, request->output);
     if (status == EXIT_WHOLE)
         remove_parts(folder);
     else
@@ -65,32 +98,41 @@ static int join_parts(char *folder, const struct format *format, const char *out
     return status;
 }
 
-static int record(char *const *program, const struct format *format, const char *output,
-                  const char *ring) {
+static int record(const struct request *request) {
+    const char *output = request->output, *name = request->program[0];
     struct error err = {0};
-    for (char *const *word = program; *word; word++)
+    for (char *const *word = request->program; *word; word++)
         if (is_same_file(*word, output))
             fail(&err, "%s: the trace would replace a file of the program's command line", output);
-    SCOPED(free_string) char *folder = err.failed ? NULL : make_parts_folder(output, format, &err);
+    SCOPED(free_string)
+    char *folder = err.failed ? NULL : make_parts_folder(output, request->format, &err);
     if (!folder) {
         complain("%s", err.message);
         return EXIT_UNUSABLE;
     }
-    ask_for_recording(folder, ring);
-    int ending = run_child(program, &err);
+    int ending = run_recorded(request, folder, &err);
     if (err.failed) {
         complain("%s", err.message);
-        rmdir(folder);
+        remove_parts(folder);
         return follow_child(ending);
     }
     if (WIFSIGNALED(ending))
-        complain("%s was ended by a signal: %s", program[0], strsignal(WTERMSIG(ending)));
-    int status = join_parts(folder, format, output, program[0]);
+        complain("%s was ended by a signal: %s", name, strsignal(WTERMSIG(ending)));
+    int status = join_parts(request, folder);
     return ending ? follow_child(ending) : status;
+}
+
+static const struct format *choose_format(const struct request *request, const char *name) {
+    const char *ending = strrchr(request->output, '.');
+    if (request->user_events && !name && ending && strcmp(ending, PERF_ENDING) == 0)
+        return NULL;
+    name = name || format_of_path(request->output) ? name : "fxt";
+    return choose_output_format(&RECORD_COMMAND, name, request->output);
 }
 
 static int run(char **argv) {
     char *output = NULL, *format = NULL, *ring = NULL;
+    bool user_events = false;
     const struct cli_option options[] = {
         {"output", 'o', "FILE", "the trace to write; " DEFAULT_OUTPUT " by default",
          .text = &output},
@@ -98,29 +140,36 @@ static int run(char **argv) {
          .help = "as for convert; by default from the ending of FILE, or fxt", .text = &format},
         {"ring", .value_name = "SIZE",
          .help = "keep only each process's newest events, in SIZE such as 16M", .text = &ring},
+        {"user-events", .help = "record through the kernel, with perf; FILE may end in .data",
+         .flag = &user_events},
         {0},
     };
     word_list program = {0};
     parse_options(&RECORD_COMMAND, (struct option_tables){options, NULL, true}, argv, &program);
+    if (user_events && ring)
+        wrong_usage(&RECORD_COMMAND, "--ring does not go with --user-events");
+    if (program.count == 0 && user_events && !output && !format)
+        return print_listener_command();
     if (program.count == 0)
         wrong_usage(&RECORD_COMMAND, "record needs a program to run");
     uint64_t ring_size;
     if (ring && !parse_ring_size(ring, &ring_size))
         wrong_usage(&RECORD_COMMAND, "--ring takes " RING_SIZE_ADVICE ", and not \"%s\"", ring);
     *vec_add(&program) = NULL;
-    output = output ? output : DEFAULT_OUTPUT;
-    format = format || format_of_path(output) ? format : "fxt";
-    int status =
-        record(program.at, choose_output_format(&RECORD_COMMAND, format, output), output, ring);
+    struct request request = {program.at, output ? output : DEFAULT_OUTPUT, ring,
+                              .user_events = user_events};
+    request.format = choose_format(&request, format);
+    int status = record(&request);
     vec_deinit(&program);
     return status;
 }
 
 const struct command RECORD_COMMAND = {
     .name = "record",
-    .synopsis = "[-o FILE] [--ring SIZE] -- PROGRAM [ARGUMENT...]",
+    .synopsis = "[-o FILE] [--ring SIZE | --user-events] -- PROGRAM [ARGUMENT...]",
     .summary = "Run a program that uses libweft, and write one trace of it and its children",
-    .details = "It passes on signals to the program, and ends as the program did.",
+    .details = "It passes on signals to the program, and ends as the program did. With only\n"
+               "--user-events, it prints the perf command that records programs that are running.",
     .example = "weft record -o app.fxt -- ./app --port 8080",
     .run = run,
 };

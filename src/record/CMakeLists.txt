@@ -1,7 +1,7 @@
 add_library(weft STATIC
-  async.c backend.c categories.c chunk.c clock.c control.c encode.c events.c file_session.c
-  names.c recording.c ring.c segment.c site.c span.c system.c trace_file.c
-  traceparent.c writer.c)
+  async.c backend.c categories.c chunk.c clock.c control.c encode.c eventheader.c events.c
+  file_session.c names.c recording.c ring.c segment.c site.c span.c system.c trace_file.c
+  traceparent.c tracepoints.c user_events.c writer.c)
 add_library(weft::weft ALIAS weft)
 set_target_properties(weft PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(weft

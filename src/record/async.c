@@ -117,6 +117,15 @@ bool weft_async_end(struct async_table *table, uint64_t id, const char *category
     return false;
 }
 
+uint64_t weft_async_began(struct async_table *table, uint64_t id) {
+    struct async_slot slot = hold_best(table, id, "");
+    if (!slot.state)
+        return 0;
+    uint64_t began = slot.span->began;
+    weft_async_release(slot);
+    return began;
+}
+
 bool weft_async_next(struct async_table *table, struct async_position *position,
                      struct async_slot *slot) {
     for (char *memory; (memory = find_tier(table, position->tier)); position->tier++) {

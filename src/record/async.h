@@ -39,6 +39,9 @@ void weft_async_open(struct async_slot slot);
 bool weft_async_end(struct async_table *table, uint64_t id, const char *category,
                     struct async_slot *slot);
 
+// Of the newest open span with this id, or 0 if there is none.
+uint64_t weft_async_began(struct async_table *table, uint64_t id);
+
 // Holds the next open span. Start with a zeroed position.
 struct async_position {
     size_t tier, index;

@@ -6,6 +6,7 @@
 #include "record/recording.h"
 #include "record/writer.h"
 #include "wire/ring_size.h"
+#include "wire/user_events.h"
 
 static const char DEFAULT_PATH[] = "weft-%p.fxt";
 
@@ -17,6 +18,7 @@ static const uint64_t PATIENCE = 1 * SECOND;
 
 // Under LOCK_CONTROL.
 static struct weft_backend backend; // zeroed unless it is in use
+static bool uses_kernel;
 static struct guard fork_guard;
 
 // ---- Categories ----
@@ -35,7 +37,8 @@ static void free_list(char *list) {
 
 // Takes over the list.
 static void select_sites(char *list) {
-    free_list(weft_sites_select((struct selection){weft_session() != NULL, list, backend}).list);
+    struct selection selection = {weft_session() != NULL, uses_kernel, list, backend};
+    free_list(weft_sites_select(selection).list);
 }
 
 int weft_set_categories(const char *list) {
@@ -108,12 +111,16 @@ static int prepare_process(void) {
 
 static int open_session(const struct weft_options *options, bool may_replace,
                         struct session **session) {
+    bool wants_file = options->path || options->ring_size != 0;
+    if (wants_file + !!options->backend + !!options->user_events > 1)
+        return EINVAL;
+    if (options->user_events)
+        return weft_user_events_session_open(options->user_events, session);
     if (!options->backend)
         return weft_file_session_open(options->path ? options->path : DEFAULT_PATH,
                                       options->ring_size, may_replace, session);
     struct weft_backend given;
-    if (options->path || options->ring_size != 0 ||
-        !copy_sized(&given, sizeof given, options->backend) || !given.event)
+    if (!copy_sized(&given, sizeof given, options->backend) || !given.event)
         return EINVAL;
     int error = weft_backend_session_open(&given, session);
     if (!error)
@@ -137,6 +144,7 @@ static int start(const struct weft_options *options, bool may_replace) {
         return error;
     }
     weft_session_publish(session);
+    uses_kernel = options->user_events;
     select_sites(list);
     return 0;
 }
@@ -183,7 +191,18 @@ static bool take_path(const char *absolute) {
     return true;
 }
 
-static void start_from_environment(const char *path) {
+static bool start_user_events(const char *provider) {
+    if (!is_valid_provider(provider)) {
+        WARN("not using user_events: " USER_EVENTS_VARIABLE "=", provider,
+             " is not " PROVIDER_ADVICE);
+        return false;
+    }
+    struct weft_options options = {.user_events = provider,
+                                   .categories = secure_getenv("WEFT_CATEGORIES")};
+    return start(&options, false) == 0;
+}
+
+static void start_file(const char *path) {
     char absolute[PATH_MAX];
     struct weft_options options = {.path = absolute,
                                    .categories = secure_getenv("WEFT_CATEGORIES")};
@@ -208,7 +227,10 @@ void weft_internal_load(void) {
     is_loaded = true;
     watch_forks();
     weft_writers_init();
+    const char *provider = provider_of_variable(secure_getenv(USER_EVENTS_VARIABLE));
+    if (provider && start_user_events(provider))
+        return;
     const char *path = secure_getenv("WEFT_TRACE");
     if (path && *path)
-        start_from_environment(path);
+        start_file(path);
 }

@@ -1,7 +1,6 @@
 #include "record/encode.h"
 
 enum {
-    LONGEST_KEY = 63,
     RESERVED_ARGS = 5, // id, parent, root, the root's upper half and site
     RESERVED_WORDS = 2 * RESERVED_ARGS,
     EVENT_WORDS = 3 + RESERVED_WORDS, // with the head, the time and the kind's own word
@@ -97,7 +96,7 @@ void weft_encode_thread_name(struct chunk *chunk, uint64_t pid, uint64_t tid, co
 // ---- Arguments ----
 
 static size_t key_length(const struct weft_arg *arg) {
-    return arg->key ? text_fit(arg->key, strnlen(arg->key, LONGEST_KEY + 1), LONGEST_KEY) : 0;
+    return arg->key ? text_length_within(arg->key, LONGEST_KEY) : 0;
 }
 
 // Takes room for a string or bytes, and gives how much of them fits.

@@ -5,6 +5,7 @@
 
 #include "record/encode.h"
 #include "record/names.h"
+#include "record/tracepoints.h"
 #include "record/writer.h"
 
 enum { LOG_SIZE = 2 * KIB };
@@ -233,6 +234,9 @@ uint64_t weft_current_id(void) {
 
 void weft_internal_log(const struct weft_internal_site *origin, enum weft_log_level level,
                        const char *format, ...) {
+    uint32_t wanted_by = WEFT_INTERNAL_ON | listener_mask(log_tracepoint(level));
+    if (!(__atomic_load_n(&origin->state, __ATOMIC_RELAXED) & wanted_by))
+        return;                 // the site is on only for those who listen to other levels
     char message[LOG_SIZE + 1]; // one byte more shows whether the cut splits a character
     int saved_errno = errno;
     va_list args;

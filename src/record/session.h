@@ -1,7 +1,7 @@
 // session.h: where events go between a start and a stop.
 //
-// The bookkeeping of spans knows a session only by this interface. There are two kinds: one writes
-// a file, and one calls a program's back end. Each starts with a `struct session`.
+// The bookkeeping of spans knows a session only by this interface. One kind writes a file, one
+// writes to the kernel, and one calls a program's back end. Each starts with a `struct session`.
 #pragma once
 
 #include "record/async.h"
@@ -9,14 +9,14 @@
 struct writer;
 struct session;
 
-enum { EVENT_MAX_ARGS = 10 };
+enum { EVENT_MAX_ARGS = 10, LONGEST_KEY = 63 };
 
 struct event {
     enum weft_trace_kind kind;
     const struct site *site; // null for the name of a thread or a process
     const char *text;        // a name that the site lacks, or a log's message
     struct weft_hierarchy ids;
-    uint64_t time;  // set by the session
+    uint64_t time;  // set by the session; of two spans with one id, the newer has the higher
     uint64_t began; // of the span that ends
     int64_t result;
     uint64_t flow_id;
@@ -77,6 +77,7 @@ struct session {
 // These return 0 or an errno value. A file is not replaced unless `may_replace` is set.
 int weft_file_session_open(const char *path, uint64_t ring_size, bool may_replace,
                            struct session **out);
+int weft_user_events_session_open(const char *provider, struct session **out);
 int weft_backend_session_open(const struct weft_backend *backend, struct session **out);
 
 // Events that were lost before they reached a session, which a session may take and report.

@@ -6,6 +6,7 @@
 #include "record/categories.h"
 #include "record/encode.h"
 #include "record/text.h"
+#include "record/tracepoints.h"
 
 enum { BUCKETS = 4096, ARENA_SIZE = 256 * KIB };
 
@@ -88,11 +89,25 @@ static bool is_selected(const char *category) {
            (!backend->category_enabled || backend->category_enabled(backend->context, category));
 }
 
+// The kernel may change its own bits of the word at any moment.
+static bool watch(struct weft_internal_site *site) {
+    site->is_watched = true;
+    weft_tracepoints_watch(&site->state, site->is_log);
+    return __atomic_and_fetch(&site->state, ~(uint32_t)(WEFT_INTERNAL_NEW | WEFT_INTERNAL_ON),
+                              __ATOMIC_ACQ_REL);
+}
+
 static bool update(struct weft_internal_site *site) {
     bool on = is_selected(site->category);
     if (on && !site->copy)
         site->copy = copy_site(site);
     on = on && site->copy;
+    if (on && selected.needs_listener && !*site->unloaded)
+        return watch(site);
+    if (site->is_watched)
+        weft_tracepoints_forget(&site->state, site->is_log);
+    site->is_watched = false;
+    on = on && (!selected.needs_listener || weft_tracepoints_are_heard(site->is_log));
     __atomic_store_n(&site->state, on ? WEFT_INTERNAL_ON : WEFT_INTERNAL_OFF, __ATOMIC_RELEASE);
     return on;
 }
@@ -110,17 +125,22 @@ bool weft_internal_register(struct weft_internal_site *site) {
 }
 
 // Each source file of a module calls this. Its sites stay as they are, for the destructors and
-// threads that are still running when the module is the program itself.
+// threads that are still running when the module is the program itself. But the kernel must let go
+// of them, or it would later write to whatever has taken their place.
 void weft_internal_unload(bool *unloaded) {
     GUARD(LOCK_SITES);
     if (*unloaded)
         return;
     *unloaded = true;
     for (struct weft_internal_site **link = &listed; *link != &list_end;) {
-        if ((*link)->unloaded == unloaded)
-            *link = (*link)->next;
-        else
-            link = &(*link)->next;
+        struct weft_internal_site *site = *link;
+        if (site->unloaded != unloaded) {
+            link = &site->next;
+            continue;
+        }
+        if (site->is_watched)
+            update(site);
+        *link = site->next;
     }
 }
 

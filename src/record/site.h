@@ -30,7 +30,8 @@ static inline const struct site *site_of(const struct weft_internal_site *origin
 // A category is on if both the list and the back end, if there is one, want it.
 struct selection {
     bool tracing;
-    char *list; // not owned
+    bool needs_listener; // a site is on only while the kernel says so too
+    char *list;          // not owned
     struct weft_backend backend;
 };
 

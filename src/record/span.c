@@ -9,8 +9,12 @@ enum { FIRST_CAPACITY = 32, ID_BLOCK_SIZE = 1 << 20 };
 static const uint64_t LOWEST_ID = UINT64_C(1) << 62, SEED_RANGE = UINT64_C(1) << 61;
 static _Atomic uint64_t next_block;
 
+uint64_t weft_random_id(void) {
+    return LOWEST_ID + weft_random() % SEED_RANGE;
+}
+
 void weft_ids_reseed(void) {
-    next_block = LOWEST_ID + weft_random() % SEED_RANGE;
+    next_block = weft_random_id();
 }
 
 static uint64_t peek_id(struct id_block *block) {

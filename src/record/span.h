@@ -41,6 +41,9 @@ struct stack {
     size_t non_spans; // frames above the base that are not spans
 };
 
+// A place to count up from.
+uint64_t weft_random_id(void);
+
 // Gives this process new ids. No other thread may be tracing.
 void weft_ids_reseed(void);
 

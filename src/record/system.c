@@ -104,6 +104,16 @@ uint64_t weft_random(void) {
     return scatter(value ^ (uint64_t)getpid() ^ (uintptr_t)&now);
 }
 
+int weft_open_descriptor(const char *path, int flags) {
+    enum { FILE_MODE = 0666 };
+    int fd = open(path, O_CLOEXEC | O_NOCTTY | O_NONBLOCK | flags, FILE_MODE);
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    return moved;
+}
+
 void weft_read_text(const char *path, char *text, size_t size) {
     ssize_t length = 0;
     int fd = open(path, O_RDONLY | O_CLOEXEC);

@@ -38,7 +38,7 @@ enum lock {
     LOCK_NONE,
     LOCK_CONTROL, // starting, stopping and forking
     LOCK_SITES,   // the list of call sites and the choice of categories
-    LOCK_FILE,    // the trace file's descriptor, size and header
+    LOCK_FILE,    // the trace file's descriptor, size and header, or the kernel's descriptor
     LOCK_COUNT,
 };
 
@@ -75,6 +75,9 @@ void weft_barrier(void);
 
 void weft_sleep(uint64_t nanoseconds);
 uint64_t weft_random(void);
+
+// Stays clear of the standard streams, which the program may have closed and still write to.
+int weft_open_descriptor(const char *path, int flags);
 
 // Reads a small file as a string, without its last line break. Gives "" if it cannot.
 void weft_read_text(const char *path, char *text, size_t size);

@@ -18,6 +18,11 @@ static inline size_t text_fit(const char *text, size_t length, size_t limit) {
     return kept;
 }
 
+// The same for a string.
+static inline size_t text_length_within(const char *text, size_t limit) {
+    return text_fit(text, strnlen(text, limit + 1), limit);
+}
+
 // Copies what fits, taking null as "". Returns whether that was all.
 static inline bool text_copy(char *to, size_t size, const char *text) {
     text = text ? text : "";
@@ -34,6 +39,13 @@ static inline uint64_t text_hash(const char *text) {
     for (; *text; text++)
         hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
     return hash;
+}
+
+// Writes the lowest digits, with no null byte, and gives their end.
+static inline char *text_put_hex(char *at, uint64_t value, int digits) {
+    while (digits--)
+        *at++ = "0123456789abcdef"[value >> digits * 4 & 0xf];
+    return at;
 }
 
 // The value of a lower-case hexadecimal digit, or -1.

@@ -11,7 +11,6 @@
 #include "record/text.h"
 
 enum {
-    FILE_MODE = 0666,
     MOST_NAMES = 100000,
     LEAST_AHEAD = 1 * MIB,
     MOST_AHEAD = 32 * MIB,
@@ -75,14 +74,8 @@ static int choose_name(struct trace_file *file, const char *pattern, unsigned *n
 
 // ---- The descriptor ----
 
-// Stays clear of the standard streams, which the program may have closed and still write to.
 static int open_descriptor(const char *path, int flags) {
-    int fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | flags, FILE_MODE);
-    if (fd < 0 || fd > STDERR_FILENO)
-        return fd;
-    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(fd);
-    return moved;
+    return weft_open_descriptor(path, O_RDWR | flags);
 }
 
 static bool is_same_file(const struct trace_file *file, int fd) {

@@ -15,23 +15,17 @@ static bool names_a_span(struct weft_hierarchy ids) {
     return ids.current != 0 && (ids.root != 0 || ids.root_high != 0);
 }
 
-static char *put_hex(char *at, uint64_t value, int digits) {
-    while (digits--)
-        *at++ = "0123456789abcdef"[value >> digits * DIGIT_BITS & 0xf];
-    return at;
-}
-
 bool weft_to_traceparent(struct weft_hierarchy ids, char text[WEFT_TRACEPARENT_SIZE]) {
     char *at = text;
     if (names_a_span(ids)) {
-        at = put_hex(at, VERSION, BYTE_DIGITS);
+        at = text_put_hex(at, VERSION, BYTE_DIGITS);
         *at++ = '-';
-        at = put_hex(at, ids.root_high, ID_DIGITS);
-        at = put_hex(at, ids.root, ID_DIGITS);
+        at = text_put_hex(at, ids.root_high, ID_DIGITS);
+        at = text_put_hex(at, ids.root, ID_DIGITS);
         *at++ = '-';
-        at = put_hex(at, ids.current, ID_DIGITS);
+        at = text_put_hex(at, ids.current, ID_DIGITS);
         *at++ = '-';
-        at = put_hex(at, SAMPLED, BYTE_DIGITS);
+        at = text_put_hex(at, SAMPLED, BYTE_DIGITS);
     }
     *at = '\0';
     return at != text;

@@ -11,9 +11,16 @@
 #pragma once
 
 #include "record/clock.h"
+#include "record/eventheader.h"
 #include "record/segment.h"
 #include "record/session.h"
 #include "record/span.h"
+
+// For the session that writes to the kernel. A signal handler's stack may have no room for it.
+struct outbox {
+    uint64_t names_epoch, names_due_at;
+    uint8_t bytes[EVENTHEADER_LIMIT];
+};
 
 struct writer {
     _Atomic uintptr_t busy;        // where the thread's call stack stood as the event started, or 0
@@ -27,6 +34,7 @@ struct writer {
     atomic_bool taken;       // by a thread
     bool in_callback;        // so the program's own code runs, though in no signal handler
     struct segment segment;  // for the session that writes a file; its large table comes last
+    struct outbox outbox;
 };
 
 SHARED THREAD_LOCAL struct writer *weft_first_writer;

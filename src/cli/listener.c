@@ -1,0 +1,160 @@
+#include "cli/listener.h"
+
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <spawn.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/buffer.h"
+#include "base/output.h"
+#include "cli/options.h"
+#include "wire/user_events.h"
+
+// ---- Tracepoints ----
+
+static bool check_provider(const char *provider, struct error *err) {
+    return is_valid_provider(provider) ||
+           fail(err, USER_EVENTS_VARIABLE "=%s is not " PROVIDER_ADVICE, provider);
+}
+
+// The kernel keeps a tracepoint for as long as it has a word to tell of its listeners, and it has
+// this one until weft ends.
+static bool make_tracepoints(const char *provider, struct error *err) {
+    static uint32_t listeners;
+    char path[PATH_MAX];
+    find_user_events(path);
+    int fd = open(path, O_WRONLY | O_CLOEXEC), error = fd < 0 ? errno : 0;
+    for (unsigned i = 0; i < TRACEPOINTS && !error; i++)
+        error = user_events_register(fd, provider, i, &listeners, i, &(uint32_t){0});
+    if (fd >= 0)
+        close(fd);
+    return !error ||
+           fail(err, "cannot write to %s: %s%s", path, strerror(error), user_events_advice(error));
+}
+
+static bool may_record_scheduling(void) {
+    char tracefs[PATH_MAX], id[sizeof "4294967295\n"] = "";
+    find_tracefs(tracefs);
+    SCOPED(free_string) char *path = format_string("%s/events/sched/sched_switch/id", tracefs);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    bool has_id = read(file, id, sizeof id - 1) > 0;
+    close(file);
+    struct perf_event_attr trial = {.type = PERF_TYPE_TRACEPOINT,
+                                    .size = sizeof trial,
+                                    .config = strtoull(id, NULL, 10),
+                                    .sample_type = PERF_SAMPLE_RAW,
+                                    .disabled = true};
+    long event = has_id ? syscall(SYS_perf_event_open, &trial, -1, sched_getcpu(), -1, 0) : -1;
+    if (event >= 0)
+        close((int)event);
+    return event >= 0;
+}
+
+// ---- perf's command ----
+
+// No word needs quoting. The clock is that of libweft's files, so that the two line up.
+static void add_command(struct buffer *out, const char *provider, bool whole_system) {
+    buffer_add_string(out, "perf record --clockid boottime --no-buildid");
+    if (whole_system)
+        buffer_add_string(out, " -a -e sched:sched_switch");
+    else
+        buffer_printf(out, " -p %d", (int)getpid());
+    for (unsigned i = 0; i < TRACEPOINTS; i++) {
+        char name[TRACEPOINT_NAME_SIZE];
+        tracepoint_name(name, provider, i);
+        buffer_printf(out, "%suser_events:%s", i == 0 ? " -e " : ",", name);
+    }
+}
+
+int print_listener_command(void) {
+    const char *provider = provider_of_variable(getenv(USER_EVENTS_VARIABLE));
+    provider = provider ? provider : DEFAULT_PROVIDER;
+    struct error err = {0};
+    SCOPED(output_deinit) struct output out = {0};
+    if (check_provider(provider, &err) && output_open(&out, "-", &err)) {
+        add_command(&out.bytes, provider, true);
+        buffer_add_char(&out.bytes, '\n');
+        output_finish(&out, &err);
+    }
+    if (err.failed)
+        complain_of(&err);
+    return err.failed ? EXIT_UNUSABLE : EXIT_WHOLE;
+}
+
+// ---- Running it ----
+
+// In a session of its own, where the terminal's signals do not end it before the program.
+static int spawn(pid_t *pid, char *const *argv, int input, int output) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    int error = posix_spawnp(pid, argv[0], &actions, &attributes, argv, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
+// perf runs `cat` once it is recording, and stops when that does. So a byte that comes back says
+// that all is ready, and the end of its input that all is over.
+static bool run_perf(struct listener *listener, char *const *argv, struct error *err) {
+    enum { READING, WRITING };
+    int there[2], back[2];
+    char byte = 0;
+    if (pipe2(there, O_CLOEXEC) != 0 || pipe2(back, O_CLOEXEC) != 0 ||
+        write(there[WRITING], &byte, 1) != 1)
+        return fail(err, "cannot run perf: %s", strerror(errno));
+    int error = spawn(&listener->perf, argv, there[READING], back[WRITING]);
+    close(there[READING]);
+    close(back[WRITING]);
+    listener->is_recording = !error && read(back[READING], &byte, 1) == 1;
+    close(back[READING]);
+    listener->lifeline = there[WRITING];
+    if (error)
+        return fail(err, "cannot run perf: %s", strerror(error));
+    return listener->is_recording || fail(err, "perf could not start recording");
+}
+
+bool listener_start(struct listener *listener, const char *path, struct error *err) {
+    // A provider of this run's own leaves other programs undisturbed, and out of the trace.
+    SCOPED(free_string) char *own = format_string(DEFAULT_PROVIDER "_%d", (int)getpid());
+    const char *provider = provider_of_variable(getenv(USER_EVENTS_VARIABLE));
+    provider = provider ? provider : own;
+    if (!check_provider(provider, err) || !make_tracepoints(provider, err))
+        return false;
+    bool whole_system = may_record_scheduling();
+    if (!whole_system)
+        complain("recording without sched_switch, which needs leave to watch the whole system");
+    SCOPED(buffer_deinit) struct buffer command = {0};
+    add_command(&command, provider, whole_system);
+    if (geteuid() == 0) // others may not lock so much memory
+        buffer_add_string(&command, " -m 8M");
+    word_list argv = {0};
+    for (char *rest = buffer_string(&command); rest;)
+        *vec_add(&argv) = strsep(&rest, " ");
+    char *const tail[] = {"-o", (char *)path, "--", "cat", NULL};
+    for (size_t i = 0; i < COUNT_OF(tail); i++)
+        *vec_add(&argv) = tail[i];
+    bool is_running = run_perf(listener, argv.at, err);
+    vec_deinit(&argv);
+    setenv(USER_EVENTS_VARIABLE, provider, true);
+    unsetenv("WEFT_TRACE");
+    return is_running;
+}
+
+void listener_deinit(struct listener *listener) {
+    if (listener->lifeline)
+        close(listener->lifeline);
+    int status;
+    if (listener->perf && waitpid(listener->perf, &status, 0) > 0 && status != 0 &&
+        listener->is_recording)
+        complain("perf failed, so the trace may lack events");
+    *listener = (struct listener){0};
+}
