@@ -266,9 +266,13 @@ static bool compile_field(struct layout_compiler *c, uint32_t object, unsigned d
         return refuse(c, "the paths of the fields are too long");
     add_notes(c, f.attributes, f.tag);
     *vec_add(&c->layout->ops) = define_field(c, &f, name);
-    for (unsigned i = 0; f.encoding == ENCODING_STRUCT && i < f.format; i++)
+    // LinuxTracepoints lets the metadata end before a struct has all the fields that it announces.
+    for (unsigned left = f.encoding == ENCODING_STRUCT ? f.format : 0; left > 0; left--) {
         if (!compile_field(c, inner, depth + 1))
             return false;
+        if (cursor_left(&c->in) == 0)
+            break;
+    }
     c->layout->ops.at[index].size = c->layout->ops.count - index;
     c->path.count = outer_path;
     return true;
