@@ -113,7 +113,8 @@ const struct command GEN_COMMAND = {
     .name = "gen",
     .synopsis = "[OPTION...] CONFIG.yaml",
     .summary = "Generate a C tracer for firmware from barectf's YAML",
-    .details = "It takes the place of `barectf generate`. Nothing is written if there is an error.",
-    .example = "weft gen --init && weft gen --platform file config.yaml",
+    .details = "It takes the place of `barectf generate`. Nothing is written if there is an error.\n"
+               "--init writes a configuration to start from.",
+    .example = "weft gen --platform file config.yaml",
     .run = run,
 };
