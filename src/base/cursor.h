@@ -23,6 +23,24 @@ static inline uint64_t load_le64(const void *at) {
     return le64toh(word);
 }
 
+// An integer of 1, 2, 4 or 8 bytes.
+static ALWAYS_INLINE uint64_t load_unsigned(const void *at, size_t size, bool is_big_endian) {
+    uint64_t word = 0;
+    switch (size) { // so that each copy has a constant size
+    case 1:
+        return *(const uint8_t *)at;
+    case 2:
+        memcpy(&word, at, 2);
+        break;
+    case 4:
+        memcpy(&word, at, 4);
+        break;
+    default:
+        memcpy(&word, at, 8);
+    }
+    return unlikely(is_big_endian) ? be64toh(word) >> (64 - 8 * size) : le64toh(word);
+}
+
 static inline void store_le64(void *at, uint64_t value) {
     value = htole64(value);
     memcpy(at, &value, sizeof value);
@@ -70,4 +88,9 @@ static inline struct text cursor_take(struct cursor *c, uint64_t size) {
 static inline uint64_t cursor_le64(struct cursor *c) {
     struct text word = cursor_take(c, sizeof(uint64_t));
     return likely(word.size) ? load_le64(word.at) : 0;
+}
+
+static ALWAYS_INLINE uint64_t cursor_unsigned(struct cursor *c, size_t size, bool is_big_endian) {
+    struct text bytes = cursor_take(c, size);
+    return likely(bytes.size) ? load_unsigned(bytes.at, size, is_big_endian) : 0;
 }

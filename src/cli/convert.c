@@ -6,12 +6,12 @@
 const struct format *choose_output_format(const struct command *command, const char *name,
                                           const char *path) {
     const struct format *format = name ? format_named(name) : format_of_path(path);
-    if (format)
+    if (format && format->open_writer)
         return format;
     struct buffer known = {0};
-    list_formats(&known);
+    list_formats(&known, FOR_WRITING);
     if (name)
-        wrong_usage(command, "there is no format \"%s\"; there are %s", name,
+        wrong_usage(command, "there is no format \"%s\" to write; there are %s", name,
                     buffer_string(&known));
     wrong_usage(command, "\"%s\" does not say which format to write; --to takes %s", path,
                 buffer_string(&known));

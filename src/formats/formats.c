@@ -3,11 +3,12 @@
 #include "formats/ctf/ctf.h"
 #include "formats/fxt/fxt.h"
 #include "formats/json/json.h"
+#include "formats/perf/perf.h"
 #include "formats/perfetto/perfetto.h"
 
 // Protobuf has no magic number, so it goes last.
-const struct format *const FORMATS[] = {&FXT_FORMAT, &CTF_FORMAT, &JSON_FORMAT, &PERFETTO_FORMAT,
-                                        NULL};
+const struct format *const FORMATS[] = {&FXT_FORMAT,  &CTF_FORMAT,      &PERF_FORMAT,
+                                        &JSON_FORMAT, &PERFETTO_FORMAT, NULL};
 
 const struct format *format_of_content(struct text head) {
     const struct format *const *format = FORMATS;
@@ -33,7 +34,9 @@ const struct format *format_of_path(const char *path) {
     return NULL;
 }
 
-void list_formats(struct buffer *out) {
+void list_formats(struct buffer *out, enum format_use use) {
+    size_t start = out->count;
     for (const struct format *const *format = FORMATS; *format; format++)
-        buffer_printf(out, "%s%s", format == FORMATS ? "" : ", ", (*format)->name);
+        if (use == FOR_READING ? (*format)->open_reader != NULL : (*format)->open_writer != NULL)
+            buffer_printf(out, "%s%s", out->count > start ? ", " : "", (*format)->name);
 }

@@ -12,4 +12,5 @@ const struct format *format_named(const char *name);
 const struct format *format_of_path(const char *path);
 
 // Their names, joined by commas.
-void list_formats(struct buffer *out);
+enum format_use { FOR_READING, FOR_WRITING };
+void list_formats(struct buffer *out, enum format_use use);

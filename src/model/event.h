@@ -108,7 +108,7 @@ enum cpu_mode {
     CPU_MODES
 };
 
-enum { NO_CPU = -1 };
+enum { NO_CPU = -1, MAX_CPUS = 1 << 16 };
 enum { MAX_ARG_DEPTH = 128 }; // readers bound their trees, so that others can recurse
 
 // Details are a tree, laid out flat in preorder: each is this header and then `size` bytes, padded
@@ -230,6 +230,12 @@ static inline bool event_has_own_id(const struct event *event) {
 static inline int64_t event_result(const struct event *event) {
     const struct detail *result = event_find(event, FIELD_RESULT);
     return result ? result->data->integer : 0;
+}
+
+// 0 if it is not known.
+static inline uint64_t event_period(const struct event *event) {
+    const struct detail *period = event_find(event, FIELD_PERIOD);
+    return period ? period->data->natural : 0;
 }
 
 // NULL unless the detail is a FIELD_FLOW.

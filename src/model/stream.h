@@ -96,6 +96,8 @@ enum format_feature {
     HOLDS_TRACKS = 1 << 7,      // any number for a thread, and their names; otherwise spelled out
     DRAWS_PARENTS = 1 << 8,     // a parent on another track gets an arrow to its child
     IS_ORDERED_FOLDER = 1 << 9, // it is written as a folder (output.h), and all in order of time
+    HOLDS_PERIODS = 1 << 10,    // of samples, and the names of their events
+    IS_READ_IN_ORDER = 1 << 11, // its reader gives raw events and samples, in order of time
 };
 
 // A format's reader may be running ahead on a thread of its own (stages/ahead.h). So in each read,
@@ -117,6 +119,6 @@ struct format {
     // `head` is at least PROBE_SIZE bytes, or the whole input.
     bool (*probe)(struct text head);
     struct reader *(*open_reader)(const struct read_request *request, struct error *err);
-    // The sink adds to `out`, which its caller finishes.
+    // The sink adds to `out`, which its caller finishes. NULL if weft only reads the format.
     struct sink *(*open_writer)(struct output *out, struct catalog *catalog);
 };

@@ -24,6 +24,7 @@ enum property {
     PREV_TID,
     PREV_STATE,
     MODE,
+    PERIOD,
     STACK,
     COUNT,
     SIZE,
@@ -52,6 +53,7 @@ static const char *const NAMES[PROPERTIES] = {
     [PREV_TID] = "prev_tid",
     [PREV_STATE] = "prev_state",
     [MODE] = "cpu_mode",
+    [PERIOD] = "period",
     [STACK] = "stack",
     [COUNT] = "count",
     [SIZE] = "size",
@@ -139,6 +141,8 @@ static void add_by_kind(struct describer *d, const struct event *event) {
         return add_text(d, PREV_STATE, text_of(thread_state_name(event->subtype)));
     case EVENT_SAMPLE:
         add_text(d, MODE, text_of(cpu_mode_name(event->subtype)));
+        if (event_period(event))
+            add_word(d, PERIOD, TYPE_UINT, event_period(event));
         return add_stack(d, event->stack);
     case EVENT_HEAP:
         add_word(d, COUNT, TYPE_INT, event_heap_change(event).count);

@@ -43,13 +43,17 @@
   tid: $child_tid
   pid: $child_pid
   thread_name: $child_comm
-- begin: [syscall_entry_*, compat_syscall_entry_*]
-  end: [syscall_exit_*, compat_syscall_exit_*]
+- begin: [syscall_entry_*, compat_syscall_entry_*, "syscalls:sys_enter_*"]
+  end: [syscall_exit_*, compat_syscall_exit_*, "syscalls:sys_exit_*"]
   name: sys_$*
   errno: $ret
 - begin: [sys_*, compat_sys_*]
   end: exit_syscall
   name: sys_$*
+  errno: $ret
+- begin: "raw_syscalls:sys_enter"
+  end: "raw_syscalls:sys_exit"
+  name: syscall $id
   errno: $ret
 - begin: [irq_handler_entry, "irq:irq_handler_entry"]
   end: [irq_handler_exit, "irq:irq_handler_exit"]

@@ -24,8 +24,6 @@ struct owners {
     struct map tracks; // by name and kind, and by what they belong to
 };
 
-enum { MAX_CPUS = 1 << 16 };
-
 struct host *owners_host(struct owners *owners, uint32_t source);
 // `attributes` are a plan's own or its subject's. Names the thread too. 0 if they give no tid.
 uint32_t owners_named_thread(struct owners *owners, const binding *attributes,

@@ -268,6 +268,8 @@ const struct sql_table EVENT_TABLES[] = {
         {"cpu",         SQL_INTEGER,    .stored = SAMPLE_CPU, .result = sample_cpu},
         {"cpu_mode",    SQL_OTHER_TEXT, .stored = SAMPLE_MODE, .result = cpu_mode},
         {"callsite_id", SQL_REFERENCE,  .stored = SAMPLE_STACK},
+        {"event",       SQL_NAME,       .stored = SAMPLE_NAME},
+        {"period",      SQL_REFERENCE,  .stored = SAMPLE_PERIOD},
     }},
     {"cpu_profile_stack_sample", TABLE_STACK_SAMPLES, .columns = {
         ID,

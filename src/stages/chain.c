@@ -28,7 +28,7 @@ static const struct format *probe(struct input *in, struct error *err) {
     if (format)
         return format;
     SCOPED(buffer_deinit) struct buffer formats = {0};
-    list_formats(&formats);
+    list_formats(&formats, FOR_READING);
     if (in->problem.failed)
         fail(err, "%s: %s", in->name, in->problem.message);
     else if (head.size == 0)
@@ -140,6 +140,17 @@ static void chain_close(struct reader *reader) {
     }
     vec_deinit(&c->streams);
     free(c);
+}
+
+bool inputs_are_in_order(struct inputs *inputs) {
+    if (inputs->list.count != 1 || inputs->streams.count)
+        return inputs->list.count == 0;
+    struct listed_input *only = inputs->list.at;
+    struct error ignored = {0}; // it comes up again
+    const struct format *format =
+        input_open(&only->input, only->path, &ignored) ? probe(&only->input, &ignored) : NULL;
+    input_close(&only->input);
+    return format && format->features & IS_READ_IN_ORDER;
 }
 
 struct reader *inputs_open(struct inputs *inputs, struct catalog *catalog, bool skip_args) {

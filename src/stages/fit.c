@@ -17,6 +17,8 @@ static const struct {
 
 static const struct anomaly TRACK_DETAILS = LOSS(
     "track_details", "units and parents of tracks, and command lines and parents of processes");
+static const struct anomaly SAMPLE_PERIODS =
+    LOSS("sample_periods", "the events and periods of samples");
 static const struct anomaly NEGATIVE_TIMES = {"negative_times", SEVERITY_DATA_LOSS,
                                               "times before 0, which are written as 0"};
 
@@ -34,9 +36,14 @@ static bool is_unfinished_end(const struct event *event) {
     return event->kind == EVENT_END && event->flags & EVENT_UNFINISHED;
 }
 
+static bool loses_period(const struct fitter *f, const struct event *event) {
+    return event->kind == EVENT_SAMPLE && event->details_size && !(f->features & HOLDS_PERIODS);
+}
+
 static bool fits_as_it_is(const struct fitter *f, const struct event *event) {
     return event->ts >= 0 && !(NEEDS[event->kind].feature & ~f->features) &&
-           event->kind != EVENT_STRAY_END && !(event->flags & EVENT_UNFINISHED);
+           event->kind != EVENT_STRAY_END && !(event->flags & EVENT_UNFINISHED) &&
+           !loses_period(f, event);
 }
 
 static void fit(struct fitter *f, struct event event, struct batch *out) {
@@ -44,6 +51,7 @@ static void fit(struct fitter *f, struct event event, struct batch *out) {
         return journal_count(&f->catalog->journal, &NEEDS[event.kind].loss, 1);
     if (event.kind == EVENT_STRAY_END) // the nesting stage has counted it
         return;
+    journal_count(&f->catalog->journal, &SAMPLE_PERIODS, loses_period(f, &event));
     journal_count(&f->catalog->journal, &NEGATIVE_TIMES, event.ts < 0);
     event.ts = MAX(event.ts, 0);
     struct due_ends *track = vec_slot(&f->tracks, event.track);

@@ -25,6 +25,8 @@ struct inputs {
 bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, struct error *err);
 // Whether writing to `path` would replace one of them.
 bool inputs_include(const struct inputs *inputs, const char *path);
+// Whether they are read in order of time, with no span to pair: CTF's streams, or one perf.data.
+bool inputs_are_in_order(struct inputs *inputs);
 // Each call reads them from the start. One that is unusable counts as damage, unless all are.
 struct reader *inputs_open(struct inputs *inputs, struct catalog *catalog, bool skip_args);
 void inputs_deinit(struct inputs *inputs);

@@ -48,11 +48,11 @@ static int64_t resolve(struct time_bound bound, struct time_range trace, int64_t
 
 static bool attempt(struct pipeline *p, const struct consumer *consumer,
                     struct filter_options *filter, struct error *err) {
+    bool needs_nesting = consumer->raw == TAKES_NO_RAW || !inputs_are_in_order(&p->inputs);
     SCOPED(reader_close) struct reader *events = start_over(p, consumer);
     filter->is_sorted = p->must_sort;
     filter->must_sort = &p->must_sort;
-    // Streams of CTF come merged, and their raw events need no pairing.
-    if (consumer->raw == TAKES_NO_RAW || p->inputs.list.count)
+    if (needs_nesting)
         events = nest_open(events, &p->catalog, p->must_sort ? NEST_SORTED : NEST_AS_FILED,
                            &p->must_sort);
     events = filter_open(events, &p->catalog, filter);

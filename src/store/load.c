@@ -237,13 +237,17 @@ static void load_switch(struct table *sched, struct loaded_track *cpu, const str
     table_put(sched, SCHED_PRIORITY, event->priority);
 }
 
-static void load_sample(struct table *samples, const struct event *event) {
+static void load_sample(struct store *store, const struct event *event) {
+    struct table *samples =
+        &store->tables[event->flags & EVENT_IN_PROCESS ? TABLE_STACK_SAMPLES : TABLE_PERF_SAMPLES];
     table_add_row(samples);
     table_put(samples, SAMPLE_TS, event->ts);
     table_put(samples, SAMPLE_THREAD, event->thread);
     table_put(samples, SAMPLE_CPU, event->cpu);
     table_put(samples, SAMPLE_MODE, event->subtype);
     table_put(samples, SAMPLE_STACK, event->stack);
+    table_put(samples, SAMPLE_NAME, store->catalog->classes.at[event->class].name);
+    table_put(samples, SAMPLE_PERIOD, (int64_t)event_period(event));
 }
 
 static void load_heap(struct store *store, const struct event *event) {
@@ -274,9 +278,7 @@ static NOINLINE void load_other(struct loader *l, struct loaded_track *track,
     case EVENT_SWITCH:
         return load_switch(&tables[TABLE_SCHED], track, event);
     case EVENT_SAMPLE:
-        return load_sample(
-            &tables[event->flags & EVENT_IN_PROCESS ? TABLE_STACK_SAMPLES : TABLE_PERF_SAMPLES],
-            event);
+        return load_sample(l->store, event);
     case EVENT_HEAP:
         return load_heap(l->store, event);
     default: // no table has them

@@ -70,6 +70,8 @@ enum sample_column {
     SAMPLE_CPU,
     SAMPLE_MODE,
     SAMPLE_STACK,
+    SAMPLE_NAME, // of what was counted
+    SAMPLE_PERIOD,
     SAMPLE_COLUMNS
 };
 

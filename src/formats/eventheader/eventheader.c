@@ -203,8 +203,8 @@ static void add_header(struct eventheader_decoder *d, const struct named_tracepo
 
 // In the order of a UUID's text. Past the end of the extension it is 0.
 static struct trace_id take_id(struct cursor *ids) {
-    uint64_t high = __builtin_bswap64(cursor_le64(ids));
-    return (struct trace_id){__builtin_bswap64(cursor_le64(ids)), high};
+    uint64_t high = cursor_unsigned(ids, sizeof high, true);
+    return (struct trace_id){cursor_unsigned(ids, sizeof high, true), high};
 }
 
 static void add_activity_mark(const struct event_header *h, struct batch *out) {

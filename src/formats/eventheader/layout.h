@@ -91,26 +91,18 @@ void layout_deinit(struct event_layout *layout);
 // Whether a value of that many bytes can have the format.
 bool format_takes_size(enum field_format format, size_t size);
 
-// Of up to eight bytes. None are 0.
-static inline uint64_t number_from(struct text bytes, bool is_big_endian) {
-    uint64_t number = 0;
-    for (size_t i = 0; i < bytes.size; i++)
-        number = number << 8 | (uint8_t)bytes.at[is_big_endian ? i : bytes.size - 1 - i];
-    return number;
-}
-
 static inline uint8_t take_u8(struct cursor *in) {
-    return number_from(cursor_take(in, sizeof(uint8_t)), false);
+    return cursor_unsigned(in, sizeof(uint8_t), false);
 }
 
 static inline uint16_t take_u16(struct cursor *in, bool is_big_endian) {
-    return number_from(cursor_take(in, sizeof(uint16_t)), is_big_endian);
+    return cursor_unsigned(in, sizeof(uint16_t), is_big_endian);
 }
 
 // Takes units up to a zero one, which it leaves out.
 static inline struct text take_terminated(struct cursor *in, size_t unit) {
     size_t size = unit == 1 ? strnlen(in->at, cursor_left(in)) : 0;
-    while (size + unit <= cursor_left(in) && number_from((struct text){in->at + size, unit}, false))
+    while (size + unit <= cursor_left(in) && load_unsigned(in->at + size, unit, false))
         size += unit;
     struct text units = cursor_take(in, size);
     cursor_take(in, unit);

@@ -52,7 +52,7 @@ static void add_wide(struct buffer *out, struct text text, struct unicode_form f
     if (form.unit == sizeof(uint16_t))
         text = text_skip(text, utf16_to_utf8(out, text, form.is_big_endian, true));
     for (; text.size >= form.unit; text = text_skip(text, form.unit))
-        utf8_encode(out, number_from((struct text){text.at, form.unit}, form.is_big_endian));
+        utf8_encode(out, load_unsigned(text.at, form.unit, form.is_big_endian));
     if (text.size) // part of a unit, after a mark that changed their size
         utf8_encode(out, UINT32_MAX);
 }
@@ -73,6 +73,10 @@ static struct text text_in_format(struct payload_reader *r, const struct field_o
 }
 
 // Values.
+
+static uint64_t number_from(struct text bytes, bool is_big_endian) {
+    return load_unsigned(bytes.at, bytes.size, is_big_endian);
+}
 
 static int64_t signed_from(struct text bytes, bool is_big_endian) {
     uint64_t sign = UINT64_C(1) << (8 * bytes.size - 1);

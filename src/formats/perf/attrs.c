@@ -1,0 +1,156 @@
+// Which event a record is of, and where that event's records have their parts.
+#include <inttypes.h>
+#include <time.h>
+
+#include "formats/perf/decoder.h"
+
+enum { WORD = sizeof(uint64_t) };
+enum { SAMPLE_ID_ALL_BIT = 18, FREQUENCY_BIT = 10, USES_CLOCK_BIT = 25 };
+
+// The parts that come before the time and the id in a sample, and after them in a trailer.
+enum {
+    BEFORE_TIME = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID,
+    BEFORE_ID = BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR,
+    AFTER_ID = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
+    AFTER_TIME = AFTER_ID | PERF_SAMPLE_ID,
+};
+
+// A big-endian compiler fills each byte of bit fields from its top.
+static bool has_flag(const struct perf_decoder *d, const uint8_t *attr, unsigned bit) {
+    uint8_t byte = attr[offsetof(struct perf_event_attr, read_format) + WORD + bit / 8];
+    return byte >> (d->is_big_endian ? 7 - bit % 8 : bit % 8) & 1;
+}
+
+static const char *clock_name(uint32_t id) {
+    static const char *const NAMES[] = {[CLOCK_REALTIME] = "CLOCK_REALTIME",
+                                        [CLOCK_MONOTONIC] = "CLOCK_MONOTONIC",
+                                        [CLOCK_MONOTONIC_RAW] = "CLOCK_MONOTONIC_RAW",
+                                        [CLOCK_BOOTTIME] = "CLOCK_BOOTTIME",
+                                        [CLOCK_TAI] = "CLOCK_TAI"};
+    return id < COUNT_OF(NAMES) ? NAMES[id] : NULL;
+}
+
+void perf_add_attr(struct perf_decoder *d, struct text stated, struct text ids) {
+    uint8_t attr[sizeof(struct perf_event_attr)] = {0}; // what an older one lacks is zero
+    memcpy(attr, stated.at, MIN(stated.size, sizeof attr));
+#define MEMBER(name)                                                                               \
+    load_unsigned(attr + offsetof(struct perf_event_attr, name),                                   \
+                  sizeof((struct perf_event_attr){0}.name), d->is_big_endian)
+    *vec_add(&d->attrs) = (struct perf_attr){
+        .type = MEMBER(type),
+        .config = MEMBER(config),
+        .period = has_flag(d, attr, FREQUENCY_BIT) ? 0 : MEMBER(sample_period),
+        .sample_type = MEMBER(sample_type),
+        .read_format = MEMBER(read_format),
+        .branch_sample_type = MEMBER(branch_sample_type),
+        .user_registers = MEMBER(sample_regs_user),
+        .has_trailers = has_flag(d, attr, SAMPLE_ID_ALL_BIT),
+    };
+    perf_source(d)->clock =
+        has_flag(d, attr, USES_CLOCK_BIT) ? clock_name(MEMBER(clockid)) : "perf's own";
+#undef MEMBER
+    for (struct perf_cursor c = perf_cursor_over(d, ids); cursor_left(&c.bytes) >= WORD;)
+        map_put(&d->attr_by_id, perf_u64(&c), 0, d->attrs.count);
+}
+
+struct perf_attr *perf_attr_with_id(struct perf_decoder *d, uint64_t id) {
+    uint64_t number = map_get(&d->attr_by_id, id, 0);
+    return number ? &d->attrs.at[number - 1] : NULL;
+}
+
+static size_t size_of_parts(const struct perf_attr *attr, uint64_t parts) {
+    return __builtin_popcountll(attr->sample_type & parts) * WORD;
+}
+
+static bool find_word(const struct perf_decoder *d, const struct perf_attr *attr,
+                      const struct perf_record *record, uint64_t before, uint64_t after,
+                      uint64_t *word) {
+    bool is_sample = record->type == PERF_RECORD_SAMPLE;
+    struct perf_cursor c = perf_body(d, record);
+    perf_take(&c, is_sample ? size_of_parts(attr, before)
+                            : cursor_left(&c.bytes) - size_of_parts(attr, after) - WORD);
+    *word = perf_u64(&c);
+    return !c.bytes.overrun && (is_sample || attr->has_trailers);
+}
+
+// perf sees to it that all events have their id in one place.
+struct perf_attr *perf_attr_of(struct perf_decoder *d, const struct perf_record *record) {
+    struct perf_attr *first = d->attrs.at;
+    if (d->attrs.count <= 1 || !(first->sample_type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
+        return first;
+    bool is_outermost = first->sample_type & PERF_SAMPLE_IDENTIFIER;
+    uint64_t id;
+    if (!find_word(d, first, record, is_outermost ? 0 : BEFORE_ID, is_outermost ? 0 : AFTER_ID,
+                   &id))
+        return first;
+    // Records that perf made up have no id.
+    return perf_attr_with_id(d, id) ?: record->type != PERF_RECORD_SAMPLE || id == 0 ? first : NULL;
+}
+
+void perf_time_of(const struct perf_decoder *d, const struct perf_attr *attr,
+                  const struct perf_record *record, int64_t *ts) {
+    uint64_t time;
+    if (attr->sample_type & PERF_SAMPLE_TIME &&
+        find_word(d, attr, record, BEFORE_TIME, AFTER_TIME, &time))
+        *ts = time > INT64_MAX ? 0 : (int64_t)time;
+}
+
+static void skip_counter_values(struct perf_cursor *c, uint64_t format) {
+    uint64_t times = __builtin_popcountll(
+        format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+    uint64_t each = 1 + __builtin_popcountll(format & (PERF_FORMAT_ID | PERF_READ_LOST));
+    uint64_t count = format & PERF_FORMAT_GROUP ? perf_u64(c) : 1;
+    perf_take(c, times * WORD);
+    perf_take_array(c, count, each * WORD);
+}
+
+bool perf_parse_sample(const struct perf_decoder *d, const struct perf_attr *attr,
+                       const struct perf_record *record, struct perf_sample *sample) {
+    struct perf_cursor c = perf_body(d, record);
+    uint64_t parts = attr->sample_type;
+    *sample = (struct perf_sample){.period = attr->period, .pid = -1, .tid = -1, .cpu = NO_CPU};
+    perf_take(&c, size_of_parts(attr, PERF_SAMPLE_IDENTIFIER));
+    if (parts & PERF_SAMPLE_IP)
+        sample->ip = perf_u64(&c);
+    if (parts & PERF_SAMPLE_TID) {
+        sample->pid = (int32_t)perf_u32(&c);
+        sample->tid = (int32_t)perf_u32(&c);
+    }
+    perf_take(&c, size_of_parts(attr, PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
+                                          PERF_SAMPLE_STREAM_ID));
+    if (parts & PERF_SAMPLE_CPU) {
+        uint32_t cpu = perf_u32(&c);
+        sample->cpu = cpu < MAX_CPUS ? (int32_t)cpu : NO_CPU;
+        perf_u32(&c);
+    }
+    if (parts & PERF_SAMPLE_PERIOD)
+        sample->period = perf_u64(&c);
+    if (parts & PERF_SAMPLE_READ)
+        skip_counter_values(&c, attr->read_format);
+    if (parts & PERF_SAMPLE_CALLCHAIN)
+        sample->chain = perf_take_array(&c, perf_u64(&c), WORD);
+    if (parts & PERF_SAMPLE_RAW)
+        sample->raw = perf_take(&c, perf_u32(&c));
+    return !c.bytes.overrun;
+}
+
+// As `perf list` has them, for a file that does not say.
+uint32_t perf_attr_name(struct perf_decoder *d, const struct perf_attr *attr) {
+    static const char *const NAMES[][PERF_COUNT_HW_MAX] = {
+        [PERF_TYPE_HARDWARE] = {"cycles", "instructions", "cache-references", "cache-misses",
+                                "branches", "branch-misses", "bus-cycles",
+                                "stalled-cycles-frontend", "stalled-cycles-backend", "ref-cycles"},
+        [PERF_TYPE_SOFTWARE] = {"cpu-clock", "task-clock", "page-faults", "context-switches",
+                                "cpu-migrations", "minor-faults", "major-faults",
+                                "alignment-faults", "emulation-faults", "dummy"},
+    };
+    if (attr->name)
+        return attr->name;
+    if (attr->type < COUNT_OF(NAMES) && attr->config < COUNT_OF(*NAMES))
+        return catalog_intern(d->catalog, text_of(NAMES[attr->type][attr->config] ?: "unknown"));
+    SCOPED(free_string)
+    char *name = attr->type == PERF_TYPE_TRACEPOINT
+                     ? format_string("tracepoint %" PRIu64, attr->config)
+                     : format_string("event %" PRIu32 ":0x%" PRIx64, attr->type, attr->config);
+    return catalog_intern(d->catalog, text_of(name));
+}

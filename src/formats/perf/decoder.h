@@ -1,0 +1,145 @@
+// decoder.h: what the parts of the perf.data reader share.
+//
+// Records go from the file (records.c) through a sort by time (reader.c). Those about processes
+// then update the tasks and their address spaces, which the samples after them are looked up in.
+#pragma once
+
+#include "formats/eventheader/eventheader.h"
+#include "formats/perf/layout.h"
+#include "model/address_space.h"
+
+// One of the events that were recorded: perf's evsel, as its perf_event_attr describes it.
+struct perf_attr {
+    uint32_t type;
+    uint64_t config, period; // the period is 0 if it varies
+    uint64_t sample_type, read_format, branch_sample_type, user_registers;
+    bool has_trailers; // records other than samples end with some of a sample's parts
+    uint32_t name;     // a string, if the file gives one
+    uint32_t class;    // made at its first sample
+};
+
+struct perf_sample {
+    uint64_t ip, period;
+    int32_t pid, tid, cpu;
+    struct text chain, raw;
+};
+
+struct perf_process {
+    uint32_t id, instance;
+    struct address_space space;
+    uint64_t version; // changes with the space; no two spaces that differ have the same
+};
+
+struct perf_task {
+    struct perf_process *process;
+    uint32_t thread, track, name;
+    bool has_exited;
+};
+
+struct perf_records {
+    uint64_t end; // of the data in the file; UINT64_MAX if it does not say
+    size_t taken; // of the input's window, by the last record
+    struct codec *zstd;
+    struct buffer packed, unpacked;
+    size_t packed_used, unpacked_used;
+    uint64_t packed_offset;
+    bool is_broken;
+};
+
+struct perf_decoder {
+    struct read_request request;
+    struct catalog *catalog;
+    bool is_big_endian;
+    uint32_t architecture; // a string, as from `uname -m`
+    struct perf_records records;
+
+    VEC(struct perf_attr) attrs;
+    struct map attr_by_id; // one more than the index
+    struct map build_ids;  // strings, by path
+
+    VEC(struct perf_task) tasks, idle_tasks; // the second by CPU
+    struct map task_by_ids, process_by_pid, mapping_by_content;
+    VEC(struct perf_process *) processes;
+    struct address_space kernel;
+    uint64_t versions, kernel_version;
+    struct cached_stack *stacks;
+    VEC(uint32_t) frames;
+
+    VEC(struct tracepoint) tracepoints;
+    struct map tracepoint_by_id; // one more than the index
+    unsigned long_size;
+    struct eventheader_decoder *eventheader;
+};
+
+static inline struct perf_cursor perf_cursor_over(const struct perf_decoder *d, struct text bytes) {
+    return (struct perf_cursor){cursor_over(bytes), d->is_big_endian};
+}
+
+static inline struct perf_cursor perf_body(const struct perf_decoder *d,
+                                           const struct perf_record *record) {
+    return perf_cursor_over(d, text_skip(record->bytes, PERF_RECORD_HEADER_SIZE));
+}
+
+static inline struct source *perf_source(const struct perf_decoder *d) {
+    return &d->catalog->sources.at[d->request.source];
+}
+
+// records.c
+
+COLD PRINTF_LIKE(3, 4) void perf_damage(struct perf_decoder *d, uint64_t offset, const char *format,
+                                        ...);
+// The next in file order, unpacked; false at the end. It lasts until the next call to either.
+bool perf_next_record(struct perf_decoder *d, struct perf_record *record);
+// The bytes that follow a record outside its size.
+struct text perf_take_appendix(struct perf_decoder *d, uint64_t size);
+void perf_skip_appendix(struct perf_decoder *d, uint64_t size);
+void perf_records_deinit(struct perf_records *records);
+
+// header.c
+
+// Leaves the input at the first record.
+bool perf_read_header(struct perf_decoder *d, struct error *err);
+// Takes one of the records that perf itself writes.
+void perf_take_tool_record(struct perf_decoder *d, const struct perf_record *record);
+
+// attrs.c
+
+void perf_add_attr(struct perf_decoder *d, struct text attr, struct text ids);
+// NULL if there is none.
+struct perf_attr *perf_attr_with_id(struct perf_decoder *d, uint64_t id);
+// Of a record from the kernel; NULL if it cannot be told.
+struct perf_attr *perf_attr_of(struct perf_decoder *d, const struct perf_record *record);
+// Leaves `ts` as it is if the record has no time.
+void perf_time_of(const struct perf_decoder *d, const struct perf_attr *attr,
+                  const struct perf_record *record, int64_t *ts);
+// False if the record is too short.
+bool perf_parse_sample(const struct perf_decoder *d, const struct perf_attr *attr,
+                       const struct perf_record *record, struct perf_sample *sample);
+uint32_t perf_attr_name(struct perf_decoder *d, const struct perf_attr *attr);
+
+// tasks.c. Those that take a cursor read a record's body from it.
+
+// It lasts until the next call to any of these.
+struct perf_task *perf_task(struct perf_decoder *d, int32_t pid, int32_t tid);
+struct perf_task *perf_idle_task(struct perf_decoder *d, int32_t cpu);
+void perf_take_comm(struct perf_decoder *d, const struct perf_record *record,
+                    struct perf_cursor *c);
+void perf_take_fork(struct perf_decoder *d, const struct perf_record *record,
+                    struct perf_cursor *c);
+void perf_take_mmap(struct perf_decoder *d, const struct perf_record *record,
+                    struct perf_cursor *c);
+void perf_tasks_deinit(struct perf_decoder *d);
+
+// stacks.c
+
+uint32_t perf_stack(struct perf_decoder *d, const struct perf_process *process,
+                    const struct perf_sample *sample, enum cpu_mode mode);
+
+// tracepoints.c
+
+// False if it is damaged.
+bool perf_read_tracing_data(struct perf_decoder *d, struct text bytes);
+// Gives the last event of `out` its class and details, or returns why it cannot.
+const char *perf_decode_tracepoint(struct perf_decoder *d, struct perf_attr *attr, struct text raw,
+                                   struct batch *out);
+void perf_tracepoints_deinit(struct perf_decoder *d);

@@ -1,0 +1,251 @@
+// perf empties the CPUs' buffers in rounds, and a record is never older than the newest of the
+// round before last. So while a round is read, it is already known which of its records can go out
+// at its end. Each is put once in the sorter for that end, or in the one for the next.
+#include "formats/perf/reader.h"
+
+#include <inttypes.h>
+
+#include "formats/perf/decoder.h"
+#include "model/sorter.h"
+
+static const struct anomaly
+    SAMPLES_LOST = {"perf_lost_samples", SEVERITY_DATA_LOSS,
+                    "samples that the kernel says it lost"},
+    THROTTLES = {"perf_throttles", SEVERITY_INFO,
+                 "times that the kernel paused sampling, to limit its cost"},
+    OTHER_RECORDS = {"perf_other_records", SEVERITY_SKIPPED,
+                     "kinds of record that weft has no place for, such as namespaces and BPF"},
+    TRACEPOINT_STACKS = {"perf_tracepoint_stacks", SEVERITY_SKIPPED, "call chains of tracepoints"},
+    LATE_SAMPLES = {"perf_late_samples", SEVERITY_INFO,
+                    "samples that perf wrote after later ones had been passed on"};
+
+struct perf_reader {
+    struct reader reader;
+    struct perf_decoder decoder;
+    struct sorter due, later;
+    int64_t due_until, newest, previous; // the last is of the record before in the file
+    bool is_draining, has_read_all, is_last_round, has_tracepoints;
+    struct batch sorted;
+    size_t next;
+    int64_t last_out;
+    uint64_t late_samples, tracepoint_stacks;
+};
+
+// Sorting.
+
+// A record waits in a sorter in the guise of an event, and record_of takes that off.
+static void queue(struct perf_reader *r, const struct perf_record *record) {
+    const struct perf_attr *attr = perf_attr_of(&r->decoder, record);
+    if (unlikely(!attr))
+        return perf_damage(&r->decoder, record->offset,
+                           "the record is of no event that was described");
+    perf_time_of(&r->decoder, attr, record, &r->previous);
+    r->newest = MAX(r->newest, r->previous);
+    const struct event waiting = {
+        .ts = r->previous,
+        .key = record->offset,
+        .details = (const void *)record->bytes.at,
+        .details_size = (record->bytes.size + sizeof(uint64_t) - 1) & -sizeof(uint64_t),
+        .class = attr - r->decoder.attrs.at,
+        .track = record->type,
+        .thread = record->bytes.size,
+        .flags = record->misc,
+    };
+    sorter_add(waiting.ts <= r->due_until ? &r->due : &r->later, &waiting);
+}
+
+static struct perf_record record_of(const struct event *waiting) {
+    return (struct perf_record){waiting->track,
+                                waiting->flags,
+                                {(const char *)waiting->details, waiting->thread},
+                                waiting->key};
+}
+
+static void read_round(struct perf_reader *r) {
+    struct perf_record record;
+    while (!(r->has_read_all = !perf_next_record(&r->decoder, &record)) &&
+           record.type != PERF_RECORD_FINISHED_ROUND) {
+        if (likely(record.type < PERF_RECORD_ATTR))
+            queue(r, &record);
+        else
+            perf_take_tool_record(&r->decoder, &record);
+    }
+}
+
+static void start_next_round(struct perf_reader *r) {
+    struct sorter drained = r->due;
+    sorter_clear(&drained);
+    r->due = r->later;
+    r->later = drained;
+    r->due_until = r->newest;
+}
+
+// Fills `sorted`, which may stay empty after a round that has released nothing.
+static bool sort_more(struct perf_reader *r, struct error *err) {
+    batch_clear(&r->sorted);
+    r->next = 0;
+    if (!r->is_draining) {
+        if (r->has_read_all)
+            r->is_last_round = true;
+        else
+            read_round(r);
+        sorter_rewind(&r->due);
+    }
+    if (!sorter_next(&r->due, &r->sorted, err))
+        return false;
+    r->is_draining = r->sorted.events.count > 0;
+    if (!r->is_draining)
+        start_next_round(r);
+    return true;
+}
+
+// Decoding.
+
+// The model numbers them as the kernel does.
+static enum cpu_mode mode_of(const struct perf_record *record) {
+    unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    return mode < CPU_MODES ? mode : MODE_UNKNOWN;
+}
+
+static void take_sample(struct perf_reader *r, struct perf_attr *attr,
+                        const struct perf_record *record, int64_t ts, struct batch *out) {
+    struct perf_decoder *d = &r->decoder;
+    struct perf_sample sample;
+    if (unlikely(!perf_parse_sample(d, attr, record, &sample)))
+        return perf_damage(d, record->offset, "the sample is too short for its parts");
+    r->late_samples += ts < r->last_out;
+    r->last_out = MAX(r->last_out, ts);
+    const struct perf_task *task =
+        sample.tid ? perf_task(d, sample.pid, sample.tid) : perf_idle_task(d, sample.cpu);
+    struct event *event = batch_start(out, EVENT_INSTANT, ts);
+    event->thread = task->thread;
+    event->cpu = sample.cpu;
+    if (attr->type == PERF_TYPE_TRACEPOINT) {
+        event->key = ts;
+        event->track = task->track;
+        r->tracepoint_stacks += sample.chain.size > 0;
+        r->has_tracepoints = true;
+        const char *damage = perf_decode_tracepoint(d, attr, sample.raw, out);
+        if (unlikely(damage)) {
+            batch_cancel(out);
+            perf_damage(d, record->offset, "%s", damage);
+        }
+        return;
+    }
+    if (unlikely(!attr->class)) {
+        claim_catalog(&d->request);
+        attr->class = catalog_class(d->catalog, (struct event_class){perf_attr_name(d, attr)});
+    }
+    event->kind = EVENT_SAMPLE;
+    event->class = attr->class;
+    event->subtype = mode_of(record);
+    event->thread_name = task->name;
+    event->stack = perf_stack(d, task->process, &sample, event->subtype);
+    if (sample.period)
+        batch_add_word(out, FIELD_PERIOD, sample.period);
+}
+
+static NOINLINE void take_other(struct perf_decoder *d, const struct perf_record *record) {
+    struct journal *journal = &d->catalog->journal;
+    struct perf_cursor c = perf_body(d, record);
+    switch (record->type) {
+    case PERF_RECORD_COMM:
+        perf_take_comm(d, record, &c);
+        break;
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+        perf_take_fork(d, record, &c);
+        break;
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        perf_take_mmap(d, record, &c);
+        break;
+    case PERF_RECORD_LOST:
+        perf_u64(&c); // the event's id
+        journal_count(journal, &EVENTS_DROPPED, perf_u64(&c));
+        break;
+    case PERF_RECORD_LOST_SAMPLES:
+        journal_count(journal, &SAMPLES_LOST, perf_u64(&c));
+        break;
+    case PERF_RECORD_THROTTLE:
+    case PERF_RECORD_UNTHROTTLE:
+        journal_count(journal, &THROTTLES, record->type == PERF_RECORD_THROTTLE);
+        break;
+    default:
+        journal_count(journal, &OTHER_RECORDS, 1);
+    }
+    if (c.bytes.overrun)
+        perf_damage(d, record->offset, "the record of type %" PRIu32 " is too short", record->type);
+}
+
+// False if the batch must end first.
+static bool take(struct perf_reader *r, const struct event *waiting, struct batch *out) {
+    struct perf_record record = record_of(waiting);
+    if (likely(record.type == PERF_RECORD_SAMPLE)) {
+        take_sample(r, &r->decoder.attrs.at[waiting->class], &record, waiting->ts, out);
+        return true;
+    }
+    // The rules name threads too, and the later name must win.
+    if (r->has_tracepoints && out->events.count)
+        return false;
+    claim_catalog(&r->decoder.request);
+    take_other(&r->decoder, &record);
+    return true;
+}
+
+static void finish(struct perf_reader *r) {
+    struct journal *journal = &r->decoder.catalog->journal;
+    claim_catalog(&r->decoder.request);
+    journal_count(journal, &LATE_SAMPLES, r->late_samples);
+    journal_count(journal, &TRACEPOINT_STACKS, r->tracepoint_stacks);
+    r->late_samples = r->tracepoint_stacks = 0;
+}
+
+static bool perf_read(struct reader *reader, struct batch *out, struct error *err) {
+    struct perf_reader *r = (struct perf_reader *)reader;
+    while (!batch_is_full(out)) {
+        if (r->next < r->sorted.events.count) {
+            if (!take(r, &r->sorted.events.at[r->next], out))
+                break;
+            r->next++;
+        } else if (!r->is_draining && r->is_last_round) {
+            finish(r);
+            break;
+        } else if (!r->is_draining && out->events.count && r->decoder.request.input->is_pipe) {
+            break; // the next round may be long in coming
+        } else if (!sort_more(r, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void perf_close(struct reader *reader) {
+    struct perf_reader *r = (struct perf_reader *)reader;
+    struct perf_decoder *d = &r->decoder;
+    perf_records_deinit(&d->records);
+    perf_tasks_deinit(d);
+    perf_tracepoints_deinit(d);
+    vec_deinit(&d->attrs);
+    vec_deinit(&d->frames);
+    map_deinit(&d->attr_by_id);
+    map_deinit(&d->build_ids);
+    free(d->stacks);
+    sorter_deinit(&r->due);
+    sorter_deinit(&r->later);
+    batch_deinit(&r->sorted);
+    free(r);
+}
+
+struct reader *perf_reader_open(const struct read_request *request, struct error *err) {
+    struct perf_reader *r = NEW(struct perf_reader);
+    r->reader = (struct reader){perf_read, perf_close};
+    r->decoder.request = *request;
+    r->decoder.catalog = request->catalog;
+    perf_source(&r->decoder)->is_raw = true;
+    perf_source(&r->decoder)->roster = request->roster;
+    if (perf_read_header(&r->decoder, err))
+        return &r->reader;
+    perf_close(&r->reader);
+    return NULL;
+}

@@ -1,0 +1,179 @@
+// Threads, processes and what they have mapped, as they are at the record in hand.
+#include "formats/perf/decoder.h"
+
+#define IDLE_NAME "swapper"
+
+static struct perf_process *start_process(struct perf_decoder *d, int32_t pid, uint32_t instance) {
+    struct perf_process *process = *vec_add(&d->processes) = NEW(struct perf_process);
+    process->id = roster_process(d->request.roster, pid, instance);
+    process->instance = instance;
+    map_put(&d->process_by_pid, pid, 0, (uintptr_t)process);
+    return process;
+}
+
+static struct perf_process *find_process(struct perf_decoder *d, int32_t pid) {
+    return (struct perf_process *)(uintptr_t)map_get(&d->process_by_pid, pid, 0)
+               ?: start_process(d, pid, 0);
+}
+
+static void name_task(struct perf_decoder *d, struct perf_task *task, uint32_t name) {
+    d->catalog->threads.at[task->thread].name = task->name = name;
+}
+
+static struct perf_task task_of_thread(struct perf_decoder *d, struct perf_process *process,
+                                       uint32_t thread) {
+    return (struct perf_task){process, thread, catalog_thread_track(d->catalog, thread)};
+}
+
+static NOINLINE struct perf_task *add_task(struct perf_decoder *d, int32_t pid, int32_t tid) {
+    claim_catalog(&d->request);
+    struct perf_process *process = find_process(d, pid);
+    struct perf_task *task = vec_add(&d->tasks);
+    *task = task_of_thread(d, process, roster_thread(d->request.roster, process->id, tid));
+    map_put(&d->task_by_ids, pid, tid, d->tasks.count);
+    return task;
+}
+
+struct perf_task *perf_task(struct perf_decoder *d, int32_t pid, int32_t tid) {
+    uint64_t number = map_get(&d->task_by_ids, pid, tid);
+    return likely(number) ? &d->tasks.at[number - 1] : add_task(d, pid, tid);
+}
+
+// They all have the tid 0, but run at once.
+struct perf_task *perf_idle_task(struct perf_decoder *d, int32_t cpu) {
+    struct perf_task *task = vec_slot(&d->idle_tasks, (size_t)(cpu - NO_CPU));
+    if (unlikely(!task->thread)) {
+        claim_catalog(&d->request);
+        struct perf_process *process = find_process(d, 0);
+        *task = task_of_thread(d, process, roster_new_thread(d->request.roster, process->id, 0));
+        name_task(d, task, catalog_intern(d->catalog, text_of(IDLE_NAME)));
+    }
+    return task;
+}
+
+void perf_take_comm(struct perf_decoder *d, const struct perf_record *record,
+                    struct perf_cursor *c) {
+    int32_t pid = (int32_t)perf_u32(c), tid = (int32_t)perf_u32(c);
+    if (c->bytes.overrun)
+        return;
+    struct perf_task *task = perf_task(d, pid, tid);
+    name_task(d, task, catalog_intern(d->catalog, perf_unpadded(perf_take_rest(c))));
+    if (pid == tid)
+        d->catalog->processes.at[task->process->id].name = task->name;
+    if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+        address_space_deinit(&task->process->space);
+        task->process->version = ++d->versions;
+    }
+}
+
+// A number that is used again means another thread, and perhaps another process.
+static void renew(struct perf_decoder *d, struct perf_task *task, int32_t pid, int32_t tid) {
+    struct perf_process *process = find_process(d, pid);
+    if (pid == tid) {
+        address_space_deinit(&process->space);
+        process = start_process(d, pid, process->instance + 1);
+    }
+    *task = task_of_thread(d, process, roster_new_thread(d->request.roster, process->id, tid));
+}
+
+// This takes an EXIT too, which is laid out alike.
+void perf_take_fork(struct perf_decoder *d, const struct perf_record *record,
+                    struct perf_cursor *c) {
+    int32_t pid = (int32_t)perf_u32(c), parent_pid = (int32_t)perf_u32(c);
+    int32_t tid = (int32_t)perf_u32(c), parent_tid = (int32_t)perf_u32(c);
+    if (c->bytes.overrun)
+        return;
+    if (record->type == PERF_RECORD_EXIT) {
+        perf_task(d, pid, tid)->has_exited = true; // it may still be sampled on its way out
+        return;
+    }
+    uint64_t known = map_get(&d->task_by_ids, parent_pid, parent_tid);
+    struct perf_task parent = known ? d->tasks.at[known - 1] : (struct perf_task){0};
+    struct perf_task *child = perf_task(d, pid, tid);
+    if (child->has_exited)
+        renew(d, child, pid, tid);
+    if (!child->name)
+        name_task(d, child, parent.name);
+    if (!known || pid == parent_pid)
+        return;
+    struct process *process = &d->catalog->processes.at[child->process->id];
+    process->parent = parent.process->id;
+    process->name = process->name ?: d->catalog->processes.at[parent.process->id].name;
+    if (record->misc & PERF_RECORD_MISC_FORK_EXEC) // made up by perf, which lists its maps next
+        return;
+    address_space_copy(&child->process->space, &parent.process->space);
+    child->process->version = parent.process->version;
+}
+
+// Mappings.
+
+static struct text read_build_id(const struct perf_record *record, struct perf_cursor *c) {
+    enum { IDENTITY_SIZE = 24, ID_START = 4 };
+    if (record->type != PERF_RECORD_MMAP2)
+        return (struct text){0};
+    struct text identity = perf_take(c, IDENTITY_SIZE);
+    perf_take(c, 2 * sizeof(uint32_t)); // protection and flags
+    if (!(record->misc & PERF_MISC_BUILD_ID_IN_MMAP) || c->bytes.overrun)
+        return (struct text){0};
+    return (struct text){identity.at + ID_START, MIN((uint8_t)identity.at[0], PERF_MAX_BUILD_ID)};
+}
+
+static bool is_anonymous(struct text path) {
+    return text_starts_with(path, "//anon") || text_starts_with(path, "/dev/zero") ||
+           text_starts_with(path, "/anon_hugepage") || text_starts_with(path, "/memfd:") ||
+           text_starts_with(path, "[anon:") || text_is(path, "[heap]");
+}
+
+// Processes that map a file alike share its mapping, and so its frames.
+static uint32_t find_mapping(struct perf_decoder *d, struct mapping mapping) {
+    uint64_t place =
+        hash_word(hash_word(hash_word(mapping.start) ^ mapping.end) ^ mapping.exact_offset);
+    uint64_t file = pack_pair(mapping.name, mapping.build_id);
+    uint32_t id = map_get(&d->mapping_by_content, file, place);
+    if (!id) {
+        map_put(&d->mapping_by_content, file, place, id = d->catalog->mappings.count);
+        *vec_add(&d->catalog->mappings) = mapping;
+    }
+    return id;
+}
+
+void perf_take_mmap(struct perf_decoder *d, const struct perf_record *record,
+                    struct perf_cursor *c) {
+    int32_t pid = (int32_t)perf_u32(c);
+    perf_u32(c);
+    uint64_t start = perf_u64(c), size = perf_u64(c), offset = perf_u64(c);
+    struct text build_id = read_build_id(record, c), path = perf_unpadded(perf_take_rest(c));
+    if (c->bytes.overrun || record->misc & PERF_RECORD_MISC_MMAP_DATA)
+        return;
+    bool is_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    if (text_starts_with(path, KERNEL_MAPPING)) // and then a symbol, whose address is the offset
+        path = text_of(KERNEL_MAPPING);
+    // Code that is made at run time is described in a file of this name, if anywhere.
+    SCOPED(free_string) char *jit = is_anonymous(path) ? format_string(JIT_MAPPING, pid) : NULL;
+    struct mapping mapping = {
+        .name = catalog_intern(d->catalog, jit ? text_of(jit) : path),
+        .build_id = catalog_intern(d->catalog, build_id),
+        .start = start,
+        .end = start + MIN(size, UINT64_MAX - start),
+        .exact_offset = is_kernel || jit ? start : offset, // their symbols go by address
+        .start_offset = is_kernel ? offset : 0,
+    };
+    mapping.build_id = mapping.build_id ?: map_get(&d->build_ids, mapping.name, 0);
+    struct perf_process *process = is_kernel ? NULL : find_process(d, pid);
+    address_space_map(is_kernel ? &d->kernel : &process->space, &mapping, find_mapping(d, mapping));
+    *(is_kernel ? &d->kernel_version : &process->version) = ++d->versions;
+}
+
+void perf_tasks_deinit(struct perf_decoder *d) {
+    vec_each (process, &d->processes) {
+        address_space_deinit(&(*process)->space);
+        free(*process);
+    }
+    vec_deinit(&d->processes);
+    vec_deinit(&d->tasks);
+    vec_deinit(&d->idle_tasks);
+    address_space_deinit(&d->kernel);
+    map_deinit(&d->task_by_ids);
+    map_deinit(&d->process_by_pid);
+    map_deinit(&d->mapping_by_content);
+}
