@@ -1,0 +1,28 @@
+// modules.h: finds the ELF files behind a trace's mappings, and keeps them open.
+//
+// Nothing here refers to a catalog after a call has returned, so modules last through all runs of a
+// pipeline. They are used as the catalog is: by one thread at a time (claim_catalog, in stream.h).
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "model/catalog.h"
+
+// A program or a library, with its separate debug file if there is one.
+struct module;
+
+// A zeroed one looks only in the usual places.
+struct modules {
+    VEC(char *) folders; // from --symbols; the strings are borrowed
+    struct module_cache *cache;
+};
+
+// NULL if no file is known to be the right one.
+struct module *modules_find(struct modules *modules, const struct catalog *catalog,
+                            const struct mapping *mapping);
+// What to add to the `rel_pc` of a frame in that mapping, to get the address that DWARF goes by.
+uint64_t module_bias(struct module *module, const struct mapping *mapping);
+// The rules for unwinding at such an address, from .eh_frame or .debug_frame. NULL if there are
+// none; otherwise the caller frees them.
+Dwarf_Frame *module_frame_rules(struct module *module, uint64_t address);
+void modules_deinit(struct modules *modules);
