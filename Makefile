@@ -13,7 +13,7 @@ where step.result != 0 and step.depth > 0 and request.parent_span is null group 
 configure = scripts/install-packages $(1) && cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
 
-.PHONY: all demo test test-firmware bench lint format clean
+.PHONY: all demo test test-firmware test-kernel bench lint format clean
 
 all:
 	@$(call configure,build)
@@ -44,6 +44,10 @@ test-firmware: all
 	$(WEFT) top $(BUILD)/firmware/uart
 	WEFT=$(abspath $(WEFT)) FIRMWARE=$(abspath $(BUILD)/firmware) PYTHONPATH=tests/cli \
 		python3 -B -m unittest -v tests/firmware/test_firmware.py
+
+test-kernel:
+	@$(call configure,build kernel)
+	@$(call compile,kernel_test)
 
 bench:
 	@$(call configure,build bench)

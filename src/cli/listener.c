@@ -56,9 +56,10 @@ static bool may_record_scheduling(void) {
 
 // ---- perf's command ----
 
-// No word needs quoting. The clock is that of libweft's files, so that the two line up.
+// No word needs quoting. The kernel refuses CLOCK_BOOTTIME here, which libweft's files have, but
+// this clock is the same until the machine is first suspended.
 static void add_command(struct buffer *out, const char *provider, bool whole_system) {
-    buffer_add_string(out, "perf record --clockid boottime --no-buildid");
+    buffer_add_string(out, "perf record --clockid monotonic --no-buildid");
     if (whole_system)
         buffer_add_string(out, " -a -e sched:sched_switch");
     else

@@ -24,6 +24,12 @@ foreach(source control.c hierarchy.c macros.c macros_cxx.cc threads.c)
   add_record_test(${name} record_${name})
 endforeach()
 
+add_executable(record_eventheader eventheader.c)
+target_include_directories(record_eventheader PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(record_eventheader PRIVATE weft::weft)
+add_record_test(eventheader record_eventheader)
+set_tests_properties(record.eventheader PROPERTIES SKIP_RETURN_CODE 77)
+
 add_executable(record_disabled disabled.c)
 target_include_directories(record_disabled PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(record_disabled PRIVATE -DWEFT_DISABLE -O0)
@@ -43,7 +49,9 @@ if(NOT TARGET weft_program)
 endif()
 
 add_executable(record_scenario scenarios/main.c scenarios/events.c scenarios/processes.c
-  scenarios/resources.c scenarios/signals.c scenarios/steps.c)
+  scenarios/resources.c scenarios/signals.c scenarios/steps.c scenarios/user_events.c)
+# So that fixtures do not say where they were built.
+target_compile_options(record_scenario PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 target_include_directories(record_scenario PRIVATE .)
 target_link_libraries(record_scenario PRIVATE weft::weft ${CMAKE_DL_LIBS} rt)
 set_target_properties(record_scenario PROPERTIES ENABLE_EXPORTS ON)
@@ -56,12 +64,20 @@ add_executable(record_plugin_host scenarios/plugin_host.c)
 target_include_directories(record_plugin_host PRIVATE .)
 target_link_libraries(record_plugin_host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
-foreach(name chunks environment events fixtures kill perfetto processes snapshot)
-  add_record_script(${name}
-    WEFT=$<TARGET_FILE:weft_program>
-    SCENARIO=$<TARGET_FILE:record_scenario>
-    EXAMPLE_SERVER=$<TARGET_FILE:example_server>
-    PLUGIN=$<TARGET_FILE:record_plugin>
-    PLUGIN_HOST=$<TARGET_FILE:record_plugin_host>
-    PLUGIN_WITH_LIBRARY=$<TARGET_FILE:record_plugin_with_library>)
+set(PROGRAMS
+  WEFT=$<TARGET_FILE:weft_program>
+  SCENARIO=$<TARGET_FILE:record_scenario>
+  EXAMPLE_SERVER=$<TARGET_FILE:example_server>
+  PLUGIN=$<TARGET_FILE:record_plugin>
+  PLUGIN_HOST=$<TARGET_FILE:record_plugin_host>
+  PLUGIN_WITH_LIBRARY=$<TARGET_FILE:record_plugin_with_library>)
+foreach(name chunks environment events fixtures kill perfetto processes snapshot user_events)
+  add_record_script(${name} ${PROGRAMS})
 endforeach()
+
+# For `make test-kernel`.
+add_custom_target(kernel_test USES_TERMINAL COMMAND ${CMAKE_COMMAND} -E env ${PROGRAMS}
+  PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}:${PROJECT_SOURCE_DIR}/tests/kernel
+  ${Python3_EXECUTABLE} -B -m unittest -v test_kernel)
+add_dependencies(kernel_test weft_program record_scenario record_plugin record_plugin_host
+  record_plugin_with_library)

@@ -6,6 +6,9 @@ FOREIGN_ROOT = "4bf92f35-77b3-4da6-a3ce-929d0e0e4736"
 
 
 class EverythingTest(RecordingTest):
+    # These depend on the format.
+    POINTER, COUNTER = ("pointer", "0x7f00"), "level:value:0"
+
     def check_everything(self, trace, killed=False):
         self.check_spans(trace, None if killed else 0)
         self.check_values(trace)
@@ -47,10 +50,10 @@ class EverythingTest(RecordingTest):
             select key, value_type, iif(key = 'bytes', null, display_value)
             from slice join args using (arg_set_id) where name = 'made at run time' order by key
             """, [("bool", "bool", "true"), ("bytes", "blob", None), ("int", "int", -3),
-                  ("pointer", "pointer", "0x7f00"), ("real", "real", 0.5),
+                  ("pointer", *self.POINTER), ("real", "real", 0.5),
                   ("string", "string", "text"), ("uint", "uint", 4)], trace)
-        self.assert_rows("""
+        self.assert_rows(f"""
             select value from counter join counter_track on counter_track.id = track_id
-            where name = 'level:value:0' order by ts, counter.id""", [(-2,), (0.25,), (1,)], trace)
+            where name = '{self.COUNTER}' order by ts, counter.id""", [(-2,), (0.25,), (1,)], trace)
         self.assert_rows("select level, message, name from log join slice on slice.id = slice_id",
                          [("error", "3 rows are locked", "query")], trace)
