@@ -36,7 +36,7 @@ file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS
 add_library(weft_core STATIC ${CORE_SOURCES})
 set_target_properties(weft_core PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(weft_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(weft_core PUBLIC PkgConfig::CORE_LIBS Threads::Threads m)
+target_link_libraries(weft_core PUBLIC PkgConfig::CORE_LIBS Threads::Threads m iberty ${CMAKE_DL_LIBS})
 
 pkg_check_modules(CLI_LIBS REQUIRED IMPORTED_TARGET libedit)
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS cli/*.c)

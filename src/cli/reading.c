@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "cli/progress.h"
 
@@ -37,7 +38,7 @@ static void copy_patterns(word_list *words, pattern_list *patterns) {
 void reading_parse(struct reading *reading, const struct command *command,
                    const struct cli_option *own, char **argv) {
     char *from = NULL, *until = NULL;
-    word_list names = {0}, categories = {0}, pids = {0}, tids = {0};
+    word_list names = {0}, categories = {0}, pids = {0}, tids = {0}, symbols = {0};
     const struct cli_option shared[] = {
         {"from", .value_name = "TIME", .text = &from,
          .help = "start here: 1.5s in the trace's time, +1.5s after its start, -2s before its end"},
@@ -51,6 +52,8 @@ void reading_parse(struct reading *reading, const struct command *command,
         {"tid", .value_name = "TID", .list = &tids, .help = "only this thread"},
         {"rules", .value_name = "FILE", .list = &reading->rule_files,
          .help = "say which events of CTF are spans, counters and so on"},
+        {"symbols", .value_name = "DIR", .list = &symbols,
+         .help = "look for programs and debug files here too; may be repeated"},
         {"metadata", .value_name = "FILE", .text = &reading->metadata,
          .help = "take each file, or -, for a stream of CTF with this metadata"},
         {"strict", .flag = &reading->is_strict,
@@ -65,6 +68,9 @@ void reading_parse(struct reading *reading, const struct command *command,
     copy_patterns(&categories, &selection->categories);
     parse_numbers(command, "pid", &pids, &selection->pids);
     parse_numbers(command, "tid", &tids, &selection->tids);
+    vec_each (folder, &symbols)
+        *vec_add(&reading->pipeline.modules.folders) = *folder;
+    vec_deinit(&symbols);
     if (selection_range_is_reversed(selection))
         wrong_usage(command, "--from %s is after --until %s", from, until);
     if (reading->paths.count == 0)
@@ -83,6 +89,9 @@ bool reading_open(struct reading *reading, const char *output_path) {
     vec_each (path, &reading->rule_files)
         if (!rule_set_add_file(&reading->pipeline.rules, *path, &reading->err))
             return false;
+    vec_each (path, &reading->pipeline.modules.folders)
+        if (access(*path, R_OK) != 0)
+            return fail(&reading->err, "%s: %s", *path, strerror(errno));
     vec_each (path, &reading->paths)
         if (!inputs_add(inputs, *path, reading->metadata, &reading->err))
             return false;

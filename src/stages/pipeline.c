@@ -85,6 +85,7 @@ bool pipeline_run(struct pipeline *p, const struct consumer *consumer, struct er
 void pipeline_deinit(struct pipeline *p) {
     inputs_deinit(&p->inputs);
     rule_set_deinit(&p->rules);
+    modules_deinit(&p->modules);
     selection_deinit(&p->selection);
     catalog_deinit(&p->catalog);
 }

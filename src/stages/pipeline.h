@@ -4,12 +4,14 @@
 #include "rules/rule_set.h"
 #include "stages/inputs.h"
 #include "stages/selection.h"
+#include "symbols/modules.h"
 
 // A zeroed pipeline has no inputs and selects everything.
 struct pipeline {
     struct inputs inputs;
     struct selection selection;
     struct rule_set rules;
+    struct modules modules;
     bool has_overlaps;      // see rules.h
     struct catalog catalog; // of the last run
     bool must_sort;         // once known, so that later runs give the events in the same order

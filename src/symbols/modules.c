@@ -1,0 +1,143 @@
+#include "symbols/modules.h"
+
+#include <sys/utsname.h>
+
+#include "symbols/module.h"
+
+struct module_cache {
+    struct shelf shelf;
+    struct string_pool strings;
+    struct map by_identity; // path and build id, and offset
+    VEC(struct module *) modules;
+};
+
+static struct module_cache *cache_of(struct modules *modules) {
+    if (!modules->cache) {
+        modules->cache = NEW(struct module_cache);
+        vec_each (folder, &modules->folders)
+            shelf_add(&modules->cache->shelf, *folder);
+    }
+    return modules->cache;
+}
+
+static bool is_from_running_kernel(const struct catalog *catalog) {
+    struct utsname system;
+    if (uname(&system) == 0)
+        vec_each (source, &catalog->sources)
+            if (text_is(catalog_text(catalog, source->kernel), system.release))
+                return true;
+    return false;
+}
+
+// A debug file's offsets are not the program's. But linkers put each segment at the first offset
+// after the one before that is aligned as its address is.
+static void read_segments(struct module *module) {
+    const struct elf_file *file = module->files.program ?: module->files.all.at[0];
+    GElf_Phdr header;
+    uint64_t end = 0;
+    for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
+        if (header.p_type != PT_LOAD)
+            continue;
+        uint64_t alignment = MAX(header.p_align, 1);
+        uint64_t offset =
+            file->has_code ? header.p_offset : end + (header.p_vaddr - end) % alignment;
+        end = offset + header.p_memsz;
+        if (header.p_flags & PF_X)
+            *vec_add(&module->code) =
+                (struct segment){header.p_vaddr, offset, header.p_memsz, alignment};
+    }
+}
+
+struct module *modules_find(struct modules *modules, const struct catalog *catalog,
+                            const struct mapping *mapping) {
+    struct module_cache *cache = cache_of(modules);
+    struct text path = catalog_text(catalog, mapping->name);
+    struct text build_id = catalog_text(catalog, mapping->build_id);
+    uint64_t identity = pack_pair(string_pool_intern(&cache->strings, path),
+                                  string_pool_intern(&cache->strings, build_id));
+    struct module *module =
+        (struct module *)(uintptr_t)map_get(&cache->by_identity, identity, mapping->start_offset);
+    if (!module) {
+        module = *vec_add(&cache->modules) = NEW(struct module);
+        map_put(&cache->by_identity, identity, mapping->start_offset, (uintptr_t)module);
+        struct wanted_module wanted = {path.at, build_id, mapping->start_offset};
+        wanted.may_be_our_vdso = strcmp(basename(path.at), "[vdso]") == 0 &&
+                                 (build_id.size || is_from_running_kernel(catalog));
+        search_module(&cache->shelf, &wanted, &module->files);
+        if (module->files.all.count)
+            read_segments(module);
+    }
+    return module->files.all.count ? module : NULL;
+}
+
+static uint64_t align_down(uint64_t value, uint64_t alignment) {
+    return value - value % alignment;
+}
+
+// `rel_pc` has the recorder's idea of the load bias in it, which may be 0 or too small.
+uint64_t module_bias(struct module *module, const struct mapping *mapping) {
+    if (module->code.count == 0)
+        return 0;
+    bool has_offset = mapping->exact_offset > mapping->start_offset;
+    uint64_t offset = has_offset ? mapping->exact_offset - mapping->start_offset : 0;
+    const struct segment *segment = module->code.at;
+    vec_each (other, &module->code)
+        if (align_down(other->offset, other->alignment) <= offset &&
+            offset < other->offset + other->size)
+            segment = other;
+    if (module->files.program || !has_offset)
+        offset = segment->offset;
+    uint64_t address = align_down(segment->address, segment->alignment);
+    offset = align_down(offset, segment->alignment);
+    return address > offset + mapping->load_bias ? address - offset - mapping->load_bias : 0;
+}
+
+// Not before it is needed, since libdw decompresses all of it.
+static Dwarf *module_dwarf(struct module *module) {
+    const struct module_files *files = &module->files;
+    if (module->has_opened_dwarf || !files->dwarf)
+        return module->dwarf;
+    module->has_opened_dwarf = true;
+    if (files->shared_dwarf &&
+        !(module->shared_dwarf = dwarf_begin_elf(files->shared_dwarf->elf, DWARF_C_READ, NULL)))
+        return NULL;
+    module->dwarf = dwarf_begin_elf(files->dwarf->elf, DWARF_C_READ, NULL);
+    if (module->dwarf && module->shared_dwarf)
+        dwarf_setalt(module->dwarf, module->shared_dwarf);
+    return module->dwarf;
+}
+
+Dwarf_Frame *module_frame_rules(struct module *module, uint64_t address) {
+    if (!module->has_opened_eh_frame && module->files.program)
+        module->eh_frame = dwarf_getcfi_elf(module->files.program->elf);
+    module->has_opened_eh_frame = true;
+    Dwarf_Frame *rules;
+    bool is_found = dwarf_cfi_addrframe(module->eh_frame, address, &rules) == 0 ||
+                    (module->files.dwarf && elf_file_section(module->files.dwarf, ".debug_frame") &&
+                     dwarf_cfi_addrframe(dwarf_getcfi(module_dwarf(module)), address, &rules) == 0);
+    return is_found ? rules : NULL;
+}
+
+static void module_free(struct module *module) {
+    dwarf_cfi_end(module->eh_frame);
+    dwarf_end(module->dwarf);
+    dwarf_end(module->shared_dwarf);
+    module_files_deinit(&module->files);
+    vec_deinit(&module->code);
+    free(module);
+}
+
+void modules_deinit(struct modules *modules) {
+    struct module_cache *cache = modules->cache;
+    vec_deinit(&modules->folders);
+    modules->cache = NULL;
+    if (!cache)
+        return;
+    vec_each (module, &cache->modules)
+        module_free(*module);
+    vec_deinit(&cache->modules);
+    map_deinit(&cache->by_identity);
+    string_pool_deinit(&cache->strings);
+    shelf_deinit(&cache->shelf);
+    free(cache);
+}
