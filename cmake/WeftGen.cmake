@@ -58,6 +58,10 @@ function(weft_gen name)
     COMMENT "Generating the tracer ${name}"
     VERBATIM)
   add_library(${name} STATIC ${sources})
+  if(NOT CMAKE_C_COMPILER_LOADED) # a project that is all C++
+    list(FILTER sources INCLUDE REGEX "\\.c$")
+    set_source_files_properties(${sources} PROPERTIES LANGUAGE CXX)
+  endif()
   target_include_directories(${name} PUBLIC ${out})
   set(${name}_METADATA ${out}/metadata PARENT_SCOPE)
 endfunction()

@@ -39,6 +39,11 @@ static const char *hint_for(const struct loader *l, size_t offset) {
         return "; save the file as UTF-8";
     if (memmem(text.at, text.size, NO_BREAK_AFTER_KEY, strlen(NO_BREAK_AFTER_KEY)))
         return "; a colon in this file has a no-break space after it";
+    if (strstr(l->parser.problem, "mapping values are not allowed"))
+        return "; line this up with the keys above it, or put a text that has `: ` in quotes";
+    if (strstr(l->parser.problem, "did not find expected") && l->parser.context &&
+        strstr(l->parser.context, "block"))
+        return "; check the indentation of this line and those above it";
     return "";
 }
 
@@ -49,10 +54,13 @@ static bool advance(struct loader *l) {
         return !l->pool->err->failed;
     if (p->error == YAML_MEMORY_ERROR)
         out_of_memory();
-    size_t offset = p->error == YAML_READER_ERROR ? p->problem_offset
-                                                  : yaml_offset(place_of(l, p->problem_mark));
+    // A key without its colon is noticed only at the next token, which may be lines later.
+    bool lacks_colon = p->context && strstr(p->context, "simple key");
+    yaml_mark_t mark = lacks_colon ? p->context_mark : p->problem_mark;
+    size_t offset =
+        p->error == YAML_READER_ERROR ? p->problem_offset : yaml_offset(place_of(l, mark));
     fail_at(l->pool->err, &l->file->source, offset, "%s%s", p->problem, hint_for(l, offset));
-    if (p->context && p->context_mark.line != p->problem_mark.line)
+    if (p->context && p->context_mark.line != mark.line)
         note_at(l->pool->err, &l->file->source, yaml_offset(place_of(l, p->context_mark)), "%s",
                 p->context);
     return false;
@@ -116,6 +124,7 @@ static struct yaml_node *read_entries(struct loader *l, struct yaml_node *own, u
                 put_all(l, merged, value->entries[i].value);
         } else if (!yaml_put(l->pool, own, key, value) && !own->repeated_key) {
             own->repeated_key = key;
+            l->pool->repeated_key = l->pool->repeated_key ?: key;
         }
     }
     if (!merged)

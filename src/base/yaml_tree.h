@@ -54,6 +54,7 @@ struct yaml_pool {
     struct arena *arena;
     struct error *err;
     size_t values;
+    const struct yaml_node *repeated_key; // the first, in any mapping that was read
 };
 
 // The node may be NULL.

@@ -19,6 +19,14 @@ static void gen_options_deinit(struct gen_options *o) {
     vec_deinit(&o->platforms);
 }
 
+static bool has_generating_option(const struct gen_options *o) {
+    for (size_t i = 0; i < GEN_FOLDER_COUNT; i++)
+        if (o->folders[i])
+            return true;
+    return o->prefix || o->depfile || o->include_folders.count || o->platforms.count ||
+           o->ignores_missing_includes || o->dumps_config || o->only_checks;
+}
+
 static void parse(struct gen_options *o, char **argv) {
     const struct cli_option options[] = {
         {"code-dir", 'c', "DIR", "where the .c files go; by default the working folder",
@@ -47,8 +55,8 @@ static void parse(struct gen_options *o, char **argv) {
     parse_options(&GEN_COMMAND, (struct option_tables){options}, argv, &o->operands);
     if (o->operands.count > 1 || (o->operands.count == 0 && !o->starts_config))
         wrong_usage(&GEN_COMMAND, "gen needs one configuration file");
-    if (o->starts_config && o->only_checks)
-        wrong_usage(&GEN_COMMAND, "choose either --init or --check");
+    if (o->starts_config && has_generating_option(o))
+        wrong_usage(&GEN_COMMAND, "--init only writes a configuration, and takes no other option");
     vec_each (name, &o->platforms)
         if (!gen_platform_named(*name))
             wrong_usage(&GEN_COMMAND, "there is no platform \"%s\"; there are file, ring and sink",
@@ -77,6 +85,7 @@ static bool generate(const struct gen_options *o, struct error *err) {
     SCOPED(gen_tracer_deinit) struct gen_tracer tracer = {0};
     SCOPED(buffer_deinit) struct buffer effective = {0};
     SCOPED(gen_files_deinit) gen_files files = {0};
+    struct error warning = {0};
     const struct gen_config_request request = {
         .path = o->operands.at[0],
         .include_folders = o->include_folders.at,
@@ -84,9 +93,12 @@ static bool generate(const struct gen_options *o, struct error *err) {
         .ignores_missing_includes = o->ignores_missing_includes,
         .prefix = o->prefix,
         .effective = o->dumps_config ? &effective : NULL,
+        .warning = &warning,
     };
     if (!gen_read_config(&request, &tracer, err) || !gen_add_source(&files, &tracer, err))
         return false;
+    if (warning.failed)
+        complain_of(&warning);
     if (o->dumps_config && !write_text("-", buffer_text(&effective), err))
         return false;
     if (o->only_checks)
@@ -113,8 +125,9 @@ const struct command GEN_COMMAND = {
     .name = "gen",
     .synopsis = "[OPTION...] CONFIG.yaml",
     .summary = "Generate a C tracer for firmware from barectf's YAML",
-    .details = "It takes the place of `barectf generate`. Nothing is written if there is an error.\n"
-               "--init writes a configuration to start from.",
+    .details =
+        "It takes the place of `barectf generate`. Nothing is written if there is an error.\n"
+        "--init writes a configuration to start from.",
     .example = "weft gen --platform file config.yaml",
     .run = run,
 };

@@ -1,5 +1,8 @@
 #include "gen/save.h"
 
+#include <libgen.h>
+#include <sys/stat.h>
+
 #include "base/file.h"
 #include "base/output.h"
 
@@ -16,10 +19,22 @@ static void saving_deinit(struct saving *s) {
     arena_deinit(&s->paths);
 }
 
+// Whether the paths name one entry of one folder. It need not exist yet.
+static bool is_same_place(struct arena *arena, const char *a, const char *b) {
+    char *first = arena_string(arena, text_of(a)), *second = arena_string(arena, text_of(b));
+    struct stat one, other;
+    return strcmp(basename(first), basename(second)) == 0 && stat(dirname(first), &one) == 0 &&
+           stat(dirname(second), &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
 static bool prepare(struct saving *s, const char *path, struct text text, struct error *err) {
     vec_each (source, &s->tracer->sources)
         if (is_same_file(*source, path))
             return fail(err, "%s: this is part of the configuration, and is not replaced", path);
+    vec_each (earlier, &s->outputs)
+        if (is_same_place(&s->paths, earlier->name, path))
+            return fail(err, "%s: this is one of the generated files already", path);
     struct output *out = vec_add(&s->outputs);
     if (!output_open(out, path, err))
         return false;
@@ -44,6 +59,8 @@ static void add_make_rule(struct buffer *rule, const struct saving *s) {
         buffer_add_char(rule, out == vec_last(&s->outputs) ? ':' : ' ');
     }
     vec_each (source, &s->tracer->sources) {
+        if (strcmp(*source, "-") == 0) // standard input
+            continue;
         buffer_add_string(rule, " \\\n  ");
         add_make_word(rule, *source);
     }

@@ -112,6 +112,11 @@ static inline void gen_tracer_deinit(struct gen_tracer *tracer) {
     arena_deinit(&tracer->arena);
 }
 
+// `alignment` is a power of two.
+static inline uint64_t gen_round_up(uint64_t bits, uint64_t alignment) {
+    return (bits + alignment - 1) & -alignment;
+}
+
 static inline bool gen_is_array(const struct gen_type *type) {
     return type->class == GEN_STATIC_ARRAY || type->class == GEN_DYNAMIC_ARRAY;
 }

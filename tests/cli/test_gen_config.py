@@ -268,12 +268,43 @@ weft: inner.yaml:2:31: `size` must be from 1 to 64
                       self.error(v3(event="$include: beside.yaml"), name="conf/c.yaml"))
         self.assertIn("`$include: [stdint.yaml]`", self.error(v3().replace(STANDARD, "")))
 
+    def test_slips_in_the_yaml(self):
+        self.assert_errors([
+            (TAG + "a:\n  b: 1\n  §c\n  # a comment\n\n  d: 2", "could not find expected ':'"),
+            (TAG + "a:\n  b: 1\n   c§: 2", "line this up"),
+            (TAG + "a:\n    b: 1\n  §c: 2", "check the indentation"),
+            (TAG + "trace:§\noptions: {}", "write {} if it has none"),
+            (typed("{class: struct, members: §{a: byte}}"), "start each item with `- `")])
+
+    def test_an_include_folder_must_exist(self):
+        self.assertIn("nowhere: there is no such folder", self.error(v3(), "-I", "nowhere"))
+
+    def warning(self, text):
+        return self.weft("gen", "--check", self.put(text)).stderr
+
+    def test_a_key_that_is_given_twice_draws_a_warning(self):
+        self.put("log-level: 1\nlog-level: 2", "twice.yaml")
+        self.assertEqual(self.warning(v3(event="<<: {log-level: 1, payload-field-type: ~}")), "")
+        self.assertIn("c.yaml:17:11: `ev` is given twice", self.warning(v3() + " " * 10 + "ev: {}"))
+        self.assertIn("twice.yaml:2:1: `log-level` is given twice",
+                      self.warning(v3(event="$include: twice.yaml")))
+
+    def test_an_event_that_no_packet_can_hold_draws_a_warning(self):
+        # 10 bits count 127 bytes. The header takes 12, the context 11 and the event's id 8.
+        size = "{class: uint, size: 10}"
+        sizes = (f"$features: {{packet: {{total-size-field-type: {size}, "
+                 f"content-size-field-type: {size}}}}}")
+        array = "{class: static-array, length: %d, element-field-type: byte}"
+        self.assertEqual(self.warning(typed(array % 96, stream=sizes)), "")
+        self.assertIn("c.yaml:14:11: `ev` will always be discarded: it needs a packet of 128 bytes",
+                      self.warning(typed(array % 97, stream=sizes)))
+
     def test_what_barectf_refuses(self):
         self.assert_errors([
             ("§" + v3()[len(TAG):].lstrip(), "starts with `--- !<tag:"), ("§", "must be a mapping"),
             (v3() + "---\n§a: 1", "only one YAML document"),
             (TAG + "trace:\n§\ttype: 1", "indent with spaces"),
-            (TAG + "a: 1\nb:\u00a02\n§c: 3", "no-break space"),
+            (TAG + "a: 1\n§b:\u00a02\nc: 3", "no-break space"),
             (v3(kind="trace-byte-order: §le"), "not both"), (v3("§event: byte"), "keyword"),
             (v3("a: byte, §a: byte"), "already a member"),
             (typed("§{class: struct}"), "cannot be inside another"),
@@ -316,8 +347,11 @@ weft: inner.yaml:2:31: `size` must be from 1 to 64
             (v2("a: {class: enum, value-type: int64, "
                 "members: [{label: A, value: 0x7fffffffffffffff}, §B]}"), "from -9"),
             (typed("{class: uint, size: 8, alignment: §0x4000000}"), "to 16777216"),
-            (typed("{class: static-array, length: §0x4000000, element-field-type: uint64}"),
-             "larger than any packet"),
+            (typed("{class: static-array, length: §0x1000001, element-field-type: uint64}"),
+             "larger than any packet, which has 128 MiB"),
+            (v3("a: half, b: half", kind=aliases([
+                "half: {class: static-array, length: 0x4000000, element-field-type: byte}"
+            ])).replace("ev:", "§ev:"), "`ev` can never fit"),
             *((v3(root=prefix % name), "`file-name` cannot")
               for name in ("a/b", "'a\"'", r"a\b", r'"a\n"', "'a??='"))])
 
@@ -359,7 +393,11 @@ class Limits(ConfigTest):
             anchors += [f"t{n + 1}: &t{n + 1} {{class: struct, members: "
                         f"[a: {{field-type: *t{n}}}, b: {{field-type: *t{n}}}]}}"]
             ranges += [f"t{n + 1}: {{$inherit: t{n}, mappings: {{{'L' * 900}: {[1] * 500}}}}}"]
-        for text in [v3(stream="$include: 0.yaml"), v3(kind=aliases(anchors)),
+        context = ", ".join(f"m{n}: byte" for n in range(2001))
+        events = ", ".join(f"e{n}: {{}}" for n in range(2001))
+        shared = (f"big: {{event-record-types: {{{events}}}, event-record-common-context-field-type:"
+                  f" {{class: struct, members: [{context}]}}}}")
+        for text in [v3(stream="$include: 0.yaml"), v3(kind=aliases(anchors)), v3(streams=shared),
                      v3(", ".join(f"m{n}: t40" for n in range(99)), kind=aliases(ranges))]:
             self.assertIn("more than 4000000 values", self.error(text))
 

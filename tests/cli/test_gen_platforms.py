@@ -354,6 +354,19 @@ class Starter(GenTest):
             [("step", 7000, -5, "motor"), ("isr", 2000, None, "Interrupts"),
              ("measurement", 0, None, "motor")])
 
+    def test_cmake_builds_it_in_a_project_without_c(self):
+        self.write(STARTER_PROGRAM, "main.cc")
+        self.write(f"""
+            cmake_minimum_required(VERSION 3.20)
+            project(app LANGUAGES CXX)
+            include("{ROOT}/cmake/WeftGen.cmake")
+            weft_gen(tracer CONFIG start.yaml PLATFORMS file)
+            add_executable(app main.cc)
+            target_link_libraries(app PRIVATE tracer)
+            """.encode(), "CMakeLists.txt")
+        self.run_program("cmake", "-B", "my build", "-S", ".", f"-DWEFT_EXECUTABLE={WEFT}")
+        self.run_program("cmake", "--build", "my build")
+
     def test_cmake_generates_again_when_an_included_file_changes(self):
         self.write(self.read("start.yaml").replace(b"stdmisc.yaml", b"stdmisc.yaml, more.yaml"),
                    "start.yaml")

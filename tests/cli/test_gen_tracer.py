@@ -10,7 +10,7 @@ import unittest
 
 from random_tracers import (SCOPES, Chooser, c_arguments, config_text, integer, member_list,
                             printed, struct)
-from support import TIMEOUT, UNUSABLE, WeftTest, environment
+from support import TIMEOUT, UNUSABLE, USAGE, WeftTest, environment
 
 SEEDS = range(*map(int, os.environ.get("GEN_SEEDS", "0 8").split()))
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
@@ -239,7 +239,8 @@ class Files(TracerTest):
         self.assertEqual(list(map(self.read, self.NAMES)), first)
 
     def test_nothing_is_written_on_a_check_or_a_failure(self):
-        huge = {"class": "static-array", "length": 2 ** 27, "element-field-type": integer(8)}
+        huge = {"class": "dynamic-array", "element-field-type": {
+            "class": "static-array", "length": 2 ** 27, "element-field-type": integer(8)}}
         self.write(config_text(self.SIMPLE), "good.yaml")
         self.write(config_text(self.SIMPLE), "metadata")
         self.write(config_text(one_stream({"e": struct(x=huge)})), "huge.yaml")
@@ -248,8 +249,14 @@ class Files(TracerTest):
         self.assert_refused(["gen", "-m", "missing", "good.yaml"], "missing/metadata: cannot write")
         self.assert_refused(["gen", "metadata"], "part of the configuration")
         self.assert_refused(["gen", "huge.yaml"], "`e` can never fit")
+        self.assert_refused(["gen", "--depfile=./barectf.c", "good.yaml"], "generated files")
         self.weft("gen", "--init", "good.yaml", status=UNUSABLE)
+        self.weft("gen", "--init", "--platform=ring", "new.yaml", status=USAGE)
         self.assertEqual(self.files(), before)
+
+    def test_a_depfile_does_not_name_standard_input(self):
+        rule = self.weft("gen", "--depfile=-", "-", input=config_text(self.SIMPLE)).stdout
+        self.assertEqual(rule, b"barectf.c barectf.h barectf-bitfield.h metadata:\n")
 
     def test_make_regenerates_when_an_included_file_changes(self):
         self.write(b"uuid: auto\n", "my parts #1/$more.yaml")

@@ -13,10 +13,6 @@ struct field {
     bool is_parameter;
 };
 
-static uint64_t round_up(uint64_t bits, uint64_t alignment) {
-    return (bits + alignment - 1) & -alignment;
-}
-
 // The alignment that is left after a step of `bits`.
 static uint32_t alignment_after(uint32_t alignment, uint64_t bits) {
     return (alignment | bits) & -(alignment | bits);
@@ -67,7 +63,7 @@ static void advance(struct gen_layout *l, uint64_t bits) {
 }
 
 static void align(struct gen_layout *l, uint32_t alignment) {
-    advance(l, round_up(l->run.offset, MIN(alignment, l->run.alignment)) - l->run.offset);
+    advance(l, gen_round_up(l->run.offset, MIN(alignment, l->run.alignment)) - l->run.offset);
     if (alignment <= l->run.alignment)
         return;
     // The offset is now a multiple of the run's own alignment, which the larger one takes in.
@@ -175,7 +171,7 @@ static void lay_out_strings(struct gen_layout *l, struct field field) {
 // `count` is the number of values in a static array, or in each element of a dynamic one.
 static void lay_out_numbers(struct gen_layout *l, struct field field, uint64_t count) {
     const struct gen_type *leaf = gen_leaf(field.type);
-    uint64_t stride = round_up(leaf->size, leaf->alignment), gap = stride - leaf->size;
+    uint64_t stride = gen_round_up(leaf->size, leaf->alignment), gap = stride - leaf->size;
     bool is_dynamic = field.type->class == GEN_DYNAMIC_ARRAY;
     if (field.type->element == leaf && leaf->size == BYTE && gap == 0 &&
         alignment_after(l->run.alignment, l->run.offset) >= BYTE)

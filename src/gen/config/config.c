@@ -1,6 +1,7 @@
 // Reads the root of a configuration, its options and the trace.
 #include <errno.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 
 #include "gen/config/reader.h"
 
@@ -166,13 +167,28 @@ static void read_root(struct config *c, node_ref root) {
         c, config_include_all(c, config_value(c, root, word(c, "trace", "metadata"), REQUIRED)));
 }
 
-bool gen_read_config(const struct gen_config_request *request, struct gen_tracer *tracer,
-                     struct error *err) {
+static bool check_request(const struct gen_config_request *request, struct error *err) {
     if (request->prefix && !is_identifier(text_of(request->prefix)))
         return fail(err, "the prefix must be a C identifier, and `%s` is not", request->prefix);
+    for (size_t i = 0; i < request->include_folder_count; i++) {
+        struct stat status;
+        if (stat(request->include_folders[i], &status) != 0 || !S_ISDIR(status.st_mode))
+            return fail(err, "%s: there is no such folder to include from",
+                        request->include_folders[i]);
+    }
+    return true;
+}
+
+bool gen_read_config(const struct gen_config_request *request, struct gen_tracer *tracer,
+                     struct error *err) {
+    if (!check_request(request, err))
+        return false;
     struct config c = {request, tracer, err, {&tracer->arena, err}};
     read_root(&c, config_load(&c));
     map_deinit(&c.files);
+    node_ref repeated = c.pool.repeated_key;
+    if (repeated)
+        config_warn(&c, repeated, "`%s` is given twice, and the first is ignored", repeated->text);
     if (!err->failed && request->effective)
         config_dump(tracer, c.has_auto_uuid, request->effective);
     return !err->failed;

@@ -12,6 +12,7 @@ struct gen_config_request {
     bool ignores_missing_includes;
     const char *prefix;       // overrides the configuration's, as `barectf -p` does; may be NULL
     struct buffer *effective; // gets the configuration as one version 3 file; may be NULL
+    struct error *warning;    // gets the first thing that barectf allows but that loses events
 };
 
 // Fills a zeroed tracer, which needs gen_tracer_deinit even after a failure.

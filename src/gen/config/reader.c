@@ -118,14 +118,24 @@ static const char *quote_for(const char *what) {
     return strchr(what, ' ') ? "" : "`";
 }
 
+static const char *advice_on(node_ref node, enum yaml_kind wanted) {
+    if (wanted == YAML_TEXT && node->kind < YAML_TEXT && *node->text)
+        return "; put it in quotes";
+    if (wanted == YAML_MAPPING && node->kind == YAML_NULL &&
+        node->place.character > 0) // not an empty file
+        return "; indent its properties under it, or write {} if it has none";
+    if (wanted == YAML_LIST && node->kind == YAML_MAPPING)
+        return "; start each item with `- `";
+    return "";
+}
+
 node_ref config_expect(struct config *c, node_ref node, enum yaml_kind kind, const char *what) {
     if (!node || c->err->failed)
         return NULL;
     if (node->kind == kind)
         return node;
-    bool needs_quotes = kind == YAML_TEXT && node->kind < YAML_TEXT && *node->text;
     config_fail(c, node, "%s%s%s must be %s, not %s%s", quote_for(what), what, quote_for(what),
-                KIND_NAMES[kind], KIND_NAMES[node->kind], needs_quotes ? "; put it in quotes" : "");
+                KIND_NAMES[kind], KIND_NAMES[node->kind], advice_on(node, kind));
     return NULL;
 }
 

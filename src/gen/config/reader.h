@@ -38,6 +38,8 @@ static inline const char *word(const struct config *c, const char *in_v3, const 
 
 // Adds the inclusions and aliases that led to the node. Always returns false.
 COLD PRINTF_LIKE(3, 4) bool config_fail(struct config *c, node_ref node, const char *format, ...);
+// `...` is a format and its arguments.
+#define config_warn(c, node, ...) yaml_fail((c)->request->warning, (node)->place, __VA_ARGS__)
 COLD void config_note_alias(struct config *c, node_ref use);
 COLD void config_note_inclusions(struct config *c, const struct yaml_file *file);
 // These two give "; did you mean ...?", or else nothing.
@@ -105,6 +107,8 @@ COLD bool config_fail_on_alias(struct config *c, node_ref use, const char *what,
 // A member's type.
 const struct gen_type *config_read_type(struct config *c, node_ref type);
 bool config_is_structure(node_ref type);
+// Where a structure that starts at `at` ends, if its strings and dynamic arrays are empty.
+uint64_t config_least_end(uint64_t at, const struct gen_struct *structure);
 // Checks a structure but for its members, and gives those.
 node_ref config_read_structure_head(struct config *c, node_ref type, uint32_t *alignment);
 void config_read_structure(struct config *c, node_ref type, struct gen_struct *structure);

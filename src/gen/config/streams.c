@@ -1,4 +1,6 @@
 // Reads streams and their events.
+#include <inttypes.h>
+
 #include "gen/config/reader.h"
 
 static int compare_keys(const void *a, const void *b) {
@@ -61,14 +63,40 @@ static void read_event(struct config *c, const struct yaml_entry *entry, struct 
     read_scope(c, entry->value, word(c, "payload-field-type", "payload-type"), &event->payload);
 }
 
+// Where the fields of an event's own start, if it is the first in its packet.
+static uint64_t least_start(const struct config *c, const struct gen_stream *stream) {
+    uint64_t at = config_least_end(0, &c->tracer->packet_header);
+    at = config_least_end(at, &stream->packet_context);
+    at = config_least_end(at, &stream->event_header);
+    return config_least_end(at, &stream->common_context);
+}
+
+static void check_fit(struct config *c, node_ref name, uint64_t start, uint32_t room,
+                      const struct gen_event *event) {
+    uint64_t end = config_least_end(config_least_end(start, &event->context), &event->payload);
+    uint64_t bytes = gen_round_up(end, 8) / 8;
+    if (end > GEN_MAX_PACKET_BITS)
+        config_fail(c, name, "the event `%s` can never fit in a packet, which has %zu MiB at most",
+                    event->name, GEN_MAX_PACKET_BITS / 8 / MIB);
+    else if (bytes > room / 8)
+        config_warn(c, name,
+                    "`%s` will always be discarded: it needs a packet of %" PRIu64 " bytes, and "
+                    "the packet's size fields, which count bits, allow %" PRIu32,
+                    event->name, bytes, room / 8);
+}
+
 static void read_events(struct config *c, node_ref events, struct gen_stream *stream) {
     const struct yaml_entry *entry = in_name_order(c, events);
+    uint64_t start = least_start(c, stream);
+    uint32_t room = gen_max_packet_bits(stream);
     bool stream_takes_room =
         takes_room(&stream->event_header) || takes_room(&stream->common_context);
     stream->events.at = CONFIG_NEW(c, struct gen_event, events->count);
     for (size_t i = 0; i < events->count && !c->err->failed; i++, entry++) {
         struct gen_event *event = &stream->events.at[i];
+        c->pool.values += stream->common_context.members.count; // each function has them again
         read_event(c, entry, event);
+        check_fit(c, entry->key, start, room, event);
         if (!stream_takes_room && !takes_room(&event->context) && !takes_room(&event->payload))
             config_fail(c, entry->key,
                         "`%s` would be empty: it needs a member, an id or a timestamp",
@@ -107,7 +135,8 @@ static void read_stream(struct config *c, const struct yaml_entry *entry, bool i
     config_read_stream_features(c, object, stream);
     read_scope(c, object, word(c, "event-record-common-context-field-type", "event-context-type"),
                &stream->common_context);
-    read_events(c, events, stream);
+    if (!c->err->failed)
+        read_events(c, events, stream);
 }
 
 void config_read_streams(struct config *c, node_ref streams, node_ref default_name) {

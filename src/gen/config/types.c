@@ -123,8 +123,14 @@ static uint64_t least_size(const struct gen_type *type) {
     if (!gen_is_array(type))
         return type->class == GEN_STRING ? BYTE : type->size;
     uint64_t element = least_size(type->element);
-    uint64_t stride = (element + type->alignment - 1) & -(uint64_t)type->alignment;
-    return type->length ? (type->length - 1) * stride + element : 0;
+    return type->length ? (type->length - 1) * gen_round_up(element, type->alignment) + element : 0;
+}
+
+uint64_t config_least_end(uint64_t at, const struct gen_struct *structure) {
+    at = gen_round_up(at, MAX(structure->alignment, 1));
+    vec_each (member, &structure->members)
+        at = gen_round_up(at, member->type->alignment) + least_size(member->type);
+    return at;
 }
 
 static const struct gen_type *read_type(struct config *c, node_ref node, unsigned array_depth);
@@ -149,8 +155,9 @@ static void read_array(struct config *c, node_ref node, bool is_dynamic, unsigne
         return;
     *type = (struct gen_type){is_dynamic ? GEN_DYNAMIC_ARRAY : GEN_STATIC_ARRAY, element->alignment,
                               .length = length ? length->number : 0, .element = element};
-    if (least_size(type) > UINT32_MAX)
-        config_fail(c, length, "this array is larger than any packet, which has under 512 MiB");
+    if (least_size(type) > GEN_MAX_PACKET_BITS)
+        config_fail(c, length, "this array is larger than any packet, which has %zu MiB at most",
+                    GEN_MAX_PACKET_BITS / BYTE / MIB);
 }
 
 static void read_v2_type(struct config *c, node_ref node, enum v2_class class, unsigned depth,
