@@ -34,7 +34,8 @@ static int run(char **argv) {
         {"output", 'o', "OUT", "the file to write, or -; .gz or .zst at its end compresses it",
          .text = &path},
         {"to", .value_name = "FORMAT",
-         .help = "fxt, perfetto, json or ctf; by default from the ending of OUT", .text = &format},
+         .help = "fxt, perfetto, json, ctf or folded; by default from the ending of OUT",
+         .text = &format},
         {0},
     };
     reading_parse(&reading, &CONVERT_COMMAND, options, argv);

@@ -1,14 +1,15 @@
 #include "formats/formats.h"
 
 #include "formats/ctf/ctf.h"
+#include "formats/folded/folded.h"
 #include "formats/fxt/fxt.h"
 #include "formats/json/json.h"
 #include "formats/perf/perf.h"
 #include "formats/perfetto/perfetto.h"
 
-// Protobuf has no magic number, so it goes last.
-const struct format *const FORMATS[] = {&FXT_FORMAT,  &CTF_FORMAT,      &PERF_FORMAT,
-                                        &JSON_FORMAT, &PERFETTO_FORMAT, NULL};
+// Protobuf has no magic number, so it goes last of those that are read.
+const struct format *const FORMATS[] = {
+    &FXT_FORMAT, &CTF_FORMAT, &PERF_FORMAT, &JSON_FORMAT, &PERFETTO_FORMAT, &FOLDED_FORMAT, NULL};
 
 const struct format *format_of_content(struct text head) {
     const struct format *const *format = FORMATS;

@@ -68,6 +68,7 @@ struct read_request {
     struct catalog *catalog;
     struct roster *roster;
     struct catalog_turn *turn;
+    struct unwinder *unwinder;
     // Takes the pieces of a Perfetto trace that lies inside this one. It is read afterwards.
     struct input *embedded;
     uint32_t source;
@@ -98,6 +99,8 @@ enum format_feature {
     IS_ORDERED_FOLDER = 1 << 9, // it is written as a folder (output.h), and all in order of time
     HOLDS_PERIODS = 1 << 10,    // of samples, and the names of their events
     IS_READ_IN_ORDER = 1 << 11, // its reader gives raw events and samples, in order of time
+    // Only sums by stack, of spans too (profile.h). Its writer adds nothing before the end.
+    HOLDS_NO_TIMES = 1 << 12,
 };
 
 // A format's reader may be running ahead on a thread of its own (stages/ahead.h). So in each read,

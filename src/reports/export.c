@@ -24,6 +24,30 @@ static bool write_events(struct reader *events, struct catalog *catalog, void *e
     return stream_copy(fitted, writer, err);
 }
 
+// Gives another reader's events, and leaves it open.
+struct loan {
+    struct reader reader;
+    struct reader *from;
+};
+
+static bool loan_read(struct reader *reader, struct batch *out, struct error *err) {
+    return reader_next(((struct loan *)reader)->from, out, err);
+}
+
+static void loan_close(struct reader *reader) {
+    (void)reader;
+}
+
+static bool write_profile(struct reader *events, struct catalog *catalog, void *export_,
+                          struct error *err) {
+    struct export *export = export_;
+    struct loan loan = {{loan_read, loan_close}, events};
+    SCOPED(reader_close)
+    struct reader *fitted = fit_open(&loan.reader, catalog, export->format->features);
+    SCOPED(sink_close) struct sink *writer = export->format->open_writer(export->out, catalog);
+    return stream_copy(fitted, writer, err);
+}
+
 static bool look_ahead(struct reader *events, struct catalog *catalog, void *export_,
                        struct error *err) {
     struct export *export = export_;
@@ -48,6 +72,9 @@ static bool find_arrows(struct reader *events, struct catalog *catalog, void *ex
 bool export_traces(struct pipeline *pipeline, const struct format *format, struct output *out,
                    struct error *err) {
     struct export export = {format, out};
+    if (format->features & HOLDS_NO_TIMES)
+        return pipeline_run(pipeline, &(struct consumer){write_profile, &export, .skip_args = true},
+                            err);
     struct consumer writing = {write_events, &export},
                     looking = {look_ahead, &export, .skip_args = true},
                     finding = {find_arrows, &export, .needs_time_order = true, .skip_args = true};

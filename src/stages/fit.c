@@ -3,10 +3,17 @@
 #define LOSS(name, what)                                                                           \
     { name "_not_written", SEVERITY_DATA_LOSS, what ", which the format cannot hold" }
 
+// Not a feature that formats declare: all have it but those with HOLDS_NO_TIMES.
+enum { HOLDS_TIMES = 1 << 30 };
+
 static const struct {
     unsigned feature;
     struct anomaly loss;
 } NEEDS[EVENT_KINDS] = {
+    [EVENT_INSTANT] = {HOLDS_TIMES, LOSS("instants", "instants")},
+    [EVENT_COUNTER] = {HOLDS_TIMES, LOSS("counters", "values of counters")},
+    [EVENT_FLOW] = {HOLDS_TIMES, LOSS("flows", "flow events")},
+    [EVENT_LOG] = {HOLDS_TIMES, LOSS("logs", "logs")},
     [EVENT_SWITCH] = {HOLDS_SWITCHES, LOSS("switches", "context switches")},
     [EVENT_WAKEUP] = {HOLDS_WAKEUPS, LOSS("wakeups", "wakeups")},
     [EVENT_SAMPLE] = {HOLDS_PROFILES, LOSS("samples", "samples")},
@@ -96,6 +103,17 @@ static bool fit_read(struct reader *reader, struct batch *out, struct error *err
     return !err->failed;
 }
 
+// That a profile has no times, arguments or tracks is what was asked for, and is no loss.
+static bool fit_profile_read(struct reader *reader, struct batch *out, struct error *err) {
+    struct fitter *f = (struct fitter *)reader;
+    if (!reader_next(f->from, out, err))
+        return false;
+    vec_each (event, &out->events)
+        if (unlikely(NEEDS[event->kind].feature & ~f->features))
+            journal_count(&f->catalog->journal, &NEEDS[event->kind].loss, 1);
+    return true;
+}
+
 static void fit_close(struct reader *reader) {
     struct fitter *f = (struct fitter *)reader;
     reader_close(&f->from);
@@ -108,6 +126,9 @@ static void fit_close(struct reader *reader) {
 
 struct reader *fit_open(struct reader *from, struct catalog *catalog, unsigned features) {
     struct fitter *f = NEW(struct fitter);
-    *f = (struct fitter){{fit_read, fit_close}, from, catalog, features};
+    if (features & HOLDS_NO_TIMES)
+        *f = (struct fitter){{fit_profile_read, fit_close}, from, catalog, features};
+    else
+        *f = (struct fitter){{fit_read, fit_close}, from, catalog, features | HOLDS_TIMES};
     return &f->reader;
 }

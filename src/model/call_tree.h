@@ -1,0 +1,44 @@
+// call_tree.h: one measure of a profile as a tree of names: threads, and under them functions.
+//
+// Node 0 is the root, and a node comes after its parent, so no walk needs recursion. A tree has its
+// own copy of the names: it outlives the catalog, and can take the profiles of several.
+#pragma once
+
+#include "model/profile.h"
+
+struct call_node {
+    uint32_t parent, name;
+    uint32_t first_child, next_sibling; // in order of name
+    int64_t self, total;
+    bool is_owner; // a thread or a process, and not a function
+};
+
+// A zeroed one is empty.
+struct call_tree {
+    // If set, it writes each name as the tree is to have it. Names that then are equal are merged.
+    void (*spell)(struct buffer *out, struct text name);
+    VEC(struct call_node) nodes;
+    struct string_pool names;
+    uint32_t event; // among the names: what the samples are of, if that is known
+    struct map children;
+};
+
+// The weights are numbers of samples, or else sizes. Of several kinds of sampled event it takes
+// the commonest, and says so in the journal.
+void call_tree_add(struct call_tree *tree, const struct profile *profile, enum measure measure);
+// Works out the totals, and links the children. Comes after all has been added.
+void call_tree_finish(struct call_tree *tree);
+
+struct tree_bounds {
+    uint32_t depth;
+    int64_t weight;
+};
+
+// Makes the children of the root the functions with weight of their own, and theirs their callers.
+// Such a tree can be quadratic in size, so it stops at that depth, and at nodes below that weight.
+void call_tree_invert(struct call_tree *tree, struct tree_bounds bounds);
+void call_tree_deinit(struct call_tree *tree);
+
+static inline struct text call_node_name(const struct call_tree *tree, uint32_t node) {
+    return string_pool_get(&tree->names, tree->nodes.at[node].name);
+}

@@ -1,0 +1,84 @@
+// profile.h: samples, allocations and span time, summed by thread and stack.
+//
+// It keeps only ids, since frames and threads may get their names as late as the end of the stream.
+// The spans that are open on a track are a stack too, whose frames it adds to the catalog.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "model/catalog.h"
+#include "model/event.h"
+
+// What an amount's `size` is. Its `count` is of samples, allocations or spans.
+enum measure {
+    MEASURE_CPU,       // the sum of the samples' periods
+    MEASURE_ALLOCATED, // bytes
+    MEASURE_PEAK,      // bytes that were live in the dump at which their heap was largest
+    MEASURE_LEAKED,    // bytes that were live in the last dump
+    MEASURE_SPANS,     // nanoseconds, less those of the spans directly inside
+    MEASURES,
+};
+
+enum profile_part { PART_SAMPLES, PART_HEAPS, PART_SPANS, PROFILE_PARTS };
+
+struct profile_key {
+    uint32_t stack, thread, thread_name;
+    uint32_t origin; // the name of a sample's event, or the track of a heap or a span
+};
+
+struct profile_entry {
+    struct profile_key key;
+    struct amount {
+        int64_t count, size;
+    } amounts[MEASURES];
+    uint64_t peaks_seen; // private
+};
+
+// Zeroed but for its catalog, it is empty.
+struct profile {
+    struct catalog *catalog;
+    struct entry_table {
+        VEC(struct profile_entry) entries;
+        struct map numbers;
+        uint64_t events; // that were added; a span is one
+    } parts[PROFILE_PARTS];
+
+    // The rest is private.
+    VEC(struct profile_track) tracks;
+    VEC(uint32_t) frame_of_class;
+};
+
+// Takes events in nested form, and passes over those that it has no use for.
+void profile_add(struct profile *profile, const struct event *event);
+// For an event that is not to count. Such a span is still in the stacks of those inside it.
+void profile_pass(struct profile *profile, const struct event *event);
+// Comes after the last event.
+void profile_finish(struct profile *profile);
+void profile_deinit(struct profile *profile);
+
+static inline enum profile_part part_of(enum measure measure) {
+    return measure == MEASURE_CPU ? PART_SAMPLES
+                                  : (measure == MEASURE_SPANS ? PART_SPANS : PART_HEAPS);
+}
+
+static inline bool profile_has(const struct profile *profile, enum measure measure) {
+    return profile->parts[part_of(measure)].events;
+}
+
+// What graphs and tables show. It is below 0 where a selection has frees without their allocations.
+static inline int64_t entry_weight(const struct profile_entry *entry, enum measure measure) {
+    return measure == MEASURE_CPU ? entry->amounts[measure].count : entry->amounts[measure].size;
+}
+
+// The first of CPU, allocated and spans that it has; or else MEASURES.
+enum measure profile_default_measure(const struct profile *profile);
+// Fails, and says what is missing, unless something has a weight in that measure.
+bool profile_check(const struct profile *profile, enum measure measure, struct error *err);
+// Counts as lost the events of a part that a format leaves out.
+void profile_leave_out(const struct profile *profile, enum profile_part part);
+
+uint32_t entry_process(const struct catalog *catalog, enum profile_part part,
+                       struct profile_key key);
+// Its thread's name at the time, or if it has no thread, that of its process.
+void entry_owner_format(struct buffer *out, const struct catalog *catalog, enum profile_part part,
+                        struct profile_key key);
