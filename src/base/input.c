@@ -38,6 +38,8 @@ static size_t read_file(struct input *in, char *into, size_t size) {
 
 // Adds some of the bytes as they are stored; false at their end.
 static bool read_stored(struct input *in, struct buffer *to) {
+    if (in->feed)
+        return in->feed->add(in->feed, to);
     size_t got = (in->is_pipe ? read_pipe : read_file)(in, buffer_room(to, READ_SIZE), READ_SIZE);
     to->count += got;
     in->position += got;
@@ -160,6 +162,12 @@ bool input_open(struct input *in, const char *path, struct error *err) {
 
 void input_init_pieces(struct input *in, const char *name) {
     *in = (struct input){.path = name, .name = name, .fd = -1, .is_pipe = true, .pipe_ended = true};
+}
+
+void input_init_feed(struct input *in, const char *name, struct input_feed *feed) {
+    input_init_pieces(in, name);
+    in->feed = feed;
+    buffer_room(&in->window, 0);
 }
 
 bool input_open_twin(struct input *twin, struct input *in, struct error *err) {

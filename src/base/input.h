@@ -8,6 +8,12 @@
 #include "base/codec.h"
 #include "base/spool.h"
 
+// Bytes that are made while they are read, and so only once.
+struct input_feed {
+    // Adds some, and may wait for them; false at their end.
+    bool (*add)(struct input_feed *feed, struct buffer *to);
+};
+
 struct input {
     const char *path; // borrowed; "-" is the standard input
     const char *name; // for messages
@@ -21,6 +27,7 @@ struct input {
 
     // The rest is private.
     int fd;
+    struct input_feed *feed;
     bool is_pipe, pipe_ended, ended;
     struct spool piped;
     struct codec *decoder;
@@ -34,6 +41,8 @@ enum { INPUT_PADDING = 64 };
 
 // Opens the input, or if it is a pipe that was opened before, goes back to its start.
 bool input_open(struct input *in, const char *path, struct error *err);
+// The input is open, and cannot seek.
+void input_init_feed(struct input *in, const char *name, struct input_feed *feed);
 // Makes an input of bytes that are in no file, to be opened once all have been added.
 void input_init_pieces(struct input *in, const char *name);
 static inline void input_add_piece(struct input *in, struct text bytes) {

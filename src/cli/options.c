@@ -8,7 +8,8 @@ static void list_options(const char *heading, const struct cli_option *option) {
         printf("\n%s:\n", heading);
     for (; option && option->name; option++) {
         int used = printf("  ") + (option->letter ? printf("-%c, ", option->letter) : 0);
-        used += printf("--%s %s", option->name, option->value_name ? option->value_name : "");
+        used += printf(option->implied ? "--%s[=%s]" : "--%s %s", option->name,
+                       option->value_name ?: "");
         printf("%*s%s\n", MAX(HELP_COLUMN - used, 1), "", option->help);
     }
 }
@@ -41,7 +42,7 @@ static char **take_option(const struct command *command, struct option_tables ta
     if (!option && !(option = find(tables.shared, name, letter)))
         wrong_usage(command, "%s has no option %.*s", command->name, (int)strcspn(word, "="), word);
     char *value = word + 2 + name.size;
-    value = *value ? value + !letter : NULL;
+    value = *value ? value + !letter : option->implied;
     if (option->flag && value)
         wrong_usage(command, "--%s takes no value", option->name);
     if (!option->flag && !value && !(value = *argv++))

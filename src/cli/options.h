@@ -16,6 +16,7 @@ struct cli_option {
     bool *flag;
     char **text;
     word_list *list; // for one that may be repeated
+    char *implied;   // if set, a value is optional, and is given only with `=`
 };
 
 struct option_tables {

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,18 +12,22 @@
 #include "cli/convert.h"
 #include "cli/listener.h"
 #include "formats/formats.h"
+#include "profile/rings.h"
+#include "profile/sampler.h"
 #include "wire/ring_size.h"
 #include "wire/user_events.h"
 
 #define DEFAULT_OUTPUT "trace.fxt"
 #define PERF_ENDING ".data"
 #define PERF_PART "perf" PERF_ENDING
+#define DEFAULT_HZ "997" // a prime, so as not to keep step with the program's timers
 
 struct request {
     char *const *program;
     const char *output, *ring;
     const struct format *format; // NULL keeps perf's own file
     bool user_events;
+    unsigned sample_hz; // 0 for no samples
 };
 
 // The path is absolute, since the program may change its working folder.
@@ -61,17 +66,39 @@ static void ask_for_recording(const char *folder, const char *ring) {
         setenv("WEFT_RING", ring, true);
 }
 
-// Gives waitpid's status.
-static int run_recorded(const struct request *request, const char *folder, struct error *err) {
-    if (!request->user_events) {
-        ask_for_recording(folder, request->ring);
-        return run_child(request->program, err);
-    }
+// These give waitpid's status.
+
+static int run_heard(const struct request *request, const char *folder, struct error *err) {
     SCOPED(free_string) char *part = format_string("%s/" PERF_PART, folder);
     SCOPED(listener_deinit) struct listener listener = {0};
     if (!listener_start(&listener, part, err))
         return W_EXITCODE(EXIT_UNUSABLE, 0);
     return run_child(request->program, err);
+}
+
+// The program's other recordings are worth keeping even if its samples could not be written.
+static int run_sampled(const struct request *request, const char *folder, struct error *err) {
+    SCOPED(free_string) char *part = format_string("%s/cpu" PROFILE_PART_ENDING, folder);
+    struct sampler *sampler = sampler_start(part, request->sample_hz, err);
+    if (!sampler)
+        return W_EXITCODE(EXIT_UNUSABLE, 0);
+    int ending = run_child(request->program, err);
+    SCOPED(journal_deinit) struct journal losses = {0};
+    struct error failure = {0};
+    if (!sampler_stop(sampler, &losses, &failure))
+        complain("the samples are lost: %s", failure.message);
+    vec_each (tally, &losses.tallies)
+        if (tally->anomaly->severity >= SEVERITY_DATA_LOSS)
+            complain("lost: %s: %" PRIu64, tally->anomaly->description, tally->count);
+    return ending;
+}
+
+static int run_recorded(const struct request *request, const char *folder, struct error *err) {
+    if (request->user_events)
+        return run_heard(request, folder, err);
+    ask_for_recording(folder, request->ring);
+    return request->sample_hz ? run_sampled(request, folder, err)
+                              : run_child(request->program, err);
 }
 
 static int keep_perf_file(const char *folder, const char *output) {
@@ -130,8 +157,17 @@ static const struct format *choose_format(const struct request *request, const c
     return choose_output_format(&RECORD_COMMAND, name, request->output);
 }
 
+static unsigned parse_rate(const char *text) {
+    char *end;
+    long hz = strtol(text, &end, 10);
+    if (hz < 1 || hz > MAX_SAMPLE_HZ || *end)
+        wrong_usage(&RECORD_COMMAND, "--cpu takes from 1 to %d samples a second, and not \"%s\"",
+                    MAX_SAMPLE_HZ, text);
+    return hz;
+}
+
 static int run(char **argv) {
-    char *output = NULL, *format = NULL, *ring = NULL;
+    char *output = NULL, *format = NULL, *ring = NULL, *cpu = NULL;
     bool user_events = false;
     const struct cli_option options[] = {
         {"output", 'o', "FILE", "the trace to write; " DEFAULT_OUTPUT " by default",
@@ -140,14 +176,16 @@ static int run(char **argv) {
          .help = "as for convert; by default from the ending of FILE, or fxt", .text = &format},
         {"ring", .value_name = "SIZE",
          .help = "keep only each process's newest events, in SIZE such as 16M", .text = &ring},
+        {"cpu", .value_name = "HZ", .text = &cpu, .implied = DEFAULT_HZ,
+         .help = "sample the stacks too, " DEFAULT_HZ " times in each second of CPU time"},
         {"user-events", .help = "record through the kernel, with perf; FILE may end in .data",
          .flag = &user_events},
         {0},
     };
     word_list program = {0};
     parse_options(&RECORD_COMMAND, (struct option_tables){options, NULL, true}, argv, &program);
-    if (user_events && ring)
-        wrong_usage(&RECORD_COMMAND, "--ring does not go with --user-events");
+    if (user_events && (ring || cpu))
+        wrong_usage(&RECORD_COMMAND, "--%s does not go with --user-events", ring ? "ring" : "cpu");
     if (program.count == 0 && user_events && !output && !format)
         return print_listener_command();
     if (program.count == 0)
@@ -157,7 +195,7 @@ static int run(char **argv) {
         wrong_usage(&RECORD_COMMAND, "--ring takes " RING_SIZE_ADVICE ", and not \"%s\"", ring);
     *vec_add(&program) = NULL;
     struct request request = {program.at, output ? output : DEFAULT_OUTPUT, ring,
-                              .user_events = user_events};
+                              .user_events = user_events, .sample_hz = cpu ? parse_rate(cpu) : 0};
     request.format = choose_format(&request, format);
     int status = record(&request);
     vec_deinit(&program);
@@ -166,8 +204,8 @@ static int run(char **argv) {
 
 const struct command RECORD_COMMAND = {
     .name = "record",
-    .synopsis = "[-o FILE] [--ring SIZE | --user-events] -- PROGRAM [ARGUMENT...]",
-    .summary = "Run a program that uses libweft, and write one trace of it and its children",
+    .synopsis = "[-o FILE] [OPTION...] -- PROGRAM [ARGUMENT...]",
+    .summary = "Run a program, and write one trace of its and its children's spans and profiles",
     .details = "It passes on signals to the program, and ends as the program did. With only\n"
                "--user-events, it prints the perf command that records programs that are running.",
     .example = "weft record -o app.fxt -- ./app --port 8080",

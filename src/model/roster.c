@@ -1,9 +1,26 @@
 #include "model/roster.h"
 
+static uint32_t join_run(struct roster *roster, int64_t pid, uint32_t instance) {
+    struct run_roster *run = roster->run;
+    uint32_t first = map_get(&run->processes, pid, instance), process = first;
+    if (!first || (!roster->is_profile && map_get(&run->claimed, first, 0)))
+        process = catalog_add(&roster->catalog->processes, .pid = pid);
+    if (!first)
+        map_put(&run->processes, pid, instance, process);
+    if (!roster->is_profile)
+        map_put(&run->claimed, process, 0, true);
+    return process;
+}
+
+static struct map *threads_of(struct roster *roster) {
+    return roster->run ? &roster->run->threads : &roster->threads;
+}
+
 uint32_t roster_process(struct roster *roster, int64_t pid, uint32_t instance) {
     uint32_t process = map_get(&roster->processes, pid, instance);
     if (!process) {
-        process = catalog_add(&roster->catalog->processes, .pid = pid);
+        process = roster->run ? join_run(roster, pid, instance)
+                              : catalog_add(&roster->catalog->processes, .pid = pid);
         map_put(&roster->processes, pid, instance, process);
     }
     return process;
@@ -13,7 +30,7 @@ static uint32_t enlist(struct roster *roster, uint32_t process, uint32_t thread)
     struct thread *entry = &roster->catalog->threads.at[thread];
     entry->process = process;
     if (process)
-        map_put(&roster->threads, entry->tid, process, thread);
+        map_put(threads_of(roster), entry->tid, process, thread);
     map_put(&roster->latest_with_tid, entry->tid, 0, thread);
     return thread;
 }
@@ -27,7 +44,9 @@ uint32_t roster_latest_thread(const struct roster *roster, int64_t tid) {
 }
 
 uint32_t roster_thread(struct roster *roster, uint32_t process, int64_t tid) {
-    uint32_t thread = map_get(&roster->threads, tid, process);
+    uint32_t thread = map_get(threads_of(roster), tid, process);
+    if (thread && roster->run && !roster_latest_thread(roster, tid)) // another input had it first
+        return enlist(roster, process, thread);
     if (thread)
         return thread;
     thread = roster_thread_by_tid(roster, tid);
@@ -56,4 +75,10 @@ void roster_deinit(struct roster *roster) {
     map_deinit(&roster->threads);
     map_deinit(&roster->latest_with_tid);
     map_deinit(&roster->cpus);
+}
+
+void run_roster_deinit(struct run_roster *run) {
+    map_deinit(&run->processes);
+    map_deinit(&run->threads);
+    map_deinit(&run->claimed);
 }

@@ -4,8 +4,17 @@
 
 #include "model/catalog.h"
 
+// What the inputs that come from one run of a program have in common. A profile's process is the
+// first that had its pid in any of them. Other inputs' processes still stay apart from each other.
+struct run_roster {
+    struct map processes, threads;
+    struct map claimed; // the processes that an input other than a profile has
+};
+
 struct roster {
     struct catalog *catalog;
+    struct run_roster *run; // or NULL
+    bool is_profile;
     struct map processes, threads, latest_with_tid, cpus;
 };
 
@@ -21,3 +30,4 @@ uint32_t roster_latest_thread(const struct roster *roster, int64_t tid);
 uint32_t roster_thread_by_tid(struct roster *roster, int64_t tid);
 uint32_t roster_cpu_track(struct roster *roster, uint32_t cpu);
 void roster_deinit(struct roster *roster);
+void run_roster_deinit(struct run_roster *run);

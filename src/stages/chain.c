@@ -11,6 +11,7 @@ struct chain {
     struct inputs *inputs;
     struct read_request request;
     struct roster roster;
+    VEC(struct run_roster) runs;
     struct input *file, embedded;
     char *embedded_name;
     bundle_parts streams;
@@ -41,11 +42,13 @@ static const struct format *probe(struct input *in, struct error *err) {
     return NULL;
 }
 
-static struct reader *open_as(struct chain *c, const struct format *format, struct input *in,
-                              struct error *err) {
+static struct reader *open_as(struct chain *c, const struct format *format,
+                              struct listed_input *listed, struct error *err) {
     struct catalog *catalog = c->request.catalog;
+    struct input *in = &listed->input;
     uint32_t name = catalog_intern(catalog, text_of(in->name));
-    c->roster = (struct roster){.catalog = catalog};
+    c->roster = (struct roster){catalog, listed->run ? vec_slot(&c->runs, listed->run) : NULL,
+                                is_profile_part(listed->path)};
     c->embedded_name = format_string("%s, in its Perfetto blobs", in->name);
     input_init_pieces(&c->embedded, c->embedded_name);
     c->request.input = c->file = in;
@@ -69,7 +72,7 @@ static void open_next(struct chain *c) {
     struct error refusal = {0};
     bool is_open = input_open(&listed->input, listed->path, &refusal);
     const struct format *format = is_open ? probe(&listed->input, &refusal) : NULL;
-    c->current = format ? open_as(c, format, &listed->input, &refusal) : NULL;
+    c->current = format ? open_as(c, format, listed, &refusal) : NULL;
     if (c->current) {
         c->usable++;
         return;
@@ -138,7 +141,11 @@ static void chain_close(struct reader *reader) {
         reader_close(&c->current);
         close_file(c, c->file);
     }
+    vec_each (run, &c->runs)
+        run_roster_deinit(run);
+    vec_deinit(&c->runs);
     vec_deinit(&c->streams);
+    unwinder_close(&c->request.unwinder);
     free(c);
 }
 
@@ -153,11 +160,15 @@ bool inputs_are_in_order(struct inputs *inputs) {
     return format && format->features & IS_READ_IN_ORDER;
 }
 
-struct reader *inputs_open(struct inputs *inputs, struct catalog *catalog, bool skip_args) {
+struct reader *inputs_open(struct inputs *inputs, struct catalog *catalog,
+                           struct unwinder *unwinder, bool skip_args) {
     struct chain *c = NEW(struct chain);
     c->reader = (struct reader){chain_read, chain_close};
     c->inputs = inputs;
-    c->request = (struct read_request){
-        .catalog = catalog, .roster = &c->roster, .embedded = &c->embedded, .skip_args = skip_args};
+    c->request = (struct read_request){.catalog = catalog,
+                                       .roster = &c->roster,
+                                       .embedded = &c->embedded,
+                                       .unwinder = unwinder,
+                                       .skip_args = skip_args};
     return &c->reader;
 }

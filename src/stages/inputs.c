@@ -8,9 +8,10 @@
 
 #define METADATA_NAME "metadata"
 
-static void add_file(struct inputs *inputs, const char *path, uint64_t size, bool was_in_folder) {
-    *vec_add(&inputs->list) =
-        (struct listed_input){.path = format_string("%s", path), .was_in_folder = was_in_folder};
+static void add_file(struct inputs *inputs, const char *path, uint64_t size, bool was_in_folder,
+                     uint32_t run) {
+    *vec_add(&inputs->list) = (struct listed_input){
+        .path = format_string("%s", path), .was_in_folder = was_in_folder, .run = run};
     inputs->total_size += size;
 }
 
@@ -30,19 +31,25 @@ static int is_visible(const struct dirent *entry) {
     return entry->d_name[0] != '.';
 }
 
+// Profiles come first, so that the names that a program gives its threads replace the kernel's.
+static int in_reading_order(const struct dirent **a, const struct dirent **b) {
+    return is_profile_part((*b)->d_name) - is_profile_part((*a)->d_name) ?: versionsort(a, b);
+}
+
 // In a folder with metadata, the other files are its streams, and further down there are only CTF
 // traces and indexes. In any other, they are streams of the `given` metadata, if there is any.
 // Links to folders are not followed, so there are no cycles.
 static bool add_folder(struct inputs *inputs, const char *folder, const char *given,
                        bool is_under_ctf, struct error *err) {
     struct dirent **entries;
-    int count = scandir(folder, &entries, is_visible, versionsort);
+    int count = scandir(folder, &entries, is_visible, in_reading_order);
     if (count < 0)
         return fail(err, "%s: %s", folder, strerror(errno));
     const char *slash = text_ends_with(text_of(folder), "/") ? "" : "/";
     SCOPED(free_string) char *metadata = format_string("%s%s" METADATA_NAME, folder, slash);
     struct stat status;
     bool is_ctf = is_file(metadata, &status);
+    uint32_t run = count && is_profile_part(entries[0]->d_name) ? ++inputs->runs : 0;
     for (int i = 0; i < count; i++) {
         SCOPED(free_string) char *path = format_string("%s%s%s", folder, slash, entries[i]->d_name);
         if (is_file(path, &status) && is_ctf)
@@ -50,7 +57,7 @@ static bool add_folder(struct inputs *inputs, const char *folder, const char *gi
         else if (is_file(path, &status) && !is_under_ctf && given)
             add_stream(inputs, is_same_file(path, given) ? NULL : path, status.st_size, given);
         else if (is_file(path, &status) && !is_under_ctf)
-            add_file(inputs, path, status.st_size, true);
+            add_file(inputs, path, status.st_size, true, run);
     }
     for (int i = 0; i < count; i++) {
         SCOPED(free_string) char *path = format_string("%s%s%s", folder, slash, entries[i]->d_name);
@@ -75,7 +82,7 @@ bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, s
     else if (strcmp(basename(path), METADATA_NAME) == 0)
         add_folder(inputs, folder, NULL, false, err);
     else
-        add_file(inputs, path, status.st_size, false);
+        add_file(inputs, path, status.st_size, false, 0);
     return !err->failed && (inputs->list.count + inputs->streams.count > before ||
                             fail(err, "%s: the folder has no files", path));
 }

@@ -2,10 +2,15 @@
 #pragma once
 
 #include "model/stream.h"
+#include "model/unwinder.h"
+
+// In a folder, a file with this ending is a profile of the processes that the others are about.
+#define PROFILE_PART_ENDING ".profile"
 
 struct listed_input {
     char *path, *metadata; // as in struct bundle_part
     bool was_in_folder;    // so it need not be a trace
+    uint32_t run;          // not 0 if its folder has profiles; the same for all in that folder
     struct input input;
 };
 
@@ -18,7 +23,12 @@ struct inputs {
     // If set, it is called for each batch with the bytes read so far. `total` is 0 if unknown.
     void (*on_progress)(uint64_t done, uint64_t total);
     uint64_t total_size;
+    uint32_t runs;
 };
+
+static inline bool is_profile_part(const char *name) {
+    return text_ends_with(text_of(name), PROFILE_PART_ENDING);
+}
 
 // Adds a file, "-", or all the files in and under a folder. With `metadata`, a file is a stream of
 // CTF.
@@ -28,5 +38,7 @@ bool inputs_include(const struct inputs *inputs, const char *path);
 // Whether they are read in order of time, with no span to pair: CTF's streams, or one perf.data.
 bool inputs_are_in_order(struct inputs *inputs);
 // Each call reads them from the start. One that is unusable counts as damage, unless all are.
-struct reader *inputs_open(struct inputs *inputs, struct catalog *catalog, bool skip_args);
+// The reader owns the unwinder.
+struct reader *inputs_open(struct inputs *inputs, struct catalog *catalog,
+                           struct unwinder *unwinder, bool skip_args);
 void inputs_deinit(struct inputs *inputs);

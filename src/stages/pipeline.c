@@ -4,11 +4,13 @@
 #include "stages/filter.h"
 #include "stages/nest.h"
 #include "stages/spelling.h"
+#include "symbols/unwind.h"
 
 static struct reader *start_over(struct pipeline *p, const struct consumer *consumer) {
     catalog_deinit(&p->catalog);
     catalog_init(&p->catalog);
-    struct reader *events = inputs_open(&p->inputs, &p->catalog, consumer->skip_args);
+    struct reader *events =
+        inputs_open(&p->inputs, &p->catalog, unwinder_open(&p->modules), consumer->skip_args);
     if (consumer->raw != TAKES_RAW || selection_has_threads(&p->selection))
         events = rules_open(
             events, &p->catalog,

@@ -104,6 +104,26 @@ static void skip_counter_values(struct perf_cursor *c, uint64_t format) {
     perf_take_array(c, count, each * WORD);
 }
 
+static void skip_branches(struct perf_cursor *c, uint64_t format) {
+    uint64_t count = perf_u64(c);
+    perf_take(c, format & PERF_BRANCH_HAS_INDEX ? WORD : 0);
+    perf_take_array(c, count, sizeof(struct perf_branch_entry));
+    perf_take_array(c, count, format & PERF_BRANCH_HAS_COUNTERS ? WORD : 0);
+}
+
+// A kernel thread has neither part. The stack has a fixed room, and then says how much is used.
+static void read_user_state(struct perf_cursor *c, const struct perf_attr *attr,
+                            struct perf_user_state *user) {
+    if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
+        skip_branches(c, attr->branch_sample_type);
+    user->abi = perf_u64(c);
+    user->which = user->abi ? attr->user_registers : 0;
+    user->registers = perf_take_array(c, __builtin_popcountll(user->which), WORD);
+    user->stack = perf_take(c, perf_u64(c));
+    uint64_t used = user->stack.size ? perf_u64(c) : 0;
+    user->stack.size = MIN(user->stack.size, used);
+}
+
 bool perf_parse_sample(const struct perf_decoder *d, const struct perf_attr *attr,
                        const struct perf_record *record, struct perf_sample *sample) {
     struct perf_cursor c = perf_body(d, record);
@@ -131,6 +151,8 @@ bool perf_parse_sample(const struct perf_decoder *d, const struct perf_attr *att
         sample->chain = perf_take_array(&c, perf_u64(&c), WORD);
     if (parts & PERF_SAMPLE_RAW)
         sample->raw = perf_take(&c, perf_u32(&c));
+    if (parts & PERF_SAMPLE_REGS_USER && parts & PERF_SAMPLE_STACK_USER)
+        read_user_state(&c, attr, &sample->user);
     return !c.bytes.overrun;
 }
 

@@ -6,7 +6,7 @@
 
 #include "formats/eventheader/eventheader.h"
 #include "formats/perf/layout.h"
-#include "model/address_space.h"
+#include "model/unwinder.h"
 
 // One of the events that were recorded: perf's evsel, as its perf_event_attr describes it.
 struct perf_attr {
@@ -18,10 +18,17 @@ struct perf_attr {
     uint32_t class;    // made at its first sample
 };
 
+// What `--call-graph dwarf` records in place of the user's part of a call chain.
+struct perf_user_state {
+    uint64_t abi, which; // the second has a bit for each of the registers
+    struct text registers, stack;
+};
+
 struct perf_sample {
     uint64_t ip, period;
     int32_t pid, tid, cpu;
     struct text chain, raw;
+    struct perf_user_state user;
 };
 
 struct perf_process {
@@ -50,7 +57,7 @@ struct perf_decoder {
     struct read_request request;
     struct catalog *catalog;
     bool is_big_endian;
-    uint32_t architecture; // a string, as from `uname -m`
+    enum perf_architecture { PERF_OTHER_PROCESSOR, PERF_X86, PERF_AARCH64 } architecture;
     struct perf_records records;
 
     VEC(struct perf_attr) attrs;
@@ -64,6 +71,8 @@ struct perf_decoder {
     uint64_t versions, kernel_version;
     struct cached_stack *stacks;
     VEC(uint32_t) frames;
+    unwound_frames unwound;
+    uint64_t short_stacks, foreign_stacks;
 
     VEC(struct tracepoint) tracepoints;
     struct map tracepoint_by_id; // one more than the index
@@ -130,10 +139,20 @@ void perf_take_mmap(struct perf_decoder *d, const struct perf_record *record,
                     struct perf_cursor *c);
 void perf_tasks_deinit(struct perf_decoder *d);
 
+// registers.c
+
+// The name is as from `uname -m`.
+enum perf_architecture perf_architecture_named(struct text name);
+// False if the processor is not one that weft knows.
+bool perf_thread_copy(const struct perf_decoder *d, const struct perf_user_state *user,
+                      struct thread_copy *thread);
+
 // stacks.c
 
 uint32_t perf_stack(struct perf_decoder *d, const struct perf_process *process,
                     const struct perf_sample *sample, enum cpu_mode mode);
+// Moves the counts of stacks that could not be unwound to the journal.
+void perf_count_unwinding(struct perf_decoder *d);
 
 // tracepoints.c
 

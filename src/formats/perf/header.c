@@ -83,7 +83,9 @@ static void take_feature(struct perf_decoder *d, uint64_t feature, struct text b
         perf_source(d)->kernel = read_string(d, &c);
         break;
     case PERF_FEATURE_ARCHITECTURE:
-        perf_source(d)->description = d->architecture = read_string(d, &c);
+        perf_source(d)->description = read_string(d, &c);
+        d->architecture =
+            perf_architecture_named(catalog_text(d->catalog, perf_source(d)->description));
         break;
     case PERF_FEATURE_EVENT_DESCRIPTIONS:
         take_event_descriptions(d, &c);

@@ -42,6 +42,8 @@ enum {
     PERF_MISC_BUILD_ID_HAS_SIZE = 1 << 15,
     PERF_MAX_BUILD_ID = 20,
     PERF_READ_LOST = 1 << 4,
+    PERF_BRANCH_HAS_INDEX = 1 << 17,
+    PERF_BRANCH_HAS_COUNTERS = 1 << 19,
 };
 
 struct perf_cursor {

@@ -198,6 +198,7 @@ static void finish(struct perf_reader *r) {
     claim_catalog(&r->decoder.request);
     journal_count(journal, &LATE_SAMPLES, r->late_samples);
     journal_count(journal, &TRACEPOINT_STACKS, r->tracepoint_stacks);
+    perf_count_unwinding(&r->decoder);
     r->late_samples = r->tracepoint_stacks = 0;
 }
 
@@ -228,6 +229,7 @@ static void perf_close(struct reader *reader) {
     perf_tracepoints_deinit(d);
     vec_deinit(&d->attrs);
     vec_deinit(&d->frames);
+    vec_deinit(&d->unwound);
     map_deinit(&d->attr_by_id);
     map_deinit(&d->build_ids);
     free(d->stacks);
