@@ -186,6 +186,13 @@ class Guards(TracerTest):
         calls = "".join(f"TRACE(s, e, &s, {x}u, NULL, {y}u, NULL);" for x, y in lengths)
         self.assertEqual(self.discarded("STREAM(s, 99, &s)", f"start_s(); {calls}"), [1, 2, 3])
 
+    def test_strings_that_would_wrap_the_position_are_discarded(self):
+        string = {"class": "string"}
+        self.generate(one_stream({"e": struct(a=string, b=string, c=string, d=string)}))
+        self.assertEqual(self.discarded("STREAM(s, 99, &s)", """start_s();
+            char *text = memset(calloc(1 << 27, 1), 'x', (1 << 27) - 1); /* 2^30 bits */
+            TRACE(s, e, &s, text, text, text, text); TRACE(s, e, &s, "", "", "", "");"""), [1])
+
     def test_a_buffer_too_small_for_the_packets_context_is_not_written(self):
         extra = {"packet-context-field-type-extra-members": member_list({"x": {"class": "string"}})}
         self.generate(one_stream({"e": struct(x=integer(8))}, **extra))

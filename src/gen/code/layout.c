@@ -115,9 +115,10 @@ static void store_number(struct gen_layout *l, unsigned indent, struct target to
 static void lay_out_string(struct gen_layout *l, struct field field) {
     const char *count = TEXT(l, "count%u", ++l->strings), *address = next_target(l).address;
     add_line(&l->variables, 1, TEXT(l, "size_t %s;", count));
-    add_line(&l->measures, l->indent, TEXT(l, "%s = strlen(%s) + 1;", count, field.value));
+    add_line(&l->string_sizes, l->indent, TEXT(l, "%s = strlen(%s) + 1;", count, field.value));
     add_line(&l->stores, 1, TEXT(l, "put_bytes(%s, %s, %s);", address, field.value, count));
-    start_run(l, TEXT(l, "past_string(%s, %s)", position(l), count), BYTE, true);
+    const char *past = l->has_varied ? "past_string" : "past_first_string";
+    start_run(l, TEXT(l, "%s(%s, %s)", past, position(l), count), BYTE, true);
 }
 
 // Opens a loop for each level of the array, and makes the field's value that of an element. Gives
@@ -219,6 +220,7 @@ static void lay_out_field(struct gen_layout *l, struct field field) {
         store_number(l, 1, next_target(l), field);
         advance(l, type->size);
     }
+    l->has_varied |= type->class == GEN_DYNAMIC_ARRAY || gen_leaf(type)->class == GEN_STRING;
 }
 
 void gen_lay_out(struct gen_layout *l, struct gen_scope scope, gen_value_of *value_of,
@@ -257,11 +259,16 @@ void gen_layout_finish(struct gen_layout *l) {
         add_line(&l->variables, 1, "uint32_t at;");
     if (l->uses_pointer)
         add_line(&l->variables, 1, "uint8_t *p;");
+    buffer_add_text(&l->string_sizes, buffer_text(&l->measures));
+    buffer_deinit(&l->measures);
+    l->measures = l->string_sizes;
+    l->string_sizes = (struct buffer){0};
 }
 
 void gen_layout_deinit(struct gen_layout *l) {
     buffer_deinit(&l->variables);
     buffer_deinit(&l->measures);
     buffer_deinit(&l->stores);
+    buffer_deinit(&l->string_sizes);
     arena_deinit(&l->arena);
 }

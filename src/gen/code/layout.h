@@ -25,8 +25,9 @@ struct gen_layout {
         bool is_named;      // `from` is its variable
         bool is_pointed_at; // by `p`
     } run;
+    struct buffer string_sizes; // measured first, so that no position is kept across a call
     unsigned indent, runs, strings, loop_depth;
-    bool uses_pointer, uses_cursor;
+    bool uses_pointer, uses_cursor, has_varied; // the last, after a field whose size varies
     struct arena arena;
 };
 
@@ -40,6 +41,6 @@ void gen_lay_out(struct gen_layout *layout, struct gen_scope scope, gen_value_of
                  const void *context);
 // Sets the variable `end`.
 void gen_measure_end(struct gen_layout *layout);
-// Completes `variables`.
+// Completes `variables` and `measures`.
 void gen_layout_finish(struct gen_layout *layout);
 void gen_layout_deinit(struct gen_layout *layout);
