@@ -1,6 +1,7 @@
 """The example firmware's traces hold what its source says. `make test-firmware` has run it."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -60,13 +61,16 @@ class Firmware(WeftTest):
         self.assertEqual(self.stats(BUILD / "reboot")["ctf_ring_resets"], 1)
         self.assert_rows("select name from slice where dur < 0", [("regulate",)], BUILD / "reboot")
 
+    def debug(self, commands):
+        shutil.copy(BUILD / "firmware.elf", self.folder)
+        script = self.write(commands.encode(), "steps.gdb")
+        subprocess.run([RUN, self.folder, self.folder / script], check=True, timeout=2 * TIMEOUT)
+
     def halt_at_each_instruction(self, start):
         """The events of the ring after each of the steps from there."""
-        shutil.copy(BUILD / "firmware.elf", self.folder)
         steps = "".join(f"dump binary value ring{step} tracer_ring\nstepi\n"
                         for step in range(STEPS))
-        script = self.write(f"{start}\n{steps}".encode(), "steps.gdb")
-        subprocess.run([RUN, self.folder, self.folder / script], check=True, timeout=2 * TIMEOUT)
+        self.debug(f"{start}\n{steps}")
         dumps = {self.read(f"ring{step}"): f"ring{step}" for step in range(STEPS)}
         return [self.raw_events("--metadata", BUILD / "fault/metadata", name)
                 for name in dumps.values()]
@@ -83,6 +87,17 @@ class Firmware(WeftTest):
         self.assert_only_the_oldest_go(self.halt_at_each_instruction(
             "tbreak sense if tick == 100\ncontinue\n"
             "tbreak tracer-platform-ring.c:close_packet\ncontinue"))
+
+    def test_the_rings_time_never_steps_back_as_it_carries_into_its_upper_word(self):
+        ring = "((struct ring *)tracer_ring)"
+        show = f'printf "time %u %u\\n", {ring}->last_time_high, {ring}->last_time_low\n'
+        self.debug(f"tbreak sense if tick == 3\ncontinue\n"
+                   f"set {ring}->time_shift = {2 ** 32} - {ring}->last_time_low\n" +
+                   f"{show}stepi\n" * 200)
+        times = [(int(high), int(low)) for high, low
+                 in re.findall(r"^time (\d+) (\d+)", self.read("gdb.log").decode(), re.M)]
+        self.assertEqual((times[0][0], times[-1][0]), (0, 1))
+        self.assertEqual(min(times), times[0])
 
     def test_the_ring_can_be_read_at_any_instruction_of_its_restart(self):
         self.assert_only_the_oldest_go(self.halt_at_each_instruction(

@@ -34,37 +34,32 @@ struct job {
     const char *flushes, *adjusts_time, *checksum, *glue; // as words
 };
 
-static const char *word_if(bool condition) {
-    return condition ? "" : NULL;
-}
-
-static uint64_t align_up(uint64_t at, uint32_t alignment) {
-    return alignment ? (at + alignment - 1) / alignment * alignment : at;
-}
-
 // In bytes. The field is the first of the context, and only integers and a UUID come before it.
 static uint64_t packet_size_offset(const struct gen_tracer *tracer,
                                    const struct gen_stream *stream) {
     uint64_t at = 0;
     vec_each (member, &tracer->packet_header.members)
-        at = align_up(at, member->type->alignment) +
+        at = gen_round_up(at, member->type->alignment) +
              (member->role == GEN_UUID ? GEN_UUID_SIZE * 8 : member->type->size);
-    return align_up(at, stream->packet_context.alignment) / 8;
+    return gen_round_up(at, stream->packet_context.alignment) / 8;
+}
+
+static const char *decimal(struct arena *arena, unsigned long long number) {
+    return arena_printf(arena, "%llu", number);
 }
 
 static void fill_stream(struct buffer *out, const struct gen_tracer *tracer, const char *block,
                         const struct gen_stream *stream) {
     const struct gen_struct *context = &stream->packet_context;
-    SCOPED(free_string) char *id = format_string("%td", stream - tracer->streams.at);
-    SCOPED(free_string)
-    char *offset = format_string("%llu", (unsigned long long)packet_size_offset(tracer, stream));
-    SCOPED(free_string)
-    char *width = format_string("%u", gen_member_for(context, GEN_PACKET_SIZE)->type->size);
-    SCOPED(free_string) char *max_size = format_string("%u", gen_max_packet_bits(stream) / 8);
+    SCOPED(arena_deinit) struct arena words = {0};
+    const char *id = decimal(&words, stream - tracer->streams.at);
+    const char *offset = decimal(&words, packet_size_offset(tracer, stream));
+    const char *width = decimal(&words, gen_member_for(context, GEN_PACKET_SIZE)->type->size);
+    const char *max_size = decimal(&words, gen_max_packet_bits(stream) / 8);
     gen_fill(out, tracer, block,
              GEN_WORDS({"stream", stream->name}, {"id", id},
                        {"clock", stream->clock ? stream->clock->name : NULL},
-                       {"extras", word_if(gen_member_for(context, GEN_PARAMETER))},
+                       {"extras", GEN_IF(gen_member_for(context, GEN_PARAMETER))},
                        {"size_offset", offset}, {"size_width", width}, {"max_size", max_size}));
 }
 
@@ -89,7 +84,7 @@ static void fill(struct buffer *out, const struct job *job, const char *text) {
         gen_fill(out, job->tracer, plain,
                  GEN_WORDS({"flushes", job->flushes}, {"adjusts_time", job->adjusts_time},
                            {"checksum", job->checksum}, {"glue", job->glue},
-                           {"big_endian", word_if(job->tracer->is_big_endian)}));
+                           {"big_endian", GEN_IF(job->tracer->is_big_endian)}));
         if (!*text)
             return;
         bool is_for_streams = strncmp(text, EACH_STREAM, strlen(EACH_STREAM)) == 0;
@@ -131,8 +126,8 @@ const struct gen_platform *gen_platform_named(const char *name) {
 void gen_add_platform(gen_files *files, const struct gen_tracer *tracer,
                       const struct gen_platform *platform) {
     SCOPED(free_string) char *checksum = format_string("0x%08lx", metadata_checksum(files));
-    struct job job = {tracer, word_if(platform->flushes),
-                      word_if(platform->adjusts_time && tracer->clocks.count), checksum};
+    struct job job = {tracer, GEN_IF(platform->flushes),
+                      GEN_IF(platform->adjusts_time && tracer->clocks.count), checksum};
     SCOPED(buffer_deinit) struct buffer glue = {0};
     fill(&glue, &job, GLUE_C_IN);
     job.glue = buffer_string(&glue);
