@@ -39,7 +39,7 @@ static const struct {
     [WEFT_ARG_UINT] = {ENCODING_VALUE64, FORMAT_DEFAULT, sizeof(uint64_t)},
     [WEFT_ARG_REAL] = {ENCODING_VALUE64, FORMAT_FLOAT, sizeof(uint64_t)},
     [WEFT_ARG_BOOL] = {ENCODING_VALUE8, FORMAT_BOOLEAN, sizeof(uint8_t)},
-    [WEFT_ARG_STRING] = {ENCODING_STRING8, FORMAT_DEFAULT, sizeof(uint16_t)},
+    [WEFT_ARG_STRING] = {ENCODING_COUNTED8, FORMAT_DEFAULT, sizeof(uint16_t)},
     [WEFT_ARG_POINTER] = {ENCODING_VALUE64, FORMAT_HEX, sizeof(uint64_t)},
     [WEFT_ARG_BYTES] = {ENCODING_BINARY, FORMAT_DEFAULT, sizeof(uint16_t)},
 };
@@ -221,7 +221,7 @@ static uint8_t *put_definition(uint8_t *at, const struct weft_arg *field) {
         *at++ = field->key[i] == ';' ? '_' : (uint8_t)field->key[i];
     *at++ = '\0';
     uint8_t format = TYPES[field->type].format;
-    *at++ = TYPES[field->type].encoding | (format == FORMAT_DEFAULT ? 0 : ENCODING_HAS_FORMAT);
+    *at++ = TYPES[field->type].encoding | (format == FORMAT_DEFAULT ? 0 : HAS_FORMAT);
     if (format != FORMAT_DEFAULT)
         *at++ = format;
     return at;

@@ -1,4 +1,4 @@
-// eventheader.h: an event as EventHeader's bytes. docs/user-events.md lists what they hold.
+// eventheader.h: an event as EventHeader's bytes. docs/eventheader.md lists what they hold.
 #pragma once
 
 #include "record/session.h"

@@ -2,9 +2,7 @@
 
 #include "formats/eventheader/payload.h"
 
-enum { FLAG_LITTLE_ENDIAN = 2, FLAG_EXTENSIONS = 4, KNOWN_FLAGS = 7 };
-enum { EXTENSION_INVALID, EXTENSION_METADATA, EXTENSION_ACTIVITY, EXTENSION_FOLLOWS = 0x8000 };
-enum { OPCODE_START = 1, OPCODE_STOP };
+enum { KNOWN_FLAGS = HEADER_POINTER_64 | HEADER_LITTLE_ENDIAN | HEADER_HAS_EXTENSIONS };
 enum { ID_SIZE = 16 };
 
 enum member {
@@ -109,17 +107,17 @@ static const char *keep_extension(struct event_header *h, unsigned kind, struct 
 
 static const char *take_header(struct cursor *in, struct event_header *h) {
     uint8_t flags = take_u8(in);
-    h->is_big_endian = !(flags & FLAG_LITTLE_ENDIAN);
+    h->is_big_endian = !(flags & HEADER_LITTLE_ENDIAN);
     h->version = take_u8(in);
     h->id = take_u16(in, h->is_big_endian);
     h->tag = take_u16(in, h->is_big_endian);
     h->opcode = take_u8(in);
     h->level = take_u8(in);
     const char *damage = flags & ~KNOWN_FLAGS ? "the event has unknown flags" : NULL;
-    for (bool has_more = flags & FLAG_EXTENSIONS; has_more && !damage;) {
+    for (bool has_more = flags & HEADER_HAS_EXTENSIONS; has_more && !damage;) {
         uint16_t size = take_u16(in, h->is_big_endian), kind = take_u16(in, h->is_big_endian);
-        damage = keep_extension(h, kind & ~EXTENSION_FOLLOWS, cursor_take(in, size));
-        has_more = kind & EXTENSION_FOLLOWS;
+        damage = keep_extension(h, kind & ~EXTENSION_CHAINED, cursor_take(in, size));
+        has_more = kind & EXTENSION_CHAINED;
     }
     if (in->overrun)
         return "the event ends inside its header or an extension";

@@ -1,14 +1,5 @@
 #include "formats/eventheader/layout.h"
 
-enum {
-    ENCODING_MASK = 0x1f,
-    IS_CONSTANT_ARRAY = 0x20,
-    IS_VARIABLE_ARRAY = 0x40,
-    HAS_FORMAT = 0x80,
-    FORMAT_MASK = 0x7f,
-    HAS_TAG = 0x80,
-};
-
 #define SIZE(bytes) (1u << (bytes))
 #define INTEGER_SIZES (SIZE(1) | SIZE(2) | SIZE(4) | SIZE(8))
 
@@ -181,7 +172,7 @@ static void choose_format(struct field_op *op, unsigned wanted) {
         op->encoding == ENCODING_VALUE128 || op->encoding == ENCODING_BINARY ? FORMAT_BYTES
         : is_value                                                           ? FORMAT_UNSIGNED
                                                                              : FORMAT_UTF;
-    if (wanted == 0 || wanted >= FIELD_FORMATS)
+    if (wanted == FORMAT_DEFAULT || wanted >= FIELD_FORMATS)
         return;
     bool is_for_strings = FORMATS[wanted].is_for_strings;
     op->is_nullable = op->encoding >= ENCODING_COUNTED8 && op->unit == 1 && !is_for_strings;

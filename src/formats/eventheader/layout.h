@@ -5,37 +5,7 @@
 #include "base/cursor.h"
 #include "model/batch.h"
 #include "model/catalog.h"
-
-enum field_encoding {
-    ENCODING_STRUCT = 1,
-    ENCODING_VALUE8, // and those of 16, 32 and 64 bits
-    ENCODING_VALUE128 = 6,
-    ENCODING_TERMINATED8, // and those of 16 and 32 bits
-    ENCODING_COUNTED8 = 10,
-    ENCODING_BINARY = 13,
-};
-
-enum field_format {
-    FORMAT_UNSIGNED = 1,
-    FORMAT_SIGNED,
-    FORMAT_HEX,
-    FORMAT_ERRNO,
-    FORMAT_PID,
-    FORMAT_TIME,
-    FORMAT_BOOLEAN,
-    FORMAT_FLOAT,
-    FORMAT_BYTES,
-    FORMAT_LATIN1,
-    FORMAT_UTF,
-    FORMAT_MARKED_UTF,
-    FORMAT_XML,
-    FORMAT_JSON,
-    FORMAT_UUID,
-    FORMAT_PORT,
-    FORMAT_IP,
-    FORMAT_OLD_IP,
-    FIELD_FORMATS,
-};
+#include "wire/eventheader.h"
 
 // A value costs its dotted path and this much more. Small metadata can give many values long paths.
 enum { VALUE_COST = 16, MAX_EVENT_COST = 16 << 20, MAX_STRUCT_DEPTH = 32 };
