@@ -7,9 +7,10 @@ import unittest
 import uuid
 
 from eventheader_builder import (
-    ACTIVITY, BINARY, BOOLEAN, BYTES, CONSTANT, ERRNO, FLOAT, HEX, IP, LATIN1, MARKED_UTF, METADATA, PORT,
-    SIGNED, START, STRING8, STRING16, STRING32, STRUCT, TIME, UTF, UUID, VALUE8, VALUE16, VALUE32, VALUE64,
-    VALUE128, VARIABLE, XML, ZSTRING8, ZSTRING16, ZSTRING32, Encoder, Sample, recording)
+    ACTIVITY, BINARY, BOOLEAN, BYTES, CONSTANT, ERRNO, FLOAT, HEX, IP, LATIN1, MARKED_UTF, METADATA,
+    PORT, SIGNED, START, STRING8, STRING16, STRING32, STRUCT, TIME, UTF, UUID, VALUE8, VALUE16,
+    VALUE32, VALUE64, VALUE128, VARIABLE, XML, ZSTRING8, ZSTRING16, ZSTRING32, Encoder, Sample,
+    recording)
 from support import PARTIAL, TRACE, WHOLE, WeftTest
 
 E = Encoder()
@@ -105,12 +106,14 @@ class Decoding(WeftTest):
             self.assertEqual(len(events), len(rows))
             for event, (*case, value) in zip(events, rows):
                 with self.subTest(order=e.order, case=case):
-                    self.assert_same_json(event["args"], {"one": value, "two": [value] * 2, "any": [value] * 3})
+                    self.assert_same_json(event["args"],
+                                          {"one": value, "two": [value] * 2, "any": [value] * 3})
 
     def test_floats_read_back_in_the_fewest_digits(self):
         rng = random.Random(1)
         patterns = [rng.randrange(0x7F000000) for _ in range(500)]
-        [event] = self.decode(E.event("E", E.field("f", VALUE32, E.pack("500I", *patterns), FLOAT, count=500)))
+        field = E.field("f", VALUE32, E.pack("500I", *patterns), FLOAT, count=500)
+        [event] = self.decode(E.event("E", field))
         for bits, shown in zip(patterns, event["args"]["f"], strict=True):
             [exact] = struct.unpack("<f", E.pack("I", bits))
             tries = (float(f"{exact:.{digits}g}") for digits in range(1, 10))
@@ -119,13 +122,16 @@ class Decoding(WeftTest):
     def test_header_in_both_orders(self):
         for e in Encoder("<"), Encoder(">"):
             ids = (1).to_bytes(16, "big") + b"\xab" * 16
-            chain = [(77, b"skip"), (METADATA, b"Ev;k=a;;b;;;empty=;bare;k=2\0"), (ACTIVITY, ids), (0x7FFF, b"")]
-            [event] = self.decode(e.chain(chain, b"padding", opcode=9, level=26, id=0x1234, version=7, tag=0xAB),
+            chain = [(77, b"skip"), (METADATA, b"Ev;k=a;;b;;;empty=;bare;k=2\0"), (ACTIVITY, ids),
+                     (0x7FFF, b"")]
+            [event] = self.decode(e.chain(chain, b"padding", opcode=9, level=26, id=0x1234,
+                                          version=7, tag=0xAB),
                                   tracepoint="My_L1K2_L1aKf0Gteam7")
             self.assertEqual(event, {
-                "ts": 1, "name": "My_L1K2:Ev", "kind": "instant", "category": "My_L1K2", "pid": 10, "tid": 10,
-                "cpu": 0, "level": 26, "keyword": "0xF0", "opcode": 9, "id": 0x1234, "version": 7, "tag": "0xAB",
-                "options": "Gteam7", "activity": str(uuid.UUID(int=1)),
+                "ts": 1, "name": "My_L1K2:Ev", "kind": "instant", "category": "My_L1K2", "pid": 10,
+                "tid": 10, "cpu": 0, "level": 26, "keyword": "0xF0", "opcode": 9, "id": 0x1234,
+                "version": 7, "tag": "0xAB", "options": "Gteam7",
+                "activity": str(uuid.UUID(int=1)),
                 "related_activity": str(uuid.UUID(bytes=b"\xab" * 16)),
                 "attributes": {"k": "a;b;", "empty": "", "bare": "", "k#2": "2"}})
 
@@ -133,7 +139,8 @@ class Decoding(WeftTest):
         chain = [(METADATA, b"E\0" + E.field("v", VALUE8, count=0x100).definition)]
         self.write(recording([Sample(1, E.chain(chain, bytes(256)), tracepoint="A_L4K0"),
                               Sample(2, E.chain(chain, bytes(256)), tracepoint="odd_name"),
-                              Sample(3, Encoder(">").chain(chain, bytes(256)), tracepoint="A_L4K0")]))
+                              Sample(3, Encoder(">").chain(chain, bytes(256)),
+                                     tracepoint="A_L4K0")]))
         self.assertEqual([(event["name"], len(event["args"]["v"])) for event in self.events()],
                          [("A:E", 256), ("odd_name:E", 256), ("A:E", 1)])
 
@@ -141,10 +148,13 @@ class Decoding(WeftTest):
         def event(count):
             return E.event("E", E.field("rows;of=points", STRUCT | VARIABLE, E.pack("H", count), 2),
                            E.field("x;unit=m", VALUE8, tag=0x60),
-                           E.field("x", VALUE8, bytes(range(2 * count)), count=1), E.plain("after", 9))
+                           E.field("x", VALUE8, bytes(range(2 * count)), count=1),
+                           E.plain("after", 9))
         full, empty = self.decode(event(2), event(0))
-        self.assertEqual(full["args"], {"rows": [{"x": 0, "x#2": [1]}, {"x": 2, "x#2": [3]}], "after": 9})
-        self.assertEqual(full["field_attributes"], {"rows": {"of": "points"}, "rows.x": {"unit": "m"}})
+        self.assertEqual(full["args"],
+                         {"rows": [{"x": 0, "x#2": [1]}, {"x": 2, "x#2": [3]}], "after": 9})
+        self.assertEqual(full["field_attributes"],
+                         {"rows": {"of": "points"}, "rows.x": {"unit": "m"}})
         self.assertEqual(full["field_tags"], {"rows.x": "0x60"})
         self.assertEqual(empty["args"], {"rows": [], "after": 9})
         self.assertEqual(empty["field_attributes"], {"rows": {"of": "points"}})
@@ -155,11 +165,13 @@ class Decoding(WeftTest):
         self.assertEqual(event["args"], {"s": {"x": 1}})
 
     def test_numbered_names_stay_apart_from_given_ones(self):
-        [event] = self.decode(E.event("E", *(E.plain(name, i) for i, name in enumerate(["n", "n#2", "n", "n"]))))
+        [event] = self.decode(E.event("E", *(E.plain(name, i)
+                                             for i, name in enumerate(["n", "n#2", "n", "n"]))))
         self.assert_same_json(event["args"], {"n": 0, "n#2": 1, "n#3": 2, "n#4": 3})
 
     def test_text_has_notations_and_tables_have_numbers(self):
-        self.record(E.event("E;a=b", E.field("h", VALUE8, b"\xff", HEX), E.field("e", VALUE32, E.pack("i", 2), ERRNO),
+        self.record(E.event("E;a=b", E.field("h", VALUE8, b"\xff", HEX),
+                            E.field("e", VALUE32, E.pack("i", 2), ERRNO),
                             E.field("f", VALUE32, E.pack("f", 0.1), FLOAT)))
         self.assertEqual(self.lines("print", "--clock-seconds", "--no-delta", TRACE), [
             '[0.000000001] Shop:E: { kind = "instant", category = "Shop", pid = 10, tid = 10, '
@@ -188,11 +200,13 @@ class Decoding(WeftTest):
             ("unknown encoding", E.event("E", E.field("x", 14))),
             ("struct has no fields", E.event("E", E.field("s", STRUCT))),
             ("no elements", E.event("E", E.field("x", VALUE8, count=0))),
-            ("both constant and variable", E.event("E", E.field("x", VALUE8 | VARIABLE | CONSTANT, count=1))),
+            ("both constant and variable",
+             E.event("E", E.field("x", VALUE8 | VARIABLE | CONSTANT, count=1))),
             ("more than 32 deep", nested(33)),
             ("before its last field", E.event("E", E.field("x", STRING8, E.pack("H", 99)))),
-            ("before its last field", E.event("E", *[E.field("s", STRUCT, form=1, count=65535)] * 20,
-                                              E.field("x", VALUE8, bytes(9)))),
+            ("before its last field",
+             E.event("E", *[E.field("s", STRUCT, form=1, count=65535)] * 20,
+                     E.field("x", VALUE8, bytes(9)))),
             ("too many values", E.event("E", E.field("n" * 9000, VALUE8, bytes(9000), count=9000))),
             ("paths of the fields", E.event("E", E.field("n" * 30000, STRUCT, form=6), *(
                 [E.field("s", STRUCT, form=127)] + [E.field("", VALUE8)] * 127) * 6)),
@@ -200,14 +214,16 @@ class Decoding(WeftTest):
             with self.subTest(cause):
                 self.record(GOOD, event, GOOD)
                 result = self.weft("print", "--json", TRACE, status=PARTIAL)
-                self.assertEqual([json.loads(line)["args"] for line in result.stdout.splitlines()], [{"n": 1}] * 2)
+                self.assertEqual([json.loads(line)["args"] for line in result.stdout.splitlines()],
+                                 [{"n": 1}] * 2)
                 self.assertIn(cause, result.stderr)
 
     def test_the_deepest_event_converts(self):
         self.record(nested(32))
         for output in "out.json", "out.pftrace", "out.fxt":
             self.weft("convert", TRACE, "-o", output)
-            self.assertEqual(self.rows(f"select int_value from args where key like '%{'s.' * 32}leaf'", output), [(1,)])
+            self.assert_rows(f"select int_value from args where key like '%{'s.' * 32}leaf'",
+                             [(1,)], output)
 
     def test_cuts_and_mutations(self):
         rng, events = random.Random(6), []
@@ -216,12 +232,15 @@ class Decoding(WeftTest):
             for _ in range(1500):
                 changed = bytearray(whole)
                 for _ in range(rng.randint(1, 3)):
-                    changed[rng.randrange(len(whole))] = rng.choice([0, 1, 0x3B, 0xFF, rng.randrange(256)])
+                    byte = rng.choice([0, 1, 0x3B, 0xFF, rng.randrange(256)])
+                    changed[rng.randrange(len(whole))] = byte
                 events.append(bytes(changed))
         self.record(*(event for damaged in events for event in (damaged, GOOD)))
         printed = self.events(status=PARTIAL)
-        self.assertEqual([event["args"] for event in printed if event["ts"] % 2 == 0], [{"n": 1}] * len(events))
-        self.assertEqual(len(printed) + self.stats(status=PARTIAL)["damaged_input"], 2 * len(events))
+        self.assertEqual([event["args"] for event in printed if event["ts"] % 2 == 0],
+                         [{"n": 1}] * len(events))
+        self.assertEqual(len(printed) + self.stats(status=PARTIAL)["damaged_input"],
+                         2 * len(events))
         self.weft("print", TRACE, status=PARTIAL)
         self.weft("tree", TRACE, status=PARTIAL)
         for output in "out.fxt", "out.pftrace", "out.json", "out.ctf":

@@ -5,7 +5,8 @@ import random
 import unittest
 import uuid
 
-from eventheader_builder import BINARY, BOOLEAN, SIGNED, START, STOP, VALUE8, VALUE64, Encoder, Sample, recording
+from eventheader_builder import (
+    BINARY, BOOLEAN, SIGNED, START, STOP, VALUE8, VALUE64, Encoder, Sample, recording)
 from support import TRACE, WeftTest
 
 E = Encoder()
@@ -46,7 +47,8 @@ def random_activities(seed):
         if choice < 0.4 or not open_ids:
             parent = rng.choice([0, *list(spans)[-20:]])
             name, roots[ts] = rng.choice("ABC"), roots.get(parent, ts)
-            spans[ts] = [ts, -1, f"Shop:{name}", text(ts), text(parent), text(roots[ts]), parent or None]
+            spans[ts] = [ts, -1, f"Shop:{name}", text(ts), text(parent), text(roots[ts]),
+                         parent or None]
             open_ids.append(ts)
             samples.append(start(ts, name, ts, parent, **place))
         elif choice < 0.8:
@@ -57,7 +59,8 @@ def random_activities(seed):
             id = rng.choice(open_ids)
             instants.append((ts, 0, "Shop:Note", None, text(id), text(roots[id]), id))
             samples.append(event(ts, "Note", id, **place))
-    return samples, [*map(tuple, spans.values()), *instants], [(row[6], row[0]) for row in spans.values() if row[6]]
+    arrows = [(row[6], row[0]) for row in spans.values() if row[6]]
+    return samples, [*map(tuple, spans.values()), *instants], arrows
 
 
 class Activities(WeftTest):
@@ -75,12 +78,16 @@ class Activities(WeftTest):
         self.assertLessEqual(set(arrows), set(self.rows(ARROWS, "out.pftrace")))
 
     def test_tree_and_top(self):
-        self.record(start(100, "Serve", 1), start(200, "Parse", 2, 1, tid=11), event(250, "Token", 2),
-                    stop(300, 1, pid=20, tid=20), start(400, "Parse", 3, 2), stop(500, 2), stop(900, 3))
-        self.assertEqual([line.split("  ")[:line.index("S") // 2 + 1] for line in self.lines("tree", TRACE)[1:]],
-                         [["Shop:Serve"], ["", "Shop:Parse"], ["", "", "Shop:Token"], ["", "", "Shop:Parse"]])
+        self.record(start(100, "Serve", 1), start(200, "Parse", 2, 1, tid=11),
+                    event(250, "Token", 2), stop(300, 1, pid=20, tid=20), start(400, "Parse", 3, 2),
+                    stop(500, 2), stop(900, 3))
+        self.assertEqual([line.split("  ")[:line.index("S") // 2 + 1]
+                          for line in self.lines("tree", TRACE)[1:]],
+                         [["Shop:Serve"], ["", "Shop:Parse"], ["", "", "Shop:Token"],
+                          ["", "", "Shop:Parse"]])
         top = {row["name"]: row for row in csv.DictReader(self.lines("top", "--csv", TRACE))}
-        self.assertEqual([(top[name]["count"], top[name]["total"]) for name in ("Shop:Serve", "Shop:Parse")],
+        self.assertEqual([(top[name]["count"], top[name]["total"])
+                          for name in ("Shop:Serve", "Shop:Parse")],
                          [("1", "200"), ("2", "800")])
 
     def test_a_span_has_both_sets_of_fields_and_the_header_of_its_start(self):
@@ -90,25 +97,30 @@ class Activities(WeftTest):
             ("eventheader.opcode", 1)])
 
     def test_what_does_not_pair(self):
-        self.record(stop(1, 1), start(2, "NoId", 0), stop(3, 0), Sample(4, E.event("Zero", opcode=START, activity=0)),
-                    event(5, "x_begin"), event(6, "x_end"), start(7, "Orphan", 2, 99), stop(8, 2), stop(9, 2),
-                    start(10, "Early", 3, 4), start(11, "Late", 4), start(12, "Own", 5, 5))
+        self.record(stop(1, 1), start(2, "NoId", 0), stop(3, 0),
+                    Sample(4, E.event("Zero", opcode=START, activity=0)),
+                    event(5, "x_begin"), event(6, "x_end"), start(7, "Orphan", 2, 99), stop(8, 2),
+                    stop(9, 2), start(10, "Early", 3, 4), start(11, "Late", 4),
+                    start(12, "Own", 5, 5))
         self.assert_rows("select ts, dur from slice", [(ts, 0) for ts in (1, 2, 3, 4, 5, 6, 9)] + [
             (7, 1), (10, -1), (11, -1), (12, -1)])
-        self.assert_rows("select root_trace_id, parent_span from slice where ts = 7", [(text(99), None)])
+        self.assert_rows("select root_trace_id, parent_span from slice where ts = 7",
+                         [(text(99), None)])
         self.assert_rows(ARROWS, [])
 
     def test_an_id_that_is_used_again(self):
-        self.record(start(1, "A", 1), stop(2, 1), start(3, "B", 1), start(4, "C", 2, 1), start(5, "D", 1),
-                    stop(6, 1), stop(8, 1))
+        self.record(start(1, "A", 1), stop(2, 1), start(3, "B", 1), start(4, "C", 2, 1),
+                    start(5, "D", 1), stop(6, 1), stop(8, 1))
         self.assert_rows("select ts, dur from slice", [(1, 1), (3, 5), (4, -1), (5, 1)])
         self.assert_rows(ARROWS, [(3, 4)])
 
     def test_only_the_latest_stopped_parents_give_their_roots(self):
         kept = 65536
-        filler = [sample for i in range(kept - 1) for sample in (start(10, "F", 100 + i), stop(10, 100 + i))]
-        self.record(start(1, "Root", 1), start(2, "Old", 2, 1), start(2, "New", 3, 1), stop(3, 2), stop(4, 3),
-                    *filler, start(20, "OfOld", 4, 2), start(21, "OfNew", 5, 3), start(22, "OfRoot", 6, 1))
+        filler = [sample for i in range(kept - 1)
+                  for sample in (start(10, "F", 100 + i), stop(10, 100 + i))]
+        self.record(start(1, "Root", 1), start(2, "Old", 2, 1), start(2, "New", 3, 1), stop(3, 2),
+                    stop(4, 3), *filler, start(20, "OfOld", 4, 2), start(21, "OfNew", 5, 3),
+                    start(22, "OfRoot", 6, 1))
         roots, stats = self.tables([
             "select root_trace_id, parent_span is not null from slice where ts >= 20 order by ts",
             "select value from stats where name = 'doubtful_roots'"])
@@ -117,21 +129,29 @@ class Activities(WeftTest):
     def test_rules_need_not_have_met_the_end(self):
         self.write(b"- {begin: 'Shop:Ask', end: 'Shop:Reply', key: $n, name: ask $n}", "rules.yaml")
         for distance in 0, 3000:
-            self.record(event(1, "Ask", n=7), *[event(2, "Tick")] * distance, event(5, "Reply", n=7, tid=11))
-            self.assert_rows("select ts, dur, name from slice where dur", [(1, 4, "ask 7")], "--rules", "rules.yaml", TRACE)
+            self.record(event(1, "Ask", n=7), *[event(2, "Tick")] * distance,
+                        event(5, "Reply", n=7, tid=11))
+            self.assert_rows("select ts, dur, name from slice where dur", [(1, 4, "ask 7")],
+                             "--rules", "rules.yaml", TRACE)
 
     def test_rules_take_values_whose_type_varies(self):
-        self.write(b"- {counter: 'Shop:E', value: $n}\n- {counter: 'Shop:E', value: $b}", "rules.yaml")
-        self.record(*(Sample(ts, E.event("E", E.field("n", BINARY, E.counted(n), SIGNED), E.field("b", VALUE8, b, BOOLEAN)))
-                      for ts, n, b in [(1, b"", b"\2"), (2, b"\xff", b"\1"), (3, b"odd", b"\0"), (4, b"\0\1", b"\3")]))
-        self.assert_rows("select ts, value from counter", [(1, 2), (2, -1), (2, 1), (3, 0), (4, 256), (4, 3)],
+        self.write(b"- {counter: 'Shop:E', value: $n}\n- {counter: 'Shop:E', value: $b}",
+                   "rules.yaml")
+        self.record(*(Sample(ts, E.event("E", E.field("n", BINARY, E.counted(n), SIGNED),
+                                         E.field("b", VALUE8, b, BOOLEAN)))
+                      for ts, n, b in [(1, b"", b"\2"), (2, b"\xff", b"\1"), (3, b"odd", b"\0"),
+                                       (4, b"\0\1", b"\3")]))
+        self.assert_rows("select ts, value from counter",
+                         [(1, 2), (2, -1), (2, 1), (3, 0), (4, 256), (4, 3)],
                          "--rules", "rules.yaml", TRACE)
 
     def test_a_counter_rule_leaves_the_span(self):
         self.write(b"- {counter: 'Shop:*', value: $n, name: n}", "rules.yaml")
         self.record(start(1, "A", 1, n=5), event(2, "B", 1, n=6), stop(3, 1, n=7))
-        self.assertEqual(self.tables(["select value from counter order by ts", "select ts, dur from slice"],
-                                     "--rules", "rules.yaml", TRACE), [[(5,), (6,), (7,)], [(1, 2)]])
+        self.assertEqual(self.tables(["select value from counter order by ts",
+                                      "select ts, dur from slice"],
+                                     "--rules", "rules.yaml", TRACE),
+                         [[(5,), (6,), (7,)], [(1, 2)]])
 
 
 class OwnEvents(WeftTest):
@@ -139,12 +159,15 @@ class OwnEvents(WeftTest):
 
     def test_spans_and_logs(self):
         self.write(recording([
-            start(1, "handle" + self.SCOPED, 1, weft_id=71, weft_parent=0, weft_root=71, weft_file="a.c", weft_line=3),
-            start(2, "span;weft=1", 2, 1, weft_name="a;b", weft_category="db", size=5, weft_id=72, weft_parent=71,
+            start(1, "handle" + self.SCOPED, 1, weft_id=71, weft_parent=0, weft_root=71,
+                  weft_file="a.c", weft_line=3),
+            start(2, "span;weft=1", 2, 1, weft_name="a;b", weft_category="db", size=5, weft_id=72,
+                  weft_parent=71, weft_root=71),
+            event(3, "log;weft=1", 1, weft_message="hi", weft_level="error", weft_parent=71,
                   weft_root=71),
-            event(3, "log;weft=1", 1, weft_message="hi", weft_level="error", weft_parent=71, weft_root=71),
             event(4, "mark;weft=1", 1, weft_parent=71, weft_root=71),
-            stop(5, 1, "span" + self.SCOPED, weft_result=-2), stop(7, 2, "span;weft=1", tid=11, weft_result=0),
+            stop(5, 1, "span" + self.SCOPED, weft_result=-2),
+            stop(7, 2, "span;weft=1", tid=11, weft_result=0),
             stop(8, 9, "span;weft=1"), stop(9, 9, "span" + self.SCOPED)]))
         self.assert_rows(SPANS, [(1, 4, "handle", 71, 0, 71, None), (2, 5, "a;b", 72, 71, 71, 1),
                                  (4, 0, "mark", None, 71, 71, 1)])
@@ -158,8 +181,8 @@ class OwnEvents(WeftTest):
 
     def test_a_lost_start_or_stop_leaves_the_other_spans_right(self):
         name = "s" + self.SCOPED
-        self.write(recording([start(1, name, 1), stop(2, 9, name), start(3, name, 2, 1), start(4, name, 3, 2),
-                              stop(6, 2, name), stop(9, 1, name)]))
+        self.write(recording([start(1, name, 1), stop(2, 9, name), start(3, name, 2, 1),
+                              start(4, name, 3, 2), stop(6, 2, name), stop(9, 1, name)]))
         self.assert_rows("select ts, dur from slice", [(1, 8), (3, 3), (4, -1)])
 
     def test_counters_flows_names_and_losses(self):
@@ -168,8 +191,10 @@ class OwnEvents(WeftTest):
         self.write(recording([
             event(1, "n;weft=1;weft_thread_name=1", text="a thread with a long name"),
             event(1, "n;weft_process_name=1", text="shop"),
-            event(2, "depth;weft_counter=1;weft=1", value=2.5), event(3, "c;weft_counter=1", value=-1, weft_name="depth"),
-            event(4, "text;weft_counter=1", value="no number"), Sample(5, E.event("late;weft=1", dropped)),
+            event(2, "depth;weft_counter=1;weft=1", value=2.5),
+            event(3, "c;weft_counter=1", value=-1, weft_name="depth"),
+            event(4, "text;weft_counter=1", value="no number"),
+            Sample(5, E.event("late;weft=1", dropped)),
             *(sample for ts, step in [(10, "begin"), (20, "step"), (30, "end")] for sample in (
                 start(ts, name, ts, tid=ts), event(ts + 1, f"f;weft_flow={step}", tid=ts, flow=7),
                 stop(ts + 2, ts, name, tid=ts)))]))
