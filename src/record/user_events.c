@@ -90,6 +90,14 @@ static void leave(struct session *session, struct writer *writer) {
     writer->outbox.names_due_at = 0;
 }
 
+// Nothing tells whether the kernel got the event. If it did, a scoped span's id is out, though the
+// stack has not used it up.
+static void recover(struct session *session, struct writer *writer) {
+    (void)session;
+    writer->stack.span_ids = (struct id_block){0};
+    weft_lost_events++;
+}
+
 // ---- The session ----
 
 static void release(struct session *session, bool in_use) {
@@ -108,7 +116,12 @@ static struct session *fork_session(struct session *session, bool in_use);
 
 static struct session *create(void) {
     static const struct session_ops ops = {
-        .put = put, .leave = leave, .fork = fork_session, .close = close_session};
+        .put = put,
+        .leave = leave,
+        .recover = recover,
+        .fork = fork_session,
+        .close = close_session,
+    };
     struct kernel_session *session = weft_map(sizeof *session);
     if (!session)
         return NULL;

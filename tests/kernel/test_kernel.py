@@ -13,7 +13,7 @@ from pathlib import Path
 import guest
 from everything import EverythingTest
 from recordings import SCENARIO, WEFT
-from served import ServedTest
+from served import SPANS, ServedTest
 
 PROGRAMS = {"weft": WEFT, "perf": shutil.which("perf"), "scenario": SCENARIO,
             "plugin": os.environ["PLUGIN"], "plugin_host": os.environ["PLUGIN_HOST"],
@@ -32,6 +32,8 @@ SCRIPTS = {
     "enable_bits": "scenario enable_bits",
     "everything": f"{RECORD} scenario everything 3",
     "exit_status": "weft record --user-events -- sh -c 'scenario large_event; exit 7'",
+    "handler_forks": f"{RECORD} scenario handler_forks",
+    "handler_jumps": f"{RECORD} scenario handler_jumps",
     "large_event": f"{RECORD} scenario large_event",
     "levels": f"""
         {START_SERVICE}
@@ -49,7 +51,9 @@ SCRIPTS = {
         wait $!""",
     "refused": "su user -c 'WEFT_USER_EVENTS=1 /programs/scenario requests'",
     "requests": f"{RECORD} scenario requests",
+    "restarts": f"{RECORD} scenario restarts 20",
     "signals": f"{RECORD} scenario timer_signals 20",
+    "timer_jumps": f"{RECORD} scenario timer_jumps 50",
     "unloaded_sites": "scenario memory_of_unloaded_sites /programs/plugin",
     "without_scheduling": f"""
         echo -1 >/proc/sys/kernel/perf_event_paranoid
@@ -81,15 +85,18 @@ class Kernel(ServedTest, EverythingTest):
         return self.rows("""
             select name, dur >= 0 from slice where trace_id is not null order by ts""", trace)
 
+    def starts(self, trace):
+        lines = self.weft("print", "--json", trace).stdout.splitlines()
+        return [event for event in map(json.loads, lines) if event.get("opcode") == 1]
+
     def test_threads_give_the_same_tree_as_in_a_file(self):
         self.check_requests(self.result("requests"))
 
     def test_activities_are_unique_and_name_their_parents(self):
-        lines = self.weft("print", "--json", self.result("requests")).stdout.splitlines()
-        starts = [event for event in map(json.loads, lines) if event.get("opcode") == 1]
+        starts = self.starts(self.result("requests"))
         activities = {event["activity"] for event in starts}
-        self.assertEqual(len(activities), 57)
-        self.assertEqual(len(starts), 57)
+        self.assertEqual(len(activities), SPANS)
+        self.assertEqual(len(starts), SPANS)
         self.assertNotIn("related_activity", starts[0])
         self.assertLessEqual({event["related_activity"] for event in starts[1:]}, activities)
 
@@ -129,6 +136,24 @@ class Kernel(ServedTest, EverythingTest):
             select name, count(*) from slice where dur >= 0 and root_trace_id = 1 and trace_id != 1
             group by name""", [("handler", 20), ("loop", loops)][:1 + (loops > 0)],
                          self.result("signals"))
+
+    def test_a_jump_out_of_an_event_is_counted(self):
+        trace = self.result("handler_jumps")
+        self.assertEqual(self.spans(trace), [("main", 1), ("handler", 1), ("after", 1)])
+        self.assertEqual(self.stats(trace), {"events_dropped": 1})
+
+    def test_a_jump_out_of_a_start_does_not_repeat_its_id(self):
+        activities = [event["activity"] for event in self.starts(self.result("timer_jumps"))]
+        self.assertGreater(len(activities), 50)
+        self.assertEqual(len(set(activities)), len(activities))
+
+    def test_a_fork_inside_an_event(self):
+        self.assertCountEqual(self.spans(self.result("handler_forks")),
+                              [("main", 1), ("handler", 1), ("child", 1), ("after", 1)])
+
+    def test_restarts_while_threads_trace(self):
+        counts = self.counts(self.result("restarts"))
+        self.assertEqual((counts["started"], counts.get("stopped")), (20, None))
 
     def test_a_large_event_is_cut_and_counted(self):
         trace = self.result("large_event")

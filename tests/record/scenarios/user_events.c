@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -225,4 +228,58 @@ SCENARIO(large_event) {
     static char text[100000];
     memset(text, 'x', sizeof text - 1);
     TRACE_SCOPED("test", "large", TRACE_ARG("text", text), TRACE_ARG("after", 1));
+}
+
+static sigjmp_buf landing;
+
+static void jump(int signal) {
+    siglongjmp(landing, signal);
+}
+
+// Many of the signals come as the kernel returns from writing a span's start.
+SCENARIO(timer_jumps) {
+    { TRACE_SCOPED("test", "first"); }
+    signal(SIGALRM, jump);
+    for (volatile long round = 0; round < number_of(args[0]); round++) {
+        TRACE_SCOPED("test", "round");
+        if (sigsetjmp(landing, true) != 0)
+            continue;
+        signal_after(SIGALRM, 200000 + 3700 * round);
+        for (;;) {
+            TRACE_SCOPED("test", "loop");
+        }
+    }
+}
+
+static atomic_bool done;
+
+static void keep_tracing(int worker) {
+    while (!done) {
+        TRACE_SCOPED("test", "busy");
+        TRACE_LOG("test", WEFT_LOG_INFO, "%d", worker);
+        usleep(100);
+    }
+}
+
+static int lowest_free_descriptor(void) {
+    int fd = dup(STDERR_FILENO);
+    close(fd);
+    return fd;
+}
+
+SCENARIO(restarts) {
+    const struct weft_options options = {.size = sizeof options,
+                                         .user_events = getenv("WEFT_USER_EVENTS")};
+    int free_before = lowest_free_descriptor();
+    struct workers workers;
+    workers_start(&workers, 2, keep_tracing);
+    for (long left = number_of(args[0]); left > 0; left--) {
+        weft_stop();
+        TRACE_INSTANT("test", "stopped");
+        CHECK_EQUAL(weft_start(&options), 0);
+        TRACE_INSTANT("test", "started");
+    }
+    done = true;
+    workers_join(&workers);
+    CHECK_EQUAL(lowest_free_descriptor(), free_before);
 }
