@@ -55,6 +55,7 @@ bench:
 	python3 bench/record/run.py $(BUILD)
 	python3 bench/read.py $(BUILD)
 	python3 bench/generate.py $(BUILD)
+	python3 bench/samples.py $(BUILD)
 
 lint:
 	@$(call configure,build test lint)

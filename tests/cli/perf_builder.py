@@ -5,8 +5,8 @@ import subprocess
 
 MMAP, LOST, COMM, EXIT, FORK, SAMPLE, MMAP2 = 1, 2, 3, 4, 7, 9, 10
 ATTR, TRACING_DATA, FINISHED_ROUND, AUXTRACE, FEATURE, COMPRESSED = 64, 66, 68, 71, 80, 81
-IP, TID, TIME, CALLCHAIN, CPU, PERIOD, RAW, IDENTIFIER = (
-    1 << bit for bit in (0, 1, 2, 5, 7, 8, 10, 16))
+IP, TID, TIME, CALLCHAIN, CPU, PERIOD, RAW, REGISTERS, STACK, IDENTIFIER = (
+    1 << bit for bit in (0, 1, 2, 5, 7, 8, 10, 12, 13, 16))
 SOFTWARE, TRACEPOINT = 1, 2
 KERNEL, USER, EXEC = 1, 2, 0x2000  # in a record's misc
 KERNEL_MARK, USER_MARK = 2 ** 64 - 128, 2 ** 64 - 512
@@ -20,17 +20,19 @@ def padded(data):
 class Perf:
     """Each method that adds an event gives its id, for the records that are of it."""
 
-    def __init__(self, order="<", attr_size=128):
-        self.order, self.attr_size = order, attr_size
+    def __init__(self, order="<", attr_size=128, architecture="x86_64"):
+        self.order, self.attr_size, self.architecture = order, attr_size, architecture
         self.attrs, self.names, self.formats, self.build_ids, self.records = [], [], [], [], []
 
     def pack(self, layout, *values):
         return struct.pack(self.order + layout, *values)
 
-    def event(self, name="cpu-clock", kind=SOFTWARE, config=0, parts=IP | PERIOD | CALLCHAIN):
+    def event(self, name="cpu-clock", kind=SOFTWARE, config=0, parts=IP | PERIOD | CALLCHAIN,
+              registers=0):
         parts |= IDENTIFIER | TID | TIME | CPU
         sample_id_all = bytes([0, 0, 0x04 if self.order == "<" else 0x20]).ljust(8, b"\0")
         attr = self.pack("IIQQQQ", kind, self.attr_size, config, 0, parts, 0) + sample_id_all
+        attr += bytes(32) + self.pack("Q", registers) if registers else b""
         self.attrs.append((attr.ljust(self.attr_size, b"\0"), parts))
         self.names.append(name)
         return len(self.attrs)
@@ -53,8 +55,11 @@ class Perf:
     def add_timed(self, kind, ts, body, misc=0):
         self.add(kind, padded(body) + self.pack("iiQIIQ", 0, 0, ts, 0, 0, 1), misc)
 
-    def sample(self, event, ts, pid=1, tid=None, cpu=0, chain=(), period=1, fields=b"", misc=USER):
-        """`fields` are a tracepoint's, after the common ones."""
+    def sample(self, event, ts, pid=1, tid=None, cpu=0, chain=(), period=1, fields=b"", misc=USER,
+               user=(0, (), b"")):
+        """`fields` are a tracepoint's, after the common ones. `user` is an ABI, registers and a
+        stack."""
+        abi, registers, stack = user
         parts = self.attrs[event - 1][1]
         ip = next((address for address in chain if address < USER_MARK), 0)
         raw = bytes(8) + fields + bytes(-(len(fields) + 4) % 8)
@@ -63,7 +68,9 @@ class Perf:
                   (TIME, self.pack("Q", ts)), (CPU, self.pack("II", cpu, 0)),
                   (PERIOD, self.pack("Q", period)),
                   (CALLCHAIN, self.pack(f"{len(chain) + 1}Q", len(chain), *chain)),
-                  (RAW, self.pack("I", len(raw)) + raw)]
+                  (RAW, self.pack("I", len(raw)) + raw),
+                  (REGISTERS, self.pack(f"{len(registers) + 1}Q", abi, *registers)),
+                  (STACK, self.sized("Q", padded(stack) + bytes(64)) + self.pack("Q", len(stack)))]
         self.add(SAMPLE, b"".join(piece for part, piece in pieces if parts & part), misc)
 
     def comm(self, ts, pid, tid, name, misc=0):
@@ -105,7 +112,8 @@ class Perf:
             self.record(0, self.pack("i", -1) + build_id.ljust(24, b"\0")
                         + padded(str(path).encode() + b"\0"), USER)
             for path, build_id in self.build_ids)
-        return {2: build_ids, 3: self.sized("I", b"box\0"), 12: descriptions}
+        return {2: build_ids, 3: self.sized("I", b"box\0"),
+                6: self.sized("I", self.architecture.encode() + b"\0"), 12: descriptions}
 
     def pipe(self):
         tracing = padded(self.tracing_data())
