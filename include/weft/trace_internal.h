@@ -12,7 +12,7 @@
 
 #ifdef __cplusplus
 #define WEFT_INTERNAL_LINKAGE extern "C"
-#define WEFT_INTERNAL_INLINE inline __attribute__((always_inline))
+#define WEFT_INTERNAL_INLINE inline __attribute__((always_inline, no_instrument_function))
 #define WEFT_INTERNAL_NULL nullptr
 #define WEFT_INTERNAL_CAST(type, value) weft_internal_cast<type>(value)
 #define WEFT_INTERNAL_CONSTANT(name, value) constexpr bool name = (value)
@@ -21,7 +21,8 @@ template <class To, class From> WEFT_INTERNAL_INLINE To weft_internal_cast(From 
 }
 #else
 #define WEFT_INTERNAL_LINKAGE extern
-#define WEFT_INTERNAL_INLINE static inline __attribute__((always_inline, unused))
+#define WEFT_INTERNAL_INLINE                                                                       \
+    static inline __attribute__((always_inline, no_instrument_function, unused))
 #define WEFT_INTERNAL_NULL NULL
 #define WEFT_INTERNAL_CAST(type, value) ((type)(value))
 #define WEFT_INTERNAL_CONSTANT(name, value) enum { name = (value) }
@@ -235,11 +236,13 @@ WEFT_INTERNAL_LINKAGE __attribute__((visibility("hidden"))) bool weft_internal_u
 __attribute__((weak)) bool weft_internal_unloaded;
 
 // Of the priorities that are open to programs, this one loads first and unloads last.
-__attribute__((constructor(101))) static void weft_internal_constructor(void) {
+__attribute__((constructor(101), no_instrument_function)) static void
+weft_internal_constructor(void) {
     weft_internal_load();
 }
 
-__attribute__((destructor(101))) static void weft_internal_destructor(void) {
+__attribute__((destructor(101), no_instrument_function)) static void
+weft_internal_destructor(void) {
     weft_internal_unload(&weft_internal_unloaded);
 }
 #endif

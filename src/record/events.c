@@ -14,10 +14,6 @@ static const struct weft_internal_items NO_ITEMS = {
     .ids = {TRACE_UNSET_ID, TRACE_UNSET_ID, TRACE_UNSET_ID, 0},
 };
 
-static bool is_tracing(void) {
-    return atomic_load_explicit(&weft_epoch, memory_order_relaxed) != 0;
-}
-
 static uint64_t count_lost(void) {
     weft_lost_events++;
     return 0;
@@ -43,6 +39,7 @@ static uint64_t push_ids(struct stack *stack, struct frame *frame, struct weft_h
     frame->ids = ids;
     frame->token = token;
     frame->plain_token = 0;
+    frame->site = NULL;
     frame->is_span = frame->implied = false;
     stack->non_spans++;
     stack_push(stack, frame);
@@ -125,6 +122,17 @@ static NOINLINE void end_generally(uint64_t token) {
             return;
         }
     }
+}
+
+void weft_end_innermost(const struct site *site) {
+    ENTER_WRITER(writer);
+    if (!writer)
+        return;
+    const struct frame *frame = writer->stack.top;
+    while (frame > writer->stack.base && frame->site != site)
+        frame--;
+    if (frame > writer->stack.base)
+        weft_stack_unwind(writer, frame);
 }
 
 // The hot path: the begin of a span with nothing but a literal name, and the end of one with no
@@ -215,7 +223,7 @@ void weft_internal_set_result(int64_t result) {
     if (!writer)
         return;
     struct frame *frame = writer->stack.top;
-    while (frame > writer->stack.base && !frame->is_span)
+    while (frame > writer->stack.base && (!frame->is_span || frame->site->is_function))
         frame--;
     frame->result = result;
     frame->plain_token = result == 0 ? frame->token : 0;

@@ -7,6 +7,7 @@
 #include "record/encode.h"
 #include "record/text.h"
 #include "record/tracepoints.h"
+#include "wire/functions.h"
 
 enum { BUCKETS = 4096, ARENA_SIZE = 256 * KIB };
 
@@ -18,7 +19,7 @@ static uint32_t copy_count;
 static char *arena;
 static size_t arena_left;
 
-static void *allocate(size_t size) {
+void *weft_site_memory(size_t size) {
     size = (size + alignof(struct site) - 1) / alignof(struct site) * alignof(struct site);
     if (size > arena_left) {
         arena = weft_map(ARENA_SIZE);
@@ -53,7 +54,7 @@ static const struct site *intern(const struct site *wanted) {
     for (const struct site *site = *bucket; site; site = site->next_in_bucket)
         if (same_site(site, wanted))
             return site;
-    struct site *site = allocate(sizeof *site + wanted->text_size);
+    struct site *site = weft_site_memory(sizeof *site + wanted->text_size);
     if (!site)
         return NULL;
     char *room = (char *)(site + 1);
@@ -80,6 +81,7 @@ static const struct site *copy_site(const struct weft_internal_site *origin) {
         .file = origin->file + file_size - file_kept, // the end of a path says the most
         .text_size = strlen(category) + 1 + strlen(name) + 1 + file_kept,
         .cut = !category_fits || !name_fits,
+        .is_function = strcmp(category, FUNCTION_CATEGORY) == 0 && origin->line == 0,
     });
 }
 

@@ -19,6 +19,7 @@ struct site {
     const char *category, *name, *file; // a name that is made at run time is null here
     size_t text_size;                   // of the three together
     bool cut;                           // one of them was too long
+    bool is_function;                   // its spans take no result
     struct site *next_in_bucket;
 };
 
@@ -26,6 +27,9 @@ struct site {
 static inline const struct site *site_of(const struct weft_internal_site *origin) {
     return origin->copy;
 }
+
+// Zeroed memory that is kept for good, or null. The caller holds LOCK_SITES.
+void *weft_site_memory(size_t size);
 
 // A category is on if both the list and the back end, if there is one, want it.
 struct selection {

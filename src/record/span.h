@@ -68,6 +68,9 @@ struct frame *weft_stack_prepare(struct stack *stack);
 // Pops the frames from the top down to `lowest`, and records the end of those that are spans.
 void weft_stack_unwind(struct writer *writer, const struct frame *lowest);
 
+// Ends this thread's innermost span of that site, if one is open, and all inside it.
+void weft_end_innermost(const struct site *site);
+
 static inline void stack_push(struct stack *stack, struct frame *frame) {
     atomic_signal_fence(memory_order_release); // a signal handler reads the top frame
     stack->top = frame;

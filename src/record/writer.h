@@ -40,6 +40,10 @@ struct writer {
 SHARED THREAD_LOCAL struct writer *weft_first_writer;
 SHARED _Atomic uint64_t weft_epoch; // of the present session, or 0
 
+static inline bool is_tracing(void) {
+    return atomic_load_explicit(&weft_epoch, memory_order_relaxed) != 0;
+}
+
 bool weft_writers_init(void);
 void weft_writers_deinit(void);
 

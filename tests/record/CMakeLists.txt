@@ -64,14 +64,24 @@ add_executable(record_plugin_host scenarios/plugin_host.c)
 target_include_directories(record_plugin_host PRIVATE .)
 target_link_libraries(record_plugin_host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
+add_executable(record_profiled scenarios/profiled.c)
+target_compile_options(record_profiled PRIVATE -O2 -g -fomit-frame-pointer)
+target_link_libraries(record_profiled PRIVATE weft::weft)
+add_executable(record_instrumented scenarios/instrumented.cc)
+target_compile_options(record_instrumented PRIVATE -g -finstrument-functions)
+target_link_libraries(record_instrumented PRIVATE weft::weft)
+
 set(PROGRAMS
+  PROFILED=$<TARGET_FILE:record_profiled>
+  INSTRUMENTED=$<TARGET_FILE:record_instrumented>
   WEFT=$<TARGET_FILE:weft_program>
   SCENARIO=$<TARGET_FILE:record_scenario>
   EXAMPLE_SERVER=$<TARGET_FILE:example_server>
   PLUGIN=$<TARGET_FILE:record_plugin>
   PLUGIN_HOST=$<TARGET_FILE:record_plugin_host>
   PLUGIN_WITH_LIBRARY=$<TARGET_FILE:record_plugin_with_library>)
-foreach(name chunks environment events fixtures kill perfetto processes snapshot user_events)
+foreach(name chunks environment events fixtures functions kill perfetto processes sampling snapshot
+    user_events)
   add_record_script(${name} ${PROGRAMS})
 endforeach()
 
