@@ -395,8 +395,9 @@ class Limits(ConfigTest):
             ranges += [f"t{n + 1}: {{$inherit: t{n}, mappings: {{{'L' * 900}: {[1] * 500}}}}}"]
         context = ", ".join(f"m{n}: byte" for n in range(2001))
         events = ", ".join(f"e{n}: {{}}" for n in range(2001))
-        shared = (f"big: {{event-record-types: {{{events}}}, event-record-common-context-field-type:"
-                  f" {{class: struct, members: [{context}]}}}}")
+        shared = (f"big: {{event-record-types: {{{events}}}, "
+                  f"event-record-common-context-field-type: {{class: struct, "
+                  f"members: [{context}]}}}}")
         for text in [v3(stream="$include: 0.yaml"), v3(kind=aliases(anchors)), v3(streams=shared),
                      v3(", ".join(f"m{n}: t40" for n in range(99)), kind=aliases(ranges))]:
             self.assertIn("more than 4000000 values", self.error(text))

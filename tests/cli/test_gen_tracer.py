@@ -142,6 +142,17 @@ class RandomTracers(TracerTest):
     def test_clang_has_no_warning(self):
         self.check_warnings("clang")
 
+    @unittest.skipUnless(shutil.which("clang"), "there is no clang")
+    def test_a_16_bit_core_has_no_warning(self):
+        self.write(b"#include <stddef.h>\nvoid *memcpy(void *, const void *, size_t), "
+                   b"*memset(void *, int, size_t);\nsize_t strlen(const char *);\n"
+                   b"int memcmp(const void *, const void *, size_t);\n", "libc/string.h")
+        array = {"class": "dynamic-array", "element-field-type": integer(8)}
+        self.generate(one_stream({"e": struct(x={"class": "string"}, y=array, z=integer(37, 1))}),
+                      "--platform=ring", "--platform=sink")
+        self.tool("clang", "--target=msp430", "-ffreestanding", "-Ilibc", "-fsyntax-only", *STRICT,
+                  *self.folder.glob("*.c"))
+
 
 class Bytes(TracerTest):
     PACKET_START = 52  # bytes of the default header and context

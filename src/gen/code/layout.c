@@ -178,7 +178,7 @@ static void lay_out_numbers(struct gen_layout *l, struct field field, uint64_t c
         alignment_after(l->run.alignment, l->run.offset) >= BYTE)
         add_line(&l->stores, 1,
                  TEXT(l, "put_bytes(%s, %s, %s);", next_target(l).address, field.value,
-                      is_dynamic ? field.length : sum(l, NULL, count)));
+                      is_dynamic ? TEXT(l, "(size_t)%s", field.length) : sum(l, NULL, count)));
     else
         store_elements(l, field, stride);
     if (!is_dynamic) {
