@@ -17,12 +17,16 @@ const struct format *choose_output_format(const struct command *command, const c
                 buffer_string(&known));
 }
 
+bool open_trace_output(struct reading *reading, const char *path) {
+    if (reading_open(reading, path) && reading->out.is_terminal)
+        fail(&reading->err, "a trace cannot be written to a terminal; `weft print` shows one");
+    return !reading->err.failed;
+}
+
 int convert_traces(struct reading *reading, const struct format *format, const char *path) {
     reading->is_converting = true;
     reading->writes_folder = format->features & IS_ORDERED_FOLDER;
-    if (reading_open(reading, path) && reading->out.is_terminal)
-        fail(&reading->err, "a trace cannot be written to a terminal; `weft print` shows one");
-    if (!reading->err.failed)
+    if (open_trace_output(reading, path))
         export_traces(&reading->pipeline, format, &reading->out, &reading->err);
     return reading_finish(reading);
 }
@@ -34,7 +38,7 @@ static int run(char **argv) {
         {"output", 'o', "OUT", "the file to write, or -; .gz or .zst at its end compresses it",
          .text = &path},
         {"to", .value_name = "FORMAT",
-         .help = "fxt, perfetto, json, ctf or folded; by default from the ending of OUT",
+         .help = "fxt, perfetto, json, ctf, pprof or folded; by default from OUT's ending",
          .text = &format},
         {0},
     };

@@ -20,8 +20,8 @@ static int run(char **argv) {
         {"json", .help = "write one JSON object", .flag = &job.as_json}, {0}};
     reading_parse(&reading, &INFO_COMMAND, options, argv);
     if (reading_open(&reading, "-"))
-        reading_run(&reading,
-                    (struct consumer){summarize, &job, .skip_args = true, .skip_names = true});
+        reading_run(&reading, (struct consumer){summarize, &job, .skip_args = true,
+                                                .skip_names = true, .symbols = NO_SYMBOLS});
     return reading_finish(&reading);
 }
 

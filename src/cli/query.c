@@ -26,7 +26,8 @@ static int answer(struct reading *reading, const char *sql, const char *origin,
     bool reads_args = true;
     if (reading->err.failed ||
         (sql && !database_foresee(sql, origin, &reads_args, &reading->err)) ||
-        !reading_open(reading, "-") || !reading_load(reading, &store, !reads_args) ||
+        !reading_open(reading, "-") ||
+        !reading_load(reading, &store, !reads_args, SYMBOLS_BY_THE_END) ||
         !(db = database_open(&store, &reading->err)))
         return reading_finish(reading);
     if (sql) {

@@ -84,8 +84,10 @@ static void allow_many_files(void) {
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
-bool reading_open(struct reading *reading, const char *output_path) {
+bool reading_find_inputs(struct reading *reading) {
     struct inputs *inputs = &reading->pipeline.inputs;
+    if (inputs->list.count || inputs->streams.count)
+        return true;
     vec_each (path, &reading->rule_files)
         if (!rule_set_add_file(&reading->pipeline.rules, *path, &reading->err))
             return false;
@@ -95,6 +97,13 @@ bool reading_open(struct reading *reading, const char *output_path) {
     vec_each (path, &reading->paths)
         if (!inputs_add(inputs, *path, reading->metadata, &reading->err))
             return false;
+    return true;
+}
+
+bool reading_open(struct reading *reading, const char *output_path) {
+    struct inputs *inputs = &reading->pipeline.inputs;
+    if (!reading_find_inputs(reading))
+        return false;
     SCOPED(free_string) char *metadata = format_string("%s/metadata", output_path);
     if (inputs_include(inputs, strcmp(output_path, "-") == 0 ? "/dev/stdout" : output_path) ||
         inputs_include(inputs, metadata))
@@ -115,8 +124,10 @@ static bool load(struct reader *events, struct catalog *catalog, void *store, st
     return store_load(store, events, catalog, err);
 }
 
-bool reading_load(struct reading *reading, struct store *store, bool skip_args) {
-    return reading_run(reading, (struct consumer){load, store, .skip_args = skip_args});
+bool reading_load(struct reading *reading, struct store *store, bool skip_args,
+                  enum symbols_wanted symbols) {
+    return reading_run(reading,
+                       (struct consumer){load, store, .skip_args = skip_args, .symbols = symbols});
 }
 
 int reading_report(struct reading *reading) {

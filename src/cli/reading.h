@@ -18,10 +18,13 @@ struct reading {
 // Takes the command's own options, the shared ones and the traces. Exits on wrong usage.
 void reading_parse(struct reading *reading, const struct command *command,
                    const struct cli_option *own, char **argv);
+// Only for a command that needs to know them before it opens its output.
+bool reading_find_inputs(struct reading *reading);
 // Finds the traces, and opens the output, which is "-" for the standard output.
 bool reading_open(struct reading *reading, const char *output_path);
 bool reading_run(struct reading *reading, struct consumer consumer);
-bool reading_load(struct reading *reading, struct store *store, bool skip_args);
+bool reading_load(struct reading *reading, struct store *store, bool skip_args,
+                  enum symbols_wanted symbols);
 // Says on stderr what was damaged or lost, and gives the exit status that this calls for.
 int reading_report(struct reading *reading);
 // Finishes the output, unless something has failed, and reports.

@@ -16,7 +16,7 @@ static int run(char **argv) {
     if (id_text && !trace_id_parse(id_text, &id))
         wrong_usage(&TREE_COMMAND, "--id takes a number or 32 hex digits, and not \"%s\"", id_text);
     SCOPED(store_deinit) struct store store = {0};
-    if (reading_open(&reading, "-") && reading_load(&reading, &store, true))
+    if (reading_open(&reading, "-") && reading_load(&reading, &store, true, SYMBOLS_OF_SPANS_ONLY))
         report_tree(&store, id_text ? &id : NULL, &reading.out, &reading.err);
     return reading_finish(&reading);
 }

@@ -80,6 +80,14 @@ uint32_t catalog_return_frame(struct catalog *catalog, uint32_t mapping, uint64_
     return find_frame(catalog, (struct frame){mapping, 0, rel_pc, .is_return_address = true});
 }
 
+int catalog_compare_frames(const void *a, const void *b, void *catalog) {
+    const struct catalog *c = catalog;
+    const struct frame *first = &c->frames.at[*(const uint32_t *)a];
+    const struct frame *second = &c->frames.at[*(const uint32_t *)b];
+    int order = compare_modules(&c->mappings.at[first->mapping], &c->mappings.at[second->mapping]);
+    return order ?: COMPARE(frame_address(first), frame_address(second));
+}
+
 uint32_t catalog_callsite(struct catalog *catalog, uint32_t parent, uint32_t frame) {
     uint32_t id = find_or_assign(&catalog->callsite_ids, parent, frame, catalog->callsites.count);
     if (id == catalog->callsites.count)

@@ -134,6 +134,11 @@ struct mapping {
     uint64_t start, end, exact_offset, start_offset, load_bias;
 };
 
+// 0 if they are of one file.
+static inline int compare_modules(const struct mapping *a, const struct mapping *b) {
+    return COMPARE(a->name, b->name) ?: COMPARE(a->build_id, b->build_id);
+}
+
 struct frame {
     uint32_t mapping, name;
     uint64_t rel_pc;                // in the ELF file's own address space
@@ -209,6 +214,8 @@ uint32_t catalog_field(struct catalog *catalog, struct field field);
 uint32_t catalog_frame(struct catalog *catalog, uint32_t mapping, uint64_t rel_pc, uint32_t name);
 uint32_t catalog_return_frame(struct catalog *catalog, uint32_t mapping, uint64_t rel_pc);
 uint32_t catalog_callsite(struct catalog *catalog, uint32_t parent, uint32_t frame);
+// Sorts the ids of frames by module, and then by address.
+int catalog_compare_frames(const void *a, const void *b, void *catalog);
 // The first that knows the time of day, or NULL.
 const struct source *catalog_wall_clock_source(const struct catalog *catalog);
 // The mapping of frames that have none.

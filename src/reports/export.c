@@ -75,9 +75,12 @@ bool export_traces(struct pipeline *pipeline, const struct format *format, struc
     if (format->features & HOLDS_NO_TIMES)
         return pipeline_run(pipeline, &(struct consumer){write_profile, &export, .skip_args = true},
                             err);
-    struct consumer writing = {write_events, &export},
+    enum symbols_wanted symbols =
+        format->features & HOLDS_PROFILES ? SYMBOLS_BY_THE_END : SYMBOLS_OF_SPANS_ONLY;
+    struct consumer writing = {write_events, &export, .symbols = symbols},
                     looking = {look_ahead, &export, .skip_args = true},
                     finding = {find_arrows, &export, .needs_time_order = true, .skip_args = true};
+    looking.symbols = finding.symbols = SYMBOLS_OF_SPANS_ONLY;
     // A file can be started over. What goes into a pipe must be right the first time.
     bool can_restart = output_is_provisional(out);
     bool ok = pipeline_run(pipeline, can_restart ? &writing : &looking, err);

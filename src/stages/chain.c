@@ -149,15 +149,20 @@ static void chain_close(struct reader *reader) {
     free(c);
 }
 
-bool inputs_are_in_order(struct inputs *inputs) {
+const struct format *inputs_only_format(struct inputs *inputs) {
     if (inputs->list.count != 1 || inputs->streams.count)
-        return inputs->list.count == 0;
+        return NULL;
     struct listed_input *only = inputs->list.at;
     struct error ignored = {0}; // it comes up again
     const struct format *format =
         input_open(&only->input, only->path, &ignored) ? probe(&only->input, &ignored) : NULL;
     input_close(&only->input);
-    return format && format->features & IS_READ_IN_ORDER;
+    return format;
+}
+
+bool inputs_are_in_order(struct inputs *inputs) {
+    const struct format *format = inputs_only_format(inputs);
+    return inputs->list.count == 0 || (format && format->features & IS_READ_IN_ORDER);
 }
 
 struct reader *inputs_open(struct inputs *inputs, struct catalog *catalog,

@@ -35,6 +35,8 @@ static inline bool is_profile_part(const char *name) {
 bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, struct error *err);
 // Whether writing to `path` would replace one of them.
 bool inputs_include(const struct inputs *inputs, const char *path);
+// NULL unless there is just one file, and weft can read it.
+const struct format *inputs_only_format(struct inputs *inputs);
 // Whether they are read in order of time, with no span to pair: CTF's streams, or one perf.data.
 bool inputs_are_in_order(struct inputs *inputs);
 // Each call reads them from the start. One that is unusable counts as damage, unless all are.

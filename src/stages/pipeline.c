@@ -57,6 +57,7 @@ static bool attempt(struct pipeline *p, const struct consumer *consumer,
     if (needs_nesting)
         events = nest_open(events, &p->catalog, p->must_sort ? NEST_SORTED : NEST_AS_FILED,
                            &p->must_sort);
+    events = symbolize_open(events, &p->catalog, &p->modules, consumer->symbols);
     events = filter_open(events, &p->catalog, filter);
     return consumer->run(events, &p->catalog, consumer->context, err);
 }

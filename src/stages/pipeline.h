@@ -4,7 +4,7 @@
 #include "rules/rule_set.h"
 #include "stages/inputs.h"
 #include "stages/selection.h"
-#include "symbols/modules.h"
+#include "stages/symbolize.h"
 
 // A zeroed pipeline has no inputs and selects everything.
 struct pipeline {
@@ -28,6 +28,7 @@ struct consumer {
     enum { TAKES_NO_RAW, TAKES_RAW_PLACED, TAKES_RAW } raw;
     bool skip_args, skip_names;     // nothing will look at them
     bool cuts_spans, ignores_names; // see filter.h
+    enum symbols_wanted symbols;
 };
 
 bool pipeline_run(struct pipeline *pipeline, const struct consumer *consumer, struct error *err);

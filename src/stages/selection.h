@@ -31,6 +31,11 @@ static inline bool selection_has_threads(const struct selection *s) {
     return s->pids.count || s->tids.count;
 }
 
+static inline bool selection_takes_all(const struct selection *s) {
+    return !selection_has_names(s) && !selection_has_threads(s) && s->from.kind == BOUND_NONE &&
+           s->until.kind == BOUND_NONE;
+}
+
 // As far as can be told without the trace.
 bool selection_range_is_reversed(const struct selection *s);
 bool selection_takes_name(const struct selection *s, const struct catalog *catalog, uint32_t name,

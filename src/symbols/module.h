@@ -1,18 +1,66 @@
 // module.h: the inside of a module, for the files of this folder.
 #pragma once
 
+#include "symbols/dwarf_index.h"
 #include "symbols/modules.h"
 #include "symbols/search.h"
+#include "symbols/symbol_table.h"
+
+enum module_kind {
+    MODULE_FILE,
+    MODULE_VDSO,
+    // Frames in these have absolute addresses.
+    MODULE_KERNEL,
+    MODULE_DRIVER, // a loadable module of the kernel
+    MODULE_JIT,
+};
 
 struct segment {
     uint64_t address, offset, size, alignment;
 };
 
 struct module {
+    enum module_kind kind;
+    struct text path, build_id; // as in the trace
+    bool is_of_running_kernel;
     struct module_files files;
-    VEC(struct segment) code;
+    VEC(struct segment) segments; // the executable ones
+    struct ranges code;           // their addresses
     // The rest is made on first use.
-    bool has_opened_dwarf, has_opened_eh_frame;
+    bool has_opened_dwarf, has_opened_eh_frame, has_table;
     Dwarf *dwarf, *shared_dwarf;
     Dwarf_CFI *eh_frame;
+    struct symbol_table table;
+    struct dwarf_index *index;
 };
+
+struct module_cache {
+    struct shelf shelf;
+    struct string_pool strings;
+    struct map by_identity; // path and build id, and offset
+    VEC(struct module *) modules;
+    // What has been looked up.
+    VEC(struct symbol) symbols; // with the strings above
+    struct map runs;            // of those, by module and address
+    struct map spellings;       // strings, by the address of what a file has for them
+};
+
+enum module_kind module_kind_of(struct text path);
+// Unlike modules_find, this gives a module even if it has no files.
+struct module *modules_get(struct modules *modules, const struct catalog *catalog,
+                           const struct mapping *mapping);
+// NULL if it has none.
+Dwarf *module_dwarf(struct module *module);
+
+// lookup.c
+
+// The symbols at an address, from the innermost function outward. They are the cache's, and last
+// until the next lookup.
+struct symbol_run {
+    const struct symbol *at;
+    uint32_t count;
+};
+
+const struct symbol_table *module_table(struct module_cache *cache, struct module *module);
+struct symbol_run module_lookup(struct module_cache *cache, struct module *module,
+                                uint64_t address);

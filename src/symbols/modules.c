@@ -1,32 +1,31 @@
 #include "symbols/modules.h"
 
-#include <sys/utsname.h>
+#include <fnmatch.h>
 
+#include "model/address_space.h"
+#include "symbols/kernel.h"
 #include "symbols/module.h"
-
-struct module_cache {
-    struct shelf shelf;
-    struct string_pool strings;
-    struct map by_identity; // path and build id, and offset
-    VEC(struct module *) modules;
-};
 
 static struct module_cache *cache_of(struct modules *modules) {
     if (!modules->cache) {
         modules->cache = NEW(struct module_cache);
+        catalog_add(&modules->cache->symbols, 0); // so that no run is 0
         vec_each (folder, &modules->folders)
             shelf_add(&modules->cache->shelf, *folder);
     }
     return modules->cache;
 }
 
-static bool is_from_running_kernel(const struct catalog *catalog) {
-    struct utsname system;
-    if (uname(&system) == 0)
-        vec_each (source, &catalog->sources)
-            if (text_is(catalog_text(catalog, source->kernel), system.release))
-                return true;
-    return false;
+// Perfetto puts a slash before every name.
+enum module_kind module_kind_of(struct text path) {
+    const char *name = basename(path.at);
+    if (strcmp(name, KERNEL_MAPPING) == 0)
+        return MODULE_KERNEL;
+    if (strcmp(name, "[vdso]") == 0)
+        return MODULE_VDSO;
+    if (fnmatch("/tmp/perf-*.map", path.at, FNM_PATHNAME) == 0)
+        return MODULE_JIT;
+    return fnmatch("*.ko?(.gz|.xz|.zst)", name, FNM_EXTMATCH) == 0 ? MODULE_DRIVER : MODULE_FILE;
 }
 
 // A debug file's offsets are not the program's. But linkers put each segment at the first offset
@@ -42,32 +41,53 @@ static void read_segments(struct module *module) {
         uint64_t offset =
             file->has_code ? header.p_offset : end + (header.p_vaddr - end) % alignment;
         end = offset + header.p_memsz;
-        if (header.p_flags & PF_X)
-            *vec_add(&module->code) =
-                (struct segment){header.p_vaddr, offset, header.p_memsz, alignment};
+        if (!(header.p_flags & PF_X))
+            continue;
+        *vec_add(&module->segments) =
+            (struct segment){header.p_vaddr, offset, header.p_memsz, alignment};
+        ranges_add(&module->code, (struct range){header.p_vaddr, header.p_vaddr + header.p_memsz});
     }
+    ranges_prepare(&module->code);
+}
+
+static void find_files(const struct shelf *shelf, struct module *module,
+                       const struct catalog *catalog, uint64_t offset) {
+    struct wanted_module wanted = {module->path.at, module->build_id};
+    if (module->kind == MODULE_KERNEL)
+        module->is_of_running_kernel = is_running_kernel(module->build_id, catalog);
+    else if (module->kind == MODULE_VDSO)
+        wanted.may_be_our_vdso = module->build_id.size || is_running_kernel(text_of(""), catalog);
+    else if (module->kind == MODULE_FILE)
+        wanted.offset = offset;
+    else
+        return;
+    search_module(shelf, &wanted, &module->files);
+    if (module->files.all.count)
+        read_segments(module);
+}
+
+struct module *modules_get(struct modules *modules, const struct catalog *catalog,
+                           const struct mapping *mapping) {
+    struct module_cache *cache = cache_of(modules);
+    struct string_pool *strings = &cache->strings;
+    uint32_t path = string_pool_intern(strings, catalog_text(catalog, mapping->name));
+    uint32_t id = string_pool_intern(strings, catalog_text(catalog, mapping->build_id));
+    uint64_t known = map_get(&cache->by_identity, pack_pair(path, id), mapping->start_offset);
+    if (known)
+        return cache->modules.at[known - 1];
+    struct module *module = *vec_add(&cache->modules) = NEW(struct module);
+    map_put(&cache->by_identity, pack_pair(path, id), mapping->start_offset, cache->modules.count);
+    module->path = string_pool_get(strings, path);
+    module->build_id = string_pool_get(strings, id);
+    module->kind = module_kind_of(module->path);
+    find_files(&cache->shelf, module, catalog, mapping->start_offset);
+    return module;
 }
 
 struct module *modules_find(struct modules *modules, const struct catalog *catalog,
                             const struct mapping *mapping) {
-    struct module_cache *cache = cache_of(modules);
-    struct text path = catalog_text(catalog, mapping->name);
-    struct text build_id = catalog_text(catalog, mapping->build_id);
-    uint64_t identity = pack_pair(string_pool_intern(&cache->strings, path),
-                                  string_pool_intern(&cache->strings, build_id));
-    struct module *module =
-        (struct module *)(uintptr_t)map_get(&cache->by_identity, identity, mapping->start_offset);
-    if (!module) {
-        module = *vec_add(&cache->modules) = NEW(struct module);
-        map_put(&cache->by_identity, identity, mapping->start_offset, (uintptr_t)module);
-        struct wanted_module wanted = {path.at, build_id, mapping->start_offset};
-        wanted.may_be_our_vdso = strcmp(basename(path.at), "[vdso]") == 0 &&
-                                 (build_id.size || is_from_running_kernel(catalog));
-        search_module(&cache->shelf, &wanted, &module->files);
-        if (module->files.all.count)
-            read_segments(module);
-    }
-    return module->files.all.count ? module : NULL;
+    struct module *module = modules_get(modules, catalog, mapping);
+    return module->files.all.count && module->kind != MODULE_KERNEL ? module : NULL;
 }
 
 static uint64_t align_down(uint64_t value, uint64_t alignment) {
@@ -76,12 +96,12 @@ static uint64_t align_down(uint64_t value, uint64_t alignment) {
 
 // `rel_pc` has the recorder's idea of the load bias in it, which may be 0 or too small.
 uint64_t module_bias(struct module *module, const struct mapping *mapping) {
-    if (module->code.count == 0)
+    if (module->segments.count == 0)
         return 0;
     bool has_offset = mapping->exact_offset > mapping->start_offset;
     uint64_t offset = has_offset ? mapping->exact_offset - mapping->start_offset : 0;
-    const struct segment *segment = module->code.at;
-    vec_each (other, &module->code)
+    const struct segment *segment = module->segments.at;
+    vec_each (other, &module->segments)
         if (align_down(other->offset, other->alignment) <= offset &&
             offset < other->offset + other->size)
             segment = other;
@@ -93,7 +113,7 @@ uint64_t module_bias(struct module *module, const struct mapping *mapping) {
 }
 
 // Not before it is needed, since libdw decompresses all of it.
-static Dwarf *module_dwarf(struct module *module) {
+Dwarf *module_dwarf(struct module *module) {
     const struct module_files *files = &module->files;
     if (module->has_opened_dwarf || !files->dwarf)
         return module->dwarf;
@@ -119,11 +139,14 @@ Dwarf_Frame *module_frame_rules(struct module *module, uint64_t address) {
 }
 
 static void module_free(struct module *module) {
+    dwarf_index_close(module->index);
+    symbol_table_deinit(&module->table);
     dwarf_cfi_end(module->eh_frame);
     dwarf_end(module->dwarf);
     dwarf_end(module->shared_dwarf);
     module_files_deinit(&module->files);
-    vec_deinit(&module->code);
+    vec_deinit(&module->segments);
+    ranges_deinit(&module->code);
     free(module);
 }
 
@@ -136,6 +159,9 @@ void modules_deinit(struct modules *modules) {
     vec_each (module, &cache->modules)
         module_free(*module);
     vec_deinit(&cache->modules);
+    vec_deinit(&cache->symbols);
+    map_deinit(&cache->runs);
+    map_deinit(&cache->spellings);
     map_deinit(&cache->by_identity);
     string_pool_deinit(&cache->strings);
     shelf_deinit(&cache->shelf);

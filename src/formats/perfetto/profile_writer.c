@@ -1,4 +1,5 @@
 // Samples and heap dumps, with their stacks and symbols.
+#include "formats/perfetto/symbol_writer.h"
 #include "formats/perfetto/writer.h"
 
 static const struct anomaly TIMES_ROUNDED = {
@@ -54,18 +55,9 @@ static uint64_t string_iid(struct perfetto_writer *w, uint32_t sequence, unsigne
     return string + 1;
 }
 
-// As a reader will have it, which puts a slash before each part of a path.
-static uint32_t mapping_path(struct perfetto_writer *w, const struct mapping *mapping) {
-    struct text name = catalog_text(w->catalog, mapping->name);
-    if (name.size == 0 || name.at[0] == '/')
-        return mapping->name;
-    SCOPED(free_string) char *path = format_string("/%s", name.at);
-    return catalog_intern(w->catalog, text_of(path));
-}
-
 static void intern_mapping(struct perfetto_writer *w, uint32_t sequence, uint32_t id) {
     const struct mapping *mapping = &w->catalog->mappings.at[id];
-    uint32_t path = mapping_path(w, mapping);
+    uint32_t path = perfetto_mapping_path(w->catalog, mapping);
     journal_count(&w->catalog->journal, &MAPPINGS_RENAMED, path != mapping->name);
     uint64_t build_id = string_iid(w, sequence, INTERNED_BUILD_IDS, mapping->build_id);
     uint64_t path_id = path ? string_iid(w, sequence, INTERNED_MAPPING_PATHS, path) : 0;
@@ -244,40 +236,17 @@ void write_profile_event(struct perfetto_writer *w, const struct event *event) {
          : write_perf_sample)(w, event);
 }
 
-// Symbols.
-
-static void write_symbols(struct perfetto_writer *w, const struct frame *frame) {
-    const struct catalog *catalog = w->catalog;
-    const struct mapping *mapping = &catalog->mappings.at[frame->mapping];
-    struct buffer *out = w->out;
-    size_t packet = pb_open(out, PB_TRACE_PACKET), module = pb_open(out, PACKET_MODULE_SYMBOLS);
-    pb_text(out, MODULE_PATH, catalog_text(catalog, mapping_path(w, mapping)));
-    pb_text(out, MODULE_BUILD_ID, catalog_text(catalog, mapping->build_id));
-    size_t address = pb_open(out, MODULE_ADDRESS_SYMBOLS);
-    pb_varint(out, ADDRESS_VALUE, frame_address(frame));
-    for (uint32_t i = 0; i < frame->symbol_count; i++) {
-        const struct symbol *symbol = &catalog->symbols.at[frame->symbols + i];
-        size_t line = pb_open(out, ADDRESS_LINES);
-        pb_text(out, LINE_FUNCTION, catalog_text(catalog, symbol->name));
-        pb_text(out, LINE_FILE, catalog_text(catalog, symbol->file));
-        pb_varint(out, LINE_NUMBER, symbol->line);
-        pb_close(out, line);
-    }
-    pb_close(out, address);
-    pb_close(out, module);
-    pb_close(out, packet);
-}
-
 // Symbols must come after the samples.
 void finish_profiles(struct perfetto_writer *w) {
     if (!w->profiles)
         return;
     write_dump(w);
-    for (uint32_t id = 1; id < w->profiles->written_frames.count; id++) {
+    frame_list frames = {0};
+    for (uint32_t id = 1; id < w->profiles->written_frames.count; id++)
         if (w->profiles->written_frames.at[id] && w->catalog->frames.at[id].symbol_count)
-            write_symbols(w, &w->catalog->frames.at[id]);
-        output_drain(w->output);
-    }
+            *vec_add(&frames) = id;
+    perfetto_write_symbols(w->output, w->catalog, &frames);
+    vec_deinit(&frames);
 }
 
 void profile_writer_free(struct profile_writer *p) {

@@ -1,0 +1,205 @@
+#include "symbols/symbolizer.h"
+
+#include "symbols/module.h"
+#include "wire/functions.h"
+
+#define HEX_DIGITS "0123456789abcdef"
+#define ADDRESS_MARK "+0x"
+
+static const struct anomaly MODULES_MISSING = {
+    "modules_without_symbols", SEVERITY_INFO, "programs and libraries with no symbols to be found"};
+
+// Notes.
+
+static void list_places(struct buffer *out, const struct symbolizer *s,
+                        const struct module *module) {
+    if (module->kind != MODULE_KERNEL && module->kind != MODULE_VDSO)
+        buffer_add_string(out, "that path, ");
+    else
+        buffer_add_string(out, module->is_of_running_kernel && module->kind == MODULE_KERNEL
+                                   ? "/proc/kallsyms (see kernel.kptr_restrict), "
+                                   : "the running kernel, ");
+    vec_each (folder, &s->modules->folders)
+        buffer_printf(out, "%s, ", *folder);
+    if (module->kind != MODULE_JIT && module->build_id.size)
+        list_usual_places(out);
+    else
+        out->count -= strlen(", ");
+}
+
+// A module that has all its symbols may still have none for an address.
+static bool lacks_symbols(const struct module *module) {
+    if (module->kind == MODULE_FILE)
+        return !module->files.symtab && !module->files.dwarf;
+    return module->table.ranges.list.count == 0;
+}
+
+static void note_nameless(struct symbolizer *s, const struct mapping *mapping,
+                          const struct module *module) {
+    if (!lacks_symbols(module) || map_get(&s->noted, mapping->name, mapping->build_id))
+        return;
+    map_put(&s->noted, mapping->name, mapping->build_id, true);
+    const struct elf_file *program = module->files.program;
+    struct text id = program ? program->build_id : build_id_unpadded(module->build_id);
+    SCOPED(buffer_deinit) struct buffer line = {0};
+    buffer_printf(&line, "no symbols for %s (%s", module->path.at,
+                  id.size ? "build id " : "no build id");
+    buffer_add_hex(&line, id, 0);
+    buffer_add_string(&line, "); looked in ");
+    list_places(&line, s, module);
+    if (program)
+        buffer_printf(&line, "; %s is stripped", program->path);
+    else if (module->files.other_build)
+        buffer_printf(&line, "; %s is another build", module->files.other_build);
+    if (s->modules->folders.count == 0)
+        buffer_add_string(&line, "; --symbols adds a folder");
+    journal_report(&s->catalog->journal, &MODULES_MISSING, "%s", buffer_string(&line));
+}
+
+// Frames.
+
+// What the frames of a mapping are looked up in.
+struct target {
+    const struct mapping *mapping;
+    struct module *module;
+    uint64_t bias;
+};
+
+// Each boot moves the kernel as a whole.
+static struct target kernel_target(struct symbolizer *s, const struct mapping *mapping) {
+    struct module *module = modules_get(s->modules, s->catalog, mapping);
+    uint64_t text = module_table(s->modules->cache, module)->kernel_text;
+    return (struct target){mapping, module,
+                           text && mapping->start_offset ? text - mapping->start_offset : 0};
+}
+
+// Drivers are in kallsyms too, but only until the next boot, which moves each on its own.
+static struct module *kernel_of_this_boot(struct symbolizer *s) {
+    vec_each (mapping, &s->catalog->mappings) {
+        if (module_kind_of(catalog_text(s->catalog, mapping->name)) != MODULE_KERNEL)
+            continue;
+        struct target kernel = kernel_target(s, mapping);
+        bool is_this_boot =
+            kernel.module->is_of_running_kernel && mapping->start_offset && kernel.bias == 0;
+        return is_this_boot ? kernel.module : NULL;
+    }
+    return NULL;
+}
+
+static struct target target_of(struct symbolizer *s, const struct mapping *mapping) {
+    struct module *module = modules_get(s->modules, s->catalog, mapping);
+    if (module->kind == MODULE_KERNEL)
+        return kernel_target(s, mapping);
+    if (module->kind == MODULE_DRIVER)
+        return (struct target){mapping, kernel_of_this_boot(s) ?: module};
+    return (struct target){mapping, module, module_bias(module, mapping)};
+}
+
+static bool has_source_file(const struct symbol *symbols, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        if (symbols[i].file)
+            return true;
+    return false;
+}
+
+static uint32_t import_string(struct symbolizer *s, uint32_t string) {
+    return catalog_intern(s->catalog, string_pool_get(&s->modules->cache->strings, string));
+}
+
+// Gives the first of them in the catalog.
+static uint32_t import_run(struct symbolizer *s, struct symbol_run run) {
+    uint32_t first = s->catalog->symbols.count;
+    for (const struct symbol *symbol = run.at; symbol < run.at + run.count; symbol++)
+        catalog_add(&s->catalog->symbols, first, import_string(s, symbol->name),
+                    import_string(s, symbol->file), symbol->line);
+    return first;
+}
+
+// `imported` has the catalog's copies of the cache's runs, since many processes share a library.
+static void symbolize_frame(struct symbolizer *s, struct frame *frame, struct target target,
+                            struct map *imported) {
+    struct module_cache *cache = s->modules->cache;
+    struct symbol_run run = module_lookup(cache, target.module, frame_address(frame) + target.bias);
+    if (run.count == 0 && !frame->symbols && !frame->name)
+        note_nameless(s, target.mapping, target.module);
+    if (run.count == 0 || (frame->symbols && !has_source_file(run.at, run.count)))
+        return;
+    uint64_t key = run.at - cache->symbols.at;
+    frame->symbols = map_get(imported, key, 0) ?: import_run(s, run);
+    frame->symbol_count = run.count;
+    map_put(imported, key, 0, frame->symbols);
+}
+
+static bool wants_symbols(const struct catalog *catalog, const struct frame *frame) {
+    return catalog->mappings.at[frame->mapping].name &&
+           !has_source_file(&catalog->symbols.at[frame->symbols], frame->symbol_count);
+}
+
+void symbolize_frames(struct symbolizer *s) {
+    struct catalog *catalog = s->catalog;
+    VEC(uint32_t) ids = {0};
+    for (; s->frames_done < catalog->frames.count; s->frames_done++)
+        if (wants_symbols(catalog, &catalog->frames.at[s->frames_done]))
+            *vec_add(&ids) = s->frames_done;
+    vec_sort(&ids, catalog_compare_frames, catalog);
+    VEC(struct target) targets = {0}; // by mapping
+    SCOPED(map_deinit) struct map imported = {0};
+    vec_each (id, &ids) {
+        struct frame *frame = &catalog->frames.at[*id];
+        struct target *target = vec_slot(&targets, frame->mapping);
+        if (!target->module)
+            *target = target_of(s, &catalog->mappings.at[frame->mapping]);
+        symbolize_frame(s, frame, *target, &imported);
+    }
+    vec_deinit(&targets);
+    vec_deinit(&ids);
+}
+
+// Function spans (wire/functions.h).
+
+// The digits after the last mark, if nothing else follows it; or NULL.
+static const char *hex_after(struct text text, const char *mark) {
+    const char *at = memrchr(text.at, mark[0], text.size);
+    if (!at || !text_starts_with(text_of(at), mark))
+        return NULL;
+    at += strlen(mark);
+    return at + strspn(at, HEX_DIGITS) == text.at + text.size ? at : NULL;
+}
+
+bool class_is_function_address(const struct catalog *catalog, const struct event_class *class) {
+    return class->file && class->line == 0 &&
+           text_is(catalog_text(catalog, class->category), FUNCTION_CATEGORY) &&
+           hex_after(catalog_text(catalog, class->name), ADDRESS_MARK) &&
+           hex_after(catalog_text(catalog, class->file), "@");
+}
+
+static struct mapping mapping_of_site(struct catalog *catalog, struct text site) {
+    const char *hex = hex_after(site, "@");
+    uint32_t path = catalog_intern(catalog, (struct text){site.at, hex - 1 - site.at});
+    SCOPED(buffer_deinit) struct buffer id = {0};
+    for (; hex[0] && hex[1]; hex += 2)
+        buffer_add_char(&id, (char)strtoul((char[]){hex[0], hex[1], '\0'}, NULL, 16));
+    return (struct mapping){path, catalog_intern(catalog, buffer_text(&id))};
+}
+
+uint32_t symbolize_class(struct symbolizer *s, struct event_class class) {
+    struct catalog *catalog = s->catalog;
+    struct mapping mapping = mapping_of_site(catalog, catalog_text(catalog, class.file));
+    uint64_t address =
+        strtoull(hex_after(catalog_text(catalog, class.name), ADDRESS_MARK), NULL, 16);
+    struct module *module = modules_get(s->modules, catalog, &mapping);
+    struct symbol_run run = module_lookup(s->modules->cache, module, address);
+    if (run.count == 0) {
+        note_nameless(s, &mapping, module);
+        return 0;
+    }
+    const struct symbol *real = &run.at[run.count - 1];
+    class.name = import_string(s, real->name);
+    class.file = import_string(s, real->file);
+    class.line = real->line;
+    return catalog_class(catalog, class);
+}
+
+void symbolizer_deinit(struct symbolizer *s) {
+    map_deinit(&s->noted);
+}

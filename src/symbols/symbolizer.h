@@ -1,0 +1,25 @@
+// symbolizer.h: names a catalog's frames and function spans. It lasts no longer than the catalog.
+//
+// A module whose lack leaves something without a name gets one note in the journal.
+#pragma once
+
+#include "symbols/modules.h"
+
+// The rest starts zeroed.
+struct symbolizer {
+    struct modules *modules;
+    struct catalog *catalog;
+    size_t frames_done;
+    struct map noted; // by path and build id
+};
+
+// Gives symbols to the frames that are new since the last call: to those that have none, and to
+// those that have no source file if there is one to be had.
+void symbolize_frames(struct symbolizer *symbolizer);
+
+// Whether it is of the calls that -finstrument-functions records, and has only an address so far.
+bool class_is_function_address(const struct catalog *catalog, const struct event_class *class);
+// For such a class, one with the function's name, file and line; or 0.
+uint32_t symbolize_class(struct symbolizer *symbolizer, struct event_class class);
+
+void symbolizer_deinit(struct symbolizer *symbolizer);
