@@ -6,10 +6,12 @@
 #include "formats/json/json.h"
 #include "formats/perf/perf.h"
 #include "formats/perfetto/perfetto.h"
+#include "formats/pprof/pprof.h"
 
 // Protobuf has no magic number, so it goes last of those that are read.
 const struct format *const FORMATS[] = {
-    &FXT_FORMAT, &CTF_FORMAT, &PERF_FORMAT, &JSON_FORMAT, &PERFETTO_FORMAT, &FOLDED_FORMAT, NULL};
+    &FXT_FORMAT,      &CTF_FORMAT,   &PERF_FORMAT,   &JSON_FORMAT,
+    &PERFETTO_FORMAT, &PPROF_FORMAT, &FOLDED_FORMAT, NULL};
 
 const struct format *format_of_content(struct text head) {
     const struct format *const *format = FORMATS;
@@ -25,14 +27,20 @@ const struct format *format_named(const char *name) {
     return *format;
 }
 
+static const struct format *format_of_ending(struct text name) {
+    for (const struct format *const *format = FORMATS; *format; format++)
+        for (const char *const *ending = (*format)->endings; *ending; ending++)
+            if (text_ends_with(name, *ending))
+                return *format;
+    return NULL;
+}
+
+// An ending may include that of the compression, as pprof's .pb.gz does.
 const struct format *format_of_path(const char *path) {
     struct text stem;
     compression_of_name(path, &stem);
-    for (const struct format *const *format = FORMATS; *format; format++)
-        for (const char *const *ending = (*format)->endings; *ending; ending++)
-            if (text_ends_with(stem, *ending))
-                return *format;
-    return NULL;
+    const struct format *format = format_of_ending(text_of(path));
+    return format ? format : format_of_ending(stem);
 }
 
 void list_formats(struct buffer *out, enum format_use use) {
