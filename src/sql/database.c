@@ -3,6 +3,7 @@
 #include "sql/functions.h"
 #include "sql/relatives.h"
 #include "sql/schema.h"
+#include "sql/stack_frames.h"
 #include "sql/vtab.h"
 
 sqlite3 *database_open(struct store *store, struct error *err) {
@@ -15,6 +16,8 @@ sqlite3 *database_open(struct store *store, struct error *err) {
         status = register_tables(db, store);
     if (status == SQLITE_OK)
         status = register_functions(db, store);
+    if (status == SQLITE_OK)
+        status = register_stack_frames(db, store->catalog);
     if (status == SQLITE_OK)
         return db;
     fail(err, "cannot start SQLite: %s", sqlite3_errstr(status));
@@ -125,4 +128,5 @@ void database_describe(struct buffer *out) {
     describe_tables(out, CATALOG_TABLES);
     for (const struct relation *relation = RELATIONS; relation->name; relation++)
         buffer_printf(out, "%s(id): as slice\n", relation->name);
+    buffer_add_string(out, STACK_FRAMES_NAME "(callsite_id): " STACK_FRAMES_COLUMNS "\n");
 }

@@ -1,6 +1,7 @@
 // The tables whose rows are events.
 #include "model/names.h"
 #include "sql/schema.h"
+#include "store/samples.h"
 #include "store/spans.h"
 
 void result_text(sqlite3_context *context, struct text lasting) {
@@ -190,6 +191,14 @@ static void sample_cpu(sqlite3_context *context, struct sql_cell cell) {
         sqlite3_result_int64(context, cell.key);
 }
 
+static int64_t perf_sample_slice(const struct store *store, uint32_t row) {
+    return sample_span(store, TABLE_PERF_SAMPLES, row);
+}
+
+static int64_t stack_sample_slice(const struct store *store, uint32_t row) {
+    return sample_span(store, TABLE_STACK_SAMPLES, row);
+}
+
 static void cpu_mode(sqlite3_context *context, struct sql_cell cell) {
     result_label(context, cpu_mode_name(cell.key));
 }
@@ -270,12 +279,16 @@ const struct sql_table EVENT_TABLES[] = {
         {"callsite_id", SQL_REFERENCE,  .stored = SAMPLE_STACK},
         {"event",       SQL_NAME,       .stored = SAMPLE_NAME},
         {"period",      SQL_REFERENCE,  .stored = SAMPLE_PERIOD},
+        {"slice_id",    SQL_REFERENCE,  .stored = NOT_STORED, .key = perf_sample_slice,
+                                        .needs = NEEDS_SAMPLE_LINKS},
     }},
     {"cpu_profile_stack_sample", TABLE_STACK_SAMPLES, .columns = {
         ID,
         {"ts",          SQL_INTEGER,   .stored = SAMPLE_TS},
         {"utid",        SQL_REFERENCE, .stored = SAMPLE_THREAD},
         {"callsite_id", SQL_REFERENCE, .stored = SAMPLE_STACK},
+        {"slice_id",    SQL_REFERENCE, .stored = NOT_STORED, .key = stack_sample_slice,
+                                       .needs = NEEDS_SAMPLE_LINKS},
     }},
     {"heap_profile_allocation", TABLE_HEAP, .columns = {
         ID,

@@ -12,6 +12,7 @@
 enum sql_need {
     NEEDS_LINKS = 1 << 0, // see store/spans.h
     NEEDS_ARGS = 1 << 1,
+    NEEDS_SAMPLE_LINKS = 1 << 2, // see store/samples.h
 };
 
 enum sql_type {

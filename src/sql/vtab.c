@@ -5,6 +5,7 @@
 #include "model/names.h"
 #include "sql/relatives.h"
 #include "sql/view.h"
+#include "store/samples.h"
 #include "store/spans.h"
 
 // What a module is made from. A table function has the columns of `slice`, and then its argument.
@@ -143,22 +144,21 @@ static int plan_scan(const struct view *view, sqlite3_index_info *info) {
     return info->idxStr ? SQLITE_OK : SQLITE_NOMEM;
 }
 
-static int plan_function(struct vtab *vtab, sqlite3_index_info *info) {
-    enum { TYPICAL_RELATIVES = 8 };
+int plan_function(sqlite3_vtab *vtab, sqlite3_index_info *info, int argument, const char *usage) {
+    enum { TYPICAL_ROWS = 8 };
     bool has_argument = false;
     for (int i = 0; i < info->nConstraint; i++) {
         const struct sqlite3_index_constraint *c = &info->aConstraint[i];
-        if (c->iColumn != vtab->source->view.column_count || c->op != SQLITE_INDEX_CONSTRAINT_EQ)
+        if (c->iColumn != argument || c->op != SQLITE_INDEX_CONSTRAINT_EQ)
             continue;
         has_argument = true;
         if (!c->usable)
             continue;
         info->aConstraintUsage[i] = (struct sqlite3_index_constraint_usage){1, true};
-        info->estimatedCost = info->estimatedRows = TYPICAL_RELATIVES;
+        info->estimatedCost = info->estimatedRows = TYPICAL_ROWS;
         return SQLITE_OK;
     }
-    return has_argument ? SQLITE_CONSTRAINT
-                        : report(&vtab->base, "the function takes the id of a slice");
+    return has_argument ? SQLITE_CONSTRAINT : report(vtab, usage);
 }
 
 static int vtab_plan(sqlite3_vtab *base, sqlite3_index_info *info) {
@@ -168,7 +168,9 @@ static int vtab_plan(sqlite3_vtab *base, sqlite3_index_info *info) {
     for (int i = 0; i < view->column_count; i++)
         info->idxNum |= info->colUsed >> i & 1 ? (int)view->columns[i].spec->needs : 0;
     view->store->args_are_wanted |= info->idxNum & NEEDS_ARGS;
-    return vtab->source->relation ? plan_function(vtab, info) : plan_scan(view, info);
+    return vtab->source->relation ? plan_function(base, info, view->column_count,
+                                                  "the function takes the id of a slice")
+                                  : plan_scan(view, info);
 }
 
 // Scanning.
@@ -239,7 +241,8 @@ static int vtab_start(sqlite3_vtab_cursor *base, int needs, const char *plan, in
     struct table_source *source = ((struct vtab *)base->pVtab)->source;
     struct error err;
     err.failed = false; // a join comes here for each row, too often to clear the message
-    if (needs & NEEDS_LINKS && !store_link_spans(source->view.store, &err))
+    if ((needs & NEEDS_LINKS && !store_link_spans(source->view.store, &err)) ||
+        (needs & NEEDS_SAMPLE_LINKS && !store_link_samples(source->view.store, &err)))
         return report(base->pVtab, err.message);
     scan_reset(&cursor->scan, &source->view);
     for (int i = 0; i < argc && !source->relation; i++, plan += 2)

@@ -439,5 +439,6 @@ void store_deinit(struct store *store) {
     vec_deinit(&store->arg_keys);
     scratch_deinit(&store->span_parents);
     scratch_deinit(&store->log_spans);
+    scratch_deinit(&store->sample_spans);
     *store = (struct store){0};
 }

@@ -112,6 +112,7 @@ struct store {
     bool args_are_wanted; // by a query that was planned on this store
     // By row, once store_link_spans has run (spans.h).
     struct scratch span_parents, log_spans;
+    struct scratch sample_spans; // once store_link_samples has run (samples.h)
 };
 
 // Reads all the events, which are in nested form; NULL for none. The catalog outlives the store.
