@@ -11,6 +11,8 @@ pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET sqlite3 yaml-0.1 zlib libzs
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 embed(${CMAKE_CURRENT_SOURCE_DIR}/rules/builtin.yaml BUILTIN_YAML)
 embed(${CMAKE_CURRENT_SOURCE_DIR}/gen/starter.yaml STARTER_YAML)
+embed(${CMAKE_CURRENT_SOURCE_DIR}/reports/flame/flame.css FLAME_CSS)
+embed(${CMAKE_CURRENT_SOURCE_DIR}/reports/flame/flame.js FLAME_JS)
 foreach(template hooks.h glue.c file.h file.c ring.h ring.c sink.h sink.c)
   string(TOUPPER ${template}.in name)
   string(MAKE_C_IDENTIFIER ${name} name)

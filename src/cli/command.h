@@ -18,8 +18,8 @@ struct command {
     int (*run)(char **argv);
 };
 
-extern const struct command RECORD_COMMAND, INFO_COMMAND, PRINT_COMMAND, TOP_COMMAND, TREE_COMMAND,
-    QUERY_COMMAND, CONVERT_COMMAND, GEN_COMMAND;
+extern const struct command RECORD_COMMAND, INFO_COMMAND, PRINT_COMMAND, TOP_COMMAND, FLAME_COMMAND,
+    TREE_COMMAND, QUERY_COMMAND, CONVERT_COMMAND, SYMBOLIZE_COMMAND, GEN_COMMAND;
 
 // One line on stderr, with nothing in it that a terminal would act on.
 PRINTF_LIKE(1, 2) void complain(const char *format, ...);

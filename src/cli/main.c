@@ -4,8 +4,8 @@
 #include "cli/command.h"
 
 static const struct command *const COMMANDS[] = {
-    &RECORD_COMMAND, &INFO_COMMAND,  &PRINT_COMMAND,   &TOP_COMMAND,
-    &TREE_COMMAND,   &QUERY_COMMAND, &CONVERT_COMMAND, &GEN_COMMAND,
+    &RECORD_COMMAND, &INFO_COMMAND,  &PRINT_COMMAND,   &TOP_COMMAND,       &FLAME_COMMAND,
+    &TREE_COMMAND,   &QUERY_COMMAND, &CONVERT_COMMAND, &SYMBOLIZE_COMMAND, &GEN_COMMAND,
 };
 
 static void list_commands(FILE *to) {

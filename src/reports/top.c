@@ -3,8 +3,11 @@
 #include <math.h>
 
 #include "base/quantile.h"
+#include "reports/gather.h"
+#include "reports/top_functions.h"
 
 enum { CHUNK_VALUES = 256 }; // a name's durations go to the spool this many at a time
+enum { FUNCTIONS_AFTER_SPANS = 20 };
 
 struct name_summary {
     uint32_t name;
@@ -27,6 +30,8 @@ struct top {
     VEC(uint32_t) place_of_class, place_of_name; // one more than the index
     VEC(struct timed_track { VEC(struct timed_span) open; }) tracks;
     struct spool durations;
+    struct profile profile; // of all but spans
+    struct class_test profiled;
 };
 
 static NOINLINE uint32_t place_class(struct top *top, const struct event_class *class) {
@@ -85,6 +90,9 @@ static void add_event(struct top *top, const struct event *event) {
         *vec_add(&track->open) = (struct timed_span){event->ts, 0, event_result(event) != 0};
     if (event->kind == EVENT_END || is_empty_span)
         add_end(top, track, event);
+    else if (unlikely(event->kind == EVENT_SAMPLE || event->kind == EVENT_HEAP) &&
+             class_test_takes(&top->profiled, top->catalog, event->class))
+        profile_add(&top->profile, event);
 }
 
 static void put_percentile(struct grid *out, int64_t *durations, size_t count, double percent) {
@@ -139,6 +147,21 @@ static bool write_rows(struct top *top, struct grid *out, struct error *err) {
     return true;
 }
 
+static bool write_tables(struct top *top, struct grid *out, struct error *err) {
+    profile_finish(&top->profile);
+    enum measure measure = profile_default_measure(&top->profile);
+    bool has_spans = top->names.count, has_functions = measure != MEASURES;
+    if ((has_spans || !has_functions) && !write_rows(top, out, err))
+        return false;
+    if (!has_functions || (has_spans && out->style != GRID_TEXT))
+        return true;
+    SCOPED(call_tree_deinit) struct call_tree tree = {0};
+    call_tree_add(&tree, &top->profile, measure);
+    call_tree_finish(&tree);
+    report_functions(&tree, measure, has_spans ? FUNCTIONS_AFTER_SPANS : SIZE_MAX, out);
+    return true;
+}
+
 static void top_deinit(struct top *top) {
     vec_each (summary, &top->names) {
         vec_deinit(&summary->recent);
@@ -151,14 +174,17 @@ static void top_deinit(struct top *top) {
     vec_deinit(&top->place_of_class);
     vec_deinit(&top->place_of_name);
     spool_deinit(&top->durations);
+    profile_deinit(&top->profile);
+    class_test_deinit(&top->profiled);
 }
 
 bool report_top(struct reader *events, struct catalog *catalog, const struct selection *selection,
                 struct grid *out, struct error *err) {
-    SCOPED(top_deinit) struct top top = {.catalog = catalog, .selection = selection};
+    SCOPED(top_deinit)
+    struct top top = {catalog, selection, .profile = {catalog}, .profiled = {selection}};
     SCOPED(batch_deinit) struct batch batch = {0};
     while (reader_next(events, &batch, err) && batch.events.count)
         vec_each (event, &batch.events)
             add_event(&top, event);
-    return !err->failed && spool_ok(&top.durations, err) && write_rows(&top, out, err);
+    return !err->failed && spool_ok(&top.durations, err) && write_tables(&top, out, err);
 }

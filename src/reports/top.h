@@ -7,5 +7,8 @@
 
 // Self time is a span's own less that of the spans directly inside it on its track, whether or not
 // those are shown. So the events are not filtered by name, and the selection's names apply here.
+//
+// If there are samples or allocations, their functions take the place of a table with no spans. For
+// people, the first few also follow a table that has some.
 bool report_top(struct reader *events, struct catalog *catalog, const struct selection *selection,
                 struct grid *out, struct error *err);

@@ -1,0 +1,14 @@
+// svg.h: draws a call tree as one SVG file, which shows without its script and zooms with it.
+#pragma once
+
+#include "base/output.h"
+#include "model/call_tree.h"
+
+struct flame_graph {
+    const struct call_tree *tree;
+    enum measure measure;
+    bool is_inverted;
+    struct text subtitle;
+};
+
+void flame_draw(const struct flame_graph *graph, struct output *out);

@@ -1,0 +1,30 @@
+// gather.h: reads traces into a call tree, for `flame` and for `top` of functions.
+#pragma once
+
+#include "model/call_tree.h"
+#include "stages/pipeline.h"
+
+struct profile_request {
+    enum measure measure; // MEASURES for the default
+    // Only what is inside a span that has one of these names, if there are any, and has failed, if
+    // that is asked for. Allocations do not know their span.
+    pattern_list in;
+    bool only_failed;
+};
+
+static inline bool request_has_spans(const struct profile_request *request) {
+    return request->in.count || request->only_failed;
+}
+
+// Sets the request's measure, and finishes the tree. Fails if there is nothing to show.
+bool gather_profile(struct pipeline *pipeline, struct profile_request *request,
+                    struct call_tree *tree, struct error *err);
+
+// Remembers which classes a selection takes by their names. Zeroed but for that, it is ready.
+struct class_test {
+    const struct selection *selection;
+    VEC(struct class_verdict { bool is_known, is_taken; }) verdicts;
+};
+
+bool class_test_takes(struct class_test *test, const struct catalog *catalog, uint32_t class);
+void class_test_deinit(struct class_test *test);

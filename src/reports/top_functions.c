@@ -1,0 +1,80 @@
+#include "reports/top_functions.h"
+
+#include <math.h>
+
+struct function_row {
+    struct text name;
+    int64_t self, total;
+    uint32_t open; // how often it is on the path to the node in hand
+};
+
+// By name. The first is for what had no stack.
+typedef VEC(struct function_row) function_rows;
+
+static void enter(function_rows *rows, const struct call_tree *tree, uint32_t id) {
+    const struct call_node *node = &tree->nodes.at[id];
+    struct function_row *row = vec_slot(rows, node->is_owner ? 0 : node->name);
+    row->name = node->is_owner ? text_of("(no stack)") : call_node_name(tree, id);
+    row->self = add_clamped(row->self, node->self);
+    if (node->is_owner)
+        row->total = row->self;
+    else if (row->open++ == 0)
+        row->total = add_clamped(row->total, node->total);
+}
+
+static void sum_by_name(function_rows *rows, const struct call_tree *tree) {
+    const struct call_node *nodes = tree->nodes.at;
+    for (uint32_t id = nodes->first_child; id;) {
+        enter(rows, tree, id);
+        uint32_t next = nodes[id].first_child;
+        for (; id && !next; id = nodes[id].parent) {
+            if (!nodes[id].is_owner)
+                vec_slot(rows, nodes[id].name)->open--;
+            next = nodes[id].next_sibling;
+        }
+        id = next;
+    }
+}
+
+static int heaviest_first(const void *a_, const void *b_, void *unused) {
+    (void)unused;
+    const struct function_row *a = a_, *b = b_;
+    if (a->self != b->self)
+        return COMPARE(b->self, a->self);
+    if (a->total != b->total)
+        return COMPARE(b->total, a->total);
+    return a->total ? strcmp(a->name.at, b->name.at) : 0;
+}
+
+static void put_weight(struct grid *out, enum measure measure, int64_t weight, int64_t whole,
+                       const char *heading) {
+    (measure == MEASURE_SPANS ? grid_duration : grid_integer)(out, weight);
+    double percent = 100.0 * (double)weight / (double)whole;
+    if (out->style != GRID_TEXT)
+        return grid_real(out, round(percent * 100) / 100);
+    SCOPED(free_string) char *text = format_string("%*.2f", (int)strlen(heading), percent);
+    grid_text(out, text_of(text));
+}
+
+void report_functions(const struct call_tree *tree, enum measure measure, size_t max_rows,
+                      struct grid *out) {
+    static const char *const COLUMNS[] = {"function", "self", "self_percent", "total",
+                                          "total_percent"};
+    for (size_t i = 0; i < COUNT_OF(COLUMNS); i++)
+        grid_add_column(out, COLUMNS[i]);
+    function_rows rows = {0};
+    sum_by_name(&rows, tree);
+    vec_sort(&rows, heaviest_first, NULL);
+    while (rows.count && vec_last(&rows)->total == 0)
+        rows.count--;
+    for (size_t i = 0; i < MIN(rows.count, max_rows); i++) {
+        grid_text(out, rows.at[i].name);
+        put_weight(out, measure, rows.at[i].self, tree->nodes.at->total, COLUMNS[2]);
+        put_weight(out, measure, rows.at[i].total, tree->nodes.at->total, COLUMNS[4]);
+    }
+    grid_finish(out);
+    if (rows.count > max_rows)
+        buffer_printf(&out->output->bytes, "and %zu more, which --functions shows\n",
+                      rows.count - max_rows);
+    vec_deinit(&rows);
+}

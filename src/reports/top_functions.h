@@ -1,0 +1,9 @@
+// top_functions.h: a profile's functions, in order of their own weight.
+#pragma once
+
+#include "base/grid.h"
+#include "model/call_tree.h"
+
+// A function that is in a stack several times counts once in its total. `max_rows` may be SIZE_MAX.
+void report_functions(const struct call_tree *tree, enum measure measure, size_t max_rows,
+                      struct grid *out);
