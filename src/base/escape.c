@@ -124,13 +124,31 @@ size_t terminal_width(struct text text) {
     return width;
 }
 
+// Counts leading bytes that are plain in both C and JSON, sixteen at a time. It may stop short.
+static inline size_t plain_blocks(struct text text) {
+    typedef int8_t block __attribute__((vector_size(16)));
+    size_t size = 0;
+    for (block bytes; text.size - size >= sizeof bytes; size += sizeof bytes) {
+        memcpy(&bytes, text.at + size, sizeof bytes);
+        block special = (bytes < ' ') | (bytes == DELETE) | (bytes == '\\') | (bytes == '\'') |
+                        (bytes == '"') | (bytes == '?');
+        uint64_t halves[2];
+        memcpy(halves, &special, sizeof halves);
+        if (halves[0] | halves[1])
+            break;
+    }
+    return size;
+}
+
 void escape_c_string(struct buffer *out, struct text text) {
     buffer_add_char(out, '"');
     static const bool IS_SPECIAL[UINT8_MAX + 1] = {
         [0 ... ' ' - 1] = true, [DELETE] = true, ['\\'] = true,
         ['\''] = true,          ['"'] = true,    ['?'] = true};
     char *copy = buffer_room(out, text.size);
-    size_t plain = 0;
+    size_t plain = plain_blocks(text);
+    if (plain)
+        memcpy(copy, text.at, plain);
     for (; plain < text.size && !IS_SPECIAL[(uint8_t)text.at[plain]]; plain++)
         copy[plain] = text.at[plain];
     out->count += plain;
@@ -148,7 +166,7 @@ void escape_c_string(struct buffer *out, struct text text) {
 }
 
 static size_t plain_json_prefix(struct text text) {
-    size_t size = 0;
+    size_t size = plain_blocks(text);
     for (; size < text.size; size++) {
         uint8_t byte = text.at[size];
         if (byte < ' ' || byte >= DELETE || byte == '"' || byte == '\\')

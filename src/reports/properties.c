@@ -1,7 +1,9 @@
 #include "reports/properties.h"
 
 #include "base/cursor.h"
-#include "model/names.h"
+#include "model/functions.h"
+
+#define CALLED_BY " < "
 
 enum property {
     KIND,
@@ -115,14 +117,25 @@ static void add_identity(struct describer *d, const struct event *event) {
         add_word(d, RESULT, TYPE_INT, event_result(event));
 }
 
-// The innermost frame comes first.
-static void add_stack(struct describer *d, uint32_t stack) {
-    d->text.count = 0;
-    for (; stack; stack = d->catalog->callsites.at[stack].parent) {
-        buffer_add_string(&d->text, d->text.count ? " < " : "");
-        frame_format(&d->text, d->catalog, d->catalog->callsites.at[stack].frame);
+// Each of its functions, after CALLED_BY.
+static struct text frame_text(struct describer *d, uint32_t frame) {
+    struct buffer *text = vec_slot(&d->frame_texts, frame);
+    if (likely(text->count))
+        return buffer_text(text);
+    for (uint32_t depth = 0; depth < frame_function_count(&d->catalog->frames.at[frame]); depth++) {
+        buffer_add_string(text, CALLED_BY);
+        function_format(text, d->catalog, frame, depth);
     }
-    add_text(d, STACK, buffer_text(&d->text));
+    return buffer_text(text);
+}
+
+static void add_stack(struct describer *d, uint32_t stack) {
+    const struct callsite *callsites = d->catalog->callsites.at;
+    d->text.count = 0;
+    for (; stack; stack = callsites[stack].parent)
+        buffer_add_text(&d->text, frame_text(d, callsites[stack].frame));
+    if (d->text.count)
+        add_text(d, STACK, text_skip(buffer_text(&d->text), strlen(CALLED_BY)));
 }
 
 static void add_by_kind(struct describer *d, const struct event *event) {
@@ -182,4 +195,7 @@ struct text event_display_name(const struct catalog *catalog, const struct event
 void describer_deinit(struct describer *d) {
     batch_deinit(&d->scratch);
     buffer_deinit(&d->text);
+    vec_each (text, &d->frame_texts)
+        buffer_deinit(text);
+    vec_deinit(&d->frame_texts);
 }

@@ -14,6 +14,7 @@ struct describer {
     struct catalog *catalog;
     struct batch scratch;
     struct buffer text;
+    VEC(struct buffer) frame_texts;
     uint32_t fields[MAX_PROPERTIES][VALUE_TYPES];
 };
 

@@ -54,7 +54,10 @@ static enum meaning meaning_of(struct described_events *d, const struct detail *
 
 static struct activity_mark mark_of(const struct event *raw) {
     const struct detail *mark = event_find(raw, FIELD_ACTIVITY);
-    return mark ? *(const struct activity_mark *)mark->data : (struct activity_mark){0};
+    struct activity_mark copy = {0};
+    if (mark)
+        memcpy(&copy, mark->data, sizeof copy);
+    return copy;
 }
 
 bool described_is_edge(const struct event *raw) {

@@ -70,7 +70,7 @@ struct perf_decoder {
     struct address_space kernel;
     uint64_t versions, kernel_version;
     struct cached_stack *stacks;
-    VEC(uint32_t) frames;
+    VEC(struct raw_frame) frames;
     unwound_frames unwound;
     uint64_t short_stacks, foreign_stacks;
 

@@ -20,7 +20,7 @@ static void add_text_feature(struct buffer *out, enum perf_feature number, const
         uint32_t size;
         char text[68];
     } feature = {number, sizeof feature.text};
-    memcpy(feature.text, text, strnlen(text, sizeof feature.text));
+    memcpy(feature.text, text, MIN(strlen(text), sizeof feature.text));
     add_record(out, PERF_RECORD_FEATURE, 0, &feature, sizeof feature);
 }
 

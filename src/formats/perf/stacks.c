@@ -1,5 +1,6 @@
-// Call chains as the catalog's stacks. Most have been seen before, and a cache finds those with one
-// look-up and no claim on the catalog.
+// Call chains as the catalog's stacks. Most have been seen before, or all but their innermost
+// frames have. So a cache has each stack and all the outer parts of it, and needs no claim on the
+// catalog.
 #include "formats/perf/decoder.h"
 
 static const struct anomaly
@@ -9,26 +10,33 @@ static const struct anomaly
     FOREIGN_STACKS = {"stacks_not_unwound", SEVERITY_DATA_LOSS,
                       "copies of the stack from a processor that weft cannot unwind"};
 
-enum { CACHED_STACKS = 1 << 15 };
+enum { CACHE_BITS = 18 };
 
-// Two hashes together are taken for the chain itself.
-struct cached_stack {
+// Two hashes together are taken for a frame and all those outside it.
+struct stack_hash {
     uint64_t first, second;
-    uint32_t stack;
 };
 
-static void hash_in(struct cached_stack *key, uint64_t word) {
-    key->first = hash_word(key->first + word);
-    key->second = (key->second << 7 | key->second >> 57) + key->first;
-}
+struct cached_stack {
+    uint64_t first;
+    uint32_t second, stack;
+};
+
+struct raw_frame {
+    uint64_t address;
+    const struct address_space *space;
+    bool is_return_address;
+    struct stack_hash hash;
+};
+
+// Listing a sample's frames, innermost first.
 
 static void add_frame(struct perf_decoder *d, const struct address_space *space, uint64_t address,
                       bool is_return_address) {
-    const struct region *region = address_space_find(space, address - is_return_address);
-    uint32_t mapping = region ? region->mapping : catalog_unknown_mapping(d->catalog);
-    uint64_t rel_pc = region ? address - region->bias : address;
-    *vec_add(&d->frames) = is_return_address ? catalog_return_frame(d->catalog, mapping, rel_pc)
-                                             : catalog_frame(d->catalog, mapping, rel_pc, 0);
+    struct raw_frame *frame = vec_add(&d->frames);
+    frame->address = address;
+    frame->space = space;
+    frame->is_return_address = is_return_address;
 }
 
 // The first address after a mark is where that context was interrupted.
@@ -36,8 +44,8 @@ static void add_chain(struct perf_decoder *d, const struct perf_process *process
                       const struct address_space *space) {
     static const struct address_space UNKNOWN;
     bool is_first = true;
-    for (struct perf_cursor c = perf_cursor_over(d, chain); cursor_left(&c.bytes);) {
-        uint64_t address = perf_u64(&c);
+    for (size_t at = 0; at < chain.size; at += sizeof(uint64_t)) {
+        uint64_t address = load_unsigned(chain.at + at, sizeof address, d->is_big_endian);
         bool is_mark = address >= (uint64_t)PERF_CONTEXT_MAX;
         if (is_mark)
             space = address == (uint64_t)PERF_CONTEXT_KERNEL ? &d->kernel
@@ -49,60 +57,83 @@ static void add_chain(struct perf_decoder *d, const struct perf_process *process
     }
 }
 
-static NOINLINE void unwind(struct perf_decoder *d, const struct perf_process *process,
-                            const struct perf_user_state *user) {
+static NOINLINE void add_unwound(struct perf_decoder *d, const struct perf_process *process,
+                                 const struct perf_user_state *user) {
     struct unwinder *unwinder = d->request.unwinder;
     struct thread_copy thread;
+    d->unwound.count = 0;
     if (perf_thread_copy(d, user, &thread))
         d->short_stacks +=
             !unwinder->unwind(unwinder, &d->request, &process->space, &thread, &d->unwound);
     else
         d->foreign_stacks++;
-}
-
-// The user's frames may be in the chain too, in which case that is all that counts.
-static bool has_user_frames(const struct perf_decoder *d, struct text chain) {
-    for (struct perf_cursor c = perf_cursor_over(d, chain); cursor_left(&c.bytes);)
-        if (perf_u64(&c) == (uint64_t)PERF_CONTEXT_USER)
-            return cursor_left(&c.bytes);
-    return false;
-}
-
-static NOINLINE uint32_t find_stack(struct perf_decoder *d, const struct perf_process *process,
-                                    const struct perf_sample *sample, enum cpu_mode mode) {
-    const struct address_space *space = mode == MODE_KERNEL ? &d->kernel : &process->space;
-    claim_catalog(&d->request);
-    d->frames.count = 0;
-    add_chain(d, process, sample->chain, space);
     vec_each (frame, &d->unwound)
         add_frame(d, &process->space, frame->address, frame->is_return_address);
+}
+
+static void list_frames(struct perf_decoder *d, const struct perf_process *process,
+                        const struct perf_sample *sample, enum cpu_mode mode) {
+    const struct address_space *space = mode == MODE_KERNEL ? &d->kernel : &process->space;
+    d->frames.count = 0;
+    add_chain(d, process, sample->chain, space);
+    if (sample->user.abi && !(d->frames.count && vec_last(&d->frames)->space == &process->space))
+        add_unwound(d, process, &sample->user);
     if (d->frames.count == 0 && sample->ip)
         add_frame(d, space, sample->ip, false);
-    uint32_t stack = 0;
-    for (size_t i = d->frames.count; i > 0; i--)
-        stack = catalog_callsite(d->catalog, stack, d->frames.at[i - 1]);
+}
+
+// Finding their stack.
+
+static void hash_frames(struct perf_decoder *d, const struct perf_process *process) {
+    struct stack_hash hash = {hash_word(process->version), hash_word(~d->kernel_version)};
+    for (size_t i = d->frames.count; i > 0; i--) {
+        struct raw_frame *frame = &d->frames.at[i - 1];
+        uint64_t kind = (frame->space == &process->space) + 2 * frame->is_return_address +
+                        4 * (frame->space == &d->kernel);
+        hash.first = (hash.first << 29 | hash.first >> 35) ^ frame->address;
+        hash.first = hash.first * UINT64_C(0xd6e8feb86659fd93) + kind;
+        hash.second = (hash.second ^ hash.second >> 32 ^ hash.first) * UINT64_C(0x9e3779b97f4a7c15);
+        frame->hash = hash;
+    }
+}
+
+static struct cached_stack *place_of(const struct perf_decoder *d, struct stack_hash hash) {
+    return &d->stacks[hash.second >> (64 - CACHE_BITS)];
+}
+
+static uint32_t find_cached(const struct perf_decoder *d, struct stack_hash hash) {
+    const struct cached_stack *cached = place_of(d, hash);
+    return cached->first == hash.first && cached->second == (uint32_t)hash.second ? cached->stack
+                                                                                  : 0;
+}
+
+static NOINLINE uint32_t add_call(struct perf_decoder *d, uint32_t caller,
+                                  const struct raw_frame *raw) {
+    claim_catalog(&d->request);
+    const struct region *region =
+        address_space_find(raw->space, raw->address - raw->is_return_address);
+    uint32_t mapping = region ? region->mapping : catalog_unknown_mapping(d->catalog);
+    uint64_t rel_pc = region ? raw->address - region->bias : raw->address;
+    uint32_t frame = raw->is_return_address ? catalog_return_frame(d->catalog, mapping, rel_pc)
+                                            : catalog_frame(d->catalog, mapping, rel_pc, 0);
+    uint32_t stack = catalog_callsite(d->catalog, caller, frame);
+    *place_of(d, raw->hash) = (struct cached_stack){raw->hash.first, raw->hash.second, stack};
     return stack;
 }
 
 uint32_t perf_stack(struct perf_decoder *d, const struct perf_process *process,
                     const struct perf_sample *sample, enum cpu_mode mode) {
-    struct cached_stack key = {hash_word(process->version * CPU_MODES + mode), ~d->kernel_version};
-    hash_in(&key, sample->ip);
-    for (size_t at = 0; at < sample->chain.size; at += sizeof(uint64_t))
-        hash_in(&key, load_le64(sample->chain.at + at));
-    d->unwound.count = 0;
-    if (sample->user.abi && !has_user_frames(d, sample->chain))
-        unwind(d, process, &sample->user);
-    vec_each (frame, &d->unwound)
-        hash_in(&key, frame->address);
     if (unlikely(!d->stacks))
-        d->stacks = allocate_zeroed(CACHED_STACKS * sizeof *d->stacks);
-    struct cached_stack *cached = &d->stacks[key.first % CACHED_STACKS];
-    if (unlikely(cached->first != key.first || cached->second != key.second)) {
-        key.stack = find_stack(d, process, sample, mode);
-        *cached = key;
-    }
-    return cached->stack;
+        d->stacks = allocate_zeroed(sizeof *d->stacks << CACHE_BITS);
+    list_frames(d, process, sample, mode);
+    hash_frames(d, process);
+    uint32_t stack = 0;
+    size_t unknown = 0;
+    while (unknown < d->frames.count && !(stack = find_cached(d, d->frames.at[unknown].hash)))
+        unknown++;
+    while (unknown > 0)
+        stack = add_call(d, stack, &d->frames.at[--unknown]);
+    return stack;
 }
 
 void perf_count_unwinding(struct perf_decoder *d) {
