@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -25,15 +26,26 @@ static void in_child(void (*work)(void)) {
     CHECK_EQUAL(status, 0);
 }
 
-// ---- Threads that serve requests. A fixture is a recording of this, so it must not change. ----
+// ---- Threads that serve requests. A fixture has these spans, so they must not change. ----
 
 enum { SERVERS = 3, REQUESTS_EACH = 4, REQUESTS = SERVERS * REQUESTS_EACH };
 
 static struct weft_hierarchy requests[REQUESTS];
 
+// On a slow machine, a short sleep can be over before the thread has left its CPU.
+static void sleep_off_cpu(void) {
+    struct rusage before, after;
+    int tries = 0; // a sandbox may count no switches
+    CHECK_EQUAL(getrusage(RUSAGE_THREAD, &before), 0);
+    do {
+        usleep(500);
+        CHECK_EQUAL(getrusage(RUSAGE_THREAD, &after), 0);
+    } while (after.ru_nvcsw == before.ru_nvcsw && ++tries < 100);
+}
+
 static void query(int request) {
     TRACE_SCOPED("db", "query;plain", TRACE_ARG("request", request));
-    usleep(500);
+    sleep_off_cpu();
     if (request % 5 == 0) {
         TRACE_LOG("db", WEFT_LOG_WARNING, "row %d is locked", request);
         TRACE_SET_RESULT(-EAGAIN);
