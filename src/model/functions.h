@@ -1,7 +1,8 @@
 // functions.h: the functions that a frame stands for, which are several if some were inlined.
 #pragma once
 
-#include "model/names.h"
+#include "base/buffer.h"
+#include "model/catalog.h"
 
 static inline uint32_t frame_function_count(const struct frame *frame) {
     return frame->symbols ? MAX(frame->symbol_count, 1) : 1;
@@ -13,12 +14,6 @@ static inline struct symbol frame_symbol(const struct catalog *catalog, const st
     return catalog->symbols.at[frame->symbols ? frame->symbols + depth : 0];
 }
 
-// Its name, or else that of its frame.
-static inline void function_format(struct buffer *out, const struct catalog *catalog,
-                                   uint32_t frame, uint32_t depth) {
-    uint32_t name = frame_symbol(catalog, &catalog->frames.at[frame], depth).name;
-    if (name)
-        buffer_add_text(out, catalog_text(catalog, name));
-    else
-        frame_format(out, catalog, frame);
-}
+// Its name, demangled if it was recorded otherwise; or else its frame's module and address.
+void function_format(struct buffer *out, const struct catalog *catalog, uint32_t id,
+                     uint32_t depth);

@@ -129,7 +129,8 @@ bool gather_profile(struct pipeline *pipeline, struct profile_request *request,
                     struct call_tree *tree, struct error *err) {
     SCOPED(gatherer_deinit) struct gatherer g = {request, &pipeline->selection, tree};
     // The selection's names must not hide the spans that the request names.
-    struct consumer marking = {mark, &g, .skip_args = true, .ignores_names = true},
+    struct consumer marking = {mark, &g, .skip_args = true, .ignores_names = true,
+                               .symbols = SYMBOLS_OF_SPANS_ONLY},
                     summing = {sum_up, &g, .skip_args = true, .ignores_names = true};
     return (!request_has_spans(request) || pipeline_run(pipeline, &marking, err)) &&
            pipeline_run(pipeline, &summing, err);

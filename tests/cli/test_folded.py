@@ -22,6 +22,10 @@ class Folded(WeftTest):
         self.assertEqual(self.read("out.folded"), b"io worker 4\nio worker;main 1\n"
                          b"io worker;main;parse;next 5\nthread 9;main 1\n")
 
+    def test_recorded_names_are_demangled(self):
+        self.write(Profile().thread("t").sample(["_ZN3geo4GridIdLi3EE4fillEd", "_Zebra"]).bytes())
+        self.assertEqual(self.folded(), ["t;geo::Grid<double, 3>::fill;_Zebra 1"])
+
     def test_no_name_breaks_a_line(self):
         self.write(Profile().thread("a;b\n").sample(["[u8; 4]"]).sample(["[u8: 4]"])
                    .sample([b"x\r\n\xff"]).bytes())

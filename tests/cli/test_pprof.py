@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 
 import perf_builder
 from profile_builder import Profile, span, spans
-from support import TIMEOUT, WeftTest, environment
+from support import TIMEOUT, WeftTest
 
 
 def varint(stream):
@@ -142,6 +142,5 @@ class Pprof(WeftTest):
             self.weft("convert", self.write(trace), "-o", "out.pprof")
             top = subprocess.run(
                 ["go", "tool", "pprof", "-top", "-symbolize=none", *options, "out.pprof"],
-                **self.process_options(env=environment(HOME=str(self.folder))), timeout=TIMEOUT,
-                text=True, check=True).stdout
+                **self.process_options(), timeout=TIMEOUT, text=True, check=True).stdout
             self.assertIn(f"100% of {total} total", top)
