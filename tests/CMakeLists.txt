@@ -43,10 +43,9 @@ function(add_conformance_test suite)
     ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> ${suite} ${ARGN})
 endfunction()
 
-foreach(suite fxt json_trace ctf ctf2 gen eventheader)
+foreach(suite fxt json_trace ctf ctf2 gen eventheader perf)
   add_conformance_test(${suite})
 endforeach()
-add_conformance_test(perf --skip .stacks)
 add_conformance_test(perfetto --skip real_chrome) # docs/formats.md says why
 add_shared_test(cut_corpus corpus ${CMAKE_COMMAND} -E env
   PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli WEFT=$<TARGET_FILE:weft_program>

@@ -1,0 +1,113 @@
+"""Which files symbols are taken from, and which never."""
+
+import ctypes.util
+import os
+import random
+import shutil
+
+from support import TRACE, environment
+from symbol_programs import INLINED, SOURCE, SymbolTest
+
+OTHER_SOURCE = SOURCE.replace("outer", "wrong")
+
+
+class Search(SymbolTest):
+    def record(self, *flags, **how):
+        program = self.build(*flags)
+        self.id = self.build_id(program).hex()
+        self.write(self.perf_trace_of(program, self.functions(program)["outer"], **how))
+        return program
+
+    def notes(self, *options):
+        return self.weft("print", TRACE, *options).stderr.splitlines()
+
+    def test_a_debug_file_of_any_name_under_any_folder(self):
+        self.split(self.record(path="/gone/app"), "second/.deep/down/anything")
+        self.write(b"\x7fELF, and no more", "first/app")
+        self.assert_inlined(TRACE, "--symbols", "first", "--symbols", "second")
+        self.assert_inlined(TRACE, "--symbols", "second/.deep/down/anything")
+        self.assertEqual(self.notes("--symbols", "second"), [])
+        self.assert_refused(["print", TRACE, "--symbols", "third"], "third: No such file")
+
+    def test_build_ids_that_perf_pads_or_cuts(self):
+        for size in 8, 16, 32:
+            program = self.build(f"-Wl,--build-id=0x{'5a' * size}")
+            self.write(self.perf_trace_of(program, self.functions(program)["outer"],
+                                          build_id=(b"\x5a" * size)[:20]))
+            self.assert_inlined()
+
+    def test_another_build_is_never_used(self):
+        program = self.record()
+        self.build(source=OTHER_SOURCE)
+        self.write(program.read_bytes(), f"kept/.build-id/{self.id[:2]}/{self.id[2:]}.debug")
+        self.write(program.read_bytes(), f".debug/.build-id/{self.id[:2]}/{self.id[2:]}/elf")
+        self.assertEqual(self.stacks(TRACE, "--symbols", "kept"), {})
+        self.assertEqual(self.notes("--symbols", "kept"), [
+            f"weft: note: no symbols for {program} (build id {self.id}); looked in that path, "
+            f"kept, /usr/lib/debug, ~/.debug; {program} is another build"])
+
+    def test_only_with_no_build_id_does_the_name_count(self):
+        program = self.record(path="/gone/app", build_id=b"")
+        self.split(program, "kept/other-name")
+        self.assertEqual(self.stacks(TRACE, "--symbols", "kept"), {})
+        shutil.copy(program, self.folder / "kept")
+        self.assert_inlined(TRACE, "--symbols", "kept")
+
+    def test_a_note_is_only_for_what_stays_nameless(self):
+        self.tool("strip", self.record())
+        [note] = self.notes()
+        self.assertRegex(note, f"{self.id}.* is stripped; --symbols adds a folder")
+        for command in "info", "top", "tree":
+            self.assertEqual(self.weft(command, TRACE).stderr, "")
+
+    def test_debug_links(self):
+        for flags in [], ["-Wl,--build-id=none"]:
+            program = self.record(*flags)
+            self.split(program, "app.debug")
+            self.tool("objcopy", "--add-gnu-debuglink=app.debug", program)
+            self.assert_inlined()
+            self.build(*flags, name="app.debug", source=OTHER_SOURCE)
+            self.assertEqual(self.stacks(), {})
+
+    def test_perfs_cache(self):
+        program = self.record(path="/gone/app")
+        self.write(program.read_bytes(), f".debug/.build-id/{self.id[:2]}/{self.id[2:]}/elf")
+        self.assert_inlined()
+
+    def test_what_dwz_has_shared(self):
+        self.need("dwz")
+        self.record("-gdwarf-4")
+        self.build("-gdwarf-4", "-no-pie", name="twin")
+        self.tool("dwz", "-m", "shared", "app", "twin")
+        self.assert_inlined()
+        (self.folder / "shared").rename(self.folder / "moved")
+        os.mkfifo(self.folder / "shared")
+        self.assert_inlined(TRACE, "--symbols", "moved")
+        self.assertEqual(self.stacks()[1], [("outer", "", 0)])
+
+    def test_debuginfod(self):
+        if not ctypes.util.find_library("debuginfod"):
+            self.skipTest("libdebuginfod is not installed")
+        program = self.record()
+        self.split(program, f"server/buildid/{self.id}/debuginfo")
+        self.assertEqual(self.stacks(), {})
+        self.assert_inlined(env=environment(DEBUGINFOD_URLS=f"file://{self.folder}/server",
+                                            DEBUGINFOD_CACHE_PATH=str(self.folder / "cache")))
+
+    def test_only_regular_files_are_opened(self):
+        (self.folder / "kept").mkdir()
+        os.mkfifo(self.folder / "kept/fifo")
+        for path in self.folder / "kept/fifo", self.folder / "kept":
+            self.record(path=path, build_id=b"")
+            self.assertEqual(len(self.notes("--symbols", "kept")), 1)
+
+    def test_a_damaged_program_does_no_harm(self):
+        whole, chance, intact = self.record().read_bytes(), random.Random(1), 0
+        places = [at for at, byte in enumerate(whole) if byte]
+        for _ in range(40):
+            damaged = bytearray(whole)
+            for at in chance.sample(places, 8):
+                damaged[at] = chance.choice([0, 1, 0x7f, 0xff])
+            self.write(damaged[:chance.choice([None, None, None, chance.choice(places)])], "app")
+            intact += INLINED in self.stacks().values()
+        self.assertTrue(0 < intact < 40, intact)
