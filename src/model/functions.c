@@ -1,6 +1,5 @@
 #include "model/functions.h"
 
-#include "model/names.h"
 #include "symbols/demangle.h"
 
 void function_format(struct buffer *out, const struct catalog *catalog, uint32_t id,

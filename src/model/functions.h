@@ -1,8 +1,7 @@
 // functions.h: the functions that a frame stands for, which are several if some were inlined.
 #pragma once
 
-#include "base/buffer.h"
-#include "model/catalog.h"
+#include "model/names.h"
 
 static inline uint32_t frame_function_count(const struct frame *frame) {
     return frame->symbols ? MAX(frame->symbol_count, 1) : 1;
