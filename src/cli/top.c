@@ -36,7 +36,8 @@ static int run(char **argv) {
         return reading_finish(&reading);
     if (!of_functions)
         reading_run(&reading,
-                    (struct consumer){summarize, &job, .skip_args = true, .ignores_names = true});
+                    (struct consumer){summarize, &job, .skip_args = true, .ignores_names = true,
+                                      .symbols = SYMBOLS_OF_SPANS_ONLY});
     else if (profiling_run(&profiling, &reading))
         report_functions(&profiling.tree, profiling.request.measure, SIZE_MAX, &grid);
     return reading_finish(&reading);

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "symbols/elf_file.h"
+#include "symbols/line_table.h"
 
 enum { MAX_NESTING = 1024, NO_SCOPE = 0 };
 
@@ -18,29 +18,42 @@ struct unit {
     struct ranges ranges;     // of those
     const char *folder;
     Dwarf_Files *files;
+    struct line_table lines;
 };
 
 struct dwarf_index {
     const struct ranges *code;
+    struct text debug_line;
+    bool is_big_endian;
     VEC(struct unit) units;
     struct ranges ranges; // of those
 };
 
-// Gives whether the DIE has any code. Linkers move what they drop to 0, 1 or the very end.
+// Gives whether the DIE has any code.
 static bool add_ranges(const struct dwarf_index *index, struct ranges *ranges, Dwarf_Die *die,
                        uint32_t value, uint32_t rank) {
     size_t before = ranges->list.count;
     Dwarf_Addr base, start, end;
     for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
-        if (start > 1 && ranges_find(index->code, start))
+        if (is_live_code(index->code, start))
             ranges_add(ranges, (struct range){start, end, value, rank});
     return ranges->list.count > before;
 }
 
+// libdw has decompressed it in place.
+static struct text debug_line_of(const struct elf_file *file) {
+    Elf_Data *data = elf_getdata(
+        elf_file_section(file, ".debug_line") ?: elf_file_section(file, ".zdebug_line"), NULL);
+    return data && data->d_buf ? (struct text){data->d_buf, data->d_size} : text_of("");
+}
+
 // Each unit that has a copy of an inline function may claim the one that was kept: the first.
-struct dwarf_index *dwarf_index_open(Dwarf *dwarf, const struct ranges *code) {
+struct dwarf_index *dwarf_index_open(Dwarf *dwarf, const struct elf_file *file,
+                                     const struct ranges *code) {
     struct dwarf_index *index = NEW(struct dwarf_index);
     index->code = code;
+    index->debug_line = debug_line_of(file);
+    index->is_big_endian = elf_getident(file->elf, NULL)[EI_DATA] == ELFDATA2MSB;
     Dwarf_Die die;
     uint8_t type;
     for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, &type, &die, NULL) == 0;) {
@@ -108,23 +121,29 @@ static Dwarf_Die root_of(struct unit *unit) {
 static void walk_unit(const struct dwarf_index *index, struct unit *unit) {
     unit->folder = string_of(&unit->die, DW_AT_comp_dir);
     dwarf_getsrcfiles(&unit->die, &unit->files, NULL);
+    Dwarf_Word lines = number_of(&unit->die, DW_AT_stmt_list, UINT64_MAX);
+    if (lines < index->debug_line.size)
+        line_table_read(&unit->lines, text_skip(index->debug_line, lines), index->is_big_endian,
+                        index->code);
     *vec_add(&unit->scopes) = (struct scope){0}; // NO_SCOPE
     Dwarf_Die root = root_of(unit);
     add_scopes_under(index, unit, &root, NO_SCOPE, 0);
     ranges_prepare(&unit->ranges);
 }
 
-static struct source_place line_at(struct unit *unit, uint64_t address) {
-    Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
-    int line = 0;
-    dwarf_lineno(row, &line);
-    return (struct source_place){NULL, unit->folder, dwarf_linesrc(row, NULL, NULL), line};
+static struct source_place place_in(const struct unit *unit, Dwarf_Word file, uint32_t line) {
+    return (struct source_place){NULL, unit->folder, dwarf_filesrc(unit->files, file, NULL, NULL),
+                                 line};
+}
+
+static struct source_place line_at(const struct unit *unit, uint64_t address) {
+    const struct line_row *row = line_table_find(&unit->lines, address);
+    return row ? place_in(unit, row->file, row->line) : (struct source_place){0};
 }
 
 static struct source_place call_of(const struct unit *unit, Dwarf_Die *inlined) {
-    Dwarf_Word file = number_of(inlined, DW_AT_call_file, UINT32_MAX);
-    return (struct source_place){NULL, unit->folder, dwarf_filesrc(unit->files, file, NULL, NULL),
-                                 number_of(inlined, DW_AT_call_line, 0)};
+    return place_in(unit, number_of(inlined, DW_AT_call_file, UINT32_MAX),
+                    number_of(inlined, DW_AT_call_line, 0));
 }
 
 static const char *name_of(Dwarf_Die *function) {
@@ -157,6 +176,7 @@ void dwarf_index_close(struct dwarf_index *index) {
     vec_each (unit, &index->units) {
         vec_deinit(&unit->scopes);
         ranges_deinit(&unit->ranges);
+        line_table_deinit(&unit->lines);
     }
     vec_deinit(&index->units);
     ranges_deinit(&index->ranges);

@@ -60,7 +60,7 @@ static uint32_t spell(struct module_cache *cache, const char *folder, const char
 static void find_places(struct module *module, const char *symbol, uint64_t address,
                         source_places *places) {
     if (!module->index && module_dwarf(module))
-        module->index = dwarf_index_open(module->dwarf, &module->code);
+        module->index = dwarf_index_open(module->dwarf, module->files.dwarf, &module->code);
     if (module->index)
         dwarf_index_find(module->index, address, places);
     if (places->count == 0)

@@ -21,7 +21,7 @@ static void list_places(struct buffer *out, const struct symbolizer *s,
                                    : "the running kernel, ");
     vec_each (folder, &s->modules->folders)
         buffer_printf(out, "%s, ", *folder);
-    if (module->kind != MODULE_JIT && module->build_id.size)
+    if (module->kind != MODULE_JIT && (module->build_id.size || module->files.program))
         list_usual_places(out);
     else
         out->count -= strlen(", ");

@@ -8,7 +8,7 @@ from pathlib import Path
 import fxt_builder as fxt
 from perf_builder import KERNEL
 from support import TRACE
-from symbol_programs import BASE, PAGE, SymbolTest, perf_trace, perfetto_trace
+from symbol_programs import BASE, PAGE, SOURCE, SymbolTest, perf_trace, perfetto_trace
 
 CPLUSPLUS = """#define KEEP __attribute__((noinline, used))
 volatile int sink;
@@ -76,7 +76,7 @@ class Dwarf(SymbolTest):
                 self.assert_inlined()
 
     def test_other_ways_to_build(self):
-        for flag in "-gsplit-dwarf", "-flto":
+        for flag in "-gsplit-dwarf", "-flto", "-gdwarf-3", "-gdwarf64", "-gz=zlib-gnu":
             with self.subTest(flag):
                 self.trace_all_code(self.build(flag, "-rdynamic"))
                 self.assert_inlined()
@@ -88,11 +88,12 @@ class Dwarf(SymbolTest):
                          [(str(self.folder.resolve() / "src/app.c"),)])
 
     def test_a_function_that_the_linker_dropped_names_nothing(self):
-        dropped = "volatile int n; void dropped(void) {" + "n++;" * 1000 + "}"
-        self.write(dropped.encode(), "dropped.c")
-        program = self.build("dropped.c", "-ffunction-sections", "-Wl,--gc-sections")
+        source = SOURCE + "void dropped(void) {\n" + "sink++;\n" * 1000 + "}"
+        program = self.build("-ffunction-sections", "-Wl,--gc-sections", source=source)
         self.trace_all_code(program)
         self.assert_inlined()
+        self.assertLessEqual(max(line for stack in self.stacks().values() for *_, line in stack),
+                             SOURCE.count("\n"))
 
 
 class Names(SymbolTest):
