@@ -19,6 +19,8 @@ enum measure {
     MEASURES,
 };
 
+#define NO_STACK_NAME "(no stack)" // stands for the function of what has none
+
 enum profile_part { PART_SAMPLES, PART_HEAPS, PART_SPANS, PROFILE_PARTS };
 
 struct profile_key {

@@ -14,7 +14,7 @@ typedef VEC(struct function_row) function_rows;
 static void enter(function_rows *rows, const struct call_tree *tree, uint32_t id) {
     const struct call_node *node = &tree->nodes.at[id];
     struct function_row *row = vec_slot(rows, node->is_owner ? 0 : node->name);
-    row->name = node->is_owner ? text_of("(no stack)") : call_node_name(tree, id);
+    row->name = node->is_owner ? text_of(NO_STACK_NAME) : call_node_name(tree, id);
     row->self = add_clamped(row->self, node->self);
     if (node->is_owner)
         row->total = row->self;

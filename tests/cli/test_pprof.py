@@ -110,6 +110,9 @@ class Pprof(WeftTest):
             out = self.convert(sampled(*events))
             self.assertEqual((out.types, [sample[1:] for sample in out.samples]), (types, values))
 
+    def test_a_sample_with_no_stack_gets_a_location(self):
+        self.assertEqual(self.convert(Profile().sample([], 2).bytes()).samples, [("(no stack)", 2)])
+
     def test_allocations(self):
         out = self.convert(HEAP)
         self.assertEqual(out.types, ["alloc_objects/count", "alloc_space/bytes",
@@ -137,6 +140,7 @@ class Pprof(WeftTest):
     @unittest.skipUnless(shutil.which("go"), "go is not installed, so `go tool pprof` cannot judge")
     def test_go_finds_the_same_totals(self):
         for trace, options, total in ((sampled("cpu-clock"), ["-unit=ns"], "1000ns"),
+                                      (Profile().sample([], 2).sample(["f"]).bytes(), [], "3"),
                                       (HEAP, ["-alloc_space"], "160B"),
                                       (HEAP, ["-inuse_space"], "40B")):
             self.weft("convert", self.write(trace), "-o", "out.pprof")

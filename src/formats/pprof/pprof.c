@@ -166,12 +166,20 @@ static int64_t value_in(const struct column *column, const struct profile_entry 
     return MAX(column->is_size ? amount.size : amount.count, 0);
 }
 
+// pprof drops a sample that has no location.
+static uint32_t stand_in_stack(struct catalog *catalog) {
+    uint32_t name = catalog_intern(catalog, text_of(NO_STACK_NAME));
+    return catalog_callsite(catalog, 0,
+                            catalog_frame(catalog, catalog_unknown_mapping(catalog), 0, name));
+}
+
 static void add_sample(struct writer *w, enum profile_part part,
                        const struct profile_entry *entry) {
+    uint32_t innermost = entry->key.stack ? entry->key.stack : stand_in_stack(w->profile->catalog);
     const struct callsite *callsites = w->catalog->callsites.at;
     size_t sample = pb_open(&w->bytes, PPROF_SAMPLE);
     size_t list = pb_open(&w->bytes, PPROF_SAMPLE_LOCATIONS);
-    for (uint32_t stack = entry->key.stack; stack; stack = callsites[stack].parent) {
+    for (uint32_t stack = innermost; stack; stack = callsites[stack].parent) {
         add_packed(&w->bytes, callsites[stack].frame);
         *vec_slot(&w->frames_used, callsites[stack].frame) = true;
     }
