@@ -34,10 +34,10 @@ static int run(char **argv) {
     struct top_job job = {&reading.pipeline.selection, &grid};
     if (!reading_open(&reading, "-"))
         return reading_finish(&reading);
-    if (!of_functions)
+    if (!of_functions) // it shows functions too, if there are any
         reading_run(&reading,
                     (struct consumer){summarize, &job, .skip_args = true, .ignores_names = true,
-                                      .symbols = SYMBOLS_OF_SPANS_ONLY});
+                                      .symbols = SYMBOLS_BY_THE_END});
     else if (profiling_run(&profiling, &reading))
         report_functions(&profiling.tree, profiling.request.measure, SIZE_MAX, &grid);
     return reading_finish(&reading);

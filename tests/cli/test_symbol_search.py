@@ -57,7 +57,7 @@ class Search(SymbolTest):
         self.tool("strip", self.record())
         [note] = self.notes()
         self.assertRegex(note, f"{self.id}.* is stripped; --symbols adds a folder")
-        for command in "info", "top", "tree":
+        for command in "info", "tree":
             self.assertEqual(self.weft(command, TRACE).stderr, "")
 
     def test_debug_links(self):

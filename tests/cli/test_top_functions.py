@@ -5,6 +5,7 @@ from collections import Counter
 
 from profile_builder import Profile, span, spans
 from support import TRACE, USAGE, WeftTest, json_tables
+from symbol_programs import SymbolTest
 
 
 class TopFunctions(WeftTest):
@@ -73,3 +74,11 @@ class TopFunctions(WeftTest):
         self.assert_refused(["top", "--of", "cpu", TRACE], "no samples")
         self.assert_refused(["top", "--of", "leaked", TRACE], "no allocations that were not freed")
         self.assertIn("--of takes", self.weft("top", "--of", "heap", TRACE, status=USAGE).stderr)
+
+
+class Symbols(SymbolTest):
+    def test_functions_have_their_names_with_and_without_the_option(self):
+        program = self.build()
+        self.write(self.perf_trace_of(program, [self.functions(program)["main"][0]]))
+        for options in [], ["--functions"]:
+            self.assertEqual(self.lines("top", "--csv", *options, TRACE)[1:], ["main,1,100,1,100"])
