@@ -34,7 +34,7 @@ endforeach()
 # All of the program but its command line, so that tests can link it.
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS
   base/*.c model/*.c formats/*.c rules/*.c gen/*.c stages/*.c store/*.c sql/*.c reports/*.c
-  symbols/*.c profile/*.c)
+  clocks/*.c symbols/*.c profile/*.c)
 add_library(weft_core STATIC ${CORE_SOURCES})
 set_target_properties(weft_core PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(weft_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -84,6 +84,10 @@ static inline int64_t subtract_clamped(int64_t a, int64_t b) {
     return __builtin_sub_overflow(a, b, &difference) ? (b > 0 ? INT64_MIN : INT64_MAX) : difference;
 }
 
+static inline int64_t round_clamped(double value) {
+    return value >= 0x1p63 ? INT64_MAX : value > -0x1p63 ? __builtin_llround(value) : INT64_MIN;
+}
+
 // What grows with the trace goes to disk (spool.h), and sizes from a file are checked before they
 // get here. So a lack of memory is not an error to pass up: these end the process with a message.
 _Noreturn void out_of_memory(void);

@@ -5,7 +5,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cli/clock_options.h"
 #include "cli/progress.h"
+#include "reports/precedences.h"
 
 static void parse_bound(const struct command *command, const char *option, const char *text,
                         struct time_bound *bound) {
@@ -39,6 +41,7 @@ void reading_parse(struct reading *reading, const struct command *command,
                    const struct cli_option *own, char **argv) {
     char *from = NULL, *until = NULL;
     word_list names = {0}, categories = {0}, pids = {0}, tids = {0}, symbols = {0};
+    struct clock_words clocks = {0};
     const struct cli_option shared[] = {
         {"from", .value_name = "TIME", .text = &from,
          .help = "start here: 1.5s in the trace's time, +1.5s after its start, -2s before its end"},
@@ -52,6 +55,7 @@ void reading_parse(struct reading *reading, const struct command *command,
         {"tid", .value_name = "TID", .list = &tids, .help = "only this thread"},
         {"rules", .value_name = "FILE", .list = &reading->rule_files,
          .help = "say which events of CTF are spans, counters and so on"},
+        CLOCK_OPTIONS(clocks),
         {"symbols", .value_name = "DIR", .list = &symbols,
          .help = "look for programs and debug files here too; may be repeated"},
         {"metadata", .value_name = "FILE", .text = &reading->metadata,
@@ -68,6 +72,8 @@ void reading_parse(struct reading *reading, const struct command *command,
     copy_patterns(&categories, &selection->categories);
     parse_numbers(command, "pid", &pids, &selection->pids);
     parse_numbers(command, "tid", &tids, &selection->tids);
+    take_clock_options(command, &clocks, &reading->pipeline.timeline);
+    reading->pipeline.fit_clocks = fit_clocks_to_events;
     vec_each (folder, &symbols)
         *vec_add(&reading->pipeline.modules.folders) = *folder;
     vec_deinit(&symbols);

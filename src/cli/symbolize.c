@@ -69,6 +69,7 @@ static int run(char **argv) {
         return reading_finish(&reading);
     if ((!format || format == &PERFETTO_FORMAT) &&
         selection_takes_all(&reading.pipeline.selection) &&
+        !timeline_has_requests(&reading.pipeline.timeline) &&
         inputs_only_format(&reading.pipeline.inputs) == &PERFETTO_FORMAT)
         return add_to_perfetto_trace(&reading, path);
     return convert_traces(&reading, format ?: &FXT_FORMAT, path);

@@ -102,9 +102,18 @@ uint32_t catalog_unknown_mapping(struct catalog *catalog) {
     return catalog->unknown_mapping;
 }
 
+uint32_t catalog_mapping_source(const struct catalog *catalog, uint32_t mapping) {
+    uint32_t low = 0, high = catalog->sources.count; // the answer is `low`, or between the two
+    while (high - low > 1) {
+        uint32_t middle = low + (high - low) / 2;
+        *(catalog->sources.at[middle].first_mapping <= mapping ? &low : &high) = middle;
+    }
+    return mapping ? low : 0;
+}
+
 const struct source *catalog_wall_clock_source(const struct catalog *catalog) {
     vec_each (source, &catalog->sources)
-        if (source->wall_time)
+        if (source->wall_time && source->relation.offset == 0)
             return source;
     return NULL;
 }

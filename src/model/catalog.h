@@ -103,13 +103,14 @@ struct field {
 struct process {
     int64_t pid;
     uint32_t name, cmdline; // strings
-    uint32_t parent;
+    uint32_t parent, source;
 };
 
 struct thread {
     int64_t tid;
     uint32_t process, name;
     uint32_t track; // made on first use, by catalog_thread_track
+    uint32_t source;
 };
 
 enum track_kind {
@@ -127,6 +128,7 @@ struct track {
     bool is_named; // of a scope: its tracks have its name even if that is empty
     // The order of its events at one time (stages/ties.h). A reader may set this at its end.
     bool ends_go_first;
+    uint32_t source;
 };
 
 struct mapping {
@@ -161,6 +163,24 @@ struct callsite {
     uint32_t parent, frame, depth;
 };
 
+// How a source's own times became those of the timeline.
+struct clock_relation {
+    enum relation_basis {
+        RELATED_BY_NOTHING, // so they are as they were
+        RELATED_AS_REFERENCE,
+        RELATED_AS_SAME_CLOCK,
+        RELATED_BY_WALL_CLOCK,
+        RELATED_BY_NAMED_EVENTS,
+        RELATED_BY_PARENTS,
+        RELATED_BY_HAND,
+    } basis;
+    // To a time t, add offset + drift * (t - origin). The origin is the time of its first event.
+    int64_t origin, offset;
+    double drift;
+    bool has_error;
+    int64_t error; // how far off a time may still be, either way
+};
+
 // One input.
 struct source {
     uint32_t name;
@@ -170,7 +190,10 @@ struct source {
     uint32_t description;      // a string: more about the format
     int64_t moment, wall_time; // one moment in its times and since 1970; 0 if unknown
     uint8_t boot_id[16];
-    bool is_raw; // see struct event_class
+    uint32_t run; // not 0 if it is a part of one run of a program; the same for all the parts
+    struct clock_relation relation;
+    uint32_t first_mapping; // those up to the next source's first are its own
+    bool is_raw;            // see struct event_class
     // Set if its reader gives raw events their threads and CPUs. It lasts while they are read.
     struct roster *roster;
     // What holds for all of its events, if it says so.
@@ -216,15 +239,17 @@ uint32_t catalog_return_frame(struct catalog *catalog, uint32_t mapping, uint64_
 uint32_t catalog_callsite(struct catalog *catalog, uint32_t parent, uint32_t frame);
 // Sorts the ids of frames by module, and then by address.
 int catalog_compare_frames(const void *a, const void *b, void *catalog);
-// The first that knows the time of day, or NULL.
+// The first that knows the time of day and has kept its own times, or NULL.
 const struct source *catalog_wall_clock_source(const struct catalog *catalog);
-// The mapping of frames that have none.
+uint32_t catalog_mapping_source(const struct catalog *catalog, uint32_t mapping);
+// The mapping of the latest source's frames that have none.
 uint32_t catalog_unknown_mapping(struct catalog *catalog);
 
 static inline uint32_t catalog_thread_track(struct catalog *catalog, uint32_t thread) {
     struct thread *entry = &catalog->threads.at[thread];
     if (unlikely(!entry->track))
-        entry->track = catalog_add(&catalog->tracks, .kind = TRACK_SLICES, .thread = thread);
+        entry->track = catalog_add(&catalog->tracks, .kind = TRACK_SLICES, .thread = thread,
+                                   .source = entry->source);
     return entry->track;
 }
 

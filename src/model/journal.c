@@ -53,6 +53,14 @@ void journal_report(struct journal *journal, const struct anomaly *anomaly, cons
     va_end(args);
 }
 
+void journal_add_all(struct journal *journal, const struct journal *other) {
+    vec_each (tally, &other->tallies)
+        journal_count(journal, tally->anomaly, tally->count);
+    vec_each (message, &other->messages)
+        *vec_add(&journal->messages) =
+            (struct journal_message){message->severity, format_string("%s", message->text)};
+}
+
 uint64_t journal_count_of(const struct journal *journal, const struct anomaly *anomaly) {
     const struct tally *tally = find(journal, anomaly);
     return tally ? tally->count : 0;

@@ -39,6 +39,7 @@ void journal_count(struct journal *journal, const struct anomaly *anomaly, uint6
 // Counts one, and keeps a line that says where it is and why: "boot.fxt: byte 16: ...".
 COLD PRINTF_LIKE(3, 4) void journal_report(struct journal *journal, const struct anomaly *anomaly,
                                            const char *format, ...);
+void journal_add_all(struct journal *journal, const struct journal *other);
 uint64_t journal_count_of(const struct journal *journal, const struct anomaly *anomaly);
 bool journal_has(const struct journal *journal, enum severity severity);
 void journal_deinit(struct journal *journal);

@@ -62,6 +62,23 @@ const char *severity_name(enum severity severity) {
     return NAMES[severity];
 }
 
+const char *relation_basis_name(enum relation_basis basis) {
+    static const char *const NAMES[] = {
+        [RELATED_BY_NOTHING] = "nothing",
+        [RELATED_AS_REFERENCE] = "reference",
+        [RELATED_AS_SAME_CLOCK] = "same clock",
+        [RELATED_BY_WALL_CLOCK] = "wall clock",
+        [RELATED_BY_NAMED_EVENTS] = "named events",
+        [RELATED_BY_PARENTS] = "parents",
+        [RELATED_BY_HAND] = "hand",
+    };
+    return NAMES[basis];
+}
+
+double relation_drift_ppm(const struct clock_relation *relation) {
+    return (double)round_clamped(-relation->drift / (1 + relation->drift) * 1e9) / 1e3;
+}
+
 void word_value_format(struct buffer *out, enum value_type type, uint64_t word) {
     switch (type) {
     case TYPE_INT:

@@ -13,6 +13,10 @@ const char *thread_state_name(enum thread_state state);
 const char *cpu_mode_name(enum cpu_mode mode);
 const char *value_type_name(enum value_type type);
 const char *severity_name(enum severity severity);
+const char *relation_basis_name(enum relation_basis basis);
+
+// Positive for a clock that runs fast. It has three decimals.
+double relation_drift_ppm(const struct clock_relation *relation);
 
 // A value of one of the types that are a word: `true`, `0x7f00`, unsigned in full.
 void word_value_format(struct buffer *out, enum value_type type, uint64_t word);

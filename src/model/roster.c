@@ -1,10 +1,14 @@
 #include "model/roster.h"
 
+static uint32_t new_process(struct roster *roster, int64_t pid) {
+    return catalog_add(&roster->catalog->processes, .pid = pid, .source = roster->source);
+}
+
 static uint32_t join_run(struct roster *roster, int64_t pid, uint32_t instance) {
     struct run_roster *run = roster->run;
     uint32_t first = map_get(&run->processes, pid, instance), process = first;
     if (!first || (!roster->is_profile && map_get(&run->claimed, first, 0)))
-        process = catalog_add(&roster->catalog->processes, .pid = pid);
+        process = new_process(roster, pid);
     if (!first)
         map_put(&run->processes, pid, instance, process);
     if (!roster->is_profile)
@@ -19,8 +23,7 @@ static struct map *threads_of(struct roster *roster) {
 uint32_t roster_process(struct roster *roster, int64_t pid, uint32_t instance) {
     uint32_t process = map_get(&roster->processes, pid, instance);
     if (!process) {
-        process = roster->run ? join_run(roster, pid, instance)
-                              : catalog_add(&roster->catalog->processes, .pid = pid);
+        process = roster->run ? join_run(roster, pid, instance) : new_process(roster, pid);
         map_put(&roster->processes, pid, instance, process);
     }
     return process;
@@ -36,7 +39,8 @@ static uint32_t enlist(struct roster *roster, uint32_t process, uint32_t thread)
 }
 
 uint32_t roster_new_thread(struct roster *roster, uint32_t process, int64_t tid) {
-    return enlist(roster, process, catalog_add(&roster->catalog->threads, .tid = tid));
+    return enlist(roster, process,
+                  catalog_add(&roster->catalog->threads, .tid = tid, .source = roster->source));
 }
 
 uint32_t roster_latest_thread(const struct roster *roster, int64_t tid) {
@@ -63,7 +67,7 @@ uint32_t roster_cpu_track(struct roster *roster, uint32_t cpu) {
     uint32_t track = map_get(&roster->cpus, cpu, 0);
     if (!track) {
         SCOPED(free_string) char *name = format_string("CPU %u", cpu);
-        track = catalog_add(&roster->catalog->tracks, .kind = TRACK_CPU,
+        track = catalog_add(&roster->catalog->tracks, .kind = TRACK_CPU, .source = roster->source,
                             .name = catalog_intern(roster->catalog, text_of(name)));
         map_put(&roster->cpus, cpu, 0, track);
     }

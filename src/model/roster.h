@@ -15,6 +15,7 @@ struct roster {
     struct catalog *catalog;
     struct run_roster *run; // or NULL
     bool is_profile;
+    uint32_t source;
     struct map processes, threads, latest_with_tid, cpus;
 };
 

@@ -193,7 +193,7 @@ void rings_drain(struct rings *rings, struct buffer *to) {
         struct perf_event_header header;
         for (uint64_t at = ring->control->data_tail; at < head; at += header.size) {
             memcpy(&header, &(uint64_t){word_at(view, at)}, sizeof header);
-            if (header.type == PERF_RECORD_SAMPLE && USER_REGISTERS)
+            if (header.type == PERF_RECORD_SAMPLE && rings->attr.sample_regs_user)
                 copy_sample(view, at, to);
             else
                 copy_out(view, at, header.size, to);

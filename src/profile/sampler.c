@@ -58,6 +58,12 @@ static bool add_round(struct input_feed *feed, struct buffer *to) {
     return true;
 }
 
+static int64_t now(clockid_t clock) {
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
 static void *write_samples(void *sampler) {
     struct sampler *s = sampler;
     SCOPED(modules_deinit) struct modules modules = {0};
@@ -72,7 +78,8 @@ static void *write_samples(void *sampler) {
         .roster = &roster,
         .turn = &(struct catalog_turn){.is_claimed = true},
         .unwinder = unwinder,
-        .source = catalog_add(&s->catalog.sources, .format = PERF_FORMAT.name),
+        .source = catalog_add(&s->catalog.sources, .format = PERF_FORMAT.name,
+                              .moment = now(CLOCK_BOOTTIME), .wall_time = now(CLOCK_REALTIME)),
     };
     SCOPED(reader_close) struct reader *samples = PERF_FORMAT.open_reader(&request, &s->err);
     SCOPED(sink_close) struct sink *writer = PERFETTO_FORMAT.open_writer(&s->out, &s->catalog);
@@ -118,8 +125,7 @@ struct sampler *sampler_start(const char *path, unsigned hz, struct error *err) 
 bool sampler_stop(struct sampler *s, struct journal *losses, struct error *err) {
     eventfd_write(s->watched.at->fd, 1);
     pthread_join(s->thread, NULL);
-    vec_each (tally, &s->catalog.journal.tallies)
-        journal_count(losses, tally->anomaly, tally->count);
+    journal_add_all(losses, &s->catalog.journal);
     bool ok = !s->err.failed || fail_as(err, &s->err);
     sampler_free(s);
     return ok;

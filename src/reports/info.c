@@ -79,6 +79,23 @@ static void write_sources(struct info *info) {
     grid_finish(grid);
 }
 
+static void write_clocks(struct info *info) {
+    struct grid *grid = &info->grid;
+    add_columns(grid, (const char *[]){"file", "related_by", "offset", "drift_ppm", "error", NULL});
+    for (size_t i = 1; i < info->catalog->sources.count; i++) {
+        const struct clock_relation *relation = &info->catalog->sources.at[i].relation;
+        put_string(info, info->catalog->sources.at[i].name);
+        put_label(grid, relation_basis_name(relation->basis));
+        grid_duration(grid, relation->offset);
+        grid_real(grid, relation_drift_ppm(relation));
+        if (relation->has_error)
+            grid_duration(grid, relation->error);
+        else
+            grid_null(grid);
+    }
+    grid_finish(grid);
+}
+
 static void write_threads(struct info *info, size_t limit) {
     const struct catalog *catalog = info->catalog;
     struct grid *grid = &info->grid;
@@ -113,6 +130,8 @@ static void write_stats(struct info *info) {
 static void write_text(struct info *info, struct buffer *out) {
     size_t threads = info->catalog->threads.count - 1;
     write_sources(info);
+    if (info->catalog->sources.count > 2 || vec_last(&info->catalog->sources)->relation.basis)
+        write_clocks(info);
     buffer_add_char(out, '\n');
     if (info->range.start <= info->range.end) {
         buffer_printf(out, "%-16s%" PRId64 " to %" PRId64 " ns (", "time", info->range.start,
@@ -145,6 +164,8 @@ static void write_json(struct info *info, struct buffer *out) {
                           info->counts[kind]);
     buffer_add_string(out, "},\n\"sources\": ");
     write_sources(info);
+    buffer_add_string(out, ", \"clocks\": ");
+    write_clocks(info);
     buffer_add_string(out, ", \"threads\": ");
     write_threads(info, SIZE_MAX);
     buffer_add_string(out, ", \"stats\": ");

@@ -50,7 +50,7 @@ static void add_delta(struct buffer *out, const struct line_writer *w, int64_t n
 void line_add_time(struct buffer *out, struct line_writer *w, const struct event *event) {
     bool is_raw = line_is_raw(w->catalog, event);
     int64_t now = w->options->clock_cycles && is_raw ? (int64_t)event->key : event->ts;
-    int64_t since_1970 = add_clamped(now, is_raw ? 0 : w->wall_offset);
+    int64_t since_1970 = add_clamped(now, w->wall_offset);
     buffer_add_char(out, '[');
     if (w->options->clock_cycles)
         buffer_add_digits(out, now, CYCLE_DIGITS);

@@ -123,11 +123,10 @@ static struct event *add_slice_event(struct described_events *d, const struct de
     return made;
 }
 
-static void make_async(struct described_events *d, struct event *made, uint64_t key) {
-    if (!d->scope)
-        d->scope = catalog_add(&d->catalog->tracks, .kind = TRACK_KEYS);
+static void make_async(struct described_events *d, const struct event *raw, struct event *made,
+                       uint64_t key) {
     made->flags |= EVENT_KEYED;
-    made->track = d->scope;
+    made->track = owners_track(d->owners, (struct track){TRACK_KEYS}, raw);
     made->key = key;
 }
 
@@ -148,7 +147,7 @@ static void add_start(struct described_events *d, const struct described *e) {
     if (e->role == ROLE_SCOPED)
         pairs_begin(d->pairs, scoped_key(d, ids.id), e->raw->track, e->out);
     else
-        make_async(d, begin, key);
+        make_async(d, e->raw, begin, key);
 }
 
 static void add_instant(struct described_events *d, const struct described *e) {
@@ -167,7 +166,7 @@ static void add_stop(struct described_events *d, const struct described *e) {
     if (e->role == ROLE_SCOPED)
         pairs_end(d->pairs, scoped_key(d, e->mark.id), e->out);
     else
-        make_async(d, end, key);
+        make_async(d, e->raw, end, key);
 }
 
 // The roles that are about a value.

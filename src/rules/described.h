@@ -12,7 +12,6 @@ struct described_events {
     struct owners *owners;
     struct pairs *pairs;
     struct activities activities;
-    uint32_t scope;                       // the track that the keys of activities are in
     VEC(uint8_t) meanings;                // by field
     VEC(struct event_class) bare_classes; // by raw class
     VEC(uint32_t) thread_names, process_names;

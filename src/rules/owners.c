@@ -1,13 +1,14 @@
 #include "rules/owners.h"
 
-static struct host *find_host(struct owners *o, const struct source *source) {
+static struct host *find_host(struct owners *o, uint32_t source_id) {
+    const struct source *source = &o->planner->catalog->sources.at[source_id];
     uint32_t name = source->roster ? 0 : source->host;
     vec_each (host, &o->hosts)
         if (name && (*host)->name == name)
             return *host;
     struct host *host = *vec_add(&o->hosts) = NEW(struct host);
     host->name = name;
-    host->own_roster.catalog = o->planner->catalog;
+    host->own_roster = (struct roster){o->planner->catalog, .source = source_id};
     host->roster = source->roster ?: &host->own_roster;
     return host;
 }
@@ -15,7 +16,7 @@ static struct host *find_host(struct owners *o, const struct source *source) {
 struct host *owners_host(struct owners *o, uint32_t source) {
     struct host **host = vec_slot(&o->by_source, source);
     if (unlikely(!*host))
-        *host = find_host(o, &o->planner->catalog->sources.at[source]);
+        *host = find_host(o, source);
     return *host;
 }
 
@@ -83,8 +84,10 @@ void owners_place(struct owners *o, const struct plan *plan, struct event *raw) 
                       (size_t)MAX(raw->cpu, 0));
 }
 
-uint32_t owners_track(struct owners *o, struct track like, uintptr_t owner) {
+uint32_t owners_track(struct owners *o, struct track like, const struct event *raw) {
     struct catalog *catalog = o->planner->catalog;
+    like.source = owners_host(o, catalog->classes.at[raw->class].source)->own_roster.source;
+    uint64_t owner = pack_pair(like.source, like.process);
     uint32_t track = map_get(&o->tracks, pack_pair(like.name, like.kind), owner);
     if (!track) {
         map_put(&o->tracks, pack_pair(like.name, like.kind), owner, track = catalog->tracks.count);
@@ -103,8 +106,7 @@ void owners_add_counter(struct owners *o, const struct event *raw, uint32_t clas
     counter->details_size = 0;
     counter->class = class;
     counter->track = owners_track(
-        o, (struct track){TRACK_COUNTER, catalog->classes.at[class].name, .process = process},
-        process ? process : (uintptr_t)owners_host(o, catalog->classes.at[raw->class].source));
+        o, (struct track){TRACK_COUNTER, catalog->classes.at[class].name, .process = process}, raw);
     counter->value = type == TYPE_REAL  ? number->data->real
                      : type == TYPE_INT ? (double)number->data->integer
                                         : (double)number->data->natural;

@@ -30,8 +30,8 @@ uint32_t owners_named_thread(struct owners *owners, const binding *attributes,
                              const struct event *raw);
 // Sets the event's time, CPU and thread, as far as the plan gives them.
 void owners_place(struct owners *owners, const struct plan *plan, struct event *raw);
-// The owner's track of that name and kind, which is added if it is new.
-uint32_t owners_track(struct owners *owners, struct track like, uintptr_t owner);
+// The track of that name, kind and process on the event's host, which is added if it is new.
+uint32_t owners_track(struct owners *owners, struct track like, const struct event *raw);
 // Adds a number to the counter that `class` names: of the event's process, or else of its host.
 void owners_add_counter(struct owners *owners, const struct event *raw, uint32_t class,
                         const struct detail *number, struct batch *out);

@@ -42,11 +42,10 @@ static void choose_track(struct rules_stage *s, const struct plan *plan, const s
         made->key =
             hash_text(planner_text(&s->planner, &plan->own[ATTR_KEY])) ^ hash_word(scope_key);
         struct track scope = {TRACK_KEYS};
-        made->track = owners_track(&s->owners, scope, (uintptr_t)host_of(s, raw));
+        made->track = owners_track(&s->owners, scope, raw);
     } else if (plan->own[ATTR_TRACK].count) {
-        made->track = owners_track(&s->owners,
-                                   (struct track){TRACK_SLICES, intern(s, &plan->own[ATTR_TRACK])},
-                                   (uintptr_t)host_of(s, raw));
+        made->track = owners_track(
+            &s->owners, (struct track){TRACK_SLICES, intern(s, &plan->own[ATTR_TRACK])}, raw);
     } else if (raw->thread) {
         made->track = catalog_thread_track(s->catalog, raw->thread);
     }

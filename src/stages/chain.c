@@ -47,14 +47,16 @@ static struct reader *open_as(struct chain *c, const struct format *format,
     struct catalog *catalog = c->request.catalog;
     struct input *in = &listed->input;
     uint32_t name = catalog_intern(catalog, text_of(in->name));
-    c->roster = (struct roster){catalog, listed->run ? vec_slot(&c->runs, listed->run) : NULL,
-                                is_profile_part(listed->path)};
     c->embedded_name = format_string("%s, in its Perfetto blobs", in->name);
     input_init_pieces(&c->embedded, c->embedded_name);
     c->request.input = c->file = in;
     c->request.source =
-        catalog_add(&catalog->sources, .name = name, .format = format->name,
+        catalog_add(&catalog->sources, .name = name, .format = format->name, .run = listed->run,
+                    .first_mapping = catalog->mappings.count,
                     .compression = in->compression ? compression_name(in->compression) : NULL);
+    catalog->unknown_mapping = 0;
+    c->roster = (struct roster){catalog, listed->run ? vec_slot(&c->runs, listed->run) : NULL,
+                                is_profile_part(listed->path), c->request.source};
     return ahead_open(format, c->request, &c->position, err);
 }
 
@@ -114,6 +116,15 @@ static bool end_current(struct chain *c, struct error *err) {
     return !err->failed;
 }
 
+static bool read_current(struct chain *c, struct batch *out, struct error *err) {
+    struct catalog *catalog = c->request.catalog;
+    size_t known_tracks = catalog->tracks.count;
+    bool ok = reader_next(c->current, out, err);
+    for (size_t id = known_tracks; id < catalog->tracks.count; id++)
+        catalog->tracks.at[id].source = catalog->tracks.at[id].source ?: c->request.source;
+    return ok;
+}
+
 static bool chain_read(struct reader *reader, struct batch *out, struct error *err) {
     struct chain *c = (struct chain *)reader;
     if (c->streams.count < c->inputs->streams.count)
@@ -123,7 +134,7 @@ static bool chain_read(struct reader *reader, struct batch *out, struct error *e
             open_next(c);
             continue;
         }
-        if (!reader_next(c->current, out, err))
+        if (!read_current(c, out, err))
             return false;
         if (c->inputs->on_progress)
             c->inputs->on_progress(c->bytes_done + c->position, c->inputs->total_size);
@@ -158,6 +169,14 @@ const struct format *inputs_only_format(struct inputs *inputs) {
         input_open(&only->input, only->path, &ignored) ? probe(&only->input, &ignored) : NULL;
     input_close(&only->input);
     return format;
+}
+
+bool inputs_are_several(const struct inputs *inputs) {
+    const input_list *streams = &inputs->streams;
+    vec_each (stream, streams)
+        if (strcmp(stream->metadata, streams->at->metadata) != 0)
+            return true;
+    return inputs->list.count + (streams->count > 0) > 1;
 }
 
 bool inputs_are_in_order(struct inputs *inputs) {

@@ -37,6 +37,7 @@ bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, s
 bool inputs_include(const struct inputs *inputs, const char *path);
 // NULL unless there is just one file, and weft can read it.
 const struct format *inputs_only_format(struct inputs *inputs);
+bool inputs_are_several(const struct inputs *inputs);
 // Whether they are read in order of time, with no span to pair: CTF's streams, or one perf.data.
 bool inputs_are_in_order(struct inputs *inputs);
 // Each call reads them from the start. One that is unusable counts as damage, unless all are.

@@ -18,9 +18,13 @@ static struct track lane_for(const struct catalog *catalog, const struct event *
     return lane;
 }
 
+static uint64_t group_of(const struct track *lane) {
+    return pack_pair(lane->name, lane->process ?: ~lane->source);
+}
+
 uint32_t lanes_take(struct lanes *lanes, const struct event *event) {
     struct track wanted = lane_for(lanes->catalog, event);
-    uint64_t group = pack_pair(wanted.name, wanted.process);
+    uint64_t group = group_of(&wanted);
     uint32_t lane = map_get(&lanes->first_free, group, pack_pair(wanted.parent, wanted.thread));
     const struct free_lane *state = vec_slot(&lanes->free, lane);
     if (lane && !(state->ends_in_instant && state->since == event->ts)) {
@@ -34,7 +38,7 @@ uint32_t lanes_take(struct lanes *lanes, const struct event *event) {
 
 void lanes_release(struct lanes *lanes, const struct event *event, uint32_t lane) {
     const struct track *track = &lanes->catalog->tracks.at[lane];
-    uint64_t group = pack_pair(track->name, track->process);
+    uint64_t group = group_of(track);
     *vec_slot(&lanes->free, lane) = (struct free_lane){
         map_get(&lanes->first_free, group, pack_pair(track->parent, track->thread)),
         event->kind == EVENT_INSTANT, event->ts};

@@ -17,7 +17,10 @@ static struct reader *start_over(struct pipeline *p, const struct consumer *cons
             (struct rules_options){&p->rules, consumer->raw != TAKES_NO_RAW,
                                    consumer->skip_names && !selection_has_names(&p->selection),
                                    &p->has_overlaps});
-    return unspell_open(events, &p->catalog);
+    events = unspell_open(events, &p->catalog);
+    return inputs_are_several(&p->inputs) || timeline_has_requests(&p->timeline)
+               ? timeline_open(events, &p->catalog, &p->timeline)
+               : events;
 }
 
 static bool find_time_range(struct pipeline *p, struct time_range *range, struct error *err) {
@@ -48,47 +51,87 @@ static int64_t resolve(struct time_bound bound, struct time_range trace, int64_t
     }
 }
 
-static bool attempt(struct pipeline *p, const struct consumer *consumer,
-                    struct filter_options *filter, struct error *err) {
-    bool needs_nesting = consumer->raw == TAKES_NO_RAW || !inputs_are_in_order(&p->inputs);
-    SCOPED(reader_close) struct reader *events = start_over(p, consumer);
-    filter->is_sorted = p->must_sort;
-    filter->must_sort = &p->must_sort;
-    if (needs_nesting)
-        events = nest_open(events, &p->catalog, p->must_sort ? NEST_SORTED : NEST_AS_FILED,
-                           &p->must_sort);
-    events = symbolize_open(events, &p->catalog, &p->modules, consumer->symbols);
-    events = filter_open(events, &p->catalog, filter);
-    return consumer->run(events, &p->catalog, consumer->context, err);
-}
+// What the selection's bounds came to, on the clocks as they were then.
+struct resolved_range {
+    bool is_known;
+    unsigned version;
+    struct time_range range;
+};
 
-bool pipeline_run(struct pipeline *p, const struct consumer *consumer, struct error *err) {
-    const struct selection *selection = &p->selection;
+static bool resolve_range(struct pipeline *p, const struct selection *selection,
+                          struct resolved_range *resolved, struct error *err) {
+    if (resolved->is_known && resolved->version == p->timeline.version)
+        return true;
     struct time_range trace = NO_TIME_RANGE;
     if ((is_relative(selection->from) || is_relative(selection->until)) &&
         !find_time_range(p, &trace, err))
         return false;
+    *resolved = (struct resolved_range){
+        true,
+        p->timeline.version,
+        {resolve(selection->from, trace, INT64_MIN), resolve(selection->until, trace, INT64_MAX)}};
+    return true;
+}
+
+static bool attempt(struct pipeline *p, const struct consumer *consumer,
+                    const struct selection *selection, struct time_range range, struct error *err) {
+    bool needs_nesting = consumer->raw == TAKES_NO_RAW || timeline_has_requests(&p->timeline) ||
+                         !inputs_are_in_order(&p->inputs);
+    SCOPED(reader_close) struct reader *events = start_over(p, consumer);
+    if (needs_nesting)
+        events = nest_open(events, &p->catalog, p->must_sort ? NEST_SORTED : NEST_AS_FILED,
+                           &p->must_sort);
+    events = symbolize_open(events, &p->catalog, &p->modules, consumer->symbols);
     struct filter_options filter = {
         .selection = selection,
-        .from = resolve(selection->from, trace, INT64_MIN),
-        .until = resolve(selection->until, trace, INT64_MAX),
+        .from = range.start,
+        .until = range.end,
         .cuts_spans = consumer->cuts_spans,
         .ignores_names = consumer->ignores_names,
+        .is_sorted = p->must_sort,
+        .must_sort = &p->must_sort,
     };
+    events = filter_open(events, &p->catalog, &filter);
+    return consumer->run(events, &p->catalog, consumer->context, err);
+}
+
+// It grows whenever a run has failed only because it found out how to go about the next.
+static unsigned lessons(const struct pipeline *p) {
+    return p->must_sort + p->has_overlaps + p->timeline.version;
+}
+
+static bool run_until_settled(struct pipeline *p, const struct consumer *consumer,
+                              const struct selection *selection, bool may_fit, struct error *err) {
+    struct resolved_range resolved = {0};
     p->must_sort |= consumer->needs_time_order;
     for (;; *err = (struct error){0}) {
-        bool sorted = p->must_sort, had_overlaps = p->has_overlaps;
-        bool ok = attempt(p, consumer, &filter, err);
+        if (may_fit && p->timeline.wants_fitting && p->timeline.state != CLOCKS_FITTED &&
+            !p->fit_clocks(p, err))
+            return false;
+        unsigned before = lessons(p);
+        bool ok = resolve_range(p, selection, &resolved, err) &&
+                  attempt(p, consumer, selection, resolved.range, err);
         p->must_sort |= p->has_overlaps;
-        if (ok || (p->must_sort == sorted && p->has_overlaps == had_overlaps))
+        if (ok || lessons(p) == before)
             return ok;
     }
+}
+
+bool pipeline_run(struct pipeline *p, const struct consumer *consumer, struct error *err) {
+    p->timeline.wants_fitting |= p->timeline.named.count > 0;
+    return run_until_settled(p, consumer, &p->selection, p->fit_clocks, err);
+}
+
+bool pipeline_run_unfiltered(struct pipeline *p, const struct consumer *consumer,
+                             struct error *err) {
+    return run_until_settled(p, consumer, &(struct selection){0}, false, err);
 }
 
 void pipeline_deinit(struct pipeline *p) {
     inputs_deinit(&p->inputs);
     rule_set_deinit(&p->rules);
     modules_deinit(&p->modules);
+    timeline_deinit(&p->timeline);
     selection_deinit(&p->selection);
     catalog_deinit(&p->catalog);
 }

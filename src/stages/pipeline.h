@@ -1,6 +1,7 @@
 // pipeline.h: from the traces that a command names to the events that it works on.
 #pragma once
 
+#include "clocks/timeline.h"
 #include "rules/rule_set.h"
 #include "stages/inputs.h"
 #include "stages/selection.h"
@@ -12,14 +13,18 @@ struct pipeline {
     struct selection selection;
     struct rule_set rules;
     struct modules modules;
+    struct timeline timeline;
+    // Calls timeline_fit. That takes a store, which the pipeline knows nothing of. May be NULL.
+    bool (*fit_clocks)(struct pipeline *pipeline, struct error *err);
     bool has_overlaps;      // see rules.h
     struct catalog catalog; // of the last run
     bool must_sort;         // once known, so that later runs give the events in the same order
 };
 
 struct consumer {
-    // Reads all the events, in nested form (nest.h). If they turn out to need sorting, reading
-    // fails, and this is called again with a new catalog. So it leaves nothing behind on failure.
+    // Reads all the events, in nested form (nest.h). If they turn out to need sorting or other
+    // clocks, reading fails, and this is called again with a new catalog. So it leaves nothing
+    // behind on failure.
     bool (*run)(struct reader *events, struct catalog *catalog, void *context, struct error *err);
     void *context;
     bool needs_time_order; // also for one that cannot take back what it has done
@@ -32,4 +37,7 @@ struct consumer {
 };
 
 bool pipeline_run(struct pipeline *pipeline, const struct consumer *consumer, struct error *err);
+// The same with no selection, and with the clocks as far as they are known.
+bool pipeline_run_unfiltered(struct pipeline *pipeline, const struct consumer *consumer,
+                             struct error *err);
 void pipeline_deinit(struct pipeline *pipeline);

@@ -87,7 +87,8 @@ static void restore_track(struct unspeller *u, struct event *event, spelled_args
     struct track scope = {.kind = TRACK_KEYS,
                           .name = string_from(u, args[SPELLED_TRACK]),
                           .thread = text_is(owner, OWNER_THREAD) ? event->thread : 0,
-                          .is_named = args[SPELLED_TRACK]};
+                          .is_named = args[SPELLED_TRACK],
+                          .source = u->catalog->tracks.at[event->track].source};
     if (text_is(owner, OWNER_NONE))
         event->thread = 0;
     uint64_t from = pack_pair(event->track, scope.is_named),

@@ -263,6 +263,7 @@ static bool has_mixed_orders(const struct ctf_metadata *metadata) {
 }
 
 bool ctf_compile(struct ctf_program *program, uint32_t source, struct error *err) {
+    program->source = source;
     struct ctf_metadata *metadata = &program->metadata;
     struct compiler c = {program, metadata, metadata->catalog, err};
     program->has_mixed_orders = has_mixed_orders(metadata);

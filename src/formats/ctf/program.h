@@ -57,6 +57,7 @@ struct stream_program {
 // A zeroed program is ready to be compiled, once it has its metadata.
 struct ctf_program {
     struct ctf_metadata metadata;
+    uint32_t source;
     VEC(struct op) ops;
     uint32_t slots, packet_header;
     bool has_mixed_orders;

@@ -124,7 +124,8 @@ static void gather_streams(struct ctf_reader *r) {
             (struct ctf_stream){.request = &r->request,
                                 .file = file,
                                 .files_end = file + 1,
-                                .track = catalog_add(&catalog->tracks, TRACK_SLICES, name)};
+                                .track = catalog_add(&catalog->tracks, TRACK_SLICES, name,
+                                                     .source = file->program->source)};
     }
 }
 

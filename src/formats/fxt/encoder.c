@@ -208,6 +208,12 @@ static void write_origins(struct fxt_encoder *e) {
         write_word(e, journal_count_of(&e->catalog->journal, counted[i]));
 }
 
+void fxt_write_wall_clock(struct fxt_encoder *e) {
+    const struct source *anchor = catalog_wall_clock_source(e->catalog);
+    if (anchor)
+        write_file_memo(e, 0, 0, anchor);
+}
+
 void fxt_encoder_finish(struct fxt_encoder *e) {
     const struct catalog *catalog = e->catalog;
     for (uint32_t id = 1; id < catalog->processes.count; id++) {
@@ -225,7 +231,7 @@ void fxt_encoder_finish(struct fxt_encoder *e) {
     write_origins(e);
     write_file_memo(e, journal_count_of(&catalog->journal, &EVENTS_DROPPED),
                     journal_count_of(&catalog->journal, &TEXTS_TRUNCATED),
-                    &catalog->sources.at[catalog->sources.count > 1]);
+                    catalog_wall_clock_source(catalog) ?: catalog->sources.at);
 }
 
 void fxt_encoder_deinit(struct fxt_encoder *e) {

@@ -31,6 +31,8 @@ struct fxt_encoder {
 // Writes the start of the file.
 void fxt_encoder_init(struct fxt_encoder *e, struct output *out, struct catalog *catalog);
 // Writes the names of processes and threads, which are final only now, and the recorders' counts.
+// If it is known by now. The end has it too, but a reader that merges files then needs two passes.
+void fxt_write_wall_clock(struct fxt_encoder *e);
 void fxt_encoder_finish(struct fxt_encoder *e);
 void fxt_encoder_deinit(struct fxt_encoder *e);
 

@@ -48,6 +48,7 @@ struct fxt_writer {
     VEC(struct written_track) tracks;
     uint64_t async_ids;
     struct namesakes counters;
+    bool has_begun;
     struct repeated_arrays arrays;
     VEC(uint32_t) main_threads; // by process, for events that have no thread
     // Perfetto shows profiles only as its own packets, which go into blobs.
@@ -390,6 +391,9 @@ static void write_packets(struct fxt_writer *w) {
 static bool fxt_put(struct sink *sink, const struct batch *in, struct error *err) {
     struct fxt_writer *w = (struct fxt_writer *)sink;
     count_repeated_arrays(&w->arrays, w->catalog, in, false);
+    if (!w->has_begun)
+        fxt_write_wall_clock(&w->encoder);
+    w->has_begun = true;
     batch_clear(&w->profile_events);
     vec_each (event, &in->events)
         write_event(w, event);

@@ -22,11 +22,11 @@ static bool has_flag(const struct perf_decoder *d, const uint8_t *attr, unsigned
 }
 
 static const char *clock_name(uint32_t id) {
-    static const char *const NAMES[] = {[CLOCK_REALTIME] = "CLOCK_REALTIME",
-                                        [CLOCK_MONOTONIC] = "CLOCK_MONOTONIC",
-                                        [CLOCK_MONOTONIC_RAW] = "CLOCK_MONOTONIC_RAW",
-                                        [CLOCK_BOOTTIME] = "CLOCK_BOOTTIME",
-                                        [CLOCK_TAI] = "CLOCK_TAI"};
+    static const char *const NAMES[] = {[CLOCK_REALTIME] = "realtime",
+                                        [CLOCK_MONOTONIC] = "monotonic",
+                                        [CLOCK_MONOTONIC_RAW] = "monotonic_raw",
+                                        [CLOCK_BOOTTIME] = "boottime",
+                                        [CLOCK_TAI] = "tai"};
     return id < COUNT_OF(NAMES) ? NAMES[id] : NULL;
 }
 

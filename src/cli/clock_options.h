@@ -1,0 +1,23 @@
+// clock_options.h: the options that relate the clocks of several traces.
+#pragma once
+
+#include "cli/options.h"
+#include "clocks/timeline.h"
+
+struct clock_words {
+    word_list messages, pulses, offsets;
+};
+
+// clang-format off
+#define CLOCK_OPTIONS(words)                                                                       \
+    {"message", .value_name = "SENT,RECEIVED[,KEY]", .list = &(words).messages,                    \
+     .help = "fit clocks to these events in different traces, paired by an argument or in order"}, \
+    {"pulse", .value_name = "NAME[,KEY]", .list = &(words).pulses,                                 \
+     .help = "the same for an event that several traces see at once"},                             \
+    {"offset", .value_name = "TRACE=TIME", .list = &(words).offsets,                               \
+     .help = "add a time such as -1.5s to that trace's own; these three may be repeated"}
+// clang-format on
+
+// Cuts up the words, which the timeline then borrows. Exits on wrong usage.
+void take_clock_options(const struct command *command, struct clock_words *words,
+                        struct timeline *timeline);

@@ -1,0 +1,50 @@
+// timeline.h: puts the times of several sources on one clock.
+//
+// What relates two clocks may be anywhere in their files. So the stage starts on a guess, from what
+// each source has said by its first event. If that turns out wrong, reading fails at the end of the
+// input with the timeline's `version` raised, and the next run has it right. Most guesses hold.
+#pragma once
+
+#include "model/stream.h"
+
+// Events that the user names, whose times tie two clocks together. The texts are borrowed.
+struct named_events {
+    const char *sent, *received; // the same for a pulse, which all see at once
+    const char *key;             // the argument that pairs them; NULL to go by their order
+};
+
+struct offset_by_hand {
+    const char *trace;
+    int64_t offset;
+};
+
+struct source_clock {
+    struct clock_relation relation;
+    uint32_t first_sharer; // the first source with this very clock; 0 if it has no timed events
+};
+
+// A zeroed one knows nothing yet. Source ids are the same in each run.
+struct timeline {
+    VEC(struct named_events) named;
+    VEC(struct offset_by_hand) offsets;
+
+    enum { CLOCKS_GUESSED, CLOCKS_AS_RECORDED, CLOCKS_FITTED } state;
+    bool wants_fitting; // so call timeline_fit (align.h), and start over
+    unsigned version;
+    VEC(struct source_clock) clocks; // by source
+    struct journal notes;            // on the fitting, for each run's journal
+};
+
+static inline bool timeline_has_requests(const struct timeline *timeline) {
+    return timeline->named.count || timeline->offsets.count;
+}
+
+// Takes events before they are nested. Owns `from`.
+struct reader *timeline_open(struct reader *from, struct catalog *catalog,
+                             struct timeline *timeline);
+void timeline_deinit(struct timeline *timeline);
+
+static inline int64_t related_time(const struct clock_relation *relation, int64_t ts) {
+    double drifted = relation->drift * (double)subtract_clamped(ts, relation->origin);
+    return add_clamped(add_clamped(ts, relation->offset), round_clamped(drifted));
+}
