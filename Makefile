@@ -13,7 +13,7 @@ where step.result != 0 and step.depth > 0 and request.parent_span is null group 
 configure = scripts/install-packages $(1) && cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
 
-.PHONY: all demo test test-firmware test-kernel bench lint format clean
+.PHONY: all demo demo-timeline test test-firmware test-kernel bench lint format clean
 
 all:
 	@$(call configure,build)
@@ -29,6 +29,10 @@ demo: all
 	$(WEFT) tree $(DEMO) | head -n 22
 	@echo
 	$(WEFT) query -q "$(DEMO_QUERY)" $(DEMO)
+
+demo-timeline: all
+	@$(call compile,example_timeline)
+	@examples/timeline/run $(BUILD)
 
 test:
 	@$(call configure,build test)

@@ -22,6 +22,8 @@ MEGABYTES_TO_LOAD = 400
 MEGABYTES_TO_CONVERT = 128
 LOADS_TO_CONVERT = 2
 MEGABYTES_TO_PRINT = 64
+MANY_TRACES = 100
+MEGABYTES_TO_MERGE = 256
 DATA_LIMIT = 256 << 20
 
 
@@ -100,6 +102,25 @@ class Bench:
               f"{verdict(ratio <= LOADS_TO_CONVERT)}")
         print_memory(costs["convert"], MEGABYTES_TO_CONVERT)
 
+    def merge(self) -> None:
+        folder = self.folder / "many"
+        folder.mkdir()
+        for seed in range(MANY_TRACES):
+            subprocess.run([self.generator, "fxt", str(USUAL_SPANS // MANY_TRACES),
+                            folder / f"{seed}.fxt", str(seed + 1)],
+                           check=True, stdout=subprocess.DEVNULL)
+        os.sync()
+        output = self.folder / "merged.fxt"
+        jobs: dict[str, Command] = {"query": ["query", "-q", QUERY], "print": ["print"],
+                                    "convert": ["convert", "-o", output]}
+        for job, options in jobs.items():
+            costs = compare({"many": quietly(self.weft, *options, folder),
+                             "one": quietly(self.weft, *options, self.fxt.path)}, self.rounds)
+            ratio = costs["many"].seconds / costs["one"].seconds
+            print(f"{job} of {MANY_TRACES} traces: {costs['many'].seconds:.2f} s")
+            print(f"  {ratio:.2f} x the time for one as large; target 2: {verdict(ratio <= 2)}")
+            print_memory(costs["many"], MEGABYTES_TO_MERGE)
+
     def read_ctf(self) -> None:
         trace = self.make_trace("ctf", USUAL_SPANS)
         checked(run_once(self.query(trace)), trace)
@@ -148,6 +169,7 @@ def main() -> None:
         large = bench.make_trace("fxt", LARGE_SPANS)
         bench.load_large(large)
         bench.convert(large)
+        bench.merge()
         bench.read_ctf()
 
 

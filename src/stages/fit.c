@@ -75,12 +75,15 @@ static void fit(struct fitter *f, struct event event, struct batch *out) {
     batch_borrow(out, &event);
 }
 
-static void count_track_details(struct catalog *catalog) {
+static void count_track_details(const struct fitter *f) {
+    struct catalog *catalog = f->catalog;
     uint64_t count = 0;
     vec_each (track, &catalog->tracks)
         count += track->unit || (track->parent && !track->thread);
-    vec_each (process, &catalog->processes)
-        count += process->parent || (process->cmdline && process->cmdline != process->name);
+    // A profile brings Perfetto's description of processes with it.
+    if (catalog->frames.count == 1 || !(f->features & HOLDS_PROFILES))
+        vec_each (process, &catalog->processes)
+            count += process->parent || (process->cmdline && process->cmdline != process->name);
     journal_count(&catalog->journal, &TRACK_DETAILS, count);
 }
 
@@ -99,7 +102,7 @@ static bool fit_read(struct reader *reader, struct batch *out, struct error *err
             return true;
     }
     if (!(f->features & HOLDS_TRACKS))
-        count_track_details(f->catalog);
+        count_track_details(f);
     return !err->failed;
 }
 

@@ -58,7 +58,8 @@ static uint64_t string_iid(struct perfetto_writer *w, uint32_t sequence, unsigne
 static void intern_mapping(struct perfetto_writer *w, uint32_t sequence, uint32_t id) {
     const struct mapping *mapping = &w->catalog->mappings.at[id];
     uint32_t path = perfetto_mapping_path(w->catalog, mapping);
-    journal_count(&w->catalog->journal, &MAPPINGS_RENAMED, path != mapping->name);
+    bool is_path = !text_starts_with(catalog_text(w->catalog, mapping->name), "["); // as [vdso]
+    journal_count(&w->catalog->journal, &MAPPINGS_RENAMED, path != mapping->name && is_path);
     uint64_t build_id = string_iid(w, sequence, INTERNED_BUILD_IDS, mapping->build_id);
     uint64_t path_id = path ? string_iid(w, sequence, INTERNED_MAPPING_PATHS, path) : 0;
     struct interning interning = start_interning(w->out, sequence, INTERNED_MAPPINGS, id);

@@ -51,6 +51,7 @@ static void handle(int result) {
 
 static void *work(void *unused) {
     TRACE_THREAD_NAME("a name too long for the kernel");
+    TRACE_INSTANT("test", "started");
     in_thread();
     return unused;
 }

@@ -1,0 +1,10 @@
+include(${PROJECT_SOURCE_DIR}/cmake/WeftGen.cmake)
+weft_gen(sensor CONFIG device.yaml PLATFORMS file)
+
+add_executable(timeline_device device.c)
+target_link_libraries(timeline_device PRIVATE sensor)
+foreach(program gateway worker)
+  add_executable(timeline_${program} ${program}.c)
+  target_link_libraries(timeline_${program} PRIVATE weft::weft)
+endforeach()
+add_custom_target(example_timeline DEPENDS timeline_device timeline_gateway timeline_worker)
