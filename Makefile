@@ -58,6 +58,7 @@ bench:
 	@$(call compile,weft_program)
 	python3 bench/record/run.py $(BUILD)
 	python3 bench/read.py $(BUILD)
+	python3 bench/queries.py $(BUILD)
 	python3 bench/generate.py $(BUILD)
 	python3 bench/samples.py $(BUILD)
 

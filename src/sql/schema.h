@@ -29,6 +29,10 @@ enum sql_type {
     SQL_OTHER_TEXT,
 };
 
+static inline bool is_text_type(enum sql_type type) {
+    return type == SQL_NAME || type == SQL_STRING || type == SQL_TEXT || type == SQL_OTHER_TEXT;
+}
+
 static inline int64_t text_key(struct text text) {
     return (int64_t)hash_text(text);
 }
@@ -54,6 +58,10 @@ struct sql_column {
     void (*result)(sqlite3_context *context, struct sql_cell cell);
     unsigned needs;
 };
+
+static inline bool is_name_column(const struct sql_column *column) {
+    return column->type == SQL_NAME || column->type == SQL_STRING;
+}
 
 enum { NOT_STORED = -1, MAX_SQL_COLUMNS = 20 };
 

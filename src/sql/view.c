@@ -5,11 +5,14 @@ enum { LOOKUPS_WITHOUT_INDEX = 2 };
 void view_init(struct view *view, const struct sql_table *spec, struct store *store) {
     *view = (struct view){.spec = spec, .store = store};
     for (const struct sql_column *column = spec->columns; column->name; column++) {
-        bool is_stored = column->stored != NOT_STORED && !column->key;
+        const struct column *origin = column->stored == NOT_STORED
+                                          ? NULL
+                                          : &store->tables[spec->table].columns[column->stored];
         view->columns[view->column_count++] = (struct view_column){
             .spec = column,
             .store = store,
-            .stored = is_stored ? &store->tables[spec->table].columns[column->stored] : NULL,
+            .origin = origin,
+            .stored = column->key ? NULL : origin,
         };
     }
 }
@@ -43,7 +46,7 @@ void view_result(const struct view_column *column, uint32_t row, sqlite3_context
         spec->result(context, (struct sql_cell){column->store, row, key});
     else if (key == 0 && (spec->type == SQL_REFERENCE || spec->type == SQL_NAME))
         sqlite3_result_null(context);
-    else if (spec->type == SQL_NAME || spec->type == SQL_STRING)
+    else if (is_name_column(spec))
         result_text(context, catalog_text(column->store->catalog, key));
     else
         sqlite3_result_int64(context, key);
@@ -52,6 +55,7 @@ void view_result(const struct view_column *column, uint32_t row, sqlite3_context
 void scan_reset(struct scan *scan, struct view *view) {
     scan->view = view;
     scan->range_count = 0;
+    scan->sieve.column = NULL;
     scan->is_empty = scan->is_listed = scan->takes_all = false;
     scan->row = scan->block_end = 0;
     scan->next = 1;
@@ -105,14 +109,31 @@ static NOINLINE uint32_t next_in_order(struct scan *scan) {
             scan->block_end = (scan->next / BLOCK_ROWS + 1) * BLOCK_ROWS;
             if (!may_take_block(scan, scan->next / BLOCK_ROWS))
                 scan->next = scan->block_end;
-        } else if (takes_row(scan, scan->next++)) {
-            return scan->next - 1;
+            continue;
         }
+        uint32_t end = MIN(scan->block_end, scan->last + 1);
+        if (scan->sieve.column)
+            scan->next = sieve_skip(&scan->sieve, scan->next, end);
+        if (scan->next < end && takes_row(scan, scan->next++))
+            return scan->next - 1;
     }
     return 0;
 }
 
+// Listed rows lie far apart, so each of their cells would miss the cache.
+static void fetch_ahead(const struct scan *scan) {
+    enum { ROWS_AHEAD = 12 };
+    if (scan->listed.end - scan->listed.at <= ROWS_AHEAD)
+        return;
+    for (uint32_t rest = scan->read_columns; rest; rest &= rest - 1) {
+        const struct column *origin = scan->view->columns[__builtin_ctz(rest)].origin;
+        if (origin)
+            column_prefetch(origin, scan->listed.at[ROWS_AHEAD]);
+    }
+}
+
 static NOINLINE uint32_t next_listed(struct scan *scan) {
+    fetch_ahead(scan);
     while (scan->listed.at < scan->listed.end)
         if (takes_row(scan, *scan->listed.at++))
             return scan->listed.at[-1];
@@ -141,13 +162,13 @@ static struct row_list narrow_by_time(struct scan *scan, const struct key_range 
                              row_list_search(rows, row, view_key(time->column, row) <= time->high)};
 }
 
-static size_t rows_to_visit(const struct scan *scan) {
+size_t scan_rows_left(const struct scan *scan) {
     return scan->is_listed ? (size_t)(scan->listed.end - scan->listed.at)
                            : scan->last + (size_t)1 - MIN(scan->next, scan->last + 1);
 }
 
 // Goes by the range's index from now on, if that leaves fewer rows to visit.
-static bool try_index(struct scan *scan, const struct key_range *range, struct error *err) {
+static bool try_index(struct scan *scan, struct key_range *range, struct error *err) {
     struct view_column *column = range->column;
     if (!column->index.rows) {
         if (column->spec->type == SQL_ROW_ID || ++column->lookups <= LOOKUPS_WITHOUT_INDEX)
@@ -158,9 +179,10 @@ static bool try_index(struct scan *scan, const struct key_range *range, struct e
     }
     struct row_list rows =
         narrow_by_time(scan, range, index_find(&column->index, range->low, range->high));
-    if ((size_t)(rows.end - rows.at) < rows_to_visit(scan)) {
+    if ((size_t)(rows.end - rows.at) < scan_rows_left(scan)) {
         scan->listed = rows;
         scan->is_listed = true;
+        scan->indexed = range;
     }
     return true;
 }
@@ -169,12 +191,25 @@ bool scan_start(struct scan *scan, struct error *err) {
     enum { FEW_ROWS = 16 };
     if (scan->is_empty)
         return true;
-    for (int i = 0; i < scan->range_count && rows_to_visit(scan) > FEW_ROWS; i++)
+    for (int i = 0; i < scan->range_count && scan_rows_left(scan) > FEW_ROWS; i++)
         if (!try_index(scan, &scan->ranges[i], err))
             return false;
-    scan->takes_all = scan->range_count == 0 && !scan->view->spec->has_row;
+    if (scan->is_listed) // an index meets its own range
+        *scan->indexed = scan->ranges[--scan->range_count];
+    scan->takes_all = !scan->is_listed && scan->range_count == 0 && !scan->sieve.column &&
+                      !scan->view->spec->has_row;
     scan_next(scan);
     return true;
+}
+
+void scan_start_at(struct scan *scan, struct view *view, int64_t row) {
+    bool (*has_row)(const struct store *, uint32_t) = view->spec->has_row;
+    bool exists = row >= 1 && row <= view_rows(view) && (!has_row || has_row(view->store, row));
+    scan->view = view;
+    scan->row = exists ? row : 0;
+    scan->takes_all = true; // of the none that follow
+    scan->next = 1;
+    scan->last = 0;
 }
 
 void scan_start_listed(struct scan *scan, struct row_list rows) {

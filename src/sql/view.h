@@ -4,12 +4,13 @@
 // out one that does.
 #pragma once
 
-#include "sql/schema.h"
+#include "sql/sieve.h"
 
 struct view_column {
     const struct sql_column *spec;
     const struct store *store;
-    const struct column *stored; // if that holds its keys as they are
+    const struct column *origin; // what its keys are made from, if that is stored
+    const struct column *stored; // the same, if it holds them as they are
     struct index index;
     unsigned lookups; // one or two are quicker without an index
 };
@@ -42,13 +43,16 @@ struct key_range {
 
 struct scan {
     struct view *view;
-    uint32_t row; // 0 at the end
+    uint32_t row;          // 0 at the end
+    uint32_t read_columns; // a bit for each that the caller reads, so that they are fetched ahead
+    struct sieve sieve;    // its owner releases this
 
     // The rest is private.
     struct key_range ranges[MAX_SQL_COLUMNS];
     int range_count;
     bool is_empty, is_listed, takes_all;
     struct row_list listed;
+    struct key_range *indexed; // the range that they are listed by
     uint32_t next, last, block_end;
 };
 
@@ -58,4 +62,8 @@ void scan_narrow(struct scan *scan, int column, int64_t low, int64_t high);
 bool scan_start(struct scan *scan, struct error *err);
 // The same, through rows that the caller lists and keeps.
 void scan_start_listed(struct scan *scan, struct row_list rows);
+// In place of all the above, for the one row with that id, if there is any.
+void scan_start_at(struct scan *scan, struct view *view, int64_t row);
+// The most that can follow the present one.
+size_t scan_rows_left(const struct scan *scan);
 void scan_next(struct scan *scan);

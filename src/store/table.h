@@ -81,6 +81,11 @@ static inline int64_t column_get(const struct column *column, uint32_t row) {
     return block_get(&column->blocks.at[row / BLOCK_ROWS], column->bytes, row % BLOCK_ROWS);
 }
 
+static inline void column_prefetch(const struct column *column, uint32_t row) {
+    const struct block *block = &column->blocks.at[row / BLOCK_ROWS];
+    __builtin_prefetch(column->bytes + block->offset + row % BLOCK_ROWS * block->width);
+}
+
 static inline int64_t table_get(const struct table *table, unsigned column, uint32_t row) {
     return column_get(&table->columns[column], row);
 }

@@ -20,6 +20,7 @@ COLUMNS = {
 }
 ODD_VALUES = ["null", "0", "-1", "''", "'absent'", "'12'", "12", "12.0", "x'61'", "-0.5", "1e300",
               "-1e300", "9223372036854775807", "-9223372036854775808", "9223372036854775808.0"]
+PATTERNS = ["'a*'", "'a%'", "'?'", "'_'", "'1*'", "'%'", "'[ab]*'", "'A'"]
 JOINS = [("slice", "id", "slice", "parent_id"), ("slice", "parent_id", "slice", "id"),
          ("slice", "parent_trace_id", "slice", "trace_id"), ("slice", "id", "slice", "parent_span"),
          ("slice", "trace_id", "slice", "root_trace_id"), ("slice", "ts", "slice", "ts"),
@@ -76,7 +77,9 @@ def condition(rng, column, known):
         *[f"{column} {operator} {a}"] * 4, f"{a} {operator} {column}",
         f"{column} {operator} {a} collate {collation}", f"{column} between {a} and {b}",
         f"{column} in ({a}, {b}, {c})", f"{column} collate {collation} in ({a}, {b})",
-        f"({column} = {a} or {column} > {b})", f"{column} is null", f"{column} is not null"])
+        f"({column} = {a} or {column} > {b})", f"{column} is null",
+        f"{column} {rng.choice(['glob', 'like'])} {rng.choice([a, *PATTERNS])}",
+        f"{column} is not null"])
 
 
 def fingerprint(*keys):
@@ -130,6 +133,20 @@ class Pushdown(WeftTest):
             for table, track in (("slice", "b.track_id = a.track_id and"), ("slice", ""),
                                  ("counter", ""))
             for low, high in ((">", "<"), (">=", "<="), (">=", "< 0.5 +"))])
+
+    def test_groups_and_their_order(self):
+        self.assert_same_answers([
+            f"select {fingerprint(COLUMNS[table][0])}, {column} from @{table} t where {where}"
+            f" group by {column} {order} limit 40"
+            for table in COLUMNS for column in COLUMNS[table]
+            for where, order in (("true", ""), (self.where(table, "t", 1), f"order by {column}"),
+                                 (self.where(table, "t", 1), f"order by {column} desc"))] + [
+            "select count(*), name from @slice group by name collate nocase having name = 'b'",
+            "select count(distinct name), count(*) from (select distinct name from @slice)",
+            """select count(*), sum(dur), tid from @slice join @thread_track t on t.id = track_id
+               join @thread using (utid) group by utid""",
+            """select count(*), b.name from @slice a join @slice b on b.parent_id = a.id
+               group by b.name"""])
 
     def test_order_and_limit(self):
         self.assert_same_answers([
