@@ -100,6 +100,13 @@ static bool plan_grouping(const struct view *view, sqlite3_index_info *info) {
     return info->orderByConsumed;
 }
 
+static bool is_constant_glob(sqlite3_index_info *info, int number) {
+    sqlite3_value *pattern;
+    return info->aConstraint[number].op == SQLITE_INDEX_CONSTRAINT_GLOB &&
+           sqlite3_vtab_rhs_value(info, number, &pattern) == SQLITE_OK &&
+           sqlite3_value_type(pattern) == SQLITE_TEXT;
+}
+
 int plan_scan(const struct view *view, sqlite3_index_info *info) {
     struct condition conditions[MAX_CONDITIONS];
     int count = find_conditions(view, info, conditions);
@@ -117,6 +124,8 @@ int plan_scan(const struct view *view, sqlite3_index_info *info) {
         if (i == 0 || c->iColumn == view->spec->ts)
             visited *= conditions[i].share;
     }
+    if (count == 1 && is_constant_glob(info, conditions->number)) // the sieve then sees every row
+        info->aConstraintUsage[conditions->number].omit = true;
     if (plan_grouping(view, info))
         *end++ = (char)(PLAN_COLUMN_BASE + info->aOrderBy->iColumn);
     *end = '\0';

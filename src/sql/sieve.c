@@ -31,7 +31,8 @@ static NOINLINE enum verdict judge(struct sieve *sieve, uint32_t row) {
                   : sieve->op == SQLITE_INDEX_CONSTRAINT_LIKE
                       ? !sqlite3_strlike(pattern, name.at, 0)
                       : text_equal(name, buffer_text(&sieve->operand));
-    return is_met ? TAKEN : REFUSED;
+    bool is_null = name.size == 0 && sieve->column->spec->type == SQL_NAME;
+    return is_met && !is_null ? TAKEN : REFUSED;
 }
 
 uint32_t sieve_skip(struct sieve *sieve, uint32_t row, uint32_t end) {

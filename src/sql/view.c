@@ -13,6 +13,7 @@ void view_init(struct view *view, const struct sql_table *spec, struct store *st
             .store = store,
             .origin = origin,
             .stored = column->key ? NULL : origin,
+            .is_number = origin && !column->key && !column->result && column->type <= SQL_REFERENCE,
         };
     }
 }
@@ -39,7 +40,8 @@ double view_distinct_keys(const struct view *view, int column) {
     return MIN((double)((uint64_t)stored->max - stored->min) + 1, most);
 }
 
-void view_result(const struct view_column *column, uint32_t row, sqlite3_context *context) {
+NOINLINE void view_result_generally(const struct view_column *column, uint32_t row,
+                                    sqlite3_context *context) {
     const struct sql_column *spec = column->spec;
     int64_t key = spec->type == SQL_TEXT ? 0 : view_key(column, row);
     if (spec->result)
@@ -120,8 +122,9 @@ static NOINLINE uint32_t next_in_order(struct scan *scan) {
     return 0;
 }
 
-// Listed rows lie far apart, so each of their cells would miss the cache.
-static void fetch_ahead(const struct scan *scan) {
+// Listed rows lie far apart, so each of their cells would miss the cache. As a function of its own,
+// GCC would find that this has no effect.
+static ALWAYS_INLINE void fetch_ahead(const struct scan *scan) {
     enum { ROWS_AHEAD = 12 };
     if (scan->listed.end - scan->listed.at <= ROWS_AHEAD)
         return;

@@ -11,6 +11,7 @@ struct view_column {
     const struct store *store;
     const struct column *origin; // what its keys are made from, if that is stored
     const struct column *stored; // the same, if it holds them as they are
+    bool is_number;              // those are its values, but perhaps for 0
     struct index index;
     unsigned lookups; // one or two are quicker without an index
 };
@@ -34,7 +35,18 @@ static inline int64_t view_key(const struct view_column *column, uint32_t row) {
                                : row;
 }
 
-void view_result(const struct view_column *column, uint32_t row, sqlite3_context *context);
+void view_result_generally(const struct view_column *column, uint32_t row,
+                           sqlite3_context *context);
+
+// SQLite asks for each cell on its own, so the usual case is kept to a few instructions.
+static inline void view_result(const struct view_column *column, uint32_t row,
+                               sqlite3_context *context) {
+    int64_t number = column->is_number ? column_get(column->stored, row) : 0;
+    if (number)
+        sqlite3_result_int64(context, number);
+    else
+        view_result_generally(column, row, context);
+}
 
 struct key_range {
     struct view_column *column;

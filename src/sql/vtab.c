@@ -106,8 +106,8 @@ static bool start_function(struct vtab_cursor *cursor, struct table_source *sour
     return true;
 }
 
-static int vtab_start(sqlite3_vtab_cursor *base, int needs, const char *plan, int argc,
-                      sqlite3_value **argv) {
+static NOINLINE int start_generally(sqlite3_vtab_cursor *base, int needs, const char *plan,
+                                    int argc, sqlite3_value **argv) {
     struct vtab_cursor *cursor = (struct vtab_cursor *)base;
     struct table_source *source = ((struct vtab *)base->pVtab)->source;
     struct error err;
@@ -119,6 +119,16 @@ static int vtab_start(sqlite3_vtab_cursor *base, int needs, const char *plan, in
                                : plan_start(&cursor->scan, &source->view, plan, argc, argv,
                                             &cursor->order, &err);
     return ok ? SQLITE_OK : report(base->pVtab, err.message);
+}
+
+static int vtab_start(sqlite3_vtab_cursor *base, int needs, const char *plan, int argc,
+                      sqlite3_value **argv) {
+    struct table_source *source = ((struct vtab *)base->pVtab)->source;
+    if (plan || source->relation || needs & ~NEEDS_ARGS ||
+        sqlite3_value_type(*argv) != SQLITE_INTEGER)
+        return start_generally(base, needs, plan, argc, argv);
+    scan_start_at(&((struct vtab_cursor *)base)->scan, &source->view, sqlite3_value_int64(*argv));
+    return SQLITE_OK;
 }
 
 static int vtab_open(sqlite3_vtab *vtab, sqlite3_vtab_cursor **cursor) {

@@ -20,7 +20,7 @@ COLUMNS = {
 }
 ODD_VALUES = ["null", "0", "-1", "''", "'absent'", "'12'", "12", "12.0", "x'61'", "-0.5", "1e300",
               "-1e300", "9223372036854775807", "-9223372036854775808", "9223372036854775808.0"]
-PATTERNS = ["'a*'", "'a%'", "'?'", "'_'", "'1*'", "'%'", "'[ab]*'", "'A'"]
+PATTERNS = ["'a*'", "'a%'", "'?'", "'_'", "'1*'", "'%'", "'[ab]*'", "'A'", "'*'"]
 JOINS = [("slice", "id", "slice", "parent_id"), ("slice", "parent_id", "slice", "id"),
          ("slice", "parent_trace_id", "slice", "trace_id"), ("slice", "id", "slice", "parent_span"),
          ("slice", "trace_id", "slice", "root_trace_id"), ("slice", "ts", "slice", "ts"),
@@ -118,6 +118,12 @@ class Pushdown(WeftTest):
         self.assert_same_answers([
             f"select {fingerprint(COLUMNS[table][0])} from @{table} t"
             f" where {self.where(table, 't', self.rng.choice([1, 1, 2, 3]))}" for table in tables])
+
+    def test_patterns(self):
+        self.assert_same_answers([
+            f"select {fingerprint('id')} from @{table} where {column} {operator} {pattern}"
+            for table, column in (("slice", "name"), ("slice", "category"), ("args", "key"))
+            for operator in ("glob", "like", "not glob") for pattern in PATTERNS])
 
     def test_joins(self):
         self.assert_same_answers([
