@@ -6,6 +6,7 @@ file is the yardstick.
 """
 
 import argparse
+import gzip
 import os
 import subprocess
 import tempfile
@@ -15,6 +16,8 @@ from typing import NamedTuple
 from measure import Command, Cost, compare, run_once, verdict
 
 GENERATOR = Path(__file__).resolve().parents[2] / "shared/workload/make_trace.c"
+CORPUS = GENERATOR.parents[1] / "corpus"
+SMALLEST_REAL_TRACE = 150_000
 QUERY = "select count(*), sum(dur) from slice"
 USUAL_SPANS = 5_000_000
 LARGE_SPANS = 50_000_000
@@ -102,6 +105,23 @@ class Bench:
               f"{verdict(ratio <= LOADS_TO_CONVERT)}")
         print_memory(costs["convert"], MEGABYTES_TO_CONVERT)
 
+    def load_real(self, peer: str) -> None:
+        """They are small, so the time to start counts too."""
+        for path in sorted(CORPUS.glob("*/real_*")):
+            if "expected" in path.name:
+                continue
+            content = path.read_bytes()
+            content = gzip.decompress(content) if path.suffix == ".gz" else content
+            if len(content) < SMALLEST_REAL_TRACE:
+                continue
+            trace = Trace(self.folder / path.name.removesuffix(".gz"), "")
+            trace.path.write_bytes(content)
+            costs = compare({"weft": self.query(trace), "peer": [peer, "-Q", QUERY, trace.path]},
+                            3 * self.rounds)
+            ratio = costs["peer"].seconds / costs["weft"].seconds
+            print(f"load {trace.path.name}, {len(content) / 1e6:.1f} MB, and query: "
+                  f"{costs['weft'].seconds * 1e3:.0f} ms, {ratio:.1f} x faster than trace_processor")
+
     def merge(self) -> None:
         folder = self.folder / "many"
         folder.mkdir()
@@ -166,6 +186,8 @@ def main() -> None:
         bench = Bench(arguments.build.resolve() / "weft", Path(folder).resolve(), arguments.rounds)
         for target in LOAD_TARGETS:
             bench.load(target)
+        if peer := os.environ.get("TRACE_PROCESSOR"):
+            bench.load_real(peer)
         large = bench.make_trace("fxt", LARGE_SPANS)
         bench.load_large(large)
         bench.convert(large)

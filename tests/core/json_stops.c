@@ -1,6 +1,6 @@
 // Each way of marking that this CPU can run, against a plain loop.
+#include "base/json_stops.h"
 #include "check.h"
-#include "formats/json/stops.h"
 
 enum { BLOCKS = 9, SIZE = BLOCKS * STOP_BLOCK, ROUNDS = 2000 };
 

@@ -4,8 +4,8 @@
 // it has grown large. A key is two of a scanner's texts and a tag. A zeroed cache is empty.
 #pragma once
 
+#include "base/json_scanner.h"
 #include "base/map.h"
-#include "formats/json/scanner.h"
 
 struct cached {
     uint32_t id, thread, process;

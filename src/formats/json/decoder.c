@@ -2,6 +2,8 @@
 
 #include "formats/json/unmodelled.h"
 
+static_assert((int)JSON_MAX_DEPTH <= MAX_ARG_DEPTH, "the scanner bounds the arguments' depth");
+
 static const struct anomaly OTHER_MEMBERS = {
     "json_other_members", SEVERITY_SKIPPED,
     "members of events or of the file that weft has no use for, such as tts and otherData"};

@@ -3,7 +3,7 @@
 // Reading a record tells nobody else of it, so one that the window cuts is read again.
 #pragma once
 
-#include "formats/json/scanner.h"
+#include "base/json_scanner.h"
 
 enum json_member {
     MEMBER_PH,

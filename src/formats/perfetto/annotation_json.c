@@ -1,5 +1,5 @@
 // Annotations whose value is JSON text, which become trees of arguments.
-#include "formats/json/scanner.h"
+#include "base/json_scanner.h"
 #include "formats/perfetto/track_event.h"
 
 struct json_annotations {

@@ -1,4 +1,4 @@
-// stops.h: finds all the places where a string can stop being plain text, a vector at a time.
+// json_stops.h: finds all the places where a string can stop being plain text, a vector at a time.
 #pragma once
 
 #include "base/base.h"

@@ -1,15 +1,17 @@
-// scanner.h: JSON's syntax, over text in memory.
+// json_scanner.h: JSON's syntax, over text in memory.
 //
 // Each function takes a place in the text and gives the place after what it has read, so that the
 // place stays in a register. The first failure sticks, and gives the end of the text, where all
 // else fails too; so a caller checks once. A failure at the very end only means that more text is
 // needed. Beyond JSON, it takes spare commas, control characters and lone backslashes in strings,
-// and numbers.h's forms.
+// and json_numbers.h's forms.
 #pragma once
 
 #include "base/buffer.h"
-#include "formats/json/numbers.h"
-#include "formats/json/stops.h"
+#include "base/json_numbers.h"
+#include "base/json_stops.h"
+
+enum { JSON_MAX_DEPTH = 128 };
 
 enum json_type {
     JSON_NULL,

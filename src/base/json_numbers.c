@@ -1,4 +1,4 @@
-#include "formats/json/numbers.h"
+#include "base/json_numbers.h"
 
 #include <float.h>
 #include <math.h>

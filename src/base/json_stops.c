@@ -1,4 +1,4 @@
-#include "formats/json/stops.h"
+#include "base/json_stops.h"
 
 #include "base/cursor.h"
 

@@ -1,9 +1,8 @@
-#include "formats/json/scanner.h"
+#include "base/json_scanner.h"
 
 #include <ctype.h>
 
 #include "base/escape.h"
-#include "model/event.h"
 
 enum { MAX_VALUES = 1 << 20, UNIT_ESCAPE_SIZE = sizeof "\\u0000" - 1 };
 
@@ -117,7 +116,7 @@ static NOINLINE const char *leave_out(struct json_scanner *s, const char *at) {
 static ALWAYS_INLINE const char *add_value(struct json_scanner *s, const char *at, struct text name,
                                            unsigned depth) {
     size_t index = s->values.count;
-    if (unlikely(depth >= MAX_ARG_DEPTH || index >= MAX_VALUES))
+    if (unlikely(depth >= JSON_MAX_DEPTH || index >= MAX_VALUES))
         return leave_out(s, at);
     (void)vec_add(&s->values);
     struct json_value *value = &s->values.at[index];

@@ -1,4 +1,4 @@
-// numbers.h: the values of JSON's numbers, and of strings that hold numbers.
+// json_numbers.h: the values of JSON's numbers, and of strings that hold numbers.
 //
 // Beyond JSON, these take a plus, leading zeros and a point at either end. The texts come from a
 // scanner, so a word can be loaded from anywhere in them, and no digit follows them.
