@@ -120,7 +120,7 @@ class Bench:
                             3 * self.rounds)
             ratio = costs["peer"].seconds / costs["weft"].seconds
             print(f"load {trace.path.name}, {len(content) / 1e6:.1f} MB, and query: "
-                  f"{costs['weft'].seconds * 1e3:.0f} ms, {ratio:.1f} x faster than trace_processor")
+                  f"{costs['weft'].seconds * 1e3:.0f} ms, {ratio:.1f} x as fast as trace_processor")
 
     def merge(self) -> None:
         folder = self.folder / "many"
