@@ -53,6 +53,16 @@ void journal_report(struct journal *journal, const struct anomaly *anomaly, cons
     va_end(args);
 }
 
+void journal_mark(struct journal *journal, struct lost_range range) {
+    if (range.count && journal->lost_ranges.count < JOURNAL_LOST_RANGES)
+        *vec_add(&journal->lost_ranges) = range;
+}
+
+void journal_count_range(struct journal *journal, struct lost_range range) {
+    journal_count(journal, range.anomaly, range.count);
+    journal_mark(journal, range);
+}
+
 void journal_add_all(struct journal *journal, const struct journal *other) {
     vec_each (tally, &other->tallies)
         journal_count(journal, tally->anomaly, tally->count);
@@ -78,4 +88,5 @@ void journal_deinit(struct journal *journal) {
         free(message->text);
     vec_deinit(&journal->messages);
     vec_deinit(&journal->tallies);
+    vec_deinit(&journal->lost_ranges);
 }

@@ -30,15 +30,29 @@ struct journal_message {
     char *text;
 };
 
+// Where events are missing: somewhere from `start` to `end`, on the source's own clock.
+struct lost_range {
+    const struct anomaly *anomaly;
+    uint32_t source, thread; // the thread is 0 if it is not known
+    int64_t start, end;
+    uint64_t count;
+};
+
+enum { JOURNAL_LOST_RANGES = 10000 }; // likewise
+
 struct journal {
     VEC(struct tally) tallies;
     VEC(struct journal_message) messages;
+    VEC(struct lost_range) lost_ranges;
 };
 
 void journal_count(struct journal *journal, const struct anomaly *anomaly, uint64_t count);
 // Counts one, and keeps a line that says where it is and why: "boot.fxt: byte 16: ...".
 COLD PRINTF_LIKE(3, 4) void journal_report(struct journal *journal, const struct anomaly *anomaly,
                                            const char *format, ...);
+// Counts a loss whose time is known, and keeps the range for a timeline to mark.
+void journal_count_range(struct journal *journal, struct lost_range range);
+void journal_mark(struct journal *journal, struct lost_range range); // without counting it
 void journal_add_all(struct journal *journal, const struct journal *other);
 uint64_t journal_count_of(const struct journal *journal, const struct anomaly *anomaly);
 bool journal_has(const struct journal *journal, enum severity severity);

@@ -184,13 +184,19 @@ static uint64_t packets_lost(const struct ctf_packet *now, const struct ctf_pack
 static void count_losses(struct ctf_stream *s) {
     uint64_t events = events_lost(&s->packet, &s->counted),
              packets = s->was_damaged ? 0 : packets_lost(&s->packet, &s->counted);
+    int64_t since = s->counted_ts == INT64_MIN ? s->ts : s->counted_ts;
     s->counted = s->packet;
+    s->counted_ts = s->ts;
     s->was_damaged = false;
     if (!events && !packets)
         return;
     claim_catalog(s->request);
-    journal_count(&s->request->catalog->journal, &EVENTS_DROPPED, events);
-    journal_count(&s->request->catalog->journal, &PACKETS_LOST, packets);
+    struct catalog *catalog = s->request->catalog;
+    uint32_t source = catalog->tracks.at[s->track].source;
+    journal_count_range(&catalog->journal,
+                        (struct lost_range){&EVENTS_DROPPED, source, 0, since, s->ts, events});
+    journal_count_range(&catalog->journal,
+                        (struct lost_range){&PACKETS_LOST, source, 0, since, s->ts, packets});
 }
 
 // Two snapshots of one ring have the same packets where they overlap.
@@ -413,7 +419,7 @@ static NOINLINE void find_next_event(struct ctf_stream *s, bool entered) {
 }
 
 void ctf_stream_start(struct ctf_stream *s) {
-    s->ts = INT64_MIN;
+    s->ts = s->counted_ts = INT64_MIN;
     find_next_event(s, enter_some_file(s));
 }
 

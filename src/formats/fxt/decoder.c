@@ -134,7 +134,9 @@ static void decode_metadata(struct fxt_decoder *d, uint64_t head) {
         break;
     case FXT_PROVIDER_EVENT:
         if (bits_get(FXT_PROVIDER_EVENT_KIND, head) == FXT_PROVIDER_BUFFER_FULL)
-            journal_count(&d->catalog->journal, &BUFFER_FULL, 1);
+            journal_count_range(&d->catalog->journal,
+                                (struct lost_range){&BUFFER_FULL, d->request.source, 0,
+                                                    d->last_time, d->last_time, 1});
         break;
     default: // the magic word, or filler
         break;

@@ -110,9 +110,14 @@ static bool start_chunks(struct fxt_reader *r, struct error *err) {
     if (recording->layout == LAYOUT_RING)
         survey_ring(r);
     describe(r);
-    if (recording->header.horizon)
-        journal_report(&r->decoder.catalog->journal, &RINGS_WRAPPED,
-                       "%s: the ring has overwritten its oldest events", r->in->name);
+    if (recording->header.horizon) {
+        struct journal *journal = &r->decoder.catalog->journal;
+        journal_report(journal, &RINGS_WRAPPED, "%s: the ring has overwritten its oldest events",
+                       r->in->name);
+        journal_mark(journal,
+                     (struct lost_range){&RINGS_WRAPPED, r->decoder.request.source, 0, INT64_MIN,
+                                         (int64_t)recording->header.horizon, 1});
+    }
     if (!recording->header.finished)
         journal_report(&r->decoder.catalog->journal, &ENDS_EARLY, "%s: %s", r->in->name,
                        r->chunks.is_live

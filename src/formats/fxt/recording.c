@@ -114,7 +114,9 @@ static void decode_segment(struct fxt_decoder *d, struct cursor *c) {
     struct recording_writer *writer = current_writer(recording);
     writer->after_gap = writer->in_doubt = memo.number != writer->segment + 1;
     if (writer->after_gap && (writer->segment || recording->layout != LAYOUT_RING))
-        journal_count(&d->catalog->journal, &GAPS, 1);
+        journal_count_range(&d->catalog->journal,
+                            (struct lost_range){&GAPS, d->request.source, writer->thread,
+                                                writer->last_time, writer->last_time, 1});
     writer->confirmed = 0;
     writer->segment = memo.number;
     writer->next_id = memo.next_id;

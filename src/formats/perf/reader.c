@@ -145,7 +145,8 @@ static void take_sample(struct perf_reader *r, struct perf_attr *attr,
         batch_add_word(out, FIELD_PERIOD, sample.period);
 }
 
-static NOINLINE void take_other(struct perf_decoder *d, const struct perf_record *record) {
+static NOINLINE void take_other(struct perf_decoder *d, const struct perf_record *record,
+                                int64_t ts) {
     struct journal *journal = &d->catalog->journal;
     struct perf_cursor c = perf_body(d, record);
     switch (record->type) {
@@ -162,7 +163,8 @@ static NOINLINE void take_other(struct perf_decoder *d, const struct perf_record
         break;
     case PERF_RECORD_LOST:
         perf_u64(&c); // the event's id
-        journal_count(journal, &EVENTS_DROPPED, perf_u64(&c));
+        journal_count_range(journal, (struct lost_range){&EVENTS_DROPPED, d->request.source, 0, ts,
+                                                         ts, perf_u64(&c)});
         break;
     case PERF_RECORD_LOST_SAMPLES:
         journal_count(journal, &SAMPLES_LOST, perf_u64(&c));
@@ -189,7 +191,7 @@ static bool take(struct perf_reader *r, const struct event *waiting, struct batc
     if (r->has_tracepoints && out->events.count)
         return false;
     claim_catalog(&r->decoder.request);
-    take_other(&r->decoder, &record);
+    take_other(&r->decoder, &record, waiting->ts);
     return true;
 }
 
