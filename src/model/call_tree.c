@@ -8,7 +8,7 @@ static const struct anomaly OTHER_EVENTS = {
 static const struct anomaly EVENT_CHOSEN = {"sampled_event_chosen", SEVERITY_INFO,
                                             "profiles of one of several sampled events"};
 
-static uint32_t child_of(struct call_tree *tree, uint32_t parent, uint32_t name, bool is_owner) {
+uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t name, bool is_owner) {
     uint32_t child = map_get(&tree->children, pack_pair(parent, name), is_owner);
     if (!child) {
         child = catalog_add(&tree->nodes, parent, name, .is_owner = is_owner);
@@ -51,7 +51,7 @@ static uint32_t add_frame(struct builder *b, uint32_t node, uint32_t frame) {
         }
     }
     for (uint32_t i = 0; i < count; i++)
-        node = child_of(b->tree, node, b->names.at[*run - 1 + i], false);
+        node = call_tree_child(b->tree, node, b->names.at[*run - 1 + i], false);
     return node;
 }
 
@@ -111,7 +111,8 @@ void call_tree_add(struct call_tree *tree, const struct profile *profile, enum m
         if (weight <= 0 || (part == PART_SAMPLES && entry->key.origin != event))
             continue;
         entry_owner_format(&b.name, b.catalog, part, entry->key);
-        uint32_t node = add_stack(&b, child_of(tree, 0, take_name(&b), true), entry->key.stack);
+        uint32_t node =
+            add_stack(&b, call_tree_child(tree, 0, take_name(&b), true), entry->key.stack);
         tree->nodes.at[node].self = add_clamped(tree->nodes.at[node].self, weight);
     }
 }
@@ -167,7 +168,7 @@ typedef VEC(struct climber) climbers;
 
 static void climb(struct call_tree *inverted, const struct call_node *old, climbers *all) {
     vec_each (c, all) {
-        c->to = child_of(inverted, c->to, old[c->from].name, old[c->from].is_owner);
+        c->to = call_tree_child(inverted, c->to, old[c->from].name, old[c->from].is_owner);
         c->from = old[c->from].parent;
         inverted->nodes.at[c->to].total = add_clamped(inverted->nodes.at[c->to].total, c->weight);
     }

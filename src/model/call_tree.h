@@ -26,6 +26,8 @@ struct call_tree {
 // The weights are numbers of samples, or else sizes. Of several kinds of sampled event it takes
 // the commonest, and says so in the journal.
 void call_tree_add(struct call_tree *tree, const struct profile *profile, enum measure measure);
+// For those who build a tree by hand, once it has its root. It adds the child if need be.
+uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t name, bool is_owner);
 // Works out the totals, and links the children. Comes after all has been added.
 void call_tree_finish(struct call_tree *tree);
 

@@ -99,6 +99,8 @@ bool store_link_samples(struct store *store, struct error *err) {
         return true;
     const struct table *first = &store->tables[TABLE_PERF_SAMPLES],
                        *second = &store->tables[TABLE_STACK_SAMPLES];
+    if (!first->rows && !second->rows)
+        return scratch_init(&store->sample_spans, sizeof(uint32_t), err);
     SCOPED(finder_deinit) struct finder f = {store};
     if (!index_build(&f.by_track, (struct index_order){.key = track_of, .context = store},
                      store->tables[TABLE_SLICES].rows, err) ||

@@ -109,7 +109,7 @@ struct store {
     const char *text_bytes;
     struct table tables[TABLES];
     VEC(struct arg_key) arg_keys;
-    bool args_are_wanted; // by a query that was planned on this store
+    _Atomic bool args_are_wanted; // by a query that was planned on this store
     // By row, once store_link_spans has run (spans.h).
     struct scratch span_parents, log_spans;
     struct scratch sample_spans; // once store_link_samples has run (samples.h)
