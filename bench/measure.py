@@ -16,6 +16,7 @@ class Cost(NamedTuple):
     seconds: float
     megabytes: float  # the peak resident size, mapped files included
     output: str  # its first part
+    cpu_seconds: float = 0
 
 
 def run_once(command: Command) -> Cost:
@@ -29,7 +30,12 @@ def run_once(command: Command) -> Cost:
         errors.seek(0)
         if process.returncode != 0:
             raise SystemExit(f"{command[0]} failed: {errors.read().decode(errors='replace')}")
-        return Cost(seconds, usage.ru_maxrss * 1024 / 1e6, output.read(4096).decode())
+        return Cost(seconds, usage.ru_maxrss * 1024 / 1e6, output.read(4096).decode(),
+                    usage.ru_utime + usage.ru_stime)
+
+
+def quietly(*command: str | Path) -> Command:
+    return ["sh", "-c", 'exec "$@" >/dev/null', "sh", *command]
 
 
 def compare(commands: Mapping[str, Command], rounds: int) -> dict[str, Cost]:

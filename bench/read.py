@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from measure import Command, Cost, compare, run_once, verdict
+from measure import Command, Cost, compare, quietly, run_once, verdict
 
 GENERATOR = Path(__file__).resolve().parents[2] / "shared/workload/make_trace.c"
 CORPUS = GENERATOR.parents[1] / "corpus"
@@ -157,10 +157,6 @@ class Bench:
         large = run_once(quietly(self.weft, "print", self.make_trace("ctf", LARGE_SPANS).path))
         print(f"print of {LARGE_SPANS:,} spans of ctf: {large.seconds:.2f} s")
         print_memory(large, MEGABYTES_TO_PRINT)
-
-
-def quietly(*command: str | Path) -> Command:
-    return ["sh", "-c", 'exec "$@" >/dev/null', "sh", *command]
 
 
 def checked(cost: Cost, trace: Trace) -> Cost:
