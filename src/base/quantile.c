@@ -19,7 +19,7 @@ static size_t partition(int64_t *values, size_t count, int64_t limit) {
 }
 
 // Quickselect. It leaves nothing smaller after the value of that rank.
-static int64_t select_rank(int64_t *values, size_t count, size_t rank) {
+int64_t select_rank(int64_t *values, size_t count, size_t rank) {
     for (uint64_t round = 1;; round++) {
         assert(rank < count);
         int64_t pivot = values[hash_word(round) % count];
@@ -44,4 +44,10 @@ struct quantile quantile_of(int64_t *values, size_t count, double percent) {
     for (size_t i = rank + 1; i < count; i++)
         above = MIN(above, values[i]);
     return (struct quantile){below, above, position - (double)rank};
+}
+
+int64_t rounded_quantile_of(int64_t *values, size_t count, double percent) {
+    struct quantile q = quantile_of(values, count, percent);
+    return add_clamped(q.below,
+                       round_clamped((double)subtract_clamped(q.above, q.below) * q.fraction));
 }

@@ -11,3 +11,7 @@ struct quantile {
 
 // Takes time linear in `count`, which is not 0, and reorders the values. `percent` is 0 to 100.
 struct quantile quantile_of(int64_t *values, size_t count, double percent);
+// The same, as a whole number.
+int64_t rounded_quantile_of(int64_t *values, size_t count, double percent);
+// Likewise, the value that would be at that index if they were sorted.
+int64_t select_rank(int64_t *values, size_t count, size_t rank);

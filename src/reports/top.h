@@ -5,8 +5,7 @@
 #include "model/stream.h"
 #include "stages/selection.h"
 
-// Self time is a span's own less that of the spans directly inside it on its track, whether or not
-// those are shown. So the events are not filtered by name, and the selection's names apply here.
+// The events are not filtered by name: the selection's names apply here (timings.h).
 //
 // If there are samples or allocations, their functions take the place of a table with no spans. For
 // people, the first few also follow a table that has some.

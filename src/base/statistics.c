@@ -1,0 +1,102 @@
+#include "base/statistics.h"
+
+#include <float.h>
+#include <math.h>
+
+enum { MAX_TERMS = 1000, BISECTIONS = 40 };
+static const double PRECISION = 1e-13, LARGEST_LOG_T = 40;
+
+struct variance variance_sum(struct variance a, struct variance b) {
+    double sum = a.value + b.value, share = a.value / sum;
+    return (struct variance){
+        sum, 1 / (share * share / a.freedom + (1 - share) * (1 - share) / b.freedom)};
+}
+
+struct variance variance_pool(struct variance a, struct variance b) {
+    double freedom = a.freedom + b.freedom;
+    return (struct variance){(a.value * a.freedom + b.value * b.freedom) / freedom, freedom};
+}
+
+static double away_from_zero(double x) {
+    return fabs(x) < DBL_MIN ? DBL_MIN : x;
+}
+
+// The regularized incomplete beta function, as its continued fraction by Lentz's method. That is
+// quick while x is below about a / (a + b). `rest` is 1 - x, without the rounding.
+static double incomplete_beta(double a, double b, double x, double rest) {
+    double fraction = 1, c = 1, d = 0;
+    for (int term = 1; term <= MAX_TERMS; term++) {
+        int m = term / 2;
+        double numerator =
+            (term % 2 ? -(a + m) * (a + b + m) : m * (b - m)) * x / ((a + term - 1) * (a + term));
+        d = 1 / away_from_zero(1 + numerator * d);
+        c = away_from_zero(1 + numerator / c);
+        fraction *= c * d;
+        if (fabs(c * d - 1) < PRECISION)
+            break;
+    }
+    return exp(lgamma(a + b) - lgamma(a) - lgamma(b) + a * log(x) + b * log(rest)) / a / fraction;
+}
+
+double student_p(double t, double freedom) {
+    double a = freedom / 2, b = 0.5;
+    double x = freedom / (freedom + t * t), rest = t * t / (freedom + t * t);
+    return x < (a + 1) / (a + b + 2) ? incomplete_beta(a, b, x, rest)
+                                     : 1 - incomplete_beta(b, a, rest, x);
+}
+
+double student_t(double p, double freedom) {
+    double low = -LARGEST_LOG_T, high = LARGEST_LOG_T;
+    for (int i = 0; i < BISECTIONS; i++) {
+        double middle = (low + high) / 2;
+        *(student_p(exp(middle), freedom) > p ? &low : &high) = middle;
+    }
+    return exp((low + high) / 2);
+}
+
+static int ascending(const void *a, const void *b) {
+    return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+double median_of(double *values, size_t count) {
+    qsort(values, count, sizeof *values, ascending);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+static int by_target(const void *a, const void *b) {
+    return ascending(*(double *const *)a, *(double *const *)b);
+}
+
+void holm_adjust(double **p_values, size_t count) {
+    if (count)
+        qsort(p_values, count, sizeof *p_values, by_target);
+    double highest = 0;
+    for (size_t i = 0; i < count; i++)
+        *p_values[i] = highest = fmax(highest, fmin(*p_values[i] * (double)(count - i), 1));
+}
+
+// The mean and the variance of the log of an estimate of a variance that is 1. These are the first
+// terms of the series for the digamma and trigamma functions.
+static double log_bias(double freedom) {
+    return -1 / freedom - 1 / (3 * freedom * freedom);
+}
+
+static double log_variance(double freedom) {
+    return 2 / freedom * (1 + 1 / freedom + 2 / (3 * freedom * freedom));
+}
+
+static double unbiased_log(struct variance estimate) {
+    return log(estimate.value) - log_bias(estimate.freedom);
+}
+
+struct variance variance_prior(const struct variance *all, size_t count, double most_freedom) {
+    double mean = 0, excess = 0; // of the logs' variance, over what chance gives
+    for (size_t i = 0; i < count; i++)
+        mean += unbiased_log(all[i]) / (double)count;
+    for (size_t i = 0; i < count; i++)
+        excess += pow(unbiased_log(all[i]) - mean, 2) / (double)(count - 1) -
+                  log_variance(all[i].freedom) / (double)count;
+    // Near enough the inverse of log_variance.
+    double freedom = excess > 0 ? fmin(1 + 2 / excess, most_freedom) : most_freedom;
+    return (struct variance){exp(mean + log_bias(freedom)), freedom};
+}
