@@ -25,6 +25,7 @@ if(WEFT_SANITIZE)
   add_compile_options(-fsanitize=${WEFT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${WEFT_SANITIZE})
 endif()
+include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
 add_subdirectory(src/record)

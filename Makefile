@@ -61,9 +61,11 @@ bench:
 	python3 bench/queries.py $(BUILD)
 	python3 bench/generate.py $(BUILD)
 	python3 bench/samples.py $(BUILD)
+	python3 bench/heap.py $(BUILD)
 
 lint:
 	@$(call configure,build test lint)
+	@$(call compile,sensor) # an example includes its generated headers
 	scripts/lint $(BUILD)
 
 format:

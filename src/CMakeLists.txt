@@ -7,12 +7,14 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_BUILD_TYPE STREQUAL Release)
 endif()
 
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET sqlite3 yaml-0.1 zlib libzstd libdw libelf)
+pkg_check_modules(HTTP REQUIRED libmicrohttpd) # only its header: see view/http.h
 
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 embed(${CMAKE_CURRENT_SOURCE_DIR}/rules/builtin.yaml BUILTIN_YAML)
 embed(${CMAKE_CURRENT_SOURCE_DIR}/gen/starter.yaml STARTER_YAML)
 embed(${CMAKE_CURRENT_SOURCE_DIR}/reports/flame/flame.css FLAME_CSS)
 embed(${CMAKE_CURRENT_SOURCE_DIR}/reports/flame/flame.js FLAME_JS)
+embed_folder(${PROJECT_SOURCE_DIR}/web)
 foreach(template hooks.h glue.c file.h file.c ring.h ring.c sink.h sink.c)
   string(TOUPPER ${template}.in name)
   string(MAKE_C_IDENTIFIER ${name} name)
@@ -34,10 +36,14 @@ endforeach()
 # All of the program but its command line, so that tests can link it.
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS
   base/*.c model/*.c formats/*.c rules/*.c gen/*.c stages/*.c store/*.c sql/*.c reports/*.c
-  clocks/*.c symbols/*.c profile/*.c)
+  clocks/*.c symbols/*.c profile/*.c view/*.c)
 add_library(weft_core STATIC ${CORE_SOURCES})
 set_target_properties(weft_core PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-target_include_directories(weft_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(weft_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
+  PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${HTTP_INCLUDE_DIRS})
+file(RELATIVE_PATH from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/weft)
+set_source_files_properties(profile/preload.c PROPERTIES
+  COMPILE_DEFINITIONS WEFT_PRIVATE_LIBRARIES="${from_program}")
 target_link_libraries(weft_core PUBLIC PkgConfig::CORE_LIBS Threads::Threads m iberty ${CMAKE_DL_LIBS})
 
 pkg_check_modules(CLI_LIBS REQUIRED IMPORTED_TARGET libedit)
@@ -47,3 +53,5 @@ set_target_properties(weft_program PROPERTIES
   OUTPUT_NAME weft RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_definitions(weft_program PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weft_program PRIVATE weft_core PkgConfig::CLI_LIBS)
+
+add_subdirectory(heap)

@@ -12,22 +12,25 @@
 #include "cli/convert.h"
 #include "cli/listener.h"
 #include "formats/formats.h"
+#include "profile/preload.h"
 #include "profile/rings.h"
 #include "profile/sampler.h"
-#include "wire/ring_size.h"
+#include "wire/sizes.h"
 #include "wire/user_events.h"
 
 #define DEFAULT_OUTPUT "trace.fxt"
 #define PERF_ENDING ".data"
 #define PERF_PART "perf" PERF_ENDING
 #define DEFAULT_HZ "997" // a prime, so as not to keep step with the program's timers
+#define LARGEST_HEAP_INTERVAL (1024 * MIB)
 
 struct request {
     char *const *program;
     const char *output, *ring;
     const struct format *format; // NULL keeps perf's own file
-    bool user_events;
-    unsigned sample_hz; // 0 for no samples
+    bool user_events, has_heap;
+    uint64_t heap_interval; // 0 for every allocation
+    unsigned sample_hz;     // 0 for no samples
 };
 
 // The path is absolute, since the program may change its working folder.
@@ -97,6 +100,8 @@ static int run_recorded(const struct request *request, const char *folder, struc
     if (request->user_events)
         return run_heard(request, folder, err);
     ask_for_recording(folder, request->ring);
+    if (request->has_heap && !preload_heap_profiler(folder, request->heap_interval, err))
+        return W_EXITCODE(EXIT_UNUSABLE, 0);
     return request->sample_hz ? run_sampled(request, folder, err)
                               : run_child(request->program, err);
 }
@@ -110,8 +115,12 @@ static int keep_perf_file(const char *folder, const char *output) {
 }
 
 static int join_parts(const struct request *request, char *folder) {
+    if (request->has_heap && !has_heap_parts(folder))
+        complain("%s recorded no heap: is it static or set-user-ID, or for another C library?",
+                 request->program[0]);
     if (rmdir(folder) == 0) {
-        complain("%s recorded nothing: is it linked with libweft?", request->program[0]);
+        if (!request->has_heap)
+            complain("%s recorded nothing: is it linked with libweft?", request->program[0]);
         return EXIT_UNUSABLE;
     }
     SCOPED(reading_deinit) struct reading reading = {0};
@@ -166,8 +175,16 @@ static unsigned parse_rate(const char *text) {
     return hz;
 }
 
+static uint64_t parse_interval(const char *text) {
+    uint64_t bytes;
+    if (!parse_size(text, &bytes) || bytes > LARGEST_HEAP_INTERVAL)
+        wrong_usage(&RECORD_COMMAND, "--heap takes a size up to 1G, such as 64K, and not \"%s\"",
+                    text);
+    return bytes;
+}
+
 static int run(char **argv) {
-    char *output = NULL, *format = NULL, *ring = NULL, *cpu = NULL;
+    char *output = NULL, *format = NULL, *ring = NULL, *cpu = NULL, *heap = NULL;
     bool user_events = false;
     const struct cli_option options[] = {
         {"output", 'o', "FILE", "the trace to write; " DEFAULT_OUTPUT " by default",
@@ -178,14 +195,16 @@ static int run(char **argv) {
          .help = "keep only each process's newest events, in SIZE such as 16M", .text = &ring},
         {"cpu", .value_name = "HZ", .text = &cpu, .implied = DEFAULT_HZ,
          .help = "sample the stacks too, " DEFAULT_HZ " times in each second of CPU time"},
+        {"heap", .value_name = "SIZE", .text = &heap, .implied = "0",
+         .help = "record allocations too: all of them, or one in each SIZE bytes, such as 64K"},
         {"user-events", .help = "record through the kernel, with perf; FILE may end in .data",
          .flag = &user_events},
         {0},
     };
     word_list program = {0};
     parse_options(&RECORD_COMMAND, (struct option_tables){options, NULL, true}, argv, &program);
-    if (user_events && (ring || cpu))
-        wrong_usage(&RECORD_COMMAND, "--%s does not go with --user-events", ring ? "ring" : "cpu");
+    if (user_events && (ring || cpu || heap))
+        wrong_usage(&RECORD_COMMAND, "--ring, --cpu and --heap do not go with --user-events");
     if (program.count == 0 && user_events && !output && !format)
         return print_listener_command();
     if (program.count == 0)
@@ -194,8 +213,13 @@ static int run(char **argv) {
     if (ring && !parse_ring_size(ring, &ring_size))
         wrong_usage(&RECORD_COMMAND, "--ring takes " RING_SIZE_ADVICE ", and not \"%s\"", ring);
     *vec_add(&program) = NULL;
-    struct request request = {program.at, output ? output : DEFAULT_OUTPUT, ring,
-                              .user_events = user_events, .sample_hz = cpu ? parse_rate(cpu) : 0};
+    struct request request = {program.at,
+                              output ? output : DEFAULT_OUTPUT,
+                              ring,
+                              .user_events = user_events,
+                              .has_heap = heap,
+                              .heap_interval = heap ? parse_interval(heap) : 0,
+                              .sample_hz = cpu ? parse_rate(cpu) : 0};
     request.format = choose_format(&request, format);
     int status = record(&request);
     vec_deinit(&program);

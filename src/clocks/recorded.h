@@ -13,7 +13,7 @@ struct recorded_clocks {
 };
 
 // A source whose first time can only be a date gets that as its `wall_time`.
-void relate_as_recorded(struct recorded_clocks *recorded, uint32_t source, int64_t first_time);
+void relate_as_recorded(struct recorded_clocks *recorded, uint32_t id, int64_t first_time);
 void recorded_clocks_deinit(struct recorded_clocks *recorded);
 
 bool offset_is_for(const struct offset_by_hand *offset, struct text source_name);

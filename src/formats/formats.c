@@ -3,15 +3,16 @@
 #include "formats/ctf/ctf.h"
 #include "formats/folded/folded.h"
 #include "formats/fxt/fxt.h"
+#include "formats/heap/heap.h"
 #include "formats/json/json.h"
 #include "formats/perf/perf.h"
 #include "formats/perfetto/perfetto.h"
 #include "formats/pprof/pprof.h"
 
 // Protobuf has no magic number, so it goes last of those that are read.
-const struct format *const FORMATS[] = {
-    &FXT_FORMAT,      &CTF_FORMAT,   &PERF_FORMAT,   &JSON_FORMAT,
-    &PERFETTO_FORMAT, &PPROF_FORMAT, &FOLDED_FORMAT, NULL};
+const struct format *const FORMATS[] = {&FXT_FORMAT,   &CTF_FORMAT,    &PERF_FORMAT,
+                                        &HEAP_FORMAT,  &JSON_FORMAT,   &PERFETTO_FORMAT,
+                                        &PPROF_FORMAT, &FOLDED_FORMAT, NULL};
 
 const struct format *format_of_content(struct text head) {
     const struct format *const *format = FORMATS;

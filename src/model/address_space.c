@@ -44,6 +44,15 @@ const struct region *address_space_find(const struct address_space *space, uint6
                : NULL;
 }
 
+uint32_t address_space_frame(const struct address_space *space, struct catalog *catalog,
+                             uint64_t address, bool is_return_address) {
+    const struct region *region = address_space_find(space, address - is_return_address);
+    uint32_t mapping = region ? region->mapping : catalog_unknown_mapping(catalog);
+    uint64_t rel_pc = region ? address - region->bias : address;
+    return is_return_address ? catalog_return_frame(catalog, mapping, rel_pc)
+                             : catalog_frame(catalog, mapping, rel_pc, 0);
+}
+
 void address_space_copy(struct address_space *to, const struct address_space *from) {
     to->regions.count = 0;
     vec_each (region, &from->regions)

@@ -22,6 +22,9 @@ struct address_space {
 void address_space_map(struct address_space *space, const struct mapping *mapping, uint32_t id);
 // NULL if nothing is mapped there.
 const struct region *address_space_find(const struct address_space *space, uint64_t address);
+// The catalog's frame for an address of the process.
+uint32_t address_space_frame(const struct address_space *space, struct catalog *catalog,
+                             uint64_t address, bool is_return_address);
 void address_space_copy(struct address_space *to, const struct address_space *from);
 
 static inline void address_space_deinit(struct address_space *space) {

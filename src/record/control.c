@@ -5,7 +5,7 @@
 
 #include "record/recording.h"
 #include "record/writer.h"
-#include "wire/ring_size.h"
+#include "wire/sizes.h"
 #include "wire/user_events.h"
 
 static const char DEFAULT_PATH[] = "weft-%p.fxt";

@@ -90,7 +90,8 @@ static struct function *add(const struct description *d) {
                                                  .file = file,
                                                  .unloaded = &is_unloaded};
     function->next_in_bucket = *bucket_of(d->address);
-    return *bucket_of(d->address) = function;
+    *bucket_of(d->address) = function;
+    return function;
 }
 
 // The loader's lock is taken apart from libweft's, since a library's constructor takes them in the

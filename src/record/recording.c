@@ -5,7 +5,7 @@
 
 #include "record/clock.h"
 #include "record/encode.h"
-#include "wire/ring_size.h"
+#include "wire/sizes.h"
 
 enum {
     RING_HEADER_SIZE = 4 * KIB,

@@ -113,7 +113,7 @@ void perf_take_tool_record(struct perf_decoder *d, const struct perf_record *rec
 
 // attrs.c
 
-void perf_add_attr(struct perf_decoder *d, struct text attr, struct text ids);
+void perf_add_attr(struct perf_decoder *d, struct text stated, struct text ids);
 // NULL if there is none.
 struct perf_attr *perf_attr_with_id(struct perf_decoder *d, uint64_t id);
 // Of a record from the kernel; NULL if it cannot be told.

@@ -110,12 +110,8 @@ static uint32_t find_cached(const struct perf_decoder *d, struct stack_hash hash
 static NOINLINE uint32_t add_call(struct perf_decoder *d, uint32_t caller,
                                   const struct raw_frame *raw) {
     claim_catalog(&d->request);
-    const struct region *region =
-        address_space_find(raw->space, raw->address - raw->is_return_address);
-    uint32_t mapping = region ? region->mapping : catalog_unknown_mapping(d->catalog);
-    uint64_t rel_pc = region ? raw->address - region->bias : raw->address;
-    uint32_t frame = raw->is_return_address ? catalog_return_frame(d->catalog, mapping, rel_pc)
-                                            : catalog_frame(d->catalog, mapping, rel_pc, 0);
+    uint32_t frame =
+        address_space_frame(raw->space, d->catalog, raw->address, raw->is_return_address);
     uint32_t stack = catalog_callsite(d->catalog, caller, frame);
     *place_of(d, raw->hash) = (struct cached_stack){raw->hash.first, raw->hash.second, stack};
     return stack;

@@ -1,4 +1,4 @@
-// ring_size.h: the text of WEFT_RING, which `weft record` checks and libweft takes.
+// sizes.h: sizes as users write them, such as WEFT_RING, which `weft record` checks too.
 #pragma once
 
 #include <stdbool.h>
@@ -11,7 +11,7 @@ enum { SMALLEST_RING_SIZE = 16 << 10 };
 #define RING_SIZE_ADVICE "a size of 16K or more, such as 16M"
 
 // Takes a number of bytes, or of KiB, MiB or GiB if K, M or G follows.
-static inline bool parse_ring_size(const char *text, uint64_t *size) {
+static inline bool parse_size(const char *text, uint64_t *size) {
     static const char units[] = "KkMmGg";
     char *rest;
     *size = strtoull(text, &rest, 10);
@@ -20,5 +20,9 @@ static inline bool parse_ring_size(const char *text, uint64_t *size) {
     if (rest[unit != NULL] || *text < '0' || *text > '9' || *size > (uint64_t)PTRDIFF_MAX >> shift)
         return false;
     *size <<= shift;
-    return *size >= SMALLEST_RING_SIZE;
+    return true;
+}
+
+static inline bool parse_ring_size(const char *text, uint64_t *size) {
+    return parse_size(text, size) && *size >= SMALLEST_RING_SIZE;
 }

@@ -1,0 +1,232 @@
+"""`weft record --heap` on programs with no frame pointers, whose allocations are known."""
+
+import shutil
+import signal
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+from judge import TRACE_PROCESSOR
+from support import PARTIAL, TIMEOUT, UNUSABLE, USAGE, WEFT
+from symbol_programs import SymbolTest
+
+PRELUDE = """#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+#define APART __attribute__((noipa))
+void *volatile kept;
+"""
+THREE_WAYS = """
+APART void leak(void) { for (int i = 0; i < 10; i++) kept = malloc(100); }
+APART void churn(void) { for (int i = 0; i < 5000; i++) free(kept = malloc(64)); }
+APART void spike(void) { free(kept = malloc(1 << 20)); }
+APART void late(void) { kept = malloc(7); }
+APART void work(void) { leak(); churn(); spike(); churn(); late(); kept = 0; }
+"""
+BY_FUNCTION = """select f.name, sum(max(count, 0)), sum(max(size, 0)), sum(size)
+    from heap_profile_allocation, stack_frames(callsite_id) f group by 1"""
+SPLIT_AND_LEAK = """
+static double cpu_time(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec + now.tv_nsec / 1e9;
+}
+static inline __attribute__((always_inline)) void spin(double seconds) {
+    for (double end = cpu_time() + seconds; cpu_time() < end;)
+        for (volatile int i = 0; i < 100000; i++) {}
+}
+APART void long_part(void) { spin(0.3); }
+APART void short_part(void) { spin(0.1); }
+int main(void) { long_part(); short_part(); work(); return 0; }
+"""
+
+
+class HeapTest(SymbolTest):
+    def compile(self, source, *flags, **options):
+        return self.build("-O2", "-fomit-frame-pointer", "-fno-optimize-sibling-calls", "-pthread",
+                          *flags, source=PRELUDE + source, **options)
+
+    def record(self, source, option="--heap", status=0, **options):
+        return self.weft("record", option, "-o", "trace", self.compile(source, **options),
+                         status=status)
+
+    def totals(self, *source, **options):
+        """By each function on a stack: allocations, their bytes, and the bytes never freed."""
+        return {name: tuple(rest) for name, *rest in self.rows(BY_FUNCTION, *source, **options)}
+
+    def innermost(self, measure):
+        table = self.lines("top", "--functions", "--csv", "--of", measure, "trace")
+        cells = [dict(zip(table[0].split(","), line.split(","))) for line in table[1:]]
+        return {each["function"]: int(each["self"]) for each in cells if int(each["self"])}
+
+    def test_allocated_peak_and_leaked_are_exact(self):
+        self.record(THREE_WAYS + "int main(void) { work(); }")
+        self.assertEqual(self.innermost("allocated"),
+                         {"leak": 1000, "churn": 640000, "spike": 1 << 20, "late": 7})
+        self.assertEqual(self.innermost("peak"), {"leak": 1000, "spike": 1 << 20})
+        self.assertEqual(self.innermost("leaked"), {"leak": 1000, "late": 7})
+        self.assertEqual(self.totals()["main"], (10012, 1000 + 640000 + (1 << 20) + 7, 1007))
+
+    def test_every_way_to_allocate(self):
+        calls = {"calloc": "kept = calloc(3, 10)", "aligned": "kept = aligned_alloc(64, 128)",
+                 "posix": "void *p; if (!posix_memalign(&p, 64, 50)) kept = p",
+                 "memalign": "kept = memalign(32, 40)", "valloc": "kept = valloc(60)",
+                 "array": "kept = reallocarray(0, 7, 10)",
+                 "grown": "kept = malloc(5); kept = realloc(kept, 5000)",
+                 "refused": "volatile size_t all = -64; kept = malloc(9); kept = realloc(kept, all)"}
+        self.record("".join(f"APART void by_{name}(void) {{ {call}; }}\n"
+                            for name, call in calls.items())
+                    + "int main(void) {" + "".join(f"by_{name}();" for name in calls) + "}")
+        totals = self.totals()
+        self.assertEqual({name: totals[f"by_{name}"] for name in calls}, {
+            "calloc": (1, 30, 30), "aligned": (1, 128, 128), "posix": (1, 50, 50),
+            "memalign": (1, 40, 40), "valloc": (1, 60, 60), "array": (1, 70, 70),
+            "grown": (2, 5005, 5000), "refused": (1, 9, 9)})
+
+    def test_new_and_delete_with_nothing_left_by_the_runtime(self):
+        self.record("""#include <iostream>
+            struct alignas(64) Wide { char bytes[128]; };
+            APART void plain() { kept = new long[10]; delete[] (long *)kept; kept = new int; }
+            APART void wide() { kept = new Wide; }
+            int main() { plain(); wide(); std::cout << 1 << std::endl; }""",
+                    compiler="g++", file="app.cc")
+        totals = self.totals()
+        self.assertEqual((totals["plain"], totals["wide"]), ((2, 84, 4), (1, 128, 128)))
+        self.assert_rows("select sum(size) from heap_profile_allocation", [(132,)])
+
+    def test_threads_free_each_others_blocks(self):
+        self.record("""void *_Atomic slots[64];
+            APART void *swap(void *nothing) {
+                for (int i = 0; i < 50000; i++)
+                    free(__atomic_exchange_n(&slots[i % 64], malloc(24), __ATOMIC_SEQ_CST));
+                return nothing;
+            }
+            int main(void) {
+                pthread_t threads[4];
+                for (int i = 0; i < 4; i++) pthread_create(&threads[i], 0, swap, 0);
+                for (int i = 0; i < 4; i++) pthread_join(threads[i], 0);
+            }""")
+        self.assertEqual(self.totals()["swap"], (200000, 200000 * 24, 64 * 24))
+
+    def test_a_child_has_its_own_heap_and_exec_leaks_nothing(self):
+        self.record("""APART void before(void) { kept = malloc(11); }
+            APART void child(void) { free(kept); kept = malloc(22); }
+            APART void replaced(void) { kept = malloc(33); }
+            int main(int argc, char **argv) {
+                if (argc > 1) return replaced(), 0;
+                before();
+                if (!fork()) child(), execl(argv[0], argv[0], "again", NULL);
+                wait(0);
+            }""")
+        totals = self.totals()
+        self.assertEqual([totals[name] for name in ("before", "child", "replaced")],
+                         [(1, 11, 11), (1, 22, 0), (1, 33, 33)])
+        self.assert_rows("""select process.name, sum(size) from heap_profile_allocation
+            join process using (upid) group by pid""", [("app", 11), ("app", 33)])
+
+    def test_a_killed_program_loses_nothing(self):
+        self.record(THREE_WAYS + "int main(void) { work(); raise(SIGKILL); }",
+                    status=-signal.SIGKILL)
+        self.assertEqual(self.innermost("leaked"), {"leak": 1000, "late": 7})
+
+    def test_stacks_pass_through_signal_handlers(self):
+        self.record("""APART void handler(int number) { kept = malloc(number); }
+            int main(void) { signal(SIGUSR1, handler); raise(SIGUSR1); return 0; }""")
+        self.assertEqual(self.totals()["main"], (1, signal.SIGUSR1, signal.SIGUSR1))
+
+    def test_a_library_in_the_place_of_an_unloaded_one(self):
+        for name, size in (("one", 100), ("two", 200)):
+            self.compile(f"APART void {name}(void) {{ kept = malloc({size}); }}", "-shared",
+                         "-fPIC", name=f"{name}.so")
+        self.record("""APART void use(const char *path, const char *name) {
+                void *library = dlopen(path, RTLD_NOW);
+                ((void (*)(void))dlsym(library, name))();
+                dlclose(library);
+            }
+            int main(void) {
+                for (volatile int i = 0; i < 2; i++)
+                    use(i ? "./two.so" : "./one.so", i ? "two" : "one");
+            }""")
+        totals = self.totals()
+        self.assertEqual((totals["one"], totals["two"]), ((1, 100, 100), (1, 200, 200)))
+
+    def test_sampling_estimates_the_totals(self):
+        """Each estimate rests on 6,000 samples or more, so 10% is over seven deviations."""
+        self.record("""APART void small(void) { for (int i = 0; i < 1000000; i++) kept = malloc(32); }
+            APART void large(void) { for (int i = 0; i < 9000; i++) free(kept = malloc(8192)); }
+            int main(void) { small(); large(); }""", "--heap=4K")
+        totals = self.totals()
+        expected = {"small": (1e6, 32e6, 32e6), "large": (9000, 9000 * 8192, 0)}
+        for name, values in expected.items():
+            for got, value in zip(totals[name], values):
+                self.assertAlmostEqual(got, value, delta=value / 10, msg=name)
+
+    def test_a_part_that_is_cut_anywhere_gives_what_it_has(self):
+        program = self.compile(THREE_WAYS + "int main(void) { work(); }")
+        (self.folder / "parts").mkdir()
+        self.tool("env", f"LD_PRELOAD={Path(WEFT).with_name('libweft-heap.so')}",
+                  f"WEFT_HEAP={self.folder}/parts", program)
+        [part] = (self.folder / "parts").iterdir()
+        self.assertEqual(self.totals(part)["leak"], (10, 1000, 1000))
+        content = part.read_bytes().rstrip(b"\0")
+        for size in range(8, len(content) - 8, 97):
+            result = self.weft("info", self.write(content[:size]), status=(UNUSABLE, PARTIAL))
+            self.assertIn("cut short", result.stderr)
+
+    def test_weft_in_a_folder_with_a_space(self):
+        (self.folder / "my tools").mkdir()
+        for name in ("weft", "libweft-heap.so"):
+            shutil.copy(Path(WEFT).with_name(name), self.folder / "my tools")
+        self.compile(THREE_WAYS + "int main(void) { work(); }")
+        self.tool("my tools/weft", "record", "--heap", "-o", "trace", "./app")
+        self.assertEqual(self.totals()["leak"], (10, 1000, 1000))
+
+    def test_refusals(self):
+        self.compile("int main(void) { return 0; }", "-static")
+        self.assert_refused(["record", "--heap", "./app"], "is it static")
+        for size in ("", "x", "-1", "2G"):
+            self.assertIn("--heap takes",
+                          self.weft("record", f"--heap={size}", "true", status=USAGE).stderr)
+
+    def ship_record_and_symbolize(self):
+        self.split(self.compile(THREE_WAYS + SPLIT_AND_LEAK), "symbols/app.debug")
+        result = self.weft("record", "--cpu=1000", "--heap", "./app", status=(0, UNUSABLE))
+        if result.returncode:
+            self.assertRegex(result.stderr, "forbids|CONFIG_PERF_EVENTS")
+            self.skipTest(result.stderr)
+        self.weft("convert", "trace.fxt", "-o", "field.pftrace")
+        self.assertNotIn("leak", self.totals("field.pftrace"))
+        self.weft("symbolize", "field.pftrace", "--symbols", "symbols", "-o", "trace")
+        shutil.rmtree(self.folder / "symbols")
+        (self.folder / "app").unlink()
+
+    def test_a_stripped_program_shows_its_split_and_its_leak(self):
+        self.ship_record_and_symbolize()
+        samples = dict(self.rows("""select f.name, count(*)
+            from perf_sample, stack_frames(callsite_id) f group by 1"""))
+        self.assertAlmostEqual(samples["long_part"] / samples["short_part"], 3, delta=1.5)
+        self.assertGreater(samples["spin"], 0.9 * samples["main"])
+        self.assertEqual(self.innermost("leaked"), {"leak": 1000, "late": 7})
+
+    def test_trace_processor_shows_the_same_names(self):
+        if not TRACE_PROCESSOR:
+            self.skipTest("TRACE_PROCESSOR is not set")
+        self.ship_record_and_symbolize()
+        query = """select s.name || ' ' || sum(weight) as line from (
+                select callsite_id, 1 as weight from perf_sample union all
+                select callsite_id, size from heap_profile_allocation)
+            join stack_profile_callsite c on c.id = callsite_id
+            join stack_profile_frame f on f.id = frame_id
+            join stack_profile_symbol s using (symbol_set_id) group by s.name"""
+        theirs = subprocess.run([TRACE_PROCESSOR, "-Q", query, self.folder / "trace"], text=True,
+                                capture_output=True, check=True, timeout=TIMEOUT).stdout
+        ours = [line for line, in self.rows(query)]
+        self.assertIn("leak 1000", ours)
+        self.assertEqual(Counter(line.strip('"') for line in theirs.splitlines()[1:] if line),
+                         Counter(ours))
