@@ -31,7 +31,8 @@ def measure(weft: Path, program: Path, threads: int, rounds: int) -> None:
         [row] = json.loads(run_once([weft, "query", "--json", "-q", query, traces[option]]).output)
         ours = costs[option].seconds - plain
         print(f"  {option} adds {ours:.2f} s, {ours / theirs:.2f} of that, and counts"
-              f" {row['count']:,} allocations (target {target}: {verdict(ours <= target * theirs)})")
+              f" {row['count']:,} allocations"
+              f" (target {target}: {verdict(ours <= target * theirs)})")
 
 
 def main() -> None:

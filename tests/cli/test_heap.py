@@ -79,7 +79,7 @@ class HeapTest(SymbolTest):
                  "memalign": "kept = memalign(32, 40)", "valloc": "kept = valloc(60)",
                  "array": "kept = reallocarray(0, 7, 10)",
                  "grown": "kept = malloc(5); kept = realloc(kept, 5000)",
-                 "refused": "volatile size_t all = -64; kept = malloc(9); kept = realloc(kept, all)"}
+                 "refused": "volatile size_t all = -64; kept = realloc(kept = malloc(9), all)"}
         self.record("".join(f"APART void by_{name}(void) {{ {call}; }}\n"
                             for name, call in calls.items())
                     + "int main(void) {" + "".join(f"by_{name}();" for name in calls) + "}")
@@ -158,7 +158,8 @@ class HeapTest(SymbolTest):
 
     def test_sampling_estimates_the_totals(self):
         """Each estimate rests on 6,000 samples or more, so 10% is over seven deviations."""
-        self.record("""APART void small(void) { for (int i = 0; i < 1000000; i++) kept = malloc(32); }
+        self.record("""
+            APART void small(void) { for (int i = 0; i < 1000000; i++) kept = malloc(32); }
             APART void large(void) { for (int i = 0; i < 9000; i++) free(kept = malloc(8192)); }
             int main(void) { small(); large(); }""", "--heap=4K")
         totals = self.totals()
