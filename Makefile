@@ -5,6 +5,7 @@ JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
 WEFT = $(BUILD)/weft
+ENGINES ?= $(abspath $(BUILD))/engines
 DEMO = $(BUILD)/demo.fxt
 DEMO_QUERY = select request.name as request, step.name as failed_step, step.result, count(*) as times \
 from slice step, ancestor_span(step.id) request \
@@ -13,7 +14,7 @@ where step.result != 0 and step.depth > 0 and request.parent_span is null group 
 configure = scripts/install-packages $(1) && cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
 
-.PHONY: all demo demo-timeline test test-firmware test-kernel bench lint format clean
+.PHONY: all demo demo-timeline test test-firmware test-fleet test-kernel bench lint format clean
 
 all:
 	@$(call configure,build)
@@ -48,6 +49,15 @@ test-firmware: all
 	$(WEFT) top $(BUILD)/firmware/uart
 	WEFT=$(abspath $(WEFT)) FIRMWARE=$(abspath $(BUILD)/firmware) PYTHONPATH=tests/cli \
 		python3 -B -m unittest -v tests/firmware/test_firmware.py
+
+$(ENGINES):
+	micromamba create --yes --quiet --prefix $@ --override-channels --channel conda-forge \
+		pyspark python-duckdb openjdk=21
+
+test-fleet: all $(ENGINES)
+	PATH="$(ENGINES)/bin:$$PATH" JAVA_HOME=$(ENGINES)/lib/jvm SPARK_LOCAL_IP=127.0.0.1 \
+		SPARK_LOCAL_HOSTNAME=localhost WEFT=$(abspath $(WEFT)) PYTHONPATH=tests/cli \
+		python -B -W ignore::ResourceWarning -m unittest -v tests/fleet/test_fleet.py
 
 test-kernel:
 	@$(call configure,build kernel)

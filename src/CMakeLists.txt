@@ -44,6 +44,8 @@ target_include_directories(weft_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
 file(RELATIVE_PATH from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/weft)
 set_source_files_properties(profile/preload.c PROPERTIES
   COMPILE_DEFINITIONS WEFT_PRIVATE_LIBRARIES="${from_program}")
+set_source_files_properties(formats/parquet/parquet.c cli/main.c PROPERTIES
+  COMPILE_DEFINITIONS WEFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weft_core PUBLIC PkgConfig::CORE_LIBS Threads::Threads m iberty ${CMAKE_DL_LIBS})
 
 pkg_check_modules(CLI_LIBS REQUIRED IMPORTED_TARGET libedit)
@@ -51,7 +53,6 @@ file(GLOB CLI_SOURCES CONFIGURE_DEPENDS cli/*.c)
 add_executable(weft_program ${CLI_SOURCES})
 set_target_properties(weft_program PROPERTIES
   OUTPUT_NAME weft RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_compile_definitions(weft_program PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weft_program PRIVATE weft_core PkgConfig::CLI_LIBS)
 
 add_subdirectory(heap)

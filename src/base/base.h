@@ -54,6 +54,12 @@ static inline bool text_equal(struct text a, struct text b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.at, b.at, a.size) == 0);
 }
 
+// By unsigned bytes.
+static inline int text_compare(struct text a, struct text b) {
+    size_t shared = MIN(a.size, b.size);
+    return (shared ? memcmp(a.at, b.at, shared) : 0) ?: COMPARE(a.size, b.size);
+}
+
 static inline bool text_is(struct text text, const char *string) {
     return text_equal(text, text_of(string));
 }

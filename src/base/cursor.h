@@ -58,6 +58,11 @@ static inline uint64_t bits_of_real(double real) {
     return bits;
 }
 
+// Turns a real's bits into an integer that sorts as the real does, and back.
+static inline int64_t sortable_bits(uint64_t bits) {
+    return (int64_t)(bits >> 63 ? bits ^ INT64_MAX : bits);
+}
+
 struct cursor {
     const char *at, *end;
     bool overrun;

@@ -51,6 +51,21 @@ void utf8_encode(struct buffer *out, uint32_t code_point) {
     at[0] = (char)(size == 1 ? code : 0xff00U >> size | code);
 }
 
+void escape_as_utf8(struct buffer *out, struct text text) {
+    while (text.size) {
+        size_t size = 0;
+        while (size < text.size && (uint8_t)text.at[size] < FIRST_NON_ASCII)
+            size++;
+        buffer_add(out, text.at, size);
+        if (size == 0) {
+            uint32_t code;
+            size = utf8_decode(text, &code);
+            utf8_encode(out, code);
+        }
+        text = text_skip(text, MAX(size, 1));
+    }
+}
+
 uint32_t utf16_pair(uint32_t high, uint32_t low) {
     enum { BITS = 10, FIRST_LOW = FIRST_SURROGATE + (1 << BITS), FIRST_PAIR = 0x10000 };
     high -= FIRST_SURROGATE;

@@ -14,6 +14,8 @@ uint32_t utf16_pair(uint32_t high, uint32_t low);
 // the text, it leaves a character that is not whole.
 size_t utf16_to_utf8(struct buffer *out, struct text text, bool is_big_endian, bool last);
 
+// Valid UTF-8 stays as it is, and other bytes are taken for Latin-1.
+void escape_as_utf8(struct buffer *out, struct text text);
 // For a terminal, on one line: control characters and invalid bytes become escapes, as in C.
 void escape_for_terminal(struct buffer *out, struct text text);
 // The columns that text from escape_for_terminal takes up.

@@ -11,8 +11,6 @@
 #include "base/file.h"
 
 enum { NEW_FILE_MODE = 0666, NEW_FOLDER_MODE = 0777 };
-#define STREAM_NAME "stream"
-#define METADATA_NAME "metadata"
 
 static char *provisional_name(const struct output *out) {
     return format_string("%s.%d.part", out->target, (int)getpid());
@@ -58,8 +56,7 @@ static void start_encoder(struct output *out) {
     struct text stem;
     enum compression compression = compression_of_name(out->name, &stem);
     codec_close(out->encoder);
-    out->encoder =
-        compression == COMPRESSION_NONE || out->is_folder ? NULL : encoder_open(compression);
+    out->encoder = compression == COMPRESSION_NONE ? NULL : encoder_open(compression);
 }
 
 bool output_open(struct output *out, const char *path, struct error *err) {
@@ -74,39 +71,62 @@ bool output_open(struct output *out, const char *path, struct error *err) {
     return output_ok(out, err);
 }
 
-static int is_foreign(const struct dirent *entry) {
-    struct text name = text_of(entry->d_name);
-    return !text_is(name, ".") && !text_is(name, "..") && !text_is(name, STREAM_NAME) &&
-           !text_is(name, METADATA_NAME);
+struct output *output_member(struct output *folder, const char *name) {
+    vec_each (member, &folder->members)
+        if (strcmp(member->name, name) == 0)
+            return member;
+    return NULL;
 }
 
-bool output_open_folder(struct output *out, const char *path, struct error *err) {
-    *out = (struct output){.name = path, .fd = -1, .is_folder = true};
-    struct dirent **entries = NULL;
-    int others = scandir(path, &entries, is_foreign, NULL);
-    if (strcmp(path, "-") == 0 || (others < 0 && errno == ENOTDIR))
+static bool has_other_files(struct output *folder) {
+    DIR *entries = opendir(folder->target);
+    if (!entries)
+        return false;
+    const struct dirent *entry;
+    while ((entry = readdir(entries)))
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+            !output_member(folder, entry->d_name))
+            break;
+    closedir(entries);
+    return entry;
+}
+
+// Until the end, it is beside the folder, which need not be there yet.
+static void open_member(struct output *folder, const char *name) {
+    struct output *member = vec_add(&folder->members);
+    *member = (struct output){.name = name, .target = format_string("%s.%s", folder->target, name)};
+    if ((member->fd = open_unnamed(member)) < 0)
+        member->failure = errno;
+}
+
+bool output_open_folder(struct output *out, const char *path, struct text names,
+                        struct error *err) {
+    *out = (struct output){.name = path, .fd = -1};
+    struct stat status;
+    if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISDIR(status.st_mode)))
         return fail(err, "%s: this format is written as a folder", path);
-    for (int i = 0; i < others; i++)
-        free(entries[i]);
-    free(entries);
-    if (others > 0)
+    int size = (int)(strlen(path) - text_ends_with(text_of(path), "/"));
+    out->target = realpath(path, NULL) ?: format_string("%.*s", size, path);
+    buffer_add_text(&out->member_names, names);
+    for (size_t at = 0; at < names.size; at += strlen(names.at + at) + 1)
+        open_member(out, out->member_names.at + at);
+    if (has_other_files(out))
         return fail(err, "%s: the folder has other files in it", path);
-    out->target = others == 0 ? realpath(path, NULL) : NULL;
-    if (!out->target)
-        out->target =
-            format_string("%.*s", (int)(strlen(path) - text_ends_with(text_of(path), "/")), path);
-    if ((out->fd = open_unnamed(out)) < 0)
-        out->failure = errno;
     return output_ok(out, err);
 }
 
-void output_start_over(struct output *out) {
-    if (!output_is_provisional(out))
-        return;
+static void empty_file(struct output *out) {
     out->bytes.count = 0;
     if (ftruncate(out->fd, 0) != 0 || lseek(out->fd, 0, SEEK_SET) != 0)
         out->failure = errno;
     start_encoder(out);
+}
+
+void output_start_over(struct output *out) {
+    vec_each (member, &out->members)
+        empty_file(member);
+    if (output_is_provisional(out) && out->members.count == 0)
+        empty_file(out);
 }
 
 static void write_out(struct output *out, const char *bytes, size_t size) {
@@ -135,45 +155,14 @@ void output_flush(struct output *out) {
 }
 
 bool output_ok(const struct output *out, struct error *err) {
-    return !out->failure || fail(err, "%s: cannot write: %s", out->name, strerror(out->failure));
+    int failure = out->failure;
+    vec_each (member, &out->members)
+        failure = failure ?: member->failure;
+    return !failure || fail(err, "%s: cannot write: %s", out->name, strerror(failure));
 }
 
-static void remove_folder(const char *folder) {
-    int failure = errno;
-    SCOPED(free_string)
-    char *stream = format_string("%s/" STREAM_NAME, folder),
-         *metadata = format_string("%s/" METADATA_NAME, folder);
-    unlink(stream);
-    unlink(metadata);
-    rmdir(folder);
-    errno = failure;
-}
-
-static bool write_new_file(const char *path, struct text bytes) {
-    int fd = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, NEW_FILE_MODE);
-    if (fd < 0)
-        return false;
-    bool is_written = write_all(fd, bytes.at, bytes.size);
-    return close(fd) == 0 && is_written;
-}
-
-static bool move_folder_into_place(const struct output *out) {
-    SCOPED(free_string) char *folder = format_string("%s.folder", out->provisional);
-    SCOPED(free_string)
-    char *stream = format_string("%s/" STREAM_NAME, folder),
-         *metadata = format_string("%s/" METADATA_NAME, folder);
-    bool is_ready = mkdir(folder, NEW_FOLDER_MODE) == 0 && rename(out->provisional, stream) == 0 &&
-                    write_new_file(metadata, buffer_text(&out->metadata));
-    if (is_ready)
-        remove_folder(out->target);
-    if (is_ready && rename(folder, out->target) == 0)
-        return true;
-    remove_folder(folder);
-    return false;
-}
-
-// A link cannot replace a file, so the way to the target is by a rename.
-static bool move_into_place(struct output *out) {
+// A link cannot replace a file, so the way there is by a rename.
+static bool move_file(struct output *out, const char *path) {
     if (!out->provisional) {
         SCOPED(free_string) char *unnamed = format_string("/proc/self/fd/%d", out->fd);
         out->provisional = provisional_name(out);
@@ -182,19 +171,51 @@ static bool move_into_place(struct output *out) {
     }
     int fd = out->fd;
     out->fd = -1;
-    if (close(fd) != 0 || (out->is_folder ? !move_folder_into_place(out)
-                                          : rename(out->provisional, out->target) != 0))
+    if (close(fd) != 0 || rename(out->provisional, path) != 0)
         return false;
     free(out->provisional);
     out->provisional = NULL;
     return true;
 }
 
+static void remove_members(const struct output *out, const char *folder) {
+    int failure = errno;
+    vec_each (member, &out->members) {
+        SCOPED(free_string) char *path = format_string("%s/%s", folder, member->name);
+        unlink(path);
+    }
+    errno = failure;
+}
+
+// An empty folder can be replaced in one step.
+static bool move_folder(struct output *out) {
+    SCOPED(free_string) char *folder = provisional_name(out);
+    if (mkdir(folder, NEW_FOLDER_MODE) != 0)
+        return false;
+    bool ok = true;
+    vec_each (member, &out->members) {
+        SCOPED(free_string) char *path = format_string("%s/%s", folder, member->name);
+        ok = ok && move_file(member, path);
+    }
+    if (ok)
+        remove_members(out, out->target);
+    if (ok && rename(folder, out->target) == 0)
+        return true;
+    remove_members(out, folder);
+    int failure = errno;
+    rmdir(folder);
+    errno = failure;
+    return false;
+}
+
 bool output_finish(struct output *out, struct error *err) {
+    vec_each (member, &out->members)
+        output_flush(member);
     output_flush(out);
     if (out->encoder)
         compress_out(out, true);
-    if (!out->failure && out->target && !move_into_place(out))
+    if (output_ok(out, err) && out->target &&
+        !(out->members.count ? move_folder(out) : move_file(out, out->target)))
         out->failure = errno;
     return output_ok(out, err);
 }
@@ -209,6 +230,9 @@ void output_deinit(struct output *out) {
     codec_close(out->encoder);
     buffer_deinit(&out->packed);
     buffer_deinit(&out->bytes);
-    buffer_deinit(&out->metadata);
+    vec_each (member, &out->members)
+        output_deinit(member);
+    vec_deinit(&out->members);
+    buffer_deinit(&out->member_names);
     *out = (struct output){0};
 }

@@ -1,7 +1,8 @@
 // output.h: buffered writing to a file or to the standard output.
 //
-// A file appears whole or not at all: it has no name until output_finish. It is compressed if its
-// name ends in .gz or .zst. A failure sticks, and output_ok and output_finish report it.
+// A file or a folder appears whole or not at all: it has no name until output_finish. It is
+// compressed if its name ends in .gz or .zst. A failure sticks, and output_ok and output_finish
+// report it.
 #pragma once
 
 #include "base/buffer.h"
@@ -11,15 +12,15 @@
 #define OUTPUT_BUFFER (256 * KIB)
 
 struct output {
-    struct buffer bytes;    // add to these, and call output_drain now and then
-    struct buffer metadata; // of a folder
+    struct buffer bytes; // add to these, and call output_drain now and then
     bool is_terminal, has_colour;
 
     // The rest is private.
     const char *name;
-    char *target;      // where the file goes; NULL if it is written in place
-    char *provisional; // its name meanwhile, on a file system that needs one
-    bool is_folder;
+    char *target;               // where the file goes; NULL if it is written in place
+    char *provisional;          // its name meanwhile, on a file system that needs one
+    VEC(struct output) members; // of a folder
+    struct buffer member_names;
     int fd, failure;
     struct codec *encoder;
     struct buffer packed;
@@ -27,9 +28,11 @@ struct output {
 
 // `path` is borrowed; "-" is the standard output.
 bool output_open(struct output *out, const char *path, struct error *err);
-// A folder with two files: "stream" has the bytes, and "metadata" that buffer. It may replace an
-// empty folder, or one with just those files.
-bool output_open_folder(struct output *out, const char *path, struct error *err);
+// A folder of files, which takes no bytes itself. Each of `names` has a terminator. It may replace
+// a folder that has no files but these.
+bool output_open_folder(struct output *out, const char *path, struct text names, struct error *err);
+// The file with one of those names. The folder's functions all reach it.
+struct output *output_member(struct output *folder, const char *name);
 // An output that only gathers `bytes`, for its owner to take.
 static inline struct output output_to_memory(void) {
     return (struct output){.fd = -1};

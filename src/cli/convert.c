@@ -6,7 +6,7 @@
 const struct format *choose_output_format(const struct command *command, const char *name,
                                           const char *path) {
     const struct format *format = name ? format_named(name) : format_of_path(path);
-    if (format && format->open_writer)
+    if (format && format_is_written(format))
         return format;
     struct buffer known = {0};
     list_formats(&known, FOR_WRITING);
@@ -25,9 +25,9 @@ bool open_trace_output(struct reading *reading, const char *path) {
 
 int convert_traces(struct reading *reading, const struct format *format, const char *path) {
     reading->is_converting = true;
-    reading->writes_folder = format->features & IS_ORDERED_FOLDER;
+    reading->output_format = format;
     if (open_trace_output(reading, path))
-        export_traces(&reading->pipeline, format, &reading->out, &reading->err);
+        export_traces(&reading->pipeline, format, reading->source_id, &reading->out, &reading->err);
     return reading_finish(reading);
 }
 
@@ -38,14 +38,19 @@ static int run(char **argv) {
         {"output", 'o', "OUT", "the file to write, or -; .gz or .zst at its end compresses it",
          .text = &path},
         {"to", .value_name = "FORMAT",
-         .help = "fxt, perfetto, json, ctf, pprof or folded; by default from OUT's ending",
+         .help = "fxt, perfetto, json, ctf, pprof, folded or parquet; by default from OUT's ending",
          .text = &format},
+        {"source-id", .value_name = "NAME", .text = &reading.source_id,
+         .help = "for parquet: what each row has as its source_id, in place of the trace's path"},
         {0},
     };
     reading_parse(&reading, &CONVERT_COMMAND, options, argv);
     if (!path)
         wrong_usage(&CONVERT_COMMAND, "convert needs -o OUT");
-    return convert_traces(&reading, choose_output_format(&CONVERT_COMMAND, format, path), path);
+    const struct format *chosen = choose_output_format(&CONVERT_COMMAND, format, path);
+    if (reading.source_id && (!(chosen->features & HOLDS_TABLES) || !*reading.source_id))
+        wrong_usage(&CONVERT_COMMAND, "--source-id takes a name, and goes with --to parquet");
+    return convert_traces(&reading, chosen, path);
 }
 
 const struct command CONVERT_COMMAND = {

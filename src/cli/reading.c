@@ -7,6 +7,7 @@
 
 #include "cli/clock_options.h"
 #include "cli/progress.h"
+#include "reports/export.h"
 #include "reports/precedences.h"
 
 static void parse_bound(const struct command *command, const char *option, const char *text,
@@ -116,8 +117,7 @@ bool reading_open(struct reading *reading, const char *output_path) {
         return fail(&reading->err, "%s: the output would replace an input", output_path);
     allow_many_files();
     inputs->on_progress = progress_show;
-    return (reading->writes_folder ? output_open_folder : output_open)(&reading->out, output_path,
-                                                                       &reading->err);
+    return export_open(&reading->out, reading->output_format, output_path, &reading->err);
 }
 
 bool reading_run(struct reading *reading, struct consumer consumer) {

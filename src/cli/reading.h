@@ -10,9 +10,10 @@ struct reading {
     struct pipeline pipeline;
     struct output out;
     struct error err;
-    bool is_strict, is_converting, writes_folder;
+    bool is_strict, is_converting;
+    const struct format *output_format; // NULL for a report
     word_list paths, rule_files;
-    char *metadata;
+    char *metadata, *source_id;
 };
 
 // Takes the command's own options, the shared ones and the traces. Exits on wrong usage.

@@ -15,6 +15,7 @@
 #include "profile/preload.h"
 #include "profile/rings.h"
 #include "profile/sampler.h"
+#include "reports/export.h"
 #include "wire/sizes.h"
 #include "wire/user_events.h"
 
@@ -36,8 +37,7 @@ struct request {
 // The path is absolute, since the program may change its working folder.
 static char *make_parts_folder(const char *output, const struct format *format, struct error *err) {
     SCOPED(output_deinit) struct output trial = {0};
-    bool is_folder = format && format->features & IS_ORDERED_FOLDER;
-    if (!(is_folder ? output_open_folder : output_open)(&trial, output, err))
+    if (!export_open(&trial, format, output, err))
         return NULL;
     SCOPED(free_string)
     char *folder = format_string("%s.parts-XXXXXX",

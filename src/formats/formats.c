@@ -5,14 +5,15 @@
 #include "formats/fxt/fxt.h"
 #include "formats/heap/heap.h"
 #include "formats/json/json.h"
+#include "formats/parquet/parquet.h"
 #include "formats/perf/perf.h"
 #include "formats/perfetto/perfetto.h"
 #include "formats/pprof/pprof.h"
 
 // Protobuf has no magic number, so it goes last of those that are read.
-const struct format *const FORMATS[] = {&FXT_FORMAT,   &CTF_FORMAT,    &PERF_FORMAT,
-                                        &HEAP_FORMAT,  &JSON_FORMAT,   &PERFETTO_FORMAT,
-                                        &PPROF_FORMAT, &FOLDED_FORMAT, NULL};
+const struct format *const FORMATS[] = {
+    &FXT_FORMAT,      &CTF_FORMAT,   &PERF_FORMAT,   &HEAP_FORMAT,    &JSON_FORMAT,
+    &PERFETTO_FORMAT, &PPROF_FORMAT, &FOLDED_FORMAT, &PARQUET_FORMAT, NULL};
 
 const struct format *format_of_content(struct text head) {
     const struct format *const *format = FORMATS;
@@ -47,6 +48,6 @@ const struct format *format_of_path(const char *path) {
 void list_formats(struct buffer *out, enum format_use use) {
     size_t start = out->count;
     for (const struct format *const *format = FORMATS; *format; format++)
-        if (use == FOR_READING ? (*format)->open_reader != NULL : (*format)->open_writer != NULL)
+        if (use == FOR_READING ? (*format)->open_reader != NULL : format_is_written(*format))
             buffer_printf(out, "%s%s", out->count > start ? ", " : "", (*format)->name);
 }

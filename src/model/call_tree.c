@@ -120,10 +120,8 @@ void call_tree_add(struct call_tree *tree, const struct profile *profile, enum m
 // Finishing.
 
 static int by_name(const void *a, const void *b, void *tree) {
-    struct text first = call_node_name(tree, *(const uint32_t *)a),
-                second = call_node_name(tree, *(const uint32_t *)b);
-    int order = memcmp(first.at, second.at, MIN(first.size, second.size));
-    return order ? order : COMPARE(first.size, second.size);
+    return text_compare(call_node_name(tree, *(const uint32_t *)a),
+                        call_node_name(tree, *(const uint32_t *)b));
 }
 
 static void sort_children(struct call_tree *tree) {

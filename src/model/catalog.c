@@ -14,6 +14,7 @@ void catalog_init(struct catalog *catalog) {
     catalog_add(&catalog->symbols, 0);
     catalog_add(&catalog->callsites, 0);
     catalog_add(&catalog->sources, 0);
+    catalog_add(&catalog->facts, 0);
     while (catalog->fields.count < FIRST_ARG_FIELD)
         catalog_add(&catalog->fields, 0);
 }
@@ -31,6 +32,7 @@ void catalog_deinit(struct catalog *catalog) {
     vec_deinit(&catalog->symbols);
     vec_deinit(&catalog->callsites);
     vec_deinit(&catalog->sources);
+    vec_deinit(&catalog->facts);
     journal_deinit(&catalog->journal);
     map_deinit(&catalog->class_ids);
     map_deinit(&catalog->field_ids);
@@ -109,6 +111,11 @@ uint32_t catalog_mapping_source(const struct catalog *catalog, uint32_t mapping)
         *(catalog->sources.at[middle].first_mapping <= mapping ? &low : &high) = middle;
     }
     return mapping ? low : 0;
+}
+
+uint32_t catalog_stack_source(const struct catalog *catalog, uint32_t callsite) {
+    const struct frame *frame = &catalog->frames.at[catalog->callsites.at[callsite].frame];
+    return catalog_mapping_source(catalog, frame->mapping);
 }
 
 const struct source *catalog_wall_clock_source(const struct catalog *catalog) {

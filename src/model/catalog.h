@@ -183,7 +183,7 @@ struct clock_relation {
 
 // One input.
 struct source {
-    uint32_t name;
+    uint32_t name, label; // strings: the file that messages speak of, and the trace's name in SQL
     const char *format, *compression;
     const char *clock;         // what its times count; NULL if it does not say
     uint32_t kernel;           // a string: the release of Linux that it was recorded on
@@ -202,6 +202,11 @@ struct source {
     int64_t pid;
 };
 
+// What a source says of itself, such as an entry of CTF's environment.
+struct source_fact {
+    uint32_t source, key, value; // the last two are strings
+};
+
 struct catalog {
     struct string_pool strings;
     VEC(struct event_class) classes;
@@ -215,6 +220,7 @@ struct catalog {
     VEC(struct symbol) symbols;
     VEC(struct callsite) callsites;
     VEC(struct source) sources;
+    VEC(struct source_fact) facts;
     struct journal journal;
     struct map class_ids, field_ids, frame_ids, callsite_ids;
     uint32_t unknown_mapping;
@@ -242,6 +248,7 @@ int catalog_compare_frames(const void *a, const void *b, void *catalog);
 // The first that knows the time of day and has kept its own times, or NULL.
 const struct source *catalog_wall_clock_source(const struct catalog *catalog);
 uint32_t catalog_mapping_source(const struct catalog *catalog, uint32_t mapping);
+uint32_t catalog_stack_source(const struct catalog *catalog, uint32_t callsite);
 // The mapping of the latest source's frames that have none.
 uint32_t catalog_unknown_mapping(struct catalog *catalog);
 

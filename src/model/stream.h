@@ -92,15 +92,16 @@ enum format_feature {
     HOLDS_FLOW_EVENTS = 1 << 2,
     HOLDS_SWITCHES = 1 << 3,
     HOLDS_WAKEUPS = 1 << 4,
-    HOLDS_PROFILES = 1 << 5,    // samples and heaps
-    HOLDS_BLOBS = 1 << 6,       // and objects
-    HOLDS_TRACKS = 1 << 7,      // any number for a thread, and their names; otherwise spelled out
-    DRAWS_PARENTS = 1 << 8,     // a parent on another track gets an arrow to its child
-    IS_ORDERED_FOLDER = 1 << 9, // it is written as a folder (output.h), and all in order of time
-    HOLDS_PERIODS = 1 << 10,    // of samples, and the names of their events
-    IS_READ_IN_ORDER = 1 << 11, // its reader gives raw events and samples, in order of time
+    HOLDS_PROFILES = 1 << 5,      // samples and heaps
+    HOLDS_BLOBS = 1 << 6,         // and objects
+    HOLDS_TRACKS = 1 << 7,        // any number for a thread, and their names; otherwise spelled out
+    DRAWS_PARENTS = 1 << 8,       // a parent on another track gets an arrow to its child
+    IS_WRITTEN_IN_ORDER = 1 << 9, // of time, on all tracks together
+    HOLDS_PERIODS = 1 << 10,      // of samples, and the names of their events
+    IS_READ_IN_ORDER = 1 << 11,   // its reader gives raw events and samples, in order of time
     // Only sums by stack, of spans too (profile.h). Its writer adds nothing before the end.
     HOLDS_NO_TIMES = 1 << 12,
+    HOLDS_TABLES = 1 << 13, // those of SQL, as a folder; it is written from a store
 };
 
 // A format's reader may be running ahead on a thread of its own (stages/ahead.h). So in each read,
@@ -119,9 +120,14 @@ struct format {
     const char *name;
     const char *const *endings; // of file names, up to a NULL
     unsigned features;
+    const char *const *members; // likewise, if its writer takes a folder (output.h)
     // `head` is at least PROBE_SIZE bytes, or the whole input.
     bool (*probe)(struct text head);
     struct reader *(*open_reader)(const struct read_request *request, struct error *err);
     // The sink adds to `out`, which its caller finishes. NULL if weft only reads the format.
     struct sink *(*open_writer)(struct output *out, struct catalog *catalog);
 };
+
+static inline bool format_is_written(const struct format *format) {
+    return format->open_writer || format->features & HOLDS_TABLES;
+}

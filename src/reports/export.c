@@ -1,12 +1,14 @@
 #include "reports/export.h"
 
 #include "reports/arrows.h"
+#include "sql/parquet_tables.h"
 #include "stages/fit.h"
 #include "stages/spelling.h"
 
 struct export {
     const struct format *format;
     struct output *out;
+    const char *source_id;
     struct arrows arrows;
 };
 
@@ -18,7 +20,7 @@ static bool write_events(struct reader *events, struct catalog *catalog, void *e
     SCOPED(reader_close)
     struct reader *fitted = arrows_open(&export->arrows, events, catalog, features);
     fitted = spell_open(fit_open(fitted, catalog, features), catalog, features);
-    if (features & IS_ORDERED_FOLDER)
+    if (features & IS_WRITTEN_IN_ORDER)
         fitted = sorted_open(fitted);
     SCOPED(sink_close) struct sink *writer = export->format->open_writer(export->out, catalog);
     return stream_copy(fitted, writer, err);
@@ -48,6 +50,20 @@ static bool write_profile(struct reader *events, struct catalog *catalog, void *
     return stream_copy(fitted, writer, err);
 }
 
+static bool write_tables(struct reader *events, struct catalog *catalog, void *export_,
+                         struct error *err) {
+    struct export *export = export_;
+    struct loan loan = {{loan_read, loan_close}, events};
+    SCOPED(reader_close)
+    struct reader *fitted = fit_open(&loan.reader, catalog, export->format->features);
+    SCOPED(store_deinit) struct store store = {0};
+    if (!store_load(&store, fitted, catalog, err))
+        return false;
+    for (size_t i = 1; export->source_id && i < catalog->sources.count; i++)
+        catalog->sources.at[i].label = catalog_intern(catalog, text_of(export->source_id));
+    return parquet_write_tables(&store, export->out, err);
+}
+
 static bool look_ahead(struct reader *events, struct catalog *catalog, void *export_,
                        struct error *err) {
     struct export *export = export_;
@@ -69,9 +85,24 @@ static bool find_arrows(struct reader *events, struct catalog *catalog, void *ex
            arrows_find(&export->arrows, &store, export->format->features, err);
 }
 
-bool export_traces(struct pipeline *pipeline, const struct format *format, struct output *out,
-                   struct error *err) {
-    struct export export = {format, out};
+bool export_open(struct output *out, const struct format *format, const char *path,
+                 struct error *err) {
+    SCOPED(buffer_deinit) struct buffer names = {0};
+    if (format && format->features & HOLDS_TABLES)
+        parquet_table_names(&names);
+    for (const char *const *name = format ? format->members : NULL; name && *name; name++)
+        buffer_add(&names, *name, strlen(*name) + 1);
+    return names.count ? output_open_folder(out, path, buffer_text(&names), err)
+                       : output_open(out, path, err);
+}
+
+bool export_traces(struct pipeline *pipeline, const struct format *format, const char *source_id,
+                   struct output *out, struct error *err) {
+    struct export export = {format, out, source_id};
+    if (format->features & HOLDS_TABLES)
+        return pipeline_run(
+            pipeline, &(struct consumer){write_tables, &export, .symbols = SYMBOLS_BY_THE_END},
+            err);
     if (format->features & HOLDS_NO_TIMES)
         return pipeline_run(pipeline, &(struct consumer){write_profile, &export, .skip_args = true},
                             err);

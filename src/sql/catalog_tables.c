@@ -10,6 +10,13 @@
     static int64_t array##_##member(const struct store *store, uint32_t row) {                     \
         return (int64_t)store->catalog->array.at[row].member;                                      \
     }
+// The key of `source_id`. The expression may use `catalog`, and the row's `entry`.
+#define SOURCE_KEY(array, expression)                                                              \
+    static int64_t array##_source(const struct store *store, uint32_t row) {                       \
+        const struct catalog *catalog = store->catalog;                                            \
+        __attribute__((unused)) __auto_type entry = &catalog->array.at[row];                       \
+        return source_key(store, expression);                                                      \
+    }
 
 // clang-format off
 COUNT(tracks) KEY(tracks, name) KEY(tracks, parent) KEY(tracks, unit) KEY(tracks, thread)
@@ -22,6 +29,15 @@ COUNT(mappings) KEY(mappings, name) KEY(mappings, build_id) KEY(mappings, start)
 COUNT(frames) KEY(frames, name) KEY(frames, mapping) KEY(frames, rel_pc) KEY(frames, symbols)
 COUNT(callsites) KEY(callsites, parent) KEY(callsites, frame) KEY(callsites, depth)
 COUNT(symbols) KEY(symbols, set) KEY(symbols, name) KEY(symbols, file) KEY(symbols, line)
+COUNT(sources) KEY(sources, description) KEY(sources, host) KEY(sources, program)
+               KEY(sources, kernel) KEY(sources, wall_time)
+COUNT(facts) KEY(facts, key) KEY(facts, value)
+
+SOURCE_KEY(tracks, entry->source) SOURCE_KEY(threads, entry->source)
+SOURCE_KEY(processes, entry->source) SOURCE_KEY(facts, entry->source) SOURCE_KEY(sources, row)
+SOURCE_KEY(mappings, catalog_mapping_source(catalog, row))
+SOURCE_KEY(frames, catalog_mapping_source(catalog, entry->mapping))
+SOURCE_KEY(callsites, catalog_stack_source(catalog, row))
 
 static bool is_track(const struct store *store, uint32_t row) {
     // clang-format on
@@ -43,17 +59,50 @@ static bool is_counter_track(const struct store *store, uint32_t row) {
     return store->catalog->tracks.at[row].kind == TRACK_COUNTER;
 }
 
-static void is_main_thread(sqlite3_context *context, struct sql_cell cell) {
+static struct sql_value is_main_thread(struct sql_cell cell) {
     const struct catalog *catalog = cell.store->catalog;
-    if (cell.key)
-        sqlite3_result_int(context, catalog->threads.at[cell.row].tid ==
-                                        catalog->processes.at[cell.key].pid);
+    bool is_main = catalog->threads.at[cell.row].tid == catalog->processes.at[cell.key].pid;
+    return cell.key ? sql_integer(is_main) : SQL_NULL;
 }
 
-static void hex(sqlite3_context *context, struct sql_cell cell) {
-    struct buffer text = {0};
-    buffer_add_hex(&text, catalog_text(cell.store->catalog, cell.key), 0);
-    result_buffer(context, &text);
+static struct sql_value hex(struct sql_cell cell) {
+    buffer_add_hex(cell.scratch, catalog_text(cell.store->catalog, cell.key), 0);
+    return sql_text(buffer_text(cell.scratch));
+}
+
+static const struct source *source_of(struct sql_cell cell) {
+    return &cell.store->catalog->sources.at[cell.row];
+}
+
+static struct sql_value source_format(struct sql_cell cell) {
+    return sql_label(source_of(cell)->format);
+}
+
+static struct sql_value source_clock(struct sql_cell cell) {
+    return sql_label(source_of(cell)->clock);
+}
+
+static struct sql_value related_by(struct sql_cell cell) {
+    return sql_label(relation_basis_name(source_of(cell)->relation.basis));
+}
+
+static struct sql_value clock_offset(struct sql_cell cell) {
+    return sql_integer(source_of(cell)->relation.offset);
+}
+
+static struct sql_value clock_drift(struct sql_cell cell) {
+    return sql_real(relation_drift_ppm(&source_of(cell)->relation));
+}
+
+static struct sql_value clock_error(struct sql_cell cell) {
+    const struct clock_relation *relation = &source_of(cell)->relation;
+    return relation->has_error ? sql_integer(relation->error) : SQL_NULL;
+}
+
+// Symbols and counts are shared by all the sources that were read together.
+static int64_t first_source(const struct store *store, uint32_t row) {
+    (void)row;
+    return source_key(store, 0);
 }
 
 static uint32_t stats_count(const struct store *store) {
@@ -68,42 +117,48 @@ static int64_t stat_value(const struct store *store, uint32_t row) {
     return (int64_t)tally_of(store, row)->count;
 }
 
-static void stat_name(sqlite3_context *context, struct sql_cell cell) {
-    result_label(context, tally_of(cell.store, cell.row)->anomaly->name);
+static struct sql_value stat_name(struct sql_cell cell) {
+    return sql_label(tally_of(cell.store, cell.row)->anomaly->name);
 }
 
-static void stat_severity(sqlite3_context *context, struct sql_cell cell) {
-    result_label(context, severity_name(tally_of(cell.store, cell.row)->anomaly->severity));
+static struct sql_value stat_severity(struct sql_cell cell) {
+    return sql_label(severity_name(tally_of(cell.store, cell.row)->anomaly->severity));
 }
 
-static void stat_description(sqlite3_context *context, struct sql_cell cell) {
-    result_label(context, tally_of(cell.store, cell.row)->anomaly->description);
+static struct sql_value stat_description(struct sql_cell cell) {
+    return sql_label(tally_of(cell.store, cell.row)->anomaly->description);
 }
 
 // clang-format off
 #define ID(name) {name, SQL_ROW_ID, .stored = NOT_STORED}
 #define COLUMN(name, type, get, ...) {name, type, .stored = NOT_STORED, .key = (get), __VA_ARGS__}
+#define COMPUTED(name, type, get) {name, type, .stored = NOT_STORED, .value = (get)}
+#define SOURCE(get) COLUMN("source_id", SQL_NAME, get)
 
 const struct sql_table CATALOG_TABLES[] = {
     {"track", .count = tracks_count, .has_row = is_track, .columns = {
         ID("id"),
         COLUMN("name",      SQL_NAME,      tracks_name),
         COLUMN("parent_id", SQL_REFERENCE, tracks_parent),
+        SOURCE(tracks_source),
     }},
     {"thread_track", .count = tracks_count, .has_row = is_thread_track, .columns = {
         ID("id"),
         COLUMN("name", SQL_NAME,    tracks_name),
         COLUMN("utid", SQL_INTEGER, tracks_thread),
+        SOURCE(tracks_source),
     }},
     {"process_track", .count = tracks_count, .has_row = is_process_track, .columns = {
         ID("id"),
         COLUMN("name", SQL_NAME,    tracks_name),
         COLUMN("upid", SQL_INTEGER, tracks_process),
+        SOURCE(tracks_source),
     }},
     {"counter_track", .count = tracks_count, .has_row = is_counter_track, .columns = {
         ID("id"),
         COLUMN("name", SQL_NAME, tracks_name),
         COLUMN("unit", SQL_NAME, tracks_unit),
+        SOURCE(tracks_source),
     }},
     {"thread", .count = threads_count, .columns = {
         ID("utid"),
@@ -111,7 +166,8 @@ const struct sql_table CATALOG_TABLES[] = {
         COLUMN("tid",            SQL_INTEGER,       threads_tid),
         COLUMN("name",           SQL_NAME,          threads_name),
         COLUMN("upid",           SQL_REFERENCE,     threads_process),
-        COLUMN("is_main_thread", SQL_OTHER_INTEGER, threads_process, .result = is_main_thread),
+        COLUMN("is_main_thread", SQL_OTHER_INTEGER, threads_process, .value = is_main_thread),
+        SOURCE(threads_source),
     }},
     {"process", .count = processes_count, .columns = {
         ID("upid"),
@@ -120,16 +176,18 @@ const struct sql_table CATALOG_TABLES[] = {
         COLUMN("name",        SQL_NAME,      processes_name),
         COLUMN("parent_upid", SQL_REFERENCE, processes_parent),
         COLUMN("cmdline",     SQL_NAME,      processes_cmdline),
+        SOURCE(processes_source),
     }},
     {"stack_profile_mapping", .count = mappings_count, .columns = {
         ID("id"),
         COLUMN("name",         SQL_STRING,     mappings_name),
-        COLUMN("build_id",     SQL_OTHER_TEXT, mappings_build_id, .result = hex),
+        COLUMN("build_id",     SQL_OTHER_TEXT, mappings_build_id, .value = hex),
         COLUMN("start",        SQL_INTEGER,    mappings_start),
         COLUMN("end",          SQL_INTEGER,    mappings_end),
         COLUMN("exact_offset", SQL_INTEGER,    mappings_exact_offset),
         COLUMN("start_offset", SQL_INTEGER,    mappings_start_offset),
         COLUMN("load_bias",    SQL_INTEGER,    mappings_load_bias),
+        SOURCE(mappings_source),
     }},
     {"stack_profile_frame", .count = frames_count, .columns = {
         ID("id"),
@@ -137,12 +195,14 @@ const struct sql_table CATALOG_TABLES[] = {
         COLUMN("mapping",       SQL_INTEGER,   frames_mapping),
         COLUMN("rel_pc",        SQL_INTEGER,   frames_rel_pc),
         COLUMN("symbol_set_id", SQL_REFERENCE, frames_symbols),
+        SOURCE(frames_source),
     }},
     {"stack_profile_callsite", .count = callsites_count, .columns = {
         ID("id"),
         COLUMN("depth",     SQL_INTEGER,   callsites_depth),
         COLUMN("parent_id", SQL_REFERENCE, callsites_parent),
         COLUMN("frame_id",  SQL_INTEGER,   callsites_frame),
+        SOURCE(callsites_source),
     }},
     {"stack_profile_symbol", .count = symbols_count, .columns = {
         ID("id"),
@@ -150,13 +210,40 @@ const struct sql_table CATALOG_TABLES[] = {
         COLUMN("name",          SQL_STRING,  symbols_name),
         COLUMN("source_file",   SQL_NAME,    symbols_file),
         COLUMN("line_number",   SQL_INTEGER, symbols_line),
+        SOURCE(first_source),
+    }},
+    {"source", .count = sources_count, .columns = {
+        SOURCE(sources_source),
+        COMPUTED("format",       SQL_OTHER_TEXT,    source_format),
+        COLUMN("description",    SQL_NAME,          sources_description),
+        COLUMN("host",           SQL_NAME,          sources_host),
+        COLUMN("program",        SQL_NAME,          sources_program),
+        COLUMN("kernel",         SQL_NAME,          sources_kernel),
+        COLUMN("wall_time",      SQL_REFERENCE,     sources_wall_time),
+        COMPUTED("clock",        SQL_OTHER_TEXT,    source_clock),
+        COMPUTED("related_by",   SQL_OTHER_TEXT,    related_by),
+        COMPUTED("clock_offset", SQL_OTHER_INTEGER, clock_offset),
+        COMPUTED("drift_ppm",    SQL_OTHER_REAL,    clock_drift),
+        COMPUTED("clock_error",  SQL_OTHER_INTEGER, clock_error),
+    }},
+    {"source_info", .count = facts_count, .columns = {
+        SOURCE(facts_source),
+        COLUMN("key",   SQL_STRING, facts_key),
+        COLUMN("value", SQL_STRING, facts_value),
     }},
     {"stats", .count = stats_count, .needs = NEEDS_LINKS | NEEDS_ARGS, .columns = {
-        COLUMN("name",        SQL_OTHER_TEXT,    stat_value, .result = stat_name),
-        COLUMN("value",       SQL_OTHER_INTEGER, stat_value),
-        COLUMN("severity",    SQL_OTHER_TEXT,    stat_value, .result = stat_severity),
-        COLUMN("description", SQL_OTHER_TEXT,    stat_value, .result = stat_description),
+        COMPUTED("name",        SQL_OTHER_TEXT,    stat_name),
+        COLUMN("value",         SQL_OTHER_INTEGER, stat_value),
+        COMPUTED("severity",    SQL_OTHER_TEXT,    stat_severity),
+        COMPUTED("description", SQL_OTHER_TEXT,    stat_description),
+        SOURCE(first_source),
     }},
     {0},
 };
 // clang-format on
+
+const struct sql_table *sql_next_table(const struct sql_table *table) {
+    if (table[1].name)
+        return table + 1;
+    return table->count ? NULL : CATALOG_TABLES; // only those of the catalog have `count`
+}

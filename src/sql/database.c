@@ -114,18 +114,13 @@ bool database_foresee(const char *sql, const char *origin, bool *reads_args, str
     return has_statement || fail(err, "%s: there is no SQL statement", origin);
 }
 
-static void describe_tables(struct buffer *out, const struct sql_table *table) {
-    for (; table->name; table++) {
+void database_describe(struct buffer *out) {
+    sql_each_table (table) {
         buffer_add_string(out, table->name);
         for (const struct sql_column *column = table->columns; column->name; column++)
             buffer_printf(out, "%s%s", column == table->columns ? ": " : ", ", column->name);
         buffer_add_char(out, '\n');
     }
-}
-
-void database_describe(struct buffer *out) {
-    describe_tables(out, EVENT_TABLES);
-    describe_tables(out, CATALOG_TABLES);
     for (const struct relation *relation = RELATIONS; relation->name; relation++)
         buffer_printf(out, "%s(id): as slice\n", relation->name);
     buffer_add_string(out, STACK_FRAMES_NAME "(callsite_id): " STACK_FRAMES_COLUMNS "\n");

@@ -4,21 +4,6 @@
 #include "store/samples.h"
 #include "store/spans.h"
 
-void result_text(sqlite3_context *context, struct text lasting) {
-    sqlite3_result_text64(context, lasting.at, lasting.size, SQLITE_STATIC, SQLITE_UTF8);
-}
-
-void result_buffer(sqlite3_context *context, struct buffer *buffer) {
-    char *text = buffer_string(buffer);
-    sqlite3_result_text64(context, text, buffer->count, free, SQLITE_UTF8);
-    *buffer = (struct buffer){0};
-}
-
-void result_label(sqlite3_context *context, const char *constant) {
-    if (*constant)
-        result_text(context, text_of(constant));
-}
-
 // Slices.
 
 static const struct event_class *class_of(const struct store *store, uint32_t slice) {
@@ -57,32 +42,31 @@ static int64_t root_id_key(const struct store *store, uint32_t row) {
     return trace_id_key(store_get_id(store, TABLE_SLICES, SLICE_ROOT_ID, row));
 }
 
-static void result_id(sqlite3_context *context, struct sql_cell cell, enum slice_column column) {
-    struct trace_id id = store_get_id(cell.store, TABLE_SLICES, column, cell.row);
+static struct sql_value id_value(struct sql_cell cell, enum slice_column column) {
     if (!slice_has_id(cell.store, column, cell.row))
-        return;
+        return SQL_NULL;
+    struct trace_id id = store_get_id(cell.store, TABLE_SLICES, column, cell.row);
     if (id.high == 0)
-        return sqlite3_result_int64(context, (int64_t)id.low);
-    struct buffer text = {0};
-    trace_id_format(&text, id);
-    result_buffer(context, &text);
+        return sql_integer((int64_t)id.low);
+    trace_id_format(cell.scratch, id);
+    return sql_text(buffer_text(cell.scratch));
 }
 
-static void own_id(sqlite3_context *context, struct sql_cell cell) {
-    result_id(context, cell, SLICE_ID);
+static struct sql_value own_id(struct sql_cell cell) {
+    return id_value(cell, SLICE_ID);
 }
 
-static void parent_id(sqlite3_context *context, struct sql_cell cell) {
-    result_id(context, cell, SLICE_PARENT_ID);
+static struct sql_value parent_id(struct sql_cell cell) {
+    return id_value(cell, SLICE_PARENT_ID);
 }
 
-static void root_id(sqlite3_context *context, struct sql_cell cell) {
-    result_id(context, cell, SLICE_ROOT_ID);
+static struct sql_value root_id(struct sql_cell cell) {
+    return id_value(cell, SLICE_ROOT_ID);
 }
 
-static void slice_result(sqlite3_context *context, struct sql_cell cell) {
-    if (slice_get(cell.store, SLICE_HAS, cell.row) & SLICE_HAS_RESULT)
-        sqlite3_result_int64(context, cell.key);
+static struct sql_value slice_result(struct sql_cell cell) {
+    bool has_result = slice_get(cell.store, SLICE_HAS, cell.row) & SLICE_HAS_RESULT;
+    return has_result ? sql_integer(cell.key) : SQL_NULL;
 }
 
 // Arguments.
@@ -99,19 +83,17 @@ static int64_t arg_flat_key(const struct store *store, uint32_t row) {
     return store->arg_keys.at[store_get(store, TABLE_ARGS, ARG_KEY, row)].flat_name;
 }
 
-static void int_value(sqlite3_context *context, struct sql_cell cell) {
+static struct sql_value int_value(struct sql_cell cell) {
     enum value_type type = arg_type(cell.store, cell.row);
-    if (type >= TYPE_INT && type <= TYPE_BOOL)
-        sqlite3_result_int64(context, cell.key);
+    return type >= TYPE_INT && type <= TYPE_BOOL ? sql_integer(cell.key) : SQL_NULL;
 }
 
-static void real(sqlite3_context *context, struct sql_cell cell) {
-    sqlite3_result_double(context, real_from_bits(cell.key));
+static struct sql_value real(struct sql_cell cell) {
+    return sql_real(real_from_bits(cell.key));
 }
 
-static void real_value(sqlite3_context *context, struct sql_cell cell) {
-    if (arg_type(cell.store, cell.row) == TYPE_REAL)
-        real(context, cell);
+static struct sql_value real_value(struct sql_cell cell) {
+    return arg_type(cell.store, cell.row) == TYPE_REAL ? real(cell) : SQL_NULL;
 }
 
 // Bytes are written in hex, into `hex`. Gives no text at all for other types.
@@ -132,32 +114,27 @@ static int64_t string_key(const struct store *store, uint32_t row) {
     return text.at ? text_key(text) : 0;
 }
 
-static void string_value(sqlite3_context *context, struct sql_cell cell) {
-    struct buffer hex = {0};
-    struct text text = arg_text(cell.store, cell.row, &hex);
-    if (hex.at)
-        result_buffer(context, &hex);
-    else if (text.at)
-        result_text(context, text);
+static struct sql_value string_value(struct sql_cell cell) {
+    struct text text = arg_text(cell.store, cell.row, cell.scratch);
+    return text.at ? sql_text(text) : SQL_NULL;
 }
 
-void result_arg(sqlite3_context *context, const struct store *store, uint32_t row) {
-    struct sql_cell cell = {store, row, store_get(store, TABLE_ARGS, ARG_VALUE, row)};
+struct sql_value arg_value(const struct store *store, uint32_t row, struct buffer *scratch) {
+    struct sql_cell cell = {store, row, store_get(store, TABLE_ARGS, ARG_VALUE, row), scratch};
     enum value_type type = arg_type(store, row);
-    (type < TYPE_REAL ? int_value : type == TYPE_REAL ? real : string_value)(context, cell);
+    return (type < TYPE_REAL ? int_value : type == TYPE_REAL ? real : string_value)(cell);
 }
 
-static void value_type(sqlite3_context *context, struct sql_cell cell) {
-    result_label(context, value_type_name(cell.key));
+static struct sql_value value_type(struct sql_cell cell) {
+    return sql_label(value_type_name(cell.key));
 }
 
-static void display_value(sqlite3_context *context, struct sql_cell cell) {
+static struct sql_value display_value(struct sql_cell cell) {
     enum value_type type = arg_type(cell.store, cell.row);
     if (type < TYPE_INT || type > TYPE_REAL)
-        return string_value(context, cell);
-    struct buffer text = {0};
-    word_value_format(&text, type, cell.key);
-    result_buffer(context, &text);
+        return string_value(cell);
+    word_value_format(cell.scratch, type, cell.key);
+    return sql_text(buffer_text(cell.scratch));
 }
 
 // The rest.
@@ -174,21 +151,20 @@ static int64_t message_key(const struct store *store, uint32_t row) {
     return text_key(log_text(store, row));
 }
 
-static void message(sqlite3_context *context, struct sql_cell cell) {
-    result_text(context, log_text(cell.store, cell.row));
+static struct sql_value message(struct sql_cell cell) {
+    return sql_text(log_text(cell.store, cell.row));
 }
 
-static void log_level(sqlite3_context *context, struct sql_cell cell) {
-    result_label(context, log_level_name(cell.key));
+static struct sql_value log_level(struct sql_cell cell) {
+    return sql_label(log_level_name(cell.key));
 }
 
-static void end_state(sqlite3_context *context, struct sql_cell cell) {
-    result_label(context, thread_state_name(cell.key));
+static struct sql_value end_state(struct sql_cell cell) {
+    return sql_label(thread_state_name(cell.key));
 }
 
-static void sample_cpu(sqlite3_context *context, struct sql_cell cell) {
-    if (cell.key != NO_CPU)
-        sqlite3_result_int64(context, cell.key);
+static struct sql_value sample_cpu(struct sql_cell cell) {
+    return cell.key == NO_CPU ? SQL_NULL : sql_integer(cell.key);
 }
 
 static int64_t perf_sample_slice(const struct store *store, uint32_t row) {
@@ -199,12 +175,35 @@ static int64_t stack_sample_slice(const struct store *store, uint32_t row) {
     return sample_span(store, TABLE_STACK_SAMPLES, row);
 }
 
-static void cpu_mode(sqlite3_context *context, struct sql_cell cell) {
-    result_label(context, cpu_mode_name(cell.key));
+static struct sql_value cpu_mode(struct sql_cell cell) {
+    return sql_label(cpu_mode_name(cell.key));
 }
 
+// Sources.
+
+// Defines the key of a table's `source_id`. The expression may use `catalog`, and the row's `cell`.
+#define SOURCE_KEY(function, table, column, expression)                                            \
+    static int64_t function(const struct store *store, uint32_t row) {                             \
+        __attribute__((unused)) const struct catalog *catalog = store->catalog;                    \
+        int64_t cell = store_get(store, table, column, row);                                       \
+        return source_key(store, expression);                                                      \
+    }
+
 // clang-format off
+SOURCE_KEY(slice_source, TABLE_SLICES, SLICE_TRACK, catalog->tracks.at[cell].source)
+SOURCE_KEY(arg_source, TABLE_ARGS, ARG_SOURCE, cell)
+SOURCE_KEY(counter_source, TABLE_COUNTERS, COUNTER_TRACK, catalog->tracks.at[cell].source)
+SOURCE_KEY(flow_source, TABLE_FLOWS, FLOW_OUT,
+           catalog->tracks.at[slice_get(store, SLICE_TRACK, cell)].source)
+SOURCE_KEY(log_source, TABLE_LOGS, LOG_SOURCE, cell)
+SOURCE_KEY(sched_source, TABLE_SCHED, SCHED_THREAD, catalog->threads.at[cell].source)
+SOURCE_KEY(perf_sample_source, TABLE_PERF_SAMPLES, SAMPLE_SOURCE, cell)
+SOURCE_KEY(stack_sample_source, TABLE_STACK_SAMPLES, SAMPLE_SOURCE, cell)
+SOURCE_KEY(heap_source, TABLE_HEAP, HEAP_PROCESS, catalog->processes.at[cell].source)
+
 #define ID {"id", SQL_ROW_ID, .stored = NOT_STORED}
+#define SOURCE(column, get) {"source_id", SQL_NAME, .stored = (column), .key = (get)}
+#define MADE_OF_ID(column) .made_of = (1 << SLICE_HAS | 3 << (column))
 
 const struct sql_table EVENT_TABLES[] = {
     {"slice", TABLE_SLICES, .ts = 1, .track = 3, .columns = {
@@ -218,48 +217,57 @@ const struct sql_table EVENT_TABLES[] = {
         {"parent_id",       SQL_REFERENCE, .stored = SLICE_PARENT},
         {"arg_set_id",      SQL_REFERENCE, .stored = SLICE_ARG_SET, .needs = NEEDS_ARGS},
         {"trace_id",        SQL_TRACE_ID,  .stored = NOT_STORED, .key = own_id_key,
-                                           .result = own_id},
+                                           .value = own_id, MADE_OF_ID(SLICE_ID)},
         {"parent_trace_id", SQL_TRACE_ID,  .stored = NOT_STORED, .key = parent_id_key,
-                                           .result = parent_id},
+                                           .value = parent_id, MADE_OF_ID(SLICE_PARENT_ID)},
         {"root_trace_id",   SQL_TRACE_ID,  .stored = NOT_STORED, .key = root_id_key,
-                                           .result = root_id},
+                                           .value = root_id, MADE_OF_ID(SLICE_ROOT_ID)},
         {"parent_span",     SQL_REFERENCE, .stored = NOT_STORED, .key = parent_span,
                                            .needs = NEEDS_LINKS},
-        {"result",          SQL_INTEGER,   .stored = SLICE_RESULT, .result = slice_result},
+        {"result",          SQL_INTEGER,   .stored = SLICE_RESULT, .value = slice_result,
+                                           .made_of = 1 << SLICE_HAS},
         {"source_file",     SQL_NAME,      .stored = SLICE_CLASS, .key = slice_file},
         {"line_number",     SQL_REFERENCE, .stored = SLICE_CLASS, .key = slice_line},
+        SOURCE(SLICE_TRACK, slice_source),
     }},
     {"args", TABLE_ARGS, .needs = NEEDS_ARGS, .columns = {
         ID,
         {"arg_set_id",    SQL_INTEGER,    .stored = ARG_SET},
         {"flat_key",      SQL_STRING,     .stored = ARG_KEY, .key = arg_flat_key},
         {"key",           SQL_STRING,     .stored = ARG_KEY, .key = arg_key},
-        {"int_value",     SQL_INTEGER,    .stored = ARG_VALUE, .result = int_value},
+        {"int_value",     SQL_INTEGER,    .stored = ARG_VALUE, .value = int_value,
+                                          .made_of = 1 << ARG_TYPE},
         {"string_value",  SQL_TEXT,       .stored = NOT_STORED, .key = string_key,
-                                          .result = string_value},
-        {"real_value",    SQL_OTHER_REAL, .stored = ARG_VALUE, .result = real_value},
-        {"value_type",    SQL_OTHER_TEXT, .stored = ARG_TYPE, .result = value_type},
-        {"display_value", SQL_OTHER_TEXT, .stored = ARG_VALUE, .result = display_value},
+                                          .value = string_value},
+        {"real_value",    SQL_OTHER_REAL, .stored = ARG_VALUE, .value = real_value,
+                                          .made_of = 1 << ARG_TYPE},
+        {"value_type",    SQL_OTHER_TEXT, .stored = ARG_TYPE, .value = value_type},
+        {"display_value", SQL_OTHER_TEXT, .stored = ARG_VALUE, .value = display_value,
+                                          .made_of = 1 << ARG_TYPE},
+        SOURCE(ARG_SOURCE, arg_source),
     }},
     {"counter", TABLE_COUNTERS, .ts = 1, .track = 2, .columns = {
         ID,
         {"ts",       SQL_INTEGER,    .stored = COUNTER_TS},
         {"track_id", SQL_INTEGER,    .stored = COUNTER_TRACK},
-        {"value",    SQL_OTHER_REAL, .stored = COUNTER_VALUE, .result = real},
+        {"value",    SQL_OTHER_REAL, .stored = COUNTER_VALUE, .value = real},
+        SOURCE(COUNTER_TRACK, counter_source),
     }},
     {"flow", TABLE_FLOWS, .columns = {
         ID,
         {"slice_out", SQL_INTEGER, .stored = FLOW_OUT},
         {"slice_in",  SQL_INTEGER, .stored = FLOW_IN},
+        SOURCE(FLOW_OUT, flow_source),
     }},
     {"log", TABLE_LOGS, .columns = {
         ID,
         {"ts",       SQL_INTEGER,    .stored = LOG_TS},
         {"utid",     SQL_REFERENCE,  .stored = LOG_THREAD},
-        {"level",    SQL_OTHER_TEXT, .stored = LOG_SEVERITY, .result = log_level},
-        {"message",  SQL_TEXT,       .stored = NOT_STORED, .key = message_key, .result = message},
+        {"level",    SQL_OTHER_TEXT, .stored = LOG_SEVERITY, .value = log_level},
+        {"message",  SQL_TEXT,       .stored = NOT_STORED, .key = message_key, .value = message},
         {"slice_id", SQL_REFERENCE,  .stored = NOT_STORED, .key = log_slice,
                                      .needs = NEEDS_LINKS},
+        SOURCE(LOG_SOURCE, log_source),
     }},
     {"sched", TABLE_SCHED, .columns = {
         ID,
@@ -267,20 +275,22 @@ const struct sql_table EVENT_TABLES[] = {
         {"dur",       SQL_INTEGER,    .stored = SCHED_DUR},
         {"cpu",       SQL_INTEGER,    .stored = SCHED_CPU},
         {"utid",      SQL_INTEGER,    .stored = SCHED_THREAD},
-        {"end_state", SQL_OTHER_TEXT, .stored = SCHED_END_STATE, .result = end_state},
+        {"end_state", SQL_OTHER_TEXT, .stored = SCHED_END_STATE, .value = end_state},
         {"priority",  SQL_INTEGER,    .stored = SCHED_PRIORITY},
+        SOURCE(SCHED_THREAD, sched_source),
     }},
     {"perf_sample", TABLE_PERF_SAMPLES, .columns = {
         ID,
         {"ts",          SQL_INTEGER,    .stored = SAMPLE_TS},
         {"utid",        SQL_REFERENCE,  .stored = SAMPLE_THREAD},
-        {"cpu",         SQL_INTEGER,    .stored = SAMPLE_CPU, .result = sample_cpu},
-        {"cpu_mode",    SQL_OTHER_TEXT, .stored = SAMPLE_MODE, .result = cpu_mode},
+        {"cpu",         SQL_INTEGER,    .stored = SAMPLE_CPU, .value = sample_cpu},
+        {"cpu_mode",    SQL_OTHER_TEXT, .stored = SAMPLE_MODE, .value = cpu_mode},
         {"callsite_id", SQL_REFERENCE,  .stored = SAMPLE_STACK},
         {"event",       SQL_NAME,       .stored = SAMPLE_NAME},
         {"period",      SQL_REFERENCE,  .stored = SAMPLE_PERIOD},
         {"slice_id",    SQL_REFERENCE,  .stored = NOT_STORED, .key = perf_sample_slice,
                                         .needs = NEEDS_SAMPLE_LINKS},
+        SOURCE(SAMPLE_SOURCE, perf_sample_source),
     }},
     {"cpu_profile_stack_sample", TABLE_STACK_SAMPLES, .columns = {
         ID,
@@ -289,6 +299,7 @@ const struct sql_table EVENT_TABLES[] = {
         {"callsite_id", SQL_REFERENCE, .stored = SAMPLE_STACK},
         {"slice_id",    SQL_REFERENCE, .stored = NOT_STORED, .key = stack_sample_slice,
                                        .needs = NEEDS_SAMPLE_LINKS},
+        SOURCE(SAMPLE_SOURCE, stack_sample_source),
     }},
     {"heap_profile_allocation", TABLE_HEAP, .columns = {
         ID,
@@ -298,6 +309,7 @@ const struct sql_table EVENT_TABLES[] = {
         {"callsite_id", SQL_REFERENCE, .stored = HEAP_STACK},
         {"count",       SQL_INTEGER,   .stored = HEAP_COUNT},
         {"size",        SQL_INTEGER,   .stored = HEAP_SIZE},
+        SOURCE(HEAP_PROCESS, heap_source),
     }},
     {0},
 };

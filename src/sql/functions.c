@@ -1,7 +1,7 @@
 #include "sql/functions.h"
 
 #include "base/quantile.h"
-#include "sql/schema.h"
+#include "sql/result.h"
 
 // SQLite keeps the string's id for as long as the argument is the same constant.
 static const uint32_t *find_key(sqlite3_context *context, const struct store *store,
@@ -29,20 +29,16 @@ static void extract_arg(sqlite3_context *context, int argc, sqlite3_value **argv
     const uint32_t *key = find_key(context, store, argv[1], &found);
     if (!key || set < 1)
         return;
+    struct buffer scratch = {0};
     for (int64_t row = set; row <= args->rows && table_get(args, ARG_SET, row) == set; row++)
         if (store->arg_keys.at[table_get(args, ARG_KEY, row)].name == *key)
-            return result_arg(context, store, row);
+            return set_result(context, arg_value(store, row, &scratch), &scratch);
 }
 
 struct percentile {
     struct spool values;
     double percent;
 };
-
-// Turns a real's bits into an integer that sorts as the real does, and back.
-static int64_t flip_negative(uint64_t bits) {
-    return (int64_t)(bits >> 63 ? bits ^ INT64_MAX : bits);
-}
 
 static bool is_number(sqlite3_value *value) {
     int type = sqlite3_value_numeric_type(value);
@@ -63,7 +59,7 @@ static void percentile_add(sqlite3_context *context, int argc, sqlite3_value **a
     if (!is_number(argv[0]))
         return sqlite3_result_error(context, "percentile() takes only numbers", -1);
     state->percent = percent;
-    int64_t value = flip_negative(bits_of_real(sqlite3_value_double(argv[0])));
+    int64_t value = sortable_bits(bits_of_real(sqlite3_value_double(argv[0])));
     spool_append(&state->values, &value, sizeof value);
 }
 
@@ -76,8 +72,8 @@ static void result_percentile(sqlite3_context *context, struct percentile *state
     if (err.failed || !spool_ok(&state->values, &err))
         return sqlite3_result_error(context, err.message, -1);
     struct quantile q = quantile_of(values.at, size / sizeof(int64_t), state->percent);
-    double below = real_from_bits(flip_negative(q.below));
-    double above = real_from_bits(flip_negative(q.above));
+    double below = real_from_bits(sortable_bits(q.below));
+    double above = real_from_bits(sortable_bits(q.above));
     bool is_between = q.fraction > 0 && below != above;
     sqlite3_result_double(context, is_between ? below + (above - below) * q.fraction : below);
 }

@@ -9,7 +9,7 @@ struct gathered {
 
 // Others have values that their keys alone do not decide.
 bool can_group_by(const struct sql_column *column) {
-    return column->type <= SQL_STRING && !column->result;
+    return column->type <= SQL_STRING && !column->value;
 }
 
 static int by_text(const void *a_, const void *b_, void *catalog) {

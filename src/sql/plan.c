@@ -47,7 +47,7 @@ static bool can_push_down(const struct view *view, sqlite3_index_info *info, int
 // Whether a scan gives no row that fails the condition, so that SQLite need not check it again.
 static bool is_exact(const struct view *view, int column, int op) {
     const struct sql_column *spec = view->columns[column].spec;
-    return op == SQLITE_INDEX_CONSTRAINT_EQ && spec->type <= SQL_REFERENCE && !spec->result;
+    return op == SQLITE_INDEX_CONSTRAINT_EQ && spec->type <= SQL_REFERENCE && !spec->value;
 }
 
 struct condition {

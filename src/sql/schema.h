@@ -1,11 +1,10 @@
 // schema.h: the SQL tables, as data that says where each column's values come from.
 //
 // Every cell has a key, a 64-bit integer that lookups go by: the number itself, or the id of a
-// string. A column's type says how a key becomes a value for SQLite.
+// string. A column's type says how a key becomes a value.
 #pragma once
 
-#include <sqlite3.h>
-
+#include "base/buffer.h"
 #include "store/store.h"
 
 // What it takes to give a table's or a column's values, which not every query pays for.
@@ -21,9 +20,9 @@ enum sql_type {
     SQL_REFERENCE, // NULL if 0
     SQL_NAME,      // a string of the catalog, NULL if empty
     SQL_STRING,    // the same, never NULL
-    SQL_TEXT,      // has text_key and `result`
-    SQL_TRACE_ID,  // has trace_id_key and `result`
-    // These have `result`, and SQLite does all the comparing.
+    SQL_TEXT,      // has text_key and `value`
+    SQL_TRACE_ID,  // has trace_id_key and `value`
+    // These have `value`, and SQLite does all the comparing.
     SQL_OTHER_INTEGER,
     SQL_OTHER_REAL,
     SQL_OTHER_TEXT,
@@ -46,7 +45,38 @@ struct sql_cell {
     const struct store *store;
     uint32_t row;
     int64_t key;
+    struct buffer *scratch; // empty, for text that is nowhere in the store
 };
+
+// A zeroed one is NULL.
+struct sql_value {
+    enum { VALUE_NULL, VALUE_INTEGER, VALUE_REAL, VALUE_TEXT } kind;
+    union {
+        int64_t integer;
+        double real;
+        struct text text;
+    };
+};
+
+static const struct sql_value SQL_NULL;
+
+static inline struct sql_value sql_integer(int64_t integer) {
+    return (struct sql_value){VALUE_INTEGER, .integer = integer};
+}
+
+// SQLite has no NaN.
+static inline struct sql_value sql_real(double real) {
+    return (struct sql_value){__builtin_isnan(real) ? VALUE_NULL : VALUE_REAL, .real = real};
+}
+
+static inline struct sql_value sql_text(struct text text) {
+    return (struct sql_value){VALUE_TEXT, .text = text};
+}
+
+// NULL if there is none, or if it is empty.
+static inline struct sql_value sql_label(const char *lasting) {
+    return lasting && *lasting ? sql_text(text_of(lasting)) : SQL_NULL;
+}
 
 struct sql_column {
     const char *name;
@@ -55,8 +85,11 @@ struct sql_column {
     // both, the column is what the key is made from, which tells how many different keys there are.
     int stored;
     int64_t (*key)(const struct store *store, uint32_t row);
-    void (*result)(sqlite3_context *context, struct sql_cell cell);
+    struct sql_value (*value)(struct sql_cell cell);
     unsigned needs;
+    // A bit for each further column of the store's table that the value is made from. Rows that are
+    // equal in these and in `stored` have one value, unless there are none of either.
+    unsigned made_of;
 };
 
 static inline bool is_name_column(const struct sql_column *column) {
@@ -80,11 +113,16 @@ struct sql_table {
 // These hold events, and those hold the catalog. Each list ends with a table that has no name.
 extern const struct sql_table EVENT_TABLES[], CATALOG_TABLES[];
 
-// For the tables' `result` functions.
-void result_text(sqlite3_context *context, struct text lasting);
-// Takes the buffer's memory.
-void result_buffer(sqlite3_context *context, struct buffer *buffer);
-// NULL if it is empty.
-void result_label(sqlite3_context *context, const char *constant);
+// Goes through both lists, and then gives NULL.
+const struct sql_table *sql_next_table(const struct sql_table *table);
+#define sql_each_table(table)                                                                      \
+    for (const struct sql_table *table = EVENT_TABLES; table; table = sql_next_table(table))
+
+// The key of `source_id`, which every table has. What no source gave belongs to the first.
+static inline int64_t source_key(const struct store *store, uint32_t source) {
+    const struct catalog *catalog = store->catalog;
+    return catalog->sources.count > 1 ? catalog->sources.at[source ?: 1].label : 0;
+}
+
 // An argument as an integer, a real or text.
-void result_arg(sqlite3_context *context, const struct store *store, uint32_t row);
+struct sql_value arg_value(const struct store *store, uint32_t row, struct buffer *scratch);

@@ -1,7 +1,7 @@
 #include "sql/stack_frames.h"
 
 #include "model/functions.h"
-#include "sql/schema.h"
+#include "sql/result.h"
 #include "sql/vtab.h"
 
 enum { COLUMN_DEPTH, COLUMN_NAME, COLUMN_FILE, COLUMN_LINE, COLUMN_MAPPING, COLUMN_ARGUMENT };
@@ -79,25 +79,30 @@ static int frames_at_end(sqlite3_vtab_cursor *cursor) {
     return ((struct frames_cursor *)cursor)->callsite == 0;
 }
 
-static int frames_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column) {
-    const struct frames_cursor *c = (struct frames_cursor *)base;
+static struct sql_value frames_value(const struct frames_cursor *c, int column,
+                                     struct buffer *scratch) {
     const struct catalog *catalog = c->catalog;
     uint32_t id = catalog->callsites.at[c->callsite].frame;
     const struct frame *frame = &catalog->frames.at[id];
     struct symbol symbol = frame_symbol(catalog, frame, c->inlined);
-    uint32_t mapping = catalog->mappings.at[frame->mapping].name;
-    if (column == COLUMN_NAME) {
-        struct buffer name = {0};
-        function_format(&name, catalog, id, c->inlined);
-        result_buffer(context, &name);
-    } else if (column == COLUMN_FILE || column == COLUMN_MAPPING) {
-        result_label(context,
-                     catalog_text(catalog, column == COLUMN_FILE ? symbol.file : mapping).at);
-    } else if (column != COLUMN_LINE) {
-        sqlite3_result_int64(context, column == COLUMN_DEPTH ? c->depth : c->argument);
-    } else if (symbol.line) {
-        sqlite3_result_int64(context, symbol.line);
+    switch (column) {
+    case COLUMN_NAME:
+        function_format(scratch, catalog, id, c->inlined);
+        return sql_text(buffer_text(scratch));
+    case COLUMN_FILE:
+        return sql_label(catalog_text(catalog, symbol.file).at);
+    case COLUMN_MAPPING:
+        return sql_label(catalog_text(catalog, catalog->mappings.at[frame->mapping].name).at);
+    case COLUMN_LINE:
+        return symbol.line ? sql_integer(symbol.line) : SQL_NULL;
+    default:
+        return sql_integer(column == COLUMN_DEPTH ? c->depth : c->argument);
     }
+}
+
+static int frames_column(sqlite3_vtab_cursor *cursor, sqlite3_context *context, int column) {
+    struct buffer scratch = {0};
+    set_result(context, frames_value((struct frames_cursor *)cursor, column, &scratch), &scratch);
     return SQLITE_OK;
 }
 

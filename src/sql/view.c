@@ -13,7 +13,7 @@ void view_init(struct view *view, const struct sql_table *spec, struct store *st
             .store = store,
             .origin = origin,
             .stored = column->key ? NULL : origin,
-            .is_number = origin && !column->key && !column->result && column->type <= SQL_REFERENCE,
+            .is_number = origin && !column->key && !column->value && column->type <= SQL_REFERENCE,
         };
     }
 }
@@ -40,18 +40,22 @@ double view_distinct_keys(const struct view *view, int column) {
     return MIN((double)((uint64_t)stored->max - stored->min) + 1, most);
 }
 
-NOINLINE void view_result_generally(const struct view_column *column, uint32_t row,
-                                    sqlite3_context *context) {
+struct sql_value view_value(const struct view_column *column, uint32_t row,
+                            struct buffer *scratch) {
     const struct sql_column *spec = column->spec;
     int64_t key = spec->type == SQL_TEXT ? 0 : view_key(column, row);
-    if (spec->result)
-        spec->result(context, (struct sql_cell){column->store, row, key});
-    else if (key == 0 && (spec->type == SQL_REFERENCE || spec->type == SQL_NAME))
-        sqlite3_result_null(context);
-    else if (is_name_column(spec))
-        result_text(context, catalog_text(column->store->catalog, key));
-    else
-        sqlite3_result_int64(context, key);
+    if (spec->value)
+        return spec->value((struct sql_cell){column->store, row, key, scratch});
+    if (key == 0 && (spec->type == SQL_REFERENCE || spec->type == SQL_NAME))
+        return SQL_NULL;
+    return is_name_column(spec) ? sql_text(catalog_text(column->store->catalog, key))
+                                : sql_integer(key);
+}
+
+NOINLINE __attribute__((flatten)) void
+view_result_generally(const struct view_column *column, uint32_t row, sqlite3_context *context) {
+    struct buffer scratch = {0};
+    set_result(context, view_value(column, row, &scratch), &scratch);
 }
 
 void scan_reset(struct scan *scan, struct view *view) {

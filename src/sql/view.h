@@ -4,6 +4,7 @@
 // out one that does.
 #pragma once
 
+#include "sql/result.h"
 #include "sql/sieve.h"
 
 struct view_column {
@@ -35,6 +36,8 @@ static inline int64_t view_key(const struct view_column *column, uint32_t row) {
                                : row;
 }
 
+// `scratch` is empty, and may take the value's text.
+struct sql_value view_value(const struct view_column *column, uint32_t row, struct buffer *scratch);
 void view_result_generally(const struct view_column *column, uint32_t row,
                            sqlite3_context *context);
 

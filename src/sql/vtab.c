@@ -82,7 +82,8 @@ static int vtab_plan(sqlite3_vtab *base, sqlite3_index_info *info) {
     info->idxNum = (int)view->spec->needs;
     for (int i = 0; i < view->column_count; i++)
         info->idxNum |= info->colUsed >> i & 1 ? (int)view->columns[i].spec->needs : 0;
-    view->store->args_are_wanted |= info->idxNum & NEEDS_ARGS;
+    if (info->idxNum & NEEDS_ARGS)
+        view->store->args_are_wanted = true;
     return vtab->source->relation ? plan_function(base, info, view->column_count,
                                                   "the function takes the id of a slice")
                                   : plan_scan(view, info);
@@ -204,10 +205,8 @@ static int add_module(sqlite3 *db, struct store *store, const struct sql_table *
 int register_tables(sqlite3 *db, struct store *store) {
     const struct sql_table *slices = &EVENT_TABLES[0];
     int status = SQLITE_OK;
-    for (const struct sql_table *spec = EVENT_TABLES; spec->name && !status; spec++)
-        status = add_module(db, store, spec, NULL);
-    for (const struct sql_table *spec = CATALOG_TABLES; spec->name && !status; spec++)
-        status = add_module(db, store, spec, NULL);
+    sql_each_table (spec)
+        status = status ?: add_module(db, store, spec, NULL);
     for (const struct relation *relation = RELATIONS; relation->name && !status; relation++)
         status = add_module(db, store, slices, relation);
     return status;

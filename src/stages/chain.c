@@ -51,8 +51,8 @@ static struct reader *open_as(struct chain *c, const struct format *format,
     input_init_pieces(&c->embedded, c->embedded_name);
     c->request.input = c->file = in;
     c->request.source =
-        catalog_add(&catalog->sources, .name = name, .format = format->name, .run = listed->run,
-                    .first_mapping = catalog->mappings.count,
+        catalog_add(&catalog->sources, .name = name, .label = name, .format = format->name,
+                    .run = listed->run, .first_mapping = catalog->mappings.count,
                     .compression = in->compression ? compression_name(in->compression) : NULL);
     catalog->unknown_mapping = 0;
     c->roster = (struct roster){catalog, listed->run ? vec_slot(&c->runs, listed->run) : NULL,

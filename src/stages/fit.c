@@ -107,7 +107,7 @@ static bool fit_read(struct reader *reader, struct batch *out, struct error *err
 }
 
 // That a profile has no times, arguments or tracks is what was asked for, and is no loss.
-static bool fit_profile_read(struct reader *reader, struct batch *out, struct error *err) {
+static bool count_read(struct reader *reader, struct batch *out, struct error *err) {
     struct fitter *f = (struct fitter *)reader;
     if (!reader_next(f->from, out, err))
         return false;
@@ -129,9 +129,10 @@ static void fit_close(struct reader *reader) {
 
 struct reader *fit_open(struct reader *from, struct catalog *catalog, unsigned features) {
     struct fitter *f = NEW(struct fitter);
-    if (features & HOLDS_NO_TIMES)
-        *f = (struct fitter){{fit_profile_read, fit_close}, from, catalog, features};
-    else
-        *f = (struct fitter){{fit_read, fit_close}, from, catalog, features | HOLDS_TIMES};
+    bool only_counts = features & (HOLDS_NO_TIMES | HOLDS_TABLES);
+    *f = (struct fitter){{only_counts ? count_read : fit_read, fit_close},
+                         from,
+                         catalog,
+                         features & HOLDS_NO_TIMES ? features : features | HOLDS_TIMES};
     return &f->reader;
 }

@@ -1,8 +1,8 @@
 // fit.h: leaves out, and counts, what a format cannot hold.
 //
 // It also takes away the ends of spans that never ended, unless more follows on their track. Other
-// tools would show those spans as finished. For a format with HOLDS_NO_TIMES it only counts, since
-// a profile passes over the rest by itself.
+// tools would show those spans as finished. For a profile or for tables it only counts, since
+// they pass over the rest by themselves.
 #pragma once
 
 #include "model/stream.h"

@@ -43,8 +43,13 @@ static void put_id(struct table *table, unsigned column, struct trace_id id) {
         table_put(table, column + 1, (int64_t)id.high);
 }
 
+static uint32_t source_of(const struct store *store, const struct event *event) {
+    const struct catalog *catalog = store->catalog;
+    return catalog->tracks.at[event->track].source ?: catalog->threads.at[event->thread].source;
+}
+
 // Stores what the flattener has as the arguments of a slice.
-static void set_args(struct loader *l, uint32_t slice) {
+static void set_args(struct loader *l, uint32_t slice, uint32_t source) {
     struct table *args = &l->store->tables[TABLE_ARGS];
     uint32_t set = args->rows + 1;
     vec_each (leaf, &l->flattener.leaves) {
@@ -52,6 +57,7 @@ static void set_args(struct loader *l, uint32_t slice) {
         table_put(args, ARG_SET, set);
         table_put(args, ARG_KEY, leaf->key);
         table_put(args, ARG_TYPE, leaf->type);
+        table_put(args, ARG_SOURCE, source);
         if (leaf->type == TYPE_STRING || leaf->type == TYPE_BYTES)
             table_put(args, ARG_VALUE, add_text(l->store, detail_text(leaf->detail)));
         else if (leaf->detail->size)
@@ -154,7 +160,7 @@ static void load_end(struct loader *l, struct loaded_track *track, const struct 
                       slice->details_size);
     if (end->details_size)
         flattener_add(&l->flattener, end->details, end->details_size);
-    set_args(l, slice->row);
+    set_args(l, slice->row, source_of(l->store, end));
 }
 
 // As in Perfetto, an instant is the child of one that came just before it at the same time.
@@ -171,7 +177,7 @@ static void load_instant(struct loader *l, struct loaded_track *track, const str
         table_put(l->slices, SLICE_HAS, slice.flags);
     flattener_start(&l->flattener);
     flattener_add(&l->flattener, event->details, event->details_size);
-    set_args(l, slice.row);
+    set_args(l, slice.row, source_of(l->store, event));
     track->last_row = slice.row;
     track->last_depth = depth;
     track->last_ts = event->ts;
@@ -212,6 +218,7 @@ static void load_log(struct store *store, const struct loaded_track *track,
     table_add_row(logs);
     table_put(logs, LOG_TS, event->ts);
     table_put(logs, LOG_THREAD, event->thread);
+    table_put(logs, LOG_SOURCE, source_of(store, event));
     table_put(logs, LOG_SEVERITY, event->subtype);
     table_put(logs, LOG_TEXT, add_text(store, event_text(event, FIELD_MESSAGE)));
     const struct span_ids *ids = event_ids(event);
@@ -248,6 +255,8 @@ static void load_sample(struct store *store, const struct event *event) {
     table_put(samples, SAMPLE_STACK, event->stack);
     table_put(samples, SAMPLE_NAME, store->catalog->classes.at[event->class].name);
     table_put(samples, SAMPLE_PERIOD, (int64_t)event_period(event));
+    table_put(samples, SAMPLE_SOURCE,
+              source_of(store, event) ?: catalog_stack_source(store->catalog, event->stack));
 }
 
 static void load_heap(struct store *store, const struct event *event) {

@@ -38,6 +38,7 @@ enum arg_column {
     ARG_KEY, // in `arg_keys`
     ARG_TYPE,
     ARG_VALUE, // a word, or for a string or bytes, a text of the store
+    ARG_SOURCE,
     ARG_COLUMNS
 };
 
@@ -49,6 +50,7 @@ enum log_column {
     LOG_THREAD,
     LOG_SEVERITY,
     LOG_TEXT,
+    LOG_SOURCE,
     LOG_AROUND,  // the slice that was open on its track
     LOG_SPAN_ID, // and the next, the id of the span that was current, if it was recorded
     LOG_COLUMNS = LOG_SPAN_ID + 2,
@@ -72,6 +74,7 @@ enum sample_column {
     SAMPLE_STACK,
     SAMPLE_NAME, // of what was counted
     SAMPLE_PERIOD,
+    SAMPLE_SOURCE,
     SAMPLE_COLUMNS
 };
 

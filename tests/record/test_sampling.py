@@ -52,7 +52,10 @@ class Sampling(RecordingTest):
                          {"a name too long for the kernel"})
         self.assertEqual(self.rows("select count(*), count(distinct pid) from process", self.trace),
                          [(2, 2)])
-        self.assertEqual(self.rows("select count(*) from thread", self.trace), [(3,)])
+        [(threads, tids)] = self.rows("select count(*), count(distinct tid) from thread",
+                                      self.trace)
+        self.assertEqual(threads, tids)
+        self.assertGreaterEqual(threads, 3)  # a sanitizer may add its own
 
     def test_which_functions_ran_inside_the_failed_span(self):
         names = self.rows("""

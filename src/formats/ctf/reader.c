@@ -48,16 +48,41 @@ static void describe(struct source *source, const struct ctf_program *program) {
                                 : "unnamed";
 }
 
+static void add_facts(const struct ctf_metadata *metadata, uint32_t source) {
+    struct catalog *catalog = metadata->catalog;
+    vec_each (setting, &metadata->environment) {
+        SCOPED(buffer_deinit) struct buffer number = {0};
+        buffer_add_int(&number, setting->number);
+        catalog_add(&catalog->facts, source, setting->name,
+                    setting->is_number ? catalog_intern(catalog, buffer_text(&number))
+                                       : setting->text);
+    }
+}
+
+// A trace goes by its folder, or if its metadata lies elsewhere, by its first stream.
+static struct text label_of(const struct bundle_part *first) {
+    const char *slash = strrchr(first->metadata, '/');
+    size_t folder_size = slash ? (size_t)(slash - first->metadata) : 0;
+    bool is_beside =
+        slash && (!first->path || !strncmp(first->path, first->metadata, folder_size + 1));
+    return is_beside ? (struct text){first->metadata, MAX(folder_size, 1)}
+                     : text_of(first->path ?: first->metadata);
+}
+
 // NULL if its metadata cannot be used.
-static struct ctf_program *open_trace(struct ctf_reader *r, const char *path, struct error *err) {
+static struct ctf_program *open_trace(struct ctf_reader *r, const struct bundle_part *first,
+                                      struct error *err) {
     struct catalog *catalog = r->request.catalog;
+    const char *path = first->metadata;
     struct ctf_program *program = *vec_add(&r->programs) = NEW(struct ctf_program);
     program->metadata.catalog = catalog;
     if (!ctf_metadata_read(&program->metadata, path, err) ||
         !ctf_compile(program, catalog->sources.count, err))
         return NULL;
-    struct source source = {catalog_intern(catalog, text_of(path)), "ctf", .is_raw = true};
+    struct source source = {catalog_intern(catalog, text_of(path)),
+                            catalog_intern(catalog, label_of(first)), "ctf", .is_raw = true};
     describe(&source, program);
+    add_facts(&program->metadata, catalog->sources.count);
     *vec_add(&catalog->sources) = source;
     return program;
 }
@@ -70,7 +95,8 @@ static bool open_traces(struct ctf_reader *r, struct error *err) {
     vec_each (part, r->request.bundle) {
         struct error refusal = {0};
         if (!metadata || strcmp(metadata, part->metadata) != 0)
-            program = open_trace(r, metadata = part->metadata, &refusal);
+            program = open_trace(r, part, &refusal);
+        metadata = part->metadata;
         if (refusal.failed)
             journal_report(&r->request.catalog->journal, &DAMAGED_INPUT, "%s", refusal.message);
         fail_as(&first, &refusal);

@@ -54,7 +54,8 @@ struct written_track {
 
 struct ctf_writer {
     struct sink sink;
-    struct output *out;
+    struct output *out; // the stream
+    struct buffer *metadata;
     struct catalog *catalog;
     struct flattener flattener;
     struct buffer packet;
@@ -90,11 +91,11 @@ static void declare_argument(struct ctf_writer *w, struct shape_member member,
         buffer_add_char(&name, '_');
     string_pool_intern(taken, buffer_text(&name));
     journal_count(&w->catalog->journal, &KEYS_RENAMED, !text_equal(key, buffer_text(&name)));
-    buffer_printf(&w->out->metadata, " %s _%s;", type_name(member.type), buffer_string(&name));
+    buffer_printf(w->metadata, " %s _%s;", type_name(member.type), buffer_string(&name));
 }
 
 static void declare_class(struct ctf_writer *w) {
-    struct buffer *text = &w->out->metadata;
+    struct buffer *text = w->metadata;
     SCOPED(string_pool_deinit) struct string_pool taken = {0};
     buffer_printf(text, "event {\n    name = \"%s\"; id = %" PRIu32 ";\n    context := struct {",
                   w->shape.at->name, ++w->classes);
@@ -292,8 +293,11 @@ static void ctf_close(struct sink *sink) {
 
 struct sink *ctf_writer_open(struct output *out, struct catalog *catalog) {
     struct ctf_writer *w = NEW(struct ctf_writer);
-    *w = (struct ctf_writer){{ctf_put, ctf_finish, ctf_close}, out, catalog, {.catalog = catalog}};
-    out->metadata.count = 0;
-    buffer_add_string(&out->metadata, PREAMBLE);
+    *w = (struct ctf_writer){{ctf_put, ctf_finish, ctf_close},
+                             output_member(out, CTF_STREAM_NAME),
+                             &output_member(out, CTF_METADATA_NAME)->bytes,
+                             catalog,
+                             {.catalog = catalog}};
+    buffer_add_string(w->metadata, PREAMBLE);
     return &w->sink;
 }

@@ -3,4 +3,7 @@
 
 #include "model/stream.h"
 
+#define CTF_STREAM_NAME "stream"
+#define CTF_METADATA_NAME "metadata"
+
 struct sink *ctf_writer_open(struct output *out, struct catalog *catalog);

@@ -1,0 +1,98 @@
+#include "sql/parquet_tables.h"
+
+#include "base/parallel.h"
+#include "sql/parquet_pages.h"
+#include "store/samples.h"
+#include "store/spans.h"
+
+// A row group is in memory until it is whole, and so is a copy of its texts.
+enum { ROWS_PER_GROUP = 256 * BLOCK_ROWS };
+#define GROUP_TEXT_SIZE (16 * MIB)
+#define FILE_NAME "%s.parquet"
+
+struct table_writer {
+    struct view view;
+    struct parquet_file file;
+    VEC(const struct view_column *) origins; // of the file's columns
+    uint32_t first, end;                     // the rows of the group in hand
+};
+
+static void add_column(struct table_writer *w, const struct view_column *origin, const char *ending,
+                       enum parquet_type type) {
+    *vec_add(&w->origins) = origin;
+    *vec_add(&w->file.columns) =
+        (struct parquet_column){format_string("%s%s", origin->spec->name, ending), type};
+}
+
+// A column has one type in Parquet, so ids of 128 bits get one of their own.
+static void add_columns(struct table_writer *w) {
+    for (int i = 0; i < w->view.column_count; i++) {
+        const struct view_column *column = &w->view.columns[i];
+        enum sql_type type = column->spec->type;
+        add_column(w, column, "",
+                   is_text_type(type)       ? PARQUET_TEXT
+                   : type == SQL_OTHER_REAL ? PARQUET_REAL
+                                            : PARQUET_INTEGER);
+        if (type == SQL_TRACE_ID)
+            add_column(w, column, "_uuid", PARQUET_TEXT);
+    }
+}
+
+static uint32_t end_by_size(const struct view_column *texts, uint32_t first, uint32_t end) {
+    SCOPED(buffer_deinit) struct buffer scratch = {0};
+    uint32_t row = first;
+    for (size_t size = 0; row < end && size < GROUP_TEXT_SIZE; row++) {
+        scratch.count = 0;
+        struct sql_value value = view_value(texts, row, &scratch);
+        size += value.kind == VALUE_TEXT ? value.text.size : 0;
+    }
+    return row;
+}
+
+static uint32_t group_end(const struct view *view, uint32_t first) {
+    uint32_t end =
+        MIN((uint64_t)first / BLOCK_ROWS * BLOCK_ROWS + ROWS_PER_GROUP, view_rows(view) + 1);
+    for (int i = 0; i < view->column_count; i++)
+        if (view->columns[i].spec->type == SQL_TEXT) // other texts are in memory anyway
+            end = end_by_size(&view->columns[i], first, end);
+    return end;
+}
+
+static void fill_column(void *writer, size_t number) {
+    struct table_writer *w = writer;
+    parquet_fill_column(&w->file.columns.at[number], &w->view, w->origins.at[number], w->first,
+                        w->end);
+}
+
+static bool write_table(struct store *store, const struct sql_table *table, struct output *folder,
+                        struct error *err) {
+    SCOPED(free_string) char *name = format_string(FILE_NAME, table->name);
+    struct table_writer w = {.file = {output_member(folder, name)}};
+    view_init(&w.view, table, store);
+    add_columns(&w);
+    for (w.first = 1; w.first <= view_rows(&w.view) && output_ok(folder, err); w.first = w.end) {
+        w.end = group_end(&w.view, w.first);
+        parallel_for(w.file.columns.count, fill_column, &w);
+        if (w.file.columns.at->rows)
+            parquet_write_group(&w.file);
+    }
+    parquet_write_footer(&w.file);
+    parquet_file_deinit(&w.file);
+    vec_deinit(&w.origins);
+    view_deinit(&w.view);
+    return output_ok(folder, err);
+}
+
+void parquet_table_names(struct buffer *names) {
+    sql_each_table (table)
+        buffer_printf(names, FILE_NAME "%c", table->name, '\0');
+}
+
+bool parquet_write_tables(struct store *store, struct output *folder, struct error *err) {
+    if (!store_link_spans(store, err) || !store_link_samples(store, err))
+        return false;
+    sql_each_table (table)
+        if (!write_table(store, table, folder, err))
+            return false;
+    return true;
+}
