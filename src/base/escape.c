@@ -241,6 +241,32 @@ void escape_csv_field(struct buffer *out, struct text text) {
     buffer_add_char(out, '"');
 }
 
+static size_t longest_run(struct text text, char c) {
+    size_t longest = 0;
+    for (size_t i = 0, run = 0; i < text.size; i++) {
+        run = text.at[i] == c ? run + 1 : 0;
+        longest = MAX(longest, run);
+    }
+    return longest;
+}
+
+void escape_markdown_cell(struct buffer *out, struct text text) {
+    SCOPED(buffer_deinit) struct buffer line = {0};
+    escape_for_terminal(&line, text);
+    size_t fence = longest_run(text, '`') + 1;
+    bool is_padded = fence > 1 || text.size == 0;
+    buffer_repeat(out, '`', fence);
+    buffer_repeat(out, ' ', is_padded);
+    vec_each (c, &line) {
+        if (*c != '|')
+            buffer_add_char(out, *c);
+        else // after a backslash, parsers disagree on whether a second one escapes the bar
+            buffer_add_string(out, *vec_last(out) == '\\' ? "\\x7c" : "\\|");
+    }
+    buffer_repeat(out, ' ', is_padded);
+    buffer_repeat(out, '`', fence);
+}
+
 bool looks_like_formula(struct text text) {
     while (text.size && text.at[0] == ' ')
         text = text_skip(text, 1);

@@ -28,5 +28,7 @@ void escape_json_string(struct buffer *out, struct text text);
 void escape_json_real(struct buffer *out, double value);
 // A field of RFC 4180, in quotes if it needs them.
 void escape_csv_field(struct buffer *out, struct text text);
+// A cell of a table in GitHub's Markdown, as code, in which nothing is markup or a mention.
+void escape_markdown_cell(struct buffer *out, struct text text);
 // Whether a spreadsheet would run this cell.
 bool looks_like_formula(struct text text);

@@ -6,15 +6,32 @@
 enum { MAX_TERMS = 1000, BISECTIONS = 40 };
 static const double PRECISION = 1e-13, LARGEST_LOG_T = 40;
 
+double mean_of(const double *values, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += values[i];
+    return sum / (double)count;
+}
+
+struct variance variance_of(const double *values, size_t count) {
+    double mean = mean_of(values, count), squares = 0, freedom = (double)count - 1;
+    for (size_t i = 0; i < count; i++)
+        squares += (values[i] - mean) * (values[i] - mean);
+    return (struct variance){squares / fmax(freedom, 1), freedom};
+}
+
 struct variance variance_sum(struct variance a, struct variance b) {
     double sum = a.value + b.value, share = a.value / sum;
+    if (!a.freedom || !b.freedom)
+        return (struct variance){sum};
     return (struct variance){
         sum, 1 / (share * share / a.freedom + (1 - share) * (1 - share) / b.freedom)};
 }
 
 struct variance variance_pool(struct variance a, struct variance b) {
     double freedom = a.freedom + b.freedom;
-    return (struct variance){(a.value * a.freedom + b.value * b.freedom) / freedom, freedom};
+    double squares = a.value * a.freedom + b.value * b.freedom;
+    return (struct variance){freedom ? squares / freedom : 0, freedom};
 }
 
 static double away_from_zero(double x) {
@@ -63,18 +80,6 @@ double median_of(double *values, size_t count) {
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-static int by_target(const void *a, const void *b) {
-    return ascending(*(double *const *)a, *(double *const *)b);
-}
-
-void holm_adjust(double **p_values, size_t count) {
-    if (count)
-        qsort(p_values, count, sizeof *p_values, by_target);
-    double highest = 0;
-    for (size_t i = 0; i < count; i++)
-        *p_values[i] = highest = fmax(highest, fmin(*p_values[i] * (double)(count - i), 1));
-}
-
 // The mean and the variance of the log of an estimate of a variance that is 1. These are the first
 // terms of the series for the digamma and trigamma functions.
 static double log_bias(double freedom) {
@@ -89,7 +94,7 @@ static double unbiased_log(struct variance estimate) {
     return log(estimate.value) - log_bias(estimate.freedom);
 }
 
-struct variance variance_prior(const struct variance *all, size_t count, double most_freedom) {
+struct variance variance_prior(const struct variance *all, size_t count) {
     double mean = 0, excess = 0; // of the logs' variance, over what chance gives
     for (size_t i = 0; i < count; i++)
         mean += unbiased_log(all[i]) / (double)count;
@@ -97,6 +102,6 @@ struct variance variance_prior(const struct variance *all, size_t count, double 
         excess += pow(unbiased_log(all[i]) - mean, 2) / (double)(count - 1) -
                   log_variance(all[i].freedom) / (double)count;
     // Near enough the inverse of log_variance.
-    double freedom = excess > 0 ? fmin(1 + 2 / excess, most_freedom) : most_freedom;
+    double freedom = excess > 0 ? 1 + 2 / excess : INFINITY;
     return (struct variance){exp(mean + log_bias(freedom)), freedom};
 }

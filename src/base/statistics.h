@@ -1,4 +1,4 @@
-// statistics.h: Student's t, and two ways to treat many tests as one family.
+// statistics.h: Student's t, and estimates of variances with their degrees of freedom.
 #pragma once
 
 #include "base/base.h"
@@ -8,7 +8,11 @@ struct variance {
     double value, freedom;
 };
 
-// With Satterthwaite's degrees of freedom. They are independent, and one of them is above 0.
+// These take at least one value. The variance of just one is 0, with no freedom.
+double mean_of(const double *values, size_t count);
+struct variance variance_of(const double *values, size_t count);
+// With Satterthwaite's degrees of freedom, or none if one of them has none. They are independent,
+// and one of them is above 0.
 struct variance variance_sum(struct variance a, struct variance b);
 
 // The chance that Student's t is further from 0 than `t`, on either side.
@@ -19,12 +23,8 @@ double student_t(double p, double freedom);
 // Reorders the values, of which there is at least one.
 double median_of(double *values, size_t count);
 
-// Holm's step-down: raises each p-value so that those below any level are all true findings, but
-// for a chance of that level. Reorders the pointers.
-void holm_adjust(double **p_values, size_t count);
-
 // Smyth's empirical Bayes: what a set of variances have in common, worth as many degrees of freedom
-// as their likeness warrants, up to `most_freedom`. There are at least two, all above 0.
-struct variance variance_prior(const struct variance *all, size_t count, double most_freedom);
+// as their likeness warrants. There are at least two, all above 0.
+struct variance variance_prior(const struct variance *all, size_t count);
 // The two as one estimate of the same variance.
 struct variance variance_pool(struct variance a, struct variance b);

@@ -8,6 +8,7 @@ enum exit_status {
     EXIT_UNUSABLE = 1, // nothing could be read, or the output could not be written
     EXIT_USAGE = 2,
     EXIT_PARTIAL = 3,
+    EXIT_REGRESSION = 4,
 };
 
 struct command {
@@ -19,7 +20,7 @@ struct command {
 };
 
 extern const struct command RECORD_COMMAND, INFO_COMMAND, PRINT_COMMAND, TOP_COMMAND, FLAME_COMMAND,
-    TREE_COMMAND, QUERY_COMMAND, CONVERT_COMMAND, SYMBOLIZE_COMMAND, GEN_COMMAND;
+    TREE_COMMAND, QUERY_COMMAND, DIFF_COMMAND, CONVERT_COMMAND, SYMBOLIZE_COMMAND, GEN_COMMAND;
 
 // One line on stderr, with nothing in it that a terminal would act on.
 PRINTF_LIKE(1, 2) void complain(const char *format, ...);

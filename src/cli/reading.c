@@ -91,6 +91,13 @@ static void allow_many_files(void) {
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
+bool reading_add_paths(struct reading *reading) {
+    vec_each (path, &reading->paths)
+        if (!inputs_add(&reading->pipeline.inputs, *path, reading->metadata, &reading->err))
+            return false;
+    return true;
+}
+
 bool reading_find_inputs(struct reading *reading) {
     struct inputs *inputs = &reading->pipeline.inputs;
     if (inputs->list.count || inputs->streams.count)
@@ -101,10 +108,7 @@ bool reading_find_inputs(struct reading *reading) {
     vec_each (path, &reading->pipeline.modules.folders)
         if (access(*path, R_OK) != 0)
             return fail(&reading->err, "%s: %s", *path, strerror(errno));
-    vec_each (path, &reading->paths)
-        if (!inputs_add(inputs, *path, reading->metadata, &reading->err))
-            return false;
-    return true;
+    return reading_add_paths(reading);
 }
 
 bool reading_open(struct reading *reading, const char *output_path) {
@@ -118,6 +122,11 @@ bool reading_open(struct reading *reading, const char *output_path) {
     allow_many_files();
     inputs->on_progress = progress_show;
     return export_open(&reading->out, reading->output_format, output_path, &reading->err);
+}
+
+bool reading_switch(struct reading *reading, const char *path) {
+    pipeline_forget(&reading->pipeline);
+    return inputs_add(&reading->pipeline.inputs, path, reading->metadata, &reading->err);
 }
 
 bool reading_run(struct reading *reading, struct consumer consumer) {
@@ -153,6 +162,12 @@ int reading_report(struct reading *reading) {
     }
     bool is_partial = journal_has(journal, SEVERITY_ERROR) || (reading->is_strict && has_loss);
     return is_partial ? EXIT_PARTIAL : EXIT_WHOLE;
+}
+
+int reading_report_part(struct reading *reading) {
+    int status = reading_report(reading);
+    journal_deinit(&reading->pipeline.catalog.journal);
+    return status;
 }
 
 int reading_finish(struct reading *reading) {

@@ -23,11 +23,17 @@ void reading_parse(struct reading *reading, const struct command *command,
 bool reading_find_inputs(struct reading *reading);
 // Finds the traces, and opens the output, which is "-" for the standard output.
 bool reading_open(struct reading *reading, const char *output_path);
+// For a command that reads traces apart: from now on, there is just this one.
+bool reading_switch(struct reading *reading, const char *path);
+// After pipeline_forget, it takes `paths` again.
+bool reading_add_paths(struct reading *reading);
 bool reading_run(struct reading *reading, struct consumer consumer);
 bool reading_load(struct reading *reading, struct store *store, bool skip_args,
                   enum symbols_wanted symbols);
 // Says on stderr what was damaged or lost, and gives the exit status that this calls for.
 int reading_report(struct reading *reading);
+// The same, before a switch or the finish, which then says nothing of it.
+int reading_report_part(struct reading *reading);
 // Finishes the output, unless something has failed, and reports.
 int reading_finish(struct reading *reading);
 void reading_deinit(struct reading *reading);

@@ -207,9 +207,14 @@ struct reader *timeline_open(struct reader *from, struct catalog *catalog,
     return &s->reader;
 }
 
-void timeline_deinit(struct timeline *timeline) {
-    vec_deinit(&timeline->named);
-    vec_deinit(&timeline->offsets);
+void timeline_forget(struct timeline *timeline) {
     vec_deinit(&timeline->clocks);
     journal_deinit(&timeline->notes);
+    *timeline = (struct timeline){.named = timeline->named, .offsets = timeline->offsets};
+}
+
+void timeline_deinit(struct timeline *timeline) {
+    timeline_forget(timeline);
+    vec_deinit(&timeline->named);
+    vec_deinit(&timeline->offsets);
 }

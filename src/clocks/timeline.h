@@ -42,6 +42,8 @@ static inline bool timeline_has_requests(const struct timeline *timeline) {
 // Takes events before they are nested. Owns `from`.
 struct reader *timeline_open(struct reader *from, struct catalog *catalog,
                              struct timeline *timeline);
+// Keeps only what the user has asked for.
+void timeline_forget(struct timeline *timeline);
 void timeline_deinit(struct timeline *timeline);
 
 static inline int64_t related_time(const struct clock_relation *relation, int64_t ts) {

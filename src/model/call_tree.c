@@ -110,11 +110,19 @@ void call_tree_add(struct call_tree *tree, const struct profile *profile, enum m
         int64_t weight = entry_weight(entry, measure);
         if (weight <= 0 || (part == PART_SAMPLES && entry->key.origin != event))
             continue;
-        entry_owner_format(&b.name, b.catalog, part, entry->key);
+        if (tree->merges_unnamed && !entry_owner_name(b.catalog, part, entry->key))
+            buffer_add_string(&b.name, "(unnamed)");
+        else
+            entry_owner_format(&b.name, b.catalog, part, entry->key);
         uint32_t node =
             add_stack(&b, call_tree_child(tree, 0, take_name(&b), true), entry->key.stack);
         tree->nodes.at[node].self = add_clamped(tree->nodes.at[node].self, weight);
     }
+}
+
+void call_tree_end_base(struct call_tree *tree) {
+    vec_each (node, &tree->nodes)
+        node->base_self = node->self;
 }
 
 // Finishing.
@@ -143,11 +151,13 @@ void call_tree_finish(struct call_tree *tree) {
     struct call_node *nodes = vec_slot(&tree->nodes, 0);
     vec_each (node, &tree->nodes) {
         node->total = node->self;
+        node->base_total = node->base_self;
         node->first_child = 0;
     }
     for (uint32_t id = tree->nodes.count - 1; id > 0; id--) {
         struct call_node *parent = &nodes[nodes[id].parent];
         parent->total = add_clamped(parent->total, nodes[id].total);
+        parent->base_total = add_clamped(parent->base_total, nodes[id].base_total);
         nodes[id].next_sibling = parent->first_child;
         parent->first_child = id;
     }
@@ -159,7 +169,7 @@ void call_tree_finish(struct call_tree *tree) {
 // A weight on its way from a leaf of the old tree to its root, and from the root of the new one.
 struct climber {
     uint32_t from, to;
-    int64_t weight;
+    int64_t weight, base;
 };
 
 typedef VEC(struct climber) climbers;
@@ -177,17 +187,20 @@ void call_tree_invert(struct call_tree *tree, struct tree_bounds bounds) {
     climbers all = {0};
     for (uint32_t id = 1; id < tree->nodes.count; id++)
         if (tree->nodes.at[id].self)
-            *vec_add(&all) = (struct climber){id, 0, tree->nodes.at[id].self};
+            *vec_add(&all) =
+                (struct climber){id, 0, tree->nodes.at[id].self, tree->nodes.at[id].base_self};
     (void)vec_slot(&inverted.nodes, 0);
     for (uint32_t depth = 1; all.count; depth++) {
         climb(&inverted, tree->nodes.at, &all);
         size_t going_on = 0;
         vec_each (c, &all) {
             struct call_node *node = &inverted.nodes.at[c->to];
-            if (c->from && depth < bounds.depth && node->total >= bounds.weight)
+            if (c->from && depth < bounds.depth && node->total >= bounds.weight) {
                 all.at[going_on++] = *c;
-            else
-                node->self = add_clamped(node->self, c->weight);
+                continue;
+            }
+            node->self = add_clamped(node->self, c->weight);
+            node->base_self = add_clamped(node->base_self, c->base);
         }
         all.count = going_on;
     }

@@ -185,20 +185,24 @@ uint32_t entry_process(const struct catalog *catalog, enum profile_part part,
                                 : catalog_track_process(catalog, key.origin);
 }
 
+uint32_t entry_owner_name(const struct catalog *catalog, enum profile_part part,
+                          struct profile_key key) {
+    const struct thread *thread = &catalog->threads.at[key.thread];
+    const struct process *process = &catalog->processes.at[entry_process(catalog, part, key)];
+    uint32_t name = key.thread_name ?: thread->name;
+    return !name && (!key.thread || thread->tid == process->pid) ? process->name : name;
+}
+
 void entry_owner_format(struct buffer *out, const struct catalog *catalog, enum profile_part part,
                         struct profile_key key) {
-    const struct thread *thread = &catalog->threads.at[key.thread];
-    uint32_t process_id = entry_process(catalog, part, key);
-    const struct process *process = &catalog->processes.at[process_id];
-    uint32_t name = key.thread_name ? key.thread_name : thread->name;
-    if (!name && (!key.thread || thread->tid == process->pid))
-        name = process->name;
+    uint32_t name = entry_owner_name(catalog, part, key),
+             process = entry_process(catalog, part, key);
     if (name)
         buffer_add_text(out, catalog_text(catalog, name));
     else if (key.thread)
-        buffer_printf(out, "thread %" PRId64, thread->tid);
-    else if (process_id)
-        buffer_printf(out, "process %" PRId64, process->pid);
+        buffer_printf(out, "thread %" PRId64, catalog->threads.at[key.thread].tid);
+    else if (process)
+        buffer_printf(out, "process %" PRId64, catalog->processes.at[process].pid);
     else
         buffer_add_string(out, "(no thread)");
 }

@@ -84,3 +84,6 @@ uint32_t entry_process(const struct catalog *catalog, enum profile_part part,
 // Its thread's name at the time, or if it has no thread, that of its process.
 void entry_owner_format(struct buffer *out, const struct catalog *catalog, enum profile_part part,
                         struct profile_key key);
+// That name as a string, or 0 if there is only a number.
+uint32_t entry_owner_name(const struct catalog *catalog, enum profile_part part,
+                          struct profile_key key);

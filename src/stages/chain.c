@@ -1,4 +1,6 @@
 // Reads the inputs one after the other.
+#include <unistd.h>
+
 #include "formats/formats.h"
 #include "stages/ahead.h"
 #include "stages/inputs.h"
@@ -169,6 +171,11 @@ const struct format *inputs_only_format(struct inputs *inputs) {
         input_open(&only->input, only->path, &ignored) ? probe(&only->input, &ignored) : NULL;
     input_close(&only->input);
     return format;
+}
+
+bool inputs_are_no_trace(struct inputs *inputs) {
+    return inputs->list.count == 1 && !inputs->streams.count &&
+           access(inputs->list.at->path, R_OK) == 0 && !inputs_only_format(inputs);
 }
 
 bool inputs_are_several(const struct inputs *inputs) {

@@ -87,6 +87,30 @@ bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, s
                             fail(err, "%s: the folder has no files", path));
 }
 
+// Whether a folder with this entry is one trace: of CTF, of LTTng, or as `weft record` leaves it.
+static bool is_part_of_one(const char *name, const char *metadata) {
+    return (strcmp(name, METADATA_NAME) == 0 && !metadata) || strcmp(name, "ust") == 0 ||
+           strcmp(name, "kernel") == 0 || is_profile_part(name);
+}
+
+void list_runs(const char *path, const char *metadata, path_list *runs) {
+    struct dirent **entries = NULL;
+    int count = strcmp(path, "-") == 0 ? 0 : scandir(path, &entries, is_visible, versionsort);
+    bool is_one = count <= 0 || strstr(basename(path), ".parts-");
+    for (int i = 0; i < count; i++)
+        is_one |= is_part_of_one(entries[i]->d_name, metadata);
+    const char *slash = text_ends_with(text_of(path), "/") ? "" : "/";
+    for (int i = 0; i < count; i++) {
+        SCOPED(free_string) char *run = format_string("%s%s%s", path, slash, entries[i]->d_name);
+        if (!is_one && !(metadata && is_same_file(run, metadata)))
+            *vec_add(runs) = format_string("%s", run);
+        free(entries[i]);
+    }
+    free(entries);
+    if (is_one)
+        *vec_add(runs) = format_string("%s", path);
+}
+
 static bool list_includes(const input_list *list, const char *path) {
     vec_each (listed, list)
         if ((listed->path &&
@@ -112,4 +136,5 @@ static void free_list(input_list *list) {
 void inputs_deinit(struct inputs *inputs) {
     free_list(&inputs->list);
     free_list(&inputs->streams);
+    inputs->total_size = inputs->runs = 0;
 }

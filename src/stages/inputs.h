@@ -33,10 +33,16 @@ static inline bool is_profile_part(const char *name) {
 // Adds a file, "-", or all the files in and under a folder. With `metadata`, a file is a stream of
 // CTF.
 bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, struct error *err);
+typedef VEC(char *) path_list;
+// Adds the paths of the traces that a folder holds side by side, or else `path` itself. The caller
+// frees them.
+void list_runs(const char *path, const char *metadata, path_list *runs);
 // Whether writing to `path` would replace one of them.
 bool inputs_include(const struct inputs *inputs, const char *path);
 // NULL unless there is just one file, and weft can read it.
 const struct format *inputs_only_format(struct inputs *inputs);
+// Whether there is just one file, which can be opened, and is in no format that weft knows.
+bool inputs_are_no_trace(struct inputs *inputs);
 bool inputs_are_several(const struct inputs *inputs);
 // Whether they are read in order of time, with no span to pair: CTF's streams, or one perf.data.
 bool inputs_are_in_order(struct inputs *inputs);

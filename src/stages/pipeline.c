@@ -127,6 +127,12 @@ bool pipeline_run_unfiltered(struct pipeline *p, const struct consumer *consumer
     return run_until_settled(p, consumer, &(struct selection){0}, false, err);
 }
 
+void pipeline_forget(struct pipeline *p) {
+    inputs_deinit(&p->inputs);
+    timeline_forget(&p->timeline);
+    p->has_overlaps = p->must_sort = false;
+}
+
 void pipeline_deinit(struct pipeline *p) {
     inputs_deinit(&p->inputs);
     rule_set_deinit(&p->rules);

@@ -40,4 +40,6 @@ bool pipeline_run(struct pipeline *pipeline, const struct consumer *consumer, st
 // The same with no selection, and with the clocks as far as they are known.
 bool pipeline_run_unfiltered(struct pipeline *pipeline, const struct consumer *consumer,
                              struct error *err);
+// Forgets the inputs and all that was learnt of them, so that it can take others.
+void pipeline_forget(struct pipeline *pipeline);
 void pipeline_deinit(struct pipeline *pipeline);

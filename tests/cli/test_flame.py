@@ -73,6 +73,29 @@ class Flame(WeftTest):
                 ("t", *stack)[::step][:depth] for stack in stacks
                 for depth in range(len(stack) + 2)))
 
+    def test_the_difference_from_a_base(self):
+        def profile(tid, **counts):
+            made = Profile()
+            for name, count in counts.items():
+                made.sample(["main", name], count, tid=tid)
+            return made.bytes()
+
+        self.write(profile(7, same=50, grew=10, shrank=40, gone=5), "base")
+        self.write(profile(8, same=51, grew=15, shrank=10, added=4))
+        for options in ((), ["--inverted"]):
+            boxes = {tuple(box.findtext(SVG + "title").split("\n")): box.get("class")
+                     for box in self.draw("--base", "base", *options).find(SVG + "g")}
+            self.assertLessEqual({("all", "105 samples → 80 samples, -23.8%"): "less2",
+                                  ("same", "50 samples → 51 samples, +2.0%"): "same0",
+                                  ("grew", "10 samples → 15 samples, +50.0%"): "more3",
+                                  ("shrank", "40 samples → 10 samples, -75.0%"): "less4",
+                                  ("gone", "5 samples → 0 samples, gone"): "less4",
+                                  ("added", "0 samples → 4 samples, new"): "more4"}.items(),
+                                 boxes.items())
+        self.assert_refused(["flame", "--base", "base", TRACE, "-o", "base"], "replace an input")
+        self.write(spans(span("a", 0, 1)))
+        self.assert_refused(["flame", "--base", "base", TRACE, "-o", "-"], "samples")
+
     def test_the_order_of_samples_does_not_matter(self):
         drawn = set()
         for names in ("abc", "cba"):

@@ -45,9 +45,9 @@ class Sources(TablesTest):
         self.assert_rows("select * from source_info", [
             ("left", "hostname", "probe"), ("left", "version", "1.2"), ("left", "revision", "-7")],
             "left/")
+        expected = [("left", "ctf", "probe", "reference", 0), (TRACE, "fxt", None, "hand", 5)]
         self.assert_rows("select source_id, format, host, related_by, clock_offset from source",
-                         [("left", "ctf", "probe", "reference", 0), (TRACE, "fxt", None, "hand", 5)],
-                         "left", TRACE, "--offset", f"{TRACE}=5ns")
+                         expected, "left", TRACE, "--offset", f"{TRACE}=5ns")
 
     def test_a_lone_stream_goes_by_its_own_name(self):
         self.write(self.read(self.write_ctf("gen") + "/stream"), "capture.bin")
@@ -58,7 +58,8 @@ class Sources(TablesTest):
 class Folder(TablesTest):
     def test_it_has_each_table_of_the_manual(self):
         manual = (Path(__file__).parents[2] / "docs/sql.md").read_text()
-        self.assertEqual(self.table_names(), sorted(re.findall(r"(?m)^\| \**`(\w+)`\** \|", manual)))
+        self.assertEqual(self.table_names(),
+                         sorted(re.findall(r"(?m)^\| \**`(\w+)`\** \|", manual)))
 
     def test_what_no_table_holds_is_counted(self):
         result = self.weft("convert", self.write(EVERYTHING), "--to", "parquet", "-o", "out")
@@ -75,7 +76,7 @@ class Folder(TablesTest):
         self.assert_refused(["convert", TRACE, "-o", "out.parquet"], "other files")
         self.assertIn(b"the second", self.read("out.parquet/slice.parquet"))
         self.assert_refused(["convert", TRACE, "--to", "parquet", "-o", "-"], "as a folder")
-        self.assert_refused(["convert", self.write(b"\xff" * 9), "-o", "new.parquet"], "not a trace")
+        self.assert_refused(["convert", self.write(b"\xff"), "-o", "new.parquet"], "not a trace")
         self.assertEqual(self.files(), ["out.parquet", TRACE])
 
     def test_source_id_is_only_for_tables(self):

@@ -3,6 +3,7 @@
 #include "reports/flame/svg.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/escape.h"
 #include "embedded/flame.css.h"
@@ -72,10 +73,46 @@ static void add_name(struct buffer *out, const struct call_tree *tree, struct fl
         add_text(out, box.node ? call_node_name(tree, box.node) : text_of("all"));
 }
 
+// The more of its width a box has gained or lost, the deeper its colour.
+static void add_change_class(struct buffer *out, const struct call_node *node) {
+    static const double STEPS[] = {0.025, 0.05, 0.15, 0.4};
+    double share = 1 - 2 * (double)node->base_total / (double)node->total;
+    size_t step = 0;
+    while (step < COUNT_OF(STEPS) && fabs(share) >= STEPS[step])
+        step++;
+    buffer_printf(out, "%s%zu", !step ? "same" : share > 0 ? "more" : "less", step);
+}
+
+static void add_change(struct buffer *out, enum measure measure, const struct call_node *node) {
+    int64_t old = node->base_total, new = node->total - old;
+    add_weight(out, measure, old);
+    buffer_add_string(out, " → ");
+    add_weight(out, measure, new);
+    if (old && new)
+        buffer_printf(out, ", %+.1f%%", 100.0 * (double)(new - old) / (double)old);
+    else
+        buffer_add_string(out, old ? ", gone" : ", new");
+}
+
+static void add_figures(struct buffer *out, const struct flame_graph *graph, struct flame_box box) {
+    const struct call_node *node = &graph->tree->nodes.at[box.node];
+    if (graph->is_difference && !box.merged)
+        return add_change(out, graph->measure, node);
+    add_weight(out, graph->measure, box.weight);
+    buffer_printf(out, ", %.2f%%", percent_of(graph->tree, box.weight));
+    if (!box.merged && !graph->is_inverted && node->self && node->self < box.weight) {
+        buffer_add_string(out, "; self ");
+        add_weight(out, graph->measure, node->self);
+    }
+}
+
 // A function has the same shade wherever it is, and in every graph.
-static void add_class(struct buffer *out, const struct call_tree *tree, struct flame_box box) {
+static void add_class(struct buffer *out, const struct flame_graph *graph, struct flame_box box) {
+    const struct call_tree *tree = graph->tree;
     if (box.merged)
         buffer_add_string(out, "merged");
+    else if (graph->is_difference)
+        add_change_class(out, &tree->nodes.at[box.node]);
     else if (!box.node || tree->nodes.at[box.node].is_owner)
         buffer_add_string(out, "owner");
     else
@@ -86,7 +123,7 @@ static void add_box(struct buffer *out, const struct flame_graph *graph, struct 
     const struct call_tree *tree = graph->tree;
     double width = percent_of(tree, box.weight);
     buffer_add_string(out, "<svg class=\"");
-    add_class(out, tree, box);
+    add_class(out, graph, box);
     buffer_printf(out,
                   "\" x=\"%.3f%%\" y=\"%" PRIu32 "\" width=\"%.3f%%\" height=\"%d\""
                   " data-start=\"%" PRId64 "\" data-weight=\"%" PRId64 "\"><title>",
@@ -94,13 +131,7 @@ static void add_box(struct buffer *out, const struct flame_graph *graph, struct 
                   ROW_HEIGHT, box.start, box.weight);
     add_name(out, tree, box);
     buffer_add_char(out, '\n');
-    add_weight(out, graph->measure, box.weight);
-    buffer_printf(out, ", %.2f%%", width);
-    int64_t self = box.merged || graph->is_inverted ? 0 : tree->nodes.at[box.node].self;
-    if (self && self < box.weight) {
-        buffer_add_string(out, "; self ");
-        add_weight(out, graph->measure, self);
-    }
+    add_figures(out, graph, box);
     buffer_add_string(out, "</title><rect width=\"100%\" height=\"100%\"/><text x=\"4\" y=\"14\">");
     if (width >= LEAST_LABELLED_PERCENT)
         add_name(out, tree, box);
@@ -112,6 +143,7 @@ static void add_title(struct buffer *out, const struct flame_graph *graph) {
     buffer_add_string(out, event.size ? "Samples of " : LOOKS[graph->measure].title);
     add_text(out, event);
     buffer_add_string(out, graph->is_inverted ? ", inverted" : "");
+    buffer_add_string(out, graph->is_difference ? ": red is more, blue is less" : "");
 }
 
 static void add_head(struct buffer *out, const struct flame_graph *graph, uint32_t rows) {
@@ -125,7 +157,10 @@ static void add_head(struct buffer *out, const struct flame_graph *graph, uint32
     buffer_printf(out, "<text id=\"title\" x=\"%d\" y=\"28\">", MARGIN);
     add_title(out, graph);
     buffer_printf(out, "</text>\n<text id=\"subtitle\" x=\"%d\" y=\"50\">", MARGIN);
-    add_weight(out, graph->measure, graph->tree->nodes.at->total);
+    if (graph->is_difference)
+        add_change(out, graph->measure, graph->tree->nodes.at);
+    else
+        add_weight(out, graph->measure, graph->tree->nodes.at->total);
     buffer_add_string(out, " · ");
     add_text(out, graph->subtitle);
     buffer_add_string(out, "</text>\n");

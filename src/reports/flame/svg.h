@@ -8,6 +8,7 @@ struct flame_graph {
     const struct call_tree *tree;
     enum measure measure;
     bool is_inverted;
+    bool is_difference; // from the tree's base
     struct text subtitle;
 };
 

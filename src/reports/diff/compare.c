@@ -1,0 +1,203 @@
+#include "reports/diff/compare.h"
+
+#include <math.h>
+
+enum { LEAST_TO_LEARN_FROM = 5 }; // subjects, before they tell anything about each other's noise
+// Of the size of a normal deviate, and how much its estimate is worth against the variance's.
+static const double MEDIAN_DEVIATE = 0.6745, MEDIAN_EFFICIENCY = 0.37;
+static const double LEAST_VARIANCE = 1e-18; // so that rounding is never a finding
+
+typedef VEC(double) reals;
+
+static void reals_deinit(reals *values) {
+    vec_deinit(values);
+}
+
+static int64_t median_duration(reals *values) {
+    return round_clamped(median_of(values->at, values->count));
+}
+
+static struct side_summary summarize(const figures_by_run *runs, size_t run_count) {
+    struct side_summary s = {0};
+    SCOPED(reals_deinit) reals p50s = {0}, p99s = {0};
+    vec_each (run, runs) {
+        s.count += (double)(run->sums.finished + run->sums.unfinished);
+        s.failures += (double)run->sums.failures;
+        s.unfinished += (double)run->sums.unfinished;
+        s.total += (double)run->sums.total;
+        s.self += (double)run->sums.self;
+        if (run->sums.finished) {
+            *vec_add(&p50s) = (double)run->p50;
+            *vec_add(&p99s) = (double)run->p99;
+        }
+    }
+    double n = (double)run_count;
+    s = (struct side_summary){s.count / n, s.failures / n, s.unfinished / n,
+                              s.total / n, s.self / n,     p50s.count > 0};
+    if (s.has_durations) {
+        s.p50 = median_duration(&p50s);
+        s.p99 = median_duration(&p99s);
+    }
+    return s;
+}
+
+// The evidence on one band of one subject, in logs.
+struct evidence {
+    bool is_known;
+    double shift;
+    struct variance within;  // of the shift, from the spread inside the runs
+    struct variance between; // of one run's level, from the spread between them
+    double weight;           // of the latter in the shift's variance
+};
+
+typedef VEC(struct evidence) evidence_list;
+
+static void add_side(struct evidence *e, const figures_by_run *runs, enum band band, double sign) {
+    SCOPED(reals_deinit) reals levels = {0};
+    struct variance within = {0};
+    vec_each (run, runs) {
+        if (run->levels[band].is_known) {
+            *vec_add(&levels) = run->levels[band].mean;
+            within = variance_pool(within, run->levels[band].noise);
+        }
+    }
+    double count = (double)levels.count;
+    e->is_known &= count > 0;
+    if (count == 0)
+        return;
+    e->shift += sign * mean_of(levels.at, levels.count);
+    within.value = fmax(within.value, LEAST_VARIANCE) / count;
+    e->within = sign < 0 ? within : variance_sum(e->within, within);
+    e->between = variance_pool(e->between, variance_of(levels.at, levels.count));
+    e->between.value = fmax(e->between.value, LEAST_VARIANCE);
+    e->weight += 1 / count;
+}
+
+static struct evidence weigh(const struct subject_runs *subject, enum band band) {
+    struct evidence e = {.is_known = true};
+    add_side(&e, &subject->sides[OLD_SIDE], band, -1);
+    add_side(&e, &subject->sides[NEW_SIDE], band, 1);
+    return e;
+}
+
+// A few runs say little about one subject's spread, so the others' counts too. Subjects may well
+// share their noise, so together they count for no more than its own does.
+static void share_spreads(evidence_list *all) {
+    VEC(struct variance) spreads = {0};
+    vec_each (e, all)
+        if (e->is_known && e->between.freedom)
+            *vec_add(&spreads) = e->between;
+    if (spreads.count >= LEAST_TO_LEARN_FROM) {
+        struct variance prior = variance_prior(spreads.at, spreads.count);
+        vec_each (e, all) {
+            struct variance shared = {prior.value, fmin(prior.freedom, e->between.freedom)};
+            e->between = variance_pool(e->between, shared);
+        }
+    }
+    vec_deinit(&spreads);
+}
+
+// What the subjects that moved one way show of noise that is not seen inside a run.
+static struct variance excess_one_way(const evidence_list *all, double sign) {
+    SCOPED(reals_deinit) reals shifts = {0}, expected = {0};
+    vec_each (e, all) {
+        if (e->is_known && e->within.freedom && e->shift * sign >= 0) {
+            *vec_add(&shifts) = fabs(e->shift);
+            *vec_add(&expected) = e->within.value;
+        }
+    }
+    if (shifts.count < LEAST_TO_LEARN_FROM)
+        return (struct variance){0};
+    double seen = pow(median_of(shifts.at, shifts.count) / MEDIAN_DEVIATE, 2);
+    return (struct variance){fmax(seen - median_of(expected.at, expected.count), 0),
+                             MEDIAN_EFFICIENCY * (double)all->count};
+}
+
+// Noise goes both ways, and a real change mostly one. So the lesser of the two is noise.
+static struct variance excess_noise(const evidence_list *all) {
+    struct variance faster = excess_one_way(all, -1), slower = excess_one_way(all, 1);
+    return faster.value < slower.value ? faster : slower;
+}
+
+// It has no degrees of freedom if there is no telling.
+static struct variance noise_of(const struct evidence *e, struct variance excess) {
+    if (e->between.freedom)
+        return (struct variance){e->between.value * e->weight, e->between.freedom};
+    return excess.value ? variance_sum(e->within, excess) : e->within;
+}
+
+static double as_percent(double shift) {
+    return 100 * expm1(shift);
+}
+
+// The tests share the chance of a false finding equally (Bonferroni).
+static struct change change_of(const struct evidence *e, struct variance excess, size_t tests) {
+    struct variance noise = noise_of(e, excess);
+    if (!e->is_known || !noise.freedom)
+        return (struct change){e->is_known, false, as_percent(e->shift)};
+    double chance = (1 - CONFIDENCE_PERCENT / 100.0) / (double)tests;
+    double margin = student_t(chance, noise.freedom) * sqrt(noise.value);
+    return (struct change){true, true, as_percent(e->shift), as_percent(e->shift - margin),
+                           as_percent(e->shift + margin)};
+}
+
+static void find_changes(evidence_list evidence[BANDS], comparisons *all) {
+    size_t tests = 0;
+    for (enum band band = 0; band < BANDS; band++)
+        vec_each (e, &evidence[band])
+            tests += e->is_known && (e->within.freedom || e->between.freedom);
+    for (enum band band = 0; band < BANDS; band++) {
+        share_spreads(&evidence[band]);
+        struct variance excess = excess_noise(&evidence[band]);
+        for (size_t i = 0; i < evidence[band].count; i++)
+            all->at[i].changes[band] = change_of(&evidence[band].at[i], excess, tests);
+    }
+}
+
+static enum verdict verdict_of(const struct comparison *c) {
+    if (!c->sides[OLD_SIDE].count || !c->sides[NEW_SIDE].count)
+        return c->sides[OLD_SIDE].count ? VERDICT_GONE : VERDICT_NEW;
+    for (enum band band = 0; band < BANDS; band++)
+        if (is_slower_by(c->changes[band], 0))
+            return band == BAND_TAIL ? VERDICT_SLOWER_TAIL : VERDICT_SLOWER;
+    for (enum band band = 0; band < BANDS; band++)
+        if (c->changes[band].has_interval && c->changes[band].high < 0)
+            return band == BAND_TAIL ? VERDICT_FASTER_TAIL : VERDICT_FASTER;
+    return c->changes[BAND_TYPICAL].has_interval ? VERDICT_NOISE : VERDICT_TOO_FEW;
+}
+
+static int by_importance(const void *a, const void *b, void *context) {
+    (void)context;
+    return COMPARE(is_finding(b), is_finding(a))
+               ?: COMPARE(fabs(time_lost(b)), fabs(time_lost(a)))
+                      ?: strcmp(((const struct comparison *)a)->name,
+                                ((const struct comparison *)b)->name);
+}
+
+void compare_runs(const struct runs *runs, comparisons *out) {
+    evidence_list evidence[BANDS] = {0};
+    vec_each (subject, &runs->figures) {
+        if (!subject->sides[OLD_SIDE].count && !subject->sides[NEW_SIDE].count)
+            continue;
+        struct buffer name = {0};
+        subject_format(&name, runs, subject - runs->figures.at);
+        struct comparison c = {buffer_string(&name)};
+        for (enum side side = 0; side < SIDES; side++)
+            c.sides[side] = summarize(&subject->sides[side], runs->counts[side]);
+        for (enum band band = 0; band < BANDS; band++)
+            *vec_add(&evidence[band]) = weigh(subject, band);
+        *vec_add(out) = c;
+    }
+    find_changes(evidence, out);
+    vec_each (c, out)
+        c->verdict = verdict_of(c);
+    vec_sort(out, by_importance, NULL);
+    for (enum band band = 0; band < BANDS; band++)
+        vec_deinit(&evidence[band]);
+}
+
+void comparisons_deinit(comparisons *all) {
+    vec_each (c, all)
+        free(c->name);
+    vec_deinit(all);
+}

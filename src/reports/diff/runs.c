@@ -1,0 +1,155 @@
+#include "reports/diff/runs.h"
+
+#include <math.h>
+
+#include "base/quantile.h"
+
+enum { MAX_BATCHES = 30, LEAST_IN_TAIL = 8, MAX_SHOWN_DEPTH = 64 };
+
+// The per cent of the spans that lie below a band, and above it.
+static const struct {
+    size_t below, above;
+} OUTSIDE[BANDS] = {[BAND_TYPICAL] = {10, 10}, [BAND_TAIL] = {95, 1}};
+
+// Levels.
+
+struct durations {
+    const int64_t *in_order;
+    int64_t *shuffled; // the same, for finding ranks
+    size_t count;
+};
+
+static double log_of(int64_t duration) {
+    return log((double)MAX(duration, 1));
+}
+
+static double winsorized_sum(const int64_t *durations, size_t count, int64_t low, int64_t high) {
+    double sum = 0, log_low = log_of(low);
+    for (size_t i = 0; i < count; i++)
+        sum += durations[i] <= low ? 0 : log_of(MIN(durations[i], high)) - log_low;
+    return sum;
+}
+
+// A trimmed mean varies as the winsorized values do (Tukey and McLaughlin). Spans that are close in
+// time are slow together, so that is taken from the means of batches that follow each other.
+static struct level level_of(struct durations all, enum band band) {
+    size_t below = all.count * OUTSIDE[band].below / 100,
+           above = all.count * OUTSIDE[band].above / 100;
+    size_t inside = all.count - below - above, batches = MIN(all.count, MAX_BATCHES);
+    if (band == BAND_TAIL && inside < LEAST_IN_TAIL)
+        return (struct level){0};
+    int64_t low = select_rank(all.shuffled, all.count, below);
+    int64_t high = select_rank(all.shuffled, all.count, below + inside - 1);
+    double means[MAX_BATCHES], sum = 0;
+    for (size_t b = 0; b < batches; b++) {
+        size_t first = all.count * b / batches, size = all.count * (b + 1) / batches - first;
+        double part = winsorized_sum(all.in_order + first, size, low, high);
+        means[b] = part / (double)size;
+        sum += part;
+    }
+    double scale = (double)all.count / (double)inside;
+    sum -= (double)above * (log_of(high) - log_of(low));
+    struct variance noise = {variance_of(means, batches).value / (double)batches * scale * scale,
+                             (double)MIN(batches, inside) - 1};
+    return (struct level){true, log_of(low) + sum / (double)inside, noise};
+}
+
+static bool find_spread(struct timings *timings, const struct timing *timing,
+                        struct run_figures *figures, struct error *err) {
+    size_t count = timing->sums.finished;
+    SCOPED(scratch_deinit) struct scratch memory = {0};
+    if (!scratch_init(&memory, 2 * count * sizeof(outcome), err))
+        return false;
+    int64_t *in_order = memory.at, *shuffled = in_order + count;
+    timings_read(timings, timing, in_order);
+    copy_durations(in_order, in_order, count);
+    copy_durations(shuffled, in_order, count);
+    figures->p50 = rounded_quantile_of(shuffled, count, 50);
+    figures->p99 = rounded_quantile_of(shuffled, count, 99);
+    for (enum band band = 0; band < BANDS; band++)
+        figures->levels[band] = level_of((struct durations){in_order, shuffled, count}, band);
+    return spool_ok(&timings->spool, err);
+}
+
+// Reading.
+
+struct run_reader {
+    struct runs *runs;
+    enum side side;
+    const struct selection *selection;
+    const struct catalog *catalog;
+    VEC(uint32_t) names;     // by class, one more than the subjects' string
+    VEC(uint32_t) innermost; // by track, a subject
+};
+
+static uint32_t subject_of(struct run_reader *r, uint32_t parent, uint32_t class) {
+    struct call_tree *subjects = &r->runs->subjects;
+    uint32_t *name = vec_slot(&r->names, class);
+    if (unlikely(!*name))
+        *name =
+            1 + string_pool_intern(&subjects->names,
+                                   catalog_text(r->catalog, r->catalog->classes.at[class].name));
+    return call_tree_child(subjects, parent, *name - 1, false);
+}
+
+static void add_event(struct run_reader *r, struct timings *timings, const struct event *event) {
+    uint32_t *innermost = vec_slot(&r->innermost, event->track), subject = 0;
+    if (event->kind == EVENT_BEGIN || event->flags & EVENT_WAS_COMPLETE)
+        subject = event->kind == EVENT_END ? 0 : subject_of(r, *innermost, event->class);
+    if (r->runs->by_path && event->kind == EVENT_BEGIN)
+        *innermost = subject;
+    else if (event->kind == EVENT_END)
+        *innermost = r->runs->subjects.nodes.at[*innermost].parent;
+    timings_add(timings, event, subject);
+}
+
+static bool read_run(struct reader *events, struct catalog *catalog, void *reader,
+                     struct error *err) {
+    struct run_reader *r = reader;
+    r->catalog = catalog;
+    r->names.count = r->innermost.count = 0;
+    SCOPED(timings_deinit) struct timings timings = {catalog, r->selection};
+    SCOPED(batch_deinit) struct batch batch = {0};
+    while (reader_next(events, &batch, err) && batch.events.count)
+        vec_each (event, &batch.events)
+            add_event(r, &timings, event);
+    vec_each (timing, &timings.all) {
+        struct run_figures figures = {timing->sums};
+        if (err->failed || (timing->sums.finished && !find_spread(&timings, timing, &figures, err)))
+            return false;
+        struct subject_runs *subject = vec_slot(&r->runs->figures, timing->key);
+        *vec_add(&subject->sides[r->side]) = figures;
+    }
+    return !err->failed;
+}
+
+bool runs_add(struct runs *runs, enum side side, struct pipeline *pipeline, struct error *err) {
+    struct run_reader reader = {runs, side, &pipeline->selection};
+    struct consumer consumer = {read_run, &reader, .skip_args = true, .ignores_names = true,
+                                .symbols = SYMBOLS_OF_SPANS_ONLY};
+    (void)vec_slot(&runs->subjects.nodes, 0);
+    bool ok = pipeline_run(pipeline, &consumer, err);
+    runs->counts[side] += ok;
+    vec_deinit(&reader.names);
+    vec_deinit(&reader.innermost);
+    return ok;
+}
+
+void subject_format(struct buffer *out, const struct runs *runs, uint32_t subject) {
+    uint32_t path[MAX_SHOWN_DEPTH], depth = 0;
+    for (; subject && depth < MAX_SHOWN_DEPTH; subject = runs->subjects.nodes.at[subject].parent)
+        path[depth++] = subject;
+    buffer_add_string(out, subject ? "... > " : "");
+    while (depth--) {
+        buffer_add_text(out, call_node_name(&runs->subjects, path[depth]));
+        buffer_add_string(out, depth ? " > " : "");
+    }
+}
+
+void runs_deinit(struct runs *runs) {
+    vec_each (subject, &runs->figures)
+        for (enum side side = 0; side < SIDES; side++)
+            vec_deinit(&subject->sides[side]);
+    vec_deinit(&runs->figures);
+    call_tree_deinit(&runs->subjects);
+}

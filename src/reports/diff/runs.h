@@ -1,0 +1,43 @@
+// runs.h: reduces each run to a few figures for each subject, which is a span's name or its path.
+//
+// Runs are read one at a time, so memory grows with their number and not with their sizes.
+#pragma once
+
+#include "base/statistics.h"
+#include "model/call_tree.h"
+#include "reports/timings.h"
+#include "stages/pipeline.h"
+
+enum side { OLD_SIDE, NEW_SIDE, SIDES };
+
+// Parts of a subject's sorted durations: the middle 80%, and those from p95 to p99.
+enum band { BAND_TYPICAL, BAND_TAIL, BANDS };
+
+// The mean log of the durations in a band. Without degrees of freedom, its noise is not known.
+struct level {
+    bool is_known;
+    double mean;
+    struct variance noise;
+};
+
+struct run_figures {
+    struct span_sums sums;
+    int64_t p50, p99; // if any span finished
+    struct level levels[BANDS];
+};
+
+typedef VEC(struct run_figures) figures_by_run;
+
+// Zeroed but for `by_path`, it is empty.
+struct runs {
+    bool by_path;
+    size_t counts[SIDES];
+    struct call_tree subjects; // by name, all are children of the root
+    // By node. The runs in which a subject does not come up are left out.
+    VEC(struct subject_runs { figures_by_run sides[SIDES]; }) figures;
+};
+
+// Reads the pipeline's inputs as one more run.
+bool runs_add(struct runs *runs, enum side side, struct pipeline *pipeline, struct error *err);
+void subject_format(struct buffer *out, const struct runs *runs, uint32_t subject);
+void runs_deinit(struct runs *runs);
