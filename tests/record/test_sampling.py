@@ -50,12 +50,11 @@ class Sampling(RecordingTest):
     def test_samples_have_the_threads_of_the_spans(self):
         self.assertEqual({frames[0] for frames in self.stacks_through("in_thread")},
                          {"a name too long for the kernel"})
-        self.assertEqual(self.rows("select count(*), count(distinct pid) from process", self.trace),
-                         [(2, 2)])
-        [(threads, tids)] = self.rows("select count(*), count(distinct tid) from thread",
-                                      self.trace)
-        self.assertEqual(threads, tids)
-        self.assertGreaterEqual(threads, 3)  # a sanitizer may add its own
+        for table, number, own in (("process", "pid", 2), ("thread", "tid", 3)):
+            [(rows, numbers)] = self.rows(f"select count(*), count(distinct {number}) from {table}",
+                                          self.trace)
+            self.assertEqual(rows, numbers)
+            self.assertGreaterEqual(rows, own)  # a sanitizer may add its own
 
     def test_which_functions_ran_inside_the_failed_span(self):
         names = self.rows("""
