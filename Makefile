@@ -72,6 +72,8 @@ bench:
 	python3 bench/generate.py $(BUILD)
 	python3 bench/samples.py $(BUILD)
 	python3 bench/heap.py $(BUILD)
+	python3 bench/shapes.py $(BUILD)
+	PYTHONPATH=tests/cli python3 -B bench/view.py $(BUILD)
 
 lint:
 	@$(call configure,build test lint)

@@ -14,13 +14,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from measure import Command, Cost, compare, quietly, run_once, verdict
+from workload import GENERATOR, LARGE_SPANS, QUERY, USUAL_SPANS, Trace, Workload
 
-GENERATOR = Path(__file__).resolve().parents[2] / "shared/workload/make_trace.c"
 CORPUS = GENERATOR.parents[1] / "corpus"
 SMALLEST_REAL_TRACE = 150_000
-QUERY = "select count(*), sum(dur) from slice"
-USUAL_SPANS = 5_000_000
-LARGE_SPANS = 50_000_000
 MEGABYTES_TO_LOAD = 400
 MEGABYTES_TO_CONVERT = 128
 LOADS_TO_CONVERT = 2
@@ -39,29 +36,7 @@ class Target(NamedTuple):
 LOAD_TARGETS = [Target("fxt", 20, 2.2), Target("perfetto", 20, 2.2), Target("json", 8, 4.2)]
 
 
-class Trace(NamedTuple):
-    path: Path
-    answer: str
-
-
-class Bench:
-    def __init__(self, weft: Path, folder: Path, rounds: int) -> None:
-        self.weft = weft
-        self.folder = folder
-        self.rounds = rounds
-        self.generator = folder / "make_trace"
-        subprocess.run(["cc", "-O2", "-o", self.generator, GENERATOR], check=True)
-        self.fxt = self.make_trace("fxt", USUAL_SPANS)
-
-    def make_trace(self, form: str, spans: int) -> Trace:
-        path = self.folder / f"{spans}.{form}"
-        sums = subprocess.check_output([self.generator, form, str(spans), path], text=True)
-        os.sync()  # or writing it back would run beside what is measured
-        return Trace(path, ",".join(sums.split(",")[:2]))
-
-    def query(self, trace: Trace) -> Command:
-        return [self.weft, "query", "--csv", "-q", QUERY, trace.path]
-
+class Bench(Workload):
     def load(self, target: Target) -> None:
         trace = self.fxt if target.format == "fxt" else self.make_trace(target.format, USUAL_SPANS)
         commands = {"weft": self.query(trace), "md5sum": ["md5sum", str(self.fxt.path)]}
@@ -104,6 +79,20 @@ class Bench:
         print(f"  {ratio:.2f} x the time to load them; target {LOADS_TO_CONVERT}: "
               f"{verdict(ratio <= LOADS_TO_CONVERT)}")
         print_memory(costs["convert"], MEGABYTES_TO_CONVERT)
+
+    def convert_to_parquet(self) -> None:
+        output = self.folder / "tables.parquet"
+        with_args = [self.weft, "query", "-q", f"{QUERY}; select count(*) from args", self.fxt.path]
+        costs = compare({"remove": ["rm", "-rf", output], "load": self.query(self.fxt),
+                         "all": with_args,
+                         "convert": [self.weft, "convert", self.fxt.path, "-o", output]},
+                        self.rounds)
+        seconds, size = costs["convert"].seconds, sum(f.stat().st_size for f in output.iterdir())
+        ratio = seconds / costs["load"].seconds
+        print(f"convert {USUAL_SPANS:,} spans to parquet: {seconds:.2f} s, "
+              f"{costs['convert'].megabytes:.0f} MB, into {size / 1e6:.0f} MB")
+        print(f"  {ratio:.2f} x the time to load them; target 3: {verdict(ratio <= 3)}")
+        print(f"  {seconds / costs['all'].seconds:.2f} x the time to load their arguments too")
 
     def load_real(self, peer: str) -> None:
         """They are small, so the time to start counts too."""
@@ -187,6 +176,7 @@ def main() -> None:
         large = bench.make_trace("fxt", LARGE_SPANS)
         bench.load_large(large)
         bench.convert(large)
+        bench.convert_to_parquet()
         bench.merge()
         bench.read_ctf()
 

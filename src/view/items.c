@@ -1,0 +1,256 @@
+#include "view/items.h"
+
+#include <inttypes.h>
+
+#include "model/functions.h"
+
+enum { LOG_LABEL_SIZE = 200 };
+
+static void give_length(struct cell *cell, int64_t length) {
+    cell->end = add_clamped(cell->start, length);
+    cell->low = cell->high = (double)length;
+}
+
+static void spell_string(struct buffer *out, const struct store *store, uint32_t string) {
+    buffer_add_text(out, catalog_text(store->catalog, string));
+}
+
+// Spans.
+
+static bool span_lane(const struct store *store, uint32_t row, struct lane_key *key) {
+    *key =
+        (struct lane_key){slice_get(store, SLICE_TRACK, row), slice_get(store, SLICE_DEPTH, row)};
+    return true;
+}
+
+static void describe_span(const struct items *items, struct cell *cell) {
+    const struct store *store = items->store;
+    int64_t dur = slice_get(store, SLICE_DUR, cell->row);
+    if (unlikely(dur < 0)) {
+        dur = (int64_t)(map_get(&items->unfinished_ends, cell->row, 0) - 1);
+        cell->flags |= CELL_UNFINISHED;
+    }
+    give_length(cell, dur);
+    cell->label = store->catalog->classes.at[slice_get(store, SLICE_CLASS, cell->row)].name;
+    cell->flags |= slice_get(store, SLICE_RESULT, cell->row) ? CELL_FAILED : 0;
+}
+
+// Counters.
+
+static bool counter_lane(const struct store *store, uint32_t row, struct lane_key *key) {
+    *key = (struct lane_key){store_get(store, TABLE_COUNTERS, COUNTER_TRACK, row)};
+    return true;
+}
+
+static void describe_counter(const struct items *items, struct cell *cell) {
+    cell->low = cell->high =
+        real_from_bits(store_get(items->store, TABLE_COUNTERS, COUNTER_VALUE, cell->row));
+}
+
+// Stays on a CPU, of any thread but the idle one.
+
+static bool running_lane(const struct store *store, uint32_t row, struct lane_key *key) {
+    *key = (struct lane_key){store_get(store, TABLE_SCHED, SCHED_THREAD, row)};
+    return store->catalog->threads.at[key->owner].tid != 0;
+}
+
+static bool cpu_lane(const struct store *store, uint32_t row, struct lane_key *key) {
+    if (!running_lane(store, row, key))
+        return false;
+    *key = (struct lane_key){store->catalog->threads.at[key->owner].source,
+                             store_get(store, TABLE_SCHED, SCHED_CPU, row)};
+    return true;
+}
+
+static void describe_stay(const struct items *items, struct cell *cell, enum sched_column label) {
+    int64_t dur = store_get(items->store, TABLE_SCHED, SCHED_DUR, cell->row);
+    give_length(cell, dur < 0 ? subtract_clamped(items->range.end, cell->start) : dur);
+    cell->label = store_get(items->store, TABLE_SCHED, label, cell->row);
+}
+
+static void describe_cpu(const struct items *items, struct cell *cell) {
+    describe_stay(items, cell, SCHED_THREAD);
+}
+
+static void describe_running(const struct items *items, struct cell *cell) {
+    describe_stay(items, cell, SCHED_CPU);
+}
+
+static void spell_thread(struct buffer *out, const struct store *store, uint32_t id) {
+    const struct thread *thread = &store->catalog->threads.at[id];
+    buffer_add_text(out,
+                    thread->name ? catalog_text(store->catalog, thread->name) : text_of("Thread"));
+    buffer_printf(out, " %" PRId64, thread->tid);
+}
+
+static void spell_cpu(struct buffer *out, const struct store *store, uint32_t cpu) {
+    (void)store;
+    buffer_printf(out, "On CPU %" PRIu32, cpu);
+}
+
+// Logs.
+
+static bool log_lane(const struct store *store, uint32_t row, struct lane_key *key) {
+    *key = (struct lane_key){store_get(store, TABLE_LOGS, LOG_THREAD, row)};
+    return true;
+}
+
+static void describe_log(const struct items *items, struct cell *cell) {
+    enum log_level level = store_get(items->store, TABLE_LOGS, LOG_SEVERITY, cell->row);
+    cell->low = cell->high = level;
+    cell->label = cell->row;
+    cell->flags = level >= LEVEL_ERROR ? CELL_FAILED : level == LEVEL_WARNING ? CELL_WARNING : 0;
+}
+
+static void spell_log(struct buffer *out, const struct store *store, uint32_t row) {
+    struct text text = store_text(store, store_get(store, TABLE_LOGS, LOG_TEXT, row));
+    size_t size = MIN(text.size, LOG_LABEL_SIZE);
+    while (size > 0 && size < text.size && (text.at[size] & 0xc0) == 0x80)
+        size--;
+    buffer_add(out, text.at, size);
+    buffer_add_string(out, size < text.size ? "…" : "");
+}
+
+// Samples and allocations, whose labels are stacks.
+
+static bool lane_of_sample(const struct table *samples, uint32_t row, struct lane_key *key) {
+    *key = (struct lane_key){table_get(samples, SAMPLE_THREAD, row),
+                             table_get(samples, SAMPLE_NAME, row)};
+    return true;
+}
+
+static bool sample_lane(const struct store *store, uint32_t row, struct lane_key *key) {
+    return lane_of_sample(&store->tables[TABLE_PERF_SAMPLES], row, key);
+}
+
+static bool stack_sample_lane(const struct store *store, uint32_t row, struct lane_key *key) {
+    return lane_of_sample(&store->tables[TABLE_STACK_SAMPLES], row, key);
+}
+
+static bool heap_lane(const struct store *store, uint32_t row, struct lane_key *key) {
+    *key = (struct lane_key){store_get(store, TABLE_HEAP, HEAP_PROCESS, row),
+                             store_get(store, TABLE_HEAP, HEAP_NAME, row)};
+    return true;
+}
+
+static void describe_sample(const struct items *items, struct cell *cell) {
+    cell->label = store_get(items->store, TABLE_PERF_SAMPLES, SAMPLE_STACK, cell->row);
+}
+
+static void describe_stack_sample(const struct items *items, struct cell *cell) {
+    cell->label = store_get(items->store, TABLE_STACK_SAMPLES, SAMPLE_STACK, cell->row);
+}
+
+static void describe_heap(const struct items *items, struct cell *cell) {
+    cell->low = cell->high = (double)store_get(items->store, TABLE_HEAP, HEAP_SIZE, cell->row);
+    cell->label = store_get(items->store, TABLE_HEAP, HEAP_STACK, cell->row);
+}
+
+static void spell_stack(struct buffer *out, const struct store *store, uint32_t stack) {
+    if (stack)
+        function_format(out, store->catalog, store->catalog->callsites.at[stack].frame, 0);
+}
+
+// clang-format off
+const struct item_class ITEM_CLASSES[ITEM_KINDS] = {
+    {"span",         TABLE_SLICES,        SLICE_TS,   true,  span_lane,    describe_span,    spell_string},
+    {"counter",      TABLE_COUNTERS,      COUNTER_TS, true,  counter_lane, describe_counter, spell_string},
+    {"cpu",          TABLE_SCHED,         SCHED_TS,   false, cpu_lane,     describe_cpu,     spell_thread},
+    {"running",      TABLE_SCHED,         SCHED_TS,   false, running_lane, describe_running, spell_cpu},
+    {"log",          TABLE_LOGS,          LOG_TS,     false, log_lane,     describe_log,     spell_log},
+    {"sample",       TABLE_PERF_SAMPLES,  SAMPLE_TS,  false, sample_lane,  describe_sample,  spell_stack},
+    {"stack_sample", TABLE_STACK_SAMPLES, SAMPLE_TS,  false, stack_sample_lane,
+                                                             describe_stack_sample, spell_stack},
+    {"heap",         TABLE_HEAP,          HEAP_TS,    false, heap_lane,    describe_heap,    spell_stack},
+};
+// clang-format on
+
+// The range of time.
+
+// The blocks' bounds rule out most rows, and more of them from the back.
+static void include_ends(struct time_range *range, const struct table *table, unsigned ts,
+                         unsigned dur) {
+    for (size_t block = table->columns[ts].blocks.count; block-- > 0;) {
+        if (add_clamped(table->columns[ts].blocks.at[block].max,
+                        table->columns[dur].blocks.at[block].max) <= range->end)
+            continue;
+        uint32_t last = MIN(table->rows, (block + 1) * BLOCK_ROWS - 1);
+        for (uint32_t row = MAX(block * BLOCK_ROWS, 1); row <= last; row++) {
+            int64_t end = add_clamped(table_get(table, ts, row), table_get(table, dur, row));
+            range->end = MAX(range->end, end);
+        }
+    }
+}
+
+static struct time_range range_of(const struct store *store) {
+    struct time_range range = NO_TIME_RANGE;
+    for (const struct item_class *c = ITEM_CLASSES; c < ITEM_CLASSES + ITEM_KINDS; c++) {
+        const struct table *table = &store->tables[c->table];
+        if (table->rows) {
+            range.start = MIN(range.start, table->columns[c->ts].min);
+            range.end = MAX(range.end, table->columns[c->ts].max);
+        }
+    }
+    if (range.start > range.end)
+        return (struct time_range){0};
+    include_ends(&range, &store->tables[TABLE_SLICES], SLICE_TS, SLICE_DUR);
+    include_ends(&range, &store->tables[TABLE_SCHED], SCHED_TS, SCHED_DUR);
+    return range;
+}
+
+// Unfinished spans. One lasts as long as the span around it, or the trace, unless its track lost
+// events and goes on without it.
+
+typedef VEC(struct unfinished {
+    uint32_t row, depth;
+    int64_t latest_end;
+}) unfinished_spans;
+
+static void end_unfinished(struct items *items, unfinished_spans *open, uint32_t depth,
+                           int64_t ts) {
+    for (; open->count && vec_last(open)->depth >= depth; open->count--) {
+        const struct unfinished *span = vec_last(open);
+        int64_t length = subtract_clamped(MIN(ts, span->latest_end),
+                                          slice_get(items->store, SLICE_TS, span->row));
+        map_put(&items->unfinished_ends, span->row, 0, (uint64_t)MAX(length, 0) + 1);
+    }
+}
+
+static int64_t latest_end(const struct items *items, const unfinished_spans *open, uint32_t row) {
+    uint32_t parent = slice_get(items->store, SLICE_PARENT, row);
+    if (!parent)
+        return items->range.end;
+    if (open->count && vec_last(open)->row == parent)
+        return vec_last(open)->latest_end;
+    return add_clamped(slice_get(items->store, SLICE_TS, parent),
+                       slice_get(items->store, SLICE_DUR, parent));
+}
+
+static void find_unfinished_ends(struct items *items) {
+    const struct store *store = items->store;
+    VEC(unfinished_spans) tracks = {0};
+    for (uint32_t row = 1; row <= store->tables[TABLE_SLICES].rows; row++) {
+        struct lane_key key;
+        span_lane(store, row, &key);
+        unfinished_spans *open = vec_slot(&tracks, key.owner);
+        if (open->count)
+            end_unfinished(items, open, key.detail, slice_get(store, SLICE_TS, row));
+        if (slice_get(store, SLICE_DUR, row) < 0)
+            catalog_add(open, row, key.detail, latest_end(items, open, row));
+    }
+    vec_each (open, &tracks) {
+        end_unfinished(items, open, 0, INT64_MAX);
+        vec_deinit(open);
+    }
+    vec_deinit(&tracks);
+}
+
+void items_init(struct items *items, struct store *store) {
+    *items = (struct items){store, range_of(store)};
+    if (store->tables[TABLE_SLICES].columns[SLICE_DUR].min < 0)
+        find_unfinished_ends(items);
+}
+
+void items_deinit(struct items *items) {
+    map_deinit(&items->unfinished_ends);
+}

@@ -1,0 +1,201 @@
+// All that the page needs before it can ask for cells.
+#include "clocks/timeline.h"
+#include "model/names.h"
+#include "view/answers.h"
+#include "view/json.h"
+
+enum { OVERVIEW_STEPS = 1024, MAX_ANCESTORS = 8 };
+
+static void put_name(struct buffer *out, const char *key, const struct catalog *catalog,
+                     uint32_t string) {
+    put_text(out, key, catalog_text(catalog, string));
+}
+
+// These three arrays are by id, so they start with the entry for none.
+
+static void put_sources(struct buffer *out, const struct catalog *catalog) {
+    put_open(out, "sources", '[');
+    vec_each (source, &catalog->sources) {
+        put_open(out, NULL, '{');
+        put_name(out, "name", catalog, source->label);
+        put_string(out, "format", source->format);
+        put_string(out, "relation", relation_basis_name(source->relation.basis));
+        if (source->relation.has_error)
+            put_integer(out, "error", source->relation.error);
+        put_close(out, '}');
+    }
+    put_close(out, ']');
+}
+
+static void put_processes(struct buffer *out, const struct catalog *catalog) {
+    put_open(out, "processes", '[');
+    vec_each (process, &catalog->processes) {
+        put_open(out, NULL, '{');
+        put_name(out, "name", catalog, process->name);
+        put_integer(out, "pid", process->pid);
+        put_close(out, '}');
+    }
+    put_close(out, ']');
+}
+
+static void put_threads(struct buffer *out, const struct catalog *catalog) {
+    put_open(out, "threads", '[');
+    vec_each (thread, &catalog->threads) {
+        put_open(out, NULL, '{');
+        put_name(out, "name", catalog, thread->name);
+        put_integer(out, "tid", thread->tid);
+        put_integer(out, "process", thread->process);
+        put_integer(out, "source", thread->source);
+        put_close(out, '}');
+    }
+    put_close(out, ']');
+}
+
+// Tracks.
+
+// Whose a lane is, as if it were a track of the catalog.
+static struct track track_of(const struct catalog *catalog, const struct lane *lane) {
+    uint32_t owner = lane->key.owner, detail = lane->key.detail;
+    switch (lane->kind) {
+    case ITEM_SPAN:
+    case ITEM_COUNTER:
+        return catalog->tracks.at[owner];
+    case ITEM_CPU:
+        return (struct track){.source = owner};
+    case ITEM_HEAP:
+        return (struct track){.name = detail, .process = owner};
+    default:
+        return (struct track){.name = detail, .thread = owner};
+    }
+}
+
+// From the nearest outward, as far as they are only groups, and not a thread or a process.
+static void put_ancestors(struct buffer *out, const struct catalog *catalog, uint32_t id) {
+    put_open(out, "ancestors", '[');
+    for (unsigned i = 0; id && i < MAX_ANCESTORS; id = catalog->tracks.at[id].parent, i++)
+        if (catalog->tracks.at[id].name && !catalog_is_threads_own(catalog, id))
+            put_name(out, NULL, catalog, catalog->tracks.at[id].name);
+    put_close(out, ']');
+}
+
+static void put_bounds(struct buffer *out, const struct timeline_index *index,
+                       const struct lane *lane) {
+    struct cell all = {0};
+    for (struct walk walk = walk_start(index, lane, whole_window(index, 2)); walk_next(&walk);)
+        cell_append(&all, &walk.cell);
+    put_real(out, "low", all.low);
+    put_real(out, "high", all.high);
+}
+
+static void put_track(struct buffer *out, const struct timeline_index *index,
+                      const struct lane *lane) {
+    const struct catalog *catalog = index->items.store->catalog;
+    struct track track = track_of(catalog, lane);
+    const struct thread *thread = &catalog->threads.at[track.thread];
+    uint32_t process = track.thread ? thread->process : track.process;
+    int64_t depth = 1, events = lane->count;
+    for (; lane + depth <= vec_last(&index->lanes) && !lane_starts_track(lane + depth); depth++)
+        events += lane[depth].count;
+    put_open(out, NULL, '{');
+    put_string(out, "kind", ITEM_CLASSES[lane->kind].name);
+    put_integer(out, "id", lane->kind == ITEM_CPU ? lane->key.detail : lane->key.owner);
+    put_name(out, "name", catalog, track.name);
+    put_integer(out, "thread", track.thread);
+    put_integer(out, "process", process);
+    put_integer(out, "source", track.source ?: thread->source ?: catalog->processes.at[process].source);
+    put_integer(out, "lane", lane - index->lanes.at);
+    put_integer(out, "depth", depth);
+    put_integer(out, "events", events);
+    if (track.parent)
+        put_ancestors(out, catalog, track.parent);
+    if (lane->kind == ITEM_COUNTER) {
+        put_name(out, "unit", catalog, track.unit);
+        put_bounds(out, index, lane);
+    }
+    put_close(out, '}');
+}
+
+// For each step of the whole trace, how many items start there, and their flags.
+static void put_overview(struct buffer *out, const struct timeline_index *index) {
+    struct window whole = whole_window(index, OVERVIEW_STEPS);
+    int64_t counts[OVERVIEW_STEPS] = {0};
+    uint32_t flags[OVERVIEW_STEPS] = {0};
+    vec_each (lane, &index->lanes) {
+        struct walk walk = walk_start(index, lane, whole);
+        while (lane->kind != ITEM_RUNNING && walk_next(&walk)) {
+            size_t step = ((uint64_t)walk.cell.start - whole.from) / whole.step;
+            counts[step] += walk.cell.count;
+            flags[step] |= walk.cell.flags;
+        }
+    }
+    put_open(out, "overview", '{');
+    put_integer(out, "step", (int64_t)whole.step);
+    put_open(out, "counts", '[');
+    for (size_t i = 0; i < OVERVIEW_STEPS; i++)
+        put_integer(out, NULL, counts[i]);
+    put_close(out, ']');
+    put_open(out, "flags", '[');
+    for (size_t i = 0; i < OVERVIEW_STEPS; i++)
+        put_integer(out, NULL, flags[i]);
+    put_close(out, ']');
+    put_close(out, '}');
+}
+
+// The journal.
+
+// A loss before the first event or after the last is shown at that end.
+static int64_t shown_time(const struct items *items, const struct lost_range *lost, int64_t ts) {
+    ts = related_time(&items->store->catalog->sources.at[lost->source].relation, ts);
+    return MIN(MAX(ts, items->range.start), items->range.end);
+}
+
+static void put_losses(struct buffer *out, const struct items *items) {
+    put_open(out, "losses", '[');
+    vec_each (lost, &items->store->catalog->journal.lost_ranges) {
+        put_open(out, NULL, '{');
+        put_string(out, "description", lost->anomaly->description);
+        put_integer(out, "count", (int64_t)lost->count);
+        put_integer(out, "source", lost->source);
+        put_integer(out, "thread", lost->thread);
+        put_integer(out, "start", shown_time(items, lost, lost->start));
+        put_integer(out, "end", shown_time(items, lost, lost->end));
+        put_close(out, '}');
+    }
+    put_close(out, ']');
+}
+
+static void put_note(struct buffer *out, enum severity severity, const char *text, uint64_t count) {
+    put_open(out, NULL, '{');
+    put_string(out, "severity", severity_name(severity));
+    put_string(out, "text", text);
+    put_integer(out, "count", (int64_t)count);
+    put_close(out, '}');
+}
+
+static void put_notes(struct buffer *out, const struct journal *journal) {
+    put_open(out, "notes", '[');
+    vec_each (message, &journal->messages)
+        put_note(out, message->severity, message->text, 0);
+    vec_each (tally, &journal->tallies)
+        put_note(out, tally->anomaly->severity, tally->anomaly->description, tally->count);
+    put_close(out, ']');
+}
+
+void answer_outline(struct buffer *out, const struct timeline_index *index) {
+    const struct catalog *catalog = index->items.store->catalog;
+    put_open(out, NULL, '{');
+    put_integer(out, "start", index->items.range.start);
+    put_integer(out, "end", index->items.range.end);
+    put_sources(out, catalog);
+    put_processes(out, catalog);
+    put_threads(out, catalog);
+    put_open(out, "tracks", '[');
+    vec_each (lane, &index->lanes)
+        if (lane_starts_track(lane))
+            put_track(out, index, lane);
+    put_close(out, ']');
+    put_overview(out, index);
+    put_losses(out, &index->items);
+    put_notes(out, &catalog->journal);
+    put_close(out, '}');
+}

@@ -1,0 +1,230 @@
+// The profile of a range of time on some tracks: the call tree of `weft flame`, and a table of
+// names. A span counts with the part of it that is in the range.
+#include "model/call_tree.h"
+#include "view/answers.h"
+#include "view/json.h"
+
+enum {
+    MAX_NODES = 200000, // then, spans with a new stack are summed under OTHERS
+    LEAST_PART = 50000, // a node with less than this part of the whole is not sent
+};
+#define OTHERS "(other spans)"
+
+struct name_sums {
+    int64_t count, total, self, longest, failed;
+};
+
+struct open_span {
+    uint32_t node;
+    uint32_t payer_node, payer_name; // of the nearest that has time of its own; node 0 if none has
+};
+
+typedef VEC(struct open_span) span_stack;
+
+struct range {
+    const struct timeline_index *index;
+    const struct lane_request *request;
+    struct call_tree tree;
+    VEC(struct name_sums) sums; // by the tree's names
+    VEC(uint32_t) names;        // the tree's, by the catalog's
+    VEC(span_stack) stacks;     // by track; it has no room unless the track is asked for
+    uint32_t others;
+};
+
+static void range_deinit(struct range *r) {
+    call_tree_deinit(&r->tree);
+    vec_deinit(&r->sums);
+    vec_deinit(&r->names);
+    vec_each (stack, &r->stacks)
+        vec_deinit(stack);
+    vec_deinit(&r->stacks);
+}
+
+// Spans.
+
+static uint32_t tree_name(struct range *r, uint32_t string) {
+    uint32_t *name = vec_slot(&r->names, string);
+    if (unlikely(!*name))
+        *name = string_pool_intern(&r->tree.names,
+                                   catalog_text(r->index->items.store->catalog, string));
+    return *name;
+}
+
+static uint32_t node_under(struct range *r, uint32_t parent, uint32_t name) {
+    struct call_tree *tree = &r->tree;
+    if (tree->nodes.count < MAX_NODES || !parent)
+        return call_tree_child(tree, parent, name, false);
+    if (tree->nodes.at[parent].name == r->others)
+        return parent;
+    return map_get(&tree->children, pack_pair(parent, name), false)
+               ?: call_tree_child(tree, parent, r->others, false);
+}
+
+static void add_own_time(struct range *r, uint32_t node, uint32_t name, int64_t time) {
+    r->tree.nodes.at[node].self = add_clamped(r->tree.nodes.at[node].self, time);
+    r->sums.at[name].self = add_clamped(r->sums.at[name].self, time);
+}
+
+// As in `weft flame`, a span that never ended has no time of its own.
+static void add_span(struct range *r, span_stack *stack, const struct cell *span, uint32_t depth) {
+    struct open_span around = depth ? *vec_slot(stack, depth - 1) : (struct open_span){0};
+    uint32_t name = tree_name(r, span->label), node = node_under(r, around.node, name);
+    struct name_sums *sums = vec_slot(&r->sums, name);
+    sums->count++;
+    sums->failed += !!(span->flags & CELL_FAILED);
+    if (span->flags & CELL_UNFINISHED) {
+        *vec_slot(stack, depth) = (struct open_span){node, around.payer_node, around.payer_name};
+        return;
+    }
+    struct window window = r->request->window;
+    int64_t time = subtract_clamped(MIN(span->end, window.to), MAX(span->start, window.from));
+    sums->total = add_clamped(sums->total, time);
+    sums->longest = MAX(sums->longest, time);
+    add_own_time(r, node, name, time);
+    if (around.payer_node)
+        add_own_time(r, around.payer_node, around.payer_name, -time);
+    *vec_slot(stack, depth) = (struct open_span){node, node, name};
+}
+
+static bool block_may_overlap(const struct table *slices, size_t number, struct window window) {
+    const struct block *ts = &slices->columns[SLICE_TS].blocks.at[number],
+                       *dur = &slices->columns[SLICE_DUR].blocks.at[number];
+    return ts->min <= window.to && (dur->min < 0 || add_clamped(ts->max, dur->max) >= window.from);
+}
+
+// An instant may be at either end. A span that only touches one is outside.
+static bool overlaps(const struct cell *span, struct window window) {
+    return span->start == span->end ? span->start >= window.from && span->start <= window.to
+                                    : span->start < window.to && span->end > window.from;
+}
+
+// If a span has time in the range then so has its parent, which is an earlier row.
+static void add_block(struct range *r, const struct table *slices, size_t number) {
+    uint32_t last = MIN(slices->rows, (number + 1) * BLOCK_ROWS - 1);
+    for (uint32_t row = MAX(number * BLOCK_ROWS, 1); row <= last; row++) {
+        span_stack *stack = &r->stacks.at[table_get(slices, SLICE_TRACK, row)];
+        if (!stack->capacity)
+            continue;
+        struct cell span = item_cell(&r->index->items, ITEM_SPAN, row);
+        if (overlaps(&span, r->request->window))
+            add_span(r, stack, &span, table_get(slices, SLICE_DEPTH, row));
+    }
+}
+
+static void add_spans(struct range *r) {
+    const struct store *store = r->index->items.store;
+    const struct table *slices = &store->tables[TABLE_SLICES];
+    r->others = string_pool_intern(&r->tree.names, text_of(OTHERS));
+    (void)vec_slot(&r->tree.nodes, 0);
+    (void)vec_slot(&r->stacks, store->catalog->tracks.count);
+    vec_each (number, &r->request->lanes)
+        if (r->index->lanes.at[*number].kind == ITEM_SPAN)
+            vec_reserve(&r->stacks.at[r->index->lanes.at[*number].key.owner], 1);
+    for (size_t block = 0; block <= slices->rows / BLOCK_ROWS; block++) {
+        if (!block_may_overlap(slices, block, r->request->window))
+            continue;
+        if (patience_is_over(r->request->patience))
+            return;
+        add_block(r, slices, block);
+    }
+}
+
+// Samples and allocations.
+
+static uint32_t heap_track(const struct catalog *catalog, struct lane_key key) {
+    vec_each (track, &catalog->tracks)
+        if (track->kind == TRACK_HEAP && track->process == key.owner && track->name == key.detail)
+            return track - catalog->tracks.at;
+    return 0;
+}
+
+static void add_lane(struct profile *profile, const struct range *r, const struct lane *lane) {
+    struct window window = {r->request->window.from, r->request->window.to};
+    struct event event = {.kind = EVENT_SAMPLE, .thread = lane->key.owner};
+    SCOPED(buffer_deinit) struct buffer details = {0};
+    struct heap_change *change = &(struct heap_change){0};
+    if (lane->kind == ITEM_HEAP) {
+        struct detail *detail =
+            (struct detail *)buffer_extend(&details, detail_footprint(sizeof *change));
+        *detail = (struct detail){FIELD_HEAP_CHANGE, sizeof *change};
+        change = (struct heap_change *)detail->data;
+        event = (struct event){.kind = EVENT_HEAP,
+                               .track = heap_track(profile->catalog, lane->key),
+                               .details = detail,
+                               .details_size = details.count};
+    }
+    for (struct walk walk = walk_start(r->index, lane, window); walk_next(&walk);) {
+        event.stack = walk.cell.label;
+        *change = (struct heap_change){.size = round_clamped(walk.cell.high)};
+        if (walk.cell.start >= window.from)
+            profile_add(profile, &event);
+    }
+}
+
+static void add_stacks(struct range *r, enum item_kind kind) {
+    SCOPED(profile_deinit) struct profile profile = {r->index->items.store->catalog};
+    vec_each (number, &r->request->lanes)
+        if (r->index->lanes.at[*number].kind == kind && !patience_is_over(r->request->patience))
+            add_lane(&profile, r, &r->index->lanes.at[*number]);
+    profile_finish(&profile);
+    call_tree_add(&r->tree, &profile, kind == ITEM_HEAP ? MEASURE_ALLOCATED : MEASURE_CPU);
+    vec_each (node, &r->tree.nodes) {
+        struct name_sums *sums = vec_slot(&r->sums, node->name);
+        sums->self = add_clamped(sums->self, node->self);
+    }
+}
+
+// The answer.
+
+// Five numbers for each node, which comes after its parent.
+static void put_nodes(struct buffer *out, const struct call_tree *tree) {
+    int64_t least = MAX(tree->nodes.at->total / LEAST_PART, 1);
+    VEC(uint32_t) numbers = {0}; // one more than a node's place in the answer
+    uint32_t count = 0;
+    put_open(out, "nodes", '[');
+    vec_each (node, &tree->nodes) {
+        bool is_sent = count == 0 || (node->total >= least && numbers.at[node->parent]);
+        *vec_add(&numbers) = is_sent ? ++count : 0;
+        if (!is_sent)
+            continue;
+        put_integer(out, NULL, numbers.at[node->parent] - 1);
+        put_integer(out, NULL, node->name);
+        put_integer(out, NULL, node->total);
+        put_integer(out, NULL, node->self);
+        put_integer(out, NULL, node->is_owner);
+    }
+    put_close(out, ']');
+    vec_deinit(&numbers);
+}
+
+static void put_names(struct buffer *out, struct range *r) {
+    put_open(out, "names", '[');
+    for (uint32_t name = 0; name < MAX(r->tree.names.texts.count, 1); name++) {
+        const struct name_sums *sums = vec_slot(&r->sums, name);
+        put_open(out, NULL, '[');
+        put_text(out, NULL, string_pool_get(&r->tree.names, name));
+        put_integer(out, NULL, sums->count);
+        put_integer(out, NULL, sums->total);
+        put_integer(out, NULL, sums->self);
+        put_integer(out, NULL, sums->longest);
+        put_integer(out, NULL, sums->failed);
+        put_close(out, ']');
+    }
+    put_close(out, ']');
+}
+
+void answer_profile(struct buffer *out, const struct timeline_index *index,
+                    const struct lane_request *request) {
+    SCOPED(range_deinit) struct range r = {index, request};
+    enum item_kind kind =
+        request->lanes.count ? index->lanes.at[*request->lanes.at].kind : ITEM_SPAN;
+    if (kind == ITEM_SPAN)
+        add_spans(&r);
+    else if (has_profile(kind))
+        add_stacks(&r, kind);
+    call_tree_finish(&r.tree);
+    put_open(out, NULL, '{');
+    put_nodes(out, &r.tree);
+    put_names(out, &r);
+    put_close(out, '}');
+}

@@ -1,0 +1,118 @@
+#include "view/viewer.h"
+
+#include <errno.h>
+
+#include "view/web.h"
+
+enum { CELLS_IN_ANSWER = 4000000 }; // a wall of screens
+
+bool viewer_init(struct viewer *viewer, struct store *store, struct error *err) {
+    queries_init(&viewer->queries, store);
+    if (!timeline_index_build(&viewer->index, store, err))
+        return false;
+    answer_outline(&viewer->outline, &viewer->index);
+    return true;
+}
+
+void viewer_deinit(struct viewer *viewer) {
+    queries_deinit(&viewer->queries);
+    timeline_index_deinit(&viewer->index);
+    buffer_deinit(&viewer->outline);
+}
+
+// Routes.
+
+static bool take_number(const char **text, int64_t *number) {
+    char *end;
+    errno = 0;
+    *number = strtoll(*text, &end, 10);
+    bool is_taken = end != *text && !errno;
+    *text = is_taken ? end : *text;
+    return is_taken;
+}
+
+// The body is "FROM TO STEP LANE...".
+static bool parse_lanes(const struct viewer *viewer, struct http_exchange *exchange,
+                        struct lane_request *request, struct error *err) {
+    const char *text = buffer_string(&exchange->body);
+    int64_t from, to, step, lane;
+    if (!take_number(&text, &from) || !take_number(&text, &to) || !take_number(&text, &step) ||
+        from > to || step < 0)
+        return fail(err, "the request has no window");
+    *request = (struct lane_request){{from, to, step}, .patience = exchange->patience};
+    while (take_number(&text, &lane)) {
+        if ((uint64_t)lane >= viewer->index.lanes.count)
+            return fail(err, "there is no such lane");
+        *vec_add(&request->lanes) = lane;
+    }
+    return !*text || fail(err, "the request has more than numbers");
+}
+
+static bool serve_outline(struct viewer *viewer, struct http_exchange *exchange,
+                          struct error *err) {
+    (void)err;
+    buffer_add_text(&exchange->answer, buffer_text(&viewer->outline));
+    return true;
+}
+
+static bool serve_cells(struct viewer *viewer, struct http_exchange *exchange, struct error *err) {
+    SCOPED(lane_request_deinit) struct lane_request request = {0};
+    return parse_lanes(viewer, exchange, &request, err) &&
+           (answer_cells(&exchange->answer, &viewer->index, &request, CELLS_IN_ANSWER) ||
+            fail(err, "the window has too many cells"));
+}
+
+// It reads the journal, which the first query would add to.
+static bool serve_profile(struct viewer *viewer, struct http_exchange *exchange,
+                          struct error *err) {
+    SCOPED(lane_request_deinit) struct lane_request request = {0};
+    if (!parse_lanes(viewer, exchange, &request, err) || !queries_prepare(&viewer->queries, err))
+        return false;
+    answer_profile(&exchange->answer, &viewer->index, &request);
+    return true;
+}
+
+static bool serve_query(struct viewer *viewer, struct http_exchange *exchange, struct error *err) {
+    return queries_answer(&viewer->queries, buffer_string(&exchange->body), exchange->patience,
+                          &exchange->answer, err);
+}
+
+static const struct route {
+    const char *path;
+    bool (*serve)(struct viewer *viewer, struct http_exchange *exchange, struct error *err);
+} ROUTES[] = {
+    {"outline", serve_outline},
+    {"cells", serve_cells},
+    {"profile", serve_profile},
+    {"query", serve_query},
+};
+
+static enum http_status serve_route(struct viewer *viewer, const struct route *route,
+                                    struct http_exchange *exchange) {
+    struct error err = {0};
+    if (route->serve(viewer, exchange, &err)) {
+        exchange->content_type = "application/json";
+        return HTTP_OK;
+    }
+    exchange->answer.count = 0;
+    buffer_add_string(&exchange->answer, err.message);
+    return HTTP_BAD_REQUEST;
+}
+
+static const char *type_of(struct text name) {
+    return text_ends_with(name, ".js")    ? "text/javascript; charset=utf-8"
+           : text_ends_with(name, ".css") ? "text/css; charset=utf-8"
+                                          : "text/html; charset=utf-8";
+}
+
+enum http_status viewer_serve(void *viewer, struct http_exchange *exchange) {
+    for (const struct route *route = ROUTES; route < ROUTES + COUNT_OF(ROUTES); route++)
+        if (exchange->is_post && strcmp(route->path, exchange->path) == 0)
+            return serve_route(viewer, route, exchange);
+    const struct web_file *file = web_file_find(*exchange->path ? exchange->path : "index.html");
+    if (!file || exchange->is_post)
+        return HTTP_NOT_FOUND;
+    exchange->content_type = type_of(text_of(file->name));
+    buffer_add_string(&exchange->answer, file->content);
+    return HTTP_OK;
+}

@@ -1,0 +1,305 @@
+// What the panel says of one selected item. It asks in SQL, so it is the same for each source.
+
+import { box, facts, faint, link, make, section, table } from "./dom.js";
+import { bytes, count, duration, exactTime } from "./format.js";
+import { records } from "./source.js";
+
+/**
+ * @typedef {import("./app.js").Page} Page
+ * @typedef {import("./app.js").Place} Place
+ * @typedef {import("./dom.js").Content} Content
+ * @typedef {import("./source.js").Kind} Kind
+ * @typedef {Record<string, import("./source.js").Value>} Item A row of SQL.
+ * @typedef {(sql: string) => Promise<Item[]>} Ask
+ */
+
+/** @type {Record<Kind, {table: string, title: string}>} */
+export const ITEMS = {
+  span: { table: "slice", title: "Span" },
+  counter: { table: "counter", title: "Counter" },
+  cpu: { table: "sched", title: "On a CPU" },
+  running: { table: "sched", title: "On a CPU" },
+  log: { table: "log", title: "Log" },
+  sample: { table: "perf_sample", title: "Sample" },
+  stack_sample: { table: "cpu_profile_stack_sample", title: "Sample" },
+  heap: { table: "heap_profile_allocation", title: "Heap" },
+};
+
+const MOST_RELATIVES = 200;
+
+/**
+ * @param {Page} page
+ * @param {Kind} kind
+ * @param {Item} item
+ * @returns {number | undefined}
+ */
+function laneOf({ rows, source: { outline } }, kind, item) {
+  if (kind === "span" || kind === "counter") {
+    const track = rows.tracks.get(Number(item.track_id));
+    return track && track.lane + Number(item.depth ?? 0);
+  }
+  const thread = Number(item.utid ?? 0);
+  return outline.tracks.find(
+    (track) =>
+      track.kind === kind &&
+      (kind === "cpu"
+        ? track.id === Number(item.cpu) && track.source === outline.threads[thread].source
+        : track.id === Number(item.upid ?? thread) &&
+          (kind === "stack_sample" || track.name === (item.event ?? item.heap_name ?? ""))),
+  )?.lane;
+}
+
+/**
+ * @param {Page} page
+ * @param {Kind} kind
+ * @param {Item} item
+ * @returns {Place | null}
+ */
+function placeOf(page, kind, item) {
+  const lane = laneOf(page, kind, item);
+  const from = BigInt(item.ts ?? 0);
+  const dur = BigInt(item.dur ?? 0);
+  return lane === undefined ? null : { lane, from, to: dur < 0n ? page.viewport.last : from + dur };
+}
+
+/**
+ * @param {Page} page
+ * @param {Place | null} place
+ */
+function whereabouts({ rows }, place) {
+  const names = [];
+  for (let row = place && rows.places[place.lane].row; row?.parent; row = row.parent) {
+    names.unshift(/^\d+$/.test(row.hint) ? `${row.label} ${row.hint}` : row.label);
+  }
+  return names.join(" › ");
+}
+
+/** @param {Item} item */
+function durationOf({ dur }) {
+  return typeof dur !== "bigint" ? "" : dur < 0n ? "unfinished" : dur ? duration(dur) : "instant";
+}
+
+/**
+ * @param {Page} page
+ * @param {Item[]} spans Rows of `slice`.
+ * @param {import("./dom.js").Column<Item>[]} [first] Further columns.
+ */
+export function spanTable(page, spans, first = []) {
+  return table(
+    [
+      ...first,
+      {
+        title: "Span",
+        show: (span) => link(String(span.name ?? ""), () => page.goTo("span", Number(span.id))),
+      },
+      { title: "Start", isNumber: true, show: (span) => page.timeText(BigInt(span.ts ?? 0), true) },
+      { title: "Duration", isNumber: true, show: durationOf },
+      { title: "Result", isNumber: true, show: ({ result }) => Boolean(result) && failure(result) },
+      { title: "Where", show: (span) => whereabouts(page, placeOf(page, "span", span)) },
+    ],
+    spans,
+  );
+}
+
+/** @param {import("./source.js").Value} result */
+function failure(result) {
+  return make("span", { className: "error" }, `✕ ${result}`);
+}
+
+/**
+ * @param {Ask} ask
+ * @param {Item} span
+ * @returns {Promise<Item[]>} Rows of `slice`, each with its `relation`.
+ */
+async function relativesOf(ask, { id, parent_span: parent, parent_id: around }) {
+  const conditions = {
+    "Parent": `id = ${parent ?? around ?? 0}`,
+    "Flow from": `id in (select slice_out from flow where slice_in = ${id})`,
+    "Child": `id in (select id from slice where parent_span = ${id} limit ${MOST_RELATIVES + 1})`,
+    "Inside": `parent_id = ${id}`,
+    "Flow to": `id in (select slice_in from flow where slice_out = ${id})`,
+  };
+  const found = new Map();
+  for (const [relation, condition] of Object.entries(conditions)) {
+    const spans = await ask(`select * from slice where ${condition} limit ${MOST_RELATIVES + 1}`);
+    for (const span of spans.sort((a, b) => Number(a.ts) - Number(b.ts))) {
+      if (!found.has(span.id)) found.set(span.id, { ...span, relation });
+    }
+  }
+  return [...found.values()];
+}
+
+/**
+ * Nesting shows by itself, so a parent or child on the span's own track gets none.
+ * @param {Page} page
+ * @param {Item} span
+ * @param {Item[]} relatives
+ * @returns {import("./app.js").Arrow[]}
+ */
+function arrowsOf(page, span, relatives) {
+  const own = page.place;
+  return relatives.flatMap((other) => {
+    const place = placeOf(page, "span", other);
+    const isFlow = String(other.relation).startsWith("Flow");
+    if (!own || !place || (other.track_id === span.track_id && !isFlow)) return [];
+    const isCause = other.relation === "Parent" || other.relation === "Flow from";
+    return {
+      cause: isCause ? place : own,
+      effect: isCause ? own : place,
+      leadsTo: Number(other.id),
+    };
+  });
+}
+
+/**
+ * @param {Page} page
+ * @param {Ask} ask
+ * @param {Item} span
+ * @returns {Promise<Content[]>}
+ */
+async function spanSections(page, ask, span) {
+  const args = await ask(
+    `select key, display_value from args where arg_set_id = ${span.arg_set_id ?? 0}`,
+  );
+  const logs = await ask(`select * from log where slice_id = ${span.id} order by ts`);
+  const relatives = await relativesOf(ask, span);
+  page.arrows = arrowsOf(page, span, relatives);
+  page.redraw();
+  return [
+    args.length > 0 &&
+      section(
+        "Arguments",
+        facts(
+          args.map(({ key, display_value: value }) => [
+            String(key),
+            value === "" ? '""' : String(value),
+          ]),
+        ),
+      ),
+    logs.length > 0 &&
+      section(
+        "Logs",
+        table(
+          [
+            {
+              title: "Time",
+              isNumber: true,
+              show: (log) => page.timeText(BigInt(log.ts ?? 0), true),
+            },
+            { title: "Level", show: (log) => String(log.level ?? "") },
+            {
+              title: "Message",
+              show: (log) => link(String(log.message), () => page.goTo("log", Number(log.id))),
+            },
+          ],
+          logs,
+        ),
+      ),
+    relatives.length > 0 &&
+      section(
+        "Parent, children and flows",
+        spanTable(page, relatives, [{ title: "", show: ({ relation }) => String(relation) }]),
+        relatives.length > MOST_RELATIVES && faint("There may be more, which SQL can list."),
+      ),
+  ];
+}
+
+/**
+ * @param {Ask} ask
+ * @param {Item} item
+ * @returns {Promise<Content[]>}
+ */
+async function stackSections(ask, { callsite_id: stack }) {
+  const frames = stack ? await ask(`select * from stack_frames(${stack}) order by depth`) : [];
+  return [
+    frames.length > 0 &&
+      section(
+        "Stack",
+        table(
+          [
+            { title: "Function", show: (frame) => String(frame.name) },
+            { title: "Source", show: sourceLine },
+            { title: "Module", show: (frame) => String(frame.mapping_name ?? "") },
+          ],
+          frames,
+        ),
+      ),
+  ];
+}
+
+/** @param {Item} item */
+function sourceLine({ source_file: file, line_number: line }) {
+  return file ? `${file}${line ? `:${line}` : ""}` : "";
+}
+
+/**
+ * @param {Page} page
+ * @param {Item} item
+ * @returns {[string, Content][]}
+ */
+function factsOf(page, item) {
+  const { ts, dur, result, size, slice_id: span } = item;
+  const text = (/** @type {string} */ column) => String(item[column] ?? "");
+  const thread = page.source.outline.threads[Number(item.utid ?? 0)];
+  return [
+    ["Message", text("message")],
+    ["Level", text("level")],
+    ["Value", text("value")],
+    ["Start", page.timeText(BigInt(ts ?? 0))],
+    ["Duration", typeof dur === "bigint" && dur > 0n ? exactTime(dur) : durationOf(item)],
+    ["Result", result ? failure(result) : text("result")],
+    ["Where", whereabouts(page, page.place)],
+    ["Thread", "end_state" in item && `${thread.name} ${thread.tid}`],
+    ["Category", text("category")],
+    ["Source", sourceLine(item)],
+    ["CPU", text("cpu")],
+    ["Priority", text("priority")],
+    ["End state", text("end_state")],
+    ["Event", text("event")],
+    [
+      "Size",
+      typeof size === "bigint" && `${bytes(Number(size))} in ${count(BigInt(item.count ?? 0))}`,
+    ],
+    ["Inside", Boolean(span) && link("its span", () => page.goTo("span", Number(span)))],
+    ["Span id", text("trace_id")],
+    ["Root id", text("root_trace_id")],
+    ["In SQL", `id ${item.id}, ts ${ts}`],
+  ];
+}
+
+/**
+ * @param {Page} page
+ * @param {Kind} kind
+ * @param {number} id
+ * @param {AbortSignal} signal
+ * @param {(place: Place) => void} onPlace It is called as soon as that is known.
+ * @returns {Promise<Node[]>}
+ */
+export async function describeItem(page, kind, id, signal, onPlace) {
+  /** @type {Ask} */
+  const ask = async (sql) => {
+    const rows = await records(page.source, sql, signal);
+    if (signal.aborted) throw new Error("Cancelled.");
+    return rows;
+  };
+  const [item] = await ask(`select * from ${ITEMS[kind].table} where id = ${id}`);
+  if (!item)
+    return [
+      faint(page.source.summary ? "This summary lacks that item." : "There is no such item."),
+    ];
+  const place = placeOf(page, kind, item);
+  if (place) onPlace(place);
+  const name = String(item.name ?? "");
+  const title = kind === "span" ? link(name, () => page.select({ name })) : ITEMS[kind].title;
+  if (title instanceof HTMLElement) title.title = "Show the durations of all spans of this name";
+  const sections = await (kind === "span"
+    ? spanSections(page, ask, item)
+    : stackSections(ask, item));
+  return [
+    box(
+      "columns",
+      box("first", make("h2", {}, title), facts(factsOf(page, item))),
+      box("rest", ...sections),
+    ),
+  ];
+}

@@ -1,0 +1,168 @@
+// Starts the page on the trace inside a single file. src/view/contents.h says what that has.
+
+import { start } from "./app.js";
+import { ITEMS } from "./details.js";
+import { ProfileBuilder } from "./embedded_profile.js";
+import { EmbeddedTables } from "./embedded_tables.js";
+import { count, duration } from "./format.js";
+import { cellSize, partitionPoint, tracksByLane, unpackCell } from "./source.js";
+
+/**
+ * @typedef {import("./source.js").Cell} Cell
+ * @typedef {import("./source.js").Integer} Integer
+ * @typedef {import("./source.js").Profile} Profile
+ * @typedef {import("./source.js").Track} Track
+ *
+ * @typedef {object} Contents
+ * @property {number} events In the trace.
+ * @property {number} eventsInFull
+ * @property {Integer} step Of a summary's cells; 0 if each item has its own.
+ * @property {import("./source.js").Outline} outline
+ * @property {{lanes: Integer[][], labels: string[]}} cells Times count from the trace's start.
+ * @property {[string, string, number, string][][]} functions By frame: name, file, line, mapping.
+ * @property {[number, Profile][]} [profiles] Of a summary, each with the first lane of its kind.
+ * @property {Record<string, {rowsInTrace: number,
+ *   columns: {name: string, values: import("./source.js").PackedValue[]}[]}>} tables
+ */
+
+/**
+ * @param {Cell} cell
+ * @param {Cell} next
+ */
+function merge(cell, next) {
+  if (next.end - next.start > cell.end - cell.start || next.high > cell.high) {
+    Object.assign(cell, { row: next.row, label: next.label });
+  }
+  cell.end = Math.max(cell.end, next.end);
+  cell.count += next.count;
+  cell.flags |= next.flags;
+  if (!(next.low >= cell.low) && !Number.isNaN(next.low)) cell.low = next.low;
+  if (!(next.high <= cell.high) && !Number.isNaN(next.high)) cell.high = next.high;
+  cell.last = next.last;
+}
+
+/** @param {Contents} contents */
+function summaryOf({ step, events, eventsInFull, tables }) {
+  const advice =
+    "To keep a part in full, cut it out: weft view --from +1s --until +2s TRACE -o part.html";
+  if (step) {
+    return (
+      `This is a summary of ${count(events)} events, as one file holds ${count(eventsInFull)} ` +
+      `in full. Those that start within ${duration(Number(step))} are merged, and the longest ` +
+      `stands for them. ${advice}`
+    );
+  }
+  const cut = Object.keys(tables).filter(
+    (name) => tables[name].rowsInTrace > tables[name].columns[0].values.length,
+  );
+  return cut.length > 0
+    ? `The table ${cut.join(" and ")} was too large for one file, and is cut short. ${advice}`
+    : undefined;
+}
+
+class EmbeddedSource {
+  /** @param {Contents} contents */
+  constructor(contents) {
+    this.contents = contents;
+    this.outline = contents.outline;
+    this.summary = summaryOf(contents);
+    this.trackOf = tracksByLane(this.outline.tracks);
+    this.tables = new EmbeddedTables(contents);
+  }
+
+  /**
+   * @param {import("./source.js").TimeWindow} window
+   * @param {number} lane
+   * @returns {Cell[]}
+   */
+  cellsOf({ from, to, step }, lane) {
+    const {
+      lanes: { [lane]: numbers },
+      labels,
+    } = this.contents.cells;
+    const { kind } = this.trackOf[lane];
+    const size = cellSize(kind);
+    const origin = from - BigInt(this.outline.start);
+    const timeAt = (/** @type {number} */ at) => Number(BigInt(numbers[at]) - origin);
+    const [inside, end] = [-1, Number(to - from)].map((latest) =>
+      partitionPoint(numbers.length / size, (i) => timeAt(i * size) <= latest),
+    );
+    const width = Number(step);
+    /** @type {Cell[]} */
+    const cells = [];
+    let mergesUntil = -Infinity;
+    for (let at = Math.max(inside - 1, 0) * size; at < end * size; at += size) {
+      const cell = unpackCell(numbers, at, kind, labels);
+      cell.start = timeAt(at);
+      cell.end = timeAt(at + 1);
+      const isNarrow = cell.start >= 0 && cell.end - cell.start < width;
+      if (isNarrow && cell.start < mergesUntil) {
+        merge(cells[cells.length - 1], cell);
+      } else {
+        cells.push(cell);
+        mergesUntil = isNarrow ? cell.start - (cell.start % width) + width : -Infinity;
+      }
+    }
+    return cells;
+  }
+
+  /**
+   * @param {import("./source.js").TimeWindow} window
+   * @param {number[]} lanes
+   */
+  async cells(window, lanes) {
+    return lanes.map((lane) => this.cellsOf(window, lane));
+  }
+
+  /** @param {Track} track As `weft flame` names it. */
+  ownerOf({ thread, process }) {
+    const { name, tid } = this.outline.threads[thread];
+    const { name: processName, pid } = this.outline.processes[process];
+    return (
+      name ||
+      ((!thread || tid === pid) && processName) ||
+      (thread ? `thread ${tid}` : process ? `process ${pid}` : "(no thread)")
+    );
+  }
+
+  /**
+   * @param {bigint} from
+   * @param {bigint} to
+   * @param {Track[]} tracks
+   */
+  async profile(from, to, tracks) {
+    const [{ kind, name }] = tracks;
+    const whole = this.contents.profiles?.find(
+      ([lane]) =>
+        this.trackOf[lane].kind === kind && (kind === "span" || this.trackOf[lane].name === name),
+    );
+    if (whole) return { ...whole[1], isOfWholeTrace: true };
+    const builder = new ProfileBuilder();
+    const table = this.tables.table(ITEMS[kind].table);
+    const valueOf = (/** @type {string} */ column, /** @type {number} */ id) =>
+      table.column(column)[id - 1];
+    for (const track of tracks) {
+      const lanes = Array.from({ length: track.depth }, (_, i) =>
+        this.cellsOf({ from, to, step: 0n }, track.lane + i),
+      );
+      if (kind === "span")
+        builder.addSpans(lanes, Number(to - from), (id) => Number(valueOf("parent_id", id)));
+      for (const { row } of kind === "span" ? [] : lanes[0].filter((cell) => cell.start >= 0)) {
+        const weight = kind === "heap" ? Number(valueOf("size", row)) : 1;
+        const functions = this.tables.functionsOf(valueOf("callsite_id", row)).map(([one]) => one);
+        if (weight > 0) builder.addStack(this.ownerOf(track), functions, weight);
+      }
+    }
+    return builder.finish();
+  }
+
+  /** @param {string} sql */
+  async query(sql) {
+    return this.tables.query(sql);
+  }
+}
+
+/** @param {Contents} contents */
+export function show(contents) {
+  start(new EmbeddedSource(contents));
+}

@@ -1,0 +1,129 @@
+// The durations of all spans of one name, and the way to the slowest.
+
+import { spanTable } from "./details.js";
+import { box, facts, faint, link, make } from "./dom.js";
+import { count, counted, duration } from "./format.js";
+import { Outlet } from "./panel.js";
+import { records, sqlText } from "./source.js";
+
+/**
+ * @typedef {import("./app.js").Page} Page
+ * @typedef {import("./details.js").Item} Item
+ */
+
+const BUCKETS = 40;
+const MOST_LISTED = 100;
+
+/**
+ * Heights go by the square root, so that a lone outlier shows.
+ * @param {Item | undefined} bucket
+ * @param {number} most
+ * @param {(bucket: Item) => void} choose
+ */
+function barOf(bucket, most, choose) {
+  if (!bucket) return box("bar");
+  const [spans, failed] = [Number(bucket.spans), Number(bucket.failed)];
+  const filled = box("filled", box("failed"));
+  filled.style.height = `${100 * Math.sqrt(spans / most)}%`;
+  /** @type {HTMLElement} */ (filled.firstChild).style.height = `${(100 * failed) / spans}%`;
+  const title = `${duration(Number(bucket.low))} to ${duration(Number(bucket.high))}: ${counted(
+    spans,
+    "span",
+  )}${failed ? `, ${count(failed)} failed` : ""}`;
+  const bar = make("button", { className: "bar", title, ariaLabel: title }, filled);
+  bar.onclick = () => {
+    for (const other of bar.parentElement?.children ?? [])
+      other.ariaPressed = String(other === bar);
+    choose(bucket);
+  };
+  return bar;
+}
+
+/**
+ * The buckets are equally wide on a logarithmic scale.
+ * @param {(sql: string) => Promise<Item[]>} ask
+ * @param {string} from
+ * @param {number[]} bounds
+ * @param {(bucket: Item) => void} choose
+ */
+async function chart(ask, from, bounds, choose) {
+  const [low, high] = bounds.map((bound) => Math.max(bound, 1));
+  const scale = high > low ? BUCKETS / Math.log(high / low) : 0;
+  const buckets = await ask(`
+    select min(cast(ln(max(dur, 1) * 1.0 / ${low}) * ${scale} as integer), ${BUCKETS - 1})
+      as number, count(*) as spans, total(result != 0) as failed, min(dur) as low, max(dur) as high
+    ${from} group by 1`);
+  const most = Math.max(...buckets.map(({ spans }) => Number(spans)));
+  const bars = Array.from({ length: BUCKETS }, (_, i) =>
+    barOf(
+      buckets.find(({ number }) => Number(number) === i),
+      most,
+      choose,
+    ),
+  );
+  const marks = [0, 0.25, 0.5, 0.75, 1].map((part) =>
+    make("span", {}, duration(low * (high / low) ** part)),
+  );
+  return [box("histogram", ...bars), box("marks", ...marks)];
+}
+
+/**
+ * @param {Page} page
+ * @param {string} name
+ * @param {AbortSignal} signal
+ * @returns {Promise<Node[]>}
+ */
+export async function describeName(page, name, signal) {
+  const ask = (/** @type {string} */ sql) => records(page.source, sql, signal);
+  const from = `from slice where name ${name ? `= ${sqlText(name)}` : "is null"} and dur >= 0`;
+  const [all] = await ask(`select count(*) as spans, min(dur) as low, max(dur) as high,
+    percentile(dur, 50) as p50, percentile(dur, 99) as p99, total(result != 0) as failed ${from}`);
+  const title = make("h2", {}, name || "(no name)");
+  if (!all.spans) return [title, faint("No span of this name has ended.")];
+
+  const list = new Outlet("");
+  /**
+   * @param {string} heading
+   * @param {string} condition
+   */
+  const showSlowest = (heading, condition) =>
+    list.show(async () => [
+      make("h3", {}, heading),
+      spanTable(
+        page,
+        await ask(`select * ${from} ${condition} order by dur desc limit ${MOST_LISTED}`),
+      ),
+    ]);
+  const bars = await chart(ask, from, [Number(all.low), Number(all.high)], ({ low, high }) =>
+    showSlowest(
+      `From ${duration(Number(low))} to ${duration(Number(high))}`,
+      `and dur between ${low} and ${high}`,
+    ),
+  );
+  await showSlowest("The slowest", "");
+  const time = (/** @type {string} */ column) => duration(Number(all[column]));
+  return [
+    box(
+      "columns",
+      box(
+        "first",
+        title,
+        ...bars,
+        facts([
+          ["Spans", `${count(Number(all.spans))}${page.source.summary ? " in this summary" : ""}`],
+          ["Median", time("p50")],
+          ["p99", time("p99")],
+          ["Longest", time("high")],
+          [
+            "Failed",
+            Boolean(all.failed) &&
+              link(count(Number(all.failed)), () =>
+                showSlowest("Those that failed", "and result != 0"),
+              ),
+          ],
+        ]),
+      ),
+      box("rest", list.element),
+    ),
+  ];
+}

@@ -1,0 +1,224 @@
+// The keyboard.
+
+import { facts, link, make } from "./dom.js";
+import { PADDING, laneHeight, shownLanes } from "./rows.js";
+import { clampTime } from "./viewport.js";
+
+/** @typedef {import("./app.js").Page} Page */
+
+// While a key is held, for each millisecond.
+const ZOOM_RATE = 1.005;
+const PAN_RATE = 1;
+const LEAST_HELD = 60; // a tap counts for this many
+
+/** @type {Record<string, (page: Page, milliseconds: number) => void>} By their places. */
+const MOTIONS = {
+  KeyW: (page, held) => page.viewport.zoom(ZOOM_RATE ** -held, page.focusX()),
+  KeyS: (page, held) => page.viewport.zoom(ZOOM_RATE ** held, page.focusX()),
+  KeyA: (page, held) => page.viewport.pan(-PAN_RATE * held),
+  KeyD: (page, held) => page.viewport.pan(PAN_RATE * held),
+};
+
+/** @param {Page} page */
+function cursorOf({ timeline, place, rows }) {
+  const wanted = timeline.cursor ?? (place && rows.places[place.lane]);
+  if (!wanted) return null;
+  const row = rows.standIn(wanted.row);
+  return { row, index: row.isFolded ? 0 : wanted.index };
+}
+
+/**
+ * @param {Page} page
+ * @param {number} direction
+ */
+function moveCursor(page, direction) {
+  const { rows, timeline } = page;
+  const cursor = cursorOf(page);
+  let y = timeline.element.scrollTop;
+  if (cursor) {
+    const { row } = cursor;
+    const index = cursor.index + direction;
+    y =
+      index < 0
+        ? row.y - 1
+        : index >= shownLanes(row)
+          ? row.y + row.height
+          : row.y + PADDING + index * laneHeight(row);
+  }
+  const { row, index } = (timeline.cursor = rows.at(y));
+  timeline.scrollTo(row.y + PADDING + index * laneHeight(row), laneHeight(row));
+  page.announce(`${row.label} ${row.hint}${index ? `, depth ${index}` : ""}`);
+  page.redraw();
+}
+
+/**
+ * @param {Page} page
+ * @param {number} lane
+ * @param {bigint} time
+ * @returns {Promise<import("./source.js").Cell | undefined>} The first at or after the time.
+ */
+async function itemFrom({ source, viewport: { last } }, lane, time) {
+  const STEPS = 256n;
+  if (time > last) return undefined;
+  const [coarse] = await source.cells({ from: time, to: last, step: (last - time) / STEPS + 1n }, [
+    lane,
+  ]);
+  const cell = coarse.find(({ start }) => start >= 0);
+  if (!cell || cell.count === 1) return cell;
+  const at = time + BigInt(cell.start);
+  const [exact] = await source.cells({ from: at, to: at, step: 1n }, [lane]);
+  return exact.find(({ start }) => start >= 0);
+}
+
+/**
+ * Selects the next item in the cursor's lane, or the one before.
+ * @param {Page} page
+ * @param {number} direction
+ */
+async function step(page, direction) {
+  const { place, viewport, source } = page;
+  const cursor = cursorOf(page);
+  const lane = cursor?.row.lanes[cursor.index];
+  if (lane === undefined) return;
+  const edge = viewport.timeAt(direction > 0 ? 0 : viewport.width);
+  const time = clampTime(place ? place.from + BigInt(direction > 0 && place.lane === lane) : edge);
+  const cell =
+    direction > 0
+      ? await itemFrom(page, lane, time)
+      : (await source.cells({ from: time, to: time, step: 1n }, [lane]))[0].find(
+          ({ start }) => start < 0,
+        );
+  if (cell) page.select({ kind: page.trackOf[lane].kind, id: cell.row }, "pan");
+}
+
+/** @param {Page} page */
+function selectRange(page) {
+  const { viewport, rows, place } = page;
+  const [from, to] =
+    place && place.to > place.from
+      ? [place.from, place.to]
+      : [0, viewport.width].map((x) =>
+          clampTime(viewport.timeAt(x), viewport.first, viewport.last),
+        );
+  const row = page.timeline.cursor && cursorOf(page)?.row;
+  const [firstRow, lastRow] = row
+    ? [row.id, rows.lastOf(row, row.id).id]
+    : [0, rows.all.length - 1];
+  page.select({ range: { from, to, firstRow, lastRow } });
+}
+
+/**
+ * @param {Page} page
+ * @param {boolean} isOutgoing
+ */
+function followArrow(page, isOutgoing) {
+  const arrow = page.arrows.find(({ cause }) => (cause === page.place) === isOutgoing);
+  if (arrow) page.goTo("span", arrow.leadsTo);
+}
+
+/** @param {Page} page */
+function fold(page) {
+  const cursor = cursorOf(page);
+  if (cursor) page.timeline.toggle(cursor.row);
+}
+
+/** @type {[string, string][]} */
+const HELP = [
+  ["W  S", "Zoom in and out. So does the wheel, with Ctrl or over the ruler."],
+  ["A  D", "Pan. So do the wheel and a drag, with Shift."],
+  ["F  0", "Fit the selection, or the whole trace."],
+  ["↑  ↓", "Go to another lane."],
+  ["←  →", "Select the item before or after, in that lane."],
+  ["Enter", "Fold or unfold its row."],
+  ["[  ]", "Follow an arrow back to a cause, or on to an effect."],
+  ["R", "Select a range: the selected span's, or what is shown. So does a drag."],
+  ["/", "Search. Enter and Shift-Enter, or N and Shift-N, go through the matches."],
+  ["Q", "Write SQL."],
+  ["I", "See what was read, lost or damaged."],
+  ["Tab", "Go on to the panel and its links."],
+  ["Esc", "Leave a field, or else close the panel."],
+];
+
+export function showHelp() {
+  /** @type {HTMLDialogElement} */
+  const dialog = make(
+    "dialog",
+    { ariaLabel: "Keys" },
+    make("h2", {}, "Keys"),
+    facts(HELP),
+    link("Close", () => dialog.close(), "button"),
+  );
+  dialog.onclose = () => dialog.remove();
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
+/** @type {Record<string, (page: Page) => unknown>} */
+const ANYWHERE = {
+  "f": (page) => page.fitSelection(),
+  "0": (page) => page.viewport.showAll(),
+  "[": (page) => followArrow(page, false),
+  "]": (page) => followArrow(page, true),
+  "r": selectRange,
+  "/": (page) => page.search.field.select(),
+  "n": (page) => page.search.step(1),
+  "N": (page) => page.search.step(-1),
+  "q": (page) => page.openSql(),
+  "i": (page) => page.panel.open("notes"),
+  "?": showHelp,
+  "Escape": (page) => page.dismiss(),
+};
+
+/** @type {Record<string, (page: Page) => unknown>} Elsewhere, these do what they usually do. */
+const ON_TIMELINE = {
+  ArrowUp: (page) => moveCursor(page, -1),
+  ArrowDown: (page) => moveCursor(page, 1),
+  ArrowLeft: (page) => step(page, -1),
+  ArrowRight: (page) => step(page, 1),
+  Enter: fold,
+};
+
+/**
+ * @param {Page} page
+ * @param {string} code Its motion goes on until the key is let go.
+ */
+function startMotion(page, code) {
+  const over = new AbortController();
+  let done = performance.now() + LEAST_HELD;
+  MOTIONS[code](page, LEAST_HELD);
+  addEventListener("keyup", (event) => event.code === code && over.abort(), {
+    signal: over.signal,
+  });
+  addEventListener("blur", () => over.abort(), { signal: over.signal });
+  requestAnimationFrame(function goOn(now) {
+    if (over.signal.aborted) return;
+    if (now > done) MOTIONS[code](page, now - done);
+    done = Math.max(done, now);
+    requestAnimationFrame(goOn);
+  });
+}
+
+/**
+ * @param {Page} page
+ * @param {KeyboardEvent} event
+ */
+export function takeKey(page, event) {
+  const target = /** @type {HTMLElement} */ (event.target);
+  const isAltGraph = event.getModifierState("AltGraph");
+  if (target.closest("dialog") || event.metaKey || (!isAltGraph && (event.ctrlKey || event.altKey)))
+    return;
+  if (target.matches("input, textarea")) {
+    if (event.key !== "Escape") return;
+    event.preventDefault(); // which would empty a search
+    return page.timeline.element.focus();
+  }
+  const isOnTimeline = target === page.timeline.element || target === document.body;
+  const action = ANYWHERE[event.key] ?? (isOnTimeline ? ON_TIMELINE[event.key] : undefined);
+  if (event.code in MOTIONS) {
+    page.timeline.tooltip.hidden = true;
+    if (!event.repeat) startMotion(page, event.code);
+  } else if (action) {
+    event.preventDefault();
+    Promise.resolve(action(page)).catch((error) => page.showTrouble(error));
+  }
+}

@@ -1,0 +1,184 @@
+// Draws the cells of one lane.
+
+import { colourOf, stripes, writeWithin } from "./canvas.js";
+import { reading } from "./format.js";
+import { FAILED, UNFINISHED, WARNING } from "./source.js";
+
+/**
+ * @typedef {import("./source.js").Cell} Cell
+ * @typedef {import("./source.js").Track} Track
+ * @typedef {import("./cell_cache.js").LaneCells} LaneCells
+ * @typedef {{top: number, height: number}} Band
+ */
+
+export const MARK_RADIUS = 5;
+const LEAST_FLAGGED_WIDTH = 3;
+const LEAST_LABELLED_WIDTH = 20;
+const DIMMED = 0.3;
+
+export class LanePainter {
+  /**
+   * @param {CanvasRenderingContext2D} pen
+   * @param {import("./canvas.js").Theme} theme
+   * @param {import("./viewport.js").Viewport} viewport
+   * @param {import("./search.js").MatchTest | null} isMatch The others are dimmed.
+   */
+  constructor(pen, theme, viewport, isMatch) {
+    this.pen = pen;
+    this.theme = theme;
+    this.viewport = viewport;
+    this.isMatch = isMatch;
+    this.unfinished = stripes(pen, `${theme.page}90`);
+    this.scale = viewport.width / viewport.span;
+    this.origin = 0; // the x of the cells' window
+  }
+
+  /**
+   * A canvas draws badly far beyond its edges.
+   * @param {number} time
+   */
+  xOf(time) {
+    const BEYOND = 4 * MARK_RADIUS;
+    return Math.min(
+      Math.max(this.origin + time * this.scale, -BEYOND),
+      this.viewport.width + BEYOND,
+    );
+  }
+
+  /**
+   * @param {Track} track
+   * @param {LaneCells} lane
+   * @param {Band} band
+   */
+  paint(track, { window, cells }, band) {
+    this.origin = this.viewport.xOf(window.from);
+    if (track.kind === "counter") return this.plot(track, cells, band);
+    // Those that stand out come last, so that their neighbours do not cover them.
+    for (const isFlagged of [false, true]) {
+      cells.forEach((cell, i) => {
+        if (isFlagged !== cell.flags > 0) return;
+        this.pen.globalAlpha = !this.isMatch || this.isMatch(track, cell) ? 1 : DIMMED;
+        this.item(track, cell, this.xOf(cells[i + 1]?.start ?? Infinity), band);
+      });
+    }
+    this.pen.globalAlpha = 1;
+  }
+
+  /**
+   * @param {Track} track
+   * @param {Cell} cell
+   * @param {number} next The x at which the next begins.
+   * @param {Band} band
+   */
+  item({ kind }, cell, next, band) {
+    const { pen, theme } = this;
+    const [left, right] = [this.xOf(cell.start), this.xOf(cell.end)];
+    if (right < -MARK_RADIUS || left > this.viewport.width + MARK_RADIUS) return;
+    const alarm = cell.flags & FAILED ? theme.bad : cell.flags & WARNING ? theme.warning : "";
+    pen.fillStyle = alarm || (kind === "log" ? theme.faint : colourOf(cell.label));
+    if (
+      kind === "log" ||
+      (kind === "span" && cell.start === cell.end && !(cell.flags & UNFINISHED))
+    ) {
+      this.mark(left, band, next - left);
+      pen.fillStyle = alarm || theme.faint;
+      this.label(cell.label, left + MARK_RADIUS, next - MARK_RADIUS, band);
+    } else if (kind === "span" || kind === "cpu" || kind === "running") {
+      this.bar(cell, left, right, band);
+    } else {
+      pen.fillRect(left - 1, band.top + 2, right - left + 2, band.height - 5);
+    }
+  }
+
+  /**
+   * @param {Cell} cell
+   * @param {number} left
+   * @param {number} right
+   * @param {Band} band
+   */
+  bar(cell, left, right, band) {
+    const { pen, theme } = this;
+    const gap = right - left > LEAST_FLAGGED_WIDTH ? 0.5 : 0;
+    const width = Math.max(right - left - gap, cell.flags ? LEAST_FLAGGED_WIDTH : 1);
+    pen.fillRect(left, band.top, width, band.height - 1);
+    if (cell.flags & UNFINISHED) {
+      pen.fillStyle = this.unfinished;
+      pen.fillRect(left, band.top, width, band.height - 1);
+      pen.fillStyle = theme.warning;
+      pen.fillRect(
+        left + width - LEAST_FLAGGED_WIDTH,
+        band.top,
+        LEAST_FLAGGED_WIDTH,
+        band.height - 1,
+      );
+    }
+    if (cell.count > 1 || width < LEAST_LABELLED_WIDTH) return;
+    pen.fillStyle = cell.flags & FAILED ? "#fff" : theme.label;
+    const remark = cell.flags & UNFINISHED ? " (unfinished)" : "";
+    this.label(`${cell.flags & FAILED ? "✕ " : ""}${cell.label}${remark}`, left, right, band);
+  }
+
+  /**
+   * @param {number} x
+   * @param {Band} band
+   * @param {number} room Up to the next.
+   */
+  mark(x, { top, height }, room) {
+    const { pen, theme } = this;
+    const middle = top + height / 2;
+    if (room < 2) return pen.fillRect(x - 1, middle - MARK_RADIUS, 2, 2 * MARK_RADIUS);
+    pen.beginPath();
+    pen.moveTo(x - MARK_RADIUS, middle);
+    pen.lineTo(x, middle - MARK_RADIUS - 1);
+    pen.lineTo(x + MARK_RADIUS, middle);
+    pen.lineTo(x, middle + MARK_RADIUS + 1);
+    pen.closePath();
+    pen.fill();
+    pen.strokeStyle = `${theme.ink}50`;
+    pen.stroke();
+  }
+
+  /**
+   * @param {string} text
+   * @param {number} left
+   * @param {number} right
+   * @param {Band} band
+   */
+  label(text, left, right, { top, height }) {
+    const INSET = 3;
+    const x = Math.max(left, 0) + INSET;
+    const room = Math.min(right, this.viewport.width) - INSET - x;
+    writeWithin(this.pen, text, x, top + height / 2, room);
+  }
+
+  /**
+   * A value holds until the next. Where several are merged, a line shows their range.
+   * @param {Track} track
+   * @param {Cell[]} cells
+   * @param {Band} band
+   */
+  plot(track, cells, { top, height }) {
+    const { pen, theme, viewport } = this;
+    const bounds = [0, Number(track.low), Number(track.high)].filter(Number.isFinite);
+    const [low, high] = [Math.min(...bounds), Math.max(...bounds)];
+    const yOf = (/** @type {number} */ value) =>
+      top + (height - 1) * (1 - Math.min(Math.max((value - low) / (high - low || 1), 0), 1));
+    const end = Math.min(viewport.xOf(viewport.last), viewport.width);
+    cells.forEach((cell, i) => {
+      const left = Math.round(this.xOf(cell.start));
+      const width = Math.round(i + 1 < cells.length ? this.xOf(cells[i + 1].start) : end) - left;
+      pen.fillStyle = `${theme.accent}38`;
+      pen.fillRect(left, yOf(cell.last), width, yOf(0) - yOf(cell.last));
+      pen.fillStyle = theme.accent;
+      pen.fillRect(left, yOf(cell.last), Math.max(width, 1), 1);
+      const before = i && !Number.isNaN(cells[i - 1].last) ? cells[i - 1].last : cell.low;
+      const peak = yOf(Math.max(cell.high, before));
+      pen.fillRect(left, peak, 1, yOf(Math.min(cell.low, before)) - peak + 1);
+    });
+    const scale = `${low ? `${reading(low)} to ` : ""}${reading(high)}`;
+    pen.fillStyle = `${theme.page}c0`;
+    pen.fillRect(0, top, pen.measureText(scale).width + 6, 13);
+    pen.fillStyle = theme.faint;
+    pen.fillText(scale, 3, top + 7);
+  }
+}

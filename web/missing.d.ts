@@ -1,0 +1,4 @@
+// What Debian 12's TypeScript does not know yet.
+declare class DecompressionStream extends TransformStream<Uint8Array, Uint8Array> {
+  constructor(format: "gzip");
+}

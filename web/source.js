@@ -1,0 +1,160 @@
+// What the page asks of a trace, and gets from a server (served.js) or from its own file
+// (embedded.js). src/view/ writes these shapes.
+
+/**
+ * @typedef {number | string} Integer One that a number would round is a string of digits.
+ * @typedef {"span" | "counter" | "cpu" | "running" | "log" | "sample" | "stack_sample" | "heap"}
+ *   Kind
+ *
+ * @typedef {object} Track
+ * @property {Kind} kind
+ * @property {number} id For spans and counters, that of SQL.
+ * @property {string} name
+ * @property {number} thread
+ * @property {number} process
+ * @property {number} source
+ * @property {number} lane The first of `depth` lanes.
+ * @property {number} depth
+ * @property {number} events
+ * @property {string[]} [ancestors] From the nearest outward.
+ * @property {string} [unit]
+ * @property {number | string} [low]
+ * @property {number | string} [high]
+ *
+ * @typedef {object} Loss
+ * @property {string} description
+ * @property {Integer} count
+ * @property {number} source
+ * @property {number} thread
+ * @property {Integer} start
+ * @property {Integer} end
+ *
+ * @typedef {object} Outline The first three arrays are by id, and start with an entry for none.
+ * @property {{name: string, format: string, relation: string, error?: Integer}[]} sources
+ * @property {{name: string, pid: Integer}[]} processes
+ * @property {{name: string, tid: Integer, process: number, source: number}[]} threads
+ * @property {Track[]} tracks
+ * @property {Integer} start
+ * @property {Integer} end
+ * @property {{step: Integer, counts: number[], flags: number[]}} overview
+ * @property {Loss[]} losses
+ * @property {{severity: string, text: string, count: Integer}[]} notes
+ *
+ * @typedef {object} TimeWindow Items shorter than a step that start in the same step are merged.
+ * @property {bigint} from
+ * @property {bigint} to
+ * @property {bigint} step
+ *
+ * @typedef {object} Cell One item of a lane, or several. Times count from its window's start.
+ * @property {number} start
+ * @property {number} end
+ * @property {number} row The id in SQL of the longest or greatest.
+ * @property {number} count
+ * @property {number} flags
+ * @property {string} label
+ * @property {number} low These three are a counter's.
+ * @property {number} high
+ * @property {number} last
+ *
+ * @typedef {object} Profile
+ * @property {Integer[]} nodes Five for each: parent, name, total, self, and 1 for a thread.
+ * @property {[string, ...Integer[]][]} names Each with count, total, self, longest and failures.
+ *
+ * @typedef {null | bigint | number | string} Value As in SQL: a number is a real.
+ * @typedef {null | string | number | {integer: string} | {real: number | string}} PackedValue
+ * @typedef {{columns: string[], rows: Value[][], isCut: boolean}} Answer
+ *
+ * @typedef {object} Source
+ * @property {Outline} outline
+ * @property {string} [summary] What is missing, if it does not have the whole trace.
+ * @property {(window: TimeWindow, lanes: number[]) => Promise<Cell[][]>} cells
+ *   The last item before the window comes first.
+ * @property {(from: bigint, to: bigint, tracks: Track[], signal: AbortSignal) =>
+ *   Promise<Profile & {isOfWholeTrace?: boolean}>} profile The tracks are of one kind.
+ * @property {(sql: string, signal: AbortSignal) => Promise<Answer>} query
+ */
+
+export const FAILED = 1;
+export const UNFINISHED = 2;
+export const WARNING = 4;
+export const NODE_SIZE = 5;
+
+/**
+ * @param {Track[]} tracks
+ * @returns {Track[]} By lane.
+ */
+export function tracksByLane(tracks) {
+  return tracks.flatMap((track) => Array(track.depth).fill(track));
+}
+
+/** @param {Kind} kind */
+export function cellSize(kind) {
+  return kind === "counter" ? 7 : 6;
+}
+
+/**
+ * @param {Integer[]} numbers Of one lane.
+ * @param {number} at
+ * @param {Kind} kind
+ * @param {string[]} labels
+ * @returns {Cell}
+ */
+export function unpackCell(numbers, at, kind, labels) {
+  const isCounter = kind === "counter";
+  const number = (/** @type {number} */ offset) => Number(numbers[at + offset]);
+  return {
+    start: number(0),
+    end: number(1),
+    row: number(2),
+    count: number(3),
+    flags: isCounter ? 0 : number(4),
+    label: isCounter ? "" : labels[number(5)],
+    low: isCounter ? number(4) : 0,
+    high: isCounter ? number(5) : 0,
+    last: isCounter ? number(6) : 0,
+  };
+}
+
+/**
+ * @param {PackedValue} value
+ * @returns {Value}
+ */
+export function unpackValue(value) {
+  if (typeof value === "number") return BigInt(value);
+  if (value === null || typeof value === "string") return value;
+  return "integer" in value ? BigInt(value.integer) : Number(value.real);
+}
+
+/**
+ * @param {Source} source
+ * @param {string} sql
+ * @param {AbortSignal} signal
+ * @returns {Promise<Record<string, Value>[]>}
+ */
+export async function records(source, sql, signal) {
+  const { columns, rows } = await source.query(sql, signal);
+  return rows.map((row) => Object.fromEntries(columns.map((name, i) => [name, row[i]])));
+}
+
+/**
+ * @param {string} text
+ * @returns {string} An expression of SQL.
+ */
+export function sqlText(text) {
+  return `('${text.replaceAll("'", "''").replaceAll("\0", "' || char(0) || '")}')`;
+}
+
+/**
+ * @param {number} count
+ * @param {(index: number) => boolean} isBefore It holds for some indexes from 0 on, and no others.
+ * @returns {number} How many.
+ */
+export function partitionPoint(count, isBefore) {
+  let low = 0;
+  for (let high = count; low < high;) {
+    const middle = (low + high) >>> 1;
+    if (isBefore(middle)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

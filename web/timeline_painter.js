@@ -1,0 +1,186 @@
+// Draws the rows on the screen, and over them losses, the selection and its arrows.
+
+import { ticksOf } from "./axis.js";
+import { startPainting, stripes } from "./canvas.js";
+import { LanePainter, MARK_RADIUS } from "./lane_painter.js";
+import { LANE_HEIGHT, PADDING, laneHeight, shownLanes } from "./rows.js";
+import { clampTime } from "./viewport.js";
+
+/**
+ * @typedef {import("./app.js").Page} Page
+ * @typedef {import("./app.js").Place} Place
+ * @typedef {import("./rows.js").Row} Row
+ */
+
+/**
+ * @param {Row} row
+ * @param {number} top
+ * @param {number} bottom
+ * @returns {number[]}
+ */
+export function lanesBetween(row, top, bottom) {
+  const indexAt = (/** @type {number} */ y) => (y - row.y - PADDING) / laneHeight(row);
+  return row.lanes.slice(
+    Math.max(Math.floor(indexAt(top)), 0),
+    Math.max(Math.min(Math.ceil(indexAt(bottom)), shownLanes(row)), 0),
+  );
+}
+
+/**
+ * @param {import("./source.js").Loss} loss
+ * @param {Row} row
+ */
+export function isLossOf(loss, row) {
+  return loss.thread ? loss.thread === row.thread : loss.source === row.source;
+}
+
+export class TimelinePainter {
+  /**
+   * @param {Page} page
+   * @param {HTMLCanvasElement} canvas
+   * @param {number} top How far the rows are scrolled.
+   */
+  constructor(page, canvas, top) {
+    this.page = page;
+    this.pen = startPainting(canvas, page.theme);
+    this.pen.translate(0, -top);
+    this.top = top;
+    this.height = canvas.clientHeight;
+    this.rows = page.rows.between(top, top + this.height);
+  }
+
+  /**
+   * @param {bigint} from
+   * @param {bigint} to
+   * @param {number} least
+   * @returns {[number, number]} The left edge and the width, as far as they are near the screen.
+   */
+  extent(from, to, least) {
+    const { viewport } = this.page;
+    const [left, right] = [from, to].map((time) =>
+      Math.min(Math.max(viewport.xOf(time), -4 * MARK_RADIUS), viewport.width + 4 * MARK_RADIUS),
+    );
+    const width = Math.max(right - left, least);
+    return [(left + right - width) / 2, width];
+  }
+
+  background() {
+    const {
+      pen,
+      page: { theme, viewport },
+    } = this;
+    pen.fillStyle = theme.grid;
+    for (const time of ticksOf(viewport).times) {
+      pen.fillRect(Math.round(viewport.xOf(time)), this.top, 1, this.height);
+    }
+    for (const row of this.rows) {
+      pen.fillStyle = theme.panel;
+      if (row.lanes.length === 0) pen.fillRect(0, row.y, viewport.width, row.height);
+      pen.fillStyle = theme.grid;
+      pen.fillRect(0, row.y + row.height - 1, viewport.width, 1);
+    }
+  }
+
+  /** @param {import("./cell_cache.js").CellCache} cache */
+  lanes(cache) {
+    const { theme, viewport, rows, trackOf, isMatch } = this.page;
+    const painter = new LanePainter(this.pen, theme, viewport, isMatch);
+    for (const row of this.rows) {
+      for (const lane of lanesBetween(row, this.top, this.top + this.height)) {
+        const cells = cache.lanes.get(lane);
+        const band = { top: rows.topOf(lane), height: laneHeight(row) };
+        if (cells) painter.paint(trackOf[lane], cells, band);
+      }
+    }
+  }
+
+  losses() {
+    const {
+      pen,
+      page: { theme, source },
+    } = this;
+    const hatching = stripes(pen, `${theme.warning}70`);
+    for (const loss of source.outline.losses) {
+      const [left, width] = this.extent(BigInt(loss.start), BigInt(loss.end), 2);
+      pen.fillStyle = width > MARK_RADIUS ? hatching : theme.warning;
+      for (const row of this.rows) {
+        if (isLossOf(loss, row)) pen.fillRect(left, row.y, width, row.height);
+      }
+    }
+  }
+
+  /** @param {import("./app.js").Range} range */
+  range({ from, to, firstRow, lastRow }) {
+    const {
+      pen,
+      page: { theme, rows },
+    } = this;
+    const [first, last] = [firstRow, lastRow].map((id) => rows.standIn(rows.all[id]));
+    const [left, width] = this.extent(from, to, 1);
+    pen.fillStyle = `${theme.accent}26`;
+    pen.fillRect(left, first.y, width, last.y + last.height - first.y);
+    pen.strokeStyle = theme.accent;
+    pen.strokeRect(left, first.y + 0.5, width, last.y + last.height - first.y - 1);
+  }
+
+  /** @param {Place} place */
+  outline({ lane, from, to }) {
+    const {
+      pen,
+      page: { theme, rows },
+    } = this;
+    const [left, width] = this.extent(from, to, from === to ? 2 * MARK_RADIUS + 2 : 4);
+    pen.strokeStyle = theme.ink;
+    pen.lineWidth = 2;
+    pen.strokeRect(left, rows.topOf(lane) - 0.5, width, laneHeight(rows.places[lane].row));
+    pen.lineWidth = 1;
+  }
+
+  /** @param {{row: Row, index: number}} cursor The keyboard's. */
+  cursor({ row, index }) {
+    const {
+      pen,
+      page: { theme, viewport },
+    } = this;
+    pen.fillStyle = `${theme.accent}22`;
+    pen.fillRect(0, row.y + PADDING + index * laneHeight(row), viewport.width, laneHeight(row));
+  }
+
+  /**
+   * It leaves its cause as near as it can to where its effect begins.
+   * @param {import("./app.js").Arrow} arrow
+   * @returns {Path2D}
+   */
+  arrow({ cause, effect }) {
+    const HEAD = 6;
+    const BEND = 24;
+    const FAR = 1e5;
+    const {
+      pen,
+      page: { theme, rows, viewport },
+    } = this;
+    const [x0, x1] = [clampTime(effect.from, cause.from, cause.to), effect.from].map((time) =>
+      Math.min(Math.max(viewport.xOf(time), -FAR), FAR),
+    );
+    const [y0, y1] = [cause, effect].map(({ lane }) => rows.topOf(lane) + LANE_HEIGHT / 2);
+    const path = new Path2D();
+    path.moveTo(x0, y0);
+    path.bezierCurveTo(
+      x1 - x0 < BEND ? x0 - BEND / 2 : x0 + BEND,
+      y0,
+      x1 - BEND - HEAD,
+      y1,
+      x1 - HEAD,
+      y1,
+    );
+    pen.strokeStyle = pen.fillStyle = theme.ink;
+    pen.lineWidth = 1.25;
+    pen.stroke(path);
+    pen.lineWidth = 1;
+    pen.fill(new Path2D(`M${x1} ${y1} l${-HEAD - 1} ${-HEAD / 1.6} v${HEAD * 1.25} Z`));
+    pen.beginPath();
+    pen.arc(x0, y0, 2.5, 0, 2 * Math.PI);
+    pen.fill();
+    return path;
+  }
+}
