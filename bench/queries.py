@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from measure import Command, run_once, verdict
-from read import GENERATOR, Bench
+from workload import GENERATOR, Workload
 
 # Each ends in one number that depends on all of its answer.
 QUERIES = {
@@ -57,7 +57,8 @@ def main() -> None:
     if not GENERATOR.exists():
         raise SystemExit(f"Queries: skipped, as the workload is not at {GENERATOR}")
     with tempfile.TemporaryDirectory(dir=arguments.build) as folder:
-        bench = Bench(arguments.build.resolve() / "weft", Path(folder).resolve(), arguments.rounds)
+        bench = Workload(arguments.build.resolve() / "weft", Path(folder).resolve(),
+                         arguments.rounds)
         path = bench.folder / "queries.sql"
         path.write_text(script())
         ours = time_queries([bench.weft, "query", "--csv", "-f", path, bench.fxt.path],

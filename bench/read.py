@@ -82,7 +82,8 @@ class Bench(Workload):
 
     def convert_to_parquet(self) -> None:
         output = self.folder / "tables.parquet"
-        with_args = [self.weft, "query", "-q", f"{QUERY}; select count(*) from args", self.fxt.path]
+        with_args: Command = [self.weft, "query", "-q", f"{QUERY}; select count(*) from args",
+                              self.fxt.path]
         costs = compare({"remove": ["rm", "-rf", output], "load": self.query(self.fxt),
                          "all": with_args,
                          "convert": [self.weft, "convert", self.fxt.path, "-o", output]},
