@@ -19,33 +19,104 @@ const HUES = [32, 46, 62, 84, 112, 148, 168, 186, 200, 214, 230, 252, 274, 298];
 
 export const darkness = matchMedia("(prefers-color-scheme: dark)");
 
-/** @returns {Theme} */
+let shadeNumber = 0;
+
+/** @returns {Theme} Names take their colours from it too, from now on. */
 export function readTheme() {
+  shadeNumber = Number(darkness.matches);
   const style = getComputedStyle(document.body);
   const colours = NAMES.map((name) => [name, style.getPropertyValue(`--${name}`).trim()]);
   return { ...Object.fromEntries(colours), font: `11.5px ${style.fontFamily}` };
 }
 
-/** @type {Map<string, string[]>} */
-const shades = new Map();
-const MOST_SHADES = 4096;
+const spare = /** @type {CanvasRenderingContext2D} */ (
+  document.createElement("canvas").getContext("2d")
+);
 
-/**
- * A name has the same colour everywhere.
- * @param {string} name
- */
-export function colourOf(name) {
+/** @param {string} colour */
+function shade(colour) {
+  spare.fillStyle = colour; // which gives it back as #rrggbb
+  const css = String(spare.fillStyle);
+  return { css, rgb: parseInt(css.slice(1), 16) };
+}
+
+// For the light theme and the dark.
+const PALETTE = HUES.flatMap((hue) =>
+  [0, 4, 8].map((tint) => [
+    shade(`hsl(${hue} 52% ${64 + tint}%)`),
+    shade(`hsl(${hue} 42% ${33 + tint}%)`),
+  ]),
+);
+const MOST_REMEMBERED = 4096;
+/** @type {Map<string, typeof PALETTE[0]>} */
+const shades = new Map();
+
+/** @param {string} name It has the same shade everywhere. */
+function shadeOf(name) {
   let both = shades.get(name);
   if (!both) {
     let hash = 0x811c9dc5; // FNV-1a
     for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
-    const hue = HUES[(hash >>> 8) % HUES.length];
-    const tint = ((hash >>> 24) % 3) * 4;
-    both = [`hsl(${hue} 52% ${64 + tint}%)`, `hsl(${hue} 42% ${33 + tint}%)`];
-    if (shades.size === MOST_SHADES) shades.clear();
-    shades.set(name, both);
+    if (shades.size === MOST_REMEMBERED) shades.clear();
+    shades.set(name, (both = PALETTE[(hash >>> 8) % PALETTE.length]));
   }
-  return both[Number(darkness.matches)];
+  return both[shadeNumber];
+}
+
+/** @param {string} name */
+export function colourOf(name) {
+  return shadeOf(name).css;
+}
+
+/**
+ * @param {string} name
+ * @param {number} opacity
+ * @returns {number} As 0xrrggbbaa.
+ */
+export function pixelOf(name, opacity) {
+  return (shadeOf(name).rgb << 8) | (opacity * 0xff);
+}
+
+/** Gathers narrow boxes as one row of pixels, since a canvas takes long over each that it fills. */
+export class PixelRow {
+  /** @param {number} width */
+  constructor(width) {
+    this.image = new ImageData(Math.ceil(width * devicePixelRatio), 1);
+    this.pixels = new DataView(this.image.data.buffer);
+    this.isEmpty = true;
+    Object.assign(spare.canvas, { width: this.image.width, height: 1 });
+    this.scale = devicePixelRatio;
+  }
+
+  /**
+   * @param {number} left
+   * @param {number} right
+   * @param {number} pixel
+   */
+  add(left, right, pixel) {
+    const first = Math.floor(left * this.scale);
+    const end = Math.min(
+      Math.max(Math.round(right * this.scale), first + Math.ceil(this.scale)),
+      this.image.width,
+    );
+    for (let x = Math.max(first, 0); x < end; x++) this.pixels.setInt32(4 * x, pixel);
+    this.isEmpty = false;
+  }
+
+  /**
+   * Stretches the row to that height, and empties it.
+   * @param {CanvasRenderingContext2D} pen
+   * @param {number} top
+   * @param {number} height
+   */
+  draw(pen, top, height) {
+    if (this.isEmpty) return;
+    spare.putImageData(this.image, 0, 0);
+    pen.imageSmoothingEnabled = false;
+    pen.drawImage(spare.canvas, 0, top, this.image.width / this.scale, height);
+    this.image.data.fill(0);
+    this.isEmpty = true;
+  }
 }
 
 /**

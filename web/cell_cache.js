@@ -5,10 +5,10 @@ import { clampTime } from "./viewport.js";
 
 /**
  * @typedef {import("./source.js").TimeWindow} TimeWindow
- * @typedef {{window: TimeWindow, cells: import("./source.js").Cell[]}} LaneCells
+ * @typedef {{window: TimeWindow, cells: import("./source.js").Cells}} LaneCells
  */
 
-const SPARE = 0.25; // of the width, on each side
+const SPARE = 0.2; // of the width, on each side
 
 export class CellCache {
   /**
@@ -33,7 +33,7 @@ export class CellCache {
   windowNow(spare) {
     const { viewport } = this;
     const { first, last, width } = viewport;
-    const step = 1n << BigInt(Math.max(Math.round(Math.log2(viewport.span / width)), 0));
+    const step = 1n << BigInt(Math.max(Math.ceil(Math.log2(viewport.span / width)), 0));
     const from = clampTime(viewport.timeAt(-spare * width) - 1n, first, last);
     const to = clampTime(viewport.timeAt((1 + spare) * width) + 1n, first, last);
     return { from: from - ((from - first) % step), to, step };

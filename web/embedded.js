@@ -5,7 +5,7 @@ import { ITEMS } from "./details.js";
 import { ProfileBuilder } from "./embedded_profile.js";
 import { EmbeddedTables } from "./embedded_tables.js";
 import { count, duration } from "./format.js";
-import { cellSize, partitionPoint, tracksByLane, unpackCell } from "./source.js";
+import { Cells, partitionPoint, tracksByLane } from "./source.js";
 
 /**
  * @typedef {import("./source.js").Cell} Cell
@@ -81,18 +81,19 @@ class EmbeddedSource {
       labels,
     } = this.contents.cells;
     const { kind } = this.trackOf[lane];
-    const size = cellSize(kind);
+    const items = new Cells(kind, numbers, labels);
+    const { size } = items;
     const origin = from - BigInt(this.outline.start);
     const timeAt = (/** @type {number} */ at) => Number(BigInt(numbers[at]) - origin);
     const [inside, end] = [-1, Number(to - from)].map((latest) =>
-      partitionPoint(numbers.length / size, (i) => timeAt(i * size) <= latest),
+      partitionPoint(items.length, (i) => timeAt(i * size) <= latest),
     );
     const width = Number(step);
     /** @type {Cell[]} */
     const cells = [];
     let mergesUntil = -Infinity;
     for (let at = Math.max(inside - 1, 0) * size; at < end * size; at += size) {
-      const cell = unpackCell(numbers, at, kind, labels);
+      const cell = items.at(at / size);
       cell.start = timeAt(at);
       cell.end = timeAt(at + 1);
       const isNarrow = cell.start >= 0 && cell.end - cell.start < width;
@@ -111,7 +112,7 @@ class EmbeddedSource {
    * @param {number[]} lanes
    */
   async cells(window, lanes) {
-    return lanes.map((lane) => this.cellsOf(window, lane));
+    return lanes.map((lane) => Cells.of(this.trackOf[lane].kind, this.cellsOf(window, lane)));
   }
 
   /** @param {Track} track As `weft flame` names it. */

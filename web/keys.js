@@ -63,11 +63,11 @@ async function itemFrom({ source, viewport: { last } }, lane, time) {
   const [coarse] = await source.cells({ from: time, to: last, step: (last - time) / STEPS + 1n }, [
     lane,
   ]);
-  const cell = coarse.find(({ start }) => start >= 0);
+  const cell = coarse.all().find(({ start }) => start >= 0);
   if (!cell || cell.count === 1) return cell;
   const at = time + BigInt(cell.start);
   const [exact] = await source.cells({ from: at, to: at, step: 1n }, [lane]);
-  return exact.find(({ start }) => start >= 0);
+  return exact.all().find(({ start }) => start >= 0);
 }
 
 /**
@@ -85,9 +85,9 @@ async function step(page, direction) {
   const cell =
     direction > 0
       ? await itemFrom(page, lane, time)
-      : (await source.cells({ from: time, to: time, step: 1n }, [lane]))[0].find(
-          ({ start }) => start < 0,
-        );
+      : (await source.cells({ from: time, to: time, step: 1n }, [lane]))[0]
+          .all()
+          .find(({ start }) => start < 0);
   if (cell) page.select({ kind: page.trackOf[lane].kind, id: cell.row }, "pan");
 }
 

@@ -1,6 +1,6 @@
 // Draws the cells of one lane.
 
-import { colourOf, stripes, writeWithin } from "./canvas.js";
+import { PixelRow, colourOf, pixelOf, stripes, writeWithin } from "./canvas.js";
 import { reading } from "./format.js";
 import { FAILED, UNFINISHED, WARNING } from "./source.js";
 
@@ -14,6 +14,7 @@ import { FAILED, UNFINISHED, WARNING } from "./source.js";
 export const MARK_RADIUS = 5;
 const LEAST_FLAGGED_WIDTH = 3;
 const LEAST_LABELLED_WIDTH = 20;
+const WIDEST_SLIVER = 5;
 const DIMMED = 0.3;
 
 export class LanePainter {
@@ -30,6 +31,7 @@ export class LanePainter {
     this.isMatch = isMatch;
     this.unfinished = stripes(pen, `${theme.page}90`);
     this.scale = viewport.width / viewport.span;
+    this.slivers = new PixelRow(viewport.width);
     this.origin = 0; // the x of the cells' window
   }
 
@@ -52,14 +54,25 @@ export class LanePainter {
    */
   paint(track, { window, cells }, band) {
     this.origin = this.viewport.xOf(window.from);
-    if (track.kind === "counter") return this.plot(track, cells, band);
+    const { kind } = track;
+    if (kind === "counter") return this.plot(track, cells.all(), band);
+    const opacity = (/** @type {number} */ i) =>
+      !this.isMatch || this.isMatch(kind, cells.row(i), cells.label(i)) ? 1 : DIMMED;
+    const others = [];
+    for (let i = 0; i < cells.length; i++) {
+      const left = this.xOf(cells.start(i));
+      const right = this.xOf(cells.end(i));
+      if (right < -MARK_RADIUS || left > this.viewport.width + MARK_RADIUS) continue;
+      const isSliver =
+        right > left && right - left < WIDEST_SLIVER && !cells.flags(i) && kind !== "log";
+      if (isSliver) this.slivers.add(left, right, pixelOf(cells.label(i), opacity(i)));
+      else others.push(i);
+    }
+    this.slivers.draw(this.pen, band.top, band.height - 1);
     // Those that stand out come last, so that their neighbours do not cover them.
-    for (const isFlagged of [false, true]) {
-      cells.forEach((cell, i) => {
-        if (isFlagged !== cell.flags > 0) return;
-        this.pen.globalAlpha = !this.isMatch || this.isMatch(track, cell) ? 1 : DIMMED;
-        this.item(track, cell, this.xOf(cells[i + 1]?.start ?? Infinity), band);
-      });
+    for (const i of others.sort((a, b) => cells.flags(a) - cells.flags(b))) {
+      this.pen.globalAlpha = opacity(i);
+      this.item(track, cells.at(i), this.xOf(cells.start(i + 1)), band);
     }
     this.pen.globalAlpha = 1;
   }
@@ -73,7 +86,6 @@ export class LanePainter {
   item({ kind }, cell, next, band) {
     const { pen, theme } = this;
     const [left, right] = [this.xOf(cell.start), this.xOf(cell.end)];
-    if (right < -MARK_RADIUS || left > this.viewport.width + MARK_RADIUS) return;
     const alarm = cell.flags & FAILED ? theme.bad : cell.flags & WARNING ? theme.warning : "";
     pen.fillStyle = alarm || (kind === "log" ? theme.faint : colourOf(cell.label));
     if (

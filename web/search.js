@@ -8,8 +8,7 @@ import { lower } from "./sql_functions.js";
 
 /**
  * @typedef {{kind: "span" | "log", id: number, ts: bigint, text: string}} Match
- * @typedef {(track: import("./source.js").Track, cell: import("./source.js").Cell) => boolean}
- *   MatchTest
+ * @typedef {(kind: string, row: number, label: string) => boolean} MatchTest
  */
 
 const MOST_MATCHES = 10000;
@@ -98,7 +97,7 @@ export class Search {
     this.page.isMatch =
       matches.length === 0
         ? null
-        : ({ kind }, cell) => keys.has(`${kind} ${cell.row}`) || lower(cell.label).includes(needle);
+        : (kind, row, label) => keys.has(`${kind} ${row}`) || lower(label).includes(needle);
     this.page.redraw();
   }
 

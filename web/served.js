@@ -1,7 +1,7 @@
 // Starts the page on a trace that `weft view` serves.
 
 import { showFailure, start } from "./app.js";
-import { cellSize, tracksByLane, unpackCell, unpackValue } from "./source.js";
+import { Cells, tracksByLane, unpackValue } from "./source.js";
 
 /**
  * @param {string} route
@@ -24,13 +24,7 @@ async function connect() {
     outline,
     async cells({ from, to, step }, lanes) {
       const answer = await ask("cells", [from, to, step, ...lanes].join(" "));
-      return lanes.map((lane, i) => {
-        const { kind } = trackOf[lane];
-        const numbers = answer.lanes[i];
-        return Array.from({ length: numbers.length / cellSize(kind) }, (_, cell) =>
-          unpackCell(numbers, cell * cellSize(kind), kind, answer.labels),
-        );
-      });
+      return lanes.map((lane, i) => new Cells(trackOf[lane].kind, answer.lanes[i], answer.labels));
     },
     profile: (from, to, tracks, signal) =>
       ask("profile", [from, to, 0, ...tracks.map((track) => track.lane)].join(" "), signal),

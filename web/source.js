@@ -67,7 +67,7 @@
  * @typedef {object} Source
  * @property {Outline} outline
  * @property {string} [summary] What is missing, if it does not have the whole trace.
- * @property {(window: TimeWindow, lanes: number[]) => Promise<Cell[][]>} cells
+ * @property {(window: TimeWindow, lanes: number[]) => Promise<Cells[]>} cells
  *   The last item before the window comes first.
  * @property {(from: bigint, to: bigint, tracks: Track[], signal: AbortSignal) =>
  *   Promise<Profile & {isOfWholeTrace?: boolean}>} profile The tracks are of one kind.
@@ -92,27 +92,85 @@ export function cellSize(kind) {
   return kind === "counter" ? 7 : 6;
 }
 
-/**
- * @param {Integer[]} numbers Of one lane.
- * @param {number} at
- * @param {Kind} kind
- * @param {string[]} labels
- * @returns {Cell}
- */
-export function unpackCell(numbers, at, kind, labels) {
-  const isCounter = kind === "counter";
-  const number = (/** @type {number} */ offset) => Number(numbers[at + offset]);
-  return {
-    start: number(0),
-    end: number(1),
-    row: number(2),
-    count: number(3),
-    flags: isCounter ? 0 : number(4),
-    label: isCounter ? "" : labels[number(5)],
-    low: isCounter ? number(4) : 0,
-    high: isCounter ? number(5) : 0,
-    last: isCounter ? number(6) : 0,
-  };
+/** A lane's cells, as the numbers that they came in: objects would be most of the work. */
+export class Cells {
+  /**
+   * @param {Kind} kind
+   * @param {Integer[]} numbers
+   * @param {string[]} labels
+   */
+  constructor(kind, numbers, labels) {
+    this.isCounter = kind === "counter";
+    this.size = cellSize(kind);
+    this.length = numbers.length / this.size;
+    this.numbers = numbers;
+    this.labels = labels;
+  }
+
+  /** @param {number} i After the last, it is infinite. */
+  start(i) {
+    return i < this.length ? Number(this.numbers[i * this.size]) : Infinity;
+  }
+
+  /** @param {number} i */
+  end(i) {
+    return Number(this.numbers[i * this.size + 1]);
+  }
+
+  /** @param {number} i */
+  row(i) {
+    return Number(this.numbers[i * this.size + 2]);
+  }
+
+  /** @param {number} i */
+  flags(i) {
+    return this.isCounter ? 0 : Number(this.numbers[i * this.size + 4]);
+  }
+
+  /** @param {number} i */
+  label(i) {
+    return this.isCounter ? "" : this.labels[Number(this.numbers[i * this.size + 5])];
+  }
+
+  /**
+   * @param {number} i
+   * @returns {Cell}
+   */
+  at(i) {
+    const { numbers, size, isCounter } = this;
+    return {
+      start: this.start(i),
+      end: this.end(i),
+      row: this.row(i),
+      count: Number(numbers[i * size + 3]),
+      flags: this.flags(i),
+      label: this.label(i),
+      low: isCounter ? Number(numbers[i * size + 4]) : 0,
+      high: isCounter ? Number(numbers[i * size + 5]) : 0,
+      last: isCounter ? Number(numbers[i * size + 6]) : 0,
+    };
+  }
+
+  all() {
+    return Array.from({ length: this.length }, (_, i) => this.at(i));
+  }
+
+  /**
+   * @param {Kind} kind
+   * @param {Cell[]} cells
+   */
+  static of(kind, cells) {
+    const numbers = cells.flatMap(({ start, end, row, count, flags, low, high, last }, i) =>
+      kind === "counter"
+        ? [start, end, row, count, low, high, last]
+        : [start, end, row, count, flags, i],
+    );
+    return new Cells(
+      kind,
+      numbers,
+      cells.map(({ label }) => label),
+    );
+  }
 }
 
 /**

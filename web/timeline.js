@@ -174,14 +174,15 @@ export class Timeline {
     const { kind } = trackOf[row.lanes[index]];
     const scale = viewport.span / viewport.width;
     const time = (x - viewport.xOf(lane.window.from)) * scale;
-    let nearest = null;
+    let nearest = -1;
     let least = MARK_RADIUS * scale;
-    for (const [i, cell] of lane.cells.entries()) {
-      const end = kind === "counter" ? (lane.cells[i + 1]?.start ?? Infinity) : cell.end;
-      const distance = Math.max(cell.start - time, time - end, 0);
-      if (distance <= least) [nearest, least] = [cell, distance];
+    const { cells } = lane;
+    for (let i = 0; i < cells.length; i++) {
+      const end = kind === "counter" ? cells.start(i + 1) : cells.end(i);
+      const distance = Math.max(cells.start(i) - time, time - end, 0);
+      if (distance <= least) [nearest, least] = [i, distance];
     }
-    return nearest && { kind, cell: nearest };
+    return nearest < 0 ? null : { kind, cell: cells.at(nearest) };
   }
 
   /**

@@ -3,7 +3,7 @@
 // made of the same.
 #include "sql/parquet_pages.h"
 
-enum { PAGE_ROWS = 4 * BLOCK_ROWS, MEMO_SIZE = 1024 };
+enum { PAGE_ROWS = 4 * BLOCK_ROWS, MEMO_SIZE = 1 << 16 };
 
 struct cell {
     int64_t value;
@@ -20,12 +20,13 @@ struct page_filler {
     int64_t values[PAGE_ROWS];
     struct memo_entry {
         int64_t stored;
-        struct cell cell;
-        bool is_known;
+        uint32_t code;
+        uint16_t other; // the one further column that the text is made of, which has few values
+        bool is_set, is_known;
     } memo[MEMO_SIZE];
 };
 
-static struct cell work_out(struct page_filler *f, uint32_t row) {
+static __attribute__((flatten)) struct cell work_out(struct page_filler *f, uint32_t row) {
     f->scratch.count = 0;
     struct sql_value value = view_value(f->origin, row, &f->scratch);
     if (value.kind == VALUE_INTEGER && f->column->type == PARQUET_INTEGER)
@@ -78,17 +79,25 @@ static void copy_keys(struct page_filler *f, uint32_t first, uint32_t end) {
     ADD_CELLS(f, row, first, end, cell_of_key(view_key(&origin, row), zero_is_null));
 }
 
-static inline struct cell recall(struct page_filler *f, int64_t stored, uint32_t row) {
+static inline struct cell recall(struct page_filler *f, int64_t stored, int64_t other,
+                                 uint32_t row) {
     struct memo_entry *entry = &f->memo[(uint64_t)stored % MEMO_SIZE];
-    if (unlikely(!entry->is_known || entry->stored != stored))
-        *entry = (struct memo_entry){stored, work_out(f, row), true};
-    return entry->cell;
+    if (unlikely(!entry->is_known || entry->stored != stored || entry->other != other)) {
+        struct cell cell = work_out(f, row);
+        *entry =
+            (struct memo_entry){stored, cell.value, other, cell.is_set, other == (uint16_t)other};
+    }
+    return (struct cell){entry->code, entry->is_set};
 }
 
-static void recall_by_stored(struct page_filler *f, uint32_t first, uint32_t end) {
+static void recall_texts(struct page_filler *f, uint32_t first, uint32_t end) {
     const struct block block = f->origin->origin->blocks.at[first / BLOCK_ROWS];
     const char *bytes = f->origin->origin->bytes;
-    ADD_CELLS(f, row, first, end, recall(f, block_get(&block, bytes, row % BLOCK_ROWS), row));
+    unsigned made_of = f->origin->spec->made_of;
+    const struct table *table = &f->view->store->tables[f->view->spec->table];
+    ADD_CELLS(f, row, first, end,
+              recall(f, block_get(&block, bytes, row % BLOCK_ROWS),
+                     made_of ? table_get(table, __builtin_ctz(made_of), row) : 0, row));
 }
 
 static bool is_constant_in_block(const struct page_filler *f, size_t block) {
@@ -112,8 +121,9 @@ static void add_rows(struct page_filler *f, uint32_t first, uint32_t end) {
         repeat_cell(f, work_out(f, first), end - first);
     } else if (f->origin->is_number) {
         copy_stored(f, first, end);
-    } else if (f->origin->origin && !spec->made_of && spec->type != SQL_OTHER_REAL) {
-        recall_by_stored(f, first, end);
+    } else if (is_text_type(spec->type) && f->origin->origin &&
+               __builtin_popcount(spec->made_of) <= 1) {
+        recall_texts(f, first, end);
     } else if (!spec->value && !is_text_type(spec->type)) {
         copy_keys(f, first, end);
     } else {
