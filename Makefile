@@ -14,7 +14,7 @@ where step.result != 0 and step.depth > 0 and request.parent_span is null group 
 configure = scripts/install-packages $(1) && cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
 
-.PHONY: all demo demo-timeline test test-firmware test-fleet test-kernel bench lint format clean
+.PHONY: all demo demo-timeline test test-firmware test-fleet test-kernel fuzz bench lint format clean
 
 all:
 	@$(call configure,build)
@@ -62,6 +62,14 @@ test-fleet: all $(ENGINES)
 test-kernel:
 	@$(call configure,build kernel)
 	@$(call compile,kernel_test)
+
+fuzz: BUILD = build-fuzz
+fuzz: CMAKE_FLAGS += -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Debug \
+	-DCMAKE_C_FLAGS=-O1 -DWEFT_SANITIZE=address,undefined,fuzzer-no-link
+fuzz:
+	@$(call configure,build sanitize)
+	@$(call compile,fuzzer)
+	PYTHONPATH=tests/cli python3 -B tests/fuzz/run.py $(BUILD) $(FUZZ_FLAGS)
 
 bench:
 	@$(call configure,build bench)

@@ -50,3 +50,12 @@ add_conformance_test(perfetto --skip real_chrome) # docs/formats.md says why
 add_shared_test(cut_corpus corpus ${CMAKE_COMMAND} -E env
   PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli WEFT=$<TARGET_FILE:weft_program>
   ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/cut_corpus.py ${SHARED}/corpus)
+
+# `make fuzz` builds this with libFuzzer.
+add_library(fuzz_targets OBJECT fuzz/targets.c fuzz/fuzzer.c)
+target_link_libraries(fuzz_targets PUBLIC weft_core weft::weft)
+if(WEFT_SANITIZE MATCHES fuzzer)
+  add_executable(fuzzer)
+  target_link_libraries(fuzzer PRIVATE fuzz_targets)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()

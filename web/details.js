@@ -26,6 +26,7 @@ export const ITEMS = {
 };
 
 const MOST_RELATIVES = 200;
+const MOST_LOGS = 10000;
 
 /**
  * @param {Page} page
@@ -161,7 +162,9 @@ async function spanSections(page, ask, span) {
   const args = await ask(
     `select key, display_value from args where arg_set_id = ${span.arg_set_id ?? 0}`,
   );
-  const logs = await ask(`select * from log where slice_id = ${span.id} order by ts`);
+  const logs = await ask(
+    `select * from log where slice_id = ${span.id} order by ts limit ${MOST_LOGS}`,
+  );
   const relatives = await relativesOf(ask, span);
   page.arrows = arrowsOf(page, span, relatives);
   page.redraw();
@@ -178,7 +181,7 @@ async function spanSections(page, ask, span) {
       ),
     logs.length > 0 &&
       section(
-        "Logs",
+        logs.length < MOST_LOGS ? "Logs" : `The first ${count(MOST_LOGS)} logs`,
         table(
           [
             {
@@ -299,7 +302,13 @@ export async function describeItem(page, kind, id, signal, onPlace) {
     box(
       "columns",
       box("first", make("h2", {}, title), facts(factsOf(page, item))),
-      box("rest", ...sections),
+      box(
+        "rest",
+        ...sections,
+        page.source.summary &&
+          kind === "span" &&
+          faint("A summary may lack some of its logs and relatives."),
+      ),
     ),
   ];
 }

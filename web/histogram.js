@@ -108,11 +108,13 @@ export async function describeName(page, name, signal) {
       box(
         "first",
         title,
+        page.source.summary &&
+          faint("A summary keeps the longest spans, so this leans to the slow."),
         ...bars,
         facts([
           ["Spans", `${count(Number(all.spans))}${page.source.summary ? " in this summary" : ""}`],
-          ["Median", time("p50")],
-          ["p99", time("p99")],
+          ["Median", !page.source.summary && time("p50")],
+          ["p99", !page.source.summary && time("p99")],
           ["Longest", time("high")],
           [
             "Failed",

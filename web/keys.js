@@ -57,7 +57,11 @@ function moveCursor(page, direction) {
  * @param {bigint} time
  * @returns {Promise<import("./source.js").Cell | undefined>} The first at or after the time.
  */
-async function itemFrom({ source, viewport: { last } }, lane, time) {
+async function itemFrom(page, lane, time) {
+  const {
+    source,
+    viewport: { last },
+  } = page;
   const STEPS = 256n;
   if (time > last) return undefined;
   const [coarse] = await source.cells({ from: time, to: last, step: (last - time) / STEPS + 1n }, [
@@ -65,9 +69,18 @@ async function itemFrom({ source, viewport: { last } }, lane, time) {
   ]);
   const cell = coarse.all().find(({ start }) => start >= 0);
   if (!cell || cell.count === 1) return cell;
-  const at = time + BigInt(cell.start);
-  const [exact] = await source.cells({ from: at, to: at, step: 1n }, [lane]);
-  return exact.all().find(({ start }) => start >= 0);
+  return (await itemsAt(page, lane, time + BigInt(cell.start))).find(({ start }) => start >= 0);
+}
+
+/**
+ * @param {Page} page
+ * @param {number} lane
+ * @param {bigint} time
+ * @returns {Promise<import("./source.js").Cell[]>} Each that starts then, after the last before.
+ */
+async function itemsAt({ source }, lane, time) {
+  const [cells] = await source.cells({ from: time, to: time, step: 0n }, [lane]);
+  return cells.all();
 }
 
 /**
@@ -76,18 +89,16 @@ async function itemFrom({ source, viewport: { last } }, lane, time) {
  * @param {number} direction
  */
 async function step(page, direction) {
-  const { place, viewport, source } = page;
+  const { place, viewport, selection } = page;
   const cursor = cursorOf(page);
   const lane = cursor?.row.lanes[cursor.index];
   if (lane === undefined) return;
-  const edge = viewport.timeAt(direction > 0 ? 0 : viewport.width);
-  const time = clampTime(place ? place.from + BigInt(direction > 0 && place.lane === lane) : edge);
-  const cell =
-    direction > 0
-      ? await itemFrom(page, lane, time)
-      : (await source.cells({ from: time, to: time, step: 1n }, [lane]))[0]
-          .all()
-          .find(({ start }) => start < 0);
+  const time = place?.from ?? clampTime(viewport.timeAt(direction > 0 ? 0 : viewport.width));
+  const near = await itemsAt(page, lane, time);
+  const own = place?.lane === lane ? near.findIndex(({ row }) => row === selection?.id) : -1;
+  let cell =
+    own >= 0 ? near[own + direction] : near.find(({ start }) => start < 0 === direction < 0);
+  if (!cell && direction > 0) cell = await itemFrom(page, lane, time + 1n);
   if (cell) page.select({ kind: page.trackOf[lane].kind, id: cell.row }, "pan");
 }
 

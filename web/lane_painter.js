@@ -112,6 +112,8 @@ export class LanePainter {
     const { pen, theme } = this;
     const gap = right - left > LEAST_FLAGGED_WIDTH ? 0.5 : 0;
     const width = Math.max(right - left - gap, cell.flags ? LEAST_FLAGGED_WIDTH : 1);
+    // Only a summary has merged cells that wide, and they are mostly gaps.
+    if (cell.count > 1 && width > 2 * WIDEST_SLIVER) pen.globalAlpha *= DIMMED;
     pen.fillRect(left, band.top, width, band.height - 1);
     if (cell.flags & UNFINISHED) {
       pen.fillStyle = this.unfinished;
@@ -171,7 +173,9 @@ export class LanePainter {
    */
   plot(track, cells, { top, height }) {
     const { pen, theme, viewport } = this;
-    const bounds = [0, Number(track.low), Number(track.high)].filter(Number.isFinite);
+    const seen = [Number(track.low), Number(track.high)].filter(Number.isFinite);
+    const isFlatFromZero = seen[0] < seen[1] && seen[0] > 0.9 * seen[1];
+    const bounds = isFlatFromZero ? seen : [0, ...seen];
     const [low, high] = [Math.min(...bounds), Math.max(...bounds)];
     const yOf = (/** @type {number} */ value) =>
       top + (height - 1) * (1 - Math.min(Math.max((value - low) / (high - low || 1), 0), 1));
@@ -179,7 +183,7 @@ export class LanePainter {
     cells.forEach((cell, i) => {
       const left = Math.round(this.xOf(cell.start));
       const width = Math.round(i + 1 < cells.length ? this.xOf(cells[i + 1].start) : end) - left;
-      pen.fillStyle = `${theme.accent}38`;
+      pen.fillStyle = `${theme.accent}24`;
       pen.fillRect(left, yOf(cell.last), width, yOf(0) - yOf(cell.last));
       pen.fillStyle = theme.accent;
       pen.fillRect(left, yOf(cell.last), Math.max(width, 1), 1);

@@ -16,12 +16,16 @@ export function warningOf({ notes, sources }) {
   const first = (/** @type {string} */ severity) =>
     notes.find((note) => note.severity === severity);
   const [damage, loss] = [first("error"), first("data_loss")];
-  if (damage) return `This trace is damaged, and shows what could be read. ${damage.text}`;
   const times = loss?.count ? `: ${count(BigInt(loss.count))}` : "";
-  if (loss) return `This trace lacks some data: ${loss.text}${times}.`;
   const unrelated =
     sources.length > 2 && sources.slice(1).find(({ relation }) => relation === "nothing");
-  return unrelated ? `Nothing relates the clock of ${unrelated.name} to the others.` : "";
+  return [
+    damage && `This trace is damaged, and shows what could be read. ${damage.text}.`,
+    loss && !damage && `This trace lacks some data: ${loss.text}${times}.`,
+    unrelated && `Nothing relates the clock of ${unrelated.name} to the others.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 /** @param {Outline} outline */

@@ -18,6 +18,8 @@ import { partitionPoint } from "./source.js";
  * @property {number} thread
  * @property {Track[]} tracks
  * @property {number[]} lanes Only the first shows while it is folded.
+ * @property {boolean} isProcess
+ * @property {number} events With those of its children.
  * @property {boolean} isFolded
  * @property {number} y
  * @property {number} height
@@ -68,6 +70,8 @@ function newRow(parent, properties) {
     thread: parent?.thread ?? 0,
     tracks: [],
     lanes: [],
+    isProcess: false,
+    events: 0,
     isFolded: false,
     y: 0,
     height: 0,
@@ -96,13 +100,18 @@ function groupOf({ sources, processes, threads }, root, track) {
   let group = root;
   if (sources.length > 2 && source) {
     const { name, format } = sources[source];
-    group = childOf(group, `source ${source}`, { label: name, hint: format, source });
+    group = childOf(group, `source ${source}`, {
+      label: name.replace(/.+(\/[^/]+\/[^/]+)$/, "…$1"),
+      hint: format,
+      source,
+    });
   }
   if (track.kind === "cpu") return childOf(group, "cpus", { label: "CPUs", rank: 0, source });
   if (process) {
     const { name, pid } = processes[process];
     group = childOf(group, `process ${process}`, {
       label: name || "Process",
+      isProcess: true,
       hint: `${pid}`,
       source,
     });
@@ -140,12 +149,13 @@ function rowOf(group, track) {
 }
 
 /**
- * Threads and processes go by their numbers, and sources as they were given.
+ * The busiest process comes first. Threads go by their numbers, and sources as they were given.
  * @param {Row} a
  * @param {Row} b
  */
 function byPlace(a, b) {
-  return a.rank - b.rank || Number(a.hint) - Number(b.hint) || 0;
+  const byEvents = a.isProcess && b.isProcess ? b.events - a.events : 0;
+  return a.rank - b.rank || byEvents || Number(a.hint) - Number(b.hint) || 0;
 }
 
 /** @param {Row} row */
@@ -203,6 +213,7 @@ export class Rows {
    */
   add(row, track) {
     row.tracks.push(track);
+    for (let at = /** @type {Row | null} */ (row); at; at = at.parent) at.events += track.events;
     if (track.kind === "span" || track.kind === "counter") this.tracks.set(track.id, track);
     for (let lane = track.lane; lane < track.lane + track.depth; lane++) {
       this.places[lane] = { row, index: row.lanes.push(lane) - 1 };

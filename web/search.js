@@ -93,7 +93,10 @@ export class Search {
     this.matches = matches;
     this.index = -1;
     this.status.ariaBusy = "false";
-    this.status.textContent = this.text && counted(matches.length, "match", "matches");
+    this.status.textContent =
+      this.text &&
+      counted(matches.length, "match", "matches") +
+        (this.page.source.summary ? " in the summary" : "");
     this.page.isMatch =
       matches.length === 0
         ? null
@@ -103,10 +106,19 @@ export class Search {
 
   /** @param {Match[]} matches */
   list(matches) {
-    if (matches.length === 0)
-      return [faint("No span's name or argument, and no log, has that text.")];
+    const { summary } = this.page.source;
+    if (matches.length === 0) {
+      return [
+        faint(
+          summary
+            ? "This summary lacks that text, but the whole trace may have it."
+            : "No span's name or argument, and no log, has that text.",
+        ),
+      ];
+    }
     return [
       ...(matches.length === MOST_MATCHES ? [faint("These are only the earliest.")] : []),
+      ...(summary ? [faint("The whole trace may have more than this summary.")] : []),
       table(
         [
           { title: "Start", isNumber: true, show: ({ ts }) => this.page.timeText(ts, true) },

@@ -129,7 +129,9 @@ export class Query {
     /** @type {Compiled[]} Those that read no table. */
     this.constants = [];
     for (const condition of conjuncts(select.where)) this.addCondition(condition);
-    this.groups = select.groups.map((expression) => this.compile(this.resolve(expression)));
+    this.groups = select.groups.map((expression) =>
+      this.compile(expression.type === "column" ? expression : this.resolve(expression)),
+    );
     if (this.aggregates.length > 0) throw new Error("misuse of an aggregate");
     this.outputs = [
       ...this.results,

@@ -124,31 +124,50 @@ export function lower(letters) {
   return letters.replace(/[A-Z]+/g, (some) => some.toLowerCase());
 }
 
+/** @typedef {null | ((letter: string) => boolean)} PatternPart Null stands for any run. */
+
 /**
- * @param {(pattern: string) => string} translate To a regular expression.
+ * Only the last run is ever made longer, so unlike a regular expression it cannot take forever.
+ * @param {PatternPart[]} parts
+ * @param {string[]} letters
+ */
+function fits(parts, letters) {
+  let part = 0;
+  let run = { part: -1, end: 0 };
+  for (let at = 0; at < letters.length;) {
+    if (parts[part] === null) run = { part: ++part, end: at };
+    else if (parts[part]?.(letters[at])) [part, at] = [part + 1, at + 1];
+    else if (run.part < 0) return false;
+    else [part, at] = [run.part, ++run.end];
+  }
+  return parts.slice(part).every((rest) => rest === null);
+}
+
+/**
+ * @param {(pattern: string) => PatternPart[]} parse
  * @param {(text: string) => string} fold
  */
-function matcher(translate, fold) {
-  let last = { pattern: "", expression: /^$/u };
+function matcher(parse, fold) {
+  let last = { pattern: "", parts: parse("") };
   return strict((wanted, subject) => {
     const pattern = text(wanted);
-    if (pattern !== last.pattern) {
-      last = { pattern, expression: new RegExp(`^${translate(fold(pattern))}$`, "su") };
-    }
-    return flag(last.expression.test(fold(text(subject))));
+    if (pattern !== last.pattern) last = { pattern, parts: parse(fold(pattern)) };
+    return flag(fits(last.parts, [...fold(text(subject))]));
   });
 }
 
-/** @param {string} letters */
-function literally(letters) {
-  return letters.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-}
-
-/** @param {string} part Of a pattern of GLOB. */
-function globPart(part) {
+/**
+ * @param {string} part
+ * @param {string} anyRun
+ * @param {string} anyLetter
+ * @returns {PatternPart}
+ */
+function patternPart(part, anyRun, anyLetter) {
   const set = /^\[(\^?)(.+)\]$/s.exec(part);
-  if (set) return `[${set[1]}${literally(set[2])}]`;
-  return part === "*" ? ".*" : part === "?" ? "." : literally(part);
+  if (!set) return part === anyRun ? null : (letter) => part === anyLetter || part === letter;
+  const ranges = [...set[2].matchAll(/(.)(?:-(.))?/gsu)];
+  return (letter) =>
+    ranges.some(([, low, high = low]) => letter >= low && letter <= high) === !set[1];
 }
 
 /**
@@ -208,11 +227,14 @@ export const FUNCTIONS = {
   "and": (...both) =>
     both.some((a) => a !== null && !isTrue(a)) ? 0n : both.includes(null) ? null : 1n,
   "or": (...both) => (both.some(isTrue) ? 1n : both.includes(null) ? null : 0n),
-  "like": matcher((pattern) => literally(pattern).replace(/%+/g, ".*").replaceAll("_", "."), lower),
+  "like": matcher((pattern) => [...pattern].map((part) => patternPart(part, "%", "_")), lower),
   "glob": matcher(
-    (pattern) => pattern.replace(/\[\^?.[^\]]*\]|./gs, globPart),
+    (pattern) =>
+      [...pattern.matchAll(/\[\^?.[^\]]*\]|./gsu)].map(([part]) => patternPart(part, "*", "?")),
     (same) => same,
   ),
+  "cast as float": strict(real),
+  "pow": strict((a, b) => real(a) ** real(b)),
   "cast as int": strict(integer),
   "cast as integer": strict(integer),
   "cast as real": strict(real),

@@ -16,10 +16,24 @@ const SPAN_COLUMNS = ["slice_id", "slice_in", "slice_out", "parent_span"];
 
 /**
  * @param {string} sql
- * @returns {Kind | undefined} What a column `id` is taken for: a row of the first table.
+ * @returns {Kind | undefined} What a column `id` is of, if that is certain.
  */
 function kindOfIds(sql) {
-  const name = /\bfrom\s+(\w+)/i.exec(sql)?.[1].toLowerCase() ?? "";
+  let outer = sql.toLowerCase().replace(/'[^']*'|--.*|\/\*[^]*?\*\//g, " ");
+  while (/\([^()]*\)/.test(outer)) outer = outer.replace(/\([^()]*\)/g, "~");
+  const [, results = "", tables = ""] =
+    /\bselect\b(.*?)\bfrom\b(.*?)(\b(where|group|order|limit)\b|$)/s.exec(outer) ?? [];
+  const ids = results
+    .split(",")
+    .map((one) => /^\s*(?:distinct\s+)?(?:(\w+)\.)?(id|\*)\s*$/.exec(one))
+    .filter(Boolean);
+  if (ids.length !== 1 || /\b(union|except|intersect|as\s+id)\b/.test(outer)) return undefined;
+  const owner = ids[0]?.[1];
+  const named = tables.split(/,|\bjoin\b/).map((table) => table.trim().split(/[\s~]+(?:as\s+)?/));
+  const [name = ""] =
+    (owner
+      ? named.find((words) => words.slice(0, 2).includes(owner))
+      : named.length === 1 && named[0]) || [];
   if (/^(ancestor|descendant)_/.test(name)) return "span";
   return /** @type {Kind[]} */ (Object.keys(ITEMS)).find((kind) => ITEMS[kind].table === name);
 }

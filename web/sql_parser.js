@@ -261,6 +261,8 @@ class Parser {
       );
     }
     if (this.takes("null")) return literal(null);
+    if (this.takes("true")) return literal(1n);
+    if (this.takes("false")) return literal(0n);
     if (this.takes("-")) return call("-", literal(0n), this.primary());
     if (this.takes("+")) return call("coalesce", this.primary());
     if (this.takes("case")) return this.cases(this.sees("when") ? null : this.expression());

@@ -259,12 +259,11 @@ export class Timeline {
    * @param {number} top
    */
   labelOf(row, top) {
-    const events = row.tracks.reduce((sum, track) => sum + track.events, 0);
     const label = make(
       "div",
       {
         className: `label${row.lanes.length ? "" : " group"}${canFold(row) ? " folds" : ""}`,
-        title: `${row.label} ${row.hint}${events ? `\n${counted(events, "event")}` : ""}`,
+        title: `${row.label} ${row.hint}\n${counted(row.events, "event")}`,
         onclick: () => this.toggle(row),
       },
       make("span", {}, row.label),

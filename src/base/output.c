@@ -91,10 +91,10 @@ static bool has_other_files(struct output *folder) {
     return entry;
 }
 
-// Until the end, it is beside the folder, which need not be there yet.
-static void open_member(struct output *folder, const char *name) {
-    struct output *member = vec_add(&folder->members);
-    *member = (struct output){.name = name, .target = format_string("%s.%s", folder->target, name)};
+// Until the end, it is beside the folder if that is not there yet.
+static void open_member(struct output *member, const char *folder) {
+    member->target =
+        format_string("%s%c%s", folder, access(folder, F_OK) == 0 ? '/' : '.', member->name);
     if ((member->fd = open_unnamed(member)) < 0)
         member->failure = errno;
 }
@@ -105,13 +105,17 @@ bool output_open_folder(struct output *out, const char *path, struct text names,
     struct stat status;
     if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISDIR(status.st_mode)))
         return fail(err, "%s: this format is written as a folder", path);
-    int size = (int)(strlen(path) - text_ends_with(text_of(path), "/"));
+    int size = (int)strlen(path);
+    while (size > 1 && path[size - 1] == '/')
+        size--;
     out->target = realpath(path, NULL) ?: format_string("%.*s", size, path);
     buffer_add_text(&out->member_names, names);
     for (size_t at = 0; at < names.size; at += strlen(names.at + at) + 1)
-        open_member(out, out->member_names.at + at);
+        *vec_add(&out->members) = (struct output){.name = out->member_names.at + at, .fd = -1};
     if (has_other_files(out))
         return fail(err, "%s: the folder has other files in it", path);
+    vec_each (member, &out->members)
+        open_member(member, out->target);
     return output_ok(out, err);
 }
 
@@ -178,33 +182,35 @@ static bool move_file(struct output *out, const char *path) {
     return true;
 }
 
-static void remove_members(const struct output *out, const char *folder) {
+static void remove_folder(const struct output *out, const char *folder) {
     int failure = errno;
     vec_each (member, &out->members) {
         SCOPED(free_string) char *path = format_string("%s/%s", folder, member->name);
         unlink(path);
     }
+    rmdir(folder);
     errno = failure;
 }
 
-// An empty folder can be replaced in one step.
+static bool move_members(struct output *out, const char *folder) {
+    vec_each (member, &out->members) {
+        SCOPED(free_string) char *path = format_string("%s/%s", folder, member->name);
+        if (!move_file(member, path))
+            return false;
+    }
+    return true;
+}
+
+// A new folder appears in one step. One that is there already stays, with its owner and its mode.
 static bool move_folder(struct output *out) {
+    if (access(out->target, F_OK) == 0)
+        return move_members(out, out->target);
     SCOPED(free_string) char *folder = provisional_name(out);
     if (mkdir(folder, NEW_FOLDER_MODE) != 0)
         return false;
-    bool ok = true;
-    vec_each (member, &out->members) {
-        SCOPED(free_string) char *path = format_string("%s/%s", folder, member->name);
-        ok = ok && move_file(member, path);
-    }
-    if (ok)
-        remove_members(out, out->target);
-    if (ok && rename(folder, out->target) == 0)
+    if (move_members(out, folder) && rename(folder, out->target) == 0)
         return true;
-    remove_members(out, folder);
-    int failure = errno;
-    rmdir(folder);
-    errno = failure;
+    remove_folder(out, folder);
     return false;
 }
 

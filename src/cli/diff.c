@@ -64,19 +64,24 @@ static double parse_threshold(const char *text) {
     return percent;
 }
 
+static void name_regression(const struct comparison *c, enum band band) {
+    static const char *const WHERE[BANDS] = {"", " in its tail", " on average"};
+    if (band == BANDS)
+        return complain("%s got slower: it never ends", c->name);
+    SCOPED(buffer_deinit) struct buffer change = {0};
+    change_format(&change, c->changes[band]);
+    complain("%s got slower%s: %s", c->name, WHERE[band], buffer_string(&change));
+}
+
 static int judge(const struct diff_job *job) {
     int status = job->status;
     bool has_interval = false;
     vec_each (c, &job->rows) {
         has_interval |= c->changes[BAND_TYPICAL].has_interval;
-        if (!is_regression(c, job->threshold))
-            continue;
-        bool is_typical = is_slower_by(c->changes[BAND_TYPICAL], job->threshold);
-        SCOPED(buffer_deinit) struct buffer change = {0};
-        change_format(&change, c->changes[is_typical ? BAND_TYPICAL : BAND_TAIL]);
-        complain("%s got slower%s: %s", c->name, is_typical ? "" : " in its tail",
-                 buffer_string(&change));
-        status = EXIT_REGRESSION;
+        if (is_regression(c, job->threshold)) {
+            name_regression(c, slower_band(c, job->threshold));
+            status = EXIT_REGRESSION;
+        }
     }
     if (!has_interval && isfinite(job->threshold))
         complain("no name has enough spans on both sides to be judged; record several runs");

@@ -22,6 +22,11 @@ void profiling_settle(struct profiling *p, const struct command *command) {
 }
 
 bool profiling_run(struct profiling *p, struct reading *reading) {
+    bool is_of_live = p->request.measure == MEASURE_PEAK || p->request.measure == MEASURE_LEAKED;
+    if (is_of_live && reading->pipeline.selection.from.kind != BOUND_NONE)
+        return fail(&reading->err,
+                    "what is live depends on all that came before, so --of %s takes no --from",
+                    p->of);
     bool ok = gather_profile(&reading->pipeline, &p->request, &p->tree, &reading->err);
     progress_clear();
     return ok;

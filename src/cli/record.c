@@ -116,8 +116,9 @@ static int keep_perf_file(const char *folder, const char *output) {
 
 static int join_parts(const struct request *request, char *folder) {
     if (request->has_heap && !has_heap_parts(folder))
-        complain("%s recorded no heap: is it static or set-user-ID, or for another C library?",
-                 request->program[0]);
+        complain(
+            "%s recorded no heap: is it static, set-user-ID or sanitized, or for another libc?",
+            request->program[0]);
     if (rmdir(folder) == 0) {
         if (!request->has_heap)
             complain("%s recorded nothing: is it linked with libweft?", request->program[0]);
@@ -125,6 +126,7 @@ static int join_parts(const struct request *request, char *folder) {
     }
     SCOPED(reading_deinit) struct reading reading = {0};
     *vec_add(&reading.paths) = folder;
+    reading.pipeline.modules.is_recorded_here = true;
     int status = request->format ? convert_traces(&reading, request->format, request->output)
                                  : keep_perf_file(folder, request->output);
     if (status == EXIT_WHOLE)

@@ -9,13 +9,16 @@ static const struct anomaly EARLY_EFFECTS = {
     "effects_before_causes", SEVERITY_INFO,
     "messages and child spans that come before their causes even on the fitted clocks"};
 
+static const struct anomaly TOO_MUCH_DRIFT = {"clocks_not_fitted", SEVERITY_INFO,
+                                              "clocks that would need more drift than weft allows"};
+
 enum { MAX_ROUNDS = 32 };
 
 // Sources that share a clock have the node of the first.
 struct node {
     VEC(const struct precedence *) ties;
     struct clock_relation correction; // of its times as recorded
-    bool is_placed, is_fixed, is_queued;
+    bool is_placed, is_fixed, is_queued, wants_more_drift;
 };
 
 struct aligner {
@@ -94,6 +97,7 @@ static void fit_node(struct aligner *a, struct node *node) {
         has_both = a->floors.count && a->ceilings.count && with_replies.margin >= 1;
         line = has_both ? with_replies : line;
     }
+    node->wants_more_drift = line.wants_more_drift;
     node->correction = (struct clock_relation){
         has_tie_with_placed(a, node, is_named) ? RELATED_BY_NAMED_EVENTS : RELATED_BY_PARENTS,
         line.origin,
@@ -216,8 +220,13 @@ void timeline_fit(struct timeline *timeline, const precedence_list *precedences)
         correct(&clock->relation, &a.nodes.at[clock->first_sharer].correction);
     timeline->state = CLOCKS_FITTED;
     timeline->version++;
-    vec_each (node, &a.nodes)
+    vec_each (node, &a.nodes) {
+        if (node->wants_more_drift)
+            journal_report(
+                &timeline->notes, &TOO_MUCH_DRIFT,
+                "a clock would have to run more than 5%% fast or slow to fit, so it is only shifted; is its frequency right? `weft info` shows its error");
         vec_deinit(&node->ties);
+    }
     vec_deinit(&a.nodes);
     vec_deinit(&a.queue);
     vec_deinit(&a.floors);

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #define MAX_DRIFT 0.05 // more than an RC oscillator's
+// More than a crystal's. Seen from one side, a queue that grows looks just like drift.
+#define MAX_ONE_WAY_DRIFT 0.001
 
 enum { BISECTIONS = 56, FEWEST_TO_SHOW_DRIFT = 5 };
 
@@ -73,16 +75,20 @@ static double least_drift_with_room(const struct problem *p, double enough) {
     return enough;
 }
 
+static bool is_at_limit(double drift) {
+    return fabs(drift) >= 0.99 * MAX_DRIFT;
+}
+
 // If all messages one way came before all those back, any drift up to the limit makes more room. So
 // would squeezing a lone child span into the middle of its parent.
 static double choose_drift(const struct problem *p) {
     double best = widest_drift(p), widest = width_at(p, best), level = width_at(p, 0);
-    bool is_bounded = fabs(best) < 0.99 * MAX_DRIFT;
+
     if (!p->floors->count || !p->ceilings->count) { // the widths are minus the mean delays
         bool are_enough = p->floors->count + p->ceilings->count >= FEWEST_TO_SHOW_DRIFT;
-        return is_bounded && are_enough && widest > level / 2 ? best : 0;
+        return fabs(best) < MAX_ONE_WAY_DRIFT && are_enough && widest > level / 2 ? best : 0;
     }
-    if (is_bounded)
+    if (!is_at_limit(best))
         return level >= 0 && level >= widest / 2 ? 0 : best;
     return level < 0 && widest > 0 ? least_drift_with_room(p, best) : 0;
 }
@@ -96,10 +102,12 @@ struct clock_line fit_clock(const clock_bounds *floors, const clock_bounds *ceil
     }
     double drift = choose_drift(&p), slack = drift != 0; // for the rounding of each time
     struct room room = room_at(&p, drift);
+    bool has_both = floors->count && ceilings->count;
     double height = !ceilings->count ? room.floor + slack
                     : !floors->count ? room.ceiling - slack
                                      : (room.floor + room.ceiling) / 2;
-    return (struct clock_line){
-        p.base.time, add_clamped(p.base.correction, round_clamped(height)), drift,
-        floors->count && ceilings->count ? (room.ceiling - room.floor) / 2 : 0};
+    return (struct clock_line){p.base.time, add_clamped(p.base.correction, round_clamped(height)),
+                               drift, has_both ? (room.ceiling - room.floor) / 2 : 0,
+                               has_both && room.ceiling < room.floor &&
+                                   is_at_limit(widest_drift(&p))};
 }

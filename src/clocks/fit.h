@@ -19,6 +19,7 @@ struct clock_line {
     // To the nearest floor and ceiling alike; negative if no line lies between them. With only one
     // kind the line touches the nearest, and this is 0.
     double margin;
+    bool wants_more_drift; // than is allowed
 };
 
 // There is at least one bound. Drift is 0 unless the bounds speak for it, and is within 5%.

@@ -1,5 +1,7 @@
 #include "reports/precedences.h"
 
+#include <math.h>
+
 #include "clocks/align.h"
 #include "store/spans.h"
 
@@ -19,6 +21,10 @@ struct survey {
     struct store store;
     precedence_list found;
     VEC(struct mark) marks;
+    struct laps {
+        size_t count;
+        double time;
+    } laps; // between marks of one key that were paired
 };
 
 static struct moment begin_of(const struct store *store, uint32_t slice) {
@@ -146,19 +152,57 @@ static uint64_t pair_marks(struct survey *s, bool is_pulse) {
             if (is_pulse)
                 add(s, run.at[i].moment, sent.at[i].moment, PRECEDES_AS_PULSE);
         }
+        if (sent.count == run.count) {
+            s->laps.count += run.count - 1;
+            s->laps.time +=
+                (double)subtract_clamped(run.at[run.count - 1].moment.ts, run.at->moment.ts);
+        }
     }
     return unpaired;
+}
+
+static int by_arrival(const void *a_, const void *b_) {
+    const struct precedence *a = a_, *b = b_;
+    return COMPARE(pack_pair(a->earlier.source, a->later.source),
+                   pack_pair(b->earlier.source, b->later.source))
+               ?: COMPARE(a->later.ts, b->later.ts);
+}
+
+// If a counter wraps and the traces start at different counts, some of its values are paired a lap
+// off. The delay then jumps by that much from one message to the next.
+static bool has_lap_off(struct survey *s, size_t first) {
+    struct precedence *ties = s->found.at + first;
+    size_t count = s->found.count - first;
+    if (s->laps.count < count / 4 || s->laps.count == 0)
+        return false;
+    qsort(ties, count, sizeof *ties, by_arrival);
+    double half_lap = s->laps.time / (double)s->laps.count / 2;
+    for (size_t i = 1; i < count; i++) {
+        const struct precedence *a = &ties[i - 1], *b = &ties[i];
+        double jump = (double)subtract_clamped(b->later.ts, a->later.ts) -
+                      (double)subtract_clamped(b->earlier.ts, a->earlier.ts);
+        if (a->earlier.source == b->earlier.source && a->later.source == b->later.source &&
+            fabs(jump) > half_lap)
+            return true;
+    }
+    return false;
 }
 
 static bool add_named(struct survey *s, const struct named_events *named, struct error *err) {
     bool is_pulse = strcmp(named->sent, named->received) == 0;
     size_t before = s->found.count;
     find_marks(s, named);
+    s->laps = (struct laps){0};
     uint64_t unpaired = pair_marks(s, is_pulse);
     journal_count(&s->timeline->notes, &UNPAIRED_EVENTS, unpaired);
+    const char *option = is_pulse ? "--pulse" : "--message";
+    if (unpaired && named->key && s->found.count > before && has_lap_off(s, before))
+        return fail(
+            err,
+            "%s: the values of %s wrap, and the traces start at different ones, so they cannot be paired; record a wider counter, or use --offset",
+            option, named->key);
     if (s->found.count > before)
         return true;
-    const char *option = is_pulse ? "--pulse" : "--message";
     if (unpaired && !named->key)
         return fail(err,
                     "%s: the traces do not have \"%s\" and \"%s\" equally often; add the name "

@@ -174,7 +174,7 @@ const struct format *inputs_only_format(struct inputs *inputs) {
 }
 
 bool inputs_are_no_trace(struct inputs *inputs) {
-    return inputs->list.count == 1 && !inputs->streams.count &&
+    return inputs->list.count == 1 && !inputs->streams.count && inputs->total_size &&
            access(inputs->list.at->path, R_OK) == 0 && !inputs_only_format(inputs);
 }
 

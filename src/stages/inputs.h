@@ -41,7 +41,7 @@ void list_runs(const char *path, const char *metadata, path_list *runs);
 bool inputs_include(const struct inputs *inputs, const char *path);
 // NULL unless there is just one file, and weft can read it.
 const struct format *inputs_only_format(struct inputs *inputs);
-// Whether there is just one file, which can be opened, and is in no format that weft knows.
+// Whether there is just one file, which is not empty, can be opened, and is in no known format.
 bool inputs_are_no_trace(struct inputs *inputs);
 bool inputs_are_several(const struct inputs *inputs);
 // Whether they are read in order of time, with no span to pair: CTF's streams, or one perf.data.

@@ -51,12 +51,13 @@ static void read_segments(struct module *module) {
 }
 
 static void find_files(const struct shelf *shelf, struct module *module,
-                       const struct catalog *catalog, uint64_t offset) {
+                       const struct catalog *catalog, uint64_t offset, bool is_here) {
     struct wanted_module wanted = {module->path.at, module->build_id};
     if (module->kind == MODULE_KERNEL)
         module->is_of_running_kernel = is_running_kernel(module->build_id, catalog);
     else if (module->kind == MODULE_VDSO)
-        wanted.may_be_our_vdso = module->build_id.size || is_running_kernel(text_of(""), catalog);
+        wanted.may_be_our_vdso =
+            module->build_id.size || is_here || is_running_kernel(text_of(""), catalog);
     else if (module->kind == MODULE_FILE)
         wanted.offset = offset;
     else
@@ -80,7 +81,7 @@ struct module *modules_get(struct modules *modules, const struct catalog *catalo
     module->path = string_pool_get(strings, path);
     module->build_id = string_pool_get(strings, id);
     module->kind = module_kind_of(module->path);
-    find_files(&cache->shelf, module, catalog, mapping->start_offset);
+    find_files(&cache->shelf, module, catalog, mapping->start_offset, modules->is_recorded_here);
     return module;
 }
 

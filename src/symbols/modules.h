@@ -13,7 +13,8 @@ struct module;
 
 // A zeroed one looks only in the usual places.
 struct modules {
-    VEC(char *) folders; // from --symbols; the strings are borrowed
+    VEC(char *) folders;   // from --symbols; the strings are borrowed
+    bool is_recorded_here; // so the kernel is the running one, whatever the traces say
     struct module_cache *cache;
 };
 

@@ -11,6 +11,19 @@ static void give_length(struct cell *cell, int64_t length) {
     cell->low = cell->high = (double)length;
 }
 
+// What never ended lasts until then.
+static int64_t end_of_source(const struct items *items, uint32_t source) {
+    return items->source_ends.count ? items->source_ends.at[source] : items->range.end;
+}
+
+static uint32_t slice_source(const struct store *store, uint32_t row) {
+    return store->catalog->tracks.at[slice_get(store, SLICE_TRACK, row)].source;
+}
+
+static uint32_t stay_source(const struct store *store, uint32_t row) {
+    return store->catalog->threads.at[store_get(store, TABLE_SCHED, SCHED_THREAD, row)].source;
+}
+
 static void spell_string(struct buffer *out, const struct store *store, uint32_t string) {
     buffer_add_text(out, catalog_text(store->catalog, string));
 }
@@ -64,7 +77,10 @@ static bool cpu_lane(const struct store *store, uint32_t row, struct lane_key *k
 
 static void describe_stay(const struct items *items, struct cell *cell, enum sched_column label) {
     int64_t dur = store_get(items->store, TABLE_SCHED, SCHED_DUR, cell->row);
-    give_length(cell, dur < 0 ? subtract_clamped(items->range.end, cell->start) : dur);
+    if (dur < 0)
+        dur = subtract_clamped(end_of_source(items, stay_source(items->store, cell->row)),
+                               cell->start);
+    give_length(cell, dur);
     cell->label = store_get(items->store, TABLE_SCHED, label, cell->row);
 }
 
@@ -198,7 +214,26 @@ static struct time_range range_of(const struct store *store) {
     return range;
 }
 
-// Unfinished spans. One lasts as long as the span around it, or the trace, unless its track lost
+static void include_source_ends(struct items *items, enum table_number table, unsigned ts,
+                                unsigned dur,
+                                uint32_t (*source_of)(const struct store *store, uint32_t row)) {
+    const struct store *store = items->store;
+    for (uint32_t row = 1; row <= store->tables[table].rows; row++) {
+        int64_t length = store_get(store, table, dur, row),
+                *end = &items->source_ends.at[source_of(store, row)];
+        int64_t own = add_clamped(store_get(store, table, ts, row), MAX(length, 0));
+        *end = MAX(*end, own);
+    }
+}
+
+static void find_source_ends(struct items *items) {
+    while (items->source_ends.count < items->store->catalog->sources.count)
+        *vec_add(&items->source_ends) = INT64_MIN;
+    include_source_ends(items, TABLE_SLICES, SLICE_TS, SLICE_DUR, slice_source);
+    include_source_ends(items, TABLE_SCHED, SCHED_TS, SCHED_DUR, stay_source);
+}
+
+// Unfinished spans. One lasts as long as the span around it, or its trace, unless its track lost
 // events and goes on without it.
 
 typedef VEC(struct unfinished {
@@ -219,7 +254,7 @@ static void end_unfinished(struct items *items, unfinished_spans *open, uint32_t
 static int64_t latest_end(const struct items *items, const unfinished_spans *open, uint32_t row) {
     uint32_t parent = slice_get(items->store, SLICE_PARENT, row);
     if (!parent)
-        return items->range.end;
+        return end_of_source(items, slice_source(items->store, row));
     if (open->count && vec_last(open)->row == parent)
         return vec_last(open)->latest_end;
     return add_clamped(slice_get(items->store, SLICE_TS, parent),
@@ -247,10 +282,14 @@ static void find_unfinished_ends(struct items *items) {
 
 void items_init(struct items *items, struct store *store) {
     *items = (struct items){store, range_of(store)};
-    if (store->tables[TABLE_SLICES].columns[SLICE_DUR].min < 0)
+    bool has_unfinished = store->tables[TABLE_SLICES].columns[SLICE_DUR].min < 0;
+    if (store->catalog->sources.count > 2 && (has_unfinished || store->tables[TABLE_SCHED].rows))
+        find_source_ends(items);
+    if (has_unfinished)
         find_unfinished_ends(items);
 }
 
 void items_deinit(struct items *items) {
     map_deinit(&items->unfinished_ends);
+    vec_deinit(&items->source_ends);
 }

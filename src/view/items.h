@@ -41,6 +41,7 @@ struct cell {
 struct items {
     struct store *store;
     struct time_range range;    // of them all
+    VEC(int64_t) source_ends;   // by source, if there are several
     struct map unfinished_ends; // by slice: one more than how long it may have lasted
 };
 

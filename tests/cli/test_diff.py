@@ -126,6 +126,24 @@ class Gate(DiffTest):
         self.assertEqual(self.diff()["a"]["verdict"], "slower tail")
         self.assertEqual(self.gate(), ["a"])
 
+    def test_a_few_very_slow_spans(self):
+        rng = random.Random(6)
+        for side, factor in (("old", 1), ("new", 100)):
+            self.write_runs(side, [run_of({"a": [rng.gauss(1000, 20) * (factor if i < 8 else 1)
+                                                 for i in range(100)]}) for _ in range(5)])
+        self.assertEqual((self.diff()["a"]["verdict"], self.gate()), ("slower mean", ["a"]))
+
+    def test_large_changes_both_ways_are_no_noise(self):
+        self.write(run_of({name: [1000] * 30 for name in NAMES[:10]}), "old")
+        self.write(run_of({name: [2000 if name < "step 5" else 500] * 30 for name in NAMES[:10]}),
+                   "new")
+        self.assertEqual(sorted(self.gate()), NAMES[:5])
+
+    def test_a_span_that_no_longer_ends(self):
+        self.write(spans(span("job", 0, 5)), "old")
+        self.write(spans(span("job", 0, None)), "new")
+        self.assertEqual((self.diff()["job"]["verdict"], self.gate()), ("never ends", ["job"]))
+
     def test_a_certain_change_must_also_be_large(self):
         self.write(run_of({"a": [1000] * 20, "b": [1000] * 20}), "old")
         self.write(run_of({"a": [1040] * 20, "b": [500] * 20}), "new")
@@ -147,7 +165,8 @@ class Figures(DiffTest):
         self.write_runs("new", [run_of({"a": [one]}) for one in new])
         logs = [list(map(math.log, side)) for side in (old, new)]
         shift = statistics.mean(logs[1]) - statistics.mean(logs[0])
-        margin = 4.604095 * math.sqrt(sum(map(statistics.variance, logs)) / 3)  # t(0.995, 4)
+        t = 5.597568  # for 0.9975 and 4 degrees of freedom: the mean is a second test
+        margin = t * math.sqrt(sum(map(statistics.variance, logs)) / 3)
         row = self.diff()["a"]
         for key, value in (("change", 0), ("change_low", -margin), ("change_high", margin)):
             self.assertAlmostEqual(row[key], 100 * math.expm1(shift + value), 2)
@@ -200,6 +219,9 @@ class Sides(DiffTest):
         result = self.weft("diff", "old", "new", status=PARTIAL)
         self.assertEqual(result.stderr.count("new/cut"), 1)
         self.assertIn(b"2 old and 2 new", result.stdout)
+        self.write(b"", "new/cut")
+        self.assertIn("cut: the file is empty",
+                      self.weft("diff", "old", "new", status=PARTIAL).stderr)
 
     def test_a_folder_of_ctf_is_one_run(self):
         self.write(run_of({"a": [100] * 9}), "old")

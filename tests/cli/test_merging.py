@@ -146,6 +146,29 @@ class Fitted(MergingTest):
         self.assert_near("heard", [times[1] for times in requests], 2 * self.FASTEST, *source)
         self.assertIsNone(self.clocks(*source)["device"]["error"])
 
+    def write_one_way(self, sent, delay):
+        """A message each 10 ms, with a counter of 8 bits. The device hears the first thousand."""
+        self.write(fxt.trace(*(fxt.instant(10 * MS * i, "tx", args={"n": i % 256}) for i in sent)),
+                   "host")
+        self.write(fxt.trace(*(fxt.instant(10 * MS * i + delay(i), "rx", args={"n": i % 256})
+                               for i in range(1000))), "device")
+        return "host", "device", "--message", "tx,rx,n"
+
+    def test_a_counter_that_wraps(self):
+        source = self.write_one_way([*range(500), *range(501, 1000)], lambda i: 8 * SECOND)
+        self.assertEqual(self.clocks(*source)["device"]["offset"], -8 * SECOND)
+        source = self.write_one_way(range(100, 1100), lambda i: 8 * SECOND)
+        self.assert_refused(["info", *source], "values of n wrap")
+
+    def test_a_growing_queue_is_no_drift(self):
+        source = self.write_one_way(range(1000), lambda i: 300 * US * i)
+        self.assert_rows("select drift_ppm from source", [(0,), (0,)], *source)
+
+    def test_too_much_drift_gets_a_note(self):
+        for name, period in (("a", 100 * MS), ("b", 108 * MS)):
+            self.write(fxt.trace(*(fxt.instant(period * i, "pps") for i in range(20))), name)
+        self.assertIn("more than 5%", self.weft("top", "--pulse", "pps", "a", "b").stderr)
+
     def test_lost_messages_need_a_key(self):
         requests = list(self.requests(random.Random(2)))
         self.write_messages(requests, clock(0, 200))

@@ -69,9 +69,11 @@ class Folder(TablesTest):
 
     def test_it_replaces_only_its_own_kind(self):
         self.write(EVERYTHING)
-        self.weft("convert", TRACE, "-o", "out.parquet")
+        self.weft("convert", TRACE, "-o", "out.parquet//", "--to", "parquet")
+        (self.folder / "out.parquet").chmod(0o700)
         self.weft("convert", TRACE, "-o", "out.parquet", "--source-id", "the second")
         self.assertIn(b"the second", self.read("out.parquet/slice.parquet"))
+        self.assertEqual((self.folder / "out.parquet").stat().st_mode & 0o777, 0o700)
         self.write(b"mine", "out.parquet/mine.parquet")
         self.assert_refused(["convert", TRACE, "-o", "out.parquet"], "other files")
         self.assertIn(b"the second", self.read("out.parquet/slice.parquet"))

@@ -193,6 +193,31 @@ class EitherWay:
         self.assertEqual((self.view(), self.facts()["Result"]), (view, "✕ 5"))
         self.assertIn("no such column: nope", self.query("select nope from slice")[0])
 
+    def test_an_id_is_a_link_only_if_its_table_is_certain(self):
+        self.show(requests())
+        for sql, title in (
+                ("with l as (select slice_id from log) select id from slice"
+                 " where id in (select * from l)", "request"),
+                ("select l.id from slice s join log as l on l.slice_id = s.id", "Log"),
+                ("select t.id from slice s join track t on t.id = s.track_id", None),
+                ("select track_id as id from slice", None)):
+            self.assertTrue(self.query(sql)[0][0].isdigit())
+            if not title:
+                self.assertEqual(self.browser.texts(".sql td .link"), [])
+                continue
+            self.browser.click(".sql td .link")
+            self.browser.click(".tab", "Selection")
+            self.assertEqual(self.title(), title)
+
+    def test_keys_reach_items_that_share_a_time(self):
+        self.show(fxt.trace(*(fxt.log(ts, text) for ts, text in zip((1, 5, 5, 5, 9), "abcde"))))
+        self.browser.press("ArrowDown", "ArrowDown", "ArrowDown")
+        seen = ""
+        for key in ["ArrowRight"] * 5 + ["ArrowLeft"] * 4:
+            self.browser.press(key)
+            seen += self.facts()["Message"]
+        self.assertEqual(seen, "abcdedcba")
+
     def test_hostile_text_stays_text(self):
         self.show(requests())
         self.browser.click_at(*self.point(START + 985, "worker7"))
@@ -319,6 +344,8 @@ QUERIES = [
     "select name, count(*) n, sum(dur), avg(dur), percentile(dur, 90), count(distinct dur)"
     " from slice group by name having n > 1 order by n desc, 1",
     "select name, max(dur), ts from slice where name = 'store'",
+    "select dur / 100 as dur, count(*) from slice group by dur",
+    "select name like '%a%%r_e%', name glob '*[^a-r]*e', name like '%/%/%/%/%.so' from slice",
     "select count(*), sum(dur), total(dur) from slice where 0",
     "select distinct t.name, p.pid from slice s join thread_track k on k.id = s.track_id"
     " join thread t using (utid) left join process p using (upid) order by 1, 2",

@@ -16,8 +16,8 @@ ENDLESS = "with recursive n(i) as (select 1 union all select i from n) select co
 
 
 class Server(WeftTest):
-    def serve(self, trace):
-        self.server = self.start("view", self.write(trace))
+    def serve(self, trace, *more):
+        self.server = self.start("view", self.write(trace), *more)
         self.address = urlsplit(self.server.stdout.readline().decode().strip())
 
     def send(self, path, body=None, **headers):
@@ -85,6 +85,11 @@ class Server(WeftTest):
             self.assertEqual(self.ask("query", "select 1")["rows"], [[1]])
             connection.sock.shutdown(socket.SHUT_WR)
             connection.sock.recv(1)
+
+    def test_what_never_ended_lasts_as_long_as_its_own_trace(self):
+        self.write(fxt.trace(fxt.instant(10**6, "late")), "other")
+        self.serve(fxt.trace(fxt.begin(0, "open"), fxt.instant(50, "last")), "other")
+        self.assertEqual(self.ask("cells", "0 100 1 0")["lanes"][0][:2], [0, 50])
 
     def test_wrong_windows(self):
         self.serve(spans(1))

@@ -7,6 +7,8 @@ enum { LEAST_TO_LEARN_FROM = 5 }; // subjects, before they tell anything about e
 static const double MEDIAN_DEVIATE = 0.6745, MEDIAN_EFFICIENCY = 0.37;
 static const double LEAST_VARIANCE = 1e-18; // so that rounding is never a finding
 
+static const struct variance MOST_EXCESS = {0.1 * 0.1, 100};
+
 typedef VEC(double) reals;
 
 static void reals_deinit(reals *values) {
@@ -113,10 +115,12 @@ static struct variance excess_one_way(const evidence_list *all, double sign) {
                              MEDIAN_EFFICIENCY * (double)all->count};
 }
 
-// Noise goes both ways, and a real change mostly one. So the lesser of the two is noise.
+// Noise goes both ways, and a real change mostly one. So the lesser of the two is noise, up to
+// what is credible.
 static struct variance excess_noise(const evidence_list *all) {
     struct variance faster = excess_one_way(all, -1), slower = excess_one_way(all, 1);
-    return faster.value < slower.value ? faster : slower;
+    struct variance lesser = faster.value < slower.value ? faster : slower;
+    return lesser.value < MOST_EXCESS.value ? lesser : MOST_EXCESS;
 }
 
 // It has no degrees of freedom if there is no telling.
@@ -154,15 +158,18 @@ static void find_changes(evidence_list evidence[BANDS], comparisons *all) {
     }
 }
 
-static enum verdict verdict_of(const struct comparison *c) {
-    if (!c->sides[OLD_SIDE].count || !c->sides[NEW_SIDE].count)
-        return c->sides[OLD_SIDE].count ? VERDICT_GONE : VERDICT_NEW;
-    for (enum band band = 0; band < BANDS; band++)
-        if (is_slower_by(c->changes[band], 0))
-            return band == BAND_TAIL ? VERDICT_SLOWER_TAIL : VERDICT_SLOWER;
-    for (enum band band = 0; band < BANDS; band++)
-        if (c->changes[band].has_interval && c->changes[band].high < 0)
-            return band == BAND_TAIL ? VERDICT_FASTER_TAIL : VERDICT_FASTER;
+static enum verdict verdict_of(const struct comparison *c, enum band *band) {
+    const struct side_summary *old = &c->sides[OLD_SIDE], *new = &c->sides[NEW_SIDE];
+    if (!old->count || !new->count)
+        return old->count ? VERDICT_GONE : VERDICT_NEW;
+    if (!old->unfinished && !new->has_durations)
+        return VERDICT_NEVER_ENDS;
+    if ((*band = slower_band(c, 0)) < BANDS)
+        return VERDICT_SLOWER;
+    for (*band = 0; *band < BANDS; ++*band)
+        if (c->changes[*band].has_interval && c->changes[*band].high < 0)
+            return VERDICT_FASTER;
+    *band = BAND_TYPICAL;
     return c->changes[BAND_TYPICAL].has_interval ? VERDICT_NOISE : VERDICT_TOO_FEW;
 }
 
@@ -190,7 +197,7 @@ void compare_runs(const struct runs *runs, comparisons *out) {
     }
     find_changes(evidence, out);
     vec_each (c, out)
-        c->verdict = verdict_of(c);
+        c->verdict = verdict_of(c, &c->band);
     vec_sort(out, by_importance, NULL);
     for (enum band band = 0; band < BANDS; band++)
         vec_deinit(&evidence[band]);

@@ -21,9 +21,8 @@ struct change {
 
 enum verdict {
     VERDICT_SLOWER,
-    VERDICT_SLOWER_TAIL,
     VERDICT_FASTER,
-    VERDICT_FASTER_TAIL,
+    VERDICT_NEVER_ENDS, // and they all used to
     VERDICT_NEW,
     VERDICT_GONE,
     VERDICT_NOISE, // this and the next are no findings
@@ -35,6 +34,7 @@ struct comparison {
     struct side_summary sides[SIDES];
     struct change changes[BANDS];
     enum verdict verdict;
+    enum band band; // that the verdict is on
 };
 
 // Findings come first, and each kind in the order of the time that it gains or loses in a run.
@@ -55,7 +55,15 @@ static inline bool is_slower_by(struct change change, double percent) {
     return change.has_interval && change.low > 0 && change.percent > percent;
 }
 
+// The first that is slower by that much, or else BANDS.
+static inline enum band slower_band(const struct comparison *c, double percent) {
+    enum band band = 0;
+    while (band < BANDS && !is_slower_by(c->changes[band], percent))
+        band++;
+    return band;
+}
+
 static inline bool is_regression(const struct comparison *c, double percent) {
-    return is_slower_by(c->changes[BAND_TYPICAL], percent) ||
-           is_slower_by(c->changes[BAND_TAIL], percent);
+    return slower_band(c, percent) < BANDS ||
+           (c->verdict == VERDICT_NEVER_ENDS && __builtin_isfinite(percent));
 }

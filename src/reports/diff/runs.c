@@ -23,35 +23,56 @@ static double log_of(int64_t duration) {
     return log((double)MAX(duration, 1));
 }
 
-static double winsorized_sum(const int64_t *durations, size_t count, int64_t low, int64_t high) {
-    double sum = 0, log_low = log_of(low);
-    for (size_t i = 0; i < count; i++)
-        sum += durations[i] <= low ? 0 : log_of(MIN(durations[i], high)) - log_low;
-    return sum;
-}
+struct batch_means {
+    double mean;
+    struct variance noise;
+};
 
-// A trimmed mean varies as the winsorized values do (Tukey and McLaughlin). Spans that are close in
-// time are slow together, so that is taken from the means of batches that follow each other.
-static struct level level_of(struct durations all, enum band band) {
-    size_t below = all.count * OUTSIDE[band].below / 100,
-           above = all.count * OUTSIDE[band].above / 100;
-    size_t inside = all.count - below - above, batches = MIN(all.count, MAX_BATCHES);
-    if (band == BAND_TAIL && inside < LEAST_IN_TAIL)
-        return (struct level){0};
-    int64_t low = select_rank(all.shuffled, all.count, below);
-    int64_t high = select_rank(all.shuffled, all.count, below + inside - 1);
-    double means[MAX_BATCHES], sum = 0;
+// Of the durations, or with `bounds` of their logs once they are moved inside those. Spans that are
+// close in time are slow together, so the noise is taken from batches that follow each other.
+static struct batch_means batch_means(struct durations all, const int64_t *bounds) {
+    size_t batches = MIN(all.count, MAX_BATCHES);
+    double means[MAX_BATCHES], sum = 0, log_low = bounds ? log_of(bounds[0]) : 0;
     for (size_t b = 0; b < batches; b++) {
-        size_t first = all.count * b / batches, size = all.count * (b + 1) / batches - first;
-        double part = winsorized_sum(all.in_order + first, size, low, high);
-        means[b] = part / (double)size;
+        size_t first = all.count * b / batches, end = all.count * (b + 1) / batches;
+        double part = 0;
+        for (const int64_t *one = all.in_order + first; one < all.in_order + end; one++)
+            part += !bounds             ? (double)MAX(*one, 1)
+                    : *one <= bounds[0] ? log_low
+                                        : log_of(MIN(*one, bounds[1]));
+        means[b] = part / (double)(end - first);
         sum += part;
     }
+    struct variance spread = variance_of(means, batches);
+    return (struct batch_means){sum / (double)all.count,
+                                {spread.value / (double)batches, spread.freedom}};
+}
+
+static struct level level_of_mean(struct durations all) {
+    struct batch_means found = batch_means(all, NULL);
+    return (struct level){true,
+                          log(found.mean),
+                          {found.noise.value / (found.mean * found.mean), found.noise.freedom}};
+}
+
+// A trimmed mean varies as the winsorized values do (Tukey and McLaughlin).
+static struct level level_of(struct durations all, enum band band) {
+    if (band == BAND_MEAN)
+        return level_of_mean(all);
+    size_t below = all.count * OUTSIDE[band].below / 100,
+           above = all.count * OUTSIDE[band].above / 100;
+    size_t inside = all.count - below - above;
+    if (band == BAND_TAIL && inside < LEAST_IN_TAIL)
+        return (struct level){0};
+    int64_t bounds[] = {select_rank(all.shuffled, all.count, below),
+                        select_rank(all.shuffled, all.count, below + inside - 1)};
+    struct batch_means found = batch_means(all, bounds);
     double scale = (double)all.count / (double)inside;
-    sum -= (double)above * (log_of(high) - log_of(low));
-    struct variance noise = {variance_of(means, batches).value / (double)batches * scale * scale,
-                             (double)MIN(batches, inside) - 1};
-    return (struct level){true, log_of(low) + sum / (double)inside, noise};
+    double outside = (double)below * log_of(bounds[0]) + (double)above * log_of(bounds[1]);
+    return (struct level){
+        true,
+        found.mean * scale - outside / (double)inside,
+        {found.noise.value * scale * scale, fmin(found.noise.freedom, (double)inside - 1)}};
 }
 
 static bool find_spread(struct timings *timings, const struct timing *timing,

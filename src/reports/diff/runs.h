@@ -10,10 +10,11 @@
 
 enum side { OLD_SIDE, NEW_SIDE, SIDES };
 
-// Parts of a subject's sorted durations: the middle 80%, and those from p95 to p99.
-enum band { BAND_TYPICAL, BAND_TAIL, BANDS };
+// Parts of a subject's sorted durations: the middle 80%, those from p95 to p99, and all.
+enum band { BAND_TYPICAL, BAND_TAIL, BAND_MEAN, BANDS };
 
-// The mean log of the durations in a band. Without degrees of freedom, its noise is not known.
+// The mean log of the durations in a band; but for all of them the log of their mean, which a few
+// slow ones move. Without degrees of freedom, its noise is not known.
 struct level {
     bool is_known;
     double mean;

@@ -7,12 +7,19 @@
 // A comment on a pull request may have 65,536 characters.
 enum { MARKDOWN_SIZE = 60000, MARKDOWN_NAME_SIZE = 1000 };
 
-static const char *const VERDICTS[] = {
-    [VERDICT_SLOWER] = "slower", [VERDICT_SLOWER_TAIL] = "slower tail",
-    [VERDICT_FASTER] = "faster", [VERDICT_FASTER_TAIL] = "faster tail",
-    [VERDICT_NEW] = "new",       [VERDICT_GONE] = "gone",
-    [VERDICT_NOISE] = "noise",   [VERDICT_TOO_FEW] = "too few",
-};
+static void add_verdict(struct buffer *out, const struct comparison *c) {
+    static const char *const VERDICTS[] = {
+        [VERDICT_SLOWER] = "slower",
+        [VERDICT_FASTER] = "faster",
+        [VERDICT_NEVER_ENDS] = "never ends",
+        [VERDICT_NEW] = "new",
+        [VERDICT_GONE] = "gone",
+        [VERDICT_NOISE] = "noise",
+        [VERDICT_TOO_FEW] = "too few",
+    };
+    static const char *const ENDINGS[BANDS] = {"", " tail", " mean"};
+    buffer_printf(out, "%s%s", VERDICTS[c->verdict], ENDINGS[c->band]);
+}
 
 // For programs.
 
@@ -31,35 +38,24 @@ static void put_side(struct grid *out, const struct side_summary *side) {
 }
 
 static void write_numbers(const struct diff_report *report, struct grid *out) {
-    static const char *const NAMES[] = {"name",
-                                        "verdict",
-                                        "regression",
-                                        "time",
-                                        "change",
-                                        "change_low",
-                                        "change_high",
-                                        "tail_change",
-                                        "tail_change_low",
-                                        "tail_change_high",
-                                        "old_count",
-                                        "old_total",
-                                        "old_self",
-                                        "old_p50",
-                                        "old_p99",
-                                        "old_failures",
-                                        "old_unfinished",
-                                        "new_count",
-                                        "new_total",
-                                        "new_self",
-                                        "new_p50",
-                                        "new_p99",
-                                        "new_failures",
-                                        "new_unfinished"};
+    // clang-format off
+    static const char *const NAMES[] = {
+        "name", "verdict", "regression", "time",
+        "change", "change_low", "change_high",
+        "tail_change", "tail_change_low", "tail_change_high",
+        "mean_change", "mean_change_low", "mean_change_high",
+        "old_count", "old_total", "old_self", "old_p50", "old_p99", "old_failures", "old_unfinished",
+        "new_count", "new_total", "new_self", "new_p50", "new_p99", "new_failures", "new_unfinished",
+    };
+    // clang-format on
+    SCOPED(buffer_deinit) struct buffer verdict = {0};
     for (size_t i = 0; i < COUNT_OF(NAMES); i++)
         grid_add_column(out, NAMES[i]);
     vec_each (c, report->rows) {
         grid_text(out, text_of(c->name));
-        grid_text(out, text_of(VERDICTS[c->verdict]));
+        verdict.count = 0;
+        add_verdict(&verdict, c);
+        grid_text(out, buffer_text(&verdict));
         grid_integer(out, is_regression(c, report->threshold));
         grid_duration(out, round_clamped(time_lost(c)));
         for (const struct change *change = c->changes; change < c->changes + BANDS; change++) {
@@ -132,15 +128,16 @@ static void add_both_sides(struct buffer *out, const struct comparison *c, enum 
 }
 
 static void add_cell(struct buffer *out, const struct comparison *c, enum column column) {
-    bool is_of_tail = c->verdict == VERDICT_SLOWER_TAIL || c->verdict == VERDICT_FASTER_TAIL;
     switch (column) {
     case COLUMN_VERDICT:
-        return buffer_add_string(out, VERDICTS[c->verdict]);
+        return add_verdict(out, c);
     case COLUMN_TIME:
+        if (c->verdict == VERDICT_NEVER_ENDS)
+            return buffer_add_char(out, '-');
         buffer_repeat(out, '+', round_clamped(time_lost(c)) > 0);
         return buffer_add_duration(out, round_clamped(time_lost(c)));
     case COLUMN_CHANGE:
-        return change_format(out, c->changes[is_of_tail ? BAND_TAIL : BAND_TYPICAL]);
+        return change_format(out, c->changes[c->band]);
     default:
         return add_both_sides(out, c, column);
     }

@@ -1,0 +1,127 @@
+"""Fuzzes each parser for a while. What it finds is in BUILD/fuzz/TARGET, as crash-* and so on.
+
+Seeds are the tests' own traces, and the small files of ../shared/corpus if that is there.
+"""
+
+import argparse
+import gzip
+import hashlib
+import os
+import re
+import struct
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import fxt_samples
+from ctf_builder import Classes, packet
+from profile_builder import Profile, span, spans
+
+ROOT = Path(__file__).resolve().parents[2]
+CORPUS = ROOT.parent / "shared/corpus"
+SEPARATOR = b"\n=next=\n"
+LARGEST = 16384
+
+
+def contents(pattern, folder=CORPUS):
+    for path in sorted(folder.glob(pattern)):
+        if path.is_file() and "expected" not in path.name and path.suffix != ".md":
+            content = path.read_bytes()
+            yield gzip.decompress(content) if path.suffix == ".gz" else content
+
+
+def small_ctf():
+    classes = Classes()
+    events = (classes.event(1, "io_begin", name="read", vtid=3) + classes.event(2, "tick", n=4)
+              + classes.event(3, "io_end", result=-1, vtid=3))
+    return classes.metadata() + SEPARATOR + packet(events) + packet(events, 5, discarded=2)
+
+
+def ctf_traces(version, largest_metadata, stream_size):
+    for metadata in sorted(CORPUS.glob(f"ctf/{version}/**/metadata")):
+        streams = set(filter(Path.is_file, metadata.parent.iterdir())) - {metadata}
+        if metadata.stat().st_size <= largest_metadata:
+            stream = max(map(Path.read_bytes, sorted(streams)), key=len, default=b"")
+            yield metadata.read_bytes() + SEPARATOR + stream[:stream_size]
+
+
+def self_described_events():
+    header = rb"(?s)[\x04-\x07]\0\0\0\0\0.[\x01-\x05]..[\x01\x02][\0\x80]"
+    for content in contents("eventheader/*.data"):
+        for found in re.finditer(header, content):
+            yield b"app_L4K1" + SEPARATOR + content[found.start():found.start() + 400]
+
+
+def heap_part():
+    """A mapping, a stack and a dump, as src/wire/heap.h has them."""
+    def record(kind, *words):
+        return struct.pack(f"<II{len(words)}Q", kind, len(words) + 1, *words)
+
+    body = (record(2, 0x1000, 0x2000, 0, 0, 4 | 4 << 32, int.from_bytes(b"abcd/app", "little"))
+            + record(3, 0, 7, 4096, 9, 0, 0, 0, 0, 0, 0, 0, 0x1010, 0x1020)
+            + record(4, 5, 0, 4096, 9, 0, 0))
+    return struct.pack("<8s10Q40s16s", b"weftheap", 1, 144 + len(body), 2, 1, 6, 0, 0, 0, 1, 2,
+                       b"", b"app") + body
+
+
+def rule_files():
+    manual = (ROOT / "docs/ctf.md").read_text()
+    examples = [text.encode() for text in re.findall(r"(?s)```yaml\n(.*?)```", manual)]
+    for rules in (*examples, *contents("**/rules.yaml", ROOT / "examples"),
+                  b"- {begin: io_begin, end: io_end, key: $vtid}\n- {counter: tick, value: $n}\n"):
+        yield rules + SEPARATOR + small_ctf()
+
+
+SEEDS = {
+    "fxt": lambda: [fxt_samples.EVERYTHING, *contents("fxt/*"),
+                    *contents("**/*.fxt", ROOT / "tests")],
+    "perfetto": lambda: [Profile().sample(["a", ("b", "c")]).dump(1, {("a",): (9, 1)}).bytes(),
+                         *contents("perfetto/*")],
+    "json": lambda: [spans(span("a", 1, 9, span("b", 2, 3))), *contents("json/*")],
+    "perf": lambda: [*contents("perf/*.data*"), *contents("eventheader/*.data")],
+    "heap": lambda: [heap_part()],
+    "tsdl": lambda: [small_ctf(), *ctf_traces("1.8", LARGEST - 256, 200)],
+    "ctf2": lambda: ctf_traces("2", LARGEST - 256, 200),
+    "streams": lambda: [small_ctf(), *ctf_traces("*", 3000, 8192)],
+    "eventheader": self_described_events,
+    "rules": rule_files,
+    "gen": lambda: [*contents("**/*.yaml", ROOT / "examples"), *contents("barectf/**/*.yaml")],
+    "traceparent": lambda: [b"00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"],
+}
+
+
+def fuzz(build, target, seconds):
+    folder = build / "fuzz" / target
+    (folder / "corpus").mkdir(parents=True, exist_ok=True)
+    largest = 4 * LARGEST if target == "perf" else LARGEST
+    for seed in SEEDS[target]():
+        (folder / "corpus" / hashlib.sha1(seed[:largest]).hexdigest()).write_bytes(seed[:largest])
+    variables = {name: value for name, value in os.environ.items()
+                 if not name.startswith(("WEFT_", "DEBUGINFOD_"))}
+    with (folder / "log").open("w") as log:
+        status = subprocess.call(
+            [build / "tests/fuzzer", f"-max_total_time={seconds}", f"-max_len={largest}",
+             "-timeout=30", "-rss_limit_mb=3000", "-print_final_stats=1", "corpus"],
+            cwd=folder, env=variables | {"FUZZ_TARGET": target}, stdout=log, stderr=log)
+    runs = re.findall(r"executed_units: (\d+)", (folder / "log").read_text("latin-1")) or ["no"]
+    verdict = f"FAILED, see {folder}/log" if status else "no fault"
+    print(f"{target}: {runs[-1]} runs, {verdict}", flush=True)
+    return status
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("build", type=Path)
+    parser.add_argument("targets", nargs="*", help=f"some of: {', '.join(SEEDS)}")
+    parser.add_argument("--seconds", type=int, default=600, help="for each target")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    arguments = parser.parse_args()
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        runs = [pool.submit(fuzz, arguments.build.resolve(), target, arguments.seconds)
+                for target in arguments.targets or SEEDS]
+    sys.exit(any(run.result() for run in runs))
+
+
+if __name__ == "__main__":
+    main()
