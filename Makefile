@@ -14,7 +14,7 @@ where step.result != 0 and step.depth > 0 and request.parent_span is null group 
 configure = scripts/install-packages $(1) && cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
 
-.PHONY: all demo demo-timeline test test-firmware test-fleet test-kernel fuzz bench lint format clean
+.PHONY: all demo demo-timeline package test test-install test-firmware test-fleet test-kernel fuzz bench lint format clean
 
 all:
 	@$(call configure,build)
@@ -39,6 +39,14 @@ test:
 	@$(call configure,build test)
 	@$(call compile,all)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
+
+package:
+	@$(call configure,build install)
+	@$(call compile,weft weft_shared weft_single weft_read weft_manual)
+	cd $(BUILD) && cpack
+
+test-install: package
+	BUILD=$(abspath $(BUILD)) python3 -B -m unittest -v tests/install/test_install.py
 
 test-firmware: all
 	@scripts/install-packages firmware

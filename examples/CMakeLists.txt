@@ -3,6 +3,11 @@ foreach(example server logging_backend)
   target_link_libraries(example_${example} PRIVATE weft::weft)
 endforeach()
 
+if(TARGET weft::read)
+  add_executable(example_outline outline.c)
+  target_link_libraries(example_outline PRIVATE weft::read)
+endif()
+
 if(TARGET weft_program AND CMAKE_VERSION VERSION_GREATER_EQUAL 3.20)
   add_subdirectory(timeline)
 endif()

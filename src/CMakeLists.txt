@@ -38,7 +38,8 @@ file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS
   base/*.c model/*.c formats/*.c rules/*.c gen/*.c stages/*.c store/*.c sql/*.c reports/*.c
   clocks/*.c symbols/*.c profile/*.c view/*.c)
 add_library(weft_core STATIC ${CORE_SOURCES})
-set_target_properties(weft_core PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set_target_properties(weft_core PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
+  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden) # for libweft-read
 target_include_directories(weft_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
   PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${HTTP_INCLUDE_DIRS})
 file(RELATIVE_PATH from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/weft)
@@ -56,3 +57,4 @@ set_target_properties(weft_program PROPERTIES
 target_link_libraries(weft_program PRIVATE weft_core PkgConfig::CLI_LIBS)
 
 add_subdirectory(heap)
+add_subdirectory(read)

@@ -24,6 +24,7 @@ foreach(script ${CLI_TESTS})
     PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli
     WEFT=$<TARGET_FILE:weft_program>
     EXAMPLE_SERVER=$<TARGET_FILE:example_server>
+    EXAMPLE_OUTLINE=$<TARGET_FILE:example_outline>
     ${Python3_EXECUTABLE} -B -m unittest -v ${module})
   # A script that skipped a test shows as skipped, unless another of its tests failed.
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=")

@@ -1,6 +1,6 @@
 #include "model/functions.h"
 
-#include "symbols/demangle.h"
+#include "base/demangle.h"
 
 void function_format(struct buffer *out, const struct catalog *catalog, uint32_t id,
                      uint32_t depth) {

@@ -13,7 +13,7 @@ static const struct weft_backend *backend_of(struct session *session) {
     return &((struct backend_session *)session)->backend;
 }
 
-static void put(struct session *session, struct writer *writer, struct event *event) {
+static void backend_put(struct session *session, struct writer *writer, struct event *event) {
     static const struct site nowhere = {.category = "", .file = ""};
     const struct site *site = event->site ? event->site : &nowhere;
     bool ends = event->kind == WEFT_TRACE_END || event->kind == WEFT_TRACE_ASYNC_END;
@@ -41,23 +41,23 @@ static void put(struct session *session, struct writer *writer, struct event *ev
     errno = saved_errno;
 }
 
-static void close_session(struct session *session, bool in_use) {
+static void backend_close(struct session *session, bool in_use) {
     if (in_use)
         return;
     weft_async_deinit(&session->async);
     weft_unmap(session, sizeof(struct backend_session));
 }
 
-static struct session *fork_session(struct session *session, bool in_use) {
+static struct session *backend_fork(struct session *session, bool in_use) {
     struct session *child = NULL;
     weft_backend_session_open(backend_of(session), &child);
-    close_session(session, in_use);
+    backend_close(session, in_use);
     return child;
 }
 
 int weft_backend_session_open(const struct weft_backend *backend, struct session **out) {
     static const struct session_ops ops = {
-        .put = put, .fork = fork_session, .close = close_session};
+        .put = backend_put, .fork = backend_fork, .close = backend_close};
     struct backend_session *session = weft_map(sizeof *session);
     if (!session)
         return ENOMEM;

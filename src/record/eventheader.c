@@ -61,14 +61,14 @@ static bool has_length(const struct weft_arg *field) {
     return field->type == WEFT_ARG_STRING || field->type == WEFT_ARG_BYTES;
 }
 
-static size_t key_length(const char *key) {
+static size_t field_name_length(const char *key) {
     return text_length_within(key, LONGEST_KEY);
 }
 
 static void add_argument(struct contents *c, struct weft_arg arg) {
     arg.key = arg.key ? arg.key : "";
     arg.type = (size_t)arg.type < sizeof TYPES / sizeof *TYPES ? arg.type : WEFT_ARG_NULL;
-    c->cuts += arg.key[key_length(arg.key)] != '\0' || strchr(arg.key, ';');
+    c->cuts += arg.key[field_name_length(arg.key)] != '\0' || strchr(arg.key, ';');
     add(c, arg);
 }
 
@@ -159,7 +159,7 @@ static void cut_to_fit(struct contents *c, unsigned arg_count) {
     size_t room = EVENTHEADER_LIMIT - LONGEST_HEAD - LONGEST_COUNTS;
     for (unsigned i = 0; i < c->count; i++) {
         const struct weft_arg *field = &c->fields[i];
-        room -= key_length(field->key) + 1 + TYPE_SIZE + TYPES[field->type].size;
+        room -= field_name_length(field->key) + 1 + TYPE_SIZE + TYPES[field->type].size;
         room -= i >= arg_count && has_length(field) ? field->size : 0;
     }
     for (struct weft_arg *arg = c->fields; arg < c->fields + arg_count; arg++) {
@@ -174,16 +174,16 @@ static void cut_to_fit(struct contents *c, unsigned arg_count) {
 
 // ---- Bytes, in the machine's own order ----
 
-static uint8_t *put(uint8_t *at, const void *bytes, size_t size) {
+static uint8_t *put_bytes(uint8_t *at, const void *bytes, size_t size) {
     return size ? (uint8_t *)memcpy(at, bytes, size) + size : at;
 }
 
 static uint8_t *put_u16(uint8_t *at, size_t value) {
-    return put(at, &(uint16_t){(uint16_t)value}, sizeof(uint16_t));
+    return put_bytes(at, &(uint16_t){(uint16_t)value}, sizeof(uint16_t));
 }
 
 static uint8_t *put_u64(uint8_t *at, uint64_t value) {
-    return put(at, &value, sizeof value);
+    return put_bytes(at, &value, sizeof value);
 }
 
 static uint8_t *put_header(uint8_t *at, uint8_t opcode, uint8_t level) {
@@ -217,7 +217,7 @@ static uint8_t *put_activities(uint8_t *at, struct activity own, struct activity
 
 // A field's name has no way to hold a semicolon.
 static uint8_t *put_definition(uint8_t *at, const struct weft_arg *field) {
-    for (size_t i = 0, length = key_length(field->key); i < length; i++)
+    for (size_t i = 0, length = field_name_length(field->key); i < length; i++)
         *at++ = field->key[i] == ';' ? '_' : (uint8_t)field->key[i];
     *at++ = '\0';
     uint8_t format = TYPES[field->type].format;
@@ -229,15 +229,15 @@ static uint8_t *put_definition(uint8_t *at, const struct weft_arg *field) {
 
 static uint8_t *put_metadata(uint8_t *head, const struct contents *c, const char *attribute) {
     uint8_t *start = put_u16(head + sizeof(uint16_t), EXTENSION_METADATA);
-    uint8_t *at = put(start, c->name, strlen(c->name));
-    at = put(at, attribute, strlen(attribute) + 1);
+    uint8_t *at = put_bytes(start, c->name, strlen(c->name));
+    at = put_bytes(at, attribute, strlen(attribute) + 1);
     for (unsigned i = 0; i < c->count; i++)
         at = put_definition(at, &c->fields[i]);
     put_u16(head, (size_t)(at - start));
     return at;
 }
 
-static uint8_t *put_value(uint8_t *at, const struct weft_arg *field) {
+static uint8_t *put_field_value(uint8_t *at, const struct weft_arg *field) {
     switch (field->type) {
     case WEFT_ARG_NULL:
         return put_u16(at, 0);
@@ -248,7 +248,7 @@ static uint8_t *put_value(uint8_t *at, const struct weft_arg *field) {
         return put_u64(at, (uintptr_t)field->value.pointer);
     case WEFT_ARG_STRING:
     case WEFT_ARG_BYTES:
-        return put(put_u16(at, field->size), field->value.pointer, field->size);
+        return put_bytes(put_u16(at, field->size), field->value.pointer, field->size);
     default:
         return put_u64(at, field->value.unsigned_integer);
     }
@@ -268,6 +268,6 @@ size_t weft_eventheader_encode(uint8_t out[EVENTHEADER_LIMIT], const struct even
     at = put_activities(at, context->activity, context->related);
     at = put_metadata(at, &c, KINDS[event->kind].attribute);
     for (unsigned i = 0; i < c.count; i++)
-        at = put_value(at, &c.fields[i]);
+        at = put_field_value(at, &c.fields[i]);
     return (size_t)(at - out);
 }

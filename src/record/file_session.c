@@ -20,7 +20,7 @@ static void count_losses(struct recording *recording, uint64_t dropped, uint64_t
         weft_recording_count(recording, dropped, truncated);
 }
 
-static void put(struct session *session, struct writer *writer, struct event *event) {
+static void file_put(struct session *session, struct writer *writer, struct event *event) {
     struct recording *recording = recording_of(session);
     if (event->kind == WEFT_TRACE_THREAD_NAME) {
         weft_segment_update_name(recording, writer);
@@ -32,16 +32,16 @@ static void put(struct session *session, struct writer *writer, struct event *ev
     }
 }
 
-static void leave(struct session *session, struct writer *writer) {
+static void file_leave(struct session *session, struct writer *writer) {
     weft_segment_leave(recording_of(session), writer);
 }
 
-static void recover(struct session *session, struct writer *writer) {
+static void file_recover(struct session *session, struct writer *writer) {
     (void)session;
     weft_segment_break(&writer->segment);
 }
 
-static void release(struct session *session, bool in_use) {
+static void file_release(struct session *session, bool in_use) {
     for (struct writer *writer = NULL; (writer = weft_writers_next(writer));)
         if (writer->epoch == session->epoch)
             weft_recording_drop_chunk(recording_of(session), &writer->segment.chunk, in_use);
@@ -52,21 +52,21 @@ static void release(struct session *session, bool in_use) {
     weft_unmap(session, sizeof(struct file_session));
 }
 
-static void close_session(struct session *session, bool in_use) {
+static void file_close(struct session *session, bool in_use) {
     count_losses(recording_of(session), 0, 0);
     weft_recording_finish(recording_of(session));
-    release(session, in_use);
+    file_release(session, in_use);
 }
 
-static struct session *fork_session(struct session *session, bool in_use);
+static struct session *file_fork(struct session *session, bool in_use);
 
-static int create(const char *pattern, uint64_t ring_size, struct session **out) {
+static int file_create(const char *pattern, uint64_t ring_size, struct session **out) {
     static const struct session_ops ops = {
-        .put = put,
-        .leave = leave,
-        .recover = recover,
-        .fork = fork_session,
-        .close = close_session,
+        .put = file_put,
+        .leave = file_leave,
+        .recover = file_recover,
+        .fork = file_fork,
+        .close = file_close,
     };
     struct file_session *session = weft_map(sizeof *session);
     if (!session)
@@ -81,20 +81,20 @@ static int create(const char *pattern, uint64_t ring_size, struct session **out)
 }
 
 // The child's file is made at its first event, so a child that only calls exec leaves none.
-static struct session *fork_session(struct session *session, bool in_use) {
+static struct session *file_fork(struct session *session, bool in_use) {
     struct session *child = NULL;
-    create(recording_of(session)->pattern, recording_of(session)->ring_size, &child);
-    release(session, in_use);
+    file_create(recording_of(session)->pattern, recording_of(session)->ring_size, &child);
+    file_release(session, in_use);
     return child;
 }
 
 int weft_file_session_open(const char *path, uint64_t ring_size, bool may_replace,
                            struct session **out) {
-    int error = create(path, ring_size, out);
+    int error = file_create(path, ring_size, out);
     if (error)
         return error;
     error = weft_recording_open(recording_of(*out), may_replace);
     if (error)
-        release(*out, false);
+        file_release(*out, false);
     return error;
 }

@@ -20,7 +20,7 @@ struct function {
 };
 
 // They only grow, so they are read with no lock.
-static _Atomic(struct function *) buckets[1 << BUCKET_BITS];
+static _Atomic(struct function *) function_buckets[1 << BUCKET_BITS];
 
 // ---- A function's first call ----
 
@@ -63,18 +63,19 @@ static int describe_if_inside(struct dl_phdr_info *module, size_t size, void *de
     return is_inside;
 }
 
-static inline _Atomic(struct function *) *bucket_of(uintptr_t address) {
-    return &buckets[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
+static inline _Atomic(struct function *) *function_bucket(uintptr_t address) {
+    return &function_buckets[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
 }
 
 static inline struct function *find(uintptr_t address) {
-    struct function *function = atomic_load_explicit(bucket_of(address), memory_order_acquire);
+    struct function *function =
+        atomic_load_explicit(function_bucket(address), memory_order_acquire);
     while (function && function->address != address)
         function = function->next_in_bucket;
     return function;
 }
 
-static struct function *add(const struct description *d) {
+static struct function *add_function(const struct description *d) {
     static bool is_unloaded; // never, since the sites are the library's own
     GUARD(LOCK_SITES);
     struct function *function = find(d->address);
@@ -89,8 +90,8 @@ static struct function *add(const struct description *d) {
                                                  .name = function->texts,
                                                  .file = file,
                                                  .unloaded = &is_unloaded};
-    function->next_in_bucket = *bucket_of(d->address);
-    *bucket_of(d->address) = function;
+    function->next_in_bucket = *function_bucket(d->address);
+    *function_bucket(d->address) = function;
     return function;
 }
 
@@ -105,7 +106,7 @@ static COLD struct function *learn(uintptr_t address) {
     struct description description = {address};
     bool is_found = dl_iterate_phdr(describe_if_inside, &description);
     is_learning = false;
-    return is_found ? add(&description) : NULL;
+    return is_found ? add_function(&description) : NULL;
 }
 
 // ---- The hooks ----

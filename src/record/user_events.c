@@ -77,7 +77,7 @@ static void repeat_names(struct session *session, struct writer *writer) {
         send_event(session, writer, &(struct event){.kind = WEFT_TRACE_THREAD_NAME, .text = name});
 }
 
-static void put(struct session *session, struct writer *writer, struct event *event) {
+static void kernel_put(struct session *session, struct writer *writer, struct event *event) {
     int saved_errno = errno;
     if (event->site)
         repeat_names(session, writer);
@@ -85,14 +85,14 @@ static void put(struct session *session, struct writer *writer, struct event *ev
     errno = saved_errno;
 }
 
-static void leave(struct session *session, struct writer *writer) {
+static void kernel_leave(struct session *session, struct writer *writer) {
     (void)session;
     writer->outbox.names_due_at = 0;
 }
 
 // Nothing tells whether the kernel got the event. If it did, a scoped span's id is out, though the
 // stack has not used it up.
-static void recover(struct session *session, struct writer *writer) {
+static void kernel_recover(struct session *session, struct writer *writer) {
     (void)session;
     writer->stack.span_ids = (struct id_block){0};
     weft_lost_events++;
@@ -100,27 +100,27 @@ static void recover(struct session *session, struct writer *writer) {
 
 // ---- The session ----
 
-static void release(struct session *session, bool in_use) {
+static void kernel_release(struct session *session, bool in_use) {
     if (in_use)
         return;
     weft_async_deinit(&session->async);
     weft_unmap(session, sizeof(struct kernel_session));
 }
 
-static void close_session(struct session *session, bool in_use) {
+static void kernel_close(struct session *session, bool in_use) {
     weft_tracepoints_close(in_use);
-    release(session, in_use);
+    kernel_release(session, in_use);
 }
 
-static struct session *fork_session(struct session *session, bool in_use);
+static struct session *kernel_fork(struct session *session, bool in_use);
 
-static struct session *create(void) {
+static struct session *kernel_create(void) {
     static const struct session_ops ops = {
-        .put = put,
-        .leave = leave,
-        .recover = recover,
-        .fork = fork_session,
-        .close = close_session,
+        .put = kernel_put,
+        .leave = kernel_leave,
+        .recover = kernel_recover,
+        .fork = kernel_fork,
+        .close = kernel_close,
     };
     struct kernel_session *session = weft_map(sizeof *session);
     if (!session)
@@ -130,17 +130,17 @@ static struct session *create(void) {
     return &session->base;
 }
 
-static struct session *fork_session(struct session *session, bool in_use) {
-    release(session, in_use);
-    return create();
+static struct session *kernel_fork(struct session *session, bool in_use) {
+    kernel_release(session, in_use);
+    return kernel_create();
 }
 
 int weft_user_events_session_open(const char *provider, struct session **out) {
-    *out = create();
+    *out = kernel_create();
     if (!*out)
         return ENOMEM;
     int error = weft_tracepoints_open(provider);
     if (error)
-        release(*out, false);
+        kernel_release(*out, false);
     return error;
 }

@@ -1,5 +1,6 @@
 #include "stages/pipeline.h"
 
+#include "model/sorter.h"
 #include "rules/rules.h"
 #include "stages/filter.h"
 #include "stages/nest.h"
@@ -92,7 +93,14 @@ static bool attempt(struct pipeline *p, const struct consumer *consumer,
         .must_sort = &p->must_sort,
     };
     events = filter_open(events, &p->catalog, &filter);
-    return consumer->run(events, &p->catalog, consumer->context, err);
+    if (consumer->rest)
+        events = sorted_open(events);
+    bool ok = consumer->run(events, &p->catalog, consumer->context, err);
+    if (ok && consumer->rest) {
+        *consumer->rest = events;
+        events = NULL;
+    }
+    return ok;
 }
 
 // It grows whenever a run has failed only because it found out how to go about the next.

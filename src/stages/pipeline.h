@@ -34,6 +34,9 @@ struct consumer {
     bool skip_args, skip_names;     // nothing will look at them
     bool cuts_spans, ignores_names; // see filter.h
     enum symbols_wanted symbols;
+    // If set, all events are in order of time, ends too, and all input has been read by the first.
+    // So `run` need only take that. This then has the rest, which is closed before the pipeline.
+    struct reader **rest;
 };
 
 bool pipeline_run(struct pipeline *pipeline, const struct consumer *consumer, struct error *err);

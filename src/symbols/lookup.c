@@ -1,5 +1,5 @@
 // What a module's symbol table and its DWARF together say of an address.
-#include "symbols/demangle.h"
+#include "base/demangle.h"
 #include "symbols/module.h"
 
 static void read_kallsyms(struct module *module) {

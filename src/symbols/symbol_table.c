@@ -3,8 +3,8 @@
 #include <ctype.h>
 
 #include "base/cursor.h"
+#include "base/demangle.h"
 #include "base/map.h"
-#include "symbols/demangle.h"
 
 #define KERNEL_TEXT "_text"
 #define MAX_KERNEL_FUNCTION MIB

@@ -1,4 +1,4 @@
-#include "symbols/demangle.h"
+#include "base/demangle.h"
 
 #define HAVE_DECL_BASENAME 1 // or libiberty declares its own
 #include <libiberty/demangle.h>

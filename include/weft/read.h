@@ -1,0 +1,100 @@
+// read.h: reads a trace of any format that weft knows, as events in order of time.
+//
+//     struct weft_reader *reader = weft_reader_open("app.fxt");
+//     for (const struct weft_event *event; (event = weft_reader_next(reader));)
+//         puts(weft_event_name(event));
+//     if (weft_reader_error(reader))
+//         fprintf(stderr, "%s\n", weft_reader_error(reader));
+//     weft_reader_close(reader);
+//
+// Link with libweft-read. An event, its values and their texts last until the next event is taken.
+// Use each reader from one thread at a time. Like the program, it keeps what grows with the trace
+// in TMPDIR, and ends the process if memory runs out.
+#ifndef WEFT_READ_H
+#define WEFT_READ_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+struct weft_reader;
+struct weft_event;
+struct weft_value;
+
+// ---- Readers ----
+
+// Takes a file, a folder, or "-" for the standard input. It never gives null: if the trace cannot
+// be used, there are no events, and weft_reader_error says why.
+struct weft_reader *weft_reader_open(const char *path);
+// Null at the end, and after a failure.
+const struct weft_event *weft_reader_next(struct weft_reader *reader);
+// Null unless reading has failed. Damage is no failure: what can be read is.
+const char *weft_reader_error(const struct weft_reader *reader);
+// From 0 up, a line on each thing that was damaged or lost; then null.
+const char *weft_reader_problem(const struct weft_reader *reader, size_t index);
+// Takes null too.
+void weft_reader_close(struct weft_reader *reader);
+
+// ---- Events ----
+
+// On each track, begins pair like brackets with the next two. Later releases may add kinds: ignore
+// those that you do not know.
+enum weft_event_kind {
+    WEFT_EVENT_BEGIN = 1,
+    WEFT_EVENT_END = 2,
+    WEFT_EVENT_NO_END = 3, // in place of the end of a span that never ended
+    WEFT_EVENT_INSTANT = 4,
+    WEFT_EVENT_COUNTER = 5,
+    WEFT_EVENT_LOG = 6,
+    WEFT_EVENT_SAMPLE = 7,
+    WEFT_EVENT_OTHER = 8 // its property "kind" says what
+};
+
+enum weft_event_kind weft_event_kind(const struct weft_event *event);
+int64_t weft_event_time(const struct weft_event *event); // in nanoseconds, as `ts` in SQL
+const char *weft_event_name(const struct weft_event *event);
+// A number from 1 up that the events of one track share; 0 for an event that is on none.
+uint32_t weft_event_track(const struct weft_event *event);
+// These give the first of a list, or null. The properties are what `weft print --json` has beside
+// the time, name and arguments: "tid", "result", "value", "message" and so on.
+const struct weft_value *weft_event_args(const struct weft_event *event);
+const struct weft_value *weft_event_properties(const struct weft_event *event);
+
+// ---- Values ----
+
+enum weft_value_type {
+    WEFT_VALUE_NULL = 0,
+    WEFT_VALUE_INT = 1,
+    WEFT_VALUE_UINT = 2, // also a pointer
+    WEFT_VALUE_REAL = 3,
+    WEFT_VALUE_BOOL = 4,
+    WEFT_VALUE_STRING = 5,
+    WEFT_VALUE_BYTES = 6,
+    WEFT_VALUE_STRUCT = 7,
+    WEFT_VALUE_ARRAY = 8
+};
+
+// All of these take null, and a value of another type, and then give null or 0.
+enum weft_value_type weft_value_type(const struct weft_value *value);
+const char *weft_value_name(const struct weft_value *value); // empty in an array
+const struct weft_value *weft_value_next(const struct weft_value *value);
+// The first member of a struct or an array.
+const struct weft_value *weft_value_members(const struct weft_value *value);
+// The first of that name in a list.
+const struct weft_value *weft_value_find(const struct weft_value *first, const char *name);
+// Of an INT, a BOOL, or the bits of a UINT.
+int64_t weft_value_integer(const struct weft_value *value);
+// Of a REAL, or of either kind of integer.
+double weft_value_real(const struct weft_value *value);
+// Of a STRING or BYTES. A null byte follows, which `size` leaves out. `size` may be null.
+const char *weft_value_text(const struct weft_value *value, size_t *size);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif
