@@ -14,7 +14,7 @@ where step.result != 0 and step.depth > 0 and request.parent_span is null group 
 configure = scripts/install-packages $(1) && cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
 
-.PHONY: all demo demo-timeline package test test-install test-firmware test-fleet test-kernel fuzz bench lint format clean
+.PHONY: all demo demo-timeline package test test-install test-firmware test-fleet test-kernel test-arm64 test-armhf fuzz bench lint format clean
 
 all:
 	@$(call configure,build)
@@ -66,6 +66,16 @@ test-fleet: all $(ENGINES)
 	PATH="$(ENGINES)/bin:$$PATH" JAVA_HOME=$(ENGINES)/lib/jvm SPARK_LOCAL_IP=127.0.0.1 \
 		SPARK_LOCAL_HOSTNAME=localhost WEFT=$(abspath $(WEFT)) PYTHONPATH=tests/cli \
 		python -B -W ignore::ResourceWarning -m unittest -v tests/fleet/test_fleet.py
+
+# The kernel hands these programs to qemu-user. Tests that build programs for the host are left out,
+# and so are those that need what qemu-user lacks.
+TRIPLET_arm64 = aarch64-linux-gnu
+TRIPLET_armhf = arm-linux-gnueabihf
+NOT_EMULATED = gen|heap|symbol|unwinding|pprof|view|diff|record.header|sampling
+test-arm64 test-armhf: test-%:
+	@scripts/install-packages $*
+	CC=$(TRIPLET_$*)-gcc CXX=$(TRIPLET_$*)-g++ PKG_CONFIG=$(TRIPLET_$*)-pkg-config \
+		$(MAKE) test BUILD=$(BUILD)-$* CTEST_FLAGS="--exclude-regex '$(NOT_EMULATED)' $(CTEST_FLAGS)"
 
 test-kernel:
 	@$(call configure,build kernel)

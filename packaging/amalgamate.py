@@ -18,6 +18,10 @@ PREAMBLE = """
 #define WEFT_INTERNAL_LIBRARY
 #include "weft.h"
 #ifndef WEFT_DISABLE
+// Some of what were headers is only for the readers.
+#pragma GCC diagnostic ignored "-Wunused-const-variable"
+#pragma GCC diagnostic ignored "-Wunused-function"
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 """
 
 

@@ -174,16 +174,16 @@ static void cut_to_fit(struct contents *c, unsigned arg_count) {
 
 // ---- Bytes, in the machine's own order ----
 
-static uint8_t *put_bytes(uint8_t *at, const void *bytes, size_t size) {
+static uint8_t *put_unpadded(uint8_t *at, const void *bytes, size_t size) {
     return size ? (uint8_t *)memcpy(at, bytes, size) + size : at;
 }
 
 static uint8_t *put_u16(uint8_t *at, size_t value) {
-    return put_bytes(at, &(uint16_t){(uint16_t)value}, sizeof(uint16_t));
+    return put_unpadded(at, &(uint16_t){(uint16_t)value}, sizeof(uint16_t));
 }
 
 static uint8_t *put_u64(uint8_t *at, uint64_t value) {
-    return put_bytes(at, &value, sizeof value);
+    return put_unpadded(at, &value, sizeof value);
 }
 
 static uint8_t *put_header(uint8_t *at, uint8_t opcode, uint8_t level) {
@@ -229,8 +229,8 @@ static uint8_t *put_definition(uint8_t *at, const struct weft_arg *field) {
 
 static uint8_t *put_metadata(uint8_t *head, const struct contents *c, const char *attribute) {
     uint8_t *start = put_u16(head + sizeof(uint16_t), EXTENSION_METADATA);
-    uint8_t *at = put_bytes(start, c->name, strlen(c->name));
-    at = put_bytes(at, attribute, strlen(attribute) + 1);
+    uint8_t *at = put_unpadded(start, c->name, strlen(c->name));
+    at = put_unpadded(at, attribute, strlen(attribute) + 1);
     for (unsigned i = 0; i < c->count; i++)
         at = put_definition(at, &c->fields[i]);
     put_u16(head, (size_t)(at - start));
@@ -248,7 +248,7 @@ static uint8_t *put_field_value(uint8_t *at, const struct weft_arg *field) {
         return put_u64(at, (uintptr_t)field->value.pointer);
     case WEFT_ARG_STRING:
     case WEFT_ARG_BYTES:
-        return put_bytes(put_u16(at, field->size), field->value.pointer, field->size);
+        return put_unpadded(put_u16(at, field->size), field->value.pointer, field->size);
     default:
         return put_u64(at, field->value.unsigned_integer);
     }

@@ -112,8 +112,7 @@ class Installed(unittest.TestCase):
         (self.folder / "app.c").write_text(PROGRAM.replace("<weft/trace.h>", '"weft.h"'))
         for compiler in (["gcc"], ["clang"], ["musl-gcc", "-static"]):
             with self.subTest(compiler):
-                self.output(*compiler, *STRICT, "-Wno-missing-field-initializers", "-O2", "app.c",
-                            "weft.c", "-pthread", "-o", "app")
+                self.output(*compiler, *STRICT, "-O2", "app.c", "weft.c", "-pthread", "-o", "app")
                 self.assert_records("./app")
 
     def test_the_libraries_export_only_their_versioned_interface(self):
