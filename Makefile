@@ -74,7 +74,8 @@ TRIPLET_armhf = arm-linux-gnueabihf
 NOT_EMULATED = gen|heap|symbol|unwinding|pprof|view|diff|record.header|sampling
 test-arm64 test-armhf: test-%:
 	@scripts/install-packages $*
-	CC=$(TRIPLET_$*)-gcc CXX=$(TRIPLET_$*)-g++ PKG_CONFIG=$(TRIPLET_$*)-pkg-config \
+	CC=$(TRIPLET_$*)-gcc CXX=$(TRIPLET_$*)-g++ \
+		PKG_CONFIG_LIBDIR=/usr/lib/$(TRIPLET_$*)/pkgconfig:/usr/share/pkgconfig \
 		$(MAKE) test BUILD=$(BUILD)-$* CTEST_FLAGS="--exclude-regex '$(NOT_EMULATED)' $(CTEST_FLAGS)"
 
 test-kernel:

@@ -15,12 +15,16 @@ static void test_random_decimal(struct unit unit) {
     for (int i = 0; i < decimals; i++)
         scale *= 10;
     uint64_t whole = random_word() >> random_below(64), fraction = random_word() % scale;
-    __int128 wanted = (__int128)whole * unit.ns + (__int128)fraction * unit.ns / scale;
+    int64_t of_fraction = 0, wanted; // by long multiplication, from the last digit
+    for (uint64_t rest = fraction, digits = scale; digits > 1; rest /= 10, digits /= 10)
+        of_fraction = ((int64_t)(rest % 10) * unit.ns + of_fraction) / 10;
+    bool fits = !__builtin_mul_overflow(whole, unit.ns, &wanted) &&
+                !__builtin_add_overflow(wanted, of_fraction, &wanted);
     SCOPED(free_string)
     char *text = format_string("%" PRIu64 ".%0*" PRIu64 "%s", whole, decimals, fraction, unit.name);
     int64_t ns = 0;
-    CHECK_EQUAL(parse_duration(text, &ns), wanted <= INT64_MAX);
-    if (wanted <= INT64_MAX)
+    CHECK_EQUAL(parse_duration(text, &ns), fits);
+    if (fits)
         CHECK_EQUAL(ns, wanted);
 }
 
