@@ -73,7 +73,7 @@ bool output_open(struct output *out, const char *path, struct error *err) {
 
 struct output *output_member(struct output *folder, const char *name) {
     vec_each (member, &folder->members)
-        if (strcmp(member->name, name) == 0)
+        if (strcmp(member->member_name, name) == 0)
             return member;
     return NULL;
 }
@@ -94,7 +94,7 @@ static bool has_other_files(struct output *folder) {
 // Until the end, it is beside the folder if that is not there yet.
 static void open_member(struct output *member, const char *folder) {
     member->target =
-        format_string("%s%c%s", folder, access(folder, F_OK) == 0 ? '/' : '.', member->name);
+        format_string("%s%c%s", folder, access(folder, F_OK) == 0 ? '/' : '.', member->member_name);
     if ((member->fd = open_unnamed(member)) < 0)
         member->failure = errno;
 }
@@ -111,7 +111,8 @@ bool output_open_folder(struct output *out, const char *path, struct text names,
     out->target = realpath(path, NULL) ?: format_string("%.*s", size, path);
     buffer_add_text(&out->member_names, names);
     for (size_t at = 0; at < names.size; at += strlen(names.at + at) + 1)
-        *vec_add(&out->members) = (struct output){.name = out->member_names.at + at, .fd = -1};
+        *vec_add(&out->members) =
+            (struct output){.name = path, .member_name = out->member_names.at + at, .fd = -1};
     if (has_other_files(out))
         return fail(err, "%s: the folder has other files in it", path);
     vec_each (member, &out->members)
@@ -123,14 +124,15 @@ static void empty_file(struct output *out) {
     out->bytes.count = 0;
     if (ftruncate(out->fd, 0) != 0 || lseek(out->fd, 0, SEEK_SET) != 0)
         out->failure = errno;
-    start_encoder(out);
 }
 
 void output_start_over(struct output *out) {
     vec_each (member, &out->members)
         empty_file(member);
-    if (output_is_provisional(out) && out->members.count == 0)
-        empty_file(out);
+    if (!output_is_provisional(out) || out->members.count)
+        return;
+    empty_file(out);
+    start_encoder(out);
 }
 
 static void write_out(struct output *out, const char *bytes, size_t size) {
@@ -185,7 +187,7 @@ static bool move_file(struct output *out, const char *path) {
 static void remove_folder(const struct output *out, const char *folder) {
     int failure = errno;
     vec_each (member, &out->members) {
-        SCOPED(free_string) char *path = format_string("%s/%s", folder, member->name);
+        SCOPED(free_string) char *path = format_string("%s/%s", folder, member->member_name);
         unlink(path);
     }
     rmdir(folder);
@@ -194,7 +196,7 @@ static void remove_folder(const struct output *out, const char *folder) {
 
 static bool move_members(struct output *out, const char *folder) {
     vec_each (member, &out->members) {
-        SCOPED(free_string) char *path = format_string("%s/%s", folder, member->name);
+        SCOPED(free_string) char *path = format_string("%s/%s", folder, member->member_name);
         if (!move_file(member, path))
             return false;
     }

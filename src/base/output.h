@@ -16,7 +16,8 @@ struct output {
     bool is_terminal, has_colour;
 
     // The rest is private.
-    const char *name;
+    const char *name; // for messages; a member has its folder's
+    const char *member_name;
     char *target;               // where the file goes; NULL if it is written in place
     char *provisional;          // its name meanwhile, on a file system that needs one
     VEC(struct output) members; // of a folder

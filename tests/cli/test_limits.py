@@ -56,14 +56,15 @@ class Limits(WeftTest):
                          "kept")
 
     def test_nesting(self):
-        deep = b"[" + EVENT + b"}," + EVENT + b',"args":' + b'{"a":' * 10**6
-        self.assertEqual(self.refused(deep, "trace: byte")[0], "kept")
+        deep = b"[" + EVENT + b',"args":' + b'{"a":[' * 10**6 + b"]}" * 10**6 + b"}]"
+        self.assertEqual(self.refused(deep, "nested too deeply", "--strict", TRACE), ["kept"])
         event = "event { name = e; fields := " + "struct { " * 10**5 + "u8 a;" + "} a;" * 10**5
         self.write((TYPES + BARE + event).encode(), "metadata")
         self.refused(b"\0" * 9, "metadata:.* 100", "--metadata", "metadata", TRACE, status=UNUSABLE)
 
     def test_types_and_anchors_that_double_at_each_step(self):
-        doubling = "".join(f"typealias struct {{ t{i} a; t{i} b; }} := t{i + 1};" for i in range(60))
+        doubling = "".join(f"typealias struct {{ t{i} a; t{i} b; }} := t{i + 1};"
+                           for i in range(60))
         event = "event { name = e; fields := struct { t60 all; }; };"
         self.write((TYPES + BARE + "typealias u8 := t0;" + doubling + event).encode(), "metadata")
         self.refused(b"\0" * 9, "fields", "--metadata", "metadata", TRACE, status=UNUSABLE)
