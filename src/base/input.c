@@ -85,8 +85,8 @@ static bool read_decompressed(struct input *in) {
 
 bool input_fill(struct input *in, size_t size) {
     struct text kept = input_window(in);
-    if (kept.size >= size)
-        return true;
+    if (kept.size >= size || in->ended)
+        return kept.size >= size;
     memmove(in->window.at, kept.at, kept.size);
     in->window_offset += in->window_used;
     in->window.count = kept.size;

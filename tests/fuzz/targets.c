@@ -62,20 +62,24 @@ static bool print(struct reader *events, struct catalog *catalog, void *options,
     return stream_copy(events, printer, err);
 }
 
+// Writers look for symbols, which for perf.data's real programs would take nearly all the time.
+enum { LOAD, PRINT_TEXT, PRINT_JSON, WRITE, CHOICES };
+
 // What a parser lets through may break what follows, so inputs take turns at the consumers.
 static void consume(struct pipeline *pipeline, size_t choice) {
     static const char *const WRITTEN[] = {"fxt", "perfetto", "json", "pprof"};
-    enum { LOAD, PRINT_TEXT, PRINT_JSON, WRITE, CHOICES };
+
     struct error err = {0};
     struct print_options options = {.as_json = choice % CHOICES == PRINT_JSON};
     SCOPED(output_deinit) struct output out = {0};
     pipeline->fit_clocks = fit_clocks_to_events;
     if (choice % CHOICES == LOAD)
-        pipeline_run(pipeline, &(struct consumer){load}, &err);
+        pipeline_run(pipeline, &(struct consumer){load, .symbols = NO_SYMBOLS}, &err);
     else if (choice % CHOICES != WRITE)
         pipeline_run(pipeline,
                      &(struct consumer){print, &options, .needs_time_order = true,
-                                        .cuts_spans = true, .raw = TAKES_RAW_PLACED},
+                                        .cuts_spans = true, .raw = TAKES_RAW_PLACED,
+                                        .symbols = NO_SYMBOLS},
                      &err);
     else if (output_open(&out, "/dev/null", &err))
         export_traces(pipeline, format_named(WRITTEN[choice / CHOICES % COUNT_OF(WRITTEN)]), NULL,
@@ -87,7 +91,7 @@ static void read_as(const char *format, struct text input) {
     SCOPED(pipeline_deinit) struct pipeline pipeline = {0};
     if (inputs_add(&pipeline.inputs, file.path, NULL, &(struct error){0}) &&
         inputs_only_format(&pipeline.inputs) == format_named(format))
-        consume(&pipeline, input.size);
+        consume(&pipeline, strcmp(format, "perf") == 0 ? input.size % WRITE : input.size);
 }
 
 #define READ_AS(format)                                                                            \

@@ -72,6 +72,7 @@ target_compile_options(record_instrumented PRIVATE -g -finstrument-functions)
 target_link_libraries(record_instrumented PRIVATE weft::weft)
 
 set(PROGRAMS
+  STRIP=${CMAKE_STRIP}
   PROFILED=$<TARGET_FILE:record_profiled>
   INSTRUMENTED=$<TARGET_FILE:record_instrumented>
   WEFT=$<TARGET_FILE:weft_program>

@@ -35,7 +35,7 @@ class Functions(RecordingTest):
         self.assertEqual(list(self.folder.iterdir()), [])
 
     def test_a_stripped_program_is_named_later_from_any_format(self):
-        self.execute("strip", "-o", "app", PROGRAM)
+        self.execute(os.environ["STRIP"], "-o", "app", PROGRAM)
         self.execute("./app")
         self.assertRegex(self.rows(CALLS)[0][0], r"\Aapp\+0x[1-9a-f][0-9a-f]*\Z")
         for name in ("copy.fxt", "copy.pftrace", "copy.json"):

@@ -21,7 +21,11 @@ void fill(long count) {
 }
 
 void signal_after(int signal, long nanoseconds) {
-    timer_t timer;
+    static timer_t timer;
+    static bool has_timer;
+    if (has_timer) // qemu-user has only 32
+        timer_delete(timer);
+    has_timer = true;
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = signal};
     struct itimerspec when = {.it_value.tv_nsec = nanoseconds};
     CHECK_EQUAL(timer_create(CLOCK_MONOTONIC, &event, &timer), 0);
