@@ -2,7 +2,7 @@
 
 #include "sql/view.h"
 
-enum verdict { UNJUDGED, TAKEN, REFUSED };
+enum verdict { REFUSED = 0, TAKEN = 1, UNJUDGED };
 
 static uint64_t value_count(const struct column *column) {
     return (uint64_t)column->max - column->min + 1;
@@ -35,20 +35,22 @@ static NOINLINE enum verdict judge(struct sieve *sieve, uint32_t row) {
     return is_met && !is_null ? TAKEN : REFUSED;
 }
 
-uint32_t sieve_skip(struct sieve *sieve, uint32_t row, uint32_t end) {
+uint64_t sieve_rows(struct sieve *sieve, uint32_t first, unsigned count) {
     const struct column *origin = sieve->column->origin;
     if (unlikely(sieve->verdicts.count == 0))
         buffer_repeat(&sieve->verdicts, UNJUDGED, value_count(origin));
-    struct block block = origin->blocks.at[row / BLOCK_ROWS];
+    struct block block = origin->blocks.at[first / BLOCK_ROWS];
     block.min -= origin->min;
-    for (char *verdicts = sieve->verdicts.at; row < end; row++) {
-        char *verdict = &verdicts[block_get(&block, origin->bytes, row % BLOCK_ROWS)];
-        if (likely(*verdict == REFUSED))
-            continue;
-        if (*verdict == TAKEN || (*verdict = (char)judge(sieve, row)) == TAKEN)
-            break;
+    const char *bytes = origin->bytes;
+    uint8_t *verdicts = (uint8_t *)sieve->verdicts.at;
+    uint64_t rows = 0;
+    while (count--) {
+        uint8_t *verdict = &verdicts[block_get(&block, bytes, first % BLOCK_ROWS + count)];
+        if (unlikely(*verdict == UNJUDGED))
+            *verdict = judge(sieve, first + count);
+        rows = 2 * rows + *verdict;
     }
-    return row;
+    return rows;
 }
 
 void sieve_deinit(struct sieve *sieve) {

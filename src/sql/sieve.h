@@ -16,6 +16,6 @@ struct sieve {
 
 bool can_sieve(const struct view_column *column, int op);
 void sieve_set(struct sieve *sieve, const struct view_column *column, int op, struct text operand);
-// The first row from `row` up to `end` that may meet the condition, or `end`. All are in one block.
-uint32_t sieve_skip(struct sieve *sieve, uint32_t row, uint32_t end);
+// A bit for each row that may meet the condition, of up to 64 that are in one block.
+uint64_t sieve_rows(struct sieve *sieve, uint32_t first, unsigned count);
 void sieve_deinit(struct sieve *sieve);

@@ -63,7 +63,7 @@ void scan_reset(struct scan *scan, struct view *view) {
     scan->range_count = 0;
     scan->sieve.column = NULL;
     scan->is_empty = scan->is_listed = scan->takes_all = false;
-    scan->row = scan->block_end = 0;
+    scan->row = scan->block_end = scan->candidates = 0;
     scan->next = 1;
     scan->last = view_rows(view);
 }
@@ -109,21 +109,48 @@ static bool may_take_block(const struct scan *scan, size_t number) {
     return true;
 }
 
-static NOINLINE uint32_t next_in_order(struct scan *scan) {
-    while (scan->next <= scan->last) {
-        if (unlikely(scan->next >= scan->block_end)) {
-            scan->block_end = (scan->next / BLOCK_ROWS + 1) * BLOCK_ROWS;
-            if (!may_take_block(scan, scan->next / BLOCK_ROWS))
-                scan->next = scan->block_end;
-            continue;
+// A bit for each of `count` rows of one block. With no branch for a row, none can be mispredicted.
+static uint64_t rows_in_range(const struct key_range *range, uint32_t first, unsigned count) {
+    const struct column *column = range->column->stored;
+    struct block block = column->blocks.at[first / BLOCK_ROWS];
+    uint64_t low = range->low, width = (uint64_t)range->high - low, rows = 0;
+    while (count--)
+        rows = 2 * rows +
+               (block_get(&block, column->bytes, first % BLOCK_ROWS + count) - low <= width);
+    return rows;
+}
+
+static void pick_candidates(struct scan *scan) {
+    enum { MOST = 64 };
+    if (scan->next >= scan->block_end) {
+        scan->block_end = (scan->next / BLOCK_ROWS + 1) * BLOCK_ROWS;
+        if (!may_take_block(scan, scan->next / BLOCK_ROWS)) {
+            scan->next = scan->block_end;
+            return;
         }
-        uint32_t end = MIN(scan->block_end, scan->last + 1);
-        if (scan->sieve.column)
-            scan->next = sieve_skip(&scan->sieve, scan->next, end);
-        if (scan->next < end && takes_row(scan, scan->next++))
-            return scan->next - 1;
     }
-    return 0;
+    uint32_t first = scan->first_candidate = scan->next;
+    unsigned count = MIN(MIN(scan->block_end, scan->last + 1) - first, MOST);
+    scan->next += count;
+    scan->candidates =
+        scan->sieve.column ? sieve_rows(&scan->sieve, first, count) : UINT64_MAX >> (MOST - count);
+    for (const struct key_range *r = scan->ranges; r < scan->ranges + scan->range_count; r++)
+        if (scan->candidates && r->column->stored)
+            scan->candidates &= rows_in_range(r, first, count);
+}
+
+static NOINLINE uint32_t next_in_order(struct scan *scan) {
+    for (;;) {
+        while (scan->candidates) {
+            uint32_t row = scan->first_candidate + __builtin_ctzll(scan->candidates);
+            scan->candidates &= scan->candidates - 1;
+            if (takes_row(scan, row))
+                return row;
+        }
+        if (scan->next > scan->last)
+            return 0;
+        pick_candidates(scan);
+    }
 }
 
 // Listed rows lie far apart, so each of their cells would miss the cache. As a function of its own,
@@ -170,8 +197,10 @@ static struct row_list narrow_by_time(struct scan *scan, const struct key_range 
 }
 
 size_t scan_rows_left(const struct scan *scan) {
-    return scan->is_listed ? (size_t)(scan->listed.end - scan->listed.at)
-                           : scan->last + (size_t)1 - MIN(scan->next, scan->last + 1);
+    if (scan->is_listed)
+        return scan->listed.end - scan->listed.at;
+    return __builtin_popcountll(scan->candidates) + scan->last + (size_t)1 -
+           MIN(scan->next, scan->last + 1);
 }
 
 // Goes by the range's index from now on, if that leaves fewer rows to visit.
@@ -180,7 +209,7 @@ static bool try_index(struct scan *scan, struct key_range *range, struct error *
     if (!column->index.rows) {
         if (column->spec->type == SQL_ROW_ID || ++column->lookups <= LOOKUPS_WITHOUT_INDEX)
             return true;
-        struct index_order order = {.key = key_for_index, .context = column};
+        struct index_order order = {key_for_index, .context = column, .column = column->stored};
         if (!index_build(&column->index, order, view_rows(scan->view), err))
             return false;
     }

@@ -69,6 +69,8 @@ struct scan {
     struct row_list listed;
     struct key_range *indexed; // the range that they are listed by
     uint32_t next, last, block_end;
+    uint32_t first_candidate;
+    uint64_t candidates; // a bit for each row from that one that may yet be taken
 };
 
 void scan_reset(struct scan *scan, struct view *view);

@@ -1,7 +1,8 @@
 #include "store/index.h"
 
-static int64_t key_of(const struct index *index, uint32_t row) {
-    return index->order.key(index->order.context, row);
+static inline int64_t key_of(const struct index *index, uint32_t row) {
+    return index->order.column ? column_get(index->order.column, row)
+                               : index->order.key(index->order.context, row);
 }
 
 static size_t bucket_of(const struct index *index, int64_t key) {
@@ -24,21 +25,26 @@ static void sort_bucket(struct index *index, uint32_t *rows, size_t count) {
             return qsort_r(rows, count, sizeof *rows, compare_rows, index);
 }
 
-static void choose_buckets(struct index *index, uint32_t row_count) {
+static void find_bounds(struct index *index, uint32_t row_count) {
+    if (index->order.column && row_count) {
+        index->min = index->order.column->min;
+        index->max = index->order.column->max;
+        return;
+    }
     index->min = index->max = row_count ? key_of(index, 1) : 0;
     for (uint32_t row = 2; row <= row_count; row++) {
         int64_t key = key_of(index, row);
         index->min = MIN(index->min, key);
         index->max = MAX(index->max, key);
     }
-    while (bucket_of(index, index->max) > row_count)
-        index->shift++;
 }
 
 bool index_build(struct index *index, struct index_order order, uint32_t row_count,
                  struct error *err) {
     *index = (struct index){.order = order};
-    choose_buckets(index, row_count);
+    find_bounds(index, row_count);
+    while (bucket_of(index, index->max) > row_count)
+        index->shift++;
     size_t buckets = bucket_of(index, index->max) + 1;
     if (!scratch_init(&index->memory, (buckets + 2 + row_count) * sizeof(uint32_t), err))
         return false;

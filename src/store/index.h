@@ -4,13 +4,14 @@
 // where the keys are spread evenly and a binary search where they are not.
 #pragma once
 
-#include "base/spool.h"
+#include "store/table.h"
 
 struct index_order {
     int64_t (*key)(const void *context, uint32_t row);
     // Orders rows of equal key, which otherwise stay in their own order. May be NULL.
     int (*break_tie)(const void *context, uint32_t a, uint32_t b);
     const void *context;
+    const struct column *column; // if one holds the keys, it is read in place of calling `key`
 };
 
 // A zeroed index has not been built.
