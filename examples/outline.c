@@ -1,5 +1,6 @@
 // Prints a trace of any format as an outline of its spans, with <weft/read.h>.
 #include <inttypes.h>
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <weft/read.h>
@@ -44,7 +45,7 @@ static void print_event(const struct weft_event *event) {
                                         [WEFT_EVENT_END] = "<",
                                         [WEFT_EVENT_NO_END] = "?",
                                         [WEFT_EVENT_INSTANT] = "."};
-    enum weft_event_kind kind = weft_event_kind(event);
+    enum weft_read_kind kind = weft_event_kind(event);
     if (kind > WEFT_EVENT_INSTANT)
         return;
     const struct weft_value *tid = weft_value_find(weft_event_properties(event), "tid");
@@ -55,11 +56,13 @@ static void print_event(const struct weft_event *event) {
 }
 
 int main(int argc, char **argv) {
-    struct weft_reader *reader = weft_reader_open(argc > 1 ? argv[1] : "-");
+    setlocale(LC_ALL, "");
+    struct weft_reader *reader = weft_reader_open(argc > 1 ? argv[1] : "-", NULL);
     for (const struct weft_event *event; (event = weft_reader_next(reader));)
         print_event(event);
-    for (size_t i = 0; weft_reader_problem(reader, i); i++)
-        fprintf(stderr, "%s\n", weft_reader_problem(reader, i));
+    const char *problem;
+    for (size_t i = 0; (problem = weft_reader_problem(reader, i, NULL)); i++)
+        fprintf(stderr, "%s\n", problem);
     const char *error = weft_reader_error(reader);
     if (error)
         fprintf(stderr, "%s\n", error);

@@ -20,7 +20,7 @@ install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE TYPE
 
 configure_package_config_file(weftConfig.cmake.in weftConfig.cmake
   INSTALL_DESTINATION ${package_folder} PATH_VARS CMAKE_INSTALL_BINDIR)
-write_basic_package_version_file(weftConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+write_basic_package_version_file(weftConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT weft NAMESPACE weft:: FILE weftTargets.cmake DESTINATION ${package_folder})
 install(FILES ${here}/weftConfig.cmake ${here}/weftConfigVersion.cmake
   ${PROJECT_SOURCE_DIR}/cmake/WeftGen.cmake DESTINATION ${package_folder})

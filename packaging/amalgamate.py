@@ -15,6 +15,9 @@ PREAMBLE = """
 #ifndef _FILE_OFFSET_BITS
 #define _FILE_OFFSET_BITS 64
 #endif
+#if !defined _TIME_BITS && _FILE_OFFSET_BITS == 64
+#define _TIME_BITS 64
+#endif
 #define WEFT_INTERNAL_LIBRARY
 #include "weft.h"
 #ifndef WEFT_DISABLE

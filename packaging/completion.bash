@@ -4,7 +4,9 @@
 
 _weft() {
     local weft=${COMP_WORDS[0]/#\~/$HOME} word=${COMP_WORDS[COMP_CWORD]} choices=
-    if ((COMP_CWORD == 1)); then
+    if [[ $COMP_CWORD == 1 && $word == -* ]]; then
+        choices="--help --version"
+    elif [[ $COMP_CWORD == 1 || ${COMP_WORDS[1]} == help ]]; then
         choices=$("$weft" --help | sed -n 's/^  \([a-z]*\)   *[A-Z].*/\1/p')
     elif [[ " ${COMP_WORDS[*]:1:COMP_CWORD-1} " == *" -- "* ]]; then
         : # the rest is another program's

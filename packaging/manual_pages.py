@@ -12,6 +12,12 @@ EXIT_STATUSES = {
     "3": "A trace was read only in part. The output holds all that could be read.",
     "4": "weft diff --fail-above found a regression.",
 }
+VARIABLES = {
+    "TMPDIR": "The folder for working data; /var/tmp by default.",
+    "DEBUGINFOD_URLS": "Servers to ask for debug files. Without it, none is asked.",
+    "NO_COLOR": "Turns colour off.",
+}
+GUIDES = "The guides start at share/doc/weft/README.md, under the prefix that weft is in."
 ITEM = re.compile(r"  ((?:-\w, )?--[\w-]+(?:\[=\w+\]| [A-Z][\w.,=\[\]]*)?|\w+) +(.*)")
 
 
@@ -44,7 +50,8 @@ def page(name: str, version: str, help_text: str, others: list[str]) -> str:
              ".SH DESCRIPTION", *map(escaped, description.splitlines()),
              *(line for paragraph in rest for line in section(paragraph))]
     if name == "weft":
-        lines += [".SH EXIT STATUS", *items(EXIT_STATUSES)]
+        lines += [".SH EXIT STATUS", *items(EXIT_STATUSES),
+                  ".SH ENVIRONMENT", *items(VARIABLES), ".SH FILES", escaped(GUIDES)]
     return "\n".join([*lines, ".SH SEE ALSO", ".ad l\n.nh", escaped(", ".join(others)), ""])
 
 

@@ -16,6 +16,11 @@ foreach(source ${CORE_TESTS})
   add_labelled_test(core core.${name} core_${name})
 endforeach()
 
+add_executable(read_api read/api.c)
+target_include_directories(read_api PRIVATE .)
+target_link_libraries(read_api PRIVATE weft::read)
+add_labelled_test(core read.api read_api)
+
 file(GLOB CLI_TESTS CONFIGURE_DEPENDS cli/test_*.py)
 foreach(script ${CLI_TESTS})
   get_filename_component(module ${script} NAME_WE)

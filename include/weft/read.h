@@ -1,6 +1,6 @@
 // read.h: reads a trace of any format that weft knows, as events in order of time.
 //
-//     struct weft_reader *reader = weft_reader_open("app.fxt");
+//     struct weft_reader *reader = weft_reader_open("app.fxt", NULL);
 //     for (const struct weft_event *event; (event = weft_reader_next(reader));)
 //         puts(weft_event_name(event));
 //     if (weft_reader_error(reader))
@@ -9,7 +9,8 @@
 //
 // Link with libweft-read. An event, its values and their texts last until the next event is taken.
 // Use each reader from one thread at a time. Like the program, it keeps what grows with the trace
-// in TMPDIR, and ends the process if memory runs out.
+// in TMPDIR, and ends the process if memory runs out. Unlike it, it leaves limits and signals
+// alone: each stream of CTF takes an open file, and a file beyond `ulimit -f` raises SIGXFSZ.
 #ifndef WEFT_READ_H
 #define WEFT_READ_H
 
@@ -27,15 +28,30 @@ struct weft_value;
 
 // ---- Readers ----
 
-// Takes a file, a folder, or "-" for the standard input. It never gives null: if the trace cannot
-// be used, there are no events, and weft_reader_error says why.
-struct weft_reader *weft_reader_open(const char *path);
+// Each path is as for the program's option of that name, and may be null.
+struct weft_reader_options {
+    size_t size; // sizeof(struct weft_reader_options)
+    const char *rules;
+    const char *metadata;
+    const char *symbols;
+};
+
+enum weft_read_severity {
+    WEFT_PROBLEM_NOTE = 1,  // such as a ring that has wrapped, or clocks that nothing relates
+    WEFT_PROBLEM_LOSS = 2,  // something was not recorded, or cannot be kept
+    WEFT_PROBLEM_DAMAGE = 3 // the program would exit with 3
+};
+
+// Takes a file, a folder, or "-" for the standard input. `options` may be null. It never gives
+// null: if the trace cannot be used, there are no events, and weft_reader_error says why.
+struct weft_reader *weft_reader_open(const char *path, const struct weft_reader_options *options);
 // Null at the end, and after a failure.
 const struct weft_event *weft_reader_next(struct weft_reader *reader);
 // Null unless reading has failed. Damage is no failure: what can be read is.
 const char *weft_reader_error(const struct weft_reader *reader);
-// From 0 up, a line on each thing that was damaged or lost; then null.
-const char *weft_reader_problem(const struct weft_reader *reader, size_t index);
+// From 0 up, the lines that the program would write to stderr; then null. `severity` may be null.
+const char *weft_reader_problem(const struct weft_reader *reader, size_t index,
+                                enum weft_read_severity *severity);
 // Takes null too.
 void weft_reader_close(struct weft_reader *reader);
 
@@ -43,7 +59,7 @@ void weft_reader_close(struct weft_reader *reader);
 
 // On each track, begins pair like brackets with the next two. Later releases may add kinds: ignore
 // those that you do not know.
-enum weft_event_kind {
+enum weft_read_kind {
     WEFT_EVENT_BEGIN = 1,
     WEFT_EVENT_END = 2,
     WEFT_EVENT_NO_END = 3, // in place of the end of a span that never ended
@@ -51,10 +67,10 @@ enum weft_event_kind {
     WEFT_EVENT_COUNTER = 5,
     WEFT_EVENT_LOG = 6,
     WEFT_EVENT_SAMPLE = 7,
-    WEFT_EVENT_OTHER = 8 // its property "kind" says what
+    WEFT_EVENT_OTHER = 8 // its property "kind" says what; "end" is one with no begin
 };
 
-enum weft_event_kind weft_event_kind(const struct weft_event *event);
+enum weft_read_kind weft_event_kind(const struct weft_event *event);
 int64_t weft_event_time(const struct weft_event *event); // in nanoseconds, as `ts` in SQL
 const char *weft_event_name(const struct weft_event *event);
 // A number from 1 up that the events of one track share; 0 for an event that is on none.
@@ -66,7 +82,7 @@ const struct weft_value *weft_event_properties(const struct weft_event *event);
 
 // ---- Values ----
 
-enum weft_value_type {
+enum weft_read_type {
     WEFT_VALUE_NULL = 0,
     WEFT_VALUE_INT = 1,
     WEFT_VALUE_UINT = 2, // also a pointer
@@ -79,7 +95,7 @@ enum weft_value_type {
 };
 
 // All of these take null, and a value of another type, and then give null or 0.
-enum weft_value_type weft_value_type(const struct weft_value *value);
+enum weft_read_type weft_value_type(const struct weft_value *value);
 const char *weft_value_name(const struct weft_value *value); // empty in an array
 const struct weft_value *weft_value_next(const struct weft_value *value);
 // The first member of a struct or an array.

@@ -5,6 +5,7 @@
 
 enum compression { COMPRESSION_NONE, COMPRESSION_GZIP, COMPRESSION_ZSTD };
 enum { COMPRESSION_MAGIC_SIZE = 4 };
+enum { MAX_COMPRESSION_RATIO = 2048 }; // more than gzip can reach
 
 enum compression compression_of_content(struct text head);
 // Also gives the name without the compression's ending.

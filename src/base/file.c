@@ -37,6 +37,11 @@ bool write_all(int fd, const void *bytes, size_t size) {
     return write_fully(fd, bytes, size, NULL);
 }
 
+char *join_path(const char *folder, const char *name) {
+    bool needs_slash = *folder && !text_ends_with(text_of(folder), "/");
+    return format_string("%s%s%s", folder, needs_slash ? "/" : "", name);
+}
+
 bool is_same_file(const char *a, const char *b) {
     struct stat first, second;
     return stat(a, &first) == 0 && S_ISREG(first.st_mode) && stat(b, &second) == 0 &&

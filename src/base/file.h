@@ -10,6 +10,8 @@ ssize_t read_at(int fd, void *into, size_t size, uint64_t offset);
 bool write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 bool write_all(int fd, const void *bytes, size_t size);
 
+// With one slash between them, unless the folder is empty. The caller frees it.
+char *join_path(const char *folder, const char *name);
 // Whether both paths lead to one regular file.
 bool is_same_file(const char *a, const char *b);
 

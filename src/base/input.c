@@ -9,9 +9,8 @@
 #include "base/file.h"
 
 #define READ_SIZE (128 * KIB) // small enough to be decoded while it is still in the CPU's cache
-// More than gzip can reach. The allowance is for a ring that is mostly zeros.
+// Beyond the ratio, for a ring that is mostly zeros.
 #define UNPACKED_ALLOWANCE (UINT64_C(1) << 30)
-enum { MAX_RATIO = 2048 };
 
 static size_t read_failed(struct input *in) {
     fail(&in->problem, "byte %" PRIu64 ": %s", in->position, strerror(errno));
@@ -77,7 +76,8 @@ static bool read_decompressed(struct input *in) {
         break;
     }
     in->window.count += READ_SIZE - flow.room;
-    if (in->window_offset + in->window.count > UNPACKED_ALLOWANCE + MAX_RATIO * in->position)
+    if (in->window_offset + in->window.count >
+        UNPACKED_ALLOWANCE + MAX_COMPRESSION_RATIO * in->position)
         compression_failed(in, "it unpacks to over 1 GiB, and over 2,048 times its size; if that "
                                "is meant, unpack it first");
     return flow.room < READ_SIZE;

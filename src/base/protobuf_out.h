@@ -12,6 +12,11 @@ static ALWAYS_INLINE char *put_varint(char *at, uint64_t value) {
     return at + 1;
 }
 
+static inline void add_varint(struct buffer *out, uint64_t value) {
+    char *at = buffer_room(out, MAX_VARINT_SIZE);
+    out->count += put_varint(at, value) - at;
+}
+
 // Adds a field's tag and then a varint.
 static ALWAYS_INLINE void pb_head(struct buffer *out, unsigned field, enum wire_type type,
                                   uint64_t value) {

@@ -56,15 +56,6 @@ void spool_read(struct spool *spool, void *into, size_t size, uint64_t offset) {
                size - filed);
 }
 
-void spool_overwrite(struct spool *spool, const void *bytes, size_t size, uint64_t offset) {
-    size_t filed = part_in_file(spool, size, offset);
-    if (filed && !write_at(spool->fd, bytes, filed, offset))
-        note_failure(spool);
-    if (size > filed)
-        memcpy(spool->tail.at + (offset + filed - spool->flushed), (const char *)bytes + filed,
-               size - filed);
-}
-
 bool spool_ok(const struct spool *spool, struct error *err) {
     return !spool->failure || temporary_file_failed(err, spool->failure);
 }

@@ -23,7 +23,6 @@ static inline uint64_t spool_size(const struct spool *spool) {
 // Returns the offset of the bytes.
 uint64_t spool_append(struct spool *spool, const void *bytes, size_t size);
 void spool_read(struct spool *spool, void *into, size_t size, uint64_t offset);
-void spool_overwrite(struct spool *spool, const void *bytes, size_t size, uint64_t offset);
 bool spool_ok(const struct spool *spool, struct error *err);
 // Ends the writing, and gives all the bytes and a word more, until spool_deinit.
 const char *spool_map(struct spool *spool, struct error *err);

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -37,4 +38,11 @@ void wrong_usage(const struct command *command, const char *format, ...) {
     va_end(args);
     free(hint);
     exit(EXIT_USAGE);
+}
+
+int finish_stdout(void) {
+    if (fflush(stdout) == 0)
+        return EXIT_WHOLE;
+    complain("standard output: cannot write: %s", strerror(errno));
+    return EXIT_UNUSABLE;
 }

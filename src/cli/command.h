@@ -26,6 +26,8 @@ extern const struct command RECORD_COMMAND, INFO_COMMAND, PRINT_COMMAND, TOP_COM
 // One line on stderr, with nothing in it that a terminal would act on.
 PRINTF_LIKE(1, 2) void complain(const char *format, ...);
 void complain_of(const struct error *err);
+// After printf and the like. Gives the exit status.
+int finish_stdout(void);
 // Complains, points to the command's help, and exits.
 _Noreturn PRINTF_LIKE(2, 3) void wrong_usage(const struct command *command, const char *format,
                                              ...);

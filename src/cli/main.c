@@ -48,5 +48,5 @@ int main(int argc, char **argv) {
         list_commands(stdout);
     else
         return find_command(argv[1])->run(argv + 2);
-    return fflush(stdout) == 0 ? EXIT_WHOLE : EXIT_UNUSABLE;
+    return finish_stdout();
 }

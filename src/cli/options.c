@@ -21,7 +21,7 @@ static _Noreturn void show_help(const struct command *command, struct option_tab
     list_options("Options", tables.own);
     list_options("Options of all commands that read traces", tables.shared);
     printf("\nExample:\n  %s\n", command->example);
-    exit(fflush(stdout) == 0 ? EXIT_WHOLE : EXIT_UNUSABLE);
+    exit(finish_stdout());
 }
 
 static const struct cli_option *find(const struct cli_option *option, struct text name,

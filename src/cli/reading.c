@@ -1,7 +1,6 @@
 #include "cli/reading.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -145,21 +144,17 @@ bool reading_load(struct reading *reading, struct store *store, bool skip_args,
                        (struct consumer){load, store, .skip_args = skip_args, .symbols = symbols});
 }
 
+void complain_of_journal(const struct journal *journal, bool is_skipped_lost) {
+    SCOPED(message_list_deinit) message_list lines = journal_summary(journal, is_skipped_lost);
+    vec_each (line, &lines)
+        complain("%s", line->text);
+}
+
 int reading_report(struct reading *reading) {
     const struct journal *journal = &reading->pipeline.catalog.journal;
-    vec_each (message, &journal->messages)
-        complain("%s%s", message->severity == SEVERITY_INFO ? "note: " : "", message->text);
-    bool has_loss = false;
-    vec_each (tally, &journal->tallies) {
-        const struct anomaly *anomaly = tally->anomaly;
-        bool is_loss = anomaly->severity == SEVERITY_DATA_LOSS ||
-                       (anomaly->severity == SEVERITY_SKIPPED && reading->is_converting);
-        has_loss |= is_loss;
-        if (is_loss)
-            complain("lost: %s: %" PRIu64, anomaly->description, tally->count);
-        else if (anomaly->severity == SEVERITY_ERROR && tally->count > JOURNAL_MESSAGES)
-            complain("%s: %" PRIu64 " in all", anomaly->description, tally->count);
-    }
+    complain_of_journal(journal, reading->is_converting);
+    bool has_loss = journal_has(journal, SEVERITY_DATA_LOSS) ||
+                    (reading->is_converting && journal_has(journal, SEVERITY_SKIPPED));
     bool is_partial = journal_has(journal, SEVERITY_ERROR) || (reading->is_strict && has_loss);
     return is_partial ? EXIT_PARTIAL : EXIT_WHOLE;
 }

@@ -3,13 +3,13 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "cli/child.h"
 #include "cli/convert.h"
+#include "cli/last_words.h"
 #include "cli/listener.h"
 #include "formats/formats.h"
 #include "profile/preload.h"
@@ -90,9 +90,7 @@ static int run_sampled(const struct request *request, const char *folder, struct
     struct error failure = {0};
     if (!sampler_stop(sampler, &losses, &failure))
         complain("the samples are lost: %s", failure.message);
-    vec_each (tally, &losses.tallies)
-        if (tally->anomaly->severity >= SEVERITY_DATA_LOSS)
-            complain("lost: %s: %" PRIu64, tally->anomaly->description, tally->count);
+    complain_of_journal(&losses, false);
     return ending;
 }
 
@@ -114,25 +112,28 @@ static int keep_perf_file(const char *folder, const char *output) {
     return EXIT_UNUSABLE;
 }
 
-static int join_parts(const struct request *request, char *folder) {
+static int join_parts(const struct request *request, char *folder, int ending) {
     if (request->has_heap && !has_heap_parts(folder))
         complain(
             "%s recorded no heap: is it static, set-user-ID or sanitized, or for another libc?",
             request->program[0]);
     if (rmdir(folder) == 0) {
-        if (!request->has_heap)
+        if (!request->has_heap && ending != W_EXITCODE(EXIT_NOT_FOUND, 0)) // as the loader exits
             complain("%s recorded nothing: is it linked with libweft?", request->program[0]);
         return EXIT_UNUSABLE;
     }
+    SCOPED(free_string) char *kept = format_string("the recordings are kept in %s", folder);
+    set_last_words(kept);
     SCOPED(reading_deinit) struct reading reading = {0};
     *vec_add(&reading.paths) = folder;
     reading.pipeline.modules.is_recorded_here = true;
     int status = request->format ? convert_traces(&reading, request->format, request->output)
                                  : keep_perf_file(folder, request->output);
+    set_last_words(NULL);
     if (status == EXIT_WHOLE)
         remove_parts(folder);
     else
-        complain("the recordings are kept in %s", folder);
+        complain("%s", kept);
     return status;
 }
 
@@ -156,7 +157,7 @@ static int record(const struct request *request) {
     }
     if (WIFSIGNALED(ending))
         complain("%s was ended by a signal: %s", name, strsignal(WTERMSIG(ending)));
-    int status = join_parts(request, folder);
+    int status = join_parts(request, folder, ending);
     return ending ? follow_child(ending) : status;
 }
 

@@ -76,9 +76,8 @@ bool gen_save(const gen_files *files, const struct gen_tracer *tracer,
               char *const folders[GEN_FOLDER_COUNT], const char *depfile, struct error *err) {
     SCOPED(saving_deinit) struct saving s = {tracer};
     vec_each (file, files) {
-        const char *folder = folders[file->folder] ?: "";
-        const char *slash = !*folder || text_ends_with(text_of(folder), "/") ? "" : "/";
-        const char *path = arena_printf(&s.paths, "%s%s%s", folder, slash, file->name);
+        SCOPED(free_string) char *joined = join_path(folders[file->folder] ?: "", file->name);
+        const char *path = arena_string(&s.paths, text_of(joined));
         if (!prepare(&s, path, buffer_text(&file->text), err))
             return false;
     }

@@ -1,5 +1,6 @@
 #include "model/journal.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -83,10 +84,34 @@ bool journal_has(const struct journal *journal, enum severity severity) {
     return false;
 }
 
-void journal_deinit(struct journal *journal) {
+message_list journal_summary(const struct journal *journal, bool is_skipped_lost) {
+    message_list lines = {0};
     vec_each (message, &journal->messages)
+        *vec_add(&lines) = (struct journal_message){
+            message->severity,
+            format_string("%s%s", message->severity == SEVERITY_INFO ? "note: " : "",
+                          message->text)};
+    vec_each (tally, &journal->tallies) {
+        enum severity severity = tally->anomaly->severity;
+        const char *what = tally->anomaly->description;
+        if (severity == SEVERITY_DATA_LOSS || (severity == SEVERITY_SKIPPED && is_skipped_lost))
+            *vec_add(&lines) = (struct journal_message){
+                SEVERITY_DATA_LOSS, format_string("lost: %s: %" PRIu64, what, tally->count)};
+        else if (severity == SEVERITY_ERROR && tally->count > JOURNAL_MESSAGES)
+            *vec_add(&lines) = (struct journal_message){
+                severity, format_string("%s: %" PRIu64 " in all", what, tally->count)};
+    }
+    return lines;
+}
+
+void message_list_deinit(message_list *messages) {
+    vec_each (message, messages)
         free(message->text);
-    vec_deinit(&journal->messages);
+    vec_deinit(messages);
+}
+
+void journal_deinit(struct journal *journal) {
+    message_list_deinit(&journal->messages);
     vec_deinit(&journal->tallies);
     vec_deinit(&journal->lost_ranges);
 }

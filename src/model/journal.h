@@ -40,9 +40,11 @@ struct lost_range {
 
 enum { JOURNAL_LOST_RANGES = 10000 }; // likewise
 
+typedef VEC(struct journal_message) message_list;
+
 struct journal {
     VEC(struct tally) tallies;
-    VEC(struct journal_message) messages;
+    message_list messages;
     VEC(struct lost_range) lost_ranges;
 };
 
@@ -56,6 +58,9 @@ void journal_mark(struct journal *journal, struct lost_range range); // without 
 void journal_add_all(struct journal *journal, const struct journal *other);
 uint64_t journal_count_of(const struct journal *journal, const struct anomaly *anomaly);
 bool journal_has(const struct journal *journal, enum severity severity);
+// What a user is told: the messages, and then the counts. What was skipped may count as a loss.
+message_list journal_summary(const struct journal *journal, bool is_skipped_lost);
+void message_list_deinit(message_list *messages);
 void journal_deinit(struct journal *journal);
 
 // Those that several formats have.

@@ -1,9 +1,12 @@
 // The readers and events of <weft/read.h>: the pipeline, pulled one event at a time.
-#include <inttypes.h>
+#include <errno.h>
+#include <locale.h>
+#include <unistd.h>
 
 #include "read/values.h"
 #include "reports/precedences.h"
 #include "reports/properties.h"
+#include "wire/sizes.h"
 
 struct weft_event {
     struct weft_reader *reader;
@@ -13,7 +16,9 @@ struct weft_event {
 struct weft_reader {
     struct pipeline pipeline;
     struct error err;
-    VEC(char *) problems;
+    locale_t locale; // the caller's might read 1.5 as 1
+    char *symbols;
+    message_list problems;
     struct reader *events; // NULL after the last
     struct batch batch;
     size_t next;
@@ -28,35 +33,48 @@ static bool read_first(struct reader *events, struct catalog *catalog, void *rea
     return reader_next(events, &((struct weft_reader *)reader)->batch, err);
 }
 
-static void list_problems(struct weft_reader *r) {
-    const struct journal *journal = &r->pipeline.catalog.journal;
-    vec_each (message, &journal->messages)
-        if (message->severity >= SEVERITY_DATA_LOSS)
-            *vec_add(&r->problems) = format_string("%s", message->text);
-    vec_each (tally, &journal->tallies)
-        if (tally->anomaly->severity == SEVERITY_DATA_LOSS)
-            *vec_add(&r->problems) =
-                format_string("lost: %s: %" PRIu64, tally->anomaly->description, tally->count);
+static void restore_locale(const locale_t *before) {
+    uselocale(*before);
 }
 
-struct weft_reader *weft_reader_open(const char *path) {
+static bool find_inputs(struct weft_reader *r, const char *path,
+                        const struct weft_reader_options *given) {
+    struct weft_reader_options options = {0};
+    if (given && !copy_sized(&options, sizeof options, given))
+        return fail(&r->err, "the options have no size, or a member that this release lacks");
+    if (options.symbols && access(options.symbols, R_OK) != 0)
+        return fail(&r->err, "%s: %s", options.symbols, strerror(errno));
+    if (options.symbols)
+        *vec_add(&r->pipeline.modules.folders) = r->symbols = format_string("%s", options.symbols);
+    return (!options.rules || rule_set_add_file(&r->pipeline.rules, options.rules, &r->err)) &&
+           inputs_add(&r->pipeline.inputs, path, options.metadata, &r->err);
+}
+
+struct weft_reader *weft_reader_open(const char *path, const struct weft_reader_options *options) {
     struct weft_reader *r = NEW(struct weft_reader);
+    r->locale = newlocale(LC_ALL_MASK, "C", NULL);
+    if (!r->locale)
+        out_of_memory();
+    SCOPED(restore_locale) locale_t callers = uselocale(r->locale);
     struct consumer first = {read_first, r, .rest = &r->events};
     r->pipeline.fit_clocks = fit_clocks_to_events;
     r->describer.catalog = &r->pipeline.catalog;
-    if (inputs_add(&r->pipeline.inputs, path, NULL, &r->err) &&
-        pipeline_run(&r->pipeline, &first, &r->err))
-        list_problems(r);
+    if (find_inputs(r, path, options) && pipeline_run(&r->pipeline, &first, &r->err))
+        r->problems = journal_summary(&r->pipeline.catalog.journal, false);
     return r;
+}
+
+static void read_batch(struct weft_reader *r) {
+    SCOPED(restore_locale) locale_t callers = uselocale(r->locale);
+    if (r->next == 0 || !reader_next(r->events, &r->batch, &r->err) || !r->batch.events.count)
+        reader_close(&r->events);
+    r->next = 0;
 }
 
 const struct weft_event *weft_reader_next(struct weft_reader *r) {
     arena_deinit(&r->values);
-    if (r->events && r->next == r->batch.events.count) {
-        if (r->next == 0 || !reader_next(r->events, &r->batch, &r->err) || !r->batch.events.count)
-            reader_close(&r->events);
-        r->next = 0;
-    }
+    if (r->events && r->next == r->batch.events.count)
+        read_batch(r);
     if (!r->events)
         return NULL;
     r->current = (struct weft_event){r, &r->batch.events.at[r->next++]};
@@ -67,26 +85,37 @@ const char *weft_reader_error(const struct weft_reader *r) {
     return r->err.failed ? r->err.message : NULL;
 }
 
-const char *weft_reader_problem(const struct weft_reader *r, size_t index) {
-    return index < r->problems.count ? r->problems.at[index] : NULL;
+const char *weft_reader_problem(const struct weft_reader *r, size_t index,
+                                enum weft_read_severity *severity) {
+    static const enum weft_read_severity SEVERITIES[] = {
+        [SEVERITY_INFO] = WEFT_PROBLEM_NOTE,
+        [SEVERITY_SKIPPED] = WEFT_PROBLEM_NOTE,
+        [SEVERITY_DATA_LOSS] = WEFT_PROBLEM_LOSS,
+        [SEVERITY_ERROR] = WEFT_PROBLEM_DAMAGE,
+    };
+    if (index >= r->problems.count)
+        return NULL;
+    if (severity)
+        *severity = SEVERITIES[r->problems.at[index].severity];
+    return r->problems.at[index].text;
 }
 
 void weft_reader_close(struct weft_reader *r) {
     if (!r)
         return;
     reader_close(&r->events);
-    vec_each (problem, &r->problems)
-        free(*problem);
-    vec_deinit(&r->problems);
+    message_list_deinit(&r->problems);
     arena_deinit(&r->values);
     describer_deinit(&r->describer);
     batch_deinit(&r->batch);
     pipeline_deinit(&r->pipeline);
+    free(r->symbols);
+    freelocale(r->locale);
     free(r);
 }
 
-enum weft_event_kind weft_event_kind(const struct weft_event *event) {
-    static const enum weft_event_kind KINDS[EVENT_KINDS] = {
+enum weft_read_kind weft_event_kind(const struct weft_event *event) {
+    static const enum weft_read_kind KINDS[EVENT_KINDS] = {
         [EVENT_BEGIN] = WEFT_EVENT_BEGIN,     [EVENT_END] = WEFT_EVENT_END,
         [EVENT_INSTANT] = WEFT_EVENT_INSTANT, [EVENT_COUNTER] = WEFT_EVENT_COUNTER,
         [EVENT_LOG] = WEFT_EVENT_LOG,         [EVENT_SAMPLE] = WEFT_EVENT_SAMPLE,

@@ -1,14 +1,14 @@
 #include "read/values.h"
 
 struct weft_value {
-    enum weft_value_type type;
+    enum weft_read_type type;
     const char *name;
     const struct weft_value *next, *members;
     union detail_word word;
     struct text text;
 };
 
-static const enum weft_value_type PUBLIC_TYPES[VALUE_TYPES] = {
+static const enum weft_read_type PUBLIC_TYPES[VALUE_TYPES] = {
     [TYPE_INT] = WEFT_VALUE_INT,       [TYPE_UINT] = WEFT_VALUE_UINT,
     [TYPE_POINTER] = WEFT_VALUE_UINT,  [TYPE_KOID] = WEFT_VALUE_UINT,
     [TYPE_BOOL] = WEFT_VALUE_BOOL,     [TYPE_REAL] = WEFT_VALUE_REAL,
@@ -45,7 +45,7 @@ const struct weft_value *list_values(struct arena *arena, const struct catalog *
     return first;
 }
 
-enum weft_value_type weft_value_type(const struct weft_value *value) {
+enum weft_read_type weft_value_type(const struct weft_value *value) {
     return value ? value->type : WEFT_VALUE_NULL;
 }
 

@@ -87,18 +87,6 @@ static bool watch_forks(void) {
 
 // ---- Start and stop ----
 
-// Copies a struct whose first member is its size, from a program built with any release's header.
-// Fails if the program has set a member that this release does not know.
-static bool copy_sized(void *to, size_t known_size, const void *from) {
-    size_t size = *(const size_t *)from;
-    for (size_t i = known_size; i < size; i++)
-        if (((const char *)from)[i] != 0)
-            return false;
-    memset(to, 0, known_size);
-    memcpy(to, from, MIN(size, known_size));
-    return size >= sizeof size;
-}
-
 static int prepare_process(void) {
     if (!watch_forks() || !weft_writers_init())
         return EAGAIN;

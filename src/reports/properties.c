@@ -171,7 +171,7 @@ static void add_by_kind(struct describer *d, const struct event *event) {
 }
 
 const struct event *describe_event(struct describer *d, const struct event *event) {
-    bool is_complete = event->flags & EVENT_WAS_COMPLETE;
+    bool is_complete = event->flags & EVENT_WAS_COMPLETE && event->kind != EVENT_END;
     batch_clear(&d->scratch);
     batch_start(&d->scratch, EVENT_INSTANT, event->ts);
     add_text(d, KIND, text_of(event_kind_name(is_complete ? EVENT_COMPLETE : event->kind)));

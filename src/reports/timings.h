@@ -11,10 +11,6 @@
 // A finished span in one word: its duration, or if it failed, the complement of that.
 typedef int64_t outcome;
 
-static inline bool outcome_failed(outcome span) {
-    return span < 0;
-}
-
 static inline int64_t outcome_duration(outcome span) {
     return span < 0 ? ~span : span;
 }

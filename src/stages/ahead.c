@@ -1,5 +1,6 @@
 #include "stages/ahead.h"
 
+#include <locale.h>
 #include <pthread.h>
 #include <sched.h>
 
@@ -24,6 +25,7 @@ struct ahead {
     unsigned quiet_batches;
     bool has_cores, is_running;
     pthread_t thread;
+    locale_t locale; // the first thread's, which a new one does not inherit
     struct error err;
 
     pthread_mutex_t lock; // for the rest
@@ -60,6 +62,7 @@ static bool publish(struct ahead *a, bool is_last) {
 
 static void *read_ahead(void *ahead) {
     struct ahead *a = ahead;
+    uselocale(a->locale);
     struct slot *slot;
     do {
         slot = &a->slots[a->filled % SLOTS];
@@ -145,6 +148,7 @@ struct reader *ahead_open(const struct format *format, struct read_request reque
     a->input = request.input;
     a->position = position;
     a->has_cores = has_second_core();
+    a->locale = uselocale(NULL);
     pthread_mutex_init(&a->lock, NULL);
     pthread_cond_init(&a->changed, NULL);
     request.turn = &a->turn;

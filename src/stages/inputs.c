@@ -45,13 +45,12 @@ static bool add_folder(struct inputs *inputs, const char *folder, const char *gi
     int count = scandir(folder, &entries, is_visible, in_reading_order);
     if (count < 0)
         return fail(err, "%s: %s", folder, strerror(errno));
-    const char *slash = text_ends_with(text_of(folder), "/") ? "" : "/";
-    SCOPED(free_string) char *metadata = format_string("%s%s" METADATA_NAME, folder, slash);
+    SCOPED(free_string) char *metadata = join_path(folder, METADATA_NAME);
     struct stat status;
     bool is_ctf = is_file(metadata, &status);
     uint32_t run = count && is_profile_part(entries[0]->d_name) ? ++inputs->runs : 0;
     for (int i = 0; i < count; i++) {
-        SCOPED(free_string) char *path = format_string("%s%s%s", folder, slash, entries[i]->d_name);
+        SCOPED(free_string) char *path = join_path(folder, entries[i]->d_name);
         if (is_file(path, &status) && is_ctf)
             add_stream(inputs, strcmp(path, metadata) ? path : NULL, status.st_size, metadata);
         else if (is_file(path, &status) && !is_under_ctf && given)
@@ -60,7 +59,7 @@ static bool add_folder(struct inputs *inputs, const char *folder, const char *gi
             add_file(inputs, path, status.st_size, true, run);
     }
     for (int i = 0; i < count; i++) {
-        SCOPED(free_string) char *path = format_string("%s%s%s", folder, slash, entries[i]->d_name);
+        SCOPED(free_string) char *path = join_path(folder, entries[i]->d_name);
         if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
             add_folder(inputs, path, given, is_ctf || is_under_ctf, err);
         free(entries[i]);
@@ -99,9 +98,8 @@ void list_runs(const char *path, const char *metadata, path_list *runs) {
     bool is_one = count <= 0 || strstr(basename(path), ".parts-");
     for (int i = 0; i < count; i++)
         is_one |= is_part_of_one(entries[i]->d_name, metadata);
-    const char *slash = text_ends_with(text_of(path), "/") ? "" : "/";
     for (int i = 0; i < count; i++) {
-        SCOPED(free_string) char *run = format_string("%s%s%s", path, slash, entries[i]->d_name);
+        SCOPED(free_string) char *run = join_path(path, entries[i]->d_name);
         if (!is_one && !(metadata && is_same_file(run, metadata)))
             *vec_add(runs) = format_string("%s", run);
         free(entries[i]);

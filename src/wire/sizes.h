@@ -1,4 +1,4 @@
-// sizes.h: sizes as users write them, such as WEFT_RING, which `weft record` checks too.
+// sizes.h: sizes that users give: WEFT_RING, which `weft record` checks too, and those of structs.
 #pragma once
 
 #include <stdbool.h>
@@ -25,4 +25,16 @@ static inline bool parse_size(const char *text, uint64_t *size) {
 
 static inline bool parse_ring_size(const char *text, uint64_t *size) {
     return parse_size(text, size) && *size >= SMALLEST_RING_SIZE;
+}
+
+// Copies a struct whose first member is its size, from a program built with any release's header.
+// Fails if the program has set a member that this release does not know.
+static inline bool copy_sized(void *to, size_t known_size, const void *from) {
+    size_t size = *(const size_t *)from;
+    for (size_t i = known_size; i < size; i++)
+        if (((const char *)from)[i] != 0)
+            return false;
+    memset(to, 0, known_size);
+    memcpy(to, from, size < known_size ? size : known_size);
+    return size >= sizeof size;
 }

@@ -2,12 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import fxt_builder as fxt
 import random_traces
 from fxt_samples import EVERYTHING, spans
-from support import TIMEOUT, TRACE, WeftTest
+from support import PARTIAL, TIMEOUT, TRACE, WeftTest, environment
 
 
 class ReadApi(WeftTest):
@@ -49,3 +50,22 @@ class ReadApi(WeftTest):
         lines, problems = self.outline(self.write(spans(3)[:-3]))
         self.assertEqual(len(lines), 6)
         self.assertRegex(problems, r"trace: byte \d+")
+
+    def test_the_problems_are_those_that_the_program_tells(self):
+        for number in range(30):
+            self.write(spans(3)[:-3], f"many/{number}")
+        self.write(b"\xff", "many/no trace")
+        told = self.weft("top", "many", status=PARTIAL).stderr
+        self.assertIn("30 in all", told)
+        self.assertEqual(self.outline("many")[1], told.replace("weft: ", ""))
+
+    def test_the_callers_locale_does_not_change_numbers(self):
+        """The trace is long enough for a second thread to read its end."""
+        if not shutil.which("localedef") or not os.path.exists("/usr/share/i18n/locales/de_DE"):
+            self.skipTest("there are no sources of locales")
+        subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", self.folder / "comma"],
+                       check=True)
+        event = b'{"ph":"i","name":"a","ts":1,"pid":1,"tid":7,"args":{"x":1.25e1}},'
+        lines, _ = self.outline(self.write(b"[" + event * 100_000),
+                                env=environment(LOCPATH=str(self.folder), LC_ALL="comma"))
+        self.assertEqual(set(lines), {"1000 [7] . a x=12,5"})

@@ -53,6 +53,17 @@ class Record(WeftTest):
                 process.send_signal(number)
                 self.assertEqual(process.wait(TIMEOUT), 42)
 
+    def test_an_end_while_joining_names_the_recordings(self):
+        """The trace is more than a pipe holds."""
+        for number in (signal.SIGTERM, signal.SIGPIPE):
+            running = self.start("record", "--to", "json", "-o", "-", "--", "sh", "-c",
+                                 f"{SERVE} >/dev/null")
+            running.stdout.read(1)
+            running.send_signal(number)
+            _, errors = running.communicate(timeout=TIMEOUT)
+            self.assertEqual(running.returncode, -number)
+            self.assert_rows(SERVED, [(REQUESTS,)], errors.decode().split("kept in ")[1].strip())
+
     def test_the_program_gets_its_input_and_options(self):
         result = self.weft("record", "sh", "-c", 'cat; echo "$@"', "sh", "-o", "--help",
                            input=b"in ", status=UNUSABLE)

@@ -26,12 +26,6 @@ static void append(struct spool *spool, struct buffer *plain) {
     CHECK_EQUAL(spool_size(spool), plain->count);
 }
 
-static void overwrite(struct spool *spool, struct buffer *plain) {
-    size_t offset = some_offset(plain->count), size = piece_size(plain->count - offset);
-    random_fill(plain->at + offset, size);
-    spool_overwrite(spool, plain->at + offset, size, offset);
-}
-
 static void check_read(struct spool *spool, const struct buffer *plain) {
     size_t offset = some_offset(plain->count), size = piece_size(plain->count - offset);
     spool_read(spool, piece, size, offset);
@@ -43,7 +37,6 @@ static void test_spool(size_t size) {
     SCOPED(buffer_deinit) struct buffer plain = {0};
     while (plain.count < size) {
         append(&spool, &plain);
-        overwrite(&spool, &plain);
         check_read(&spool, &plain);
     }
     CHECK_EQUAL(spool.flushed != 0, size == LARGE);

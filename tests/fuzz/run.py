@@ -97,6 +97,8 @@ def fuzz(build, target, seconds):
     largest = 4 * LARGEST if target == "perf" else LARGEST
     for seed in SEEDS[target]():
         (folder / "corpus" / hashlib.sha1(seed[:largest]).hexdigest()).write_bytes(seed[:largest])
+    if not any((folder / "corpus").iterdir()):
+        print(f"{target}: there are no seeds without {CORPUS}, so it will not get far", flush=True)
     variables = {name: value for name, value in os.environ.items()
                  if not name.startswith(("WEFT_", "DEBUGINFOD_"))}
     with (folder / "log").open("w") as log:

@@ -13,11 +13,6 @@ struct thrift {
     unsigned last_field;
 };
 
-static inline void add_varint(struct buffer *out, uint64_t value) {
-    char *at = buffer_room(out, MAX_VARINT_SIZE);
-    out->count += put_varint(at, value) - at;
-}
-
 static inline void add_zigzag(struct buffer *out, int64_t value) {
     add_varint(out, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
 }

@@ -10,9 +10,8 @@
 #define LOOK_AHEAD (64 * KIB)
 // Looking inside a malformed packet reads its bytes again, so in the end its size is trusted.
 #define MAX_REJECTED (1024 * MIB)
-// What one packet may unpack to: more than zlib can reach, but not a ratio times a ratio.
+// Beyond the ratio. Packets within a packet share it, so that ratios do not multiply.
 #define BASE_ALLOWANCE (16 * MIB)
-enum { MAX_RATIO = 2048 };
 
 static_assert((int)INPUT_PADDING >= PB_PADDING, "packets are read in the input's window");
 
@@ -95,7 +94,7 @@ void packets_unpack(struct packets *p, struct pb_field field) {
                               MAX_COMPRESSION_DEPTH);
     if (p->depth == 0) {
         p->outermost_offset = packets_offset(p);
-        p->allowance = BASE_ALLOWANCE + (uint64_t)packed.size * MAX_RATIO;
+        p->allowance = BASE_ALLOWANCE + (uint64_t)packed.size * MAX_COMPRESSION_RATIO;
     }
     struct unpacking *layer = &p->layers[p->depth++];
     *layer = (struct unpacking){packed, decoder_open(compression), layer->plain, p->at, p->end};

@@ -133,11 +133,6 @@ static void add_columns(struct writer *w, bool has_only_spans) {
 
 // Samples.
 
-static void add_packed(struct buffer *out, uint64_t value) {
-    char *at = buffer_room(out, MAX_VARINT_SIZE);
-    out->count += put_varint(at, value) - at;
-}
-
 static void add_label(struct writer *w, const char *key, unsigned field, uint64_t value) {
     if (!value)
         return;
@@ -180,13 +175,13 @@ static void add_sample(struct writer *w, enum profile_part part,
     size_t sample = pb_open(&w->bytes, PPROF_SAMPLE);
     size_t list = pb_open(&w->bytes, PPROF_SAMPLE_LOCATIONS);
     for (uint32_t stack = innermost; stack; stack = callsites[stack].parent) {
-        add_packed(&w->bytes, callsites[stack].frame);
+        add_varint(&w->bytes, callsites[stack].frame);
         *vec_slot(&w->frames_used, callsites[stack].frame) = true;
     }
     pb_close(&w->bytes, list);
     list = pb_open(&w->bytes, PPROF_SAMPLE_VALUES);
     vec_each (column, &w->columns)
-        add_packed(&w->bytes, value_in(column, entry));
+        add_varint(&w->bytes, value_in(column, entry));
     pb_close(&w->bytes, list);
     add_labels(w, part, entry->key);
     pb_close(&w->bytes, sample);
