@@ -13,7 +13,7 @@
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 // Calls `release` on a variable when its scope ends. A zeroed struct is always safe to release.
-#define SCOPED(release) __attribute__((cleanup(release)))
+#define SCOPED(release) __attribute__((cleanup(release), unused))
 
 // Compiles a function for wide vectors too; the loader picks the one that the CPU can run.
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
