@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -35,6 +36,12 @@ bool write_at(int fd, const void *bytes, size_t size, uint64_t offset) {
 
 bool write_all(int fd, const void *bytes, size_t size) {
     return write_fully(fd, bytes, size, NULL);
+}
+
+void *map_file(int fd, uint64_t size, int protection, int flags) {
+    errno = ENOMEM;
+    void *at = size == (size_t)size ? mmap(NULL, size, protection, flags, fd, 0) : MAP_FAILED;
+    return at == MAP_FAILED ? NULL : at;
 }
 
 char *join_path(const char *folder, const char *name) {

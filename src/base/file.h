@@ -9,6 +9,8 @@
 ssize_t read_at(int fd, void *into, size_t size, uint64_t offset);
 bool write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 bool write_all(int fd, const void *bytes, size_t size);
+// Maps the start of a file; NULL on failure, as for a size that a 32-bit CPU cannot address.
+void *map_file(int fd, uint64_t size, int protection, int flags);
 
 // With one slash between them, unless the folder is empty. The caller frees it.
 char *join_path(const char *folder, const char *name);

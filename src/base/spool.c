@@ -66,13 +66,10 @@ const char *spool_map(struct spool *spool, struct error *err) {
         return spool->tail.at;
     flush(spool);
     buffer_deinit(&spool->tail);
-    if (!spool->failure) {
-        void *mapping = mmap(NULL, spool->flushed, PROT_READ, MAP_SHARED, spool->fd, 0);
-        if (mapping == MAP_FAILED)
-            note_failure(spool);
-        else
-            spool->mapping = mapping;
-    }
+    if (!spool->failure)
+        spool->mapping = map_file(spool->fd, spool->flushed, PROT_READ, MAP_SHARED);
+    if (!spool->mapping)
+        note_failure(spool);
     return spool_ok(spool, err) ? spool->mapping : NULL;
 }
 
@@ -85,7 +82,7 @@ void spool_deinit(struct spool *spool) {
     *spool = (struct spool){0};
 }
 
-bool scratch_init(struct scratch *scratch, size_t size, struct error *err) {
+bool scratch_init(struct scratch *scratch, uint64_t size, struct error *err) {
     if (size <= SCRATCH_IN_MEMORY) {
         *scratch = (struct scratch){allocate_zeroed(size), size};
         return true;
@@ -95,8 +92,8 @@ bool scratch_init(struct scratch *scratch, size_t size, struct error *err) {
         return temporary_file_failed(err, errno);
     // With the space reserved, a full disk is an error here and not a SIGBUS later.
     int failure = posix_fallocate(fd, 0, (off_t)size);
-    void *at = failure ? NULL : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (at == MAP_FAILED)
+    void *at = failure ? NULL : map_file(fd, size, PROT_READ | PROT_WRITE, MAP_SHARED);
+    if (!failure && !at)
         failure = errno;
     close(fd);
     if (failure)

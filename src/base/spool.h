@@ -34,5 +34,5 @@ struct scratch {
     size_t size;
 };
 
-bool scratch_init(struct scratch *scratch, size_t size, struct error *err);
+bool scratch_init(struct scratch *scratch, uint64_t size, struct error *err);
 void scratch_deinit(struct scratch *scratch);

@@ -64,7 +64,7 @@ static void percentile_add(sqlite3_context *context, int argc, sqlite3_value **a
 }
 
 static void result_percentile(sqlite3_context *context, struct percentile *state) {
-    size_t size = spool_size(&state->values);
+    uint64_t size = spool_size(&state->values);
     struct error err = {0};
     SCOPED(scratch_deinit) struct scratch values = {0};
     if (scratch_init(&values, size, &err))

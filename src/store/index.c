@@ -5,7 +5,7 @@ static inline int64_t key_of(const struct index *index, uint32_t row) {
                                : index->order.key(index->order.context, row);
 }
 
-static size_t bucket_of(const struct index *index, int64_t key) {
+static uint64_t bucket_of(const struct index *index, int64_t key) {
     return ((uint64_t)key - index->min) >> index->shift;
 }
 
@@ -45,7 +45,7 @@ bool index_build(struct index *index, struct index_order order, uint32_t row_cou
     find_bounds(index, row_count);
     while (bucket_of(index, index->max) > row_count)
         index->shift++;
-    size_t buckets = bucket_of(index, index->max) + 1;
+    uint64_t buckets = bucket_of(index, index->max) + 1;
     if (!scratch_init(&index->memory, (buckets + 2 + row_count) * sizeof(uint32_t), err))
         return false;
     uint32_t *starts = index->starts = index->memory.at;

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
+
 enum { XXHASH_ID_SIZE = 8, MD5_ID_SIZE = 16, PERF_ID_SIZE = 20 };
 
 FILE *open_regular_file(const char *path) {
@@ -63,9 +65,9 @@ struct elf_file *elf_file_open(const char *path, uint64_t offset) {
     struct stat status;
     if (!stream || fstat(fileno(stream), &status) != 0 || offset >= (uint64_t)status.st_size)
         return NULL;
-    char *image = mmap(NULL, status.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
-                       fileno(stream), 0);
-    return image == MAP_FAILED ? NULL : open_image(path, image, status.st_size, offset);
+    char *image = map_file(fileno(stream), status.st_size, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_NORESERVE);
+    return image ? open_image(path, image, status.st_size, offset) : NULL;
 }
 
 struct elf_file *elf_file_open_vdso(void) {

@@ -54,6 +54,17 @@ static void test(uint32_t count, unsigned bits, bool has_outliers) {
     }
 }
 
+static void test_keys_that_differ_in_their_high_halves(void) {
+    enum { COUNT = 100 };
+    for (uint32_t row = 1; row <= COUNT; row++)
+        keys[row] = (int64_t)row << 32 | row % (COUNT - 1) * 1000;
+    SCOPED(index_deinit) struct index index = {0};
+    struct error err = {0};
+    CHECK(index_build(&index, (struct index_order){key_of, .context = keys}, COUNT, &err));
+    for (uint32_t row = 1; row <= COUNT; row++)
+        check_range(&index, COUNT, keys[row], keys[row]);
+}
+
 int main(void) {
     static const uint32_t COUNTS[] = {0, 1, 2, 3, 100, MAX_COUNT};
     for (size_t i = 0; i < COUNT_OF(COUNTS); i++)
@@ -61,5 +72,6 @@ int main(void) {
             test(COUNTS[i], bits, false);
             test(COUNTS[i], bits, true);
         }
+    test_keys_that_differ_in_their_high_halves();
     return 0;
 }
