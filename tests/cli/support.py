@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import unittest
 from collections import Counter
@@ -14,6 +15,14 @@ TIMEOUT = 120  # only so that a hang leaves no process behind
 WHOLE, UNUSABLE, USAGE, PARTIAL = range(4)
 # A sanitizer exits with 1 by default, which would pass for UNUSABLE.
 SANITIZER_STATUS = 99
+
+
+def elf_machine(program):
+    with open(program, "rb") as file:
+        return file.read(20)[18:]
+
+
+IS_EMULATED = elf_machine(WEFT) != elf_machine(sys.executable)
 
 
 def environment(**variables):

@@ -4,8 +4,9 @@ import os
 import shlex
 import signal
 import subprocess
+import unittest
 
-from support import TIMEOUT, UNUSABLE, WeftTest
+from support import IS_EMULATED, TIMEOUT, UNUSABLE, WeftTest
 
 SERVER = os.environ["EXAMPLE_SERVER"]
 SERVE = shlex.quote(SERVER)
@@ -75,6 +76,7 @@ class Record(WeftTest):
         self.assert_refused(["record", "sh", "-c", "exit 9"], "recorded nothing", status=9)
         self.assertEqual((self.files(), self.read(OUT)), ([OUT], b"old"))
 
+    @unittest.skipIf(IS_EMULATED, "qemu-user's posix_spawn does not say why it failed")
     def test_a_program_that_cannot_run_has_the_status_of_a_shell(self):
         self.assert_refused(["record", "./missing"], "missing: No such file", status=127)
         self.assert_refused(["record", "./" + self.write(b"", "data")], "denied", status=126)
