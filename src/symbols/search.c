@@ -1,9 +1,11 @@
 #include "symbols/search.h"
 
+#include <dirent.h>
 #include <elfutils/libdwelf.h>
-#include <fts.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
+#include "base/file.h"
 #include "symbols/debuginfod.h"
 
 #define SYSTEM_FOLDER "/usr/lib/debug"
@@ -19,19 +21,26 @@ static void shelve(struct shelf *shelf, const char *path) {
     elf_file_close(file);
 }
 
-static int compare_names(const FTSENT **a, const FTSENT **b) {
-    return strcmp((*a)->fts_name, (*b)->fts_name);
+static int is_inside(const struct dirent *entry) {
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
 }
 
-void shelf_add(struct shelf *shelf, char *folder_or_file) {
-    FTS *walk = fts_open((char *[]){folder_or_file, NULL},
-                         FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_names);
-    if (!walk)
-        return;
-    for (FTSENT *entry; (entry = fts_read(walk));)
-        if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
-            shelve(shelf, entry->fts_path);
-    fts_close(walk);
+// Not with fts, which in a 32-bit glibc finds nothing in a folder whose offsets need 64 bits.
+void shelf_add(struct shelf *shelf, const char *folder_or_file) {
+    struct dirent **entries;
+    int count = scandir(folder_or_file, &entries, is_inside, versionsort);
+    if (count < 0)
+        return shelve(shelf, folder_or_file);
+    for (int i = 0; i < count; i++) {
+        SCOPED(free_string) char *path = join_path(folder_or_file, entries[i]->d_name);
+        struct stat status;
+        if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+            shelf_add(shelf, path);
+        else
+            shelve(shelf, path);
+        free(entries[i]);
+    }
+    free(entries);
 }
 
 void shelf_deinit(struct shelf *shelf) {

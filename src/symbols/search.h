@@ -15,7 +15,7 @@ struct shelf {
     struct arena texts;
 };
 
-void shelf_add(struct shelf *shelf, char *folder_or_file);
+void shelf_add(struct shelf *shelf, const char *folder_or_file);
 void shelf_deinit(struct shelf *shelf);
 
 // What a trace says of a module.
