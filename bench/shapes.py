@@ -103,7 +103,7 @@ def main() -> None:
     parser.add_argument("--all", action="store_true", help="run every command on every format")
     parser.add_argument("--each", action="store_true", help="print each command's figures")
     parser.add_argument("--divide", type=int, default=1, help="make the traces this much smaller")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     print(f"Shapes: the most CPU time, memory, and growth of time from a tenth; target {GROWTH} x")
     with tempfile.TemporaryDirectory(dir=arguments.build) as folder:
         bench = Bench(arguments.build.resolve() / "weft", Path(folder).resolve() / "traces",

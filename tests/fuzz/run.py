@@ -118,7 +118,7 @@ def main():
     parser.add_argument("targets", nargs="*", help=f"some of: {', '.join(SEEDS)}")
     parser.add_argument("--seconds", type=int, default=600, help="for each target")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     with ThreadPoolExecutor(arguments.jobs) as pool:
         runs = [pool.submit(fuzz, arguments.build.resolve(), target, arguments.seconds)
                 for target in arguments.targets or SEEDS]
