@@ -78,6 +78,19 @@ class Packets(CtfTest):
         for size in range(SIZE + 1, 2 * SIZE, 3):
             self.assertGreaterEqual(len(self.read_back(stream[:size], PARTIAL)), EVENTS)
 
+    def test_packets_that_all_lack_their_end(self):
+        stream = b"".join(data[:HEAD_SIZE + 20] for data in self.packets) * 50
+        firsts = [(100 * p, 100 * p) for p in range(PACKETS)]
+        self.assertEqual([event for event in self.read_back(stream, PARTIAL) if event in firsts],
+                         firsts * 50)
+
+    def test_packets_inside_one_another_are_not_read_over_and_over(self):
+        classes, count = Classes(), 1000
+        head = packet(bytes(1 << 20))[:HEAD_SIZE]
+        event = classes.event(1, "e", n=0, a=0, b=0, c=0)[:-HEAD_SIZE] + head
+        self.write(classes.metadata(), f"{TRACE}/metadata")
+        self.assertIn(len(self.read_back(head + event * count, PARTIAL)), range(count, 20 * count))
+
 
 class NoPackets(CtfTest):
     def test_a_recovery_is_marked_as_a_guess(self):

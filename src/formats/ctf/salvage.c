@@ -8,7 +8,7 @@
 #include "formats/ctf/ctf.h"
 #include "formats/ctf/stream.h"
 
-enum { EVENTS_FOR_A_GUESS = 8 };
+enum { EVENTS_FOR_A_GUESS = 8, MOST_REREADS = 16 };
 #define NOT_FOUND UINT64_MAX
 
 static const struct anomaly GUESSES = {"ctf_guessed_recoveries", SEVERITY_ERROR,
@@ -70,6 +70,17 @@ static uint64_t find_packet(struct ctf_stream *s, uint64_t from, uint64_t end, b
             break;
     }
     return from;
+}
+
+// Looks from `from` on, though the bytes up to `reach` have been read. Packets that each start
+// inside the last would have the file read over and over, so in the end it looks only from `reach`.
+static uint64_t find_packet_again(struct ctf_stream *s, uint64_t from, uint64_t reach,
+                                  bool *is_guess) {
+    if (s->bytes_reread / MOST_REREADS > MAX(reach, s->file->input->size))
+        from = MAX(from, reach);
+    uint64_t found = find_packet(s, from, NOT_FOUND, is_guess);
+    s->bytes_reread += reach - MIN(found, reach);
+    return found;
 }
 
 static uint64_t guess_event(struct ctf_stream *s, uint64_t from) {
@@ -142,7 +153,10 @@ bool ctf_recover_from_event(struct ctf_stream *s) {
     }
     bool is_guess;
     s->decoder.clock = s->packet.start_clock;
-    uint64_t found = find_packet(s, s->packet.offset + 1, NOT_FOUND, &is_guess);
+    bool ran_out = s->event && !s->decoder.fault;
+    uint64_t reach =
+        ran_out ? s->packet.offset + (s->decoder.skew + s->decoder.limit) / 8 : damage.offset;
+    uint64_t found = find_packet_again(s, s->packet.offset + 1, reach, &is_guess);
     return report(s, &damage, found, is_guess);
 }
 
@@ -152,7 +166,9 @@ bool ctf_recover_from_packet(struct ctf_stream *s, uint64_t offset) {
         return false;
     bool is_guess;
     s->decoder.clock = s->previous.start_clock;
-    uint64_t found = find_packet(s, (offset ? s->previous.offset : 0) + 1, NOT_FOUND, &is_guess);
+    struct ctf_packet last = offset ? s->previous : (struct ctf_packet){0};
+    uint64_t found =
+        find_packet_again(s, last.offset + 1, last.offset + last.content / 8, &is_guess);
     return report(s, &damage, found, is_guess);
 }
 

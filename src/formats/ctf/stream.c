@@ -247,6 +247,7 @@ static void leave_file(struct ctf_stream *s) {
         report_file(s, in->name, in->problem.message);
     s->may_repeat = s->counted.roles != 0;
     s->bytes_before += in->size;
+    s->bytes_reread = 0;
     ctf_ring_deinit(&s->ring);
     input_close(in);
 }

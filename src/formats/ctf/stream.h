@@ -57,6 +57,7 @@ struct ctf_stream {
     bool may_repeat, was_damaged;                // since `counted`
     struct batch packet_fields;                  // only its details
     uint64_t bytes_before;                       // in the files that are done
+    uint64_t bytes_reread;                       // in this one, after damage
     int64_t counted_ts;                          // of the last event up to the end of `counted`
     uint64_t taken_cycles;                       // of the last whole event
     struct ctf_ring ring;
