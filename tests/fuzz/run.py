@@ -108,7 +108,8 @@ def fuzz(build, target, seconds):
             cwd=folder, env=variables | {"FUZZ_TARGET": target}, stdout=log, stderr=log)
     runs = re.findall(r"executed_units: (\d+)", (folder / "log").read_text("latin-1")) or ["no"]
     verdict = f"FAILED, see {folder}/log" if status else "no fault"
-    print(f"{target}: {runs[-1]} runs, {verdict}", flush=True)
+    slow = len(list(folder.glob("slow-unit-*")))
+    print(f"{target}: {runs[-1]} runs, {verdict}, {slow} slow inputs", flush=True)
     return status
 
 
