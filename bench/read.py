@@ -8,6 +8,7 @@ file is the yardstick.
 import argparse
 import gzip
 import os
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -100,16 +101,15 @@ class Bench(Workload):
         for path in sorted(CORPUS.glob("*/real_*")):
             if "expected" in path.name:
                 continue
-            content = path.read_bytes()
-            content = gzip.decompress(content) if path.suffix == ".gz" else content
-            if len(content) < SMALLEST_REAL_TRACE:
-                continue
             trace = Trace(self.folder / path.name.removesuffix(".gz"), "")
-            trace.path.write_bytes(content)
+            unpack(path, trace.path)
+            size = trace.path.stat().st_size
+            if size < SMALLEST_REAL_TRACE:
+                continue
             costs = compare({"weft": self.query(trace), "peer": [peer, "-Q", QUERY, trace.path]},
                             3 * self.rounds)
             ratio = costs["peer"].seconds / costs["weft"].seconds
-            print(f"load {trace.path.name}, {len(content) / 1e6:.1f} MB, and query: "
+            print(f"load {trace.path.name}, {size / 1e6:.1f} MB, and query: "
                   f"{costs['weft'].seconds * 1e3:.0f} ms, {ratio:.1f} x as fast as trace_processor")
 
     def merge(self) -> None:
@@ -147,6 +147,13 @@ class Bench(Workload):
         large = run_once(quietly(self.weft, "print", self.make_trace("ctf", LARGE_SPANS).path))
         print(f"print of {LARGE_SPANS:,} spans of ctf: {large.seconds:.2f} s")
         print_memory(large, MEGABYTES_TO_PRINT)
+
+
+def unpack(source: Path, target: Path) -> None:
+    """In pieces, since a child's peak memory starts at this process's own."""
+    opened = gzip.GzipFile(source) if source.suffix == ".gz" else source.open("rb")
+    with opened as content, target.open("wb") as copy:
+        shutil.copyfileobj(content, copy)
 
 
 def checked(cost: Cost, trace: Trace) -> Cost:
