@@ -1,5 +1,6 @@
 """What `convert --to ctf` writes, weft reads back and babeltrace2 reads too."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -21,6 +22,12 @@ class Writer(WeftTest):
         for name, got, expected in zip(tables, self.tables(queries, OUT), self.tables(queries)):
             self.assert_same_rows(got, expected, name)
 
+    def babeltrace_text(self):
+        if not shutil.which("babeltrace2"):
+            self.skipTest("babeltrace2 is not installed")
+        return subprocess.check_output(["babeltrace2", "--clock-seconds", OUT],
+                                       cwd=self.folder).decode()
+
     def test_random_traces(self):
         for label, events in each_trace(seeds=1):
             with self.subTest(label):
@@ -33,19 +40,35 @@ class Writer(WeftTest):
         self.assert_kept("identities", "logs")
 
     def test_babeltrace_reads_the_same_events_from_every_format(self):
-        if not shutil.which("babeltrace2"):
-            self.skipTest("babeltrace2 is not installed")
         odd = {"a b": 1, "a_b": 2.5, "struct": "x\0y", "": None, "9": True}
         self.write(EVERYTHING + fxt.instant(1, 'say "hi"', args=odd))
         for ending in ("fxt", "pftrace", "json"):
             self.weft("convert", TRACE, "-o", f"in.{ending}")
             self.weft("convert", f"in.{ending}", "-o", OUT)
-            text = subprocess.check_output(["babeltrace2", "--clock-seconds", OUT],
-                                           cwd=self.folder).decode()
+            text = self.babeltrace_text()
             starts = re.findall(r"^\[0\.(\d+)\] \S+ weft:(?:async_)?(?:begin|instant):", text, re.M)
             self.assert_rows("select ts from slice union all select ts from log",
                              [(int(start),) for start in starts], f"in.{ending}")
             self.assertEqual(self.weft("print", "--clock-seconds", OUT).stdout.decode(), text)
+
+    def test_arguments_of_too_many_kinds_become_json(self):
+        keys = [f"k{number}" + "x" * 20_000 for number in range(300)]
+        written = [{key: number, "list": [0.5, "a"]} for number, key in enumerate(keys + keys[:1])]
+        self.write(json.dumps([
+            {"ph": "X", "name": "a", "pid": 1, "tid": 1, "ts": 2 * number, "dur": 1,
+             "args": {**args, "weft_result": number + 1}}
+            for number, args in enumerate(written)]).encode())
+        message = self.weft("convert", TRACE, "-o", OUT).stderr
+        self.assertLess(len(self.read(f"{OUT}/metadata")), 4.1 * 2**20)
+        rows = self.rows("select result, extract_arg(arg_set_id, 'arguments') from slice "
+                         "order by ts", OUT)
+        self.assertEqual([result for result, _ in rows], list(range(1, len(written) + 1)))
+        packed = [json.loads(text) for _, text in rows if text]
+        self.assertIn(len(packed), range(90, 100))  # 4 MiB hold a little over 200 such names
+        self.assertEqual(packed, written[-1 - len(packed):-1])
+        self.assertRegex(message, rf"\b{len(packed)}\b.*JSON|JSON.*\b{len(packed)}\b")
+        self.assertEqual(self.weft("print", "--clock-seconds", OUT).stdout.decode(),
+                         self.babeltrace_text())
 
     def test_it_replaces_only_a_folder_of_its_own(self):
         self.write(fxt.trace(fxt.instant(1, "a")))

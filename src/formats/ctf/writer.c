@@ -8,9 +8,17 @@
 #include "base/cursor.h"
 #include "formats/ctf/ctf.h"
 #include "model/flatten.h"
+#include "model/json_values.h"
 #include "model/linux_state.h"
 
 #define PACKET_SIZE (64 * KIB) // a packet ends with the event that passes this
+// Arguments may have no end of shapes, and readers limit the classes that they take.
+#define MAX_METADATA (4 * MIB)
+#define MEMBER_DECLARATION_SIZE 16 // at most, without its name
+
+static const struct anomaly ARGUMENTS_PACKED = {
+    "arguments_packed", SEVERITY_DATA_LOSS,
+    "fields of their own for events' arguments, which are of too many kinds and so are JSON text"};
 
 static const char PREAMBLE[] =
     "/* CTF 1.8 */\n"
@@ -80,10 +88,14 @@ static const char *type_name(enum value_type type) {
     return NAMES[type];
 }
 
+static struct text key_text(const struct ctf_writer *w, uint32_t key) {
+    return catalog_text(w->catalog, w->flattener.keys.at[key].name);
+}
+
 // The underscore before it keeps a name apart from TSDL's keywords, and readers take it off.
 static void declare_argument(struct ctf_writer *w, struct shape_member member,
                              struct string_pool *taken) {
-    struct text key = catalog_text(w->catalog, w->flattener.keys.at[member.key].name);
+    struct text key = key_text(w, member.key);
     SCOPED(buffer_deinit) struct buffer name = {0};
     for (size_t i = 0; i < key.size; i++)
         buffer_add_char(&name, isalnum((unsigned char)key.at[i]) ? key.at[i] : '_');
@@ -156,9 +168,12 @@ static void start_payload(struct ctf_writer *w) {
     *vec_add(&w->shape) = (struct shape_member){0};
 }
 
+static struct text shape_bytes(const struct ctf_writer *w) {
+    return (struct text){(const char *)w->shape.at, w->shape.count * sizeof *w->shape.at};
+}
+
 static void end_event(struct ctf_writer *w) {
-    uint32_t id = string_pool_intern(
-        &w->shapes, (struct text){(const char *)w->shape.at, w->shape.count * sizeof *w->shape.at});
+    uint32_t id = string_pool_intern(&w->shapes, shape_bytes(w));
     if (id > w->classes)
         declare_class(w);
     memcpy(w->packet.at + w->event_start, &(struct event_head){htole32(id), htole64(w->last_time)},
@@ -182,12 +197,22 @@ static void add_owner(struct ctf_writer *w, const struct event *event) {
     }
 }
 
-static void add_arguments(struct ctf_writer *w, const struct event *event) {
-    flattener_start(&w->flattener);
-    flattener_add(&w->flattener, event->details, event->details_size);
+// Adds the flattener's leaves to the shape, unless that would be a new one with no room for it.
+static bool add_leaves_to_shape(struct ctf_writer *w, size_t max_metadata) {
+    size_t members = w->shape.count, metadata = w->metadata->count;
+    vec_each (leaf, &w->flattener.leaves) {
+        *vec_add(&w->shape) = (struct shape_member){.key = leaf->key, .type = leaf->type};
+        metadata += key_text(w, leaf->key).size + MEMBER_DECLARATION_SIZE;
+    }
+    if (metadata <= max_metadata || string_pool_find(&w->shapes, shape_bytes(w)))
+        return true;
+    w->shape.count = members;
+    return false;
+}
+
+static void put_leaves(struct ctf_writer *w) {
     vec_each (leaf, &w->flattener.leaves) {
         enum value_type type = leaf->type;
-        *vec_add(&w->shape) = (struct shape_member){.key = leaf->key, .type = type};
         if (type == TYPE_BYTES)
             buffer_add_hex(&w->packet, detail_text(leaf->detail), 0);
         if (type == TYPE_STRING || type == TYPE_BYTES)
@@ -197,6 +222,38 @@ static void add_arguments(struct ctf_writer *w, const struct event *event) {
         if (type == TYPE_NULL || type == TYPE_KOID || type == TYPE_BYTES || type == TYPE_UNKNOWN)
             journal_count(&w->catalog->journal, &VALUES_RETYPED, 1);
     }
+}
+
+// Ids, results and logs stay fields, so that they are read back. The rest is one JSON object.
+static void pack_arguments(struct ctf_writer *w, const struct event *event) {
+    SCOPED(buffer_deinit) struct buffer members = {0};
+    flattener_start(&w->flattener);
+    event_each_arg (arg, event) {
+        struct text name = catalog_text(w->catalog, w->catalog->fields.at[arg->field].name);
+        if (text_starts_with(name, "weft_")) {
+            flattener_add(&w->flattener, arg, detail_footprint(arg->size));
+        } else {
+            buffer_add_char(&members, members.count ? ',' : '{');
+            json_add_members(&members, w->catalog, arg, detail_footprint(arg->size));
+        }
+    }
+    add_leaves_to_shape(w, SIZE_MAX);
+    put_leaves(w);
+    if (members.count == 0)
+        return;
+    buffer_add_char(&members, '}');
+    *vec_add(&w->shape) = (struct shape_member){"arguments", .type = TYPE_STRING};
+    put_string(w, buffer_text(&members));
+    journal_count(&w->catalog->journal, &ARGUMENTS_PACKED, 1);
+}
+
+static void add_arguments(struct ctf_writer *w, const struct event *event) {
+    flattener_start(&w->flattener);
+    flattener_add(&w->flattener, event->details, event->details_size);
+    if (add_leaves_to_shape(w, MAX_METADATA))
+        put_leaves(w);
+    else
+        pack_arguments(w, event);
 }
 
 static void write_flow(struct ctf_writer *w, const struct event *at, uint64_t id,
