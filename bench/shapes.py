@@ -26,7 +26,7 @@ JOIN = "select count(*), count(p.id) from slice s left join slice p on p.id = s.
 REPORTS = {"info": ["info"], "print": ["print"], "top": ["top"], "tree": ["tree"],
            "query": ["query", "-q", JOIN], "flame": ["flame", "-o", "-"]}
 FORMATS = ["fxt", "perfetto", "json", "ctf"]
-PROFILES = ["pprof"]
+PROFILES = ["pprof", "folded"]
 GROWTH = 25  # sorting, and a table that outgrows the CPU's cache, take it above 10
 NOISE = 0.02  # seconds; a shorter run counts as this long
 

@@ -2,6 +2,10 @@
 
 #include <inttypes.h>
 
+static const struct anomaly SPANS_TOO_DEEP = {
+    "spans_too_deep", SEVERITY_DATA_LOSS,
+    "names of spans that are nested too deep, whose time goes to the span around them"};
+
 struct timed_frame {
     int64_t start, inner;
     uint32_t stack;
@@ -84,8 +88,11 @@ static uint32_t frame_of_class(struct profile *p, uint32_t class) {
 
 static void begin_span(struct profile *p, const struct event *begin, bool counts) {
     struct profile_track *track = vec_slot(&p->tracks, begin->track);
-    uint32_t around = track->open.count ? vec_last(&track->open)->stack : 0;
-    uint32_t stack = catalog_callsite(p->catalog, around, frame_of_class(p, begin->class));
+    uint32_t stack = track->open.count ? vec_last(&track->open)->stack : 0;
+    if (p->max_span_depth && track->open.count >= p->max_span_depth)
+        journal_count(&p->catalog->journal, &SPANS_TOO_DEEP, 1);
+    else
+        stack = catalog_callsite(p->catalog, stack, frame_of_class(p, begin->class));
     *vec_add(&track->open) = (struct timed_frame){begin->ts, 0, stack, counts};
 }
 

@@ -39,6 +39,7 @@ struct profile_entry {
 // Zeroed but for its catalog, it is empty.
 struct profile {
     struct catalog *catalog;
+    size_t max_span_depth; // if not 0, a deeper span counts as the one around it at this depth
     struct entry_table {
         VEC(struct profile_entry) entries;
         struct map numbers;

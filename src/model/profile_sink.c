@@ -1,5 +1,8 @@
 #include "model/profile_sink.h"
 
+// These formats spell out each stack in full, so their size goes with the square of the depth.
+enum { MAX_SPAN_DEPTH = 1000 };
+
 struct profile_sink {
     struct sink sink;
     struct profile profile;
@@ -32,6 +35,6 @@ static void close_sink(struct sink *sink) {
 struct sink *profile_sink_open(struct output *out, struct catalog *catalog,
                                void (*write)(const struct profile *profile, struct output *out)) {
     struct profile_sink *s = NEW(struct profile_sink);
-    *s = (struct profile_sink){{put, finish, close_sink}, {catalog}, out, write};
+    *s = (struct profile_sink){{put, finish, close_sink}, {catalog, MAX_SPAN_DEPTH}, out, write};
     return &s->sink;
 }

@@ -66,7 +66,7 @@ class Writer(WeftTest):
         packed = [json.loads(text) for _, text in rows if text]
         self.assertIn(len(packed), range(90, 100))  # 4 MiB hold a little over 200 such names
         self.assertEqual(packed, written[-1 - len(packed):-1])
-        self.assertRegex(message, rf"\b{len(packed)}\b.*JSON|JSON.*\b{len(packed)}\b")
+        self.assertRegex(message, rf"JSON text: {len(packed)}\n")
         self.assertEqual(self.weft("print", "--clock-seconds", OUT).stdout.decode(),
                          self.babeltrace_text())
 

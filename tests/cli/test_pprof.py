@@ -1,6 +1,7 @@
 """`weft convert --to pprof`, decoded by the numbers of pprof's profile.proto."""
 
 import gzip
+import json
 import random
 import shutil
 import subprocess
@@ -9,7 +10,7 @@ from collections import Counter, defaultdict
 
 import perf_builder
 from profile_builder import Profile, span, spans
-from support import TIMEOUT, WeftTest
+from support import TIMEOUT, TRACE, WeftTest
 
 
 def varint(stream):
@@ -124,6 +125,16 @@ class Pprof(WeftTest):
         out = self.convert(spans(span("a", 0, 100, span("b", 10, 30), span("b", 40, 45))))
         self.assertEqual(out.types, ["spans/count", "wall/nanoseconds"])
         self.assertCountEqual(out.samples, [("a", 1, 75), ("a;b", 2, 25)])
+
+    def test_spans_more_than_1000_deep_count_as_the_one_around_them(self):
+        self.write(json.dumps([{"ph": "X", "name": "f", "pid": 1, "tid": 2, "ts": depth,
+                                "dur": 2 * (1003 - depth)} for depth in range(1003)]).encode())
+        self.assertRegex(self.weft("convert", TRACE, "-o", "out.pprof").stderr, r"too deep.*: 3\n")
+        stacks = [";".join("f" * depth) for depth in range(1, 1001)]
+        self.assert_same_rows(Decoded(self.read("out.pprof")).samples,
+                              [(stack, 1, 2000) for stack in stacks[:-1]] + [(stacks[-1], 4, 8000)])
+        self.weft("convert", TRACE, "-o", "out.folded")
+        self.assertTrue(self.read("out.folded").decode().endswith(f" 2;{stacks[-1]} 8000\n"))
 
     def test_it_is_compressed_once_whatever_its_name(self):
         for name in ("out.pb.gz", "out.pprof.gz"):

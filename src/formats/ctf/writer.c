@@ -18,7 +18,7 @@
 
 static const struct anomaly ARGUMENTS_PACKED = {
     "arguments_packed", SEVERITY_DATA_LOSS,
-    "fields of their own for events' arguments, which are of too many kinds and so are JSON text"};
+    "fields for the arguments of events, which are of too many kinds and so became JSON text"};
 
 static const char PREAMBLE[] =
     "/* CTF 1.8 */\n"
