@@ -230,7 +230,7 @@ static void pack_arguments(struct ctf_writer *w, const struct event *event) {
     flattener_start(&w->flattener);
     event_each_arg (arg, event) {
         struct text name = catalog_text(w->catalog, w->catalog->fields.at[arg->field].name);
-        if (text_starts_with(name, "weft_")) {
+        if (is_spelled_out_name(name)) {
             flattener_add(&w->flattener, arg, detail_footprint(arg->size));
         } else {
             buffer_add_char(&members, members.count ? ',' : '{');
