@@ -55,7 +55,7 @@ test-firmware: all
 	cmake --build $(BUILD)/firmware
 	examples/firmware/run $(BUILD)/firmware
 	$(WEFT) top $(BUILD)/firmware/uart
-	WEFT=$(abspath $(WEFT)) FIRMWARE=$(abspath $(BUILD)/firmware) PYTHONPATH=tests/cli \
+	WEFT=$(abspath $(WEFT)) FIRMWARE=$(abspath $(BUILD)/firmware) PYTHONPATH=tests/helpers \
 		python3 -B -m unittest -v tests/firmware/test_firmware.py
 
 $(ENGINES):
@@ -64,7 +64,7 @@ $(ENGINES):
 
 test-fleet: all $(ENGINES)
 	PATH="$(ENGINES)/bin:$$PATH" JAVA_HOME=$(ENGINES)/lib/jvm SPARK_LOCAL_IP=127.0.0.1 \
-		SPARK_LOCAL_HOSTNAME=localhost WEFT=$(abspath $(WEFT)) PYTHONPATH=tests/cli \
+		SPARK_LOCAL_HOSTNAME=localhost WEFT=$(abspath $(WEFT)) PYTHONPATH=tests/helpers \
 		python -B -W ignore::ResourceWarning -m unittest -v tests/fleet/test_fleet.py
 
 # The kernel hands these programs to qemu-user. Tests that build programs for the host are left out,
@@ -88,7 +88,7 @@ fuzz: CMAKE_FLAGS += -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMA
 fuzz:
 	@$(call configure,build sanitize)
 	@$(call compile,fuzzer)
-	PYTHONPATH=tests/cli python3 -B tests/fuzz/run.py $(BUILD) $(FUZZ_FLAGS)
+	PYTHONPATH=tests/helpers python3 -B tests/fuzz/run.py $(BUILD) $(FUZZ_FLAGS)
 
 bench:
 	@$(call configure,build bench)
@@ -100,7 +100,7 @@ bench:
 	python3 bench/samples.py $(BUILD)
 	python3 bench/heap.py $(BUILD)
 	python3 bench/shapes.py $(BUILD)
-	PYTHONPATH=tests/cli python3 -B bench/view.py $(BUILD)
+	PYTHONPATH=tests/helpers python3 -B bench/view.py $(BUILD)
 
 lint:
 	@$(call configure,build test lint)

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Prints how soon `weft view` shows a trace in Chromium, and how soon it answers a zoom or a pan.
 
-It drives the browser with tests/cli/browser.py, which must be on PYTHONPATH.
+It drives the browser with tests/helpers/browser.py, which must be on PYTHONPATH.
 """
 
 import argparse

@@ -11,8 +11,8 @@ GENERATED = "embedded"
 
 
 def allowed_uses() -> dict[str, list[str]]:
-    rows = re.findall(r"(?m)^\| `src/([\w/]+)/` \|.*\|(.*)\|$", (ROOT / MANUAL).read_text())
-    return {folder: re.findall(r"`([\w/]+)`", uses) for folder, uses in rows}
+    rows = re.findall(r"(?m)^\| `src/([\w/-]+)/` \|.*\|(.*)\|$", (ROOT / MANUAL).read_text())
+    return {folder: re.findall(r"`([\w/-]+)`", uses) for folder, uses in rows}
 
 
 def layer_of(path: str) -> str:

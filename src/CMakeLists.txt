@@ -10,7 +10,7 @@ pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET sqlite3 yaml-0.1 zlib libzs
 pkg_check_modules(HTTP REQUIRED libmicrohttpd) # only its header: see view/http.h
 
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
-embed(${CMAKE_CURRENT_SOURCE_DIR}/rules/builtin.yaml BUILTIN_YAML)
+embed(${CMAKE_CURRENT_SOURCE_DIR}/pipeline/rules/builtin.yaml BUILTIN_YAML)
 embed(${CMAKE_CURRENT_SOURCE_DIR}/gen/starter.yaml STARTER_YAML)
 embed(${CMAKE_CURRENT_SOURCE_DIR}/reports/flame/flame.css FLAME_CSS)
 embed(${CMAKE_CURRENT_SOURCE_DIR}/reports/flame/flame.js FLAME_JS)
@@ -35,15 +35,15 @@ endforeach()
 
 # All of the program but its command line, so that tests can link it.
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS
-  base/*.c model/*.c formats/*.c rules/*.c gen/*.c stages/*.c store/*.c sql/*.c reports/*.c
-  clocks/*.c symbols/*.c profile/*.c view/*.c)
+  base/*.c model/*.c formats/*.c gen/*.c pipeline/*.c store/*.c sql/*.c reports/*.c
+  analysis/*.c symbols/*.c capture/*.c view/*.c)
 add_library(weft_core STATIC ${CORE_SOURCES})
 set_target_properties(weft_core PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden) # for libweft-read
 target_include_directories(weft_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
   PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${HTTP_INCLUDE_DIRS})
 file(RELATIVE_PATH from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/weft)
-set_source_files_properties(profile/preload.c PROPERTIES
+set_source_files_properties(capture/preload.c PROPERTIES
   COMPILE_DEFINITIONS WEFT_PRIVATE_LIBRARIES="${from_program}")
 set_source_files_properties(formats/parquet/parquet.c cli/main.c PROPERTIES
   COMPILE_DEFINITIONS WEFT_VERSION="${PROJECT_VERSION}")
@@ -56,5 +56,5 @@ set_target_properties(weft_program PROPERTIES
   OUTPUT_NAME weft RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(weft_program PRIVATE weft_core PkgConfig::CLI_LIBS)
 
-add_subdirectory(heap)
-add_subdirectory(read)
+add_subdirectory(libweft-heap)
+add_subdirectory(api)

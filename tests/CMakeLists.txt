@@ -1,4 +1,7 @@
-# One test for each core/*.c and each cli/test_*.py.
+# One test for each C file and each test_*.py in these folders, which mirror those of src/.
+set(FOLDERS analysis api base capture cli formats gen libweft-heap model pipeline reports sql store
+  symbols view)
+set(HELPERS ${CMAKE_CURRENT_SOURCE_DIR}/helpers)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 function(add_labelled_test label name)
@@ -6,33 +9,41 @@ function(add_labelled_test label name)
   set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 300)
 endfunction()
 
-file(GLOB CORE_TESTS CONFIGURE_DEPENDS core/*.c)
-foreach(source ${CORE_TESTS})
+function(add_c_test folder source)
   get_filename_component(name ${source} NAME_WE)
-  add_executable(core_${name} ${source})
-  target_include_directories(core_${name} PRIVATE .)
-  target_link_libraries(core_${name} PRIVATE weft_core)
-  target_link_options(core_${name} PRIVATE -fno-lto)
-  add_labelled_test(core core.${name} core_${name})
-endforeach()
+  add_executable(${folder}_${name} ${source})
+  target_include_directories(${folder}_${name} PRIVATE ${HELPERS})
+  if(folder STREQUAL api)
+    target_link_libraries(${folder}_${name} PRIVATE weft::read)
+  else()
+    target_link_libraries(${folder}_${name} PRIVATE weft_core)
+    target_link_options(${folder}_${name} PRIVATE -fno-lto)
+  endif()
+  add_labelled_test(core ${folder}.${name} ${folder}_${name})
+endfunction()
 
-add_executable(read_api read/api.c)
-target_include_directories(read_api PRIVATE .)
-target_link_libraries(read_api PRIVATE weft::read)
-add_labelled_test(core read.api read_api)
-
-file(GLOB CLI_TESTS CONFIGURE_DEPENDS cli/test_*.py)
-foreach(script ${CLI_TESTS})
+function(add_script_test folder script)
   get_filename_component(module ${script} NAME_WE)
-  string(REGEX REPLACE "^test_" "cli." name ${module})
+  string(REGEX REPLACE "^test_" "${folder}." name ${module})
   add_labelled_test(cli ${name} ${CMAKE_COMMAND} -E env
-    PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli
+    PYTHONPATH=${HELPERS}:${CMAKE_CURRENT_SOURCE_DIR}/${folder}
     WEFT=$<TARGET_FILE:weft_program>
     EXAMPLE_SERVER=$<TARGET_FILE:example_server>
     EXAMPLE_OUTLINE=$<TARGET_FILE:example_outline>
     ${Python3_EXECUTABLE} -B -m unittest -v ${module})
   # A script that skipped a test shows as skipped, unless another of its tests failed.
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=")
+endfunction()
+
+foreach(folder ${FOLDERS})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  foreach(source ${sources})
+    add_c_test(${folder} ${source})
+  endforeach()
+  file(GLOB scripts CONFIGURE_DEPENDS ${folder}/test_*.py)
+  foreach(script ${scripts})
+    add_script_test(${folder} ${script})
+  endforeach()
 endforeach()
 
 # These need a folder that lies beside the checkout, which is looked for when the test runs.
@@ -46,15 +57,15 @@ endfunction()
 
 function(add_conformance_test suite)
   add_shared_test(conformance.${suite} conformance
-    ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> ${suite} ${ARGN})
+    ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program>  ${suite})
 endfunction()
 
-foreach(suite fxt json_trace ctf ctf2 gen eventheader perf)
+foreach(suite fxt json_trace ctf ctf2 gen eventheader perf perfetto)
   add_conformance_test(${suite})
 endforeach()
-add_conformance_test(perfetto --skip real_chrome) # docs/formats.md says why
+
 add_shared_test(cut_corpus corpus ${CMAKE_COMMAND} -E env
-  PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli WEFT=$<TARGET_FILE:weft_program>
+  PYTHONPATH=${HELPERS} WEFT=$<TARGET_FILE:weft_program>
   ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/cut_corpus.py ${SHARED}/corpus)
 
 # `make fuzz` builds this with libFuzzer.

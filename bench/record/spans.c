@@ -8,8 +8,8 @@
 
 #include <weft/trace.h>
 
+#include "libweft/clock.h"
 #include "loops.h"
-#include "record/clock.h"
 
 enum { SPANS = 1000000, SKIPPED_SPANS = 20000000, RING_SIZE = 16 * MIB, MOST_THREADS = 2 };
 

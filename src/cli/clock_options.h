@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "clocks/timeline.h"
+#include "pipeline/clocks/clock_sync.h"
 
 struct clock_words {
     word_list messages, pulses, offsets;
@@ -20,4 +20,4 @@ struct clock_words {
 
 // Cuts up the words, which the timeline then borrows. Exits on wrong usage.
 void take_clock_options(const struct command *command, struct clock_words *words,
-                        struct timeline *timeline);
+                        struct clock_sync *clock_sync);

@@ -1,7 +1,7 @@
 #include "cli/convert.h"
 
 #include "formats/formats.h"
-#include "reports/export.h"
+#include "pipeline/export.h"
 
 const struct format *choose_output_format(const struct command *command, const char *name,
                                           const char *path) {

@@ -28,7 +28,7 @@ static void add_run(struct diff_job *job, enum side side, const char *path, bool
         complain("%s%s", is_other ? "note: " : "", reading->err.message);
         job->status = is_other ? job->status : EXIT_PARTIAL;
         reading->err = (struct error){0};
-        journal_deinit(&reading->pipeline.catalog.journal);
+        diagnostics_deinit(&reading->pipeline.catalog.diagnostics);
     }
 }
 

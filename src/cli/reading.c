@@ -6,8 +6,8 @@
 
 #include "cli/clock_options.h"
 #include "cli/progress.h"
-#include "reports/export.h"
-#include "reports/precedences.h"
+#include "pipeline/clocks/happens_before.h"
+#include "pipeline/export.h"
 
 static void parse_bound(const struct command *command, const char *option, const char *text,
                         struct time_bound *bound) {
@@ -72,7 +72,7 @@ void reading_parse(struct reading *reading, const struct command *command,
     copy_patterns(&categories, &selection->categories);
     parse_numbers(command, "pid", &pids, &selection->pids);
     parse_numbers(command, "tid", &tids, &selection->tids);
-    take_clock_options(command, &clocks, &reading->pipeline.timeline);
+    take_clock_options(command, &clocks, &reading->pipeline.clock_sync);
     reading->pipeline.fit_clocks = fit_clocks_to_events;
     vec_each (folder, &symbols)
         *vec_add(&reading->pipeline.modules.folders) = *folder;
@@ -144,24 +144,26 @@ bool reading_load(struct reading *reading, struct store *store, bool skip_args,
                        (struct consumer){load, store, .skip_args = skip_args, .symbols = symbols});
 }
 
-void complain_of_journal(const struct journal *journal, bool is_skipped_lost) {
-    SCOPED(message_list_deinit) message_list lines = journal_summary(journal, is_skipped_lost);
+void complain_of_diagnostics(const struct diagnostics *diagnostics, bool is_skipped_lost) {
+    SCOPED(message_list_deinit)
+    message_list lines = diagnostics_summary(diagnostics, is_skipped_lost);
     vec_each (line, &lines)
         complain("%s", line->text);
 }
 
 int reading_report(struct reading *reading) {
-    const struct journal *journal = &reading->pipeline.catalog.journal;
-    complain_of_journal(journal, reading->is_converting);
-    bool has_loss = journal_has(journal, SEVERITY_DATA_LOSS) ||
-                    (reading->is_converting && journal_has(journal, SEVERITY_SKIPPED));
-    bool is_partial = journal_has(journal, SEVERITY_ERROR) || (reading->is_strict && has_loss);
+    const struct diagnostics *diagnostics = &reading->pipeline.catalog.diagnostics;
+    complain_of_diagnostics(diagnostics, reading->is_converting);
+    bool has_loss = diagnostics_has(diagnostics, SEVERITY_DATA_LOSS) ||
+                    (reading->is_converting && diagnostics_has(diagnostics, SEVERITY_SKIPPED));
+    bool is_partial =
+        diagnostics_has(diagnostics, SEVERITY_ERROR) || (reading->is_strict && has_loss);
     return is_partial ? EXIT_PARTIAL : EXIT_WHOLE;
 }
 
 int reading_report_part(struct reading *reading) {
     int status = reading_report(reading);
-    journal_deinit(&reading->pipeline.catalog.journal);
+    diagnostics_deinit(&reading->pipeline.catalog.diagnostics);
     return status;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "stages/pipeline.h"
+#include "pipeline/pipeline.h"
 #include "store/store.h"
 
 // A zeroed one is ready.
@@ -30,7 +30,7 @@ bool reading_add_paths(struct reading *reading);
 bool reading_run(struct reading *reading, struct consumer consumer);
 bool reading_load(struct reading *reading, struct store *store, bool skip_args,
                   enum symbols_wanted symbols);
-void complain_of_journal(const struct journal *journal, bool is_skipped_lost);
+void complain_of_diagnostics(const struct diagnostics *diagnostics, bool is_skipped_lost);
 // Says on stderr what was damaged or lost, and gives the exit status that this calls for.
 int reading_report(struct reading *reading);
 // The same, before a switch or the finish, which then says nothing of it.

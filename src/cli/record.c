@@ -7,15 +7,15 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "capture/preload.h"
+#include "capture/rings.h"
+#include "capture/sampler.h"
 #include "cli/child.h"
 #include "cli/convert.h"
 #include "cli/last_words.h"
 #include "cli/listener.h"
 #include "formats/formats.h"
-#include "profile/preload.h"
-#include "profile/rings.h"
-#include "profile/sampler.h"
-#include "reports/export.h"
+#include "pipeline/export.h"
 #include "wire/sizes.h"
 #include "wire/user_events.h"
 
@@ -86,11 +86,11 @@ static int run_sampled(const struct request *request, const char *folder, struct
     if (!sampler)
         return W_EXITCODE(EXIT_UNUSABLE, 0);
     int ending = run_child(request->program, err);
-    SCOPED(journal_deinit) struct journal losses = {0};
+    SCOPED(diagnostics_deinit) struct diagnostics losses = {0};
     struct error failure = {0};
     if (!sampler_stop(sampler, &losses, &failure))
         complain("the samples are lost: %s", failure.message);
-    complain_of_journal(&losses, false);
+    complain_of_diagnostics(&losses, false);
     return ending;
 }
 

@@ -5,8 +5,8 @@
 #include "formats/perfetto/symbol_writer.h"
 #include "symbols/symbolizer.h"
 
-static const struct anomaly SPANS_UNNAMED = {"function_spans_unnamed", SEVERITY_INFO,
-                                             "traces whose function spans keep their addresses"};
+static const struct diagnostic SPANS_UNNAMED = {"function_spans_unnamed", SEVERITY_INFO,
+                                                "traces whose function spans keep their addresses"};
 
 static bool read_through(struct reader *events, struct catalog *catalog, void *context,
                          struct error *err) {
@@ -31,10 +31,11 @@ static void find_new_symbols(struct pipeline *pipeline, frame_list *frames) {
 static void note_function_spans(struct catalog *catalog, const char *trace) {
     vec_each (class, &catalog->classes)
         if (class_is_function_address(catalog, class))
-            return journal_report(&catalog->journal, &SPANS_UNNAMED,
-                                  "%s: its bytes are kept, so function spans keep their addresses; "
-                                  "`weft convert` writes their names",
-                                  trace);
+            return diagnostics_report(
+                &catalog->diagnostics, &SPANS_UNNAMED,
+                "%s: its bytes are kept, so function spans keep their addresses; "
+                "`weft convert` writes their names",
+                trace);
 }
 
 static int add_to_perfetto_trace(struct reading *reading, const char *path) {
@@ -69,7 +70,7 @@ static int run(char **argv) {
         return reading_finish(&reading);
     if ((!format || format == &PERFETTO_FORMAT) &&
         selection_takes_all(&reading.pipeline.selection) &&
-        !timeline_has_requests(&reading.pipeline.timeline) &&
+        !clock_sync_has_requests(&reading.pipeline.clock_sync) &&
         inputs_only_format(&reading.pipeline.inputs) == &PERFETTO_FORMAT)
         return add_to_perfetto_trace(&reading, path);
     return convert_traces(&reading, format ?: &FXT_FORMAT, path);

@@ -33,7 +33,7 @@ void catalog_deinit(struct catalog *catalog) {
     vec_deinit(&catalog->callsites);
     vec_deinit(&catalog->sources);
     vec_deinit(&catalog->facts);
-    journal_deinit(&catalog->journal);
+    diagnostics_deinit(&catalog->diagnostics);
     map_deinit(&catalog->class_ids);
     map_deinit(&catalog->field_ids);
     map_deinit(&catalog->frame_ids);

@@ -5,7 +5,7 @@
 // others, so hold ids and not pointers. Names of threads, processes and tracks can come late.
 #pragma once
 
-#include "model/journal.h"
+#include "model/diagnostics.h"
 #include "model/string_pool.h"
 
 // The parts that a raw event's arguments are in, which print apart. The members of all but the
@@ -34,8 +34,9 @@ enum event_role {
     ROLE_PROCESS_NAME,
 };
 
-// Raw events are instants that only a convention makes more of (rules/rules.h). Their `key` is
-// their clock's value in cycles. Each such class is added anew, and is not found by catalog_class.
+// Raw events are instants that only a convention makes more of (pipeline/rules/rules.h). Their
+// `key` is their clock's value in cycles. Each such class is added anew, and is not found by
+// catalog_class.
 struct event_class {
     uint32_t name, category, file; // strings
     uint32_t line;
@@ -92,7 +93,7 @@ struct field {
     uint32_t name;
     enum value_type type;
     uint32_t prefix; // a string; in SQL, the key of an outermost argument is `prefix.name`
-    bool appends;    // an array that goes on from its slice's earlier one with the same key
+    bool appends;    // an array that goes on from its span's earlier one with the same key
     uint8_t scope, notation, bits;
     uint8_t braces;               // one for each variant that it is the option of
     uint32_t labels, label_count; // a run of them
@@ -114,8 +115,8 @@ struct thread {
 };
 
 enum track_kind {
-    TRACK_SLICES, // of its thread; or if it has none, of its process; or of neither
-    TRACK_KEYS,   // a scope for the keys of async slices, which get tracks of their own
+    TRACK_SPANS, // of its thread; or if it has none, of its process; or of neither
+    TRACK_KEYS,  // a scope for the keys of async spans, which get tracks of their own
     TRACK_COUNTER,
     TRACK_CPU,
     TRACK_HEAP, // one of its process's
@@ -126,7 +127,7 @@ struct track {
     uint32_t name, unit; // strings
     uint32_t parent, process, thread;
     bool is_named; // of a scope: its tracks have its name even if that is empty
-    // The order of its events at one time (stages/ties.h). A reader may set this at its end.
+    // The order of its events at one time (pipeline/ties.h). A reader may set this at its end.
     bool ends_go_first;
     uint32_t source;
 };
@@ -195,7 +196,7 @@ struct source {
     uint32_t first_mapping; // those up to the next source's first are its own
     bool is_raw;            // see struct event_class
     // Set if its reader gives raw events their threads and CPUs. It lasts while they are read.
-    struct roster *roster;
+    struct thread_registry *registry;
     // What holds for all of its events, if it says so.
     uint32_t host, program, tracer; // strings
     bool has_pid;
@@ -221,7 +222,7 @@ struct catalog {
     VEC(struct callsite) callsites;
     VEC(struct source) sources;
     VEC(struct source_fact) facts;
-    struct journal journal;
+    struct diagnostics diagnostics;
     struct map class_ids, field_ids, frame_ids, callsite_ids;
     uint32_t unknown_mapping;
 };
@@ -255,7 +256,7 @@ uint32_t catalog_unknown_mapping(struct catalog *catalog);
 static inline uint32_t catalog_thread_track(struct catalog *catalog, uint32_t thread) {
     struct thread *entry = &catalog->threads.at[thread];
     if (unlikely(!entry->track))
-        entry->track = catalog_add(&catalog->tracks, .kind = TRACK_SLICES, .thread = thread,
+        entry->track = catalog_add(&catalog->tracks, .kind = TRACK_SPANS, .thread = thread,
                                    .source = entry->source);
     return entry->track;
 }

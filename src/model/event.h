@@ -7,7 +7,7 @@
 #include "base/base.h"
 
 enum event_kind {
-    // Slices. Those of a track nest by time. With EVENT_KEYED, the track is only the scope of the
+    // Spans. Those of a track nest by time. With EVENT_KEYED, the track is only the scope of the
     // key, and those of one key nest.
     EVENT_BEGIN,
     EVENT_END, // closes the innermost open begin
@@ -16,7 +16,7 @@ enum event_kind {
     EVENT_STRAY_END, // an end that had nothing to close
 
     EVENT_COUNTER, // the track's new `value`
-    EVENT_FLOW,    // ties the track's current slice to the flow `key`; subtype: flow_step
+    EVENT_FLOW,    // ties the track's current span to the flow `key`; subtype: flow_step
     EVENT_LOG,     // has FIELD_MESSAGE; subtype: log_level
     EVENT_SWITCH,  // `thread` comes onto `cpu`; subtype: the outgoing thread's thread_state
     EVENT_WAKEUP,  // `thread` can run again
@@ -33,36 +33,36 @@ enum event_flag {
     EVENT_UNFINISHED = 1 << 2,   // an end that only takes its span off the track: when is unknown
     EVENT_HAS_RESULT = 1 << 3,   // it is in FIELD_RESULT, or else it is 0
     EVENT_TIMELESS = 1 << 4,     // `ts` only keeps the event in its place
-    EVENT_HAS_FLOWS = 1 << 5,    // a slice's event that has FIELD_FLOW, once or more
+    EVENT_HAS_FLOWS = 1 << 5,    // a span's event that has FIELD_FLOW, once or more
     // A flow event whose id is one flow in all processes. Without this, two processes that have
     // one id open each keep their own. The ids in FIELD_FLOW are always global.
     EVENT_GLOBAL_FLOW = 1 << 6,
     EVENT_IN_PROCESS = 1 << 7, // a sample that the process took of itself
     // An end that closes the innermost open begin of its key or track that has its name.
     EVENT_ENDS_BY_NAME = 1 << 8,
-    // A flow event whose slice was filtered out. It moves or frees its flow, and adds no arrow.
-    EVENT_SLICELESS = 1 << 9,
+    // A flow event whose span was filtered out. It moves or frees its flow, and adds no flow.
+    EVENT_SPANLESS = 1 << 9,
     // A flow event of the span around it, which only a filter has put right after an instant.
     EVENT_SKIPS_INSTANT = 1 << 10,
     EVENT_ENDLESS = 1 << 11, // a begin, not keyed, that has no end: ends are for those around it
-    EVENT_FOLLOWS_GAP = 1 << 12,      // a raw event, before which its stream has lost some
-    EVENT_HAS_PARENT_ARROW = 1 << 13, // a begin to which an arrow leads, if its parent began before
+    EVENT_FOLLOWS_GAP = 1 << 12,     // a raw event, before which its stream has lost some
+    EVENT_HAS_PARENT_FLOW = 1 << 13, // a begin to which a flow leads, if its parent began before
 };
 
-// All but the first add an arrow from the slice of the flow's last begin or step.
+// All but the first add a flow from the span of the flow's last begin or step.
 enum flow_step {
     FLOW_BEGIN,
     FLOW_STEP,        // begins the flow if its id is free
     FLOW_END,         // frees the id
     FLOW_BRANCH,      // leaves the flow as it is, so one step can lead to several
-    FLOW_BRANCH_NEXT, // the same, to the next slice that begins on the track
+    FLOW_BRANCH_NEXT, // the same, to the next span that begins on the track
 };
 
 struct flow_link {
     uint64_t id;
     uint32_t step;
-    // Only for writers: 0 if both slices are on their threads' own tracks, and otherwise a number
-    // that all such arrows from one slice share.
+    // Only for writers: 0 if both spans are on their threads' own tracks, and otherwise a number
+    // that all such flows from one span share.
     uint32_t origin;
 };
 

@@ -1,16 +1,16 @@
 // stream.h: readers, which give events a batch at a time, and sinks, which take them.
 //
 // A format's reader reports what its file says, in file order. Damage is not a failure: the reader
-// puts it in the journal, and goes on as far as it can. A stage is a reader that wraps another.
+// puts it in the diagnostics, and goes on as far as it can. A stage is a reader that wraps another.
 //
-// A sink gets events in nested form (stages/nest.h): on each track, in order of time, begins and
+// A sink gets events in nested form (pipeline/nest.h): on each track, in order of time, begins and
 // ends that pair like brackets.
 #pragma once
 
 #include "base/input.h"
 #include "base/output.h"
 #include "model/batch.h"
-#include "model/roster.h"
+#include "model/thread_registry.h"
 
 // Implementations have one as their first member.
 struct reader {
@@ -66,36 +66,37 @@ struct read_request {
     // If there is one, `input` only takes the `position`, and there is no source yet.
     const bundle_parts *bundle;
     struct catalog *catalog;
-    struct roster *roster;
+    struct thread_registry *registry;
     struct catalog_turn *turn;
     struct unwinder *unwinder;
     // Takes the pieces of a Perfetto trace that lies inside this one. It is read afterwards.
     struct input *embedded;
     uint32_t source;
-    bool skip_args; // nothing will look at them, but for those that is_spelled_out_name takes
+    bool skip_args; // nothing will look at them, but for those that is_encoded_arg_name takes
 };
 
 // In formats that have no place for ids, results and logs, weft writes them as outermost arguments
-// with such names (stages/spelling.h).
-static inline bool is_spelled_out_name(struct text name) {
+// with such names (pipeline/as_args.h).
+static inline bool is_encoded_arg_name(struct text name) {
     return text_starts_with(name, "weft_");
 }
 
-// What a format can hold, besides slices, arguments and counters. Its writer gets nothing else
-// (stages/fit.h), and no time before 0.
+// What a format can hold, besides spans, arguments and counters. Its writer gets nothing else
+// (pipeline/trim.h), and no time before 0.
 enum format_feature {
-    HOLDS_IDS = 1 << 0,   // with results, logs and unfinished ends; otherwise they are spelled out
+    HOLDS_IDS =
+        1 << 0, // with results, logs and unfinished ends; otherwise they are encoded as args
     HOLDS_SITES = 1 << 1, // likewise
-    // Otherwise each arrow is a flow of its own, in FIELD_FLOW of the two slices' begins or
+    // Otherwise each flow is a flow of its own, in FIELD_FLOW of the two spans' begins or
     // instants: FLOW_BEGIN on the one that starts first, and FLOW_END on the other, which comes
     // later.
     HOLDS_FLOW_EVENTS = 1 << 2,
     HOLDS_SWITCHES = 1 << 3,
     HOLDS_WAKEUPS = 1 << 4,
-    HOLDS_PROFILES = 1 << 5,      // samples and heaps
-    HOLDS_BLOBS = 1 << 6,         // and objects
-    HOLDS_TRACKS = 1 << 7,        // any number for a thread, and their names; otherwise spelled out
-    DRAWS_PARENTS = 1 << 8,       // a parent on another track gets an arrow to its child
+    HOLDS_PROFILES = 1 << 5, // samples and heaps
+    HOLDS_BLOBS = 1 << 6,    // and objects
+    HOLDS_TRACKS = 1 << 7,   // any number for a thread, and their names; otherwise encoded as args
+    DRAWS_PARENTS = 1 << 8,  // a parent on another track gets a flow to its child
     IS_WRITTEN_IN_ORDER = 1 << 9, // of time, on all tracks together
     HOLDS_PERIODS = 1 << 10,      // of samples, and the names of their events
     IS_READ_IN_ORDER = 1 << 11,   // its reader gives raw events and samples, in order of time
@@ -104,9 +105,9 @@ enum format_feature {
     HOLDS_TABLES = 1 << 13, // those of SQL, as a folder; it is written from a store
 };
 
-// A format's reader may be running ahead on a thread of its own (stages/ahead.h). So in each read,
-// it calls this before it touches the catalog, its journal or the roster in any way. It is fastest
-// if most batches need no such call. Its events' details are all in their batch.
+// A format's reader may be running ahead on a thread of its own (pipeline/ahead.h). So in each
+// read, it calls this before it touches the catalog, its diagnostics or the thread registry in any
+// way. It is fastest if most batches need no such call. Its events' details are all in their batch.
 static inline void claim_catalog(const struct read_request *request) {
     if (request->turn->is_claimed)
         return;

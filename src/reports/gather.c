@@ -1,5 +1,5 @@
 // Whether a span has failed is known only at its end, and its samples may be in another file. So to
-// select by span, the traces are read twice: into the store, which numbers slices and samples in
+// select by span, the traces are read twice: into the store, which numbers spans and samples in
 // the order in which they come, and again for the profile.
 #include "reports/gather.h"
 
@@ -22,7 +22,7 @@ struct gatherer {
     struct profile_request *request;
     const struct selection *selection;
     struct call_tree *tree;
-    struct scratch inside[TABLES]; // a bool for each row, of the tables of slices and samples
+    struct scratch inside[TABLES]; // a bool for each row, of the tables of spans and samples
     uint32_t rows[TABLES];
 };
 
@@ -35,18 +35,18 @@ static bool *add_marks(struct gatherer *g, const struct store *store, enum table
                                                                             : NULL;
 }
 
-static bool mark_slices(struct gatherer *g, const struct store *store, struct error *err) {
+static bool mark_spans(struct gatherer *g, const struct store *store, struct error *err) {
     const struct profile_request *request = g->request;
     struct selection names = {.names = request->in};
     SCOPED(class_test_deinit) struct class_test test = {&names};
-    bool *inside = add_marks(g, store, TABLE_SLICES, err), has_any = false;
+    bool *inside = add_marks(g, store, TABLE_SPANS, err), has_any = false;
     if (!inside)
         return false;
     inside[0] = false;
-    for (uint32_t row = 1; row <= g->rows[TABLE_SLICES]; row++) {
-        inside[row] = inside[slice_get(store, SLICE_PARENT, row)] ||
-                      ((!request->only_failed || slice_get(store, SLICE_RESULT, row)) &&
-                       class_test_takes(&test, store->catalog, slice_get(store, SLICE_CLASS, row)));
+    for (uint32_t row = 1; row <= g->rows[TABLE_SPANS]; row++) {
+        inside[row] = inside[span_get(store, SPAN_PARENT, row)] ||
+                      ((!request->only_failed || span_get(store, SPAN_RESULT, row)) &&
+                       class_test_takes(&test, store->catalog, span_get(store, SPAN_CLASS, row)));
         has_any |= inside[row];
     }
     return has_any || fail(err, "there is no %sspan%s", request->only_failed ? "failed " : "",
@@ -55,10 +55,10 @@ static bool mark_slices(struct gatherer *g, const struct store *store, struct er
 
 static bool mark_samples(struct gatherer *g, const struct store *store, enum table_number table,
                          bool *has_any, struct error *err) {
-    const bool *slices = g->inside[TABLE_SLICES].at;
+    const bool *spans = g->inside[TABLE_SPANS].at;
     bool *inside = add_marks(g, store, table, err);
     for (uint32_t row = 1; inside && row <= g->rows[table]; row++) {
-        inside[row] = slices[sample_span(store, table, row)];
+        inside[row] = spans[sample_span(store, table, row)];
         *has_any |= inside[row];
     }
     return inside;
@@ -70,7 +70,7 @@ static bool mark(struct reader *events, struct catalog *catalog, void *gatherer,
     SCOPED(store_deinit) struct store store = {0};
     bool has_any = false;
     if (!store_load(&store, events, catalog, err) || !store_link_samples(&store, err) ||
-        !mark_slices(g, &store, err) ||
+        !mark_spans(g, &store, err) ||
         !mark_samples(g, &store, TABLE_PERF_SAMPLES, &has_any, err) ||
         !mark_samples(g, &store, TABLE_STACK_SAMPLES, &has_any, err))
         return false;
@@ -85,7 +85,7 @@ static bool mark(struct reader *events, struct catalog *catalog, void *gatherer,
 
 // `rows` counts what has come so far. A live recording may have grown since the first reading.
 static bool next_is_inside(const struct gatherer *g, const struct event *event, uint32_t *rows) {
-    enum table_number table = TABLE_SLICES;
+    enum table_number table = TABLE_SPANS;
     if (event->kind == EVENT_SAMPLE)
         table = event->flags & EVENT_IN_PROCESS ? TABLE_STACK_SAMPLES : TABLE_PERF_SAMPLES;
     else if (event->kind != EVENT_BEGIN && event->kind != EVENT_INSTANT)

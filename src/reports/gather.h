@@ -1,8 +1,8 @@
 // gather.h: reads traces into a call tree, for `flame` and for `top` of functions.
 #pragma once
 
-#include "model/call_tree.h"
-#include "stages/pipeline.h"
+#include "analysis/call_tree.h"
+#include "pipeline/pipeline.h"
 
 struct profile_request {
     enum measure measure; // MEASURES for the default

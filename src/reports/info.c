@@ -28,7 +28,7 @@ static void count_batch(struct info *info, const struct batch *batch) {
     (void)vec_slot(&info->thread_events, info->catalog->threads.count);
     struct time_range range = info->range;
     vec_each (event, &batch->events) {
-        if (event->flags & EVENT_SLICELESS)
+        if (event->flags & EVENT_SPANLESS)
             continue;
         bool is_empty_span = event->kind == EVENT_INSTANT && event->flags & EVENT_WAS_COMPLETE;
         info->counts[is_empty_span ? EVENT_BEGIN : event->kind]++;
@@ -118,11 +118,11 @@ static void write_threads(struct info *info, size_t limit) {
 static void write_stats(struct info *info) {
     struct grid *grid = &info->grid;
     add_columns(grid, (const char *[]){"name", "value", "severity", "description", NULL});
-    vec_each (tally, &info->catalog->journal.tallies) {
-        put_label(grid, tally->anomaly->name);
+    vec_each (tally, &info->catalog->diagnostics.tallies) {
+        put_label(grid, tally->diagnostic->name);
         grid_integer(grid, (int64_t)tally->count);
-        put_label(grid, severity_name(tally->anomaly->severity));
-        put_label(grid, tally->anomaly->description);
+        put_label(grid, severity_name(tally->diagnostic->severity));
+        put_label(grid, tally->diagnostic->description);
     }
     grid_finish(grid);
 }
@@ -147,7 +147,7 @@ static void write_text(struct info *info, struct buffer *out) {
     if (threads > MAX_LISTED_THREADS)
         buffer_printf(out, "and %zu more threads, which --json lists\n",
                       threads - MAX_LISTED_THREADS);
-    if (info->catalog->journal.tallies.count)
+    if (info->catalog->diagnostics.tallies.count)
         write_stats(info);
 }
 
@@ -172,7 +172,7 @@ static void write_json(struct info *info, struct buffer *out) {
     write_stats(info);
     buffer_add_string(out, ", \"messages\": ");
     add_columns(&info->grid, (const char *[]){"severity", "text", NULL});
-    vec_each (message, &info->catalog->journal.messages) {
+    vec_each (message, &info->catalog->diagnostics.messages) {
         put_label(&info->grid, severity_name(message->severity));
         put_label(&info->grid, message->text);
     }

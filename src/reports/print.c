@@ -1,7 +1,7 @@
 #include "reports/print.h"
 
 #include "base/escape.h"
-#include "model/json_values.h"
+#include "formats/json_values.h"
 #include "reports/properties.h"
 #include "reports/text_line.h"
 

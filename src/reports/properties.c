@@ -101,7 +101,7 @@ static void add_place(struct describer *d, const struct event *event) {
         add_word(d, TID, TYPE_INT, thread->tid);
     if (event->cpu != NO_CPU)
         add_word(d, CPU, TYPE_INT, event->cpu);
-    if (catalog->tracks.at[event->track].kind == TRACK_SLICES)
+    if (catalog->tracks.at[event->track].kind == TRACK_SPANS)
         add_text(d, TRACK, catalog_text(catalog, catalog->tracks.at[event->track].name));
 }
 

@@ -20,7 +20,7 @@ struct line_writer {
 // Whether all that there is to say of the event is in its fields, and its time is since 1970.
 static inline bool line_is_raw(const struct catalog *catalog, const struct event *event) {
     uint32_t source = catalog->classes.at[event->class].source;
-    return source && !catalog->sources.at[source].roster;
+    return source && !catalog->sources.at[source].registry;
 }
 
 // "[12:00:00.000000000] (+0.000001000) "

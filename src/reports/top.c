@@ -1,8 +1,8 @@
 #include "reports/top.h"
 
+#include "analysis/timings.h"
 #include "base/quantile.h"
 #include "reports/gather.h"
-#include "reports/timings.h"
 #include "reports/top_functions.h"
 
 enum { FUNCTIONS_AFTER_SPANS = 20 };

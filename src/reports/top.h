@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/grid.h"
+#include "model/selection.h"
 #include "model/stream.h"
-#include "stages/selection.h"
 
 // The events are not filtered by name: the selection's names apply here (timings.h).
 //

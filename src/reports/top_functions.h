@@ -1,8 +1,8 @@
 // top_functions.h: a profile's functions, in order of their own weight.
 #pragma once
 
+#include "analysis/call_tree.h"
 #include "base/grid.h"
-#include "model/call_tree.h"
 
 // A function that is in a stack several times counts once in its total. `max_rows` may be SIZE_MAX.
 void report_functions(const struct call_tree *tree, enum measure measure, size_t max_rows,

@@ -16,7 +16,7 @@ enum mark { MARK_NONE, MARK_ON_THE_WAY, MARK_WANTED };
 
 // What is still to be shown under one span.
 struct level {
-    struct row_list slices, logs;
+    struct row_list spans, logs;
     bool is_wanted;
 };
 
@@ -24,7 +24,7 @@ struct tree {
     struct store *store;
     struct output *out;
     struct index children, logs;
-    struct scratch marks; // by slice, if an id was given
+    struct scratch marks; // by span, if an id was given
     VEC(struct level) levels;
     struct buffer cell;
     // The tree is walked twice, first for the widths of its columns.
@@ -32,8 +32,8 @@ struct tree {
     size_t name_width, id_width;
 };
 
-static int64_t cause_of(const void *store, uint32_t slice) {
-    return slice_cause(store, slice);
+static int64_t cause_of(const void *store, uint32_t span) {
+    return span_cause(store, span);
 }
 
 static int64_t span_of(const void *store, uint32_t log) {
@@ -44,8 +44,8 @@ static int64_t log_time(const struct store *store, uint32_t log) {
     return store_get(store, TABLE_LOGS, LOG_TS, log);
 }
 
-static int slices_by_time(const void *store, uint32_t a, uint32_t b) {
-    return COMPARE(slice_get(store, SLICE_TS, a), slice_get(store, SLICE_TS, b));
+static int spans_by_time(const void *store, uint32_t a, uint32_t b) {
+    return COMPARE(span_get(store, SPAN_TS, a), span_get(store, SPAN_TS, b));
 }
 
 static int logs_by_time(const void *store, uint32_t a, uint32_t b) {
@@ -70,32 +70,32 @@ static void add_indent(const struct tree *t, struct buffer *out) {
         buffer_printf(out, "[%zu] ", depth);
 }
 
-static void add_id(struct tree *t, uint32_t slice, enum slice_column column) {
-    struct trace_id id = store_get_id(t->store, TABLE_SLICES, column, slice);
-    if (slice_has_id(t->store, column, slice))
+static void add_id(struct tree *t, uint32_t span, enum span_column column) {
+    struct trace_id id = store_get_id(t->store, TABLE_SPANS, column, span);
+    if (span_has_id(t->store, column, span))
         trace_id_format(&t->cell, id);
     else
         buffer_add_char(&t->cell, '-');
 }
 
-static const enum slice_column ID_COLUMNS[] = {SLICE_ROOT_ID, SLICE_PARENT_ID, SLICE_ID};
+static const enum span_column ID_COLUMNS[] = {SPAN_ROOT_ID, SPAN_PARENT_ID, SPAN_ID};
 
-static void measure(struct tree *t, uint32_t slice) {
+static void measure(struct tree *t, uint32_t span) {
     size_t width = terminal_width(buffer_text(&t->cell));
     t->name_width = MAX(t->name_width, MIN(width, MAX_NAME_WIDTH));
     for (size_t i = 0;
-         i < COUNT_OF(ID_COLUMNS) && slice_get(t->store, SLICE_HAS, slice) & SLICE_HAS_IDS; i++) {
+         i < COUNT_OF(ID_COLUMNS) && span_get(t->store, SPAN_HAS, span) & SPAN_HAS_IDS; i++) {
         t->cell.count = 0;
-        add_id(t, slice, ID_COLUMNS[i]);
+        add_id(t, span, ID_COLUMNS[i]);
         t->id_width = MAX(t->id_width, MAX(t->cell.count, strlen("parent")));
     }
     t->cell.count = 0;
 }
 
-static void put_thread(struct tree *t, uint32_t slice) {
+static void put_thread(struct tree *t, uint32_t span) {
     const struct catalog *catalog = t->store->catalog;
-    const struct track *track = &catalog->tracks.at[slice_get(t->store, SLICE_TRACK, slice)];
-    uint32_t id = track->thread ? track->thread : slice_get(t->store, SLICE_THREAD, slice);
+    const struct track *track = &catalog->tracks.at[span_get(t->store, SPAN_TRACK, span)];
+    uint32_t id = track->thread ? track->thread : span_get(t->store, SPAN_THREAD, span);
     const struct thread *thread = &catalog->threads.at[id];
     buffer_add_string(&t->out->bytes, "  ");
     if (!id)
@@ -105,20 +105,20 @@ static void put_thread(struct tree *t, uint32_t slice) {
     escape_for_terminal(&t->out->bytes, catalog_text(catalog, thread->name));
 }
 
-static void show_slice(struct tree *t, uint32_t slice) {
+static void show_span(struct tree *t, uint32_t span) {
     const struct catalog *catalog = t->store->catalog;
     add_indent(t, &t->cell);
     escape_for_terminal(
         &t->cell,
-        catalog_text(catalog, catalog->classes.at[slice_get(t->store, SLICE_CLASS, slice)].name));
+        catalog_text(catalog, catalog->classes.at[span_get(t->store, SPAN_CLASS, span)].name));
     if (t->is_measuring)
-        return measure(t, slice);
-    int64_t dur = slice_get(t->store, SLICE_DUR, slice),
-            result = slice_get(t->store, SLICE_RESULT, slice);
+        return measure(t, span);
+    int64_t dur = span_get(t->store, SPAN_DUR, span),
+            result = span_get(t->store, SPAN_RESULT, span);
     output_style(t->out, result ? STYLE_RED : dur < 0 ? STYLE_YELLOW : STYLE_PLAIN);
     put_cell(t, t->name_width, false);
     for (size_t i = 0; i < COUNT_OF(ID_COLUMNS); i++) {
-        add_id(t, slice, ID_COLUMNS[i]);
+        add_id(t, span, ID_COLUMNS[i]);
         put_cell(t, t->id_width, true);
     }
     if (dur < 0)
@@ -126,12 +126,12 @@ static void show_slice(struct tree *t, uint32_t slice) {
     else
         buffer_add_duration(&t->cell, dur);
     put_cell(t, DURATION_WIDTH, true);
-    if (slice_get(t->store, SLICE_HAS, slice) & SLICE_HAS_RESULT)
+    if (span_get(t->store, SPAN_HAS, span) & SPAN_HAS_RESULT)
         buffer_add_int(&t->cell, result);
     else
         buffer_add_char(&t->cell, '-');
     put_cell(t, RESULT_WIDTH, true);
-    put_thread(t, slice);
+    put_thread(t, span);
     output_style(t->out, STYLE_PLAIN);
     buffer_add_char(&t->out->bytes, '\n');
 }
@@ -165,27 +165,27 @@ static void show_header(struct tree *t) {
     buffer_add_char(&t->out->bytes, '\n');
 }
 
-static void descend(struct tree *t, uint32_t slice, bool is_wanted) {
-    *vec_add(&t->levels) = (struct level){index_find(&t->children, slice, slice),
-                                          index_find(&t->logs, slice, slice), is_wanted};
+static void descend(struct tree *t, uint32_t span, bool is_wanted) {
+    *vec_add(&t->levels) = (struct level){index_find(&t->children, span, span),
+                                          index_find(&t->logs, span, span), is_wanted};
 }
 
 static void step(struct tree *t, struct level *level) {
-    bool has_slice = level->slices.at < level->slices.end;
+    bool has_span = level->spans.at < level->spans.end;
     bool has_log = level->logs.at < level->logs.end && level->is_wanted && !t->is_measuring;
-    if (has_log && (!has_slice || log_time(t->store, *level->logs.at) <=
-                                      slice_get(t->store, SLICE_TS, *level->slices.at)))
+    if (has_log && (!has_span || log_time(t->store, *level->logs.at) <=
+                                     span_get(t->store, SPAN_TS, *level->spans.at)))
         return show_log(t, *level->logs.at++);
-    if (!has_slice) {
+    if (!has_span) {
         t->levels.count--;
         return;
     }
-    uint32_t slice = *level->slices.at++;
-    enum mark mark = level->is_wanted ? MARK_WANTED : ((const uint8_t *)t->marks.at)[slice];
+    uint32_t span = *level->spans.at++;
+    enum mark mark = level->is_wanted ? MARK_WANTED : ((const uint8_t *)t->marks.at)[span];
     if (mark == MARK_NONE)
         return;
-    show_slice(t, slice);
-    descend(t, slice, mark == MARK_WANTED);
+    show_span(t, span);
+    descend(t, span, mark == MARK_WANTED);
 }
 
 static bool walk(struct tree *t, struct error *err) {
@@ -197,25 +197,25 @@ static bool walk(struct tree *t, struct error *err) {
     return !err->failed;
 }
 
-static bool has_id(const struct store *store, uint32_t slice, struct trace_id id) {
+static bool has_id(const struct store *store, uint32_t span, struct trace_id id) {
     bool is_root = trace_id_is_set(id) &&
-                   trace_id_equal(store_get_id(store, TABLE_SLICES, SLICE_ROOT_ID, slice), id);
-    return is_root || (slice_has_id(store, SLICE_ID, slice) &&
-                       trace_id_equal(store_get_id(store, TABLE_SLICES, SLICE_ID, slice), id));
+                   trace_id_equal(store_get_id(store, TABLE_SPANS, SPAN_ROOT_ID, span), id);
+    return is_root || (span_has_id(store, SPAN_ID, span) &&
+                       trace_id_equal(store_get_id(store, TABLE_SPANS, SPAN_ID, span), id));
 }
 
 static bool mark_wanted(struct tree *t, struct trace_id id, struct error *err) {
-    uint32_t rows = t->store->tables[TABLE_SLICES].rows;
+    uint32_t rows = t->store->tables[TABLE_SPANS].rows;
     if (!scratch_init(&t->marks, rows + (size_t)1, err))
         return false;
     uint8_t *marks = t->marks.at;
     bool found = false;
-    for (uint32_t slice = 1; slice <= rows; slice++) {
-        if (!has_id(t->store, slice, id))
+    for (uint32_t span = 1; span <= rows; span++) {
+        if (!has_id(t->store, span, id))
             continue;
         found = true;
-        marks[slice] = MARK_WANTED;
-        for (uint32_t up = slice; (up = slice_cause(t->store, up)) && !marks[up];)
+        marks[span] = MARK_WANTED;
+        for (uint32_t up = span; (up = span_cause(t->store, up)) && !marks[up];)
             marks[up] = MARK_ON_THE_WAY;
     }
     if (!found)
@@ -235,10 +235,10 @@ bool report_tree(struct store *store, const struct trace_id *id, struct output *
                  struct error *err) {
     SCOPED(tree_deinit)
     struct tree t = {store, out, .is_measuring = true, .name_width = strlen("name")};
-    struct index_order by_cause = {cause_of, slices_by_time, store},
+    struct index_order by_cause = {cause_of, spans_by_time, store},
                        by_span = {span_of, logs_by_time, store};
     if (!store_link_spans(store, err) || (id && !mark_wanted(&t, *id, err)) ||
-        !index_build(&t.children, by_cause, store->tables[TABLE_SLICES].rows, err) ||
+        !index_build(&t.children, by_cause, store->tables[TABLE_SPANS].rows, err) ||
         !index_build(&t.logs, by_span, store->tables[TABLE_LOGS].rows, err) || !walk(&t, err))
         return false;
     t.is_measuring = false;

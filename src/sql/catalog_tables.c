@@ -42,17 +42,17 @@ SOURCE_KEY(callsites, catalog_stack_source(catalog, row))
 static bool is_track(const struct store *store, uint32_t row) {
     // clang-format on
     enum track_kind kind = store->catalog->tracks.at[row].kind;
-    return kind == TRACK_SLICES || kind == TRACK_COUNTER;
+    return kind == TRACK_SPANS || kind == TRACK_COUNTER;
 }
 
 static bool is_thread_track(const struct store *store, uint32_t row) {
     const struct track *track = &store->catalog->tracks.at[row];
-    return track->kind == TRACK_SLICES && track->thread;
+    return track->kind == TRACK_SPANS && track->thread;
 }
 
 static bool is_process_track(const struct store *store, uint32_t row) {
     const struct track *track = &store->catalog->tracks.at[row];
-    return track->kind == TRACK_SLICES && !track->thread && track->process;
+    return track->kind == TRACK_SPANS && !track->thread && track->process;
 }
 
 static bool is_counter_track(const struct store *store, uint32_t row) {
@@ -106,11 +106,11 @@ static int64_t first_source(const struct store *store, uint32_t row) {
 }
 
 static uint32_t stats_count(const struct store *store) {
-    return store->catalog->journal.tallies.count;
+    return store->catalog->diagnostics.tallies.count;
 }
 
 static const struct tally *tally_of(const struct store *store, uint32_t row) {
-    return &store->catalog->journal.tallies.at[row - 1];
+    return &store->catalog->diagnostics.tallies.at[row - 1];
 }
 
 static int64_t stat_value(const struct store *store, uint32_t row) {
@@ -118,15 +118,15 @@ static int64_t stat_value(const struct store *store, uint32_t row) {
 }
 
 static struct sql_value stat_name(struct sql_cell cell) {
-    return sql_label(tally_of(cell.store, cell.row)->anomaly->name);
+    return sql_label(tally_of(cell.store, cell.row)->diagnostic->name);
 }
 
 static struct sql_value stat_severity(struct sql_cell cell) {
-    return sql_label(severity_name(tally_of(cell.store, cell.row)->anomaly->severity));
+    return sql_label(severity_name(tally_of(cell.store, cell.row)->diagnostic->severity));
 }
 
 static struct sql_value stat_description(struct sql_cell cell) {
-    return sql_label(tally_of(cell.store, cell.row)->anomaly->description);
+    return sql_label(tally_of(cell.store, cell.row)->diagnostic->description);
 }
 
 // clang-format off

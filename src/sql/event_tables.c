@@ -4,10 +4,10 @@
 #include "store/samples.h"
 #include "store/spans.h"
 
-// Slices.
+// Spans.
 
-static const struct event_class *class_of(const struct store *store, uint32_t slice) {
-    return &store->catalog->classes.at[slice_get(store, SLICE_CLASS, slice)];
+static const struct event_class *class_of(const struct store *store, uint32_t span) {
+    return &store->catalog->classes.at[span_get(store, SPAN_CLASS, span)];
 }
 
 static int64_t slice_name(const struct store *store, uint32_t row) {
@@ -27,25 +27,25 @@ static int64_t slice_line(const struct store *store, uint32_t row) {
 }
 
 static int64_t parent_span(const struct store *store, uint32_t row) {
-    return slice_parent_span(store, row);
+    return span_parent(store, row);
 }
 
 static int64_t own_id_key(const struct store *store, uint32_t row) {
-    return trace_id_key(store_get_id(store, TABLE_SLICES, SLICE_ID, row));
+    return trace_id_key(store_get_id(store, TABLE_SPANS, SPAN_ID, row));
 }
 
 static int64_t parent_id_key(const struct store *store, uint32_t row) {
-    return trace_id_key(store_get_id(store, TABLE_SLICES, SLICE_PARENT_ID, row));
+    return trace_id_key(store_get_id(store, TABLE_SPANS, SPAN_PARENT_ID, row));
 }
 
 static int64_t root_id_key(const struct store *store, uint32_t row) {
-    return trace_id_key(store_get_id(store, TABLE_SLICES, SLICE_ROOT_ID, row));
+    return trace_id_key(store_get_id(store, TABLE_SPANS, SPAN_ROOT_ID, row));
 }
 
-static struct sql_value id_value(struct sql_cell cell, enum slice_column column) {
-    if (!slice_has_id(cell.store, column, cell.row))
+static struct sql_value id_value(struct sql_cell cell, enum span_column column) {
+    if (!span_has_id(cell.store, column, cell.row))
         return SQL_NULL;
-    struct trace_id id = store_get_id(cell.store, TABLE_SLICES, column, cell.row);
+    struct trace_id id = store_get_id(cell.store, TABLE_SPANS, column, cell.row);
     if (id.high == 0)
         return sql_integer((int64_t)id.low);
     trace_id_format(cell.scratch, id);
@@ -53,19 +53,19 @@ static struct sql_value id_value(struct sql_cell cell, enum slice_column column)
 }
 
 static struct sql_value own_id(struct sql_cell cell) {
-    return id_value(cell, SLICE_ID);
+    return id_value(cell, SPAN_ID);
 }
 
 static struct sql_value parent_id(struct sql_cell cell) {
-    return id_value(cell, SLICE_PARENT_ID);
+    return id_value(cell, SPAN_PARENT_ID);
 }
 
 static struct sql_value root_id(struct sql_cell cell) {
-    return id_value(cell, SLICE_ROOT_ID);
+    return id_value(cell, SPAN_ROOT_ID);
 }
 
 static struct sql_value slice_result(struct sql_cell cell) {
-    bool has_result = slice_get(cell.store, SLICE_HAS, cell.row) & SLICE_HAS_RESULT;
+    bool has_result = span_get(cell.store, SPAN_HAS, cell.row) & SPAN_HAS_RESULT;
     return has_result ? sql_integer(cell.key) : SQL_NULL;
 }
 
@@ -190,11 +190,11 @@ static struct sql_value cpu_mode(struct sql_cell cell) {
     }
 
 // clang-format off
-SOURCE_KEY(slice_source, TABLE_SLICES, SLICE_TRACK, catalog->tracks.at[cell].source)
+SOURCE_KEY(slice_source, TABLE_SPANS, SPAN_TRACK, catalog->tracks.at[cell].source)
 SOURCE_KEY(arg_source, TABLE_ARGS, ARG_SOURCE, cell)
 SOURCE_KEY(counter_source, TABLE_COUNTERS, COUNTER_TRACK, catalog->tracks.at[cell].source)
 SOURCE_KEY(flow_source, TABLE_FLOWS, FLOW_OUT,
-           catalog->tracks.at[slice_get(store, SLICE_TRACK, cell)].source)
+           catalog->tracks.at[span_get(store, SPAN_TRACK, cell)].source)
 SOURCE_KEY(log_source, TABLE_LOGS, LOG_SOURCE, cell)
 SOURCE_KEY(sched_source, TABLE_SCHED, SCHED_THREAD, catalog->threads.at[cell].source)
 SOURCE_KEY(perf_sample_source, TABLE_PERF_SAMPLES, SAMPLE_SOURCE, cell)
@@ -203,32 +203,32 @@ SOURCE_KEY(heap_source, TABLE_HEAP, HEAP_PROCESS, catalog->processes.at[cell].so
 
 #define ID {"id", SQL_ROW_ID, .stored = NOT_STORED}
 #define SOURCE(column, get) {"source_id", SQL_NAME, .stored = (column), .key = (get)}
-#define MADE_OF_ID(column) .made_of = (1 << SLICE_HAS | 3 << (column))
+#define MADE_OF_ID(column) .made_of = (1 << SPAN_HAS | 3 << (column))
 
 const struct sql_table EVENT_TABLES[] = {
-    {"slice", TABLE_SLICES, .ts = 1, .track = 3, .columns = {
+    {"slice", TABLE_SPANS, .ts = 1, .track = 3, .columns = {
         ID,
-        {"ts",              SQL_INTEGER,   .stored = SLICE_TS},
-        {"dur",             SQL_INTEGER,   .stored = SLICE_DUR},
-        {"track_id",        SQL_INTEGER,   .stored = SLICE_TRACK},
-        {"category",        SQL_NAME,      .stored = SLICE_CLASS, .key = slice_category},
-        {"name",            SQL_NAME,      .stored = SLICE_CLASS, .key = slice_name},
-        {"depth",           SQL_INTEGER,   .stored = SLICE_DEPTH},
-        {"parent_id",       SQL_REFERENCE, .stored = SLICE_PARENT},
-        {"arg_set_id",      SQL_REFERENCE, .stored = SLICE_ARG_SET, .needs = NEEDS_ARGS},
+        {"ts",              SQL_INTEGER,   .stored = SPAN_TS},
+        {"dur",             SQL_INTEGER,   .stored = SPAN_DUR},
+        {"track_id",        SQL_INTEGER,   .stored = SPAN_TRACK},
+        {"category",        SQL_NAME,      .stored = SPAN_CLASS, .key = slice_category},
+        {"name",            SQL_NAME,      .stored = SPAN_CLASS, .key = slice_name},
+        {"depth",           SQL_INTEGER,   .stored = SPAN_DEPTH},
+        {"parent_id",       SQL_REFERENCE, .stored = SPAN_PARENT},
+        {"arg_set_id",      SQL_REFERENCE, .stored = SPAN_ARG_SET, .needs = NEEDS_ARGS},
         {"trace_id",        SQL_TRACE_ID,  .stored = NOT_STORED, .key = own_id_key,
-                                           .value = own_id, MADE_OF_ID(SLICE_ID)},
+                                           .value = own_id, MADE_OF_ID(SPAN_ID)},
         {"parent_trace_id", SQL_TRACE_ID,  .stored = NOT_STORED, .key = parent_id_key,
-                                           .value = parent_id, MADE_OF_ID(SLICE_PARENT_ID)},
+                                           .value = parent_id, MADE_OF_ID(SPAN_PARENT_ID)},
         {"root_trace_id",   SQL_TRACE_ID,  .stored = NOT_STORED, .key = root_id_key,
-                                           .value = root_id, MADE_OF_ID(SLICE_ROOT_ID)},
+                                           .value = root_id, MADE_OF_ID(SPAN_ROOT_ID)},
         {"parent_span",     SQL_REFERENCE, .stored = NOT_STORED, .key = parent_span,
                                            .needs = NEEDS_LINKS},
-        {"result",          SQL_INTEGER,   .stored = SLICE_RESULT, .value = slice_result,
-                                           .made_of = 1 << SLICE_HAS},
-        {"source_file",     SQL_NAME,      .stored = SLICE_CLASS, .key = slice_file},
-        {"line_number",     SQL_REFERENCE, .stored = SLICE_CLASS, .key = slice_line},
-        SOURCE(SLICE_TRACK, slice_source),
+        {"result",          SQL_INTEGER,   .stored = SPAN_RESULT, .value = slice_result,
+                                           .made_of = 1 << SPAN_HAS},
+        {"source_file",     SQL_NAME,      .stored = SPAN_CLASS, .key = slice_file},
+        {"line_number",     SQL_REFERENCE, .stored = SPAN_CLASS, .key = slice_line},
+        SOURCE(SPAN_TRACK, slice_source),
     }},
     {"args", TABLE_ARGS, .needs = NEEDS_ARGS, .columns = {
         ID,

@@ -39,7 +39,7 @@ static int64_t key_at(const void *gathered, uint32_t place) {
 }
 
 bool scan_group(struct scan *scan, int number, struct index *order, struct error *err) {
-    const struct view_column *column = &scan->view->columns[number];
+    const struct bound_column *column = &scan->bound->columns[number];
     size_t room = scan_rows_left(scan) + 2;
     SCOPED(scratch_deinit) struct scratch memory = {0};
     if (!scratch_init(&memory, room * (sizeof(int64_t) + sizeof(uint32_t)), err))
@@ -47,7 +47,7 @@ bool scan_group(struct scan *scan, int number, struct index *order, struct error
     struct gathered g = {memory.at, (uint32_t *)((int64_t *)memory.at + room)};
     for (; scan->row; scan_next(scan)) {
         g.rows[++g.count] = scan->row;
-        g.keys[g.count] = view_key(column, scan->row);
+        g.keys[g.count] = bound_key(column, scan->row);
     }
     if (is_name_column(column->spec))
         replace_names_by_ranks(&g, column->store->catalog);
@@ -56,7 +56,7 @@ bool scan_group(struct scan *scan, int number, struct index *order, struct error
         return false;
     for (uint32_t i = 0; i < g.count; i++)
         order->rows[i] = g.rows[order->rows[i]];
-    scan_reset(scan, scan->view);
+    scan_reset(scan, scan->bound);
     scan_start_listed(scan, (struct row_list){order->rows, order->rows + g.count});
     return true;
 }

@@ -3,7 +3,7 @@
 // made of the same.
 #include "sql/parquet_pages.h"
 
-enum { PAGE_ROWS = 4 * BLOCK_ROWS, MEMO_SIZE = 1 << 16 };
+enum { PAGE_ROWS = 4 * BLOCK_ROWS, META_SIZE = 1 << 16 };
 
 struct cell {
     int64_t value;
@@ -12,23 +12,23 @@ struct cell {
 
 struct page_filler {
     struct parquet_column *column;
-    const struct view *view;
-    const struct view_column *origin;
+    const struct bound_table *bound;
+    const struct bound_column *origin;
     struct buffer scratch;
     size_t rows, count;
     bool is_set[PAGE_ROWS];
     int64_t values[PAGE_ROWS];
-    struct memo_entry {
+    struct meta_entry {
         int64_t stored;
         uint32_t code;
         uint16_t other; // the one further column that the text is made of, which has few values
         bool is_set, is_known;
-    } memo[MEMO_SIZE];
+    } meta[META_SIZE];
 };
 
 static __attribute__((flatten)) struct cell work_out(struct page_filler *f, uint32_t row) {
     f->scratch.count = 0;
-    struct sql_value value = view_value(f->origin, row, &f->scratch);
+    struct sql_value value = bound_value(f->origin, row, &f->scratch);
     if (value.kind == VALUE_INTEGER && f->column->type == PARQUET_INTEGER)
         return (struct cell){value.integer, true};
     if (value.kind == VALUE_REAL)
@@ -74,18 +74,18 @@ static void copy_stored(struct page_filler *f, uint32_t first, uint32_t end) {
 }
 
 static void copy_keys(struct page_filler *f, uint32_t first, uint32_t end) {
-    const struct view_column origin = *f->origin;
+    const struct bound_column origin = *f->origin;
     bool zero_is_null = origin.spec->type == SQL_REFERENCE;
-    ADD_CELLS(f, row, first, end, cell_of_key(view_key(&origin, row), zero_is_null));
+    ADD_CELLS(f, row, first, end, cell_of_key(bound_key(&origin, row), zero_is_null));
 }
 
 static inline struct cell recall(struct page_filler *f, int64_t stored, int64_t other,
                                  uint32_t row) {
-    struct memo_entry *entry = &f->memo[(uint64_t)stored % MEMO_SIZE];
+    struct meta_entry *entry = &f->meta[(uint64_t)stored % META_SIZE];
     if (unlikely(!entry->is_known || entry->stored != stored || entry->other != other)) {
         struct cell cell = work_out(f, row);
         *entry =
-            (struct memo_entry){stored, cell.value, other, cell.is_set, other == (uint16_t)other};
+            (struct meta_entry){stored, cell.value, other, cell.is_set, other == (uint16_t)other};
     }
     return (struct cell){entry->code, entry->is_set};
 }
@@ -94,7 +94,7 @@ static void recall_texts(struct page_filler *f, uint32_t first, uint32_t end) {
     const struct block block = f->origin->origin->blocks.at[first / BLOCK_ROWS];
     const char *bytes = f->origin->origin->bytes;
     unsigned made_of = f->origin->spec->made_of;
-    const struct table *table = &f->view->store->tables[f->view->spec->table];
+    const struct table *table = &f->bound->store->tables[f->bound->spec->table];
     ADD_CELLS(f, row, first, end,
               recall(f, block_get(&block, bytes, row % BLOCK_ROWS),
                      made_of ? table_get(table, __builtin_ctz(made_of), row) : 0, row));
@@ -102,7 +102,7 @@ static void recall_texts(struct page_filler *f, uint32_t first, uint32_t end) {
 
 static bool is_constant_in_block(const struct page_filler *f, size_t block) {
     const struct sql_column *spec = f->origin->spec;
-    const struct table *table = &f->view->store->tables[f->view->spec->table];
+    const struct table *table = &f->bound->store->tables[f->bound->spec->table];
     unsigned parts = spec->made_of | (spec->stored == NOT_STORED ? 0 : 1u << spec->stored);
     for (unsigned rest = parts; rest; rest &= rest - 1)
         if (table->columns[__builtin_ctz(rest)].blocks.at[block].width)
@@ -113,9 +113,9 @@ static bool is_constant_in_block(const struct page_filler *f, size_t block) {
 // The rows are in one block.
 static void add_rows(struct page_filler *f, uint32_t first, uint32_t end) {
     const struct sql_column *spec = f->origin->spec;
-    if (f->view->spec->has_row) {
+    if (f->bound->spec->has_row) {
         for (uint32_t row = first; row < end; row++)
-            if (f->view->spec->has_row(f->view->store, row))
+            if (f->bound->spec->has_row(f->bound->store, row))
                 repeat_cell(f, work_out(f, row), 1);
     } else if (is_constant_in_block(f, first / BLOCK_ROWS)) {
         repeat_cell(f, work_out(f, first), end - first);
@@ -138,11 +138,11 @@ static void finish_page(struct page_filler *f) {
     f->rows = f->count = 0;
 }
 
-void parquet_fill_column(struct parquet_column *column, const struct view *view,
-                         const struct view_column *origin, uint32_t first, uint32_t end) {
+void parquet_fill_column(struct parquet_column *column, const struct bound_table *bound,
+                         const struct bound_column *origin, uint32_t first, uint32_t end) {
     struct page_filler *f = NEW(struct page_filler);
     f->column = column;
-    f->view = view;
+    f->bound = bound;
     f->origin = origin;
     for (uint32_t row = first, stop; row < end; row = stop) {
         stop = MIN((row / BLOCK_ROWS + 1) * BLOCK_ROWS, end);

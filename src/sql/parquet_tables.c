@@ -11,14 +11,14 @@ enum { ROWS_PER_GROUP = 256 * BLOCK_ROWS };
 #define FILE_NAME "%s.parquet"
 
 struct table_writer {
-    struct view view;
+    struct bound_table bound;
     struct parquet_file file;
-    VEC(const struct view_column *) origins; // of the file's columns
-    uint32_t first, end;                     // the rows of the group in hand
+    VEC(const struct bound_column *) origins; // of the file's columns
+    uint32_t first, end;                      // the rows of the group in hand
 };
 
-static void add_column(struct table_writer *w, const struct view_column *origin, const char *ending,
-                       enum parquet_type type) {
+static void add_column(struct table_writer *w, const struct bound_column *origin,
+                       const char *ending, enum parquet_type type) {
     *vec_add(&w->origins) = origin;
     *vec_add(&w->file.columns) =
         (struct parquet_column){format_string("%s%s", origin->spec->name, ending), type};
@@ -26,8 +26,8 @@ static void add_column(struct table_writer *w, const struct view_column *origin,
 
 // A column has one type in Parquet, so ids of 128 bits get one of their own.
 static void add_columns(struct table_writer *w) {
-    for (int i = 0; i < w->view.column_count; i++) {
-        const struct view_column *column = &w->view.columns[i];
+    for (int i = 0; i < w->bound.column_count; i++) {
+        const struct bound_column *column = &w->bound.columns[i];
         enum sql_type type = column->spec->type;
         add_column(w, column, "",
                    is_text_type(type)       ? PARQUET_TEXT
@@ -38,29 +38,29 @@ static void add_columns(struct table_writer *w) {
     }
 }
 
-static uint32_t end_by_size(const struct view_column *texts, uint32_t first, uint32_t end) {
+static uint32_t end_by_size(const struct bound_column *texts, uint32_t first, uint32_t end) {
     SCOPED(buffer_deinit) struct buffer scratch = {0};
     uint32_t row = first;
     for (size_t size = 0; row < end && size < GROUP_TEXT_SIZE; row++) {
         scratch.count = 0;
-        struct sql_value value = view_value(texts, row, &scratch);
+        struct sql_value value = bound_value(texts, row, &scratch);
         size += value.kind == VALUE_TEXT ? value.text.size : 0;
     }
     return row;
 }
 
-static uint32_t group_end(const struct view *view, uint32_t first) {
+static uint32_t group_end(const struct bound_table *bound, uint32_t first) {
     uint32_t end =
-        MIN((uint64_t)first / BLOCK_ROWS * BLOCK_ROWS + ROWS_PER_GROUP, view_rows(view) + 1);
-    for (int i = 0; i < view->column_count; i++)
-        if (view->columns[i].spec->type == SQL_TEXT) // other texts are in memory anyway
-            end = end_by_size(&view->columns[i], first, end);
+        MIN((uint64_t)first / BLOCK_ROWS * BLOCK_ROWS + ROWS_PER_GROUP, bound_rows(bound) + 1);
+    for (int i = 0; i < bound->column_count; i++)
+        if (bound->columns[i].spec->type == SQL_TEXT) // other texts are in memory anyway
+            end = end_by_size(&bound->columns[i], first, end);
     return end;
 }
 
 static void fill_column(void *writer, size_t number) {
     struct table_writer *w = writer;
-    parquet_fill_column(&w->file.columns.at[number], &w->view, w->origins.at[number], w->first,
+    parquet_fill_column(&w->file.columns.at[number], &w->bound, w->origins.at[number], w->first,
                         w->end);
 }
 
@@ -68,10 +68,10 @@ static bool write_table(struct store *store, const struct sql_table *table, stru
                         struct error *err) {
     SCOPED(free_string) char *name = format_string(FILE_NAME, table->name);
     struct table_writer w = {.file = {output_member(folder, name)}};
-    view_init(&w.view, table, store);
+    bound_init(&w.bound, table, store);
     add_columns(&w);
-    for (w.first = 1; w.first <= view_rows(&w.view) && output_ok(folder, err); w.first = w.end) {
-        w.end = group_end(&w.view, w.first);
+    for (w.first = 1; w.first <= bound_rows(&w.bound) && output_ok(folder, err); w.first = w.end) {
+        w.end = group_end(&w.bound, w.first);
         parallel_for(w.file.columns.count, fill_column, &w);
         if (w.file.columns.at->rows)
             parquet_write_group(&w.file);
@@ -79,7 +79,7 @@ static bool write_table(struct store *store, const struct sql_table *table, stru
     parquet_write_footer(&w.file);
     parquet_file_deinit(&w.file);
     vec_deinit(&w.origins);
-    view_deinit(&w.view);
+    bound_deinit(&w.bound);
     return output_ok(folder, err);
 }
 

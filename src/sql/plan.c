@@ -20,12 +20,12 @@ static bool is_equality(int op) {
     return op == SQLITE_INDEX_CONSTRAINT_EQ || op == SQLITE_INDEX_CONSTRAINT_IS;
 }
 
-static bool can_push_down(const struct view *view, sqlite3_index_info *info, int i) {
+static bool can_push_down(const struct bound_table *bound, sqlite3_index_info *info, int i) {
     const struct sqlite3_index_constraint *c = &info->aConstraint[i];
-    if (!c->usable || c->iColumn >= view->column_count ||
-        (c->iColumn < 0 && view->columns[0].spec->type != SQL_ROW_ID))
+    if (!c->usable || c->iColumn >= bound->column_count ||
+        (c->iColumn < 0 && bound->columns[0].spec->type != SQL_ROW_ID))
         return false;
-    enum sql_type type = view->columns[column_of(c)].spec->type;
+    enum sql_type type = bound->columns[column_of(c)].spec->type;
     switch (c->op) {
     case SQLITE_INDEX_CONSTRAINT_EQ:
     case SQLITE_INDEX_CONSTRAINT_IS:
@@ -38,15 +38,15 @@ static bool can_push_down(const struct view *view, sqlite3_index_info *info, int
         return type <= SQL_REFERENCE;
     case SQLITE_INDEX_CONSTRAINT_GLOB:
     case SQLITE_INDEX_CONSTRAINT_LIKE:
-        return can_sieve(&view->columns[column_of(c)], c->op);
+        return can_filter(&bound->columns[column_of(c)], c->op);
     default:
         return false;
     }
 }
 
 // Whether a scan gives no row that fails the condition, so that SQLite need not check it again.
-static bool is_exact(const struct view *view, int column, int op) {
-    const struct sql_column *spec = view->columns[column].spec;
+static bool is_exact(const struct bound_table *bound, int column, int op) {
+    const struct sql_column *spec = bound->columns[column].spec;
     return op == SQLITE_INDEX_CONSTRAINT_EQ && spec->type <= SQL_REFERENCE && !spec->value;
 }
 
@@ -60,25 +60,25 @@ static int by_share(const void *a_, const void *b_) {
     return a->share != b->share ? COMPARE(a->share, b->share) : COMPARE(a->number, b->number);
 }
 
-static int find_conditions(const struct view *view, sqlite3_index_info *info,
+static int find_conditions(const struct bound_table *bound, sqlite3_index_info *info,
                            struct condition found[MAX_CONDITIONS]) {
     const double range_share = 0.25; // as SQLite assumes for its own tables
     int count = 0;
     for (int i = 0; i < info->nConstraint && count < MAX_CONDITIONS; i++) {
         const struct sqlite3_index_constraint *c = &info->aConstraint[i];
-        if (can_push_down(view, info, i))
+        if (can_push_down(bound, info, i))
             found[count++] = (struct condition){
-                i, is_equality(c->op) ? 1 / view_distinct_keys(view, column_of(c)) : range_share};
+                i, is_equality(c->op) ? 1 / bound_distinct_keys(bound, column_of(c)) : range_share};
     }
     qsort(found, count, sizeof *found, by_share);
     return count;
 }
 
 // Joins go by id above all, so this leaves SQLite nothing to check again.
-static bool plan_lookup(const struct view *view, sqlite3_index_info *info,
+static bool plan_lookup(const struct bound_table *bound, sqlite3_index_info *info,
                         const struct condition *best) {
     const struct sqlite3_index_constraint *c = &info->aConstraint[best->number];
-    if (view->columns[column_of(c)].spec->type != SQL_ROW_ID || !is_equality(c->op))
+    if (bound->columns[column_of(c)].spec->type != SQL_ROW_ID || !is_equality(c->op))
         return false;
     info->aConstraintUsage[best->number] = (struct sqlite3_index_constraint_usage){1, true};
     info->estimatedCost = info->estimatedRows = 1;
@@ -86,7 +86,7 @@ static bool plan_lookup(const struct view *view, sqlite3_index_info *info,
 }
 
 // A plain ORDER BY is left to SQLite, which has less to do if there is a LIMIT.
-static bool plan_grouping(const struct view *view, sqlite3_index_info *info) {
+static bool plan_grouping(const struct bound_table *bound, sqlite3_index_info *info) {
     const struct sqlite3_index_orderby *by = info->aOrderBy;
     sqlite3_value *constant;
     for (int i = 0; i < info->nConstraint;
@@ -95,8 +95,8 @@ static bool plan_grouping(const struct view *view, sqlite3_index_info *info) {
             sqlite3_vtab_rhs_value(info, i, &constant) != SQLITE_OK)
             return false;
     info->orderByConsumed = info->nOrderBy == 1 && sqlite3_vtab_distinct(info) && !by->desc &&
-                            by->iColumn >= 0 && by->iColumn < view->column_count &&
-                            can_group_by(view->columns[by->iColumn].spec);
+                            by->iColumn >= 0 && by->iColumn < bound->column_count &&
+                            can_group_by(bound->columns[by->iColumn].spec);
     return info->orderByConsumed;
 }
 
@@ -107,26 +107,27 @@ static bool is_constant_glob(sqlite3_index_info *info, int number) {
            sqlite3_value_type(pattern) == SQLITE_TEXT;
 }
 
-int plan_scan(const struct view *view, sqlite3_index_info *info) {
+int plan_scan(const struct bound_table *bound, sqlite3_index_info *info) {
     struct condition conditions[MAX_CONDITIONS];
-    int count = find_conditions(view, info, conditions);
-    if (count && plan_lookup(view, info, conditions))
+    int count = find_conditions(bound, info, conditions);
+    if (count && plan_lookup(bound, info, conditions))
         return SQLITE_OK;
     char plan[2 * MAX_CONDITIONS + 2], *end = plan;
-    double visited = MAX(view_rows(view), 1), rows = visited;
+    double visited = MAX(bound_rows(bound), 1), rows = visited;
     for (int i = 0; i < count; i++) {
         const struct sqlite3_index_constraint *c = &info->aConstraint[conditions[i].number];
         info->aConstraintUsage[conditions[i].number] =
-            (struct sqlite3_index_constraint_usage){i + 1, is_exact(view, column_of(c), c->op)};
+            (struct sqlite3_index_constraint_usage){i + 1, is_exact(bound, column_of(c), c->op)};
         *end++ = (char)(PLAN_COLUMN_BASE + column_of(c));
         *end++ = (char)c->op;
         rows *= conditions[i].share;
-        if (i == 0 || c->iColumn == view->spec->ts)
+        if (i == 0 || c->iColumn == bound->spec->ts)
             visited *= conditions[i].share;
     }
-    if (count == 1 && is_constant_glob(info, conditions->number)) // the sieve then sees every row
+    if (count == 1 &&
+        is_constant_glob(info, conditions->number)) // the dictionary filter then sees every row
         info->aConstraintUsage[conditions->number].omit = true;
-    if (plan_grouping(view, info))
+    if (plan_grouping(bound, info))
         *end++ = (char)(PLAN_COLUMN_BASE + info->aOrderBy->iColumn);
     *end = '\0';
     info->idxStr = sqlite3_mprintf("%s", plan);
@@ -144,11 +145,11 @@ static void narrow_to_text(struct scan *scan, int column, sqlite3_value *value) 
         return;
     struct text text = {at, sqlite3_value_bytes(value)};
     struct trace_id id;
-    enum sql_type type = scan->view->columns[column].spec->type;
+    enum sql_type type = scan->bound->columns[column].spec->type;
     if (type == SQL_TEXT) {
         scan_narrow(scan, column, text_key(text), text_key(text));
     } else if (type != SQL_TRACE_ID) {
-        uint32_t string = string_pool_find(&scan->view->store->catalog->strings, text);
+        uint32_t string = string_pool_find(&scan->bound->store->catalog->strings, text);
         scan_narrow(scan, column, string, string || text.size == 0 ? (int64_t)string : -1);
     } else if (trace_id_parse(at, &id)) {
         scan_narrow(scan, column, trace_id_key(id), trace_id_key(id));
@@ -188,7 +189,7 @@ static bool integer_equal_to(sqlite3_value *value, int64_t *integer) {
 static void narrow_exactly(struct scan *scan, int column, sqlite3_value *value) {
     int64_t key;
     if (integer_equal_to(value, &key) &&
-        (key || scan->view->columns[column].spec->type != SQL_REFERENCE))
+        (key || scan->bound->columns[column].spec->type != SQL_REFERENCE))
         scan_narrow(scan, column, key, key);
     else
         scan_narrow(scan, column, 1, 0);
@@ -196,15 +197,16 @@ static void narrow_exactly(struct scan *scan, int column, sqlite3_value *value) 
 
 // A value of another type than the column's narrows nothing, since SQLite may convert either.
 static void narrow(struct scan *scan, int column, int op, sqlite3_value *value) {
-    enum sql_type wanted = scan->view->columns[column].spec->type;
+    enum sql_type wanted = scan->bound->columns[column].spec->type;
     int type = sqlite3_value_type(value);
-    if (type == SQLITE_TEXT && !scan->sieve.column && can_sieve(&scan->view->columns[column], op))
-        sieve_set(
-            &scan->sieve, &scan->view->columns[column], op,
+    if (type == SQLITE_TEXT && !scan->dictionary_filter.column &&
+        can_filter(&scan->bound->columns[column], op))
+        dictionary_filter_set(
+            &scan->dictionary_filter, &scan->bound->columns[column], op,
             (struct text){(const char *)sqlite3_value_text(value), sqlite3_value_bytes(value)});
     if (op == SQLITE_INDEX_CONSTRAINT_GLOB || op == SQLITE_INDEX_CONSTRAINT_LIKE)
         return;
-    if (is_exact(scan->view, column, op))
+    if (is_exact(scan->bound, column, op))
         narrow_exactly(scan, column, value);
     else if (type == SQLITE_NULL && op != SQLITE_INDEX_CONSTRAINT_IS)
         scan_narrow(scan, column, 1, 0);
@@ -216,14 +218,14 @@ static void narrow(struct scan *scan, int column, int op, sqlite3_value *value) 
         narrow_to_text(scan, column, value);
 }
 
-bool plan_start(struct scan *scan, struct view *view, const char *plan, int argc,
+bool plan_start(struct scan *scan, struct bound_table *bound, const char *plan, int argc,
                 sqlite3_value **argv, struct index *order, struct error *err) {
     int64_t id;
     if (!plan) {
-        scan_start_at(scan, view, integer_equal_to(argv[0], &id) ? id : 0);
+        scan_start_at(scan, bound, integer_equal_to(argv[0], &id) ? id : 0);
         return true;
     }
-    scan_reset(scan, view);
+    scan_reset(scan, bound);
     for (int i = 0; i < argc; i++, plan += 2)
         narrow(scan, plan[0] - PLAN_COLUMN_BASE, plan[1], argv[i]);
     return scan_start(scan, err) &&

@@ -1,4 +1,4 @@
-// relatives.h: the slices above or below one, by nesting on its track or by cause.
+// relatives.h: the spans above or below one, by nesting on its track or by cause.
 #pragma once
 
 #include "store/store.h"
@@ -16,4 +16,4 @@ typedef VEC(uint32_t) row_vec;
 // Ancestors come from the root down, and descendants level by level. `children` is an index that
 // the caller keeps for this relation, zeroed at first.
 bool list_relatives(struct store *store, const struct relation *relation, struct index *children,
-                    uint32_t slice, row_vec *out, struct error *err);
+                    uint32_t span, row_vec *out, struct error *err);

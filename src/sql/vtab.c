@@ -7,7 +7,7 @@
 
 // What a module is made from. A table function has the columns of `slice`, and then its argument.
 struct table_source {
-    struct view view;
+    struct bound_table bound;
     const struct relation *relation;
     struct index children;
 };
@@ -36,7 +36,7 @@ static int vtab_connect(sqlite3 *db, void *source_, int argc, const char *const 
     (void)argc, (void)argv, (void)message;
     struct table_source *source = source_;
     SCOPED(buffer_deinit) struct buffer sql = {0};
-    for (const struct sql_column *c = source->view.spec->columns; c->name; c++)
+    for (const struct sql_column *c = source->bound.spec->columns; c->name; c++)
         buffer_printf(&sql, "%s\"%s\" %s", sql.count ? ", " : "CREATE TABLE x(", c->name,
                       is_text_type(c->type)       ? "TEXT"
                       : c->type == SQL_OTHER_REAL ? "REAL"
@@ -78,15 +78,15 @@ int plan_function(sqlite3_vtab *vtab, sqlite3_index_info *info, int argument, co
 
 static int vtab_plan(sqlite3_vtab *base, sqlite3_index_info *info) {
     struct vtab *vtab = (struct vtab *)base;
-    const struct view *view = &vtab->source->view;
-    info->idxNum = (int)view->spec->needs;
-    for (int i = 0; i < view->column_count; i++)
-        info->idxNum |= info->colUsed >> i & 1 ? (int)view->columns[i].spec->needs : 0;
+    const struct bound_table *bound = &vtab->source->bound;
+    info->idxNum = (int)bound->spec->needs;
+    for (int i = 0; i < bound->column_count; i++)
+        info->idxNum |= info->colUsed >> i & 1 ? (int)bound->columns[i].spec->needs : 0;
     if (info->idxNum & NEEDS_ARGS)
-        view->store->args_are_wanted = true;
-    return vtab->source->relation ? plan_function(base, info, view->column_count,
+        bound->store->args_are_wanted = true;
+    return vtab->source->relation ? plan_function(base, info, bound->column_count,
                                                   "the function takes the id of a slice")
-                                  : plan_scan(view, info);
+                                  : plan_scan(bound, info);
 }
 
 // Scanning.
@@ -96,10 +96,10 @@ static bool start_function(struct vtab_cursor *cursor, struct table_source *sour
     row_vec *rows = &cursor->relatives;
     cursor->argument = sqlite3_value_int64(argument);
     rows->count = 0;
-    scan_reset(&cursor->scan, &source->view);
-    if (cursor->argument < 1 || cursor->argument > view_rows(&source->view))
+    scan_reset(&cursor->scan, &source->bound);
+    if (cursor->argument < 1 || cursor->argument > bound_rows(&source->bound))
         return true;
-    if (!list_relatives(source->view.store, source->relation, &source->children, cursor->argument,
+    if (!list_relatives(source->bound.store, source->relation, &source->children, cursor->argument,
                         rows, err))
         return false;
     if (rows->count)
@@ -113,11 +113,11 @@ static NOINLINE int start_generally(sqlite3_vtab_cursor *base, int needs, const 
     struct table_source *source = ((struct vtab *)base->pVtab)->source;
     struct error err;
     err.failed = false; // a join comes here for each row, too often to clear the message
-    if ((needs & NEEDS_LINKS && !store_link_spans(source->view.store, &err)) ||
-        (needs & NEEDS_SAMPLE_LINKS && !store_link_samples(source->view.store, &err)))
+    if ((needs & NEEDS_LINKS && !store_link_spans(source->bound.store, &err)) ||
+        (needs & NEEDS_SAMPLE_LINKS && !store_link_samples(source->bound.store, &err)))
         return report(base->pVtab, err.message);
     bool ok = source->relation ? start_function(cursor, source, argv[0], &err)
-                               : plan_start(&cursor->scan, &source->view, plan, argc, argv,
+                               : plan_start(&cursor->scan, &source->bound, plan, argc, argv,
                                             &cursor->order, &err);
     return ok ? SQLITE_OK : report(base->pVtab, err.message);
 }
@@ -128,7 +128,7 @@ static int vtab_start(sqlite3_vtab_cursor *base, int needs, const char *plan, in
     if (plan || source->relation || needs & ~NEEDS_ARGS ||
         sqlite3_value_type(*argv) != SQLITE_INTEGER)
         return start_generally(base, needs, plan, argc, argv);
-    scan_start_at(&((struct vtab_cursor *)base)->scan, &source->view, sqlite3_value_int64(*argv));
+    scan_start_at(&((struct vtab_cursor *)base)->scan, &source->bound, sqlite3_value_int64(*argv));
     return SQLITE_OK;
 }
 
@@ -142,7 +142,7 @@ static int vtab_close(sqlite3_vtab_cursor *base) {
     struct vtab_cursor *cursor = (struct vtab_cursor *)base;
     vec_deinit(&cursor->relatives);
     index_deinit(&cursor->order);
-    sieve_deinit(&cursor->scan.sieve);
+    dictionary_filter_deinit(&cursor->scan.dictionary_filter);
     free(cursor);
     return SQLITE_OK;
 }
@@ -158,9 +158,9 @@ static int vtab_at_end(sqlite3_vtab_cursor *cursor) {
 
 static int vtab_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column) {
     struct vtab_cursor *cursor = (struct vtab_cursor *)base;
-    if (likely(column < cursor->scan.view->column_count)) {
+    if (likely(column < cursor->scan.bound->column_count)) {
         cursor->scan.read_columns |= 1u << column;
-        view_result(&cursor->scan.view->columns[column], cursor->scan.row, context);
+        bound_result(&cursor->scan.bound->columns[column], cursor->scan.row, context);
     } else {
         sqlite3_result_int64(context, cursor->argument);
     }
@@ -188,7 +188,7 @@ static const sqlite3_module MODULE = {
 
 static void free_source(void *source_) {
     struct table_source *source = source_;
-    view_deinit(&source->view);
+    bound_deinit(&source->bound);
     index_deinit(&source->children);
     free(source);
 }
@@ -196,18 +196,18 @@ static void free_source(void *source_) {
 static int add_module(sqlite3 *db, struct store *store, const struct sql_table *spec,
                       const struct relation *relation) {
     struct table_source *source = NEW(struct table_source);
-    view_init(&source->view, spec, store);
+    bound_init(&source->bound, spec, store);
     source->relation = relation;
     return sqlite3_create_module_v2(db, relation ? relation->name : spec->name, &MODULE, source,
                                     free_source);
 }
 
 int register_tables(sqlite3 *db, struct store *store) {
-    const struct sql_table *slices = &EVENT_TABLES[0];
+    const struct sql_table *spans = &EVENT_TABLES[0];
     int status = SQLITE_OK;
     sql_each_table (spec)
         status = status ?: add_module(db, store, spec, NULL);
     for (const struct relation *relation = RELATIONS; relation->name && !status; relation++)
-        status = add_module(db, store, slices, relation);
+        status = add_module(db, store, spans, relation);
     return status;
 }

@@ -47,36 +47,36 @@ static void put_flow(struct open_flows *open, uint64_t id, struct flow_anchor la
     map_put(&open->first, id, 0, place);
 }
 
-static void add_arrow(struct table *arrows, struct flow_anchor from, struct flow_anchor to) {
-    if (!from.slice || !to.slice)
+static void add_link(struct table *links, struct flow_anchor from, struct flow_anchor to) {
+    if (!from.span || !to.span)
         return;
-    bool is_backward = to.slice_start < from.slice_start;
-    table_add_row(arrows);
-    table_put(arrows, FLOW_OUT, is_backward ? to.slice : from.slice);
-    table_put(arrows, FLOW_IN, is_backward ? from.slice : to.slice);
+    bool is_backward = to.span_start < from.span_start;
+    table_add_row(links);
+    table_put(links, FLOW_OUT, is_backward ? to.span : from.span);
+    table_put(links, FLOW_IN, is_backward ? from.span : to.span);
 }
 
-static void join(struct open_flows *open, const struct event *step, struct table *arrows) {
+static void join(struct open_flows *open, const struct event *step, struct table *links) {
     struct flow_anchor anchor;
     memcpy(&anchor, step->details->data, sizeof anchor);
     bool begins = step->subtype == FLOW_BEGIN;
     uint32_t flow = take_flow(open, step->key, anchor.process, !begins);
     if (flow && !begins)
-        add_arrow(arrows, open->flows.at[flow].last, anchor);
+        add_link(links, open->flows.at[flow].last, anchor);
     if (begins || step->subtype == FLOW_STEP)
         put_flow(open, step->key, anchor);
     else if (flow && step->subtype != FLOW_END)
         put_flow(open, step->key, open->flows.at[flow].last);
 }
 
-bool flow_steps_join(struct flow_steps *steps, struct table *arrows, struct error *err) {
+bool flow_steps_join(struct flow_steps *steps, struct table *links, struct error *err) {
     struct open_flows open = {0};
     struct batch *batch = &steps->scratch;
     sorter_rewind(&steps->sorter);
     for (batch_clear(batch); sorter_next(&steps->sorter, batch, err) && batch->events.count;
          batch_clear(batch))
         vec_each (step, &batch->events)
-            join(&open, step, arrows);
+            join(&open, step, links);
     vec_deinit(&open.flows);
     map_deinit(&open.first);
     return !err->failed;

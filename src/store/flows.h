@@ -1,4 +1,4 @@
-// flows.h: turns flow events, each bound to a slice already, into arrows between slices.
+// flows.h: turns flow events, each bound to a span already, into flows between spans.
 #pragma once
 
 #include "model/sorter.h"
@@ -14,10 +14,10 @@ struct flow_steps {
 #define ANY_PROCESS UINT32_MAX
 
 struct flow_anchor {
-    int64_t slice_start;
-    uint32_t slice, process; // the slice is 0 if it was filtered out
+    int64_t span_start;
+    uint32_t span, process; // the span is 0 if it was filtered out
 };
 
 void flow_steps_add(struct flow_steps *steps, const struct event *flow, struct flow_anchor anchor);
-bool flow_steps_join(struct flow_steps *steps, struct table *arrows, struct error *err);
+bool flow_steps_join(struct flow_steps *steps, struct table *links, struct error *err);
 void flow_steps_deinit(struct flow_steps *steps);

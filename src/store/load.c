@@ -3,31 +3,31 @@
 #include "store/flows.h"
 #include "store/spans.h"
 
-static const struct anomaly UNBOUND_FLOWS = {"flows_without_slice", SEVERITY_INFO,
-                                             "flow events with no slice to bind to"};
+static const struct diagnostic UNBOUND_FLOWS = {"flows_without_slice", SEVERITY_INFO,
+                                                "flow events with no slice to bind to"};
 
-struct open_slice {
+struct open_span {
     int64_t ts;
     uint32_t row, details_size;
-    unsigned flags; // slice_flags
+    unsigned flags; // span_flags
 };
 
 struct loaded_track {
-    VEC(struct open_slice) open;
-    struct buffer details; // of the open slices, whose ends may add to their arguments
+    VEC(struct open_span) open;
+    struct buffer details; // of the open spans, whose ends may add to their arguments
     // The last row, if it is an instant, or a stay on a CPU.
     uint32_t last_row, last_depth;
     int64_t last_ts;
-    VEC(struct event) waiting_flows; // for the next slice
+    VEC(struct event) waiting_flows; // for the next span
 };
 
 struct loader {
     struct store *store;
-    struct table *slices;
+    struct table *spans;
     VEC(struct loaded_track) tracks;
     struct flattener flattener;
     struct flow_steps flows;
-    bool has_parent_arrows;
+    bool has_parent_flows;
 };
 
 static int64_t add_text(struct store *store, struct text text) {
@@ -48,8 +48,8 @@ static uint32_t source_of(const struct store *store, const struct event *event) 
     return catalog->tracks.at[event->track].source ?: catalog->threads.at[event->thread].source;
 }
 
-// Stores what the flattener has as the arguments of a slice.
-static void set_args(struct loader *l, uint32_t slice, uint32_t source) {
+// Stores what the flattener has as the arguments of a span.
+static void set_args(struct loader *l, uint32_t span, uint32_t source) {
     struct table *args = &l->store->tables[TABLE_ARGS];
     uint32_t set = args->rows + 1;
     vec_each (leaf, &l->flattener.leaves) {
@@ -64,22 +64,22 @@ static void set_args(struct loader *l, uint32_t slice, uint32_t source) {
             table_put(args, ARG_VALUE, leaf->detail->data->integer);
     }
     if (l->flattener.leaves.count)
-        table_set(l->slices, SLICE_ARG_SET, slice, set);
+        table_set(l->spans, SPAN_ARG_SET, span, set);
 }
 
-// Gives the slice_flags that the event adds.
+// Gives the span_flags that the event adds.
 static inline unsigned set_result(struct loader *l, uint32_t row, const struct event *event) {
     if (!(event->flags & EVENT_HAS_RESULT))
         return 0;
     int64_t result = event_result(event);
     if (result)
-        table_set(l->slices, SLICE_RESULT, row, result);
-    return SLICE_HAS_RESULT;
+        table_set(l->spans, SPAN_RESULT, row, result);
+    return SPAN_HAS_RESULT;
 }
 
 static NOINLINE void bind_flows(struct loader *l, const struct event *event,
-                                struct open_slice slice) {
-    struct flow_anchor anchor = {slice.ts, slice.row, ANY_PROCESS};
+                                struct open_span span) {
+    struct flow_anchor anchor = {span.ts, span.row, ANY_PROCESS};
     event_each_detail (detail, event) {
         const struct flow_link *link = detail_flow(detail);
         if (link)
@@ -90,41 +90,41 @@ static NOINLINE void bind_flows(struct loader *l, const struct event *event,
 }
 
 static NOINLINE void bind_waiting_flows(struct loader *l, struct loaded_track *track,
-                                        struct open_slice slice) {
+                                        struct open_span span) {
     vec_each (flow, &track->waiting_flows)
-        flow_steps_add(&l->flows, flow, (struct flow_anchor){slice.ts, slice.row, ANY_PROCESS});
+        flow_steps_add(&l->flows, flow, (struct flow_anchor){span.ts, span.row, ANY_PROCESS});
     track->waiting_flows.count = 0;
 }
 
-static inline struct open_slice add_slice(struct loader *l, struct loaded_track *track,
-                                          const struct event *event, uint32_t parent,
-                                          uint32_t depth) {
-    struct table *slices = l->slices;
-    struct open_slice slice = {.ts = event->ts, .row = table_add_row(slices)};
-    table_put(slices, SLICE_TS, event->ts);
-    table_put(slices, SLICE_TRACK, event->track);
-    table_put(slices, SLICE_CLASS, event->class);
-    table_put(slices, SLICE_DEPTH, depth);
-    table_put(slices, SLICE_PARENT, parent);
+static inline struct open_span add_span(struct loader *l, struct loaded_track *track,
+                                        const struct event *event, uint32_t parent,
+                                        uint32_t depth) {
+    struct table *spans = l->spans;
+    struct open_span span = {.ts = event->ts, .row = table_add_row(spans)};
+    table_put(spans, SPAN_TS, event->ts);
+    table_put(spans, SPAN_TRACK, event->track);
+    table_put(spans, SPAN_CLASS, event->class);
+    table_put(spans, SPAN_DEPTH, depth);
+    table_put(spans, SPAN_PARENT, parent);
     if (unlikely(!l->store->catalog->tracks.at[event->track].thread))
-        table_put(slices, SLICE_THREAD, event->thread);
+        table_put(spans, SPAN_THREAD, event->thread);
     const struct span_ids *ids = event_ids(event);
     if (ids) {
-        put_id(slices, SLICE_ID, ids->id);
-        put_id(slices, SLICE_PARENT_ID, ids->parent);
-        put_id(slices, SLICE_ROOT_ID, ids->root);
-        slice.flags = SLICE_HAS_IDS | (event_has_own_id(event) ? SLICE_HAS_OWN_ID : 0);
+        put_id(spans, SPAN_ID, ids->id);
+        put_id(spans, SPAN_PARENT_ID, ids->parent);
+        put_id(spans, SPAN_ROOT_ID, ids->root);
+        span.flags = SPAN_HAS_IDS | (event_has_own_id(event) ? SPAN_HAS_OWN_ID : 0);
     }
-    slice.flags |= set_result(l, slice.row, event);
-    if (unlikely(event->flags & EVENT_HAS_PARENT_ARROW)) {
-        slice.flags |= SLICE_HAS_PARENT_ARROW;
-        l->has_parent_arrows = true;
+    span.flags |= set_result(l, span.row, event);
+    if (unlikely(event->flags & EVENT_HAS_PARENT_FLOW)) {
+        span.flags |= SPAN_HAS_PARENT_FLOW;
+        l->has_parent_flows = true;
     }
     if (unlikely(track->waiting_flows.count))
-        bind_waiting_flows(l, track, slice);
+        bind_waiting_flows(l, track, span);
     if (unlikely(event->flags & EVENT_HAS_FLOWS))
-        bind_flows(l, event, slice);
-    return slice;
+        bind_flows(l, event, span);
+    return span;
 }
 
 static uint32_t innermost(const struct loaded_track *track) {
@@ -132,35 +132,35 @@ static uint32_t innermost(const struct loaded_track *track) {
 }
 
 static void load_begin(struct loader *l, struct loaded_track *track, const struct event *begin) {
-    struct open_slice slice = add_slice(l, track, begin, innermost(track), track->open.count);
+    struct open_span span = add_span(l, track, begin, innermost(track), track->open.count);
     const struct detail *args = event_ids(begin) ? detail_next(begin->details) : begin->details;
-    slice.details_size = begin->details_size - ((uintptr_t)args - (uintptr_t)begin->details);
-    buffer_add(&track->details, args, slice.details_size);
-    *vec_add(&track->open) = slice;
+    span.details_size = begin->details_size - ((uintptr_t)args - (uintptr_t)begin->details);
+    buffer_add(&track->details, args, span.details_size);
+    *vec_add(&track->open) = span;
     track->last_row = 0;
 }
 
 static void load_end(struct loader *l, struct loaded_track *track, const struct event *end) {
-    const struct open_slice *slice = &track->open.at[--track->open.count];
-    table_set(l->slices, SLICE_DUR, slice->row,
-              end->flags & EVENT_UNFINISHED ? -1 : subtract_clamped(end->ts, slice->ts));
-    unsigned flags = slice->flags | set_result(l, slice->row, end);
+    const struct open_span *span = &track->open.at[--track->open.count];
+    table_set(l->spans, SPAN_DUR, span->row,
+              end->flags & EVENT_UNFINISHED ? -1 : subtract_clamped(end->ts, span->ts));
+    unsigned flags = span->flags | set_result(l, span->row, end);
     if (flags)
-        table_set(l->slices, SLICE_HAS, slice->row, flags);
+        table_set(l->spans, SPAN_HAS, span->row, flags);
     track->last_row = 0;
-    if (slice->details_size == 0 && end->details_size == 0)
+    if (span->details_size == 0 && end->details_size == 0)
         return;
     if (end->flags & EVENT_HAS_FLOWS)
-        bind_flows(l, end, *slice);
+        bind_flows(l, end, *span);
     flattener_start(&l->flattener);
-    track->details.count -= slice->details_size;
-    if (slice->details_size)
+    track->details.count -= span->details_size;
+    if (span->details_size)
         flattener_add(&l->flattener,
                       (const struct detail *)(track->details.at + track->details.count),
-                      slice->details_size);
+                      span->details_size);
     if (end->details_size)
         flattener_add(&l->flattener, end->details, end->details_size);
-    set_args(l, slice->row, source_of(l->store, end));
+    set_args(l, span->row, source_of(l->store, end));
 }
 
 // As in Perfetto, an instant is the child of one that came just before it at the same time.
@@ -171,21 +171,21 @@ static bool follows_instant(const struct loaded_track *track, const struct event
 static void load_instant(struct loader *l, struct loaded_track *track, const struct event *event) {
     bool is_inner = follows_instant(track, event);
     uint32_t depth = is_inner ? track->last_depth + 1 : track->open.count;
-    struct open_slice slice =
-        add_slice(l, track, event, is_inner ? track->last_row : innermost(track), depth);
-    if (slice.flags)
-        table_put(l->slices, SLICE_HAS, slice.flags);
+    struct open_span span =
+        add_span(l, track, event, is_inner ? track->last_row : innermost(track), depth);
+    if (span.flags)
+        table_put(l->spans, SPAN_HAS, span.flags);
     flattener_start(&l->flattener);
     flattener_add(&l->flattener, event->details, event->details_size);
-    set_args(l, slice.row, source_of(l->store, event));
-    track->last_row = slice.row;
+    set_args(l, span.row, source_of(l->store, event));
+    track->last_row = span.row;
     track->last_depth = depth;
     track->last_ts = event->ts;
 }
 
 static void load_flow(struct loader *l, struct loaded_track *track, const struct event *flow) {
-    bool is_sliceless = flow->flags & EVENT_SLICELESS;
-    if (flow->subtype == FLOW_BRANCH_NEXT && !is_sliceless) {
+    bool is_spanless = flow->flags & EVENT_SPANLESS;
+    if (flow->subtype == FLOW_BRANCH_NEXT && !is_spanless) {
         *vec_add(&track->waiting_flows) = *flow;
         return;
     }
@@ -193,16 +193,16 @@ static void load_flow(struct loader *l, struct loaded_track *track, const struct
     struct flow_anchor anchor = {
         flow->ts, track->last_row,
         flow->flags & EVENT_GLOBAL_FLOW ? ANY_PROCESS : catalog->threads.at[flow->thread].process};
-    if (is_sliceless) {
-        anchor.slice = 0;
+    if (is_spanless) {
+        anchor.span = 0;
     } else if (!follows_instant(track, flow) || flow->flags & EVENT_SKIPS_INSTANT) {
-        anchor.slice = innermost(track);
-        anchor.slice_start = anchor.slice ? vec_last(&track->open)->ts : 0;
+        anchor.span = innermost(track);
+        anchor.span_start = anchor.span ? vec_last(&track->open)->ts : 0;
     }
-    if (anchor.slice || is_sliceless)
+    if (anchor.span || is_spanless)
         flow_steps_add(&l->flows, flow, anchor);
     else
-        journal_count(&catalog->journal, &UNBOUND_FLOWS, 1);
+        diagnostics_count(&catalog->diagnostics, &UNBOUND_FLOWS, 1);
 }
 
 static void load_counter(struct table *counters, const struct event *event) {
@@ -298,34 +298,34 @@ static NOINLINE void load_other(struct loader *l, struct loaded_track *track,
 // Does what load_begin and load_end do for a run on one thread's track that has no details, and
 // gives its length. Which of the two comes next cannot be predicted, so both take the same steps:
 // an end fills in the next row in vain, and a begin sets the duration of that row.
-static size_t load_run(struct table *slices, struct loaded_track *track, const struct event *events,
+static size_t load_run(struct table *spans, struct loaded_track *track, const struct event *events,
                        size_t count) {
-    struct tail_column *tail = slices->tail;
-    struct open_slice *open = track->open.at;
+    struct tail_column *tail = spans->tail;
+    struct open_span *open = track->open.at;
     size_t depth = track->open.count, room = track->open.capacity, taken = 0;
-    uint32_t row = slices->rows + 1, tail_start = slices->tail_start, id = events->track;
+    uint32_t row = spans->rows + 1, tail_start = spans->tail_start, id = events->track;
     for (; taken < count && depth < room && row - tail_start < BLOCK_ROWS; taken++) {
         const struct event *event = &events[taken];
         uint32_t is_end = event->kind, cell = row % BLOCK_ROWS;
         if (is_end > 1 || event->track != id || event->flags || event->details_size)
             break;
-        open[depth] = (struct open_slice){event->ts, row};
-        const struct open_slice *slice = &open[depth - is_end];
+        open[depth] = (struct open_span){event->ts, row};
+        const struct open_span *span = &open[depth - is_end];
         int64_t dur;
-        if (slice->row < tail_start || slice->flags || slice->details_size ||
-            __builtin_sub_overflow(event->ts, slice->ts, &dur))
+        if (span->row < tail_start || span->flags || span->details_size ||
+            __builtin_sub_overflow(event->ts, span->ts, &dur))
             break;
-        tail[SLICE_TS].cells[cell] = event->ts;
-        tail[SLICE_TRACK].cells[cell] = id;
-        tail[SLICE_CLASS].cells[cell] = event->class;
-        tail[SLICE_DEPTH].cells[cell] = (int64_t)depth;
-        tail[SLICE_PARENT].cells[cell] = open[depth - (depth > 0)].row & -(uint32_t)(depth > 0);
-        tail[SLICE_DUR].cells[slice->row % BLOCK_ROWS] = dur;
+        tail[SPAN_TS].cells[cell] = event->ts;
+        tail[SPAN_TRACK].cells[cell] = id;
+        tail[SPAN_CLASS].cells[cell] = event->class;
+        tail[SPAN_DEPTH].cells[cell] = (int64_t)depth;
+        tail[SPAN_PARENT].cells[cell] = open[depth - (depth > 0)].row & -(uint32_t)(depth > 0);
+        tail[SPAN_DUR].cells[span->row % BLOCK_ROWS] = dur;
         row += 1 - is_end;
         depth += 1 - 2 * (size_t)is_end;
     }
-    slices->rows = row - 1;
-    slices->touched |= (2u << SLICE_PARENT) - 1;
+    spans->rows = row - 1;
+    spans->touched |= (2u << SPAN_PARENT) - 1;
     track->open.count = depth;
     track->last_row = taken ? 0 : track->last_row;
     return taken;
@@ -342,7 +342,7 @@ static bool load_batch(struct loader *l, const struct batch *batch, struct error
     for (size_t i = 0; i < batch->events.count; i++) {
         const struct event *event = &batch->events.at[i], *end = vec_last(&batch->events) + 1;
         struct loaded_track *track = &l->tracks.at[event->track];
-        size_t run = starts_run(l, event, end) ? load_run(l->slices, track, event, end - event) : 0;
+        size_t run = starts_run(l, event, end) ? load_run(l->spans, track, event, end - event) : 0;
         if (run)
             i += run - 1;
         else if (event->kind == EVENT_BEGIN)
@@ -382,25 +382,25 @@ static bool seal(struct store *store, struct spool *spool, struct error *err) {
     return cells;
 }
 
-static bool add_parent_arrows(struct store *store, struct error *err) {
+static bool add_parent_flows(struct store *store, struct error *err) {
     if (!store_link_spans(store, err))
         return false;
-    struct table *arrows = &store->tables[TABLE_FLOWS];
-    for (uint32_t child = 1; child <= store->tables[TABLE_SLICES].rows; child++) {
-        uint32_t parent = slice_parent_span(store, child);
-        if (!parent || !(slice_get(store, SLICE_HAS, child) & SLICE_HAS_PARENT_ARROW) ||
-            slice_get(store, SLICE_TS, parent) > slice_get(store, SLICE_TS, child))
+    struct table *links = &store->tables[TABLE_FLOWS];
+    for (uint32_t child = 1; child <= store->tables[TABLE_SPANS].rows; child++) {
+        uint32_t parent = span_parent(store, child);
+        if (!parent || !(span_get(store, SPAN_HAS, child) & SPAN_HAS_PARENT_FLOW) ||
+            span_get(store, SPAN_TS, parent) > span_get(store, SPAN_TS, child))
             continue;
-        table_add_row(arrows);
-        table_put(arrows, FLOW_OUT, parent);
-        table_put(arrows, FLOW_IN, child);
+        table_add_row(links);
+        table_put(links, FLOW_OUT, parent);
+        table_put(links, FLOW_IN, child);
     }
     return true;
 }
 
 static void store_init(struct store *store, struct catalog *catalog) {
     static const uint8_t COLUMNS[TABLES] = {
-        [TABLE_SLICES] = SLICE_COLUMNS,
+        [TABLE_SPANS] = SPAN_COLUMNS,
         [TABLE_ARGS] = ARG_COLUMNS,
         [TABLE_COUNTERS] = COUNTER_COLUMNS,
         [TABLE_FLOWS] = FLOW_COLUMNS,
@@ -421,7 +421,7 @@ bool store_load(struct store *store, struct reader *events, struct catalog *cata
                 struct error *err) {
     store_init(store, catalog);
     SCOPED(loader_deinit)
-    struct loader l = {store, &store->tables[TABLE_SLICES],
+    struct loader l = {store, &store->tables[TABLE_SPANS],
                        .flattener = {.catalog = catalog, .uses_prefixes = true}};
     SCOPED(batch_deinit) struct batch batch = {0};
     do {
@@ -429,13 +429,13 @@ bool store_load(struct store *store, struct reader *events, struct catalog *cata
             return false;
     } while (batch.events.count);
     vec_each (track, &l.tracks)
-        journal_count(&catalog->journal, &UNBOUND_FLOWS, track->waiting_flows.count);
+        diagnostics_count(&catalog->diagnostics, &UNBOUND_FLOWS, track->waiting_flows.count);
     vec_each (key, &l.flattener.keys)
         *vec_add(&store->arg_keys) = (struct arg_key){key->name, key->flat_name};
     store->text_bytes = spool_map(&store->texts, err);
     return store->text_bytes && seal(store, &store->cells, err) &&
            flow_steps_join(&l.flows, &store->tables[TABLE_FLOWS], err) &&
-           (!l.has_parent_arrows || add_parent_arrows(store, err)) &&
+           (!l.has_parent_flows || add_parent_flows(store, err)) &&
            seal(store, &store->flow_cells, err);
 }
 

@@ -1,10 +1,10 @@
 #include "store/spans.h"
 
-static const struct anomaly AMBIGUOUS_PARENTS = {
+static const struct diagnostic AMBIGUOUS_PARENTS = {
     "ambiguous_parents", SEVERITY_INFO,
     "spans and logs whose parent's id fits spans of several processes equally well"};
-static const struct anomaly PARENT_CYCLES = {"parent_cycles", SEVERITY_INFO,
-                                             "spans that would be their own ancestors"};
+static const struct diagnostic PARENT_CYCLES = {"parent_cycles", SEVERITY_INFO,
+                                                "spans that would be their own ancestors"};
 
 struct linker {
     struct store *store;
@@ -18,19 +18,19 @@ struct linker {
 struct effect {
     struct trace_id cause;
     int64_t ts;
-    uint32_t process, around, self; // the last two are slices
+    uint32_t process, around, self; // the last two are spans
 };
 
-static struct trace_id id_of(const struct store *store, uint32_t slice) {
-    return store_get_id(store, TABLE_SLICES, SLICE_ID, slice);
+static struct trace_id id_of(const struct store *store, uint32_t span) {
+    return store_get_id(store, TABLE_SPANS, SPAN_ID, span);
 }
 
-static uint32_t process_of(const struct store *store, uint32_t slice) {
-    return catalog_track_process(store->catalog, slice_get(store, SLICE_TRACK, slice));
+static uint32_t process_of(const struct store *store, uint32_t span) {
+    return catalog_track_process(store->catalog, span_get(store, SPAN_TRACK, span));
 }
 
-static int64_t low_id_of(const void *store, uint32_t slice) {
-    return slice_get(store, SLICE_ID, slice);
+static int64_t low_id_of(const void *store, uint32_t span) {
+    return span_get(store, SPAN_ID, span);
 }
 
 static int by_rest_of_id(const void *store, uint32_t a, uint32_t b) {
@@ -39,17 +39,17 @@ static int by_rest_of_id(const void *store, uint32_t a, uint32_t b) {
     int order = COMPARE(id_of(store, a).high, id_of(store, b).high);
     if (order == 0)
         order = COMPARE(process_of(store, a), process_of(store, b));
-    return order ? order : COMPARE(slice_get(store, SLICE_TS, a), slice_get(store, SLICE_TS, b));
+    return order ? order : COMPARE(span_get(store, SPAN_TS, a), span_get(store, SPAN_TS, b));
 }
 
 static int64_t end_of(const struct store *store, uint32_t span) {
-    int64_t dur = slice_get(store, SLICE_DUR, span);
-    return dur < 0 ? INT64_MAX : add_clamped(slice_get(store, SLICE_TS, span), dur);
+    int64_t dur = span_get(store, SPAN_DUR, span);
+    return dur < 0 ? INT64_MAX : add_clamped(span_get(store, SPAN_TS, span), dur);
 }
 
 static bool build_index(struct linker *l) {
     const struct store *store = l->store;
-    uint32_t count = store->tables[TABLE_SLICES].rows;
+    uint32_t count = store->tables[TABLE_SPANS].rows;
     if (!index_build(&l->by_id, (struct index_order){low_id_of, by_rest_of_id, store}, count,
                      l->err) ||
         !scratch_init(&l->outlasting, (count + (size_t)1) * sizeof(uint32_t), l->err))
@@ -93,7 +93,7 @@ static uint32_t prefer_open(const struct linker *l, const uint32_t *place, int64
 static struct neighbours neighbours_of(const struct linker *l, struct row_list spans,
                                        const struct effect *effect) {
     const uint32_t *after =
-        row_list_search(spans, row, slice_get(l->store, SLICE_TS, row) <= effect->ts);
+        row_list_search(spans, row, span_get(l->store, SPAN_TS, row) <= effect->ts);
     const uint32_t *before = after;
     if (before > spans.at && before[-1] == effect->self)
         before--;
@@ -102,7 +102,7 @@ static struct neighbours neighbours_of(const struct linker *l, struct row_list s
 }
 
 static int64_t distance(const struct store *store, uint32_t span, int64_t ts) {
-    int64_t start = slice_get(store, SLICE_TS, span);
+    int64_t start = span_get(store, SPAN_TS, span);
     return ts < start ? subtract_clamped(start, ts)
                       : MAX(subtract_clamped(ts, end_of(store, span)), 0);
 }
@@ -140,7 +140,7 @@ static uint32_t find_elsewhere(struct linker *l, struct row_list spans,
         consider(store, &best, near.after, effect->ts);
         spans.at = group.end;
     }
-    journal_count(&store->catalog->journal, &AMBIGUOUS_PARENTS, best.is_tied);
+    diagnostics_count(&store->catalog->diagnostics, &AMBIGUOUS_PARENTS, best.is_tied);
     return best.is_tied ? 0 : best.span;
 }
 
@@ -156,12 +156,12 @@ static uint32_t find_cause(struct linker *l, const struct effect *effect) {
     return find_elsewhere(l, spans, effect);
 }
 
-static void link_slices(struct linker *l, uint32_t *parents) {
+static void link_spans(struct linker *l, uint32_t *parents) {
     const struct store *store = l->store;
-    for (uint32_t row = 1; row <= store->tables[TABLE_SLICES].rows; row++) {
-        struct effect effect = {store_get_id(store, TABLE_SLICES, SLICE_PARENT_ID, row),
-                                slice_get(store, SLICE_TS, row), process_of(store, row),
-                                slice_get(store, SLICE_PARENT, row), row};
+    for (uint32_t row = 1; row <= store->tables[TABLE_SPANS].rows; row++) {
+        struct effect effect = {store_get_id(store, TABLE_SPANS, SPAN_PARENT_ID, row),
+                                span_get(store, SPAN_TS, row), process_of(store, row),
+                                span_get(store, SPAN_PARENT, row), row};
         parents[row] = find_cause(l, &effect);
     }
 }
@@ -183,23 +183,23 @@ static void cut_cycle(struct store *store, uint32_t *parents, uint32_t member) {
     uint32_t earliest = 0, row = member;
     do {
         if (parents[row] &&
-            (!earliest || slice_get(store, SLICE_TS, row) < slice_get(store, SLICE_TS, earliest)))
+            (!earliest || span_get(store, SPAN_TS, row) < span_get(store, SPAN_TS, earliest)))
             earliest = row;
-        row = slice_cause(store, row);
+        row = span_cause(store, row);
     } while (row != member);
     parents[earliest] = 0;
-    journal_count(&store->catalog->journal, &PARENT_CYCLES, 1);
+    diagnostics_count(&store->catalog->diagnostics, &PARENT_CYCLES, 1);
 }
 
 static bool cut_cycles(struct store *store, uint32_t *parents, struct error *err) {
-    uint32_t rows = store->tables[TABLE_SLICES].rows;
+    uint32_t rows = store->tables[TABLE_SPANS].rows;
     SCOPED(scratch_deinit) struct scratch memory = {0};
     if (!scratch_init(&memory, (rows + (size_t)1) * sizeof(uint32_t), err))
         return false;
     uint32_t *first_seen_from = memory.at;
     for (uint32_t start = 1; start <= rows; start++) {
         uint32_t row = start;
-        for (; row && !first_seen_from[row]; row = slice_cause(store, row))
+        for (; row && !first_seen_from[row]; row = span_cause(store, row))
             first_seen_from[row] = start;
         if (row && first_seen_from[row] == start)
             cut_cycle(store, parents, row);
@@ -210,14 +210,14 @@ static bool cut_cycles(struct store *store, uint32_t *parents, struct error *err
 bool store_link_spans(struct store *store, struct error *err) {
     if (store->log_spans.at)
         return true;
-    size_t slices = store->tables[TABLE_SLICES].rows, logs = store->tables[TABLE_LOGS].rows;
+    size_t spans = store->tables[TABLE_SPANS].rows, logs = store->tables[TABLE_LOGS].rows;
     struct linker l = {.store = store, .err = err};
-    if (scratch_init(&store->span_parents, (slices + 1) * sizeof(uint32_t), err) &&
+    if (scratch_init(&store->span_parents, (spans + 1) * sizeof(uint32_t), err) &&
         scratch_init(&store->log_spans, (logs + 1) * sizeof(uint32_t), err)) {
-        link_slices(&l, store->span_parents.at);
+        link_spans(&l, store->span_parents.at);
         link_logs(&l, store->log_spans.at);
     }
-    // Without a lookup, every parent is a slice around its child.
+    // Without a lookup, every parent is a span around its child.
     bool may_have_cycles = l.by_id.rows;
     index_deinit(&l.by_id);
     scratch_deinit(&l.outlasting);

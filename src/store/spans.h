@@ -1,4 +1,4 @@
-// spans.h: finds the span that caused each slice and each log, on whatever thread or process.
+// spans.h: finds the span that caused each span and each log, on whatever thread or process.
 //
 // An id may be used again, and by several processes. The span is the last with that id to have
 // begun in the same process, of those still open if any are; or else the nearest in time in
@@ -10,17 +10,17 @@
 // Does its work only once, and only for those who ask, since most queries need none of it.
 bool store_link_spans(struct store *store, struct error *err);
 
-static inline uint32_t slice_parent_span(const struct store *store, uint32_t slice) {
-    return ((const uint32_t *)store->span_parents.at)[slice];
+static inline uint32_t span_parent(const struct store *store, uint32_t span) {
+    return ((const uint32_t *)store->span_parents.at)[span];
 }
 
 static inline uint32_t log_span(const struct store *store, uint32_t log) {
     return ((const uint32_t *)store->log_spans.at)[log];
 }
 
-// The slice above this one in the execution tree: by ids if it has them, and else by nesting.
-static inline uint32_t slice_cause(const struct store *store, uint32_t slice) {
-    return slice_get(store, SLICE_HAS, slice) & SLICE_HAS_IDS
-               ? slice_parent_span(store, slice)
-               : (uint32_t)slice_get(store, SLICE_PARENT, slice);
+// The span above this one in the execution tree: by ids if it has them, and else by nesting.
+static inline uint32_t span_cause(const struct store *store, uint32_t span) {
+    return span_get(store, SPAN_HAS, span) & SPAN_HAS_IDS
+               ? span_parent(store, span)
+               : (uint32_t)span_get(store, SPAN_PARENT, span);
 }

@@ -1,35 +1,35 @@
 // store.h: a whole trace as tables of integers, for SQL and for reports that look things up.
 //
-// A cell that refers to a row, or to an entry of the catalog, is 0 for none. The slices of a track
-// and the values of a counter are in order of time, and a slice comes after its parent.
+// A cell that refers to a row, or to an entry of the catalog, is 0 for none. The spans of a track
+// and the values of a counter are in order of time, and a span comes after its parent.
 #pragma once
 
 #include "model/stream.h"
 #include "store/index.h"
 #include "store/table.h"
 
-enum slice_column {
-    SLICE_TS,
-    SLICE_DUR, // -1 if it never ended
-    SLICE_TRACK,
-    SLICE_CLASS,
-    SLICE_DEPTH,
-    SLICE_PARENT,
-    SLICE_ARG_SET,
-    SLICE_THREAD, // that began it, if its track has none
-    SLICE_HAS,    // slice_flags
-    SLICE_RESULT,
-    SLICE_ID, // each of these three is a low half, and is followed by its high half
-    SLICE_PARENT_ID = SLICE_ID + 2,
-    SLICE_ROOT_ID = SLICE_PARENT_ID + 2,
-    SLICE_COLUMNS = SLICE_ROOT_ID + 2,
+enum span_column {
+    SPAN_TS,
+    SPAN_DUR, // -1 if it never ended
+    SPAN_TRACK,
+    SPAN_CLASS,
+    SPAN_DEPTH,
+    SPAN_PARENT,
+    SPAN_ARG_SET,
+    SPAN_THREAD, // that began it, if its track has none
+    SPAN_HAS,    // span_flags
+    SPAN_RESULT,
+    SPAN_ID, // each of these three is a low half, and is followed by its high half
+    SPAN_PARENT_ID = SPAN_ID + 2,
+    SPAN_ROOT_ID = SPAN_PARENT_ID + 2,
+    SPAN_COLUMNS = SPAN_ROOT_ID + 2,
 };
 
-enum slice_flag {
-    SLICE_HAS_IDS = 1 << 0,
-    SLICE_HAS_OWN_ID = 1 << 1,
-    SLICE_HAS_RESULT = 1 << 2,
-    SLICE_HAS_PARENT_ARROW = 1 << 3,
+enum span_flag {
+    SPAN_HAS_IDS = 1 << 0,
+    SPAN_HAS_OWN_ID = 1 << 1,
+    SPAN_HAS_RESULT = 1 << 2,
+    SPAN_HAS_PARENT_FLOW = 1 << 3,
 };
 
 // The arguments of a set are rows that follow each other, and its id is the first of them.
@@ -51,7 +51,7 @@ enum log_column {
     LOG_SEVERITY,
     LOG_TEXT,
     LOG_SOURCE,
-    LOG_AROUND,  // the slice that was open on its track
+    LOG_AROUND,  // the span that was open on its track
     LOG_SPAN_ID, // and the next, the id of the span that was current, if it was recorded
     LOG_COLUMNS = LOG_SPAN_ID + 2,
 };
@@ -89,7 +89,7 @@ enum heap_column {
 };
 
 enum table_number {
-    TABLE_SLICES,
+    TABLE_SPANS,
     TABLE_ARGS,
     TABLE_COUNTERS,
     TABLE_FLOWS,
@@ -108,7 +108,7 @@ struct arg_key {
 struct store {
     struct catalog *catalog;
     struct spool cells, texts;
-    struct spool flow_cells; // apart, since some arrows are found by reading the other tables
+    struct spool flow_cells; // apart, since some flows are found by reading the other tables
     const char *text_bytes;
     struct table tables[TABLES];
     VEC(struct arg_key) arg_keys;
@@ -128,8 +128,8 @@ static inline int64_t store_get(const struct store *store, enum table_number tab
     return table_get(&store->tables[table], column, row);
 }
 
-static inline int64_t slice_get(const struct store *store, enum slice_column column, uint32_t row) {
-    return store_get(store, TABLE_SLICES, column, row);
+static inline int64_t span_get(const struct store *store, enum span_column column, uint32_t row) {
+    return store_get(store, TABLE_SPANS, column, row);
 }
 
 // The id whose low half is in `column`.
@@ -140,9 +140,8 @@ static inline struct trace_id store_get_id(const struct store *store, enum table
 }
 
 // Takes one of the three columns of ids.
-static inline bool slice_has_id(const struct store *store, enum slice_column column, uint32_t row) {
-    return slice_get(store, SLICE_HAS, row) &
-           (column == SLICE_ID ? SLICE_HAS_OWN_ID : SLICE_HAS_IDS);
+static inline bool span_has_id(const struct store *store, enum span_column column, uint32_t row) {
+    return span_get(store, SPAN_HAS, row) & (column == SPAN_ID ? SPAN_HAS_OWN_ID : SPAN_HAS_IDS);
 }
 
 // Texts are not interned. Each is its size and then its bytes.

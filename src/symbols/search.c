@@ -127,7 +127,7 @@ static void try_container(struct search *s, const char *path, uint64_t offset) {
         offer(s, elf_file_open(path, offset) ?: elf_file_open(path, 0));
 }
 
-static void try_namesakes(struct search *s, const char *name, uint64_t offset) {
+static void try_same_name(struct search *s, const char *name, uint64_t offset) {
     vec_each (file, &s->shelf->files)
         if (strcmp(basename(file->path), name) == 0)
             try_container(s, file->path, offset);
@@ -188,7 +188,7 @@ static void try_debug_link(struct search *s) {
     try_path(s, format_string("%s%s", folder, name));
     try_path(s, format_string("%s.debug/%s", folder, name));
     try_path(s, format_string(SYSTEM_FOLDER "%s%s", folder, name));
-    try_namesakes(s, name, 0);
+    try_same_name(s, name, 0);
 }
 
 // The section has a path, a terminator and a build id. If that file is missing, libdw would take
@@ -214,7 +214,7 @@ static void find_shared_dwarf(const struct shelf *shelf, struct module_files *fo
 void search_module(const struct shelf *shelf, const struct wanted_module *wanted,
                    struct module_files *found) {
     struct search s = {shelf, found, wanted->build_id};
-    try_namesakes(&s, basename(wanted->path), wanted->offset);
+    try_same_name(&s, basename(wanted->path), wanted->offset);
     try_container(&s, wanted->path, wanted->offset);
     if (wanted->may_be_our_vdso)
         offer(&s, elf_file_open_vdso());

@@ -6,7 +6,7 @@
 #define HEX_DIGITS "0123456789abcdef"
 #define ADDRESS_MARK "+0x"
 
-static const struct anomaly MODULES_MISSING = {
+static const struct diagnostic MODULES_MISSING = {
     "modules_without_symbols", SEVERITY_INFO, "programs and libraries with no symbols to be found"};
 
 // Notes.
@@ -53,7 +53,7 @@ static void note_nameless(struct symbolizer *s, const struct mapping *mapping,
         buffer_printf(&line, "; %s is another build", module->files.other_build);
     if (s->modules->folders.count == 0)
         buffer_add_string(&line, "; --symbols adds a folder");
-    journal_report(&s->catalog->journal, &MODULES_MISSING, "%s", buffer_string(&line));
+    diagnostics_report(&s->catalog->diagnostics, &MODULES_MISSING, "%s", buffer_string(&line));
 }
 
 // Frames.

@@ -1,6 +1,6 @@
 // symbolizer.h: names a catalog's frames and function spans. It lasts no longer than the catalog.
 //
-// A module whose lack leaves something without a name gets one note in the journal.
+// A module whose lack leaves something without a name gets one note in the diagnostics.
 #pragma once
 
 #include "symbols/modules.h"

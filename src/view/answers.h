@@ -6,20 +6,20 @@
 #include "view/pyramid.h"
 
 // Lets long work find out, now and then, that nobody waits for it any more.
-struct patience {
+struct cancellation {
     bool (*is_over)(void *context);
     void *context;
 };
 
-static inline bool patience_is_over(struct patience patience) {
-    return patience.is_over && patience.is_over(patience.context);
+static inline bool is_cancelled(struct cancellation cancellation) {
+    return cancellation.is_over && cancellation.is_over(cancellation.context);
 }
 
 // Some lanes, by number, in a window.
 struct lane_request {
     struct window window;
     VEC(uint32_t) lanes;
-    struct patience patience;
+    struct cancellation cancellation;
 };
 
 static inline void lane_request_deinit(struct lane_request *request) {

@@ -19,7 +19,7 @@ static uint64_t label_number(struct labels *labels, const struct walk *walk) {
     if (unlikely(!number)) {
         map_put(&labels->numbers, walk->kind, walk->cell.label, number = labels->numbers.count + 1);
         labels->text.count = 0;
-        ITEM_CLASSES[walk->kind].spell_label(&labels->text, walk->items->store, walk->cell.label);
+        ITEM_CLASSES[walk->kind].format_label(&labels->text, walk->items->store, walk->cell.label);
         put_text(&labels->texts, NULL, buffer_text(&labels->text));
     }
     return number - 1;

@@ -62,7 +62,7 @@ static struct window finest_window(const struct timeline_index *index) {
 static void keep_item(struct contents *c, enum item_kind kind, uint32_t row) {
     keep(c, ITEM_CLASSES[kind].table, row);
     const struct table *args = &c->store->tables[TABLE_ARGS];
-    uint32_t set = kind == ITEM_SPAN ? slice_get(c->store, SLICE_ARG_SET, row) : 0;
+    uint32_t set = kind == ITEM_SPAN ? span_get(c->store, SPAN_ARG_SET, row) : 0;
     for (uint32_t arg = set; set && arg <= args->rows && table_get(args, ARG_SET, arg) == set;
          arg++)
         keep(c, TABLE_ARGS, arg);
@@ -77,16 +77,16 @@ static bool choose_summary(struct contents *c, struct error *err) {
     vec_each (lane, &c->index->lanes)
         for (struct walk walk = walk_start(c->index, lane, c->all.window); walk_next(&walk);)
             keep_item(c, lane->kind, walk.cell.row);
-    for (uint32_t row = 1, room = FLAGGED_IN_SUMMARY; row <= tables[TABLE_SLICES].rows && room;
+    for (uint32_t row = 1, room = FLAGGED_IN_SUMMARY; row <= tables[TABLE_SPANS].rows && room;
          row++) {
-        if (slice_get(c->store, SLICE_RESULT, row) || slice_get(c->store, SLICE_DUR, row) < 0) {
+        if (span_get(c->store, SPAN_RESULT, row) || span_get(c->store, SPAN_DUR, row) < 0) {
             keep_item(c, ITEM_SPAN, row);
             room--;
         }
     }
     for (uint32_t row = 1; row <= flows->rows; row++)
-        if (is_kept(c, TABLE_SLICES, table_get(flows, FLOW_OUT, row)) &&
-            is_kept(c, TABLE_SLICES, table_get(flows, FLOW_IN, row)))
+        if (is_kept(c, TABLE_SPANS, table_get(flows, FLOW_OUT, row)) &&
+            is_kept(c, TABLE_SPANS, table_get(flows, FLOW_IN, row)))
             keep(c, TABLE_FLOWS, row);
     return true;
 }

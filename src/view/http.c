@@ -124,7 +124,7 @@ static enum MHD_Result take_request(void *server_, struct MHD_Connection *connec
         *state = exchange = NEW(struct http_exchange);
         *exchange =
             (struct http_exchange){path + strlen(server->prefix), strcmp(method, "POST") == 0,
-                                   .patience = {has_hung_up, connection}};
+                                   .cancellation = {has_hung_up, connection}};
         return MHD_YES;
     }
     if (*piece_size) {

@@ -23,7 +23,7 @@ struct http_exchange {
     const char *path; // after the token and its slash
     bool is_post;
     struct buffer body;
-    struct patience patience; // over once the client has hung up
+    struct cancellation cancellation; // over once the client has hung up
 
     struct buffer answer;
     const char *content_type;

@@ -17,35 +17,34 @@ static int64_t end_of_source(const struct items *items, uint32_t source) {
 }
 
 static uint32_t slice_source(const struct store *store, uint32_t row) {
-    return store->catalog->tracks.at[slice_get(store, SLICE_TRACK, row)].source;
+    return store->catalog->tracks.at[span_get(store, SPAN_TRACK, row)].source;
 }
 
 static uint32_t stay_source(const struct store *store, uint32_t row) {
     return store->catalog->threads.at[store_get(store, TABLE_SCHED, SCHED_THREAD, row)].source;
 }
 
-static void spell_string(struct buffer *out, const struct store *store, uint32_t string) {
+static void format_label_string(struct buffer *out, const struct store *store, uint32_t string) {
     buffer_add_text(out, catalog_text(store->catalog, string));
 }
 
 // Spans.
 
 static bool span_lane(const struct store *store, uint32_t row, struct lane_key *key) {
-    *key =
-        (struct lane_key){slice_get(store, SLICE_TRACK, row), slice_get(store, SLICE_DEPTH, row)};
+    *key = (struct lane_key){span_get(store, SPAN_TRACK, row), span_get(store, SPAN_DEPTH, row)};
     return true;
 }
 
 static void describe_span(const struct items *items, struct cell *cell) {
     const struct store *store = items->store;
-    int64_t dur = slice_get(store, SLICE_DUR, cell->row);
+    int64_t dur = span_get(store, SPAN_DUR, cell->row);
     if (unlikely(dur < 0)) {
         dur = (int64_t)(map_get(&items->unfinished_ends, cell->row, 0) - 1);
         cell->flags |= CELL_UNFINISHED;
     }
     give_length(cell, dur);
-    cell->label = store->catalog->classes.at[slice_get(store, SLICE_CLASS, cell->row)].name;
-    cell->flags |= slice_get(store, SLICE_RESULT, cell->row) ? CELL_FAILED : 0;
+    cell->label = store->catalog->classes.at[span_get(store, SPAN_CLASS, cell->row)].name;
+    cell->flags |= span_get(store, SPAN_RESULT, cell->row) ? CELL_FAILED : 0;
 }
 
 // Counters.
@@ -92,14 +91,14 @@ static void describe_running(const struct items *items, struct cell *cell) {
     describe_stay(items, cell, SCHED_CPU);
 }
 
-static void spell_thread(struct buffer *out, const struct store *store, uint32_t id) {
+static void format_thread(struct buffer *out, const struct store *store, uint32_t id) {
     const struct thread *thread = &store->catalog->threads.at[id];
     buffer_add_text(out,
                     thread->name ? catalog_text(store->catalog, thread->name) : text_of("Thread"));
     buffer_printf(out, " %" PRId64, thread->tid);
 }
 
-static void spell_cpu(struct buffer *out, const struct store *store, uint32_t cpu) {
+static void format_cpu(struct buffer *out, const struct store *store, uint32_t cpu) {
     (void)store;
     buffer_printf(out, "On CPU %" PRIu32, cpu);
 }
@@ -118,7 +117,7 @@ static void describe_log(const struct items *items, struct cell *cell) {
     cell->flags = level >= LEVEL_ERROR ? CELL_FAILED : level == LEVEL_WARNING ? CELL_WARNING : 0;
 }
 
-static void spell_log(struct buffer *out, const struct store *store, uint32_t row) {
+static void format_log(struct buffer *out, const struct store *store, uint32_t row) {
     struct text text = store_text(store, store_get(store, TABLE_LOGS, LOG_TEXT, row));
     size_t size = MIN(text.size, LOG_LABEL_SIZE);
     while (size > 0 && size < text.size && (text.at[size] & 0xc0) == 0x80)
@@ -162,22 +161,22 @@ static void describe_heap(const struct items *items, struct cell *cell) {
     cell->label = store_get(items->store, TABLE_HEAP, HEAP_STACK, cell->row);
 }
 
-static void spell_stack(struct buffer *out, const struct store *store, uint32_t stack) {
+static void format_stack(struct buffer *out, const struct store *store, uint32_t stack) {
     if (stack)
         function_format(out, store->catalog, store->catalog->callsites.at[stack].frame, 0);
 }
 
 // clang-format off
 const struct item_class ITEM_CLASSES[ITEM_KINDS] = {
-    {"span",         TABLE_SLICES,        SLICE_TS,   true,  span_lane,    describe_span,    spell_string},
-    {"counter",      TABLE_COUNTERS,      COUNTER_TS, true,  counter_lane, describe_counter, spell_string},
-    {"cpu",          TABLE_SCHED,         SCHED_TS,   false, cpu_lane,     describe_cpu,     spell_thread},
-    {"running",      TABLE_SCHED,         SCHED_TS,   false, running_lane, describe_running, spell_cpu},
-    {"log",          TABLE_LOGS,          LOG_TS,     false, log_lane,     describe_log,     spell_log},
-    {"sample",       TABLE_PERF_SAMPLES,  SAMPLE_TS,  false, sample_lane,  describe_sample,  spell_stack},
+    {"span",         TABLE_SPANS,        SPAN_TS,   true,  span_lane,    describe_span,    format_label_string},
+    {"counter",      TABLE_COUNTERS,      COUNTER_TS, true,  counter_lane, describe_counter, format_label_string},
+    {"cpu",          TABLE_SCHED,         SCHED_TS,   false, cpu_lane,     describe_cpu,     format_thread},
+    {"running",      TABLE_SCHED,         SCHED_TS,   false, running_lane, describe_running, format_cpu},
+    {"log",          TABLE_LOGS,          LOG_TS,     false, log_lane,     describe_log,     format_log},
+    {"sample",       TABLE_PERF_SAMPLES,  SAMPLE_TS,  false, sample_lane,  describe_sample,  format_stack},
     {"stack_sample", TABLE_STACK_SAMPLES, SAMPLE_TS,  false, stack_sample_lane,
-                                                             describe_stack_sample, spell_stack},
-    {"heap",         TABLE_HEAP,          HEAP_TS,    false, heap_lane,    describe_heap,    spell_stack},
+                                                             describe_stack_sample, format_stack},
+    {"heap",         TABLE_HEAP,          HEAP_TS,    false, heap_lane,    describe_heap,    format_stack},
 };
 // clang-format on
 
@@ -209,7 +208,7 @@ static struct time_range range_of(const struct store *store) {
     }
     if (range.start > range.end)
         return (struct time_range){0};
-    include_ends(&range, &store->tables[TABLE_SLICES], SLICE_TS, SLICE_DUR);
+    include_ends(&range, &store->tables[TABLE_SPANS], SPAN_TS, SPAN_DUR);
     include_ends(&range, &store->tables[TABLE_SCHED], SCHED_TS, SCHED_DUR);
     return range;
 }
@@ -229,7 +228,7 @@ static void include_source_ends(struct items *items, enum table_number table, un
 static void find_source_ends(struct items *items) {
     while (items->source_ends.count < items->store->catalog->sources.count)
         *vec_add(&items->source_ends) = INT64_MIN;
-    include_source_ends(items, TABLE_SLICES, SLICE_TS, SLICE_DUR, slice_source);
+    include_source_ends(items, TABLE_SPANS, SPAN_TS, SPAN_DUR, slice_source);
     include_source_ends(items, TABLE_SCHED, SCHED_TS, SCHED_DUR, stay_source);
 }
 
@@ -245,32 +244,32 @@ static void end_unfinished(struct items *items, unfinished_spans *open, uint32_t
                            int64_t ts) {
     for (; open->count && vec_last(open)->depth >= depth; open->count--) {
         const struct unfinished *span = vec_last(open);
-        int64_t length = subtract_clamped(MIN(ts, span->latest_end),
-                                          slice_get(items->store, SLICE_TS, span->row));
+        int64_t length =
+            subtract_clamped(MIN(ts, span->latest_end), span_get(items->store, SPAN_TS, span->row));
         map_put(&items->unfinished_ends, span->row, 0, (uint64_t)MAX(length, 0) + 1);
     }
 }
 
 static int64_t latest_end(const struct items *items, const unfinished_spans *open, uint32_t row) {
-    uint32_t parent = slice_get(items->store, SLICE_PARENT, row);
+    uint32_t parent = span_get(items->store, SPAN_PARENT, row);
     if (!parent)
         return end_of_source(items, slice_source(items->store, row));
     if (open->count && vec_last(open)->row == parent)
         return vec_last(open)->latest_end;
-    return add_clamped(slice_get(items->store, SLICE_TS, parent),
-                       slice_get(items->store, SLICE_DUR, parent));
+    return add_clamped(span_get(items->store, SPAN_TS, parent),
+                       span_get(items->store, SPAN_DUR, parent));
 }
 
 static void find_unfinished_ends(struct items *items) {
     const struct store *store = items->store;
     VEC(unfinished_spans) tracks = {0};
-    for (uint32_t row = 1; row <= store->tables[TABLE_SLICES].rows; row++) {
+    for (uint32_t row = 1; row <= store->tables[TABLE_SPANS].rows; row++) {
         struct lane_key key;
         span_lane(store, row, &key);
         unfinished_spans *open = vec_slot(&tracks, key.owner);
         if (open->count)
-            end_unfinished(items, open, key.detail, slice_get(store, SLICE_TS, row));
-        if (slice_get(store, SLICE_DUR, row) < 0)
+            end_unfinished(items, open, key.detail, span_get(store, SPAN_TS, row));
+        if (span_get(store, SPAN_DUR, row) < 0)
             catalog_add(open, row, key.detail, latest_end(items, open, row));
     }
     vec_each (open, &tracks) {
@@ -282,7 +281,7 @@ static void find_unfinished_ends(struct items *items) {
 
 void items_init(struct items *items, struct store *store) {
     *items = (struct items){store, range_of(store)};
-    bool has_unfinished = store->tables[TABLE_SLICES].columns[SLICE_DUR].min < 0;
+    bool has_unfinished = store->tables[TABLE_SPANS].columns[SPAN_DUR].min < 0;
     if (store->catalog->sources.count > 2 && (has_unfinished || store->tables[TABLE_SCHED].rows))
         find_source_ends(items);
     if (has_unfinished)

@@ -42,7 +42,7 @@ struct items {
     struct store *store;
     struct time_range range;    // of them all
     VEC(int64_t) source_ends;   // by source, if there are several
-    struct map unfinished_ends; // by slice: one more than how long it may have lasted
+    struct map unfinished_ends; // by span: one more than how long it may have lasted
 };
 
 struct item_class {
@@ -54,7 +54,7 @@ struct item_class {
     bool (*lane_of)(const struct store *store, uint32_t row, struct lane_key *key);
     // Completes a cell that has the item's start and row.
     void (*describe)(const struct items *items, struct cell *cell);
-    void (*spell_label)(struct buffer *out, const struct store *store, uint32_t label);
+    void (*format_label)(struct buffer *out, const struct store *store, uint32_t label);
 };
 
 extern const struct item_class ITEM_CLASSES[ITEM_KINDS];

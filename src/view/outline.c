@@ -1,6 +1,6 @@
 // All that the page needs before it can ask for cells.
-#include "clocks/timeline.h"
 #include "model/names.h"
+#include "pipeline/clocks/clock_sync.h"
 #include "view/answers.h"
 #include "view/json.h"
 
@@ -141,7 +141,7 @@ static void put_overview(struct buffer *out, const struct timeline_index *index)
     put_close(out, '}');
 }
 
-// The journal.
+// The diagnostics.
 
 // A loss before the first event or after the last is shown at that end.
 static int64_t shown_time(const struct items *items, const struct lost_range *lost, int64_t ts) {
@@ -151,9 +151,9 @@ static int64_t shown_time(const struct items *items, const struct lost_range *lo
 
 static void put_losses(struct buffer *out, const struct items *items) {
     put_open(out, "losses", '[');
-    vec_each (lost, &items->store->catalog->journal.lost_ranges) {
+    vec_each (lost, &items->store->catalog->diagnostics.lost_ranges) {
         put_open(out, NULL, '{');
-        put_string(out, "description", lost->anomaly->description);
+        put_string(out, "description", lost->diagnostic->description);
         put_integer(out, "count", (int64_t)lost->count);
         put_integer(out, "source", lost->source);
         put_integer(out, "thread", lost->thread);
@@ -172,12 +172,12 @@ static void put_note(struct buffer *out, enum severity severity, const char *tex
     put_close(out, '}');
 }
 
-static void put_notes(struct buffer *out, const struct journal *journal) {
+static void put_notes(struct buffer *out, const struct diagnostics *diagnostics) {
     put_open(out, "notes", '[');
-    vec_each (message, &journal->messages)
+    vec_each (message, &diagnostics->messages)
         put_note(out, message->severity, message->text, 0);
-    vec_each (tally, &journal->tallies)
-        put_note(out, tally->anomaly->severity, tally->anomaly->description, tally->count);
+    vec_each (tally, &diagnostics->tallies)
+        put_note(out, tally->diagnostic->severity, tally->diagnostic->description, tally->count);
     put_close(out, ']');
 }
 
@@ -196,6 +196,6 @@ void answer_outline(struct buffer *out, const struct timeline_index *index) {
     put_close(out, ']');
     put_overview(out, index);
     put_losses(out, &index->items);
-    put_notes(out, &catalog->journal);
+    put_notes(out, &catalog->diagnostics);
     put_close(out, '}');
 }

@@ -89,7 +89,7 @@ static void give_back(struct queries *queries, struct query_connection *connecti
 struct query {
     sqlite3 *db;
     struct query_limits limits;
-    struct patience patience;
+    struct cancellation cancellation;
     int64_t started, checked; // in milliseconds
     struct error *err;
 };
@@ -106,7 +106,7 @@ static int must_stop(void *query) {
     if (now - q->started > q->limits.milliseconds)
         fail(q->err, "the query was stopped after %g s; weft query has no such limit",
              (double)q->limits.milliseconds / 1000);
-    else if (now != q->checked && patience_is_over(q->patience))
+    else if (now != q->checked && is_cancelled(q->cancellation))
         fail(q->err, "the query was cancelled");
     q->checked = now;
     return q->err->failed;
@@ -193,7 +193,7 @@ static bool run(const struct query *q, const char *sql, struct buffer *out) {
     return status == SQLITE_ROW || status == SQLITE_DONE || report(q);
 }
 
-bool queries_answer(struct queries *queries, const char *sql, struct patience patience,
+bool queries_answer(struct queries *queries, const char *sql, struct cancellation cancellation,
                     struct buffer *out, struct error *err) {
     if (!queries_prepare(queries, err))
         return false;
@@ -201,7 +201,7 @@ bool queries_answer(struct queries *queries, const char *sql, struct patience pa
     if (!connection)
         return fail(err, "%d other queries are running", QUERIES_AT_ONCE);
     if (connection->db || (connection->db = open_guarded(queries->store, err))) {
-        struct query query = {connection->db, queries->limits, patience, milliseconds_now(),
+        struct query query = {connection->db, queries->limits, cancellation, milliseconds_now(),
                               .err = err};
         sqlite3_progress_handler(query.db, STEPS_BETWEEN_CHECKS, must_stop, &query);
         run(&query, sql, out);

@@ -33,7 +33,7 @@ void queries_init(struct queries *queries, struct store *store);
 // Does what SQL would otherwise do to the store on first use, when others may be reading it.
 bool queries_prepare(struct queries *queries, struct error *err);
 // Takes one statement. A failure leaves `out` in any state.
-bool queries_answer(struct queries *queries, const char *sql, struct patience patience,
+bool queries_answer(struct queries *queries, const char *sql, struct cancellation cancellation,
                     struct buffer *out, struct error *err);
 void queries_deinit(struct queries *queries);
 

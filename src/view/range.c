@@ -1,6 +1,6 @@
 // The profile of a range of time on some tracks: the call tree of `weft flame`, and a table of
 // names. A span counts with the part of it that is in the range.
-#include "model/call_tree.h"
+#include "analysis/call_tree.h"
 #include "view/answers.h"
 #include "view/json.h"
 
@@ -86,9 +86,9 @@ static void add_span(struct range *r, span_stack *stack, const struct cell *span
     *vec_slot(stack, depth) = (struct open_span){node, node, name};
 }
 
-static bool block_may_overlap(const struct table *slices, size_t number, struct window window) {
-    const struct block *ts = &slices->columns[SLICE_TS].blocks.at[number],
-                       *dur = &slices->columns[SLICE_DUR].blocks.at[number];
+static bool block_may_overlap(const struct table *spans, size_t number, struct window window) {
+    const struct block *ts = &spans->columns[SPAN_TS].blocks.at[number],
+                       *dur = &spans->columns[SPAN_DUR].blocks.at[number];
     return ts->min <= window.to && (dur->min < 0 || add_clamped(ts->max, dur->max) >= window.from);
 }
 
@@ -99,33 +99,33 @@ static bool overlaps(const struct cell *span, struct window window) {
 }
 
 // If a span has time in the range then so has its parent, which is an earlier row.
-static void add_block(struct range *r, const struct table *slices, size_t number) {
-    uint32_t last = MIN(slices->rows, (number + 1) * BLOCK_ROWS - 1);
+static void add_block(struct range *r, const struct table *spans, size_t number) {
+    uint32_t last = MIN(spans->rows, (number + 1) * BLOCK_ROWS - 1);
     for (uint32_t row = MAX(number * BLOCK_ROWS, 1); row <= last; row++) {
-        span_stack *stack = &r->stacks.at[table_get(slices, SLICE_TRACK, row)];
+        span_stack *stack = &r->stacks.at[table_get(spans, SPAN_TRACK, row)];
         if (!stack->capacity)
             continue;
         struct cell span = item_cell(&r->index->items, ITEM_SPAN, row);
         if (overlaps(&span, r->request->window))
-            add_span(r, stack, &span, table_get(slices, SLICE_DEPTH, row));
+            add_span(r, stack, &span, table_get(spans, SPAN_DEPTH, row));
     }
 }
 
 static void add_spans(struct range *r) {
     const struct store *store = r->index->items.store;
-    const struct table *slices = &store->tables[TABLE_SLICES];
+    const struct table *spans = &store->tables[TABLE_SPANS];
     r->others = string_pool_intern(&r->tree.names, text_of(OTHERS));
     (void)vec_slot(&r->tree.nodes, 0);
     (void)vec_slot(&r->stacks, store->catalog->tracks.count);
     vec_each (number, &r->request->lanes)
         if (r->index->lanes.at[*number].kind == ITEM_SPAN)
             vec_reserve(&r->stacks.at[r->index->lanes.at[*number].key.owner], 1);
-    for (size_t block = 0; block <= slices->rows / BLOCK_ROWS; block++) {
-        if (!block_may_overlap(slices, block, r->request->window))
+    for (size_t block = 0; block <= spans->rows / BLOCK_ROWS; block++) {
+        if (!block_may_overlap(spans, block, r->request->window))
             continue;
-        if (patience_is_over(r->request->patience))
+        if (is_cancelled(r->request->cancellation))
             return;
-        add_block(r, slices, block);
+        add_block(r, spans, block);
     }
 }
 
@@ -164,7 +164,7 @@ static void add_lane(struct profile *profile, const struct range *r, const struc
 static void add_stacks(struct range *r, enum item_kind kind) {
     SCOPED(profile_deinit) struct profile profile = {r->index->items.store->catalog};
     vec_each (number, &r->request->lanes)
-        if (r->index->lanes.at[*number].kind == kind && !patience_is_over(r->request->patience))
+        if (r->index->lanes.at[*number].kind == kind && !is_cancelled(r->request->cancellation))
             add_lane(&profile, r, &r->index->lanes.at[*number]);
     profile_finish(&profile);
     call_tree_add(&r->tree, &profile, kind == ITEM_HEAP ? MEASURE_ALLOCATED : MEASURE_CPU);

@@ -39,7 +39,7 @@ static bool parse_lanes(const struct viewer *viewer, struct http_exchange *excha
     if (!take_number(&text, &from) || !take_number(&text, &to) || !take_number(&text, &step) ||
         from > to || step < 0)
         return fail(err, "the request has no window");
-    *request = (struct lane_request){{from, to, step}, .patience = exchange->patience};
+    *request = (struct lane_request){{from, to, step}, .cancellation = exchange->cancellation};
     while (take_number(&text, &lane)) {
         if ((uint64_t)lane >= viewer->index.lanes.count)
             return fail(err, "there is no such lane");
@@ -62,7 +62,7 @@ static bool serve_cells(struct viewer *viewer, struct http_exchange *exchange, s
             fail(err, "the window has too many cells"));
 }
 
-// It reads the journal, which the first query would add to.
+// It reads the diagnostics, which the first query would add to.
 static bool serve_profile(struct viewer *viewer, struct http_exchange *exchange,
                           struct error *err) {
     SCOPED(lane_request_deinit) struct lane_request request = {0};
@@ -73,7 +73,7 @@ static bool serve_profile(struct viewer *viewer, struct http_exchange *exchange,
 }
 
 static bool serve_query(struct viewer *viewer, struct http_exchange *exchange, struct error *err) {
-    return queries_answer(&viewer->queries, buffer_string(&exchange->body), exchange->patience,
+    return queries_answer(&viewer->queries, buffer_string(&exchange->body), exchange->cancellation,
                           &exchange->answer, err);
 }
 

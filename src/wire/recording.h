@@ -8,31 +8,32 @@
 
 enum { RECORDING_VERSION = 1 };
 
-// A memo is a raw blob with the inline name "weft". Its data starts with a word that has its tag.
-#define MEMO_NAME UINT64_C(0x74666577)
-enum { MEMO_NAME_LENGTH = 4, MEMO_PREFIX_WORDS = 2 };
-enum memo_tag {
-    MEMO_FILE = 1,
-    MEMO_CHUNK = 2,
-    MEMO_SEGMENT = 3,
-    MEMO_SITE = 4,
-    MEMO_OPEN_SPAN = 5,
-    MEMO_OPEN_ASYNC = 6,
-    MEMO_INSTANCE = 7,
-    MEMO_ORIGINS = 8,
+// A metadata record is a raw blob with the inline name "weft". Its data starts with a word that has
+// its tag.
+#define META_NAME UINT64_C(0x74666577)
+enum { META_NAME_LENGTH = 4, META_PREFIX_WORDS = 2 };
+enum meta_tag {
+    META_FILE = 1,
+    META_CHUNK = 2,
+    META_SEGMENT = 3,
+    META_SITE = 4,
+    META_OPEN_SPAN = 5,
+    META_OPEN_ASYNC = 6,
+    META_INSTANCE = 7,
+    META_ORIGINS = 8,
 };
-static const struct bits MEMO_TAG = {0, 15};
+static const struct bits META_TAG = {0, 15};
 
-// The head of a memo of `words` in all.
-static inline uint64_t memo_head(size_t words) {
-    return fxt_head(FXT_BLOB, words) | bits_put(FXT_BLOB_NAME, FXT_INLINE | MEMO_NAME_LENGTH) |
-           bits_put(FXT_BLOB_BYTES, (words - MEMO_PREFIX_WORDS) * FXT_WORD) |
+// The head of a metadata record of `words` in all.
+static inline uint64_t meta_head(size_t words) {
+    return fxt_head(FXT_BLOB, words) | bits_put(FXT_BLOB_NAME, FXT_INLINE | META_NAME_LENGTH) |
+           bits_put(FXT_BLOB_BYTES, (words - META_PREFIX_WORDS) * FXT_WORD) |
            bits_put(FXT_BLOB_KIND, FXT_BLOB_RAW);
 }
 
 enum recording_layout { LAYOUT_STREAM = 0, LAYOUT_GROWING = 1, LAYOUT_RING = 2 };
-static const struct bits MEMO_FILE_VERSION = {16, 31}, MEMO_FILE_LAYOUT = {32, 39};
-struct memo_file {
+static const struct bits META_FILE_VERSION = {16, 31}, META_FILE_LAYOUT = {32, 39};
+struct meta_file {
     uint64_t head, name, tag;
     uint64_t first_chunk, chunk_size; // in bytes
     uint64_t finished;                // 1 once the recorder has stopped cleanly
@@ -44,20 +45,20 @@ struct memo_file {
 };
 
 // In a stream: what the recordings that it was made from lacked.
-struct memo_origins {
+struct meta_origins {
     uint64_t head, name, tag;
     uint64_t unfinished, wrapped; // recordings
     uint64_t gaps, lost_begins;
 };
 
-struct memo_chunk {
+struct meta_chunk {
     uint64_t head, name, tag;
     uint64_t sequence; // from 1, in the order in which chunks were opened
 };
 
 enum { SEGMENT_THREAD_INDEX = 1 };
-static const struct bits MEMO_SEGMENT_DEPTH = {32, 63};
-struct memo_segment {
+static const struct bits META_SEGMENT_DEPTH = {32, 63};
+struct meta_segment {
     uint64_t head, name, tag;
     uint64_t writer;  // unique in the file, unlike a tid
     uint64_t number;  // from 1 for each writer; it skips where events were dropped
@@ -65,23 +66,23 @@ struct memo_segment {
 };
 
 // The source file's name follows the line.
-static const struct bits MEMO_SITE_INDEX = {16, 31}, MEMO_SITE_FILE_LENGTH = {32, 47};
-struct memo_site {
+static const struct bits META_SITE_INDEX = {16, 31}, META_SITE_FILE_LENGTH = {32, 47};
+struct meta_site {
     uint64_t head, name, tag;
     uint64_t line;
 };
 
-// MEMO_OPEN_ASYNC has two more words: its events' FXT id, and the time at which it was restated.
+// META_OPEN_ASYNC has two more words: its events' FXT id, and the time at which it was restated.
 // Then, for both, come the category and the name, where their refs are inline.
-static const struct bits MEMO_OPEN_LEVEL = {32, 63}; // of a scoped span; the outermost is 0
+static const struct bits META_OPEN_LEVEL = {32, 63}; // of a scoped span; the outermost is 0
 static const struct bits OPEN_CATEGORY = {0, 15}, OPEN_NAME = {16, 31}, OPEN_SITE = {32, 47};
-struct memo_open {
+struct meta_open {
     uint64_t head, name, tag;
     uint64_t began, id, parent, root, root_high;
     uint64_t refs;
 };
 
-static const struct bits MEMO_INSTANCE_NUMBER = {32, 63};
+static const struct bits META_INSTANCE_NUMBER = {32, 63};
 
 // Arguments that are named by these string indexes are weft's, and not the program's.
 enum reserved_arg {

@@ -98,7 +98,8 @@ static bool open_traces(struct ctf_reader *r, struct error *err) {
             program = open_trace(r, part, &refusal);
         metadata = part->metadata;
         if (refusal.failed)
-            journal_report(&r->request.catalog->journal, &DAMAGED_INPUT, "%s", refusal.message);
+            diagnostics_report(&r->request.catalog->diagnostics, &DAMAGED_INPUT, "%s",
+                               refusal.message);
         fail_as(&first, &refusal);
         has_any |= program != NULL;
         if (program && part->path)
@@ -150,7 +151,7 @@ static void gather_streams(struct ctf_reader *r) {
             (struct ctf_stream){.request = &r->request,
                                 .file = file,
                                 .files_end = file + 1,
-                                .track = catalog_add(&catalog->tracks, TRACK_SLICES, name,
+                                .track = catalog_add(&catalog->tracks, TRACK_SPANS, name,
                                                      .source = file->program->source)};
     }
 }

@@ -26,10 +26,10 @@ enum {
     HEAD_WORDS,
 };
 
-static const struct anomaly OVERWRITTEN = {"ctf_ring_overwritten_packets", SEVERITY_INFO,
-                                           "packets that made room for newer ones in a ring"};
-static const struct anomaly RESETS = {"ctf_ring_resets", SEVERITY_INFO,
-                                      "resets of the target between the packets of a ring"};
+static const struct diagnostic OVERWRITTEN = {"ctf_ring_overwritten_packets", SEVERITY_INFO,
+                                              "packets that made room for newer ones in a ring"};
+static const struct diagnostic RESETS = {"ctf_ring_resets", SEVERITY_INFO,
+                                         "resets of the target between the packets of a ring"};
 
 struct dump {
     struct input *in;
@@ -94,29 +94,29 @@ bool ctf_open_ring(struct ctf_stream *s) {
     if (!problem)
         problem = read_slots(&dump, &s->ring);
     claim_catalog(s->request);
-    struct journal *journal = &s->request->catalog->journal;
+    struct diagnostics *diagnostics = &s->request->catalog->diagnostics;
     if (problem) {
-        journal_report(journal, &DAMAGED_INPUT, "%s: %s", dump.in->name, problem);
+        diagnostics_report(diagnostics, &DAMAGED_INPUT, "%s: %s", dump.in->name, problem);
         ctf_ring_deinit(&s->ring);
         return false;
     }
-    journal_count(journal, &OVERWRITTEN, dump.head[HEAD_OVERWRITTEN]);
+    diagnostics_count(diagnostics, &OVERWRITTEN, dump.head[HEAD_OVERWRITTEN]);
     return true;
 }
 
 // No span lasts through a reset, and the tracer's counts start again.
 static void note_reset(struct ctf_stream *s, uint32_t count) {
     claim_catalog(s->request);
-    journal_count(&s->request->catalog->journal, &RESETS, count);
+    diagnostics_count(&s->request->catalog->diagnostics, &RESETS, count);
     s->flags |= EVENT_FOLLOWS_GAP;
     s->counted = (struct ctf_packet){0};
 }
 
 void ctf_give_up_slot(struct ctf_stream *s, uint64_t offset) {
     claim_catalog(s->request);
-    journal_report(&s->request->catalog->journal, &DAMAGED_INPUT,
-                   "%s: byte %" PRIu64 ": %s; the rest of that packet of the ring is skipped",
-                   s->file->input->name, offset, s->cause);
+    diagnostics_report(&s->request->catalog->diagnostics, &DAMAGED_INPUT,
+                       "%s: byte %" PRIu64 ": %s; the rest of that packet of the ring is skipped",
+                       s->file->input->name, offset, s->cause);
     s->was_damaged = true;
     s->ts = INT64_MIN; // what was damaged may have had any time
 }

@@ -11,8 +11,8 @@
 enum { EVENTS_FOR_A_GUESS = 8, MOST_REREADS = 16 };
 #define NOT_FOUND UINT64_MAX
 
-static const struct anomaly GUESSES = {"ctf_guessed_recoveries", SEVERITY_ERROR,
-                                       "places where reading went on at a guess"};
+static const struct diagnostic GUESSES = {"ctf_guessed_recoveries", SEVERITY_ERROR,
+                                          "places where reading went on at a guess"};
 
 static bool only_zeros_from(struct input *in, uint64_t offset) {
     return input_seek(in, offset) && input_rest_is_zeros(in);
@@ -111,7 +111,7 @@ static struct damage damage_at(const struct ctf_stream *s, uint64_t offset) {
 static bool report(struct ctf_stream *s, const struct damage *damage, uint64_t found,
                    bool is_guess) {
     claim_catalog(s->request);
-    struct journal *journal = &s->request->catalog->journal;
+    struct diagnostics *diagnostics = &s->request->catalog->diagnostics;
     SCOPED(free_string)
     char *outcome =
         found == NOT_FOUND ? format_string("nothing after that can be read")
@@ -120,10 +120,10 @@ static bool report(struct ctf_stream *s, const struct damage *damage, uint64_t f
                             found - 1)
             : format_string("bytes are missing, and a packet starts at byte %" PRIu64, found);
     is_guess &= found != NOT_FOUND;
-    journal_report(journal, &DAMAGED_INPUT, "%s: byte %" PRIu64 ": %s; %s%s", s->file->input->name,
-                   damage->offset, damage->cause, outcome,
-                   is_guess ? ", and what follows is a guess" : "");
-    journal_count(journal, &GUESSES, is_guess);
+    diagnostics_report(diagnostics, &DAMAGED_INPUT, "%s: byte %" PRIu64 ": %s; %s%s",
+                       s->file->input->name, damage->offset, damage->cause, outcome,
+                       is_guess ? ", and what follows is a guess" : "");
+    diagnostics_count(diagnostics, &GUESSES, is_guess);
     s->was_damaged = true;
     s->ts = INT64_MIN; // what was damaged may have had any time
     return found != NOT_FOUND;
@@ -133,8 +133,8 @@ static bool ends_in_zeros(struct ctf_stream *s, uint64_t offset) {
     if (!only_zeros_from(s->file->input, offset))
         return false;
     claim_catalog(s->request);
-    journal_report(&s->request->catalog->journal, &ENDS_EARLY,
-                   "%s: byte %" PRIu64 ": only zeros follow", s->file->input->name, offset);
+    diagnostics_report(&s->request->catalog->diagnostics, &ENDS_EARLY,
+                       "%s: byte %" PRIu64 ": only zeros follow", s->file->input->name, offset);
     return true;
 }
 

@@ -9,11 +9,11 @@
 #define MAX_WINDOW (64 * MIB) // and so the largest event
 #define GUESS_WINDOW (4 * KIB)
 
-static const struct anomaly PACKETS_LOST = {"ctf_packets_lost", SEVERITY_DATA_LOSS,
-                                            "packets that the tracer lost"};
-static const struct anomaly REPEATS = {"ctf_repeated_packets", SEVERITY_INFO,
-                                       "packets that are in several files, and are read once"};
-static const struct anomaly CLOCK_STEPS = {
+static const struct diagnostic PACKETS_LOST = {"ctf_packets_lost", SEVERITY_DATA_LOSS,
+                                               "packets that the tracer lost"};
+static const struct diagnostic REPEATS = {"ctf_repeated_packets", SEVERITY_INFO,
+                                          "packets that are in several files, and are read once"};
+static const struct diagnostic CLOCK_STEPS = {
     "ctf_clock_steps_back", SEVERITY_INFO,
     "events that are earlier than the one before them in their stream"};
 
@@ -193,10 +193,10 @@ static void count_losses(struct ctf_stream *s) {
     claim_catalog(s->request);
     struct catalog *catalog = s->request->catalog;
     uint32_t source = catalog->tracks.at[s->track].source;
-    journal_count_range(&catalog->journal,
-                        (struct lost_range){&EVENTS_DROPPED, source, 0, since, s->ts, events});
-    journal_count_range(&catalog->journal,
-                        (struct lost_range){&PACKETS_LOST, source, 0, since, s->ts, packets});
+    diagnostics_count_range(&catalog->diagnostics,
+                            (struct lost_range){&EVENTS_DROPPED, source, 0, since, s->ts, events});
+    diagnostics_count_range(&catalog->diagnostics,
+                            (struct lost_range){&PACKETS_LOST, source, 0, since, s->ts, packets});
 }
 
 // Two snapshots of one ring have the same packets where they overlap.
@@ -209,7 +209,7 @@ static bool is_repeat(struct ctf_stream *s) {
     if (!s->may_repeat)
         return false;
     claim_catalog(s->request);
-    journal_count(&s->request->catalog->journal, &REPEATS, 1);
+    diagnostics_count(&s->request->catalog->diagnostics, &REPEATS, 1);
     return true;
 }
 
@@ -226,8 +226,8 @@ static bool open_file(struct ctf_stream *s, struct error *err) {
 
 static void report_file(struct ctf_stream *s, const char *name, const char *problem) {
     claim_catalog(s->request);
-    journal_report(&s->request->catalog->journal, &DAMAGED_INPUT, "%s%s%s", name, *name ? ": " : "",
-                   problem);
+    diagnostics_report(&s->request->catalog->diagnostics, &DAMAGED_INPUT, "%s%s%s", name,
+                       *name ? ": " : "", problem);
 }
 
 static bool enter_file(struct ctf_stream *s) {
@@ -377,10 +377,10 @@ bool ctf_read_body(struct ctf_stream *s, struct batch *out) {
 
 static COLD void report_step_back(struct ctf_stream *s, int64_t ts) {
     claim_catalog(s->request);
-    journal_report(&s->request->catalog->journal, &CLOCK_STEPS,
-                   "%s: byte %" PRIu64 ": the clock steps back by %" PRId64 " ns",
-                   s->file->input->name, s->packet.offset + s->event_start / 8,
-                   subtract_clamped(s->ts, ts));
+    diagnostics_report(&s->request->catalog->diagnostics, &CLOCK_STEPS,
+                       "%s: byte %" PRIu64 ": the clock steps back by %" PRId64 " ns",
+                       s->file->input->name, s->packet.offset + s->event_start / 8,
+                       subtract_clamped(s->ts, ts));
 }
 
 static inline void set_time(struct ctf_stream *s) {

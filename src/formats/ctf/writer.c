@@ -7,8 +7,8 @@
 
 #include "base/cursor.h"
 #include "formats/ctf/ctf.h"
+#include "formats/json_values.h"
 #include "model/flatten.h"
-#include "model/json_values.h"
 #include "model/linux_state.h"
 
 #define PACKET_SIZE (64 * KIB) // a packet ends with the event that passes this
@@ -16,7 +16,7 @@
 #define MAX_METADATA (4 * MIB)
 #define MEMBER_DECLARATION_SIZE 16 // at most, without its name
 
-static const struct anomaly ARGUMENTS_PACKED = {
+static const struct diagnostic ARGUMENTS_PACKED = {
     "arguments_packed", SEVERITY_DATA_LOSS,
     "fields for the arguments of events, which are of too many kinds and so became JSON text"};
 
@@ -102,7 +102,8 @@ static void declare_argument(struct ctf_writer *w, struct shape_member member,
     while (name.count == 0 || string_pool_find(taken, buffer_text(&name)))
         buffer_add_char(&name, '_');
     string_pool_intern(taken, buffer_text(&name));
-    journal_count(&w->catalog->journal, &KEYS_RENAMED, !text_equal(key, buffer_text(&name)));
+    diagnostics_count(&w->catalog->diagnostics, &KEYS_RENAMED,
+                      !text_equal(key, buffer_text(&name)));
     buffer_printf(w->metadata, " %s _%s;", type_name(member.type), buffer_string(&name));
 }
 
@@ -145,7 +146,7 @@ static void add_word(struct ctf_writer *w, const char *name, enum value_type typ
 static void put_string(struct ctf_writer *w, struct text text) {
     size_t size = strnlen(text.at, text.size);
     if (size < text.size)
-        journal_count(&w->catalog->journal, &TEXTS_TRUNCATED, 1);
+        diagnostics_count(&w->catalog->diagnostics, &TEXTS_TRUNCATED, 1);
     buffer_add(&w->packet, text.at, size);
     buffer_add_char(&w->packet, '\0');
 }
@@ -220,7 +221,7 @@ static void put_leaves(struct ctf_writer *w) {
         else if (leaf->detail->size)
             store_le64(buffer_extend(&w->packet, sizeof(uint64_t)), leaf->detail->data->natural);
         if (type == TYPE_NULL || type == TYPE_KOID || type == TYPE_BYTES || type == TYPE_UNKNOWN)
-            journal_count(&w->catalog->journal, &VALUES_RETYPED, 1);
+            diagnostics_count(&w->catalog->diagnostics, &VALUES_RETYPED, 1);
     }
 }
 
@@ -230,7 +231,7 @@ static void pack_arguments(struct ctf_writer *w, const struct event *event) {
     flattener_start(&w->flattener);
     event_each_arg (arg, event) {
         struct text name = catalog_text(w->catalog, w->catalog->fields.at[arg->field].name);
-        if (is_spelled_out_name(name)) {
+        if (is_encoded_arg_name(name)) {
             flattener_add(&w->flattener, arg, detail_footprint(arg->size));
         } else {
             buffer_add_char(&members, members.count ? ',' : '{');
@@ -244,7 +245,7 @@ static void pack_arguments(struct ctf_writer *w, const struct event *event) {
     buffer_add_char(&members, '}');
     *vec_add(&w->shape) = (struct shape_member){"arguments", .type = TYPE_STRING};
     put_string(w, buffer_text(&members));
-    journal_count(&w->catalog->journal, &ARGUMENTS_PACKED, 1);
+    diagnostics_count(&w->catalog->diagnostics, &ARGUMENTS_PACKED, 1);
 }
 
 static void add_arguments(struct ctf_writer *w, const struct event *event) {
@@ -266,7 +267,7 @@ static void write_flow(struct ctf_writer *w, const struct event *at, uint64_t id
     end_event(w);
 }
 
-static void write_slice_event(struct ctf_writer *w, const struct event *event) {
+static void write_span_event(struct ctf_writer *w, const struct event *event) {
     static const char *const NAMES[][2] = {
         [EVENT_BEGIN] = {"weft:async_begin", "weft:begin"},
         [EVENT_END] = {"weft:async_end", "weft:end"},
@@ -287,7 +288,7 @@ static void write_slice_event(struct ctf_writer *w, const struct event *event) {
     event_each_detail (detail, event) {
         const struct flow_link *link = detail_flow(detail);
         if (link && link->origin)
-            journal_count(&w->catalog->journal, &ARROWS_LOST, link->step == FLOW_END);
+            diagnostics_count(&w->catalog->diagnostics, &FLOWS_LOST, link->step == FLOW_END);
         else if (link)
             write_flow(w, event, link->id, link->step);
     }
@@ -327,7 +328,7 @@ static bool ctf_put(struct sink *sink, const struct batch *in, struct error *err
         else if (event->kind == EVENT_FLOW)
             write_flow(w, event, event->key, event->subtype);
         else
-            write_slice_event(w, event);
+            write_span_event(w, event);
     }
     return output_ok(w->out, err);
 }

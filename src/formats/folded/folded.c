@@ -1,8 +1,8 @@
 #include "formats/folded/folded.h"
 
+#include "analysis/call_tree.h"
+#include "analysis/profile_sink.h"
 #include "base/escape.h"
-#include "model/call_tree.h"
-#include "model/profile_sink.h"
 
 enum { SEPARATOR = ';' };
 

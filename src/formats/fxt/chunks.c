@@ -22,9 +22,9 @@ static struct text read_file(struct chunks *chunks, struct fxt_decoder *d, uint6
 
 // 0 if no chunk starts here.
 static uint64_t sequence_of(struct text start) {
-    struct memo_chunk memo;
-    memo_load(&memo, sizeof memo, start);
-    return memo_tag_of(start) == MEMO_CHUNK ? memo.sequence : 0;
+    struct meta_chunk meta;
+    meta_load(&meta, sizeof meta, start);
+    return meta_tag_of(start) == META_CHUNK ? meta.sequence : 0;
 }
 
 static void add_chunk(struct chunks *chunks, struct fxt_decoder *d, struct text bytes,
@@ -44,7 +44,7 @@ static void add_chunk(struct chunks *chunks, struct fxt_decoder *d, struct text 
     if (!c.overrun && (head == 0 || head == fxt_filler(bits_get(FXT_WORDS, head))))
         return;
     d->offset = offset;
-    fxt_damage(d, bytes.size < sizeof(struct memo_chunk) ? "the file ends inside a record"
+    fxt_damage(d, bytes.size < sizeof(struct meta_chunk) ? "the file ends inside a record"
                                                          : "a chunk's first record is damaged");
 }
 
@@ -64,9 +64,9 @@ static int compare_newest_first(const void *left, const void *right, void *unuse
 }
 
 static uint64_t sequence_at(const struct input *in, uint64_t offset) {
-    char memo[sizeof(struct memo_chunk)] = {0};
-    read_at(in->fd, memo, sizeof memo, offset);
-    return sequence_of((struct text){memo, sizeof memo});
+    char meta[sizeof(struct meta_chunk)] = {0};
+    read_at(in->fd, meta, sizeof meta, offset);
+    return sequence_of((struct text){meta, sizeof meta});
 }
 
 static uint64_t present_size(const struct input *in) {
@@ -124,7 +124,7 @@ static size_t copy_up_to(struct chunks *chunks, struct fxt_decoder *d, uint64_t 
 // is its writer's last, and nothing is missing from the middle. Returns whether most were caught.
 static bool try_snapshot(struct chunks *chunks, struct fxt_decoder *d) {
     const struct input *in = d->request.input;
-    struct memo_file *header = &d->recording.header;
+    struct meta_file *header = &d->recording.header;
     uint64_t cut = 0, at = header->first_chunk;
     for (uint64_t place = at; place < in->size; place += header->chunk_size) {
         uint64_t sequence = sequence_at(in, place);
@@ -136,8 +136,8 @@ static bool try_snapshot(struct chunks *chunks, struct fxt_decoder *d) {
         copy_up_to(chunks, d, &at, cut); // those that were missed have been appended since
         return true;
     }
-    struct memo_file now;
-    memo_load(&now, sizeof now, read_file(chunks, d, FXT_WORD, sizeof now));
+    struct meta_file now;
+    meta_load(&now, sizeof now, read_file(chunks, d, FXT_WORD, sizeof now));
     header->horizon = now.horizon;
     return missed <= chunks->list.count;
 }
@@ -162,7 +162,7 @@ static void scan_file(struct chunks *chunks, struct fxt_decoder *d) {
     }
     uint64_t end = present_size(in); // the recorder may have finished since the file was opened
     for (uint64_t at = input_offset(in); at < end; at += d->recording.header.chunk_size)
-        add_chunk(chunks, d, read_file(chunks, d, at, sizeof(struct memo_chunk)), at);
+        add_chunk(chunks, d, read_file(chunks, d, at, sizeof(struct meta_chunk)), at);
 }
 
 static void scan_stream(struct chunks *chunks, struct fxt_decoder *d) {
@@ -211,7 +211,7 @@ static void chunks_deinit(struct chunks *chunks) {
 
 struct snapshot {
     struct chunks chunks;
-    struct memo_file header;
+    struct meta_file header;
 };
 
 static void free_snapshot(void *snapshot) {

@@ -5,11 +5,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-const struct anomaly FXT_UNKNOWN_RECORDS = {"fxt_unknown_records", SEVERITY_DATA_LOSS,
-                                            "FXT records of a kind that weft does not know"};
-static const struct anomaly BUFFER_FULL = {"fxt_buffer_full", SEVERITY_DATA_LOSS,
-                                           "times that a provider's buffer filled and lost events"};
-static const struct anomaly OTHER_OBJECTS = {
+const struct diagnostic FXT_UNKNOWN_RECORDS = {"fxt_unknown_records", SEVERITY_DATA_LOSS,
+                                               "FXT records of a kind that weft does not know"};
+static const struct diagnostic BUFFER_FULL = {
+    "fxt_buffer_full", SEVERITY_DATA_LOSS, "times that a provider's buffer filled and lost events"};
+static const struct diagnostic OTHER_OBJECTS = {
     "fxt_kernel_objects", SEVERITY_SKIPPED,
     "kernel objects that are neither processes nor threads"};
 
@@ -20,8 +20,8 @@ void fxt_damage(struct fxt_decoder *d, const char *format, ...) {
     va_start(args, format);
     vsnprintf(cause, sizeof cause, format, args);
     va_end(args);
-    journal_report(&d->catalog->journal, &DAMAGED_INPUT, "%s: byte %" PRIu64 ": %s",
-                   d->request.input->name, d->offset, cause);
+    diagnostics_report(&d->catalog->diagnostics, &DAMAGED_INPUT, "%s: byte %" PRIu64 ": %s",
+                       d->request.input->name, d->offset, cause);
 }
 
 static void provider_clear(struct fxt_provider *provider) {
@@ -112,7 +112,7 @@ uint32_t fxt_read_unlisted_thread(struct fxt_decoder *d, unsigned ref, struct cu
         fxt_damage(d, "thread %u is used before it is defined", ref);
     uint64_t pid = ref ? 0 : cursor_le64(c);
     uint64_t tid = ref ? 0 : cursor_le64(c);
-    return c->overrun ? 0 : roster_thread(d->request.roster, fxt_process(d, pid), (int64_t)tid);
+    return c->overrun ? 0 : registry_thread(d->request.registry, fxt_process(d, pid), (int64_t)tid);
 }
 
 int64_t fxt_scale_time(struct fxt_decoder *d, uint64_t ticks) {
@@ -134,9 +134,9 @@ static void decode_metadata(struct fxt_decoder *d, uint64_t head) {
         break;
     case FXT_PROVIDER_EVENT:
         if (bits_get(FXT_PROVIDER_EVENT_KIND, head) == FXT_PROVIDER_BUFFER_FULL)
-            journal_count_range(&d->catalog->journal,
-                                (struct lost_range){&BUFFER_FULL, d->request.source, 0,
-                                                    d->last_time, d->last_time, 1});
+            diagnostics_count_range(&d->catalog->diagnostics,
+                                    (struct lost_range){&BUFFER_FULL, d->request.source, 0,
+                                                        d->last_time, d->last_time, 1});
         break;
     default: // the magic word, or filler
         break;
@@ -176,9 +176,9 @@ static uint32_t thread_of_object(struct fxt_decoder *d, int64_t tid, unsigned ar
     for (int64_t pid; args > 0 && fxt_next_argument(c, &arg); args--) {
         struct text name = fxt_read_text(d, bits_get(FXT_ARG_NAME, arg.head), &arg.body);
         if (text_is(name, "process") && fxt_argument_integer(&arg, &pid))
-            return roster_thread(d->request.roster, fxt_process(d, pid), tid);
+            return registry_thread(d->request.registry, fxt_process(d, pid), tid);
     }
-    return roster_thread_by_tid(d->request.roster, tid);
+    return registry_thread_by_tid(d->request.registry, tid);
 }
 
 static void decode_kernel_object(struct fxt_decoder *d, uint64_t head, struct cursor *c) {
@@ -194,7 +194,7 @@ static void decode_kernel_object(struct fxt_decoder *d, uint64_t head, struct cu
         uint32_t thread = thread_of_object(d, id, bits_get(FXT_OBJECT_ARGS, head), c);
         d->catalog->threads.at[thread].name = name;
     } else {
-        journal_count(&d->catalog->journal, &OTHER_OBJECTS, 1);
+        diagnostics_count(&d->catalog->diagnostics, &OTHER_OBJECTS, 1);
     }
 }
 
@@ -212,14 +212,14 @@ static void decode_user_object(struct fxt_decoder *d, uint64_t head, struct curs
         event->thread = fxt_read_thread(d, thread_ref, c);
     } else {
         uint64_t pid = cursor_le64(c);
-        event->thread = roster_thread(d->request.roster, fxt_process(d, pid), (int64_t)pid);
+        event->thread = registry_thread(d->request.registry, fxt_process(d, pid), (int64_t)pid);
     }
     event->class = fxt_read_class(d, 0, bits_get(FXT_OBJECT_NAME, head), c);
     fxt_add_args(d, bits_get(FXT_OBJECT_ARGS, head), c);
 }
 
 static void decode_blob(struct fxt_decoder *d, uint64_t head, struct cursor *c) {
-    if (recording_decode_memo(d, c))
+    if (recording_decode_meta(d, c))
         return;
     if (bits_get(FXT_BLOB_KIND, head) == FXT_BLOB_PERFETTO) {
         fxt_read_text(d, bits_get(FXT_BLOB_NAME, head), c);
@@ -235,7 +235,7 @@ static void decode_blob(struct fxt_decoder *d, uint64_t head, struct cursor *c) 
 static void decode_large(struct fxt_decoder *d, uint64_t head, struct cursor *c) {
     unsigned form = bits_get(FXT_LARGE_FORM, head);
     if (bits_get(FXT_LARGE_KIND, head) != FXT_LARGE_BLOB || form > FXT_WITHOUT_METADATA) {
-        journal_count(&d->catalog->journal, &FXT_UNKNOWN_RECORDS, 1);
+        diagnostics_count(&d->catalog->diagnostics, &FXT_UNKNOWN_RECORDS, 1);
         return;
     }
     struct event *event = start_timeless(d, EVENT_BLOB);
@@ -289,7 +289,7 @@ static void dispatch(struct fxt_decoder *d, uint64_t head, struct cursor *c) {
     case FXT_LARGE:
         return decode_large(d, head, c);
     default:
-        return journal_count(&d->catalog->journal, &FXT_UNKNOWN_RECORDS, 1);
+        return diagnostics_count(&d->catalog->diagnostics, &FXT_UNKNOWN_RECORDS, 1);
     }
 }
 

@@ -8,8 +8,8 @@
 #include "base/cursor.h"
 #include "formats/fxt/recording.h"
 #include "model/clock.h"
-#include "model/roster.h"
 #include "model/stream.h"
+#include "model/thread_registry.h"
 
 // An entry of the string table. It is interned only if it is used as a name, since writers put
 // arguments' values here too.
@@ -76,7 +76,7 @@ size_t fxt_decode(struct fxt_decoder *d, struct text bytes, uint64_t offset, str
 // For the decoder's parts.
 
 COLD PRINTF_LIKE(2, 3) void fxt_damage(struct fxt_decoder *d, const char *format, ...);
-extern const struct anomaly FXT_UNKNOWN_RECORDS;
+extern const struct diagnostic FXT_UNKNOWN_RECORDS;
 
 uint32_t fxt_async_scope(struct fxt_decoder *d);
 void fxt_decode_other(struct fxt_decoder *d, uint64_t head, struct cursor body);
@@ -160,5 +160,5 @@ static inline int64_t fxt_read_time(struct fxt_decoder *d, struct cursor *c) {
 }
 
 static inline uint32_t fxt_process(struct fxt_decoder *d, uint64_t pid) {
-    return roster_process(d->request.roster, (int64_t)pid, d->recording.instance);
+    return registry_process(d->request.registry, (int64_t)pid, d->recording.instance);
 }

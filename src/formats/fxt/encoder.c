@@ -4,7 +4,7 @@
 
 enum {
     MAX_REFS_IN_RECORD = FXT_MAX_ARGS + 4,
-    MAX_STRING_SIZE = (FXT_MAX_WORDS - sizeof(struct memo_site) / FXT_WORD) * FXT_WORD,
+    MAX_STRING_SIZE = (FXT_MAX_WORDS - sizeof(struct meta_site) / FXT_WORD) * FXT_WORD,
     WORDS_IN_SHORT_ARG = 2,
     WORDS_AFTER_ARGS = 1,
 };
@@ -18,9 +18,9 @@ static void write_padded(struct fxt_encoder *e, struct text text) {
     buffer_repeat(&e->out->bytes, 0, -text.size % FXT_WORD);
 }
 
-static void write_memo_start(struct fxt_encoder *e, size_t words, uint64_t tag) {
-    write_word(e, memo_head(words));
-    write_word(e, MEMO_NAME);
+static void write_meta_start(struct fxt_encoder *e, size_t words, uint64_t tag) {
+    write_word(e, meta_head(words));
+    write_word(e, META_NAME);
     write_word(e, tag);
 }
 
@@ -28,7 +28,7 @@ static void write_memo_start(struct fxt_encoder *e, size_t words, uint64_t tag) 
 static struct text cut_to(struct fxt_encoder *e, struct text text, size_t size) {
     if (text.size <= size)
         return text;
-    journal_count(&e->catalog->journal, &TEXTS_TRUNCATED, 1);
+    diagnostics_count(&e->catalog->diagnostics, &TEXTS_TRUNCATED, 1);
     for (int i = 0; i < 3 && size > 0 && (text.at[size] & 0xc0) == 0x80; i++)
         size--;
     return (struct text){text.at, size};
@@ -56,9 +56,9 @@ unsigned fxt_string_ref(struct fxt_encoder *e, uint32_t string) {
 static unsigned define_site(struct fxt_encoder *e, const struct event_class *class) {
     unsigned index = define_string(e, class->name);
     struct text file = cut_to(e, catalog_text(e->catalog, class->file), MAX_STRING_SIZE);
-    write_memo_start(e, sizeof(struct memo_site) / FXT_WORD + fxt_words_for(file.size),
-                     MEMO_SITE | bits_put(MEMO_SITE_INDEX, index) |
-                         bits_put(MEMO_SITE_FILE_LENGTH, file.size));
+    write_meta_start(e, sizeof(struct meta_site) / FXT_WORD + fxt_words_for(file.size),
+                     META_SITE | bits_put(META_SITE_INDEX, index) |
+                         bits_put(META_SITE_FILE_LENGTH, file.size));
     write_word(e, class->line);
     write_padded(e, file);
     return index;
@@ -77,11 +77,11 @@ unsigned fxt_name_ref(struct fxt_encoder *e, uint32_t class) {
 // Makes what follows belong to this process and not to another with its pid, and gives that pid.
 static int64_t select_process(struct fxt_encoder *e, uint32_t process) {
     int64_t pid = e->catalog->processes.at[process].pid;
-    uint32_t instance = process ? namesake_rank(&e->instances, process, pid, 0) : 0;
+    uint32_t instance = process ? duplicate_rank(&e->instances, process, pid, 0) : 0;
     if (instance != e->instance) {
         e->instance = instance;
-        write_memo_start(e, MEMO_PREFIX_WORDS + 1,
-                         MEMO_INSTANCE | bits_put(MEMO_INSTANCE_NUMBER, e->instance));
+        write_meta_start(e, META_PREFIX_WORDS + 1,
+                         META_INSTANCE | bits_put(META_INSTANCE_NUMBER, e->instance));
     }
     return pid;
 }
@@ -160,27 +160,27 @@ void fxt_put_arg(struct fxt_encoder *e, unsigned name_ref, enum value_type type,
         htole64(head | bits_put(FXT_WORDS, e->words - start) | bits_put(FXT_ARG_NAME, name_ref));
 }
 
-static void write_file_memo(struct fxt_encoder *e, uint64_t dropped, uint64_t truncated,
+static void write_file_meta(struct fxt_encoder *e, uint64_t dropped, uint64_t truncated,
                             const struct source *anchor) {
-    write_memo_start(e, sizeof(struct memo_file) / FXT_WORD,
-                     MEMO_FILE | bits_put(MEMO_FILE_VERSION, RECORDING_VERSION) |
-                         bits_put(MEMO_FILE_LAYOUT, LAYOUT_STREAM));
-    struct memo_file memo = {
+    write_meta_start(e, sizeof(struct meta_file) / FXT_WORD,
+                     META_FILE | bits_put(META_FILE_VERSION, RECORDING_VERSION) |
+                         bits_put(META_FILE_LAYOUT, LAYOUT_STREAM));
+    struct meta_file meta = {
         .finished = htole64(1),
         .dropped = htole64(dropped),
         .truncated = htole64(truncated),
         .boottime = htole64(anchor->moment),
         .realtime = htole64(anchor->wall_time),
     };
-    memcpy(memo.boot_id, anchor->boot_id, sizeof memo.boot_id);
-    size_t start = offsetof(struct memo_file, first_chunk);
-    buffer_add(&e->out->bytes, (const char *)&memo + start, sizeof memo - start);
+    memcpy(meta.boot_id, anchor->boot_id, sizeof meta.boot_id);
+    size_t start = offsetof(struct meta_file, first_chunk);
+    buffer_add(&e->out->bytes, (const char *)&meta + start, sizeof meta - start);
 }
 
 void fxt_encoder_init(struct fxt_encoder *e, struct output *out, struct catalog *catalog) {
     *e = (struct fxt_encoder){.out = out, .catalog = catalog, .next_string_ref = RESERVED_INDEXES};
     write_word(e, FXT_MAGIC);
-    write_file_memo(e, 0, 0, &(struct source){0});
+    write_file_meta(e, 0, 0, &(struct source){0});
     write_word(e, fxt_head(FXT_INITIALIZATION, 2));
     write_word(e, NS_PER_SECOND);
     for (unsigned index = 1; index < RESERVED_NAMED; index++)
@@ -202,16 +202,16 @@ static void write_object(struct fxt_encoder *e, enum fxt_kernel_object kind, int
 }
 
 static void write_origins(struct fxt_encoder *e) {
-    const struct anomaly *const counted[] = {&ENDS_EARLY, &RINGS_WRAPPED, &GAPS, &LOST_BEGINS};
-    write_memo_start(e, sizeof(struct memo_origins) / FXT_WORD, MEMO_ORIGINS);
+    const struct diagnostic *const counted[] = {&ENDS_EARLY, &RINGS_WRAPPED, &GAPS, &LOST_BEGINS};
+    write_meta_start(e, sizeof(struct meta_origins) / FXT_WORD, META_ORIGINS);
     for (size_t i = 0; i < COUNT_OF(counted); i++)
-        write_word(e, journal_count_of(&e->catalog->journal, counted[i]));
+        write_word(e, diagnostics_count_of(&e->catalog->diagnostics, counted[i]));
 }
 
 void fxt_write_wall_clock(struct fxt_encoder *e) {
     const struct source *anchor = catalog_wall_clock_source(e->catalog);
     if (anchor)
-        write_file_memo(e, 0, 0, anchor);
+        write_file_meta(e, 0, 0, anchor);
 }
 
 void fxt_encoder_finish(struct fxt_encoder *e) {
@@ -229,8 +229,8 @@ void fxt_encoder_finish(struct fxt_encoder *e) {
                          thread->process);
     }
     write_origins(e);
-    write_file_memo(e, journal_count_of(&catalog->journal, &EVENTS_DROPPED),
-                    journal_count_of(&catalog->journal, &TEXTS_TRUNCATED),
+    write_file_meta(e, diagnostics_count_of(&catalog->diagnostics, &EVENTS_DROPPED),
+                    diagnostics_count_of(&catalog->diagnostics, &TEXTS_TRUNCATED),
                     catalog_wall_clock_source(catalog) ?: catalog->sources.at);
 }
 
@@ -239,6 +239,6 @@ void fxt_encoder_deinit(struct fxt_encoder *e) {
     vec_deinit(&e->site_refs);
     vec_deinit(&e->thread_refs);
     vec_deinit(&e->is_scheduled);
-    namesakes_deinit(&e->instances);
-    namesakes_deinit(&e->tids);
+    distinct_ids_deinit(&e->instances);
+    distinct_ids_deinit(&e->tids);
 }

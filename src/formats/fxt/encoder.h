@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "model/namesakes.h"
+#include "model/distinct_ids.h"
 #include "model/stream.h"
 #include "wire/recording.h"
 
@@ -24,7 +24,7 @@ struct fxt_encoder {
     unsigned last_thread_ref;
     VEC(bool) is_scheduled; // by thread
 
-    struct namesakes instances, tids; // of processes, and of threads
+    struct distinct_ids instances, tids; // of processes, and of threads
     uint32_t instance;
 };
 

@@ -3,10 +3,10 @@
 
 #include "formats/fxt/decoder.h"
 
-static const struct anomaly UNKNOWN_ARGS = {"fxt_unknown_arguments", SEVERITY_DATA_LOSS,
-                                            "arguments of a type that weft does not know"};
-static const struct anomaly ODD_COUNTERS = {"fxt_non_numeric_counters", SEVERITY_DATA_LOSS,
-                                            "arguments of counter events that are not numbers"};
+static const struct diagnostic UNKNOWN_ARGS = {"fxt_unknown_arguments", SEVERITY_DATA_LOSS,
+                                               "arguments of a type that weft does not know"};
+static const struct diagnostic ODD_COUNTERS = {"fxt_non_numeric_counters", SEVERITY_DATA_LOSS,
+                                               "arguments of counter events that are not numbers"};
 
 static const uint8_t VALUE_TYPE_OF[1 << 4] = {
     [FXT_ARG_NULL] = TYPE_NULL,     [FXT_ARG_INT32] = TYPE_INT,
@@ -68,7 +68,7 @@ static NOINLINE bool add_any_arg(struct fxt_decoder *d, struct fxt_argument arg,
         value = fxt_read_bytes(&arg.body, bits_get(FXT_ARG_VALUE, arg.head));
         break;
     case TYPE_UNKNOWN:
-        journal_count(&d->catalog->journal, &UNKNOWN_ARGS, 1);
+        diagnostics_count(&d->catalog->diagnostics, &UNKNOWN_ARGS, 1);
         break;
     case TYPE_NULL:
         break;
@@ -79,7 +79,7 @@ static NOINLINE bool add_any_arg(struct fxt_decoder *d, struct fxt_argument arg,
     if (!arg.body.overrun &&
         (!d->request.skip_args ||
          (type_of(&arg) == TYPE_STRING &&
-          is_spelled_out_name(catalog_text(d->catalog, d->catalog->fields.at[field].name)))))
+          is_encoded_arg_name(catalog_text(d->catalog, d->catalog->fields.at[field].name)))))
         batch_add_text(d->out, field, value);
     return !arg.body.overrun;
 }
@@ -135,7 +135,7 @@ static void add_series(struct fxt_decoder *d, struct event counter, struct fxt_a
                        uint64_t id) {
     enum value_type type = type_of(&arg);
     if (type != TYPE_INT && type != TYPE_UINT && type != TYPE_REAL) {
-        journal_count(&d->catalog->journal, &ODD_COUNTERS, 1);
+        diagnostics_count(&d->catalog->diagnostics, &ODD_COUNTERS, 1);
         return;
     }
     uint32_t series = fxt_read_string(d, bits_get(FXT_ARG_NAME, arg.head), &arg.body);
@@ -216,7 +216,7 @@ static ALWAYS_INLINE void decode_event(struct fxt_decoder *d, uint64_t head, str
     };
     enum fxt_event kind = bits_get(FXT_EVENT_KIND, head);
     if (unlikely(kind >= COUNT_OF(KINDS)))
-        return journal_count(&d->catalog->journal, &FXT_UNKNOWN_RECORDS, 1);
+        return diagnostics_count(&d->catalog->diagnostics, &FXT_UNKNOWN_RECORDS, 1);
     int64_t ts = fxt_read_time(d, &c);
     uint32_t thread = fxt_read_thread(d, bits_get(FXT_EVENT_THREAD, head), &c);
     uint32_t class =

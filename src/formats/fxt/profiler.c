@@ -48,7 +48,7 @@ static uint32_t read_stack(struct fxt_decoder *d, uint64_t head, uint32_t proces
 void fxt_decode_profiler(struct fxt_decoder *d, uint64_t head, struct cursor *c) {
     unsigned kind = bits_get(FXT_PROFILER_KIND, head);
     if (kind > FXT_BACKTRACE)
-        return journal_count(&d->catalog->journal, &FXT_UNKNOWN_RECORDS, 1);
+        return diagnostics_count(&d->catalog->diagnostics, &FXT_UNKNOWN_RECORDS, 1);
     int64_t ts = fxt_read_time(d, c);
     uint32_t thread = fxt_read_thread(d, bits_get(FXT_PROFILER_THREAD, head), c);
     uint32_t process = d->catalog->threads.at[thread].process;

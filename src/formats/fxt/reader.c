@@ -8,8 +8,8 @@
 #define MAX_RECORD_SIZE (64 * MIB) // only a large blob can be larger
 #define MAX_CHUNK_SIZE (64 * MIB)
 
-static const struct anomaly HUGE_BLOBS = {"fxt_huge_records", SEVERITY_DATA_LOSS,
-                                          "records of more than 64 MiB, which are skipped"};
+static const struct diagnostic HUGE_BLOBS = {"fxt_huge_records", SEVERITY_DATA_LOSS,
+                                             "records of more than 64 MiB, which are skipped"};
 
 struct fxt_reader {
     struct reader reader;
@@ -33,9 +33,9 @@ static void report_cut(struct fxt_decoder *d, uint64_t size, uint64_t have) {
 static void report_no_size(struct fxt_reader *r) {
     claim_catalog(&r->decoder.request);
     if (input_rest_is_zeros(r->in))
-        journal_report(&r->decoder.catalog->journal, &ENDS_EARLY,
-                       "%s: byte %" PRIu64 ": only zeros follow the last record", r->in->name,
-                       r->decoder.offset);
+        diagnostics_report(&r->decoder.catalog->diagnostics, &ENDS_EARLY,
+                           "%s: byte %" PRIu64 ": only zeros follow the last record", r->in->name,
+                           r->decoder.offset);
     else
         fxt_damage(&r->decoder, "a record has a size of 0, so the next one cannot be found");
 }
@@ -61,7 +61,7 @@ static bool fetch_record(struct fxt_reader *r) {
             return false;
         }
         claim_catalog(&d->request);
-        journal_count(&d->catalog->journal, &HUGE_BLOBS, 1);
+        diagnostics_count(&d->catalog->diagnostics, &HUGE_BLOBS, 1);
     }
 }
 
@@ -95,12 +95,12 @@ static void describe(struct fxt_reader *r) {
         catalog_intern(catalog, text_of(text));
 }
 
-static void survey_ring(struct fxt_reader *r) {
-    SCOPED(async_survey_deinit) struct async_survey survey = {0};
+static void prescan_ring(struct fxt_reader *r) {
+    SCOPED(async_prescan_deinit) struct async_prescan prescan = {0};
     vec_each (chunk, &r->chunks.list)
-        async_survey_add(&survey, chunks_read(&r->chunks, &r->decoder, chunk));
+        async_prescan_add(&prescan, chunks_read(&r->chunks, &r->decoder, chunk));
     struct recording *recording = &r->decoder.recording;
-    async_survey_judge(&survey, recording->header.horizon, &recording->async_verdicts);
+    async_prescan_judge(&prescan, recording->header.horizon, &recording->async_verdicts);
 }
 
 static bool start_chunks(struct fxt_reader *r, struct error *err) {
@@ -108,21 +108,22 @@ static bool start_chunks(struct fxt_reader *r, struct error *err) {
     if (!chunks_find(&r->chunks, &r->decoder, err))
         return false;
     if (recording->layout == LAYOUT_RING)
-        survey_ring(r);
+        prescan_ring(r);
     describe(r);
     if (recording->header.horizon) {
-        struct journal *journal = &r->decoder.catalog->journal;
-        journal_report(journal, &RINGS_WRAPPED, "%s: the ring has overwritten its oldest events",
-                       r->in->name);
-        journal_mark(journal,
-                     (struct lost_range){&RINGS_WRAPPED, r->decoder.request.source, 0, INT64_MIN,
-                                         (int64_t)recording->header.horizon, 1});
+        struct diagnostics *diagnostics = &r->decoder.catalog->diagnostics;
+        diagnostics_report(diagnostics, &RINGS_WRAPPED,
+                           "%s: the ring has overwritten its oldest events", r->in->name);
+        diagnostics_mark(diagnostics,
+                         (struct lost_range){&RINGS_WRAPPED, r->decoder.request.source, 0,
+                                             INT64_MIN, (int64_t)recording->header.horizon, 1});
     }
     if (!recording->header.finished)
-        journal_report(&r->decoder.catalog->journal, &ENDS_EARLY, "%s: %s", r->in->name,
-                       r->chunks.is_live
-                           ? "the program is still recording, so this is a snapshot"
-                           : "the program did not finish its recording; all that it wrote is here");
+        diagnostics_report(
+            &r->decoder.catalog->diagnostics, &ENDS_EARLY, "%s: %s", r->in->name,
+            r->chunks.is_live
+                ? "the program is still recording, so this is a snapshot"
+                : "the program did not finish its recording; all that it wrote is here");
     r->found_chunks = true;
     return true;
 }
@@ -184,19 +185,20 @@ static void fxt_close(struct reader *reader) {
 }
 
 static bool has_sound_chunks(const struct recording *recording, uint64_t header_end) {
-    const struct memo_file *header = &recording->header;
+    const struct meta_file *header = &recording->header;
     return recording->layout <= LAYOUT_RING && header->first_chunk >= header_end &&
            header->first_chunk <= MAX_CHUNK_SIZE && header->first_chunk % FXT_WORD == 0 &&
-           header->chunk_size > sizeof(struct memo_chunk) && header->chunk_size <= MAX_CHUNK_SIZE &&
+           header->chunk_size > sizeof(struct meta_chunk) && header->chunk_size <= MAX_CHUNK_SIZE &&
            header->chunk_size % FXT_WORD == 0;
 }
 
-// Reads the magic word and the file memo, if there is one, since that says how to read the rest.
+// Reads the magic word and the file metadata record, if there is one, since that says how to read
+// the rest.
 static bool read_header(struct fxt_reader *r, struct error *err) {
     struct recording *recording = &r->decoder.recording;
     input_consume(r->in, FXT_WORD);
     struct text window = input_window(r->in);
-    if (memo_tag_of(window) != MEMO_FILE || !fetch_record(r)) {
+    if (meta_tag_of(window) != META_FILE || !fetch_record(r)) {
         r->ended = input_offset(r->in) > FXT_WORD;
         return true;
     }

@@ -3,37 +3,37 @@
 #include "formats/fxt/decoder.h"
 #include "formats/fxt/ring.h"
 
-const struct anomaly RINGS_WRAPPED = {"rings_wrapped", SEVERITY_INFO,
-                                      "rings that have overwritten their oldest events"};
-const struct anomaly GAPS = {"recording_gaps", SEVERITY_DATA_LOSS,
-                             "places where some of a thread's events are missing"};
-const struct anomaly LOST_BEGINS = {"lost_begins", SEVERITY_DATA_LOSS,
-                                    "ends of spans whose begins are no longer in the file"};
-static const struct anomaly LOST_ASYNC_ENDS = {"overwritten_async_spans", SEVERITY_INFO,
-                                               "old async spans whose ends the ring overwrote"};
+const struct diagnostic RINGS_WRAPPED = {"rings_wrapped", SEVERITY_INFO,
+                                         "rings that have overwritten their oldest events"};
+const struct diagnostic GAPS = {"recording_gaps", SEVERITY_DATA_LOSS,
+                                "places where some of a thread's events are missing"};
+const struct diagnostic LOST_BEGINS = {"lost_begins", SEVERITY_DATA_LOSS,
+                                       "ends of spans whose begins are no longer in the file"};
+static const struct diagnostic LOST_ASYNC_ENDS = {"overwritten_async_spans", SEVERITY_INFO,
+                                                  "old async spans whose ends the ring overwrote"};
 
-enum memo_tag memo_tag_of(struct text record) {
-    if (record.size < (size_t)(MEMO_PREFIX_WORDS + 1) * FXT_WORD)
+enum meta_tag meta_tag_of(struct text record) {
+    if (record.size < (size_t)(META_PREFIX_WORDS + 1) * FXT_WORD)
         return 0;
     uint64_t head = load_le64(record.at);
     size_t words = bits_get(FXT_WORDS, head);
-    if (words <= MEMO_PREFIX_WORDS || head != memo_head(words) ||
-        load_le64(record.at + FXT_WORD) != MEMO_NAME)
+    if (words <= META_PREFIX_WORDS || head != meta_head(words) ||
+        load_le64(record.at + FXT_WORD) != META_NAME)
         return 0;
-    return bits_get(MEMO_TAG, load_le64(record.at + (size_t)MEMO_PREFIX_WORDS * FXT_WORD));
+    return bits_get(META_TAG, load_le64(record.at + (size_t)META_PREFIX_WORDS * FXT_WORD));
 }
 
-void memo_load(void *memo, size_t size, struct text record) {
+void meta_load(void *meta, size_t size, struct text record) {
     struct cursor c = cursor_over(record);
     for (size_t at = 0; at < size; at += FXT_WORD) {
         uint64_t word = cursor_le64(&c);
-        memcpy((char *)memo + at, &word, sizeof word);
+        memcpy((char *)meta + at, &word, sizeof word);
     }
 }
 
-// Loads the memo that `c` spans, and leaves `c` after its fixed part.
-static bool take_memo(void *memo, size_t size, struct cursor *c) {
-    memo_load(memo, size, cursor_take(c, size));
+// Loads the metadata record that `c` spans, and leaves `c` after its fixed part.
+static bool take_meta(void *meta, size_t size, struct cursor *c) {
+    meta_load(meta, size, cursor_take(c, size));
     return !c->overrun;
 }
 
@@ -42,43 +42,44 @@ static struct recording_writer *current_writer(struct recording *recording) {
 }
 
 static void decode_file(struct fxt_decoder *d, struct cursor *c) {
-    struct memo_file memo;
+    struct meta_file meta;
     const char *bytes = c->at;
-    if (!take_memo(&memo, sizeof memo, c))
+    if (!take_meta(&meta, sizeof meta, c))
         return;
     struct recording *recording = &d->recording;
     if (!recording->version) {
-        recording->version = bits_get(MEMO_FILE_VERSION, memo.tag);
-        recording->layout = bits_get(MEMO_FILE_LAYOUT, memo.tag);
-        recording->header = memo;
+        recording->version = bits_get(META_FILE_VERSION, meta.tag);
+        recording->layout = bits_get(META_FILE_LAYOUT, meta.tag);
+        recording->header = meta;
     }
-    journal_count(&d->catalog->journal, &EVENTS_DROPPED, memo.dropped);
-    journal_count(&d->catalog->journal, &TEXTS_TRUNCATED, memo.truncated);
-    if (memo.realtime) {
+    diagnostics_count(&d->catalog->diagnostics, &EVENTS_DROPPED, meta.dropped);
+    diagnostics_count(&d->catalog->diagnostics, &TEXTS_TRUNCATED, meta.truncated);
+    if (meta.realtime) {
         struct source *source = &d->catalog->sources.at[d->request.source];
         source->clock = "boottime";
-        source->moment = (int64_t)memo.boottime;
-        source->wall_time = (int64_t)memo.realtime;
-        memcpy(source->boot_id, bytes + offsetof(struct memo_file, boot_id), sizeof memo.boot_id);
+        source->moment = (int64_t)meta.boottime;
+        source->wall_time = (int64_t)meta.realtime;
+        memcpy(source->boot_id, bytes + offsetof(struct meta_file, boot_id), sizeof meta.boot_id);
     }
 }
 
 static void decode_origins(struct fxt_decoder *d, struct cursor *c) {
-    struct memo_origins memo;
-    struct journal *journal = &d->catalog->journal;
-    if (!take_memo(&memo, sizeof memo, c))
+    struct meta_origins meta;
+    struct diagnostics *diagnostics = &d->catalog->diagnostics;
+    if (!take_meta(&meta, sizeof meta, c))
         return;
-    if (memo.unfinished)
-        journal_report(journal, &ENDS_EARLY, "%s: made from a recording that was not finished",
-                       d->request.input->name);
-    if (memo.wrapped)
-        journal_report(journal, &RINGS_WRAPPED,
-                       "%s: made from a ring that had overwritten its oldest events",
-                       d->request.input->name);
-    journal_count(journal, &ENDS_EARLY, MAX(memo.unfinished, 1) - 1);
-    journal_count(journal, &RINGS_WRAPPED, MAX(memo.wrapped, 1) - 1);
-    journal_count(journal, &GAPS, memo.gaps);
-    journal_count(journal, &LOST_BEGINS, memo.lost_begins);
+    if (meta.unfinished)
+        diagnostics_report(diagnostics, &ENDS_EARLY,
+                           "%s: made from a recording that was not finished",
+                           d->request.input->name);
+    if (meta.wrapped)
+        diagnostics_report(diagnostics, &RINGS_WRAPPED,
+                           "%s: made from a ring that had overwritten its oldest events",
+                           d->request.input->name);
+    diagnostics_count(diagnostics, &ENDS_EARLY, MAX(meta.unfinished, 1) - 1);
+    diagnostics_count(diagnostics, &RINGS_WRAPPED, MAX(meta.wrapped, 1) - 1);
+    diagnostics_count(diagnostics, &GAPS, meta.gaps);
+    diagnostics_count(diagnostics, &LOST_BEGINS, meta.lost_begins);
 }
 
 // Takes off the track the spans that were open before a gap, and have not been restated since.
@@ -102,89 +103,89 @@ void recording_mark_gap(struct recording *recording) {
 }
 
 static void decode_segment(struct fxt_decoder *d, struct cursor *c) {
-    struct memo_segment memo;
+    struct meta_segment meta;
     struct recording *recording = &d->recording;
-    if (!take_memo(&memo, sizeof memo, c))
+    if (!take_meta(&meta, sizeof meta, c))
         return;
-    recording->writer = map_get(&recording->writer_numbers, memo.writer, 0);
+    recording->writer = map_get(&recording->writer_numbers, meta.writer, 0);
     if (!recording->writer) {
         recording->writer = recording->writer_numbers.count + 1;
-        map_put(&recording->writer_numbers, memo.writer, 0, recording->writer);
+        map_put(&recording->writer_numbers, meta.writer, 0, recording->writer);
     }
     struct recording_writer *writer = current_writer(recording);
-    writer->after_gap = writer->in_doubt = memo.number != writer->segment + 1;
+    writer->after_gap = writer->in_doubt = meta.number != writer->segment + 1;
     if (writer->after_gap && (writer->segment || recording->layout != LAYOUT_RING))
-        journal_count_range(&d->catalog->journal,
-                            (struct lost_range){&GAPS, d->request.source, writer->thread,
-                                                writer->last_time, writer->last_time, 1});
+        diagnostics_count_range(&d->catalog->diagnostics,
+                                (struct lost_range){&GAPS, d->request.source, writer->thread,
+                                                    writer->last_time, writer->last_time, 1});
     writer->confirmed = 0;
-    writer->segment = memo.number;
-    writer->next_id = memo.next_id;
+    writer->segment = meta.number;
+    writer->next_id = meta.next_id;
     writer->thread = fxt_read_thread(d, SEGMENT_THREAD_INDEX, c);
-    writer->depth = bits_get(MEMO_SEGMENT_DEPTH, memo.tag);
+    writer->depth = bits_get(META_SEGMENT_DEPTH, meta.tag);
     recording->in_prologue = writer->after_gap;
 }
 
 static void decode_site(struct fxt_decoder *d, struct cursor *c) {
-    struct memo_site memo;
-    if (!take_memo(&memo, sizeof memo, c))
+    struct meta_site meta;
+    if (!take_meta(&meta, sizeof meta, c))
         return;
-    struct text file = fxt_read_bytes(c, bits_get(MEMO_SITE_FILE_LENGTH, memo.tag));
-    struct fxt_string *site = fxt_string_at(d, bits_get(MEMO_SITE_INDEX, memo.tag));
+    struct text file = fxt_read_bytes(c, bits_get(META_SITE_FILE_LENGTH, meta.tag));
+    struct fxt_string *site = fxt_string_at(d, bits_get(META_SITE_INDEX, meta.tag));
     if (!site)
         return fxt_damage(d, "a call site has no name");
     site->file = catalog_intern(d->catalog, file);
-    site->line = memo.line;
+    site->line = meta.line;
     site->class = 0;
 }
 
-static struct event *start_restated(struct fxt_decoder *d, const struct memo_open *memo,
+static struct event *start_restated(struct fxt_decoder *d, const struct meta_open *meta,
                                     struct cursor *c) {
     uint32_t class =
-        fxt_read_class(d, bits_get(OPEN_CATEGORY, memo->refs), bits_get(OPEN_NAME, memo->refs), c);
-    struct event *begin = batch_start(d->out, EVENT_BEGIN, (int64_t)(memo->began & INT64_MAX));
-    begin->class = fxt_class_at_site(d, class, bits_get(OPEN_SITE, memo->refs));
+        fxt_read_class(d, bits_get(OPEN_CATEGORY, meta->refs), bits_get(OPEN_NAME, meta->refs), c);
+    struct event *begin = batch_start(d->out, EVENT_BEGIN, (int64_t)(meta->began & INT64_MAX));
+    begin->class = fxt_class_at_site(d, class, bits_get(OPEN_SITE, meta->refs));
     begin->thread = current_writer(&d->recording)->thread;
-    batch_add_ids(d->out, &(struct span_ids){.id.low = memo->id,
-                                             .parent.low = memo->parent,
-                                             .root = {memo->root, memo->root_high}});
+    batch_add_ids(d->out, &(struct span_ids){.id.low = meta->id,
+                                             .parent.low = meta->parent,
+                                             .root = {meta->root, meta->root_high}});
     return begin;
 }
 
 static void decode_open_span(struct fxt_decoder *d, struct cursor *c) {
-    struct memo_open memo;
+    struct meta_open meta;
     struct recording_writer *writer = current_writer(&d->recording);
-    if (!take_memo(&memo, sizeof memo, c) || !writer->after_gap)
+    if (!take_meta(&meta, sizeof meta, c) || !writer->after_gap)
         return;
-    struct open_span span = {.level = bits_get(MEMO_OPEN_LEVEL, memo.tag),
+    struct open_span span = {.level = bits_get(META_OPEN_LEVEL, meta.tag),
                              .has_ids = true,
-                             .id.low = memo.id,
-                             .root = {memo.root, memo.root_high}};
+                             .id.low = meta.id,
+                             .root = {meta.root, meta.root_high}};
     if (writer->in_doubt && writer->confirmed < writer->open.count) {
         const struct open_span *held = &writer->open.at[writer->confirmed];
-        if (held->level == span.level && held->id.low == memo.id &&
-            (int64_t)memo.began <= writer->last_time) {
+        if (held->level == span.level && held->id.low == meta.id &&
+            (int64_t)meta.began <= writer->last_time) {
             writer->confirmed++;
             return;
         }
     }
     abandon_doubtful(d, writer);
-    struct event *begin = start_restated(d, &memo, c);
+    struct event *begin = start_restated(d, &meta, c);
     begin->track = catalog_thread_track(d->catalog, begin->thread);
     writer->last_time = begin->ts;
     *vec_add(&writer->open) = span;
 }
 
 static void decode_open_async(struct fxt_decoder *d, struct cursor *c) {
-    struct memo_open memo;
-    take_memo(&memo, sizeof memo, c);
+    struct meta_open meta;
+    take_meta(&meta, sizeof meta, c);
     uint64_t key = cursor_le64(c);
     cursor_le64(c); // when it was restated, which ring.c has weighed
     struct map *verdicts = &d->recording.async_verdicts;
-    if (c->overrun || map_get(verdicts, key, memo.began) != ASYNC_FROM_RESTATEMENT)
+    if (c->overrun || map_get(verdicts, key, meta.began) != ASYNC_FROM_RESTATEMENT)
         return;
-    map_put(verdicts, key, memo.began, ASYNC_FROM_BEGIN); // once is enough
-    struct event *begin = start_restated(d, &memo, c);
+    map_put(verdicts, key, meta.began, ASYNC_FROM_BEGIN); // once is enough
+    struct event *begin = start_restated(d, &meta, c);
     begin->flags = EVENT_KEYED;
     begin->key = key;
     begin->track = fxt_async_scope(d);
@@ -193,33 +194,33 @@ static void decode_open_async(struct fxt_decoder *d, struct cursor *c) {
 bool recording_keeps_async(struct fxt_decoder *d, const struct event *begin) {
     if (map_get(&d->recording.async_verdicts, begin->key, begin->ts) != ASYNC_END_LOST)
         return true;
-    journal_count(&d->catalog->journal, &LOST_ASYNC_ENDS, 1);
+    diagnostics_count(&d->catalog->diagnostics, &LOST_ASYNC_ENDS, 1);
     return false;
 }
 
-bool recording_decode_memo(struct fxt_decoder *d, struct cursor *c) {
+bool recording_decode_meta(struct fxt_decoder *d, struct cursor *c) {
     struct text record = {c->at - FXT_WORD, cursor_left(c) + FXT_WORD};
-    enum memo_tag tag = memo_tag_of(record);
-    if (tag == 0 || (!d->recording.version && (tag != MEMO_FILE || d->offset != FXT_WORD)))
+    enum meta_tag tag = meta_tag_of(record);
+    if (tag == 0 || (!d->recording.version && (tag != META_FILE || d->offset != FXT_WORD)))
         return false;
-    if (d->recording.in_prologue && tag == MEMO_SEGMENT)
+    if (d->recording.in_prologue && tag == META_SEGMENT)
         recording_end_prologue(d);
     *c = cursor_over(record);
-    if (tag == MEMO_FILE)
+    if (tag == META_FILE)
         decode_file(d, c);
-    else if (tag == MEMO_SEGMENT)
+    else if (tag == META_SEGMENT)
         decode_segment(d, c);
-    else if (tag == MEMO_ORIGINS)
+    else if (tag == META_ORIGINS)
         decode_origins(d, c);
-    else if (tag == MEMO_SITE)
+    else if (tag == META_SITE)
         decode_site(d, c);
-    else if (tag == MEMO_OPEN_SPAN)
+    else if (tag == META_OPEN_SPAN)
         decode_open_span(d, c);
-    else if (tag == MEMO_OPEN_ASYNC)
+    else if (tag == META_OPEN_ASYNC)
         decode_open_async(d, c);
-    else if (tag == MEMO_INSTANCE)
+    else if (tag == META_INSTANCE)
         d->recording.instance = bits_get(
-            MEMO_INSTANCE_NUMBER, load_le64(record.at + (size_t)MEMO_PREFIX_WORDS * FXT_WORD));
+            META_INSTANCE_NUMBER, load_le64(record.at + (size_t)META_PREFIX_WORDS * FXT_WORD));
     return true;
 }
 
@@ -298,7 +299,7 @@ static bool close_span(struct fxt_decoder *d, struct recording_writer *writer,
         return true; // a stray end, which the nesting stage counts
     writer->depth--;
     if (writer->open.count == 0 || vec_last(&writer->open)->level < writer->depth) {
-        journal_count(&d->catalog->journal, &LOST_BEGINS, 1);
+        diagnostics_count(&d->catalog->diagnostics, &LOST_BEGINS, 1);
         return false;
     }
     add_result(d, writer->open.at[--writer->open.count].has_ids, reserved);

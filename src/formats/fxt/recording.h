@@ -1,5 +1,5 @@
-// recording.h: reads what weft adds to FXT (docs/recording-format.md): memos, and the ids, results
-// and call sites of spans, most of which a file only implies.
+// recording.h: reads what weft adds to FXT (docs/recording-format.md): metadata records, and the
+// ids, results and call sites of spans, most of which a file only implies.
 #pragma once
 
 #include "base/cursor.h"
@@ -9,7 +9,7 @@
 #include "wire/recording.h"
 
 // What a recording can lack, which a stream that is made from it passes on.
-extern const struct anomaly RINGS_WRAPPED, GAPS, LOST_BEGINS;
+extern const struct diagnostic RINGS_WRAPPED, GAPS, LOST_BEGINS;
 
 struct fxt_decoder;
 
@@ -33,7 +33,7 @@ struct recording_writer {
 struct recording {
     unsigned version; // 0 if weft did not write the file
     enum recording_layout layout;
-    struct memo_file header;
+    struct meta_file header;
     uint32_t instance;
     VEC(struct recording_writer) writers; // by thread in a stream, or else by `writer_numbers`
     struct map writer_numbers;
@@ -47,13 +47,13 @@ static inline bool recording_reserves(const struct recording *recording, unsigne
     return recording->version && name_ref && name_ref < RESERVED_INDEXES;
 }
 
-// The tag of the memo that starts `record`, or 0 if it is no memo.
-enum memo_tag memo_tag_of(struct text record);
-// Copies a memo's words, in the CPU's byte order. Those that the record lacks are 0.
-void memo_load(void *memo, size_t size, struct text record);
+// The tag of the metadata record that starts `record`, or 0 if it is no metadata record.
+enum meta_tag meta_tag_of(struct text record);
+// Copies a metadata record's words, in the CPU's byte order. Those that the record lacks are 0.
+void meta_load(void *meta, size_t size, struct text record);
 
-// False if the blob is not a memo.
-bool recording_decode_memo(struct fxt_decoder *d, struct cursor *c);
+// False if the blob is not a metadata record.
+bool recording_decode_meta(struct fxt_decoder *d, struct cursor *c);
 // Call this before the first event that follows a gap.
 void recording_end_prologue(struct fxt_decoder *d);
 // Gives the last event its ids, result and site. False if it is to be left out.

@@ -16,15 +16,15 @@ static bool is_after(struct text record, uint64_t time) {
 }
 
 bool ring_is_leftover(struct map *oldest_segments, struct text chunk, uint64_t horizon) {
-    VEC(struct memo_segment) segments = {0};
+    VEC(struct meta_segment) segments = {0};
     bool is_leftover = true;
     struct cursor c = cursor_over(chunk);
     for (struct text record; (record = next_record(&c)).size;) {
         is_leftover &= !is_after(record, horizon);
-        if (memo_tag_of(record) == MEMO_SEGMENT)
-            memo_load(vec_add(&segments), sizeof *segments.at, record);
+        if (meta_tag_of(record) == META_SEGMENT)
+            meta_load(vec_add(&segments), sizeof *segments.at, record);
     }
-    const struct memo_segment *last = segments.count ? vec_last(&segments) : NULL;
+    const struct meta_segment *last = segments.count ? vec_last(&segments) : NULL;
     is_leftover &= last && map_get(oldest_segments, last->writer, 0) > last->number + 1;
     for (size_t i = segments.count; !is_leftover && i-- > 0;)
         map_put(oldest_segments, segments.at[i].writer, 0, segments.at[i].number);
@@ -32,31 +32,31 @@ bool ring_is_leftover(struct map *oldest_segments, struct text chunk, uint64_t h
     return is_leftover;
 }
 
-static void note_record(struct async_survey *survey, struct text record) {
+static void note_record(struct async_prescan *prescan, struct text record) {
     uint64_t head = load_le64(record.at);
     unsigned kind = bits_get(FXT_EVENT_KIND, head);
     if (bits_get(FXT_TYPE, head) == FXT_EVENT && record.size > FXT_WORD &&
         (kind == FXT_ASYNC_BEGIN || kind == FXT_ASYNC_END)) {
-        *vec_add(&survey->mentions) = (struct async_mention){
+        *vec_add(&prescan->mentions) = (struct async_mention){
             .key = load_le64(record.at + record.size - FXT_WORD),
             .time = load_le64(record.at + FXT_WORD),
             .kind = kind == FXT_ASYNC_BEGIN ? MENTION_BEGIN : MENTION_END,
         };
-    } else if (memo_tag_of(record) == MEMO_OPEN_ASYNC) {
+    } else if (meta_tag_of(record) == META_OPEN_ASYNC) {
         struct {
-            struct memo_open open;
+            struct meta_open open;
             uint64_t key, restated;
-        } memo;
-        memo_load(&memo, sizeof memo, record);
-        *vec_add(&survey->mentions) =
-            (struct async_mention){memo.key, memo.open.began, memo.restated, MENTION_RESTATEMENT};
+        } meta;
+        meta_load(&meta, sizeof meta, record);
+        *vec_add(&prescan->mentions) =
+            (struct async_mention){meta.key, meta.open.began, meta.restated, MENTION_RESTATEMENT};
     }
 }
 
-void async_survey_add(struct async_survey *survey, struct text chunk) {
+void async_prescan_add(struct async_prescan *prescan, struct text chunk) {
     struct cursor c = cursor_over(chunk);
     for (struct text record; (record = next_record(&c)).size;)
-        note_record(survey, record);
+        note_record(prescan, record);
 }
 
 static int compare_mentions(const void *left, const void *right, void *unused) {
@@ -67,16 +67,16 @@ static int compare_mentions(const void *left, const void *right, void *unused) {
                                 : COMPARE(a->kind, b->kind);
 }
 
-void async_survey_judge(struct async_survey *survey, uint64_t horizon, struct map *verdicts) {
-    vec_sort(&survey->mentions, compare_mentions, NULL);
-    const struct async_mention *mentions = survey->mentions.at;
-    for (size_t first = 0, next; first < survey->mentions.count; first = next) {
+void async_prescan_judge(struct async_prescan *prescan, uint64_t horizon, struct map *verdicts) {
+    vec_sort(&prescan->mentions, compare_mentions, NULL);
+    const struct async_mention *mentions = prescan->mentions.at;
+    for (size_t first = 0, next; first < prescan->mentions.count; first = next) {
         const struct async_mention *span = &mentions[first];
         next = first + 1;
         if (span->kind == MENTION_END)
             continue;
         bool accounted_for = span->time > horizon || span->restated > horizon;
-        for (; next < survey->mentions.count && mentions[next].key == span->key; next++) {
+        for (; next < prescan->mentions.count && mentions[next].key == span->key; next++) {
             accounted_for |= mentions[next].kind == MENTION_END;
             if (mentions[next].kind == MENTION_END || mentions[next].time != span->time)
                 break;
@@ -89,6 +89,6 @@ void async_survey_judge(struct async_survey *survey, uint64_t horizon, struct ma
     }
 }
 
-void async_survey_deinit(struct async_survey *survey) {
-    vec_deinit(&survey->mentions);
+void async_prescan_deinit(struct async_prescan *prescan) {
+    vec_deinit(&prescan->mentions);
 }

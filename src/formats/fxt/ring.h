@@ -1,7 +1,7 @@
 // ring.h: decides what a wrapped ring still holds.
 //
 // An async span's begin, restatements and end may be in the chunks of different threads, and any of
-// them may have been overwritten. So they are surveyed before the chunks are decoded.
+// them may have been overwritten. So they are prescanned before the chunks are decoded.
 #pragma once
 
 #include "base/map.h"
@@ -18,7 +18,7 @@ enum async_verdict {
     ASYNC_END_LOST,         // it ended in the part that is gone
 };
 
-struct async_survey {
+struct async_prescan {
     VEC(struct async_mention {
         uint64_t key, time; // of the end, or else of the begin
         uint64_t restated;
@@ -27,7 +27,7 @@ struct async_survey {
     mentions;
 };
 
-void async_survey_add(struct async_survey *survey, struct text chunk);
+void async_prescan_add(struct async_prescan *prescan, struct text chunk);
 // Fills a map from a span's key and begin time to its verdict.
-void async_survey_judge(struct async_survey *survey, uint64_t horizon, struct map *verdicts);
-void async_survey_deinit(struct async_survey *survey);
+void async_prescan_judge(struct async_prescan *prescan, uint64_t horizon, struct map *verdicts);
+void async_prescan_deinit(struct async_prescan *prescan);

@@ -14,7 +14,7 @@ static struct event *start_switch(struct fxt_decoder *d, unsigned cpu, unsigned 
                                   struct cursor *c) {
     struct event *event = batch_start(d->out, EVENT_SWITCH, fxt_read_time(d, c));
     event->cpu = (int32_t)cpu;
-    event->track = roster_cpu_track(d->request.roster, cpu);
+    event->track = registry_cpu_track(d->request.registry, cpu);
     event->subtype = thread_state_of(state);
     return event;
 }
@@ -46,9 +46,9 @@ static void decode_switch(struct fxt_decoder *d, uint64_t head, struct cursor *c
             fxt_argument_integer(&arg, &outgoing_weight);
     }
     if (outgoing_weight != FXT_IDLE_WEIGHT)
-        event->outgoing = roster_thread_by_tid(d->request.roster, outgoing);
+        event->outgoing = registry_thread_by_tid(d->request.registry, outgoing);
     if (incoming_weight != FXT_IDLE_WEIGHT) {
-        event->thread = roster_thread_by_tid(d->request.roster, incoming);
+        event->thread = registry_thread_by_tid(d->request.registry, incoming);
         event->priority = (int32_t)incoming_weight;
     }
 }
@@ -56,7 +56,7 @@ static void decode_switch(struct fxt_decoder *d, uint64_t head, struct cursor *c
 static void decode_wakeup(struct fxt_decoder *d, uint64_t head, struct cursor *c) {
     struct event *event = batch_start(d->out, EVENT_WAKEUP, fxt_read_time(d, c));
     event->cpu = (int32_t)bits_get(FXT_SCHEDULING_CPU, head);
-    event->thread = roster_thread_by_tid(d->request.roster, (int64_t)cursor_le64(c));
+    event->thread = registry_thread_by_tid(d->request.registry, (int64_t)cursor_le64(c));
     fxt_add_args(d, bits_get(FXT_SCHEDULING_ARGS, head), c);
 }
 
@@ -69,6 +69,6 @@ void fxt_decode_scheduling(struct fxt_decoder *d, uint64_t head, struct cursor *
     case FXT_WAKEUP:
         return decode_wakeup(d, head, c);
     default:
-        return journal_count(&d->catalog->journal, &FXT_UNKNOWN_RECORDS, 1);
+        return diagnostics_count(&d->catalog->diagnostics, &FXT_UNKNOWN_RECORDS, 1);
     }
 }

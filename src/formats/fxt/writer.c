@@ -1,5 +1,5 @@
 // A thread's own track is written as begins and ends, which Perfetto nests and binds flows to
-// without fault. All other slices are async.
+// without fault. All other spans are async.
 #include "formats/fxt/writer.h"
 
 #include <errno.h>
@@ -9,14 +9,15 @@
 #include "model/flatten.h"
 #include "model/repeated_arrays.h"
 
-static const struct anomaly TOO_MANY_ARGS = {"fxt_too_many_arguments", SEVERITY_DATA_LOSS,
-                                             "arguments beyond the 15 that an FXT event can hold"};
-static const struct anomaly LOG_ARGS = {"fxt_log_arguments", SEVERITY_DATA_LOSS,
-                                        "arguments of logs, which FXT cannot hold"};
-static const struct anomaly COARSE_STATES = {
+static const struct diagnostic TOO_MANY_ARGS = {
+    "fxt_too_many_arguments", SEVERITY_DATA_LOSS,
+    "arguments beyond the 15 that an FXT event can hold"};
+static const struct diagnostic LOG_ARGS = {"fxt_log_arguments", SEVERITY_DATA_LOSS,
+                                           "arguments of logs, which FXT cannot hold"};
+static const struct diagnostic COARSE_STATES = {
     "fxt_thread_states", SEVERITY_DATA_LOSS,
     "reasons for leaving a CPU, where FXT has only a similar one"};
-static const struct anomaly BLOBS_TOO_LARGE = {
+static const struct diagnostic BLOBS_TOO_LARGE = {
     "fxt_blobs_too_large", SEVERITY_DATA_LOSS,
     "blobs that are too large for Perfetto to step over"};
 
@@ -47,7 +48,7 @@ struct fxt_writer {
     struct flattener flattener;
     VEC(struct written_track) tracks;
     uint64_t async_ids;
-    struct namesakes counters;
+    struct distinct_ids counters;
     bool has_begun;
     struct repeated_arrays arrays;
     VEC(uint32_t) main_threads; // by process, for events that have no thread
@@ -63,7 +64,7 @@ static void put_args(struct fxt_writer *w, const struct event *event) {
     flattener_add(&w->flattener, event->details, event->details_size);
     vec_each (leaf, &w->flattener.leaves) {
         if (e->args == FXT_MAX_ARGS) {
-            journal_count(&w->catalog->journal, &TOO_MANY_ARGS, 1);
+            diagnostics_count(&w->catalog->diagnostics, &TOO_MANY_ARGS, 1);
             continue;
         }
         unsigned name = fxt_string_ref(e, w->flattener.keys.at[leaf->key].name);
@@ -131,7 +132,7 @@ static uint32_t thread_of(struct fxt_writer *w, const struct event *event) {
         *thread =
             catalog_add(&w->catalog->threads, .tid = w->catalog->processes.at[track->process].pid,
                         .process = track->process);
-        namesake_exempt(&w->encoder.tids, *thread);
+        duplicate_exempt(&w->encoder.tids, *thread);
     }
     return *thread;
 }
@@ -145,14 +146,14 @@ static void write_flow(struct fxt_writer *w, const struct event *event) {
     end_event(&w->encoder, KINDS[event->subtype], thread_of(w, event), event->class);
 }
 
-// A flow event binds to the slice that has just begun.
-static void write_arrows(struct fxt_writer *w, const struct event *slice) {
-    event_each_detail (detail, slice) {
+// A flow event binds to the span that has just begun.
+static void write_links(struct fxt_writer *w, const struct event *span) {
+    event_each_detail (detail, span) {
         const struct flow_link *link = detail_flow(detail);
         if (link && link->origin)
-            journal_count(&w->catalog->journal, &ARROWS_LOST, link->step == FLOW_END);
+            diagnostics_count(&w->catalog->diagnostics, &FLOWS_LOST, link->step == FLOW_END);
         else if (link)
-            write_flow(w, &(struct event){slice->ts, .key = link->id, .track = slice->track,
+            write_flow(w, &(struct event){span->ts, .key = link->id, .track = span->track,
                                           .subtype = link->step});
     }
 }
@@ -188,7 +189,7 @@ static void write_start(struct fxt_writer *w, struct written_track *track,
         *vec_add(&track->open) =
             (struct written_span){event->class, ids, result_of(event), ids ? *ids : NO_IDS};
     if (unlikely(event->flags & EVENT_HAS_FLOWS))
-        write_arrows(w, event);
+        write_links(w, event);
 }
 
 // An async end closes nothing in Perfetto unless it has its begin's name.
@@ -248,7 +249,7 @@ static void write_log(struct fxt_writer *w, const struct event *event) {
     struct fxt_encoder *e = &w->encoder;
     const struct span_ids *ids = event_ids(event);
     event_each_arg (arg, event)
-        journal_count(&w->catalog->journal, &LOG_ARGS, 1);
+        diagnostics_count(&w->catalog->diagnostics, &LOG_ARGS, 1);
     start_timed(e, event);
     size_t size = fxt_put_text(e, event_text(event, FIELD_MESSAGE), WORDS_AFTER_TEXT);
     unsigned category = fxt_string_ref(e, w->catalog->classes.at[event->class].category);
@@ -290,8 +291,8 @@ static void write_switch(struct fxt_encoder *e, const struct event *event) {
         [STATE_TRACED] = FXT_STATE_SUSPENDED,  [STATE_PARKED] = FXT_STATE_BLOCKED,
         [STATE_IDLE] = FXT_STATE_BLOCKED,
     };
-    journal_count(&e->catalog->journal, &COARSE_STATES,
-                  event->subtype > STATE_DEAD && event->outgoing);
+    diagnostics_count(&e->catalog->diagnostics, &COARSE_STATES,
+                      event->subtype > STATE_DEAD && event->outgoing);
     start_timed(e, event);
     put_tid(e, event->outgoing);
     put_tid(e, event->thread);
@@ -333,7 +334,7 @@ static void write_blob(struct fxt_writer *w, const struct event *event) {
                  bits_put(FXT_LARGE_FORM, is_timed ? FXT_WITH_METADATA : FXT_WITHOUT_METADATA);
     }
     if (e->words + fxt_words_for(data.size) > FXT_MAX_WORDS)
-        return journal_count(&w->catalog->journal, &BLOBS_TOO_LARGE, 1);
+        return diagnostics_count(&w->catalog->diagnostics, &BLOBS_TOO_LARGE, 1);
     fxt_put_text(e, data, 0);
     fxt_end_record(e, fields);
 }
@@ -413,7 +414,7 @@ static bool fxt_finish(struct sink *sink, struct error *err) {
         return false;
     write_packets(w);
     vec_each (track, &w->tracks)
-        journal_count(&w->catalog->journal, &COUNTERS_RENAMED, track->is_renamed);
+        diagnostics_count(&w->catalog->diagnostics, &COUNTERS_RENAMED, track->is_renamed);
     fxt_encoder_finish(&w->encoder);
     return output_ok(w->encoder.out, err);
 }
@@ -424,7 +425,7 @@ static void fxt_close(struct sink *sink) {
         vec_deinit(&track->open);
     vec_deinit(&w->tracks);
     vec_deinit(&w->main_threads);
-    namesakes_deinit(&w->counters);
+    distinct_ids_deinit(&w->counters);
     repeated_arrays_deinit(&w->arrays);
     sink_close(&w->profiles);
     output_deinit(&w->packets);

@@ -9,7 +9,7 @@
 
 #define LARGEST_RECORD (256 * MIB)
 
-static const struct anomaly
+static const struct diagnostic
     NOT_RECORDED = {"allocations_dropped", SEVERITY_DATA_LOSS,
                     "allocations that there was no room to record"},
     DEEP_STACKS = {"heap_stacks_cut_short", SEVERITY_INFO,
@@ -77,8 +77,8 @@ static void report_end(struct heap_reader *r) {
     if (r->header.exec_time)
         vec_each (line, &r->lines)
             report(r, exec_time, line, (struct heap_totals){.freed = line->at_end.allocated});
-    journal_count(&r->request.catalog->journal, &NOT_RECORDED, r->header.dropped);
-    journal_count(&r->request.catalog->journal, &DEEP_STACKS, r->header.cut);
+    diagnostics_count(&r->request.catalog->diagnostics, &NOT_RECORDED, r->header.dropped);
+    diagnostics_count(&r->request.catalog->diagnostics, &DEEP_STACKS, r->header.cut);
 }
 
 // Records. Each returns false if it is malformed.
@@ -163,8 +163,8 @@ static bool heap_read(struct reader *reader, struct batch *out, struct error *er
         r->has_ended = input_offset(in) >= r->header.size;
         const char *fault = r->has_ended ? NULL : read_record(r);
         if (fault)
-            journal_report(&r->request.catalog->journal, &DAMAGED_INPUT, "%s: byte %" PRIu64 ": %s",
-                           in->name, input_offset(in), fault);
+            diagnostics_report(&r->request.catalog->diagnostics, &DAMAGED_INPUT,
+                               "%s: byte %" PRIu64 ": %s", in->name, input_offset(in), fault);
         if ((r->has_ended |= fault != NULL))
             report_end(r);
     }
@@ -188,7 +188,7 @@ static void describe_process(struct heap_reader *r) {
     source->wall_time = (int64_t)header->realtime;
     header->boot_id[sizeof header->boot_id - 1] = '\0';
     parse_uuid(header->boot_id, source->boot_id);
-    uint32_t process = roster_process(r->request.roster, (int64_t)header->pid, 0);
+    uint32_t process = registry_process(r->request.registry, (int64_t)header->pid, 0);
     struct text name = {header->name, strnlen(header->name, sizeof header->name)};
     catalog->processes.at[process].name = catalog_intern(catalog, name);
     r->track = catalog_add(&catalog->tracks, .kind = TRACK_HEAP, .process = process,

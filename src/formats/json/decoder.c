@@ -4,22 +4,22 @@
 
 static_assert((int)JSON_MAX_DEPTH <= MAX_ARG_DEPTH, "the scanner bounds the arguments' depth");
 
-static const struct anomaly OTHER_MEMBERS = {
+static const struct diagnostic OTHER_MEMBERS = {
     "json_other_members", SEVERITY_SKIPPED,
     "members of events or of the file that weft has no use for, such as tts and otherData"};
-static const struct anomaly OTHER_METADATA = {"json_other_metadata", SEVERITY_SKIPPED,
-                                              "metadata events that name no process or thread"};
-static const struct anomaly ODD_COUNTERS = {"json_non_numeric_counters", SEVERITY_DATA_LOSS,
-                                            "values of counter events that are not numbers"};
-static const struct anomaly WITHOUT_ID = {"json_events_without_id", SEVERITY_DATA_LOSS,
-                                          "async and flow events that have no id"};
-static const struct anomaly HUGE_INTEGERS = {"json_huge_integers", SEVERITY_DATA_LOSS,
-                                             "exact values of integers of more than 64 bits"};
-static const struct anomaly VALUES_LEFT_OUT = {
+static const struct diagnostic OTHER_METADATA = {"json_other_metadata", SEVERITY_SKIPPED,
+                                                 "metadata events that name no process or thread"};
+static const struct diagnostic ODD_COUNTERS = {"json_non_numeric_counters", SEVERITY_DATA_LOSS,
+                                               "values of counter events that are not numbers"};
+static const struct diagnostic WITHOUT_ID = {"json_events_without_id", SEVERITY_DATA_LOSS,
+                                             "async and flow events that have no id"};
+static const struct diagnostic HUGE_INTEGERS = {"json_huge_integers", SEVERITY_DATA_LOSS,
+                                                "exact values of integers of more than 64 bits"};
+static const struct diagnostic VALUES_LEFT_OUT = {
     "json_values_left_out", SEVERITY_DATA_LOSS,
     "values that are nested too deeply, or follow the first million of one event"};
-static const struct anomaly LONE_BACKSLASHES = {"json_lone_backslashes", SEVERITY_INFO,
-                                                "backslashes that escape nothing, and are kept"};
+static const struct diagnostic LONE_BACKSLASHES = {"json_lone_backslashes", SEVERITY_INFO,
+                                                   "backslashes that escape nothing, and are kept"};
 
 // One record on its way to a batch.
 struct decoding {
@@ -39,7 +39,7 @@ static ALWAYS_INLINE enum value_type convert(struct json_decoder *d, const struc
     case JSON_INTEGER:
         if (likely(json_integer(value->text, &word->natural, &is_unsigned)))
             return is_unsigned ? TYPE_UINT : TYPE_INT;
-        journal_count(&d->tallies, &HUGE_INTEGERS, 1);
+        diagnostics_count(&d->tallies, &HUGE_INTEGERS, 1);
         __attribute__((fallthrough));
     case JSON_REAL:
         json_real(value->text, &word->real);
@@ -81,7 +81,7 @@ static void add_arg(struct json_decoder *d, const struct json_value *value, bool
 
 static ALWAYS_INLINE void add_args(const struct decoding *c) {
     json_each_child (arg, c->args)
-        if (!c->decoder->lookup.request.skip_args || is_spelled_out_name(arg->name))
+        if (!c->decoder->lookup.request.skip_args || is_encoded_arg_name(arg->name))
             add_arg(c->decoder, arg, true, c->out);
 }
 
@@ -127,7 +127,7 @@ static NOINLINE void add_binding(const struct decoding *c) {
 
 static bool has_id(const struct decoding *c) {
     if (!record_has(c->record, MEMBER_ID))
-        journal_count(&c->decoder->tallies, &WITHOUT_ID, 1);
+        diagnostics_count(&c->decoder->tallies, &WITHOUT_ID, 1);
     return record_has(c->record, MEMBER_ID);
 }
 
@@ -143,8 +143,8 @@ static ALWAYS_INLINE struct event *add_event(const struct decoding *c, enum even
     return event;
 }
 
-static ALWAYS_INLINE struct event *add_slice(const struct decoding *c, enum event_kind kind,
-                                             enum json_scope scope) {
+static ALWAYS_INLINE struct event *add_span(const struct decoding *c, enum event_kind kind,
+                                            enum json_scope scope) {
     struct event *event = add_event(c, kind, json_owner(&c->decoder->lookup, c->record, scope));
     if (c->args)
         add_args(c);
@@ -154,14 +154,13 @@ static ALWAYS_INLINE struct event *add_slice(const struct decoding *c, enum even
 }
 
 static const char *add_complete(const struct decoding *c) {
-    // Chrome leaves the duration out of a slice that was still open.
+    // Chrome leaves the duration out of a span that was still open.
     bool has_ended = record_has(c->record, MEMBER_DUR);
     if (unlikely(c->record->bad_times))
         return "an event's dur is not a number of microseconds that weft can hold";
     if (unlikely(has_ended && c->record->dur < 0))
         return "a complete event ends before it begins";
-    struct event *event =
-        add_slice(c, has_ended ? EVENT_COMPLETE : EVENT_BEGIN, SCOPE_THREAD_SLICES);
+    struct event *event = add_span(c, has_ended ? EVENT_COMPLETE : EVENT_BEGIN, SCOPE_THREAD_SPANS);
     event->dur = has_ended ? c->record->dur : 0;
     event->flags |= has_ended ? 0 : EVENT_ENDLESS;
     c->decoder->has_completes |= has_ended;
@@ -170,17 +169,17 @@ static const char *add_complete(const struct decoding *c) {
 
 static void add_instant(const struct decoding *c) {
     struct text scope = record_text(c->record, MEMBER_S);
-    add_slice(c, EVENT_INSTANT,
-              text_is(scope, "g")   ? SCOPE_GLOBAL_INSTANTS
-              : text_is(scope, "p") ? SCOPE_PROCESS_INSTANTS
-                                    : SCOPE_THREAD_SLICES);
+    add_span(c, EVENT_INSTANT,
+             text_is(scope, "g")   ? SCOPE_GLOBAL_INSTANTS
+             : text_is(scope, "p") ? SCOPE_PROCESS_INSTANTS
+                                   : SCOPE_THREAD_SPANS);
 }
 
 static void add_async(const struct decoding *c, enum event_kind kind) {
     if (!has_id(c))
         return;
     struct event *event =
-        add_slice(c, kind, c->record->is_id_local ? SCOPE_PROCESS_KEYS : SCOPE_GLOBAL_KEYS);
+        add_span(c, kind, c->record->is_id_local ? SCOPE_PROCESS_KEYS : SCOPE_GLOBAL_KEYS);
     event->key = mix(hash_text(record_text(c->record, MEMBER_CAT)),
                      hash_text(record_text(c->record, MEMBER_ID)));
     event->flags |= EVENT_KEYED;
@@ -191,7 +190,7 @@ static void add_async(const struct decoding *c, enum event_kind kind) {
 static void add_flow(const struct decoding *c, enum flow_step step) {
     if (!has_id(c))
         return;
-    struct cached owner = json_owner(&c->decoder->lookup, c->record, SCOPE_THREAD_SLICES);
+    struct cached owner = json_owner(&c->decoder->lookup, c->record, SCOPE_THREAD_SPANS);
     struct event *event = add_event(c, EVENT_FLOW, owner);
     event->subtype = step;
     event->flags = EVENT_GLOBAL_FLOW;
@@ -204,13 +203,13 @@ static void add_flow(const struct decoding *c, enum flow_step step) {
 static void add_counters(const struct decoding *c) {
     struct json_lookup *lookup = &c->decoder->lookup;
     if (!c->args || c->args->descendants == 0)
-        return journal_count(&c->decoder->tallies, &ODD_COUNTERS, 1);
+        return diagnostics_count(&c->decoder->tallies, &ODD_COUNTERS, 1);
     struct cached owner = json_owner(
         lookup, c->record, record_has(c->record, MEMBER_TID) ? SCOPE_THREAD : SCOPE_PROCESS);
     json_each_child (series, c->args) {
         double value;
         if (!json_real(series->text, &value)) {
-            journal_count(&c->decoder->tallies, &ODD_COUNTERS, 1);
+            diagnostics_count(&c->decoder->tallies, &ODD_COUNTERS, 1);
             continue;
         }
         struct event *event = add_event(c, EVENT_COUNTER, owner);
@@ -234,7 +233,7 @@ static void take_metadata(const struct decoding *c) {
     struct text what = record_text(c->record, MEMBER_NAME), name = given_name(c->args);
     bool is_thread = text_is(what, "thread_name");
     if (name.size == 0 || !(is_thread || text_is(what, "process_name")))
-        return journal_count(&c->decoder->tallies, &OTHER_METADATA, 1);
+        return diagnostics_count(&c->decoder->tallies, &OTHER_METADATA, 1);
     struct cached owner = json_owner(lookup, c->record, is_thread ? SCOPE_THREAD : SCOPE_PROCESS);
     claim_catalog(&lookup->request);
     struct catalog *catalog = lookup->request.catalog;
@@ -254,7 +253,7 @@ static const char *decode_without_time(const struct decoding *c, char phase) {
     if (phase == 'M')
         take_metadata(c);
     else if (!phase || !strchr("BEXiIRbnestfC", phase))
-        journal_count(&c->decoder->tallies, json_unmodelled_phase(phase), 1);
+        diagnostics_count(&c->decoder->tallies, json_unmodelled_phase(phase), 1);
     else if (record_has(c->record, MEMBER_TS))
         return "an event's ts is not a number of microseconds that weft can hold";
     else
@@ -300,13 +299,13 @@ const char *json_decode(struct json_decoder *d, const struct json_scanner *s,
         d, record, record_has(record, MEMBER_ARGS) ? &s->values.at[record->args] : NULL, out};
     d->other_members += record->other_members;
     if (unlikely(s->values_left_out | s->lone_backslashes)) {
-        journal_count(&d->tallies, &VALUES_LEFT_OUT, s->values_left_out);
-        journal_count(&d->tallies, &LONE_BACKSLASHES, s->lone_backslashes);
+        diagnostics_count(&d->tallies, &VALUES_LEFT_OUT, s->values_left_out);
+        diagnostics_count(&d->tallies, &LONE_BACKSLASHES, s->lone_backslashes);
     }
     char phase = record->phase;
     if ((phase != 'B' && phase != 'E') || unlikely(!has_time(record)))
         return decode_other(c, phase);
-    add_slice(c, phase == 'B' ? EVENT_BEGIN : EVENT_END, SCOPE_THREAD_SLICES);
+    add_span(c, phase == 'B' ? EVENT_BEGIN : EVENT_END, SCOPE_THREAD_SPANS);
     return NULL;
 }
 
@@ -318,14 +317,14 @@ void json_decoder_init(struct json_decoder *d, const struct read_request *reques
 void json_decoder_finish(struct json_decoder *d) {
     claim_catalog(&d->lookup.request);
     struct catalog *catalog = d->lookup.request.catalog;
-    journal_count(&d->tallies, &OTHER_MEMBERS, d->other_members);
+    diagnostics_count(&d->tallies, &OTHER_MEMBERS, d->other_members);
     vec_each (tally, &d->tallies.tallies)
-        journal_count(&catalog->journal, tally->anomaly, tally->count);
+        diagnostics_count(&catalog->diagnostics, tally->diagnostic, tally->count);
     for (size_t track = d->first_track; track < catalog->tracks.count; track++)
         catalog->tracks.at[track].ends_go_first = d->has_completes;
 }
 
 void json_decoder_deinit(struct json_decoder *d) {
     json_lookup_deinit(&d->lookup);
-    journal_deinit(&d->tallies);
+    diagnostics_deinit(&d->tallies);
 }

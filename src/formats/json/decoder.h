@@ -6,7 +6,7 @@
 struct json_decoder {
     struct json_lookup lookup;
     // Counts wait here until the end, so that they do not claim the catalog.
-    struct journal tallies;
+    struct diagnostics tallies;
     uint64_t other_members;
     uint32_t first_track;
     bool has_completes;

@@ -5,7 +5,7 @@
 // Far above what systems hand out, and still within the 31 bits that other formats have.
 enum { FIRST_INVENTED_NUMBER = 2000000001 };
 
-static const struct anomaly NUMBERS_INVENTED = {
+static const struct diagnostic NUMBERS_INVENTED = {
     "json_named_ids", SEVERITY_INFO, "pids and tids that are names, and have been given numbers"};
 
 static struct catalog *claimed_catalog(struct json_lookup *l) {
@@ -52,13 +52,13 @@ static int64_t number_of(struct json_lookup *l, struct text text, uint32_t *name
     if (!number) {
         number = FIRST_INVENTED_NUMBER + (int64_t)l->invented_numbers.count;
         map_put(&l->invented_numbers, *name, 0, number);
-        journal_count(&l->request.catalog->journal, &NUMBERS_INVENTED, 1);
+        diagnostics_count(&l->request.catalog->diagnostics, &NUMBERS_INVENTED, 1);
     }
     return number;
 }
 
 static uint32_t find_process(struct json_lookup *l, struct text pid) {
-    uint32_t name = 0, id = roster_process(l->request.roster, number_of(l, pid, &name), 0);
+    uint32_t name = 0, id = registry_process(l->request.registry, number_of(l, pid, &name), 0);
     struct process *process = &l->request.catalog->processes.at[id];
     process->name = process->name ? process->name : name;
     return id;
@@ -69,8 +69,8 @@ static uint32_t find_thread(struct json_lookup *l, uint32_t process, struct text
     struct catalog *catalog = l->request.catalog;
     uint32_t name = 0;
     int64_t number = number_of(l, tid, &name);
-    uint32_t id = roster_thread(l->request.roster, process,
-                                number ? number : catalog->processes.at[process].pid);
+    uint32_t id = registry_thread(l->request.registry, process,
+                                  number ? number : catalog->processes.at[process].pid);
     struct thread *thread = &catalog->threads.at[id];
     thread->name = thread->name ? thread->name : name;
     return id;
@@ -87,12 +87,12 @@ static uint32_t shared_track(struct json_lookup *l, enum track_kind kind, uint32
 
 static uint32_t track_of(struct json_lookup *l, struct cached owner, enum json_scope scope) {
     switch (scope) {
-    case SCOPE_THREAD_SLICES:
+    case SCOPE_THREAD_SPANS:
         return catalog_thread_track(l->request.catalog, owner.thread);
     case SCOPE_PROCESS_INSTANTS:
-        return shared_track(l, TRACK_SLICES, owner.process);
+        return shared_track(l, TRACK_SPANS, owner.process);
     case SCOPE_GLOBAL_INSTANTS:
-        return shared_track(l, TRACK_SLICES, 0);
+        return shared_track(l, TRACK_SPANS, 0);
     case SCOPE_PROCESS_KEYS:
         return shared_track(l, TRACK_KEYS, owner.process);
     case SCOPE_GLOBAL_KEYS:

@@ -18,7 +18,7 @@ struct json_lookup {
 enum json_scope {
     SCOPE_PROCESS, // no thread and no track
     SCOPE_THREAD,  // no track
-    SCOPE_THREAD_SLICES,
+    SCOPE_THREAD_SPANS,
     SCOPE_PROCESS_INSTANTS,
     SCOPE_GLOBAL_INSTANTS,
     SCOPE_PROCESS_KEYS,

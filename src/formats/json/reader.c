@@ -15,8 +15,8 @@
 
 _Static_assert((int)INPUT_PADDING >= (int)STOP_BLOCK, "the scanner reads whole blocks");
 
-static const struct anomaly HUGE_EVENTS = {"json_huge_events", SEVERITY_DATA_LOSS,
-                                           "events of more than 64 MiB, which are skipped"};
+static const struct diagnostic HUGE_EVENTS = {"json_huge_events", SEVERITY_DATA_LOSS,
+                                              "events of more than 64 MiB, which are skipped"};
 
 enum level {
     LEVEL_TOP,
@@ -39,14 +39,14 @@ struct json_reader {
 
 // Reporting.
 
-static void report(struct json_reader *r, const struct anomaly *anomaly, struct text_place place,
-                   const char *cause) {
+static void report(struct json_reader *r, const struct diagnostic *diagnostic,
+                   struct text_place place, const char *cause) {
     const struct read_request *request = &r->decoder.lookup.request;
     claim_catalog(request);
-    journal_report(&request->catalog->journal, anomaly,
-                   "%s: line %" PRIu64 ", column %" PRIu64 ": %s", request->input->name, place.line,
-                   place.column, cause);
-    r->is_damaged |= anomaly == &DAMAGED_INPUT;
+    diagnostics_report(&request->catalog->diagnostics, diagnostic,
+                       "%s: line %" PRIu64 ", column %" PRIu64 ": %s", request->input->name,
+                       place.line, place.column, cause);
+    r->is_damaged |= diagnostic == &DAMAGED_INPUT;
 }
 
 static struct text_place here(struct json_reader *r) {
@@ -139,7 +139,7 @@ static void read_events(struct json_reader *r, struct batch *out) {
         if (unlikely(r->scanner.failed_at)) {
             if (recover(r, "the file ends inside an event"))
                 return;
-            journal_count(&r->decoder.tallies, &HUGE_EVENTS, 1);
+            diagnostics_count(&r->decoder.tallies, &HUGE_EVENTS, 1);
             return pass_over_value(r, here(r));
         }
         const char *fault = json_decode(&r->decoder, &r->scanner, &r->record, out);
@@ -170,7 +170,7 @@ static void read_member(struct json_reader *r) {
         return;
     }
     bool has_events = text_is(name, JSON_EVENTS_MEMBER);
-    const struct anomaly *unmodelled = json_unmodelled_member(name);
+    const struct diagnostic *unmodelled = json_unmodelled_member(name);
     r->at = end;
     if (!find_token(r, json_skip_space))
         return stop(r, here(r), "the file ends before a value");
@@ -179,7 +179,7 @@ static void read_member(struct json_reader *r) {
     if (has_events)
         return stop_at_syntax_error(r, r->at, "an array of events");
     if (unmodelled && !is_empty(r->at))
-        journal_count(&r->decoder.tallies, unmodelled, 1);
+        diagnostics_count(&r->decoder.tallies, unmodelled, 1);
     else
         r->decoder.other_members++;
     struct text_place start = here(r);

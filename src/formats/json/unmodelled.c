@@ -2,7 +2,7 @@
 
 struct unmodelled {
     const char *spelling;
-    struct anomaly anomaly;
+    struct diagnostic diagnostic;
 };
 
 // The spelling is all the letters of the phases.
@@ -16,8 +16,8 @@ static const struct unmodelled PHASES[] = {
     {"=", {"json_linked_ids", SEVERITY_DATA_LOSS, "events that link ids (phase =)"}},
 };
 
-static const struct anomaly UNKNOWN_PHASES = {"json_unknown_phases", SEVERITY_DATA_LOSS,
-                                              "events of a phase that weft does not know"};
+static const struct diagnostic UNKNOWN_PHASES = {"json_unknown_phases", SEVERITY_DATA_LOSS,
+                                                 "events of a phase that weft does not know"};
 
 static const struct unmodelled MEMBERS[] = {
     {"systemTraceEvents",
@@ -25,16 +25,16 @@ static const struct unmodelled MEMBERS[] = {
     {"samples", {"json_sample_lists", SEVERITY_DATA_LOSS, "lists of samples beside traceEvents"}},
 };
 
-const struct anomaly *json_unmodelled_phase(char phase) {
+const struct diagnostic *json_unmodelled_phase(char phase) {
     for (size_t i = 0; phase && i < COUNT_OF(PHASES); i++)
         if (strchr(PHASES[i].spelling, phase))
-            return &PHASES[i].anomaly;
+            return &PHASES[i].diagnostic;
     return &UNKNOWN_PHASES;
 }
 
-const struct anomaly *json_unmodelled_member(struct text name) {
+const struct diagnostic *json_unmodelled_member(struct text name) {
     for (size_t i = 0; i < COUNT_OF(MEMBERS); i++)
         if (text_is(name, MEMBERS[i].spelling))
-            return &MEMBERS[i].anomaly;
+            return &MEMBERS[i].diagnostic;
     return NULL;
 }

@@ -1,8 +1,8 @@
 // unmodelled.h: names for what the format has and weft does not, so that it can be counted.
 #pragma once
 
-#include "model/journal.h"
+#include "model/diagnostics.h"
 
-const struct anomaly *json_unmodelled_phase(char phase);
+const struct diagnostic *json_unmodelled_phase(char phase);
 // Of a member beside traceEvents; NULL unless it is one that holds events.
-const struct anomaly *json_unmodelled_member(struct text name);
+const struct diagnostic *json_unmodelled_member(struct text name);

@@ -5,17 +5,17 @@
 #include <math.h>
 
 #include "base/escape.h"
-#include "model/json_values.h"
-#include "model/namesakes.h"
+#include "formats/json_values.h"
+#include "model/distinct_ids.h"
 #include "model/repeated_arrays.h"
 
-static const struct anomaly NESTING_LOST = {
+static const struct diagnostic NESTING_LOST = {
     "json_nesting_lost", SEVERITY_DATA_LOSS,
     "nesting of async slices inside those of another category, and their tracks' names"};
-static const struct anomaly TEXTS_RECODED = {
+static const struct diagnostic TEXTS_RECODED = {
     "json_texts_recoded", SEVERITY_DATA_LOSS,
     "exact bytes of texts that are not UTF-8, which are taken for Latin-1"};
-static const struct anomaly COUNTERS_NOT_FINITE = {
+static const struct diagnostic COUNTERS_NOT_FINITE = {
     "json_counters_not_finite", SEVERITY_DATA_LOSS,
     "values of counters that are not finite, which JSON has no number for"};
 
@@ -38,7 +38,7 @@ struct json_writer {
     bool has_events;
     VEC(struct written_track) tracks;
     VEC(struct buffer) class_texts;
-    struct namesakes pids, tids, counters;
+    struct distinct_ids pids, tids, counters;
     struct repeated_arrays arrays;
     struct map started_origins;
     uint64_t async_ids;
@@ -49,7 +49,7 @@ static void count_if_recoded(struct catalog *catalog, struct text text) {
     for (size_t size; text.size; text = text_skip(text, size)) {
         size = (uint8_t)text.at[0] < 0x80 ? 1 : utf8_decode(text, &code);
         if (size == 0)
-            return journal_count(&catalog->journal, &TEXTS_RECODED, 1);
+            return diagnostics_count(&catalog->diagnostics, &TEXTS_RECODED, 1);
     }
 }
 
@@ -127,7 +127,7 @@ static void count_losses(struct catalog *catalog, const struct detail *details, 
             count_if_recoded(catalog, detail_text(detail));
         else if (type == TYPE_POINTER || type == TYPE_KOID || type == TYPE_BYTES ||
                  type == TYPE_UNKNOWN || (type == TYPE_REAL && !isfinite(detail->data->real)))
-            journal_count(&catalog->journal, &VALUES_RETYPED, 1);
+            diagnostics_count(&catalog->diagnostics, &VALUES_RETYPED, 1);
     }
 }
 
@@ -143,17 +143,17 @@ static void add_args(struct json_writer *w, const struct event *event) {
     count_losses(w->catalog, event->details, event->details_size);
 }
 
-// Flow events bind only to a thread's track. Other arrows need `bind_id`, of which a slice has
-// one; but all the arrows from one slice can share it.
-static void add_binding(struct json_writer *w, const struct event *slice) {
+// Flow events bind only to a thread's track. Other flows need `bind_id`, of which a span has
+// one; but all the flows from one span can share it.
+static void add_binding(struct json_writer *w, const struct event *span) {
     bool is_bound = false;
-    event_each_detail (detail, slice) {
+    event_each_detail (detail, span) {
         const struct flow_link *link = detail_flow(detail);
         if (!link || !link->origin)
             continue;
         bool starts = link->step == FLOW_BEGIN;
         if (is_bound || (!starts && !map_get(&w->started_origins, link->origin, 0))) {
-            journal_count(&w->catalog->journal, &ARROWS_LOST, !starts);
+            diagnostics_count(&w->catalog->diagnostics, &FLOWS_LOST, !starts);
             continue;
         }
         is_bound = true;
@@ -163,12 +163,12 @@ static void add_binding(struct json_writer *w, const struct event *slice) {
     }
 }
 
-static void write_flow_events(struct json_writer *w, const struct event *slice) {
-    event_each_detail (detail, slice) {
+static void write_flow_events(struct json_writer *w, const struct event *span) {
+    event_each_detail (detail, span) {
         const struct flow_link *link = detail_flow(detail);
         if (!link || link->origin)
             continue;
-        start_event(w, link->step == FLOW_BEGIN ? 's' : 'f', slice);
+        start_event(w, link->step == FLOW_BEGIN ? 's' : 'f', span);
         add_id(w, ",\"name\":\"flow\",\"cat\":\"flow\",\"id\":", link->id);
         buffer_add_string(w->out, link->step == FLOW_BEGIN ? "}" : ",\"bp\":\"e\"}");
     }
@@ -182,21 +182,21 @@ static void add_async_id(struct json_writer *w, struct written_track *track,
         track->async_id = ++w->async_ids;
     else if (event->kind != EVENT_END &&
              classes[*vec_last(&track->open)].category != classes[event->class].category)
-        journal_count(&w->catalog->journal, &NESTING_LOST, 1);
+        diagnostics_count(&w->catalog->diagnostics, &NESTING_LOST, 1);
     add_id(w, ",\"id\":", track->async_id);
     if (event->kind == EVENT_BEGIN)
         *vec_add(&track->open) = event->class;
     track->open.count -= event->kind == EVENT_END;
 }
 
-static bool needs_binding(const struct event *slice) {
-    event_each_detail (detail, slice)
+static bool needs_binding(const struct event *span) {
+    event_each_detail (detail, span)
         if (detail_flow(detail) && detail_flow(detail)->origin)
             return true;
     return false;
 }
 
-static void write_slice_event(struct json_writer *w, const struct event *event) {
+static void write_span_event(struct json_writer *w, const struct event *event) {
     static const char PHASES[][2] = {
         [EVENT_BEGIN] = {'b', 'B'}, [EVENT_END] = {'e', 'E'}, [EVENT_INSTANT] = {'n', 'i'}};
     bool is_on_thread = catalog_is_threads_own(w->catalog, event->track);
@@ -216,7 +216,7 @@ static void write_slice_event(struct json_writer *w, const struct event *event) 
 // A reader names the track "name member", so a name of that form is taken apart.
 static void write_counter(struct json_writer *w, const struct event *event) {
     if (!isfinite(event->value))
-        return journal_count(&w->catalog->journal, &COUNTERS_NOT_FINITE, 1);
+        return diagnostics_count(&w->catalog->diagnostics, &COUNTERS_NOT_FINITE, 1);
     struct text name = catalog_text(w->catalog, w->catalog->tracks.at[event->track].name);
     uint32_t rank = counter_rank(&w->counters, w->catalog, event->track);
     const char *space = rank ? NULL : memrchr(name.at, ' ', name.size);
@@ -242,13 +242,13 @@ static void write_event(struct json_writer *w, const struct event *event) {
         return write_counter(w, event);
     if (likely(event->kind != EVENT_INSTANT || !needs_binding(event) ||
                !catalog_is_threads_own(w->catalog, event->track)))
-        return write_slice_event(w, event);
+        return write_span_event(w, event);
     struct event half = *event;
     half.kind = EVENT_BEGIN;
-    write_slice_event(w, &half);
+    write_span_event(w, &half);
     half.kind = EVENT_END;
     half.details_size = 0;
-    write_slice_event(w, &half);
+    write_span_event(w, &half);
 }
 
 static bool json_put(struct sink *sink, const struct batch *in, struct error *err) {
@@ -280,7 +280,7 @@ static bool json_finish(struct sink *sink, struct error *err) {
     for (uint32_t id = 1; id < catalog->threads.count; id++)
         write_name(w, catalog->threads.at[id].process, id, catalog->threads.at[id].name);
     vec_each (track, &w->tracks)
-        journal_count(&w->catalog->journal, &COUNTERS_RENAMED, track->is_renamed);
+        diagnostics_count(&w->catalog->diagnostics, &COUNTERS_RENAMED, track->is_renamed);
     // Perfetto does not take an empty array for a trace.
     buffer_add_string(w->out, w->has_events ? "\n]\n" : "{\"traceEvents\":[]}\n");
     return output_ok(w->output, err);
@@ -294,9 +294,9 @@ static void json_close(struct sink *sink) {
         buffer_deinit(text);
     vec_deinit(&w->tracks);
     vec_deinit(&w->class_texts);
-    namesakes_deinit(&w->pids);
-    namesakes_deinit(&w->tids);
-    namesakes_deinit(&w->counters);
+    distinct_ids_deinit(&w->pids);
+    distinct_ids_deinit(&w->tids);
+    distinct_ids_deinit(&w->counters);
     repeated_arrays_deinit(&w->arrays);
     map_deinit(&w->started_origins);
     free(w);

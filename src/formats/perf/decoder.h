@@ -151,7 +151,7 @@ bool perf_thread_copy(const struct perf_decoder *d, const struct perf_user_state
 
 uint32_t perf_stack(struct perf_decoder *d, const struct perf_process *process,
                     const struct perf_sample *sample, enum cpu_mode mode);
-// Moves the counts of stacks that could not be unwound to the journal.
+// Moves the counts of stacks that could not be unwound to the diagnostics.
 void perf_count_unwinding(struct perf_decoder *d);
 
 // tracepoints.c

@@ -6,7 +6,7 @@
 
 #define MAX_SECTION (256 * MIB)
 
-static const struct anomaly HARDWARE_TRACES = {
+static const struct diagnostic HARDWARE_TRACES = {
     "perf_auxtrace", SEVERITY_SKIPPED, "pieces of a hardware trace, such as Intel PT or CoreSight"};
 
 struct section {
@@ -185,8 +185,8 @@ bool perf_read_header(struct perf_decoder *d, struct error *err) {
     if (!read_attrs(d, attrs, entry_size, err))
         return false;
     if (data.size == 0) {
-        journal_report(
-            &d->catalog->journal, &ENDS_EARLY,
+        diagnostics_report(
+            &d->catalog->diagnostics, &ENDS_EARLY,
             "%s: perf did not finish the file, so it lacks build ids and the formats of tracepoints",
             in->name);
     } else {
@@ -230,7 +230,7 @@ void perf_take_tool_record(struct perf_decoder *d, const struct perf_record *rec
         break;
     case PERF_RECORD_AUXTRACE:
         perf_skip_appendix(d, perf_u64(&c));
-        journal_count(&d->catalog->journal, &HARDWARE_TRACES, 1);
+        diagnostics_count(&d->catalog->diagnostics, &HARDWARE_TRACES, 1);
         break;
     case PERF_RECORD_EVENT_UPDATE:
         take_update(d, &c);

@@ -8,7 +8,7 @@
 #include "formats/perf/decoder.h"
 #include "model/sorter.h"
 
-static const struct anomaly
+static const struct diagnostic
     SAMPLES_LOST = {"perf_lost_samples", SEVERITY_DATA_LOSS,
                     "samples that the kernel says it lost"},
     THROTTLES = {"perf_throttles", SEVERITY_INFO,
@@ -147,7 +147,7 @@ static void take_sample(struct perf_reader *r, struct perf_attr *attr,
 
 static NOINLINE void take_other(struct perf_decoder *d, const struct perf_record *record,
                                 int64_t ts) {
-    struct journal *journal = &d->catalog->journal;
+    struct diagnostics *diagnostics = &d->catalog->diagnostics;
     struct perf_cursor c = perf_body(d, record);
     switch (record->type) {
     case PERF_RECORD_COMM:
@@ -163,18 +163,18 @@ static NOINLINE void take_other(struct perf_decoder *d, const struct perf_record
         break;
     case PERF_RECORD_LOST:
         perf_u64(&c); // the event's id
-        journal_count_range(journal, (struct lost_range){&EVENTS_DROPPED, d->request.source, 0, ts,
-                                                         ts, perf_u64(&c)});
+        diagnostics_count_range(diagnostics, (struct lost_range){&EVENTS_DROPPED, d->request.source,
+                                                                 0, ts, ts, perf_u64(&c)});
         break;
     case PERF_RECORD_LOST_SAMPLES:
-        journal_count(journal, &SAMPLES_LOST, perf_u64(&c));
+        diagnostics_count(diagnostics, &SAMPLES_LOST, perf_u64(&c));
         break;
     case PERF_RECORD_THROTTLE:
     case PERF_RECORD_UNTHROTTLE:
-        journal_count(journal, &THROTTLES, record->type == PERF_RECORD_THROTTLE);
+        diagnostics_count(diagnostics, &THROTTLES, record->type == PERF_RECORD_THROTTLE);
         break;
     default:
-        journal_count(journal, &OTHER_RECORDS, 1);
+        diagnostics_count(diagnostics, &OTHER_RECORDS, 1);
     }
     if (c.bytes.overrun)
         perf_damage(d, record->offset, "the record of type %" PRIu32 " is too short", record->type);
@@ -196,10 +196,10 @@ static bool take(struct perf_reader *r, const struct event *waiting, struct batc
 }
 
 static void finish(struct perf_reader *r) {
-    struct journal *journal = &r->decoder.catalog->journal;
+    struct diagnostics *diagnostics = &r->decoder.catalog->diagnostics;
     claim_catalog(&r->decoder.request);
-    journal_count(journal, &LATE_SAMPLES, r->late_samples);
-    journal_count(journal, &TRACEPOINT_STACKS, r->tracepoint_stacks);
+    diagnostics_count(diagnostics, &LATE_SAMPLES, r->late_samples);
+    diagnostics_count(diagnostics, &TRACEPOINT_STACKS, r->tracepoint_stacks);
     perf_count_unwinding(&r->decoder);
     r->late_samples = r->tracepoint_stacks = 0;
 }
@@ -247,7 +247,7 @@ struct reader *perf_reader_open(const struct read_request *request, struct error
     r->decoder.request = *request;
     r->decoder.catalog = request->catalog;
     perf_source(&r->decoder)->is_raw = true;
-    perf_source(&r->decoder)->roster = request->roster;
+    perf_source(&r->decoder)->registry = request->registry;
     if (perf_read_header(&r->decoder, err))
         return &r->reader;
     perf_close(&r->reader);

@@ -14,8 +14,8 @@ void perf_damage(struct perf_decoder *d, uint64_t offset, const char *format, ..
     vsnprintf(cause, sizeof cause, format, args);
     va_end(args);
     claim_catalog(&d->request);
-    journal_report(&d->catalog->journal, &DAMAGED_INPUT, "%s: byte %" PRIu64 ": %s",
-                   d->request.input->name, offset, cause);
+    diagnostics_report(&d->catalog->diagnostics, &DAMAGED_INPUT, "%s: byte %" PRIu64 ": %s",
+                       d->request.input->name, offset, cause);
 }
 
 // Reads the header at the start of `bytes`. The record may be longer than they are.

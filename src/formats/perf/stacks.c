@@ -3,7 +3,7 @@
 // catalog.
 #include "formats/perf/decoder.h"
 
-static const struct anomaly
+static const struct diagnostic
     SHORT_STACKS =
         {"stacks_cut_short", SEVERITY_INFO,
          "stacks whose outer frames are missing, for want of a binary or of enough stack"},
@@ -133,7 +133,7 @@ uint32_t perf_stack(struct perf_decoder *d, const struct perf_process *process,
 }
 
 void perf_count_unwinding(struct perf_decoder *d) {
-    journal_count(&d->catalog->journal, &SHORT_STACKS, d->short_stacks);
-    journal_count(&d->catalog->journal, &FOREIGN_STACKS, d->foreign_stacks);
+    diagnostics_count(&d->catalog->diagnostics, &SHORT_STACKS, d->short_stacks);
+    diagnostics_count(&d->catalog->diagnostics, &FOREIGN_STACKS, d->foreign_stacks);
     d->short_stacks = d->foreign_stacks = 0;
 }

@@ -5,7 +5,7 @@
 
 static struct perf_process *start_process(struct perf_decoder *d, int32_t pid, uint32_t instance) {
     struct perf_process *process = *vec_add(&d->processes) = NEW(struct perf_process);
-    process->id = roster_process(d->request.roster, pid, instance);
+    process->id = registry_process(d->request.registry, pid, instance);
     process->instance = instance;
     map_put(&d->process_by_pid, pid, 0, (uintptr_t)process);
     return process;
@@ -29,7 +29,7 @@ static NOINLINE struct perf_task *add_task(struct perf_decoder *d, int32_t pid, 
     claim_catalog(&d->request);
     struct perf_process *process = find_process(d, pid);
     struct perf_task *task = vec_add(&d->tasks);
-    *task = task_of_thread(d, process, roster_thread(d->request.roster, process->id, tid));
+    *task = task_of_thread(d, process, registry_thread(d->request.registry, process->id, tid));
     map_put(&d->task_by_ids, pid, tid, d->tasks.count);
     return task;
 }
@@ -45,7 +45,8 @@ struct perf_task *perf_idle_task(struct perf_decoder *d, int32_t cpu) {
     if (unlikely(!task->thread)) {
         claim_catalog(&d->request);
         struct perf_process *process = find_process(d, 0);
-        *task = task_of_thread(d, process, roster_new_thread(d->request.roster, process->id, 0));
+        *task =
+            task_of_thread(d, process, registry_new_thread(d->request.registry, process->id, 0));
         name_task(d, task, catalog_intern(d->catalog, text_of(IDLE_NAME)));
     }
     return task;
@@ -73,7 +74,7 @@ static void renew(struct perf_decoder *d, struct perf_task *task, int32_t pid, i
         address_space_deinit(&process->space);
         process = start_process(d, pid, process->instance + 1);
     }
-    *task = task_of_thread(d, process, roster_new_thread(d->request.roster, process->id, tid));
+    *task = task_of_thread(d, process, registry_new_thread(d->request.registry, process->id, tid));
 }
 
 // This takes an EXIT too, which is laid out alike.

@@ -233,11 +233,11 @@ static void add_field(const struct perf_decoder *d, const struct tracepoint_fiel
 
 static NOINLINE void keep_undecoded(struct perf_decoder *d, struct perf_attr *attr, struct text raw,
                                     struct batch *out) {
-    static const struct anomaly NO_FORMAT = {
+    static const struct diagnostic NO_FORMAT = {
         "perf_unknown_tracepoints", SEVERITY_DATA_LOSS,
         "the fields of tracepoints whose format or data the file lacks"};
     claim_catalog(&d->request);
-    journal_count(&d->catalog->journal, &NO_FORMAT, 1);
+    diagnostics_count(&d->catalog->diagnostics, &NO_FORMAT, 1);
     attr->class = attr->class ?: add_raw_class(d, perf_attr_name(d, attr));
     vec_last(&out->events)->class = attr->class;
     struct field data = {catalog_intern(d->catalog, text_of("data")), TYPE_BYTES};

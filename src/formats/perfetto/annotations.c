@@ -3,7 +3,7 @@
 
 #define MAX_DETAILS_SIZE (64 * MIB) // of one event, in which an interned string can recur
 
-static const struct anomaly ARGS_CUT = {
+static const struct diagnostic ARGS_CUT = {
     "perfetto_arguments_cut", SEVERITY_DATA_LOSS,
     "arguments that are nested too deep, or are past an event's first 64 MiB"};
 
@@ -209,30 +209,30 @@ static NOINLINE void add_outermost(struct perfetto_decoder *d, struct text messa
             ? interned_find(&d->sequence->interned, IID_ANNOTATION_NAMES, annotation.name_iid)
             : NULL;
     enum value_type type = type_of(annotation.value);
-    if (likely(name && name->memo && name->memo_key == type)) {
+    if (likely(name && name->meta && name->meta_key == type)) {
         if (perfetto_has_room(d, (struct arg_key){0}))
-            add_leaf(d, name->memo, type, annotation.value);
+            add_leaf(d, name->meta, type, annotation.value);
         return;
     }
     uint32_t field = add_any(d, message);
     if (name) {
-        name->memo = field;
-        name->memo_key = type;
+        name->meta = field;
+        name->meta_key = type;
     }
 }
 
 // Reads no further than the name.
-static ALWAYS_INLINE bool is_spelled_out(const struct perfetto_decoder *d, struct text message) {
+static ALWAYS_INLINE bool is_encoded_arg(const struct perfetto_decoder *d, struct text message) {
     const struct interned_tables *tables = &d->sequence->interned;
     for (struct pb_in in = {message.at, message.at + message.size}; in.at < in.end;) {
         uint64_t tag = pb_read_varint(&in);
         if (tag == PB_VARINT(ANNOTATION_NAME_IID)) {
             const struct interned *name =
                 interned_find(tables, IID_ANNOTATION_NAMES, pb_read_varint(&in));
-            return name && is_spelled_out_name(interned_bytes(tables, name));
+            return name && is_encoded_arg_name(interned_bytes(tables, name));
         }
         if (tag == PB_BYTES(ANNOTATION_NAME))
-            return is_spelled_out_name(pb_read_bytes(&in));
+            return is_encoded_arg_name(pb_read_bytes(&in));
         pb_skip(&in, tag);
     }
     return false;
@@ -247,7 +247,7 @@ void perfetto_add_annotations(struct perfetto_decoder *d, struct text fields) {
             continue;
         }
         struct text message = pb_read_bytes(&in);
-        if (!d->request.skip_args || is_spelled_out(d, message))
+        if (!d->request.skip_args || is_encoded_arg(d, message))
             add_outermost(d, message);
     }
 }

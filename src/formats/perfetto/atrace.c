@@ -1,10 +1,10 @@
 // The text that Android's programs write into the kernel's trace, such as `B|pid|name`.
 #include "formats/perfetto/decoder.h"
 
-static const struct anomaly OTHER_TEXT = {
+static const struct diagnostic OTHER_TEXT = {
     "perfetto_other_print_events", SEVERITY_SKIPPED,
     "text in the kernel's trace that is not one of atrace's events"};
-static const struct anomaly BEGINS_REPEATED = {
+static const struct diagnostic BEGINS_REPEATED = {
     "perfetto_atrace_repeats", SEVERITY_INFO,
     "async begins whose name and cookie were open already, which are ignored"};
 

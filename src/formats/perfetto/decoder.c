@@ -2,12 +2,13 @@
 
 #define MAX_JOINED_SIZE (64 * KIB)
 
-const struct anomaly PERFETTO_UNKNOWN_IDS = {
+const struct diagnostic PERFETTO_UNKNOWN_IDS = {
     "perfetto_unknown_ids", SEVERITY_DATA_LOSS,
     "uses of interned names, values and stacks that the trace does not define"};
-const struct anomaly PERFETTO_PACKETS_LOST = {"perfetto_packets_lost", SEVERITY_DATA_LOSS,
-                                              "places where the recorder lost one or more packets"};
-const struct anomaly PERFETTO_UNTIMED = {
+const struct diagnostic PERFETTO_PACKETS_LOST = {
+    "perfetto_packets_lost", SEVERITY_DATA_LOSS,
+    "places where the recorder lost one or more packets"};
+const struct diagnostic PERFETTO_UNTIMED = {
     "perfetto_untimed_events", SEVERITY_DATA_LOSS,
     "events with no time, or with one that nothing ties to the trace's clock"};
 
@@ -84,7 +85,7 @@ void perfetto_decoder_deinit(struct perfetto_decoder *d) {
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_deinit(maps[i]);
     packets_deinit(&d->packets);
-    journal_deinit(&d->counts);
+    diagnostics_deinit(&d->counts);
     buffer_deinit(&d->scratch);
     perfetto_free_sequences(d);
     json_annotations_free(d->json);

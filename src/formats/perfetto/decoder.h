@@ -5,7 +5,7 @@
 // run ahead of the pipeline. The catalog is reached only through perfetto_catalog, which claims it.
 //
 // A descriptor or a clock snapshot may come after the events that need it. The first event that
-// misses one has the rest of the file surveyed, once.
+// misses one has the rest of the file prescanned, once.
 #pragma once
 
 #include "formats/perfetto/clocks.h"
@@ -51,7 +51,7 @@ struct descriptor {
     bool is_separate; // from its thread's own track
     bool is_counter, is_incremental;
     int64_t multiplier;
-    uint32_t slice_track, counter_track; // made on first use
+    uint32_t span_track, counter_track; // made on first use
 };
 
 // Of two names for a thread, the one from the better source wins.
@@ -61,8 +61,8 @@ struct perfetto_decoder {
     struct read_request request;
     struct packets packets;
     struct batch *out;
-    struct journal counts; // for the catalog's journal, at the end
-    bool is_malformed;     // some message in the current packet
+    struct diagnostics counts; // for the catalog's diagnostics, at the end
+    bool is_malformed;         // some message in the current packet
     struct buffer scratch;
 
     struct sequence *sequence; // of the current packet
@@ -78,8 +78,8 @@ struct perfetto_decoder {
     struct map string_numbers, classes, fields, shared_tracks;
 
     struct clocks clocks;
-    bool has_surveyed;
-    struct interned_tables foreseen; // the descriptors that the survey found
+    bool has_prescanned;
+    struct interned_tables foreseen; // the descriptors that the prescan found
 
     // descriptors.c
     VEC(struct descriptor) descriptors;
@@ -120,13 +120,13 @@ static inline struct catalog *perfetto_catalog(struct perfetto_decoder *d) {
     return d->request.catalog;
 }
 
-static inline struct roster *perfetto_roster(struct perfetto_decoder *d) {
+static inline struct thread_registry *perfetto_registry(struct perfetto_decoder *d) {
     claim_catalog(&d->request);
-    return d->request.roster;
+    return d->request.registry;
 }
 
-static inline void perfetto_count(struct perfetto_decoder *d, const struct anomaly *anomaly) {
-    journal_count(&d->counts, anomaly, 1);
+static inline void perfetto_count(struct perfetto_decoder *d, const struct diagnostic *diagnostic) {
+    diagnostics_count(&d->counts, diagnostic, 1);
 }
 
 // Declares `name`, an array with the fields of a message up to the number `last`.
@@ -139,7 +139,7 @@ static inline int64_t us_to_ns(uint64_t us) {
 }
 
 // decoder.c: ids in the catalog, which claim it only the first time.
-extern const struct anomaly PERFETTO_UNKNOWN_IDS, PERFETTO_PACKETS_LOST, PERFETTO_UNTIMED;
+extern const struct diagnostic PERFETTO_UNKNOWN_IDS, PERFETTO_PACKETS_LOST, PERFETTO_UNTIMED;
 
 void perfetto_decoder_init(struct perfetto_decoder *d, const struct read_request *request);
 void perfetto_decoder_deinit(struct perfetto_decoder *d);
@@ -224,8 +224,8 @@ bool perfetto_delta_time(struct perfetto_decoder *d, uint64_t delta_us, int64_t 
 void perfetto_decode_snapshot(struct perfetto_decoder *d, uint32_t sequence, struct text snapshot,
                               enum snapshot_use use);
 
-// survey.c. False if it was done before.
-bool perfetto_survey(struct perfetto_decoder *d);
+// prescan.c. False if it was done before.
+bool perfetto_prescan(struct perfetto_decoder *d);
 
 // tasks.c: processes and threads. A number means the latest that has it, and a pid of 0 none.
 uint32_t perfetto_process(struct perfetto_decoder *d, int64_t pid);
@@ -257,7 +257,7 @@ void perfetto_add_counter(struct perfetto_decoder *d, int64_t ts, uint64_t uuid,
 // track_events.c
 void perfetto_decode_track_event(struct perfetto_decoder *d, struct text message,
                                  struct packet_time time);
-// The same, but fastest for a slice with interned names and no other fields than annotations.
+// The same, but fastest for a span with interned names and no other fields than annotations.
 void perfetto_decode_likely_plain_event(struct perfetto_decoder *d, struct text message,
                                         struct packet_time time);
 

@@ -66,7 +66,7 @@ static void write_thread(struct perfetto_writer *w, uint32_t id) {
     end_descriptor(w->out, descriptor);
 }
 
-// A descriptor needs a pid, so a thread without one gets it only if it has slices.
+// A descriptor needs a pid, so a thread without one gets it only if it has spans.
 void describe_thread(struct perfetto_writer *w, uint32_t thread) {
     if (w->catalog->threads.at[thread].process)
         write_thread(w, thread);

@@ -1,10 +1,10 @@
 // Track descriptors, and the tracks that events name by uuid.
 #include "formats/perfetto/decoder.h"
 
-static const struct anomaly UUIDS_REUSED = {
+static const struct diagnostic UUIDS_REUSED = {
     "perfetto_uuids_reused", SEVERITY_INFO,
     "descriptors that give a known uuid to another thread or process"};
-static const struct anomaly ANCESTRY_CUT = {
+static const struct diagnostic ANCESTRY_CUT = {
     "perfetto_track_cycles", SEVERITY_DATA_LOSS,
     "parents of tracks that are their own ancestors, or have too many"};
 
@@ -94,8 +94,8 @@ static bool is_threads_own(const struct descriptor *track) {
 }
 
 static void rename_tracks(struct perfetto_decoder *d, const struct descriptor *track) {
-    if (track->slice_track && !is_threads_own(track))
-        perfetto_catalog(d)->tracks.at[track->slice_track].name = track->name;
+    if (track->span_track && !is_threads_own(track))
+        perfetto_catalog(d)->tracks.at[track->span_track].name = track->name;
     if (track->counter_track) {
         struct track *counter = &perfetto_catalog(d)->tracks.at[track->counter_track];
         counter->name = track->name;
@@ -121,7 +121,7 @@ static struct descriptor *describe(struct perfetto_decoder *d, const struct pb_f
             track->name = perfetto_string(d, fields[NAME_FIELDS[i]].bytes);
     if (fields[DESCRIPTOR_COUNTER].tag)
         describe_counter(d, track, fields[DESCRIPTOR_COUNTER].bytes);
-    if (fields[DESCRIPTOR_DISALLOW_MERGING].value && !track->slice_track)
+    if (fields[DESCRIPTOR_DISALLOW_MERGING].value && !track->span_track)
         track->is_separate = true;
     rename_tracks(d, track);
     return track;
@@ -137,7 +137,7 @@ void perfetto_decode_track_descriptor(struct perfetto_decoder *d, struct text me
 // Tracks.
 
 static void describe_from_later(struct perfetto_decoder *d, uint64_t uuid) {
-    perfetto_survey(d);
+    perfetto_prescan(d);
     const struct interned *later = interned_find(&d->foreseen, IID_DESCRIPTORS, uuid);
     if (!later)
         return;
@@ -154,11 +154,11 @@ static uint32_t add_track(struct perfetto_decoder *d, const struct descriptor *t
                        .process = track->process, .thread = track->thread);
 }
 
-static uint32_t slice_track(struct perfetto_decoder *d, struct descriptor *track) {
-    if (unlikely(!track->slice_track))
-        track->slice_track = is_threads_own(track) ? perfetto_thread_place(d, track->thread).track
-                                                   : add_track(d, track, TRACK_SLICES);
-    return track->slice_track;
+static uint32_t span_track(struct perfetto_decoder *d, struct descriptor *track) {
+    if (unlikely(!track->span_track))
+        track->span_track = is_threads_own(track) ? perfetto_thread_place(d, track->thread).track
+                                                  : add_track(d, track, TRACK_SPANS);
+    return track->span_track;
 }
 
 static uint32_t counter_track(struct perfetto_decoder *d, struct descriptor *track) {
@@ -188,7 +188,7 @@ static struct descriptor *resolve(struct perfetto_decoder *d, uint64_t uuid, uns
         track->thread = parent->thread;
         track->process = parent->process;
         if (!parent->is_owner)
-            track->parent = parent->is_counter ? counter_track(d, parent) : slice_track(d, parent);
+            track->parent = parent->is_counter ? counter_track(d, parent) : span_track(d, parent);
     }
     track->is_resolved = true;
     return track;
@@ -197,7 +197,7 @@ static struct descriptor *resolve(struct perfetto_decoder *d, uint64_t uuid, uns
 struct place perfetto_find_place(struct perfetto_decoder *d, uint64_t uuid) {
     struct descriptor *track = resolve(d, uuid, 0);
     d->last_uuid = uuid;
-    return d->last_place = (struct place){slice_track(d, track), track->thread};
+    return d->last_place = (struct place){span_track(d, track), track->thread};
 }
 
 uint32_t perfetto_uuid_process(struct perfetto_decoder *d, uint64_t uuid) {

@@ -2,10 +2,10 @@
 #include "formats/perfetto/decoder.h"
 #include "model/linux_state.h"
 
-static const struct anomaly OTHER_EVENTS = {
+static const struct diagnostic OTHER_EVENTS = {
     "perfetto_other_ftrace_events", SEVERITY_SKIPPED,
     "kernel events other than context switches and atrace text, which weft does not model"};
-static const struct anomaly EVENTS_LOST = {
+static const struct diagnostic EVENTS_LOST = {
     "perfetto_ftrace_overruns", SEVERITY_DATA_LOSS,
     "places where the kernel overwrote events before they were read"};
 
@@ -46,12 +46,12 @@ static uint32_t scheduled_thread(struct perfetto_decoder *d, int64_t tid, uint32
 
 static void add_switch(struct perfetto_decoder *d, uint32_t cpu, struct context_switch change) {
     if (!d->has_kernel && !is_timeless_state(change.state))
-        perfetto_survey(d);
+        perfetto_prescan(d);
     uint32_t thread = scheduled_thread(d, change.tid, change.name, change.ts);
     struct event *event = batch_start(d->out, EVENT_SWITCH, change.ts);
     event->subtype = linux_state_of(change.state, !d->has_old_states);
     event->cpu = (int32_t)cpu;
-    event->track = roster_cpu_track(perfetto_roster(d), cpu);
+    event->track = registry_cpu_track(perfetto_registry(d), cpu);
     event->thread = thread;
     event->outgoing = change.outgoing;
     event->priority = (int32_t)change.priority;
@@ -124,7 +124,7 @@ static void decode_compact(struct perfetto_decoder *d, const struct bundle *bund
     uint64_t count = 0;
     for (uint64_t delta; pb_next_number(&wakings, &delta);)
         count++;
-    journal_count(&d->counts, &OTHER_EVENTS, count);
+    diagnostics_count(&d->counts, &OTHER_EVENTS, count);
 }
 
 void perfetto_decode_bundle(struct perfetto_decoder *d, struct text message) {

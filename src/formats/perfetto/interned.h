@@ -35,7 +35,7 @@ struct interned {
     bool is_resolved;
     uint32_t id; // in the catalog, once it is resolved
     // What its user last made of it, and with what else.
-    uint32_t memo, memo_key;
+    uint32_t meta, meta_key;
 };
 
 struct interned_tables {

@@ -1,7 +1,7 @@
 // Track events in the terms of Chrome's JSON: phases, ids and their scopes.
 #include "formats/perfetto/track_event.h"
 
-static const struct anomaly UNUSABLE_EVENTS = {
+static const struct diagnostic UNUSABLE_EVENTS = {
     "perfetto_unusable_legacy_events", SEVERITY_DATA_LOSS,
     "legacy events that lack the id, duration or thread that their phase needs"};
 
@@ -31,7 +31,7 @@ static void find_owner(struct perfetto_decoder *d, struct legacy_event *legacy) 
 }
 
 static struct place process_place(struct perfetto_decoder *d, uint32_t process, uint32_t thread) {
-    struct track track = {.kind = TRACK_SLICES, .process = process};
+    struct track track = {.kind = TRACK_SPANS, .process = process};
     return (struct place){perfetto_shared_track(d, USE_PLAIN, 0, track), thread};
 }
 
@@ -42,19 +42,19 @@ static struct place place_of(struct perfetto_decoder *d, const struct legacy_eve
                           : process_place(d, legacy->process, 0);
 }
 
-static void add_slice(struct perfetto_decoder *d, const struct legacy_event *legacy,
-                      struct place place, struct event head) {
+static void add_span(struct perfetto_decoder *d, const struct legacy_event *legacy,
+                     struct place place, struct event head) {
     head.class = perfetto_class(d, legacy->class);
     head.track = place.track;
     head.thread = place.thread;
-    track_event_add_slice(d, legacy->event, head);
+    track_event_add_span(d, legacy->event, head);
 }
 
 static void add_complete(struct perfetto_decoder *d, const struct legacy_event *legacy) {
     int64_t dur = us_to_ns(legacy->fields[LEGACY_DURATION_US].value);
     if (dur < 0)
         return perfetto_count(d, &UNUSABLE_EVENTS);
-    add_slice(d, legacy, place_of(d, legacy), (struct event){.kind = EVENT_COMPLETE, .dur = dur});
+    add_span(d, legacy, place_of(d, legacy), (struct event){.kind = EVENT_COMPLETE, .dur = dur});
 }
 
 static void add_instant(struct perfetto_decoder *d, const struct legacy_event *legacy) {
@@ -63,7 +63,7 @@ static void add_instant(struct perfetto_decoder *d, const struct legacy_event *l
                          : scope == PB_SCOPE_PROCESS
                              ? process_place(d, legacy->process, legacy->thread)
                              : place_of(d, legacy);
-    add_slice(d, legacy, place, (struct event){.kind = EVENT_INSTANT});
+    add_span(d, legacy, place, (struct event){.kind = EVENT_INSTANT});
 }
 
 // NULL if the event has none.
@@ -101,9 +101,9 @@ static void add_async(struct perfetto_decoder *d, const struct legacy_event *leg
     struct event head = {.kind = kind, .key = id->value, .flags = EVENT_KEYED};
     if (kind == EVENT_END && legacy->class.name)
         head.flags |= EVENT_ENDS_BY_NAME;
-    add_slice(d, legacy,
-              (struct place){perfetto_shared_track(d, USE_PLAIN, space, scope), legacy->thread},
-              head);
+    add_span(d, legacy,
+             (struct place){perfetto_shared_track(d, USE_PLAIN, space, scope), legacy->thread},
+             head);
 }
 
 static void add_flow(struct perfetto_decoder *d, const struct legacy_event *legacy,
@@ -142,9 +142,9 @@ static void decode_phase(struct perfetto_decoder *d, const struct legacy_event *
                          uint64_t phase) {
     switch (phase) {
     case 'B':
-        return add_slice(d, legacy, place_of(d, legacy), (struct event){.kind = EVENT_BEGIN});
+        return add_span(d, legacy, place_of(d, legacy), (struct event){.kind = EVENT_BEGIN});
     case 'E':
-        return add_slice(d, legacy, place_of(d, legacy), (struct event){.kind = EVENT_END});
+        return add_span(d, legacy, place_of(d, legacy), (struct event){.kind = EVENT_END});
     case 'X':
         return add_complete(d, legacy);
     case 'i':

@@ -3,9 +3,9 @@
 #include "base/protobuf_in.h"
 #include "formats/perfetto/fields.h"
 
-static const struct anomaly UNKNOWN_KINDS = {"perfetto_unknown_packets", SEVERITY_SKIPPED,
-                                             "fields of packets that weft does not know"};
-static const struct anomaly OTHER_MACHINES = {
+static const struct diagnostic UNKNOWN_KINDS = {"perfetto_unknown_packets", SEVERITY_SKIPPED,
+                                                "fields of packets that weft does not know"};
+static const struct diagnostic OTHER_MACHINES = {
     "perfetto_machine_ids", SEVERITY_INFO,
     "packets from other machines, which are read as if all were from one"};
 
@@ -14,7 +14,7 @@ static const struct anomaly OTHER_MACHINES = {
                 #name " packets, which weft does not model"}
 
 // By their numbers and names in TracePacket.
-static const struct anomaly UNMODELLED[] = {
+static const struct diagnostic UNMODELLED[] = {
     KIND(4, inode_file_map),
     KIND(5, chrome_events),
     KIND(7, sys_stats),
@@ -92,7 +92,7 @@ static bool is_unmodelled(uint64_t number) {
     return number < COUNT_OF(UNMODELLED) && UNMODELLED[number].name;
 }
 
-const struct anomaly *skipped_packet_field(uint64_t tag) {
+const struct diagnostic *skipped_packet_field(uint64_t tag) {
     if (tag == PB_VARINT(PACKET_MACHINE_ID))
         return &OTHER_MACHINES;
     uint64_t number = pb_number_of(tag);

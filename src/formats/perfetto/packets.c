@@ -15,8 +15,8 @@
 
 static_assert((int)INPUT_PADDING >= PB_PADDING, "packets are read in the input's window");
 
-static const struct anomaly OTHER_FIELDS = {"perfetto_other_fields", SEVERITY_INFO,
-                                            "fields between packets, which are skipped"};
+static const struct diagnostic OTHER_FIELDS = {"perfetto_other_fields", SEVERITY_INFO,
+                                               "fields between packets, which are skipped"};
 
 static struct text at_hand(const struct packets *p) {
     return (struct text){p->at, p->end - p->at};
@@ -32,23 +32,23 @@ uint64_t packets_offset(const struct packets *p) {
                     : input_offset(p->in) + (p->start - input_window(p->in).at);
 }
 
-static void report_at(const struct packets *p, uint64_t offset, const struct anomaly *anomaly,
+static void report_at(const struct packets *p, uint64_t offset, const struct diagnostic *diagnostic,
                       const char *cause) {
     if (!p->request)
         return;
     claim_catalog(p->request);
-    journal_report(&p->request->catalog->journal, anomaly, "%s: byte %" PRIu64 ": %s%s",
-                   p->in->name, offset, p->depth ? "in compressed packets, " : "", cause);
+    diagnostics_report(&p->request->catalog->diagnostics, diagnostic, "%s: byte %" PRIu64 ": %s%s",
+                       p->in->name, offset, p->depth ? "in compressed packets, " : "", cause);
 }
 
-void packets_report(const struct packets *p, const struct anomaly *anomaly, const char *format,
-                    ...) {
+void packets_report(const struct packets *p, const struct diagnostic *diagnostic,
+                    const char *format, ...) {
     char cause[256];
     va_list args;
     va_start(args, format);
     vsnprintf(cause, sizeof cause, format, args);
     va_end(args);
-    report_at(p, packets_offset(p), anomaly, cause);
+    report_at(p, packets_offset(p), diagnostic, cause);
 }
 
 // Compressed packets.

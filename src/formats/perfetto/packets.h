@@ -66,6 +66,7 @@ void packets_reject(struct packets *p);
 
 // Where the current packet starts in the input, or the compressed one that it is in.
 uint64_t packets_offset(const struct packets *p);
-// Puts a line in the journal, with the file and that byte.
-COLD PRINTF_LIKE(3, 4) void packets_report(const struct packets *p, const struct anomaly *anomaly,
-                                           const char *format, ...);
+// Puts a line in the diagnostics, with the file and that byte.
+COLD PRINTF_LIKE(3, 4) void packets_report(const struct packets *p,
+                                           const struct diagnostic *diagnostic, const char *format,
+                                           ...);

@@ -2,10 +2,10 @@
 #include "formats/perfetto/symbol_writer.h"
 #include "formats/perfetto/writer.h"
 
-static const struct anomaly TIMES_ROUNDED = {
+static const struct diagnostic TIMES_ROUNDED = {
     "perfetto_sample_times", SEVERITY_DATA_LOSS,
     "nanoseconds of in-process samples, which Perfetto times in microseconds"};
-static const struct anomaly MAPPINGS_RENAMED = {
+static const struct diagnostic MAPPINGS_RENAMED = {
     "perfetto_mappings_renamed", SEVERITY_DATA_LOSS,
     "exact names of mappings, which Perfetto starts with a slash"};
 
@@ -59,7 +59,8 @@ static void intern_mapping(struct perfetto_writer *w, uint32_t sequence, uint32_
     const struct mapping *mapping = &w->catalog->mappings.at[id];
     uint32_t path = perfetto_mapping_path(w->catalog, mapping);
     bool is_path = !text_starts_with(catalog_text(w->catalog, mapping->name), "["); // as [vdso]
-    journal_count(&w->catalog->journal, &MAPPINGS_RENAMED, path != mapping->name && is_path);
+    diagnostics_count(&w->catalog->diagnostics, &MAPPINGS_RENAMED,
+                      path != mapping->name && is_path);
     uint64_t build_id = string_iid(w, sequence, INTERNED_BUILD_IDS, mapping->build_id);
     uint64_t path_id = path ? string_iid(w, sequence, INTERNED_MAPPING_PATHS, path) : 0;
     struct interning interning = start_interning(w->out, sequence, INTERNED_MAPPINGS, id);
@@ -145,7 +146,8 @@ static int64_t monotonic_us(struct perfetto_writer *w, int64_t ts) {
         p->monotonic_zero = ts % NS_PER_US;
         relate_clock(w->out, PB_CLOCK_MONOTONIC, 0, p->monotonic_zero);
     }
-    journal_count(&w->catalog->journal, &TIMES_ROUNDED, ts % NS_PER_US != p->monotonic_zero);
+    diagnostics_count(&w->catalog->diagnostics, &TIMES_ROUNDED,
+                      ts % NS_PER_US != p->monotonic_zero);
     return (ts - p->monotonic_zero) / NS_PER_US;
 }
 

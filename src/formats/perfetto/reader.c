@@ -4,7 +4,7 @@
 #include "formats/perfetto/decoder.h"
 #include "formats/perfetto/packet_kinds.h"
 
-static const struct anomaly PACKETS_SKIPPED = {
+static const struct diagnostic PACKETS_SKIPPED = {
     "perfetto_packets_without_state", SEVERITY_DATA_LOSS,
     "packets that cannot be read without earlier ones, which were lost"};
 
@@ -99,7 +99,7 @@ static void decode_content(struct perfetto_decoder *d, struct pb_field field,
     case PB_BYTES(PACKET_FRAME_SYMBOLS):
         return perfetto_decode_frame_symbols(d, field.bytes);
     }
-    const struct anomaly *skipped = skipped_packet_field(field.tag);
+    const struct diagnostic *skipped = skipped_packet_field(field.tag);
     if (skipped)
         perfetto_count(d, skipped);
 }
@@ -184,7 +184,7 @@ static void finish(struct perfetto_decoder *d) {
 
 static void hand_in_counts(struct perfetto_decoder *d) {
     vec_each (tally, &d->counts.tallies)
-        journal_count(&perfetto_catalog(d)->journal, tally->anomaly, tally->count);
+        diagnostics_count(&perfetto_catalog(d)->diagnostics, tally->diagnostic, tally->count);
     d->counts.tallies.count = 0;
 }
 

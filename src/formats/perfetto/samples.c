@@ -1,10 +1,10 @@
 // Samples of stacks: the kernel's, and those that a process takes of itself.
 #include "formats/perfetto/decoder.h"
 
-static const struct anomaly RECORDS_LOST = {
+static const struct diagnostic RECORDS_LOST = {
     "perfetto_perf_records_lost", SEVERITY_DATA_LOSS,
     "samples and other records that the kernel's profiler lost"};
-static const struct anomaly NOTICES = {
+static const struct diagnostic NOTICES = {
     "perfetto_profiler_notices", SEVERITY_INFO,
     "notices from the profiler, such as that it stopped at a limit"};
 
@@ -12,7 +12,7 @@ void perfetto_decode_perf_sample(struct perfetto_decoder *d, struct text message
                                  struct packet_time time) {
     INDEX_FIELDS(d, fields, message, PERF_SAMPLE_PRODUCER_EVENT);
     if (fields[PERF_SAMPLE_RECORDS_LOST].tag)
-        return journal_count(&d->counts, &RECORDS_LOST, fields[PERF_SAMPLE_RECORDS_LOST].value);
+        return diagnostics_count(&d->counts, &RECORDS_LOST, fields[PERF_SAMPLE_RECORDS_LOST].value);
     if (fields[PERF_SAMPLE_PRODUCER_EVENT].tag)
         return perfetto_count(d, &NOTICES);
     int64_t ts;

@@ -1,7 +1,7 @@
 // The functions and source lines of frames, which a symbolizer has added to a trace.
 #include "formats/perfetto/decoder.h"
 
-static const struct anomaly SYMBOLS_UNUSED = {
+static const struct diagnostic SYMBOLS_UNUSED = {
     "perfetto_unused_symbols", SEVERITY_INFO,
     "addresses with symbols that are in no stack of the trace"};
 
@@ -62,7 +62,7 @@ void perfetto_attach_symbols(struct perfetto_decoder *d) {
         frame->symbol_count = (uint32_t)run;
         map_put(&used, run, 0, true);
     }
-    journal_count(&d->counts, &SYMBOLS_UNUSED, d->symbol_runs.count - used.count);
+    diagnostics_count(&d->counts, &SYMBOLS_UNUSED, d->symbol_runs.count - used.count);
 }
 
 void perfetto_decode_frame_symbols(struct perfetto_decoder *d, struct text message) {

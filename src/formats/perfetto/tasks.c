@@ -2,7 +2,7 @@
 #include "formats/perfetto/decoder.h"
 
 uint32_t perfetto_any_process(struct perfetto_decoder *d, int64_t pid) {
-    return roster_process(perfetto_roster(d), pid, map_get(&d->process_instances, pid, 0));
+    return registry_process(perfetto_registry(d), pid, map_get(&d->process_instances, pid, 0));
 }
 
 uint32_t perfetto_process(struct perfetto_decoder *d, int64_t pid) {
@@ -20,24 +20,24 @@ uint32_t perfetto_claim_process(struct perfetto_decoder *d, int64_t pid) {
 }
 
 uint32_t perfetto_thread(struct perfetto_decoder *d, int64_t pid, int64_t tid) {
-    struct roster *roster = perfetto_roster(d);
-    const struct catalog *catalog = roster->catalog;
-    uint32_t latest = roster_latest_thread(roster, tid);
+    struct thread_registry *registry = perfetto_registry(d);
+    const struct catalog *catalog = registry->catalog;
+    uint32_t latest = registry_latest_thread(registry, tid);
     if (!pid && !latest && map_get(&d->listed_pids, tid, 0))
         pid = tid;
     if (!pid)
-        return roster_thread_by_tid(roster, tid);
+        return registry_thread_by_tid(registry, tid);
     if (catalog->processes.at[catalog->threads.at[latest].process].pid == pid)
         return latest;
-    return roster_thread(roster, perfetto_any_process(d, pid), tid);
+    return registry_thread(registry, perfetto_any_process(d, pid), tid);
 }
 
 uint32_t perfetto_claim_thread(struct perfetto_decoder *d, uint32_t process, int64_t tid) {
-    struct roster *roster = perfetto_roster(d);
+    struct thread_registry *registry = perfetto_registry(d);
     uint32_t thread =
-        process ? roster_thread(roster, process, tid) : roster_thread_by_tid(roster, tid);
+        process ? registry_thread(registry, process, tid) : registry_thread_by_tid(registry, tid);
     if (vec_slot(&d->threads, thread)->is_claimed)
-        thread = roster_new_thread(roster, process, tid);
+        thread = registry_new_thread(registry, process, tid);
     vec_slot(&d->threads, thread)->is_claimed = true;
     return thread;
 }
@@ -118,10 +118,10 @@ void perfetto_decode_thread_descriptor(struct perfetto_decoder *d, struct text m
 
 // A process tree does not list main threads, so the scheduler's may lack their process until here.
 static void adopt_main_thread(struct perfetto_decoder *d, uint32_t process, int64_t pid) {
-    struct roster *roster = perfetto_roster(d);
-    uint32_t thread = roster_latest_thread(roster, pid);
-    if (thread && !roster->catalog->threads.at[thread].process)
-        roster_thread(roster, process, pid);
+    struct thread_registry *registry = perfetto_registry(d);
+    uint32_t thread = registry_latest_thread(registry, pid);
+    if (thread && !registry->catalog->threads.at[thread].process)
+        registry_thread(registry, process, pid);
     map_put(&d->listed_pids, pid, 0, true);
 }
 

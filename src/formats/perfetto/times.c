@@ -1,10 +1,10 @@
 // The times of packets and events, in all the ways that a trace gives them.
 #include "formats/perfetto/decoder.h"
 
-static const struct anomaly TIMES_UNCONVERTED = {
+static const struct diagnostic TIMES_UNCONVERTED = {
     "perfetto_unconverted_times", SEVERITY_INFO,
     "times that stay on their own clock, since no snapshot ties it to the trace's"};
-static const struct anomaly OTHER_PRIMARIES = {
+static const struct diagnostic OTHER_PRIMARIES = {
     "perfetto_other_primary_clocks", SEVERITY_INFO,
     "snapshots that name another primary clock than the one in use"};
 
@@ -31,13 +31,13 @@ struct packet_time perfetto_read_clock(struct perfetto_decoder *d, uint32_t id,
     uint32_t clock = sequence->last_clock;
     // Its unit is needed now, and so is the choice of a primary clock.
     if (unlikely(!d->clocks.all.at[clock].is_defined))
-        perfetto_survey(d);
+        perfetto_prescan(d);
     return (struct packet_time){clock_read(&d->clocks.all.at[clock], timestamp), clock, true};
 }
 
 static bool convert(struct perfetto_decoder *d, uint32_t clock, int64_t *ns) {
     return likely(clocks_convert(&d->clocks, clock, ns)) ||
-           (perfetto_survey(d) && clocks_convert(&d->clocks, clock, ns));
+           (perfetto_prescan(d) && clocks_convert(&d->clocks, clock, ns));
 }
 
 bool perfetto_convert_time(struct perfetto_decoder *d, struct packet_time time, int64_t *ts) {

@@ -42,12 +42,12 @@ static inline uint64_t perfetto_flow_id(const struct perfetto_decoder *d, uint64
 }
 
 // track_events.c
-extern const struct anomaly PERFETTO_OTHER_EVENTS;
+extern const struct diagnostic PERFETTO_OTHER_EVENTS;
 struct event_class track_event_class(struct perfetto_decoder *d, const struct track_event *event);
 struct place track_event_place(struct perfetto_decoder *d, const struct track_event *event);
 // Adds an event like `head`, with the time, arguments, flows and log of `event`.
-void track_event_add_slice(struct perfetto_decoder *d, const struct track_event *event,
-                           struct event head);
+void track_event_add_span(struct perfetto_decoder *d, const struct track_event *event,
+                          struct event head);
 // The same, for an event whose type says what it is.
 void track_event_add_typed(struct perfetto_decoder *d, const struct track_event *event,
                            struct place place);

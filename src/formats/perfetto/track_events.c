@@ -1,13 +1,13 @@
 // The decoder's hot path: track events, with their names, flows, logs and counters.
 #include "formats/perfetto/track_event.h"
 
-const struct anomaly PERFETTO_OTHER_EVENTS = {
+const struct diagnostic PERFETTO_OTHER_EVENTS = {
     "perfetto_other_track_events", SEVERITY_SKIPPED,
     "track events of a type or a legacy phase that weft does not model"};
-static const struct anomaly TYPED_FIELDS = {
+static const struct diagnostic TYPED_FIELDS = {
     "perfetto_typed_arguments", SEVERITY_SKIPPED,
     "track events with fields that weft does not model, such as Chrome's typed arguments"};
-static const struct anomaly VALUES_UNPAIRED = {
+static const struct diagnostic VALUES_UNPAIRED = {
     "perfetto_unpaired_counter_values", SEVERITY_DATA_LOSS,
     "counter values with no track, and counter events with no value"};
 
@@ -96,11 +96,11 @@ static void find_site(struct perfetto_decoder *d, uint64_t iid, struct event_cla
     if (!entry->is_resolved) {
         read_site(d, interned_bytes(&d->sequence->interned, entry), class);
         entry->id = class->file;
-        entry->memo = class->line;
+        entry->meta = class->line;
         entry->is_resolved = true;
     }
     class->file = entry->id;
-    class->line = entry->memo;
+    class->line = entry->meta;
 }
 
 struct event_class track_event_class(struct perfetto_decoder *d, const struct track_event *event) {
@@ -124,13 +124,13 @@ static ALWAYS_INLINE uint32_t plain_class(struct perfetto_decoder *d,
     uint32_t category =
         event->category_iid ? perfetto_interned_string(d, IID_CATEGORIES, event->category_iid) : 0;
     struct interned *name = perfetto_lookup(d, IID_EVENT_NAMES, event->name_iid);
-    if (likely(name && name->memo && name->memo_key == category))
-        return name->memo;
+    if (likely(name && name->meta && name->meta_key == category))
+        return name->meta;
     uint32_t class = perfetto_class(
         d, (struct event_class){perfetto_entry_string(d, &d->sequence->interned, name), category});
     if (name) {
-        name->memo = class;
-        name->memo_key = category;
+        name->meta = class;
+        name->meta_key = category;
     }
     return class;
 }
@@ -210,14 +210,14 @@ static void add_log(struct perfetto_decoder *d, const struct track_event *event,
                    perfetto_interned_text(d, IID_LOG_BODIES, fields[LOG_MESSAGE_BODY_IID].value));
 }
 
-// A log belongs to its slice, so it goes after a begin and before an end.
-// An end that has a name closes the innermost open slice of that name, or nothing.
+// A log belongs to its span, so it goes after a begin and before an end.
+// An end that has a name closes the innermost open span of that name, or nothing.
 static unsigned end_flags(enum event_kind kind, uint32_t class) {
     return kind == EVENT_END && class ? EVENT_ENDS_BY_NAME : 0;
 }
 
-void track_event_add_slice(struct perfetto_decoder *d, const struct track_event *event,
-                           struct event head) {
+void track_event_add_span(struct perfetto_decoder *d, const struct track_event *event,
+                          struct event head) {
     bool has_log = track_event_has(event, TRACK_EVENT_LOG_MESSAGE);
     struct place place = {head.flags & EVENT_KEYED ? 0 : head.track, head.thread};
     bool is_end = head.kind == EVENT_END;
@@ -282,7 +282,7 @@ static void add_counter(struct perfetto_decoder *d, const struct track_event *ev
 
 // Events.
 
-static bool is_slice(uint64_t type) {
+static bool is_span(uint64_t type) {
     return type >= PB_SLICE_BEGIN && type <= PB_INSTANT;
 }
 
@@ -295,12 +295,12 @@ static enum event_kind kind_of(uint64_t type) {
 
 void track_event_add_typed(struct perfetto_decoder *d, const struct track_event *event,
                            struct place place) {
-    if (!is_slice(event->type))
+    if (!is_span(event->type))
         return perfetto_count(d, &PERFETTO_OTHER_EVENTS);
     struct event head = {
         .kind = kind_of(event->type), .track = place.track, .thread = place.thread};
     head.class = perfetto_class(d, track_event_class(d, event));
-    track_event_add_slice(d, event, head);
+    track_event_add_span(d, event, head);
 }
 
 static bool find_time(struct perfetto_decoder *d, struct track_event *event,
@@ -338,7 +338,7 @@ void perfetto_decode_likely_plain_event(struct perfetto_decoder *d, struct text 
                                         struct packet_time time) {
     struct track_event event = {.message = message};
     if (unlikely(!read_fields(d, &event) || event.present & ~FIELD_BIT(TRACK_EVENT_TRACK_UUID) ||
-                 !is_slice(event.type)))
+                 !is_span(event.type)))
         return perfetto_decode_track_event(d, message, time);
     int64_t ts;
     if (unlikely(!perfetto_trace_time(d, time, &ts)))

@@ -65,8 +65,8 @@ static inline uint64_t annotation_iid(struct perfetto_writer *w, uint32_t field)
         uint32_t name = w->catalog->fields.at[field].name;
         *iid = string_iid(w, INTERNED_ANNOTATION_NAMES, name);
         // Readers make underscores of these.
-        journal_count(&w->catalog->journal, &KEYS_RENAMED,
-                      strpbrk(catalog_text(w->catalog, name).at, ".[]") != NULL);
+        diagnostics_count(&w->catalog->diagnostics, &KEYS_RENAMED,
+                          strpbrk(catalog_text(w->catalog, name).at, ".[]") != NULL);
     }
     return *iid;
 }
@@ -76,8 +76,8 @@ static void put_annotation(struct perfetto_writer *w, unsigned field, const stru
 static NOINLINE void put_other_value(struct perfetto_writer *w, enum value_type type,
                                      const struct detail *detail) {
     struct buffer *packet = &w->events;
-    journal_count(&w->catalog->journal, &VALUES_RETYPED,
-                  type == TYPE_KOID || type == TYPE_BYTES || type == TYPE_UNKNOWN);
+    diagnostics_count(&w->catalog->diagnostics, &VALUES_RETYPED,
+                      type == TYPE_KOID || type == TYPE_BYTES || type == TYPE_UNKNOWN);
     switch (type) {
     case TYPE_KOID:
         return pb_varint(packet, ANNOTATION_UINT, detail->data->natural);

@@ -1,11 +1,11 @@
 // A location's id is that of its frame in the catalog, and a mapping's is its own.
 #include "formats/pprof/pprof.h"
 
+#include "analysis/profile_sink.h"
 #include "base/escape.h"
 #include "base/protobuf_out.h"
 #include "formats/pprof/fields.h"
 #include "model/functions.h"
-#include "model/profile_sink.h"
 
 // One of the values that each sample has.
 struct column {

@@ -32,9 +32,9 @@ static void merge_members(struct merger *m, struct yaml_node *list, node_ref ove
     }
     yaml_each (item, over) {
         node_ref name = name_of(item->value),
-                 namesake = name ? yaml_get(by_name, name->text) : NULL;
-        if (namesake) {
-            merge(m, namesake, item->value, "");
+                 same_name = name ? yaml_get(by_name, name->text) : NULL;
+        if (same_name) {
+            merge(m, same_name, item->value, "");
             continue;
         }
         node_ref member = name ? own(m, item->value) : item->value;

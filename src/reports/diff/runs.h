@@ -3,10 +3,10 @@
 // Runs are read one at a time, so memory grows with their number and not with their sizes.
 #pragma once
 
+#include "analysis/call_tree.h"
+#include "analysis/timings.h"
 #include "base/statistics.h"
-#include "model/call_tree.h"
-#include "reports/timings.h"
-#include "stages/pipeline.h"
+#include "pipeline/pipeline.h"
 
 enum side { OLD_SIDE, NEW_SIDE, SIDES };
 

@@ -1,7 +1,7 @@
 // layout.h: where the boxes of a flame graph go. Their number has a bound, whatever the tree.
 #pragma once
 
-#include "model/call_tree.h"
+#include "analysis/call_tree.h"
 
 enum {
     FLAME_MAX_NODES = 10000, // and none has less than this part of the whole

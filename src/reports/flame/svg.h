@@ -1,8 +1,8 @@
 // svg.h: draws a call tree as one SVG file, which shows without its script and zooms with it.
 #pragma once
 
+#include "analysis/call_tree.h"
 #include "base/output.h"
-#include "model/call_tree.h"
 
 struct flame_graph {
     const struct call_tree *tree;

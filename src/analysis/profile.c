@@ -1,0 +1,215 @@
+#include "analysis/profile.h"
+
+#include <inttypes.h>
+
+static const struct diagnostic SPANS_TOO_DEEP = {
+    "spans_too_deep", SEVERITY_DATA_LOSS,
+    "names of spans that are nested too deep, whose time goes to the span around them"};
+
+struct timed_frame {
+    int64_t start, inner;
+    uint32_t stack;
+    bool counts;
+};
+
+struct profile_track {
+    VEC(struct timed_frame) open;
+    // Of a heap. The changes of one time are a dump.
+    int64_t dump_ts, live, most;
+    uint64_t peaks; // how many dumps so far were larger than all before them
+};
+
+static struct profile_entry *entry_for(struct profile *p, enum profile_part part,
+                                       struct profile_key key) {
+    struct entry_table *table = &p->parts[part];
+    uint64_t a = pack_pair(key.stack, key.thread), b = pack_pair(key.thread_name, key.origin);
+    size_t number = map_get(&table->numbers, a, b);
+    if (unlikely(!number)) {
+        *vec_add(&table->entries) = (struct profile_entry){key};
+        map_put(&table->numbers, a, b, number = table->entries.count);
+    }
+    table->events++;
+    return &table->entries.at[number - 1];
+}
+
+static void add_amount(struct amount *sum, int64_t count, int64_t size) {
+    sum->count = add_clamped(sum->count, count);
+    sum->size = add_clamped(sum->size, size);
+}
+
+static void add_sample(struct profile *p, const struct event *sample) {
+    struct profile_key key = {sample->stack, sample->thread, sample->thread_name,
+                              p->catalog->classes.at[sample->class].name};
+    add_amount(&entry_for(p, PART_SAMPLES, key)->amounts[MEASURE_CPU], 1,
+               (int64_t)MIN(event_period(sample), INT64_MAX));
+}
+
+// Heaps.
+
+static void end_dump(struct profile_track *heap) {
+    heap->peaks += heap->live > heap->most;
+    heap->most = MAX(heap->most, heap->live);
+}
+
+// An entry that has not changed since the last peak still has what it had then. So a new peak
+// costs nothing until an entry changes.
+static void catch_up_with_peak(struct profile_entry *entry, const struct profile_track *heap) {
+    if (entry->peaks_seen != heap->peaks)
+        entry->amounts[MEASURE_PEAK] = entry->amounts[MEASURE_LEAKED];
+    entry->peaks_seen = heap->peaks;
+}
+
+static void add_heap_change(struct profile *p, const struct event *event) {
+    struct profile_track *heap = vec_slot(&p->tracks, event->track);
+    if (event->ts != heap->dump_ts)
+        end_dump(heap);
+    struct heap_change change = event_heap_change(event);
+    heap->dump_ts = event->ts;
+    heap->live = add_clamped(heap->live, change.size);
+    struct profile_entry *entry =
+        entry_for(p, PART_HEAPS, (struct profile_key){event->stack, .origin = event->track});
+    catch_up_with_peak(entry, heap);
+    add_amount(&entry->amounts[MEASURE_LEAKED], change.count, change.size);
+    add_amount(&entry->amounts[MEASURE_ALLOCATED], MAX(change.count, 0), MAX(change.size, 0));
+}
+
+// Spans.
+
+static uint32_t frame_of_class(struct profile *p, uint32_t class) {
+    uint32_t *frame = vec_slot(&p->frame_of_class, class);
+    if (unlikely(!*frame)) {
+        struct catalog *catalog = p->catalog;
+        uint32_t name = catalog->classes.at[class].name;
+        *frame = catalog_frame(catalog, catalog_unknown_mapping(catalog), 0,
+                               name ? name : catalog_intern(catalog, text_of("(unnamed)")));
+    }
+    return *frame;
+}
+
+static void begin_span(struct profile *p, const struct event *begin, bool counts) {
+    struct profile_track *track = vec_slot(&p->tracks, begin->track);
+    uint32_t stack = track->open.count ? vec_last(&track->open)->stack : 0;
+    if (p->max_span_depth && track->open.count >= p->max_span_depth)
+        diagnostics_count(&p->catalog->diagnostics, &SPANS_TOO_DEEP, 1);
+    else
+        stack = catalog_callsite(p->catalog, stack, frame_of_class(p, begin->class));
+    *vec_add(&track->open) = (struct timed_frame){begin->ts, 0, stack, counts};
+}
+
+// A span that never ended has no time of its own.
+static void end_span(struct profile *p, const struct event *end) {
+    struct profile_track *track = &p->tracks.at[end->track];
+    struct timed_frame span = track->open.at[--track->open.count];
+    int64_t dur =
+        end->flags & EVENT_UNFINISHED ? span.inner : subtract_clamped(end->ts, span.start);
+    if (track->open.count)
+        vec_last(&track->open)->inner = add_clamped(vec_last(&track->open)->inner, dur);
+    if (!span.counts)
+        return;
+    struct profile_key key = {span.stack, p->catalog->tracks.at[end->track].thread,
+                              .origin = end->track};
+    add_amount(&entry_for(p, PART_SPANS, key)->amounts[MEASURE_SPANS], 1,
+               subtract_clamped(dur, span.inner));
+}
+
+void profile_add(struct profile *p, const struct event *event) {
+    switch (event->kind) {
+    case EVENT_SAMPLE:
+        return add_sample(p, event);
+    case EVENT_HEAP:
+        return add_heap_change(p, event);
+    case EVENT_BEGIN:
+        return begin_span(p, event, true);
+    case EVENT_END:
+        return end_span(p, event);
+    default:
+        return;
+    }
+}
+
+void profile_pass(struct profile *p, const struct event *event) {
+    if (event->kind == EVENT_BEGIN)
+        begin_span(p, event, false);
+    else if (event->kind == EVENT_END)
+        end_span(p, event);
+}
+
+void profile_finish(struct profile *p) {
+    vec_each (track, &p->tracks)
+        end_dump(track);
+    vec_each (entry, &p->parts[PART_HEAPS].entries)
+        catch_up_with_peak(entry, &p->tracks.at[entry->key.origin]);
+}
+
+void profile_deinit(struct profile *p) {
+    for (size_t part = 0; part < PROFILE_PARTS; part++) {
+        vec_deinit(&p->parts[part].entries);
+        map_deinit(&p->parts[part].numbers);
+    }
+    vec_each (track, &p->tracks)
+        vec_deinit(&track->open);
+    vec_deinit(&p->tracks);
+    vec_deinit(&p->frame_of_class);
+}
+
+enum measure profile_default_measure(const struct profile *p) {
+    enum measure measure = 0;
+    while (measure < MEASURES && !profile_has(p, measure))
+        measure++;
+    return measure;
+}
+
+bool profile_check(const struct profile *p, enum measure measure, struct error *err) {
+    static const char *const MISSING[MEASURES + 1] = {
+        [MEASURE_CPU] = "samples",
+        [MEASURE_ALLOCATED] = "allocations",
+        [MEASURE_PEAK] = "allocations that were live at a dump",
+        [MEASURE_LEAKED] = "allocations that were not freed",
+        [MEASURE_SPANS] = "finished spans that took time",
+        [MEASURES] = "samples, allocations or spans",
+    };
+    if (measure < MEASURES)
+        vec_each (entry, &p->parts[part_of(measure)].entries)
+            if (entry_weight(entry, measure) > 0)
+                return true;
+    return fail(err, "there are no %s to make a profile of", MISSING[measure]);
+}
+
+void profile_leave_out(const struct profile *p, enum profile_part part) {
+    static const struct diagnostic LEFT_OUT[PROFILE_PARTS] = {
+        [PART_HEAPS] = {"heap_changes_not_written", SEVERITY_DATA_LOSS,
+                        "allocations and frees, which the format cannot hold beside samples"},
+        [PART_SPANS] = {"spans_not_written", SEVERITY_DATA_LOSS,
+                        "spans, which the format cannot hold beside samples or allocations"},
+    };
+    assert(part != PART_SAMPLES);
+    diagnostics_count(&p->catalog->diagnostics, &LEFT_OUT[part], p->parts[part].events);
+}
+
+uint32_t entry_process(const struct catalog *catalog, enum profile_part part,
+                       struct profile_key key) {
+    return part == PART_SAMPLES ? catalog->threads.at[key.thread].process
+                                : catalog_track_process(catalog, key.origin);
+}
+
+uint32_t entry_owner_name(const struct catalog *catalog, enum profile_part part,
+                          struct profile_key key) {
+    const struct thread *thread = &catalog->threads.at[key.thread];
+    const struct process *process = &catalog->processes.at[entry_process(catalog, part, key)];
+    uint32_t name = key.thread_name ?: thread->name;
+    return !name && (!key.thread || thread->tid == process->pid) ? process->name : name;
+}
+
+void entry_owner_format(struct buffer *out, const struct catalog *catalog, enum profile_part part,
+                        struct profile_key key) {
+    uint32_t name = entry_owner_name(catalog, part, key),
+             process = entry_process(catalog, part, key);
+    if (name)
+        buffer_add_text(out, catalog_text(catalog, name));
+    else if (key.thread)
+        buffer_printf(out, "thread %" PRId64, catalog->threads.at[key.thread].tid);
+    else if (process)
+        buffer_printf(out, "process %" PRId64, catalog->processes.at[process].pid);
+    else
+        buffer_add_string(out, "(no thread)");
+}

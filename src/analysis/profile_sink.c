@@ -1,0 +1,40 @@
+#include "analysis/profile_sink.h"
+
+// These formats spell out each stack in full, so their size goes with the square of the depth.
+enum { MAX_SPAN_DEPTH = 1000 };
+
+struct profile_sink {
+    struct sink sink;
+    struct profile profile;
+    struct output *out;
+    void (*write)(const struct profile *profile, struct output *out);
+};
+
+static bool put(struct sink *sink, const struct batch *in, struct error *err) {
+    (void)err;
+    struct profile *profile = &((struct profile_sink *)sink)->profile;
+    vec_each (event, &in->events)
+        profile_add(profile, event);
+    return true;
+}
+
+static bool finish(struct sink *sink, struct error *err) {
+    struct profile_sink *s = (struct profile_sink *)sink;
+    profile_finish(&s->profile);
+    if (!profile_check(&s->profile, profile_default_measure(&s->profile), err))
+        return false;
+    s->write(&s->profile, s->out);
+    return output_ok(s->out, err);
+}
+
+static void close_sink(struct sink *sink) {
+    profile_deinit(&((struct profile_sink *)sink)->profile);
+    free(sink);
+}
+
+struct sink *profile_sink_open(struct output *out, struct catalog *catalog,
+                               void (*write)(const struct profile *profile, struct output *out)) {
+    struct profile_sink *s = NEW(struct profile_sink);
+    *s = (struct profile_sink){{put, finish, close_sink}, {catalog, MAX_SPAN_DEPTH}, out, write};
+    return &s->sink;
+}

@@ -1,0 +1,147 @@
+// The hooks that -finstrument-functions calls, which make a span of each call.
+//
+// A function gets a call site at its first call. The site's name is its module and address, and its
+// file is the module's path and build id, so that it can be named later, on any machine.
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "libweft/writer.h"
+#include "wire/build_id.h"
+#include "wire/functions.h"
+
+enum { BUCKET_BITS = 16, LONGEST_BUILD_ID = 32, LONGEST_BASE_NAME = 128 };
+
+struct function {
+    uintptr_t address;
+    struct function *next_in_bucket;
+    struct weft_internal_site site;
+    char texts[];
+};
+
+// They only grow, so they are read with no lock.
+static _Atomic(struct function *) function_buckets[1 << BUCKET_BITS];
+
+// ---- A function's first call ----
+
+struct description {
+    uintptr_t address;
+    char name[NAME_SIZE], file[PATH_MAX + 2 * LONGEST_BUILD_ID + 1];
+};
+
+static bool has_address(const struct dl_phdr_info *module, uintptr_t address) {
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD &&
+            address - module->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
+static void describe(struct description *d, const struct dl_phdr_info *module) {
+    const char *loaded_as = *module->dlpi_name ? module->dlpi_name : "/proc/self/exe";
+    if (!realpath(loaded_as, d->file))
+        text_copy(d->file, PATH_MAX, module->dlpi_name);
+    text_copy(d->name, LONGEST_BASE_NAME, basename(d->file));
+    uint64_t offset = d->address - module->dlpi_addr;
+    char *at = stpcpy(strchr(d->name, '\0'), "+0x");
+    *text_put_hex(at, offset, (67 - __builtin_clzll(offset | 1)) / 4) = '\0';
+
+    struct build_id id = loaded_build_id(module);
+    at = stpcpy(strchr(d->file, '\0'), "@");
+    for (size_t i = 0; i < id.size && id.size <= LONGEST_BUILD_ID; i++)
+        at = text_put_hex(at, id.bytes[i], 2);
+    *at = '\0';
+}
+
+static int describe_if_inside(struct dl_phdr_info *module, size_t size, void *description) {
+    (void)size;
+    bool is_inside = has_address(module, ((struct description *)description)->address);
+    if (is_inside)
+        describe(description, module);
+    return is_inside;
+}
+
+static inline _Atomic(struct function *) *function_bucket(uintptr_t address) {
+    return &function_buckets[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
+}
+
+static inline struct function *find(uintptr_t address) {
+    struct function *function =
+        atomic_load_explicit(function_bucket(address), memory_order_acquire);
+    while (function && function->address != address)
+        function = function->next_in_bucket;
+    return function;
+}
+
+static struct function *add_function(const struct description *d) {
+    static bool is_unloaded; // never, since the sites are the library's own
+    GUARD(LOCK_SITES);
+    struct function *function = find(d->address);
+    if (function ||
+        !(function = weft_site_memory(sizeof *function + strlen(d->name) + strlen(d->file) + 2)))
+        return function;
+    char *file = stpcpy(function->texts, d->name) + 1;
+    memcpy(file, d->file, strlen(d->file) + 1);
+    function->address = d->address;
+    function->site = (struct weft_internal_site){.state = WEFT_INTERNAL_NEW,
+                                                 .category = FUNCTION_CATEGORY,
+                                                 .name = function->texts,
+                                                 .file = file,
+                                                 .unloaded = &is_unloaded};
+    function->next_in_bucket = *function_bucket(d->address);
+    *function_bucket(d->address) = function;
+    return function;
+}
+
+// The loader's lock is taken apart from libweft's, since a library's constructor takes them in the
+// other order. What is called from here may be the program's own, and so instrumented: its malloc.
+static COLD struct function *learn(uintptr_t address) {
+    static THREAD_LOCAL bool is_learning;
+    if (is_learning || weft_holds_lock(LOCK_SITES))
+        return NULL;
+    GUARD(LOCK_NONE);
+    is_learning = true;
+    struct description description = {address};
+    bool is_found = dl_iterate_phdr(describe_if_inside, &description);
+    is_learning = false;
+    return is_found ? add_function(&description) : NULL;
+}
+
+// ---- The hooks ----
+
+WEFT_INTERNAL_API void __cyg_profile_func_enter(void *address, void *call_site);
+WEFT_INTERNAL_API void __cyg_profile_func_exit(void *address, void *call_site);
+
+HOT void __cyg_profile_func_enter(void *address, void *call_site) {
+    (void)call_site;
+    // A busy thread is in a back end's callback, which must not be traced, or in a signal handler.
+    if (!is_tracing() || (weft_first_writer && writer_is_busy(weft_first_writer)))
+        return;
+    struct function *function = find((uintptr_t)address) ?: learn((uintptr_t)address);
+    if (function && weft_internal_is_on(&function->site))
+        weft_internal_begin(&function->site);
+}
+
+// This also ends the spans of calls that a longjmp or an exception left with no word.
+HOT void __cyg_profile_func_exit(void *address, void *call_site) {
+    (void)call_site;
+    const struct writer *writer = weft_first_writer;
+    if (!writer || writer_is_busy(writer))
+        return;
+    const struct function *function = find((uintptr_t)address);
+    const struct site *site = function ? site_of(&function->site) : NULL;
+    if (!site)
+        return;
+    const struct frame *top = writer->stack.top;
+    if (LIKELY(top->site == site && top->plain_token))
+        weft_internal_end(top->plain_token);
+    else
+        weft_end_innermost(site);
+}
+
+// The program may not include the header, which does this too.
+__attribute__((constructor(101))) static void load(void) {
+    weft_internal_load();
+}

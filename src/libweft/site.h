@@ -1,0 +1,43 @@
+// site.h: the call sites that have run, and which of them are on.
+//
+// A site joins a list at its first run, and leaves it when its module is unloaded. When it is first
+// switched on, it is copied into memory that the library keeps for good. Everything else refers to
+// the copy, so nothing points into a module that may go away. Equal sites share one copy, so
+// loading a module over and over costs no more memory.
+#pragma once
+
+#include <weft/trace.h>
+
+#include "libweft/system.h"
+
+enum { SITE_SLOTS = 4096 };
+
+struct site {
+    unsigned slot; // given out in turn, so a program with many sites has several in each
+    unsigned line;
+    uint64_t plain_begin;               // the head of a begin with no arguments
+    const char *category, *name, *file; // a name that is made at run time is null here
+    size_t text_size;                   // of the three together
+    bool cut;                           // one of them was too long
+    bool is_function;                   // its spans take no result
+    struct site *next_in_bucket;
+};
+
+// Of a site that has been seen to be on.
+static inline const struct site *site_of(const struct weft_internal_site *origin) {
+    return origin->copy;
+}
+
+// Zeroed memory that is kept for good, or null. The caller holds LOCK_SITES.
+void *weft_site_memory(size_t size);
+
+// A category is on if both the list and the back end, if there is one, want it.
+struct selection {
+    bool tracing;
+    bool needs_listener; // a site is on only while the kernel says so too
+    char *list;          // not owned
+    struct weft_backend backend;
+};
+
+// Switches every site on or off, and returns the selection that held until now.
+struct selection weft_sites_select(struct selection selection);

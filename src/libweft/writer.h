@@ -1,0 +1,100 @@
+// writer.h: the state with which one thread records, and how a session may end beneath it.
+//
+// A thread gets a writer at its first event and gives it back when it exits; writers are reused
+// and never freed. A writer is busy during an event. A signal handler or a back end that traces
+// meanwhile finds it so and uses the next writer of the thread, so nothing is ever reentered.
+//
+// A writer marks itself busy and then looks for the session. A thread that stops tracing withdraws
+// the session, forces a memory barrier on all threads, and waits for those that are busy. Thus
+// an event pays for neither a lock nor a barrier. The hot path looks only at `plain_limit`, which
+// the thread that stops clears in every writer.
+#pragma once
+
+#include "libweft/clock.h"
+#include "libweft/eventheader.h"
+#include "libweft/segment.h"
+#include "libweft/session.h"
+#include "libweft/span.h"
+
+// For the session that writes to the kernel. A signal handler's stack may have no room for it.
+struct outbox {
+    uint64_t names_epoch, names_due_at;
+    uint8_t bytes[EVENTHEADER_LIMIT];
+};
+
+struct writer {
+    _Atomic uintptr_t busy;        // where the thread's call stack stood as the event started, or 0
+    _Atomic uintptr_t plain_limit; // the hot path may add a record below this address
+    uint64_t epoch;                // of the session that the writer last worked for
+    struct stack stack;
+    struct clock clock;
+    struct session *session; // while busy; null if tracing is off
+    struct writer *inner;    // the next writer of this thread
+    struct writer *next;     // in the list of all
+    atomic_bool taken;       // by a thread
+    bool in_callback;        // so the program's own code runs, though in no signal handler
+    struct segment segment;  // for the session that writes a file; its large table comes last
+    struct outbox outbox;
+};
+
+SHARED THREAD_LOCAL struct writer *weft_first_writer;
+SHARED _Atomic uint64_t weft_epoch; // of the present session, or 0
+
+static inline bool is_tracing(void) {
+    return atomic_load_explicit(&weft_epoch, memory_order_relaxed) != 0;
+}
+
+bool weft_writers_init(void);
+void weft_writers_deinit(void);
+
+// Walks all writers, starting from null.
+struct writer *weft_writers_next(struct writer *writer);
+
+struct session *weft_session(void);
+
+// Gives the session its epoch and makes it the present one. Null switches tracing off.
+void weft_session_publish(struct session *session);
+
+// Waits about this long at most until no other thread is inside an event of a withdrawn session.
+// Returns whether all are out, this one included.
+bool weft_writers_wait(uint64_t cancellation);
+
+bool weft_thread_is_busy(void);
+
+// For a forked child: forgets the threads that it does not have, and closes the hot path.
+void weft_writers_forget_others(void);
+
+// Gives this thread's first writer that is not busy, and marks it so. Null if there is none.
+struct writer *weft_writer_enter(uintptr_t call_depth);
+
+// Gives it up again, ready for the hot path.
+void weft_writer_leave(struct writer *writer);
+
+#define CALL_DEPTH ((uintptr_t)__builtin_dwarf_cfa())
+
+static inline void writer_mark_busy(struct writer *writer, uintptr_t call_depth) {
+    atomic_store_explicit(&writer->busy, call_depth, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static inline bool writer_is_busy(const struct writer *writer) {
+    return atomic_load_explicit(&writer->busy, memory_order_relaxed) != 0;
+}
+
+static inline void writer_mark_idle(struct writer *writer) {
+    atomic_store_explicit(&writer->busy, 0, memory_order_release);
+}
+
+static inline void writer_leave_scope(struct writer *const *writer) {
+    if (*writer)
+        weft_writer_leave(*writer);
+}
+
+// Declares a writer, or null, that is busy until the scope ends.
+#define ENTER_WRITER(name)                                                                         \
+    __attribute__((cleanup(writer_leave_scope))) struct writer *const name =                       \
+        weft_writer_enter(CALL_DEPTH)
+
+static inline void writer_put(struct writer *writer, struct event *event) {
+    writer->session->ops->put(writer->session, writer, event);
+}

@@ -1,0 +1,72 @@
+// diagnostics.h: nothing is dropped in silence. Whatever is skipped, lost or repaired is counted
+// here under a name, for `weft info`, the `stats` table and the summary on stderr.
+#pragma once
+
+#include "base/vec.h"
+
+enum severity {
+    SEVERITY_INFO,    // the answers are whole
+    SEVERITY_SKIPPED, // weft has no place for it: the answers are whole, but a conversion lacks it
+    SEVERITY_DATA_LOSS, // something was not recorded, or cannot be kept
+    SEVERITY_ERROR,     // the input is damaged
+};
+
+// Each module declares its own, as constants.
+struct diagnostic {
+    const char *name;
+    enum severity severity;
+    const char *description;
+};
+
+struct tally {
+    const struct diagnostic *diagnostic;
+    uint64_t count;
+};
+
+enum { DIAGNOSTICS_MESSAGES = 20 }; // later ones are only counted
+
+struct diagnostic_message {
+    enum severity severity;
+    char *text;
+};
+
+// Where events are missing: somewhere from `start` to `end`, on the source's own clock.
+struct lost_range {
+    const struct diagnostic *diagnostic;
+    uint32_t source, thread; // the thread is 0 if it is not known
+    int64_t start, end;
+    uint64_t count;
+};
+
+enum { DIAGNOSTICS_LOST_RANGES = 10000 }; // likewise
+
+typedef VEC(struct diagnostic_message) message_list;
+
+struct diagnostics {
+    VEC(struct tally) tallies;
+    message_list messages;
+    VEC(struct lost_range) lost_ranges;
+};
+
+void diagnostics_count(struct diagnostics *diagnostics, const struct diagnostic *diagnostic,
+                       uint64_t count);
+// Counts one, and keeps a line that says where it is and why: "boot.fxt: byte 16: ...".
+COLD PRINTF_LIKE(3, 4) void diagnostics_report(struct diagnostics *diagnostics,
+                                               const struct diagnostic *diagnostic,
+                                               const char *format, ...);
+// Counts a loss whose time is known, and keeps the range for a timeline to mark.
+void diagnostics_count_range(struct diagnostics *diagnostics, struct lost_range range);
+void diagnostics_mark(struct diagnostics *diagnostics,
+                      struct lost_range range); // without counting it
+void diagnostics_add_all(struct diagnostics *diagnostics, const struct diagnostics *other);
+uint64_t diagnostics_count_of(const struct diagnostics *diagnostics,
+                              const struct diagnostic *diagnostic);
+bool diagnostics_has(const struct diagnostics *diagnostics, enum severity severity);
+// What a user is told: the messages, and then the counts. What was skipped may count as a loss.
+message_list diagnostics_summary(const struct diagnostics *diagnostics, bool is_skipped_lost);
+void message_list_deinit(message_list *messages);
+void diagnostics_deinit(struct diagnostics *diagnostics);
+
+// Those that several formats have.
+extern const struct diagnostic DAMAGED_INPUT, ENDS_EARLY, STRAY_ENDS, EVENTS_DROPPED,
+    TEXTS_TRUNCATED, VALUES_RETYPED, KEYS_RENAMED, COUNTERS_RENAMED, FLOWS_LOST;

@@ -1,0 +1,43 @@
+#include "model/distinct_ids.h"
+
+static const struct diagnostic RENUMBERED = {
+    "ids_renumbered", SEVERITY_DATA_LOSS,
+    "pids and tids that the format would take for another's, which get new numbers"};
+
+enum { PID_MAX_LIMIT = 1 << 22 }; // Linux gives out none so high
+
+uint32_t counter_rank(struct distinct_ids *n, const struct catalog *catalog, uint32_t track) {
+    return duplicate_rank(n, track, catalog_track_process(catalog, track),
+                          catalog->tracks.at[track].name);
+}
+
+static int64_t distinct(struct distinct_ids *n, struct catalog *catalog, uint32_t id,
+                        int64_t number, uint32_t scope) {
+    if (!id)
+        return 0;
+    bool is_new = !*vec_slot(&n->ranks, id);
+    int64_t rank = duplicate_rank(n, id, number, scope);
+    if (likely(rank == 0))
+        return number;
+    diagnostics_count(&catalog->diagnostics, &RENUMBERED, is_new);
+    return add_clamped(number, rank * PID_MAX_LIMIT);
+}
+
+int64_t distinct_pid(struct distinct_ids *n, struct catalog *catalog, uint32_t process) {
+    return distinct(n, catalog, process, catalog->processes.at[process].pid, 0);
+}
+
+int64_t distinct_tid(struct distinct_ids *n, struct catalog *catalog, uint32_t thread) {
+    const struct thread *entry = &catalog->threads.at[thread];
+    return distinct(n, catalog, thread, entry->tid, entry->process);
+}
+
+void reserve_tid_zero(struct distinct_ids *n, uint32_t process) {
+    if (!map_get(&n->counts, 0, process))
+        map_put(&n->counts, 0, process, 1);
+}
+
+void distinct_ids_deinit(struct distinct_ids *n) {
+    vec_deinit(&n->ranks);
+    map_deinit(&n->counts);
+}

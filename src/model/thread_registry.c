@@ -1,0 +1,91 @@
+#include "model/thread_registry.h"
+
+static uint32_t new_process(struct thread_registry *registry, int64_t pid) {
+    return catalog_add(&registry->catalog->processes, .pid = pid, .source = registry->source);
+}
+
+static uint32_t join_run(struct thread_registry *registry, int64_t pid, uint32_t instance) {
+    struct run_registry *run = registry->run;
+    uint32_t first = map_get(&run->processes, pid, instance), process = first;
+    if (!first || (!registry->is_profile && map_get(&run->claimed, first, 0)))
+        process = new_process(registry, pid);
+    if (!first)
+        map_put(&run->processes, pid, instance, process);
+    if (!registry->is_profile)
+        map_put(&run->claimed, process, 0, true);
+    return process;
+}
+
+static struct map *threads_of(struct thread_registry *registry) {
+    return registry->run ? &registry->run->threads : &registry->threads;
+}
+
+uint32_t registry_process(struct thread_registry *registry, int64_t pid, uint32_t instance) {
+    uint32_t process = map_get(&registry->processes, pid, instance);
+    if (!process) {
+        process = registry->run ? join_run(registry, pid, instance) : new_process(registry, pid);
+        map_put(&registry->processes, pid, instance, process);
+    }
+    return process;
+}
+
+static uint32_t enlist(struct thread_registry *registry, uint32_t process, uint32_t thread) {
+    struct thread *entry = &registry->catalog->threads.at[thread];
+    entry->process = process;
+    if (process)
+        map_put(threads_of(registry), entry->tid, process, thread);
+    map_put(&registry->latest_with_tid, entry->tid, 0, thread);
+    return thread;
+}
+
+uint32_t registry_new_thread(struct thread_registry *registry, uint32_t process, int64_t tid) {
+    return enlist(registry, process,
+                  catalog_add(&registry->catalog->threads, .tid = tid, .source = registry->source));
+}
+
+uint32_t registry_latest_thread(const struct thread_registry *registry, int64_t tid) {
+    return map_get(&registry->latest_with_tid, tid, 0);
+}
+
+uint32_t registry_thread(struct thread_registry *registry, uint32_t process, int64_t tid) {
+    uint32_t thread = map_get(threads_of(registry), tid, process);
+    if (thread && registry->run &&
+        !registry_latest_thread(registry, tid)) // another input had it first
+        return enlist(registry, process, thread);
+    if (thread)
+        return thread;
+    thread = registry_thread_by_tid(registry, tid);
+    return registry->catalog->threads.at[thread].process
+               ? registry_new_thread(registry, process, tid)
+               : enlist(registry, process, thread);
+}
+
+uint32_t registry_thread_by_tid(struct thread_registry *registry, int64_t tid) {
+    uint32_t thread = registry_latest_thread(registry, tid);
+    return thread ? thread : registry_new_thread(registry, 0, tid);
+}
+
+uint32_t registry_cpu_track(struct thread_registry *registry, uint32_t cpu) {
+    uint32_t track = map_get(&registry->cpus, cpu, 0);
+    if (!track) {
+        SCOPED(free_string) char *name = format_string("CPU %u", cpu);
+        track =
+            catalog_add(&registry->catalog->tracks, .kind = TRACK_CPU, .source = registry->source,
+                        .name = catalog_intern(registry->catalog, text_of(name)));
+        map_put(&registry->cpus, cpu, 0, track);
+    }
+    return track;
+}
+
+void registry_deinit(struct thread_registry *registry) {
+    map_deinit(&registry->processes);
+    map_deinit(&registry->threads);
+    map_deinit(&registry->latest_with_tid);
+    map_deinit(&registry->cpus);
+}
+
+void run_registry_deinit(struct run_registry *run) {
+    map_deinit(&run->processes);
+    map_deinit(&run->threads);
+    map_deinit(&run->claimed);
+}

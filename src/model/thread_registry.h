@@ -1,0 +1,34 @@
+// thread_registry.h: finds the catalog's processes, threads and CPU tracks by the numbers that one
+// trace uses. Each input has its own, so equal numbers in two traces stay apart.
+#pragma once
+
+#include "model/catalog.h"
+
+// What the inputs that come from one run of a program have in common. A profile's process is the
+// first that had its pid in any of them. Other inputs' processes still stay apart from each other.
+struct run_registry {
+    struct map processes, threads;
+    struct map claimed; // the processes that an input other than a profile has
+};
+
+struct thread_registry {
+    struct catalog *catalog;
+    struct run_registry *run; // or NULL
+    bool is_profile;
+    uint32_t source;
+    struct map processes, threads, latest_with_tid, cpus;
+};
+
+// `instance` tells apart the processes that had one pid in turn; it is 0 unless a trace says so.
+uint32_t registry_process(struct thread_registry *registry, int64_t pid, uint32_t instance);
+uint32_t registry_thread(struct thread_registry *registry, uint32_t process, int64_t tid);
+// For a tid that is used again: a new thread, which the number means from now on.
+uint32_t registry_new_thread(struct thread_registry *registry, uint32_t process, int64_t tid);
+// The thread last seen with this tid, or 0.
+uint32_t registry_latest_thread(const struct thread_registry *registry, int64_t tid);
+// For records with no pid: the thread last seen with this tid, or a new one that joins the first
+// process to claim it.
+uint32_t registry_thread_by_tid(struct thread_registry *registry, int64_t tid);
+uint32_t registry_cpu_track(struct thread_registry *registry, uint32_t cpu);
+void registry_deinit(struct thread_registry *registry);
+void run_registry_deinit(struct run_registry *run);

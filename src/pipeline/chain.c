@@ -1,0 +1,206 @@
+// Reads the inputs one after the other.
+#include <unistd.h>
+
+#include "formats/formats.h"
+#include "pipeline/ahead.h"
+#include "pipeline/inputs.h"
+
+static const struct diagnostic OTHER_FILES = {"other_files", SEVERITY_INFO,
+                                              "files in a folder that are not traces"};
+
+struct chain {
+    struct reader reader;
+    struct inputs *inputs;
+    struct read_request request;
+    struct thread_registry registry;
+    VEC(struct run_registry) runs;
+    struct input *file, embedded;
+    char *embedded_name;
+    bundle_parts streams;
+    struct input streams_progress;
+    struct reader *current;
+    size_t next, usable;
+    uint64_t bytes_done, position;
+    struct error first_refusal;
+};
+
+static const struct format *probe(struct input *in, struct error *err) {
+    input_fill(in, PROBE_SIZE);
+    struct text head = input_window(in);
+    const struct format *format = head.size ? format_of_content(head) : NULL;
+    if (format)
+        return format;
+    SCOPED(buffer_deinit) struct buffer formats = {0};
+    list_formats(&formats, FOR_READING);
+    if (in->problem.failed)
+        fail(err, "%s: %s", in->name, in->problem.message);
+    else if (head.size == 0)
+        fail(err, "%s: the file is empty", in->name);
+    else
+        fail(
+            err,
+            "%s: not a trace in a format that weft reads (%s); a lone stream of CTF needs --metadata",
+            in->name, buffer_string(&formats));
+    return NULL;
+}
+
+static struct reader *open_as(struct chain *c, const struct format *format,
+                              struct listed_input *listed, struct error *err) {
+    struct catalog *catalog = c->request.catalog;
+    struct input *in = &listed->input;
+    uint32_t name = catalog_intern(catalog, text_of(in->name));
+    c->embedded_name = format_string("%s, in its Perfetto blobs", in->name);
+    input_init_pieces(&c->embedded, c->embedded_name);
+    c->request.input = c->file = in;
+    c->request.source =
+        catalog_add(&catalog->sources, .name = name, .label = name, .format = format->name,
+                    .run = listed->run, .first_mapping = catalog->mappings.count,
+                    .compression = in->compression ? compression_name(in->compression) : NULL);
+    catalog->unknown_mapping = 0;
+    c->registry =
+        (struct thread_registry){catalog, listed->run ? vec_slot(&c->runs, listed->run) : NULL,
+                                 is_profile_part(listed->path), c->request.source};
+    return ahead_open(format, c->request, &c->position, err);
+}
+
+static void close_file(struct chain *c, struct input *in) {
+    c->bytes_done += in == &c->streams_progress ? in->position : in->size;
+    input_close(in);
+    input_deinit(&c->embedded);
+    free(c->embedded_name);
+    c->embedded_name = NULL;
+    registry_deinit(&c->registry);
+}
+
+static void open_next(struct chain *c) {
+    struct listed_input *listed = &c->inputs->list.at[c->next++];
+    struct error refusal = {0};
+    bool is_open = input_open(&listed->input, listed->path, &refusal);
+    const struct format *format = is_open ? probe(&listed->input, &refusal) : NULL;
+    c->current = format ? open_as(c, format, listed, &refusal) : NULL;
+    if (c->current) {
+        c->usable++;
+        return;
+    }
+    bool is_other = listed->was_in_folder && is_open && !format && !listed->input.problem.failed;
+    diagnostics_report(&c->request.catalog->diagnostics, is_other ? &OTHER_FILES : &DAMAGED_INPUT,
+                       "%s", refusal.message);
+    fail_as(&c->first_refusal, &refusal);
+    close_file(c, &listed->input);
+}
+
+// The reader itself reports each trace that it cannot use.
+static void open_streams(struct chain *c) {
+    vec_each (listed, &c->inputs->streams)
+        *vec_add(&c->streams) =
+            (struct bundle_part){&listed->input, listed->path, listed->metadata};
+    c->file = c->request.input = &c->streams_progress;
+    struct read_request request = c->request;
+    request.bundle = &c->streams;
+    c->current = ahead_open(format_named("ctf"), request, &c->position, &c->first_refusal);
+    c->usable += c->current != NULL;
+}
+
+// Goes on to what was embedded in the file, if there is any.
+static bool end_current(struct chain *c, struct error *err) {
+    struct input *in = c->request.input;
+    reader_close(&c->current);
+    if (in->problem.failed)
+        diagnostics_report(&c->request.catalog->diagnostics, &DAMAGED_INPUT, "%s: %s", in->name,
+                           in->problem.message);
+    if (in == c->file && input_has_pieces(&c->embedded) &&
+        input_open(&c->embedded, c->embedded_name, err)) {
+        c->request.input = &c->embedded;
+        input_fill(&c->embedded, PROBE_SIZE);
+        c->current = ahead_open(format_named("perfetto"), c->request, &c->position, err);
+    }
+    if (!c->current)
+        close_file(c, c->file);
+    return !err->failed;
+}
+
+static bool read_current(struct chain *c, struct batch *out, struct error *err) {
+    struct catalog *catalog = c->request.catalog;
+    size_t known_tracks = catalog->tracks.count;
+    bool ok = reader_next(c->current, out, err);
+    for (size_t id = known_tracks; id < catalog->tracks.count; id++)
+        catalog->tracks.at[id].source = catalog->tracks.at[id].source ?: c->request.source;
+    return ok;
+}
+
+static bool chain_read(struct reader *reader, struct batch *out, struct error *err) {
+    struct chain *c = (struct chain *)reader;
+    if (c->streams.count < c->inputs->streams.count)
+        open_streams(c);
+    while (c->current || c->next < c->inputs->list.count) {
+        if (!c->current) {
+            open_next(c);
+            continue;
+        }
+        if (!read_current(c, out, err))
+            return false;
+        if (c->inputs->on_progress)
+            c->inputs->on_progress(c->bytes_done + c->position, c->inputs->total_size);
+        if (out->events.count)
+            return true;
+        if (!end_current(c, err))
+            return false;
+    }
+    return c->usable || fail_as(err, &c->first_refusal);
+}
+
+static void chain_close(struct reader *reader) {
+    struct chain *c = (struct chain *)reader;
+    if (c->current) {
+        reader_close(&c->current);
+        close_file(c, c->file);
+    }
+    vec_each (run, &c->runs)
+        run_registry_deinit(run);
+    vec_deinit(&c->runs);
+    vec_deinit(&c->streams);
+    unwinder_close(&c->request.unwinder);
+    free(c);
+}
+
+const struct format *inputs_only_format(struct inputs *inputs) {
+    if (inputs->list.count != 1 || inputs->streams.count)
+        return NULL;
+    struct listed_input *only = inputs->list.at;
+    struct error ignored = {0}; // it comes up again
+    const struct format *format =
+        input_open(&only->input, only->path, &ignored) ? probe(&only->input, &ignored) : NULL;
+    input_close(&only->input);
+    return format;
+}
+
+bool inputs_are_no_trace(struct inputs *inputs) {
+    return inputs->list.count == 1 && !inputs->streams.count && inputs->total_size &&
+           access(inputs->list.at->path, R_OK) == 0 && !inputs_only_format(inputs);
+}
+
+bool inputs_are_several(const struct inputs *inputs) {
+    const input_list *streams = &inputs->streams;
+    vec_each (stream, streams)
+        if (strcmp(stream->metadata, streams->at->metadata) != 0)
+            return true;
+    return inputs->list.count + (streams->count > 0) > 1;
+}
+
+bool inputs_are_in_order(struct inputs *inputs) {
+    const struct format *format = inputs_only_format(inputs);
+    return inputs->list.count == 0 || (format && format->features & IS_READ_IN_ORDER);
+}
+
+struct reader *inputs_open(struct inputs *inputs, struct catalog *catalog,
+                           struct unwinder *unwinder, bool skip_args) {
+    struct chain *c = NEW(struct chain);
+    c->reader = (struct reader){chain_read, chain_close};
+    c->inputs = inputs;
+    c->request = (struct read_request){.catalog = catalog,
+                                       .registry = &c->registry,
+                                       .embedded = &c->embedded,
+                                       .unwinder = unwinder,
+                                       .skip_args = skip_args};
+    return &c->reader;
+}

@@ -1,0 +1,323 @@
+#include "pipeline/filter.h"
+
+enum fate {
+    FATE_DROPPED,
+    FATE_HELD, // began before the range, and is kept if it lasts into it
+    FATE_KEPT,
+};
+
+struct filtered_span {
+    enum fate fate;
+    struct trace_id id;
+    size_t first_held; // where its begin and its flow events start
+};
+
+struct filtered_track {
+    VEC(struct filtered_span) open;
+    struct batch held;
+    struct batch waiting_flows; // for the next span
+    // Whether the last span event is an instant, before and after filtering.
+    struct last_instant {
+        bool is_last;
+        int64_t ts;
+    } instant, kept_instant;
+    enum fate instant_fate;
+    bool is_past_range;
+};
+
+enum verdict { VERDICT_UNKNOWN, VERDICT_NO, VERDICT_YES };
+
+struct filter {
+    struct reader reader;
+    struct reader *from;
+    struct catalog *catalog;
+    struct filter_options options;
+    bool by_name;
+    struct batch in;
+    VEC(struct filtered_track) tracks;
+    VEC(uint8_t) class_verdicts;
+    struct map open_ids; // how many spans that are not dropped have each
+    bool needs_order;
+    // What was held and has been let out, which the batch in hand borrows.
+    VEC(struct batch) released;
+};
+
+static bool takes_class(struct filter *f, uint32_t id) {
+    uint8_t *verdict = vec_slot(&f->class_verdicts, id);
+    const struct event_class *class = &f->catalog->classes.at[id];
+    if (unlikely(*verdict == VERDICT_UNKNOWN))
+        *verdict =
+            selection_takes_name(f->options.selection, f->catalog, class->name, class->category)
+                ? VERDICT_YES
+                : VERDICT_NO;
+    return *verdict == VERDICT_YES;
+}
+
+static void count_open(struct filter *f, const struct filtered_span *span, int change) {
+    if (f->by_name && span->fate != FATE_DROPPED && trace_id_is_set(span->id))
+        map_put(&f->open_ids, span->id.low, span->id.high,
+                map_get(&f->open_ids, span->id.low, span->id.high) + change);
+}
+
+// That span may be on another track, and is then known only if all events come in order of time.
+static bool is_in_kept_span(struct filter *f, const struct filtered_track *track,
+                            const struct event *event) {
+    const struct filtered_span *around = track->open.count ? vec_last(&track->open) : NULL;
+    const struct span_ids *ids = event_ids(event);
+    if (!ids || (around && trace_id_equal(around->id, ids->parent)))
+        return around && around->fate != FATE_DROPPED;
+    f->needs_order |= trace_id_is_set(ids->parent) && !f->options.is_sorted;
+    return map_get(&f->open_ids, ids->parent.low, ids->parent.high);
+}
+
+static bool takes_name(struct filter *f, const struct filtered_track *track,
+                       const struct event *event) {
+    if (!f->by_name)
+        return true;
+    switch (event->kind) {
+    case EVENT_LOG:
+        return is_in_kept_span(f, track, event) || takes_class(f, event->class);
+    case EVENT_COUNTER:
+        return takes_class(f, event->class) ||
+               selection_takes_name(f->options.selection, f->catalog,
+                                    f->catalog->tracks.at[event->track].name,
+                                    f->catalog->classes.at[event->class].category);
+    default:
+        return takes_class(f, event->class);
+    }
+}
+
+static bool takes_thread(const struct filter *f, const struct event *event) {
+    if (!selection_has_threads(f->options.selection))
+        return true;
+    uint32_t owner = f->catalog->tracks.at[event->track].thread;
+    uint32_t thread = owner ? owner : event->thread;
+    uint32_t process = thread ? f->catalog->threads.at[thread].process
+                              : f->catalog->tracks.at[event->track].process;
+    return selection_takes_thread(f->options.selection, f->catalog, process, thread);
+}
+
+static bool in_range(const struct filter *f, const struct event *event) {
+    bool has_length = event->kind == EVENT_BEGIN && event->flags & EVENT_WAS_COMPLETE;
+    int64_t end = has_length ? add_clamped(event->ts, event->dur) : event->ts;
+    return event->flags & EVENT_TIMELESS ||
+           (end >= f->options.from && event->ts <= f->options.until);
+}
+
+static bool takes(struct filter *f, const struct filtered_track *track, const struct event *event) {
+    return in_range(f, event) && takes_name(f, track, event) && takes_thread(f, event);
+}
+
+static void release(struct filter *f, struct batch *batch, struct batch *out) {
+    vec_each (event, &batch->events)
+        batch_borrow(out, event);
+    *vec_add(&f->released) = *batch;
+    *batch = (struct batch){0};
+}
+
+static void release_held(struct filter *f, struct filtered_track *track, struct batch *out) {
+    vec_each (span, &track->open)
+        if (span->fate == FATE_HELD)
+            span->fate = FATE_KEPT;
+    release(f, &track->held, out);
+}
+
+static void add_spanless(const struct event *event, struct flow_link link, unsigned flags,
+                         struct batch *out) {
+    struct event *flow = batch_start(out, EVENT_FLOW, event->ts);
+    flow->key = link.id;
+    flow->subtype = link.step;
+    flow->thread = event->thread;
+    flow->flags = EVENT_SPANLESS | flags;
+}
+
+// Leaves only the flow steps of a span's event, or of a flow event that binds to it.
+static void drop(const struct filter *f, const struct event *event, struct batch *out) {
+    if (f->options.cuts_spans)
+        return;
+    if (event->kind == EVENT_FLOW)
+        add_spanless(event, (struct flow_link){event->key, event->subtype},
+                     event->flags & EVENT_GLOBAL_FLOW, out);
+    if (event->flags & EVENT_HAS_FLOWS)
+        event_each_detail (detail, event)
+            if (detail_flow(detail))
+                add_spanless(event, *detail_flow(detail), EVENT_GLOBAL_FLOW, out);
+}
+
+static void drop_held(const struct filter *f, struct batch *held, size_t first, struct batch *out) {
+    for (size_t i = first; i < held->events.count; i++)
+        drop(f, &held->events.at[i], out);
+    while (held->events.count > first)
+        batch_cancel(held);
+}
+
+// Gives an event the fate of its span. True if it is to go out now.
+static bool share_fate(const struct filter *f, struct filtered_track *track,
+                       const struct event *event, enum fate fate, struct batch *out) {
+    if (fate == FATE_HELD)
+        batch_copy(&track->held, event);
+    else if (fate == FATE_DROPPED)
+        drop(f, event, out);
+    return fate == FATE_KEPT && (!f->options.cuts_spans || in_range(f, event));
+}
+
+static bool filter_span_event(struct filter *f, struct filtered_track *track,
+                              const struct event *event, enum fate fate, struct batch *out) {
+    struct batch *waiting = &track->waiting_flows;
+    if (unlikely(waiting->events.count) && event->kind != EVENT_END) {
+        if (fate == FATE_KEPT)
+            release(f, waiting, out);
+        vec_each (flow, &waiting->events)
+            share_fate(f, track, flow, fate, out);
+        batch_clear(waiting);
+    }
+    track->instant = (struct last_instant){event->kind == EVENT_INSTANT, event->ts};
+    track->instant_fate = fate;
+    if (fate == FATE_KEPT)
+        track->kept_instant = track->instant;
+    return share_fate(f, track, event, fate, out);
+}
+
+static bool filter_begin(struct filter *f, struct filtered_track *track, const struct event *begin,
+                         struct batch *out) {
+    enum fate fate = FATE_DROPPED;
+    if (takes_name(f, track, begin) && takes_thread(f, begin) && begin->ts <= f->options.until)
+        fate = begin->ts >= f->options.from || f->options.cuts_spans ? FATE_KEPT : FATE_HELD;
+    const struct span_ids *ids = event_ids(begin);
+    *vec_add(&track->open) = (struct filtered_span){fate, ids ? ids->id : (struct trace_id){0},
+                                                    track->held.events.count};
+    count_open(f, vec_last(&track->open), 1);
+    return filter_span_event(f, track, begin, fate, out);
+}
+
+static bool filter_end(struct filter *f, struct filtered_track *track, const struct event *end,
+                       struct batch *out) {
+    const struct filtered_span *span = &track->open.at[--track->open.count];
+    count_open(f, span, -1);
+    if (span->fate == FATE_HELD)
+        drop_held(f, &track->held, span->first_held, out);
+    return filter_span_event(f, track, end, span->fate == FATE_KEPT ? FATE_KEPT : FATE_DROPPED,
+                             out);
+}
+
+static bool follows(struct last_instant instant, const struct event *flow) {
+    return instant.is_last && instant.ts == flow->ts && !(flow->flags & EVENT_TIMELESS);
+}
+
+// This finds the same span as the store does. A flow event with none is judged on its own.
+static bool filter_flow(struct filter *f, struct filtered_track *track, struct event *flow,
+                        struct batch *out) {
+    if (flow->subtype == FLOW_BRANCH_NEXT) {
+        if (f->options.cuts_spans)
+            return takes(f, track, flow);
+        batch_copy(&track->waiting_flows, flow);
+        return false;
+    }
+    if (follows(track->instant, flow))
+        return share_fate(f, track, flow, track->instant_fate, out);
+    if (follows(track->kept_instant, flow))
+        flow->flags |= EVENT_SKIPS_INSTANT;
+    return track->open.count ? share_fate(f, track, flow, vec_last(&track->open)->fate, out)
+                             : takes(f, track, flow);
+}
+
+// A stay on a CPU is like a span, which the next switch ends. One that is not wanted becomes idle.
+static bool filter_switch(struct filter *f, struct filtered_track *track, struct event *event) {
+    struct event outgoing = {.thread = event->outgoing};
+    if (f->by_name || track->is_past_range ||
+        !(takes_thread(f, event) || takes_thread(f, &outgoing)))
+        return false;
+    if (f->options.cuts_spans)
+        return in_range(f, event);
+    track->is_past_range = event->ts > f->options.until;
+    if (track->is_past_range || !takes_thread(f, event))
+        event->thread = event->priority = 0;
+    if (event->ts >= f->options.from)
+        return true;
+    batch_clear(&track->held);
+    batch_copy(&track->held, event);
+    return false;
+}
+
+static bool filter_event(struct filter *f, struct event *event, struct batch *out) {
+    struct filtered_track *track = vec_slot(&f->tracks, event->track);
+    if (track->held.events.count && event->ts >= f->options.from)
+        release_held(f, track, out);
+    switch (event->kind) {
+    case EVENT_BEGIN:
+        return filter_begin(f, track, event, out);
+    case EVENT_END:
+        return filter_end(f, track, event, out);
+    case EVENT_INSTANT:
+        return filter_span_event(f, track, event, takes(f, track, event) ? FATE_KEPT : FATE_DROPPED,
+                                 out);
+    case EVENT_FLOW:
+        return filter_flow(f, track, event, out);
+    case EVENT_SWITCH:
+        return filter_switch(f, track, event);
+    default:
+        return takes(f, track, event);
+    }
+}
+
+static void forget_released(struct filter *f) {
+    vec_each (batch, &f->released)
+        batch_deinit(batch);
+    f->released.count = 0;
+}
+
+static bool filter_read(struct reader *reader, struct batch *out, struct error *err) {
+    struct filter *f = (struct filter *)reader;
+    forget_released(f);
+    do {
+        if (!reader_next(f->from, &f->in, err))
+            return false;
+        vec_each (event, &f->in.events)
+            if (filter_event(f, event, out))
+                batch_borrow(out, event);
+    } while (out->events.count == 0 && f->in.events.count);
+    if (f->needs_order) {
+        *f->options.must_sort = true;
+        return fail(err, "the events are not in order");
+    }
+    // The last stay on a CPU has no end to let it out.
+    if (f->in.events.count == 0)
+        vec_each (track, &f->tracks)
+            if (track->held.events.count)
+                release_held(f, track, out);
+    return true;
+}
+
+static void filter_close(struct reader *reader) {
+    struct filter *f = (struct filter *)reader;
+    reader_close(&f->from);
+    forget_released(f);
+    vec_deinit(&f->released);
+    vec_each (track, &f->tracks) {
+        vec_deinit(&track->open);
+        batch_deinit(&track->held);
+        batch_deinit(&track->waiting_flows);
+    }
+    vec_deinit(&f->tracks);
+    vec_deinit(&f->class_verdicts);
+    map_deinit(&f->open_ids);
+    batch_deinit(&f->in);
+    free(f);
+}
+
+struct reader *filter_open(struct reader *from, struct catalog *catalog,
+                           const struct filter_options *options) {
+    bool by_name = selection_has_names(options->selection) && !options->ignores_names;
+    if (!by_name && !selection_has_threads(options->selection) && options->from == INT64_MIN &&
+        options->until == INT64_MAX)
+        return from;
+    struct filter *f = NEW(struct filter);
+    *f = (struct filter){
+        .reader = {filter_read, filter_close},
+        .from = from,
+        .catalog = catalog,
+        .options = *options,
+        .by_name = by_name,
+    };
+    return &f->reader;
+}

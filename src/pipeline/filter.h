@@ -1,0 +1,25 @@
+// filter.h: keeps the events that a selection takes, in nested form (nest.h).
+//
+// A span goes or stays as a whole, by its begin's name and thread. Logs go with the name of the
+// span that was current. A flow event goes with the span that it binds to, whatever its own time,
+// and one that binds to the next span comes just before that. The flow steps of a dropped span go
+// on with EVENT_SPANLESS, on no track, so that their neighbours are not joined in their place.
+#pragma once
+
+#include "model/selection.h"
+#include "model/stream.h"
+
+struct filter_options {
+    const struct selection *selection;
+    int64_t from, until; // inclusive
+    // Cuts at the bounds, and does not keep whole the spans that cross them. Begins and ends then
+    // no longer pair, but no event is held back, so events that were in order stay so.
+    // There are no spanless flow events either.
+    bool cuts_spans;
+    bool ignores_names;
+    bool is_sorted, *must_sort; // as in nest.h
+};
+
+// Owns `from`.
+struct reader *filter_open(struct reader *from, struct catalog *catalog,
+                           const struct filter_options *options);

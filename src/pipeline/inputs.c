@@ -1,0 +1,138 @@
+#include "pipeline/inputs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+
+#define METADATA_NAME "metadata"
+
+static void add_file(struct inputs *inputs, const char *path, uint64_t size, bool was_in_folder,
+                     uint32_t run) {
+    *vec_add(&inputs->list) = (struct listed_input){
+        .path = format_string("%s", path), .was_in_folder = was_in_folder, .run = run};
+    inputs->total_size += size;
+}
+
+// `path` is NULL to add only the metadata.
+static void add_stream(struct inputs *inputs, const char *path, uint64_t size,
+                       const char *metadata) {
+    *vec_add(&inputs->streams) = (struct listed_input){
+        .path = path ? format_string("%s", path) : NULL, .metadata = format_string("%s", metadata)};
+    inputs->total_size += size;
+}
+
+static bool is_file(const char *path, struct stat *status) {
+    return stat(path, status) == 0 && S_ISREG(status->st_mode);
+}
+
+static int is_visible(const struct dirent *entry) {
+    return entry->d_name[0] != '.';
+}
+
+// Profiles come first, so that the names that a program gives its threads replace the kernel's.
+static int in_reading_order(const struct dirent **a, const struct dirent **b) {
+    return is_profile_part((*b)->d_name) - is_profile_part((*a)->d_name) ?: versionsort(a, b);
+}
+
+// In a folder with metadata, the other files are its streams, and further down there are only CTF
+// traces and indexes. In any other, they are streams of the `given` metadata, if there is any.
+// Links to folders are not followed, so there are no cycles.
+static bool add_folder(struct inputs *inputs, const char *folder, const char *given,
+                       bool is_under_ctf, struct error *err) {
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_visible, in_reading_order);
+    if (count < 0)
+        return fail(err, "%s: %s", folder, strerror(errno));
+    SCOPED(free_string) char *metadata = join_path(folder, METADATA_NAME);
+    struct stat status;
+    bool is_ctf = is_file(metadata, &status);
+    uint32_t run = count && is_profile_part(entries[0]->d_name) ? ++inputs->runs : 0;
+    for (int i = 0; i < count; i++) {
+        SCOPED(free_string) char *path = join_path(folder, entries[i]->d_name);
+        if (is_file(path, &status) && is_ctf)
+            add_stream(inputs, strcmp(path, metadata) ? path : NULL, status.st_size, metadata);
+        else if (is_file(path, &status) && !is_under_ctf && given)
+            add_stream(inputs, is_same_file(path, given) ? NULL : path, status.st_size, given);
+        else if (is_file(path, &status) && !is_under_ctf)
+            add_file(inputs, path, status.st_size, true, run);
+    }
+    for (int i = 0; i < count; i++) {
+        SCOPED(free_string) char *path = join_path(folder, entries[i]->d_name);
+        if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+            add_folder(inputs, path, given, is_ctf || is_under_ctf, err);
+        free(entries[i]);
+    }
+    free(entries);
+    return !err->failed;
+}
+
+bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, struct error *err) {
+    struct stat status = {0};
+    if (strcmp(path, "-") != 0 && stat(path, &status) != 0)
+        return fail(err, "%s: %s", path, strerror(errno));
+    size_t before = inputs->list.count + inputs->streams.count;
+    SCOPED(free_string) char *folder = format_string("%.*s.", (int)(basename(path) - path), path);
+    if (S_ISDIR(status.st_mode))
+        add_folder(inputs, path, metadata, false, err);
+    else if (metadata)
+        add_stream(inputs, path, status.st_size, metadata);
+    else if (strcmp(basename(path), METADATA_NAME) == 0)
+        add_folder(inputs, folder, NULL, false, err);
+    else
+        add_file(inputs, path, status.st_size, false, 0);
+    return !err->failed && (inputs->list.count + inputs->streams.count > before ||
+                            fail(err, "%s: the folder has no files", path));
+}
+
+// Whether a folder with this entry is one trace: of CTF, of LTTng, or as `weft record` leaves it.
+static bool is_part_of_one(const char *name, const char *metadata) {
+    return (strcmp(name, METADATA_NAME) == 0 && !metadata) || strcmp(name, "ust") == 0 ||
+           strcmp(name, "kernel") == 0 || is_profile_part(name);
+}
+
+void list_runs(const char *path, const char *metadata, path_list *runs) {
+    struct dirent **entries = NULL;
+    int count = strcmp(path, "-") == 0 ? 0 : scandir(path, &entries, is_visible, versionsort);
+    bool is_one = count <= 0 || strstr(basename(path), ".parts-");
+    for (int i = 0; i < count; i++)
+        is_one |= is_part_of_one(entries[i]->d_name, metadata);
+    for (int i = 0; i < count; i++) {
+        SCOPED(free_string) char *run = join_path(path, entries[i]->d_name);
+        if (!is_one && !(metadata && is_same_file(run, metadata)))
+            *vec_add(runs) = format_string("%s", run);
+        free(entries[i]);
+    }
+    free(entries);
+    if (is_one)
+        *vec_add(runs) = format_string("%s", path);
+}
+
+static bool list_includes(const input_list *list, const char *path) {
+    vec_each (listed, list)
+        if ((listed->path &&
+             is_same_file(path, strcmp(listed->path, "-") == 0 ? "/dev/stdin" : listed->path)) ||
+            (listed->metadata && is_same_file(path, listed->metadata)))
+            return true;
+    return false;
+}
+
+bool inputs_include(const struct inputs *inputs, const char *path) {
+    return list_includes(&inputs->list, path) || list_includes(&inputs->streams, path);
+}
+
+static void free_list(input_list *list) {
+    vec_each (listed, list) {
+        input_deinit(&listed->input);
+        free(listed->path);
+        free(listed->metadata);
+    }
+    vec_deinit(list);
+}
+
+void inputs_deinit(struct inputs *inputs) {
+    free_list(&inputs->list);
+    free_list(&inputs->streams);
+    inputs->total_size = inputs->runs = 0;
+}

@@ -1,0 +1,460 @@
+#include "pipeline/nest.h"
+
+#include "model/sorter.h"
+#include "pipeline/async_tracks.h"
+#include "pipeline/open_begins.h"
+#include "pipeline/overlaps.h"
+#include "pipeline/ties.h"
+
+static const struct diagnostic UNFINISHED = {"unfinished_spans", SEVERITY_INFO,
+                                             "spans with no end in the trace"};
+static const struct diagnostic OVERLAPS = {
+    "overlapping_slices", SEVERITY_INFO,
+    "slices that overlap others without nesting, and are on further tracks"};
+
+struct open_span {
+    int64_t start;
+    int64_t limit; // the end of the innermost complete event at or around it
+    uint32_t class, thread;
+    bool is_complete, is_endless;
+    uint32_t early_end; // counts from 1 in `early_ends`
+};
+
+struct nest_track {
+    int64_t last_ts;
+    VEC(struct open_span) open;
+    struct open_begins begins; // only when all is sorted, and not on async tracks
+    bool is_used;
+    bool is_after_instant; // which was at `instant_ts`
+    int64_t instant_ts;
+    uint32_t next_overflow; // in the ring of the overflow tracks of one track
+};
+
+enum { TRIES = 32 }; // overflow tracks that one event looks at
+
+enum phase { PHASE_READING, PHASE_REPLAYING, PHASE_CLOSING };
+
+struct nester {
+    struct reader reader;
+    struct reader *from;
+    struct catalog *catalog;
+    enum nest_order order;
+    bool *must_sort;
+    enum phase phase;
+    VEC(struct nest_track) tracks;
+    int64_t last_ts;
+
+    struct sorter sorter;
+    struct batch sorted;
+    bool has_begins, has_completes;
+    struct tie_breaker ties;
+    struct overlap_prescan prescan;
+    struct open_keys keys;
+    struct async_tracks async_tracks;
+    // Ends by name that wait for those of the spans inside, which come at the same time.
+    struct batch early_ends;
+    size_t waiting_ends;
+    size_t closed_tracks;
+};
+
+static void push(struct nest_track *track, const struct event *begin, int64_t limit) {
+    *vec_add(&track->open) = (struct open_span){begin->ts,
+                                                limit,
+                                                begin->class,
+                                                begin->thread,
+                                                begin->flags & EVENT_WAS_COMPLETE,
+                                                begin->flags & EVENT_ENDLESS};
+}
+
+static int64_t limit_of(const struct nest_track *track) {
+    return track->open.count ? vec_last(&track->open)->limit : INT64_MAX;
+}
+
+static void make_stray(struct nester *n, struct event *end) {
+    end->kind = EVENT_STRAY_END;
+    diagnostics_count(&n->catalog->diagnostics, &STRAY_ENDS, 1);
+}
+
+static ALWAYS_INLINE void pair(struct nester *n, struct nest_track *track, struct event *event) {
+    if (event->kind == EVENT_BEGIN) {
+        push(track, event, limit_of(track));
+    } else if (event->kind != EVENT_END) {
+        return;
+    } else if (likely(track->open.count && !vec_last(&track->open)->is_complete)) {
+        event->class = track->open.at[--track->open.count].class;
+        if (unlikely(event->flags & EVENT_UNFINISHED))
+            diagnostics_count(&n->catalog->diagnostics, &UNFINISHED, 1);
+    } else {
+        make_stray(n, event);
+    }
+}
+
+// Reading.
+
+// Several threads write these to one track, each in an order of its own.
+static bool needs_sorting(const struct event *event) {
+    return event->flags & EVENT_KEYED || event->kind == EVENT_COUNTER;
+}
+
+static void sort_later(struct nester *n, const struct event *event) {
+    n->keys.heeds_names |= event->flags & EVENT_KEYED && event->flags & EVENT_ENDS_BY_NAME;
+    sorter_add(&n->sorter, event);
+}
+
+// These may call for ends that the file does not have.
+static bool breaks_brackets(const struct nester *n, const struct nest_track *track,
+                            const struct event *event) {
+    if (likely(!(event->flags & (EVENT_ENDLESS | EVENT_ENDS_BY_NAME))))
+        return event->kind == EVENT_COMPLETE;
+    return event->flags & EVENT_ENDLESS ||
+           (track->open.count && !end_fits(n->catalog, event, vec_last(&track->open)->class));
+}
+
+// Does what `pair` does for a run of ordinary begins and ends on one track, and gives its length.
+// Which of the two comes next cannot be predicted, so both take the same steps.
+static size_t pair_run(struct nest_track *track, struct event *events, size_t count) {
+    _Static_assert(EVENT_BEGIN == 0 && EVENT_END == 1, "a kind serves as a number");
+    struct open_span *open = track->open.at;
+    size_t depth = track->open.count, room = track->open.capacity, taken = 0;
+    int64_t last_ts = track->last_ts;
+    for (uint32_t id = events->track; taken < count; taken++) {
+        struct event *event = &events[taken];
+        size_t is_end = event->kind;
+        if (is_end > 1 || event->track != id ||
+            event->flags & ~(EVENT_HAS_RESULT | EVENT_TIMELESS) || event->ts < last_ts ||
+            depth - is_end >= room)
+            break;
+        struct open_span *span = &open[depth - is_end];
+        uint32_t classes[2] = {event->class, span->class};
+        event->class = classes[is_end];
+        *span = (struct open_span){
+            .start = event->ts, .limit = INT64_MAX, .class = event->class, .thread = event->thread};
+        depth += 1 - 2 * is_end;
+        last_ts = event->ts;
+    }
+    track->open.count = depth;
+    track->last_ts = last_ts;
+    return taken;
+}
+
+// Pairs the events where they are; false if they are not in order.
+static bool nest_as_filed(struct nester *n, struct batch *batch) {
+    (void)vec_slot(&n->tracks, n->catalog->tracks.count);
+    struct event *kept = batch->events.at;
+    for (struct event *event = kept, *end = event + batch->events.count; event < end; event++) {
+        size_t run = event + 1 < end && event[1].track == event->track
+                         ? pair_run(&n->tracks.at[event->track], event, end - event)
+                         : 0;
+        if (run) {
+            if (kept != event)
+                memmove(kept, event, run * sizeof *event);
+            kept += run;
+            event += run - 1;
+            continue;
+        }
+        if (unlikely(needs_sorting(event))) {
+            sort_later(n, event);
+            continue;
+        }
+        struct nest_track *track = &n->tracks.at[event->track];
+        if (unlikely(event->ts < track->last_ts && track->is_used && event->track) ||
+            unlikely(breaks_brackets(n, track, event)))
+            return false;
+        track->last_ts = event->ts;
+        track->is_used = true;
+        pair(n, track, event);
+        if (unlikely(kept != event))
+            *kept = *event;
+        kept++;
+    }
+    batch->events.count = kept - batch->events.at;
+    return true;
+}
+
+static void add_to_sorter(struct nester *n, struct batch *batch) {
+    vec_each (event, &batch->events) {
+        n->has_begins |= event->kind == EVENT_BEGIN && !(event->flags & EVENT_KEYED);
+        n->has_completes |= event->kind == EVENT_COMPLETE;
+        sort_later(n, event);
+    }
+    batch->events.count = 0;
+}
+
+static bool next_sorted(struct nester *n, struct error *err) {
+    batch_clear(&n->sorted);
+    if (!sorter_next(&n->sorter, &n->sorted, err))
+        return false;
+    if (n->has_completes)
+        order_ties(&n->ties, &n->sorted);
+    return true;
+}
+
+static bool prescan_overlaps(struct nester *n, struct error *err) {
+    n->prescan.keys = n->keys;
+    sorter_rewind(&n->sorter);
+    do {
+        if (!next_sorted(n, err))
+            return false;
+        vec_each (event, &n->sorted.events)
+            overlap_prescan_add(&n->prescan, event);
+    } while (n->sorted.events.count);
+    overlap_prescan_finish(&n->prescan);
+    return true;
+}
+
+static bool end_reading(struct nester *n, struct error *err) {
+    vec_each (track, &n->tracks)
+        if (track->is_used)
+            n->last_ts = MAX(n->last_ts, track->last_ts);
+    bool may_overlap = (n->has_begins && n->has_completes) || n->keys.heeds_names;
+    if (may_overlap && !prescan_overlaps(n, err))
+        return false;
+    sorter_rewind(&n->sorter);
+    n->phase = PHASE_REPLAYING;
+    return true;
+}
+
+static bool read_input(struct nester *n, struct batch *out, struct error *err) {
+    if (!reader_next(n->from, out, err))
+        return false;
+    if (out->events.count == 0)
+        return end_reading(n, err);
+    if (n->order == NEST_SORTED) {
+        add_to_sorter(n, out);
+        return true;
+    }
+    *n->must_sort = !nest_as_filed(n, out);
+    return !*n->must_sort || fail(err, "the events are not in order");
+}
+
+// Replaying what was sorted.
+
+// Ends the innermost span, which unless it is complete is unfinished at `now`.
+static void add_end(struct nester *n, uint32_t id, int64_t now, struct batch *out) {
+    struct nest_track *track = &n->tracks.at[id];
+    const struct open_span *span = &track->open.at[--track->open.count];
+    struct event *end = batch_start(out, EVENT_END, span->is_complete ? span->limit : now);
+    diagnostics_count(&n->catalog->diagnostics, &UNFINISHED, !span->is_complete);
+    end->flags = span->is_complete ? EVENT_WAS_COMPLETE : EVENT_UNFINISHED;
+    end->class = span->class;
+    end->thread = span->thread;
+    end->track = id;
+}
+
+static bool waits_for_end(const struct open_span *span) {
+    return !span->is_complete && !span->is_endless;
+}
+
+// Ends the complete events that are over, with the endless begins in them, and gives the track.
+static struct nest_track *advance(struct nester *n, uint32_t id, int64_t now, struct batch *out) {
+    struct nest_track *track = vec_slot(&n->tracks, id);
+    while (track->open.count && !waits_for_end(vec_last(&track->open)) && limit_of(track) <= now)
+        add_end(n, id, limit_of(track), out);
+    return track;
+}
+
+// Looks at only some of the overflow tracks, in turn, so that many of them cost no more than few.
+static uint32_t overflow_track(struct nester *n, const struct event *event, int64_t end,
+                               struct batch *out) {
+    uint32_t first = n->tracks.at[event->track].next_overflow, last = first;
+    for (uint32_t id = first, tries = 0; id && tries < TRIES; tries++) {
+        if (end <= limit_of(advance(n, id, event->ts, out)))
+            return id;
+        last = id;
+        id = n->tracks.at[id].next_overflow;
+        if (id == first)
+            break;
+    }
+    uint32_t added = n->catalog->tracks.count;
+    struct track like = n->catalog->tracks.at[event->track];
+    *vec_add(&n->catalog->tracks) = like;
+    uint32_t after = last ? n->tracks.at[last].next_overflow : added;
+    vec_slot(&n->tracks, added)->next_overflow = after;
+    if (last)
+        n->tracks.at[last].next_overflow = added;
+    n->tracks.at[event->track].next_overflow = after;
+    return added;
+}
+
+static void place_complete(struct nester *n, struct event *event, struct batch *out) {
+    bool is_misfit = overlap_prescan_next_is_misfit(&n->prescan);
+    int64_t end = add_clamped(event->ts, event->dur);
+    n->last_ts = MAX(n->last_ts, end);
+    event->flags |= EVENT_WAS_COMPLETE;
+    event->kind = event->dur ? EVENT_BEGIN : EVENT_INSTANT;
+    if (!event->dur)
+        return;
+    if (is_misfit || end > limit_of(&n->tracks.at[event->track])) {
+        diagnostics_count(&n->catalog->diagnostics, &OVERLAPS, 1);
+        event->track = overflow_track(n, event, end, out);
+    }
+    push(&n->tracks.at[event->track], event, end);
+}
+
+// Pairs the event on the async track that it has been given, which is 0 if it is a stray end.
+static void pair_on_async_track(struct nester *n, struct event *event, uint32_t async_track) {
+    struct nest_track *track = vec_slot(&n->tracks, async_track);
+    pair(n, track, event);
+    if (async_track && track->open.count == 0)
+        async_tracks_release(&n->async_tracks, event, async_track);
+    event->track = async_track;
+    event->key = 0;
+    event->flags &= ~(EVENT_KEYED | EVENT_ENDS_BY_NAME);
+}
+
+static void place_keyed_start(struct nester *n, struct event *event, struct batch *out) {
+    const struct open_begin *around = open_keys_innermost(&n->keys, event);
+    bool is_misfit = event->kind == EVENT_BEGIN && overlap_prescan_next_is_misfit(&n->prescan);
+    if (is_misfit)
+        diagnostics_count(&n->catalog->diagnostics, &OVERLAPS, 1);
+    uint32_t async_track =
+        around && !is_misfit ? around->async_track : async_tracks_take(&n->async_tracks, event);
+    if (event->kind == EVENT_BEGIN) {
+        struct open_begin *begin = open_keys_push(&n->keys, event);
+        begin->async_track = async_track;
+        begin->depth = vec_slot(&n->tracks, async_track)->open.count;
+    }
+    pair_on_async_track(n, batch_borrow(out, event), async_track);
+}
+
+static void add_early_ends(struct nester *n, uint32_t async_track, struct batch *out) {
+    const struct nest_track *track = &n->tracks.at[async_track];
+    while (track->open.count && vec_last(&track->open)->early_end) {
+        const struct event *end = &n->early_ends.events.at[vec_last(&track->open)->early_end - 1];
+        pair_on_async_track(n, batch_copy(out, end), async_track);
+        if (--n->waiting_ends == 0)
+            batch_clear(&n->early_ends);
+    }
+}
+
+static void place_keyed_end(struct nester *n, struct event *end, struct batch *out) {
+    struct open_begin begin;
+    if (!open_keys_close(&n->keys, end, &begin))
+        return pair_on_async_track(n, batch_borrow(out, end), 0);
+    struct nest_track *track = &n->tracks.at[begin.async_track];
+    if (begin.depth + 1 < track->open.count) {
+        batch_copy(&n->early_ends, end);
+        track->open.at[begin.depth].early_end = n->early_ends.events.count;
+        n->waiting_ends++;
+        return;
+    }
+    pair_on_async_track(n, batch_borrow(out, end), begin.async_track);
+    add_early_ends(n, begin.async_track, out);
+}
+
+// The spans inside the one that it closes never end. The prescan has left no complete one there.
+static void place_end(struct nester *n, struct nest_track *track, struct event *end,
+                      struct batch *out) {
+    size_t closed = open_begins_closed_by(&track->begins, n->catalog, end);
+    if (closed == 0)
+        return make_stray(n, end);
+    track->begins.classes.count -= closed;
+    while (!waits_for_end(vec_last(&track->open)) || --closed)
+        add_end(n, end->track, end->ts, out);
+    pair(n, track, end);
+}
+
+// Moves a flow event to an overflow track, if the span that began last of those around it is there.
+static void place_flow(struct nester *n, struct event *flow, struct batch *out) {
+    const struct nest_track *own = &n->tracks.at[flow->track];
+    if (flow->subtype == FLOW_BRANCH_NEXT || (own->is_after_instant && own->instant_ts == flow->ts))
+        return;
+    int64_t latest = own->open.count ? vec_last(&own->open)->start : INT64_MIN;
+    for (uint32_t id = own->next_overflow, tries = 0; id && tries < TRIES; tries++) {
+        const struct nest_track *overflow = advance(n, id, flow->ts, out);
+        if (overflow->open.count && vec_last(&overflow->open)->start > latest) {
+            latest = vec_last(&overflow->open)->start;
+            flow->track = id;
+        }
+        id = overflow->next_overflow == own->next_overflow ? 0 : overflow->next_overflow;
+    }
+}
+
+static void place(struct nester *n, struct event *event, struct batch *out) {
+    n->last_ts = MAX(n->last_ts, event->ts);
+    if (event->flags & EVENT_KEYED)
+        return (event->kind == EVENT_END ? place_keyed_end : place_keyed_start)(n, event, out);
+    struct nest_track *track = advance(n, event->track, event->ts, out);
+    if (event->kind <= EVENT_COMPLETE) {
+        track->is_after_instant =
+            event->kind == EVENT_INSTANT || (event->kind == EVENT_COMPLETE && !event->dur);
+        track->instant_ts = event->ts;
+    }
+    if (event->kind == EVENT_BEGIN && !(event->flags & EVENT_ENDLESS))
+        *vec_add(&track->begins.classes) = event->class;
+    if (event->kind == EVENT_COMPLETE)
+        place_complete(n, event, out);
+    else if (event->kind == EVENT_END)
+        place_end(n, track, event, out);
+    else if (event->kind == EVENT_FLOW)
+        place_flow(n, event, out);
+    else
+        pair(n, track, event);
+    batch_borrow(out, event);
+}
+
+static bool replay(struct nester *n, struct batch *out, struct error *err) {
+    if (!next_sorted(n, err))
+        return false;
+    if (n->sorted.events.count == 0)
+        n->phase = PHASE_CLOSING;
+    vec_each (event, &n->sorted.events)
+        place(n, event, out);
+    return true;
+}
+
+static void close_tracks(struct nester *n, struct batch *out) {
+    while (n->closed_tracks < n->tracks.count && !batch_is_full(out)) {
+        const struct nest_track *track = &n->tracks.at[n->closed_tracks];
+        if (track->open.count == 0) {
+            n->closed_tracks++;
+            continue;
+        }
+        add_end(n, n->closed_tracks, n->last_ts, out);
+    }
+}
+
+static bool nest_read(struct reader *reader, struct batch *out, struct error *err) {
+    struct nester *n = (struct nester *)reader;
+    while (out->events.count == 0 && n->phase != PHASE_CLOSING)
+        if (!(n->phase == PHASE_READING ? read_input : replay)(n, out, err))
+            return false;
+    if (n->phase == PHASE_CLOSING)
+        close_tracks(n, out);
+    return true;
+}
+
+static void nest_close(struct reader *reader) {
+    struct nester *n = (struct nester *)reader;
+    reader_close(&n->from);
+    vec_each (track, &n->tracks) {
+        vec_deinit(&track->open);
+        vec_deinit(&track->begins.classes);
+    }
+    vec_deinit(&n->tracks);
+    sorter_deinit(&n->sorter);
+    batch_deinit(&n->sorted);
+    tie_breaker_deinit(&n->ties);
+    overlap_prescan_deinit(&n->prescan);
+    open_keys_deinit(&n->keys);
+    batch_deinit(&n->early_ends);
+    async_tracks_deinit(&n->async_tracks);
+    free(n);
+}
+
+struct reader *nest_open(struct reader *from, struct catalog *catalog, enum nest_order order,
+                         bool *must_sort) {
+    struct nester *n = NEW(struct nester);
+    *n = (struct nester){
+        .reader = {nest_read, nest_close},
+        .from = from,
+        .catalog = catalog,
+        .order = order,
+        .must_sort = must_sort,
+        .last_ts = INT64_MIN,
+        .ties = {.catalog = catalog},
+        .keys = {.catalog = catalog},
+        .async_tracks = {.catalog = catalog},
+    };
+    return &n->reader;
+}

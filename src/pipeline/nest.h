@@ -1,0 +1,27 @@
+// nest.h: pairs begins with ends, once for all formats and sinks.
+//
+// What comes out is in nested form:
+// - The events of each track are in order of time, and its begins and ends pair like brackets. An
+//   end has its begin's class. A span that never ended gets an end with EVENT_UNFINISHED, at
+//   the latest with the span around it.
+// - A complete event has become a begin and an end, or if it has no length an instant, with
+//   EVENT_WAS_COMPLETE. One that overlaps others without nesting is on an overflow track.
+// - Async spans are on tracks of their own (async_tracks.h), and no event has EVENT_KEYED. One that
+//   outlasts the span around it, which only an end by name allows, is on an overflow track.
+// - A flow event is on the track of the innermost span around it, which may be an overflow one.
+// - An end that had nothing to close is an EVENT_STRAY_END.
+#pragma once
+
+#include "model/stream.h"
+
+enum nest_order {
+    // Most files have each track in order already, and then only async events and counters need
+    // sorting. If this one does not, reading fails with `*must_sort` set: start over.
+    NEST_AS_FILED,
+    // Sorts everything. All but the ends that are made here come out in order of time.
+    NEST_SORTED,
+};
+
+// Owns `from`.
+struct reader *nest_open(struct reader *from, struct catalog *catalog, enum nest_order order,
+                         bool *must_sort);

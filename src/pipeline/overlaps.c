@@ -1,0 +1,101 @@
+#include "pipeline/overlaps.h"
+
+#include "pipeline/open_begins.h"
+
+struct scanned_complete {
+    int64_t end;
+    uint64_t ordinal, begins; // how many were open when it started
+};
+
+struct scanned_track {
+    VEC(struct scanned_complete) open;
+    struct open_begins begins;
+};
+
+enum { WORD_BITS = 64 };
+
+static void mark(struct overlap_prescan *prescan, uint64_t ordinal) {
+    *vec_slot(&prescan->misfits, ordinal / WORD_BITS) |= UINT64_C(1) << ordinal % WORD_BITS;
+}
+
+// A begin that is inside a complete event has until that one's end to end too.
+static void advance(struct overlap_prescan *prescan, struct scanned_track *track, int64_t now) {
+    for (; track->open.count; track->open.count--) {
+        const struct scanned_complete *top = vec_last(&track->open);
+        bool holds_begin = top->begins != track->begins.classes.count;
+        if (top->end > now || (holds_begin && top->end == now))
+            break;
+        if (holds_begin)
+            mark(prescan, top->ordinal);
+    }
+}
+
+static void add_end(struct overlap_prescan *prescan, struct scanned_track *track,
+                    const struct event *end) {
+    track->begins.classes.count -=
+        open_begins_closed_by(&track->begins, prescan->keys.catalog, end);
+    while (track->open.count && vec_last(&track->open)->begins > track->begins.classes.count)
+        mark(prescan, track->open.at[--track->open.count].ordinal);
+}
+
+static void add_complete(struct overlap_prescan *prescan, struct scanned_track *track, int64_t end,
+                         uint64_t ordinal) {
+    if (track->open.count && end > vec_last(&track->open)->end)
+        mark(prescan, ordinal);
+    else
+        *vec_add(&track->open) =
+            (struct scanned_complete){end, ordinal, track->begins.classes.count};
+}
+
+// An orphan that ends at the same time as the begin around it still fits.
+static void add_keyed(struct overlap_prescan *prescan, const struct event *event) {
+    struct open_begin closed;
+    if (event->kind == EVENT_BEGIN)
+        open_keys_push(&prescan->keys, event)->ordinal = prescan->scanned++;
+    else if (event->kind == EVENT_END && open_keys_close(&prescan->keys, event, &closed) &&
+             closed.is_orphan &&
+             (event->ts > closed.orphan_since || event->flags & EVENT_UNFINISHED))
+        mark(prescan, closed.ordinal);
+}
+
+void overlap_prescan_add(struct overlap_prescan *prescan, const struct event *event) {
+    if (event->flags & EVENT_KEYED)
+        return add_keyed(prescan, event);
+    struct scanned_track *track = vec_slot(&prescan->tracks, event->track);
+    advance(prescan, track, event->ts);
+    if (event->kind == EVENT_BEGIN && !(event->flags & EVENT_ENDLESS))
+        *vec_add(&track->begins.classes) = event->class;
+    else if (event->kind == EVENT_END)
+        add_end(prescan, track, event);
+    else if (event->kind == EVENT_COMPLETE)
+        add_complete(prescan, track, add_clamped(event->ts, event->dur), prescan->scanned++);
+}
+
+void overlap_prescan_finish(struct overlap_prescan *prescan) {
+    vec_each (track, &prescan->tracks) {
+        vec_each (complete, &track->open)
+            if (complete->begins != track->begins.classes.count)
+                mark(prescan, complete->ordinal);
+        vec_deinit(&track->open);
+    }
+    vec_each (begin, &prescan->keys.begins)
+        if (begin->is_orphan)
+            mark(prescan, begin->ordinal);
+    open_keys_deinit(&prescan->keys);
+}
+
+bool overlap_prescan_next_is_misfit(struct overlap_prescan *prescan) {
+    uint64_t ordinal = prescan->judged++;
+    return ordinal / WORD_BITS < prescan->misfits.count &&
+           prescan->misfits.at[ordinal / WORD_BITS] >> ordinal % WORD_BITS & 1;
+}
+
+void overlap_prescan_deinit(struct overlap_prescan *prescan) {
+    vec_each (track, &prescan->tracks) {
+        vec_deinit(&track->open);
+        vec_deinit(&track->begins.classes);
+    }
+    vec_deinit(&prescan->tracks);
+    open_keys_deinit(&prescan->keys);
+    vec_deinit(&prescan->misfits);
+}

@@ -1,0 +1,266 @@
+#include "pipeline/rules/rule_set.h"
+
+#include <ctype.h>
+
+#include "base/text_file.h"
+#include "base/yaml_tree.h"
+#include "embedded/builtin.yaml.h"
+
+enum { MAX_RULES = 1000, MAX_CHOICES = 100 };
+
+const char *const ATTRIBUTE_NAMES[ATTRIBUTES] = {
+    [ATTR_TID] = "tid",
+    [ATTR_PID] = "pid",
+    [ATTR_THREAD_NAME] = "thread_name",
+    [ATTR_PROCESS_NAME] = "process_name",
+    [ATTR_CPU] = "cpu",
+    [ATTR_STEP] = "step",
+    [ATTR_TIME] = "time",
+    [ATTR_NAME] = "name",
+    [ATTR_CATEGORY] = "category",
+    [ATTR_KEY] = "key",
+    [ATTR_TRACK] = "track",
+    [ATTR_RESULT] = "result",
+    [ATTR_ERRNO] = "errno",
+    [ATTR_VALUE] = "value",
+    [ATTR_MESSAGE] = "message",
+    [ATTR_PRIORITY] = "priority",
+    [ATTR_STATE] = "state",
+    [ATTR_ID] = "id",
+    [ATTR_PARENT] = "parent",
+    [ATTR_ROOT] = "root",
+};
+
+#define BIT(attribute) (1u << ATTR_##attribute)
+#define OF_THREAD (BIT(TID) | BIT(PID) | BIT(THREAD_NAME) | BIT(PROCESS_NAME))
+#define OF_CONTEXT (OF_THREAD | BIT(CPU) | BIT(TIME))
+#define OF_SPAN                                                                                    \
+    (OF_CONTEXT | BIT(NAME) | BIT(CATEGORY) | BIT(KEY) | BIT(TRACK) | BIT(PARENT) | BIT(ROOT))
+#define NUMBERS                                                                                    \
+    (BIT(STEP) | BIT(TID) | BIT(PID) | BIT(CPU) | BIT(TIME) | BIT(RESULT) | BIT(ERRNO) |           \
+     BIT(VALUE) | BIT(PRIORITY) | BIT(STATE) | BIT(ID) | BIT(PARENT) | BIT(ROOT))
+
+static const struct {
+    const char *name;
+    unsigned takes, needs;
+} KINDS[RULE_KINDS] = {
+    [RULE_CONTEXT] = {"events", OF_CONTEXT},
+    [RULE_SPAN] = {"begin", OF_SPAN | BIT(RESULT) | BIT(ERRNO) | BIT(ID)},
+    [RULE_INSTANT] = {"instant", OF_SPAN},
+    [RULE_COUNTER] = {"counter", BIT(NAME) | BIT(VALUE), BIT(VALUE)},
+    [RULE_LOG] = {"log", OF_CONTEXT | BIT(CATEGORY) | BIT(MESSAGE), BIT(MESSAGE)},
+    [RULE_FLOW] = {"flow", OF_CONTEXT | BIT(ID) | BIT(STEP), BIT(ID)},
+    [RULE_SWITCH] = {"switch", OF_CONTEXT | BIT(PRIORITY) | BIT(STATE)},
+    [RULE_THREAD] = {"thread", OF_THREAD, BIT(TID)},
+};
+
+#define fail_on(err, node, ...) yaml_fail(err, (node)->place, __VA_ARGS__)
+
+static const char *text_in(struct error *err, const struct yaml_node *node) {
+    if (!*node->text)
+        fail_on(err, node, "expected a word or a text");
+    return node->text;
+}
+
+// A value is one text or a list of them. Gives NULL after the last.
+static const struct yaml_node *item_of(struct error *err, const struct yaml_node *node,
+                                       size_t index) {
+    if (node->kind != YAML_LIST)
+        return index == 0 ? node : NULL;
+    if (node->count == 0 || node->count > MAX_CHOICES)
+        fail_on(err, node, "a list has 1 to %d items", MAX_CHOICES);
+    return index < node->count && !err->failed ? node->entries[index].value : NULL;
+}
+
+static void take_patterns(struct error *err, const struct yaml_node *value,
+                          name_patterns *patterns) {
+    const struct yaml_node *item;
+    for (size_t i = 0; (item = item_of(err, value, i)); i++) {
+        const char *pattern = text_in(err, item);
+        if (strchr(pattern, '*') != strrchr(pattern, '*'))
+            fail_on(err, item, "an event's name may have only one *");
+        *vec_add(patterns) = format_string("%s", pattern);
+    }
+}
+
+static size_t field_name_size(const char *text) {
+    size_t size = 0;
+    while (isalnum((unsigned char)text[size]) || text[size] == '_' ||
+           (text[size] == '.' && size &&
+            (isalpha((unsigned char)text[size + 1]) || text[size + 1] == '_')))
+        size++;
+    return size;
+}
+
+// Gives what follows the part, or NULL if it is malformed.
+static const char *take_part(const char *at, value_template *parts) {
+    struct template_part part = {PART_FIELD};
+    struct text text = {at + 1, field_name_size(at + 1)};
+    if (at[0] != '$' || at[1] == '$') {
+        part.kind = PART_TEXT;
+        text = at[0] == '$' ? (struct text){at + 1, 1} : (struct text){at, strcspn(at, "$")};
+    } else if (at[1] == '*') {
+        part.kind = PART_STEM;
+        text.size = 1;
+    } else if (at[1] == '{') {
+        text = (struct text){at + 2, strchr(at, '}') ? strcspn(at + 2, "}") : 0};
+    }
+    part.text = format_string("%.*s", (int)text.size, text.at);
+    *vec_add(parts) = part;
+    return text.size ? text.at + text.size + (at[0] == '$' && at[1] == '{') : NULL;
+}
+
+static void take_choices(struct error *err, const struct yaml_node *value, struct rule *rule,
+                         enum attribute attribute) {
+    const struct yaml_node *item;
+    for (size_t i = 0; (item = item_of(err, value, i)); i++) {
+        value_template *parts = vec_slot(&rule->choices[attribute], i);
+        const char *text = text_in(err, item), *at = text;
+        while (at && *at)
+            at = take_part(at, parts);
+        if (!at)
+            fail_on(err, item, "after $ comes a field's name, {a name in braces}, * or another $");
+        else if ((NUMBERS | BIT(KEY)) >> attribute & 1 &&
+                 (attribute == ATTR_KEY ? !strchr(text, '$')
+                                        : parts->count != 1 || parts->at->kind != PART_FIELD))
+            fail_on(err, item, "`%s` takes a field, which is written with a $, as in $%s",
+                    ATTRIBUTE_NAMES[attribute], text + (*text == '$'));
+    }
+}
+
+static void list_keys(struct buffer *out, enum rule_kind kind) {
+    buffer_add_string(out, kind == RULE_SPAN ? "end" : "");
+    for (enum attribute a = 0; a < ATTRIBUTES; a++)
+        if (KINDS[kind].takes >> a & 1)
+            buffer_printf(out, "%s%s", out->count ? ", " : "", ATTRIBUTE_NAMES[a]);
+}
+
+static void take_entry(struct error *err, struct rule *rule, const struct yaml_node *key,
+                       const struct yaml_node *value) {
+    const char *name = text_in(err, key);
+    bool is_end = rule->kind == RULE_SPAN && strcmp(name, "end") == 0;
+    name_patterns *patterns = is_end                                      ? &rule->end_names
+                              : strcmp(name, KINDS[rule->kind].name) == 0 ? &rule->names
+                                                                          : NULL;
+    enum attribute attribute = 0;
+    while (attribute < ATTRIBUTES && strcmp(name, ATTRIBUTE_NAMES[attribute]) != 0)
+        attribute++;
+    SCOPED(buffer_deinit) struct buffer keys = {0};
+    list_keys(&keys, rule->kind);
+    if (!patterns && !(KINDS[rule->kind].takes >> attribute & 1))
+        fail_on(err, key, "a rule with `%s` has no `%s`; it takes %s", KINDS[rule->kind].name, name,
+                buffer_string(&keys));
+    else if (patterns)
+        take_patterns(err, value, patterns);
+    else
+        take_choices(err, value, rule, attribute);
+}
+
+static enum rule_kind kind_of(struct error *err, const struct yaml_node *node) {
+    yaml_each (pair, node)
+        for (enum rule_kind kind = 0; kind < RULE_KINDS; kind++)
+            if (strcmp(text_in(err, pair->key), KINDS[kind].name) == 0)
+                return kind;
+    return RULE_KINDS;
+}
+
+static void take_rule(struct error *err, const struct yaml_node *node, struct rule *rule) {
+    rule->kind = node->kind == YAML_MAPPING ? kind_of(err, node) : RULE_KINDS;
+    if (rule->kind == RULE_KINDS) {
+        fail_on(err, node,
+                "a rule starts with begin, instant, counter, log, flow, switch, thread or events");
+        return;
+    }
+    if (node->repeated_key)
+        fail_on(err, node->repeated_key, "`%s` is given twice", node->repeated_key->text);
+    yaml_each (pair, node)
+        take_entry(err, rule, pair->key, pair->value);
+    if (rule->choices[ATTR_KEY].count && rule->choices[ATTR_TRACK].count)
+        fail_on(err, node,
+                "spans with a `key` get tracks by their name, so there can be no `track`");
+    if (rule->kind == RULE_SPAN && rule->end_names.count == 0)
+        fail_on(err, node, "the rule needs `end` too");
+    for (enum attribute a = 0; a < ATTRIBUTES; a++)
+        if (KINDS[rule->kind].needs >> a & 1 && rule->choices[a].count == 0)
+            fail_on(err, node, "the rule needs `%s` too", ATTRIBUTE_NAMES[a]);
+}
+
+static void take_rules(struct error *err, const struct yaml_node *list, struct rule_set *set,
+                       bool is_users) {
+    if (list->kind != YAML_LIST || list->count > MAX_RULES)
+        fail_on(err, list, "expected a list of up to %d rules, each of which starts with `- `",
+                MAX_RULES);
+    for (size_t i = 0; i < list->count && !err->failed; i++) {
+        struct yaml_place place = list->entries[i].value->place;
+        struct rule *rule = vec_add(&set->rules);
+        *rule = (struct rule){0};
+        if (is_users)
+            rule->place = format_string("%s:%u", place.file->source.name, place.line + 1);
+        take_rule(err, list->entries[i].value, rule);
+    }
+}
+
+static bool add_text(struct rule_set *set, struct named_text source, bool is_users,
+                     struct error *err) {
+    SCOPED(arena_deinit) struct arena arena = {0};
+    const struct yaml_file file = {source};
+    const struct yaml_node *documents = yaml_read(&(struct yaml_pool){&arena, err}, &file);
+    size_t before = set->rules.count;
+    yaml_each (document, documents)
+        take_rules(err, document->value, set, is_users);
+    return !err->failed &&
+           (set->rules.count > before || fail(err, "%s: the file has no rules", source.name));
+}
+
+bool rule_set_add_file(struct rule_set *set, const char *path, struct error *err) {
+    SCOPED(buffer_deinit) struct buffer text = {0};
+    return read_text_file(path, &text, err) &&
+           add_text(set, (struct named_text){path, buffer_text(&text)}, true, err);
+}
+
+bool rule_set_add_builtin(struct rule_set *set, struct error *err) {
+    if (set->has_builtin)
+        return true;
+    set->has_builtin = true;
+    return add_text(set, (struct named_text){"built-in rules", text_of(BUILTIN_YAML)}, false, err);
+}
+
+bool patterns_match(const name_patterns *patterns, struct text name, struct text *stem) {
+    vec_each (pattern, patterns) {
+        size_t before = strcspn(*pattern, "*");
+        const char *after = *pattern + before + ((*pattern)[before] == '*');
+        size_t fixed = before + strlen(after);
+        if ((name.size == fixed || ((*pattern)[before] && name.size > fixed)) &&
+            memcmp(name.at, *pattern, before) == 0 && text_ends_with(name, after)) {
+            *stem = (struct text){name.at + before, name.size - fixed};
+            return true;
+        }
+    }
+    return false;
+}
+
+static void free_patterns(name_patterns *patterns) {
+    vec_each (pattern, patterns)
+        free(*pattern);
+    vec_deinit(patterns);
+}
+
+static void free_template(value_template *parts) {
+    vec_each (part, parts)
+        free(part->text);
+    vec_deinit(parts);
+}
+
+void rule_set_deinit(struct rule_set *set) {
+    vec_each (rule, &set->rules) {
+        free_patterns(&rule->names);
+        free_patterns(&rule->end_names);
+        for (enum attribute a = 0; a < ATTRIBUTES; a++) {
+            vec_each (choice, &rule->choices[a])
+                free_template(choice);
+            vec_deinit(&rule->choices[a]);
+        }
+        free(rule->place);
+    }
+    vec_deinit(&set->rules);
+}

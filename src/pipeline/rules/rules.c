@@ -1,0 +1,271 @@
+#include "pipeline/rules/rules.h"
+
+#include "model/linux_state.h"
+#include "pipeline/rules/described.h"
+
+static const struct diagnostic NO_THREADS = {
+    "spans_without_threads", SEVERITY_DATA_LOSS,
+    "the threads of spans, which the trace does not record"};
+
+struct rules_stage {
+    struct reader reader;
+    struct reader *from;
+    struct catalog *catalog;
+    struct rules_options options;
+    bool has_ended, has_noted_threads;
+    size_t known_sources;
+    bool has_raw_source;
+    struct batch in, *out;
+    struct planner planner;
+    struct owners owners;
+    struct pairs pairs;
+    struct described_events described;
+};
+
+static struct host *host_of(struct rules_stage *s, const struct event *raw) {
+    return owners_host(&s->owners, s->catalog->classes.at[raw->class].source);
+}
+
+static uint32_t intern(struct rules_stage *s, const binding *bound) {
+    return catalog_intern(s->catalog, planner_text(&s->planner, bound));
+}
+
+// Spans.
+
+// An event with no thread stays on the track of its stream.
+static void choose_track(struct rules_stage *s, const struct plan *plan, const struct event *raw,
+                         struct event *made) {
+    if (plan->own[ATTR_KEY].count) {
+        made->flags |= EVENT_KEYED;
+        // A key such as an address holds only within its process.
+        uint64_t scope_key =
+            hash_word(pack_pair(s->catalog->threads.at[raw->thread].process, plan->stem));
+        made->key =
+            hash_text(planner_text(&s->planner, &plan->own[ATTR_KEY])) ^ hash_word(scope_key);
+        struct track scope = {TRACK_KEYS};
+        made->track = owners_track(&s->owners, scope, raw);
+    } else if (plan->own[ATTR_TRACK].count) {
+        made->track = owners_track(
+            &s->owners, (struct track){TRACK_SPANS, intern(s, &plan->own[ATTR_TRACK])}, raw);
+    } else if (raw->thread) {
+        made->track = catalog_thread_track(s->catalog, raw->thread);
+    }
+}
+
+static struct trace_id id_of(const struct rules_stage *s, const binding *bound) {
+    const struct detail *value = planner_value(&s->planner, bound);
+    return (struct trace_id){value ? value->data->natural : 0};
+}
+
+// Ids must be the first detail.
+static void add_ids(struct rules_stage *s, const struct plan *plan, const struct event *raw) {
+    struct span_ids ids = {id_of(s, &plan->own[ATTR_ID]), id_of(s, &plan->own[ATTR_PARENT]),
+                           id_of(s, &plan->own[ATTR_ROOT])};
+    if (!trace_id_is_set(ids.root) && !trace_id_is_set(ids.parent))
+        ids.root = ids.id;
+    vec_last(&s->out->events)->details_size = 0;
+    batch_add_ids(s->out, &ids);
+    event_each_detail (detail, raw)
+        batch_copy_detail(s->out, detail);
+}
+
+static bool find_result(const struct rules_stage *s, const struct plan *plan, int64_t *result) {
+    if (planner_integer(&s->planner, &plan->own[ATTR_RESULT], result))
+        return true;
+    bool is_known = planner_integer(&s->planner, &plan->own[ATTR_ERRNO], result);
+    *result = is_known ? MIN(*result, 0) : 0;
+    return is_known;
+}
+
+static struct event *start_made(struct rules_stage *s, const struct plan *plan,
+                                const struct event *raw, enum event_kind kind, bool will_grow) {
+    struct event *made = will_grow ? batch_copy(s->out, raw) : batch_borrow(s->out, raw);
+    made->kind = kind;
+    made->key = 0;
+    made->class =
+        kind == EVENT_END || s->options.skip_names ? 0 : planner_class(&s->planner, plan, raw);
+    choose_track(s, plan, raw, made);
+    return made;
+}
+
+// LTTng records no thread unless it is asked to, and then all of a program's spans share a stack.
+static NOINLINE void note_missing_threads(struct rules_stage *s, const struct event *raw) {
+    const struct source *source =
+        &s->catalog->sources.at[s->catalog->classes.at[raw->class].source];
+    if (!text_is(catalog_text(s->catalog, source->tracer), "lttng-ust"))
+        return;
+    s->has_noted_threads = true;
+    diagnostics_report(
+        &s->catalog->diagnostics, &NO_THREADS,
+        "%s: the events name no thread, so spans of several threads are paired wrongly; record with `lttng add-context -u -t vpid -t vtid`",
+        catalog_text(s->catalog, source->name).at);
+}
+
+static void make_span_event(struct rules_stage *s, const struct plan *plan,
+                            const struct event *raw) {
+    int64_t result = 0;
+    enum event_kind kind = plan->kind != RULE_SPAN ? EVENT_INSTANT
+                           : plan->is_end          ? EVENT_END
+                                                   : EVENT_BEGIN;
+    bool has_result = kind == EVENT_END && find_result(s, plan, &result);
+    bool is_keyed = start_made(s, plan, raw, kind, result != 0)->flags & EVENT_KEYED;
+    if (has_result)
+        batch_set_result(s->out, result);
+    if (kind != EVENT_END && (plan->own[ATTR_ID].count || plan->own[ATTR_PARENT].count))
+        add_ids(s, plan, raw);
+    struct pair_key key = {plan->rule, plan->stem};
+    if (kind == EVENT_BEGIN && !is_keyed)
+        pairs_begin(&s->pairs, key, raw->track, s->out);
+    else if (kind == EVENT_END && !is_keyed)
+        pairs_end(&s->pairs, key, s->out);
+    if (unlikely(plan->lacks_thread && !s->has_noted_threads))
+        note_missing_threads(s, raw);
+}
+
+// The rest.
+
+static void make_counter(struct rules_stage *s, const struct counter_plan *plan,
+                         const struct event *raw) {
+    const struct detail *value = planner_value(&s->planner, &plan->value);
+    if (!value)
+        return;
+    struct event_class class = {intern(s, &plan->name),
+                                s->catalog->classes.at[raw->class].category};
+    owners_add_counter(&s->owners, raw, catalog_class(s->catalog, class), value, s->out);
+}
+
+static void make_log(struct rules_stage *s, const struct plan *plan, const struct event *raw) {
+    start_made(s, plan, raw, EVENT_LOG, false)->details_size = 0;
+    batch_add_text(s->out, FIELD_MESSAGE, planner_text(&s->planner, &plan->own[ATTR_MESSAGE]));
+}
+
+static void make_flow(struct rules_stage *s, const struct plan *plan, const struct event *raw) {
+    int64_t step = FLOW_STEP;
+    planner_integer(&s->planner, &plan->own[ATTR_STEP], &step);
+    struct event *flow = start_made(s, plan, raw, EVENT_FLOW, false);
+    flow->subtype = step == FLOW_BEGIN || step == FLOW_END ? step : FLOW_STEP;
+    flow->key = id_of(s, &plan->own[ATTR_ID]).low;
+}
+
+// Gives the thread that was running before. The tid 0 is the idle thread.
+static uint32_t follow_switch(struct rules_stage *s, const struct plan *plan,
+                              const struct event *raw, uint32_t *incoming) {
+    int64_t tid = 0;
+    planner_integer(&s->planner, &plan->subject[ATTR_TID], &tid);
+    *incoming = tid ? owners_named_thread(&s->owners, plan->subject, raw) : 0;
+    uint32_t *running = vec_slot(&host_of(s, raw)->running, (size_t)MAX(raw->cpu, 0)),
+             outgoing = *running;
+    *running = *incoming;
+    return outgoing;
+}
+
+static void make_switch(struct rules_stage *s, const struct plan *plan, const struct event *raw) {
+    int64_t priority = 0, state;
+    struct event *made = batch_start(s->out, EVENT_SWITCH, raw->ts);
+    made->cpu = MAX(raw->cpu, 0);
+    made->track = registry_cpu_track(host_of(s, raw)->registry, made->cpu);
+    made->outgoing = follow_switch(s, plan, raw, &made->thread);
+    planner_integer(&s->planner, &plan->own[ATTR_PRIORITY], &priority);
+    made->priority = (int32_t)priority;
+    const struct source *source =
+        &s->catalog->sources.at[s->catalog->classes.at[raw->class].source];
+    if (planner_integer(&s->planner, &plan->own[ATTR_STATE], &state))
+        made->subtype = linux_state_of(
+            state,
+            !source->kernel || has_modern_states(catalog_text(s->catalog, source->kernel).at));
+}
+
+static void apply(struct rules_stage *s, struct event *raw) {
+    const struct plan *plan = planner_take(&s->planner, raw);
+    owners_place(&s->owners, plan, raw);
+    if (plan->kind == RULE_THREAD)
+        owners_named_thread(&s->owners, plan->subject, raw);
+    if (s->options.only_places) {
+        if (plan->kind == RULE_SWITCH)
+            follow_switch(s, plan, raw, &(uint32_t){0});
+        batch_borrow(s->out, raw);
+        return;
+    }
+    if (unlikely(raw->flags & EVENT_FOLLOWS_GAP))
+        pairs_gap(&s->pairs, raw->track, raw->ts, s->out);
+    vec_each (counter, &plan->counters)
+        make_counter(s, counter, raw);
+    if (plan->kind == RULE_SWITCH)
+        make_switch(s, plan, raw);
+    else if (plan->kind == RULE_LOG)
+        make_log(s, plan, raw);
+    else if (plan->kind == RULE_FLOW)
+        make_flow(s, plan, raw);
+    else if (plan->rule || !(plan->is_only_counters || plan->describes_itself))
+        make_span_event(s, plan, raw);
+    else if (!plan->is_only_counters || described_is_edge(raw))
+        described_apply(&s->described, raw, s->out);
+}
+
+static bool has_raw_source(struct rules_stage *s) {
+    for (; s->known_sources < s->catalog->sources.count; s->known_sources++)
+        s->has_raw_source |= s->catalog->sources.at[s->known_sources].is_raw;
+    return s->has_raw_source;
+}
+
+static bool apply_to_batch(struct rules_stage *s, struct error *err) {
+    if (!rule_set_add_builtin(s->options.rules, err))
+        return false;
+    batch_hand_over(s->out, &s->in);
+    vec_each (event, &s->in.events) {
+        if (s->catalog->classes.at[event->class].source && event->kind == EVENT_INSTANT)
+            apply(s, event);
+        else
+            batch_borrow(s->out, event);
+    }
+    *s->options.has_overlaps |= s->pairs.found_overlap;
+    return !s->pairs.found_overlap || fail(err, "the spans do not nest");
+}
+
+static void finish(struct rules_stage *s) {
+    planner_finish(&s->planner);
+    described_finish(&s->described);
+    diagnostics_count(&s->catalog->diagnostics, &STRAY_ENDS, s->pairs.stray_ends);
+}
+
+static bool rules_read(struct reader *reader, struct batch *out, struct error *err) {
+    struct rules_stage *s = (struct rules_stage *)reader;
+    s->out = out;
+    while (out->events.count == 0 && !s->has_ended) {
+        if (!reader_next(s->from, out, err))
+            return false;
+        s->has_ended = out->events.count == 0;
+        if (s->has_ended)
+            finish(s);
+        else if (has_raw_source(s) && !apply_to_batch(s, err))
+            return false;
+    }
+    if (s->has_ended)
+        pairs_flush(&s->pairs, out);
+    return true;
+}
+
+static void rules_close(struct reader *reader) {
+    struct rules_stage *s = (struct rules_stage *)reader;
+    reader_close(&s->from);
+    batch_deinit(&s->in);
+    planner_deinit(&s->planner);
+    owners_deinit(&s->owners);
+    pairs_deinit(&s->pairs);
+    described_deinit(&s->described);
+    free(s);
+}
+
+struct reader *rules_open(struct reader *from, struct catalog *catalog,
+                          struct rules_options options) {
+    struct rules_stage *s = NEW(struct rules_stage);
+    *s = (struct rules_stage){{rules_read, rules_close},
+                              from,
+                              catalog,
+                              options,
+                              .planner = {catalog, options.rules},
+                              .owners = {&s->planner},
+                              .pairs = {*options.has_overlaps},
+                              .described = {catalog, &s->owners, &s->pairs}};
+    return &s->reader;
+}

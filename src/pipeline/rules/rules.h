@@ -1,0 +1,19 @@
+// rules.h: the stage that makes spans, counters, logs and scheduling of raw events. One that no
+// rule consumes stays an instant, unless it says what it is (described.h). All keep their fields as
+// arguments.
+#pragma once
+
+#include "model/stream.h"
+#include "pipeline/rules/rule_set.h"
+
+struct rules_options {
+    struct rule_set *rules; // gets the built-in ones when they are first needed
+    bool only_places;       // gives each event its time, CPU and thread, and leaves it raw
+    bool skip_names;        // nothing will look at the names of spans
+    // If spans turn out to overlap while this is false, it is set and reading fails: start over.
+    bool *has_overlaps;
+};
+
+// Owns `from`.
+struct reader *rules_open(struct reader *from, struct catalog *catalog,
+                          struct rules_options options);

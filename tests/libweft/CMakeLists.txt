@@ -1,0 +1,94 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+include_directories(${PROJECT_SOURCE_DIR}/tests/helpers)
+
+function(add_record_test name)
+  add_test(NAME record.${name} COMMAND ${ARGN})
+  set_tests_properties(record.${name} PROPERTIES LABELS record TIMEOUT 300)
+endfunction()
+
+function(add_record_script name)
+  add_record_test(${name} ${CMAKE_COMMAND} -E env PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR} ${ARGN}
+    ${Python3_EXECUTABLE} -B -m unittest -v test_${name})
+  # A script that skipped a test shows as skipped, unless another of its tests failed.
+  set_tests_properties(record.${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=")
+endfunction()
+
+# Tests that need no file.
+add_library(record_capture STATIC capture.c)
+set_target_properties(record_capture PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(record_capture PUBLIC weft::weft)
+foreach(source control.c hierarchy.c macros.c macros_cxx.cc threads.c)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(record_${name} ${source})
+  target_link_libraries(record_${name} PRIVATE record_capture)
+  add_record_test(${name} record_${name})
+endforeach()
+
+add_executable(record_eventheader eventheader.c)
+target_include_directories(record_eventheader PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(record_eventheader PRIVATE weft::weft)
+add_record_test(eventheader record_eventheader)
+set_tests_properties(record.eventheader PROPERTIES SKIP_RETURN_CODE 77)
+
+add_executable(record_disabled disabled.c)
+target_include_directories(record_disabled PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(record_disabled PRIVATE -DWEFT_DISABLE -O0)
+add_record_test(disabled record_disabled)
+
+add_record_test(example example_logging_backend)
+set_tests_properties(record.example PROPERTIES PASS_REGULAR_EXPRESSION
+  "decode root=7 parent=7 id=8 result=0 .*id=9 result=-1 .*play root=7 parent=0 id=7 result=0 ")
+
+if(NOT WEFT_SANITIZE)
+  add_record_script(header)
+endif()
+
+# Tests that read recordings with the weft program.
+if(NOT TARGET weft_program)
+  return()
+endif()
+
+add_executable(record_scenario scenarios/main.c scenarios/events.c scenarios/processes.c
+  scenarios/resources.c scenarios/signals.c scenarios/steps.c scenarios/user_events.c)
+# So that fixtures do not say where they were built.
+target_compile_options(record_scenario PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+target_include_directories(record_scenario PRIVATE .)
+target_link_libraries(record_scenario PRIVATE weft::weft ${CMAKE_DL_LIBS} rt)
+set_target_properties(record_scenario PROPERTIES ENABLE_EXPORTS ON)
+
+add_library(record_plugin MODULE scenarios/plugin.c)
+target_include_directories(record_plugin PRIVATE ${PROJECT_SOURCE_DIR}/include)
+add_library(record_plugin_with_library MODULE scenarios/plugin.c)
+target_link_libraries(record_plugin_with_library PRIVATE weft::weft)
+add_executable(record_plugin_host scenarios/plugin_host.c)
+target_include_directories(record_plugin_host PRIVATE .)
+target_link_libraries(record_plugin_host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+add_executable(record_profiled scenarios/profiled.c)
+target_compile_options(record_profiled PRIVATE -O2 -g -fomit-frame-pointer)
+target_link_libraries(record_profiled PRIVATE weft::weft)
+add_executable(record_instrumented scenarios/instrumented.cc)
+target_compile_options(record_instrumented PRIVATE -g -finstrument-functions)
+target_link_libraries(record_instrumented PRIVATE weft::weft)
+
+set(PROGRAMS
+  STRIP=${CMAKE_STRIP}
+  PROFILED=$<TARGET_FILE:record_profiled>
+  INSTRUMENTED=$<TARGET_FILE:record_instrumented>
+  WEFT=$<TARGET_FILE:weft_program>
+  SCENARIO=$<TARGET_FILE:record_scenario>
+  EXAMPLE_SERVER=$<TARGET_FILE:example_server>
+  PLUGIN=$<TARGET_FILE:record_plugin>
+  PLUGIN_HOST=$<TARGET_FILE:record_plugin_host>
+  PLUGIN_WITH_LIBRARY=$<TARGET_FILE:record_plugin_with_library>)
+foreach(name chunks environment events fixtures functions kill perfetto processes sampling snapshot
+    user_events)
+  add_record_script(${name} ${PROGRAMS})
+endforeach()
+
+# For `make test-kernel`.
+add_custom_target(kernel_test USES_TERMINAL COMMAND ${CMAKE_COMMAND} -E env ${PROGRAMS}
+  PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}:${PROJECT_SOURCE_DIR}/tests/kernel
+  ${Python3_EXECUTABLE} -B -m unittest -v test_kernel)
+add_dependencies(kernel_test weft_program record_scenario record_plugin record_plugin_host
+  record_plugin_with_library)
