@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "api/values.h"
+#include "base/workers.h"
 #include "pipeline/clocks/happens_before.h"
 #include "reports/properties.h"
 #include "wire/sizes.h"
@@ -59,8 +60,10 @@ struct weft_reader *weft_reader_open(const char *path, const struct weft_reader_
     struct consumer first = {read_first, r, .rest = &r->events};
     r->pipeline.fit_clocks = fit_clocks_to_events;
     r->describer.catalog = &r->pipeline.catalog;
+    workers_hire(0); // only for now, so that no thread is left behind in the caller's process
     if (find_inputs(r, path, options) && pipeline_run(&r->pipeline, &first, &r->err))
         r->problems = diagnostics_summary(&r->pipeline.catalog.diagnostics, false);
+    workers_dismiss();
     return r;
 }
 

@@ -6,9 +6,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/workers.h"
 
 #define SPOOL_IN_MEMORY (4 * MIB)
-#define SPOOL_BUFFER (256 * KIB) // fits in the CPU's cache
+#define SPOOL_BUFFER (512 * KIB) // worth waking a worker for, and fits in the CPU's cache
 #define SCRATCH_IN_MEMORY (8 * MIB)
 
 static bool temporary_file_failed(struct error *err, int failure) {
@@ -21,20 +22,58 @@ static void note_failure(struct spool *spool) {
         spool->failure = errno;
 }
 
+struct spool_write {
+    struct task task;
+    struct buffer bytes;
+    uint64_t offset;
+    int fd, failure;
+};
+
+static void write_bytes(struct task *task) {
+    struct spool_write *w = (struct spool_write *)task;
+    if (!write_at(w->fd, w->bytes.at, w->bytes.count, w->offset))
+        w->failure = errno;
+}
+
+static void finish_writing(struct spool *spool) {
+    if (!spool->writing)
+        return;
+    task_wait(&spool->writing->task);
+    spool->failure = spool->failure ?: spool->writing->failure;
+}
+
 static void flush(struct spool *spool) {
-    if (spool->flushed == 0)
-        spool->fd = open_temporary_file();
-    if (spool->fd < 0 || !write_at(spool->fd, spool->tail.at, spool->tail.count, spool->flushed))
+    if (spool->flushed == 0 && (spool->fd = open_temporary_file()) < 0)
         note_failure(spool);
+    finish_writing(spool);
+    struct spool_write *w = spool->writing = spool->writing ?: NEW(struct spool_write);
+    struct buffer spare = w->bytes;
+    *w = (struct spool_write){{write_bytes}, spool->tail, spool->flushed, spool->fd};
     spool->flushed += spool->tail.count;
+    spool->tail = spare;
     spool->tail.count = 0;
+    if (!spool->failure)
+        task_start(&w->task);
+}
+
+void spool_settle(struct spool *spool) {
+    finish_writing(spool);
+    if (spool->writing)
+        buffer_deinit(&spool->writing->bytes);
+    free(spool->writing);
+    spool->writing = NULL;
+}
+
+void *spool_extend(struct spool *spool, size_t size) {
+    if (unlikely(spool->tail.count >= (spool->flushed ? SPOOL_BUFFER : SPOOL_IN_MEMORY)))
+        flush(spool);
+    return buffer_extend(&spool->tail, size);
 }
 
 uint64_t spool_append(struct spool *spool, const void *bytes, size_t size) {
     uint64_t offset = spool_size(spool);
-    buffer_add(&spool->tail, bytes, size);
-    if (spool->tail.count >= (spool->flushed ? SPOOL_BUFFER : SPOOL_IN_MEMORY))
-        flush(spool);
+    if (size)
+        memcpy(spool_extend(spool, size), bytes, size);
     return offset;
 }
 
@@ -46,6 +85,8 @@ static size_t part_in_file(const struct spool *spool, size_t size, uint64_t offs
 
 void spool_read(struct spool *spool, void *into, size_t size, uint64_t offset) {
     size_t filed = part_in_file(spool, size, offset);
+    if (spool->writing && filed && offset + filed > spool->writing->offset)
+        finish_writing(spool);
     errno = EIO; // stands if the read is short
     if (filed && read_at(spool->fd, into, filed, offset) != (ssize_t)filed) {
         note_failure(spool);
@@ -65,6 +106,7 @@ const char *spool_map(struct spool *spool, struct error *err) {
     if (spool->flushed == 0)
         return spool->tail.at;
     flush(spool);
+    spool_settle(spool);
     buffer_deinit(&spool->tail);
     if (!spool->failure)
         spool->mapping = map_file(spool->fd, spool->flushed, PROT_READ, MAP_SHARED);
@@ -74,6 +116,7 @@ const char *spool_map(struct spool *spool, struct error *err) {
 }
 
 void spool_deinit(struct spool *spool) {
+    spool_settle(spool);
     if (spool->mapping)
         munmap(spool->mapping, spool->flushed);
     if (spool->flushed && spool->fd >= 0)

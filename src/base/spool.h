@@ -14,14 +14,23 @@ struct spool {
     int fd;      // valid once `flushed` is not 0
     int failure; // an errno
     void *mapping;
+    struct spool_write *writing; // of the last bytes before `flushed`, by a worker
 };
 
 static inline uint64_t spool_size(const struct spool *spool) {
     return spool->flushed + spool->tail.count;
 }
 
+// Adds `size` bytes, which the caller fills in before any other call.
+void *spool_extend(struct spool *spool, size_t size);
+// Takes back the last bytes that spool_extend gave.
+static inline void spool_shorten(struct spool *spool, size_t size) {
+    spool->tail.count -= size;
+}
 // Returns the offset of the bytes.
 uint64_t spool_append(struct spool *spool, const void *bytes, size_t size);
+// Waits until all is written, so that a task may read the spool without waiting for another.
+void spool_settle(struct spool *spool);
 void spool_read(struct spool *spool, void *into, size_t size, uint64_t offset);
 bool spool_ok(const struct spool *spool, struct error *err);
 // Ends the writing, and gives all the bytes and a word more, until spool_deinit.

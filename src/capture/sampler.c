@@ -76,7 +76,7 @@ static void *write_samples(void *sampler) {
         .input = &in,
         .catalog = &s->catalog,
         .registry = &registry,
-        .turn = &(struct catalog_turn){.is_claimed = true},
+
         .unwinder = unwinder,
         .source = catalog_add(&s->catalog.sources, .format = PERF_FORMAT.name,
                               .moment = now(CLOCK_BOOTTIME), .wall_time = now(CLOCK_REALTIME)),

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/workers.h"
 #include "cli/clock_options.h"
 #include "cli/progress.h"
 #include "pipeline/clocks/happens_before.h"
@@ -31,6 +32,14 @@ static void parse_numbers(const struct command *command, const char *option, wor
     vec_deinit(words);
 }
 
+static unsigned parse_jobs(const struct command *command, const char *text) {
+    char *end;
+    long jobs = strtol(text, &end, 10);
+    if (jobs < 1 || *end)
+        wrong_usage(command, "--jobs takes a number from 1 up, and not \"%s\"", text);
+    return MIN(jobs, MAX_JOBS);
+}
+
 static void copy_patterns(word_list *words, pattern_list *patterns) {
     vec_each (word, words)
         *vec_add(patterns) = *word;
@@ -39,7 +48,7 @@ static void copy_patterns(word_list *words, pattern_list *patterns) {
 
 void reading_parse(struct reading *reading, const struct command *command,
                    const struct cli_option *own, char **argv) {
-    char *from = NULL, *until = NULL;
+    char *from = NULL, *until = NULL, *jobs = NULL;
     word_list names = {0}, categories = {0}, pids = {0}, tids = {0}, symbols = {0};
     struct clock_words clocks = {0};
     const struct cli_option shared[] = {
@@ -60,12 +69,15 @@ void reading_parse(struct reading *reading, const struct command *command,
          .help = "look for programs and debug files here too; may be repeated"},
         {"metadata", .value_name = "FILE", .text = &reading->metadata,
          .help = "take each file, or -, for a stream of CTF with this metadata"},
+        {"jobs", .value_name = "N", .text = &jobs,
+         .help = "read on N threads; by default, one for each CPU that weft may use"},
         {"strict", .flag = &reading->is_strict,
          .help = "exit with 3 for any loss, and not only for damage"},
         {0},
     };
     parse_options(command, (struct option_tables){own, shared, false}, argv, &reading->paths);
     struct selection *selection = &reading->pipeline.selection;
+    reading->jobs = jobs ? parse_jobs(command, jobs) : 0;
     parse_bound(command, "from", from, &selection->from);
     parse_bound(command, "until", until, &selection->until);
     copy_patterns(&names, &selection->names);
@@ -119,6 +131,9 @@ bool reading_open(struct reading *reading, const char *output_path) {
         inputs_include(inputs, metadata))
         return fail(&reading->err, "%s: the output would replace an input", output_path);
     allow_many_files();
+    if (!reading->has_workers)
+        workers_hire(reading->jobs);
+    reading->has_workers = true;
     inputs->on_progress = progress_show;
     return export_open(&reading->out, reading->output_format, output_path, &reading->err);
 }
@@ -182,4 +197,6 @@ void reading_deinit(struct reading *reading) {
     output_deinit(&reading->out);
     vec_deinit(&reading->paths);
     vec_deinit(&reading->rule_files);
+    if (reading->has_workers)
+        workers_dismiss();
 }

@@ -10,7 +10,8 @@ struct reading {
     struct pipeline pipeline;
     struct output out;
     struct error err;
-    bool is_strict, is_converting;
+    bool is_strict, is_converting, has_workers;
+    unsigned jobs;                      // 0 for one on each CPU
     const struct format *output_format; // NULL for a report
     word_list paths, rule_files;
     char *metadata, *source_id;

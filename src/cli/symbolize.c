@@ -13,7 +13,7 @@ static bool read_through(struct reader *events, struct catalog *catalog, void *c
     (void)catalog, (void)context;
     SCOPED(batch_deinit) struct batch batch = {0};
     while (reader_next(events, &batch, err))
-        if (batch.events.count == 0)
+        if (batch_is_end(&batch))
             return true;
     return false;
 }

@@ -11,6 +11,12 @@
 struct batch {
     VEC(struct event) events;
     struct buffer details;
+    bool goes_on; // so if it has no events, there is nothing yet, and this is not the end
+
+    // What the reader promises. The order stage holds back whatever these do not let it pass on.
+    bool has_watermark;     // no event of a later batch is earlier than `watermark`
+    bool is_in_track_order; // see pipeline/order.h; it holds for all of a stream's batches
+    int64_t watermark;
 };
 
 enum { BATCH_EVENTS = 512 };
@@ -22,6 +28,25 @@ static inline bool batch_is_full(const struct batch *batch) {
 
 static inline void batch_clear(struct batch *batch) {
     batch->events.count = batch->details.count = 0;
+    batch->goes_on = batch->has_watermark = batch->is_in_track_order = false;
+}
+
+static inline bool batch_is_end(const struct batch *batch) {
+    return batch->events.count == 0 && !batch->goes_on;
+}
+
+// For a stage that makes `out` of `in`, and keeps its order and its times.
+static inline void batch_follow(struct batch *out, const struct batch *in) {
+    out->goes_on = !batch_is_end(in);
+    out->has_watermark = in->has_watermark;
+    out->is_in_track_order = in->is_in_track_order;
+    out->watermark = in->watermark;
+}
+
+static inline void batch_swap(struct batch *a, struct batch *b) {
+    struct batch spare = *a;
+    *a = *b;
+    *b = spare;
 }
 
 // Adds an event that has only a kind and a time.
@@ -113,10 +138,9 @@ static inline void batch_copy_detail(struct batch *batch, const struct detail *d
 // Moves a batch's content into `keeper`, and leaves it empty. A stage that has read into its
 // caller's batch does this when it finds that it must rewrite the events.
 static inline void batch_hand_over(struct batch *batch, struct batch *keeper) {
-    struct batch spare = *keeper;
-    *keeper = *batch;
-    *batch = spare;
+    batch_swap(batch, keeper);
     batch_clear(batch);
+    batch_follow(batch, keeper);
 }
 
 // Adds an event with a copy of its details, which are not in this batch.

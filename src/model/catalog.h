@@ -130,6 +130,7 @@ struct track {
     // The order of its events at one time (pipeline/ties.h). A reader may set this at its end.
     bool ends_go_first;
     uint32_t source;
+    uint64_t instance; // see registry_track
 };
 
 struct mapping {

@@ -48,6 +48,36 @@ bool parse_time_bound(const char *text, struct time_bound *bound) {
     return parse_duration(text + (bound->kind != BOUND_ABSOLUTE), &bound->ns);
 }
 
+static bool is_relative(struct time_bound bound) {
+    return bound.kind == BOUND_AFTER_START || bound.kind == BOUND_BEFORE_END;
+}
+
+static int64_t resolve(struct time_bound bound, struct time_range trace, int64_t otherwise) {
+    switch (bound.kind) {
+    case BOUND_ABSOLUTE:
+        return bound.ns;
+    case BOUND_AFTER_START:
+        return add_clamped(trace.start, bound.ns);
+    case BOUND_BEFORE_END:
+        return subtract_clamped(trace.end, bound.ns);
+    default:
+        return otherwise;
+    }
+}
+
+void time_window_resolve(struct time_window *window, struct time_range trace) {
+    window->range = (struct time_range){resolve(window->from, trace, INT64_MIN),
+                                        resolve(window->until, trace, INT64_MAX)};
+    window->is_resolved = true;
+}
+
+struct time_window time_window_of(struct time_bound from, struct time_bound until) {
+    struct time_window window = {from, until};
+    if (!is_relative(from) && !is_relative(until))
+        time_window_resolve(&window, NO_TIME_RANGE);
+    return window;
+}
+
 bool selection_range_is_reversed(const struct selection *s) {
     return s->from.kind == s->until.kind &&
            (s->from.kind == BOUND_BEFORE_END ? s->from.ns < s->until.ns : s->from.ns > s->until.ns);

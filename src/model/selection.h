@@ -2,11 +2,26 @@
 #pragma once
 
 #include "model/catalog.h"
+#include "model/event.h"
 
 struct time_bound {
     enum { BOUND_NONE, BOUND_ABSOLUTE, BOUND_AFTER_START, BOUND_BEFORE_END } kind;
     int64_t ns;
 };
+
+// The times that a selection's bounds come to. A bound that counts from the trace's start or end is
+// resolved by whoever first knows those: a reader that can tell, or else the order stage.
+struct time_window {
+    struct time_bound from, until;
+    bool is_resolved;
+    struct time_range range;
+    // Events outside still count, since they may begin or end a span, or say what a CPU runs.
+    bool needs_history;
+};
+
+struct time_window time_window_of(struct time_bound from, struct time_bound until);
+// `trace` is the range of all of the trace's events.
+void time_window_resolve(struct time_window *window, struct time_range trace);
 
 typedef VEC(char *) pattern_list; // globs
 typedef VEC(int64_t) number_list;

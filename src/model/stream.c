@@ -3,7 +3,7 @@
 bool stream_copy(struct reader *from, struct sink *to, struct error *err) {
     SCOPED(batch_deinit) struct batch batch = {0};
     while (reader_next(from, &batch, err)) {
-        if (batch.events.count == 0)
+        if (batch_is_end(&batch))
             return to->finish(to, err);
         if (!to->put(to, &batch, err))
             return false;

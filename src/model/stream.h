@@ -3,6 +3,9 @@
 // A format's reader reports what its file says, in file order. Damage is not a failure: the reader
 // puts it in the diagnostics, and goes on as far as it can. A stage is a reader that wraps another.
 //
+// A reader runs on the pipeline's thread, which alone touches the catalog. It may cut its input
+// into pieces for other threads to decode (base/pieces.h, private_catalog.h).
+//
 // A sink gets events in nested form (pipeline/nest.h): on each track, in order of time, begins and
 // ends that pair like brackets.
 #pragma once
@@ -10,11 +13,12 @@
 #include "base/input.h"
 #include "base/output.h"
 #include "model/batch.h"
+#include "model/selection.h"
 #include "model/thread_registry.h"
 
 // Implementations have one as their first member.
 struct reader {
-    // Adds to `out`, which is empty. Adding nothing marks the end.
+    // Fills `out`, which is empty: with events, with nothing yet, or with the end (batch.h).
     bool (*read)(struct reader *reader, struct batch *out, struct error *err);
     // Closes the wrapped reader too.
     void (*close)(struct reader *reader);
@@ -46,11 +50,6 @@ static inline void sink_close(struct sink **sink) {
 // Moves all the events, and finishes the sink.
 bool stream_copy(struct reader *from, struct sink *to, struct error *err);
 
-struct catalog_turn {
-    bool is_claimed;
-    void (*wait)(struct catalog_turn *turn);
-};
-
 // A file that can be read only with another, its metadata. Metadata with no such files has one
 // part with no path.
 struct bundle_part {
@@ -67,10 +66,12 @@ struct read_request {
     const bundle_parts *bundle;
     struct catalog *catalog;
     struct thread_registry *registry;
-    struct catalog_turn *turn;
+
     struct unwinder *unwinder;
     // Takes the pieces of a Perfetto trace that lies inside this one. It is read afterwards.
     struct input *embedded;
+    // If not NULL, the reader may leave out what the filter would drop for being outside it.
+    struct time_window *window;
     uint32_t source;
     bool skip_args; // nothing will look at them, but for those that is_encoded_arg_name takes
 };
@@ -104,16 +105,6 @@ enum format_feature {
     HOLDS_NO_TIMES = 1 << 12,
     HOLDS_TABLES = 1 << 13, // those of SQL, as a folder; it is written from a store
 };
-
-// A format's reader may be running ahead on a thread of its own (pipeline/ahead.h). So in each
-// read, it calls this before it touches the catalog, its diagnostics or the thread registry in any
-// way. It is fastest if most batches need no such call. Its events' details are all in their batch.
-static inline void claim_catalog(const struct read_request *request) {
-    if (request->turn->is_claimed)
-        return;
-    request->turn->is_claimed = true;
-    request->turn->wait(request->turn);
-}
 
 enum { PROBE_SIZE = 4096 };
 

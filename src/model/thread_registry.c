@@ -77,7 +77,24 @@ uint32_t registry_cpu_track(struct thread_registry *registry, uint32_t cpu) {
     return track;
 }
 
+uint32_t registry_track(struct thread_registry *registry, enum track_kind kind, uint32_t name,
+                        uint32_t process, uint64_t instance) {
+    uint64_t group = map_get(&registry->track_groups, pack_pair(name, process), kind);
+    if (!group)
+        map_put(&registry->track_groups, pack_pair(name, process), kind,
+                group = registry->track_groups.count + 1);
+    uint32_t track = map_get(&registry->tracks, group, instance);
+    if (!track) {
+        track = catalog_add(&registry->catalog->tracks, .kind = kind, .name = name,
+                            .process = process, .instance = instance);
+        map_put(&registry->tracks, group, instance, track);
+    }
+    return track;
+}
+
 void registry_deinit(struct thread_registry *registry) {
+    map_deinit(&registry->track_groups);
+    map_deinit(&registry->tracks);
     map_deinit(&registry->processes);
     map_deinit(&registry->threads);
     map_deinit(&registry->latest_with_tid);

@@ -16,8 +16,21 @@ struct thread_registry {
     struct run_registry *run; // or NULL
     bool is_profile;
     uint32_t source;
-    struct map processes, threads, latest_with_tid, cpus;
+    struct map processes, threads, latest_with_tid, cpus, track_groups, tracks;
 };
+
+// Stands for a pid or a tid that a trace gives as a name, until its reader has a number for it.
+static inline int64_t named_id(uint32_t name) {
+    return INT64_MIN + name;
+}
+
+static inline bool is_named_id(int64_t number) {
+    return number <= named_id(UINT32_MAX);
+}
+
+static inline uint32_t name_of_id(int64_t number) {
+    return (uint32_t)number;
+}
 
 // `instance` tells apart the processes that had one pid in turn; it is 0 unless a trace says so.
 uint32_t registry_process(struct thread_registry *registry, int64_t pid, uint32_t instance);
@@ -30,5 +43,8 @@ uint32_t registry_latest_thread(const struct thread_registry *registry, int64_t 
 // process to claim it.
 uint32_t registry_thread_by_tid(struct thread_registry *registry, int64_t tid);
 uint32_t registry_cpu_track(struct thread_registry *registry, uint32_t cpu);
+// A track of a process, or with 0 of none. `instance` tells apart those that are otherwise alike.
+uint32_t registry_track(struct thread_registry *registry, enum track_kind kind, uint32_t name,
+                        uint32_t process, uint64_t instance);
 void registry_deinit(struct thread_registry *registry);
 void run_registry_deinit(struct run_registry *run);

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "formats/formats.h"
-#include "pipeline/ahead.h"
+
 #include "pipeline/inputs.h"
 
 static const struct diagnostic OTHER_FILES = {"other_files", SEVERITY_INFO,
@@ -20,7 +20,7 @@ struct chain {
     struct input streams_progress;
     struct reader *current;
     size_t next, usable;
-    uint64_t bytes_done, position;
+    uint64_t bytes_done;
     struct error first_refusal;
 };
 
@@ -60,7 +60,7 @@ static struct reader *open_as(struct chain *c, const struct format *format,
     c->registry =
         (struct thread_registry){catalog, listed->run ? vec_slot(&c->runs, listed->run) : NULL,
                                  is_profile_part(listed->path), c->request.source};
-    return ahead_open(format, c->request, &c->position, err);
+    return format->open_reader(&c->request, err);
 }
 
 static void close_file(struct chain *c, struct input *in) {
@@ -97,7 +97,7 @@ static void open_streams(struct chain *c) {
     c->file = c->request.input = &c->streams_progress;
     struct read_request request = c->request;
     request.bundle = &c->streams;
-    c->current = ahead_open(format_named("ctf"), request, &c->position, &c->first_refusal);
+    c->current = format_named("ctf")->open_reader(&request, &c->first_refusal);
     c->usable += c->current != NULL;
 }
 
@@ -112,7 +112,7 @@ static bool end_current(struct chain *c, struct error *err) {
         input_open(&c->embedded, c->embedded_name, err)) {
         c->request.input = &c->embedded;
         input_fill(&c->embedded, PROBE_SIZE);
-        c->current = ahead_open(format_named("perfetto"), c->request, &c->position, err);
+        c->current = format_named("perfetto")->open_reader(&c->request, err);
     }
     if (!c->current)
         close_file(c, c->file);
@@ -140,8 +140,9 @@ static bool chain_read(struct reader *reader, struct batch *out, struct error *e
         if (!read_current(c, out, err))
             return false;
         if (c->inputs->on_progress)
-            c->inputs->on_progress(c->bytes_done + c->position, c->inputs->total_size);
-        if (out->events.count)
+            c->inputs->on_progress(c->bytes_done + c->request.input->position,
+                                   c->inputs->total_size);
+        if (!batch_is_end(out))
             return true;
         if (!end_current(c, err))
             return false;

@@ -29,7 +29,7 @@ static bool find_time_range(struct pipeline *p, struct time_range *range, struct
     struct reader *events =
         start_over(p, &(struct consumer){.raw = TAKES_RAW_PLACED, .skip_args = true});
     SCOPED(batch_deinit) struct batch batch = {0};
-    while (reader_next(events, &batch, err) && batch.events.count)
+    while (reader_next(events, &batch, err) && !batch_is_end(&batch))
         vec_each (event, &batch.events)
             time_range_include(range, event);
     return !err->failed;

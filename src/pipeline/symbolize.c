@@ -32,7 +32,7 @@ static bool symbolize_read(struct reader *reader, struct batch *out, struct erro
             if (event->class < s->named_classes.count)
                 event->class = s->named_classes.at[event->class] ?: event->class;
     if (s->wanted == SYMBOLS_WITH_EACH_BATCH ||
-        (s->wanted == SYMBOLS_BY_THE_END && out->events.count == 0))
+        (s->wanted == SYMBOLS_BY_THE_END && batch_is_end(out)))
         symbolize_frames(&s->symbolizer);
     return true;
 }

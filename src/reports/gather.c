@@ -101,7 +101,7 @@ static bool sum_up(struct reader *events, struct catalog *catalog, void *gathere
     SCOPED(class_test_deinit) struct class_test names = {g->selection};
     SCOPED(batch_deinit) struct batch batch = {0};
     uint32_t rows[TABLES] = {0};
-    while (reader_next(events, &batch, err) && batch.events.count) {
+    while (reader_next(events, &batch, err) && !batch_is_end(&batch)) {
         vec_each (event, &batch.events) {
             bool counts = !request_has_spans(request) || next_is_inside(g, event, rows);
             if (class_test_takes(&names, catalog, event->class))

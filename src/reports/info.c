@@ -191,7 +191,7 @@ bool report_info(struct reader *events, struct catalog *catalog, bool as_json, s
     struct info info = {catalog, NO_TIME_RANGE,
                         .grid = {.output = out, .style = as_json ? GRID_JSON : GRID_TEXT}};
     SCOPED(batch_deinit) struct batch batch = {0};
-    while (reader_next(events, &batch, err) && batch.events.count)
+    while (reader_next(events, &batch, err) && !batch_is_end(&batch))
         count_batch(&info, &batch);
     if (err->failed)
         return false;

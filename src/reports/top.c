@@ -93,7 +93,7 @@ bool report_top(struct reader *events, struct catalog *catalog, const struct sel
     SCOPED(top_deinit)
     struct top top = {catalog, {catalog, selection}, .profile = {catalog}, .profiled = {selection}};
     SCOPED(batch_deinit) struct batch batch = {0};
-    while (reader_next(events, &batch, err) && batch.events.count)
+    while (reader_next(events, &batch, err) && !batch_is_end(&batch))
         vec_each (event, &batch.events)
             add_event(&top, event);
     return !err->failed && spool_ok(&top.spans.spool, err) && write_tables(&top, out, err);

@@ -1,6 +1,6 @@
 #include "sql/parquet_tables.h"
 
-#include "base/parallel.h"
+#include "base/workers.h"
 #include "sql/parquet_pages.h"
 #include "store/samples.h"
 #include "store/spans.h"

@@ -427,7 +427,7 @@ bool store_load(struct store *store, struct reader *events, struct catalog *cata
     do {
         if ((events && !reader_next(events, &batch, err)) || !load_batch(&l, &batch, err))
             return false;
-    } while (batch.events.count);
+    } while (!batch_is_end(&batch));
     vec_each (track, &l.tracks)
         diagnostics_count(&catalog->diagnostics, &UNBOUND_FLOWS, track->waiting_flows.count);
     vec_each (key, &l.flattener.keys)

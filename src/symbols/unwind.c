@@ -16,7 +16,6 @@ struct dwarf_unwinder {
 static NOINLINE uint32_t compile_step(struct dwarf_unwinder *u, const struct read_request *request,
                                       uint32_t mapping_id, uint64_t rel_pc,
                                       const struct processor *cpu) {
-    claim_catalog(request);
     const struct mapping *mapping = &request->catalog->mappings.at[mapping_id];
     struct module *module = modules_find(u->modules, request->catalog, mapping);
     Dwarf_Frame *rules =

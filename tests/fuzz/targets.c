@@ -127,16 +127,12 @@ static void fuzz_rules(struct text input) {
 
 // The rest.
 
-static void never_wait(struct catalog_turn *turn) {
-    (void)turn;
-}
-
 static void fuzz_eventheader(struct text input) {
     SCOPED(catalog_deinit) struct catalog catalog = {0};
     SCOPED(batch_deinit) struct batch batch = {0};
     catalog_init(&catalog);
     struct read_request request = {.catalog = &catalog,
-                                   .turn = &(struct catalog_turn){.wait = never_wait},
+
                                    .source = catalog_add(&catalog.sources, .is_raw = true)};
     struct eventheader_decoder *decoder = eventheader_open(&request);
     uint32_t tracepoint = eventheader_add_tracepoint(decoder, take_part(&input));

@@ -9,7 +9,8 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 FLAGS = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wsign-conversion", "-Wpedantic",
-         "-Werror", "-c", "-o", os.devnull, f"-I{HERE.parent}", f"-I{HERE.parent.parent}/include"]
+         "-Werror", "-c", "-o", os.devnull, f"-I{HERE.parent}/helpers",
+         f"-I{HERE.parent.parent}/include"]
 
 
 class Header(unittest.TestCase):

@@ -93,7 +93,6 @@ bool ctf_open_ring(struct ctf_stream *s) {
     const char *problem = read_head(&dump);
     if (!problem)
         problem = read_slots(&dump, &s->ring);
-    claim_catalog(s->request);
     struct diagnostics *diagnostics = &s->request->catalog->diagnostics;
     if (problem) {
         diagnostics_report(diagnostics, &DAMAGED_INPUT, "%s: %s", dump.in->name, problem);
@@ -106,14 +105,12 @@ bool ctf_open_ring(struct ctf_stream *s) {
 
 // No span lasts through a reset, and the tracer's counts start again.
 static void note_reset(struct ctf_stream *s, uint32_t count) {
-    claim_catalog(s->request);
     diagnostics_count(&s->request->catalog->diagnostics, &RESETS, count);
     s->flags |= EVENT_FOLLOWS_GAP;
     s->counted = (struct ctf_packet){0};
 }
 
 void ctf_give_up_slot(struct ctf_stream *s, uint64_t offset) {
-    claim_catalog(s->request);
     diagnostics_report(&s->request->catalog->diagnostics, &DAMAGED_INPUT,
                        "%s: byte %" PRIu64 ": %s; the rest of that packet of the ring is skipped",
                        s->file->input->name, offset, s->cause);

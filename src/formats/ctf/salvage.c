@@ -110,7 +110,6 @@ static struct damage damage_at(const struct ctf_stream *s, uint64_t offset) {
 
 static bool report(struct ctf_stream *s, const struct damage *damage, uint64_t found,
                    bool is_guess) {
-    claim_catalog(s->request);
     struct diagnostics *diagnostics = &s->request->catalog->diagnostics;
     SCOPED(free_string)
     char *outcome =
@@ -132,7 +131,6 @@ static bool report(struct ctf_stream *s, const struct damage *damage, uint64_t f
 static bool ends_in_zeros(struct ctf_stream *s, uint64_t offset) {
     if (!only_zeros_from(s->file->input, offset))
         return false;
-    claim_catalog(s->request);
     diagnostics_report(&s->request->catalog->diagnostics, &ENDS_EARLY,
                        "%s: byte %" PRIu64 ": only zeros follow", s->file->input->name, offset);
     return true;

@@ -190,7 +190,6 @@ static void count_losses(struct ctf_stream *s) {
     s->was_damaged = false;
     if (!events && !packets)
         return;
-    claim_catalog(s->request);
     struct catalog *catalog = s->request->catalog;
     uint32_t source = catalog->tracks.at[s->track].source;
     diagnostics_count_range(&catalog->diagnostics,
@@ -208,7 +207,6 @@ static bool is_repeat(struct ctf_stream *s) {
                           : now->start_clock < last->start_clock || now->content == last->content);
     if (!s->may_repeat)
         return false;
-    claim_catalog(s->request);
     diagnostics_count(&s->request->catalog->diagnostics, &REPEATS, 1);
     return true;
 }
@@ -225,7 +223,6 @@ static bool open_file(struct ctf_stream *s, struct error *err) {
 }
 
 static void report_file(struct ctf_stream *s, const char *name, const char *problem) {
-    claim_catalog(s->request);
     diagnostics_report(&s->request->catalog->diagnostics, &DAMAGED_INPUT, "%s%s%s", name,
                        *name ? ": " : "", problem);
 }
@@ -376,7 +373,6 @@ bool ctf_read_body(struct ctf_stream *s, struct batch *out) {
 }
 
 static COLD void report_step_back(struct ctf_stream *s, int64_t ts) {
-    claim_catalog(s->request);
     diagnostics_report(&s->request->catalog->diagnostics, &CLOCK_STEPS,
                        "%s: byte %" PRIu64 ": the clock steps back by %" PRId64 " ns",
                        s->file->input->name, s->packet.offset + s->event_start / 8,

@@ -136,7 +136,6 @@ static void define_members(struct eventheader_decoder *d, struct catalog *catalo
 
 static NOINLINE size_t add_layout(struct eventheader_decoder *d, uint32_t tracepoint,
                                   const struct event_header *h) {
-    claim_catalog(d->request);
     size_t index = d->layouts.count;
     if (index == 0)
         define_members(d, d->request->catalog);

@@ -15,7 +15,7 @@ struct eventheader_decoder *eventheader_open(const struct read_request *request)
 uint32_t eventheader_add_tracepoint(struct eventheader_decoder *decoder, struct text name);
 // Gives the last event of `out`, a raw instant with no details yet, its class and details. `bytes`
 // start at that first field. If they are damaged it returns the cause, and the caller cancels the
-// event; otherwise NULL. It claims the catalog when it needs to.
+// event; otherwise NULL.
 const char *eventheader_decode(struct eventheader_decoder *decoder, uint32_t tracepoint,
                                struct text bytes, struct batch *out);
 void eventheader_close(struct eventheader_decoder *decoder);

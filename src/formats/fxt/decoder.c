@@ -14,7 +14,6 @@ static const struct diagnostic OTHER_OBJECTS = {
     "kernel objects that are neither processes nor threads"};
 
 void fxt_damage(struct fxt_decoder *d, const char *format, ...) {
-    claim_catalog(&d->request);
     char cause[256];
     va_list args;
     va_start(args, format);

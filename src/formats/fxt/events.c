@@ -341,7 +341,6 @@ size_t fxt_decode(struct fxt_decoder *d, struct text bytes, uint64_t offset, str
         uint64_t head = load_le64(record), size = fxt_record_size(head) * FXT_WORD;
         if (unlikely(size == 0 || size > bytes.size - used))
             break;
-        claim_catalog(&d->request);
         d->generation++;
         d->offset = offset + used;
         used += size;

@@ -31,7 +31,6 @@ static void report_cut(struct fxt_decoder *d, uint64_t size, uint64_t have) {
 }
 
 static void report_no_size(struct fxt_reader *r) {
-    claim_catalog(&r->decoder.request);
     if (input_rest_is_zeros(r->in))
         diagnostics_report(&r->decoder.catalog->diagnostics, &ENDS_EARLY,
                            "%s: byte %" PRIu64 ": only zeros follow the last record", r->in->name,
@@ -60,7 +59,6 @@ static bool fetch_record(struct fxt_reader *r) {
             report_cut(d, size, input_offset(r->in) - d->offset);
             return false;
         }
-        claim_catalog(&d->request);
         diagnostics_count(&d->catalog->diagnostics, &HUGE_BLOBS, 1);
     }
 }
@@ -164,8 +162,6 @@ static void read_chunks(struct fxt_reader *r, struct batch *out) {
 
 static bool fxt_read(struct reader *reader, struct batch *out, struct error *err) {
     struct fxt_reader *r = (struct fxt_reader *)reader;
-    if (r->decoder.recording.version)
-        claim_catalog(&r->decoder.request);
     while (!r->ended && !batch_is_full(out)) {
         if (r->found_chunks)
             read_chunks(r, out);

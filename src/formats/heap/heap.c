@@ -157,7 +157,6 @@ static bool heap_read(struct reader *reader, struct batch *out, struct error *er
     (void)err;
     struct heap_reader *r = (struct heap_reader *)reader;
     struct input *in = r->request.input;
-    claim_catalog(&r->request);
     r->out = out;
     while (!r->has_ended && !batch_is_full(out)) {
         r->has_ended = input_offset(in) >= r->header.size;

@@ -235,7 +235,6 @@ static void take_metadata(const struct decoding *c) {
     if (name.size == 0 || !(is_thread || text_is(what, "process_name")))
         return diagnostics_count(&c->decoder->tallies, &OTHER_METADATA, 1);
     struct cached owner = json_owner(lookup, c->record, is_thread ? SCOPE_THREAD : SCOPE_PROCESS);
-    claim_catalog(&lookup->request);
     struct catalog *catalog = lookup->request.catalog;
     if (is_thread)
         catalog->threads.at[owner.thread].name = catalog_intern(catalog, name);
@@ -310,12 +309,10 @@ const char *json_decode(struct json_decoder *d, const struct json_scanner *s,
 }
 
 void json_decoder_init(struct json_decoder *d, const struct read_request *request) {
-    claim_catalog(request);
     *d = (struct json_decoder){.lookup = {*request}, .first_track = request->catalog->tracks.count};
 }
 
 void json_decoder_finish(struct json_decoder *d) {
-    claim_catalog(&d->lookup.request);
     struct catalog *catalog = d->lookup.request.catalog;
     diagnostics_count(&d->tallies, &OTHER_MEMBERS, d->other_members);
     vec_each (tally, &d->tallies.tallies)

@@ -9,7 +9,6 @@ static const struct diagnostic NUMBERS_INVENTED = {
     "json_named_ids", SEVERITY_INFO, "pids and tids that are names, and have been given numbers"};
 
 static struct catalog *claimed_catalog(struct json_lookup *l) {
-    claim_catalog(&l->request);
     return l->request.catalog;
 }
 
@@ -104,7 +103,6 @@ static uint32_t track_of(struct json_lookup *l, struct cached owner, enum json_s
 
 const struct cached *json_learn_owner(struct json_lookup *l, struct text pid, struct text tid,
                                       enum json_scope scope) {
-    claim_catalog(&l->request);
     struct cached owner = {.process = find_process(l, pid)};
     owner.thread = scope == SCOPE_PROCESS ? 0 : find_thread(l, owner.process, tid);
     owner.id = track_of(l, owner, scope);

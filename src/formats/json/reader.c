@@ -42,7 +42,6 @@ struct json_reader {
 static void report(struct json_reader *r, const struct diagnostic *diagnostic,
                    struct text_place place, const char *cause) {
     const struct read_request *request = &r->decoder.lookup.request;
-    claim_catalog(request);
     diagnostics_report(&request->catalog->diagnostics, diagnostic,
                        "%s: line %" PRIu64 ", column %" PRIu64 ": %s", request->input->name,
                        place.line, place.column, cause);

@@ -216,7 +216,6 @@ static void take_update(struct perf_decoder *d, struct perf_cursor *c) {
 
 void perf_take_tool_record(struct perf_decoder *d, const struct perf_record *record) {
     struct perf_cursor c = perf_body(d, record);
-    claim_catalog(&d->request);
     switch (record->type) {
     case PERF_RECORD_ATTR:
         take_attr(d, &c);

@@ -133,7 +133,6 @@ static void take_sample(struct perf_reader *r, struct perf_attr *attr,
         return;
     }
     if (unlikely(!attr->class)) {
-        claim_catalog(&d->request);
         attr->class = catalog_class(d->catalog, (struct event_class){perf_attr_name(d, attr)});
     }
     event->kind = EVENT_SAMPLE;
@@ -190,14 +189,12 @@ static bool take(struct perf_reader *r, const struct event *waiting, struct batc
     // The rules name threads too, and the later name must win.
     if (r->has_tracepoints && out->events.count)
         return false;
-    claim_catalog(&r->decoder.request);
     take_other(&r->decoder, &record, waiting->ts);
     return true;
 }
 
 static void finish(struct perf_reader *r) {
     struct diagnostics *diagnostics = &r->decoder.catalog->diagnostics;
-    claim_catalog(&r->decoder.request);
     diagnostics_count(diagnostics, &LATE_SAMPLES, r->late_samples);
     diagnostics_count(diagnostics, &TRACEPOINT_STACKS, r->tracepoint_stacks);
     perf_count_unwinding(&r->decoder);

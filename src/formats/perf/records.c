@@ -13,7 +13,6 @@ void perf_damage(struct perf_decoder *d, uint64_t offset, const char *format, ..
     va_start(args, format);
     vsnprintf(cause, sizeof cause, format, args);
     va_end(args);
-    claim_catalog(&d->request);
     diagnostics_report(&d->catalog->diagnostics, &DAMAGED_INPUT, "%s: byte %" PRIu64 ": %s",
                        d->request.input->name, offset, cause);
 }
@@ -124,7 +123,6 @@ static void take_piece(struct perf_decoder *d, const struct perf_record *record)
     if (c.bytes.overrun)
         perf_damage(d, record->offset, "the compressed data is longer than its record");
     if (!r->zstd) {
-        claim_catalog(&d->request);
         r->zstd = decoder_open(COMPRESSION_ZSTD);
         perf_source(d)->compression = compression_name(COMPRESSION_ZSTD);
     }

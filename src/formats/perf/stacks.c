@@ -109,7 +109,6 @@ static uint32_t find_cached(const struct perf_decoder *d, struct stack_hash hash
 
 static NOINLINE uint32_t add_call(struct perf_decoder *d, uint32_t caller,
                                   const struct raw_frame *raw) {
-    claim_catalog(&d->request);
     uint32_t frame =
         address_space_frame(raw->space, d->catalog, raw->address, raw->is_return_address);
     uint32_t stack = catalog_callsite(d->catalog, caller, frame);

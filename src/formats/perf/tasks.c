@@ -26,7 +26,6 @@ static struct perf_task task_of_thread(struct perf_decoder *d, struct perf_proce
 }
 
 static NOINLINE struct perf_task *add_task(struct perf_decoder *d, int32_t pid, int32_t tid) {
-    claim_catalog(&d->request);
     struct perf_process *process = find_process(d, pid);
     struct perf_task *task = vec_add(&d->tasks);
     *task = task_of_thread(d, process, registry_thread(d->request.registry, process->id, tid));
@@ -43,7 +42,6 @@ struct perf_task *perf_task(struct perf_decoder *d, int32_t pid, int32_t tid) {
 struct perf_task *perf_idle_task(struct perf_decoder *d, int32_t cpu) {
     struct perf_task *task = vec_slot(&d->idle_tasks, (size_t)(cpu - NO_CPU));
     if (unlikely(!task->thread)) {
-        claim_catalog(&d->request);
         struct perf_process *process = find_process(d, 0);
         *task =
             task_of_thread(d, process, registry_new_thread(d->request.registry, process->id, 0));

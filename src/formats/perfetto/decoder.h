@@ -116,12 +116,10 @@ struct perfetto_decoder {
 };
 
 static inline struct catalog *perfetto_catalog(struct perfetto_decoder *d) {
-    claim_catalog(&d->request);
     return d->request.catalog;
 }
 
 static inline struct thread_registry *perfetto_registry(struct perfetto_decoder *d) {
-    claim_catalog(&d->request);
     return d->request.registry;
 }
 

@@ -36,7 +36,6 @@ static void report_at(const struct packets *p, uint64_t offset, const struct dia
                       const char *cause) {
     if (!p->request)
         return;
-    claim_catalog(p->request);
     diagnostics_report(&p->request->catalog->diagnostics, diagnostic, "%s: byte %" PRIu64 ": %s%s",
                        p->in->name, offset, p->depth ? "in compressed packets, " : "", cause);
 }

@@ -131,7 +131,7 @@ static bool read_run(struct reader *events, struct catalog *catalog, void *reade
     r->names.count = r->innermost.count = 0;
     SCOPED(timings_deinit) struct timings timings = {catalog, r->selection};
     SCOPED(batch_deinit) struct batch batch = {0};
-    while (reader_next(events, &batch, err) && batch.events.count)
+    while (reader_next(events, &batch, err) && !batch_is_end(&batch))
         vec_each (event, &batch.events)
             add_event(r, &timings, event);
     vec_each (timing, &timings.all) {

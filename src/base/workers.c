@@ -1,0 +1,146 @@
+#include "base/workers.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+
+static struct {
+    pthread_mutex_t hiring; // keeps a new hire apart from the joining of the last one's threads
+    pthread_mutex_t lock;   // for the rest, and for the private part of each task
+    pthread_cond_t has_work, has_finished;
+    struct task *first, **end;
+    unsigned hires, jobs, started, idle, queued;
+    pthread_t threads[MAX_JOBS];
+} pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+          PTHREAD_COND_INITIALIZER, .end = &pool.first};
+
+// Takes the task out of the queue, and runs it with the lock released.
+static void run_queued(struct task *task) {
+    struct task **link = &pool.first;
+    while (*link != task)
+        link = &(*link)->next;
+    *link = task->next;
+    pool.end = task->next ? pool.end : link;
+    pool.queued--;
+    task->state = TASK_RUNNING;
+    locale_t own = uselocale(task->locale);
+    pthread_mutex_unlock(&pool.lock);
+    task->run(task);
+    uselocale(own);
+    pthread_mutex_lock(&pool.lock);
+    task->state = TASK_IDLE;
+    pthread_cond_broadcast(&pool.has_finished);
+}
+
+static void *take_tasks(void *unused) {
+    pthread_mutex_lock(&pool.lock);
+    while (pool.hires) {
+        if (pool.first) {
+            pool.idle--;
+            run_queued(pool.first);
+            pool.idle++;
+        } else {
+            pthread_cond_wait(&pool.has_work, &pool.lock);
+        }
+    }
+    pool.idle--;
+    pthread_mutex_unlock(&pool.lock);
+    return unused;
+}
+
+// Signals are for the program's own threads. If none can be started, the waiters do the work.
+static void start_thread(void) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    if (pthread_create(&pool.threads[pool.started], NULL, take_tasks, NULL) == 0) {
+        pool.started++;
+        pool.idle++;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void task_start(struct task *task) {
+    pthread_mutex_lock(&pool.lock);
+    assert(task->state == TASK_IDLE);
+    *task = (struct task){task->run, TASK_QUEUED, .locale = uselocale(NULL)};
+    *pool.end = task;
+    pool.end = &task->next;
+    if (++pool.queued > pool.idle && pool.started + 1 < pool.jobs)
+        start_thread();
+    pthread_mutex_unlock(&pool.lock);
+    pthread_cond_signal(&pool.has_work);
+}
+
+void task_wait(struct task *task) {
+    pthread_mutex_lock(&pool.lock);
+    while (task->state != TASK_IDLE) {
+        if (task->state == TASK_QUEUED)
+            run_queued(task);
+        else if (pool.queued > pool.idle)
+            run_queued(pool.first);
+        else
+            pthread_cond_wait(&pool.has_finished, &pool.lock);
+    }
+    pthread_mutex_unlock(&pool.lock);
+}
+
+struct numbered_task {
+    struct task task;
+    void (*work)(void *context, size_t number);
+    void *context;
+    size_t number;
+};
+
+static void run_numbered(struct task *task) {
+    struct numbered_task *numbered = (struct numbered_task *)task;
+    numbered->work(numbered->context, numbered->number);
+}
+
+void parallel_for(size_t count, void (*work)(void *context, size_t number), void *context) {
+    struct numbered_task *tasks = reallocate(NULL, count, sizeof *tasks);
+    for (size_t number = 0; number < count; number++) {
+        tasks[number] = (struct numbered_task){{run_numbered}, work, context, number};
+        task_start(&tasks[number].task);
+    }
+    for (size_t number = 0; number < count; number++)
+        task_wait(&tasks[number].task);
+    free(tasks);
+}
+
+static unsigned usable_cpus(void) {
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+}
+
+void workers_hire(unsigned jobs) {
+    jobs = jobs ?: usable_cpus();
+    pthread_mutex_lock(&pool.hiring);
+    pthread_mutex_lock(&pool.lock);
+    pool.hires++;
+    pool.jobs = MAX(pool.jobs, MIN(jobs, MAX_JOBS));
+    pthread_mutex_unlock(&pool.lock);
+    pthread_mutex_unlock(&pool.hiring);
+}
+
+void workers_dismiss(void) {
+    pthread_mutex_lock(&pool.hiring);
+    pthread_mutex_lock(&pool.lock);
+    unsigned leaving = 0;
+    if (--pool.hires == 0) {
+        leaving = pool.started;
+        pool.jobs = pool.started = 0;
+        pthread_cond_broadcast(&pool.has_work);
+    }
+    pthread_mutex_unlock(&pool.lock);
+    while (leaving)
+        pthread_join(pool.threads[--leaving], NULL);
+    pthread_mutex_unlock(&pool.hiring);
+}
+
+unsigned workers_jobs(void) {
+    pthread_mutex_lock(&pool.lock);
+    unsigned jobs = MAX(pool.jobs, 1);
+    pthread_mutex_unlock(&pool.lock);
+    return jobs;
+}
