@@ -77,9 +77,8 @@ static uint32_t utf16_unit(const char *at, bool is_big_endian) {
     return (uint8_t)at[!is_big_endian] << 8 | (uint8_t)at[is_big_endian];
 }
 
-size_t utf16_to_utf8(struct buffer *out, struct text text, bool is_big_endian, bool last) {
-    size_t used = 0;
-    for (; text.size - used >= (last ? 2 : 4); used += 2) {
+void utf16_to_utf8(struct buffer *out, struct text text, bool is_big_endian) {
+    for (size_t used = 0; text.size - used >= 2; used += 2) {
         uint32_t code = utf16_unit(text.at + used, is_big_endian);
         uint32_t pair = text.size - used < 4
                             ? 0
@@ -87,7 +86,6 @@ size_t utf16_to_utf8(struct buffer *out, struct text text, bool is_big_endian, b
         utf8_encode(out, pair ? pair : code);
         used += pair ? 2 : 0;
     }
-    return used;
 }
 
 static bool is_control(uint32_t code) {

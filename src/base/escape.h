@@ -10,9 +10,8 @@ size_t utf8_decode(struct text text, uint32_t *code_point);
 void utf8_encode(struct buffer *out, uint32_t code_point);
 // The code point of two surrogates, or 0 if they are not a pair.
 uint32_t utf16_pair(uint32_t high, uint32_t low);
-// Adds UTF-16 as UTF-8, and gives the number of bytes that it used: unless this is the `last` of
-// the text, it leaves a character that is not whole.
-size_t utf16_to_utf8(struct buffer *out, struct text text, bool is_big_endian, bool last);
+// For the wide strings of events; a file's text goes through encoding.h. Half a unit is left out.
+void utf16_to_utf8(struct buffer *out, struct text text, bool is_big_endian);
 
 // Valid UTF-8 stays as it is, and other bytes are taken for Latin-1.
 void escape_as_utf8(struct buffer *out, struct text text);

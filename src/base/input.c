@@ -3,98 +3,249 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/workers.h"
 
 #define READ_SIZE (128 * KIB) // small enough to be decoded while it is still in the CPU's cache
 // Beyond the ratio, for a ring that is mostly zeros.
 #define UNPACKED_ALLOWANCE (UINT64_C(1) << 30)
 
-static size_t read_failed(struct input *in) {
-    fail(&in->problem, "byte %" PRIu64 ": %s", in->position, strerror(errno));
+enum { READS_PER_BLOCK = 8 };
+
+static size_t read_size(const struct input *in) {
+    return in->read_size ?: READ_SIZE;
+}
+
+// The bytes as they are stored.
+
+static size_t read_failed(const struct input *in, struct error *problem) {
+    fail(problem, "byte %" PRIu64 ": %s", in->position, strerror(errno));
     return 0;
 }
 
-static size_t read_pipe(struct input *in, char *into, size_t size) {
+static size_t read_pipe(struct input *in, char *into, size_t size, struct error *problem) {
     if (in->position < spool_size(&in->piped)) {
         size = MIN(size, spool_size(&in->piped) - in->position);
         spool_read(&in->piped, into, size, in->position);
-        return spool_ok(&in->piped, &in->problem) ? size : 0;
+        return spool_ok(&in->piped, problem) ? size : 0;
     }
     ssize_t got = in->pipe_ended ? 0 : TEMP_FAILURE_RETRY(read(in->fd, into, size));
     if (got < 0)
-        return read_failed(in);
+        return read_failed(in, problem);
     in->pipe_ended = got == 0;
     spool_append(&in->piped, into, got);
     return got;
 }
 
-static size_t read_file(struct input *in, char *into, size_t size) {
+static size_t read_file(struct input *in, char *into, size_t size, struct error *problem) {
     ssize_t got = read_at(in->fd, into, MIN(size, in->size - in->position), in->position);
     if (got == 0 && in->position < in->size)
-        fail(&in->problem, "byte %" PRIu64 ": the file shrank while it was read", in->position);
-    return got < 0 ? read_failed(in) : (size_t)got;
+        fail(problem, "byte %" PRIu64 ": the file shrank while it was read", in->position);
+    return got < 0 ? read_failed(in, problem) : (size_t)got;
 }
 
-// Adds some of the bytes as they are stored; false at their end.
-static bool read_stored(struct input *in, struct buffer *to) {
+// Each layer adds some bytes, and gives false at their end. Only a feed and text can add more than
+// `size`.
+static bool add_stored(struct input *in, struct buffer *to, size_t size, struct error *problem) {
     if (in->feed)
         return in->feed->add(in->feed, to);
-    size_t got = (in->is_pipe ? read_pipe : read_file)(in, buffer_room(to, READ_SIZE), READ_SIZE);
+    size_t got = (in->is_pipe ? read_pipe : read_file)(in, buffer_room(to, size), size, problem);
     to->count += got;
     in->position += got;
     return got > 0;
 }
 
-static void compression_failed(struct input *in, const char *cause) {
-    fail(&in->problem, "byte %" PRIu64 " of the %s data: %s",
-         in->position - (in->packed.count - in->packed_used), compression_name(in->compression),
-         cause);
+static bool would_wait(const struct input *in) {
+    return in->is_pipe && !in->pipe_ended && in->position == spool_size(&in->piped) &&
+           poll(&(struct pollfd){in->fd, POLLIN}, 1, 0) == 0;
 }
 
-// Adds some decompressed bytes to the window; false at their end.
-static bool read_decompressed(struct input *in) {
-    struct codec_flow flow = {.out = buffer_room(&in->window, READ_SIZE), .room = READ_SIZE};
-    while (!in->problem.failed) {
-        flow.in =
-            (struct text){in->packed.at + in->packed_used, in->packed.count - in->packed_used};
-        const char *damage = decoder_step(in->decoder, &flow);
-        in->packed_used = in->packed.count - flow.in.size;
-        if (damage)
-            compression_failed(in, damage);
-        if (flow.room < READ_SIZE)
-            break;
-        if (damage || flow.in.size)
-            continue;
-        in->packed.count = in->packed_used = 0;
-        if (read_stored(in, &in->packed))
-            continue;
-        if (!decoder_at_boundary(in->decoder))
-            compression_failed(in, "it ends too soon");
-        break;
+// Decompression. The task does no reading, so it never waits for a pipe.
+
+struct unpacker {
+    struct task task;
+    struct codec *codec;
+    struct buffer packed, coming;
+    struct codec_flow flow; // from the first of those into the second
+    const char *damage;
+
+    // The rest is not the task's.
+    bool is_started, is_starved, has_ended;
+    struct buffer block;
+    struct text unread; // of the block
+    uint64_t total;
+    struct error problem; // follows the block
+};
+
+static void unpack(struct task *task) {
+    struct unpacker *u = (struct unpacker *)task;
+    do
+        u->damage = decoder_step(u->codec, &u->flow);
+    while (!u->damage && u->flow.in.size && u->flow.room);
+}
+
+static void end_unpacking(struct input *in, const char *cause) {
+    struct unpacker *u = in->unpacker;
+    if (cause)
+        fail(&u->problem, "byte %" PRIu64 " of the %s data: %s", in->position - u->flow.in.size,
+             compression_name(in->compression), cause);
+    u->has_ended = true;
+}
+
+// Blocks grow, so that a look at the head costs little.
+static void start_block(struct input *in) {
+    struct unpacker *u = in->unpacker;
+    if (u->is_starved) {
+        u->packed.count = 0;
+        if (!add_stored(in, &u->packed, read_size(in), &u->problem))
+            return end_unpacking(in, decoder_at_boundary(u->codec) ? NULL : "it ends too soon");
+        u->flow.in = buffer_text(&u->packed);
     }
-    in->window.count += READ_SIZE - flow.room;
-    if (in->window_offset + in->window.count >
-        UNPACKED_ALLOWANCE + MAX_COMPRESSION_RATIO * in->position)
-        compression_failed(in, "it unpacks to over 1 GiB, and over 2,048 times its size; if that "
-                               "is meant, unpack it first");
-    return flow.room < READ_SIZE;
+    u->flow.room = MIN(MAX(u->total, read_size(in)), READS_PER_BLOCK * read_size(in));
+    u->coming.count = 0;
+    u->flow.out = buffer_room(&u->coming, u->flow.room);
+    u->is_started = true;
+    task_start(&u->task);
 }
 
-bool input_fill(struct input *in, size_t size) {
+static void finish_block(struct input *in) {
+    struct unpacker *u = in->unpacker;
+    task_wait(&u->task);
+    struct buffer done = u->coming;
+    u->coming = u->block;
+    u->block = done;
+    u->unread = (struct text){done.at, u->flow.out - done.at};
+    u->total += u->unread.size;
+    u->is_started = false;
+    u->is_starved = u->flow.room > 0;
+    if (u->damage)
+        end_unpacking(in, u->damage);
+    else if (u->total > UNPACKED_ALLOWANCE + MAX_COMPRESSION_RATIO * in->position)
+        end_unpacking(in, "it unpacks to over 1 GiB, and over 2,048 times its size; if that is "
+                          "meant, unpack it first");
+    else if (!(u->is_starved && would_wait(in)))
+        start_block(in);
+}
+
+static bool add_unpacked(struct input *in, struct buffer *to, size_t size) {
+    struct unpacker *u = in->unpacker;
+    while (u->unread.size == 0 && !u->has_ended)
+        (u->is_started ? finish_block : start_block)(in);
+    size = MIN(size, u->unread.size);
+    buffer_add(to, u->unread.at, size);
+    u->unread = text_skip(u->unread, size);
+    if (size == 0 || (u->unread.size == 0 && u->has_ended && u->damage))
+        fail_as(&in->problem, &u->problem);
+    return size > 0;
+}
+
+// Takes over the window, which has the first of the compressed bytes.
+static void open_unpacker(struct input *in) {
+    struct unpacker *u = in->unpacker = NEW(struct unpacker);
+    *u = (struct unpacker){{unpack},
+                           decoder_open(in->compression),
+                           in->window,
+                           .flow.in = input_window(in),
+                           .unread = {""}};
+    in->window = (struct buffer){0};
+    in->ended = false;
+    buffer_room(&in->window, 0);
+}
+
+static void close_unpacker(struct unpacker *u) {
+    if (!u)
+        return;
+    task_wait(&u->task);
+    codec_close(u->codec);
+    buffer_deinit(&u->packed);
+    buffer_deinit(&u->coming);
+    buffer_deinit(&u->block);
+    free(u);
+}
+
+static bool add_bytes(struct input *in, struct buffer *to, size_t size) {
+    return in->unpacker ? add_unpacked(in, to, size) : add_stored(in, to, size, &in->problem);
+}
+
+// Text.
+
+static bool convert_encoded(struct input *in, struct buffer *to, bool last) {
+    struct text rest = buffer_text(&in->encoded);
+    bool ok = take_as_utf8(to, &rest, in->encoding, last, &in->problem);
+    memmove(in->encoded.at, rest.at, rest.size);
+    in->encoded.count = rest.size;
+    return ok && !last;
+}
+
+static bool add_text(struct input *in, struct buffer *to) {
+    return convert_encoded(in, to, !add_bytes(in, &in->encoded, read_size(in)));
+}
+
+// The window.
+
+static void drop_used(struct input *in) {
     struct text kept = input_window(in);
-    if (kept.size >= size || in->ended)
-        return kept.size >= size;
     memmove(in->window.at, kept.at, kept.size);
     in->window_offset += in->window_used;
     in->window.count = kept.size;
     in->window_used = 0;
-    while (in->window.count < size && !in->ended)
-        in->ended = !(in->decoder ? read_decompressed(in) : read_stored(in, &in->window));
+}
+
+static void pad(struct input *in) {
     memset(buffer_room(&in->window, INPUT_PADDING), 0, INPUT_PADDING);
+}
+
+bool input_fill(struct input *in, size_t size) {
+    if (input_window(in).size >= size || in->ended)
+        return input_window(in).size >= size;
+    drop_used(in);
+    while (in->window.count < size && !in->ended)
+        in->ended = !(in->encoding == ENCODING_UTF8 ? add_bytes(in, &in->window, read_size(in))
+                                                    : add_text(in, &in->window));
+    pad(in);
     return in->window.count >= size;
+}
+
+// The window is empty. `size` may be far more than there is.
+static void read_past_window(struct input *in, struct buffer *to, size_t size) {
+    size_t before = to->count;
+    drop_used(in);
+    pad(in);
+    in->ended = !add_bytes(in, to, MIN(size, READS_PER_BLOCK * READ_SIZE));
+    in->window_offset += to->count - before;
+}
+
+size_t input_read(struct input *in, struct buffer *to, size_t size) {
+    size_t start = to->count;
+    for (size_t left; (left = size - (to->count - start)) > 0;) {
+        if (!input_window(in).size && !in->ended && !in->feed && in->encoding == ENCODING_UTF8) {
+            read_past_window(in, to, left);
+            continue;
+        }
+        if (!input_fill(in, 1))
+            break;
+        size_t step = MIN(left, input_window(in).size);
+        buffer_add(to, input_window(in).at, step);
+        input_consume(in, step);
+    }
+    return to->count - start;
+}
+
+void input_as_text(struct input *in) {
+    input_fill(in, ENCODING_HEAD_SIZE);
+    struct text head = input_window(in);
+    in->encoding = take_encoding(&head);
+    input_consume(in, head.at - input_window(in).at);
+    if (in->encoding == ENCODING_UTF8)
+        return;
+    memcpy(buffer_extend(&in->encoded, head.size), head.at, head.size);
+    in->window.count = in->window_used = in->window_offset = 0;
+    in->ended = !convert_encoded(in, &in->window, in->ended);
+    pad(in);
 }
 
 bool input_skip(struct input *in, uint64_t size) {
@@ -111,7 +262,7 @@ bool input_seek(struct input *in, uint64_t offset) {
         in->window_used = offset - in->window_offset;
         return true;
     }
-    if (!in->decoder) {
+    if (!in->unpacker) {
         in->window_offset = in->position =
             MIN(offset, in->is_pipe ? spool_size(&in->piped) : in->size);
         in->window.count = in->window_used = 0;
@@ -156,13 +307,8 @@ bool input_open(struct input *in, const char *path, struct error *err) {
     buffer_room(&in->window, 0);
     input_fill(in, COMPRESSION_MAGIC_SIZE);
     in->compression = compression_of_content(input_window(in));
-    if (in->compression != COMPRESSION_NONE) {
-        in->decoder = decoder_open(in->compression);
-        in->packed = in->window;
-        in->window = (struct buffer){0};
-        in->ended = false;
-        buffer_room(&in->window, 0);
-    }
+    if (in->compression != COMPRESSION_NONE)
+        open_unpacker(in);
     return true;
 }
 
@@ -193,8 +339,8 @@ void input_close_twin(struct input *twin, struct input *in) {
 }
 
 void input_close(struct input *in) {
-    codec_close(in->decoder);
-    buffer_deinit(&in->packed);
+    close_unpacker(in->unpacker);
+    buffer_deinit(&in->encoded);
     buffer_deinit(&in->window);
     if (in->path && !in->is_pipe && in->fd >= 0)
         close(in->fd);
@@ -206,6 +352,7 @@ void input_close(struct input *in) {
         .pipe_ended = in->pipe_ended,
         .piped = in->piped,
         .size = in->size,
+        .read_size = in->read_size,
         .snapshot = in->snapshot,
         .free_snapshot = in->free_snapshot,
     };

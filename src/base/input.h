@@ -1,11 +1,15 @@
-// input.h: a file or a pipe, read through a window and decompressed on the way.
+// input.h: a file or a pipe, read through a window, decompressed and made UTF-8 on the way.
 //
 // Any input can be read again from its start, with the same result: what comes through a pipe is
 // kept in a spool, and what is added to a file meanwhile is left out. When
 // reading fails or the compression is damaged, the input ends there and `problem` says why.
+//
+// A task decompresses a block ahead of the reader. What it finds wrong shows in `problem` only when
+// the window gets there, so nothing depends on the number of jobs.
 #pragma once
 
 #include "base/codec.h"
+#include "base/encoding.h"
 #include "base/spool.h"
 
 // Bytes that are made while they are read, and so only once.
@@ -21,6 +25,7 @@ struct input {
     struct error problem;
     uint64_t position; // in the bytes as they are stored
     uint64_t size;     // of those; 0 for a pipe
+    size_t read_size;  // bytes at a time, or 0; less than the usual keeps many open inputs small
     // What a reader has made of a file that changes in place, for when it is opened again.
     void *snapshot;
     void (*free_snapshot)(void *snapshot);
@@ -30,9 +35,10 @@ struct input {
     struct input_feed *feed;
     bool is_pipe, pipe_ended, ended;
     struct spool piped;
-    struct codec *decoder;
-    struct buffer packed, window;
-    size_t packed_used, window_used;
+    struct unpacker *unpacker;
+    enum encoding encoding;
+    struct buffer encoded, window; // the first has what is not UTF-8 yet
+    size_t window_used;
     uint64_t window_offset;
 };
 
@@ -64,7 +70,7 @@ void input_deinit(struct input *in);
 
 // Whether these are a regular file's own bytes, so that `fd` can be read at any offset.
 static inline bool input_is_plain_file(const struct input *in) {
-    return !in->is_pipe && in->compression == COMPRESSION_NONE;
+    return !in->is_pipe && in->compression == COMPRESSION_NONE && in->encoding == ENCODING_UTF8;
 }
 
 // The bytes that are at hand. They stay in place until the next input_fill or input_skip.
@@ -83,6 +89,12 @@ static inline void input_consume(struct input *in, size_t size) {
 
 // Makes the window at least `size` bytes, or all that is left; false in the second case.
 bool input_fill(struct input *in, size_t size);
+// Moves `size` bytes to the end of `to`, or all that are left, and gives their number. What is not
+// in the window yet does not pass through it.
+size_t input_read(struct input *in, struct buffer *to, size_t size);
+// From here on the window and its offset are of UTF-8 with no byte order mark, whether the input
+// has that or UTF-16. It cannot seek any more.
+void input_as_text(struct input *in);
 // Passes over any number of bytes; false if there were not as many.
 bool input_skip(struct input *in, uint64_t size);
 // Starts the window at any offset; false if the input is shorter. Going back beyond the window is

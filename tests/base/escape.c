@@ -58,20 +58,16 @@ static void test_invalid_sequences(void) {
     }
 }
 
-static void test_utf16_in_pieces(void) {
+static void test_utf16(void) {
     const struct text original = TEXT("aé日🙂🙂z\U0010ffff");
     char units[64];
     size_t room = sizeof units;
     CHECK_EQUAL(convert(to_utf16, original, units, &room), original.size);
-    struct text whole = {units, sizeof units - room};
-    for (size_t cut = 0; cut <= whole.size; cut++) {
-        SCOPED(buffer_deinit) struct buffer out = {0};
-        size_t used = utf16_to_utf8(&out, (struct text){units, cut}, true, false);
-        utf16_to_utf8(&out, text_skip(whole, used), true, true);
-        CHECK_TEXT(buffer_string(&out), original.at);
-    }
+    SCOPED(buffer_deinit) struct buffer out = {0};
+    utf16_to_utf8(&out, (struct text){units, sizeof units - room}, true);
+    CHECK_TEXT(buffer_string(&out), original.at);
     SCOPED(buffer_deinit) struct buffer lone = {0};
-    utf16_to_utf8(&lone, TEXT("\0\xdc\0\xd8z\0"), false, true);
+    utf16_to_utf8(&lone, TEXT("\0\xdc\0\xd8z\0"), false);
     CHECK_TEXT(buffer_string(&lone), "\ufffd\ufffdz");
 }
 
@@ -118,7 +114,7 @@ int main(void) {
     CHECK((intptr_t)to_utf32 != -1 && (intptr_t)to_utf16 != -1);
     test_every_code_point();
     test_invalid_sequences();
-    test_utf16_in_pieces();
+    test_utf16();
     test_output_is_printable(escape_for_terminal);
     test_output_is_printable(escape_json_string);
     test_examples();

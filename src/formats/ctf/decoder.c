@@ -120,7 +120,7 @@ static void add_text(struct ctf_decoder *d, const struct op *op, struct text byt
         return;
     d->text.count = 0;
     if (op->type->unit_size == 2)
-        utf16_to_utf8(&d->text, bytes, op->is_big, true);
+        utf16_to_utf8(&d->text, bytes, op->is_big);
     for (size_t i = 0; op->type->unit_size == 4 && i < bytes.size; i += 4)
         utf8_encode(&d->text, op->is_big ? __builtin_bswap32(load_le32(bytes.at + i))
                                          : load_le32(bytes.at + i));

@@ -53,14 +53,16 @@ static size_t unpack_packet(struct text packet, struct buffer *text, const char 
 }
 
 static bool get_text(struct ctf_metadata *m, const char *path, struct error *err) {
+    SCOPED(input_deinit) struct input in = {0};
+    if (!input_open(&in, path, err))
+        return false;
+    input_fill(&in, V1_HEADER_SIZE);
+    if (!is_in_packets(input_window(&in)))
+        return read_text_input(&in, &m->text, err);
     SCOPED(buffer_deinit) struct buffer file = {0};
-    if (!read_small_file(path, &file, err))
+    if (!read_small_input(&in, &file, err))
         return false;
     struct text bytes = buffer_text(&file);
-    if (!is_in_packets(bytes)) {
-        decode_text_file(bytes, &m->text);
-        return true;
-    }
     const char *cause = NULL;
     size_t at = 0;
     while (at < bytes.size && !cause)

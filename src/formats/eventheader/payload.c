@@ -49,8 +49,10 @@ static void add_narrow(struct buffer *out, struct text text, bool may_be_utf8) {
 }
 
 static void add_wide(struct buffer *out, struct text text, struct unicode_form form) {
-    if (form.unit == sizeof(uint16_t))
-        text = text_skip(text, utf16_to_utf8(out, text, form.is_big_endian, true));
+    if (form.unit == sizeof(uint16_t)) {
+        utf16_to_utf8(out, text, form.is_big_endian);
+        text = text_skip(text, text.size - text.size % form.unit);
+    }
     for (; text.size >= form.unit; text = text_skip(text, form.unit))
         utf8_encode(out, load_unsigned(text.at, form.unit, form.is_big_endian));
     if (text.size) // part of a unit, after a mark that changed their size

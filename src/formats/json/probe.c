@@ -1,8 +1,7 @@
 #include "formats/json/probe.h"
 
-#include "base/escape.h"
+#include "base/encoding.h"
 #include "formats/json/record.h"
-#include "formats/json/source.h"
 #include "model/stream.h"
 
 // What the names of objects' members give away.
@@ -97,12 +96,10 @@ static enum json_form form_of_object(struct json_scanner *s, const char *at, boo
 
 enum json_form json_form_of(struct text head) {
     bool may_go_on = head.size >= PROBE_SIZE;
-    enum text_encoding encoding = take_encoding(&head);
+    enum encoding encoding = take_encoding(&head);
     SCOPED(buffer_deinit) struct buffer text = {0};
-    if (encoding == ENCODING_UTF8)
-        buffer_add_text(&text, head);
-    else
-        utf16_to_utf8(&text, head, encoding == ENCODING_UTF16_BE, !may_go_on);
+    if (!take_as_utf8(&text, &head, encoding, !may_go_on, &(struct error){0}))
+        return JSON_EVENTS; // for the reader to say what is wrong
     memset(buffer_room(&text, STOP_BLOCK), 0, STOP_BLOCK);
     SCOPED(json_scanner_deinit) struct json_scanner scanner = {0};
     json_scan(&scanner, buffer_text(&text));

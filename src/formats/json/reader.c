@@ -248,7 +248,6 @@ static void json_close(struct reader *reader) {
     struct json_reader *r = (struct json_reader *)reader;
     json_decoder_deinit(&r->decoder);
     json_scanner_deinit(&r->scanner);
-    json_source_deinit(&r->source);
     free(r);
 }
 
