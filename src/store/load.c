@@ -173,8 +173,9 @@ static void load_instant(struct loader *l, struct loaded_track *track, const str
     uint32_t depth = is_inner ? track->last_depth + 1 : track->open.count;
     struct open_span span =
         add_span(l, track, event, is_inner ? track->last_row : innermost(track), depth);
-    if (span.flags)
-        table_put(l->spans, SPAN_HAS, span.flags);
+    table_put(l->spans, SPAN_HAS,
+              span.flags | SPAN_IS_INSTANT |
+                  (event->flags & EVENT_WAS_COMPLETE ? SPAN_WAS_COMPLETE : 0));
     flattener_start(&l->flattener);
     flattener_add(&l->flattener, event->details, event->details_size);
     set_args(l, span.row, source_of(l->store, event));
@@ -257,6 +258,9 @@ static void load_sample(struct store *store, const struct event *event) {
     table_put(samples, SAMPLE_PERIOD, (int64_t)event_period(event));
     table_put(samples, SAMPLE_SOURCE,
               source_of(store, event) ?: catalog_stack_source(store->catalog, event->stack));
+    table_put(samples, SAMPLE_CLASS, event->class);
+    table_put(samples, SAMPLE_THREAD_NAME, event->thread_name);
+    table_put(samples, SAMPLE_OTHERS, store_sample_count(store) - samples->rows);
 }
 
 static void load_heap(struct store *store, const struct event *event) {
@@ -270,6 +274,8 @@ static void load_heap(struct store *store, const struct event *event) {
     table_put(heap, HEAP_STACK, event->stack);
     table_put(heap, HEAP_COUNT, change.count);
     table_put(heap, HEAP_SIZE, change.size);
+    table_put(heap, HEAP_TRACK, event->track);
+    table_put(heap, HEAP_CLASS, event->class);
 }
 
 static NOINLINE void load_other(struct loader *l, struct loaded_track *track,

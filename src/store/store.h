@@ -30,6 +30,8 @@ enum span_flag {
     SPAN_HAS_OWN_ID = 1 << 1,
     SPAN_HAS_RESULT = 1 << 2,
     SPAN_HAS_PARENT_FLOW = 1 << 3,
+    SPAN_IS_INSTANT = 1 << 4,
+    SPAN_WAS_COMPLETE = 1 << 5, // of an instant
 };
 
 // The arguments of a set are rows that follow each other, and its id is the first of them.
@@ -75,6 +77,9 @@ enum sample_column {
     SAMPLE_NAME, // of what was counted
     SAMPLE_PERIOD,
     SAMPLE_SOURCE,
+    SAMPLE_CLASS,
+    SAMPLE_THREAD_NAME,
+    SAMPLE_OTHERS, // how many of the other table of samples came before it
     SAMPLE_COLUMNS
 };
 
@@ -85,6 +90,8 @@ enum heap_column {
     HEAP_STACK,
     HEAP_COUNT,
     HEAP_SIZE,
+    HEAP_TRACK,
+    HEAP_CLASS,
     HEAP_COLUMNS
 };
 
@@ -130,6 +137,11 @@ static inline int64_t store_get(const struct store *store, enum table_number tab
 
 static inline int64_t span_get(const struct store *store, enum span_column column, uint32_t row) {
     return store_get(store, TABLE_SPANS, column, row);
+}
+
+static inline int64_t store_sample_count(const struct store *store) {
+    return (int64_t)store->tables[TABLE_PERF_SAMPLES].rows +
+           store->tables[TABLE_STACK_SAMPLES].rows;
 }
 
 // The id whose low half is in `column`.
