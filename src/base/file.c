@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -44,6 +45,11 @@ void *map_file(int fd, uint64_t size, int protection, int flags) {
     return at == MAP_FAILED ? NULL : at;
 }
 
+void close_descriptor(const int *fd) {
+    if (*fd >= 0)
+        close(*fd);
+}
+
 char *join_path(const char *folder, const char *name) {
     bool needs_slash = *folder && !text_ends_with(text_of(folder), "/");
     return format_string("%s%s%s", folder, needs_slash ? "/" : "", name);
@@ -53,6 +59,17 @@ bool is_same_file(const char *a, const char *b) {
     struct stat first, second;
     return stat(a, &first) == 0 && S_ISREG(first.st_mode) && stat(b, &second) == 0 &&
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+void remove_flat_folder(const char *path) {
+    SCOPED(close_descriptor) int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *entries = fd < 0 ? NULL : fdopendir(dup(fd));
+    if (!entries)
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        unlinkat(fd, entry->d_name, 0);
+    closedir(entries);
+    rmdir(path);
 }
 
 const char *temporary_folder(void) {

@@ -12,10 +12,16 @@ bool write_all(int fd, const void *bytes, size_t size);
 // Maps the start of a file; NULL on failure, as for a size that a 32-bit CPU cannot address.
 void *map_file(int fd, uint64_t size, int protection, int flags);
 
+// Takes -1 for none.
+void close_descriptor(const int *fd);
+
 // With one slash between them, unless the folder is empty. The caller frees it.
 char *join_path(const char *folder, const char *name);
 // Whether both paths lead to one regular file.
 bool is_same_file(const char *a, const char *b);
+
+// Removes a folder that has only files, and those.
+void remove_flat_folder(const char *path);
 
 // TMPDIR, or else a folder that is on a disk: /tmp is often memory.
 const char *temporary_folder(void);

@@ -1,172 +1,83 @@
-// Each process records into a file of its own, in a folder beside the output. They are joined when
-// the program has ended. If weft itself is killed, the folder stays, and is a trace.
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "base/file.h"
-#include "capture/preload.h"
+#include "capture/capture.h"
+#include "capture/listener.h"
 #include "capture/rings.h"
-#include "capture/sampler.h"
-#include "cli/child.h"
 #include "cli/convert.h"
 #include "cli/last_words.h"
-#include "cli/listener.h"
 #include "formats/formats.h"
-#include "pipeline/export.h"
 #include "wire/sizes.h"
-#include "wire/user_events.h"
 
-#define DEFAULT_OUTPUT "trace.fxt"
-#define PERF_ENDING ".data"
-#define PERF_PART "perf" PERF_ENDING
 #define DEFAULT_HZ "997" // a prime, so as not to keep step with the program's timers
 #define LARGEST_HEAP_INTERVAL (1024 * MIB)
 
-struct request {
-    char *const *program;
-    const char *output, *ring;
-    const struct format *format; // NULL keeps perf's own file
-    bool user_events, has_heap;
-    uint64_t heap_interval; // 0 for every allocation
-    unsigned sample_hz;     // 0 for no samples
-};
-
-// The path is absolute, since the program may change its working folder.
-static char *make_parts_folder(const char *output, const struct format *format, struct error *err) {
-    SCOPED(output_deinit) struct output trial = {0};
-    if (!export_open(&trial, format, output, err))
-        return NULL;
-    SCOPED(free_string)
-    char *folder = format_string("%s.parts-XXXXXX",
-                                 output_is_provisional(&trial) ? trial.target : DEFAULT_OUTPUT);
-    char *absolute = mkdtemp(folder) ? realpath(folder, NULL) : NULL;
-    if (!absolute)
-        fail(err, "%s: %s", folder, strerror(errno));
-    return absolute;
+static int status_of(const struct error *err) {
+    if (err->failed)
+        complain_of(err);
+    return err->failed ? EXIT_UNUSABLE : EXIT_WHOLE;
 }
 
-static void remove_parts(const char *folder) {
-    DIR *entries = opendir(folder);
-    if (!entries)
-        return;
-    for (const struct dirent *entry; (entry = readdir(entries));)
-        unlinkat(dirfd(entries), entry->d_name, 0);
-    closedir(entries);
-    rmdir(folder);
-}
-
-static void ask_for_recording(const char *folder, const char *ring) {
-    SCOPED(buffer_deinit) struct buffer pattern = {0};
-    for (const char *c = folder; *c; c++)
-        buffer_repeat(&pattern, *c, *c == '%' ? 2 : 1);
-    buffer_add_string(&pattern, "/%p.fxt");
-    setenv("WEFT_TRACE", buffer_string(&pattern), true);
-    unsetenv(USER_EVENTS_VARIABLE);
-    if (ring)
-        setenv("WEFT_RING", ring, true);
-}
-
-// These give waitpid's status.
-
-static int run_heard(const struct request *request, const char *folder, struct error *err) {
-    SCOPED(free_string) char *part = format_string("%s/" PERF_PART, folder);
-    SCOPED(listener_deinit) struct listener listener = {0};
-    if (!listener_start(&listener, part, err))
-        return W_EXITCODE(EXIT_UNUSABLE, 0);
-    return run_child(request->program, err);
-}
-
-// The program's other recordings are worth keeping even if its samples could not be written.
-static int run_sampled(const struct request *request, const char *folder, struct error *err) {
-    SCOPED(free_string) char *part = format_string("%s/cpu" PROFILE_PART_ENDING, folder);
-    struct sampler *sampler = sampler_start(part, request->sample_hz, err);
-    if (!sampler)
-        return W_EXITCODE(EXIT_UNUSABLE, 0);
-    int ending = run_child(request->program, err);
-    SCOPED(diagnostics_deinit) struct diagnostics losses = {0};
-    struct error failure = {0};
-    if (!sampler_stop(sampler, &losses, &failure))
-        complain("the samples are lost: %s", failure.message);
-    complain_of_diagnostics(&losses, false);
-    return ending;
-}
-
-static int run_recorded(const struct request *request, const char *folder, struct error *err) {
-    if (request->user_events)
-        return run_heard(request, folder, err);
-    ask_for_recording(folder, request->ring);
-    if (request->has_heap && !preload_heap_profiler(folder, request->heap_interval, err))
-        return W_EXITCODE(EXIT_UNUSABLE, 0);
-    return request->sample_hz ? run_sampled(request, folder, err)
-                              : run_child(request->program, err);
-}
-
-static int keep_perf_file(const char *folder, const char *output) {
-    SCOPED(free_string) char *part = format_string("%s/" PERF_PART, folder);
-    if (rename(part, output) == 0)
-        return EXIT_WHOLE;
-    complain("%s: %s", output, strerror(errno));
-    return EXIT_UNUSABLE;
-}
-
-static int join_parts(const struct request *request, char *folder, int ending) {
-    if (request->has_heap && !has_heap_parts(folder))
-        complain(
-            "%s recorded no heap: is it static, set-user-ID or sanitized, or for another libc?",
-            request->program[0]);
-    if (rmdir(folder) == 0) {
-        if (!request->has_heap && ending != W_EXITCODE(EXIT_NOT_FOUND, 0)) // as the loader exits
-            complain("%s recorded nothing: is it linked with libweft?", request->program[0]);
-        return EXIT_UNUSABLE;
-    }
-    SCOPED(free_string) char *kept = format_string("the recordings are kept in %s", folder);
-    set_last_words(kept);
+// With no format, the output is perf's own file.
+static int write_output(const struct parts *parts, const char *output,
+                        const struct format *format) {
     SCOPED(reading_deinit) struct reading reading = {0};
-    *vec_add(&reading.paths) = folder;
+    SCOPED(diagnostics_deinit) struct diagnostics losses = {0};
+    if (!format) {
+        parts_move_perf_file(parts, output, &reading.err);
+        return status_of(&reading.err);
+    }
+    if (parts_move_lone_recording(parts, &losses)) {
+        complain_of_diagnostics(&losses, true);
+        return EXIT_WHOLE;
+    }
+    *vec_add(&reading.paths) = parts->folder;
     reading.pipeline.modules.is_recorded_here = true;
-    int status = request->format ? convert_traces(&reading, request->format, request->output)
-                                 : keep_perf_file(folder, request->output);
+    return convert_traces(&reading, format, output);
+}
+
+static int join(const struct parts *parts, const char *output, const struct format *format) {
+    SCOPED(free_string) char *kept = format_string("the recordings are kept in %s", parts->folder);
+    set_last_words(kept);
+    int status = write_output(parts, output, format);
     set_last_words(NULL);
     if (status == EXIT_WHOLE)
-        remove_parts(folder);
+        parts_remove(parts);
     else
         complain("%s", kept);
     return status;
 }
 
-static int record(const struct request *request) {
-    const char *output = request->output, *name = request->program[0];
+static int record(const struct capture *capture, const char *output, const struct format *format) {
     struct error err = {0};
-    for (char *const *word = request->program; *word; word++)
+    for (char *const *word = capture->program; *word; word++)
         if (is_same_file(*word, output))
             fail(&err, "%s: the trace would replace a file of the program's command line", output);
-    SCOPED(free_string)
-    char *folder = err.failed ? NULL : make_parts_folder(output, request->format, &err);
-    if (!folder) {
-        complain("%s", err.message);
-        return EXIT_UNUSABLE;
-    }
-    int ending = run_recorded(request, folder, &err);
-    if (err.failed) {
-        complain("%s", err.message);
-        remove_parts(folder);
-        return follow_child(ending);
-    }
-    if (WIFSIGNALED(ending))
-        complain("%s was ended by a signal: %s", name, strsignal(WTERMSIG(ending)));
-    int status = join_parts(request, folder, ending);
+    SCOPED(parts_deinit) struct parts parts = {0};
+    if (err.failed || !parts_init(&parts, output, format, &err))
+        return status_of(&err);
+    int ending = capture_run(capture, &parts, &err), status = status_of(&err);
+    if (err.failed)
+        parts_remove(&parts);
+    else
+        status =
+            capture_check(capture, &parts, ending) ? join(&parts, output, format) : EXIT_UNUSABLE;
     return ending ? follow_child(ending) : status;
 }
 
-static const struct format *choose_format(const struct request *request, const char *name) {
-    const char *ending = strrchr(request->output, '.');
-    if (request->user_events && !name && ending && strcmp(ending, PERF_ENDING) == 0)
+static int print_listener_command(void) {
+    struct error err = {0};
+    SCOPED(output_deinit) struct output out = {0};
+    if (output_open(&out, "-", &err) && listener_command(&out.bytes, &err)) {
+        buffer_add_char(&out.bytes, '\n');
+        output_finish(&out, &err);
+    }
+    return status_of(&err);
+}
+
+static const struct format *choose_format(const char *output, const char *name, bool user_events) {
+    if (user_events && !name && text_ends_with(text_of(output), PERF_ENDING))
         return NULL;
-    name = name || format_of_path(request->output) ? name : "fxt";
-    return choose_output_format(&RECORD_COMMAND, name, request->output);
+    name = name || format_of_path(output) ? name : "fxt";
+    return choose_output_format(&RECORD_COMMAND, name, output);
 }
 
 static unsigned parse_rate(const char *text) {
@@ -216,15 +127,15 @@ static int run(char **argv) {
     if (ring && !parse_ring_size(ring, &ring_size))
         wrong_usage(&RECORD_COMMAND, "--ring takes " RING_SIZE_ADVICE ", and not \"%s\"", ring);
     *vec_add(&program) = NULL;
-    struct request request = {program.at,
-                              output ? output : DEFAULT_OUTPUT,
+    struct capture capture = {program.at,
                               ring,
                               .user_events = user_events,
                               .has_heap = heap,
                               .heap_interval = heap ? parse_interval(heap) : 0,
-                              .sample_hz = cpu ? parse_rate(cpu) : 0};
-    request.format = choose_format(&request, format);
-    int status = record(&request);
+                              .sample_hz = cpu ? parse_rate(cpu) : 0,
+                              .note = complain};
+    const char *path = output ?: DEFAULT_OUTPUT;
+    int status = record(&capture, path, choose_format(path, format, user_events));
     vec_deinit(&program);
     return status;
 }

@@ -81,8 +81,8 @@ set(PROGRAMS
   PLUGIN=$<TARGET_FILE:record_plugin>
   PLUGIN_HOST=$<TARGET_FILE:record_plugin_host>
   PLUGIN_WITH_LIBRARY=$<TARGET_FILE:record_plugin_with_library>)
-foreach(name chunks environment events fixtures functions kill perfetto processes sampling snapshot
-    user_events)
+foreach(name chunks environment events fixtures functions kill lone_recording perfetto processes
+    sampling snapshot user_events)
   add_record_script(${name} ${PROGRAMS})
 endforeach()
 

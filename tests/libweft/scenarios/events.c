@@ -119,6 +119,11 @@ SCENARIO(renamed_thread) {
     fill(number_of(args[0]));
 }
 
+SCENARIO(renamed_late) {
+    fill(number_of(args[0]));
+    TRACE_THREAD_NAME("renamed");
+}
+
 SCENARIO(many_names) {
     for (long id = 1; id <= number_of(args[0]); id++) {
         char name[32];

@@ -6,10 +6,12 @@
 
 #include <sys/types.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 
-// Zeroed, it is safe to release.
+// Zeroed but for `note`, it is ready, and safe to release.
 struct listener {
+    note_function *note;
     pid_t perf;
     int lifeline; // perf records until this is closed
     bool is_recording;
@@ -21,5 +23,5 @@ bool listener_start(struct listener *listener, const char *path, struct error *e
 // Waits until the file is whole.
 void listener_deinit(struct listener *listener);
 
-// Prints the command that records programs that are already running. Gives the exit status.
-int print_listener_command(void);
+// Adds the command that records programs that are already running.
+bool listener_command(struct buffer *out, struct error *err);

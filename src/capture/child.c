@@ -1,4 +1,4 @@
-#include "cli/child.h"
+#include "capture/child.h"
 
 #include <errno.h>
 #include <signal.h>

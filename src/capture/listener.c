@@ -1,4 +1,4 @@
-#include "cli/listener.h"
+#include "capture/listener.h"
 
 #include <fcntl.h>
 #include <linux/perf_event.h>
@@ -7,9 +7,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "base/buffer.h"
-#include "base/output.h"
-#include "cli/options.h"
 #include "wire/user_events.h"
 
 // ---- Tracepoints ----
@@ -71,19 +68,12 @@ static void add_command(struct buffer *out, const char *provider, bool whole_sys
     }
 }
 
-int print_listener_command(void) {
-    const char *provider = provider_of_variable(getenv(USER_EVENTS_VARIABLE));
-    provider = provider ? provider : DEFAULT_PROVIDER;
-    struct error err = {0};
-    SCOPED(output_deinit) struct output out = {0};
-    if (check_provider(provider, &err) && output_open(&out, "-", &err)) {
-        add_command(&out.bytes, provider, true);
-        buffer_add_char(&out.bytes, '\n');
-        output_finish(&out, &err);
-    }
-    if (err.failed)
-        complain_of(&err);
-    return err.failed ? EXIT_UNUSABLE : EXIT_WHOLE;
+bool listener_command(struct buffer *out, struct error *err) {
+    const char *provider = provider_of_variable(getenv(USER_EVENTS_VARIABLE)) ?: DEFAULT_PROVIDER;
+    if (!check_provider(provider, err))
+        return false;
+    add_command(out, provider, true);
+    return true;
 }
 
 // ---- Running it ----
@@ -132,12 +122,13 @@ bool listener_start(struct listener *listener, const char *path, struct error *e
         return false;
     bool whole_system = may_record_scheduling();
     if (!whole_system)
-        complain("recording without sched_switch, which needs leave to watch the whole system");
+        listener->note(
+            "recording without sched_switch, which needs leave to watch the whole system");
     SCOPED(buffer_deinit) struct buffer command = {0};
     add_command(&command, provider, whole_system);
     if (geteuid() == 0) // others may not lock so much memory
         buffer_add_string(&command, " -m 8M");
-    word_list argv = {0};
+    VEC(char *) argv = {0};
     for (char *rest = buffer_string(&command); rest;)
         *vec_add(&argv) = strsep(&rest, " ");
     char *const tail[] = {"-o", (char *)path, "--", "cat", NULL};
@@ -156,6 +147,6 @@ void listener_deinit(struct listener *listener) {
     int status;
     if (listener->perf && waitpid(listener->perf, &status, 0) > 0 && status != 0 &&
         listener->is_recording)
-        complain("perf failed, so the trace may lack events");
+        listener->note("perf failed, so the trace may lack events");
     *listener = (struct listener){0};
 }

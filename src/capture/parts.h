@@ -1,0 +1,28 @@
+// parts.h: the folder in which each process of a run records into a file of its own.
+//
+// It lies beside the output. If weft itself is killed, the folder stays, and is a trace.
+#pragma once
+
+#include "model/stream.h"
+
+#define DEFAULT_OUTPUT "trace.fxt"
+#define PERF_ENDING ".data"
+#define PERF_PART "perf" PERF_ENDING
+
+// A zeroed one is safe to release.
+struct parts {
+    char *folder; // absolute, since the program may change its working folder
+    char *target; // where a lone recording may go as it is; NULL if the output must be written
+};
+
+// Makes the folder, unless the output cannot be written. With no format, that is perf's own file.
+bool parts_init(struct parts *parts, const char *output, const struct format *format,
+                struct error *err);
+// Gives whether there was none, and so the folder is gone.
+bool parts_remove_if_empty(const struct parts *parts);
+// Makes the only part the output, if that needs no change, and adds its losses to `losses`.
+bool parts_move_lone_recording(const struct parts *parts, struct diagnostics *losses);
+bool parts_move_perf_file(const struct parts *parts, const char *output, struct error *err);
+void parts_remove(const struct parts *parts);
+// Leaves the folder as it is.
+void parts_deinit(struct parts *parts);
