@@ -22,6 +22,7 @@ void json_scan(struct json_scanner *s, struct text text) {
 void json_scanner_deinit(struct json_scanner *s) {
     vec_deinit(&s->stops);
     vec_deinit(&s->values);
+    vec_deinit(&s->origins);
     buffer_deinit(&s->unescaped);
 }
 
@@ -67,8 +68,11 @@ static const char *unescape(struct json_scanner *s, const char *escape) {
 
 const char *json_escaped_string(struct json_scanner *s, const char *at) {
     // No string grows, so with room for the rest of the text the earlier ones never move.
-    if (s->unescaped.count == 0)
+    if (s->unescaped.count == 0) {
         buffer_room(&s->unescaped, s->end - at + JSON_TEXT_REACH);
+        s->origins.count = 0;
+    }
+    *vec_add(&s->origins) = (struct json_origin){s->unescaped.at + s->unescaped.count, at - 1};
     s->last_unescaped = JSON_NO_TEXT;
     size_t start = s->unescaped.count;
     for (;;) {
@@ -108,15 +112,16 @@ static const char *read_word(struct json_scanner *s, const char *at, struct json
 
 static NOINLINE const char *leave_out(struct json_scanner *s, const char *at) {
     struct json_passage passage = {0};
+    if (s->values_left_out++ == 0)
+        s->first_left_out = at;
     at = json_pass_over(s, json_skip_space(at), &passage);
-    s->values_left_out++;
     return passage.is_over ? at : json_fail(s, s->end, "the end of a value");
 }
 
 static ALWAYS_INLINE const char *add_value(struct json_scanner *s, const char *at, struct text name,
                                            unsigned depth) {
     size_t index = s->values.count;
-    if (unlikely(depth >= JSON_MAX_DEPTH || index >= MAX_VALUES))
+    if (unlikely(depth >= JSON_MAX_DEPTH + s->extra_depth || index >= MAX_VALUES))
         return leave_out(s, at);
     (void)vec_add(&s->values);
     struct json_value *value = &s->values.at[index];
@@ -148,7 +153,7 @@ static const char *read_elements(struct json_scanner *s, const char *at, unsigne
 const char *json_any_value(struct json_scanner *s, const char *at, struct json_value *value,
                            unsigned depth) {
     at = json_skip_space(at);
-    value->text = JSON_NO_TEXT;
+    value->text = (struct text){at, 0};
     switch (*at) {
     case '"':
         value->type = JSON_STRING;
@@ -167,12 +172,21 @@ const char *json_any_value(struct json_scanner *s, const char *at, struct json_v
 const char *json_tree(struct json_scanner *s, const char *at) {
     size_t root = s->values.count;
     if (likely(*at == '{' && root < MAX_VALUES)) {
-        *vec_add(&s->values) = (struct json_value){JSON_NO_TEXT, JSON_NO_TEXT, JSON_OBJECT};
+        *vec_add(&s->values) = (struct json_value){JSON_NO_TEXT, {at, 0}, JSON_OBJECT};
         at = read_members(s, at, 1);
         s->values.at[root].descendants = s->values.count - root - 1;
         return at;
     }
     return add_value(s, at, JSON_NO_TEXT, 0);
+}
+
+const char *json_place_of(const struct json_scanner *s, const struct json_value *value) {
+    if (value->type != JSON_STRING)
+        return value->text.at;
+    vec_each (origin, &s->origins)
+        if (origin->text == value->text.at)
+            return origin->quote;
+    return value->text.at - 1;
 }
 
 // Passing over.

@@ -25,7 +25,8 @@ enum json_type {
 };
 
 // A tree of these lies flat, in preorder. Its texts have no escapes, and last until json_forget.
-// Each has JSON_TEXT_REACH bytes that may be read, however short it is.
+// Each has JSON_TEXT_REACH bytes that may be read, however short it is. The text of an object or
+// an array is empty, and lies at its bracket.
 struct json_value {
     struct text name, text;
     enum json_type type;
@@ -47,8 +48,11 @@ struct json_scanner {
     const char *failed_at, *expected;
     struct buffer unescaped;
     struct text last_unescaped;
+    VEC(struct json_origin { const char *text, *quote; }) origins; // of the texts in `unescaped`
     VEC(struct json_value) values;
     uint32_t values_left_out; // for being too deep or too many
+    const char *first_left_out;
+    unsigned extra_depth; // beyond JSON_MAX_DEPTH, for what is not an event's arguments
     uint32_t lone_backslashes;
 };
 
@@ -159,6 +163,9 @@ static ALWAYS_INLINE const char *json_value(struct json_scanner *s, const char *
 
 // Adds a value and its descendants to `values`.
 const char *json_tree(struct json_scanner *s, const char *at);
+
+// Where a value starts in the scanned text.
+const char *json_place_of(const struct json_scanner *s, const struct json_value *value);
 
 // How far a value has been passed over. It is zeroed at the value's first byte.
 struct json_passage {

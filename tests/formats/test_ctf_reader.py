@@ -151,6 +151,24 @@ class Metadata(CtfTest):
         self.assertRegex(lines[0], r'metadata:\d+:\d+: "length" cannot be negative')
         self.assertEqual(lines[1][lines[2].index("^"):], "-1")
 
+    def test_places_in_version_2(self):
+        sound = fragments(("x", {"type": "null-terminated-string", "encoding": "utf-8"}))
+        for old, new, cause in (('"utf-8"', '|"utf\\u002d9"', '"utf-9" is not a value'),
+                                ('"utf-8"', "|[]", "expected a string"),
+                                ('"utf-8"', '"utf-8" |"a"', "expected a comma"),
+                                (": 2", f": |{2**64}", "an integer of 64 bits")):
+            lines = self.refusal(sound.replace(old, new.replace("|", "")))
+            self.assertIn(cause, lines[0])
+            self.assertEqual(lines[1][lines[2].index("^"):], new.split("|")[1])
+
+    def test_deep_types_and_wide_integers_in_version_2(self):
+        field = {"type": "fixed-length-unsigned-integer", "length": 64,
+                 "byte-order": "little-endian", "mappings": {"top": [[2**64 - 1, 2**64 - 1]]}}
+        for _ in range(90):
+            field = {"type": "structure", "member-classes": [{"name": "m", "field-class": field}]}
+        self.write_trace(fragments(("x", field)), b"\xff" * 8)
+        self.assertIn(f'"top" : container = {2**64 - 1}', self.lines("print", TRACE)[0])
+
     def test_limits(self):
         doubling = "".join(f"struct s{n + 1} {{ struct s{n} a, b; }};" for n in range(60))
         for metadata, cause in (
