@@ -5,7 +5,8 @@
 
 #include "api/values.h"
 #include "base/workers.h"
-#include "pipeline/clocks/happens_before.h"
+#include "pipeline/pipeline.h"
+#include "pipeline/sorted_events.h"
 #include "reports/properties.h"
 #include "wire/sizes.h"
 
@@ -27,12 +28,6 @@ struct weft_reader {
     struct describer describer;
     struct arena values; // of the current event
 };
-
-static bool read_first(struct reader *events, struct catalog *catalog, void *reader,
-                       struct error *err) {
-    (void)catalog;
-    return reader_next(events, &((struct weft_reader *)reader)->batch, err);
-}
 
 static void restore_locale(const locale_t *before) {
     uselocale(*before);
@@ -57,11 +52,15 @@ struct weft_reader *weft_reader_open(const char *path, const struct weft_reader_
     if (!r->locale)
         out_of_memory();
     SCOPED(restore_locale) locale_t callers = uselocale(r->locale);
-    struct consumer first = {read_first, r, .rest = &r->events};
-    r->pipeline.fit_clocks = fit_clocks_to_events;
+
     r->describer.catalog = &r->pipeline.catalog;
     workers_hire(0); // only for now, so that no thread is left behind in the caller's process
-    if (find_inputs(r, path, options) && pipeline_run(&r->pipeline, &first, &r->err))
+    if (find_inputs(r, path, options))
+        r->events = sorting_open(pipeline_open(&r->pipeline, &(struct consumer){0}));
+    // All input has been read by the first event, so the problems are known.
+    if (r->events && !reader_next(r->events, &r->batch, &r->err))
+        reader_close(&r->events);
+    if (r->events)
         r->problems = diagnostics_summary(&r->pipeline.catalog.diagnostics, false);
     workers_dismiss();
     return r;

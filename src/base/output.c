@@ -55,7 +55,6 @@ void output_style(struct output *out, enum text_style style) {
 static void start_encoder(struct output *out) {
     struct text stem;
     enum compression compression = compression_of_name(out->name, &stem);
-    codec_close(out->encoder);
     out->encoder = compression == COMPRESSION_NONE ? NULL : encoder_open(compression);
 }
 
@@ -118,21 +117,6 @@ bool output_open_folder(struct output *out, const char *path, struct text names,
     vec_each (member, &out->members)
         open_member(member, out->target);
     return output_ok(out, err);
-}
-
-static void empty_file(struct output *out) {
-    out->bytes.count = 0;
-    if (ftruncate(out->fd, 0) != 0 || lseek(out->fd, 0, SEEK_SET) != 0)
-        out->failure = errno;
-}
-
-void output_start_over(struct output *out) {
-    vec_each (member, &out->members)
-        empty_file(member);
-    if (!output_is_provisional(out) || out->members.count)
-        return;
-    empty_file(out);
-    start_encoder(out);
 }
 
 static void write_out(struct output *out, const char *bytes, size_t size) {

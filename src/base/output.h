@@ -44,9 +44,6 @@ static inline bool output_is_provisional(const struct output *out) {
     return out->target;
 }
 
-// Takes back all that was written, if it is provisional.
-void output_start_over(struct output *out);
-
 void output_flush(struct output *out);
 static inline void output_drain(struct output *out) {
     if (unlikely(out->bytes.count >= OUTPUT_BUFFER))

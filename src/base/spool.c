@@ -83,18 +83,30 @@ static size_t part_in_file(const struct spool *spool, size_t size, uint64_t offs
     return offset < spool->flushed ? MIN(size, spool->flushed - offset) : 0;
 }
 
-void spool_read(struct spool *spool, void *into, size_t size, uint64_t offset) {
+// Gives an errno, or 0.
+static int copy_out(const struct spool *spool, void *into, size_t size, uint64_t offset) {
     size_t filed = part_in_file(spool, size, offset);
-    if (spool->writing && filed && offset + filed > spool->writing->offset)
-        finish_writing(spool);
-    errno = EIO; // stands if the read is short
-    if (filed && read_at(spool->fd, into, filed, offset) != (ssize_t)filed) {
-        note_failure(spool);
-        memset(into, 0, filed);
-    }
     if (size > filed)
         memcpy((char *)into + filed, spool->tail.at + (offset + filed - spool->flushed),
                size - filed);
+    errno = EIO; // stands if the read is short
+    if (filed == 0 || read_at(spool->fd, into, filed, offset) == (ssize_t)filed)
+        return 0;
+    memset(into, 0, filed);
+    return errno;
+}
+
+void spool_read(struct spool *spool, void *into, size_t size, uint64_t offset) {
+    if (spool->writing && offset + size > spool->writing->offset)
+        finish_writing(spool);
+    int failure = copy_out(spool, into, size, offset);
+    spool->failure = spool->failure ?: failure;
+}
+
+bool spool_read_settled(const struct spool *spool, void *into, size_t size, uint64_t offset,
+                        struct error *err) {
+    int failure = spool->failure ?: copy_out(spool, into, size, offset);
+    return !failure || temporary_file_failed(err, failure);
 }
 
 bool spool_ok(const struct spool *spool, struct error *err) {

@@ -32,6 +32,9 @@ uint64_t spool_append(struct spool *spool, const void *bytes, size_t size);
 // Waits until all is written, so that a task may read the spool without waiting for another.
 void spool_settle(struct spool *spool);
 void spool_read(struct spool *spool, void *into, size_t size, uint64_t offset);
+// For several threads at once, after spool_settle.
+bool spool_read_settled(const struct spool *spool, void *into, size_t size, uint64_t offset,
+                        struct error *err);
 bool spool_ok(const struct spool *spool, struct error *err);
 // Ends the writing, and gives all the bytes and a word more, until spool_deinit.
 const char *spool_map(struct spool *spool, struct error *err);

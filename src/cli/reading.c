@@ -7,7 +7,7 @@
 #include "base/workers.h"
 #include "cli/clock_options.h"
 #include "cli/progress.h"
-#include "pipeline/clocks/happens_before.h"
+
 #include "pipeline/export.h"
 
 static void parse_bound(const struct command *command, const char *option, const char *text,
@@ -85,7 +85,7 @@ void reading_parse(struct reading *reading, const struct command *command,
     parse_numbers(command, "pid", &pids, &selection->pids);
     parse_numbers(command, "tid", &tids, &selection->tids);
     take_clock_options(command, &clocks, &reading->pipeline.clock_sync);
-    reading->pipeline.fit_clocks = fit_clocks_to_events;
+
     vec_each (folder, &symbols)
         *vec_add(&reading->pipeline.modules.folders) = *folder;
     vec_deinit(&symbols);

@@ -15,6 +15,10 @@ const struct format *const FORMATS[] = {
     &FXT_FORMAT,      &CTF_FORMAT,   &PERF_FORMAT,   &HEAP_FORMAT,    &JSON_FORMAT,
     &PERFETTO_FORMAT, &PPROF_FORMAT, &FOLDED_FORMAT, &PARQUET_FORMAT, NULL};
 
+const struct bundled_format BUNDLED = {&CTF_FORMAT, "metadata",
+                                       (const char *const[]){"ust", "kernel", NULL},
+                                       "a lone stream of CTF needs --metadata"};
+
 const struct format *format_of_content(struct text head) {
     const struct format *const *format = FORMATS;
     while (*format && !((*format)->probe && (*format)->probe(head)))

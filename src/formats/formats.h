@@ -6,6 +6,15 @@
 // In the order in which they are probed, up to a NULL.
 extern const struct format *const FORMATS[];
 
+// The format whose traces are folders of streams that can be read only with a file of metadata.
+struct bundled_format {
+    const struct format *format;
+    const char *metadata_name;
+    const char *const *subfolders; // into which its tracers split one trace; up to a NULL
+    const char *advice;            // for a file that is in no known format
+};
+extern const struct bundled_format BUNDLED;
+
 // These give NULL if there is no such format.
 const struct format *format_of_content(struct text head);
 const struct format *format_named(const char *name);

@@ -8,14 +8,22 @@
 #include "base/buffer.h"
 #include "model/event.h"
 
+// What a reader knows of the events that are still to come. Later stages need not wait to find out.
+enum promise {
+    PROMISE_WATERMARK = 1 << 0, // no event of a later batch is earlier than `watermark`
+    // These two are about all of a stream, and all of its batches make them.
+    // There is no complete event, and each track is in order of time, but for shared ones
+    // (event.h).
+    PROMISE_TRACK_ORDER = 1 << 1,
+    PROMISE_NO_LINKS = 1 << 2, // no event has ids or is in a flow
+};
+
 struct batch {
     VEC(struct event) events;
     struct buffer details;
     bool goes_on; // so if it has no events, there is nothing yet, and this is not the end
 
-    // What the reader promises. The order stage holds back whatever these do not let it pass on.
-    bool has_watermark;     // no event of a later batch is earlier than `watermark`
-    bool is_in_track_order; // see pipeline/order.h; it holds for all of a stream's batches
+    unsigned promises;
     int64_t watermark;
 };
 
@@ -28,7 +36,14 @@ static inline bool batch_is_full(const struct batch *batch) {
 
 static inline void batch_clear(struct batch *batch) {
     batch->events.count = batch->details.count = 0;
-    batch->goes_on = batch->has_watermark = batch->is_in_track_order = false;
+    batch->goes_on = false;
+    batch->promises = 0;
+}
+
+// For a stage that keeps the batch's events for later: there is nothing yet.
+static inline void batch_withhold(struct batch *batch) {
+    batch_clear(batch);
+    batch->goes_on = true;
 }
 
 static inline bool batch_is_end(const struct batch *batch) {
@@ -38,8 +53,7 @@ static inline bool batch_is_end(const struct batch *batch) {
 // For a stage that makes `out` of `in`, and keeps its order and its times.
 static inline void batch_follow(struct batch *out, const struct batch *in) {
     out->goes_on = !batch_is_end(in);
-    out->has_watermark = in->has_watermark;
-    out->is_in_track_order = in->is_in_track_order;
+    out->promises = in->promises;
     out->watermark = in->watermark;
 }
 

@@ -38,7 +38,8 @@ enum event_flag {
     // one id open each keep their own. The ids in FIELD_FLOW are always global.
     EVENT_GLOBAL_FLOW = 1 << 6,
     EVENT_IN_PROCESS = 1 << 7, // a sample that the process took of itself
-    // An end that closes the innermost open begin of its key or track that has its name.
+    // An end that closes the innermost open begin of its key or track that has its name; or a keyed
+    // begin that such an end may close.
     EVENT_ENDS_BY_NAME = 1 << 8,
     // A flow event whose span was filtered out. It moves or frees its flow, and adds no flow.
     EVENT_SPANLESS = 1 << 9,
@@ -47,6 +48,8 @@ enum event_flag {
     EVENT_ENDLESS = 1 << 11, // a begin, not keyed, that has no end: ends are for those around it
     EVENT_FOLLOWS_GAP = 1 << 12,     // a raw event, before which its stream has lost some
     EVENT_HAS_PARENT_FLOW = 1 << 13, // a begin to which a flow leads, if its parent began before
+    EVENT_OVERLAPS = 1 << 14, // a complete event or a keyed begin that does not nest where it is
+    EVENT_ONLY_FOR_CLOCKS = 1 << 15, // made by a rule, beside a raw event that is to be shown
 };
 
 // All but the first add a flow from the span of the flow's last begin or step.
@@ -139,6 +142,7 @@ enum {
 
 struct event {
     int64_t ts; // nanoseconds
+    const struct detail *details;
     union {
         int64_t dur;
         uint64_t key;
@@ -152,15 +156,23 @@ struct event {
             uint32_t outgoing; // a thread
         };
     };
-    const struct detail *details;
-    uint32_t details_size; // in bytes
-    uint32_t class;        // name, category and call site
-    uint32_t track;
-    uint32_t thread; // that it happened on
-    int32_t cpu;
     uint8_t kind, subtype;
     uint16_t flags;
+    int32_t cpu;
+    uint32_t class;        // name, category and call site
+    uint32_t details_size; // in bytes
+    uint32_t track;
+    uint32_t thread; // that it happened on
 };
+
+// All but its time and the address of its details, for those who keep it as bytes.
+#define EVENT_REST_SIZE (sizeof(struct event) - offsetof(struct event, key))
+#define event_rest(of) ((char *)(of) + offsetof(struct event, key))
+
+// Several threads write these to one track, each in an order of its own.
+static inline bool event_shares_track(const struct event *event) {
+    return (event->flags & EVENT_KEYED) | (event->kind == EVENT_COUNTER);
+}
 
 struct trace_id {
     uint64_t low, high;

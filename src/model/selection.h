@@ -46,9 +46,12 @@ static inline bool selection_has_threads(const struct selection *s) {
     return s->pids.count || s->tids.count;
 }
 
+static inline bool selection_has_times(const struct selection *s) {
+    return s->from.kind != BOUND_NONE || s->until.kind != BOUND_NONE;
+}
+
 static inline bool selection_takes_all(const struct selection *s) {
-    return !selection_has_names(s) && !selection_has_threads(s) && s->from.kind == BOUND_NONE &&
-           s->until.kind == BOUND_NONE;
+    return !selection_has_names(s) && !selection_has_threads(s) && !selection_has_times(s);
 }
 
 // As far as can be told without the trace.

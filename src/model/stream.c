@@ -5,7 +5,7 @@ bool stream_copy(struct reader *from, struct sink *to, struct error *err) {
     while (reader_next(from, &batch, err)) {
         if (batch_is_end(&batch))
             return to->finish(to, err);
-        if (!to->put(to, &batch, err))
+        if (batch.events.count && !to->put(to, &batch, err))
             return false;
     }
     return false;

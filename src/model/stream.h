@@ -68,7 +68,7 @@ struct read_request {
     struct thread_registry *registry;
 
     struct unwinder *unwinder;
-    // Takes the pieces of a Perfetto trace that lies inside this one. It is read afterwards.
+    // Takes the pieces of a trace that lies inside this one (`embeds`). It is read afterwards.
     struct input *embedded;
     // If not NULL, the reader may leave out what the filter would drop for being outside it.
     struct time_window *window;
@@ -112,8 +112,10 @@ struct format {
     const char *name;
     const char *const *endings; // of file names, up to a NULL
     unsigned features;
-    const char *const *members; // likewise, if its writer takes a folder (output.h)
-    // `head` is at least PROBE_SIZE bytes, or the whole input.
+    const char *const *members;  // likewise, if its writer takes a folder (output.h)
+    const struct format *embeds; // what its files may have a trace of inside them
+    const char *embedded_in;     // where, for messages
+                                 // `head` is at least PROBE_SIZE bytes, or the whole input.
     bool (*probe)(struct text head);
     struct reader *(*open_reader)(const struct read_request *request, struct error *err);
     // The sink adds to `out`, which its caller finishes. NULL if weft only reads the format.

@@ -15,6 +15,7 @@ struct chain {
     struct thread_registry registry;
     VEC(struct run_registry) runs;
     struct input *file, embedded;
+    const struct format *embedded_format;
     char *embedded_name;
     bundle_parts streams;
     struct input streams_progress;
@@ -37,10 +38,8 @@ static const struct format *probe(struct input *in, struct error *err) {
     else if (head.size == 0)
         fail(err, "%s: the file is empty", in->name);
     else
-        fail(
-            err,
-            "%s: not a trace in a format that weft reads (%s); a lone stream of CTF needs --metadata",
-            in->name, buffer_string(&formats));
+        fail(err, "%s: not a trace in a format that weft reads (%s); %s", in->name,
+             buffer_string(&formats), BUNDLED.advice);
     return NULL;
 }
 
@@ -49,7 +48,8 @@ static struct reader *open_as(struct chain *c, const struct format *format,
     struct catalog *catalog = c->request.catalog;
     struct input *in = &listed->input;
     uint32_t name = catalog_intern(catalog, text_of(in->name));
-    c->embedded_name = format_string("%s, in its Perfetto blobs", in->name);
+    c->embedded_format = format->embeds;
+    c->embedded_name = format_string("%s, in its %s", in->name, format->embedded_in ?: "");
     input_init_pieces(&c->embedded, c->embedded_name);
     c->request.input = c->file = in;
     c->request.source =
@@ -97,7 +97,7 @@ static void open_streams(struct chain *c) {
     c->file = c->request.input = &c->streams_progress;
     struct read_request request = c->request;
     request.bundle = &c->streams;
-    c->current = format_named("ctf")->open_reader(&request, &c->first_refusal);
+    c->current = BUNDLED.format->open_reader(&request, &c->first_refusal);
     c->usable += c->current != NULL;
 }
 
@@ -111,8 +111,9 @@ static bool end_current(struct chain *c, struct error *err) {
     if (in == c->file && input_has_pieces(&c->embedded) &&
         input_open(&c->embedded, c->embedded_name, err)) {
         c->request.input = &c->embedded;
+        c->request.window = NULL;
         input_fill(&c->embedded, PROBE_SIZE);
-        c->current = format_named("perfetto")->open_reader(&c->request, err);
+        c->current = c->embedded_format->open_reader(&c->request, err);
     }
     if (!c->current)
         close_file(c, c->file);
@@ -193,15 +194,12 @@ bool inputs_are_in_order(struct inputs *inputs) {
     return inputs->list.count == 0 || (format && format->features & IS_READ_IN_ORDER);
 }
 
-struct reader *inputs_open(struct inputs *inputs, struct catalog *catalog,
-                           struct unwinder *unwinder, bool skip_args) {
+struct reader *inputs_open(struct inputs *inputs, struct read_request request) {
     struct chain *c = NEW(struct chain);
     c->reader = (struct reader){chain_read, chain_close};
     c->inputs = inputs;
-    c->request = (struct read_request){.catalog = catalog,
-                                       .registry = &c->registry,
-                                       .embedded = &c->embedded,
-                                       .unwinder = unwinder,
-                                       .skip_args = skip_args};
+    c->request = request;
+    c->request.registry = &c->registry;
+    c->request.embedded = &c->embedded;
     return &c->reader;
 }

@@ -166,6 +166,7 @@ static bool decoder_read(struct reader *reader, struct batch *out, struct error 
     if (!u->is_needed)
         return true;
     batch_hand_over(out, &u->in);
+    out->promises &= ~PROMISE_NO_LINKS;
     vec_each (event, &u->in.events)
         decode_event(u, event, out);
     return true;

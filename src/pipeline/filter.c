@@ -32,12 +32,13 @@ struct filter {
     struct reader *from;
     struct catalog *catalog;
     struct filter_options options;
+    struct time_range range;
     bool by_name;
     struct batch in;
     VEC(struct filtered_track) tracks;
     VEC(uint8_t) class_verdicts;
     struct map open_ids; // how many spans that are not dropped have each
-    bool needs_order;
+
     // What was held and has been let out, which the batch in hand borrows.
     VEC(struct batch) released;
 };
@@ -59,14 +60,13 @@ static void count_open(struct filter *f, const struct filtered_span *span, int c
                 map_get(&f->open_ids, span->id.low, span->id.high) + change);
 }
 
-// That span may be on another track, and is then known only if all events come in order of time.
 static bool is_in_kept_span(struct filter *f, const struct filtered_track *track,
                             const struct event *event) {
     const struct filtered_span *around = track->open.count ? vec_last(&track->open) : NULL;
     const struct span_ids *ids = event_ids(event);
     if (!ids || (around && trace_id_equal(around->id, ids->parent)))
         return around && around->fate != FATE_DROPPED;
-    f->needs_order |= trace_id_is_set(ids->parent) && !f->options.is_sorted;
+
     return map_get(&f->open_ids, ids->parent.low, ids->parent.high);
 }
 
@@ -100,8 +100,7 @@ static bool takes_thread(const struct filter *f, const struct event *event) {
 static bool in_range(const struct filter *f, const struct event *event) {
     bool has_length = event->kind == EVENT_BEGIN && event->flags & EVENT_WAS_COMPLETE;
     int64_t end = has_length ? add_clamped(event->ts, event->dur) : event->ts;
-    return event->flags & EVENT_TIMELESS ||
-           (end >= f->options.from && event->ts <= f->options.until);
+    return event->flags & EVENT_TIMELESS || (end >= f->range.start && event->ts <= f->range.end);
 }
 
 static bool takes(struct filter *f, const struct filtered_track *track, const struct event *event) {
@@ -181,8 +180,8 @@ static bool filter_span_event(struct filter *f, struct filtered_track *track,
 static bool filter_begin(struct filter *f, struct filtered_track *track, const struct event *begin,
                          struct batch *out) {
     enum fate fate = FATE_DROPPED;
-    if (takes_name(f, track, begin) && takes_thread(f, begin) && begin->ts <= f->options.until)
-        fate = begin->ts >= f->options.from || f->options.cuts_spans ? FATE_KEPT : FATE_HELD;
+    if (takes_name(f, track, begin) && takes_thread(f, begin) && begin->ts <= f->range.end)
+        fate = begin->ts >= f->range.start || f->options.cuts_spans ? FATE_KEPT : FATE_HELD;
     const struct span_ids *ids = event_ids(begin);
     *vec_add(&track->open) = (struct filtered_span){fate, ids ? ids->id : (struct trace_id){0},
                                                     track->held.events.count};
@@ -229,10 +228,10 @@ static bool filter_switch(struct filter *f, struct filtered_track *track, struct
         return false;
     if (f->options.cuts_spans)
         return in_range(f, event);
-    track->is_past_range = event->ts > f->options.until;
+    track->is_past_range = event->ts > f->range.end;
     if (track->is_past_range || !takes_thread(f, event))
         event->thread = event->priority = 0;
-    if (event->ts >= f->options.from)
+    if (event->ts >= f->range.start)
         return true;
     batch_clear(&track->held);
     batch_copy(&track->held, event);
@@ -241,7 +240,7 @@ static bool filter_switch(struct filter *f, struct filtered_track *track, struct
 
 static bool filter_event(struct filter *f, struct event *event, struct batch *out) {
     struct filtered_track *track = vec_slot(&f->tracks, event->track);
-    if (track->held.events.count && event->ts >= f->options.from)
+    if (track->held.events.count && event->ts >= f->range.start)
         release_held(f, track, out);
     switch (event->kind) {
     case EVENT_BEGIN:
@@ -269,19 +268,15 @@ static void forget_released(struct filter *f) {
 static bool filter_read(struct reader *reader, struct batch *out, struct error *err) {
     struct filter *f = (struct filter *)reader;
     forget_released(f);
-    do {
-        if (!reader_next(f->from, &f->in, err))
-            return false;
-        vec_each (event, &f->in.events)
-            if (filter_event(f, event, out))
-                batch_borrow(out, event);
-    } while (out->events.count == 0 && f->in.events.count);
-    if (f->needs_order) {
-        *f->options.must_sort = true;
-        return fail(err, "the events are not in order");
-    }
+    if (!reader_next(f->from, &f->in, err))
+        return false;
+    batch_follow(out, &f->in);
+    f->range = f->options.window->range;
+    vec_each (event, &f->in.events)
+        if (filter_event(f, event, out))
+            batch_borrow(out, event);
     // The last stay on a CPU has no end to let it out.
-    if (f->in.events.count == 0)
+    if (batch_is_end(&f->in))
         vec_each (track, &f->tracks)
             if (track->held.events.count)
                 release_held(f, track, out);
@@ -307,9 +302,9 @@ static void filter_close(struct reader *reader) {
 
 struct reader *filter_open(struct reader *from, struct catalog *catalog,
                            const struct filter_options *options) {
-    bool by_name = selection_has_names(options->selection) && !options->ignores_names;
-    if (!by_name && !selection_has_threads(options->selection) && options->from == INT64_MIN &&
-        options->until == INT64_MAX)
+    bool by_name = filter_needs_time_order(options);
+    if (!by_name && !selection_has_threads(options->selection) &&
+        !selection_has_times(options->selection))
         return from;
     struct filter *f = NEW(struct filter);
     *f = (struct filter){

@@ -11,14 +11,18 @@
 
 struct filter_options {
     const struct selection *selection;
-    int64_t from, until; // inclusive
+    const struct time_window *window; // is resolved before the first event comes
     // Cuts at the bounds, and does not keep whole the spans that cross them. Begins and ends then
     // no longer pair, but no event is held back, so events that were in order stay so.
     // There are no spanless flow events either.
     bool cuts_spans;
     bool ignores_names;
-    bool is_sorted, *must_sort; // as in nest.h
 };
+
+// A log's span may be on another track, and is then known only if all events are in order of time.
+static inline bool filter_needs_time_order(const struct filter_options *options) {
+    return selection_has_names(options->selection) && !options->ignores_names;
+}
 
 // Owns `from`.
 struct reader *filter_open(struct reader *from, struct catalog *catalog,

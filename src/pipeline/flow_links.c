@@ -1,5 +1,7 @@
 #include "pipeline/flow_links.h"
 
+#include "pipeline/sorted_events.h"
+#include "pipeline/tape.h"
 #include "store/spans.h"
 
 static const struct diagnostic REVERSED = {
@@ -13,17 +15,13 @@ static const struct diagnostic FLOW_NAMES = {"flow_names", SEVERITY_INFO,
 // Finding them.
 
 struct finder {
-    struct flow_links *links;
+    struct sorter *ends; // by span
     const struct store *store;
-    struct batch scratch;
     uint64_t count;
 };
 
 static void add_end(struct finder *f, uint32_t span, struct flow_link link) {
-    batch_clear(&f->scratch);
-    const struct event *end = batch_start(&f->scratch, EVENT_FLOW, span);
-    batch_add_flow(&f->scratch, link);
-    sorter_add(&f->links->ends, end);
+    memcpy(sorter_add(f->ends, span, sizeof link), &link, sizeof link);
 }
 
 static bool is_on_thread(const struct store *store, uint32_t span) {
@@ -72,34 +70,33 @@ static bool add_parent_flows(struct finder *f, struct store *store, struct error
     return true;
 }
 
-bool flow_links_find(struct flow_links *links, struct store *store, unsigned features,
-                     struct error *err) {
-    struct finder f = {links, store};
-    for (uint32_t row = 1; row <= store->tables[TABLE_FLOWS].rows; row++) {
-        uint32_t from = store_get(store, TABLE_FLOWS, FLOW_OUT, row),
-                 to = store_get(store, TABLE_FLOWS, FLOW_IN, row);
-        links->reversed += comes_after(store, from, to);
+static bool find_links(struct sorter *ends, struct reader *events, struct catalog *catalog,
+                       unsigned features, struct error *err) {
+    SCOPED(store_deinit) struct store store = {0};
+    if (!store_load_without_args(&store, events, catalog, err))
+        return false;
+    struct finder f = {ends, &store};
+    for (uint32_t row = 1; row <= store.tables[TABLE_FLOWS].rows; row++) {
+        uint32_t from = store_get(&store, TABLE_FLOWS, FLOW_OUT, row),
+                 to = store_get(&store, TABLE_FLOWS, FLOW_IN, row);
+        diagnostics_count(&catalog->diagnostics, &REVERSED, comes_after(&store, from, to));
         add_link(&f, from, to);
     }
-    links->are_found = !(features & DRAWS_PARENTS) || add_parent_flows(&f, store, err);
-    batch_deinit(&f.scratch);
-    return links->are_found;
+    return !(features & DRAWS_PARENTS) || add_parent_flows(&f, &store, err);
 }
 
-void flow_links_deinit(struct flow_links *links) {
-    sorter_deinit(&links->ends);
-}
-
-// Putting them on the spans.
+// Telling whether they are needed.
 
 struct placer {
     struct reader reader;
-    struct reader *from;
-    struct flow_links *links;
+    struct reader *from, *kept; // the second once all of the first has been read
     struct catalog *catalog;
     unsigned features;
-    struct batch in, ends;
-    size_t next_end;
+    bool has_no_links, needs_links;
+    struct tape tape;     // until links are needed
+    struct sorter events; // from then on
+    struct sorter ends;
+    struct batch in;
     int64_t spans;
     VEC(struct id_stack { VEC(struct trace_id) open; }) tracks;
     bool has_ids; // so far; the spans before the first id are not on the stacks
@@ -146,30 +143,52 @@ static bool calls_for_links(struct placer *p, const struct event *event) {
            p->features & DRAWS_PARENTS;
 }
 
-static bool watch_read(struct reader *reader, struct batch *out, struct error *err) {
-    struct placer *p = (struct placer *)reader;
-    if (!reader_next(p->from, out, err))
-        return false;
-    vec_each (event, &out->events) {
-        if (calls_for_links(p, event)) {
-            p->links->are_needed = true;
-            return fail(err, "the arrows have not been found");
-        }
-    }
-    return true;
+static bool needs_links(struct placer *p, const struct batch *batch) {
+    vec_each (event, &batch->events)
+        if (calls_for_links(p, event))
+            return true;
+    return false;
 }
 
-// NULL if the last span has no more.
-static const struct flow_link *next_link(struct placer *p, struct error *err) {
-    if (p->next_end == p->ends.events.count) {
-        batch_clear(&p->ends);
-        p->next_end = 0;
-        if (!sorter_next(&p->links->ends, &p->ends, err) || p->ends.events.count == 0)
-            return NULL;
-    }
-    if (p->ends.events.at[p->next_end].ts != p->spans)
-        return NULL;
-    return detail_flow(p->ends.events.at[p->next_end++].details);
+static bool sort_and_link(struct placer *p, struct error *err) {
+    p->needs_links = true;
+    struct reader *events = tape_play(&p->tape);
+    bool ok = sort_all_events(&p->events, events, err);
+    reader_close(&events);
+    tape_deinit(&p->tape);
+    if (!ok || !sort_all_events(&p->events, p->from, err))
+        return false;
+    events = sorted_events_open(&p->events);
+    ok = find_links(&p->ends, events, p->catalog, p->features, err);
+    reader_close(&events);
+    sorter_rewind(&p->ends);
+    p->kept = sorted_events_open(&p->events);
+    return ok;
+}
+
+static bool watch(struct placer *p, struct batch *out, struct error *err) {
+    if (!reader_next(p->from, out, err))
+        return false;
+    p->has_no_links |= out->promises & PROMISE_NO_LINKS;
+    if (p->has_no_links)
+        return true;
+    tape_add(&p->tape, out);
+    bool is_linked = needs_links(p, out);
+    p->kept = batch_is_end(out) ? tape_play(&p->tape) : NULL;
+    batch_withhold(out);
+    return !is_linked || sort_and_link(p, err);
+}
+
+// Putting them on the spans.
+
+// Takes the next link of the last span, if it has one more.
+static bool take_link(struct placer *p, struct flow_link *link) {
+    const struct sorted_item *end = sorter_peek(&p->ends);
+    if (!end || end->key != p->spans)
+        return false;
+    memcpy(link, end->bytes, sizeof *link);
+    sorter_pop(&p->ends);
+    return true;
 }
 
 static void leave_out(struct placer *p, const struct event *flow) {
@@ -179,37 +198,47 @@ static void leave_out(struct placer *p, const struct event *flow) {
         diagnostics_count(&p->catalog->diagnostics, &FLOW_ARGS, 1);
 }
 
-static void place(struct placer *p, const struct event *event, struct batch *out,
-                  struct error *err) {
+static void place(struct placer *p, const struct event *event, struct batch *out) {
     if (event->kind == EVENT_FLOW)
         return leave_out(p, event);
     bool is_span = event->kind == EVENT_BEGIN || event->kind == EVENT_INSTANT;
     p->spans += is_span;
-    const struct flow_link *link = is_span ? next_link(p, err) : NULL;
+    struct flow_link link;
+    bool has_link = is_span && take_link(p, &link);
     struct event *placed = batch_borrow(out, event);
-    if (!link && !(event->flags & EVENT_HAS_FLOWS))
+    if (!has_link && !(event->flags & EVENT_HAS_FLOWS))
         return;
     placed->flags &= ~EVENT_HAS_FLOWS;
     placed->details_size = 0;
     event_each_detail (detail, event)
         if (detail->field != FIELD_FLOW)
             batch_copy_detail(out, detail);
-    for (; link; link = next_link(p, err))
-        batch_add_flow(out, *link);
+    for (; has_link; has_link = take_link(p, &link))
+        batch_add_flow(out, link);
 }
 
-static bool place_read(struct reader *reader, struct batch *out, struct error *err) {
+static bool placer_read(struct reader *reader, struct batch *out, struct error *err) {
     struct placer *p = (struct placer *)reader;
-    while (out->events.count == 0 && reader_next(p->from, &p->in, err) && p->in.events.count)
-        vec_each (event, &p->in.events)
-            place(p, event, out, err);
-    return !err->failed;
+    if (!p->kept)
+        return watch(p, out, err);
+    if (!reader_next(p->kept, out, err))
+        return false;
+    if (!p->needs_links)
+        return true;
+    batch_hand_over(out, &p->in);
+    vec_each (event, &p->in.events)
+        place(p, event, out);
+    return sorter_ok(&p->ends, err);
 }
 
 static void placer_close(struct reader *reader) {
     struct placer *p = (struct placer *)reader;
     batch_deinit(&p->in);
-    batch_deinit(&p->ends);
+    reader_close(&p->from);
+    reader_close(&p->kept);
+    tape_deinit(&p->tape);
+    sorter_deinit(&p->events);
+    sorter_deinit(&p->ends);
     vec_each (track, &p->tracks)
         vec_deinit(&track->open);
     vec_deinit(&p->tracks);
@@ -217,13 +246,8 @@ static void placer_close(struct reader *reader) {
     free(p);
 }
 
-struct reader *flow_links_open(struct flow_links *links, struct reader *from,
-                               struct catalog *catalog, unsigned features) {
+struct reader *flow_links_open(struct reader *from, struct catalog *catalog, unsigned features) {
     struct placer *p = NEW(struct placer);
-    *p = (struct placer){
-        {links->are_found ? place_read : watch_read, placer_close}, from, links, catalog, features};
-    if (links->are_found)
-        sorter_rewind(&links->ends);
-    diagnostics_count(&catalog->diagnostics, &REVERSED, links->reversed);
+    *p = (struct placer){{placer_read, placer_close}, from, NULL, catalog, features};
     return &p->reader;
 }

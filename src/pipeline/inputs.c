@@ -5,8 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-
-#define METADATA_NAME "metadata"
+#include "formats/formats.h"
 
 static void add_file(struct inputs *inputs, const char *path, uint64_t size, bool was_in_folder,
                      uint32_t run) {
@@ -36,32 +35,32 @@ static int in_reading_order(const struct dirent **a, const struct dirent **b) {
     return is_profile_part((*b)->d_name) - is_profile_part((*a)->d_name) ?: versionsort(a, b);
 }
 
-// In a folder with metadata, the other files are its streams, and further down there are only CTF
-// traces and indexes. In any other, they are streams of the `given` metadata, if there is any.
+// In a folder with metadata, the other files are its streams, and further down there are only
+// bundles and indexes. In any other, they are streams of the `given` metadata, if there is any.
 // Links to folders are not followed, so there are no cycles.
 static bool add_folder(struct inputs *inputs, const char *folder, const char *given,
-                       bool is_under_ctf, struct error *err) {
+                       bool is_under_bundle, struct error *err) {
     struct dirent **entries;
     int count = scandir(folder, &entries, is_visible, in_reading_order);
     if (count < 0)
         return fail(err, "%s: %s", folder, strerror(errno));
-    SCOPED(free_string) char *metadata = join_path(folder, METADATA_NAME);
+    SCOPED(free_string) char *metadata = join_path(folder, BUNDLED.metadata_name);
     struct stat status;
-    bool is_ctf = is_file(metadata, &status);
+    bool is_bundle = is_file(metadata, &status);
     uint32_t run = count && is_profile_part(entries[0]->d_name) ? ++inputs->runs : 0;
     for (int i = 0; i < count; i++) {
         SCOPED(free_string) char *path = join_path(folder, entries[i]->d_name);
-        if (is_file(path, &status) && is_ctf)
+        if (is_file(path, &status) && is_bundle)
             add_stream(inputs, strcmp(path, metadata) ? path : NULL, status.st_size, metadata);
-        else if (is_file(path, &status) && !is_under_ctf && given)
+        else if (is_file(path, &status) && !is_under_bundle && given)
             add_stream(inputs, is_same_file(path, given) ? NULL : path, status.st_size, given);
-        else if (is_file(path, &status) && !is_under_ctf)
+        else if (is_file(path, &status) && !is_under_bundle)
             add_file(inputs, path, status.st_size, true, run);
     }
     for (int i = 0; i < count; i++) {
         SCOPED(free_string) char *path = join_path(folder, entries[i]->d_name);
         if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
-            add_folder(inputs, path, given, is_ctf || is_under_ctf, err);
+            add_folder(inputs, path, given, is_bundle || is_under_bundle, err);
         free(entries[i]);
     }
     free(entries);
@@ -78,7 +77,7 @@ bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, s
         add_folder(inputs, path, metadata, false, err);
     else if (metadata)
         add_stream(inputs, path, status.st_size, metadata);
-    else if (strcmp(basename(path), METADATA_NAME) == 0)
+    else if (strcmp(basename(path), BUNDLED.metadata_name) == 0)
         add_folder(inputs, folder, NULL, false, err);
     else
         add_file(inputs, path, status.st_size, false, 0);
@@ -86,10 +85,12 @@ bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, s
                             fail(err, "%s: the folder has no files", path));
 }
 
-// Whether a folder with this entry is one trace: of CTF, of LTTng, or as `weft record` leaves it.
+// Whether a folder with this entry is one trace: a bundle, or as `weft record` leaves it.
 static bool is_part_of_one(const char *name, const char *metadata) {
-    return (strcmp(name, METADATA_NAME) == 0 && !metadata) || strcmp(name, "ust") == 0 ||
-           strcmp(name, "kernel") == 0 || is_profile_part(name);
+    for (const char *const *subfolder = BUNDLED.subfolders; *subfolder; subfolder++)
+        if (strcmp(name, *subfolder) == 0)
+            return true;
+    return (strcmp(name, BUNDLED.metadata_name) == 0 && !metadata) || is_profile_part(name);
 }
 
 void list_runs(const char *path, const char *metadata, path_list *runs) {

@@ -46,8 +46,7 @@ bool inputs_are_no_trace(struct inputs *inputs);
 bool inputs_are_several(const struct inputs *inputs);
 // Whether they are read in order of time, with no span to pair: CTF's streams, or one perf.data.
 bool inputs_are_in_order(struct inputs *inputs);
-// Each call reads them from the start. One that is unusable counts as damage, unless all are.
-// The reader owns the unwinder.
-struct reader *inputs_open(struct inputs *inputs, struct catalog *catalog,
-                           struct unwinder *unwinder, bool skip_args);
+// One that is unusable counts as damage, unless all are. The request has what all of their readers
+// share. The reader owns its unwinder.
+struct reader *inputs_open(struct inputs *inputs, struct read_request request);
 void inputs_deinit(struct inputs *inputs);

@@ -1,30 +1,33 @@
 #include "pipeline/nest.h"
 
-#include "model/sorter.h"
 #include "pipeline/async_tracks.h"
 #include "pipeline/open_begins.h"
-#include "pipeline/overlaps.h"
-#include "pipeline/ties.h"
+#include "pipeline/open_keys.h"
 
 static const struct diagnostic UNFINISHED = {"unfinished_spans", SEVERITY_INFO,
                                              "spans with no end in the trace"};
 static const struct diagnostic OVERLAPS = {
     "overlapping_slices", SEVERITY_INFO,
-    "slices that overlap others without nesting, and are on further tracks"};
+    "spans that overlap others without nesting, and are on overflow tracks"};
+static const struct diagnostic LATE_EVENTS = {
+    "late_events", SEVERITY_DATA_LOSS,
+    "times of events that are earlier than their file allows, and have been moved forward"};
 
 struct open_span {
     int64_t start;
     int64_t limit; // the end of the innermost complete event at or around it
     uint32_t class, thread;
-    bool is_complete, is_endless;
     uint32_t early_end; // counts from 1 in `early_ends`
+    // How far out the innermost span is that waits for an end: 0 if this one does. It may be beyond
+    // the outermost.
+    uint32_t to_waiting : 31, is_complete : 1;
 };
 
 struct nest_track {
     int64_t last_ts;
     VEC(struct open_span) open;
-    struct open_begins begins; // only when all is sorted, and not on async tracks
     bool is_used;
+    bool is_irregular;     // it has had a span that ends without an event
     bool is_after_instant; // which was at `instant_ts`
     int64_t instant_ts;
     uint32_t next_overflow; // in the ring of the overflow tracks of one track
@@ -32,23 +35,15 @@ struct nest_track {
 
 enum { TRIES = 32 }; // overflow tracks that one event looks at
 
-enum phase { PHASE_READING, PHASE_REPLAYING, PHASE_CLOSING };
-
 struct nester {
     struct reader reader;
     struct reader *from;
     struct catalog *catalog;
-    enum nest_order order;
-    bool *must_sort;
-    enum phase phase;
+    struct batch in;
+    bool has_ended;
     VEC(struct nest_track) tracks;
     int64_t last_ts;
 
-    struct sorter sorter;
-    struct batch sorted;
-    bool has_begins, has_completes;
-    struct tie_breaker ties;
-    struct overlap_prescan prescan;
     struct open_keys keys;
     struct async_tracks async_tracks;
     // Ends by name that wait for those of the spans inside, which come at the same time.
@@ -58,12 +53,11 @@ struct nester {
 };
 
 static void push(struct nest_track *track, const struct event *begin, int64_t limit) {
-    *vec_add(&track->open) = (struct open_span){begin->ts,
-                                                limit,
-                                                begin->class,
-                                                begin->thread,
-                                                begin->flags & EVENT_WAS_COMPLETE,
-                                                begin->flags & EVENT_ENDLESS};
+    struct open_span span = {begin->ts, limit, begin->class, begin->thread,
+                             .is_complete = (begin->flags & EVENT_WAS_COMPLETE) != 0};
+    if (begin->flags & (EVENT_WAS_COMPLETE | EVENT_ENDLESS))
+        span.to_waiting = 1 + (track->open.count ? vec_last(&track->open)->to_waiting : 0);
+    *vec_add(&track->open) = span;
 }
 
 static int64_t limit_of(const struct nest_track *track) {
@@ -89,29 +83,26 @@ static ALWAYS_INLINE void pair(struct nester *n, struct nest_track *track, struc
     }
 }
 
-// Reading.
-
-// Several threads write these to one track, each in an order of its own.
-static bool needs_sorting(const struct event *event) {
-    return event->flags & EVENT_KEYED || event->kind == EVENT_COUNTER;
+// Keeps the track in order of time. Only a damaged file breaks its reader's promise.
+static ALWAYS_INLINE void arrive(struct nester *n, struct nest_track *track, struct event *event) {
+    if (unlikely(event->ts < track->last_ts && track->is_used && event->track)) {
+        diagnostics_count(&n->catalog->diagnostics, &LATE_EVENTS, !(event->flags & EVENT_TIMELESS));
+        event->ts = track->last_ts;
+    }
+    track->last_ts = event->ts;
+    track->is_used = true;
+    n->last_ts = MAX(n->last_ts, event->ts);
+    if (event->kind <= EVENT_COMPLETE) {
+        track->is_after_instant =
+            event->kind == EVENT_INSTANT || (event->kind == EVENT_COMPLETE && !event->dur);
+        track->instant_ts = event->ts;
+    }
 }
 
-static void sort_later(struct nester *n, const struct event *event) {
-    n->keys.heeds_names |= event->flags & EVENT_KEYED && event->flags & EVENT_ENDS_BY_NAME;
-    sorter_add(&n->sorter, event);
-}
+// Plain begins and ends, which are paired where they are.
 
-// These may call for ends that the file does not have.
-static bool breaks_brackets(const struct nester *n, const struct nest_track *track,
-                            const struct event *event) {
-    if (likely(!(event->flags & (EVENT_ENDLESS | EVENT_ENDS_BY_NAME))))
-        return event->kind == EVENT_COMPLETE;
-    return event->flags & EVENT_ENDLESS ||
-           (track->open.count && !end_fits(n->catalog, event, vec_last(&track->open)->class));
-}
-
-// Does what `pair` does for a run of ordinary begins and ends on one track, and gives its length.
-// Which of the two comes next cannot be predicted, so both take the same steps.
+// Does what `pair` does for a run of them on one track, and gives its length. Which of the two
+// comes next cannot be predicted, so both take the same steps.
 static size_t pair_run(struct nest_track *track, struct event *events, size_t count) {
     _Static_assert(EVENT_BEGIN == 0 && EVENT_END == 1, "a kind serves as a number");
     struct open_span *open = track->open.at;
@@ -134,106 +125,51 @@ static size_t pair_run(struct nest_track *track, struct event *events, size_t co
     }
     track->open.count = depth;
     track->last_ts = last_ts;
+    track->is_used |= taken > 0;
+    track->is_after_instant &= taken == 0;
     return taken;
 }
 
-// Pairs the events where they are; false if they are not in order.
-static bool nest_as_filed(struct nester *n, struct batch *batch) {
+// Whether it goes on as it is, on its own track and with no end added before it.
+static bool is_plain(const struct nester *n, const struct nest_track *track,
+                     const struct event *event) {
+    if (track->is_irregular || event->kind == EVENT_COMPLETE ||
+        event->flags & (EVENT_KEYED | EVENT_ENDLESS))
+        return false;
+    return event->kind != EVENT_END || track->open.count == 0 ||
+           end_fits(n->catalog, event, vec_last(&track->open)->class);
+}
+
+// Gives how many of the batch's first events are plain.
+static size_t pair_plain(struct nester *n, struct batch *batch) {
     (void)vec_slot(&n->tracks, n->catalog->tracks.count);
-    struct event *kept = batch->events.at;
-    for (struct event *event = kept, *end = event + batch->events.count; event < end; event++) {
-        size_t run = event + 1 < end && event[1].track == event->track
-                         ? pair_run(&n->tracks.at[event->track], event, end - event)
-                         : 0;
-        if (run) {
-            if (kept != event)
-                memmove(kept, event, run * sizeof *event);
-            kept += run;
-            event += run - 1;
-            continue;
-        }
-        if (unlikely(needs_sorting(event))) {
-            sort_later(n, event);
-            continue;
-        }
+    size_t done = 0;
+    while (done < batch->events.count) {
+        struct event *event = &batch->events.at[done];
         struct nest_track *track = &n->tracks.at[event->track];
-        if (unlikely(event->ts < track->last_ts && track->is_used && event->track) ||
-            unlikely(breaks_brackets(n, track, event)))
-            return false;
-        track->last_ts = event->ts;
-        track->is_used = true;
-        pair(n, track, event);
-        if (unlikely(kept != event))
-            *kept = *event;
-        kept++;
+        size_t left = batch->events.count - done;
+        size_t run = left > 1 && event[1].track == event->track && !track->is_irregular
+                         ? pair_run(track, event, left)
+                         : 0;
+        if (run == 0 && !is_plain(n, track, event))
+            break;
+        if (run == 0) {
+            arrive(n, track, event);
+            pair(n, track, event);
+        }
+        done += MAX(run, 1);
     }
-    batch->events.count = kept - batch->events.at;
-    return true;
+    return done;
 }
 
-static void add_to_sorter(struct nester *n, struct batch *batch) {
-    vec_each (event, &batch->events) {
-        n->has_begins |= event->kind == EVENT_BEGIN && !(event->flags & EVENT_KEYED);
-        n->has_completes |= event->kind == EVENT_COMPLETE;
-        sort_later(n, event);
-    }
-    batch->events.count = 0;
-}
-
-static bool next_sorted(struct nester *n, struct error *err) {
-    batch_clear(&n->sorted);
-    if (!sorter_next(&n->sorter, &n->sorted, err))
-        return false;
-    if (n->has_completes)
-        order_ties(&n->ties, &n->sorted);
-    return true;
-}
-
-static bool prescan_overlaps(struct nester *n, struct error *err) {
-    n->prescan.keys = n->keys;
-    sorter_rewind(&n->sorter);
-    do {
-        if (!next_sorted(n, err))
-            return false;
-        vec_each (event, &n->sorted.events)
-            overlap_prescan_add(&n->prescan, event);
-    } while (n->sorted.events.count);
-    overlap_prescan_finish(&n->prescan);
-    return true;
-}
-
-static bool end_reading(struct nester *n, struct error *err) {
-    vec_each (track, &n->tracks)
-        if (track->is_used)
-            n->last_ts = MAX(n->last_ts, track->last_ts);
-    bool may_overlap = (n->has_begins && n->has_completes) || n->keys.heeds_names;
-    if (may_overlap && !prescan_overlaps(n, err))
-        return false;
-    sorter_rewind(&n->sorter);
-    n->phase = PHASE_REPLAYING;
-    return true;
-}
-
-static bool read_input(struct nester *n, struct batch *out, struct error *err) {
-    if (!reader_next(n->from, out, err))
-        return false;
-    if (out->events.count == 0)
-        return end_reading(n, err);
-    if (n->order == NEST_SORTED) {
-        add_to_sorter(n, out);
-        return true;
-    }
-    *n->must_sort = !nest_as_filed(n, out);
-    return !*n->must_sort || fail(err, "the events are not in order");
-}
-
-// Replaying what was sorted.
+// All others.
 
 // Ends the innermost span, which unless it is complete is unfinished at `now`.
 static void add_end(struct nester *n, uint32_t id, int64_t now, struct batch *out) {
     struct nest_track *track = &n->tracks.at[id];
     const struct open_span *span = &track->open.at[--track->open.count];
-    struct event *end = batch_start(out, EVENT_END, span->is_complete ? span->limit : now);
+    int64_t ts = span->is_complete ? MAX(MIN(span->limit, now), span->start) : now;
+    struct event *end = batch_start(out, EVENT_END, track->is_used ? MAX(ts, track->last_ts) : ts);
     diagnostics_count(&n->catalog->diagnostics, &UNFINISHED, !span->is_complete);
     end->flags = span->is_complete ? EVENT_WAS_COMPLETE : EVENT_UNFINISHED;
     end->class = span->class;
@@ -242,7 +178,7 @@ static void add_end(struct nester *n, uint32_t id, int64_t now, struct batch *ou
 }
 
 static bool waits_for_end(const struct open_span *span) {
-    return !span->is_complete && !span->is_endless;
+    return span->to_waiting == 0;
 }
 
 // Ends the complete events that are over, with the endless begins in them, and gives the track.
@@ -277,14 +213,13 @@ static uint32_t overflow_track(struct nester *n, const struct event *event, int6
 }
 
 static void place_complete(struct nester *n, struct event *event, struct batch *out) {
-    bool is_misfit = overlap_prescan_next_is_misfit(&n->prescan);
     int64_t end = add_clamped(event->ts, event->dur);
     n->last_ts = MAX(n->last_ts, end);
     event->flags |= EVENT_WAS_COMPLETE;
     event->kind = event->dur ? EVENT_BEGIN : EVENT_INSTANT;
     if (!event->dur)
         return;
-    if (is_misfit || end > limit_of(&n->tracks.at[event->track])) {
+    if (event->flags & EVENT_OVERLAPS || end > limit_of(&n->tracks.at[event->track])) {
         diagnostics_count(&n->catalog->diagnostics, &OVERLAPS, 1);
         event->track = overflow_track(n, event, end, out);
     }
@@ -298,13 +233,14 @@ static void pair_on_async_track(struct nester *n, struct event *event, uint32_t 
     if (async_track && track->open.count == 0)
         async_tracks_release(&n->async_tracks, event, async_track);
     event->track = async_track;
+    arrive(n, track, event);
     event->key = 0;
     event->flags &= ~(EVENT_KEYED | EVENT_ENDS_BY_NAME);
 }
 
 static void place_keyed_start(struct nester *n, struct event *event, struct batch *out) {
     const struct open_begin *around = open_keys_innermost(&n->keys, event);
-    bool is_misfit = event->kind == EVENT_BEGIN && overlap_prescan_next_is_misfit(&n->prescan);
+    bool is_misfit = event->flags & EVENT_OVERLAPS;
     if (is_misfit)
         diagnostics_count(&n->catalog->diagnostics, &OVERLAPS, 1);
     uint32_t async_track =
@@ -342,14 +278,25 @@ static void place_keyed_end(struct nester *n, struct event *end, struct batch *o
     add_early_ends(n, begin.async_track, out);
 }
 
-// The spans inside the one that it closes never end. The prescan has left no complete one there.
+// The depth of the span that the end closes, from 1; or 0 if there is none.
+static size_t closed_by(const struct nester *n, const struct nest_track *track,
+                        const struct event *end) {
+    size_t depth = track->open.count;
+    for (int tries = 0; depth && tries < MAX_DEPTH_SEARCHED; tries++, depth--) {
+        depth -= track->open.at[depth - 1].to_waiting;
+        if (depth == 0 || end_fits(n->catalog, end, track->open.at[depth - 1].class))
+            return depth;
+    }
+    return 0;
+}
+
+// The spans inside the one that it closes never end.
 static void place_end(struct nester *n, struct nest_track *track, struct event *end,
                       struct batch *out) {
-    size_t closed = open_begins_closed_by(&track->begins, n->catalog, end);
-    if (closed == 0)
+    size_t depth = closed_by(n, track, end);
+    if (depth == 0)
         return make_stray(n, end);
-    track->begins.classes.count -= closed;
-    while (!waits_for_end(vec_last(&track->open)) || --closed)
+    while (track->open.count > depth)
         add_end(n, end->track, end->ts, out);
     pair(n, track, end);
 }
@@ -371,17 +318,12 @@ static void place_flow(struct nester *n, struct event *flow, struct batch *out) 
 }
 
 static void place(struct nester *n, struct event *event, struct batch *out) {
-    n->last_ts = MAX(n->last_ts, event->ts);
     if (event->flags & EVENT_KEYED)
         return (event->kind == EVENT_END ? place_keyed_end : place_keyed_start)(n, event, out);
     struct nest_track *track = advance(n, event->track, event->ts, out);
-    if (event->kind <= EVENT_COMPLETE) {
-        track->is_after_instant =
-            event->kind == EVENT_INSTANT || (event->kind == EVENT_COMPLETE && !event->dur);
-        track->instant_ts = event->ts;
-    }
-    if (event->kind == EVENT_BEGIN && !(event->flags & EVENT_ENDLESS))
-        *vec_add(&track->begins.classes) = event->class;
+    arrive(n, track, event);
+    track->is_irregular |= event->kind == EVENT_COMPLETE || event->flags & EVENT_ENDLESS;
+
     if (event->kind == EVENT_COMPLETE)
         place_complete(n, event, out);
     else if (event->kind == EVENT_END)
@@ -391,16 +333,6 @@ static void place(struct nester *n, struct event *event, struct batch *out) {
     else
         pair(n, track, event);
     batch_borrow(out, event);
-}
-
-static bool replay(struct nester *n, struct batch *out, struct error *err) {
-    if (!next_sorted(n, err))
-        return false;
-    if (n->sorted.events.count == 0)
-        n->phase = PHASE_CLOSING;
-    vec_each (event, &n->sorted.events)
-        place(n, event, out);
-    return true;
 }
 
 static void close_tracks(struct nester *n, struct batch *out) {
@@ -414,12 +346,31 @@ static void close_tracks(struct nester *n, struct batch *out) {
     }
 }
 
+static void place_rest(struct nester *n, struct batch *out, size_t plain) {
+    batch_hand_over(out, &n->in);
+    for (size_t i = 0; i < plain; i++)
+        batch_borrow(out, &n->in.events.at[i]);
+    for (size_t i = plain; i < n->in.events.count; i++)
+        place(n, &n->in.events.at[i], out);
+}
+
+static void end_input(struct nester *n) {
+    n->has_ended = true;
+    vec_each (track, &n->tracks)
+        if (track->is_used)
+            n->last_ts = MAX(n->last_ts, track->last_ts);
+}
+
 static bool nest_read(struct reader *reader, struct batch *out, struct error *err) {
     struct nester *n = (struct nester *)reader;
-    while (out->events.count == 0 && n->phase != PHASE_CLOSING)
-        if (!(n->phase == PHASE_READING ? read_input : replay)(n, out, err))
-            return false;
-    if (n->phase == PHASE_CLOSING)
+    if (!n->has_ended && !reader_next(n->from, out, err))
+        return false;
+    if (!n->has_ended && batch_is_end(out))
+        end_input(n);
+    size_t plain = pair_plain(n, out);
+    if (plain < out->events.count)
+        place_rest(n, out, plain);
+    if (n->has_ended)
         close_tracks(n, out);
     return true;
 }
@@ -427,32 +378,23 @@ static bool nest_read(struct reader *reader, struct batch *out, struct error *er
 static void nest_close(struct reader *reader) {
     struct nester *n = (struct nester *)reader;
     reader_close(&n->from);
-    vec_each (track, &n->tracks) {
+    vec_each (track, &n->tracks)
         vec_deinit(&track->open);
-        vec_deinit(&track->begins.classes);
-    }
     vec_deinit(&n->tracks);
-    sorter_deinit(&n->sorter);
-    batch_deinit(&n->sorted);
-    tie_breaker_deinit(&n->ties);
-    overlap_prescan_deinit(&n->prescan);
+    batch_deinit(&n->in);
     open_keys_deinit(&n->keys);
     batch_deinit(&n->early_ends);
     async_tracks_deinit(&n->async_tracks);
     free(n);
 }
 
-struct reader *nest_open(struct reader *from, struct catalog *catalog, enum nest_order order,
-                         bool *must_sort) {
+struct reader *nest_open(struct reader *from, struct catalog *catalog) {
     struct nester *n = NEW(struct nester);
     *n = (struct nester){
         .reader = {nest_read, nest_close},
         .from = from,
         .catalog = catalog,
-        .order = order,
-        .must_sort = must_sort,
         .last_ts = INT64_MIN,
-        .ties = {.catalog = catalog},
         .keys = {.catalog = catalog},
         .async_tracks = {.catalog = catalog},
     };

@@ -9,19 +9,11 @@
 // - Async spans are on tracks of their own (async_tracks.h), and no event has EVENT_KEYED. One that
 //   outlasts the span around it, which only an end by name allows, is on an overflow track.
 // - A flow event is on the track of the innermost span around it, which may be an overflow one.
+// - An event that came too late for the order stage has the time of the one before it.
 // - An end that had nothing to close is an EVENT_STRAY_END.
 #pragma once
 
 #include "model/stream.h"
 
-enum nest_order {
-    // Most files have each track in order already, and then only async events and counters need
-    // sorting. If this one does not, reading fails with `*must_sort` set: start over.
-    NEST_AS_FILED,
-    // Sorts everything. All but the ends that are made here come out in order of time.
-    NEST_SORTED,
-};
-
-// Owns `from`.
-struct reader *nest_open(struct reader *from, struct catalog *catalog, enum nest_order order,
-                         bool *must_sort);
+// Takes the events of the order stage (order.h). Owns `from`.
+struct reader *nest_open(struct reader *from, struct catalog *catalog);

@@ -9,6 +9,8 @@ struct open_begins {
     VEC(uint32_t) classes;
 };
 
+enum { MAX_DEPTH_SEARCHED = 512 }; // for an end by name; Perfetto's own limit on nesting
+
 static inline bool end_fits(const struct catalog *catalog, const struct event *end,
                             uint32_t begin_class) {
     if (likely(!(end->flags & EVENT_ENDS_BY_NAME)) || end->class == begin_class)
@@ -22,7 +24,7 @@ static inline bool end_fits(const struct catalog *catalog, const struct event *e
 // closes none.
 static inline size_t open_begins_closed_by(const struct open_begins *open,
                                            const struct catalog *catalog, const struct event *end) {
-    enum { MAX_DEPTH_SEARCHED = 512 }; // Perfetto's own limit on nesting
+
     for (size_t count = 1; count <= MIN(open->classes.count, MAX_DEPTH_SEARCHED); count++)
         if (end_fits(catalog, end, open->classes.at[open->classes.count - count]))
             return count;

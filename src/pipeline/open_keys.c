@@ -29,7 +29,7 @@ struct open_begin *open_keys_push(struct open_keys *keys, const struct event *be
     if (added->outer)
         keys->begins.at[added->outer].inner = id;
     set_innermost(keys, begin, ANY_NAME, id);
-    if (keys->heeds_names) {
+    if (begin->flags & EVENT_ENDS_BY_NAME) {
         added->name = name_of(keys, begin);
         added->outer_of_name = innermost(keys, begin, added->name);
         set_innermost(keys, begin, added->name, id);
@@ -44,7 +44,7 @@ static void make_orphan(struct open_begin *begin, uint32_t outer, int64_t now) {
 }
 
 bool open_keys_close(struct open_keys *keys, const struct event *end, struct open_begin *closed) {
-    bool is_by_name = keys->heeds_names && end->flags & EVENT_ENDS_BY_NAME;
+    bool is_by_name = end->flags & EVENT_ENDS_BY_NAME;
     uint32_t id = innermost(keys, end, is_by_name ? name_of(keys, end) : ANY_NAME);
     if (!id)
         return false;
@@ -55,7 +55,7 @@ bool open_keys_close(struct open_keys *keys, const struct event *end, struct ope
         set_innermost(keys, end, ANY_NAME, closed->outer);
     if (closed->outer)
         keys->begins.at[closed->outer].inner = closed->inner;
-    if (keys->heeds_names)
+    if (closed->name)
         set_innermost(keys, end, closed->name, closed->outer_of_name);
     keys->begins.at[id] = (struct open_begin){.outer = keys->first_free};
     keys->first_free = id;

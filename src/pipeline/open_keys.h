@@ -21,7 +21,6 @@ struct open_begin {
 // Zeroed but for its catalog, it is ready.
 struct open_keys {
     const struct catalog *catalog;
-    bool heeds_names; // only this lets an end close by name; set it before the first begin
     VEC(struct open_begin) begins; // the free ones are zeroed but for `outer`
     uint32_t first_free;
     struct map innermost; // by scope and key, and by those and name

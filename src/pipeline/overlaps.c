@@ -84,10 +84,13 @@ void overlap_prescan_finish(struct overlap_prescan *prescan) {
     open_keys_deinit(&prescan->keys);
 }
 
-bool overlap_prescan_next_is_misfit(struct overlap_prescan *prescan) {
+void overlap_prescan_mark(struct overlap_prescan *prescan, struct event *event) {
+    if (event->kind != (event->flags & EVENT_KEYED ? EVENT_BEGIN : EVENT_COMPLETE))
+        return;
     uint64_t ordinal = prescan->judged++;
-    return ordinal / WORD_BITS < prescan->misfits.count &&
-           prescan->misfits.at[ordinal / WORD_BITS] >> ordinal % WORD_BITS & 1;
+    if (ordinal / WORD_BITS < prescan->misfits.count &&
+        prescan->misfits.at[ordinal / WORD_BITS] >> ordinal % WORD_BITS & 1)
+        event->flags |= EVENT_OVERLAPS;
 }
 
 void overlap_prescan_deinit(struct overlap_prescan *prescan) {

@@ -18,6 +18,6 @@ struct overlap_prescan {
 // Takes the events in the order in which they take effect.
 void overlap_prescan_add(struct overlap_prescan *prescan, const struct event *event);
 void overlap_prescan_finish(struct overlap_prescan *prescan);
-// Ask once for each complete event and async begin, in that same order.
-bool overlap_prescan_next_is_misfit(struct overlap_prescan *prescan);
+// Takes the same events again, and gives EVENT_OVERLAPS to those that it has found.
+void overlap_prescan_mark(struct overlap_prescan *prescan, struct event *event);
 void overlap_prescan_deinit(struct overlap_prescan *prescan);

@@ -14,35 +14,28 @@ struct pipeline {
     struct rule_set rules;
     struct modules modules;
     struct clock_sync clock_sync;
-    // Calls clock_sync_fit. That takes a store, which the pipeline knows nothing of. May be NULL.
-    bool (*fit_clocks)(struct pipeline *pipeline, struct error *err);
-    bool has_overlaps;      // see rules.h
-    struct catalog catalog; // of the last run
-    bool must_sort;         // once known, so that later runs give the events in the same order
+    struct catalog catalog;    // of the last run
+    struct time_window window; // likewise
 };
 
 struct consumer {
-    // Reads all the events, in nested form (nest.h). If they turn out to need sorting or other
-    // clocks, reading fails, and this is called again with a new catalog. So it leaves nothing
-    // behind on failure.
+    // Reads all the events, in nested form (nest.h).
     bool (*run)(struct reader *events, struct catalog *catalog, void *context, struct error *err);
     void *context;
-    bool needs_time_order; // also for one that cannot take back what it has done
+    bool needs_time_order; // of all tracks together, but for the ends that nesting makes
     // Takes raw events as they are; with their threads and CPUs, or if it has no use for them,
     // without.
     enum { TAKES_NO_RAW, TAKES_RAW_PLACED, TAKES_RAW } raw;
     bool skip_args, skip_names;     // nothing will look at them
     bool cuts_spans, ignores_names; // see filter.h
     enum symbols_wanted symbols;
-    // If set, all events are in order of time, ends too, and all input has been read by the first.
-    // So `run` need only take that. This then has the rest, which is closed before the pipeline.
-    struct reader **rest;
 };
 
+// Starts a new catalog, and decodes each byte of the inputs once. The consumer's `run` is not used.
+// The reader is closed before the pipeline is used again.
+struct reader *pipeline_open(struct pipeline *pipeline, const struct consumer *consumer);
+// Does that, and runs the consumer.
 bool pipeline_run(struct pipeline *pipeline, const struct consumer *consumer, struct error *err);
-// The same with no selection, and with the clocks as far as they are known.
-bool pipeline_run_unfiltered(struct pipeline *pipeline, const struct consumer *consumer,
-                             struct error *err);
-// Forgets the inputs and all that was learnt of them, so that it can take others.
+// Forgets the inputs, so that it can take others.
 void pipeline_forget(struct pipeline *pipeline);
 void pipeline_deinit(struct pipeline *pipeline);

@@ -26,6 +26,8 @@ static bool symbolize_read(struct reader *reader, struct batch *out, struct erro
     struct symbolize_stage *s = (struct symbolize_stage *)reader;
     if (!reader_next(s->from, out, err))
         return false;
+    if (out->events.count == 0 && out->goes_on) // the trace's own symbols may be yet to come
+        return true;
     name_new_classes(s);
     if (s->named_classes.count)
         vec_each (event, &out->events)

@@ -53,7 +53,7 @@ static bool fits_as_it_is(const struct trimmer *f, const struct event *event) {
            !loses_period(f, event);
 }
 
-static void fit(struct trimmer *f, struct event event, struct batch *out) {
+static void trim(struct trimmer *f, struct event event, struct batch *out) {
     if (NEEDS[event.kind].feature & ~f->features)
         return diagnostics_count(&f->catalog->diagnostics, &NEEDS[event.kind].loss, 1);
     if (event.kind == EVENT_STRAY_END) // the nesting stage has counted it
@@ -89,21 +89,19 @@ static void count_track_details(const struct trimmer *f) {
 
 static bool trim_read(struct reader *reader, struct batch *out, struct error *err) {
     struct trimmer *f = (struct trimmer *)reader;
-    while (reader_next(f->from, out, err) && out->events.count) {
-        bool all_fit = f->due == 0;
-        vec_each (event, &out->events)
-            all_fit &= fits_as_it_is(f, event);
-        if (all_fit)
-            return true;
-        batch_hand_over(out, &f->in);
-        vec_each (event, &f->in.events)
-            fit(f, *event, out);
-        if (out->events.count)
-            return true;
-    }
-    if (!(f->features & HOLDS_TRACKS))
+    if (!reader_next(f->from, out, err))
+        return false;
+    if (batch_is_end(out) && !(f->features & HOLDS_TRACKS))
         count_track_details(f);
-    return !err->failed;
+    bool all_fit = f->due == 0;
+    vec_each (event, &out->events)
+        all_fit &= fits_as_it_is(f, event);
+    if (all_fit)
+        return true;
+    batch_hand_over(out, &f->in);
+    vec_each (event, &f->in.events)
+        trim(f, *event, out);
+    return true;
 }
 
 // That a profile has no times, arguments or tracks is what was asked for, and is no loss.

@@ -1,8 +1,9 @@
 // Whether a span has failed is known only at its end, and its samples may be in another file. So to
-// select by span, the traces are read twice: into the store, which numbers spans and samples in
-// the order in which they come, and again for the profile.
+// select by span, the events are looked at twice: in the store, which numbers spans and samples in
+// the order in which they come, and again from a tape for the profile.
 #include "reports/gather.h"
 
+#include "pipeline/tape.h"
 #include "store/samples.h"
 
 bool class_test_takes(struct class_test *test, const struct catalog *catalog, uint32_t class) {
@@ -26,7 +27,7 @@ struct gatherer {
     uint32_t rows[TABLES];
 };
 
-// The first reading.
+// The first look.
 
 static bool *add_marks(struct gatherer *g, const struct store *store, enum table_number table,
                        struct error *err) {
@@ -64,9 +65,8 @@ static bool mark_samples(struct gatherer *g, const struct store *store, enum tab
     return inside;
 }
 
-static bool mark(struct reader *events, struct catalog *catalog, void *gatherer,
+static bool mark(struct gatherer *g, struct reader *events, struct catalog *catalog,
                  struct error *err) {
-    struct gatherer *g = gatherer;
     SCOPED(store_deinit) struct store store = {0};
     bool has_any = false;
     if (!store_load(&store, events, catalog, err) || !store_link_samples(&store, err) ||
@@ -83,19 +83,18 @@ static bool mark(struct reader *events, struct catalog *catalog, void *gatherer,
 
 // The second.
 
-// `rows` counts what has come so far. A live recording may have grown since the first reading.
+// `rows` counts what has come so far.
 static bool next_is_inside(const struct gatherer *g, const struct event *event, uint32_t *rows) {
     enum table_number table = TABLE_SPANS;
     if (event->kind == EVENT_SAMPLE)
         table = event->flags & EVENT_IN_PROCESS ? TABLE_STACK_SAMPLES : TABLE_PERF_SAMPLES;
     else if (event->kind != EVENT_BEGIN && event->kind != EVENT_INSTANT)
         return false;
-    return ++rows[table] <= g->rows[table] && ((const bool *)g->inside[table].at)[rows[table]];
+    return ((const bool *)g->inside[table].at)[++rows[table]];
 }
 
-static bool sum_up(struct reader *events, struct catalog *catalog, void *gatherer,
+static bool sum_up(struct gatherer *g, struct reader *events, struct catalog *catalog,
                    struct error *err) {
-    struct gatherer *g = gatherer;
     struct profile_request *request = g->request;
     SCOPED(profile_deinit) struct profile profile = {catalog};
     SCOPED(class_test_deinit) struct class_test names = {g->selection};
@@ -120,6 +119,19 @@ static bool sum_up(struct reader *events, struct catalog *catalog, void *gathere
     return true;
 }
 
+static bool gather(struct reader *events, struct catalog *catalog, void *gatherer,
+                   struct error *err) {
+    struct gatherer *g = gatherer;
+    if (!request_has_spans(g->request))
+        return sum_up(g, events, catalog, err);
+    SCOPED(tape_deinit) struct tape tape = {0};
+    SCOPED(reader_close) struct reader *recorded = tape_record(&tape, events);
+    if (!mark(g, recorded, catalog, err))
+        return false;
+    SCOPED(reader_close) struct reader *again = tape_play(&tape);
+    return sum_up(g, again, catalog, err);
+}
+
 static void gatherer_deinit(struct gatherer *g) {
     for (size_t table = 0; table < TABLES; table++)
         scratch_deinit(&g->inside[table]);
@@ -129,9 +141,6 @@ bool gather_profile(struct pipeline *pipeline, struct profile_request *request,
                     struct call_tree *tree, struct error *err) {
     SCOPED(gatherer_deinit) struct gatherer g = {request, &pipeline->selection, tree};
     // The selection's names must not hide the spans that the request names.
-    struct consumer marking = {mark, &g, .skip_args = true, .ignores_names = true,
-                               .symbols = SYMBOLS_OF_SPANS_ONLY},
-                    summing = {sum_up, &g, .skip_args = true, .ignores_names = true};
-    return (!request_has_spans(request) || pipeline_run(pipeline, &marking, err)) &&
-           pipeline_run(pipeline, &summing, err);
+    return pipeline_run(
+        pipeline, &(struct consumer){gather, &g, .skip_args = true, .ignores_names = true}, err);
 }

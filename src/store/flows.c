@@ -2,13 +2,15 @@
 
 #include "store/store.h"
 
+struct bound_step {
+    struct flow_anchor anchor;
+    uint64_t id;
+    enum flow_step step;
+};
+
 void flow_steps_add(struct flow_steps *steps, const struct event *flow, struct flow_anchor anchor) {
-    batch_clear(&steps->scratch);
-    struct event *step = batch_start(&steps->scratch, EVENT_FLOW, flow->ts);
-    step->subtype = flow->subtype;
-    step->key = flow->key;
-    memcpy(batch_add_detail(&steps->scratch, FIELD_DATA, sizeof anchor), &anchor, sizeof anchor);
-    sorter_add(&steps->sorter, step);
+    struct bound_step *added = sorter_add(&steps->sorter, flow->ts, sizeof *added);
+    *added = (struct bound_step){anchor, flow->key, flow->subtype};
 }
 
 // Flow ids are shared by all processes, but if two have one id open, each keeps its own.
@@ -56,33 +58,29 @@ static void add_link(struct table *links, struct flow_anchor from, struct flow_a
     table_put(links, FLOW_IN, is_backward ? from.span : to.span);
 }
 
-static void join(struct open_flows *open, const struct event *step, struct table *links) {
-    struct flow_anchor anchor;
-    memcpy(&anchor, step->details->data, sizeof anchor);
-    bool begins = step->subtype == FLOW_BEGIN;
-    uint32_t flow = take_flow(open, step->key, anchor.process, !begins);
+static void join(struct open_flows *open, const struct bound_step *step, struct table *links) {
+    struct flow_anchor anchor = step->anchor;
+    bool begins = step->step == FLOW_BEGIN;
+    uint32_t flow = take_flow(open, step->id, anchor.process, !begins);
     if (flow && !begins)
         add_link(links, open->flows.at[flow].last, anchor);
-    if (begins || step->subtype == FLOW_STEP)
-        put_flow(open, step->key, anchor);
-    else if (flow && step->subtype != FLOW_END)
-        put_flow(open, step->key, open->flows.at[flow].last);
+    if (begins || step->step == FLOW_STEP)
+        put_flow(open, step->id, anchor);
+    else if (flow && step->step != FLOW_END)
+        put_flow(open, step->id, open->flows.at[flow].last);
 }
 
 bool flow_steps_join(struct flow_steps *steps, struct table *links, struct error *err) {
     struct open_flows open = {0};
-    struct batch *batch = &steps->scratch;
     sorter_rewind(&steps->sorter);
-    for (batch_clear(batch); sorter_next(&steps->sorter, batch, err) && batch->events.count;
-         batch_clear(batch))
-        vec_each (step, &batch->events)
-            join(&open, step, links);
+    for (const struct sorted_item *item; (item = sorter_peek(&steps->sorter));
+         sorter_pop(&steps->sorter))
+        join(&open, (const struct bound_step *)item->bytes, links);
     vec_deinit(&open.flows);
     map_deinit(&open.first);
-    return !err->failed;
+    return sorter_ok(&steps->sorter, err);
 }
 
 void flow_steps_deinit(struct flow_steps *steps) {
     sorter_deinit(&steps->sorter);
-    batch_deinit(&steps->scratch);
 }

@@ -1,14 +1,14 @@
 // flows.h: turns flow events, each bound to a span already, into flows between spans.
 #pragma once
 
-#include "model/sorter.h"
+#include "base/sorter.h"
+#include "model/event.h"
 #include "store/table.h"
 
 // The steps of one flow are on many tracks, so they are joined only when all are known. A zeroed
 // list is empty.
 struct flow_steps {
     struct sorter sorter;
-    struct batch scratch;
 };
 
 #define ANY_PROCESS UINT32_MAX

@@ -27,7 +27,7 @@ struct loader {
     VEC(struct loaded_track) tracks;
     struct flattener flattener;
     struct flow_steps flows;
-    bool has_parent_flows;
+    bool skips_args, has_parent_flows;
 };
 
 static int64_t add_text(struct store *store, struct text text) {
@@ -52,6 +52,8 @@ static uint32_t source_of(const struct store *store, const struct event *event) 
 static void set_args(struct loader *l, uint32_t span, uint32_t source) {
     struct table *args = &l->store->tables[TABLE_ARGS];
     uint32_t set = args->rows + 1;
+    if (l->skips_args)
+        return;
     vec_each (leaf, &l->flattener.leaves) {
         table_add_row(args);
         table_put(args, ARG_SET, set);
@@ -423,12 +425,13 @@ static void store_init(struct store *store, struct catalog *catalog) {
                    i == TABLE_FLOWS ? &store->flow_cells : &store->cells);
 }
 
-bool store_load(struct store *store, struct reader *events, struct catalog *catalog,
-                struct error *err) {
+static bool load(struct store *store, struct reader *events, struct catalog *catalog,
+                 bool skips_args, struct error *err) {
     store_init(store, catalog);
     SCOPED(loader_deinit)
     struct loader l = {store, &store->tables[TABLE_SPANS],
-                       .flattener = {.catalog = catalog, .uses_prefixes = true}};
+                       .flattener = {.catalog = catalog, .uses_prefixes = true},
+                       .skips_args = skips_args};
     SCOPED(batch_deinit) struct batch batch = {0};
     do {
         if ((events && !reader_next(events, &batch, err)) || !load_batch(&l, &batch, err))
@@ -443,6 +446,16 @@ bool store_load(struct store *store, struct reader *events, struct catalog *cata
            flow_steps_join(&l.flows, &store->tables[TABLE_FLOWS], err) &&
            (!l.has_parent_flows || add_parent_flows(store, err)) &&
            seal(store, &store->flow_cells, err);
+}
+
+bool store_load(struct store *store, struct reader *events, struct catalog *catalog,
+                struct error *err) {
+    return load(store, events, catalog, false, err);
+}
+
+bool store_load_without_args(struct store *store, struct reader *events, struct catalog *catalog,
+                             struct error *err) {
+    return load(store, events, catalog, true, err);
 }
 
 void store_deinit(struct store *store) {

@@ -128,6 +128,8 @@ struct store {
 // Reads all the events, which are in nested form; NULL for none. The catalog outlives the store.
 bool store_load(struct store *store, struct reader *events, struct catalog *catalog,
                 struct error *err);
+bool store_load_without_args(struct store *store, struct reader *events, struct catalog *catalog,
+                             struct error *err);
 void store_deinit(struct store *store);
 
 static inline int64_t store_get(const struct store *store, enum table_number table, unsigned column,

@@ -46,6 +46,6 @@ class LongFiles(WeftTest):
         self.assert_rows(SUMS, self.sums, status=PARTIAL)
         self.assertIn(f"byte {len(self.trace)}", self.weft("top", TRACE, status=PARTIAL).stderr)
 
-    def test_disorder_in_the_middle_starts_over(self):
+    def test_disorder_in_the_middle(self):
         self.write(self.trace + spans(0, 1) + spans(10**9, 30000))
         self.assert_rows("select count(*) from slice", [(self.counts.total() + 30001,)])

@@ -11,7 +11,7 @@
 #include "gen/code/code.h"
 #include "gen/config/config.h"
 #include "gen/platforms/platforms.h"
-#include "pipeline/clocks/happens_before.h"
+
 #include "pipeline/export.h"
 #include "reports/print.h"
 #include "store/samples.h"
@@ -72,7 +72,7 @@ static void consume(struct pipeline *pipeline, size_t choice) {
     struct error err = {0};
     struct print_options options = {.as_json = choice % CHOICES == PRINT_JSON};
     SCOPED(output_deinit) struct output out = {0};
-    pipeline->fit_clocks = fit_clocks_to_events;
+
     if (choice % CHOICES == LOAD)
         pipeline_run(pipeline, &(struct consumer){load, .symbols = NO_SYMBOLS}, &err);
     else if (choice % CHOICES != WRITE)

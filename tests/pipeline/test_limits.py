@@ -102,11 +102,13 @@ class Faults(WeftTest):
             self.assertEqual(list(self.folder.rglob("*")), [scratch], command)
 
     def test_an_input_that_shrinks(self):
-        """Its conversion waits for room in a pipe, while the file is cut."""
+        """Printing waits for room in a pipe, while the file is cut."""
         self.write(spans(400_000))
-        running = self.start("convert", TRACE, "--to", "json", "-o", "-")
+        self.weft("convert", TRACE, "--to", "ctf", "-o", "ctf")
+        [stream] = [path for path in self.folder.glob("ctf/*") if path.name != "metadata"]
+        running = self.start("print", "--jobs", 1, "ctf")
         running.stdout.read(1)
-        os.truncate(self.folder / TRACE, 10**6)
+        os.truncate(stream, stream.stat().st_size // 2)
         _, errors = running.communicate(timeout=TIMEOUT)
         self.assertEqual(running.returncode, PARTIAL)
-        self.assertRegex(errors.decode(), r"trace: byte \d+: the file shrank")
+        self.assertRegex(errors.decode(), r": byte \d+: the file shrank")

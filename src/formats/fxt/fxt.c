@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "formats/fxt/reader.h"
 #include "formats/fxt/writer.h"
+#include "formats/perfetto/perfetto.h"
 #include "wire/fxt.h"
 
 static bool probe(struct text head) {
@@ -14,6 +15,8 @@ const struct format FXT_FORMAT = {
     .endings = (const char *const[]){".fxt", ".ftf", NULL},
     .features = HOLDS_IDS | HOLDS_SITES | HOLDS_FLOW_EVENTS | HOLDS_SWITCHES | HOLDS_WAKEUPS |
                 HOLDS_PROFILES | HOLDS_BLOBS,
+    .embeds = &PERFETTO_FORMAT,
+    .embedded_in = "Perfetto blobs",
     .probe = probe,
     .open_reader = fxt_reader_open,
     .open_writer = fxt_writer_open,

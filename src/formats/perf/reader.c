@@ -5,8 +5,8 @@
 
 #include <inttypes.h>
 
+#include "base/sorter.h"
 #include "formats/perf/decoder.h"
-#include "model/sorter.h"
 
 static const struct diagnostic
     SAMPLES_LOST = {"perf_lost_samples", SEVERITY_DATA_LOSS,
@@ -25,15 +25,20 @@ struct perf_reader {
     struct sorter due, later;
     int64_t due_until, newest, previous; // the last is of the record before in the file
     bool is_draining, has_read_all, is_last_round, has_tracepoints;
-    struct batch sorted;
-    size_t next;
+
     int64_t last_out;
     uint64_t late_samples, tracepoint_stacks;
 };
 
 // Sorting.
 
-// A record waits in a sorter in the guise of an event, and record_of takes that off.
+// How a record waits in a sorter.
+struct queued_record {
+    uint64_t offset;
+    uint32_t attr, type, size, misc;
+    char bytes[];
+};
+
 static void queue(struct perf_reader *r, const struct perf_record *record) {
     const struct perf_attr *attr = perf_attr_of(&r->decoder, record);
     if (unlikely(!attr))
@@ -41,24 +46,11 @@ static void queue(struct perf_reader *r, const struct perf_record *record) {
                            "the record is of no event that was described");
     perf_time_of(&r->decoder, attr, record, &r->previous);
     r->newest = MAX(r->newest, r->previous);
-    const struct event waiting = {
-        .ts = r->previous,
-        .key = record->offset,
-        .details = (const void *)record->bytes.at,
-        .details_size = (record->bytes.size + sizeof(uint64_t) - 1) & -sizeof(uint64_t),
-        .class = attr - r->decoder.attrs.at,
-        .track = record->type,
-        .thread = record->bytes.size,
-        .flags = record->misc,
-    };
-    sorter_add(waiting.ts <= r->due_until ? &r->due : &r->later, &waiting);
-}
-
-static struct perf_record record_of(const struct event *waiting) {
-    return (struct perf_record){waiting->track,
-                                waiting->flags,
-                                {(const char *)waiting->details, waiting->thread},
-                                waiting->key};
+    struct queued_record *queued = sorter_add(r->previous <= r->due_until ? &r->due : &r->later,
+                                              r->previous, sizeof *queued + record->bytes.size);
+    *queued = (struct queued_record){record->offset, attr - r->decoder.attrs.at, record->type,
+                                     record->bytes.size, record->misc};
+    memcpy(queued->bytes, record->bytes.at, record->bytes.size);
 }
 
 static void read_round(struct perf_reader *r) {
@@ -80,22 +72,20 @@ static void start_next_round(struct perf_reader *r) {
     r->due_until = r->newest;
 }
 
-// Fills `sorted`, which may stay empty after a round that has released nothing.
-static bool sort_more(struct perf_reader *r, struct error *err) {
-    batch_clear(&r->sorted);
-    r->next = 0;
+// Starts to drain the next round, or ends the one that has been drained.
+static bool turn(struct perf_reader *r, struct error *err) {
+    r->is_draining = !r->is_draining;
     if (!r->is_draining) {
-        if (r->has_read_all)
-            r->is_last_round = true;
-        else
-            read_round(r);
-        sorter_rewind(&r->due);
-    }
-    if (!sorter_next(&r->due, &r->sorted, err))
-        return false;
-    r->is_draining = r->sorted.events.count > 0;
-    if (!r->is_draining)
+        if (!sorter_ok(&r->due, err))
+            return false;
         start_next_round(r);
+        return true;
+    }
+    if (r->has_read_all)
+        r->is_last_round = true;
+    else
+        read_round(r);
+    sorter_rewind(&r->due);
     return true;
 }
 
@@ -180,16 +170,18 @@ static NOINLINE void take_other(struct perf_decoder *d, const struct perf_record
 }
 
 // False if the batch must end first.
-static bool take(struct perf_reader *r, const struct event *waiting, struct batch *out) {
-    struct perf_record record = record_of(waiting);
+static bool take(struct perf_reader *r, const struct sorted_item *item, struct batch *out) {
+    const struct queued_record *queued = (const struct queued_record *)item->bytes;
+    struct perf_record record = {
+        queued->type, queued->misc, {queued->bytes, queued->size}, queued->offset};
     if (likely(record.type == PERF_RECORD_SAMPLE)) {
-        take_sample(r, &r->decoder.attrs.at[waiting->class], &record, waiting->ts, out);
+        take_sample(r, &r->decoder.attrs.at[queued->attr], &record, item->key, out);
         return true;
     }
     // The rules name threads too, and the later name must win.
     if (r->has_tracepoints && out->events.count)
         return false;
-    take_other(&r->decoder, &record, waiting->ts);
+    take_other(&r->decoder, &record, item->key);
     return true;
 }
 
@@ -204,16 +196,17 @@ static void finish(struct perf_reader *r) {
 static bool perf_read(struct reader *reader, struct batch *out, struct error *err) {
     struct perf_reader *r = (struct perf_reader *)reader;
     while (!batch_is_full(out)) {
-        if (r->next < r->sorted.events.count) {
-            if (!take(r, &r->sorted.events.at[r->next], out))
+        const struct sorted_item *item = r->is_draining ? sorter_peek(&r->due) : NULL;
+        if (item) {
+            if (!take(r, item, out))
                 break;
-            r->next++;
+            sorter_pop(&r->due);
         } else if (!r->is_draining && r->is_last_round) {
             finish(r);
             break;
         } else if (!r->is_draining && out->events.count && r->decoder.request.input->is_pipe) {
             break; // the next round may be long in coming
-        } else if (!sort_more(r, err)) {
+        } else if (!turn(r, err)) {
             return false;
         }
     }
@@ -234,7 +227,7 @@ static void perf_close(struct reader *reader) {
     free(d->stacks);
     sorter_deinit(&r->due);
     sorter_deinit(&r->later);
-    batch_deinit(&r->sorted);
+
     free(r);
 }
 

@@ -220,8 +220,7 @@ void clock_sync_fit(struct clock_sync *clock_sync, const happens_before_list *or
     note_early_effects(&a, orderings);
     vec_each (clock, &clock_sync->clocks)
         correct(&clock->relation, &a.nodes.at[clock->first_sharer].correction);
-    clock_sync->state = CLOCKS_FITTED;
-    clock_sync->version++;
+
     vec_each (node, &a.nodes) {
         if (node->wants_more_drift)
             diagnostics_report(

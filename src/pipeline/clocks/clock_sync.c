@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "pipeline/clocks/happens_before.h"
 #include "pipeline/clocks/recorded.h"
+#include "pipeline/tape.h"
 
 static const struct diagnostic UNRELATED_CLOCKS = {
     "unrelated_clocks", SEVERITY_INFO, "traces that keep their own times, as nothing relates them"};
@@ -10,53 +12,96 @@ static const struct diagnostic UNRELATED_CLOCKS = {
 struct seen_source {
     bool has_events;
     int64_t first_time;
-    struct clock_relation applied;
+    uint64_t events_before; // that were read before the source was opened
 };
 
 struct clock_sync_stage {
     struct reader reader;
-    struct reader *from;
+    struct reader *from, *moved;
     struct catalog *catalog;
     struct clock_sync *clock_sync;
-    struct recorded_clocks guesses;
+    struct tape tape;
+    uint64_t events;
     VEC(struct seen_source) sources;
     // Until a span is seen whose parent is not the one around it, and so may be in another file.
     VEC(struct open_ids { VEC(uint64_t) ids; }) tracks;
-    bool has_far_parents, has_ended;
+    bool has_far_parents, has_doubles;
 };
 
-// Each event.
-
-static NOINLINE void meet_source(struct clock_sync_stage *s, uint32_t id, int64_t first_time) {
-    relate_as_recorded(&s->guesses, id, first_time);
-    const struct source_clock *clock = s->clock_sync->state == CLOCKS_GUESSED
-                                           ? &s->guesses.clocks.at[id]
-                                           : vec_slot(&s->clock_sync->clocks, id);
-    s->sources.at[id] = (struct seen_source){true, first_time, clock->relation};
-}
-
-static uint32_t source_of(const struct catalog *catalog, const struct event *event) {
+// `latest` is the source that had been opened last when the event was read.
+static uint32_t source_of(const struct catalog *catalog, const struct event *event,
+                          uint32_t latest) {
     return catalog->tracks.at[event->track].source ?: catalog->threads.at[event->thread].source
-                                                      ?: catalog->sources.count - 1;
+                                                   ?: latest;
 }
 
-static inline void move(struct clock_sync_stage *s, struct event *event) {
-    if (event->flags & EVENT_TIMELESS)
-        return;
-    uint32_t id = source_of(s->catalog, event);
-    const struct seen_source *source = &s->sources.at[id];
-    if (unlikely(!source->has_events))
-        meet_source(s, id, event->ts);
-    if (likely(source->applied.drift == 0)) {
-        event->ts = add_clamped(event->ts, source->applied.offset);
+// Playing the tape with the clocks as they are.
+
+struct mover {
+    struct reader reader;
+    struct reader *taped;
+    const struct clock_sync_stage *stage;
+    bool is_for_clocks;
+    uint64_t events;
+    uint32_t latest_source;
+};
+
+static inline void move(struct event *event, const struct clock_relation *relation) {
+    if (likely(relation->drift == 0)) {
+        event->ts = add_clamped(event->ts, relation->offset);
         return;
     }
-    int64_t start = related_time(&source->applied, event->ts);
+    int64_t start = related_time(relation, event->ts);
     if (event->kind == EVENT_COMPLETE)
-        event->dur = subtract_clamped(
-            related_time(&source->applied, add_clamped(event->ts, event->dur)), start);
+        event->dur =
+            subtract_clamped(related_time(relation, add_clamped(event->ts, event->dur)), start);
     event->ts = start;
 }
+
+// Of a raw event and what a rule has made of it, only one goes on.
+static void leave_out_doubles(const struct mover *m, struct batch *batch) {
+    struct event *kept = batch->events.at;
+    vec_each (event, &batch->events) {
+        bool is_raw =
+            event->kind == EVENT_INSTANT && m->stage->catalog->classes.at[event->class].source;
+        if (event->flags & EVENT_ONLY_FOR_CLOCKS ? m->is_for_clocks : !(is_raw && m->is_for_clocks))
+            *kept++ = *event;
+    }
+    batch->events.count = kept - batch->events.at;
+}
+
+static bool mover_read(struct reader *reader, struct batch *out, struct error *err) {
+    struct mover *m = (struct mover *)reader;
+    const struct clock_sync_stage *s = m->stage;
+    if (!reader_next(m->taped, out, err))
+        return false;
+    out->goes_on = out->events.count;
+    vec_each (event, &out->events) {
+        while (m->latest_source + 1 < s->sources.count &&
+               s->sources.at[m->latest_source + 1].events_before <= m->events)
+            m->latest_source++;
+        m->events++;
+        uint32_t id = source_of(s->catalog, event, m->latest_source);
+        if (!(event->flags & EVENT_TIMELESS))
+            move(event, &s->clock_sync->clocks.at[id].relation);
+    }
+    if (s->has_doubles)
+        leave_out_doubles(m, out);
+    return true;
+}
+
+static void mover_close(struct reader *reader) {
+    reader_close(&((struct mover *)reader)->taped);
+    free(reader);
+}
+
+static struct reader *play_moved(struct clock_sync_stage *s, bool is_for_clocks) {
+    struct mover *m = NEW(struct mover);
+    *m = (struct mover){{mover_read, mover_close}, tape_play(&s->tape), s, is_for_clocks};
+    return &m->reader;
+}
+
+// Reading.
 
 static void watch_parents(struct clock_sync_stage *s, const struct event *event) {
     const struct span_ids *ids = event_ids(event);
@@ -70,6 +115,21 @@ static void watch_parents(struct clock_sync_stage *s, const struct event *event)
         *vec_add(&open->ids) = ids ? ids->id.low : 0;
     else if (event->kind == EVENT_END && open->ids.count)
         open->ids.count--;
+}
+
+static void watch_batch(struct clock_sync_stage *s, const struct batch *batch) {
+    while (s->sources.count < s->catalog->sources.count)
+        *vec_add(&s->sources) = (struct seen_source){.events_before = s->events};
+    s->events += batch->events.count;
+    vec_each (event, &batch->events) {
+        struct seen_source *source =
+            &s->sources.at[source_of(s->catalog, event, s->sources.count - 1)];
+        if (unlikely(!source->has_events) && !(event->flags & EVENT_TIMELESS))
+            *source = (struct seen_source){true, event->ts, source->events_before};
+        s->has_doubles |= event->flags & EVENT_ONLY_FOR_CLOCKS;
+        if (!s->has_far_parents)
+            watch_parents(s, event);
+    }
 }
 
 // The end of the input.
@@ -97,21 +157,15 @@ static void mark_reference(struct recorded_clocks *recorded) {
         clocks[first].relation.basis = RELATED_AS_REFERENCE;
 }
 
-// Gives whether the guesses were right.
-static bool settle(struct clock_sync_stage *s) {
-    struct clock_sync *clock_sync = s->clock_sync;
-    SCOPED(recorded_clocks_deinit) struct recorded_clocks recorded = {s->catalog, clock_sync};
+static void relate_all_as_recorded(struct clock_sync_stage *s) {
+    SCOPED(recorded_clocks_deinit) struct recorded_clocks recorded = {s->catalog, s->clock_sync};
     for (uint32_t id = 1; id < s->sources.count; id++)
         if (s->sources.at[id].has_events)
             relate_as_recorded(&recorded, id, s->sources.at[id].first_time);
     mark_reference(&recorded);
-    bool were_right = true;
-    for (uint32_t id = 0; id < recorded.clocks.count; id++) {
-        *vec_slot(&clock_sync->clocks, id) = recorded.clocks.at[id];
-        were_right &= recorded.clocks.at[id].relation.offset == s->sources.at[id].applied.offset;
-    }
-    clock_sync->state = CLOCKS_AS_RECORDED;
-    return were_right;
+    (void)vec_slot(&s->clock_sync->clocks, s->sources.count - 1);
+    for (uint32_t id = 0; id < recorded.clocks.count; id++)
+        s->clock_sync->clocks.at[id] = recorded.clocks.at[id];
 }
 
 static bool has_several_clocks(const struct clock_sync *clock_sync) {
@@ -161,41 +215,40 @@ static bool finish(struct clock_sync_stage *s, struct error *err) {
     struct clock_sync *clock_sync = s->clock_sync;
     if (!check_offsets(s, err))
         return false;
-    bool is_right = clock_sync->state != CLOCKS_GUESSED || settle(s);
-    if (s->has_far_parents && !clock_sync->wants_fitting && has_several_clocks(clock_sync)) {
-        clock_sync->wants_fitting = true;
-        is_right = false;
-    }
-    if (!is_right) {
-        clock_sync->version++;
-        return fail(err, "the clocks are not as they seemed");
-    }
+    relate_all_as_recorded(s);
+    bool needs_fit =
+        clock_sync->named.count || (s->has_far_parents && has_several_clocks(clock_sync));
+    if (needs_fit && !fit_clocks_to_events(clock_sync, play_moved(s, true), s->catalog, err))
+        return false;
     report(s);
+    s->moved = play_moved(s, false);
     return true;
 }
 
 static bool clock_sync_read(struct reader *reader, struct batch *out, struct error *err) {
     struct clock_sync_stage *s = (struct clock_sync_stage *)reader;
-    if (s->has_ended || !reader_next(s->from, out, err))
-        return !err->failed;
-    (void)vec_slot(&s->sources, s->catalog->sources.count);
-    vec_each (event, &out->events)
-        move(s, event);
-    if (!s->has_far_parents && !s->clock_sync->wants_fitting)
-        vec_each (event, &out->events)
-            watch_parents(s, event);
-    s->has_ended = out->events.count == 0;
-    return !s->has_ended || finish(s, err);
+    if (s->moved)
+        return reader_next(s->moved, out, err);
+    if (!reader_next(s->from, out, err))
+        return false;
+    watch_batch(s, out);
+    tape_add(&s->tape, out);
+    bool is_end = batch_is_end(out);
+    batch_withhold(out);
+    return !is_end || finish(s, err);
 }
 
 static void clock_sync_close(struct reader *reader) {
     struct clock_sync_stage *s = (struct clock_sync_stage *)reader;
     reader_close(&s->from);
-    recorded_clocks_deinit(&s->guesses);
+    reader_close(&s->moved);
+    tape_deinit(&s->tape);
     vec_deinit(&s->sources);
     vec_each (track, &s->tracks)
         vec_deinit(&track->ids);
     vec_deinit(&s->tracks);
+    vec_deinit(&s->clock_sync->clocks);
+    diagnostics_deinit(&s->clock_sync->notes);
     free(s);
 }
 
@@ -203,18 +256,11 @@ struct reader *clock_sync_open(struct reader *from, struct catalog *catalog,
                                struct clock_sync *clock_sync) {
     struct clock_sync_stage *s = NEW(struct clock_sync_stage);
     *s = (struct clock_sync_stage){
-        {clock_sync_read, clock_sync_close}, from, catalog, clock_sync, {catalog, clock_sync}};
+        {clock_sync_read, clock_sync_close}, from, NULL, catalog, clock_sync};
     return &s->reader;
 }
 
-void clock_sync_forget(struct clock_sync *clock_sync) {
-    vec_deinit(&clock_sync->clocks);
-    diagnostics_deinit(&clock_sync->notes);
-    *clock_sync = (struct clock_sync){.named = clock_sync->named, .offsets = clock_sync->offsets};
-}
-
 void clock_sync_deinit(struct clock_sync *clock_sync) {
-    clock_sync_forget(clock_sync);
     vec_deinit(&clock_sync->named);
     vec_deinit(&clock_sync->offsets);
 }

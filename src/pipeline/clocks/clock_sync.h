@@ -1,8 +1,8 @@
 // clock_sync.h: puts the times of several sources on one clock.
 //
-// What relates two clocks may be anywhere in their files. So the stage starts on a guess, from what
-// each source has said by its first event. If that turns out wrong, reading fails at the end of the
-// input with the timeline's `version` raised, and the next run has it right. Most guesses hold.
+// What relates two clocks may be anywhere in their files. So the stage keeps all events on a tape,
+// relates the clocks by what the files record, fits them to the events if those tie them together,
+// and only then passes the events on.
 #pragma once
 
 #include "model/stream.h"
@@ -23,27 +23,30 @@ struct source_clock {
     uint32_t first_sharer; // the first source with this very clock; 0 if it has no timed events
 };
 
-// A zeroed one knows nothing yet. Source ids are the same in each run.
+// A zeroed one has no requests.
 struct clock_sync {
     VEC(struct named_events) named;
     VEC(struct offset_by_hand) offsets;
 
-    enum { CLOCKS_GUESSED, CLOCKS_AS_RECORDED, CLOCKS_FITTED } state;
-    bool wants_fitting; // so call clock_sync_fit (align.h), and start over
-    unsigned version;
+    // What the stage finds, for as long as it is open.
     VEC(struct source_clock) clocks; // by source
-    struct diagnostics notes;        // on the fitting, for each run's diagnostics
+    struct diagnostics notes;        // on the fitting
 };
 
 static inline bool clock_sync_has_requests(const struct clock_sync *clock_sync) {
     return clock_sync->named.count || clock_sync->offsets.count;
 }
 
+static inline bool clock_sync_reads_args(const struct clock_sync *clock_sync) {
+    vec_each (named, &clock_sync->named)
+        if (named->key)
+            return true;
+    return false;
+}
+
 // Takes events before they are nested. Owns `from`.
 struct reader *clock_sync_open(struct reader *from, struct catalog *catalog,
                                struct clock_sync *clock_sync);
-// Keeps only what the user has asked for.
-void clock_sync_forget(struct clock_sync *clock_sync);
 void clock_sync_deinit(struct clock_sync *clock_sync);
 
 static inline int64_t related_time(const struct clock_relation *relation, int64_t ts) {

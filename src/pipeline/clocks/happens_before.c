@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "pipeline/clocks/align.h"
+#include "pipeline/nest.h"
+#include "pipeline/order.h"
 #include "store/spans.h"
 
 static const struct diagnostic UNPAIRED_EVENTS = {
@@ -215,9 +217,8 @@ static bool add_named(struct prescan *s, const struct named_events *named, struc
 
 // The prescan.
 
-static bool take_prescan(struct reader *events, struct catalog *catalog, void *prescan,
-                         struct error *err) {
-    struct prescan *s = prescan;
+static bool find_ties(struct prescan *s, struct reader *events, struct catalog *catalog,
+                      struct error *err) {
     if (!store_load(&s->store, events, catalog, err) || !store_link_spans(&s->store, err))
         return false;
     for (uint32_t row = 1; row <= s->store.tables[TABLE_SPANS].rows; row++)
@@ -226,18 +227,29 @@ static bool take_prescan(struct reader *events, struct catalog *catalog, void *p
     vec_each (named, &s->clock_sync->named)
         if (!add_named(s, named, err))
             return false;
-    clock_sync_fit(s->clock_sync, &s->found);
+
     return true;
 }
 
-bool fit_clocks_to_events(struct pipeline *pipeline, struct error *err) {
-    struct prescan prescan = {&pipeline->clock_sync};
-    struct consumer scanning = {take_prescan, &prescan, .skip_args = true, .symbols = NO_SYMBOLS};
-    vec_each (named, &pipeline->clock_sync.named)
-        scanning.skip_args &= !named->key;
-    bool ok = pipeline_run_unfiltered(pipeline, &scanning, err);
+bool fit_clocks_to_events(struct clock_sync *clock_sync, struct reader *events,
+                          struct catalog *catalog, struct error *err) {
+    // Nesting adds tracks and counts, and will do so again with the right times.
+    size_t tracks = catalog->tracks.count;
+    struct diagnostics diagnostics = catalog->diagnostics;
+    catalog->diagnostics = (struct diagnostics){0};
+
+    struct prescan prescan = {clock_sync};
+    events = nest_open(order_open(events, catalog, ORDER_BY_TRACK), catalog);
+    bool ok = find_ties(&prescan, events, catalog, err);
+    reader_close(&events);
+    if (ok)
+        clock_sync_fit(clock_sync, &prescan.found);
     store_deinit(&prescan.store);
     vec_deinit(&prescan.found);
     vec_deinit(&prescan.marks);
+
+    diagnostics_deinit(&catalog->diagnostics);
+    catalog->diagnostics = diagnostics;
+    catalog->tracks.count = tracks;
     return ok;
 }

@@ -1,7 +1,9 @@
 // happens_before.h: finds, in a store of all the traces, what ties their clocks together.
 #pragma once
 
-#include "pipeline/pipeline.h"
+#include "pipeline/clocks/clock_sync.h"
 
-// A pipeline's `fit_clocks`. It runs the pipeline once more.
-bool fit_clocks_to_events(struct pipeline *pipeline, struct error *err);
+// Takes the events on the clocks as recorded, before they are ordered. It closes `events`, and
+// leaves the catalog as it was but for new strings.
+bool fit_clocks_to_events(struct clock_sync *clock_sync, struct reader *events,
+                          struct catalog *catalog, struct error *err);

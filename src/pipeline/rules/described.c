@@ -132,8 +132,8 @@ static void make_async(struct described_events *d, const struct event *raw, stru
 }
 
 // Scoped spans share their tracks with those of rules, and may have lost their stops.
-static struct pair_key scoped_key(const struct described_events *d, struct trace_id id) {
-    return (struct pair_key){d, hash_word(hash_word(id.high) ^ id.low)};
+static uint64_t scoped_key(const struct described_events *d, struct trace_id id) {
+    return pair_key(d, hash_word(hash_word(id.high) ^ id.low));
 }
 
 static void add_start(struct described_events *d, const struct described *e) {

@@ -1,24 +1,29 @@
 // pairs.h: pairs the begins and ends that rules make, where an end names what it closes.
 //
-// Mostly those nest, and they go on as they come. But `a_begin b_begin a_end` does not, and `b` may
-// end later or never. A trace that has such spans is read again, with each begin held until its end
-// and sent on as a complete event; the nesting stage then gives them overflow tracks.
+// Mostly those nest, and they go on as they are. But `a_begin b_begin a_end` does not, and `b` may
+// end later or never. In a trace that has such spans each begin is held until its end, and goes on
+// as a complete event; the nesting stage then gives them overflow tracks. That holds for the spans
+// before the first overlap too, so until then the caller keeps all events for pairs_redo.
 #pragma once
 
 #include "base/map.h"
 #include "model/batch.h"
 
-// What must be equal in a begin and its end.
-struct pair_key {
-    const void *rule;
-    uint32_t stem;
-};
+// What must be equal in a begin and its end. It is not 0, and is the `key` of both events.
+static inline uint64_t pair_key(const void *rule, uint32_t stem) {
+    return hash_word((uintptr_t)rule) + stem;
+}
 
-// Zeroed but for `holds_begins`, it is ready.
+// A zeroed one is ready.
 struct pairs {
-    bool holds_begins;
-    bool found_overlap; // so the trace must be read again, with the above
+    enum {
+        PAIRS_NEST,
+        PAIRS_OVERLAP, // so all the events until now must go through pairs_redo
+        PAIRS_HELD,    // the caller sets this, and then redoes them
+    } state;
     uint64_t stray_ends;
+
+    // The rest is private.
     VEC(struct paired_track) tracks;
     struct map open; // when holding, by key and track: one more than the index of the last begin
     VEC(struct held_begin) held;
@@ -26,11 +31,13 @@ struct pairs {
 };
 
 // Each takes the last event of `out`, and may replace or remove it.
-void pairs_begin(struct pairs *pairs, struct pair_key key, uint32_t stream, struct batch *out);
-void pairs_end(struct pairs *pairs, struct pair_key key, struct batch *out);
+void pairs_begin(struct pairs *pairs, uint64_t key, uint32_t stream, struct batch *out);
+void pairs_end(struct pairs *pairs, uint64_t key, struct batch *out);
 // The stream has lost events before `ts`. Spans that it began may have ended there, and a later end
 // may be another's, so they are left unfinished.
 void pairs_gap(struct pairs *pairs, uint32_t stream, int64_t ts, struct batch *out);
+// Adds what becomes of any event that went out before the begins were held.
+void pairs_redo(struct pairs *pairs, const struct event *event, struct batch *out);
 // Adds some of the begins that never ended, or nothing if there are no more.
 void pairs_flush(struct pairs *pairs, struct batch *out);
 void pairs_deinit(struct pairs *pairs);

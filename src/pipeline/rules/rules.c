@@ -2,6 +2,7 @@
 
 #include "model/linux_state.h"
 #include "pipeline/rules/described.h"
+#include "pipeline/tape.h"
 
 static const struct diagnostic NO_THREADS = {
     "spans_without_threads", SEVERITY_DATA_LOSS,
@@ -12,10 +13,15 @@ struct rules_stage {
     struct reader *from;
     struct catalog *catalog;
     struct rules_options options;
-    bool has_ended, has_noted_threads;
+    bool has_ended, has_noted_threads, has_passed_any;
     size_t known_sources;
     bool has_raw_source;
     struct batch in, *out;
+    size_t next; // in `in`
+    // What has been made, for as long as it is not known whether spans overlap (pairs.h).
+    struct tape tape;
+    struct reader *taped;
+    struct batch redone;
     struct planner planner;
     struct owners owners;
     struct pairs pairs;
@@ -113,7 +119,7 @@ static void make_span_event(struct rules_stage *s, const struct plan *plan,
         batch_set_result(s->out, result);
     if (kind != EVENT_END && (plan->own[ATTR_ID].count || plan->own[ATTR_PARENT].count))
         add_ids(s, plan, raw);
-    struct pair_key key = {plan->rule, plan->stem};
+    uint64_t key = pair_key(plan->rule, plan->stem);
     if (kind == EVENT_BEGIN && !is_keyed)
         pairs_begin(&s->pairs, key, raw->track, s->out);
     else if (kind == EVENT_END && !is_keyed)
@@ -175,17 +181,7 @@ static void make_switch(struct rules_stage *s, const struct plan *plan, const st
             !source->kernel || has_modern_states(catalog_text(s->catalog, source->kernel).at));
 }
 
-static void apply(struct rules_stage *s, struct event *raw) {
-    const struct plan *plan = planner_take(&s->planner, raw);
-    owners_place(&s->owners, plan, raw);
-    if (plan->kind == RULE_THREAD)
-        owners_named_thread(&s->owners, plan->subject, raw);
-    if (s->options.only_places) {
-        if (plan->kind == RULE_SWITCH)
-            follow_switch(s, plan, raw, &(uint32_t){0});
-        batch_borrow(s->out, raw);
-        return;
-    }
+static void make(struct rules_stage *s, const struct plan *plan, const struct event *raw) {
     if (unlikely(raw->flags & EVENT_FOLLOWS_GAP))
         pairs_gap(&s->pairs, raw->track, raw->ts, s->out);
     vec_each (counter, &plan->counters)
@@ -202,53 +198,125 @@ static void apply(struct rules_stage *s, struct event *raw) {
         described_apply(&s->described, raw, s->out);
 }
 
+static NOINLINE void make_for_clocks(struct rules_stage *s, const struct plan *plan,
+                                     struct event raw) {
+    batch_borrow(s->out, &raw);
+    size_t first = s->out->events.count;
+    raw.flags |= EVENT_ONLY_FOR_CLOCKS;
+    make(s, plan, &raw);
+    for (size_t i = first; i < s->out->events.count; i++)
+        s->out->events.at[i].flags |= EVENT_ONLY_FOR_CLOCKS;
+}
+
+static void apply(struct rules_stage *s, struct event *raw) {
+    const struct plan *plan = planner_take(&s->planner, raw);
+    owners_place(&s->owners, plan, raw);
+    if (plan->kind == RULE_THREAD)
+        owners_named_thread(&s->owners, plan->subject, raw);
+    if (likely(s->options.use == RULES_MAKE))
+        return make(s, plan, raw);
+    if (s->options.use == RULES_DO_BOTH)
+        return make_for_clocks(s, plan, *raw);
+    if (plan->kind == RULE_SWITCH)
+        follow_switch(s, plan, raw, &(uint32_t){0});
+    batch_borrow(s->out, raw);
+}
+
+// The stage.
+
 static bool has_raw_source(struct rules_stage *s) {
     for (; s->known_sources < s->catalog->sources.count; s->known_sources++)
         s->has_raw_source |= s->catalog->sources.at[s->known_sources].is_raw;
     return s->has_raw_source;
 }
 
-static bool apply_to_batch(struct rules_stage *s, struct error *err) {
-    if (!rule_set_add_builtin(s->options.rules, err))
-        return false;
-    batch_hand_over(s->out, &s->in);
-    vec_each (event, &s->in.events) {
+static bool is_taping(const struct rules_stage *s) {
+    return s->has_raw_source && s->options.use != RULES_ONLY_PLACE && s->pairs.state != PAIRS_HELD;
+}
+
+// Stops at an overlap, and then goes back to the start of the tape.
+static void apply_to_rest(struct rules_stage *s) {
+    for (; s->next < s->in.events.count && s->pairs.state != PAIRS_OVERLAP; s->next++) {
+        struct event *event = &s->in.events.at[s->next];
         if (s->catalog->classes.at[event->class].source && event->kind == EVENT_INSTANT)
             apply(s, event);
         else
             batch_borrow(s->out, event);
     }
-    *s->options.has_overlaps |= s->pairs.found_overlap;
-    return !s->pairs.found_overlap || fail(err, "the spans do not nest");
+    s->out->goes_on = true;
+    s->out->promises = 0; // a rule may change an event's time
+    if (!is_taping(s))
+        return;
+    tape_add(&s->tape, s->out);
+    batch_withhold(s->out);
+    if (s->pairs.state != PAIRS_OVERLAP)
+        return;
+    s->pairs.state = PAIRS_HELD;
+    s->taped = tape_play(&s->tape);
+}
+
+static bool read_tape(struct rules_stage *s, struct error *err) {
+    if (!reader_next(s->taped, s->out, err))
+        return false;
+    if (batch_is_end(s->out)) {
+        reader_close(&s->taped);
+        tape_deinit(&s->tape);
+    } else if (s->pairs.state == PAIRS_HELD) {
+        batch_hand_over(s->out, &s->redone);
+        vec_each (event, &s->redone.events)
+            pairs_redo(&s->pairs, event, s->out);
+    }
+    s->out->goes_on = true;
+    if (s->pairs.state == PAIRS_HELD || s->has_passed_any)
+        s->out->promises = 0;
+    return true;
 }
 
 static void finish(struct rules_stage *s) {
+    s->has_ended = s->out->goes_on = true;
+    if (is_taping(s))
+        s->taped = tape_play(&s->tape);
     planner_finish(&s->planner);
     described_finish(&s->described);
     diagnostics_count(&s->catalog->diagnostics, &STRAY_ENDS, s->pairs.stray_ends);
 }
 
+static bool read_input(struct rules_stage *s, struct error *err) {
+    if (!reader_next(s->from, s->out, err))
+        return false;
+    if (batch_is_end(s->out)) {
+        finish(s);
+    } else if (!has_raw_source(s)) {
+        s->has_passed_any = true;
+    } else if (rule_set_add_builtin(s->options.rules, err)) {
+        batch_hand_over(s->out, &s->in);
+        s->next = 0;
+        apply_to_rest(s);
+    }
+    return !err->failed;
+}
+
 static bool rules_read(struct reader *reader, struct batch *out, struct error *err) {
     struct rules_stage *s = (struct rules_stage *)reader;
     s->out = out;
-    while (out->events.count == 0 && !s->has_ended) {
-        if (!reader_next(s->from, out, err))
-            return false;
-        s->has_ended = out->events.count == 0;
-        if (s->has_ended)
-            finish(s);
-        else if (has_raw_source(s) && !apply_to_batch(s, err))
-            return false;
-    }
-    if (s->has_ended)
+    if (s->taped)
+        return read_tape(s, err);
+    if (s->next < s->in.events.count)
+        apply_to_rest(s);
+    else if (s->has_ended)
         pairs_flush(&s->pairs, out);
+    else
+        return read_input(s, err);
     return true;
 }
 
 static void rules_close(struct reader *reader) {
     struct rules_stage *s = (struct rules_stage *)reader;
     reader_close(&s->from);
+    reader_close(&s->taped);
+    tape_deinit(&s->tape);
     batch_deinit(&s->in);
+    batch_deinit(&s->redone);
     planner_deinit(&s->planner);
     owners_deinit(&s->owners);
     pairs_deinit(&s->pairs);
@@ -265,7 +333,7 @@ struct reader *rules_open(struct reader *from, struct catalog *catalog,
                               options,
                               .planner = {catalog, options.rules},
                               .owners = {&s->planner},
-                              .pairs = {*options.has_overlaps},
+                              .has_noted_threads = options.use != RULES_MAKE,
                               .described = {catalog, &s->owners, &s->pairs}};
     return &s->reader;
 }

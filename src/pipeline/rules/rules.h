@@ -8,10 +8,12 @@
 
 struct rules_options {
     struct rule_set *rules; // gets the built-in ones when they are first needed
-    bool only_places;       // gives each event its time, CPU and thread, and leaves it raw
-    bool skip_names;        // nothing will look at the names of spans
-    // If spans turn out to overlap while this is false, it is set and reading fails: start over.
-    bool *has_overlaps;
+    enum {
+        RULES_MAKE,
+        RULES_ONLY_PLACE, // gives each event its time, CPU and thread, and leaves it raw
+        RULES_DO_BOTH,    // what is made has EVENT_ONLY_FOR_CLOCKS
+    } use;
+    bool skip_names; // nothing will look at the names of spans
 };
 
 // Owns `from`.

@@ -128,7 +128,7 @@ static bool read_run(struct reader *events, struct catalog *catalog, void *reade
                      struct error *err) {
     struct run_reader *r = reader;
     r->catalog = catalog;
-    r->names.count = r->innermost.count = 0;
+
     SCOPED(timings_deinit) struct timings timings = {catalog, r->selection};
     SCOPED(batch_deinit) struct batch batch = {0};
     while (reader_next(events, &batch, err) && !batch_is_end(&batch))

@@ -1,0 +1,26 @@
+// merge.h: holds batches that are each in order of time, and gives their events as far as a
+// watermark allows. Events of one time keep the order in which they came.
+#pragma once
+
+#include "model/batch.h"
+
+// Zeroed but for its first member, it is empty.
+struct merge {
+    // Orders each track by itself, so that a batch goes on in long stretches. It then leaves out
+    // the events that share tracks (event.h).
+    bool is_by_track;
+
+    // The rest is private.
+    VEC(struct held_batch *) heap; // by their next events
+    VEC(struct held_batch *) spent;
+    size_t size, size_when_shrunk; // of the memory that those in the heap take
+    uint64_t added;
+};
+
+// Takes the batch's content, unless that is out of order or too much is held already.
+bool merge_add(struct merge *merge, struct batch *batch);
+// Whether any event is at or before `until`.
+bool merge_has_due(const struct merge *merge, int64_t until);
+// Adds some of those to the empty batch. Their details last until the next merge_add.
+void merge_next(struct merge *merge, int64_t until, struct batch *out);
+void merge_deinit(struct merge *merge);

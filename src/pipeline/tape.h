@@ -1,0 +1,28 @@
+// tape.h: decoded events, kept in the order in which they came, for a step that needs a second
+// look.
+//
+// They are packed into a spool, at about 12 bytes each and half of their details. A tape has seen
+// them all before it plays the first, so it can make promises that their reader could not. A zeroed
+// tape is empty.
+#pragma once
+
+#include "base/spool.h"
+#include "model/stream.h"
+
+struct tape {
+    unsigned broken; // the promises (batch.h) that its events do not keep
+
+    // The rest is private.
+    struct spool spool;
+    VEC(uint64_t) block_ends; // in the spool
+    size_t block_size;        // of the last, unpacked
+    VEC(uint64_t) last_times; // by track, and counted from the earliest that there can be
+};
+
+void tape_add(struct tape *tape, const struct batch *batch);
+// Gives the events from the first, which workers unpack ahead. The tape outlives the reader, and
+// takes no more events.
+struct reader *tape_play(struct tape *tape);
+// A stage that adds to the tape what it passes on. It does not own `from`.
+struct reader *tape_record(struct tape *tape, struct reader *from);
+void tape_deinit(struct tape *tape);

@@ -1,0 +1,48 @@
+#include "pipeline/window.h"
+
+#include "pipeline/tape.h"
+
+struct window_stage {
+    struct reader reader;
+    struct reader *from, *taped;
+    struct time_window *window;
+    bool is_ordered_later;
+    struct time_range trace;
+    struct tape tape;
+};
+
+static bool window_read(struct reader *reader, struct batch *out, struct error *err) {
+    struct window_stage *s = (struct window_stage *)reader;
+    if (!reader_next(s->taped ?: s->from, out, err))
+        return false;
+    if (s->window->is_resolved)
+        return true;
+    vec_each (event, &out->events)
+        time_range_include(&s->trace, event);
+    if (batch_is_end(out))
+        time_window_resolve(s->window, s->trace);
+    out->promises &= PROMISE_NO_LINKS;
+    if (s->is_ordered_later)
+        return true;
+    tape_add(&s->tape, out);
+    s->taped = batch_is_end(out) ? tape_play(&s->tape) : NULL;
+    batch_withhold(out);
+    return true;
+}
+
+static void window_close(struct reader *reader) {
+    struct window_stage *s = (struct window_stage *)reader;
+    reader_close(&s->from);
+    reader_close(&s->taped);
+    tape_deinit(&s->tape);
+    free(s);
+}
+
+struct reader *window_open(struct reader *from, struct time_window *window, bool is_ordered_later) {
+    if (window->is_resolved)
+        return from;
+    struct window_stage *s = NEW(struct window_stage);
+    *s = (struct window_stage){
+        {window_read, window_close}, from, NULL, window, is_ordered_later, NO_TIME_RANGE};
+    return &s->reader;
+}
