@@ -322,20 +322,11 @@ void input_init_feed(struct input *in, const char *name, struct input_feed *feed
     buffer_room(&in->window, 0);
 }
 
-bool input_open_twin(struct input *twin, struct input *in, struct error *err) {
-    *twin = (struct input){.name = in->name,
-                           .fd = in->fd,
-                           .is_pipe = in->is_pipe,
-                           .pipe_ended = in->pipe_ended,
-                           .piped = in->piped,
-                           .size = in->size};
-    return input_open(twin, in->path, err);
-}
-
-void input_close_twin(struct input *twin, struct input *in) {
-    input_close(twin);
-    in->piped = twin->piped;
-    in->pipe_ended = twin->pipe_ended;
+bool input_keep_bytes(struct input *in, const char *path, struct error *err) {
+    input_close(in);
+    in->path = path;
+    in->is_pipe = in->is_pipe || open_descriptor(in, err);
+    return in->is_pipe;
 }
 
 void input_close(struct input *in) {

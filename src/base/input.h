@@ -59,10 +59,8 @@ static inline bool input_has_pieces(const struct input *in) {
     return spool_size(&in->piped) > 0;
 }
 
-// Opens a twin at the start of an open input, to look ahead with. The input stays as it is, and
-// must not be read until input_close_twin, which is called even if this fails.
-bool input_open_twin(struct input *twin, struct input *in, struct error *err);
-void input_close_twin(struct input *twin, struct input *in);
+// Has a file be read only once however often it is opened, by keeping its bytes as a pipe's are.
+bool input_keep_bytes(struct input *in, const char *path, struct error *err);
 
 // Releases all but what it takes to open the input again.
 void input_close(struct input *in);

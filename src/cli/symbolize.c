@@ -42,7 +42,10 @@ static int add_to_perfetto_trace(struct reading *reading, const char *path) {
     struct pipeline *pipeline = &reading->pipeline;
     struct listed_input *trace = pipeline->inputs.list.at;
     struct consumer reading_only = {read_through, .skip_args = true, .symbols = NO_SYMBOLS};
-    if (open_trace_output(reading, path) && reading_run(reading, reading_only) &&
+    // What is copied is then what was decoded, even if the file changes meanwhile.
+    if (open_trace_output(reading, path) &&
+        input_keep_bytes(&trace->input, trace->path, &reading->err) &&
+        reading_run(reading, reading_only) &&
         input_open(&trace->input, trace->path, &reading->err)) {
         frame_list frames = {0};
         find_new_symbols(pipeline, &frames);

@@ -48,7 +48,7 @@ static void add_value(struct perfetto_decoder *d, struct arg_key key,
     size_t tree =
         batch_open_tree(d->out, perfetto_arg_field(d, key, is_object ? TYPE_STRUCT : TYPE_ARRAY));
     json_each_child (child, value) {
-        uint32_t name = is_object ? perfetto_string(d, child->name) : 0;
+        uint32_t name = is_object ? catalog_intern(d->catalog, child->name) : 0;
         add_value(d, (struct arg_key){name, .depth = key.depth + 1}, child);
     }
     batch_close_tree(d->out, tree);

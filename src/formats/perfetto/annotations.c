@@ -7,52 +7,6 @@ static const struct diagnostic ARGS_CUT = {
     "perfetto_arguments_cut", SEVERITY_DATA_LOSS,
     "arguments that are nested too deep, or are past an event's first 64 MiB"};
 
-struct annotation {
-    uint64_t name_iid;
-    struct text name;
-    struct pb_field value; // for a dictionary or an array, one of its members
-};
-
-static ALWAYS_INLINE struct annotation read_annotation(struct perfetto_decoder *d,
-                                                       struct text message) {
-    struct annotation annotation = {0};
-    struct pb_in in = pb_over(message, &d->is_malformed);
-    while (in.at < in.end) {
-        uint64_t tag = pb_read_varint(&in);
-        switch (tag) {
-        case PB_VARINT(ANNOTATION_NAME_IID):
-            annotation.name_iid = pb_read_varint(&in);
-            break;
-        case PB_BYTES(ANNOTATION_NAME):
-            annotation.name = pb_read_bytes(&in);
-            break;
-        case PB_VARINT(ANNOTATION_BOOL):
-        case PB_VARINT(ANNOTATION_UINT):
-        case PB_VARINT(ANNOTATION_INT):
-        case PB_VARINT(ANNOTATION_POINTER):
-        case PB_VARINT(ANNOTATION_STRING_IID):
-            annotation.value = (struct pb_field){tag, pb_read_varint(&in)};
-            break;
-        case PB_FIXED64(ANNOTATION_DOUBLE):
-            annotation.value = (struct pb_field){tag, pb_read_fixed64(&in)};
-            break;
-        case PB_BYTES(ANNOTATION_STRING):
-        case PB_BYTES(ANNOTATION_NESTED):
-        case PB_BYTES(ANNOTATION_JSON):
-        case PB_BYTES(ANNOTATION_DICT_ENTRIES):
-        case PB_BYTES(ANNOTATION_ARRAY_VALUES):
-        case PB_BYTES(ANNOTATION_PROTO):
-            annotation.value = (struct pb_field){tag, .bytes = pb_read_bytes(&in)};
-            break;
-        default:
-            pb_skip(&in, tag);
-        }
-    }
-    if (unlikely(!pb_end(&in)))
-        annotation.value = (struct pb_field){0};
-    return annotation;
-}
-
 // Names.
 
 // The characters that spell nesting in a key become underscores.
@@ -62,7 +16,7 @@ static uint32_t key_string(struct perfetto_decoder *d, struct text name) {
     vec_each (c, &d->scratch)
         if (*c == '.' || *c == '[' || *c == ']')
             *c = '_';
-    return perfetto_string(d, buffer_text(&d->scratch));
+    return catalog_intern(d->catalog, buffer_text(&d->scratch));
 }
 
 static ALWAYS_INLINE uint32_t entry_key(struct perfetto_decoder *d, struct interned *entry) {
@@ -79,8 +33,8 @@ static uint32_t name_of(struct perfetto_decoder *d, const struct annotation *ann
 }
 
 uint32_t perfetto_arg_field(struct perfetto_decoder *d, struct arg_key key, enum value_type type) {
-    return perfetto_field(
-        d, (struct field){key.name, type, key.prefix, .appends = type == TYPE_ARRAY});
+    return catalog_field(d->catalog,
+                         (struct field){key.name, type, key.prefix, .appends = type == TYPE_ARRAY});
 }
 
 // Values.
@@ -139,22 +93,6 @@ static void add_nested_value(struct perfetto_decoder *d, struct arg_key key, str
                           fields[NESTED_STRING].bytes);
 }
 
-static ALWAYS_INLINE enum value_type type_of(struct pb_field value) {
-    static const uint8_t TYPES[] = {[ANNOTATION_BOOL] = TYPE_BOOL,
-                                    [ANNOTATION_UINT] = TYPE_UINT,
-                                    [ANNOTATION_INT] = TYPE_INT,
-                                    [ANNOTATION_DOUBLE] = TYPE_REAL,
-                                    [ANNOTATION_POINTER] = TYPE_POINTER,
-                                    [ANNOTATION_STRING] = TYPE_STRING,
-                                    [ANNOTATION_STRING_IID] = TYPE_STRING,
-                                    [ANNOTATION_NESTED] = TYPE_UNKNOWN,
-                                    [ANNOTATION_JSON] = TYPE_UNKNOWN,
-                                    [ANNOTATION_PROTO] = TYPE_BYTES,
-                                    [ANNOTATION_DICT_ENTRIES] = TYPE_STRUCT,
-                                    [ANNOTATION_ARRAY_VALUES] = TYPE_ARRAY};
-    return TYPES[pb_number_of(value.tag)];
-}
-
 static struct text text_of_value(struct perfetto_decoder *d, struct pb_field value) {
     return value.tag == PB_VARINT(ANNOTATION_STRING_IID)
                ? perfetto_interned_text(d, IID_ANNOTATION_STRINGS, value.value)
@@ -177,13 +115,13 @@ static void add_value(struct perfetto_decoder *d, struct arg_key key, struct tex
         return;
     if (value.tag == PB_BYTES(ANNOTATION_JSON))
         return perfetto_add_json(d, key, value.bytes);
-    enum value_type type = type_of(value);
+    enum value_type type = annotation_type(value);
     if (type < TYPE_STRUCT)
         return add_leaf(d, perfetto_arg_field(d, key, type), type, value);
     size_t tree = batch_open_tree(d->out, perfetto_arg_field(d, key, type));
     struct pb_repeated members = pb_repeated(message, value.tag, &d->is_malformed);
     for (struct text member; pb_next_bytes(&members, &member);) {
-        struct annotation inner = read_annotation(d, member);
+        struct annotation inner = read_annotation(member, &d->is_malformed);
         uint32_t name = type == TYPE_STRUCT ? name_of(d, &inner) : 0;
         add_value(d, (struct arg_key){name, .depth = key.depth + 1}, member, inner.value);
     }
@@ -194,22 +132,26 @@ static void add_value(struct perfetto_decoder *d, struct arg_key key, struct tex
 
 // Gives the field if it is one that an interned name can remember, and otherwise 0.
 static NOINLINE uint32_t add_any(struct perfetto_decoder *d, struct text message) {
-    struct annotation annotation = read_annotation(d, message);
+    struct annotation annotation = read_annotation(message, &d->is_malformed);
     struct arg_key key = {.name = name_of(d, &annotation)};
-    key.prefix = perfetto_string(d, text_of("debug"));
+    key.prefix = catalog_intern(d->catalog, text_of("debug"));
     add_value(d, key, message, annotation.value);
-    enum value_type type = type_of(annotation.value);
+    enum value_type type = annotation_type(annotation.value);
     return type < TYPE_UNKNOWN ? perfetto_arg_field(d, key, type) : 0;
 }
 
+static bool knows_field(const struct interned *name, enum value_type type) {
+    return name && name->meta && name->meta_key == type;
+}
+
 static NOINLINE void add_outermost(struct perfetto_decoder *d, struct text message) {
-    struct annotation annotation = read_annotation(d, message);
+    struct annotation annotation = read_annotation(message, &d->is_malformed);
     struct interned *name =
         annotation.name_iid
             ? interned_find(&d->sequence->interned, IID_ANNOTATION_NAMES, annotation.name_iid)
             : NULL;
-    enum value_type type = type_of(annotation.value);
-    if (likely(name && name->meta && name->meta_key == type)) {
+    enum value_type type = annotation_type(annotation.value);
+    if (likely(knows_field(name, type))) {
         if (perfetto_has_room(d, (struct arg_key){0}))
             add_leaf(d, name->meta, type, annotation.value);
         return;
@@ -238,18 +180,32 @@ static ALWAYS_INLINE bool is_encoded_arg(const struct perfetto_decoder *d, struc
     return false;
 }
 
-// The event's reader has found these fields to be whole.
+static void add_if_wanted(struct perfetto_decoder *d, struct text message) {
+    if (!d->request.skip_args || is_encoded_arg(d, message))
+        add_outermost(d, message);
+}
+
 void perfetto_add_annotations(struct perfetto_decoder *d, struct text fields) {
-    for (struct pb_in in = pb_over(fields, NULL); in.at < in.end;) {
-        uint64_t tag = pb_read_varint(&in);
-        if (unlikely(tag != PB_BYTES(TRACK_EVENT_ANNOTATIONS))) {
-            pb_skip(&in, tag);
-            continue;
-        }
-        struct text message = pb_read_bytes(&in);
-        if (!d->request.skip_args || is_encoded_arg(d, message))
-            add_outermost(d, message);
-    }
+    struct text message;
+    for (struct pb_in in = pb_over(fields, NULL); next_annotation(&in, &message);)
+        add_if_wanted(d, message);
+}
+
+void perfetto_add_parsed_annotation(struct perfetto_decoder *d, const char *event,
+                                    const struct parsed_annotation *parsed) {
+    const struct interned_tables *tables = &d->sequence->interned;
+    const struct interned *name =
+        parsed->name_iid ? interned_find(tables, IID_ANNOTATION_NAMES, parsed->name_iid) : NULL;
+    if (name && d->request.skip_args && !is_encoded_arg_name(interned_bytes(tables, name)))
+        return;
+    const char *message = event + parsed->start;
+    if (unlikely(!knows_field(name, parsed->type)))
+        return add_if_wanted(d, (struct text){message, parsed->size});
+    struct pb_field value = {PB_VARINT(ANNOTATION_STRING_IID), parsed->value};
+    if (parsed->string_start)
+        value = (struct pb_field){.bytes = {message + parsed->string_start, parsed->value}};
+    if (perfetto_has_room(d, (struct arg_key){0}))
+        add_leaf(d, name->meta, parsed->type, value);
 }
 
 struct text perfetto_annotation_text(struct perfetto_decoder *d, struct text fields) {
@@ -257,6 +213,6 @@ struct text perfetto_annotation_text(struct perfetto_decoder *d, struct text fie
         pb_repeated(fields, PB_BYTES(TRACK_EVENT_ANNOTATIONS), &d->is_malformed);
     struct text first = {0};
     pb_next_bytes(&annotations, &first);
-    struct pb_field value = read_annotation(d, first).value;
-    return type_of(value) == TYPE_STRING ? text_of_value(d, value) : text_of("");
+    struct pb_field value = read_annotation(first, &d->is_malformed).value;
+    return annotation_type(value) == TYPE_STRING ? text_of_value(d, value) : text_of("");
 }

@@ -44,7 +44,8 @@ static bool parse_integer(struct text text, int64_t *value) {
 }
 
 static uint32_t class_named(struct perfetto_decoder *d, struct text name) {
-    return perfetto_class(d, (struct event_class){.name = perfetto_string(d, name)});
+    return catalog_class(d->catalog,
+                         (struct event_class){.name = catalog_intern(d->catalog, name)});
 }
 
 static bool add_on_thread(struct perfetto_decoder *d, const struct atrace *line,
@@ -59,7 +60,7 @@ static bool add_on_thread(struct perfetto_decoder *d, const struct atrace *line,
 
 static uint32_t process_track(struct perfetto_decoder *d, const struct atrace *line,
                               enum track_use use, enum track_kind kind, struct text name) {
-    struct track track = {.kind = kind, .name = perfetto_string(d, name)};
+    struct track track = {.kind = kind, .name = catalog_intern(d->catalog, name)};
     track.process = perfetto_process(d, line->pid);
     return perfetto_shared_track(d, use, 0, track);
 }
@@ -90,8 +91,8 @@ static void add_keyed(struct perfetto_decoder *d, enum event_kind kind,
     event->thread = async->thread;
     if (kind != EVENT_BEGIN || d->request.skip_args)
         return;
-    struct field cookie = {perfetto_string(d, text_of("cookie")), TYPE_INT};
-    batch_add_word(d->out, perfetto_field(d, cookie), async->cookie);
+    struct field cookie = {catalog_intern(d->catalog, text_of("cookie")), TYPE_INT};
+    batch_add_word(d->out, catalog_field(d->catalog, cookie), async->cookie);
 }
 
 static bool hold_async(struct perfetto_decoder *d, struct atrace *line, bool is_begin) {

@@ -1,16 +1,17 @@
 // decoder.h: the state of a Perfetto trace that is being read. The reader's parts share this
 // header.
 //
-// Track events are most of most files, and are decoded from what is kept here, so that reading can
-// run ahead of the pipeline. The catalog is reached only through perfetto_catalog, which claims it.
+// Workers parse the packets (parser.h). All that one packet leaves for later ones is here, and only
+// the reader's thread touches it.
 //
-// A descriptor or a clock snapshot may come after the events that need it. The first event that
-// misses one has the rest of the file prescanned, once.
+// A descriptor or a clock snapshot may come after the events that need it. Chrome and the SDK put a
+// track's descriptor right after its first event, so a short look ahead finds it. The first event
+// that lacks a snapshot has the rest of the file prescanned.
 #pragma once
 
 #include "formats/perfetto/clocks.h"
 #include "formats/perfetto/interned.h"
-#include "formats/perfetto/packets.h"
+#include "formats/perfetto/packet_queue.h"
 
 enum extra_kind { EXTRA_INTEGERS, EXTRA_REALS, EXTRA_KINDS };
 
@@ -30,7 +31,12 @@ struct sequence {
         uint64_t track_uuid;
         VEC(uint64_t) extra_uuids[EXTRA_KINDS];
     } defaults;
-    struct map counter_sums; // by uuid, as the bits of a real
+    VEC(double) counter_sums;
+    struct map sum_numbers; // by uuid
+    struct last_counter {
+        uint64_t uuid;
+        size_t descriptor, sum_number;
+    } last_counter; // Chrome gives its thread's time with each event
     bool has_reference;
     int64_t reference_ns; // on the monotonic clock, for deltas in microseconds
 };
@@ -59,27 +65,25 @@ enum name_source { NAMED_BY_SCHEDULER = 1, NAMED_BY_PROCESS_TREE, NAMED_BY_DESCR
 
 struct perfetto_decoder {
     struct read_request request;
-    struct packets packets;
+    struct catalog *catalog;
+    struct packet_queue queue;
+    const struct parsed_packet *packet; // the current one; NULL after the last
+    bool is_malformed;                  // some message in it
     struct batch *out;
-    struct diagnostics counts; // for the catalog's diagnostics, at the end
-    bool is_malformed;         // some message in the current packet
     struct buffer scratch;
 
     struct sequence *sequence; // of the current packet
     VEC(struct sequence *) sequences;
     struct map sequence_numbers;
 
-    // Copies of what has been asked of the catalog.
-    VEC(struct known_string {
-        struct text text;
-        uint32_t id;
-    })
-    strings;
-    struct map string_numbers, classes, fields, shared_tracks;
+    struct map shared_tracks;
 
     struct clocks clocks;
+
+    // prescan.c
     bool has_prescanned;
-    struct interned_tables foreseen; // the descriptors that the prescan found
+    struct interned_tables foreseen;
+    VEC(struct later_field) later_fields;
 
     // descriptors.c
     VEC(struct descriptor) descriptors;
@@ -98,7 +102,6 @@ struct perfetto_decoder {
         bool is_claimed;
         enum name_source name_source;
         int64_t name_time;
-        uint32_t process, track; // copies, once they have been asked for
     })
     threads;
 
@@ -115,16 +118,8 @@ struct perfetto_decoder {
     struct map heap_total_numbers;
 };
 
-static inline struct catalog *perfetto_catalog(struct perfetto_decoder *d) {
-    return d->request.catalog;
-}
-
-static inline struct thread_registry *perfetto_registry(struct perfetto_decoder *d) {
-    return d->request.registry;
-}
-
 static inline void perfetto_count(struct perfetto_decoder *d, const struct diagnostic *diagnostic) {
-    diagnostics_count(&d->counts, diagnostic, 1);
+    diagnostics_count(&d->catalog->diagnostics, diagnostic, 1);
 }
 
 // Declares `name`, an array with the fields of a message up to the number `last`.
@@ -136,14 +131,11 @@ static inline int64_t us_to_ns(uint64_t us) {
     return (int64_t)(us * 1000);
 }
 
-// decoder.c: ids in the catalog, which claim it only the first time.
+// decoder.c
 extern const struct diagnostic PERFETTO_UNKNOWN_IDS, PERFETTO_PACKETS_LOST, PERFETTO_UNTIMED;
 
 void perfetto_decoder_init(struct perfetto_decoder *d, const struct read_request *request);
 void perfetto_decoder_deinit(struct perfetto_decoder *d);
-uint32_t perfetto_string(struct perfetto_decoder *d, struct text text);
-uint32_t perfetto_class(struct perfetto_decoder *d, struct event_class class);
-uint32_t perfetto_field(struct perfetto_decoder *d, struct field field);
 
 // Tracks that have no uuid. Those of two uses stay apart, even if they look the same.
 enum track_use {
@@ -181,7 +173,7 @@ static inline uint32_t perfetto_entry_string(struct perfetto_decoder *d,
     if (!entry)
         return 0;
     if (unlikely(!entry->is_resolved)) {
-        entry->id = perfetto_string(d, interned_bytes(tables, entry));
+        entry->id = catalog_intern(d->catalog, interned_bytes(tables, entry));
         entry->is_resolved = true;
     }
     return entry->id;
@@ -222,7 +214,10 @@ bool perfetto_delta_time(struct perfetto_decoder *d, uint64_t delta_us, int64_t 
 void perfetto_decode_snapshot(struct perfetto_decoder *d, uint32_t sequence, struct text snapshot,
                               enum snapshot_use use);
 
-// prescan.c. False if it was done before.
+// prescan.c
+// The next descriptor of a uuid, until the next look ahead. Its `at` is NULL if there is none.
+struct text perfetto_later_descriptor(struct perfetto_decoder *d, uint64_t uuid);
+// Applies all later snapshots, and the kernel's release. False if that was done before.
 bool perfetto_prescan(struct perfetto_decoder *d);
 
 // tasks.c: processes and threads. A number means the latest that has it, and a pid of 0 none.
@@ -234,7 +229,6 @@ uint32_t perfetto_any_process(struct perfetto_decoder *d, int64_t pid);
 uint32_t perfetto_claim_process(struct perfetto_decoder *d, int64_t pid);
 uint32_t perfetto_claim_thread(struct perfetto_decoder *d, uint32_t process, int64_t tid);
 struct place perfetto_thread_place(struct perfetto_decoder *d, uint32_t thread);
-uint32_t perfetto_process_of(struct perfetto_decoder *d, uint32_t thread);
 // `time` orders the names from one source.
 void perfetto_name_thread(struct perfetto_decoder *d, uint32_t thread, uint32_t name,
                           enum name_source source, int64_t time);
@@ -255,9 +249,8 @@ void perfetto_add_counter(struct perfetto_decoder *d, int64_t ts, uint64_t uuid,
 // track_events.c
 void perfetto_decode_track_event(struct perfetto_decoder *d, struct text message,
                                  struct packet_time time);
-// The same, but fastest for a span with interned names and no other fields than annotations.
-void perfetto_decode_likely_plain_event(struct perfetto_decoder *d, struct text message,
-                                        struct packet_time time);
+void perfetto_add_plain_event(struct perfetto_decoder *d, const struct parsed_packet *packet,
+                              size_t first_annotation, struct packet_time time);
 
 // annotation_json.c
 void json_annotations_free(struct json_annotations *json);

@@ -37,7 +37,7 @@ static void describe_process(struct perfetto_decoder *d, struct descriptor *trac
                              struct text message) {
     int64_t pid = (int64_t)pb_find(message, PB_VARINT(PROCESS_PID), &d->is_malformed).value;
     if (!track->is_owner || !track->process ||
-        perfetto_catalog(d)->processes.at[track->process].pid != pid) {
+        d->catalog->processes.at[track->process].pid != pid) {
         start_anew(d, track);
         track->process = perfetto_claim_process(d, pid);
     }
@@ -48,24 +48,22 @@ static void describe_process(struct perfetto_decoder *d, struct descriptor *trac
 static uint32_t process_of_thread(struct perfetto_decoder *d, uint64_t parent_uuid, int64_t pid) {
     size_t number = parent_uuid ? map_get(&d->descriptor_numbers, parent_uuid, 0) : 0;
     uint32_t process = number ? d->descriptors.at[number - 1].process : 0;
-    return process && perfetto_catalog(d)->processes.at[process].pid == pid
-               ? process
-               : perfetto_process(d, pid);
+    return process && d->catalog->processes.at[process].pid == pid ? process
+                                                                   : perfetto_process(d, pid);
 }
 
 static void describe_thread(struct perfetto_decoder *d, struct descriptor *track,
                             struct text message) {
     INDEX_FIELDS(d, fields, message, THREAD_NAME);
     int64_t pid = (int64_t)fields[THREAD_PID].value, tid = (int64_t)fields[THREAD_TID].value;
-    const struct catalog *catalog = perfetto_catalog(d);
-    const struct thread *known = &catalog->threads.at[track->thread];
+    const struct thread *known = &d->catalog->threads.at[track->thread];
     if (!track->is_owner || !track->thread || known->tid != tid ||
-        (pid && known->process && catalog->processes.at[known->process].pid != pid)) {
+        (pid && known->process && d->catalog->processes.at[known->process].pid != pid)) {
         start_anew(d, track);
         track->thread =
             perfetto_claim_thread(d, process_of_thread(d, track->parent_uuid, pid), tid);
     }
-    perfetto_name_thread(d, track->thread, perfetto_string(d, fields[THREAD_NAME].bytes),
+    perfetto_name_thread(d, track->thread, catalog_intern(d->catalog, fields[THREAD_NAME].bytes),
                          NAMED_BY_DESCRIPTOR, 0);
 }
 
@@ -79,11 +77,12 @@ static void describe_counter(struct perfetto_decoder *d, struct descriptor *trac
         bool is_time = type == PB_THREAD_TIME;
         unit = is_time ? PB_UNIT_NS : PB_UNIT_COUNT;
         if (!track->name)
-            track->name =
-                perfetto_string(d, text_of(is_time ? "thread_time" : "thread_instruction_count"));
+            track->name = catalog_intern(
+                d->catalog, text_of(is_time ? "thread_time" : "thread_instruction_count"));
     }
-    track->unit = perfetto_string(
-        d, unit && unit < COUNT_OF(UNITS) ? text_of(UNITS[unit]) : fields[COUNTER_UNIT_NAME].bytes);
+    track->unit = catalog_intern(d->catalog, unit && unit < COUNT_OF(UNITS)
+                                                 ? text_of(UNITS[unit])
+                                                 : fields[COUNTER_UNIT_NAME].bytes);
     track->multiplier = (int64_t)fields[COUNTER_MULTIPLIER].value;
     track->is_incremental = fields[COUNTER_IS_INCREMENTAL].value;
     track->is_counter = true;
@@ -95,9 +94,9 @@ static bool is_threads_own(const struct descriptor *track) {
 
 static void rename_tracks(struct perfetto_decoder *d, const struct descriptor *track) {
     if (track->span_track && !is_threads_own(track))
-        perfetto_catalog(d)->tracks.at[track->span_track].name = track->name;
+        d->catalog->tracks.at[track->span_track].name = track->name;
     if (track->counter_track) {
-        struct track *counter = &perfetto_catalog(d)->tracks.at[track->counter_track];
+        struct track *counter = &d->catalog->tracks.at[track->counter_track];
         counter->name = track->name;
         counter->unit = track->unit;
     }
@@ -118,7 +117,7 @@ static struct descriptor *describe(struct perfetto_decoder *d, const struct pb_f
         describe_process(d, track, fields[DESCRIPTOR_PROCESS].bytes);
     for (size_t i = 0; i < COUNT_OF(NAME_FIELDS); i++)
         if (fields[NAME_FIELDS[i]].bytes.size)
-            track->name = perfetto_string(d, fields[NAME_FIELDS[i]].bytes);
+            track->name = catalog_intern(d->catalog, fields[NAME_FIELDS[i]].bytes);
     if (fields[DESCRIPTOR_COUNTER].tag)
         describe_counter(d, track, fields[DESCRIPTOR_COUNTER].bytes);
     if (fields[DESCRIPTOR_DISALLOW_MERGING].value && !track->span_track)
@@ -137,19 +136,18 @@ void perfetto_decode_track_descriptor(struct perfetto_decoder *d, struct text me
 // Tracks.
 
 static void describe_from_later(struct perfetto_decoder *d, uint64_t uuid) {
-    perfetto_prescan(d);
-    const struct interned *later = interned_find(&d->foreseen, IID_DESCRIPTORS, uuid);
-    if (!later)
+    struct text later = perfetto_later_descriptor(d, uuid);
+    if (!later.at)
         return;
     bool was_malformed = d->is_malformed; // its own packet will be reported
-    INDEX_FIELDS(d, fields, interned_bytes(&d->foreseen, later), DESCRIPTOR_ATRACE_NAME);
+    INDEX_FIELDS(d, fields, later, DESCRIPTOR_ATRACE_NAME);
     describe(d, fields);
     d->is_malformed = was_malformed;
 }
 
 static uint32_t add_track(struct perfetto_decoder *d, const struct descriptor *track,
                           enum track_kind kind) {
-    return catalog_add(&perfetto_catalog(d)->tracks, .kind = kind, .name = track->name,
+    return catalog_add(&d->catalog->tracks, .kind = kind, .name = track->name,
                        .unit = kind == TRACK_COUNTER ? track->unit : 0, .parent = track->parent,
                        .process = track->process, .thread = track->thread);
 }
@@ -202,17 +200,36 @@ struct place perfetto_find_place(struct perfetto_decoder *d, uint64_t uuid) {
 
 uint32_t perfetto_uuid_process(struct perfetto_decoder *d, uint64_t uuid) {
     const struct descriptor *track = resolve(d, uuid, 0);
-    return track->thread ? perfetto_process_of(d, track->thread) : track->process;
+    return track->thread ? d->catalog->threads.at[track->thread].process : track->process;
+}
+
+// The same as `resolve`, but quicker for the sequence's last counter. The uuid is not 0.
+static struct descriptor *resolve_counter(struct perfetto_decoder *d, uint64_t uuid) {
+    struct sequence *sequence = d->sequence;
+    if (unlikely(uuid != sequence->last_counter.uuid)) {
+        const struct descriptor *track = resolve(d, uuid, 0);
+        sequence->last_counter = (struct last_counter){uuid, track - d->descriptors.at};
+    }
+    return &d->descriptors.at[sequence->last_counter.descriptor];
+}
+
+static double *sum_of_last_counter(struct sequence *sequence) {
+    struct last_counter *last = &sequence->last_counter;
+    last->sum_number = last->sum_number ?: map_get(&sequence->sum_numbers, last->uuid, 0);
+    if (unlikely(!last->sum_number)) {
+        *vec_add(&sequence->counter_sums) = 0;
+        last->sum_number = sequence->counter_sums.count;
+        map_put(&sequence->sum_numbers, last->uuid, 0, last->sum_number);
+    }
+    return &sequence->counter_sums.at[last->sum_number - 1];
 }
 
 void perfetto_add_counter(struct perfetto_decoder *d, int64_t ts, uint64_t uuid, double value) {
-    struct descriptor *track = resolve(d, uuid, 0);
+    struct descriptor *track = resolve_counter(d, uuid);
     if (track->multiplier > 0)
         value *= (double)track->multiplier;
-    if (track->is_incremental) {
-        value += real_from_bits(map_get(&d->sequence->counter_sums, uuid, 0));
-        map_put(&d->sequence->counter_sums, uuid, 0, bits_of_real(value));
-    }
+    if (track->is_incremental)
+        value = *sum_of_last_counter(d->sequence) += value;
     struct event *event = batch_start(d->out, EVENT_COUNTER, ts);
     event->track = counter_track(d, track);
     event->thread = track->thread;

@@ -22,14 +22,13 @@ struct context_switch {
 
 void perfetto_decode_system_info(struct perfetto_decoder *d, struct text info) {
     struct text names = pb_find(info, PB_BYTES(SYSTEM_UTSNAME), &d->is_malformed).bytes;
-    uint32_t release =
-        perfetto_string(d, pb_find(names, PB_BYTES(UTSNAME_RELEASE), &d->is_malformed).bytes);
+    uint32_t release = catalog_intern(
+        d->catalog, pb_find(names, PB_BYTES(UTSNAME_RELEASE), &d->is_malformed).bytes);
     if (!release)
         return;
-    struct catalog *catalog = perfetto_catalog(d);
-    catalog->sources.at[d->request.source].kernel = release;
+    d->catalog->sources.at[d->request.source].kernel = release;
     d->has_kernel = true;
-    d->has_old_states = !has_modern_states(catalog_text(catalog, release).at);
+    d->has_old_states = !has_modern_states(catalog_text(d->catalog, release).at);
 }
 
 static int64_t time_of(struct perfetto_decoder *d, const struct bundle *bundle, uint64_t ns) {
@@ -51,7 +50,7 @@ static void add_switch(struct perfetto_decoder *d, uint32_t cpu, struct context_
     struct event *event = batch_start(d->out, EVENT_SWITCH, change.ts);
     event->subtype = linux_state_of(change.state, !d->has_old_states);
     event->cpu = (int32_t)cpu;
-    event->track = registry_cpu_track(perfetto_registry(d), cpu);
+    event->track = registry_cpu_track(d->request.registry, cpu);
     event->thread = thread;
     event->outgoing = change.outgoing;
     event->priority = (int32_t)change.priority;
@@ -64,9 +63,10 @@ static void decode_switch(struct perfetto_decoder *d, uint32_t cpu, int64_t ts,
     struct context_switch change = {ts, (int64_t)fields[SWITCH_NEXT_PID].value,
                                     .state = fields[SWITCH_PREV_STATE].value,
                                     .priority = fields[SWITCH_NEXT_PRIO].value};
-    change.outgoing = scheduled_thread(d, (int64_t)fields[SWITCH_PREV_PID].value,
-                                       perfetto_string(d, fields[SWITCH_PREV_COMM].bytes), ts);
-    change.name = perfetto_string(d, fields[SWITCH_NEXT_COMM].bytes);
+    change.outgoing =
+        scheduled_thread(d, (int64_t)fields[SWITCH_PREV_PID].value,
+                         catalog_intern(d->catalog, fields[SWITCH_PREV_COMM].bytes), ts);
+    change.name = catalog_intern(d->catalog, fields[SWITCH_NEXT_COMM].bytes);
     add_switch(d, cpu, change);
 }
 
@@ -105,7 +105,7 @@ static void decode_compact(struct perfetto_decoder *d, const struct bundle *bund
     VEC(uint32_t) names = {0};
     struct pb_repeated texts = pb_repeated(message, PB_BYTES(COMPACT_NAMES), &d->is_malformed);
     for (struct text text; pb_next_bytes(&texts, &text);)
-        *vec_add(&names) = perfetto_string(d, text);
+        *vec_add(&names) = catalog_intern(d->catalog, text);
     struct pb_repeated columns[COLUMNS];
     for (size_t column = 0; column < COLUMNS; column++)
         columns[column] = pb_repeated(message, PB_VARINT(FIELDS[column]), &d->is_malformed);
@@ -124,7 +124,7 @@ static void decode_compact(struct perfetto_decoder *d, const struct bundle *bund
     uint64_t count = 0;
     for (uint64_t delta; pb_next_number(&wakings, &delta);)
         count++;
-    diagnostics_count(&d->counts, &OTHER_EVENTS, count);
+    diagnostics_count(&d->catalog->diagnostics, &OTHER_EVENTS, count);
 }
 
 void perfetto_decode_bundle(struct perfetto_decoder *d, struct text message) {

@@ -50,7 +50,8 @@ static void read_heap(struct perfetto_decoder *d, struct heap_dump *dump, struct
     INDEX_FIELDS(d, fields, message, DUMP_ORIGINAL_INTERVAL);
     struct text name = fields[DUMP_HEAP_NAME].bytes;
     struct track track = {.kind = TRACK_HEAP,
-                          .name = perfetto_string(d, name.size ? name : text_of("unknown"))};
+                          .name =
+                              catalog_intern(d->catalog, name.size ? name : text_of("unknown"))};
     track.process = perfetto_any_process(d, (int64_t)fields[DUMP_PID].value);
     uint32_t heap = perfetto_shared_track(d, USE_PLAIN, 0, track);
     int64_t ts =

@@ -21,7 +21,8 @@ enum interned_table {
     IID_MAPPINGS,
     IID_FRAMES,
     IID_CALLSTACKS,
-    IID_DESCRIPTORS, // by uuid
+    IID_DESCRIPTORS,  // by uuid
+    IID_LATER_FIELDS, // see prescan.c
     IID_TABLES,
 };
 

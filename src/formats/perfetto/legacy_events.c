@@ -20,13 +20,13 @@ static void find_owner(struct perfetto_decoder *d, struct legacy_event *legacy) 
     uint32_t thread = uuid ? track_event_place(d, legacy->event).thread : 0;
     legacy->thread = thread ? thread : d->sequence->thread;
     legacy->process =
-        uuid ? perfetto_uuid_process(d, uuid) : perfetto_process_of(d, legacy->thread);
+        uuid ? perfetto_uuid_process(d, uuid) : d->catalog->threads.at[legacy->thread].process;
     legacy->is_overridden = !uuid && (pid->tag || tid->tag);
     if (!legacy->is_overridden)
         return;
     if (pid->tag)
         legacy->process = perfetto_process(d, (int64_t)pid->value);
-    int64_t process_pid = perfetto_catalog(d)->processes.at[legacy->process].pid;
+    int64_t process_pid = d->catalog->processes.at[legacy->process].pid;
     legacy->thread = tid->tag ? perfetto_thread(d, process_pid, (int64_t)tid->value) : 0;
 }
 
@@ -44,7 +44,7 @@ static struct place place_of(struct perfetto_decoder *d, const struct legacy_eve
 
 static void add_span(struct perfetto_decoder *d, const struct legacy_event *legacy,
                      struct place place, struct event head) {
-    head.class = perfetto_class(d, legacy->class);
+    head.class = catalog_class(d->catalog, legacy->class);
     head.track = place.track;
     head.thread = place.thread;
     track_event_add_span(d, legacy->event, head);
@@ -83,7 +83,7 @@ static uint32_t id_process(const struct legacy_event *legacy, const struct pb_fi
 // A number for the names that an id is an id among, and its `id_scope`.
 static uint32_t id_space(struct perfetto_decoder *d, const struct legacy_event *legacy,
                          uint32_t name, uint32_t category) {
-    uint32_t scope = perfetto_string(d, legacy->fields[LEGACY_ID_SCOPE].bytes);
+    uint32_t scope = catalog_intern(d->catalog, legacy->fields[LEGACY_ID_SCOPE].bytes);
     uint32_t space = map_get(&d->id_spaces, pack_pair(name, category), scope);
     if (!space)
         map_put(&d->id_spaces, pack_pair(name, category), scope, space = d->id_spaces.count + 1);
@@ -118,24 +118,25 @@ static void add_flow(struct perfetto_decoder *d, const struct legacy_event *lega
     flow->flags = EVENT_GLOBAL_FLOW;
     flow->key =
         perfetto_flow_id(d, id->value + hash_word(pack_pair(space, id_process(legacy, id))));
-    flow->class = perfetto_class(d, legacy->class);
+    flow->class = catalog_class(d->catalog, legacy->class);
     flow->track = place.track;
     flow->thread = place.thread;
     perfetto_add_annotations(d, legacy->event->annotations);
 }
 
 static void apply_metadata(struct perfetto_decoder *d, const struct legacy_event *legacy) {
-    struct text what = catalog_text(perfetto_catalog(d), legacy->class.name);
+    struct text what = catalog_text(d->catalog, legacy->class.name);
     bool names_thread = text_is(what, "thread_name");
     if (!names_thread && !text_is(what, "process_name"))
         return perfetto_count(d, &PERFETTO_OTHER_EVENTS);
-    uint32_t name = perfetto_string(d, perfetto_annotation_text(d, legacy->event->annotations));
+    uint32_t name =
+        catalog_intern(d->catalog, perfetto_annotation_text(d, legacy->event->annotations));
     if (!(names_thread ? legacy->thread : legacy->process))
         perfetto_count(d, &UNUSABLE_EVENTS);
     else if (names_thread)
         perfetto_name_thread(d, legacy->thread, name, NAMED_BY_DESCRIPTOR, 0);
     else if (name)
-        perfetto_catalog(d)->processes.at[legacy->process].name = name;
+        d->catalog->processes.at[legacy->process].name = name;
 }
 
 static void decode_phase(struct perfetto_decoder *d, const struct legacy_event *legacy,

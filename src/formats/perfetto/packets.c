@@ -10,6 +10,7 @@
 #define LOOK_AHEAD (64 * KIB)
 // Looking inside a malformed packet reads its bytes again, so in the end its size is trusted.
 #define MAX_REJECTED (1024 * MIB)
+enum { MAX_REJECTED_RATIO = 256 }; // to the size of a piece
 // Beyond the ratio. Packets within a packet share it, so that ratios do not multiply.
 #define BASE_ALLOWANCE (16 * MIB)
 
@@ -27,27 +28,23 @@ static void look_at(struct packets *p, struct text bytes) {
     p->end = bytes.at + bytes.size;
 }
 
-uint64_t packets_offset(const struct packets *p) {
-    return p->depth ? p->outermost_offset
-                    : input_offset(p->in) + (p->start - input_window(p->in).at);
-}
-
-static void report_at(const struct packets *p, uint64_t offset, const struct diagnostic *diagnostic,
-                      const char *cause) {
-    if (!p->request)
-        return;
-    diagnostics_report(&p->request->catalog->diagnostics, diagnostic, "%s: byte %" PRIu64 ": %s%s",
-                       p->in->name, offset, p->depth ? "in compressed packets, " : "", cause);
-}
-
-void packets_report(const struct packets *p, const struct diagnostic *diagnostic,
-                    const char *format, ...) {
-    char cause[256];
+static COLD PRINTF_LIKE(4, 5) void report_at(struct packets *p, uint64_t offset,
+                                             const struct diagnostic *diagnostic,
+                                             const char *format, ...) {
+    struct packet_report *report = vec_add(&p->reports);
+    *report = (struct packet_report){diagnostic, offset, p->depth > 0};
     va_list args;
     va_start(args, format);
-    vsnprintf(cause, sizeof cause, format, args);
+    vsnprintf(report->cause, sizeof report->cause, format, args);
     va_end(args);
-    report_at(p, packets_offset(p), diagnostic, cause);
+}
+
+#define report_here(p, ...) report_at(p, packets_offset(p), __VA_ARGS__)
+
+static void look_at_window(struct packets *p) {
+    look_at(p, input_window(p->in));
+    p->base = p->at;
+    p->base_offset = input_offset(p->in);
 }
 
 // Compressed packets.
@@ -65,7 +62,7 @@ static void unpack_more(struct packets *p, struct unpacking *layer) {
     if (!damage && has_ended && !decoder_at_boundary(layer->codec))
         damage = "it ends too soon";
     if (damage)
-        packets_report(p, &DAMAGED_INPUT, "the rest of the data is skipped: %s", damage);
+        report_here(p, &DAMAGED_INPUT, "the rest of the data is skipped: %s", damage);
     if (damage || has_ended) {
         codec_close(layer->codec);
         layer->codec = NULL;
@@ -89,8 +86,8 @@ void packets_unpack(struct packets *p, struct pb_field field) {
     if (packed.size == 0)
         return;
     if (p->depth == MAX_COMPRESSION_DEPTH)
-        return packets_report(p, &DAMAGED_INPUT, "compression is nested more than %d deep",
-                              MAX_COMPRESSION_DEPTH);
+        return report_here(p, &DAMAGED_INPUT, "compression is nested more than %d deep",
+                           MAX_COMPRESSION_DEPTH);
     if (p->depth == 0) {
         p->outermost_offset = packets_offset(p);
         p->allowance = BASE_ALLOWANCE + (uint64_t)packed.size * MAX_COMPRESSION_RATIO;
@@ -118,10 +115,11 @@ static bool fill(struct packets *p, size_t size) {
     if (p->depth) {
         if (p->layers[p->depth - 1].codec)
             fill_layer(p, &p->layers[p->depth - 1], size);
-    } else if (!p->has_ended) {
-        input_consume(p->in, p->at - input_window(p->in).at);
-        p->has_ended = !input_fill(p->in, size);
-        look_at(p, input_window(p->in));
+    } else if (p->in) {
+        input_consume(p->in, p->at - p->base);
+        bool goes_on = input_fill(p->in, size);
+        look_at_window(p);
+        p->in = goes_on ? p->in : NULL;
     }
     return at_hand(p).size >= size;
 }
@@ -146,9 +144,7 @@ static void skip_damage(struct packets *p, const char *cause) {
              !(*p->at == PB_BYTES(PB_TRACE_PACKET) && starts_with_packets(at_hand(p))));
     if (only_zeros && p->at == p->end)
         return report_at(p, offset, &ENDS_EARLY, "only zeros follow the last packet");
-    SCOPED(free_string)
-    char *line = format_string("%s, so %" PRIu64 " bytes are skipped", cause, skipped);
-    report_at(p, offset, &DAMAGED_INPUT, line);
+    report_at(p, offset, &DAMAGED_INPUT, "%s, so %" PRIu64 " bytes are skipped", cause, skipped);
 }
 
 // Whether the layer ends, or packets start, `size` bytes on. Other fields may come first.
@@ -170,10 +166,10 @@ static bool is_boundary(struct packets *p, size_t size) {
 void packets_reject(struct packets *p) {
     size_t size = p->at - p->start;
     p->at = p->start;
-    p->rejected += size;
-    if (p->rejected < MAX_REJECTED && !is_boundary(p, size))
+    p->may_reject -= (int64_t)size;
+    if (p->may_reject > 0 && !is_boundary(p, size))
         return skip_damage(p, "a packet is malformed");
-    packets_report(p, &DAMAGED_INPUT, "a packet of %zu bytes is malformed", size);
+    report_here(p, &DAMAGED_INPUT, "a packet of %zu bytes is malformed", size);
     p->at += size;
 }
 
@@ -187,7 +183,7 @@ static void salvage(struct packets *p) {
         in.at += field.bytes.size;
     if (!is_field || !is_compressed(field))
         return skip_damage(p, "the data ends inside a packet");
-    packets_report(p, &DAMAGED_INPUT, "the data ends inside a compressed packet");
+    report_here(p, &DAMAGED_INPUT, "the data ends inside a compressed packet");
     field.bytes.size = in.end - in.at;
     p->at = p->end;
     packets_unpack(p, field);
@@ -206,8 +202,7 @@ static void advance(struct packets *p) {
         if (!is_field || !fill(p, size))
             salvage(p);
     } else if (is_field && is_boundary(p, size)) {
-        packets_report(p, &OTHER_FIELDS, "field %" PRIu64 " is not a packet",
-                       pb_number_of(field.tag));
+        report_here(p, &OTHER_FIELDS, "field %" PRIu64 " is not a packet", pb_number_of(field.tag));
         p->at += size;
     } else {
         skip_damage(p, "no packet starts here");
@@ -221,17 +216,85 @@ bool packets_fetch(struct packets *p, struct text *packet) {
             advance(p);
         else if (!leave_layer(p))
             return false;
-    } while (!packets_take(p, packet));
-    return true;
+    } while (p->reports.count == 0 && !packets_take(p, p->end, packet));
+    return p->reports.count == 0;
 }
 
-void packets_init(struct packets *p, struct input *in, const struct read_request *request) {
-    *p = (struct packets){.in = in, .request = request};
+// Cutting.
+
+static bool is_well_formed(struct text packet) {
+    bool is_malformed = false;
+    pb_find(packet, 0, &is_malformed);
+    return !is_malformed;
+}
+
+// 0 if no packet starts here, or one that is too large.
+static size_t size_of_next(struct packets *p) {
+    fill(p, PB_PADDING);
+    struct pb_in in = pb_over(at_hand(p), NULL);
+    struct pb_field field;
+    bool is_packet = *p->at == PB_BYTES(PB_TRACE_PACKET) && pb_read_head(&in, &field) &&
+                     field.bytes.size <= MAX_PACKET_SIZE;
+    return is_packet ? in.at - p->at + field.bytes.size : 0;
+}
+
+// Goes by sizes alone. After a wrong one, that is very unlikely to lead to a well-formed packet
+// that another follows.
+static bool pass_unchecked(struct packets *p, const char *limit) {
+    const char *first = p->at;
+    struct text last = {0};
+    while (packets_take(p, limit, &last)) {
+    }
+    if (*p->at == PB_BYTES(PB_TRACE_PACKET) && is_well_formed(last))
+        return true;
+    p->doubted_until = p->base_offset + (p->at - p->base);
+    p->start = p->at = first;
+    return false;
+}
+
+static void pass_checked(struct packets *p, const char *limit) {
+    for (struct text packet; packets_take(p, limit, &packet);) {
+        if (!is_well_formed(packet)) {
+            p->at = p->start;
+            return;
+        }
+    }
+}
+
+struct text packets_cut(struct packets *p, size_t size) {
+    size_t next_size = size_of_next(p);
+    size = MAX(size, next_size);
+    bool goes_on = fill(p, size + 1);
+    const char *first = p->at;
+    if (!goes_on)
+        p->at = p->end;
+    else if (packets_offset(p) < p->doubted_until || !pass_unchecked(p, first + size))
+        pass_checked(p, first + size);
+    p->start = first;
+    if (p->at > first || !goes_on)
+        return (struct text){first, p->at - first};
+    p->at += next_size;
+    (next_size ? packets_reject : advance)(p);
+    return (struct text){0};
+}
+
+void packets_start_input(struct packets *p, struct input *in) {
+    p->in = in;
+    p->may_reject = MAX_REJECTED;
     input_fill(in, input_window(in).size + 1); // so that the window has its padding
-    look_at(p, input_window(in));
+    look_at_window(p);
+}
+
+void packets_start_bytes(struct packets *p, struct text bytes, uint64_t offset) {
+    assert(packets_have_ended(p));
+    look_at(p, bytes);
+    p->base = bytes.at;
+    p->base_offset = offset;
+    p->may_reject = MIN(MAX_REJECTED, MAX_REJECTED_RATIO * (uint64_t)bytes.size);
 }
 
 void packets_deinit(struct packets *p) {
+    vec_deinit(&p->reports);
     for (size_t i = 0; i < MAX_COMPRESSION_DEPTH; i++) {
         codec_close(p->layers[i].codec);
         buffer_deinit(&p->layers[i].plain);

@@ -1,16 +1,26 @@
-// packets.h: cuts an input into packets, unpacks the compressed ones, and finds the next packet
-// after damage.
+// packets.h: finds the packets in an input or in bytes, unpacks the compressed ones, and finds the
+// next packet after damage.
 //
 // A packet's bytes stay in place until the next is asked for, and PB_PADDING bytes follow them.
+// Nothing here touches the catalog, so any thread may do it.
 #pragma once
 
+#include "base/input.h"
 #include "base/protobuf_in.h"
 #include "formats/perfetto/fields.h"
-#include "model/stream.h"
+#include "model/diagnostics.h"
 
-enum { MAX_COMPRESSION_DEPTH = 2 };
+enum { MAX_COMPRESSION_DEPTH = 2, MAX_CAUSE_SIZE = 160 };
 
-// The content of a compressed packet, which is unpacked a piece at a time.
+// What is amiss at one place, on its way to the diagnostics.
+struct packet_report {
+    const struct diagnostic *diagnostic;
+    uint64_t offset;
+    bool is_unpacked; // the place is inside the compressed packet at `offset`
+    char cause[MAX_CAUSE_SIZE];
+};
+
+// The content of a compressed packet, which is unpacked a part at a time.
 struct unpacking {
     struct text packed;
     struct codec *codec; // NULL once it has ended
@@ -18,13 +28,17 @@ struct unpacking {
     const char *outer_at, *outer_end;
 };
 
+// A zeroed one is ready for either of the functions that start it.
 struct packets {
-    const char *at, *end; // what is at hand and unread, in the innermost layer
-    const char *start;    // of the current packet
-    struct input *in;
-    uint64_t rejected;                  // the sizes of malformed packets, added up
-    bool has_ended;                     // the input has no more than its window
-    const struct read_request *request; // for reports; NULL to make none
+    const char *at, *end;              // what is at hand and unread, in the innermost layer
+    const char *start;                 // of the current packet
+    VEC(struct packet_report) reports; // for the caller to take
+
+    struct input *in; // NULL once it has no more than what is at hand
+    const char *base; // of the outermost bytes at hand
+    uint64_t base_offset;
+    int64_t may_reject;     // the bytes of malformed packets that may still be looked into
+    uint64_t doubted_until; // an offset; before it, packets_cut trusts no packet's size
 
     struct unpacking layers[MAX_COMPRESSION_DEPTH];
     unsigned depth;
@@ -32,14 +46,21 @@ struct packets {
     uint64_t allowance;        // the bytes that it may still unpack to
 };
 
-void packets_init(struct packets *p, struct input *in, const struct read_request *request);
+void packets_start_input(struct packets *p, struct input *in);
+// The bytes are from `offset` in an input, and PB_PADDING zeros follow them.
+void packets_start_bytes(struct packets *p, struct text bytes, uint64_t offset);
 void packets_deinit(struct packets *p);
+
+// Takes bytes that can be read apart from the rest: whole packets up to `size`, or one larger one,
+// or all that is left. Or else it passes over damage, makes one report, and gives no bytes.
+// It looks inside few packets, and unpacks none.
+struct text packets_cut(struct packets *p, size_t size);
 
 bool packets_fetch(struct packets *p, struct text *packet);
 
-// Takes the next packet if all of it is at hand.
-static ALWAYS_INLINE bool packets_take(struct packets *p, struct text *packet) {
-    struct pb_in in = {p->at + 1, p->end};
+// Takes the next packet if all of it is before `end`.
+static ALWAYS_INLINE bool packets_take(struct packets *p, const char *end, struct text *packet) {
+    struct pb_in in = {p->at + 1, end};
     uint64_t size = pb_read_varint(&in);
     if (unlikely(*p->at != PB_BYTES(PB_TRACE_PACKET) || in.at > in.end ||
                  size > (size_t)(in.end - in.at)))
@@ -50,9 +71,18 @@ static ALWAYS_INLINE bool packets_take(struct packets *p, struct text *packet) {
     return true;
 }
 
-// False at the end of the input.
+// False at the end, or on making a report.
 static ALWAYS_INLINE bool packets_next(struct packets *p, struct text *packet) {
-    return likely(packets_take(p, packet)) || packets_fetch(p, packet);
+    return likely(packets_take(p, p->end, packet)) || packets_fetch(p, packet);
+}
+
+static inline bool packets_have_ended(const struct packets *p) {
+    return p->at == p->end && p->depth == 0 && !p->in;
+}
+
+// Where the current packet starts in the input, or the compressed one that it is in.
+static inline uint64_t packets_offset(const struct packets *p) {
+    return p->depth ? p->outermost_offset : p->base_offset + (p->start - p->base);
 }
 
 static inline bool is_compressed(struct pb_field field) {
@@ -63,10 +93,3 @@ static inline bool is_compressed(struct pb_field field) {
 void packets_unpack(struct packets *p, struct pb_field field);
 // For a current packet that is not made of fields: its size may be wrong too.
 void packets_reject(struct packets *p);
-
-// Where the current packet starts in the input, or the compressed one that it is in.
-uint64_t packets_offset(const struct packets *p);
-// Puts a line in the diagnostics, with the file and that byte.
-COLD PRINTF_LIKE(3, 4) void packets_report(const struct packets *p,
-                                           const struct diagnostic *diagnostic, const char *format,
-                                           ...);

@@ -1,66 +1,70 @@
-// A look through the rest of the input for what may come after the events that need it: track
-// descriptors, clock snapshots and the kernel's release. Damage is left for the reader to report.
+// Looks ahead for what may come after the events that need it: track descriptors, clock snapshots
+// and the kernel's release. Damage is left for the reader to report.
 #include "formats/perfetto/decoder.h"
+
+// A snapshot or a system's description. It takes effect early only if an event lacks one, so that
+// times do not depend on how far a descriptor had to be looked for.
+struct later_field {
+    uint64_t offset; // of its packet in the input
+    uint32_t sequence;
+    bool is_snapshot;
+};
 
 // The first descriptor of each uuid is kept until an event needs it, since applying it any sooner
 // would change which thread a reused number means.
-static void foresee_descriptor(struct perfetto_decoder *d, struct text message) {
-    uint64_t uuid = pb_find(message, PB_VARINT(DESCRIPTOR_UUID), &d->is_malformed).value;
+static void note_descriptor(struct perfetto_decoder *d, struct text message) {
+    uint64_t uuid = pb_find(message, PB_VARINT(DESCRIPTOR_UUID), &(bool){false}).value;
     if (!interned_find(&d->foreseen, IID_DESCRIPTORS, uuid))
         interned_put(&d->foreseen, IID_DESCRIPTORS, uuid, message);
 }
 
-static void prescan_packet(struct perfetto_decoder *d, struct packets *packets,
-                           struct text packet) {
-    bool is_malformed = false;
-    uint32_t sequence = 0;
-    struct pb_field field, content = {0};
-    for (struct pb_in in = pb_over(packet, &is_malformed); pb_next(&in, &field);) {
-        switch (field.tag) {
-        case PB_VARINT(PACKET_SEQUENCE_ID):
-            sequence = field.value;
-            break;
-        case PB_BYTES(PACKET_TRACK_DESCRIPTOR):
-        case PB_BYTES(PACKET_CLOCK_SNAPSHOT):
-        case PB_BYTES(PACKET_SYSTEM_INFO):
-        case PB_BYTES(PACKET_ZLIB_PACKETS):
-        case PB_BYTES(PACKET_ZSTD_PACKETS):
-            content = field;
-            break;
+static void note_packet(void *decoder, const struct parser *parser,
+                        const struct parsed_packet *packet) {
+    struct perfetto_decoder *d = decoder;
+    struct pb_field field;
+    for (struct pb_in in = pb_over(parsed_bytes(parser, packet), &(bool){false});
+         pb_next(&in, &field);) {
+        bool is_snapshot = field.tag == PB_BYTES(PACKET_CLOCK_SNAPSHOT);
+        if (field.tag == PB_BYTES(PACKET_TRACK_DESCRIPTOR)) {
+            note_descriptor(d, field.bytes);
+        } else if (is_snapshot || field.tag == PB_BYTES(PACKET_SYSTEM_INFO)) {
+            interned_put(&d->foreseen, IID_LATER_FIELDS, d->later_fields.count, field.bytes);
+            *vec_add(&d->later_fields) =
+                (struct later_field){parsed_offset(parser, packet), packet->sequence, is_snapshot};
         }
-    }
-    if (is_malformed)
-        return packets_reject(packets);
-    switch (pb_number_of(content.tag)) {
-    case PACKET_TRACK_DESCRIPTOR:
-        return foresee_descriptor(d, content.bytes);
-    case PACKET_CLOCK_SNAPSHOT:
-        return perfetto_decode_snapshot(d, sequence, content.bytes, SNAPSHOT_FORESEEN);
-    case PACKET_SYSTEM_INFO:
-        return d->has_kernel ? (void)0 : perfetto_decode_system_info(d, content.bytes);
-    case PACKET_ZLIB_PACKETS:
-    case PACKET_ZSTD_PACKETS:
-        return packets_unpack(packets, content);
     }
 }
 
+static bool look_further(struct perfetto_decoder *d) {
+    return d->packet && packet_queue_look_further(&d->queue, d->packet, note_packet, d);
+}
+
+struct text perfetto_later_descriptor(struct perfetto_decoder *d, uint64_t uuid) {
+    do {
+        const struct interned *entry = interned_find(&d->foreseen, IID_DESCRIPTORS, uuid);
+        if (entry)
+            return interned_bytes(&d->foreseen, entry);
+    } while (look_further(d));
+    return (struct text){0};
+}
+
 bool perfetto_prescan(struct perfetto_decoder *d) {
-    if (d->has_prescanned)
+    if (d->has_prescanned || !d->packet)
         return false;
     d->has_prescanned = true;
-    bool was_malformed = d->is_malformed;
-    struct input twin;
-    struct error err = {0};
-    if (input_open_twin(&twin, d->request.input, &err)) {
-        input_skip(&twin, packets_offset(&d->packets));
-        SCOPED(packets_deinit) struct packets packets;
-        packets_init(&packets, &twin, NULL);
-        for (struct text packet; packets_next(&packets, &packet);)
-            prescan_packet(d, &packets, packet);
-    } else {
-        packets_report(&d->packets, &DAMAGED_INPUT, "cannot look ahead: %s", err.message);
+    while (look_further(d)) {
     }
-    input_close_twin(&twin, d->request.input);
+    bool was_malformed = d->is_malformed;
+    uint64_t now = parsed_offset(&d->queue.current.parser, d->packet);
+    for (size_t i = 0; i < d->later_fields.count; i++) {
+        const struct later_field *later = &d->later_fields.at[i];
+        struct text message =
+            interned_bytes(&d->foreseen, interned_find(&d->foreseen, IID_LATER_FIELDS, i));
+        if (later->offset >= now && later->is_snapshot)
+            perfetto_decode_snapshot(d, later->sequence, message, SNAPSHOT_FORESEEN);
+        else if (!later->is_snapshot && !d->has_kernel)
+            perfetto_decode_system_info(d, message);
+    }
     d->is_malformed = was_malformed;
     return true;
 }

@@ -11,49 +11,9 @@ static const struct diagnostic PACKETS_SKIPPED = {
 struct perfetto_reader {
     struct reader reader;
     struct perfetto_decoder decoder;
+    size_t next_packet, next_annotation; // among the current piece's
     bool has_ended;
 };
-
-// Beside a packet's own flags.
-enum { FOLLOWS_LOSS = 1 << 2, HAS_OTHER_FIELDS = 1 << 3 };
-
-// The fields of most packets.
-struct packet {
-    uint64_t timestamp;
-    uint32_t sequence, flags, clock_id;
-    bool has_timestamp;
-    struct text track_event;
-};
-
-// False if it is malformed.
-static ALWAYS_INLINE bool read_packet(struct text bytes, struct packet *packet) {
-    struct pb_in in = {bytes.at, bytes.at + bytes.size};
-    while (in.at < in.end) {
-        uint64_t tag = pb_read_varint(&in);
-        if (tag == PB_VARINT(PACKET_TIMESTAMP)) {
-            packet->timestamp = pb_read_varint(&in);
-            packet->has_timestamp = true;
-        } else if (tag == PB_BYTES(PACKET_TRACK_EVENT)) {
-            packet->track_event = pb_read_bytes(&in);
-        } else if (tag == PB_VARINT(PACKET_SEQUENCE_ID)) {
-            packet->sequence = pb_read_varint(&in);
-        } else if (tag == PB_VARINT(PACKET_SEQUENCE_FLAGS)) {
-            packet->flags |= pb_read_varint(&in) & (SEQUENCE_STATE_CLEARED | SEQUENCE_NEEDS_STATE);
-        } else if (tag == PB_VARINT(PACKET_TRUSTED_UID) || tag == PB_VARINT(PACKET_TRUSTED_PID)) {
-            pb_read_varint(&in);
-        } else if (tag == PB_VARINT(PACKET_CLOCK_ID)) {
-            packet->clock_id = pb_read_varint(&in);
-        } else if (tag == PB_VARINT(PACKET_STATE_CLEARED)) {
-            packet->flags |= pb_read_varint(&in) ? SEQUENCE_STATE_CLEARED : 0;
-        } else if (tag == PB_VARINT(PACKET_PREVIOUS_DROPPED)) {
-            packet->flags |= pb_read_varint(&in) ? FOLLOWS_LOSS : 0;
-        } else {
-            packet->flags |= HAS_OTHER_FIELDS;
-            pb_skip(&in, tag);
-        }
-    }
-    return in.at == in.end;
-}
 
 // What goes before a packet's content, wherever it lies. Gives whether there is a snapshot,
 // whose packet's timestamp must not move the clock that it has just set.
@@ -104,107 +64,110 @@ static void decode_content(struct perfetto_decoder *d, struct pb_field field,
         perfetto_count(d, skipped);
 }
 
-// Gives the field with compressed packets, if there is one.
-static struct pb_field decode_contents(struct perfetto_decoder *d, struct text bytes,
-                                       struct packet_time time) {
-    struct pb_field field, compressed = {0};
+// Gives the track event, if there is one.
+static struct text decode_contents(struct perfetto_decoder *d, struct text bytes,
+                                   struct packet_time time) {
+    struct text track_event = {0};
+    struct pb_field field;
     for (struct pb_in in = pb_over(bytes, &d->is_malformed); pb_next(&in, &field);) {
-        if (is_compressed(field))
-            compressed = field;
-        else
+        if (field.tag == PB_BYTES(PACKET_TRACK_EVENT))
+            track_event = field.bytes;
+        else if (!is_compressed(field))
             decode_content(d, field, time);
     }
-    return compressed;
+    return track_event;
 }
 
 static ALWAYS_INLINE struct packet_time time_of(struct perfetto_decoder *d,
-                                                const struct packet *packet) {
+                                                const struct parsed_packet *packet, bool is_set) {
     uint32_t clock_id = packet->clock_id ? packet->clock_id : d->sequence->defaults.clock_id;
-    if (clock_id && packet->has_timestamp)
+    if (clock_id && is_set)
         return perfetto_read_clock(d, clock_id, packet->timestamp);
-    return (struct packet_time){(int64_t)packet->timestamp, 0, packet->has_timestamp};
+    return (struct packet_time){(int64_t)packet->timestamp, 0, is_set};
 }
 
-static ALWAYS_INLINE void check_messages(struct perfetto_decoder *d) {
-    if (likely(!d->is_malformed))
-        return;
-    packets_report(&d->packets, &DAMAGED_INPUT, "a message inside a packet is malformed");
+static COLD void report_malformed(struct perfetto_decoder *d, uint64_t offset, bool is_unpacked) {
+    packet_queue_report(&d->queue,
+                        &(struct packet_report){&DAMAGED_INPUT, offset, is_unpacked,
+                                                "a message inside a packet is malformed"});
     d->is_malformed = false;
 }
 
-static NOINLINE void decode_any_packet(struct perfetto_decoder *d, struct text bytes) {
-    struct packet packet = {0};
-    if (!read_packet(bytes, &packet))
-        return packets_reject(&d->packets);
-    if (packet.sequence != d->sequence->id)
-        perfetto_enter_sequence(d, packet.sequence);
-    if (packet.flags & FOLLOWS_LOSS)
+static ALWAYS_INLINE void enter_packet(struct perfetto_decoder *d,
+                                       const struct parsed_packet *packet) {
+    d->packet = packet;
+    if (unlikely(packet->sequence != d->sequence->id))
+        perfetto_enter_sequence(d, packet->sequence);
+    if (unlikely(packet->packet_flags & FOLLOWS_LOSS))
         perfetto_lose_packets(d);
-    if (packet.flags & SEQUENCE_STATE_CLEARED)
+    if (unlikely(packet->packet_flags & SEQUENCE_STATE_CLEARED))
         perfetto_clear_sequence(d);
     d->sequence->is_seen = true;
-    if (apply_state(d, bytes))
-        packet.has_timestamp = false;
-    struct pb_field compressed = {0};
-    if (packet.flags & SEQUENCE_NEEDS_STATE && !d->sequence->is_whole) {
-        perfetto_count(d, &PACKETS_SKIPPED);
-    } else {
-        struct packet_time time = time_of(d, &packet);
-        compressed = decode_contents(d, bytes, time);
-        if (packet.track_event.at)
-            perfetto_decode_track_event(d, packet.track_event, time);
-    }
-    check_messages(d);
-    if (compressed.tag)
-        packets_unpack(&d->packets, compressed);
 }
 
-// Most packets are a track event and nothing else.
-static ALWAYS_INLINE void decode_packet(struct perfetto_decoder *d, struct text bytes) {
-    struct packet packet = {0};
-    if (unlikely(!read_packet(bytes, &packet) || !packet.track_event.at))
-        return decode_any_packet(d, bytes);
-    if (unlikely(packet.sequence != d->sequence->id))
-        perfetto_enter_sequence(d, packet.sequence);
-    if (unlikely(packet.flags & ~(d->sequence->is_whole ? SEQUENCE_NEEDS_STATE : 0)))
-        return decode_any_packet(d, bytes);
-    d->sequence->is_seen = true;
-    perfetto_decode_likely_plain_event(d, packet.track_event, time_of(d, &packet));
-    check_messages(d);
+// False, and counted, if the packet needs what was lost.
+static ALWAYS_INLINE bool has_state(struct perfetto_decoder *d) {
+    if (likely(d->sequence->is_whole || !(d->packet->packet_flags & SEQUENCE_NEEDS_STATE)))
+        return true;
+    perfetto_count(d, &PACKETS_SKIPPED);
+    return false;
+}
+
+static NOINLINE void decode_any_packet(struct perfetto_decoder *d, struct text bytes) {
+    unsigned flags = d->packet->packet_flags;
+    bool is_snapshot = flags & HAS_OTHER_FIELDS && apply_state(d, bytes);
+    if (!has_state(d))
+        return;
+    struct packet_time time = time_of(d, d->packet, flags & HAS_TIMESTAMP && !is_snapshot);
+    struct text track_event = flags & HAS_OTHER_FIELDS ? decode_contents(d, bytes, time) : bytes;
+    if (track_event.at)
+        perfetto_decode_track_event(d, track_event, time);
+}
+
+// Until the batch is full, or the parsed packets are used up.
+static void decode_packets(struct perfetto_reader *r) {
+    struct perfetto_decoder *d = &r->decoder;
+    const struct parser *parser = &d->queue.current.parser;
+    while (r->next_packet < parser->parsed.count && !batch_is_full(d->out)) {
+        const struct parsed_packet *packet = &parser->parsed.at[r->next_packet++];
+        enter_packet(d, packet);
+        if (unlikely(!(packet->flags & IS_PLAIN)))
+            decode_any_packet(d, parsed_bytes(parser, packet));
+        else if (has_state(d))
+            perfetto_add_plain_event(d, packet, r->next_annotation,
+                                     time_of(d, packet, packet->packet_flags & HAS_TIMESTAMP));
+        r->next_annotation += packet->annotation_count;
+        if (unlikely(d->is_malformed))
+            report_malformed(d, parsed_offset(parser, packet), packet->flags & IS_UNPACKED);
+    }
 }
 
 static void finish(struct perfetto_decoder *d) {
+    d->packet = NULL;
     vec_each (sequence, &d->sequences) {
         d->sequence = *sequence;
         perfetto_end_dump(d);
     }
-    check_messages(d);
+    if (d->is_malformed)
+        report_malformed(d, packet_queue_size(&d->queue), false);
     perfetto_attach_symbols(d);
 }
 
-static void hand_in_counts(struct perfetto_decoder *d) {
-    vec_each (tally, &d->counts.tallies)
-        diagnostics_count(&perfetto_catalog(d)->diagnostics, tally->diagnostic, tally->count);
-    d->counts.tallies.count = 0;
-}
-
 static bool perfetto_read(struct reader *reader, struct batch *out, struct error *err) {
-    (void)err;
     struct perfetto_reader *r = (struct perfetto_reader *)reader;
     struct perfetto_decoder *d = &r->decoder;
     d->out = out;
-    if (!r->has_ended) {
-        for (struct text packet; packets_next(&d->packets, &packet);) {
-            decode_packet(d, packet);
-            if (batch_is_full(out))
-                return true;
-        }
-        r->has_ended = true;
-        finish(d);
+    while (!r->has_ended) {
+        decode_packets(r);
+        if (batch_is_full(out))
+            return true;
+        r->next_packet = r->next_annotation = 0;
+        r->has_ended = !packet_queue_advance(&d->queue, err);
+        if (r->has_ended)
+            finish(d);
     }
     perfetto_release_held(d);
-    hand_in_counts(d);
-    return true;
+    return !err->failed;
 }
 
 static void perfetto_close(struct reader *reader) {

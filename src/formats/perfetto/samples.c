@@ -12,7 +12,8 @@ void perfetto_decode_perf_sample(struct perfetto_decoder *d, struct text message
                                  struct packet_time time) {
     INDEX_FIELDS(d, fields, message, PERF_SAMPLE_PRODUCER_EVENT);
     if (fields[PERF_SAMPLE_RECORDS_LOST].tag)
-        return diagnostics_count(&d->counts, &RECORDS_LOST, fields[PERF_SAMPLE_RECORDS_LOST].value);
+        return diagnostics_count(&d->catalog->diagnostics, &RECORDS_LOST,
+                                 fields[PERF_SAMPLE_RECORDS_LOST].value);
     if (fields[PERF_SAMPLE_PRODUCER_EVENT].tag)
         return perfetto_count(d, &NOTICES);
     int64_t ts;

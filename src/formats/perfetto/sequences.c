@@ -21,7 +21,9 @@ static void forget_defaults(struct sequence_defaults *defaults) {
 static void forget_state(struct sequence *sequence) {
     interned_deinit(&sequence->interned);
     forget_defaults(&sequence->defaults);
-    map_deinit(&sequence->counter_sums);
+    vec_deinit(&sequence->counter_sums);
+    map_deinit(&sequence->sum_numbers);
+    sequence->last_counter.uuid = 0;
     sequence->has_reference = false;
 }
 

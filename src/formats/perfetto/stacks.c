@@ -50,20 +50,19 @@ static uint32_t read_path(struct perfetto_decoder *d, struct interned_tables *ow
             perfetto_join(d, "/", bytes_of(part));
     }
     struct text path = buffer_text(&d->scratch);
-    return perfetto_string(d, text_skip(path, text_starts_with(path, "//")));
+    return catalog_intern(d->catalog, text_skip(path, text_starts_with(path, "//")));
 }
 
 // Each sequence, and each time its state is cleared, gives the same mappings again.
 static uint32_t intern_mapping(struct perfetto_decoder *d, const struct mapping *mapping) {
     static_assert(sizeof *mapping == 2 * sizeof(uint32_t) + 5 * sizeof(uint64_t), "no padding");
-    struct catalog *catalog = perfetto_catalog(d);
     struct text bytes = {(const char *)mapping, sizeof *mapping};
-    if (memcmp(mapping, &catalog->mappings.at[0], sizeof *mapping) == 0)
-        return catalog_unknown_mapping(catalog);
+    if (memcmp(mapping, &d->catalog->mappings.at[0], sizeof *mapping) == 0)
+        return catalog_unknown_mapping(d->catalog);
     uint32_t id = map_get(&d->mappings, hash_text(bytes), 0);
-    if (memcmp(mapping, &catalog->mappings.at[id], sizeof *mapping) != 0) {
-        map_put(&d->mappings, hash_text(bytes), 0, id = catalog->mappings.count);
-        *vec_add(&catalog->mappings) = *mapping;
+    if (memcmp(mapping, &d->catalog->mappings.at[id], sizeof *mapping) != 0) {
+        map_put(&d->mappings, hash_text(bytes), 0, id = d->catalog->mappings.count);
+        *vec_add(&d->catalog->mappings) = *mapping;
     }
     return id;
 }
@@ -89,8 +88,7 @@ static uint32_t read_frame(struct perfetto_decoder *d, struct interned_tables *o
     uint32_t mapping =
         resolve(d, find(d, own, IID_MAPPINGS, fields[FRAME_MAPPING_ID].value), read_mapping);
     uint32_t name = string_of(d, find(d, own, IID_FUNCTION_NAMES, fields[FRAME_NAME_ID].value));
-    struct catalog *catalog = perfetto_catalog(d);
-    return catalog_frame(catalog, mapping ? mapping : catalog_unknown_mapping(catalog),
+    return catalog_frame(d->catalog, mapping ? mapping : catalog_unknown_mapping(d->catalog),
                          fields[FRAME_REL_PC].value, name);
 }
 
@@ -106,8 +104,8 @@ static uint32_t read_stack(struct perfetto_decoder *d, struct interned_tables *o
         pb_repeated(message, PB_VARINT(CALLSTACK_FRAME_IDS), &d->is_malformed);
     for (uint64_t iid; pb_next_number(&frames, &iid);) {
         uint32_t frame = perfetto_frame(d, own, iid);
-        stack = catalog_callsite(perfetto_catalog(d), stack,
-                                 frame ? frame : read_frame(d, NULL, text_of("")));
+        stack =
+            catalog_callsite(d->catalog, stack, frame ? frame : read_frame(d, NULL, text_of("")));
     }
     return stack;
 }

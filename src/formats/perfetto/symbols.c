@@ -8,28 +8,28 @@ static const struct diagnostic SYMBOLS_UNUSED = {
 // The symbols from `first` to the end of the catalog's are one run.
 static void add_symbol(struct perfetto_decoder *d, uint32_t first, uint32_t name, uint32_t file,
                        uint32_t line) {
-    catalog_add(&perfetto_catalog(d)->symbols, first, name, file, line);
+    catalog_add(&d->catalog->symbols, first, name, file, line);
 }
 
 static void decode_address(struct perfetto_decoder *d, uint32_t module, struct text message) {
-    struct catalog *catalog = perfetto_catalog(d);
-    uint32_t first = catalog->symbols.count;
+    uint32_t first = d->catalog->symbols.count;
     struct pb_repeated lines = pb_repeated(message, PB_BYTES(ADDRESS_LINES), &d->is_malformed);
     for (struct text line; pb_next_bytes(&lines, &line);) {
         INDEX_FIELDS(d, fields, line, LINE_NUMBER);
-        uint32_t name = catalog_intern(catalog, fields[LINE_FUNCTION].bytes);
-        add_symbol(d, first, name, catalog_intern(catalog, fields[LINE_FILE].bytes),
+        uint32_t name = catalog_intern(d->catalog, fields[LINE_FUNCTION].bytes);
+        add_symbol(d, first, name, catalog_intern(d->catalog, fields[LINE_FILE].bytes),
                    fields[LINE_NUMBER].value);
     }
     uint64_t address = pb_find(message, PB_VARINT(ADDRESS_VALUE), &d->is_malformed).value;
-    if (catalog->symbols.count > first)
-        map_put(&d->symbol_runs, module, address, pack_pair(first, catalog->symbols.count - first));
+    if (d->catalog->symbols.count > first)
+        map_put(&d->symbol_runs, module, address,
+                pack_pair(first, d->catalog->symbols.count - first));
 }
 
 void perfetto_decode_module_symbols(struct perfetto_decoder *d, struct text message) {
     INDEX_FIELDS(d, fields, message, MODULE_BUILD_ID);
-    uint32_t path = perfetto_string(d, fields[MODULE_PATH].bytes);
-    uint32_t build_id = perfetto_string(d, fields[MODULE_BUILD_ID].bytes);
+    uint32_t path = catalog_intern(d->catalog, fields[MODULE_PATH].bytes);
+    uint32_t build_id = catalog_intern(d->catalog, fields[MODULE_BUILD_ID].bytes);
     uint32_t module = map_get(&d->modules, path, build_id);
     if (!module)
         map_put(&d->modules, path, build_id, module = d->modules.count + 1);
@@ -51,18 +51,17 @@ static uint64_t find_run(const struct perfetto_decoder *d, const struct mapping 
 void perfetto_attach_symbols(struct perfetto_decoder *d) {
     if (d->symbol_runs.count == 0)
         return;
-    struct catalog *catalog = perfetto_catalog(d);
     SCOPED(map_deinit) struct map used = {0};
-    for (size_t id = 1; id < catalog->frames.count; id++) {
-        struct frame *frame = &catalog->frames.at[id];
-        uint64_t run = find_run(d, &catalog->mappings.at[frame->mapping], frame->rel_pc);
+    for (size_t id = 1; id < d->catalog->frames.count; id++) {
+        struct frame *frame = &d->catalog->frames.at[id];
+        uint64_t run = find_run(d, &d->catalog->mappings.at[frame->mapping], frame->rel_pc);
         if (!run)
             continue;
         frame->symbols = run >> 32;
         frame->symbol_count = (uint32_t)run;
         map_put(&used, run, 0, true);
     }
-    diagnostics_count(&d->counts, &SYMBOLS_UNUSED, d->symbol_runs.count - used.count);
+    diagnostics_count(&d->catalog->diagnostics, &SYMBOLS_UNUSED, d->symbol_runs.count - used.count);
 }
 
 void perfetto_decode_frame_symbols(struct perfetto_decoder *d, struct text message) {
@@ -70,8 +69,7 @@ void perfetto_decode_frame_symbols(struct perfetto_decoder *d, struct text messa
         d, NULL, pb_find(message, PB_VARINT(FRAME_SYMBOLS_FRAME_IID), &d->is_malformed).value);
     if (!frame)
         return perfetto_count(d, &SYMBOLS_UNUSED);
-    struct catalog *catalog = perfetto_catalog(d);
-    uint32_t first = catalog->symbols.count;
+    uint32_t first = d->catalog->symbols.count;
     struct pb_repeated functions =
         pb_repeated(message, PB_VARINT(FRAME_SYMBOLS_FUNCTION_IDS), &d->is_malformed);
     struct pb_repeated files =
@@ -85,8 +83,8 @@ void perfetto_decode_frame_symbols(struct perfetto_decoder *d, struct text messa
         uint32_t name = perfetto_interned_string(d, IID_FUNCTION_NAMES, function);
         add_symbol(d, first, name, perfetto_interned_string(d, IID_SOURCE_PATHS, file), line);
     }
-    if (catalog->symbols.count == first)
+    if (d->catalog->symbols.count == first)
         return;
-    catalog->frames.at[frame].symbols = first;
-    catalog->frames.at[frame].symbol_count = catalog->symbols.count - first;
+    d->catalog->frames.at[frame].symbols = first;
+    d->catalog->frames.at[frame].symbol_count = d->catalog->symbols.count - first;
 }

@@ -2,7 +2,7 @@
 #include "formats/perfetto/decoder.h"
 
 uint32_t perfetto_any_process(struct perfetto_decoder *d, int64_t pid) {
-    return registry_process(perfetto_registry(d), pid, map_get(&d->process_instances, pid, 0));
+    return registry_process(d->request.registry, pid, map_get(&d->process_instances, pid, 0));
 }
 
 uint32_t perfetto_process(struct perfetto_decoder *d, int64_t pid) {
@@ -20,7 +20,7 @@ uint32_t perfetto_claim_process(struct perfetto_decoder *d, int64_t pid) {
 }
 
 uint32_t perfetto_thread(struct perfetto_decoder *d, int64_t pid, int64_t tid) {
-    struct thread_registry *registry = perfetto_registry(d);
+    struct thread_registry *registry = d->request.registry;
     const struct catalog *catalog = registry->catalog;
     uint32_t latest = registry_latest_thread(registry, tid);
     if (!pid && !latest && map_get(&d->listed_pids, tid, 0))
@@ -33,7 +33,7 @@ uint32_t perfetto_thread(struct perfetto_decoder *d, int64_t pid, int64_t tid) {
 }
 
 uint32_t perfetto_claim_thread(struct perfetto_decoder *d, uint32_t process, int64_t tid) {
-    struct thread_registry *registry = perfetto_registry(d);
+    struct thread_registry *registry = d->request.registry;
     uint32_t thread =
         process ? registry_thread(registry, process, tid) : registry_thread_by_tid(registry, tid);
     if (vec_slot(&d->threads, thread)->is_claimed)
@@ -43,17 +43,7 @@ uint32_t perfetto_claim_thread(struct perfetto_decoder *d, uint32_t process, int
 }
 
 struct place perfetto_thread_place(struct perfetto_decoder *d, uint32_t thread) {
-    struct known_thread *known = vec_slot(&d->threads, thread);
-    if (unlikely(!known->track))
-        known->track = catalog_thread_track(perfetto_catalog(d), thread);
-    return (struct place){known->track, thread};
-}
-
-uint32_t perfetto_process_of(struct perfetto_decoder *d, uint32_t thread) {
-    struct known_thread *known = vec_slot(&d->threads, thread);
-    if (thread && !known->process)
-        known->process = perfetto_catalog(d)->threads.at[thread].process;
-    return known->process;
+    return (struct place){catalog_thread_track(d->catalog, thread), thread};
 }
 
 void perfetto_name_thread(struct perfetto_decoder *d, uint32_t thread, uint32_t name,
@@ -64,7 +54,7 @@ void perfetto_name_thread(struct perfetto_decoder *d, uint32_t thread, uint32_t 
         return;
     known->name_source = source;
     known->name_time = time;
-    perfetto_catalog(d)->threads.at[thread].name = name;
+    d->catalog->threads.at[thread].name = name;
 }
 
 // Sets the process's command line, and gives the name of its program.
@@ -80,20 +70,20 @@ static uint32_t read_command_line(struct perfetto_decoder *d, uint32_t process, 
         buffer_add_char(&d->scratch, ' ');
         buffer_add_text(&d->scratch, word);
     }
-    uint32_t line = perfetto_string(d, buffer_text(&d->scratch));
-    perfetto_catalog(d)->processes.at[process].cmdline = line;
+    uint32_t line = catalog_intern(d->catalog, buffer_text(&d->scratch));
+    d->catalog->processes.at[process].cmdline = line;
     // Some programs write all their words over the first.
     const char *space = memchr(program.at, ' ', program.size);
     if (space && d->scratch.count == program.size)
         program.size = space - program.at;
-    return perfetto_string(d, program);
+    return catalog_intern(d->catalog, program);
 }
 
 void perfetto_describe_process(struct perfetto_decoder *d, uint32_t process, struct text message) {
     uint32_t program = read_command_line(d, process, message, PB_BYTES(PROCESS_CMDLINE));
-    uint32_t name =
-        perfetto_string(d, pb_find(message, PB_BYTES(PROCESS_NAME), &d->is_malformed).bytes);
-    struct process *entry = &perfetto_catalog(d)->processes.at[process];
+    uint32_t name = catalog_intern(
+        d->catalog, pb_find(message, PB_BYTES(PROCESS_NAME), &d->is_malformed).bytes);
+    struct process *entry = &d->catalog->processes.at[process];
     if (name || !entry->name)
         entry->name = name ? name : program;
 }
@@ -109,7 +99,7 @@ void perfetto_decode_thread_descriptor(struct perfetto_decoder *d, struct text m
     if (!thread)
         thread = perfetto_thread(d, (int64_t)fields[THREAD_PID].value,
                                  (int64_t)fields[THREAD_TID].value);
-    perfetto_name_thread(d, thread, perfetto_string(d, fields[THREAD_NAME].bytes),
+    perfetto_name_thread(d, thread, catalog_intern(d->catalog, fields[THREAD_NAME].bytes),
                          NAMED_BY_DESCRIPTOR, 0);
     d->sequence->thread = thread;
     d->sequence->has_reference = true;
@@ -118,7 +108,7 @@ void perfetto_decode_thread_descriptor(struct perfetto_decoder *d, struct text m
 
 // A process tree does not list main threads, so the scheduler's may lack their process until here.
 static void adopt_main_thread(struct perfetto_decoder *d, uint32_t process, int64_t pid) {
-    struct thread_registry *registry = perfetto_registry(d);
+    struct thread_registry *registry = d->request.registry;
     uint32_t thread = registry_latest_thread(registry, pid);
     if (thread && !registry->catalog->threads.at[thread].process)
         registry_thread(registry, process, pid);
@@ -132,7 +122,7 @@ static void decode_tree_process(struct perfetto_decoder *d, struct text message)
     adopt_main_thread(d, process, pid);
     uint32_t parent = perfetto_process(d, (int64_t)fields[TREE_PROCESS_PPID].value);
     uint32_t program = read_command_line(d, process, message, PB_BYTES(TREE_PROCESS_CMDLINE));
-    struct process *entry = &perfetto_catalog(d)->processes.at[process];
+    struct process *entry = &d->catalog->processes.at[process];
     if (program)
         entry->name = program;
     if (parent && parent != process)
@@ -143,7 +133,7 @@ static void decode_tree_thread(struct perfetto_decoder *d, struct text message) 
     INDEX_FIELDS(d, fields, message, TREE_THREAD_TGID);
     uint32_t thread = perfetto_thread(d, (int64_t)fields[TREE_THREAD_TGID].value,
                                       (int64_t)fields[TREE_THREAD_TID].value);
-    perfetto_name_thread(d, thread, perfetto_string(d, fields[TREE_THREAD_NAME].bytes),
+    perfetto_name_thread(d, thread, catalog_intern(d->catalog, fields[TREE_THREAD_NAME].bytes),
                          NAMED_BY_PROCESS_TREE, 0);
 }
 

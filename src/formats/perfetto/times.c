@@ -13,7 +13,7 @@ void perfetto_decode_snapshot(struct perfetto_decoder *d, uint32_t sequence, str
     if (!clocks_add_snapshot(&d->clocks, sequence, snapshot, use, &d->is_malformed) &&
         use == SNAPSHOT_IN_ORDER)
         perfetto_count(d, &OTHER_PRIMARIES);
-    struct source *source = &perfetto_catalog(d)->sources.at[d->request.source];
+    struct source *source = &d->catalog->sources.at[d->request.source];
     // The times of a file that these packets are embedded in are its own.
     if (d->request.input == d->request.embedded && source->clock)
         return;

@@ -3,25 +3,6 @@
 
 #include "formats/perfetto/decoder.h"
 
-// The fields of most events. The others are looked up in `message` if `present` has them.
-struct track_event {
-    struct text message;
-    // A bit for the number of each other field, of the uuid, and of categories after the first. The
-    // last bit is for all higher numbers too.
-    uint64_t present;
-    uint64_t type, track_uuid, name_iid, category_iid;
-    struct text annotations; // the part of the message from the first to the last
-
-    int64_t ts;
-    const struct flow_link *binding; // from a legacy event's bind_id, or NULL
-};
-
-#define FIELD_BIT(number) (UINT64_C(1) << (number))
-
-static inline bool track_event_has(const struct track_event *event, unsigned number) {
-    return event->present & FIELD_BIT(number);
-}
-
 static inline struct pb_field track_event_field(struct perfetto_decoder *d,
                                                 const struct track_event *event, uint64_t tag) {
     return track_event_has(event, pb_number_of(tag))
@@ -57,6 +38,9 @@ void perfetto_decode_legacy_event(struct perfetto_decoder *d, struct track_event
 
 // annotations.c: these add to the last event.
 void perfetto_add_annotations(struct perfetto_decoder *d, struct text fields);
+// `event` is the message that it was parsed from.
+void perfetto_add_parsed_annotation(struct perfetto_decoder *d, const char *event,
+                                    const struct parsed_annotation *parsed);
 // The string of the first annotation.
 struct text perfetto_annotation_text(struct perfetto_decoder *d, struct text fields);
 

@@ -11,56 +11,6 @@ static const struct diagnostic VALUES_UNPAIRED = {
     "perfetto_unpaired_counter_values", SEVERITY_DATA_LOSS,
     "counter values with no track, and counter events with no value"};
 
-#define PLAIN_FIELDS                                                                               \
-    (FIELD_BIT(TRACK_EVENT_TYPE) | FIELD_BIT(TRACK_EVENT_TRACK_UUID) |                             \
-     FIELD_BIT(TRACK_EVENT_NAME_IID) | FIELD_BIT(TRACK_EVENT_CATEGORY_IIDS) |                      \
-     FIELD_BIT(TRACK_EVENT_ANNOTATIONS))
-#define SITE_FIELDS                                                                                \
-    (FIELD_BIT(TRACK_EVENT_SOURCE_LOCATION) | FIELD_BIT(TRACK_EVENT_SOURCE_LOCATION_IID))
-#define FLOW_FIELDS                                                                                \
-    (FIELD_BIT(TRACK_EVENT_FLOW_IDS) | FIELD_BIT(TRACK_EVENT_TERMINATING_FLOW_IDS) |               \
-     FIELD_BIT(TRACK_EVENT_OLD_FLOW_IDS) | FIELD_BIT(TRACK_EVENT_OLD_TERMINATING_FLOW_IDS))
-#define COUNTER_FIELDS                                                                             \
-    (FIELD_BIT(TRACK_EVENT_COUNTER_VALUE) | FIELD_BIT(TRACK_EVENT_DOUBLE_COUNTER_VALUE) |          \
-     FIELD_BIT(TRACK_EVENT_EXTRA_UUIDS) | FIELD_BIT(TRACK_EVENT_EXTRA_VALUES) |                    \
-     FIELD_BIT(TRACK_EVENT_EXTRA_DOUBLE_UUIDS) | FIELD_BIT(TRACK_EVENT_EXTRA_DOUBLE_VALUES))
-#define MODELLED_FIELDS                                                                            \
-    (PLAIN_FIELDS | SITE_FIELDS | FLOW_FIELDS | COUNTER_FIELDS | FIELD_BIT(TRACK_EVENT_NAME) |     \
-     FIELD_BIT(TRACK_EVENT_CATEGORIES) | FIELD_BIT(TRACK_EVENT_LEGACY) |                           \
-     FIELD_BIT(TRACK_EVENT_LOG_MESSAGE) | FIELD_BIT(TRACK_EVENT_DELTA_US) |                        \
-     FIELD_BIT(TRACK_EVENT_ABSOLUTE_US))
-
-enum { LAST_FIELD_BIT = 63 };
-
-// False if the event is malformed.
-static ALWAYS_INLINE bool read_fields(struct perfetto_decoder *d, struct track_event *event) {
-    struct pb_in in = {event->message.at, event->message.at + event->message.size,
-                       &d->is_malformed};
-    while (in.at < in.end) {
-        const char *start = in.at;
-        uint64_t tag = pb_read_varint(&in);
-        if (tag == PB_VARINT(TRACK_EVENT_TYPE)) {
-            event->type = pb_read_varint(&in);
-        } else if (tag == PB_VARINT(TRACK_EVENT_NAME_IID)) {
-            event->name_iid = pb_read_uneven_varint(&in);
-        } else if (tag == PB_VARINT(TRACK_EVENT_CATEGORY_IIDS) && !event->category_iid) {
-            event->category_iid = pb_read_varint(&in);
-        } else if (tag == PB_BYTES(TRACK_EVENT_ANNOTATIONS)) {
-            pb_read_bytes(&in);
-            if (!event->annotations.at)
-                event->annotations.at = start;
-            event->annotations.size = in.at - event->annotations.at;
-        } else if (tag == PB_VARINT(TRACK_EVENT_TRACK_UUID)) {
-            event->track_uuid = pb_read_varint(&in);
-            event->present |= FIELD_BIT(TRACK_EVENT_TRACK_UUID);
-        } else {
-            event->present |= FIELD_BIT(MIN(pb_number_of(tag), LAST_FIELD_BIT));
-            pb_skip(&in, tag);
-        }
-    }
-    return pb_end(&in);
-}
-
 // Classes.
 
 static void join_category(struct perfetto_decoder *d, struct text name) {
@@ -80,12 +30,12 @@ static uint32_t category_of(struct perfetto_decoder *d, const struct track_event
         pb_repeated(event->message, PB_BYTES(TRACK_EVENT_CATEGORIES), &d->is_malformed);
     for (struct text name; pb_next_bytes(&names, &name);)
         join_category(d, name);
-    return perfetto_string(d, buffer_text(&d->scratch));
+    return catalog_intern(d->catalog, buffer_text(&d->scratch));
 }
 
 static void read_site(struct perfetto_decoder *d, struct text location, struct event_class *class) {
     INDEX_FIELDS(d, fields, location, LOCATION_LINE);
-    class->file = perfetto_string(d, fields[LOCATION_FILE].bytes);
+    class->file = catalog_intern(d->catalog, fields[LOCATION_FILE].bytes);
     class->line = fields[LOCATION_LINE].value;
 }
 
@@ -108,7 +58,8 @@ struct event_class track_event_class(struct perfetto_decoder *d, const struct tr
     class.name =
         event->name_iid
             ? perfetto_interned_string(d, IID_EVENT_NAMES, event->name_iid)
-            : perfetto_string(d, track_event_field(d, event, PB_BYTES(TRACK_EVENT_NAME)).bytes);
+            : catalog_intern(d->catalog,
+                             track_event_field(d, event, PB_BYTES(TRACK_EVENT_NAME)).bytes);
     if (track_event_has(event, TRACK_EVENT_SOURCE_LOCATION))
         read_site(d, track_event_field(d, event, PB_BYTES(TRACK_EVENT_SOURCE_LOCATION)).bytes,
                   &class);
@@ -126,8 +77,9 @@ static ALWAYS_INLINE uint32_t plain_class(struct perfetto_decoder *d,
     struct interned *name = perfetto_lookup(d, IID_EVENT_NAMES, event->name_iid);
     if (likely(name && name->meta && name->meta_key == category))
         return name->meta;
-    uint32_t class = perfetto_class(
-        d, (struct event_class){perfetto_entry_string(d, &d->sequence->interned, name), category});
+    uint32_t class = catalog_class(
+        d->catalog,
+        (struct event_class){perfetto_entry_string(d, &d->sequence->interned, name), category});
     if (name) {
         name->meta = class;
         name->meta_key = category;
@@ -186,8 +138,8 @@ static void add_function_name(struct perfetto_decoder *d, const struct track_eve
     struct text function = pb_find(location, PB_BYTES(LOCATION_FUNCTION), &d->is_malformed).bytes;
     if (function.size == 0)
         return;
-    struct arg_key key = {.name = perfetto_string(d, text_of("function_name"))};
-    key.prefix = perfetto_string(d, text_of("source"));
+    struct arg_key key = {.name = catalog_intern(d->catalog, text_of("function_name"))};
+    key.prefix = catalog_intern(d->catalog, text_of("source"));
     perfetto_add_text(d, key, TYPE_STRING, function);
 }
 
@@ -203,7 +155,7 @@ static void add_log(struct perfetto_decoder *d, const struct track_event *event,
     log->subtype = priority >= PB_PRIORITY_VERBOSE && priority <= PB_PRIORITY_FATAL
                        ? LEVEL_VERBOSE + (priority - PB_PRIORITY_VERBOSE)
                        : LEVEL_INFO;
-    log->class = perfetto_class(d, class);
+    log->class = catalog_class(d->catalog, class);
     log->track = place.track;
     log->thread = place.thread;
     batch_add_text(d->out, FIELD_MESSAGE,
@@ -246,24 +198,34 @@ static double counter_value(uint64_t tag, uint64_t word) {
     return pb_type_of(tag) == WIRE_FIXED64 ? real_from_bits(word) : (double)(int64_t)word;
 }
 
+// 0 if there is none.
+static uint64_t default_extra_uuid(const struct perfetto_decoder *d, enum extra_kind kind,
+                                   size_t index) {
+    const struct sequence_defaults *defaults = &d->sequence->defaults;
+    return index < defaults->extra_uuids[kind].count ? defaults->extra_uuids[kind].at[index] : 0;
+}
+
+static void add_extra_counter(struct perfetto_decoder *d, int64_t ts, uint64_t uuid, double value) {
+    if (uuid)
+        perfetto_add_counter(d, ts, uuid, value);
+    else
+        perfetto_count(d, &VALUES_UNPAIRED);
+}
+
 static void add_extra_counters(struct perfetto_decoder *d, const struct track_event *event,
                                enum extra_kind kind, unsigned uuid_field, uint64_t value_tag) {
     if (!track_event_has(event, pb_number_of(value_tag)))
         return;
     struct pb_repeated values = pb_repeated(event->message, value_tag, &d->is_malformed);
     struct pb_repeated uuids = pb_repeated(event->message, PB_VARINT(uuid_field), &d->is_malformed);
-    const struct sequence_defaults *defaults = &d->sequence->defaults;
     uint64_t word;
     for (size_t i = 0; pb_next_number(&values, &word); i++) {
         uint64_t uuid = 0;
         if (track_event_has(event, uuid_field))
             pb_next_number(&uuids, &uuid);
-        else if (i < defaults->extra_uuids[kind].count)
-            uuid = defaults->extra_uuids[kind].at[i];
-        if (uuid)
-            perfetto_add_counter(d, event->ts, uuid, counter_value(value_tag, word));
         else
-            perfetto_count(d, &VALUES_UNPAIRED);
+            uuid = default_extra_uuid(d, kind, i);
+        add_extra_counter(d, event->ts, uuid, counter_value(value_tag, word));
     }
 }
 
@@ -282,10 +244,6 @@ static void add_counter(struct perfetto_decoder *d, const struct track_event *ev
 
 // Events.
 
-static bool is_span(uint64_t type) {
-    return type >= PB_SLICE_BEGIN && type <= PB_INSTANT;
-}
-
 static enum event_kind kind_of(uint64_t type) {
     static_assert(PB_SLICE_END - PB_SLICE_BEGIN == EVENT_END &&
                       PB_INSTANT - PB_SLICE_BEGIN == EVENT_INSTANT,
@@ -295,11 +253,11 @@ static enum event_kind kind_of(uint64_t type) {
 
 void track_event_add_typed(struct perfetto_decoder *d, const struct track_event *event,
                            struct place place) {
-    if (!is_span(event->type))
+    if (!is_span_type(event->type))
         return perfetto_count(d, &PERFETTO_OTHER_EVENTS);
     struct event head = {
         .kind = kind_of(event->type), .track = place.track, .thread = place.thread};
-    head.class = perfetto_class(d, track_event_class(d, event));
+    head.class = catalog_class(d->catalog, track_event_class(d, event));
     track_event_add_span(d, event, head);
 }
 
@@ -318,8 +276,13 @@ static bool find_time(struct perfetto_decoder *d, struct track_event *event,
 NOINLINE void perfetto_decode_track_event(struct perfetto_decoder *d, struct text message,
                                           struct packet_time time) {
     struct track_event event = {.message = message};
-    if (!read_fields(d, &event) || !find_time(d, &event, time))
+    if (!read_track_event(&event)) {
+        d->is_malformed = true;
         return;
+    }
+    if (!find_time(d, &event, time))
+        return;
+    event.present |= event.extra_count ? FIELD_BIT(TRACK_EVENT_EXTRA_VALUES) : 0;
     if (event.present & ~MODELLED_FIELDS)
         perfetto_count(d, &TYPED_FIELDS);
     add_extra_counters(d, &event, EXTRA_INTEGERS, TRACK_EVENT_EXTRA_UUIDS,
@@ -334,15 +297,23 @@ NOINLINE void perfetto_decode_track_event(struct perfetto_decoder *d, struct tex
         track_event_add_typed(d, &event, place_of(d, &event));
 }
 
-void perfetto_decode_likely_plain_event(struct perfetto_decoder *d, struct text message,
-                                        struct packet_time time) {
-    struct track_event event = {.message = message};
-    if (unlikely(!read_fields(d, &event) || event.present & ~FIELD_BIT(TRACK_EVENT_TRACK_UUID) ||
-                 !is_span(event.type)))
-        return perfetto_decode_track_event(d, message, time);
+void perfetto_add_plain_event(struct perfetto_decoder *d, const struct parsed_packet *packet,
+                              size_t first_annotation, struct packet_time time) {
     int64_t ts;
     if (unlikely(!perfetto_trace_time(d, time, &ts)))
         return;
+    if (packet->flags & HAS_TYPED_FIELDS)
+        perfetto_count(d, &TYPED_FIELDS);
+    if (packet->flags & HAS_EXTRA_VALUE)
+        add_extra_counter(d, ts, default_extra_uuid(d, EXTRA_INTEGERS, 0),
+                          (double)(int64_t)packet->extra_value);
+    const struct track_event event = {
+        .present = packet->flags & HAS_UUID ? FIELD_BIT(TRACK_EVENT_TRACK_UUID) : 0,
+        .type = packet->type,
+        .track_uuid = packet->track_uuid,
+        .name_iid = packet->name_iid,
+        .category_iid = packet->category_iid,
+    };
     struct place place = place_of(d, &event);
     uint32_t class = event.name_iid || event.type != PB_SLICE_END ? plain_class(d, &event) : 0;
     struct event *added = batch_start(d->out, kind_of(event.type), ts);
@@ -350,6 +321,8 @@ void perfetto_decode_likely_plain_event(struct perfetto_decoder *d, struct text 
     added->class = class;
     added->track = place.track;
     added->thread = place.thread;
-    if (event.annotations.size)
-        perfetto_add_annotations(d, event.annotations);
+    const struct parser *parser = &d->queue.current.parser;
+    for (size_t i = 0; i < packet->annotation_count; i++)
+        perfetto_add_parsed_annotation(d, parsed_bytes(parser, packet).at,
+                                       &parser->annotations.at[first_annotation + i]);
 }

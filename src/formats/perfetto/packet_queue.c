@@ -1,0 +1,161 @@
+#include "formats/perfetto/packet_queue.h"
+
+#include <inttypes.h>
+
+#define PIECE_SIZE (128 * KIB) // with what is parsed of it, it fits in a CPU's cache
+
+static void start_parser(struct packet_piece *piece) {
+    memset(buffer_room(&piece->bytes, PB_PADDING), 0, PB_PADDING);
+    parser_start(&piece->parser, buffer_text(&piece->bytes), piece->head.offset);
+}
+
+static bool cut_input(void *queue_, void *piece_) {
+    struct packet_queue *queue = queue_;
+    struct packet_piece *piece = piece_;
+    struct packets *cutter = &queue->cutter;
+    if (packets_have_ended(cutter))
+        return false;
+    struct text bytes = packets_cut(cutter, PIECE_SIZE);
+    piece->head = (struct piece_head){packets_offset(cutter), bytes.size};
+    if (cutter->reports.count)
+        piece->head.damage = cutter->reports.at[--cutter->reports.count];
+    piece->bytes.count = 0;
+    buffer_add_text(&piece->bytes, bytes);
+    start_parser(piece);
+    return true;
+}
+
+static void keep(struct packet_queue *queue, const struct packet_piece *piece) {
+    spool_append(&queue->spool, &piece->head, sizeof piece->head);
+    spool_append(&queue->spool, piece->bytes.at, piece->bytes.count);
+    queue->kept_count++;
+}
+
+static bool read_kept(struct packet_queue *queue, void *into, size_t size) {
+    spool_read(&queue->spool, into, size, queue->spool_offset);
+    queue->spool_offset += size;
+    return !queue->spool.failure;
+}
+
+static bool cut_kept(void *queue_, void *piece_) {
+    struct packet_queue *queue = queue_;
+    struct packet_piece *piece = piece_;
+    piece->bytes.count = 0;
+    if (queue->spool_offset == spool_size(&queue->spool) ||
+        !read_kept(queue, &piece->head, sizeof piece->head) ||
+        !read_kept(queue, buffer_extend(&piece->bytes, piece->head.size), piece->head.size))
+        return false;
+    start_parser(piece);
+    return true;
+}
+
+static void parse(void *piece) {
+    parser_run(&((struct packet_piece *)piece)->parser);
+}
+
+static void piece_deinit(void *piece_) {
+    struct packet_piece *piece = piece_;
+    buffer_deinit(&piece->bytes);
+    parser_deinit(&piece->parser);
+}
+
+static const struct piece_steps INPUT_STEPS = {sizeof(struct packet_piece), cut_input, parse,
+                                               piece_deinit},
+                                KEPT_STEPS = {sizeof(struct packet_piece), cut_kept, parse,
+                                              piece_deinit};
+
+void packet_queue_init(struct packet_queue *queue, const struct read_request *request) {
+    *queue = (struct packet_queue){
+        .request = request, .fresh = {&INPUT_STEPS, queue}, .kept = {&KEPT_STEPS, queue}};
+    packets_start_input(&queue->cutter, request->input);
+}
+
+void packet_queue_report(const struct packet_queue *queue, const struct packet_report *report) {
+    diagnostics_report(&queue->request->catalog->diagnostics, report->diagnostic,
+                       "%s: byte %" PRIu64 ": %s%s", queue->request->input->name, report->offset,
+                       report->is_unpacked ? "in compressed packets, " : "", report->cause);
+}
+
+// NULL if the spool fails.
+static struct packet_piece *next_kept(struct packet_queue *queue) {
+    struct packet_piece *piece = pieces_next(&queue->kept);
+    if (!piece) { // they had come to an end before these were kept
+        pieces_deinit(&queue->kept);
+        queue->kept = (struct pieces){&KEPT_STEPS, queue};
+        piece = pieces_next(&queue->kept);
+    }
+    if (--queue->kept_count == 0 && !queue->spool.failure) {
+        spool_deinit(&queue->spool);
+        queue->spool_offset = 0;
+    }
+    return piece;
+}
+
+bool packet_queue_advance(struct packet_queue *queue, struct error *err) {
+    struct parser *parser = &queue->current.parser;
+    vec_each (report, &parser->packets.reports)
+        packet_queue_report(queue, report);
+    if (!parser_has_ended(parser)) {
+        parser_run(parser);
+        queue->shown = queue->shown == SHOWN_PIECE ? SHOWN_PIECE : SHOWN_NOTHING;
+        return true;
+    }
+    queue->shown = queue->kept_count ? SHOWN_PIECE : SHOWN_NOTHING;
+    struct packet_piece *next = queue->kept_count ? next_kept(queue) : pieces_next(&queue->fresh);
+    if (!spool_ok(&queue->spool, err) || !next)
+        return false;
+    // By an exchange, the current piece outlasts a look at the next ones.
+    struct packet_piece done = queue->current;
+    queue->current = *next;
+    *next = done;
+    if (queue->current.head.damage.diagnostic)
+        packet_queue_report(queue, &queue->current.head.damage);
+    return true;
+}
+
+// Looking ahead.
+
+static void show_parsed(const struct parser *parser, size_t first, packet_visitor *visit,
+                        void *context) {
+    for (size_t i = first; i < parser->parsed.count; i++)
+        if (parser->parsed.at[i].packet_flags & HAS_OTHER_FIELDS)
+            visit(context, parser, &parser->parsed.at[i]);
+}
+
+static void show_to_end(struct parser *parser, packet_visitor *visit, void *context) {
+    show_parsed(parser, 0, visit, context);
+    while (!parser_has_ended(parser)) {
+        parser_run(parser);
+        show_parsed(parser, 0, visit, context);
+    }
+}
+
+bool packet_queue_look_further(struct packet_queue *queue, const struct parsed_packet *first,
+                               packet_visitor *visit, void *context) {
+    const struct parser *parser = &queue->current.parser;
+    if (queue->shown == SHOWN_NOTHING) {
+        show_parsed(parser, first - parser->parsed.at, visit, context);
+        queue->shown = parser_has_ended(parser) ? SHOWN_PIECE : SHOWN_PARSED;
+    } else if (queue->shown == SHOWN_PARSED) {
+        SCOPED(parser_deinit) struct parser rest = {0};
+        parser_start(&rest, text_skip(buffer_text(&queue->current.bytes), first->origin),
+                     parsed_offset(parser, first));
+        show_to_end(&rest, visit, context);
+        queue->shown = SHOWN_PIECE;
+    } else {
+        struct packet_piece *piece = pieces_next(&queue->fresh);
+        if (!piece)
+            return false;
+        keep(queue, piece);
+        show_to_end(&piece->parser, visit, context);
+    }
+    return true;
+}
+
+void packet_queue_deinit(struct packet_queue *queue) {
+    pieces_deinit(&queue->fresh);
+    pieces_deinit(&queue->kept);
+    piece_deinit(&queue->current);
+    packets_deinit(&queue->cutter);
+    spool_deinit(&queue->spool);
+}
