@@ -344,8 +344,7 @@ void input_close(struct input *in) {
         .piped = in->piped,
         .size = in->size,
         .read_size = in->read_size,
-        .snapshot = in->snapshot,
-        .free_snapshot = in->free_snapshot,
+
     };
 }
 
@@ -353,7 +352,4 @@ void input_deinit(struct input *in) {
     in->is_pipe = false;
     input_close(in);
     spool_deinit(&in->piped);
-    if (in->snapshot)
-        in->free_snapshot(in->snapshot);
-    in->snapshot = NULL;
 }

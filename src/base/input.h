@@ -26,9 +26,6 @@ struct input {
     uint64_t position; // in the bytes as they are stored
     uint64_t size;     // of those; 0 for a pipe
     size_t read_size;  // bytes at a time, or 0; less than the usual keeps many open inputs small
-    // What a reader has made of a file that changes in place, for when it is opened again.
-    void *snapshot;
-    void (*free_snapshot)(void *snapshot);
 
     // The rest is private.
     int fd;

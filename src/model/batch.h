@@ -27,11 +27,11 @@ struct batch {
     int64_t watermark;
 };
 
-enum { BATCH_EVENTS = 512 };
+enum { BATCH_EVENTS = 512, BATCH_DETAILS = 256 * KIB };
 
 // A reader stops about here, while the batch still fits in the CPU's cache.
 static inline bool batch_is_full(const struct batch *batch) {
-    return batch->events.count >= BATCH_EVENTS || batch->details.count >= 256 * KIB;
+    return batch->events.count >= BATCH_EVENTS || batch->details.count >= BATCH_DETAILS;
 }
 
 static inline void batch_clear(struct batch *batch) {

@@ -18,8 +18,8 @@ struct private_catalog {
     struct thread_registry registry;
     bool has_named_ids; // see named_id
 
-    // The rest is private.
-    id_list strings, classes, fields, processes, threads, tracks; // the real id of each
+    id_list strings, classes, fields, processes, threads,
+        tracks; // the real id of each, once published
     bool is_translated;
 };
 

@@ -8,6 +8,7 @@
 #include "formats/fxt/ring.h"
 
 enum { SNAPSHOT_ATTEMPTS = 8 };
+enum { HEAD_SIZE = 1024 }; // which mostly reaches a chunk's first event
 
 static struct text read_file(struct chunks *chunks, struct fxt_decoder *d, uint64_t offset,
                              size_t size) {
@@ -27,15 +28,58 @@ static uint64_t sequence_of(struct text start) {
     return meta_tag_of(start) == META_CHUNK ? meta.sequence : 0;
 }
 
+// Notes the writer and the first time, as far as the bytes reach.
+static void look_at_head(struct chunk *chunk, struct text bytes) {
+    struct cursor c = cursor_over(bytes);
+    chunk->first_time = INT64_MAX;
+    for (struct text record;
+         (record = fxt_next_record(&c)).size && !fxt_time_of(record, &chunk->first_time);) {
+        struct meta_segment segment;
+        meta_load(&segment, sizeof segment, record);
+        if (!chunk->writer && meta_tag_of(record) == META_SEGMENT)
+            chunk->writer = segment.writer;
+    }
+}
+
+// The size of the chunk without the filler at its end.
+static size_t size_less_filler(struct text chunk, size_t *sound_size) {
+    struct cursor c = cursor_over(chunk);
+    size_t used = *sound_size = 0;
+    for (struct text record; (record = fxt_next_record(&c)).size;) {
+        *sound_size += record.size;
+        used = load_le64(record.at) == fxt_filler(record.size / FXT_WORD) ? used : *sound_size;
+    }
+    return used;
+}
+
+static void keep_copy(struct chunks *chunks, struct chunk *chunk, struct text bytes) {
+    chunk->is_copied = true;
+    chunk->size = bytes.size;
+    chunk->copy = spool_append(&chunks->copies, bytes.at, bytes.size);
+}
+
+// Reads a chunk ahead of its turn, and keeps it so as not to read it again. Such chunks are mostly
+// empty.
+static struct text fetch(struct chunks *chunks, struct fxt_decoder *d, struct chunk *chunk) {
+    struct text bytes = chunks_read(chunks, d, chunk);
+    size_t sound_size, used = size_less_filler(bytes, &sound_size);
+    if (!chunk->is_copied)
+        keep_copy(chunks, chunk,
+                  (struct text){bytes.at, sound_size == bytes.size ? used : bytes.size});
+    return bytes;
+}
+
+// `bytes` are all of it, or with `is_head` its start.
 static void add_chunk(struct chunks *chunks, struct fxt_decoder *d, struct text bytes,
-                      uint64_t offset) {
+                      uint64_t offset, bool is_head) {
     uint64_t sequence = sequence_of(bytes);
     if (sequence) {
         struct chunk chunk = {sequence, offset, .size = d->recording.header.chunk_size};
-        if (!chunks->in_place) {
-            chunk.size = bytes.size;
-            chunk.copy = spool_append(&chunks->copies, bytes.at, bytes.size);
-        }
+        look_at_head(&chunk, bytes);
+        if (!is_head)
+            keep_copy(chunks, &chunk, bytes);
+        else if (chunk.first_time == INT64_MAX)
+            look_at_head(&chunk, fetch(chunks, d, &chunk));
         *vec_add(&chunks->list) = chunk;
         return;
     }
@@ -74,29 +118,15 @@ static uint64_t present_size(const struct input *in) {
     return fstat(in->fd, &status) == 0 ? (uint64_t)status.st_size : in->size;
 }
 
-// The bytes up to the end of the last record that is not filler.
-static size_t used_size(struct text chunk) {
-    struct cursor c = cursor_over(chunk);
-    size_t used = 0;
-    while (cursor_left(&c) >= FXT_WORD) {
-        uint64_t head = load_le64(c.at);
-        size_t words = bits_get(FXT_WORDS, head);
-        if (cursor_take(&c, words * FXT_WORD).size == 0)
-            break;
-        if (head != fxt_filler(words))
-            used = c.at - chunk.at;
-    }
-    return used;
-}
-
 // The kernel may copy bytes in any order, so a record's head can be newer than its body. What a
 // first copy shows as published, a second has whole, unless the chunk was taken over meanwhile.
 static bool copy_live_chunk(struct chunks *chunks, struct fxt_decoder *d, struct chunk place) {
-    size_t used = used_size(read_file(chunks, d, place.offset, d->recording.header.chunk_size));
+    size_t used = size_less_filler(
+        read_file(chunks, d, place.offset, d->recording.header.chunk_size), &(size_t){0});
     struct text copy = read_file(chunks, d, place.offset, used);
     if (sequence_at(d->request.input, place.offset) != place.sequence)
         return false;
-    add_chunk(chunks, d, copy, place.offset);
+    add_chunk(chunks, d, copy, place.offset, false);
     return true;
 }
 
@@ -107,7 +137,7 @@ static size_t copy_up_to(struct chunks *chunks, struct fxt_decoder *d, uint64_t 
     VEC(struct chunk) places = {0};
     size_t missed = 0;
     for (uint64_t end = present_size(in); *at < end; *at += d->recording.header.chunk_size) {
-        struct chunk place = {sequence_at(in, *at), *at, 0, 0};
+        struct chunk place = {sequence_at(in, *at), *at};
         if (place.sequence > cut)
             missed++;
         else if (place.sequence)
@@ -154,15 +184,17 @@ static bool has_writer(const struct input *in) {
 static void scan_file(struct chunks *chunks, struct fxt_decoder *d) {
     const struct input *in = d->request.input;
     chunks->is_live = has_writer(in);
-    chunks->in_place = !chunks->is_live;
+    chunks->fd = in->fd;
     if (chunks->is_live) {
         for (int attempt = 1; !try_snapshot(chunks, d) && attempt < SNAPSHOT_ATTEMPTS; attempt++)
             spool_deinit(&chunks->copies);
         return;
     }
     uint64_t end = present_size(in); // the recorder may have finished since the file was opened
-    for (uint64_t at = input_offset(in); at < end; at += d->recording.header.chunk_size)
-        add_chunk(chunks, d, read_file(chunks, d, at, sizeof(struct meta_chunk)), at);
+    size_t chunk_size = d->recording.header.chunk_size;
+    size_t size = d->recording.layout == LAYOUT_RING ? chunk_size : MIN(HEAD_SIZE, chunk_size);
+    for (uint64_t at = input_offset(in); at < end; at += chunk_size)
+        add_chunk(chunks, d, read_file(chunks, d, at, size), at, size < chunk_size);
 }
 
 static void scan_stream(struct chunks *chunks, struct fxt_decoder *d) {
@@ -171,7 +203,7 @@ static void scan_stream(struct chunks *chunks, struct fxt_decoder *d) {
     while (input_fill(in, chunk_size) || input_window(in).size) {
         struct text bytes = input_window(in);
         bytes.size = MIN(bytes.size, chunk_size);
-        add_chunk(chunks, d, bytes, input_offset(in));
+        add_chunk(chunks, d, bytes, input_offset(in), false);
         input_consume(in, bytes.size);
     }
 }
@@ -203,39 +235,7 @@ static void drop_leftovers(struct chunks *chunks, struct fxt_decoder *d) {
         memmove(list, list + first_kept, chunks->list.count * sizeof *list);
 }
 
-static void chunks_deinit(struct chunks *chunks) {
-    vec_deinit(&chunks->list);
-    spool_deinit(&chunks->copies);
-    buffer_deinit(&chunks->bytes);
-}
-
-struct snapshot {
-    struct chunks chunks;
-    struct meta_file header;
-};
-
-static void free_snapshot(void *snapshot) {
-    chunks_deinit(&((struct snapshot *)snapshot)->chunks);
-    free(snapshot);
-}
-
-void chunks_close(struct chunks *chunks, struct fxt_decoder *d) {
-    struct input *in = d->request.input;
-    if (!chunks->is_live)
-        return chunks_deinit(chunks);
-    if (!in->snapshot)
-        in->snapshot = NEW(struct snapshot);
-    *(struct snapshot *)in->snapshot = (struct snapshot){*chunks, d->recording.header};
-    in->free_snapshot = free_snapshot;
-}
-
 bool chunks_find(struct chunks *chunks, struct fxt_decoder *d, struct error *err) {
-    struct snapshot *earlier = d->request.input->snapshot;
-    if (earlier) {
-        *chunks = earlier->chunks;
-        d->recording.header = earlier->header;
-        return true;
-    }
     if (input_is_plain_file(d->request.input))
         scan_file(chunks, d);
     else
@@ -247,10 +247,58 @@ bool chunks_find(struct chunks *chunks, struct fxt_decoder *d, struct error *err
     return spool_ok(&chunks->copies, err);
 }
 
+void chunks_relate(struct chunks *chunks) {
+    SCOPED(map_deinit) struct map later_writers = {0};
+    int64_t watermark = INT64_MAX;
+    for (size_t i = chunks->list.count; i-- > 0;) {
+        struct chunk *chunk = &chunks->list.at[i];
+        chunk->watermark = watermark = MIN(watermark, chunk->first_time);
+        // Other writers go on only in the chunk of one that has exited.
+        chunk->may_be_last = !chunk->writer || !map_get(&later_writers, chunk->writer, 0);
+        if (chunk->first_time != INT64_MAX)
+            map_put(&later_writers, chunk->writer, 0, true);
+    }
+}
+
+struct time_range chunks_time_range(struct chunks *chunks, struct fxt_decoder *d) {
+    struct time_range range = NO_TIME_RANGE;
+    vec_each (chunk, &chunks->list) {
+        range.start = MIN(range.start, chunk->first_time);
+        struct cursor c = cursor_over(chunk->may_be_last ? fetch(chunks, d, chunk) : text_of(""));
+        int64_t ts;
+        for (struct text record; (record = fxt_next_record(&c)).size;)
+            range.end = fxt_time_of(record, &ts) ? MAX(range.end, ts) : range.end;
+    }
+    return range;
+}
+
 struct text chunks_read(struct chunks *chunks, struct fxt_decoder *d, const struct chunk *chunk) {
-    if (chunks->in_place)
-        return read_file(chunks, d, chunk->offset, chunk->size);
+    if (!chunk->is_copied) {
+        struct text bytes = read_file(chunks, d, chunk->offset, chunk->size);
+        d->offset = chunk->offset;
+        if (bytes.size == 0)
+            fxt_damage(d, "the file shrank while it was read");
+        return bytes;
+    }
     char *room = buffer_room(&chunks->bytes, chunk->size);
     spool_read(&chunks->copies, room, chunk->size, chunk->copy);
     return (struct text){room, chunk->size};
+}
+
+bool chunks_read_settled(const struct chunks *chunks, const struct chunk *chunk,
+                         struct buffer *room, struct text *bytes) {
+    char *at = buffer_room(room, chunk->size);
+    ssize_t got = chunk->is_copied ? (ssize_t)chunk->size
+                                   : read_at(chunks->fd, at, chunk->size, chunk->offset);
+    if (got <= 0 || (chunk->is_copied && !spool_read_settled(&chunks->copies, at, chunk->size,
+                                                             chunk->copy, &(struct error){0})))
+        return false;
+    *bytes = (struct text){at, got};
+    return true;
+}
+
+void chunks_deinit(struct chunks *chunks) {
+    vec_deinit(&chunks->list);
+    spool_deinit(&chunks->copies);
+    buffer_deinit(&chunks->bytes);
 }

@@ -1,7 +1,8 @@
 // chunks.h: the chunks of a file that libweft wrote, each once and in the order of their opening.
 //
-// A plain file that is at rest is read in place. Any other is copied to a spool first: a pipe or
-// compressed data since it cannot be read out of order, and a live file since it changes.
+// A growing file that is at rest is read in place, once the head of each chunk has been looked at.
+// Any other is copied to a spool first: a pipe or compressed data since it cannot be read out of
+// order, a live file since it changes, and a ring since it is prescanned.
 #pragma once
 
 #include "formats/fxt/decoder.h"
@@ -9,20 +10,33 @@
 struct chunk {
     uint64_t sequence;
     uint64_t offset; // in the file
-    uint64_t copy;   // in the spool
+    uint64_t copy;   // in the spool, with `is_copied`
     size_t size;
+    uint64_t writer;    // of its first segment
+    int64_t first_time; // INT64_MAX if it has no events
+    bool is_copied;
+
+    // Set by chunks_relate.
+    bool may_be_last;  // of one of its writers
+    int64_t watermark; // the first time in it and in all later chunks
 };
 
 struct chunks {
     VEC(struct chunk) list;
-    bool is_live, in_place;
+    bool is_live;
+    int fd;
     struct spool copies;
     struct buffer bytes;
 };
 
 // The decoder has read the file's header, and its input stands at the first chunk.
 bool chunks_find(struct chunks *chunks, struct fxt_decoder *d, struct error *err);
+void chunks_relate(struct chunks *chunks);
+// Of all the events. After chunks_relate.
+struct time_range chunks_time_range(struct chunks *chunks, struct fxt_decoder *d);
 // The bytes last until the next call.
 struct text chunks_read(struct chunks *chunks, struct fxt_decoder *d, const struct chunk *chunk);
-// The copy of a live file stays with its input, so that another pass reads the same.
-void chunks_close(struct chunks *chunks, struct fxt_decoder *d);
+// For any thread, once `copies` has settled. It reports no failure, and leaves that to chunks_read.
+bool chunks_read_settled(const struct chunks *chunks, const struct chunk *chunk,
+                         struct buffer *room, struct text *bytes);
+void chunks_deinit(struct chunks *chunks);

@@ -14,6 +14,9 @@ static const struct diagnostic OTHER_OBJECTS = {
     "kernel objects that are neither processes nor threads"};
 
 void fxt_damage(struct fxt_decoder *d, const char *format, ...) {
+    d->has_given_up = d->is_guessing;
+    if (d->is_guessing)
+        return;
     char cause[256];
     va_list args;
     va_start(args, format);
@@ -21,6 +24,11 @@ void fxt_damage(struct fxt_decoder *d, const char *format, ...) {
     va_end(args);
     diagnostics_report(&d->catalog->diagnostics, &DAMAGED_INPUT, "%s: byte %" PRIu64 ": %s",
                        d->request.input->name, d->offset, cause);
+}
+
+void fxt_report_cut(struct fxt_decoder *d, uint64_t size, uint64_t have) {
+    fxt_damage(d, "the file ends inside a record: need %" PRIu64 " bytes, have %" PRIu64, size,
+               have);
 }
 
 static void provider_clear(struct fxt_provider *provider) {
@@ -43,8 +51,20 @@ static void switch_provider(struct fxt_decoder *d, uint64_t id) {
 }
 
 void fxt_decoder_init(struct fxt_decoder *d, const struct read_request *request) {
-    *d = (struct fxt_decoder){.request = *request, .catalog = request->catalog, .generation = 1};
+    *d = (struct fxt_decoder){
+        .request = *request, .catalog = request->catalog, .most_batches = 1, .generation = 1};
     switch_provider(d, 0); // many writers name none
+}
+
+void fxt_decoder_guess(struct fxt_decoder *d, const struct read_request *request,
+                       size_t most_batches) {
+    if (!d->is_guessing)
+        fxt_decoder_init(d, request);
+    provider_clear(d->provider);
+    recording_deinit(&d->recording);
+    d->recording = (struct recording){RECORDING_VERSION, LAYOUT_GROWING};
+    d->most_batches = most_batches;
+    d->is_guessing = true;
 }
 
 void fxt_decoder_deinit(struct fxt_decoder *d) {
@@ -60,6 +80,7 @@ void fxt_decoder_deinit(struct fxt_decoder *d) {
     map_deinit(&d->provider_numbers);
     map_deinit(&d->counter_tracks);
     recording_deinit(&d->recording);
+    *d = (struct fxt_decoder){0};
 }
 
 struct text fxt_read_text(struct fxt_decoder *d, unsigned ref, struct cursor *c) {
@@ -292,8 +313,24 @@ static void dispatch(struct fxt_decoder *d, uint64_t head, struct cursor *c) {
     }
 }
 
+// Whether it needs nothing from earlier chunks, and only what a private catalog holds.
+static bool suits_a_guess(uint64_t head, struct cursor body) {
+    enum {
+        TYPES = 1 << FXT_STRING | 1 << FXT_THREAD | 1 << FXT_KERNEL_OBJECT | 1 << FXT_LOG,
+        TAGS = 1 << META_CHUNK | 1 << META_SEGMENT | 1 << META_SITE | 1 << META_OPEN_SPAN |
+               1 << META_OPEN_ASYNC
+    };
+    enum meta_tag tag =
+        meta_tag_of((struct text){body.at - FXT_WORD, cursor_left(&body) + FXT_WORD});
+    return TYPES >> bits_get(FXT_TYPE, head) & 1 || (tag <= META_OPEN_ASYNC && TAGS >> tag & 1);
+}
+
 // A record that is too short still gives what it has.
 void fxt_decode_other(struct fxt_decoder *d, uint64_t head, struct cursor body) {
+    if (d->is_guessing && !suits_a_guess(head, body)) {
+        d->has_given_up = true;
+        return;
+    }
     dispatch(d, head, &body);
     if (!body.overrun)
         return;

@@ -17,7 +17,7 @@ struct fxt_string {
     char *text; // NULL if the index was never defined
     uint32_t size, id;
     uint32_t class, class_category; // what it last was as an event's name
-    uint32_t field, field_type;     // and as an argument's
+    uint32_t field, field_type;     // and as an argument's, with FXT's type
     uint32_t file, line;            // of the call site that it stands for
 };
 
@@ -38,7 +38,14 @@ struct known_head {
     uint32_t class, arg_head, arg_mask;
 };
 
-enum { KNOWN_NAMES = 512 };
+// An argument's name that is inline, and its type, which were seen before.
+struct known_field {
+    uint32_t head, field; // the first without its size
+    struct text name;     // in the catalog
+    uint64_t first_word;
+};
+
+enum { KNOWN_NAMES = 512, KNOWN_FIELD_BITS = 8 };
 
 struct fxt_decoder {
     struct read_request request;
@@ -51,6 +58,11 @@ struct fxt_decoder {
     VEC(struct fxt_provider *) providers;
     struct map provider_numbers; // by id; one more than the index
 
+    size_t most_batches; // that `out` may hold, in events and in details
+    // A worker's decoder knows nothing of earlier chunks, and gives up on what libweft does not
+    // write.
+    bool is_guessing, has_given_up;
+
     uint32_t async_scope;
     struct map counter_tracks;
     struct map modules; // by process and module id: a name and a build id
@@ -59,14 +71,35 @@ struct fxt_decoder {
 
     uint64_t generation;
     struct known_head known_heads[KNOWN_NAMES][2]; // for a begin and for an end
+    struct known_field known_fields[1 << KNOWN_FIELD_BITS];
 };
 
 void fxt_decoder_init(struct fxt_decoder *d, const struct read_request *request);
+// Readies a worker's decoder for its next chunk. It is zeroed, or has had the same catalog.
+void fxt_decoder_guess(struct fxt_decoder *d, const struct read_request *request,
+                       size_t most_batches);
 void fxt_decoder_deinit(struct fxt_decoder *d);
 
 // In words, the head included.
 static inline uint64_t fxt_record_size(uint64_t head) {
     return bits_get(bits_get(FXT_TYPE, head) == FXT_LARGE ? FXT_LARGE_WORDS : FXT_WORDS, head);
+}
+
+// For walking a chunk without decoding it. Empty at its end, and at damage.
+static inline struct text fxt_next_record(struct cursor *c) {
+    if (cursor_left(c) < FXT_WORD)
+        return (struct text){0};
+    return cursor_take(c, bits_get(FXT_WORDS, load_le64(c->at)) * FXT_WORD);
+}
+
+// Of an event or a log in a recording. False for any other record.
+static inline bool fxt_time_of(struct text record, int64_t *ts) {
+    unsigned type = bits_get(FXT_TYPE, load_le64(record.at));
+    if ((type != FXT_EVENT && type != FXT_LOG) || record.size <= FXT_WORD ||
+        load_le64(record.at + FXT_WORD) > INT64_MAX)
+        return false;
+    *ts = (int64_t)load_le64(record.at + FXT_WORD);
+    return true;
 }
 
 // Decodes records from `bytes`, which lie at `offset` in the file, until the batch is full or the
@@ -76,9 +109,12 @@ size_t fxt_decode(struct fxt_decoder *d, struct text bytes, uint64_t offset, str
 // For the decoder's parts.
 
 COLD PRINTF_LIKE(2, 3) void fxt_damage(struct fxt_decoder *d, const char *format, ...);
+void fxt_report_cut(struct fxt_decoder *d, uint64_t size, uint64_t have);
 extern const struct diagnostic FXT_UNKNOWN_RECORDS;
 
 uint32_t fxt_async_scope(struct fxt_decoder *d);
+// Takes a run of the most common records of a recording, and gives where it stopped.
+const char *fxt_decode_scoped_spans(struct fxt_decoder *d, const char *at, const char *end);
 void fxt_decode_other(struct fxt_decoder *d, uint64_t head, struct cursor body);
 void fxt_decode_scheduling(struct fxt_decoder *d, uint64_t head, struct cursor *c);
 void fxt_decode_profiler(struct fxt_decoder *d, uint64_t head, struct cursor *c);
@@ -131,6 +167,41 @@ static inline uint32_t fxt_known_class(const struct fxt_decoder *d, unsigned cat
     bool is_known = name && (category ? category->id && category->id == name->class_category
                                       : category_ref == 0 && name->class_category == 0);
     return likely(is_known) ? name->class : 0;
+}
+
+// The types of argument whose value is the word after their name.
+enum {
+    FXT_WORD_ARGS = 1 << FXT_ARG_INT64 | 1 << FXT_ARG_UINT64 | 1 << FXT_ARG_DOUBLE |
+                    1 << FXT_ARG_POINTER | 1 << FXT_ARG_KOID
+};
+
+static inline uint32_t fxt_name_and_type(uint64_t arg_head) {
+    return arg_head & (bits_put(FXT_TYPE, bits_max(FXT_TYPE)) |
+                       bits_put(FXT_ARG_NAME, bits_max(FXT_ARG_NAME)));
+}
+
+static inline size_t fxt_known_field_index(uint64_t arg_head, uint64_t first_word) {
+    return (first_word + fxt_name_and_type(arg_head)) * UINT64_C(0x9e3779b97f4a7c15) >>
+           (64 - KNOWN_FIELD_BITS);
+}
+
+// 0 unless the name has been seen with this type. `*name_size` is what the name takes of `body`.
+static ALWAYS_INLINE uint32_t fxt_known_field(const struct fxt_decoder *d, uint64_t head,
+                                              struct text body, size_t *name_size) {
+    unsigned ref = bits_get(FXT_ARG_NAME, head);
+    *name_size = ref & FXT_INLINE ? fxt_words_for(ref - FXT_INLINE) * FXT_WORD : 0;
+    if (*name_size == 0) {
+        const struct fxt_string *name = fxt_string_at(d, ref);
+        return name && name->field_type == bits_get(FXT_TYPE, head) ? name->field : 0;
+    }
+    if (*name_size > body.size)
+        return 0;
+    uint64_t first_word = load_le64(body.at);
+    const struct known_field *known = &d->known_fields[fxt_known_field_index(head, first_word)];
+    bool is_known =
+        known->head == fxt_name_and_type(head) && known->first_word == first_word &&
+        (*name_size == FXT_WORD || memcmp(known->name.at, body.at, known->name.size) == 0);
+    return is_known ? known->field : 0;
 }
 
 static inline uint32_t fxt_read_class(struct fxt_decoder *d, unsigned category_ref,

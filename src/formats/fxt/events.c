@@ -43,14 +43,23 @@ bool fxt_argument_integer(struct fxt_argument *arg, int64_t *value) {
     return !arg->body.overrun;
 }
 
+// The names of encoded arguments are not kept as known, since skipping arguments must not skip
+// them.
 static uint32_t read_field(struct fxt_decoder *d, struct fxt_argument *arg) {
     unsigned ref = bits_get(FXT_ARG_NAME, arg->head);
+    const char *inline_name = arg->body.at;
     struct field field = {.name = fxt_read_string(d, ref, &arg->body), .type = type_of(arg)};
     uint32_t id = catalog_field(d->catalog, field);
+    struct text text = catalog_text(d->catalog, field.name);
     struct fxt_string *name = fxt_string_at(d, ref);
+    if (field.type == TYPE_STRING && is_encoded_arg_name(text))
+        return id;
     if (name) {
         name->field = id;
-        name->field_type = field.type;
+        name->field_type = bits_get(FXT_TYPE, arg->head);
+    } else if (ref > FXT_INLINE && !arg->body.overrun) {
+        d->known_fields[fxt_known_field_index(arg->head, load_le64(inline_name))] =
+            (struct known_field){fxt_name_and_type(arg->head), id, text, load_le64(inline_name)};
     }
     return id;
 }
@@ -88,9 +97,11 @@ static ALWAYS_INLINE bool add_arg(struct fxt_decoder *d, struct fxt_argument arg
     unsigned ref = bits_get(FXT_ARG_NAME, arg.head);
     if (recording_reserves(&d->recording, ref))
         return true;
-    const struct fxt_string *name = fxt_string_at(d, ref);
     enum value_type type = type_of(&arg);
-    uint32_t field = name && name->field_type == type ? name->field : 0;
+    size_t name_size;
+    uint32_t field = fxt_known_field(
+        d, arg.head, (struct text){arg.body.at, cursor_left(&arg.body)}, &name_size);
+    arg.body.at += field ? name_size : 0;
     if (!field || type < TYPE_INT || type > TYPE_REAL)
         return add_any_arg(d, arg, field);
     uint64_t word = read_word(&arg);
@@ -125,8 +136,9 @@ static uint32_t counter_track(struct fxt_decoder *d, const struct event *counter
     buffer_add_char(&full_name, ':');
     buffer_add_text(&full_name, catalog_text(catalog, series));
     buffer_printf(&full_name, ":%" PRIu64, id);
-    track = catalog_add(&catalog->tracks, .kind = TRACK_COUNTER, .process = process,
-                        .name = catalog_intern(catalog, buffer_text(&full_name)));
+    track = registry_track(d->request.registry, TRACK_COUNTER,
+                           catalog_intern(catalog, buffer_text(&full_name)), process,
+                           hash_text(catalog_text(catalog, series)));
     map_put(&d->counter_tracks, pack_pair(names, process), id, track);
     return track;
 }
@@ -167,7 +179,7 @@ static NOINLINE void decode_counter(struct fxt_decoder *d, unsigned count, struc
 
 uint32_t fxt_async_scope(struct fxt_decoder *d) {
     if (!d->async_scope)
-        d->async_scope = catalog_add(&d->catalog->tracks, .kind = TRACK_KEYS);
+        d->async_scope = registry_track(d->request.registry, TRACK_KEYS, 0, 0, 0);
     return d->async_scope;
 }
 
@@ -256,7 +268,7 @@ static ALWAYS_INLINE bool args_are_numbers(const struct fxt_decoder *d, unsigned
         uint64_t head = load_le64(at), words = bits_get(FXT_WORDS, head);
         const struct fxt_string *name = fxt_string_at(d, bits_get(FXT_ARG_NAME, head));
         if (words != WORDS[bits_get(FXT_TYPE, head)] || !words || !name || !name->field ||
-            name->field_type != VALUE_TYPE_OF[bits_get(FXT_TYPE, head)])
+            name->field_type != bits_get(FXT_TYPE, head))
             return false;
         at += words * FXT_WORD;
     }
@@ -327,13 +339,21 @@ static NOINLINE const char *decode_plain_run(struct fxt_decoder *d, const char *
     return at;
 }
 
+static bool is_full(const struct fxt_decoder *d) {
+    return d->out->events.count >= d->most_batches * BATCH_EVENTS ||
+           d->out->details.count >= d->most_batches * BATCH_DETAILS;
+}
+
 size_t fxt_decode(struct fxt_decoder *d, struct text bytes, uint64_t offset, struct batch *out) {
     d->out = out;
     size_t used = 0;
-    while (bytes.size - used >= FXT_WORD && !batch_is_full(out)) {
+    while (bytes.size - used >= FXT_WORD && !is_full(d) && !d->has_given_up) {
         const char *record = bytes.at + used;
-        if (!d->recording.version && d->provider->rate == NS_PER_SECOND) {
-            size_t run = decode_plain_run(d, record, bytes.at + bytes.size) - record;
+        if (d->provider->rate == NS_PER_SECOND) {
+            const char *end = bytes.at + bytes.size;
+            size_t run = (d->recording.version ? fxt_decode_scoped_spans
+                                               : decode_plain_run)(d, record, end) -
+                         record;
             used += run;
             if (run)
                 continue;

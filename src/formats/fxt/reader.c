@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "formats/fxt/chunks.h"
+#include "formats/fxt/chunk_reader.h"
 #include "formats/fxt/ring.h"
 
 #define MAX_RECORD_SIZE (64 * MIB) // only a large blob can be larger
@@ -18,17 +18,9 @@ struct fxt_reader {
     bool ended;
     uint64_t records_end; // where a recording's chunks start, and records in order stop
 
-    struct chunks chunks;
+    struct chunk_reader chunked;
     bool found_chunks;
-    size_t next_chunk;
-    struct text chunk_rest;
-    uint64_t chunk_rest_offset;
 };
-
-static void report_cut(struct fxt_decoder *d, uint64_t size, uint64_t have) {
-    fxt_damage(d, "the file ends inside a record: need %" PRIu64 " bytes, have %" PRIu64, size,
-               have);
-}
 
 static void report_no_size(struct fxt_reader *r) {
     if (input_rest_is_zeros(r->in))
@@ -56,7 +48,7 @@ static bool fetch_record(struct fxt_reader *r) {
         if (size <= MAX_RECORD_SIZE && input_fill(r->in, size))
             return true;
         if (!input_skip(r->in, size)) {
-            report_cut(d, size, input_offset(r->in) - d->offset);
+            fxt_report_cut(d, size, input_offset(r->in) - d->offset);
             return false;
         }
         diagnostics_count(&d->catalog->diagnostics, &HUGE_BLOBS, 1);
@@ -81,7 +73,7 @@ static void describe(struct fxt_reader *r) {
     static const char *const LAYOUTS[] = {"stream", "growing file", "ring"};
     const struct recording *recording = &r->decoder.recording;
     const char *state = recording->layout == LAYOUT_STREAM ? ""
-                        : r->chunks.is_live                ? ", still being written"
+                        : r->chunked.chunks.is_live        ? ", still being written"
                         : recording->header.finished       ? ", finished"
                                                            : ", not finished";
     SCOPED(free_string)
@@ -95,15 +87,15 @@ static void describe(struct fxt_reader *r) {
 
 static void prescan_ring(struct fxt_reader *r) {
     SCOPED(async_prescan_deinit) struct async_prescan prescan = {0};
-    vec_each (chunk, &r->chunks.list)
-        async_prescan_add(&prescan, chunks_read(&r->chunks, &r->decoder, chunk));
+    vec_each (chunk, &r->chunked.chunks.list)
+        async_prescan_add(&prescan, chunks_read(&r->chunked.chunks, &r->decoder, chunk));
     struct recording *recording = &r->decoder.recording;
     async_prescan_judge(&prescan, recording->header.horizon, &recording->async_verdicts);
 }
 
 static bool start_chunks(struct fxt_reader *r, struct error *err) {
     const struct recording *recording = &r->decoder.recording;
-    if (!chunks_find(&r->chunks, &r->decoder, err))
+    if (!chunks_find(&r->chunked.chunks, &r->decoder, err))
         return false;
     if (recording->layout == LAYOUT_RING)
         prescan_ring(r);
@@ -119,63 +111,30 @@ static bool start_chunks(struct fxt_reader *r, struct error *err) {
     if (!recording->header.finished)
         diagnostics_report(
             &r->decoder.catalog->diagnostics, &ENDS_EARLY, "%s: %s", r->in->name,
-            r->chunks.is_live
+            r->chunked.chunks.is_live
                 ? "the program is still recording, so this is a snapshot"
                 : "the program did not finish its recording; all that it wrote is here");
+    chunk_reader_start(&r->chunked, &r->decoder);
     r->found_chunks = true;
     return true;
 }
 
-// Damage spoils the rest of its chunk, and no more.
-static void report_chunk_rest(struct fxt_reader *r) {
-    struct fxt_decoder *d = &r->decoder;
-    struct cursor c = cursor_over(r->chunk_rest);
-    uint64_t size = fxt_record_size(cursor_le64(&c)) * FXT_WORD;
-    d->offset = r->chunk_rest_offset;
-    uint64_t end = r->chunk_rest_offset + r->chunk_rest.size;
-    if ((end - r->records_end) % d->recording.header.chunk_size != 0 && (size || c.overrun))
-        report_cut(d, MAX(size, FXT_WORD), r->chunk_rest.size);
-    else
-        fxt_damage(d, "a record has a wrong size, so %zu bytes are skipped", r->chunk_rest.size);
-    // What is known of this writer's open spans no longer holds.
-    recording_mark_gap(&d->recording);
-}
-
-static void read_chunks(struct fxt_reader *r, struct batch *out) {
-    if (r->chunk_rest.size == 0) {
-        r->ended = r->next_chunk == r->chunks.list.count;
-        if (r->ended)
-            return;
-        const struct chunk *chunk = &r->chunks.list.at[r->next_chunk++];
-        r->chunk_rest = chunks_read(&r->chunks, &r->decoder, chunk);
-        r->chunk_rest_offset = chunk->offset;
-    }
-    size_t used = fxt_decode(&r->decoder, r->chunk_rest, r->chunk_rest_offset, out);
-    if (used == 0) {
-        report_chunk_rest(r);
-        used = r->chunk_rest.size;
-    }
-    r->chunk_rest.at += used;
-    r->chunk_rest.size -= used;
-    r->chunk_rest_offset += used;
-}
-
 static bool fxt_read(struct reader *reader, struct batch *out, struct error *err) {
     struct fxt_reader *r = (struct fxt_reader *)reader;
-    while (!r->ended && !batch_is_full(out)) {
-        if (r->found_chunks)
-            read_chunks(r, out);
-        else if (input_offset(r->in) < r->records_end)
+    while (!r->found_chunks && !r->ended && !batch_is_full(out)) {
+        if (input_offset(r->in) < r->records_end)
             read_records(r, out);
         else if (!start_chunks(r, err))
             return false;
     }
-    return spool_ok(&r->chunks.copies, err);
+    if (r->found_chunks && out->events.count == 0)
+        chunk_reader_read(&r->chunked, out);
+    return spool_ok(&r->chunked.chunks.copies, err);
 }
 
 static void fxt_close(struct reader *reader) {
     struct fxt_reader *r = (struct fxt_reader *)reader;
-    chunks_close(&r->chunks, &r->decoder);
+    chunk_reader_deinit(&r->chunked);
     fxt_decoder_deinit(&r->decoder);
     free(r);
 }

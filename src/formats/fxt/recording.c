@@ -95,6 +95,7 @@ static void abandon_doubtful(struct fxt_decoder *d, struct recording_writer *wri
 
 void recording_end_prologue(struct fxt_decoder *d) {
     abandon_doubtful(d, current_writer(&d->recording));
+    current_writer(&d->recording)->is_trusting = false;
     d->recording.in_prologue = false;
 }
 
@@ -102,28 +103,39 @@ void recording_mark_gap(struct recording *recording) {
     current_writer(recording)->segment--;
 }
 
+static struct recording_writer *switch_writer(struct recording *recording, uint64_t number) {
+    recording->writer = map_get(&recording->writer_numbers, number, 0);
+    if (!recording->writer) {
+        recording->writer = recording->writer_numbers.count + 1;
+        map_put(&recording->writer_numbers, number, 0, recording->writer);
+    }
+    current_writer(recording)->number = number;
+    return current_writer(recording);
+}
+
 static void decode_segment(struct fxt_decoder *d, struct cursor *c) {
     struct meta_segment meta;
     struct recording *recording = &d->recording;
     if (!take_meta(&meta, sizeof meta, c))
         return;
-    recording->writer = map_get(&recording->writer_numbers, meta.writer, 0);
-    if (!recording->writer) {
-        recording->writer = recording->writer_numbers.count + 1;
-        map_put(&recording->writer_numbers, meta.writer, 0, recording->writer);
+    struct recording_writer *writer = switch_writer(recording, meta.writer);
+    if (d->is_guessing && !writer->thread) {
+        writer->first_segment = meta.number;
+        writer->segment = meta.number - 1;
+        writer->is_trusting = true;
     }
-    struct recording_writer *writer = current_writer(recording);
     writer->after_gap = writer->in_doubt = meta.number != writer->segment + 1;
     if (writer->after_gap && (writer->segment || recording->layout != LAYOUT_RING))
         diagnostics_count_range(&d->catalog->diagnostics,
                                 (struct lost_range){&GAPS, d->request.source, writer->thread,
                                                     writer->last_time, writer->last_time, 1});
+    d->has_given_up |= d->is_guessing && writer->after_gap;
     writer->confirmed = 0;
     writer->segment = meta.number;
     writer->next_id = meta.next_id;
     writer->thread = fxt_read_thread(d, SEGMENT_THREAD_INDEX, c);
     writer->depth = bits_get(META_SEGMENT_DEPTH, meta.tag);
-    recording->in_prologue = writer->after_gap;
+    recording->in_prologue = writer->after_gap || writer->is_trusting;
 }
 
 static void decode_site(struct fxt_decoder *d, struct cursor *c) {
@@ -155,12 +167,16 @@ static struct event *start_restated(struct fxt_decoder *d, const struct meta_ope
 static void decode_open_span(struct fxt_decoder *d, struct cursor *c) {
     struct meta_open meta;
     struct recording_writer *writer = current_writer(&d->recording);
-    if (!take_meta(&meta, sizeof meta, c) || !writer->after_gap)
+    if (!take_meta(&meta, sizeof meta, c) || !(writer->after_gap || writer->is_trusting))
         return;
     struct open_span span = {.level = bits_get(META_OPEN_LEVEL, meta.tag),
                              .has_ids = true,
                              .id.low = meta.id,
                              .root = {meta.root, meta.root_high}};
+    if (writer->is_trusting) {
+        *vec_add(&writer->open) = *vec_add(&writer->trusted) = span;
+        return;
+    }
     if (writer->in_doubt && writer->confirmed < writer->open.count) {
         const struct open_span *held = &writer->open.at[writer->confirmed];
         if (held->level == span.level && held->id.low == meta.id &&
@@ -182,6 +198,7 @@ static void decode_open_async(struct fxt_decoder *d, struct cursor *c) {
     uint64_t key = cursor_le64(c);
     cursor_le64(c); // when it was restated, which ring.c has weighed
     struct map *verdicts = &d->recording.async_verdicts;
+    d->recording.needs_verdicts = true;
     if (c->overrun || map_get(verdicts, key, meta.began) != ASYNC_FROM_RESTATEMENT)
         return;
     map_put(verdicts, key, meta.began, ASYNC_FROM_BEGIN); // once is enough
@@ -192,6 +209,7 @@ static void decode_open_async(struct fxt_decoder *d, struct cursor *c) {
 }
 
 bool recording_keeps_async(struct fxt_decoder *d, const struct event *begin) {
+    d->recording.needs_verdicts = true;
     if (map_get(&d->recording.async_verdicts, begin->key, begin->ts) != ASYNC_END_LOST)
         return true;
     diagnostics_count(&d->catalog->diagnostics, &LOST_ASYNC_ENDS, 1);
@@ -264,21 +282,17 @@ static struct open_span add_ids(struct fxt_decoder *d, struct recording_writer *
     bool is_instant = kind == FXT_INSTANT || kind == FXT_ASYNC_INSTANT;
     bool is_counted = kind == FXT_BEGIN && d->recording.layout != LAYOUT_STREAM;
     bool is_scoped = kind == FXT_BEGIN || kind == FXT_INSTANT;
-    const struct open_span *outer =
-        is_scoped && writer->open.count ? vec_last(&writer->open) : NULL;
-    if (outer && !outer->has_ids)
-        outer = NULL;
-    if (is_instant ? !outer && !is_given(reserved, RESERVED_PARENT)
+    bool has_outer = is_scoped && writer->open.count && vec_last(&writer->open)->has_ids;
+    if (is_instant ? !has_outer && !is_given(reserved, RESERVED_PARENT)
                    : !is_counted && !is_given(reserved, RESERVED_ID))
         return (struct open_span){.level = writer->depth};
 
-    struct span_ids ids = {0};
+    struct trace_id id = {0};
     if (is_counted && !is_given(reserved, RESERVED_ID))
-        ids.id.low = writer->next_id++;
-    override_id(&ids.id, reserved, RESERVED_ID, RESERVED_ID_HIGH);
-    if (outer && outer->level + 1 == writer->depth)
-        ids.parent = outer->id;
-    ids.root = outer ? outer->root : ids.id;
+        id.low = writer->next_id++;
+    override_id(&id, reserved, RESERVED_ID, RESERVED_ID_HIGH);
+    struct span_ids ids =
+        has_outer ? recording_implied_ids(writer, id) : (struct span_ids){.id = id, .root = id};
     override_id(&ids.parent, reserved, RESERVED_PARENT, RESERVED_PARENT_HIGH);
     override_id(&ids.root, reserved, RESERVED_ROOT, RESERVED_ROOT_HIGH);
     batch_add_ids(d->out, &ids);
@@ -308,10 +322,7 @@ static bool close_span(struct fxt_decoder *d, struct recording_writer *writer,
 
 bool recording_complete_event(struct fxt_decoder *d, struct event *event, enum fxt_event kind,
                               unsigned arg_count, struct cursor args) {
-    struct recording *recording = &d->recording;
-    if (recording->layout == LAYOUT_STREAM)
-        recording->writer = event->thread;
-    struct recording_writer *writer = current_writer(recording);
+    struct recording_writer *writer = recording_writer_of(&d->recording, event->thread);
     writer->last_time = event->ts;
     struct reserved reserved;
     read_reserved(&reserved, arg_count, args);
@@ -349,9 +360,62 @@ void recording_decode_log(struct fxt_decoder *d, struct event *event, struct cur
         current_writer(&d->recording)->last_time = event->ts;
 }
 
+// Chunks that workers decode.
+
+void recording_pass_spans(struct fxt_decoder *d, uint64_t count) {
+    current_writer(&d->recording)->next_id += count;
+}
+
+static bool is_same_span(const struct open_span *a, const struct open_span *b) {
+    return a->level == b->level && a->has_ids == b->has_ids && trace_id_equal(a->id, b->id) &&
+           trace_id_equal(a->root, b->root);
+}
+
+static bool confirms_writer(const struct recording *recording,
+                            const struct recording_writer *guessed) {
+    size_t number = map_get(&recording->writer_numbers, guessed->number, 0);
+    const struct recording_writer *known =
+        number ? &recording->writers.at[number] : &(struct recording_writer){0};
+    if (known->segment + 1 != guessed->first_segment || known->open.count != guessed->trusted.count)
+        return false;
+    for (size_t i = 0; i < known->open.count; i++)
+        if (!is_same_span(&known->open.at[i], &guessed->trusted.at[i]))
+            return false;
+    return true;
+}
+
+bool recording_confirms(const struct recording *recording, const struct recording *guessed) {
+    // Writer 0 has the events that come before any segment.
+    if (recording->instance || recording->in_prologue || guessed->writers.count == 0 ||
+        guessed->writers.at->last_time ||
+        (guessed->needs_verdicts && recording->async_verdicts.count))
+        return false;
+    for (size_t i = 1; i < guessed->writers.count; i++)
+        if (!confirms_writer(recording, &guessed->writers.at[i]))
+            return false;
+    return true;
+}
+
+void recording_go_on_from(struct recording *recording, const struct recording *guessed,
+                          const uint32_t *threads) {
+    for (size_t i = 1; i < guessed->writers.count; i++) {
+        const struct recording_writer *from = &guessed->writers.at[i];
+        struct recording_writer *writer = switch_writer(recording, from->number);
+        *writer = (struct recording_writer){
+            writer->open,          from->depth,   threads[from->thread],
+            from->segment,         from->next_id, MAX(from->last_time, writer->last_time),
+            .number = from->number};
+        writer->open.count = 0;
+        vec_each (span, &from->open)
+            *vec_add(&writer->open) = *span;
+    }
+}
+
 void recording_deinit(struct recording *recording) {
-    vec_each (writer, &recording->writers)
+    vec_each (writer, &recording->writers) {
         vec_deinit(&writer->open);
+        vec_deinit(&writer->trusted);
+    }
     vec_deinit(&recording->writers);
     map_deinit(&recording->writer_numbers);
     map_deinit(&recording->async_verdicts);

@@ -28,6 +28,12 @@ struct recording_writer {
     bool after_gap;   // this segment does not follow the writer's last one
     size_t confirmed; // how many of `open` have been restated since; the rest are in doubt
     bool in_doubt;
+
+    // In a worker's decoder: what it has taken on trust from the writer's first segment in the
+    // chunk.
+    uint64_t number, first_segment;
+    VEC(struct open_span) trusted;
+    bool is_trusting;
 };
 
 struct recording {
@@ -40,11 +46,30 @@ struct recording {
     size_t writer;
     bool in_prologue;          // of a segment after a gap
     struct map async_verdicts; // from ring.h
+    bool needs_verdicts;       // it has met an async span
 };
 
 // Whether an argument with this name is weft's own.
 static inline bool recording_reserves(const struct recording *recording, unsigned name_ref) {
     return recording->version && name_ref && name_ref < RESERVED_INDEXES;
+}
+
+// In a stream, each thread is a writer. Otherwise it is that of the segment.
+static inline struct recording_writer *recording_writer_of(struct recording *recording,
+                                                           uint32_t thread) {
+    if (recording->layout == LAYOUT_STREAM)
+        recording->writer = thread;
+    return vec_slot(&recording->writers, recording->writer);
+}
+
+// Those of a scoped span or an instant that states no parent and no root.
+static inline struct span_ids recording_implied_ids(const struct recording_writer *writer,
+                                                    struct trace_id id) {
+    const struct open_span *outer = writer->open.count ? vec_last(&writer->open) : NULL;
+    if (!outer || !outer->has_ids)
+        return (struct span_ids){.id = id, .root = id};
+    return (struct span_ids){
+        id, outer->level + 1 == writer->depth ? outer->id : (struct trace_id){0}, outer->root};
 }
 
 // The tag of the metadata record that starts `record`, or 0 if it is no metadata record.
@@ -63,4 +88,12 @@ bool recording_keeps_async(struct fxt_decoder *d, const struct event *begin);
 void recording_decode_log(struct fxt_decoder *d, struct event *event, struct cursor *c);
 // Says that some of the current writer's records were skipped.
 void recording_mark_gap(struct recording *recording);
+// Stands for so many scoped spans that have been left out whole.
+void recording_pass_spans(struct fxt_decoder *d, uint64_t count);
+
+// Whether a worker's decoder, with `guessed`, has made of the next chunk what this one would have.
+bool recording_confirms(const struct recording *recording, const struct recording *guessed);
+// Goes on from where that one has stopped. `threads` gives the real id for each of its own.
+void recording_go_on_from(struct recording *recording, const struct recording *guessed,
+                          const uint32_t *threads);
 void recording_deinit(struct recording *recording);

@@ -1,25 +1,17 @@
 #include "formats/fxt/ring.h"
 
-#include "formats/fxt/recording.h"
-
-// Empty at the end of the chunk, and at damage.
-static struct text next_record(struct cursor *c) {
-    if (cursor_left(c) < FXT_WORD)
-        return (struct text){0};
-    return cursor_take(c, bits_get(FXT_WORDS, load_le64(c->at)) * FXT_WORD);
-}
+#include "formats/fxt/decoder.h"
 
 static bool is_after(struct text record, uint64_t time) {
-    unsigned type = bits_get(FXT_TYPE, load_le64(record.at));
-    return (type == FXT_EVENT || type == FXT_LOG) && record.size > FXT_WORD &&
-           load_le64(record.at + FXT_WORD) > time;
+    int64_t ts;
+    return fxt_time_of(record, &ts) && (uint64_t)ts > time;
 }
 
 bool ring_is_leftover(struct map *oldest_segments, struct text chunk, uint64_t horizon) {
     VEC(struct meta_segment) segments = {0};
     bool is_leftover = true;
     struct cursor c = cursor_over(chunk);
-    for (struct text record; (record = next_record(&c)).size;) {
+    for (struct text record; (record = fxt_next_record(&c)).size;) {
         is_leftover &= !is_after(record, horizon);
         if (meta_tag_of(record) == META_SEGMENT)
             meta_load(vec_add(&segments), sizeof *segments.at, record);
@@ -55,7 +47,7 @@ static void note_record(struct async_prescan *prescan, struct text record) {
 
 void async_prescan_add(struct async_prescan *prescan, struct text chunk) {
     struct cursor c = cursor_over(chunk);
-    for (struct text record; (record = next_record(&c)).size;)
+    for (struct text record; (record = fxt_next_record(&c)).size;)
         note_record(prescan, record);
 }
 
