@@ -187,6 +187,14 @@ static void add_async(const struct decoding *c, enum event_kind kind) {
         event->flags |= EVENT_ENDS_BY_NAME;
 }
 
+// Not by the catalog's ids, since those differ from one piece's decoder to the next.
+static uint64_t flow_space(const struct json_record *record) {
+    uint64_t space = mix(hash_text(record_text(record, MEMBER_CAT)),
+                         hash_text(record_text(record, MEMBER_NAME)));
+    return record->is_id_local ? mix(space, hash_flow_id(record_text(record, MEMBER_PID)) + 1)
+                               : space;
+}
+
 static void add_flow(const struct decoding *c, enum flow_step step) {
     if (!has_id(c))
         return;
@@ -194,8 +202,7 @@ static void add_flow(const struct decoding *c, enum flow_step step) {
     struct event *event = add_event(c, EVENT_FLOW, owner);
     event->subtype = step;
     event->flags = EVENT_GLOBAL_FLOW;
-    event->key =
-        flow_id(c, MEMBER_ID, pack_pair(event->class, c->record->is_id_local ? owner.process : 0));
+    event->key = flow_id(c, MEMBER_ID, flow_space(c->record));
     if (c->args)
         add_args(c);
 }
@@ -309,11 +316,22 @@ const char *json_decode(struct json_decoder *d, const struct json_scanner *s,
 }
 
 void json_decoder_init(struct json_decoder *d, const struct read_request *request) {
-    *d = (struct json_decoder){.lookup = {*request}, .first_track = request->catalog->tracks.count};
+    *d = (struct json_decoder){.lookup = {*request},
+                               .first_track = request->catalog->tracks.count,
+                               .first_process = request->catalog->processes.count,
+                               .first_thread = request->catalog->threads.count};
+}
+
+void json_decoder_take_counts(struct json_decoder *d, struct json_decoder *from) {
+    diagnostics_add_all(&d->tallies, &from->tallies);
+    d->other_members += from->other_members;
+    d->has_completes |= from->has_completes;
+    from->tallies.tallies.count = from->other_members = 0;
 }
 
 void json_decoder_finish(struct json_decoder *d) {
     struct catalog *catalog = d->lookup.request.catalog;
+    json_number_named_ids(catalog, d->first_process, d->first_thread);
     diagnostics_count(&d->tallies, &OTHER_MEMBERS, d->other_members);
     vec_each (tally, &d->tallies.tallies)
         diagnostics_count(&catalog->diagnostics, tally->diagnostic, tally->count);
@@ -324,4 +342,5 @@ void json_decoder_finish(struct json_decoder *d) {
 void json_decoder_deinit(struct json_decoder *d) {
     json_lookup_deinit(&d->lookup);
     diagnostics_deinit(&d->tallies);
+    *d = (struct json_decoder){0};
 }

@@ -5,10 +5,10 @@
 
 struct json_decoder {
     struct json_lookup lookup;
-    // Counts wait here until the end, so that they do not claim the catalog.
+
     struct diagnostics tallies;
     uint64_t other_members;
-    uint32_t first_track;
+    uint32_t first_track, first_process, first_thread;
     bool has_completes;
 };
 
@@ -17,6 +17,8 @@ void json_decoder_init(struct json_decoder *d, const struct read_request *reques
 // record, or NULL.
 const char *json_decode(struct json_decoder *d, const struct json_scanner *s,
                         const struct json_record *record, struct batch *out);
+// Moves the counts of a piece's decoder to the reader's.
+void json_decoder_take_counts(struct json_decoder *d, struct json_decoder *from);
 // Tells the catalog what is known only at the end of the file.
 void json_decoder_finish(struct json_decoder *d);
 void json_decoder_deinit(struct json_decoder *d);

@@ -8,13 +8,9 @@ enum { FIRST_INVENTED_NUMBER = 2000000001 };
 static const struct diagnostic NUMBERS_INVENTED = {
     "json_named_ids", SEVERITY_INFO, "pids and tids that are names, and have been given numbers"};
 
-static struct catalog *claimed_catalog(struct json_lookup *l) {
-    return l->request.catalog;
-}
-
 const struct cached *json_learn_class(struct json_lookup *l, struct text name,
                                       struct text category) {
-    struct catalog *catalog = claimed_catalog(l);
+    struct catalog *catalog = l->request.catalog;
     struct event_class class = {.name = catalog_intern(catalog, name)};
     class.category = catalog_intern(catalog, category);
     return cache_add(&l->classes, name, category, 0,
@@ -23,7 +19,7 @@ const struct cached *json_learn_class(struct json_lookup *l, struct text name,
 
 const struct cached *json_learn_field(struct json_lookup *l, struct text name, enum value_type type,
                                       bool is_outermost) {
-    struct catalog *catalog = claimed_catalog(l);
+    struct catalog *catalog = l->request.catalog;
     struct field field = {catalog_intern(catalog, name), type};
     field.prefix = is_outermost ? catalog_intern(catalog, text_of("args")) : 0;
     return cache_add(&l->fields, name, JSON_NO_TEXT, pack_pair(is_outermost, type),
@@ -41,47 +37,21 @@ static bool read_whole_number(struct text text, int64_t *number) {
     return true;
 }
 
-// The number of a pid or a tid. If that is a name, it is put in `name`.
-static int64_t number_of(struct json_lookup *l, struct text text, uint32_t *name) {
+static int64_t number_of(struct json_lookup *l, struct text text) {
     int64_t number = 0;
-    if (text.size == 0 || read_whole_number(text, &number))
+    if (text.size == 0 || (read_whole_number(text, &number) && !is_named_id(number)))
         return number;
-    *name = catalog_intern(l->request.catalog, text);
-    number = (int64_t)map_get(&l->invented_numbers, *name, 0);
-    if (!number) {
-        number = FIRST_INVENTED_NUMBER + (int64_t)l->invented_numbers.count;
-        map_put(&l->invented_numbers, *name, 0, number);
-        diagnostics_count(&l->request.catalog->diagnostics, &NUMBERS_INVENTED, 1);
-    }
-    return number;
-}
-
-static uint32_t find_process(struct json_lookup *l, struct text pid) {
-    uint32_t name = 0, id = registry_process(l->request.registry, number_of(l, pid, &name), 0);
-    struct process *process = &l->request.catalog->processes.at[id];
-    process->name = process->name ? process->name : name;
-    return id;
+    return named_id(catalog_intern(l->request.catalog, text));
 }
 
 // With no tid or 0, it is the thread whose tid is the pid.
 static uint32_t find_thread(struct json_lookup *l, uint32_t process, struct text tid) {
-    struct catalog *catalog = l->request.catalog;
-    uint32_t name = 0;
-    int64_t number = number_of(l, tid, &name);
-    uint32_t id = registry_thread(l->request.registry, process,
-                                  number ? number : catalog->processes.at[process].pid);
-    struct thread *thread = &catalog->threads.at[id];
-    thread->name = thread->name ? thread->name : name;
-    return id;
+    return registry_thread(l->request.registry, process,
+                           number_of(l, tid) ?: l->request.catalog->processes.at[process].pid);
 }
 
 static uint32_t shared_track(struct json_lookup *l, enum track_kind kind, uint32_t process) {
-    uint32_t track = map_get(&l->shared_tracks, kind, process);
-    if (!track) {
-        track = catalog_add(&l->request.catalog->tracks, .kind = kind, .process = process);
-        map_put(&l->shared_tracks, kind, process, track);
-    }
-    return track;
+    return registry_track(l->request.registry, kind, 0, process, 0);
 }
 
 static uint32_t track_of(struct json_lookup *l, struct cached owner, enum json_scope scope) {
@@ -103,7 +73,7 @@ static uint32_t track_of(struct json_lookup *l, struct cached owner, enum json_s
 
 const struct cached *json_learn_owner(struct json_lookup *l, struct text pid, struct text tid,
                                       enum json_scope scope) {
-    struct cached owner = {.process = find_process(l, pid)};
+    struct cached owner = {.process = registry_process(l->request.registry, number_of(l, pid), 0)};
     owner.thread = scope == SCOPE_PROCESS ? 0 : find_thread(l, owner.process, tid);
     owner.id = track_of(l, owner, scope);
     return cache_add(&l->owners, pid, tid, scope, owner);
@@ -116,7 +86,7 @@ static bool has_string_id(const struct json_record *record) {
 // Named as Perfetto names it. An id that is a number is not in the name, but keeps series apart.
 static uint32_t find_counter_track(struct json_lookup *l, const struct json_record *record,
                                    uint32_t process, struct text series) {
-    struct catalog *catalog = claimed_catalog(l);
+    struct catalog *catalog = l->request.catalog;
     struct text id = record_text(record, MEMBER_ID);
     SCOPED(buffer_deinit) struct buffer text = {0};
     buffer_add_text(&text, record_text(record, MEMBER_NAME));
@@ -126,15 +96,8 @@ static uint32_t find_counter_track(struct json_lookup *l, const struct json_reco
     }
     buffer_add_char(&text, ' ');
     buffer_add_text(&text, series);
-    uint32_t name = catalog_intern(catalog, buffer_text(&text));
-    uint64_t names = pack_pair(name, catalog_intern(catalog, id));
-    uint32_t track = map_get(&l->counter_tracks, names, process);
-    if (!track) {
-        track =
-            catalog_add(&catalog->tracks, .kind = TRACK_COUNTER, .name = name, .process = process);
-        map_put(&l->counter_tracks, names, process, track);
-    }
-    return track;
+    return registry_track(l->request.registry, TRACK_COUNTER,
+                          catalog_intern(catalog, buffer_text(&text)), process, hash_text(id));
 }
 
 uint32_t json_counter_track(struct json_lookup *l, const struct json_record *record, uint32_t class,
@@ -148,12 +111,42 @@ uint32_t json_counter_track(struct json_lookup *l, const struct json_record *rec
     return track->id;
 }
 
+struct named_owner {
+    int64_t *number;
+    uint32_t *name;
+};
+
+static int by_number(const void *a_, const void *b_, void *unused) {
+    (void)unused;
+    const struct named_owner *a = a_, *b = b_;
+    return COMPARE(*a->number, *b->number);
+}
+
+void json_number_named_ids(struct catalog *catalog, uint32_t first_process, uint32_t first_thread) {
+    VEC(struct named_owner) owners = {0};
+    for (struct process *p = catalog->processes.at + first_process;
+         p <= vec_last(&catalog->processes); p++)
+        if (is_named_id(p->pid))
+            *vec_add(&owners) = (struct named_owner){&p->pid, &p->name};
+    for (struct thread *t = catalog->threads.at + first_thread; t <= vec_last(&catalog->threads);
+         t++)
+        if (is_named_id(t->tid))
+            *vec_add(&owners) = (struct named_owner){&t->tid, &t->name};
+    vec_sort(&owners, by_number, NULL);
+    uint32_t name = 0, names = 0;
+    vec_each (owner, &owners) {
+        names += name_of_id(*owner->number) != name;
+        name = name_of_id(*owner->number);
+        *owner->name = *owner->name ?: name;
+        *owner->number = FIRST_INVENTED_NUMBER + (int64_t)names - 1;
+    }
+    diagnostics_count(&catalog->diagnostics, &NUMBERS_INVENTED, names);
+    vec_deinit(&owners);
+}
+
 void json_lookup_deinit(struct json_lookup *l) {
     cache_deinit(&l->classes);
     cache_deinit(&l->fields);
     cache_deinit(&l->owners);
     cache_deinit(&l->counters);
-    map_deinit(&l->invented_numbers);
-    map_deinit(&l->shared_tracks);
-    map_deinit(&l->counter_tracks);
 }

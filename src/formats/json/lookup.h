@@ -1,6 +1,5 @@
 // lookup.h: the catalog's ids for what a record spells out.
-//
-// Only a first sight claims the catalog. All else comes from caches, and so can run ahead.
+
 #pragma once
 
 #include "formats/json/cache.h"
@@ -11,7 +10,6 @@
 struct json_lookup {
     struct read_request request;
     struct cache classes, fields, owners, counters;
-    struct map invented_numbers, shared_tracks, counter_tracks;
 };
 
 // What is wanted, besides the process of a record.
@@ -56,4 +54,6 @@ json_owner(struct json_lookup *l, const struct json_record *record, enum json_sc
 // The track of one of a counter record's series.
 uint32_t json_counter_track(struct json_lookup *l, const struct json_record *record, uint32_t class,
                             uint32_t process, struct text series);
+// Gives numbers to the pids and tids that are names, from these entries of the catalog on.
+void json_number_named_ids(struct catalog *catalog, uint32_t first_process, uint32_t first_thread);
 void json_lookup_deinit(struct json_lookup *l);

@@ -5,15 +5,12 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "formats/json/decoder.h"
+#include "formats/json/pieces.h"
 #include "formats/json/probe.h"
-#include "formats/json/source.h"
 #include "formats/json/unmodelled.h"
 
 #define MAX_EVENT_SIZE (64 * MIB)
 #define MAX_CHECKED_SIZE MIB // of a member beside the events
-
-_Static_assert((int)INPUT_PADDING >= (int)STOP_BLOCK, "the scanner reads whole blocks");
 
 static const struct diagnostic HUGE_EVENTS = {"json_huge_events", SEVERITY_DATA_LOSS,
                                               "events of more than 64 MiB, which are skipped"};
@@ -27,7 +24,11 @@ enum level {
 
 struct json_reader {
     struct reader reader;
-    struct json_source source;
+    struct json_pieces pieces;
+    struct buffer window; // of the pieces that are read as text
+    bool has_last_piece;
+    const char *counted; // how far `place` has got
+    struct text_place place;
     struct json_scanner scanner;
     struct json_decoder decoder;
     struct json_record record;
@@ -48,8 +49,15 @@ static void report(struct json_reader *r, const struct diagnostic *diagnostic,
     r->is_damaged |= diagnostic == &DAMAGED_INPUT;
 }
 
+// `at` is in the window, and not before any place that was asked for earlier.
+static struct text_place place_of(struct json_reader *r, const char *at) {
+    r->place = place_after(r->place, (struct text){r->counted, at - r->counted});
+    r->counted = at;
+    return r->place;
+}
+
 static struct text_place here(struct json_reader *r) {
-    return json_source_place(&r->source, r->at);
+    return place_of(r, r->at);
 }
 
 static void stop(struct json_reader *r, struct text_place place, const char *cause) {
@@ -64,7 +72,7 @@ static void report_syntax_error(struct json_reader *r, const char *at, const cha
     char *shown = format_string(isgraph(found) ? "'%c'" : "the byte 0x%02x", found);
     SCOPED(free_string)
     char *cause = format_string("expected %s but found %s; %s", expected, shown, outcome);
-    report(r, &DAMAGED_INPUT, json_source_place(&r->source, at), cause);
+    report(r, &DAMAGED_INPUT, place_of(r, at), cause);
 }
 
 // What follows could as well be the inside of a string or of an argument, so it is not guessed at.
@@ -75,15 +83,60 @@ static void stop_at_syntax_error(struct json_reader *r, const char *at, const ch
 
 // The window.
 
+static struct json_piece *next_piece(struct json_reader *r) {
+    struct json_piece *piece = pieces_next(&r->pieces.pieces);
+    r->has_last_piece = piece->is_last;
+    return piece;
+}
+
+// Drops what lies before the reader's place, and gives how much is left.
+static size_t drop_read_text(struct json_reader *r) {
+    here(r);
+    r->window.count = r->scanner.end - r->at;
+    memmove(r->window.at, r->at, r->window.count);
+    return r->window.count;
+}
+
+static void add_as_text(struct json_reader *r, struct json_piece *piece) {
+    buffer_add_text(&r->window, buffer_text(&piece->text));
+    json_piece_reject(piece);
+}
+
+static void scan_window(struct json_reader *r) {
+    memset(buffer_room(&r->window, STOP_BLOCK), 0, STOP_BLOCK);
+    json_scan(&r->scanner, buffer_text(&r->window));
+    r->at = r->counted = r->scanner.start;
+}
+
 // Makes what follows the reader's place longer; false if the file has no more. Doubling keeps the
 // work on a long event linear.
 static bool extend(struct json_reader *r) {
-    if (r->source.has_ended)
+    if (r->has_last_piece)
         return false;
-    size_t kept = r->scanner.end - r->at;
-    json_source_slide(&r->source, r->at, MAX(MIN(2 * kept, MAX_EVENT_SIZE), kept + 1));
-    json_scan(&r->scanner, r->source.window);
-    r->at = r->scanner.start;
+    size_t kept = drop_read_text(r);
+    do
+        add_as_text(r, next_piece(r));
+    while (r->window.count < MIN(2 * kept, MAX_EVENT_SIZE) && !r->has_last_piece);
+    scan_window(r);
+    return true;
+}
+
+// Goes on to the next piece if the window ends between events, and gives whether it has.
+static bool take_piece(struct json_reader *r, struct batch *out) {
+    bool has_events = r->level == LEVEL_ARRAY || (r->level == LEVEL_TOP && !r->is_wrapped);
+    if (!has_events || r->has_last_piece || (r->at = json_skip_commas(r->at)) < r->scanner.end)
+        return false;
+    if (out->events.count)
+        return true;
+    drop_read_text(r);
+    struct json_piece *piece = next_piece(r);
+    if (piece->is_decoded) {
+        json_piece_take(piece, &r->decoder, out);
+        r->place = place_moved(r->place, piece->extent);
+    } else {
+        add_as_text(r, piece);
+    }
+    scan_window(r);
     return true;
 }
 
@@ -232,15 +285,22 @@ static void step(struct json_reader *r, struct batch *out) {
     } else {
         step_at_top(r, out);
     }
-    if (r->level == LEVEL_ENDED)
-        json_decoder_finish(&r->decoder);
+    if (r->level != LEVEL_ENDED)
+        return;
+    json_decoder_finish(&r->decoder);
+    if (!r->has_last_piece) // how far the cutting has got beyond here depends on the number of jobs
+        r->decoder.lookup.request.input->problem = (struct error){0};
 }
 
 static bool json_read(struct reader *reader, struct batch *out, struct error *err) {
     (void)err;
     struct json_reader *r = (struct json_reader *)reader;
-    while (r->level != LEVEL_ENDED && !batch_is_full(out))
-        step(r, out);
+    while (r->level != LEVEL_ENDED && !batch_is_full(out) && !out->goes_on) {
+        if (take_piece(r, out))
+            out->goes_on = true;
+        else
+            step(r, out);
+    }
     return true;
 }
 
@@ -248,6 +308,8 @@ static void json_close(struct reader *reader) {
     struct json_reader *r = (struct json_reader *)reader;
     json_decoder_deinit(&r->decoder);
     json_scanner_deinit(&r->scanner);
+    json_pieces_deinit(&r->pieces);
+    buffer_deinit(&r->window);
     free(r);
 }
 
@@ -265,10 +327,10 @@ struct reader *json_reader_open(const struct read_request *request, struct error
     r->is_wrapped = json_form_of(input_window(request->input)) == JSON_WRAPPED;
     json_decoder_init(&r->decoder, request);
     json_record_init(&r->record);
-    json_source_init(&r->source, request->input);
-    json_source_slide(&r->source, r->source.window.at, 1);
-    json_scan(&r->scanner, r->source.window);
-    r->at = r->scanner.start;
+    input_as_text(request->input);
+    json_pieces_init(&r->pieces, &r->decoder.lookup.request);
+    r->place = FIRST_PLACE;
+    scan_window(r);
     if (reach_events(r))
         return &r->reader;
     fail(err, "%s: not a trace: the JSON object has no member " JSON_EVENTS_MEMBER,

@@ -1,4 +1,4 @@
-// reader.h: reads trace-event JSON as a stream, holding one event at a time.
+// reader.h: reads trace-event JSON as a stream, holding a few pieces of it at a time.
 #pragma once
 
 #include "model/stream.h"
