@@ -53,6 +53,10 @@ enum ctf_role {
     CTF_ROLES,
 };
 
+static inline bool ctf_has_role(unsigned roles, enum ctf_role role) {
+    return roles >> role & 1;
+}
+
 enum ctf_order { ORDER_NATIVE, ORDER_LITTLE, ORDER_BIG };
 enum { CTF_UUID_SIZE = 16, STEP_OUT = UINT32_MAX };
 

@@ -137,6 +137,15 @@ static unsigned roles_in(const struct ctf_program *program, uint32_t scope) {
     return roles;
 }
 
+static bool has_whole_times(const struct ctf_program *program, uint32_t context) {
+    const unsigned both = 1u << ROLE_CLOCK | 1u << ROLE_END_CLOCK;
+    const struct op *ops = program->ops.at;
+    unsigned roles = 0;
+    for (uint32_t i = context + 1; context && i < context + ops[context].size; i += ops[i].size)
+        roles |= ops[i].length == 64 ? ops[i].roles : 0;
+    return (roles & both) == both;
+}
+
 // A timestamp that names no clock counts on the only one, or else in nanoseconds.
 static void choose_clock(struct compiler *c, const struct ctf_class *class,
                          struct stream_program *stream) {
@@ -174,6 +183,7 @@ static void compile_stream(struct compiler *c, const struct ctf_class *class) {
     memcpy(stream->scopes, c->scopes, sizeof stream->scopes);
     stream->roles = roles_in(program, stream->scopes[CTF_PACKET_HEADER]) |
                     roles_in(program, stream->scopes[CTF_PACKET_CONTEXT]);
+    stream->has_whole_times = has_whole_times(program, stream->scopes[CTF_PACKET_CONTEXT]);
     choose_clock(c, class, stream);
     map_put(&program->stream_numbers, class->id, 0, program->streams.count);
 }

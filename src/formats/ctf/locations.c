@@ -30,6 +30,7 @@ static bool follow(struct search *s, uint32_t index, const uint32_t *path) {
         return path == s->path_end;
     }
     uint32_t named = path < s->path_end ? map_get(&s->c->members, index, *path) : 0;
+    s->c->program->has_lasting_slots |= op->code == OP_CHOICE && op->size;
     if (op->code == OP_STRUCT || (named && s->c->metadata->is_tsdl))
         return named && follow(s, named, path + 1);
     if (op->size == 0)

@@ -47,6 +47,7 @@ struct stream_program {
         uint64_t id_mask, time_mask;
     } plain_header;
     bool has_clock, shows_packet;
+    bool has_whole_times;   // a packet has all bits of the clock at its start and at its end
     struct ctf_clock clock; // with less than a second of `offset_cycles`
     int64_t offset_ns;
     unsigned roles;             // of the packet's header and context
@@ -61,6 +62,7 @@ struct ctf_program {
     VEC(struct op) ops;
     uint32_t slots, packet_header;
     bool has_mixed_orders;
+    bool has_lasting_slots; // a field that saves may be absent, and leave an earlier event's value
     VEC(struct stream_program) streams;
     VEC(struct event_program) events;
     struct map stream_numbers,
@@ -77,4 +79,8 @@ static inline int64_t ctf_cycles_to_ns(uint64_t cycles, uint64_t frequency) {
         return (int64_t)MIN(cycles, (uint64_t)INT64_MAX);
     double ns = 1e9 * (double)cycles / (double)frequency;
     return ns < 0x1p63 ? (int64_t)ns : INT64_MAX;
+}
+
+static inline int64_t ctf_time_of(const struct stream_program *class, uint64_t cycles) {
+    return add_clamped(class->offset_ns, ctf_cycles_to_ns(cycles, class->clock.frequency));
 }

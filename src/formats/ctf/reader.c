@@ -1,15 +1,6 @@
 #include "formats/ctf/reader.h"
 
-#include "formats/ctf/stream.h"
-
-// The streams play a tournament, in which each match keeps its loser. The winner's next event then
-// needs one match for each round, with no branch to mispredict.
-struct contender {
-    int64_t ts;
-    uint32_t stream; // breaks ties; with ENDED, there is no event
-};
-
-enum { ENDED = 1u << 30 };
+#include "formats/ctf/merge.h"
 
 struct ctf_reader {
     struct reader reader;
@@ -17,7 +8,8 @@ struct ctf_reader {
     VEC(struct ctf_program *) programs;
     VEC(struct ctf_file) files;
     VEC(struct ctf_stream) streams;
-    VEC(struct contender) matches; // a binary tree from 1; the winner is at 0
+    struct time_range wanted;
+    struct ctf_merge merge;
 };
 
 // Traces.
@@ -139,7 +131,7 @@ static int compare_files(const void *a_, const void *b_, void *context) {
 static void gather_streams(struct ctf_reader *r) {
     struct catalog *catalog = r->request.catalog;
     vec_each (file, &r->files)
-        ctf_identify(file, &r->request);
+        ctf_identify(file);
     vec_sort(&r->files, compare_files, NULL);
     vec_each (file, &r->files) {
         if (r->streams.count && file->has_identity && compare_streams(file - 1, file) == 0) {
@@ -147,68 +139,41 @@ static void gather_streams(struct ctf_reader *r) {
             continue;
         }
         uint32_t name = catalog_intern(catalog, text_of(basename(file->input->name)));
-        *vec_add(&r->streams) =
-            (struct ctf_stream){.request = &r->request,
-                                .file = file,
-                                .files_end = file + 1,
-                                .track = catalog_add(&catalog->tracks, TRACK_SPANS, name,
-                                                     .source = file->program->source)};
+        uint32_t source = file->program->source,
+                 track = catalog_add(&catalog->tracks, TRACK_SPANS, name, .source = source);
+        *vec_add(&r->streams) = (struct ctf_stream){file, file + 1, track, source};
     }
 }
 
-// Merging.
-
-static inline struct contender contender_of(const struct ctf_reader *r, uint32_t number) {
-    const struct ctf_stream *stream = &r->streams.at[number];
-    return stream->event ? (struct contender){stream->ts, number}
-                         : (struct contender){INT64_MAX, number | ENDED};
+// All streams are open at once, so where there are many, each has a smaller window.
+static void share_memory(struct ctf_reader *r) {
+    const size_t least = 8 * KIB, most = 128 * KIB, all = MIB;
+    vec_each (stream, &r->streams)
+        stream->read_size = MIN(MAX(all / r->streams.count, least), most);
 }
 
-// Gives the winner, and leaves the loser.
-static inline struct contender play(struct contender *kept, struct contender other) {
-    uint64_t kept_wins = -(uint64_t)((kept->ts < other.ts) |
-                                     ((kept->ts == other.ts) & (kept->stream < other.stream)));
-    int64_t ts_change = (kept->ts ^ other.ts) & (int64_t)kept_wins;
-    uint32_t stream_change = (kept->stream ^ other.stream) & kept_wins;
-    *kept = (struct contender){kept->ts ^ ts_change, kept->stream ^ stream_change};
-    return (struct contender){other.ts ^ ts_change, other.stream ^ stream_change};
-}
-
-static struct contender play_first_round(struct ctf_reader *r, size_t match) {
-    if (match >= r->streams.count)
-        return contender_of(r, match - r->streams.count);
-    r->matches.at[match] = play_first_round(r, 2 * match);
-    return play(&r->matches.at[match], play_first_round(r, 2 * match + 1));
-}
-
-static void note_progress(struct ctf_reader *r) {
-    enum { MAX_COUNTED = 64 }; // more would slow each batch, and these stand for the rest
-    uint64_t done = 0;
-    size_t count = MIN(r->streams.count, MAX_COUNTED);
-    for (const struct ctf_stream *s = r->streams.at; s < r->streams.at + count; s++)
-        done += s->bytes_before + (s->event ? s->file->input->position : 0);
-    r->request.input->position = done / count * r->streams.count;
+static void take_time_window(struct ctf_reader *r, struct time_window *window) {
+    if (!window || window->needs_history)
+        return;
+    struct time_range trace;
+    if (!window->is_resolved && ctf_prescan_range(r->streams.at, r->streams.count, &trace))
+        time_window_resolve(window, trace);
+    r->wanted = window->range;
+    vec_each (stream, &r->streams)
+        stream->wanted = window->is_resolved ? &r->wanted : NULL;
 }
 
 static bool ctf_read(struct reader *reader, struct batch *out, struct error *err) {
     (void)err;
     struct ctf_reader *r = (struct ctf_reader *)reader;
-    if (r->streams.count == 0)
-        return true;
-    struct contender *matches = r->matches.at, winner = matches[0];
-    while (!(winner.stream & ENDED) && !batch_is_full(out)) {
-        ctf_stream_take(&r->streams.at[winner.stream], out);
-        size_t match = (winner.stream + r->streams.count) / 2;
-        for (winner = contender_of(r, winner.stream); match; match /= 2)
-            winner = play(&matches[match], winner);
-    }
-    matches[0] = winner;
-    note_progress(r);
+    ctf_merge_fill(&r->merge, out);
+    r->request.input->position = r->merge.bytes_done;
     return true;
 }
 
 static void ctf_close(struct reader *reader) {
     struct ctf_reader *r = (struct ctf_reader *)reader;
+    ctf_merge_deinit(&r->merge);
     vec_each (stream, &r->streams)
         ctf_stream_deinit(stream);
     vec_each (program, &r->programs) {
@@ -218,7 +183,6 @@ static void ctf_close(struct reader *reader) {
     vec_deinit(&r->programs);
     vec_deinit(&r->files);
     vec_deinit(&r->streams);
-    vec_deinit(&r->matches);
     free(r);
 }
 
@@ -230,10 +194,8 @@ struct reader *ctf_reader_open(const struct read_request *request, struct error 
         return NULL;
     }
     gather_streams(r);
-    vec_each (stream, &r->streams)
-        ctf_stream_start(stream);
-    vec_reserve(&r->matches, r->streams.count + 1);
-    if (r->streams.count)
-        r->matches.at[0] = play_first_round(r, 1);
+    share_memory(r);
+    take_time_window(r, request->window);
+    ctf_merge_start(&r->merge, r->streams.at, r->streams.count, &request->catalog->diagnostics);
     return &r->reader;
 }

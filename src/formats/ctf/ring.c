@@ -8,6 +8,7 @@
 
 static const char MAGIC[8] = "weftring";
 enum { VERSION = 1 };
+enum { HELD_READS = 64 }; // a ring of up to this many stays in the window, and so is read only once
 enum { SLOT_EMPTY, SLOT_OPEN, SLOT_CLOSED };
 enum { SLOT_CONTENT_AT = 0, SLOT_RESETS_AT = 4, SLOT_SIZE = 8 };
 
@@ -90,30 +91,30 @@ bool ctf_open_ring(struct ctf_stream *s) {
     if (!input_fill(dump.in, sizeof MAGIC) ||
         memcmp(input_window(dump.in).at, MAGIC, sizeof MAGIC) != 0)
         return false;
+    input_fill(dump.in, HELD_READS * s->read_size);
     const char *problem = read_head(&dump);
     if (!problem)
         problem = read_slots(&dump, &s->ring);
-    struct diagnostics *diagnostics = &s->request->catalog->diagnostics;
     if (problem) {
-        diagnostics_report(diagnostics, &DAMAGED_INPUT, "%s: %s", dump.in->name, problem);
+        ctf_run_report(s->run, &DAMAGED_INPUT, "%s: %s", dump.in->name, problem);
         ctf_ring_deinit(&s->ring);
         return false;
     }
-    diagnostics_count(diagnostics, &OVERWRITTEN, dump.head[HEAD_OVERWRITTEN]);
+    ctf_run_count(s->run, &OVERWRITTEN, dump.head[HEAD_OVERWRITTEN]);
     return true;
 }
 
 // No span lasts through a reset, and the tracer's counts start again.
 static void note_reset(struct ctf_stream *s, uint32_t count) {
-    diagnostics_count(&s->request->catalog->diagnostics, &RESETS, count);
+    ctf_run_count(s->run, &RESETS, count);
     s->flags |= EVENT_FOLLOWS_GAP;
     s->counted = (struct ctf_packet){0};
 }
 
 void ctf_give_up_slot(struct ctf_stream *s, uint64_t offset) {
-    diagnostics_report(&s->request->catalog->diagnostics, &DAMAGED_INPUT,
-                       "%s: byte %" PRIu64 ": %s; the rest of that packet of the ring is skipped",
-                       s->file->input->name, offset, s->cause);
+    ctf_run_report(s->run, &DAMAGED_INPUT,
+                   "%s: byte %" PRIu64 ": %s; the rest of that packet of the ring is skipped",
+                   s->file->input->name, offset, s->cause);
     s->was_damaged = true;
     s->ts = INT64_MIN; // what was damaged may have had any time
 }

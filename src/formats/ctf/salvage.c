@@ -9,6 +9,7 @@
 #include "formats/ctf/stream.h"
 
 enum { EVENTS_FOR_A_GUESS = 8, MOST_REREADS = 16 };
+#define GUESS_SIZE (64 * KIB) // of those events together
 #define NOT_FOUND UINT64_MAX
 
 static const struct diagnostic GUESSES = {"ctf_guessed_recoveries", SEVERITY_ERROR,
@@ -42,18 +43,28 @@ static uint64_t next_candidate(struct input *in, struct text bytes, uint64_t fro
     return NOT_FOUND;
 }
 
-// A wrong guess may claim any size, so its events must be small.
+// A wrong guess may claim any size, so it gets only so many bytes, from the candidate on.
+static void start_guess(struct ctf_stream *s) {
+    if (input_window(s->file->input).size < GUESS_SIZE)
+        input_fill(s->file->input, 2 * GUESS_SIZE);
+    ctf_hold_window(s, s);
+    s->held.size = MIN(s->held.size, GUESS_SIZE);
+}
+
+static void end_guess(struct ctf_stream *s, uint64_t clock) {
+    s->held = (struct text){0};
+    s->decoder.clock = clock;
+}
+
 static bool events_follow(struct ctf_stream *s) {
     SCOPED(batch_deinit) struct batch scratch = {0};
     int count = 0;
     bool ok = true;
-    s->is_guessing = true;
     for (; count < EVENTS_FOR_A_GUESS && ok && ctf_packet_has_more(s); count++) {
         uint64_t earlier = s->decoder.clock;
         ok = ctf_read_header(s) && s->decoder.clock >= earlier && ctf_read_body(s, &scratch);
         batch_clear(&scratch);
     }
-    s->is_guessing = false;
     return ok && count > 0;
 }
 
@@ -63,9 +74,11 @@ static uint64_t find_packet(struct ctf_stream *s, uint64_t from, uint64_t end, b
     struct text start = {magic, *is_guess ? 0 : sizeof magic};
     uint64_t clock = s->decoder.clock;
     for (; (from = next_candidate(s->file->input, start, from, end)) != NOT_FOUND; from++) {
+        if (*is_guess)
+            start_guess(s);
         bool checks_out = ctf_enter_packet(s, from) &&
                           (!*is_guess || (s->packet.total != NO_SIZE && events_follow(s)));
-        s->decoder.clock = clock;
+        end_guess(s, clock);
         if (checks_out && ctf_enter_packet(s, from))
             break;
     }
@@ -87,9 +100,10 @@ static uint64_t guess_event(struct ctf_stream *s, uint64_t from) {
     uint64_t clock = s->decoder.clock;
     for (; (from = next_candidate(s->file->input, text_of(""), from, NOT_FOUND)) != NOT_FOUND;
          from++) {
+        start_guess(s);
         ctf_go_to(s, (from - s->packet.offset) * 8);
         bool checks_out = events_follow(s);
-        s->decoder.clock = clock;
+        end_guess(s, clock);
         ctf_go_to(s, (from - s->packet.offset) * 8);
         if (checks_out)
             break;
@@ -110,7 +124,6 @@ static struct damage damage_at(const struct ctf_stream *s, uint64_t offset) {
 
 static bool report(struct ctf_stream *s, const struct damage *damage, uint64_t found,
                    bool is_guess) {
-    struct diagnostics *diagnostics = &s->request->catalog->diagnostics;
     SCOPED(free_string)
     char *outcome =
         found == NOT_FOUND ? format_string("nothing after that can be read")
@@ -119,10 +132,10 @@ static bool report(struct ctf_stream *s, const struct damage *damage, uint64_t f
                             found - 1)
             : format_string("bytes are missing, and a packet starts at byte %" PRIu64, found);
     is_guess &= found != NOT_FOUND;
-    diagnostics_report(diagnostics, &DAMAGED_INPUT, "%s: byte %" PRIu64 ": %s; %s%s",
-                       s->file->input->name, damage->offset, damage->cause, outcome,
-                       is_guess ? ", and what follows is a guess" : "");
-    diagnostics_count(diagnostics, &GUESSES, is_guess);
+    ctf_run_report(s->run, &DAMAGED_INPUT, "%s: byte %" PRIu64 ": %s; %s%s", s->file->input->name,
+                   damage->offset, damage->cause, outcome,
+                   is_guess ? ", and what follows is a guess" : "");
+    ctf_run_count(s->run, &GUESSES, is_guess);
     s->was_damaged = true;
     s->ts = INT64_MIN; // what was damaged may have had any time
     return found != NOT_FOUND;
@@ -131,8 +144,8 @@ static bool report(struct ctf_stream *s, const struct damage *damage, uint64_t f
 static bool ends_in_zeros(struct ctf_stream *s, uint64_t offset) {
     if (!only_zeros_from(s->file->input, offset))
         return false;
-    diagnostics_report(&s->request->catalog->diagnostics, &ENDS_EARLY,
-                       "%s: byte %" PRIu64 ": only zeros follow", s->file->input->name, offset);
+    ctf_run_report(s->run, &ENDS_EARLY, "%s: byte %" PRIu64 ": only zeros follow",
+                   s->file->input->name, offset);
     return true;
 }
 
@@ -172,7 +185,7 @@ bool ctf_recover_from_packet(struct ctf_stream *s, uint64_t offset) {
 
 bool ctf_recover_from_padding(struct ctf_stream *s) {
     const struct ctf_packet packet = s->packet;
-    uint64_t start = packet.offset + packet.content / 8, end = packet.offset + packet.total / 8,
+    uint64_t start = packet.offset + packet.content / 8, end = ctf_packet_end(&packet),
              clock = s->decoder.clock;
     char magic[sizeof(uint32_t)];
     bool is_guess;

@@ -1,13 +1,16 @@
-// stream.h: one data stream, which may lie in several files, an event at a time.
+// stream.h: one data stream, which may lie in several files, a run of events at a time.
 //
-// An event's header is decoded ahead of its body, so that streams can be merged by time. After
-// damage the stream goes on at the next place that checks out (salvage.c).
+// It touches only its own files and its run, so any one thread may decode it. After damage it goes
+// on at the next place that checks out (salvage.c).
 #pragma once
 
 #include "formats/ctf/decoder.h"
+#include "formats/ctf/run.h"
+#include "formats/ctf/split.h"
 #include "model/stream.h"
 
 #define NO_SIZE UINT64_MAX
+#define CTF_HEAD_SIZE ((size_t)256) // what is read for a packet's header and context, at first
 
 struct ctf_file {
     struct input *input;
@@ -16,6 +19,7 @@ struct ctf_file {
     // What its first packet says, by which the files of one stream find each other.
     bool has_identity;
     uint64_t class_id, stream_id, start;
+    uint64_t packet_size; // in bytes; 0 if that packet has none
 };
 
 struct ctf_packet {
@@ -25,6 +29,10 @@ struct ctf_packet {
     unsigned roles;
     uint64_t role_values[CTF_ROLES];
 };
+
+static inline uint64_t ctf_packet_end(const struct ctf_packet *packet) {
+    return packet->offset + packet->total / 8;
+}
 
 struct ctf_slot {
     uint64_t offset;
@@ -40,48 +48,70 @@ struct ctf_ring {
     uint64_t packet_bits;
 };
 
+// Zeroed but for its first paragraph, it is at its start.
 struct ctf_stream {
-    // The next event.
-    const struct event_program *event; // NULL at the end
+    const struct ctf_file *file, *files_end;
+    uint32_t track, source;
+    size_t read_size;
+    const struct time_range *wanted; // or NULL; packets outside it may be skipped
+    struct ctf_run *run;             // gets the events and the diagnostics
+
+    enum { STEP_START, STEP_ENTER_FILE, STEP_BEGIN_PACKET, STEP_EVENTS, STEP_ENDED } step;
+    const struct ctf_program *program;
+    const struct stream_program *class;
+    struct ctf_decoder decoder;
+    // If there are any, it looks only at these bytes of the file, and leaves its input alone.
+    struct text held;
+    uint64_t held_offset;
+
+    // The event in hand.
+    const struct event_program *event; // NULL if its header is damaged
     int64_t ts;
     uint64_t cycles, event_start; // in bits from the packet's start
+    uint16_t flags;
 
-    struct ctf_decoder decoder;
-    const struct stream_program *class;
-    const struct ctf_program *program;
-    const struct read_request *request;
-    const struct ctf_file *file, *files_end;
-    uint32_t track;
     struct ctf_packet packet, previous, counted; // the last of these was read to its end
-    uint16_t flags;                              // of the next event
     bool may_repeat, was_damaged;                // since `counted`
+    bool has_true_times;                         // the last packet that was decoded
     struct batch packet_fields;                  // only its details
     uint64_t bytes_before;                       // in the files that are done
     uint64_t bytes_reread;                       // in this one, after damage
     int64_t counted_ts;                          // of the last event up to the end of `counted`
     uint64_t taken_cycles;                       // of the last whole event
     struct ctf_ring ring;
-    bool is_guessing;
+    struct ctf_split split;
     char cause[128]; // of the last failure
 };
 
-// Goes to the first event. The stream is zeroed but for its request, files and track.
-void ctf_stream_start(struct ctf_stream *s);
-// Adds the next event to the batch, unless that turns out to be damaged, and goes to the one after.
-void ctf_stream_take(struct ctf_stream *s, struct batch *out);
-void ctf_stream_deinit(struct ctf_stream *s);
 // Fills in what the file's first packet says.
-void ctf_identify(struct ctf_file *file, const struct read_request *request);
+void ctf_identify(struct ctf_file *file);
+// Goes on until the run holds this many events, or the stream ends.
+void ctf_stream_decode(struct ctf_stream *s, size_t events);
+bool ctf_stream_has_pipe(const struct ctf_stream *s);
+// How many bytes of its files have been read.
+uint64_t ctf_stream_position(const struct ctf_stream *s);
+void ctf_stream_deinit(struct ctf_stream *s);
 
-// For salvage.c and ring.c. Each that fails has set `cause`.
+// packet.c. Each that fails has set `cause`.
 
+COLD PRINTF_LIKE(2, 3) bool ctf_blame(struct ctf_stream *s, const char *format, ...);
+bool ctf_open_file(struct ctf_stream *s, size_t read_size, struct error *err);
+// Lets `s` look only at what the window of `other`, which may be itself, has now.
+void ctf_hold_window(struct ctf_stream *s, const struct ctf_stream *other);
 // Decodes the header and context of a packet at this offset in the file.
 bool ctf_enter_packet(struct ctf_stream *s, uint64_t offset);
-// Goes to a place in the packet, in bits from its start.
+// Places in the packet are in bits from its start.
 void ctf_go_to(struct ctf_stream *s, uint64_t place);
+static inline uint64_t ctf_place(const struct ctf_stream *s) {
+    return s->decoder.at + s->decoder.skew;
+}
+
 bool ctf_packet_has_more(struct ctf_stream *s);
 bool ctf_read_header(struct ctf_stream *s);
 bool ctf_read_body(struct ctf_stream *s, struct batch *out);
+// Adds the packet's events to the run, until that holds this many.
+enum ctf_stop { STOP_WHEN_FULL, STOP_AT_END, STOP_AT_DAMAGE };
+enum ctf_stop ctf_decode_events(struct ctf_stream *s, size_t events);
 
 // salvage.c. These report the damage, and give whether the stream stands in a packet again.
 
@@ -99,3 +129,14 @@ bool ctf_enter_next_slot(struct ctf_stream *s);
 // Reports `cause` as damage at this offset.
 void ctf_give_up_slot(struct ctf_stream *s, uint64_t offset);
 void ctf_ring_deinit(struct ctf_ring *ring);
+
+// times.c.
+
+// The stream has just entered a packet, after `previous`. If it can have no event that is `wanted`,
+// this moves the input to the next one, which checks out. Otherwise the stream stays where it is.
+bool ctf_skip_packet(struct ctf_stream *s);
+// Whether the packet, which has been decoded, has its last event between its own two times.
+bool ctf_has_true_times(const struct ctf_stream *s);
+// The times of the first and last event of streams that are at their start, and stay there. False
+// if their packets cannot tell those exactly, or only by reading much of the files twice.
+bool ctf_prescan_range(const struct ctf_stream *streams, size_t count, struct time_range *range);

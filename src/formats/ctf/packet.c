@@ -1,0 +1,304 @@
+// Decodes one packet: its header, its context and its events.
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/cursor.h"
+#include "formats/ctf/ctf.h"
+#include "formats/ctf/stream.h"
+
+#define MAX_WINDOW (64 * MIB) // and so the largest event
+
+static const struct diagnostic CLOCK_STEPS = {
+    "ctf_clock_steps_back", SEVERITY_INFO,
+    "events that are earlier than the one before them in their stream"};
+
+bool ctf_blame(struct ctf_stream *s, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    vsnprintf(s->cause, sizeof s->cause, format, args);
+    va_end(args);
+    return false;
+}
+
+// The window.
+
+static void use_program(struct ctf_stream *s, const struct ctf_program *program) {
+    if (s->program == program)
+        return;
+    s->program = program;
+    s->decoder.ops = program->ops.at;
+    s->decoder.checks_order = program->has_mixed_orders;
+    free(s->decoder.slots);
+    s->decoder.slots = allocate_zeroed((program->slots + (size_t)1) * sizeof(uint64_t));
+}
+
+bool ctf_open_file(struct ctf_stream *s, size_t read_size, struct error *err) {
+    s->program = NULL; // so that no slot has a value from another file
+    use_program(s, s->file->program);
+    s->file->input->read_size = read_size;
+    return input_open(s->file->input, s->file->path, err);
+}
+
+void ctf_hold_window(struct ctf_stream *s, const struct ctf_stream *other) {
+    use_program(s, other->program);
+    s->held = input_window(other->file->input);
+    s->held_offset = input_offset(other->file->input);
+}
+
+static void aim(struct ctf_stream *s, struct text window, uint64_t place) {
+    struct ctf_decoder *d = &s->decoder;
+    d->bytes = window.at;
+    d->skew = place / 8 * 8;
+    d->at = place % 8;
+    d->limit = MIN(MIN(window.size, MAX_WINDOW) * (uint64_t)8,
+                   s->packet.content - MIN(d->skew, s->packet.content));
+}
+
+void ctf_go_to(struct ctf_stream *s, uint64_t place) {
+    uint64_t offset = s->packet.offset + place / 8;
+    if (s->held.at)
+        return aim(s, text_skip(s->held, MIN(offset - s->held_offset, s->held.size)), place);
+    input_seek(s->file->input, offset);
+    aim(s, input_window(s->file->input), place);
+}
+
+// Starts the window at this place, and gives whether it then reaches further into the packet.
+static NOINLINE bool widen(struct ctf_stream *s, uint64_t place) {
+    uint64_t reach = s->decoder.limit + s->decoder.skew;
+    if (reach >= s->packet.content || s->held.at)
+        return false;
+    struct input *in = s->file->input;
+    ctf_go_to(s, place);
+    size_t size = input_window(in).size;
+    input_fill(in, MIN(2 * size + 1, MAX_WINDOW));
+    aim(s, input_window(in), place);
+    return s->decoder.limit + s->decoder.skew > reach;
+}
+
+static COLD bool explain(struct ctf_stream *s, const char *what) {
+    if (s->decoder.fault)
+        return ctf_blame(s, "%s", s->decoder.fault);
+    if (s->decoder.limit + s->decoder.skew >= s->packet.content)
+        return ctf_blame(s, "%s runs past the end of its packet", what);
+    return ctf_blame(
+        s, s->decoder.limit / 8 >= MAX_WINDOW ? "%s is too large" : "the file ends inside %s",
+        what);
+}
+
+// Decodes `step` from here, again with more bytes for as long as it runs out of them.
+#define decode_whole(s, what, step, undo)                                                          \
+    ({                                                                                             \
+        uint64_t place_ = ctf_place(s), clock_ = (s)->decoder.clock;                               \
+        bool ok_;                                                                                  \
+        while ((s)->decoder.values_left = CTF_MAX_VALUES, unlikely(!(ok_ = (step)))) {             \
+            undo;                                                                                  \
+            (s)->decoder.clock = clock_;                                                           \
+            if ((s)->decoder.fault || !widen(s, place_))                                           \
+                break;                                                                             \
+        }                                                                                          \
+        ok_ || explain(s, what);                                                                   \
+    })
+
+// Packets.
+
+// Some tracers get its byte order wrong, and babeltrace2 reads them.
+static bool is_magic(uint32_t word) {
+    return word == CTF_MAGIC || word == __builtin_bswap32(CTF_MAGIC);
+}
+
+static bool check_header(struct ctf_stream *s) {
+    const struct ctf_decoder *d = &s->decoder;
+    const struct ctf_metadata *metadata = &s->program->metadata;
+    if (ctf_has_role(d->roles_seen, ROLE_MAGIC) && !is_magic(d->role_values[ROLE_MAGIC]))
+        return ctf_blame(s, "a packet does not start with the magic number");
+    if (ctf_has_role(d->roles_seen, ROLE_UUID) && metadata->has_uuid &&
+        memcmp(d->bytes + d->role_values[ROLE_UUID] / 8, metadata->uuid, CTF_UUID_SIZE) != 0)
+        return ctf_blame(s, "a packet has another UUID than the metadata");
+    uint64_t id = d->role_values[ROLE_STREAM_CLASS];
+    size_t number = ctf_has_role(d->roles_seen, ROLE_STREAM_CLASS)
+                        ? map_get(&s->program->stream_numbers, id, 0)
+                        : s->program->streams.count == 1;
+    if (!number)
+        return ctf_blame(s, "the metadata has no stream with the id %" PRIu64, id);
+    s->class = &s->program->streams.at[number - 1];
+    return true;
+}
+
+static bool decode_context(struct ctf_stream *s) {
+    struct batch *fields = s->decoder.out = &s->packet_fields;
+    batch_clear(fields);
+    if (!s->class->shows_packet)
+        return ctf_decode_scope(&s->decoder, s->class->scopes[CTF_PACKET_CONTEXT]);
+    size_t start = ctf_open_tree(fields, s->program->packet_field);
+    bool ok = ctf_decode_scope(&s->decoder, s->class->scopes[CTF_PACKET_CONTEXT]);
+    batch_close_tree(fields, start);
+    return ok;
+}
+
+// Either size stands in for the other.
+static bool take_sizes(struct ctf_stream *s) {
+    struct ctf_packet *packet = &s->packet;
+    bool has_total = ctf_has_role(packet->roles, ROLE_TOTAL_BITS),
+         has_content = ctf_has_role(packet->roles, ROLE_CONTENT_BITS);
+    if (!has_total && !has_content)
+        return true;
+    uint64_t content = packet->role_values[has_content ? ROLE_CONTENT_BITS : ROLE_TOTAL_BITS];
+    uint64_t total = has_total ? packet->role_values[ROLE_TOTAL_BITS] : content + -content % 8;
+    if (total % 8 || total > INT64_MAX || content > total || content < ctf_place(s))
+        return ctf_blame(s, "a packet's sizes are wrong: %" PRIu64 " bits of content in %" PRIu64,
+                         content, total);
+    packet->content = content;
+    packet->total = total;
+    ctf_go_to(s, ctf_place(s));
+    return true;
+}
+
+// What a tracer writes when it closes a packet is stale in one that it never closed.
+static void take_ring_sizes(struct ctf_packet *packet, const struct ctf_ring *ring) {
+    packet->role_values[ROLE_TOTAL_BITS] = ring->packet_bits;
+    packet->roles |= 1u << ROLE_TOTAL_BITS;
+    if (ring->current->content == NO_SIZE)
+        return;
+    packet->role_values[ROLE_CONTENT_BITS] = ring->current->content;
+    packet->roles &= ~(1u << ROLE_DISCARDED);
+}
+
+bool ctf_enter_packet(struct ctf_stream *s, uint64_t offset) {
+    struct ctf_decoder *d = &s->decoder;
+    s->packet = (struct ctf_packet){offset, NO_SIZE, NO_SIZE};
+    d->roles_seen = 0;
+    ctf_go_to(s, 0);
+    if (!decode_whole(s, "a packet's header", ctf_decode_scope(d, s->program->packet_header), ) ||
+        !check_header(s) || !decode_whole(s, "a packet's context", decode_context(s), ))
+        return false;
+    s->packet.start_clock = d->clock;
+    s->packet.roles = d->roles_seen;
+    memcpy(s->packet.role_values, d->role_values, sizeof d->role_values);
+    if (s->ring.current)
+        take_ring_sizes(&s->packet, &s->ring);
+    return take_sizes(s);
+}
+
+// Events.
+
+// Without a size, the last event may leave some bits of its byte unused.
+bool ctf_packet_has_more(struct ctf_stream *s) {
+    const struct ctf_decoder *d = &s->decoder;
+    if (likely(d->limit - d->at >= 8))
+        return true;
+    uint64_t place = ctf_place(s);
+    if (s->packet.content != NO_SIZE)
+        return place < s->packet.content;
+    return widen(s, place) && d->limit - d->at >= 8;
+}
+
+static inline const struct event_program *find_event(const struct ctf_stream *s, uint64_t id) {
+    size_t number =
+        likely(id < s->class->events_by_id.count)
+            ? s->class->events_by_id.at[id]
+            : map_get(&s->program->event_numbers, s->class - s->program->streams.at + 1, id);
+    return number ? &s->program->events.at[number - 1] : NULL;
+}
+
+static ALWAYS_INLINE bool decode_header(struct ctf_stream *s) {
+    struct ctf_decoder *d = &s->decoder;
+    const struct plain_header *plain = &s->class->plain_header;
+    uint64_t start = (d->at + 7) / 8, end = (start + plain->size) * 8;
+    if (!plain->size || end > d->limit) {
+        d->role_values[ROLE_EVENT_CLASS] = s->class->only_id;
+        return decode_whole(s, "an event",
+                            ctf_decode_scope(d, s->class->scopes[CTF_EVENT_HEADER]), );
+    }
+    d->role_values[ROLE_EVENT_CLASS] = load_le64(d->bytes + start + plain->id_at) & plain->id_mask;
+    ctf_advance_clock(d, load_le64(d->bytes + start + plain->time_at), plain->time_mask);
+    d->at = end;
+    return true;
+}
+
+static ALWAYS_INLINE bool read_header(struct ctf_stream *s) {
+    struct ctf_decoder *d = &s->decoder;
+    s->event_start = ctf_place(s);
+    s->event = NULL;
+    if (!decode_header(s))
+        return false;
+    s->cycles = d->clock;
+    s->event = find_event(s, d->role_values[ROLE_EVENT_CLASS]);
+    return s->event || ctf_blame(s, "the metadata has no event with the id %" PRIu64,
+                                 d->role_values[ROLE_EVENT_CLASS]);
+}
+
+static ALWAYS_INLINE bool decode_body(struct ctf_stream *s, struct batch *out) {
+    struct ctf_decoder *d = &s->decoder;
+    const uint32_t *scopes = s->event->scopes;
+    struct text packet = {s->packet_fields.details.at, s->packet_fields.details.count};
+    d->out = out;
+    if (packet.size > CTF_OVERRUN)
+        memcpy(ctf_extend(out, packet.size), packet.at, packet.size);
+    else if (packet.size)
+        memcpy(ctf_extend(out, packet.size), packet.at, CTF_OVERRUN); // with no call
+    if (scopes[CTF_COMMON_CONTEXT] || scopes[CTF_SPECIFIC_CONTEXT]) {
+        size_t start = ctf_open_tree(out, s->program->context_field);
+        if (!ctf_decode_scope(d, scopes[CTF_COMMON_CONTEXT]) ||
+            !ctf_decode_scope(d, scopes[CTF_SPECIFIC_CONTEXT]))
+            return false;
+        batch_close_tree(out, start);
+    }
+    return ctf_decode_scope(d, scopes[CTF_PAYLOAD]) &&
+           (ctf_place(s) > s->event_start || !(d->fault = "an event has no bits"));
+}
+
+static ALWAYS_INLINE bool read_body(struct ctf_stream *s, struct batch *out) {
+    size_t start = out->details.count;
+    if (!decode_whole(s, "an event", decode_body(s, out), out->details.count = start))
+        return false;
+    uint32_t size = out->details.count - start;
+    *vec_add(&out->events) =
+        (struct event){s->ts,
+                       .key = s->cycles,
+                       .details = size ? (const struct detail *)(out->details.at + start) : NULL,
+                       .details_size = size,
+                       .class = s->event->class,
+                       .track = s->track,
+                       .cpu = NO_CPU,
+                       .kind = EVENT_INSTANT,
+                       .flags = s->flags | (s->class->has_clock ? 0 : EVENT_TIMELESS)};
+    s->flags = 0;
+    return true;
+}
+
+bool ctf_read_header(struct ctf_stream *s) {
+    return read_header(s);
+}
+
+bool ctf_read_body(struct ctf_stream *s, struct batch *out) {
+    return read_body(s, out);
+}
+
+static COLD void report_step_back(struct ctf_stream *s, int64_t ts) {
+    ctf_run_report(
+        s->run, &CLOCK_STEPS, "%s: byte %" PRIu64 ": the clock steps back by %" PRId64 " ns",
+        s->file->input->name, s->packet.offset + s->event_start / 8, subtract_clamped(s->ts, ts));
+}
+
+static inline void set_time(struct ctf_stream *s) {
+    int64_t ts = s->class->has_clock ? ctf_time_of(s->class, s->cycles) : 0;
+    if (unlikely(ts < s->ts))
+        report_step_back(s, ts);
+    s->ts = ts;
+}
+
+enum ctf_stop ctf_decode_events(struct ctf_stream *s, size_t events) {
+    while (ctf_packet_has_more(s)) {
+        if (ctf_run_holds(s->run, events))
+            return STOP_WHEN_FULL;
+        if (unlikely(!read_header(s)))
+            return STOP_AT_DAMAGE;
+        set_time(s);
+        if (unlikely(!read_body(s, &s->run->batch))) {
+            ctf_run_add_damaged(s->run, s->ts);
+            return STOP_AT_DAMAGE;
+        }
+        s->taken_cycles = s->cycles;
+    }
+    return STOP_AT_END;
+}

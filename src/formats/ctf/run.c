@@ -1,0 +1,54 @@
+#include "formats/ctf/run.h"
+
+static struct ctf_note *add_note(struct ctf_run *run, struct lost_range what) {
+    struct ctf_note *note = vec_add(&run->notes);
+    *note = (struct ctf_note){run->batch.events.count, .what = what};
+    return note;
+}
+
+void ctf_run_count(struct ctf_run *run, const struct diagnostic *diagnostic, uint64_t count) {
+    if (count)
+        add_note(run, (struct lost_range){diagnostic, .count = count});
+}
+
+void ctf_run_report(struct ctf_run *run, const struct diagnostic *diagnostic, const char *format,
+                    ...) {
+    struct buffer message = {0};
+    va_list args;
+    va_start(args, format);
+    buffer_vprintf(&message, format, args);
+    va_end(args);
+    add_note(run, (struct lost_range){diagnostic, .count = 1})->message = buffer_string(&message);
+}
+
+void ctf_run_count_range(struct ctf_run *run, struct lost_range range) {
+    if (range.count)
+        add_note(run, range)->is_loss = true;
+}
+
+void ctf_run_add_damaged(struct ctf_run *run, int64_t ts) {
+    batch_start(&run->batch, EVENT_INSTANT, ts);
+    add_note(run, (struct lost_range){0})->cancels_event = true;
+}
+
+void ctf_note_publish(const struct ctf_note *note, struct diagnostics *diagnostics) {
+    if (note->message)
+        diagnostics_report(diagnostics, note->what.diagnostic, "%s", note->message);
+    else if (note->is_loss)
+        diagnostics_count_range(diagnostics, note->what);
+    else if (note->what.count)
+        diagnostics_count(diagnostics, note->what.diagnostic, note->what.count);
+}
+
+void ctf_run_clear(struct ctf_run *run) {
+    vec_each (note, &run->notes)
+        free(note->message);
+    run->notes.count = 0;
+    batch_clear(&run->batch);
+}
+
+void ctf_run_deinit(struct ctf_run *run) {
+    ctf_run_clear(run);
+    vec_deinit(&run->notes);
+    batch_deinit(&run->batch);
+}
