@@ -16,6 +16,8 @@ compile = cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
 
 .PHONY: all demo demo-timeline package test test-install test-firmware test-fleet test-kernel test-arm64 test-armhf fuzz bench lint format clean
 
+test-%: export WEFT_CACHE = off
+
 all:
 	@$(call configure,build)
 	@$(call compile,weft weft_program)

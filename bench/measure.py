@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 Command = Sequence[str | Path]
 
+os.environ["WEFT_CACHE"] = "off"  # or all rounds but the first would measure the cache
+
 
 class Cost(NamedTuple):
     seconds: float

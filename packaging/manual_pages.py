@@ -14,6 +14,9 @@ EXIT_STATUSES = {
 }
 VARIABLES = {
     "TMPDIR": "The folder for working data; /var/tmp by default.",
+    "WEFT_CACHE": "The folder in which slow loads are kept, or off; ~/.cache/weft by default.",
+    "WEFT_CACHE_SIZE": "The most that the cache takes; 10G by default.",
+    "WEFT_CACHE_AFTER": "How long a load must take to be kept; 50ms by default.",
     "DEBUGINFOD_URLS": "Servers to ask for debug files. Without it, none is asked.",
     "NO_COLOR": "Turns colour off.",
 }

@@ -128,8 +128,10 @@ void call_tree_end_base(struct call_tree *tree) {
 // Finishing.
 
 static int by_name(const void *a, const void *b, void *tree) {
-    return text_compare(call_node_name(tree, *(const uint32_t *)a),
-                        call_node_name(tree, *(const uint32_t *)b));
+    const struct call_node *nodes = ((const struct call_tree *)tree)->nodes.at;
+    uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+    return text_compare(call_node_name(tree, first), call_node_name(tree, second))
+               ?: COMPARE(nodes[first].is_owner, nodes[second].is_owner);
 }
 
 static void sort_children(struct call_tree *tree) {

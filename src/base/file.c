@@ -61,14 +61,20 @@ bool is_same_file(const char *a, const char *b) {
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
-void remove_flat_folder(const char *path) {
-    SCOPED(close_descriptor) int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *entries = fd < 0 ? NULL : fdopendir(dup(fd));
+void remove_files_in(int folder) {
+    SCOPED(close_descriptor) int own = openat(folder, ".", O_RDONLY | O_CLOEXEC);
+    DIR *entries = own < 0 ? NULL : fdopendir(own);
     if (!entries)
         return;
+    own = -1;
     for (const struct dirent *entry; (entry = readdir(entries));)
-        unlinkat(fd, entry->d_name, 0);
+        unlinkat(folder, entry->d_name, 0);
     closedir(entries);
+}
+
+void remove_flat_folder(const char *path) {
+    SCOPED(close_descriptor) int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    remove_files_in(fd);
     rmdir(path);
 }
 
@@ -80,9 +86,18 @@ const char *temporary_folder(void) {
 }
 
 int open_temporary_file(void) {
+    int fd = open(temporary_folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (fd >= 0)
+        return fd;
     SCOPED(free_string) char *path = format_string("%s/weft-XXXXXX", temporary_folder());
-    int fd = mkostemp(path, O_CLOEXEC);
+    fd = mkostemp(path, O_CLOEXEC);
     if (fd >= 0)
         unlink(path);
     return fd;
+}
+
+// Through /proc, it needs no privilege.
+bool link_unnamed_file(int fd, int folder, const char *name) {
+    SCOPED(free_string) char *unnamed = format_string("/proc/self/fd/%d", fd);
+    return linkat(AT_FDCWD, unnamed, folder, name, AT_SYMLINK_FOLLOW) == 0;
 }

@@ -20,6 +20,8 @@ char *join_path(const char *folder, const char *name);
 // Whether both paths lead to one regular file.
 bool is_same_file(const char *a, const char *b);
 
+// Takes an open folder.
+void remove_files_in(int folder);
 // Removes a folder that has only files, and those.
 void remove_flat_folder(const char *path);
 
@@ -27,3 +29,5 @@ void remove_flat_folder(const char *path);
 const char *temporary_folder(void);
 // A file with no name, which is gone once it is closed, however the process ends; -1 on failure.
 int open_temporary_file(void);
+// Gives such a file a name in an open folder, if that is on its file system, and that allows it.
+bool link_unnamed_file(int fd, int folder, const char *name);

@@ -154,9 +154,8 @@ bool output_ok(const struct output *out, struct error *err) {
 // A link cannot replace a file, so the way there is by a rename.
 static bool move_file(struct output *out, const char *path) {
     if (!out->provisional) {
-        SCOPED(free_string) char *unnamed = format_string("/proc/self/fd/%d", out->fd);
         out->provisional = provisional_name(out);
-        if (linkat(AT_FDCWD, unnamed, AT_FDCWD, out->provisional, AT_SYMLINK_FOLLOW) != 0)
+        if (!link_unnamed_file(out->fd, AT_FDCWD, out->provisional))
             return false;
     }
     int fd = out->fd;

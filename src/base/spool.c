@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -127,6 +128,16 @@ const char *spool_map(struct spool *spool, struct error *err) {
     return spool_ok(spool, err) ? spool->mapping : NULL;
 }
 
+bool spool_map_file(struct spool *spool, int fd) {
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return false;
+    *spool = (struct spool){.flushed = status.st_size,
+                            .fd = -1,
+                            .mapping = map_file(fd, status.st_size, PROT_READ, MAP_SHARED)};
+    return spool->mapping;
+}
+
 void spool_deinit(struct spool *spool) {
     spool_settle(spool);
     if (spool->mapping)
@@ -156,6 +167,20 @@ bool scratch_init(struct scratch *scratch, uint64_t size, struct error *err) {
     madvise(at, size, MADV_HUGEPAGE);
     *scratch = (struct scratch){at, size};
     return true;
+}
+
+bool scratch_map_file(struct scratch *scratch, int fd) {
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return false;
+    uint64_t size = status.st_size;
+    if (size <= SCRATCH_IN_MEMORY) {
+        *scratch = (struct scratch){size ? allocate_zeroed(size) : NULL, size};
+        return read_at(fd, scratch->at, size, 0) == status.st_size;
+    }
+    void *at = map_file(fd, size, PROT_READ | PROT_WRITE, MAP_PRIVATE);
+    *scratch = (struct scratch){at, at ? size : 0};
+    return at;
 }
 
 void scratch_deinit(struct scratch *scratch) {

@@ -38,6 +38,8 @@ bool spool_read_settled(const struct spool *spool, void *into, size_t size, uint
 bool spool_ok(const struct spool *spool, struct error *err);
 // Ends the writing, and gives all the bytes and a word more, until spool_deinit.
 const char *spool_map(struct spool *spool, struct error *err);
+// Makes an empty spool the `mapping` of a file that has what spool_map gave.
+bool spool_map_file(struct spool *spool, int fd);
 void spool_deinit(struct spool *spool);
 
 // Zeroed memory for random access, backed by a temporary file if it is large.
@@ -47,4 +49,6 @@ struct scratch {
 };
 
 bool scratch_init(struct scratch *scratch, uint64_t size, struct error *err);
+// Makes it a private copy of a file, which may be empty.
+bool scratch_map_file(struct scratch *scratch, int fd);
 void scratch_deinit(struct scratch *scratch);

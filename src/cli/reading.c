@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/workers.h"
+#include "cli/cache_settings.h"
 #include "cli/clock_options.h"
 #include "cli/progress.h"
 
@@ -76,6 +77,7 @@ void reading_parse(struct reading *reading, const struct command *command,
         {0},
     };
     parse_options(command, (struct option_tables){own, shared, false}, argv, &reading->paths);
+    take_cache_settings(shared, &reading->pipeline.cache);
     struct selection *selection = &reading->pipeline.selection;
     reading->jobs = jobs ? parse_jobs(command, jobs) : 0;
     parse_bound(command, "from", from, &selection->from);
@@ -113,9 +115,11 @@ bool reading_find_inputs(struct reading *reading) {
     struct inputs *inputs = &reading->pipeline.inputs;
     if (inputs->list.count || inputs->streams.count)
         return true;
-    vec_each (path, &reading->rule_files)
+    vec_each (path, &reading->rule_files) {
+        cached_depend_on(&reading->pipeline.cache, *path);
         if (!rule_set_add_file(&reading->pipeline.rules, *path, &reading->err))
             return false;
+    }
     vec_each (path, &reading->pipeline.modules.folders)
         if (access(*path, R_OK) != 0)
             return fail(&reading->err, "%s: %s", *path, strerror(errno));
@@ -149,14 +153,18 @@ bool reading_run(struct reading *reading, struct consumer consumer) {
     return ok;
 }
 
-static bool load(struct reader *events, struct catalog *catalog, void *store, struct error *err) {
-    return store_load(store, events, catalog, err);
+bool reading_run_cached(struct reading *reading, struct consumer consumer) {
+    bool ok = cached_run(&reading->pipeline, &consumer, &reading->err);
+    progress_clear();
+    return ok;
 }
 
 bool reading_load(struct reading *reading, struct store *store, bool skip_args,
                   enum symbols_wanted symbols) {
-    return reading_run(reading,
-                       (struct consumer){load, store, .skip_args = skip_args, .symbols = symbols});
+    struct consumer wishes = {.skip_args = skip_args, .symbols = symbols};
+    bool ok = cached_load(&reading->pipeline, &wishes, store, &reading->err);
+    progress_clear();
+    return ok;
 }
 
 void complain_of_diagnostics(const struct diagnostics *diagnostics, bool is_skipped_lost) {

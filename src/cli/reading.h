@@ -29,6 +29,8 @@ bool reading_switch(struct reading *reading, const char *path);
 // After pipeline_forget, it takes `paths` again.
 bool reading_add_paths(struct reading *reading);
 bool reading_run(struct reading *reading, struct consumer consumer);
+// These two use the cache (pipeline/cached.h).
+bool reading_run_cached(struct reading *reading, struct consumer consumer);
 bool reading_load(struct reading *reading, struct store *store, bool skip_args,
                   enum symbols_wanted symbols);
 void complain_of_diagnostics(const struct diagnostics *diagnostics, bool is_skipped_lost);

@@ -35,9 +35,9 @@ static int run(char **argv) {
     if (!reading_open(&reading, "-"))
         return reading_finish(&reading);
     if (!of_functions) // it shows functions too, if there are any
-        reading_run(&reading,
-                    (struct consumer){summarize, &job, .skip_args = true, .ignores_names = true,
-                                      .symbols = SYMBOLS_BY_THE_END});
+        reading_run_cached(&reading,
+                           (struct consumer){summarize, &job, .skip_args = true,
+                                             .ignores_names = true, .symbols = SYMBOLS_BY_THE_END});
     else if (profiling_run(&profiling, &reading))
         report_functions(&profiling.tree, profiling.request.measure, SIZE_MAX, &grid);
     return reading_finish(&reading);

@@ -88,4 +88,5 @@ void pipeline_deinit(struct pipeline *p) {
     clock_sync_deinit(&p->clock_sync);
     selection_deinit(&p->selection);
     catalog_deinit(&p->catalog);
+    load_cache_deinit(&p->cache);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/selection.h"
+#include "pipeline/cached.h"
 #include "pipeline/clocks/clock_sync.h"
 #include "pipeline/inputs.h"
 #include "pipeline/rules/rule_set.h"
@@ -13,6 +14,7 @@ struct pipeline {
     struct selection selection;
     struct rule_set rules;
     struct modules modules;
+    struct load_cache cache;
     struct clock_sync clock_sync;
     struct catalog catalog;    // of the last run
     struct time_window window; // likewise

@@ -1,9 +1,9 @@
 // Whether a span has failed is known only at its end, and its samples may be in another file. So to
 // select by span, the events are looked at twice: in the store, which numbers spans and samples in
-// the order in which they come, and again from a tape for the profile.
+// the order in which they come, and again in its replay for the profile.
 #include "reports/gather.h"
 
-#include "pipeline/tape.h"
+#include "store/replay.h"
 #include "store/samples.h"
 
 bool class_test_takes(struct class_test *test, const struct catalog *catalog, uint32_t class) {
@@ -65,14 +65,11 @@ static bool mark_samples(struct gatherer *g, const struct store *store, enum tab
     return inside;
 }
 
-static bool mark(struct gatherer *g, struct reader *events, struct catalog *catalog,
-                 struct error *err) {
-    SCOPED(store_deinit) struct store store = {0};
+static bool mark(struct gatherer *g, struct store *store, struct error *err) {
     bool has_any = false;
-    if (!store_load(&store, events, catalog, err) || !store_link_samples(&store, err) ||
-        !mark_spans(g, &store, err) ||
-        !mark_samples(g, &store, TABLE_PERF_SAMPLES, &has_any, err) ||
-        !mark_samples(g, &store, TABLE_STACK_SAMPLES, &has_any, err))
+    if (!store_link_samples(store, err) || !mark_spans(g, store, err) ||
+        !mark_samples(g, store, TABLE_PERF_SAMPLES, &has_any, err) ||
+        !mark_samples(g, store, TABLE_STACK_SAMPLES, &has_any, err))
         return false;
     bool has_samples = g->rows[TABLE_PERF_SAMPLES] || g->rows[TABLE_STACK_SAMPLES];
     if (g->request->measure == MEASURES)
@@ -93,8 +90,9 @@ static bool next_is_inside(const struct gatherer *g, const struct event *event, 
     return ((const bool *)g->inside[table].at)[++rows[table]];
 }
 
-static bool sum_up(struct gatherer *g, struct reader *events, struct catalog *catalog,
+static bool sum_up(struct reader *events, struct catalog *catalog, void *gatherer,
                    struct error *err) {
+    struct gatherer *g = gatherer;
     struct profile_request *request = g->request;
     SCOPED(profile_deinit) struct profile profile = {catalog};
     SCOPED(class_test_deinit) struct class_test names = {g->selection};
@@ -119,19 +117,6 @@ static bool sum_up(struct gatherer *g, struct reader *events, struct catalog *ca
     return true;
 }
 
-static bool gather(struct reader *events, struct catalog *catalog, void *gatherer,
-                   struct error *err) {
-    struct gatherer *g = gatherer;
-    if (!request_has_spans(g->request))
-        return sum_up(g, events, catalog, err);
-    SCOPED(tape_deinit) struct tape tape = {0};
-    SCOPED(reader_close) struct reader *recorded = tape_record(&tape, events);
-    if (!mark(g, recorded, catalog, err))
-        return false;
-    SCOPED(reader_close) struct reader *again = tape_play(&tape);
-    return sum_up(g, again, catalog, err);
-}
-
 static void gatherer_deinit(struct gatherer *g) {
     for (size_t table = 0; table < TABLES; table++)
         scratch_deinit(&g->inside[table]);
@@ -141,6 +126,12 @@ bool gather_profile(struct pipeline *pipeline, struct profile_request *request,
                     struct call_tree *tree, struct error *err) {
     SCOPED(gatherer_deinit) struct gatherer g = {request, &pipeline->selection, tree};
     // The selection's names must not hide the spans that the request names.
-    return pipeline_run(
-        pipeline, &(struct consumer){gather, &g, .skip_args = true, .ignores_names = true}, err);
+    struct consumer summing = {sum_up, &g, .skip_args = true, .ignores_names = true};
+    if (!request_has_spans(request))
+        return cached_run(pipeline, &summing, err);
+    SCOPED(store_deinit) struct store store = {0};
+    if (!cached_load(pipeline, &summing, &store, err) || !mark(&g, &store, err))
+        return false;
+    SCOPED(reader_close) struct reader *events = replay_open(&store);
+    return sum_up(events, store.catalog, &g, err);
 }

@@ -464,6 +464,7 @@ void store_deinit(struct store *store) {
     spool_deinit(&store->cells);
     spool_deinit(&store->flow_cells);
     spool_deinit(&store->texts);
+    spool_deinit(&store->kept_blocks);
     vec_deinit(&store->arg_keys);
     scratch_deinit(&store->span_parents);
     scratch_deinit(&store->log_spans);

@@ -116,6 +116,8 @@ struct store {
     struct catalog *catalog;
     struct spool cells, texts;
     struct spool flow_cells; // apart, since some flows are found by reading the other tables
+    struct spool
+        kept_blocks; // those of all columns, if it was restored (image.h, which walks this)
     const char *text_bytes;
     struct table tables[TABLES];
     VEC(struct arg_key) arg_keys;

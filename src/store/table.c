@@ -131,7 +131,8 @@ void table_map(struct table *table, const char *spool_bytes) {
 
 void table_deinit(struct table *table) {
     for (unsigned i = 0; i < table->column_count; i++) {
-        vec_deinit(&table->columns[i].blocks);
+        if (table->columns[i].blocks.capacity) // or they are borrowed (image.h)
+            vec_deinit(&table->columns[i].blocks);
         vec_deinit(&table->columns[i].patches);
     }
     free(table->tail);

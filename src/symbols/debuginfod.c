@@ -16,9 +16,12 @@ static const char *const FINDERS[] = {
     [SERVED_PROGRAM] = "debuginfod_find_executable",
 };
 
+const char *debuginfod_servers(void) {
+    return getenv("DEBUGINFOD_URLS") ?: "";
+}
+
 bool debuginfod_is_wanted(void) {
-    const char *urls = getenv("DEBUGINFOD_URLS");
-    return urls && *urls;
+    return *debuginfod_servers();
 }
 
 // It stays loaded.

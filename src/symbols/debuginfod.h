@@ -6,6 +6,7 @@
 
 enum served_file { SERVED_DEBUG_FILE, SERVED_PROGRAM };
 
+const char *debuginfod_servers(void);
 bool debuginfod_is_wanted(void);
 // Whether it is wanted, and its library is installed.
 bool debuginfod_is_usable(void);

@@ -23,6 +23,7 @@ struct unit {
 
 struct dwarf_index {
     const struct ranges *code;
+    struct stamps *lookups;
     struct text debug_line;
     bool is_big_endian;
     VEC(struct unit) units;
@@ -49,9 +50,10 @@ static struct text debug_line_of(const struct elf_file *file) {
 
 // Each unit that has a copy of an inline function may claim the one that was kept: the first.
 struct dwarf_index *dwarf_index_open(Dwarf *dwarf, const struct elf_file *file,
-                                     const struct ranges *code) {
+                                     const struct ranges *code, struct stamps *lookups) {
     struct dwarf_index *index = NEW(struct dwarf_index);
     index->code = code;
+    index->lookups = lookups;
     index->debug_line = debug_line_of(file);
     index->is_big_endian = elf_getident(file->elf, NULL)[EI_DATA] == ELFDATA2MSB;
     Dwarf_Die die;
@@ -104,13 +106,14 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name, Dwarf_Word otherwise)
 }
 
 // With -gsplit-dwarf, the functions are in a file of their own, which libdw opens whatever it is.
-static Dwarf_Die root_of(struct unit *unit) {
+static Dwarf_Die root_of(const struct dwarf_index *index, struct unit *unit) {
     const char *name =
         string_of(&unit->die, DW_AT_dwo_name) ?: string_of(&unit->die, DW_AT_GNU_dwo_name);
     if (!name)
         return unit->die;
     SCOPED(free_string)
     char *path = format_string("%s/%s", name[0] != '/' && unit->folder ? unit->folder : "", name);
+    stamps_add(index->lookups, path);
     SCOPED(close_stream) FILE *stream = open_regular_file(path);
     Dwarf_Die split = {0};
     if (stream)
@@ -126,7 +129,7 @@ static void walk_unit(const struct dwarf_index *index, struct unit *unit) {
         line_table_read(&unit->lines, text_skip(index->debug_line, lines), index->is_big_endian,
                         index->code);
     *vec_add(&unit->scopes) = (struct scope){0}; // NO_SCOPE
-    Dwarf_Die root = root_of(unit);
+    Dwarf_Die root = root_of(index, unit);
     add_scopes_under(index, unit, &root, NO_SCOPE, 0);
     ranges_prepare(&unit->ranges);
 }

@@ -6,6 +6,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "base/stamps.h"
 #include "symbols/elf_file.h"
 #include "symbols/ranges.h"
 
@@ -21,8 +22,9 @@ typedef VEC(struct source_place) source_places;
 struct dwarf_index;
 
 // Functions that start outside `code` are those that the linker has dropped. All is borrowed.
+// `lookups` is as in struct modules.
 struct dwarf_index *dwarf_index_open(Dwarf *dwarf, const struct elf_file *file,
-                                     const struct ranges *code);
+                                     const struct ranges *code, struct stamps *lookups);
 // Adds the places, from the innermost inlined function outward.
 void dwarf_index_find(struct dwarf_index *index, uint64_t address, source_places *places);
 void dwarf_index_close(struct dwarf_index *index);

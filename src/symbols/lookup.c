@@ -2,13 +2,22 @@
 #include "base/demangle.h"
 #include "symbols/module.h"
 
-static void read_kallsyms(struct module *module) {
-    if (module->is_of_running_kernel &&
-        symbol_table_read_kallsyms(&module->table, "/proc/kallsyms"))
+#define KALLSYMS "/proc/kallsyms"
+#define DEVICE_EVENTS "/sys/kernel/uevent_seqnum" // counts the loading of drivers too
+
+static bool read_running_kallsyms(const struct shelf *shelf, struct module *module) {
+    stamps_add_generated(shelf->lookups, KALLSYMS); // which shows whether addresses are hidden
+    stamps_add_generated(shelf->lookups, DEVICE_EVENTS);
+    return symbol_table_read_kallsyms(&module->table, KALLSYMS);
+}
+
+static void read_kallsyms(const struct shelf *shelf, struct module *module) {
+    if ((module->is_of_running_kernel && read_running_kallsyms(shelf, module)) ||
+        !module->build_id.size)
         return;
     SCOPED(free_string) char *kept = perf_cache_path(module->build_id, "kallsyms");
-    if (module->build_id.size)
-        symbol_table_read_kallsyms(&module->table, kept);
+    stamps_add(shelf->lookups, kept);
+    symbol_table_read_kallsyms(&module->table, kept);
 }
 
 static void read_jit_map(const struct shelf *shelf, struct module *module) {
@@ -16,6 +25,7 @@ static void read_jit_map(const struct shelf *shelf, struct module *module) {
         if (strcmp(basename(file->path), basename(module->path.at)) == 0 &&
             symbol_table_read_jit_map(&module->table, file->path))
             return;
+    stamps_add(shelf->lookups, module->path.at);
     symbol_table_read_jit_map(&module->table, module->path.at);
 }
 
@@ -26,7 +36,7 @@ const struct symbol_table *module_table(struct module_cache *cache, struct modul
     if (module->kind == MODULE_JIT)
         read_jit_map(&cache->shelf, module);
     else if (module->kind == MODULE_KERNEL && !module->files.symtab)
-        read_kallsyms(module);
+        read_kallsyms(&cache->shelf, module);
     else
         symbol_table_read_elf(&module->table, module->files.symtab, module->files.program);
     return &module->table;
@@ -57,10 +67,11 @@ static uint32_t spell(struct module_cache *cache, const char *folder, const char
 
 // For the real function, the symbol table often has a better name than DWARF: with the namespace
 // of a static function, or `malloc` for `__GI___libc_malloc`.
-static void find_places(struct module *module, const char *symbol, uint64_t address,
-                        source_places *places) {
+static void find_places(const struct shelf *shelf, struct module *module, const char *symbol,
+                        uint64_t address, source_places *places) {
     if (!module->index && module_dwarf(module))
-        module->index = dwarf_index_open(module->dwarf, module->files.dwarf, &module->code);
+        module->index =
+            dwarf_index_open(module->dwarf, module->files.dwarf, &module->code, shelf->lookups);
     if (module->index)
         dwarf_index_find(module->index, address, places);
     if (places->count == 0)
@@ -83,7 +94,7 @@ static void resolve(struct module_cache *cache, struct module *module, uint64_t 
         return;
     }
     SCOPED(free_places) source_places places = {0};
-    find_places(module, symbol, address, &places);
+    find_places(&cache->shelf, module, symbol, address, &places);
     vec_each (place, &places)
         catalog_add(&cache->symbols, .name = spell(cache, NULL, place->function),
                     .file = spell(cache, place->folder ?: "", place->file), .line = place->line);

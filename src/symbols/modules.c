@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "model/address_space.h"
+#include "symbols/debuginfod.h"
 #include "symbols/kernel.h"
 #include "symbols/module.h"
 
@@ -10,6 +11,7 @@ static struct module_cache *cache_of(struct modules *modules) {
     if (!modules->cache) {
         modules->cache = NEW(struct module_cache);
         catalog_add(&modules->cache->symbols, 0); // so that no run is 0
+        modules->cache->shelf.lookups = modules->lookups;
         vec_each (folder, &modules->folders)
             shelf_add(&modules->cache->shelf, *folder);
     }
@@ -137,6 +139,11 @@ Dwarf_Frame *module_frame_rules(struct module *module, uint64_t address) {
                     (module->files.dwarf && elf_file_section(module->files.dwarf, ".debug_frame") &&
                      dwarf_cfi_addrframe(dwarf_getcfi(module_dwarf(module)), address, &rules) == 0);
     return is_found ? rules : NULL;
+}
+
+void modules_describe_search(struct buffer *out) {
+    SCOPED(free_string) char *kept_by_perf = perf_cache_path(text_of(""), "");
+    buffer_printf(out, "%s\n%s\n", kept_by_perf, debuginfod_servers());
 }
 
 static void module_free(struct module *module) {

@@ -6,6 +6,8 @@
 
 #include <elfutils/libdw.h>
 
+#include "base/buffer.h"
+#include "base/stamps.h"
 #include "model/catalog.h"
 
 // A program or a library, with its separate debug file if there is one.
@@ -13,8 +15,9 @@ struct module;
 
 // A zeroed one looks only in the usual places.
 struct modules {
-    VEC(char *) folders;   // from --symbols; the strings are borrowed
-    bool is_recorded_here; // so the kernel is the running one, whatever the traces say
+    VEC(char *) folders;    // from --symbols; the strings are borrowed
+    bool is_recorded_here;  // so the kernel is the running one, whatever the traces say
+    struct stamps *lookups; // if set, it gets each path that is tried
     struct module_cache *cache;
 };
 
@@ -26,4 +29,6 @@ uint64_t module_bias(struct module *module, const struct mapping *mapping);
 // The rules for unwinding at such an address, from .eh_frame or .debug_frame. NULL if there are
 // none; otherwise the caller frees them.
 Dwarf_Frame *module_frame_rules(struct module *module, uint64_t address);
+// Adds what decides where they are looked for, besides `folders`.
+void modules_describe_search(struct buffer *out);
 void modules_deinit(struct modules *modules);

@@ -14,6 +14,7 @@
 // The user's folders.
 
 static void shelve(struct shelf *shelf, const char *path) {
+    stamps_add(shelf->lookups, path);
     struct elf_file *file = elf_file_open(path, 0);
     struct text id = file ? file->build_id : text_of("");
     *vec_add(&shelf->files) = (struct shelved){arena_string(&shelf->texts, text_of(path)),
@@ -27,6 +28,7 @@ static int is_inside(const struct dirent *entry) {
 
 // Not with fts, which in a 32-bit glibc finds nothing in a folder whose offsets need 64 bits.
 void shelf_add(struct shelf *shelf, const char *folder_or_file) {
+    stamps_add(shelf->lookups, folder_or_file);
     struct dirent **entries;
     int count = scandir(folder_or_file, &entries, is_inside, versionsort);
     if (count < 0)
@@ -112,10 +114,15 @@ static void offer(struct search *s, struct elf_file *file) {
     elf_file_close(file);
 }
 
+static struct elf_file *look_at(const struct search *s, const char *path, uint64_t offset) {
+    stamps_add(s->shelf->lookups, path);
+    return elf_file_open(path, offset);
+}
+
 // Takes over the path, which may be NULL.
 static void try_path(struct search *s, char *path) {
     if (path && !is_done(s))
-        offer(s, elf_file_open(path, 0));
+        offer(s, look_at(s, path, 0));
     free(path);
 }
 
@@ -124,7 +131,7 @@ static void try_path(struct search *s, char *path) {
 // Some recorders give an offset for a library that is a file of its own.
 static void try_container(struct search *s, const char *path, uint64_t offset) {
     if (!is_done(s))
-        offer(s, elf_file_open(path, offset) ?: elf_file_open(path, 0));
+        offer(s, look_at(s, path, offset) ?: elf_file_open(path, 0));
 }
 
 static void try_same_name(struct search *s, const char *name, uint64_t offset) {
@@ -163,17 +170,26 @@ static void try_build_id(struct search *s) {
         try_path(s, perf_cache_path(s->build_id, IN_PERF_CACHE[i]));
 }
 
+// What a server lacks now it may have later, and no stamp would show that.
+static void try_server(struct search *s, enum served_file kind) {
+    char *path = debuginfod_fetch(kind, build_id_unpadded(s->build_id));
+    if (!path && s->shelf->lookups && debuginfod_is_wanted())
+        s->shelf->lookups->are_unsure = true;
+    try_path(s, path);
+}
+
 static void try_servers(struct search *s) {
     if (s->build_id.size && !is_done(s) && (s->wants_shared_dwarf || !s->found->dwarf))
-        try_path(s, debuginfod_fetch(SERVED_DEBUG_FILE, build_id_unpadded(s->build_id)));
+        try_server(s, SERVED_DEBUG_FILE);
     if (s->build_id.size && !s->wants_shared_dwarf && !s->found->program)
-        try_path(s, debuginfod_fetch(SERVED_PROGRAM, build_id_unpadded(s->build_id)));
+        try_server(s, SERVED_PROGRAM);
 }
 
 // With a slash at its end, and no links. The caller frees it.
-static char *folder_of(const struct elf_file *file) {
+static char *folder_of(const struct shelf *shelf, const struct elf_file *file) {
     SCOPED(free_string) char *real = realpath(file->path, NULL);
     const char *path = real ?: file->path;
+    stamps_add(shelf->lookups, path);
     return format_string("%.*s", (int)(basename(path) - path), path);
 }
 
@@ -184,7 +200,7 @@ static void try_debug_link(struct search *s) {
     if (!name)
         return;
     s->has_checksum = true;
-    SCOPED(free_string) char *folder = folder_of(program);
+    SCOPED(free_string) char *folder = folder_of(s->shelf, program);
     try_path(s, format_string("%s%s", folder, name));
     try_path(s, format_string("%s.debug/%s", folder, name));
     try_path(s, format_string(SYSTEM_FOLDER "%s%s", folder, name));
@@ -202,7 +218,7 @@ static void find_shared_dwarf(const struct shelf *shelf, struct module_files *fo
     if (path_size < link->d_size) {
         struct text id = text_skip((struct text){path, link->d_size}, path_size);
         struct search s = {shelf, found, id, .wants_shared_dwarf = true};
-        SCOPED(free_string) char *folder = folder_of(found->dwarf);
+        SCOPED(free_string) char *folder = folder_of(shelf, found->dwarf);
         try_path(&s, format_string("%s%s", path[0] == '/' ? "" : folder, path));
         try_build_id(&s);
         try_servers(&s);

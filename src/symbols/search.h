@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "base/stamps.h"
 #include "symbols/elf_file.h"
 
 // All the files in and under the user's folders. A zeroed shelf is empty.
@@ -13,6 +14,7 @@ struct shelf {
     })
     files;
     struct arena texts;
+    struct stamps *lookups; // as in struct modules
 };
 
 void shelf_add(struct shelf *shelf, const char *folder_or_file);

@@ -31,7 +31,7 @@ def environment(**variables):
     for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
         kept[name] = f"{kept.get(name, '')} exitcode={SANITIZER_STATUS}"
     kept["TSAN_OPTIONS"] += " atexit_sleep_ms=0"
-    return kept | {"TERM": "xterm"} | variables
+    return kept | {"TERM": "xterm", "WEFT_CACHE": "off"} | variables
 
 
 def json_tables(output):

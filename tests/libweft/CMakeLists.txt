@@ -3,7 +3,8 @@ include_directories(${PROJECT_SOURCE_DIR}/tests/helpers)
 
 function(add_record_test name)
   add_test(NAME record.${name} COMMAND ${ARGN})
-  set_tests_properties(record.${name} PROPERTIES LABELS record TIMEOUT 300)
+  set_tests_properties(record.${name} PROPERTIES LABELS record TIMEOUT 300
+    ENVIRONMENT WEFT_CACHE=off)
 endfunction()
 
 function(add_record_script name)

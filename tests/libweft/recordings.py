@@ -33,7 +33,7 @@ def environment(**variables):
     kept = {name: value for name, value in os.environ.items() if not name.startswith("WEFT_")}
     # By default ThreadSanitizer sleeps for a second at exit.
     kept["TSAN_OPTIONS"] = "atexit_sleep_ms=0 " + kept.get("TSAN_OPTIONS", "")
-    given = {"trace": TRACE, **variables}
+    given = {"trace": TRACE, "cache": "off", **variables}
     return kept | {f"WEFT_{name.upper()}": value for name, value in given.items() if value}
 
 

@@ -1,0 +1,10 @@
+// replay.h: gives a store's spans, samples and heap changes again, as events in nested form.
+//
+// They have no ids and no arguments. Begins and instants come in the order in which they were
+// loaded, and so do samples, and so do heap changes; but each of the three follows the one before.
+#pragma once
+
+#include "store/store.h"
+
+// The store outlives the reader.
+struct reader *replay_open(const struct store *store);
