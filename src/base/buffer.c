@@ -6,7 +6,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { MAX_UINT_DIGITS = 20, MAX_REAL_TEXT = 32, USUAL_PRINTF_SIZE = 128 };
+#include "base/put.h"
+
+enum { MAX_REAL_TEXT = 32, USUAL_PRINTF_SIZE = 128 };
 
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list args) {
     for (size_t room = USUAL_PRINTF_SIZE;;) {
@@ -31,29 +33,16 @@ void buffer_printf(struct buffer *buffer, const char *format, ...) {
     va_end(args);
 }
 
-void buffer_add_digits(struct buffer *buffer, uint64_t value, unsigned digits) {
-    static const char PAIRS[] = "00010203040506070809101112131415161718192021222324"
-                                "25262728293031323334353637383940414243444546474849"
-                                "50515253545556575859606162636465666768697071727374"
-                                "75767778798081828384858687888990919293949596979899";
-    char *at = buffer_extend(buffer, digits);
-    for (; digits >= 2; digits -= 2, value /= 100)
-        memcpy(at + digits - 2, PAIRS + value % 100 * 2, 2);
-    if (digits)
-        *at = (char)('0' + value % 10);
-}
-
 void buffer_add_uint(struct buffer *buffer, uint64_t value) {
-    unsigned digits = 1;
-    for (uint64_t power = 10; digits < MAX_UINT_DIGITS && value >= power; power *= 10)
-        digits++;
-    buffer_add_digits(buffer, value, digits);
+    buffer_fill_to(buffer, put_uint(buffer_room(buffer, DIGITS_ROOM), value));
 }
 
 void buffer_add_int(struct buffer *buffer, int64_t value) {
-    if (value < 0)
-        buffer_add_char(buffer, '-');
-    buffer_add_uint(buffer, value < 0 ? -(uint64_t)value : (uint64_t)value);
+    buffer_fill_to(buffer, put_int(buffer_room(buffer, DIGITS_ROOM), value));
+}
+
+void buffer_add_digits(struct buffer *buffer, uint64_t value, unsigned digits) {
+    buffer_fill_to(buffer, put_padded(buffer_room(buffer, DIGITS_ROOM), value, digits));
 }
 
 static bool reads_back(char text[MAX_REAL_TEXT], double value, int digits, int rounding) {
@@ -95,14 +84,33 @@ void buffer_add_hex(struct buffer *buffer, struct text bytes, char separator) {
     }
 }
 
+// Rounds the exact product as printf would: to the nearest integer, or of two, to the even one.
+static uint64_t round_product(double value, double scale) {
+    double product = value * scale;
+    uint64_t whole = (int64_t)product;
+    double excess = product - (double)(int64_t)whole - 0.5;
+    if (excess == 0)
+        excess = fma(value, scale, -product);
+    return whole + (excess == 0 ? whole % 2 : excess > 0);
+}
+
 void buffer_add_duration(struct buffer *buffer, int64_t ns) {
-    static const char *const UNITS[] = {"ns", "us", "ms", "s"};
-    double value = (double)ns;
+    static const char UNITS[][sizeof " ns"] = {" ns", " us", " ms", " s"};
+    static const double SCALES[] = {1, 10, 100};
+    double value = fabs((double)ns);
     size_t unit = 0;
-    for (; fabs(value) >= 999.5 && unit + 1 < COUNT_OF(UNITS); unit++)
+    for (; value >= 999.5 && unit + 1 < COUNT_OF(UNITS); unit++)
         value /= 1000;
-    int decimals = unit == 0 || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
-    buffer_printf(buffer, "%.*f %s", decimals, value, UNITS[unit]);
+    size_t decimals = unit == 0 ? 0 : (value < 99.95) + (value < 9.995);
+    char *at = buffer_room(buffer, DIGITS_ROOM + sizeof *UNITS);
+    *at = '-';
+    at = put_uint(at + (ns < 0), round_product(value, SCALES[decimals]));
+    for (size_t i = 0; i < decimals; i++, at--)
+        at[0] = at[-1];
+    *at = '.';
+    at += decimals + (decimals > 0);
+    memcpy(at, UNITS[unit], sizeof *UNITS);
+    buffer_fill_to(buffer, at + strlen(" s") + (unit + 1 < COUNT_OF(UNITS)));
 }
 
 void buffer_add_uuid(struct buffer *buffer, const uint8_t *bytes) {

@@ -23,6 +23,11 @@ static inline char *buffer_extend(struct buffer *buffer, size_t size) {
     return room;
 }
 
+// Adds what was written into the room, up to `end`.
+static inline void buffer_fill_to(struct buffer *buffer, const char *end) {
+    buffer->count = end - buffer->at;
+}
+
 static inline void buffer_add(struct buffer *buffer, const void *bytes, size_t size) {
     if (size)
         memcpy(buffer_extend(buffer, size), bytes, size);
@@ -62,7 +67,7 @@ PRINTF_LIKE(2, 3) void buffer_printf(struct buffer *buffer, const char *format, 
 PRINTF_LIKE(2, 0) void buffer_vprintf(struct buffer *buffer, const char *format, va_list args);
 void buffer_add_int(struct buffer *buffer, int64_t value);
 void buffer_add_uint(struct buffer *buffer, uint64_t value);
-// Exactly `digits` digits, with leading zeros.
+// With leading zeros, to at least `digits`, which is at most 20.
 void buffer_add_digits(struct buffer *buffer, uint64_t value, unsigned digits);
 // The shortest text that reads back as the same number; or inf, -inf or nan.
 void buffer_add_real(struct buffer *buffer, double value);

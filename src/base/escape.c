@@ -2,7 +2,11 @@
 
 #include <locale.h>
 #include <math.h>
+#include <pthread.h>
 #include <wchar.h>
+
+#include "base/cursor.h"
+#include "base/map.h"
 
 enum {
     DELETE = 0x7f,
@@ -88,6 +92,75 @@ void utf16_to_utf8(struct buffer *out, struct text text, bool is_big_endian) {
     }
 }
 
+// Plain text, which is most: printable ASCII that is special in neither C nor JSON.
+
+typedef uint64_t block __attribute__((vector_size(16)));
+
+static ALWAYS_INLINE bool is_plain(block words) {
+    typedef int8_t byte_block __attribute__((vector_size(sizeof(block))));
+    byte_block bytes = (byte_block)words;
+    block special = (block)((bytes < ' ') | (bytes == DELETE) | (bytes == '\\') | (bytes == '\'') |
+                            (bytes == '"') | (bytes == '?'));
+    return !(special[0] | special[1]);
+}
+
+// Counts leading plain bytes, in whole blocks.
+static inline size_t plain_blocks(struct text text) {
+    size_t size = 0;
+    for (block words; text.size - size >= sizeof words; size += sizeof words) {
+        memcpy(&words, text.at + size, sizeof words);
+        if (!is_plain(words))
+            break;
+    }
+    return size;
+}
+
+// Copies a text of 1 to 16 bytes as its two ends, which may overlap. Gives a block that has all of
+// its bytes, and no others.
+static ALWAYS_INLINE block copy_short(char *to, struct text text) {
+    const char *end = text.at + text.size;
+    if (text.size >= sizeof(uint64_t)) {
+        uint64_t first = load_le64(text.at), last = load_le64(end - sizeof last);
+        store_le64(to, first);
+        store_le64(to + text.size - sizeof last, last);
+        return (block){first, last};
+    }
+    if (text.size >= sizeof(uint32_t)) {
+        uint32_t first, last;
+        memcpy(to, memcpy(&first, text.at, sizeof first), sizeof first);
+        memcpy(to + text.size - sizeof last, memcpy(&last, end - sizeof last, sizeof last),
+               sizeof last);
+        return (block){pack_pair(first, last), pack_pair(first, last)};
+    }
+    uint8_t first = to[0] = text.at[0], last = to[text.size - 1] = end[-1],
+            middle = to[text.size / 2] = text.at[text.size / 2];
+    uint32_t all = first * 0x01010000U | middle << 8 | last;
+    return (block){pack_pair(all, all), pack_pair(all, all)};
+}
+
+// Copies all of a text, with no loop for a short one, or gives false if it is not plain.
+static ALWAYS_INLINE bool copy_if_plain(char *to, struct text text) {
+    for (block words; text.size > sizeof words; to += sizeof words) {
+        memcpy(&words, text.at, sizeof words);
+        if (!is_plain(words))
+            return false;
+        memcpy(to, &words, sizeof words);
+        text = text_skip(text, sizeof words);
+    }
+    return text.size == 0 || is_plain(copy_short(to, text));
+}
+
+static ALWAYS_INLINE bool quote_if_plain(struct buffer *out, struct text text) {
+    char *at = buffer_room(out, text.size + 2);
+    if (!copy_if_plain(at + 1, text))
+        return false;
+    at[0] = at[text.size + 1] = '"';
+    out->count += text.size + 2;
+    return true;
+}
+
+// Any text.
+
 static bool is_control(uint32_t code) {
     return code < ' ' || (code >= DELETE && code <= LAST_C1_CONTROL);
 }
@@ -101,7 +174,7 @@ static void escape_byte(struct buffer *out, uint8_t byte) {
         buffer_printf(out, "\\x%02x", byte);
 }
 
-void escape_for_terminal(struct buffer *out, struct text text) {
+static NOINLINE void escape_any_for_terminal(struct buffer *out, struct text text) {
     while (text.size) {
         uint32_t code;
         size_t size = utf8_decode(text, &code);
@@ -115,11 +188,23 @@ void escape_for_terminal(struct buffer *out, struct text text) {
     }
 }
 
+void escape_for_terminal(struct buffer *out, struct text text) {
+    if (likely(copy_if_plain(buffer_room(out, text.size), text)))
+        out->count += text.size;
+    else
+        escape_any_for_terminal(out, text);
+}
+
+static locale_t unicode;
+
+static void load_unicode(void) {
+    unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+}
+
 // The process stays in the C locale, so that numbers are the same everywhere.
 static size_t code_point_width(uint32_t code) {
-    static locale_t unicode;
-    if (!unicode)
-        unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_unicode);
     locale_t before = uselocale(unicode);
     int width = wcwidth((wchar_t)code);
     uselocale(before);
@@ -137,23 +222,7 @@ size_t terminal_width(struct text text) {
     return width;
 }
 
-// Counts leading bytes that are plain in both C and JSON, sixteen at a time. It may stop short.
-static inline size_t plain_blocks(struct text text) {
-    typedef int8_t block __attribute__((vector_size(16)));
-    size_t size = 0;
-    for (block bytes; text.size - size >= sizeof bytes; size += sizeof bytes) {
-        memcpy(&bytes, text.at + size, sizeof bytes);
-        block special = (bytes < ' ') | (bytes == DELETE) | (bytes == '\\') | (bytes == '\'') |
-                        (bytes == '"') | (bytes == '?');
-        uint64_t halves[2];
-        memcpy(halves, &special, sizeof halves);
-        if (halves[0] | halves[1])
-            break;
-    }
-    return size;
-}
-
-void escape_c_string(struct buffer *out, struct text text) {
+static NOINLINE void escape_any_c_string(struct buffer *out, struct text text) {
     buffer_add_char(out, '"');
     static const bool IS_SPECIAL[UINT8_MAX + 1] = {
         [0 ... ' ' - 1] = true, [DELETE] = true, ['\\'] = true,
@@ -178,6 +247,11 @@ void escape_c_string(struct buffer *out, struct text text) {
     buffer_add_char(out, '"');
 }
 
+void escape_c_string(struct buffer *out, struct text text) {
+    if (unlikely(!quote_if_plain(out, text)))
+        escape_any_c_string(out, text);
+}
+
 static size_t plain_json_prefix(struct text text) {
     size_t size = plain_blocks(text);
     for (; size < text.size; size++) {
@@ -199,7 +273,7 @@ static void escape_json_character(struct buffer *out, uint32_t code) {
         utf8_encode(out, code);
 }
 
-void escape_json_string(struct buffer *out, struct text text) {
+static NOINLINE void escape_any_json_string(struct buffer *out, struct text text) {
     buffer_add_char(out, '"');
     while (text.size) {
         size_t size = plain_json_prefix(text);
@@ -212,6 +286,11 @@ void escape_json_string(struct buffer *out, struct text text) {
         text = text_skip(text, MAX(size, 1));
     }
     buffer_add_char(out, '"');
+}
+
+void escape_json_string(struct buffer *out, struct text text) {
+    if (unlikely(!quote_if_plain(out, text)))
+        escape_any_json_string(out, text);
 }
 
 void escape_json_real(struct buffer *out, double value) {

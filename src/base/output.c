@@ -47,11 +47,6 @@ static bool wants_colour(void) {
     return !(refusal && *refusal) && terminal && strcmp(terminal, "dumb") != 0;
 }
 
-void output_style(struct output *out, enum text_style style) {
-    if (out->has_colour)
-        buffer_printf(&out->bytes, "\033[%dm", style);
-}
-
 static void start_encoder(struct output *out) {
     struct text stem;
     enum compression compression = compression_of_name(out->name, &stem);
@@ -142,6 +137,17 @@ void output_flush(struct output *out) {
     else
         write_out(out, out->bytes.at, out->bytes.count);
     out->bytes.count = 0;
+}
+
+void output_take(struct output *out, struct buffer *bytes) {
+    if (out->name && !out->encoder && bytes->count >= OUTPUT_BUFFER / 8) {
+        output_flush(out);
+        write_out(out, bytes->at, bytes->count);
+    } else {
+        buffer_add_text(&out->bytes, buffer_text(bytes));
+        output_drain(out);
+    }
+    bytes->count = 0;
 }
 
 bool output_ok(const struct output *out, struct error *err) {

@@ -50,6 +50,9 @@ static inline void output_drain(struct output *out) {
         output_flush(out);
 }
 
+// Adds `bytes` and empties it. Many are written without a copy.
+void output_take(struct output *out, struct buffer *bytes);
+
 // The numbers are ECMA-48's.
 enum text_style {
     STYLE_PLAIN = 0,
@@ -58,8 +61,17 @@ enum text_style {
     STYLE_RED = 31,
     STYLE_YELLOW = 33
 };
-// Does nothing unless this is a terminal whose user wants colour.
-void output_style(struct output *out, enum text_style style);
+// For text that is on its way to `out`. Does nothing unless that is a terminal whose user wants
+// colour.
+static inline void output_style_in(const struct output *out, struct buffer *text,
+                                   enum text_style style) {
+    if (unlikely(out->has_colour))
+        buffer_printf(text, "\033[%dm", style);
+}
+
+static inline void output_style(struct output *out, enum text_style style) {
+    output_style_in(out, &out->bytes, style);
+}
 
 bool output_ok(const struct output *out, struct error *err);
 bool output_finish(struct output *out, struct error *err);

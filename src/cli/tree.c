@@ -1,4 +1,4 @@
-#include "reports/tree.h"
+#include "reports/tree/tree.h"
 
 #include "cli/reading.h"
 #include "model/names.h"

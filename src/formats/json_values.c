@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/cursor.h"
 #include "base/escape.h"
 #include "model/names.h"
 #include "model/notation.h"
@@ -20,7 +21,8 @@ static void add_members(const struct json_writer *w, const struct detail *detail
         const struct field *field = &w->catalog->fields.at[member->field];
         if (member->field < FIRST_ARG_FIELD || (field->scope == SCOPE_HEADER && w->is_for_people))
             continue;
-        buffer_repeat(w->out, ',', w->out->count > start);
+        if (w->out->count > start)
+            buffer_add_char(w->out, ',');
         escape_json_string(w->out, catalog_text(w->catalog, field->name));
         buffer_add_char(w->out, ':');
         add_value(w, member);
@@ -31,6 +33,20 @@ static void add_members(const struct json_writer *w, const struct detail *detail
 static void mark_as_real(struct buffer *out, size_t start) {
     if (!strpbrk(buffer_string(out) + start, ".e\""))
         buffer_add_string(out, ".0");
+}
+
+void json_add_word(struct buffer *out, enum value_type type, uint64_t word) {
+    size_t start = out->count;
+    if (type == TYPE_REAL) {
+        escape_json_real(out, real_from_bits(word));
+        mark_as_real(out, start);
+    } else if (type == TYPE_POINTER) {
+        buffer_add_char(out, '"');
+        word_value_format(out, type, word);
+        buffer_add_char(out, '"');
+    } else {
+        word_value_format(out, type, word);
+    }
 }
 
 static void add_in_notation(struct buffer *out, const struct field *field,
@@ -46,7 +62,8 @@ static void add_in_notation(struct buffer *out, const struct field *field,
 static void add_elements(const struct json_writer *w, const struct detail *array) {
     size_t start = w->out->count;
     detail_each_child (element, array) {
-        buffer_repeat(w->out, ',', w->out->count > start);
+        if (w->out->count > start)
+            buffer_add_char(w->out, ',');
         add_value(w, element);
     }
 }
@@ -55,22 +72,14 @@ static void add_elements(const struct json_writer *w, const struct detail *array
 static void add_value(const struct json_writer *w, const struct detail *detail) {
     const struct field *field = &w->catalog->fields.at[detail->field];
     struct buffer *out = w->out;
-    size_t start = out->count;
     if (w->is_for_people && notation_is_textual(field->notation))
         return add_in_notation(out, field, detail);
     switch (field->type) {
     case TYPE_NULL:
     case TYPE_UNKNOWN:
         return buffer_add_string(out, "null");
-    case TYPE_REAL:
-        escape_json_real(out, detail->data->real);
-        return mark_as_real(out, start);
     case TYPE_STRING:
         return escape_json_string(out, detail_text(detail));
-    case TYPE_POINTER:
-        buffer_add_char(out, '"');
-        word_value_format(out, field->type, detail->data->natural);
-        return buffer_add_char(out, '"');
     case TYPE_BYTES:
         buffer_add_char(out, '"');
         buffer_add_hex(out, detail_text(detail), 0);
@@ -84,7 +93,7 @@ static void add_value(const struct json_writer *w, const struct detail *detail) 
         add_elements(w, detail);
         return buffer_add_char(out, ']');
     default:
-        return word_value_format(out, field->type, detail->data->natural);
+        return json_add_word(out, field->type, detail->data->natural);
     }
 }
 

@@ -5,6 +5,8 @@
 #include "model/catalog.h"
 #include "model/event.h"
 
+// For the types that are one word.
+void json_add_word(struct buffer *out, enum value_type type, uint64_t word);
 // The members of an object, without its braces, for the arguments among `size` bytes of details.
 void json_add_members(struct buffer *out, const struct catalog *catalog,
                       const struct detail *details, size_t size);

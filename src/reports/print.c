@@ -1,9 +1,25 @@
+// Events are gathered in pages. When all are full, workers format them while the pipeline waits, so
+// the catalog stands still. That depends only on the events, and not on the number of jobs.
 #include "reports/print.h"
 
 #include "base/escape.h"
+#include "base/workers.h"
 #include "formats/json_values.h"
 #include "reports/properties.h"
 #include "reports/text_line.h"
+
+enum { PAGES = 16, PAGE_EVENTS = 1024 };
+// Deep stacks make much text of a few events, so a page may be formatted in several goes.
+#define PAGE_TEXT (512 * KIB)
+
+struct page {
+    struct batch events;
+    size_t done; // of them
+    struct line_writer writer;
+    struct buffer text, line;
+    struct property_scratch scratch;
+    char gap[128]; // keeps the next page, and so another thread, off these cache lines
+};
 
 struct printer {
     struct sink sink;
@@ -11,8 +27,9 @@ struct printer {
     struct catalog *catalog;
     struct print_options options;
     struct describer describer;
-    struct line_writer text;
-    struct buffer line;
+    struct line_writer writer; // as it will be after the gathered events
+    struct page pages[PAGES];
+    size_t page_count; // that have events
 };
 
 struct event_parts {
@@ -31,14 +48,13 @@ static struct event_parts parts_of(const struct catalog *catalog, const struct e
     return parts;
 }
 
-static void print_json(struct printer *p, const struct event *event, struct buffer *out) {
-    const struct event *properties = describe_event(&p->describer, event);
+static void print_json(const struct printer *p, struct page *page, const struct event *event,
+                       struct buffer *out) {
     buffer_add_string(out, "{\"ts\":");
     buffer_add_int(out, event->ts);
     buffer_add_string(out, ",\"name\":");
     escape_json_string(out, event_display_name(p->catalog, event));
-    buffer_add_char(out, ',');
-    json_add_members(out, p->catalog, properties->details, properties->details_size);
+    properties_format(out, AS_JSON, &p->describer, event, &page->scratch);
     struct event_parts parts = parts_of(p->catalog, event);
     if (parts.header) {
         buffer_add_char(out, ',');
@@ -53,62 +69,114 @@ static void print_json(struct printer *p, const struct event *event, struct buff
     buffer_add_char(out, '}');
 }
 
-static void print_text(struct printer *p, const struct event *event, struct buffer *out) {
+static void print_text(const struct printer *p, struct page *page, const struct event *event,
+                       struct buffer *out) {
     if (line_is_raw(p->catalog, event))
-        return line_add_raw_event(out, &p->text, event);
-    const struct event *properties = describe_event(&p->describer, event);
-    line_add_time(out, &p->text, event);
+        return line_add_raw_event(out, &page->writer, event);
+    line_add_time(out, &page->writer, event);
     escape_for_terminal(out, event_display_name(p->catalog, event));
     buffer_add_string(out, ": ");
-    line_add_struct(out, &p->text, properties->details, properties->details_size);
+    size_t start = out->count;
+    properties_format(out, AS_TEXT, &p->describer, event, &page->scratch);
+    out->at[start] = '{';
+    buffer_add_string(out, " }");
     struct event_parts parts = parts_of(p->catalog, event);
     if (parts.header) {
         buffer_add_string(out, ", ");
-        line_add_struct(out, &p->text, (const struct detail *)parts.header->data,
+        line_add_struct(out, &page->writer, (const struct detail *)parts.header->data,
                         parts.header->size);
     }
     if (parts.has_payload) {
         buffer_add_string(out, ", ");
-        line_add_struct(out, &p->text, event->details, event->details_size);
+        line_add_struct(out, &page->writer, event->details, event->details_size);
     }
 }
 
-static void print_event(struct printer *p, const struct event *event) {
-    struct buffer *out = &p->out->bytes;
+static void print_event(const struct printer *p, struct page *page, const struct event *event) {
     if (p->options.as_json) {
-        print_json(p, event, out);
+        print_json(p, page, event, &page->text);
     } else if (p->out->is_terminal) { // babeltrace2's escapes let some control characters through
-        p->line.count = 0;
-        print_text(p, event, &p->line);
-        escape_for_terminal(out, buffer_text(&p->line));
+        page->line.count = 0;
+        print_text(p, page, event, &page->line);
+        escape_for_terminal(&page->text, buffer_text(&page->line));
     } else {
-        print_text(p, event, out);
+        print_text(p, page, event, &page->text);
     }
-    buffer_add_char(out, '\n');
-    output_drain(p->out);
+    buffer_add_char(&page->text, '\n');
+}
+
+// Pages.
+
+static void format_page(void *printer, size_t number) {
+    struct printer *p = printer;
+    struct page *page = &p->pages[number];
+    while (page->done < page->events.events.count && page->text.count < PAGE_TEXT)
+        print_event(p, page, &page->events.events.at[page->done++]);
+}
+
+static void write_pages(struct printer *p) {
+    if (p->page_count > 1)
+        parallel_for(p->page_count, format_page, p);
+    for (size_t number = 0; number < p->page_count; number++) {
+        struct page *page = &p->pages[number];
+        do {
+            output_take(p->out, &page->text);
+            format_page(p, number);
+        } while (page->text.count);
+    }
+    p->page_count = 0;
+}
+
+static bool is_full(const struct page *page) {
+    return page->events.events.count == PAGE_EVENTS || page->events.details.count >= PAGE_TEXT / 4;
+}
+
+static struct page *start_page(struct printer *p) {
+    if (p->page_count == PAGES)
+        write_pages(p);
+    struct page *page = &p->pages[p->page_count++];
+    batch_clear(&page->events);
+    page->done = 0;
+    page->writer = p->writer;
+    return page;
 }
 
 static bool printer_put(struct sink *sink, const struct batch *in, struct error *err) {
     struct printer *p = (struct printer *)sink;
     const struct source *anchor =
-        p->text.has_previous ? NULL : catalog_wall_clock_source(p->catalog);
-    if (anchor)
-        p->text.wall_offset = subtract_clamped(anchor->wall_time, anchor->moment);
-    vec_each (event, &in->events)
-        if (event_is_recorded(event))
-            print_event(p, event);
+        p->writer.clock.has_previous ? NULL : catalog_wall_clock_source(p->catalog);
+    if (anchor) {
+        write_pages(p);
+        p->writer.clock.wall_offset = subtract_clamped(anchor->wall_time, anchor->moment);
+    }
+    struct page *page = p->page_count ? &p->pages[p->page_count - 1] : NULL;
+    vec_each (event, &in->events) {
+        if (!event_is_recorded(event))
+            continue;
+        if (unlikely(!page || is_full(page)))
+            page = start_page(p);
+        batch_copy(&page->events, event);
+        describer_prepare(&p->describer, event);
+        line_pass_over(&p->writer, event);
+    }
     return output_ok(p->out, err);
 }
 
 static bool printer_finish(struct sink *sink, struct error *err) {
-    return output_ok(((struct printer *)sink)->out, err);
+    struct printer *p = (struct printer *)sink;
+    write_pages(p);
+    return output_ok(p->out, err);
 }
 
 static void printer_close(struct sink *sink) {
     struct printer *p = (struct printer *)sink;
+    for (struct page *page = p->pages; page < p->pages + PAGES; page++) {
+        batch_deinit(&page->events);
+        buffer_deinit(&page->text);
+        buffer_deinit(&page->line);
+        buffer_deinit(&page->scratch.text);
+    }
     describer_deinit(&p->describer);
-    line_writer_deinit(&p->text);
-    buffer_deinit(&p->line);
     free(p);
 }
 
@@ -119,7 +187,6 @@ struct sink *printer_open(struct output *out, struct catalog *catalog,
     p->out = out;
     p->catalog = p->describer.catalog = catalog;
     p->options = *options;
-    p->text.catalog = catalog;
-    p->text.options = &p->options;
+    p->writer = (struct line_writer){catalog, &p->options};
     return &p->sink;
 }

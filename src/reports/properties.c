@@ -1,7 +1,10 @@
 #include "reports/properties.h"
 
 #include "base/cursor.h"
+#include "base/escape.h"
+#include "formats/json_values.h"
 #include "model/functions.h"
+#include "model/names.h"
 
 #define CALLED_BY " < "
 
@@ -71,117 +74,169 @@ static uint32_t field_of(struct describer *d, enum property property, enum value
     return *field;
 }
 
-static void add_word(struct describer *d, enum property property, enum value_type type,
-                     uint64_t word) {
-    batch_add_word(&d->scratch, field_of(d, property, type), word);
+// Where one event's properties go.
+struct listing {
+    enum property_style style;
+    const struct catalog *catalog;
+    const struct buffer *frame_texts;
+    struct property_scratch *scratch;
+    struct buffer *out;          // for text and JSON
+    struct describer *describer; // for details
+};
+
+// Gives the place for a number. Inlined, the name is a constant.
+static ALWAYS_INLINE char *put_name(const struct listing *l, enum property property) {
+    struct text name = text_of(NAMES[property]);
+    char *at = buffer_room(l->out, strlen(",  = ") + name.size + DIGITS_ROOM);
+    return l->style == AS_TEXT ? put_string(put_text(put_string(at, ", "), name), " = ")
+                               : put_string(put_text(put_string(at, ",\""), name), "\":");
+}
+
+static ALWAYS_INLINE void add_word(const struct listing *l, enum property property,
+                                   enum value_type type, uint64_t word) {
+    if (l->style == AS_DETAILS)
+        return batch_add_word(&l->describer->listed, field_of(l->describer, property, type), word);
+    char *at = put_name(l, property);
+    buffer_fill_to(l->out, type == TYPE_INT ? put_int(at, (int64_t)word) : at);
+    if (type != TYPE_INT)
+        (l->style == AS_TEXT ? word_value_format : json_add_word)(l->out, type, word);
 }
 
 // An empty text is left out.
-static void add_text(struct describer *d, enum property property, struct text text) {
-    if (text.size)
-        batch_add_text(&d->scratch, field_of(d, property, TYPE_STRING), text);
+static ALWAYS_INLINE void add_text(const struct listing *l, enum property property,
+                                   struct text text) {
+    if (text.size == 0)
+        return;
+    if (l->style == AS_DETAILS)
+        return batch_add_text(&l->describer->listed, field_of(l->describer, property, TYPE_STRING),
+                              text);
+    buffer_fill_to(l->out, put_name(l, property));
+    (l->style == AS_TEXT ? escape_c_string : escape_json_string)(l->out, text);
 }
 
-static void add_id(struct describer *d, enum property property, struct trace_id id) {
+static ALWAYS_INLINE void add_id(const struct listing *l, enum property property,
+                                 struct trace_id id) {
+    if (likely(id.high == 0 && l->style != AS_DETAILS))
+        return buffer_fill_to(
+            l->out, put_int_near(put_name(l, property), (int64_t)id.low, &l->scratch->id_digits));
     if (id.high == 0)
-        return add_word(d, property, TYPE_INT, id.low);
-    d->text.count = 0;
-    trace_id_format(&d->text, id);
-    add_text(d, property, buffer_text(&d->text));
+        return add_word(l, property, TYPE_INT, id.low);
+    l->scratch->text.count = 0;
+    trace_id_format(&l->scratch->text, id);
+    add_text(l, property, buffer_text(&l->scratch->text));
 }
 
-static void add_place(struct describer *d, const struct event *event) {
-    const struct catalog *catalog = d->catalog;
+static void add_place(const struct listing *l, const struct event *event) {
+    const struct catalog *catalog = l->catalog;
     const struct thread *thread = &catalog->threads.at[event->thread];
     uint32_t process =
         thread->process ? thread->process : catalog_track_process(catalog, event->track);
     if (process)
-        add_word(d, PID, TYPE_INT, catalog->processes.at[process].pid);
+        add_word(l, PID, TYPE_INT, catalog->processes.at[process].pid);
     if (event->thread)
-        add_word(d, TID, TYPE_INT, thread->tid);
+        add_word(l, TID, TYPE_INT, thread->tid);
     if (event->cpu != NO_CPU)
-        add_word(d, CPU, TYPE_INT, event->cpu);
+        add_word(l, CPU, TYPE_INT, event->cpu);
     if (catalog->tracks.at[event->track].kind == TRACK_SPANS)
-        add_text(d, TRACK, catalog_text(catalog, catalog->tracks.at[event->track].name));
+        add_text(l, TRACK, catalog_text(catalog, catalog->tracks.at[event->track].name));
 }
 
-static void add_identity(struct describer *d, const struct event *event) {
+static void add_identity(const struct listing *l, const struct event *event) {
     const struct span_ids *ids = event_ids(event);
     if (ids && event_has_own_id(event))
-        add_id(d, ID, ids->id);
+        add_id(l, ID, ids->id);
     if (ids)
-        add_id(d, PARENT, ids->parent);
+        add_id(l, PARENT, ids->parent);
     if (ids && trace_id_is_set(ids->root))
-        add_id(d, ROOT, ids->root);
+        add_id(l, ROOT, ids->root);
     if (event->flags & EVENT_HAS_RESULT)
-        add_word(d, RESULT, TYPE_INT, event_result(event));
+        add_word(l, RESULT, TYPE_INT, event_result(event));
 }
 
-// Each of its functions, after CALLED_BY.
-static struct text frame_text(struct describer *d, uint32_t frame) {
-    struct buffer *text = vec_slot(&d->frame_texts, frame);
-    if (likely(text->count))
-        return buffer_text(text);
-    for (uint32_t depth = 0; depth < frame_function_count(&d->catalog->frames.at[frame]); depth++) {
-        buffer_add_string(text, CALLED_BY);
-        function_format(text, d->catalog, frame, depth);
-    }
-    return buffer_text(text);
-}
-
-static void add_stack(struct describer *d, uint32_t stack) {
-    const struct callsite *callsites = d->catalog->callsites.at;
-    d->text.count = 0;
+static void add_stack(const struct listing *l, uint32_t stack) {
+    const struct callsite *callsites = l->catalog->callsites.at;
+    l->scratch->text.count = 0;
     for (; stack; stack = callsites[stack].parent)
-        buffer_add_text(&d->text, frame_text(d, callsites[stack].frame));
-    if (d->text.count)
-        add_text(d, STACK, text_skip(buffer_text(&d->text), strlen(CALLED_BY)));
+        buffer_add_text(&l->scratch->text, buffer_text(&l->frame_texts[callsites[stack].frame]));
+    if (l->scratch->text.count)
+        add_text(l, STACK, text_skip(buffer_text(&l->scratch->text), strlen(CALLED_BY)));
 }
 
-static void add_by_kind(struct describer *d, const struct event *event) {
+static void add_by_kind(const struct listing *l, const struct event *event) {
     switch (event->kind) {
     case EVENT_COUNTER:
-        return add_word(d, VALUE, TYPE_REAL, bits_of_real(event->value));
+        return add_word(l, VALUE, TYPE_REAL, bits_of_real(event->value));
     case EVENT_FLOW:
-        add_text(d, STEP, text_of(flow_step_name(event->subtype)));
-        return add_word(d, FLOW, TYPE_UINT, event->key);
+        add_text(l, STEP, text_of(flow_step_name(event->subtype)));
+        return add_word(l, FLOW, TYPE_UINT, event->key);
     case EVENT_LOG:
-        add_text(d, LEVEL, text_of(log_level_name(event->subtype)));
-        return add_text(d, MESSAGE, event_text(event, FIELD_MESSAGE));
+        add_text(l, LEVEL, text_of(log_level_name(event->subtype)));
+        return add_text(l, MESSAGE, event_text(event, FIELD_MESSAGE));
     case EVENT_SWITCH:
-        add_word(d, PRIORITY, TYPE_INT, event->priority);
-        add_word(d, PREV_TID, TYPE_INT, d->catalog->threads.at[event->outgoing].tid);
-        return add_text(d, PREV_STATE, text_of(thread_state_name(event->subtype)));
+        add_word(l, PRIORITY, TYPE_INT, event->priority);
+        add_word(l, PREV_TID, TYPE_INT, l->catalog->threads.at[event->outgoing].tid);
+        return add_text(l, PREV_STATE, text_of(thread_state_name(event->subtype)));
     case EVENT_SAMPLE:
-        add_text(d, MODE, text_of(cpu_mode_name(event->subtype)));
+        add_text(l, MODE, text_of(cpu_mode_name(event->subtype)));
         if (event_period(event))
-            add_word(d, PERIOD, TYPE_UINT, event_period(event));
-        return add_stack(d, event->stack);
+            add_word(l, PERIOD, TYPE_UINT, event_period(event));
+        return add_stack(l, event->stack);
     case EVENT_HEAP:
-        add_word(d, COUNT, TYPE_INT, event_heap_change(event).count);
-        add_word(d, SIZE, TYPE_INT, event_heap_change(event).size);
-        return add_stack(d, event->stack);
+        add_word(l, COUNT, TYPE_INT, event_heap_change(event).count);
+        add_word(l, SIZE, TYPE_INT, event_heap_change(event).size);
+        return add_stack(l, event->stack);
     case EVENT_BLOB:
-        return add_word(d, SIZE, TYPE_UINT, event_text(event, FIELD_DATA).size);
+        return add_word(l, SIZE, TYPE_UINT, event_text(event, FIELD_DATA).size);
     case EVENT_OBJECT:
-        return add_word(d, ADDRESS, TYPE_POINTER, event->key);
+        return add_word(l, ADDRESS, TYPE_POINTER, event->key);
     default:
         return;
     }
 }
 
-const struct event *describe_event(struct describer *d, const struct event *event) {
+static void add_all(const struct listing *l, const struct event *event) {
     bool is_complete = event->flags & EVENT_WAS_COMPLETE && event->kind != EVENT_END;
-    batch_clear(&d->scratch);
-    batch_start(&d->scratch, EVENT_INSTANT, event->ts);
-    add_text(d, KIND, text_of(event_kind_name(is_complete ? EVENT_COMPLETE : event->kind)));
-    add_text(d, CATEGORY, catalog_text(d->catalog, d->catalog->classes.at[event->class].category));
-    add_place(d, event);
+    add_text(l, KIND, text_of(event_kind_name(is_complete ? EVENT_COMPLETE : event->kind)));
+    add_text(l, CATEGORY, catalog_text(l->catalog, l->catalog->classes.at[event->class].category));
+    add_place(l, event);
     if (is_complete)
-        add_word(d, DUR, TYPE_INT, event->dur);
-    add_identity(d, event);
-    add_by_kind(d, event);
-    return d->scratch.events.at;
+        add_word(l, DUR, TYPE_INT, event->dur);
+    add_identity(l, event);
+    add_by_kind(l, event);
+}
+
+// A frame's text is each of its functions, after CALLED_BY.
+static void prepare_frame(struct describer *d, uint32_t frame) {
+    struct buffer *text = vec_slot(&d->frame_texts, frame);
+    if (text->count)
+        return;
+    for (uint32_t depth = 0; depth < frame_function_count(&d->catalog->frames.at[frame]); depth++) {
+        buffer_add_string(text, CALLED_BY);
+        function_format(text, d->catalog, frame, depth);
+    }
+}
+
+void describer_prepare_stack(struct describer *d, uint32_t stack) {
+    const struct callsite *callsites = d->catalog->callsites.at;
+    for (; stack && !*vec_slot(&d->prepared_stacks, stack); stack = callsites[stack].parent) {
+        d->prepared_stacks.at[stack] = true;
+        prepare_frame(d, callsites[stack].frame);
+    }
+}
+
+void properties_format(struct buffer *out, enum property_style style, const struct describer *d,
+                       const struct event *event, struct property_scratch *scratch) {
+    add_all(&(struct listing){style, d->catalog, d->frame_texts.at, scratch, out}, event);
+}
+
+const struct event *describe_event(struct describer *d, const struct event *event) {
+    describer_prepare(d, event);
+    batch_clear(&d->listed);
+    batch_start(&d->listed, EVENT_INSTANT, event->ts);
+    add_all(
+        &(struct listing){AS_DETAILS, d->catalog, d->frame_texts.at, &d->scratch, .describer = d},
+        event);
+    return d->listed.events.at;
 }
 
 struct text event_display_name(const struct catalog *catalog, const struct event *event) {
@@ -193,9 +248,10 @@ struct text event_display_name(const struct catalog *catalog, const struct event
 }
 
 void describer_deinit(struct describer *d) {
-    batch_deinit(&d->scratch);
-    buffer_deinit(&d->text);
+    batch_deinit(&d->listed);
+    buffer_deinit(&d->scratch.text);
     vec_each (text, &d->frame_texts)
         buffer_deinit(text);
     vec_deinit(&d->frame_texts);
+    vec_deinit(&d->prepared_stacks);
 }

@@ -1,20 +1,27 @@
 // properties.h: what `print` says about an event, besides its time, name and arguments.
 //
-// The properties are details like the arguments, so that text and JSON each have one way to write
-// both.
+// One list of them is written as text, as JSON, or as details like the arguments.
 #pragma once
 
+#include "base/put.h"
 #include "model/batch.h"
 #include "model/catalog.h"
 
 enum { MAX_PROPERTIES = 32 };
 
+// What one thread needs for itself to list properties.
+struct property_scratch {
+    struct buffer text;
+    struct high_digits id_digits;
+};
+
 // Zeroed but for its catalog, it is ready.
 struct describer {
     struct catalog *catalog;
-    struct batch scratch;
-    struct buffer text;
+    struct batch listed;
+    struct property_scratch scratch;
     VEC(struct buffer) frame_texts;
+    VEC(bool) prepared_stacks; // those whose frames all have their texts
     uint32_t fields[MAX_PROPERTIES][VALUE_TYPES];
 };
 
@@ -26,4 +33,23 @@ static inline bool event_is_recorded(const struct event *event) {
 struct text event_display_name(const struct catalog *catalog, const struct event *event);
 // Gives an event whose arguments are the properties. It lasts until the next call.
 const struct event *describe_event(struct describer *describer, const struct event *event);
+
+enum property_style {
+    AS_DETAILS,
+    AS_TEXT, // `, kind = "begin", pid = 1`
+    AS_JSON, // `,"kind":"begin","pid":1`
+};
+
+void describer_prepare_stack(struct describer *describer, uint32_t stack);
+
+static inline void describer_prepare(struct describer *describer, const struct event *event) {
+    if (event->kind == EVENT_SAMPLE || event->kind == EVENT_HEAP)
+        describer_prepare_stack(describer, event->stack);
+}
+
+// Writes those of a prepared event as text or JSON. Several threads may do so at once, each with a
+// `scratch` of its own.
+void properties_format(struct buffer *out, enum property_style style,
+                       const struct describer *describer, const struct event *event,
+                       struct property_scratch *scratch);
 void describer_deinit(struct describer *describer);

@@ -1,68 +1,63 @@
 #include "reports/text_line.h"
 
-#include <inttypes.h>
 #include <time.h>
 
 #include "base/escape.h"
+#include "base/put.h"
 #include "model/names.h"
 #include "model/notation.h"
 
-enum { NS_DIGITS = 9, CYCLE_DIGITS = 20, DELTA_CYCLE_DIGITS = 12 };
+enum { CYCLE_DIGITS = 20, DELTA_CYCLE_DIGITS = 12, TIMES_ROOM = 128 };
 
 // Times.
 
-static void add_seconds(struct buffer *out, int64_t ns) {
+static ALWAYS_INLINE char *put_seconds(char *at, int64_t ns) {
     uint64_t size = ns < 0 ? -(uint64_t)ns : (uint64_t)ns;
-    if (ns < 0)
-        buffer_add_char(out, '-');
-    buffer_add_uint(out, size / NS_PER_SECOND);
-    buffer_add_char(out, '.');
-    buffer_add_digits(out, size % NS_PER_SECOND, NS_DIGITS);
+    if (likely(ns >= 0 && size < NS_PER_SECOND)) // as most times between lines are
+        return put_nanoseconds(put_string(at, "0."), size);
+    at = put_uint(ns < 0 ? put_string(at, "-") : at, size / NS_PER_SECOND);
+    return put_nanoseconds(put_string(at, "."), size % NS_PER_SECOND);
 }
 
-static void add_time_of_day(struct buffer *out, struct line_writer *w, int64_t ns) {
-    time_t second = ns / NS_PER_SECOND;
-    if (unlikely(second != w->second || w->time_of_day.count == 0)) {
-        const size_t room = sizeof "-2147483648-12-31 23:59:59.";
+static char *put_time_of_day(char *at, struct line_writer *w, uint64_t ns) {
+    time_t second = (time_t)(ns / NS_PER_SECOND);
+    if (unlikely(second != w->second || w->time_of_day_size == 0)) {
         struct tm parts;
         (w->options->clock_gmt ? gmtime_r : localtime_r)(&second, &parts);
-        w->time_of_day.count = 0;
-        w->time_of_day.count =
-            strftime(buffer_room(&w->time_of_day, room), room,
+        w->time_of_day_size =
+            strftime(w->time_of_day, sizeof w->time_of_day,
                      w->options->clock_date ? "%Y-%m-%d %H:%M:%S." : "%H:%M:%S.", &parts);
         w->second = second;
     }
-    buffer_add_text(out, buffer_text(&w->time_of_day));
-    buffer_add_digits(out, ns % NS_PER_SECOND, NS_DIGITS);
+    memcpy(at, w->time_of_day, sizeof w->time_of_day);
+    return put_nanoseconds(at + w->time_of_day_size, ns % NS_PER_SECOND);
 }
 
-static void add_delta(struct buffer *out, const struct line_writer *w, int64_t now) {
-    buffer_add_string(out, "(+");
-    if (unlikely(!w->has_previous))
-        buffer_add_string(out, w->options->clock_cycles ? "????????????" : "?.?????????");
-    else if (w->options->clock_cycles)
-        buffer_printf(out, "%0*" PRIu64, DELTA_CYCLE_DIGITS, (uint64_t)now - (uint64_t)w->previous);
-    else
-        add_seconds(out, subtract_clamped(now, w->previous));
-    buffer_add_string(out, ") ");
+static char *put_delta(char *at, const struct print_options *options, struct line_clock before,
+                       int64_t now) {
+    if (unlikely(!before.has_previous))
+        return put_string(at, options->clock_cycles ? "????????????" : "?.?????????");
+    return options->clock_cycles
+               ? put_padded(at, (uint64_t)now - (uint64_t)before.previous, DELTA_CYCLE_DIGITS)
+               : put_seconds(at, subtract_clamped(now, before.previous));
 }
 
 void line_add_time(struct buffer *out, struct line_writer *w, const struct event *event) {
-    bool is_raw = line_is_raw(w->catalog, event);
-    int64_t now = w->options->clock_cycles && is_raw ? (int64_t)event->key : event->ts;
-    int64_t since_1970 = add_clamped(now, w->wall_offset);
-    buffer_add_char(out, '[');
-    if (w->options->clock_cycles)
-        buffer_add_digits(out, now, CYCLE_DIGITS);
-    else if (w->options->clock_seconds || since_1970 < 0)
-        add_seconds(out, now);
+    const struct print_options *options = w->options;
+    struct line_clock before = w->clock;
+    line_pass_over(w, event);
+    int64_t now = w->clock.previous, since_1970 = add_clamped(now, before.wall_offset);
+    char *at = put_string(buffer_room(out, TIMES_ROOM), "[");
+    if (options->clock_cycles)
+        at = put_padded(at, now, CYCLE_DIGITS);
+    else if (options->clock_seconds || since_1970 < 0)
+        at = put_seconds(at, now);
     else
-        add_time_of_day(out, w, since_1970);
-    buffer_add_string(out, "] ");
-    if (!w->options->no_delta)
-        add_delta(out, w, now);
-    w->has_previous = true;
-    w->previous = now;
+        at = put_time_of_day(at, w, since_1970);
+    at = put_string(at, "] ");
+    if (!options->no_delta)
+        at = put_string(put_delta(put_string(at, "(+"), options, before, now), ") ");
+    buffer_fill_to(out, at);
 }
 
 // Values.
@@ -176,13 +171,11 @@ static void add_value(struct buffer *out, struct line_writer *w, const struct de
 
 static ALWAYS_INLINE void add_member(struct buffer *out, struct line_writer *w,
                                      const struct detail *member, size_t *count) {
-    struct buffer *text = vec_slot(&w->field_texts, member->field);
-    if (unlikely(text->count == 0)) {
-        buffer_add_string(text, ", ");
-        buffer_add_text(text, catalog_text(w->catalog, w->catalog->fields.at[member->field].name));
-        buffer_add_string(text, " = ");
-    }
-    buffer_add_text(out, text_skip(buffer_text(text), (*count)++ == 0));
+    struct text name = catalog_text(w->catalog, w->catalog->fields.at[member->field].name);
+    char *at = buffer_room(out, strlen(",  = ") + name.size);
+    *at = ',';
+    at = put_string(at + ((*count)++ > 0), " ");
+    buffer_fill_to(out, put_string(put_text(at, name), " = "));
     add_value(out, w, member);
 }
 
@@ -200,17 +193,23 @@ void line_add_struct(struct buffer *out, struct line_writer *w, const struct det
 // Raw events.
 
 // "host:program:(pid) name: ", with the parts that the source has.
-static void describe_class(struct buffer *text, const struct catalog *catalog,
-                           const struct event_class *class) {
+static void add_class(struct buffer *out, const struct catalog *catalog,
+                      const struct event_class *class) {
     const struct source *source = &catalog->sources.at[class->source];
-    buffer_add_text(text, catalog_text(catalog, source->host));
-    buffer_repeat(text, ':', text->count && source->program);
-    buffer_add_text(text, catalog_text(catalog, source->program));
-    if (source->has_pid)
-        buffer_printf(text, "%s(%" PRId64 ")", text->count ? ":" : "", source->pid);
-    buffer_repeat(text, ' ', text->count > 0);
-    buffer_add_text(text, class->name ? catalog_text(catalog, class->name) : text_of("<unknown>"));
-    buffer_add_string(text, ": ");
+    size_t start = out->count;
+    buffer_add_text(out, catalog_text(catalog, source->host));
+    if (source->host && source->program)
+        buffer_add_char(out, ':');
+    buffer_add_text(out, catalog_text(catalog, source->program));
+    if (source->has_pid) {
+        buffer_add_string(out, out->count > start ? ":(" : "(");
+        buffer_add_int(out, source->pid);
+        buffer_add_char(out, ')');
+    }
+    if (out->count > start)
+        buffer_add_char(out, ' ');
+    buffer_add_text(out, class->name ? catalog_text(catalog, class->name) : text_of("<unknown>"));
+    buffer_add_string(out, ": ");
 }
 
 // Writes the members from `member` on that are in the scope, and gives the one after them.
@@ -236,26 +235,13 @@ void line_add_raw_event(struct buffer *out, struct line_writer *w, const struct 
     static const enum arg_scope ORDER[] = {SCOPE_PACKET, SCOPE_COMMON, SCOPE_SPECIFIC,
                                            SCOPE_PAYLOAD};
     const struct event_class *class = &w->catalog->classes.at[event->class];
-    struct buffer *text = vec_slot(&w->class_texts, event->class);
-    if (unlikely(text->count == 0))
-        describe_class(text, w->catalog, class);
     if (!(event->flags & EVENT_TIMELESS))
         line_add_time(out, w, event);
-    buffer_add_text(out, buffer_text(text));
+    add_class(out, w->catalog, class);
     const struct detail *member = event->details,
                         *end = member ? member + event->details_size / sizeof *member : NULL;
     for (size_t i = 0; i < COUNT_OF(ORDER); i++)
         if (class->scopes >> ORDER[i] & 1)
             member = add_scope(out, w, ORDER[i], member, end);
     out->count -= class->scopes ? strlen(", ") : 0;
-}
-
-void line_writer_deinit(struct line_writer *w) {
-    vec_each (text, &w->field_texts)
-        buffer_deinit(text);
-    vec_each (text, &w->class_texts)
-        buffer_deinit(text);
-    vec_deinit(&w->field_texts);
-    vec_deinit(&w->class_texts);
-    buffer_deinit(&w->time_of_day);
 }

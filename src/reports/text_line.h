@@ -3,24 +3,39 @@
 
 #include "reports/print.h"
 
-// Zeroed but for its catalog and options, it is ready.
+// What a line's time depends on, of the lines before it.
+struct line_clock {
+    int64_t wall_offset; // from the trace's times to those since 1970
+    bool has_previous;
+    int64_t previous;
+};
+
+// Zeroed but for its catalog and options, it is ready. It changes neither.
 struct line_writer {
     const struct catalog *catalog;
     const struct print_options *options;
-    int64_t wall_offset; // from the trace's times to those since 1970
+    struct line_clock clock;
 
-    bool has_previous;
-    int64_t previous;
-    // What changes seldom is kept as text: "12:00:00.", "name = " by field, and "name: " by class.
+    // "12:00:00." changes seldom, so it is kept as text.
     int64_t second;
-    struct buffer time_of_day;
-    VEC(struct buffer) field_texts, class_texts;
+    size_t time_of_day_size;
+    char time_of_day[sizeof "-2147483648-12-31 23:59:59."];
 };
 
 // Whether all that there is to say of the event is in its fields, and its time is since 1970.
 static inline bool line_is_raw(const struct catalog *catalog, const struct event *event) {
     uint32_t source = catalog->classes.at[event->class].source;
     return source && !catalog->sources.at[source].registry;
+}
+
+// Moves the clock on as the event's line would.
+static inline void line_pass_over(struct line_writer *w, const struct event *event) {
+    bool is_raw = (w->options->clock_cycles || event->flags & EVENT_TIMELESS) &&
+                  line_is_raw(w->catalog, event);
+    if (is_raw && event->flags & EVENT_TIMELESS)
+        return;
+    w->clock.has_previous = true;
+    w->clock.previous = is_raw ? (int64_t)event->key : event->ts;
 }
 
 // "[12:00:00.000000000] (+0.000001000) "
@@ -30,4 +45,3 @@ void line_add_struct(struct buffer *out, struct line_writer *w, const struct det
                      size_t size);
 // A whole line but for its end.
 void line_add_raw_event(struct buffer *out, struct line_writer *w, const struct event *event);
-void line_writer_deinit(struct line_writer *w);

@@ -1,6 +1,8 @@
 #include "store/index.h"
 
 static inline int64_t key_of(const struct index *index, uint32_t row) {
+    if (index->order.keys)
+        return index->order.keys[row];
     return index->order.column ? column_get(index->order.column, row)
                                : index->order.key(index->order.context, row);
 }

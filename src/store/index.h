@@ -11,7 +11,9 @@ struct index_order {
     // Orders rows of equal key, which otherwise stay in their own order. May be NULL.
     int (*break_tie)(const void *context, uint32_t a, uint32_t b);
     const void *context;
-    const struct column *column; // if one holds the keys, it is read in place of calling `key`
+    // If one of these holds the keys, it is read in place of calling `key`.
+    const struct column *column;
+    const uint32_t *keys; // by row
 };
 
 // A zeroed index has not been built.
@@ -33,6 +35,16 @@ bool index_build(struct index *index, struct index_order order, uint32_t row_cou
 // Both bounds are inclusive.
 struct row_list index_find(const struct index *index, int64_t low, int64_t high);
 void index_deinit(struct index *index);
+
+// The same for one key, and quicker if its bucket is empty or has no other.
+static inline struct row_list index_find_key(const struct index *index, int64_t key) {
+    if (key < index->min || key > index->max)
+        return (struct row_list){index->rows, index->rows};
+    const uint32_t *start = &index->starts[((uint64_t)key - index->min) >> index->shift];
+    if (index->shift && start[0] < start[1])
+        return index_find(index, key, key);
+    return (struct row_list){index->rows + start[0], index->rows + start[1]};
+}
 
 // The first row of the list for which `is_before`, an expression of `row`, is false. All those for
 // which it is true must come first.

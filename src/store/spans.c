@@ -6,6 +6,8 @@ static const struct diagnostic AMBIGUOUS_PARENTS = {
 static const struct diagnostic PARENT_CYCLES = {"parent_cycles", SEVERITY_INFO,
                                                 "spans that would be their own ancestors"};
 
+#define TO_BE_FOUND UINT32_MAX // which is no row
+
 struct linker {
     struct store *store;
     struct index by_id; // then by process, then by time; built when it is first needed
@@ -18,7 +20,7 @@ struct linker {
 struct effect {
     struct trace_id cause;
     int64_t ts;
-    uint32_t process, around, self; // the last two are spans
+    uint32_t process, self; // the last is a span, or 0 for a log
 };
 
 static struct trace_id id_of(const struct store *store, uint32_t span) {
@@ -144,11 +146,11 @@ static uint32_t find_elsewhere(struct linker *l, struct row_list spans,
     return best.is_tied ? 0 : best.span;
 }
 
+static bool is_caused_by_around(const struct store *store, struct trace_id cause, uint32_t around) {
+    return around && trace_id_equal(id_of(store, around), cause);
+}
+
 static uint32_t find_cause(struct linker *l, const struct effect *effect) {
-    if (!trace_id_is_set(effect->cause))
-        return 0;
-    if (effect->around && trace_id_equal(id_of(l->store, effect->around), effect->cause))
-        return effect->around;
     struct row_list spans = spans_with(l, effect->cause);
     struct neighbours own = neighbours_of(l, of_process(l->store, spans, effect->process), effect);
     if (own.before || own.after)
@@ -156,12 +158,32 @@ static uint32_t find_cause(struct linker *l, const struct effect *effect) {
     return find_elsewhere(l, spans, effect);
 }
 
+// Most spans have no parent, or the span around them, which takes no index to find.
+static void link_to_spans_around(void *store_, struct block_rows rows) {
+    const struct store *store = store_;
+    const struct table *spans = &store->tables[TABLE_SPANS];
+    if (table_block(spans, SPAN_HAS, rows)->max == 0) // so none has ids
+        return;
+    int64_t arounds[BLOCK_ROWS], lows[BLOCK_ROWS], highs[BLOCK_ROWS];
+    table_read_block(spans, SPAN_PARENT, rows, arounds);
+    table_read_block(spans, SPAN_PARENT_ID, rows, lows);
+    table_read_block(spans, SPAN_PARENT_ID + 1, rows, highs);
+    uint32_t *parents = (uint32_t *)store->span_parents.at + rows.first;
+    for (size_t i = 0; i < rows.count; i++) {
+        struct trace_id cause = {lows[i], highs[i]};
+        if (trace_id_is_set(cause))
+            parents[i] = is_caused_by_around(store, cause, arounds[i]) ? arounds[i] : TO_BE_FOUND;
+    }
+}
+
 static void link_spans(struct linker *l, uint32_t *parents) {
     const struct store *store = l->store;
+    table_each_block(&store->tables[TABLE_SPANS], link_to_spans_around, l->store);
     for (uint32_t row = 1; row <= store->tables[TABLE_SPANS].rows; row++) {
+        if (likely(parents[row] != TO_BE_FOUND))
+            continue;
         struct effect effect = {store_get_id(store, TABLE_SPANS, SPAN_PARENT_ID, row),
-                                span_get(store, SPAN_TS, row), process_of(store, row),
-                                span_get(store, SPAN_PARENT, row), row};
+                                span_get(store, SPAN_TS, row), process_of(store, row), row};
         parents[row] = find_cause(l, &effect);
     }
 }
@@ -170,11 +192,12 @@ static void link_logs(struct linker *l, uint32_t *spans) {
     const struct store *store = l->store;
     const struct table *logs = &store->tables[TABLE_LOGS];
     for (uint32_t row = 1; row <= logs->rows; row++) {
-        struct effect effect = {
-            store_get_id(store, TABLE_LOGS, LOG_SPAN_ID, row), table_get(logs, LOG_TS, row),
-            store->catalog->threads.at[table_get(logs, LOG_THREAD, row)].process,
-            table_get(logs, LOG_AROUND, row), 0};
-        spans[row] = trace_id_is_set(effect.cause) ? find_cause(l, &effect) : effect.around;
+        struct trace_id cause = store_get_id(store, TABLE_LOGS, LOG_SPAN_ID, row);
+        spans[row] = table_get(logs, LOG_AROUND, row);
+        if (!trace_id_is_set(cause) || is_caused_by_around(store, cause, spans[row]))
+            continue;
+        uint32_t process = store->catalog->threads.at[table_get(logs, LOG_THREAD, row)].process;
+        spans[row] = find_cause(l, &(struct effect){cause, table_get(logs, LOG_TS, row), process});
     }
 }
 
@@ -226,4 +249,12 @@ bool store_link_spans(struct store *store, struct error *err) {
     scratch_deinit(&store->span_parents);
     scratch_deinit(&store->log_spans);
     return false;
+}
+
+void span_causes(const struct store *store, struct block_rows rows, uint32_t *causes) {
+    int64_t flags[BLOCK_ROWS], arounds[BLOCK_ROWS];
+    table_read_block(&store->tables[TABLE_SPANS], SPAN_HAS, rows, flags);
+    table_read_block(&store->tables[TABLE_SPANS], SPAN_PARENT, rows, arounds);
+    for (uint32_t i = 0; i < rows.count; i++)
+        causes[i] = flags[i] & SPAN_HAS_IDS ? span_parent(store, rows.first + i) : arounds[i];
 }

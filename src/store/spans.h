@@ -5,6 +5,7 @@
 // another. A tie is counted, not guessed.
 #pragma once
 
+#include "store/blocks.h"
 #include "store/store.h"
 
 // Does its work only once, and only for those who ask, since most queries need none of it.
@@ -24,3 +25,6 @@ static inline uint32_t span_cause(const struct store *store, uint32_t span) {
                ? span_parent(store, span)
                : (uint32_t)span_get(store, SPAN_PARENT, span);
 }
+
+// The same for the rows of a block, with the first at index 0.
+void span_causes(const struct store *store, struct block_rows rows, uint32_t *causes);

@@ -155,9 +155,13 @@ static inline struct trace_id store_get_id(const struct store *store, enum table
                              store_get(store, table, column + 1, row)};
 }
 
-// Takes one of the three columns of ids.
+// These two take one of the three columns of ids.
+static inline enum span_flag span_id_flag(enum span_column column) {
+    return column == SPAN_ID ? SPAN_HAS_OWN_ID : SPAN_HAS_IDS;
+}
+
 static inline bool span_has_id(const struct store *store, enum span_column column, uint32_t row) {
-    return span_get(store, SPAN_HAS, row) & (column == SPAN_ID ? SPAN_HAS_OWN_ID : SPAN_HAS_IDS);
+    return span_get(store, SPAN_HAS, row) & span_id_flag(column);
 }
 
 // Texts are not interned. Each is its size and then its bytes.

@@ -94,6 +94,22 @@ static void check_escape(escaper *escape, struct text text, const char *wanted) 
     CHECK_TEXT(buffer_string(&out), wanted);
 }
 
+// Plain text is copied in blocks of several sizes, which must miss no byte.
+static void test_a_special_byte_at_every_place(escaper *escape, const char *quote) {
+    static const char PLAIN[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    for (int size = 0; size < (int)sizeof PLAIN; size++) {
+        SCOPED(free_string) char *whole = format_string("%s%.*s%s", quote, size, PLAIN, quote);
+        check_escape(escape, (struct text){PLAIN, size}, whole);
+        for (int at = 0; at < size; at++) {
+            SCOPED(free_string) char *text = format_string("%.*s", size, PLAIN);
+            text[at] = '\n';
+            SCOPED(free_string)
+            char *wanted = format_string("%s%.*s\\n%s%s", quote, at, text, text + at + 1, quote);
+            check_escape(escape, text_of(text), wanted);
+        }
+    }
+}
+
 static void test_examples(void) {
     check_escape(escape_for_terminal, TEXT("é\n\0\xff\xc2\x9b"), "é\\n\\x00\\xff\\xc2\\x9b");
     check_escape(escape_json_string, TEXT("\"\\\n\0\033é\xe9"), "\"\\\"\\\\\\n\\u0000\\u001béé\"");
@@ -117,6 +133,9 @@ int main(void) {
     test_utf16();
     test_output_is_printable(escape_for_terminal);
     test_output_is_printable(escape_json_string);
+    test_a_special_byte_at_every_place(escape_for_terminal, "");
+    test_a_special_byte_at_every_place(escape_json_string, "\"");
+    test_a_special_byte_at_every_place(escape_c_string, "\"");
     test_examples();
     iconv_close(to_utf32);
     iconv_close(to_utf16);

@@ -2,6 +2,7 @@
 #include "store/table.h"
 
 #include "random.h"
+#include "store/blocks.h"
 
 enum { WIDTHS = 9, UNUSED_COLUMN = WIDTHS, SPARSE_COLUMN, COLUMNS };
 
@@ -51,6 +52,31 @@ static void check_column(const struct pair *p, unsigned column) {
     }
 }
 
+struct block_check {
+    const struct pair *pair;
+    uint8_t *visits; // by row
+};
+
+static void check_block(void *check_, struct block_rows rows) {
+    const struct block_check *check = check_;
+    int64_t cells[BLOCK_ROWS];
+    for (unsigned column = 0; column < COLUMNS; column++) {
+        table_read_block(&check->pair->table, column, rows, cells);
+        for (size_t i = 0; i < rows.count; i++)
+            CHECK_EQUAL(cells[i], check->pair->cells[rows.first + i][column]);
+    }
+    for (size_t i = 0; i < rows.count; i++)
+        check->visits[rows.first + i]++;
+}
+
+static void check_blocks(const struct pair *p) {
+    struct block_check check = {p, allocate_zeroed(p->table.rows + 1)};
+    table_each_block(&p->table, check_block, &check);
+    for (uint32_t row = 0; row <= p->table.rows; row++)
+        CHECK_EQUAL(check.visits[row], row > 0);
+    free(check.visits);
+}
+
 static void seal_and_check(struct pair *p, uint32_t rows) {
     struct error err = {0};
     table_seal(&p->table);
@@ -60,6 +86,7 @@ static void seal_and_check(struct pair *p, uint32_t rows) {
     CHECK_EQUAL(p->table.rows, rows);
     for (unsigned column = 0; column < COLUMNS; column++)
         check_column(p, column);
+    check_blocks(p);
 }
 
 static void pair_deinit(struct pair *p) {

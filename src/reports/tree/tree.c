@@ -1,0 +1,290 @@
+// The tree is walked twice, first for the widths of its columns. Each time its lines are cut into
+// pages for workers, which only read the store and the catalog.
+#include "reports/tree/tree.h"
+
+#include "base/escape.h"
+#include "base/pieces.h"
+#include "base/put.h"
+#include "model/names.h"
+#include "reports/tree/walk.h"
+
+enum {
+    INDENT = 2,
+    MAX_INDENTED_DEPTH = 40, // deeper lines give their depth as a number
+    MAX_NAME_WIDTH = 60,
+    DURATION_WIDTH = 10,
+    RESULT_WIDTH = 6,
+    CELL_ROOM = 48, // for a gap and the widest id
+    PAGE_LINES = 2048,
+};
+#define PAGE_TEXT (512 * KIB) // long messages make a page take several goes
+
+static const enum span_column ID_COLUMNS[] = {SPAN_ROOT_ID, SPAN_PARENT_ID, SPAN_ID};
+
+struct widths {
+    size_t name, id; // the ids are left out if theirs is 0
+};
+
+struct layout {
+    const struct store *store;
+    const struct output *out;
+    uint8_t *name_widths; // by string, for the names of classes; at most MAX_NAME_WIDTH
+    struct widths widths;
+};
+
+struct tree {
+    struct tree_walk walk;
+    struct layout layout;
+};
+
+struct page {
+    struct layout layout;
+    tree_lines lines;
+    size_t done; // of them
+    struct buffer text;
+    struct high_digits id_digits;
+};
+
+static uint32_t name_of(const struct store *store, uint32_t span) {
+    return store->catalog->classes.at[span_get(store, SPAN_CLASS, span)].name;
+}
+
+// Widths.
+
+static uint8_t *measure_names(const struct catalog *catalog) {
+    uint8_t *widths = allocate_zeroed(catalog->strings.texts.count + 1);
+    SCOPED(buffer_deinit) struct buffer text = {0};
+    vec_each (class, &catalog->classes) {
+        if (widths[class->name])
+            continue;
+        text.count = 0;
+        escape_for_terminal(&text, catalog_text(catalog, class->name));
+        size_t width = terminal_width(buffer_text(&text));
+        widths[class->name] = MIN(width, MAX_NAME_WIDTH);
+    }
+    return widths;
+}
+
+static size_t name_width(const struct layout *layout, struct tree_line line, uint32_t name) {
+    return MIN(INDENT * (size_t)line.depth + layout->name_widths[name], MAX_NAME_WIDTH);
+}
+
+static void widen_for_id(struct page *page, struct trace_id id) {
+    page->text.count = 0;
+    trace_id_format(&page->text, id);
+    page->layout.widths.id = MAX(page->layout.widths.id, MAX(page->text.count, strlen("parent")));
+}
+
+// The widest id is one of 128 bits, or else the least or the greatest.
+static void measure_page(void *page_) {
+    struct page *page = page_;
+    const struct store *store = page->layout.store;
+    size_t widest = 0;
+    int64_t least = INT64_MAX, greatest = INT64_MIN;
+    uint64_t high = 0;
+    vec_each (line, &page->lines) {
+        size_t width = name_width(&page->layout, *line, name_of(store, line->row));
+        widest = MAX(widest, width);
+        int64_t has = span_get(store, SPAN_HAS, line->row);
+        for (size_t i = 0; i < COUNT_OF(ID_COLUMNS) && has & span_id_flag(ID_COLUMNS[i]); i++) {
+            struct trace_id id = store_get_id(store, TABLE_SPANS, ID_COLUMNS[i], line->row);
+            least = MIN(least, (int64_t)id.low);
+            greatest = MAX(greatest, (int64_t)id.low);
+            high |= id.high;
+        }
+    }
+    page->layout.widths.name = widest;
+    if (least <= greatest) {
+        widen_for_id(page, (struct trace_id){least, high});
+        widen_for_id(page, (struct trace_id){greatest, high});
+    }
+}
+
+// Cells.
+
+// Gives the start of a cell that is aligned to the right, for close_cell.
+static ALWAYS_INLINE size_t open_cell(struct buffer *out) {
+    buffer_add_string(out, "  ");
+    return out->count;
+}
+
+// The cell has ASCII. Copies of a fixed size are the quickest.
+static ALWAYS_INLINE void close_cell(struct buffer *out, size_t start, size_t width) {
+    size_t size = out->count - start;
+    if (size >= width)
+        return;
+    char *at = buffer_room(out, 2 * (size_t)CELL_ROOM) - size, cell[CELL_ROOM];
+    memcpy(cell, at, CELL_ROOM);
+    memset(at, ' ', CELL_ROOM);
+    memcpy(at + width - size, cell, CELL_ROOM);
+    out->count = start + width;
+}
+
+static ALWAYS_INLINE void add_spaces(struct buffer *out, size_t count) {
+    enum { MAX_SPACES = INDENT * MAX_INDENTED_DEPTH };
+    static_assert((int)MAX_NAME_WIDTH <= MAX_SPACES, "they also pad names");
+    memset(buffer_room(out, MAX_SPACES), ' ', MAX_SPACES);
+    out->count += count;
+}
+
+static ALWAYS_INLINE void add_indent(struct buffer *out, uint32_t depth) {
+    add_spaces(out, INDENT * (size_t)MIN(depth, MAX_INDENTED_DEPTH));
+    if (unlikely(depth > MAX_INDENTED_DEPTH)) {
+        buffer_add_char(out, '[');
+        buffer_add_uint(out, depth);
+        buffer_add_string(out, "] ");
+    }
+}
+
+static ALWAYS_INLINE void add_id(struct page *page, uint32_t span, enum span_column column,
+                                 int64_t has) {
+    struct buffer *out = &page->text;
+    struct trace_id id = store_get_id(page->layout.store, TABLE_SPANS, column, span);
+    size_t cell = open_cell(out);
+    if (!(has & span_id_flag(column)))
+        buffer_add_char(out, '-');
+    else if (id.high)
+        trace_id_format(out, id);
+    else
+        buffer_fill_to(
+            out, put_int_near(buffer_room(out, DIGITS_ROOM), (int64_t)id.low, &page->id_digits));
+    close_cell(out, cell, page->layout.widths.id);
+}
+
+static void add_thread(struct buffer *out, const struct store *store, uint32_t span) {
+    const struct catalog *catalog = store->catalog;
+    const struct track *track = &catalog->tracks.at[span_get(store, SPAN_TRACK, span)];
+    uint32_t id = track->thread ? track->thread : span_get(store, SPAN_THREAD, span);
+    const struct thread *thread = &catalog->threads.at[id];
+    if (!id)
+        return buffer_add_string(out, "  -");
+    buffer_add_string(out, "  ");
+    buffer_add_int(out, thread->tid);
+    if (thread->name) {
+        buffer_add_char(out, ' ');
+        escape_for_terminal(out, catalog_text(catalog, thread->name));
+    }
+}
+
+// Lines.
+
+static void show_span(struct page *page, struct tree_line line) {
+    const struct layout *layout = &page->layout;
+    const struct store *store = layout->store;
+    struct buffer *out = &page->text;
+    uint32_t span = line.row, name = name_of(store, span);
+    int64_t dur = span_get(store, SPAN_DUR, span), result = span_get(store, SPAN_RESULT, span),
+            has = span_get(store, SPAN_HAS, span);
+    output_style_in(layout->out, out, result ? STYLE_RED : dur < 0 ? STYLE_YELLOW : STYLE_PLAIN);
+    add_indent(out, line.depth);
+    escape_for_terminal(out, catalog_text(store->catalog, name));
+    add_spaces(out, layout->widths.name - name_width(layout, line, name));
+    for (size_t i = 0; i < COUNT_OF(ID_COLUMNS) && layout->widths.id; i++)
+        add_id(page, span, ID_COLUMNS[i], has);
+
+    size_t cell = open_cell(out);
+    if (dur < 0)
+        buffer_add_string(out, "unfinished");
+    else
+        buffer_add_duration(out, dur);
+    close_cell(out, cell, DURATION_WIDTH);
+
+    cell = open_cell(out);
+    if (has & SPAN_HAS_RESULT)
+        buffer_add_int(out, result);
+    else
+        buffer_add_char(out, '-');
+    close_cell(out, cell, RESULT_WIDTH);
+    add_thread(out, store, span);
+}
+
+static void show_log(struct page *page, struct tree_line line) {
+    const struct store *store = page->layout.store;
+    enum log_level level = store_get(store, TABLE_LOGS, LOG_SEVERITY, line.row);
+    struct buffer *out = &page->text;
+    add_indent(out, line.depth);
+    output_style_in(page->layout.out, out,
+                    level >= LEVEL_ERROR     ? STYLE_RED
+                    : level == LEVEL_WARNING ? STYLE_YELLOW
+                                             : STYLE_FAINT);
+    buffer_add_char(out, '[');
+    buffer_add_string(out, level ? log_level_name(level) : "log");
+    buffer_add_string(out, "] ");
+    escape_for_terminal(out, store_text(store, store_get(store, TABLE_LOGS, LOG_TEXT, line.row)));
+}
+
+static void show_page(void *page_) {
+    struct page *page = page_;
+    while (page->done < page->lines.count && page->text.count < PAGE_TEXT) {
+        struct tree_line line = page->lines.at[page->done++];
+        (line.is_log ? show_log : show_span)(page, line);
+        output_style_in(page->layout.out, &page->text, STYLE_PLAIN);
+        buffer_add_char(&page->text, '\n');
+    }
+}
+
+static void show_header(struct output *out, struct widths widths) {
+    output_style(out, STYLE_BOLD);
+    buffer_printf(&out->bytes, "%-*s", (int)widths.name, "name");
+    if (widths.id)
+        buffer_printf(&out->bytes, "  %*s  %*s  %*s", (int)widths.id, "root", (int)widths.id,
+                      "parent", (int)widths.id, "id");
+    buffer_printf(&out->bytes, "  %*s  %*s  thread", DURATION_WIDTH, "duration", RESULT_WIDTH,
+                  "result");
+    output_style(out, STYLE_PLAIN);
+    buffer_add_char(&out->bytes, '\n');
+}
+
+// The two walks.
+
+static bool cut_page(void *tree, void *page_) {
+    struct tree *t = tree;
+    struct page *page = page_;
+    page->layout = t->layout;
+    page->done = 0;
+    return tree_walk_next(&t->walk, &page->lines, PAGE_LINES);
+}
+
+static void page_deinit(void *page_) {
+    struct page *page = page_;
+    vec_deinit(&page->lines);
+    buffer_deinit(&page->text);
+}
+
+static void measure(struct tree *t) {
+    static const struct piece_steps STEPS = {sizeof(struct page), cut_page, measure_page,
+                                             page_deinit};
+    SCOPED(pieces_deinit) struct pieces pages = {&STEPS, t};
+    struct widths *widths = &t->layout.widths;
+    tree_walk_start(&t->walk, false);
+    for (const struct page *page; (page = pieces_next(&pages));) {
+        widths->name = MAX(widths->name, page->layout.widths.name);
+        widths->id = MAX(widths->id, page->layout.widths.id);
+    }
+}
+
+static bool show(struct tree *t, struct output *out, struct error *err) {
+    static const struct piece_steps STEPS = {sizeof(struct page), cut_page, show_page, page_deinit};
+    SCOPED(pieces_deinit) struct pieces pages = {&STEPS, t};
+    show_header(out, t->layout.widths);
+    tree_walk_start(&t->walk, true);
+    for (struct page *page; output_ok(out, err) && (page = pieces_next(&pages));)
+        for (; page->text.count; show_page(page))
+            output_take(out, &page->text);
+    return !err->failed;
+}
+
+static void tree_deinit(struct tree *t) {
+    tree_walk_deinit(&t->walk);
+    free(t->layout.name_widths);
+}
+
+bool report_tree(struct store *store, const struct trace_id *id, struct output *out,
+                 struct error *err) {
+    SCOPED(tree_deinit)
+    struct tree t = {.layout = {store, out, measure_names(store->catalog), {strlen("name")}}};
+    if (!tree_walk_init(&t.walk, store, id, err))
+        return false;
+    measure(&t);
+    return show(&t, out, err);
+}
