@@ -63,7 +63,7 @@ static void start_thread(void) {
 void task_start(struct task *task) {
     pthread_mutex_lock(&pool.lock);
     assert(task->state == TASK_IDLE);
-    *task = (struct task){task->run, TASK_QUEUED, .locale = uselocale(NULL)};
+    *task = (struct task){task->run, task->waits, TASK_QUEUED, .locale = uselocale(NULL)};
     *pool.end = task;
     pool.end = &task->next;
     if (++pool.queued > pool.idle && pool.started + 1 < pool.jobs)
@@ -77,7 +77,7 @@ void task_wait(struct task *task) {
     while (task->state != TASK_IDLE) {
         if (task->state == TASK_QUEUED)
             run_queued(task);
-        else if (pool.queued > pool.idle)
+        else if (pool.queued > pool.idle && !pool.first->waits)
             run_queued(pool.first);
         else
             pthread_cond_wait(&pool.has_finished, &pool.lock);

@@ -11,6 +11,8 @@
 // Implementations have one as their first member. A zeroed one is idle.
 struct task {
     void (*run)(struct task *task);
+    bool
+        waits; // for tasks that it did not start in this run, so it must not run inside one of them
 
     // The rest is private.
     enum { TASK_IDLE, TASK_QUEUED, TASK_RUNNING } state;

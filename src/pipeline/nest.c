@@ -103,7 +103,7 @@ static ALWAYS_INLINE void arrive(struct nester *n, struct nest_track *track, str
 
 // Does what `pair` does for a run of them on one track, and gives its length. Which of the two
 // comes next cannot be predicted, so both take the same steps.
-static size_t pair_run(struct nest_track *track, struct event *events, size_t count) {
+static ALWAYS_INLINE size_t pair_run(struct nest_track *track, struct event *events, size_t count) {
     _Static_assert(EVENT_BEGIN == 0 && EVENT_END == 1, "a kind serves as a number");
     struct open_span *open = track->open.at;
     size_t depth = track->open.count, room = track->open.capacity, taken = 0;
@@ -130,6 +130,16 @@ static size_t pair_run(struct nest_track *track, struct event *events, size_t co
     return taken;
 }
 
+// The same for tracks that take turns, as those of merged streams do.
+static size_t pair_turns(struct nester *n, struct event *events, size_t count) {
+    enum { MAX_TURNS = 64 }; // and then the caller looks for a run again
+    size_t taken = 0;
+    while (taken < MIN(count, MAX_TURNS) && !n->tracks.at[events[taken].track].is_irregular &&
+           pair_run(&n->tracks.at[events[taken].track], &events[taken], 1))
+        taken++;
+    return taken;
+}
+
 // Whether it goes on as it is, on its own track and with no end added before it.
 static bool is_plain(const struct nester *n, const struct nest_track *track,
                      const struct event *event) {
@@ -150,7 +160,7 @@ static size_t pair_plain(struct nester *n, struct batch *batch) {
         size_t left = batch->events.count - done;
         size_t run = left > 1 && event[1].track == event->track && !track->is_irregular
                          ? pair_run(track, event, left)
-                         : 0;
+                         : pair_turns(n, event, left);
         if (run == 0 && !is_plain(n, track, event))
             break;
         if (run == 0) {

@@ -25,6 +25,10 @@ static struct course course_for(struct pipeline *p, const struct consumer *consu
     return course;
 }
 
+static bool skips_args(const struct pipeline *p, const struct consumer *consumer) {
+    return consumer->skip_args && !clock_sync_reads_args(&p->clock_sync);
+}
+
 static struct rules_options rules_for(struct pipeline *p, const struct consumer *consumer,
                                       struct course course) {
     bool may_fit = course.has_clocks && course.has_nesting;
@@ -33,7 +37,8 @@ static struct rules_options rules_for(struct pipeline *p, const struct consumer 
                                   : may_fit                     ? RULES_DO_BOTH
                                                                 : RULES_ONLY_PLACE,
                                   consumer->skip_names && !selection_has_names(&p->selection) &&
-                                      !p->clock_sync.named.count};
+                                      !p->clock_sync.named.count,
+                                  skips_args(p, consumer)};
 }
 
 // Gives the events on one clock, in the order of their files.
@@ -43,7 +48,7 @@ static struct reader *decode(struct pipeline *p, const struct consumer *consumer
         .catalog = &p->catalog,
         .unwinder = unwinder_open(&p->modules),
         .window = selection_has_times(&p->selection) && !course.has_clocks ? &p->window : NULL,
-        .skip_args = consumer->skip_args && !clock_sync_reads_args(&p->clock_sync),
+        .skip_args = skips_args(p, consumer),
     };
     struct reader *events = inputs_open(&p->inputs, request);
     if (course.has_rules)

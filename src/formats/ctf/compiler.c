@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "formats/ctf/plain.h"
+
 enum { MAX_SMALL_ID = 1 << 16 };
 
 static bool is_big(const struct ctf_metadata *metadata, const struct ctf_type *type) {
@@ -203,7 +205,8 @@ static void compile_event(struct compiler *c, const struct ctf_class *class) {
     memcpy(c->scopes, stream->scopes, sizeof c->scopes);
     c->mapped_clock = stream->clock.name;
     compile_scopes(c, class->scopes, CTF_SPECIFIC_CONTEXT, CTF_PAYLOAD);
-    memcpy(vec_add(&program->events)->scopes, c->scopes, sizeof c->scopes);
+    *vec_add(&program->events) = (struct event_program){0};
+    memcpy(vec_last(&program->events)->scopes, c->scopes, sizeof c->scopes);
     map_put(&program->event_numbers, number, class->id, program->events.count);
     stream->only_id = class->id;
     if (class->id < MAX_SMALL_ID / program->streams.count)
@@ -244,6 +247,7 @@ static void define_class(struct compiler *c, const struct ctf_class *class,
         catalog_intern(c->catalog, (struct text){name.at, colon ? colon - name.at : 0});
     event->class = catalog_add(&c->catalog->classes, class->name, category, .source = source,
                                .scopes = scopes);
+    ctf_compile_plain(c->program, event);
 }
 
 // Only now is it known which of a packet's fields others depend on.
@@ -297,6 +301,7 @@ void ctf_program_deinit(struct ctf_program *program) {
     vec_each (stream, &program->streams)
         vec_deinit(&stream->events_by_id);
     vec_deinit(&program->ops);
+    vec_deinit(&program->plain_steps);
     vec_deinit(&program->streams);
     vec_deinit(&program->events);
     map_deinit(&program->stream_numbers);

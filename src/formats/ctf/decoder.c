@@ -16,7 +16,7 @@ static NOINLINE void take_roles(struct ctf_decoder *d, const struct op *op, uint
     for (unsigned roles = op->roles; roles; roles &= roles - 1)
         d->role_values[__builtin_ctz(roles)] = value;
     if (op->roles >> ROLE_CLOCK & 1)
-        ctf_advance_clock(d, value, UINT64_MAX >> op->spare_bits);
+        d->clock = ctf_next_clock(d->clock, value, UINT64_MAX >> op->spare_bits);
     d->roles_seen |= op->roles;
 }
 

@@ -2,6 +2,28 @@
 
 #include "base/workers.h"
 
+enum { MERGED_EVENTS = 2048 }; // in a batch: worth a task
+enum { PREFETCHED_EVENTS = 4 };
+#define MAX_DETAILS (512 * KIB) // that a batch borrows, and so keeps from being used again
+
+typedef VEC(struct ctf_run *) run_list;
+
+struct ctf_merge {
+    struct task task;
+    bool runs_ahead;
+    struct diagnostics *diagnostics, told; // the second counts what the first has had of `found`
+
+    // The rest is the task's while that is started.
+    VEC(struct stream_feed) feeds;
+    VEC(struct contender) tree; // binary, from 1
+    size_t leaves, batch_events;
+    struct batch merged;
+    struct diagnostics found;
+    uint64_t bytes_done;
+    // Runs that were used up for this batch, for the one that the reader has, and before that.
+    run_list ending, lent, unused;
+};
+
 // Feeds.
 
 struct stream_feed {
@@ -35,7 +57,7 @@ static void take_run(struct ctf_merge *m, struct stream_feed *feed) {
     else if (s->run)
         decode_run(&feed->task);
     if (feed->run)
-        *(feed->run->batch.events.count ? vec_add(&m->lent) : vec_add(&m->unused)) = feed->run;
+        *(feed->run->batch.events.count ? vec_add(&m->ending) : vec_add(&m->unused)) = feed->run;
     feed->run = s->run;
     feed->next = feed->run ? feed->run->batch.events.at : NULL;
     feed->notes_done = 0;
@@ -61,7 +83,7 @@ static NOINLINE bool pass_stop(struct ctf_merge *m, struct stream_feed *feed) {
                 break;
             }
             cancels |= note->cancels_event;
-            ctf_note_publish(note, m->diagnostics);
+            ctf_note_publish(note, &m->found);
         }
         if (stop > place) {
             feed->stop = run->batch.events.at + stop;
@@ -83,75 +105,127 @@ static struct stream_feed feed_of(struct ctf_stream *stream, size_t streams) {
     return (struct stream_feed){{decode_run}, stream, shares * run_events, .runs_ahead = true};
 }
 
-// The streams play a tournament, in which each match keeps its loser. The winner's next event then
-// needs one match for each round, with no branch to mispredict.
+// The streams play a tournament, in which each node of a binary tree has the winner of those below.
+// The next event then needs one match for each round, with no branch to mispredict.
 
 struct contender {
-    int64_t ts;
-    uint32_t stream; // breaks ties; with ENDED, there is no event
+    int64_t ts; // ENDED if there is no event
+    size_t stream;
 };
 
-enum { ENDED = 1u << 30 };
+#define ENDED INT64_MAX
 
-static inline struct contender contender_of(const struct stream_feed *feed, uint32_t number) {
-    return feed->next ? (struct contender){feed->next->ts, number}
-                      : (struct contender){INT64_MAX, number | ENDED};
+static inline struct contender contender_of(const struct stream_feed *feed, size_t stream) {
+    return (struct contender){feed->next ? MIN(feed->next->ts, ENDED - 1) : ENDED, stream};
 }
 
-// Gives the winner, and leaves the loser.
-static inline struct contender play(struct contender *kept, struct contender other) {
-    uint64_t kept_wins = -(uint64_t)((kept->ts < other.ts) |
-                                     ((kept->ts == other.ts) & (kept->stream < other.stream)));
-    int64_t ts_change = (kept->ts ^ other.ts) & (int64_t)kept_wins;
-    uint32_t stream_change = (kept->stream ^ other.stream) & kept_wins;
-    *kept = (struct contender){kept->ts ^ ts_change, kept->stream ^ stream_change};
-    return (struct contender){other.ts ^ ts_change, other.stream ^ stream_change};
+// Puts the contender in its leaf, and gives the new winner. The left of two wins a tie.
+static ALWAYS_INLINE struct contender play(struct contender *tree, size_t leaves,
+                                           struct contender best) {
+    for (size_t node = leaves + best.stream; node > 1; node /= 2) {
+        tree[node] = best;
+        struct contender other = tree[node ^ 1];
+        size_t other_wins = -(size_t)(other.ts - (int64_t)(node & 1) < best.ts);
+        best.stream ^= (best.stream ^ other.stream) & other_wins;
+        best.ts = MIN(best.ts, other.ts);
+    }
+    return best;
 }
 
-static struct contender play_first_round(struct ctf_merge *m, size_t match) {
-    if (match >= m->feeds.count)
-        return contender_of(&m->feeds.at[match - m->feeds.count], match - m->feeds.count);
-    m->matches.at[match] = play_first_round(m, 2 * match);
-    return play(&m->matches.at[match], play_first_round(m, 2 * match + 1));
+static void play_first_round(struct ctf_merge *m) {
+    for (m->leaves = 1; m->leaves < m->feeds.count;)
+        m->leaves *= 2;
+    while (m->tree.count < 2 * m->leaves)
+        *vec_add(&m->tree) = (struct contender){ENDED};
+    vec_each (feed, &m->feeds)
+        m->tree.at[1] = play(m->tree.at, m->leaves, contender_of(feed, feed - m->feeds.at));
 }
 
-void ctf_merge_start(struct ctf_merge *m, struct ctf_stream *streams, size_t count,
-                     struct diagnostics *diagnostics) {
-    m->diagnostics = diagnostics;
-    for (size_t i = 0; i < count; i++)
-        *vec_add(&m->feeds) = feed_of(&streams[i], count);
+static void start_feeds(struct ctf_merge *m) {
     vec_each (feed, &m->feeds)
         order_run(m, feed);
     vec_each (feed, &m->feeds) {
         take_run(m, feed);
         pass_stop(m, feed);
     }
-    vec_reserve(&m->matches, count + 1);
-    m->matches.at[0] = count ? play_first_round(m, 1) : (struct contender){.stream = ENDED};
+    play_first_round(m);
 }
 
-void ctf_merge_fill(struct ctf_merge *m, struct batch *out) {
-    while (m->lent.count)
-        *vec_add(&m->unused) = m->lent.at[--m->lent.count];
-    vec_reserve(&out->events, BATCH_EVENTS);
-    struct event *to = out->events.at, *end = to + BATCH_EVENTS;
+// Batches.
+
+static void merge_batch(struct task *task) {
+    struct ctf_merge *m = (struct ctf_merge *)task;
+    vec_reserve(&m->merged.events, m->batch_events);
+    struct event *to = m->merged.events.at, *end = to + m->batch_events;
     struct stream_feed *feeds = m->feeds.at;
-    struct contender *matches = m->matches.at, winner = matches[0];
-    size_t details = 0, streams = m->feeds.count;
-    while (!(winner.stream & ENDED) && to < end && details < 256 * KIB) {
+    struct contender *tree = m->tree.at, winner = tree[1];
+    const size_t leaves = m->leaves;
+    for (size_t details = 0; winner.ts != ENDED && to < end && details < MAX_DETAILS;) {
         struct stream_feed *feed = &feeds[winner.stream];
-        details += feed->next->details_size;
-        __builtin_prefetch(feed->next->details);
-        __builtin_prefetch(feed->next + 4);
-        *to++ = *feed->next++;
-        if (unlikely(feed->next == feed->stop))
+        const struct event *next = feed->next++;
+        __builtin_prefetch(next + PREFETCHED_EVENTS);
+        details += next->details_size;
+        *to++ = *next;
+        if (unlikely(next + 1 == feed->stop))
             to -= pass_stop(m, feed);
-        size_t match = (winner.stream + streams) / 2;
-        for (winner = contender_of(feed, winner.stream); match; match /= 2)
-            winner = play(&matches[match], winner);
+        winner = play(tree, leaves, contender_of(feed, winner.stream));
     }
-    matches[0] = winner;
-    out->events.count = to - out->events.at;
+    tree[1] = winner;
+    m->merged.events.count = to - m->merged.events.at;
+}
+
+static void tell_diagnostics(struct ctf_merge *m) {
+    vec_each (tally, &m->found.tallies) {
+        uint64_t more = tally->count - diagnostics_count_of(&m->told, tally->diagnostic);
+        diagnostics_count(m->diagnostics, tally->diagnostic, more);
+        diagnostics_count(&m->told, tally->diagnostic, more);
+    }
+    vec_each (message, &m->found.messages)
+        *vec_add(&m->diagnostics->messages) = *message;
+    vec_each (range, &m->found.lost_ranges)
+        diagnostics_mark(m->diagnostics, *range);
+    m->found.messages.count = m->found.lost_ranges.count = 0;
+}
+
+static void move_runs(run_list *to, run_list *from) {
+    while (from->count)
+        *vec_add(to) = from->at[--from->count];
+}
+
+struct ctf_merge *ctf_merge_open(struct ctf_stream *streams, size_t count,
+                                 struct diagnostics *diagnostics) {
+    struct ctf_merge *m = NEW(struct ctf_merge);
+    *m = (struct ctf_merge){{merge_batch, .waits = true}, .diagnostics = diagnostics};
+    bool has_pipe = false;
+    for (size_t i = 0; i < count; i++) {
+        *vec_add(&m->feeds) = feed_of(&streams[i], count);
+        has_pipe |= ctf_stream_has_pipe(&streams[i]);
+    }
+    m->runs_ahead = !has_pipe && workers_jobs() > 1;
+    m->batch_events = has_pipe ? BATCH_EVENTS : MERGED_EVENTS;
+    // Only so many places of damage get a message, in all.
+    uint64_t damage = diagnostics_count_of(diagnostics, &DAMAGED_INPUT);
+    diagnostics_count(&m->found, &DAMAGED_INPUT, damage);
+    diagnostics_count(&m->told, &DAMAGED_INPUT, damage);
+    start_feeds(m);
+    if (m->runs_ahead)
+        task_start(&m->task);
+    return m;
+}
+
+uint64_t ctf_merge_next(struct ctf_merge *m, struct batch *out) {
+    if (m->runs_ahead)
+        task_wait(&m->task);
+    else
+        merge_batch(&m->task);
+    batch_swap(out, &m->merged);
+    tell_diagnostics(m);
+    move_runs(&m->unused, &m->lent);
+    move_runs(&m->lent, &m->ending);
+    uint64_t bytes_done = m->bytes_done;
+    if (m->runs_ahead && m->tree.at[1].ts != ENDED)
+        task_start(&m->task);
+    return bytes_done;
 }
 
 static void free_run(struct ctf_run *run) {
@@ -160,18 +234,26 @@ static void free_run(struct ctf_run *run) {
     free(run);
 }
 
-void ctf_merge_deinit(struct ctf_merge *m) {
+void ctf_merge_close(struct ctf_merge *m) {
+    if (!m)
+        return;
+    task_wait(&m->task);
     vec_each (feed, &m->feeds) {
         task_wait(&feed->task);
         free_run(feed->stream->run);
         free_run(feed->run);
     }
-    vec_each (run, &m->lent)
-        free_run(*run);
+    move_runs(&m->unused, &m->ending);
+    move_runs(&m->unused, &m->lent);
     vec_each (run, &m->unused)
         free_run(*run);
-    vec_deinit(&m->feeds);
-    vec_deinit(&m->matches);
+    vec_deinit(&m->ending);
     vec_deinit(&m->lent);
     vec_deinit(&m->unused);
+    vec_deinit(&m->feeds);
+    vec_deinit(&m->tree);
+    batch_deinit(&m->merged);
+    diagnostics_deinit(&m->found);
+    diagnostics_deinit(&m->told);
+    free(m);
 }

@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "formats/ctf/ctf.h"
+#include "formats/ctf/plain.h"
 #include "formats/ctf/stream.h"
 
 #define MAX_WINDOW (64 * MIB) // and so the largest event
@@ -75,7 +76,7 @@ static NOINLINE bool widen(struct ctf_stream *s, uint64_t place) {
     return s->decoder.limit + s->decoder.skew > reach;
 }
 
-static COLD bool explain(struct ctf_stream *s, const char *what) {
+static NOINLINE bool explain(struct ctf_stream *s, const char *what) {
     if (s->decoder.fault)
         return ctf_blame(s, "%s", s->decoder.fault);
     if (s->decoder.limit + s->decoder.skew >= s->packet.content)
@@ -200,6 +201,15 @@ static inline const struct event_program *find_event(const struct ctf_stream *s,
     return number ? &s->program->events.at[number - 1] : NULL;
 }
 
+static inline uint64_t plain_id(const struct plain_header *header, const char *at) {
+    return load_le64(at + header->id_at) & header->id_mask;
+}
+
+static inline uint64_t plain_clock(const struct plain_header *header, const char *at,
+                                   uint64_t clock) {
+    return ctf_next_clock(clock, load_le64(at + header->time_at), header->time_mask);
+}
+
 static ALWAYS_INLINE bool decode_header(struct ctf_stream *s) {
     struct ctf_decoder *d = &s->decoder;
     const struct plain_header *plain = &s->class->plain_header;
@@ -209,8 +219,8 @@ static ALWAYS_INLINE bool decode_header(struct ctf_stream *s) {
         return decode_whole(s, "an event",
                             ctf_decode_scope(d, s->class->scopes[CTF_EVENT_HEADER]), );
     }
-    d->role_values[ROLE_EVENT_CLASS] = load_le64(d->bytes + start + plain->id_at) & plain->id_mask;
-    ctf_advance_clock(d, load_le64(d->bytes + start + plain->time_at), plain->time_mask);
+    d->role_values[ROLE_EVENT_CLASS] = plain_id(plain, d->bytes + start);
+    d->clock = plain_clock(plain, d->bytes + start, d->clock);
     d->at = end;
     return true;
 }
@@ -227,15 +237,34 @@ static ALWAYS_INLINE bool read_header(struct ctf_stream *s) {
                                  d->role_values[ROLE_EVENT_CLASS]);
 }
 
-static ALWAYS_INLINE bool decode_body(struct ctf_stream *s, struct batch *out) {
+static ALWAYS_INLINE char *copy_packet_fields(char *to, struct text fields) {
+    if (fields.size > CTF_OVERRUN)
+        memcpy(to, fields.at, fields.size);
+    else if (fields.size)
+        memcpy(to, fields.at, CTF_OVERRUN); // with no call
+    return to + fields.size;
+}
+
+static ALWAYS_INLINE bool decode_plain_body(struct ctf_stream *s, struct batch *out) {
+    struct ctf_decoder *d = &s->decoder;
+    size_t reach = s->event->plain_reach,
+           room = MIN((d->limit - d->at) / 8, out->details.capacity - out->details.count);
+    if (!reach || d->at % 8 || room < reach)
+        return false;
+    const char *at = d->bytes + d->at / 8;
+    char *to = out->details.at + out->details.count;
+    if (!plain_body(&s->program->plain_steps.at[s->event->first_plain_step], &at, &to,
+                    room - reach))
+        return false;
+    d->at = (at - d->bytes) * (uint64_t)8;
+    out->details.count = to - out->details.at;
+    return true;
+}
+
+static bool decode_scopes(struct ctf_stream *s, struct batch *out) {
     struct ctf_decoder *d = &s->decoder;
     const uint32_t *scopes = s->event->scopes;
-    struct text packet = {s->packet_fields.details.at, s->packet_fields.details.count};
     d->out = out;
-    if (packet.size > CTF_OVERRUN)
-        memcpy(ctf_extend(out, packet.size), packet.at, packet.size);
-    else if (packet.size)
-        memcpy(ctf_extend(out, packet.size), packet.at, CTF_OVERRUN); // with no call
     if (scopes[CTF_COMMON_CONTEXT] || scopes[CTF_SPECIFIC_CONTEXT]) {
         size_t start = ctf_open_tree(out, s->program->context_field);
         if (!ctf_decode_scope(d, scopes[CTF_COMMON_CONTEXT]) ||
@@ -243,25 +272,35 @@ static ALWAYS_INLINE bool decode_body(struct ctf_stream *s, struct batch *out) {
             return false;
         batch_close_tree(out, start);
     }
-    return ctf_decode_scope(d, scopes[CTF_PAYLOAD]) &&
-           (ctf_place(s) > s->event_start || !(d->fault = "an event has no bits"));
+    return ctf_decode_scope(d, scopes[CTF_PAYLOAD]);
+}
+
+static ALWAYS_INLINE bool decode_body(struct ctf_stream *s, struct batch *out) {
+    struct text packet = buffer_text(&s->packet_fields.details);
+    copy_packet_fields((char *)ctf_extend(out, packet.size), packet);
+    return (decode_plain_body(s, out) || decode_scopes(s, out)) &&
+           (ctf_place(s) > s->event_start || !(s->decoder.fault = "an event has no bits"));
+}
+
+// What all the packet's events have in common.
+static inline struct event blank_event(const struct ctf_stream *s) {
+    return (struct event){.track = s->track,
+                          .cpu = NO_CPU,
+                          .kind = EVENT_INSTANT,
+                          .flags = s->flags | (s->class->has_clock ? 0 : EVENT_TIMELESS)};
 }
 
 static ALWAYS_INLINE bool read_body(struct ctf_stream *s, struct batch *out) {
     size_t start = out->details.count;
     if (!decode_whole(s, "an event", decode_body(s, out), out->details.count = start))
         return false;
-    uint32_t size = out->details.count - start;
-    *vec_add(&out->events) =
-        (struct event){s->ts,
-                       .key = s->cycles,
-                       .details = size ? (const struct detail *)(out->details.at + start) : NULL,
-                       .details_size = size,
-                       .class = s->event->class,
-                       .track = s->track,
-                       .cpu = NO_CPU,
-                       .kind = EVENT_INSTANT,
-                       .flags = s->flags | (s->class->has_clock ? 0 : EVENT_TIMELESS)};
+    struct event *event = vec_add(&out->events);
+    *event = blank_event(s);
+    event->ts = s->ts;
+    event->key = s->cycles;
+    event->class = s->event->class;
+    event->details = (const struct detail *)(out->details.at + start);
+    event->details_size = out->details.count - start;
     s->flags = 0;
     return true;
 }
@@ -274,7 +313,7 @@ bool ctf_read_body(struct ctf_stream *s, struct batch *out) {
     return read_body(s, out);
 }
 
-static COLD void report_step_back(struct ctf_stream *s, int64_t ts) {
+static NOINLINE void report_step_back(struct ctf_stream *s, int64_t ts) {
     ctf_run_report(
         s->run, &CLOCK_STEPS, "%s: byte %" PRIu64 ": the clock steps back by %" PRId64 " ns",
         s->file->input->name, s->packet.offset + s->event_start / 8, subtract_clamped(s->ts, ts));
@@ -285,6 +324,52 @@ static inline void set_time(struct ctf_stream *s) {
     if (unlikely(ts < s->ts))
         report_step_back(s, ts);
     s->ts = ts;
+}
+
+// Goes on for as long as both header and body are plain, with its state in registers.
+static NOINLINE void decode_plain_events(struct ctf_stream *s, size_t most) {
+    struct ctf_decoder *d = &s->decoder;
+    struct batch *out = &s->run->batch;
+    const struct stream_program *class = s->class;
+    const struct text packet = buffer_text(&s->packet_fields.details);
+    const struct event blank = blank_event(s);
+    vec_reserve(&out->events, most);
+    struct event *first = out->events.at + out->events.count, *event = first;
+    const char *at = d->bytes + d->at / 8, *end = d->bytes + d->limit / 8;
+    char *to = out->details.at + out->details.count,
+         *to_end = out->details.at + out->details.capacity;
+    uint64_t clock = d->clock;
+    for (int64_t last_ts = s->ts; event < out->events.at + most && at < end; event++) {
+        const struct event_program *program = find_event(s, plain_id(&class->plain_header, at));
+        if (!program || !program->plain_reach)
+            break;
+        size_t room = MIN(end - at, to_end - to),
+               reach = class->plain_header.size + packet.size + program->plain_reach;
+        uint64_t cycles = plain_clock(&class->plain_header, at, clock);
+        int64_t ts = ctf_time_of(class, cycles);
+        if (room < reach || ts < last_ts)
+            break;
+        const char *after = at + class->plain_header.size;
+        char *details_end = copy_packet_fields(to, packet);
+        if (!plain_body(&s->program->plain_steps.at[program->first_plain_step], &after,
+                        &details_end, room - reach))
+            break;
+        *event = blank;
+        event->ts = last_ts = ts;
+        event->key = clock = cycles;
+        event->class = program->class;
+        event->details = (const struct detail *)to;
+        event->details_size = details_end - to;
+        at = after;
+        to = details_end;
+    }
+    if (event == first)
+        return;
+    out->events.count += event - first;
+    out->details.count = to - out->details.at;
+    d->at = (at - d->bytes) * (uint64_t)8;
+    d->clock = s->taken_cycles = clock;
+    s->ts = event[-1].ts;
 }
 
 enum ctf_stop ctf_decode_events(struct ctf_stream *s, size_t events) {
@@ -299,6 +384,8 @@ enum ctf_stop ctf_decode_events(struct ctf_stream *s, size_t events) {
             return STOP_AT_DAMAGE;
         }
         s->taken_cycles = s->cycles;
+        if (s->event->plain_reach && s->class->plain_header.size && s->decoder.at % 8 == 0)
+            decode_plain_events(s, MIN(events, s->run->batch.events.count + BATCH_EVENTS));
     }
     return STOP_AT_END;
 }

@@ -33,10 +33,18 @@ struct op {
     ctf_ranges ranges; // of the selector, if this is an option of a choice
 };
 
+// One field of a plain event (plain.h), or either end of its contexts.
+struct plain_step {
+    enum { PLAIN_END, PLAIN_INTEGER, PLAIN_STRING, PLAIN_TEXT, PLAIN_BRACKET } code;
+    uint32_t field, size; // in bytes, if it is fixed
+    uint64_t mask, sign;  // of an integer: its bits, and the top one if it is signed
+};
+
 // Each scope is the index of its struct's operation, or 0.
 struct event_program {
     uint32_t class; // the catalog's
     uint32_t scopes[CTF_SCOPES];
+    uint32_t first_plain_step, plain_reach; // the second is 0 if it is not plain
 };
 
 struct stream_program {
@@ -60,6 +68,7 @@ struct ctf_program {
     struct ctf_metadata metadata;
     uint32_t source;
     VEC(struct op) ops;
+    VEC(struct plain_step) plain_steps;
     uint32_t slots, packet_header;
     bool has_mixed_orders;
     bool has_lasting_slots; // a field that saves may be absent, and leave an earlier event's value

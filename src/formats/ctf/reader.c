@@ -9,7 +9,7 @@ struct ctf_reader {
     VEC(struct ctf_file) files;
     VEC(struct ctf_stream) streams;
     struct time_range wanted;
-    struct ctf_merge merge;
+    struct ctf_merge *merge;
 };
 
 // Traces.
@@ -166,14 +166,13 @@ static void take_time_window(struct ctf_reader *r, struct time_window *window) {
 static bool ctf_read(struct reader *reader, struct batch *out, struct error *err) {
     (void)err;
     struct ctf_reader *r = (struct ctf_reader *)reader;
-    ctf_merge_fill(&r->merge, out);
-    r->request.input->position = r->merge.bytes_done;
+    r->request.input->position = ctf_merge_next(r->merge, out);
     return true;
 }
 
 static void ctf_close(struct reader *reader) {
     struct ctf_reader *r = (struct ctf_reader *)reader;
-    ctf_merge_deinit(&r->merge);
+    ctf_merge_close(r->merge);
     vec_each (stream, &r->streams)
         ctf_stream_deinit(stream);
     vec_each (program, &r->programs) {
@@ -196,6 +195,6 @@ struct reader *ctf_reader_open(const struct read_request *request, struct error 
     gather_streams(r);
     share_memory(r);
     take_time_window(r, request->window);
-    ctf_merge_start(&r->merge, r->streams.at, r->streams.count, &request->catalog->diagnostics);
+    r->merge = ctf_merge_open(r->streams.at, r->streams.count, &request->catalog->diagnostics);
     return &r->reader;
 }

@@ -1,6 +1,6 @@
 // run.h: some of one stream's events, decoded ahead of the merge, and its diagnostics among them.
 //
-// A diagnostic reaches the catalog only when the merge gets to its place. So no result depends on
+// A diagnostic is published only when the merge gets to its place. So no result depends on
 // how far the decoding is ahead, or on where one run ends and the next starts.
 #pragma once
 
@@ -31,8 +31,9 @@ static inline bool ctf_run_holds(const struct ctf_run *run, size_t events) {
 
 // As diagnostics_count, diagnostics_report and diagnostics_count_range, after the events so far.
 void ctf_run_count(struct ctf_run *run, const struct diagnostic *diagnostic, uint64_t count);
-COLD PRINTF_LIKE(3, 4) void ctf_run_report(struct ctf_run *run, const struct diagnostic *diagnostic,
-                                           const char *format, ...);
+PRINTF_LIKE(3, 4)
+void ctf_run_report(struct ctf_run *run, const struct diagnostic *diagnostic, const char *format,
+                    ...);
 void ctf_run_count_range(struct ctf_run *run, struct lost_range range);
 // Adds an event that had a time, but turned out to be damaged.
 void ctf_run_add_damaged(struct ctf_run *run, int64_t ts);

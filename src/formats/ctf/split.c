@@ -10,7 +10,7 @@ enum { MAX_SHARE_EVENTS = 1 << 18 }; // bounds memory, where few bytes make many
 
 struct decoded_packet {
     uint64_t offset, start_clock, end_clock;
-    size_t events_end; // in the share's run
+    size_t events_end, details_end; // in the share's run
 };
 
 struct share {
@@ -38,8 +38,9 @@ static void decode_share(void *shares, size_t number) {
         if (!ctf_enter_packet(s, at) || s->packet.total == NO_SIZE ||
             ctf_decode_events(s, MAX_SHARE_EVENTS) != STOP_AT_END || s->run->notes.count)
             break;
-        *vec_add(&share->packets) = (struct decoded_packet){
-            at, s->packet.start_clock, s->decoder.clock, s->run->batch.events.count};
+        *vec_add(&share->packets) =
+            (struct decoded_packet){at, s->packet.start_clock, s->decoder.clock,
+                                    s->run->batch.events.count, s->run->batch.details.count};
     }
 }
 
@@ -95,19 +96,11 @@ static struct share *find_packet(struct ctf_split *split, uint64_t offset) {
     return NULL;
 }
 
-// The events' details lie in one piece.
-static void copy_events(struct batch *to, const struct event *first, const struct event *end) {
-    size_t size = 0;
-    const char *details = NULL;
-    for (const struct event *event = first; event < end; event++) {
-        details = details ?: (const char *)event->details;
-        size += event->details_size;
-    }
-    char *copy = size ? memcpy(ctf_extend(to, size), details, size) : NULL;
-    for (const struct event *event = first; event < end; event++)
-        if (batch_borrow(to, event)->details_size)
-            vec_last(&to->events)->details =
-                (const struct detail *)(copy + ((const char *)event->details - details));
+static void copy_events(struct batch *to, const struct event *first, const struct event *end,
+                        struct text details) {
+    const char *copy = memcpy(ctf_extend(to, details.size), details.at, details.size);
+    for (const struct event *event = first; event < end; copy += event++->details_size)
+        batch_borrow(to, event)->details = (const struct detail *)copy;
 }
 
 bool ctf_split_take(struct ctf_stream *s) {
@@ -115,15 +108,17 @@ bool ctf_split_take(struct ctf_stream *s) {
     if (!share)
         return false;
     const struct decoded_packet *packet = &share->packets.at[share->taken];
-    size_t from = share->taken++ ? packet[-1].events_end : 0;
-    if (from == packet->events_end || packet->start_clock != s->packet.start_clock)
+    struct decoded_packet before = share->taken++ ? packet[-1] : (struct decoded_packet){0};
+    if (before.events_end == packet->events_end || packet->start_clock != s->packet.start_clock)
         return false;
-    struct event *events = share->run.batch.events.at, *first = &events[from],
+    struct event *events = share->run.batch.events.at, *first = &events[before.events_end],
                  *last = &events[packet->events_end - 1];
     if (first->ts < s->ts)
         return false;
     first->flags |= s->flags;
-    copy_events(&s->run->batch, first, last + 1);
+    copy_events(&s->run->batch, first, last + 1,
+                (struct text){share->run.batch.details.at + before.details_end,
+                              packet->details_end - before.details_end});
     s->flags = 0;
     s->ts = last->ts;
     s->taken_cycles = last->key;

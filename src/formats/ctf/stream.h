@@ -94,7 +94,7 @@ void ctf_stream_deinit(struct ctf_stream *s);
 
 // packet.c. Each that fails has set `cause`.
 
-COLD PRINTF_LIKE(2, 3) bool ctf_blame(struct ctf_stream *s, const char *format, ...);
+PRINTF_LIKE(2, 3) bool ctf_blame(struct ctf_stream *s, const char *format, ...);
 bool ctf_open_file(struct ctf_stream *s, size_t read_size, struct error *err);
 // Lets `s` look only at what the window of `other`, which may be itself, has now.
 void ctf_hold_window(struct ctf_stream *s, const struct ctf_stream *other);

@@ -20,8 +20,6 @@ struct host *owners_host(struct owners *o, uint32_t source) {
     return *host;
 }
 
-enum { NO_PID = -1 };
-
 static NOINLINE uint32_t find_thread(struct owners *o, uint32_t source_id, int64_t pid,
                                      int64_t tid) {
     struct catalog *catalog = o->planner->catalog;

@@ -6,6 +6,8 @@
 #include "model/thread_registry.h"
 #include "pipeline/rules/plan.h"
 
+enum { NO_PID = -1 };
+
 struct host {
     uint32_t name;
     struct thread_registry *registry, own_registry;

@@ -1,10 +1,5 @@
 #include "pipeline/rules/pairs.h"
 
-struct paired_track {
-    VEC(uint64_t) open;
-    uint32_t stream; // of the last begin
-};
-
 struct held_begin {
     struct event event; // its kind is EVENT_END while the place is free
     struct buffer details;

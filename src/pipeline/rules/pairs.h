@@ -14,6 +14,11 @@ static inline uint64_t pair_key(const void *rule, uint32_t stem) {
     return hash_word((uintptr_t)rule) + stem;
 }
 
+struct paired_track {
+    VEC(uint64_t) open;
+    uint32_t stream; // of the last begin
+};
+
 // A zeroed one is ready.
 struct pairs {
     enum {
@@ -33,6 +38,23 @@ struct pairs {
 // Each takes the last event of `out`, and may replace or remove it.
 void pairs_begin(struct pairs *pairs, uint64_t key, uint32_t stream, struct batch *out);
 void pairs_end(struct pairs *pairs, uint64_t key, struct batch *out);
+// Does the work of either for an event that nests and needs no memory, or else gives false. Begins
+// and ends come in no order that a CPU could predict, so it has no branch on which this is.
+static inline bool pairs_try_nesting(struct pairs *pairs, uint32_t track_id, uint64_t key,
+                                     bool is_end, uint32_t stream) {
+    if (pairs->state != PAIRS_NEST || track_id >= pairs->tracks.count)
+        return false;
+    struct paired_track *track = &pairs->tracks.at[track_id];
+    size_t place = track->open.count - is_end;
+    uint64_t if_end = -(uint64_t)is_end;
+    if (place >= track->open.capacity || (track->open.at[place] ^ key) & if_end)
+        return false;
+    track->open.at[place] = key;
+    track->open.count = place + !is_end;
+    track->stream = stream ^ ((stream ^ track->stream) & if_end);
+    return true;
+}
+
 // The stream has lost events before `ts`. Spans that it began may have ended there, and a later end
 // may be another's, so they are left unfinished.
 void pairs_gap(struct pairs *pairs, uint32_t stream, int64_t ts, struct batch *out);

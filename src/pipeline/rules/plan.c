@@ -1,6 +1,7 @@
 #include "pipeline/rules/plan.h"
 
 #include "model/names.h"
+#include "model/stream.h"
 
 static const struct diagnostic IDLE_RULES = {"idle_rules", SEVERITY_INFO,
                                              "rules that fit no event"};
@@ -227,6 +228,14 @@ static bool is_only_counters(const struct catalog *catalog, const struct plan *p
     return plan->counters.count && plan->counters.at->value.count;
 }
 
+static bool has_only_plain_args(const struct catalog *catalog, const struct event *event) {
+    event_each_detail (detail, event)
+        if (detail->field < FIRST_ARG_FIELD ||
+            is_encoded_arg_name(catalog_text(catalog, catalog->fields.at[detail->field].name)))
+            return false;
+    return true;
+}
+
 static NOINLINE struct plan *make_plan(struct planner *p, const struct event *event) {
     struct draft d = {p, NEW(struct plan), event,
                       catalog_text(p->catalog, p->catalog->classes.at[event->class].name)};
@@ -241,6 +250,8 @@ static NOINLINE struct plan *make_plan(struct planner *p, const struct event *ev
     d.plan->lacks_thread = d.plan->kind == RULE_SPAN && !d.plan->is_end && !own[ATTR_TID].count &&
                            !own[ATTR_KEY].count && !own[ATTR_TRACK].count;
     d.plan->is_only_counters = is_only_counters(p->catalog, d.plan, event);
+    d.plan->drops_args =
+        p->skip_args && !d.plan->describes_itself && has_only_plain_args(p->catalog, event);
     d.plan->has_fixed_offsets = true;
     vec_each (bound, &d.plan->fields)
         d.plan->has_fixed_offsets &= is_fixed(p->catalog, event, bound->offset);

@@ -19,6 +19,7 @@ struct plan {
     bool describes_itself; // so only the user's rules apply
     bool is_only_counters; // they take all of its payload, so no instant need keep the rest
     bool lacks_thread;     // it begins a span that only its thread could pair
+    bool drops_args;       // nothing will look at them
     enum rule_kind kind;   // RULE_CONTEXT if no rule consumes the event
     // Equal for a begin and the ends that can close it.
     const struct rule *rule;
@@ -30,10 +31,15 @@ struct plan {
     uint32_t class;         // of what the event becomes, if that is the same for all
 };
 
-// Zeroed but for its catalog and rules, it is ready.
+static inline enum event_kind plan_span_kind(const struct plan *plan) {
+    return plan->kind != RULE_SPAN ? EVENT_INSTANT : plan->is_end ? EVENT_END : EVENT_BEGIN;
+}
+
+// Zeroed but for its first three members, it is ready.
 struct planner {
     struct catalog *catalog;
     const struct rule_set *rules;
+    bool skip_args;
     VEC(struct plan *) plans; // by class
     VEC(struct rule_use {
         bool has_matched;

@@ -2,6 +2,7 @@
 
 #include "model/linux_state.h"
 #include "pipeline/rules/described.h"
+#include "pipeline/rules/shortcuts.h"
 #include "pipeline/tape.h"
 
 static const struct diagnostic NO_THREADS = {
@@ -25,6 +26,7 @@ struct rules_stage {
     struct planner planner;
     struct owners owners;
     struct pairs pairs;
+    struct shortcuts shortcuts;
     struct described_events described;
 };
 
@@ -110,9 +112,7 @@ static NOINLINE void note_missing_threads(struct rules_stage *s, const struct ev
 static void make_span_event(struct rules_stage *s, const struct plan *plan,
                             const struct event *raw) {
     int64_t result = 0;
-    enum event_kind kind = plan->kind != RULE_SPAN ? EVENT_INSTANT
-                           : plan->is_end          ? EVENT_END
-                                                   : EVENT_BEGIN;
+    enum event_kind kind = plan_span_kind(plan);
     bool has_result = kind == EVENT_END && find_result(s, plan, &result);
     bool is_keyed = start_made(s, plan, raw, kind, result != 0)->flags & EVENT_KEYED;
     if (has_result)
@@ -213,8 +213,11 @@ static void apply(struct rules_stage *s, struct event *raw) {
     owners_place(&s->owners, plan, raw);
     if (plan->kind == RULE_THREAD)
         owners_named_thread(&s->owners, plan->subject, raw);
-    if (likely(s->options.use == RULES_MAKE))
+    if (likely(s->options.use == RULES_MAKE)) {
+        shortcuts_learn(&s->shortcuts, raw->class, plan);
+        raw->details_size = plan->drops_args ? 0 : raw->details_size;
         return make(s, plan, raw);
+    }
     if (s->options.use == RULES_DO_BOTH)
         return make_for_clocks(s, plan, *raw);
     if (plan->kind == RULE_SWITCH)
@@ -236,8 +239,14 @@ static bool is_taping(const struct rules_stage *s) {
 
 // Stops at an overlap, and then goes back to the start of the tape.
 static void apply_to_rest(struct rules_stage *s) {
-    for (; s->next < s->in.events.count && s->pairs.state != PAIRS_OVERLAP; s->next++) {
-        struct event *event = &s->in.events.at[s->next];
+    const size_t count = s->in.events.count;
+    while (s->next < count && s->pairs.state != PAIRS_OVERLAP) {
+        if (shortcuts_has(&s->shortcuts, s->in.events.at[s->next].class))
+            s->next +=
+                shortcuts_apply(&s->shortcuts, &s->in.events.at[s->next], count - s->next, s->out);
+        if (s->next == count)
+            break;
+        struct event *event = &s->in.events.at[s->next++];
         if (s->catalog->classes.at[event->class].source && event->kind == EVENT_INSTANT)
             apply(s, event);
         else
@@ -320,6 +329,7 @@ static void rules_close(struct reader *reader) {
     planner_deinit(&s->planner);
     owners_deinit(&s->owners);
     pairs_deinit(&s->pairs);
+    shortcuts_deinit(&s->shortcuts);
     described_deinit(&s->described);
     free(s);
 }
@@ -331,8 +341,9 @@ struct reader *rules_open(struct reader *from, struct catalog *catalog,
                               from,
                               catalog,
                               options,
-                              .planner = {catalog, options.rules},
+                              .planner = {catalog, options.rules, options.skip_args},
                               .owners = {&s->planner},
+                              .shortcuts = {&s->owners, &s->pairs, options.skip_names},
                               .has_noted_threads = options.use != RULES_MAKE,
                               .described = {catalog, &s->owners, &s->pairs}};
     return &s->reader;

@@ -14,6 +14,7 @@ struct rules_options {
         RULES_DO_BOTH,    // what is made has EVENT_ONLY_FOR_CLOCKS
     } use;
     bool skip_names; // nothing will look at the names of spans
+    bool skip_args;  // as in a read_request
 };
 
 // Owns `from`.

@@ -1,0 +1,145 @@
+#include "pipeline/rules/shortcuts.h"
+
+enum { ABSENT = UINT16_MAX };
+enum { AHEAD = 16 }; // events whose details are on their way from the CPU that decoded them
+
+struct shortcut {
+    uint64_t key;                              // of the pair; 0 for an instant
+    uint32_t class, category;                  // the first unless there is a `name`
+    uint32_t details_mask;                     // for their size
+    uint16_t tid, pid, cpu, thread_name, name; // offsets in the details, or ABSENT
+    uint8_t kind;
+    bool is_known, applies;
+};
+
+// Learning.
+
+// False unless the attribute is not given, or is just one field.
+static bool locate(const struct plan *plan, enum attribute attribute, uint16_t *offset) {
+    const binding *bound = &plan->own[attribute];
+    *offset = ABSENT;
+    vec_each (field, &plan->fields)
+        if (bound->count == 1 && field->field == bound->at->field)
+            *offset = MIN(field->offset, ABSENT);
+    return bound->count == 0 || *offset != ABSENT;
+}
+
+static bool locate_text(const struct catalog *catalog, const struct plan *plan,
+                        enum attribute attribute, uint16_t *offset) {
+    return locate(plan, attribute, offset) &&
+           (*offset == ABSENT ||
+            catalog->fields.at[plan->own[attribute].at->field].type == TYPE_STRING);
+}
+
+static bool is_simple(const struct plan *plan) {
+    static const enum attribute OTHERS[] = {ATTR_PROCESS_NAME, ATTR_TIME, ATTR_KEY,
+                                            ATTR_TRACK,        ATTR_ID,   ATTR_PARENT};
+    for (size_t i = 0; i < COUNT_OF(OTHERS); i++)
+        if (plan->own[OTHERS[i]].count)
+            return false;
+    if (plan->is_end && (plan->own[ATTR_RESULT].count || plan->own[ATTR_ERRNO].count))
+        return false;
+    return plan->has_fixed_offsets && !plan->describes_itself && !plan->counters.count &&
+           (!plan->rule || plan->kind == RULE_SPAN || plan->kind == RULE_INSTANT);
+}
+
+void shortcuts_learn(struct shortcuts *s, uint32_t class, const struct plan *plan) {
+    const struct catalog *catalog = s->owners->planner->catalog;
+    struct shortcut *cut = vec_slot(&s->by_class, class);
+    if (cut->is_known)
+        return;
+    bool is_nameless = plan->is_end || s->skip_names;
+    *cut = (struct shortcut){.key = plan->kind == RULE_SPAN ? pair_key(plan->rule, plan->stem) : 0,
+                             .class = is_nameless ? 0 : plan->class,
+                             .category = catalog->classes.at[class].category,
+                             .details_mask = plan->drops_args ? 0 : UINT32_MAX,
+                             .name = ABSENT,
+                             .kind = plan_span_kind(plan),
+                             .is_known = true};
+    cut->applies =
+        is_simple(plan) && locate(plan, ATTR_TID, &cut->tid) && cut->tid != ABSENT &&
+        locate(plan, ATTR_PID, &cut->pid) && locate(plan, ATTR_CPU, &cut->cpu) &&
+        locate_text(catalog, plan, ATTR_THREAD_NAME, &cut->thread_name) &&
+        (is_nameless || plan->class ||
+         (!plan->own[ATTR_CATEGORY].count && locate_text(catalog, plan, ATTR_NAME, &cut->name)));
+}
+
+// Applying.
+
+bool shortcuts_has(const struct shortcuts *s, uint32_t class) {
+    return class < s->by_class.count && s->by_class.at[class].applies;
+}
+
+static inline const struct detail *detail_at(const struct event *event, uint16_t offset) {
+    return (const struct detail *)((const char *)event->details + offset);
+}
+
+static inline int64_t integer_at(const struct event *event, uint16_t offset, int64_t otherwise) {
+    return offset == ABSENT ? otherwise : detail_at(event, offset)->data->integer;
+}
+
+// 0 unless it is the last of its stream, under the same name.
+static inline uint32_t same_thread(const struct owners *owners, const struct catalog *catalog,
+                                   const struct shortcut *cut, const struct event *raw) {
+    if (raw->track >= owners->last.count)
+        return 0;
+    const struct last_owner *last = &owners->last.at[raw->track];
+    if (last->tid != detail_at(raw, cut->tid)->data->integer ||
+        last->pid != integer_at(raw, cut->pid, NO_PID))
+        return 0;
+    if (cut->thread_name != ABSENT &&
+        !text_equal(detail_text(detail_at(raw, cut->thread_name)),
+                    catalog_text(catalog, catalog->threads.at[last->thread].name)))
+        return 0;
+    return last->thread;
+}
+
+static NOINLINE uint32_t class_named(struct shortcuts *s, struct text text, uint32_t category) {
+    struct catalog *catalog = s->owners->planner->catalog;
+    uint32_t name = catalog_intern(catalog, text), *class = vec_slot(&s->classes_by_name, name);
+    if (!*class || catalog->classes.at[*class].category != category)
+        *class = catalog_class(catalog, (struct event_class){name, category});
+    return *class;
+}
+
+NOINLINE size_t shortcuts_apply(struct shortcuts *s, const struct event *events, size_t count,
+                                struct batch *out) {
+    const struct catalog *catalog = s->owners->planner->catalog;
+    vec_reserve(&out->events, out->events.count + count);
+    struct event *made = out->events.at + out->events.count;
+    const struct event *raw = events;
+    for (; raw < events + count && shortcuts_has(s, raw->class); raw++, made++) {
+        const struct shortcut *cut = &s->by_class.at[raw->class];
+        if (raw->kind != EVENT_INSTANT || raw->flags & EVENT_FOLLOWS_GAP)
+            break;
+        __builtin_prefetch(events[MIN((size_t)(raw - events) + AHEAD, count - 1)].details);
+        uint32_t thread = same_thread(s->owners, catalog, cut, raw),
+                 track = catalog->threads.at[thread].track;
+        if (!thread || !track ||
+            (cut->key &&
+             !pairs_try_nesting(s->pairs, track, cut->key, cut->kind == EVENT_END, raw->track)))
+            break;
+        int64_t cpu = integer_at(raw, cut->cpu, NO_CPU);
+        *made = (struct event){
+            raw->ts,
+            .key = cut->key,
+            .details = raw->details,
+            .details_size = raw->details_size & cut->details_mask,
+            .class = cut->name == ABSENT
+                         ? cut->class
+                         : class_named(s, detail_text(detail_at(raw, cut->name)), cut->category),
+            .track = track,
+            .thread = thread,
+            .cpu = cpu >= 0 && cpu < MAX_CPUS ? (int32_t)cpu : raw->cpu,
+            .kind = cut->kind,
+            .subtype = raw->subtype,
+            .flags = raw->flags};
+    }
+    out->events.count += raw - events;
+    return raw - events;
+}
+
+void shortcuts_deinit(struct shortcuts *s) {
+    vec_deinit(&s->by_class);
+    vec_deinit(&s->classes_by_name);
+}
