@@ -5,10 +5,13 @@
 #include <time.h>
 
 #include "base/file.h"
+#include "pipeline/lookahead.h"
 #include "pipeline/pipeline.h"
 #include "store/replay.h"
 
 #define THIS_PROGRAM "/proc/self/exe"
+
+enum { SLOW_EVENT_NS = 80 }; // about three times what it takes to store and replay one
 
 // ---- The key ----
 
@@ -66,11 +69,6 @@ static bool make_key(struct cache_key *key, struct pipeline *p, const struct con
     return !key->inputs.are_unsure;
 }
 
-static void key_deinit(struct cache_key *key) {
-    buffer_deinit(&key->text);
-    stamps_deinit(&key->inputs);
-}
-
 // ---- Variants ----
 
 // A variant is a set of these. A store stands in for one with fewer, if they left no trace in the
@@ -122,24 +120,49 @@ static int64_t now(void) {
     return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
 }
 
-static bool load(struct pipeline *p, const struct consumer *wishes, struct store *store,
-                 struct error *err) {
-    SCOPED(reader_close) struct reader *events = pipeline_open(p, wishes);
-    return (wishes->skip_args ? store_load_without_args : store_load)(store, events, &p->catalog,
-                                                                      err);
+// A load on its way. One with no key is not kept.
+struct load {
+    struct pipeline *pipeline;
+    const struct consumer *wishes;
+    struct cache_key key;
+    bool has_key;
+    int64_t start;
+    struct reader *events;
+};
+
+// Takes the store from the cache, or else starts to read the events.
+static void load_start(struct load *l, struct store *store) {
+    struct pipeline *p = l->pipeline;
+    l->has_key = make_key(&l->key, p, l->wishes);
+    if (l->has_key && take_kept(p, &l->key, variant_for(l->wishes), store))
+        return;
+    if (l->has_key)
+        stamps_settle(&l->key.inputs);
+    l->start = now();
+    l->events = pipeline_open(p, l->wishes);
 }
 
-static bool load_and_keep(struct pipeline *p, const struct consumer *wishes, struct cache_key *key,
-                          struct store *store, struct error *err) {
-    stamps_settle(&key->inputs);
-    int64_t start = now();
-    if (!load(p, wishes, store, err))
-        return false;
-    unsigned variant = variant_for(wishes);
-    if (now() - start >= p->cache.min_time && !met_passing_failure(&p->catalog.diagnostics))
-        store_cache_put(&p->cache.stores, key, variant, indifferent_extras(&p->catalog, variant),
-                        store);
-    return true;
+static bool has_taken_long(const struct load *l) {
+    return now() - l->start >= l->pipeline->cache.min_time;
+}
+
+static bool load_finish(struct load *l, struct store *store, struct error *err) {
+    struct catalog *catalog = &l->pipeline->catalog;
+    bool ok = l->wishes->skip_args ? store_load_without_args(store, l->events, catalog, err)
+                                   : store_load(store, l->events, catalog, err);
+    reader_close(&l->events);
+    unsigned variant = variant_for(l->wishes);
+    if (ok && l->has_key && has_taken_long(l) && !met_passing_failure(&catalog->diagnostics))
+        store_cache_put(&l->pipeline->cache.stores, &l->key, variant,
+                        indifferent_extras(catalog, variant), store);
+    return ok;
+}
+
+static void load_deinit(struct load *l) {
+    reader_close(&l->events);
+    buffer_deinit(&l->key.text);
+    stamps_deinit(&l->key.inputs);
+    store_cache_sweep(&l->pipeline->cache.stores);
 }
 
 void cached_depend_on(struct load_cache *cache, const char *rule_file) {
@@ -151,34 +174,37 @@ void cached_depend_on(struct load_cache *cache, const char *rule_file) {
 
 bool cached_load(struct pipeline *p, const struct consumer *wishes, struct store *store,
                  struct error *err) {
-    SCOPED(key_deinit) struct cache_key key = {0};
-    bool ok = make_key(&key, p, wishes) ? take_kept(p, &key, variant_for(wishes), store) ||
-                                              load_and_keep(p, wishes, &key, store, err)
-                                        : load(p, wishes, store, err);
-    store_cache_sweep(&p->cache.stores);
-    return ok;
+    SCOPED(load_deinit) struct load l = {p, wishes};
+    load_start(&l, store);
+    return !l.events || load_finish(&l, store, err);
 }
 
-// The consumer could do with no store. So none is made that is unlikely to be kept, and it is no
-// failure if there is no room for one.
-static bool find_store(struct pipeline *p, const struct consumer *consumer, struct store *store) {
-    SCOPED(key_deinit) struct cache_key key = {0};
-    return make_key(&key, p, consumer) &&
-           (take_kept(p, &key, variant_for(consumer), store) ||
-            (store_cache_could_hold(&p->cache.stores, p->inputs.total_size) &&
-             load_and_keep(p, consumer, &key, store, &(struct error){0})));
+// For a consumer that could do without. Where events are quick to decode, as in a recording,
+// storing them would slow the first run by more than it speeds up the second.
+static bool is_store_worthwhile(const struct load *l, bool has_ended) {
+    const struct inputs *inputs = &l->pipeline->inputs;
+    bool is_slow = (uint64_t)(now() - l->start) >= inputs->events_read * SLOW_EVENT_NS;
+    return has_taken_long(l) &&
+           (has_ended ||
+            (is_slow && store_cache_could_hold(&l->pipeline->cache.stores, inputs->total_size)));
 }
 
 bool cached_run(struct pipeline *p, const struct consumer *consumer, struct error *err) {
     SCOPED(store_deinit) struct store store = {0};
-    bool has_store = find_store(p, consumer, &store);
-    store_cache_sweep(&p->cache.stores);
-    if (!has_store) {
-        store_deinit(&store);
-        return pipeline_run(p, consumer, err);
+    SCOPED(load_deinit) struct load l = {p, consumer};
+    load_start(&l, &store);
+    if (l.events && l.has_key) {
+        bool has_ended;
+        if (!(l.events = lookahead_open(l.events, &has_ended, err)))
+            return false;
+        // That there is no room for a store is no reason to fail.
+        if (is_store_worthwhile(&l, has_ended) && !load_finish(&l, &store, &(struct error){0})) {
+            store_deinit(&store);
+            l.events = pipeline_open(p, consumer);
+        }
     }
-    SCOPED(reader_close) struct reader *events = replay_open(&store);
-    return consumer->run(events, &p->catalog, consumer->context, err);
+    l.events = l.events ?: replay_open(&store);
+    return consumer->run(l.events, &p->catalog, consumer->context, err);
 }
 
 void load_cache_deinit(struct load_cache *cache) {

@@ -140,6 +140,7 @@ static bool chain_read(struct reader *reader, struct batch *out, struct error *e
         }
         if (!read_current(c, out, err))
             return false;
+        c->inputs->events_read += out->events.count;
         if (c->inputs->on_progress)
             c->inputs->on_progress(c->bytes_done + c->request.input->position,
                                    c->inputs->total_size);
@@ -198,6 +199,7 @@ struct reader *inputs_open(struct inputs *inputs, struct read_request request) {
     struct chain *c = NEW(struct chain);
     c->reader = (struct reader){chain_read, chain_close};
     c->inputs = inputs;
+    inputs->events_read = 0;
     c->request = request;
     c->request.registry = &c->registry;
     c->request.embedded = &c->embedded;

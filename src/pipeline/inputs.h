@@ -23,6 +23,7 @@ struct inputs {
     // If set, it is called for each batch with the bytes read so far. `total` is 0 if unknown.
     void (*on_progress)(uint64_t done, uint64_t total);
     uint64_t total_size;
+    uint64_t events_read; // since they were last opened
     uint32_t runs;
 };
 

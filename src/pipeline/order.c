@@ -44,6 +44,8 @@ static void sort_batch(struct order_stage *o, const struct batch *batch) {
 }
 
 static void take_out_shared(struct order_stage *o, struct batch *batch) {
+    if (batch->events.count == 0)
+        return;
     struct event *event = batch->events.at, *end = event + batch->events.count;
     while (event < end && likely(!event_shares_track(event)))
         event++;

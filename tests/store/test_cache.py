@@ -133,6 +133,7 @@ class SameAnswers(CacheTest):
         self.write(many_spans(200_000))
         sums = ["query", "-q", "select sum(ts % 997), sum(dur % 997), sum(extract_arg(arg_set_id, "
                 "'n') % 997) from slice"]
+        self.check(TOP, WEFT_CACHE_AFTER="1h")
         expected, rng = self.check_renewed(sums), random.Random(1)
         [entry] = self.entries()
         self.assertGreater((entry / "cells").stat().st_size, 4 << 20)
