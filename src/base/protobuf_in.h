@@ -110,6 +110,14 @@ static ALWAYS_INLINE bool pb_read_head(struct pb_in *in, struct pb_field *field)
 //     while (in.at < in.end) switch (tag = pb_read_varint(&in)) { ... }
 // What is malformed leaves `in->at` past the end, so such a loop checks once, with pb_end.
 
+// Passes over the next field's tag if it is this one, of one byte.
+static ALWAYS_INLINE bool pb_take_tag(struct pb_in *in, uint8_t tag) {
+    if ((uint8_t)*in->at != tag || in->at >= in->end)
+        return false;
+    in->at++;
+    return true;
+}
+
 static ALWAYS_INLINE struct text pb_read_bytes(struct pb_in *in) {
     uint64_t size = pb_read_varint(in);
     const char *start = in->at;

@@ -163,3 +163,44 @@ class LegacyEvents(WeftTest):
             for what in ("thread", "process")))
         self.assert_rows("select thread.name, process.name from thread join process using (upid)",
                          [("t", "p")], TRACE)
+
+
+class PlainEvents(WeftTest):
+    """Those with interned names, which workers parse in full and the reader takes in runs."""
+
+    NAMES = pb.packet(interned=pb.interned(names={1: "a", 2**32 + 1: "wide"}, categories={1: "c"},
+                                           annotation_names={1: "n", 2**32 + 1: "wide"}))
+
+    def test_a_run_ends_where_the_track_or_the_sequence_changes(self):
+        other = {"sequence": 2}
+        self.write(self.NAMES + pb.thread(5, 1, 5) + pb.thread(6, 1, 6)
+                   + pb.packet(thread=pb.thread_descriptor(pid=1, tid=7), **other,
+                               interned=pb.interned(names={1: "b"}))
+                   + b"".join(pb.instant(ts, uuid=uuid, name_iid=1)
+                              for ts, uuid in enumerate([5, 5, 6, 5, None]))
+                   + pb.instant(5, name_iid=1, at=other))
+        self.assert_rows("""select ts, s.name, tid from slice s join thread_track t
+                            on t.id = track_id join thread using (utid)""",
+                         [(0, "a", 5), (1, "a", 5), (2, "a", 6), (3, "a", 5), (4, "a", 6),
+                          (5, "b", 7)])
+
+    def test_a_category_that_is_interned_anew(self):
+        instants = [pb.instant(ts, name_iid=1, category_iids=1) for ts in range(2)]
+        self.write(self.NAMES + pb.packet(interned=pb.interned(categories={1: "d"})).join(instants))
+        self.assert_rows("select ts, category from slice", [(0, "c"), (1, "d")])
+
+    def test_wide_iids_and_many_annotations(self):
+        narrow = [pb.annotation(name_iid=1, int=number) for number in range(300)]
+        self.write(self.NAMES + pb.instant(1, name_iid=1, annotations=narrow[7])
+                   + pb.instant(2, name_iid=2**32 + 1)
+                   + pb.instant(3, name_iid=1, annotations=pb.annotation(name_iid=2**32 + 1, int=8))
+                   + pb.instant(4, name_iid=1, annotations=narrow))
+        self.assertEqual([(event["name"], event.get("args")) for event in self.events()],
+                         [("a", {"n": 7}), ("wide", None), ("a", {"wide": 8}), ("a", {"n": 299})])
+
+    def test_encoded_arguments_count_where_the_others_are_skipped(self):
+        for name in ({"name": "weft_result"}, {"name_iid": 2}):
+            interned = pb.interned(annotation_names={2: "" if "name" in name else "weft_result"})
+            self.write(self.NAMES + pb.packet(interned=interned) + pb.begin(1, name_iid=1)
+                       + pb.end(2, annotations=pb.annotation(**name, int=5)))
+            self.assert_rows("select result from slice", [(5,)])

@@ -180,32 +180,33 @@ static ALWAYS_INLINE bool is_encoded_arg(const struct perfetto_decoder *d, struc
     return false;
 }
 
-static void add_if_wanted(struct perfetto_decoder *d, struct text message) {
-    if (!d->request.skip_args || is_encoded_arg(d, message))
-        add_outermost(d, message);
-}
-
 void perfetto_add_annotations(struct perfetto_decoder *d, struct text fields) {
     struct text message;
     for (struct pb_in in = pb_over(fields, NULL); next_annotation(&in, &message);)
-        add_if_wanted(d, message);
+        if (!d->request.skip_args || is_encoded_arg(d, message))
+            add_outermost(d, message);
 }
 
-void perfetto_add_parsed_annotation(struct perfetto_decoder *d, const char *event,
-                                    const struct parsed_annotation *parsed) {
-    const struct interned_tables *tables = &d->sequence->interned;
+static ALWAYS_INLINE void add_parsed(struct perfetto_decoder *d,
+                                     const struct parsed_annotation *parsed) {
     const struct interned *name =
-        parsed->name_iid ? interned_find(tables, IID_ANNOTATION_NAMES, parsed->name_iid) : NULL;
-    if (name && d->request.skip_args && !is_encoded_arg_name(interned_bytes(tables, name)))
-        return;
-    const char *message = event + parsed->start;
+        parsed->name_iid
+            ? interned_find(&d->sequence->interned, IID_ANNOTATION_NAMES, parsed->name_iid)
+            : NULL;
+    const char *message = parsed_bytes(&d->queue.current.parser, d->packet).at + parsed->start;
     if (unlikely(!knows_field(name, parsed->type)))
-        return add_if_wanted(d, (struct text){message, parsed->size});
+        return add_outermost(d, (struct text){message, parsed->size});
     struct pb_field value = {PB_VARINT(ANNOTATION_STRING_IID), parsed->value};
     if (parsed->string_start)
         value = (struct pb_field){.bytes = {message + parsed->string_start, parsed->value}};
     if (perfetto_has_room(d, (struct arg_key){0}))
         add_leaf(d, name->meta, parsed->type, value);
+}
+
+void perfetto_add_parsed_annotations(struct perfetto_decoder *d,
+                                     const struct parsed_annotation *first, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        add_parsed(d, &first[i]);
 }
 
 struct text perfetto_annotation_text(struct perfetto_decoder *d, struct text fields) {

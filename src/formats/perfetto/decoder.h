@@ -26,6 +26,8 @@ struct sequence {
 
     // These are emptied when its state is cleared.
     struct interned_tables interned;
+    bool names_encoded_args;   // among its annotations (is_encoded_arg_name)
+    bool has_changed_category; // an iid has had two texts
     struct sequence_defaults {
         uint32_t clock_id;
         uint64_t track_uuid;
@@ -67,8 +69,9 @@ struct perfetto_decoder {
     struct read_request request;
     struct catalog *catalog;
     struct packet_queue queue;
-    const struct parsed_packet *packet; // the current one; NULL after the last
-    bool is_malformed;                  // some message in it
+    const struct parsed_packet *packet;         // the current one; NULL after the last
+    const struct parsed_annotation *annotation; // the next
+    bool is_malformed;                          // some message in it
     struct batch *out;
     struct buffer scratch;
 
@@ -200,6 +203,12 @@ struct packet_time {
     bool is_set;
 };
 struct packet_time perfetto_read_clock(struct perfetto_decoder *d, uint32_t id, uint64_t timestamp);
+static inline struct packet_time perfetto_packet_time(struct perfetto_decoder *d, bool is_set) {
+    uint32_t clock_id = d->packet->clock_id ?: d->sequence->defaults.clock_id;
+    if (clock_id && is_set)
+        return perfetto_read_clock(d, clock_id, d->packet->timestamp);
+    return (struct packet_time){(int64_t)d->packet->timestamp, 0, is_set};
+}
 // False, and counted, if an event cannot have this time.
 bool perfetto_convert_time(struct perfetto_decoder *d, struct packet_time time, int64_t *ts);
 static inline bool perfetto_trace_time(struct perfetto_decoder *d, struct packet_time time,
@@ -249,8 +258,9 @@ void perfetto_add_counter(struct perfetto_decoder *d, int64_t ts, uint64_t uuid,
 // track_events.c
 void perfetto_decode_track_event(struct perfetto_decoder *d, struct text message,
                                  struct packet_time time);
-void perfetto_add_plain_event(struct perfetto_decoder *d, const struct parsed_packet *packet,
-                              size_t first_annotation, struct packet_time time);
+// Adds the current packet's plain event, and the next ones for as long as they go to the same place
+// and the batch has room. The last becomes the current packet.
+void perfetto_add_plain_events(struct perfetto_decoder *d);
 
 // annotation_json.c
 void json_annotations_free(struct json_annotations *json);

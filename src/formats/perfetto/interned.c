@@ -14,24 +14,25 @@ static struct interned *add_entry(struct interned_tables *tables, enum interned_
     return entry;
 }
 
-void interned_put(struct interned_tables *tables, enum interned_table table, uint64_t iid,
-                  struct text bytes) {
+struct interned *interned_put(struct interned_tables *tables, enum interned_table table,
+                              uint64_t iid, struct text bytes) {
     struct interned *entry = interned_find(tables, table, iid);
     if (entry && holds_texts(table) && text_equal(interned_bytes(tables, entry), bytes))
-        return;
+        return entry;
     if (!entry)
         entry = add_entry(tables, table, iid);
     *entry = (struct interned){tables->bytes.count, bytes.size};
     buffer_add_text(&tables->bytes, bytes);
     memset(buffer_room(&tables->bytes, PB_PADDING), 0, PB_PADDING);
+    return entry;
 }
 
-void interned_add(struct interned_tables *tables, enum interned_table table, struct text message,
-                  bool *is_malformed) {
+struct interned *interned_add(struct interned_tables *tables, enum interned_table table,
+                              struct text message, bool *is_malformed) {
     struct pb_field fields[INTERNED_TEXT + 1];
     pb_index(message, fields, COUNT_OF(fields), is_malformed);
-    interned_put(tables, table, fields[INTERNED_IID].value,
-                 holds_texts(table) ? fields[INTERNED_TEXT].bytes : message);
+    return interned_put(tables, table, fields[INTERNED_IID].value,
+                        holds_texts(table) ? fields[INTERNED_TEXT].bytes : message);
 }
 
 void interned_deinit(struct interned_tables *tables) {

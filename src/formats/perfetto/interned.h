@@ -48,11 +48,11 @@ struct interned_tables {
 };
 
 // Takes the place of an entry with this id.
-void interned_put(struct interned_tables *tables, enum interned_table table, uint64_t iid,
-                  struct text bytes);
+struct interned *interned_put(struct interned_tables *tables, enum interned_table table,
+                              uint64_t iid, struct text bytes);
 // Takes an entry as a trace has it.
-void interned_add(struct interned_tables *tables, enum interned_table table, struct text message,
-                  bool *is_malformed);
+struct interned *interned_add(struct interned_tables *tables, enum interned_table table,
+                              struct text message, bool *is_malformed);
 void interned_deinit(struct interned_tables *tables);
 
 // NULL if there is none.

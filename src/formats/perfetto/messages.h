@@ -17,33 +17,44 @@ struct packet {
     struct text track_event;
 };
 
+static ALWAYS_INLINE void read_packet_field(struct pb_in *in, uint64_t tag, struct packet *packet) {
+    if (tag == PB_VARINT(PACKET_TIMESTAMP)) {
+        packet->timestamp = pb_read_varint(in);
+        packet->flags |= HAS_TIMESTAMP;
+    } else if (tag == PB_BYTES(PACKET_TRACK_EVENT)) {
+        packet->track_event = pb_read_bytes(in);
+    } else if (tag == PB_VARINT(PACKET_SEQUENCE_ID)) {
+        packet->sequence = pb_read_varint(in);
+    } else if (tag == PB_VARINT(PACKET_SEQUENCE_FLAGS)) {
+        packet->flags |= pb_read_varint(in) & (SEQUENCE_STATE_CLEARED | SEQUENCE_NEEDS_STATE);
+    } else if (tag == PB_VARINT(PACKET_TRUSTED_UID) || tag == PB_VARINT(PACKET_TRUSTED_PID)) {
+        pb_read_varint(in);
+    } else if (tag == PB_VARINT(PACKET_CLOCK_ID)) {
+        packet->clock_id = pb_read_varint(in);
+    } else if (tag == PB_VARINT(PACKET_STATE_CLEARED)) {
+        packet->flags |= pb_read_varint(in) ? SEQUENCE_STATE_CLEARED : 0;
+    } else if (tag == PB_VARINT(PACKET_PREVIOUS_DROPPED)) {
+        packet->flags |= pb_read_varint(in) ? FOLLOWS_LOSS : 0;
+    } else {
+        packet->flags |= HAS_OTHER_FIELDS;
+        pb_skip(in, tag);
+    }
+}
+
 // False if it is malformed.
 static ALWAYS_INLINE bool read_packet(struct text bytes, struct packet *packet) {
     struct pb_in in = {bytes.at, bytes.at + bytes.size};
-    while (in.at < in.end) {
-        uint64_t tag = pb_read_varint(&in);
-        if (tag == PB_VARINT(PACKET_TIMESTAMP)) {
-            packet->timestamp = pb_read_varint(&in);
-            packet->flags |= HAS_TIMESTAMP;
-        } else if (tag == PB_BYTES(PACKET_TRACK_EVENT)) {
-            packet->track_event = pb_read_bytes(&in);
-        } else if (tag == PB_VARINT(PACKET_SEQUENCE_ID)) {
-            packet->sequence = pb_read_varint(&in);
-        } else if (tag == PB_VARINT(PACKET_SEQUENCE_FLAGS)) {
-            packet->flags |= pb_read_varint(&in) & (SEQUENCE_STATE_CLEARED | SEQUENCE_NEEDS_STATE);
-        } else if (tag == PB_VARINT(PACKET_TRUSTED_UID) || tag == PB_VARINT(PACKET_TRUSTED_PID)) {
-            pb_read_varint(&in);
-        } else if (tag == PB_VARINT(PACKET_CLOCK_ID)) {
-            packet->clock_id = pb_read_varint(&in);
-        } else if (tag == PB_VARINT(PACKET_STATE_CLEARED)) {
-            packet->flags |= pb_read_varint(&in) ? SEQUENCE_STATE_CLEARED : 0;
-        } else if (tag == PB_VARINT(PACKET_PREVIOUS_DROPPED)) {
-            packet->flags |= pb_read_varint(&in) ? FOLLOWS_LOSS : 0;
-        } else {
-            packet->flags |= HAS_OTHER_FIELDS;
-            pb_skip(&in, tag);
-        }
-    }
+    // Most writers keep to this order. Unrolled, it takes no jump from one field to the next.
+    static const uint8_t USUAL[] = {
+        PB_VARINT(PACKET_SEQUENCE_FLAGS), PB_VARINT(PACKET_TIMESTAMP),
+        PB_BYTES(PACKET_TRACK_EVENT),     PB_VARINT(PACKET_TRUSTED_UID),
+        PB_VARINT(PACKET_SEQUENCE_ID),    PB_VARINT(PACKET_SEQUENCE_FLAGS)};
+#pragma GCC unroll 8
+    for (size_t i = 0; i < COUNT_OF(USUAL); i++)
+        if (pb_take_tag(&in, USUAL[i]))
+            read_packet_field(&in, USUAL[i], packet);
+    while (in.at < in.end)
+        read_packet_field(&in, pb_read_varint(&in), packet);
     return in.at == in.end;
 }
 
@@ -59,6 +70,7 @@ struct track_event {
     uint64_t extra_value;    // the last that is not packed
     unsigned extra_count;    // of those; they are not in `present`
     struct text annotations; // the part of the message from the first to the last
+    bool may_name_inline;    // one of them does not start with the iid of its name
 
     // The decoder adds these.
     int64_t ts;
@@ -95,33 +107,46 @@ static inline bool is_span_type(uint64_t type) {
     return type >= PB_SLICE_BEGIN && type <= PB_INSTANT;
 }
 
+// The field is at `start`.
+static ALWAYS_INLINE void read_event_field(struct pb_in *in, uint64_t tag, const char *start,
+                                           struct track_event *event) {
+    if (tag == PB_VARINT(TRACK_EVENT_TYPE)) {
+        event->type = pb_read_varint(in);
+    } else if (tag == PB_VARINT(TRACK_EVENT_NAME_IID)) {
+        event->name_iid = pb_read_uneven_varint(in);
+    } else if (tag == PB_VARINT(TRACK_EVENT_CATEGORY_IIDS) && !event->category_iid) {
+        event->category_iid = pb_read_varint(in);
+    } else if (tag == PB_BYTES(TRACK_EVENT_ANNOTATIONS)) {
+        event->may_name_inline |= *pb_read_bytes(in).at != PB_VARINT(ANNOTATION_NAME_IID);
+        if (!event->annotations.at)
+            event->annotations.at = start;
+        event->annotations.size = in->at - event->annotations.at;
+    } else if (tag == PB_VARINT(TRACK_EVENT_EXTRA_VALUES)) {
+        event->extra_value = pb_read_uneven_varint(in);
+        event->extra_count++;
+    } else if (tag == PB_VARINT(TRACK_EVENT_TRACK_UUID)) {
+        event->track_uuid = pb_read_varint(in);
+        event->present |= FIELD_BIT(TRACK_EVENT_TRACK_UUID);
+    } else {
+        event->present |= FIELD_BIT(MIN(pb_number_of(tag), LAST_FIELD_BIT));
+        pb_skip(in, tag);
+    }
+}
+
 // False if its message is malformed.
 static ALWAYS_INLINE bool read_track_event(struct track_event *event) {
     struct pb_in in = {event->message.at, event->message.at + event->message.size};
+    static const uint8_t USUAL[] = {
+        PB_VARINT(TRACK_EVENT_EXTRA_VALUES), PB_VARINT(TRACK_EVENT_CATEGORY_IIDS),
+        PB_BYTES(TRACK_EVENT_ANNOTATIONS),   PB_VARINT(TRACK_EVENT_TYPE),
+        PB_VARINT(TRACK_EVENT_NAME_IID),     PB_VARINT(TRACK_EVENT_TYPE)};
+#pragma GCC unroll 8
+    for (size_t i = 0; i < COUNT_OF(USUAL); i++)
+        if (pb_take_tag(&in, USUAL[i]))
+            read_event_field(&in, USUAL[i], in.at - 1, event);
     while (in.at < in.end) {
         const char *start = in.at;
-        uint64_t tag = pb_read_varint(&in);
-        if (tag == PB_VARINT(TRACK_EVENT_TYPE)) {
-            event->type = pb_read_varint(&in);
-        } else if (tag == PB_VARINT(TRACK_EVENT_NAME_IID)) {
-            event->name_iid = pb_read_uneven_varint(&in);
-        } else if (tag == PB_VARINT(TRACK_EVENT_CATEGORY_IIDS) && !event->category_iid) {
-            event->category_iid = pb_read_varint(&in);
-        } else if (tag == PB_BYTES(TRACK_EVENT_ANNOTATIONS)) {
-            pb_read_bytes(&in);
-            if (!event->annotations.at)
-                event->annotations.at = start;
-            event->annotations.size = in.at - event->annotations.at;
-        } else if (tag == PB_VARINT(TRACK_EVENT_EXTRA_VALUES)) {
-            event->extra_value = pb_read_uneven_varint(&in);
-            event->extra_count++;
-        } else if (tag == PB_VARINT(TRACK_EVENT_TRACK_UUID)) {
-            event->track_uuid = pb_read_varint(&in);
-            event->present |= FIELD_BIT(TRACK_EVENT_TRACK_UUID);
-        } else {
-            event->present |= FIELD_BIT(MIN(pb_number_of(tag), LAST_FIELD_BIT));
-            pb_skip(&in, tag);
-        }
+        read_event_field(&in, pb_read_varint(&in), start, event);
     }
     return in.at == in.end;
 }
@@ -151,6 +176,8 @@ struct annotation {
 static ALWAYS_INLINE struct annotation read_annotation(struct text message, bool *is_malformed) {
     struct annotation annotation = {0};
     struct pb_in in = pb_over(message, is_malformed);
+    if (message.size && pb_take_tag(&in, PB_VARINT(ANNOTATION_NAME_IID)))
+        annotation.name_iid = pb_read_varint(&in);
     while (in.at < in.end) {
         uint64_t tag = pb_read_varint(&in);
         switch (tag) {

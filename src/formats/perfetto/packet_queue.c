@@ -4,7 +4,8 @@
 
 #define PIECE_SIZE (128 * KIB) // with what is parsed of it, it fits in a CPU's cache
 
-static void start_parser(struct packet_piece *piece) {
+static void start_parser(const struct packet_queue *queue, struct packet_piece *piece) {
+    piece->parser.skips_annotations = queue->request->skip_args;
     memset(buffer_room(&piece->bytes, PB_PADDING), 0, PB_PADDING);
     parser_start(&piece->parser, buffer_text(&piece->bytes), piece->head.offset);
 }
@@ -21,7 +22,7 @@ static bool cut_input(void *queue_, void *piece_) {
         piece->head.damage = cutter->reports.at[--cutter->reports.count];
     piece->bytes.count = 0;
     buffer_add_text(&piece->bytes, bytes);
-    start_parser(piece);
+    start_parser(queue, piece);
     return true;
 }
 
@@ -45,7 +46,7 @@ static bool cut_kept(void *queue_, void *piece_) {
         !read_kept(queue, &piece->head, sizeof piece->head) ||
         !read_kept(queue, buffer_extend(&piece->bytes, piece->head.size), piece->head.size))
         return false;
-    start_parser(piece);
+    start_parser(queue, piece);
     return true;
 }
 

@@ -209,15 +209,25 @@ static void advance(struct packets *p) {
     }
 }
 
-bool packets_fetch(struct packets *p, struct text *packet) {
-    do {
+bool packets_fetch(struct packets *p) {
+    for (struct text packet; p->reports.count == 0;) {
+        if (packet_at(p->at, p->end, &packet))
+            return true;
         fill(p, PB_PADDING);
         if (p->at < p->end)
             advance(p);
         else if (!leave_layer(p))
-            return false;
-    } while (p->reports.count == 0 && !packets_take(p, p->end, packet));
-    return p->reports.count == 0;
+            break;
+    }
+    return false;
+}
+
+struct text packets_take(struct packets *p) {
+    struct text packet;
+    packet_at(p->at, p->end, &packet);
+    p->start = p->at;
+    p->at = packet.at + packet.size;
+    return packet;
 }
 
 // Cutting.
@@ -241,24 +251,21 @@ static size_t size_of_next(struct packets *p) {
 // Goes by sizes alone. After a wrong one, that is very unlikely to lead to a well-formed packet
 // that another follows.
 static bool pass_unchecked(struct packets *p, const char *limit) {
-    const char *first = p->at;
+    const char *at = p->at;
     struct text last = {0};
-    while (packets_take(p, limit, &last)) {
-    }
-    if (*p->at == PB_BYTES(PB_TRACE_PACKET) && is_well_formed(last))
-        return true;
-    p->doubted_until = p->base_offset + (p->at - p->base);
-    p->start = p->at = first;
-    return false;
+    for (struct text packet; packet_at(at, limit, &packet); at = packet.at + packet.size)
+        last = packet;
+    bool is_likely = *at == PB_BYTES(PB_TRACE_PACKET) && is_well_formed(last);
+    if (is_likely)
+        p->at = at;
+    else
+        p->doubted_until = p->base_offset + (at - p->base);
+    return is_likely;
 }
 
 static void pass_checked(struct packets *p, const char *limit) {
-    for (struct text packet; packets_take(p, limit, &packet);) {
-        if (!is_well_formed(packet)) {
-            p->at = p->start;
-            return;
-        }
-    }
+    for (struct text packet; packet_at(p->at, limit, &packet) && is_well_formed(packet);)
+        p->at = packet.at + packet.size;
 }
 
 struct text packets_cut(struct packets *p, size_t size) {

@@ -56,25 +56,19 @@ void packets_deinit(struct packets *p);
 // It looks inside few packets, and unpacks none.
 struct text packets_cut(struct packets *p, size_t size);
 
-bool packets_fetch(struct packets *p, struct text *packet);
-
-// Takes the next packet if all of it is before `end`.
-static ALWAYS_INLINE bool packets_take(struct packets *p, const char *end, struct text *packet) {
-    struct pb_in in = {p->at + 1, end};
+// False unless a packet starts at `at`, and all of it is before `end`.
+static ALWAYS_INLINE bool packet_at(const char *at, const char *end, struct text *packet) {
+    struct pb_in in = {at + 1, end};
     uint64_t size = pb_read_varint(&in);
-    if (unlikely(*p->at != PB_BYTES(PB_TRACE_PACKET) || in.at > in.end ||
-                 size > (size_t)(in.end - in.at)))
-        return false;
     *packet = (struct text){in.at, size};
-    p->start = p->at;
-    p->at = in.at + size;
-    return true;
+    return likely(*at == PB_BYTES(PB_TRACE_PACKET) && in.at <= in.end &&
+                  size <= (size_t)(in.end - in.at));
 }
 
-// False at the end, or on making a report.
-static ALWAYS_INLINE bool packets_next(struct packets *p, struct text *packet) {
-    return likely(packets_take(p, p->end, packet)) || packets_fetch(p, packet);
-}
+// Brings all of the next packet to hand. False at the end, or on making a report.
+bool packets_fetch(struct packets *p);
+// Makes that packet the current one.
+struct text packets_take(struct packets *p);
 
 static inline bool packets_have_ended(const struct packets *p) {
     return p->at == p->end && p->depth == 0 && !p->in;

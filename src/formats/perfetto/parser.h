@@ -12,9 +12,12 @@
 enum parsed_flag {
     IS_UNPACKED = 1 << 0, // it was in a compressed packet
     IS_PLAIN = 1 << 1,    // the rest are about a plain event
-    HAS_UUID = 1 << 2,
-    HAS_EXTRA_VALUE = 1 << 3,
+    HAS_EXTRA_VALUE = 1 << 2,
+    HAS_UUID = 1 << 3,
     HAS_TYPED_FIELDS = 1 << 4,
+    MAY_NAME_INLINE = 1 << 5, // as in struct track_event; only if annotations are skipped
+    // It follows a plain event of the same sequence and track, and changes no state.
+    CONTINUES_RUN = 1 << 6,
 };
 
 // Each goes from one CPU's cache to another's, so it is kept small.
@@ -48,6 +51,8 @@ struct parser {
     VEC(struct parsed_annotation) annotations; // those of each event follow each other
     struct buffer unpacked;
     struct packets packets;
+
+    bool skips_annotations; // so that plain events have none
 };
 
 // The bytes are from `offset` in an input, and PB_PADDING zeros follow them.

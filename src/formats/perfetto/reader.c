@@ -11,7 +11,7 @@ static const struct diagnostic PACKETS_SKIPPED = {
 struct perfetto_reader {
     struct reader reader;
     struct perfetto_decoder decoder;
-    size_t next_packet, next_annotation; // among the current piece's
+    size_t next_packet; // among the current piece's
     bool has_ended;
 };
 
@@ -78,14 +78,6 @@ static struct text decode_contents(struct perfetto_decoder *d, struct text bytes
     return track_event;
 }
 
-static ALWAYS_INLINE struct packet_time time_of(struct perfetto_decoder *d,
-                                                const struct parsed_packet *packet, bool is_set) {
-    uint32_t clock_id = packet->clock_id ? packet->clock_id : d->sequence->defaults.clock_id;
-    if (clock_id && is_set)
-        return perfetto_read_clock(d, clock_id, packet->timestamp);
-    return (struct packet_time){(int64_t)packet->timestamp, 0, is_set};
-}
-
 static COLD void report_malformed(struct perfetto_decoder *d, uint64_t offset, bool is_unpacked) {
     packet_queue_report(&d->queue,
                         &(struct packet_report){&DAMAGED_INPUT, offset, is_unpacked,
@@ -118,7 +110,7 @@ static NOINLINE void decode_any_packet(struct perfetto_decoder *d, struct text b
     bool is_snapshot = flags & HAS_OTHER_FIELDS && apply_state(d, bytes);
     if (!has_state(d))
         return;
-    struct packet_time time = time_of(d, d->packet, flags & HAS_TIMESTAMP && !is_snapshot);
+    struct packet_time time = perfetto_packet_time(d, flags & HAS_TIMESTAMP && !is_snapshot);
     struct text track_event = flags & HAS_OTHER_FIELDS ? decode_contents(d, bytes, time) : bytes;
     if (track_event.at)
         perfetto_decode_track_event(d, track_event, time);
@@ -129,16 +121,16 @@ static void decode_packets(struct perfetto_reader *r) {
     struct perfetto_decoder *d = &r->decoder;
     const struct parser *parser = &d->queue.current.parser;
     while (r->next_packet < parser->parsed.count && !batch_is_full(d->out)) {
-        const struct parsed_packet *packet = &parser->parsed.at[r->next_packet++];
-        enter_packet(d, packet);
-        if (unlikely(!(packet->flags & IS_PLAIN)))
-            decode_any_packet(d, parsed_bytes(parser, packet));
+        enter_packet(d, &parser->parsed.at[r->next_packet]);
+        if (!(d->packet->flags & IS_PLAIN))
+            decode_any_packet(d, parsed_bytes(parser, d->packet));
         else if (has_state(d))
-            perfetto_add_plain_event(d, packet, r->next_annotation,
-                                     time_of(d, packet, packet->packet_flags & HAS_TIMESTAMP));
-        r->next_annotation += packet->annotation_count;
+            perfetto_add_plain_events(d);
+        else
+            d->annotation += d->packet->annotation_count;
         if (unlikely(d->is_malformed))
-            report_malformed(d, parsed_offset(parser, packet), packet->flags & IS_UNPACKED);
+            report_malformed(d, parsed_offset(parser, d->packet), d->packet->flags & IS_UNPACKED);
+        r->next_packet = d->packet + 1 - parser->parsed.at;
     }
 }
 
@@ -161,8 +153,9 @@ static bool perfetto_read(struct reader *reader, struct batch *out, struct error
         decode_packets(r);
         if (batch_is_full(out))
             return true;
-        r->next_packet = r->next_annotation = 0;
         r->has_ended = !packet_queue_advance(&d->queue, err);
+        r->next_packet = 0;
+        d->annotation = d->queue.current.parser.annotations.at;
         if (r->has_ended)
             finish(d);
     }

@@ -24,7 +24,7 @@ static void forget_state(struct sequence *sequence) {
     vec_deinit(&sequence->counter_sums);
     map_deinit(&sequence->sum_numbers);
     sequence->last_counter.uuid = 0;
-    sequence->has_reference = false;
+    sequence->has_reference = sequence->names_encoded_args = sequence->has_changed_category = false;
 }
 
 void perfetto_clear_sequence(struct perfetto_decoder *d) {
@@ -81,12 +81,25 @@ static enum interned_table table_of(uint64_t tag) {
     return IID_TABLES;
 }
 
+static void add_interned(struct perfetto_decoder *d, enum interned_table table,
+                         struct text message) {
+    struct sequence *sequence = d->sequence;
+    size_t count = sequence->interned.entries.count, size = sequence->interned.bytes.count;
+    const struct interned *entry =
+        interned_add(&sequence->interned, table, message, &d->is_malformed);
+    if (table == IID_ANNOTATION_NAMES)
+        sequence->names_encoded_args |=
+            is_encoded_arg_name(interned_bytes(&sequence->interned, entry));
+    else if (table == IID_CATEGORIES && sequence->interned.entries.count == count)
+        sequence->has_changed_category |= entry->offset == size; // so its text is new
+}
+
 void perfetto_decode_interned_data(struct perfetto_decoder *d, struct text data) {
     struct pb_field field;
     for (struct pb_in in = pb_over(data, &d->is_malformed); pb_next(&in, &field);) {
         enum interned_table table = table_of(field.tag);
         if (table != IID_TABLES)
-            interned_add(&d->sequence->interned, table, field.bytes, &d->is_malformed);
+            add_interned(d, table, field.bytes);
     }
     // These refer to the other entries.
     struct pb_repeated frames =

@@ -38,9 +38,9 @@ void perfetto_decode_legacy_event(struct perfetto_decoder *d, struct track_event
 
 // annotations.c: these add to the last event.
 void perfetto_add_annotations(struct perfetto_decoder *d, struct text fields);
-// `event` is the message that it was parsed from.
-void perfetto_add_parsed_annotation(struct perfetto_decoder *d, const char *event,
-                                    const struct parsed_annotation *parsed);
+// Of the current packet.
+void perfetto_add_parsed_annotations(struct perfetto_decoder *d,
+                                     const struct parsed_annotation *first, size_t count);
 // The string of the first annotation.
 struct text perfetto_annotation_text(struct perfetto_decoder *d, struct text fields);
 

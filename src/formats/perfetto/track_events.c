@@ -69,24 +69,6 @@ struct event_class track_event_class(struct perfetto_decoder *d, const struct tr
     return class;
 }
 
-// For an event with only interned names. A name remembers its class with the last category.
-static ALWAYS_INLINE uint32_t plain_class(struct perfetto_decoder *d,
-                                          const struct track_event *event) {
-    uint32_t category =
-        event->category_iid ? perfetto_interned_string(d, IID_CATEGORIES, event->category_iid) : 0;
-    struct interned *name = perfetto_lookup(d, IID_EVENT_NAMES, event->name_iid);
-    if (likely(name && name->meta && name->meta_key == category))
-        return name->meta;
-    uint32_t class = catalog_class(
-        d->catalog,
-        (struct event_class){perfetto_entry_string(d, &d->sequence->interned, name), category});
-    if (name) {
-        name->meta = class;
-        name->meta_key = category;
-    }
-    return class;
-}
-
 // Tracks.
 
 // An event with a type names the global track if it gives the uuid 0 itself.
@@ -297,32 +279,87 @@ NOINLINE void perfetto_decode_track_event(struct perfetto_decoder *d, struct tex
         track_event_add_typed(d, &event, place_of(d, &event));
 }
 
-void perfetto_add_plain_event(struct perfetto_decoder *d, const struct parsed_packet *packet,
-                              size_t first_annotation, struct packet_time time) {
+// Plain events.
+
+// A name remembers its class with the last category.
+static NOINLINE uint32_t find_plain_class(struct perfetto_decoder *d,
+                                          const struct parsed_packet *packet) {
+    const struct interned_tables *tables = &d->sequence->interned;
+    struct interned *category =
+        packet->category_iid ? perfetto_lookup(d, IID_CATEGORIES, packet->category_iid) : NULL;
+    struct event_class class = {.category = perfetto_entry_string(d, tables, category)};
+    struct interned *name = perfetto_lookup(d, IID_EVENT_NAMES, packet->name_iid);
+    class.name = perfetto_entry_string(d, tables, name);
+    uint32_t id = catalog_class(d->catalog, class);
+    if (name && (category || !packet->category_iid)) {
+        name->meta = id;
+        name->meta_key = packet->category_iid;
+    }
+    return id;
+}
+
+static ALWAYS_INLINE uint32_t plain_class(struct perfetto_decoder *d,
+                                          const struct parsed_packet *packet) {
+    const struct interned *name =
+        interned_find(&d->sequence->interned, IID_EVENT_NAMES, packet->name_iid);
+    return likely(name && name->meta && name->meta_key == packet->category_iid &&
+                  !d->sequence->has_changed_category)
+               ? name->meta
+               : find_plain_class(d, packet);
+}
+
+static NOINLINE struct place plain_place(struct perfetto_decoder *d,
+                                         const struct parsed_packet *packet) {
+    return place_of(d,
+                    &(struct track_event){
+                        .present = packet->flags & HAS_UUID ? FIELD_BIT(TRACK_EVENT_TRACK_UUID) : 0,
+                        .type = packet->type,
+                        .track_uuid = packet->track_uuid,
+                    });
+}
+
+// Finds `place` if it has no track yet. `rereads` has the flags of events whose annotations were
+// not parsed, but may be wanted.
+static ALWAYS_INLINE void add_plain_event(struct perfetto_decoder *d,
+                                          const struct parsed_packet *packet, struct place *place,
+                                          unsigned rereads) {
+    const struct parsed_annotation *annotations = d->annotation;
+    d->annotation += packet->annotation_count;
     int64_t ts;
-    if (unlikely(!perfetto_trace_time(d, time, &ts)))
+    if (unlikely(!perfetto_trace_time(
+            d, perfetto_packet_time(d, packet->packet_flags & HAS_TIMESTAMP), &ts)))
         return;
     if (packet->flags & HAS_TYPED_FIELDS)
         perfetto_count(d, &TYPED_FIELDS);
     if (packet->flags & HAS_EXTRA_VALUE)
         add_extra_counter(d, ts, default_extra_uuid(d, EXTRA_INTEGERS, 0),
                           (double)(int64_t)packet->extra_value);
-    const struct track_event event = {
-        .present = packet->flags & HAS_UUID ? FIELD_BIT(TRACK_EVENT_TRACK_UUID) : 0,
-        .type = packet->type,
-        .track_uuid = packet->track_uuid,
-        .name_iid = packet->name_iid,
-        .category_iid = packet->category_iid,
-    };
-    struct place place = place_of(d, &event);
-    uint32_t class = event.name_iid || event.type != PB_SLICE_END ? plain_class(d, &event) : 0;
-    struct event *added = batch_start(d->out, kind_of(event.type), ts);
+    if (unlikely(!place->track))
+        *place = plain_place(d, packet);
+    uint32_t class = packet->name_iid | packet->category_iid || packet->type != PB_SLICE_END
+                         ? plain_class(d, packet)
+                         : 0;
+    struct event *added = batch_start(d->out, kind_of(packet->type), ts);
     added->flags = end_flags(added->kind, class);
     added->class = class;
-    added->track = place.track;
-    added->thread = place.thread;
-    const struct parser *parser = &d->queue.current.parser;
-    for (size_t i = 0; i < packet->annotation_count; i++)
-        perfetto_add_parsed_annotation(d, parsed_bytes(parser, packet).at,
-                                       &parser->annotations.at[first_annotation + i]);
+    added->track = place->track;
+    added->thread = place->thread;
+    if (packet->annotation_count)
+        perfetto_add_parsed_annotations(d, annotations, packet->annotation_count);
+    if (unlikely(packet->flags & rereads))
+        perfetto_add_annotations(d, parsed_bytes(&d->queue.current.parser, packet));
+}
+
+void perfetto_add_plain_events(struct perfetto_decoder *d) {
+    const struct parsed_packet *first = d->packet,
+                               *last = vec_last(&d->queue.current.parser.parsed);
+    unsigned rereads =
+        d->request.skip_args && d->sequence->names_encoded_args ? IS_PLAIN : MAY_NAME_INLINE;
+    struct place place = {0};
+    for (const struct parsed_packet *packet = first;; d->packet = ++packet) {
+        add_plain_event(d, packet, &place, rereads);
+        if (packet == last || !(packet[1].flags & CONTINUES_RUN) || batch_is_full(d->out) ||
+            d->is_malformed)
+            return;
+    }
 }
