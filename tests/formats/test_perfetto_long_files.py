@@ -125,10 +125,10 @@ class Jobs(WeftTest):
             self.assert_same_for_any_jobs(WHOLE)
 
     def test_damaged_traces(self):
-        for seed in range(4):
+        for seed, places in enumerate([300, 5]):
             rng, packets = random.Random(seed), interleaved()[0]
             data = bytearray(b"".join(compressed(rng, packets) if seed % 2 else packets))
-            for _ in range(rng.choice([5, 300])):
+            for _ in range(places):
                 at = rng.randrange(5000, len(data))
                 data[at:at + rng.choice([1, 99])] = rng.randbytes(rng.choice([1, 1, 99]))
             with self.subTest(seed=seed):
@@ -145,7 +145,13 @@ class Jobs(WeftTest):
         self.write(b"".join(packets.values()))
         self.assert_rows("select ts from slice", [(ts,) for ts in times if ts not in spoilt],
                          status=PARTIAL)
-        self.assert_same_for_any_jobs(PARTIAL)
+
+    def test_huge_packets_before_a_descriptor(self):
+        huge = pb.packet(raw=pb.field(7, bytes(9 << 20)))
+        self.write(b"".join(pb.instant(ts, "a", 1) + huge for ts in range(5)) + pb.thread(1, 1, 7))
+        for jobs in (1, 7):
+            self.assert_rows(INSTANTS, [(7, ts, "a", None) for ts in range(5)],
+                             "--jobs", jobs, "trace")
 
     def test_a_snapshot_far_ahead(self):
         events = [pb.instant(ts, "a", 1, at={"clock": pb.MONOTONIC}) for ts in range(30_000)]

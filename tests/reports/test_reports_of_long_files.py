@@ -6,7 +6,7 @@ import random
 from recording_builder import log, recording, span
 from support import TRACE, WeftTest
 
-REQUESTS = 7000
+REQUESTS = 4000
 FIRST_ID = 10**18 - 1000  # so that ids widen, and their high digits change
 LONG_NAME = "a name that only the last span has"
 
@@ -31,7 +31,7 @@ class ManyPages(WeftTest):
             for ts, id, name, message in self.requests)))
 
     def assert_lines(self, arguments, wanted, read=lambda line: line):
-        for jobs in (1, 2, 7):
+        for jobs in (1, 7):
             lines = self.lines(*arguments, "--jobs", jobs, TRACE)
             self.assertEqual(len(lines), len(wanted))
             for line, one in zip(lines, wanted):

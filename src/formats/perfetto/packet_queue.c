@@ -3,27 +3,62 @@
 #include <inttypes.h>
 
 #define PIECE_SIZE (128 * KIB) // with what is parsed of it, it fits in a CPU's cache
+// Where packets are huge, pieces stay empty while so many bytes are ahead, and give their room
+// back.
+#define MAX_AHEAD (16 * MIB)
 
-static void start_parser(const struct packet_queue *queue, struct packet_piece *piece) {
-    piece->parser.skips_annotations = queue->request->skip_args;
-    memset(buffer_room(&piece->bytes, PB_PADDING), 0, PB_PADDING);
-    parser_start(&piece->parser, buffer_text(&piece->bytes), piece->head.offset);
+static void parse(void *piece) {
+    parser_run(&((struct packet_piece *)piece)->parser);
 }
 
-static bool cut_input(void *queue_, void *piece_) {
-    struct packet_queue *queue = queue_;
+static void piece_deinit(void *piece_) {
     struct packet_piece *piece = piece_;
+    buffer_deinit(&piece->bytes);
+    parser_deinit(&piece->parser);
+    *piece = (struct packet_piece){0};
+}
+
+// Cutting.
+
+// `fill` gives the piece its head and its bytes, or false if there are no more.
+static bool cut(struct packet_queue *queue, struct piece_source *source, struct packet_piece *piece,
+                bool (*fill)(struct packet_queue *, struct packet_piece *)) {
+    if (piece->bytes.capacity + piece->parser.unpacked.capacity > MAX_AHEAD)
+        piece_deinit(piece);
+    piece->head = (struct piece_head){0};
+    piece->bytes.count = 0;
+    if (source->bytes_ahead < MAX_AHEAD && !fill(queue, piece))
+        return false;
+    source->bytes_ahead += piece->bytes.count;
+    memset(buffer_room(&piece->bytes, PB_PADDING), 0, PB_PADDING);
+    piece->parser.skips_annotations = queue->request->skip_args;
+    parser_start(&piece->parser, buffer_text(&piece->bytes), piece->head.offset);
+    return true;
+}
+
+// Passes over the empty ones. NULL at the end.
+static struct packet_piece *next_piece(struct piece_source *source) {
+    for (struct packet_piece *piece; (piece = pieces_next(&source->pieces));) {
+        source->bytes_ahead -= piece->bytes.count;
+        if (piece->bytes.count || piece->head.damage.diagnostic)
+            return piece;
+    }
+    return NULL;
+}
+
+static bool fill_from_input(struct packet_queue *queue, struct packet_piece *piece) {
     struct packets *cutter = &queue->cutter;
     if (packets_have_ended(cutter))
         return false;
-    struct text bytes = packets_cut(cutter, PIECE_SIZE);
-    piece->head = (struct piece_head){packets_offset(cutter), bytes.size};
+    buffer_add_text(&piece->bytes, packets_cut(cutter, PIECE_SIZE));
+    piece->head = (struct piece_head){packets_offset(cutter), piece->bytes.count};
     if (cutter->reports.count)
         piece->head.damage = cutter->reports.at[--cutter->reports.count];
-    piece->bytes.count = 0;
-    buffer_add_text(&piece->bytes, bytes);
-    start_parser(queue, piece);
     return true;
+}
+
+static bool cut_fresh(void *queue, void *piece) {
+    return cut(queue, &((struct packet_queue *)queue)->fresh, piece, fill_from_input);
 }
 
 static void keep(struct packet_queue *queue, const struct packet_piece *piece) {
@@ -38,36 +73,27 @@ static bool read_kept(struct packet_queue *queue, void *into, size_t size) {
     return !queue->spool.failure;
 }
 
-static bool cut_kept(void *queue_, void *piece_) {
-    struct packet_queue *queue = queue_;
-    struct packet_piece *piece = piece_;
-    piece->bytes.count = 0;
-    if (queue->spool_offset == spool_size(&queue->spool) ||
-        !read_kept(queue, &piece->head, sizeof piece->head) ||
-        !read_kept(queue, buffer_extend(&piece->bytes, piece->head.size), piece->head.size))
-        return false;
-    start_parser(queue, piece);
-    return true;
+static bool fill_from_spool(struct packet_queue *queue, struct packet_piece *piece) {
+    return queue->spool_offset < spool_size(&queue->spool) &&
+           read_kept(queue, &piece->head, sizeof piece->head) &&
+           read_kept(queue, buffer_extend(&piece->bytes, piece->head.size), piece->head.size);
 }
 
-static void parse(void *piece) {
-    parser_run(&((struct packet_piece *)piece)->parser);
+static bool cut_kept(void *queue, void *piece) {
+    return cut(queue, &((struct packet_queue *)queue)->kept, piece, fill_from_spool);
 }
 
-static void piece_deinit(void *piece_) {
-    struct packet_piece *piece = piece_;
-    buffer_deinit(&piece->bytes);
-    parser_deinit(&piece->parser);
-}
-
-static const struct piece_steps INPUT_STEPS = {sizeof(struct packet_piece), cut_input, parse,
+static const struct piece_steps FRESH_STEPS = {sizeof(struct packet_piece), cut_fresh, parse,
                                                piece_deinit},
                                 KEPT_STEPS = {sizeof(struct packet_piece), cut_kept, parse,
                                               piece_deinit};
 
+// Taking.
+
 void packet_queue_init(struct packet_queue *queue, const struct read_request *request) {
-    *queue = (struct packet_queue){
-        .request = request, .fresh = {&INPUT_STEPS, queue}, .kept = {&KEPT_STEPS, queue}};
+    *queue = (struct packet_queue){.request = request,
+                                   .fresh.pieces = {&FRESH_STEPS, queue},
+                                   .kept.pieces = {&KEPT_STEPS, queue}};
     packets_start_input(&queue->cutter, request->input);
 }
 
@@ -79,11 +105,11 @@ void packet_queue_report(const struct packet_queue *queue, const struct packet_r
 
 // NULL if the spool fails.
 static struct packet_piece *next_kept(struct packet_queue *queue) {
-    struct packet_piece *piece = pieces_next(&queue->kept);
+    struct packet_piece *piece = next_piece(&queue->kept);
     if (!piece) { // they had come to an end before these were kept
-        pieces_deinit(&queue->kept);
-        queue->kept = (struct pieces){&KEPT_STEPS, queue};
-        piece = pieces_next(&queue->kept);
+        pieces_deinit(&queue->kept.pieces);
+        queue->kept.pieces = (struct pieces){&KEPT_STEPS, queue};
+        piece = next_piece(&queue->kept);
     }
     if (--queue->kept_count == 0 && !queue->spool.failure) {
         spool_deinit(&queue->spool);
@@ -102,7 +128,7 @@ bool packet_queue_advance(struct packet_queue *queue, struct error *err) {
         return true;
     }
     queue->shown = queue->kept_count ? SHOWN_PIECE : SHOWN_NOTHING;
-    struct packet_piece *next = queue->kept_count ? next_kept(queue) : pieces_next(&queue->fresh);
+    struct packet_piece *next = queue->kept_count ? next_kept(queue) : next_piece(&queue->fresh);
     if (!spool_ok(&queue->spool, err) || !next)
         return false;
     // By an exchange, the current piece outlasts a look at the next ones.
@@ -144,7 +170,7 @@ bool packet_queue_look_further(struct packet_queue *queue, const struct parsed_p
         show_to_end(&rest, visit, context);
         queue->shown = SHOWN_PIECE;
     } else {
-        struct packet_piece *piece = pieces_next(&queue->fresh);
+        struct packet_piece *piece = next_piece(&queue->fresh);
         if (!piece)
             return false;
         keep(queue, piece);
@@ -154,8 +180,8 @@ bool packet_queue_look_further(struct packet_queue *queue, const struct parsed_p
 }
 
 void packet_queue_deinit(struct packet_queue *queue) {
-    pieces_deinit(&queue->fresh);
-    pieces_deinit(&queue->kept);
+    pieces_deinit(&queue->fresh.pieces);
+    pieces_deinit(&queue->kept.pieces);
     piece_deinit(&queue->current);
     packets_deinit(&queue->cutter);
     spool_deinit(&queue->spool);

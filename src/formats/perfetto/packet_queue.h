@@ -18,20 +18,25 @@ struct packet_piece {
     struct parser parser;
 };
 
+struct piece_source {
+    struct pieces pieces;
+    size_t bytes_ahead; // in those that are cut and not yet taken
+};
+
 struct packet_queue {
     struct packet_piece current; // its parser has the packets that are next
 
     // The rest is private.
     const struct read_request *request;
     struct packets cutter;
-    struct pieces fresh; // from the input
+    struct piece_source fresh; // from the input
 
     // What looking ahead has shown: some of the current piece, and all that are kept.
     enum { SHOWN_NOTHING, SHOWN_PARSED, SHOWN_PIECE } shown;
     struct spool spool; // the head and the bytes of each
     uint64_t spool_offset;
     size_t kept_count;
-    struct pieces kept;
+    struct piece_source kept;
 };
 
 // The queue stays in place.
