@@ -140,8 +140,8 @@ static NOINLINE uint32_t add_any(struct perfetto_decoder *d, struct text message
     return type < TYPE_UNKNOWN ? perfetto_arg_field(d, key, type) : 0;
 }
 
-static bool knows_field(const struct interned *name, enum value_type type) {
-    return name && name->meta && name->meta_key == type;
+static ALWAYS_INLINE bool knows_field(const struct interned *name, enum value_type type) {
+    return name->meta && name->meta_key == type;
 }
 
 static NOINLINE void add_outermost(struct perfetto_decoder *d, struct text message) {
@@ -151,7 +151,7 @@ static NOINLINE void add_outermost(struct perfetto_decoder *d, struct text messa
             ? interned_find(&d->sequence->interned, IID_ANNOTATION_NAMES, annotation.name_iid)
             : NULL;
     enum value_type type = annotation_type(annotation.value);
-    if (likely(knows_field(name, type))) {
+    if (likely(name && knows_field(name, type))) {
         if (perfetto_has_room(d, (struct arg_key){0}))
             add_leaf(d, name->meta, type, annotation.value);
         return;
@@ -194,7 +194,7 @@ static ALWAYS_INLINE void add_parsed(struct perfetto_decoder *d,
             ? interned_find(&d->sequence->interned, IID_ANNOTATION_NAMES, parsed->name_iid)
             : NULL;
     const char *message = parsed_bytes(&d->queue.current.parser, d->packet).at + parsed->start;
-    if (unlikely(!knows_field(name, parsed->type)))
+    if (unlikely(!name || !knows_field(name, parsed->type)))
         return add_outermost(d, (struct text){message, parsed->size});
     struct pb_field value = {PB_VARINT(ANNOTATION_STRING_IID), parsed->value};
     if (parsed->string_start)
