@@ -18,7 +18,7 @@ struct stretch {
 // Words with their leading zero bytes left out. These may touch a word past what they use.
 
 static ALWAYS_INLINE unsigned pack_word(char **at, uint64_t word) {
-    unsigned size = (71 - __builtin_clzll(word | 1)) / 8 - (word == 0);
+    size_t size = (size_t)(__builtin_clzll(word | 1) ^ 63) / 8 + (word != 0);
     store_le64(*at, word);
     *at += size;
     return size;
@@ -37,7 +37,7 @@ static ALWAYS_INLINE uint64_t unpack_word(const char **at, unsigned size) {
 // Adding.
 
 // Gives the size of their details. It is done apart from the packing, to keep both in registers.
-static size_t check_promises(struct tape *tape, const struct event *events, size_t count) {
+static NOINLINE size_t check_promises(struct tape *tape, const struct event *events, size_t count) {
     bool is_untidy = false, has_links = false;
     size_t details_size = 0;
     for (const struct event *event = events; event < events + count; event++) {
@@ -54,7 +54,7 @@ static size_t check_promises(struct tape *tape, const struct event *events, size
     return details_size;
 }
 
-static char *pack_events(char *at, const struct event *events, size_t count) {
+static NOINLINE char *pack_events(char *at, const struct event *events, size_t count) {
     uint64_t last_ts = 0, last[REST_WORDS] = {0};
     for (const struct event *event = events; event < events + count; event++) {
         uint64_t words[REST_WORDS];
@@ -68,21 +68,30 @@ static char *pack_events(char *at, const struct event *events, size_t count) {
             sizes |= pack_word(&at, words[i] ^ last[i]) << (i + 1) * SIZE_BITS;
             last[i] = words[i];
         }
-        memcpy(head, &(uint32_t){htole32(sizes)}, EVENT_SIZES);
+        for (unsigned i = 0; i < EVENT_SIZES; i++)
+            head[i] = (char)(sizes >> 8 * i);
     }
     return at;
 }
 
-static char *pack_words(char *at, uint8_t **sizes, const char *from, const char *end) {
+// Few words of details are 0, so it is not worth a test to leave out their last byte too.
+static ALWAYS_INLINE char *pack_words(char *at, uint8_t **sizes, const char *from,
+                                      const char *end) {
     uint8_t *size = *sizes;
-    for (; from != end; from += WORD)
-        *size++ = pack_word(&at, load_le64(from));
+    for (; from != end; from += WORD) {
+        uint64_t word = load_le64(from);
+        size_t used = (size_t)(__builtin_clzll(word | 1) ^ 63) / 8 + 1;
+        store_le64(at, word);
+        at += used;
+        *size++ = used;
+    }
     *sizes = size;
     return at;
 }
 
 // The details of neighbours mostly follow each other, and are then packed in one go.
-static char *pack_details(char *at, const struct event *events, size_t count, size_t words) {
+static NOINLINE char *pack_details(char *at, const struct event *events, size_t count,
+                                   size_t words) {
     uint8_t *sizes = (uint8_t *)at;
     at += words;
     const char *start = NULL, *end = NULL;

@@ -3,6 +3,7 @@
 import gzip
 import random
 import shutil
+import struct
 
 from ctf_cases import CtfTest
 from ctf_streams import HEAD, METADATA, Stream, event, packet, ring
@@ -82,6 +83,48 @@ class Jobs(CtfTest):
                                  stream.events[at][0], 0) for at in range(0, 10_000, 100)]
         self.write_trace(metadata, bytes(stream))
         self.assert_printed([stream])
+
+
+class PlainEvents(CtfTest):
+    """Events of whole bytes take shortcuts, in the decoder and in the rules."""
+
+    METADATA = METADATA[:METADATA.index("event { name")].replace(
+        "event.header", "event.context := struct { i64 vpid; "
+        "integer { size = 8; encoding = UTF8; } procname[17]; }; event.header") + """
+        event { name = job_begin; id = 1; fields := struct { string name; string text; }; };
+        event { name = job_end; id = 2;
+                fields := struct { integer { size = 24; signed = true; } n; }; };"""
+
+    def test_fields_spans_and_threads(self):
+        rng, time = random.Random(8), 0
+        packets, fields, spans, threads = [], [], [], {}
+        for number in range(30):
+            tid, body, begins = rng.randrange(1, 4), b"", []
+            for step in range(rng.randrange(600), -1000, -1):
+                if step < 0 and not begins:
+                    break
+                if tid not in threads or rng.randrange(100) == 0:
+                    threads[tid] = "t" * rng.randrange(1, 18)
+                time += 1
+                is_end = bool(begins) and (step < 0 or rng.randrange(2))
+                body += struct.pack("<BIq17s", 1 + is_end, time, 9, threads[tid].encode())
+                if is_end:
+                    fields.append({"n": rng.randrange(-2**23, 2**23)})
+                    body += fields[-1]["n"].to_bytes(3, "little", signed=True)
+                    start, name = begins.pop()
+                    spans.append((start, time - start, name, tid))
+                else:
+                    fields.append({"name": "n" * rng.randrange(1, 40),
+                                   "text": "é" * rng.choice([0, 4, 8, 300])})
+                    body += "{name}\0{text}\0".format(**fields[-1]).encode()
+                    begins.append((time, fields[-1]["name"]))
+            packets.append(packet(body, 0, time, number=number, tid=tid))
+        self.write_trace(self.METADATA, b"".join(packets))
+        self.assertTrue([{key: value for key, value in event["args"].items()
+                          if key in ("n", "name", "text")} for event in self.events()] == fields)
+        self.assert_rows("""select ts, dur, slice.name, tid from slice join thread_track
+                            on track_id = thread_track.id join thread using (utid)""", spans)
+        self.assert_rows("select tid, name from thread where tid between 1 and 3", threads.items())
 
 
 class TimeFilters(CtfTest):

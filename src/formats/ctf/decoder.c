@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/escape.h"
+#include "formats/ctf/plain.h"
 
 static bool refuse(struct ctf_decoder *d, const char *fault) {
     d->fault = fault;
@@ -219,25 +220,19 @@ static NOINLINE bool decode_other(struct ctf_decoder *d, const struct op *op) {
     return d->at <= d->limit ? DECODERS[op->code](d, op) : refuse(d, NULL);
 }
 
-// Most strings are short, so this looks for the null in two words, with no loop to mispredict.
 static ALWAYS_INLINE bool decode_short_string(struct ctf_decoder *d, const struct op *op,
                                               uint64_t *at) {
-    const uint64_t ones = UINT64_MAX / 0xff, tops = ones << 7;
-    if (*at + 2 * 64 > d->limit)
+    if (*at + PLAIN_BLOCK * 8 > d->limit)
         return false;
-    uint64_t first = load_le64(d->bytes + *at / 8), second = load_le64(d->bytes + *at / 8 + 8);
-    uint64_t first_null = (first - ones) & ~first & tops,
-             second_null = (second - ones) & ~second & tops;
-    if (!(first_null | second_null))
+    const char *text = d->bytes + *at / 8;
+    uint32_t size = first_null_in_block(text);
+    if (size == PLAIN_BLOCK)
         return false;
-    uint32_t size =
-        (first_null ? __builtin_ctzll(first_null) : 64 + __builtin_ctzll(second_null)) / 8;
     *at += (size + 1) * 8;
     if (op->field) {
         struct detail *detail = ctf_extend(d->out, detail_footprint(size));
         *detail = (struct detail){op->field, size};
-        store_le64(&detail->data[0], first & ((first_null & -first_null) - 1));
-        store_le64(&detail->data[1], second & ((second_null & -second_null) - 1));
+        store_le64((char *)memcpy(detail->data, text, PLAIN_BLOCK) + size, 0);
     }
     return true;
 }

@@ -101,7 +101,7 @@ static struct stream_feed feed_of(struct ctf_stream *stream, size_t streams) {
     if (jobs == 1 || ctf_stream_has_pipe(stream))
         return (struct stream_feed){{decode_run}, stream, MIN_RUN};
     size_t run_events = MIN(MAX(ALL_RUNS / streams, MIN_RUN), MAX_RUN);
-    size_t shares = ctf_split_allow(&stream->split, jobs / streams);
+    size_t shares = ctf_split_allow(&stream->split, (jobs - 1) / streams); // one is the reader
     return (struct stream_feed){{decode_run}, stream, shares * run_events, .runs_ahead = true};
 }
 

@@ -326,49 +326,71 @@ static inline void set_time(struct ctf_stream *s) {
     s->ts = ts;
 }
 
-// Goes on for as long as both header and body are plain, with its state in registers.
+// What the loop below reads, where no store of its own can be taken to change it.
+struct plain_loop {
+    struct plain_header header;
+    struct text packet;
+    const uint32_t *numbers; // by id
+    size_t ids;
+    const struct event_program *events;
+    const struct plain_step *steps;
+    const char *end, *to_end;
+};
+
+// Moves both places on, or gives NULL.
+static ALWAYS_INLINE const struct event_program *take_plain(const struct plain_loop *l,
+                                                            const char **at, char **to) {
+    uint64_t id = plain_id(&l->header, *at);
+    if (unlikely(id >= l->ids || !l->numbers[id]))
+        return NULL;
+    const struct event_program *event = &l->events[l->numbers[id] - 1];
+    ptrdiff_t spare =
+        MIN(l->end - *at - l->header.size, l->to_end - *to - (ptrdiff_t)l->packet.size) -
+        (ptrdiff_t)event->plain_reach;
+    if (unlikely(!event->plain_reach || spare < 0))
+        return NULL;
+    const char *body = *at + l->header.size;
+    char *details = copy_packet_fields(*to, l->packet);
+    if (unlikely(!plain_body(&l->steps[event->first_plain_step], &body, &details, spare)))
+        return NULL;
+    *at = body;
+    *to = details;
+    return event;
+}
+
+// Follows a plain event. Goes on for as long as headers and bodies are plain, until the run has
+// `most` events.
 static NOINLINE void decode_plain_events(struct ctf_stream *s, size_t most) {
     struct ctf_decoder *d = &s->decoder;
     struct batch *out = &s->run->batch;
     const struct stream_program *class = s->class;
-    const struct text packet = buffer_text(&s->packet_fields.details);
+    const struct plain_loop loop = {
+        class->plain_header,     buffer_text(&s->packet_fields.details),
+        class->events_by_id.at,  class->events_by_id.count,
+        s->program->events.at,   s->program->plain_steps.at,
+        d->bytes + d->limit / 8, out->details.at + out->details.capacity};
     const struct event blank = blank_event(s);
     vec_reserve(&out->events, most);
-    struct event *first = out->events.at + out->events.count, *event = first;
-    const char *at = d->bytes + d->at / 8, *end = d->bytes + d->limit / 8;
-    char *to = out->details.at + out->details.count,
-         *to_end = out->details.at + out->details.capacity;
-    uint64_t clock = d->clock;
-    for (int64_t last_ts = s->ts; event < out->events.at + most && at < end; event++) {
-        const struct event_program *program = find_event(s, plain_id(&class->plain_header, at));
-        if (!program || !program->plain_reach)
-            break;
-        size_t room = MIN(end - at, to_end - to),
-               reach = class->plain_header.size + packet.size + program->plain_reach;
-        uint64_t cycles = plain_clock(&class->plain_header, at, clock);
-        int64_t ts = ctf_time_of(class, cycles);
-        if (room < reach || ts < last_ts)
-            break;
-        const char *after = at + class->plain_header.size;
-        char *details_end = copy_packet_fields(to, packet);
-        if (!plain_body(&s->program->plain_steps.at[program->first_plain_step], &after,
-                        &details_end, room - reach))
-            break;
+    struct event *event = out->events.at + out->events.count, *end = out->events.at + most;
+    const char *at = d->bytes + d->at / 8;
+    char *to = out->details.at + out->details.count;
+    for (; event < end; event++) {
+        uint64_t cycles = plain_clock(&loop.header, at, event[-1].key);
         *event = blank;
-        event->ts = last_ts = ts;
-        event->key = clock = cycles;
-        event->class = program->class;
+        event->key = cycles;
+        event->ts = ctf_time_of(class, cycles);
         event->details = (const struct detail *)to;
-        event->details_size = details_end - to;
-        at = after;
-        to = details_end;
+        const struct event_program *program =
+            likely(event->ts >= event[-1].ts) ? take_plain(&loop, &at, &to) : NULL;
+        if (!program)
+            break;
+        event->class = program->class;
+        event->details_size = to - (const char *)event->details;
     }
-    if (event == first)
-        return;
-    out->events.count += event - first;
+    out->events.count = event - out->events.at;
     out->details.count = to - out->details.at;
     d->at = (at - d->bytes) * (uint64_t)8;
-    d->clock = s->taken_cycles = clock;
+    d->clock = s->taken_cycles = event[-1].key;
     s->ts = event[-1].ts;
 }
 

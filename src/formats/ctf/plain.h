@@ -5,6 +5,10 @@
 // give. Whatever is out of the ordinary, such as the end of the bytes, is left to that.
 #pragma once
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "base/cursor.h"
 #include "formats/ctf/program.h"
 #include "model/event.h"
@@ -14,26 +18,31 @@ enum { PLAIN_BLOCK = 16 }; // text is copied this much at a time
 // Gives the event its steps, if it is plain. Its fields have been defined.
 void ctf_compile_plain(struct ctf_program *program, struct event_program *event);
 
+// PLAIN_BLOCK if it has no null. Most strings are short, so this has no loop to mispredict.
+static ALWAYS_INLINE unsigned first_null_in_block(const char *at) {
+#ifdef __SSE2__
+    __m128i nulls = _mm_cmpeq_epi8(_mm_loadu_si128((const void *)at), _mm_setzero_si128());
+    return __builtin_ctz(_mm_movemask_epi8(nulls) | 1 << PLAIN_BLOCK);
+#else
+    uint64_t first = load_le64(at), second = load_le64(at + sizeof first);
+    first = (first - EACH_BYTE(1)) & ~first & EACH_BYTE(0x80);
+    second = (second - EACH_BYTE(1)) & ~second & EACH_BYTE(0x80);
+    return (first ? __builtin_ctzll(first) : second ? 64 + __builtin_ctzll(second) : 128) / 8;
+#endif
+}
+
 // Adds the text before the first null, which is no further than `most` bytes on, and gives its
 // size. Otherwise it adds and gives `most`. It touches up to a block more than that.
 static ALWAYS_INLINE size_t plain_text(char **to, uint32_t field, const char *at, size_t most) {
     struct detail *detail = (struct detail *)*to;
     char *text = (char *)detail->data;
     size_t size = 0;
-    for (;; size += PLAIN_BLOCK) {
-        uint64_t first = load_le64(at + size), second = load_le64(at + size + sizeof first);
-        uint64_t first_null = (first - EACH_BYTE(1)) & ~first & EACH_BYTE(0x80),
-                 second_null = (second - EACH_BYTE(1)) & ~second & EACH_BYTE(0x80);
+    unsigned length;
+    do {
+        length = first_null_in_block(at + size);
         memcpy(text + size, at + size, PLAIN_BLOCK);
-        if (likely(first_null | second_null)) {
-            uint64_t in_second = -(uint64_t)(first_null == 0); // with no branch to mispredict
-            size +=
-                (__builtin_ctzll(first_null | (second_null & in_second)) + (64 & in_second)) / 8;
-            break;
-        }
-        if (size >= most)
-            break;
-    }
+        size += length;
+    } while (unlikely(length == PLAIN_BLOCK) && size < most);
     size = MIN(size, most);
     store_le64(text + size, 0);
     *detail = (struct detail){field, size};
