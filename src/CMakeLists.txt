@@ -4,6 +4,9 @@ find_package(PkgConfig REQUIRED)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_BUILD_TYPE STREQUAL Release)
   add_compile_options(-flto=auto -ffat-lto-objects -fno-plt)
   add_link_options(-flto=auto)
+  # GCC would build small structs in vectors, from fields that it has just stored one by one. The CPU
+  # cannot forward such stores, and stalls.
+  add_compile_options(-fno-tree-slp-vectorize)
 endif()
 
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET sqlite3 yaml-0.1 zlib libzstd libdw libelf)

@@ -2,18 +2,14 @@
 
 #include <inttypes.h>
 
+#include "analysis/span_timer.h"
+
 static const struct diagnostic SPANS_TOO_DEEP = {
     "spans_too_deep", SEVERITY_DATA_LOSS,
     "names of spans that are nested too deep, whose time goes to the span around them"};
 
-struct timed_frame {
-    int64_t start, inner;
-    uint32_t stack;
-    bool counts;
-};
-
 struct profile_track {
-    VEC(struct timed_frame) open;
+    span_timer open; // a span's note is its stack, and whether it counts
     // Of a heap. The changes of one time are a dump.
     int64_t dump_ts, live, most;
     uint64_t peaks; // how many dumps so far were larger than all before them
@@ -88,28 +84,21 @@ static uint32_t frame_of_class(struct profile *p, uint32_t class) {
 
 static void begin_span(struct profile *p, const struct event *begin, bool counts) {
     struct profile_track *track = vec_slot(&p->tracks, begin->track);
-    uint32_t stack = track->open.count ? vec_last(&track->open)->stack : 0;
+    uint32_t stack = track->open.count ? vec_last(&track->open)->note >> 32 : 0;
     if (p->max_span_depth && track->open.count >= p->max_span_depth)
         diagnostics_count(&p->catalog->diagnostics, &SPANS_TOO_DEEP, 1);
     else
         stack = catalog_callsite(p->catalog, stack, frame_of_class(p, begin->class));
-    *vec_add(&track->open) = (struct timed_frame){begin->ts, 0, stack, counts};
+    span_timer_begin(&track->open, begin->ts, pack_pair(stack, counts));
 }
 
-// A span that never ended has no time of its own.
 static void end_span(struct profile *p, const struct event *end) {
-    struct profile_track *track = &p->tracks.at[end->track];
-    struct timed_frame span = track->open.at[--track->open.count];
-    int64_t dur =
-        end->flags & EVENT_UNFINISHED ? span.inner : subtract_clamped(end->ts, span.start);
-    if (track->open.count)
-        vec_last(&track->open)->inner = add_clamped(vec_last(&track->open)->inner, dur);
-    if (!span.counts)
-        return;
-    struct profile_key key = {span.stack, p->catalog->tracks.at[end->track].thread,
+    struct span_times span =
+        span_timer_end(&p->tracks.at[end->track].open, end->ts, !(end->flags & EVENT_UNFINISHED));
+    struct profile_key key = {span.note >> 32, p->catalog->tracks.at[end->track].thread,
                               .origin = end->track};
-    add_amount(&entry_for(p, PART_SPANS, key)->amounts[MEASURE_SPANS], 1,
-               subtract_clamped(dur, span.inner));
+    if ((uint32_t)span.note)
+        add_amount(&entry_for(p, PART_SPANS, key)->amounts[MEASURE_SPANS], 1, span.self);
 }
 
 void profile_add(struct profile *p, const struct event *event) {

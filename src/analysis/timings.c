@@ -3,16 +3,6 @@
 enum { CHUNK_VALUES = 256 }; // outcomes go to the spool this many at a time
 enum { NOT_KEPT = UINT32_MAX };
 
-struct timed_span {
-    int64_t start, inner;
-    uint32_t group;
-    bool failed;
-};
-
-struct timed_track {
-    VEC(struct timed_span) open;
-};
-
 static NOINLINE uint32_t judge_class(const struct timings *t, const struct event_class *class) {
     return selection_takes_name(t->selection, t->catalog, class->name, class->category)
                ? class->name + 1
@@ -35,12 +25,12 @@ static struct timing *timing_of(struct timings *t, uint32_t class, uint32_t grou
     return &t->all.at[*place - 1];
 }
 
-static void add_outcome(struct timings *t, struct timing *timing, outcome span, int64_t inner) {
+static void add_outcome(struct timings *t, struct timing *timing, outcome span, int64_t self) {
     struct span_sums *sums = &timing->sums;
     int64_t dur = outcome_duration(span);
     sums->finished++;
     sums->total = add_clamped(sums->total, dur);
-    sums->self = add_clamped(sums->self, dur - inner);
+    sums->self = add_clamped(sums->self, self);
     sums->max = MAX(sums->max, dur);
     *vec_add(&timing->recent) = span;
     if (timing->recent.count < CHUNK_VALUES)
@@ -50,28 +40,26 @@ static void add_outcome(struct timings *t, struct timing *timing, outcome span, 
     timing->recent.count = 0;
 }
 
-static void add_end(struct timings *t, struct timed_track *track, const struct event *end) {
-    const struct timed_span *span = &track->open.at[--track->open.count];
+// A span's note is its group, and whether its begin says that it failed.
+static void add_end(struct timings *t, span_timer *track, const struct event *end) {
     bool is_finished = !(end->flags & EVENT_UNFINISHED);
-    int64_t dur = is_finished ? subtract_clamped(end->ts, span->start) : span->inner;
-    if (track->open.count)
-        vec_last(&track->open)->inner = add_clamped(vec_last(&track->open)->inner, dur);
-    struct timing *timing = timing_of(t, end->class, span->group);
+    struct span_times span = span_timer_end(track, end->ts, is_finished);
+    struct timing *timing = timing_of(t, end->class, span.note >> 32);
     if (!timing)
         return;
-    bool failed = span->failed || event_result(end);
+    bool failed = (uint32_t)span.note || event_result(end);
     timing->sums.failures += failed;
     if (is_finished)
-        add_outcome(t, timing, failed ? ~dur : dur, span->inner);
+        add_outcome(t, timing, failed ? ~span.dur : span.dur, span.self);
     else
         timing->sums.unfinished++;
 }
 
 void timings_add(struct timings *t, const struct event *event, uint32_t group) {
     bool is_empty_span = event->kind == EVENT_INSTANT && event->flags & EVENT_WAS_COMPLETE;
-    struct timed_track *track = vec_slot(&t->tracks, event->track);
+    span_timer *track = vec_slot(&t->tracks, event->track);
     if (event->kind == EVENT_BEGIN || is_empty_span)
-        *vec_add(&track->open) = (struct timed_span){event->ts, 0, group, event_result(event) != 0};
+        span_timer_begin(track, event->ts, pack_pair(group, event_result(event) != 0));
     if (event->kind == EVENT_END || is_empty_span)
         add_end(t, track, event);
 }
@@ -91,7 +79,7 @@ void timings_deinit(struct timings *t) {
         vec_deinit(&timing->chunks);
     }
     vec_each (track, &t->tracks)
-        vec_deinit(&track->open);
+        vec_deinit(track);
     vec_deinit(&t->all);
     vec_deinit(&t->tracks);
     vec_deinit(&t->name_of_class);

@@ -4,6 +4,7 @@
 // those are kept. So the events are not filtered by name, and the selection's names apply here.
 #pragma once
 
+#include "analysis/span_timer.h"
 #include "base/spool.h"
 #include "model/event.h"
 #include "model/selection.h"
@@ -37,7 +38,7 @@ struct timings {
 
     // The rest is private.
     VEC(uint32_t) name_of_class, place_of_key; // each is one more than that
-    VEC(struct timed_track) tracks;
+    VEC(span_timer) tracks;
 };
 
 enum { GROUP_BY_NAME = 0 };

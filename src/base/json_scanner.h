@@ -127,6 +127,8 @@ static ALWAYS_INLINE const char *json_next_item(struct json_scanner *s, const ch
         return at + 1;
     if (*at == closer)
         return at;
+    if (at[0] == ',' && at[1] == ' ' && (uint8_t)at[2] > ' ' && at[2] != ',') // as Python writes it
+        return at + 2;
     at = json_skip_space(at);
     if (unlikely(*at != ',' && *at != closer))
         return json_fail(s, at, closer == '}' ? "a comma or '}'" : "a comma or ']'");
@@ -139,7 +141,7 @@ static ALWAYS_INLINE const char *json_end_object(struct json_scanner *s, const c
 }
 
 static ALWAYS_INLINE bool json_ends_item(char c) {
-    return c == ',' || c == '}';
+    return c == ',' || c == '}' || c == ']';
 }
 
 const char *json_any_value(struct json_scanner *s, const char *at, struct json_value *value,

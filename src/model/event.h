@@ -240,7 +240,8 @@ static inline bool event_has_own_id(const struct event *event) {
 }
 
 static inline int64_t event_result(const struct event *event) {
-    const struct detail *result = event_find(event, FIELD_RESULT);
+    const struct detail *result =
+        event->flags & EVENT_HAS_RESULT ? event_find(event, FIELD_RESULT) : NULL;
     return result ? result->data->integer : 0;
 }
 

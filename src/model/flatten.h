@@ -11,6 +11,7 @@ struct flat_key {
     uint32_t position;        // in `leaves`, if the leaf there has this key
     uint32_t elements;        // of the array with this key, in the set `elements_set`
     uint64_t elements_set;
+    uint32_t first_element, next_element; // keys, once they are known
 };
 
 struct leaf {
@@ -26,7 +27,8 @@ struct flattener {
     uint64_t set;       // counts the starts
     VEC(struct leaf) leaves;
     VEC(struct flat_key) keys; // from 1
-    VEC(uint32_t) key_of_field, key_of_name;
+    VEC(uint32_t) key_of_name;
+    VEC(struct flat_field) fields;
     struct map inner_keys;
     struct buffer scratch;
 };

@@ -137,10 +137,8 @@ static void take_stretch(struct merge *m, int64_t until, struct batch *out) {
     const struct event *end =
         event + MIN(held->batch.events.count - held->next, BATCH_EVENTS - out->events.count);
     struct event *taken = out->events.at + out->events.count;
-    for (bool keeps_all = !m->is_by_track; event < end && event->ts <= until; event++) {
-        *taken = *event;
-        taken += keeps_all | !event_shares_track(event);
-    }
+    while (event < end && event->ts <= until)
+        *taken++ = *event++;
     out->events.count = taken - out->events.at;
     held->next = event - held->batch.events.at;
     if (held->next < held->batch.events.count) {

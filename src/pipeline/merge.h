@@ -6,8 +6,8 @@
 
 // Zeroed but for its first member, it is empty.
 struct merge {
-    // Orders each track by itself, so that a batch goes on in long stretches. It then leaves out
-    // the events that share tracks (event.h).
+    // Orders each track by itself, so that a batch goes on in long stretches.  The events that
+    // share tracks (event.h) then come in no particular order.
     bool is_by_track;
 
     // The rest is private.

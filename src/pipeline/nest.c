@@ -116,8 +116,7 @@ static ALWAYS_INLINE size_t pair_run(struct nest_track *track, struct event *eve
             depth - is_end >= room)
             break;
         struct open_span *span = &open[depth - is_end];
-        uint32_t classes[2] = {event->class, span->class};
-        event->class = classes[is_end];
+        event->class ^= (event->class ^ span->class) & -(uint32_t)is_end;
         *span = (struct open_span){
             .start = event->ts, .limit = INT64_MAX, .class = event->class, .thread = event->thread};
         depth += 1 - 2 * is_end;

@@ -46,15 +46,17 @@ static void sort_batch(struct order_stage *o, const struct batch *batch) {
 static void take_out_shared(struct order_stage *o, struct batch *batch) {
     if (batch->events.count == 0)
         return;
-    struct event *event = batch->events.at, *end = event + batch->events.count;
-    while (event < end && likely(!event_shares_track(event)))
-        event++;
-    struct event *kept = event;
+    struct event *event = batch->events.at, *end = event + batch->events.count, *kept = event;
     for (; event < end; event++) {
-        if (event_shares_track(event))
-            sort_later(o, event);
-        else
-            *kept++ = *event;
+        struct event *first = event;
+        while (event < end && likely(!event_shares_track(event)))
+            event++;
+        if (kept != first)
+            memmove(kept, first, (event - first) * sizeof *event);
+        kept += event - first;
+        if (event == end)
+            break;
+        sort_later(o, event);
     }
     batch->events.count = kept - batch->events.at;
 }
@@ -132,16 +134,16 @@ static enum way choose_way(const struct order_stage *o, unsigned promises) {
 static void merge_batch(struct order_stage *o, struct batch *batch) {
     bool has_watermark = batch->promises & PROMISE_WATERMARK;
     o->watermark = has_watermark ? batch->watermark : o->watermark;
-    if (o->merge.is_by_track)
-        vec_each (event, &batch->events)
-            if (unlikely(event_shares_track(event)))
-                sort_later(o, event);
     if ((has_watermark || batch->events.count == 0) && merge_add(&o->merge, batch))
         return;
     stop_merging(o);
-    vec_each (event, &batch->events)
-        if (!(o->merge.is_by_track && event_shares_track(event)))
-            sort_later(o, event);
+    sort_batch(o, batch);
+}
+
+static void read_merged(struct order_stage *o, struct batch *out) {
+    merge_next(&o->merge, o->watermark, out);
+    if (o->order == ORDER_BY_TRACK)
+        take_out_shared(o, out);
 }
 
 // A tape that has lasted to the end is in order, and takes the input's place.
@@ -187,7 +189,7 @@ static bool order_read(struct reader *reader, struct batch *out, struct error *e
     struct order_stage *o = (struct order_stage *)reader;
     bool ok = true, is_last_step = false;
     if (merge_has_due(&o->merge, o->watermark))
-        merge_next(&o->merge, o->watermark, out);
+        read_merged(o, out);
     else if (o->from)
         ok = read_input(o, out, err);
     else

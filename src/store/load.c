@@ -30,10 +30,10 @@ struct loader {
     bool skips_args, has_parent_flows;
 };
 
-static int64_t add_text(struct store *store, struct text text) {
-    uint32_t size = htole32(text.size);
-    uint64_t offset = spool_append(&store->texts, &size, sizeof size);
-    spool_append(&store->texts, text.at, text.size);
+static inline int64_t add_text(struct store *store, struct text text) {
+    uint64_t offset = spool_size(&store->texts);
+    char *room = spool_extend(&store->texts, sizeof(uint32_t) + text.size);
+    memcpy(mempcpy(room, &(uint32_t){htole32(text.size)}, sizeof(uint32_t)), text.at, text.size);
     return (int64_t)offset;
 }
 
@@ -49,24 +49,26 @@ static uint32_t source_of(const struct store *store, const struct event *event) 
 }
 
 // Stores what the flattener has as the arguments of a span.
-static void set_args(struct loader *l, uint32_t span, uint32_t source) {
+static inline void set_args(struct loader *l, uint32_t span, uint32_t source) {
     struct table *args = &l->store->tables[TABLE_ARGS];
     uint32_t set = args->rows + 1;
-    if (l->skips_args)
+    if (l->flattener.leaves.count == 0 || l->skips_args)
         return;
-    vec_each (leaf, &l->flattener.leaves) {
+    const struct leaf *end = vec_last(&l->flattener.leaves) + 1;
+    for (const struct leaf *leaf = l->flattener.leaves.at; leaf < end; leaf++) {
+        int64_t value = 0;
+        if (leaf->type == TYPE_STRING || leaf->type == TYPE_BYTES)
+            value = add_text(l->store, detail_text(leaf->detail));
+        else if (leaf->detail->size)
+            value = leaf->detail->data->integer;
         table_add_row(args);
         table_put(args, ARG_SET, set);
         table_put(args, ARG_KEY, leaf->key);
         table_put(args, ARG_TYPE, leaf->type);
+        table_put(args, ARG_VALUE, value);
         table_put(args, ARG_SOURCE, source);
-        if (leaf->type == TYPE_STRING || leaf->type == TYPE_BYTES)
-            table_put(args, ARG_VALUE, add_text(l->store, detail_text(leaf->detail)));
-        else if (leaf->detail->size)
-            table_put(args, ARG_VALUE, leaf->detail->data->integer);
     }
-    if (l->flattener.leaves.count)
-        table_set(l->spans, SPAN_ARG_SET, span, set);
+    table_set(l->spans, SPAN_ARG_SET, span, set);
 }
 
 // Gives the span_flags that the event adds.
@@ -98,9 +100,9 @@ static NOINLINE void bind_waiting_flows(struct loader *l, struct loaded_track *t
     track->waiting_flows.count = 0;
 }
 
-static inline struct open_span add_span(struct loader *l, struct loaded_track *track,
-                                        const struct event *event, uint32_t parent,
-                                        uint32_t depth) {
+static ALWAYS_INLINE struct open_span add_span(struct loader *l, struct loaded_track *track,
+                                               const struct event *event, uint32_t parent,
+                                               uint32_t depth) {
     struct table *spans = l->spans;
     struct open_span span = {.ts = event->ts, .row = table_add_row(spans)};
     table_put(spans, SPAN_TS, event->ts);
@@ -137,7 +139,10 @@ static void load_begin(struct loader *l, struct loaded_track *track, const struc
     struct open_span span = add_span(l, track, begin, innermost(track), track->open.count);
     const struct detail *args = event_ids(begin) ? detail_next(begin->details) : begin->details;
     span.details_size = begin->details_size - ((uintptr_t)args - (uintptr_t)begin->details);
-    buffer_add(&track->details, args, span.details_size);
+    char *kept = buffer_extend(&track->details, span.details_size);
+    for (size_t done = 0; done < span.details_size;
+         done += sizeof *args) // too few for a call to pay
+        memcpy(kept + done, (const char *)args + done, sizeof *args);
     *vec_add(&track->open) = span;
     track->last_row = 0;
 }
@@ -312,7 +317,7 @@ static size_t load_run(struct table *spans, struct loaded_track *track, const st
     struct open_span *open = track->open.at;
     size_t depth = track->open.count, room = track->open.capacity, taken = 0;
     uint32_t row = spans->rows + 1, tail_start = spans->tail_start, id = events->track;
-    for (; taken < count && depth < room && row - tail_start < BLOCK_ROWS; taken++) {
+    for (; taken < count && depth < room && row < spans->stop; taken++) {
         const struct event *event = &events[taken];
         uint32_t is_end = event->kind, cell = row % BLOCK_ROWS;
         if (is_end > 1 || event->track != id || event->flags || event->details_size)
@@ -333,7 +338,7 @@ static size_t load_run(struct table *spans, struct loaded_track *track, const st
         depth += 1 - 2 * (size_t)is_end;
     }
     spans->rows = row - 1;
-    spans->touched |= (2u << SPAN_PARENT) - 1;
+
     track->open.count = depth;
     track->last_row = taken ? 0 : track->last_row;
     return taken;

@@ -38,10 +38,12 @@ struct tail_column {
 struct table {
     struct spool *spool;
     uint32_t rows, tail_start;
+    uint32_t stop; // the row before which table_make_room has work to do
     unsigned column_count;
-    unsigned touched; // a bit for each column of the tail that has been set
-    bool is_full;     // rows were lost
+
+    bool is_full; // rows were lost
     struct tail_column *tail;
+    struct packing *packing; // the block before the tail; NULL until there is one
     struct column columns[MAX_COLUMNS];
 };
 
@@ -50,26 +52,24 @@ void table_seal(struct table *table);
 void table_map(struct table *table, const char *spool_bytes);
 void table_deinit(struct table *table);
 
-void table_pack_tail(struct table *table);
+void table_make_room(struct table *table);
 void table_patch(struct table *table, unsigned number, uint32_t row, int64_t value);
 
 static inline uint32_t table_add_row(struct table *table) {
-    if (unlikely(table->rows + 1 - table->tail_start == BLOCK_ROWS))
-        table_pack_tail(table);
+    if (unlikely(table->rows + 1 == table->stop))
+        table_make_room(table);
     return ++table->rows;
 }
 
 // Sets a cell of the last row.
 static inline void table_put(struct table *table, unsigned column, int64_t value) {
     table->tail[column].cells[table->rows % BLOCK_ROWS] = value;
-    table->touched |= 1u << column;
 }
 
 static inline void table_set(struct table *table, unsigned column, uint32_t row, int64_t value) {
     if (unlikely(row < table->tail_start))
         return table_patch(table, column, row, value);
     table->tail[column].cells[row % BLOCK_ROWS] = value;
-    table->touched |= 1u << column;
 }
 
 static inline int64_t block_get(const struct block *block, const char *bytes, size_t index) {

@@ -1,6 +1,7 @@
 // The profile of a range of time on some tracks: the call tree of `weft flame`, and a table of
 // names. A span counts with the part of it that is in the range.
 #include "analysis/call_tree.h"
+#include "analysis/span_timer.h"
 #include "view/answers.h"
 #include "view/json.h"
 
@@ -15,19 +16,24 @@ struct name_sums {
 };
 
 struct open_span {
-    uint32_t node;
-    uint32_t payer_node, payer_name; // of the nearest that has time of its own; node 0 if none has
+    uint32_t node, name;
+    int64_t end;
+    bool is_finished;
 };
 
-typedef VEC(struct open_span) span_stack;
+struct span_stack {
+    VEC(struct open_span) open;
+    span_timer timer;
+    bool is_wanted;
+};
 
 struct range {
     const struct timeline_index *index;
     const struct lane_request *request;
     struct call_tree tree;
-    VEC(struct name_sums) sums; // by the tree's names
-    VEC(uint32_t) names;        // the tree's, by the catalog's
-    VEC(span_stack) stacks;     // by track; it has no room unless the track is asked for
+    VEC(struct name_sums) sums;    // by the tree's names
+    VEC(uint32_t) names;           // the tree's, by the catalog's
+    VEC(struct span_stack) stacks; // by track
     uint32_t others;
 };
 
@@ -35,8 +41,10 @@ static void range_deinit(struct range *r) {
     call_tree_deinit(&r->tree);
     vec_deinit(&r->sums);
     vec_deinit(&r->names);
-    vec_each (stack, &r->stacks)
-        vec_deinit(stack);
+    vec_each (stack, &r->stacks) {
+        vec_deinit(&stack->open);
+        vec_deinit(&stack->timer);
+    }
     vec_deinit(&r->stacks);
 }
 
@@ -60,30 +68,33 @@ static uint32_t node_under(struct range *r, uint32_t parent, uint32_t name) {
                ?: call_tree_child(tree, parent, r->others, false);
 }
 
-static void add_own_time(struct range *r, uint32_t node, uint32_t name, int64_t time) {
-    r->tree.nodes.at[node].self = add_clamped(r->tree.nodes.at[node].self, time);
-    r->sums.at[name].self = add_clamped(r->sums.at[name].self, time);
+static void end_spans(struct range *r, struct span_stack *stack, size_t depth) {
+    while (stack->open.count > depth) {
+        const struct open_span *span = &stack->open.at[--stack->open.count];
+        struct span_times times = span_timer_end(&stack->timer, span->end, span->is_finished);
+        struct name_sums *sums = &r->sums.at[span->name];
+        int64_t *self = &r->tree.nodes.at[span->node].self;
+        if (!span->is_finished)
+            continue;
+        *self = add_clamped(*self, times.self);
+        sums->self = add_clamped(sums->self, times.self);
+        sums->total = add_clamped(sums->total, times.dur);
+        sums->longest = MAX(sums->longest, times.dur);
+    }
 }
 
-// As in `weft flame`, a span that never ended has no time of its own.
-static void add_span(struct range *r, span_stack *stack, const struct cell *span, uint32_t depth) {
-    struct open_span around = depth ? *vec_slot(stack, depth - 1) : (struct open_span){0};
-    uint32_t name = tree_name(r, span->label), node = node_under(r, around.node, name);
+static void add_span(struct range *r, struct span_stack *stack, const struct cell *span,
+                     uint32_t depth) {
+    end_spans(r, stack, depth);
+    uint32_t name = tree_name(r, span->label);
+    uint32_t node = node_under(r, stack->open.count ? vec_last(&stack->open)->node : 0, name);
     struct name_sums *sums = vec_slot(&r->sums, name);
     sums->count++;
     sums->failed += !!(span->flags & CELL_FAILED);
-    if (span->flags & CELL_UNFINISHED) {
-        *vec_slot(stack, depth) = (struct open_span){node, around.payer_node, around.payer_name};
-        return;
-    }
     struct window window = r->request->window;
-    int64_t time = subtract_clamped(MIN(span->end, window.to), MAX(span->start, window.from));
-    sums->total = add_clamped(sums->total, time);
-    sums->longest = MAX(sums->longest, time);
-    add_own_time(r, node, name, time);
-    if (around.payer_node)
-        add_own_time(r, around.payer_node, around.payer_name, -time);
-    *vec_slot(stack, depth) = (struct open_span){node, node, name};
+    *vec_add(&stack->open) =
+        (struct open_span){node, name, MIN(span->end, window.to), !(span->flags & CELL_UNFINISHED)};
+    span_timer_begin(&stack->timer, MAX(span->start, window.from), 0);
 }
 
 static bool block_may_overlap(const struct table *spans, size_t number, struct window window) {
@@ -102,8 +113,8 @@ static bool overlaps(const struct cell *span, struct window window) {
 static void add_block(struct range *r, const struct table *spans, size_t number) {
     uint32_t last = MIN(spans->rows, (number + 1) * BLOCK_ROWS - 1);
     for (uint32_t row = MAX(number * BLOCK_ROWS, 1); row <= last; row++) {
-        span_stack *stack = &r->stacks.at[table_get(spans, SPAN_TRACK, row)];
-        if (!stack->capacity)
+        struct span_stack *stack = &r->stacks.at[table_get(spans, SPAN_TRACK, row)];
+        if (!stack->is_wanted)
             continue;
         struct cell span = item_cell(&r->index->items, ITEM_SPAN, row);
         if (overlaps(&span, r->request->window))
@@ -119,7 +130,7 @@ static void add_spans(struct range *r) {
     (void)vec_slot(&r->stacks, store->catalog->tracks.count);
     vec_each (number, &r->request->lanes)
         if (r->index->lanes.at[*number].kind == ITEM_SPAN)
-            vec_reserve(&r->stacks.at[r->index->lanes.at[*number].key.owner], 1);
+            r->stacks.at[r->index->lanes.at[*number].key.owner].is_wanted = true;
     for (size_t block = 0; block <= spans->rows / BLOCK_ROWS; block++) {
         if (!block_may_overlap(spans, block, r->request->window))
             continue;
@@ -127,6 +138,8 @@ static void add_spans(struct range *r) {
             return;
         add_block(r, spans, block);
     }
+    vec_each (stack, &r->stacks)
+        end_spans(r, stack, 0);
 }
 
 // Samples and allocations.

@@ -33,6 +33,12 @@ static ALWAYS_INLINE char *put_arg(const struct fxt_decoder *d, const char *arg,
     return to + sizeof *detail + value.size;
 }
 
+// By halves, since a copy of the whole would wait for the stores that have just made it.
+static ALWAYS_INLINE void put_id(struct trace_id *to, struct trace_id id) {
+    to->low = id.low;
+    to->high = id.high;
+}
+
 // In a stream, a begin's first argument is its id.
 static ALWAYS_INLINE bool is_own_id(const char *arg, const char *end) {
     return end - arg >= START_SIZE &&
@@ -60,7 +66,10 @@ static ALWAYS_INLINE bool take_begin(struct fxt_decoder *d, struct recording_wri
     }
     struct span_ids implied = recording_implied_ids(writer, id);
     *ids = (struct detail){FIELD_IDS, sizeof implied};
-    memcpy(ids->data, &implied, sizeof implied);
+    struct span_ids *place = (void *)(ids + 1);
+    put_id(&place->id, implied.id);
+    put_id(&place->parent, implied.parent);
+    put_id(&place->root, implied.root);
     event->details = ids;
     event->details_size = to - (char *)ids;
     details->count += event->details_size;

@@ -37,6 +37,11 @@ static ALWAYS_INLINE enum value_type convert(struct json_decoder *d, const struc
     bool is_unsigned;
     switch (value->type) {
     case JSON_INTEGER:
+        if (likely(value->text.size <= sizeof(uint64_t) &&
+                   leading_digits(load_le64(value->text.at)) == value->text.size)) {
+            word->natural = value_of_digits(load_le64(value->text.at), value->text.size);
+            return TYPE_INT;
+        }
         if (likely(json_integer(value->text, &word->natural, &is_unsigned)))
             return is_unsigned ? TYPE_UINT : TYPE_INT;
         diagnostics_count(&d->tallies, &HUGE_INTEGERS, 1);
@@ -59,30 +64,46 @@ static ALWAYS_INLINE enum value_type convert(struct json_decoder *d, const struc
     }
 }
 
-// The scanner has bounded the depth.
-static void add_arg(struct json_decoder *d, const struct json_value *value, bool is_outermost,
-                    struct batch *out) {
+enum arg_place { OUTERMOST, IN_OBJECT, IN_ARRAY };
+
+static void add_tree(struct json_decoder *d, const struct json_value *tree, uint32_t field,
+                     struct batch *out);
+
+static ALWAYS_INLINE void add_arg(struct json_decoder *d, const struct json_value *value,
+                                  enum arg_place place, uint32_t *before, struct batch *out) {
     union detail_word word = {0};
     enum value_type type = convert(d, value, &word);
-    uint32_t field = json_field(&d->lookup, value->name, type, is_outermost);
-    if (type == TYPE_STRING) {
+    uint32_t field = place == IN_ARRAY ? json_element_field(&d->lookup, type)
+                                       : json_next_field(&d->lookup, before, value->name, type,
+                                                         place == OUTERMOST);
+    if (type == TYPE_STRING)
         batch_add_text(out, field, value->text);
-    } else if (type == TYPE_NULL) {
+    else if (type == TYPE_NULL)
         batch_add_detail(out, field, 0);
-    } else if (type < TYPE_STRUCT) {
+    else if (type < TYPE_STRUCT)
         batch_add_word(out, field, word.natural);
-    } else {
-        size_t tree = batch_open_tree(out, field);
-        json_each_child (child, value)
-            add_arg(d, child, false, out);
-        batch_close_tree(out, tree);
-    }
+    else
+        add_tree(d, value, field, out);
 }
 
-static ALWAYS_INLINE void add_args(const struct decoding *c) {
+// The scanner has bounded the depth.
+static void add_tree(struct json_decoder *d, const struct json_value *tree, uint32_t field,
+                     struct batch *out) {
+    size_t start = batch_open_tree(out, field);
+    json_each_child (child, tree) {
+        if (tree->type == JSON_ARRAY)
+            add_arg(d, child, IN_ARRAY, &field, out);
+        else
+            add_arg(d, child, IN_OBJECT, &field, out);
+    }
+    batch_close_tree(out, start);
+}
+
+static NOINLINE void add_args(const struct decoding *c) {
+    uint32_t before = 0;
     json_each_child (arg, c->args)
         if (!c->decoder->lookup.request.skip_args || is_encoded_arg_name(arg->name))
-            add_arg(c->decoder, arg, true, c->out);
+            add_arg(c->decoder, arg, OUTERMOST, &before, c->out);
 }
 
 // Ids.

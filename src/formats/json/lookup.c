@@ -149,4 +149,5 @@ void json_lookup_deinit(struct json_lookup *l) {
     cache_deinit(&l->fields);
     cache_deinit(&l->owners);
     cache_deinit(&l->counters);
+    vec_deinit(&l->guesses);
 }

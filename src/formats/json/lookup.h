@@ -6,10 +6,19 @@
 #include "formats/json/record.h"
 #include "model/stream.h"
 
+// A writer keeps to one order of arguments, so the one that followed last time is a good guess.
+struct field_guess {
+    text_head first, last; // of its name; they overlap if that is short
+    uint64_t tag;          // the name's size, and the rest of the key
+    uint32_t field;
+};
+
 // Zeroed but for its request, it is ready.
 struct json_lookup {
     struct read_request request;
     struct cache classes, fields, owners, counters;
+    VEC(struct field_guess) guesses; // by the field before
+    uint32_t elements[VALUE_TYPES];  // the fields of values in arrays
 };
 
 // What is wanted, besides the process of a record.
@@ -41,6 +50,27 @@ static ALWAYS_INLINE uint32_t json_field(struct json_lookup *l, struct text name
     const struct cached *field =
         cache_find(&l->fields, name, JSON_NO_TEXT, pack_pair(is_outermost, type));
     return (likely(field) ? field : json_learn_field(l, name, type, is_outermost))->id;
+}
+
+// The same, for a member that comes after `*before`, which it then is itself.
+static ALWAYS_INLINE uint32_t json_next_field(struct json_lookup *l, uint32_t *before,
+                                              struct text name, enum value_type type,
+                                              bool is_outermost) {
+    size_t reach = MIN(name.size, JSON_TEXT_REACH);
+    struct field_guess key = {head_of(name.at, reach), head_of(name.at + name.size - reach, reach),
+                              pack_pair(name.size + 1, type << 1 | is_outermost)};
+    struct field_guess *guess = vec_slot(&l->guesses, *before);
+    text_head differences = (guess->first ^ key.first) | (guess->last ^ key.last);
+    if (differences[0] | differences[1] | (guess->tag ^ key.tag) ||
+        name.size > (size_t)2 * JSON_TEXT_REACH) {
+        key.field = json_field(l, name, type, is_outermost);
+        *guess = key;
+    }
+    return *before = guess->field;
+}
+
+static ALWAYS_INLINE uint32_t json_element_field(struct json_lookup *l, enum value_type type) {
+    return l->elements[type] ?: (l->elements[type] = json_field(l, JSON_NO_TEXT, type, false));
 }
 
 // The result's `id` is the track.
