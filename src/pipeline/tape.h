@@ -1,22 +1,21 @@
 // tape.h: decoded events, kept in the order in which they came, for a step that needs a second
 // look.
 //
-// They are packed into a spool, at about 12 bytes each and half of their details. A tape has seen
-// them all before it plays the first, so it can make promises that their reader could not. A zeroed
-// tape is empty.
+// They are packed into a spool, by a worker, at 8 to 20 bytes each and half of their details. A
+// tape has seen them all before it plays the first, so it can make promises that their reader could
+// not. A zeroed tape is empty.
 #pragma once
 
-#include "base/spool.h"
 #include "model/stream.h"
 
 struct tape {
     unsigned broken; // the promises (batch.h) that its events do not keep
 
     // The rest is private.
-    struct spool spool;
-    VEC(uint64_t) block_ends; // in the spool
-    size_t block_size;        // of the last, unpacked
-    VEC(uint64_t) last_times; // by track, and counted from the earliest that there can be
+    struct batch
+        block; // the events that are not being packed yet, and their details in their order
+    struct tape_spool *packed; // NULL until there is a first block
+    VEC(uint64_t) last_times;  // by track, and counted from the earliest that there can be
 };
 
 void tape_add(struct tape *tape, const struct batch *batch);

@@ -36,6 +36,12 @@ struct fxt_provider {
 struct known_head {
     uint64_t head, generation;
     uint32_t class, arg_head, arg_mask;
+    // Its only argument, as a detail; with a size of 0 if it has none or that is skipped.
+    uint32_t field, details_size;
+    struct value_place {
+        uint32_t offset, shift; // of a word in the record, which is shifted down with its sign
+        uint64_t mask;
+    } value;
 };
 
 // An argument's name that is inline, and its type, which were seen before.

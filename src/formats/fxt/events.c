@@ -277,6 +277,19 @@ static ALWAYS_INLINE bool args_are_numbers(const struct fxt_decoder *d, unsigned
 
 enum { START_SIZE = 2 * FXT_WORD }; // an event's head and time
 
+static struct value_place place_of_value(uint64_t arg_head) {
+    switch (bits_get(FXT_TYPE, arg_head)) {
+    case FXT_ARG_INT32:
+        return (struct value_place){START_SIZE, FXT_ARG_VALUE.low, UINT64_MAX};
+    case FXT_ARG_UINT32:
+        return (struct value_place){START_SIZE, FXT_ARG_VALUE.low, UINT32_MAX};
+    case FXT_ARG_BOOL:
+        return (struct value_place){START_SIZE, FXT_ARG_VALUE.low, 1};
+    default:
+        return (struct value_place){START_SIZE + FXT_WORD, 0, UINT64_MAX};
+    }
+}
+
 // Notes what the tables say of a begin or an end, if they have all that it takes.
 static NOINLINE bool learn_head(const struct fxt_decoder *d, const char *at, const char *end,
                                 struct known_head *known) {
@@ -293,7 +306,23 @@ static NOINLINE bool learn_head(const struct fxt_decoder *d, const char *at, con
     *known = (struct known_head){head & ~bits_put(FXT_EVENT_THREAD, UINT8_MAX),
                                  args > 1 ? 0 : d->generation, class,
                                  args ? load_le32(at + START_SIZE) : 0, args ? UINT32_MAX : 0};
+    if (args == 1 && !d->request.skip_args) {
+        uint64_t arg_head = load_le64(at + START_SIZE);
+        known->field = fxt_string_at(d, bits_get(FXT_ARG_NAME, arg_head))->field;
+        known->details_size = detail_footprint(FXT_WORD);
+        known->value = place_of_value(arg_head);
+    }
     return true;
+}
+
+// For the event before `next`, in a batch that has room. Gives the new end of the details.
+static NOINLINE char *add_plain_args(struct fxt_decoder *d, struct event *next, const char *details,
+                                     struct cursor args, unsigned count) {
+    struct batch *out = d->out;
+    out->events.count = next - out->events.at;
+    out->details.count = details - out->details.at;
+    add_args(d, count, &args);
+    return out->details.at + out->details.count;
 }
 
 // Most of most files is begins and ends whose thread and name are in the tables. This takes a run
@@ -304,10 +333,15 @@ static NOINLINE const char *decode_plain_run(struct fxt_decoder *d, const char *
     const char *const start = at;
     struct batch *out = d->out;
     vec_reserve(&out->events, BATCH_EVENTS);
+    // Each argument is a word, and an event may have any number up to the most.
+    size_t room = (size_t)BATCH_EVENTS * FXT_MAX_ARGS * detail_footprint(FXT_WORD);
+    if (out->details.capacity - out->details.count <= room)
+        batch_grow_details(out, room);
+    char *details = out->details.at + out->details.count;
     struct event *next = out->events.at + out->events.count;
     struct event *const last = out->events.at + BATCH_EVENTS;
     const struct fxt_thread *threads = d->provider->threads;
-    const uint64_t generation = d->generation, arg_mask = d->request.skip_args ? 0 : UINT64_MAX;
+    const uint64_t generation = d->generation;
     for (size_t size; next < last && end - at >= START_SIZE; at += size) {
         uint64_t head = load_le64(at), ts = load_le64(at + FXT_WORD),
                  key = head & ~bits_put(FXT_EVENT_THREAD, UINT8_MAX);
@@ -320,20 +354,27 @@ static NOINLINE const char *decode_plain_run(struct fxt_decoder *d, const char *
         if (ts > INT64_MAX || !thread.track || size > (size_t)(end - at) ||
             (unlikely(!is_known) && !learn_head(d, at, end, known)))
             break;
+        // Whether it has an argument cannot be predicted, so one is written either way.
+        struct detail *arg = (struct detail *)details;
+        *arg = (struct detail){known->field, FXT_WORD};
+        arg->data->natural =
+            (int64_t)load_le64(at + known->value.offset) >> known->value.shift & known->value.mask;
         *next++ = (struct event){(int64_t)ts,
-                                 .class = known->class,
-                                 .track = thread.track,
-                                 .thread = thread.id,
-                                 .cpu = NO_CPU,
+                                 arg,
                                  .kind = bits_get(FXT_EVENT_KIND, head) == FXT_BEGIN ? EVENT_BEGIN
-                                                                                     : EVENT_END};
-        if (bits_get(FXT_EVENT_ARGS, head & arg_mask)) {
-            out->events.count = next - out->events.at;
-            add_args(d, bits_get(FXT_EVENT_ARGS, head),
-                     &(struct cursor){at + START_SIZE, at + size, false});
-        }
+                                                                                     : EVENT_END,
+                                 .cpu = NO_CPU,
+                                 .class = known->class,
+                                 .details_size = known->details_size,
+                                 .track = thread.track,
+                                 .thread = thread.id};
+        details += known->details_size;
+        if (unlikely(bits_get(FXT_EVENT_ARGS, head) > 1) && !d->request.skip_args)
+            details = add_plain_args(d, next, details, (struct cursor){at + START_SIZE, at + size},
+                                     bits_get(FXT_EVENT_ARGS, head));
     }
     out->events.count = next - out->events.at;
+    out->details.count = details - out->details.at;
     if (at != start)
         d->last_time = next[-1].ts;
     return at;
