@@ -50,7 +50,7 @@ void *pieces_next(struct pieces *p) {
         if (p->busy++ == 0)
             run(&next->task);
         else
-            task_start(&next->task);
+            task_start_ahead(&next->task);
     }
     if (p->busy == 0)
         return NULL;

@@ -60,16 +60,25 @@ static void start_thread(void) {
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-void task_start(struct task *task) {
+static void enqueue(struct task *task, bool is_last) {
     pthread_mutex_lock(&pool.lock);
+    struct task **place = is_last ? pool.end : &pool.first;
     assert(task->state == TASK_IDLE);
-    *task = (struct task){task->run, task->waits, TASK_QUEUED, .locale = uselocale(NULL)};
-    *pool.end = task;
-    pool.end = &task->next;
+    *task = (struct task){task->run, task->waits, TASK_QUEUED, *place, uselocale(NULL)};
+    *place = task;
+    pool.end = task->next ? pool.end : &task->next;
     if (++pool.queued > pool.idle && pool.started + 1 < pool.jobs)
         start_thread();
     pthread_mutex_unlock(&pool.lock);
     pthread_cond_signal(&pool.has_work);
+}
+
+void task_start(struct task *task) {
+    enqueue(task, false);
+}
+
+void task_start_ahead(struct task *task) {
+    enqueue(task, true);
 }
 
 void task_wait(struct task *task) {
@@ -101,7 +110,7 @@ void parallel_for(size_t count, void (*work)(void *context, size_t number), void
     struct numbered_task *tasks = reallocate(NULL, count, sizeof *tasks);
     for (size_t number = 0; number < count; number++) {
         tasks[number] = (struct numbered_task){{run_numbered}, work, context, number};
-        task_start(&tasks[number].task);
+        task_start_ahead(&tasks[number].task);
     }
     for (size_t number = 0; number < count; number++)
         task_wait(&tasks[number].task);

@@ -22,6 +22,8 @@ struct task {
 
 // The task is idle, and stays in place until it has been waited for.
 void task_start(struct task *task);
+// The same, for one that is not needed as soon as the others, and so queues behind them.
+void task_start_ahead(struct task *task);
 // Returns when the task is idle.
 void task_wait(struct task *task);
 

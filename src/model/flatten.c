@@ -1,11 +1,5 @@
 #include "model/flatten.h"
 
-// What a field was last time, which it mostly is again.
-struct flat_field {
-    uint32_t outer, key; // the first is 0 for an outermost argument
-    enum value_type type;
-};
-
 static uint32_t intern_key(struct flattener *f, uint32_t name, uint32_t flat_name) {
     uint32_t *key = vec_slot(&f->key_of_name, name);
     if (!*key) {
@@ -111,6 +105,11 @@ static void add_tree(struct flattener *f, const struct detail *tree, uint32_t ke
     }
     f->keys.at[key].elements = index;
     f->keys.at[key].elements_set = f->set;
+}
+
+void flattener_hold_place(struct flattener *f, uint32_t key) {
+    vec_reserve(&f->leaves, f->leaves.count + 1);
+    add_leaf(f, (struct leaf){key});
 }
 
 void flattener_add(struct flattener *f, const struct detail *details, size_t size) {

@@ -14,6 +14,12 @@ struct flat_key {
     uint32_t first_element, next_element; // keys, once they are known
 };
 
+// What a field was last time, which it mostly is again.
+struct flat_field {
+    uint32_t outer, key; // the first is 0 for an outermost argument
+    enum value_type type;
+};
+
 struct leaf {
     uint32_t key;
     enum value_type type;
@@ -38,6 +44,16 @@ static inline void flattener_start(struct flattener *flattener) {
     flattener->set++;
 }
 
+// What an outermost argument with this field is, if that is known and is no tree; or else no key.
+static inline struct flat_field flattener_known_leaf(const struct flattener *flattener,
+                                                     uint32_t id) {
+    struct flat_field field =
+        id < flattener->fields.count ? flattener->fields.at[id] : (struct flat_field){0};
+    return field.outer || field.type >= TYPE_STRUCT ? (struct flat_field){0} : field;
+}
+
+// Adds a leaf with no detail, whose place a later one with its key takes.
+void flattener_hold_place(struct flattener *flattener, uint32_t key);
 // Adds the arguments among `size` bytes of details.
 void flattener_add(struct flattener *flattener, const struct detail *details, size_t size);
 void flattener_deinit(struct flattener *flattener);

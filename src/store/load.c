@@ -1,5 +1,5 @@
 // Fills the store from events in nested form.
-#include "model/flatten.h"
+#include "store/arg_sets.h"
 #include "store/flows.h"
 #include "store/spans.h"
 
@@ -8,13 +8,14 @@ static const struct diagnostic UNBOUND_FLOWS = {"flows_without_slice", SEVERITY_
 
 struct open_span {
     int64_t ts;
-    uint32_t row, details_size;
+    struct waiting_size args;
+    uint32_t row;
     unsigned flags; // span_flags
 };
 
 struct loaded_track {
     VEC(struct open_span) open;
-    struct buffer details; // of the open spans, whose ends may add to their arguments
+    struct waiting_args args;
     // The last row, if it is an instant, or a stay on a CPU.
     uint32_t last_row, last_depth;
     int64_t last_ts;
@@ -25,17 +26,11 @@ struct loader {
     struct store *store;
     struct table *spans;
     VEC(struct loaded_track) tracks;
-    struct flattener flattener;
+    struct arg_writer args;
     struct flow_steps flows;
     bool skips_args, has_parent_flows;
+    bool had_details; // in the last batch
 };
-
-static inline int64_t add_text(struct store *store, struct text text) {
-    uint64_t offset = spool_size(&store->texts);
-    char *room = spool_extend(&store->texts, sizeof(uint32_t) + text.size);
-    memcpy(mempcpy(room, &(uint32_t){htole32(text.size)}, sizeof(uint32_t)), text.at, text.size);
-    return (int64_t)offset;
-}
 
 static void put_id(struct table *table, unsigned column, struct trace_id id) {
     table_put(table, column, (int64_t)id.low);
@@ -46,29 +41,6 @@ static void put_id(struct table *table, unsigned column, struct trace_id id) {
 static uint32_t source_of(const struct store *store, const struct event *event) {
     const struct catalog *catalog = store->catalog;
     return catalog->tracks.at[event->track].source ?: catalog->threads.at[event->thread].source;
-}
-
-// Stores what the flattener has as the arguments of a span.
-static inline void set_args(struct loader *l, uint32_t span, uint32_t source) {
-    struct table *args = &l->store->tables[TABLE_ARGS];
-    uint32_t set = args->rows + 1;
-    if (l->flattener.leaves.count == 0 || l->skips_args)
-        return;
-    const struct leaf *end = vec_last(&l->flattener.leaves) + 1;
-    for (const struct leaf *leaf = l->flattener.leaves.at; leaf < end; leaf++) {
-        int64_t value = 0;
-        if (leaf->type == TYPE_STRING || leaf->type == TYPE_BYTES)
-            value = add_text(l->store, detail_text(leaf->detail));
-        else if (leaf->detail->size)
-            value = leaf->detail->data->integer;
-        table_add_row(args);
-        table_put(args, ARG_SET, set);
-        table_put(args, ARG_KEY, leaf->key);
-        table_put(args, ARG_TYPE, leaf->type);
-        table_put(args, ARG_VALUE, value);
-        table_put(args, ARG_SOURCE, source);
-    }
-    table_set(l->spans, SPAN_ARG_SET, span, set);
 }
 
 // Gives the span_flags that the event adds.
@@ -135,19 +107,28 @@ static uint32_t innermost(const struct loaded_track *track) {
     return track->open.count ? vec_last(&track->open)->row : 0;
 }
 
-static void load_begin(struct loader *l, struct loaded_track *track, const struct event *begin) {
+static ALWAYS_INLINE void load_begin(struct loader *l, struct loaded_track *track,
+                                     const struct event *begin) {
     struct open_span span = add_span(l, track, begin, innermost(track), track->open.count);
-    const struct detail *args = event_ids(begin) ? detail_next(begin->details) : begin->details;
-    span.details_size = begin->details_size - ((uintptr_t)args - (uintptr_t)begin->details);
-    char *kept = buffer_extend(&track->details, span.details_size);
-    for (size_t done = 0; done < span.details_size;
-         done += sizeof *args) // too few for a call to pay
-        memcpy(kept + done, (const char *)args + done, sizeof *args);
+    struct text details = {(const char *)begin->details, begin->details_size};
+    details = text_skip(details,
+                        span.flags & SPAN_HAS_IDS ? detail_footprint(sizeof(struct span_ids)) : 0);
+    if (details.size && !l->skips_args)
+        span.args = args_wait(&l->args, &track->args, details);
     *vec_add(&track->open) = span;
     track->last_row = 0;
 }
 
-static void load_end(struct loader *l, struct loaded_track *track, const struct event *end) {
+static ALWAYS_INLINE void set_args(struct loader *l, struct loaded_track *track,
+                                   const struct open_span *span, const struct event *event) {
+    if (!l->skips_args)
+        table_set(
+            l->spans, SPAN_ARG_SET, span->row,
+            args_write(&l->args, &track->args, span->args, event, source_of(l->store, event)));
+}
+
+static ALWAYS_INLINE void load_end(struct loader *l, struct loaded_track *track,
+                                   const struct event *end) {
     const struct open_span *span = &track->open.at[--track->open.count];
     table_set(l->spans, SPAN_DUR, span->row,
               end->flags & EVENT_UNFINISHED ? -1 : subtract_clamped(end->ts, span->ts));
@@ -155,19 +136,10 @@ static void load_end(struct loader *l, struct loaded_track *track, const struct 
     if (flags)
         table_set(l->spans, SPAN_HAS, span->row, flags);
     track->last_row = 0;
-    if (span->details_size == 0 && end->details_size == 0)
-        return;
-    if (end->flags & EVENT_HAS_FLOWS)
+    if (unlikely(end->flags & EVENT_HAS_FLOWS))
         bind_flows(l, end, *span);
-    flattener_start(&l->flattener);
-    track->details.count -= span->details_size;
-    if (span->details_size)
-        flattener_add(&l->flattener,
-                      (const struct detail *)(track->details.at + track->details.count),
-                      span->details_size);
-    if (end->details_size)
-        flattener_add(&l->flattener, end->details, end->details_size);
-    set_args(l, span->row, source_of(l->store, end));
+    if (span->args.rows | span->args.details | end->details_size)
+        set_args(l, track, span, end);
 }
 
 // As in Perfetto, an instant is the child of one that came just before it at the same time.
@@ -183,9 +155,8 @@ static void load_instant(struct loader *l, struct loaded_track *track, const str
     table_put(l->spans, SPAN_HAS,
               span.flags | SPAN_IS_INSTANT |
                   (event->flags & EVENT_WAS_COMPLETE ? SPAN_WAS_COMPLETE : 0));
-    flattener_start(&l->flattener);
-    flattener_add(&l->flattener, event->details, event->details_size);
-    set_args(l, span.row, source_of(l->store, event));
+    if (event->details_size)
+        set_args(l, track, &span, event);
     track->last_row = span.row;
     track->last_depth = depth;
     track->last_ts = event->ts;
@@ -228,7 +199,7 @@ static void load_log(struct store *store, const struct loaded_track *track,
     table_put(logs, LOG_THREAD, event->thread);
     table_put(logs, LOG_SOURCE, source_of(store, event));
     table_put(logs, LOG_SEVERITY, event->subtype);
-    table_put(logs, LOG_TEXT, add_text(store, event_text(event, FIELD_MESSAGE)));
+    table_put(logs, LOG_TEXT, store_add_text(store, event_text(event, FIELD_MESSAGE)));
     const struct span_ids *ids = event_ids(event);
     if (!ids || trace_id_is_set(ids->parent))
         table_put(logs, LOG_AROUND, innermost(track));
@@ -311,8 +282,8 @@ static NOINLINE void load_other(struct loader *l, struct loaded_track *track,
 // Does what load_begin and load_end do for a run on one thread's track that has no details, and
 // gives its length. Which of the two comes next cannot be predicted, so both take the same steps:
 // an end fills in the next row in vain, and a begin sets the duration of that row.
-static size_t load_run(struct table *spans, struct loaded_track *track, const struct event *events,
-                       size_t count) {
+static NOINLINE size_t load_run(struct table *spans, struct loaded_track *track,
+                                const struct event *events, size_t count) {
     struct tail_column *tail = spans->tail;
     struct open_span *open = track->open.at;
     size_t depth = track->open.count, room = track->open.capacity, taken = 0;
@@ -322,10 +293,10 @@ static size_t load_run(struct table *spans, struct loaded_track *track, const st
         uint32_t is_end = event->kind, cell = row % BLOCK_ROWS;
         if (is_end > 1 || event->track != id || event->flags || event->details_size)
             break;
-        open[depth] = (struct open_span){event->ts, row};
+        open[depth] = (struct open_span){event->ts, .row = row};
         const struct open_span *span = &open[depth - is_end];
         int64_t dur;
-        if (span->row < tail_start || span->flags || span->details_size ||
+        if (span->row < tail_start || span->flags | span->args.rows | span->args.details ||
             __builtin_sub_overflow(event->ts, span->ts, &dur))
             break;
         tail[SPAN_TS].cells[cell] = event->ts;
@@ -345,19 +316,21 @@ static size_t load_run(struct table *spans, struct loaded_track *track, const st
 }
 
 static bool starts_run(const struct loader *l, const struct event *event, const struct event *end) {
-    return event + 1 < end && event[1].track == event->track && event->details_size == 0 &&
-           event[1].details_size == 0 && l->store->catalog->tracks.at[event->track].thread &&
+    return !l->had_details && event + 1 < end && event[1].track == event->track &&
+           l->store->catalog->tracks.at[event->track].thread &&
            l->tracks.at[event->track].waiting_flows.count == 0;
 }
 
-static bool load_batch(struct loader *l, const struct batch *batch, struct error *err) {
+static NOINLINE bool load_batch(struct loader *l, const struct batch *batch, struct error *err) {
     (void)vec_slot(&l->tracks, l->store->catalog->tracks.count);
-    for (size_t i = 0; i < batch->events.count; i++) {
-        const struct event *event = &batch->events.at[i], *end = vec_last(&batch->events) + 1;
+    uint32_t details = 0;
+    const struct event *event = batch->events.at;
+    for (const struct event *end = event + batch->events.count; event < end; event++) {
         struct loaded_track *track = &l->tracks.at[event->track];
         size_t run = starts_run(l, event, end) ? load_run(l->spans, track, event, end - event) : 0;
+        details |= event->kind <= EVENT_END ? event->details_size : 0;
         if (run)
-            i += run - 1;
+            event += run - 1;
         else if (event->kind == EVENT_BEGIN)
             load_begin(l, track, event);
         else if (event->kind == EVENT_END)
@@ -365,17 +338,18 @@ static bool load_batch(struct loader *l, const struct batch *batch, struct error
         else
             load_other(l, track, event);
     }
+    l->had_details = details;
     return spool_ok(&l->store->cells, err) && spool_ok(&l->store->texts, err);
 }
 
 static void loader_deinit(struct loader *l) {
     vec_each (track, &l->tracks) {
         vec_deinit(&track->open);
-        buffer_deinit(&track->details);
+        waiting_args_deinit(&track->args);
         vec_deinit(&track->waiting_flows);
     }
     vec_deinit(&l->tracks);
-    flattener_deinit(&l->flattener);
+    flattener_deinit(&l->args.flattener);
     flow_steps_deinit(&l->flows);
 }
 
@@ -435,7 +409,7 @@ static bool load(struct store *store, struct reader *events, struct catalog *cat
     store_init(store, catalog);
     SCOPED(loader_deinit)
     struct loader l = {store, &store->tables[TABLE_SPANS],
-                       .flattener = {.catalog = catalog, .uses_prefixes = true},
+                       .args = {store, {.catalog = catalog, .uses_prefixes = true}},
                        .skips_args = skips_args};
     SCOPED(batch_deinit) struct batch batch = {0};
     do {
@@ -444,7 +418,7 @@ static bool load(struct store *store, struct reader *events, struct catalog *cat
     } while (!batch_is_end(&batch));
     vec_each (track, &l.tracks)
         diagnostics_count(&catalog->diagnostics, &UNBOUND_FLOWS, track->waiting_flows.count);
-    vec_each (key, &l.flattener.keys)
+    vec_each (key, &l.args.flattener.keys)
         *vec_add(&store->arg_keys) = (struct arg_key){key->name, key->flat_name};
     store->text_bytes = spool_map(&store->texts, err);
     return store->text_bytes && seal(store, &store->cells, err) &&

@@ -66,7 +66,8 @@ static inline void table_put(struct table *table, unsigned column, int64_t value
     table->tail[column].cells[table->rows % BLOCK_ROWS] = value;
 }
 
-static inline void table_set(struct table *table, unsigned column, uint32_t row, int64_t value) {
+static ALWAYS_INLINE void table_set(struct table *table, unsigned column, uint32_t row,
+                                    int64_t value) {
     if (unlikely(row < table->tail_start))
         return table_patch(table, column, row, value);
     table->tail[column].cells[row % BLOCK_ROWS] = value;
