@@ -1,0 +1,125 @@
+"""Inputs that are decoded in pieces give the right answer, and the same for any number of jobs."""
+
+import gzip
+import json
+import random
+
+from chunked_recordings import HEADER_SIZE, SPANS, Recorder
+from support import PARTIAL, TRACE, WHOLE, WeftTest
+
+JOBS = (1, 2, 7)
+TABLES = ("slice", "args", "flow", "counter", "track", "thread", "process", "stats")
+COMMANDS = (["query", "--csv", "-q", ";".join(f"select * from {table}" for table in TABLES)],
+            ["print"], ["top", "--from", "-20us"], ["convert", "--to", "perfetto", "-o", "-"])
+ASYNC_JOBS = "select ts, dur from slice where name = 'job'"
+
+
+def damaged(rng, content, start):
+    content = bytearray(content)
+    for _ in range(rng.choice([1, 3, 30])):
+        content[rng.randrange(start, len(content))] = rng.choice([0, 34, 125, rng.randrange(256)])
+    return bytes(content[:rng.choice([None, rng.randrange(len(content) // 2, len(content))])])
+
+
+class JobsTest(WeftTest):
+    def assert_same_for_any_jobs(self, commands, status=WHOLE):
+        for command in commands:
+            results = [self.weft(*command, "--jobs", jobs, TRACE, status=status) for jobs in JOBS]
+            outcomes = {(result.returncode, result.stderr, result.stdout) for result in results}
+            self.assertEqual(len(outcomes), 1, command)
+
+
+class Recordings(JobsTest):
+    def test_whole(self):
+        for seed in range(3):
+            with self.subTest(seed=seed):
+                recorder = Recorder(seed, 12_000)
+                self.write(recorder.file())
+                self.assert_rows(SPANS, recorder.spans)
+                self.assert_rows(ASYNC_JOBS, recorder.jobs)
+                times = [event["ts"] for event in self.events()]
+                self.assertEqual(times, sorted(times))
+                self.assert_same_for_any_jobs(COMMANDS)
+
+    def test_a_time_filter_keeps_every_span_that_reaches_into_it(self):
+        for seed in range(4):
+            recorder = Recorder(seed, 12_000)
+            self.write(recorder.file())
+            first = min(ts for ts, *_ in recorder.jobs + [(span.ts,) for span in recorder.spans])
+            start = random.Random(seed).randrange(first, recorder.now - 3000)
+            end = start + (0, 50, 500, 3000)[seed]
+
+            def reaches(ts, dur):
+                return ts <= end and (dur < 0 or ts + dur >= start)
+
+            for bounds in ((start, end), (f"+{start - first}", f"-{recorder.now - end}")):
+                with self.subTest(seed=seed, bounds=bounds):
+                    source = (TRACE, f"--from={bounds[0]}", f"--until={bounds[1]}")
+                    self.assert_rows(SPANS, [span for span in recorder.spans
+                                             if reaches(span.ts, span.dur)], *source)
+                    self.assert_rows(ASYNC_JOBS, [job for job in recorder.jobs if reaches(*job)],
+                                     *source)
+
+    def test_damaged(self):
+        whole = Recorder(0, 6000).file()
+        for seed in range(12):
+            with self.subTest(seed=seed):
+                self.write(damaged(random.Random(seed), whole, HEADER_SIZE))
+                self.assert_same_for_any_jobs([COMMANDS[0], COMMANDS[1 + seed % 3]],
+                                              (WHOLE, PARTIAL))
+
+
+def json_events(rng, count):
+    """Out of order, with new names throughout, and with what looks like events inside others."""
+    decoy = {"ph": "X", "name": "decoy", "ts": 1, "dur": 1, "pid": 1, "tid": 1}
+    for n in range(count):
+        where = {"pid": rng.choice([1, 2, "GPU"]), "ts": n * 10 + rng.randrange(-3000, 1),
+                 "tid": rng.choice([1, 2, f"stream {n // 900}"])}
+        text = rng.choice([json.dumps([decoy] * 2), "é" * 40, "", "a" * 300_000 * (n == 4000)])
+        args = {"n": n, f"key{n // 500}": text, "list": [decoy] * rng.choice([0] * 9 + [6])}
+        yield {"ph": "X", "name": f"step {n // 300}", "dur": rng.randrange(1, 9), "args": args,
+               **where}
+        if n % 10 == 0:
+            yield {"ph": rng.choice("sf"), "name": "link", "id": n // 40, "bp": "e", **where}
+            yield {"ph": "C", "name": "level", "args": {"value": n}, **where}
+        if n % 1000 == 0:
+            yield {"ph": "M", "name": "thread_name", "pid": 1, "tid": 1,
+                   "args": {"name": f"at {n}"}}
+
+
+class Json(JobsTest):
+    events = list(json_events(random.Random(0), 8000))
+    lines = ("[" + ",\n".join(map(json.dumps, events)) + "]").encode()
+
+    def test_whole(self):
+        expected = [(event["name"], event["ts"] * 1000, event["dur"] * 1000, event["args"]["n"])
+                    for event in self.events if event["ph"] == "X"]
+        wrapped = json.dumps({"traceEvents": self.events, "other": self.events[:3000]},
+                             separators=(",", ":"), ensure_ascii=False)
+        bare = "\n".join(map(json.dumps, self.events))
+        for number, content in enumerate((self.lines, gzip.compress(wrapped.encode(), 1),
+                                          bare.encode("utf-16"))):
+            with self.subTest(form=number):
+                self.write(content)
+                self.assert_rows("select name, ts, dur, extract_arg(arg_set_id, 'args.n') "
+                                 "from slice", expected)
+                self.assert_rows("select name from thread where tid = 1 and name is not null",
+                                 [("at 7000",)])
+                self.assert_same_for_any_jobs([COMMANDS[0], COMMANDS[1 + number]])
+
+    def test_the_place_of_a_late_error(self):
+        lines = self.lines.split(b"\n")
+        one_line = b"".join(lines)
+        cases = {f"line {len(lines) - 8}, column 2": b"\n".join(lines[:-9]) + b"\n ?",
+                 f"line 1, column {len(one_line)}": one_line[:-1] + b"?"}
+        for place, content in cases.items():
+            self.write(content)
+            self.assertIn(f"{place}: expected", self.weft("top", TRACE, status=PARTIAL).stderr)
+
+    def test_damaged(self):
+        packed = gzip.compress(self.lines, 1)
+        for seed in range(8):
+            with self.subTest(seed=seed):
+                whole = packed if seed % 3 == 0 else self.lines
+                self.write(damaged(random.Random(seed), whole, len(whole) // 3))
+                self.assert_same_for_any_jobs([COMMANDS[seed % 2]], (WHOLE, PARTIAL))
