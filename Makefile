@@ -94,9 +94,11 @@ fuzz:
 
 bench:
 	@$(call configure,build bench)
-	@$(call compile,weft_program)
+	@$(call compile,weft weft_program)
 	python3 bench/record/run.py $(BUILD)
+	python3 bench/real.py $(BUILD)
 	python3 bench/read.py $(BUILD)
+	python3 bench/cache.py $(BUILD)
 	python3 bench/queries.py $(BUILD)
 	python3 bench/generate.py $(BUILD)
 	python3 bench/samples.py $(BUILD)

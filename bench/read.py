@@ -134,7 +134,7 @@ class Bench(Workload):
     def read_ctf(self) -> None:
         trace = self.make_trace("ctf", USUAL_SPANS)
         checked(run_once(self.query(trace)), trace)
-        jobs: list[tuple[str, list[str], int]] = [("info", ["-o", "dummy"], 10),
+        jobs: list[tuple[str, list[str], int]] = [("info", ["-o", "dummy"], 14),
                                                   ("print", [], 8)]
         for job, options, target in jobs:
             costs = compare({"weft": quietly(self.weft, job, trace.path),
