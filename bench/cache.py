@@ -46,7 +46,7 @@ def time_states(command: Command, cache: Path, rounds: int, warm_rounds: int) ->
     warm = [seconds(cache) for _ in range(warm_rounds)]
     if len(answers) != 1:
         raise SystemExit(f"the cache changes the answer: {answers}")
-    return Times(*map(statistics.median, (off, cold, warm)))
+    return Times(*(statistics.median(each) for each in (off, cold, warm)))
 
 
 def report(bench: Workload, spans: int) -> None:
