@@ -85,8 +85,12 @@ const char *temporary_folder(void) {
     return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
+int open_unnamed_file(const char *folder) {
+    return open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+}
+
 int open_temporary_file(void) {
-    int fd = open(temporary_folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    int fd = open_unnamed_file(temporary_folder());
     if (fd >= 0)
         return fd;
     SCOPED(free_string) char *path = format_string("%s/weft-XXXXXX", temporary_folder());

@@ -27,6 +27,8 @@ void remove_flat_folder(const char *path);
 
 // TMPDIR, or else a folder that is on a disk: /tmp is often memory.
 const char *temporary_folder(void);
+// A file with no name in that folder; -1 if its file system has no such files.
+int open_unnamed_file(const char *folder);
 // A file with no name, which is gone once it is closed, however the process ends; -1 on failure.
 int open_temporary_file(void);
 // Gives such a file a name in an open folder, if that is on its file system, and that allows it.

@@ -43,8 +43,13 @@ static void finish_writing(struct spool *spool) {
     spool->failure = spool->failure ?: spool->writing->failure;
 }
 
+static int open_file(const struct spool *spool) {
+    int fd = spool->folder ? open_unnamed_file(spool->folder) : -1;
+    return fd >= 0 ? fd : open_temporary_file();
+}
+
 static void flush(struct spool *spool) {
-    if (spool->flushed == 0 && (spool->fd = open_temporary_file()) < 0)
+    if (spool->flushed == 0 && (spool->fd = open_file(spool)) < 0)
         note_failure(spool);
     finish_writing(spool);
     struct spool_write *w = spool->writing = spool->writing ?: NEW(struct spool_write);

@@ -11,8 +11,9 @@
 struct spool {
     struct buffer tail; // the bytes from `flushed` on
     uint64_t flushed;
-    int fd;      // valid once `flushed` is not 0
-    int failure; // an errno
+    int fd;             // valid once `flushed` is not 0
+    int failure;        // an errno
+    const char *folder; // if set, it is tried for the file before the usual one
     void *mapping;
     struct spool_write *writing; // of the last bytes before `flushed`, by a worker
 };

@@ -10,8 +10,9 @@
 #include "store/replay.h"
 
 #define THIS_PROGRAM "/proc/self/exe"
+#define LEAST_TO_SPOOL (4 * MIB) // a smaller input has a store that is cheap to copy
 
-enum { SLOW_EVENT_NS = 80 }; // about three times what it takes to store and replay one
+enum { SLOW_EVENT_NS = 40 }; // somewhat more than it takes to store and replay one
 
 // ---- The key ----
 
@@ -146,8 +147,20 @@ static bool has_taken_long(const struct load *l) {
     return now() - l->start >= l->pipeline->cache.min_time;
 }
 
+// A store that is made on the cache's file system need not be copied there.
+static const char *folder_for_store(const struct load *l) {
+    const struct store_cache *cache = &l->pipeline->cache.stores;
+    uint64_t size = l->pipeline->inputs.total_size;
+    if (!l->has_key || size < LEAST_TO_SPOOL || !store_cache_could_hold(cache, size))
+        return NULL;
+    struct stamp usual = stamp_of(AT_FDCWD, temporary_folder());
+    bool is_apart = !usual.failure && usual.device != stamp_of(AT_FDCWD, cache->folder).device;
+    return is_apart ? cache->folder : NULL;
+}
+
 static bool load_finish(struct load *l, struct store *store, struct error *err) {
     struct catalog *catalog = &l->pipeline->catalog;
+    store->folder = folder_for_store(l);
     bool ok = l->wishes->skip_args ? store_load_without_args(store, l->events, catalog, err)
                                    : store_load(store, l->events, catalog, err);
     reader_close(&l->events);
@@ -176,7 +189,15 @@ bool cached_load(struct pipeline *p, const struct consumer *wishes, struct store
                  struct error *err) {
     SCOPED(load_deinit) struct load l = {p, wishes};
     load_start(&l, store);
-    return !l.events || load_finish(&l, store, err);
+    struct error failure = {0};
+    if (!l.events || load_finish(&l, store, &failure))
+        return true;
+    if (!store->cells.folder)
+        return fail_as(err, &failure);
+    // It may be the cache's disk that is full.
+    l.has_key = false;
+    l.events = pipeline_open(p, wishes);
+    return load_finish(&l, store, err);
 }
 
 // For a consumer that could do without. Where events are quick to decode, as in a recording,

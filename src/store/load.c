@@ -397,7 +397,9 @@ static void store_init(struct store *store, struct catalog *catalog) {
         [TABLE_STACK_SAMPLES] = SAMPLE_COLUMNS,
         [TABLE_HEAP] = HEAP_COLUMNS,
     };
+    const char *folder = store->folder;
     store_deinit(store);
+    store->cells.folder = store->flow_cells.folder = store->texts.folder = folder;
     store->catalog = catalog;
     for (size_t i = 0; i < TABLES; i++)
         table_init(&store->tables[i], COLUMNS[i],

@@ -114,6 +114,7 @@ struct arg_key {
 
 struct store {
     struct catalog *catalog;
+    const char *folder; // may be set before a load, for its spools
     struct spool cells, texts;
     struct spool flow_cells; // apart, since some flows are found by reading the other tables
     struct spool

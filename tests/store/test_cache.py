@@ -26,6 +26,7 @@ TOP, FLAME = ["top"], ["flame", "-o", "-"]
 COMMANDS = [EVERYTHING, NAMES, TOP, FLAME, ["tree"], ["view", "-o", "-"],
             [*TOP, "--name", "[a-r]*"], [*FLAME, "--of", "spans", "--inverted"],
             [*FLAME, "--of", "peak"], [*TOP, "--failed"], [*NAMES, "--from", "+20ns"]]
+MEMORY = "/dev/shm"
 LONG_AGO = (1, 1)
 
 
@@ -305,6 +306,12 @@ class Folder(CacheTest):
         self.write(long_logs(200))
         self.assertEqual(self.check(NAMES, TMPDIR="missing")[2], UNUSABLE)
         self.assertEqual(self.check(TOP, TMPDIR="missing")[2], WHOLE)
+
+    def test_on_another_file_system(self):
+        if not os.path.isdir(MEMORY) or os.stat(MEMORY).st_dev == self.folder.stat().st_dev:
+            self.skipTest(f"{MEMORY} is no file system of its own")
+        self.write(long_logs(200))
+        self.check_renewed(["query", "-q", "select max(message) from log"], TMPDIR=MEMORY)
 
     def test_a_deleted_trace_takes_its_store_along(self):
         self.keep("a")
