@@ -122,13 +122,13 @@ static void chain(uint64_t i) {
                                .args = {{NULL, RESERVED_ID, i + 1}, {NULL, RESERVED_PARENT, i}}});
 }
 
-// The memo makes it a recording, in which spans can have ids.
+// The metadata record makes it a recording, in which spans can have ids.
 static void put_header(void) {
-    struct memo_file memo = {memo_head(sizeof memo / FXT_WORD), MEMO_NAME,
-                             MEMO_FILE | bits_put(MEMO_FILE_VERSION, RECORDING_VERSION),
+    struct meta_file meta = {meta_head(sizeof meta / FXT_WORD), META_NAME,
+                             META_FILE | bits_put(META_FILE_VERSION, RECORDING_VERSION),
                              .finished = true};
     fwrite(&(uint64_t){FXT_MAGIC}, FXT_WORD, 1, stdout);
-    fwrite(&memo, sizeof memo, 1, stdout);
+    fwrite(&meta, sizeof meta, 1, stdout);
 }
 
 #define SHAPE(function)                                                                            \

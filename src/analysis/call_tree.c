@@ -32,10 +32,10 @@ struct builder {
 // Interns `name`, and empties it.
 static uint32_t take_name(struct builder *b) {
     struct text name = buffer_text(&b->name);
-    b->name.count = b->encoded.count = 0;
-    if (b->tree->spell) {
-        b->tree->spell(&b->encoded, name);
-        name = buffer_text(&b->encoded);
+    b->name.count = b->escaped.count = 0;
+    if (b->tree->escape) {
+        b->tree->escape(&b->escaped, name);
+        name = buffer_text(&b->escaped);
     }
     return string_pool_intern(&b->tree->names, name);
 }
@@ -75,7 +75,7 @@ static void builder_deinit(struct builder *b) {
     vec_deinit(&b->names_of_frame);
     vec_deinit(&b->path);
     buffer_deinit(&b->name);
-    buffer_deinit(&b->encoded);
+    buffer_deinit(&b->escaped);
 }
 
 static uint32_t choose_event(const struct profile *profile) {
@@ -185,7 +185,7 @@ static void climb(struct call_tree *inverted, const struct call_node *old, climb
 }
 
 void call_tree_invert(struct call_tree *tree, struct tree_bounds bounds) {
-    struct call_tree inverted = {tree->spell, .names = tree->names, .event = tree->event};
+    struct call_tree inverted = {tree->escape, .names = tree->names, .event = tree->event};
     climbers all = {0};
     for (uint32_t id = 1; id < tree->nodes.count; id++)
         if (tree->nodes.at[id].self)

@@ -17,7 +17,7 @@ struct call_node {
 // A zeroed one is empty.
 struct call_tree {
     // If set, it writes each name as the tree is to have it. Names that then are equal are merged.
-    void (*spell)(struct buffer *out, struct text name);
+    void (*escape)(struct buffer *out, struct text name);
     bool merges_unnamed; // threads and processes, whose numbers mean nothing in another run
     VEC(struct call_node) nodes;
     struct string_pool names;

@@ -1,5 +1,4 @@
-// as_args.h: what a format has no place for is encoded as args as arguments, and is read back from
-// them.
+// as_args.h: what a format has no place for is encoded as args, and is decoded from them.
 //
 // Other tools show these arguments as they are. docs/formats.md lists them, and since they are in
 // users' files, their names and meanings are fixed.
@@ -27,7 +26,7 @@ extern const char *const ENCODED_NAMES[ENCODED_KINDS];
 #define OWNER_THREAD "thread"
 #define OWNER_NONE "none"
 
-// Spells out what `features` lack, for events in nested form. Both own `from`.
+// Encodes as args what `features` lack, for events in nested form. Both own `from`.
 struct reader *encode_as_args_open(struct reader *from, struct catalog *catalog, unsigned features);
 // Takes events as a format's reader gives them.
 struct reader *decode_from_args_open(struct reader *from, struct catalog *catalog);

@@ -79,10 +79,13 @@ struct batch_traits {
 };
 
 static struct batch_traits traits_of(const struct batch *batch) {
+    enum { PREFETCHED = 4096 };
     bool is_in_order = true, owns_details = true;
     uint32_t all_tracks = UINT32_MAX, any_tracks = 0;
     int64_t last = INT64_MIN;
     vec_each (event, &batch->events) {
+        __builtin_prefetch(
+            (const char *)((uintptr_t)event + PREFETCHED)); // from another CPU's cache
         is_in_order &= (event->ts >= last) & (event->kind != EVENT_COMPLETE);
         last = event->ts;
         owns_details &=

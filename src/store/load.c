@@ -323,9 +323,12 @@ static bool starts_run(const struct loader *l, const struct event *event, const 
 
 static NOINLINE bool load_batch(struct loader *l, const struct batch *batch, struct error *err) {
     (void)vec_slot(&l->tracks, l->store->catalog->tracks.count);
+    enum { PREFETCHED = 24 };
     uint32_t details = 0;
     const struct event *event = batch->events.at;
     for (const struct event *end = event + batch->events.count; event < end; event++) {
+        if (end - event > PREFETCHED) // another CPU has written them
+            __builtin_prefetch(event[PREFETCHED].details);
         struct loaded_track *track = &l->tracks.at[event->track];
         size_t run = starts_run(l, event, end) ? load_run(l->spans, track, event, end - event) : 0;
         details |= event->kind <= EVENT_END ? event->details_size : 0;

@@ -51,8 +51,8 @@ static void add_path(struct buffer *out, const char *folder, const char *file) {
 }
 
 // Of a file if there is a folder, and otherwise of a function.
-static uint32_t spell(struct module_cache *cache, const char *folder, const char *name) {
-    uint32_t string = map_get(&cache->spellings, (uintptr_t)folder, (uintptr_t)name);
+static uint32_t intern_name(struct module_cache *cache, const char *folder, const char *name) {
+    uint32_t string = map_get(&cache->names, (uintptr_t)folder, (uintptr_t)name);
     if (string || !name)
         return string;
     SCOPED(buffer_deinit) struct buffer text = {0};
@@ -61,7 +61,7 @@ static uint32_t spell(struct module_cache *cache, const char *folder, const char
     else
         demangle(&text, name);
     string = string_pool_intern(&cache->strings, buffer_text(&text));
-    map_put(&cache->spellings, (uintptr_t)folder, (uintptr_t)name, string);
+    map_put(&cache->names, (uintptr_t)folder, (uintptr_t)name, string);
     return string;
 }
 
@@ -96,8 +96,9 @@ static void resolve(struct module_cache *cache, struct module *module, uint64_t 
     SCOPED(free_places) source_places places = {0};
     find_places(&cache->shelf, module, symbol, address, &places);
     vec_each (place, &places)
-        catalog_add(&cache->symbols, .name = spell(cache, NULL, place->function),
-                    .file = spell(cache, place->folder ?: "", place->file), .line = place->line);
+        catalog_add(&cache->symbols, .name = intern_name(cache, NULL, place->function),
+                    .file = intern_name(cache, place->folder ?: "", place->file),
+                    .line = place->line);
 }
 
 struct symbol_run module_lookup(struct module_cache *cache, struct module *module,

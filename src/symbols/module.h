@@ -42,7 +42,7 @@ struct module_cache {
     // What has been looked up.
     VEC(struct symbol) symbols; // with the strings above
     struct map runs;            // of those, by module and address
-    struct map spellings;       // strings, by the address of what a file has for them
+    struct map names;           // strings, by the address of what a file has for them
 };
 
 enum module_kind module_kind_of(struct text path);

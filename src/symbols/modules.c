@@ -169,7 +169,7 @@ void modules_deinit(struct modules *modules) {
     vec_deinit(&cache->modules);
     vec_deinit(&cache->symbols);
     map_deinit(&cache->runs);
-    map_deinit(&cache->spellings);
+    map_deinit(&cache->names);
     map_deinit(&cache->by_identity);
     string_pool_deinit(&cache->strings);
     shelf_deinit(&cache->shelf);

@@ -1,7 +1,7 @@
 // modules.h: finds the ELF files behind a trace's mappings, and keeps them open.
 //
-// Nothing here refers to a catalog after a call has returned, so modules last through all runs of a
-// pipeline. Like the catalog, they are for one thread at a time.
+// Nothing here refers to a catalog after a call has returned, so modules serve several traces
+// in turn. Like the catalog, they are for one thread at a time.
 #pragma once
 
 #include <elfutils/libdw.h>

@@ -209,7 +209,7 @@ class Others(JsonTest):
                          [("é\n", 1001, 2**60 - 1000, 1.5), ("a", 5, 3, None)], "out.json")
         self.assert_rows("select value from counter", [(-1e308,)], "out.json")
 
-    def test_spelled_out_arguments_are_kept_when_others_are_not_needed(self):
+    def test_encoded_arguments_are_kept_when_others_are_not_needed(self):
         self.save([event("X", 1, "a", dur=1, args={"k": 1, "weft_result": 5})])
         self.assert_rows("select result from slice", [(5,)])
 

@@ -71,7 +71,7 @@ class Annotations(WeftTest):
                          [("debug.j", "string"), ("debug.last", "int")])
         self.assertEqual(self.stats(), {"perfetto_arguments_cut": 2})
 
-    def test_spelled_out_arguments_are_read_when_the_others_are_not(self):
+    def test_encoded_arguments_are_read_when_the_others_are_not(self):
         self.write(pb.packet(interned=pb.interned(annotation_names={1: "weft_result"}))
                    + pb.span(1, 2, "a", annotations=annotation(name_iid=1, int=7))
                    + pb.span(3, 4, "b", annotations=annotation(name="weft_result", int=8)))

@@ -11,9 +11,9 @@ def index_of(reserved):
 
 
 def recording(*records, version=1, dropped=0):
-    file_memo = fxt.blob("weft", fxt.words(1 | version << 16, 0, 0, 1, dropped, *[0] * 6))
+    file_record = fxt.blob("weft", fxt.words(1 | version << 16, 0, 0, 1, dropped, *[0] * 6))
     names = (fxt.string(index_of(name), f"weft.{name}") for name in RESERVED)
-    return fxt.trace(file_memo, *names, *records)
+    return fxt.trace(file_record, *names, *records)
 
 
 def id_arguments(**ids):

@@ -4,7 +4,7 @@ import struct
 
 from recordings import TRACE, RecordingTest
 
-# Byte offsets: of the file memo's fields in the file, and of a chunk memo's in its chunk.
+# Byte offsets: of the file record's fields in the file, and of a chunk record's in its chunk.
 VERSION, FIRST_CHUNK, CHUNK_SIZE, HORIZON = 26, 32, 40, 72
 SEQUENCE, CHUNK_MEMO_SIZE = 24, 32
 FILLER_OVER_CHUNK_MEMO = struct.pack("<Q", 2 | 4 << 4)

@@ -16,8 +16,8 @@ EARLY_CHILDREN = """select count(*), sum(child.ts < parent.ts)
 
 
 def anchored(boot_time, wall_time, boot_id, *records):
-    memo = fxt.words(1 | 1 << 16, 0, 0, 1, 0, 0, 0, boot_time, wall_time, boot_id, 0)
-    return recording(*records, fxt.blob("weft", memo))
+    metadata = fxt.words(1 | 1 << 16, 0, 0, 1, 0, 0, 0, boot_time, wall_time, boot_id, 0)
+    return recording(*records, fxt.blob("weft", metadata))
 
 
 def clock(offset, ppm):

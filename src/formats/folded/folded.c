@@ -7,7 +7,7 @@
 enum { SEPARATOR = ';' };
 
 // The format has no escapes. A colon is what other tools put for the separator.
-static void spell(struct buffer *out, struct text name) {
+static void escape(struct buffer *out, struct text name) {
     escape_for_terminal(out, name);
     vec_each (c, out)
         if (*c == SEPARATOR)
@@ -77,7 +77,7 @@ static void write_profile(const struct profile *profile, struct output *out) {
     enum measure measure = profile_default_measure(profile);
     for (enum profile_part part = part_of(measure) + 1; part < PROFILE_PARTS; part++)
         profile_leave_out(profile, part);
-    SCOPED(call_tree_deinit) struct call_tree tree = {.spell = spell};
+    SCOPED(call_tree_deinit) struct call_tree tree = {.escape = escape};
     call_tree_add(&tree, profile, measure);
     call_tree_finish(&tree);
     write_lines(&tree, out);
