@@ -26,7 +26,7 @@ struct builder {
     VEC(uint32_t) names;        // a run for each frame, from its outermost function inward
     VEC(size_t) names_of_frame; // one more than where its run starts
     VEC(uint32_t) path;
-    struct buffer name, encoded;
+    struct buffer name, escaped;
 };
 
 // Interns `name`, and empties it.

@@ -1,5 +1,6 @@
 #include "base/encoding.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
 
@@ -21,6 +22,9 @@ enum encoding take_encoding(struct text *head) {
         }
     }
     if (head->size < UTF16_UNIT || !head->at[0] == !head->at[1])
+        return ENCODING_UTF8;
+    uint8_t first = head->at[0] | head->at[1];
+    if (!isprint(first) && !isspace(first))
         return ENCODING_UTF8;
     return head->at[0] ? ENCODING_UTF16_LE : ENCODING_UTF16_BE;
 }

@@ -179,29 +179,3 @@ struct reader *tape_play(struct tape *tape) {
     end_adding(tape);
     return &p->reader;
 }
-
-// Recording.
-
-struct recorder {
-    struct reader reader;
-    struct reader *from;
-    struct tape *tape;
-};
-
-static bool recorder_read(struct reader *reader, struct batch *out, struct error *err) {
-    struct recorder *r = (struct recorder *)reader;
-    if (!reader_next(r->from, out, err))
-        return false;
-    tape_add(r->tape, out);
-    return true;
-}
-
-static void recorder_close(struct reader *reader) {
-    free(reader);
-}
-
-struct reader *tape_record(struct tape *tape, struct reader *from) {
-    struct recorder *r = NEW(struct recorder);
-    *r = (struct recorder){{recorder_read, recorder_close}, from, tape};
-    return &r->reader;
-}

@@ -22,6 +22,4 @@ void tape_add(struct tape *tape, const struct batch *batch);
 // Gives the events from the first, which workers unpack ahead. The tape outlives the reader, and
 // takes no more events.
 struct reader *tape_play(struct tape *tape);
-// A stage that adds to the tape what it passes on. It does not own `from`.
-struct reader *tape_record(struct tape *tape, struct reader *from);
 void tape_deinit(struct tape *tape);

@@ -1,4 +1,4 @@
-// Writes a tracer as a version 3 configuration, with every default encoded as args.
+// Writes a tracer as a version 3 configuration, with every default spelled out.
 #include <inttypes.h>
 
 #include "base/yaml_scalar.h"
