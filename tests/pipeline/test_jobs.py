@@ -4,7 +4,7 @@ import gzip
 import json
 import random
 
-from chunked_recordings import HEADER_SIZE, SPANS, Recorder
+from chunked_recordings import CHUNK_SIZE, HEADER_SIZE, SPANS, Recorder
 from support import PARTIAL, TRACE, WHOLE, WeftTest
 
 JOBS = (1, 2, 7)
@@ -59,6 +59,17 @@ class Recordings(JobsTest):
                                              if reaches(span.ts, span.dur)], *source)
                     self.assert_rows(ASYNC_JOBS, [job for job in recorder.jobs if reaches(*job)],
                                      *source)
+
+    def test_one_that_lacks_chunks_is_still_printed_in_order_of_time(self):
+        whole = Recorder(1, 6000).file()
+        for size in (len(whole) - 9 * CHUNK_SIZE, len(whole) - CHUNK_SIZE + 600):
+            for pack in (bytes, gzip.compress):
+                with self.subTest(size=size, pack=pack):
+                    self.write(pack(whole[:size]))
+                    lines = self.weft("print", "--json", TRACE, status=(WHOLE, PARTIAL)).stdout
+                    times = [json.loads(line)["ts"] for line in lines.splitlines()]
+                    self.assertGreater(len(times), 3000)
+                    self.assertEqual(times, sorted(times))
 
     def test_damaged(self):
         whole = Recorder(0, 6000).file()

@@ -164,6 +164,7 @@ void chunk_reader_start(struct chunk_reader *r, struct fxt_decoder *d) {
     r->pieces = (struct pieces){&STEPS, r};
     // After a loss, restated spans begin before the first event of their chunk.
     r->has_watermarks = d->recording.layout == LAYOUT_GROWING && !d->recording.header.dropped &&
+                        chunks_are_all_there(&r->chunks) &&
                         !diagnostics_has(&d->catalog->diagnostics, SEVERITY_ERROR) &&
                         d->provider->rate == NS_PER_SECOND;
     r->may_skim = window && r->has_watermarks;

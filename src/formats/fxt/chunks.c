@@ -193,6 +193,7 @@ static void scan_file(struct chunks *chunks, struct fxt_decoder *d) {
     uint64_t end = present_size(in); // the recorder may have finished since the file was opened
     size_t chunk_size = d->recording.header.chunk_size;
     size_t size = d->recording.layout == LAYOUT_RING ? chunk_size : MIN(HEAD_SIZE, chunk_size);
+    chunks->is_cut = (end - input_offset(in)) % chunk_size;
     for (uint64_t at = input_offset(in); at < end; at += chunk_size)
         add_chunk(chunks, d, read_file(chunks, d, at, size), at, size < chunk_size);
 }
@@ -203,6 +204,7 @@ static void scan_stream(struct chunks *chunks, struct fxt_decoder *d) {
     while (input_fill(in, chunk_size) || input_window(in).size) {
         struct text bytes = input_window(in);
         bytes.size = MIN(bytes.size, chunk_size);
+        chunks->is_cut = bytes.size < chunk_size;
         add_chunk(chunks, d, bytes, input_offset(in), false);
         input_consume(in, bytes.size);
     }
@@ -245,6 +247,11 @@ bool chunks_find(struct chunks *chunks, struct fxt_decoder *d, struct error *err
     if (d->recording.header.horizon)
         drop_leftovers(chunks, d);
     return spool_ok(&chunks->copies, err);
+}
+
+bool chunks_are_all_there(const struct chunks *chunks) {
+    return !chunks->is_cut &&
+           (!chunks->list.count || vec_last(&chunks->list)->sequence == chunks->list.count);
 }
 
 void chunks_relate(struct chunks *chunks) {

@@ -24,6 +24,7 @@ struct chunk {
 struct chunks {
     VEC(struct chunk) list;
     bool is_live;
+    bool is_cut; // the file ends inside a chunk
     int fd;
     struct spool copies;
     struct buffer bytes;
@@ -31,6 +32,8 @@ struct chunks {
 
 // The decoder has read the file's header, and its input stands at the first chunk.
 bool chunks_find(struct chunks *chunks, struct fxt_decoder *d, struct error *err);
+// As far as their numbers and sizes tell.
+bool chunks_are_all_there(const struct chunks *chunks);
 void chunks_relate(struct chunks *chunks);
 // Of all the events. After chunks_relate.
 struct time_range chunks_time_range(struct chunks *chunks, struct fxt_decoder *d);
