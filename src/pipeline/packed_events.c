@@ -1,19 +1,19 @@
-// An event that is on the track of the one before it, and soon after, is one word. Any other is its
-// differences from that one, without their leading zero bytes; and so are the words of the details.
+// An event is told as it differs from the last one on its track, or on a track with the same low
+// bits. Mostly that takes one word. Otherwise it is all the differences, without their leading zero
+// bytes; and so are the words of the details.
 #include "pipeline/packed_events.h"
 
 #include "base/cursor.h"
 
 enum { WORD = sizeof(uint64_t), REST_WORDS = EVENT_REST_SIZE / WORD };
 
-struct counts {
-    uint32_t events, detail_words;
-};
+// Both forms start with a bit that is set in the short one, and the low bits of the track.
+enum { SLOT_AT = 1, SLOT_BITS = 4, SLOTS = 1 << SLOT_BITS };
 
-// The parts of the short form, from its lowest bit, which is set.
-enum { KIND_BITS = 4, FLAG_BITS = 4, SIZE_BITS = 9, CLASS_BITS = 18, DELAY_BITS = 28 };
+// The rest of the short form.
+enum { KIND_BITS = 4, FLAG_BITS = 4, SIZE_BITS = 7, CLASS_BITS = 16, DELAY_BITS = 28 };
 enum {
-    KIND_AT = 1,
+    KIND_AT = SLOT_AT + SLOT_BITS,
     FLAGS_AT = KIND_AT + KIND_BITS,
     SIZE_AT = FLAGS_AT + FLAG_BITS,
     CLASS_AT = SIZE_AT + SIZE_BITS,
@@ -21,8 +21,8 @@ enum {
 };
 _Static_assert(EVENT_KINDS <= 1 << KIND_BITS && DELAY_AT + DELAY_BITS == 64, "they fill a word");
 
-// The long form starts with the length of each word, after that bit.
-enum { LENGTH_BITS = 4, LENGTHS_SIZE = 3 };
+// The head of the long form goes on with the length of each word.
+enum { LENGTHS_AT = SLOT_AT + SLOT_BITS, LENGTH_BITS = 4, LONG_HEAD_SIZE = sizeof(uint32_t) };
 
 static inline uint32_t low_bits(uint64_t word, unsigned count) {
     return word & ((1u << count) - 1);
@@ -53,31 +53,35 @@ static ALWAYS_INLINE bool is_short(const struct event *event, const struct event
 }
 
 static ALWAYS_INLINE char *pack_event(char *at, const struct event *event,
-                                      const struct event *last) {
+                                      const struct event **lasts) {
+    uint32_t slot = event->track % SLOTS;
+    const struct event *last = lasts[slot];
+    lasts[slot] = event;
     if (is_short(event, last)) {
-        store_le64(at, 1 | event->kind << KIND_AT | event->flags << FLAGS_AT |
+        store_le64(at, 1 | slot << SLOT_AT | event->kind << KIND_AT | event->flags << FLAGS_AT |
                            event->details_size / WORD << SIZE_AT |
                            (uint64_t)event->class << CLASS_AT |
                            ((uint64_t)event->ts - last->ts) << DELAY_AT);
         return at + WORD;
     }
     char *start = at;
-    at += LENGTHS_SIZE;
-    uint32_t lengths = pack_word(&at, event->ts ^ last->ts) << 1;
+    at += LONG_HEAD_SIZE;
+    uint32_t head = slot << SLOT_AT | pack_word(&at, event->ts ^ last->ts) << LENGTHS_AT;
 #pragma GCC unroll 4
     for (size_t i = 0; i < REST_WORDS; i++) {
         uint64_t change =
             load_le64(event_rest(event) + i * WORD) ^ load_le64(event_rest(last) + i * WORD);
-        lengths |= pack_word(&at, change) << (1 + (i + 1) * LENGTH_BITS);
+        head |= pack_word(&at, change) << (LENGTHS_AT + (i + 1) * LENGTH_BITS);
     }
-    for (size_t i = 0; i < LENGTHS_SIZE; i++)
-        start[i] = (char)(lengths >> 8 * i);
+    memcpy(start, &(uint32_t){htole32(head)}, LONG_HEAD_SIZE);
     return at;
 }
 
 static ALWAYS_INLINE const char *unpack_event(const char *at, struct event *event,
-                                              const struct event *last) {
+                                              const struct event **lasts) {
     uint64_t word = load_le64(at);
+    const struct event *last = lasts[low_bits(word >> SLOT_AT, SLOT_BITS)];
+    lasts[low_bits(word >> SLOT_AT, SLOT_BITS)] = event;
     if (word & 1) {
         *event = (struct event){(int64_t)(last->ts + (word >> DELAY_AT)),
                                 .key = last->key,
@@ -90,12 +94,12 @@ static ALWAYS_INLINE const char *unpack_event(const char *at, struct event *even
                                 .thread = last->thread};
         return at + WORD;
     }
-    at += LENGTHS_SIZE;
-    event->ts = (int64_t)(last->ts ^ unpack_word(&at, low_bits(word >> 1, LENGTH_BITS)));
+    at += LONG_HEAD_SIZE;
+    event->ts = (int64_t)(last->ts ^ unpack_word(&at, low_bits(word >> LENGTHS_AT, LENGTH_BITS)));
 #pragma GCC unroll 4
     for (size_t i = 0; i < REST_WORDS; i++) {
         uint64_t change =
-            unpack_word(&at, low_bits(word >> (1 + (i + 1) * LENGTH_BITS), LENGTH_BITS));
+            unpack_word(&at, low_bits(word >> (LENGTHS_AT + (i + 1) * LENGTH_BITS), LENGTH_BITS));
         store_le64(event_rest(event) + i * WORD, load_le64(event_rest(last) + i * WORD) ^ change);
     }
     return at;
@@ -103,44 +107,39 @@ static ALWAYS_INLINE const char *unpack_event(const char *at, struct event *even
 
 static const struct event NO_EVENT;
 
-size_t packed_size_at_most(const struct batch *batch) {
-    return sizeof(struct counts) + batch->events.count * sizeof(struct event) +
-           batch->details.count + batch->details.count / WORD + WORD;
-}
-
-char *pack_batch(char *at, const struct batch *batch) {
-    struct counts counts = {batch->events.count, batch->details.count / WORD};
-    at = mempcpy(at, &counts, sizeof counts);
-    const struct event *last = &NO_EVENT, *event = batch->events.at, *end = event + counts.events;
-    for (; event < end; last = event++)
-        at = pack_event(at, event, last);
-    const char *details = batch->details.at;
-    uint8_t *lengths = (uint8_t *)at;
-    at += counts.detail_words;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < counts.detail_words; i++)
-        lengths[i] = pack_word(&at, load_le64(details + i * WORD));
+NOINLINE char *pack_events(char *at, const struct event *events, size_t count) {
+    const struct event *lasts[SLOTS] = {[0 ... SLOTS - 1] = &NO_EVENT};
+    for (const struct event *event = events; event < events + count; event++)
+        at = pack_event(at, event, lasts);
     return at;
 }
 
-void unpack_batch(const char *at, struct batch *out) {
-    struct counts counts;
-    memcpy(&counts, at, sizeof counts);
-    at += sizeof counts;
-    char *const details = buffer_extend(&out->details, (size_t)counts.detail_words * WORD);
-    vec_reserve(&out->events, counts.events);
-    out->events.count = counts.events;
-    const char *next = details;
-    const struct event *last = &NO_EVENT;
-    for (struct event *event = out->events.at, *end = event + counts.events; event < end;
-         last = event++) {
-        at = unpack_event(at, event, last);
-        event->details = (const struct detail *)next;
-        next += event->details_size;
+NOINLINE const char *unpack_events(const char *at, struct event *events, size_t count,
+                                   const char *details) {
+    const struct event *lasts[SLOTS] = {[0 ... SLOTS - 1] = &NO_EVENT};
+
+    for (struct event *event = events; event < events + count; event++) {
+        at = unpack_event(at, event, lasts);
+        event->details = (const struct detail *)details;
+        details += event->details_size;
     }
-    const uint8_t *lengths = (const uint8_t *)at;
-    at += counts.detail_words;
+    return at;
+}
+
+char *pack_words(char *at, const char *words, size_t count) {
+    uint8_t *lengths = (uint8_t *)at;
+    at += count;
 #pragma GCC unroll 4
-    for (size_t i = 0; i < counts.detail_words; i++)
-        store_le64(details + i * WORD, unpack_word(&at, lengths[i]));
+    for (size_t i = 0; i < count; i++)
+        lengths[i] = pack_word(&at, load_le64(words + i * WORD));
+    return at;
+}
+
+const char *unpack_words(const char *at, char *words, size_t count) {
+    const uint8_t *lengths = (const uint8_t *)at;
+    at += count;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        store_le64(words + i * WORD, unpack_word(&at, lengths[i]));
+    return at;
 }

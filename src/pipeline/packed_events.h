@@ -1,11 +1,16 @@
 // packed_events.h: events in few bytes, for a tape. The form is private to one run of the program.
+//
+// Each function gives the end of the packed bytes, and may touch a word beyond it.
 #pragma once
 
-#include "model/batch.h"
+#include "model/event.h"
 
-// The batch's details are those of its events, in their order. Their addresses are not looked at.
-size_t packed_size_at_most(const struct batch *batch);
-// Gives the end of what it has written.
-char *pack_batch(char *to, const struct batch *batch);
-// Fills an empty batch. It may read a word past the end of the packed bytes.
-void unpack_batch(const char *from, struct batch *out);
+// They take less room than they do unpacked. Their details are left to pack_words.
+char *pack_events(char *to, const struct event *events, size_t count);
+// Their details follow each other from `details` on.
+const char *unpack_events(const char *from, struct event *events, size_t count,
+                          const char *details);
+
+// Each takes at most a byte more than it does unpacked.
+char *pack_words(char *to, const char *words, size_t count);
+const char *unpack_words(const char *from, char *words, size_t count);

@@ -7,6 +7,13 @@
 
 #define BLOCK_SIZE (512 * KIB) // unpacked; worth a task, and fits in the CPU's cache
 
+enum { WORD = sizeof(uint64_t) };
+
+// In the spool, a block is this, its events and then their details.
+struct block_head {
+    uint32_t events, detail_words;
+};
+
 struct tape_spool {
     struct task task; // which packs `block` into the spool
     struct batch block;
@@ -18,9 +25,12 @@ struct tape_spool {
 
 static void pack_block(struct task *task) {
     struct tape_spool *s = (struct tape_spool *)task;
-    size_t room = packed_size_at_most(&s->block);
+    struct block_head head = {s->block.events.count, s->block.details.count / WORD};
+    size_t room = sizeof head + head.events * sizeof(struct event) +
+                  (head.detail_words + (size_t)1) * (WORD + 1);
     char *start = spool_extend(&s->spool, room);
-    spool_shorten(&s->spool, start + room - pack_batch(start, &s->block));
+    char *at = pack_events(mempcpy(start, &head, sizeof head), s->block.events.at, head.events);
+    spool_shorten(&s->spool, start + room - pack_words(at, s->block.details.at, head.detail_words));
     *vec_add(&s->block_ends) = spool_size(&s->spool);
     batch_clear(&s->block);
 }
@@ -32,50 +42,45 @@ static void hand_over_block(struct tape *tape) {
     s->task.run = pack_block;
 }
 
-static void check_order(struct tape *tape, const struct event *event, const struct event *end) {
-    bool is_untidy = false;
-    while (event < end) {
-        uint32_t track = event->track;
-        uint64_t *kept = vec_slot(&tape->last_times, track), last = *kept;
-        for (; event < end && event->track == track; event++) {
-            uint64_t ts = (uint64_t)event->ts - INT64_MIN;
-            if (likely(ts >= last && event->kind != EVENT_COMPLETE && !event_shares_track(event)))
-                last = ts;
-            else
-                is_untidy |= event->kind == EVENT_COMPLETE || (track && !event_shares_track(event));
-        }
-        *kept = last;
-    }
-    tape->broken |= is_untidy ? PROMISE_TRACK_ORDER : 0;
+static NOINLINE void check_rare_event(struct tape *tape, const struct event *event) {
+    if (event->kind == EVENT_COMPLETE)
+        tape->broken |= PROMISE_TRACK_ORDER;
+    if (event->kind == EVENT_FLOW || event->flags & EVENT_HAS_FLOWS)
+        tape->broken |= PROMISE_NO_LINKS;
 }
 
-static void check_links(struct tape *tape, const struct event *event, const struct event *end) {
-    for (; event < end; event++)
-        if (unlikely(event->kind == EVENT_FLOW || event->flags & EVENT_HAS_FLOWS ||
-                     (event->details_size > sizeof(struct span_ids) && event_ids(event))))
-            tape->broken |= PROMISE_NO_LINKS;
-}
-
-// The details of neighbours mostly follow each other, and are then copied in one go.
-static void copy_details(struct buffer *to, const struct event *event, const struct event *end) {
+// Notes the promises that the events break, and copies their details. Those of neighbours mostly
+// follow each other, and then go in one piece.
+static void check_and_copy_details(struct tape *tape, const struct event *event,
+                                   const struct event *end) {
+    enum { RARE_KINDS = 1 << EVENT_COMPLETE | 1 << EVENT_FLOW };
+    struct buffer *details = &tape->block.details;
+    size_t ids_size =
+        tape->broken & PROMISE_NO_LINKS ? SIZE_MAX : detail_footprint(sizeof(struct span_ids));
     uintptr_t start = 0, next = 0;
     for (; event < end; event++) {
-        uintptr_t distance = (uintptr_t)event->details ^ next;
-        if (unlikely(distance & -(uintptr_t)(event->details_size != 0))) {
-            buffer_add(to, (const void *)start, next - start);
+        uint64_t *last = vec_slot(&tape->last_times, event->track),
+                 ts = (uint64_t)event->ts - INT64_MIN;
+        if (unlikely(ts < *last) && event->track && !event_shares_track(event))
+            tape->broken |= PROMISE_TRACK_ORDER;
+        if (likely(!(event->flags & EVENT_KEYED)))
+            *last = ts;
+        if (unlikely((RARE_KINDS >> event->kind & 1) | (event->flags & EVENT_HAS_FLOWS)))
+            check_rare_event(tape, event);
+        if (unlikely(event->details_size >= ids_size) && event_ids(event))
+            tape->broken |= PROMISE_NO_LINKS;
+        if (unlikely(((uintptr_t)event->details ^ next) & -(uintptr_t)(event->details_size != 0))) {
+            buffer_add(details, (const void *)start, next - start);
             start = next = (uintptr_t)event->details;
         }
         next += event->details_size;
     }
-    buffer_add(to, (const void *)start, next - start);
+    buffer_add(details, (const void *)start, next - start);
 }
 
 static void add_events(struct tape *tape, const struct event *events, size_t count) {
     struct batch *block = &tape->block;
-    check_order(tape, events, events + count);
-    if (!(tape->broken & PROMISE_NO_LINKS))
-        check_links(tape, events, events + count);
-    copy_details(&block->details, events, events + count);
+    check_and_copy_details(tape, events, events + count);
     vec_reserve(&block->events, block->events.count + count);
     memcpy(block->events.at + block->events.count, events, count * sizeof *events);
     block->events.count += count;
@@ -130,10 +135,20 @@ struct player {
     size_t next;
 };
 
+static void unpack_batch(const char *packed, struct batch *out) {
+    struct block_head head;
+    memcpy(&head, packed, sizeof head);
+    char *details = buffer_extend(&out->details, (size_t)head.detail_words * WORD);
+    vec_reserve(&out->events, head.events);
+    out->events.count = head.events;
+    unpack_words(unpack_events(packed + sizeof head, out->events.at, head.events, details), details,
+                 head.detail_words);
+}
+
 static void unpack_block(void *piece) {
     struct tape_block *block = piece;
     size_t size = block->end - block->start;
-    char *packed = buffer_room(&block->packed, size + sizeof(uint64_t));
+    char *packed = buffer_room(&block->packed, size + WORD);
     batch_clear(&block->batch);
     if (spool_read_settled(block->spool, packed, size, block->start, &block->err))
         unpack_batch(packed, &block->batch);
