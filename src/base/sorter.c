@@ -36,40 +36,53 @@ static void unsorted_run_deinit(struct unsorted_run *run) {
 
 // Sorting a run.
 
-enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+enum { MAX_DIGIT_BITS = 11, FEW_KEYS = 24 };
 
-static void radix_pass(const struct sort_key *from, struct sort_key *to, size_t count, int64_t min,
-                       unsigned shift) {
-    uint32_t starts[DIGITS + 1] = {0};
+static void insertion_sort(struct sort_key *keys, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        struct sort_key moving = keys[i];
+        size_t at = i;
+        for (; at && keys[at - 1].key > moving.key; at--)
+            keys[at] = keys[at - 1];
+        keys[at] = moving;
+    }
+}
+
+// By the highest digit first, so that keys which are nearly in order move little, and a stretch
+// that is in order costs one look. Each level takes at least five bits, which bounds the recursion.
+static void radix_sort(struct sort_key *keys, struct sort_key *spare, size_t count) {
+    if (count <= FEW_KEYS)
+        return insertion_sort(keys, count);
+    int64_t min = INT64_MAX, max = INT64_MIN;
+    bool is_in_order = true;
+    for (size_t i = 0; i < count; i++) {
+        is_in_order &= keys[i].key >= max;
+        min = MIN(min, keys[i].key);
+        max = MAX(max, keys[i].key);
+    }
+    if (is_in_order)
+        return;
+    int range_bits = 64 - __builtin_clzll((uint64_t)max - min);
+    int digit_bits = MIN(64 - __builtin_clzll(count), MAX_DIGIT_BITS);
+    unsigned shift = MAX(range_bits - digit_bits, 0), digits = 1u << digit_bits;
+    uint32_t starts[(1 << MAX_DIGIT_BITS) + 1];
+    memset(starts, 0, (digits + 1) * sizeof *starts);
     for (size_t i = 0; i < count; i++)
-        starts[(((uint64_t)from[i].key - min) >> shift) % DIGITS + 1]++;
-    for (size_t digit = 1; digit < DIGITS; digit++)
+        starts[(((uint64_t)keys[i].key - min) >> shift) + 1]++;
+    for (size_t digit = 1; digit < digits; digit++)
         starts[digit] += starts[digit - 1];
     for (size_t i = 0; i < count; i++)
-        to[starts[(((uint64_t)from[i].key - min) >> shift) % DIGITS]++] = from[i];
+        spare[starts[((uint64_t)keys[i].key - min) >> shift]++] = keys[i];
+    memcpy(keys, spare, count * sizeof *keys);
+    for (size_t digit = 0, start = 0; digit < digits; start = starts[digit++])
+        if (starts[digit] - start > 1)
+            radix_sort(keys + start, spare, starts[digit] - start);
 }
 
 static void sort_keys(struct unsorted_run *run) {
-    int64_t min = INT64_MAX, max = INT64_MIN;
-    bool in_order = true;
-    vec_each (key, &run->keys) {
-        in_order &= key->key >= max;
-        min = MIN(min, key->key);
-        max = MAX(max, key->key);
-    }
-    if (in_order)
-        return;
     size_t count = run->keys.count;
-    vec_reserve(&run->keys, 2 * count);
-    struct sort_key *from = run->keys.at, *to = from + count;
-    uint64_t range = (uint64_t)max - min;
-    for (unsigned shift = 0; shift < 64 && range >> shift; shift += DIGIT_BITS) {
-        radix_pass(from, to, count, min, shift);
-        struct sort_key *sorted = to;
-        to = from;
-        from = sorted;
-    }
-    memmove(run->keys.at, from, count * sizeof *from);
+    vec_reserve(&run->keys, 2 * count + 1);
+    radix_sort(run->keys.at, run->keys.at + count, count);
 }
 
 static void write_run(struct task *task) {

@@ -20,7 +20,8 @@ struct open_span {
     uint32_t early_end; // counts from 1 in `early_ends`
     // How far out the innermost span is that waits for an end: 0 if this one does. It may be beyond
     // the outermost.
-    uint32_t to_waiting : 31, is_complete : 1;
+    uint32_t to_waiting;
+    bool is_complete;
 };
 
 struct nest_track {
@@ -53,11 +54,15 @@ struct nester {
 };
 
 static void push(struct nest_track *track, const struct event *begin, int64_t limit) {
-    struct open_span span = {begin->ts, limit, begin->class, begin->thread,
-                             .is_complete = (begin->flags & EVENT_WAS_COMPLETE) != 0};
+    uint32_t to_waiting = 0;
     if (begin->flags & (EVENT_WAS_COMPLETE | EVENT_ENDLESS))
-        span.to_waiting = 1 + (track->open.count ? vec_last(&track->open)->to_waiting : 0);
-    *vec_add(&track->open) = span;
+        to_waiting = 1 + (track->open.count ? vec_last(&track->open)->to_waiting : 0);
+    *vec_add(&track->open) = (struct open_span){begin->ts,
+                                                limit,
+                                                begin->class,
+                                                begin->thread,
+                                                .to_waiting = to_waiting,
+                                                .is_complete = begin->flags & EVENT_WAS_COMPLETE};
 }
 
 static int64_t limit_of(const struct nest_track *track) {

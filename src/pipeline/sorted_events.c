@@ -31,9 +31,14 @@ static void fill_batch(struct sorter *sorter, struct batch *out) {
     batch_clear(out);
     for (const struct sorted_item *item; (item = sorter_peek(sorter)) && has_room(out, item->key);
          sorter_pop(sorter)) {
-        struct event event = {item->key, (const struct detail *)(item->bytes + EVENT_REST_SIZE)};
-        memcpy(event_rest(&event), item->bytes, EVENT_REST_SIZE);
-        batch_copy(out, &event);
+        struct event *event = vec_add(&out->events);
+        event->ts = item->key;
+        event->details = NULL;
+        memcpy(event_rest(event), item->bytes, EVENT_REST_SIZE);
+        event->details_size = 0;
+        size_t size = item->size - EVENT_REST_SIZE;
+        if (size)
+            memcpy(batch_extend_details(out, size), item->bytes + EVENT_REST_SIZE, size);
     }
 }
 

@@ -112,9 +112,11 @@ static void order_by_rank(struct tie_breaker *t, struct event *group, size_t cou
     for (size_t i = 0; i < count; i++) {
         if (!ends_go_first(t, &group[i]))
             continue;
-        struct tie tie = {group[i], i, rank_of(t, &group[i])};
-        is_in_order &= t->all.count == 0 || by_rank(vec_last(&t->all), &tie, NULL) < 0;
-        *vec_add(&t->all) = tie;
+        struct tie *tie = vec_add(&t->all);
+        tie->event = group[i];
+        tie->place = i;
+        tie->rank = rank_of(t, &group[i]);
+        is_in_order &= tie == t->all.at || by_rank(tie - 1, tie, NULL) < 0;
         *vec_add(&t->places) = i;
     }
     if (t->begins.count)
