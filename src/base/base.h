@@ -47,7 +47,7 @@ static inline struct text text_of(const char *string) {
 
 // The text has at least `size` bytes.
 static inline struct text text_skip(struct text text, size_t size) {
-    return (struct text){text.at + size, text.size - size};
+    return size ? (struct text){text.at + size, text.size - size} : text;
 }
 
 static inline bool text_equal(struct text a, struct text b) {

@@ -322,6 +322,8 @@ static bool starts_run(const struct loader *l, const struct event *event, const 
 }
 
 static NOINLINE bool load_batch(struct loader *l, const struct batch *batch, struct error *err) {
+    if (batch->events.count == 0)
+        return true;
     (void)vec_slot(&l->tracks, l->store->catalog->tracks.count);
     enum { PREFETCHED = 24 };
     uint32_t details = 0;

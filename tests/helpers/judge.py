@@ -58,8 +58,8 @@ def is_shown(arg):
 
 
 def in_its_terms(contents, before, judged):
-    """It does not act on what weft encodes as args, has its own words for no name, and gives the nulls
-    of an array no index."""
+    """It does not act on what weft encodes as args, has its own words for no name, and gives the
+    nulls of an array no index."""
     def slices_with(key):
         return {(row.ts, row.name) for row in judged["args"] if re.search(f"weft.{key}$", row.key)}
 
