@@ -40,7 +40,7 @@ def first_threads_share(command: Command) -> float:
     os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
     own = int(Path(f"/proc/{process.pid}/task/{process.pid}/schedstat").read_text().split()[0])
     _, _, usage = os.wait4(process.pid, 0)
-    return own / 1e9 / (usage.ru_utime + usage.ru_stime)
+    return own / 1e9 / float(usage.ru_utime + usage.ru_stime)
 
 
 class Bench:
