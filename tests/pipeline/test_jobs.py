@@ -4,6 +4,7 @@ import gzip
 import json
 import random
 
+import fxt_builder as fxt
 from chunked_recordings import CHUNK_SIZE, HEADER_SIZE, SPANS, Recorder
 from support import PARTIAL, TRACE, WHOLE, WeftTest
 
@@ -59,6 +60,26 @@ class Recordings(JobsTest):
                                              if reaches(span.ts, span.dur)], *source)
                     self.assert_rows(ASYNC_JOBS, [job for job in recorder.jobs if reaches(*job)],
                                      *source)
+
+    def test_an_end_that_is_damaged_before_the_range(self):
+        """It passes for another event, so only the next segment's count of open spans shows it."""
+        recorder = Recorder(0, 12_000)
+        whole, start = recorder.file(), recorder.now * 3 // 4
+        later = [span for span in recorder.spans if span.ts >= start]
+        parents = {span.id: span.parent for span in recorder.spans}
+
+        def depth(span_id):
+            return 1 + depth(parents[span_id]) if parents[span_id] else 0
+
+        depths = f"select trace_id, depth from slice where parent_trace_id and ts >= {start}"
+        ends = [span.ts + span.dur for span in recorder.spans if span.result == 0]
+        for ts, kind in zip(ends[500::500], (fxt.INSTANT, fxt.COUNTER, fxt.BEGIN)):
+            self.write(whole.replace(fxt.end(ts, on=1), fxt.event(kind, ts, on=1)))
+            for source in ((TRACE,), (TRACE, "--from", start)):
+                with self.subTest(kind=kind, source=source):
+                    self.assert_rows(f"{SPANS} and ts >= {start}", later, *source, status=PARTIAL)
+                    self.assert_rows(depths, [(s.id, depth(s.id)) for s in later if s.parent],
+                                     *source, status=PARTIAL)
 
     def test_one_that_lacks_chunks_is_still_printed_in_order_of_time(self):
         whole = Recorder(1, 6000).file()

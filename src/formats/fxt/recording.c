@@ -113,18 +113,33 @@ static struct recording_writer *switch_writer(struct recording *recording, uint6
     return current_writer(recording);
 }
 
+// A damaged begin or end can pass for another record, or be skimmed over. The count of open spans
+// in the next segment is what shows it, and without that all later ends would close the wrong
+// spans.
+static bool has_miscounted(struct fxt_decoder *d, const struct recording_writer *writer,
+                           uint32_t depth) {
+    if (!writer->thread || writer->depth == depth)
+        return false;
+    fxt_damage(d, "%u of a thread's spans are open here, but its earlier records leave %u open",
+               depth, writer->depth);
+    return true;
+}
+
 static void decode_segment(struct fxt_decoder *d, struct cursor *c) {
     struct meta_segment meta;
     struct recording *recording = &d->recording;
     if (!take_meta(&meta, sizeof meta, c))
         return;
     struct recording_writer *writer = switch_writer(recording, meta.writer);
+    uint32_t depth = bits_get(META_SEGMENT_DEPTH, meta.tag);
     if (d->is_guessing && !writer->thread) {
         writer->first_segment = meta.number;
+        writer->first_depth = depth;
         writer->segment = meta.number - 1;
         writer->is_trusting = true;
     }
-    writer->after_gap = writer->in_doubt = meta.number != writer->segment + 1;
+    writer->after_gap = writer->in_doubt =
+        meta.number != writer->segment + 1 || has_miscounted(d, writer, depth);
     if (writer->after_gap && (writer->segment || recording->layout != LAYOUT_RING))
         diagnostics_count_range(&d->catalog->diagnostics,
                                 (struct lost_range){&GAPS, d->request.source, writer->thread,
@@ -134,7 +149,7 @@ static void decode_segment(struct fxt_decoder *d, struct cursor *c) {
     writer->segment = meta.number;
     writer->next_id = meta.next_id;
     writer->thread = fxt_read_thread(d, SEGMENT_THREAD_INDEX, c);
-    writer->depth = bits_get(META_SEGMENT_DEPTH, meta.tag);
+    writer->depth = depth;
     recording->in_prologue = writer->after_gap || writer->is_trusting;
 }
 
@@ -376,7 +391,8 @@ static bool confirms_writer(const struct recording *recording,
     size_t number = map_get(&recording->writer_numbers, guessed->number, 0);
     const struct recording_writer *known =
         number ? &recording->writers.at[number] : &(struct recording_writer){0};
-    if (known->segment + 1 != guessed->first_segment || known->open.count != guessed->trusted.count)
+    if (known->segment + 1 != guessed->first_segment || known->depth != guessed->first_depth ||
+        known->open.count != guessed->trusted.count)
         return false;
     for (size_t i = 0; i < known->open.count; i++)
         if (!is_same_span(&known->open.at[i], &guessed->trusted.at[i]))

@@ -32,6 +32,7 @@ struct recording_writer {
     // In a worker's decoder: what it has taken on trust from the writer's first segment in the
     // chunk.
     uint64_t number, first_segment;
+    uint32_t first_depth;
     VEC(struct open_span) trusted;
     bool is_trusting;
 };
