@@ -81,16 +81,28 @@ class Recordings(JobsTest):
                     self.assert_rows(depths, [(s.id, depth(s.id)) for s in later if s.parent],
                                      *source, status=PARTIAL)
 
+    def assert_printed_in_order(self):
+        lines = self.weft("print", "--json", TRACE, status=(WHOLE, PARTIAL)).stdout
+        times = [json.loads(line)["ts"] for line in lines.splitlines()]
+        self.assertGreater(len(times), 3000)
+        self.assertTrue(times == sorted(times))
+
+    def test_one_with_part_of_a_chunk_wiped_is_still_printed_in_order_of_time(self):
+        whole = Recorder(0, 6000).file()
+        for start in range(HEADER_SIZE, len(whole), 7 * CHUNK_SIZE):
+            for kept, pack in (32, bytes), (32, gzip.compress), (CHUNK_SIZE // 4, bytes):
+                with self.subTest(start=start, kept=kept, pack=pack):
+                    self.write(pack(whole[:start + kept] + bytes(CHUNK_SIZE - kept)
+                                    + whole[start + CHUNK_SIZE:]))
+                    self.assert_printed_in_order()
+
     def test_one_that_lacks_chunks_is_still_printed_in_order_of_time(self):
         whole = Recorder(1, 6000).file()
         for size in (len(whole) - 9 * CHUNK_SIZE, len(whole) - CHUNK_SIZE + 600):
             for pack in (bytes, gzip.compress):
                 with self.subTest(size=size, pack=pack):
                     self.write(pack(whole[:size]))
-                    lines = self.weft("print", "--json", TRACE, status=(WHOLE, PARTIAL)).stdout
-                    times = [json.loads(line)["ts"] for line in lines.splitlines()]
-                    self.assertGreater(len(times), 3000)
-                    self.assertEqual(times, sorted(times))
+                    self.assert_printed_in_order()
 
     def test_damaged(self):
         whole = Recorder(0, 6000).file()

@@ -131,6 +131,8 @@ static void decode_rest(struct chunk_reader *r, struct batch *out) {
         report_rest(r);
         used = r->rest.size;
     }
+    // The spans whose begins the damage has taken are restated later, with their earlier times.
+    r->has_watermarks &= !diagnostics_has(&r->decoder->catalog->diagnostics, SEVERITY_ERROR);
     r->rest = text_skip(r->rest, used);
     r->rest_offset += used;
 }

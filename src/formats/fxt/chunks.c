@@ -69,6 +69,12 @@ static struct text fetch(struct chunks *chunks, struct fxt_decoder *d, struct ch
     return bytes;
 }
 
+static bool is_sound(struct text chunk) {
+    size_t sound_size;
+    size_less_filler(chunk, &sound_size);
+    return sound_size == chunk.size;
+}
+
 // `bytes` are all of it, or with `is_head` its start.
 static void add_chunk(struct chunks *chunks, struct fxt_decoder *d, struct text bytes,
                       uint64_t offset, bool is_head) {
@@ -79,7 +85,8 @@ static void add_chunk(struct chunks *chunks, struct fxt_decoder *d, struct text 
         if (!is_head)
             keep_copy(chunks, &chunk, bytes);
         else if (chunk.first_time == INT64_MAX)
-            look_at_head(&chunk, fetch(chunks, d, &chunk));
+            look_at_head(&chunk, bytes = fetch(chunks, d, &chunk));
+        chunks->has_broken_head |= chunk.first_time == INT64_MAX && !is_sound(bytes);
         *vec_add(&chunks->list) = chunk;
         return;
     }
@@ -250,7 +257,7 @@ bool chunks_find(struct chunks *chunks, struct fxt_decoder *d, struct error *err
 }
 
 bool chunks_are_all_there(const struct chunks *chunks) {
-    return !chunks->is_cut &&
+    return !chunks->is_cut && !chunks->has_broken_head &&
            (!chunks->list.count || vec_last(&chunks->list)->sequence == chunks->list.count);
 }
 

@@ -24,7 +24,8 @@ struct chunk {
 struct chunks {
     VEC(struct chunk) list;
     bool is_live;
-    bool is_cut; // the file ends inside a chunk
+    bool is_cut;          // the file ends inside a chunk
+    bool has_broken_head; // damage hides a chunk's first time
     int fd;
     struct spool copies;
     struct buffer bytes;
@@ -32,7 +33,7 @@ struct chunks {
 
 // The decoder has read the file's header, and its input stands at the first chunk.
 bool chunks_find(struct chunks *chunks, struct fxt_decoder *d, struct error *err);
-// As far as their numbers and sizes tell.
+// As far as their numbers, sizes and heads tell.
 bool chunks_are_all_there(const struct chunks *chunks);
 void chunks_relate(struct chunks *chunks);
 // Of all the events. After chunks_relate.
