@@ -169,8 +169,8 @@ void chunk_reader_start(struct chunk_reader *r, struct fxt_decoder *d) {
                         chunks_are_all_there(&r->chunks) &&
                         !diagnostics_has(&d->catalog->diagnostics, SEVERITY_ERROR) &&
                         d->provider->rate == NS_PER_SECOND;
-    r->may_skim = window && r->has_watermarks;
     chunks_relate(&r->chunks);
+    r->may_skim = window && r->has_watermarks;
     if (r->may_skim && !window->is_resolved)
         time_window_resolve(window, chunks_time_range(&r->chunks, d));
     spool_settle(&r->chunks.copies);
