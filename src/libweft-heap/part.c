@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "libweft/clock.h"
+#include "libweft/part_client.h"
 #include "libweft/text.h"
 
 enum { WORD = sizeof(uint64_t), LEAST_PIECE = 64 * KIB, USUAL_PIECE = 4 * MIB };
@@ -36,7 +37,7 @@ static bool name_part(struct part *part, const char *folder, unsigned image, boo
 
 // Tells the part of an earlier image that its heap is gone. False if there is no such part.
 static bool note_exec(const char *path, uint64_t now) {
-    int fd = weft_open_descriptor(path, O_RDWR);
+    int fd = weft_open_part(path, O_RDWR);
     if (fd < 0)
         return false;
     uint64_t noted;

@@ -10,6 +10,7 @@
 #include "libweft-heap/sampling.h"
 #include "libweft-heap/unwind.h"
 #include "libweft/clock.h"
+#include "libweft/part_client.h"
 #include "libweft/text.h"
 
 // A forked child gets all of this zeroed: no blocks, no part, and no lock that is held.
@@ -42,6 +43,7 @@ bool profiler_configure(void) {
     // Unlike a handler, this holds for _Fork and clone too, and before other handlers allocate.
     madvise(profiler, sizeof *profiler, MADV_WIPEONFORK);
     weft_clock_choose();
+    weft_part_client_init();
     sampling_interval = interval ? strtoull(interval, NULL, 10) : 0;
     return true;
 }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "libweft/part_client.h"
 #include "libweft/recording.h"
 #include "libweft/writer.h"
 #include "wire/sizes.h"
@@ -213,6 +214,7 @@ void weft_internal_load(void) {
     if (is_loaded)
         return;
     is_loaded = true;
+    weft_part_client_init();
     watch_forks();
     weft_writers_init();
     const char *provider = provider_of_variable(secure_getenv(USER_EVENTS_VARIABLE));

@@ -106,7 +106,11 @@ uint64_t weft_random(void) {
 
 int weft_open_descriptor(const char *path, int flags) {
     enum { FILE_MODE = 0666 };
-    int fd = open(path, O_CLOEXEC | O_NOCTTY | O_NONBLOCK | flags, FILE_MODE);
+    return weft_avoid_standard_streams(
+        open(path, O_CLOEXEC | O_NOCTTY | O_NONBLOCK | flags, FILE_MODE));
+}
+
+int weft_avoid_standard_streams(int fd) {
     if (fd < 0 || fd > STDERR_FILENO)
         return fd;
     int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);

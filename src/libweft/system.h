@@ -78,6 +78,8 @@ uint64_t weft_random(void);
 
 // Stays clear of the standard streams, which the program may have closed and still write to.
 int weft_open_descriptor(const char *path, int flags);
+// Moves a descriptor that has the number of one of those. Takes -1 too.
+int weft_avoid_standard_streams(int fd);
 
 // Reads a small file as a string, without its last line break. Gives "" if it cannot.
 void weft_read_text(const char *path, char *text, size_t size);

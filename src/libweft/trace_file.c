@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libweft/part_client.h"
 #include "libweft/text.h"
 
 enum {
@@ -75,7 +76,7 @@ static int choose_name(struct trace_file *file, const char *pattern, unsigned *n
 // ---- The descriptor ----
 
 static int open_descriptor(const char *path, int flags) {
-    return weft_open_descriptor(path, O_RDWR | flags);
+    return weft_open_part(path, O_RDWR | flags);
 }
 
 static bool is_same_file(const struct trace_file *file, int fd) {
