@@ -23,7 +23,7 @@ static void log_finished_span(void *stream, const struct weft_trace_event *event
 
 static void decode_frame(int frame) {
     TRACE_SCOPED("video", "decode", frame);
-    TRACE_SCOPED("noise", "not logged");
+    { TRACE_SCOPED("noise", "not logged"); }
     TRACE_SET_RESULT(frame == 9 ? -1 : 0);
 }
 

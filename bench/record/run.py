@@ -30,7 +30,8 @@ RATIOS = [
     # The machine's own share of the two above: if this is not 1, its cores are busy or shared.
     Ratio("two threads, the counter alone", "counter_two", "counter", None),
     Ratio("span switched off", "off", "lttng_off", 1.0),
-    Ratio("span with two arguments, ring", "ring_args", "counter", None),
+    Ratio("span whose category is off", "unselected", "counter", None),
+    Ratio("span with two arguments, ring", "ring_args", "counter", 1.7),
 ]
 
 

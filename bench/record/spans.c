@@ -42,6 +42,18 @@ static void loop_span_with_args(long count) {
     }
 }
 
+static void loop_unselected(long count) {
+    for (long i = 0; i < count; i++) {
+        TRACE_SCOPED("unselected", "span");
+        WORK();
+    }
+}
+
+static void loop_unselected_in_span(long count) {
+    TRACE_SCOPED("bench", "around");
+    loop_unselected(count);
+}
+
 // The first run is not timed. It takes a ring through its first lap, which has page faults.
 static void *run_job(void *argument) {
     struct job *job = argument;
@@ -75,7 +87,8 @@ static void measure(const char *name, void (*loop)(long), long count, int thread
 
 static void measure_recording(const char *name, void (*loop)(long), const char *path,
                               uint64_t ring_size, int threads) {
-    struct weft_options options = {.size = sizeof options, .path = path, .ring_size = ring_size};
+    struct weft_options options = {
+        .size = sizeof options, .path = path, .ring_size = ring_size, .categories = "bench"};
     if (weft_start(&options) != 0) {
         fprintf(stderr, "cannot record to %s\n", path);
         exit(EXIT_FAILURE);
@@ -95,6 +108,7 @@ int main(int argc, char **argv) {
     measure_recording("ring", loop_span, argv[1], RING_SIZE, 1);
     measure_recording("ring_two", loop_span, argv[1], RING_SIZE, 2);
     measure_recording("ring_args", loop_span_with_args, argv[1], RING_SIZE, 1);
+    measure_recording("unselected", loop_unselected_in_span, argv[1], RING_SIZE, 1);
     measure_recording("file", loop_span, argv[1], 0, 1);
     measure_recording("file_two", loop_span, argv[1], 0, 2);
     measure("off", loop_span, SKIPPED_SPANS, 1);

@@ -10,9 +10,10 @@
 // Link with libweft, and run the program with WEFT_TRACE=app.fxt or call weft_start. With
 // -DWEFT_DISABLE nothing is recorded and there is nothing to link.
 //
-// The macros work on any thread and in signal handlers, and keep errno. A `category` is a string
-// literal. While it is off, a macro costs one load and one branch, and evaluates no argument. A
-// `name` is any string; one that is not a literal is copied.
+// The macros work on any thread and in signal handlers, and keep errno. A `category` is a
+// constant: a string, or in C++ an enumeration that has a ToString. While it is off, a macro
+// evaluates no argument, and while tracing is off it costs one load and one branch. A `name` is any
+// string; one that is not a literal is copied.
 #ifndef WEFT_TRACE_H
 #define WEFT_TRACE_H
 
@@ -22,11 +23,17 @@
 
 // ---- Spans ----
 
-// Where a span stands. An outermost span has parent 0 and is its own root. Outside any span, and
-// while tracing is off, all are 0.
+// Where a span stands. An outermost span has parent 0 and is its own root. Outside any span all are
+// 0. While tracing is off, only those that TRACE_SET_HIERARCHY has adopted are in force.
 struct weft_hierarchy {
     uint64_t current, parent, root;
     uint64_t root_high; // the upper half of a 128-bit root that came from another system
+    uint64_t flags;     // 0, or what weft_from_traceparent keeps of that system's trace-flags
+#ifdef __cplusplus
+    template <class Other, class = decltype(Other().HasRoot())> operator Other() const {
+        return {current, parent, root}; // Open Screen's TraceIdHierarchy
+    }
+#endif
 };
 
 // In place of an id: "work it out".
@@ -38,13 +45,23 @@ struct weft_hierarchy {
 //     TRACE_SCOPED(category, name, hierarchy[, argument...]);
 #define TRACE_SCOPED(category, ...) WEFT_INTERNAL_SCOPED(category, __VA_ARGS__)
 
+// The same without a name: TRACE_DEFAULT_SCOPED(category, ...). It takes that of the function.
+#define TRACE_DEFAULT_SCOPED(...) WEFT_INTERNAL_DEFAULT_SCOPED(__VA_ARGS__)
+
+// Among a span's arguments: it began earlier, at a time from weft_now or, in C++, at a time_point.
+#define TRACE_SINCE(time) WEFT_INTERNAL_SINCE(time)
+
 // The same forms, for a span that lasts until TRACE_ASYNC_END, which any thread may call. It is
 // the current span until the scope ends.
 #define TRACE_ASYNC_START(category, ...) WEFT_INTERNAL_ASYNC_START(category, __VA_ARGS__)
 #define TRACE_ASYNC_END(category, id, result) WEFT_INTERNAL_ASYNC_END(category, id, result)
 
-// Sets the result of the innermost scoped span, which is otherwise 0, for success.
-#define TRACE_SET_RESULT(result) weft_internal_set_result(WEFT_INTERNAL_CAST(int64_t, result))
+// Sets the result of the innermost scoped span, on or off. It is otherwise 0, for success.
+#define TRACE_SET_RESULT(result) WEFT_INTERNAL_SET_RESULT(result)
+
+// After a co_await: makes the coroutine's span the current one again, for the functions that it
+// calls and for the three macros below.
+#define TRACE_RESUMED() WEFT_INTERNAL_RESUMED()
 
 #define TRACE_HIERARCHY weft_internal_hierarchy()
 #define TRACE_CURRENT_ID weft_current_id()
@@ -179,6 +196,9 @@ struct weft_options {
 enum { WEFT_TRACEPARENT_SIZE = 56 }; // with the null byte
 
 #include "trace_internal.h"
+#ifdef __cplusplus
+#include "trace_openscreen.h"
+#endif
 
 #ifndef WEFT_DISABLE
 
@@ -197,8 +217,12 @@ WEFT_INTERNAL_API int weft_set_categories(const char *list);
 // The current span's id, or 0. A program's own logger can put it in each line.
 WEFT_INTERNAL_API uint64_t weft_current_id(void);
 
-// Writes the value of a W3C traceparent header: its trace-id is the root, and its parent-id the
-// current span. Outside any span, writes an empty string and returns false.
+// The clock of events: nanoseconds of CLOCK_BOOTTIME.
+WEFT_INTERNAL_API uint64_t weft_now(void);
+
+// Writes the value of a W3C traceparent header: its trace-id is the root, its parent-id the current
+// span, and its flags those that were adopted, or else "sampled". If there is no span to name,
+// writes an empty string and returns false: send no header then.
 WEFT_INTERNAL_API bool weft_to_traceparent(struct weft_hierarchy ids,
                                            char text[WEFT_TRACEPARENT_SIZE]);
 

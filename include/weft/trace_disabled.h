@@ -2,74 +2,83 @@
 // use.
 //
 // Arguments stay in code that never runs, so that they count as used and their types are checked.
-// Everything acts as it does while tracing is off.
+// Everything acts as it does while tracing is off. The functions are static, so as not to stand in
+// for the library in the files of a program that do use it.
 #ifndef WEFT_TRACE_H
 #error "include <weft/trace.h> instead"
 #endif
 
-// Static, so as not to stand in for the library in the files of a program that do use it.
-#define WEFT_INTERNAL_STUB static inline __attribute__((unused))
+// What TRACE_SET_HIERARCHY has put in force. Weak, so there is one in a program.
+WEFT_INTERNAL_LINKAGE __thread struct weft_hierarchy weft_internal_adopted
+    __attribute__((visibility("default")));
+__attribute__((weak)) __thread struct weft_hierarchy weft_internal_adopted;
 
-WEFT_INTERNAL_STUB struct weft_hierarchy weft_internal_hierarchy(void) {
-    struct weft_hierarchy none = {0, 0, 0, 0};
-    return none;
+WEFT_INTERNAL_LOCAL struct weft_hierarchy weft_internal_hierarchy(void) {
+    return weft_internal_adopted;
 }
 
-WEFT_INTERNAL_STUB int weft_start(const struct weft_options *options) {
+// Gives those that were in force.
+WEFT_INTERNAL_LOCAL struct weft_hierarchy weft_internal_adopt(struct weft_hierarchy ids) {
+    struct weft_hierarchy outer = weft_internal_adopted;
+    weft_internal_adopted = ids;
+    return outer;
+}
+
+WEFT_INTERNAL_LOCAL void weft_internal_restore(const struct weft_hierarchy *outer) {
+    weft_internal_adopted = *outer;
+}
+
+WEFT_INTERNAL_LOCAL int weft_start(const struct weft_options *options) {
     (void)options;
     return 0;
 }
 
-WEFT_INTERNAL_STUB void weft_stop(void) {}
+WEFT_INTERNAL_LOCAL void weft_stop(void) {}
 
-WEFT_INTERNAL_STUB int weft_set_categories(const char *list) {
+WEFT_INTERNAL_LOCAL int weft_set_categories(const char *list) {
     (void)list;
     return 0;
 }
 
-WEFT_INTERNAL_STUB uint64_t weft_current_id(void) {
-    return 0;
+WEFT_INTERNAL_LOCAL uint64_t weft_current_id(void) {
+    return weft_internal_adopted.current;
 }
 
-WEFT_INTERNAL_STUB bool weft_to_traceparent(struct weft_hierarchy ids,
-                                            char text[WEFT_TRACEPARENT_SIZE]) {
-    (void)ids;
-    text[0] = '\0';
-    return false;
+WEFT_INTERNAL_LOCAL bool weft_to_traceparent(struct weft_hierarchy ids,
+                                             char text[WEFT_TRACEPARENT_SIZE]) {
+    return weft_internal_to_traceparent(ids, text);
 }
 
-WEFT_INTERNAL_STUB bool weft_from_traceparent(const char *text, struct weft_hierarchy *ids) {
-    (void)text;
-    *ids = weft_internal_hierarchy();
-    return false;
+WEFT_INTERNAL_LOCAL bool weft_from_traceparent(const char *text, struct weft_hierarchy *ids) {
+    return weft_internal_from_traceparent(text, ids);
 }
 
-WEFT_INTERNAL_STUB void weft_internal_set_result(int64_t result) {
-    (void)result;
-}
-
-WEFT_INTERNAL_STUB void weft_internal_adopt(struct weft_hierarchy ids) {
-    (void)ids;
-}
-
-__attribute__((format(printf, 1, 2))) WEFT_INTERNAL_STUB void weft_internal_log(const char *format,
-                                                                                ...) {
+__attribute__((format(printf, 1, 2))) WEFT_INTERNAL_LOCAL void weft_internal_log(const char *format,
+                                                                                 ...) {
     (void)format;
 }
 
 #define WEFT_INTERNAL_USE(item) (void)(item)
-#define WEFT_INTERNAL_NEVER(category, ...) ((void)(0 && (__VA_ARGS__, (void)("" category ""), 0)))
-#define WEFT_INTERNAL_EVENT(category, ...)                                                         \
+#define WEFT_INTERNAL_NEVER(category, ...)                                                         \
+    ((void)(0 && (__VA_ARGS__, (void)WEFT_INTERNAL_CATEGORY(category), 0)))
+#define WEFT_INTERNAL_EVENT(kind, category, ...)                                                   \
     WEFT_INTERNAL_NEVER(category, WEFT_INTERNAL_EACH(WEFT_INTERNAL_USE, __VA_ARGS__)               \
                                       WEFT_INTERNAL_USE(WEFT_INTERNAL_FIRST(__VA_ARGS__, ~)))
 
-#define WEFT_INTERNAL_SCOPED WEFT_INTERNAL_EVENT
-#define WEFT_INTERNAL_ASYNC_START WEFT_INTERNAL_EVENT
-#define WEFT_INTERNAL_ASYNC_END WEFT_INTERNAL_EVENT
-#define WEFT_INTERNAL_INSTANT WEFT_INTERNAL_EVENT
-#define WEFT_INTERNAL_COUNTER WEFT_INTERNAL_EVENT
-#define WEFT_INTERNAL_SET_HIERARCHY weft_internal_adopt
-#define WEFT_INTERNAL_FLOW(kind, ...) WEFT_INTERNAL_EVENT(__VA_ARGS__)
-#define WEFT_INTERNAL_NAME(function, name) WEFT_INTERNAL_EVENT("", name)
+#define WEFT_INTERNAL_SCOPED(...) WEFT_INTERNAL_EVENT(~, __VA_ARGS__)
+#define WEFT_INTERNAL_DEFAULT_SCOPED(...)                                                          \
+    WEFT_INTERNAL_EVENT(~, WEFT_INTERNAL_FIRST(__VA_ARGS__, ~), __VA_ARGS__)
+#define WEFT_INTERNAL_ASYNC_START WEFT_INTERNAL_SCOPED
+#define WEFT_INTERNAL_ASYNC_END WEFT_INTERNAL_SCOPED
+#define WEFT_INTERNAL_INSTANT WEFT_INTERNAL_SCOPED
+#define WEFT_INTERNAL_COUNTER WEFT_INTERNAL_SCOPED
+#define WEFT_INTERNAL_FLOW WEFT_INTERNAL_EVENT
+#define WEFT_INTERNAL_SET_HIERARCHY(...)                                                           \
+    __attribute__((cleanup(weft_internal_restore), unused)) const struct weft_hierarchy            \
+    WEFT_INTERNAL_JOIN(weft_internal_scope_, __COUNTER__) =                                        \
+        weft_internal_adopt(WEFT_INTERNAL_HIERARCHY(__VA_ARGS__))
+#define WEFT_INTERNAL_SET_RESULT(result) WEFT_INTERNAL_USE(WEFT_INTERNAL_NUMBER(int64_t, result))
+#define WEFT_INTERNAL_RESUMED() ((void)0)
+#define WEFT_INTERNAL_NAME(function, name) WEFT_INTERNAL_SCOPED("", name)
 #define WEFT_INTERNAL_LOG(category, level, ...)                                                    \
     WEFT_INTERNAL_NEVER(category, WEFT_INTERNAL_USE(level), weft_internal_log(__VA_ARGS__))

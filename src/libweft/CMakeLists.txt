@@ -1,4 +1,5 @@
 set(SOURCES
+  call_stack.c claims.c hot.c scopes.c slots.c strand.c
   async.c backend.c categories.c chunk.c clock.c control.c encode.c eventheader.c events.c
   file_session.c functions.c names.c recording.c ring.c segment.c site.c span.c system.c
   trace_file.c traceparent.c tracepoints.c user_events.c writer.c
@@ -25,7 +26,7 @@ target_link_libraries(weft PUBLIC Threads::Threads)
 
 add_library(weft_shared SHARED $<TARGET_OBJECTS:weft_objects>)
 add_library(weft::shared ALIAS weft_shared)
-as_versioned_library(weft_shared weft shared)
+as_versioned_library(weft_shared weft shared 1)
 target_link_libraries(weft_shared PUBLIC Threads::Threads)
 if(NOT WEFT_IS_TOP_LEVEL)
   set_target_properties(weft_shared PROPERTIES EXCLUDE_FROM_ALL ON)

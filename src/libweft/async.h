@@ -1,20 +1,15 @@
 // async.h: the async spans that are open, by id.
 //
 // TRACE_ASYNC_END is given only an id, on any thread, yet its event repeats the begin's name. The
-// table takes no lock. It is a series of ever larger hash tables, mapped as they are needed, in
-// each of which an id has one bucket. A slot does not change while anyone holds it, and is free
-// again once its span has ended and the last holder has let go.
+// scoped spans that do not nest on their threads are here too, so that a ring restates them.
 #pragma once
 
-#include <stdatomic.h>
-
 #include "libweft/site.h"
-
-enum { ASYNC_TIERS = 7 };
+#include "libweft/slots.h"
 
 // Zeroed, it is empty.
 struct async_table {
-    _Atomic(char *) tiers[ASYNC_TIERS];
+    struct slots slots;
 };
 
 // What a span's end, or its restatement, needs of its begin.
@@ -22,6 +17,7 @@ struct span_start {
     struct weft_hierarchy ids;
     uint64_t began;
     const struct site *site;
+    uint64_t strand; // of a scoped span: those of one strand nest. 0 for an async span.
 };
 
 // A held slot. Give each to weft_async_open or weft_async_release.
@@ -35,16 +31,19 @@ struct async_slot {
 bool weft_async_claim(struct async_table *table, uint64_t id, struct async_slot *slot);
 void weft_async_open(struct async_slot slot);
 
-// Ends and holds the newest open span with this id, for choice one of this category.
+// Ends and holds the newest open async span with this id, for choice one of this category.
 bool weft_async_end(struct async_table *table, uint64_t id, const char *category,
                     struct async_slot *slot);
+
+// The same for a scoped span, whose slot the caller has kept since it opened it.
+void weft_async_end_scoped(struct async_slot slot);
 
 // Of the newest open span with this id, or 0 if there is none.
 uint64_t weft_async_began(struct async_table *table, uint64_t id);
 
 // Holds the next open span. Start with a zeroed position.
 struct async_position {
-    size_t tier, index;
+    struct slot_position at;
 };
 bool weft_async_next(struct async_table *table, struct async_position *position,
                      struct async_slot *slot);

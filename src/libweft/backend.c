@@ -17,7 +17,7 @@ static void backend_put(struct session *session, struct writer *writer, struct e
     static const struct site nowhere = {.category = "", .file = ""};
     const struct site *site = event->site ? event->site : &nowhere;
     bool ends = event->kind == WEFT_TRACE_END || event->kind == WEFT_TRACE_ASYNC_END;
-    event->time = clock_read(&writer->clock);
+    event->time = event->given_time ?: clock_read(&writer->clock);
     const struct weft_trace_event shown = {
         .size = sizeof shown,
         .kind = event->kind,

@@ -1,10 +1,11 @@
 #include "libweft/encode.h"
 
+#include "libweft/args.h"
+
 enum {
     RESERVED_ARGS = 5, // id, parent, root, the root's upper half and site
     RESERVED_WORDS = 2 * RESERVED_ARGS,
     EVENT_WORDS = 3 + RESERVED_WORDS, // with the head, the time and the kind's own word
-    ARG_WORDS = 2,                    // the head and a number
     OPEN_ASYNC_EXTRA_WORDS = 2,
 };
 _Static_assert(RESERVED_ARGS + EVENT_MAX_ARGS <= FXT_MAX_ARGS, "the count fits its field");
@@ -108,45 +109,10 @@ static size_t fit(struct record *record, const char *bytes, size_t size, bool is
     return kept;
 }
 
-static uint64_t put_word_value(struct record *record, enum fxt_arg type, uint64_t word) {
-    *record->at++ = word;
-    return type;
-}
-
-// Stores the value, and gives the parts of the head that depend on it.
-static uint64_t put_value(struct record *record, const struct weft_arg *arg) {
-    size_t size;
-    switch (arg->type) {
-    case WEFT_ARG_INT:
-        return put_word_value(record, FXT_ARG_INT64, arg->value.unsigned_integer);
-    case WEFT_ARG_UINT:
-        return put_word_value(record, FXT_ARG_UINT64, arg->value.unsigned_integer);
-    case WEFT_ARG_REAL:
-        return put_word_value(record, FXT_ARG_DOUBLE, arg->value.unsigned_integer);
-    case WEFT_ARG_POINTER:
-        return put_word_value(record, FXT_ARG_POINTER, (uintptr_t)arg->value.pointer);
-    case WEFT_ARG_BOOL:
-        return FXT_ARG_BOOL | bits_put(FXT_ARG_BOOL_VALUE, arg->value.boolean);
-    case WEFT_ARG_STRING:
-        size = fit(record, arg->value.string, arg->size, true);
-        return FXT_ARG_STRING |
-               bits_put(FXT_ARG_STRING_REF, put_inline(record, arg->value.string, size));
-    case WEFT_ARG_BYTES:
-        size = fit(record, arg->value.pointer, arg->size, false);
-        record->at = put_bytes(record->at, arg->value.pointer, size);
-        return FXT_ARG_BLOB | bits_put(FXT_ARG_VALUE, size);
-    default:
-        return FXT_ARG_NULL;
-    }
-}
-
-static void put_arg(struct record *record, const struct weft_arg *arg, size_t length) {
-    uint64_t *head = record->at++;
-    record->cuts += length > 0 && arg->key[length] != '\0';
-    uint64_t key_ref = put_inline(record, arg->key, length);
-    uint64_t typed = put_value(record, arg);
-    *head = typed | bits_put(FXT_WORDS, (uint64_t)(record->at - head)) |
-            bits_put(FXT_ARG_NAME, key_ref);
+static void put_cut_arg(struct record *record, const struct weft_arg *arg, size_t key_size) {
+    record->cuts += key_size > 0 && arg->key[key_size] != '\0';
+    size_t size = fit(record, arg->value.pointer, arg->size, arg->type == WEFT_ARG_STRING);
+    record->at = put_arg(record->at, arg, key_size, size);
     record->arg_count++;
 }
 
@@ -174,13 +140,14 @@ static bool is_implied(struct weft_hierarchy ids, const struct frame *around) {
 // Stores what a reader could not work out about ids and results.
 static void put_identity(struct record *record, const struct event *event,
                          const struct event_context *context) {
-    bool is_async = event->kind == WEFT_TRACE_ASYNC_BEGIN;
+    bool is_async = recorded_kind(event) == WEFT_TRACE_ASYNC_BEGIN;
     if (is_async || event->kind == WEFT_TRACE_BEGIN) {
         if (is_async || event->ids.current != context->next_id)
             put_reserved(record, RESERVED_ID, FXT_ARG_UINT64, event->ids.current);
         if (is_async || !is_implied(event->ids, context->around))
             put_ancestry(record, event->ids.parent, event->ids);
-    } else if (event->kind == WEFT_TRACE_INSTANT && !context->around->implied) {
+    } else if (event->kind == WEFT_TRACE_INSTANT &&
+               (!context->around->implied || event->ids.current != context->around->ids.current)) {
         put_ancestry(record, event->ids.current, event->ids);
     } else if (event->result != 0) {
         put_reserved(record, RESERVED_RESULT, FXT_ARG_INT64, (uint64_t)event->result);
@@ -188,13 +155,14 @@ static void put_identity(struct record *record, const struct event *event,
 }
 
 // The category goes in too, so that equal ids in different categories do not nest.
-static uint64_t async_id(uint64_t id, const struct site *site, uint64_t salt) {
-    return scatter(id) ^ salt ^ text_hash(site->category);
+static uint64_t async_id(uint64_t id, const struct site *site, uint64_t strand, uint64_t salt) {
+    return salt ^ (strand ? scatter(strand) : scatter(id) ^ text_hash(site->category));
 }
 
 static void put_own_word(struct record *record, const struct event *event, uint64_t async_salt) {
-    if (event->kind == WEFT_TRACE_ASYNC_BEGIN || event->kind == WEFT_TRACE_ASYNC_END)
-        *record->at++ = async_id(event->ids.current, event->site, async_salt);
+    if (event->kind == WEFT_TRACE_ASYNC_BEGIN || event->kind == WEFT_TRACE_ASYNC_END ||
+        event->strand)
+        *record->at++ = async_id(event->ids.current, event->site, event->strand, async_salt);
     else if (event->kind >= WEFT_TRACE_COUNTER) // whose id is 0, or a flow
         *record->at++ = event->flow_id;
 }
@@ -214,15 +182,15 @@ static uint64_t put_event(struct record *record, const struct event *event,
     };
     const struct site *site = event->site;
     uint64_t head = event_head(FXT_END, 0, 0);
-    if (event->kind != WEFT_TRACE_END) {
+    if (recorded_kind(event) != WEFT_TRACE_END) {
         uint64_t name = put_name(record, site, event->text);
-        head = event_head(kinds[event->kind], category_index(site), name);
+        head = event_head(kinds[recorded_kind(event)], category_index(site), name);
         if (!site->name)
             put_reserved(record, RESERVED_SITE, FXT_ARG_UINT64, name_index(site));
     }
     put_identity(record, event, context);
     for (unsigned i = 0; i < event->arg_count; i++)
-        put_arg(record, &event->args[i], size->key_lengths[i]);
+        put_cut_arg(record, &event->args[i], size->key_lengths[i]);
     put_own_word(record, event, context->async_salt);
     return head | bits_put(FXT_EVENT_ARGS, record->arg_count);
 }
@@ -295,7 +263,7 @@ void weft_encode_open_span(struct chunk *chunk, const struct frame *frame, size_
 void weft_encode_open_async(struct chunk *chunk, struct async_slot slot, uint64_t async_salt,
                             uint64_t now) {
     uint64_t *at = chunk->at + WORDS_OF(struct meta_open);
-    *at++ = async_id(slot.span->ids.current, slot.span->site, async_salt);
+    *at++ = async_id(slot.span->ids.current, slot.span->site, slot.span->strand, async_salt);
     *at++ = now;
     publish_open(chunk, META_OPEN_ASYNC, slot.span, slot.name, at);
 }

@@ -108,7 +108,7 @@ static void add_ancestry(struct contents *c, uint64_t parent, struct weft_hierar
 }
 
 static void add_identity(struct contents *c, const struct event *event) {
-    uint8_t opcode = KINDS[event->kind].opcode;
+    uint8_t opcode = KINDS[recorded_kind(event)].opcode;
     bool is_in_span = event->kind == WEFT_TRACE_INSTANT || event->kind == WEFT_TRACE_LOG;
     if (opcode == OPCODE_START) {
         add(c, weft_internal_int("weft_id", (int64_t)event->ids.current));
@@ -122,7 +122,7 @@ static void add_identity(struct contents *c, const struct event *event) {
 
 // A counter's value, a flow's id and a thread's name must come first.
 static void gather(struct contents *c, const struct event *event) {
-    c->name = KINDS[event->kind].fallback;
+    c->name = KINDS[recorded_kind(event)].fallback;
     c->count = 0;
     c->cuts = event->cuts;
     if (!event->site) {
@@ -139,7 +139,7 @@ static void gather(struct contents *c, const struct event *event) {
         add_name(c, event);
     add(c, weft_internal_string("weft_category", event->site->category));
     add_identity(c, event);
-    if (KINDS[event->kind].opcode != OPCODE_STOP) {
+    if (KINDS[recorded_kind(event)].opcode != OPCODE_STOP) {
         add(c, weft_internal_string("weft_file", event->site->file));
         add(c, weft_internal_uint("weft_line", event->site->line));
     }
@@ -264,9 +264,9 @@ size_t weft_eventheader_encode(uint8_t out[EVENTHEADER_LIMIT], const struct even
     if (context->dropped != 0)
         add(&c, weft_internal_uint("weft_dropped", context->dropped));
 
-    uint8_t *at = put_header(out, KINDS[event->kind].opcode, context->level);
+    uint8_t *at = put_header(out, KINDS[recorded_kind(event)].opcode, context->level);
     at = put_activities(at, context->activity, context->related);
-    at = put_metadata(at, &c, KINDS[event->kind].attribute);
+    at = put_metadata(at, &c, KINDS[recorded_kind(event)].attribute);
     for (unsigned i = 0; i < c.count; i++)
         at = put_field_value(at, &c.fields[i]);
     return (size_t)(at - out);

@@ -1,200 +1,123 @@
-// The functions behind the macros.
+// The functions behind the macros, but for the most common cases, which hot.c takes.
+#include "libweft/events.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "libweft/encode.h"
 #include "libweft/names.h"
+#include "libweft/scopes.h"
 #include "libweft/tracepoints.h"
 #include "libweft/writer.h"
 
 enum { LOG_SIZE = 2 * KIB };
 
-static const struct weft_internal_items NO_ITEMS = {
-    .ids = {TRACE_UNSET_ID, TRACE_UNSET_ID, TRACE_UNSET_ID, 0},
-};
-
-static uint64_t count_lost(void) {
-    weft_lost_events++;
-    return 0;
-}
-
 // Whether an event can be recorded. If only a writer is lacking, it counts as lost.
 static bool can_record(const struct writer *writer) {
     if (!writer)
-        count_lost();
+        weft_lost_events++;
     return writer && writer->session;
 }
 
-// A run-time name is copied first, which gives it the same length wherever it shows.
-static void copy_name(struct event *event, char room[NAME_SIZE]) {
-    if (!event->text)
-        return;
-    event->cuts += !text_copy(room, NAME_SIZE, event->text);
-    event->text = room;
-}
-
-static uint64_t push_ids(struct stack *stack, struct frame *frame, struct weft_hierarchy ids,
-                         uint64_t token) {
-    frame->ids = ids;
-    frame->token = token;
-    frame->plain_token = 0;
-    frame->site = NULL;
-    frame->is_span = frame->implied = false;
-    stack->non_spans++;
-    stack_push(stack, frame);
-    return token;
-}
-
-static uint64_t begin_scoped(struct writer *writer, struct event *event) {
-    struct stack *stack = &writer->stack;
-    struct frame *frame = weft_stack_prepare(stack);
-    if (!frame)
-        return count_lost();
-    uint64_t token = weft_stack_resolve(stack, &event->ids, true);
-    copy_name(event, frame->name);
+static void put_in_context(struct writer *writer, const struct context *context,
+                           struct event *event) {
+    event->ids = context->ids;
     writer_put(writer, event);
-    stack->span_ids.next += event->ids.current == stack->span_ids.next;
-    frame->ids = event->ids;
-    frame->token = frame->plain_token = token;
-    frame->began = event->time;
-    frame->result = 0;
-    frame->site = event->site;
-    frame->is_span = frame->implied = true;
-    stack_push(stack, frame);
-    return token;
 }
 
-static uint64_t begin_async(struct writer *writer, struct event *event) {
-    struct frame *frame = weft_stack_prepare(&writer->stack);
-    if (!frame)
-        return count_lost();
-    uint64_t token = weft_stack_resolve(&writer->stack, &event->ids, false);
-    struct async_slot slot;
-    if (weft_async_claim(&writer->session->async, event->ids.current, &slot)) {
-        copy_name(event, slot.name);
-        writer_put(writer, event);
-        *slot.span = (struct span_start){event->ids, event->time, event->site};
-        weft_async_open(slot);
-    } else {
-        count_lost();
+// Readers tie a flow to a span of its thread, or to an instant at the same time. So in a strand it
+// gets an instant, whose parent is the strand's span.
+static void put_flow(struct writer *writer, const struct context *context, struct event *flow) {
+    if (weft_context_is_detached(writer, context) && writer->session->ops->nests_by_thread) {
+        struct event instant = *flow;
+        instant.kind = WEFT_TRACE_INSTANT;
+        put_in_context(writer, context, &instant);
+        flow->given_time = instant.time;
     }
-    return push_ids(&writer->stack, frame, event->ids, token);
+    put_in_context(writer, context, flow);
 }
 
-static void put_in_current_span(struct writer *writer, struct event *event) {
-    event->ids = writer->stack.top->ids;
-    writer_put(writer, event);
+static void take_items(struct event *event, const struct weft_internal_items *items) {
+    static const struct weft_hierarchy UNSET = {TRACE_UNSET_ID, TRACE_UNSET_ID, TRACE_UNSET_ID};
+    event->ids = items->has_more_than_args ? items->ids : UNSET;
+    event->given_time = items->has_more_than_args ? items->time : 0;
+    event->args = items->args.at;
+    event->arg_count = MIN(items->args.count, EVENT_MAX_ARGS);
+    event->cuts = event->site->cut + (items->args.count > EVENT_MAX_ARGS);
 }
 
-uint64_t weft_internal_event(enum weft_trace_kind kind, const struct weft_internal_site *origin,
-                             const char *name, const struct weft_internal_items *items) {
-    ENTER_WRITER(writer);
+static uint64_t mute(struct writer *writer, const struct weft_internal_site *origin,
+                     struct caller caller) {
+    struct context context;
+    weft_context_find(writer, caller, &context);
+    return weft_scope_mute(writer, &context, origin->kind == WEFT_TRACE_BEGIN);
+}
+
+static uint64_t put_event(const struct weft_internal_site *origin, struct caller caller,
+                          const struct weft_internal_items *items, struct weft_internal_text name) {
+    ENTER_WRITER(writer, caller.depth);
     if (!can_record(writer))
-        return 0;
+        return writer && origin->is_outermost_in_coroutine ? mute(writer, origin, caller) : 0;
     const struct site *site = site_of(origin);
-    const char *given_name = name ? name : "";
+    struct context context;
+    weft_context_find(writer, caller, &context);
     struct event event;
-    event_init(&event, kind, site, site->name ? NULL : given_name);
-    event.ids = items->ids;
-    event.args = items->args;
-    event.arg_count = MIN(items->arg_count, EVENT_MAX_ARGS);
-    event.cuts = site->cut + (items->arg_count > EVENT_MAX_ARGS);
-    if (kind == WEFT_TRACE_BEGIN)
-        return begin_scoped(writer, &event);
-    if (kind == WEFT_TRACE_ASYNC_BEGIN)
-        return begin_async(writer, &event);
-    if (kind != WEFT_TRACE_INSTANT && kind != WEFT_TRACE_COUNTER)
-        event.flow_id = items->ids.current;
+    event_init(&event, origin->kind, site, site->name ? NULL : name.at ?: "");
+    event.text_most = name.at ? name.most : 0;
+    take_items(&event, items);
+    if (event.kind == WEFT_TRACE_BEGIN || event.kind == WEFT_TRACE_ASYNC_BEGIN) {
+        if (event.given_time) // a span does not begin after its macro
+            event.given_time = MIN(event.given_time, clock_read(&writer->clock));
+        return weft_scope_begin(writer, &context, &event);
+    }
     char room[NAME_SIZE];
-    copy_name(&event, room);
-    put_in_current_span(writer, &event);
+    event_copy_name(&event, room);
+    if (event.kind == WEFT_TRACE_INSTANT || event.kind == WEFT_TRACE_COUNTER) {
+        put_in_context(writer, &context, &event);
+    } else {
+        event.flow_id = event.ids.current;
+        put_flow(writer, &context, &event);
+    }
     return 0;
 }
 
-static NOINLINE void end_generally(uint64_t token) {
-    ENTER_WRITER(writer);
+uint64_t weft_internal_event(const struct weft_internal_site *origin,
+                             const struct weft_internal_place *place,
+                             const struct weft_internal_items *items,
+                             struct weft_internal_text name) {
+    return put_event(origin, (struct caller){CALL_DEPTH, place}, items, name);
+}
+
+uint64_t weft_begin_generally(const struct weft_internal_site *origin, struct caller caller,
+                              const struct weft_internal_args *args) {
+    struct weft_internal_items items;
+    weft_internal_start_items(&items, args ? args->at : NULL);
+    items.args.count = args ? args->count : 0;
+    return put_event(origin, caller, &items, (struct weft_internal_text){0});
+}
+
+uint64_t weft_mute_generally(const struct weft_internal_site *origin, struct caller caller) {
+    ENTER_WRITER(writer, caller.depth);
+    return writer ? mute(writer, origin, caller) : 0;
+}
+
+void weft_end_generally(uint64_t token, uintptr_t depth) {
+    ENTER_WRITER(writer, depth);
+    if (writer)
+        weft_scope_end(writer, token, depth);
+}
+
+void weft_end_innermost(const struct site *site, uintptr_t depth) {
+    ENTER_WRITER(writer, depth);
     if (!writer)
         return;
-    for (const struct frame *frame = writer->stack.top; frame > writer->stack.base; frame--) {
-        if (frame->token == token) {
-            weft_stack_unwind(writer, frame);
-            return;
-        }
-    }
-}
-
-void weft_end_innermost(const struct site *site) {
-    ENTER_WRITER(writer);
-    if (!writer)
-        return;
-    const struct frame *frame = writer->stack.top;
-    while (frame > writer->stack.base && frame->site != site)
-        frame--;
-    if (frame > writer->stack.base)
-        weft_stack_unwind(writer, frame);
-}
-
-// The hot path: the begin of a span with nothing but a literal name, and the end of one with no
-// result, into a chunk that has room and already defines the site. It calls nothing, and leaves
-// every other case to the general path. With a back end there is no chunk, and so never room.
-
-static inline struct writer *try_enter(uintptr_t call_depth) {
-    struct writer *writer = weft_first_writer;
-    if (!LIKELY(writer && !writer_is_busy(writer)))
-        return NULL;
-    writer_mark_busy(writer, call_depth);
-    return writer;
-}
-
-static inline bool try_put_plain(struct writer *writer, uint64_t head, uint64_t *now) {
-    uint64_t *at = writer->segment.chunk.at;
-    uintptr_t limit = atomic_load_explicit(&writer->plain_limit, memory_order_relaxed);
-    if (!LIKELY((uintptr_t)at < limit && clock_try_read(&writer->clock, now)))
-        return false;
-    chunk_publish_plain(&writer->segment.chunk, at, limit - (uintptr_t)at, head, *now);
-    return true;
-}
-
-HOT uint64_t weft_internal_begin(const struct weft_internal_site *origin) {
-    struct writer *writer = try_enter(CALL_DEPTH);
-    if (LIKELY(writer)) {
-        const struct site *site = site_of(origin);
-        struct frame *parent = writer->stack.top, *frame = parent + 1;
-        uint64_t now;
-        if (LIKELY(parent->implied && parent < writer->stack.last &&
-                   segment_defines(&writer->segment, site) &&
-                   try_put_plain(writer, site->plain_begin, &now))) {
-            uint64_t id = frame->plain_token = writer->stack.span_ids.next++;
-            frame->began = now;
-            frame->site = site;
-            stack_push(&writer->stack, frame);
-            writer_mark_idle(writer);
-            return id;
-        }
-        writer_mark_idle(writer);
-    }
-    return weft_internal_event(WEFT_TRACE_BEGIN, origin, NULL, &NO_ITEMS);
-}
-
-HOT void weft_internal_end(uint64_t token) {
-    struct writer *writer = try_enter(CALL_DEPTH);
-    if (LIKELY(writer)) {
-        struct frame *frame = writer->stack.top;
-        uint64_t now;
-        if (LIKELY(frame->plain_token == token &&
-                   try_put_plain(writer, plain_head(FXT_END, 0, 0), &now))) {
-            writer->stack.top = frame - 1;
-            writer_mark_idle(writer);
-            return;
-        }
-        writer_mark_idle(writer);
-    }
-    end_generally(token);
+    struct context context;
+    weft_context_find(writer, (struct caller){depth}, &context);
+    weft_scope_end_site(writer, &context, site);
 }
 
 void weft_internal_async_end(const struct weft_internal_site *origin, uint64_t id, int64_t result) {
-    ENTER_WRITER(writer);
+    ENTER_WRITER(writer, CALL_DEPTH);
     struct async_slot slot;
     if (!can_record(writer) ||
         !weft_async_end(&writer->session->async, id, site_of(origin)->category, &slot))
@@ -205,42 +128,78 @@ void weft_internal_async_end(const struct weft_internal_site *origin, uint64_t i
     weft_async_release(slot);
 }
 
-uint64_t weft_internal_adopt(struct weft_hierarchy ids) {
-    if (!is_tracing())
-        return 0;
-    ENTER_WRITER(writer);
-    struct frame *frame = writer && writer->session ? weft_stack_prepare(&writer->stack) : NULL;
-    if (!frame)
-        return 0;
-    uint64_t token = weft_stack_resolve_adopted(&writer->stack, &ids);
-    return push_ids(&writer->stack, frame, ids, token);
+// While tracing is off, ids are still handed on. A process that adopts none pays nothing for that.
+static atomic_bool has_adopted;
+
+static bool may_have_ids(void) {
+    return is_tracing() || atomic_load_explicit(&has_adopted, memory_order_relaxed);
 }
 
-void weft_internal_set_result(int64_t result) {
-    if (!is_tracing() || !weft_first_writer)
+uint64_t weft_internal_adopt(struct weft_hierarchy ids, const struct weft_internal_place *place) {
+    if (has_root(ids) && !atomic_load_explicit(&has_adopted, memory_order_relaxed))
+        has_adopted = true;
+    struct caller caller = {CALL_DEPTH, place};
+    if (!may_have_ids() && !weft_is_coroutine(caller))
+        return 0;
+    ENTER_WRITER(writer, caller.depth);
+    if (!writer)
+        return 0;
+    struct context context;
+    weft_context_find(writer, caller, &context);
+    return weft_scope_adopt(writer, &context, ids);
+}
+
+void weft_internal_set_result(int64_t result, const struct weft_internal_place *place) {
+    if (!is_tracing())
         return;
-    ENTER_WRITER(writer);
+    ENTER_WRITER(writer, CALL_DEPTH);
     if (!writer)
         return;
-    struct frame *frame = writer->stack.top;
-    while (frame > writer->stack.base && (!frame->is_span || frame->site->is_function))
-        frame--;
+    struct context context;
+    weft_context_find(writer, (struct caller){CALL_DEPTH, place}, &context);
+    struct frame *frame = weft_context_result_frame(writer, &context);
+    if (!frame)
+        return;
     frame->result = result;
-    frame->plain_token = result == 0 ? frame->token : 0;
+    frame->plain_token = result == 0 && frame->is_span ? frame->token : 0;
+}
+
+void weft_internal_resumed(const struct weft_internal_place *place) {
+    if (!may_have_ids())
+        return;
+    ENTER_WRITER(writer, CALL_DEPTH);
+    if (writer)
+        weft_context_claim(writer, (struct caller){CALL_DEPTH, place});
+}
+
+static struct weft_hierarchy ids_in_force(uintptr_t depth) {
+    if (!may_have_ids())
+        return (struct weft_hierarchy){0};
+    ENTER_WRITER(writer, depth);
+    if (!writer)
+        return (struct weft_hierarchy){0};
+    struct context context;
+    weft_context_find(writer, (struct caller){depth}, &context);
+    return writer->session ? context.ids : weft_context_adopted_ids(writer, &context);
 }
 
 struct weft_hierarchy weft_internal_hierarchy(void) {
-    if (!is_tracing() || !weft_first_writer)
-        return (struct weft_hierarchy){0};
-    ENTER_WRITER(writer);
-    return writer ? writer->stack.top->ids : (struct weft_hierarchy){0};
+    return ids_in_force(CALL_DEPTH);
 }
 
 uint64_t weft_current_id(void) {
-    return weft_internal_hierarchy().current;
+    return ids_in_force(CALL_DEPTH).current;
 }
 
-void weft_internal_log(const struct weft_internal_site *origin, enum weft_log_level level,
+uint64_t weft_now(void) {
+    if (!is_tracing())
+        return weft_kernel_time(CLOCK_BOOTTIME);
+    ENTER_WRITER(writer, CALL_DEPTH);
+    return writer ? clock_read(&writer->clock) : weft_kernel_time(CLOCK_BOOTTIME);
+}
+
+void weft_internal_log(const struct weft_internal_site *origin,
+                       const struct weft_internal_place *place, enum weft_log_level level,
                        const char *format, ...) {
     uint32_t wanted_by = WEFT_INTERNAL_ON | listener_mask(log_tracepoint(level));
     if (!(__atomic_load_n(&origin->state, __ATOMIC_RELAXED) & wanted_by))
@@ -255,14 +214,16 @@ void weft_internal_log(const struct weft_internal_site *origin, enum weft_log_le
     size_t length = (size_t)MAX(wanted, 0), kept = text_fit(message, length, LOG_SIZE - 1);
     message[kept] = '\0';
 
-    ENTER_WRITER(writer);
+    ENTER_WRITER(writer, CALL_DEPTH);
     if (!can_record(writer))
         return;
     struct event event;
     event_init(&event, WEFT_TRACE_LOG, site_of(origin), message);
     event.level = MIN(level, WEFT_LOG_FATAL);
     event.cuts = kept < length;
-    put_in_current_span(writer, &event);
+    struct context context;
+    weft_context_find(writer, (struct caller){CALL_DEPTH, place}, &context);
+    put_in_context(writer, &context, &event);
 }
 
 static void announce_name(enum weft_trace_kind kind, void get_name(char[THREAD_NAME_SIZE])) {
@@ -270,17 +231,22 @@ static void announce_name(enum weft_trace_kind kind, void get_name(char[THREAD_N
         return;
     char name[THREAD_NAME_SIZE];
     get_name(name);
-    ENTER_WRITER(writer);
+    ENTER_WRITER(writer, CALL_DEPTH);
     if (can_record(writer))
-        put_in_current_span(writer, &(struct event){.kind = kind, .text = name});
+        writer_put(writer,
+                   &(struct event){.kind = kind, .text = name, .ids = writer->stack.top->ids});
 }
 
-void weft_internal_name_thread(const char *name) {
-    weft_set_thread_name(name);
+void weft_internal_name_thread(struct weft_internal_text name) {
+    char room[THREAD_NAME_SIZE];
+    text_copy_most(room, sizeof room, name.at, name.most);
+    weft_set_thread_name(room);
     announce_name(WEFT_TRACE_THREAD_NAME, weft_get_thread_name);
 }
 
-void weft_internal_name_process(const char *name) {
-    weft_set_process_name(name);
+void weft_internal_name_process(struct weft_internal_text name) {
+    char room[THREAD_NAME_SIZE];
+    text_copy_most(room, sizeof room, name.at, name.most);
+    weft_set_process_name(room);
     announce_name(WEFT_TRACE_PROCESS_NAME, weft_get_process_name);
 }

@@ -62,6 +62,7 @@ static struct session *file_fork(struct session *session, bool in_use);
 
 static int file_create(const char *pattern, uint64_t ring_size, struct session **out) {
     static const struct session_ops ops = {
+        .nests_by_thread = true,
         .put = file_put,
         .leave = file_leave,
         .recover = file_recover,

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "libweft/writer.h"
+#include "libweft/hot.h"
 #include "wire/build_id.h"
 #include "wire/functions.h"
 
@@ -89,7 +89,8 @@ static struct function *add_function(const struct description *d) {
                                                  .category = FUNCTION_CATEGORY,
                                                  .name = function->texts,
                                                  .file = file,
-                                                 .unloaded = &is_unloaded};
+                                                 .unloaded = &is_unloaded,
+                                                 .kind = WEFT_TRACE_BEGIN};
     function->next_in_bucket = *function_bucket(d->address);
     *function_bucket(d->address) = function;
     return function;
@@ -120,8 +121,9 @@ HOT void __cyg_profile_func_enter(void *address, void *call_site) {
     if (!is_tracing() || (weft_first_writer && writer_is_busy(weft_first_writer)))
         return;
     struct function *function = find((uintptr_t)address) ?: learn((uintptr_t)address);
-    if (function && weft_internal_is_on(&function->site))
-        weft_internal_begin(&function->site);
+    if (function &&
+        WEFT_INTERNAL_STATE(&function->site, FUNCTION_CATEGORY, NULL) >= WEFT_INTERNAL_ON)
+        begin_plain(&function->site, (struct caller){CALL_DEPTH});
 }
 
 // This also ends the spans of calls that a longjmp or an exception left with no word.
@@ -135,10 +137,11 @@ HOT void __cyg_profile_func_exit(void *address, void *call_site) {
     if (!site)
         return;
     const struct frame *top = writer->stack.top;
-    if (LIKELY(top->site == site && top->plain_token))
-        weft_internal_end(top->plain_token);
+    if (LIKELY(top->site == site && top->plain_token &&
+               range_has(writer->plain_depths, CALL_DEPTH)))
+        end_plain(top->plain_token, CALL_DEPTH);
     else
-        weft_end_innermost(site);
+        weft_end_innermost(site, CALL_DEPTH);
 }
 
 // The program may not include the header, which does this too.

@@ -188,10 +188,10 @@ bool weft_segment_put(struct recording *recording, struct writer *writer, struct
     size.words = MIN(size.words, MIN(recording->chunk_words / 2, LARGEST_EVENT));
     size_t words = weft_site_words(event->site) + size.words;
     bool reserved = LIKELY(has_room(writer, words)) || reserve(recording, writer, words);
-    event->time = clock_read(&writer->clock);
+    event->time = event->given_time ?: clock_read(&writer->clock);
     if (!reserved)
         return false;
-    if (event->kind != WEFT_TRACE_END)
+    if (recorded_kind(event) != WEFT_TRACE_END)
         define_site(segment, event->site);
     weft_encode_event(&segment->chunk, event, &size,
                       &(struct event_context){.around = writer->stack.top,

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "libweft/async.h"
+#include "libweft/text.h"
 
 struct writer;
 struct session;
@@ -15,9 +16,12 @@ struct event {
     enum weft_trace_kind kind;
     const struct site *site; // null for the name of a thread or a process
     const char *text;        // a name that the site lacks, or a log's message
+    size_t text_most;        // bytes of such a name, until it has been copied
     struct weft_hierarchy ids;
-    uint64_t time;  // set by the session; of two spans with one id, the newer has the higher
-    uint64_t began; // of the span that ends
+    uint64_t strand;     // as in struct span_start
+    uint64_t given_time; // by the program, or 0
+    uint64_t time;       // set by the session; of two spans with one id, the newer has the higher
+    uint64_t began;      // of the span that ends
     int64_t result;
     uint64_t flow_id;
     enum weft_log_level level;
@@ -34,7 +38,7 @@ static inline void event_init(struct event *event, enum weft_trace_kind kind,
     event->site = site;
     event->text = text;
     event->ids = (struct weft_hierarchy){0};
-    event->time = event->began = event->flow_id = 0;
+    event->strand = event->given_time = event->time = event->began = event->flow_id = 0;
     event->result = 0;
     event->level = 0;
     event->args = NULL;
@@ -47,10 +51,28 @@ static inline void event_init_end(struct event *event, enum weft_trace_kind kind
     event_init(event, kind, span->site, span->site->name ? NULL : name);
     event->ids = span->ids;
     event->began = span->began;
+    event->strand = span->strand;
     event->result = result;
 }
 
+// A run-time name is copied first, which gives it the same length wherever it shows.
+static inline void event_copy_name(struct event *event, char room[NAME_SIZE]) {
+    if (!event->text)
+        return;
+    event->cuts += !text_copy_most(room, NAME_SIZE, event->text, event->text_most);
+    event->text = room;
+}
+
+// To a reader that nests a thread's spans, those of a strand are async ones.
+static inline enum weft_trace_kind recorded_kind(const struct event *event) {
+    if (!event->strand)
+        return event->kind;
+    return event->kind == WEFT_TRACE_BEGIN ? WEFT_TRACE_ASYNC_BEGIN : WEFT_TRACE_ASYNC_END;
+}
+
 struct session_ops {
+    bool nests_by_thread; // its reader does
+
     // Takes the event's time from the writer's clock, and records it. The writer's stack of spans
     // is as it was before the event.
     void (*put)(struct session *session, struct writer *writer, struct event *event);

@@ -1,8 +1,8 @@
 #include "libweft/site.h"
 
 #include <stdalign.h>
-#include <stdatomic.h>
 
+#include "libweft/call_stack.h"
 #include "libweft/categories.h"
 #include "libweft/encode.h"
 #include "libweft/text.h"
@@ -69,9 +69,11 @@ static const struct site *intern(const struct site *wanted) {
     return *bucket = site;
 }
 
-static const struct site *copy_site(const struct weft_internal_site *origin) {
+static const struct site *copy_site(const struct weft_internal_site *origin,
+                                    struct weft_internal_text given_category) {
     char category[NAME_SIZE], name[NAME_SIZE];
-    bool category_fits = text_copy(category, sizeof category, origin->category);
+    bool category_fits =
+        text_copy_most(category, sizeof category, given_category.at, given_category.most);
     bool name_fits = text_copy(name, sizeof name, origin->name);
     size_t file_size = strlen(origin->file) + 1, file_kept = MIN(file_size, NAME_SIZE);
     return intern(&(struct site){
@@ -91,33 +93,54 @@ static bool is_selected(const char *category) {
            (!backend->category_enabled || backend->category_enabled(backend->context, category));
 }
 
-// The kernel may change its own bits of the word at any moment.
-static bool watch(struct weft_internal_site *site) {
-    site->is_watched = true;
-    weft_tracepoints_watch(&site->state, site->is_log);
-    return __atomic_and_fetch(&site->state, ~(uint32_t)(WEFT_INTERNAL_NEW | WEFT_INTERNAL_ON),
-                              __ATOMIC_ACQ_REL);
+static bool is_log(const struct weft_internal_site *site) {
+    return site->kind == WEFT_TRACE_LOG;
 }
 
-static bool update(struct weft_internal_site *site) {
+// The kernel may change its own bits of the word at any moment.
+static uint32_t watch(struct weft_internal_site *site) {
+    site->is_watched = true;
+    weft_tracepoints_watch(&site->state, is_log(site));
+    uint32_t kept = site->is_outermost_in_coroutine ? WEFT_INTERNAL_MUTED : 0;
+    __atomic_or_fetch(&site->state, kept, __ATOMIC_RELAXED);
+    return __atomic_and_fetch(&site->state, ~OWN_STATE_BITS | kept, __ATOMIC_ACQ_REL);
+}
+
+static uint32_t state_if_unselected(const struct weft_internal_site *site) {
+    bool is_muted =
+        site->is_outermost_in_coroutine || (selected.tracing && site->kind == WEFT_TRACE_BEGIN);
+    return is_muted ? WEFT_INTERNAL_MUTED : WEFT_INTERNAL_OFF;
+}
+
+static uint32_t update(struct weft_internal_site *site) {
     bool on = is_selected(site->category);
     if (on && !site->copy)
-        site->copy = copy_site(site);
+        site->copy = copy_site(site, weft_internal_text_of(site->category));
     on = on && site->copy;
     if (on && selected.needs_listener && !*site->unloaded)
         return watch(site);
     if (site->is_watched)
-        weft_tracepoints_forget(&site->state, site->is_log);
+        weft_tracepoints_forget(&site->state, is_log(site));
     site->is_watched = false;
-    on = on && (!selected.needs_listener || weft_tracepoints_are_heard(site->is_log));
-    __atomic_store_n(&site->state, on ? WEFT_INTERNAL_ON : WEFT_INTERNAL_OFF, __ATOMIC_RELEASE);
-    return on;
+    on = on && (!selected.needs_listener || weft_tracepoints_are_heard(is_log(site)));
+    uint32_t state = on ? WEFT_INTERNAL_ON : state_if_unselected(site);
+    __atomic_store_n(&site->state, state, __ATOMIC_RELEASE);
+    return state;
 }
 
-bool weft_internal_register(struct weft_internal_site *site) {
+uint32_t weft_internal_register(struct weft_internal_site *site, struct weft_internal_text category,
+                                const struct weft_internal_place *place) {
     if (weft_holds_lock(LOCK_SITES))
-        return false;
+        return WEFT_INTERNAL_OFF;
     GUARD(LOCK_SITES);
+    if (!site->category) { // the text may be a temporary
+        if (!(site->copy = copy_site(site, category)))
+            return WEFT_INTERNAL_OFF;
+        site->category = site_of(site)->category;
+    }
+    site->is_outermost_in_coroutine =
+        (site->kind == WEFT_TRACE_BEGIN || site->kind == WEFT_TRACE_ASYNC_BEGIN) &&
+        weft_is_coroutine((struct caller){CALL_DEPTH, place}) && !place->is_in_scope;
     if (!site->next && !*site->unloaded) {
         site->next = listed;
         atomic_signal_fence(memory_order_release); // another thread may fork at any moment

@@ -6,6 +6,7 @@
 // loading a module over and over costs no more memory.
 #pragma once
 
+#include <stdatomic.h>
 #include <weft/trace.h>
 
 #include "libweft/system.h"
@@ -20,8 +21,17 @@ struct site {
     size_t text_size;                   // of the three together
     bool cut;                           // one of them was too long
     bool is_function;                   // its spans take no result
+    atomic_bool may_not_claim;          // claims.h
     struct site *next_in_bucket;
 };
+
+static inline bool site_may_claim(const struct site *site) {
+    return !atomic_load_explicit(&site->may_not_claim, memory_order_relaxed);
+}
+
+static inline void site_forbid_claims(const struct site *site) {
+    atomic_store_explicit(&((struct site *)site)->may_not_claim, true, memory_order_relaxed);
+}
 
 // Of a site that has been seen to be on.
 static inline const struct site *site_of(const struct weft_internal_site *origin) {

@@ -6,7 +6,7 @@ enum { FIRST_CAPACITY = 32, ID_BLOCK_SIZE = 1 << 20 };
 
 // Ids start at a random place in [2^62, 2^62 + 2^61). That leaves room to count up from, keeps
 // them positive as signed numbers, and keeps them far from the small ids that callers pick.
-static const uint64_t LOWEST_ID = UINT64_C(1) << 62, SEED_RANGE = UINT64_C(1) << 61;
+static const uint64_t SEED_RANGE = UINT64_C(1) << 61;
 static _Atomic uint64_t next_block;
 
 uint64_t weft_random_id(void) {
@@ -19,13 +19,15 @@ void weft_ids_reseed(void) {
 
 static uint64_t peek_id(struct id_block *block) {
     if (!has_ids_in_hand(block)) {
+        if (next_block == 0) // ids are adopted before tracing has ever started
+            atomic_compare_exchange_strong(&next_block, &(uint64_t){0}, LOWEST_ID);
         uint64_t first = atomic_fetch_add(&next_block, ID_BLOCK_SIZE);
         *block = (struct id_block){first, first + ID_BLOCK_SIZE};
     }
     return block->next;
 }
 
-static uint64_t take_spare_id(struct stack *stack) {
+uint64_t weft_stack_spare_id(struct stack *stack) {
     peek_id(&stack->spare_ids);
     return stack->spare_ids.next++;
 }
@@ -42,31 +44,31 @@ static void resolve_root(struct weft_hierarchy *ids, struct weft_hierarchy aroun
     } else if (has_root(around)) {
         ids->root = around.root;
         ids->root_high = around.root_high;
+        ids->flags = around.flags;
     } else {
         ids->root = ids->parent;
     }
 }
 
-uint64_t weft_stack_resolve(struct stack *stack, struct weft_hierarchy *ids, bool scoped) {
+uint64_t weft_stack_resolve(struct stack *stack, struct weft_hierarchy *ids,
+                            struct weft_hierarchy around, enum weft_trace_kind kind, bool nests) {
     uint64_t next_id = peek_id(&stack->span_ids); // used up only once its begin is recorded
-    uint64_t token = scoped && is_unset(ids->current) ? next_id : take_spare_id(stack);
+    uint64_t token = nests && is_unset(ids->current) ? next_id : weft_stack_spare_id(stack);
     // An async span keeps an id of 0, a first packet's number, since its end will be given that.
-    if (scoped ? is_unset(ids->current) : ids->current == TRACE_UNSET_ID)
+    if (kind == WEFT_TRACE_BEGIN ? is_unset(ids->current) : ids->current == TRACE_UNSET_ID)
         ids->current = token;
     if (ids->parent == TRACE_UNSET_ID)
-        ids->parent = stack->top->ids.current;
-    resolve_root(ids, stack->top->ids);
+        ids->parent = around.current;
+    resolve_root(ids, around);
     return token;
 }
 
-uint64_t weft_stack_resolve_adopted(struct stack *stack, struct weft_hierarchy *ids) {
-    struct weft_hierarchy around = stack->top->ids;
+void weft_resolve_adopted(struct weft_hierarchy *ids, struct weft_hierarchy around) {
     if (ids->current == TRACE_UNSET_ID)
         ids->current = around.current;
     if (ids->parent == TRACE_UNSET_ID)
         ids->parent = around.parent;
     resolve_root(ids, around);
-    return take_spare_id(stack);
 }
 
 bool weft_stack_init(struct stack *stack) {
@@ -85,6 +87,8 @@ void weft_stack_settle(struct stack *stack) {
         frame->ids = child_of(frame[-1].ids, frame->plain_token);
         frame->result = 0;
         frame->is_span = frame->implied = true;
+        frame->is_adopted = false;
+        frame->epoch = 0;
         atomic_signal_fence(memory_order_release);
         frame->token = frame->plain_token;
     }
@@ -117,19 +121,29 @@ struct frame *weft_stack_prepare(struct stack *stack) {
     return stack->top < stack->last || grow(stack) ? stack->top + 1 : NULL;
 }
 
-static void record_end(struct writer *writer, const struct frame *frame) {
+static void record_end(struct writer *writer, const struct span_start *span, const char *name,
+                       int64_t result) {
     struct event event;
-    event_init_end(&event, WEFT_TRACE_END,
-                   &(struct span_start){frame->ids, frame->began, frame->site}, frame->name,
-                   frame->result);
+    event_init_end(&event, WEFT_TRACE_END, span, name, result);
     writer_put(writer, &event);
+}
+
+void weft_frame_end(struct writer *writer, const struct frame *frame) {
+    if (!writer->session)
+        return;
+    if (frame->is_span) {
+        record_end(writer, &(struct span_start){frame->ids, frame->began, frame->site}, frame->name,
+                   frame->result);
+    } else if (frame->epoch == writer->session->epoch) {
+        weft_async_end_scoped(frame->detached);
+        record_end(writer, frame->detached.span, frame->detached.name, frame->result);
+        weft_async_release(frame->detached);
+    }
 }
 
 void weft_stack_unwind(struct writer *writer, const struct frame *lowest) {
     for (struct stack *stack = &writer->stack; stack->top >= lowest; stack->top--) {
-        if (!stack->top->is_span)
-            stack->non_spans--;
-        else if (writer->session)
-            record_end(writer, stack->top);
+        weft_frame_end(writer, stack->top);
+        stack->non_spans -= !stack->top->is_span;
     }
 }

@@ -7,24 +7,34 @@
 
 #include <stdatomic.h>
 
-#include "libweft/site.h"
+#include "libweft/async.h"
 #include "libweft/text.h"
+#include "wire/bits.h"
 
 struct writer;
 
 enum { IDS_IN_HAND = 4096 }; // a block with fewer left is replaced
 
-// The hot path fills in only the first three members, and weft_stack_settle works out the others
+// A token is an id, unless it has this bit (strand.h) or is below the lowest id (a muted scope).
+#define STRAND_TOKEN (UINT64_C(1) << 63)
+#define LOWEST_ID (UINT64_C(1) << 62)
+
+// The hot path fills in only the first four members, and weft_stack_settle works out the others
 // if they are ever needed. Until then they are stale, which for `implied` can only cost time.
 struct frame {
     uint64_t plain_token; // the token if the end is a plain record, or else 0
     const struct site *site;
     uint64_t began;
-    bool implied; // a reader takes these ids as the next span's parent without being told
-    bool is_span; // a scoped span of the present session, and not only ids that are in force
+    uint32_t muted; // how many muted scopes are open directly inside it
+    bool implied;   // a reader takes these ids as the next span's parent without being told
+    bool is_span;   // a scoped span of the present session that nests on its thread
+    bool is_adopted;
     uint64_t token;
     struct weft_hierarchy ids;
     int64_t result;
+    // Of a scoped span that does not nest on its thread: its slot, and the epoch of that session.
+    struct async_slot detached;
+    uint64_t epoch;
     char name[NAME_SIZE]; // if the site has none
 };
 
@@ -56,11 +66,15 @@ void weft_stack_settle(struct stack *stack);
 // For a new session, in which the scopes that are open pass on their ids but have no end.
 void weft_stack_carry_over(struct stack *stack);
 
-// Gives a span the ids that the caller left unset, and returns its token.
-uint64_t weft_stack_resolve(struct stack *stack, struct weft_hierarchy *ids, bool scoped);
+uint64_t weft_stack_spare_id(struct stack *stack);
+
+// Gives a span the ids that the caller left unset, and returns its token. Only a span that `nests`
+// on its thread has an id that a reader counts off.
+uint64_t weft_stack_resolve(struct stack *stack, struct weft_hierarchy *ids,
+                            struct weft_hierarchy around, enum weft_trace_kind kind, bool nests);
 
 // The same for ids that are adopted.
-uint64_t weft_stack_resolve_adopted(struct stack *stack, struct weft_hierarchy *ids);
+void weft_resolve_adopted(struct weft_hierarchy *ids, struct weft_hierarchy around);
 
 // The frame above the top, to be filled in and then pushed. Null if there is no memory.
 struct frame *weft_stack_prepare(struct stack *stack);
@@ -68,8 +82,8 @@ struct frame *weft_stack_prepare(struct stack *stack);
 // Pops the frames from the top down to `lowest`, and records the end of those that are spans.
 void weft_stack_unwind(struct writer *writer, const struct frame *lowest);
 
-// Ends this thread's innermost span of that site, if one is open, and all inside it.
-void weft_end_innermost(const struct site *site);
+// Records the end of a frame's span, if it has one.
+void weft_frame_end(struct writer *writer, const struct frame *frame);
 
 static inline void stack_push(struct stack *stack, struct frame *frame) {
     atomic_signal_fence(memory_order_release); // a signal handler reads the top frame
@@ -91,5 +105,18 @@ static inline bool has_root(struct weft_hierarchy ids) {
 // The ids of a span for which the caller chose none.
 static inline struct weft_hierarchy child_of(struct weft_hierarchy parent, uint64_t id) {
     return (struct weft_hierarchy){id, parent.current, parent.current ? parent.root : id,
-                                   parent.root_high};
+                                   parent.root_high, parent.flags};
+}
+
+// A muted scope has no frame. Its token says what to set its parent's count back to.
+static const struct bits MUTED_COUNT = {0, 31}, MUTED_LEVEL = {32, 61};
+
+static inline uint64_t stack_mute(struct stack *stack) {
+    return bits_put(MUTED_LEVEL, (uint64_t)(stack->top - stack->base)) | ++stack->top->muted;
+}
+
+static inline void stack_unmute(struct stack *stack, uint64_t token) {
+    if (bits_get(MUTED_LEVEL, token) <= (uint64_t)(stack->top - stack->base))
+        stack->base[bits_get(MUTED_LEVEL, token)].muted =
+            (uint32_t)bits_get(MUTED_COUNT, token) - 1;
 }

@@ -23,14 +23,19 @@ static inline size_t text_length_within(const char *text, size_t limit) {
     return text_fit(text, strnlen(text, limit + 1), limit);
 }
 
-// Copies what fits, taking null as "". Returns whether that was all.
-static inline bool text_copy(char *to, size_t size, const char *text) {
+// Copies what fits of a string that ends after `most` bytes at the latest, taking null as "".
+// Returns whether that was all.
+static inline bool text_copy_most(char *to, size_t size, const char *text, size_t most) {
     text = text ? text : "";
-    size_t length = strnlen(text, size);
+    size_t length = strnlen(text, size < most ? size : most);
     size_t kept = text_fit(text, length, size - 1);
     memcpy(to, text, kept);
     to[kept] = '\0';
     return kept == length;
+}
+
+static inline bool text_copy(char *to, size_t size, const char *text) {
+    return text_copy_most(to, size, text, size);
 }
 
 // FNV-1a.

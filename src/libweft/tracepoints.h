@@ -10,8 +10,9 @@
 #include "wire/user_events.h"
 
 // A word's lower bits are a call site's own.
-enum { FIRST_LISTENER_BIT = 2 };
-_Static_assert(1 << FIRST_LISTENER_BIT > (WEFT_INTERNAL_NEW | WEFT_INTERNAL_ON), "they are apart");
+enum { FIRST_LISTENER_BIT = 3 };
+#define OWN_STATE_BITS ((uint32_t)(WEFT_INTERNAL_NEW | WEFT_INTERNAL_MUTED | WEFT_INTERNAL_ON))
+_Static_assert(1 << FIRST_LISTENER_BIT > OWN_STATE_BITS, "they are apart");
 
 static inline uint32_t listener_mask(unsigned tracepoint) {
     return UINT32_C(1) << (FIRST_LISTENER_BIT + tracepoint);

@@ -18,8 +18,9 @@ struct kernel_session {
 
 // The stack has not yet used up a scoped span's id, and has just used up an async span's.
 static bool has_made_id(const struct stack *stack, const struct event *begin) {
-    return begin->ids.current ==
-           (begin->kind == WEFT_TRACE_BEGIN ? stack->span_ids.next : stack->spare_ids.next - 1);
+    return begin->ids.current == (recorded_kind(begin) == WEFT_TRACE_BEGIN
+                                      ? stack->span_ids.next
+                                      : stack->spare_ids.next - 1);
 }
 
 // A span that is neither on this thread nor async is taken to have an id that libweft made.
@@ -116,6 +117,7 @@ static struct session *kernel_fork(struct session *session, bool in_use);
 
 static struct session *kernel_create(void) {
     static const struct session_ops ops = {
+        .nests_by_thread = true,
         .put = kernel_put,
         .leave = kernel_leave,
         .recover = kernel_recover,

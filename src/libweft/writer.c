@@ -4,7 +4,7 @@
 
 enum {
     WRITERS_PER_THREAD = 4,
-    // More than the hot path puts on the stack before it gives up, and less than it takes to run a
+    // More than differs between the calls of one function, and less than it takes to run a
     // signal handler, even for ThreadSanitizer, which calls handlers itself.
     DEPTH_MARGIN = 128,
 };
@@ -92,8 +92,7 @@ static COLD bool was_abandoned(const struct writer *writer, uintptr_t call_depth
     if (writer->in_callback || call_depth + DEPTH_MARGIN < writer->busy ||
         (inner && inner->stack.top != inner->stack.base))
         return false;
-    stack_t signal_stack;
-    return sigaltstack(NULL, &signal_stack) == 0 && !(signal_stack.ss_flags & SS_ONSTACK);
+    return !weft_is_on_signal_stack();
 }
 
 // What the interrupted code had in force is in force outside the writer's own scopes.
@@ -131,6 +130,8 @@ void weft_writer_leave(struct writer *writer) {
     set_plain_limit(writer, has_ids_in_hand(&writer->stack.span_ids)
                                 ? chunk_plain_limit(&writer->segment.chunk)
                                 : 0);
+    writer->plain_depths =
+        writer->claims.count ? (struct address_range){0} : writer->own_stack.range;
     // Either a thread that stops tracing clears the limit after this store, or this sees the stop.
     atomic_signal_fence(memory_order_seq_cst);
     if (writer->epoch != atomic_load_explicit(&weft_epoch, memory_order_relaxed))
@@ -145,6 +146,8 @@ static void give_back(struct writer *writer) {
     weft_stack_unwind(writer, writer->stack.base + 1);
     if (session && session->ops->leave)
         session->ops->leave(session, writer);
+    writer->own_stack = (struct own_stack){0};
+    writer->claims.count = writer->stack.base->muted = 0;
     weft_writer_leave(writer);
 }
 
@@ -160,6 +163,8 @@ static void on_thread_exit(void *unused) {
 }
 
 bool weft_writers_init(void) {
+    if (!has_exit_key)
+        weft_note_main_thread();
     has_exit_key = has_exit_key || pthread_key_create(&exit_key, on_thread_exit) == 0;
     return has_exit_key;
 }

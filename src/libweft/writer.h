@@ -10,6 +10,7 @@
 // the thread that stops clears in every writer.
 #pragma once
 
+#include "libweft/claims.h"
 #include "libweft/clock.h"
 #include "libweft/eventheader.h"
 #include "libweft/segment.h"
@@ -25,7 +26,8 @@ struct outbox {
 struct writer {
     _Atomic uintptr_t busy;        // where the thread's call stack stood as the event started, or 0
     _Atomic uintptr_t plain_limit; // the hot path may add a record below this address
-    uint64_t epoch;                // of the session that the writer last worked for
+    struct address_range plain_depths; // from which it may be called
+    uint64_t epoch;                    // of the session that the writer last worked for
     struct stack stack;
     struct clock clock;
     struct session *session; // while busy; null if tracing is off
@@ -33,7 +35,9 @@ struct writer {
     struct writer *next;     // in the list of all
     atomic_bool taken;       // by a thread
     bool in_callback;        // so the program's own code runs, though in no signal handler
-    struct segment segment;  // for the session that writes a file; its large table comes last
+    struct own_stack own_stack;
+    struct claims claims;
+    struct segment segment; // for the session that writes a file; its large table comes last
     struct outbox outbox;
 };
 
@@ -70,8 +74,6 @@ struct writer *weft_writer_enter(uintptr_t call_depth);
 // Gives it up again, ready for the hot path.
 void weft_writer_leave(struct writer *writer);
 
-#define CALL_DEPTH ((uintptr_t)__builtin_dwarf_cfa())
-
 static inline void writer_mark_busy(struct writer *writer, uintptr_t call_depth) {
     atomic_store_explicit(&writer->busy, call_depth, memory_order_relaxed);
     atomic_signal_fence(memory_order_seq_cst);
@@ -91,9 +93,9 @@ static inline void writer_leave_scope(struct writer *const *writer) {
 }
 
 // Declares a writer, or null, that is busy until the scope ends.
-#define ENTER_WRITER(name)                                                                         \
+#define ENTER_WRITER(name, call_depth)                                                             \
     __attribute__((cleanup(writer_leave_scope))) struct writer *const name =                       \
-        weft_writer_enter(CALL_DEPTH)
+        weft_writer_enter(call_depth)
 
 static inline void writer_put(struct writer *writer, struct event *event) {
     writer->session->ops->put(writer->session, writer, event);

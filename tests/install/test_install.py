@@ -116,7 +116,7 @@ class Installed(unittest.TestCase):
                 self.assert_records("./app")
 
     def test_the_libraries_export_only_their_versioned_interface(self):
-        for library, headers in (("libweft.so.0", "trace*.h"), ("libweft-read.so.0", "read.h")):
+        for library, headers in (("libweft.so.1", "trace*.h"), ("libweft-read.so.0", "read.h")):
             [path] = self.prefix.rglob(library)
             declared = "".join(map(Path.read_text, self.prefix.glob(f"include/weft/{headers}")))
             symbols = re.findall(r" [^A] (\S+)", self.output("nm", "-D", "--defined-only", path))

@@ -18,7 +18,7 @@ endfunction()
 add_library(record_capture STATIC capture.c)
 set_target_properties(record_capture PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(record_capture PUBLIC weft::weft)
-foreach(source control.c hierarchy.c macros.c macros_cxx.cc threads.c)
+foreach(source control.c hierarchy.c macros.c macros_cxx.cc openscreen.cc threads.c)
   get_filename_component(name ${source} NAME_WE)
   add_executable(record_${name} ${source})
   target_link_libraries(record_${name} PRIVATE record_capture)
@@ -86,6 +86,10 @@ foreach(name chunks environment events fixtures functions kill lone_recording pe
     sampling snapshot user_events)
   add_record_script(${name} ${PROGRAMS})
 endforeach()
+
+if(NOT WEFT_SANITIZE)
+  add_record_script(strands ${PROGRAMS} LIBWEFT=$<TARGET_FILE:weft>)
+endif()
 
 # For `make test-kernel`.
 add_custom_target(kernel_test USES_TERMINAL COMMAND ${CMAKE_COMMAND} -E env ${PROGRAMS}

@@ -13,6 +13,17 @@ static void use_only_in_macros(int parameter) {
     CHECK_EQUAL(TRACE_CURRENT_ID + TRACE_ROOT_ID + TRACE_HIERARCHY.parent, 0);
 }
 
+static void hand_on(const char *header) {
+    char onward[WEFT_TRACEPARENT_SIZE];
+    struct weft_hierarchy ids;
+    CHECK(weft_from_traceparent(header, &ids));
+    TRACE_SET_HIERARCHY(ids);
+    TRACE_DEFAULT_SCOPED("t", TRACE_SINCE(weft_now()));
+    TRACE_RESUMED();
+    CHECK(weft_to_traceparent(TRACE_HIERARCHY, onward));
+    CHECK_TEXT(onward, header);
+}
+
 int main(void) {
     char header[WEFT_TRACEPARENT_SIZE];
     struct weft_hierarchy ids;
@@ -20,6 +31,7 @@ int main(void) {
     CHECK_EQUAL(weft_set_categories("*"), 0);
     use_only_in_macros(3);
     CHECK_EQUAL(count_evaluations(), ALWAYS_EVALUATED);
+    hand_on("00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-00");
     CHECK(!weft_to_traceparent(TRACE_HIERARCHY, header));
     CHECK(!weft_from_traceparent(header, &ids));
     weft_stop();

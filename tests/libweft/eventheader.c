@@ -174,8 +174,8 @@ static void test_cuts_are_counted(void) {
                                         {.string = text}};
             wanted += args[i].size;
         }
-        const struct event event = {WEFT_TRACE_BEGIN, &site,        letters,
-                                    {1, 2, 3, 4},     .args = args, .arg_count = count};
+        const struct event event = {WEFT_TRACE_BEGIN,    &site,        letters,
+                                    .ids = {1, 2, 3, 4}, .args = args, .arg_count = count};
         size_t size = weft_eventheader_encode(
             out, &event, &(struct eventheader_context){4, {1, 1}, {2, 2}, .dropped = 1});
         CHECK(size <= sizeof out);

@@ -76,6 +76,72 @@ static void results(void) {
     CHECK_EQUAL(capture_take(WEFT_TRACE_END, "outer")->result, 0);
 }
 
+static void fail_with(int result) {
+    TRACE_SET_RESULT(result);
+}
+
+// Nests spans of random categories. Each has its id for a result, set before or after its children.
+static void nest_at_random(unsigned *seed, uint64_t *next_id, int depth);
+
+static void fill_span(unsigned *seed, uint64_t *next_id, int depth) {
+    int id = (int)(*next_id)++;
+    bool is_early = rand_r(seed) % 2;
+    if (is_early)
+        TRACE_SET_RESULT(id);
+    for (int children = depth ? rand_r(seed) % 3 : 0; children > 0; children--)
+        nest_at_random(seed, next_id, depth - 1);
+    if (!is_early)
+        fail_with(id);
+}
+
+static void nest_at_random(unsigned *seed, uint64_t *next_id, int depth) {
+    if (rand_r(seed) % 2) {
+        TRACE_SCOPED("on", "span", *next_id);
+        TRACE_ASYNC_START("off", "async");
+        fill_span(seed, next_id, depth);
+    } else {
+        TRACE_SCOPED("off", "span", *next_id);
+        fill_span(seed, next_id, depth);
+    }
+}
+
+static void check_result_is_id(void *ends, const struct weft_trace_event *event) {
+    if (event->kind != WEFT_TRACE_END)
+        return;
+    CHECK_EQUAL(event->result, event->ids.current);
+    ++*(int *)ends;
+}
+
+static void a_span_that_is_off_keeps_its_result(void) {
+    int ends = 0;
+    weft_stop();
+    start_backend(check_result_is_id, &ends);
+    CHECK_EQUAL(weft_set_categories("on"), 0);
+    for (unsigned seed = 0; seed < 200; seed++)
+        nest_at_random(&(unsigned){seed}, &(uint64_t){1}, 6);
+    CHECK(ends > 200);
+    weft_stop();
+}
+
+static void a_span_may_begin_earlier(void) {
+    capture_start(NULL);
+    uint64_t queued_at = weft_now() - 5000000;
+    TRACE_SCOPED("t", "worker", 1);
+    {
+        TRACE_SCOPED("t", "queued", 2, TRACE_SINCE(queued_at));
+        CHECK_IDS(TRACE_HIERARCHY, 1, 1, 2);
+        TRACE_SET_RESULT(7);
+        TRACE_ASYNC_END("t", 2, 8); // which is not for scoped spans
+    }
+    { TRACE_SCOPED("t", "not yet", TRACE_SINCE(UINT64_MAX)); }
+    capture_take(WEFT_TRACE_BEGIN, "worker");
+    CHECK_EQUAL(capture_take(WEFT_TRACE_BEGIN, "queued")->time, queued_at);
+    const struct weft_trace_event *end = capture_take(WEFT_TRACE_END, "queued");
+    CHECK_EQUAL(end->duration, end->time - queued_at);
+    CHECK_EQUAL(end->result, 7);
+    CHECK(capture_take(WEFT_TRACE_BEGIN, "not yet")->time <= weft_now());
+}
+
 static void start_packet(const char *name, uint64_t number) {
     TRACE_ASYNC_START("net", name, number);
 }
@@ -164,6 +230,42 @@ static void foreign_root_passes_through(void) {
     CHECK_TEXT(text, "00-" TRACE_ID "-0000000000000abc-01");
 }
 
+static void check_header(const char *wanted) {
+    char text[WEFT_TRACEPARENT_SIZE];
+    CHECK_EQUAL(weft_to_traceparent(TRACE_HIERARCHY, text), wanted[0] != '\0');
+    CHECK_TEXT(text, wanted);
+}
+
+static void serve(const char *header, const char *onward) {
+    struct weft_hierarchy ids;
+    weft_from_traceparent(header, &ids);
+    TRACE_SET_HIERARCHY(ids);
+    TRACE_SCOPED("t", "serve");
+    TRACE_SCOPED("t", "call", 0xabc);
+    check_header(onward);
+}
+
+static void a_context_passes_through_untraced(void) {
+    const char *header = "00-" TRACE_ID "-" PARENT_ID "-02";
+    serve(header, header);
+    check_header("");
+    serve("not valid", "");
+}
+
+static void flags_pass_through(void) {
+    capture_start(NULL);
+    serve("00-" TRACE_ID "-" PARENT_ID "-00", "00-" TRACE_ID "-0000000000000abc-00");
+    serve("00-" TRACE_ID "-" PARENT_ID "-03", "00-" TRACE_ID "-0000000000000abc-03");
+    {
+        TRACE_SCOPED("t", "own", 7);
+        check_header("00-00000000000000000000000000000007-0000000000000007-01");
+    }
+    capture_start("other");
+    a_context_passes_through_untraced();
+    weft_stop();
+    a_context_passes_through_untraced();
+}
+
 static void traceparent_syntax(void) {
     static const struct {
         const char *text;
@@ -188,7 +290,7 @@ static void traceparent_syntax(void) {
         {NULL, false},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        struct weft_hierarchy ids = {1, 1, 1, 1};
+        struct weft_hierarchy ids = {1, 1, 1, 1, 1};
         if (weft_from_traceparent(cases[i].text, &ids) != cases[i].valid)
             CHECK_FAILED("case %zu", i);
         CHECK_EQUAL(ids.current != 0, cases[i].valid);
@@ -196,15 +298,19 @@ static void traceparent_syntax(void) {
 }
 
 int main(void) {
+    a_context_passes_through_untraced();
     nested_spans();
     given_ids();
     adoption();
     results();
+    a_span_that_is_off_keeps_its_result();
+    a_span_may_begin_earlier();
     async_spans();
     packet_zero_ends();
     outer_end_ends_what_was_skipped();
     deep_stack();
     foreign_root_passes_through();
+    flags_pass_through();
     traceparent_syntax();
     return 0;
 }

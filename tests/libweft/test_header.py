@@ -23,6 +23,9 @@ class Header(unittest.TestCase):
             [newest, "-O2", str(HERE / source)],
             [oldest, "-O2", "-DWEFT_DISABLE", str(HERE / "disabled.c")],
         ]
+        if language == "c++":
+            variants += [[oldest, str(HERE / "openscreen.cc")],
+                         [newest, str(HERE / "openscreen.cc")]]
 
         def complaints(variant: list[str]) -> str:
             result = subprocess.run([compiler, "-x", language, *FLAGS, *variant],

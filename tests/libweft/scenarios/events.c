@@ -105,11 +105,12 @@ SCENARIO(many_sites) {
                                                .category = categories[i],
                                                .name = names[i],
                                                .file = "sites.c",
+                                               .kind = WEFT_TRACE_BEGIN,
                                                .unloaded = &weft_internal_unloaded};
     }
     for (unsigned i = 0; i < 2 * SITES; i++) {
-        CHECK(weft_internal_is_on(&sites[i % SITES]));
-        weft_internal_end(weft_internal_begin(&sites[i % SITES]));
+        CHECK_EQUAL(WEFT_INTERNAL_STATE(&sites[i % SITES], "test", NULL), WEFT_INTERNAL_ON);
+        weft_internal_end(weft_internal_begin(&sites[i % SITES], NULL));
     }
 }
 

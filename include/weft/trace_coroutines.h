@@ -1,0 +1,82 @@
+// trace_coroutines.h: how a macro tells the library which C++20 coroutine it is in. Nothing here is
+// for programs to use.
+//
+// A macro cannot name the variable of the scope around it: two scopes may share a block, and a
+// lambda may not capture it. So each has a variable of its own, its place. A coroutine's places are
+// in its frame, in the order of the source, and so the nearest open scope below a place is of the
+// same coroutine, provided that the macro is in a scope at all. A typedef tells that.
+#ifndef WEFT_TRACE_H
+#error "include <weft/trace.h> instead"
+#endif
+
+struct weft_internal_place {
+    const void *frame_end;   // of the running function, on the stack
+    const void *return_slot; // where that keeps its return address
+    bool is_in_scope;        // of a macro of the same function
+};
+
+// Those sanitizers take variables off the stack in ways that the library cannot see through.
+#if defined __cpp_impl_coroutine && !defined __SANITIZE_HWADDRESS__
+#define WEFT_INTERNAL_HAS_PLACES
+#ifdef __has_feature
+#if __has_feature(safe_stack) || __has_feature(hwaddress_sanitizer)
+#undef WEFT_INTERNAL_HAS_PLACES
+#endif
+#endif
+#endif
+
+#ifdef WEFT_INTERNAL_HAS_PLACES
+
+// It may be declared again in one block. Its size sets a lambda apart from the function around it.
+typedef char weft_internal_scope_mark;
+#define WEFT_INTERNAL_MARK_SCOPE                                                                   \
+    ;                                                                                              \
+    _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wshadow\"")                  \
+        __attribute__((unused)) typedef char weft_internal_scope_mark[sizeof __PRETTY_FUNCTION__]; \
+    _Pragma("GCC diagnostic pop") static_assert(true)
+
+// Not __builtin_frame_address with Clang, which would keep its value across a co_await.
+#if !defined __aarch64__
+#define WEFT_INTERNAL_RETURN_SLOT (static_cast<void **>(__builtin_dwarf_cfa()) - 1)
+#elif defined __clang__
+#define WEFT_INTERNAL_RETURN_SLOT (static_cast<void **>(__builtin_dwarf_cfa()) + 1)
+#else
+#define WEFT_INTERNAL_RETURN_SLOT (static_cast<void **>(__builtin_frame_address(0)) + 1)
+#endif
+
+WEFT_INTERNAL_INLINE const weft_internal_place *weft_internal_fill(weft_internal_place *place,
+                                                                   const void *frame_end,
+                                                                   const void *return_slot,
+                                                                   bool is_in_scope) {
+    *place = {frame_end, return_slot, is_in_scope};
+    return place;
+}
+
+#define WEFT_INTERNAL_PLACE                                                                        \
+    weft_internal_fill(&weft_internal_at, __builtin_dwarf_cfa(), WEFT_INTERNAL_RETURN_SLOT,        \
+                       sizeof(weft_internal_scope_mark) == sizeof __PRETTY_FUNCTION__)
+
+// GCC puts all variables in the frame. Clang does that if it cannot tell their lifetimes, as for
+// one whose declaration is jumped over.
+#ifdef __clang__
+#define WEFT_INTERNAL_WITH_PLACE(...)                                                              \
+    __extension__({                                                                                \
+        switch (0) {                                                                               \
+            weft_internal_place weft_internal_at;                                                  \
+        default:                                                                                   \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+    })
+#else
+#define WEFT_INTERNAL_WITH_PLACE(...)                                                              \
+    __extension__({                                                                                \
+        weft_internal_place weft_internal_at;                                                      \
+        (void)(__VA_ARGS__);                                                                       \
+    })
+#endif
+
+#else
+#define WEFT_INTERNAL_MARK_SCOPE
+#define WEFT_INTERNAL_PLACE WEFT_INTERNAL_NULL
+#define WEFT_INTERNAL_WITH_PLACE(...) ((void)(__VA_ARGS__))
+#endif

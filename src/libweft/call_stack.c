@@ -1,0 +1,80 @@
+#include "libweft/call_stack.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { SMALLEST_PAGE = 4 * KIB, LARGEST_STACK = 256 * MIB };
+
+static _Atomic uintptr_t main_thread;
+
+static bool has_first_tid(void) {
+    return syscall(SYS_gettid) == getpid();
+}
+
+void weft_note_main_thread(void) {
+    if (has_first_tid())
+        main_thread = (uintptr_t)pthread_self();
+}
+
+// In a forked child, the first tid is that of any thread that forked.
+static bool is_main_thread(void) {
+    return main_thread ? main_thread == (uintptr_t)pthread_self() : has_first_tid();
+}
+
+// The kernel puts the random bytes above the first frame, and maps nothing within the limit.
+static struct address_range main_stack(void) {
+    struct rlimit limit = {RLIM_INFINITY};
+    getrlimit(RLIMIT_STACK, &limit);
+    uintptr_t size = (uintptr_t)MIN(limit.rlim_cur, (rlim_t)LARGEST_STACK);
+    return (struct address_range){getauxval(AT_RANDOM) - size, size};
+}
+
+// Moves no waiter, so all that it does is read the word. Sandboxes allow it, since locks need it.
+static bool is_readable(uintptr_t address) {
+    enum { FUTEX_CMP_REQUEUE_PRIVATE = 4 | 128 }; // from futex(2); musl has no header for it
+    int saved_errno = errno;
+    bool faults = syscall(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, address, 0) < 0 &&
+                  errno == EFAULT;
+    errno = saved_errno;
+    return !faults;
+}
+
+// pthread_getattr_np allocates, so a signal handler cannot ask it. But glibc and musl both keep a
+// thread's descriptor at the top of its stack, and a guard page at the bottom.
+COLD bool weft_own_stack_explore(struct own_stack *stack, uintptr_t depth) {
+    struct address_range *range = &stack->range;
+    if (range->size == 0 && is_main_thread()) {
+        *stack = (struct own_stack){main_stack(), true};
+        return range_has(*range, depth);
+    }
+    uintptr_t top = (uintptr_t)pthread_self();
+    uintptr_t low = range->size ? range->low : (top - 1) / SMALLEST_PAGE * SMALLEST_PAGE;
+    while (low > depth && top - depth < LARGEST_STACK && !stack->is_whole) {
+        stack->is_whole = !is_readable(low - SMALLEST_PAGE);
+        low -= stack->is_whole ? 0 : SMALLEST_PAGE;
+    }
+    *range = (struct address_range){low, top - low};
+    return range_has(*range, depth);
+}
+
+bool weft_is_on_signal_stack(void) {
+    stack_t signal_stack;
+    return sigaltstack(NULL, &signal_stack) != 0 || signal_stack.ss_flags & SS_ONSTACK;
+}
+
+// AddressSanitizer may keep the variables of any function off the stack.
+__attribute__((weak)) void *__asan_get_current_fake_stack(void);
+__attribute__((weak)) void *__asan_addr_is_in_fake_stack(void *stack, void *address, void **start,
+                                                         void **end);
+
+bool weft_is_coroutine(struct caller caller) {
+    if (!caller.place || has_place_on_stack(caller))
+        return false;
+    return !__asan_get_current_fake_stack ||
+           !__asan_addr_is_in_fake_stack(__asan_get_current_fake_stack(), (void *)caller.place,
+                                         NULL, NULL);
+}

@@ -1,0 +1,208 @@
+// C++20 coroutines that trace. Each span's argument "in" is the name of its parent, or "", and its
+// argument "gives" is its result. A log's message is the name of its span.
+#include <coroutine>
+#include <cstdlib>
+#include <functional>
+#include <random>
+#include <string>
+#include <thread>
+#include <vector>
+#include <weft/trace.h>
+
+#include "check.h"
+
+#define SPAN(category, name, parent, result)                                                       \
+    TRACE_SCOPED(category, name, TRACE_ARG("in", parent), TRACE_ARG("gives", result))
+#define LOG(name) TRACE_LOG("on", WEFT_LOG_INFO, "%s", std::string(name).c_str())
+
+namespace {
+
+template <class Start> struct task {
+    struct promise_type {
+        task get_return_object() {
+            return {std::coroutine_handle<promise_type>::from_promise(*this)};
+        }
+        Start initial_suspend() {
+            return {};
+        }
+        std::suspend_always final_suspend() noexcept {
+            return {};
+        }
+        void return_void() {}
+        void unhandled_exception() {}
+    };
+    std::coroutine_handle<> handle;
+};
+using eager = task<std::suspend_never>;
+using lazy = task<std::suspend_always>;
+
+__attribute__((noinline)) void helper(const std::string &caller) {
+    SPAN("on", "helper", caller, 0);
+}
+
+__attribute__((noinline)) void fail_with(int result) {
+    TRACE_SET_RESULT(result);
+}
+
+template <class Task> Task request(int number) {
+    const std::string name = "request " + std::to_string(number), step = name + " step";
+    SPAN("on", name, "", number);
+    helper(name);
+    for (int round = 0; round < 3; round++) {
+        SPAN("on", step, name, -number);
+        co_await std::suspend_always{};
+        LOG(step);
+        TRACE_SET_RESULT(-number);
+        {
+            SPAN("off", "hidden", step, 1);
+            co_await std::suspend_always{};
+            TRACE_SET_RESULT(1);
+        }
+        TRACE_RESUMED();
+        helper(step);
+    }
+    co_await std::suspend_always{};
+    TRACE_RESUMED();
+    LOG(name);
+    fail_with(number);
+}
+
+using handles = std::vector<std::coroutine_handle<>>;
+
+// Resumes them in a random order, and in between traces by itself.
+void run_all(handles all, unsigned seed, bool moves) {
+    for (std::mt19937 random(seed); !all.empty();) {
+        size_t chosen = random() % all.size();
+        if (moves && random() % 2)
+            std::thread([&] { all[chosen].resume(); }).join();
+        else
+            all[chosen].resume();
+        if (all[chosen].done()) {
+            all[chosen].destroy();
+            all.erase(all.begin() + static_cast<long>(chosen));
+        }
+        helper("");
+    }
+}
+
+template <class Task> void requests(unsigned seed, bool moves) {
+    handles all;
+    for (int number = 1; number <= 20; number++)
+        all.push_back(request<Task>(number).handle);
+    run_all(all, seed, moves);
+}
+
+void lambdas_in_a_span(unsigned seed) {
+    SPAN("on", "main", "", 0);
+    auto siblings = [](int number) -> lazy {
+        {
+            SPAN("on", "first", "main", number);
+            co_await std::suspend_always{};
+            TRACE_SET_RESULT(number);
+        }
+        LOG("main");
+        SPAN("on", "second", "main", number);
+        co_await std::suspend_always{};
+        TRACE_SET_RESULT(number);
+    };
+    handles all;
+    for (int number = 1; number <= 20; number++)
+        all.push_back(siblings(number).handle);
+    for (std::mt19937 random(seed); !all.empty();) {
+        auto chosen = all.begin() + static_cast<long>(random() % all.size());
+        chosen->resume();
+        if (chosen->done()) {
+            chosen->destroy();
+            all.erase(chosen);
+        }
+    }
+}
+
+// It does not say that it was resumed, so what it calls may have no parent, but no wrong one.
+lazy silent(int number) {
+    const std::string name = "request " + std::to_string(number);
+    SPAN("on", name, "", 0);
+    for (int round = 0; round < 3; round++) {
+        co_await std::suspend_always{};
+        LOG(name);
+        helper(name);
+    }
+}
+
+// Tracing starts while these are in their outermost scopes.
+lazy connection(int number) {
+    SPAN("on", "connection", "", 0);
+    co_await std::suspend_always{};
+    for (int round = 0; round < 3; round++) {
+        const std::string name = "request " + std::to_string(number);
+        SPAN("on", name, "", number);
+        co_await std::suspend_always{};
+        LOG(name);
+        TRACE_SET_RESULT(number);
+    }
+}
+
+void start_late(unsigned seed) {
+    handles all;
+    for (int number = 1; number <= 20; number++) {
+        all.push_back(connection(number).handle);
+        all.back().resume();
+    }
+    weft_options options = {};
+    options.size = sizeof options;
+    options.path = "trace.fxt";
+    CHECK_EQUAL(weft_start(&options), 0);
+    run_all(all, seed, false);
+}
+
+lazy forward(const char *header) {
+    SPAN("on", "serve", "", 0);
+    weft_hierarchy ids;
+    weft_from_traceparent(header, &ids);
+    TRACE_SET_HIERARCHY(ids);
+    co_await std::suspend_always{};
+    TRACE_RESUMED();
+    char onward[WEFT_TRACEPARENT_SIZE];
+    weft_to_traceparent(TRACE_HIERARCHY, onward);
+    CHECK_TEXT(onward, header);
+}
+
+lazy cancelled() {
+    SPAN("on", "cancelled", "", 0);
+    TRACE_FLOW_BEGIN("on", "flow", 1);
+    co_await std::suspend_always{};
+    abort();
+}
+
+void cancel_one_and_crash() {
+    std::coroutine_handle<> first = cancelled().handle, second = cancelled().handle;
+    first.resume();
+    second.resume();
+    first.destroy();
+    second.resume();
+}
+
+} // namespace
+
+int main(int count, char **args) {
+    CHECK_EQUAL(count, 3);
+    const std::string scenario = args[1];
+    const auto seed = static_cast<unsigned>(atoi(args[2]));
+    if (scenario == "eager" || scenario == "moving") {
+        requests<eager>(seed, scenario == "moving");
+    } else if (scenario == "lazy") {
+        requests<lazy>(seed, false);
+    } else if (scenario == "lambdas") {
+        lambdas_in_a_span(seed);
+    } else if (scenario == "late") {
+        start_late(seed);
+    } else if (scenario == "silent") {
+        run_all({silent(1).handle, silent(2).handle, silent(3).handle}, seed, false);
+    } else if (scenario == "forward") {
+        run_all({forward("00-1f2e3d4c5b6a79880102030405060708-1122334455667788-00").handle,
+                 forward("00-2f2e3d4c5b6a79880102030405060708-2122334455667788-03").handle},
+                seed, true);
+    } else {
+        cancel_one_and_crash();
+    }
+}

@@ -1,0 +1,125 @@
+// Fibres that trace, on stacks that lie side by side. Their spans and logs say what is right as
+// those of coroutines.cc do.
+#include <pthread.h>
+#include <setjmp.h>
+#include <ucontext.h>
+#include <weft/trace.h>
+
+#include "check.h"
+
+#define SPAN(category, name, parent, result)                                                       \
+    TRACE_SCOPED(category, name, TRACE_ARG("in", parent), TRACE_ARG("gives", result))
+#define NOINLINE __attribute__((noinline))
+
+enum { FIBRES = 20, STACK_SIZE = 64 * 1024 };
+
+static struct fibre {
+    ucontext_t context, resumer;
+    bool is_done;
+} fibres[FIBRES];
+
+static NOINLINE void step(struct fibre *fibre, const char *caller, int result) {
+    SPAN("on", "step", caller, result);
+    swapcontext(&fibre->context, &fibre->resumer);
+    TRACE_LOG("on", WEFT_LOG_INFO, "step");
+    TRACE_SET_RESULT(result);
+    SPAN("off", "hidden", "step", 1);
+    swapcontext(&fibre->context, &fibre->resumer);
+    TRACE_SET_RESULT(1);
+}
+
+static NOINLINE void jump_out(const char *caller, jmp_buf landing) {
+    SPAN("on", "skipped", caller, 0);
+    longjmp(landing, 1);
+}
+
+static NOINLINE void skip_a_scope(const char *caller) {
+    jmp_buf landing;
+    if (setjmp(landing) == 0)
+        jump_out(caller, landing);
+}
+
+static NOINLINE void request(int number) {
+    char name[32];
+    snprintf(name, sizeof name, "request %d", number);
+    SPAN("on", name, "", number);
+    for (int round = 0; round < 3; round++)
+        step(&fibres[number], name, -number);
+    TRACE_LOG("on", WEFT_LOG_INFO, "%s", name);
+    TRACE_SET_RESULT(number);
+    skip_a_scope(name);
+}
+
+static void run_fibre(int number) {
+    request(number);
+    fibres[number].is_done = true;
+}
+
+static void *resume(void *chosen) {
+    struct fibre *fibre = chosen;
+    swapcontext(&fibre->resumer, &fibre->context);
+    return NULL;
+}
+
+static NOINLINE void make_fibre(int number, char *stack) {
+    ucontext_t *context = &fibres[number].context;
+    getcontext(context);
+    context->uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_SIZE};
+    context->uc_link = &fibres[number].resumer;
+    makecontext(context, (void (*)(void))run_fibre, 1, number);
+}
+
+static void run_all(char *stacks, unsigned seed, bool moves) {
+    for (int i = 0; i < FIBRES; i++)
+        make_fibre(i, stacks + (size_t)i * STACK_SIZE);
+    for (int left = FIBRES; left > 0;) {
+        struct fibre *fibre = &fibres[rand_r(&seed) % FIBRES];
+        pthread_t thread;
+        if (fibre->is_done)
+            continue;
+        if (moves && pthread_create(&thread, NULL, resume, fibre) == 0)
+            pthread_join(thread, NULL);
+        else
+            resume(fibre);
+        left -= fibre->is_done;
+        SPAN("on", "helper", "", 0);
+    }
+}
+
+static NOINLINE void use_large_frame(int depth) {
+    volatile char buffer[200 * 1024];
+    buffer[0] = (char)depth;
+    SPAN("on", "large", depth ? "large" : "", buffer[0] - depth);
+    if (depth < 5)
+        use_large_frame(depth + 1);
+}
+
+static void *use_large_frames(void *unused) {
+    use_large_frame(0);
+    return unused;
+}
+
+static void large_frames(void) {
+    pthread_t thread;
+    use_large_frames(NULL);
+    CHECK_EQUAL(pthread_create(&thread, NULL, use_large_frames, NULL), 0);
+    pthread_join(thread, NULL);
+}
+
+static NOINLINE void inside_own_stack(unsigned seed) {
+    char stacks[FIBRES * STACK_SIZE];
+    run_all(stacks, seed, false);
+}
+
+int main(int count, char **args) {
+    static char stacks[FIBRES * STACK_SIZE];
+    CHECK_EQUAL(count, 3);
+    unsigned seed = (unsigned)atoi(args[2]);
+    if (strcmp(args[1], "large_frames") == 0)
+        large_frames();
+    else if (strcmp(args[1], "inside") == 0)
+        inside_own_stack(seed);
+    else
+        run_all(stacks, seed, strcmp(args[1], "moving") == 0);
+    return 0;
+}
