@@ -7,6 +7,7 @@
 #include "capture/preload.h"
 #include "capture/sampler.h"
 #include "pipeline/inputs.h"
+#include "wire/heap.h"
 #include "wire/user_events.h"
 
 #define NOT_STARTED W_EXITCODE(EXIT_FAILURE, 0)
@@ -22,19 +23,21 @@ static void ask_for_recording(const char *folder, const char *ring) {
         setenv("WEFT_RING", ring, true);
 }
 
-static int run_heard(const struct capture *c, const char *folder, struct error *err) {
+static int run_heard(const struct capture *c, struct child *child, const char *folder,
+                     struct error *err) {
     SCOPED(free_string) char *part = join_path(folder, PERF_PART);
     SCOPED(listener_deinit) struct listener listener = {.note = c->note};
-    return listener_start(&listener, part, err) ? run_child(c->program, err) : NOT_STARTED;
+    return listener_start(&listener, part, err) ? run_child(child, err) : NOT_STARTED;
 }
 
 // The program's other recordings are worth keeping even if its samples could not be written.
-static int run_sampled(const struct capture *c, const char *folder, struct error *err) {
+static int run_sampled(const struct capture *c, struct child *child, const char *folder,
+                       struct error *err) {
     SCOPED(free_string) char *part = join_path(folder, "cpu" PROFILE_PART_ENDING);
     struct sampler *sampler = sampler_start(part, c->sample_hz, err);
     if (!sampler)
         return NOT_STARTED;
-    int ending = run_child(c->program, err);
+    int ending = run_child(child, err);
     SCOPED(diagnostics_deinit) struct diagnostics losses = {0};
     struct error failure = {0};
     if (!sampler_stop(sampler, &losses, &failure))
@@ -45,25 +48,63 @@ static int run_sampled(const struct capture *c, const char *folder, struct error
     return ending;
 }
 
-int capture_run(const struct capture *c, const struct parts *parts, struct error *err) {
+static int run(const struct capture *c, struct child *child, const char *folder,
+               struct error *err) {
+    int error = part_server_listen(&child->server);
+    if (error)
+        c->note("processes that change their user cannot be recorded: %s", strerror(error));
     if (c->user_events)
-        return run_heard(c, parts->folder, err);
-    ask_for_recording(parts->folder, c->ring);
-    if (c->has_heap && !preload_heap_profiler(parts->folder, c->heap_interval, err))
+        return run_heard(c, child, folder, err);
+    ask_for_recording(folder, c->ring);
+    if (c->has_heap && !preload_heap_profiler(folder, c->heap_interval, err))
         return NOT_STARTED;
-    return c->sample_hz ? run_sampled(c, parts->folder, err) : run_child(c->program, err);
+    return c->sample_hz ? run_sampled(c, child, folder, err) : run_child(child, err);
 }
 
-bool capture_check(const struct capture *c, const struct parts *parts, int ending) {
+// One that has children, such as a shell, is likely to start more, and those may trace. Others,
+// such as ssh-agent, would have added nothing to the trace.
+static bool is_unfinished(const struct capture *c, const struct process_status *survivor) {
+    return c->sample_hz || survivor->has_children || process_may_trace(survivor->pid);
+}
+
+static void name_survivors(const struct capture *c, const process_list *survivors) {
+    enum { MOST_NAMED = 5 };
+    SCOPED(buffer_deinit) struct buffer names = {0};
+    for (size_t i = 0; i < MIN(survivors->count, MOST_NAMED); i++)
+        buffer_printf(&names, "%s%s (%d)", i ? ", " : "", survivors->at[i].name,
+                      (int)survivors->at[i].pid);
+    if (survivors->count > MOST_NAMED)
+        buffer_printf(&names, " and %zu more", survivors->count - MOST_NAMED);
+    if (survivors->count)
+        c->note("still running: %s%s", buffer_string(&names),
+                c->waits ? "" : "; --wait records them to their end");
+}
+
+struct outcome capture_run(const struct capture *c, struct parts *parts, struct error *err) {
+    SCOPED(child_deinit) struct child child = {c->program, c->waits, {parts->folder}};
+    struct outcome outcome = {.ending = run(c, &child, parts->folder, err)};
+    outcome.survivors = child.survivors.count;
+    vec_each (survivor, &child.survivors)
+        outcome.unfinished += is_unfinished(c, survivor);
+    name_survivors(c, &child.survivors);
+    parts_list(parts);
+    // A process that is no descendant can be handed the environment, as a terminal's server is.
+    outcome.unfinished = outcome.unfinished ?: parts_count_in_use(parts);
+    return outcome;
+}
+
+bool capture_check(const struct capture *c, const struct parts *parts, struct outcome outcome) {
     const char *name = c->program[0];
-    if (WIFSIGNALED(ending))
-        c->note("%s was ended by a signal: %s", name, strsignal(WTERMSIG(ending)));
-    if (c->has_heap && !has_heap_parts(parts->folder))
+    if (WIFSIGNALED(outcome.ending))
+        c->note("%s was ended by a signal: %s", name, strsignal(WTERMSIG(outcome.ending)));
+    if (c->has_heap && !parts_have(parts, HEAP_PART_ENDING))
         c->note("%s recorded no heap: is it static, set-user-ID or sanitized, or for another libc?",
                 name);
-    if (!parts_remove_if_empty(parts))
+    if (parts->paths.count)
         return true;
-    if (!c->has_heap && ending != W_EXITCODE(EXIT_NOT_FOUND, 0)) // as the loader exits
+    if (outcome.unfinished)
+        c->note("%s has recorded nothing yet", name);
+    else if (!c->has_heap && outcome.ending != W_EXITCODE(EXIT_NOT_FOUND, 0)) // as the loader exits
         c->note("%s recorded nothing: is it linked with libweft?", name);
     return false;
 }

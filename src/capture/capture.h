@@ -7,14 +7,20 @@
 struct capture {
     char *const *program;
     const char *ring; // a size; NULL for growing files
-    bool user_events, has_heap;
+    bool user_events, has_heap, has_cmdlines, waits;
     uint64_t heap_interval; // 0 for every allocation
     unsigned sample_hz;     // 0 for no samples
     note_function *note;
 };
 
-// Changes the environment. Gives waitpid's status. If it fails, nothing was recorded.
-int capture_run(const struct capture *capture, const struct parts *parts, struct error *err);
-// Takes that status. Says what the program should have recorded, and has not. If that is all, the
-// folder is gone, and this gives false.
-bool capture_check(const struct capture *capture, const struct parts *parts, int ending);
+struct outcome {
+    int ending;        // waitpid's status
+    size_t survivors;  // descendants that are still running
+    size_t unfinished; // processes whose further events the trace will lack
+};
+
+// Changes the environment, and lists the parts at the end. If it fails, nothing was recorded.
+struct outcome capture_run(const struct capture *capture, struct parts *parts, struct error *err);
+// Says what the program should have recorded, and has not. Gives false if there is nothing to join.
+bool capture_check(const struct capture *capture, const struct parts *parts,
+                   struct outcome outcome);

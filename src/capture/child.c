@@ -4,8 +4,12 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
+
+#include "base/file.h"
 
 static sigset_t watched_signals(void) {
     static const int SIGNALS[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
@@ -19,42 +23,108 @@ static sigset_t watched_signals(void) {
 
 // What the terminal sends has reached the child already, which is in the same process group. A
 // hangup is the exception, as it goes only to the session's leader.
-static bool is_for_child(const siginfo_t *info, pid_t child) {
-    if (info->si_code == SI_KERNEL)
-        return info->si_signo == SIGHUP && getsid(0) == getpid();
-    return info->si_signo != SIGCHLD && info->si_pid != child;
+static bool is_for_child(const struct signalfd_siginfo *info, pid_t child) {
+    if (info->ssi_code == SI_KERNEL)
+        return info->ssi_signo == SIGHUP && getsid(0) == getpid();
+    return info->ssi_signo != SIGCHLD && (pid_t)info->ssi_pid != child;
 }
 
-static int wait_for(pid_t child, const sigset_t *watched) {
-    int status = 0;
-    while (waitpid(child, &status, WNOHANG) == 0) {
-        siginfo_t info;
-        if (sigwaitinfo(watched, &info) > 0 && is_for_child(&info, child))
-            kill(child, info.si_signo);
+// A program may take a hangup as a request to reload, and nohup asks for it to be ignored.
+static bool cancels_waiting(int signal, bool is_running) {
+    struct sigaction action;
+    if (signal == SIGHUP)
+        return !is_running && sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
+    return signal == SIGINT || signal == SIGQUIT || signal == SIGTERM;
+}
+
+struct watch {
+    struct child *child;
+    struct family family;
+    int signals; // a signalfd
+    pid_t pid;   // the program's, while it runs
+    int status;
+    bool is_cancelled;
+};
+
+static void take_signals(struct watch *w) {
+    for (struct signalfd_siginfo info; read(w->signals, &info, sizeof info) == sizeof info;) {
+        w->is_cancelled |= cancels_waiting((int)info.ssi_signo, w->pid);
+        if (w->pid && is_for_child(&info, w->pid))
+            kill(w->pid, (int)info.ssi_signo);
     }
-    return status;
 }
 
-int run_child(char *const *argv, struct error *err) {
+static void reap(struct watch *w) {
+    int status;
+    for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+        family_forget(&w->family, ended);
+        if (ended == w->pid) {
+            w->status = status;
+            w->pid = 0;
+        }
+    }
+}
+
+static void watch_once(struct watch *w, int ms) {
+    part_server_poll(&w->child->server, &w->family, w->signals, ms);
+    take_signals(w);
+    reap(w);
+}
+
+static int64_t milliseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (now.tv_sec * NS_PER_SECOND + now.tv_nsec) / (NS_PER_SECOND / 1000);
+}
+
+// The last descendant is always weft's own child, so its end brings a signal.
+static void watch_all(struct watch *w) {
+    enum { GRACE_MS = 100 }; // for those that end with the program, as at Ctrl-C
+    while (w->pid)
+        watch_once(w, -1);
+    while (w->child->waits_for_all && !w->is_cancelled && !family_is_gone(&w->family))
+        watch_once(w, -1);
+    int64_t end = milliseconds() + GRACE_MS;
+    for (int64_t left; (left = end - milliseconds()) > 0 && !family_is_gone(&w->family);)
+        watch_once(w, (int)left);
+    w->child->survivors = family_list(&w->family);
+}
+
+static int spawn(pid_t *pid, char *const *argv, const sigset_t *mask) {
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, mask);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    int failure = posix_spawnp(pid, argv[0], NULL, &attributes, argv, environ);
+    posix_spawnattr_destroy(&attributes);
+    return failure;
+}
+
+int run_child(struct child *child, struct error *err) {
     sigset_t watched = watched_signals(), before;
     signal(SIGCHLD, SIG_DFL); // if it were ignored, there would be no status
     sigprocmask(SIG_BLOCK, &watched, &before);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &before);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    pid_t child;
-    int failure = posix_spawnp(&child, argv[0], NULL, &attributes, argv, environ);
-    posix_spawnattr_destroy(&attributes);
-    int status = failure ? W_EXITCODE(failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, 0)
-                         : wait_for(child, &watched);
+    struct watch w = {child, .signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK)};
+    int failure = w.signals < 0 ? errno : 0;
+    family_init(&w.family);
+    failure = failure ?: spawn(&w.pid, child->argv, &before);
+    if (!failure)
+        watch_all(&w);
     // The signal that ended the child may still be pending here, and the trace is not yet written.
     while (sigtimedwait(&watched, NULL, &(struct timespec){0}) > 0)
         continue;
     sigprocmask(SIG_SETMASK, &before, NULL);
-    if (failure)
-        fail(err, "cannot run %s: %s", argv[0], strerror(failure));
-    return status;
+    close_descriptor(&w.signals);
+    family_deinit(&w.family);
+    if (!failure)
+        return w.status;
+    fail(err, "cannot run %s: %s", child->argv[0], strerror(failure));
+    return W_EXITCODE(failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, 0);
+}
+
+void child_deinit(struct child *child) {
+    part_server_deinit(&child->server);
+    vec_deinit(&child->survivors);
 }
 
 int follow_child(int wait_status) {

@@ -145,7 +145,8 @@ void listener_deinit(struct listener *listener) {
     if (listener->lifeline)
         close(listener->lifeline);
     int status;
-    if (listener->perf && waitpid(listener->perf, &status, 0) > 0 && status != 0 &&
+    // If it cannot be waited for, it has ended before the program.
+    if (listener->perf && (waitpid(listener->perf, &status, 0) < 0 || status != 0) &&
         listener->is_recording)
         listener->note("perf failed, so the trace may lack events");
     *listener = (struct listener){0};

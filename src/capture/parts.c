@@ -33,23 +33,41 @@ bool parts_init(struct parts *parts, const char *output, const struct format *fo
     return parts->folder || fail(err, "%s: %s", folder, strerror(errno));
 }
 
-bool parts_remove_if_empty(const struct parts *parts) {
-    return rmdir(parts->folder) == 0;
-}
-
 static int is_inside(const struct dirent *entry) {
     return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
 }
 
-// NULL if there are several. The caller frees it.
-static char *only_part(const struct parts *parts) {
+void parts_list(struct parts *parts) {
     struct dirent **entries = NULL;
     int count = scandir(parts->folder, &entries, is_inside, NULL);
-    char *path = count == 1 ? join_path(parts->folder, entries[0]->d_name) : NULL;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
+        *vec_add(&parts->paths) = join_path(parts->folder, entries[i]->d_name);
         free(entries[i]);
+    }
     free(entries);
-    return path;
+}
+
+bool parts_have(const struct parts *parts, const char *ending) {
+    vec_each (path, &parts->paths)
+        if (text_ends_with(text_of(*path), ending))
+            return true;
+    return false;
+}
+
+static int open_to_read(const char *path) {
+    return open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+}
+
+// A writer has its file locked. It gives up a new file that it finds locked, so empty ones are not
+// tried.
+size_t parts_count_in_use(const struct parts *parts) {
+    size_t count = 0;
+    vec_each (path, &parts->paths) {
+        SCOPED(close_descriptor) int fd = open_to_read(*path);
+        count += fd >= 0 && lseek(fd, 0, SEEK_END) > 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 &&
+                 errno == EWOULDBLOCK;
+    }
+    return count;
 }
 
 // The program may have run as another user, or with another umask.
@@ -62,10 +80,10 @@ static bool make_like_new_file(int fd) {
 }
 
 bool parts_move_lone_recording(const struct parts *parts, struct diagnostics *losses) {
-    SCOPED(free_string) char *path = parts->target ? only_part(parts) : NULL;
-    SCOPED(close_descriptor) int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW) : -1;
-    return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) == 0 && recording_is_sound(fd, losses) &&
-           make_like_new_file(fd) && rename(path, parts->target) == 0;
+    const char *path = parts->target && parts->paths.count == 1 ? parts->paths.at[0] : NULL;
+    SCOPED(close_descriptor) int fd = path ? open_to_read(path) : -1;
+    return fd >= 0 && recording_is_sound(fd, losses) && make_like_new_file(fd) &&
+           rename(path, parts->target) == 0;
 }
 
 bool parts_move_perf_file(const struct parts *parts, const char *output, struct error *err) {
@@ -74,10 +92,18 @@ bool parts_move_perf_file(const struct parts *parts, const char *output, struct 
 }
 
 void parts_remove(const struct parts *parts) {
-    remove_flat_folder(parts->folder);
+    vec_each (path, &parts->paths)
+        unlink(*path);
+}
+
+bool parts_remove_folder(const struct parts *parts) {
+    return rmdir(parts->folder) == 0 || errno == ENOENT;
 }
 
 void parts_deinit(struct parts *parts) {
+    vec_each (path, &parts->paths)
+        free(*path);
+    vec_deinit(&parts->paths);
     free(parts->folder);
     free(parts->target);
     *parts = (struct parts){0};

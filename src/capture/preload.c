@@ -1,6 +1,5 @@
 #include "capture/preload.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -50,15 +49,4 @@ bool preload_heap_profiler(const char *folder, uint64_t interval, struct error *
     setenv(HEAP_FOLDER_VARIABLE, folder, true);
     setenv(HEAP_INTERVAL_VARIABLE, bytes, true);
     return true;
-}
-
-bool has_heap_parts(const char *folder) {
-    DIR *entries = opendir(folder);
-    if (!entries)
-        return false;
-    bool is_found = false;
-    for (const struct dirent *entry; !is_found && (entry = readdir(entries));)
-        is_found = text_ends_with(text_of(entry->d_name), HEAP_PART_ENDING);
-    closedir(entries);
-    return is_found;
 }

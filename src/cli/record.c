@@ -17,31 +17,42 @@ static int status_of(const struct error *err) {
 }
 
 // With no format, the output is perf's own file.
-static int write_output(const struct parts *parts, const char *output,
-                        const struct format *format) {
+static int write_output(const struct parts *parts, const char *output, const struct format *format,
+                        size_t unfinished) {
     SCOPED(reading_deinit) struct reading reading = {0};
     SCOPED(diagnostics_deinit) struct diagnostics losses = {0};
     if (!format) {
         parts_move_perf_file(parts, output, &reading.err);
         return status_of(&reading.err);
     }
-    if (parts_move_lone_recording(parts, &losses)) {
+    if (!unfinished && parts_move_lone_recording(parts, &losses)) {
         complain_of_diagnostics(&losses, true);
         return EXIT_WHOLE;
     }
     *vec_add(&reading.paths) = parts->folder;
     reading.pipeline.modules.is_recorded_here = true;
+    reading.pipeline.still_running = unfinished;
     return convert_traces(&reading, format, output);
 }
 
-static int join(const struct parts *parts, const char *output, const struct format *format) {
+static void clean_up(const struct capture *capture, const struct parts *parts,
+                     struct outcome outcome) {
+    bool may_be_written = !capture->user_events; // otherwise only perf had a part
+    if (outcome.unfinished && may_be_written)
+        return complain("recording goes on in %s; `weft convert` joins that folder later",
+                        parts->folder);
+    parts_remove(parts);
+    if ((outcome.survivors && may_be_written) || !parts_remove_folder(parts))
+        complain("whatever is recorded from now on goes to %s", parts->folder);
+}
+
+static int join(const struct parts *parts, const char *output, const struct format *format,
+                size_t unfinished) {
     SCOPED(free_string) char *kept = format_string("the recordings are kept in %s", parts->folder);
     set_last_words(kept);
-    int status = write_output(parts, output, format);
+    int status = write_output(parts, output, format, unfinished);
     set_last_words(NULL);
-    if (status == EXIT_WHOLE)
-        parts_remove(parts);
-    else
+    if (status != EXIT_WHOLE)
         complain("%s", kept);
     return status;
 }
@@ -54,13 +65,14 @@ static int record(const struct capture *capture, const char *output, const struc
     SCOPED(parts_deinit) struct parts parts = {0};
     if (err.failed || !parts_init(&parts, output, format, &err))
         return status_of(&err);
-    int ending = capture_run(capture, &parts, &err), status = status_of(&err);
-    if (err.failed)
-        parts_remove(&parts);
-    else
-        status =
-            capture_check(capture, &parts, ending) ? join(&parts, output, format) : EXIT_UNUSABLE;
-    return ending ? follow_child(ending) : status;
+    struct outcome outcome = capture_run(capture, &parts, &err);
+    int status = status_of(&err);
+    bool has_parts = !err.failed && capture_check(capture, &parts, outcome);
+    if (!err.failed)
+        status = has_parts ? join(&parts, output, format, outcome.unfinished) : EXIT_UNUSABLE;
+    if (!has_parts || status == EXIT_WHOLE)
+        clean_up(capture, &parts, outcome);
+    return outcome.ending ? follow_child(outcome.ending) : status;
 }
 
 static int print_listener_command(void) {
@@ -99,7 +111,7 @@ static uint64_t parse_interval(const char *text) {
 
 static int run(char **argv) {
     char *output = NULL, *format = NULL, *ring = NULL, *cpu = NULL, *heap = NULL;
-    bool user_events = false;
+    bool user_events = false, waits = false;
     const struct cli_option options[] = {
         {"output", 'o', "FILE", "the trace to write; " DEFAULT_OUTPUT " by default",
          .text = &output},
@@ -111,6 +123,8 @@ static int run(char **argv) {
          .help = "sample the stacks too, " DEFAULT_HZ " times in each second of CPU time"},
         {"heap", .value_name = "SIZE", .text = &heap, .implied = "0",
          .help = "record allocations too: all of them, or one in each SIZE bytes, such as 64K"},
+        {"wait", .help = "go on until every descendant, such as a daemon, has ended",
+         .flag = &waits},
         {"user-events", .help = "record through the kernel, with perf; FILE may end in .data",
          .flag = &user_events},
         {0},
@@ -131,6 +145,7 @@ static int run(char **argv) {
                               ring,
                               .user_events = user_events,
                               .has_heap = heap,
+                              .waits = waits,
                               .heap_interval = heap ? parse_interval(heap) : 0,
                               .sample_hz = cpu ? parse_rate(cpu) : 0,
                               .note = complain};

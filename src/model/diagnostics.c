@@ -8,6 +8,9 @@ const struct diagnostic DAMAGED_INPUT = {"damaged_input", SEVERITY_ERROR,
                                          "places where the input could not be read as it should"};
 const struct diagnostic ENDS_EARLY = {"ends_early", SEVERITY_INFO,
                                       "recordings that were not finished, but are whole"};
+const struct diagnostic STILL_RUNNING = {
+    "still_running", SEVERITY_DATA_LOSS,
+    "later events of processes that were still running when the trace was written"};
 const struct diagnostic STRAY_ENDS = {"stray_ends", SEVERITY_INFO,
                                       "ends with no begin in the trace"};
 const struct diagnostic EVENTS_DROPPED = {"events_dropped", SEVERITY_DATA_LOSS,

@@ -67,6 +67,9 @@ message_list diagnostics_summary(const struct diagnostics *diagnostics, bool is_
 void message_list_deinit(message_list *messages);
 void diagnostics_deinit(struct diagnostics *diagnostics);
 
+// The name under which a format other than FXT keeps the count of STILL_RUNNING.
+#define STILL_RUNNING_KEY "weft_still_running"
+
 // Those that several formats have.
-extern const struct diagnostic DAMAGED_INPUT, ENDS_EARLY, STRAY_ENDS, EVENTS_DROPPED,
+extern const struct diagnostic DAMAGED_INPUT, ENDS_EARLY, STILL_RUNNING, STRAY_ENDS, EVENTS_DROPPED,
     TEXTS_TRUNCATED, VALUES_RETYPED, KEYS_RENAMED, COUNTERS_RENAMED, FLOWS_LOST;

@@ -88,7 +88,7 @@ enum format_feature {
     HOLDS_IDS =
         1 << 0, // with results, logs and unfinished ends; otherwise they are encoded as args
     HOLDS_SITES = 1 << 1, // likewise
-    // Otherwise each flow is a flow of its own, in FIELD_FLOW of the two spans' begins or
+    // A link that they cannot make is a flow of its own, in FIELD_FLOW of the two spans' begins or
     // instants: FLOW_BEGIN on the one that starts first, and FLOW_END on the other, which comes
     // later.
     HOLDS_FLOW_EVENTS = 1 << 2,
@@ -104,6 +104,8 @@ enum format_feature {
     // Only sums by stack, of spans too (profile.h). Its writer adds nothing before the end.
     HOLDS_NO_TIMES = 1 << 12,
     HOLDS_TABLES = 1 << 13, // those of SQL, as a folder; it is written from a store
+    // A flow's events must all have one name and category, and its id holds in all processes.
+    NAMES_WHOLE_FLOWS = 1 << 14,
 };
 
 enum { PROBE_SIZE = 4096 };

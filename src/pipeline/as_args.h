@@ -17,8 +17,10 @@ enum encoded {
     ENCODED_MESSAGE, // makes an instant a log
     ENCODED_FILE,
     ENCODED_LINE,
-    ENCODED_TRACK, // the name of an async span's track
-    ENCODED_OWNER, // whose that track is, if not the process's
+    ENCODED_TRACK,    // the name of an async span's track
+    ENCODED_OWNER,    // whose that track is, if not the process's
+    ENCODED_NAME,     // of a flow event, if not its flow's
+    ENCODED_CATEGORY, // likewise
     ENCODED_KINDS,
 };
 

@@ -82,6 +82,15 @@ static void restore_site(struct arg_decoder *u, struct event *event, encoded_arg
     event->class = catalog_class(u->catalog, class);
 }
 
+static void restore_flow_name(struct arg_decoder *u, struct event *event, encoded_args args) {
+    struct event_class class = u->catalog->classes.at[event->class];
+    if (args[ENCODED_NAME])
+        class.name = string_from(u, args[ENCODED_NAME]);
+    if (args[ENCODED_CATEGORY])
+        class.category = string_from(u, args[ENCODED_CATEGORY]);
+    event->class = catalog_class(u->catalog, class);
+}
+
 static void restore_track(struct arg_decoder *u, struct event *event, encoded_args args) {
     struct text owner = args[ENCODED_OWNER] ? detail_text(args[ENCODED_OWNER]) : text_of("");
     struct track scope = {.kind = TRACK_KEYS,
@@ -113,11 +122,17 @@ static void leave_strays(struct arg_decoder *u, const struct event *event, encod
         args[ENCODED_TRACK] = args[ENCODED_OWNER] = NULL;
     if (event->kind != EVENT_END)
         args[ENCODED_UNFINISHED] = NULL;
+    if (event->kind == EVENT_FLOW)
+        args[ENCODED_ID] = args[ENCODED_PARENT] = args[ENCODED_ROOT] = args[ENCODED_RESULT] = NULL;
+    else
+        args[ENCODED_NAME] = args[ENCODED_CATEGORY] = NULL;
 }
 
 static void restore_head(struct arg_decoder *u, struct event *event, encoded_args args) {
     if (args[ENCODED_FILE] || args[ENCODED_LINE])
         restore_site(u, event, args);
+    if (args[ENCODED_NAME] || args[ENCODED_CATEGORY])
+        restore_flow_name(u, event, args);
     if (args[ENCODED_MESSAGE])
         restore_log(u, event, args);
     else if (args[ENCODED_TRACK] || args[ENCODED_OWNER])
@@ -152,7 +167,8 @@ static void decode_event(struct arg_decoder *u, const struct event *event, struc
         args[u->meanings.at[arg->field]] = arg;
         has_any |= u->meanings.at[arg->field];
     }
-    if (has_any && !u->catalog->classes.at[event->class].source && event->kind <= EVENT_COMPLETE)
+    if (has_any && !u->catalog->classes.at[event->class].source &&
+        (event->kind <= EVENT_COMPLETE || event->kind == EVENT_FLOW))
         restore(u, event, args, out);
     else
         batch_borrow(out, event);

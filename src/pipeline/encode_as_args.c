@@ -13,6 +13,8 @@ const char *const ENCODED_NAMES[ENCODED_KINDS] = {
     [ENCODED_LINE] = "weft_line",
     [ENCODED_TRACK] = "weft_track",
     [ENCODED_OWNER] = "weft_owner",
+    [ENCODED_NAME] = "weft_name",
+    [ENCODED_CATEGORY] = "weft_category",
 };
 
 struct encoded_track {
@@ -29,7 +31,8 @@ struct arg_encoder {
     struct buffer text;
     uint32_t fields[ENCODED_KINDS][VALUE_TYPES];
     VEC(struct encoded_track) tracks;
-    uint32_t log_track; // for those with no thread
+    uint32_t log_track;      // for those with no thread
+    struct map flow_classes; // of each id's last begin
 };
 
 static uint32_t field_of(struct arg_encoder *s, enum encoded what, enum value_type type) {
@@ -107,6 +110,25 @@ static void encode_track(struct arg_encoder *s, const struct event *event) {
         add_text(s, ENCODED_OWNER, text_of(track->thread ? OWNER_THREAD : OWNER_NONE));
 }
 
+static void encode_flow_name(struct arg_encoder *s, const struct event *flow) {
+    if (flow->subtype == FLOW_BEGIN)
+        map_put(&s->flow_classes, flow->key, 0, flow->class + 1);
+    uint32_t known = map_get(&s->flow_classes, flow->key, 0);
+    if (!known)
+        return;
+    struct event_class own = s->catalog->classes.at[flow->class],
+                       whole = s->catalog->classes.at[known - 1];
+    vec_last(&s->out->events)->class = known - 1;
+    if (own.name != whole.name)
+        add_text(s, ENCODED_NAME, catalog_text(s->catalog, own.name));
+    if (own.category != whole.category)
+        add_text(s, ENCODED_CATEGORY, catalog_text(s->catalog, own.category));
+}
+
+static bool lacks_flow_name(const struct arg_encoder *s, const struct event *event) {
+    return event->kind == EVENT_FLOW && s->features & NAMES_WHOLE_FLOWS;
+}
+
 static bool lacks_identity(const struct arg_encoder *s, const struct event *event) {
     return !(s->features & HOLDS_IDS) && (event_ids(event) || event->kind == EVENT_LOG ||
                                           event->flags & (EVENT_HAS_RESULT | EVENT_UNFINISHED));
@@ -123,6 +145,8 @@ static bool lacks_track(const struct arg_encoder *s, const struct event *event) 
 }
 
 static ALWAYS_INLINE bool needs_encoding(const struct arg_encoder *s, const struct event *event) {
+    if (unlikely(event->kind == EVENT_FLOW))
+        return lacks_flow_name(s, event) || lacks_site(s, event);
     return (event->kind <= EVENT_INSTANT || event->kind == EVENT_LOG) &&
            (lacks_identity(s, event) || lacks_site(s, event) || lacks_track(s, event));
 }
@@ -135,6 +159,8 @@ static void encode(struct arg_encoder *s, const struct event *event) {
         encode_site(s, s->catalog->classes.at[event->class]);
     if (lacks_track(s, event))
         encode_track(s, event);
+    if (lacks_flow_name(s, event))
+        encode_flow_name(s, event);
 }
 
 static bool encoder_read(struct reader *reader, struct batch *out, struct error *err) {
@@ -163,6 +189,7 @@ static void encoder_close(struct reader *reader) {
     batch_deinit(&s->in);
     buffer_deinit(&s->text);
     vec_deinit(&s->tracks);
+    map_deinit(&s->flow_classes);
     free(s);
 }
 

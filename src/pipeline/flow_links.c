@@ -1,5 +1,6 @@
 #include "pipeline/flow_links.h"
 
+#include "pipeline/flow_chains.h"
 #include "pipeline/sorted_events.h"
 #include "pipeline/tape.h"
 #include "store/spans.h"
@@ -9,8 +10,8 @@ static const struct diagnostic REVERSED = {
     "directions of arrows between slices that start together"};
 static const struct diagnostic FLOW_ARGS = {"flow_arguments", SEVERITY_DATA_LOSS,
                                             "arguments of flow events, which become plain arrows"};
-static const struct diagnostic FLOW_NAMES = {"flow_names", SEVERITY_INFO,
-                                             "named flow events that were written as plain arrows"};
+static const struct diagnostic FLOW_NAMES = {"flow_names", SEVERITY_DATA_LOSS,
+                                             "names of flow events, which become plain arrows"};
 
 // Finding them.
 
@@ -70,19 +71,25 @@ static bool add_parent_flows(struct finder *f, struct store *store, struct error
     return true;
 }
 
-static bool find_links(struct sorter *ends, struct reader *events, struct catalog *catalog,
-                       unsigned features, struct error *err) {
+static bool find_links(struct sorter *ends, struct flow_chains *chains, struct reader *events,
+                       struct error *err) {
+    struct catalog *catalog = chains->catalog;
     SCOPED(store_deinit) struct store store = {0};
     if (!store_load_without_args(&store, events, catalog, err))
         return false;
     struct finder f = {ends, &store};
     for (uint32_t row = 1; row <= store.tables[TABLE_FLOWS].rows; row++) {
+        if (flow_chains_link(chains, store_get(&store, TABLE_FLOWS, FLOW_EARLIER_EVENT, row),
+                             store_get(&store, TABLE_FLOWS, FLOW_LATER_EVENT, row)))
+            continue;
         uint32_t from = store_get(&store, TABLE_FLOWS, FLOW_OUT, row),
                  to = store_get(&store, TABLE_FLOWS, FLOW_IN, row);
         diagnostics_count(&catalog->diagnostics, &REVERSED, comes_after(&store, from, to));
         add_link(&f, from, to);
     }
-    return !(features & DRAWS_PARENTS) || add_parent_flows(&f, &store, err);
+    bool ok = !(chains->features & DRAWS_PARENTS) || add_parent_flows(&f, &store, err);
+    chains->reserved_ids = f.count;
+    return ok;
 }
 
 // Telling whether they are needed.
@@ -96,6 +103,7 @@ struct placer {
     struct tape tape;     // until links are needed
     struct sorter events; // from then on
     struct sorter ends;
+    struct flow_chains chains;
     struct batch in;
     int64_t spans;
     VEC(struct id_stack { VEC(struct trace_id) open; }) tracks;
@@ -120,13 +128,14 @@ static bool follow_spans(struct placer *p, const struct event *event) {
     return is_elsewhere;
 }
 
-// Perfetto reports an error for a flow event outside a span, for a begin whose id is in use, and
-// for any other whose id is not. Only flow events that come in order of time can be checked here.
+// Whether it is plainly the next of a chain (flow_chains.h). Only flow events that come in order of
+// time can be checked here.
 static bool can_stay(struct placer *p, const struct event *flow) {
     bool is_open = map_get(&p->open_flows, flow->key, 0), is_in_order = flow->ts >= p->last_flow;
     map_put(&p->open_flows, flow->key, 0, flow->subtype != FLOW_END);
     p->last_flow = flow->ts;
-    return p->features & HOLDS_FLOW_EVENTS && is_in_order &&
+    return (p->features & (HOLDS_FLOW_EVENTS | NAMES_WHOLE_FLOWS)) == HOLDS_FLOW_EVENTS &&
+           is_in_order &&
            !(flow->flags & (EVENT_GLOBAL_FLOW | EVENT_SPANLESS | EVENT_SKIPS_INSTANT)) &&
            is_open != (flow->subtype == FLOW_BEGIN) &&
            catalog_is_threads_own(p->catalog, flow->track) &&
@@ -150,16 +159,22 @@ static bool needs_links(struct placer *p, const struct batch *batch) {
     return false;
 }
 
+static bool scan_flow_events(struct placer *p, struct error *err) {
+    SCOPED(reader_close) struct reader *events = sorted_events_open(&p->events);
+    return flow_chains_scan(&p->chains, events, err);
+}
+
 static bool sort_and_link(struct placer *p, struct error *err) {
     p->needs_links = true;
     struct reader *events = tape_play(&p->tape);
     bool ok = sort_all_events(&p->events, events, err);
     reader_close(&events);
     tape_deinit(&p->tape);
-    if (!ok || !sort_all_events(&p->events, p->from, err))
+    if (!ok || !sort_all_events(&p->events, p->from, err) ||
+        (p->features & HOLDS_FLOW_EVENTS && !scan_flow_events(p, err)))
         return false;
     events = sorted_events_open(&p->events);
-    ok = find_links(&p->ends, events, p->catalog, p->features, err);
+    ok = find_links(&p->ends, &p->chains, events, err);
     reader_close(&events);
     sorter_rewind(&p->ends);
     p->kept = sorted_events_open(&p->events);
@@ -191,7 +206,10 @@ static bool take_link(struct placer *p, struct flow_link *link) {
     return true;
 }
 
-static void leave_out(struct placer *p, const struct event *flow) {
+static void place_flow(struct placer *p, const struct event *flow, struct batch *out) {
+    struct event placed = *flow;
+    if (flow_chains_place(&p->chains, &placed))
+        return (void)batch_borrow(out, &placed);
     diagnostics_count(&p->catalog->diagnostics, &FLOW_NAMES,
                       p->catalog->classes.at[flow->class].name != 0);
     event_each_arg (arg, flow)
@@ -200,7 +218,7 @@ static void leave_out(struct placer *p, const struct event *flow) {
 
 static void place(struct placer *p, const struct event *event, struct batch *out) {
     if (event->kind == EVENT_FLOW)
-        return leave_out(p, event);
+        return place_flow(p, event, out);
     bool is_span = event->kind == EVENT_BEGIN || event->kind == EVENT_INSTANT;
     p->spans += is_span;
     struct flow_link link;
@@ -239,6 +257,7 @@ static void placer_close(struct reader *reader) {
     tape_deinit(&p->tape);
     sorter_deinit(&p->events);
     sorter_deinit(&p->ends);
+    flow_chains_deinit(&p->chains);
     vec_each (track, &p->tracks)
         vec_deinit(&track->open);
     vec_deinit(&p->tracks);
@@ -248,6 +267,7 @@ static void placer_close(struct reader *reader) {
 
 struct reader *flow_links_open(struct reader *from, struct catalog *catalog, unsigned features) {
     struct placer *p = NEW(struct placer);
-    *p = (struct placer){{placer_read, placer_close}, from, NULL, catalog, features};
+    *p = (struct placer){{placer_read, placer_close},  from, NULL, catalog, features,
+                         .chains = {catalog, features}};
     return &p->reader;
 }

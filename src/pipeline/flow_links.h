@@ -4,6 +4,7 @@
 // has been written. So unless the input promises that it has neither, this stage holds all events
 // back. If they call for links, it sorts them, and looks at them twice: into the store, which finds
 // the links, and again for the writer. The store numbers spans in the order in which they come.
+// Where the format holds flow events, they stay, and make what links they can (flow_chains.h).
 #pragma once
 
 #include "model/stream.h"

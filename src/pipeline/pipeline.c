@@ -61,6 +61,7 @@ struct reader *pipeline_open(struct pipeline *p, const struct consumer *consumer
     struct course course = course_for(p, consumer);
     catalog_deinit(&p->catalog);
     catalog_init(&p->catalog);
+    diagnostics_count(&p->catalog.diagnostics, &STILL_RUNNING, p->still_running);
     p->window = time_window_of(p->selection.from, p->selection.until);
     p->window.needs_history = course.has_rules || course.has_nesting;
     struct filter_options filter = {&p->selection, &p->window, consumer->cuts_spans,

@@ -16,6 +16,7 @@ struct pipeline {
     struct modules modules;
     struct load_cache cache;
     struct clock_sync clock_sync;
+    uint64_t still_running;    // processes whose further events the inputs are known to lack
     struct catalog catalog;    // of the last run
     struct time_window window; // likewise
 };

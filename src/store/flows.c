@@ -56,6 +56,8 @@ static void add_link(struct table *links, struct flow_anchor from, struct flow_a
     table_add_row(links);
     table_put(links, FLOW_OUT, is_backward ? to.span : from.span);
     table_put(links, FLOW_IN, is_backward ? from.span : to.span);
+    table_put(links, FLOW_EARLIER_EVENT, from.event);
+    table_put(links, FLOW_LATER_EVENT, to.event);
 }
 
 static void join(struct open_flows *open, const struct bound_step *step, struct table *links) {

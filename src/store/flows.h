@@ -16,6 +16,9 @@ struct flow_steps {
 struct flow_anchor {
     int64_t span_start;
     uint32_t span, process; // the span is 0 if it was filtered out
+    // Flow events count from 1, as they are loaded. It is 0 for a step that is a span's own, or has
+    // waited for its span.
+    uint32_t event;
 };
 
 void flow_steps_add(struct flow_steps *steps, const struct event *flow, struct flow_anchor anchor);

@@ -28,6 +28,7 @@ struct loader {
     VEC(struct loaded_track) tracks;
     struct arg_writer args;
     struct flow_steps flows;
+    uint32_t flow_events;
     bool skips_args, has_parent_flows;
     bool had_details; // in the last batch
 };
@@ -164,6 +165,7 @@ static void load_instant(struct loader *l, struct loaded_track *track, const str
 
 static void load_flow(struct loader *l, struct loaded_track *track, const struct event *flow) {
     bool is_spanless = flow->flags & EVENT_SPANLESS;
+    l->flow_events++;
     if (flow->subtype == FLOW_BRANCH_NEXT && !is_spanless) {
         *vec_add(&track->waiting_flows) = *flow;
         return;
@@ -171,7 +173,8 @@ static void load_flow(struct loader *l, struct loaded_track *track, const struct
     struct catalog *catalog = l->store->catalog;
     struct flow_anchor anchor = {
         flow->ts, track->last_row,
-        flow->flags & EVENT_GLOBAL_FLOW ? ANY_PROCESS : catalog->threads.at[flow->thread].process};
+        flow->flags & EVENT_GLOBAL_FLOW ? ANY_PROCESS : catalog->threads.at[flow->thread].process,
+        l->flow_events};
     if (is_spanless) {
         anchor.span = 0;
     } else if (!follows_instant(track, flow) || flow->flags & EVENT_SKIPS_INSTANT) {

@@ -45,7 +45,8 @@ enum arg_column {
 };
 
 enum counter_column { COUNTER_TS, COUNTER_TRACK, COUNTER_VALUE, COUNTER_COLUMNS };
-enum flow_column { FLOW_OUT, FLOW_IN, FLOW_COLUMNS };
+// The last two are the numbers of the flow events that made the link (flows.h).
+enum flow_column { FLOW_OUT, FLOW_IN, FLOW_EARLIER_EVENT, FLOW_LATER_EVENT, FLOW_COLUMNS };
 
 enum log_column {
     LOG_TS,

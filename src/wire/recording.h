@@ -49,6 +49,7 @@ struct meta_origins {
     uint64_t head, name, tag;
     uint64_t unfinished, wrapped; // recordings
     uint64_t gaps, lost_begins;
+    uint64_t still_running; // processes; older files lack it
 };
 
 struct meta_chunk {

@@ -43,6 +43,8 @@ static void describe(struct source *source, const struct ctf_program *program) {
 static void add_facts(const struct ctf_metadata *metadata, uint32_t source) {
     struct catalog *catalog = metadata->catalog;
     vec_each (setting, &metadata->environment) {
+        if (text_is(catalog_text(catalog, setting->name), STILL_RUNNING_KEY))
+            diagnostics_count(&catalog->diagnostics, &STILL_RUNNING, MAX(setting->number, 0));
         SCOPED(buffer_deinit) struct buffer number = {0};
         buffer_add_int(&number, setting->number);
         catalog_add(&catalog->facts, source, setting->name,

@@ -2,6 +2,8 @@
 // and types, a shape, is an event class of its own. rules/builtin.yaml reads these back.
 #include "formats/ctf/writer.h"
 
+#include <inttypes.h>
+
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -29,7 +31,6 @@ static const char PREAMBLE[] =
     "typealias enum : u64 { \"false\", \"true\" } := boolean;\n"
     "typealias floating_point { exp_dig = 11; mant_dig = 53; align = 8; } := real;\n"
     "trace { major = 1; minor = 8; byte_order = le; packet.header := struct { u32 magic; }; };\n"
-    "env { tracer_name = \"weft\"; };\n"
     "clock { name = trace_time; freq = 1000000000; };\n"
     "typealias integer { size = 64; align = 8; map = clock.trace_time.value; } := time;\n"
     "stream {\n"
@@ -257,13 +258,19 @@ static void add_arguments(struct ctf_writer *w, const struct event *event) {
         pack_arguments(w, event);
 }
 
-static void write_flow(struct ctf_writer *w, const struct event *at, uint64_t id,
-                       enum flow_step step) {
-    start_event(w, "weft:flow", at->ts);
-    add_owner(w, at);
+static void start_named_event(struct ctf_writer *w, const char *kind, const struct event *event) {
+    start_event(w, kind, event->ts);
+    add_owner(w, event);
+    add_string(w, "name", w->catalog->classes.at[event->class].name);
+    add_string(w, "category", w->catalog->classes.at[event->class].category);
+}
+
+static void write_flow(struct ctf_writer *w, const struct event *flow) {
+    start_named_event(w, "weft:flow", flow);
+    add_word(w, "key", TYPE_UINT, flow->key);
+    add_word(w, "step", TYPE_UINT, flow->subtype);
     start_payload(w);
-    add_word(w, "id", TYPE_UINT, id);
-    add_word(w, "step", TYPE_UINT, step);
+    add_arguments(w, flow);
     end_event(w);
 }
 
@@ -274,10 +281,7 @@ static void write_span_event(struct ctf_writer *w, const struct event *event) {
         [EVENT_INSTANT] = {"weft:async_instant", "weft:instant"}};
     bool is_on_thread = catalog_is_threads_own(w->catalog, event->track);
     struct written_track *track = vec_slot(&w->tracks, event->track);
-    start_event(w, NAMES[event->kind][is_on_thread], event->ts);
-    add_owner(w, event);
-    add_string(w, "name", w->catalog->classes.at[event->class].name);
-    add_string(w, "category", w->catalog->classes.at[event->class].category);
+    start_named_event(w, NAMES[event->kind][is_on_thread], event);
     if (!is_on_thread)
         add_word(w, "key", TYPE_UINT,
                  track->depth ? track->async_id : (track->async_id = ++w->async_ids));
@@ -290,7 +294,8 @@ static void write_span_event(struct ctf_writer *w, const struct event *event) {
         if (link && link->origin)
             diagnostics_count(&w->catalog->diagnostics, &FLOWS_LOST, link->step == FLOW_END);
         else if (link)
-            write_flow(w, event, link->id, link->step);
+            write_flow(w, &(struct event){event->ts, .key = link->id, .subtype = link->step,
+                                          .track = event->track});
     }
 }
 
@@ -326,7 +331,7 @@ static bool ctf_put(struct sink *sink, const struct batch *in, struct error *err
         else if (event->kind == EVENT_SWITCH)
             write_switch(w, event);
         else if (event->kind == EVENT_FLOW)
-            write_flow(w, event, event->key, event->subtype);
+            write_flow(w, event);
         else
             write_span_event(w, event);
     }
@@ -336,6 +341,11 @@ static bool ctf_put(struct sink *sink, const struct batch *in, struct error *err
 static bool ctf_finish(struct sink *sink, struct error *err) {
     struct ctf_writer *w = (struct ctf_writer *)sink;
     end_packet(w);
+    uint64_t still_running = diagnostics_count_of(&w->catalog->diagnostics, &STILL_RUNNING);
+    buffer_add_string(w->metadata, "env { tracer_name = \"weft\";");
+    if (still_running)
+        buffer_printf(w->metadata, " " STILL_RUNNING_KEY " = %" PRIu64 ";", still_running);
+    buffer_add_string(w->metadata, " };\n");
     return output_ok(w->out, err);
 }
 

@@ -66,8 +66,9 @@ static void decode_file(struct fxt_decoder *d, struct cursor *c) {
 static void decode_origins(struct fxt_decoder *d, struct cursor *c) {
     struct meta_origins meta;
     struct diagnostics *diagnostics = &d->catalog->diagnostics;
-    if (!take_meta(&meta, sizeof meta, c))
+    if (!take_meta(&meta, offsetof(struct meta_origins, still_running), c))
         return;
+    diagnostics_count(diagnostics, &STILL_RUNNING, cursor_left(c) ? cursor_le64(c) : 0);
     if (meta.unfinished)
         diagnostics_report(diagnostics, &ENDS_EARLY,
                            "%s: made from a recording that was not finished",

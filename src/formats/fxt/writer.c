@@ -400,7 +400,7 @@ static bool fxt_put(struct sink *sink, const struct batch *in, struct error *err
         write_event(w, event);
     if (w->profile_events.events.count) {
         if (!w->profiles)
-            w->profiles = PERFETTO_FORMAT.open_writer(&w->packets, w->catalog);
+            w->profiles = perfetto_embedded_writer_open(&w->packets, w->catalog);
         if (!w->profiles->put(w->profiles, &w->profile_events, err))
             return false;
         write_packets(w);

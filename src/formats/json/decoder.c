@@ -247,18 +247,22 @@ static void add_counters(const struct decoding *c) {
     }
 }
 
-static struct text given_name(const struct json_value *args) {
-    struct text name = {0};
+static struct text given_arg(const struct json_value *args, const char *key) {
+    struct text value = {0};
     if (args)
         json_each_child (arg, args)
-            if (text_is(arg->name, "name") && arg->type != JSON_NULL)
-                name = arg->text;
-    return name;
+            if (text_is(arg->name, key) && arg->type != JSON_NULL)
+                value = arg->text;
+    return value;
 }
 
 static void take_metadata(const struct decoding *c) {
     struct json_lookup *lookup = &c->decoder->lookup;
-    struct text what = record_text(c->record, MEMBER_NAME), name = given_name(c->args);
+    struct text what = record_text(c->record, MEMBER_NAME), name = given_arg(c->args, "name");
+    double count;
+    if (text_is(what, STILL_RUNNING_KEY) && json_real(given_arg(c->args, "count"), &count) &&
+        count >= 0 && count <= UINT32_MAX)
+        return diagnostics_count(&c->decoder->tallies, &STILL_RUNNING, (uint64_t)count);
     bool is_thread = text_is(what, "thread_name");
     if (name.size == 0 || !(is_thread || text_is(what, "process_name")))
         return diagnostics_count(&c->decoder->tallies, &OTHER_METADATA, 1);

@@ -163,7 +163,7 @@ static void add_binding(struct json_writer *w, const struct event *span) {
     }
 }
 
-static void write_flow_events(struct json_writer *w, const struct event *span) {
+static void write_links(struct json_writer *w, const struct event *span) {
     event_each_detail (detail, span) {
         const struct flow_link *link = detail_flow(detail);
         if (!link || link->origin)
@@ -172,6 +172,16 @@ static void write_flow_events(struct json_writer *w, const struct event *span) {
         add_id(w, ",\"name\":\"flow\",\"cat\":\"flow\",\"id\":", link->id);
         buffer_add_string(w->out, link->step == FLOW_BEGIN ? "}" : ",\"bp\":\"e\"}");
     }
+}
+
+static void write_flow_event(struct json_writer *w, const struct event *flow) {
+    static const char PHASES[] = {[FLOW_BEGIN] = 's', [FLOW_STEP] = 't', [FLOW_END] = 'f'};
+    start_event(w, PHASES[flow->subtype], flow);
+    add_class(w, flow->class);
+    add_id(w, ",\"id\":", flow->key);
+    if (flow->details_size)
+        add_args(w, flow);
+    buffer_add_string(w->out, flow->subtype == FLOW_END ? ",\"bp\":\"e\"}" : "}");
 }
 
 // Async events belong together if their category and id are equal.
@@ -210,7 +220,7 @@ static void write_span_event(struct json_writer *w, const struct event *event) {
         add_binding(w, event);
     buffer_add_char(w->out, '}');
     if (event->flags & EVENT_HAS_FLOWS)
-        write_flow_events(w, event);
+        write_links(w, event);
 }
 
 // A reader names the track "name member", so a name of that form is taken apart.
@@ -240,6 +250,8 @@ static void write_counter(struct json_writer *w, const struct event *event) {
 static void write_event(struct json_writer *w, const struct event *event) {
     if (event->kind == EVENT_COUNTER)
         return write_counter(w, event);
+    if (unlikely(event->kind == EVENT_FLOW))
+        return write_flow_event(w, event);
     if (likely(event->kind != EVENT_INSTANT || !needs_binding(event) ||
                !catalog_is_threads_own(w->catalog, event->track)))
         return write_span_event(w, event);
@@ -271,6 +283,16 @@ static void write_name(struct json_writer *w, uint32_t process, uint32_t thread,
     output_drain(w->output);
 }
 
+static void write_still_running(struct json_writer *w) {
+    uint64_t count = diagnostics_count_of(&w->catalog->diagnostics, &STILL_RUNNING);
+    if (count == 0)
+        return;
+    start_object(w, 'M', w->catalog->processes.count > 1, 0); // any process will do
+    buffer_add_string(w->out, ",\"name\":\"" STILL_RUNNING_KEY "\",\"args\":{\"count\":");
+    buffer_add_uint(w->out, count);
+    buffer_add_string(w->out, "}}");
+}
+
 // Names are final only now.
 static bool json_finish(struct sink *sink, struct error *err) {
     struct json_writer *w = (struct json_writer *)sink;
@@ -279,6 +301,7 @@ static bool json_finish(struct sink *sink, struct error *err) {
         write_name(w, id, 0, catalog->processes.at[id].name);
     for (uint32_t id = 1; id < catalog->threads.count; id++)
         write_name(w, catalog->threads.at[id].process, id, catalog->threads.at[id].name);
+    write_still_running(w);
     vec_each (track, &w->tracks)
         diagnostics_count(&w->catalog->diagnostics, &COUNTERS_RENAMED, track->is_renamed);
     // Perfetto does not take an empty array for a trace.

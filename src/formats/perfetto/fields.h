@@ -10,6 +10,7 @@ enum {
     PACKET_FTRACE_EVENTS = 1,
     PACKET_PROCESS_TREE = 2,
     PACKET_TRUSTED_UID = 3,
+    PACKET_CHROME_EVENTS = 5,
     PACKET_CLOCK_SNAPSHOT = 6,
     PACKET_TIMESTAMP = 8,
     PACKET_SEQUENCE_ID = 10,
@@ -40,6 +41,9 @@ enum {
 enum { SEQUENCE_STATE_CLEARED = 1, SEQUENCE_NEEDS_STATE = 2 };
 // TracePacketDefaults. TrackEventDefaults has the numbers of TrackEvent.
 enum { DEFAULTS_TRACK_EVENT = 11, DEFAULTS_CLOCK_ID = 58 };
+
+// ChromeEventBundle, and ChromeMetadata
+enum { CHROME_EVENTS_METADATA = 2, CHROME_METADATA_NAME = 1, CHROME_METADATA_INT = 4 };
 
 // ClockSnapshot
 enum { SNAPSHOT_CLOCKS = 1, SNAPSHOT_PRIMARY_CLOCK = 2 };

@@ -4,3 +4,6 @@
 #include "model/stream.h"
 
 extern const struct format PERFETTO_FORMAT;
+
+// Writes packets for a file of another format, which says for itself what the trace lacks.
+struct sink *perfetto_embedded_writer_open(struct output *out, struct catalog *catalog);

@@ -33,6 +33,18 @@ static bool apply_state(struct perfetto_decoder *d, struct text bytes) {
     return is_snapshot;
 }
 
+// Of all that such a bundle may have, weft reads only its own mark.
+static bool take_still_running(struct perfetto_decoder *d, struct text bundle) {
+    bool is_malformed = false;
+    struct text entry = pb_find(bundle, PB_BYTES(CHROME_EVENTS_METADATA), &is_malformed).bytes;
+    if (!text_is(pb_find(entry, PB_BYTES(CHROME_METADATA_NAME), &is_malformed).bytes,
+                 STILL_RUNNING_KEY))
+        return false;
+    diagnostics_count(&d->catalog->diagnostics, &STILL_RUNNING,
+                      pb_find(entry, PB_VARINT(CHROME_METADATA_INT), &d->is_malformed).value);
+    return true;
+}
+
 static void decode_content(struct perfetto_decoder *d, struct pb_field field,
                            struct packet_time time) {
     switch (field.tag) {
@@ -58,6 +70,9 @@ static void decode_content(struct perfetto_decoder *d, struct pb_field field,
         return perfetto_decode_module_symbols(d, field.bytes);
     case PB_BYTES(PACKET_FRAME_SYMBOLS):
         return perfetto_decode_frame_symbols(d, field.bytes);
+    case PB_BYTES(PACKET_CHROME_EVENTS):
+        if (take_still_running(d, field.bytes))
+            return;
     }
     const struct diagnostic *skipped = skipped_packet_field(field.tag);
     if (skipped)

@@ -47,7 +47,7 @@ struct perfetto_writer {
         bool has_switched;
     })
     cpus; // by track
-    bool has_system_info;
+    bool has_system_info, is_embedded;
     struct profile_writer *profiles;
 };
 

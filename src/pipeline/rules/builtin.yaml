@@ -26,8 +26,10 @@
   name: $context.name
   value: $value
 - flow: weft:flow
-  id: $id
-  step: $step
+  name: $context.name
+  category: $context.category
+  id: [$context.key, $id]
+  step: [$context.step, $step]
 
 # Linux, as LTTng and `perf data convert` record it.
 - switch: [sched_switch, "sched:sched_switch"]

@@ -49,7 +49,7 @@ static const struct {
     [RULE_INSTANT] = {"instant", OF_SPAN},
     [RULE_COUNTER] = {"counter", BIT(NAME) | BIT(VALUE), BIT(VALUE)},
     [RULE_LOG] = {"log", OF_CONTEXT | BIT(CATEGORY) | BIT(MESSAGE), BIT(MESSAGE)},
-    [RULE_FLOW] = {"flow", OF_CONTEXT | BIT(ID) | BIT(STEP), BIT(ID)},
+    [RULE_FLOW] = {"flow", OF_CONTEXT | BIT(NAME) | BIT(CATEGORY) | BIT(ID) | BIT(STEP), BIT(ID)},
     [RULE_SWITCH] = {"switch", OF_CONTEXT | BIT(PRIORITY) | BIT(STATE)},
     [RULE_THREAD] = {"thread", OF_THREAD, BIT(TID)},
 };
