@@ -27,6 +27,7 @@ install(FILES ${here}/weftConfig.cmake ${here}/weftConfigVersion.cmake
 
 if(WEFT_PROGRAM)
   install(TARGETS weft_program)
+  install(TARGETS weft_cmdline DESTINATION ${CMAKE_INSTALL_LIBDIR}/weft)
   install_library(weft_read weft-read)
   install(FILES completion.bash RENAME weft
     DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

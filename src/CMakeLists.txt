@@ -59,5 +59,6 @@ set_target_properties(weft_program PROPERTIES
   OUTPUT_NAME weft RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(weft_program PRIVATE weft_core PkgConfig::CLI_LIBS)
 
+add_subdirectory(libweft-cmdline)
 add_subdirectory(libweft-heap)
 add_subdirectory(api)

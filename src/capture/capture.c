@@ -7,6 +7,7 @@
 #include "capture/preload.h"
 #include "capture/sampler.h"
 #include "pipeline/inputs.h"
+#include "wire/cmdline.h"
 #include "wire/heap.h"
 #include "wire/user_events.h"
 
@@ -21,6 +22,16 @@ static void ask_for_recording(const char *folder, const char *ring) {
     unsetenv(USER_EVENTS_VARIABLE);
     if (ring)
         setenv("WEFT_RING", ring, true);
+}
+
+// Without a profile, only programs that have libweft are in the trace, and that does it for them.
+static bool ask_for_cmdlines(const struct capture *c, const char *folder, struct error *err) {
+    if (!c->has_cmdlines) {
+        unsetenv(CMDLINE_FOLDER_VARIABLE);
+        return true;
+    }
+    setenv(CMDLINE_FOLDER_VARIABLE, folder, true);
+    return !(c->sample_hz || c->has_heap) || preload_cmdline_writer(err);
 }
 
 static int run_heard(const struct capture *c, struct child *child, const char *folder,
@@ -56,6 +67,8 @@ static int run(const struct capture *c, struct child *child, const char *folder,
     if (c->user_events)
         return run_heard(c, child, folder, err);
     ask_for_recording(folder, c->ring);
+    if (!ask_for_cmdlines(c, folder, err))
+        return NOT_STARTED;
     if (c->has_heap && !preload_heap_profiler(folder, c->heap_interval, err))
         return NOT_STARTED;
     return c->sample_hz ? run_sampled(c, child, folder, err) : run_child(child, err);
@@ -97,10 +110,10 @@ bool capture_check(const struct capture *c, const struct parts *parts, struct ou
     const char *name = c->program[0];
     if (WIFSIGNALED(outcome.ending))
         c->note("%s was ended by a signal: %s", name, strsignal(WTERMSIG(outcome.ending)));
-    if (c->has_heap && !parts_have(parts, HEAP_PART_ENDING))
+    if (c->has_heap && !parts_count(parts, HEAP_PART_ENDING))
         c->note("%s recorded no heap: is it static, set-user-ID or sanitized, or for another libc?",
                 name);
-    if (parts->paths.count)
+    if (parts->paths.count > parts_count(parts, CMDLINE_PART_ENDING))
         return true;
     if (outcome.unfinished)
         c->note("%s has recorded nothing yet", name);

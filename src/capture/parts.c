@@ -47,11 +47,11 @@ void parts_list(struct parts *parts) {
     free(entries);
 }
 
-bool parts_have(const struct parts *parts, const char *ending) {
+size_t parts_count(const struct parts *parts, const char *ending) {
+    size_t count = 0;
     vec_each (path, &parts->paths)
-        if (text_ends_with(text_of(*path), ending))
-            return true;
-    return false;
+        count += text_ends_with(text_of(*path), ending);
+    return count;
 }
 
 static int open_to_read(const char *path) {

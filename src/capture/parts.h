@@ -21,7 +21,7 @@ bool parts_init(struct parts *parts, const char *output, const struct format *fo
                 struct error *err);
 // Looks at what the folder has now. The functions below leave alone what comes later.
 void parts_list(struct parts *parts);
-bool parts_have(const struct parts *parts, const char *ending);
+size_t parts_count(const struct parts *parts, const char *ending);
 // Those that a process is still writing.
 size_t parts_count_in_use(const struct parts *parts);
 // Makes the only part the output, if that needs no change, and adds its losses to `losses`.

@@ -1,7 +1,6 @@
 #include "capture/processes.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,12 +13,8 @@
 // ---- One process ----
 
 static bool read_proc(pid_t pid, const char *name, struct buffer *text) {
-    enum { STEP = 4 * KIB };
     SCOPED(free_string) char *path = format_string("/proc/%d/%s", (int)pid, name);
-    SCOPED(close_descriptor) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    for (ssize_t got; fd >= 0 && (got = read(fd, buffer_room(text, STEP), STEP)) > 0;)
-        text->count += got;
-    return text->count > 0;
+    return read_whole_file(path, text);
 }
 
 // The last number on a line of proc_pid_status(5), which has a tab before each; or 0.

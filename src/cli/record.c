@@ -111,7 +111,7 @@ static uint64_t parse_interval(const char *text) {
 
 static int run(char **argv) {
     char *output = NULL, *format = NULL, *ring = NULL, *cpu = NULL, *heap = NULL;
-    bool user_events = false, waits = false;
+    bool user_events = false, waits = false, cmdline = false;
     const struct cli_option options[] = {
         {"output", 'o', "FILE", "the trace to write; " DEFAULT_OUTPUT " by default",
          .text = &output},
@@ -123,6 +123,8 @@ static int run(char **argv) {
          .help = "sample the stacks too, " DEFAULT_HZ " times in each second of CPU time"},
         {"heap", .value_name = "SIZE", .text = &heap, .implied = "0",
          .help = "record allocations too: all of them, or one in each SIZE bytes, such as 64K"},
+        {"cmdline", .help = "put each process's arguments, which may be private, in the trace",
+         .flag = &cmdline},
         {"wait", .help = "go on until every descendant, such as a daemon, has ended",
          .flag = &waits},
         {"user-events", .help = "record through the kernel, with perf; FILE may end in .data",
@@ -131,8 +133,9 @@ static int run(char **argv) {
     };
     word_list program = {0};
     parse_options(&RECORD_COMMAND, (struct option_tables){options, NULL, true}, argv, &program);
-    if (user_events && (ring || cpu || heap))
-        wrong_usage(&RECORD_COMMAND, "--ring, --cpu and --heap do not go with --user-events");
+    if (user_events && (ring || cpu || heap || cmdline))
+        wrong_usage(&RECORD_COMMAND,
+                    "--ring, --cpu, --heap and --cmdline do not go with --user-events");
     if (program.count == 0 && user_events && !output && !format)
         return print_listener_command();
     if (program.count == 0)
@@ -145,6 +148,7 @@ static int run(char **argv) {
                               ring,
                               .user_events = user_events,
                               .has_heap = heap,
+                              .has_cmdlines = cmdline,
                               .waits = waits,
                               .heap_interval = heap ? parse_interval(heap) : 0,
                               .sample_hz = cpu ? parse_rate(cpu) : 0,

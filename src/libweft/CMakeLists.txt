@@ -3,7 +3,7 @@ set(SOURCES
   async.c backend.c categories.c chunk.c clock.c control.c encode.c eventheader.c events.c
   file_session.c functions.c names.c recording.c ring.c segment.c site.c span.c system.c
   trace_file.c traceparent.c tracepoints.c user_events.c writer.c
-  part_client.c)
+  cmdline.c part_client.c)
 
 # A program that traces its functions may pass that option down to the libraries that it builds.
 string(REGEX REPLACE "-finstrument-functions[^ ]*" "" CMAKE_C_FLAGS "${CMAKE_C_FLAGS}")

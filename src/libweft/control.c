@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "libweft/cmdline.h"
 #include "libweft/part_client.h"
 #include "libweft/recording.h"
 #include "libweft/writer.h"
@@ -215,6 +216,7 @@ void weft_internal_load(void) {
         return;
     is_loaded = true;
     weft_part_client_init();
+    weft_cmdline_init();
     watch_forks();
     weft_writers_init();
     const char *provider = provider_of_variable(secure_getenv(USER_EVENTS_VARIABLE));

@@ -123,9 +123,11 @@ void private_catalog_publish(struct private_catalog *own, const struct read_requ
         publish_first_entries(own);
     publish_values(own, real);
     publish_owners(own, request->registry);
-    for (size_t id = 1; id < c->processes.count; id++)
-        publish_name(own, &c->processes.at[id].name,
-                     &real->processes.at[own->processes.at[id]].name);
+    for (size_t id = 1; id < c->processes.count; id++) {
+        struct process *process = &real->processes.at[own->processes.at[id]];
+        publish_name(own, &c->processes.at[id].name, &process->name);
+        publish_name(own, &c->processes.at[id].cmdline, &process->cmdline);
+    }
     for (size_t id = 1; id < c->threads.count; id++)
         publish_name(own, &c->threads.at[id].name, &real->threads.at[own->threads.at[id]].name);
     diagnostics_add_all(&real->diagnostics, &c->diagnostics);

@@ -106,6 +106,7 @@ enum format_feature {
     HOLDS_TABLES = 1 << 13, // those of SQL, as a folder; it is written from a store
     // A flow's events must all have one name and category, and its id holds in all processes.
     NAMES_WHOLE_FLOWS = 1 << 14,
+    HOLDS_CMDLINES = 1 << 15, // as all do that have HOLDS_TRACKS
 };
 
 enum { PROBE_SIZE = 4096 };

@@ -25,6 +25,7 @@ uint32_t registry_process(struct thread_registry *registry, int64_t pid, uint32_
     if (!process) {
         process = registry->run ? join_run(registry, pid, instance) : new_process(registry, pid);
         map_put(&registry->processes, pid, instance, process);
+        *vec_add(&registry->own_processes) = process;
     }
     return process;
 }
@@ -93,6 +94,7 @@ uint32_t registry_track(struct thread_registry *registry, enum track_kind kind, 
 }
 
 void registry_deinit(struct thread_registry *registry) {
+    vec_deinit(&registry->own_processes);
     map_deinit(&registry->track_groups);
     map_deinit(&registry->tracks);
     map_deinit(&registry->processes);

@@ -17,6 +17,7 @@ struct thread_registry {
     bool is_profile;
     uint32_t source;
     struct map processes, threads, latest_with_tid, cpus, track_groups, tracks;
+    VEC(uint32_t) own_processes; // the values of `processes`
 };
 
 // Stands for a pid or a tid that a trace gives as a name, until its reader has a number for it.

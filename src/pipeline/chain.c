@@ -3,6 +3,7 @@
 
 #include "formats/formats.h"
 
+#include "pipeline/cmdlines.h"
 #include "pipeline/inputs.h"
 
 static const struct diagnostic OTHER_FILES = {"other_files", SEVERITY_INFO,
@@ -115,8 +116,12 @@ static bool end_current(struct chain *c, struct error *err) {
         input_fill(&c->embedded, PROBE_SIZE);
         c->current = c->embedded_format->open_reader(&c->request, err);
     }
-    if (!c->current)
-        close_file(c, c->file);
+    if (c->current)
+        return !err->failed;
+    const struct listed_input *listed = c->next ? &c->inputs->list.at[c->next - 1] : NULL;
+    if (listed && listed->has_cmdlines)
+        attach_cmdlines(&c->registry, listed->path);
+    close_file(c, c->file);
     return !err->failed;
 }
 

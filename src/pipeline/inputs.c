@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "formats/formats.h"
+#include "wire/cmdline.h"
 
 static void add_file(struct inputs *inputs, const char *path, uint64_t size, bool was_in_folder,
                      uint32_t run) {
@@ -30,6 +31,10 @@ static int is_visible(const struct dirent *entry) {
     return entry->d_name[0] != '.';
 }
 
+static bool is_cmdline_part(const char *name) {
+    return *name >= '0' && *name <= '9' && text_ends_with(text_of(name), CMDLINE_PART_ENDING);
+}
+
 // Profiles come first, so that the names that a program gives its threads replace the kernel's.
 static int in_reading_order(const struct dirent **a, const struct dirent **b) {
     return is_profile_part((*b)->d_name) - is_profile_part((*a)->d_name) ?: versionsort(a, b);
@@ -48,15 +53,21 @@ static bool add_folder(struct inputs *inputs, const char *folder, const char *gi
     struct stat status;
     bool is_bundle = is_file(metadata, &status);
     uint32_t run = count && is_profile_part(entries[0]->d_name) ? ++inputs->runs : 0;
+    size_t first = inputs->list.count;
+    bool has_cmdlines = false;
     for (int i = 0; i < count; i++) {
         SCOPED(free_string) char *path = join_path(folder, entries[i]->d_name);
-        if (is_file(path, &status) && is_bundle)
+        if (is_cmdline_part(entries[i]->d_name))
+            has_cmdlines = true;
+        else if (is_file(path, &status) && is_bundle)
             add_stream(inputs, strcmp(path, metadata) ? path : NULL, status.st_size, metadata);
         else if (is_file(path, &status) && !is_under_bundle && given)
             add_stream(inputs, is_same_file(path, given) ? NULL : path, status.st_size, given);
         else if (is_file(path, &status) && !is_under_bundle)
             add_file(inputs, path, status.st_size, true, run);
     }
+    for (size_t i = first; i < inputs->list.count; i++)
+        inputs->list.at[i].has_cmdlines = has_cmdlines;
     for (int i = 0; i < count; i++) {
         SCOPED(free_string) char *path = join_path(folder, entries[i]->d_name);
         if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))

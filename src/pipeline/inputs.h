@@ -10,6 +10,7 @@
 struct listed_input {
     char *path, *metadata; // as in struct bundle_part
     bool was_in_folder;    // so it need not be a trace
+    bool has_cmdlines;     // beside it (cmdlines.h)
     uint32_t run;          // not 0 if its folder has profiles; the same for all in that folder
     struct input input;
 };

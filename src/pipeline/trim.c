@@ -83,7 +83,8 @@ static void count_track_details(const struct trimmer *f) {
     // A profile brings Perfetto's description of processes with it.
     if (catalog->frames.count == 1 || !(f->features & HOLDS_PROFILES))
         vec_each (process, &catalog->processes)
-            count += process->parent || (process->cmdline && process->cmdline != process->name);
+            count += process->parent || (!(f->features & HOLDS_CMDLINES) && process->cmdline &&
+                                         process->cmdline != process->name);
     diagnostics_count(&catalog->diagnostics, &TRACK_DETAILS, count);
 }
 

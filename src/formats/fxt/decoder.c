@@ -201,6 +201,16 @@ static uint32_t thread_of_object(struct fxt_decoder *d, int64_t tid, unsigned ar
     return registry_thread_by_tid(d->request.registry, tid);
 }
 
+static uint32_t cmdline_of_object(struct fxt_decoder *d, unsigned args, struct cursor *c) {
+    struct fxt_argument arg;
+    for (; args > 0 && fxt_next_argument(c, &arg); args--) {
+        struct text name = fxt_read_text(d, bits_get(FXT_ARG_NAME, arg.head), &arg.body);
+        if (text_is(name, "cmdline") && bits_get(FXT_TYPE, arg.head) == FXT_ARG_STRING)
+            return fxt_read_string(d, bits_get(FXT_ARG_STRING_REF, arg.head), &arg.body);
+    }
+    return 0;
+}
+
 static void decode_kernel_object(struct fxt_decoder *d, uint64_t head, struct cursor *c) {
     int64_t id = (int64_t)cursor_le64(c);
     uint32_t name = fxt_read_string(d, bits_get(FXT_OBJECT_NAME, head), c);
@@ -210,6 +220,9 @@ static void decode_kernel_object(struct fxt_decoder *d, uint64_t head, struct cu
     if (kind == FXT_OBJECT_PROCESS) {
         uint32_t process = fxt_process(d, id);
         d->catalog->processes.at[process].name = name;
+        uint32_t cmdline = cmdline_of_object(d, bits_get(FXT_OBJECT_ARGS, head), c);
+        if (cmdline)
+            d->catalog->processes.at[process].cmdline = cmdline;
     } else if (kind == FXT_OBJECT_THREAD) {
         uint32_t thread = thread_of_object(d, id, bits_get(FXT_OBJECT_ARGS, head), c);
         d->catalog->threads.at[thread].name = name;

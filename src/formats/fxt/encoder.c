@@ -196,6 +196,10 @@ static void write_object(struct fxt_encoder *e, enum fxt_kernel_object kind, int
     if (kind == FXT_OBJECT_THREAD && process)
         fxt_put_word_arg(e, fxt_string_ref(e, catalog_intern(e->catalog, text_of("process"))),
                          TYPE_KOID, pid);
+    uint32_t cmdline = e->catalog->processes.at[process].cmdline;
+    if (kind == FXT_OBJECT_PROCESS && cmdline)
+        fxt_put_arg(e, fxt_string_ref(e, catalog_intern(e->catalog, text_of("cmdline"))),
+                    TYPE_STRING, catalog_text(e->catalog, cmdline));
     fxt_end_record(e, FXT_KERNEL_OBJECT | bits_put(FXT_OBJECT_KIND, kind) |
                           bits_put(FXT_OBJECT_NAME, FXT_INLINE | size) |
                           bits_put(FXT_OBJECT_ARGS, e->args));
@@ -219,7 +223,7 @@ void fxt_encoder_finish(struct fxt_encoder *e) {
     const struct catalog *catalog = e->catalog;
     for (uint32_t id = 1; id < catalog->processes.count; id++) {
         const struct process *process = &catalog->processes.at[id];
-        if (process->name)
+        if (process->name || process->cmdline)
             write_object(e, FXT_OBJECT_PROCESS, process->pid, process->name, id);
     }
     for (uint32_t id = 1; id < catalog->threads.count; id++) {

@@ -264,14 +264,17 @@ static void take_metadata(const struct decoding *c) {
         count >= 0 && count <= UINT32_MAX)
         return diagnostics_count(&c->decoder->tallies, &STILL_RUNNING, (uint64_t)count);
     bool is_thread = text_is(what, "thread_name");
-    if (name.size == 0 || !(is_thread || text_is(what, "process_name")))
+    struct text cmdline = is_thread ? (struct text){0} : given_arg(c->args, "cmdline");
+    if ((name.size == 0 && cmdline.size == 0) || !(is_thread || text_is(what, "process_name")))
         return diagnostics_count(&c->decoder->tallies, &OTHER_METADATA, 1);
     struct cached owner = json_owner(lookup, c->record, is_thread ? SCOPE_THREAD : SCOPE_PROCESS);
     struct catalog *catalog = lookup->request.catalog;
     if (is_thread)
         catalog->threads.at[owner.thread].name = catalog_intern(catalog, name);
-    else
+    else if (name.size)
         catalog->processes.at[owner.process].name = catalog_intern(catalog, name);
+    if (cmdline.size)
+        catalog->processes.at[owner.process].cmdline = catalog_intern(catalog, cmdline);
 }
 
 // Phases.

@@ -11,7 +11,7 @@ static bool json_probe(struct text head) {
 const struct format JSON_FORMAT = {
     .name = "json",
     .endings = (const char *const[]){".json", NULL},
-    .features = HOLDS_FLOW_EVENTS | NAMES_WHOLE_FLOWS | DRAWS_PARENTS,
+    .features = HOLDS_FLOW_EVENTS | NAMES_WHOLE_FLOWS | HOLDS_CMDLINES | DRAWS_PARENTS,
     .probe = json_probe,
     .open_reader = json_reader_open,
     .open_writer = json_writer_open,

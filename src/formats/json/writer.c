@@ -273,12 +273,17 @@ static bool json_put(struct sink *sink, const struct batch *in, struct error *er
 }
 
 static void write_name(struct json_writer *w, uint32_t process, uint32_t thread, uint32_t name) {
-    if (!name)
+    uint32_t cmdline = thread ? 0 : w->catalog->processes.at[process].cmdline;
+    if (!name && !cmdline)
         return;
     start_object(w, 'M', process, thread);
     buffer_printf(w->out,
                   ",\"name\":\"%s_name\",\"args\":{\"name\":", thread ? "thread" : "process");
     add_text(w, w->out, catalog_text(w->catalog, name));
+    if (cmdline) {
+        buffer_add_string(w->out, ",\"cmdline\":");
+        add_text(w, w->out, catalog_text(w->catalog, cmdline));
+    }
     buffer_add_string(w->out, "}}");
     output_drain(w->output);
 }
