@@ -28,6 +28,7 @@ function(add_script_test folder script)
   add_labelled_test(cli ${name} ${CMAKE_COMMAND} -E env
     PYTHONPATH=${HELPERS}:${CMAKE_CURRENT_SOURCE_DIR}/${folder}
     WEFT=$<TARGET_FILE:weft_program>
+    SCENARIO=$<TARGET_FILE:record_scenario>
     EXAMPLE_SERVER=$<TARGET_FILE:example_server>
     EXAMPLE_OUTLINE=$<TARGET_FILE:example_outline>
     ${Python3_EXECUTABLE} -B -m unittest -v ${module})

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "libweft/clock.h"
@@ -76,6 +77,8 @@ static void write_header(struct part *part, uint64_t now) {
                                    .realtime = weft_kernel_time(CLOCK_REALTIME)};
     weft_read_text("/proc/sys/kernel/random/boot_id", header->boot_id, sizeof header->boot_id);
     weft_read_text("/proc/self/comm", header->name, sizeof header->name);
+    if (!header->name[0])
+        prctl(PR_GET_NAME, header->name);
     atomic_thread_fence(memory_order_release);
     memcpy(header->magic, HEAP_MAGIC, sizeof header->magic);
     part->at += sizeof *header;

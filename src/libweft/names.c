@@ -37,4 +37,6 @@ void weft_get_process_name(char name[THREAD_NAME_SIZE]) {
     GUARD(LOCK_NONE);
     if (!weft_get_given_process_name(name))
         weft_read_text("/proc/self/comm", name, THREAD_NAME_SIZE);
+    if (!name[0]) // as after chroot; a thread has its process's name unless it was given another
+        prctl(PR_GET_NAME, name);
 }

@@ -49,7 +49,8 @@ if(NOT TARGET weft_program)
   return()
 endif()
 
-add_executable(record_scenario scenarios/main.c scenarios/events.c scenarios/processes.c
+add_executable(record_scenario scenarios/main.c scenarios/descendants.c
+  scenarios/events.c scenarios/processes.c
   scenarios/resources.c scenarios/signals.c scenarios/steps.c scenarios/user_events.c)
 # So that fixtures do not say where they were built.
 target_compile_options(record_scenario PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)

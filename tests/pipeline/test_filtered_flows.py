@@ -44,11 +44,10 @@ class FilteredFlows(JsonTest):
                     names, arrows = self.tables([NAMES, ARROWS], *options, TRACE)
                     self.assert_same_rows(arrows, [(a, b) for a, b in whole
                                                    if (a,) in names and (b,) in names])
-                    self.weft("convert", *options, TRACE, "-o", f"{seed}.pftrace",
-                              status=(WHOLE, PARTIAL))
-                    self.assert_same_rows(map(frozenset, self.rows(ARROWS, f"{seed}.pftrace")),
-                                          map(frozenset, arrows))
-                    (self.folder / f"{seed}.pftrace").unlink()
+                    for output in ("piece.pftrace", "piece.json", "piece.fxt"):
+                        self.weft("convert", *options, TRACE, "-o", output, status=(WHOLE, PARTIAL))
+                        self.assert_same_rows(map(frozenset, self.rows(ARROWS, output)),
+                                              map(frozenset, arrows), output)
 
     def test_a_dropped_slice_still_ends_its_flow(self):
         self.write(pb.span(1, 2, "a", 1, old_flows=[7]) + pb.span(3, 4, "b", 1, old_terminating=[7])
