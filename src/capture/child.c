@@ -77,6 +77,18 @@ static int64_t milliseconds(void) {
     return (now.tv_sec * NS_PER_SECOND + now.tv_nsec) / (NS_PER_SECOND / 1000);
 }
 
+// A look at /proc can miss a daemon that is just forking, and with hidepid it never sees some.
+static void list_survivors(struct watch *w) {
+    enum { MOST_LOOKS = 3 };
+    process_list *survivors = &w->child->survivors;
+    for (unsigned look = 0; !survivors->count && !family_is_gone(&w->family); look++) {
+        *survivors = family_list(&w->family);
+        if (!survivors->count && look == MOST_LOOKS)
+            *vec_add(survivors) = (struct process_status){.name = "unknown"};
+        reap(w);
+    }
+}
+
 // The last descendant is always weft's own child, so its end brings a signal.
 static void watch_all(struct watch *w) {
     enum { GRACE_MS = 100 }; // for those that end with the program, as at Ctrl-C
@@ -87,7 +99,7 @@ static void watch_all(struct watch *w) {
     int64_t end = milliseconds() + GRACE_MS;
     for (int64_t left; (left = end - milliseconds()) > 0 && !family_is_gone(&w->family);)
         watch_once(w, (int)left);
-    w->child->survivors = family_list(&w->family);
+    list_survivors(w);
 }
 
 static int spawn(pid_t *pid, char *const *argv, const sigset_t *mask) {

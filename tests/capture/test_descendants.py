@@ -167,8 +167,8 @@ class Daemons(DescendantsTest):
 
     def test_wait_records_to_the_end(self):
         gate = self.make_gate()
-        running = self.start("record", "--wait", "sh", "-c", '"$0" worker daemon "$1" serve; exit 7',
-                             SCENARIO, gate)
+        running = self.start("record", "--wait", "sh", "-c",
+                             '"$0" worker daemon "$1" serve; exit 7', SCENARIO, gate)
         with open(gate, "w"):
             self.assertRaises(subprocess.TimeoutExpired, running.wait, 0.5)
         self.assertEqual((running.wait(TIMEOUT), running.stderr.read()), (7, b""))
@@ -204,22 +204,23 @@ class Daemons(DescendantsTest):
 
     def test_a_shell_may_yet_start_a_program_that_traces(self):
         gate = self.make_gate()
-        self.weft("record", "sh", "-c", '(cat "$1"; "$0" worker serve) >/dev/null 2>&1 & "$0" flows',
-                  SCENARIO, gate)
+        self.weft("record", "sh", "-c",
+                  '(cat "$1"; "$0" worker serve) >/dev/null 2>&1 & "$0" flows', SCENARIO, gate)
         self.assert_incomplete()
         open(gate, "w").close()
         self.wait_until(self.has_served(100))
 
     def test_one_that_does_not_trace_leaves_the_trace_whole(self):
         gate = self.make_gate()
-        result = self.weft("record", "sh", "-c", 'cat "$1" >/dev/null 2>&1 & "$0" flows', SCENARIO, gate)
+        result = self.weft("record", "sh", "-c", 'cat "$1" >/dev/null 2>&1 & "$0" flows',
+                           SCENARIO, gate)
         self.assertRegex(result.stderr, r"still running: cat \(\d+\)")
         self.weft("info", "--strict", OUT)
         self.assertEqual(list(self.parts().iterdir()), [])
 
     def test_wefts_earlier_children_are_not_waited_for(self):
         result = subprocess.run(
-            ["sh", "-c", 'cat "$2" >/dev/null 2>&1 & exec "$0" record --wait "$1" flows', WEFT, SCENARIO,
-             self.make_gate()], timeout=TIMEOUT, **self.process_options())
+            ["sh", "-c", 'cat "$2" >/dev/null 2>&1 & exec "$0" record --wait "$1" flows',
+             WEFT, SCENARIO, self.make_gate()], timeout=TIMEOUT, **self.process_options())
         self.assertEqual((result.returncode, result.stderr), (0, b""))
         self.assertEqual(self.files(), ["gate", OUT])

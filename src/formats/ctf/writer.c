@@ -2,8 +2,6 @@
 // and types, a shape, is an event class of its own. rules/builtin.yaml reads these back.
 #include "formats/ctf/writer.h"
 
-#include <inttypes.h>
-
 #include <ctype.h>
 #include <inttypes.h>
 
