@@ -64,27 +64,36 @@ static double parse_threshold(const char *text) {
     return percent;
 }
 
-static void name_regression(const struct comparison *c, enum band band) {
-    static const char *const WHERE[BANDS] = {"", " in its tail", " on average"};
-    if (band == BANDS)
+static void name_regression(const struct comparison *c) {
+    static const char *const HOW[BANDS] = {"got slower", "got slower in its tail",
+                                           "got slower on average", "got slower in total",
+                                           "fails more often"};
+    if (c->verdict == VERDICT_NEVER_ENDS)
         return complain("%s got slower: it never ends", c->name);
     SCOPED(buffer_deinit) struct buffer change = {0};
-    change_format(&change, c->changes[band]);
-    complain("%s got slower%s: %s", c->name, WHERE[band], buffer_string(&change));
+    change_format(&change, c);
+    complain("%s %s: %s", c->name, HOW[c->band], buffer_string(&change));
 }
 
 static int judge(const struct diff_job *job) {
     int status = job->status;
     bool has_interval = false;
+    size_t doubts = 0;
     vec_each (c, &job->rows) {
         has_interval |= c->changes[BAND_TYPICAL].has_interval;
-        if (is_regression(c, job->threshold)) {
-            name_regression(c, slower_band(c, job->threshold));
+        doubts += c->is_in_doubt;
+        if (c->is_regression) {
+            name_regression(c);
             status = EXIT_REGRESSION;
         }
     }
-    if (!has_interval && isfinite(job->threshold))
-        complain("no name has enough spans on both sides to be judged; record several runs");
+    if (!isfinite(job->threshold))
+        return status;
+    if (!has_interval)
+        complain("inconclusive: no name has enough spans on both sides; record several runs");
+    else if (doubts)
+        complain("inconclusive: noise or losses could hide %g%% in %zu of %zu; record more runs",
+                 job->threshold, doubts, job->rows.count);
     return status;
 }
 
@@ -104,7 +113,7 @@ static int run(char **argv) {
     bool as_markdown = false;
     const struct cli_option options[] = {
         {"fail-above", .value_name = "PERCENT", .text = &threshold,
-         .help = "exit with 4 if a span got slower by more than this, and beyond noise"},
+         .help = "exit with 4 if time or failures grew by more than this, and beyond noise"},
         {"by", .value_name = "WHAT", .text = &by,
          .help = "name, the default; or path, which tells spans apart by those around them"},
         {"markdown", .help = "write a comment for a pull request", .flag = &as_markdown},
@@ -122,7 +131,7 @@ static int run(char **argv) {
     if (job.reading.paths.count != SIDES)
         wrong_usage(&DIFF_COMMAND, "diff takes OLD and NEW; put several runs in a folder");
     if (reading_open(&job.reading, "-") && add_side(&job, OLD_SIDE) && add_side(&job, NEW_SIDE)) {
-        compare_runs(&job.runs, &job.rows);
+        compare_runs(&job.runs, job.threshold, &job.rows);
         write_report(&job, style, as_markdown);
     }
     return reading_finish(&job.reading) ?: judge(&job);

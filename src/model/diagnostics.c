@@ -11,6 +11,8 @@ const struct diagnostic ENDS_EARLY = {"ends_early", SEVERITY_INFO,
 const struct diagnostic STILL_RUNNING = {
     "still_running", SEVERITY_DATA_LOSS,
     "later events of processes that were still running when the trace was written"};
+const struct diagnostic RINGS_WRAPPED = {"rings_wrapped", SEVERITY_INFO,
+                                         "rings that have overwritten their oldest events"};
 const struct diagnostic STRAY_ENDS = {"stray_ends", SEVERITY_INFO,
                                       "ends with no begin in the trace"};
 const struct diagnostic EVENTS_DROPPED = {"events_dropped", SEVERITY_DATA_LOSS,

@@ -71,5 +71,5 @@ void diagnostics_deinit(struct diagnostics *diagnostics);
 #define STILL_RUNNING_KEY "weft_still_running"
 
 // Those that several formats have.
-extern const struct diagnostic DAMAGED_INPUT, ENDS_EARLY, STILL_RUNNING, STRAY_ENDS, EVENTS_DROPPED,
-    TEXTS_TRUNCATED, VALUES_RETYPED, KEYS_RENAMED, COUNTERS_RENAMED, FLOWS_LOST;
+extern const struct diagnostic DAMAGED_INPUT, ENDS_EARLY, RINGS_WRAPPED, STILL_RUNNING, STRAY_ENDS,
+    EVENTS_DROPPED, TEXTS_TRUNCATED, VALUES_RETYPED, KEYS_RENAMED, COUNTERS_RENAMED, FLOWS_LOST;

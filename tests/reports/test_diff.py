@@ -58,7 +58,7 @@ class DiffTest(WeftTest):
     def gate(self):
         """The names that it fires for."""
         result = self.weft("diff", "--fail-above", "5", "old", "new", status=(WHOLE, REGRESSION))
-        named = re.findall(r"(?m)^weft: (.*) got slower", result.stderr)
+        named = re.findall(r"(?m)^weft: (.*) (?:got slower|fails more)", result.stderr)
         self.assertEqual(bool(named), result.returncode == REGRESSION)
         return named
 
@@ -158,6 +158,75 @@ class Gate(DiffTest):
         self.assertIn("several runs", self.weft("diff", "--fail-above=5", "old", "new").stderr)
 
 
+def requests(outcomes):
+    """Takes a duration and a result for each."""
+    made, now = [], 0
+    for duration, result in outcomes:
+        made.append(span("query", now, now + round(duration), result=result))
+        now += round(duration) + 1
+    return spans(*made)
+
+
+class WorkAndFailures(DiffTest):
+    def compare(self, old, new, runs):
+        for side, make in (("old", old), ("new", new)):
+            self.write_runs(side, [requests(make()) for _ in range(runs)])
+        return self.gate()
+
+    def verdict(self, *options, status=(WHOLE, REGRESSION)):
+        return self.diff("--fail-above=5", *options, status=status)["query"]["verdict"]
+
+    def test_ten_times_the_queries(self):
+        rng = random.Random(7)
+        for runs in (1, 5):
+            self.assertEqual(self.compare(lambda: [(rng.gauss(1000, 50), 0) for _ in range(30)],
+                                          lambda: [(rng.gauss(1000, 50), 0) for _ in range(300)],
+                                          runs), ["query"])
+            self.assertEqual(self.verdict(), "more time")
+            self.assertAlmostEqual(self.diff()["query"]["total_change"], 900, delta=40)
+
+    def test_queries_that_are_quick_because_they_fail(self):
+        for runs in (1, 5):
+            self.assertEqual(self.compare(lambda: [(1000, 0)] * 100, lambda: [(20, 5)] * 100, runs),
+                             ["query"])
+            self.assertEqual(self.verdict(), "more failures")
+
+    def test_a_few_in_a_hundred_fail(self):
+        rng = random.Random(8)
+        self.assertEqual(self.compare(
+            lambda: [(1000, int(rng.random() < 0.005)) for _ in range(1000)],
+            lambda: [(1000, int(rng.random() < 0.04)) for _ in range(1000)], 3), ["query"])
+
+    def test_counts_and_failures_that_vary_by_chance(self):
+        rng, alarms = random.Random(9), 0
+
+        def run():
+            count = sum(rng.random() < 0.2 for _ in range(1000))
+            return [(rng.choice(deviates()) * 1000, int(rng.random() < 0.02)) for _ in range(count)]
+
+        for runs in (1, 4):
+            alarms += sum(bool(self.compare(run, run, runs)) for _ in range(60))
+        self.assertLessEqual(alarms, 2)
+
+    def test_noise_that_could_hide_the_threshold(self):
+        for spread, verdict in ((1, "noise"), (300, "inconclusive")):
+            for side in ("old", "new"):
+                self.write_runs(side, [requests([(1000 + i * spread, 0)] * 9) for i in (-1, 0, 1)])
+            self.assertEqual(self.verdict(status=WHOLE), verdict)
+            self.assertEqual("inconclusive" in self.weft("diff", "--fail-above=5", "old",
+                                                         "new").stderr, verdict != "noise")
+
+    def test_a_run_with_a_loss_is_not_faster(self):
+        whole, quick = run_of({"query": [1000] * 400}), run_of({"query": [500] * 400})
+        self.write(whole, "old")
+        for new, verdict in ((quick, "faster"), (quick[:-4], "inconclusive"),
+                             (whole[:len(whole) // 16 * 8 + 4], "inconclusive")):
+            self.write(new, "new")
+            self.assertEqual(self.verdict(status=(WHOLE, PARTIAL)), verdict)
+        self.assertEqual(self.weft("diff", "--fail-above=5", "new", "old", status=PARTIAL)
+                         .stderr.count("got slower"), 0)
+
+
 class Figures(DiffTest):
     def test_the_interval_between_runs_is_students(self):
         old, new = [1000, 1100, 950], [1300, 1210, 1450]
@@ -200,7 +269,7 @@ class Figures(DiffTest):
         self.write(run_of({name: [100] * 9 for name in [*names, "same"]}), "old")
         self.write(run_of({name: [200] * 9 for name in names} | {"same": [100] * 9}), "new")
         lines = self.lines("diff", "--markdown", "--fail-above=5", "old", "new", status=REGRESSION)
-        self.assertEqual(lines[0], "**4 of 5 got more than 5% slower.**")
+        self.assertEqual(lines[0], "**4 of 5 got more than 5% worse.**")
         for cell in names.values():
             self.assertIn(f"| {cell} | **slower** | +900 ns | +100% (+100% to +100%)"
                           " | 100 ns → 200 ns | 100 ns → 200 ns | 900 ns → 1.80 us | 9 | 0 |",

@@ -3,8 +3,6 @@
 #include "formats/fxt/decoder.h"
 #include "formats/fxt/ring.h"
 
-const struct diagnostic RINGS_WRAPPED = {"rings_wrapped", SEVERITY_INFO,
-                                         "rings that have overwritten their oldest events"};
 const struct diagnostic GAPS = {"recording_gaps", SEVERITY_DATA_LOSS,
                                 "places where some of a thread's events are missing"};
 const struct diagnostic LOST_BEGINS = {"lost_begins", SEVERITY_DATA_LOSS,

@@ -9,7 +9,7 @@
 #include "wire/recording.h"
 
 // What a recording can lack, which a stream that is made from it passes on.
-extern const struct diagnostic RINGS_WRAPPED, GAPS, LOST_BEGINS;
+extern const struct diagnostic GAPS, LOST_BEGINS;
 
 struct fxt_decoder;
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "reports/diff/verdict.h"
+
 enum { LEAST_TO_LEARN_FROM = 5 }; // subjects, before they tell anything about each other's noise
 // Of the size of a normal deviate, and how much its estimate is worth against the variance's.
 static const double MEDIAN_DEVIATE = 0.6745, MEDIAN_EFFICIENCY = 0.37;
@@ -43,10 +45,10 @@ static struct side_summary summarize(const figures_by_run *runs, size_t run_coun
     return s;
 }
 
-// The evidence on one band of one subject, in logs.
+// The evidence on one band of one subject, on the band's scale.
 struct evidence {
     bool is_known;
-    double shift;
+    double old_level, shift;
     struct variance within;  // of the shift, from the spread inside the runs
     struct variance between; // of one run's level, from the spread between them
     double weight;           // of the latter in the shift's variance
@@ -75,9 +77,25 @@ static void add_side(struct evidence *e, const figures_by_run *runs, enum band b
     e->weight += 1 / count;
 }
 
+// While all runs have as many spans, the total says what the mean does. And most spans never fail.
+// Testing those would only widen the other intervals.
+static bool is_worth_a_test(const struct subject_runs *subject, enum band band) {
+    const struct run_figures *first = NULL;
+    bool is_worth = band != BAND_TOTAL && band != BAND_FAILURES;
+    for (enum side side = 0; side < SIDES; side++) {
+        vec_each (run, &subject->sides[side]) {
+            first = first ?: run;
+            is_worth |= band == BAND_TOTAL ? run->sums.finished != first->sums.finished
+                                           : run->sums.failures > 0;
+        }
+    }
+    return is_worth;
+}
+
 static struct evidence weigh(const struct subject_runs *subject, enum band band) {
-    struct evidence e = {.is_known = true};
+    struct evidence e = {.is_known = is_worth_a_test(subject, band)};
     add_side(&e, &subject->sides[OLD_SIDE], band, -1);
+    e.old_level = -e.shift;
     add_side(&e, &subject->sides[NEW_SIDE], band, 1);
     return e;
 }
@@ -123,26 +141,35 @@ static struct variance excess_noise(const evidence_list *all) {
     return lesser.value < MOST_EXCESS.value ? lesser : MOST_EXCESS;
 }
 
-// It has no degrees of freedom if there is no telling.
-static struct variance noise_of(const struct evidence *e, struct variance excess) {
-    if (e->between.freedom)
-        return (struct variance){e->between.value * e->weight, e->between.freedom};
+// It has no degrees of freedom if there is no telling. A few runs may well have equal counts of
+// failures, so their spread does not replace what a count has by itself.
+static struct variance noise_of(const struct evidence *e, enum band band, struct variance excess) {
+    struct variance between = {e->between.value * e->weight, e->between.freedom};
+    if (between.freedom)
+        return band == BAND_FAILURES && between.value < e->within.value ? e->within : between;
     return excess.value ? variance_sum(e->within, excess) : e->within;
 }
 
-static double as_percent(double shift) {
-    return 100 * expm1(shift);
+static double share_at(double level) {
+    return pow(sin(fmin(fmax(level, 0), M_PI) / 2), 2);
+}
+
+static double as_percent(const struct evidence *e, enum band band, double margin) {
+    double shift = e->shift + margin;
+    return 100 * (band == BAND_FAILURES ? share_at(e->old_level + shift) - share_at(e->old_level)
+                                        : expm1(shift));
 }
 
 // The tests share the chance of a false finding equally (Bonferroni).
-static struct change change_of(const struct evidence *e, struct variance excess, size_t tests) {
-    struct variance noise = noise_of(e, excess);
+static struct change change_of(const struct evidence *e, enum band band, struct variance excess,
+                               size_t tests) {
+    struct variance noise = noise_of(e, band, excess);
     if (!e->is_known || !noise.freedom)
-        return (struct change){e->is_known, false, as_percent(e->shift)};
+        return (struct change){e->is_known, false, as_percent(e, band, 0)};
     double chance = (1 - CONFIDENCE_PERCENT / 100.0) / (double)tests;
     double margin = student_t(chance, noise.freedom) * sqrt(noise.value);
-    return (struct change){true, true, as_percent(e->shift), as_percent(e->shift - margin),
-                           as_percent(e->shift + margin)};
+    return (struct change){true, true, as_percent(e, band, 0), as_percent(e, band, -margin),
+                           as_percent(e, band, margin)};
 }
 
 static void find_changes(evidence_list evidence[BANDS], comparisons *all) {
@@ -154,23 +181,8 @@ static void find_changes(evidence_list evidence[BANDS], comparisons *all) {
         share_spreads(&evidence[band]);
         struct variance excess = excess_noise(&evidence[band]);
         for (size_t i = 0; i < evidence[band].count; i++)
-            all->at[i].changes[band] = change_of(&evidence[band].at[i], excess, tests);
+            all->at[i].changes[band] = change_of(&evidence[band].at[i], band, excess, tests);
     }
-}
-
-static enum verdict verdict_of(const struct comparison *c, enum band *band) {
-    const struct side_summary *old = &c->sides[OLD_SIDE], *new = &c->sides[NEW_SIDE];
-    if (!old->count || !new->count)
-        return old->count ? VERDICT_GONE : VERDICT_NEW;
-    if (!old->unfinished && !new->has_durations)
-        return VERDICT_NEVER_ENDS;
-    if ((*band = slower_band(c, 0)) < BANDS)
-        return VERDICT_SLOWER;
-    for (*band = 0; *band < BANDS; ++*band)
-        if (c->changes[*band].has_interval && c->changes[*band].high < 0)
-            return VERDICT_FASTER;
-    *band = BAND_TYPICAL;
-    return c->changes[BAND_TYPICAL].has_interval ? VERDICT_NOISE : VERDICT_TOO_FEW;
 }
 
 static int by_importance(const void *a, const void *b, void *context) {
@@ -181,7 +193,7 @@ static int by_importance(const void *a, const void *b, void *context) {
                                 ((const struct comparison *)b)->name);
 }
 
-void compare_runs(const struct runs *runs, comparisons *out) {
+void compare_runs(const struct runs *runs, double threshold, comparisons *out) {
     evidence_list evidence[BANDS] = {0};
     vec_each (subject, &runs->figures) {
         if (!subject->sides[OLD_SIDE].count && !subject->sides[NEW_SIDE].count)
@@ -197,7 +209,7 @@ void compare_runs(const struct runs *runs, comparisons *out) {
     }
     find_changes(evidence, out);
     vec_each (c, out)
-        c->verdict = verdict_of(c, &c->band);
+        give_verdict(c, runs, threshold);
     vec_sort(out, by_importance, NULL);
     for (enum band band = 0; band < BANDS; band++)
         vec_deinit(&evidence[band]);

@@ -13,7 +13,7 @@ struct side_summary {
     int64_t p50, p99;
 };
 
-// In per cent of the old level.
+// In per cent of the old level; for failures, in percentage points of their share.
 struct change {
     bool is_known, has_interval;
     double percent, low, high;
@@ -25,7 +25,8 @@ enum verdict {
     VERDICT_NEVER_ENDS, // and they all used to
     VERDICT_NEW,
     VERDICT_GONE,
-    VERDICT_NOISE, // this and the next are no findings
+    VERDICT_INCONCLUSIVE, // this and the rest are no findings
+    VERDICT_NOISE,
     VERDICT_TOO_FEW,
 };
 
@@ -35,35 +36,21 @@ struct comparison {
     struct change changes[BANDS];
     enum verdict verdict;
     enum band band; // that the verdict is on
+    bool is_regression;
+    bool is_in_doubt; // it is none, but one is not ruled out
 };
 
 // Findings come first, and each kind in the order of the time that it gains or loses in a run.
 typedef VEC(struct comparison) comparisons;
 
-void compare_runs(const struct runs *runs, comparisons *out);
+// The threshold of a regression is in per cent, and infinite if there is none.
+void compare_runs(const struct runs *runs, double threshold, comparisons *out);
 void comparisons_deinit(comparisons *all);
 
 static inline bool is_finding(const struct comparison *c) {
-    return c->verdict < VERDICT_NOISE;
+    return c->verdict < VERDICT_INCONCLUSIVE;
 }
 
 static inline double time_lost(const struct comparison *c) {
     return c->sides[NEW_SIDE].total - c->sides[OLD_SIDE].total;
-}
-
-static inline bool is_slower_by(struct change change, double percent) {
-    return change.has_interval && change.low > 0 && change.percent > percent;
-}
-
-// The first that is slower by that much, or else BANDS.
-static inline enum band slower_band(const struct comparison *c, double percent) {
-    enum band band = 0;
-    while (band < BANDS && !is_slower_by(c->changes[band], percent))
-        band++;
-    return band;
-}
-
-static inline bool is_regression(const struct comparison *c, double percent) {
-    return slower_band(c, percent) < BANDS ||
-           (c->verdict == VERDICT_NEVER_ENDS && __builtin_isfinite(percent));
 }

@@ -4,6 +4,8 @@
 
 #include "base/quantile.h"
 
+static const double CERTAIN = 1000; // the degrees of freedom of a variance that a model gives
+
 enum { MAX_BATCHES = 30, LEAST_IN_TAIL = 8, MAX_SHOWN_DEPTH = 64 };
 
 // The per cent of the spans that lie below a band, and above it.
@@ -55,10 +57,30 @@ static struct level level_of_mean(struct durations all) {
                           {found.noise.value / (found.mean * found.mean), found.noise.freedom}};
 }
 
+// How many there are varies at least as a count of random arrivals does.
+static struct level level_of_total(struct level mean, size_t count) {
+    return (struct level){true, mean.mean + log((double)count),
+                          variance_sum(mean.noise, (struct variance){1 / (double)count, CERTAIN})};
+}
+
+// By Anscombe's transform. Failures that come in bursts vary more than the binomial's 1 / count.
+static struct level level_of_failures(const outcome *spans, size_t count) {
+    size_t batches = MIN(count, MAX_BATCHES), failures = 0;
+    double shares[MAX_BATCHES];
+    for (size_t b = 0; b < batches; b++) {
+        size_t first = count * b / batches, end = count * (b + 1) / batches, before = failures;
+        for (size_t i = first; i < end; i++)
+            failures += spans[i] < 0;
+        shares[b] = (double)(failures - before) / (double)(end - first);
+    }
+    double share = ((double)failures + 3.0 / 8) / ((double)count + 3.0 / 4);
+    struct variance seen = variance_of(shares, batches), least = {1 / (double)count, CERTAIN};
+    seen.value /= (double)batches * share * (1 - share);
+    return (struct level){true, 2 * asin(sqrt(share)), seen.value > least.value ? seen : least};
+}
+
 // A trimmed mean varies as the winsorized values do (Tukey and McLaughlin).
 static struct level level_of(struct durations all, enum band band) {
-    if (band == BAND_MEAN)
-        return level_of_mean(all);
     size_t below = all.count * OUTSIDE[band].below / 100,
            above = all.count * OUTSIDE[band].above / 100;
     size_t inside = all.count - below - above;
@@ -83,12 +105,17 @@ static bool find_spread(struct timings *timings, const struct timing *timing,
         return false;
     int64_t *in_order = memory.at, *shuffled = in_order + count;
     timings_read(timings, timing, in_order);
+    struct level *levels = figures->levels;
+    levels[BAND_FAILURES] = level_of_failures(in_order, count);
     copy_durations(in_order, in_order, count);
     copy_durations(shuffled, in_order, count);
     figures->p50 = rounded_quantile_of(shuffled, count, 50);
     figures->p99 = rounded_quantile_of(shuffled, count, 99);
-    for (enum band band = 0; band < BANDS; band++)
-        figures->levels[band] = level_of((struct durations){in_order, shuffled, count}, band);
+    struct durations all = {in_order, shuffled, count};
+    levels[BAND_TYPICAL] = level_of(all, BAND_TYPICAL);
+    levels[BAND_TAIL] = level_of(all, BAND_TAIL);
+    levels[BAND_MEAN] = level_of_mean(all);
+    levels[BAND_TOTAL] = level_of_total(levels[BAND_MEAN], count);
     return spool_ok(&timings->spool, err);
 }
 
@@ -144,6 +171,15 @@ static bool read_run(struct reader *events, struct catalog *catalog, void *reade
     return !err->failed;
 }
 
+static void note_losses(struct runs *runs, enum side side, const struct diagnostics *diagnostics) {
+    vec_each (tally, &diagnostics->tallies) {
+        const struct diagnostic *kind = tally->count ? tally->diagnostic : NULL;
+        runs->is_lossy[side] |=
+            kind && kind->severity >= SEVERITY_DATA_LOSS && kind != &TEXTS_TRUNCATED;
+        runs->is_cut[side] |= runs->is_lossy[side] || kind == &ENDS_EARLY || kind == &RINGS_WRAPPED;
+    }
+}
+
 bool runs_add(struct runs *runs, enum side side, struct pipeline *pipeline, struct error *err) {
     struct run_reader reader = {runs, side, &pipeline->selection};
     struct consumer consumer = {read_run, &reader, .skip_args = true, .ignores_names = true,
@@ -151,6 +187,8 @@ bool runs_add(struct runs *runs, enum side side, struct pipeline *pipeline, stru
     (void)vec_slot(&runs->subjects.nodes, 0);
     bool ok = pipeline_run(pipeline, &consumer, err);
     runs->counts[side] += ok;
+    if (ok)
+        note_losses(runs, side, &pipeline->catalog.diagnostics);
     vec_deinit(&reader.names);
     vec_deinit(&reader.innermost);
     return ok;

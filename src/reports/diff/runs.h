@@ -10,11 +10,17 @@
 
 enum side { OLD_SIDE, NEW_SIDE, SIDES };
 
-// Parts of a subject's sorted durations: the middle 80%, those from p95 to p99, and all.
-enum band { BAND_TYPICAL, BAND_TAIL, BAND_MEAN, BANDS };
+// What is compared of a subject, and the scale on which its noise is much the same at any level.
+enum band {
+    BAND_TYPICAL,  // the mean log of the middle 80% of the durations
+    BAND_TAIL,     // the same of those from p95 to p99
+    BAND_MEAN,     // the log of their mean, which a few slow ones move
+    BAND_TOTAL,    // the log of their sum
+    BAND_FAILURES, // twice the arcsine of the root of the share that failed
+    BANDS
+};
 
-// The mean log of the durations in a band; but for all of them the log of their mean, which a few
-// slow ones move. Without degrees of freedom, its noise is not known.
+// Without degrees of freedom, its noise is not known.
 struct level {
     bool is_known;
     double mean;
@@ -33,6 +39,8 @@ typedef VEC(struct run_figures) figures_by_run;
 struct runs {
     bool by_path;
     size_t counts[SIDES];
+    bool is_cut[SIDES];        // some run lacks its start, its end, or anything between
+    bool is_lossy[SIDES];      // the last of those, which takes the long spans more than the short
     struct call_tree subjects; // by name, all are children of the root
     // By node. The runs in which a subject does not come up are left out.
     VEC(struct subject_runs { figures_by_run sides[SIDES]; }) figures;

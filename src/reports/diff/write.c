@@ -9,22 +9,32 @@ enum { MARKDOWN_SIZE = 60000, MARKDOWN_NAME_SIZE = 1000 };
 
 static void add_verdict(struct buffer *out, const struct comparison *c) {
     static const char *const VERDICTS[] = {
-        [VERDICT_SLOWER] = "slower",
-        [VERDICT_FASTER] = "faster",
         [VERDICT_NEVER_ENDS] = "never ends",
         [VERDICT_NEW] = "new",
         [VERDICT_GONE] = "gone",
+        [VERDICT_INCONCLUSIVE] = "inconclusive",
         [VERDICT_NOISE] = "noise",
         [VERDICT_TOO_FEW] = "too few",
     };
-    static const char *const ENDINGS[BANDS] = {"", " tail", " mean"};
-    buffer_printf(out, "%s%s", VERDICTS[c->verdict], ENDINGS[c->band]);
+    static const char *const WORSE[BANDS] = {"slower", "slower tail", "slower mean", "more time",
+                                             "more failures"};
+    static const char *const BETTER[BANDS] = {"faster", "faster tail", "faster mean", "less time",
+                                              "fewer failures"};
+    buffer_add_string(out, c->verdict == VERDICT_SLOWER   ? WORSE[c->band]
+                           : c->verdict == VERDICT_FASTER ? BETTER[c->band]
+                                                          : VERDICTS[c->verdict]);
 }
 
 // For programs.
 
 static void put_percent(struct grid *out, bool is_known, double percent) {
     is_known ? grid_real(out, round(percent * 1000) / 1000) : grid_null(out);
+}
+
+static void put_change(struct grid *out, struct change change) {
+    put_percent(out, change.is_known, change.percent);
+    put_percent(out, change.has_interval, change.low);
+    put_percent(out, change.has_interval, change.high);
 }
 
 static void put_side(struct grid *out, const struct side_summary *side) {
@@ -46,6 +56,8 @@ static void write_numbers(const struct diff_report *report, struct grid *out) {
         "mean_change", "mean_change_low", "mean_change_high",
         "old_count", "old_total", "old_self", "old_p50", "old_p99", "old_failures", "old_unfinished",
         "new_count", "new_total", "new_self", "new_p50", "new_p99", "new_failures", "new_unfinished",
+        "total_change", "total_change_low", "total_change_high",
+        "failures_change", "failures_change_low", "failures_change_high",
     };
     // clang-format on
     SCOPED(buffer_deinit) struct buffer verdict = {0};
@@ -56,15 +68,14 @@ static void write_numbers(const struct diff_report *report, struct grid *out) {
         verdict.count = 0;
         add_verdict(&verdict, c);
         grid_text(out, buffer_text(&verdict));
-        grid_integer(out, is_regression(c, report->threshold));
+        grid_integer(out, c->is_regression);
         grid_duration(out, round_clamped(time_lost(c)));
-        for (const struct change *change = c->changes; change < c->changes + BANDS; change++) {
-            put_percent(out, change->is_known, change->percent);
-            put_percent(out, change->has_interval, change->low);
-            put_percent(out, change->has_interval, change->high);
-        }
+        for (enum band band = 0; band <= BAND_MEAN; band++)
+            put_change(out, c->changes[band]);
         for (enum side side = 0; side < SIDES; side++)
             put_side(out, &c->sides[side]);
+        put_change(out, c->changes[c->changes[BAND_TOTAL].is_known ? BAND_TOTAL : BAND_MEAN]);
+        put_change(out, c->changes[BAND_FAILURES]);
     }
 }
 
@@ -93,10 +104,12 @@ static void add_percent(struct buffer *out, double percent) {
         buffer_printf(out, "%+.2g%%", percent);
 }
 
-void change_format(struct buffer *out, struct change change) {
+void change_format(struct buffer *out, const struct comparison *c) {
+    struct change change = c->changes[c->band];
     if (!change.is_known)
         return buffer_add_char(out, '-');
     add_percent(out, change.percent);
+    buffer_add_string(out, c->band == BAND_FAILURES ? " of all" : "");
     if (!change.has_interval)
         return;
     buffer_add_string(out, " (");
@@ -137,7 +150,7 @@ static void add_cell(struct buffer *out, const struct comparison *c, enum column
         buffer_repeat(out, '+', round_clamped(time_lost(c)) > 0);
         return buffer_add_duration(out, round_clamped(time_lost(c)));
     case COLUMN_CHANGE:
-        return change_format(out, c->changes[c->band]);
+        return change_format(out, c);
     default:
         return add_both_sides(out, c, column);
     }
@@ -198,8 +211,7 @@ static void add_markdown_table(struct buffer *out, const struct diff_report *rep
         buffer_add_string(out, column == COLUMN_VERDICT ? "---|" : "--:|");
     buffer_add_char(out, '\n');
     for (; first < end && out->count < MARKDOWN_SIZE; first++)
-        add_markdown_row(out, &report->rows->at[first],
-                         is_regression(&report->rows->at[first], report->threshold));
+        add_markdown_row(out, &report->rows->at[first], report->rows->at[first].is_regression);
     if (first < end)
         buffer_printf(out, "\nAnd %zu more, which `--json` lists.\n", end - first);
     buffer_add_char(out, '\n');
@@ -207,16 +219,19 @@ static void add_markdown_table(struct buffer *out, const struct diff_report *rep
 
 void diff_write_markdown(const struct diff_report *report, struct output *output) {
     struct buffer *out = &output->bytes;
-    size_t findings = 0, regressions = 0, all = report->rows->count;
+    size_t findings = 0, regressions = 0, doubts = 0, all = report->rows->count;
     vec_each (c, report->rows) {
         findings += is_finding(c);
-        regressions += is_regression(c, report->threshold);
+        regressions += c->is_regression;
+        doubts += c->is_in_doubt;
     }
     if (regressions)
-        buffer_printf(out, "**%zu of %zu got more than %g%% slower.**\n\n", regressions, all,
+        buffer_printf(out, "**%zu of %zu got more than %g%% worse.**\n\n", regressions, all,
                       report->threshold);
     else
         buffer_printf(out, "%zu of %zu changed beyond noise.\n\n", findings, all);
+    if (doubts)
+        buffer_printf(out, "The comparison is inconclusive for %zu.\n\n", doubts);
     if (findings)
         add_markdown_table(out, report, 0, findings);
     if (findings < all) {

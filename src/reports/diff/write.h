@@ -12,5 +12,5 @@ struct diff_report {
 
 void diff_write_grid(const struct diff_report *report, struct grid *out);
 void diff_write_markdown(const struct diff_report *report, struct output *out);
-// "+15.2% (+12.9% to +17.5%)"
-void change_format(struct buffer *out, struct change change);
+// That of the verdict: "+15.2% (+12.9% to +17.5%)"
+void change_format(struct buffer *out, const struct comparison *c);
