@@ -218,7 +218,7 @@ WEFT_INTERNAL_API int weft_set_categories(const char *list);
 WEFT_INTERNAL_API uint64_t weft_current_id(void);
 
 // The clock of events: nanoseconds of CLOCK_BOOTTIME.
-WEFT_INTERNAL_API uint64_t weft_now(void);
+WEFT_INTERNAL_API uint64_t weft_now(void); // NOLINT(readability-redundant-declaration)
 
 // Writes the value of a W3C traceparent header: its trace-id is the root, its parent-id the current
 // span, and its flags those that were adopted, or else "sampled". If there is no span to name,

@@ -11,7 +11,9 @@ static bool holds(const struct claim *claim, struct caller caller, const void *s
     if (caller.depth > claim->depth + DEPTH_SLACK || caller.depth > (uintptr_t)claim->return_slot ||
         !weft_strand_scope_of(claim->token))
         return false;
-    const uintptr_t *own_slot = caller.place ? caller.place->return_slot : NULL;
+    if (!caller.place)
+        return has_same_return(claim);
+    const uintptr_t *own_slot = caller.place->return_slot;
     // A function that is inlined in the coroutine has the same slot.
     bool takes_its_place = own_slot == claim->return_slot
                                ? weft_is_coroutine(caller) && strand != claim->strand

@@ -53,8 +53,9 @@ static uint64_t mute(struct writer *writer, const struct weft_internal_site *ori
     return weft_scope_mute(writer, &context, origin->kind == WEFT_TRACE_BEGIN);
 }
 
-static uint64_t put_event(const struct weft_internal_site *origin, struct caller caller,
-                          const struct weft_internal_items *items, struct weft_internal_text name) {
+static uint64_t record_event(const struct weft_internal_site *origin, struct caller caller,
+                             const struct weft_internal_items *items,
+                             struct weft_internal_text name) {
     ENTER_WRITER(writer, caller.depth);
     if (!can_record(writer))
         return writer && origin->is_outermost_in_coroutine ? mute(writer, origin, caller) : 0;
@@ -85,7 +86,7 @@ uint64_t weft_internal_event(const struct weft_internal_site *origin,
                              const struct weft_internal_place *place,
                              const struct weft_internal_items *items,
                              struct weft_internal_text name) {
-    return put_event(origin, (struct caller){CALL_DEPTH, place}, items, name);
+    return record_event(origin, (struct caller){CALL_DEPTH, place}, items, name);
 }
 
 uint64_t weft_begin_generally(const struct weft_internal_site *origin, struct caller caller,
@@ -93,7 +94,7 @@ uint64_t weft_begin_generally(const struct weft_internal_site *origin, struct ca
     struct weft_internal_items items;
     weft_internal_start_items(&items, args ? args->at : NULL);
     items.args.count = args ? args->count : 0;
-    return put_event(origin, caller, &items, (struct weft_internal_text){0});
+    return record_event(origin, caller, &items, (struct weft_internal_text){0});
 }
 
 uint64_t weft_mute_generally(const struct weft_internal_site *origin, struct caller caller) {

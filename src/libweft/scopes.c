@@ -17,8 +17,8 @@ static const void *strand_of(const struct strand_scope *scope) {
     return scope ? scope->root : NULL;
 }
 
-static void find(struct writer *writer, struct caller caller, struct context *context,
-                 bool is_unannounced) {
+static void find_context(struct writer *writer, struct caller caller, struct context *context,
+                         bool is_unannounced) {
     bool is_on_thread = is_own_stack(&writer->own_stack, caller.depth);
     context->caller = caller;
     context->kind = weft_is_coroutine(caller) ? IN_COROUTINE : is_on_thread ? ON_THREAD : IN_FIBRE;
@@ -31,13 +31,13 @@ static void find(struct writer *writer, struct caller caller, struct context *co
             weft_claims_contest(&writer->claims, caller.depth, strand_of(context->scope));
         context->claim = weft_claims_review(&writer->claims, caller, strand_of(context->scope));
     }
-    context->ids = context->scope                                 ? context->scope->frame.ids
-                   : is_innermost(context->claim, &writer->stack) ? context->claim->ids
-                                                                  : writer->stack.top->ids;
+    context->ids = context->scope ? context->scope->frame.ids : writer->stack.top->ids;
+    if (!context->scope && context->claim && is_innermost(context->claim, &writer->stack))
+        context->ids = context->claim->ids;
 }
 
 void weft_context_find(struct writer *writer, struct caller caller, struct context *context) {
-    find(writer, caller, context, true);
+    find_context(writer, caller, context, true);
 }
 
 bool weft_context_is_detached(const struct writer *writer, const struct context *context) {
@@ -106,7 +106,7 @@ static void claim_calls(struct writer *writer, struct caller caller,
 
 void weft_context_claim(struct writer *writer, struct caller caller) {
     struct context context;
-    find(writer, caller, &context, false);
+    find_context(writer, caller, &context, false);
     if (context.kind == IN_COROUTINE && context.scope && context.scope->is_coroutine)
         claim_calls(writer, caller, context.scope, NULL);
 }
