@@ -132,16 +132,19 @@ class EmbeddedSource {
    * @param {Track[]} tracks
    */
   async profile(from, to, tracks) {
-    const [{ kind, name }] = tracks;
+    const [{ kind }] = tracks;
+    const nameOf = (/** @type {Track} */ track) => track.profile ?? track.name;
     const whole = this.contents.profiles?.find(
       ([lane]) =>
-        this.trackOf[lane].kind === kind && (kind === "span" || this.trackOf[lane].name === name),
+        this.trackOf[lane].kind === kind &&
+        (kind === "span" || nameOf(this.trackOf[lane]) === nameOf(tracks[0])),
     );
     if (whole) return { ...whole[1], isOfWholeTrace: true };
     const builder = new ProfileBuilder();
     const table = this.tables.table(ITEMS[kind].table);
     const valueOf = (/** @type {string} */ column, /** @type {number} */ id) =>
       table.column(column)[id - 1];
+    const samples = [];
     for (const track of tracks) {
       const lanes = Array.from({ length: track.depth }, (_, i) =>
         this.cellsOf({ from, to, step: 0n }, track.lane + i),
@@ -149,12 +152,15 @@ class EmbeddedSource {
       if (kind === "span")
         builder.addSpans(lanes, Number(to - from), (id) => Number(valueOf("parent_id", id)));
       for (const { row } of kind === "span" ? [] : lanes[0].filter((cell) => cell.start >= 0)) {
-        const weight = kind === "heap" ? Number(valueOf("size", row)) : 1;
+        const owner = this.ownerOf(track);
         const functions = this.tables.functionsOf(valueOf("callsite_id", row)).map(([one]) => one);
-        if (weight > 0) builder.addStack(this.ownerOf(track), functions, weight);
+        const period = kind === "sample" ? Number(valueOf("period", row)) : 0;
+        if (kind !== "heap") samples.push({ owner, functions, period });
+        else builder.addStack(owner, functions, Number(valueOf("size", row)));
       }
     }
-    return builder.finish();
+    const inPeriods = builder.addSamples(samples);
+    return { ...builder.finish(), ...(inPeriods ? { inPeriods: 1 } : {}) };
   }
 
   /** @param {string} sql */

@@ -80,11 +80,26 @@ export class ProfileBuilder {
    * @param {number} weight
    */
   addStack(owner, functions, weight) {
+    if (weight <= 0) return;
     const top = this.childOf(0, owner, true);
     this.addSelf(
       functions.reduceRight((node, name) => this.childOf(node, name), top),
       weight,
     );
+  }
+
+  /**
+   * Weighs them as `weft flame` does. A period of 0 is not known.
+   * @param {{owner: string, functions: string[], period: number}[]} samples
+   * @returns {boolean} Whether their periods differ.
+   */
+  addSamples(samples) {
+    const periods = samples.map(({ period }) => period).filter(Boolean);
+    const differ = periods.some((period) => period !== periods[0]);
+    const mean = Math.floor(periods.reduce((sum, period) => sum + period, 0) / periods.length);
+    for (const { owner, functions, period } of samples)
+      this.addStack(owner, functions, differ ? period || mean : 1);
+    return differ;
   }
 
   /** @returns {Profile} */

@@ -32,6 +32,9 @@ const KINDS = {
   heap: { title: "Allocated", unit: bytes },
 };
 
+/** @type {Record<string, Unit>} */
+const PERIOD_UNITS = { ns: duration, events: (weight) => counted(weight, "event") };
+
 /**
  * @param {Profile} profile
  * @returns {Frame[]} The root comes first.
@@ -110,9 +113,9 @@ function flameGraph({ names }, root, unit) {
  * @param {Profile} profile
  * @param {string} kind
  * @param {number} whole
+ * @param {Unit} unit
  */
-function nameTable(page, { names }, kind, whole) {
-  const { unit } = KINDS[kind];
+function nameTable(page, { names }, kind, whole, unit) {
   const rows = names
     .map(([name, ...sums]) => {
       const [spans, total, self, longest, failed] = sums.map(Number);
@@ -161,7 +164,8 @@ function profilesIn({ rows }, { firstRow, lastRow }) {
   const tracks = rows.all.slice(firstRow, lastRow + 1).flatMap((row) => row.tracks);
   for (const [kind, { title }] of Object.entries(KINDS)) {
     for (const track of tracks.filter((one) => one.kind === kind)) {
-      const key = kind !== "span" && track.name ? `${title}: ${track.name}` : title;
+      const name = track.profile ?? track.name;
+      const key = kind !== "span" && name ? `${title}: ${name}` : title;
       if (!profiles.has(key)) profiles.set(key, []);
       profiles.get(key).push(track);
     }
@@ -180,7 +184,8 @@ async function describeProfile(page, { from, to }, tracks, signal) {
   const [{ kind }] = tracks;
   const profile = await page.source.profile(from, to, tracks, signal);
   const [root] = framesOf(profile);
-  const names = nameTable(page, profile, kind, root?.total ?? 0);
+  const unit = profile.inPeriods ? PERIOD_UNITS[tracks[0].unit ?? "events"] : KINDS[kind].unit;
+  const names = nameTable(page, profile, kind, root?.total ?? 0, unit);
   if (!names.querySelector("td")) return [faint("These tracks have nothing in this range.")];
   return [
     ...(profile.isOfWholeTrace
@@ -189,7 +194,7 @@ async function describeProfile(page, { from, to }, tracks, signal) {
     box(
       "columns",
       box("half", names),
-      box("half", root.total > 0 && flameGraph(profile, root, KINDS[kind].unit)),
+      box("half", root.total > 0 && flameGraph(profile, root, unit)),
     ),
   ];
 }

@@ -17,7 +17,8 @@
  * @property {number} depth
  * @property {number} events
  * @property {string[]} [ancestors] From the nearest outward.
- * @property {string} [unit]
+ * @property {string} [profile] Of samples: the event's name, without the kind of core.
+ * @property {string} [unit] Of a counter, or of the periods of samples.
  * @property {number | string} [low]
  * @property {number | string} [high]
  *
@@ -59,6 +60,7 @@
  * @typedef {object} Profile
  * @property {Integer[]} nodes Five for each: parent, name, total, self, and 1 for a thread.
  * @property {[string, ...Integer[]][]} names Each with count, total, self, longest and failures.
+ * @property {Integer} [inPeriods] 1 if samples differ in period, so that they are not just counted.
  *
  * @typedef {null | bigint | number | string} Value As in SQL: a number is a real.
  * @typedef {null | string | number | {integer: string} | {real: number | string}} PackedValue

@@ -1,6 +1,7 @@
 #include "analysis/call_tree.h"
 
 #include "model/functions.h"
+#include "model/sampled_event.h"
 
 static const struct diagnostic OTHER_EVENTS = {
     "samples_of_other_events", SEVERITY_DATA_LOSS,
@@ -78,37 +79,68 @@ static void builder_deinit(struct builder *b) {
     buffer_deinit(&b->escaped);
 }
 
-static uint32_t choose_event(const struct profile *profile) {
-    const struct entry_table *samples = &profile->parts[PART_SAMPLES];
-    SCOPED(map_deinit) struct map counts = {0};
-    uint32_t chosen = 0;
-    uint64_t most = 0;
-    vec_each (entry, &samples->entries) {
-        uint64_t count = map_get(&counts, entry->key.origin, 0) + entry->amounts[MEASURE_CPU].count;
-        map_put(&counts, entry->key.origin, 0, count);
-        if (count > most) {
-            most = count;
-            chosen = entry->key.origin;
-        }
-    }
+static struct sampled_event choose_event(const struct profile *profile) {
+    struct sampled_event chosen = {0};
+    vec_each (event, &profile->events)
+        if (event->samples > chosen.samples)
+            chosen = *event;
     struct catalog *catalog = profile->catalog;
-    if (counts.count > 1)
+    if (profile->events.count > 1)
         diagnostics_report(&catalog->diagnostics, &EVENT_CHOSEN,
                            "of %zu sampled events this shows \"%s\"; --name chooses another",
-                           counts.count, catalog_text(catalog, chosen).at);
-    diagnostics_count(&catalog->diagnostics, &OTHER_EVENTS, samples->events - most);
+                           profile->events.count,
+                           string_pool_get(&profile->event_names, chosen.name).at);
+    diagnostics_count(&catalog->diagnostics, &OTHER_EVENTS,
+                      profile->parts[PART_SAMPLES].events - chosen.samples);
     return chosen;
+}
+
+// Samples can be counted until two that have periods differ in them, within a profile or from the
+// first. The counts that the tree has by then become periods too.
+static void settle_sample_unit(struct call_tree *tree, const struct sampled_event *event) {
+    if (!tree->sampled.samples)
+        tree->sampled = *event;
+    const struct sampled_event *first = &tree->sampled;
+    if (tree->unit != UNIT_SAMPLES || !first->periods.count || !event->periods.count ||
+        (event->least_period == event->most_period && event->most_period == first->most_period))
+        return;
+    bool is_clock = sampled_event_is_clock(string_pool_get(&tree->names, tree->event));
+    tree->unit = is_clock ? UNIT_NANOSECONDS : UNIT_EVENTS;
+    vec_each (node, &tree->nodes) {
+        node->self = multiply_clamped(node->self, first->most_period);
+        node->base_self = multiply_clamped(node->base_self, first->most_period);
+    }
+}
+
+static int64_t weigh_samples(const struct call_tree *tree, const struct sampled_event *event,
+                             const struct profile_entry *entry) {
+    struct amount amount = entry->amounts[MEASURE_CPU];
+    if (entry->key.origin != event->name)
+        return 0;
+    if (tree->unit == UNIT_SAMPLES)
+        return amount.count;
+    return event->periods.count ? amount.size
+                                : multiply_clamped(amount.count, mean_period(&tree->sampled));
 }
 
 void call_tree_add(struct call_tree *tree, const struct profile *profile, enum measure measure) {
     SCOPED(builder_deinit) struct builder b = {tree, profile->catalog};
     enum profile_part part = part_of(measure);
-    uint32_t event = part == PART_SAMPLES ? choose_event(profile) : 0;
-    tree->event = string_pool_intern(&tree->names, catalog_text(b.catalog, event));
+    struct sampled_event event =
+        part == PART_SAMPLES ? choose_event(profile) : (struct sampled_event){0};
+    tree->event =
+        string_pool_intern(&tree->names, string_pool_get(&profile->event_names, event.name));
+    if (part == PART_SAMPLES)
+        settle_sample_unit(tree, &event);
+    else if (part == PART_SPANS)
+        tree->unit = UNIT_NANOSECONDS;
+    else
+        tree->unit = measure == MEASURE_ALLOCATIONS ? UNIT_ALLOCATIONS : UNIT_BYTES;
     (void)vec_slot(&tree->nodes, 0);
     vec_each (entry, &profile->parts[part].entries) {
-        int64_t weight = entry_weight(entry, measure);
-        if (weight <= 0 || (part == PART_SAMPLES && entry->key.origin != event))
+        int64_t weight = part == PART_SAMPLES ? weigh_samples(tree, &event, entry)
+                                              : entry_weight(entry, measure);
+        if (weight <= 0)
             continue;
         if (tree->merges_unnamed && !entry_owner_name(b.catalog, part, entry->key))
             buffer_add_string(&b.name, "(unnamed)");
@@ -185,7 +217,8 @@ static void climb(struct call_tree *inverted, const struct call_node *old, climb
 }
 
 void call_tree_invert(struct call_tree *tree, struct tree_bounds bounds) {
-    struct call_tree inverted = {tree->escape, .names = tree->names, .event = tree->event};
+    struct call_tree inverted = {tree->escape, .names = tree->names, .event = tree->event,
+                                 .unit = tree->unit};
     climbers all = {0};
     for (uint32_t id = 1; id < tree->nodes.count; id++)
         if (tree->nodes.at[id].self)

@@ -14,6 +14,9 @@ struct call_node {
     bool is_owner;                 // a thread or a process, and not a function
 };
 
+// Samples weigh their periods. While those are all equal, it is the samples that are counted.
+enum weight_unit { UNIT_SAMPLES, UNIT_EVENTS, UNIT_NANOSECONDS, UNIT_BYTES, UNIT_ALLOCATIONS };
+
 // A zeroed one is empty.
 struct call_tree {
     // If set, it writes each name as the tree is to have it. Names that then are equal are merged.
@@ -22,11 +25,12 @@ struct call_tree {
     VEC(struct call_node) nodes;
     struct string_pool names;
     uint32_t event; // among the names: what the samples are of, if that is known
+    enum weight_unit unit;
+    struct sampled_event sampled; // of the first profile that was added
     struct map children;
 };
 
-// The weights are numbers of samples, or else sizes. Of several kinds of sampled event it takes
-// the commonest, and says so in the diagnostics.
+// Of several kinds of sampled event it takes the commonest, and says so in the diagnostics.
 void call_tree_add(struct call_tree *tree, const struct profile *profile, enum measure measure);
 // Takes all that was added so far for the base, which what follows is compared with.
 void call_tree_end_base(struct call_tree *tree);

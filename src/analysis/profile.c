@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/span_timer.h"
+#include "model/sampled_event.h"
 
 static const struct diagnostic SPANS_TOO_DEEP = {
     "spans_too_deep", SEVERITY_DATA_LOSS,
@@ -33,11 +34,42 @@ static void add_amount(struct amount *sum, int64_t count, int64_t size) {
     sum->size = add_clamped(sum->size, size);
 }
 
-static void add_sample(struct profile *p, const struct event *sample) {
-    struct profile_key key = {sample->stack, sample->thread, sample->thread_name,
-                              p->catalog->classes.at[sample->class].name};
-    add_amount(&entry_for(p, PART_SAMPLES, key)->amounts[MEASURE_CPU], 1,
-               (int64_t)MIN(event_period(sample), INT64_MAX));
+// Samples.
+
+static NOINLINE uint32_t find_event(struct profile *p, uint32_t class) {
+    SCOPED(buffer_deinit) struct buffer text = {0};
+    sampled_event_format(&text, catalog_text(p->catalog, p->catalog->classes.at[class].name));
+    uint32_t name = string_pool_intern(&p->event_names, buffer_text(&text));
+    if (!map_get(&p->event_numbers, name, 0)) {
+        *vec_add(&p->events) = (struct sampled_event){name, .least_period = INT64_MAX};
+        map_put(&p->event_numbers, name, 0, p->events.count);
+    }
+    return map_get(&p->event_numbers, name, 0);
+}
+
+void profile_add_sample(struct profile *p, const struct event *sample, uint64_t stated) {
+    uint32_t *number = vec_slot(&p->event_of_class, sample->class);
+    if (unlikely(!*number))
+        *number = find_event(p, sample->class);
+    struct sampled_event *event = &p->events.at[*number - 1];
+    struct profile_key key = {sample->stack, sample->thread, sample->thread_name, event->name};
+    struct profile_entry *entry = entry_for(p, PART_SAMPLES, key);
+    int64_t period = (int64_t)MIN(stated, INT64_MAX);
+    add_amount(&entry->amounts[MEASURE_CPU], 1, period);
+    entry->without_period += !period;
+    event->samples++;
+    if (period) {
+        add_amount(&event->periods, 1, period);
+        event->least_period = MIN(event->least_period, period);
+        event->most_period = MAX(event->most_period, period);
+    }
+}
+
+static void estimate_periods(const struct profile *p, struct profile_entry *entry) {
+    const struct sampled_event *event =
+        &p->events.at[map_get(&p->event_numbers, entry->key.origin, 0) - 1];
+    add_amount(&entry->amounts[MEASURE_CPU], 0,
+               multiply_clamped(entry->without_period, mean_period(event)));
 }
 
 // Heaps.
@@ -51,7 +83,7 @@ static void end_dump(struct profile_track *heap) {
 // costs nothing until an entry changes.
 static void catch_up_with_peak(struct profile_entry *entry, const struct profile_track *heap) {
     if (entry->peaks_seen != heap->peaks)
-        entry->amounts[MEASURE_PEAK] = entry->amounts[MEASURE_LEAKED];
+        entry->amounts[MEASURE_PEAK] = entry->live;
     entry->peaks_seen = heap->peaks;
 }
 
@@ -65,6 +97,9 @@ static void add_heap_change(struct profile *p, const struct event *event) {
     struct profile_entry *entry =
         entry_for(p, PART_HEAPS, (struct profile_key){event->stack, .origin = event->track});
     catch_up_with_peak(entry, heap);
+    add_amount(&entry->live, change.count, change.size);
+    if (event->subtype == HEAP_CARRIED_OVER)
+        return;
     add_amount(&entry->amounts[MEASURE_LEAKED], change.count, change.size);
     add_amount(&entry->amounts[MEASURE_ALLOCATED], MAX(change.count, 0), MAX(change.size, 0));
 }
@@ -104,7 +139,7 @@ static void end_span(struct profile *p, const struct event *end) {
 void profile_add(struct profile *p, const struct event *event) {
     switch (event->kind) {
     case EVENT_SAMPLE:
-        return add_sample(p, event);
+        return profile_add_sample(p, event, event_period(event));
     case EVENT_HEAP:
         return add_heap_change(p, event);
     case EVENT_BEGIN:
@@ -124,6 +159,9 @@ void profile_pass(struct profile *p, const struct event *event) {
 }
 
 void profile_finish(struct profile *p) {
+    vec_each (entry, &p->parts[PART_SAMPLES].entries)
+        if (entry->without_period)
+            estimate_periods(p, entry);
     vec_each (track, &p->tracks)
         end_dump(track);
     vec_each (entry, &p->parts[PART_HEAPS].entries)
@@ -139,6 +177,10 @@ void profile_deinit(struct profile *p) {
         vec_deinit(&track->open);
     vec_deinit(&p->tracks);
     vec_deinit(&p->frame_of_class);
+    vec_deinit(&p->events);
+    string_pool_deinit(&p->event_names);
+    vec_deinit(&p->event_of_class);
+    map_deinit(&p->event_numbers);
 }
 
 enum measure profile_default_measure(const struct profile *p) {
@@ -155,6 +197,7 @@ bool profile_check(const struct profile *p, enum measure measure, struct error *
         [MEASURE_PEAK] = "allocations that were live at a dump",
         [MEASURE_LEAKED] = "allocations that were not freed",
         [MEASURE_SPANS] = "finished spans that took time",
+        [MEASURE_ALLOCATIONS] = "allocations",
         [MEASURES] = "samples, allocations or spans",
     };
     if (measure < MEASURES)

@@ -11,11 +11,12 @@
 
 // What an amount's `size` is. Its `count` is of samples, allocations or spans.
 enum measure {
-    MEASURE_CPU,       // the sum of the samples' periods
-    MEASURE_ALLOCATED, // bytes
-    MEASURE_PEAK,      // bytes that were live in the dump at which their heap was largest
-    MEASURE_LEAKED,    // bytes that were live in the last dump
-    MEASURE_SPANS,     // nanoseconds, less those of the spans directly inside
+    MEASURE_CPU,         // the sum of the samples' periods
+    MEASURE_ALLOCATED,   // bytes
+    MEASURE_PEAK,        // bytes that were live in the dump at which their heap was largest
+    MEASURE_LEAKED,      // bytes that were live in the last dump, less those that were carried over
+    MEASURE_SPANS,       // nanoseconds, less those of the spans directly inside
+    MEASURE_ALLOCATIONS, // has no amount of its own: it is the count of MEASURE_ALLOCATED
     MEASURES,
 };
 
@@ -25,16 +26,32 @@ enum profile_part { PART_SAMPLES, PART_HEAPS, PART_SPANS, PROFILE_PARTS };
 
 struct profile_key {
     uint32_t stack, thread, thread_name;
-    uint32_t origin; // the name of a sample's event, or the track of a heap or a span
+    uint32_t origin; // the `name` of a sample's sampled_event, or the track of a heap or a span
 };
 
 struct profile_entry {
     struct profile_key key;
     struct amount {
         int64_t count, size;
-    } amounts[MEASURES];
-    uint64_t peaks_seen; // private
+    } amounts[MEASURE_ALLOCATIONS];
+
+    // The rest is private.
+    struct amount live;
+    uint64_t peaks_seen;
+    int64_t without_period; // samples
 };
+
+// All the samples of one origin. One that has no period weighs the mean of the others', or else 1.
+struct sampled_event {
+    uint32_t name; // among the profile's `event_names`
+    int64_t samples;
+    struct amount periods; // of those that have one
+    int64_t least_period, most_period;
+};
+
+static inline int64_t mean_period(const struct sampled_event *event) {
+    return event->periods.count ? event->periods.size / event->periods.count : 1;
+}
 
 // Zeroed but for its catalog, it is empty.
 struct profile {
@@ -45,14 +62,20 @@ struct profile {
         struct map numbers;
         uint64_t events; // that were added; a span is one
     } parts[PROFILE_PARTS];
+    VEC(struct sampled_event) events; // in order of their first samples
+    struct string_pool event_names;
 
     // The rest is private.
     VEC(struct profile_track) tracks;
     VEC(uint32_t) frame_of_class;
+    VEC(uint32_t) event_of_class; // one more than the index
+    struct map event_numbers;     // the same, by name
 };
 
 // Takes events in nested form, and passes over those that it has no use for.
 void profile_add(struct profile *profile, const struct event *event);
+// The same for a sample whose period is not among its details. 0 is for none.
+void profile_add_sample(struct profile *profile, const struct event *sample, uint64_t period);
 // For an event that is not to count. Such a span is still in the stacks of those inside it.
 void profile_pass(struct profile *profile, const struct event *event);
 // Comes after the last event.
@@ -68,9 +91,10 @@ static inline bool profile_has(const struct profile *profile, enum measure measu
     return profile->parts[part_of(measure)].events;
 }
 
-// What graphs and tables show. It is below 0 where a selection has frees without their allocations.
+// It is below 0 for a stack that has freed more than it has allocated since a range of time began.
 static inline int64_t entry_weight(const struct profile_entry *entry, enum measure measure) {
-    return measure == MEASURE_CPU ? entry->amounts[measure].count : entry->amounts[measure].size;
+    return measure == MEASURE_ALLOCATIONS ? entry->amounts[MEASURE_ALLOCATED].count
+                                          : entry->amounts[measure].size;
 }
 
 // The first of CPU, allocated and spans that it has; or else MEASURES.

@@ -85,6 +85,12 @@ static inline int64_t add_clamped(int64_t a, int64_t b) {
     return __builtin_add_overflow(a, b, &sum) ? (b < 0 ? INT64_MIN : INT64_MAX) : sum;
 }
 
+static inline int64_t multiply_clamped(int64_t a, int64_t b) {
+    int64_t product;
+    return __builtin_mul_overflow(a, b, &product) ? ((a < 0) != (b < 0) ? INT64_MIN : INT64_MAX)
+                                                  : product;
+}
+
 static inline int64_t subtract_clamped(int64_t a, int64_t b) {
     int64_t difference;
     return __builtin_sub_overflow(a, b, &difference) ? (b > 0 ? INT64_MIN : INT64_MAX) : difference;

@@ -4,8 +4,9 @@
 
 void profiling_settle(struct profiling *p, const struct command *command) {
     static const char *const NAMES[MEASURES] = {
-        [MEASURE_CPU] = "cpu",       [MEASURE_ALLOCATED] = "allocated", [MEASURE_PEAK] = "peak",
-        [MEASURE_LEAKED] = "leaked", [MEASURE_SPANS] = "spans",
+        [MEASURE_CPU] = "cpu",     [MEASURE_ALLOCATED] = "allocated",
+        [MEASURE_PEAK] = "peak",   [MEASURE_LEAKED] = "leaked",
+        [MEASURE_SPANS] = "spans", [MEASURE_ALLOCATIONS] = "allocations",
     };
     struct profile_request *request = &p->request;
     vec_each (word, &p->in)
@@ -14,7 +15,8 @@ void profiling_settle(struct profiling *p, const struct command *command) {
     while (request->measure < MEASURES && strcmp(NAMES[request->measure], p->of) != 0)
         request->measure++;
     if (p->of && request->measure == MEASURES)
-        wrong_usage(command, "--of takes cpu, allocated, peak, leaked or spans, and not \"%s\"",
+        wrong_usage(command,
+                    "--of takes cpu, allocated, allocations, peak, leaked or spans, and not \"%s\"",
                     p->of);
     if (p->of && part_of(request->measure) == PART_HEAPS && request_has_spans(request))
         wrong_usage(command, "allocations do not know their span, so --of %s takes no %s", p->of,
@@ -22,11 +24,6 @@ void profiling_settle(struct profiling *p, const struct command *command) {
 }
 
 bool profiling_run(struct profiling *p, struct reading *reading) {
-    bool is_of_live = p->request.measure == MEASURE_PEAK || p->request.measure == MEASURE_LEAKED;
-    if (is_of_live && reading->pipeline.selection.from.kind != BOUND_NONE)
-        return fail(&reading->err,
-                    "what is live depends on all that came before, so --of %s takes no --from",
-                    p->of);
     bool ok = gather_profile(&reading->pipeline, &p->request, &p->tree, &reading->err);
     progress_clear();
     return ok;

@@ -15,7 +15,7 @@ struct profiling {
 // clang-format off
 #define PROFILING_OPTIONS(p)                                                                       \
     {"of", .value_name = "WHAT", .text = &(p).of,                                                  \
-     .help = "cpu, allocated, peak, leaked or spans; by default the first that there is"},         \
+     .help = "cpu, allocated, allocations, peak, leaked or spans; by default the first there is"},         \
     {"in", .value_name = "GLOB", .list = &(p).in,                                                  \
      .help = "only what ran inside a span of this name; may be repeated"},                         \
     {"failed", .flag = &(p).request.only_failed,                                                   \

@@ -39,7 +39,7 @@ static int run(char **argv) {
                            (struct consumer){summarize, &job, .skip_args = true,
                                              .ignores_names = true, .symbols = SYMBOLS_BY_THE_END});
     else if (profiling_run(&profiling, &reading))
-        report_functions(&profiling.tree, profiling.request.measure, SIZE_MAX, &grid);
+        report_functions(&profiling.tree, SIZE_MAX, &grid);
     return reading_finish(&reading);
 }
 
@@ -50,7 +50,7 @@ const struct command TOP_COMMAND = {
     .details =
         "Self time leaves out the spans directly inside. A failure is a result other than 0.\n"
         "Unfinished spans are counted, and add no time. CSV and JSON are in nanoseconds.\n"
-        "Functions are weighed in samples, or if there are none, in bytes allocated.",
+        "Functions are weighed by the periods of samples, or with none, in bytes allocated.",
     .example = "weft top --category 'db*' app.fxt",
     .run = run,
 };

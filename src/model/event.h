@@ -74,6 +74,9 @@ struct heap_change {
     int64_t count, size;
 };
 
+// The subtype of a heap's change that only says what was live when a range of time began.
+enum { HEAP_CARRIED_OVER = 1 };
+
 // These are the levels of libweft and of recordings too.
 enum log_level {
     LEVEL_NONE,

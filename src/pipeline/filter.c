@@ -1,5 +1,7 @@
 #include "pipeline/filter.h"
 
+#include "pipeline/live_heaps.h"
+
 enum fate {
     FATE_DROPPED,
     FATE_HELD, // began before the range, and is kept if it lasts into it
@@ -38,6 +40,7 @@ struct filter {
     VEC(struct filtered_track) tracks;
     VEC(uint8_t) class_verdicts;
     struct map open_ids; // how many spans that are not dropped have each
+    struct live_heaps earlier;
 
     // What was held and has been let out, which the batch in hand borrows.
     VEC(struct batch) released;
@@ -238,6 +241,17 @@ static bool filter_switch(struct filter *f, struct filtered_track *track, struct
     return false;
 }
 
+static NOINLINE bool filter_heap(struct filter *f, const struct filtered_track *track,
+                                 const struct event *event, struct batch *out) {
+    if (f->options.cuts_spans || f->range.start > f->range.end)
+        return takes(f, track, event);
+    if (event->ts >= f->range.start)
+        live_heaps_release(&f->earlier, event->track, f->range.start, out);
+    else if (takes_name(f, track, event) && takes_thread(f, event))
+        live_heaps_add(&f->earlier, event);
+    return takes(f, track, event);
+}
+
 static bool filter_event(struct filter *f, struct event *event, struct batch *out) {
     struct filtered_track *track = vec_slot(&f->tracks, event->track);
     if (track->held.events.count && event->ts >= f->range.start)
@@ -254,6 +268,8 @@ static bool filter_event(struct filter *f, struct event *event, struct batch *ou
         return filter_flow(f, track, event, out);
     case EVENT_SWITCH:
         return filter_switch(f, track, event);
+    case EVENT_HEAP:
+        return filter_heap(f, track, event, out);
     default:
         return takes(f, track, event);
     }
@@ -275,6 +291,8 @@ static bool filter_read(struct reader *reader, struct batch *out, struct error *
     vec_each (event, &f->in.events)
         if (filter_event(f, event, out))
             batch_borrow(out, event);
+    if (batch_is_end(&f->in))
+        live_heaps_release_all(&f->earlier, f->range.start, out);
     // The last stay on a CPU has no end to let it out.
     if (batch_is_end(&f->in))
         vec_each (track, &f->tracks)
@@ -296,6 +314,7 @@ static void filter_close(struct reader *reader) {
     vec_deinit(&f->tracks);
     vec_deinit(&f->class_verdicts);
     map_deinit(&f->open_ids);
+    live_heaps_deinit(&f->earlier);
     batch_deinit(&f->in);
     free(f);
 }

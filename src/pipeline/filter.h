@@ -4,6 +4,7 @@
 // span that was current. A flow event goes with the span that it binds to, whatever its own time,
 // and one that binds to the next span comes just before that. The flow steps of a dropped span go
 // on with EVENT_SPANLESS, on no track, so that their neighbours are not joined in their place.
+// A heap starts the range with what was live then, as changes with HEAP_CARRIED_OVER.
 #pragma once
 
 #include "model/selection.h"
@@ -14,7 +15,7 @@ struct filter_options {
     const struct time_window *window; // is resolved before the first event comes
     // Cuts at the bounds, and does not keep whole the spans that cross them. Begins and ends then
     // no longer pair, but no event is held back, so events that were in order stay so.
-    // There are no spanless flow events either.
+    // There are no spanless flow events either, and heaps carry nothing over.
     bool cuts_spans;
     bool ignores_names;
 };

@@ -221,7 +221,7 @@ static void place(struct placer *p, const struct event *event, struct batch *out
         return place_flow(p, event, out);
     bool is_span = event->kind == EVENT_BEGIN || event->kind == EVENT_INSTANT;
     p->spans += is_span;
-    struct flow_link link;
+    struct flow_link link = {0};
     bool has_link = is_span && take_link(p, &link);
     struct event *placed = batch_borrow(out, event);
     if (!has_link && !(event->flags & EVENT_HAS_FLOWS))

@@ -24,8 +24,6 @@ static const struct {
 
 static const struct diagnostic TRACK_DETAILS = LOSS(
     "track_details", "units and parents of tracks, and command lines and parents of processes");
-static const struct diagnostic SAMPLE_PERIODS =
-    LOSS("sample_periods", "the events and periods of samples");
 static const struct diagnostic NEGATIVE_TIMES = {"negative_times", SEVERITY_DATA_LOSS,
                                                  "times before 0, which are written as 0"};
 
@@ -43,14 +41,9 @@ static bool is_unfinished_end(const struct event *event) {
     return event->kind == EVENT_END && event->flags & EVENT_UNFINISHED;
 }
 
-static bool loses_period(const struct trimmer *f, const struct event *event) {
-    return event->kind == EVENT_SAMPLE && event->details_size && !(f->features & HOLDS_PERIODS);
-}
-
 static bool fits_as_it_is(const struct trimmer *f, const struct event *event) {
     return event->ts >= 0 && !(NEEDS[event->kind].feature & ~f->features) &&
-           event->kind != EVENT_STRAY_END && !(event->flags & EVENT_UNFINISHED) &&
-           !loses_period(f, event);
+           event->kind != EVENT_STRAY_END && !(event->flags & EVENT_UNFINISHED);
 }
 
 static void trim(struct trimmer *f, struct event event, struct batch *out) {
@@ -58,7 +51,6 @@ static void trim(struct trimmer *f, struct event event, struct batch *out) {
         return diagnostics_count(&f->catalog->diagnostics, &NEEDS[event.kind].loss, 1);
     if (event.kind == EVENT_STRAY_END) // the nesting stage has counted it
         return;
-    diagnostics_count(&f->catalog->diagnostics, &SAMPLE_PERIODS, loses_period(f, &event));
     diagnostics_count(&f->catalog->diagnostics, &NEGATIVE_TIMES, event.ts < 0);
     event.ts = MAX(event.ts, 0);
     struct due_ends *track = vec_slot(&f->tracks, event.track);

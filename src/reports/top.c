@@ -78,7 +78,7 @@ static bool write_tables(struct top *top, struct grid *out, struct error *err) {
     SCOPED(call_tree_deinit) struct call_tree tree = {0};
     call_tree_add(&tree, &top->profile, measure);
     call_tree_finish(&tree);
-    report_functions(&tree, measure, has_spans ? FUNCTIONS_AFTER_SPANS : SIZE_MAX, out);
+    report_functions(&tree, has_spans ? FUNCTIONS_AFTER_SPANS : SIZE_MAX, out);
     return true;
 }
 

@@ -46,18 +46,17 @@ static int heaviest_first(const void *a_, const void *b_, void *unused) {
     return a->total ? strcmp(a->name.at, b->name.at) : 0;
 }
 
-static void put_weight(struct grid *out, enum measure measure, int64_t weight, int64_t whole,
+static void put_weight(struct grid *out, const struct call_tree *tree, int64_t weight,
                        const char *heading) {
-    (measure == MEASURE_SPANS ? grid_duration : grid_integer)(out, weight);
-    double percent = 100.0 * (double)weight / (double)whole;
+    (tree->unit == UNIT_NANOSECONDS ? grid_duration : grid_integer)(out, weight);
+    double percent = 100.0 * (double)weight / (double)tree->nodes.at->total;
     if (out->style != GRID_TEXT)
         return grid_real(out, round(percent * 100) / 100);
     SCOPED(free_string) char *text = format_string("%*.2f", (int)strlen(heading), percent);
     grid_text(out, text_of(text));
 }
 
-void report_functions(const struct call_tree *tree, enum measure measure, size_t max_rows,
-                      struct grid *out) {
+void report_functions(const struct call_tree *tree, size_t max_rows, struct grid *out) {
     static const char *const COLUMNS[] = {"function", "self", "self_percent", "total",
                                           "total_percent"};
     for (size_t i = 0; i < COUNT_OF(COLUMNS); i++)
@@ -69,8 +68,8 @@ void report_functions(const struct call_tree *tree, enum measure measure, size_t
         rows.count--;
     for (size_t i = 0; i < MIN(rows.count, max_rows); i++) {
         grid_text(out, rows.at[i].name);
-        put_weight(out, measure, rows.at[i].self, tree->nodes.at->total, COLUMNS[2]);
-        put_weight(out, measure, rows.at[i].total, tree->nodes.at->total, COLUMNS[4]);
+        put_weight(out, tree, rows.at[i].self, COLUMNS[2]);
+        put_weight(out, tree, rows.at[i].total, COLUMNS[4]);
     }
     grid_finish(out);
     if (rows.count > max_rows)

@@ -5,5 +5,4 @@
 #include "base/grid.h"
 
 // A function that is in a stack several times counts once in its total. `max_rows` may be SIZE_MAX.
-void report_functions(const struct call_tree *tree, enum measure measure, size_t max_rows,
-                      struct grid *out);
+void report_functions(const struct call_tree *tree, size_t max_rows, struct grid *out);

@@ -257,6 +257,7 @@ static void load_heap(struct store *store, const struct event *event) {
     table_put(heap, HEAP_SIZE, change.size);
     table_put(heap, HEAP_TRACK, event->track);
     table_put(heap, HEAP_CLASS, event->class);
+    table_put(heap, HEAP_SUBTYPE, event->subtype);
 }
 
 static NOINLINE void load_other(struct loader *l, struct loaded_track *track,

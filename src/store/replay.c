@@ -98,6 +98,7 @@ static void add_heap_change(struct replay *r, struct batch *out) {
     uint32_t row = ++r->done[TABLE_HEAP];
     struct event *event = batch_start(out, EVENT_HEAP, table_get(heap, HEAP_TS, row));
     event->class = table_get(heap, HEAP_CLASS, row);
+    event->subtype = table_get(heap, HEAP_SUBTYPE, row);
     event->track = table_get(heap, HEAP_TRACK, row);
     event->stack = table_get(heap, HEAP_STACK, row);
     struct heap_change change = {table_get(heap, HEAP_COUNT, row), table_get(heap, HEAP_SIZE, row)};

@@ -93,6 +93,7 @@ enum heap_column {
     HEAP_SIZE,
     HEAP_TRACK,
     HEAP_CLASS,
+    HEAP_SUBTYPE,
     HEAP_COLUMNS
 };
 

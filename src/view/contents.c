@@ -1,6 +1,7 @@
 #include "view/contents.h"
 
 #include "model/functions.h"
+#include "model/sampled_event.h"
 #include "sql/database.h"
 #include "sql/schema.h"
 #include "view/json.h"
@@ -91,19 +92,31 @@ static bool choose_summary(struct contents *c, struct error *err) {
     return true;
 }
 
+// With its kind, it tells which lanes make one profile.
+static uint32_t profile_of(const struct contents *c, const struct lane *lane,
+                           struct string_pool *names) {
+    if (lane->kind != ITEM_SAMPLE)
+        return lane->key.detail;
+    SCOPED(buffer_deinit) struct buffer name = {0};
+    sampled_event_format(&name, catalog_text(c->store->catalog, lane->key.detail));
+    return string_pool_intern(names, buffer_text(&name));
+}
+
 // One for each kind and name, such as that of a sampled event, by the first lane that has them.
 static void put_profiles(struct buffer *out, const struct contents *c) {
     const struct timeline_index *index = c->index;
     SCOPED(map_deinit) struct map done = {0};
+    SCOPED(string_pool_deinit) struct string_pool names = {0};
     put_open(out, "profiles", '[');
     vec_each (first, &index->lanes) {
+        uint32_t profile = profile_of(c, first, &names);
         if (!has_profile(first->kind) || !lane_starts_track(first) ||
-            map_get(&done, first->kind, first->key.detail))
+            map_get(&done, first->kind, profile))
             continue;
-        map_put(&done, first->kind, first->key.detail, true);
+        map_put(&done, first->kind, profile, true);
         SCOPED(lane_request_deinit) struct lane_request request = {c->all.window};
         vec_each (lane, &index->lanes)
-            if (lane->kind == first->kind && lane->key.detail == first->key.detail)
+            if (lane->kind == first->kind && profile_of(c, lane, &names) == profile)
                 *vec_add(&request.lanes) = lane - index->lanes.at;
         put_open(out, NULL, '[');
         put_integer(out, NULL, first - index->lanes.at);

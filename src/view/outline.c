@@ -1,5 +1,6 @@
 // All that the page needs before it can ask for cells.
 #include "model/names.h"
+#include "model/sampled_event.h"
 #include "pipeline/clocks/clock_sync.h"
 #include "view/answers.h"
 #include "view/json.h"
@@ -87,6 +88,13 @@ static void put_bounds(struct buffer *out, const struct timeline_index *index,
     put_real(out, "high", all.high);
 }
 
+static void put_sampled_event(struct buffer *out, struct text name) {
+    SCOPED(buffer_deinit) struct buffer profile = {0};
+    sampled_event_format(&profile, name);
+    put_text(out, "profile", buffer_text(&profile));
+    put_string(out, "unit", sampled_event_is_clock(name) ? "ns" : "events");
+}
+
 static void put_track(struct buffer *out, const struct timeline_index *index,
                       const struct lane *lane) {
     const struct catalog *catalog = index->items.store->catalog;
@@ -108,6 +116,8 @@ static void put_track(struct buffer *out, const struct timeline_index *index,
     put_integer(out, "events", events);
     if (track.parent)
         put_ancestors(out, catalog, track.parent);
+    if (lane->kind == ITEM_SAMPLE)
+        put_sampled_event(out, catalog_text(catalog, track.name));
     if (lane->kind == ITEM_COUNTER) {
         put_name(out, "unit", catalog, track.unit);
         put_bounds(out, index, lane);

@@ -151,24 +151,33 @@ static uint32_t heap_track(const struct catalog *catalog, struct lane_key key) {
     return 0;
 }
 
-static void add_lane(struct profile *profile, const struct range *r, const struct lane *lane) {
+static void add_samples(struct profile *profile, const struct range *r, const struct lane *lane) {
     struct window window = {r->request->window.from, r->request->window.to};
-    struct event event = {.kind = EVENT_SAMPLE, .thread = lane->key.owner};
-    SCOPED(buffer_deinit) struct buffer details = {0};
-    struct heap_change *change = &(struct heap_change){0};
-    if (lane->kind == ITEM_HEAP) {
-        struct detail *detail =
-            (struct detail *)buffer_extend(&details, detail_footprint(sizeof *change));
-        *detail = (struct detail){FIELD_HEAP_CHANGE, sizeof *change};
-        change = (struct heap_change *)detail->data;
-        event = (struct event){.kind = EVENT_HEAP,
-                               .track = heap_track(profile->catalog, lane->key),
-                               .details = detail,
-                               .details_size = details.count};
+    const struct table *samples = &r->index->items.store->tables[ITEM_CLASSES[lane->kind].table];
+    for (struct walk walk = walk_start(r->index, lane, window); walk_next(&walk);) {
+        struct event event = {.stack = walk.cell.label,
+                              .class = table_get(samples, SAMPLE_CLASS, walk.cell.row),
+                              .thread = lane->key.owner};
+        if (walk.cell.start >= window.from)
+            profile_add_sample(profile, &event, table_get(samples, SAMPLE_PERIOD, walk.cell.row));
     }
+}
+
+static void add_allocations(struct profile *profile, const struct range *r,
+                            const struct lane *lane) {
+    struct window window = {r->request->window.from, r->request->window.to};
+    SCOPED(buffer_deinit) struct buffer details = {0};
+    struct detail *detail =
+        (struct detail *)buffer_extend(&details, detail_footprint(sizeof(struct heap_change)));
+    *detail = (struct detail){FIELD_HEAP_CHANGE, sizeof(struct heap_change)};
+    struct event event = {.kind = EVENT_HEAP,
+                          .track = heap_track(profile->catalog, lane->key),
+                          .details = detail,
+                          .details_size = details.count};
     for (struct walk walk = walk_start(r->index, lane, window); walk_next(&walk);) {
         event.stack = walk.cell.label;
-        *change = (struct heap_change){.size = round_clamped(walk.cell.high)};
+        *(struct heap_change *)detail->data =
+            (struct heap_change){.size = round_clamped(walk.cell.high)};
         if (walk.cell.start >= window.from)
             profile_add(profile, &event);
     }
@@ -178,7 +187,8 @@ static void add_stacks(struct range *r, enum item_kind kind) {
     SCOPED(profile_deinit) struct profile profile = {r->index->items.store->catalog};
     vec_each (number, &r->request->lanes)
         if (r->index->lanes.at[*number].kind == kind && !is_cancelled(r->request->cancellation))
-            add_lane(&profile, r, &r->index->lanes.at[*number]);
+            (kind == ITEM_HEAP ? add_allocations : add_samples)(&profile, r,
+                                                                &r->index->lanes.at[*number]);
     profile_finish(&profile);
     call_tree_add(&r->tree, &profile, kind == ITEM_HEAP ? MEASURE_ALLOCATED : MEASURE_CPU);
     vec_each (node, &r->tree.nodes) {
@@ -239,5 +249,7 @@ void answer_profile(struct buffer *out, const struct timeline_index *index,
     put_open(out, NULL, '{');
     put_nodes(out, &r.tree);
     put_names(out, &r);
+    if (r.tree.sampled.samples && r.tree.unit != UNIT_SAMPLES)
+        put_integer(out, "inPeriods", true);
     put_close(out, '}');
 }

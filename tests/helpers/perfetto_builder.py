@@ -50,7 +50,9 @@ packet_body = message_type(
     profile=37, cleared=41, dropped=42, process=43, thread=44, system_info=45, zlib=50,
     streaming=54, frame_symbols=55, clock=58, defaults=59, track=60, module_symbols=61,
     perf_sample=66, zstd=133)
-packet_defaults = message_type(event=11, clock=58)
+packet_defaults = message_type(event=11, samples=12, clock=58)
+sample_defaults = message_type(timebase=1)
+timebase = message_type(period=1, frequency=2, counter=4)
 clock = message_type(id=1, time=2, incremental=3, unit=4)
 clock_snapshot = message_type(clocks=1, primary=2)
 track_descriptor = message_type(uuid=1, name=2, process=3, thread=4, parent=5, counter=8,
@@ -79,7 +81,7 @@ mapping = message_type(iid=1, build_id=2, start_offset=3, start=4, end=5, load_b
                        exact_offset=8)
 frame = message_type(iid=1, name=2, mapping=3, rel_pc=4)
 callstack = message_type(iid=1, frames=2)
-perf_sample = message_type(cpu=1, pid=2, tid=3, stack=4, mode=5, lost=17, producer_event=19)
+perf_sample = message_type(cpu=1, pid=2, tid=3, stack=4, mode=5, count=6, lost=17, producer_event=19)
 streaming_profile = message_type(stacks=1, deltas_us=2)
 profile_packet = message_type(strings=1, frames=2, callstacks=3, mappings=4, dumps=5, continued=6)
 heap_dump = message_type(pid=1, samples=2, time=9, heap=11, original_interval=13)

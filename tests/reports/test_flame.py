@@ -109,7 +109,6 @@ class Flame(WeftTest):
         profile = Profile().dump(1, {("f",): (3000, 0)}).dump(2, {("f",): (4096, 4000)})
         self.write(profile.bytes())
         self.write(spans(span("a", 0, 1500, result=1), span("b", 2000, 2500)), "spans")
-        self.assert_refused(["flame", "--of=peak", "--from=2", TRACE, "-o", "-"], "no --from")
         for options, title, subtitle in (
                 ("", "Bytes allocated", "4.0 KiB · trace"),
                 ("--of peak", "Bytes live at the peak", "2.9 KiB · trace"),

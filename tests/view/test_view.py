@@ -9,6 +9,7 @@ import fxt_samples
 import recording_builder as recorded
 from browser import CHROMIUM, CTRL, SHIFT, Browser
 from ctf_builder import Classes, packet
+from perf_builder import Perf
 from profile_builder import Profile
 from support import PARTIAL, TRACE, WHOLE, WeftTest
 
@@ -247,6 +248,16 @@ class EitherWay:
         self.assertEqual(self.browser.texts(".flame button"), ["all", "t", "main", "f", "inlined"])
         self.browser.click(".heading .tab", "Allocated: malloc")
         self.assertEqual(self.cells(), [["grow", "2.00 KiB", "100.0%"]])
+
+    def test_samples_weigh_their_periods_on_all_kinds_of_core(self):
+        perf = Perf()
+        big, little = perf.event("cpu_core/cycles/"), perf.event("cpu_atom/cycles/")
+        for ts, (event, address, period) in enumerate([(big, 1, 5), (big, 1, 5), (little, 2, 30)]):
+            perf.sample(event, ts + 1, chain=[address], period=period)
+        self.show(perf.file())
+        self.browser.press("r")
+        self.assertEqual(self.cells(),
+                         [["0x2", "30 events", "75.0%"], ["0x1", "10 events", "25.0%"]])
 
     def test_a_short_rare_span_does_not_vanish(self):
         self.show(fxt.trace(fxt.complete(0, 10**12, "all"),

@@ -32,7 +32,13 @@ struct sequence {
         uint32_t clock_id;
         uint64_t track_uuid;
         VEC(uint64_t) extra_uuids[EXTRA_KINDS];
+        struct timebase {
+            uint32_t class;
+            uint64_t period;     // 0 if it varies
+            bool may_start_late; // so a CPU's first count may be of many periods
+        } timebase;
     } defaults;
+    struct map timebase_counts; // the last of each CPU
     VEC(double) counter_sums;
     struct map sum_numbers; // by uuid
     struct last_counter {
@@ -288,6 +294,11 @@ void perfetto_attach_symbols(struct perfetto_decoder *d);
 void perfetto_decode_perf_sample(struct perfetto_decoder *d, struct text message,
                                  struct packet_time time);
 void perfetto_decode_streaming_samples(struct perfetto_decoder *d, struct text message);
+
+// timebases.c
+void perfetto_decode_timebase(struct perfetto_decoder *d, struct text defaults);
+// Of the sequence's next sample, whose counter has reached `count`. 0 if it is not known.
+uint64_t perfetto_sample_period(struct perfetto_decoder *d, uint64_t cpu, uint64_t count);
 
 // heaps.c
 void perfetto_decode_profile(struct perfetto_decoder *d, struct text profile);

@@ -40,7 +40,7 @@ enum {
 // TracePacket.SequenceFlags
 enum { SEQUENCE_STATE_CLEARED = 1, SEQUENCE_NEEDS_STATE = 2 };
 // TracePacketDefaults. TrackEventDefaults has the numbers of TrackEvent.
-enum { DEFAULTS_TRACK_EVENT = 11, DEFAULTS_CLOCK_ID = 58 };
+enum { DEFAULTS_TRACK_EVENT = 11, DEFAULTS_PERF_SAMPLE = 12, DEFAULTS_CLOCK_ID = 58 };
 
 // ChromeEventBundle, and ChromeMetadata
 enum { CHROME_EVENTS_METADATA = 2, CHROME_METADATA_NAME = 1, CHROME_METADATA_INT = 4 };
@@ -222,9 +222,22 @@ enum {
     PERF_SAMPLE_TID = 3,
     PERF_SAMPLE_CALLSTACK_IID = 4,
     PERF_SAMPLE_CPU_MODE = 5,
+    PERF_SAMPLE_TIMEBASE_COUNT = 6,
     PERF_SAMPLE_RECORDS_LOST = 17,
     PERF_SAMPLE_PRODUCER_EVENT = 19,
 };
+// PerfSampleDefaults, and PerfEvents' Timebase, Tracepoint and RawEvent
+enum { SAMPLE_DEFAULTS_TIMEBASE = 1 };
+enum {
+    TIMEBASE_PERIOD = 1,
+    TIMEBASE_FREQUENCY = 2,
+    TIMEBASE_TRACEPOINT = 3,
+    TIMEBASE_COUNTER = 4,
+    TIMEBASE_RAW_EVENT = 5,
+    TIMEBASE_NAME = 10,
+};
+enum { TIMEBASE_TRACEPOINT_NAME = 1 };
+enum { RAW_EVENT_TYPE = 1, RAW_EVENT_CONFIG = 2 };
 // StreamingProfilePacket
 enum { STREAMING_CALLSTACK_IID = 1, STREAMING_DELTA_US = 2 };
 // ProfilePacket

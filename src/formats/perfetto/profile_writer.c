@@ -23,10 +23,14 @@ struct profile_writer {
     VEC(bool) written_frames;
     VEC(uint32_t) path;
 
+    uint32_t further_sequences;
+    VEC(uint32_t) event_sequences; // by name
+    struct map counts;             // the sums of periods, by sequence and CPU
+
     bool has_monotonic_clock;
     int64_t monotonic_zero; // in the trace's time
     VEC(struct sampled_thread {
-        bool has_sequence;
+        uint32_t sequence;
         int64_t last_us;
     })
     threads;
@@ -110,10 +114,44 @@ static int64_t pid_of(const struct catalog *catalog, uint32_t thread) {
     return catalog->processes.at[catalog->threads.at[thread].process].pid;
 }
 
+// Starts its first packet too.
+static size_t start_sequence(struct perfetto_writer *w, uint32_t *sequence) {
+    *sequence = MAIN_SEQUENCE + ++w->profiles->further_sequences;
+    size_t packet = start_packet(w->out, *sequence);
+    pb_varint(w->out, PACKET_SEQUENCE_FLAGS, SEQUENCE_STATE_CLEARED);
+    return packet;
+}
+
+// Perfetto takes a sample's event from its sequence.
+static uint32_t event_sequence(struct perfetto_writer *w, uint32_t name) {
+    uint32_t *sequence = vec_slot(&w->profiles->event_sequences, name);
+    if (*sequence)
+        return *sequence;
+    size_t packet = start_sequence(w, sequence), defaults = pb_open(w->out, PACKET_DEFAULTS);
+    size_t samples = pb_open(w->out, DEFAULTS_PERF_SAMPLE);
+    size_t timebase = pb_open(w->out, SAMPLE_DEFAULTS_TIMEBASE);
+    pb_text(w->out, TIMEBASE_NAME, catalog_text(w->catalog, name));
+    pb_close(w->out, timebase);
+    pb_close(w->out, samples);
+    pb_close(w->out, defaults);
+    pb_close(w->out, packet);
+    return *sequence;
+}
+
+// Perfetto has no periods, but the value of each CPU's counter, which grows by them.
+static void put_period(struct perfetto_writer *w, uint32_t sequence, const struct event *event) {
+    uint64_t cpu = event->cpu == NO_CPU ? 0 : event->cpu;
+    uint64_t count = map_get(&w->profiles->counts, sequence, cpu) + event_period(event);
+    map_put(&w->profiles->counts, sequence, cpu, count);
+    pb_varint(w->out, PERF_SAMPLE_TIMEBASE_COUNT, count);
+}
+
 static void write_perf_sample(struct perfetto_writer *w, const struct event *event) {
     struct buffer *out = w->out;
-    intern_stack(w, MAIN_SEQUENCE, event->stack);
-    size_t packet = start_packet(out, MAIN_SEQUENCE);
+    uint32_t name = w->catalog->classes.at[event->class].name;
+    uint32_t sequence = name ? event_sequence(w, name) : MAIN_SEQUENCE;
+    intern_stack(w, sequence, event->stack);
+    size_t packet = start_packet(out, sequence);
     pb_varint(out, PACKET_TIMESTAMP, event->ts);
     size_t sample = pb_open(out, PACKET_PERF_SAMPLE);
     if (event->cpu != NO_CPU)
@@ -123,13 +161,14 @@ static void write_perf_sample(struct perfetto_writer *w, const struct event *eve
     if (event->stack)
         pb_varint(out, PERF_SAMPLE_CALLSTACK_IID, event->stack);
     pb_varint(out, PERF_SAMPLE_CPU_MODE, event->subtype); // numbered alike
+    if (event_period(event))
+        put_period(w, sequence, event);
     pb_close(out, sample);
     pb_close(out, packet);
 }
 
 static void start_sampled_thread(struct perfetto_writer *w, uint32_t thread) {
-    size_t packet = start_packet(w->out, MAIN_SEQUENCE + thread);
-    pb_varint(w->out, PACKET_SEQUENCE_FLAGS, SEQUENCE_STATE_CLEARED);
+    size_t packet = start_sequence(w, &w->profiles->threads.at[thread].sequence);
     size_t descriptor = pb_open(w->out, PACKET_THREAD_DESCRIPTOR);
     pb_varint(w->out, THREAD_PID, pid_of(w->catalog, thread));
     pb_varint(w->out, THREAD_TID, w->catalog->threads.at[thread].tid);
@@ -154,16 +193,16 @@ static int64_t monotonic_us(struct perfetto_writer *w, int64_t ts) {
 static void write_streaming_sample(struct perfetto_writer *w, const struct event *event) {
     struct sampled_thread *thread = vec_slot(&w->profiles->threads, event->thread);
     int64_t us = monotonic_us(w, event->ts);
-    if (!thread->has_sequence)
+    if (!thread->sequence)
         start_sampled_thread(w, event->thread);
-    intern_stack(w, MAIN_SEQUENCE + event->thread, event->stack);
-    size_t packet = start_packet(w->out, MAIN_SEQUENCE + event->thread),
+    intern_stack(w, thread->sequence, event->stack);
+    size_t packet = start_packet(w->out, thread->sequence),
            sample = pb_open(w->out, PACKET_STREAMING_PROFILE);
     pb_varint(w->out, STREAMING_CALLSTACK_IID, event->stack);
     pb_varint(w->out, STREAMING_DELTA_US, us - thread->last_us);
     pb_close(w->out, sample);
     pb_close(w->out, packet);
-    *thread = (struct sampled_thread){true, us};
+    thread->last_us = us;
 }
 
 // Heaps.
@@ -258,6 +297,8 @@ void profile_writer_free(struct profile_writer *p) {
     map_deinit(&p->interned);
     vec_deinit(&p->written_frames);
     vec_deinit(&p->path);
+    vec_deinit(&p->event_sequences);
+    map_deinit(&p->counts);
     vec_deinit(&p->threads);
     vec_deinit(&p->totals);
     map_deinit(&p->total_numbers);

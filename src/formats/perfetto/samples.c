@@ -16,6 +16,8 @@ void perfetto_decode_perf_sample(struct perfetto_decoder *d, struct text message
                                  fields[PERF_SAMPLE_RECORDS_LOST].value);
     if (fields[PERF_SAMPLE_PRODUCER_EVENT].tag)
         return perfetto_count(d, &NOTICES);
+    uint64_t period = perfetto_sample_period(d, fields[PERF_SAMPLE_CPU].value,
+                                             fields[PERF_SAMPLE_TIMEBASE_COUNT].value);
     int64_t ts;
     if (!perfetto_trace_time(d, time, &ts))
         return;
@@ -27,6 +29,9 @@ void perfetto_decode_perf_sample(struct perfetto_decoder *d, struct text message
         sample->cpu = (int32_t)fields[PERF_SAMPLE_CPU].value;
     if (fields[PERF_SAMPLE_CPU_MODE].value < CPU_MODES)
         sample->subtype = fields[PERF_SAMPLE_CPU_MODE].value; // numbered alike
+    sample->class = d->sequence->defaults.timebase.class;
+    if (period)
+        batch_add_word(d->out, FIELD_PERIOD, period);
 }
 
 void perfetto_decode_streaming_samples(struct perfetto_decoder *d, struct text message) {

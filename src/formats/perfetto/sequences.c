@@ -21,6 +21,7 @@ static void forget_defaults(struct sequence_defaults *defaults) {
 static void forget_state(struct sequence *sequence) {
     interned_deinit(&sequence->interned);
     forget_defaults(&sequence->defaults);
+    map_deinit(&sequence->timebase_counts);
     vec_deinit(&sequence->counter_sums);
     map_deinit(&sequence->sum_numbers);
     sequence->last_counter.uuid = 0;
@@ -46,6 +47,7 @@ void perfetto_decode_defaults(struct perfetto_decoder *d, struct text message) {
                                                      TRACK_EVENT_EXTRA_DOUBLE_UUIDS};
     struct sequence_defaults *defaults = &d->sequence->defaults;
     forget_defaults(defaults);
+    perfetto_decode_timebase(d, message);
     defaults->clock_id = pb_find(message, PB_VARINT(DEFAULTS_CLOCK_ID), &d->is_malformed).value;
     struct text event = pb_find(message, PB_BYTES(DEFAULTS_TRACK_EVENT), &d->is_malformed).bytes;
     defaults->track_uuid =

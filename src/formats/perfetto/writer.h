@@ -14,7 +14,7 @@ struct sink *perfetto_writer_open(struct output *out, struct catalog *catalog);
 
 // For the writer's parts.
 
-// A thread whose samples are written as streaming ones has this plus its id to itself.
+// Each sampled event has a further one, and so has each thread with streaming samples.
 enum { MAIN_SEQUENCE = 1 };
 
 // A class as track events have it: up to three fields, each an iid of 32 bits.

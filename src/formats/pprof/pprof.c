@@ -6,18 +6,14 @@
 #include "base/protobuf_out.h"
 #include "formats/pprof/fields.h"
 #include "model/functions.h"
+#include "model/sampled_event.h"
 
 // One of the values that each sample has.
 struct column {
     enum measure measure;
     bool is_size;
-    uint32_t event; // of MEASURE_CPU: its name in the catalog
+    uint32_t event; // of MEASURE_CPU: the origin of its entries
     uint32_t type;  // in the file's strings
-};
-
-struct sampled_event {
-    uint32_t name;
-    bool has_periods;
 };
 
 struct mapping_use {
@@ -83,34 +79,24 @@ static void add_column(struct writer *w, struct column column, const char *type,
 }
 
 static void add_event_columns(struct writer *w, struct sampled_event event, bool is_alone) {
-    struct text name = event.name ? catalog_text(w->catalog, event.name) : text_of("events");
-    bool is_clock = text_starts_with(name, "cpu-clock") || text_starts_with(name, "task-clock");
+    struct text name =
+        event.name ? string_pool_get(&w->profile->event_names, event.name) : text_of("events");
+    bool is_clock = sampled_event_is_clock(name);
     if (!is_alone)
         buffer_printf(&w->text, "%s_", name.at);
     add_column(w, (struct column){MEASURE_CPU, false, event.name}, "samples", "count");
-    if (event.has_periods)
+    if (event.periods.count)
         add_column(w, (struct column){MEASURE_CPU, true, event.name},
                    is_clock && is_alone ? "cpu" : name.at, is_clock ? "nanoseconds" : "count");
 }
 
 // Gives the type that pprof is to show first.
 static uint32_t add_sample_columns(struct writer *w) {
-    VEC(struct sampled_event) events = {0};
-    SCOPED(map_deinit) struct map numbers = {0};
-    vec_each (entry, &w->profile->parts[PART_SAMPLES].entries) {
-        size_t number = map_get(&numbers, entry->key.origin, 0);
-        if (!number)
-            map_put(&numbers, entry->key.origin, 0, number = events.count + 1);
-        struct sampled_event *event = vec_slot(&events, number - 1);
-        event->name = entry->key.origin;
-        event->has_periods |= entry->amounts[MEASURE_CPU].size > 0;
-    }
     uint32_t shown = 0;
-    vec_each (event, &events) {
-        add_event_columns(w, *event, events.count == 1);
+    vec_each (event, &w->profile->events) {
+        add_event_columns(w, *event, w->profile->events.count == 1);
         shown = shown ? shown : vec_last(&w->columns)->type;
     }
-    vec_deinit(&events);
     return shown;
 }
 

@@ -24,6 +24,7 @@ static const struct {
     [MEASURE_PEAK] = {"Bytes live at the peak", "memory"},
     [MEASURE_LEAKED] = {"Bytes never freed", "memory"},
     [MEASURE_SPANS] = {"Time in spans", "spans"},
+    [MEASURE_ALLOCATIONS] = {"Allocations", "memory"},
 };
 
 // What XML 1.0 has no place for becomes an escape, as on a terminal. So the text is one line.
@@ -54,11 +55,13 @@ static void add_bytes(struct buffer *out, int64_t bytes) {
     buffer_printf(out, "%.1f %ciB", value, *prefix);
 }
 
-static void add_weight(struct buffer *out, enum measure measure, int64_t weight) {
-    if (measure == MEASURE_CPU)
-        buffer_printf(out, "%" PRId64 " sample%s", weight, weight == 1 ? "" : "s");
+static void add_weight(struct buffer *out, enum weight_unit unit, int64_t weight) {
+    static const char *const COUNTED[] = {
+        [UNIT_SAMPLES] = "sample", [UNIT_EVENTS] = "event", [UNIT_ALLOCATIONS] = "allocation"};
+    if (unit == UNIT_NANOSECONDS || unit == UNIT_BYTES)
+        (unit == UNIT_BYTES ? add_bytes : buffer_add_duration)(out, weight);
     else
-        (measure == MEASURE_SPANS ? buffer_add_duration : add_bytes)(out, weight);
+        buffer_printf(out, "%" PRId64 " %s%s", weight, COUNTED[unit], weight == 1 ? "" : "s");
 }
 
 static double percent_of(const struct call_tree *tree, int64_t weight) {
@@ -83,11 +86,11 @@ static void add_change_class(struct buffer *out, const struct call_node *node) {
     buffer_printf(out, "%s%zu", !step ? "same" : share > 0 ? "more" : "less", step);
 }
 
-static void add_change(struct buffer *out, enum measure measure, const struct call_node *node) {
+static void add_change(struct buffer *out, enum weight_unit unit, const struct call_node *node) {
     int64_t old = node->base_total, new = node->total - old;
-    add_weight(out, measure, old);
+    add_weight(out, unit, old);
     buffer_add_string(out, " → ");
-    add_weight(out, measure, new);
+    add_weight(out, unit, new);
     if (old && new)
         buffer_printf(out, ", %+.1f%%", 100.0 * (double)(new - old) / (double)old);
     else
@@ -97,12 +100,12 @@ static void add_change(struct buffer *out, enum measure measure, const struct ca
 static void add_figures(struct buffer *out, const struct flame_graph *graph, struct flame_box box) {
     const struct call_node *node = &graph->tree->nodes.at[box.node];
     if (graph->is_difference && !box.merged)
-        return add_change(out, graph->measure, node);
-    add_weight(out, graph->measure, box.weight);
+        return add_change(out, graph->tree->unit, node);
+    add_weight(out, graph->tree->unit, box.weight);
     buffer_printf(out, ", %.2f%%", percent_of(graph->tree, box.weight));
     if (!box.merged && !graph->is_inverted && node->self && node->self < box.weight) {
         buffer_add_string(out, "; self ");
-        add_weight(out, graph->measure, node->self);
+        add_weight(out, graph->tree->unit, node->self);
     }
 }
 
@@ -158,9 +161,9 @@ static void add_head(struct buffer *out, const struct flame_graph *graph, uint32
     add_title(out, graph);
     buffer_printf(out, "</text>\n<text id=\"subtitle\" x=\"%d\" y=\"50\">", MARGIN);
     if (graph->is_difference)
-        add_change(out, graph->measure, graph->tree->nodes.at);
+        add_change(out, graph->tree->unit, graph->tree->nodes.at);
     else
-        add_weight(out, graph->measure, graph->tree->nodes.at->total);
+        add_weight(out, graph->tree->unit, graph->tree->nodes.at->total);
     buffer_add_string(out, " · ");
     add_text(out, graph->subtitle);
     buffer_add_string(out, "</text>\n");

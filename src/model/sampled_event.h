@@ -1,0 +1,10 @@
+// sampled_event.h: what the name of a sample's event says, in the syntax of `perf record -e`.
+#pragma once
+
+#include "base/buffer.h"
+
+// The name of the profile that its samples belong to. A hybrid CPU has an event for each kind of
+// core, and those are one profile: `cpu_core/cycles/u` and `cpu_atom/cycles/u` give `cycles:u`.
+void sampled_event_format(struct buffer *out, struct text name);
+// Whether its periods are nanoseconds.
+bool sampled_event_is_clock(struct text name);

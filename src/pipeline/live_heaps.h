@@ -1,0 +1,25 @@
+// live_heaps.h: sums the changes to heaps that come before a range of time, so that the range can
+// start with what was live.
+#pragma once
+
+#include "base/map.h"
+#include "model/batch.h"
+
+// A zeroed one is empty.
+struct live_heaps {
+    VEC(struct live_heap {
+        VEC(struct live_stack {
+            uint32_t stack, class;
+            struct heap_change live;
+        })
+        stacks;
+        struct map numbers; // by stack; one more than the index
+    })
+    heaps; // by track
+};
+
+void live_heaps_add(struct live_heaps *all, const struct event *change);
+// Adds what is live on a track to `out`, as one dump at `ts`, and forgets it.
+void live_heaps_release(struct live_heaps *all, uint32_t track, int64_t ts, struct batch *out);
+void live_heaps_release_all(struct live_heaps *all, int64_t ts, struct batch *out);
+void live_heaps_deinit(struct live_heaps *all);
