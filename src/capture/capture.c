@@ -49,13 +49,9 @@ static int run_sampled(const struct capture *c, struct child *child, const char 
     if (!sampler)
         return NOT_STARTED;
     int ending = run_child(child, err);
-    SCOPED(diagnostics_deinit) struct diagnostics losses = {0};
     struct error failure = {0};
-    if (!sampler_stop(sampler, &losses, &failure))
+    if (!sampler_stop(sampler, &failure))
         c->note("the samples are lost: %s", failure.message);
-    SCOPED(message_list_deinit) message_list lines = diagnostics_summary(&losses, false);
-    vec_each (line, &lines)
-        c->note("%s", line->text);
     return ending;
 }
 

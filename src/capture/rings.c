@@ -7,8 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
-// Those that an unwinder can use, from asm/perf_regs.h. With none, the kernel follows the frame
-// pointers.
+// Those that an unwinder can use, from asm/perf_regs.h. With none, and beyond the copy of the
+// stack, there is only the kernel's walk of the frame pointers.
 #if defined(__x86_64__)
 #define USER_REGISTERS UINT64_C(0xff01ff)
 #elif defined(__i386__)
@@ -40,7 +40,6 @@ static struct perf_event_attr wanted_attr(unsigned hz) {
                        PERF_SAMPLE_CALLCHAIN |
                        (USER_REGISTERS ? PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER : 0),
         .sample_regs_user = USER_REGISTERS,
-        .exclude_callchain_user = USER_REGISTERS != 0,
         .disabled = true,
         .inherit = true,
         .enable_on_exec = true,

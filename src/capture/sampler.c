@@ -122,10 +122,9 @@ struct sampler *sampler_start(const char *path, unsigned hz, struct error *err) 
     return NULL;
 }
 
-bool sampler_stop(struct sampler *s, struct diagnostics *losses, struct error *err) {
+bool sampler_stop(struct sampler *s, struct error *err) {
     eventfd_write(s->watched.at->fd, 1);
     pthread_join(s->thread, NULL);
-    diagnostics_add_all(losses, &s->catalog.diagnostics);
     bool ok = !s->err.failed || fail_as(err, &s->err);
     sampler_free(s);
     return ok;

@@ -5,11 +5,10 @@
 #pragma once
 
 #include "base/error.h"
-#include "model/diagnostics.h"
 
 struct sampler;
 
 // Programs that the calling thread starts from now on are sampled. `path` is borrowed.
 struct sampler *sampler_start(const char *path, unsigned hz, struct error *err);
-// Finishes the file, adds what was lost to `losses`, and frees the sampler.
-bool sampler_stop(struct sampler *sampler, struct diagnostics *losses, struct error *err);
+// Finishes the file, which tells what was lost, and frees the sampler.
+bool sampler_stop(struct sampler *sampler, struct error *err);

@@ -14,6 +14,8 @@ enum { MAX_REGISTERS = 32 };
 struct processor {
     uint8_t word_size, stack_pointer, frame_pointer;
     uint8_t address_bits; // those above may sign a return address
+    // Of a frame record, which is the caller's frame pointer and the return address.
+    bool has_record_at_bottom;
 };
 
 struct thread_copy {
@@ -28,12 +30,14 @@ struct unwound_frame {
 };
 
 typedef VEC(struct unwound_frame) unwound_frames;
+typedef VEC(uint64_t) return_addresses;
 
 struct unwinder {
     // Adds the frames, innermost first. False if it could not get as far as the outermost.
+    // `chain` has what the kernel found by the frame pointers, which go on beyond the copy.
     bool (*unwind)(struct unwinder *unwinder, const struct read_request *request,
                    const struct address_space *space, const struct thread_copy *thread,
-                   unwound_frames *out);
+                   const return_addresses *chain, unwound_frames *out);
     void (*close)(struct unwinder *unwinder);
 };
 

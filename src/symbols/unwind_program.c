@@ -5,7 +5,7 @@
 #include "base/cursor.h"
 
 // Beyond DWARF's own, which fit in a byte.
-enum { SET_CFA = 256, SET_REGISTER, SET_RETURN_ADDRESS, FINISH };
+enum { SET_CFA = 256, SET_REGISTER, SET_RETURN_ADDRESS, FINISH_IF_ZERO, FINISH };
 
 struct __attribute__((packed)) operation {
     uint16_t code;
@@ -73,7 +73,12 @@ void compile_frame_rules(struct buffer *program, Dwarf_Frame *rules, const struc
 }
 
 // The frame pointer points to the caller's, and the return address follows that.
-void compile_frame_pointer_step(struct buffer *program, const struct processor *cpu) {
+void compile_frame_pointer_step(struct buffer *program, const struct processor *cpu,
+                                bool may_be_outermost) {
+    if (may_be_outermost) { // as the entry of glibc's loader is
+        emit(program, DW_OP_bregx, cpu->frame_pointer, 0);
+        emit(program, FINISH_IF_ZERO, STEP_OUTERMOST, 0);
+    }
     emit(program, DW_OP_bregx, cpu->frame_pointer, (uint64_t)2 * cpu->word_size);
     emit(program, SET_CFA, cpu->stack_pointer, 0);
     emit(program, DW_OP_bregx, cpu->frame_pointer, cpu->word_size);
@@ -117,11 +122,18 @@ static bool take_result(struct evaluation *e, uint64_t *result) {
     return has_result;
 }
 
-static void load(struct evaluation *e, const struct thread_copy *thread, uint64_t stack_start) {
-    uint64_t offset = pop(e) - stack_start, size = thread->processor->word_size;
+bool read_stack(const struct thread_copy *thread, uint64_t stack_start, uint64_t address,
+                uint64_t *word) {
+    uint64_t offset = address - stack_start, size = thread->processor->word_size;
     bool is_copied = offset < thread->stack.size && thread->stack.size - offset >= size;
-    e->has_failed |= !is_copied;
-    push(e, is_copied ? load_unsigned(thread->stack.at + offset, size, false) : 0);
+    *word = is_copied ? load_unsigned(thread->stack.at + offset, size, false) : 0;
+    return is_copied;
+}
+
+static void load(struct evaluation *e, const struct thread_copy *thread, uint64_t stack_start) {
+    uint64_t address = pop(e), word;
+    e->has_failed |= !read_stack(thread, stack_start, address, &word);
+    push(e, word);
 }
 
 // Those that linkers use for PLTs, and compilers for stacks that are aligned at run time.
@@ -176,11 +188,16 @@ enum step_outcome run_step(struct text program, struct thread_copy *thread, uint
             thread->registers[op->subject] = cfa;
             break;
         case SET_RETURN_ADDRESS:
-            if (!take_result(&e, &thread->pc))
-                return STEP_FAILED;
-            break;
+            if (take_result(&e, &thread->pc))
+                break;
+            *thread = callee;
+            return STEP_FAILED;
         case SET_REGISTER: // in an epilogue it is restored already, and its place is off the stack
             take_result(&e, &thread->registers[op->subject]);
+            break;
+        case FINISH_IF_ZERO:
+            if (pop(&e) == 0)
+                return op->subject;
             break;
         case FINISH:
             return op->subject;

@@ -18,6 +18,11 @@ enum step_outcome {
 };
 
 void compile_frame_rules(struct buffer *program, Dwarf_Frame *rules, const struct processor *cpu);
-void compile_frame_pointer_step(struct buffer *program, const struct processor *cpu);
-// Moves `thread` to the calling frame. Its `stack` starts at `stack_start`, and stays as it is.
+// For code with no rules. If `may_be_outermost`, a frame pointer of 0 says that it is.
+void compile_frame_pointer_step(struct buffer *program, const struct processor *cpu,
+                                bool may_be_outermost);
+// False if that word is not in the thread's `stack`, which starts at `stack_start`.
+bool read_stack(const struct thread_copy *thread, uint64_t stack_start, uint64_t address,
+                uint64_t *word);
+// Moves `thread` to the calling frame, unless the step fails. Its `stack` stays as it is.
 enum step_outcome run_step(struct text program, struct thread_copy *thread, uint64_t stack_start);

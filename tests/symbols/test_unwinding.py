@@ -4,8 +4,8 @@ import random
 import struct
 from typing import NamedTuple
 
-from perf_builder import CALLCHAIN, IP, KERNEL, KERNEL_MARK, REGISTERS, STACK, Perf
-from support import WeftTest
+from perf_builder import CALLCHAIN, IP, KERNEL, KERNEL_MARK, REGISTERS, STACK, USER_MARK, Perf
+from support import PARTIAL, WeftTest
 
 BASE, STACK_START = 0x10000000, 0x7000_0000
 LEAF, FRAMED, SIGNAL, START, BARE = (0x1000 + 0x100 * n for n in range(5))  # BARE has no rules
@@ -70,7 +70,7 @@ def elf(cpu):
 
 class Unwinding(WeftTest):
     def stacks(self, cpu, samples, name=None):
-        """A sample is its address, its frame pointer, its stack's words and a kernel's chain."""
+        """A sample is its address, its frame pointer, its stack's words and a call chain."""
         perf = Perf(architecture=name or cpu.name)
         event = perf.event(parts=IP | CALLCHAIN | REGISTERS | STACK,
                            registers=sum(1 << number for number in cpu.perf))
@@ -78,7 +78,8 @@ class Unwinding(WeftTest):
         for ts, (address, frame_pointer, words, chain) in enumerate(samples, 2):
             stack = struct.pack(f"<{len(words)}{'Q' if cpu.word == 8 else 'I'}", *words)
             user = (cpu.word // 4, (frame_pointer, STACK_START, BASE + address), stack)
-            perf.sample(event, ts, chain=chain, user=user, **({"misc": KERNEL} if chain else {}))
+            perf.sample(event, ts, chain=chain, user=user,
+                        **({"misc": KERNEL} if KERNEL_MARK in chain else {}))
         self.write(perf.file())
         return [[int(frame.rpartition("0x")[2], 16)
                  for frame in event.get("stack", "").split(" < ") if frame]
@@ -118,6 +119,36 @@ class Unwinding(WeftTest):
         self.assertEqual(self.stacks(X86_64, [cut, looping]),
                          [[LEAF, LEAF + 1], [FRAMED, FRAMED + 1]])
         self.assertEqual(self.stats()["stacks_cut_short"], 2)
+
+    def beyond_the_copy(self, cpu, callers, frame_pointer=STACK_START + 16):
+        """The copy has a leaf with no frame record, and one record, which points far outside."""
+        words = [0, BASE + FRAMED + 1] + [0] * (16 // cpu.word - 2)
+        words += [STACK_START + 0x20000, BASE + FRAMED + 2]
+        chain = [USER_MARK] + [BASE + each for each in (LEAF, FRAMED + 2, *callers)]
+        [stack] = self.stacks(cpu, [(LEAF, frame_pointer, words, chain)])
+        return stack
+
+    def test_the_kernels_chain_goes_on_above_a_large_frame(self):
+        callers = [FRAMED + 3, BARE + 4, START + 5]
+        for cpu in (X86_64, I386, AARCH64):
+            with self.subTest(cpu):
+                self.assertEqual(self.beyond_the_copy(cpu, callers),
+                                 [LEAF, FRAMED + 1, FRAMED + 2, *callers])
+                self.assertNotIn("stacks_cut_short", self.stats())
+
+    def test_the_chain_is_not_followed_past_a_function_with_no_record(self):
+        """It would leave out that function's caller."""
+        self.assertEqual(self.beyond_the_copy(X86_64, [LEAF + 3, FRAMED + 4, START + 5]),
+                         [LEAF, FRAMED + 1, FRAMED + 2, LEAF + 3])
+        self.assertEqual(self.stats()["stacks_cut_short"], 1)
+        self.weft("info", "--strict", "trace", status=PARTIAL)
+
+    def test_a_chain_that_ends_in_the_copy_adds_nothing(self):
+        words = [0, BASE + FRAMED + 1, STACK_START + 0x20000, BASE + FRAMED + 2]
+        chain = [USER_MARK, BASE + LEAF, BASE + FRAMED + 2]
+        self.assertEqual(self.stacks(X86_64, [(LEAF, STACK_START + 16, words, chain)]),
+                         [[LEAF, FRAMED + 1, FRAMED + 2]])
+        self.assertEqual(self.stats()["stacks_cut_short"], 1)
 
     def test_another_processor_is_reported(self):
         self.stacks(X86_64, [(LEAF, 0, [0, BASE + START + 1], ())], name="s390x")

@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "formats/fxt/encoder.h"
+#include "formats/perfetto/kept_counts.h"
 #include "formats/perfetto/perfetto.h"
 #include "model/flatten.h"
 #include "model/repeated_arrays.h"
@@ -410,6 +411,9 @@ static bool fxt_put(struct sink *sink, const struct batch *in, struct error *err
 
 static bool fxt_finish(struct sink *sink, struct error *err) {
     struct fxt_writer *w = (struct fxt_writer *)sink;
+    SCOPED(diagnostics_deinit) struct diagnostics none = {0};
+    if (!w->profiles) // there may be losses, though no sample or allocation is left
+        kept_counts_write(&w->packets.bytes, &w->catalog->diagnostics, &none, true);
     if (w->profiles && !w->profiles->finish(w->profiles, err))
         return false;
     write_packets(w);

@@ -72,7 +72,7 @@ struct perf_decoder {
     struct cached_stack *stacks;
     VEC(struct raw_frame) frames;
     unwound_frames unwound;
-    uint64_t short_stacks, foreign_stacks;
+    return_addresses chained;
 
     VEC(struct tracepoint) tracepoints;
     struct map tracepoint_by_id; // one more than the index
@@ -151,8 +151,6 @@ bool perf_thread_copy(const struct perf_decoder *d, const struct perf_user_state
 
 uint32_t perf_stack(struct perf_decoder *d, const struct perf_process *process,
                     const struct perf_sample *sample, enum cpu_mode mode);
-// Moves the counts of stacks that could not be unwound to the diagnostics.
-void perf_count_unwinding(struct perf_decoder *d);
 
 // tracepoints.c
 

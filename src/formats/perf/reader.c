@@ -7,12 +7,9 @@
 
 #include "base/sorter.h"
 #include "formats/perf/decoder.h"
+#include "model/profile_losses.h"
 
 static const struct diagnostic
-    SAMPLES_LOST = {"perf_lost_samples", SEVERITY_DATA_LOSS,
-                    "samples that the kernel says it lost"},
-    THROTTLES = {"perf_throttles", SEVERITY_INFO,
-                 "times that the kernel paused sampling, to limit its cost"},
     OTHER_RECORDS = {"perf_other_records", SEVERITY_SKIPPED,
                      "kinds of record that weft has no place for, such as namespaces and BPF"},
     TRACEPOINT_STACKS = {"perf_tracepoint_stacks", SEVERITY_SKIPPED, "call chains of tracepoints"},
@@ -189,7 +186,6 @@ static void finish(struct perf_reader *r) {
     struct diagnostics *diagnostics = &r->decoder.catalog->diagnostics;
     diagnostics_count(diagnostics, &LATE_SAMPLES, r->late_samples);
     diagnostics_count(diagnostics, &TRACEPOINT_STACKS, r->tracepoint_stacks);
-    perf_count_unwinding(&r->decoder);
     r->late_samples = r->tracepoint_stacks = 0;
 }
 
@@ -222,6 +218,7 @@ static void perf_close(struct reader *reader) {
     vec_deinit(&d->attrs);
     vec_deinit(&d->frames);
     vec_deinit(&d->unwound);
+    vec_deinit(&d->chained);
     map_deinit(&d->attr_by_id);
     map_deinit(&d->build_ids);
     free(d->stacks);

@@ -2,13 +2,7 @@
 // frames have. So a cache has each stack and all the outer parts of it, and needs no claim on the
 // catalog.
 #include "formats/perf/decoder.h"
-
-static const struct diagnostic
-    SHORT_STACKS =
-        {"stacks_cut_short", SEVERITY_INFO,
-         "stacks whose outer frames are missing, for want of a binary or of enough stack"},
-    FOREIGN_STACKS = {"stacks_not_unwound", SEVERITY_DATA_LOSS,
-                      "copies of the stack from a processor that weft cannot unwind"};
+#include "model/profile_losses.h"
 
 enum { CACHE_BITS = 18 };
 
@@ -57,16 +51,23 @@ static void add_chain(struct perf_decoder *d, const struct perf_process *process
     }
 }
 
+// The frames from `first` on are the user's part of a call chain, which these replace.
 static NOINLINE void add_unwound(struct perf_decoder *d, const struct perf_process *process,
-                                 const struct perf_user_state *user) {
-    struct unwinder *unwinder = d->request.unwinder;
+                                 const struct perf_user_state *user, size_t first) {
+    struct diagnostics *diagnostics = &d->catalog->diagnostics;
     struct thread_copy thread;
-    d->unwound.count = 0;
-    if (perf_thread_copy(d, user, &thread))
-        d->short_stacks +=
-            !unwinder->unwind(unwinder, &d->request, &process->space, &thread, &d->unwound);
-    else
-        d->foreign_stacks++;
+    if (!perf_thread_copy(d, user, &thread))
+        return diagnostics_count(diagnostics, &STACKS_NOT_UNWOUND, first == d->frames.count);
+    d->chained.count = d->unwound.count = 0;
+    for (size_t i = first + 1; i < d->frames.count; i++) // the first is no return address
+        *vec_add(&d->chained) = d->frames.at[i].address;
+    struct unwinder *unwinder = d->request.unwinder;
+    if (!unwinder->unwind(unwinder, &d->request, &process->space, &thread, &d->chained,
+                          &d->unwound))
+        diagnostics_count(diagnostics,
+                          first && d->unwound.count <= 1 ? &STACKS_OUT_OF_REACH : &STACKS_CUT_SHORT,
+                          1);
+    d->frames.count = first;
     vec_each (frame, &d->unwound)
         add_frame(d, &process->space, frame->address, frame->is_return_address);
 }
@@ -76,8 +77,12 @@ static void list_frames(struct perf_decoder *d, const struct perf_process *proce
     const struct address_space *space = mode == MODE_KERNEL ? &d->kernel : &process->space;
     d->frames.count = 0;
     add_chain(d, process, sample->chain, space);
-    if (sample->user.abi && !(d->frames.count && vec_last(&d->frames)->space == &process->space))
-        add_unwound(d, process, &sample->user);
+    size_t first_of_user = d->frames.count;
+    while (sample->user.abi && first_of_user &&
+           d->frames.at[first_of_user - 1].space == &process->space)
+        first_of_user--;
+    if (sample->user.abi)
+        add_unwound(d, process, &sample->user, first_of_user);
     if (d->frames.count == 0 && sample->ip)
         add_frame(d, space, sample->ip, false);
 }
@@ -129,10 +134,4 @@ uint32_t perf_stack(struct perf_decoder *d, const struct perf_process *process,
     while (unknown > 0)
         stack = add_call(d, stack, &d->frames.at[--unknown]);
     return stack;
-}
-
-void perf_count_unwinding(struct perf_decoder *d) {
-    diagnostics_count(&d->catalog->diagnostics, &SHORT_STACKS, d->short_stacks);
-    diagnostics_count(&d->catalog->diagnostics, &FOREIGN_STACKS, d->foreign_stacks);
-    d->short_stacks = d->foreign_stacks = 0;
 }

@@ -80,6 +80,7 @@ struct perfetto_decoder {
     bool is_malformed;                          // some message in it
     struct batch *out;
     struct buffer scratch;
+    struct diagnostics kept_counts; // they count only once all are added up
 
     struct sequence *sequence; // of the current packet
     VEC(struct sequence *) sequences;

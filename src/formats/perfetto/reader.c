@@ -2,6 +2,7 @@
 #include "formats/perfetto/reader.h"
 
 #include "formats/perfetto/decoder.h"
+#include "formats/perfetto/kept_counts.h"
 #include "formats/perfetto/packet_kinds.h"
 
 static const struct diagnostic PACKETS_SKIPPED = {
@@ -33,18 +34,6 @@ static bool apply_state(struct perfetto_decoder *d, struct text bytes) {
     return is_snapshot;
 }
 
-// Of all that such a bundle may have, weft reads only its own mark.
-static bool take_still_running(struct perfetto_decoder *d, struct text bundle) {
-    bool is_malformed = false;
-    struct text entry = pb_find(bundle, PB_BYTES(CHROME_EVENTS_METADATA), &is_malformed).bytes;
-    if (!text_is(pb_find(entry, PB_BYTES(CHROME_METADATA_NAME), &is_malformed).bytes,
-                 STILL_RUNNING_KEY))
-        return false;
-    diagnostics_count(&d->catalog->diagnostics, &STILL_RUNNING,
-                      pb_find(entry, PB_VARINT(CHROME_METADATA_INT), &d->is_malformed).value);
-    return true;
-}
-
 static void decode_content(struct perfetto_decoder *d, struct pb_field field,
                            struct packet_time time) {
     switch (field.tag) {
@@ -71,7 +60,7 @@ static void decode_content(struct perfetto_decoder *d, struct pb_field field,
     case PB_BYTES(PACKET_FRAME_SYMBOLS):
         return perfetto_decode_frame_symbols(d, field.bytes);
     case PB_BYTES(PACKET_CHROME_EVENTS):
-        if (take_still_running(d, field.bytes))
+        if (kept_count_read(field.bytes, &d->kept_counts, &d->is_malformed))
             return;
     }
     const struct diagnostic *skipped = skipped_packet_field(field.tag);
@@ -158,6 +147,7 @@ static void finish(struct perfetto_decoder *d) {
     if (d->is_malformed)
         report_malformed(d, packet_queue_size(&d->queue), false);
     perfetto_attach_symbols(d);
+    diagnostics_add_all(&d->catalog->diagnostics, &d->kept_counts);
 }
 
 static bool perfetto_read(struct reader *reader, struct batch *out, struct error *err) {
@@ -180,6 +170,7 @@ static bool perfetto_read(struct reader *reader, struct batch *out, struct error
 
 static void perfetto_close(struct reader *reader) {
     struct perfetto_reader *r = (struct perfetto_reader *)reader;
+    diagnostics_deinit(&r->decoder.kept_counts);
     perfetto_decoder_deinit(&r->decoder);
     free(r);
 }

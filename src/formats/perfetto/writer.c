@@ -1,6 +1,7 @@
 // The sink, and track events.
 #include "formats/perfetto/writer.h"
 
+#include "formats/perfetto/kept_counts.h"
 #include "formats/perfetto/perfetto.h"
 
 struct interning start_interning(struct buffer *out, uint32_t sequence, unsigned table,
@@ -210,25 +211,16 @@ static bool perfetto_put(struct sink *sink, const struct batch *in, struct error
     return output_ok(w->output, err);
 }
 
-static void write_still_running(struct perfetto_writer *w) {
-    uint64_t count = diagnostics_count_of(&w->catalog->diagnostics, &STILL_RUNNING);
-    if (count == 0 || w->is_embedded)
-        return;
-    size_t packet = start_packet(w->out, MAIN_SEQUENCE),
-           bundle = pb_open(w->out, PACKET_CHROME_EVENTS);
-    size_t entry = pb_open(w->out, CHROME_EVENTS_METADATA);
-    pb_text(w->out, CHROME_METADATA_NAME, text_of(STILL_RUNNING_KEY));
-    pb_varint(w->out, CHROME_METADATA_INT, count);
-    pb_close(w->out, entry);
-    pb_close(w->out, bundle);
-    pb_close(w->out, packet);
+void perfetto_write_losses(struct sink *sink) {
+    struct perfetto_writer *w = (struct perfetto_writer *)sink;
+    kept_counts_write(w->out, &w->catalog->diagnostics, &w->written_counts, w->is_embedded);
 }
 
 static bool perfetto_finish(struct sink *sink, struct error *err) {
     struct perfetto_writer *w = (struct perfetto_writer *)sink;
     finish_profiles(w);
     describe_the_rest(w);
-    write_still_running(w);
+    perfetto_write_losses(sink);
     const struct source *source = catalog_wall_clock_source(w->catalog);
     if (source && source->moment >= 0)
         relate_clock(w->out, PB_CLOCK_REALTIME, source->wall_time, source->moment);
@@ -247,6 +239,7 @@ static void perfetto_close(struct sink *sink) {
     vec_deinit(&w->described_threads);
     vec_deinit(&w->tracks);
     vec_deinit(&w->cpus);
+    diagnostics_deinit(&w->written_counts);
     profile_writer_free(w->profiles);
     free(w);
 }

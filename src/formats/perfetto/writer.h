@@ -48,6 +48,7 @@ struct perfetto_writer {
     })
     cpus; // by track
     bool has_system_info, is_embedded;
+    struct diagnostics written_counts;
     struct profile_writer *profiles;
 };
 
