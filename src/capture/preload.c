@@ -53,7 +53,7 @@ bool preload_heap_profiler(const char *folder, uint64_t interval, struct error *
     SCOPED(free_string) char *bytes = format_string("%" PRIu64, interval);
     setenv(HEAP_FOLDER_VARIABLE, folder, true);
     setenv(HEAP_INTERVAL_VARIABLE, bytes, true);
-    return preload("libweft-heap.so", "--heap", err);
+    return preload(HEAP_LIBRARY, "--heap", err);
 }
 
 // AddressSanitizer ends a program in which it is not the first library, for fear that an earlier

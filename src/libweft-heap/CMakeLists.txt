@@ -14,7 +14,8 @@ add_library(weft_heap MODULE ${HEAP_SOURCES}
 set_target_properties(weft_heap PROPERTIES
   OUTPUT_NAME weft-heap LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} C_VISIBILITY_PRESET hidden)
 target_include_directories(weft_heap PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_compile_options(weft_heap PRIVATE -fno-sanitize=all -fasynchronous-unwind-tables)
+# In any build, its frames must be those that HEAP_PASSING_SECTION describes.
+target_compile_options(weft_heap PRIVATE -O2 -fno-sanitize=all -fasynchronous-unwind-tables)
 # The program's own unwinder allocates under a lock once a JIT has registered code with it, so the
 # library has a copy to itself.
 target_link_options(weft_heap PRIVATE

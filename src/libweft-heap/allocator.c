@@ -1,19 +1,14 @@
-// The functions that the library exports. Each passes its call on to the next allocator. What
+// The C functions that the library exports. Each passes its call on to the next allocator. What
 // sampling leaves out takes a test and a jump, and all else goes through a function of its own.
 #include <dlfcn.h>
-#include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "libweft-heap/calls.h"
 #include "libweft-heap/leftovers.h"
-#include "libweft-heap/profiler.h"
-#include "libweft-heap/sampling.h"
-
-#define EXPORTED __attribute__((visibility("default")))
-// For the commonest calls. Each frame of the library's own is one more to unwind.
-#define IN_ONE_FRAME __attribute__((noinline, flatten))
+#include "libweft-heap/own_allocator.h"
 
 static struct {
     void *(*malloc)(size_t size);
@@ -26,12 +21,6 @@ static struct {
     void *(*valloc)(size_t size);
     void *(*pvalloc)(size_t size);
 } next;
-
-// Making a thread allocates, so the first call comes while there is only one.
-static enum { UNLINKED, LINKING, LINKED, PASSING, PROFILING, ENDING } phase;
-
-// While set, the thread's calls are the profiler's, the next allocator's, or a signal handler's.
-static THREAD_LOCAL volatile bool is_inside;
 
 // ---- Starting and ending ----
 
@@ -89,6 +78,7 @@ __attribute__((constructor)) static void at_load(void) {
     GUARD(LOCK_NONE);
     is_inside = true;
     profiler_start();
+    profiler_note_unseen(own_allocator());
     leftovers_note_process();
     pthread_atfork(NULL, NULL, after_fork);
     on_exit(at_exit, NULL);
@@ -97,73 +87,40 @@ __attribute__((constructor)) static void at_load(void) {
 
 // ---- Recording ----
 
-// Lasts from before the call of the next allocator until after it.
-struct call {
-    bool is_outermost, is_picked;
-    struct block old;
-};
-
-static inline struct call begin_call(void *old, size_t size, bool is_candidate) {
-    if (is_inside || phase < PROFILING)
-        return (struct call){0};
-    is_inside = true;
-    int saved_errno = errno;
-    struct call call = {true, is_candidate && phase == PROFILING && sampling_picks(size)};
-    if (old && !sampling_ignores(old))
-        call.old = profiler_take(old);
-    errno = saved_errno;
-    return call;
-}
-
-static inline void *end_call(const struct call *call, void *block, size_t size) {
-    if (!call->is_outermost)
-        return block;
-    int saved_errno = errno;
-    if (block || !size)
-        profiler_freed(call->old);
-    else
-        profiler_put_back(call->old);
-    if (block && call->is_picked)
-        profiler_allocated(block, size);
-    errno = saved_errno;
-    is_inside = false;
-    return block;
-}
-
 static void *no_memory(void) {
     errno = ENOMEM;
     return NULL;
 }
 
-// The body of a function that allocates `size` bytes by the expression `allocation`.
-#define RECORDED(size, allocation)                                                                 \
+// The body of a function that allocates `size` bytes by calling `function(a, b)`.
+#define RECORDED(size, function, a, b)                                                             \
     if (!is_ready())                                                                               \
         return no_memory();                                                                        \
     const struct call call = begin_call(NULL, size, true);                                         \
-    return end_call(&call, allocation, size)
+    return end_call(&call, pass_on(a, b, 0, function), size)
 
 static IN_ONE_FRAME void *recorded_malloc(size_t size) {
-    RECORDED(size, next.malloc(size));
+    RECORDED(size, next.malloc, size, 0);
 }
 
 static NOINLINE void *recorded_calloc(size_t count, size_t size) {
-    RECORDED(count * size, next.calloc(count, size));
+    RECORDED(count * size, next.calloc, count, size);
 }
 
 static NOINLINE void *recorded_aligned(void *(*const *allocate)(size_t alignment, size_t size),
                                        size_t alignment, size_t size) {
-    RECORDED(size, (*allocate)(alignment, size));
+    RECORDED(size, *allocate, alignment, size);
 }
 
 static NOINLINE void *recorded_pages(void *(*const *allocate)(size_t size), size_t size) {
-    RECORDED(size, (*allocate)(size));
+    RECORDED(size, *allocate, size, 0);
 }
 
 static NOINLINE int recorded_posix_memalign(void **block, size_t alignment, size_t size) {
     if (!is_ready())
         return ENOMEM;
     const struct call call = begin_call(NULL, size, true);
-    int error = next.posix_memalign(block, alignment, size);
+    int error = (int)(intptr_t)pass_on((uintptr_t)block, alignment, size, next.posix_memalign);
     end_call(&call, error ? NULL : *block, size);
     return error;
 }
@@ -172,19 +129,17 @@ static NOINLINE void *recorded_realloc(void *old, size_t size, bool is_candidate
     if (!is_ready())
         return no_memory();
     const struct call call = begin_call(old, size, is_candidate);
-    return end_call(&call, next.realloc(old, size), size);
+    return end_call(&call, pass_on((uintptr_t)old, size, 0, next.realloc), size);
 }
 
-// It is counted first, so that the block's next owner does not add to the peak beside it.
 static IN_ONE_FRAME void recorded_free(void *block) {
     if (!block || !is_ready())
         return;
-    const struct call call = begin_call(block, 0, false);
-    end_call(&call, NULL, 0);
-    next.free(block);
+    record_free(block);
+    pass_on((uintptr_t)block, 0, 0, next.free);
 }
 
-static inline void *resize(void *old, size_t size) {
+static inline __attribute__((always_inline)) void *resize(void *old, size_t size) {
     bool is_skipped = sampling_skips(size);
     return is_skipped && sampling_ignores(old) ? next.realloc(old, size)
                                                : recorded_realloc(old, size, !is_skipped);
@@ -213,6 +168,20 @@ EXPORTED void *reallocarray(void *old, size_t count, size_t size) {
 EXPORTED void free(void *block) {
     (sampling_ignores(block) ? next.free : recorded_free)(block);
 }
+
+// C23's and jemalloc's other ways to free. Their further arguments are only hints, and the next
+// allocator may not have them.
+#define LIKE_FREE(name, ...)                                                                       \
+    EXPORTED void name(__VA_ARGS__);                                                               \
+    EXPORTED void name(__VA_ARGS__) {                                                              \
+        (sampling_ignores(block) ? next.free : recorded_free)(block);                              \
+    }
+#define HINT(declaration) __attribute__((unused)) declaration
+
+LIKE_FREE(free_sized, void *block, HINT(size_t size))
+LIKE_FREE(free_aligned_sized, void *block, HINT(size_t alignment), HINT(size_t size))
+LIKE_FREE(dallocx, void *block, HINT(int flags))
+LIKE_FREE(sdallocx, void *block, HINT(size_t size), HINT(int flags))
 
 EXPORTED int posix_memalign(void **block, size_t alignment, size_t size) {
     return (sampling_skips(size) ? next.posix_memalign : recorded_posix_memalign)(block, alignment,

@@ -59,6 +59,17 @@ void profiler_start(void) {
     profiler->state = error ? FAILED : RECORDING;
 }
 
+void profiler_note_unseen(const char *function) {
+    HOLD(&profiler->lock);
+    if (!function || profiler->state != RECORDING)
+        return;
+    struct heap_unseen *record = part_start_record(&profiler->part, HEAP_UNSEEN, sizeof *record);
+    if (!record)
+        return;
+    text_copy(record->function, sizeof record->function, function);
+    part_finish_record(&profiler->part);
+}
+
 void profiler_after_fork(void) {
     if (profiler->pid != getpid())
         weft_detach(profiler, sizeof *profiler);

@@ -8,6 +8,8 @@
 bool profiler_configure(void);
 // Makes the part, which otherwise waits for the first allocation.
 void profiler_start(void);
+// Notes that the program allocates through `function`, which is not recorded. Takes NULL for none.
+void profiler_note_unseen(const char *function);
 // Gives a forked child an empty heap, where the kernel has not done so.
 void profiler_after_fork(void);
 

@@ -4,8 +4,6 @@
 
 #include "libweft-heap/frame_rule.h"
 
-SHARED const char __ehdr_start[], __etext[]; // from the linker
-
 // Takes off the pointer authentication code, where there is one.
 static uintptr_t strip(uintptr_t return_address) {
 #ifdef __aarch64__
@@ -25,7 +23,7 @@ static void clear(struct backtrace *trace) {
 
 // False if the stack ends here.
 static inline bool add_frame(struct backtrace *trace, uintptr_t address) {
-    if (range_has((struct address_range){(uintptr_t)__ehdr_start, (uintptr_t)__etext}, address))
+    if (is_profilers_code(address))
         return true;
     if (!address || (trace->is_cut = trace->depth == HEAP_MOST_FRAMES))
         return false;

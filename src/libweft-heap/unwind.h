@@ -21,6 +21,12 @@ struct backtrace {
     uint64_t frames[HEAP_MOST_FRAMES];
 };
 
+SHARED const char __ehdr_start[], __etext[]; // from the linker
+
+static inline bool is_profilers_code(uintptr_t address) {
+    return range_has((struct address_range){(uintptr_t)__ehdr_start, (uintptr_t)__etext}, address);
+}
+
 // This library's own frames are left out.
 void unwind(struct unwinder *unwinder, struct backtrace *out);
 void unwinder_forget(struct unwinder *unwinder, struct address_range unloaded);

@@ -10,6 +10,10 @@
 #define HEAP_FOLDER_VARIABLE "WEFT_HEAP"            // an absolute path
 #define HEAP_INTERVAL_VARIABLE "WEFT_HEAP_INTERVAL" // the mean of the bytes between samples
 #define HEAP_PART_ENDING ".heap.profile"
+#define HEAP_LIBRARY "libweft-heap.so"
+// What the library's code in this section calls, outside the library, is the program's allocator.
+// All else that the library does or calls is the profiler's own work.
+#define HEAP_PASSING_SECTION "weft_passing"
 
 #define HEAP_MAGIC "weftheap"
 enum {
@@ -31,7 +35,7 @@ struct heap_header {
     char boot_id[40], name[16];  // both are terminated
 };
 
-enum heap_record_type { HEAP_FILLER = 1, HEAP_MAPPING, HEAP_STACK, HEAP_DUMP };
+enum heap_record_type { HEAP_FILLER = 1, HEAP_MAPPING, HEAP_STACK, HEAP_DUMP, HEAP_UNSEEN };
 
 struct heap_record {
     uint32_t type;
@@ -44,6 +48,12 @@ struct heap_mapping {
     uint64_t start, end, exact_offset, load_bias;
     uint32_t build_id_size, path_size;
     char bytes[]; // those two
+};
+
+// Says that the program has an allocator whose calls do not come to the profiler.
+struct heap_unseen {
+    struct heap_record head;
+    char function[32]; // one of that allocator's; terminated
 };
 
 // A vector, so that one instruction stores both.

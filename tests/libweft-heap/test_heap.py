@@ -45,9 +45,28 @@ APART void long_part(void) { spin(0.3); }
 APART void short_part(void) { spin(0.1); }
 int main(void) { long_part(); short_part(); work(); return 0; }
 """
+# Each allocates 64 bytes, and frees them or not.
+OPERATORS = """#include <new>
+const std::align_val_t WIDE{64};
+#define PAIR(name, made, ...) \\
+    APART void kept_##name() { kept = operator made; } \\
+    APART void freed_##name() { kept = operator made; operator __VA_ARGS__; }
+"""
+PAIRS = [(f"new{array}(64{made})", f"delete{array}(kept{freed})") for array in ("", "[]")
+         for made, freed in (("", ""), ("", ", 64"), (", std::nothrow",) * 2, (", WIDE",) * 2,
+                             (", WIDE", ", 64, WIDE"), (", WIDE, std::nothrow",) * 2)]
+ARENA_NEW = """#include <new>
+static char arena[1 << 20];
+static size_t used;
+void *operator new(size_t size) {
+    if (size > sizeof arena - used) throw std::bad_alloc();
+    return arena + (used += (size + 15) & -16) - ((size + 15) & -16);
+}
+void operator delete(void *) noexcept {}
+"""
 
 
-class HeapTest(SymbolTest):
+class HeapCase(SymbolTest):
     def compile(self, source, *flags, **options):
         return self.build("-O2", "-fomit-frame-pointer", "-fno-optimize-sibling-calls", "-pthread",
                           *flags, source=PRELUDE + source, **options)
@@ -65,6 +84,8 @@ class HeapTest(SymbolTest):
         cells = [dict(zip(table[0].split(","), line.split(","))) for line in table[1:]]
         return {each["function"]: int(each["self"]) for each in cells if int(each["self"])}
 
+
+class HeapTest(HeapCase):
     def test_allocated_peak_and_leaked_are_exact(self):
         self.record(THREE_WAYS + "int main(void) { work(); }")
         self.assertEqual(self.innermost("allocated"),
@@ -231,3 +252,112 @@ class HeapTest(SymbolTest):
         self.assertIn("leak 1000", ours)
         self.assertEqual(Counter(line.strip('"') for line in theirs.splitlines()[1:] if line),
                          Counter(ours))
+
+
+class OtherAllocators(HeapCase):
+    def compile_cxx(self, source, *flags, **options):
+        return self.compile(source, "-std=c++17", "-Wl,--no-as-needed", *flags, compiler="g++",
+                            file="app.cc", **options)
+
+    def record_cxx(self, source, *flags, option="--heap"):
+        return self.weft("record", option, "-o", "trace", self.compile_cxx(source, *flags))
+
+    def jemalloc(self):
+        path = self.tool("gcc", "-print-file-name=libjemalloc.so.2").strip()
+        if not Path(path).is_absolute():
+            self.skipTest("jemalloc is not installed")
+        return path
+
+    def library(self, source):
+        return self.compile_cxx(source, "-shared", "-fPIC", name="allocator.so")
+
+    def check_every_operator(self, *flags):
+        self.record_cxx(
+            OPERATORS + "".join(f"PAIR({n}, {made}, {freed})\n"
+                                for n, (made, freed) in enumerate(PAIRS))
+            + "int main() {" + "".join(f"kept_{n}(); freed_{n}();" for n in range(len(PAIRS)))
+            + "}", *flags)
+        totals = self.totals()
+        for n, pair in enumerate(PAIRS):
+            self.assertEqual((totals[f"kept_{n}"], totals[f"freed_{n}"]),
+                             ((1, 64, 64), (1, 64, 0)), pair)
+        self.weft("info", "--strict", "trace")
+
+    def test_every_operator_of_the_cxx_library(self):
+        self.check_every_operator()
+
+    def test_every_operator_of_jemalloc(self):
+        self.check_every_operator(self.jemalloc())
+
+    def test_every_operator_over_a_library_that_replaces_two(self):
+        self.check_every_operator(self.library(ARENA_NEW))
+
+    def test_every_operator_of_a_cxx_library_that_is_linked_in(self):
+        self.check_every_operator("-static-libstdc++")
+
+    def test_an_operator_that_calls_malloc_counts_once(self):
+        """The estimate rests on 7,000 samples, so 10% is over eight deviations."""
+        library = self.library("""
+            void *operator new(size_t size) { return (char *)malloc(size + 16) + 16; }
+            void operator delete(void *block) noexcept { free((char *)block - 16); }""")
+        for option, error in (("--heap", 0), ("--heap=1K", 0.1)):
+            self.record_cxx("""int main() {
+                for (int i = 0; i < 1000000; i++) delete (long *)(kept = new long);
+            }""", library, option=option)
+            _, size, leaked = self.totals()["main"]
+            self.assertAlmostEqual(size, 8e6, delta=8e6 * error)
+            self.assertEqual(leaked, 0)
+
+    def test_recording_goes_on_after_bad_alloc(self):
+        self.record_cxx("""#include <new>
+            APART void later(void) { kept = new int; }
+            int main() {
+                try { kept = new char[1 << 30]; } catch (const std::bad_alloc &) { later(); }
+            }""", self.library(ARENA_NEW))
+        self.assertEqual(self.totals()["later"], (1, 4, 4))
+
+    def test_a_cxx_plugin_of_a_c_program(self):
+        for flags in ((), ("-static-libstdc++",)):
+            self.compile_cxx("""extern "C" void plugged() {
+                delete (long *)(kept = new long);
+                kept = new int;
+            }""", "-shared", "-fPIC", *flags, name="plugin.so")
+            self.record("""int main(void) {
+                ((void (*)(void))dlsym(dlopen("./plugin.so", RTLD_NOW), "plugged"))();
+                return dlerror() != NULL;
+            }""")
+            self.assertEqual(self.totals()["plugged"], (2, 12, 4))
+
+    def test_sized_frees(self):
+        """The library has them even where the allocator does not."""
+        self.record("""typedef void sized(void *, ...);
+            APART void both(void) {
+                ((sized *)dlsym(RTLD_DEFAULT, "free_sized"))(malloc(10), 10ul);
+                ((sized *)dlsym(RTLD_DEFAULT, "free_aligned_sized"))(aligned_alloc(64, 64), 64ul,
+                                                                     64ul);
+                ((sized *)dlsym(RTLD_DEFAULT, "sdallocx"))(malloc(100), 100ul, 0);
+            }
+            int main(void) { both(); }""")
+        self.assertEqual(self.totals()["both"], (3, 174, 0))
+
+    def assert_unseen(self, result, function):
+        self.assertIn(f"app allocates through {function}, which --heap cannot see", result.stderr)
+        self.weft("convert", "trace", "-o", "trace.pftrace")
+        for trace in ("trace", "trace.pftrace"):
+            self.assertEqual(self.stats(trace)["allocators_unseen"], 1)
+            self.weft("info", "--strict", trace, status=PARTIAL)
+
+    def test_an_allocator_in_the_program_is_reported(self):
+        for name in ("malloc", "_rjem_malloc"):
+            self.assert_unseen(self.record(f"""static char arena[1 << 20];
+                static size_t used;
+                APART void *{name}(size_t size) {{ return arena + (used += size) - size; }}
+                int main(void) {{ kept = {name}(16); }}"""), name)
+
+    def test_an_operator_in_the_program_is_reported(self):
+        self.assert_unseen(self.record_cxx(ARENA_NEW + "int main() { kept = new int; }"),
+                           "operator new")
+
+    def test_another_entrance_to_the_allocator_is_reported(self):
+        self.assert_unseen(self.record_cxx("""extern "C" void *mallocx(size_t size, int flags);
+            int main() { kept = mallocx(16, 0); }""", self.jemalloc()), "mallocx")

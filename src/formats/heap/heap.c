@@ -5,15 +5,10 @@
 #include <inttypes.h>
 
 #include "model/address_space.h"
+#include "model/profile_losses.h"
 #include "wire/heap.h"
 
 #define LARGEST_RECORD (256 * MIB)
-
-static const struct diagnostic
-    NOT_RECORDED = {"allocations_dropped", SEVERITY_DATA_LOSS,
-                    "allocations that there was no room to record"},
-    DEEP_STACKS = {"heap_stacks_cut_short", SEVERITY_INFO,
-                   "stacks of allocations that were too deep to keep their outer frames"};
 
 struct ledger_line {
     uint32_t stack;
@@ -77,8 +72,8 @@ static void report_end(struct heap_reader *r) {
     if (r->header.exec_time)
         vec_each (line, &r->lines)
             report(r, exec_time, line, (struct heap_totals){.freed = line->at_end.allocated});
-    diagnostics_count(&r->request.catalog->diagnostics, &NOT_RECORDED, r->header.dropped);
-    diagnostics_count(&r->request.catalog->diagnostics, &DEEP_STACKS, r->header.cut);
+    diagnostics_count(&r->request.catalog->diagnostics, &ALLOCATIONS_DROPPED, r->header.dropped);
+    diagnostics_count(&r->request.catalog->diagnostics, &HEAP_STACKS_CUT_SHORT, r->header.cut);
 }
 
 // Records. Each returns false if it is malformed.
@@ -129,6 +124,16 @@ static bool read_dump(struct heap_reader *r, const struct heap_dump *record, siz
     return true;
 }
 
+static bool read_unseen(struct heap_reader *r, const struct heap_unseen *record, size_t size) {
+    if (size < sizeof *record)
+        return false;
+    diagnostics_report(&r->request.catalog->diagnostics, &ALLOCATORS_UNSEEN,
+                       "%.*s allocates through %.*s, which --heap cannot see",
+                       (int)sizeof r->header.name, r->header.name, (int)sizeof record->function,
+                       record->function);
+    return true;
+}
+
 // Gives what is wrong with it, or NULL.
 static const char *read_record(struct heap_reader *r) {
     struct input *in = r->request.input;
@@ -142,10 +147,11 @@ static const char *read_record(struct heap_reader *r) {
     if (!input_fill(in, size))
         return "the file is cut short";
     void *record = memcpy(buffer_room(&r->record, size), input_window(in).at, size);
-    bool is_sound = head.type == HEAP_MAPPING ? read_mapping(r, record, size)
-                    : head.type == HEAP_STACK ? read_stack(r, record, size)
-                    : head.type == HEAP_DUMP  ? read_dump(r, record, size)
-                                              : head.type == HEAP_FILLER;
+    bool is_sound = head.type == HEAP_MAPPING  ? read_mapping(r, record, size)
+                    : head.type == HEAP_STACK  ? read_stack(r, record, size)
+                    : head.type == HEAP_DUMP   ? read_dump(r, record, size)
+                    : head.type == HEAP_UNSEEN ? read_unseen(r, record, size)
+                                               : head.type == HEAP_FILLER;
     if (is_sound)
         input_consume(in, size);
     return is_sound ? NULL : "a record is malformed";
