@@ -97,8 +97,7 @@ int part_create(struct part *part, const char *folder) {
         return error;
     error = add_piece(part, sizeof *part->header);
     if (error) {
-        unlink(part->file.path);
-        weft_file_close(&part->file);
+        weft_file_discard(&part->file);
         return error;
     }
     write_header(part, weft_kernel_time(CLOCK_BOOTTIME));

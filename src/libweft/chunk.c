@@ -11,18 +11,25 @@ struct chunk weft_chunk_blank(uint64_t *start, size_t words) {
     return (struct chunk){start, start + block_words(start, end), start, end};
 }
 
-struct chunk weft_chunk_open(uint64_t *start, size_t words, uint64_t sequence) {
-    enum { META_WORDS = WORDS_OF(struct meta_chunk) };
-    // Whoever sees any of the new content must see the old metadata record gone.
-    publish_word(start, fxt_filler(META_WORDS));
-    __sync_synchronize();
-    struct chunk chunk = weft_chunk_blank(start + META_WORDS, words - META_WORDS);
-    chunk.start = start;
+enum { CHUNK_META_WORDS = WORDS_OF(struct meta_chunk) };
+
+void weft_chunk_void(uint64_t *start, size_t words) {
     struct meta_chunk *meta = (struct meta_chunk *)start;
+    publish_word(&meta->sequence, 0);
+    publish_word(&meta->closed, 0);
+    publish_word(&meta->size, words * FXT_WORD);
     meta->name = META_NAME;
     meta->tag = META_CHUNK;
-    meta->sequence = sequence;
-    publish_word(start, meta_head(META_WORDS));
+    publish_word(start, meta_head(CHUNK_META_WORDS));
+}
+
+struct chunk weft_chunk_open(uint64_t *start, size_t words, uint64_t sequence) {
+    // Whoever sees any of the new content must see the old sequence number gone.
+    weft_chunk_void(start, words);
+    __sync_synchronize();
+    struct chunk chunk = weft_chunk_blank(start + CHUNK_META_WORDS, words - CHUNK_META_WORDS);
+    chunk.start = start;
+    publish_word(&((struct meta_chunk *)start)->sequence, sequence);
     return chunk;
 }
 

@@ -29,6 +29,9 @@ struct chunk {
 // Covers memory with filler, and gives a chunk that starts there and has no metadata record.
 struct chunk weft_chunk_blank(uint64_t *start, size_t words);
 
+// Has readers pass over so many words, whatever they hold.
+void weft_chunk_void(uint64_t *start, size_t words);
+
 // Makes memory of any content an empty chunk with this sequence number.
 struct chunk weft_chunk_open(uint64_t *start, size_t words, uint64_t sequence);
 
@@ -43,8 +46,12 @@ static inline void chunk_close(struct chunk *chunk) {
     chunk->at = chunk->block_end = chunk->end;
 }
 
+static inline _Atomic uint64_t *shared_word(uint64_t *word) {
+    return (_Atomic uint64_t *)word;
+}
+
 static inline void publish_word(uint64_t *word, uint64_t value) {
-    atomic_store_explicit((_Atomic uint64_t *)word, value, memory_order_release);
+    atomic_store_explicit(shared_word(word), value, memory_order_release);
 }
 
 // Where the body of the next record goes.

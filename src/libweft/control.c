@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "libweft/cmdline.h"
+#include "libweft/faults.h"
 #include "libweft/part_client.h"
 #include "libweft/recording.h"
 #include "libweft/writer.h"
@@ -167,6 +168,7 @@ __attribute__((destructor(101))) static void shut_down(void) {
     GUARD(LOCK_CONTROL);
     stop(CANCELLATION);
     weft_writers_deinit();
+    weft_faults_release();
 }
 
 // ---- The environment ----

@@ -13,11 +13,14 @@ static struct recording *recording_of(struct session *session) {
     return &((struct file_session *)session)->recording;
 }
 
-static void count_losses(struct recording *recording, uint64_t dropped, uint64_t truncated) {
+// Losses wait until there is a file to count them in.
+static void count_losses(struct recording *recording, struct writer *writer, uint64_t dropped,
+                         uint64_t truncated) {
     if (atomic_load_explicit(&weft_lost_events, memory_order_relaxed) != 0)
         dropped += atomic_exchange(&weft_lost_events, 0);
-    if (dropped != 0 || truncated != 0)
-        weft_recording_count(recording, dropped, truncated);
+    if ((dropped != 0 || truncated != 0) &&
+        !weft_recording_count(recording, writer->segment.lease.volume, dropped, truncated))
+        weft_lost_events += dropped;
 }
 
 static void file_put(struct session *session, struct writer *writer, struct event *event) {
@@ -28,7 +31,7 @@ static void file_put(struct session *session, struct writer *writer, struct even
         weft_recording_update_name(recording);
     } else {
         bool recorded = weft_segment_put(recording, writer, event);
-        count_losses(recording, !recorded, event->cuts);
+        count_losses(recording, writer, !recorded, event->cuts);
     }
 }
 
@@ -42,9 +45,6 @@ static void file_recover(struct session *session, struct writer *writer) {
 }
 
 static void file_release(struct session *session, bool in_use) {
-    for (struct writer *writer = NULL; (writer = weft_writers_next(writer));)
-        if (writer->epoch == session->epoch)
-            weft_recording_drop_chunk(recording_of(session), &writer->segment.chunk, in_use);
     weft_recording_deinit(recording_of(session), in_use);
     if (in_use)
         return;
@@ -53,7 +53,6 @@ static void file_release(struct session *session, bool in_use) {
 }
 
 static void file_close(struct session *session, bool in_use) {
-    count_losses(recording_of(session), 0, 0);
     weft_recording_finish(recording_of(session));
     file_release(session, in_use);
 }
@@ -84,7 +83,9 @@ static int file_create(const char *pattern, uint64_t ring_size, struct session *
 // The child's file is made at its first event, so a child that only calls exec leaves none.
 static struct session *file_fork(struct session *session, bool in_use) {
     struct session *child = NULL;
-    file_create(recording_of(session)->pattern, recording_of(session)->ring_size, &child);
+    struct recording *parent = recording_of(session);
+    if (file_create(parent->pattern, parent->plan.ring_size, &child) == 0)
+        weft_recording_inherit(recording_of(child), parent);
     file_release(session, in_use);
     return child;
 }

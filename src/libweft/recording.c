@@ -3,279 +3,241 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "libweft/clock.h"
-#include "libweft/encode.h"
+#include "libweft/faults.h"
+#include "libweft/writer.h"
 #include "wire/sizes.h"
 
-enum {
-    RING_HEADER_SIZE = 4 * KIB,
-    RING_CHUNKS = 512, // or up to twice as many, where the sizes below allow
-    SMALLEST_CHUNK = 4 * KIB,
-    LARGEST_RING_CHUNK = 1 * MIB,
-    GROWING_CHUNK = 256 * KIB,
-    CHUNKS_UNDER_LIMIT = 16, // a file that RLIMIT_FSIZE keeps small still has about this many
-    TURNS_PER_LAP = 4,
-    TURN_SHARE = 16, // one turn takes at most this part of a lap
-};
-_Static_assert(SMALLEST_CHUNK / FXT_WORD / 2 >= SMALLEST_EVENT_LIMIT, "any event fits a chunk");
+static const uint64_t OPEN_DELAY = 1 * SECOND;
 
-static bool is_ring(const struct recording *recording) {
-    return recording->ring_size != 0;
-}
+enum { CUT_ATTEMPTS = 8 }; // in a row, since the file may be truncated again at any moment
 
-static bool is_open(const struct recording *recording) {
-    return atomic_load_explicit(&recording->state, memory_order_acquire) == RECORDING_OPEN;
-}
-
-static size_t chunk_size(const struct recording *recording) {
-    return recording->chunk_words * FXT_WORD;
-}
-
-static size_t page_size(void) {
-    return (size_t)getpagesize();
-}
-
-static size_t power_of_two_within(uint64_t wanted, size_t least, size_t most) {
-    size_t size = least;
-    while (size < most && 2 * size <= wanted)
-        size *= 2;
-    return size;
-}
+// Nobody reads it: a tally that has faulted has lost its time stamp.
+static atomic_bool tally_is_lost;
 
 int weft_recording_init(struct recording *recording, const char *pattern, uint64_t ring_size) {
     if (ring_size != 0 && (ring_size < SMALLEST_RING_SIZE || ring_size > PTRDIFF_MAX))
         return EINVAL;
-    size_t size = ring_size != 0 ? power_of_two_within(ring_size / RING_CHUNKS, SMALLEST_CHUNK,
-                                                       LARGEST_RING_CHUNK)
-                                 : power_of_two_within(weft_file_size_limit() / CHUNKS_UNDER_LIMIT,
-                                                       page_size(), GROWING_CHUNK);
-    recording->chunk_words = size / FXT_WORD;
-    recording->ring_size = ring_size;
-    recording->pid = (uint64_t)getpid();
+    recording->plan.ring_size = ring_size;
+    recording->plan.pid = (uint64_t)getpid();
+    recording->plan.boottime = weft_kernel_time(CLOCK_BOOTTIME);
+    recording->plan.realtime = weft_kernel_time(CLOCK_REALTIME);
     recording->async_salt = weft_random();
     recording->file.fd = -1;
     return weft_absolute_pattern(pattern, recording->pattern);
 }
 
-// ---- The header ----
+// ---- Losses ----
 
-static struct meta_file *file_meta(const struct recording *recording) {
-    return (struct meta_file *)(recording->mapping + 1);
+// A mapping keeps its open file alive, and with it the lock. So this one has an open file of its
+// own, or the recording of a parent that has died would pass for live as long as any child does.
+static void open_tally(struct recording *recording) {
+    int fd = weft_file_open_again(&recording->file);
+    struct mapping *mapping = weft_mapping_open(&tally_is_lost, fd >= 0 ? fd : recording->file.fd,
+                                                0, FXT_WORD + sizeof(struct meta_file));
+    if (fd >= 0)
+        close(fd);
+    weft_mapping_close(recording->own.mapping, false);
+    recording->own = (struct tally){mapping, recording->plan.boottime};
 }
 
-static _Atomic uint64_t *shared_word(uint64_t *word) {
-    return (_Atomic uint64_t *)word;
+void weft_recording_inherit(struct recording *child, struct recording *parent) {
+    struct tally *tally = parent->own.mapping ? &parent->own : &parent->inherited;
+    child->inherited = *tally;
+    tally->mapping = NULL;
 }
 
-static void read_boot_id(uint8_t id[16]) {
-    char text[sizeof "01234567-89ab-cdef-0123-456789abcdef" + 1];
-    weft_read_text("/proc/sys/kernel/random/boot_id", text, sizeof text);
-    size_t digits = 0;
-    for (const char *c = text; *c && digits < 32; c++)
-        if (hex_value(*c) >= 0) {
-            id[digits / 2] = (uint8_t)(id[digits / 2] << 4 | hex_value(*c));
-            digits++;
-        }
+// Null if a later run has replaced the file.
+static struct meta_file *header_of_tally(struct tally tally) {
+    struct meta_file *header =
+        tally.mapping ? (struct meta_file *)(tally.mapping->start + 1) : NULL;
+    return header && *shared_word(&header->boottime) == tally.boottime ? header : NULL;
 }
 
-static void write_name(struct recording *recording) {
-    char name[THREAD_NAME_SIZE];
-    weft_get_process_name(name);
-    struct chunk place = recording->name_place;
-    publish_word(place.at, fxt_filler((size_t)(place.block_end - place.at)));
-    __sync_synchronize();
-    weft_encode_process_name(&place, recording->pid, name);
+bool weft_recording_count(struct recording *recording, struct volume *volume, uint64_t dropped,
+                          uint64_t truncated) {
+    struct meta_file *header = volume ? volume->header : header_of_tally(recording->inherited);
+    if (!header)
+        return false;
+    *shared_word(&header->dropped) += dropped;
+    *shared_word(&header->truncated) += truncated;
+    return true;
 }
 
-static void write_header(struct recording *recording, size_t size) {
-    struct chunk header = weft_chunk_blank(recording->mapping + 1, size / FXT_WORD - 1);
-    struct meta_file *meta = file_meta(recording);
-    meta->first_chunk = size;
-    meta->chunk_size = chunk_size(recording);
-    meta->boottime = weft_kernel_time(CLOCK_BOOTTIME);
-    meta->realtime = weft_kernel_time(CLOCK_REALTIME);
-    read_boot_id(meta->boot_id);
-    chunk_publish_meta(
-        &header,
-        META_FILE | bits_put(META_FILE_VERSION, RECORDING_VERSION) |
-            bits_put(META_FILE_LAYOUT, is_ring(recording) ? LAYOUT_RING : LAYOUT_GROWING),
-        (uint64_t *)(meta + 1));
-    for (enum reserved_arg arg = RESERVED_ID; arg < RESERVED_NAMED; arg++)
-        weft_encode_string(&header, arg, reserved_arg_name(arg));
-    recording->name_place = header;
-    write_name(recording);
-    publish_word(recording->mapping, FXT_MAGIC);
+static const char *describe_error(int error) {
+    return error == ENODEV         ? "Not a regular file"
+           : error == FILE_WAS_CUT ? "The file is truncated or full"
+           : error == RING_IS_HELD ? "The ring is too small for so many threads"
+                                   : weft_error_text(error);
 }
 
-void weft_recording_update_name(struct recording *recording) {
-    GUARD(LOCK_FILE);
-    if (is_open(recording))
-        write_name(recording);
+void weft_warn_unwritable(const char *path, int error) {
+    WARN("cannot record to ", path, ": ", describe_error(error));
 }
 
-void weft_recording_count(struct recording *recording, uint64_t dropped, uint64_t truncated) {
-    if (!is_open(recording))
-        return;
-    *shared_word(&file_meta(recording)->dropped) += dropped;
-    *shared_word(&file_meta(recording)->truncated) += truncated;
+static bool is_first_warning(struct recording *recording) {
+    return !atomic_exchange(&recording->has_warned, true);
 }
 
-static void raise_horizon(struct recording *recording, uint64_t time) {
-    _Atomic uint64_t *horizon = shared_word(&file_meta(recording)->horizon);
-    uint64_t old = *horizon;
-    while (old < time && !atomic_compare_exchange_weak(horizon, &old, time))
-        continue;
-}
+// ---- Volumes ----
 
-// ---- Opening ----
-
-static int lay_out(struct recording *recording) {
-    size_t header_size = is_ring(recording) ? RING_HEADER_SIZE : page_size();
-    if (is_ring(recording) &&
-        !weft_ring_init(&recording->ring,
-                        ((size_t)recording->ring_size - header_size) / chunk_size(recording)))
-        return ENOMEM;
-    recording->mapping_size = header_size + recording->ring.count * chunk_size(recording);
-    int error = weft_file_extend(&recording->file, recording->mapping_size, &recording->mapping);
+static int start_volume(struct recording *recording) {
+    struct volume *volume;
+    int error = weft_volume_create(&recording->file, recording->plan, &volume);
     if (!error)
-        write_header(recording, header_size);
+        recording->volume = volume;
     return error;
 }
 
 int weft_recording_open(struct recording *recording, bool may_replace) {
+    weft_faults_catch();
     GUARD(LOCK_FILE);
     int error = weft_file_create(&recording->file, recording->pattern, may_replace);
-    if (!error)
-        error = lay_out(recording);
-    recording->state = error ? RECORDING_CLOSED : RECORDING_OPEN;
+    if (error)
+        return error;
+    error = start_volume(recording);
+    if (error)
+        weft_file_discard(&recording->file);
+    else
+        open_tally(recording);
     return error;
 }
 
-void weft_warn_unwritable(const char *path, int error) {
-    WARN("cannot record to ", path, ": ",
-         error == ENODEV ? "Not a regular file" : weft_error_text(error));
+static bool has_leases(const struct volume *volume) {
+    for (struct writer *writer = NULL; (writer = weft_writers_next(writer));)
+        if (writer->segment.lease.volume == volume)
+            return true;
+    return false;
 }
 
-static COLD bool open_late(struct recording *recording) {
-    GUARD(LOCK_FILE);
-    int error = recording->state == RECORDING_PENDING ? weft_recording_open(recording, false) : 0;
-    if (error)
-        weft_warn_unwritable(recording->file.path, error);
-    return is_open(recording);
-}
-
-static COLD void warn_dropping(struct recording *recording, const char *reason) {
-    GUARD(LOCK_FILE);
-    if (!recording->has_warned)
-        WARN("dropping events from ", recording->file.path, ": ", reason);
-    recording->has_warned = true;
-}
-
-// ---- Chunks ----
-
-static uint64_t *ring_chunk(const struct recording *recording, size_t index) {
-    return recording->mapping + RING_HEADER_SIZE / FXT_WORD + index * recording->chunk_words;
-}
-
-static size_t ring_index(const struct recording *recording, const struct chunk *chunk) {
-    return (size_t)(chunk->start - ring_chunk(recording, 0)) / recording->chunk_words;
-}
-
-static struct chunk open_chunk(struct recording *recording, uint64_t *start) {
-    return weft_chunk_open(start, recording->chunk_words, ++recording->sequence);
-}
-
-static bool next_in_ring(struct recording *recording, struct chunk *chunk, uint64_t now) {
-    size_t index;
-    uint64_t newest_lost;
-    if (weft_ring_take(&recording->ring, &index, &newest_lost)) {
-        raise_horizon(recording, newest_lost);
-        *chunk = open_chunk(recording, ring_chunk(recording, index));
-    } else if (chunk->start) { // the other writers have all the rest
-        raise_horizon(recording, now);
-        *chunk = open_chunk(recording, chunk->start);
-    } else {
-        warn_dropping(recording, "The ring is too small for so many threads");
+static void free_unused_volumes(struct recording *recording) {
+    for (struct volume **link = &recording->lost, *volume; (volume = *link);) {
+        if (has_leases(volume)) {
+            link = &volume->older;
+        } else {
+            *link = volume->older;
+            weft_volume_free(volume, false);
+        }
     }
-    return chunk->start != NULL;
 }
 
-static bool next_in_growing_file(struct recording *recording, struct chunk *chunk) {
-    GUARD(LOCK_FILE);
-    if (!is_open(recording))
-        return false;
-    uint64_t *start = chunk->start;
-    int error = start ? weft_file_append(&recording->file, start, chunk_size(recording))
-                      : weft_file_extend(&recording->file, chunk_size(recording), &start);
+// What is left of a recording stays as it is, and the next volume then gets a file beside it.
+static void give_up_volume(struct recording *recording) {
+    struct volume *volume = atomic_exchange(&recording->volume, NULL);
+    weft_volume_end(volume);
+    weft_mappings_detach(&volume->is_over);
+    weft_segments_interrupt();
+    volume->older = recording->lost;
+    recording->lost = volume;
+    bool is_reused = weft_file_start_again(&recording->file);
+    if (recording->plan.cuts++ == 0)
+        WARN(recording->file.path,
+             is_reused ? " was truncated; recording starts again there"
+                       : " was cut short or cannot be written; recording goes on in a new file");
+    if (!is_reused)
+        weft_file_close(&recording->file);
+}
+
+static int open_again(struct recording *recording) {
+    if (recording->file.fd < 0)
+        return weft_recording_open(recording, false);
+    int error = start_volume(recording);
+    if (error && !weft_file_start_again(&recording->file))
+        weft_file_close(&recording->file);
+    return error;
+}
+
+// Under LOCK_FILE. Replaces a volume that is lost, and makes the first of a forked child.
+static void ensure_volume(struct recording *recording) {
+    if (recording->is_closed || (recording->volume && weft_volume_is_whole(recording->volume)))
+        return;
+    if (recording->volume)
+        give_up_volume(recording);
+    uint64_t now = weft_kernel_time(CLOCK_BOOTTIME);
+    if (now < recording->open_at)
+        return;
+    int error = FILE_WAS_CUT;
+    for (int attempt = 0; error == FILE_WAS_CUT && attempt < CUT_ATTEMPTS; attempt++)
+        error = open_again(recording);
     if (error)
-        warn_dropping(recording, weft_error_text(error));
-    else
-        *chunk = open_chunk(recording, start);
+        recording->open_at = now + OPEN_DELAY;
+    if (error && is_first_warning(recording))
+        weft_warn_unwritable(recording->file.path, error);
+}
+
+static COLD bool join_slowly(struct recording *recording, struct lease *lease,
+                             struct chunk *chunk) {
+    GUARD(LOCK_FILE);
+    *chunk = (struct chunk){0};
+    if (recording->is_closed)
+        return false;
+    ensure_volume(recording);
+    weft_mapping_close(lease->window, false);
+    lease_reset(lease, recording->volume);
+    free_unused_volumes(recording);
+    return lease->volume != NULL;
+}
+
+bool weft_recording_join(struct recording *recording, struct lease *lease, struct chunk *chunk) {
+    struct volume *volume = lease->volume;
+    if (!volume) {
+        lease->volume = volume = recording->volume;
+        if (recording->volume != volume) // it may have been freed before the lease showed
+            volume = NULL;
+    }
+    return (volume && weft_volume_is_whole(volume)) || join_slowly(recording, lease, chunk);
+}
+
+bool weft_recording_next_chunk(struct recording *recording, struct lease *lease,
+                               struct chunk_request request, struct chunk *chunk) {
+    int error = FILE_WAS_CUT;
+    for (int attempt = 0; error == FILE_WAS_CUT && attempt < CUT_ATTEMPTS; attempt++) {
+        if (!weft_recording_join(recording, lease, chunk))
+            return false;
+        error = weft_volume_next_chunk(lease->volume, lease, request, chunk);
+    }
+    if (error && is_first_warning(recording))
+        WARN("dropping events from ", recording->file.path, ": ", describe_error(error));
     return !error;
 }
 
-bool weft_recording_next_chunk(struct recording *recording, struct chunk *chunk, uint64_t now) {
-    if (!is_open(recording) && !open_late(recording))
-        return false;
-    return is_ring(recording) ? next_in_ring(recording, chunk, now)
-                              : next_in_growing_file(recording, chunk);
-}
-
-void weft_recording_park_chunk(struct recording *recording, const struct chunk *chunk,
-                               uint64_t now) {
-    if (is_ring(recording))
-        weft_ring_retire(&recording->ring, ring_index(recording, chunk), now);
-}
-
-void weft_recording_adopt_chunk(struct recording *recording, struct chunk *chunk,
-                                uint64_t parked_at) {
-    if (is_ring(recording) &&
-        !weft_ring_take_back(&recording->ring, ring_index(recording, chunk), parked_at))
-        *chunk = (struct chunk){0};
-}
-
-size_t weft_recording_take_turn(struct recording *recording) {
-    if (!is_ring(recording))
-        return 0;
-    size_t lap = recording->ring.lap; // shorter than the ring when many threads hold chunks
-    uint64_t last = recording->last_turn, sequence = recording->sequence;
-    if (sequence - last <= lap / TURNS_PER_LAP ||
-        !atomic_compare_exchange_strong(&recording->last_turn, &last, sequence))
-        return 0;
-    return MAX(lap, TURNS_PER_LAP) * recording->chunk_words / TURN_SHARE;
+void weft_recording_update_name(struct recording *recording) {
+    weft_faults_catch();
+    GUARD(LOCK_FILE);
+    if (recording->volume)
+        weft_volume_write_name(recording->volume);
 }
 
 // ---- Closing ----
 
 void weft_recording_finish(struct recording *recording) {
     GUARD(LOCK_FILE);
-    if (!is_open(recording))
-        return;
-    // Perfetto refuses a file that has zeros where a record should start.
-    for (size_t i = 0; i < recording->ring.count; i++)
-        if (weft_ring_take_back(&recording->ring, i, 0))
-            weft_chunk_blank(ring_chunk(recording, i), recording->chunk_words);
-    write_name(recording);
-    publish_word(&file_meta(recording)->finished, 1);
-    weft_file_finish(&recording->file);
-    recording->state = RECORDING_CLOSED;
-}
-
-static void drop_mapping(void *mapping, size_t size, bool in_use) {
-    (in_use ? weft_detach : weft_unmap)(mapping, size);
-}
-
-void weft_recording_drop_chunk(struct recording *recording, const struct chunk *chunk,
-                               bool in_use) {
-    if (!is_ring(recording))
-        drop_mapping(chunk->start, chunk_size(recording), in_use);
+    if (recording->volume || recording->inherited.mapping)
+        weft_faults_catch();
+    if (recording->volume) {
+        if (weft_file_check(&recording->file) == FILE_WAS_CUT)
+            recording->volume->is_over = true;
+        ensure_volume(recording);
+    }
+    weft_recording_count(recording, recording->volume, atomic_exchange(&weft_lost_events, 0), 0);
+    if (recording->volume)
+        weft_volume_finish(recording->volume);
+    recording->is_closed = true;
 }
 
 void weft_recording_deinit(struct recording *recording, bool in_use) {
     GUARD(LOCK_FILE);
-    recording->state = RECORDING_CLOSED;
+    recording->is_closed = true;
+    struct volume *volume = atomic_exchange(&recording->volume, NULL);
+    if (volume) {
+        volume->is_over = true;
+        weft_volume_free(volume, in_use);
+    }
+    while ((volume = recording->lost)) {
+        recording->lost = volume->older;
+        weft_volume_free(volume, in_use);
+    }
     weft_file_close(&recording->file);
-    drop_mapping(recording->mapping, recording->mapping_size, in_use);
-    if (!in_use)
-        weft_ring_deinit(&recording->ring);
+    weft_mapping_close(recording->own.mapping, in_use);
+    weft_mapping_close(recording->inherited.mapping, in_use);
+    recording->own.mapping = recording->inherited.mapping = NULL;
 }

@@ -1,28 +1,61 @@
-// ring.h: which chunk of a ring is overwritten next.
+// ring.h: which part of a ring is overwritten next.
 //
-// A chunk is either taken by a writer or retired, and the one that was retired longest ago is
-// taken next. No lock is needed, as each chunk's whole state is one word: the time of its
-// retirement. A ring has a few hundred chunks, so finding the oldest is a short scan.
+// A ring is a row of units, and a chunk is a run of them that a writer holds or has retired. A
+// cursor goes round, passes over the chunks that are held or were filled lately, and makes the new
+// chunk from the old ones that it comes to. No lock is needed, as a chunk's whole state is one
+// word. Age is measured in turnover, the number of units that have ever been taken.
 #pragma once
 
-#include <stdatomic.h>
+#include "libweft/chunk.h"
 
-#include "libweft/system.h"
-
-// Zeroed, it has no chunks.
 struct ring {
-    size_t count;
-    _Atomic uint64_t *retired_at; // 0 for a chunk that was never used
-    atomic_size_t lap;            // how many chunks are not taken
+    uint64_t *memory;
+    _Atomic uint64_t *horizon; // in the file's header
+    _Atomic uint64_t *states;  // for each unit; 0 unless a chunk starts there
+    size_t unit_words;
+    size_t capacity, largest; // in units, as are the rest; the second is for a chunk
+    _Alignas(CACHE_LINE) atomic_size_t count; // that have been used
+    atomic_size_t limit;                      // the capacity, or the count while the disk is full
+    atomic_size_t held, cursor;
+    _Atomic uint64_t turnover;
 };
 
-bool weft_ring_init(struct ring *ring, size_t count);
+// A chunk that a writer holds. Zeroed, it is none.
+struct ring_place {
+    size_t first, units;
+    uint64_t closed, turnover; // when it got its last record
+};
+
+// For a ring of `size` bytes in all. The first two members are the caller's to set.
+bool weft_ring_init(struct ring *ring, uint64_t size, size_t header_size);
 void weft_ring_deinit(struct ring *ring);
 
-// Takes the oldest chunk, and gives a time that none of its events is later than.
-bool weft_ring_take(struct ring *ring, size_t *index, uint64_t *retired_at);
+// The most that a writer should hold in a chunk. It falls as writers hold more of the ring, so that
+// threads which have been busy and gone idle leave room for the others.
+size_t weft_ring_fair_units(const struct ring *ring);
 
-void weft_ring_retire(struct ring *ring, size_t index, uint64_t now);
+// How much is written before a retired chunk is overwritten.
+size_t weft_ring_lap(const struct ring *ring);
 
-// Takes a chunk back, unless it has been taken since it was retired at that time.
-bool weft_ring_take_back(struct ring *ring, size_t index, uint64_t retired_at);
+// Takes units that were never used, unless another writer has taken the first of them.
+bool weft_ring_extend(struct ring *ring, struct ring_place place);
+
+// Takes the place of old chunks: `wanted` units, or if others hold what follows, at least `least`.
+bool weft_ring_take(struct ring *ring, size_t least, size_t wanted, struct ring_place *place);
+
+// Notes that no record in the chunk is later than `now`.
+void weft_ring_close(const struct ring *ring, struct ring_place *place, uint64_t now);
+
+// Gives up what a closed chunk has, so that its writer can fill it again.
+void weft_ring_overwrite(struct ring *ring, struct ring_place place);
+
+// Lets a closed chunk be overwritten, and takes it back unless it has been.
+void weft_ring_retire(struct ring *ring, struct ring_place place);
+bool weft_ring_take_back(struct ring *ring, struct ring_place place);
+
+// Empties the chunks that are behind the horizon, for readers that know nothing of it.
+void weft_ring_finish(struct ring *ring);
+
+static inline uint64_t *ring_unit(const struct ring *ring, size_t index) {
+    return ring->memory + index * ring->unit_words;
+}

@@ -3,17 +3,23 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "libweft/faults.h"
 #include "libweft/recording.h"
 #include "libweft/writer.h"
 
 enum {
     THREAD_WORDS = 3,
     OPENING_WORDS = THREAD_WORDS + WORDS_OF(struct meta_segment) + NAME_RECORD_WORDS,
+    DEEPEST_CALL = 1, // as a call depth, so that no busy writer passes for abandoned
     LARGEST_EVENT = FXT_MAX_WORDS - 256, // leaves room in a block for an opening and a site
 };
 
 // How long a writer that could not get a chunk goes without trying again.
 static const uint64_t RETRY_DELAY = 10 * MILLISECOND;
+
+// How long a writer goes without checking that a fault would be caught, and that its file is whole.
+// The hot path knows nothing of this, but gives up as often, when its clock's line ends (clock.h).
+static const uint64_t CHECK_DELAY = 1 * MILLISECOND;
 
 // Asking the kernel for the thread's name at every chunk would slow a small ring down.
 static const uint64_t NAME_LIFETIME = 10 * MILLISECOND;
@@ -28,19 +34,43 @@ static void close_segment(struct segment *segment) {
 static void forget_thread(struct segment *segment) {
     close_segment(segment);
     segment->writer_number = segment->tid = segment->number = segment->retry_at = 0;
-    segment->name_expires_at = 0;
+    segment->name_expires_at = segment->check_at = 0;
 }
 
 void weft_segment_reset(struct segment *segment) {
     forget_thread(segment);
     segment->chunk = (struct chunk){0};
-    segment->parked_at = 0;
+    lease_reset(&segment->lease, NULL);
 }
 
 void weft_segment_break(struct segment *segment) {
     segment->number += segment->is_open;
     chunk_close(&segment->chunk);
     close_segment(segment);
+}
+
+void weft_segments_interrupt(void) {
+    for (struct writer *writer = NULL; (writer = weft_writers_next(writer));) {
+        writer->segment.check_at = 0;
+        writer->plain_limit = 0;
+    }
+}
+
+static bool is_checked(const struct segment *segment, uint64_t now) {
+    return now < atomic_load_explicit(&segment->check_at, memory_order_relaxed);
+}
+
+// Call this before touching the file's memory.
+static void check_if_due(struct recording *recording, struct writer *writer) {
+    struct segment *segment = &writer->segment;
+    uint64_t now = clock_read(&writer->clock);
+    if (is_checked(segment, now))
+        return;
+    segment->check_at = now + CHECK_DELAY;
+    weft_faults_catch();
+    weft_recording_join(recording, &segment->lease, &segment->chunk);
+    if (!segment->chunk.start)
+        close_segment(segment);
 }
 
 static void define_site(struct segment *segment, const struct site *site) {
@@ -83,6 +113,15 @@ static void restate_spans(struct writer *writer, size_t kept_words) {
     }
 }
 
+// About what restate_spans needs to restate all, or a number above `most`.
+static size_t words_to_restate(const struct stack *stack, size_t most) {
+    size_t words = 0;
+    for (const struct frame *frame = stack->top; frame > stack->base && words <= most; frame--)
+        if (frame->is_span)
+            words += weft_site_words(frame->site) + weft_open_span_words(frame->site, frame->name);
+    return words;
+}
+
 static void open_segment(struct recording *recording, struct writer *writer, size_t kept_words) {
     struct segment *segment = &writer->segment;
     struct chunk *chunk = &segment->chunk;
@@ -91,7 +130,7 @@ static void open_segment(struct recording *recording, struct writer *writer, siz
         segment->tid = (uint64_t)syscall(SYS_gettid);
     }
     close_segment(segment);
-    weft_encode_thread(chunk, recording->pid, segment->tid);
+    weft_encode_thread(chunk, recording->plan.pid, segment->tid);
     struct meta_segment *meta = (struct meta_segment *)chunk->at;
     meta->writer = segment->writer_number;
     meta->number = ++segment->number;
@@ -104,7 +143,7 @@ static void open_segment(struct recording *recording, struct writer *writer, siz
         weft_get_thread_name(segment->thread_name);
         segment->name_expires_at = writer->clock.last + NAME_LIFETIME;
     }
-    weft_encode_thread_name(chunk, recording->pid, segment->tid, segment->thread_name);
+    weft_encode_thread_name(chunk, recording->plan.pid, segment->tid, segment->thread_name);
     segment->id_block_end = writer->stack.span_ids.end;
     segment->is_open = true;
 }
@@ -112,11 +151,13 @@ static void open_segment(struct recording *recording, struct writer *writer, siz
 static bool open_segment_in_next_chunk(struct recording *recording, struct writer *writer,
                                        size_t kept_words) {
     struct segment *segment = &writer->segment;
-    struct chunk old = segment->chunk;
     uint64_t now = clock_read(&writer->clock);
     if (now < segment->retry_at)
         return false;
-    if (!weft_recording_next_chunk(recording, &segment->chunk, now)) {
+    size_t least = WORDS_OF(struct meta_chunk) + OPENING_WORDS + kept_words + 1;
+    size_t restated = words_to_restate(&writer->stack, FXT_MAX_WORDS / 2);
+    struct chunk_request request = {least, MAX(least, restated) + restated, now};
+    if (!weft_recording_next_chunk(recording, &segment->lease, request, &segment->chunk)) {
         weft_segment_break(segment);
         segment->retry_at = now + RETRY_DELAY;
         return false;
@@ -124,9 +165,6 @@ static bool open_segment_in_next_chunk(struct recording *recording, struct write
     // The new chunk may lie earlier in the file, and Perfetto keeps file order at equal times.
     clock_advance(&writer->clock, now + 1);
     open_segment(recording, writer, kept_words);
-    // Not sooner: until the open spans are restated, only the old chunk has them.
-    if (old.start && old.start != segment->chunk.start)
-        weft_recording_park_chunk(recording, &old, now);
     return true;
 }
 
@@ -141,9 +179,8 @@ static bool make_room(struct recording *recording, struct writer *writer, size_t
     struct segment *segment = &writer->segment;
     if (segment->is_open && weft_chunk_find_room(&segment->chunk, words) && has_room(writer, words))
         return true;
-    if (segment->parked_at != 0)
-        weft_recording_adopt_chunk(recording, &segment->chunk, segment->parked_at);
-    segment->parked_at = 0;
+    if (!weft_lease_resume(&segment->lease))
+        segment->chunk = (struct chunk){0};
     // Only a writer's first segment may share its chunk with another writer's, and a later one
     // with its own; either way its segments stay in the order of their chunks.
     if (!weft_chunk_find_room(&segment->chunk, OPENING_WORDS + words))
@@ -152,45 +189,125 @@ static bool make_room(struct recording *recording, struct writer *writer, size_t
     return true;
 }
 
-static void restate_async_spans(struct recording *recording, struct writer *writer, size_t budget) {
-    // Taken before any span is held, so that it is before the end of each.
-    uint64_t now = clock_read(&writer->clock);
-    struct async_position position = {0};
-    struct async_slot slot;
-    while (budget > 0 && weft_async_next(&writer->session->async, &position, &slot)) {
-        const struct site *site = slot.span->site;
-        size_t words = weft_open_span_words(site, slot.name);
-        if (make_room(recording, writer, weft_site_words(site) + words)) {
-            budget -= MIN(budget, words_to_define(&writer->segment, site) + words);
-            define_site(&writer->segment, site);
-            weft_encode_open_async(&writer->segment.chunk, slot, recording->async_salt, now);
-        }
-        weft_async_release(slot);
-    }
+static void park_chunks(struct writer *writer) {
+    weft_lease_park(&writer->segment.lease, clock_read(&writer->clock));
+    forget_thread(&writer->segment);
 }
 
-// As make_room, and takes this writer's turn at restating async spans.
+// ---- Open async spans ----
+
+// Releases the spans, and gives how many words they took. `now` is before the end of each.
+static size_t restate_batch(struct recording *recording, struct writer *scribe,
+                            const struct round_batch *batch, uint64_t now) {
+    size_t total = 0;
+    for (const struct async_slot *slot = batch->slots; slot < batch->slots + batch->count; slot++) {
+        const struct site *site = slot->span->site;
+        size_t words = weft_open_span_words(site, slot->name);
+        if (make_room(recording, scribe, weft_site_words(site) + words)) {
+            total += words_to_define(&scribe->segment, site);
+            define_site(&scribe->segment, site);
+            weft_encode_open_async(&scribe->segment.chunk, *slot, recording->async_salt, now);
+        }
+        total += words;
+        weft_async_release(*slot);
+    }
+    return total;
+}
+
+// The thread's next writer does this, since in this one's chunks the records would take the place
+// of the thread's newest events.
+static NOINLINE void restate_async_spans(struct recording *recording, struct writer *writer,
+                                         size_t share) {
+    GUARD(LOCK_NONE);
+    struct writer *scribe = weft_writer_enter(DEEPEST_CALL);
+    if (!scribe)
+        return;
+    struct volume *volume = writer->segment.lease.volume;
+    for (struct round_batch batch; share > 0 && scribe->session == writer->session;) {
+        uint64_t now = clock_read(&scribe->clock);
+        if (!weft_rounds_next(&volume->rounds, &volume->ring, &writer->session->async, &batch))
+            break;
+        check_if_due(recording, scribe);
+        size_t words = restate_batch(recording, scribe, &batch, now);
+        volume->rounds.words += words;
+        share -= MIN(share, words);
+    }
+    if (scribe->session == writer->session && scribe->stack.top == scribe->stack.base)
+        park_chunks(scribe);
+    weft_writer_leave(scribe);
+}
+
+// From these a reader learns how many open spans a ring has lost. An end counts before it is
+// recorded and a begin after, so that a death in between shows no loss.
+static void count_async_span(struct segment *segment, bool is_begin) {
+    struct volume *volume = segment->lease.volume;
+    if (volume && volume_is_ring(volume))
+        ++*shared_word(is_begin ? &volume->header->async_begun : &volume->header->async_ended);
+}
+
+// A reader of a ring weighs a begin by when it was written.
+static void note_time_written(struct segment *segment, uint64_t now) {
+    if (!volume_is_ring(segment->lease.volume))
+        return;
+    struct meta_written *meta = (struct meta_written *)segment->chunk.at;
+    meta->time = now;
+    chunk_publish_meta(&segment->chunk, META_WRITTEN, (uint64_t *)(meta + 1));
+}
+
+static bool may_have_async_spans(struct volume *volume) {
+    return volume->plan.cuts > 0 ||
+           *shared_word(&volume->header->async_begun) != *shared_word(&volume->header->async_ended);
+}
+
+// ---- Events ----
+
+// As make_room, and does this writer's share of restating async spans.
 static NOINLINE bool reserve(struct recording *recording, struct writer *writer, size_t words) {
-    uint64_t number = writer->segment.number;
+    struct segment *segment = &writer->segment;
+    uint64_t number = segment->number;
+    check_if_due(recording, writer);
     if (!make_room(recording, writer, words))
         return false;
-    size_t budget = number == writer->segment.number ? 0 : weft_recording_take_turn(recording);
-    if (budget == 0)
+    struct volume *volume = segment->lease.volume;
+    if (number == segment->number || !may_have_async_spans(volume))
         return true;
-    restate_async_spans(recording, writer, budget);
-    return make_room(recording, writer, words);
+    size_t share = weft_rounds_share(&volume->rounds, &volume->ring, segment->lease.words);
+    if (share > 0)
+        restate_async_spans(recording, writer, share);
+    return true;
 }
 
-bool weft_segment_put(struct recording *recording, struct writer *writer, struct event *event) {
+static COLD size_t largest_event(struct recording *recording, struct writer *writer) {
+    check_if_due(recording, writer);
+    const struct volume *volume = writer->segment.lease.volume;
+    size_t words = volume ? weft_volume_sure_words(volume) / 2 : SMALLEST_EVENT_LIMIT;
+    return MIN(words, LARGEST_EVENT);
+}
+
+static inline bool put_record(struct recording *recording, struct writer *writer,
+                              struct event *event) {
     struct segment *segment = &writer->segment;
     struct event_size size;
     weft_measure_event(event, &size);
-    size.words = MIN(size.words, MIN(recording->chunk_words / 2, LARGEST_EVENT));
+    if (size.words > SMALLEST_EVENT_LIMIT) {
+        size_t largest = largest_event(recording, writer);
+        size.words = MIN(size.words, largest);
+    }
     size_t words = weft_site_words(event->site) + size.words;
-    bool reserved = LIKELY(has_room(writer, words)) || reserve(recording, writer, words);
-    event->time = event->given_time ?: clock_read(&writer->clock);
+    words += event->given_time ? WORDS_OF(struct meta_written) : 0;
+    uint64_t now = clock_read(&writer->clock);
+    bool reserved = has_room(writer, words) && is_checked(segment, now);
+    if (!LIKELY(reserved)) {
+        reserved = reserve(recording, writer, words);
+        now = clock_read(&writer->clock);
+    }
+    event->time = event->given_time ?: now;
+    if (recorded_kind(event) == WEFT_TRACE_ASYNC_END)
+        count_async_span(segment, false);
     if (!reserved)
         return false;
+    if (event->given_time && recorded_kind(event) == WEFT_TRACE_ASYNC_BEGIN)
+        note_time_written(segment, now);
     if (recorded_kind(event) != WEFT_TRACE_END)
         define_site(segment, event->site);
     weft_encode_event(&segment->chunk, event, &size,
@@ -198,6 +315,13 @@ bool weft_segment_put(struct recording *recording, struct writer *writer, struct
                                               .next_id = writer->stack.span_ids.next,
                                               .async_salt = recording->async_salt});
     return true;
+}
+
+bool weft_segment_put(struct recording *recording, struct writer *writer, struct event *event) {
+    bool recorded = put_record(recording, writer, event);
+    if (recorded_kind(event) == WEFT_TRACE_ASYNC_BEGIN)
+        count_async_span(&writer->segment, true);
+    return recorded;
 }
 
 void weft_segment_update_name(struct recording *recording, struct writer *writer) {
@@ -209,15 +333,12 @@ void weft_segment_update_name(struct recording *recording, struct writer *writer
         !reserve(recording, writer, NAME_RECORD_WORDS))
         return;
     memcpy(segment->thread_name, name, sizeof name);
-    weft_encode_thread_name(&segment->chunk, recording->pid, segment->tid, name);
+    weft_encode_thread_name(&segment->chunk, recording->plan.pid, segment->tid, name);
 }
 
 void weft_segment_leave(struct recording *recording, struct writer *writer) {
-    struct segment *segment = &writer->segment;
+    if (writer->segment.is_open)
+        check_if_due(recording, writer);
     weft_segment_update_name(recording, writer);
-    if (segment->chunk.start && segment->parked_at == 0) {
-        segment->parked_at = clock_read(&writer->clock);
-        weft_recording_park_chunk(recording, &segment->chunk, segment->parked_at);
-    }
-    forget_thread(segment);
+    park_chunks(writer);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "libweft/encode.h"
+#include "libweft/volume.h"
 
 struct recording;
 
@@ -15,10 +16,11 @@ struct segment {
     uint64_t writer_number, tid; // 0 until the thread's first segment
     uint64_t number;
     uint64_t id_block_end;              // of the ids that a reader counts off in this segment
-    uint64_t parked_at;                 // when the chunk was left by an exiting thread, or 0
+    _Atomic uint64_t check_at;          // when to look again whether writing is safe
     uint64_t retry_at;                  // events are dropped until then
     char thread_name[THREAD_NAME_SIZE]; // as last recorded
     uint64_t name_expires_at;
+    struct lease lease;
     size_t used_count;
     const struct site *defined[SITE_SLOTS]; // what each slot stands for in this segment
     uint16_t used[SITE_SLOTS];              // the slots that stand for something
@@ -38,6 +40,9 @@ void weft_segment_leave(struct recording *recording, struct writer *writer);
 
 // Gives up the chunk after events were lost, so that a reader learns the open spans anew.
 void weft_segment_break(struct segment *segment);
+
+// Has every writer check its volume before its next event. Safe in a signal handler.
+void weft_segments_interrupt(void);
 
 static inline bool segment_defines(const struct segment *segment, const struct site *site) {
     return segment->defined[site->slot] == site;

@@ -17,12 +17,15 @@ static pthread_mutex_t locks[LOCK_COUNT] = {
     [LOCK_FILE] = PTHREAD_MUTEX_INITIALIZER,
 };
 static THREAD_LOCAL bool held[LOCK_COUNT];
+atomic_bool weft_guards_admit_faults;
 
 struct guard weft_guard_enter(enum lock lock) {
     struct guard guard = {.saved_errno = errno, .lock = held[lock] ? LOCK_NONE : lock};
     sigset_t all;
     sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &guard.signals);
+    if (atomic_load_explicit(&weft_guards_admit_faults, memory_order_relaxed))
+        sigdelset(&all, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &all, &guard.signals);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard.cancel_state);
     if (guard.lock != LOCK_NONE) {
         pthread_mutex_lock(&locks[lock]);
@@ -68,9 +71,8 @@ void weft_unmap(void *memory, size_t size) {
         munmap(memory, size);
 }
 
-void weft_detach(void *memory, size_t size) {
-    if (memory)
-        map_private(memory, size, MAP_FIXED);
+bool weft_detach(void *memory, size_t size) {
+    return memory && map_private(memory, size, MAP_FIXED);
 }
 
 // From membarrier(2). musl has no header for them.

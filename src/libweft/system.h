@@ -6,6 +6,7 @@
 #pragma once
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -38,7 +39,7 @@ enum lock {
     LOCK_NONE,
     LOCK_CONTROL, // starting, stopping and forking
     LOCK_SITES,   // the list of call sites and the choice of categories
-    LOCK_FILE,    // the trace file's descriptor, size and header, or the kernel's descriptor
+    LOCK_FILE,    // making, restarting and finishing the trace file, or the kernel's descriptor
     LOCK_COUNT,
 };
 
@@ -47,6 +48,9 @@ struct guard {
     int cancel_state, saved_errno;
     enum lock lock;
 };
+
+// Set while libweft has a handler for SIGBUS (faults.h), which guards then leave unblocked.
+SHARED atomic_bool weft_guards_admit_faults;
 
 struct guard weft_guard_enter(enum lock lock);
 void weft_guard_leave(const struct guard *guard);
@@ -67,7 +71,7 @@ void *weft_map(size_t size);
 void weft_unmap(void *memory, size_t size);
 
 // Puts private memory in place of a mapping of the file that may still be written to.
-void weft_detach(void *memory, size_t size);
+bool weft_detach(void *memory, size_t size);
 
 // Makes every other thread of the process pass a memory barrier, so that their hot paths need none.
 void weft_barrier_prepare(void);
@@ -90,6 +94,20 @@ void weft_warn(const char *const *parts);
 
 // As strerror, but safe in a signal handler.
 const char *weft_error_text(int error);
+
+static inline void atomic_raise(_Atomic uint64_t *word, uint64_t least) {
+    uint64_t old = *word;
+    while (old < least && !atomic_compare_exchange_weak(word, &old, least))
+        continue;
+}
+
+// `least` is a power of two.
+static inline size_t power_of_two_within(uint64_t wanted, size_t least, size_t most) {
+    size_t size = least;
+    while (size < most && 2 * size <= wanted)
+        size *= 2;
+    return size;
+}
 
 // The finalizer of SplitMix64: a bijection that scatters nearby values.
 static inline uint64_t scatter(uint64_t x) {

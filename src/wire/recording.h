@@ -6,7 +6,7 @@
 
 #include "wire/fxt.h"
 
-enum { RECORDING_VERSION = 1 };
+enum { RECORDING_VERSION = 2 };
 
 // A metadata record is a raw blob with the inline name "weft". Its data starts with a word that has
 // its tag.
@@ -21,6 +21,7 @@ enum meta_tag {
     META_OPEN_ASYNC = 6,
     META_INSTANCE = 7,
     META_ORIGINS = 8,
+    META_WRITTEN = 9,
 };
 static const struct bits META_TAG = {0, 15};
 
@@ -35,13 +36,17 @@ enum recording_layout { LAYOUT_STREAM = 0, LAYOUT_GROWING = 1, LAYOUT_RING = 2 }
 static const struct bits META_FILE_VERSION = {16, 31}, META_FILE_LAYOUT = {32, 39};
 struct meta_file {
     uint64_t head, name, tag;
-    uint64_t first_chunk, chunk_size; // in bytes
+    uint64_t first_chunk, chunk_unit; // in bytes; each chunk is a whole number of units
     uint64_t finished;                // 1 once the recorder has stopped cleanly
     uint64_t dropped;                 // events that could not be recorded
     uint64_t truncated;               // texts that were cut to fit a record
     uint64_t horizon;                 // no overwritten event is later than this; 0 if none is
     uint64_t boottime, realtime;      // one moment on both clocks, in nanoseconds; 0 if unknown
     uint8_t boot_id[16];              // zeros if unknown
+
+    // Version 1 ends here.
+    uint64_t cuts;                     // times that the recorder lost its file, and started again
+    uint64_t async_begun, async_ended; // in a ring: counts of spans, also of those overwritten
 };
 
 // In a stream: what the recordings that it was made from lacked.
@@ -49,12 +54,23 @@ struct meta_origins {
     uint64_t head, name, tag;
     uint64_t unfinished, wrapped; // recordings
     uint64_t gaps, lost_begins;
-    uint64_t still_running; // processes; older files lack it
+    uint64_t still_running; // processes; older files lack it and what follows
+    uint64_t lost_open_spans;
 };
 
 struct meta_chunk {
     uint64_t head, name, tag;
-    uint64_t sequence; // from 1, in the order in which chunks were opened
+    uint64_t sequence; // from 1, in the order in which chunks were opened; 0 if it is void
+
+    // Version 1 ends here, and has chunks of one unit.
+    uint64_t size;   // in bytes
+    uint64_t closed; // in a ring: none of its records is later; 0 while a writer holds it
+};
+
+// The next event has a time that the program gave, and this is when it was recorded.
+struct meta_written {
+    uint64_t head, name, tag;
+    uint64_t time;
 };
 
 enum { SEGMENT_THREAD_INDEX = 1 };

@@ -87,7 +87,7 @@ class Damage(WeftTest):
         self.assertIn("1000", stderr)
 
     def test_a_later_version_of_recording_is_refused(self):
-        self.assert_refused(["info", self.write(recorded.recording(version=2))], "version 2")
+        self.assert_refused(["info", self.write(recorded.recording(version=3))], "version 3")
 
 
 def mutated(rng, data):

@@ -49,9 +49,9 @@ if(NOT TARGET weft_program)
   return()
 endif()
 
-add_executable(record_scenario scenarios/main.c scenarios/descendants.c
-  scenarios/events.c scenarios/processes.c
-  scenarios/resources.c scenarios/signals.c scenarios/steps.c scenarios/user_events.c)
+add_executable(record_scenario scenarios/descendants.c scenarios/events.c scenarios/main.c
+  scenarios/processes.c scenarios/resources.c scenarios/sharing.c scenarios/signals.c
+  scenarios/steps.c scenarios/truncation.c scenarios/user_events.c)
 # So that fixtures do not say where they were built.
 target_compile_options(record_scenario PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 target_include_directories(record_scenario PRIVATE .)
@@ -84,7 +84,7 @@ set(PROGRAMS
   PLUGIN_HOST=$<TARGET_FILE:record_plugin_host>
   PLUGIN_WITH_LIBRARY=$<TARGET_FILE:record_plugin_with_library>)
 foreach(name chunks environment events fixtures functions kill lone_recording perfetto processes
-    sampling snapshot user_events)
+    restart sampling sharing snapshot truncation user_events)
   add_record_script(${name} ${PROGRAMS})
 endforeach()
 

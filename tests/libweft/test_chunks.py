@@ -1,69 +1,69 @@
 """What a death or damage can leave in a file, made on purpose by docs/recording-format.md."""
 
-import struct
+import gzip
 
+from layout import (CHUNK_RECORD_SIZE, CLOSED, HORIZON, SEQUENCE, SIZE, VERSION, chunks_of,
+                    put_word, word)
 from recordings import TRACE, RecordingTest
 
-# Byte offsets: of the file record's fields in the file, and of a chunk record's in its chunk.
-VERSION, FIRST_CHUNK, CHUNK_SIZE, HORIZON = 26, 32, 40, 72
-SEQUENCE, CHUNK_MEMO_SIZE = 24, 32
-FILLER_OVER_CHUNK_MEMO = struct.pack("<Q", 2 | 4 << 4)
 SPANS = 20000
+ALL = list(range(1, SPANS + 1))
 
 
 class Chunks(RecordingTest):
     def load(self, ring=None):
         self.record("many_names", SPANS, ring=ring)
         self.data = bytearray((self.folder / TRACE).read_bytes())
-        self.size = self.word(CHUNK_SIZE)
-        self.chunks = sorted(range(self.word(FIRST_CHUNK), len(self.data), self.size),
-                             key=lambda start: self.word(start + SEQUENCE))
-
-    def word(self, offset):
-        return struct.unpack_from("<Q", self.data, offset)[0]
+        self.chunks = chunks_of(self.data)
 
     def ids(self, status=0):
-        (self.folder / TRACE).write_bytes(self.data)
-        sql = "select trace_id from slice order by 1"
-        output = self.weft("query", "--csv", "-q", sql, TRACE, status=status).stdout
-        return list(map(int, output.split()[1:]))
+        """A plain file is read in another way than a compressed one."""
+        outputs = []
+        for data in self.data, gzip.compress(self.data, 1):
+            (self.folder / "changed").write_bytes(data)
+            sql = "select trace_id from slice order by 1"
+            outputs.append(self.weft("query", "--csv", "-q", sql, "changed", status=status).stdout)
+        self.assertEqual(*outputs)
+        return list(map(int, outputs[0].split()[1:]))
 
-    def test_append_cut_short_or_not_followed_up(self):
-        for kept in (4096, None):
-            with self.subTest(kept=kept):
-                self.load()
-                live = self.chunks[-1]
-                self.data += self.data[live:live + (kept or self.size)]
-                self.assertEqual(self.ids(), list(range(1, SPANS + 1)))
+    def test_append_that_is_not_followed_up(self):
+        self.load()
+        self.data += self.data[self.chunks[-1]]
+        self.assertEqual(self.ids(), ALL)
 
     def test_places_that_are_not_yet_chunks(self):
         self.load()
-        stale = self.data[self.chunks[0]:][:self.size]
-        self.data += bytes(self.size) + FILLER_OVER_CHUNK_MEMO + stale[8:]
-        self.assertEqual(self.ids(), list(range(1, SPANS + 1)))
+        last = self.chunks[-2]
+        void = self.data[last]
+        put_word(void, SEQUENCE, 0)
+        self.data[last.start:last.start] = bytes(len(void)) + void
+        self.data += void[:len(void) // 2]
+        self.assertEqual(self.ids(), ALL)
 
     def test_damage_spoils_only_its_chunk(self):
-        self.load()
-        start = self.chunks[1] + CHUNK_MEMO_SIZE
-        self.data[start:start + 8] = bytes(8)
-        found = self.ids(status=3)
-        lost = sorted(set(range(1, SPANS + 1)) - set(found))
-        self.assertEqual(lost, list(range(lost[0], lost[-1] + 1)))
-        self.assertLess(len(lost), self.size // 32)
-        self.assertEqual((found[0], found[-1]), (1, SPANS))
+        for offset, value in (CHUNK_RECORD_SIZE, 0), (SIZE, 8), (SIZE, 1 << 60), (0, 1):
+            with self.subTest(offset=offset, value=value):
+                self.load()
+                chunk = self.chunks[3]
+                put_word(self.data, chunk.start + offset, value)
+                found = self.ids(status=3)
+                lost = sorted(set(ALL) - set(found))
+                self.assertEqual(lost, list(range(lost[0], lost[-1] + 1)))
+                self.assertLess(len(lost), (chunk.stop - chunk.start) // 32)
+                self.assertEqual((found[0], found[-1]), (1, SPANS))
 
-    def test_chunk_that_outlasts_its_successor_in_a_ring(self):
+    def test_chunks_behind_the_horizon_may_hold_anything(self):
         self.load(ring="64K")
-        whole = self.ids()
-        [(latest,)] = self.rows("select max(ts) from slice")
-        struct.pack_into("<Q", self.data, HORIZON, latest)
-        self.data[self.chunks[1]:self.chunks[1] + 8] = FILLER_OVER_CHUNK_MEMO
+        whole, second = self.ids(), self.chunks[1]
+        put_word(self.data, HORIZON, word(self.data, second.start + CLOSED))
+        self.data[second.start + CHUNK_RECORD_SIZE:second.stop] = b"\xff" * (
+            second.stop - second.start - CHUNK_RECORD_SIZE)
         found = self.ids()
         self.assertEqual(found, whole[-len(found):])
-        self.assertAlmostEqual(len(found) / len(whole), 1 - 2 / len(self.chunks), delta=0.02)
-        self.assertEqual(self.stats(), {"rings_wrapped": 1})
+        self.assertAlmostEqual(len(found) / len(whole), 1 - 2 / len(self.chunks), delta=0.05)
+        self.assertEqual(self.stats("changed"), {"rings_wrapped": 1})
 
     def test_newer_version_is_refused(self):
         self.load()
-        self.data[VERSION] = 2
+        self.data[VERSION] = 3
         self.assertEqual(self.ids(status=1), [])

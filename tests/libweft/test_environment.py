@@ -81,9 +81,15 @@ class Resources(RecordingTest):
         result = self.on_small_disk('head -c 1M /dev/zero > ballast; "$0" full_disk')
         self.check_recovery(result, "No space left on device")
 
-    def test_ring_larger_than_the_disk(self):
-        result = self.on_small_disk(f'"$0" fill {FILLS}', ring="16M")
-        self.assertRegex(result.stderr, "^weft: cannot record to .*No space left on device\n$")
+    def test_ring_larger_than_the_disk_wraps_in_what_there_is(self):
+        result = self.on_small_disk(f'"$0" everything {FILLS}', ring="16M")
+        self.assertEqual((result.stderr, self.stats()), ("", {"rings_wrapped": 1}))
+        self.assertIn(self.counts()["fill"], range(1500, 2048))
+        self.assertIn("connection", self.counts())
+
+    def test_ring_fills_without_its_descriptor(self):
+        self.assertEqual(self.record("close_descriptors", "moved.fxt", ring="16M").stderr, "")
+        self.assertEqual((self.counts("moved.fxt"), self.stats("moved.fxt")), ({"fill": FILLS}, {}))
 
     def test_closed_descriptor(self):
         self.assertEqual(self.record("close_descriptors").stderr, "")

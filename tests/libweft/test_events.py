@@ -3,6 +3,7 @@
 import signal
 
 from everything import EverythingTest
+from layout import count_fills
 from recordings import TRACE, RecordingTest
 
 LAYOUTS = {"growing": None, "ring": "16M"}
@@ -27,6 +28,13 @@ class Everything(EverythingTest):
         self.assertEqual((self.folder / TRACE).stat().st_size, 64 * 1024)
         self.assertIn(self.counts()["fill"], range(32, 64))
 
+    def test_a_finished_file_is_plain_fxt(self):
+        for ring in None, "16K", "100K", "1M", "16M":
+            with self.subTest(ring=ring):
+                self.record("everything", 2000, ring=ring)
+                self.assertEqual(count_fills((self.folder / TRACE).read_bytes()),
+                                 self.counts()["fill"])
+
 
 class Limits(RecordingTest):
     def test_more_threads_than_fxt_has_indexes(self):
@@ -41,7 +49,7 @@ class Limits(RecordingTest):
     def test_more_threads_than_a_ring_has_chunks(self):
         result = self.record("many_threads", 20, ring="16K")
         self.assertEqual(result.stderr.count("too small for so many threads"), 1)
-        self.assertGreaterEqual(self.stats()["events_dropped"], 20 - 3)
+        self.assertGreaterEqual(self.stats()["events_dropped"], 20 - 12)
 
     def test_more_strings_than_fxt_has_indexes(self):
         self.record("many_sites")

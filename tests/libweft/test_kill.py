@@ -1,15 +1,19 @@
-"""SIGKILL at seeded random moments loses no acknowledged event, and doubles none."""
+"""SIGKILL at seeded random moments loses no acknowledged event, and doubles none.
 
+The variable KILLS sets how many there are for each layout.
+"""
+
+import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
-from steps import EVENTS_PER_STEP, THREADS, StepsTest
+from steps import EVENTS_PER_STEP, LANES, StepsTest
 
-KILLS = 200
-RING_SIZE = 128 * 1024
-RING_PADDING, GROWING_PADDING = 800, 8000  # so that each layout changes chunks often
+KILLS = int(os.environ.get("KILLS", 200))
+RING_SIZE = 256 * 1024
+RING_PADDING, GROWING_PADDING = 800, 4000  # so that each layout changes chunks often
 STEP_SIZE = 200 + RING_PADDING // 2  # on average, in bytes
-FITS_RING = RING_SIZE // 2 // STEP_SIZE * EVENTS_PER_STEP  # events that surely do
+FITS_RING = RING_SIZE // 3 // STEP_SIZE * EVENTS_PER_STEP  # events that surely do
 
 
 class Kill(StepsTest):
@@ -18,11 +22,11 @@ class Kill(StepsTest):
         self.record("steps_until_killed", shared, RING_PADDING if ring else GROWING_PADDING, seed,
                     trace=trace, ring=ring, status=-signal.SIGKILL)
         acknowledged = self.acknowledged(shared)
-        wraps = ring is not None and sum(acknowledged) > FITS_RING
+        wraps = self.horizon(trace) != 0
         try:
-            kept = self.check_at_rest(trace, acknowledged, wraps)
+            kept = self.check_at_rest(trace, acknowledged, wraps, LANES)
             if wraps:
-                self.assertGreaterEqual(kept, FITS_RING - THREADS * EVENTS_PER_STEP)
+                self.assertGreaterEqual(kept, FITS_RING - LANES * EVENTS_PER_STEP)
         except AssertionError as failure:
             raise AssertionError(f"seed {seed}, acknowledged {acknowledged}") from failure
         (self.folder / trace).unlink()

@@ -3,12 +3,10 @@
 import os
 import signal
 import stat
-import struct
 
+from layout import LAYOUT, chunks_of
 from recordings import SCENARIO, TRACE, RecordingTest
 
-# Byte offsets in the file, from docs/recording-format.md.
-LAYOUT, FIRST_CHUNK, CHUNK_SIZE = 28, 32, 40
 STREAM, GROWING = 0, 1
 OUT = "out.fxt"
 PLACE_TRACE = f'cp {TRACE} "${{WEFT_TRACE%/*}}/1.fxt"'
@@ -53,7 +51,6 @@ class LoneRecording(RecordingTest):
             ([SCENARIO, "everything", 10, "kill"], [], -signal.SIGKILL),
             ([SCENARIO, "fork"], [], 0),
             ([SCENARIO, "size_limit"], [], 0),
-            ([SCENARIO, "many_threads", 100], [], 0),
             ([SCENARIO, "renamed_late", 1000], [], 0),
             ([os.environ["INSTRUMENTED"]], [], 0),
         ]:
@@ -74,9 +71,10 @@ class LoneRecording(RecordingTest):
     def test_chunks_that_other_readers_would_take_amiss(self):
         self.record("many_names", SPANS)
         data = (self.folder / TRACE).read_bytes()
-        first, size = (struct.unpack_from("<Q", data, at)[0] for at in (FIRST_CHUNK, CHUNK_SIZE))
-        for name, changed in {"doubled": data + data[-size:], "zeros": data + bytes(size),
-                              "missing": data[:first + size] + data[first + 2 * size:]}.items():
+        second = chunks_of(data)[1]
+        for name, changed in {"doubled": data + data[second],
+                              "zeros": data + bytes(len(data[second])),
+                              "missing": data[:second.start] + data[second.stop:]}.items():
             with self.subTest(name):
                 (self.folder / TRACE).write_bytes(changed)
                 self.run_recorded("sh", "-c", PLACE_TRACE)

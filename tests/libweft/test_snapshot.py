@@ -5,7 +5,7 @@ import signal
 import time
 
 from recordings import TRACE
-from steps import EVENTS_PER_STEP, StepsTest
+from steps import BUSY_THREADS, EVENTS_PER_STEP, StepsTest
 
 ENDLESS = 1 << 31
 PADDING = 800
@@ -24,7 +24,9 @@ class Snapshot(StepsTest):
         """Gives how many events it holds."""
         before = self.acknowledged()
         self.assertIn("snapshot", self.weft("convert", TRACE, "-o", SNAPSHOT).stderr)
-        ranges, _ = self.read_steps(SNAPSHOT, wraps)
+        ranges, others = self.read_steps(SNAPSHOT, wraps)
+        # The ring may come round while it is copied, and take the restatements with it.
+        self.assertLessEqual(set(others), {"open", "open async", "open_spans_lost"})
         for events, count in zip(ranges, before):
             if not wraps:
                 self.assertEqual(events.start, 0)
@@ -47,7 +49,8 @@ class Snapshot(StepsTest):
         process.send_signal(signal.SIGSTOP)
         os.waitpid(process.pid, os.WUNTRACED)
         self.weft("convert", TRACE, "-o", SNAPSHOT)
-        self.assertGreater(self.check_at_rest(SNAPSHOT, self.acknowledged(), wraps=True), 1000)
+        kept = self.check_at_rest(SNAPSHOT, self.acknowledged(), True, BUSY_THREADS)
+        self.assertGreater(kept, 1000)
 
     def test_growing_file(self):
         self.start_steps(5000, 5000, ring=None)

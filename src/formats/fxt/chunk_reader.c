@@ -112,12 +112,11 @@ static void take_over(struct chunk_reader *r, struct chunk_piece *p) {
 // Damage spoils the rest of its chunk, and no more.
 static void report_rest(struct chunk_reader *r) {
     struct fxt_decoder *d = r->decoder;
-    const struct meta_file *header = &d->recording.header;
     struct cursor c = cursor_over(r->rest);
     uint64_t size = fxt_record_size(cursor_le64(&c)) * FXT_WORD;
     d->offset = r->rest_offset;
     uint64_t end = r->rest_offset + r->rest.size;
-    if ((end - header->first_chunk) % header->chunk_size != 0 && (size || c.overrun))
+    if (end == r->chunks.cut_at && (size || c.overrun))
         fxt_report_cut(d, MAX(size, FXT_WORD), r->rest.size);
     else
         fxt_damage(d, "a record has a wrong size, so %zu bytes are skipped", r->rest.size);
@@ -166,7 +165,7 @@ void chunk_reader_start(struct chunk_reader *r, struct fxt_decoder *d) {
     r->pieces = (struct pieces){&STEPS, r};
     // After a loss, restated spans begin before the first event of their chunk.
     r->has_watermarks = d->recording.layout == LAYOUT_GROWING && !d->recording.header.dropped &&
-                        chunks_are_all_there(&r->chunks) &&
+                        !d->recording.header.cuts && chunks_are_all_there(&r->chunks) &&
                         !diagnostics_has(&d->catalog->diagnostics, SEVERITY_ERROR) &&
                         d->provider->rate == NS_PER_SECOND;
     chunks_relate(&r->chunks);

@@ -8,7 +8,9 @@
 #include "formats/fxt/ring.h"
 
 enum { SNAPSHOT_ATTEMPTS = 8 };
-enum { HEAD_SIZE = 1024 }; // which mostly reaches a chunk's first event
+enum { HEAD_SIZE = 1024 };     // which mostly reaches a chunk's first event
+#define SMALL_CHUNK (16 * KIB) // is copied, which costs less than reading its head twice
+#define BLANK_RUN (64 * KIB)   // of units with no chunk, which are read together
 
 static struct text read_file(struct chunks *chunks, struct fxt_decoder *d, uint64_t offset,
                              size_t size) {
@@ -21,11 +23,21 @@ static struct text read_file(struct chunks *chunks, struct fxt_decoder *d, uint6
     return (struct text){room, MAX(got, 0)};
 }
 
-// 0 if no chunk starts here.
-static uint64_t sequence_of(struct text start) {
+struct meta_chunk chunk_meta_of(struct text start, uint64_t unit) {
     struct meta_chunk meta;
     meta_load(&meta, sizeof meta, start);
-    return meta_tag_of(start) == META_CHUNK ? meta.sequence : 0;
+    bool is_version_1 =
+        bits_get(FXT_WORDS, meta.head) * FXT_WORD <= offsetof(struct meta_chunk, size);
+    if (is_version_1)
+        meta.size = unit;
+    bool is_sound = meta_tag_of(start) == META_CHUNK && (meta.sequence || !is_version_1) &&
+                    meta.size % unit == 0 && meta.size <= MAX_CHUNK_SIZE;
+    return is_sound && meta.size ? meta : (struct meta_chunk){0};
+}
+
+// False for one that is void, or that a ring has given up and may have overwritten in part.
+static bool is_current(struct meta_chunk meta, uint64_t horizon) {
+    return meta.sequence && (!meta.closed || meta.closed > horizon);
 }
 
 // Notes the writer and the first time, as far as the bytes reach.
@@ -76,26 +88,43 @@ static bool is_sound(struct text chunk) {
 }
 
 // `bytes` are all of it, or with `is_head` its start.
-static void add_chunk(struct chunks *chunks, struct fxt_decoder *d, struct text bytes,
-                      uint64_t offset, bool is_head) {
-    uint64_t sequence = sequence_of(bytes);
-    if (sequence) {
-        struct chunk chunk = {sequence, offset, .size = d->recording.header.chunk_size};
-        look_at_head(&chunk, bytes);
-        if (!is_head)
-            keep_copy(chunks, &chunk, bytes);
-        else if (chunk.first_time == INT64_MAX)
-            look_at_head(&chunk, bytes = fetch(chunks, d, &chunk));
-        chunks->has_broken_head |= chunk.first_time == INT64_MAX && !is_sound(bytes);
-        *vec_add(&chunks->list) = chunk;
-        return;
-    }
-    struct cursor c = cursor_over(bytes);
+static void add_chunk(struct chunks *chunks, struct fxt_decoder *d, struct chunk chunk,
+                      struct text bytes, bool is_head) {
+    look_at_head(&chunk, bytes);
+    if (!is_head)
+        keep_copy(chunks, &chunk, bytes);
+    else if (chunk.first_time == INT64_MAX)
+        look_at_head(&chunk, bytes = fetch(chunks, d, &chunk));
+    chunks->has_broken_head |= chunk.first_time == INT64_MAX && !is_sound(bytes);
+    *vec_add(&chunks->list) = chunk;
+}
+
+// A place that was reserved, or that version 1 was making ready.
+static bool is_blank(struct text start) {
+    struct cursor c = cursor_over(start);
     uint64_t head = cursor_le64(&c);
-    if (!c.overrun && (head == 0 || head == fxt_filler(bits_get(FXT_WORDS, head))))
+    return !c.overrun && (head == 0 || head == fxt_filler(bits_get(FXT_WORDS, head)));
+}
+
+// How far to go on from a unit where no chunk starts. The rest of a ring can be a long run of them.
+static uint64_t pass_blanks(struct chunks *chunks, struct fxt_decoder *d, uint64_t offset) {
+    uint64_t unit = d->recording.header.chunk_unit, passed = unit;
+    if (d->recording.layout != LAYOUT_RING || d->recording.version == 1)
+        return unit;
+    struct text bytes = read_file(chunks, d, offset, BLANK_RUN);
+    while (passed < bytes.size && is_blank(text_skip(bytes, passed)))
+        passed += unit;
+    return passed;
+}
+
+// Units that follow damage are passed over in silence, until a chunk starts.
+static void report_no_chunk(struct chunks *chunks, struct fxt_decoder *d, struct text start,
+                            uint64_t offset) {
+    if (is_blank(start) || (chunks->is_in_damage && d->recording.version > 1))
         return;
+    chunks->is_in_damage = true;
     d->offset = offset;
-    fxt_damage(d, bytes.size < sizeof(struct meta_chunk) ? "the file ends inside a record"
+    fxt_damage(d, start.size < sizeof(struct meta_chunk) ? "the file ends inside a record"
                                                          : "a chunk's first record is damaged");
 }
 
@@ -106,7 +135,20 @@ static int compare_chunks(const void *left, const void *right, void *unused) {
                                       : COMPARE(a->offset, b->offset);
 }
 
+static uint64_t present_size(const struct input *in) {
+    struct stat status;
+    return fstat(in->fd, &status) == 0 ? (uint64_t)status.st_size : in->size;
+}
+
+static struct meta_file present_header(struct chunks *chunks, struct fxt_decoder *d) {
+    struct meta_file now;
+    meta_load(&now, sizeof now, read_file(chunks, d, FXT_WORD, sizeof now));
+    return now;
+}
+
 // ---- A file that is still being written ----
+
+typedef VEC(struct chunk) chunk_list;
 
 static int compare_newest_first(const void *left, const void *right, void *unused) {
     const struct chunk *a = left, *b = right;
@@ -114,45 +156,60 @@ static int compare_newest_first(const void *left, const void *right, void *unuse
                                       : compare_chunks(a, b, unused);
 }
 
-static uint64_t sequence_at(const struct input *in, uint64_t offset) {
+static struct meta_chunk meta_at(struct fxt_decoder *d, uint64_t offset) {
     char meta[sizeof(struct meta_chunk)] = {0};
-    read_at(in->fd, meta, sizeof meta, offset);
-    return sequence_of((struct text){meta, sizeof meta});
+    read_at(d->request.input->fd, meta, sizeof meta, offset);
+    return chunk_meta_of((struct text){meta, sizeof meta}, d->recording.header.chunk_unit);
 }
 
-static uint64_t present_size(const struct input *in) {
-    struct stat status;
-    return fstat(in->fd, &status) == 0 ? (uint64_t)status.st_size : in->size;
+// Those that the file has now, newest first.
+static chunk_list list_places(struct chunks *chunks, struct fxt_decoder *d) {
+    chunk_list places = {0};
+    uint64_t end = present_size(d->request.input);
+    for (uint64_t at = d->recording.header.first_chunk; at < end;) {
+        struct meta_chunk meta = meta_at(d, at);
+        if (meta.sequence)
+            *vec_add(&places) = (struct chunk){meta.sequence, at, .size = meta.size};
+        at += meta.size ?: pass_blanks(chunks, d, at);
+    }
+    vec_sort(&places, compare_newest_first, NULL);
+    return places;
 }
 
 // The kernel may copy bytes in any order, so a record's head can be newer than its body. What a
 // first copy shows as published, a second has whole, unless the chunk was taken over meanwhile.
 static bool copy_live_chunk(struct chunks *chunks, struct fxt_decoder *d, struct chunk place) {
-    size_t used = size_less_filler(
-        read_file(chunks, d, place.offset, d->recording.header.chunk_size), &(size_t){0});
+    uint64_t *horizon = &d->recording.header.horizon;
+    size_t used = size_less_filler(read_file(chunks, d, place.offset, place.size), &(size_t){0});
     struct text copy = read_file(chunks, d, place.offset, used);
-    if (sequence_at(d->request.input, place.offset) != place.sequence)
+    struct meta_chunk meta = meta_at(d, place.offset);
+    if (meta.sequence == place.sequence && !is_current(meta, *horizon))
         return false;
-    add_chunk(chunks, d, copy, place.offset, false);
+    uint64_t horizon_now = 0;
+    read_at(chunks->fd, &horizon_now, FXT_WORD, FXT_WORD + offsetof(struct meta_file, horizon));
+    if (meta.sequence != place.sequence || !is_current(meta, le64toh(horizon_now))) {
+        *horizon = le64toh(horizon_now);
+        return false;
+    }
+    add_chunk(chunks, d, place, copy, false);
     return true;
 }
 
-// Copies the chunks from `*at` to the present end that are no newer than `cut`, and gives how many
-// were taken over first. A ring loses its oldest, so starting with the newest leaves no gaps.
-static size_t copy_up_to(struct chunks *chunks, struct fxt_decoder *d, uint64_t *at, uint64_t cut) {
-    const struct input *in = d->request.input;
-    VEC(struct chunk) places = {0};
+// Copies the chunks that are no newer than `cut` and not yet `copied`, and gives how many were
+// taken over first. A ring loses its oldest, so starting with the newest leaves no gaps.
+static size_t copy_up_to(struct chunks *chunks, struct fxt_decoder *d, uint64_t cut,
+                         struct map *copied) {
+    chunk_list places = list_places(chunks, d);
+    d->recording.header.horizon = present_header(chunks, d).horizon;
     size_t missed = 0;
-    for (uint64_t end = present_size(in); *at < end; *at += d->recording.header.chunk_size) {
-        struct chunk place = {sequence_at(in, *at), *at};
-        if (place.sequence > cut)
+    vec_each (place, &places) {
+        if (map_get(copied, place->sequence, 0))
+            continue;
+        if (place->sequence <= cut && copy_live_chunk(chunks, d, *place))
+            map_put(copied, place->sequence, 0, true);
+        else
             missed++;
-        else if (place.sequence)
-            *vec_add(&places) = place;
     }
-    vec_sort(&places, compare_newest_first, NULL);
-    vec_each (place, &places)
-        missed += !copy_live_chunk(chunks, d, *place);
     vec_deinit(&places);
     return missed;
 }
@@ -160,22 +217,19 @@ static size_t copy_up_to(struct chunks *chunks, struct fxt_decoder *d, uint64_t 
 // Leaves out the chunks that are opened from now on. So a chunk that is copied before it is full
 // is its writer's last, and nothing is missing from the middle. Returns whether most were caught.
 static bool try_snapshot(struct chunks *chunks, struct fxt_decoder *d) {
-    const struct input *in = d->request.input;
     struct meta_file *header = &d->recording.header;
-    uint64_t cut = 0, at = header->first_chunk;
-    for (uint64_t place = at; place < in->size; place += header->chunk_size) {
-        uint64_t sequence = sequence_at(in, place);
-        cut = MAX(cut, sequence);
-    }
+    header->async_begun = present_header(chunks, d).async_begun;
+    chunk_list places = list_places(chunks, d);
+    uint64_t cut = places.count ? places.at->sequence : 0;
+    vec_deinit(&places);
     chunks->list.count = 0;
-    size_t missed = copy_up_to(chunks, d, &at, cut);
+    SCOPED(map_deinit) struct map copied = {0};
+    size_t missed = copy_up_to(chunks, d, cut, &copied);
     if (d->recording.layout == LAYOUT_GROWING) {
-        copy_up_to(chunks, d, &at, cut); // those that were missed have been appended since
+        copy_up_to(chunks, d, cut, &copied); // those that were missed have been appended since
         return true;
     }
-    struct meta_file now;
-    meta_load(&now, sizeof now, read_file(chunks, d, FXT_WORD, sizeof now));
-    header->horizon = now.horizon;
+    header->async_ended = present_header(chunks, d).async_ended;
     return missed <= chunks->list.count;
 }
 
@@ -188,46 +242,74 @@ static bool has_writer(const struct input *in) {
 
 // ---- Any input ----
 
-static void scan_file(struct chunks *chunks, struct fxt_decoder *d) {
-    const struct input *in = d->request.input;
-    chunks->is_live = has_writer(in);
-    chunks->fd = in->fd;
-    if (chunks->is_live) {
-        for (int attempt = 1; !try_snapshot(chunks, d) && attempt < SNAPSHOT_ATTEMPTS; attempt++)
-            spool_deinit(&chunks->copies);
-        return;
+// Takes the chunk whose `start` has been read, and reads the rest if it is to be copied.
+static void take_from_file(struct chunks *chunks, struct fxt_decoder *d, struct chunk chunk,
+                           struct text start) {
+    bool is_head = !recording_needs_prescan(&d->recording) && chunk.size > SMALL_CHUNK;
+    if (!is_head && start.size < chunk.size) {
+        chunks->bytes.count = start.size;
+        size_t rest = read_file(chunks, d, chunk.offset + start.size, chunk.size - start.size).size;
+        chunks->bytes.count = 0;
+        start = (struct text){chunks->bytes.at, start.size + rest};
     }
-    uint64_t end = present_size(in); // the recorder may have finished since the file was opened
-    size_t chunk_size = d->recording.header.chunk_size;
-    size_t size = d->recording.layout == LAYOUT_RING ? chunk_size : MIN(HEAD_SIZE, chunk_size);
-    chunks->is_cut = (end - input_offset(in)) % chunk_size;
-    for (uint64_t at = input_offset(in); at < end; at += chunk_size)
-        add_chunk(chunks, d, read_file(chunks, d, at, size), at, size < chunk_size);
+    add_chunk(chunks, d, chunk, start, is_head);
+}
+
+static void scan_file_at_rest(struct chunks *chunks, struct fxt_decoder *d) {
+    // The recorder may have gone on, and ended, since the file was opened.
+    struct meta_file *header = &d->recording.header, now = present_header(chunks, d);
+    header->horizon = now.horizon;
+    header->async_begun = now.async_begun;
+    header->async_ended = now.async_ended;
+    uint64_t at = input_offset(d->request.input), end = present_size(d->request.input);
+    while (at < end) {
+        struct text start = read_file(chunks, d, at, MIN(HEAD_SIZE, header->chunk_unit));
+        struct meta_chunk meta = chunk_meta_of(start, header->chunk_unit);
+        if (is_current(meta, header->horizon))
+            take_from_file(chunks, d, (struct chunk){meta.sequence, at, .size = meta.size}, start);
+        else if (!meta.size)
+            report_no_chunk(chunks, d, start, at);
+        chunks->is_in_damage &= !meta.size;
+        at += meta.size ?: pass_blanks(chunks, d, at);
+    }
+    chunks->cut_at = at > end ? end : 0;
+}
+
+static void scan_file(struct chunks *chunks, struct fxt_decoder *d) {
+    chunks->is_live = has_writer(d->request.input);
+    chunks->fd = d->request.input->fd;
+    if (!chunks->is_live)
+        return scan_file_at_rest(chunks, d);
+    for (int attempt = 1; !try_snapshot(chunks, d) && attempt < SNAPSHOT_ATTEMPTS; attempt++)
+        spool_deinit(&chunks->copies);
 }
 
 static void scan_stream(struct chunks *chunks, struct fxt_decoder *d) {
     struct input *in = d->request.input;
-    size_t chunk_size = d->recording.header.chunk_size;
-    while (input_fill(in, chunk_size) || input_window(in).size) {
-        struct text bytes = input_window(in);
-        bytes.size = MIN(bytes.size, chunk_size);
-        chunks->is_cut = bytes.size < chunk_size;
-        add_chunk(chunks, d, bytes, input_offset(in), false);
+    const struct meta_file *header = &d->recording.header;
+    while (input_fill(in, header->chunk_unit) || input_window(in).size) {
+        struct meta_chunk meta = chunk_meta_of(input_window(in), header->chunk_unit);
+        size_t size = meta.size ?: header->chunk_unit;
+        input_fill(in, size);
+        struct text bytes = {input_window(in).at, MIN(input_window(in).size, size)};
+        uint64_t at = input_offset(in);
+        if (is_current(meta, header->horizon))
+            add_chunk(chunks, d, (struct chunk){meta.sequence, at, .size = size}, bytes, false);
+        else if (!meta.size)
+            report_no_chunk(chunks, d, bytes, at);
+        chunks->is_in_damage &= !meta.size;
+        chunks->cut_at = bytes.size < size ? at + bytes.size : 0;
         input_consume(in, bytes.size);
     }
 }
 
-// Of two chunks with one number, the later is the appended copy. A death can have torn it. In a
-// live file, though, it is the original that was read before it was full.
+// Of two chunks with one number, the later is the appended copy. In version 1 a death can have torn
+// it.
 static void drop_doubles(struct chunks *chunks) {
     size_t kept = 0;
-    vec_each (chunk, &chunks->list) {
-        struct chunk *last = kept ? &chunks->list.at[kept - 1] : NULL;
-        if (!last || last->sequence != chunk->sequence)
+    vec_each (chunk, &chunks->list)
+        if (!kept || chunks->list.at[kept - 1].sequence != chunk->sequence)
             chunks->list.at[kept++] = *chunk;
-        else if (chunks->is_live && chunk->size > last->size)
-            *last = *chunk;
-    }
     chunks->list.count = kept;
 }
 
@@ -251,13 +333,13 @@ bool chunks_find(struct chunks *chunks, struct fxt_decoder *d, struct error *err
         scan_stream(chunks, d);
     vec_sort(&chunks->list, compare_chunks, NULL);
     drop_doubles(chunks);
-    if (d->recording.header.horizon)
+    if (d->recording.header.horizon && d->recording.version == 1)
         drop_leftovers(chunks, d);
     return spool_ok(&chunks->copies, err);
 }
 
 bool chunks_are_all_there(const struct chunks *chunks) {
-    return !chunks->is_cut && !chunks->has_broken_head &&
+    return !chunks->cut_at && !chunks->has_broken_head &&
            (!chunks->list.count || vec_last(&chunks->list)->sequence == chunks->list.count);
 }
 

@@ -1,11 +1,13 @@
 // chunks.h: the chunks of a file that libweft wrote, each once and in the order of their opening.
 //
-// A growing file that is at rest is read in place, once the head of each chunk has been looked at.
-// Any other is copied to a spool first: a pipe or compressed data since it cannot be read out of
-// order, a live file since it changes, and a ring since it is prescanned.
+// A growing file that is at rest is read in place, once the head of each chunk has been looked at,
+// but for its small chunks. Any other is copied to a spool first: a pipe or compressed data since
+// it cannot be read out of order, a live file since it changes, and a ring since it is prescanned.
 #pragma once
 
 #include "formats/fxt/decoder.h"
+
+#define MAX_CHUNK_SIZE (64 * MIB)
 
 struct chunk {
     uint64_t sequence;
@@ -24,12 +26,16 @@ struct chunk {
 struct chunks {
     VEC(struct chunk) list;
     bool is_live;
-    bool is_cut;          // the file ends inside a chunk
+    uint64_t cut_at;      // where the file ends, if that is inside a chunk
+    bool is_in_damage;    // while they are being found
     bool has_broken_head; // damage hides a chunk's first time
     int fd;
     struct spool copies;
     struct buffer bytes;
 };
+
+// The metadata record of the chunk that starts here, with its size. Zeroed if none does.
+struct meta_chunk chunk_meta_of(struct text start, uint64_t unit);
 
 // The decoder has read the file's header, and its input stands at the first chunk.
 bool chunks_find(struct chunks *chunks, struct fxt_decoder *d, struct error *err);

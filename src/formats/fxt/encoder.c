@@ -206,8 +206,8 @@ static void write_object(struct fxt_encoder *e, enum fxt_kernel_object kind, int
 }
 
 static void write_origins(struct fxt_encoder *e) {
-    const struct diagnostic *const counted[] = {&ENDS_EARLY, &RINGS_WRAPPED, &GAPS, &LOST_BEGINS,
-                                                &STILL_RUNNING};
+    const struct diagnostic *const counted[] = {&ENDS_EARLY,  &RINGS_WRAPPED, &GAPS,
+                                                &LOST_BEGINS, &STILL_RUNNING, &LOST_OPEN_SPANS};
     write_meta_start(e, sizeof(struct meta_origins) / FXT_WORD, META_ORIGINS);
     for (size_t i = 0; i < COUNT_OF(counted); i++)
         write_word(e, diagnostics_count_of(&e->catalog->diagnostics, counted[i]));

@@ -200,7 +200,7 @@ static NOINLINE bool read_own_word(struct fxt_decoder *d, struct event *event, s
         return true;
     event->flags |= EVENT_KEYED;
     event->track = fxt_async_scope(d);
-    return event->kind != EVENT_BEGIN || recording_keeps_async(d, event);
+    return event->kind == EVENT_INSTANT || recording_keeps_async(d, event);
 }
 
 static uint32_t own_track(struct fxt_decoder *d, uint32_t thread, unsigned ref) {

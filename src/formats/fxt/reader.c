@@ -6,7 +6,6 @@
 #include "formats/fxt/ring.h"
 
 #define MAX_RECORD_SIZE (64 * MIB) // only a large blob can be larger
-#define MAX_CHUNK_SIZE (64 * MIB)
 
 static const struct diagnostic HUGE_BLOBS = {"fxt_huge_records", SEVERITY_DATA_LOSS,
                                              "records of more than 64 MiB, which are skipped"};
@@ -90,24 +89,39 @@ static void prescan_ring(struct fxt_reader *r) {
     vec_each (chunk, &r->chunked.chunks.list)
         async_prescan_add(&prescan, chunks_read(&r->chunked.chunks, &r->decoder, chunk));
     struct recording *recording = &r->decoder.recording;
-    async_prescan_judge(&prescan, recording->header.horizon, &recording->async_verdicts);
+    const struct meta_file *header = &recording->header;
+    uint64_t kept = async_prescan_judge(&prescan, header->horizon, &recording->async_verdicts);
+    uint64_t open = header->async_begun - MIN(header->async_ended, header->async_begun);
+    if (header->horizon && open > kept)
+        diagnostics_count(&r->decoder.catalog->diagnostics, &LOST_OPEN_SPANS, open - kept);
+}
+
+// A quiet thread keeps events from long before the horizon, so totals over the whole file mislead.
+static void report_horizon(struct fxt_reader *r) {
+    struct diagnostics *diagnostics = &r->decoder.catalog->diagnostics;
+    uint64_t horizon = r->decoder.recording.header.horizon, covered = horizon + 1;
+    diagnostics_report(diagnostics, &RINGS_WRAPPED,
+                       "%s: the ring has overwritten its oldest events; all threads are covered "
+                       "with --from %" PRIu64 ".%09" PRIu64 "s",
+                       r->in->name, covered / NS_PER_SECOND, covered % NS_PER_SECOND);
+    diagnostics_mark(diagnostics, (struct lost_range){&RINGS_WRAPPED, r->decoder.request.source, 0,
+                                                      INT64_MIN, (int64_t)horizon, 1});
 }
 
 static bool start_chunks(struct fxt_reader *r, struct error *err) {
     const struct recording *recording = &r->decoder.recording;
     if (!chunks_find(&r->chunked.chunks, &r->decoder, err))
         return false;
-    if (recording->layout == LAYOUT_RING)
+    if (recording_needs_prescan(recording))
         prescan_ring(r);
     describe(r);
-    if (recording->header.horizon) {
-        struct diagnostics *diagnostics = &r->decoder.catalog->diagnostics;
-        diagnostics_report(diagnostics, &RINGS_WRAPPED,
-                           "%s: the ring has overwritten its oldest events", r->in->name);
-        diagnostics_mark(diagnostics,
-                         (struct lost_range){&RINGS_WRAPPED, r->decoder.request.source, 0,
-                                             INT64_MIN, (int64_t)recording->header.horizon, 1});
-    }
+    if (recording->header.horizon)
+        report_horizon(r);
+    if (recording->header.cuts)
+        diagnostics_report(&r->decoder.catalog->diagnostics, &GAPS,
+                           "%s: the program's file was truncated or could not be written, so its "
+                           "earlier events are not here",
+                           r->in->name);
     if (!recording->header.finished)
         diagnostics_report(
             &r->decoder.catalog->diagnostics, &ENDS_EARLY, "%s: %s", r->in->name,
@@ -143,8 +157,8 @@ static bool has_sound_chunks(const struct recording *recording, uint64_t header_
     const struct meta_file *header = &recording->header;
     return recording->layout <= LAYOUT_RING && header->first_chunk >= header_end &&
            header->first_chunk <= MAX_CHUNK_SIZE && header->first_chunk % FXT_WORD == 0 &&
-           header->chunk_size > sizeof(struct meta_chunk) && header->chunk_size <= MAX_CHUNK_SIZE &&
-           header->chunk_size % FXT_WORD == 0;
+           header->chunk_unit > sizeof(struct meta_chunk) && header->chunk_unit <= MAX_CHUNK_SIZE &&
+           header->chunk_unit % FXT_WORD == 0;
 }
 
 // Reads the magic word and the file metadata record, if there is one, since that says how to read

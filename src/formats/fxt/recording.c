@@ -7,6 +7,8 @@ const struct diagnostic GAPS = {"recording_gaps", SEVERITY_DATA_LOSS,
                                 "places where some of a thread's events are missing"};
 const struct diagnostic LOST_BEGINS = {"lost_begins", SEVERITY_DATA_LOSS,
                                        "ends of spans whose begins are no longer in the file"};
+const struct diagnostic LOST_OPEN_SPANS = {"open_spans_lost", SEVERITY_DATA_LOSS,
+                                           "open async spans that a ring had no room to keep"};
 static const struct diagnostic LOST_ASYNC_ENDS = {"overwritten_async_spans", SEVERITY_INFO,
                                                   "old async spans whose ends the ring overwrote"};
 
@@ -23,6 +25,8 @@ enum meta_tag meta_tag_of(struct text record) {
 
 void meta_load(void *meta, size_t size, struct text record) {
     struct cursor c = cursor_over(record);
+    size_t own_size = bits_get(FXT_WORDS, cursor_le64(&c)) * FXT_WORD;
+    c = cursor_over((struct text){record.at, MIN(record.size, own_size)});
     for (size_t at = 0; at < size; at += FXT_WORD) {
         uint64_t word = cursor_le64(&c);
         memcpy((char *)meta + at, &word, sizeof word);
@@ -42,7 +46,9 @@ static struct recording_writer *current_writer(struct recording *recording) {
 static void decode_file(struct fxt_decoder *d, struct cursor *c) {
     struct meta_file meta;
     const char *bytes = c->at;
-    if (!take_meta(&meta, sizeof meta, c))
+    meta_load(&meta, sizeof meta, (struct text){bytes, cursor_left(c)});
+    cursor_take(c, offsetof(struct meta_file, cuts)); // which version 1 lacks, with all that follow
+    if (c->overrun)
         return;
     struct recording *recording = &d->recording;
     if (!recording->version) {
@@ -67,6 +73,7 @@ static void decode_origins(struct fxt_decoder *d, struct cursor *c) {
     if (!take_meta(&meta, offsetof(struct meta_origins, still_running), c))
         return;
     diagnostics_count(diagnostics, &STILL_RUNNING, cursor_left(c) ? cursor_le64(c) : 0);
+    diagnostics_count(diagnostics, &LOST_OPEN_SPANS, cursor_left(c) ? cursor_le64(c) : 0);
     if (meta.unfinished)
         diagnostics_report(diagnostics, &ENDS_EARLY,
                            "%s: made from a recording that was not finished",
@@ -222,11 +229,13 @@ static void decode_open_async(struct fxt_decoder *d, struct cursor *c) {
     begin->track = fxt_async_scope(d);
 }
 
-bool recording_keeps_async(struct fxt_decoder *d, const struct event *begin) {
+bool recording_keeps_async(struct fxt_decoder *d, const struct event *event) {
     d->recording.needs_verdicts = true;
-    if (map_get(&d->recording.async_verdicts, begin->key, begin->ts) != ASYNC_END_LOST)
+    bool is_begin = event->kind == EVENT_BEGIN;
+    if (map_get(&d->recording.async_verdicts, event->key, event->ts) !=
+        (is_begin ? ASYNC_END_LOST : ASYNC_BEGIN_LOST))
         return true;
-    diagnostics_count(&d->catalog->diagnostics, &LOST_ASYNC_ENDS, 1);
+    diagnostics_count(&d->catalog->diagnostics, is_begin ? &LOST_ASYNC_ENDS : &LOST_BEGINS, 1);
     return false;
 }
 

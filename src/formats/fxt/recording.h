@@ -9,7 +9,7 @@
 #include "wire/recording.h"
 
 // What a recording can lack, which a stream that is made from it passes on.
-extern const struct diagnostic GAPS, LOST_BEGINS;
+extern const struct diagnostic GAPS, LOST_BEGINS, LOST_OPEN_SPANS;
 
 struct fxt_decoder;
 
@@ -55,6 +55,11 @@ static inline bool recording_reserves(const struct recording *recording, unsigne
     return recording->version && name_ref && name_ref < RESERVED_INDEXES;
 }
 
+// Whether it may have async spans whose begins or ends are gone (ring.h).
+static inline bool recording_needs_prescan(const struct recording *recording) {
+    return recording->layout == LAYOUT_RING || recording->header.cuts;
+}
+
 // In a stream, each thread is a writer. Otherwise it is that of the segment.
 static inline struct recording_writer *recording_writer_of(struct recording *recording,
                                                            uint32_t thread) {
@@ -85,7 +90,7 @@ void recording_end_prologue(struct fxt_decoder *d);
 // Gives the last event its ids, result and site. False if it is to be left out.
 bool recording_complete_event(struct fxt_decoder *d, struct event *event, enum fxt_event kind,
                               unsigned arg_count, struct cursor args);
-bool recording_keeps_async(struct fxt_decoder *d, const struct event *begin);
+bool recording_keeps_async(struct fxt_decoder *d, const struct event *event);
 void recording_decode_log(struct fxt_decoder *d, struct event *event, struct cursor *c);
 // Says that some of the current writer's records were skipped.
 void recording_mark_gap(struct recording *recording);

@@ -2,10 +2,9 @@
 
 #include "base/buffer.h"
 #include "base/file.h"
-#include "formats/fxt/recording.h"
+#include "formats/fxt/chunks.h"
 #include "wire/functions.h"
 
-#define LARGEST_CHUNK (16 * MIB)
 #define TOLERATED_FILLER (16 * MIB) // or as much as the records take, if that is more
 
 struct thread_names {
@@ -66,12 +65,10 @@ static bool take_record(struct prescan *p, struct text record) {
     return true;
 }
 
-static bool take_chunk(struct prescan *p, struct text chunk) {
-    struct meta_chunk meta;
-    meta_load(&meta, sizeof meta, chunk);
-    if (meta_tag_of(chunk) != META_CHUNK || map_get(&p->sequences, meta.sequence, 0))
+static bool take_chunk(struct prescan *p, uint64_t sequence, struct text chunk) {
+    if (!sequence || map_get(&p->sequences, sequence, 0))
         return false;
-    map_put(&p->sequences, p->sequence = meta.sequence, 0, true);
+    map_put(&p->sequences, p->sequence = sequence, 0, true);
     while (chunk.size >= FXT_WORD) {
         uint64_t head = load_le64(chunk.at);
         size_t size = bits_get(FXT_WORDS, head) * FXT_WORD;
@@ -91,22 +88,27 @@ static bool read_header(int fd, struct meta_file *header) {
     struct text record = {start + FXT_WORD, sizeof *header};
     meta_load(header, sizeof *header, record);
     return meta_tag_of(record) == META_FILE &&
-           bits_get(META_FILE_VERSION, header->tag) == RECORDING_VERSION &&
-           bits_get(META_FILE_LAYOUT, header->tag) == LAYOUT_GROWING && header->chunk_size &&
-           header->chunk_size <= LARGEST_CHUNK;
+           bits_get(META_FILE_VERSION, header->tag) <= RECORDING_VERSION &&
+           bits_get(META_FILE_LAYOUT, header->tag) == LAYOUT_GROWING && header->chunk_unit;
 }
 
 bool recording_is_sound(int fd, struct diagnostics *losses) {
     struct meta_file header;
-    if (!read_header(fd, &header) || !header.finished || header.dropped)
+    if (!read_header(fd, &header) || !header.finished || header.dropped || header.cuts)
         return false;
     SCOPED(prescan_deinit) struct prescan p = {0};
     SCOPED(buffer_deinit) struct buffer bytes = {0};
-    struct text chunk = {buffer_room(&bytes, header.chunk_size), header.chunk_size};
     uint64_t at = header.first_chunk;
-    for (ssize_t got; (got = read_at(fd, bytes.at, chunk.size, at)); at += chunk.size)
-        if (got != (ssize_t)chunk.size || !take_chunk(&p, chunk))
+    char start[sizeof(struct meta_chunk)];
+    for (ssize_t got; (got = read_at(fd, start, sizeof start, at));) {
+        struct meta_chunk meta =
+            chunk_meta_of((struct text){start, MAX(got, 0)}, header.chunk_unit);
+        char *room = buffer_room(&bytes, meta.size);
+        if (read_at(fd, room, meta.size, at) != (ssize_t)meta.size ||
+            !take_chunk(&p, meta.sequence, (struct text){room, meta.size}))
             return false;
+        at += meta.size;
+    }
     vec_each (names, &p.threads)
         if (names->last_in_file != names->newest)
             return false;

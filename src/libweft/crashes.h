@@ -1,0 +1,15 @@
+// crashes.h: keeps the recording of a run that died, where a new run would replace it.
+//
+// "app.fxt" becomes "app.crash-1.fxt", which then stays. The latest of the later ones are
+// "app.crash-2.fxt" and up, oldest first.
+#pragma once
+
+#include <stdbool.h>
+
+enum { KEPT_CRASHES = 4 };
+
+bool weft_is_unfinished_recording(int fd);
+
+// The caller holds the lock of the file at `path`, which keeps other runs from doing the same.
+// Returns 0 or an errno value.
+int weft_keep_crash(const char *path);

@@ -1,0 +1,53 @@
+"""A new run keeps the recording of one that died."""
+
+import signal
+import stat
+from concurrent.futures import ThreadPoolExecutor
+
+from recordings import TRACE, RecordingTest
+
+
+class Restart(RecordingTest):
+    def crash(self, fills, **variables):
+        self.record("everything", fills, "kill", status=-signal.SIGKILL, **variables)
+
+    def fills(self):
+        return {name: self.counts(name).get("fill") for name in self.traces()}
+
+    def test_a_crash_loop_keeps_the_first_and_the_latest(self):
+        for ring in None, "1M":
+            with self.subTest(ring=ring):
+                for path in self.folder.iterdir():
+                    path.unlink()
+                for run in range(1, 9):
+                    self.crash(run, ring=ring)
+                self.record("fill", 9, ring=ring)
+                self.record("fill", 10, ring=ring)
+                self.assertEqual(self.fills(), {
+                    "trace.crash-1.fxt": 1, "trace.crash-2.fxt": 6, "trace.crash-3.fxt": 7,
+                    "trace.crash-4.fxt": 8, TRACE: 10})
+
+    def test_runs_that_start_at_once(self):
+        for _ in range(20):
+            self.crash(1)
+            with ThreadPoolExecutor(4) as pool:
+                list(pool.map(lambda _: self.record("fill", 2), range(4)))
+            self.assertEqual([name for name in self.traces() if "crash" in name],
+                             ["trace.crash-1.fxt"])
+            self.assertIn("ends_early", self.stats("trace.crash-1.fxt"))
+            (self.folder / "trace.crash-1.fxt").unlink()
+
+    def test_a_link_and_a_mode_stay(self):
+        real = self.folder / "real.fxt"
+        real.touch(0o600)
+        (self.folder / "link").symlink_to(real)
+        self.crash(1, trace="link")
+        self.record("fill", 2, trace="link")
+        self.assertEqual(self.fills(), {"real.crash-1.fxt": 1, "real.fxt": 2})
+        self.assertEqual(stat.S_IMODE(real.stat().st_mode), 0o600)
+
+    def test_a_child_that_lives_on_does_not_hold_the_file(self):
+        parent = self.start("die_and_leave_a_child")
+        self.assertEqual(parent.wait(), -signal.SIGKILL)
+        self.record("fill", 2)
+        self.assertEqual(self.fills(), {"trace.crash-1.fxt": 1, TRACE: 2})
