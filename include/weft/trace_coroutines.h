@@ -27,12 +27,23 @@ struct weft_internal_place {
 
 #ifdef WEFT_INTERNAL_HAS_PLACES
 
-// It may be declared again in one block. Its size sets a lambda apart from the function around it.
+// Sets a lambda apart from the function around it. The name's size would not: two may be equal, and
+// in a generic lambda GCC does not know it. Long names are sampled, to keep compiling fast.
+constexpr size_t weft_internal_hash_name(const char *name) {
+    const size_t length = __builtin_strlen(name), step = length / 128 + 1;
+    size_t hash = length;
+    for (size_t i = 0; i < length; i += step)
+        hash = (hash * 31 + static_cast<unsigned char>(name[i])) % 100000007;
+    return hash + 2;
+}
+#define WEFT_INTERNAL_MARK_SIZE weft_internal_hash_name(__PRETTY_FUNCTION__)
+
+// It may be declared again in one block.
 typedef char weft_internal_scope_mark;
 #define WEFT_INTERNAL_MARK_SCOPE                                                                   \
     ;                                                                                              \
     _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wshadow\"")                  \
-        __attribute__((unused)) typedef char weft_internal_scope_mark[sizeof __PRETTY_FUNCTION__]; \
+        __attribute__((unused)) typedef char weft_internal_scope_mark[WEFT_INTERNAL_MARK_SIZE];    \
     _Pragma("GCC diagnostic pop") static_assert(true)
 
 // Not __builtin_frame_address with Clang, which would keep its value across a co_await.
@@ -54,7 +65,7 @@ WEFT_INTERNAL_INLINE const weft_internal_place *weft_internal_fill(weft_internal
 
 #define WEFT_INTERNAL_PLACE                                                                        \
     weft_internal_fill(&weft_internal_at, __builtin_dwarf_cfa(), WEFT_INTERNAL_RETURN_SLOT,        \
-                       sizeof(weft_internal_scope_mark) == sizeof __PRETTY_FUNCTION__)
+                       __is_same(weft_internal_scope_mark, char[WEFT_INTERNAL_MARK_SIZE]))
 
 // GCC puts all variables in the frame. Clang does that if it cannot tell their lifetimes, as for
 // one whose declaration is jumped over.

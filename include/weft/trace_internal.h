@@ -163,8 +163,7 @@ WEFT_INTERNAL_API uint64_t weft_internal_event(const struct weft_internal_site *
                                                const struct weft_internal_place *place,
                                                const struct weft_internal_items *items,
                                                struct weft_internal_text name);
-WEFT_INTERNAL_API uint64_t weft_internal_mute(const struct weft_internal_site *site,
-                                              const struct weft_internal_place *place);
+WEFT_INTERNAL_API uint64_t weft_internal_mute(const struct weft_internal_place *place);
 WEFT_INTERNAL_API uint64_t weft_internal_adopt(struct weft_hierarchy ids,
                                                const struct weft_internal_place *place);
 WEFT_INTERNAL_API void weft_internal_end(uint64_t token);
@@ -215,7 +214,7 @@ WEFT_INTERNAL_INLINE uint64_t weft_internal_dispatch(const struct weft_internal_
                                    weft_internal_literal && (kind) == WEFT_TRACE_BEGIN,            \
                                    WEFT_INTERNAL_TEXT(name)))                                      \
                     : weft_internal_state == WEFT_INTERNAL_MUTED                                   \
-                        ? weft_internal_mute(&weft_internal_here, WEFT_INTERNAL_PLACE)             \
+                        ? weft_internal_mute(WEFT_INTERNAL_PLACE)                                  \
                         : 0);                                                                      \
         }                                                                                          \
         weft_internal_token;                                                                       \
@@ -231,9 +230,10 @@ WEFT_INTERNAL_INLINE void weft_internal_leave_scope(const uint64_t *token) {
         weft_internal_end(*token);
 }
 
-#define WEFT_INTERNAL_SCOPE(...)                                                                   \
+#define WEFT_INTERNAL_UNMARKED_SCOPE(...)                                                          \
     __attribute__((cleanup(weft_internal_leave_scope), unused)) const uint64_t WEFT_INTERNAL_JOIN( \
-        weft_internal_scope_, __COUNTER__) = __VA_ARGS__ WEFT_INTERNAL_MARK_SCOPE
+        weft_internal_scope_, __COUNTER__) = __VA_ARGS__
+#define WEFT_INTERNAL_SCOPE(...) WEFT_INTERNAL_UNMARKED_SCOPE(__VA_ARGS__) WEFT_INTERNAL_MARK_SCOPE
 
 #define WEFT_INTERNAL_SCOPED(...)                                                                  \
     WEFT_INTERNAL_SCOPE(WEFT_INTERNAL_EVENT(WEFT_TRACE_BEGIN, __VA_ARGS__))
@@ -241,8 +241,9 @@ WEFT_INTERNAL_INLINE void weft_internal_leave_scope(const uint64_t *token) {
     WEFT_INTERNAL_SCOPE(WEFT_INTERNAL_NAMED_EVENT(WEFT_TRACE_BEGIN,                                \
                                                   WEFT_INTERNAL_FIRST(__VA_ARGS__, ~),             \
                                                   __PRETTY_FUNCTION__, true, __VA_ARGS__))
+// It is of use as the whole body of an `if` or a loop, so it must be a single declaration.
 #define WEFT_INTERNAL_ASYNC_START(...)                                                             \
-    WEFT_INTERNAL_SCOPE(WEFT_INTERNAL_EVENT(WEFT_TRACE_ASYNC_BEGIN, __VA_ARGS__))
+    WEFT_INTERNAL_UNMARKED_SCOPE(WEFT_INTERNAL_EVENT(WEFT_TRACE_ASYNC_BEGIN, __VA_ARGS__))
 #define WEFT_INTERNAL_SET_HIERARCHY(...)                                                           \
     WEFT_INTERNAL_SCOPE(__extension__({                                                            \
         uint64_t weft_internal_token;                                                              \

@@ -273,7 +273,7 @@ WEFT_INTERNAL_INLINE auto weft_internal_add(weft_internal_items *items, Id id)
 }
 template <class Ids>
 WEFT_INTERNAL_INLINE auto weft_internal_add(weft_internal_items *items, const Ids &ids)
-    -> decltype(void(ids.root)) {
+    -> decltype(void(weft_internal_ids(ids))) {
     weft_internal_add_hierarchy(items, weft_internal_ids(ids));
 }
 WEFT_INTERNAL_INLINE void weft_internal_add(weft_internal_items *items, weft_internal_time time) {

@@ -46,11 +46,10 @@ static void take_items(struct event *event, const struct weft_internal_items *it
     event->cuts = event->site->cut + (items->args.count > EVENT_MAX_ARGS);
 }
 
-static uint64_t mute(struct writer *writer, const struct weft_internal_site *origin,
-                     struct caller caller) {
+static uint64_t mute(struct writer *writer, struct caller caller) {
     struct context context;
     weft_context_find(writer, caller, &context);
-    return weft_scope_mute(writer, &context, origin->kind == WEFT_TRACE_BEGIN);
+    return weft_scope_mute(writer, &context);
 }
 
 static uint64_t record_event(const struct weft_internal_site *origin, struct caller caller,
@@ -58,7 +57,7 @@ static uint64_t record_event(const struct weft_internal_site *origin, struct cal
                              struct weft_internal_text name) {
     ENTER_WRITER(writer, caller.depth);
     if (!can_record(writer))
-        return writer && origin->is_outermost_in_coroutine ? mute(writer, origin, caller) : 0;
+        return writer && origin->is_outermost_in_coroutine ? mute(writer, caller) : 0;
     const struct site *site = site_of(origin);
     struct context context;
     weft_context_find(writer, caller, &context);
@@ -97,9 +96,9 @@ uint64_t weft_begin_generally(const struct weft_internal_site *origin, struct ca
     return record_event(origin, caller, &items, (struct weft_internal_text){0});
 }
 
-uint64_t weft_mute_generally(const struct weft_internal_site *origin, struct caller caller) {
+uint64_t weft_mute_generally(struct caller caller) {
     ENTER_WRITER(writer, caller.depth);
-    return writer ? mute(writer, origin, caller) : 0;
+    return writer ? mute(writer, caller) : 0;
 }
 
 void weft_end_generally(uint64_t token, uintptr_t depth) {

@@ -64,15 +64,14 @@ HOT uint64_t weft_internal_begin_with_args(const struct weft_internal_site *orig
     return weft_begin_generally(origin, caller, args);
 }
 
-HOT uint64_t weft_internal_mute(const struct weft_internal_site *origin,
-                                const struct weft_internal_place *place) {
+HOT uint64_t weft_internal_mute(const struct weft_internal_place *place) {
     struct caller caller = {CALL_DEPTH, place};
     struct writer *writer = weft_first_writer;
     // A signal handler leaves the count as it finds it, but may move the stack unless it is busy.
     if (LIKELY(writer && is_plain_caller(writer, caller) && try_enter(caller.depth))) {
-        uint64_t token = origin->kind == WEFT_TRACE_BEGIN ? stack_mute(&writer->stack) : 0;
+        uint64_t token = stack_mute(&writer->stack);
         writer_mark_idle(writer);
         return token;
     }
-    return weft_mute_generally(origin, caller);
+    return weft_mute_generally(caller);
 }

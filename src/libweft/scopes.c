@@ -233,14 +233,14 @@ uint64_t weft_scope_begin(struct writer *writer, struct context *context, struct
     return finish(writer, context, opening, token);
 }
 
-uint64_t weft_scope_mute(struct writer *writer, const struct context *context, bool takes_result) {
+uint64_t weft_scope_mute(struct writer *writer, const struct context *context) {
     if (is_for_thread(context))
-        return takes_result ? stack_mute(&writer->stack) : 0;
+        return stack_mute(&writer->stack);
     struct opening opening = prepare(writer, context, NULL);
     if (!opening.frame)
         return 0;
     opening.frame->ids = context->ids;
-    opening.frame->muted = takes_result;
+    opening.frame->muted = 1;
     return finish(writer, context, opening, opening.serial);
 }
 

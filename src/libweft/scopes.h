@@ -30,7 +30,7 @@ struct frame *weft_context_result_frame(struct writer *writer, const struct cont
 
 // Each gives a token, or 0. The first records the begin. The others need no session.
 uint64_t weft_scope_begin(struct writer *writer, struct context *context, struct event *event);
-uint64_t weft_scope_mute(struct writer *writer, const struct context *context, bool takes_result);
+uint64_t weft_scope_mute(struct writer *writer, const struct context *context);
 uint64_t weft_scope_adopt(struct writer *writer, const struct context *context,
                           struct weft_hierarchy ids);
 

@@ -55,7 +55,24 @@ static void templates_lambdas_and_temporaries() {
     CHECK_EQUAL(capture_take(WEFT_TRACE_BEGIN, "measure")->args[0].value.integer, 1);
 }
 
+struct node_id {
+    uint64_t root;
+    operator uint64_t() const {
+        return root + 1;
+    }
+};
+
+static void async_start_is_one_statement(bool is_wanted) {
+    capture_start(nullptr);
+    if (is_wanted)
+        TRACE_ASYNC_START("t", "wanted", node_id{6});
+    else
+        TRACE_INSTANT("t", "unwanted");
+    CHECK_EQUAL(capture_take(WEFT_TRACE_ASYNC_BEGIN, "wanted")->ids.current, 7);
+}
+
 int main() {
+    async_start_is_one_statement(true);
     test_macros();
     exceptions_end_spans();
     templates_lambdas_and_temporaries();

@@ -82,6 +82,12 @@ class Coroutines(StrandTest):
     def test_lambdas(self):
         self.assert_right("lambdas", 41, 20)
 
+    def test_lambdas_inside_a_coroutine(self):
+        self.assert_right("nested_lambdas", 21, 0)
+
+    def test_an_awaited_task_is_given_its_parent(self):
+        self.assert_right("awaiting", 4, 0)
+
     def test_tracing_starts_while_they_are_suspended(self):
         self.assert_right("late", 60, 60, trace=None)
 

@@ -118,6 +118,61 @@ void lambdas_in_a_span(unsigned seed) {
     }
 }
 
+} // namespace
+
+struct same_length : eager {
+    same_length(eager other) : eager(other) {}
+};
+
+// With GCC, its full name is as long as that of its first lambda.
+same_length start_lambdas(handles *all) {
+    SPAN("on", "outer", "", 0);
+    auto plain = []() -> eager {
+        SPAN("on", "plain", "outer", 1);
+        co_await std::suspend_always{};
+        TRACE_SET_RESULT(1);
+    };
+    auto generic = [](auto number) -> eager {
+        SPAN("on", "generic", "outer", number);
+        co_await std::suspend_always{};
+        TRACE_SET_RESULT(number);
+    };
+    for (int number = 1; number <= 10; number++)
+        all->insert(all->end(), {plain().handle, generic(number).handle});
+    co_await std::suspend_always{};
+}
+
+namespace {
+
+void nested_lambdas(unsigned seed) {
+    handles all;
+    std::coroutine_handle<> outer = start_lambdas(&all).handle;
+    run_all(all, seed, false);
+    run_all({outer}, seed, false);
+}
+
+lazy awaited(int number, weft_hierarchy caller = TRACE_HIERARCHY) {
+    TRACE_SET_HIERARCHY(caller);
+    SPAN("on", "awaited", "request " + std::to_string(number), number);
+    TRACE_SET_RESULT(number);
+    co_return;
+}
+
+struct transfer : std::suspend_always {
+    std::coroutine_handle<> to;
+    std::coroutine_handle<> await_suspend(std::coroutine_handle<>) {
+        return to;
+    }
+};
+
+lazy awaiting(int number) {
+    SPAN("on", "request " + std::to_string(number), "", 0);
+    transfer jump;
+    jump.to = awaited(number).handle;
+    co_await jump;
+    jump.to.destroy();
+}
+
 // It does not say that it was resumed, so what it calls may have no parent, but no wrong one.
 lazy silent(int number) {
     const std::string name = "request " + std::to_string(number);
@@ -194,6 +249,10 @@ int main(int count, char **args) {
         requests<lazy>(seed, false);
     } else if (scenario == "lambdas") {
         lambdas_in_a_span(seed);
+    } else if (scenario == "nested_lambdas") {
+        nested_lambdas(seed);
+    } else if (scenario == "awaiting") {
+        run_all({awaiting(1).handle, awaiting(2).handle}, seed, false);
     } else if (scenario == "late") {
         start_late(seed);
     } else if (scenario == "silent") {
