@@ -43,15 +43,35 @@ static bool is_readable(uintptr_t address) {
     return !faults;
 }
 
+// The descriptor has the start and the size of the block that holds it, side by side. Only that
+// tells where a stack ends that has no guard page, as when the program has supplied it.
+__attribute__((no_sanitize("address", "thread"))) static uintptr_t
+stated_bottom(uintptr_t descriptor) {
+    enum { DESCRIPTOR_SIZE = 2 * KIB, MOST_ABOVE = 64 * KIB };
+    for (const uintptr_t *word = (uintptr_t *)descriptor;
+         (uintptr_t)word < descriptor + DESCRIPTOR_SIZE; word++) {
+        if ((uintptr_t)(word + 1) % SMALLEST_PAGE == 0 && !is_readable((uintptr_t)(word + 1)))
+            break;
+        uintptr_t below = descriptor - word[0], above = word[1] - below;
+        if (below >= SMALLEST_PAGE && below < LARGEST_STACK && above > 0 && above < MOST_ABOVE)
+            return word[0];
+    }
+    return 0;
+}
+
 // pthread_getattr_np allocates, so a signal handler cannot ask it. But glibc and musl both keep a
-// thread's descriptor at the top of its stack, and a guard page at the bottom.
+// thread's descriptor at the top of its stack, and as a rule a guard page at the bottom.
 COLD bool weft_own_stack_explore(struct own_stack *stack, uintptr_t depth) {
     struct address_range *range = &stack->range;
     if (range->size == 0 && is_main_thread()) {
         *stack = (struct own_stack){main_stack(), true};
         return range_has(*range, depth);
     }
-    uintptr_t top = (uintptr_t)pthread_self();
+    uintptr_t top = (uintptr_t)pthread_self(), bottom = range->size ? 0 : stated_bottom(top);
+    if (bottom) {
+        *stack = (struct own_stack){{bottom, top - bottom}, true};
+        return range_has(*range, depth);
+    }
     uintptr_t low = range->size ? range->low : (top - 1) / SMALLEST_PAGE * SMALLEST_PAGE;
     while (low > depth && top - depth < LARGEST_STACK && !stack->is_whole) {
         stack->is_whole = !is_readable(low - SMALLEST_PAGE);

@@ -118,6 +118,9 @@ class Fibres(StrandTest):
     def test_resumed_on_other_threads(self):
         self.assert_right("moving", 100, 80)
 
+    def test_just_below_a_threads_stack_that_has_no_guard_page(self):
+        self.assert_right("supplied", 100, 80)
+
     def test_a_deep_stack_is_still_the_threads(self):
         self.each_run("large_frames", lambda: self.assert_rows(
             "select count(*), max(depth) from slice join thread_track t on t.id = track_id "

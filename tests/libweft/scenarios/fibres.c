@@ -111,12 +111,33 @@ static NOINLINE void inside_own_stack(unsigned seed) {
     run_all(stacks, seed, false);
 }
 
+static void *run_on_stacks(void *stacks) {
+    run_all(stacks, 1, false);
+    return NULL;
+}
+
+// No guard page lies between the thread's stack and those of the fibres.
+static void below_supplied_stack(void) {
+    static struct {
+        char fibres[FIBRES * STACK_SIZE];
+        _Alignas(64) char thread[4 * STACK_SIZE];
+    } stacks;
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    CHECK_EQUAL(pthread_attr_setstack(&attributes, stacks.thread, sizeof stacks.thread), 0);
+    CHECK_EQUAL(pthread_create(&thread, &attributes, run_on_stacks, stacks.fibres), 0);
+    pthread_join(thread, NULL);
+}
+
 int main(int count, char **args) {
     static char stacks[FIBRES * STACK_SIZE];
     CHECK_EQUAL(count, 3);
     unsigned seed = (unsigned)atoi(args[2]);
     if (strcmp(args[1], "large_frames") == 0)
         large_frames();
+    else if (strcmp(args[1], "supplied") == 0)
+        below_supplied_stack();
     else if (strcmp(args[1], "inside") == 0)
         inside_own_stack(seed);
     else
