@@ -12,8 +12,19 @@
 enum { WEFT_INTERNAL_BYTE_DIGITS = 2, WEFT_INTERNAL_ID_DIGITS = 16 };
 enum { WEFT_INTERNAL_VERSION = 0x00, WEFT_INTERNAL_INVALID_VERSION = 0xff };
 
-// A hierarchy has the flags with this one inverted, so that 0 stands for a trace that is sampled.
-enum { WEFT_INTERNAL_SAMPLED = 0x01 };
+enum { WEFT_INTERNAL_SAMPLED = 0x01, WEFT_INTERNAL_FLAG_BITS = 8 };
+
+// Above the flags, a hierarchy has a mark of the trace that they came with. So they do not count if
+// the program has changed the root, or has filled in only the ids.
+WEFT_INTERNAL_LOCAL uint64_t weft_internal_flags_mark(uint64_t root) {
+    return (root ^ UINT64_C(0x9e3779b97f4a7c15)) << WEFT_INTERNAL_FLAG_BITS;
+}
+
+WEFT_INTERNAL_LOCAL uint64_t weft_internal_flags_of(struct weft_hierarchy ids) {
+    uint64_t flags = ids.flags ^ weft_internal_flags_mark(ids.root);
+    return flags >> WEFT_INTERNAL_FLAG_BITS ? WEFT_INTERNAL_CAST(uint64_t, WEFT_INTERNAL_SAMPLED)
+                                            : flags;
+}
 
 WEFT_INTERNAL_LOCAL bool weft_internal_names_a_span(struct weft_hierarchy ids) {
     return ids.current != 0 && (ids.root != 0 || ids.root_high != 0);
@@ -34,7 +45,7 @@ WEFT_INTERNAL_LOCAL bool weft_internal_to_traceparent(struct weft_hierarchy ids,
     at = weft_internal_put_hex(at, ids.root_high, WEFT_INTERNAL_ID_DIGITS, '\0');
     at = weft_internal_put_hex(at, ids.root, WEFT_INTERNAL_ID_DIGITS, '-');
     at = weft_internal_put_hex(at, ids.current, WEFT_INTERNAL_ID_DIGITS, '-');
-    weft_internal_put_hex(at, ids.flags ^ WEFT_INTERNAL_SAMPLED, WEFT_INTERNAL_BYTE_DIGITS, '\0');
+    weft_internal_put_hex(at, weft_internal_flags_of(ids), WEFT_INTERNAL_BYTE_DIGITS, '\0');
     return true;
 }
 
@@ -66,7 +77,7 @@ WEFT_INTERNAL_LOCAL bool weft_internal_parse(const char *at, struct weft_hierarc
         !weft_internal_take_hex(&at, WEFT_INTERNAL_ID_DIGITS, '-', &ids->current) ||
         !weft_internal_take_hex(&at, WEFT_INTERNAL_BYTE_DIGITS, '\0', &ids->flags))
         return false;
-    ids->flags ^= WEFT_INTERNAL_SAMPLED;
+    ids->flags |= weft_internal_flags_mark(ids->root);
     bool has_newer_fields = version != WEFT_INTERNAL_VERSION && *at == '-';
     return version != WEFT_INTERNAL_INVALID_VERSION && weft_internal_names_a_span(*ids) &&
            (*weft_internal_skip_space(at) == '\0' || has_newer_fields);

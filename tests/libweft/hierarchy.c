@@ -266,6 +266,19 @@ static void flags_pass_through(void) {
     a_context_passes_through_untraced();
 }
 
+static void flags_stay_with_their_trace(void) {
+    struct weft_hierarchy ids;
+    char text[WEFT_TRACEPARENT_SIZE];
+    CHECK(weft_from_traceparent("00-" TRACE_ID "-" PARENT_ID "-00", &ids));
+    for (int round = 0; round < 2; round++) {
+        ids.current = ids.root = 7;
+        ids.parent = ids.root_high = 0;
+        CHECK(weft_to_traceparent(ids, text));
+        CHECK_TEXT(text, "00-00000000000000000000000000000007-0000000000000007-01");
+        memset(&ids, 0xa5, sizeof ids); // as if it had no initializer
+    }
+}
+
 static void traceparent_syntax(void) {
     static const struct {
         const char *text;
@@ -311,6 +324,7 @@ int main(void) {
     deep_stack();
     foreign_root_passes_through();
     flags_pass_through();
+    flags_stay_with_their_trace();
     traceparent_syntax();
     return 0;
 }
