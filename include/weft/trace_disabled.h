@@ -13,19 +13,37 @@ WEFT_INTERNAL_LINKAGE __thread struct weft_hierarchy weft_internal_adopted
     __attribute__((visibility("default")));
 __attribute__((weak)) __thread struct weft_hierarchy weft_internal_adopted;
 
+// Only the library can tell the coroutines and fibres of a thread apart. So once the program shows
+// that it has some, no ids are handed on, rather than those of another request.
+WEFT_INTERNAL_LINKAGE bool weft_internal_has_strands __attribute__((visibility("default")));
+__attribute__((weak)) bool weft_internal_has_strands;
+
+WEFT_INTERNAL_LOCAL void weft_internal_note_strands(void) {
+    if (!__atomic_load_n(&weft_internal_has_strands, __ATOMIC_RELAXED))
+        __atomic_store_n(&weft_internal_has_strands, true, __ATOMIC_RELAXED);
+}
+
 WEFT_INTERNAL_LOCAL struct weft_hierarchy weft_internal_hierarchy(void) {
-    return weft_internal_adopted;
+    const struct weft_hierarchy none = {0, 0, 0, 0, 0};
+    return __atomic_load_n(&weft_internal_has_strands, __ATOMIC_RELAXED) ? none
+                                                                         : weft_internal_adopted;
 }
 
-// Gives those that were in force.
-WEFT_INTERNAL_LOCAL struct weft_hierarchy weft_internal_adopt(struct weft_hierarchy ids) {
-    struct weft_hierarchy outer = weft_internal_adopted;
+struct weft_internal_adoption {
+    struct weft_hierarchy outer;
+    uint64_t id;
+};
+
+WEFT_INTERNAL_LOCAL struct weft_internal_adoption weft_internal_adopt(struct weft_hierarchy ids) {
+    struct weft_internal_adoption adoption = {weft_internal_adopted, ids.current};
     weft_internal_adopted = ids;
-    return outer;
+    return adoption;
 }
 
-WEFT_INTERNAL_LOCAL void weft_internal_restore(const struct weft_hierarchy *outer) {
-    weft_internal_adopted = *outer;
+WEFT_INTERNAL_LOCAL void weft_internal_restore(const struct weft_internal_adoption *adoption) {
+    if (weft_internal_adopted.current != adoption->id)
+        weft_internal_note_strands();
+    weft_internal_adopted = adoption->outer;
 }
 
 WEFT_INTERNAL_LOCAL int weft_start(const struct weft_options *options) {
@@ -41,7 +59,7 @@ WEFT_INTERNAL_LOCAL int weft_set_categories(const char *list) {
 }
 
 WEFT_INTERNAL_LOCAL uint64_t weft_current_id(void) {
-    return weft_internal_adopted.current;
+    return weft_internal_hierarchy().current;
 }
 
 WEFT_INTERNAL_LOCAL bool weft_to_traceparent(struct weft_hierarchy ids,
@@ -74,11 +92,11 @@ __attribute__((format(printf, 1, 2))) WEFT_INTERNAL_LOCAL void weft_internal_log
 #define WEFT_INTERNAL_COUNTER WEFT_INTERNAL_SCOPED
 #define WEFT_INTERNAL_FLOW WEFT_INTERNAL_EVENT
 #define WEFT_INTERNAL_SET_HIERARCHY(...)                                                           \
-    __attribute__((cleanup(weft_internal_restore), unused)) const struct weft_hierarchy            \
+    __attribute__((cleanup(weft_internal_restore), unused)) const struct weft_internal_adoption    \
     WEFT_INTERNAL_JOIN(weft_internal_scope_, __COUNTER__) =                                        \
         weft_internal_adopt(WEFT_INTERNAL_HIERARCHY(__VA_ARGS__))
 #define WEFT_INTERNAL_SET_RESULT(result) WEFT_INTERNAL_USE(WEFT_INTERNAL_NUMBER(int64_t, result))
-#define WEFT_INTERNAL_RESUMED() ((void)0)
+#define WEFT_INTERNAL_RESUMED() weft_internal_note_strands()
 #define WEFT_INTERNAL_NAME(function, name) WEFT_INTERNAL_SCOPED("", name)
 #define WEFT_INTERNAL_LOG(category, level, ...)                                                    \
     WEFT_INTERNAL_NEVER(category, WEFT_INTERNAL_USE(level), weft_internal_log(__VA_ARGS__))

@@ -35,6 +35,7 @@ add_executable(record_disabled disabled.c)
 target_include_directories(record_disabled PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(record_disabled PRIVATE -DWEFT_DISABLE -O0)
 add_record_test(disabled record_disabled)
+add_record_test(disabled_resumed record_disabled resumed)
 
 add_record_test(example example_logging_backend)
 set_tests_properties(record.example PROPERTIES PASS_REGULAR_EXPRESSION
