@@ -42,21 +42,21 @@ static int run_heard(const struct capture *c, struct child *child, const char *f
 }
 
 // The program's other recordings are worth keeping even if its samples could not be written.
-static int run_sampled(const struct capture *c, struct child *child, const char *folder,
+static int run_sampled(const struct capture *c, struct child *child, struct parts *parts,
                        struct error *err) {
-    SCOPED(free_string) char *part = join_path(folder, "cpu" PROFILE_PART_ENDING);
-    struct sampler *sampler = sampler_start(part, c->sample_hz, err);
+    struct sampler *sampler = sampler_start(parts, c->sample_hz, err);
     if (!sampler)
         return NOT_STARTED;
     int ending = run_child(child, err);
     struct error failure = {0};
     if (!sampler_stop(sampler, &failure))
-        c->note("the samples are lost: %s", failure.message);
+        c->note("samples are lost: %s", failure.message);
     return ending;
 }
 
-static int run(const struct capture *c, struct child *child, const char *folder,
+static int run(const struct capture *c, struct child *child, struct parts *parts,
                struct error *err) {
+    const char *folder = parts->folder;
     int error = part_server_listen(&child->server);
     if (error)
         c->note("processes that change their user cannot be recorded: %s", strerror(error));
@@ -67,7 +67,7 @@ static int run(const struct capture *c, struct child *child, const char *folder,
         return NOT_STARTED;
     if (c->has_heap && !preload_heap_profiler(folder, c->heap_interval, err))
         return NOT_STARTED;
-    return c->sample_hz ? run_sampled(c, child, folder, err) : run_child(child, err);
+    return c->sample_hz ? run_sampled(c, child, parts, err) : run_child(child, err);
 }
 
 // One that has children, such as a shell, is likely to start more, and those may trace. Others,
@@ -91,7 +91,7 @@ static void name_survivors(const struct capture *c, const process_list *survivor
 
 struct outcome capture_run(const struct capture *c, struct parts *parts, struct error *err) {
     SCOPED(child_deinit) struct child child = {c->program, c->waits, {parts->folder}};
-    struct outcome outcome = {.ending = run(c, &child, parts->folder, err)};
+    struct outcome outcome = {.ending = run(c, &child, parts, err)};
     outcome.survivors = child.survivors.count;
     vec_each (survivor, &child.survivors)
         outcome.unfinished += is_unfinished(c, survivor);

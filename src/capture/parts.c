@@ -104,6 +104,7 @@ void parts_deinit(struct parts *parts) {
     vec_each (path, &parts->paths)
         free(*path);
     vec_deinit(&parts->paths);
+    stand_ins_deinit(&parts->stand_ins);
     free(parts->folder);
     free(parts->target);
     *parts = (struct parts){0};

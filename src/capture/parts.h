@@ -4,6 +4,7 @@
 #pragma once
 
 #include "pipeline/inputs.h"
+#include "symbols/stand_ins.h"
 
 #define DEFAULT_OUTPUT "trace.fxt"
 #define PERF_ENDING ".data"
@@ -14,6 +15,7 @@ struct parts {
     char *folder;    // absolute, since the program may change its working folder
     char *target;    // where a lone recording may go as it is; NULL if the output must be written
     path_list paths; // as of parts_list
+    stand_in_list stand_ins; // for the files of containers, which the join needs too
 };
 
 // Makes the folder, unless the output cannot be written. With no format, that is perf's own file.

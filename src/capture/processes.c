@@ -24,7 +24,7 @@ static pid_t last_number(const char *text, const char *label) {
     return tab ? (pid_t)strtol(tab, NULL, 10) : 0;
 }
 
-static bool read_status(pid_t pid, struct process_status *status) {
+bool process_read_status(pid_t pid, struct process_status *status) {
     SCOPED(buffer_deinit) struct buffer file = {0};
     if (!read_proc(pid, "status", &file))
         return false;
@@ -62,14 +62,14 @@ static bool is_other(const struct family *family, pid_t child) {
 // If an ancestor ends meanwhile, its children get a new parent, and the walk starts again.
 bool family_has(const struct family *family, pid_t pid, struct process_status *status) {
     enum { MOST_WALKS = 16 };
-    for (unsigned walk = 0; walk < MOST_WALKS && read_status(pid, status); walk++) {
+    for (unsigned walk = 0; walk < MOST_WALKS && process_read_status(pid, status); walk++) {
         struct process_status step = *status;
         do {
             if (step.parent == getpid())
                 return !is_other(family, step.pid);
             if (step.parent == 0)
                 return false;
-        } while (read_status(step.parent, &step));
+        } while (process_read_status(step.parent, &step));
     }
     return false;
 }

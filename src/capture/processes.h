@@ -35,5 +35,7 @@ bool family_is_gone(const struct family *family);
 process_list family_list(const struct family *family);
 void family_deinit(struct family *family);
 
+// False if there is no such process.
+bool process_read_status(pid_t pid, struct process_status *status);
 // Whether it has loaded libweft or the heap profiler to record for weft; or else cannot be seen.
 bool process_may_trace(pid_t pid);

@@ -2,10 +2,13 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "formats/perf/layout.h"
 
 // Those that an unwinder can use, from asm/perf_regs.h. With none, and beyond the copy of the
 // stack, there is only the kernel's walk of the frame pointers.
@@ -36,9 +39,9 @@ static struct perf_event_attr wanted_attr(unsigned hz) {
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = NS_PER_SECOND / hz,
-        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
-                       PERF_SAMPLE_CALLCHAIN |
+        .sample_type = RING_SAMPLE_PARTS |
                        (USER_REGISTERS ? PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER : 0),
+        .read_format = PERF_READ_LOST,
         .sample_regs_user = USER_REGISTERS,
         .disabled = true,
         .inherit = true,
@@ -49,6 +52,7 @@ static struct perf_event_attr wanted_attr(unsigned hz) {
         .comm = true,
         .comm_exec = true,
         .task = true,
+        .context_switch = true,
         .sample_id_all = true,
         .watermark = true,
         .use_clockid = true,
@@ -64,12 +68,15 @@ static void choose_size(struct rings *rings, size_t size, unsigned hz) {
     rings->attr.wakeup_watermark = size / 4;
 }
 
-// Gives up the kernel's frames if they are forbidden, and build ids before Linux 5.12.
+// Gives up the kernel's frames if they are forbidden, the count of losses before Linux 6.0, and
+// build ids before 5.12.
 static int open_event(struct perf_event_attr *attr, int cpu) {
     for (;;) {
         int fd = (int)syscall(SYS_perf_event_open, attr, 0, cpu, -1, PERF_FLAG_FD_CLOEXEC);
         if (fd < 0 && (errno == EACCES || errno == EPERM) && !attr->exclude_kernel)
             attr->exclude_kernel = attr->exclude_callchain_kernel = attr->exclude_hv = true;
+        else if (fd < 0 && errno == EINVAL && attr->read_format)
+            attr->read_format = 0;
         else if (fd < 0 && errno == EINVAL && attr->build_id)
             attr->build_id = false;
         else
@@ -185,18 +192,57 @@ static void copy_sample(struct ring_view ring, uint64_t start, struct buffer *to
     memcpy(to->at + header + offsetof(struct perf_event_header, size), &size, sizeof size);
 }
 
-void rings_drain(struct rings *rings, struct buffer *to) {
+static void note_losses(struct ring *ring, const struct ring_record *record) {
+    ring->last = record->origin;
+    if (record->header.type != PERF_RECORD_LOST)
+        return;
+    uint64_t id_and_count[2];
+    memcpy(id_and_count, record->body.at, sizeof id_and_count);
+    ring->lost += id_and_count[1];
+}
+
+static void drain(const struct rings *rings, struct ring *ring, struct ring_watcher *watcher,
+                  struct buffer *to) {
+    struct ring_view view = {(const char *)ring->control + getpagesize(), rings->size};
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    uint64_t tail = ring->control->data_tail;
+    struct perf_event_header header;
+    for (uint64_t at = tail; at < head; at += header.size) {
+        memcpy(&header, &(uint64_t){word_at(view, at)}, sizeof header);
+        size_t start = to->count;
+        if (header.type == PERF_RECORD_SAMPLE && rings->attr.sample_regs_user)
+            copy_sample(view, at, to);
+        else
+            copy_out(view, at, header.size, to);
+        struct ring_record record = ring_record_at(to->at + start);
+        note_losses(ring, &record);
+        if (!watcher->keeps(watcher, &record))
+            to->count = start;
+    }
+    if (head > tail)
+        ring->was_full = rings->size - (head - tail) < rings->attr.sample_stack_user;
+    __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+}
+
+void rings_drain(struct rings *rings, struct ring_watcher *watcher, struct buffer *to) {
+    vec_each (ring, &rings->list)
+        drain(rings, ring, watcher, to);
+}
+
+void rings_stop(struct rings *rings) {
+    vec_each (ring, &rings->list)
+        ioctl(ring->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+// A kernel that does not count them leaves only a full ring as the sign of at least one.
+void rings_add_last_losses(const struct rings *rings, struct buffer *to) {
     vec_each (ring, &rings->list) {
-        struct ring_view view = {(const char *)ring->control + getpagesize(), rings->size};
-        uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-        struct perf_event_header header;
-        for (uint64_t at = ring->control->data_tail; at < head; at += header.size) {
-            memcpy(&header, &(uint64_t){word_at(view, at)}, sizeof header);
-            if (header.type == PERF_RECORD_SAMPLE && rings->attr.sample_regs_user)
-                copy_sample(view, at, to);
-            else
-                copy_out(view, at, header.size, to);
-        }
-        __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+        struct {
+            uint64_t time, lost;
+        } counts;
+        bool is_counted = read(ring->fd, &counts, sizeof counts) == sizeof counts;
+        uint64_t untold = is_counted ? counts.lost - MIN(ring->lost, counts.lost) : ring->was_full;
+        if (untold)
+            ring_record_add_loss(to, untold, ring->last);
     }
 }

@@ -1,34 +1,85 @@
 #include "capture/sampler.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "capture/container_files.h"
 #include "capture/rings.h"
+#include "capture/sample_filter.h"
+#include "capture/thread_marks.h"
+#include "capture/unsampled.h"
 #include "formats/perf/live.h"
 #include "formats/perf/perf.h"
+#include "formats/perfetto/kept_counts.h"
 #include "formats/perfetto/perfetto.h"
+#include "model/profile_losses.h"
 #include "symbols/running_kernel.h"
 #include "symbols/unwind.h"
+#include "wire/namespaces.h"
 
 #define SOURCE_NAME "the kernel's samples"
+#define SAMPLES_PART "cpu" PROFILE_PART_ENDING
+
+// A kill of weft loses a few rounds, and a container's files must be found while it is there.
+enum { LONGEST_ROUND_MS = 50 };
 
 struct sampler {
     struct input_feed feed;
+    struct ring_watcher watcher;
     struct rings rings;
     VEC(struct pollfd) watched; // the first says when to stop, and the rest are the rings
     bool has_begun, has_ended;
+    struct unsampled unsampled;
+    struct container_files files;
+    int64_t clock_ahead;
+    // Of this round: the kernel's records, the samples that they call for, and threads' marks.
+    struct buffer records, made_up, marks;
+
     pthread_t thread;
     struct catalog catalog;
-    struct output out;
+    const char *folder;
+    struct output out; // on its way to the part
     struct error err;
 };
 
+// Files.
+
+// It grows in place, so that it outlasts weft, and only by all of `bytes`.
+static bool append(struct sampler *s, const char *name, struct buffer *bytes) {
+    if (bytes->count == 0)
+        return true;
+    SCOPED(free_string) char *path = join_path(s->folder, name);
+    SCOPED(close_descriptor)
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, DEFFILEMODE);
+    off_t size = lseek(fd, 0, SEEK_END);
+    if (fd >= 0 && write_all(fd, bytes->at, bytes->count)) {
+        bytes->count = 0;
+        return true;
+    }
+    fail(&s->err, "%s: cannot write: %s", path, strerror(errno));
+    return fd >= 0 && ftruncate(fd, size) != 0 && fail(&s->err, "%s: it is damaged", path);
+}
+
+// Rounds.
+
+static bool keeps_record(struct ring_watcher *watcher, const struct ring_record *record) {
+    struct sampler *s = (struct sampler *)((char *)watcher - offsetof(struct sampler, watcher));
+    unsampled_take(&s->unsampled, record, &s->made_up);
+    if (record->header.type == PERF_RECORD_SWITCH || take_thread_mark(record, &s->marks))
+        return false;
+    container_files_take(&s->files, record);
+    return true;
+}
+
 static void wait_for_records(struct sampler *s) {
-    poll(s->watched.at, s->watched.count, -1);
+    poll(s->watched.at, s->watched.count, LONGEST_ROUND_MS);
     s->has_ended = s->watched.at->revents;
     vec_each (watched, &s->watched)
         if (watched->revents & POLLHUP) // nothing more will come, and it would say so for ever
@@ -44,6 +95,20 @@ static void add_preamble(struct sampler *s, struct buffer *to) {
     perf_live_map_kernel(to, buffer_text(&build_id), running_kernel_text());
 }
 
+static void add_records(struct sampler *s, struct buffer *to) {
+    s->records.count = s->made_up.count = 0;
+    if (s->has_ended)
+        rings_stop(&s->rings);
+    rings_drain(&s->rings, &s->watcher, &s->records);
+    container_files_end_round(&s->files);
+    unsampled_end_round(&s->unsampled, s->has_ended, &s->made_up);
+    if (s->has_ended)
+        rings_add_last_losses(&s->rings, &s->made_up);
+    append(s, OUTER_IDS_FILE, &s->marks);
+    buffer_add_text(to, buffer_text(&s->records));
+    buffer_add_text(to, buffer_text(&s->made_up));
+}
+
 static bool add_round(struct input_feed *feed, struct buffer *to) {
     struct sampler *s = (struct sampler *)feed;
     if (s->has_ended)
@@ -53,10 +118,12 @@ static bool add_round(struct input_feed *feed, struct buffer *to) {
     else
         add_preamble(s, to);
     s->has_begun = true;
-    rings_drain(&s->rings, to);
+    add_records(s, to);
     perf_live_end_round(to);
     return true;
 }
+
+// The thread.
 
 static int64_t now(clockid_t clock) {
     struct timespec time;
@@ -64,9 +131,25 @@ static int64_t now(clockid_t clock) {
     return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
 }
 
+// Until its end is written, the part says that it was cut off.
+static void copy_samples(struct sampler *s, struct reader *samples) {
+    SCOPED(sink_close) struct sink *writer = PERFETTO_FORMAT.open_writer(&s->out, &s->catalog);
+    SCOPED(batch_deinit) struct batch batch = {0};
+    kept_count_write(&s->out.bytes, &SAMPLING_CUT_OFF, 1);
+    do {
+        perfetto_write_losses(writer);
+        if (!append(s, SAMPLES_PART, &s->out.bytes) || !reader_next(samples, &batch, &s->err) ||
+            !writer->put(writer, &batch, &s->err))
+            return;
+    } while (!batch_is_end(&batch));
+    kept_count_write(&s->out.bytes, &SAMPLING_CUT_OFF, -1);
+    if (writer->finish(writer, &s->err))
+        append(s, SAMPLES_PART, &s->out.bytes);
+}
+
 static void *write_samples(void *sampler) {
     struct sampler *s = sampler;
-    SCOPED(modules_deinit) struct modules modules = {0};
+    SCOPED(modules_deinit) struct modules modules = {.stand_ins = s->files.held};
     SCOPED(unwinder_close) struct unwinder *unwinder = unwinder_open(&modules);
     SCOPED(registry_deinit) struct thread_registry registry = {&s->catalog};
     SCOPED(input_deinit) struct input in;
@@ -82,9 +165,10 @@ static void *write_samples(void *sampler) {
                               .moment = now(CLOCK_BOOTTIME), .wall_time = now(CLOCK_REALTIME)),
     };
     SCOPED(reader_close) struct reader *samples = PERF_FORMAT.open_reader(&request, &s->err);
-    SCOPED(sink_close) struct sink *writer = PERFETTO_FORMAT.open_writer(&s->out, &s->catalog);
-    if (samples && stream_copy(samples, writer, &s->err))
-        output_finish(&s->out, &s->err);
+    if (!samples)
+        return NULL;
+    samples = sample_filter_open(samples, &s->catalog, &modules, s->clock_ahead);
+    copy_samples(s, samples);
     return NULL;
 }
 
@@ -107,16 +191,27 @@ static void sampler_free(struct sampler *s) {
         close(s->watched.at->fd);
     vec_deinit(&s->watched);
     rings_deinit(&s->rings);
+    unsampled_deinit(&s->unsampled);
+    container_files_deinit(&s->files);
+    buffer_deinit(&s->records);
+    buffer_deinit(&s->made_up);
+    buffer_deinit(&s->marks);
     catalog_deinit(&s->catalog);
     output_deinit(&s->out);
     free(s);
 }
 
-struct sampler *sampler_start(const char *path, unsigned hz, struct error *err) {
+struct sampler *sampler_start(struct parts *parts, unsigned hz, struct error *err) {
     struct sampler *s = NEW(struct sampler);
     s->feed.add = add_round;
+    s->watcher.keeps = keeps_record;
+    s->unsampled.attr = &s->rings.attr;
+    s->files.held = &parts->stand_ins;
+    s->clock_ahead = ask_for_thread_marks();
+    s->folder = parts->folder;
+    s->out = output_to_memory();
     catalog_init(&s->catalog);
-    if (rings_open(&s->rings, hz, err) && output_open(&s->out, path, err) && start_thread(s, err))
+    if (rings_open(&s->rings, hz, err) && start_thread(s, err))
         return s;
     sampler_free(s);
     return NULL;

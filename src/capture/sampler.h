@@ -4,11 +4,12 @@
 // perf.data. So each stack is unwound as it comes, and no copy of one ever reaches the disk.
 #pragma once
 
-#include "base/error.h"
+#include "capture/parts.h"
 
 struct sampler;
 
-// Programs that the calling thread starts from now on are sampled. `path` is borrowed.
-struct sampler *sampler_start(const char *path, unsigned hz, struct error *err);
+// Programs that the calling thread starts from now on are sampled. It changes the environment,
+// and has the parts' stand-ins to itself until it is stopped.
+struct sampler *sampler_start(struct parts *parts, unsigned hz, struct error *err);
 // Finishes the file, which tells what was lost, and frees the sampler.
 bool sampler_stop(struct sampler *sampler, struct error *err);

@@ -31,6 +31,7 @@ static int write_output(const struct parts *parts, const char *output, const str
     }
     *vec_add(&reading.paths) = parts->folder;
     reading.pipeline.modules.is_recorded_here = true;
+    reading.pipeline.modules.stand_ins = &parts->stand_ins;
     reading.pipeline.still_running = unfinished;
     return convert_traces(&reading, format, output);
 }

@@ -11,7 +11,7 @@ endif()
 file(GLOB HEAP_SOURCES CONFIGURE_DEPENDS *.c)
 add_library(weft_heap MODULE ${HEAP_SOURCES}
   ../libweft/clock.c ../libweft/crashes.c ../libweft/part_client.c ../libweft/system.c
-  ../libweft/trace_file.c)
+  ../libweft/trace_file.c ../libweft/thread_mark.c)
 set_target_properties(weft_heap PROPERTIES
   OUTPUT_NAME weft-heap LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} C_VISIBILITY_PRESET hidden)
 target_include_directories(weft_heap PRIVATE ${PROJECT_SOURCE_DIR}/src)

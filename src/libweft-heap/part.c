@@ -9,6 +9,7 @@
 #include "libweft/clock.h"
 #include "libweft/part_client.h"
 #include "libweft/text.h"
+#include "libweft/thread_mark.h"
 
 enum { WORD = sizeof(uint64_t), LEAST_PIECE = 64 * KIB, USUAL_PIECE = 4 * MIB };
 
@@ -100,6 +101,7 @@ int part_create(struct part *part, const char *folder) {
         weft_file_discard(&part->file);
         return error;
     }
+    weft_mark_thread(part->file.path);
     write_header(part, weft_kernel_time(CLOCK_BOOTTIME));
     return 0;
 }

@@ -12,6 +12,7 @@
 #include "libweft/clock.h"
 #include "libweft/part_client.h"
 #include "libweft/text.h"
+#include "libweft/thread_mark.h"
 
 // A forked child gets all of this zeroed: no blocks, no part, and no lock that is held.
 static struct profiler {
@@ -44,6 +45,7 @@ bool profiler_configure(void) {
     madvise(profiler, sizeof *profiler, MADV_WIPEONFORK);
     weft_clock_choose();
     weft_part_client_init();
+    weft_thread_mark_init();
     sampling_interval = interval ? strtoull(interval, NULL, 10) : 0;
     return true;
 }

@@ -7,6 +7,7 @@
 #include "libweft/faults.h"
 #include "libweft/part_client.h"
 #include "libweft/recording.h"
+#include "libweft/thread_mark.h"
 #include "libweft/writer.h"
 #include "wire/sizes.h"
 #include "wire/user_events.h"
@@ -218,6 +219,7 @@ void weft_internal_load(void) {
         return;
     is_loaded = true;
     weft_part_client_init();
+    weft_thread_mark_init();
     weft_cmdline_init();
     watch_forks();
     weft_writers_init();

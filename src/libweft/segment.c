@@ -5,6 +5,7 @@
 
 #include "libweft/faults.h"
 #include "libweft/recording.h"
+#include "libweft/thread_mark.h"
 #include "libweft/writer.h"
 
 enum {
@@ -128,6 +129,7 @@ static void open_segment(struct recording *recording, struct writer *writer, siz
     if (segment->writer_number == 0) {
         segment->writer_number = ++recording->writers;
         segment->tid = (uint64_t)syscall(SYS_gettid);
+        weft_mark_thread(recording->file.path);
     }
     close_segment(segment);
     weft_encode_thread(chunk, recording->plan.pid, segment->tid);

@@ -1,5 +1,13 @@
 #include "model/thread_registry.h"
 
+static int64_t outer_id(const struct thread_registry *registry, int64_t id) {
+    return registry->outer_ids ? (int64_t)map_get(registry->outer_ids, id, TO_OUTER) ?: id : id;
+}
+
+int64_t registry_own_pid(const struct thread_registry *registry, int64_t pid) {
+    return registry->outer_ids ? (int64_t)map_get(registry->outer_ids, pid, TO_OWN) ?: pid : pid;
+}
+
 static uint32_t new_process(struct thread_registry *registry, int64_t pid) {
     return catalog_add(&registry->catalog->processes, .pid = pid, .source = registry->source);
 }
@@ -21,6 +29,7 @@ static struct map *threads_of(struct thread_registry *registry) {
 }
 
 uint32_t registry_process(struct thread_registry *registry, int64_t pid, uint32_t instance) {
+    pid = outer_id(registry, pid);
     uint32_t process = map_get(&registry->processes, pid, instance);
     if (!process) {
         process = registry->run ? join_run(registry, pid, instance) : new_process(registry, pid);
@@ -41,15 +50,16 @@ static uint32_t enlist(struct thread_registry *registry, uint32_t process, uint3
 
 uint32_t registry_new_thread(struct thread_registry *registry, uint32_t process, int64_t tid) {
     return enlist(registry, process,
-                  catalog_add(&registry->catalog->threads, .tid = tid, .source = registry->source));
+                  catalog_add(&registry->catalog->threads, .tid = outer_id(registry, tid),
+                              .source = registry->source));
 }
 
 uint32_t registry_latest_thread(const struct thread_registry *registry, int64_t tid) {
-    return map_get(&registry->latest_with_tid, tid, 0);
+    return map_get(&registry->latest_with_tid, outer_id(registry, tid), 0);
 }
 
 uint32_t registry_thread(struct thread_registry *registry, uint32_t process, int64_t tid) {
-    uint32_t thread = map_get(threads_of(registry), tid, process);
+    uint32_t thread = map_get(threads_of(registry), outer_id(registry, tid), process);
     if (thread && registry->run &&
         !registry_latest_thread(registry, tid)) // another input had it first
         return enlist(registry, process, thread);

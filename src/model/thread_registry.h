@@ -11,6 +11,8 @@ struct run_registry {
     struct map claimed; // the processes that an input other than a profile has
 };
 
+enum id_direction { TO_OUTER, TO_OWN };
+
 struct thread_registry {
     struct catalog *catalog;
     struct run_registry *run; // or NULL
@@ -18,6 +20,9 @@ struct thread_registry {
     uint32_t source;
     struct map processes, threads, latest_with_tid, cpus, track_groups, tracks;
     VEC(uint32_t) own_processes; // the values of `processes`
+    // Set for a part from a pid namespace, whose numbers the catalog has as the rest of the run
+    // knows them. It is by number and direction.
+    const struct map *outer_ids;
 };
 
 // Stands for a pid or a tid that a trace gives as a name, until its reader has a number for it.
@@ -35,6 +40,8 @@ static inline uint32_t name_of_id(int64_t number) {
 
 // `instance` tells apart the processes that had one pid in turn; it is 0 unless a trace says so.
 uint32_t registry_process(struct thread_registry *registry, int64_t pid, uint32_t instance);
+// Takes a pid as the catalog has it, and gives the number that the input has.
+int64_t registry_own_pid(const struct thread_registry *registry, int64_t pid);
 uint32_t registry_thread(struct thread_registry *registry, uint32_t process, int64_t tid);
 // For a tid that is used again: a new thread, which the number means from now on.
 uint32_t registry_new_thread(struct thread_registry *registry, uint32_t process, int64_t tid);

@@ -5,6 +5,7 @@
 
 #include "pipeline/cmdlines.h"
 #include "pipeline/inputs.h"
+#include "pipeline/outer_ids.h"
 
 static const struct diagnostic OTHER_FILES = {"other_files", SEVERITY_INFO,
                                               "files in a folder that are not traces"};
@@ -15,6 +16,7 @@ struct chain {
     struct read_request request;
     struct thread_registry registry;
     VEC(struct run_registry) runs;
+    struct outer_ids outer_ids;
     struct input *file, embedded;
     const struct format *embedded_format;
     char *embedded_name;
@@ -61,6 +63,7 @@ static struct reader *open_as(struct chain *c, const struct format *format,
     c->registry =
         (struct thread_registry){catalog, listed->run ? vec_slot(&c->runs, listed->run) : NULL,
                                  is_profile_part(listed->path), c->request.source};
+    outer_ids_open_part(&c->outer_ids, &c->registry, listed->path);
     return format->open_reader(&c->request, err);
 }
 
@@ -70,6 +73,7 @@ static void close_file(struct chain *c, struct input *in) {
     input_deinit(&c->embedded);
     free(c->embedded_name);
     c->embedded_name = NULL;
+    outer_ids_close_part(&c->outer_ids, &c->registry);
     registry_deinit(&c->registry);
 }
 
@@ -129,6 +133,7 @@ static bool read_current(struct chain *c, struct batch *out, struct error *err) 
     struct catalog *catalog = c->request.catalog;
     size_t known_tracks = catalog->tracks.count;
     bool ok = reader_next(c->current, out, err);
+    outer_ids_move(&c->outer_ids, out);
     for (size_t id = known_tracks; id < catalog->tracks.count; id++)
         catalog->tracks.at[id].source = catalog->tracks.at[id].source ?: c->request.source;
     return ok;
@@ -166,6 +171,7 @@ static void chain_close(struct reader *reader) {
     vec_each (run, &c->runs)
         run_registry_deinit(run);
     vec_deinit(&c->runs);
+    outer_ids_deinit(&c->outer_ids);
     vec_deinit(&c->streams);
     unwinder_close(&c->request.unwinder);
     free(c);

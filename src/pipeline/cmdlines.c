@@ -40,6 +40,8 @@ void attach_cmdlines(const struct thread_registry *registry, const char *path) {
     vec_each (id, &registry->own_processes) {
         struct process *process = &catalog->processes.at[*id];
         if (map_get(&uses, process->pid, 0) == 1)
-            process->cmdline = cmdline_at(catalog, path, process->pid, time) ?: process->cmdline;
+            process->cmdline =
+                cmdline_at(catalog, path, registry_own_pid(registry, process->pid), time)
+                    ?: process->cmdline;
     }
 }

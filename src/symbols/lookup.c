@@ -26,7 +26,8 @@ static void read_jit_map(const struct shelf *shelf, struct module *module) {
             symbol_table_read_jit_map(&module->table, file->path))
             return;
     stamps_add(shelf->lookups, module->path.at);
-    symbol_table_read_jit_map(&module->table, module->path.at);
+    const char *stand_in = stand_ins_find(shelf->stand_ins, module->path.at, text_of(""));
+    symbol_table_read_jit_map(&module->table, stand_in ?: module->path.at);
 }
 
 const struct symbol_table *module_table(struct module_cache *cache, struct module *module) {

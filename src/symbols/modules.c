@@ -12,6 +12,7 @@ static struct module_cache *cache_of(struct modules *modules) {
         modules->cache = NEW(struct module_cache);
         catalog_add(&modules->cache->symbols, 0); // so that no run is 0
         modules->cache->shelf.lookups = modules->lookups;
+        modules->cache->shelf.stand_ins = modules->stand_ins;
         vec_each (folder, &modules->folders)
             shelf_add(&modules->cache->shelf, *folder);
     }
@@ -139,6 +140,13 @@ Dwarf_Frame *module_frame_rules(struct module *module, uint64_t address) {
                     (module->files.dwarf && elf_file_section(module->files.dwarf, ".debug_frame") &&
                      dwarf_cfi_addrframe(dwarf_getcfi(module_dwarf(module)), address, &rules) == 0);
     return is_found ? rules : NULL;
+}
+
+bool module_section_has(const struct module *module, const char *name, uint64_t address) {
+    GElf_Shdr header;
+    return module->files.program &&
+           gelf_getshdr(elf_file_section(module->files.program, name), &header) &&
+           address - header.sh_addr < header.sh_size;
 }
 
 void modules_describe_search(struct buffer *out) {

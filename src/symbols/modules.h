@@ -9,15 +9,17 @@
 #include "base/buffer.h"
 #include "base/stamps.h"
 #include "model/catalog.h"
+#include "symbols/stand_ins.h"
 
 // A program or a library, with its separate debug file if there is one.
 struct module;
 
 // A zeroed one looks only in the usual places.
 struct modules {
-    VEC(char *) folders;    // from --symbols; the strings are borrowed
-    bool is_recorded_here;  // so the kernel is the running one, whatever the traces say
-    struct stamps *lookups; // if set, it gets each path that is tried
+    VEC(char *) folders;            // from --symbols; the strings are borrowed
+    bool is_recorded_here;          // so the kernel is the running one, whatever the traces say
+    struct stamps *lookups;         // if set, it gets each path that is tried
+    const stand_in_list *stand_ins; // or NULL; it may grow
     struct module_cache *cache;
 };
 
@@ -29,6 +31,8 @@ uint64_t module_bias(struct module *module, const struct mapping *mapping);
 // The rules for unwinding at such an address, from .eh_frame or .debug_frame. NULL if there are
 // none; otherwise the caller frees them.
 Dwarf_Frame *module_frame_rules(struct module *module, uint64_t address);
+// Whether such an address is in the section of that name.
+bool module_section_has(const struct module *module, const char *name, uint64_t address);
 // Adds what decides where they are looked for, besides `folders`.
 void modules_describe_search(struct buffer *out);
 void modules_deinit(struct modules *modules);

@@ -230,6 +230,9 @@ static void find_shared_dwarf(const struct shelf *shelf, struct module_files *fo
 void search_module(const struct shelf *shelf, const struct wanted_module *wanted,
                    struct module_files *found) {
     struct search s = {shelf, found, wanted->build_id};
+    const char *stand_in = stand_ins_find(shelf->stand_ins, wanted->path, wanted->build_id);
+    if (stand_in)
+        try_container(&s, stand_in, wanted->offset);
     try_same_name(&s, basename(wanted->path), wanted->offset);
     try_container(&s, wanted->path, wanted->offset);
     if (wanted->may_be_our_vdso)

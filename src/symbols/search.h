@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/stamps.h"
 #include "symbols/elf_file.h"
+#include "symbols/stand_ins.h"
 
 // All the files in and under the user's folders. A zeroed shelf is empty.
 struct shelf {
@@ -14,7 +15,8 @@ struct shelf {
     })
     files;
     struct arena texts;
-    struct stamps *lookups; // as in struct modules
+    struct stamps *lookups;         // as in struct modules
+    const stand_in_list *stand_ins; // likewise
 };
 
 void shelf_add(struct shelf *shelf, const char *folder_or_file);

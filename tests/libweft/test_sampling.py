@@ -1,8 +1,10 @@
 """`weft record --cpu` on a program with no frame pointers, which spins for known CPU times."""
 
 import os
+import shlex
 import subprocess
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
@@ -73,3 +75,47 @@ class Sampling(RecordingTest):
         for rate in ("0", "10001", "fast", "99x", ""):
             result = self.weft("record", f"--cpu={rate}", "true", status=2)
             self.assertIn("--cpu takes", result.stderr)
+
+
+class Namespaces(RecordingTest):
+    """The scenario's threads and its child must each be one with their samples."""
+
+    PIDS, TIME = ("--pid", "--fork"), ("--time", "--boottime", "100000", "--fork")
+
+    def unshare(self, *flags):
+        command = ["unshare", "--map-root-user", *flags]
+        if subprocess.run([*command, "true"], capture_output=True).returncode:
+            self.skipTest(f"{' '.join(command)} is not allowed")
+        return command
+
+    def check(self, *arguments, runs=1, around=()):
+        began = time.monotonic()
+        result = subprocess.run([*around, WEFT, "record", "--cpu=1000", "-o", TRACE, *arguments],
+                                cwd=self.folder, env=environment(), capture_output=True, text=True)
+        took = time.monotonic() - began
+        if "forbids" in result.stderr or "CONFIG_PERF_EVENTS" in result.stderr:
+            self.skipTest(result.stderr)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        by_function = """select frame.name, count(distinct s.utid), count(distinct slice_id)
+            from perf_sample s, stack_frames(callsite_id) frame
+            where frame.name in ('answer', 'apologize') group by 1"""
+        self.assertEqual(sorted(self.rows(by_function, TRACE)),
+                         [("answer", runs, runs), ("apologize", runs, runs)])
+        self.assertEqual(self.rows("""select distinct thread.name
+            from perf_sample join thread using (utid), stack_frames(callsite_id) frame
+            where frame.name = 'in_thread'""", TRACE), [("a name too long for the kernel",)])
+        self.assertEqual(self.rows("select count(*) from process where name like 'record_prof%'",
+                                   TRACE), [(2 * runs,)])
+        [(nanoseconds,)] = self.rows("""select max(ts) - min(ts) from (
+            select ts from slice union all select ts from perf_sample)""", TRACE)
+        self.assertLess(nanoseconds / 1e9, took)
+
+    def test_two_containers_with_the_same_pids(self):
+        one = shlex.join([*self.unshare(*self.PIDS, "--mount-proc", "--net"), PROGRAM])
+        self.check("sh", "-c", f"{one} & {one}; wait", runs=2)
+
+    def test_a_container_with_another_clock(self):
+        self.check(*self.unshare(*self.TIME), PROGRAM)
+
+    def test_weft_has_another_clock_than_the_kernel(self):
+        self.check(PROGRAM, around=self.unshare(*self.TIME))

@@ -81,6 +81,13 @@ static inline struct text perf_unpadded(struct text text) {
     return (struct text){text.at, strnlen(text.at, text.size)};
 }
 
+// Takes the path of a mapping of code, and tells whether that code was made at run time.
+static inline bool is_anonymous_mapping(struct text path) {
+    return text_starts_with(path, "//anon") || text_starts_with(path, "/dev/zero") ||
+           text_starts_with(path, "/anon_hugepage") || text_starts_with(path, "/memfd:") ||
+           text_starts_with(path, "[anon:") || text_is(path, "[heap]");
+}
+
 struct perf_record {
     uint32_t type;
     uint16_t misc;

@@ -117,12 +117,6 @@ static struct text read_build_id(const struct perf_record *record, struct perf_c
     return (struct text){identity.at + ID_START, MIN((uint8_t)identity.at[0], PERF_MAX_BUILD_ID)};
 }
 
-static bool is_anonymous(struct text path) {
-    return text_starts_with(path, "//anon") || text_starts_with(path, "/dev/zero") ||
-           text_starts_with(path, "/anon_hugepage") || text_starts_with(path, "/memfd:") ||
-           text_starts_with(path, "[anon:") || text_is(path, "[heap]");
-}
-
 // Processes that map a file alike share its mapping, and so its frames.
 static uint32_t find_mapping(struct perf_decoder *d, struct mapping mapping) {
     uint64_t place =
@@ -148,7 +142,8 @@ void perf_take_mmap(struct perf_decoder *d, const struct perf_record *record,
     if (text_starts_with(path, KERNEL_MAPPING)) // and then a symbol, whose address is the offset
         path = text_of(KERNEL_MAPPING);
     // Code that is made at run time is described in a file of this name, if anywhere.
-    SCOPED(free_string) char *jit = is_anonymous(path) ? format_string(JIT_MAPPING, pid) : NULL;
+    SCOPED(free_string)
+    char *jit = is_anonymous_mapping(path) ? format_string(JIT_MAPPING, pid) : NULL;
     struct mapping mapping = {
         .name = catalog_intern(d->catalog, jit ? text_of(jit) : path),
         .build_id = catalog_intern(d->catalog, build_id),

@@ -1,0 +1,30 @@
+#include "capture/thread_marks.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "wire/namespaces.h"
+
+#define MARK_PATH "/memfd:" THREAD_MARK
+
+int64_t ask_for_thread_marks(void) {
+    SCOPED(buffer_deinit) struct buffer offsets = {0};
+    read_whole_file(TIME_OFFSETS_PATH, &offsets);
+    int64_t offset = parse_boottime_offset(buffer_string(&offsets));
+    struct stat pids;
+    uint64_t inode = stat(PID_NAMESPACE_PATH, &pids) == 0 ? pids.st_ino : 0;
+    SCOPED(free_string) char *value = format_string("%" PRIu64 " %" PRId64, inode, offset);
+    setenv(NAMESPACES_VARIABLE, value, true);
+    return offset;
+}
+
+bool take_thread_mark(const struct ring_record *record, struct buffer *lines) {
+    const struct ring_mapping *mapping = ring_record_mapping(record);
+    if (!mapping || !text_starts_with(text_of(mapping->path), MARK_PATH))
+        return false;
+    const char *mark = mapping->path + strlen(MARK_PATH);
+    buffer_printf(lines, "%x %x %.*s\n", (unsigned)mapping->pid, (unsigned)mapping->tid,
+                  (int)strcspn(mark, "\n"), mark);
+    return true;
+}
