@@ -4,6 +4,7 @@ import signal
 import subprocess
 import time
 
+from perf_builder import Perf
 from support import PARTIAL, TIMEOUT, UNUSABLE, WEFT
 from symbol_programs import SymbolTest
 
@@ -37,6 +38,7 @@ ON_DEMAND = """int main(void) {
 BY_FUNCTION = """select f.name, count(distinct s.id)
     from perf_sample s, stack_frames(callsite_id) f group by 1"""
 NOT_SAMPLED = "(not sampled)"
+PERF_RECORD_THROTTLE = 5
 
 
 class SamplerTest(SymbolTest):
@@ -198,6 +200,14 @@ class Losses(SamplerTest):
             APART void large(void) { volatile char room[1 << 17]; *room = 0; burn(0.1); *room = 1; }
             int main(void) { large(); }"""))
         self.assert_kept("stacks_cut_short", least=self.samples()["large"])
+
+    def test_throttling(self):
+        """No test may lower the kernel's limit, so this is perf_event_open(2)'s record of it."""
+        perf = Perf()
+        perf.sample(perf.event(), 1)
+        perf.add_timed(PERF_RECORD_THROTTLE, 2, perf.pack("QQQ", 2, 1, 1))
+        self.weft("convert", self.write(perf.file(), "perf.data"), "-o", "trace", "--to", "fxt")
+        self.assert_kept("perf_throttles")
 
     def test_samples_survive_a_kill(self):
         weft = self.start_program(1000)
