@@ -170,7 +170,8 @@ int weft_file_create(struct trace_file *file, const char *pattern, bool may_repl
 }
 
 bool weft_file_start_again(struct trace_file *file) {
-    uint64_t first_word = file->size = 0;
+    uint64_t first_word = 0;
+    file->size = 0;
     if (weft_file_check(file) != 0 || pread(file->fd, &first_word, sizeof first_word, 0) < 0 ||
         first_word == FXT_MAGIC)
         return false;
