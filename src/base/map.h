@@ -17,6 +17,12 @@ uint64_t map_get(const struct map *map, uint64_t a, uint64_t b);
 void map_put(struct map *map, uint64_t a, uint64_t b, uint64_t value);
 void map_deinit(struct map *map);
 
+// In an order that only the keys decide. The map must not change meanwhile.
+#define map_each(entry, map)                                                                       \
+    for (const struct map_entry *entry = (map)->entries;                                           \
+         (uintptr_t)entry < (uintptr_t)(map)->entries + (map)->capacity * sizeof *entry; entry++)  \
+        if (entry->value)
+
 static inline uint64_t pack_pair(uint32_t high, uint32_t low) {
     return (uint64_t)high << 32 | low;
 }

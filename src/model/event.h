@@ -46,7 +46,7 @@ enum event_flag {
     // A flow event of the span around it, which only a filter has put right after an instant.
     EVENT_SKIPS_INSTANT = 1 << 10,
     EVENT_ENDLESS = 1 << 11, // a begin, not keyed, that has no end: ends are for those around it
-    EVENT_FOLLOWS_GAP = 1 << 12,     // a raw event, before which its stream has lost some
+    EVENT_FOLLOWS_GAP = 1 << 12,     // a raw event, before which its stream has lost some; gaps.h
     EVENT_HAS_PARENT_FLOW = 1 << 13, // a begin to which a flow leads, if its parent began before
     EVENT_OVERLAPS = 1 << 14, // a complete event or a keyed begin that does not nest where it is
     EVENT_ONLY_FOR_CLOCKS = 1 << 15, // made by a rule, beside a raw event that is to be shown

@@ -25,7 +25,7 @@ static bool fits(enum encoded what, enum value_type type) {
     case ENCODED_LINE:
         return is_integer;
     case ENCODED_UNFINISHED:
-        return type == TYPE_BOOL;
+        return type == TYPE_BOOL || type == TYPE_UINT; // CTF 1.8 has no Booleans
     default:
         return type == TYPE_STRING;
     }

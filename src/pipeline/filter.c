@@ -25,6 +25,7 @@ struct filtered_track {
     } instant, kept_instant;
     enum fate instant_fate;
     bool is_past_range;
+    bool has_stay; // of a thread that is wanted
 };
 
 enum verdict { VERDICT_UNKNOWN, VERDICT_NO, VERDICT_YES };
@@ -226,13 +227,15 @@ static bool filter_flow(struct filter *f, struct filtered_track *track, struct e
 // A stay on a CPU is like a span, which the next switch ends. One that is not wanted becomes idle.
 static bool filter_switch(struct filter *f, struct filtered_track *track, struct event *event) {
     struct event outgoing = {.thread = event->outgoing};
+    bool ends_stay = track->has_stay && !f->options.cuts_spans;
+    track->has_stay = takes_thread(f, event);
     if (f->by_name || track->is_past_range ||
-        !(takes_thread(f, event) || takes_thread(f, &outgoing)))
+        !(track->has_stay || ends_stay || takes_thread(f, &outgoing)))
         return false;
     if (f->options.cuts_spans)
         return in_range(f, event);
     track->is_past_range = event->ts > f->range.end;
-    if (track->is_past_range || !takes_thread(f, event))
+    if (track->is_past_range || !track->has_stay)
         event->thread = event->priority = 0;
     if (event->ts >= f->range.start)
         return true;

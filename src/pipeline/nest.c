@@ -148,7 +148,7 @@ static size_t pair_turns(struct nester *n, struct event *events, size_t count) {
 static bool is_plain(const struct nester *n, const struct nest_track *track,
                      const struct event *event) {
     if (track->is_irregular || event->kind == EVENT_COMPLETE ||
-        event->flags & (EVENT_KEYED | EVENT_ENDLESS))
+        event->flags & (EVENT_KEYED | EVENT_ENDLESS) || event_cuts_spans(event))
         return false;
     return event->kind != EVENT_END || track->open.count == 0 ||
            end_fits(n->catalog, event, vec_last(&track->open)->class);
@@ -315,6 +315,15 @@ static void place_end(struct nester *n, struct nest_track *track, struct event *
     pair(n, track, end);
 }
 
+// Complete events around the outermost begin go on.
+static void cut_spans(struct nester *n, const struct event *cut, struct batch *out) {
+    const struct nest_track *track = &n->tracks.at[cut->track];
+    while (track->open.count && vec_last(&track->open)->to_waiting < track->open.count) {
+        add_end(n, cut->track, cut->ts, out);
+        vec_last(&out->events)->flags |= cut->flags & EVENT_ONLY_FOR_CLOCKS;
+    }
+}
+
 // Moves a flow event to an overflow track, if the span that began last of those around it is there.
 static void place_flow(struct nester *n, struct event *flow, struct batch *out) {
     const struct nest_track *own = &n->tracks.at[flow->track];
@@ -336,6 +345,8 @@ static void place(struct nester *n, struct event *event, struct batch *out) {
         return (event->kind == EVENT_END ? place_keyed_end : place_keyed_start)(n, event, out);
     struct nest_track *track = advance(n, event->track, event->ts, out);
     arrive(n, track, event);
+    if (unlikely(event_cuts_spans(event)))
+        return cut_spans(n, event, out);
     track->is_irregular |= event->kind == EVENT_COMPLETE || event->flags & EVENT_ENDLESS;
 
     if (event->kind == EVENT_COMPLETE)

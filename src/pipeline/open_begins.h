@@ -1,8 +1,7 @@
 // open_begins.h: the begins of a track that wait for an end, and which one an end closes.
 #pragma once
 
-#include "model/catalog.h"
-#include "model/event.h"
+#include "model/gaps.h"
 
 // Their classes, from the outermost. Complete events and endless begins are not among them.
 struct open_begins {
@@ -24,7 +23,8 @@ static inline bool end_fits(const struct catalog *catalog, const struct event *e
 // closes none.
 static inline size_t open_begins_closed_by(const struct open_begins *open,
                                            const struct catalog *catalog, const struct event *end) {
-
+    if (event_cuts_spans(end))
+        return open->classes.count;
     for (size_t count = 1; count <= MIN(open->classes.count, MAX_DEPTH_SEARCHED); count++)
         if (end_fits(catalog, end, open->classes.at[open->classes.count - count]))
             return count;

@@ -2,6 +2,9 @@
 
 #include "store/store.h"
 
+static const struct diagnostic LONE_FLOWS = {"unpaired_flows", SEVERITY_INFO,
+                                             "flow events that pair with no other"};
+
 struct bound_step {
     struct flow_anchor anchor;
     uint64_t id;
@@ -18,10 +21,12 @@ struct open_flows {
     VEC(struct open_flow {
         struct flow_anchor last;
         uint32_t next; // with this id in another process, or among the free ones
+        bool is_lone;  // it has had only one event
     })
     flows;
     struct map first; // by id
     uint32_t first_free;
+    uint64_t lone; // events that nothing has followed or led to
 };
 
 // The flow of the process, or else with `any` the newest of another. Takes it off its id's list.
@@ -41,11 +46,11 @@ static uint32_t take_flow(struct open_flows *open, uint64_t id, uint32_t process
     return taken;
 }
 
-static void put_flow(struct open_flows *open, uint64_t id, struct flow_anchor last) {
+static void put_flow(struct open_flows *open, uint64_t id, struct flow_anchor last, bool is_lone) {
     uint32_t place = open->first_free ? open->first_free : MAX(open->flows.count, 1);
     struct open_flow *flow = vec_slot(&open->flows, place);
     open->first_free = flow->next;
-    *flow = (struct open_flow){last, map_get(&open->first, id, 0)};
+    *flow = (struct open_flow){last, map_get(&open->first, id, 0), is_lone};
     map_put(&open->first, id, 0, place);
 }
 
@@ -64,20 +69,26 @@ static void join(struct open_flows *open, const struct bound_step *step, struct 
     struct flow_anchor anchor = step->anchor;
     bool begins = step->step == FLOW_BEGIN;
     uint32_t flow = take_flow(open, step->id, anchor.process, !begins);
-    if (flow && !begins)
+    bool goes_on = flow && !begins, is_lone = !goes_on && anchor.span;
+    open->lone += is_lone;
+    if (goes_on) {
         add_link(links, open->flows.at[flow].last, anchor);
+        open->lone -= open->flows.at[flow].is_lone;
+    }
     if (begins || step->step == FLOW_STEP)
-        put_flow(open, step->id, anchor);
+        put_flow(open, step->id, anchor, is_lone);
     else if (flow && step->step != FLOW_END)
-        put_flow(open, step->id, open->flows.at[flow].last);
+        put_flow(open, step->id, open->flows.at[flow].last, false);
 }
 
-bool flow_steps_join(struct flow_steps *steps, struct table *links, struct error *err) {
+bool flow_steps_join(struct flow_steps *steps, struct table *links, struct diagnostics *diagnostics,
+                     struct error *err) {
     struct open_flows open = {0};
     sorter_rewind(&steps->sorter);
     for (const struct sorted_item *item; (item = sorter_peek(&steps->sorter));
          sorter_pop(&steps->sorter))
         join(&open, (const struct bound_step *)item->bytes, links);
+    diagnostics_count(diagnostics, &LONE_FLOWS, open.lone);
     vec_deinit(&open.flows);
     map_deinit(&open.first);
     return sorter_ok(&steps->sorter, err);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/sorter.h"
+#include "model/diagnostics.h"
 #include "model/event.h"
 #include "store/table.h"
 
@@ -22,5 +23,6 @@ struct flow_anchor {
 };
 
 void flow_steps_add(struct flow_steps *steps, const struct event *flow, struct flow_anchor anchor);
-bool flow_steps_join(struct flow_steps *steps, struct table *links, struct error *err);
+bool flow_steps_join(struct flow_steps *steps, struct table *links, struct diagnostics *diagnostics,
+                     struct error *err);
 void flow_steps_deinit(struct flow_steps *steps);

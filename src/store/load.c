@@ -1,10 +1,13 @@
 // Fills the store from events in nested form.
+#include "model/gaps.h"
 #include "store/arg_sets.h"
 #include "store/flows.h"
 #include "store/spans.h"
 
 static const struct diagnostic UNBOUND_FLOWS = {"flows_without_slice", SEVERITY_INFO,
                                                 "flow events with no slice to bind to"};
+static const struct diagnostic CUT_STAYS = {"unfinished_stays", SEVERITY_INFO,
+                                            "stays on a CPU whose end is among missing switches"};
 
 struct open_span {
     int64_t ts;
@@ -19,6 +22,7 @@ struct loaded_track {
     // The last row, if it is an instant, or a stay on a CPU.
     uint32_t last_row, last_depth;
     int64_t last_ts;
+    uint32_t running;
     VEC(struct event) waiting_flows; // for the next span
 };
 
@@ -210,13 +214,18 @@ static void load_log(struct store *store, const struct loaded_track *track,
         put_id(logs, LOG_SPAN_ID, ids->parent);
 }
 
-static void load_switch(struct table *sched, struct loaded_track *cpu, const struct event *event) {
-    if (cpu->last_row) {
+static void load_switch(struct store *store, struct loaded_track *cpu, const struct event *event) {
+    struct table *sched = &store->tables[TABLE_SCHED];
+    if (cpu->last_row && !switch_ends_stay(store->catalog, event, cpu->running)) {
+        table_set(sched, SCHED_IS_CUT, cpu->last_row, true);
+        diagnostics_count(&store->catalog->diagnostics, &CUT_STAYS, 1);
+    } else if (cpu->last_row) {
         table_set(sched, SCHED_DUR, cpu->last_row, subtract_clamped(event->ts, cpu->last_ts));
         table_set(sched, SCHED_END_STATE, cpu->last_row, event->subtype);
     }
     cpu->last_row = event->thread ? table_add_row(sched) : 0;
     cpu->last_ts = event->ts;
+    cpu->running = event->thread;
     if (!cpu->last_row)
         return;
     table_put(sched, SCHED_TS, event->ts);
@@ -273,7 +282,7 @@ static NOINLINE void load_other(struct loader *l, struct loaded_track *track,
     case EVENT_LOG:
         return load_log(l->store, track, event);
     case EVENT_SWITCH:
-        return load_switch(&tables[TABLE_SCHED], track, event);
+        return load_switch(l->store, track, event);
     case EVENT_SAMPLE:
         return load_sample(l->store, event);
     case EVENT_HEAP:
@@ -433,7 +442,7 @@ static bool load(struct store *store, struct reader *events, struct catalog *cat
         *vec_add(&store->arg_keys) = (struct arg_key){key->name, key->flat_name};
     store->text_bytes = spool_map(&store->texts, err);
     return store->text_bytes && seal(store, &store->cells, err) &&
-           flow_steps_join(&l.flows, &store->tables[TABLE_FLOWS], err) &&
+           flow_steps_join(&l.flows, &store->tables[TABLE_FLOWS], &catalog->diagnostics, err) &&
            (!l.has_parent_flows || add_parent_flows(store, err)) &&
            seal(store, &store->flow_cells, err);
 }

@@ -66,6 +66,7 @@ enum sched_column {
     SCHED_THREAD,
     SCHED_PRIORITY,
     SCHED_END_STATE,
+    SCHED_IS_CUT, // it has no duration, since switches are missing after it
     SCHED_COLUMNS
 };
 

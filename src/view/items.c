@@ -76,7 +76,9 @@ static bool cpu_lane(const struct store *store, uint32_t row, struct lane_key *k
 
 static void describe_stay(const struct items *items, struct cell *cell, enum sched_column label) {
     int64_t dur = store_get(items->store, TABLE_SCHED, SCHED_DUR, cell->row);
-    if (dur < 0)
+    if (store_get(items->store, TABLE_SCHED, SCHED_IS_CUT, cell->row))
+        dur = 0;
+    else if (dur < 0)
         dur = subtract_clamped(end_of_source(items, stay_source(items->store, cell->row)),
                                cell->start);
     give_length(cell, dur);

@@ -21,7 +21,7 @@ class Firmware(WeftTest):
         return [line.split(" ", 2)[::2] for line in self.lines("print", *source)]
 
     def test_the_uart_has_tasks_spans_and_interrupts(self):
-        ticks = [ts for ts, in self.rows("select ts from slice where name = 'isr' order by ts",
+        ticks = [ts for ts, in self.rows("select ts from slice where name glob 'isr*' order by ts",
                                          BUILD / "uart", "--strict")]
         self.assertIn(len(ticks), range(LAST_FLUSH, FAULT_TICK + 1))
         self.assertAlmostEqual((ticks[-1] - ticks[0]) / (len(ticks) - 1) / MILLISECOND, 1, 2)

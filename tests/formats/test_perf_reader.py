@@ -6,15 +6,12 @@ import subprocess
 import unittest
 
 from perf_builder import AUXTRACE, EXEC, EXIT, KERNEL, KERNEL_MARK, LOST, USER_MARK, Perf
+from perf_builder import SWITCH
 from support import PARTIAL, TRACE, USAGE, WeftTest
 
 LEAVES = """select ts, m.name, rel_pc from perf_sample join stack_profile_callsite c
     on c.id = callsite_id join stack_profile_frame f on f.id = frame_id
     join stack_profile_mapping m on m.id = mapping"""
-SWITCH = [("char prev_comm[16]", 8, 16, 1), ("pid_t prev_pid", 24, 4, 1),
-          ("int prev_prio", 28, 4, 1), ("long prev_state", 32, 8, 1),
-          ("char next_comm[16]", 40, 16, 1), ("pid_t next_pid", 56, 4, 1),
-          ("int next_prio", 60, 4, 1)]
 
 
 def small_profile(*form):

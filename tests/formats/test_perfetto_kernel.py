@@ -15,7 +15,8 @@ def compact(cpu, **columns):
 
 class Scheduling(WeftTest):
     def assert_states(self, release, states):
-        switches = [switch(ts, state=bits, tid=5) for ts, bits in enumerate([0, *states])]
+        switches = [switch(ts, prev_tid=5, state=bits, tid=5)
+                    for ts, bits in enumerate([0, *states])]
         self.write(ftrace(0, *switches) + pb.kernel(release))
         self.assertEqual(self.rows("select end_state from sched order by ts"),
                          [(state,) for state in [*states.values(), None]])

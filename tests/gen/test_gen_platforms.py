@@ -351,7 +351,7 @@ class Starter(GenTest):
             "select s.name, s.dur, s.result, coalesce(t.name, k.name) from slice s "
             "join track k on k.id = s.track_id left join thread_track tk on tk.id = k.id "
             "left join thread t using (utid)",
-            [("step", 7000, -5, "motor"), ("isr", 2000, None, "Interrupts"),
+            [("step", 7000, -5, "motor"), ("isr 15", 2000, None, "Interrupts"),
              ("measurement", 0, None, "motor")])
 
     def test_cmake_builds_it_in_a_project_without_c(self):

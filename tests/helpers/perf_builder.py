@@ -11,6 +11,10 @@ SOFTWARE, TRACEPOINT = 1, 2
 KERNEL, USER, EXEC = 1, 2, 0x2000  # in a record's misc
 KERNEL_MARK, USER_MARK = 2 ** 64 - 128, 2 ** 64 - 512
 COMMON_FIELDS = [("unsigned short common_type", 0, 2, 0), ("int common_pid", 4, 4, 1)]
+SWITCH = [("char prev_comm[16]", 8, 16, 1), ("pid_t prev_pid", 24, 4, 1),
+          ("int prev_prio", 28, 4, 1), ("long prev_state", 32, 8, 1),
+          ("char next_comm[16]", 40, 16, 1), ("pid_t next_pid", 56, 4, 1),
+          ("int next_prio", 60, 4, 1)]
 
 
 def padded(data):
@@ -72,6 +76,10 @@ class Perf:
                   (REGISTERS, self.pack(f"{len(registers) + 1}Q", abi, *registers)),
                   (STACK, self.sized("Q", padded(stack) + bytes(64)) + self.pack("Q", len(stack)))]
         self.add(SAMPLE, b"".join(piece for part, piece in pieces if parts & part), misc)
+
+    def switch(self, event, ts, old, new, cpu=0):
+        self.sample(event, ts, old, cpu=cpu,
+                    fields=self.pack("16siiq16sii", b"", old, 0, 0, b"", new, 0))
 
     def comm(self, ts, pid, tid, name, misc=0):
         self.add_timed(COMM, ts, self.pack("ii", pid, tid) + name.encode() + b"\0", misc)

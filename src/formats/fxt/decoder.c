@@ -47,6 +47,8 @@ static void switch_provider(struct fxt_decoder *d, uint64_t id) {
         provider_clear(*vec_last(&d->providers));
         map_put(&d->provider_numbers, id, 0, number = d->providers.count);
     }
+    if (d->provider)
+        d->provider->last_time = d->last_time;
     d->provider = d->providers.at[number - 1];
 }
 
@@ -73,6 +75,8 @@ void fxt_decoder_deinit(struct fxt_decoder *d) {
         free(*provider);
     }
     vec_deinit(&d->providers);
+    vec_deinit(&d->thread_providers);
+    vec_deinit(&d->cpu_providers);
     vec_each (list, &d->mappings)
         vec_deinit(&list->ids);
     vec_deinit(&d->mappings);
@@ -132,7 +136,10 @@ uint32_t fxt_read_unlisted_thread(struct fxt_decoder *d, unsigned ref, struct cu
         fxt_damage(d, "thread %u is used before it is defined", ref);
     uint64_t pid = ref ? 0 : cursor_le64(c);
     uint64_t tid = ref ? 0 : cursor_le64(c);
-    return c->overrun ? 0 : registry_thread(d->request.registry, fxt_process(d, pid), (int64_t)tid);
+    uint32_t thread =
+        c->overrun ? 0 : registry_thread(d->request.registry, fxt_process(d, pid), (int64_t)tid);
+    *vec_slot(&d->thread_providers, thread) = d->provider;
+    return thread;
 }
 
 int64_t fxt_scale_time(struct fxt_decoder *d, uint64_t ticks) {
@@ -153,10 +160,12 @@ static void decode_metadata(struct fxt_decoder *d, uint64_t head) {
         switch_provider(d, bits_get(FXT_PROVIDER_ID, head));
         break;
     case FXT_PROVIDER_EVENT:
-        if (bits_get(FXT_PROVIDER_EVENT_KIND, head) == FXT_PROVIDER_BUFFER_FULL)
-            diagnostics_count_range(&d->catalog->diagnostics,
-                                    (struct lost_range){&BUFFER_FULL, d->request.source, 0,
-                                                        d->last_time, d->last_time, 1});
+        if (bits_get(FXT_PROVIDER_EVENT_KIND, head) != FXT_PROVIDER_BUFFER_FULL)
+            break;
+        fxt_cut_provider(d, bits_get(FXT_PROVIDER_ID, head));
+        diagnostics_count_range(
+            &d->catalog->diagnostics,
+            (struct lost_range){&BUFFER_FULL, d->request.source, 0, d->last_time, d->last_time, 1});
         break;
     default: // the magic word, or filler
         break;

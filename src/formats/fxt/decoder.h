@@ -24,7 +24,8 @@ struct fxt_string {
 enum { FXT_STRING_PAGE = 256 };
 
 struct fxt_provider {
-    uint64_t rate; // ticks a second
+    uint64_t rate;     // ticks a second
+    int64_t last_time; // when another took over
     struct fxt_string *string_pages[FXT_STRING_INDEXES / FXT_STRING_PAGE];
     struct fxt_thread {
         uint32_t id, track; // the second once it has been used
@@ -63,6 +64,7 @@ struct fxt_decoder {
     struct fxt_provider *provider;
     VEC(struct fxt_provider *) providers;
     struct map provider_numbers; // by id; one more than the index
+    VEC(const struct fxt_provider *) thread_providers, cpu_providers; // the last of each
 
     size_t most_batches; // that `out` may hold, in events and in details
     // A worker's decoder knows nothing of earlier chunks, and gives up on what libweft does not
@@ -123,6 +125,8 @@ uint32_t fxt_async_scope(struct fxt_decoder *d);
 const char *fxt_decode_scoped_spans(struct fxt_decoder *d, const char *at, const char *end);
 void fxt_decode_other(struct fxt_decoder *d, uint64_t head, struct cursor body);
 void fxt_decode_scheduling(struct fxt_decoder *d, uint64_t head, struct cursor *c);
+// It has lost records, so the stays and spans that it has open are left unfinished.
+void fxt_cut_provider(struct fxt_decoder *d, uint64_t id);
 void fxt_decode_profiler(struct fxt_decoder *d, uint64_t head, struct cursor *c);
 
 // Adds `count` arguments to the last event. One that is malformed ends them, and is reported.

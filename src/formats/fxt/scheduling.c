@@ -1,5 +1,7 @@
-// FXT's scheduling records: context switches, old and new, and wakeups.
+// FXT's scheduling records: context switches, old and new, and wakeups; and what a loss does to
+// them.
 #include "formats/fxt/decoder.h"
+#include "model/gaps.h"
 
 static enum thread_state thread_state_of(unsigned state) {
     static const uint8_t STATES[] = {
@@ -16,6 +18,7 @@ static struct event *start_switch(struct fxt_decoder *d, unsigned cpu, unsigned 
     event->cpu = (int32_t)cpu;
     event->track = registry_cpu_track(d->request.registry, cpu);
     event->subtype = thread_state_of(state);
+    *vec_slot(&d->cpu_providers, cpu) = d->provider;
     return event;
 }
 
@@ -58,6 +61,20 @@ static void decode_wakeup(struct fxt_decoder *d, uint64_t head, struct cursor *c
     event->cpu = (int32_t)bits_get(FXT_SCHEDULING_CPU, head);
     event->thread = registry_thread_by_tid(d->request.registry, (int64_t)cursor_le64(c));
     fxt_add_args(d, bits_get(FXT_SCHEDULING_ARGS, head), c);
+}
+
+void fxt_cut_provider(struct fxt_decoder *d, uint64_t id) {
+    size_t number = map_get(&d->provider_numbers, id, 0);
+    if (!number)
+        return;
+    const struct fxt_provider *lossy = d->providers.at[number - 1];
+    int64_t ts = lossy == d->provider ? d->last_time : lossy->last_time;
+    for (uint32_t cpu = 0; cpu < d->cpu_providers.count; cpu++)
+        if (d->cpu_providers.at[cpu] == lossy)
+            batch_cut_stay(d->out, registry_cpu_track(d->request.registry, cpu), (int32_t)cpu, ts);
+    for (uint32_t thread = 1; thread < d->thread_providers.count; thread++)
+        if (d->thread_providers.at[thread] == lossy && d->catalog->threads.at[thread].track)
+            batch_cut_spans(d->out, d->catalog->threads.at[thread].track, ts);
 }
 
 void fxt_decode_scheduling(struct fxt_decoder *d, uint64_t head, struct cursor *c) {

@@ -59,6 +59,7 @@ struct perf_decoder {
     bool is_big_endian;
     enum perf_architecture { PERF_OTHER_PROCESSOR, PERF_X86, PERF_AARCH64 } architecture;
     struct perf_records records;
+    bool has_lost; // records, since the last sample in the file
 
     VEC(struct perf_attr) attrs;
     struct map attr_by_id; // one more than the index

@@ -24,6 +24,7 @@ struct perf_reader {
     bool is_draining, has_read_all, is_last_round, has_tracepoints;
 
     int64_t last_out;
+    struct map lossy_cpus; // since their last tracepoint
     uint64_t late_samples, tracepoint_stacks;
 };
 
@@ -32,7 +33,9 @@ struct perf_reader {
 // How a record waits in a sorter.
 struct queued_record {
     uint64_t offset;
-    uint32_t attr, type, size, misc;
+    uint32_t attr, type, size;
+    uint16_t misc;
+    bool follows_gap;
     char bytes[];
 };
 
@@ -47,6 +50,11 @@ static void queue(struct perf_reader *r, const struct perf_record *record) {
                                               r->previous, sizeof *queued + record->bytes.size);
     *queued = (struct queued_record){record->offset, attr - r->decoder.attrs.at, record->type,
                                      record->bytes.size, record->misc};
+    // The kernel tells of a loss just before the next record of that CPU, whose time may be
+    // earlier.
+    queued->follows_gap = r->decoder.has_lost && record->type == PERF_RECORD_SAMPLE;
+    r->decoder.has_lost ^= queued->follows_gap;
+    r->decoder.has_lost |= record->type == PERF_RECORD_LOST;
     memcpy(queued->bytes, record->bytes.at, record->bytes.size);
 }
 
@@ -94,8 +102,15 @@ static enum cpu_mode mode_of(const struct perf_record *record) {
     return mode < CPU_MODES ? mode : MODE_UNKNOWN;
 }
 
+static unsigned take_gap(struct perf_reader *r, int32_t cpu) {
+    bool is_lossy = map_get(&r->lossy_cpus, cpu, 0);
+    map_put(&r->lossy_cpus, cpu, 0, false);
+    return is_lossy ? EVENT_FOLLOWS_GAP : 0;
+}
+
 static void take_sample(struct perf_reader *r, struct perf_attr *attr,
-                        const struct perf_record *record, int64_t ts, struct batch *out) {
+                        const struct perf_record *record, int64_t ts, bool follows_gap,
+                        struct batch *out) {
     struct perf_decoder *d = &r->decoder;
     struct perf_sample sample;
     if (unlikely(!perf_parse_sample(d, attr, record, &sample)))
@@ -107,7 +122,10 @@ static void take_sample(struct perf_reader *r, struct perf_attr *attr,
     struct event *event = batch_start(out, EVENT_INSTANT, ts);
     event->thread = task->thread;
     event->cpu = sample.cpu;
+    if (unlikely(follows_gap))
+        map_put(&r->lossy_cpus, sample.cpu, 0, true);
     if (attr->type == PERF_TYPE_TRACEPOINT) {
+        event->flags = r->lossy_cpus.count ? take_gap(r, sample.cpu) : 0;
         event->key = ts;
         event->track = task->track;
         r->tracepoint_stacks += sample.chain.size > 0;
@@ -172,7 +190,8 @@ static bool take(struct perf_reader *r, const struct sorted_item *item, struct b
     struct perf_record record = {
         queued->type, queued->misc, {queued->bytes, queued->size}, queued->offset};
     if (likely(record.type == PERF_RECORD_SAMPLE)) {
-        take_sample(r, &r->decoder.attrs.at[queued->attr], &record, item->key, out);
+        take_sample(r, &r->decoder.attrs.at[queued->attr], &record, item->key, queued->follows_gap,
+                    out);
         return true;
     }
     // The rules name threads too, and the later name must win.
@@ -224,6 +243,7 @@ static void perf_close(struct reader *reader) {
     free(d->stacks);
     sorter_deinit(&r->due);
     sorter_deinit(&r->later);
+    map_deinit(&r->lossy_cpus);
 
     free(r);
 }

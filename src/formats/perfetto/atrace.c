@@ -1,5 +1,6 @@
 // The text that Android's programs write into the kernel's trace, such as `B|pid|name`.
 #include "formats/perfetto/decoder.h"
+#include "model/gaps.h"
 
 static const struct diagnostic OTHER_TEXT = {
     "perfetto_other_print_events", SEVERITY_SKIPPED,
@@ -8,12 +9,12 @@ static const struct diagnostic BEGINS_REPEATED = {
     "perfetto_atrace_repeats", SEVERITY_INFO,
     "async begins whose name and cookie were open already, which are ignored"};
 
-// Whether an S counts depends on what came before it in time, on any CPU. So S and F are held
-// until the input ends.
+// Whether an S counts depends on what came before it in time, on any CPU, and so does what a loss
+// ends. So async begins and ends are held until the input ends.
 struct held_event {
     int64_t ts, cookie;
-    uint32_t scope, class, thread, order;
-    bool is_begin;
+    uint32_t scope, class, thread, order; // with no scope, it is a loss
+    bool is_begin, may_nest;
 };
 
 struct atrace {
@@ -55,6 +56,10 @@ static bool add_on_thread(struct perfetto_decoder *d, const struct atrace *line,
     event->class = class_named(d, name);
     event->track = place.track;
     event->thread = place.thread;
+    if (kind == EVENT_BEGIN && !vec_slot(&d->threads, place.thread)->has_atrace_spans) {
+        d->threads.at[place.thread].has_atrace_spans = true;
+        *vec_add(&d->atrace_tracks) = place.track;
+    }
     return true;
 }
 
@@ -112,14 +117,18 @@ static bool add_on_named_track(struct perfetto_decoder *d, struct atrace *line,
     struct text track = next_part(line), name = next_part(line), cookie = next_part(line);
     if (kind == EVENT_END && cookie.size == 0) // older writers repeat the name before it
         cookie = name;
-    struct held_event async = {line->ts};
+    struct held_event async = {line->ts, .order = d->held.count, .is_begin = kind == EVENT_BEGIN,
+                               .may_nest = true};
     if (track.size == 0 || (kind != EVENT_INSTANT && !parse_integer(cookie, &async.cookie)))
         return false;
     async.scope = process_track(
         d, line, kind == EVENT_INSTANT ? USE_ATRACE_INSTANTS : USE_ATRACE_NAMED, TRACK_KEYS, track);
     async.class = kind == EVENT_END ? 0 : class_named(d, name);
     async.thread = writing_thread(d, line);
-    add_keyed(d, kind, &async);
+    if (kind == EVENT_INSTANT)
+        add_keyed(d, kind, &async);
+    else
+        *vec_add(&d->held) = async;
     return true;
 }
 
@@ -158,6 +167,24 @@ void perfetto_decode_atrace(struct perfetto_decoder *d, int64_t ts, int64_t tid,
         perfetto_count(d, &OTHER_TEXT);
 }
 
+// Any thread may have run on the CPU that lost events.
+void perfetto_cut_atrace(struct perfetto_decoder *d, int64_t ts) {
+    vec_each (track, &d->atrace_tracks)
+        batch_cut_spans(d->out, *track, ts);
+    struct held_event loss = {ts, .order = d->held.count};
+    *vec_add(&d->held) = loss;
+}
+
+static void cut_open_cookies(struct perfetto_decoder *d, int64_t ts) {
+    map_each (open, &d->open_cookies) {
+        for (uint64_t left = open->value; left; left--) {
+            add_keyed(d, EVENT_END, &(struct held_event){ts, (int64_t)open->b, open->a});
+            vec_last(&d->out->events)->flags |= EVENT_UNFINISHED;
+        }
+    }
+    map_deinit(&d->open_cookies);
+}
+
 static int by_time(const void *a_, const void *b_, void *context) {
     (void)context;
     const struct held_event *a = a_, *b = b_;
@@ -169,11 +196,17 @@ void perfetto_release_held(struct perfetto_decoder *d) {
         vec_sort(&d->held, by_time, NULL);
     while (d->released < d->held.count && !batch_is_full(d->out)) {
         const struct held_event *held = &d->held.at[d->released++];
-        if (held->is_begin && map_get(&d->open_cookies, held->scope, held->cookie)) {
+        if (!held->scope) {
+            cut_open_cookies(d, held->ts);
+            continue;
+        }
+        uint64_t open = map_get(&d->open_cookies, held->scope, held->cookie);
+        if (held->is_begin && open && !held->may_nest) {
             perfetto_count(d, &BEGINS_REPEATED);
             continue;
         }
-        map_put(&d->open_cookies, held->scope, held->cookie, held->is_begin);
+        map_put(&d->open_cookies, held->scope, held->cookie,
+                held->is_begin ? open + 1 : open - (open > 0));
         add_keyed(d, held->is_begin ? EVENT_BEGIN : EVENT_END, held);
     }
 }

@@ -40,7 +40,7 @@ void perfetto_decoder_init(struct perfetto_decoder *d, const struct read_request
 void perfetto_decoder_deinit(struct perfetto_decoder *d) {
     struct map *const maps[] = {&d->sequence_numbers,  &d->shared_tracks, &d->descriptor_numbers,
                                 &d->process_instances, &d->listed_pids,   &d->id_spaces,
-                                &d->running,           &d->open_cookies,  &d->mappings,
+                                &d->cpu_numbers,       &d->open_cookies,  &d->mappings,
                                 &d->modules,           &d->symbol_runs,   &d->heap_total_numbers};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_deinit(maps[i]);
@@ -54,6 +54,8 @@ void perfetto_decoder_deinit(struct perfetto_decoder *d) {
     vec_deinit(&d->descriptors);
     vec_deinit(&d->claimed_processes);
     vec_deinit(&d->threads);
+    vec_deinit(&d->cpus);
+    vec_deinit(&d->atrace_tracks);
     vec_deinit(&d->held);
     vec_deinit(&d->heap_totals);
 }

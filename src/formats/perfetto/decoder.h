@@ -18,8 +18,9 @@ enum extra_kind { EXTRA_INTEGERS, EXTRA_REALS, EXTRA_KINDS };
 // The packets of one writer.
 struct sequence {
     uint32_t id;
-    bool is_seen;  // it has had a packet
-    bool is_whole; // no packet has been lost since its state was cleared
+    bool is_seen;    // it has had a packet
+    bool is_whole;   // no packet has been lost since its state was cleared
+    uint32_t losses; // of packets
     uint32_t thread;
     uint32_t last_clock_id, last_clock;
     struct heap_dump *dump; // that a further packet continues
@@ -109,7 +110,7 @@ struct perfetto_decoder {
     struct map listed_pids;       // in a process tree
     VEC(bool) claimed_processes;  // by a uuid
     VEC(struct known_thread {
-        bool is_claimed;
+        bool is_claimed, has_atrace_spans;
         enum name_source name_source;
         int64_t name_time;
     })
@@ -117,7 +118,15 @@ struct perfetto_decoder {
 
     // ftrace.c and atrace.c
     bool has_kernel, has_old_states;
-    struct map running; // by CPU; one more than the thread
+    VEC(struct ftrace_cpu {
+        int64_t last_ts;
+        uint32_t running, cut; // the second was running before a loss
+        uint32_t losses;       // of its sequence, at its last bundle
+        bool is_seen, follows_gap;
+    })
+    cpus;
+    struct map cpu_numbers;      // by CPU and registry; one more than the index
+    VEC(uint32_t) atrace_tracks; // of the threads that have begun spans
     VEC(struct held_event) held;
     size_t released;
     struct map open_cookies;
@@ -279,6 +288,8 @@ void perfetto_decode_system_info(struct perfetto_decoder *d, struct text info);
 // atrace.c
 void perfetto_decode_atrace(struct perfetto_decoder *d, int64_t ts, int64_t tid, struct text line);
 // At the end of the input: adds some of the events that were held back, while there are any.
+// The spans that are open at that time are left unfinished.
+void perfetto_cut_atrace(struct perfetto_decoder *d, int64_t ts);
 void perfetto_release_held(struct perfetto_decoder *d);
 
 // stacks.c. `own` is a ProfilePacket's tables, which go before the sequence's, or NULL.

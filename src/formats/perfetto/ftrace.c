@@ -1,5 +1,6 @@
 // The kernel's events: context switches, plain and compact, and the text that programs write.
 #include "formats/perfetto/decoder.h"
+#include "model/gaps.h"
 #include "model/linux_state.h"
 
 static const struct diagnostic OTHER_EVENTS = {
@@ -11,6 +12,7 @@ static const struct diagnostic EVENTS_LOST = {
 
 struct bundle {
     uint32_t cpu, clock_id;
+    struct ftrace_cpu *state;
     int64_t offset; // from the kernel's times to that clock's
 };
 
@@ -31,8 +33,25 @@ void perfetto_decode_system_info(struct perfetto_decoder *d, struct text info) {
     d->has_old_states = !has_modern_states(catalog_text(d->catalog, release).at);
 }
 
-static int64_t time_of(struct perfetto_decoder *d, const struct bundle *bundle, uint64_t ns) {
-    return perfetto_implied_time(d, bundle->clock_id, add_clamped((int64_t)ns, bundle->offset));
+// The events that the CPU has lost lie between its last one and `ts`.
+static NOINLINE void end_gap(struct perfetto_decoder *d, struct ftrace_cpu *cpu, int64_t ts) {
+    perfetto_cut_atrace(d, cpu->last_ts);
+    perfetto_cut_atrace(d, subtract_clamped(ts, ts > cpu->last_ts));
+    cpu->cut = cpu->running ?: cpu->cut;
+    cpu->running = 0;
+    cpu->follows_gap = false;
+}
+
+// Gives the time of the CPU's next event.
+static int64_t arrive(struct perfetto_decoder *d, const struct bundle *bundle, uint64_t ns) {
+    int64_t ts =
+        perfetto_implied_time(d, bundle->clock_id, add_clamped((int64_t)ns, bundle->offset));
+    struct ftrace_cpu *cpu = bundle->state;
+    if (unlikely(cpu->follows_gap))
+        end_gap(d, cpu, ts);
+    cpu->last_ts = cpu->is_seen ? MAX(cpu->last_ts, ts) : ts;
+    cpu->is_seen = true;
+    return ts;
 }
 
 // The idle thread is none.
@@ -43,21 +62,26 @@ static uint32_t scheduled_thread(struct perfetto_decoder *d, int64_t tid, uint32
     return thread;
 }
 
-static void add_switch(struct perfetto_decoder *d, uint32_t cpu, struct context_switch change) {
+static void add_switch(struct perfetto_decoder *d, const struct bundle *bundle,
+                       struct context_switch change) {
     if (!d->has_kernel && !is_timeless_state(change.state))
         perfetto_prescan(d);
     uint32_t thread = scheduled_thread(d, change.tid, change.name, change.ts);
+    uint32_t track = registry_cpu_track(d->request.registry, bundle->cpu);
+    if (unlikely(bundle->state->cut && change.outgoing))
+        batch_cut_stay(d->out, track, (int32_t)bundle->cpu, change.ts);
     struct event *event = batch_start(d->out, EVENT_SWITCH, change.ts);
     event->subtype = linux_state_of(change.state, !d->has_old_states);
-    event->cpu = (int32_t)cpu;
-    event->track = registry_cpu_track(d->request.registry, cpu);
+    event->cpu = (int32_t)bundle->cpu;
+    event->track = track;
     event->thread = thread;
     event->outgoing = change.outgoing;
     event->priority = (int32_t)change.priority;
-    map_put(&d->running, cpu, 0, (uint64_t)thread + 1);
+    bundle->state->running = thread;
+    bundle->state->cut = 0;
 }
 
-static void decode_switch(struct perfetto_decoder *d, uint32_t cpu, int64_t ts,
+static void decode_switch(struct perfetto_decoder *d, const struct bundle *bundle, int64_t ts,
                           struct text message) {
     INDEX_FIELDS(d, fields, message, SWITCH_NEXT_PRIO);
     struct context_switch change = {ts, (int64_t)fields[SWITCH_NEXT_PID].value,
@@ -67,7 +91,7 @@ static void decode_switch(struct perfetto_decoder *d, uint32_t cpu, int64_t ts,
         scheduled_thread(d, (int64_t)fields[SWITCH_PREV_PID].value,
                          catalog_intern(d->catalog, fields[SWITCH_PREV_COMM].bytes), ts);
     change.name = catalog_intern(d->catalog, fields[SWITCH_NEXT_COMM].bytes);
-    add_switch(d, cpu, change);
+    add_switch(d, bundle, change);
 }
 
 static void decode_event(struct perfetto_decoder *d, const struct bundle *bundle,
@@ -77,9 +101,9 @@ static void decode_event(struct perfetto_decoder *d, const struct bundle *bundle
         return perfetto_count(d, &OTHER_EVENTS);
     if (!fields[FTRACE_TIMESTAMP].tag)
         return perfetto_count(d, &PERFETTO_UNTIMED);
-    int64_t ts = time_of(d, bundle, fields[FTRACE_TIMESTAMP].value);
+    int64_t ts = arrive(d, bundle, fields[FTRACE_TIMESTAMP].value);
     if (fields[FTRACE_SCHED_SWITCH].tag)
-        return decode_switch(d, bundle->cpu, ts, fields[FTRACE_SCHED_SWITCH].bytes);
+        return decode_switch(d, bundle, ts, fields[FTRACE_SCHED_SWITCH].bytes);
     perfetto_decode_atrace(
         d, ts, (int64_t)fields[FTRACE_PID].value,
         pb_find(fields[FTRACE_PRINT].bytes, PB_BYTES(PRINT_TEXT), &d->is_malformed).bytes);
@@ -111,10 +135,9 @@ static void decode_compact(struct perfetto_decoder *d, const struct bundle *bund
         columns[column] = pb_repeated(message, PB_VARINT(FIELDS[column]), &d->is_malformed);
     for (uint64_t row[COLUMNS], ns = 0; next_row(d, columns, row);) {
         ns += row[DELTAS];
-        uint64_t running = map_get(&d->running, bundle->cpu, 0);
-        add_switch(d, bundle->cpu,
-                   (struct context_switch){time_of(d, bundle, ns), (int64_t)row[TIDS],
-                                           running ? running - 1 : 0,
+        int64_t ts = arrive(d, bundle, ns);
+        add_switch(d, bundle,
+                   (struct context_switch){ts, (int64_t)row[TIDS], bundle->state->running,
                                            row[NAMES] < names.count ? names.at[row[NAMES]] : 0,
                                            row[STATES], row[PRIORITIES]});
     }
@@ -127,16 +150,32 @@ static void decode_compact(struct perfetto_decoder *d, const struct bundle *bund
     diagnostics_count(&d->catalog->diagnostics, &OTHER_EVENTS, count);
 }
 
+static struct ftrace_cpu *cpu_state(struct perfetto_decoder *d, uint32_t cpu) {
+    uintptr_t machine = (uintptr_t)d->request.registry;
+    size_t number = map_get(&d->cpu_numbers, cpu, machine);
+    if (!number)
+        map_put(&d->cpu_numbers, cpu, machine, number = d->cpus.count + 1);
+    return vec_slot(&d->cpus, number - 1);
+}
+
+// The kernel may have overwritten events, or the recorder may have lost whole bundles.
+static void note_losses(struct perfetto_decoder *d, struct ftrace_cpu *cpu, bool has_overrun) {
+    if (has_overrun)
+        perfetto_count(d, &EVENTS_LOST);
+    cpu->follows_gap |= cpu->is_seen && (has_overrun || cpu->losses != d->sequence->losses);
+    cpu->losses = d->sequence->losses;
+}
+
 void perfetto_decode_bundle(struct perfetto_decoder *d, struct text message) {
     INDEX_FIELDS(d, fields, message, BUNDLE_BOOT_TIME);
-    struct bundle bundle = {fields[BUNDLE_CPU].value, PB_CLOCK_BOOTTIME};
+    struct bundle bundle = {fields[BUNDLE_CPU].value, PB_CLOCK_BOOTTIME,
+                            cpu_state(d, fields[BUNDLE_CPU].value)};
     if (fields[BUNDLE_CLOCK].value == PB_FTRACE_MONOTONIC_RAW)
         bundle.clock_id = PB_CLOCK_MONOTONIC_RAW;
     else if (fields[BUNDLE_CLOCK].value)
         bundle.offset =
             (int64_t)(fields[BUNDLE_BOOT_TIME].value - fields[BUNDLE_FTRACE_TIME].value);
-    if (fields[BUNDLE_LOST_EVENTS].value)
-        perfetto_count(d, &EVENTS_LOST);
+    note_losses(d, bundle.state, fields[BUNDLE_LOST_EVENTS].value);
     if (fields[BUNDLE_COMPACT_SCHED].tag)
         decode_compact(d, &bundle, fields[BUNDLE_COMPACT_SCHED].bytes);
     struct pb_repeated events = pb_repeated(message, PB_BYTES(BUNDLE_EVENT), &d->is_malformed);

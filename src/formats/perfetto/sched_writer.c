@@ -31,7 +31,8 @@ void write_sched_switch(struct perfetto_writer *w, const struct event *event) {
         write_system_info(w);
     describe_thread(w, event->thread);
     struct written_cpu *cpu = vec_slot(&w->cpus, event->track);
-    if (!cpu->has_switched)
+    // After a thread that a filter took out, the CPU is idle.
+    if (!cpu->has_switched || cpu->thread)
         cpu->thread = event->outgoing;
     describe_thread(w, cpu->thread);
     struct buffer *out = w->out;

@@ -39,6 +39,7 @@ void perfetto_lose_packets(struct perfetto_decoder *d) {
     struct sequence *sequence = d->sequence;
     if (sequence->is_seen)
         perfetto_count(d, &PERFETTO_PACKETS_LOST);
+    sequence->losses++;
     sequence->is_whole = sequence->has_reference = false;
 }
 

@@ -146,7 +146,7 @@ static void add_start(struct described_events *d, const struct described *e) {
     if (has_parent && e->role == ROLE_FOREIGN)
         begin->flags |= EVENT_HAS_PARENT_FLOW;
     if (e->role == ROLE_SCOPED)
-        pairs_begin(d->pairs, scoped_key(d, ids.id), e->raw->track, e->out);
+        pairs_begin(d->pairs, scoped_key(d, ids.id), e->raw, e->out);
     else
         make_async(d, e->raw, begin, key);
 }
@@ -165,7 +165,7 @@ static void add_stop(struct described_events *d, const struct described *e) {
         return add_instant(d, e);
     struct event *end = add_span_event(d, e, EVENT_END, NULL);
     if (e->role == ROLE_SCOPED)
-        pairs_end(d->pairs, scoped_key(d, e->mark.id), e->out);
+        pairs_end(d->pairs, scoped_key(d, e->mark.id), e->raw, e->out);
     else
         make_async(d, e->raw, end, key);
 }

@@ -20,17 +20,37 @@ struct host *owners_host(struct owners *o, uint32_t source) {
     return *host;
 }
 
-static NOINLINE uint32_t find_thread(struct owners *o, uint32_t source_id, int64_t pid,
-                                     int64_t tid) {
+// Threads.
+
+// 0 if neither the event nor its source has a pid.
+static uint32_t find_process(struct owners *o, uint32_t source_id, int64_t pid) {
     struct catalog *catalog = o->planner->catalog;
     const struct source *source = &catalog->sources.at[source_id];
-    struct thread_registry *registry = owners_host(o, source_id)->registry;
     if (pid == NO_PID && !source->has_pid)
-        return registry_thread_by_tid(registry, tid);
-    uint32_t process = registry_process(registry, pid == NO_PID ? source->pid : pid, 0);
+        return 0;
+    struct host *host = owners_host(o, source_id);
+    pid = pid == NO_PID ? source->pid : pid;
+    uint32_t process = registry_process(host->registry, pid, map_get(&host->instances, pid, 0));
     if (source->program)
         catalog->processes.at[process].name = source->program;
-    return registry_thread(registry, process, tid);
+    return process;
+}
+
+static NOINLINE uint32_t find_thread(struct owners *o, uint32_t source, int64_t pid, int64_t tid) {
+    struct thread_registry *registry = owners_host(o, source)->registry;
+    uint32_t process = find_process(o, source, pid);
+    return process ? registry_thread(registry, process, tid)
+                   : registry_thread_by_tid(registry, tid);
+}
+
+uint32_t owners_thread(struct owners *o, const struct event *raw, int64_t pid, int64_t tid) {
+    struct stream_state *last = vec_slot(&o->streams, raw->track);
+    if (!last->thread || last->tid != tid || last->pid != pid) {
+        last->thread = find_thread(o, owners_source(o, raw), pid, tid);
+        last->pid = pid;
+        last->tid = tid;
+    }
+    return last->thread;
 }
 
 // A process that has no other name has that of its main thread.
@@ -53,38 +73,130 @@ uint32_t owners_named_thread(struct owners *o, const binding *attributes, const 
     int64_t tid = pid;
     if (!planner_integer(planner, &attributes[ATTR_TID], &tid) && !has_pid)
         return 0;
-    struct last_owner *last = vec_slot(&o->last, raw->track);
-    if (!last->thread || last->tid != tid || last->pid != pid)
-        *last = (struct last_owner){
-            pid, tid, find_thread(o, planner->catalog->classes.at[raw->class].source, pid, tid)};
+    uint32_t thread = owners_thread(o, raw, pid, tid);
     if (attributes[ATTR_THREAD_NAME].count)
-        name_thread(planner->catalog, last->thread,
-                    planner_text(planner, &attributes[ATTR_THREAD_NAME]));
-    uint32_t process = planner->catalog->threads.at[last->thread].process;
+        name_thread(planner->catalog, thread, planner_text(planner, &attributes[ATTR_THREAD_NAME]));
+    uint32_t process = planner->catalog->threads.at[thread].process;
     if (attributes[ATTR_PROCESS_NAME].count && process)
         planner->catalog->processes.at[process].name =
             catalog_intern(planner->catalog, planner_text(planner, &attributes[ATTR_PROCESS_NAME]));
-    return last->thread;
+    return thread;
 }
 
-void owners_place(struct owners *o, const struct plan *plan, struct event *raw) {
+// A thread that was only named, as by another trace of the host, is the one that starts now.
+void owners_new_thread(struct owners *o, const binding *attributes, const struct event *raw) {
+    int64_t pid = NO_PID, tid;
+    if (!planner_integer(o->planner, &attributes[ATTR_TID], &tid))
+        return;
+    planner_integer(o->planner, &attributes[ATTR_PID], &pid);
+    struct host *host = owners_host(o, owners_source(o, raw));
+    if (*vec_slot(&o->has_lived, registry_latest_thread(host->registry, tid))) {
+        if (pid == tid)
+            map_put(&host->instances, pid, 0, map_get(&host->instances, pid, 0) + 1);
+        registry_new_thread(host->registry, find_process(o, owners_source(o, raw), pid), tid);
+        vec_each (stream, &o->streams)
+            stream->thread = 0;
+    }
+    uint32_t thread = owners_named_thread(o, attributes, raw);
+    *vec_slot(&o->has_lived, thread) = true;
+}
+
+// CPUs.
+
+// An event that names none is on that of its stream's switches.
+struct cpu_state *owners_cpu(struct owners *o, const struct event *raw) {
+    struct host *host = owners_host(o, owners_source(o, raw));
+    int32_t cpu = host->has_one_cpu ? 0 : raw->cpu;
+    if (cpu == NO_CPU && !vec_slot(&o->streams, raw->track)->has_several_cpus)
+        cpu = o->streams.at[raw->track].cpu;
+    return vec_slot(&host->cpus, (size_t)(cpu - NO_CPU));
+}
+
+static void leave_handlers(struct owners *o, struct cpu_state *cpu) {
+    o->cpus_in_handlers -= cpu->handlers.depth > 0;
+    cpu->handlers.depth = 0;
+}
+
+// What follows a switch is a thread's, even if a handler's end is missing.
+struct cpu_state *owners_switched_cpu(struct owners *o, struct event *raw) {
+    struct stream_state *stream = vec_slot(&o->streams, raw->track);
+    if (raw->cpu != NO_CPU) {
+        stream->has_several_cpus |= stream->has_switches && stream->cpu != raw->cpu;
+        stream->has_switches = true;
+        stream->cpu = raw->cpu;
+    }
+    owners_host(o, owners_source(o, raw))->has_one_cpu = !stream->has_switches;
+    raw->cpu = stream->cpu;
+    struct cpu_state *cpu = owners_cpu(o, raw);
+    cpu->switch_stream = raw->track;
+    leave_handlers(o, cpu);
+    return cpu;
+}
+
+uint32_t owners_handler_track(struct owners *o, const struct event *raw) {
+    if (likely(!o->cpus_in_handlers))
+        return 0;
+    const struct cpu_state *cpu = owners_cpu(o, raw);
+    return cpu->handlers.depth && cpu->handlers.source == owners_source(o, raw)
+               ? cpu->handlers.track
+               : 0;
+}
+
+void owners_follow_handler(struct owners *o, const struct event *raw, const struct event *edge) {
+    struct cpu_state *cpu = owners_cpu(o, raw);
+    if (edge->kind == EVENT_BEGIN) {
+        o->cpus_in_handlers += cpu->handlers.depth++ == 0;
+        cpu->handlers.track = edge->track;
+        cpu->handlers.stream = raw->track;
+        cpu->handlers.source = owners_source(o, raw);
+    } else if (cpu->handlers.depth) {
+        o->cpus_in_handlers -= --cpu->handlers.depth == 0;
+    }
+}
+
+// A loss is of the event's stream; or if `lossy` is given, of that CPU.
+static NOINLINE void forget_cpus(struct owners *o, const struct event *raw,
+                                 const struct cpu_state *lossy) {
+    vec_each (cpu, &owners_host(o, owners_source(o, raw))->cpus) {
+        if (lossy ? cpu == lossy : cpu->handlers.stream == raw->track)
+            leave_handlers(o, cpu);
+        if (lossy ? cpu != lossy : cpu->switch_stream != raw->track)
+            continue;
+        cpu->cut = cpu->running ?: cpu->cut;
+        cpu->running = 0;
+    }
+}
+
+// Gives the time of the last event of the stream, or of the CPU if the source has no streams.
+static int64_t arrive(struct owners *o, const struct event *raw) {
+    struct cpu_state *cpu =
+        o->planner->catalog->sources.at[owners_source(o, raw)].registry ? owners_cpu(o, raw) : NULL;
+    struct stream_state *stream = vec_slot(&o->streams, raw->track);
+    int64_t before = cpu ? cpu->last_ts ?: raw->ts : stream->is_seen ? stream->last_ts : raw->ts;
+    *(cpu ? &cpu->last_ts : &stream->last_ts) = raw->ts;
+    stream->is_seen = true;
+    if (unlikely(raw->flags & EVENT_FOLLOWS_GAP))
+        forget_cpus(o, raw, cpu);
+    return before;
+}
+
+int64_t owners_place(struct owners *o, const struct plan *plan, struct event *raw) {
     int64_t cpu;
     if (planner_integer(o->planner, &plan->own[ATTR_TIME], &raw->ts))
         raw->flags &= ~EVENT_TIMELESS;
     if (planner_integer(o->planner, &plan->own[ATTR_CPU], &cpu) && cpu >= 0 && cpu < MAX_CPUS)
         raw->cpu = (int32_t)cpu;
+    int64_t before = arrive(o, raw);
     uint32_t thread = owners_named_thread(o, plan->own, raw);
-    if (thread)
-        raw->thread = thread;
-    if (!raw->thread)
-        raw->thread =
-            *vec_slot(&owners_host(o, o->planner->catalog->classes.at[raw->class].source)->running,
-                      (size_t)MAX(raw->cpu, 0));
+    raw->thread = thread ?: raw->thread ?: owners_cpu(o, raw)->running;
+    return before;
 }
+
+// Tracks.
 
 uint32_t owners_track(struct owners *o, struct track like, const struct event *raw) {
     struct catalog *catalog = o->planner->catalog;
-    like.source = owners_host(o, catalog->classes.at[raw->class].source)->own_registry.source;
+    like.source = owners_host(o, owners_source(o, raw))->own_registry.source;
     uint64_t owner = pack_pair(like.source, like.process);
     uint32_t track = map_get(&o->tracks, pack_pair(like.name, like.kind), owner);
     if (!track) {
@@ -113,11 +225,13 @@ void owners_add_counter(struct owners *o, const struct event *raw, uint32_t clas
 void owners_deinit(struct owners *o) {
     vec_each (host, &o->hosts) {
         registry_deinit(&(*host)->own_registry);
-        vec_deinit(&(*host)->running);
+        vec_deinit(&(*host)->cpus);
+        map_deinit(&(*host)->instances);
         free(*host);
     }
     vec_deinit(&o->hosts);
     vec_deinit(&o->by_source);
-    vec_deinit(&o->last);
+    vec_deinit(&o->streams);
+    vec_deinit(&o->has_lived);
     map_deinit(&o->tracks);
 }

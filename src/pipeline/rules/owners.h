@@ -8,30 +8,64 @@
 
 enum { NO_PID = -1 };
 
+struct cpu_state {
+    uint32_t running, cut; // threads; the second was running before a loss
+    uint32_t switch_stream;
+    struct {
+        uint32_t depth, track, stream, source;
+    } handlers;      // of interrupts
+    int64_t last_ts; // 0 unless its source has no stream for each CPU, as perf.data
+};
+
 struct host {
     uint32_t name;
     struct thread_registry *registry, own_registry;
-    VEC(uint32_t) running; // by CPU
+    VEC(struct cpu_state) cpus; // the first is for events whose CPU cannot be told
+    bool has_one_cpu;           // its switches name none
+    struct map instances;       // by pid: how many processes had it before
+};
+
+struct stream_state {
+    int64_t pid, tid; // that it named last
+    uint32_t thread;  // which they mean
+    int64_t last_ts;
+    bool is_seen, has_switches, has_several_cpus;
+    int32_t cpu; // of its last switch
 };
 
 // Zeroed but for its planner, it is ready.
 struct owners {
     struct planner *planner;
     VEC(struct host *) hosts, by_source;
-    VEC(struct last_owner {
-        int64_t pid, tid;
-        uint32_t thread;
-    })
-    last;              // by the stream's track
+    VEC(struct stream_state) streams; // by their tracks
+    VEC(bool) has_lived;              // by thread: a rule has created it or put it on a CPU
+    size_t cpus_in_handlers;
     struct map tracks; // by name and kind, and by what they belong to
 };
+
+static inline uint32_t owners_source(const struct owners *owners, const struct event *raw) {
+    return owners->planner->catalog->classes.at[raw->class].source;
+}
 
 struct host *owners_host(struct owners *owners, uint32_t source);
 // `attributes` are a plan's own or its subject's. Names the thread too. 0 if they give no tid.
 uint32_t owners_named_thread(struct owners *owners, const binding *attributes,
                              const struct event *raw);
-// Sets the event's time, CPU and thread, as far as the plan gives them.
-void owners_place(struct owners *owners, const struct plan *plan, struct event *raw);
+// The same for a thread that starts now. If one had its number before, this is another.
+void owners_new_thread(struct owners *owners, const binding *attributes, const struct event *raw);
+uint32_t owners_thread(struct owners *owners, const struct event *raw, int64_t pid, int64_t tid);
+// Sets the event's time, CPU and thread, as far as the plan gives them. If it follows a gap, who
+// runs is no longer known, and the result is the time of the last event before that.
+int64_t owners_place(struct owners *owners, const struct plan *plan, struct event *raw);
+// These last until the next call to any function here.
+struct cpu_state *owners_cpu(struct owners *owners, const struct event *raw);
+// For a switch, whose CPU it sets.
+struct cpu_state *owners_switched_cpu(struct owners *owners, struct event *raw);
+// The track of the handler that the event's CPU is in, or 0.
+uint32_t owners_handler_track(struct owners *owners, const struct event *raw);
+// `edge` is the handler's begin or end.
+void owners_follow_handler(struct owners *owners, const struct event *raw,
+                           const struct event *edge);
 // The track of that name, kind and process on the event's host, which is added if it is new.
 uint32_t owners_track(struct owners *owners, struct track like, const struct event *raw);
 // Adds a number to the counter that `class` names: of the event's process, or else of its host.

@@ -17,6 +17,7 @@ struct draft {
     struct plan *plan;
     const struct event *event;
     struct text name, stem;
+    bool is_guessing;
 };
 
 // A path is the names of structs and then of a member, joined by dots.
@@ -40,7 +41,7 @@ static const struct detail *find_field(const struct catalog *catalog, const stru
 
 static bool suits(enum attribute attribute, enum value_type type) {
     bool takes_text = attribute == ATTR_THREAD_NAME || attribute == ATTR_PROCESS_NAME ||
-                      attribute == ATTR_MESSAGE ||
+                      attribute == ATTR_MESSAGE || attribute == ATTR_HANDLER ||
                       (attribute >= ATTR_NAME && attribute <= ATTR_TRACK);
     return takes_text || (type >= TYPE_INT && type <= TYPE_BOOL) ||
            (type == TYPE_REAL && attribute == ATTR_VALUE);
@@ -68,8 +69,8 @@ static bool bind_template(struct draft *d, const value_template *parts, enum att
         *vec_add(bound) = found ? (struct bound_part){field}
                                 : (struct bound_part){0, catalog_intern(catalog, text)};
         if (found) {
-            *vec_add(&d->plan->fields) =
-                (struct bound_field){field, (const char *)found - (const char *)d->event->details};
+            *vec_add(&d->plan->fields) = (struct bound_field){
+                field, (const char *)found - (const char *)d->event->details, d->is_guessing};
             d->plan->walks_inside |= strchr(part->text, '.') != NULL;
         }
     }
@@ -82,7 +83,8 @@ static bool is_expected(const struct plan *plan, const struct rule *rule,
     bool is_result = attribute == ATTR_RESULT || attribute == ATTR_ERRNO;
     if (rule->kind != RULE_SPAN)
         return rule->kind != RULE_CONTEXT;
-    return attribute == ATTR_KEY || attribute == ATTR_TRACK || is_result == plan->is_end;
+    return attribute == ATTR_KEY || attribute == ATTR_TRACK || attribute == ATTR_HANDLER ||
+           attribute == ATTR_FRAME || is_result == plan->is_end;
 }
 
 static struct rule_use *use_of(struct planner *p, const struct rule *rule) {
@@ -91,6 +93,7 @@ static struct rule_use *use_of(struct planner *p, const struct rule *rule) {
 
 static void bind(struct draft *d, const struct rule *rule, enum attribute attribute,
                  binding *bound) {
+    d->is_guessing = !rule->place && (rule->kind == RULE_CONTEXT || attribute == ATTR_DEFAULT_TID);
     vec_each (choice, &rule->choices[attribute]) {
         if (bound->count || bind_template(d, choice, attribute, bound)) {
             use_of(d->planner, rule)->bound |= 1u << attribute;
@@ -137,13 +140,15 @@ static bool has_partner(struct planner *p, const struct rule *rule, struct text 
            (HAS_BEGIN | HAS_END);
 }
 
+static bool has_own_registry(const struct draft *d) {
+    const struct catalog *catalog = d->planner->catalog;
+    return catalog->sources.at[catalog->classes.at[d->event->class].source].registry;
+}
+
 // A source that has its own thread registry tells of a class only at its first event, so there the
 // user's word is taken for it.
 static bool can_pair(struct draft *d, const struct rule *rule) {
-    const struct catalog *catalog = d->planner->catalog;
-    return (rule->place &&
-            catalog->sources.at[catalog->classes.at[d->event->class].source].registry) ||
-           has_partner(d->planner, rule, d->stem);
+    return (rule->place && has_own_registry(d)) || has_partner(d->planner, rule, d->stem);
 }
 
 static void add_counter(struct draft *d, const struct rule *rule) {
@@ -161,7 +166,7 @@ static void add_counter(struct draft *d, const struct rule *rule) {
 
 static void adopt(struct draft *d, const struct rule *rule, bool is_end) {
     struct plan *plan = d->plan;
-    bool has_subject = rule->kind == RULE_SWITCH || rule->kind == RULE_THREAD;
+    bool has_subject = rule->kind == RULE_SWITCH || rule_names_thread(rule->kind);
     plan->kind = rule->kind;
     plan->rule = rule;
     plan->is_end = is_end;
@@ -171,7 +176,8 @@ static void adopt(struct draft *d, const struct rule *rule, bool is_end) {
             has_subject && a < COUNT_OF(plan->subject) ? &plan->subject[a] : &plan->own[a];
         if (rule->choices[a].count)
             bound->count = 0;
-        bind(d, rule, a, bound);
+        if (a != ATTR_DEFAULT_TID || !plan->own[ATTR_TID].count)
+            bind(d, rule, a, bound);
     }
     if (plan->own[ATTR_NAME].count == 0 && rule->kind == RULE_SPAN && d->stem.size)
         *vec_add(&plan->own[ATTR_NAME]) =
@@ -185,6 +191,8 @@ static bool try_rule(struct draft *d, const struct rule *rule) {
     if (rule->kind == RULE_COUNTER) {
         add_counter(d, rule);
     } else if (rule->kind == RULE_CONTEXT) {
+        if (!rule->place && has_own_registry(d)) // its reader knows better than a field's name
+            return false;
         for (enum attribute a = 0; a < CONTEXT_ATTRIBUTES; a++)
             bind(d, rule, a, &d->plan->own[a]);
     } else if (d->plan->rule || (rule->kind == RULE_SPAN && !can_pair(d, rule))) {
@@ -221,7 +229,7 @@ static bool is_only_counters(const struct catalog *catalog, const struct plan *p
     event_each_arg (arg, event) {
         bool is_used = catalog->fields.at[arg->field].scope >= SCOPE_HOLDER;
         vec_each (bound, &plan->fields)
-            is_used |= bound->field == usual_field(catalog, arg);
+            is_used |= !bound->is_guess && bound->field == usual_field(catalog, arg);
         if (!is_used)
             return false;
     }
@@ -248,7 +256,8 @@ static NOINLINE struct plan *make_plan(struct planner *p, const struct event *ev
         d.plan->class = planner_class(p, d.plan, event);
     const binding *own = d.plan->own;
     d.plan->lacks_thread = d.plan->kind == RULE_SPAN && !d.plan->is_end && !own[ATTR_TID].count &&
-                           !own[ATTR_KEY].count && !own[ATTR_TRACK].count;
+                           !own[ATTR_DEFAULT_TID].count && !own[ATTR_KEY].count &&
+                           !own[ATTR_TRACK].count && !own[ATTR_HANDLER].count;
     d.plan->is_only_counters = is_only_counters(p->catalog, d.plan, event);
     d.plan->drops_args =
         p->skip_args && !d.plan->describes_itself && has_only_plain_args(p->catalog, event);

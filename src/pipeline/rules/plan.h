@@ -26,10 +26,18 @@ struct plan {
     uint32_t stem;
     binding own[ATTRIBUTES], subject[ATTR_CPU];
     VEC(struct counter_plan) counters;
-    VEC(struct bound_field { uint32_t field, offset; }) fields; // all that are bound
+    VEC(struct bound_field {
+        uint32_t field, offset;
+        bool is_guess; // a built-in rule takes it for the CPU or the thread
+    })
+    fields;                 // all that are bound
     bool has_fixed_offsets; // in every event of the class; otherwise they are looked for
     uint32_t class;         // of what the event becomes, if that is the same for all
 };
+
+static inline bool rule_names_thread(enum rule_kind kind) {
+    return kind == RULE_THREAD || kind == RULE_NEW_THREAD;
+}
 
 static inline enum event_kind plan_span_kind(const struct plan *plan) {
     return plan->kind != RULE_SPAN ? EVENT_INSTANT : plan->is_end ? EVENT_END : EVENT_BEGIN;

@@ -29,6 +29,10 @@ const char *const ATTRIBUTE_NAMES[ATTRIBUTES] = {
     [ATTR_ID] = "id",
     [ATTR_PARENT] = "parent",
     [ATTR_ROOT] = "root",
+    [ATTR_PREV_TID] = "prev_tid",
+    [ATTR_DEFAULT_TID] = "default_tid",
+    [ATTR_FRAME] = "frame",
+    [ATTR_HANDLER] = "handler",
 };
 
 #define BIT(attribute) (1u << ATTR_##attribute)
@@ -38,20 +42,23 @@ const char *const ATTRIBUTE_NAMES[ATTRIBUTES] = {
     (OF_CONTEXT | BIT(NAME) | BIT(CATEGORY) | BIT(KEY) | BIT(TRACK) | BIT(PARENT) | BIT(ROOT))
 #define NUMBERS                                                                                    \
     (BIT(STEP) | BIT(TID) | BIT(PID) | BIT(CPU) | BIT(TIME) | BIT(RESULT) | BIT(ERRNO) |           \
-     BIT(VALUE) | BIT(PRIORITY) | BIT(STATE) | BIT(ID) | BIT(PARENT) | BIT(ROOT))
+     BIT(VALUE) | BIT(PRIORITY) | BIT(STATE) | BIT(ID) | BIT(PARENT) | BIT(ROOT) | BIT(PREV_TID) | \
+     BIT(DEFAULT_TID) | BIT(FRAME))
 
 static const struct {
     const char *name;
     unsigned takes, needs;
 } KINDS[RULE_KINDS] = {
     [RULE_CONTEXT] = {"events", OF_CONTEXT},
-    [RULE_SPAN] = {"begin", OF_SPAN | BIT(RESULT) | BIT(ERRNO) | BIT(ID)},
+    [RULE_SPAN] = {"begin", OF_SPAN | BIT(RESULT) | BIT(ERRNO) | BIT(ID) | BIT(DEFAULT_TID) |
+                                BIT(FRAME) | BIT(HANDLER)},
     [RULE_INSTANT] = {"instant", OF_SPAN},
     [RULE_COUNTER] = {"counter", BIT(NAME) | BIT(VALUE), BIT(VALUE)},
     [RULE_LOG] = {"log", OF_CONTEXT | BIT(CATEGORY) | BIT(MESSAGE), BIT(MESSAGE)},
     [RULE_FLOW] = {"flow", OF_CONTEXT | BIT(NAME) | BIT(CATEGORY) | BIT(ID) | BIT(STEP), BIT(ID)},
-    [RULE_SWITCH] = {"switch", OF_CONTEXT | BIT(PRIORITY) | BIT(STATE)},
+    [RULE_SWITCH] = {"switch", OF_CONTEXT | BIT(PRIORITY) | BIT(STATE) | BIT(PREV_TID)},
     [RULE_THREAD] = {"thread", OF_THREAD, BIT(TID)},
+    [RULE_NEW_THREAD] = {"new_thread", OF_THREAD, BIT(TID)},
 };
 
 #define fail_on(err, node, ...) yaml_fail(err, (node)->place, __VA_ARGS__)
@@ -167,8 +174,9 @@ static enum rule_kind kind_of(struct error *err, const struct yaml_node *node) {
 static void take_rule(struct error *err, const struct yaml_node *node, struct rule *rule) {
     rule->kind = node->kind == YAML_MAPPING ? kind_of(err, node) : RULE_KINDS;
     if (rule->kind == RULE_KINDS) {
-        fail_on(err, node,
-                "a rule starts with begin, instant, counter, log, flow, switch, thread or events");
+        fail_on(
+            err, node,
+            "a rule starts with begin, instant, counter, log, flow, switch, thread, new_thread or events");
         return;
     }
     if (node->repeated_key)
@@ -178,6 +186,11 @@ static void take_rule(struct error *err, const struct yaml_node *node, struct ru
     if (rule->choices[ATTR_KEY].count && rule->choices[ATTR_TRACK].count)
         fail_on(err, node,
                 "spans with a `key` get tracks by their name, so there can be no `track`");
+    if (rule->choices[ATTR_HANDLER].count &&
+        (rule->choices[ATTR_KEY].count || rule->choices[ATTR_TRACK].count))
+        fail_on(err, node, "`handler` names the spans' track, so there can be no `key` or `track`");
+    if (rule->choices[ATTR_FRAME].count && rule->choices[ATTR_KEY].count)
+        fail_on(err, node, "`frame` pairs the spans, so there can be no `key`");
     if (rule->kind == RULE_SPAN && rule->end_names.count == 0)
         fail_on(err, node, "the rule needs `end` too");
     for (enum attribute a = 0; a < ATTRIBUTES; a++)

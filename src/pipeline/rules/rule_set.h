@@ -13,6 +13,7 @@ enum rule_kind {
     RULE_FLOW,
     RULE_SWITCH,
     RULE_THREAD,
+    RULE_NEW_THREAD,
     RULE_KINDS,
 };
 
@@ -40,6 +41,10 @@ enum attribute {
     ATTR_ID,
     ATTR_PARENT,
     ATTR_ROOT,
+    ATTR_PREV_TID,
+    ATTR_DEFAULT_TID,
+    ATTR_FRAME,
+    ATTR_HANDLER,
     ATTRIBUTES,
 };
 

@@ -18,7 +18,9 @@ struct rules_stage {
     size_t known_sources;
     bool has_raw_source;
     struct batch in, *out;
-    size_t next; // in `in`
+    size_t next;             // in `in`
+    int64_t previous_ts;     // in the stream of the event in hand
+    struct map moved_begins; // by key and home track: the track that the last one went to
     // What has been made, for as long as it is not known whether spans overlap (pairs.h).
     struct tape tape;
     struct reader *taped;
@@ -31,7 +33,7 @@ struct rules_stage {
 };
 
 static struct host *host_of(struct rules_stage *s, const struct event *raw) {
-    return owners_host(&s->owners, s->catalog->classes.at[raw->class].source);
+    return owners_host(&s->owners, owners_source(&s->owners, raw));
 }
 
 static uint32_t intern(struct rules_stage *s, const binding *bound) {
@@ -40,7 +42,24 @@ static uint32_t intern(struct rules_stage *s, const binding *bound) {
 
 // Spans.
 
+static bool take_default_thread(struct rules_stage *s, const struct plan *plan,
+                                struct event *event) {
+    int64_t tid;
+    if (event->thread || !planner_integer(&s->planner, &plan->own[ATTR_DEFAULT_TID], &tid))
+        return false;
+    event->thread = owners_thread(&s->owners, event, NO_PID, tid);
+    return true;
+}
+
 // An event with no thread stays on the track of its stream.
+static uint32_t home_track(struct rules_stage *s, const struct event *raw) {
+    return raw->thread ? catalog_thread_track(s->catalog, raw->thread) : raw->track;
+}
+
+static bool names_track(const struct plan *plan) {
+    return plan->own[ATTR_TRACK].count || plan->own[ATTR_HANDLER].count;
+}
+
 static void choose_track(struct rules_stage *s, const struct plan *plan, const struct event *raw,
                          struct event *made) {
     if (plan->own[ATTR_KEY].count) {
@@ -52,12 +71,47 @@ static void choose_track(struct rules_stage *s, const struct plan *plan, const s
             hash_text(planner_text(&s->planner, &plan->own[ATTR_KEY])) ^ hash_word(scope_key);
         struct track scope = {TRACK_KEYS};
         made->track = owners_track(&s->owners, scope, raw);
-    } else if (plan->own[ATTR_TRACK].count) {
-        made->track = owners_track(
-            &s->owners, (struct track){TRACK_SPANS, intern(s, &plan->own[ATTR_TRACK])}, raw);
-    } else if (raw->thread) {
-        made->track = catalog_thread_track(s->catalog, raw->thread);
+    } else if (names_track(plan)) {
+        const binding *name = &plan->own[plan->own[ATTR_TRACK].count ? ATTR_TRACK : ATTR_HANDLER];
+        made->track = owners_track(&s->owners, (struct track){TRACK_SPANS, intern(s, name)}, raw);
+    } else {
+        take_default_thread(s, plan, made);
+        made->track = owners_handler_track(&s->owners, raw) ?: home_track(s, made);
     }
+}
+
+// A span may begin in a handler and end outside it, or the other way round; or only one of its two
+// events may name a thread. So an end with nothing to close looks where the other would be.
+static void follow_begin(struct rules_stage *s, uint64_t key, const struct event *raw,
+                         struct event *made) {
+    uint32_t home = home_track(s, raw);
+    if (made->kind == EVENT_BEGIN && made->track != home)
+        map_put(&s->moved_begins, key, home, made->track);
+    if (made->kind == EVENT_BEGIN)
+        return;
+    uint32_t other = made->track != home ? home : map_get(&s->moved_begins, key, home);
+    if (other && !pairs_is_open(&s->pairs, made->track, key) &&
+        pairs_is_open(&s->pairs, other, key)) {
+        made->track = other;
+        made->thread = s->catalog->tracks.at[other].thread;
+    }
+}
+
+static void pair(struct rules_stage *s, const struct plan *plan, const struct event *raw) {
+    struct event *made = vec_last(&s->out->events);
+    if (made->flags & EVENT_KEYED)
+        return pairs_count_keyed(&s->pairs, raw, made);
+    uint64_t key = pair_key(plan->rule, plan->stem);
+    const struct detail *frame = planner_value(&s->planner, &plan->own[ATTR_FRAME]);
+    if (frame)
+        key = frame_key(key, frame->data->natural);
+    if (plan->own[ATTR_HANDLER].count) {
+        owners_follow_handler(&s->owners, raw, made);
+        vec_slot(&s->pairs.tracks, made->track)->is_of_one_cpu = raw->cpu != NO_CPU;
+    } else if (!names_track(plan)) {
+        follow_begin(s, key, raw, made);
+    }
+    (plan->is_end ? pairs_end : pairs_begin)(&s->pairs, key, raw, s->out);
 }
 
 static struct trace_id id_of(const struct rules_stage *s, const binding *bound) {
@@ -77,12 +131,21 @@ static void add_ids(struct rules_stage *s, const struct plan *plan, const struct
         batch_copy_detail(s->out, detail);
 }
 
+// Zephyr records some of its negative results in unsigned fields. A large count, or a pointer, is
+// no error.
+static int64_t error_in(const struct field *field, int64_t number) {
+    enum { MAX_ERRNO = 4095, INT_BITS = 32 };
+    if (field->bits == INT_BITS && number > UINT32_MAX - MAX_ERRNO)
+        return (int32_t)number;
+    return MIN(number, 0);
+}
+
 static bool find_result(const struct rules_stage *s, const struct plan *plan, int64_t *result) {
     if (planner_integer(&s->planner, &plan->own[ATTR_RESULT], result))
         return true;
-    bool is_known = planner_integer(&s->planner, &plan->own[ATTR_ERRNO], result);
-    *result = is_known ? MIN(*result, 0) : 0;
-    return is_known;
+    const struct detail *number = planner_value(&s->planner, &plan->own[ATTR_ERRNO]);
+    *result = number ? error_in(&s->catalog->fields.at[number->field], number->data->integer) : 0;
+    return number;
 }
 
 static struct event *start_made(struct rules_stage *s, const struct plan *plan,
@@ -114,16 +177,13 @@ static void make_span_event(struct rules_stage *s, const struct plan *plan,
     int64_t result = 0;
     enum event_kind kind = plan_span_kind(plan);
     bool has_result = kind == EVENT_END && find_result(s, plan, &result);
-    bool is_keyed = start_made(s, plan, raw, kind, result != 0)->flags & EVENT_KEYED;
+    start_made(s, plan, raw, kind, result != 0);
     if (has_result)
         batch_set_result(s->out, result);
     if (kind != EVENT_END && (plan->own[ATTR_ID].count || plan->own[ATTR_PARENT].count))
         add_ids(s, plan, raw);
-    uint64_t key = pair_key(plan->rule, plan->stem);
-    if (kind == EVENT_BEGIN && !is_keyed)
-        pairs_begin(&s->pairs, key, raw->track, s->out);
-    else if (kind == EVENT_END && !is_keyed)
-        pairs_end(&s->pairs, key, s->out);
+    if (kind != EVENT_INSTANT)
+        pair(s, plan, raw);
     if (unlikely(plan->lacks_thread && !s->has_noted_threads))
         note_missing_threads(s, raw);
 }
@@ -153,41 +213,68 @@ static void make_flow(struct rules_stage *s, const struct plan *plan, const stru
     flow->key = id_of(s, &plan->own[ATTR_ID]).low;
 }
 
-// Gives the thread that was running before. The tid 0 is the idle thread.
-static uint32_t follow_switch(struct rules_stage *s, const struct plan *plan,
-                              const struct event *raw, uint32_t *incoming) {
+// The tid 0 is the idle thread. Its CPU then runs `incoming`, and what it gives is its state
+// before.
+static struct cpu_state follow_switch(struct rules_stage *s, const struct plan *plan,
+                                      struct event *raw, uint32_t *incoming) {
     int64_t tid = 0;
     planner_integer(&s->planner, &plan->subject[ATTR_TID], &tid);
     *incoming = tid ? owners_named_thread(&s->owners, plan->subject, raw) : 0;
-    uint32_t *running = vec_slot(&host_of(s, raw)->running, (size_t)MAX(raw->cpu, 0)),
-             outgoing = *running;
-    *running = *incoming;
-    return outgoing;
+    *vec_slot(&s->owners.has_lived, *incoming) = *incoming != 0;
+    struct cpu_state *cpu = owners_switched_cpu(&s->owners, raw), before = *cpu;
+    cpu->running = *incoming;
+    cpu->cut = 0;
+    return before;
 }
 
-static void make_switch(struct rules_stage *s, const struct plan *plan, const struct event *raw) {
+static uint32_t outgoing_thread(struct rules_stage *s, const struct plan *plan,
+                                const struct event *raw, uint32_t running) {
+    int64_t tid;
+    if (!planner_integer(&s->planner, &plan->own[ATTR_PREV_TID], &tid) ||
+        tid == s->catalog->threads.at[running].tid)
+        return running;
+    return tid ? owners_thread(&s->owners, raw, NO_PID, tid) : 0;
+}
+
+static void make_switch(struct rules_stage *s, const struct plan *plan, struct event raw) {
     int64_t priority = 0, state;
-    struct event *made = batch_start(s->out, EVENT_SWITCH, raw->ts);
-    made->cpu = MAX(raw->cpu, 0);
-    made->track = registry_cpu_track(host_of(s, raw)->registry, made->cpu);
-    made->outgoing = follow_switch(s, plan, raw, &made->thread);
+    uint32_t incoming;
+    struct cpu_state before = follow_switch(s, plan, &raw, &incoming);
+    uint32_t outgoing = outgoing_thread(s, plan, &raw, before.running),
+             track = registry_cpu_track(host_of(s, &raw)->registry, raw.cpu);
+    if (unlikely(before.cut && outgoing))
+        batch_cut_stay(s->out, track, raw.cpu, raw.ts);
+    struct event *made = batch_start(s->out, EVENT_SWITCH, raw.ts);
+    made->cpu = raw.cpu;
+    made->track = track;
+    made->thread = incoming;
+    made->outgoing = outgoing;
     planner_integer(&s->planner, &plan->own[ATTR_PRIORITY], &priority);
     made->priority = (int32_t)priority;
-    const struct source *source =
-        &s->catalog->sources.at[s->catalog->classes.at[raw->class].source];
+    const struct source *source = &s->catalog->sources.at[owners_source(&s->owners, &raw)];
     if (planner_integer(&s->planner, &plan->own[ATTR_STATE], &state))
         made->subtype = linux_state_of(
             state,
             !source->kernel || has_modern_states(catalog_text(s->catalog, source->kernel).at));
 }
 
-static void make(struct rules_stage *s, const struct plan *plan, const struct event *raw) {
+static NOINLINE void end_gap(struct rules_stage *s, struct event *raw) {
+    uint32_t source = owners_source(&s->owners, raw);
+    bool has_streams = !s->catalog->sources.at[source].registry;
+    pairs_gap(&s->pairs,
+              (struct gap){has_streams ? raw->track : 0, source, !has_streams || raw->cpu != NO_CPU,
+                           s->previous_ts, raw->ts},
+              s->out);
+    raw->flags &= ~EVENT_FOLLOWS_GAP;
+}
+
+static void make(struct rules_stage *s, const struct plan *plan, struct event *raw) {
     if (unlikely(raw->flags & EVENT_FOLLOWS_GAP))
-        pairs_gap(&s->pairs, raw->track, raw->ts, s->out);
+        end_gap(s, raw);
     vec_each (counter, &plan->counters)
         make_counter(s, counter, raw);
     if (plan->kind == RULE_SWITCH)
-        make_switch(s, plan, raw);
+        make_switch(s, plan, *raw);
     else if (plan->kind == RULE_LOG)
         make_log(s, plan, raw);
     else if (plan->kind == RULE_FLOW)
@@ -200,7 +287,7 @@ static void make(struct rules_stage *s, const struct plan *plan, const struct ev
 
 static NOINLINE void make_for_clocks(struct rules_stage *s, const struct plan *plan,
                                      struct event raw) {
-    batch_borrow(s->out, &raw);
+    take_default_thread(s, plan, batch_borrow(s->out, &raw));
     size_t first = s->out->events.count;
     raw.flags |= EVENT_ONLY_FOR_CLOCKS;
     make(s, plan, &raw);
@@ -210,9 +297,11 @@ static NOINLINE void make_for_clocks(struct rules_stage *s, const struct plan *p
 
 static void apply(struct rules_stage *s, struct event *raw) {
     const struct plan *plan = planner_take(&s->planner, raw);
-    owners_place(&s->owners, plan, raw);
+    s->previous_ts = owners_place(&s->owners, plan, raw);
     if (plan->kind == RULE_THREAD)
         owners_named_thread(&s->owners, plan->subject, raw);
+    else if (plan->kind == RULE_NEW_THREAD)
+        owners_new_thread(&s->owners, plan->subject, raw);
     if (likely(s->options.use == RULES_MAKE)) {
         shortcuts_learn(&s->shortcuts, raw->class, plan);
         raw->details_size = plan->drops_args ? 0 : raw->details_size;
@@ -220,9 +309,9 @@ static void apply(struct rules_stage *s, struct event *raw) {
     }
     if (s->options.use == RULES_DO_BOTH)
         return make_for_clocks(s, plan, *raw);
+    take_default_thread(s, plan, batch_borrow(s->out, raw));
     if (plan->kind == RULE_SWITCH)
         follow_switch(s, plan, raw, &(uint32_t){0});
-    batch_borrow(s->out, raw);
 }
 
 // The stage.
@@ -260,7 +349,7 @@ static void apply_to_rest(struct rules_stage *s) {
     batch_withhold(s->out);
     if (s->pairs.state != PAIRS_OVERLAP)
         return;
-    s->pairs.state = PAIRS_HELD;
+    pairs_start_holding(&s->pairs);
     s->taped = tape_play(&s->tape);
 }
 
@@ -329,6 +418,7 @@ static void rules_close(struct reader *reader) {
     planner_deinit(&s->planner);
     owners_deinit(&s->owners);
     pairs_deinit(&s->pairs);
+    map_deinit(&s->moved_begins);
     shortcuts_deinit(&s->shortcuts);
     described_deinit(&s->described);
     free(s);
@@ -343,6 +433,7 @@ struct reader *rules_open(struct reader *from, struct catalog *catalog,
                               options,
                               .planner = {catalog, options.rules, options.skip_args},
                               .owners = {&s->planner},
+                              .pairs = {catalog},
                               .shortcuts = {&s->owners, &s->pairs, options.skip_names},
                               .has_noted_threads = options.use != RULES_MAKE,
                               .described = {catalog, &s->owners, &s->pairs}};

@@ -4,10 +4,10 @@ enum { ABSENT = UINT16_MAX };
 enum { AHEAD = 16 }; // events whose details are on their way from the CPU that decoded them
 
 struct shortcut {
-    uint64_t key;                              // of the pair; 0 for an instant
-    uint32_t class, category;                  // the first unless there is a `name`
-    uint32_t details_mask;                     // for their size
-    uint16_t tid, pid, cpu, thread_name, name; // offsets in the details, or ABSENT
+    uint64_t key;                                     // of the pair; 0 for an instant
+    uint32_t class, category;                         // the first unless there is a `name`
+    uint32_t details_mask;                            // for their size
+    uint16_t tid, pid, cpu, thread_name, name, frame; // offsets in the details, or ABSENT
     uint8_t kind;
     bool is_known, applies;
 };
@@ -32,8 +32,8 @@ static bool locate_text(const struct catalog *catalog, const struct plan *plan,
 }
 
 static bool is_simple(const struct plan *plan) {
-    static const enum attribute OTHERS[] = {ATTR_PROCESS_NAME, ATTR_TIME, ATTR_KEY,
-                                            ATTR_TRACK,        ATTR_ID,   ATTR_PARENT};
+    static const enum attribute OTHERS[] = {ATTR_PROCESS_NAME, ATTR_TIME,   ATTR_KEY,    ATTR_TRACK,
+                                            ATTR_ID,           ATTR_PARENT, ATTR_HANDLER};
     for (size_t i = 0; i < COUNT_OF(OTHERS); i++)
         if (plan->own[OTHERS[i]].count)
             return false;
@@ -59,6 +59,7 @@ void shortcuts_learn(struct shortcuts *s, uint32_t class, const struct plan *pla
     cut->applies =
         is_simple(plan) && locate(plan, ATTR_TID, &cut->tid) && cut->tid != ABSENT &&
         locate(plan, ATTR_PID, &cut->pid) && locate(plan, ATTR_CPU, &cut->cpu) &&
+        locate(plan, ATTR_FRAME, &cut->frame) &&
         locate_text(catalog, plan, ATTR_THREAD_NAME, &cut->thread_name) &&
         (is_nameless || plan->class ||
          (!plan->own[ATTR_CATEGORY].count && locate_text(catalog, plan, ATTR_NAME, &cut->name)));
@@ -81,9 +82,9 @@ static inline int64_t integer_at(const struct event *event, uint16_t offset, int
 // 0 unless it is the last of its stream, under the same name.
 static inline uint32_t same_thread(const struct owners *owners, const struct catalog *catalog,
                                    const struct shortcut *cut, const struct event *raw) {
-    if (raw->track >= owners->last.count)
+    if (raw->track >= owners->streams.count)
         return 0;
-    const struct last_owner *last = &owners->last.at[raw->track];
+    const struct stream_state *last = &owners->streams.at[raw->track];
     if (last->tid != detail_at(raw, cut->tid)->data->integer ||
         last->pid != integer_at(raw, cut->pid, NO_PID))
         return 0;
@@ -105,6 +106,8 @@ static NOINLINE uint32_t class_named(struct shortcuts *s, struct text text, uint
 NOINLINE size_t shortcuts_apply(struct shortcuts *s, const struct event *events, size_t count,
                                 struct batch *out) {
     const struct catalog *catalog = s->owners->planner->catalog;
+    if (s->owners->cpus_in_handlers)
+        return 0;
     vec_reserve(&out->events, out->events.count + count);
     struct event *made = out->events.at + out->events.count;
     const struct event *raw = events;
@@ -115,14 +118,17 @@ NOINLINE size_t shortcuts_apply(struct shortcuts *s, const struct event *events,
         __builtin_prefetch(events[MIN((size_t)(raw - events) + AHEAD, count - 1)].details);
         uint32_t thread = same_thread(s->owners, catalog, cut, raw),
                  track = catalog->threads.at[thread].track;
+        uint64_t key = cut->frame == ABSENT
+                           ? cut->key
+                           : frame_key(cut->key, detail_at(raw, cut->frame)->data->natural);
         if (!thread || !track ||
-            (cut->key &&
-             !pairs_try_nesting(s->pairs, track, cut->key, cut->kind == EVENT_END, raw->track)))
+            (key && !pairs_try_nesting(s->pairs, track, key, cut->kind == EVENT_END, raw->track)))
             break;
+        s->owners->streams.at[raw->track].last_ts = raw->ts;
         int64_t cpu = integer_at(raw, cut->cpu, NO_CPU);
         *made = (struct event){
             raw->ts,
-            .key = cut->key,
+            .key = key,
             .details = raw->details,
             .details_size = raw->details_size & cut->details_mask,
             .class = cut->name == ABSENT

@@ -1,0 +1,39 @@
+// gaps.h: how a stream of events says that it has lost some, so that nobody is charged with the
+// time between.
+//
+// A switch ends the stay of the last thread that came onto its CPU only if that is its `outgoing`
+// one. Otherwise switches are missing, and when the stay ended is unknown. Every format that has
+// switches can say that, and Perfetto's trace processor reads it in the same way.
+#pragma once
+
+#include "model/batch.h"
+#include "model/catalog.h"
+
+// By number, since a reader may learn in between that the number is now another thread's.
+static inline bool switch_ends_stay(const struct catalog *catalog, const struct event *change,
+                                    uint32_t running) {
+    return change->outgoing &&
+           catalog->threads.at[change->outgoing].tid == catalog->threads.at[running].tid;
+}
+
+// Leaves the stay on the CPU unfinished, and puts no thread there.
+static inline void batch_cut_stay(struct batch *batch, uint32_t track, int32_t cpu, int64_t ts) {
+    struct event *change = batch_start(batch, EVENT_SWITCH, ts);
+    change->cpu = cpu;
+    change->track = track;
+}
+
+// An end with these leaves all the begins that are open on its track at its time unfinished. The
+// nesting stage replaces it with an end for each.
+enum { CUTS_SPANS = EVENT_UNFINISHED | EVENT_FOLLOWS_GAP };
+
+static inline bool event_cuts_spans(const struct event *event) {
+    return (event->flags & CUTS_SPANS) == CUTS_SPANS;
+}
+
+static inline struct event *batch_cut_spans(struct batch *batch, uint32_t track, int64_t ts) {
+    struct event *end = batch_start(batch, EVENT_END, ts);
+    end->flags = CUTS_SPANS;
+    end->track = track;
+    return end;
+}

@@ -1,0 +1,168 @@
+"""Nobody is charged with the time in which events were lost, in any format."""
+
+import json
+import random
+
+import fxt_builder as fxt
+import perfetto_builder as pb
+from ctf_builder import Classes, packet
+from ctf_cases import CtfTest
+from perf_builder import SWITCH, Perf
+from random_machines import Run, as_ctf, as_ftrace, as_fxt, as_perf
+from support import TRACE
+
+STAYS = "select ts, dur, tid from sched join thread using (utid)"
+SPANS = "select ts, dur from slice"
+SEEDS = range(6)
+
+
+class MissingSwitches(CtfTest):
+    """Perfetto's trace processor too leaves a row open when `prev_pid` is another's."""
+
+    SWITCHES = [(10, 0, 1), (20, 2, 3), (30, 3, 1), (45, 1, 0)]  # the time, outgoing and incoming
+    ROWS = [(10, -1, 1), (20, 10, 3), (30, 15, 1)]
+
+    def check(self, *source):
+        self.assert_rows(STAYS, self.ROWS, *source)
+        self.assertEqual(self.stats(*source)["unfinished_stays"], 1)
+        self.assert_rows(STAYS, self.ROWS[::2], "--tid=1", *source)
+        for ending in ("pftrace", "fxt", "ctf"):
+            self.weft("convert", *source, "-o", f"copy.{ending}")
+            self.assert_rows(STAYS, self.ROWS, f"copy.{ending}")
+
+    def test_ctf(self):
+        classes = Classes()
+        stream = packet(b"".join(classes.event(ts, "sched_switch", prev_tid=old, next_tid=new)
+                                 for ts, old, new in self.SWITCHES))
+        self.write_trace(classes.metadata(), stream)
+        self.check(TRACE)
+
+    def test_perf(self):
+        perf = Perf()
+        switch = perf.tracepoint("sched", "sched_switch", SWITCH)
+        for ts, old, new in self.SWITCHES:
+            perf.switch(switch, ts, old, new)
+        self.check(self.write(perf.file()))
+
+    def test_perfetto(self):
+        self.check(self.write(pb.ftrace(0, *(pb.switch(ts, prev_tid=old, tid=new)
+                                             for ts, old, new in self.SWITCHES))))
+
+    def test_fxt(self):
+        self.check(self.write(fxt.trace(*(
+            fxt.switch(ts, 0, old, 0, new, incoming_weight=0 if new else fxt.IDLE_WEIGHT)
+            for ts, old, new in reversed(self.SWITCHES)))))
+
+    def test_zephyr_names_the_outgoing_thread(self):
+        classes = Classes()
+        stream = packet(classes.event(10, "thread_switched_in", thread_id=1)
+                        + classes.event(20, "thread_switched_out", thread_id=2))
+        self.write_trace(classes.metadata(), stream)
+        self.assert_rows(STAYS, [(10, -1, 1)])
+
+
+class Losses(CtfTest):
+    def test_a_key_may_be_used_again_in_a_loss(self):
+        classes = Classes()
+        stream = packet(classes.event(10, "sent", n=1)) + packet(b"".join(
+            classes.event(ts, name, n=1) for ts, name in ((50, "got"), (60, "sent"), (65, "got"))),
+            50, discarded=2)
+        self.write_trace(classes.metadata(), stream)
+        rules = self.write(b"- {begin: sent, end: got, key: $n}", "r.yaml")
+        self.assert_rows(SPANS, [(10, -1), (60, 5)], "--rules", rules, TRACE)
+
+    def test_a_stream_of_other_events_ends_nothing(self):
+        classes = Classes()
+        work = packet(classes.event(10, "thread_switched_in", thread_id=1)
+                      + classes.event(20, "x_begin") + classes.event(60, "x_end")
+                      + classes.event(70, "thread_switched_in", thread_id=2))
+        logs = packet(classes.event(30, "log")) + packet(classes.event(50, "log"), 50, discarded=1)
+        self.write_trace(classes.metadata(), work, logs)
+        self.assert_rows(f"{SPANS} where name = 'x'", [(20, 40)])
+        self.assert_rows(STAYS, [(10, 60, 1), (70, -1, 2)])
+
+    def test_compact_switches(self):
+        def bundle(ts, tid):
+            columns = {"deltas": ts, "states": 0, "tids": tid, "priorities": 0, "name_indexes": 0}
+            return {"compact": pb.compact_sched(names=["a"], **{
+                name: pb.packed([value]) for name, value in columns.items()})}
+        for loss in (pb.ftrace(0, lost=True, **bundle(20, 2)),
+                     pb.packet(ftrace=pb.bundle(cpu=0, **bundle(20, 2)), dropped=True)):
+            self.write(pb.ftrace(0, **bundle(10, 1)) + loss + pb.ftrace(0, **bundle(25, 3)))
+            self.assert_rows(STAYS, [(10, -1, 1), (20, 5, 2), (25, -1, 3)])
+
+    def test_async_spans_of_atrace(self):
+        for begin, end in (("S|1|x|7", "F|1|x|7"), ("G|1|lane|x|7", "H|1|lane|7")):
+            self.write(pb.ftrace(0, pb.atrace(10, 1, begin))
+                       + pb.ftrace(0, pb.atrace(50, 1, begin), pb.atrace(55, 1, end),
+                                   pb.atrace(60, 1, end), lost=True))
+            self.assert_rows(SPANS, [(10, -1), (50, 5)])
+
+    def test_a_full_buffer_is_only_its_providers(self):
+        self.write(fxt.trace(
+            fxt.provider(1, "a"), fxt.begin(10, "x", on=(1, 1)), fxt.provider(2, "b"),
+            fxt.begin(20, "x", on=(2, 2)), fxt.buffer_full(1), fxt.end(30, on=(2, 2)),
+            fxt.section(1), fxt.end(40, on=(1, 1))))
+        self.assert_rows(SPANS, [(10, -1), (20, 10)])
+
+    def test_flow_events_that_pair_with_nothing_are_counted(self):
+        steps = [(fxt.FLOW_BEGIN, 1), (fxt.FLOW_STEP, 1), (fxt.FLOW_END, 1),
+                 (fxt.FLOW_BEGIN, 2), (fxt.FLOW_STEP, 2),
+                 (fxt.FLOW_END, 3), (fxt.FLOW_STEP, 4), (fxt.FLOW_BEGIN, 5), (fxt.FLOW_BEGIN, 5)]
+        self.write(fxt.trace(*(
+            fxt.begin(10 * place, "x") + fxt.event(step, 10 * place + 1, "flow", number)
+            + fxt.end(10 * place + 2) for place, (step, number) in enumerate(steps))))
+        self.assertEqual(self.stats(), {"unpaired_flows": 4})
+
+
+class RandomRuns(CtfTest):
+    def check_sums(self, *source):
+        """A CPU's time fits in the trace's, and self time adds up to the outermost spans' time."""
+        cpus, [(length,)], [(outermost,)] = self.tables([
+            "select sum(dur) from sched where dur > 0 group by cpu",
+            "select max(ts + dur) - min(ts) from (select ts, dur from sched where dur > 0)",
+            # An unfinished span has no time, so what is in it counts as outermost.
+            """select sum(s.dur) from slice s left join slice p on p.id = s.parent_id
+               where s.dur > 0 and coalesce(p.dur, -1) < 0"""], *source)
+        self.assertLessEqual(max(cpus)[0], length)
+        top = json.loads(self.weft("top", "--json", *source).stdout)
+        self.assertEqual(sum(row["self"] for row in top), outermost)
+
+    def check(self, run, *source):
+        """What has a duration has its true one. Only a loss takes that away, and not from most."""
+        is_whole = not any(event.follows_gap for event in run.events)
+        tables = self.tables([f"{SPANS} where dur > 0", "select ts, dur from sched where dur > 0"],
+                             *source)
+        for rows, truth in zip(tables, (run.spans, run.stays)):
+            self.assert_same_rows(rows, [(ts, truth.get(ts)) for ts, _ in rows], source)
+            self.assertGreaterEqual(len(rows), len(truth) if is_whole else len(truth) / 3)
+        self.check_sums(*source)
+
+    def runs(self, cpus, **options):
+        for seed in SEEDS:
+            yield Run(random.Random(seed), cpus, 0.01 if seed else 0, **options)
+
+    def test_lttng_with_threads_that_move(self):
+        for run in self.runs(3):
+            self.write_trace(*as_ctf(run))
+            self.check(run, TRACE)
+
+    def test_perf(self):
+        for run in self.runs(3):
+            self.check(run, self.write(as_perf(run)))
+
+    def test_ftrace(self):
+        for run in self.runs(3):
+            self.check(run, self.write(as_ftrace(run)))
+
+    def test_fxt(self):
+        for run in self.runs(1):
+            self.check(run, self.write(as_fxt(run)))
+
+    def test_firmware_and_its_conversions(self):
+        for run in self.runs(1, has_handlers=True):
+            self.write_trace(*as_ctf(run, is_linux=False))
+            self.check(run, TRACE)
+            for ending in ("pftrace", "fxt", "ctf"):
+                self.weft("convert", TRACE, "-o", f"copy.{ending}")
+                self.check(run, f"copy.{ending}")
