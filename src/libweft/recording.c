@@ -182,7 +182,7 @@ bool weft_recording_join(struct recording *recording, struct lease *lease, struc
     if (!volume) {
         lease->volume = volume = recording->volume;
         if (recording->volume != volume) // it may have been freed before the lease showed
-            volume = NULL;
+            lease->volume = volume = NULL;
     }
     return (volume && weft_volume_is_whole(volume)) || join_slowly(recording, lease, chunk);
 }

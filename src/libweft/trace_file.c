@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "libweft/crashes.h"
@@ -273,25 +272,11 @@ int weft_file_add_zeros(struct trace_file *file, size_t size, struct file_extent
     return error;
 }
 
-static int write_sealed(int fd, const char *bytes, struct file_extent place, size_t seal) {
-    static const uint64_t zero;
-    size_t rest = seal + sizeof zero;
-    const struct iovec parts[] = {{(void *)bytes, seal},
-                                  {(void *)&zero, sizeof zero},
-                                  {(void *)(bytes + rest), place.size - rest}};
-    ssize_t count = pwritev(fd, parts, sizeof parts / sizeof *parts, (off_t)place.offset);
-    if (count < (ssize_t)rest)
-        return count < 0 ? errno : EIO;
-    int error =
-        write_at(fd, bytes + count, place.size - (size_t)count, place.offset + (size_t)count);
-    return error ? error : write_at(fd, bytes + seal, sizeof zero, place.offset + seal);
-}
-
-int weft_file_append(struct trace_file *file, const void *bytes, size_t size, size_t seal,
+int weft_file_append(struct trace_file *file, const void *bytes, size_t size,
                      struct file_extent *place) {
     int error = claim_place(file, size, place);
     if (!error)
-        error = write_sealed(file->fd, bytes, *place, seal);
+        error = write_at(file->fd, bytes, size, place->offset);
     if (error)
         return error == EFAULT ? FILE_WAS_CUT : error; // the bytes are mapped from this file
     atomic_raise(&file->size, place->offset + size);

@@ -71,8 +71,8 @@ int weft_file_check(struct trace_file *file);
 // These add to the end. A failure may leave a `place` that is claimed, to be given to the next
 // call.
 int weft_file_add_zeros(struct trace_file *file, size_t size, struct file_extent *place);
-// The word at offset `seal` is 0 in the file until all the rest is there. Success clears `place`.
-int weft_file_append(struct trace_file *file, const void *bytes, size_t size, size_t seal,
+// Success clears `place`.
+int weft_file_append(struct trace_file *file, const void *bytes, size_t size,
                      struct file_extent *place);
 
 // Adds zeros, a whole number of pages, and maps them for good.

@@ -92,10 +92,11 @@ static int lay_out_growing_file(struct volume *volume) {
     struct file_extent header = {0};
     struct mapping *mapping;
     int error = weft_file_add_zeros(volume->file, page_size(), &header);
-    if (error || (error = map_part(volume, header, &mapping)))
-        return error;
-    write_header(volume, mapping->start, page_size());
-    return 0;
+    if (!error)
+        error = map_part(volume, header, &mapping);
+    if (!error)
+        write_header(volume, mapping->start, page_size());
+    return error;
 }
 
 // The file has its full size from the start, and takes disk space as it is used. So it can still
@@ -108,8 +109,11 @@ static int lay_out_ring(struct volume *volume) {
     size_t size = RING_HEADER_SIZE + ring->capacity * ring->unit_words * FXT_WORD;
     struct mapping *mapping;
     int error = weft_file_make_sparse(volume->file, size);
-    if (error || (error = map_part(volume, (struct file_extent){0, size}, &mapping)) ||
-        (error = weft_file_back(volume->file, mapping->start, 0, RING_HEADER_SIZE)))
+    if (!error)
+        error = map_part(volume, (struct file_extent){0, size}, &mapping);
+    if (!error)
+        error = weft_file_back(volume->file, mapping->start, 0, RING_HEADER_SIZE);
+    if (error)
         return error;
     write_header(volume, mapping->start, RING_HEADER_SIZE);
     ring->memory = mapping->start + RING_HEADER_SIZE / FXT_WORD;
@@ -163,52 +167,57 @@ void weft_volume_free(struct volume *volume, bool in_use) {
 
 // ---- Chunks ----
 
-typedef int file_change(struct volume *volume, struct lease *lease, struct chunk_request request);
+typedef int file_change(struct volume *volume, struct lease *lease, struct chunk_request request,
+                        struct chunk *chunk);
 
 // The file may pass to another volume, but not during a change. A change must take no lock.
 static int change_file(file_change *change, struct volume *volume, struct lease *lease,
-                       struct chunk_request request) {
+                       struct chunk_request request, struct chunk *chunk) {
     GUARD(LOCK_NONE);
     volume->file_users++;
-    int error = volume->is_over ? FILE_WAS_CUT : change(volume, lease, request);
+    int error = volume->is_over ? FILE_WAS_CUT : change(volume, lease, request, chunk);
     if (error == FILE_WAS_CUT)
         volume->is_over = true;
     volume->file_users--;
     return error;
 }
 
-// The copy gets its sequence number last, so that a reader passes over one that is torn.
-static int append_copy(struct volume *volume, struct lease *lease, struct chunk_request request) {
-    (void)request;
-    return weft_file_append(volume->file, lease->window->start, lease->window->size,
-                            offsetof(struct meta_chunk, sequence), &lease->unwritten);
-}
-
 // The last chunk stays where it is.
-static int move_window(struct volume *volume, struct lease *lease, struct chunk_request request) {
+static int move_window(struct volume *volume, struct lease *lease, size_t size) {
     struct mapping *window;
-    int error = weft_file_add_zeros(volume->file, request.wanted * FXT_WORD, &lease->unwritten);
-    if (error || (error = map_part(volume, lease->unwritten, &window)))
+    int error = weft_file_add_zeros(volume->file, size, &lease->unwritten);
+    if (!error)
+        error = map_part(volume, lease->unwritten, &window);
+    if (error)
         return error;
-    weft_chunk_open(window->start, request.wanted, 0);
     weft_mapping_close(lease->window, false);
     lease->window = window;
     lease->unwritten = (struct file_extent){0};
     return 0;
 }
 
+// A chunk is reused only once its copy is whole, so a reader that finds both takes the original.
 static int next_in_growing_file(struct volume *volume, struct lease *lease,
                                 struct chunk_request request, struct chunk *chunk) {
-    bool is_grown = lease->window && lease->window->size >= request.wanted * FXT_WORD;
-    int error = change_file(is_grown ? append_copy : move_window, volume, lease, request);
+    const struct mapping *old = lease->window;
+    size_t size = request.wanted * FXT_WORD;
+    int error = old && old->size >= size
+                    ? weft_file_append(volume->file, old->start, old->size, &lease->unwritten)
+                    : move_window(volume, lease, size);
     if (!error)
         *chunk = weft_chunk_open(lease->window->start, lease->window->size / FXT_WORD,
                                  ++volume->sequence);
     return error;
 }
 
+static struct chunk open_in_ring(struct volume *volume, struct ring_place place) {
+    return weft_chunk_open(ring_unit(&volume->ring, place.first),
+                           place.units * volume->ring.unit_words, ++volume->sequence);
+}
+
 // The last units may be fewer than the writer needs. It then retires them unused.
-static int extend_ring(struct volume *volume, struct lease *lease, struct chunk_request request) {
+static int extend_ring(struct volume *volume, struct lease *lease, struct chunk_request request,
+                       struct chunk *chunk) {
     struct ring *ring = &volume->ring;
     size_t unit = ring->unit_words * FXT_WORD;
     struct ring_place place = {0};
@@ -229,7 +238,7 @@ static int extend_ring(struct volume *volume, struct lease *lease, struct chunk_
         weft_ring_retire(ring, place);
         return RING_IS_HELD;
     }
-    lease->current = place;
+    *chunk = open_in_ring(volume, lease->current = place);
     return 0;
 }
 
@@ -241,20 +250,16 @@ static struct ring_place hand_over(struct ring_place *place) {
     return taken;
 }
 
-static int find_place_in_ring(struct volume *volume, struct lease *lease,
-                              struct chunk_request request) {
-    struct ring *ring = &volume->ring;
+static bool take_old_place(struct volume *volume, struct lease *lease,
+                           struct chunk_request request) {
     size_t least = units_for(volume, request.least);
-    int error = ring->count < ring->capacity && request.now >= volume->extend_at
-                    ? change_file(extend_ring, volume, lease, request)
-                    : RING_IS_HELD;
-    if (!error || weft_ring_take(ring, least, units_for(volume, request.wanted), &lease->current))
-        return 0;
+    if (weft_ring_take(&volume->ring, least, units_for(volume, request.wanted), &lease->current))
+        return true;
     if (lease->previous.units < least)
-        return error;
+        return false;
     lease->current = hand_over(&lease->previous); // the other writers have all the rest
-    weft_ring_overwrite(ring, lease->current);
-    return 0;
+    weft_ring_overwrite(&volume->ring, lease->current);
+    return true;
 }
 
 static int next_in_ring(struct volume *volume, struct lease *lease, struct chunk_request request,
@@ -265,11 +270,13 @@ static int next_in_ring(struct volume *volume, struct lease *lease, struct chunk
         weft_ring_close(ring, &lease->current, request.now);
         lease->previous = hand_over(&lease->current);
     }
-    int error = find_place_in_ring(volume, lease, request);
-    if (!error)
-        *chunk = weft_chunk_open(ring_unit(ring, lease->current.first),
-                                 lease->current.units * ring->unit_words, ++volume->sequence);
-    return error;
+    int error = ring->count < ring->capacity && request.now >= volume->extend_at
+                    ? change_file(extend_ring, volume, lease, request, chunk)
+                    : RING_IS_HELD;
+    if (!error || error == FILE_WAS_CUT || !take_old_place(volume, lease, request))
+        return error;
+    *chunk = open_in_ring(volume, lease->current);
+    return 0;
 }
 
 static size_t fair_words(const struct volume *volume) {
@@ -288,8 +295,9 @@ int weft_volume_next_chunk(struct volume *volume, struct lease *lease, struct ch
     size_t words = MAX(MIN(request.wanted, volume->largest_words), MIN(2 * lease->words, fair));
     request.least = MAX(request.least, MIN(request.wanted, sure));
     request.wanted = units_for(volume, MAX(words, request.least)) * unit_words(volume);
-    int error = volume_is_ring(volume) ? next_in_ring(volume, lease, request, chunk)
-                                       : next_in_growing_file(volume, lease, request, chunk);
+    int error = volume_is_ring(volume)
+                    ? next_in_ring(volume, lease, request, chunk)
+                    : change_file(next_in_growing_file, volume, lease, request, chunk);
     if (!error)
         lease->words = request.wanted;
     return error;

@@ -26,10 +26,14 @@ class Chunks(RecordingTest):
         self.assertEqual(*outputs)
         return list(map(int, outputs[0].split()[1:]))
 
-    def test_append_that_is_not_followed_up(self):
-        self.load()
-        self.data += self.data[self.chunks[-1]]
-        self.assertEqual(self.ids(), ALL)
+    def test_append_cut_short_or_not_followed_up(self):
+        """Another thread's append may have ended the file beyond it."""
+        for kept, is_last in (4096, True), (4096, False), (None, True):
+            with self.subTest(kept=kept, is_last=is_last):
+                self.load()
+                whole = self.data[self.chunks[-1]]
+                self.data += whole[:kept].ljust(0 if is_last else len(whole), b"\0")
+                self.assertEqual(self.ids(), ALL)
 
     def test_places_that_are_not_yet_chunks(self):
         self.load()

@@ -303,8 +303,7 @@ static void scan_stream(struct chunks *chunks, struct fxt_decoder *d) {
     }
 }
 
-// Of two chunks with one number, the later is the appended copy. In version 1 a death can have torn
-// it.
+// Of two chunks with one number, the later is the appended copy. A death can have torn it.
 static void drop_doubles(struct chunks *chunks) {
     size_t kept = 0;
     vec_each (chunk, &chunks->list)
