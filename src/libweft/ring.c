@@ -37,7 +37,8 @@ bool weft_ring_init(struct ring *ring, uint64_t size, size_t header_size) {
     size_t unit = power_of_two_within(size / MOST_UNITS, SMALLEST_UNIT, largest);
     ring->unit_words = unit / FXT_WORD;
     ring->largest = largest / unit;
-    ring->limit = ring->capacity = ((size_t)size - header_size) / unit;
+    ring->capacity = ((size_t)size - header_size) / unit;
+    ring->limit = ring->capacity;
     ring->states = weft_map(ring->capacity * sizeof *ring->states);
     return ring->states != NULL;
 }

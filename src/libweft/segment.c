@@ -35,7 +35,8 @@ static void close_segment(struct segment *segment) {
 static void forget_thread(struct segment *segment) {
     close_segment(segment);
     segment->writer_number = segment->tid = segment->number = segment->retry_at = 0;
-    segment->name_expires_at = segment->check_at = 0;
+    segment->name_expires_at = 0;
+    segment->check_at = 0;
 }
 
 void weft_segment_reset(struct segment *segment) {

@@ -111,7 +111,9 @@ int weft_file_check(struct trace_file *file) {
 }
 
 static int make_empty(struct trace_file *file, int fd) {
-    file->size = file->claimed = file->reserved = 0;
+    file->size = 0;
+    file->claimed = 0;
+    file->reserved = 0;
     // Only if need be: ext4 flushes a truncated file when it is closed.
     return lseek(fd, 0, SEEK_END) == 0 || ftruncate(fd, 0) == 0 ? 0 : errno;
 }

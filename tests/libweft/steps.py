@@ -11,9 +11,9 @@ RELAY = LANES - 1
 EVENTS_PER_STEP = 6
 COUNTS = struct.Struct(f"{LANES}Q")
 
-# For each lane: the count, distinct count and first of its events' numbers, and the last. A ring has
-# only the later part of a thread's oldest step, so the three leave that out. It keeps nothing for
-# threads that have exited, so of the relay only the steps after the horizon count.
+# For each lane: the count, distinct count and first of its events' numbers, and the last. A ring
+# has only the later part of a thread's oldest step, so the three leave that out. It holds nothing
+# for threads that have exited, so of the relay only the steps after the horizon count.
 NUMBERED_EVENTS = f"""
     with
     part(name, place, is_end) as (values

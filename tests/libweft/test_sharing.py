@@ -36,7 +36,8 @@ class IdleThreads(SharingTest):
         self.run_until_killed("idle_threads", 300, 2000, 300000, ring="4M")
         self.assert_rows("""
             select name, count(distinct track_id), max(dur) < 0 from slice where name != 'work'
-            group by name order by name""", [("early", 300, 0), ("idle", 300, 1), ("newest", 300, 0)])
+            group by name order by name""",
+                         [("early", 300, 0), ("idle", 300, 1), ("newest", 300, 0)])
         self.assertGreater(self.counts()["work"], 2 * MIB * 3 // 4 // SPAN_SIZE)
         self.assertEqual(set(self.stats()), WRAPPED_AND_KILLED)
 
