@@ -136,6 +136,10 @@ struct track {
 struct mapping {
     uint32_t name, build_id; // strings; the second is raw bytes
     uint64_t start, end, exact_offset, start_offset, load_bias;
+    struct file_identity { // zeroed unless it was recorded in place of a build id
+        uint32_t major, minor;
+        uint64_t inode, generation;
+    } file;
 };
 
 // 0 if they are of one file.

@@ -59,11 +59,14 @@ struct bundle_part {
 
 typedef VEC(struct bundle_part) bundle_parts;
 
+typedef VEC(char *) path_list;
+
 // What a format's reader is given. All that it points to outlives the reader.
 struct read_request {
     struct input *input;
     // If there is one, `input` only takes the `position`, and there is no source yet.
     const bundle_parts *bundle;
+    const path_list *further; // the files in which its records go on (`head_name`); may be NULL
     struct catalog *catalog;
     struct thread_registry *registry;
 
@@ -115,6 +118,7 @@ struct format {
     const char *const *endings; // of file names, up to a NULL
     unsigned features;
     const char *const *members;  // likewise, if its writer takes a folder (output.h)
+    const char *head_name;       // of a file whose records may go on in NAME.0, NAME.1 and so on
     const struct format *embeds; // what its files may have a trace of inside them
     const char *embedded_in;     // where, for messages
                                  // `head` is at least PROBE_SIZE bytes, or the whole input.

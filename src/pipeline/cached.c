@@ -35,6 +35,8 @@ static void add_inputs(struct cache_key *key, const input_list *inputs) {
         buffer_printf(&key->text, "%d %u;", input->was_in_folder, input->run);
         if (input->path)
             stamps_add_at_rest(&key->inputs, input->path);
+        vec_each (further, &input->further)
+            stamps_add_at_rest(&key->inputs, *further);
         if (input->metadata)
             stamps_add_at_rest(&key->inputs, input->metadata);
     }

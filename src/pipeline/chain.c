@@ -55,6 +55,7 @@ static struct reader *open_as(struct chain *c, const struct format *format,
     c->embedded_name = format_string("%s, in its %s", in->name, format->embedded_in ?: "");
     input_init_pieces(&c->embedded, c->embedded_name);
     c->request.input = c->file = in;
+    c->request.further = &listed->further;
     c->request.source =
         catalog_add(&catalog->sources, .name = name, .label = name, .format = format->name,
                     .run = listed->run, .first_mapping = catalog->mappings.count,

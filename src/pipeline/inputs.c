@@ -6,12 +6,14 @@
 
 #include "base/file.h"
 #include "formats/formats.h"
+#include "pipeline/split_files.h"
 #include "wire/cmdline.h"
 
 static void add_file(struct inputs *inputs, const char *path, uint64_t size, bool was_in_folder,
                      uint32_t run) {
     *vec_add(&inputs->list) = (struct listed_input){
         .path = format_string("%s", path), .was_in_folder = was_in_folder, .run = run};
+    list_further_files(path, &vec_last(&inputs->list)->further);
     inputs->total_size += size;
 }
 
@@ -63,7 +65,7 @@ static bool add_folder(struct inputs *inputs, const char *folder, const char *gi
             add_stream(inputs, strcmp(path, metadata) ? path : NULL, status.st_size, metadata);
         else if (is_file(path, &status) && !is_under_bundle && given)
             add_stream(inputs, is_same_file(path, given) ? NULL : path, status.st_size, given);
-        else if (is_file(path, &status) && !is_under_bundle)
+        else if (is_file(path, &status) && !is_under_bundle && !is_further_file(path))
             add_file(inputs, path, status.st_size, true, run);
     }
     for (size_t i = first; i < inputs->list.count; i++)
@@ -108,8 +110,10 @@ void list_runs(const char *path, const char *metadata, path_list *runs) {
     struct dirent **entries = NULL;
     int count = strcmp(path, "-") == 0 ? 0 : scandir(path, &entries, is_visible, versionsort);
     bool is_one = count <= 0 || strstr(basename(path), ".parts-");
-    for (int i = 0; i < count; i++)
-        is_one |= is_part_of_one(entries[i]->d_name, metadata);
+    for (int i = 0; i < count; i++) {
+        SCOPED(free_string) char *entry = join_path(path, entries[i]->d_name);
+        is_one |= is_part_of_one(entries[i]->d_name, metadata) || is_further_file(entry);
+    }
     for (int i = 0; i < count; i++) {
         SCOPED(free_string) char *run = join_path(path, entries[i]->d_name);
         if (!is_one && !(metadata && is_same_file(run, metadata)))
@@ -131,6 +135,10 @@ static bool list_includes(const input_list *list, const char *path) {
 }
 
 bool inputs_include(const struct inputs *inputs, const char *path) {
+    vec_each (listed, &inputs->list)
+        vec_each (further, &listed->further)
+            if (is_same_file(path, *further))
+                return true;
     return list_includes(&inputs->list, path) || list_includes(&inputs->streams, path);
 }
 
@@ -139,6 +147,9 @@ static void free_list(input_list *list) {
         input_deinit(&listed->input);
         free(listed->path);
         free(listed->metadata);
+        vec_each (further, &listed->further)
+            free(*further);
+        vec_deinit(&listed->further);
     }
     vec_deinit(list);
 }

@@ -12,6 +12,7 @@ struct listed_input {
     bool was_in_folder;    // so it need not be a trace
     bool has_cmdlines;     // beside it (cmdlines.h)
     uint32_t run;          // not 0 if its folder has profiles; the same for all in that folder
+    path_list further;     // split_files.h
     struct input input;
 };
 
@@ -35,7 +36,6 @@ static inline bool is_profile_part(const char *name) {
 // Adds a file, "-", or all the files in and under a folder. With `metadata`, a file is a stream of
 // CTF.
 bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, struct error *err);
-typedef VEC(char *) path_list;
 // Adds the paths of the traces that a folder holds side by side, or else `path` itself. The caller
 // frees them.
 void list_runs(const char *path, const char *metadata, path_list *runs);

@@ -29,15 +29,26 @@ static bool has_build_id(struct text build_id) {
     return false;
 }
 
+static bool is_of_this_boot(const struct source *source) {
+    char text[sizeof "01234567-89ab-cdef-0123-456789abcdef"] = "";
+    uint8_t boot_id[sizeof source->boot_id];
+    read_start("/proc/sys/kernel/random/boot_id", text, sizeof text - 1);
+    return parse_uuid(text, boot_id) && memcmp(boot_id, source->boot_id, sizeof boot_id) == 0;
+}
+
 static bool is_from_here(const struct catalog *catalog, const struct source *source) {
     struct utsname system;
     if (source->kernel)
         return uname(&system) == 0 &&
                text_is(catalog_text(catalog, source->kernel), system.release);
-    char text[sizeof "01234567-89ab-cdef-0123-456789abcdef"] = "";
-    uint8_t boot_id[sizeof source->boot_id];
-    read_start("/proc/sys/kernel/random/boot_id", text, sizeof text - 1);
-    return parse_uuid(text, boot_id) && memcmp(boot_id, source->boot_id, sizeof boot_id) == 0;
+    return is_of_this_boot(source);
+}
+
+bool is_of_this_machine(const struct catalog *catalog, const struct source *source) {
+    struct utsname system;
+    return is_of_this_boot(source) ||
+           (is_from_here(catalog, source) && uname(&system) == 0 &&
+            text_is(catalog_text(catalog, source->host), system.nodename));
 }
 
 bool is_running_kernel(struct text build_id, const struct catalog *catalog) {

@@ -21,8 +21,8 @@ struct segment {
 
 struct module {
     enum module_kind kind;
-    struct text path, build_id; // as in the trace
-    bool is_of_running_kernel;
+    struct text path, build_id;             // as in the trace
+    bool is_of_running_kernel, doubts_path; // the second as in struct wanted_module
     struct module_files files;
     VEC(struct segment) segments; // the executable ones
     struct ranges code;           // their addresses
@@ -37,7 +37,8 @@ struct module {
 struct module_cache {
     struct shelf shelf;
     struct string_pool strings;
-    struct map by_identity; // path and build id, and offset
+    struct map by_identity; // path and build id, and offset and doubt
+    struct map doubts;      // one more than each verdict, by path and by what is known of the file
     VEC(struct module *) modules;
     // What has been looked up.
     VEC(struct symbol) symbols; // with the strings above
@@ -49,6 +50,9 @@ enum module_kind module_kind_of(struct text path);
 // Unlike modules_find, this gives a module even if it has no files.
 struct module *modules_get(struct modules *modules, const struct catalog *catalog,
                            const struct mapping *mapping);
+// The same for a mapping that need not be the catalog's. Its `source` is 0 if that is not known.
+struct module *modules_get_for(struct modules *modules, const struct catalog *catalog,
+                               const struct mapping *mapping, uint32_t source);
 // NULL if it has none.
 Dwarf *module_dwarf(struct module *module);
 

@@ -6,6 +6,7 @@
 #include "symbols/debuginfod.h"
 #include "symbols/kernel.h"
 #include "symbols/module.h"
+#include "symbols/same_file.h"
 
 static struct module_cache *cache_of(struct modules *modules) {
     if (!modules->cache) {
@@ -55,7 +56,8 @@ static void read_segments(struct module *module) {
 
 static void find_files(const struct shelf *shelf, struct module *module,
                        const struct catalog *catalog, uint64_t offset, bool is_here) {
-    struct wanted_module wanted = {module->path.at, module->build_id};
+    struct wanted_module wanted = {module->path.at, module->build_id,
+                                   .doubts_path = module->doubts_path};
     if (module->kind == MODULE_KERNEL)
         module->is_of_running_kernel = is_running_kernel(module->build_id, catalog);
     else if (module->kind == MODULE_VDSO)
@@ -70,22 +72,49 @@ static void find_files(const struct shelf *shelf, struct module *module,
         read_segments(module);
 }
 
-struct module *modules_get(struct modules *modules, const struct catalog *catalog,
-                           const struct mapping *mapping) {
+static bool doubts_path(struct modules *modules, const struct catalog *catalog,
+                        const struct mapping *mapping, uint32_t source) {
+    if (mapping->build_id || modules->is_recorded_here)
+        return false;
+    struct module_cache *cache = modules->cache;
+    struct text path = catalog_text(catalog, mapping->name);
+    struct text trace = catalog_text(
+        catalog, (source ? &catalog->sources.at[source] : vec_last(&catalog->sources))->name);
+    uint64_t names = pack_pair(string_pool_intern(&cache->strings, path),
+                               string_pool_intern(&cache->strings, trace));
+    uint64_t file = hash_text((struct text){(const char *)&mapping->file, sizeof mapping->file});
+    if (!map_get(&cache->doubts, names, file)) {
+        stamps_add(modules->lookups, path.at);
+        map_put(&cache->doubts, names, file, 1 + !is_the_mapped_file(catalog, mapping, source));
+    }
+    return map_get(&cache->doubts, names, file) - 1;
+}
+
+struct module *modules_get_for(struct modules *modules, const struct catalog *catalog,
+                               const struct mapping *mapping, uint32_t source) {
     struct module_cache *cache = cache_of(modules);
     struct string_pool *strings = &cache->strings;
     uint32_t path = string_pool_intern(strings, catalog_text(catalog, mapping->name));
     uint32_t id = string_pool_intern(strings, catalog_text(catalog, mapping->build_id));
-    uint64_t known = map_get(&cache->by_identity, pack_pair(path, id), mapping->start_offset);
+    bool is_in_doubt = doubts_path(modules, catalog, mapping, source);
+    uint64_t place = mapping->start_offset * 2 + is_in_doubt;
+    uint64_t known = map_get(&cache->by_identity, pack_pair(path, id), place);
     if (known)
         return cache->modules.at[known - 1];
     struct module *module = *vec_add(&cache->modules) = NEW(struct module);
-    map_put(&cache->by_identity, pack_pair(path, id), mapping->start_offset, cache->modules.count);
+    map_put(&cache->by_identity, pack_pair(path, id), place, cache->modules.count);
     module->path = string_pool_get(strings, path);
     module->build_id = string_pool_get(strings, id);
+    module->doubts_path = is_in_doubt;
     module->kind = module_kind_of(module->path);
     find_files(&cache->shelf, module, catalog, mapping->start_offset, modules->is_recorded_here);
     return module;
+}
+
+struct module *modules_get(struct modules *modules, const struct catalog *catalog,
+                           const struct mapping *mapping) {
+    return modules_get_for(modules, catalog, mapping,
+                           catalog_mapping_source(catalog, mapping - catalog->mappings.at));
 }
 
 struct module *modules_find(struct modules *modules, const struct catalog *catalog,
@@ -179,6 +208,7 @@ void modules_deinit(struct modules *modules) {
     map_deinit(&cache->runs);
     map_deinit(&cache->names);
     map_deinit(&cache->by_identity);
+    map_deinit(&cache->doubts);
     string_pool_deinit(&cache->strings);
     shelf_deinit(&cache->shelf);
     free(cache);

@@ -17,13 +17,13 @@ struct module;
 // A zeroed one looks only in the usual places.
 struct modules {
     VEC(char *) folders;            // from --symbols; the strings are borrowed
-    bool is_recorded_here;          // so the kernel is the running one, whatever the traces say
+    bool is_recorded_here;          // so the kernel and the files are this machine's
     struct stamps *lookups;         // if set, it gets each path that is tried
     const stand_in_list *stand_ins; // or NULL; it may grow
     struct module_cache *cache;
 };
 
-// NULL if no file is known to be the right one.
+// NULL if no file is known to be the right one. The mapping is one of the catalog's.
 struct module *modules_find(struct modules *modules, const struct catalog *catalog,
                             const struct mapping *mapping);
 // What to add to the `rel_pc` of a frame in that mapping, to get the address that DWARF goes by.

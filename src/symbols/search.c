@@ -234,7 +234,9 @@ void search_module(const struct shelf *shelf, const struct wanted_module *wanted
     if (stand_in)
         try_container(&s, stand_in, wanted->offset);
     try_same_name(&s, basename(wanted->path), wanted->offset);
-    try_container(&s, wanted->path, wanted->offset);
+    // A debug file of the user's may have given a build id to go by.
+    if (!wanted->doubts_path || s.build_id.size)
+        try_container(&s, wanted->path, wanted->offset);
     if (wanted->may_be_our_vdso)
         offer(&s, elf_file_open_vdso());
     try_build_id(&s);

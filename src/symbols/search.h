@@ -28,6 +28,7 @@ struct wanted_module {
     struct text build_id; // may be empty
     uint64_t offset;      // of the ELF in that file
     bool may_be_our_vdso;
+    bool doubts_path; // nothing shows that the file there is the one that was mapped
 };
 
 // One file may be several of these, and any may be NULL. A zeroed one has none.

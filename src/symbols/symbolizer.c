@@ -1,5 +1,7 @@
 #include "symbols/symbolizer.h"
 
+#include <unistd.h>
+
 #include "symbols/module.h"
 #include "wire/functions.h"
 
@@ -51,6 +53,9 @@ static void note_nameless(struct symbolizer *s, const struct mapping *mapping,
         buffer_printf(&line, "; %s is stripped", program->path);
     else if (module->files.other_build)
         buffer_printf(&line, "; %s is another build", module->files.other_build);
+    else if (module->kind == MODULE_FILE && module->doubts_path &&
+             access(module->path.at, F_OK) == 0)
+        buffer_add_string(&line, "; the file at that path may be another build");
     if (s->modules->folders.count == 0)
         buffer_add_string(&line, "; --symbols adds a folder");
     diagnostics_report(&s->catalog->diagnostics, &MODULES_MISSING, "%s", buffer_string(&line));
@@ -187,7 +192,7 @@ uint32_t symbolize_class(struct symbolizer *s, struct event_class class) {
     struct mapping mapping = mapping_of_site(catalog, catalog_text(catalog, class.file));
     uint64_t address =
         strtoull(hex_after(catalog_text(catalog, class.name), ADDRESS_MARK), NULL, 16);
-    struct module *module = modules_get(s->modules, catalog, &mapping);
+    struct module *module = modules_get_for(s->modules, catalog, &mapping, 0);
     struct symbol_run run = module_lookup(s->modules->cache, module, address);
     if (run.count == 0) {
         note_nameless(s, &mapping, module);

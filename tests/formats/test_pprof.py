@@ -101,6 +101,20 @@ class Pprof(WeftTest):
         self.assertCountEqual(out.locations.values(),
                               [("/nowhere/app", 0x4020, []), ("/nowhere/libc.so.6", 0x7010, [])])
 
+    def test_kernel_and_unmapped_addresses_are_inside_their_mappings(self):
+        text, perf = 0xffffffff81000000, perf_builder.Perf()
+        perf.mmap(0, -1, text, 0x1000000, text, "[kernel.kallsyms]_text", perf_builder.KERNEL)
+        perf.sample(perf.event(), 1, misc=perf_builder.KERNEL, chain=[
+            perf_builder.KERNEL_MARK, text + 0x123, perf_builder.USER_MARK, 0x456])
+        self.weft("convert", self.write(perf.file()), "-o", "between.fxt")
+        for trace in perf.file(), self.read("between.fxt"):
+            out = self.convert(trace)
+            bounds = {name: range(start, end) for start, end, _, name, *_ in out.mappings.values()}
+            self.assertEqual({address for _, address, _ in out.locations.values()},
+                             {text + 0x123, 0x456})
+            for name, address, _ in out.locations.values():
+                self.assertIn(address, bounds[name])
+
     def test_each_event_has_its_own_values(self):
         for events, types, values in (
                 (["task-clock:u"], ["samples/count", "cpu/nanoseconds"], [(1, 1000)]),

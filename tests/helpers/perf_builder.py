@@ -1,15 +1,20 @@
 """Builds perf.data from the layout in perf.data-file-format.txt and perf_event_open(2)."""
 
+import os
 import struct
 import subprocess
 
 MMAP, LOST, COMM, EXIT, FORK, SAMPLE, MMAP2 = 1, 2, 3, 4, 7, 9, 10
+THROTTLE, LOST_SAMPLES, DEFERRED_CHAIN = 5, 13, 22
 ATTR, TRACING_DATA, FINISHED_ROUND, AUXTRACE, FEATURE, COMPRESSED = 64, 66, 68, 71, 80, 81
 IP, TID, TIME, CALLCHAIN, CPU, PERIOD, RAW, REGISTERS, STACK, IDENTIFIER = (
     1 << bit for bit in (0, 1, 2, 5, 7, 8, 10, 12, 13, 16))
-SOFTWARE, TRACEPOINT = 1, 2
+READ = 1 << 4
+TIME_ENABLED, ID, GROUP, LOST_COUNT = 1, 4, 8, 16  # in read_format
+INHERIT, SAMPLE_ID_ALL, DEFER_CALLCHAIN = 1, 18, 38  # the numbers of an attr's flags
+HARDWARE, SOFTWARE, TRACEPOINT = 0, 1, 2
 KERNEL, USER, EXEC = 1, 2, 0x2000  # in a record's misc
-KERNEL_MARK, USER_MARK = 2 ** 64 - 128, 2 ** 64 - 512
+KERNEL_MARK, USER_MARK, DEFERRED_MARK = 2 ** 64 - 128, 2 ** 64 - 512, 2 ** 64 - 640
 COMMON_FIELDS = [("unsigned short common_type", 0, 2, 0), ("int common_pid", 4, 4, 1)]
 SWITCH = [("char prev_comm[16]", 8, 16, 1), ("pid_t prev_pid", 24, 4, 1),
           ("int prev_prio", 28, 4, 1), ("long prev_state", 32, 8, 1),
@@ -32,10 +37,12 @@ class Perf:
         return struct.pack(self.order + layout, *values)
 
     def event(self, name="cpu-clock", kind=SOFTWARE, config=0, parts=IP | PERIOD | CALLCHAIN,
-              registers=0):
+              registers=0, read_format=0, flags=()):
         parts |= IDENTIFIER | TID | TIME | CPU
-        sample_id_all = bytes([0, 0, 0x04 if self.order == "<" else 0x20]).ljust(8, b"\0")
-        attr = self.pack("IIQQQQ", kind, self.attr_size, config, 0, parts, 0) + sample_id_all
+        bits = bytearray(8)
+        for flag in SAMPLE_ID_ALL, *flags:
+            bits[flag // 8] |= 1 << (flag % 8 if self.order == "<" else 7 - flag % 8)
+        attr = self.pack("IIQQQQ", kind, self.attr_size, config, 0, parts, read_format) + bits
         attr += bytes(32) + self.pack("Q", registers) if registers else b""
         self.attrs.append((attr.ljust(self.attr_size, b"\0"), parts))
         self.names.append(name)
@@ -60,17 +67,18 @@ class Perf:
         self.add(kind, padded(body) + self.pack("iiQIIQ", 0, 0, ts, 0, 0, 1), misc)
 
     def sample(self, event, ts, pid=1, tid=None, cpu=0, chain=(), period=1, fields=b"", misc=USER,
-               user=(0, (), b"")):
+               user=(0, (), b""), read=()):
         """`fields` are a tracepoint's, after the common ones. `user` is an ABI, registers and a
-        stack."""
+        stack. `read` has the words of PERF_SAMPLE_READ."""
         abi, registers, stack = user
         parts = self.attrs[event - 1][1]
-        ip = next((address for address in chain if address < USER_MARK), 0)
+        ip = next((address for address in chain if address < DEFERRED_MARK), 0)
         raw = bytes(8) + fields + bytes(-(len(fields) + 4) % 8)
         pieces = [(IDENTIFIER, self.pack("Q", event)), (IP, self.pack("Q", ip)),
                   (TID, self.pack("ii", pid, pid if tid is None else tid)),
                   (TIME, self.pack("Q", ts)), (CPU, self.pack("II", cpu, 0)),
                   (PERIOD, self.pack("Q", period)),
+                  (READ, self.pack(f"{len(read)}Q", *read)),
                   (CALLCHAIN, self.pack(f"{len(chain) + 1}Q", len(chain), *chain)),
                   (RAW, self.pack("I", len(raw)) + raw),
                   (REGISTERS, self.pack(f"{len(registers) + 1}Q", abi, *registers)),
@@ -90,6 +98,15 @@ class Perf:
     def mmap(self, ts, pid, start, size, offset, path, misc=USER):
         self.add_timed(MMAP, ts, self.pack("iiQQQ", pid, pid, start, size, offset)
                        + str(path).encode() + b"\0", misc)
+
+    def mmap_of_inode(self, ts, pid, start, size, offset, path, device, inode, generation=0):
+        self.add_timed(MMAP2, ts, self.pack("iiQQQIIQQII", pid, pid, start, size, offset,
+                                            os.major(device), os.minor(device), inode, generation,
+                                            0, 0) + str(path).encode() + b"\0", USER)
+
+    def deferred_chain(self, ts, cookie, chain):
+        self.add_timed(DEFERRED_CHAIN, ts,
+                       self.pack(f"{len(chain) + 2}Q", cookie, len(chain), *chain), USER)
 
     def end_round(self):
         self.add(FINISHED_ROUND)

@@ -47,12 +47,17 @@ def perfetto_trace(path, build_id, addresses, extra=b"", **mapping):
         for n in range(1, len(addresses) + 1)) + extra
 
 
-def perf_trace(path, build_id, addresses, start, size, offset=0, mode=USER):
+def perf_trace(path, build_id, addresses, start, size, offset=0, mode=USER, **identity):
     perf = Perf()
     event = perf.event()
     if build_id:
         perf.build_ids.append((path, build_id))
-    perf.mmap(0, 1, start, size, offset, path, mode)
+    if mode == USER and not build_id and os.path.isfile(path):
+        status = os.stat(path)
+        identity = {"device": status.st_dev, "inode": status.st_ino} | identity
+        perf.mmap_of_inode(0, 1, start, size, offset, path, **identity)
+    else:
+        perf.mmap(0, 1, start, size, offset, path, mode)
     for n, address in enumerate(addresses, 1):
         perf.sample(event, n, chain=[USER_MARK if mode == USER else KERNEL_MARK, address],
                     misc=mode)
@@ -102,12 +107,12 @@ class SymbolTest(WeftTest):
                 for start, size, name in re.findall(r"^(\w+) (\w+) [tTwW] (.*)",
                                                     self.tool("nm", "-S", *flags, program), re.M)}
 
-    def perf_trace_of(self, program, addresses, path=None, build_id=None):
+    def perf_trace_of(self, program, addresses, path=None, build_id=None, **identity):
         """As if the kernel had mapped the program at BASE."""
         offset, address, size = self.code_segment(program)
         return perf_trace(path or program, self.build_id(program) if build_id is None else build_id,
                           [BASE + each for each in addresses], BASE + address - address % PAGE,
-                          address % PAGE + size, offset - offset % PAGE)
+                          address % PAGE + size, offset - offset % PAGE, **identity)
 
     def stacks(self, *source, **options):
         """By each sample's number, its functions with the base names of their files, and lines."""

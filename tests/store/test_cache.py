@@ -14,6 +14,7 @@ from ctf_builder import Classes, packet
 from random_sources import each_source
 from random_traces import SHAPES, as_fxt, random_events
 from recording_builder import log
+from perf_builder import Perf
 from support import PARTIAL, TIMEOUT, TRACE, UNUSABLE, WHOLE, WeftTest, environment
 from symbol_programs import SOURCE, SymbolTest
 
@@ -228,6 +229,16 @@ class Key(CacheTest):
                 self.check(NAMES)
         self.assertEqual(self.entries(), [])
 
+    def test_a_further_file_of_a_folder_is_an_input_too(self):
+        perf = Perf()
+        event = perf.event()
+        self.write(perf.file(is_finished=False), TRACE + "/data")
+        for count in 1, 2:
+            perf.sample(event, count)
+            self.write(b"".join(perf.records), TRACE + "/data.0")
+            output, *_ = self.check_renewed(["query", "-q", "select count(*) from perf_sample"])
+            self.assertEqual(int(output.split()[-1]), count)
+
     def test_a_quick_load_is_not_kept(self):
         self.write(one_span("a"))
         self.check(NAMES, WEFT_CACHE_AFTER="1h")
@@ -246,7 +257,7 @@ class Symbols(CacheTest, SymbolTest):
         program = self.record(build_id=b"")
         self.assertIn(b"outer", self.check_renewed(self.FUNCTIONS)[0])
         self.build(source=SOURCE.replace("outer", "other"))
-        self.assertIn(b"other", self.check_renewed(self.FUNCTIONS)[0])
+        self.assertIn("may be another build", self.check_renewed(self.FUNCTIONS)[1])
         program.unlink()
         self.assertIn("no symbols", self.check_renewed(self.FUNCTIONS)[1])
         self.assertEqual(self.check(["tree"], hit=False)[1], "")

@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 
+from perf_builder import Perf
 from support import TRACE, environment
 from symbol_programs import INLINED, SOURCE, SymbolTest
 
@@ -53,6 +54,42 @@ class Search(SymbolTest):
         shutil.copy(program, self.folder / "kept")
         self.assert_inlined(TRACE, "--symbols", "kept")
 
+    def test_with_no_build_id_the_path_counts_only_for_the_same_inode(self):
+        program = self.record(build_id=b"")
+        self.assert_inlined()
+        status = program.stat()
+        for other in {"inode": status.st_ino + 1}, {"device": status.st_dev + 1}, {"inode": 0}:
+            self.write(self.perf_trace_of(program, self.functions(program)["outer"], build_id=b"",
+                                          **other))
+            self.assertEqual(self.stacks(), {}, other)
+            [note] = self.notes()
+            self.assertIn("at that path may be another build; --symbols", note)
+            self.assert_inlined(TRACE, "--symbols", program)
+
+    def test_with_no_build_id_a_file_that_was_written_later_is_not_used(self):
+        program = self.record(build_id=b"")
+        program.write_bytes(self.build(name="other", source=OTHER_SOURCE).read_bytes())
+        self.assertEqual(self.stacks(), {})
+
+    def test_with_only_a_path_the_trace_must_be_of_this_machine(self):
+        program, here = self.build(), os.uname()
+        offset, address, size = self.code_segment(program)
+
+        def record(host, release):
+            perf = Perf()
+            perf.mmap(0, 1, address, size, offset, program)
+            perf.sample(perf.event(), 1, chain=[self.functions(program)["outer"].start])
+            features = {3: perf.sized("I", host.encode()), 4: perf.sized("I", release.encode())}
+            perf.features = lambda: features
+            self.write(perf.file())
+            return self.names()
+
+        self.assertEqual(record("elsewhere", here.release), {})
+        self.assertEqual(record(here.nodename, "2.6.32"), {})
+        self.assertEqual(record(here.nodename, here.release), {1: "outer"})
+        self.build(source=OTHER_SOURCE)
+        self.assertEqual(self.names(), {})
+
     def test_a_note_is_only_for_what_stays_nameless(self):
         self.tool("strip", self.record())
         [note] = self.notes()
@@ -62,9 +99,11 @@ class Search(SymbolTest):
 
     def test_debug_links(self):
         for flags in [], ["-Wl,--build-id=none"]:
-            program = self.record(*flags)
+            program = self.build(*flags)
+            addresses = self.functions(program)["outer"]
             self.split(program, "app.debug")
             self.tool("objcopy", "--add-gnu-debuglink=app.debug", program)
+            self.write(self.perf_trace_of(program, addresses))
             self.assert_inlined()
             self.build(*flags, name="app.debug", source=OTHER_SOURCE)
             self.assertEqual(self.stacks(), {})

@@ -94,11 +94,18 @@ class FunctionSpans(SymbolTest):
                     location=pb.location(file=file))
             for n, (category, name, file) in enumerate(spans)))
 
+    def test_with_no_build_id_the_program_must_be_given(self):
+        program = self.build()
+        name = f"app+{self.functions(program)['main'].start:#x}"
+        self.calls(("function", name, f"{program}@"))
+        self.assertEqual(self.rows(self.SLICES)[0][0], name)
+        self.assertEqual(self.rows(self.SLICES, TRACE, "--symbols", program)[0][0], "main")
+
     def test_every_command_has_their_names(self):
         program = self.build(name="odd@name+0x")
         name = f"app+{self.functions(program)['main'].start:#x}"
         site = f"{program}@{self.build_id(program).hex()}"
-        self.calls(("function", name, site), ("function", name, f"{program}@"),
+        self.calls(("function", name, site), ("function", name, site),
                    ("function", name, f"{program}@abcd"), ("function", "app+0x1", site),
                    ("other", name, site))
         main = ("main", str(self.folder.resolve() / "app.c"), 12)

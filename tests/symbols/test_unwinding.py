@@ -74,7 +74,8 @@ class Unwinding(WeftTest):
         perf = Perf(architecture=name or cpu.name)
         event = perf.event(parts=IP | CALLCHAIN | REGISTERS | STACK,
                            registers=sum(1 << number for number in cpu.perf))
-        perf.mmap(1, 1, BASE, 0x2000, 0, self.folder / self.write(elf(cpu), "app"))
+        app = self.folder / self.write(elf(cpu), "app")
+        perf.mmap_of_inode(1, 1, BASE, 0x2000, 0, app, app.stat().st_dev, app.stat().st_ino)
         for ts, (address, frame_pointer, words, chain) in enumerate(samples, 2):
             stack = struct.pack(f"<{len(words)}{'Q' if cpu.word == 8 else 'I'}", *words)
             user = (cpu.word // 4, (frame_pointer, STACK_START, BASE + address), stack)

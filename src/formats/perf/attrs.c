@@ -5,7 +5,14 @@
 #include "formats/perf/decoder.h"
 
 enum { WORD = sizeof(uint64_t) };
-enum { SAMPLE_ID_ALL_BIT = 18, FREQUENCY_BIT = 10, USES_CLOCK_BIT = 25 };
+enum {
+    INHERIT_BIT = 1,
+    FREQUENCY_BIT = 10,
+    SAMPLE_ID_ALL_BIT = 18,
+    USES_CLOCK_BIT = 25,
+    DEFER_CALLCHAIN_BIT = 38
+};
+enum { PMU_SHIFT = 32 }; // on a hybrid CPU, a hardware event has its PMU in `config`
 
 // The parts that come before the time and the id in a sample, and after them in a trailer.
 enum {
@@ -45,6 +52,8 @@ void perf_add_attr(struct perf_decoder *d, struct text stated, struct text ids) 
         .branch_sample_type = MEMBER(branch_sample_type),
         .user_registers = MEMBER(sample_regs_user),
         .has_trailers = has_flag(d, attr, SAMPLE_ID_ALL_BIT),
+        .is_inherited = has_flag(d, attr, INHERIT_BIT),
+        .defers_chains = has_flag(d, attr, DEFER_CALLCHAIN_BIT),
     };
     perf_source(d)->clock =
         has_flag(d, attr, USES_CLOCK_BIT) ? clock_name(MEMBER(clockid)) : "perf's own";
@@ -95,15 +104,6 @@ void perf_time_of(const struct perf_decoder *d, const struct perf_attr *attr,
         *ts = time > INT64_MAX ? 0 : (int64_t)time;
 }
 
-static void skip_counter_values(struct perf_cursor *c, uint64_t format) {
-    uint64_t times = __builtin_popcountll(
-        format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
-    uint64_t each = 1 + __builtin_popcountll(format & (PERF_FORMAT_ID | PERF_READ_LOST));
-    uint64_t count = format & PERF_FORMAT_GROUP ? perf_u64(c) : 1;
-    perf_take(c, times * WORD);
-    perf_take_array(c, count, each * WORD);
-}
-
 static void skip_branches(struct perf_cursor *c, uint64_t format) {
     uint64_t count = perf_u64(c);
     perf_take(c, format & PERF_BRANCH_HAS_INDEX ? WORD : 0);
@@ -146,7 +146,9 @@ bool perf_parse_sample(const struct perf_decoder *d, const struct perf_attr *att
     if (parts & PERF_SAMPLE_PERIOD)
         sample->period = perf_u64(&c);
     if (parts & PERF_SAMPLE_READ)
-        skip_counter_values(&c, attr->read_format);
+        sample->counters = perf_take_counters(&c, attr->read_format);
+    if (!(attr->read_format & PERF_FORMAT_ID))
+        sample->counters.size = 0;
     if (parts & PERF_SAMPLE_CALLCHAIN)
         sample->chain = perf_take_array(&c, perf_u64(&c), WORD);
     if (parts & PERF_SAMPLE_RAW)
@@ -168,11 +170,25 @@ uint32_t perf_attr_name(struct perf_decoder *d, const struct perf_attr *attr) {
     };
     if (attr->name)
         return attr->name;
-    if (attr->type < COUNT_OF(NAMES) && attr->config < COUNT_OF(*NAMES))
-        return catalog_intern(d->catalog, text_of(NAMES[attr->type][attr->config] ?: "unknown"));
+    uint64_t config = attr->type == PERF_TYPE_HARDWARE ? (uint32_t)attr->config : attr->config;
+    if (attr->type < COUNT_OF(NAMES) && config < COUNT_OF(*NAMES))
+        return catalog_intern(d->catalog, text_of(NAMES[attr->type][config] ?: "unknown"));
     SCOPED(free_string)
     char *name = attr->type == PERF_TYPE_TRACEPOINT
                      ? format_string("tracepoint %" PRIu64, attr->config)
                      : format_string("event %" PRIu32 ":0x%" PRIx64, attr->type, attr->config);
     return catalog_intern(d->catalog, text_of(name));
+}
+
+uint32_t perf_sample_class(struct perf_decoder *d, const struct perf_attr *attr) {
+    uint32_t name = perf_attr_name(d, attr);
+    uint64_t pmu = pack_pair(attr->type, attr->config >> PMU_SHIFT);
+    uint64_t uses = map_get(&d->name_uses, name, pmu) + 1;
+    map_put(&d->name_uses, name, pmu, uses);
+    if (uses > 1) {
+        SCOPED(free_string)
+        char *numbered = format_string("%s #%" PRIu64, catalog_text(d->catalog, name).at, uses);
+        name = catalog_intern(d->catalog, text_of(numbered));
+    }
+    return catalog_class(d->catalog, (struct event_class){name});
 }

@@ -14,8 +14,9 @@ struct perf_attr {
     uint64_t config, period; // the period is 0 if it varies
     uint64_t sample_type, read_format, branch_sample_type, user_registers;
     bool has_trailers; // records other than samples end with some of a sample's parts
-    uint32_t name;     // a string, if the file gives one
-    uint32_t class;    // made at its first sample
+    bool is_inherited, defers_chains;
+    uint32_t name;  // a string, if the file gives one
+    uint32_t class; // made at its first sample
 };
 
 // What `--call-graph dwarf` records in place of the user's part of a call chain.
@@ -27,7 +28,7 @@ struct perf_user_state {
 struct perf_sample {
     uint64_t ip, period;
     int32_t pid, tid, cpu;
-    struct text chain, raw;
+    struct text counters, chain, raw; // the first is empty unless they have ids
     struct perf_user_state user;
 };
 
@@ -53,6 +54,24 @@ struct perf_records {
     bool is_broken;
 };
 
+// The files that `perf record --threads` writes beside the header's, which have only records.
+struct perf_further_files {
+    struct input input;
+    const char *head_name;
+    uint32_t opened, current; // the second is one more than the index of the record's, or 0
+};
+
+// A chain may be read a round before its sample, which may wait a round more to go out.
+enum { PERF_CHAIN_ROUNDS = 3 };
+
+struct perf_deferred {
+    struct string_pool chains;
+    struct map by_cookie[PERF_CHAIN_ROUNDS]; // the latest round's first
+    struct map awaited;                      // the cookies that came before their chains
+    uint64_t missing;                        // how many of those chains are still to come
+    struct buffer whole;
+};
+
 struct perf_decoder {
     struct read_request request;
     struct catalog *catalog;
@@ -60,10 +79,14 @@ struct perf_decoder {
     enum perf_architecture { PERF_OTHER_PROCESSOR, PERF_X86, PERF_AARCH64 } architecture;
     struct perf_records records;
     bool has_lost; // records, since the last sample in the file
+    struct perf_further_files further;
+    struct perf_deferred deferred;
 
     VEC(struct perf_attr) attrs;
-    struct map attr_by_id; // one more than the index
-    struct map build_ids;  // strings, by path
+    struct map attr_by_id;     // one more than the index
+    struct map name_uses;      // how many events of one PMU have each
+    struct map counter_values; // the last, by id and thread
+    struct map build_ids;      // strings, by path
 
     VEC(struct perf_task) tasks, idle_tasks; // the second by CPU
     struct map task_by_ids, process_by_pid, mapping_by_content;
@@ -94,6 +117,10 @@ static inline struct source *perf_source(const struct perf_decoder *d) {
     return &d->catalog->sources.at[d->request.source];
 }
 
+static inline size_t perf_further_count(const struct perf_decoder *d) {
+    return d->request.further ? d->request.further->count : 0;
+}
+
 // records.c
 
 COLD PRINTF_LIKE(3, 4) void perf_damage(struct perf_decoder *d, uint64_t offset, const char *format,
@@ -103,7 +130,7 @@ bool perf_next_record(struct perf_decoder *d, struct perf_record *record);
 // The bytes that follow a record outside its size.
 struct text perf_take_appendix(struct perf_decoder *d, uint64_t size);
 void perf_skip_appendix(struct perf_decoder *d, uint64_t size);
-void perf_records_deinit(struct perf_records *records);
+void perf_records_deinit(struct perf_decoder *d);
 
 // header.c
 
@@ -126,6 +153,33 @@ void perf_time_of(const struct perf_decoder *d, const struct perf_attr *attr,
 bool perf_parse_sample(const struct perf_decoder *d, const struct perf_attr *attr,
                        const struct perf_record *record, struct perf_sample *sample);
 uint32_t perf_attr_name(struct perf_decoder *d, const struct perf_attr *attr);
+// Of its samples. Two events of one name get two, unless they are for different kinds of core.
+uint32_t perf_sample_class(struct perf_decoder *d, const struct perf_attr *attr);
+
+// groups.c
+
+struct perf_growth {
+    struct perf_attr *attr; // NULL if it was not described
+    uint64_t period;
+};
+
+// A sample's PERF_SAMPLE_READ.
+struct text perf_take_counters(struct perf_cursor *c, uint64_t format);
+// Goes on to the next of a sample's `counters` that has grown since the one before.
+bool perf_next_growth(struct perf_decoder *d, const struct perf_attr *leader, uint32_t thread,
+                      struct perf_cursor *counters, struct perf_growth *growth);
+
+// deferred.c. The first two take records in file order.
+
+// Counts the sample's chain as `missing`, if it is deferred and has not come.
+void perf_await_chain(struct perf_decoder *d, const struct perf_attr *attr,
+                      const struct perf_record *record);
+void perf_keep_chain(struct perf_decoder *d, const struct perf_record *record);
+// Comes before each round is read.
+void perf_age_chains(struct perf_deferred *deferred);
+// With the user's frames in place of a cookie. It lasts until the next call.
+struct text perf_whole_chain(struct perf_decoder *d, struct text chain);
+void perf_deferred_deinit(struct perf_deferred *deferred);
 
 // tasks.c. Those that take a cursor read a record's body from it.
 

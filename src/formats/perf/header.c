@@ -90,6 +90,12 @@ static void take_feature(struct perf_decoder *d, uint64_t feature, struct text b
     case PERF_FEATURE_EVENT_DESCRIPTIONS:
         take_event_descriptions(d, &c);
         break;
+    case PERF_FEATURE_FOLDER: // its version, which is 0 if all is in this file
+        if (perf_u64(&c) && !perf_further_count(d))
+            perf_damage(
+                d, offset,
+                "the samples are in data.0, data.1 and so on, which are not beside this file");
+        break;
     case PERF_FEATURE_WALL_CLOCK:
         take_wall_clock(d, &c);
         break;

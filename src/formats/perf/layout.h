@@ -11,6 +11,10 @@
 
 enum { PERF_PIPE_HEADER_SIZE = 16, PERF_FILE_HEADER_SIZE = 104, PERF_RECORD_HEADER_SIZE = 8 };
 
+// The kernel's since Linux 6.19.
+enum { PERF_RECORD_DEFERRED_CHAIN = 22 };
+#define PERF_MARK_USER_DEFERRED ((uint64_t)-640)
+
 // Those that perf itself writes.
 enum perf_tool_record {
     PERF_RECORD_ATTR = 64,
@@ -32,6 +36,7 @@ enum perf_feature {
     PERF_FEATURE_KERNEL_RELEASE = 4,
     PERF_FEATURE_ARCHITECTURE = 6,
     PERF_FEATURE_EVENT_DESCRIPTIONS = 12,
+    PERF_FEATURE_FOLDER = 24,
     PERF_FEATURE_WALL_CLOCK = 29,
     PERF_FEATURES = 256,
 };
@@ -40,6 +45,7 @@ enum {
     PERF_UPDATE_NAME = 2,
     PERF_MISC_BUILD_ID_IN_MMAP = 1 << 14,
     PERF_MISC_BUILD_ID_HAS_SIZE = 1 << 15,
+    PERF_MISC_FILTERED_BY_BPF = 1 << 15, // of LOST_SAMPLES
     PERF_MAX_BUILD_ID = 20,
     PERF_READ_LOST = 1 << 4,
     PERF_BRANCH_HAS_INDEX = 1 << 17,

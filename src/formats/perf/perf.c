@@ -11,6 +11,7 @@ const struct format PERF_FORMAT = {
     .name = "perf",
     .endings = (const char *const[]){NULL},
     .features = IS_READ_IN_ORDER,
+    .head_name = "data",
     .probe = probe,
     .open_reader = perf_reader_open,
 };

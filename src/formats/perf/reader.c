@@ -4,6 +4,7 @@
 #include "formats/perf/reader.h"
 
 #include <inttypes.h>
+#include <stdalign.h>
 
 #include "base/sorter.h"
 #include "formats/perf/decoder.h"
@@ -26,6 +27,7 @@ struct perf_reader {
     int64_t last_out;
     struct map lossy_cpus; // since their last tracepoint
     uint64_t late_samples, tracepoint_stacks;
+    uint64_t lost_as_told, lost_in_all; // by the kernel as it went, and by perf at the end
 };
 
 // Sorting.
@@ -33,10 +35,10 @@ struct perf_reader {
 // How a record waits in a sorter.
 struct queued_record {
     uint64_t offset;
-    uint32_t attr, type, size;
-    uint16_t misc;
+    uint32_t attr, file;
+    uint16_t type, size, misc;
     bool follows_gap;
-    char bytes[];
+    alignas(uint64_t) char bytes[];
 };
 
 static void queue(struct perf_reader *r, const struct perf_record *record) {
@@ -44,12 +46,15 @@ static void queue(struct perf_reader *r, const struct perf_record *record) {
     if (unlikely(!attr))
         return perf_damage(&r->decoder, record->offset,
                            "the record is of no event that was described");
+    if (unlikely(attr->defers_chains) && record->type == PERF_RECORD_SAMPLE)
+        perf_await_chain(&r->decoder, attr, record);
     perf_time_of(&r->decoder, attr, record, &r->previous);
     r->newest = MAX(r->newest, r->previous);
     struct queued_record *queued = sorter_add(r->previous <= r->due_until ? &r->due : &r->later,
                                               r->previous, sizeof *queued + record->bytes.size);
-    *queued = (struct queued_record){record->offset, attr - r->decoder.attrs.at, record->type,
-                                     record->bytes.size, record->misc};
+    *queued = (struct queued_record){
+        record->offset, attr - r->decoder.attrs.at, r->decoder.further.current,
+        record->type,   record->bytes.size,         record->misc};
     // The kernel tells of a loss just before the next record of that CPU, whose time may be
     // earlier.
     queued->follows_gap = r->decoder.has_lost && record->type == PERF_RECORD_SAMPLE;
@@ -58,11 +63,21 @@ static void queue(struct perf_reader *r, const struct perf_record *record) {
     memcpy(queued->bytes, record->bytes.at, record->bytes.size);
 }
 
+// Rounds mean nothing across files. Two of them may be taken for one, so that no sample goes out
+// before its call chain is known.
+static bool ends_round(const struct perf_decoder *d, const struct perf_record *record) {
+    return record->type == PERF_RECORD_FINISHED_ROUND && !d->deferred.missing &&
+           !perf_further_count(d);
+}
+
 static void read_round(struct perf_reader *r) {
     struct perf_record record;
+    perf_age_chains(&r->decoder.deferred);
     while (!(r->has_read_all = !perf_next_record(&r->decoder, &record)) &&
-           record.type != PERF_RECORD_FINISHED_ROUND) {
-        if (likely(record.type < PERF_RECORD_ATTR))
+           !ends_round(&r->decoder, &record)) {
+        if (unlikely(record.type == PERF_RECORD_DEFERRED_CHAIN))
+            perf_keep_chain(&r->decoder, &record);
+        else if (likely(record.type < PERF_RECORD_ATTR))
             queue(r, &record);
         else
             perf_take_tool_record(&r->decoder, &record);
@@ -108,6 +123,46 @@ static unsigned take_gap(struct perf_reader *r, int32_t cpu) {
     return is_lossy ? EVENT_FOLLOWS_GAP : 0;
 }
 
+static void add_tracepoint(struct perf_reader *r, struct perf_attr *attr,
+                           const struct perf_record *record, const struct perf_sample *sample,
+                           int64_t ts, const struct perf_task *task, struct batch *out) {
+    struct event *event = batch_start(out, EVENT_INSTANT, ts);
+    event->thread = task->thread;
+    event->cpu = sample->cpu;
+    event->flags = r->lossy_cpus.count ? take_gap(r, sample->cpu) : 0;
+    event->key = ts;
+    event->track = task->track;
+    r->tracepoint_stacks += sample->chain.size > 0;
+    r->has_tracepoints = true;
+    const char *damage = perf_decode_tracepoint(&r->decoder, attr, sample->raw, out);
+    if (unlikely(damage)) {
+        batch_cancel(out);
+        perf_damage(&r->decoder, record->offset, "%s", damage);
+    }
+}
+
+static void add_sample(struct perf_decoder *d, struct perf_attr *attr, const struct event *sample,
+                       uint64_t period, struct batch *out) {
+    if (unlikely(!attr->class))
+        attr->class = perf_sample_class(d, attr);
+    batch_copy(out, sample)->class = attr->class;
+    if (period)
+        batch_add_word(out, FIELD_PERIOD, period);
+}
+
+// A leader that is a tracepoint has its event already.
+static NOINLINE void add_group(struct perf_decoder *d, const struct perf_attr *leader,
+                               const struct perf_record *record, struct text values,
+                               const struct event *sample, struct batch *out) {
+    struct perf_cursor counters = perf_cursor_over(d, values);
+    for (struct perf_growth growth;
+         perf_next_growth(d, leader, sample->thread, &counters, &growth);)
+        if (!growth.attr)
+            perf_damage(d, record->offset, "the sample has a count of no event that was described");
+        else if (growth.attr != leader || leader->type != PERF_TYPE_TRACEPOINT)
+            add_sample(d, growth.attr, sample, growth.period, out);
+}
+
 static void take_sample(struct perf_reader *r, struct perf_attr *attr,
                         const struct perf_record *record, int64_t ts, bool follows_gap,
                         struct batch *out) {
@@ -119,38 +174,49 @@ static void take_sample(struct perf_reader *r, struct perf_attr *attr,
     r->last_out = MAX(r->last_out, ts);
     const struct perf_task *task =
         sample.tid ? perf_task(d, sample.pid, sample.tid) : perf_idle_task(d, sample.cpu);
-    struct event *event = batch_start(out, EVENT_INSTANT, ts);
-    event->thread = task->thread;
-    event->cpu = sample.cpu;
     if (unlikely(follows_gap))
         map_put(&r->lossy_cpus, sample.cpu, 0, true);
+    struct event event = {.ts = ts,
+                          .kind = EVENT_SAMPLE,
+                          .subtype = mode_of(record),
+                          .cpu = sample.cpu,
+                          .thread = task->thread};
     if (attr->type == PERF_TYPE_TRACEPOINT) {
-        event->flags = r->lossy_cpus.count ? take_gap(r, sample.cpu) : 0;
-        event->key = ts;
-        event->track = task->track;
-        r->tracepoint_stacks += sample.chain.size > 0;
-        r->has_tracepoints = true;
-        const char *damage = perf_decode_tracepoint(d, attr, sample.raw, out);
-        if (unlikely(damage)) {
-            batch_cancel(out);
-            perf_damage(d, record->offset, "%s", damage);
-        }
-        return;
+        add_tracepoint(r, attr, record, &sample, ts, task, out);
+        if (likely(!sample.counters.size))
+            return;
     }
-    if (unlikely(!attr->class)) {
-        attr->class = catalog_class(d->catalog, (struct event_class){perf_attr_name(d, attr)});
-    }
-    event->kind = EVENT_SAMPLE;
-    event->class = attr->class;
-    event->subtype = mode_of(record);
-    event->thread_name = task->name;
-    event->stack = perf_stack(d, task->process, &sample, event->subtype);
-    if (sample.period)
-        batch_add_word(out, FIELD_PERIOD, sample.period);
+    sample.chain = perf_whole_chain(d, sample.chain);
+    event.thread_name = task->name;
+    event.stack = perf_stack(d, task->process, &sample, event.subtype);
+    if (unlikely(sample.counters.size))
+        add_group(d, attr, record, sample.counters, &event, out);
+    else
+        add_sample(d, attr, &event, sample.period, out);
 }
 
-static NOINLINE void take_other(struct perf_decoder *d, const struct perf_record *record,
+// Since 6.1, perf ends a file with each event's total of losses, which has no time. It has those
+// that the kernel has told of already. What a filter of the user's has dropped is no loss.
+static void take_lost_samples(struct perf_reader *r, const struct perf_record *record, int64_t ts,
+                              uint64_t count) {
+    if (record->misc & PERF_MISC_FILTERED_BY_BPF)
+        return;
+    if (ts == 0 && r->decoder.attrs.at->read_format & PERF_READ_LOST)
+        r->lost_in_all += count;
+    else
+        diagnostics_count(&r->decoder.catalog->diagnostics, &SAMPLES_LOST, count);
+}
+
+static void take_lost(struct perf_reader *r, int64_t ts, uint64_t count) {
+    r->lost_as_told += count;
+    diagnostics_count_range(
+        &r->decoder.catalog->diagnostics,
+        (struct lost_range){&EVENTS_DROPPED, r->decoder.request.source, 0, ts, ts, count});
+}
+
+static NOINLINE void take_other(struct perf_reader *r, const struct perf_record *record,
                                 int64_t ts) {
+    struct perf_decoder *d = &r->decoder;
     struct diagnostics *diagnostics = &d->catalog->diagnostics;
     struct perf_cursor c = perf_body(d, record);
     switch (record->type) {
@@ -167,11 +233,10 @@ static NOINLINE void take_other(struct perf_decoder *d, const struct perf_record
         break;
     case PERF_RECORD_LOST:
         perf_u64(&c); // the event's id
-        diagnostics_count_range(diagnostics, (struct lost_range){&EVENTS_DROPPED, d->request.source,
-                                                                 0, ts, ts, perf_u64(&c)});
+        take_lost(r, ts, perf_u64(&c));
         break;
     case PERF_RECORD_LOST_SAMPLES:
-        diagnostics_count(diagnostics, &SAMPLES_LOST, perf_u64(&c));
+        take_lost_samples(r, record, ts, perf_u64(&c));
         break;
     case PERF_RECORD_THROTTLE:
     case PERF_RECORD_UNTHROTTLE:
@@ -189,6 +254,7 @@ static bool take(struct perf_reader *r, const struct sorted_item *item, struct b
     const struct queued_record *queued = (const struct queued_record *)item->bytes;
     struct perf_record record = {
         queued->type, queued->misc, {queued->bytes, queued->size}, queued->offset};
+    r->decoder.further.current = queued->file;
     if (likely(record.type == PERF_RECORD_SAMPLE)) {
         take_sample(r, &r->decoder.attrs.at[queued->attr], &record, item->key, queued->follows_gap,
                     out);
@@ -197,7 +263,7 @@ static bool take(struct perf_reader *r, const struct sorted_item *item, struct b
     // The rules name threads too, and the later name must win.
     if (r->has_tracepoints && out->events.count)
         return false;
-    take_other(&r->decoder, &record, item->key);
+    take_other(r, &record, item->key);
     return true;
 }
 
@@ -205,7 +271,9 @@ static void finish(struct perf_reader *r) {
     struct diagnostics *diagnostics = &r->decoder.catalog->diagnostics;
     diagnostics_count(diagnostics, &LATE_SAMPLES, r->late_samples);
     diagnostics_count(diagnostics, &TRACEPOINT_STACKS, r->tracepoint_stacks);
-    r->late_samples = r->tracepoint_stacks = 0;
+    diagnostics_count(diagnostics, &SAMPLES_LOST,
+                      r->lost_in_all - MIN(r->lost_as_told, r->lost_in_all));
+    r->late_samples = r->tracepoint_stacks = r->lost_in_all = 0;
 }
 
 static bool perf_read(struct reader *reader, struct batch *out, struct error *err) {
@@ -231,7 +299,8 @@ static bool perf_read(struct reader *reader, struct batch *out, struct error *er
 static void perf_close(struct reader *reader) {
     struct perf_reader *r = (struct perf_reader *)reader;
     struct perf_decoder *d = &r->decoder;
-    perf_records_deinit(&d->records);
+    perf_records_deinit(d);
+    perf_deferred_deinit(&d->deferred);
     perf_tasks_deinit(d);
     perf_tracepoints_deinit(d);
     vec_deinit(&d->attrs);
@@ -240,6 +309,8 @@ static void perf_close(struct reader *reader) {
     vec_deinit(&d->chained);
     map_deinit(&d->attr_by_id);
     map_deinit(&d->build_ids);
+    map_deinit(&d->name_uses);
+    map_deinit(&d->counter_values);
     free(d->stacks);
     sorter_deinit(&r->due);
     sorter_deinit(&r->later);
@@ -252,6 +323,7 @@ struct reader *perf_reader_open(const struct read_request *request, struct error
     struct perf_reader *r = NEW(struct perf_reader);
     r->reader = (struct reader){perf_read, perf_close};
     r->decoder.request = *request;
+    r->decoder.further.head_name = request->input->name;
     r->decoder.catalog = request->catalog;
     perf_source(&r->decoder)->is_raw = true;
     perf_source(&r->decoder)->registry = request->registry;

@@ -13,8 +13,10 @@ void perf_damage(struct perf_decoder *d, uint64_t offset, const char *format, ..
     va_start(args, format);
     vsnprintf(cause, sizeof cause, format, args);
     va_end(args);
+    uint32_t file = d->further.current;
     diagnostics_report(&d->catalog->diagnostics, &DAMAGED_INPUT, "%s: byte %" PRIu64 ": %s",
-                       d->request.input->name, offset, cause);
+                       file ? d->request.further->at[file - 1] : d->further.head_name, offset,
+                       cause);
 }
 
 // Reads the header at the start of `bytes`. The record may be longer than they are.
@@ -176,7 +178,7 @@ static bool next_unpacked(struct perf_decoder *d, struct perf_record *record) {
     return false;
 }
 
-bool perf_next_record(struct perf_decoder *d, struct perf_record *record) {
+static bool next_in_file(struct perf_decoder *d, struct perf_record *record) {
     while (!(d->records.zstd && !d->records.is_broken && next_unpacked(d, record))) {
         if (!next_stored(d, record))
             return false;
@@ -187,8 +189,38 @@ bool perf_next_record(struct perf_decoder *d, struct perf_record *record) {
     return true;
 }
 
-void perf_records_deinit(struct perf_records *records) {
-    codec_close(records->zstd);
-    buffer_deinit(&records->packed);
-    buffer_deinit(&records->unpacked);
+// Further files, each with a zstd stream of its own.
+
+static NOINLINE bool open_further(struct perf_decoder *d) {
+    struct perf_further_files *further = &d->further;
+    struct diagnostics *diagnostics = &d->catalog->diagnostics;
+    if (further->input.problem.failed)
+        diagnostics_report(diagnostics, &DAMAGED_INPUT, "%s: %s", further->input.name,
+                           further->input.problem.message);
+    while (further->opened < perf_further_count(d)) {
+        perf_records_deinit(d);
+        d->records = (struct perf_records){.end = UINT64_MAX};
+        d->request.input = &further->input;
+        further->input = (struct input){0};
+        further->current = ++further->opened;
+        struct error err = {0};
+        if (input_open(&further->input, d->request.further->at[further->opened - 1], &err))
+            return true;
+        diagnostics_report(diagnostics, &DAMAGED_INPUT, "%s", err.message);
+    }
+    return false;
+}
+
+bool perf_next_record(struct perf_decoder *d, struct perf_record *record) {
+    while (!next_in_file(d, record))
+        if (!open_further(d))
+            return false;
+    return true;
+}
+
+void perf_records_deinit(struct perf_decoder *d) {
+    codec_close(d->records.zstd);
+    buffer_deinit(&d->records.packed);
+    buffer_deinit(&d->records.unpacked);
+    input_deinit(&d->further.input);
 }

@@ -106,21 +106,34 @@ void perf_take_fork(struct perf_decoder *d, const struct perf_record *record,
 
 // Mappings.
 
-static struct text read_build_id(const struct perf_record *record, struct perf_cursor *c) {
-    enum { IDENTITY_SIZE = 24, ID_START = 4 };
+// Gives the build id, or else sets `file`.
+static struct text read_identity(const struct perf_record *record, struct perf_cursor *c,
+                                 struct file_identity *file) {
+    enum { RESERVED = 3 };
+    struct text build_id = {0};
     if (record->type != PERF_RECORD_MMAP2)
-        return (struct text){0};
-    struct text identity = perf_take(c, IDENTITY_SIZE);
+        return build_id;
+    if (record->misc & PERF_MISC_BUILD_ID_IN_MMAP) {
+        size_t size = cursor_unsigned(&c->bytes, sizeof(uint8_t), false);
+        perf_take(c, RESERVED);
+        build_id = perf_take(c, PERF_MAX_BUILD_ID);
+        build_id.size = MIN(build_id.size, size);
+    } else {
+        file->major = perf_u32(c);
+        file->minor = perf_u32(c);
+        file->inode = perf_u64(c);
+        file->generation = perf_u64(c);
+    }
     perf_take(c, 2 * sizeof(uint32_t)); // protection and flags
-    if (!(record->misc & PERF_MISC_BUILD_ID_IN_MMAP) || c->bytes.overrun)
-        return (struct text){0};
-    return (struct text){identity.at + ID_START, MIN((uint8_t)identity.at[0], PERF_MAX_BUILD_ID)};
+    return build_id;
 }
 
 // Processes that map a file alike share its mapping, and so its frames.
 static uint32_t find_mapping(struct perf_decoder *d, struct mapping mapping) {
     uint64_t place =
         hash_word(hash_word(hash_word(mapping.start) ^ mapping.end) ^ mapping.exact_offset);
+    if (!mapping.build_id)
+        place ^= hash_word(pack_pair(mapping.file.inode, mapping.file.generation));
     uint64_t file = pack_pair(mapping.name, mapping.build_id);
     uint32_t id = map_get(&d->mapping_by_content, file, place);
     if (!id) {
@@ -135,7 +148,8 @@ void perf_take_mmap(struct perf_decoder *d, const struct perf_record *record,
     int32_t pid = (int32_t)perf_u32(c);
     perf_u32(c);
     uint64_t start = perf_u64(c), size = perf_u64(c), offset = perf_u64(c);
-    struct text build_id = read_build_id(record, c), path = perf_unpadded(perf_take_rest(c));
+    struct file_identity file = {0};
+    struct text build_id = read_identity(record, c, &file), path = perf_unpadded(perf_take_rest(c));
     if (c->bytes.overrun || record->misc & PERF_RECORD_MISC_MMAP_DATA)
         return;
     bool is_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
@@ -151,6 +165,7 @@ void perf_take_mmap(struct perf_decoder *d, const struct perf_record *record,
         .end = start + MIN(size, UINT64_MAX - start),
         .exact_offset = is_kernel || jit ? start : offset, // their symbols go by address
         .start_offset = is_kernel ? offset : 0,
+        .file = file,
     };
     mapping.build_id = mapping.build_id ?: map_get(&d->build_ids, mapping.name, 0);
     struct perf_process *process = is_kernel ? NULL : find_process(d, pid);

@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "base/protobuf_out.h"
 #include "formats/pprof/fields.h"
+#include "model/address_space.h"
 #include "model/functions.h"
 #include "model/sampled_event.h"
 
@@ -194,10 +195,17 @@ static uint64_t function_of(struct writer *w, uint32_t frame, uint32_t depth) {
     return id;
 }
 
+// The kernel's frames have their addresses already, and its `start_offset` is that of a symbol.
+static uint64_t address_in_memory(const struct catalog *catalog, const struct frame *frame) {
+    const struct mapping *mapping = &catalog->mappings.at[frame->mapping];
+    bool is_kernel = text_ends_with(catalog_text(catalog, mapping->name), KERNEL_MAPPING);
+    return frame_address(frame) - mapping->load_bias + (is_kernel ? 0 : mapping->start_offset) -
+           mapping->exact_offset + mapping->start;
+}
+
 // A frame with no name has no lines, which leaves it for pprof to look up.
 static void add_location(struct writer *w, uint32_t id) {
     const struct frame *frame = &w->catalog->frames.at[id];
-    const struct mapping *mapping = &w->catalog->mappings.at[frame->mapping];
     struct mapping_use *use = vec_slot(&w->mappings, frame->mapping);
     uint32_t lines = frame->symbols || frame->name ? frame_function_count(frame) : 0;
     use->is_used = frame->mapping;
@@ -207,9 +215,7 @@ static void add_location(struct writer *w, uint32_t id) {
     size_t location = pb_open(&w->bytes, PPROF_LOCATION);
     pb_varint(&w->bytes, PPROF_LOCATION_ID, id);
     pb_varint(&w->bytes, PPROF_LOCATION_MAPPING, frame->mapping);
-    pb_varint(&w->bytes, PPROF_LOCATION_ADDRESS,
-              frame_address(frame) - mapping->load_bias + mapping->start_offset -
-                  mapping->exact_offset + mapping->start);
+    pb_varint(&w->bytes, PPROF_LOCATION_ADDRESS, address_in_memory(w->catalog, frame));
     for (uint32_t depth = 0; depth < lines; depth++) {
         uint32_t number = frame_symbol(w->catalog, frame, depth).line;
         use->has_lines |= number > 0;
@@ -229,7 +235,7 @@ static void add_mapping(struct writer *w, uint32_t id) {
     size_t start = pb_open(&w->bytes, PPROF_MAPPING);
     pb_varint(&w->bytes, PPROF_MAPPING_ID, id);
     pb_varint(&w->bytes, PPROF_MAPPING_START, mapping->start);
-    pb_varint(&w->bytes, PPROF_MAPPING_LIMIT, mapping->end);
+    pb_varint(&w->bytes, PPROF_MAPPING_LIMIT, mapping->end ?: UINT64_MAX); // if it is not known
     pb_varint(&w->bytes, PPROF_MAPPING_OFFSET, mapping->exact_offset);
     pb_varint(&w->bytes, PPROF_MAPPING_FILE, copy_string(w, mapping->name));
     pb_varint(&w->bytes, PPROF_MAPPING_BUILD_ID, take_text(w));
