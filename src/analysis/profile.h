@@ -34,9 +34,9 @@ struct profile_entry {
     struct amount {
         int64_t count, size;
     } amounts[MEASURE_ALLOCATIONS];
+    struct amount live; // in the last dump, with what was carried over
 
     // The rest is private.
-    struct amount live;
     uint64_t peaks_seen;
     int64_t without_period; // samples
 };

@@ -115,6 +115,10 @@ class Pprof(WeftTest):
             for name, address, _ in out.locations.values():
                 self.assertIn(address, bounds[name])
 
+    def test_what_was_live_before_a_range_is_in_use_but_not_allocated_in_it(self):
+        self.weft("convert", "--from", "2", self.write(HEAP), "-o", "out.pprof")
+        self.assertIn(("main;grow", 5, 50, 3, 30), Decoded(self.read("out.pprof")).samples)
+
     def test_each_event_has_its_own_values(self):
         for events, types, values in (
                 (["task-clock:u"], ["samples/count", "cpu/nanoseconds"], [(1, 1000)]),

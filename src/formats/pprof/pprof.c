@@ -144,7 +144,8 @@ static void add_labels(struct writer *w, enum profile_part part, struct profile_
 static int64_t value_in(const struct column *column, const struct profile_entry *entry) {
     if (column->measure == MEASURE_CPU && column->event != entry->key.origin)
         return 0;
-    struct amount amount = entry->amounts[column->measure];
+    struct amount amount =
+        column->measure == MEASURE_LEAKED ? entry->live : entry->amounts[column->measure];
     return MAX(column->is_size ? amount.size : amount.count, 0);
 }
 
