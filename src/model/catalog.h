@@ -105,13 +105,18 @@ struct process {
     int64_t pid;
     uint32_t name, cmdline; // strings
     uint32_t parent, source;
+    uint32_t labels;  // a string: what tells it from others of its name
+    uint32_t machine; // its number in a trace of several; 0 for the one that recorded it
 };
 
 struct thread {
     int64_t tid;
     uint32_t process, name;
     uint32_t track; // made on first use, by catalog_thread_track
-    uint32_t source;
+    uint32_t source, machine;
+    // Set by a reader that finds at its end that this is another thread. It then has no track, is
+    // listed nowhere, and its events become the other's (pipeline/nest.h).
+    uint32_t same_as;
 };
 
 enum track_kind {
@@ -129,6 +134,8 @@ struct track {
     bool is_named; // of a scope: its tracks have its name even if that is empty
     // The order of its events at one time (pipeline/ties.h). A reader may set this at its end.
     bool ends_go_first;
+    // How far the end of a complete event may be off, if its file rounds times and durations apart.
+    uint16_t rounding;
     uint32_t source;
     uint64_t instance; // see registry_track
 };
@@ -152,6 +159,7 @@ struct frame {
     uint64_t rel_pc;                // in the ELF file's own address space
     uint32_t symbols, symbol_count; // a run of them, from the innermost inlined function outward
     bool is_return_address;         // so the call is just before `rel_pc`, and not at it
+    bool has_own_line; // its one symbol was recorded with it, and its address does not tell it
 };
 
 // The address that symbols are looked up by.

@@ -11,6 +11,28 @@ uint32_t counter_rank(struct distinct_ids *n, const struct catalog *catalog, uin
                           catalog->tracks.at[track].name);
 }
 
+static int64_t on_machine(int64_t number, uint32_t machine) {
+    enum { RANKS_PER_MACHINE = 16 };
+    return add_clamped(number, (int64_t)machine * RANKS_PER_MACHINE * PID_MAX_LIMIT);
+}
+
+int64_t written_pid(const struct catalog *catalog, uint32_t process) {
+    return on_machine(catalog->processes.at[process].pid, catalog->processes.at[process].machine);
+}
+
+int64_t written_tid(const struct catalog *catalog, uint32_t thread) {
+    return on_machine(catalog->threads.at[thread].tid, catalog->threads.at[thread].machine);
+}
+
+void count_machines_renumbered(struct catalog *catalog) {
+    uint64_t count = 0;
+    vec_each (process, &catalog->processes)
+        count += process->machine != 0;
+    vec_each (thread, &catalog->threads)
+        count += thread->machine != 0;
+    diagnostics_count(&catalog->diagnostics, &RENUMBERED, count);
+}
+
 static int64_t distinct(struct distinct_ids *n, struct catalog *catalog, uint32_t id,
                         int64_t number, uint32_t scope) {
     if (!id)
@@ -24,12 +46,12 @@ static int64_t distinct(struct distinct_ids *n, struct catalog *catalog, uint32_
 }
 
 int64_t distinct_pid(struct distinct_ids *n, struct catalog *catalog, uint32_t process) {
-    return distinct(n, catalog, process, catalog->processes.at[process].pid, 0);
+    return distinct(n, catalog, process, written_pid(catalog, process), 0);
 }
 
 int64_t distinct_tid(struct distinct_ids *n, struct catalog *catalog, uint32_t thread) {
     const struct thread *entry = &catalog->threads.at[thread];
-    return distinct(n, catalog, thread, entry->tid, entry->process);
+    return distinct(n, catalog, thread, written_tid(catalog, thread), entry->process);
 }
 
 void reserve_tid_zero(struct distinct_ids *n, uint32_t process) {

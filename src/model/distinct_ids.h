@@ -26,6 +26,11 @@ static inline void duplicate_exempt(struct distinct_ids *n, uint32_t id) {
 // Among the counters of its process.
 uint32_t counter_rank(struct distinct_ids *n, const struct catalog *catalog, uint32_t track);
 
+// No format is written with several machines, so the numbers of each get a range of their own.
+int64_t written_pid(const struct catalog *catalog, uint32_t process);
+int64_t written_tid(const struct catalog *catalog, uint32_t thread);
+void count_machines_renumbered(struct catalog *catalog);
+
 // These give a pid or a tid that no other has, or for a tid none of its process.
 int64_t distinct_pid(struct distinct_ids *n, struct catalog *catalog, uint32_t process);
 int64_t distinct_tid(struct distinct_ids *n, struct catalog *catalog, uint32_t thread);

@@ -127,6 +127,7 @@ void private_catalog_publish(struct private_catalog *own, const struct read_requ
         struct process *process = &real->processes.at[own->processes.at[id]];
         publish_name(own, &c->processes.at[id].name, &process->name);
         publish_name(own, &c->processes.at[id].cmdline, &process->cmdline);
+        publish_name(own, &c->processes.at[id].labels, &process->labels);
     }
     for (size_t id = 1; id < c->threads.count; id++)
         publish_name(own, &c->threads.at[id].name, &real->threads.at[own->threads.at[id]].name);

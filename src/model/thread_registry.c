@@ -9,7 +9,8 @@ int64_t registry_own_pid(const struct thread_registry *registry, int64_t pid) {
 }
 
 static uint32_t new_process(struct thread_registry *registry, int64_t pid) {
-    return catalog_add(&registry->catalog->processes, .pid = pid, .source = registry->source);
+    return catalog_add(&registry->catalog->processes, .pid = pid, .source = registry->source,
+                       .machine = registry->machine);
 }
 
 static uint32_t join_run(struct thread_registry *registry, int64_t pid, uint32_t instance) {
@@ -51,15 +52,19 @@ static uint32_t enlist(struct thread_registry *registry, uint32_t process, uint3
 uint32_t registry_new_thread(struct thread_registry *registry, uint32_t process, int64_t tid) {
     return enlist(registry, process,
                   catalog_add(&registry->catalog->threads, .tid = outer_id(registry, tid),
-                              .source = registry->source));
+                              .source = registry->source, .machine = registry->machine));
 }
 
 uint32_t registry_latest_thread(const struct thread_registry *registry, int64_t tid) {
     return map_get(&registry->latest_with_tid, outer_id(registry, tid), 0);
 }
 
+uint32_t registry_find_thread(struct thread_registry *registry, uint32_t process, int64_t tid) {
+    return map_get(threads_of(registry), outer_id(registry, tid), process);
+}
+
 uint32_t registry_thread(struct thread_registry *registry, uint32_t process, int64_t tid) {
-    uint32_t thread = map_get(threads_of(registry), outer_id(registry, tid), process);
+    uint32_t thread = registry_find_thread(registry, process, tid);
     if (thread && registry->run &&
         !registry_latest_thread(registry, tid)) // another input had it first
         return enlist(registry, process, thread);

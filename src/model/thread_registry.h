@@ -17,7 +17,7 @@ struct thread_registry {
     struct catalog *catalog;
     struct run_registry *run; // or NULL
     bool is_profile;
-    uint32_t source;
+    uint32_t source, machine;
     struct map processes, threads, latest_with_tid, cpus, track_groups, tracks;
     VEC(uint32_t) own_processes; // the values of `processes`
     // Set for a part from a pid namespace, whose numbers the catalog has as the rest of the run
@@ -43,6 +43,8 @@ uint32_t registry_process(struct thread_registry *registry, int64_t pid, uint32_
 // Takes a pid as the catalog has it, and gives the number that the input has.
 int64_t registry_own_pid(const struct thread_registry *registry, int64_t pid);
 uint32_t registry_thread(struct thread_registry *registry, uint32_t process, int64_t tid);
+// The same, but 0 if there is none yet.
+uint32_t registry_find_thread(struct thread_registry *registry, uint32_t process, int64_t tid);
 // For a tid that is used again: a new thread, which the number means from now on.
 uint32_t registry_new_thread(struct thread_registry *registry, uint32_t process, int64_t tid);
 // The thread last seen with this tid, or 0.

@@ -1,5 +1,7 @@
 #include "pipeline/trim.h"
 
+#include "model/distinct_ids.h"
+
 #define LOSS(name, what)                                                                           \
     { name "_not_written", SEVERITY_DATA_LOSS, what ", which the format cannot hold" }
 
@@ -24,6 +26,7 @@ static const struct {
 
 static const struct diagnostic TRACK_DETAILS = LOSS(
     "track_details", "units and parents of tracks, and command lines and parents of processes");
+// Left only where a damaged file broke its promise of order (shift.h).
 static const struct diagnostic NEGATIVE_TIMES = {"negative_times", SEVERITY_DATA_LOSS,
                                                  "times before 0, which are written as 0"};
 
@@ -51,7 +54,8 @@ static void trim(struct trimmer *f, struct event event, struct batch *out) {
         return diagnostics_count(&f->catalog->diagnostics, &NEEDS[event.kind].loss, 1);
     if (event.kind == EVENT_STRAY_END) // the nesting stage has counted it
         return;
-    diagnostics_count(&f->catalog->diagnostics, &NEGATIVE_TIMES, event.ts < 0);
+    diagnostics_count(&f->catalog->diagnostics, &NEGATIVE_TIMES,
+                      event.ts < 0 && !(event.flags & EVENT_TIMELESS));
     event.ts = MAX(event.ts, 0);
     struct due_ends *track = vec_slot(&f->tracks, event.track);
     if (is_unfinished_end(&event)) {
@@ -86,6 +90,8 @@ static bool trim_read(struct reader *reader, struct batch *out, struct error *er
         return false;
     if (batch_is_end(out) && !(f->features & HOLDS_TRACKS))
         count_track_details(f);
+    if (batch_is_end(out))
+        count_machines_renumbered(f->catalog);
     bool all_fit = f->due == 0;
     vec_each (event, &out->events)
         all_fit &= fits_as_it_is(f, event);

@@ -22,8 +22,9 @@
 COUNT(tracks) KEY(tracks, name) KEY(tracks, parent) KEY(tracks, unit) KEY(tracks, thread)
               KEY(tracks, process)
 COUNT(threads) KEY(threads, tid) KEY(threads, name) KEY(threads, process)
+               KEY(threads, machine)
 COUNT(processes) KEY(processes, pid) KEY(processes, name) KEY(processes, parent)
-                 KEY(processes, cmdline)
+                 KEY(processes, cmdline) KEY(processes, labels) KEY(processes, machine)
 COUNT(mappings) KEY(mappings, name) KEY(mappings, build_id) KEY(mappings, start) KEY(mappings, end)
                 KEY(mappings, exact_offset) KEY(mappings, start_offset) KEY(mappings, load_bias)
 COUNT(frames) KEY(frames, name) KEY(frames, mapping) KEY(frames, rel_pc) KEY(frames, symbols)
@@ -57,6 +58,10 @@ static bool is_process_track(const struct store *store, uint32_t row) {
 
 static bool is_counter_track(const struct store *store, uint32_t row) {
     return store->catalog->tracks.at[row].kind == TRACK_COUNTER;
+}
+
+static bool is_thread(const struct store *store, uint32_t row) {
+    return !store->catalog->threads.at[row].same_as;
 }
 
 static struct sql_value is_main_thread(struct sql_cell cell) {
@@ -160,13 +165,14 @@ const struct sql_table CATALOG_TABLES[] = {
         COLUMN("unit", SQL_NAME, tracks_unit),
         SOURCE(tracks_source),
     }},
-    {"thread", .count = threads_count, .columns = {
+    {"thread", .count = threads_count, .has_row = is_thread, .columns = {
         ID("utid"),
         ID("id"),
         COLUMN("tid",            SQL_INTEGER,       threads_tid),
         COLUMN("name",           SQL_NAME,          threads_name),
         COLUMN("upid",           SQL_REFERENCE,     threads_process),
         COLUMN("is_main_thread", SQL_OTHER_INTEGER, threads_process, .value = is_main_thread),
+        COLUMN("machine_id",     SQL_INTEGER,       threads_machine),
         SOURCE(threads_source),
     }},
     {"process", .count = processes_count, .columns = {
@@ -176,6 +182,8 @@ const struct sql_table CATALOG_TABLES[] = {
         COLUMN("name",        SQL_NAME,      processes_name),
         COLUMN("parent_upid", SQL_REFERENCE, processes_parent),
         COLUMN("cmdline",     SQL_NAME,      processes_cmdline),
+        COLUMN("labels",      SQL_NAME,      processes_labels),
+        COLUMN("machine_id",  SQL_INTEGER,   processes_machine),
         SOURCE(processes_source),
     }},
     {"stack_profile_mapping", .count = mappings_count, .columns = {

@@ -132,12 +132,14 @@ static void symbolize_frame(struct symbolizer *s, struct frame *frame, struct ta
     uint64_t key = run.at - cache->symbols.at;
     frame->symbols = map_get(imported, key, 0) ?: import_run(s, run);
     frame->symbol_count = run.count;
+    frame->has_own_line = false;
     map_put(imported, key, 0, frame->symbols);
 }
 
 static bool wants_symbols(const struct catalog *catalog, const struct frame *frame) {
     return catalog->mappings.at[frame->mapping].name &&
-           !has_source_file(&catalog->symbols.at[frame->symbols], frame->symbol_count);
+           ((frame->has_own_line && !frame->name) ||
+            !has_source_file(&catalog->symbols.at[frame->symbols], frame->symbol_count));
 }
 
 void symbolize_frames(struct symbolizer *s) {

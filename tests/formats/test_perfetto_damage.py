@@ -8,7 +8,7 @@ import perfetto_builder as pb
 import test_perfetto_events as events
 import test_perfetto_kernel as kernel
 import test_perfetto_profiles as profiles
-from support import PARTIAL, WHOLE, WeftTest, json_tables
+from support import PARTIAL, TRACE, WHOLE, WeftTest, json_tables
 
 FIRST = pb.thread(1, 10, 11) + pb.instant(1, "first")
 LAST = pb.instant(9, "last")
@@ -149,3 +149,29 @@ class Damage(Framing):
                 self.weft("query", "-q", "select count(*) from args", "flipped", status=PARTIAL)
                 self.weft("convert", "flipped", "-o", f"{run}.pftrace", status=PARTIAL)
                 self.weft("info", f"{run}.pftrace", status=WHOLE)
+
+
+class OtherProtobufs(WeftTest):
+    def test_opentelemetrys_requests_are_not_taken_for_packets(self):
+        """By the numbers of opentelemetry/proto/trace/v1/trace.proto."""
+        attribute = pb.field(1, "service.name") + pb.field(2, pb.field(1, "shop"))
+        span = pb.field(1, bytes(range(1, 17))) + pb.field(2, bytes(range(8))) + pb.field(5, "GET")
+        for attributes, spans, resources in ((1, 1, 1), (0, 1, 1), (50, 1, 1), (1, 500, 1),
+                                             (0, 500, 1), (1, 1, 200)):
+            with self.subTest(attributes=attributes, spans=spans, resources=resources):
+                resource = pb.field(1, pb.field(1, [attribute] * attributes) or None)
+                scope = pb.field(1, pb.field(1, "lib")) + pb.field(2, [span] * spans)
+                self.write(pb.field(1, resource + pb.field(2, scope)) * resources)
+                self.assert_refused(["info", TRACE], NOT_A_TRACE)
+
+    def test_nor_is_any_list_of_records(self):
+        for record in (pb.field(1, "name"), pb.field(3, 7), pb.field(2, "a") + pb.field(4, "b")):
+            self.write(pb.field(1, [record] * 30))
+            self.assert_refused(["info", TRACE], NOT_A_TRACE)
+
+    def test_packets_that_have_only_their_content_are_a_trace(self):
+        for data in (pb.packet(None, ftrace=pb.bundle(cpu=0)),
+                     pb.packet(None, process_tree=pb.process_tree(threads=pb.tree_thread(tid=1))),
+                     pb.snapshot((pb.BOOTTIME, 1), sequence=None)):
+            self.write(data)
+            self.assertEqual(self.info()["sources"][0]["format"], "perfetto")

@@ -127,3 +127,33 @@ class Symbols(WeftTest):
         for last in (packet(frame_symbols=symbols, interned=pb.interned(**texts)),
                      packet(interned=pb.interned(frame_symbols=[symbols], **texts))):
             self.assert_rows(SYMBOLS, self.LINES, self.write(START + sample(1, 2) + last))
+
+
+class FrameLines(WeftTest):
+    def test_frames_that_differ_only_in_their_own_line(self):
+        places = [(1, 10), (1, 99), (2, 10), (None, None)]
+        self.write(packet(flags=pb.CLEARED, interned=pb.interned(
+            functions={1: "parse"}, source_paths={1: "a.py", 2: "b.py"},
+            frames=[frame(iid=iid, name=1, file=file, line=line)
+                    for iid, (file, line) in enumerate(places, 1)],
+            callstacks=[callstack(iid=iid, frames=iid) for iid in range(1, 5)]))
+            + b"".join(sample(iid, iid) for iid in range(1, 5)))
+        for form in ("perfetto", "fxt"):
+            self.weft("convert", TRACE, "--to", form, "-o", form)
+        for source in (TRACE, "perfetto", "fxt"):
+            self.assert_rows("""select ts, f.name, f.source_file, f.line_number
+                                from perf_sample s, stack_frames(s.callsite_id) f""",
+                             [(1, "parse", "a.py", 10), (2, "parse", "a.py", 99),
+                              (3, "parse", "b.py", 10), (4, "parse", None, None)], source)
+
+    def test_symbols_for_a_profile_packets_own_frames(self):
+        tables = {"frames": frame(iid=1, rel_pc=16), "callstacks": callstack(iid=1, frames=1)}
+        symbols = packet(interned=pb.interned(functions={9: "grab"}, source_paths={9: "a.c"}),
+                         frame_symbols=pb.frame_symbols(frame=1, functions=9, files=9, lines=12))
+        for data in (dump(1, totals(1, 1), **tables) + symbols,
+                     dump(1, continued=True, **tables) + symbols + dump(1, totals(1, 1))):
+            self.write(CLOCKS + data)
+            self.assert_rows("""select f.name, f.source_file, f.line_number from
+                                heap_profile_allocation h, stack_frames(h.callsite_id) f""",
+                             [("grab", "a.c", 12)])
+            self.assertEqual(self.stats(), {})

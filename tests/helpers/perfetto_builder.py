@@ -47,17 +47,18 @@ def message_type(**numbers):
 
 packet_body = message_type(
     ftrace=1, process_tree=2, snapshot=6, ts=8, sequence=10, event=11, interned=12, flags=13,
-    profile=37, cleared=41, dropped=42, process=43, thread=44, system_info=45, zlib=50,
-    streaming=54, frame_symbols=55, clock=58, defaults=59, track=60, module_symbols=61,
-    perf_sample=66, zstd=133)
+    ftrace_stats=34, trace_stats=35, profile=37, cleared=41, dropped=42, process=43, thread=44,
+    system_info=45, zlib=50, streaming=54, frame_symbols=55, clock=58, defaults=59, track=60,
+    module_symbols=61, perf_sample=66, producer=79, machine=98, remote_sync=107, zstd=133)
 packet_defaults = message_type(event=11, samples=12, clock=58)
 sample_defaults = message_type(timebase=1)
 timebase = message_type(period=1, frequency=2, counter=4)
 clock = message_type(id=1, time=2, incremental=3, unit=4)
 clock_snapshot = message_type(clocks=1, primary=2)
+synced_clocks = message_type(client=2, host=3)
 track_descriptor = message_type(uuid=1, name=2, process=3, thread=4, parent=5, counter=8,
                                 separate=9, static_name=10, atrace_name=13)
-process_descriptor = message_type(pid=1, cmdline=2, name=6)
+process_descriptor = message_type(pid=1, cmdline=2, name=6, labels=8)
 thread_descriptor = message_type(pid=1, tid=2, name=5, reference_us=6)
 counter_descriptor = message_type(type=1, unit=3, multiplier=4, incremental=5, unit_name=6)
 track_event = message_type(
@@ -79,12 +80,17 @@ interned_data = message_type(
     annotation_strings=29)
 mapping = message_type(iid=1, build_id=2, start_offset=3, start=4, end=5, load_bias=6, path=7,
                        exact_offset=8)
-frame = message_type(iid=1, name=2, mapping=3, rel_pc=4)
+frame = message_type(iid=1, name=2, mapping=3, rel_pc=4, file=5, line=6)
 callstack = message_type(iid=1, frames=2)
-perf_sample = message_type(cpu=1, pid=2, tid=3, stack=4, mode=5, count=6, lost=17, producer_event=19)
+perf_sample = message_type(
+    cpu=1, pid=2, tid=3, stack=4, mode=5, count=6, unwind_error=16, lost=17, skipped=18,
+    producer_event=19)
 streaming_profile = message_type(stacks=1, deltas_us=2)
-profile_packet = message_type(strings=1, frames=2, callstacks=3, mappings=4, dumps=5, continued=6)
-heap_dump = message_type(pid=1, samples=2, time=9, heap=11, original_interval=13)
+profile_packet = message_type(
+    strings=1, frames=2, callstacks=3, mappings=4, dumps=5, continued=6, index=7)
+heap_dump = message_type(
+    pid=1, samples=2, rejected=4, stats=5, disconnected=6, overran=7, corrupted=8, time=9,
+    guardrail=10, heap=11, original_interval=13, client_error=14)
 heap_sample = message_type(stack=1, allocated=2, freed=3, allocations=5, frees=6, max=8,
                            max_count=9)
 module_symbols = message_type(path=1, build_id=2, addresses=3)
@@ -92,11 +98,17 @@ address_symbols = message_type(address=1, lines=2)
 line = message_type(function=1, file=2, number=3)
 frame_symbols = message_type(frame=1, functions=2, files=3, lines=4)
 process_tree = message_type(processes=1, threads=2)
-tree_process = message_type(pid=1, ppid=2, cmdline=3)
-tree_thread = message_type(tid=1, name=2, tgid=3)
+tree_process = message_type(pid=1, ppid=2, cmdline=3, inner=6)
+tree_thread = message_type(tid=1, name=2, tgid=3, inner=4)
 bundle = message_type(cpu=1, events=2, lost=3, compact=4, clock=5, ftrace_time=6, boot_time=7)
 ftrace_event = message_type(ts=1, tid=2, print=3, switch=4)
 sched_switch = message_type(prev_name=1, prev_tid=2, state=4, name=5, tid=6, priority=7)
+trace_stats = message_type(buffers=1, chunks_discarded=8, patches_discarded=9, invalid_packets=10,
+                           flushes_failed=14, final_flush=15)
+buffer_stats = message_type(written=2, overwritten=3, patches_failed=6, abi_violations=9,
+                            discarded=18, writer_losses=19)
+ftrace_stats = message_type(phase=1, cpus=2, parse_errors=9, kprobes=10)
+cpu_stats = message_type(cpu=1, overrun=3, commit_overrun=4, dropped=8)
 compact_sched = message_type(deltas=1, states=2, tids=3, priorities=4, names=5, name_indexes=6,
                              waking_deltas=7)
 

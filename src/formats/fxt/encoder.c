@@ -76,7 +76,7 @@ unsigned fxt_name_ref(struct fxt_encoder *e, uint32_t class) {
 
 // Makes what follows belong to this process and not to another with its pid, and gives that pid.
 static int64_t select_process(struct fxt_encoder *e, uint32_t process) {
-    int64_t pid = e->catalog->processes.at[process].pid;
+    int64_t pid = written_pid(e->catalog, process);
     uint32_t instance = process ? duplicate_rank(&e->instances, process, pid, 0) : 0;
     if (instance != e->instance) {
         e->instance = instance;
@@ -220,11 +220,14 @@ void fxt_write_wall_clock(struct fxt_encoder *e) {
 }
 
 void fxt_encoder_finish(struct fxt_encoder *e) {
+    static const struct diagnostic LABELS_LOST = {"fxt_process_labels", SEVERITY_DATA_LOSS,
+                                                  "labels of processes, which FXT cannot hold"};
     const struct catalog *catalog = e->catalog;
     for (uint32_t id = 1; id < catalog->processes.count; id++) {
         const struct process *process = &catalog->processes.at[id];
+        diagnostics_count(&e->catalog->diagnostics, &LABELS_LOST, process->labels != 0);
         if (process->name || process->cmdline)
-            write_object(e, FXT_OBJECT_PROCESS, process->pid, process->name, id);
+            write_object(e, FXT_OBJECT_PROCESS, written_pid(catalog, id), process->name, id);
     }
     for (uint32_t id = 1; id < catalog->threads.count; id++) {
         const struct thread *thread = &catalog->threads.at[id];

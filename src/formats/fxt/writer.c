@@ -130,9 +130,8 @@ static uint32_t thread_of(struct fxt_writer *w, const struct event *event) {
         return event->thread;
     uint32_t *thread = vec_slot(&w->main_threads, track->process);
     if (!*thread) {
-        *thread =
-            catalog_add(&w->catalog->threads, .tid = w->catalog->processes.at[track->process].pid,
-                        .process = track->process);
+        *thread = catalog_add(&w->catalog->threads, .tid = written_pid(w->catalog, track->process),
+                              .process = track->process);
         duplicate_exempt(&w->encoder.tids, *thread);
     }
     return *thread;

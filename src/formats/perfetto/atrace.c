@@ -58,7 +58,7 @@ static bool add_on_thread(struct perfetto_decoder *d, const struct atrace *line,
     event->thread = place.thread;
     if (kind == EVENT_BEGIN && !vec_slot(&d->threads, place.thread)->has_atrace_spans) {
         d->threads.at[place.thread].has_atrace_spans = true;
-        *vec_add(&d->atrace_tracks) = place.track;
+        *vec_add(&d->machine->atrace_tracks) = place.track;
     }
     return true;
 }
@@ -137,6 +137,7 @@ static bool decode_line(struct perfetto_decoder *d, struct atrace *line) {
     bool has_pid = parse_integer(next_part(line), &line->pid);
     if (phase.size != 1 || (!has_pid && *phase.at != 'E'))
         return false;
+    line->pid = perfetto_pid_seen_by(d, line->tid, line->pid);
     switch (*phase.at) {
     case 'B':
         return add_on_thread(d, line, EVENT_BEGIN, line->rest);
@@ -169,7 +170,7 @@ void perfetto_decode_atrace(struct perfetto_decoder *d, int64_t ts, int64_t tid,
 
 // Any thread may have run on the CPU that lost events.
 void perfetto_cut_atrace(struct perfetto_decoder *d, int64_t ts) {
-    vec_each (track, &d->atrace_tracks)
+    vec_each (track, &d->machine->atrace_tracks)
         batch_cut_spans(d->out, *track, ts);
     struct held_event loss = {ts, .order = d->held.count};
     *vec_add(&d->held) = loss;

@@ -20,8 +20,9 @@ static bool is_private(uint32_t id) {
     return id >= PB_CLOCK_FIRST_PRIVATE && id <= PB_CLOCK_LAST_PRIVATE;
 }
 
-uint32_t clocks_find(struct clocks *clocks, uint32_t sequence, uint32_t id) {
-    uint32_t owner = is_private(id) ? sequence : 0, index = map_get(&clocks->by_id, id, owner);
+uint32_t clocks_find(struct clocks *clocks, uint64_t sequence, uint32_t id) {
+    uint64_t owner = is_private(id) ? sequence : pack_pair(machine_of_sequence(sequence), 0);
+    uint32_t index = map_get(&clocks->by_id, id, owner);
     if (!index) {
         index = MAX(clocks->all.count, 1);
         *vec_slot(&clocks->all, index) = (struct clock){.is_private = is_private(id), .unit_ns = 1};
@@ -89,7 +90,7 @@ static void tie(struct clocks *clocks, struct reading from, struct reading to) {
 }
 
 // False if the clock is to be left as it is.
-static bool define_clock(struct clocks *clocks, uint32_t sequence, const struct pb_field *fields,
+static bool define_clock(struct clocks *clocks, uint64_t sequence, const struct pb_field *fields,
                          enum snapshot_use use, struct reading *reading) {
     uint32_t id = fields[SNAPSHOT_CLOCK_ID].value;
     reading->clock = clocks_find(clocks, sequence, id);
@@ -97,19 +98,16 @@ static bool define_clock(struct clocks *clocks, uint32_t sequence, const struct 
     if (use == SNAPSHOT_FORESEEN && clock->is_defined &&
         (clock->is_private || clock->is_incremental))
         return false;
-    clock->is_defined = true;
     clock->is_incremental = fields[SNAPSHOT_CLOCK_IS_INCREMENTAL].value;
     clock->unit_ns = MAX(fields[SNAPSHOT_CLOCK_UNIT_NS].value, 1);
     clock->now_ns = fields[SNAPSHOT_CLOCK_TIME].value * clock->unit_ns;
     reading->ns = (int64_t)clock->now_ns;
-    if (id == PB_CLOCK_REALTIME && !clocks->has_realtime) {
-        clocks->has_realtime = true;
-        clocks->realtime = reading->ns;
-    }
+    clock->first_ns = clock->is_defined ? clock->first_ns : reading->ns;
+    clock->is_defined = true;
     return true;
 }
 
-bool clocks_add_snapshot(struct clocks *clocks, uint32_t sequence, struct text snapshot,
+bool clocks_add_snapshot(struct clocks *clocks, uint64_t sequence, struct text snapshot,
                          enum snapshot_use use, bool *is_malformed) {
     struct reading readings[MAX_SNAPSHOT_CLOCKS];
     size_t count = 0;
@@ -128,10 +126,80 @@ bool clocks_add_snapshot(struct clocks *clocks, uint32_t sequence, struct text s
             if (readings[from].clock != readings[to].clock)
                 tie(clocks, readings[from], readings[to]);
     clocks->snapshots++;
+    if (machine_of_sequence(sequence))
+        return true;
     uint32_t primary = pb_find(snapshot, PB_VARINT(SNAPSHOT_PRIMARY_CLOCK), is_malformed).value;
     if (!clocks->primary && !clocks->is_settled)
         clocks->primary = primary;
     return !primary || primary == clocks_primary_id(clocks);
+}
+
+// Other machines.
+
+static void tie_to_host(struct clocks *clocks, uint32_t machine, uint32_t id, int64_t ns,
+                        uint32_t host_id, int64_t host_ns) {
+    struct reading remote = {clocks_find(clocks, pack_pair(machine, 0), id), ns};
+    tie(clocks, remote, (struct reading){clocks_find(clocks, 0, host_id), host_ns});
+    map_put(&clocks->synced_machines, machine, 0, true);
+    clocks->snapshots++;
+}
+
+// 0 if the snapshot lacks it.
+static int64_t boot_time_in(struct text snapshot, bool *is_malformed) {
+    struct pb_repeated entries = pb_repeated(snapshot, PB_BYTES(SNAPSHOT_CLOCKS), is_malformed);
+    for (struct text entry; pb_next_bytes(&entries, &entry);)
+        if (pb_find(entry, PB_VARINT(SNAPSHOT_CLOCK_ID), is_malformed).value == PB_CLOCK_BOOTTIME)
+            return (int64_t)pb_find(entry, PB_VARINT(SNAPSHOT_CLOCK_TIME), is_malformed).value;
+    return 0;
+}
+
+// In a round, the client, the host, the client and the host read their clocks in turn. Each of the
+// middle readings is taken to lie halfway between the other side's two. One offset for all rounds
+// leaves durations as they are.
+void clocks_add_remote_sync(struct clocks *clocks, uint32_t machine, struct text sync,
+                            bool *is_malformed) {
+    const int64_t round_interval = 30 * (int64_t)NS_PER_SECOND;
+    struct exchange {
+        int64_t client, host;
+    } last = {0};
+    int64_t sum = 0, rounds = 0, base = 0; // the sum is of offsets less the first, so it is small
+    struct pb_repeated entries = pb_repeated(sync, PB_BYTES(REMOTE_SYNCED_CLOCKS), is_malformed);
+    for (struct text entry; machine && pb_next_bytes(&entries, &entry);) {
+        struct pb_field sides[SYNCED_HOST + 1];
+        pb_index(entry, sides, COUNT_OF(sides), is_malformed);
+        clocks_add_snapshot(clocks, pack_pair(machine, 0), sides[SYNCED_CLIENT].bytes,
+                            SNAPSHOT_FORESEEN, is_malformed);
+        struct exchange now = {boot_time_in(sides[SYNCED_CLIENT].bytes, is_malformed),
+                               boot_time_in(sides[SYNCED_HOST].bytes, is_malformed)};
+        if (now.client <= 0 || now.host <= 0)
+            continue;
+        if (last.client && now.client - last.client < round_interval) {
+            int64_t by_client = last.host - (last.client + (now.client - last.client) / 2);
+            int64_t by_host = last.host + (now.host - last.host) / 2 - now.client;
+            base = rounds++ ? base : by_client;
+            sum = add_clamped(sum, add_clamped(subtract_clamped(by_client, base),
+                                               subtract_clamped(by_host, base)));
+        }
+        last = now;
+    }
+    if (rounds)
+        tie_to_host(clocks, machine, PB_CLOCK_BOOTTIME, last.client, PB_CLOCK_BOOTTIME,
+                    add_clamped(last.client, add_clamped(base, sum / (2 * rounds))));
+}
+
+static bool knows_time_of_day(struct clocks *clocks, uint32_t machine) {
+    uint32_t clock = clocks_find(clocks, pack_pair(machine, 0), PB_CLOCK_REALTIME);
+    return clocks->all.at[clock].links.count;
+}
+
+bool clocks_assume_sync(struct clocks *clocks, uint32_t machine, uint32_t id) {
+    if (!machine || map_get(&clocks->synced_machines, machine, 0))
+        return false;
+    if (knows_time_of_day(clocks, 0) && knows_time_of_day(clocks, machine))
+        tie_to_host(clocks, machine, PB_CLOCK_REALTIME, 0, PB_CLOCK_REALTIME, 0);
+    else
+        tie_to_host(clocks, machine, id, 0, clocks_primary_id(clocks), 0);
+    return true;
 }
 
 // Conversion.
@@ -197,10 +265,11 @@ bool clocks_find_conversion(struct clocks *clocks, uint32_t clock, int64_t ns) {
 
 bool clocks_wall_time(struct clocks *clocks, int64_t *moment, int64_t *wall_time) {
     uint32_t clock = clocks_find(clocks, 0, PB_CLOCK_REALTIME);
-    if (!clocks->has_realtime || !clocks_find_conversion(clocks, clock, clocks->realtime))
+    int64_t realtime = clocks->all.at[clock].first_ns;
+    if (!clocks->all.at[clock].is_defined || !clocks_find_conversion(clocks, clock, realtime))
         return false;
-    *wall_time = clocks->realtime;
-    *moment = add_clamped(clocks->realtime, clocks->all.at[clock].conversion.offset);
+    *wall_time = realtime;
+    *moment = add_clamped(realtime, clocks->all.at[clock].conversion.offset);
     return true;
 }
 
@@ -213,4 +282,5 @@ void clocks_deinit(struct clocks *clocks) {
     vec_deinit(&clocks->links);
     map_deinit(&clocks->by_id);
     map_deinit(&clocks->link_numbers);
+    map_deinit(&clocks->synced_machines);
 }

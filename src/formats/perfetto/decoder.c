@@ -16,9 +16,9 @@ uint32_t perfetto_shared_track(struct perfetto_decoder *d, enum track_use use, u
                                struct track track) {
     uint64_t group = pack_pair(use << 16 | track.kind, track.process),
              names = pack_pair(key, track.name);
-    uint32_t id = map_get(&d->shared_tracks, group, names);
+    uint32_t id = map_get(&d->machine->shared_tracks, group, names);
     if (unlikely(!id)) {
-        map_put(&d->shared_tracks, group, names, id = d->catalog->tracks.count);
+        map_put(&d->machine->shared_tracks, group, names, id = d->catalog->tracks.count);
         *vec_add(&d->catalog->tracks) = track;
     }
     return id;
@@ -38,15 +38,16 @@ void perfetto_decoder_init(struct perfetto_decoder *d, const struct read_request
 }
 
 void perfetto_decoder_deinit(struct perfetto_decoder *d) {
-    struct map *const maps[] = {&d->sequence_numbers,  &d->shared_tracks, &d->descriptor_numbers,
-                                &d->process_instances, &d->listed_pids,   &d->id_spaces,
-                                &d->cpu_numbers,       &d->open_cookies,  &d->mappings,
-                                &d->modules,           &d->symbol_runs,   &d->heap_total_numbers};
+    struct map *const maps[] = {
+        &d->sequence_numbers, &d->totals,         &d->id_spaces,         &d->cpu_numbers,
+        &d->open_cookies,     &d->mappings,       &d->modules,           &d->symbol_runs,
+        &d->frame_places,     &d->frames_by_line, &d->heap_total_numbers};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_deinit(maps[i]);
     packet_queue_deinit(&d->queue);
     buffer_deinit(&d->scratch);
     perfetto_free_sequences(d);
+    perfetto_free_machines(d);
     json_annotations_free(d->json);
     clocks_deinit(&d->clocks);
     interned_deinit(&d->foreseen);
@@ -55,7 +56,6 @@ void perfetto_decoder_deinit(struct perfetto_decoder *d) {
     vec_deinit(&d->claimed_processes);
     vec_deinit(&d->threads);
     vec_deinit(&d->cpus);
-    vec_deinit(&d->atrace_tracks);
     vec_deinit(&d->held);
     vec_deinit(&d->heap_totals);
 }

@@ -15,15 +15,34 @@
 
 enum extra_kind { EXTRA_INTEGERS, EXTRA_REALS, EXTRA_KINDS };
 
+// A trace may have packets from several machines, each with numbers of its own for everything.
+struct machine {
+    uint32_t id;        // 0 for the host, which recorded the trace
+    uint32_t first_cpu; // the number that its CPU 0 gets
+    struct thread_registry *registry, own_registry;
+    uint32_t clock_id; // of packets that name none; 0 for the trace's own
+    struct map shared_tracks, descriptor_numbers;
+    struct interned_tables foreseen; // descriptors, with their producer's pid in `meta`
+
+    struct map process_instances; // by pid
+    struct map listed_pids;       // in a process tree
+    struct map outer_tids;        // by a process's pid, and a tid inside its namespace
+
+    bool has_kernel, has_old_states;
+    VEC(uint32_t) atrace_tracks; // of the threads that have begun spans
+};
+
 // The packets of one writer.
 struct sequence {
-    uint32_t id;
+    uint64_t id; // see sequence_id_of
+    struct machine *machine;
     bool is_seen;    // it has had a packet
     bool is_whole;   // no packet has been lost since its state was cleared
     uint32_t losses; // of packets
     uint32_t thread;
     uint32_t last_clock_id, last_clock;
     struct heap_dump *dump; // that a further packet continues
+    uint64_t next_profile_index;
 
     // These are emptied when its state is cleared.
     struct interned_tables interned;
@@ -40,6 +59,8 @@ struct sequence {
         } timebase;
     } defaults;
     struct map timebase_counts; // the last of each CPU
+    // By the iid of a ProfilePacket's own frame: the frame, or symbols that came before it.
+    struct map own_frames, early_symbols;
     VEC(double) counter_sums;
     struct map sum_numbers; // by uuid
     struct last_counter {
@@ -87,9 +108,12 @@ struct perfetto_decoder {
     VEC(struct sequence *) sequences;
     struct map sequence_numbers;
 
-    struct map shared_tracks;
+    struct machine *machine; // of the current packet; `request` has its registry
+    VEC(struct machine *) machines;
+    struct map machine_numbers;
 
     struct clocks clocks;
+    struct map totals; // statistics.c
 
     // prescan.c
     bool has_prescanned;
@@ -98,7 +122,6 @@ struct perfetto_decoder {
 
     // descriptors.c
     VEC(struct descriptor) descriptors;
-    struct map descriptor_numbers;
     uint64_t last_uuid;
     struct place last_place; // of that uuid, if it has a track
 
@@ -106,9 +129,7 @@ struct perfetto_decoder {
     struct json_annotations *json; // annotation_json.c
 
     // tasks.c
-    struct map process_instances; // by pid
-    struct map listed_pids;       // in a process tree
-    VEC(bool) claimed_processes;  // by a uuid
+    VEC(bool) claimed_processes; // by a uuid
     VEC(struct known_thread {
         bool is_claimed, has_atrace_spans;
         enum name_source name_source;
@@ -117,7 +138,6 @@ struct perfetto_decoder {
     threads;
 
     // ftrace.c and atrace.c
-    bool has_kernel, has_old_states;
     VEC(struct ftrace_cpu {
         int64_t last_ts;
         uint32_t running, cut; // the second was running before a loss
@@ -125,14 +145,14 @@ struct perfetto_decoder {
         bool is_seen, follows_gap;
     })
     cpus;
-    struct map cpu_numbers;      // by CPU and registry; one more than the index
-    VEC(uint32_t) atrace_tracks; // of the threads that have begun spans
+    struct map cpu_numbers; // by CPU and registry; one more than the index
     VEC(struct held_event) held;
     size_t released;
     struct map open_cookies;
 
     // stacks.c, symbols.c and heaps.c
-    struct map mappings, modules, symbol_runs;
+    struct map mappings, modules, symbol_runs, frame_places, frames_by_line;
+    uint64_t unused_symbols;
     VEC(struct heap_total) heap_totals;
     struct map heap_total_numbers;
 };
@@ -203,8 +223,31 @@ static inline uint32_t perfetto_interned_string(struct perfetto_decoder *d,
     return perfetto_entry_string(d, &d->sequence->interned, perfetto_lookup(d, table, iid));
 }
 
+// A number that the tracing service adds to a packet with HAS_OTHER_FIELDS, or 0.
+static inline uint32_t packet_number(struct text packet, unsigned field) {
+    return pb_find(packet, PB_VARINT(field), &(bool){false}).value;
+}
+
+// The machine's id and the sequence's, as a pair.
+static inline uint64_t sequence_id_of(const struct parser *parser,
+                                      const struct parsed_packet *packet) {
+    if (likely(!(packet->packet_flags & HAS_MACHINE)))
+        return packet->sequence;
+    return pack_pair(packet_number(parsed_bytes(parser, packet), PACKET_MACHINE_ID),
+                     packet->sequence);
+}
+
+// machines.c
+struct machine *perfetto_machine(struct perfetto_decoder *d, uint32_t id);
+void perfetto_enter_machine(struct perfetto_decoder *d, struct machine *machine);
+void perfetto_free_machines(struct perfetto_decoder *d);
+// The number that one of the current machine's CPUs has in the trace.
+static inline uint32_t perfetto_cpu(const struct perfetto_decoder *d, uint64_t cpu) {
+    return d->machine->first_cpu + cpu;
+}
+
 // sequences.c
-void perfetto_enter_sequence(struct perfetto_decoder *d, uint32_t id);
+void perfetto_enter_sequence(struct perfetto_decoder *d, uint64_t id);
 void perfetto_clear_sequence(struct perfetto_decoder *d);
 void perfetto_lose_packets(struct perfetto_decoder *d);
 void perfetto_decode_defaults(struct perfetto_decoder *d, struct text message);
@@ -236,14 +279,31 @@ static inline bool perfetto_trace_time(struct perfetto_decoder *d, struct packet
 int64_t perfetto_implied_time(struct perfetto_decoder *d, uint32_t clock_id, int64_t ns);
 // Moves the sequence's reference time. False, and counted, if it has none.
 bool perfetto_delta_time(struct perfetto_decoder *d, uint64_t delta_us, int64_t *ts);
-void perfetto_decode_snapshot(struct perfetto_decoder *d, uint32_t sequence, struct text snapshot,
+void perfetto_decode_snapshot(struct perfetto_decoder *d, uint64_t sequence, struct text snapshot,
                               enum snapshot_use use);
 
 // prescan.c
-// The next descriptor of a uuid, until the next look ahead. Its `at` is NULL if there is none.
-struct text perfetto_later_descriptor(struct perfetto_decoder *d, uint64_t uuid);
+// The next descriptor of a uuid among the machine's `foreseen`, or NULL.
+const struct interned *perfetto_later_descriptor(struct perfetto_decoder *d, uint64_t uuid);
+// Shows some more packets to the machines. False if there are none.
+bool perfetto_look_further(struct perfetto_decoder *d);
 // Applies all later snapshots, and the kernel's release. False if that was done before.
 bool perfetto_prescan(struct perfetto_decoder *d);
+
+// namespaces.c: a producer in a pid namespace gives the numbers that it sees there.
+struct task_ids {
+    int64_t pid, tid;
+    bool is_tid_inner; // no process tree says which it is outside
+};
+// `is_foreseen` keeps what is known already.
+void perfetto_note_namespaces(struct machine *machine, struct text tree, bool is_foreseen);
+// The pid of the current packet's writer as the kernel gave it, or 0.
+uint32_t perfetto_producer(const struct perfetto_decoder *d);
+// Reads a thread's descriptor or a process's. It may look ahead.
+struct task_ids perfetto_task_ids(struct perfetto_decoder *d, struct text message,
+                                  uint32_t producer);
+// The pid that is meant when the thread `tid` writes `pid`.
+int64_t perfetto_pid_seen_by(const struct perfetto_decoder *d, int64_t tid, int64_t pid);
 
 // tasks.c: processes and threads. A number means the latest that has it, and a pid of 0 none.
 uint32_t perfetto_process(struct perfetto_decoder *d, int64_t pid);
@@ -252,7 +312,7 @@ uint32_t perfetto_thread(struct perfetto_decoder *d, int64_t pid, int64_t tid);
 uint32_t perfetto_any_process(struct perfetto_decoder *d, int64_t pid);
 // These are for a new uuid, which makes a new one if another uuid has the number.
 uint32_t perfetto_claim_process(struct perfetto_decoder *d, int64_t pid);
-uint32_t perfetto_claim_thread(struct perfetto_decoder *d, uint32_t process, int64_t tid);
+uint32_t perfetto_claim_thread(struct perfetto_decoder *d, uint32_t process, struct task_ids ids);
 struct place perfetto_thread_place(struct perfetto_decoder *d, uint32_t thread);
 // `time` orders the names from one source.
 void perfetto_name_thread(struct perfetto_decoder *d, uint32_t thread, uint32_t name,
@@ -299,8 +359,17 @@ uint32_t perfetto_frame(struct perfetto_decoder *d, struct interned_tables *own,
 // symbols.c
 void perfetto_decode_module_symbols(struct perfetto_decoder *d, struct text message);
 void perfetto_decode_frame_symbols(struct perfetto_decoder *d, struct text message);
+// Makes a ProfilePacket's own frame known to ProfiledFrameSymbols, which outlast its tables.
+void perfetto_note_own_frame(struct perfetto_decoder *d, uint64_t iid, uint32_t frame);
 // At the end of the input, when all its frames are known.
 void perfetto_attach_symbols(struct perfetto_decoder *d);
+
+// statistics.c
+void perfetto_decode_trace_stats(struct perfetto_decoder *d, struct text message);
+void perfetto_decode_ftrace_stats(struct perfetto_decoder *d, struct text message);
+// `fields` are those of a ProcessHeapSamples, up to DUMP_CLIENT_ERROR.
+void perfetto_count_heap_losses(struct perfetto_decoder *d, uint32_t process,
+                                const struct pb_field *fields);
 
 // samples.c
 void perfetto_decode_perf_sample(struct perfetto_decoder *d, struct text message,
@@ -316,4 +385,6 @@ uint64_t perfetto_sample_period(struct perfetto_decoder *d, uint64_t cpu, uint64
 void perfetto_decode_profile(struct perfetto_decoder *d, struct text profile);
 // Adds the events of the sequence's dump, if it has one.
 void perfetto_end_dump(struct perfetto_decoder *d);
+// The same for a dump that was to be continued, which is counted.
+void perfetto_cut_dump(struct perfetto_decoder *d);
 void heap_dump_free(struct heap_dump *dump);

@@ -44,8 +44,9 @@ void describe_process(struct perfetto_writer *w, uint32_t id) {
         return;
     struct descriptor descriptor = start_descriptor(w->out, uuid_of(UUID_PROCESS, id), 0);
     size_t body = pb_open(w->out, DESCRIPTOR_PROCESS);
-    pb_varint(w->out, PROCESS_PID, process->pid);
+    pb_varint(w->out, PROCESS_PID, written_pid(w->catalog, id));
     put_name(w, PROCESS_NAME, process->name);
+    put_name(w, PROCESS_LABELS, process->labels);
     pb_close(w->out, body);
     end_descriptor(w->out, descriptor);
 }
@@ -59,8 +60,8 @@ static void write_thread(struct perfetto_writer *w, uint32_t id) {
         start_descriptor(w->out, uuid_of(UUID_THREAD, id),
                          thread->process ? uuid_of(UUID_PROCESS, thread->process) : 0);
     size_t body = pb_open(w->out, DESCRIPTOR_THREAD);
-    pb_varint(w->out, THREAD_PID, w->catalog->processes.at[thread->process].pid);
-    pb_varint(w->out, THREAD_TID, thread->tid);
+    pb_varint(w->out, THREAD_PID, written_pid(w->catalog, thread->process));
+    pb_varint(w->out, THREAD_TID, written_tid(w->catalog, id));
     put_name(w, THREAD_NAME, thread->name);
     pb_close(w->out, body);
     end_descriptor(w->out, descriptor);
@@ -136,13 +137,14 @@ static void put_command_line(struct perfetto_writer *w, const struct process *pr
     pb_text(w->out, TREE_PROCESS_CMDLINE, line.size ? line : name);
 }
 
-static void write_process_tree(struct perfetto_writer *w, const struct process *process) {
+static void write_process_tree(struct perfetto_writer *w, uint32_t id) {
+    const struct process *process = &w->catalog->processes.at[id];
     size_t packet = start_packet(w->out, MAIN_SEQUENCE),
            tree = pb_open(w->out, PACKET_PROCESS_TREE);
     size_t entry = pb_open(w->out, TREE_PROCESSES);
-    pb_varint(w->out, TREE_PROCESS_PID, process->pid);
+    pb_varint(w->out, TREE_PROCESS_PID, written_pid(w->catalog, id));
     if (process->parent)
-        pb_varint(w->out, TREE_PROCESS_PPID, w->catalog->processes.at[process->parent].pid);
+        pb_varint(w->out, TREE_PROCESS_PPID, written_pid(w->catalog, process->parent));
     put_command_line(w, process);
     pb_close(w->out, entry);
     pb_close(w->out, tree);
@@ -156,7 +158,7 @@ void describe_the_rest(struct perfetto_writer *w) {
         describe_process(w, id);
         if (!process->parent && !process->cmdline)
             continue;
-        write_process_tree(w, process);
+        write_process_tree(w, id);
         w->described_processes.at[id] = 0; // to name it after that
         describe_process(w, id);
     }

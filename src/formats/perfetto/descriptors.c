@@ -12,10 +12,10 @@ enum { MAX_ANCESTORS = 100 };
 
 // An index of `descriptors`, whose entries move when one is added.
 static size_t index_of(struct perfetto_decoder *d, uint64_t uuid) {
-    size_t number = map_get(&d->descriptor_numbers, uuid, 0);
+    size_t number = map_get(&d->machine->descriptor_numbers, uuid, 0);
     if (unlikely(!number)) {
         *vec_add(&d->descriptors) = (struct descriptor){0};
-        map_put(&d->descriptor_numbers, uuid, 0, number = d->descriptors.count);
+        map_put(&d->machine->descriptor_numbers, uuid, 0, number = d->descriptors.count);
     }
     return number - 1;
 }
@@ -34,8 +34,8 @@ static void start_anew(struct perfetto_decoder *d, struct descriptor *track) {
 }
 
 static void describe_process(struct perfetto_decoder *d, struct descriptor *track,
-                             struct text message) {
-    int64_t pid = (int64_t)pb_find(message, PB_VARINT(PROCESS_PID), &d->is_malformed).value;
+                             struct text message, uint32_t producer) {
+    int64_t pid = perfetto_task_ids(d, message, producer).pid;
     if (!track->is_owner || !track->process ||
         d->catalog->processes.at[track->process].pid != pid) {
         start_anew(d, track);
@@ -46,22 +46,23 @@ static void describe_process(struct perfetto_decoder *d, struct descriptor *trac
 
 // Several processes can have one pid, and then only the parent's uuid tells which is meant.
 static uint32_t process_of_thread(struct perfetto_decoder *d, uint64_t parent_uuid, int64_t pid) {
-    size_t number = parent_uuid ? map_get(&d->descriptor_numbers, parent_uuid, 0) : 0;
+    size_t number = parent_uuid ? map_get(&d->machine->descriptor_numbers, parent_uuid, 0) : 0;
     uint32_t process = number ? d->descriptors.at[number - 1].process : 0;
     return process && d->catalog->processes.at[process].pid == pid ? process
                                                                    : perfetto_process(d, pid);
 }
 
 static void describe_thread(struct perfetto_decoder *d, struct descriptor *track,
-                            struct text message) {
+                            struct text message, uint32_t producer) {
     INDEX_FIELDS(d, fields, message, THREAD_NAME);
-    int64_t pid = (int64_t)fields[THREAD_PID].value, tid = (int64_t)fields[THREAD_TID].value;
+    struct task_ids ids = perfetto_task_ids(d, message, producer);
+    int64_t pid = ids.pid;
     const struct thread *known = &d->catalog->threads.at[track->thread];
-    if (!track->is_owner || !track->thread || known->tid != tid ||
+    if (!track->is_owner || !track->thread || known->tid != ids.tid ||
         (pid && known->process && d->catalog->processes.at[known->process].pid != pid)) {
         start_anew(d, track);
         track->thread =
-            perfetto_claim_thread(d, process_of_thread(d, track->parent_uuid, pid), tid);
+            perfetto_claim_thread(d, process_of_thread(d, track->parent_uuid, pid), ids);
     }
     perfetto_name_thread(d, track->thread, catalog_intern(d->catalog, fields[THREAD_NAME].bytes),
                          NAMED_BY_DESCRIPTOR, 0);
@@ -103,7 +104,8 @@ static void rename_tracks(struct perfetto_decoder *d, const struct descriptor *t
 }
 
 // What a repeated descriptor leaves out stays as it was.
-static struct descriptor *describe(struct perfetto_decoder *d, const struct pb_field *fields) {
+static struct descriptor *describe(struct perfetto_decoder *d, const struct pb_field *fields,
+                                   uint32_t producer) {
     static const uint8_t NAME_FIELDS[] = {DESCRIPTOR_ATRACE_NAME, DESCRIPTOR_STATIC_NAME,
                                           DESCRIPTOR_NAME};
     size_t index = index_of(d, fields[DESCRIPTOR_UUID].value);
@@ -112,9 +114,9 @@ static struct descriptor *describe(struct perfetto_decoder *d, const struct pb_f
     if (fields[DESCRIPTOR_PARENT_UUID].tag)
         track->parent_uuid = fields[DESCRIPTOR_PARENT_UUID].value;
     if (fields[DESCRIPTOR_THREAD].tag)
-        describe_thread(d, track, fields[DESCRIPTOR_THREAD].bytes);
+        describe_thread(d, track, fields[DESCRIPTOR_THREAD].bytes, producer);
     else if (fields[DESCRIPTOR_PROCESS].tag)
-        describe_process(d, track, fields[DESCRIPTOR_PROCESS].bytes);
+        describe_process(d, track, fields[DESCRIPTOR_PROCESS].bytes, producer);
     for (size_t i = 0; i < COUNT_OF(NAME_FIELDS); i++)
         if (fields[NAME_FIELDS[i]].bytes.size)
             track->name = catalog_intern(d->catalog, fields[NAME_FIELDS[i]].bytes);
@@ -128,7 +130,7 @@ static struct descriptor *describe(struct perfetto_decoder *d, const struct pb_f
 
 void perfetto_decode_track_descriptor(struct perfetto_decoder *d, struct text message) {
     INDEX_FIELDS(d, fields, message, DESCRIPTOR_ATRACE_NAME);
-    const struct descriptor *track = describe(d, fields);
+    const struct descriptor *track = describe(d, fields, perfetto_producer(d));
     if (fields[DESCRIPTOR_THREAD].tag)
         perfetto_decode_thread_descriptor(d, fields[DESCRIPTOR_THREAD].bytes, track->thread);
 }
@@ -136,12 +138,15 @@ void perfetto_decode_track_descriptor(struct perfetto_decoder *d, struct text me
 // Tracks.
 
 static void describe_from_later(struct perfetto_decoder *d, uint64_t uuid) {
-    struct text later = perfetto_later_descriptor(d, uuid);
-    if (!later.at)
+    const struct interned *later = perfetto_later_descriptor(d, uuid);
+    if (!later)
         return;
+    SCOPED(buffer_deinit) struct buffer message = {0}; // a further look ahead moves the entry
+    buffer_add_text(&message, interned_bytes(&d->machine->foreseen, later));
+    memset(buffer_room(&message, PB_PADDING), 0, PB_PADDING);
     bool was_malformed = d->is_malformed; // its own packet will be reported
-    INDEX_FIELDS(d, fields, later, DESCRIPTOR_ATRACE_NAME);
-    describe(d, fields);
+    INDEX_FIELDS(d, fields, buffer_text(&message), DESCRIPTOR_ATRACE_NAME);
+    describe(d, fields, later->meta);
     d->is_malformed = was_malformed;
 }
 

@@ -17,6 +17,8 @@ enum {
     PACKET_TRACK_EVENT = 11,
     PACKET_INTERNED_DATA = 12,
     PACKET_SEQUENCE_FLAGS = 13,
+    PACKET_FTRACE_STATS = 34,
+    PACKET_TRACE_STATS = 35,
     PACKET_SYNC_MARKER = 36,
     PACKET_PROFILE = 37,
     PACKET_STATE_CLEARED = 41,
@@ -35,6 +37,7 @@ enum {
     PACKET_TRUSTED_PID = 79,
     PACKET_FIRST_ON_SEQUENCE = 87,
     PACKET_MACHINE_ID = 98,
+    PACKET_REMOTE_CLOCK_SYNC = 107,
     PACKET_ZSTD_PACKETS = 133,
 };
 // TracePacket.SequenceFlags
@@ -54,6 +57,8 @@ enum {
     SNAPSHOT_CLOCK_IS_INCREMENTAL = 3,
     SNAPSHOT_CLOCK_UNIT_NS = 4,
 };
+// RemoteClockSync, and its SyncedClocks
+enum { REMOTE_SYNCED_CLOCKS = 1, SYNCED_CLIENT = 2, SYNCED_HOST = 3 };
 // BuiltinClock, and the ids that are private to a sequence
 enum {
     PB_CLOCK_REALTIME = 1,
@@ -79,7 +84,7 @@ enum {
     DESCRIPTOR_ATRACE_NAME = 13,
 };
 // ProcessDescriptor
-enum { PROCESS_PID = 1, PROCESS_CMDLINE = 2, PROCESS_NAME = 6 };
+enum { PROCESS_PID = 1, PROCESS_CMDLINE = 2, PROCESS_NAME = 6, PROCESS_LABELS = 8 };
 // ThreadDescriptor
 enum { THREAD_PID = 1, THREAD_TID = 2, THREAD_NAME = 5, THREAD_REFERENCE_US = 6 };
 // CounterDescriptor
@@ -211,7 +216,13 @@ enum {
     MAPPING_EXACT_OFFSET = 8,
 };
 // Frame
-enum { FRAME_NAME_ID = 2, FRAME_MAPPING_ID = 3, FRAME_REL_PC = 4 };
+enum {
+    FRAME_NAME_ID = 2,
+    FRAME_MAPPING_ID = 3,
+    FRAME_REL_PC = 4,
+    FRAME_SOURCE_PATH_IID = 5,
+    FRAME_LINE = 6
+};
 // Callstack
 enum { CALLSTACK_FRAME_IDS = 2 };
 
@@ -223,9 +234,13 @@ enum {
     PERF_SAMPLE_CALLSTACK_IID = 4,
     PERF_SAMPLE_CPU_MODE = 5,
     PERF_SAMPLE_TIMEBASE_COUNT = 6,
+    PERF_SAMPLE_UNWIND_ERROR = 16,
     PERF_SAMPLE_RECORDS_LOST = 17,
+    PERF_SAMPLE_SKIP_REASON = 18,
     PERF_SAMPLE_PRODUCER_EVENT = 19,
 };
+// Profiling.StackUnwindError, PerfSample.SampleSkipReason and PerfSample.ProducerEvent
+enum { PB_UNWIND_ERROR_NONE = 1, PB_SKIP_NOT_IN_SCOPE = 4, PRODUCER_STOP_REASON = 1 };
 // PerfSampleDefaults, and PerfEvents' Timebase, Tracepoint and RawEvent
 enum { SAMPLE_DEFAULTS_TIMEBASE = 1 };
 enum {
@@ -254,10 +269,18 @@ enum {
 enum {
     DUMP_PID = 1,
     DUMP_SAMPLES = 2,
+    DUMP_REJECTED = 4,
+    DUMP_STATS = 5,
+    DUMP_BUFFER_OVERRAN = 7,
+    DUMP_BUFFER_CORRUPTED = 8,
     DUMP_TIMESTAMP = 9,
+    DUMP_HIT_GUARDRAIL = 10,
     DUMP_HEAP_NAME = 11,
     DUMP_ORIGINAL_INTERVAL = 13,
+    DUMP_CLIENT_ERROR = 14,
 };
+// ProfilePacket.ProcessStats
+enum { DUMP_STATS_UNWINDING_ERRORS = 1 };
 // HeapSample
 enum {
     HEAP_SAMPLE_CALLSTACK_ID = 1,
@@ -286,9 +309,14 @@ enum {
 // ProcessTree
 enum { TREE_PROCESSES = 1, TREE_THREADS = 2 };
 // ProcessTree.Process
-enum { TREE_PROCESS_PID = 1, TREE_PROCESS_PPID = 2, TREE_PROCESS_CMDLINE = 3 };
+enum {
+    TREE_PROCESS_PID = 1,
+    TREE_PROCESS_PPID = 2,
+    TREE_PROCESS_CMDLINE = 3,
+    TREE_PROCESS_NSPID = 6
+};
 // ProcessTree.Thread
-enum { TREE_THREAD_TID = 1, TREE_THREAD_NAME = 2, TREE_THREAD_TGID = 3 };
+enum { TREE_THREAD_TID = 1, TREE_THREAD_NAME = 2, TREE_THREAD_TGID = 3, TREE_THREAD_NSTID = 4 };
 
 // FtraceEventBundle
 enum {
@@ -330,6 +358,42 @@ enum {
     SWITCH_NEXT_COMM = 5,
     SWITCH_NEXT_PID = 6,
     SWITCH_NEXT_PRIO = 7,
+};
+
+// FtraceStats, and its Phase
+enum {
+    FTRACE_STATS_PHASE = 1,
+    FTRACE_STATS_CPUS = 2,
+    FTRACE_STATS_PARSE_ERRORS = 9,
+    FTRACE_STATS_KPROBES = 10
+};
+enum { PB_START_OF_TRACE = 1 };
+// FtraceCpuStats, and FtraceKprobeStats
+enum {
+    CPU_STATS_CPU = 1,
+    CPU_STATS_OVERRUN = 3,
+    CPU_STATS_COMMIT_OVERRUN = 4,
+    CPU_STATS_DROPPED = 8
+};
+enum { KPROBE_STATS_MISSES = 2 };
+
+// TraceStats, and its FinalFlushOutcome
+enum {
+    STATS_BUFFERS = 1,
+    STATS_CHUNKS_DISCARDED = 8,
+    STATS_PATCHES_DISCARDED = 9,
+    STATS_INVALID_PACKETS = 10,
+    STATS_FLUSHES_FAILED = 14,
+    STATS_FINAL_FLUSH = 15,
+};
+enum { PB_FINAL_FLUSH_FAILED = 2 };
+// TraceStats.BufferStats
+enum {
+    BUFFER_CHUNKS_OVERWRITTEN = 3,
+    BUFFER_PATCHES_FAILED = 6,
+    BUFFER_ABI_VIOLATIONS = 9,
+    BUFFER_CHUNKS_DISCARDED = 18,
+    BUFFER_WRITER_LOSSES = 19,
 };
 
 // SystemInfo

@@ -28,9 +28,10 @@ void perfetto_decode_system_info(struct perfetto_decoder *d, struct text info) {
         d->catalog, pb_find(names, PB_BYTES(UTSNAME_RELEASE), &d->is_malformed).bytes);
     if (!release)
         return;
-    d->catalog->sources.at[d->request.source].kernel = release;
-    d->has_kernel = true;
-    d->has_old_states = !has_modern_states(catalog_text(d->catalog, release).at);
+    if (!d->machine->id)
+        d->catalog->sources.at[d->request.source].kernel = release;
+    d->machine->has_kernel = true;
+    d->machine->has_old_states = !has_modern_states(catalog_text(d->catalog, release).at);
 }
 
 // The events that the CPU has lost lie between its last one and `ts`.
@@ -64,14 +65,14 @@ static uint32_t scheduled_thread(struct perfetto_decoder *d, int64_t tid, uint32
 
 static void add_switch(struct perfetto_decoder *d, const struct bundle *bundle,
                        struct context_switch change) {
-    if (!d->has_kernel && !is_timeless_state(change.state))
+    if (!d->machine->has_kernel && !is_timeless_state(change.state))
         perfetto_prescan(d);
     uint32_t thread = scheduled_thread(d, change.tid, change.name, change.ts);
     uint32_t track = registry_cpu_track(d->request.registry, bundle->cpu);
     if (unlikely(bundle->state->cut && change.outgoing))
         batch_cut_stay(d->out, track, (int32_t)bundle->cpu, change.ts);
     struct event *event = batch_start(d->out, EVENT_SWITCH, change.ts);
-    event->subtype = linux_state_of(change.state, !d->has_old_states);
+    event->subtype = linux_state_of(change.state, !d->machine->has_old_states);
     event->cpu = (int32_t)bundle->cpu;
     event->track = track;
     event->thread = thread;
@@ -168,7 +169,7 @@ static void note_losses(struct perfetto_decoder *d, struct ftrace_cpu *cpu, bool
 
 void perfetto_decode_bundle(struct perfetto_decoder *d, struct text message) {
     INDEX_FIELDS(d, fields, message, BUNDLE_BOOT_TIME);
-    struct bundle bundle = {fields[BUNDLE_CPU].value, PB_CLOCK_BOOTTIME,
+    struct bundle bundle = {perfetto_cpu(d, fields[BUNDLE_CPU].value), PB_CLOCK_BOOTTIME,
                             cpu_state(d, fields[BUNDLE_CPU].value)};
     if (fields[BUNDLE_CLOCK].value == PB_FTRACE_MONOTONIC_RAW)
         bundle.clock_id = PB_CLOCK_MONOTONIC_RAW;

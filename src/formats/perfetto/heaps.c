@@ -1,6 +1,10 @@
 // Heap dumps, whose running totals become the changes since the dump before.
 #include "formats/perfetto/decoder.h"
 
+static const struct diagnostic DUMPS_INCOMPLETE = {
+    "perfetto_heap_packets_lost", SEVERITY_DATA_LOSS,
+    "places where packets of heap dumps are missing"};
+
 struct heap_total {
     uint32_t stack;
     struct heap_change allocated, freed;
@@ -47,12 +51,13 @@ static void read_sample(struct perfetto_decoder *d, struct text message, bool co
 }
 
 static void read_heap(struct perfetto_decoder *d, struct heap_dump *dump, struct text message) {
-    INDEX_FIELDS(d, fields, message, DUMP_ORIGINAL_INTERVAL);
+    INDEX_FIELDS(d, fields, message, DUMP_CLIENT_ERROR);
     struct text name = fields[DUMP_HEAP_NAME].bytes;
     struct track track = {.kind = TRACK_HEAP,
                           .name =
                               catalog_intern(d->catalog, name.size ? name : text_of("unknown"))};
     track.process = perfetto_any_process(d, (int64_t)fields[DUMP_PID].value);
+    perfetto_count_heap_losses(d, track.process, fields);
     uint32_t heap = perfetto_shared_track(d, USE_PLAIN, 0, track);
     int64_t ts =
         perfetto_implied_time(d, PB_CLOCK_MONOTONIC_COARSE, (int64_t)fields[DUMP_TIMESTAMP].value);
@@ -62,6 +67,13 @@ static void read_heap(struct perfetto_decoder *d, struct heap_dump *dump, struct
         *sample = (struct heap_sample){ts, heap};
         read_sample(d, bytes, fields[DUMP_ORIGINAL_INTERVAL].value, sample);
     }
+}
+
+// A sequence's packets count from 0.
+static void check_index(struct perfetto_decoder *d, uint64_t index) {
+    if (index && index != d->sequence->next_profile_index)
+        perfetto_count(d, &DUMPS_INCOMPLETE);
+    d->sequence->next_profile_index = index + 1;
 }
 
 void perfetto_decode_profile(struct perfetto_decoder *d, struct text profile) {
@@ -78,6 +90,8 @@ void perfetto_decode_profile(struct perfetto_decoder *d, struct text profile) {
         uint64_t number = pb_number_of(field.tag);
         if (field.tag == PB_VARINT(PROFILE_CONTINUED))
             is_continued = field.value;
+        else if (field.tag == PB_VARINT(PROFILE_INDEX))
+            check_index(d, field.value);
         else if (field.tag == PB_BYTES(PROFILE_PROCESS_DUMPS))
             read_heap(d, dump, field.bytes);
         else if (field.tag == PB_BYTES(number) && number < COUNT_OF(TABLES))
@@ -90,7 +104,7 @@ void perfetto_decode_profile(struct perfetto_decoder *d, struct text profile) {
 // Starts from zero when the id has come to mean another stack.
 static struct heap_total *total_of(struct perfetto_decoder *d, const struct heap_sample *sample,
                                    uint32_t stack) {
-    uint64_t heap = pack_pair(d->sequence->id, sample->heap);
+    uint64_t heap = pack_pair((uint32_t)d->sequence->id, sample->heap); // a track has one machine
     size_t number = map_get(&d->heap_total_numbers, heap, sample->stack_iid);
     if (!number)
         map_put(&d->heap_total_numbers, heap, sample->stack_iid, number = d->heap_totals.count + 1);
@@ -125,4 +139,10 @@ void perfetto_end_dump(struct perfetto_decoder *d) {
     }
     heap_dump_free(dump);
     d->sequence->dump = NULL;
+}
+
+void perfetto_cut_dump(struct perfetto_decoder *d) {
+    if (d->sequence->dump)
+        perfetto_count(d, &DUMPS_INCOMPLETE);
+    perfetto_end_dump(d);
 }

@@ -54,7 +54,9 @@ static void add_complete(struct perfetto_decoder *d, const struct legacy_event *
     int64_t dur = us_to_ns(legacy->fields[LEGACY_DURATION_US].value);
     if (dur < 0)
         return perfetto_count(d, &UNUSABLE_EVENTS);
-    add_span(d, legacy, place_of(d, legacy), (struct event){.kind = EVENT_COMPLETE, .dur = dur});
+    struct place place = place_of(d, legacy);
+    d->catalog->tracks.at[place.track].rounding = us_to_ns(1);
+    add_span(d, legacy, place, (struct event){.kind = EVENT_COMPLETE, .dur = dur});
 }
 
 static void add_instant(struct perfetto_decoder *d, const struct legacy_event *legacy) {

@@ -9,7 +9,12 @@
 // TracePacket.
 
 // Beside a packet's own flags.
-enum { FOLLOWS_LOSS = 1 << 2, HAS_TIMESTAMP = 1 << 3, HAS_OTHER_FIELDS = 1 << 4 };
+enum {
+    FOLLOWS_LOSS = 1 << 2,
+    HAS_TIMESTAMP = 1 << 3,
+    HAS_OTHER_FIELDS = 1 << 4,
+    HAS_MACHINE = 1 << 5
+};
 
 struct packet {
     uint64_t timestamp;
@@ -36,7 +41,7 @@ static ALWAYS_INLINE void read_packet_field(struct pb_in *in, uint64_t tag, stru
     } else if (tag == PB_VARINT(PACKET_PREVIOUS_DROPPED)) {
         packet->flags |= pb_read_varint(in) ? FOLLOWS_LOSS : 0;
     } else {
-        packet->flags |= HAS_OTHER_FIELDS;
+        packet->flags |= HAS_OTHER_FIELDS | (tag == PB_VARINT(PACKET_MACHINE_ID) ? HAS_MACHINE : 0);
         pb_skip(in, tag);
     }
 }

@@ -5,9 +5,6 @@
 
 static const struct diagnostic UNKNOWN_KINDS = {"perfetto_unknown_packets", SEVERITY_SKIPPED,
                                                 "fields of packets that weft does not know"};
-static const struct diagnostic OTHER_MACHINES = {
-    "perfetto_machine_ids", SEVERITY_INFO,
-    "packets from other machines, which are read as if all were from one"};
 
 #define KIND(number, name)                                                                         \
     [number] = {"perfetto_skipped_" #name, SEVERITY_SKIPPED,                                       \
@@ -20,8 +17,6 @@ static const struct diagnostic UNMODELLED[] = {
     KIND(7, sys_stats),
     KIND(9, process_stats),
     KIND(33, trace_config),
-    KIND(34, ftrace_stats),
-    KIND(35, trace_stats),
     KIND(38, battery),
     KIND(39, android_log),
     KIND(40, power_rails),
@@ -63,7 +58,6 @@ static const struct diagnostic UNMODELLED[] = {
     KIND(101, v8_wasm_code),
     KIND(102, v8_reg_exp_code),
     KIND(103, v8_code_move),
-    KIND(107, remote_clock_sync),
     KIND(109, chrome_trigger),
     KIND(110, pixel_modem_events),
     KIND(111, pixel_modem_token_database),
@@ -93,8 +87,6 @@ static bool is_unmodelled(uint64_t number) {
 }
 
 const struct diagnostic *skipped_packet_field(uint64_t tag) {
-    if (tag == PB_VARINT(PACKET_MACHINE_ID))
-        return &OTHER_MACHINES;
     uint64_t number = pb_number_of(tag);
     if (is_unmodelled(number))
         return &UNMODELLED[number];
@@ -119,6 +111,8 @@ uint64_t packet_field_tag(uint64_t number) {
     case PACKET_CLOCK_SNAPSHOT:
     case PACKET_TRACK_EVENT:
     case PACKET_INTERNED_DATA:
+    case PACKET_FTRACE_STATS:
+    case PACKET_TRACE_STATS:
     case PACKET_SYNC_MARKER:
     case PACKET_PROFILE:
     case PACKET_PROCESS_DESCRIPTOR:
@@ -131,6 +125,7 @@ uint64_t packet_field_tag(uint64_t number) {
     case PACKET_TRACK_DESCRIPTOR:
     case PACKET_MODULE_SYMBOLS:
     case PACKET_PERF_SAMPLE:
+    case PACKET_REMOTE_CLOCK_SYNC:
     case PACKET_ZSTD_PACKETS:
         return PB_BYTES(number);
     default:

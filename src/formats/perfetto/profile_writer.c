@@ -84,7 +84,13 @@ static void intern_frame(struct perfetto_writer *w, uint32_t sequence, uint32_t 
     if (is_new(w, sequence, INTERNED_MAPPINGS, frame->mapping))
         intern_mapping(w, sequence, frame->mapping);
     uint64_t name = string_iid(w, sequence, INTERNED_FUNCTION_NAMES, frame->name);
+    const struct symbol *own = frame->has_own_line ? &w->catalog->symbols.at[frame->symbols] : NULL;
+    uint64_t file = own ? string_iid(w, sequence, INTERNED_SOURCE_PATHS, own->file) : 0;
     struct interning interning = start_interning(w->out, sequence, INTERNED_FRAMES, id);
+    if (own) {
+        pb_varint(w->out, FRAME_SOURCE_PATH_IID, file);
+        pb_varint(w->out, FRAME_LINE, own->line);
+    }
     pb_varint(w->out, FRAME_NAME_ID, name);
     pb_varint(w->out, FRAME_MAPPING_ID, frame->mapping);
     pb_varint(w->out, FRAME_REL_PC, frame_address(frame)); // as its own unwinder gives them
@@ -111,7 +117,7 @@ static void intern_stack(struct perfetto_writer *w, uint32_t sequence, uint32_t 
 // Samples.
 
 static int64_t pid_of(const struct catalog *catalog, uint32_t thread) {
-    return catalog->processes.at[catalog->threads.at[thread].process].pid;
+    return written_pid(catalog, catalog->threads.at[thread].process);
 }
 
 // Starts its first packet too.
@@ -157,7 +163,7 @@ static void write_perf_sample(struct perfetto_writer *w, const struct event *eve
     if (event->cpu != NO_CPU)
         pb_varint(out, PERF_SAMPLE_CPU, event->cpu);
     pb_varint(out, PERF_SAMPLE_PID, pid_of(w->catalog, event->thread));
-    pb_varint(out, PERF_SAMPLE_TID, w->catalog->threads.at[event->thread].tid);
+    pb_varint(out, PERF_SAMPLE_TID, written_tid(w->catalog, event->thread));
     if (event->stack)
         pb_varint(out, PERF_SAMPLE_CALLSTACK_IID, event->stack);
     pb_varint(out, PERF_SAMPLE_CPU_MODE, event->subtype); // numbered alike
@@ -171,7 +177,7 @@ static void start_sampled_thread(struct perfetto_writer *w, uint32_t thread) {
     size_t packet = start_sequence(w, &w->profiles->threads.at[thread].sequence);
     size_t descriptor = pb_open(w->out, PACKET_THREAD_DESCRIPTOR);
     pb_varint(w->out, THREAD_PID, pid_of(w->catalog, thread));
-    pb_varint(w->out, THREAD_TID, w->catalog->threads.at[thread].tid);
+    pb_varint(w->out, THREAD_TID, written_tid(w->catalog, thread));
     pb_varint(w->out, THREAD_REFERENCE_US, 0);
     pb_close(w->out, descriptor);
     pb_close(w->out, packet);
@@ -229,7 +235,7 @@ static void write_dump(struct perfetto_writer *w) {
     size_t packet = start_packet(out, MAIN_SEQUENCE);
     pb_varint(out, PACKET_TIMESTAMP, p->dump_time);
     size_t profile = pb_open(out, PACKET_PROFILE), dump = pb_open(out, PROFILE_PROCESS_DUMPS);
-    pb_varint(out, DUMP_PID, w->catalog->processes.at[heap->process].pid);
+    pb_varint(out, DUMP_PID, written_pid(w->catalog, heap->process));
     pb_varint(out, DUMP_TIMESTAMP, p->dump_time);
     pb_text(out, DUMP_HEAP_NAME, catalog_text(w->catalog, heap->name));
     vec_each (number, &p->changed) {
@@ -285,7 +291,8 @@ void finish_profiles(struct perfetto_writer *w) {
     write_dump(w);
     frame_list frames = {0};
     for (uint32_t id = 1; id < w->profiles->written_frames.count; id++)
-        if (w->profiles->written_frames.at[id] && w->catalog->frames.at[id].symbol_count)
+        if (w->profiles->written_frames.at[id] && w->catalog->frames.at[id].symbol_count &&
+            !w->catalog->frames.at[id].has_own_line)
             *vec_add(&frames) = id;
     perfetto_write_symbols(w->output, w->catalog, &frames);
     vec_deinit(&frames);

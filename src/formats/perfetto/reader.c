@@ -49,6 +49,12 @@ static void decode_content(struct perfetto_decoder *d, struct pb_field field,
         return perfetto_decode_bundle(d, field.bytes);
     case PB_BYTES(PACKET_SYSTEM_INFO):
         return perfetto_decode_system_info(d, field.bytes);
+    case PB_BYTES(PACKET_REMOTE_CLOCK_SYNC):
+        return clocks_add_remote_sync(&d->clocks, d->machine->id, field.bytes, &d->is_malformed);
+    case PB_BYTES(PACKET_TRACE_STATS):
+        return perfetto_decode_trace_stats(d, field.bytes);
+    case PB_BYTES(PACKET_FTRACE_STATS):
+        return perfetto_decode_ftrace_stats(d, field.bytes);
     case PB_BYTES(PACKET_PERF_SAMPLE):
         return perfetto_decode_perf_sample(d, field.bytes, time);
     case PB_BYTES(PACKET_STREAMING_PROFILE):
@@ -92,8 +98,9 @@ static COLD void report_malformed(struct perfetto_decoder *d, uint64_t offset, b
 static ALWAYS_INLINE void enter_packet(struct perfetto_decoder *d,
                                        const struct parsed_packet *packet) {
     d->packet = packet;
-    if (unlikely(packet->sequence != d->sequence->id))
-        perfetto_enter_sequence(d, packet->sequence);
+    uint64_t sequence = sequence_id_of(&d->queue.current.parser, packet);
+    if (unlikely(sequence != d->sequence->id))
+        perfetto_enter_sequence(d, sequence);
     if (unlikely(packet->packet_flags & FOLLOWS_LOSS))
         perfetto_lose_packets(d);
     if (unlikely(packet->packet_flags & SEQUENCE_STATE_CLEARED))
@@ -115,6 +122,8 @@ static NOINLINE void decode_any_packet(struct perfetto_decoder *d, struct text b
     if (!has_state(d))
         return;
     struct packet_time time = perfetto_packet_time(d, flags & HAS_TIMESTAMP && !is_snapshot);
+    if (flags & HAS_MACHINE && time.is_set && !time.clock && d->machine->clock_id)
+        time = perfetto_read_clock(d, d->machine->clock_id, d->packet->timestamp);
     struct text track_event = flags & HAS_OTHER_FIELDS ? decode_contents(d, bytes, time) : bytes;
     if (track_event.at)
         perfetto_decode_track_event(d, track_event, time);
@@ -141,8 +150,8 @@ static void decode_packets(struct perfetto_reader *r) {
 static void finish(struct perfetto_decoder *d) {
     d->packet = NULL;
     vec_each (sequence, &d->sequences) {
-        d->sequence = *sequence;
-        perfetto_end_dump(d);
+        perfetto_enter_sequence(d, (*sequence)->id);
+        perfetto_cut_dump(d);
     }
     if (d->is_malformed)
         report_malformed(d, packet_queue_size(&d->queue), false);

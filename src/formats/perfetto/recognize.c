@@ -16,6 +16,7 @@ enum {
 
 struct inspection {
     unsigned known_fields, boundaries, steps;
+    unsigned telling_fields, doubtful_fields; // see weigh_field
     bool is_faulty;
     bool has_large_field; // which runs on past the bytes at hand, as it would in a packet
 };
@@ -33,6 +34,47 @@ static bool starts_like_message(struct text bytes) {
     return bytes.size > PB_PADDING;
 }
 
+// 0 if the message does not start with a field. `content` is as much of the field as is at hand.
+static uint64_t first_field(struct text message, struct text *content) {
+    struct pb_in in = pb_over(message, NULL);
+    struct pb_field field;
+    if (message.size == 0 || !pb_read_head(&in, &field))
+        return 0;
+    *content = (struct text){in.at, MIN(field.bytes.size, (size_t)(in.end - in.at))};
+    return field.tag;
+}
+
+// Whether the content starts as Perfetto's own for a field with a low number.
+static bool has_own_shape(uint64_t tag, struct text content) {
+    struct text inner = {0};
+    uint64_t first = first_field(content, &inner);
+    bool has_numbered_entry = first_field(inner, &content) == PB_VARINT(INTERNED_IID);
+    switch (tag) {
+    case PB_BYTES(PACKET_FTRACE_EVENTS):
+        return first == PB_VARINT(BUNDLE_CPU) ||
+               (first == PB_BYTES(BUNDLE_EVENT) && has_numbered_entry);
+    case PB_BYTES(PACKET_PROCESS_TREE):
+        return (first == PB_BYTES(TREE_PROCESSES) || first == PB_BYTES(TREE_THREADS)) &&
+               has_numbered_entry;
+    case PB_BYTES(PACKET_CLOCK_SNAPSHOT):
+        return first == PB_BYTES(SNAPSHOT_CLOCKS) && has_numbered_entry;
+    default:
+        return false;
+    }
+}
+
+// Any protobuf has fields with low numbers, and many are a repeated field 1 at the top. So such a
+// field speaks for Perfetto only if its content does.
+static void weigh_field(struct inspection *look, uint64_t tag, struct text content) {
+    enum { FIRST_RARE_NUMBER = 16 }; // whose tag has two bytes
+    uint64_t number = pb_number_of(tag);
+    bool is_known = packet_field_tag(number) != 0;
+    bool is_telling = is_known && (number >= PACKET_TIMESTAMP || has_own_shape(tag, content));
+    look->known_fields += is_known;
+    look->telling_fields += is_telling;
+    look->doubtful_fields += !is_telling && number < FIRST_RARE_NUMBER;
+}
+
 // `missing` bytes of the packet are not at hand.
 static void inspect_fields(struct inspection *look, struct text packet, size_t missing) {
     struct pb_in in = pb_over(packet, NULL);
@@ -48,7 +90,7 @@ static void inspect_fields(struct inspection *look, struct text packet, size_t m
             (proper_tag && field.tag != proper_tag) || field.bytes.size > at_hand + missing;
         if (look->is_faulty)
             return;
-        look->known_fields += proper_tag != 0;
+        weigh_field(look, field.tag, (struct text){in.at, MIN(field.bytes.size, at_hand)});
         if (field.bytes.size > at_hand) {
             look->has_large_field =
                 at_hand + missing - field.bytes.size <= MAX_TRAILER_SIZE ||
@@ -82,7 +124,7 @@ static struct inspection inspect(struct text bytes) {
 }
 
 static bool is_convincing(struct inspection look, unsigned evidence) {
-    return look.known_fields && look.known_fields + look.boundaries >= evidence;
+    return look.telling_fields && look.known_fields + look.boundaries >= evidence;
 }
 
 // A packet starts with the byte that is a newline in text.
@@ -101,8 +143,9 @@ bool starts_like_trace(struct text head) {
     if (head.size == 0 || *head.at != PB_BYTES(PB_TRACE_PACKET) || is_plain_text(head))
         return false;
     struct inspection look = inspect(head);
+    bool is_plausible = !look.is_faulty && (look.telling_fields || !look.doubtful_fields);
     if (is_convincing(look, EVIDENCE_AT_START) ||
-        (!look.is_faulty && (look.boundaries || (look.has_large_field && head.size >= START_SIZE))))
+        (is_plausible && (look.boundaries || (look.has_large_field && head.size >= START_SIZE))))
         return true;
     for (size_t at = 1; at < MIN(head.size, START_SIZE); at++)
         if (is_convincing(inspect(text_skip(head, at)), EVIDENCE_ANYWHERE))

@@ -1,15 +1,18 @@
 // The state that a sequence's packets build up: defaults and interned data.
 #include "formats/perfetto/decoder.h"
 
-void perfetto_enter_sequence(struct perfetto_decoder *d, uint32_t id) {
+void perfetto_enter_sequence(struct perfetto_decoder *d, uint64_t id) {
     size_t number = map_get(&d->sequence_numbers, id, 0);
     if (!number) {
         struct sequence *sequence = NEW(struct sequence);
         sequence->id = id;
+        sequence->machine = perfetto_machine(d, machine_of_sequence(id));
         *vec_add(&d->sequences) = sequence;
         map_put(&d->sequence_numbers, id, 0, number = d->sequences.count);
     }
     d->sequence = d->sequences.at[number - 1];
+    if (unlikely(d->sequence->machine != d->machine))
+        perfetto_enter_machine(d, d->sequence->machine);
 }
 
 static void forget_defaults(struct sequence_defaults *defaults) {
@@ -22,6 +25,8 @@ static void forget_state(struct sequence *sequence) {
     interned_deinit(&sequence->interned);
     forget_defaults(&sequence->defaults);
     map_deinit(&sequence->timebase_counts);
+    map_deinit(&sequence->own_frames);
+    map_deinit(&sequence->early_symbols);
     vec_deinit(&sequence->counter_sums);
     map_deinit(&sequence->sum_numbers);
     sequence->last_counter.uuid = 0;

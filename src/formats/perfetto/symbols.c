@@ -47,28 +47,30 @@ static uint64_t find_run(const struct perfetto_decoder *d, const struct mapping 
     return run ? run : map_get(&d->symbol_runs, map_get(&d->modules, mapping->name, 0), address);
 }
 
+static void set_symbols(struct perfetto_decoder *d, uint32_t id, uint64_t run) {
+    struct frame *frame = &d->catalog->frames.at[id];
+    frame->symbols = run >> 32;
+    frame->symbol_count = (uint32_t)run;
+    frame->has_own_line = false;
+}
+
 // The frames of earlier inputs are among those looked at, so symbols can be in a file of their own.
 void perfetto_attach_symbols(struct perfetto_decoder *d) {
-    if (d->symbol_runs.count == 0)
-        return;
     SCOPED(map_deinit) struct map used = {0};
-    for (size_t id = 1; id < d->catalog->frames.count; id++) {
-        struct frame *frame = &d->catalog->frames.at[id];
+    for (size_t id = 1; d->symbol_runs.count && id < d->catalog->frames.count; id++) {
+        const struct frame *frame = &d->catalog->frames.at[id];
         uint64_t run = find_run(d, &d->catalog->mappings.at[frame->mapping], frame->rel_pc);
         if (!run)
             continue;
-        frame->symbols = run >> 32;
-        frame->symbol_count = (uint32_t)run;
+        set_symbols(d, id, run);
         map_put(&used, run, 0, true);
     }
-    diagnostics_count(&d->catalog->diagnostics, &SYMBOLS_UNUSED, d->symbol_runs.count - used.count);
+    diagnostics_count(&d->catalog->diagnostics, &SYMBOLS_UNUSED,
+                      d->unused_symbols + d->symbol_runs.count - used.count);
 }
 
-void perfetto_decode_frame_symbols(struct perfetto_decoder *d, struct text message) {
-    uint32_t frame = perfetto_frame(
-        d, NULL, pb_find(message, PB_VARINT(FRAME_SYMBOLS_FRAME_IID), &d->is_malformed).value);
-    if (!frame)
-        return perfetto_count(d, &SYMBOLS_UNUSED);
+// 0 if the message has no symbols.
+static uint64_t read_frame_symbols(struct perfetto_decoder *d, struct text message) {
     uint32_t first = d->catalog->symbols.count;
     struct pb_repeated functions =
         pb_repeated(message, PB_VARINT(FRAME_SYMBOLS_FUNCTION_IDS), &d->is_malformed);
@@ -83,8 +85,32 @@ void perfetto_decode_frame_symbols(struct perfetto_decoder *d, struct text messa
         uint32_t name = perfetto_interned_string(d, IID_FUNCTION_NAMES, function);
         add_symbol(d, first, name, perfetto_interned_string(d, IID_SOURCE_PATHS, file), line);
     }
-    if (d->catalog->symbols.count == first)
+    uint32_t count = d->catalog->symbols.count - first;
+    return count ? pack_pair(first, count) : 0;
+}
+
+void perfetto_decode_frame_symbols(struct perfetto_decoder *d, struct text message) {
+    struct sequence *sequence = d->sequence;
+    uint64_t iid = pb_find(message, PB_VARINT(FRAME_SYMBOLS_FRAME_IID), &d->is_malformed).value;
+    uint32_t frame = interned_find(&sequence->interned, IID_FRAMES, iid)
+                         ? perfetto_frame(d, NULL, iid)
+                         : map_get(&sequence->own_frames, iid, 0);
+    uint64_t run = read_frame_symbols(d, message);
+    if (run && frame) {
+        set_symbols(d, frame, run);
+    } else if (run) {
+        map_put(&sequence->early_symbols, iid, 0, run);
+        d->unused_symbols++;
+    }
+}
+
+void perfetto_note_own_frame(struct perfetto_decoder *d, uint64_t iid, uint32_t frame) {
+    struct sequence *sequence = d->sequence;
+    map_put(&sequence->own_frames, iid, 0, frame);
+    uint64_t run = map_get(&sequence->early_symbols, iid, 0);
+    if (!run)
         return;
-    d->catalog->frames.at[frame].symbols = first;
-    d->catalog->frames.at[frame].symbol_count = d->catalog->symbols.count - first;
+    set_symbols(d, frame, run);
+    map_put(&sequence->early_symbols, iid, 0, 0);
+    d->unused_symbols--;
 }

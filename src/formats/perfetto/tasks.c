@@ -2,7 +2,8 @@
 #include "formats/perfetto/decoder.h"
 
 uint32_t perfetto_any_process(struct perfetto_decoder *d, int64_t pid) {
-    return registry_process(d->request.registry, pid, map_get(&d->process_instances, pid, 0));
+    return registry_process(d->request.registry, pid,
+                            map_get(&d->machine->process_instances, pid, 0));
 }
 
 uint32_t perfetto_process(struct perfetto_decoder *d, int64_t pid) {
@@ -12,7 +13,8 @@ uint32_t perfetto_process(struct perfetto_decoder *d, int64_t pid) {
 uint32_t perfetto_claim_process(struct perfetto_decoder *d, int64_t pid) {
     uint32_t process = perfetto_any_process(d, pid);
     if (*vec_slot(&d->claimed_processes, process)) {
-        map_put(&d->process_instances, pid, 0, map_get(&d->process_instances, pid, 0) + 1);
+        map_put(&d->machine->process_instances, pid, 0,
+                map_get(&d->machine->process_instances, pid, 0) + 1);
         process = perfetto_any_process(d, pid);
     }
     *vec_slot(&d->claimed_processes, process) = true;
@@ -23,7 +25,7 @@ uint32_t perfetto_thread(struct perfetto_decoder *d, int64_t pid, int64_t tid) {
     struct thread_registry *registry = d->request.registry;
     const struct catalog *catalog = registry->catalog;
     uint32_t latest = registry_latest_thread(registry, tid);
-    if (!pid && !latest && map_get(&d->listed_pids, tid, 0))
+    if (!pid && !latest && map_get(&d->machine->listed_pids, tid, 0))
         pid = tid;
     if (!pid)
         return registry_thread_by_tid(registry, tid);
@@ -32,8 +34,17 @@ uint32_t perfetto_thread(struct perfetto_decoder *d, int64_t pid, int64_t tid) {
     return registry_thread(registry, perfetto_any_process(d, pid), tid);
 }
 
-uint32_t perfetto_claim_thread(struct perfetto_decoder *d, uint32_t process, int64_t tid) {
+// It stays out of the registry, where its number means some other thread.
+static uint32_t add_inner_thread(struct perfetto_decoder *d, uint32_t process, int64_t tid) {
+    return catalog_add(&d->catalog->threads, .tid = tid, .process = process,
+                       .source = d->request.source, .machine = d->request.registry->machine);
+}
+
+uint32_t perfetto_claim_thread(struct perfetto_decoder *d, uint32_t process, struct task_ids ids) {
     struct thread_registry *registry = d->request.registry;
+    int64_t tid = ids.tid;
+    if (ids.is_tid_inner)
+        return add_inner_thread(d, process, tid);
     uint32_t thread =
         process ? registry_thread(registry, process, tid) : registry_thread_by_tid(registry, tid);
     if (vec_slot(&d->threads, thread)->is_claimed)
@@ -79,6 +90,15 @@ static uint32_t read_command_line(struct perfetto_decoder *d, uint32_t process, 
     return catalog_intern(d->catalog, program);
 }
 
+// Joined with commas, as Chrome's JSON has them. 0 if there are none.
+static uint32_t read_labels(struct perfetto_decoder *d, struct text message) {
+    struct pb_repeated labels = pb_repeated(message, PB_BYTES(PROCESS_LABELS), &d->is_malformed);
+    d->scratch.count = 0;
+    for (struct text label; pb_next_bytes(&labels, &label);)
+        perfetto_join(d, d->scratch.count ? "," : "", label);
+    return catalog_intern(d->catalog, buffer_text(&d->scratch));
+}
+
 void perfetto_describe_process(struct perfetto_decoder *d, uint32_t process, struct text message) {
     uint32_t program = read_command_line(d, process, message, PB_BYTES(PROCESS_CMDLINE));
     uint32_t name = catalog_intern(
@@ -86,19 +106,28 @@ void perfetto_describe_process(struct perfetto_decoder *d, uint32_t process, str
     struct process *entry = &d->catalog->processes.at[process];
     if (name || !entry->name)
         entry->name = name ? name : program;
+    entry->labels = read_labels(d, message) ?: entry->labels;
 }
 
 void perfetto_decode_process_descriptor(struct perfetto_decoder *d, struct text message) {
-    int64_t pid = (int64_t)pb_find(message, PB_VARINT(PROCESS_PID), &d->is_malformed).value;
+    int64_t pid = perfetto_task_ids(d, message, perfetto_producer(d)).pid;
     perfetto_describe_process(d, perfetto_any_process(d, pid), message);
+}
+
+static uint32_t described_thread(struct perfetto_decoder *d, struct text message) {
+    struct task_ids ids = perfetto_task_ids(d, message, perfetto_producer(d));
+    if (!ids.is_tid_inner)
+        return perfetto_thread(d, ids.pid, ids.tid);
+    uint32_t process = perfetto_any_process(d, ids.pid);
+    const struct thread *last = &d->catalog->threads.at[d->sequence->thread];
+    return last->process == process && last->tid == ids.tid ? d->sequence->thread
+                                                            : add_inner_thread(d, process, ids.tid);
 }
 
 void perfetto_decode_thread_descriptor(struct perfetto_decoder *d, struct text message,
                                        uint32_t thread) {
     INDEX_FIELDS(d, fields, message, THREAD_REFERENCE_US);
-    if (!thread)
-        thread = perfetto_thread(d, (int64_t)fields[THREAD_PID].value,
-                                 (int64_t)fields[THREAD_TID].value);
+    thread = thread ?: described_thread(d, message);
     perfetto_name_thread(d, thread, catalog_intern(d->catalog, fields[THREAD_NAME].bytes),
                          NAMED_BY_DESCRIPTOR, 0);
     d->sequence->thread = thread;
@@ -112,7 +141,7 @@ static void adopt_main_thread(struct perfetto_decoder *d, uint32_t process, int6
     uint32_t thread = registry_latest_thread(registry, pid);
     if (thread && !registry->catalog->threads.at[thread].process)
         registry_thread(registry, process, pid);
-    map_put(&d->listed_pids, pid, 0, true);
+    map_put(&d->machine->listed_pids, pid, 0, true);
 }
 
 static void decode_tree_process(struct perfetto_decoder *d, struct text message) {
@@ -138,6 +167,7 @@ static void decode_tree_thread(struct perfetto_decoder *d, struct text message) 
 }
 
 void perfetto_decode_process_tree(struct perfetto_decoder *d, struct text tree) {
+    perfetto_note_namespaces(d->machine, tree, false);
     struct pb_field field;
     for (struct pb_in in = pb_over(tree, &d->is_malformed); pb_next(&in, &field);) {
         if (field.tag == PB_BYTES(TREE_PROCESSES))

@@ -7,12 +7,22 @@ static const struct diagnostic TIMES_UNCONVERTED = {
 static const struct diagnostic OTHER_PRIMARIES = {
     "perfetto_other_primary_clocks", SEVERITY_INFO,
     "snapshots that name another primary clock than the one in use"};
+static const struct diagnostic MACHINES_UNSYNCED = {
+    "perfetto_unsynced_machines", SEVERITY_INFO,
+    "machines whose clocks were not measured against the host's, and are taken to agree with them"};
 
-void perfetto_decode_snapshot(struct perfetto_decoder *d, uint32_t sequence, struct text snapshot,
+void perfetto_decode_snapshot(struct perfetto_decoder *d, uint64_t sequence, struct text snapshot,
                               enum snapshot_use use) {
     if (!clocks_add_snapshot(&d->clocks, sequence, snapshot, use, &d->is_malformed) &&
         use == SNAPSHOT_IN_ORDER)
         perfetto_count(d, &OTHER_PRIMARIES);
+    if (machine_of_sequence(sequence)) {
+        struct machine *machine = perfetto_machine(d, machine_of_sequence(sequence));
+        uint32_t primary =
+            pb_find(snapshot, PB_VARINT(SNAPSHOT_PRIMARY_CLOCK), &d->is_malformed).value;
+        machine->clock_id = primary ?: machine->clock_id;
+        return;
+    }
     struct source *source = &d->catalog->sources.at[d->request.source];
     // The times of a file that these packets are embedded in are its own.
     if (d->request.input == d->request.embedded && source->clock)
@@ -35,9 +45,16 @@ struct packet_time perfetto_read_clock(struct perfetto_decoder *d, uint32_t id,
     return (struct packet_time){clock_read(&d->clocks.all.at[clock], timestamp), clock, true};
 }
 
+static bool assume_sync(struct perfetto_decoder *d) {
+    bool is_assumed = clocks_assume_sync(&d->clocks, d->machine->id, d->machine->clock_id);
+    diagnostics_count(&d->catalog->diagnostics, &MACHINES_UNSYNCED, is_assumed);
+    return is_assumed;
+}
+
 static bool convert(struct perfetto_decoder *d, uint32_t clock, int64_t *ns) {
     return likely(clocks_convert(&d->clocks, clock, ns)) ||
-           (perfetto_prescan(d) && clocks_convert(&d->clocks, clock, ns));
+           (perfetto_prescan(d) && clocks_convert(&d->clocks, clock, ns)) ||
+           (assume_sync(d) && clocks_convert(&d->clocks, clock, ns));
 }
 
 bool perfetto_convert_time(struct perfetto_decoder *d, struct packet_time time, int64_t *ts) {
@@ -49,7 +66,7 @@ bool perfetto_convert_time(struct perfetto_decoder *d, struct packet_time time, 
 }
 
 int64_t perfetto_implied_time(struct perfetto_decoder *d, uint32_t clock_id, int64_t ns) {
-    if (!convert(d, clocks_find(&d->clocks, 0, clock_id), &ns))
+    if (!convert(d, clocks_find(&d->clocks, d->sequence->id, clock_id), &ns))
         perfetto_count(d, &TIMES_UNCONVERTED);
     return ns;
 }

@@ -7,6 +7,7 @@
 
 #include "base/protobuf_out.h"
 #include "formats/perfetto/fields.h"
+#include "model/distinct_ids.h"
 #include "model/repeated_arrays.h"
 #include "model/stream.h"
 
