@@ -108,9 +108,9 @@ function groupOf({ sources, processes, threads }, root, track) {
   }
   if (track.kind === "cpu") return childOf(group, "cpus", { label: "CPUs", rank: 0, source });
   if (process) {
-    const { name, pid } = processes[process];
+    const { name, pid, labels } = processes[process];
     group = childOf(group, `process ${process}`, {
-      label: name || "Process",
+      label: (name || "Process") + (labels ? ` (${labels})` : ""),
       isProcess: true,
       hint: `${pid}`,
       source,

@@ -32,7 +32,7 @@
  *
  * @typedef {object} Outline The first three arrays are by id, and start with an entry for none.
  * @property {{name: string, format: string, relation: string, error?: Integer}[]} sources
- * @property {{name: string, pid: Integer}[]} processes
+ * @property {{name: string, labels?: string, pid: Integer}[]} processes
  * @property {{name: string, tid: Integer, process: number, source: number}[]} threads
  * @property {Track[]} tracks
  * @property {Integer} start

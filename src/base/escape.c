@@ -12,8 +12,6 @@ enum {
     DELETE = 0x7f,
     FIRST_NON_ASCII = 0x80,
     LAST_C1_CONTROL = 0x9f,
-    FIRST_SURROGATE = 0xd800,
-    LAST_SURROGATE = 0xdfff,
     REPLACEMENT_CHARACTER = 0xfffd,
     LAST_CODE_POINT = 0x10ffff,
 };

@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+enum { FIRST_SURROGATE = 0xd800, LAST_SURROGATE = 0xdfff };
+
 #define UTF8_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 // The size of the valid UTF-8 sequence that starts `text`, which is not empty; 0 if there is none.

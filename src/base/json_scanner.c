@@ -57,13 +57,20 @@ static const char *unescape(struct json_scanner *s, const char *escape) {
     uint32_t code, low;
     if (read_unit(escape, &code)) {
         uint32_t pair = read_unit(escape + UNIT_ESCAPE_SIZE, &low) ? utf16_pair(code, low) : 0;
+        s->repairs.half_pairs += !pair && code >= FIRST_SURROGATE && code <= LAST_SURROGATE;
         utf8_encode(&s->unescaped, pair ? pair : code);
         return escape + (pair ? 2 : 1) * UNIT_ESCAPE_SIZE;
     }
     char meaning = MEANINGS[(uint8_t)escape[1]];
     buffer_add_char(&s->unescaped, meaning ? meaning : '\\');
-    s->lone_backslashes += !meaning;
+    s->repairs.lone_backslashes += !meaning;
     return escape + (meaning ? 2 : 1);
+}
+
+static const char *keep_control_byte(struct json_scanner *s, const char *at) {
+    buffer_add_char(&s->unescaped, *at);
+    s->repairs.control_bytes++;
+    return at + 1;
 }
 
 const char *json_escaped_string(struct json_scanner *s, const char *at) {
@@ -85,7 +92,7 @@ const char *json_escaped_string(struct json_scanner *s, const char *at) {
             buffer_add_char(&s->unescaped, '\0');
             return stop + 1;
         }
-        at = unescape(s, stop);
+        at = *stop == '\\' ? unescape(s, stop) : keep_control_byte(s, stop);
     }
 }
 
@@ -194,8 +201,8 @@ const char *json_place_of(const struct json_scanner *s, const struct json_value 
 // Stops before an escape that is not whole.
 static const char *pass_string(const struct json_scanner *s, const char *at,
                                struct json_passage *p) {
-    while (*(at = json_next_stop(s, at)) == '\\' && s->end - at >= 2)
-        at += 2;
+    while (*(at = json_next_stop(s, at)) != '"' && s->end - at > (*at == '\\'))
+        at += 1 + (*at == '\\');
     p->in_string = *at != '"';
     p->is_over = !p->in_string && p->depth == 0;
     return at + !p->in_string;

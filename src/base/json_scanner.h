@@ -53,7 +53,9 @@ struct json_scanner {
     uint32_t values_left_out; // for being too deep or too many
     const char *first_left_out;
     unsigned extra_depth; // beyond JSON_MAX_DEPTH, for what is not an event's arguments
-    uint32_t lone_backslashes;
+    struct json_repairs {
+        uint32_t lone_backslashes, control_bytes, half_pairs;
+    } repairs; // of strings
 };
 
 // STOP_BLOCK zeros follow the text.
@@ -63,7 +65,8 @@ void json_scanner_deinit(struct json_scanner *s);
 // Drops the values, their texts and the failure.
 static inline void json_forget(struct json_scanner *s) {
     s->failed_at = NULL;
-    s->unescaped.count = s->values.count = s->values_left_out = s->lone_backslashes = 0;
+    s->unescaped.count = s->values.count = s->values_left_out = 0;
+    s->repairs = (struct json_repairs){0};
 }
 
 COLD const char *json_fail(struct json_scanner *s, const char *at, const char *expected);
@@ -84,7 +87,7 @@ static ALWAYS_INLINE const char *json_skip_commas(const char *at) {
     return at;
 }
 
-// The next quote or backslash, or else the end.
+// The next quote, backslash or control byte, or else the end.
 static ALWAYS_INLINE const char *json_next_stop(const struct json_scanner *s, const char *at) {
     enum { WHOLE_BITS = 56 }; // that a word has, wherever in its first byte it starts
     for (;; at += WHOLE_BITS) {

@@ -2,6 +2,9 @@
 
 #include "base/cursor.h"
 
+// With this bit flipped, a quote comes right after the control bytes, so one comparison finds both.
+enum { QUOTE_FLIP = '"' ^ ' ' };
+
 #ifdef __x86_64__
 #include <immintrin.h>
 
@@ -13,7 +16,8 @@ __attribute__((target("avx512bw"))) static void mark_with_avx512(const char *tex
                                                                  uint64_t *marks) {
     for (size_t i = 0; i < blocks; i++, text += STOP_BLOCK) {
         __m512i bytes = _mm512_loadu_si512(text);
-        marks[i] = _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8('"')) |
+        __m512i flipped = _mm512_xor_si512(bytes, _mm512_set1_epi8(QUOTE_FLIP));
+        marks[i] = _mm512_cmple_epu8_mask(flipped, _mm512_set1_epi8(' ')) |
                    _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8('\\'));
     }
 }
@@ -24,8 +28,10 @@ static bool has_avx2(void) {
 
 __attribute__((target("avx2"))) static inline uint32_t stops_of_half(const char *text) {
     __m256i bytes = _mm256_loadu_si256((const __m256i *)text);
-    return _mm256_movemask_epi8(_mm256_or_si256(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('"')),
-                                                _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\\'))));
+    __m256i flipped = _mm256_xor_si256(bytes, _mm256_set1_epi8(QUOTE_FLIP));
+    __m256i low = _mm256_cmpeq_epi8(_mm256_min_epu8(flipped, _mm256_set1_epi8(' ')), flipped);
+    return _mm256_movemask_epi8(
+        _mm256_or_si256(low, _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\\'))));
 }
 
 __attribute__((target("avx2"))) static void mark_with_avx2(const char *text, size_t blocks,
@@ -40,18 +46,18 @@ static bool always(void) {
     return true;
 }
 
-// The top bit of each byte that equals `byte`.
-static uint64_t equal_bytes(uint64_t word, char byte) {
-    uint64_t differences = word ^ EACH_BYTE(byte);
-    return ~(((differences & EACH_BYTE(0x7f)) + EACH_BYTE(0x7f)) | differences) & EACH_BYTE(0x80);
+// The top bit of each byte that is at most `limit`, which is ASCII.
+static uint64_t bytes_up_to(uint64_t word, char limit) {
+    return ~(((word & EACH_BYTE(0x7f)) + EACH_BYTE(0x7f - limit)) | word) & EACH_BYTE(0x80);
 }
 
 static void mark_with_words(const char *text, size_t blocks, uint64_t *marks) {
     const uint64_t gather_top_bits = UINT64_C(0x0002040810204081); // into the top byte
     for (size_t i = 0; i < blocks * sizeof *marks; i++, text += sizeof(uint64_t)) {
         uint64_t word = load_le64(text);
-        ((uint8_t *)marks)[i] =
-            (equal_bytes(word, '"') | equal_bytes(word, '\\')) * gather_top_bits >> 56;
+        uint64_t stops =
+            bytes_up_to(word ^ EACH_BYTE(QUOTE_FLIP), ' ') | bytes_up_to(word ^ EACH_BYTE('\\'), 0);
+        ((uint8_t *)marks)[i] = stops * gather_top_bits >> 56;
     }
 }
 

@@ -8,7 +8,7 @@ enum { STOP_BLOCK = 64 }; // bytes of text for each word of marks
 struct stop_marker {
     const char *name;
     bool (*is_supported)(void);
-    // Sets a bit for each quote and backslash of `blocks` whole blocks. The marks are
+    // Sets a bit for each quote, backslash and control byte of `blocks` whole blocks. The marks are
     // little-endian, so that they can be loaded from any byte.
     void (*mark)(const char *text, size_t blocks, uint64_t *marks);
 };

@@ -96,12 +96,32 @@ static void write_clocks(struct info *info) {
     grid_finish(grid);
 }
 
+static bool has_labels(const struct catalog *catalog) {
+    vec_each (process, &catalog->processes)
+        if (process->labels)
+            return true;
+    return false;
+}
+
+static size_t count_threads(const struct catalog *catalog) {
+    size_t count = 0;
+    for (size_t i = 1; i < catalog->threads.count; i++)
+        count += !catalog->threads.at[i].same_as;
+    return count;
+}
+
 static void write_threads(struct info *info, size_t limit) {
     const struct catalog *catalog = info->catalog;
     struct grid *grid = &info->grid;
     add_columns(grid, (const char *[]){"pid", "process", "tid", "thread", "events", NULL});
-    for (size_t i = 1; i < catalog->threads.count && i <= limit; i++) {
+    bool shows_labels = has_labels(catalog);
+    if (shows_labels)
+        grid_add_column(grid, "labels");
+    for (size_t i = 1, listed = 0; i < catalog->threads.count && listed < limit; i++) {
         const struct thread *thread = &catalog->threads.at[i];
+        if (thread->same_as)
+            continue;
+        listed++;
         const struct process *process = &catalog->processes.at[thread->process];
         if (thread->process)
             grid_integer(grid, process->pid);
@@ -111,6 +131,8 @@ static void write_threads(struct info *info, size_t limit) {
         grid_integer(grid, thread->tid);
         put_string(info, thread->name);
         grid_integer(grid, (int64_t)*vec_slot(&info->thread_events, i));
+        if (shows_labels)
+            put_string(info, process->labels);
     }
     grid_finish(grid);
 }
@@ -128,7 +150,7 @@ static void write_stats(struct info *info) {
 }
 
 static void write_text(struct info *info, struct buffer *out) {
-    size_t threads = info->catalog->threads.count - 1;
+    size_t threads = count_threads(info->catalog);
     write_sources(info);
     if (info->catalog->sources.count > 2 || vec_last(&info->catalog->sources)->relation.basis)
         write_clocks(info);

@@ -33,6 +33,8 @@ static void put_processes(struct buffer *out, const struct catalog *catalog) {
     vec_each (process, &catalog->processes) {
         put_open(out, NULL, '{');
         put_name(out, "name", catalog, process->name);
+        if (process->labels)
+            put_name(out, "labels", catalog, process->labels);
         put_integer(out, "pid", process->pid);
         put_close(out, '}');
     }

@@ -9,7 +9,8 @@ static void check_marks(const struct stop_marker *marker, const char *text) {
     uint64_t marks[BLOCKS + 1] = {[BLOCKS] = untouched};
     marker->mark(text, BLOCKS, marks);
     for (size_t i = 0; i < SIZE; i++)
-        CHECK_EQUAL(((uint8_t *)marks)[i / 8] >> i % 8 & 1, text[i] == '"' || text[i] == '\\');
+        CHECK_EQUAL(((uint8_t *)marks)[i / 8] >> i % 8 & 1,
+                    text[i] == '"' || text[i] == '\\' || (uint8_t)text[i] < ' ');
     CHECK_EQUAL(marks[BLOCKS], untouched);
 }
 

@@ -114,7 +114,8 @@ class Values(Reading):
         }
         got = self.args_of(",".join(f'"{n}":{text}' for n, text in enumerate(cases)))
         self.assertEqual(got, {f"args.{n}": value for n, value in enumerate(cases.values())})
-        self.assertEqual(self.stats(), {"json_huge_integers": 2})
+        self.assertEqual(self.stats(), {"json_huge_integers": 2, "json_control_bytes": 1,
+                                        "json_half_surrogate_pairs": 2})
 
     def test_what_python_writes_for_reals_that_are_not_finite(self):
         self.write(instant("a", ',"args":{"a":NaN,"b":Infinity,"c":-Infinity}').encode())
@@ -123,6 +124,12 @@ class Values(Reading):
     def test_a_backslash_that_escapes_nothing_is_kept(self):
         self.assertEqual(self.names(instant(r"C:\users\me\u12")), ([r"C:\users\me\u12"], ""))
         self.assertEqual(self.stats(), {"json_lone_backslashes": 3})
+
+    def test_control_bytes_are_kept_and_counted(self):
+        name = "".join(map(chr, range(1, 36))).replace('"', "")
+        text = f'{{"x":"\n\x01",\n"traceEvents":[\n\t{instant(name)},\r\n{instant("b")}]}}'
+        self.assertEqual(self.names(text), ([name, "b"], ""))
+        self.assertEqual(self.stats(), {"json_control_bytes": 31, "json_other_members": 1})
 
     def test_reals_are_exact(self):
         rng = random.Random(1)
@@ -216,7 +223,7 @@ class Windows(Reading):
 
 
 class Damage(Reading):
-    def test_a_syntax_error_has_a_place_and_keeps_what_came_before(self):
+    def test_a_syntax_error_has_a_place_and_keeps_the_other_events(self):
         cases = {  # the error is at the bar
             '{"ph" |"i"}': "a colon", '{"ph":"i" |"ts":1}': "a comma", "{|ph:1}": "a name",
             '{"é🧵":|tru}': "a value", '{"ts":|1.2.3}': "a value", '{"ts":|}': "a value",
@@ -228,9 +235,40 @@ class Damage(Reading):
                 with self.subTest(bad=bad, encoding=encoding):
                     text = f'[\r\n{instant("a")},\r\n{bad.replace("|", "")},{instant("b")}]'
                     names, stderr = self.names(text.encode(encoding), PARTIAL)
-                    self.assertEqual(names, ["a"])
+                    self.assertEqual(names, ["a", "b"])
                     self.assertRegex(stderr, rf"\Aweft: trace: line 3, column {bad.index('|') + 1}"
                                              rf": expected .*{cause}.*\n\Z")
+
+    def test_each_layout_goes_on_after_a_bad_event(self):
+        decoys = f',"args":{{"one":{instant("decoy")},"more":[{instant("decoy")}]}}'
+        for bad in (instant('open("a.txt")'), instant('5" disk', decoys), instant("cut")[:-4],
+                    instant("x", decoys.replace('"one"', "one")), instant("cut")[:-6],
+                    '{"ph":"i","args":{', "a line of a log"):
+            events = [instant("a"), bad, instant("b"), instant("c")]
+            lines = ",\n".join(events)
+            for text in (f"[{lines}]", "\n".join(events), f'{{"traceEvents":[{lines}],"z":1}}'):
+                with self.subTest(text):
+                    names, stderr = self.names(text, PARTIAL)
+                    self.assertEqual(names, ["a", "b", "c"])
+                    self.assertRegex(stderr, r"\Aweft: trace: line [2-4], .*\n\Z")
+
+    def test_a_file_that_is_joined_to_a_cut_one(self):
+        for form in ("[%s]", '{"v":1,"traceEvents":[%s]}'):
+            first, second = (form % ",".join(map(instant, names)) for names in ("ax", "bc"))
+            cut = first[:first.index('"x"') + 2]
+            self.assertEqual(self.names(cut + second, PARTIAL)[0], ["a", "b", "c"])
+
+    def test_many_bad_events_in_a_long_file(self):
+        rng = random.Random(4)
+        names = [rng.choices((str(n), 'a"b'), (999, 1))[0] for n in range(60_000)]
+        self.write(("[" + ",".join(map(instant, names)) + "]").encode())
+        for jobs in (1, 3):
+            self.assert_rows("select name from slice", [(n,) for n in names if n.isdigit()],
+                             TRACE, f"--jobs={jobs}", status=PARTIAL)
+
+    def test_the_search_for_an_event_takes_linear_time(self):
+        text = f'[{instant("a")},?' + '{"a":' * MIB + "?" + "}" * MIB + "?," + instant("b")
+        self.assertEqual(self.names(text, PARTIAL)[0], ["a", "b"])
 
     def test_places_far_into_a_file(self):
         event, count = instant("é") + ",", 40_000
@@ -290,5 +328,5 @@ class Damage(Reading):
         for command in (["info"], ["print"], ["top"], ["convert", "-o", "out.json"]):
             with self.subTest(command):
                 self.weft(*command, "all", status=PARTIAL)
-        self.assert_rows("select ts from slice where name = 'the sound file'", [(1000,)],
+        self.assert_rows("select dur from slice where name = 'the sound file'", [(0,)],
                          "out.json")

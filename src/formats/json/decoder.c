@@ -21,6 +21,12 @@ static const struct diagnostic VALUES_LEFT_OUT = {
 static const struct diagnostic LONE_BACKSLASHES = {"json_lone_backslashes", SEVERITY_INFO,
                                                    "backslashes that escape nothing, and are kept"};
 
+static const struct diagnostic CONTROL_BYTES = {
+    "json_control_bytes", SEVERITY_INFO,
+    "control bytes in strings that are not escaped, and are kept"};
+static const struct diagnostic HALF_PAIRS = {"json_half_surrogate_pairs", SEVERITY_DATA_LOSS,
+                                             "halves of surrogate pairs, which become U+FFFD"};
+
 // One record on its way to a batch.
 struct decoding {
     struct json_decoder *decoder;
@@ -185,6 +191,7 @@ static const char *add_complete(const struct decoding *c) {
     event->dur = has_ended ? c->record->dur : 0;
     event->flags |= has_ended ? 0 : EVENT_ENDLESS;
     c->decoder->has_completes |= has_ended;
+    json_precision_add(&c->decoder->precision, event->ts, event->dur);
     return NULL;
 }
 
@@ -203,6 +210,8 @@ static void add_async(const struct decoding *c, enum event_kind kind) {
         add_span(c, kind, c->record->is_id_local ? SCOPE_PROCESS_KEYS : SCOPE_GLOBAL_KEYS);
     event->key = mix(hash_text(record_text(c->record, MEMBER_CAT)),
                      hash_text(record_text(c->record, MEMBER_ID)));
+    if (record_text(c->record, MEMBER_SCOPE).size)
+        event->key = mix(event->key, hash_text(record_text(c->record, MEMBER_SCOPE)));
     event->flags |= EVENT_KEYED;
     if (kind == EVENT_END && record_text(c->record, MEMBER_NAME).size)
         event->flags |= EVENT_ENDS_BY_NAME;
@@ -256,6 +265,13 @@ static struct text given_arg(const struct json_value *args, const char *key) {
     return value;
 }
 
+static void take_labels(const struct decoding *c) {
+    struct json_lookup *lookup = &c->decoder->lookup;
+    uint32_t process = json_owner(lookup, c->record, SCOPE_PROCESS).process;
+    struct catalog *catalog = lookup->request.catalog;
+    catalog->processes.at[process].labels = catalog_intern(catalog, given_arg(c->args, "labels"));
+}
+
 static void take_metadata(const struct decoding *c) {
     struct json_lookup *lookup = &c->decoder->lookup;
     struct text what = record_text(c->record, MEMBER_NAME), name = given_arg(c->args, "name");
@@ -263,6 +279,8 @@ static void take_metadata(const struct decoding *c) {
     if (text_is(what, STILL_RUNNING_KEY) && json_real(given_arg(c->args, "count"), &count) &&
         count >= 0 && count <= UINT32_MAX)
         return diagnostics_count(&c->decoder->tallies, &STILL_RUNNING, (uint64_t)count);
+    if (text_is(what, "process_labels"))
+        return take_labels(c);
     bool is_thread = text_is(what, "thread_name");
     struct text cmdline = is_thread ? (struct text){0} : given_arg(c->args, "cmdline");
     if ((name.size == 0 && cmdline.size == 0) || !(is_thread || text_is(what, "process_name")))
@@ -327,15 +345,21 @@ static NOINLINE const char *decode_other(const struct decoding *c, char phase) {
     }
 }
 
+static COLD void count_repairs(struct json_decoder *d, const struct json_scanner *s) {
+    diagnostics_count(&d->tallies, &VALUES_LEFT_OUT, s->values_left_out);
+    diagnostics_count(&d->tallies, &LONE_BACKSLASHES, s->repairs.lone_backslashes);
+    diagnostics_count(&d->tallies, &CONTROL_BYTES, s->repairs.control_bytes);
+    diagnostics_count(&d->tallies, &HALF_PAIRS, s->repairs.half_pairs);
+}
+
 const char *json_decode(struct json_decoder *d, const struct json_scanner *s,
                         const struct json_record *record, struct batch *out) {
     const struct decoding *c = &(struct decoding){
         d, record, record_has(record, MEMBER_ARGS) ? &s->values.at[record->args] : NULL, out};
     d->other_members += record->other_members;
-    if (unlikely(s->values_left_out | s->lone_backslashes)) {
-        diagnostics_count(&d->tallies, &VALUES_LEFT_OUT, s->values_left_out);
-        diagnostics_count(&d->tallies, &LONE_BACKSLASHES, s->lone_backslashes);
-    }
+    if (unlikely(s->values_left_out | s->repairs.lone_backslashes | s->repairs.control_bytes |
+                 s->repairs.half_pairs))
+        count_repairs(d, s);
     char phase = record->phase;
     if ((phase != 'B' && phase != 'E') || unlikely(!has_time(record)))
         return decode_other(c, phase);
@@ -354,17 +378,21 @@ void json_decoder_take_counts(struct json_decoder *d, struct json_decoder *from)
     diagnostics_add_all(&d->tallies, &from->tallies);
     d->other_members += from->other_members;
     d->has_completes |= from->has_completes;
+    json_precision_join(&d->precision, from->precision);
     from->tallies.tallies.count = from->other_members = 0;
 }
 
 void json_decoder_finish(struct json_decoder *d) {
     struct catalog *catalog = d->lookup.request.catalog;
+    json_find_main_threads(&d->lookup, d->first_thread);
     json_number_named_ids(catalog, d->first_process, d->first_thread);
     diagnostics_count(&d->tallies, &OTHER_MEMBERS, d->other_members);
     vec_each (tally, &d->tallies.tallies)
         diagnostics_count(&catalog->diagnostics, tally->diagnostic, tally->count);
-    for (size_t track = d->first_track; track < catalog->tracks.count; track++)
+    for (size_t track = d->first_track; track < catalog->tracks.count; track++) {
         catalog->tracks.at[track].ends_go_first = d->has_completes;
+        catalog->tracks.at[track].rounding = json_rounding(d->precision);
+    }
 }
 
 void json_decoder_deinit(struct json_decoder *d) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/json/lookup.h"
+#include "formats/json/precision.h"
 
 struct json_decoder {
     struct json_lookup lookup;
@@ -10,6 +11,7 @@ struct json_decoder {
     uint64_t other_members;
     uint32_t first_track, first_process, first_thread;
     bool has_completes;
+    struct json_precision precision; // of those
 };
 
 void json_decoder_init(struct json_decoder *d, const struct read_request *request);

@@ -44,10 +44,11 @@ static int64_t number_of(struct json_lookup *l, struct text text) {
     return named_id(catalog_intern(l->request.catalog, text));
 }
 
-// With no tid or 0, it is the thread whose tid is the pid.
+// With no tid, it is the thread whose tid is the pid.
 static uint32_t find_thread(struct json_lookup *l, uint32_t process, struct text tid) {
     return registry_thread(l->request.registry, process,
-                           number_of(l, tid) ?: l->request.catalog->processes.at[process].pid);
+                           tid.size ? number_of(l, tid)
+                                    : l->request.catalog->processes.at[process].pid);
 }
 
 static uint32_t shared_track(struct json_lookup *l, enum track_kind kind, uint32_t process) {
@@ -109,6 +110,30 @@ uint32_t json_counter_track(struct json_lookup *l, const struct json_record *rec
         track = cache_add(&l->counters, series, id, tag,
                           (struct cached){find_counter_track(l, record, process, series)});
     return track->id;
+}
+
+// The one that has a track stays, since tracks cannot be joined.
+static void join_threads(struct catalog *catalog, uint32_t zero, uint32_t by_pid) {
+    struct thread *threads = catalog->threads.at;
+    uint32_t kept = threads[zero].track ? zero : by_pid, other = kept == zero ? by_pid : zero;
+    threads[kept].tid = threads[by_pid].tid;
+    threads[kept].name = threads[by_pid].name ?: threads[zero].name;
+    threads[other] = (struct thread){.source = threads[other].source, .same_as = kept};
+}
+
+void json_find_main_threads(struct json_lookup *l, uint32_t first_thread) {
+    struct catalog *catalog = l->request.catalog;
+    for (uint32_t id = first_thread; id < catalog->threads.count; id++) {
+        struct thread *thread = &catalog->threads.at[id];
+        int64_t pid = catalog->processes.at[thread->process].pid;
+        if (thread->tid != 0 || pid == 0)
+            continue;
+        uint32_t by_pid = registry_find_thread(l->request.registry, thread->process, pid);
+        if (!by_pid)
+            thread->tid = pid;
+        else if (!thread->track || !catalog->threads.at[by_pid].track)
+            join_threads(catalog, id, by_pid);
+    }
 }
 
 struct named_owner {

@@ -84,6 +84,9 @@ json_owner(struct json_lookup *l, const struct json_record *record, enum json_sc
 // The track of one of a counter record's series.
 uint32_t json_counter_track(struct json_lookup *l, const struct json_record *record, uint32_t class,
                             uint32_t process, struct text series);
+// The tid 0 means the main thread, unless the process has spans on both. Settles
+// that for the threads from this entry of the catalog on.
+void json_find_main_threads(struct json_lookup *l, uint32_t first_thread);
 // Gives numbers to the pids and tids that are names, from these entries of the catalog on.
 void json_number_named_ids(struct catalog *catalog, uint32_t first_process, uint32_t first_thread);
 void json_lookup_deinit(struct json_lookup *l);

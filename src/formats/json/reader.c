@@ -10,7 +10,8 @@
 #include "formats/json/unmodelled.h"
 
 #define MAX_EVENT_SIZE (64 * MIB)
-#define MAX_CHECKED_SIZE MIB // of a member beside the events
+#define MAX_CHECKED_SIZE MIB     // of a member beside the events
+#define MAX_VAIN_SIZE (64 * MIB) // of text that is read again after damage, and is no event
 
 static const struct diagnostic HUGE_EVENTS = {"json_huge_events", SEVERITY_DATA_LOSS,
                                               "events of more than 64 MiB, which are skipped"};
@@ -34,6 +35,7 @@ struct json_reader {
     struct json_record record;
     const char *at;
     enum level level;
+    uint64_t vain_size;
     bool is_wrapped; // an object at the top is not an event, but holds them
     bool in_wrapper, found_events, is_damaged;
 };
@@ -49,15 +51,10 @@ static void report(struct json_reader *r, const struct diagnostic *diagnostic,
     r->is_damaged |= diagnostic == &DAMAGED_INPUT;
 }
 
-// `at` is in the window, and not before any place that was asked for earlier.
-static struct text_place place_of(struct json_reader *r, const char *at) {
-    r->place = place_after(r->place, (struct text){r->counted, at - r->counted});
-    r->counted = at;
-    return r->place;
-}
-
 static struct text_place here(struct json_reader *r) {
-    return place_of(r, r->at);
+    r->place = place_after(r->place, (struct text){r->counted, r->at - r->counted});
+    r->counted = r->at;
+    return r->place;
 }
 
 static void stop(struct json_reader *r, struct text_place place, const char *cause) {
@@ -72,13 +69,7 @@ static void report_syntax_error(struct json_reader *r, const char *at, const cha
     char *shown = format_string(isgraph(found) ? "'%c'" : "the byte 0x%02x", found);
     SCOPED(free_string)
     char *cause = format_string("expected %s but found %s; %s", expected, shown, outcome);
-    report(r, &DAMAGED_INPUT, place_of(r, at), cause);
-}
-
-// What follows could as well be the inside of a string or of an argument, so it is not guessed at.
-static void stop_at_syntax_error(struct json_reader *r, const char *at, const char *expected) {
-    report_syntax_error(r, at, expected, "the rest is not read");
-    r->level = LEVEL_ENDED;
+    report(r, &DAMAGED_INPUT, place_after(here(r), (struct text){r->at, at - r->at}), cause);
 }
 
 // The window.
@@ -170,11 +161,71 @@ static void pass_over_value(struct json_reader *r, struct text_place start) {
         stop(r, start, "the file ends inside the value that starts here");
 }
 
+// After a syntax error.
+
+static const char *skip_blanks(const char *at) {
+    while (*at == ' ' || *at == '\t')
+        at++;
+    return at;
+}
+
+static bool is_event(const struct json_record *record) {
+    return record->phase && (record_has(record, MEMBER_TS) || record->phase == 'M');
+}
+
+// Whether a sound event starts at the reader's place, which is a bracket. If not, it moves on: past
+// a whole value, since what is inside that is no event either, unless it is a file that was joined
+// on.
+static bool try_event(struct json_reader *r, bool is_value) {
+    struct json_scanner *s = &r->scanner;
+    const char *end;
+    do {
+        json_forget(s);
+        end = is_value ? json_tree(s, r->at) : json_read_record(s, r->at, &r->record);
+    } while (s->failed_at == s->end && (size_t)(s->end - r->at) < MAX_EVENT_SIZE && extend(r));
+    if (!s->failed_at && !is_value && is_event(&r->record))
+        return true;
+    end = s->failed_at ?: end;
+    bool looks_inside =
+        s->failed_at || memmem(r->at, end - r->at, JSON_EVENTS_MEMBER, strlen(JSON_EVENTS_MEMBER));
+    r->vain_size += looks_inside ? end - r->at : 0;
+    r->at = looks_inside && r->vain_size < MAX_VAIN_SIZE ? r->at + 1 : MAX(end, r->at + 1);
+    return false;
+}
+
+// False at the end of the file.
+static bool find_event(struct json_reader *r) {
+    bool is_value = false, names_events = false;
+    while (find_token(r, skip_blanks)) {
+        char first = *r->at;
+        names_events |=
+            text_starts_with((struct text){r->at, r->scanner.end - r->at}, JSON_EVENTS_MEMBER);
+        if (first != '{' && !(first == '[' && is_value && !names_events))
+            r->at++;
+        else if (try_event(r, is_value))
+            return true;
+        is_value = first == ':';
+        names_events &= first != '[';
+    }
+    return false;
+}
+
+// The search starts inside what is at the reader's place, and not at the error: a string that lacks
+// its end has swallowed the start of the next event.
+static void skip_to_event(struct json_reader *r, const char *error, const char *expected) {
+    report_syntax_error(r, error, expected, "reading goes on at the next sound event");
+    r->at += *r->at == '{';
+    bool is_found = find_event(r);
+    r->in_wrapper = r->is_wrapped;
+    r->found_events |= r->is_wrapped;
+    r->level = !is_found ? LEVEL_ENDED : r->found_events ? LEVEL_ARRAY : LEVEL_TOP;
+}
+
 // Deals with the scanner's failure to read what starts at the reader's place. If that was only for
 // lack of text, there is more now. False if it is too large for that.
 static bool recover(struct json_reader *r, const char *cause_if_cut) {
     if (r->scanner.failed_at != r->scanner.end)
-        stop_at_syntax_error(r, r->scanner.failed_at, r->scanner.expected);
+        skip_to_event(r, r->scanner.failed_at, r->scanner.expected);
     else if ((size_t)(r->scanner.end - r->at) >= MAX_EVENT_SIZE)
         return false;
     else if (!extend(r))
@@ -229,7 +280,7 @@ static void read_member(struct json_reader *r) {
     if (has_events && *r->at == '[')
         return enter(r, LEVEL_ARRAY);
     if (has_events)
-        return stop_at_syntax_error(r, r->at, "an array of events");
+        return skip_to_event(r, r->at, "an array of events");
     if (unmodelled && !is_empty(r->at))
         diagnostics_count(&r->decoder.tallies, unmodelled, 1);
     else
@@ -246,7 +297,7 @@ static void step_in_members(struct json_reader *r) {
     else if (*r->at == '"')
         read_member(r);
     else
-        stop_at_syntax_error(r, r->at, "a name in double quotes, or '}'");
+        skip_to_event(r, r->at, "a name in double quotes, or '}'");
 }
 
 // Files that were joined end to end read as one.
@@ -260,7 +311,7 @@ static void step_at_top(struct json_reader *r, struct batch *out) {
     else if (text_starts_with((struct text){r->at, r->scanner.end - r->at}, UTF8_BYTE_ORDER_MARK))
         r->at += strlen(UTF8_BYTE_ORDER_MARK);
     else
-        stop_at_syntax_error(r, r->at, "an event or the end of the file");
+        skip_to_event(r, r->at, "an event or the end of the file");
 }
 
 static void step_in_array(struct json_reader *r, struct batch *out) {
@@ -269,7 +320,7 @@ static void step_in_array(struct json_reader *r, struct batch *out) {
     else if (*r->at == ']')
         enter(r, r->in_wrapper ? LEVEL_MEMBERS : LEVEL_TOP);
     else
-        stop_at_syntax_error(r, r->at, "an event or ']'");
+        skip_to_event(r, r->at, "an event or ']'");
 }
 
 static void step(struct json_reader *r, struct batch *out) {

@@ -3,21 +3,14 @@
 #include "base/map.h"
 
 static const char MEMBER_NAMES[MEMBER_OTHER][sizeof "flow_out"] = {
-    [MEMBER_PH] = "ph",
-    [MEMBER_TS] = "ts",
-    [MEMBER_PID] = "pid",
-    [MEMBER_TID] = "tid",
-    [MEMBER_NAME] = "name",
-    [MEMBER_CAT] = "cat",
-    [MEMBER_ARGS] = "args",
-    [MEMBER_DUR] = "dur",
-    [MEMBER_ID] = "id",
-    [MEMBER_ID2] = "id2",
-    [MEMBER_S] = "s",
-    [MEMBER_BP] = "bp",
-    [MEMBER_BIND_ID] = "bind_id",
-    [MEMBER_FLOW_IN] = "flow_in",
-    [MEMBER_FLOW_OUT] = "flow_out",
+    [MEMBER_PH] = "ph",           [MEMBER_TS] = "ts",
+    [MEMBER_PID] = "pid",         [MEMBER_TID] = "tid",
+    [MEMBER_NAME] = "name",       [MEMBER_CAT] = "cat",
+    [MEMBER_ARGS] = "args",       [MEMBER_DUR] = "dur",
+    [MEMBER_ID] = "id",           [MEMBER_ID2] = "id2",
+    [MEMBER_SCOPE] = "scope",     [MEMBER_S] = "s",
+    [MEMBER_BP] = "bp",           [MEMBER_BIND_ID] = "bind_id",
+    [MEMBER_FLOW_IN] = "flow_in", [MEMBER_FLOW_OUT] = "flow_out",
 };
 
 enum json_member json_member_named(struct text name) {

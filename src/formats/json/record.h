@@ -16,6 +16,7 @@ enum json_member {
     MEMBER_DUR,
     MEMBER_ID,
     MEMBER_ID2,
+    MEMBER_SCOPE,
     MEMBER_S,
     MEMBER_BP,
     MEMBER_BIND_ID,

@@ -288,6 +288,16 @@ static void write_name(struct json_writer *w, uint32_t process, uint32_t thread,
     output_drain(w->output);
 }
 
+static void write_labels(struct json_writer *w, uint32_t process) {
+    uint32_t labels = w->catalog->processes.at[process].labels;
+    if (!labels)
+        return;
+    start_object(w, 'M', process, 0);
+    buffer_add_string(w->out, ",\"name\":\"process_labels\",\"args\":{\"labels\":");
+    add_text(w, w->out, catalog_text(w->catalog, labels));
+    buffer_add_string(w->out, "}}");
+}
+
 static void write_still_running(struct json_writer *w) {
     uint64_t count = diagnostics_count_of(&w->catalog->diagnostics, &STILL_RUNNING);
     if (count == 0)
@@ -302,8 +312,10 @@ static void write_still_running(struct json_writer *w) {
 static bool json_finish(struct sink *sink, struct error *err) {
     struct json_writer *w = (struct json_writer *)sink;
     const struct catalog *catalog = w->catalog;
-    for (uint32_t id = 1; id < catalog->processes.count; id++)
+    for (uint32_t id = 1; id < catalog->processes.count; id++) {
         write_name(w, id, 0, catalog->processes.at[id].name);
+        write_labels(w, id);
+    }
     for (uint32_t id = 1; id < catalog->threads.count; id++)
         write_name(w, catalog->threads.at[id].process, id, catalog->threads.at[id].name);
     write_still_running(w);
