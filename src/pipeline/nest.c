@@ -3,12 +3,16 @@
 #include "pipeline/async_tracks.h"
 #include "pipeline/open_begins.h"
 #include "pipeline/open_keys.h"
+#include "pipeline/overlaps.h"
 
 static const struct diagnostic UNFINISHED = {"unfinished_spans", SEVERITY_INFO,
                                              "spans with no end in the trace"};
 static const struct diagnostic OVERLAPS = {
     "overlapping_slices", SEVERITY_INFO,
     "spans that overlap others without nesting, and are on overflow tracks"};
+static const struct diagnostic OVERRUNS = {
+    "rounded_overruns", SEVERITY_INFO,
+    "spans that outlast their parent by the file's rounding, and end with it"};
 static const struct diagnostic LATE_EVENTS = {
     "late_events", SEVERITY_DATA_LOSS,
     "times of events that are earlier than their file allows, and have been moved forward"};
@@ -51,6 +55,8 @@ struct nester {
     struct batch early_ends;
     size_t waiting_ends;
     size_t closed_tracks;
+    size_t checked_threads;
+    bool has_joined_threads;
 };
 
 static void push(struct nest_track *track, const struct event *begin, int64_t limit) {
@@ -184,6 +190,8 @@ static void add_end(struct nester *n, uint32_t id, int64_t now, struct batch *ou
     const struct open_span *span = &track->open.at[--track->open.count];
     int64_t ts = span->is_complete ? MAX(MIN(span->limit, now), span->start) : now;
     struct event *end = batch_start(out, EVENT_END, track->is_used ? MAX(ts, track->last_ts) : ts);
+    if (unlikely(span->is_complete && end->ts != span->limit))
+        diagnostics_count(&n->catalog->diagnostics, &OVERRUNS, 1);
     diagnostics_count(&n->catalog->diagnostics, &UNFINISHED, !span->is_complete);
     end->flags = span->is_complete ? EVENT_WAS_COMPLETE : EVENT_UNFINISHED;
     end->class = span->class;
@@ -233,9 +241,14 @@ static void place_complete(struct nester *n, struct event *event, struct batch *
     event->kind = event->dur ? EVENT_BEGIN : EVENT_INSTANT;
     if (!event->dur)
         return;
-    if (event->flags & EVENT_OVERLAPS || end > limit_of(&n->tracks.at[event->track])) {
+    int64_t limit = limit_of(&n->tracks.at[event->track]);
+    if (event->flags & EVENT_OVERLAPS || !fits_until(n->catalog, event, limit)) {
         diagnostics_count(&n->catalog->diagnostics, &OVERLAPS, 1);
         event->track = overflow_track(n, event, end, out);
+    } else if (unlikely(end > limit)) {
+        diagnostics_count(&n->catalog->diagnostics, &OVERRUNS, 1);
+        event->dur -= end - limit;
+        end = limit;
     }
     push(&n->tracks.at[event->track], event, end);
 }
@@ -386,12 +399,24 @@ static void end_input(struct nester *n) {
             n->last_ts = MAX(n->last_ts, track->last_ts);
 }
 
+// A reader that joins threads makes no promises, so it has ended before its events come here.
+static void follow_joined_threads(struct nester *n, struct batch *batch) {
+    const struct thread *threads = n->catalog->threads.at;
+    for (; batch->events.count && n->checked_threads < n->catalog->threads.count;
+         n->checked_threads++)
+        n->has_joined_threads |= threads[n->checked_threads].same_as;
+    if (unlikely(n->has_joined_threads))
+        vec_each (event, &batch->events)
+            event->thread = threads[event->thread].same_as ?: event->thread;
+}
+
 static bool nest_read(struct reader *reader, struct batch *out, struct error *err) {
     struct nester *n = (struct nester *)reader;
     if (!n->has_ended && !reader_next(n->from, out, err))
         return false;
     if (!n->has_ended && batch_is_end(out))
         end_input(n);
+    follow_joined_threads(n, out);
     size_t plain = pair_plain(n, out);
     if (plain < out->events.count)
         place_rest(n, out, plain);

@@ -6,11 +6,13 @@
 //   the latest with the span around it.
 // - A complete event has become a begin and an end, or if it has no length an instant, with
 //   EVENT_WAS_COMPLETE. One that overlaps others without nesting is on an overflow track.
+//   One that outlasts the span around it only by its track's `rounding` ends with that span.
 // - Async spans are on tracks of their own (async_tracks.h), and no event has EVENT_KEYED. One that
 //   outlasts the span around it, which only an end by name allows, is on an overflow track.
 // - A flow event is on the track of the innermost span around it, which may be an overflow one.
 // - An event that came too late for the order stage has the time of the one before it.
 // - An end that had nothing to close is an EVENT_STRAY_END.
+// - No event is on a thread that has a `same_as`.
 #pragma once
 
 #include "model/stream.h"

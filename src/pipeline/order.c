@@ -2,6 +2,7 @@
 
 #include "pipeline/merge.h"
 #include "pipeline/overlaps.h"
+#include "pipeline/same_starts.h"
 #include "pipeline/sorted_events.h"
 #include "pipeline/tape.h"
 #include "pipeline/ties.h"
@@ -25,6 +26,7 @@ struct order_stage {
     struct reader *sorted;
     bool has_begins, has_completes, has_ends_by_name; // in the sorter
     struct tie_breaker ties;
+    struct same_starts same_starts;
     struct overlap_prescan overlaps;
 };
 
@@ -99,14 +101,28 @@ static bool may_overlap(const struct order_stage *o) {
     return (o->has_begins && o->has_completes) || o->has_ends_by_name;
 }
 
-static bool prescan_overlaps(struct order_stage *o, struct error *err) {
+static bool prescan_once(struct order_stage *o, bool is_first, struct error *err) {
+    overlap_prescan_deinit(&o->overlaps);
+    o->overlaps = (struct overlap_prescan){.keys = {o->same_starts.catalog}};
     o->sorted = sorted_events_open(&o->sorter);
-    while (next_sorted(o, &o->in, err) && !batch_is_end(&o->in))
+    while (next_sorted(o, &o->in, err) && !batch_is_end(&o->in)) {
+        if (is_first)
+            same_starts_scan(&o->same_starts, &o->in);
+        else
+            same_starts_order(&o->same_starts, &o->in);
         vec_each (event, &o->in.events)
             overlap_prescan_add(&o->overlaps, event);
+    }
     overlap_prescan_finish(&o->overlaps);
+    o->same_starts.taken = 0;
     reader_close(&o->sorted);
     return !err->failed;
+}
+
+// What overlaps depends on the order of the spans that start together.
+static bool prescan_overlaps(struct order_stage *o, struct error *err) {
+    return prescan_once(o, true, err) &&
+           (!o->same_starts.ends.count || prescan_once(o, false, err));
 }
 
 static bool read_sorted(struct order_stage *o, struct batch *out, struct error *err) {
@@ -115,6 +131,7 @@ static bool read_sorted(struct order_stage *o, struct batch *out, struct error *
     o->sorted = o->sorted ?: sorted_events_open(&o->sorter);
     if (!next_sorted(o, out, err))
         return false;
+    same_starts_order(&o->same_starts, out);
     if (may_overlap(o))
         vec_each (event, &out->events)
             overlap_prescan_mark(&o->overlaps, event);
@@ -208,6 +225,7 @@ static void order_close(struct reader *reader) {
     tape_deinit(&o->tape);
     sorter_deinit(&o->sorter);
     tie_breaker_deinit(&o->ties);
+    same_starts_deinit(&o->same_starts);
     overlap_prescan_deinit(&o->overlaps);
     free(o);
 }
@@ -219,6 +237,6 @@ struct reader *order_open(struct reader *from, const struct catalog *catalog, en
                               order,
                               .merge = {order == ORDER_BY_TRACK},
                               .ties = {catalog},
-                              .overlaps = {.keys = {catalog}}};
+                              .same_starts = {catalog}};
     return &o->reader;
 }

@@ -3,7 +3,7 @@
 #include "pipeline/open_begins.h"
 
 struct scanned_complete {
-    int64_t end;
+    int64_t start, end;
     uint64_t ordinal, begins; // how many were open when it started
 };
 
@@ -18,12 +18,18 @@ static void mark(struct overlap_prescan *prescan, uint64_t ordinal) {
     *vec_slot(&prescan->misfits, ordinal / WORD_BITS) |= UINT64_C(1) << ordinal % WORD_BITS;
 }
 
+static int64_t rounding_of(const struct overlap_prescan *prescan, const struct event *event) {
+    return prescan->keys.catalog->tracks.at[event->track].rounding;
+}
+
 // A begin that is inside a complete event has until that one's end to end too.
-static void advance(struct overlap_prescan *prescan, struct scanned_track *track, int64_t now) {
+static void advance(struct overlap_prescan *prescan, struct scanned_track *track,
+                    const struct event *next) {
     for (; track->open.count; track->open.count--) {
         const struct scanned_complete *top = vec_last(&track->open);
         bool holds_begin = top->begins != track->begins.classes.count;
-        if (top->end > now || (holds_begin && top->end == now))
+        if (top->end > next->ts ||
+            (holds_begin && add_clamped(top->end, rounding_of(prescan, next)) >= next->ts))
             break;
         if (holds_begin)
             mark(prescan, top->ordinal);
@@ -34,17 +40,21 @@ static void add_end(struct overlap_prescan *prescan, struct scanned_track *track
                     const struct event *end) {
     track->begins.classes.count -=
         open_begins_closed_by(&track->begins, prescan->keys.catalog, end);
-    while (track->open.count && vec_last(&track->open)->begins > track->begins.classes.count)
-        mark(prescan, track->open.at[--track->open.count].ordinal);
+    while (track->open.count && vec_last(&track->open)->begins > track->begins.classes.count) {
+        const struct scanned_complete *inner = &track->open.at[--track->open.count];
+        if (inner->start == end->ts || inner->end > add_clamped(end->ts, rounding_of(prescan, end)))
+            mark(prescan, inner->ordinal);
+    }
 }
 
-static void add_complete(struct overlap_prescan *prescan, struct scanned_track *track, int64_t end,
-                         uint64_t ordinal) {
-    if (track->open.count && end > vec_last(&track->open)->end)
-        mark(prescan, ordinal);
-    else
-        *vec_add(&track->open) =
-            (struct scanned_complete){end, ordinal, track->begins.classes.count};
+static void add_complete(struct overlap_prescan *prescan, struct scanned_track *track,
+                         const struct event *event, uint64_t ordinal) {
+    int64_t limit = track->open.count ? vec_last(&track->open)->end : INT64_MAX;
+    if (!fits_until(prescan->keys.catalog, event, limit))
+        return mark(prescan, ordinal);
+    *vec_add(&track->open) =
+        (struct scanned_complete){event->ts, MIN(add_clamped(event->ts, event->dur), limit),
+                                  ordinal, track->begins.classes.count};
 }
 
 // An orphan that ends at the same time as the begin around it still fits.
@@ -62,13 +72,13 @@ void overlap_prescan_add(struct overlap_prescan *prescan, const struct event *ev
     if (event->flags & EVENT_KEYED)
         return add_keyed(prescan, event);
     struct scanned_track *track = vec_slot(&prescan->tracks, event->track);
-    advance(prescan, track, event->ts);
+    advance(prescan, track, event);
     if (event->kind == EVENT_BEGIN && !(event->flags & EVENT_ENDLESS))
         *vec_add(&track->begins.classes) = event->class;
     else if (event->kind == EVENT_END)
         add_end(prescan, track, event);
     else if (event->kind == EVENT_COMPLETE)
-        add_complete(prescan, track, add_clamped(event->ts, event->dur), prescan->scanned++);
+        add_complete(prescan, track, event, prescan->scanned++);
 }
 
 void overlap_prescan_finish(struct overlap_prescan *prescan) {

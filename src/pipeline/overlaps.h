@@ -7,6 +7,15 @@
 
 #include "pipeline/open_keys.h"
 
+// Whether a complete event is over by `limit`, but for what its file's rounding may have added.
+static inline bool fits_until(const struct catalog *catalog, const struct event *complete,
+                              int64_t limit) {
+    int64_t end = add_clamped(complete->ts, complete->dur);
+    return likely(end <= limit) ||
+           (complete->ts < limit &&
+            end <= add_clamped(limit, catalog->tracks.at[complete->track].rounding));
+}
+
 // Zeroed but for `keys`, it is ready.
 struct overlap_prescan {
     VEC(struct scanned_track) tracks;

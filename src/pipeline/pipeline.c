@@ -5,6 +5,7 @@
 #include "pipeline/nest.h"
 #include "pipeline/order.h"
 #include "pipeline/rules/rules.h"
+#include "pipeline/shift.h"
 #include "pipeline/window.h"
 #include "symbols/unwind.h"
 
@@ -54,6 +55,9 @@ static struct reader *decode(struct pipeline *p, const struct consumer *consumer
     if (course.has_rules)
         events = rules_open(events, &p->catalog, rules_for(p, consumer, course));
     events = decode_from_args_open(events, &p->catalog);
+    p->has_negative_times = false;
+    if (consumer->needs_times_from_zero)
+        events = shift_watch_open(events, &p->has_negative_times);
     return course.has_clocks ? clock_sync_open(events, &p->catalog, &p->clock_sync) : events;
 }
 
@@ -75,7 +79,9 @@ struct reader *pipeline_open(struct pipeline *p, const struct consumer *consumer
     if (course.has_nesting)
         events = nest_open(order_open(events, &p->catalog, order), &p->catalog);
     events = symbolize_open(events, &p->catalog, &p->modules, consumer->symbols);
-    return filter_open(events, &p->catalog, &filter);
+    events = filter_open(events, &p->catalog, &filter);
+    return consumer->needs_times_from_zero ? shift_open(events, &p->catalog, &p->has_negative_times)
+                                           : events;
 }
 
 bool pipeline_run(struct pipeline *p, const struct consumer *consumer, struct error *err) {

@@ -19,6 +19,7 @@ struct pipeline {
     uint64_t still_running;    // processes whose further events the inputs are known to lack
     struct catalog catalog;    // of the last run
     struct time_window window; // likewise
+    bool has_negative_times;   // likewise; see shift.h
 };
 
 struct consumer {
@@ -29,6 +30,7 @@ struct consumer {
     // Takes raw events as they are; with their threads and CPUs, or if it has no use for them,
     // without.
     enum { TAKES_NO_RAW, TAKES_RAW_PLACED, TAKES_RAW } raw;
+    bool needs_times_from_zero;     // see shift.h
     bool skip_args, skip_names;     // nothing will look at them
     bool cuts_spans, ignores_names; // see filter.h
     enum symbols_wanted symbols;

@@ -5,6 +5,8 @@
 //
 // On tracks with `ends_go_first` it is ends, then complete events from the longest, then the rest.
 // An end whose begin has the same time is among the rest, so that the two still pair up.
+//
+// Where a begin and a complete event start together, same_starts.h has the last word.
 #pragma once
 
 #include "model/batch.h"

@@ -17,14 +17,40 @@ COUNTERS = "select name, value from counter join counter_track t on t.id = track
 
 class Owners(JsonTest):
     def test_missing_numbers_and_numbers_as_strings(self):
-        self.check([{"ph": "i", "ts": 1, "name": "bare"}, event("i", 1, "zero", tid=0),
+        self.check([{"ph": "i", "ts": 1, "name": "bare"}, event("i", 1, "zero", pid=3, tid=0),
                     event("i", 1, "null", tid=None), event("i", 1, "text", pid="1", tid="2"),
                     event("i", 1, "real", pid=1.0, tid=2.0), event("i", 1, "wide", tid=2**40),
                     event("i", 1, "negative", pid=-1)], OWNERS,
                    [(name, pid, None, tid, None) for name, pid, tid in [
-                       ("bare", 0, 0), ("zero", 1, 1), ("null", 1, 1), ("text", 1, 2),
+                       ("bare", 0, 0), ("zero", 3, 3), ("null", 1, 1), ("text", 1, 2),
                        ("real", 1, 2), ("wide", 1, 2**40), ("negative", -1, 2)]])
-        self.assert_rows("select count(*) from thread", [(5,)])
+        self.assert_rows("select count(*) from thread", [(6,)])
+
+    def test_the_tid_0_is_a_thread_of_its_own_if_the_main_thread_has_spans_too(self):
+        self.check([event("B", 0, "a", tid=0), event("B", 1, "b", tid=1), event("E", 2, tid=0),
+                    event("E", 9, tid=1), event("M", 0, "thread_name", tid=0, args={"name": "z"})],
+                   OWNERS, [("a", 1, None, 0, "z"), ("b", 1, None, 1, None)])
+        self.assert_rows(TREE, [("a", 2, None), ("b", 8, None)])
+
+    def test_and_otherwise_is_the_main_thread(self):
+        for spans, others in ((0, 1), (1, 0)):
+            with self.subTest(spans=spans):
+                self.check([event("M", 0, "thread_name", tid=others, args={"name": "main"}),
+                            event("n", 1, "async", id=1, tid=others),
+                            event("i", 2, "a", tid=spans)], OWNERS, [("a", 1, None, 1, "main")])
+                self.assert_rows("select tid from thread", [(1,)])
+                self.assertEqual([(each["tid"], each["events"]) for each in self.info()["threads"]],
+                                 [(1, 2)])
+
+    def test_labels_tell_processes_apart(self):
+        self.save([each for pid, labels in ((7, "CPU"), (8, "GPU 0")) for each in (
+            event("M", 0, "process_labels", pid=pid, args={"labels": labels}),
+            event("i", 1, "a", pid=pid))])
+        self.assertEqual([each["labels"] for each in self.info()["threads"]], ["CPU", "GPU 0"])
+        for form in ("json", "perfetto"):
+            self.weft("convert", "--strict", TRACE, "--to", form, "-o", form)
+            self.assert_rows("select pid, labels from process", [(7, "CPU"), (8, "GPU 0")], form)
+        self.weft("convert", "--strict", TRACE, "-o", "out.fxt", status=PARTIAL)
 
     def test_names_as_ids(self):
         self.check([event("i", 1, "a", pid="GPU", tid="stream"), event("i", 2, "b", pid="GPU")],
@@ -95,6 +121,45 @@ class Ties(JsonTest):
                         event("f", 61, id=1, bp="e", tid=3)], ARROWS, [(name, "to")])
 
 
+class Rounding(JsonTest):
+    def test_a_child_may_overrun_by_the_files_last_digit(self):
+        for unit in (1, 0.1, 0.001):
+            for overrun, parent in ((1, "parent"), (2, None)):
+                with self.subTest(unit=unit, overrun=overrun):
+                    self.check([event("X", 0, "parent", dur=50),
+                                event("X", 20 + unit, "child", dur=30 + (overrun - 1) * unit)],
+                               "select s.name, p.name from slice s left join slice p"
+                               " on p.id = s.parent_id", [("parent", None), ("child", parent)])
+                    self.assertEqual(self.stats(),
+                                     {"rounded_overruns" if parent else "overlapping_slices": 1})
+
+    def test_times_since_1970_are_only_as_fine_as_a_double(self):
+        start = 1_700_000_000_000_000
+        self.check([event("X", start, "parent", dur=50.001),
+                    event("X", start + 20.25, "child", dur=29.9)], TREE,
+                   [("parent", 50, None), ("child", 29, "parent")])
+
+    def test_either_may_be_a_begin_and_an_end(self):
+        for events in ([event("B", 0, "parent"), event("X", 5, "child", dur=6), event("E", 10)],
+                       [event("X", 0, "parent", dur=9), event("B", 5, "child"), event("E", 10)]):
+            self.check([*events, event("X", 10, "next", dur=1)], TREE,
+                       [("parent", 10, None), ("child", 5, "parent"), ("next", 1, None)])
+            self.assertEqual(self.stats(), {"rounded_overruns": 1})
+
+    def test_truncating_times_and_durations_keeps_a_tree(self):
+        """As Clang's -ftime-trace does. Each span ends within a microsecond of its parent."""
+        rng, events, expected = random.Random(5), [], []
+        for root in range(200):
+            start, stop = root * 100_000, root * 100_000 + 50_000 + rng.randrange(1000)
+            for depth in range(6):
+                start, stop = start + rng.randrange(1000, 5000), stop - rng.randrange(200)
+                events.append(event("X", start // 1000, f"{root}", dur=(stop - start) // 1000))
+                expected.append((f"{root}", depth))
+        self.check(events[::-1], "select name, depth from slice", expected)
+        self.assert_rows(MISPLACED, [])
+        self.assertEqual(list(self.stats()), ["rounded_overruns"])
+
+
 def paired_by_name(events):
     """For each begin its number, its duration and its end's number, by the format's own words."""
     rows, unclosed = [], []
@@ -113,7 +178,8 @@ def paired_by_name(events):
 class Async(JsonTest):
     def test_keys(self):
         keys = {"id": {"id": 1}, "category": {"id": 1, "cat": "c"}, "text": {"id": "one"},
-                "local": {"id2": {"local": 1}}, "elsewhere": {"id2": {"local": 1}, "pid": 7}}
+                "local": {"id2": {"local": 1}}, "elsewhere": {"id2": {"local": 1}, "pid": 7},
+                "scope": {"id": 1, "scope": "a"}, "other scope": {"id": 1, "scope": "b"}}
         self.check([event("b", ts, name, **key) for ts, (name, key) in enumerate(keys.items())]
                    + [event("n", 8, "global", id2={"global": "1"}, pid=9)]
                    + [event("e", 10, name, **key) for name, key in keys.items()], TREE,
@@ -168,6 +234,13 @@ class Flows(JsonTest):
     def test_a_new_start_begins_anew(self):
         self.check([*self.SLICES, *map(self.step, "stst", "abcd")], ARROWS,
                    [("a", "b"), ("c", "d")])
+
+    def test_a_finish_before_its_start_at_one_time(self):
+        """The id is used again, and the second finish is not of the first start."""
+        self.check([each for ts, names in ((10, "ab"), (20, "cd")) for each in (
+            event("X", ts + 1, names[1], dur=2, tid=3), event("f", ts + 2, id=1, bp="e", tid=3),
+            event("X", ts, names[0], dur=5), event("s", ts + 2, id=1))], ARROWS,
+            [("a", "b"), ("c", "d")])
 
     def test_bind_id(self):
         ways = [(False, True), (True, True), (True, False), (True, False)]

@@ -79,6 +79,46 @@ class RoundTrips(ConversionTest):
             self.assert_rows("select depth from slice", [(0,), (0,)], "out")
 
 
+class NegativeTimes(ConversionTest):
+    SPANS = [("early", -30.5, 30.5), ("across", -10, 15), ("late", 0, 100)]
+    TIMES = "select name, ts, dur from slice"
+
+    def save(self, spans, name=TRACE):
+        return self.write(json.dumps([
+            {"ph": phase, "name": label, "pid": 1, "tid": tid, "ts": at}
+            for tid, (label, ts, dur) in reversed(list(enumerate(spans, 1)))
+            for phase, at in (("B", ts), ("E", ts + dur))]).encode(), name)
+
+    def test_all_times_move_by_whole_microseconds(self):
+        self.save(self.SPANS)
+        for form in (*FORMATS, "ctf"):
+            with self.subTest(form):
+                stderr = self.weft("convert", TRACE, "--to", form, "-o", form).stderr
+                self.assertIn("31000 ns later", stderr)
+                self.assert_rows(self.TIMES, [(name, (ts + 31) * 1000, dur * 1000)
+                                              for name, ts, dur in self.SPANS], form)
+
+    def test_a_piece_that_has_none_keeps_its_times(self):
+        self.save(self.SPANS)
+        self.assertEqual(self.convert("fxt", "out", "--name=late", TRACE), {})
+        self.assert_rows(self.TIMES, [("late", 0, 100_000)], "out")
+
+    def test_a_later_input_that_an_offset_moves(self):
+        self.save([("first", 5, 1)] * 2000, "first")
+        self.save([("moved", 1, 4)], "second")
+        self.convert("fxt", "out", "first", "second", "--offset", "second=-3us")
+        self.assert_rows("select distinct name, ts, dur from slice",
+                         [("first", 7000, 1000), ("moved", 0, 4000)], "out")
+
+    def test_the_time_of_day_stays(self):
+        self.write(pb.snapshot((pb.BOOTTIME, 0), (pb.REALTIME, 10**18)) + pb.span(-7000, 9, "a"))
+        for form in ("fxt", "perfetto"):
+            self.convert(form, "out", TRACE)
+            before, after = ([line[:21] for line in self.lines("print", name)]
+                             for name in (TRACE, "out"))
+            self.assertEqual(after, before)
+
+
 class Strict(ConversionTest):
     def assert_loses(self, form, what, count):
         self.assertEqual(count_of(self.convert(form, "lax", TRACE), what), count)
@@ -115,7 +155,7 @@ class Strict(ConversionTest):
                 (begin_and_end({"list": [0] * 17}), "fxt", "arguments beyond", 4),
                 (begin_and_end({"list": [0]}), "perfetto", "arrays whose key", 1),
                 (begin_and_end({"a.b": 0}), "perfetto", "names of arguments", 1),
-                (begin_and_end({}, ts=-1), "fxt", "times before 0", 1)):
+                (begin_and_end({}, ts=-1), "fxt", "the origin of a trace", 1)):
             with self.subTest(what):
                 self.write(data)
                 self.assert_loses(form, what, count)

@@ -51,18 +51,15 @@ def any_punctuation(contents, original):
     return changed(contents, "args", lambda row: {"key": re.sub(r"[][._]+", "_", row.key + "_")})
 
 
-def no_time_before_zero(contents, original):
-    def clamped(row):
-        fields = {}
-        for start in (name for name in row._fields if name.endswith("ts")):
-            ts, length = getattr(row, start), start[:-2] + "dur"
-            if ts is not None and ts < 0:
-                fields[start] = 0
-                if getattr(row, length, -1) > 0:
-                    fields[length] = max(ts + getattr(row, length), 0)
-        return fields
+def any_origin(contents, original):
+    def times(row):
+        return {name: ts for name, ts in row._asdict().items()
+                if name.endswith("ts") and ts is not None}
 
-    return {name: changed(contents, name, clamped)[name] for name in contents}
+    origin = min(ts for name in ("slices", "counters") for row in contents[name]
+                 for ts in times(row).values())
+    return {name: changed(contents, name, lambda row: {
+        field: ts - origin for field, ts in times(row).items()})[name] for name in contents}
 
 
 def old_numbers(contents, original):
@@ -83,7 +80,7 @@ ALLOWANCES = {
     "types of arguments": [any_type],
     "arguments of a type": [any_type],
     "names of arguments": [any_punctuation],
-    "times before 0": [no_time_before_zero],
+    "the origin of a trace": [any_origin],
     "pids and tids": [old_numbers],
     "nesting of async slices": [any_nesting, without("tracks")],
     "arrays whose key": [without("args")],

@@ -66,14 +66,15 @@ SHAPES = (brackets, completes, mixed, overlapping, asynchronous)
 
 
 def without_open_questions(events):
-    """The rules do not place another kind of event among several complete events of its time."""
+    """The rules do not place another kind of event among several complete events of its time.
+    The model leaves a complete event that starts with a begin to SameStarts."""
     kinds, seen = defaultdict(set), set()
     for event in events:
         kinds[event.ts, event.track].add(event.kind)
     for event in events:
         moment = (event.ts, event.track)
         if event.kind == "complete" and len(kinds[moment]) > 1:
-            if moment in seen:
+            if moment in seen or (event.dur and "begin" in kinds[moment]):
                 continue
             seen.add(moment)
         yield event

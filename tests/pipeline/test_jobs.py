@@ -117,12 +117,12 @@ def json_events(rng, count):
     """Out of order, with new names throughout, and with what looks like events inside others."""
     decoy = {"ph": "X", "name": "decoy", "ts": 1, "dur": 1, "pid": 1, "tid": 1}
     for n in range(count):
-        where = {"pid": rng.choice([1, 2, "GPU"]), "ts": n * 10 + rng.randrange(-3000, 1),
+        where = {"pid": rng.choice([1, 2, "GPU"]), "ts": n * 10 + rng.randrange(-3000, 1, 2),
                  "tid": rng.choice([1, 2, f"stream {n // 900}"])}
         text = rng.choice([json.dumps([decoy] * 2), "é" * 40, "", "a" * 300_000 * (n == 4000)])
         args = {"n": n, f"key{n // 500}": text, "list": [decoy] * rng.choice([0] * 9 + [6])}
-        yield {"ph": "X", "name": f"step {n // 300}", "dur": rng.randrange(1, 9), "args": args,
-               **where}
+        yield {"ph": "X", "name": f"step {n // 300}", "dur": rng.randrange(2, 9, 2), "args": args,
+               **where}  # even, so that no overlap passes for rounding
         if n % 10 == 0:
             yield {"ph": rng.choice("sf"), "name": "link", "id": n // 40, "bp": "e", **where}
             yield {"ph": "C", "name": "level", "args": {"value": n}, **where}

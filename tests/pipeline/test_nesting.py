@@ -1,10 +1,13 @@
 """Slices against a model of their rules, and the flows that join them."""
 
+import itertools
+import json
 import random
 
 import fxt_builder as fxt
+import perfetto_builder as pb
 from random_traces import as_fxt, each_trace
-from slice_model import MISPLACED, slices_of
+from slice_model import MISPLACED, Event, slices_of
 from support import WeftTest
 
 SLICES = """
@@ -12,6 +15,7 @@ SLICES = """
            pid, tid
     from slice s left join thread_track t on t.id = s.track_id left join thread using (utid)
     left join process using (upid)"""
+PHASES = {"begin": "B", "end": "E", "complete": "X"}
 PLACES = """select extract_arg(s.arg_set_id, 'n'), s.depth, extract_arg(p.arg_set_id, 'n')
             from slice s left join slice p on p.id = s.parent_id"""
 
@@ -37,6 +41,55 @@ class RandomTraces(WeftTest):
                 self.assertTrue(known or "overlapping" in label)
                 self.assert_same_rows([row for row in places if row[0] in known],
                                       [(serial, *place) for serial, place in known.items()])
+
+
+def as_json(events):
+    return json.dumps([{"ph": PHASES[event.kind], "ts": event.ts / 1000, "name": event.name,
+                        "dur": event.dur / 1000, "tid": event.thread[1]}
+                       for event in events]).encode()
+
+
+def as_perfetto(events):
+    return b"".join(pb.legacy(PHASES[event.kind], event.ts, event.name or None, pid=1,
+                              tid=event.thread[1], duration_us=event.dur // 1000)
+                    for event in events)
+
+
+class SameStarts(WeftTest):
+    """Trees whose children often start with their parent, or when their sibling ends."""
+
+    def grow(self, rng, thread, start, stop, parent):
+        events = []
+        while start < stop - 1000 and rng.random() < 0.9:
+            end = rng.randrange(start + 1000, stop, 1000)
+            name = str(next(self.names))
+            self.expected.append((name, end - start, parent))
+            inside = self.grow(rng, thread, start, end, name)
+            complete = Event("complete", start, thread, name, end - start)
+            events += rng.choice([
+                [*inside, complete], [complete, *inside],
+                [Event("begin", start, thread, name), *inside, Event("end", end, thread)]])
+            start = end + rng.choice([0, 1000])
+        return events
+
+    def test_the_longer_holds_the_other(self):
+        rng, self.names, self.expected = random.Random(1), itertools.count(), []
+        events = [event for tid in range(2, 60)
+                  for event in self.grow(rng, (1, tid), 0, 40_000, None)]
+        for build in (as_fxt, as_json, as_perfetto):
+            with self.subTest(build.__name__):
+                self.write(build(events))
+                self.assert_rows("""select s.name, s.dur, p.name from slice s
+                                    left join slice p on p.id = s.parent_id""", self.expected)
+
+    def test_a_begin_that_never_ends_is_the_longer(self):
+        self.write(fxt.trace(fxt.complete(5, 9, "child"), fxt.begin(5, "open")))
+        self.assert_rows("select name, depth from slice", [("open", 0), ("child", 1)])
+
+    def test_perfettos_legacy_durations_are_rounded_to_microseconds(self):
+        self.write(as_perfetto([Event("complete", 0, (1, 2), "parent", 9000),
+                                Event("complete", 4700, (1, 2), "child", 5000)]))
+        self.assert_rows("select name, depth from slice", [("parent", 0), ("child", 1)])
 
 
 class Rules(WeftTest):
@@ -118,6 +171,15 @@ class Flows(WeftTest):
     def test_an_event_with_no_slice_adds_nothing(self):
         self.assert_arrows([hop("a", 1, fxt.FLOW_BEGIN), flow(fxt.FLOW_STEP, 5, 1),
                             hop("b", 7, fxt.FLOW_END)], [("a", "b")])
+
+    def test_an_end_before_its_begin_at_one_time(self):
+        self.assert_arrows([fxt.complete(1, 9, "a"), hop("b", 5, fxt.FLOW_END, on=(1, 3)),
+                            flow(fxt.FLOW_BEGIN, 5, 1)], [("a", "b")])
+
+    def test_but_an_open_flow_ends_before_its_id_is_used_again(self):
+        self.assert_arrows([hop("a", 1, fxt.FLOW_BEGIN), hop("b", 5, fxt.FLOW_END, on=(1, 3)),
+                            hop("c", 5, fxt.FLOW_BEGIN), hop("d", 7, fxt.FLOW_END)],
+                           [("a", "b"), ("c", "d")])
 
     def test_an_end_frees_the_id(self):
         self.assert_arrows([hop("a", 1, fxt.FLOW_BEGIN), hop("b", 3, fxt.FLOW_END),
