@@ -47,21 +47,21 @@ static NOINLINE uint32_t find_event(struct profile *p, uint32_t class) {
     return map_get(&p->event_numbers, name, 0);
 }
 
-void profile_add_sample(struct profile *p, const struct event *sample, uint64_t stated) {
+void profile_add_sample(struct profile *p, const struct event *sample, uint64_t period) {
     uint32_t *number = vec_slot(&p->event_of_class, sample->class);
     if (unlikely(!*number))
         *number = find_event(p, sample->class);
     struct sampled_event *event = &p->events.at[*number - 1];
     struct profile_key key = {sample->stack, sample->thread, sample->thread_name, event->name};
     struct profile_entry *entry = entry_for(p, PART_SAMPLES, key);
-    int64_t period = (int64_t)MIN(stated, INT64_MAX);
-    add_amount(&entry->amounts[MEASURE_CPU], 1, period);
+    int64_t size = (int64_t)MIN(period, INT64_MAX);
+    add_amount(&entry->amounts[MEASURE_CPU], 1, size);
     entry->without_period += !period;
     event->samples++;
     if (period) {
-        add_amount(&event->periods, 1, period);
-        event->least_period = MIN(event->least_period, period);
-        event->most_period = MAX(event->most_period, period);
+        add_amount(&event->periods, 1, size);
+        event->least_period = MIN(event->least_period, size);
+        event->most_period = MAX(event->most_period, size);
     }
 }
 

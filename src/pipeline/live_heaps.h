@@ -18,7 +18,7 @@ struct live_heaps {
     heaps; // by track
 };
 
-void live_heaps_add(struct live_heaps *all, const struct event *change);
+void live_heaps_add(struct live_heaps *all, const struct event *event);
 // Adds what is live on a track to `out`, as one dump at `ts`, and forgets it.
 void live_heaps_release(struct live_heaps *all, uint32_t track, int64_t ts, struct batch *out);
 void live_heaps_release_all(struct live_heaps *all, int64_t ts, struct batch *out);
