@@ -91,6 +91,12 @@ class Server(WeftTest):
         self.serve(fxt.trace(fxt.begin(0, "open"), fxt.instant(50, "last")), "other")
         self.assertEqual(self.ask("cells", "0 100 1 0")["lanes"][0][:2], [0, 50])
 
+    def test_a_stay_is_not_drawn_across_missing_switches(self):
+        self.serve(fxt.trace(fxt.switch(0, 0, 9, 0, 1), fxt.switch(50, 0, 8, 0, 2),
+                             fxt.switch(90, 0, 2, 0, 0, incoming_weight=fxt.IDLE_WEIGHT)))
+        cells = self.ask("cells", "0 100 1 0")["lanes"][0]
+        self.assertEqual([cells[:2], cells[6:8]], [[0, 0], [50, 90]])
+
     def test_wrong_windows(self):
         self.serve(spans(1))
         for body in ("", "5 1 1 0", "0 9 -1 0", "0 9 1 1", "0 9 1 -1", "0 9 1 0 x", "9" * 30):

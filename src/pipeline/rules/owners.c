@@ -1,6 +1,6 @@
 #include "pipeline/rules/owners.h"
 
-static struct host *find_host(struct owners *o, uint32_t source_id) {
+struct host *owners_find_host(struct owners *o, uint32_t source_id) {
     const struct source *source = &o->planner->catalog->sources.at[source_id];
     uint32_t name = source->registry ? 0 : source->host;
     vec_each (host, &o->hosts)
@@ -11,13 +11,6 @@ static struct host *find_host(struct owners *o, uint32_t source_id) {
     host->own_registry = (struct thread_registry){o->planner->catalog, .source = source_id};
     host->registry = source->registry ?: &host->own_registry;
     return host;
-}
-
-struct host *owners_host(struct owners *o, uint32_t source) {
-    struct host **host = vec_slot(&o->by_source, source);
-    if (unlikely(!*host))
-        *host = find_host(o, source);
-    return *host;
 }
 
 // Threads.
@@ -178,6 +171,11 @@ static int64_t arrive(struct owners *o, const struct event *raw) {
     if (unlikely(raw->flags & EVENT_FOLLOWS_GAP))
         forget_cpus(o, raw, cpu);
     return before;
+}
+
+uint32_t owners_implied_thread(struct owners *o, const struct event *raw) {
+    arrive(o, raw);
+    return raw->thread ?: owners_cpu(o, raw)->running;
 }
 
 int64_t owners_place(struct owners *o, const struct plan *plan, struct event *raw) {

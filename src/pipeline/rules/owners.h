@@ -47,7 +47,14 @@ static inline uint32_t owners_source(const struct owners *owners, const struct e
     return owners->planner->catalog->classes.at[raw->class].source;
 }
 
-struct host *owners_host(struct owners *owners, uint32_t source);
+struct host *owners_find_host(struct owners *owners, uint32_t source);
+static inline struct host *owners_host(struct owners *owners, uint32_t source) {
+    struct host **host = vec_slot(&owners->by_source, source);
+    if (unlikely(!*host))
+        *host = owners_find_host(owners, source);
+    return *host;
+}
+
 // `attributes` are a plan's own or its subject's. Names the thread too. 0 if they give no tid.
 uint32_t owners_named_thread(struct owners *owners, const binding *attributes,
                              const struct event *raw);
@@ -57,6 +64,8 @@ uint32_t owners_thread(struct owners *owners, const struct event *raw, int64_t p
 // Sets the event's time, CPU and thread, as far as the plan gives them. If it follows a gap, who
 // runs is no longer known, and the result is the time of the last event before that.
 int64_t owners_place(struct owners *owners, const struct plan *plan, struct event *raw);
+// Does the rest of that for an event that has its CPU and names no thread, and gives its thread.
+uint32_t owners_implied_thread(struct owners *owners, const struct event *raw);
 // These last until the next call to any function here.
 struct cpu_state *owners_cpu(struct owners *owners, const struct event *raw);
 // For a switch, whose CPU it sets.

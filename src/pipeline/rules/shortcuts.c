@@ -57,8 +57,8 @@ void shortcuts_learn(struct shortcuts *s, uint32_t class, const struct plan *pla
                              .kind = plan_span_kind(plan),
                              .is_known = true};
     cut->applies =
-        is_simple(plan) && locate(plan, ATTR_TID, &cut->tid) && cut->tid != ABSENT &&
-        locate(plan, ATTR_PID, &cut->pid) && locate(plan, ATTR_CPU, &cut->cpu) &&
+        is_simple(plan) && locate(plan, ATTR_TID, &cut->tid) && locate(plan, ATTR_PID, &cut->pid) &&
+        (cut->tid != ABSENT || cut->pid == ABSENT) && locate(plan, ATTR_CPU, &cut->cpu) &&
         locate(plan, ATTR_FRAME, &cut->frame) &&
         locate_text(catalog, plan, ATTR_THREAD_NAME, &cut->thread_name) &&
         (is_nameless || plan->class ||
@@ -95,6 +95,11 @@ static inline uint32_t same_thread(const struct owners *owners, const struct cat
     return last->thread;
 }
 
+static inline uint32_t implied_thread(struct owners *owners, struct event raw, int32_t cpu) {
+    raw.cpu = cpu;
+    return owners_implied_thread(owners, &raw);
+}
+
 static NOINLINE uint32_t class_named(struct shortcuts *s, struct text text, uint32_t category) {
     struct catalog *catalog = s->owners->planner->catalog;
     uint32_t name = catalog_intern(catalog, text), *class = vec_slot(&s->classes_by_name, name);
@@ -116,7 +121,10 @@ NOINLINE size_t shortcuts_apply(struct shortcuts *s, const struct event *events,
         if (raw->kind != EVENT_INSTANT || raw->flags & EVENT_FOLLOWS_GAP)
             break;
         __builtin_prefetch(events[MIN((size_t)(raw - events) + AHEAD, count - 1)].details);
-        uint32_t thread = same_thread(s->owners, catalog, cut, raw),
+        int64_t named_cpu = integer_at(raw, cut->cpu, NO_CPU);
+        int32_t cpu = named_cpu >= 0 && named_cpu < MAX_CPUS ? (int32_t)named_cpu : raw->cpu;
+        uint32_t thread = likely(cut->tid != ABSENT) ? same_thread(s->owners, catalog, cut, raw)
+                                                     : implied_thread(s->owners, *raw, cpu),
                  track = catalog->threads.at[thread].track;
         uint64_t key = cut->frame == ABSENT
                            ? cut->key
@@ -125,7 +133,6 @@ NOINLINE size_t shortcuts_apply(struct shortcuts *s, const struct event *events,
             (key && !pairs_try_nesting(s->pairs, track, key, cut->kind == EVENT_END, raw->track)))
             break;
         s->owners->streams.at[raw->track].last_ts = raw->ts;
-        int64_t cpu = integer_at(raw, cut->cpu, NO_CPU);
         *made = (struct event){
             raw->ts,
             .key = key,
@@ -136,7 +143,7 @@ NOINLINE size_t shortcuts_apply(struct shortcuts *s, const struct event *events,
                          : class_named(s, detail_text(detail_at(raw, cut->name)), cut->category),
             .track = track,
             .thread = thread,
-            .cpu = cpu >= 0 && cpu < MAX_CPUS ? (int32_t)cpu : raw->cpu,
+            .cpu = cpu,
             .kind = cut->kind,
             .subtype = raw->subtype,
             .flags = raw->flags};

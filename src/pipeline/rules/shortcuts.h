@@ -1,7 +1,8 @@
 // shortcuts.h: the commonest case of the rules, in a tight loop.
 //
-// That is a begin, an end or an instant that names the same thread as its stream's last event, and
-// has all that its plan reads at fixed offsets. It becomes what rules.c would make of it.
+// That is a begin, an end or an instant that names no thread, or the same as its stream's last
+// event, and has all that its plan reads at fixed offsets. It becomes what rules.c would make of
+// it.
 #pragma once
 
 #include "pipeline/rules/owners.h"
