@@ -127,6 +127,10 @@ class Owners(RulesTest):
         self.record(*life("ota"), *life("shell")[1:])
         self.assert_rows(SCHED, [(30, 10, 5, "ota", None), (60, 10, 5, "shell", None)])
         self.assert_rows("select name from thread", [("ota",), ("shell",)])
+        for copy in ("copy.pftrace", "copy.fxt", "copy.ctf"):
+            self.weft("convert", TRACE, "-o", copy)
+            self.assert_rows("select ts, name from sched join thread using (utid)",
+                             [(30, "ota"), (60, "shell")], copy)
 
     def test_a_pid_that_is_used_again_is_a_new_process(self):
         def life(name):

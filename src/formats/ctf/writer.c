@@ -8,6 +8,7 @@
 #include "base/cursor.h"
 #include "formats/ctf/ctf.h"
 #include "formats/json_values.h"
+#include "model/distinct_ids.h"
 #include "model/flatten.h"
 #include "model/linux_state.h"
 
@@ -65,6 +66,7 @@ struct ctf_writer {
     struct buffer *metadata;
     struct catalog *catalog;
     struct flattener flattener;
+    struct distinct_ids tids;
     struct buffer packet;
     int64_t first_time, last_time;
     size_t event_start;
@@ -192,7 +194,7 @@ static void add_owner(struct ctf_writer *w, const struct event *event) {
         add_string(w, "process_name", catalog->processes.at[process].name);
     }
     if (thread && catalog->threads.at[thread].process == process) {
-        add_word(w, "vtid", TYPE_INT, catalog->threads.at[thread].tid);
+        add_word(w, "vtid", TYPE_INT, distinct_tid(&w->tids, w->catalog, thread));
         add_string(w, "procname", catalog->threads.at[thread].name);
     }
 }
@@ -313,10 +315,10 @@ static void write_switch(struct ctf_writer *w, const struct event *event) {
     add_word(w, "cpu_id", TYPE_INT, event->cpu);
     start_payload(w);
     add_string(w, "prev_comm", threads[event->outgoing].name);
-    add_word(w, "prev_tid", TYPE_INT, threads[event->outgoing].tid);
+    add_word(w, "prev_tid", TYPE_INT, distinct_tid(&w->tids, w->catalog, event->outgoing));
     add_word(w, "prev_state", TYPE_INT, linux_state_bits(event->subtype));
     add_string(w, "next_comm", threads[event->thread].name);
-    add_word(w, "next_tid", TYPE_INT, threads[event->thread].tid);
+    add_word(w, "next_tid", TYPE_INT, distinct_tid(&w->tids, w->catalog, event->thread));
     add_word(w, "next_prio", TYPE_INT, event->priority);
     end_event(w);
 }
@@ -354,6 +356,7 @@ static void ctf_close(struct sink *sink) {
     vec_deinit(&w->shape);
     string_pool_deinit(&w->shapes);
     vec_deinit(&w->tracks);
+    distinct_ids_deinit(&w->tids);
     free(w);
 }
 

@@ -61,7 +61,7 @@ static void write_thread(struct perfetto_writer *w, uint32_t id) {
                          thread->process ? uuid_of(UUID_PROCESS, thread->process) : 0);
     size_t body = pb_open(w->out, DESCRIPTOR_THREAD);
     pb_varint(w->out, THREAD_PID, written_pid(w->catalog, thread->process));
-    pb_varint(w->out, THREAD_TID, written_tid(w->catalog, id));
+    pb_varint(w->out, THREAD_TID, perfetto_tid(w, id));
     put_name(w, THREAD_NAME, thread->name);
     pb_close(w->out, body);
     end_descriptor(w->out, descriptor);

@@ -23,7 +23,7 @@ static void put_thread(struct perfetto_writer *w, unsigned name_field, unsigned 
     const struct thread *thread = &w->catalog->threads.at[id];
     if (thread->name)
         pb_text(w->out, name_field, catalog_text(w->catalog, thread->name));
-    pb_varint(w->out, tid_field, written_tid(w->catalog, id));
+    pb_varint(w->out, tid_field, perfetto_tid(w, id));
 }
 
 void write_sched_switch(struct perfetto_writer *w, const struct event *event) {
@@ -40,7 +40,7 @@ void write_sched_switch(struct perfetto_writer *w, const struct event *event) {
     pb_varint(out, BUNDLE_CPU, event->cpu);
     size_t entry = pb_open(out, BUNDLE_EVENT);
     pb_varint(out, FTRACE_TIMESTAMP, event->ts);
-    pb_varint(out, FTRACE_PID, written_tid(w->catalog, cpu->thread));
+    pb_varint(out, FTRACE_PID, perfetto_tid(w, cpu->thread));
     size_t body = pb_open(out, FTRACE_SCHED_SWITCH);
     put_thread(w, SWITCH_PREV_COMM, SWITCH_PREV_PID, cpu->thread);
     pb_varint(out, SWITCH_PREV_PRIO, cpu->priority);

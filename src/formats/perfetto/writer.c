@@ -239,6 +239,7 @@ static void perfetto_close(struct sink *sink) {
     vec_deinit(&w->described_threads);
     vec_deinit(&w->tracks);
     vec_deinit(&w->cpus);
+    distinct_ids_deinit(&w->tids);
     diagnostics_deinit(&w->written_counts);
     profile_writer_free(w->profiles);
     free(w);

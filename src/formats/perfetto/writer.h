@@ -48,10 +48,17 @@ struct perfetto_writer {
         bool has_switched;
     })
     cpus; // by track
+    struct distinct_ids tids;
     bool has_system_info, is_embedded;
     struct diagnostics written_counts;
     struct profile_writer *profiles;
 };
+
+// A descriptor tells a reader that a tid is now another thread's, but it needs a pid.
+static inline int64_t perfetto_tid(struct perfetto_writer *w, uint32_t id) {
+    return w->catalog->threads.at[id].process ? written_tid(w->catalog, id)
+                                              : distinct_tid(&w->tids, w->catalog, id);
+}
 
 // Starts a packet in `out`, which lasts until pb_close is given the result.
 static inline size_t start_packet(struct buffer *out, uint32_t sequence) {
