@@ -98,6 +98,14 @@ class Losses(CtfTest):
                                    pb.atrace(60, 1, end), lost=True))
             self.assert_rows(SPANS, [(10, -1), (50, 5)])
 
+    def test_lost_packets_of_track_events(self):
+        for name in ({"name": "x"}, {"name_iid": 1}):
+            names = {"interned": pb.interned(names={1: "x"})}
+            self.write(pb.thread(7, 1, 2) + pb.begin(10, uuid=7, at=names, **name)
+                       + pb.end(50, uuid=7, at={"dropped": True})
+                       + pb.begin(60, uuid=7, **name) + pb.end(65, uuid=7))
+            self.assert_rows(SPANS, [(10, -1), (60, 5)])
+
     def test_a_full_buffer_is_only_its_providers(self):
         self.write(fxt.trace(
             fxt.provider(1, "a"), fxt.begin(10, "x", on=(1, 1)), fxt.provider(2, "b"),

@@ -36,9 +36,10 @@ struct machine {
 struct sequence {
     uint64_t id; // see sequence_id_of
     struct machine *machine;
-    bool is_seen;    // it has had a packet
-    bool is_whole;   // no packet has been lost since its state was cleared
-    uint32_t losses; // of packets
+    bool is_seen;     // it has had a packet
+    bool is_whole;    // no packet has been lost since its state was cleared
+    uint32_t losses;  // of packets
+    bool follows_gap; // it has had no span's event since the last of those
     uint32_t thread;
     uint32_t last_clock_id, last_clock;
     struct heap_dump *dump; // that a further packet continues

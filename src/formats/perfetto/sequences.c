@@ -45,6 +45,7 @@ void perfetto_lose_packets(struct perfetto_decoder *d) {
     if (sequence->is_seen)
         perfetto_count(d, &PERFETTO_PACKETS_LOST);
     sequence->losses++;
+    sequence->follows_gap = sequence->is_seen;
     sequence->is_whole = sequence->has_reference = false;
 }
 

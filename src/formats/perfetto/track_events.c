@@ -1,5 +1,6 @@
 // The decoder's hot path: track events, with their names, flows, logs and counters.
 #include "formats/perfetto/track_event.h"
+#include "model/gaps.h"
 
 const struct diagnostic PERFETTO_OTHER_EVENTS = {
     "perfetto_other_track_events", SEVERITY_SKIPPED,
@@ -86,6 +87,14 @@ struct place track_event_place(struct perfetto_decoder *d, const struct track_ev
     return place_of(d, event);
 }
 
+// The lost packets may have ended spans on the writer's own track, and on that of its next event.
+static NOINLINE void end_gap(struct perfetto_decoder *d, uint32_t track, int64_t ts) {
+    d->sequence->follows_gap = false;
+    batch_cut_spans(d->out, track, ts);
+    if (d->sequence->defaults.track_uuid || d->sequence->thread)
+        batch_cut_spans(d->out, track_event_place(d, &(struct track_event){0}).track, ts);
+}
+
 // What an event can have besides.
 
 static void add_flows(struct perfetto_decoder *d, const struct track_event *event) {
@@ -155,6 +164,8 @@ void track_event_add_span(struct perfetto_decoder *d, const struct track_event *
     bool has_log = track_event_has(event, TRACK_EVENT_LOG_MESSAGE);
     struct place place = {head.flags & EVENT_KEYED ? 0 : head.track, head.thread};
     bool is_end = head.kind == EVENT_END;
+    if (unlikely(d->sequence->follows_gap) && place.track)
+        end_gap(d, place.track, event->ts);
     if (has_log && is_end)
         add_log(d, event, place);
     if (!(head.flags & EVENT_KEYED))
@@ -334,8 +345,11 @@ static ALWAYS_INLINE void add_plain_event(struct perfetto_decoder *d,
     if (packet->flags & HAS_EXTRA_VALUE)
         add_extra_counter(d, ts, default_extra_uuid(d, EXTRA_INTEGERS, 0),
                           (double)(int64_t)packet->extra_value);
-    if (unlikely(!place->track))
+    if (unlikely(!place->track)) {
         *place = plain_place(d, packet);
+        if (d->sequence->follows_gap)
+            end_gap(d, place->track, ts);
+    }
     uint32_t class = packet->name_iid | packet->category_iid || packet->type != PB_SLICE_END
                          ? plain_class(d, packet)
                          : 0;
