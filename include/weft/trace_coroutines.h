@@ -67,6 +67,20 @@ WEFT_INTERNAL_INLINE const weft_internal_place *weft_internal_fill(weft_internal
     weft_internal_fill(&weft_internal_at, __builtin_dwarf_cfa(), WEFT_INTERNAL_RETURN_SLOT,        \
                        __is_same(weft_internal_scope_mark, char[WEFT_INTERNAL_MARK_SIZE]))
 
+#ifdef __clang__
+// A coroutine that is inlined in its caller cannot be told from it. Clang inlines nothing that may
+// call a function which returns twice. Only in a coroutine's frame is the distance between two
+// variables a constant, so other functions make no such call.
+__attribute__((returns_twice, noinline, no_instrument_function)) inline void
+weft_internal_forbid_inlining() {
+    __asm__ volatile("");
+}
+#define WEFT_INTERNAL_KEEP_COROUTINE_APART(a, b)                                                   \
+    if (__builtin_constant_p(reinterpret_cast<uintptr_t>(&(a)) -                                   \
+                             reinterpret_cast<uintptr_t>(&(b))))                                   \
+    weft_internal_forbid_inlining()
+#endif
+
 // GCC puts all variables in the frame. Clang does that if it cannot tell their lifetimes, as for
 // one whose declaration is jumped over.
 #ifdef __clang__
@@ -74,7 +88,9 @@ WEFT_INTERNAL_INLINE const weft_internal_place *weft_internal_fill(weft_internal
     __extension__({                                                                                \
         switch (0) {                                                                               \
             weft_internal_place weft_internal_at;                                                  \
+            char weft_internal_neighbour;                                                          \
         default:                                                                                   \
+            WEFT_INTERNAL_KEEP_COROUTINE_APART(weft_internal_at, weft_internal_neighbour);         \
             __VA_ARGS__;                                                                           \
         }                                                                                          \
     })

@@ -88,6 +88,9 @@ class Coroutines(StrandTest):
     def test_an_awaited_task_is_given_its_parent(self):
         self.assert_right("awaiting", 4, 0)
 
+    def test_one_that_could_be_inlined_in_its_consumer(self):
+        self.assert_right("generator", 3, 0)
+
     def test_tracing_starts_while_they_are_suspended(self):
         self.assert_right("late", 60, 60, trace=None)
 

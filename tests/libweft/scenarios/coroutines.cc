@@ -173,6 +173,29 @@ lazy awaiting(int number) {
     jump.to.destroy();
 }
 
+// Clang does this unasked to a coroutine that is small or hot. GCC refuses.
+#ifdef __clang__
+__attribute__((always_inline))
+#endif
+inline lazy
+generator() {
+    SPAN("on", "generator", "main", 1);
+    co_await std::suspend_always{};
+    TRACE_SET_RESULT(1);
+}
+
+__attribute__((noinline)) void consume() noexcept {
+    SPAN("on", "main", "", 0);
+    std::coroutine_handle<> source = generator().handle;
+    source.resume();
+    {
+        SPAN("on", "consumer", "main", 2);
+        source.resume();
+        TRACE_SET_RESULT(2);
+    }
+    source.destroy();
+}
+
 // It does not say that it was resumed, so what it calls may have no parent, but no wrong one.
 lazy silent(int number) {
     const std::string name = "request " + std::to_string(number);
@@ -253,6 +276,8 @@ int main(int count, char **args) {
         nested_lambdas(seed);
     } else if (scenario == "awaiting") {
         run_all({awaiting(1).handle, awaiting(2).handle}, seed, false);
+    } else if (scenario == "generator") {
+        consume();
     } else if (scenario == "late") {
         start_late(seed);
     } else if (scenario == "silent") {
