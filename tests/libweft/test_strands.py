@@ -91,6 +91,9 @@ class Coroutines(StrandTest):
     def test_one_that_could_be_inlined_in_its_consumer(self):
         self.assert_right("generator", 3, 0)
 
+    def test_a_loop_says_that_the_last_task_has_been_suspended(self):
+        self.assert_right("announcing", 1, 0)
+
     def test_tracing_starts_while_they_are_suspended(self):
         self.assert_right("late", 60, 60, trace=None)
 

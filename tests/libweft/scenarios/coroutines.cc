@@ -196,6 +196,27 @@ __attribute__((noinline)) void consume() noexcept {
     source.destroy();
 }
 
+lazy waiting() {
+    SPAN("on", "waiting", "", 0);
+    co_await std::suspend_always{};
+}
+
+lazy untraced() {
+    helper("");
+    fail_with(1);
+    co_return;
+}
+
+void announcing_loop() {
+    std::coroutine_handle<> first = waiting().handle, second = untraced().handle;
+    for (std::coroutine_handle<> next : handles{first, second, first}) {
+        TRACE_RESUMED();
+        next.resume();
+    }
+    first.destroy();
+    second.destroy();
+}
+
 // It does not say that it was resumed, so what it calls may have no parent, but no wrong one.
 lazy silent(int number) {
     const std::string name = "request " + std::to_string(number);
@@ -278,6 +299,8 @@ int main(int count, char **args) {
         run_all({awaiting(1).handle, awaiting(2).handle}, seed, false);
     } else if (scenario == "generator") {
         consume();
+    } else if (scenario == "announcing") {
+        announcing_loop();
     } else if (scenario == "late") {
         start_late(seed);
     } else if (scenario == "silent") {
