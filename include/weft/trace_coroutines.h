@@ -3,8 +3,8 @@
 //
 // A macro cannot name the variable of the scope around it: two scopes may share a block, and a
 // lambda may not capture it. So each has a variable of its own, its place. A coroutine's places are
-// in its frame, in the order of the source, and so the nearest open scope below a place is of the
-// same coroutine, provided that the macro is in a scope at all. A typedef tells that.
+// in its frame, those of its outermost scopes first, and so the nearest open scope below a place is
+// of the same coroutine, provided that the macro is in a scope at all. A typedef tells that.
 #ifndef WEFT_TRACE_H
 #error "include <weft/trace.h> instead"
 #endif
@@ -63,9 +63,10 @@ WEFT_INTERNAL_INLINE const weft_internal_place *weft_internal_fill(weft_internal
     return place;
 }
 
+#define WEFT_INTERNAL_IS_IN_SCOPE __is_same(weft_internal_scope_mark, char[WEFT_INTERNAL_MARK_SIZE])
 #define WEFT_INTERNAL_PLACE                                                                        \
-    weft_internal_fill(&weft_internal_at, __builtin_dwarf_cfa(), WEFT_INTERNAL_RETURN_SLOT,        \
-                       __is_same(weft_internal_scope_mark, char[WEFT_INTERNAL_MARK_SIZE]))
+    weft_internal_fill(weft_internal_at, __builtin_dwarf_cfa(), WEFT_INTERNAL_RETURN_SLOT,         \
+                       WEFT_INTERNAL_IS_IN_SCOPE)
 
 #ifdef __clang__
 // A coroutine that is inlined in its caller cannot be told from it. Clang inlines nothing that may
@@ -82,12 +83,15 @@ weft_internal_forbid_inlining() {
 #endif
 
 // GCC puts all variables in the frame. Clang does that if it cannot tell their lifetimes, as for
-// one whose declaration is jumped over.
+// one whose declaration is jumped over. GCC keeps the order of the source, while Clang puts the
+// larger first and equal ones in any order. An async span may be around an outermost scope.
 #ifdef __clang__
-#define WEFT_INTERNAL_WITH_PLACE(...)                                                              \
+#define WEFT_INTERNAL_WITH_PLACE_OF(kind, ...)                                                     \
     __extension__({                                                                                \
         switch (0) {                                                                               \
-            weft_internal_place weft_internal_at;                                                  \
+            weft_internal_place weft_internal_at[WEFT_INTERNAL_IS_IN_SCOPE                         \
+                                                     ? 1                                           \
+                                                     : 2 + ((kind) == WEFT_TRACE_ASYNC_BEGIN)];    \
             char weft_internal_neighbour;                                                          \
         default:                                                                                   \
             WEFT_INTERNAL_KEEP_COROUTINE_APART(weft_internal_at, weft_internal_neighbour);         \
@@ -95,9 +99,9 @@ weft_internal_forbid_inlining() {
         }                                                                                          \
     })
 #else
-#define WEFT_INTERNAL_WITH_PLACE(...)                                                              \
+#define WEFT_INTERNAL_WITH_PLACE_OF(kind, ...)                                                     \
     __extension__({                                                                                \
-        weft_internal_place weft_internal_at;                                                      \
+        weft_internal_place weft_internal_at[1];                                                   \
         (void)(__VA_ARGS__);                                                                       \
     })
 #endif
@@ -105,5 +109,7 @@ weft_internal_forbid_inlining() {
 #else
 #define WEFT_INTERNAL_MARK_SCOPE
 #define WEFT_INTERNAL_PLACE WEFT_INTERNAL_NULL
-#define WEFT_INTERNAL_WITH_PLACE(...) ((void)(__VA_ARGS__))
+#define WEFT_INTERNAL_WITH_PLACE_OF(kind, ...) ((void)(__VA_ARGS__))
 #endif
+
+#define WEFT_INTERNAL_WITH_PLACE(...) WEFT_INTERNAL_WITH_PLACE_OF(WEFT_TRACE_BEGIN, __VA_ARGS__)

@@ -203,7 +203,8 @@ WEFT_INTERNAL_INLINE uint64_t weft_internal_dispatch(const struct weft_internal_
             struct weft_arg weft_internal_room[WEFT_INTERNAL_COUNT(__VA_ARGS__) + 1];              \
             struct weft_internal_items weft_internal_list;                                         \
             weft_internal_start_items(&weft_internal_list, weft_internal_room);                    \
-            WEFT_INTERNAL_WITH_PLACE(                                                              \
+            WEFT_INTERNAL_WITH_PLACE_OF(                                                           \
+                kind,                                                                              \
                 weft_internal_state =                                                              \
                     WEFT_INTERNAL_STATE(&weft_internal_here, category, WEFT_INTERNAL_PLACE),       \
                 weft_internal_token =                                                              \

@@ -94,6 +94,9 @@ class Coroutines(StrandTest):
     def test_a_loop_says_that_the_last_task_has_been_suspended(self):
         self.assert_right("announcing", 1, 0)
 
+    def test_with_many_variables(self):
+        self.assert_right("wordy", 3, 75)
+
     def test_tracing_starts_while_they_are_suspended(self):
         self.assert_right("late", 60, 60, trace=None)
 

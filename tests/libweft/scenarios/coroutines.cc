@@ -217,6 +217,22 @@ void announcing_loop() {
     second.destroy();
 }
 
+#define FIVE_TIMES(...)                                                                            \
+    __VA_ARGS__;                                                                                   \
+    __VA_ARGS__;                                                                                   \
+    __VA_ARGS__;                                                                                   \
+    __VA_ARGS__;                                                                                   \
+    __VA_ARGS__
+
+// Clang keeps the order of a frame's variables only if there are 16 or fewer.
+lazy wordy(int number) {
+    const std::string name = "request " + std::to_string(number);
+    SPAN("on", name, "", number);
+    FIVE_TIMES(co_await std::suspend_always{};
+               FIVE_TIMES(TRACE_LOG("on", WEFT_LOG_INFO, "%s", name.c_str())));
+    TRACE_SET_RESULT(number);
+}
+
 // It does not say that it was resumed, so what it calls may have no parent, but no wrong one.
 lazy silent(int number) {
     const std::string name = "request " + std::to_string(number);
@@ -301,6 +317,8 @@ int main(int count, char **args) {
         consume();
     } else if (scenario == "announcing") {
         announcing_loop();
+    } else if (scenario == "wordy") {
+        run_all({wordy(1).handle, wordy(2).handle, wordy(3).handle}, seed, false);
     } else if (scenario == "late") {
         start_late(seed);
     } else if (scenario == "silent") {
