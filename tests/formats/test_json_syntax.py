@@ -258,6 +258,12 @@ class Damage(Reading):
             cut = first[:first.index('"x"') + 2]
             self.assertEqual(self.names(cut + second, PARTIAL)[0], ["a", "b", "c"])
 
+    def test_an_event_that_is_cut_inside_a_list(self):
+        lines = [instant("a"), '{"ph":"i","args":{"list":[1', instant("b"), instant("c")]
+        names, stderr = self.names("[" + ",\n".join(lines) + "]", PARTIAL)
+        self.assertEqual(names, ["a", "b", "c"])
+        self.assertIn("line 2, column 1: an event has no end", stderr)
+
     def test_many_bad_events_in_a_long_file(self):
         rng = random.Random(4)
         names = [rng.choices((str(n), 'a"b'), (999, 1))[0] for n in range(60_000)]

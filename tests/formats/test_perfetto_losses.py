@@ -55,6 +55,15 @@ class Losses(WeftTest):
             with self.subTest(data):
                 self.assert_loses(data, count)
 
+    def test_a_conversion_keeps_them(self):
+        self.write(FIRST + pb.instant(1, "a") + packet(dropped=1) + pb.ftrace(0, lost=True)
+                   + buffers({"discarded": 3}) + heap(client_error=1) + sample(lost=7))
+        losses = self.stats()
+        self.assertEqual(sorted(losses.values()), [1, 1, 1, 3, 7])
+        for form in ("perfetto", "fxt"):
+            self.weft("convert", TRACE, "--to", form, "-o", form)
+            self.assertEqual(self.stats(form), losses)
+
     def test_what_is_no_loss(self):
         self.assert_loses(
             service(final_flush=1) + buffers({"written": 9, "overwritten": 5})

@@ -221,14 +221,29 @@ static void skip_to_event(struct json_reader *r, const char *error, const char *
     r->level = !is_found ? LEVEL_ENDED : r->found_events ? LEVEL_ARRAY : LEVEL_TOP;
 }
 
+// An event that is cut inside a list has swallowed those on the lines after it, to the end of the
+// file. Nothing else puts a whole event at the start of a line inside another.
+static bool skip_cut_event(struct json_reader *r) {
+    struct json_scanner *s = &r->scanner;
+    const char *line = memmem(r->at, s->end - r->at, "\n{", strlen("\n{"));
+    if (!line)
+        return false;
+    json_read_record(s, line + 1, &r->record);
+    if (s->failed_at || !is_event(&r->record))
+        return false;
+    report(r, &DAMAGED_INPUT, here(r), "an event has no end; reading goes on at the next line");
+    r->at = line + 1;
+    return true;
+}
+
 // Deals with the scanner's failure to read what starts at the reader's place. If that was only for
 // lack of text, there is more now. False if it is too large for that.
 static bool recover(struct json_reader *r, const char *cause_if_cut) {
     if (r->scanner.failed_at != r->scanner.end)
         skip_to_event(r, r->scanner.failed_at, r->scanner.expected);
     else if ((size_t)(r->scanner.end - r->at) >= MAX_EVENT_SIZE)
-        return false;
-    else if (!extend(r))
+        return skip_cut_event(r);
+    else if (!extend(r) && !skip_cut_event(r))
         stop(r, here(r), cause_if_cut);
     return true;
 }

@@ -5,9 +5,6 @@
 const struct diagnostic PERFETTO_UNKNOWN_IDS = {
     "perfetto_unknown_ids", SEVERITY_DATA_LOSS,
     "uses of interned names, values and stacks that the trace does not define"};
-const struct diagnostic PERFETTO_PACKETS_LOST = {
-    "perfetto_packets_lost", SEVERITY_DATA_LOSS,
-    "places where the recorder lost one or more packets"};
 const struct diagnostic PERFETTO_UNTIMED = {
     "perfetto_untimed_events", SEVERITY_DATA_LOSS,
     "events with no time, or with one that nothing ties to the trace's clock"};

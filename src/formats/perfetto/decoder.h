@@ -11,6 +11,7 @@
 
 #include "formats/perfetto/clocks.h"
 #include "formats/perfetto/interned.h"
+#include "formats/perfetto/losses.h"
 #include "formats/perfetto/packet_queue.h"
 
 enum extra_kind { EXTRA_INTEGERS, EXTRA_REALS, EXTRA_KINDS };
@@ -172,7 +173,7 @@ static inline int64_t us_to_ns(uint64_t us) {
 }
 
 // decoder.c
-extern const struct diagnostic PERFETTO_UNKNOWN_IDS, PERFETTO_PACKETS_LOST, PERFETTO_UNTIMED;
+extern const struct diagnostic PERFETTO_UNKNOWN_IDS, PERFETTO_UNTIMED;
 
 void perfetto_decoder_init(struct perfetto_decoder *d, const struct read_request *request);
 void perfetto_decoder_deinit(struct perfetto_decoder *d);

@@ -6,9 +6,6 @@
 static const struct diagnostic OTHER_EVENTS = {
     "perfetto_other_ftrace_events", SEVERITY_SKIPPED,
     "kernel events other than context switches and atrace text, which weft does not model"};
-static const struct diagnostic EVENTS_LOST = {
-    "perfetto_ftrace_overruns", SEVERITY_DATA_LOSS,
-    "places where the kernel overwrote events before they were read"};
 
 struct bundle {
     uint32_t cpu, clock_id;
@@ -162,7 +159,7 @@ static struct ftrace_cpu *cpu_state(struct perfetto_decoder *d, uint32_t cpu) {
 // The kernel may have overwritten events, or the recorder may have lost whole bundles.
 static void note_losses(struct perfetto_decoder *d, struct ftrace_cpu *cpu, bool has_overrun) {
     if (has_overrun)
-        perfetto_count(d, &EVENTS_LOST);
+        perfetto_count(d, &PERFETTO_FTRACE_OVERRUNS);
     cpu->follows_gap |= cpu->is_seen && (has_overrun || cpu->losses != d->sequence->losses);
     cpu->losses = d->sequence->losses;
 }

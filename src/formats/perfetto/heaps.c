@@ -1,10 +1,6 @@
 // Heap dumps, whose running totals become the changes since the dump before.
 #include "formats/perfetto/decoder.h"
 
-static const struct diagnostic DUMPS_INCOMPLETE = {
-    "perfetto_heap_packets_lost", SEVERITY_DATA_LOSS,
-    "places where packets of heap dumps are missing"};
-
 struct heap_total {
     uint32_t stack;
     struct heap_change allocated, freed;
@@ -72,7 +68,7 @@ static void read_heap(struct perfetto_decoder *d, struct heap_dump *dump, struct
 // A sequence's packets count from 0.
 static void check_index(struct perfetto_decoder *d, uint64_t index) {
     if (index && index != d->sequence->next_profile_index)
-        perfetto_count(d, &DUMPS_INCOMPLETE);
+        perfetto_count(d, &PERFETTO_DUMPS_INCOMPLETE);
     d->sequence->next_profile_index = index + 1;
 }
 
@@ -143,6 +139,6 @@ void perfetto_end_dump(struct perfetto_decoder *d) {
 
 void perfetto_cut_dump(struct perfetto_decoder *d) {
     if (d->sequence->dump)
-        perfetto_count(d, &DUMPS_INCOMPLETE);
+        perfetto_count(d, &PERFETTO_DUMPS_INCOMPLETE);
     perfetto_end_dump(d);
 }

@@ -1,6 +1,7 @@
 #include "formats/perfetto/kept_counts.h"
 
 #include "base/protobuf_in.h"
+#include "formats/perfetto/losses.h"
 #include "formats/perfetto/writer.h"
 #include "model/profile_losses.h"
 
@@ -19,27 +20,34 @@ void kept_count_write(struct buffer *out, const struct diagnostic *diagnostic, i
     pb_close(out, packet);
 }
 
-static void write_growth(struct buffer *out, const struct diagnostic *const *kept,
-                         const struct diagnostics *all, struct diagnostics *written) {
-    for (; *kept; kept++) {
-        uint64_t growth = diagnostics_count_of(all, *kept) - diagnostics_count_of(written, *kept);
-        if (growth)
-            kept_count_write(out, *kept, (int64_t)growth);
-        diagnostics_count(written, *kept, growth);
-    }
+// Goes through the diagnostics that are kept, from the index 0 up to a NULL.
+static const struct diagnostic *kept_at(size_t index, bool is_embedded) {
+    for (const struct diagnostic *const *kept = PROFILE_LOSSES; *kept; kept++)
+        if (index-- == 0)
+            return *kept;
+    for (const struct diagnostic *const *kept = RECORDING_LOSSES; *kept && !is_embedded; kept++)
+        if (index-- == 0)
+            return *kept;
+    return perfetto_recorder_loss(index);
 }
 
 void kept_counts_write(struct buffer *out, const struct diagnostics *all,
                        struct diagnostics *written, bool is_embedded) {
-    write_growth(out, PROFILE_LOSSES, all, written);
-    if (!is_embedded)
-        write_growth(out, RECORDING_LOSSES, all, written);
+    const struct diagnostic *kept;
+    for (size_t i = 0; (kept = kept_at(i, is_embedded)); i++) {
+        uint64_t growth = diagnostics_count_of(all, kept) - diagnostics_count_of(written, kept);
+        if (growth)
+            kept_count_write(out, kept, (int64_t)growth);
+        diagnostics_count(written, kept, growth);
+    }
 }
 
-static const struct diagnostic *find_named(const struct diagnostic *const *kept, struct text name) {
-    while (*kept && !text_is(name, (*kept)->name))
-        kept++;
-    return *kept;
+static const struct diagnostic *find_named(struct text name) {
+    for (size_t i = 0;; i++) {
+        const struct diagnostic *kept = kept_at(i, false);
+        if (!kept || text_is(name, kept->name))
+            return kept;
+    }
 }
 
 bool kept_count_read(struct text bundle, struct diagnostics *sums, bool *is_malformed) {
@@ -49,8 +57,7 @@ bool kept_count_read(struct text bundle, struct diagnostics *sums, bool *is_malf
     if (!text_starts_with(key, KEY_PREFIX))
         return false;
     struct text name = text_skip(key, strlen(KEY_PREFIX));
-    const struct diagnostic *kept =
-        find_named(PROFILE_LOSSES, name) ?: find_named(RECORDING_LOSSES, name);
+    const struct diagnostic *kept = find_named(name);
     if (kept)
         diagnostics_count(sums, kept,
                           pb_find(entry, PB_VARINT(CHROME_METADATA_INT), is_malformed).value);

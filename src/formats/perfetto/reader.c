@@ -5,10 +5,6 @@
 #include "formats/perfetto/kept_counts.h"
 #include "formats/perfetto/packet_kinds.h"
 
-static const struct diagnostic PACKETS_SKIPPED = {
-    "perfetto_packets_without_state", SEVERITY_DATA_LOSS,
-    "packets that cannot be read without earlier ones, which were lost"};
-
 struct perfetto_reader {
     struct reader reader;
     struct perfetto_decoder decoder;
@@ -112,7 +108,7 @@ static ALWAYS_INLINE void enter_packet(struct perfetto_decoder *d,
 static ALWAYS_INLINE bool has_state(struct perfetto_decoder *d) {
     if (likely(d->sequence->is_whole || !(d->packet->packet_flags & SEQUENCE_NEEDS_STATE)))
         return true;
-    perfetto_count(d, &PACKETS_SKIPPED);
+    perfetto_count(d, &PERFETTO_PACKETS_SKIPPED);
     return false;
 }
 

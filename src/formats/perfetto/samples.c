@@ -1,34 +1,23 @@
 // Samples of stacks: the kernel's, and those that a process takes of itself.
 #include "formats/perfetto/decoder.h"
 
-static const struct diagnostic RECORDS_LOST = {
-    "perfetto_perf_records_lost", SEVERITY_DATA_LOSS,
-    "samples and other records that the kernel's profiler lost"};
 static const struct diagnostic NOTICES = {"perfetto_profiler_notices", SEVERITY_INFO,
                                           "notices from the profiler"};
-static const struct diagnostic PROFILER_STOPPED = {
-    "perfetto_profiler_stopped", SEVERITY_DATA_LOSS,
-    "the rest of profiles that stopped at a limit of memory"};
-static const struct diagnostic STACKS_SKIPPED = {
-    "perfetto_stacks_skipped", SEVERITY_DATA_LOSS,
-    "stacks of samples that the profiler could not keep up with or read"};
-static const struct diagnostic STACKS_CUT = {"perfetto_stacks_cut", SEVERITY_DATA_LOSS,
-                                             "callers of samples whose stack could not be unwound"};
 
 static void take_notice(struct perfetto_decoder *d, const struct pb_field *fields) {
     if (fields[PERF_SAMPLE_RECORDS_LOST].tag)
-        return diagnostics_count(&d->catalog->diagnostics, &RECORDS_LOST,
+        return diagnostics_count(&d->catalog->diagnostics, &PERFETTO_RECORDS_LOST,
                                  fields[PERF_SAMPLE_RECORDS_LOST].value);
     INDEX_FIELDS(d, event, fields[PERF_SAMPLE_PRODUCER_EVENT].bytes, PRODUCER_STOP_REASON);
-    perfetto_count(d, event[PRODUCER_STOP_REASON].tag ? &PROFILER_STOPPED : &NOTICES);
+    perfetto_count(d, event[PRODUCER_STOP_REASON].tag ? &PERFETTO_PROFILER_STOPPED : &NOTICES);
 }
 
 static void count_stack_losses(struct perfetto_decoder *d, const struct pb_field *fields) {
     const struct pb_field *skipped = &fields[PERF_SAMPLE_SKIP_REASON];
     if (skipped->tag && skipped->value != PB_SKIP_NOT_IN_SCOPE)
-        perfetto_count(d, &STACKS_SKIPPED);
+        perfetto_count(d, &PERFETTO_STACKS_SKIPPED);
     if (fields[PERF_SAMPLE_UNWIND_ERROR].value > PB_UNWIND_ERROR_NONE)
-        perfetto_count(d, &STACKS_CUT);
+        perfetto_count(d, &PERFETTO_STACKS_CUT);
 }
 
 void perfetto_decode_perf_sample(struct perfetto_decoder *d, struct text message,
