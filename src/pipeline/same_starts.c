@@ -3,9 +3,9 @@
 #include "pipeline/open_begins.h"
 
 struct start_track {
-    uint64_t group; // the last in which it had a complete event
-    struct open_begins begins;
-    VEC(size_t) numbers; // for each of those, one more than its index in `ends`, or 0
+    uint64_t group;            // the last in which it had a complete event
+    struct open_begins begins; // from the outermost whose end is wanted
+    VEC(size_t) numbers;       // for each of those, one more than its index in `ends`, or 0
 };
 
 // An event of a track on which a begin and a complete event may start together.
@@ -39,6 +39,8 @@ static bool is_marked(const struct same_starts *s, const struct event *event) {
 
 static void scan_event(struct same_starts *s, const struct event *event) {
     struct start_track *track = &s->tracks.at[event->track];
+    if (!track->numbers.count && !is_marked(s, event))
+        return;
     if (waits_for_end(event)) {
         if (is_marked(s, event))
             *vec_add(&s->ends) = INT64_MAX;
@@ -56,10 +58,15 @@ static void scan_event(struct same_starts *s, const struct event *event) {
 
 void same_starts_scan(struct same_starts *s, const struct batch *batch) {
     (void)vec_slot(&s->tracks, s->catalog->tracks.count);
-    for (size_t done = 0; done < batch->events.count;) {
-        size_t end = done + enter_group(s, batch->events.at + done, batch->events.count - done);
-        for (; done < end; done++)
-            scan_event(s, &batch->events.at[done]);
+    const struct event *events = batch->events.at;
+    for (size_t done = 0, count = batch->events.count; done < count;) {
+        bool is_alone = done + 1 == count || events[done + 1].ts != events[done].ts;
+        if (likely(is_alone && !s->tracks.at[events[done].track].numbers.count)) {
+            done++;
+            continue;
+        }
+        for (size_t end = done + enter_group(s, events + done, count - done); done < end; done++)
+            scan_event(s, &events[done]);
     }
 }
 

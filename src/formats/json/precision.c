@@ -16,7 +16,7 @@ void json_precision_join(struct json_precision *precision, struct json_precision
 
 // Decimals mostly come from a double, which has only quarters of a microsecond since 1970.
 uint16_t json_rounding(struct json_precision precision) {
-    double latest_us = (double)precision.latest / NS_PER_US;
+    double latest_us = precision.decimals ? (double)precision.latest / NS_PER_US : 0;
     double step_us = nextafter(latest_us, INFINITY) - latest_us;
     return UNITS[precision.decimals] + (int64_t)(step_us * NS_PER_US);
 }

@@ -8,7 +8,7 @@
 // A zeroed one has seen no times.
 struct json_precision {
     unsigned decimals; // the most that a time has needed, up to those of a nanosecond
-    int64_t latest;    // of the times that have decimals
+    int64_t latest;
 };
 
 void json_precision_refine(struct json_precision *precision, int64_t ts, int64_t dur);
@@ -17,9 +17,7 @@ void json_precision_join(struct json_precision *precision, struct json_precision
 uint16_t json_rounding(struct json_precision precision);
 
 static inline void json_precision_add(struct json_precision *precision, int64_t ts, int64_t dur) {
-    if ((ts % NS_PER_US | dur % NS_PER_US) == 0)
-        return;
     precision->latest = MAX(precision->latest, ts);
-    if (unlikely(precision->decimals < US_DECIMALS))
+    if (precision->decimals < US_DECIMALS && (ts % NS_PER_US | dur % NS_PER_US))
         json_precision_refine(precision, ts, dur);
 }
