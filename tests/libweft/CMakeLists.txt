@@ -63,6 +63,8 @@ add_library(record_plugin MODULE scenarios/plugin.c)
 target_include_directories(record_plugin PRIVATE ${PROJECT_SOURCE_DIR}/include)
 add_library(record_plugin_with_library MODULE scenarios/plugin.c)
 target_link_libraries(record_plugin_with_library PRIVATE weft::weft)
+# So that it uses its own copy in a program that has one too.
+target_link_options(record_plugin_with_library PRIVATE LINKER:-Bsymbolic)
 add_executable(record_plugin_host scenarios/plugin_host.c)
 target_include_directories(record_plugin_host PRIVATE .)
 target_link_libraries(record_plugin_host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

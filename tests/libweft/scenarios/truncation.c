@@ -9,6 +9,10 @@
 #include "scenario.h"
 #include "workers.h"
 
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+
 static const char TRACE[] = "trace.fxt";
 
 // Longer than a thread goes without checking its handling of SIGBUS.
@@ -120,7 +124,10 @@ static bool is_blocked(int signal) {
 }
 
 static void mend_own_page(int signal) {
-    CHECK(signal == SIGBUS && is_blocked(SIGBUS) && is_blocked(SIGUSR1) && !is_blocked(SIGUSR2));
+    CHECK(signal == SIGBUS && is_blocked(SIGBUS) && is_blocked(SIGUSR1));
+#if !defined __SANITIZE_THREAD__ && !__has_feature(thread_sanitizer) // which blocks all signals
+    CHECK(!is_blocked(SIGUSR2));
+#endif
     say("handled\n");
     CHECK(mmap((void *)own_page, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
           own_page);
@@ -207,7 +214,7 @@ SCENARIO(sent_sigbus) {
 // Takes a plugin with its own copy of libweft, which then shares the handling of SIGBUS.
 SCENARIO(two_copies) {
     install("info");
-    void *plugin = dlopen(args[0], RTLD_NOW | RTLD_DEEPBIND);
+    void *plugin = dlopen(args[0], RTLD_NOW);
     CHECK(plugin);
     for (int id = 1; id <= 10; id++) {
         ((void (*)(int))dlsym(plugin, "plugin_run"))(id);
