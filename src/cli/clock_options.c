@@ -1,5 +1,8 @@
 #include "cli/clock_options.h"
 
+#include <ctype.h>
+#include <errno.h>
+
 #include "model/selection.h"
 
 // The last part may be left out, and is then NULL. The word stays whole if it does not fit.
@@ -26,6 +29,21 @@ static bool parse_offset(char *word, struct offset_by_hand *by_hand) {
     return true;
 }
 
+static bool parse_wrap(const char *word, struct wrap_period *wrap) {
+    char *unit;
+    errno = 0;
+    uint64_t number = strtoull(word, &unit, 10);
+    if (!isdigit((unsigned char)*word) || errno)
+        return false;
+    if (strcmp(unit, "bits") == 0)
+        wrap->ticks = number < 64 ? UINT64_C(1) << number : 0;
+    else if (strcmp(unit, "ticks") == 0)
+        wrap->ticks = number;
+    else // a bare number could be meant as any of the three
+        return *unit && parse_duration(word, &wrap->ns) && wrap->ns > 0;
+    return wrap->ticks > 1;
+}
+
 void take_clock_options(const struct command *command, struct clock_words *words,
                         struct clock_sync *clock_sync) {
     const char *parts[3];
@@ -47,6 +65,11 @@ void take_clock_options(const struct command *command, struct clock_words *words
                         "--offset takes a trace and a time, as in app.fxt=-1.5s, and not "
                         "\"%s\"",
                         *word);
+    if (words->wrap && !parse_wrap(words->wrap, &clock_sync->wrap))
+        wrong_usage(command,
+                    "--wrap takes a period such as 24bits, 48000ticks or 10s, and not \"%s\"",
+                    words->wrap);
+    clock_sync->reference = words->reference;
     vec_deinit(&words->messages);
     vec_deinit(&words->pulses);
     vec_deinit(&words->offsets);

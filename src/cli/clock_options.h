@@ -6,6 +6,7 @@
 
 struct clock_words {
     word_list messages, pulses, offsets;
+    char *reference, *wrap;
 };
 
 // clang-format off
@@ -15,7 +16,11 @@ struct clock_words {
     {"pulse", .value_name = "NAME[,KEY]", .list = &(words).pulses,                                 \
      .help = "the same for an event that several traces see at once"},                             \
     {"offset", .value_name = "TRACE=TIME", .list = &(words).offsets,                               \
-     .help = "add a time such as -1.5s to that trace's own; these three may be repeated"}
+     .help = "add a time such as -1.5s to that trace's own; these three may be repeated"},       \
+    {"reference", .value_name = "TRACE", .text = &(words).reference,                               \
+     .help = "the trace whose clock the others are fitted to; by default a host's"},               \
+    {"wrap", .value_name = "PERIOD", .text = &(words).wrap,                                        \
+     .help = "a device's clock wraps after this: 24bits, 48000ticks or 10s"}
 // clang-format on
 
 // Cuts up the words, which the timeline then borrows. Exits on wrong usage.

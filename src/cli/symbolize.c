@@ -74,6 +74,7 @@ static int run(char **argv) {
     if ((!format || format == &PERFETTO_FORMAT) &&
         selection_takes_all(&reading.pipeline.selection) &&
         !clock_sync_has_requests(&reading.pipeline.clock_sync) &&
+        !reading.pipeline.clock_sync.wrap.ns &&
         inputs_only_format(&reading.pipeline.inputs) == &PERFETTO_FORMAT)
         return add_to_perfetto_trace(&reading, path);
     return convert_traces(&reading, format ?: &FXT_FORMAT, path);

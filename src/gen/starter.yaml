@@ -16,7 +16,7 @@ trace:
       cpu:                        # a platform reads it with your tracer_cpu_clock()
         frequency: 1000000        # ticks in a second
         origin-is-unix-epoch: false
-        $c-type: uint64_t         # widen a narrower counter, or time steps back when it wraps
+        $c-type: uint64_t         # or uint32_t: the tracer then counts the clock's wraps
 
     # Each of the features below would otherwise take 64 bits.
     $features:
@@ -33,7 +33,7 @@ trace:
             discarded-event-records-counter-snapshot-field-type: byte-packed-uint32
           event-record:
             type-id-field-type: uint8
-            timestamp-field-type: byte-packed-uint32        # events are under 2^32 ticks apart
+            timestamp-field-type: byte-packed-uint32        # the packet has the high bits
 
         event-record-types:
           # Any pair x_begin and x_end is a span. A member `name` names it, and may be an

@@ -188,9 +188,8 @@ struct clock_relation {
         RELATED_BY_PARENTS,
         RELATED_BY_HAND,
     } basis;
-    // To a time t, add offset + drift * (t - origin). The origin is the time of its first event.
-    int64_t origin, offset;
-    double drift;
+    int64_t offset; // what is added to the time of its first event
+    double drift;   // by how much of the time since that grows, on average
     bool has_error;
     int64_t error; // how far off a time may still be, either way
 };
@@ -207,6 +206,7 @@ struct source {
     uint32_t run; // not 0 if it is a part of one run of a program; the same for all the parts
     struct clock_relation relation;
     uint32_t first_mapping; // those up to the next source's first are its own
+    bool is_device;         // its clock is not a host's, and may well drift
     bool is_raw;            // see struct event_class
     // Set if its reader gives raw events their threads and CPUs. It lasts while they are read.
     struct thread_registry *registry;

@@ -13,6 +13,10 @@ const struct diagnostic STILL_RUNNING = {
     "later events of processes that were still running when the trace was written"};
 const struct diagnostic RINGS_WRAPPED = {"rings_wrapped", SEVERITY_INFO,
                                          "rings that have overwritten their oldest events"};
+const struct diagnostic CLOCK_WRAPS = {"clock_wraps", SEVERITY_INFO,
+                                       "wraps of a counter that is narrower than its timestamps"};
+const struct diagnostic CLOCK_RESTARTS = {"clock_restarts", SEVERITY_INFO,
+                                          "restarts of a device or of its clock"};
 const struct diagnostic STRAY_ENDS = {"stray_ends", SEVERITY_INFO,
                                       "ends with no begin in the trace"};
 const struct diagnostic EVENTS_DROPPED = {"events_dropped", SEVERITY_DATA_LOSS,

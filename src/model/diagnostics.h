@@ -30,7 +30,8 @@ struct diagnostic_message {
     char *text;
 };
 
-// Where events are missing: somewhere from `start` to `end`, on the source's own clock.
+// Where events are missing: somewhere from `start` to `end`. They are moved along with the
+// source's events.
 struct lost_range {
     const struct diagnostic *diagnostic;
     uint32_t source, thread; // the thread is 0 if it is not known
@@ -71,5 +72,7 @@ void diagnostics_deinit(struct diagnostics *diagnostics);
 #define STILL_RUNNING_KEY "weft_still_running"
 
 // Those that several formats have.
+// The ranges of CLOCK_RESTARTS go from the last event before to the first after.
+extern const struct diagnostic CLOCK_WRAPS, CLOCK_RESTARTS;
 extern const struct diagnostic DAMAGED_INPUT, ENDS_EARLY, RINGS_WRAPPED, STILL_RUNNING, STRAY_ENDS,
     EVENTS_DROPPED, TEXTS_TRUNCATED, VALUES_RETYPED, KEYS_RENAMED, COUNTERS_RENAMED, FLOWS_LOST;

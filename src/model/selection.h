@@ -33,6 +33,12 @@ struct selection {
     number_list pids, tids;
 };
 
+// After how long the user says that clocks wrap. At most one member is not 0.
+struct wrap_period {
+    uint64_t ticks;
+    int64_t ns;
+};
+
 // Takes nanoseconds, or a decimal number with a unit from ns to h.
 bool parse_duration(const char *text, int64_t *ns);
 // Takes a time as the trace has it, or +DURATION after its start, or -DURATION before its end.

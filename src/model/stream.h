@@ -75,6 +75,7 @@ struct read_request {
     struct input *embedded;
     // If not NULL, the reader may leave out what the filter would drop for being outside it.
     struct time_window *window;
+    struct wrap_period wrap;
     uint32_t source;
     bool skip_args; // nothing will look at them, but for those that is_encoded_arg_name takes
 };

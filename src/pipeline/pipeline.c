@@ -17,7 +17,8 @@ struct course {
 static struct course course_for(struct pipeline *p, const struct consumer *consumer) {
     bool has_requests = clock_sync_has_requests(&p->clock_sync);
     struct course course = {
-        .has_clocks = has_requests || inputs_are_several(&p->inputs),
+        .has_clocks = has_requests || inputs_are_several(&p->inputs) ||
+                      (p->clock_sync.wrap.ns && !inputs_are_in_order(&p->inputs)),
         .has_nesting =
             consumer->raw == TAKES_NO_RAW || has_requests || !inputs_are_in_order(&p->inputs),
     };
@@ -49,6 +50,7 @@ static struct reader *decode(struct pipeline *p, const struct consumer *consumer
         .catalog = &p->catalog,
         .unwinder = unwinder_open(&p->modules),
         .window = selection_has_times(&p->selection) && !course.has_clocks ? &p->window : NULL,
+        .wrap = p->clock_sync.wrap,
         .skip_args = skips_args(p, consumer),
     };
     struct reader *events = inputs_open(&p->inputs, request);

@@ -1,7 +1,6 @@
 // All that the page needs before it can ask for cells.
 #include "model/names.h"
 #include "model/sampled_event.h"
-#include "pipeline/clocks/clock_sync.h"
 #include "view/answers.h"
 #include "view/json.h"
 
@@ -156,8 +155,7 @@ static void put_overview(struct buffer *out, const struct timeline_index *index)
 // The diagnostics.
 
 // A loss before the first event or after the last is shown at that end.
-static int64_t shown_time(const struct items *items, const struct lost_range *lost, int64_t ts) {
-    ts = related_time(&items->store->catalog->sources.at[lost->source].relation, ts);
+static int64_t shown_time(const struct items *items, int64_t ts) {
     return MIN(MAX(ts, items->range.start), items->range.end);
 }
 
@@ -169,8 +167,8 @@ static void put_losses(struct buffer *out, const struct items *items) {
         put_integer(out, "count", (int64_t)lost->count);
         put_integer(out, "source", lost->source);
         put_integer(out, "thread", lost->thread);
-        put_integer(out, "start", shown_time(items, lost, lost->start));
-        put_integer(out, "end", shown_time(items, lost, lost->end));
+        put_integer(out, "start", shown_time(items, lost->start));
+        put_integer(out, "end", shown_time(items, lost->end));
         put_close(out, '}');
     }
     put_close(out, ']');

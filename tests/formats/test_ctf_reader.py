@@ -96,10 +96,10 @@ class Streams(CtfTest):
 
     def test_a_short_clock_wraps(self):
         classes = Classes(BARE)
-        stream = b"".join(classes.event(time, "e") for time in (2**32 - 1, 3, 2))
+        stream = b"".join(classes.event(time, "e") for time in (2**32 - 1, 3, 2**31, 2))
         self.write_trace(classes.metadata(), stream)
         self.assertEqual([event["ts"] for event in self.events()],
-                         [2**32 - 1, 2**32 + 3, 2**33 + 2])
+                         [2**32 - 1, 2**32 + 3, 2**32 + 2**31, 2**33 + 2])
 
     def test_discarded_events_are_a_loss_and_no_damage(self):
         classes = Classes()

@@ -101,3 +101,21 @@ class NoPackets(CtfTest):
         self.assertEqual([event["ts"] for event in self.events(status=PARTIAL)],
                          list(range(1000, 1040)))
         self.assertIn("is a guess", self.weft("info", TRACE, status=PARTIAL).stderr)
+
+    def test_a_start_inside_an_event_invents_none(self):
+        classes = Classes(BARE)
+        true = [(1000 + 10 * n, 1 << 8 * (n % 8)) for n in range(30)]  # each has a byte like an id
+        events = [classes.event(time, "e", v=value) for time, value in true]
+        for first in range(8):
+            for cut in range(1, len(events[0])):
+                self.write_trace(classes.metadata(), b"".join(events[first:])[cut:])
+                self.assertEqual([(e["ts"], e["args"]["v"]) for e in self.events(status=PARTIAL)],
+                                 true[first + 1:], (first, cut))
+
+    def test_early_damage_costs_no_event_before_it(self):
+        classes = Classes(BARE)
+        events = [classes.event(1000 + n, "e", s=f"number {n}") for n in range(20)]
+        for sound in range(1, 9):
+            self.write_trace(classes.metadata(),
+                             b"".join(events[:sound]) + b"\xee" + b"".join(events[sound:]))
+            self.assertEqual(len(self.events(status=PARTIAL)), len(events))

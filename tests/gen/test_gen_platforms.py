@@ -224,6 +224,17 @@ class Platforms:
         self.assertEqual(self.numbers(), list(range(21)))
         self.assertEqual(self.stats()["ctf_ring_resets"], 42)
 
+    def generate_another_build(self):
+        self.generate("-p", "t_", self.write(self.CONFIG.replace(b'"e"', b'"f"'), "config.yaml"))
+
+    def test_the_metadata_of_another_build_is_refused(self):
+        for platform, *steps in ("file", "c"), ("ring",), ("sink", "f", ALL):
+            self.drive(platform, "b0", "e3", *steps, path=platform)
+        self.generate_another_build()
+        for platform in PLATFORMS:
+            self.assert_refused(["print", "--metadata", f"{TRACE}/metadata", platform],
+                                f"{platform}: it is from another build")
+
     def test_sizes_that_cannot_work_are_refused(self):
         for platform in PLATFORMS:
             self.drive(platform, "b0", packet=4, status=NOT_STARTED)
@@ -261,9 +272,24 @@ class Usual(Platforms, GenTest):
         self.drive("file", "b0", "e1000", "c", path="/dev/full", status=NOT_WRITTEN)
 
     def test_a_sink_sends_no_padding(self):
-        self.drive("sink", "b0", "f", "e1", "f", "f", ALL)
-        header, context, event = 4 + 8, 5 * 8, 8 + 8 + 2
-        self.assertEqual(len(self.read(f"{TRACE}/s")), header + context + event)
+        self.drive("sink", "b0", "f", *["e1", "f", "f", ALL] * 9)
+        header, context, event, stamp = 4 + 8, 5 * 8, 8 + 8 + 2, 12
+        self.assertEqual(len(self.read(f"{TRACE}/s")), 9 * (header + context + event) + 2 * stamp)
+
+    def test_a_capture_that_starts_anywhere_is_checked(self):
+        self.drive("sink", "b0", *["e3", "f", ALL] * 20)
+        self.write(self.read(f"{TRACE}/s")[300:], f"{TRACE}/s")
+        self.assertEqual(self.numbers(status=PARTIAL), list(range(9, 60)))
+        self.generate_another_build()
+        self.assert_refused(["print", TRACE], "another build")
+
+    def test_metadata_may_have_other_line_ends_or_be_edited_on_purpose(self):
+        self.drive("ring", "b0", "e3")
+        metadata = self.read(f"{TRACE}/metadata")
+        for edited in (metadata.replace(b"\n", b"\r\n"),
+                       metadata.replace(b"Made by weft gen; do not edit.", b"")):
+            self.write(edited, f"{TRACE}/metadata")
+            self.assertEqual(self.numbers(), [0, 1, 2])
 
     def dump(self):
         self.drive("ring", "b0", "e50")
@@ -316,6 +342,58 @@ class Usual(Platforms, GenTest):
             dump[rng.randrange(300)] = rng.randrange(256)
             self.write(dump[:rng.choice([len(dump), rng.randrange(len(dump))])], f"{TRACE}/s")
             self.weft("print", TRACE, status=(WHOLE, PARTIAL, UNUSABLE))
+
+
+CLOCK_PROGRAM = b"""
+#include <stdlib.h>
+#include "t-platform-file.h"
+static uint64_t now;
+TIME t_c_clock(void) { return (TIME)now; }
+int main(int count, char **words) {
+    static uint8_t buffer[256];
+    struct t_file file;
+    struct t_s_ctx *ctx = t_s_file_open(&file, "trace/s", buffer, sizeof buffer);
+    for (int i = 1; i < count; i++) {
+        now = strtoull(words[i], NULL, 10);
+        t_s_trace_e(ctx, 0);
+    }
+    return t_file_close(&file);
+}
+"""
+
+
+class Clocks(GenTest):
+    def trace(self, c_type, event_bits, times):
+        features = {"$features": {"event-record": {"timestamp-field-type": integer(event_bits)}}}
+        self.generate("-p", "t_", self.write(config(**NATIVE, **{
+            "clock-types": {"c": {"$c-type": c_type}},
+            "data-stream-types": {"s": stream(**TIMED, **features)}}), "config.yaml"))
+        self.run_program("cc", "-std=c89", *WARNINGS, "-fsyntax-only", "t.c")
+        self.compile(f"-DTIME={c_type}", self.write(CLOCK_PROGRAM, "main.c"), "t.c",
+                     "t-platform-file.c")
+        self.run_program("./driver", *times)
+
+    def test_the_tracer_counts_the_wraps_of_a_narrow_clock(self):
+        if not shutil.which("babeltrace2"):
+            self.skipTest("there is no babeltrace2")
+        for c_type, bits, event_bits in (("uint32_t", 32, 64), ("int", 32, 32),
+                                         ("uint16_t", 16, 64)):
+            times = [n * (2**bits * 3 // 5) for n in range(40)]
+            self.trace(c_type, event_bits, times)
+            judged = self.run_program("babeltrace2", "--clock-cycles", TRACE)
+            self.assertEqual(list(map(int, re.findall(r"(?m)^\[(\d+)", judged))), times)
+
+    def test_a_counter_that_is_narrower_than_its_type_is_left_to_the_reader(self):
+        times = [n * 10**6 for n in range(60)]
+        self.trace("uint32_t", 64, [time % 2**24 for time in times])
+        self.assertEqual([event["ts"] for event in self.events()], times)
+
+    def test_a_silence_that_is_too_long_for_a_timestamp(self):
+        rng, times = random.Random(0), [5]
+        for _ in range(300):
+            times.append(times[-1] + rng.choice([1, 1, 1, 2**32 - 1, 2**32, rng.randrange(2**40)]))
+        self.trace("uint64_t", 32, times)
+        self.assertEqual([event["ts"] for event in self.events()], times)
 
 
 STARTER_PROGRAM = b"""

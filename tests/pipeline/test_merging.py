@@ -61,7 +61,7 @@ class AsRecorded(MergingTest):
     def test_times_since_1970(self):
         classes = Classes()
         self.write(packet(classes.event(NOON + 2 * SECOND, "kernel")), "ctf/stream")
-        self.write(classes.metadata(), "ctf/metadata")
+        self.write(classes.metadata() + b'env { hostname = "h"; };', "ctf/metadata")
         self.write(anchored(5 * SECOND, NOON, 1, fxt.instant(6 * SECOND, "app")), "a")
         self.assert_rows(TIMES, [("app", NOON + SECOND), ("kernel", NOON + 2 * SECOND)], "a", "ctf")
         self.assertEqual([line[:20] for line in self.lines("print", "--clock-gmt", "a", "ctf")],
@@ -82,6 +82,22 @@ class AsRecorded(MergingTest):
                              "a", "in/b", "--offset", f"{name}=-1.5s")
         self.assert_rows(TIMES, [("first", 2006)], "a", "--offset", "a=2us")
         self.assert_refused(["top", "a", "--offset", "c=1s"], "c is none of the traces")
+
+    def test_a_chosen_reference(self):
+        self.write(anchored(5 * SECOND, NOON, 1, fxt.instant(6 * SECOND, "first")), "a")
+        self.write(anchored(900 * SECOND, NOON, 2, fxt.instant(902 * SECOND, "second")), "b")
+        self.assert_rows(TIMES, [("first", 901 * SECOND), ("second", 902 * SECOND)],
+                         "a", "b", "--reference", "b")
+        self.assert_refused(["top", "a", "b", "--reference=c"], "c is none of the traces")
+        self.assert_refused(["top", "a", "b", "--reference=b", "--offset=b=1s"], "has an --offset")
+
+    def test_a_stated_wrap_in_any_format(self):
+        self.write(fxt.trace(*(fxt.begin(n * 300 * MS % SECOND, "job")
+                               + fxt.end((n * 300 + 250) * MS % SECOND) for n in range(20))), "a")
+        self.write(fxt.trace(fxt.instant(5 * SECOND, "late"), fxt.instant(1, "early")), "b")
+        self.assert_rows("select ts, dur from slice", [(5 * SECOND, 0), (1, 0)] + [
+            (n * 300 * MS, 250 * MS) for n in range(20)], "a", "b", "--wrap", "1s")
+        self.assertEqual(self.stats("a", "--wrap", "1s"), {"clock_wraps": 5})
 
     def test_equal_numbers_stay_apart(self):
         for name in "ab":
@@ -254,11 +270,71 @@ class Fitted(MergingTest):
             dice.shuffle(names)
             self.assert_rows(EARLY_CHILDREN, [(240, 0)], *names)
 
-    def test_a_clock_that_was_set_is_reported(self):
+    def test_a_clock_that_was_set_shows_in_the_error_and_spoils_only_its_surroundings(self):
         requests = list(self.requests(random.Random(6)))
-        self.write_messages(requests, lambda ts: ts + 20 * MS * (ts > 30 * SECOND))
+        source = ("host", "device", "--message", "tx,rx,n")
+        for when in range(20 * SECOND, 40 * SECOND, 3 * SECOND):
+            self.write_messages(requests, lambda ts: ts + 20 * MS * (ts > when))
+            self.assertGreater(self.clocks(*source)["device"]["error"], 2 * MS)
+            heard = self.rows("select ts from slice where name = 'heard' order by ts", *source)
+            for (ts,), (_, true, _, _) in zip(heard, requests, strict=True):
+                if abs(true - when) > 4 * SECOND:
+                    self.assertAlmostEqual(ts, true, delta=self.SLOWEST)
+
+    def test_effects_that_stay_early_are_reported(self):
+        requests = list(self.requests(random.Random(6)))
+        self.write_messages(requests, lambda ts: ts + 20 * MS * (ts // (300 * MS) % 2))
         self.assertRegex(self.weft("top", "host", "device", "--message", "tx,rx,n").stderr,
                          "effects that still come before their causes: [0-9]+, by up to .* ms")
+
+    def test_drift_that_changes(self):
+        def warming(ts):  # by 40 ppm a minute, which leaves any one line 1.3 ms off
+            return 7 * SECOND + ts + round(40e-6 * ts * ts / (2 * 60 * SECOND))
+
+        for seed in range(8):
+            requests = list(self.requests(random.Random(seed), 600))
+            self.write_messages(requests, warming)
+            source = ("host", "device", "--message", "tx,rx,n")
+            self.assert_near("heard", [times[1] for times in requests], 3 * self.FASTEST, *source)
+            self.assertEqual(self.stats(*source), {})
+        pulses = [n * SECOND for n in range(200)]
+        for name, misread in ("a", int), ("b", warming):
+            self.write(fxt.trace(*(fxt.instant(misread(ts), "pps")
+                                   + fxt.instant(misread(ts + 500 * MS), name)
+                                   for ts in pulses)), name)
+        self.assert_near("b", [ts + 500 * MS for ts in pulses], 10 * US, "a", "b", "--pulse", "pps")
+
+    def write_device(self, requests, *boots):
+        """Each boot is a clock and the numbers of the requests that it answers."""
+        self.write_messages(requests, int)
+        classes = Classes()
+        self.write(b"".join(packet(classes.event(misread(requests[n][1]), "rx", n=2 * n)
+                                   + classes.event(misread(requests[n][2]), "tx", n=2 * n + 1)
+                                   + classes.event(misread(requests[n][2] + 90 * MS), "later", n=0))
+                            for misread, numbers in boots for n in numbers), "ctf/stream")
+        self.write(classes.metadata(), "ctf/metadata")
+        return [requests[n][2] + 90 * MS for _, numbers in boots for n in numbers]
+
+    def test_a_host_is_the_reference_and_not_a_device(self):
+        requests = list(self.requests(random.Random(8)))
+        for start in 0, NOON:
+            later = self.write_device(requests, (clock(start, 20_000), range(200)))
+            source = ("ctf", "host", "--message", "tx,rx,n")
+            self.assert_near("later", later, self.FASTEST, *source)
+            self.assert_near("later", map(clock(start, 20_000), later), 0, *source,
+                             "--reference", "ctf")
+
+    def test_each_boot_of_a_device_is_fitted_by_itself(self):
+        requests = list(self.requests(random.Random(9)))
+        later = self.write_device(requests, (clock(0, 200), range(70)),
+                                  (clock(-30 * SECOND, 200), range(100, 200)))
+        self.assert_near("later", later, self.FASTEST, "ctf", "host", "--message", "tx,rx,n")
+
+    def test_traces_that_know_the_time_of_day_move_together(self):
+        self.write(fxt.trace(fxt.instant(50 * SECOND, "pps")), "a")
+        self.write(anchored(0, NOON, 1, fxt.instant(9 * SECOND, "first")), "b")
+        self.write(anchored(0, NOON + SECOND, 2, fxt.instant(3 * SECOND, "pps")), "c")
+        self.assert_near("first", [55 * SECOND], 0, "a", "b", "c", "--pulse=pps", "--reference=a")
 
     def test_ids_from_a_rule(self):
         requests, classes = list(self.requests(random.Random(7))), Classes()

@@ -148,6 +148,21 @@ static bool has_whole_times(const struct ctf_program *program, uint32_t context)
     return (roles & both) == both;
 }
 
+static void measure_counters(const struct ctf_program *program, struct stream_program *stream) {
+    const struct op *context = &program->ops.at[stream->scopes[CTF_PACKET_CONTEXT]],
+                    *header = &program->ops.at[stream->scopes[CTF_EVENT_HEADER]];
+    for (const struct op *op = context; op < context + context->size; op++)
+        for (unsigned roles = op->roles; roles; roles &= roles - 1)
+            stream->role_masks[__builtin_ctz(roles)] |= UINT64_MAX >> op->spare_bits;
+    for (const struct op *op = header; op < header + header->size; op++) {
+        if (!ctf_has_role(op->roles, ROLE_CLOCK))
+            continue;
+        stream->counts_wraps = stream->time_mask != 0;
+        stream->time_mask |= UINT64_MAX >> op->spare_bits;
+    }
+    stream->time_mask = stream->time_mask ?: stream->role_masks[ROLE_CLOCK] ?: UINT64_MAX;
+}
+
 // A timestamp that names no clock counts on the only one, or else in nanoseconds.
 static void choose_clock(struct compiler *c, const struct ctf_class *class,
                          struct stream_program *stream) {
@@ -186,6 +201,7 @@ static void compile_stream(struct compiler *c, const struct ctf_class *class) {
     stream->roles = roles_in(program, stream->scopes[CTF_PACKET_HEADER]) |
                     roles_in(program, stream->scopes[CTF_PACKET_CONTEXT]);
     stream->has_whole_times = has_whole_times(program, stream->scopes[CTF_PACKET_CONTEXT]);
+    measure_counters(program, stream);
     choose_clock(c, class, stream);
     map_put(&program->stream_numbers, class->id, 0, program->streams.count);
 }

@@ -16,7 +16,7 @@ struct ctf_merge {
     // The rest is the task's while that is started.
     VEC(struct stream_feed) feeds;
     VEC(struct contender) tree; // binary, from 1
-    size_t leaves, batch_events;
+    size_t leaves, batch_events, waiting_feeds;
     struct batch merged;
     struct diagnostics found;
     uint64_t bytes_done;
@@ -36,6 +36,9 @@ struct stream_feed {
     const struct event *next, *stop; // of its events; the second is at its next note, or its end
     size_t notes_done;
     uint64_t bytes_done;
+
+    struct ctf_note *restart; // at which it waits for the trace's other streams, with no `next`
+    int64_t delay;            // that it has been given to stay with them
 };
 
 static void decode_run(struct task *task) {
@@ -61,6 +64,8 @@ static void take_run(struct ctf_merge *m, struct stream_feed *feed) {
     feed->run = s->run;
     feed->next = feed->run ? feed->run->batch.events.at : NULL;
     feed->notes_done = 0;
+    if (feed->run && feed->delay)
+        ctf_run_delay(feed->run, 0, 0, feed->delay);
     m->bytes_done += ctf_stream_position(s) - feed->bytes_done;
     feed->bytes_done = ctf_stream_position(s);
     s->run = NULL;
@@ -70,17 +75,23 @@ static void take_run(struct ctf_merge *m, struct stream_feed *feed) {
 
 // Goes on to the next event, and publishes the notes before it. Gives whether one of those cancels
 // the event that was taken last.
-static NOINLINE bool pass_stop(struct ctf_merge *m, struct stream_feed *feed) {
+static bool pass_notes(struct ctf_merge *m, struct stream_feed *feed) {
     bool cancels = false;
     for (; feed->run; take_run(m, feed)) {
         const struct ctf_run *run = feed->run;
         size_t place = feed->next ? feed->next - run->batch.events.at : 0,
                stop = run->batch.events.count;
         for (; feed->notes_done < run->notes.count; feed->notes_done++) {
-            const struct ctf_note *note = &run->notes.at[feed->notes_done];
+            struct ctf_note *note = &run->notes.at[feed->notes_done];
             if (note->place > place) {
                 stop = note->place;
                 break;
+            }
+            if (note->is_shared) {
+                feed->restart = note;
+                feed->next = NULL;
+                m->waiting_feeds++;
+                return cancels;
             }
             cancels |= note->cancels_event;
             ctf_note_publish(note, &m->found);
@@ -146,9 +157,62 @@ static void start_feeds(struct ctf_merge *m) {
         order_run(m, feed);
     vec_each (feed, &m->feeds) {
         take_run(m, feed);
-        pass_stop(m, feed);
+        pass_notes(m, feed);
     }
     play_first_round(m);
+}
+
+// Restarts. The streams of a trace have one clock, but each sees its restart after another last
+// event. So they wait for each other, and go on from one new origin.
+
+#define each_sibling(sibling, m, feed)                                                             \
+    vec_each (sibling, &(m)->feeds)                                                                \
+        if ((sibling)->stream->source == (feed)->stream->source)
+
+static void resume(struct ctf_merge *m, struct stream_feed *feed, int64_t delay) {
+    struct ctf_note *note = feed->restart;
+    ctf_run_delay(feed->run, note->place, feed->notes_done + 1, delay);
+    feed->delay = add_clamped(feed->delay, delay);
+    feed->next = feed->run->batch.events.at + note->place;
+    feed->restart = NULL;
+    note->is_shared = false;
+    m->waiting_feeds--;
+    pass_notes(m, feed);
+    play(m->tree.at, m->leaves, contender_of(feed, feed - m->feeds.at));
+}
+
+static void resume_if_all_wait(struct ctf_merge *m, const struct stream_feed *feed) {
+    int64_t last = INT64_MIN, least_uptime = INT64_MAX;
+    size_t waiting = 0;
+    each_sibling(sibling, m, feed) {
+        if (sibling->next)
+            return;
+        if (!sibling->restart)
+            continue;
+        last = MAX(last, sibling->restart->what.start);
+        least_uptime = MIN(least_uptime, sibling->restart->uptime);
+        waiting++;
+    }
+    each_sibling(sibling, m, feed) {
+        struct ctf_note *note = sibling->restart;
+        if (!note)
+            continue;
+        int64_t own = note->what.end;
+        if (waiting > 1) {
+            note->what.start = last;
+            note->what.end = add_clamped(last, 1);
+        }
+        resume(m, sibling,
+               subtract_clamped(add_clamped(note->what.end, note->uptime - least_uptime), own));
+    }
+}
+
+// Gives what pass_notes does.
+static NOINLINE bool pass_stop(struct ctf_merge *m, struct stream_feed *feed) {
+    bool cancels = pass_notes(m, feed);
+    if (m->waiting_feeds && !feed->next)
+        resume_if_all_wait(m, feed);
+    return cancels;
 }
 
 // Batches.

@@ -9,10 +9,6 @@
 
 #define MAX_WINDOW (64 * MIB) // and so the largest event
 
-static const struct diagnostic CLOCK_STEPS = {
-    "ctf_clock_steps_back", SEVERITY_INFO,
-    "events that are earlier than the one before them in their stream"};
-
 bool ctf_blame(struct ctf_stream *s, const char *format, ...) {
     va_list args;
     va_start(args, format);
@@ -296,8 +292,6 @@ static ALWAYS_INLINE bool read_body(struct ctf_stream *s, struct batch *out) {
         return false;
     struct event *event = vec_add(&out->events);
     *event = blank_event(s);
-    event->ts = s->ts;
-    event->key = s->cycles;
     event->class = s->event->class;
     event->details = (const struct detail *)(out->details.at + start);
     event->details_size = out->details.count - start;
@@ -313,17 +307,16 @@ bool ctf_read_body(struct ctf_stream *s, struct batch *out) {
     return read_body(s, out);
 }
 
-static NOINLINE void report_step_back(struct ctf_stream *s, int64_t ts) {
-    ctf_run_report(
-        s->run, &CLOCK_STEPS, "%s: byte %" PRIu64 ": the clock steps back by %" PRId64 " ns",
-        s->file->input->name, s->packet.offset + s->event_start / 8, subtract_clamped(s->ts, ts));
+static inline int64_t time_in_hand(const struct ctf_stream *s) {
+    return s->class->has_clock ? ctf_time_of(s->class, s->cycles + s->time.now.shift) : 0;
 }
 
-static inline void set_time(struct ctf_stream *s) {
-    int64_t ts = s->class->has_clock ? ctf_time_of(s->class, s->cycles) : 0;
-    if (unlikely(ts < s->ts))
-        report_step_back(s, ts);
-    s->ts = ts;
+static inline void set_time(struct ctf_stream *s, struct event *event) {
+    if (unlikely(s->cycles - s->time.now.last >= s->time.usual))
+        ctf_time_judge(s, event);
+    s->time.now.last = s->cycles;
+    event->key = s->cycles + s->time.now.shift;
+    s->ts = event->ts = time_in_hand(s);
 }
 
 // What the loop below reads, where no store of its own can be taken to change it.
@@ -374,40 +367,45 @@ static NOINLINE void decode_plain_events(struct ctf_stream *s, size_t most) {
     struct event *event = out->events.at + out->events.count, *end = out->events.at + most;
     const char *at = d->bytes + d->at / 8;
     char *to = out->details.at + out->details.count;
+    const uint64_t shift = s->time.now.shift, usual = s->time.usual;
+    uint64_t clock = s->time.now.last;
     for (; event < end; event++) {
-        uint64_t cycles = plain_clock(&loop.header, at, event[-1].key);
+        uint64_t cycles = plain_clock(&loop.header, at, clock);
         *event = blank;
-        event->key = cycles;
-        event->ts = ctf_time_of(class, cycles);
+        event->key = cycles + shift;
+        event->ts = ctf_time_of(class, event->key);
         event->details = (const struct detail *)to;
         const struct event_program *program =
-            likely(event->ts >= event[-1].ts) ? take_plain(&loop, &at, &to) : NULL;
+            likely(cycles - clock < usual) ? take_plain(&loop, &at, &to) : NULL;
         if (!program)
             break;
+        clock = cycles;
         event->class = program->class;
         event->details_size = to - (const char *)event->details;
     }
     out->events.count = event - out->events.at;
     out->details.count = to - out->details.at;
     d->at = (at - d->bytes) * (uint64_t)8;
-    d->clock = s->taken_cycles = event[-1].key;
+    d->clock = s->time.now.last = clock;
     s->ts = event[-1].ts;
 }
 
 enum ctf_stop ctf_decode_events(struct ctf_stream *s, size_t events) {
+    size_t earlier = s->run->batch.events.count;
     while (ctf_packet_has_more(s)) {
         if (ctf_run_holds(s->run, events))
             return STOP_WHEN_FULL;
         if (unlikely(!read_header(s)))
             return STOP_AT_DAMAGE;
-        set_time(s);
         if (unlikely(!read_body(s, &s->run->batch))) {
-            ctf_run_add_damaged(s->run, s->ts);
+            ctf_run_add_damaged(s->run, time_in_hand(s));
             return STOP_AT_DAMAGE;
         }
-        s->taken_cycles = s->cycles;
+        set_time(s, vec_last(&s->run->batch.events));
         if (s->event->plain_reach && s->class->plain_header.size && s->decoder.at % 8 == 0)
             decode_plain_events(s, MIN(events, s->run->batch.events.count + BATCH_EVENTS));
     }
+    if (s->run->batch.events.count > earlier)
+        ctf_time_end_packet(s, vec_last(&s->run->batch.events));
     return STOP_AT_END;
 }

@@ -58,8 +58,11 @@ struct stream_program {
     bool has_whole_times;   // a packet has all bits of the clock at its start and at its end
     struct ctf_clock clock; // with less than a second of `offset_cycles`
     int64_t offset_ns;
-    unsigned roles;             // of the packet's header and context
-    uint64_t only_id;           // what an event with no id is taken for
+    unsigned roles;                 // of the packet's header and context
+    uint64_t role_masks[CTF_ROLES]; // the bits of the context's fields; 0 if there is none
+    uint64_t time_mask;             // the bits of an event's timestamp, or else of its packet's
+    bool counts_wraps; // the tracer picks a wider timestamp when it needs one, as LTTng does
+    uint64_t only_id;  // what an event with no id is taken for
     VEC(uint32_t) events_by_id; // the small ids; one more than an index of `events`
 };
 

@@ -1,5 +1,6 @@
 #include "formats/ctf/reader.h"
 
+#include "formats/ctf/build.h"
 #include "formats/ctf/merge.h"
 
 struct ctf_reader {
@@ -30,6 +31,8 @@ static void describe(struct source *source, const struct ctf_program *program) {
     source->kernel = setting_text(metadata, "kernel_release");
     source->tracer = setting_text(metadata, "tracer_name");
     source->host = setting_text(metadata, "hostname");
+    bool is_converted = text_is(tracer, "weft") && !ctf_find_setting(metadata, "domain");
+    source->is_device = !source->host && !source->kernel && !is_converted;
     source->program = setting_text(metadata, "procname");
     source->has_pid = pid && pid->is_number;
     source->pid = source->has_pid ? pid->number : 0;
@@ -85,21 +88,20 @@ static bool open_traces(struct ctf_reader *r, struct error *err) {
     const char *metadata = NULL;
     const struct ctf_program *program = NULL;
     struct error first = {0};
-    bool has_any = false;
     vec_each (part, r->request.bundle) {
         struct error refusal = {0};
         if (!metadata || strcmp(metadata, part->metadata) != 0)
             program = open_trace(r, part, &refusal);
         metadata = part->metadata;
+        struct ctf_file file = {part->input, part->path, program};
+        if (program && part->path && ctf_check_build(&file, &refusal))
+            *vec_add(&r->files) = file;
         if (refusal.failed)
             diagnostics_report(&r->request.catalog->diagnostics, &DAMAGED_INPUT, "%s",
                                refusal.message);
         fail_as(&first, &refusal);
-        has_any |= program != NULL;
-        if (program && part->path)
-            *vec_add(&r->files) = (struct ctf_file){part->input, part->path, program};
     }
-    return has_any || fail_as(err, &first);
+    return r->files.count || !first.failed || fail_as(err, &first);
 }
 
 // Streams.
@@ -143,7 +145,8 @@ static void gather_streams(struct ctf_reader *r) {
         uint32_t name = catalog_intern(catalog, text_of(basename(file->input->name)));
         uint32_t source = file->program->source,
                  track = catalog_add(&catalog->tracks, TRACK_SPANS, name, .source = source);
-        *vec_add(&r->streams) = (struct ctf_stream){file, file + 1, track, source};
+        *vec_add(&r->streams) =
+            (struct ctf_stream){file, file + 1, track, source, .time.stated = r->request.wrap};
     }
 }
 

@@ -86,10 +86,20 @@ static const char *read_slots(struct dump *dump, struct ctf_ring *ring) {
     return dump->is_short ? "the file ends inside a ring's table of packets" : NULL;
 }
 
+bool ctf_is_ring(struct input *in) {
+    return input_fill(in, sizeof MAGIC) && memcmp(input_window(in).at, MAGIC, sizeof MAGIC) == 0;
+}
+
+bool ctf_ring_checksum(struct input *in, uint32_t *checksum) {
+    struct dump dump = {in};
+    bool is_sound = read_head(&dump) == NULL;
+    *checksum = dump.head[HEAD_CHECKSUM];
+    return is_sound;
+}
+
 bool ctf_open_ring(struct ctf_stream *s) {
     struct dump dump = {s->file->input};
-    if (!input_fill(dump.in, sizeof MAGIC) ||
-        memcmp(input_window(dump.in).at, MAGIC, sizeof MAGIC) != 0)
+    if (!ctf_is_ring(dump.in))
         return false;
     input_fill(dump.in, HELD_READS * s->read_size);
     const char *problem = read_head(&dump);
@@ -109,14 +119,14 @@ static void note_reset(struct ctf_stream *s, uint32_t count) {
     ctf_run_count(s->run, &RESETS, count);
     s->flags |= EVENT_FOLLOWS_GAP;
     s->counted = (struct ctf_packet){0};
+    s->time.sign = SIGN_RING_RESET;
 }
 
 void ctf_give_up_slot(struct ctf_stream *s, uint64_t offset) {
     ctf_run_report(s->run, &DAMAGED_INPUT,
                    "%s: byte %" PRIu64 ": %s; the rest of that packet of the ring is skipped",
                    s->file->input->name, offset, s->cause);
-    s->was_damaged = true;
-    s->ts = INT64_MIN; // what was damaged may have had any time
+    ctf_time_distrust(s);
 }
 
 bool ctf_enter_next_slot(struct ctf_stream *s) {

@@ -26,9 +26,26 @@ void ctf_run_count_range(struct ctf_run *run, struct lost_range range) {
         add_note(run, range)->is_loss = true;
 }
 
+struct ctf_note *ctf_run_mark_restart(struct ctf_run *run, struct lost_range range) {
+    struct ctf_note *note = add_note(run, range);
+    note->place--;
+    note->is_restart = true;
+    return note;
+}
+
 void ctf_run_add_damaged(struct ctf_run *run, int64_t ts) {
     batch_start(&run->batch, EVENT_INSTANT, ts);
     add_note(run, (struct lost_range){0})->cancels_event = true;
+}
+
+void ctf_run_delay(struct ctf_run *run, size_t event, size_t note, int64_t delay) {
+    for (; event < run->batch.events.count; event++)
+        run->batch.events.at[event].ts = add_clamped(run->batch.events.at[event].ts, delay);
+    for (; note < run->notes.count; note++) {
+        struct lost_range *range = &run->notes.at[note].what;
+        range->start = add_clamped(range->start, delay);
+        range->end = add_clamped(range->end, delay);
+    }
 }
 
 void ctf_note_publish(const struct ctf_note *note, struct diagnostics *diagnostics) {
@@ -36,6 +53,8 @@ void ctf_note_publish(const struct ctf_note *note, struct diagnostics *diagnosti
         diagnostics_report(diagnostics, note->what.diagnostic, "%s", note->message);
     else if (note->is_loss)
         diagnostics_count_range(diagnostics, note->what);
+    else if (note->is_restart)
+        diagnostics_mark(diagnostics, note->what);
     else if (note->what.count)
         diagnostics_count(diagnostics, note->what.diagnostic, note->what.count);
 }

@@ -12,8 +12,10 @@ struct ctf_note {
     // The last of those is damaged, and is there only to give this its place in order of time.
     bool cancels_event;
     struct lost_range what; // if it is not `is_loss`, only a diagnostic and a count
-    bool is_loss;
-    char *message; // or NULL
+    bool is_loss, is_restart;
+    bool is_shared; // a restart that the trace's other streams will have too
+    int64_t uptime; // of the event after such a restart
+    char *message;  // or NULL
 };
 
 // A zeroed run is empty.
@@ -35,8 +37,13 @@ PRINTF_LIKE(3, 4)
 void ctf_run_report(struct ctf_run *run, const struct diagnostic *diagnostic, const char *format,
                     ...);
 void ctf_run_count_range(struct ctf_run *run, struct lost_range range);
+// Marks a restart before the last event, and does not count it.
+struct ctf_note *ctf_run_mark_restart(struct ctf_run *run, struct lost_range range);
 // Adds an event that had a time, but turned out to be damaged.
 void ctf_run_add_damaged(struct ctf_run *run, int64_t ts);
+
+// Makes all later from this event and this note on.
+void ctf_run_delay(struct ctf_run *run, size_t event, size_t note, int64_t delay);
 
 void ctf_note_publish(const struct ctf_note *note, struct diagnostics *diagnostics);
 void ctf_run_clear(struct ctf_run *run);

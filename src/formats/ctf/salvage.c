@@ -9,7 +9,9 @@
 #include "formats/ctf/stream.h"
 
 enum { EVENTS_FOR_A_GUESS = 8, MOST_REREADS = 16 };
-#define GUESS_SIZE (64 * KIB) // of those events together
+enum { EVENTS_FOR_A_START = 3 };      // so many hardly decode from inside an event
+#define MAX_CHECKED_PACKET (64 * KIB) // what goes over a wire is smaller
+#define GUESS_SIZE (64 * KIB)         // of those events together
 #define NOT_FOUND UINT64_MAX
 
 static const struct diagnostic GUESSES = {"ctf_guessed_recoveries", SEVERITY_ERROR,
@@ -136,8 +138,7 @@ static bool report(struct ctf_stream *s, const struct damage *damage, uint64_t f
                    damage->offset, damage->cause, outcome,
                    is_guess ? ", and what follows is a guess" : "");
     ctf_run_count(s->run, &GUESSES, is_guess);
-    s->was_damaged = true;
-    s->ts = INT64_MIN; // what was damaged may have had any time
+    ctf_time_distrust(s);
     return found != NOT_FOUND;
 }
 
@@ -158,7 +159,8 @@ bool ctf_recover_from_event(struct ctf_stream *s) {
     }
     if (s->packet.total == NO_SIZE) {
         bool has_unknown_id = !s->event;
-        s->decoder.clock = s->taken_cycles;
+        ctf_time_distrust(s);
+        s->decoder.clock = s->time.now.last;
         return !(has_unknown_id && s->event_start && ends_in_zeros(s, damage.offset)) &&
                report(s, &damage, guess_event(s, damage.offset + 1), true);
     }
@@ -181,6 +183,81 @@ bool ctf_recover_from_packet(struct ctf_stream *s, uint64_t offset) {
     uint64_t found =
         find_packet_again(s, last.offset + 1, last.offset + last.content / 8, &is_guess);
     return report(s, &damage, found, is_guess);
+}
+
+static bool starts_packet(const struct ctf_stream *s, uint64_t offset) {
+    SCOPED(ctf_stream_deinit) struct ctf_stream other = {0};
+    ctf_hold_window(&other, s);
+    return ctf_enter_packet(&other, offset);
+}
+
+bool ctf_cut_short_packet(struct ctf_stream *s) {
+    char magic[sizeof(uint32_t)];
+    if (s->packet.total / 8 > MAX_CHECKED_PACKET || s->ring.current ||
+        !find_magic_bytes(s->program, magic))
+        return false;
+    struct input *in = s->file->input;
+    uint64_t place = ctf_place(s), start = s->packet.offset + place / 8;
+    size_t rest = ctf_packet_end(&s->packet) - start, events = s->packet.content / 8 - place / 8;
+    ctf_go_to(s, place);
+    input_fill(in, rest + CTF_HEAD_SIZE);
+    struct text window = input_window(in);
+    bool is_whole = window.size == rest || (window.size >= rest + sizeof magic &&
+                                            memcmp(window.at + rest, magic, sizeof magic) == 0);
+    const char *found = is_whole ? NULL
+                                 : memmem(window.at, MIN(window.size, events + sizeof magic - 1),
+                                          magic, sizeof magic);
+    bool is_cut = found && starts_packet(s, start + (found - window.at));
+    if (is_cut)
+        s->packet.content = MAX(place, (place / 8 + (found - window.at)) * 8);
+    ctf_go_to(s, place);
+    return is_cut;
+}
+
+// The first events of a stream with no packets, as they decode from some byte.
+struct opening {
+    int count;
+    uint64_t ends[EVENTS_FOR_A_GUESS]; // in bytes
+    bool is_refused;                   // the next one, and not for lack of bytes
+};
+
+static struct opening open_at(struct ctf_stream *s, uint64_t offset) {
+    SCOPED(batch_deinit) struct batch scratch = {0};
+    struct opening opening = {0};
+    ctf_go_to(s, offset * 8);
+    while (opening.count < EVENTS_FOR_A_GUESS && ctf_packet_has_more(s)) {
+        if (!ctf_read_header(s) || !ctf_read_body(s, &scratch)) {
+            opening.is_refused = !s->event || s->decoder.fault;
+            break;
+        }
+        opening.ends[opening.count++] = ctf_place(s) / 8;
+        batch_clear(&scratch);
+    }
+    return opening;
+}
+
+// A byte inside those few events from which more decode, or 0.
+static uint64_t find_better_start(struct ctf_stream *s, const struct opening *first) {
+    uint64_t end = first->ends[MIN(first->count, EVENTS_FOR_A_START) - 1];
+    for (uint64_t offset = 1; offset < end; offset++) {
+        struct opening other = open_at(s, offset);
+        if (!other.is_refused && other.count > first->count + 1)
+            return offset;
+    }
+    return 0;
+}
+
+void ctf_find_first_event(struct ctf_stream *s) {
+    if (ctf_place(s) != 0 || s->packet.total != NO_SIZE)
+        return;
+    uint64_t clock = s->decoder.clock;
+    start_guess(s);
+    struct opening first = open_at(s, 0);
+    uint64_t start = first.is_refused && first.count ? find_better_start(s, &first) : 0;
+    end_guess(s, clock);
+    if (start)
+        report(s, &(struct damage){0, "the stream starts inside an event"}, start, true);
+    ctf_go_to(s, start * 8);
 }
 
 bool ctf_recover_from_padding(struct ctf_stream *s) {

@@ -34,7 +34,7 @@ static void decode_share(void *shares, size_t number) {
     s->run = &share->run;
     s->decoder.clock = share->clock;
     for (uint64_t at = share->start; at < share->end; at = ctf_packet_end(&s->packet)) {
-        s->ts = INT64_MIN;
+        ctf_time_enter_packet(&s->time);
         if (!ctf_enter_packet(s, at) || s->packet.total == NO_SIZE ||
             ctf_decode_events(s, MAX_SHARE_EVENTS) != STOP_AT_END || s->run->notes.count)
             break;
@@ -57,6 +57,7 @@ static bool cut_share(struct share *share, const struct ctf_stream *s, uint64_t 
     ctf_hold_window(copy, s);
     copy->file = copy->files_end = s->file;
     copy->track = s->track;
+    copy->time = ctf_time_for_share(s);
     share->start = share->end = *offset;
     share->clock = copy->decoder.clock = *clock;
     share->packets.count = share->taken = 0;
@@ -113,7 +114,7 @@ bool ctf_split_take(struct ctf_stream *s) {
         return false;
     struct event *events = share->run.batch.events.at, *first = &events[before.events_end],
                  *last = &events[packet->events_end - 1];
-    if (first->ts < s->ts)
+    if (!ctf_time_agrees(s, &share->copy.time, first))
         return false;
     first->flags |= s->flags;
     copy_events(&s->run->batch, first, last + 1,
@@ -121,7 +122,7 @@ bool ctf_split_take(struct ctf_stream *s) {
                               packet->details_end - before.details_end});
     s->flags = 0;
     s->ts = last->ts;
-    s->taken_cycles = last->key;
+    ctf_time_pass(s, last->key - s->time.now.shift);
     s->decoder.clock = packet->end_clock;
     return true;
 }

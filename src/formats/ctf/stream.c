@@ -2,40 +2,8 @@
 
 #include <inttypes.h>
 
-static const struct diagnostic PACKETS_LOST = {"ctf_packets_lost", SEVERITY_DATA_LOSS,
-                                               "packets that the tracer lost"};
 static const struct diagnostic REPEATS = {"ctf_repeated_packets", SEVERITY_INFO,
                                           "packets that are in several files, and are read once"};
-
-// Losses.
-
-static uint64_t events_lost(const struct ctf_packet *now, const struct ctf_packet *before) {
-    uint64_t total = now->role_values[ROLE_DISCARDED],
-             earlier = before->role_values[ROLE_DISCARDED];
-    return ctf_has_role(now->roles, ROLE_DISCARDED) && total > earlier ? total - earlier : 0;
-}
-
-static uint64_t packets_lost(const struct ctf_packet *now, const struct ctf_packet *before) {
-    uint64_t number = now->role_values[ROLE_SEQUENCE],
-             expected = before->role_values[ROLE_SEQUENCE] + 1;
-    return ctf_has_role(now->roles & before->roles, ROLE_SEQUENCE) && number > expected
-               ? number - expected
-               : 0;
-}
-
-// A packet's counts are believed only once all of it has been read.
-static void count_losses(struct ctf_stream *s) {
-    uint64_t events = events_lost(&s->packet, &s->counted),
-             packets = s->was_damaged ? 0 : packets_lost(&s->packet, &s->counted);
-    int64_t since = s->counted_ts == INT64_MIN ? s->ts : s->counted_ts;
-    s->counted = s->packet;
-    s->counted_ts = s->ts;
-    s->was_damaged = false;
-    ctf_run_count_range(s->run,
-                        (struct lost_range){&EVENTS_DROPPED, s->source, 0, since, s->ts, events});
-    ctf_run_count_range(s->run,
-                        (struct lost_range){&PACKETS_LOST, s->source, 0, since, s->ts, packets});
-}
 
 // Two snapshots of one ring have the same packets where they overlap.
 static bool is_repeat(struct ctf_stream *s) {
@@ -64,7 +32,10 @@ static bool enter_file(struct ctf_stream *s) {
         return false;
     if (ctf_open_ring(s))
         return ctf_enter_next_slot(s);
-    return ctf_enter_packet(s, 0) || ctf_recover_from_packet(s, 0);
+    if (!ctf_enter_packet(s, 0))
+        return ctf_recover_from_packet(s, 0);
+    ctf_find_first_event(s);
+    return true;
 }
 
 static void leave_file(struct ctf_stream *s) {
@@ -106,13 +77,13 @@ static bool enter_next_packet(struct ctf_stream *s) {
 
 static bool end_packet(struct ctf_stream *s) {
     s->has_true_times = s->wanted && ctf_has_true_times(s);
-    count_losses(s);
+    ctf_count_losses(s);
     return enter_next_packet(s);
 }
 
 static bool end_skipped_packet(struct ctf_stream *s) {
     s->flags = 0;
-    count_losses(s);
+    ctf_count_losses(s);
     return enter_packet_at(s, ctf_packet_end(&s->packet));
 }
 
@@ -128,16 +99,17 @@ static void go_on(struct ctf_stream *s, bool is_in_packet) {
 
 static void begin_packet(struct ctf_stream *s) {
     bool repeats = is_repeat(s);
-    if (!repeats && (s->was_damaged || events_lost(&s->packet, &s->counted) ||
-                     packets_lost(&s->packet, &s->counted)))
-        s->flags |= EVENT_FOLLOWS_GAP;
+    if (!repeats)
+        ctf_heed_counters(s);
+    ctf_time_enter_packet(&s->time);
+    s->packet.start_ts = ctf_time_of(s->class, s->packet.start_clock + s->time.now.shift);
     bool is_skipped = !repeats && s->has_true_times && ctf_skip_packet(s);
     s->previous = s->packet;
     if (repeats)
         go_on(s, enter_next_packet(s));
     else if (is_skipped)
         go_on(s, end_skipped_packet(s));
-    else if (ctf_split_take(s))
+    else if (!ctf_cut_short_packet(s) && ctf_split_take(s))
         go_on(s, end_packet(s));
     else
         s->step = STEP_EVENTS;

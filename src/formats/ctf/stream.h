@@ -7,6 +7,7 @@
 #include "formats/ctf/decoder.h"
 #include "formats/ctf/run.h"
 #include "formats/ctf/split.h"
+#include "formats/ctf/timekeeper.h"
 #include "model/stream.h"
 
 #define NO_SIZE UINT64_MAX
@@ -26,6 +27,7 @@ struct ctf_packet {
     uint64_t offset;         // in the file
     uint64_t content, total; // in bits; NO_SIZE if it lasts to the end of the file
     uint64_t start_clock;
+    int64_t start_ts; // once the stream has begun it
     unsigned roles;
     uint64_t role_values[CTF_ROLES];
 };
@@ -77,7 +79,7 @@ struct ctf_stream {
     uint64_t bytes_before;                       // in the files that are done
     uint64_t bytes_reread;                       // in this one, after damage
     int64_t counted_ts;                          // of the last event up to the end of `counted`
-    uint64_t taken_cycles;                       // of the last whole event
+    struct ctf_timekeeper time;
     struct ctf_ring ring;
     struct ctf_split split;
     char cause[128]; // of the last failure
@@ -117,12 +119,21 @@ enum ctf_stop ctf_decode_events(struct ctf_stream *s, size_t events);
 
 bool ctf_recover_from_event(struct ctf_stream *s);
 bool ctf_recover_from_packet(struct ctf_stream *s, uint64_t offset);
+// The stream stands before a packet's first event. If another packet starts inside this one, as
+// when a reset has cut it short, the events end there.
+bool ctf_cut_short_packet(struct ctf_stream *s);
+// The stream stands at the start of its file. Without packets, that may be inside an event.
+void ctf_find_first_event(struct ctf_stream *s);
 // A damaged size can make a packet swallow the next ones. This finds the first of them.
 bool ctf_recover_from_padding(struct ctf_stream *s);
 
 // ring.c.
 
-// Whether the file, which is at its start, is a ring whose table can be used.
+// For these three the file is at its start.
+bool ctf_is_ring(struct input *in);
+// That of its metadata. False if the header is damaged.
+bool ctf_ring_checksum(struct input *in, uint32_t *checksum);
+// Whether the file is a ring whose table can be used.
 bool ctf_open_ring(struct ctf_stream *s);
 // Enters the oldest packet that is left and checks out.
 bool ctf_enter_next_slot(struct ctf_stream *s);
@@ -130,8 +141,17 @@ bool ctf_enter_next_slot(struct ctf_stream *s);
 void ctf_give_up_slot(struct ctf_stream *s, uint64_t offset);
 void ctf_ring_deinit(struct ctf_ring *ring);
 
+// losses.c.
+
+// Compares the counters of the packet that the stream has entered with those of the last.
+void ctf_heed_counters(struct ctf_stream *s);
+// A packet's counts are believed only once all of it has been read.
+void ctf_count_losses(struct ctf_stream *s);
+
 // times.c.
 
+// Whether the packet has all the bits of a start and of an end that is not before it.
+bool ctf_has_times(const struct ctf_stream *s);
 // The stream has just entered a packet, after `previous`. If it can have no event that is `wanted`,
 // this moves the input to the next one, which checks out. Otherwise the stream stays where it is.
 bool ctf_skip_packet(struct ctf_stream *s);

@@ -14,14 +14,15 @@ static uint64_t end_clock(const struct ctf_packet *packet) {
     return packet->role_values[ROLE_END_CLOCK];
 }
 
-static bool has_times(const struct ctf_stream *s) {
-    return s->class->has_whole_times && !s->ring.current && s->packet.total != NO_SIZE &&
+bool ctf_has_times(const struct ctf_stream *s) {
+    bool was_closed = !s->ring.current || s->ring.current->content == NO_SIZE;
+    return s->class->has_whole_times && was_closed && s->packet.total != NO_SIZE &&
            s->packet.start_clock <= end_clock(&s->packet);
 }
 
 bool ctf_has_true_times(const struct ctf_stream *s) {
-    return has_times(s) && s->packet.start_clock <= s->taken_cycles &&
-           s->taken_cycles <= end_clock(&s->packet);
+    return ctf_has_times(s) && s->packet.start_clock <= s->time.now.last &&
+           s->time.now.last <= end_clock(&s->packet);
 }
 
 // Skipping.
@@ -58,20 +59,24 @@ static bool find_next_start(struct ctf_stream *s, uint64_t *clock) {
     return *clock >= s->packet.start_clock;
 }
 
+// Where the clock falls, the timekeeper needs the events.
 static bool is_excluded(struct ctf_stream *s) {
-    if (!has_times(s) || s->previous.start_clock > s->packet.start_clock)
+    if (!ctf_has_times(s) || s->ring.current || s->previous.start_clock > s->packet.start_clock ||
+        s->time.now.last > end_clock(&s->packet) || s->time.has_restarted)
         return false;
-    uint64_t next_start;
-    if (ctf_time_of(s->class, s->previous.start_clock) > s->wanted->end)
+    uint64_t next_start, shift = s->time.now.shift;
+    if (s->previous.start_ts > s->wanted->end)
         return find_next_start(s, &next_start);
-    return ctf_time_of(s->class, end_clock(&s->packet)) < s->wanted->start &&
-           find_next_start(s, &next_start) && ctf_time_of(s->class, next_start) < s->wanted->start;
+    return ctf_time_of(s->class, end_clock(&s->packet) + shift) < s->wanted->start &&
+           find_next_start(s, &next_start) &&
+           ctf_time_of(s->class, next_start + shift) < s->wanted->start;
 }
 
 bool ctf_skip_packet(struct ctf_stream *s) {
     uint64_t place = ctf_place(s);
     if (is_excluded(s)) {
-        s->ts = MAX(s->ts, ctf_time_of(s->class, s->previous.start_clock));
+        s->ts = MAX(s->ts, s->previous.start_ts);
+        ctf_time_pass(s, MAX(s->time.now.last, s->packet.start_clock));
         return true;
     }
     s->file->input->read_size = s->read_size;
@@ -99,6 +104,8 @@ static bool include_packet(struct prescan *p, struct ctf_stream *s) {
     SCOPED(ctf_run_deinit) struct ctf_run run = {0};
     s->run = &run;
     s->ts = INT64_MIN;
+    s->time = (struct ctf_timekeeper){0};
+    ctf_time_enter_packet(&s->time);
     s->file->input->read_size = MIN(p->read_size, s->packet.total / 8);
     enum ctf_stop stop;
     do {
@@ -119,7 +126,7 @@ static bool prescan_file(struct prescan *p, const struct ctf_file *file) {
         return false;
     uint64_t offset = 0, last = 0;
     for (bool has_events = false; offset < file->input->size; offset = ctf_packet_end(&s.packet)) {
-        if (!spend(p, CTF_HEAD_SIZE) || !ctf_enter_packet(&s, offset) || !has_times(&s) ||
+        if (!spend(p, CTF_HEAD_SIZE) || !ctf_enter_packet(&s, offset) || !ctf_has_times(&s) ||
             s.packet.start_clock < p->next_clock)
             return false;
         p->next_clock = end_clock(&s.packet);

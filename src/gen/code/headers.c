@@ -1,5 +1,6 @@
 #include "gen/code/code.h"
 #include "gen/code/signature.h"
+#include "gen/code/times.h"
 #include "gen/template.h"
 
 #include "embedded/api.h.in.h"
@@ -10,7 +11,8 @@ static const char STREAM_START[] = "\n"
                                    "\n"
                                    "struct @p@@s@_ctx {\n"
                                    "    struct @p@ctx parent;\n"
-                                   "@?clock_type@    @clock_type@ event_time;\n"
+                                   "@?time_type@    @time_type@ event_time;\n"
+                                   "@?late@    uint64_t stored_time; /* the last in the packet */\n"
                                    "};\n"
                                    "\n"
                                    "@open@;\n"
@@ -22,7 +24,8 @@ static void add_stream(struct buffer *out, const struct gen_tracer *tracer,
     gen_add_open_prototype(&open, tracer, stream);
     gen_fill(out, tracer, STREAM_START,
              GEN_WORDS({"s", stream->name}, {"open", buffer_string(&open)},
-                       {"clock_type", stream->clock ? stream->clock->c_type : NULL}));
+                       {"time_type", gen_time_type(stream)},
+                       {"late", GEN_IF(gen_late_bits(stream))}));
     vec_each (event, &stream->events) {
         buffer_add_char(out, '\n');
         gen_add_trace_prototype(out, tracer, stream, event);
@@ -38,14 +41,18 @@ static void add_api(struct buffer *out, const struct gen_tracer *tracer) {
     vec_each (clock, &tracer->clocks)
         buffer_printf(&clocks, "    %s (*%s_clock_get_value)(void *data);\n", clock->c_type,
                       clock->name);
-    vec_each (stream, &tracer->streams)
+    bool extends = false;
+    vec_each (stream, &tracer->streams) {
         add_stream(&streams, tracer, stream);
+        extends |= gen_extends_clock(stream);
+    }
     bool names_default = tracer->defines_default_stream && tracer->default_stream;
     gen_fill(out, tracer, GEN_API_H,
              GEN_WORDS({"defines_prefix", GEN_IF(tracer->defines_prefix)},
                        {"default", names_default ? tracer->default_stream->name : NULL},
                        {"real_arrays", GEN_IF(gen_any_parameter(tracer, gen_is_packed_real_array))},
-                       {"clocks", buffer_string(&clocks)}, {"streams", buffer_string(&streams)}));
+                       {"extends", GEN_IF(extends)}, {"clocks", buffer_string(&clocks)},
+                       {"streams", buffer_string(&streams)}));
 }
 
 static bool has_doubles(const struct gen_type *type) {

@@ -2,6 +2,7 @@
 
 #include "gen/code/code.h"
 #include "gen/code/layout.h"
+#include "gen/code/times.h"
 #include "gen/template.h"
 
 #include "embedded/common.c.in.h"
@@ -13,7 +14,7 @@ struct stream_writer {
     const struct gen_tracer *tracer;
     const struct gen_stream *stream;
     uint32_t alignment; // of the end of every event
-    const char *id, *time, *event_time;
+    const char *id, *begin_time, *end_time, *event_time;
     struct error *err;
 };
 
@@ -29,7 +30,7 @@ static const char *value_on_opening(const struct gen_member *member, const void 
     case GEN_PACKET_SIZE:
         return "ctx->packet_size";
     case GEN_PACKET_BEGIN_TIME:
-        return w->time;
+        return w->begin_time;
     case GEN_SEQUENCE_NUMBER:
         return "ctx->sequence_number";
     default:
@@ -43,7 +44,7 @@ static const char *value_on_closing(const struct gen_member *member, const void 
     case GEN_CONTENT_SIZE:
         return "ctx->content_size";
     case GEN_PACKET_END_TIME:
-        return w->time;
+        return w->end_time;
     case GEN_DISCARDED_COUNT:
         return "ctx->events_discarded";
     default:
@@ -106,22 +107,27 @@ static bool add_packet_functions(const struct stream_writer *w) {
     uint32_t most = gen_max_packet_bits(stream);
     SCOPED(free_string)
     char *max_size = most < GEN_MAX_PACKET_BITS ? format_string("%" PRIu32 "ul", most) : NULL;
-    gen_fill(
-        w->out, w->tracer, GEN_STREAM_C,
-        GEN_WORDS(
-            {"s", stream->name}, {"clock", stream->clock ? stream->clock->name : NULL},
-            {"clock_type", stream->clock ? stream->clock->c_type : NULL}, {"max_size", max_size},
-            {"sequence", GEN_IF(gen_member_for(&stream->packet_context, GEN_SEQUENCE_NUMBER))},
-            {"id", GEN_IF(gen_member_for(&stream->event_header, GEN_EVENT_ID))},
-            {"untimed",
-             GEN_IF(stream->clock && !gen_member_for(&stream->event_header, GEN_EVENT_TIME))},
-            {"open_prototype", buffer_string(&prototype)},
-            {"open_variables", buffer_string(&open.variables)},
-            {"open_measures", buffer_string(&open.measures)},
-            {"open_stores", buffer_string(&open.stores)},
-            {"close_variables", buffer_string(&close.variables)}, {"close_stores", close_stores},
-            {"header_variables", buffer_string(&header.variables)},
-            {"header_stores", header_stores}));
+    SCOPED(free_string)
+    char *late_bits = gen_late_bits(stream) ? format_string("%u", gen_late_bits(stream)) : NULL;
+    gen_fill(w->out, w->tracer, GEN_STREAM_C,
+             GEN_WORDS(
+                 {"s", stream->name}, {"clock", stream->clock ? stream->clock->name : NULL},
+                 {"clock_type", stream->clock ? stream->clock->c_type : NULL},
+                 {"max_size", max_size}, {"time_type", gen_time_type(stream)},
+                 {"late_bits", late_bits}, {"extends", GEN_IF(gen_extends_clock(stream))},
+                 {"whole", GEN_IF(stream->clock && !gen_extends_clock(stream))},
+                 {"sequence", GEN_IF(gen_member_for(&stream->packet_context, GEN_SEQUENCE_NUMBER))},
+                 {"id", GEN_IF(gen_member_for(&stream->event_header, GEN_EVENT_ID))},
+                 {"untimed",
+                  GEN_IF(stream->clock && !gen_member_for(&stream->event_header, GEN_EVENT_TIME))},
+                 {"open_prototype", buffer_string(&prototype)},
+                 {"open_variables", buffer_string(&open.variables)},
+                 {"open_measures", buffer_string(&open.measures)},
+                 {"open_stores", buffer_string(&open.stores)},
+                 {"close_variables", buffer_string(&close.variables)},
+                 {"close_stores", close_stores},
+                 {"header_variables", buffer_string(&header.variables)},
+                 {"header_stores", header_stores}));
     return check_size(w, &open, "the packet context of", stream->name);
 }
 
@@ -152,6 +158,13 @@ static void add_uuid(struct buffer *out, const uint8_t *uuid) {
     buffer_add_string(out, "\n};\n");
 }
 
+// The expression for a time from which a reader takes the high bits of the next.
+static char *stored_time(const struct gen_stream *stream, const char *remedy) {
+    return gen_late_bits(stream)
+               ? format_string("(sctx->stored_time = time_in_%s(sctx, %s))", stream->name, remedy)
+               : format_string("time_in_%s(sctx, %s)", stream->name, remedy);
+}
+
 bool gen_add_source(gen_files *files, const struct gen_tracer *tracer, struct error *err) {
     struct buffer *out = gen_add_file(files, GEN_CODE_FOLDER, tracer, ".c");
     gen_fill(out, tracer, GEN_COMMON_C, NULL);
@@ -160,10 +173,12 @@ bool gen_add_source(gen_files *files, const struct gen_tracer *tracer, struct er
     vec_each (stream, &tracer->streams) {
         SCOPED(free_string)
         char *id = format_string("%td", stream - tracer->streams.at),
-             *time = format_string("time_in_%s(sctx, ctx->remedy)", stream->name),
-             *event_time = format_string("time_in_%s(sctx, remedy)", stream->name);
-        struct stream_writer w = {out, tracer, stream,     alignment_between_events(stream),
-                                  id,  time,   event_time, err};
+             *end_time = format_string("time_in_%s(sctx, ctx->remedy)", stream->name),
+             *begin_time = stored_time(stream, "ctx->remedy"),
+             *event_time = stored_time(stream, "remedy");
+        struct stream_writer w = {out, tracer,     stream,   alignment_between_events(stream),
+                                  id,  begin_time, end_time, event_time,
+                                  err};
         if (!add_packet_functions(&w))
             return false;
         vec_each (event, &stream->events)

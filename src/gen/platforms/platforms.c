@@ -12,6 +12,7 @@
 #include "embedded/ring.h.in.h"
 #include "embedded/sink.c.in.h"
 #include "embedded/sink.h.in.h"
+#include "embedded/stamp.c.in.h"
 #include "embedded/starter.yaml.h"
 #include "gen/template.h"
 
@@ -31,7 +32,7 @@ static const char EACH[] = "@each ", EACH_STREAM[] = "@each stream\n", END[] = "
 
 struct job {
     const struct gen_tracer *tracer;
-    const char *flushes, *adjusts_time, *checksum, *glue; // as words
+    const char *flushes, *adjusts_time, *checksum, *glue, *stamp; // as words
 };
 
 // In bytes. The field is the first of the context, and only integers and a UUID come before it.
@@ -83,7 +84,7 @@ static void fill(struct buffer *out, const struct job *job, const char *text) {
         SCOPED(free_string) char *plain = take_until(&text, EACH);
         gen_fill(out, job->tracer, plain,
                  GEN_WORDS({"flushes", job->flushes}, {"adjusts_time", job->adjusts_time},
-                           {"checksum", job->checksum}, {"glue", job->glue},
+                           {"checksum", job->checksum}, {"glue", job->glue}, {"stamp", job->stamp},
                            {"big_endian", GEN_IF(job->tracer->is_big_endian)}));
         if (!*text)
             return;
@@ -99,7 +100,8 @@ static void fill(struct buffer *out, const struct job *job, const char *text) {
     }
 }
 
-// By this a ring tells its own events from those that another firmware left.
+// By this a ring tells its own events from those that another firmware left, and weft tells a
+// stream from one of another build.
 static unsigned long metadata_checksum(const gen_files *files) {
     vec_each (file, files)
         if (file->folder == GEN_METADATA_FOLDER)
@@ -128,7 +130,9 @@ void gen_add_platform(gen_files *files, const struct gen_tracer *tracer,
     SCOPED(free_string) char *checksum = format_string("0x%08lx", metadata_checksum(files));
     struct job job = {tracer, GEN_IF(platform->flushes),
                       GEN_IF(platform->adjusts_time && tracer->clocks.count), checksum};
-    SCOPED(buffer_deinit) struct buffer glue = {0};
+    SCOPED(buffer_deinit) struct buffer glue = {0}, stamp = {0};
+    fill(&stamp, &job, STAMP_C_IN);
+    job.stamp = buffer_string(&stamp);
     fill(&glue, &job, GLUE_C_IN);
     job.glue = buffer_string(&glue);
 

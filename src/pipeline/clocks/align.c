@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/buffer.h"
-#include "pipeline/clocks/fit.h"
 
 static const struct diagnostic EARLY_EFFECTS = {
     "effects_before_causes", SEVERITY_INFO,
@@ -17,7 +16,9 @@ enum { MAX_ROUNDS = 32 };
 // Sources that share a clock have the node of the first.
 struct node {
     VEC(const struct happens_before *) ties;
-    struct clock_relation correction; // of its times as recorded
+    clock_breaks restarts;
+    clock_curve curve;                // corrects its times as recorded
+    struct clock_relation correction; // sums that up
     bool is_placed, is_fixed, is_queued, wants_more_drift;
 };
 
@@ -26,6 +27,7 @@ struct aligner {
     VEC(struct node) nodes;
     VEC(struct node *) queue; // and in the end, the order of placing
     clock_bounds floors, ceilings;
+    bool has_placed_wall_clock;
 };
 
 static struct node *node_of(const struct aligner *a, struct moment moment) {
@@ -33,7 +35,7 @@ static struct node *node_of(const struct aligner *a, struct moment moment) {
 }
 
 static int64_t corrected(const struct aligner *a, struct moment moment) {
-    return related_time(&node_of(a, moment)->correction, moment.ts);
+    return curve_time(&node_of(a, moment)->curve, moment.ts);
 }
 
 static struct node *neighbour(const struct aligner *a, const struct node *node,
@@ -74,7 +76,7 @@ static bool is_named(const struct aligner *a, const struct happens_before *tie) 
 // Fitting one clock.
 
 static struct clock_line fit_to_placed(struct aligner *a, const struct node *node,
-                                       enum happens_before_kind weakest) {
+                                       enum happens_before_kind weakest, clock_curve *curve) {
     a->floors.count = a->ceilings.count = 0;
     vec_each (entry, &node->ties) {
         const struct happens_before *tie = *entry;
@@ -86,26 +88,33 @@ static struct clock_line fit_to_placed(struct aligner *a, const struct node *nod
         clock_bounds *bounds = is_later ? &a->floors : &a->ceilings;
         *vec_add(bounds) = (struct clock_bound){own, subtract_clamped(other, own)};
     }
-    return fit_clock(&a->floors, &a->ceilings);
+    return fit_curve(&a->floors, &a->ceilings, &node->restarts, curve);
+}
+
+static void copy_curve(clock_curve *to, const clock_curve *from) {
+    to->count = 0;
+    vec_each (piece, from)
+        *vec_add(to) = *piece;
 }
 
 // Replies count only if nothing else bounds the clock on their side, and they contradict nothing.
 static void fit_node(struct aligner *a, struct node *node) {
-    struct clock_line line = fit_to_placed(a, node, PRECEDES_AS_PARENT);
+    struct clock_line line = fit_to_placed(a, node, PRECEDES_AS_PARENT, &node->curve);
     bool has_both = a->floors.count && a->ceilings.count;
     if (!has_both) {
-        struct clock_line with_replies = fit_to_placed(a, node, PRECEDES_AS_REPLY);
+        clock_curve curve = {0};
+        struct clock_line with_replies = fit_to_placed(a, node, PRECEDES_AS_REPLY, &curve);
         has_both = a->floors.count && a->ceilings.count && with_replies.margin >= 1;
-        line = has_both ? with_replies : line;
+        if (has_both) {
+            line = with_replies;
+            copy_curve(&node->curve, &curve);
+        }
+        vec_deinit(&curve);
     }
     node->wants_more_drift = line.wants_more_drift;
     node->correction = (struct clock_relation){
         has_tie_with_placed(a, node, is_named) ? RELATED_BY_NAMED_EVENTS : RELATED_BY_PARENTS,
-        line.origin,
-        line.offset,
-        line.drift,
-        has_both,
-        round_clamped(MAX(line.margin, -line.margin))};
+        line.offset, line.drift, has_both, round_clamped(MAX(line.margin, -line.margin))};
 }
 
 // Fitting all.
@@ -117,18 +126,34 @@ static void enqueue(struct aligner *a, struct node *node) {
 }
 
 static bool knows_wall_clock(const struct aligner *a, const struct node *node) {
-    return a->clock_sync->clocks.at[node - a->nodes.at].relation.basis == RELATED_BY_WALL_CLOCK;
+    return a->clock_sync->clocks.at[node - a->nodes.at].knows_wall_time;
+}
+
+// The first that knows the time of day takes along those that it is related to by that.
+static void place(struct aligner *a, struct node *node) {
+    node->is_placed = true;
+    if (a->has_placed_wall_clock || !knows_wall_clock(a, node) ||
+        a->clock_sync->clocks.at[node - a->nodes.at].relation.basis == RELATED_BY_HAND)
+        return;
+    a->has_placed_wall_clock = true;
+    vec_each (other, &a->nodes) {
+        if (other->is_placed || !knows_wall_clock(a, other) || !node->curve.count)
+            continue;
+        copy_curve(&other->curve, &node->curve);
+        other->correction =
+            (struct clock_relation){RELATED_BY_WALL_CLOCK, .drift = node->correction.drift};
+    }
 }
 
 // Places all that ties lead to from the queue's nodes, which it goes through from `next` on.
 static void spread(struct aligner *a, size_t next, bool only_wall_clocks) {
     for (; next < a->queue.count; next++) {
         struct node *node = a->queue.at[next];
-        bool may_stay =
-            knows_wall_clock(a, node) && !has_tie_with_placed(a, node, overrules_wall_clock);
+        bool may_stay = a->has_placed_wall_clock && knows_wall_clock(a, node) &&
+                        !has_tie_with_placed(a, node, overrules_wall_clock);
         if (!node->is_placed && !may_stay)
             fit_node(a, node);
-        node->is_placed = true;
+        place(a, node);
         vec_each (tie, &node->ties)
             if (!only_wall_clocks || knows_wall_clock(a, neighbour(a, node, *tie)))
                 enqueue(a, neighbour(a, node, *tie));
@@ -136,17 +161,21 @@ static void spread(struct aligner *a, size_t next, bool only_wall_clocks) {
 }
 
 static void fix(struct aligner *a, struct node *node) {
-    node->is_fixed = node->is_placed = true;
+    node->is_fixed = true;
+    place(a, node);
     enqueue(a, node);
 }
 
-// Wall clocks come first, since a clock that has none must not move one that has.
+// Wall clocks come first, since a clock that has none must not move one that has, unless it is
+// the reference.
 static void place_all(struct aligner *a) {
     vec_each (node, &a->nodes) {
         enum relation_basis basis = a->clock_sync->clocks.at[node - a->nodes.at].relation.basis;
         if (basis == RELATED_AS_REFERENCE || basis == RELATED_BY_HAND)
             fix(a, node);
     }
+    if (!a->has_placed_wall_clock)
+        spread(a, 0, false);
     for (int pass = 0; pass < 2; pass++) {
         bool only_wall_clocks = pass == 0;
         spread(a, 0, only_wall_clocks);
@@ -189,24 +218,37 @@ static void note_early_effects(struct aligner *a, const happens_before_list *ord
     diagnostics_report(&a->clock_sync->notes, &EARLY_EFFECTS,
                        "effects that still come before their causes: %" PRIu64
                        ", by up to %s; a clock "
-                       "was set or drifts unevenly, or events are paired wrongly",
+                       "was set, or events are paired wrongly",
                        count, buffer_string(&text));
     diagnostics_count(&a->clock_sync->notes, &EARLY_EFFECTS, count - 1);
 }
 
-// Adds the correction to the offset as recorded.
-static void correct(struct clock_relation *relation, const struct clock_relation *correction) {
-    if (correction->basis == RELATED_BY_NOTHING)
+static void correct(struct source_clock *clock, const struct node *node) {
+    if (node->correction.basis == RELATED_BY_NOTHING)
         return;
-    int64_t recorded = relation->offset;
-    enum relation_basis basis = relation->basis;
-    *relation = *correction;
-    relation->basis = basis == RELATED_AS_SAME_CLOCK ? basis : correction->basis;
-    relation->origin = subtract_clamped(correction->origin, recorded);
-    relation->offset = add_clamped(correction->offset, recorded);
+    bool is_shared = clock->relation.basis == RELATED_AS_SAME_CLOCK;
+    clock->relation = node->correction;
+    if (is_shared)
+        clock->relation.basis = RELATED_AS_SAME_CLOCK;
+    copy_curve(&clock->fitted, &node->curve);
 }
 
-void clock_sync_fit(struct clock_sync *clock_sync, const happens_before_list *orderings) {
+// Each stream of a device tells of a restart, in about the same place.
+static void find_restarts(struct aligner *a, const struct diagnostics *diagnostics) {
+    vec_each (range, &diagnostics->lost_ranges) {
+        if (range->diagnostic != &CLOCK_RESTARTS || range->source >= a->nodes.count)
+            continue;
+        int64_t offset = a->clock_sync->clocks.at[range->source].recorded_offset;
+        struct clock_break found = {add_clamped(range->start, offset),
+                                    add_clamped(range->end, offset)};
+        clock_breaks *restarts = &node_of(a, (struct moment){.source = range->source})->restarts;
+        if (!restarts->count || vec_last(restarts)->first <= found.last)
+            *vec_add(restarts) = found;
+    }
+}
+
+void clock_sync_fit(struct clock_sync *clock_sync, const happens_before_list *orderings,
+                    const struct diagnostics *diagnostics) {
     struct aligner a = {clock_sync};
     (void)vec_slot(&clock_sync->clocks, 0);
     (void)vec_slot(&a.nodes, clock_sync->clocks.count - 1);
@@ -215,11 +257,12 @@ void clock_sync_fit(struct clock_sync *clock_sync, const happens_before_list *or
         if (earlier != later)
             *vec_add(&earlier->ties) = *vec_add(&later->ties) = tie;
     }
+    find_restarts(&a, diagnostics);
     place_all(&a);
     relax(&a);
     note_early_effects(&a, orderings);
     vec_each (clock, &clock_sync->clocks)
-        correct(&clock->relation, &a.nodes.at[clock->first_sharer].correction);
+        correct(clock, &a.nodes.at[clock->first_sharer]);
 
     vec_each (node, &a.nodes) {
         if (node->wants_more_drift)
@@ -227,6 +270,8 @@ void clock_sync_fit(struct clock_sync *clock_sync, const happens_before_list *or
                 &clock_sync->notes, &TOO_MUCH_DRIFT,
                 "a clock would have to run more than 5%% fast or slow to fit, so it is only shifted; is its frequency right? `weft info` shows its error");
         vec_deinit(&node->ties);
+        vec_deinit(&node->restarts);
+        vec_deinit(&node->curve);
     }
     vec_deinit(&a.nodes);
     vec_deinit(&a.queue);

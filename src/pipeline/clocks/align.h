@@ -19,5 +19,7 @@ struct happens_before {
 
 typedef VEC(struct happens_before) happens_before_list;
 
-// The clocks must be as recorded. One that the wall clock relates moves only if it has to.
-void clock_sync_fit(struct clock_sync *clock_sync, const happens_before_list *orderings);
+// The clocks must be as recorded. One that the wall clock relates moves only if it has to. The
+// diagnostics tell where devices restarted.
+void clock_sync_fit(struct clock_sync *clock_sync, const happens_before_list *orderings,
+                    const struct diagnostics *diagnostics);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "pipeline/clocks/happens_before.h"
+#include "pipeline/clocks/laps.h"
 #include "pipeline/clocks/recorded.h"
 #include "pipeline/tape.h"
 
@@ -13,6 +14,7 @@ struct seen_source {
     bool has_events;
     int64_t first_time;
     uint64_t events_before; // that were read before the source was opened
+    bool outgrows_wrap;     // it has a time that a clock with the stated period cannot show
 };
 
 struct clock_sync_stage {
@@ -44,17 +46,18 @@ struct mover {
     bool is_for_clocks;
     uint64_t events;
     uint32_t latest_source;
+    VEC(struct laps_counter) laps; // by source
 };
 
-static inline void move(struct event *event, const struct clock_relation *relation) {
-    if (likely(relation->drift == 0)) {
-        event->ts = add_clamped(event->ts, relation->offset);
+static inline void move(struct event *event, const struct source_clock *clock) {
+    if (likely(clock->fitted.count == 0)) {
+        event->ts = add_clamped(event->ts, clock->recorded_offset);
         return;
     }
-    int64_t start = related_time(relation, event->ts);
+    int64_t start = related_time(clock, event->ts);
     if (event->kind == EVENT_COMPLETE)
         event->dur =
-            subtract_clamped(related_time(relation, add_clamped(event->ts, event->dur)), start);
+            subtract_clamped(related_time(clock, add_clamped(event->ts, event->dur)), start);
     event->ts = start;
 }
 
@@ -70,21 +73,40 @@ static void leave_out_doubles(const struct mover *m, struct batch *batch) {
     batch->events.count = kept - batch->events.at;
 }
 
+// CTF's reader has seen to its own streams.
+static NOINLINE void unwrap(struct mover *m, struct event *event, uint32_t id) {
+    struct catalog *catalog = m->stage->catalog;
+    if (m->stage->sources.at[id].outgrows_wrap || catalog->sources.at[id].is_raw)
+        return;
+    struct laps_counter *laps = vec_slot(&m->laps, id);
+    int64_t before = laps->most_laps;
+    laps->period = m->stage->clock_sync->wrap.ns;
+    event->ts = laps_unwrap(laps, event->ts);
+    if (!m->is_for_clocks)
+        diagnostics_count(&catalog->diagnostics, &CLOCK_WRAPS, laps->most_laps - before);
+}
+
 static bool mover_read(struct reader *reader, struct batch *out, struct error *err) {
     struct mover *m = (struct mover *)reader;
     const struct clock_sync_stage *s = m->stage;
     if (!reader_next(m->taped, out, err))
         return false;
     out->goes_on = out->events.count;
+    const bool wraps = s->clock_sync->wrap.ns;
     vec_each (event, &out->events) {
         while (m->latest_source + 1 < s->sources.count &&
                s->sources.at[m->latest_source + 1].events_before <= m->events)
             m->latest_source++;
         m->events++;
         uint32_t id = source_of(s->catalog, event, m->latest_source);
-        if (!(event->flags & EVENT_TIMELESS))
-            move(event, &s->clock_sync->clocks.at[id].relation);
+        if (event->flags & EVENT_TIMELESS)
+            continue;
+        if (unlikely(wraps))
+            unwrap(m, event, id);
+        move(event, &s->clock_sync->clocks.at[id]);
     }
+    if (wraps)
+        out->promises &= PROMISE_NO_LINKS;
     if (s->has_doubles)
         leave_out_doubles(m, out);
     return true;
@@ -92,6 +114,7 @@ static bool mover_read(struct reader *reader, struct batch *out, struct error *e
 
 static void mover_close(struct reader *reader) {
     reader_close(&((struct mover *)reader)->taped);
+    vec_deinit(&((struct mover *)reader)->laps);
     free(reader);
 }
 
@@ -121,11 +144,14 @@ static void watch_batch(struct clock_sync_stage *s, const struct batch *batch) {
     while (s->sources.count < s->catalog->sources.count)
         *vec_add(&s->sources) = (struct seen_source){.events_before = s->events};
     s->events += batch->events.count;
+    const uint64_t period = s->clock_sync->wrap.ns;
     vec_each (event, &batch->events) {
         struct seen_source *source =
             &s->sources.at[source_of(s->catalog, event, s->sources.count - 1)];
         if (unlikely(!source->has_events) && !(event->flags & EVENT_TIMELESS))
             *source = (struct seen_source){true, event->ts, source->events_before};
+        if (unlikely(period) && !(event->flags & EVENT_TIMELESS))
+            source->outgrows_wrap |= (uint64_t)event->ts >= period;
         s->has_doubles |= event->flags & EVENT_ONLY_FOR_CLOCKS;
         if (!s->has_far_parents)
             watch_parents(s, event);
@@ -134,38 +160,69 @@ static void watch_batch(struct clock_sync_stage *s, const struct batch *batch) {
 
 // The end of the input.
 
-static bool check_offsets(const struct clock_sync_stage *s, struct error *err) {
-    vec_each (by_hand, &s->clock_sync->offsets) {
-        bool is_used = false;
-        vec_each (source, &s->catalog->sources)
-            is_used |=
-                source->name && offset_is_for(by_hand, catalog_text(s->catalog, source->name));
-        if (!is_used)
-            return fail(err, "--offset: %s is none of the traces", by_hand->trace);
+static bool is_named(const struct clock_sync_stage *s, uint32_t id, const char *trace) {
+    return names_trace(trace, catalog_text(s->catalog, s->catalog->sources.at[id].name));
+}
+
+static bool check_name(const struct clock_sync_stage *s, const char *option, const char *trace,
+                       struct error *err) {
+    for (uint32_t id = 1; id < s->catalog->sources.count; id++)
+        if (is_named(s, id, trace))
+            return true;
+    return fail(err, "%s: %s is none of the traces", option, trace);
+}
+
+static bool check_names(const struct clock_sync_stage *s, struct error *err) {
+    const char *reference = s->clock_sync->reference;
+    vec_each (by_hand, &s->clock_sync->offsets)
+        if (!check_name(s, "--offset", by_hand->trace, err))
+            return false;
+    return !reference || check_name(s, "--reference", reference, err);
+}
+
+// 0 if it cannot be the reference. A device's clock drifts, and would stretch a host's spans.
+static unsigned rank_as_reference(const struct clock_sync_stage *s, uint32_t id) {
+    const struct source *source = &s->catalog->sources.at[id];
+    const char *chosen = s->clock_sync->reference;
+    vec_each (by_hand, &s->clock_sync->offsets)
+        if (is_named(s, id, by_hand->trace))
+            return 0;
+    if (!s->sources.at[id].has_events || (chosen && !is_named(s, id, chosen)))
+        return 0;
+    return 1 + 2 * !source->is_device + (source->wall_time != 0);
+}
+
+// The first of the highest rank, or 0.
+static uint32_t choose_reference(const struct clock_sync_stage *s) {
+    uint32_t best = 0;
+    for (uint32_t id = 1, highest = 0; id < s->sources.count; id++) {
+        unsigned rank = rank_as_reference(s, id);
+        best = rank > highest ? id : best;
+        highest = MAX(highest, rank);
     }
-    return true;
+    return best;
 }
 
-// The clock that others are related to: the first that knows the time of day, or else the first.
-static void mark_reference(struct recorded_clocks *recorded) {
-    struct source_clock *clocks = recorded->clocks.at;
-    uint32_t first = recorded->reference ? clocks[recorded->reference].first_sharer : 0;
-    vec_each (clock, &recorded->clocks)
-        if (!first && clock->relation.basis != RELATED_BY_HAND)
-            first = clock->first_sharer;
-    if (first)
-        clocks[first].relation.basis = RELATED_AS_REFERENCE;
-}
-
-static void relate_all_as_recorded(struct clock_sync_stage *s) {
+static bool relate_all_as_recorded(struct clock_sync_stage *s, struct error *err) {
     SCOPED(recorded_clocks_deinit) struct recorded_clocks recorded = {s->catalog, s->clock_sync};
     for (uint32_t id = 1; id < s->sources.count; id++)
         if (s->sources.at[id].has_events)
-            relate_as_recorded(&recorded, id, s->sources.at[id].first_time);
-    mark_reference(&recorded);
+            infer_wall_time(&s->catalog->sources.at[id], s->sources.at[id].first_time);
+    uint32_t reference = choose_reference(s);
+    if (!reference && s->clock_sync->reference)
+        return fail(err, "--reference: %s has no times, or has an --offset",
+                    s->clock_sync->reference);
+    if (reference)
+        relate_as_recorded(&recorded, reference);
+    for (uint32_t id = 1; id < s->sources.count; id++)
+        if (s->sources.at[id].has_events && id != reference)
+            relate_as_recorded(&recorded, id);
+    if (reference)
+        recorded.clocks.at[reference].relation.basis = RELATED_AS_REFERENCE;
     (void)vec_slot(&s->clock_sync->clocks, s->sources.count - 1);
     for (uint32_t id = 0; id < recorded.clocks.count; id++)
         s->clock_sync->clocks.at[id] = recorded.clocks.at[id];
+    return true;
 }
 
 static bool has_several_clocks(const struct clock_sync *clock_sync) {
@@ -179,8 +236,7 @@ static struct clock_relation shown_relation(const struct clock_sync_stage *s, ui
     const struct source_clock *clocks = s->clock_sync->clocks.at;
     struct clock_relation relation = clocks[id].relation;
     int64_t first_time = s->sources.at[id].first_time;
-    relation.offset = subtract_clamped(related_time(&relation, first_time), first_time);
-    relation.origin = first_time;
+    relation.offset = subtract_clamped(related_time(&clocks[id], first_time), first_time);
     relation.has_error |= clocks[clocks[id].first_sharer].relation.basis == RELATED_AS_REFERENCE;
     return relation;
 }
@@ -211,15 +267,24 @@ static void report(struct clock_sync_stage *s) {
     diagnostics_count(diagnostics, &UNRELATED_CLOCKS, unrelated - 1);
 }
 
+static void move_losses(struct clock_sync_stage *s) {
+    vec_each (lost, &s->catalog->diagnostics.lost_ranges) {
+        if (lost->source >= s->clock_sync->clocks.count)
+            continue;
+        lost->start = related_time(&s->clock_sync->clocks.at[lost->source], lost->start);
+        lost->end = related_time(&s->clock_sync->clocks.at[lost->source], lost->end);
+    }
+}
+
 static bool finish(struct clock_sync_stage *s, struct error *err) {
     struct clock_sync *clock_sync = s->clock_sync;
-    if (!check_offsets(s, err))
+    if (!check_names(s, err) || !relate_all_as_recorded(s, err))
         return false;
-    relate_all_as_recorded(s);
     bool needs_fit =
         clock_sync->named.count || (s->has_far_parents && has_several_clocks(clock_sync));
     if (needs_fit && !fit_clocks_to_events(clock_sync, play_moved(s, true), s->catalog, err))
         return false;
+    move_losses(s);
     report(s);
     s->moved = play_moved(s, false);
     return true;
@@ -247,6 +312,8 @@ static void clock_sync_close(struct reader *reader) {
     vec_each (track, &s->tracks)
         vec_deinit(&track->ids);
     vec_deinit(&s->tracks);
+    vec_each (clock, &s->clock_sync->clocks)
+        vec_deinit(&clock->fitted);
     vec_deinit(&s->clock_sync->clocks);
     diagnostics_deinit(&s->clock_sync->notes);
     free(s);

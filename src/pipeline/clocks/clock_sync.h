@@ -6,6 +6,7 @@
 #pragma once
 
 #include "model/stream.h"
+#include "pipeline/clocks/curve.h"
 
 // Events that the user names, whose times tie two clocks together. The texts are borrowed.
 struct named_events {
@@ -19,7 +20,10 @@ struct offset_by_hand {
 };
 
 struct source_clock {
-    struct clock_relation relation;
+    int64_t recorded_offset;
+    clock_curve fitted;             // of the times with that offset
+    struct clock_relation relation; // for the user; its offset is not set yet
+    bool knows_wall_time;
     uint32_t first_sharer; // the first source with this very clock; 0 if it has no timed events
 };
 
@@ -27,6 +31,8 @@ struct source_clock {
 struct clock_sync {
     VEC(struct named_events) named;
     VEC(struct offset_by_hand) offsets;
+    const char *reference; // a trace, or NULL
+    struct wrap_period wrap;
 
     // What the stage finds, for as long as it is open.
     VEC(struct source_clock) clocks; // by source
@@ -34,7 +40,7 @@ struct clock_sync {
 };
 
 static inline bool clock_sync_has_requests(const struct clock_sync *clock_sync) {
-    return clock_sync->named.count || clock_sync->offsets.count;
+    return clock_sync->named.count || clock_sync->offsets.count || clock_sync->reference;
 }
 
 static inline bool clock_sync_reads_args(const struct clock_sync *clock_sync) {
@@ -49,7 +55,6 @@ struct reader *clock_sync_open(struct reader *from, struct catalog *catalog,
                                struct clock_sync *clock_sync);
 void clock_sync_deinit(struct clock_sync *clock_sync);
 
-static inline int64_t related_time(const struct clock_relation *relation, int64_t ts) {
-    double drifted = relation->drift * (double)subtract_clamped(ts, relation->origin);
-    return add_clamped(add_clamped(ts, relation->offset), round_clamped(drifted));
+static inline int64_t related_time(const struct source_clock *clock, int64_t ts) {
+    return curve_time(&clock->fitted, add_clamped(ts, clock->recorded_offset));
 }

@@ -243,7 +243,7 @@ bool fit_clocks_to_events(struct clock_sync *clock_sync, struct reader *events,
     bool ok = find_ties(&prescan, events, catalog, err);
     reader_close(&events);
     if (ok)
-        clock_sync_fit(clock_sync, &prescan.found);
+        clock_sync_fit(clock_sync, &prescan.found, &diagnostics);
     store_deinit(&prescan.store);
     vec_deinit(&prescan.found);
     vec_deinit(&prescan.marks);

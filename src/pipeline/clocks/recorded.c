@@ -7,11 +7,11 @@
 #define SAME_BOOT_WITHIN (NS_PER_SECOND / 1000)
 
 // As it was named, or by a folder that it is in, or by its file's own name.
-bool offset_is_for(const struct offset_by_hand *offset, struct text name) {
-    size_t size = strlen(offset->trace);
-    bool is_start = text_starts_with(name, offset->trace);
+bool names_trace(const char *trace, struct text name) {
+    size_t size = strlen(trace);
+    bool is_start = text_starts_with(name, trace);
     return (is_start && (name.size == size || name.at[size] == '/' || name.at[size - 1] == '/')) ||
-           strcmp(basename(name.at), offset->trace) == 0;
+           strcmp(basename(name.at), trace) == 0;
 }
 
 static bool has_boot_id(const struct source *source) {
@@ -51,15 +51,16 @@ static bool seem_of_one_boot(const struct source *a, const struct source *b) {
 
 static struct source_clock sharing_with(const struct recorded_clocks *r, uint32_t other) {
     const struct source_clock *shared = &r->clocks.at[other];
-    return (struct source_clock){{RELATED_AS_SAME_CLOCK, .offset = shared->relation.offset},
-                                 shared->first_sharer};
+    return (struct source_clock){shared->recorded_offset, .relation.basis = RELATED_AS_SAME_CLOCK,
+                                 .first_sharer = shared->first_sharer};
 }
 
 static struct source_clock relate(struct recorded_clocks *r, uint32_t id) {
     const struct source *source = &r->catalog->sources.at[id];
     vec_each (by_hand, &r->clock_sync->offsets)
-        if (offset_is_for(by_hand, catalog_text(r->catalog, source->name)))
-            return (struct source_clock){{RELATED_BY_HAND, .offset = by_hand->offset}, id};
+        if (names_trace(by_hand->trace, catalog_text(r->catalog, source->name)))
+            return (struct source_clock){by_hand->offset, .relation.basis = RELATED_BY_HAND,
+                                         .first_sharer = id};
     uint32_t sharer = find_first_sharer(r, id);
     if (source->wall_time && !r->reference)
         r->reference = id;
@@ -70,21 +71,24 @@ static struct source_clock relate(struct recorded_clocks *r, uint32_t id) {
         return sharing_with(r, sharer);
     }
     if (!source->wall_time || id == r->reference)
-        return (struct source_clock){{RELATED_BY_NOTHING}, id};
+        return (struct source_clock){.first_sharer = id};
     const struct source *reference = &r->catalog->sources.at[r->reference];
     if (seem_of_one_boot(source, reference))
         return sharing_with(r, r->reference);
     int64_t offset = subtract_clamped(wall_time_of_zero(source), wall_time_of_zero(reference));
-    return (struct source_clock){{RELATED_BY_WALL_CLOCK, .offset = offset}, id};
+    return (struct source_clock){offset, .relation.basis = RELATED_BY_WALL_CLOCK,
+                                 .first_sharer = id};
 }
 
-void relate_as_recorded(struct recorded_clocks *r, uint32_t id, int64_t first_time) {
-    struct source *source = &r->catalog->sources.at[id];
+void infer_wall_time(struct source *source, int64_t first_time) {
     if (!source->wall_time && first_time > YEAR_2000 && first_time < YEAR_2100)
         source->wall_time = source->moment = first_time;
+}
+
+void relate_as_recorded(struct recorded_clocks *r, uint32_t id) {
     struct source_clock clock = relate(r, id);
-    clock.relation.origin = first_time;
     *vec_slot(&r->clocks, id) = clock;
+    r->clocks.at[clock.first_sharer].knows_wall_time |= r->catalog->sources.at[id].wall_time != 0;
 }
 
 void recorded_clocks_deinit(struct recorded_clocks *r) {

@@ -13,7 +13,9 @@ struct recorded_clocks {
 };
 
 // A source whose first time can only be a date gets that as its `wall_time`.
-void relate_as_recorded(struct recorded_clocks *recorded, uint32_t id, int64_t first_time);
+void infer_wall_time(struct source *source, int64_t first_time);
+void relate_as_recorded(struct recorded_clocks *recorded, uint32_t id);
 void recorded_clocks_deinit(struct recorded_clocks *recorded);
 
-bool offset_is_for(const struct offset_by_hand *offset, struct text source_name);
+// Whether the user means this source by `trace`.
+bool names_trace(const char *trace, struct text source_name);
