@@ -13,6 +13,7 @@ from support import TRACE
 
 STAYS = "select ts, dur, tid from sched join thread using (utid)"
 SPANS = "select ts, dur from slice"
+DURATIONS = [f"select dur from {table}" for table in ("slice", "sched")]
 SEEDS = range(6)
 
 
@@ -70,6 +71,16 @@ class Losses(CtfTest):
         self.write_trace(classes.metadata(), stream)
         rules = self.write(b"- {begin: sent, end: got, key: $n}", "r.yaml")
         self.assert_rows(SPANS, [(10, -1), (60, 5)], "--rules", rules, TRACE)
+
+    def test_lttng_counts_a_loss_in_the_packet_before_it(self):
+        """Its ring buffer's client writes `events_discarded` in `client_buffer_end`."""
+        classes = Classes()
+        packets = [([(1, "x_begin")], 0), ([(10, "x_end"), (20, "x_begin")], 2),
+                   ([(90, "x_end")], 2)]
+        stream = b"".join(packet(b"".join(classes.event(*event, vtid=1) for event in events),
+                                 events[0][0], discarded=count) for events, count in packets)
+        self.write_trace(classes.metadata() + b'env { tracer_name = "lttng-ust"; };', stream)
+        self.assert_rows(SPANS, [(1, 9), (20, -1)])
 
     def test_a_stream_of_other_events_ends_nothing(self):
         classes = Classes()
@@ -150,7 +161,7 @@ class RandomRuns(CtfTest):
         for seed in SEEDS:
             yield Run(random.Random(seed), cpus, 0.01 if seed else 0, **options)
 
-    def test_lttng_with_threads_that_move(self):
+    def test_ctf_with_threads_that_move(self):
         for run in self.runs(3):
             self.write_trace(*as_ctf(run))
             self.check(run, TRACE)
@@ -166,6 +177,17 @@ class RandomRuns(CtfTest):
     def test_fxt(self):
         for run in self.runs(1):
             self.check(run, self.write(as_fxt(run)))
+
+    def test_firmware_whose_clock_wraps_and_restarts(self):
+        for run in self.runs(1, step=10 ** 7, has_handlers=True):
+            self.assertGreater(run.ts, 2 ** 33)
+            self.write_trace(*as_ctf(run, is_linux=False, clock_bits=32))
+            self.check(run, TRACE)
+            once = self.tables(DURATIONS)
+            self.write_trace(*as_ctf(run, is_linux=False, clock_bits=32, boots=3))
+            for rows, of_one_boot in zip(self.tables(DURATIONS), once):
+                self.assert_same_rows(rows, of_one_boot * 3)
+            self.check_sums(TRACE)
 
     def test_firmware_and_its_conversions(self):
         for run in self.runs(1, has_handlers=True):

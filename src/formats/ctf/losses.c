@@ -59,13 +59,16 @@ void ctf_heed_counters(struct ctf_stream *s) {
         s->counted = (struct ctf_packet){0};
     if (s->time.sign < SIGN_RESTARTED)
         s->time.sign = sign;
-    if (s->was_damaged || sign == SIGN_RESTARTED || events_lost(s) || packets_lost(s))
+    if (s->was_damaged || sign == SIGN_RESTARTED || packets_lost(s) ||
+        (events_lost(s) && !s->discards_at_ends))
         s->flags |= EVENT_FOLLOWS_GAP;
 }
 
 void ctf_count_losses(struct ctf_stream *s) {
     uint64_t events = events_lost(s), packets = s->was_damaged ? 0 : packets_lost(s);
     int64_t since = s->counted_ts == INT64_MIN ? s->ts : s->counted_ts;
+    if (events && s->discards_at_ends)
+        s->flags |= EVENT_FOLLOWS_GAP;
     s->counted = s->packet;
     s->counted_ts = s->ts;
     s->was_damaged = false;

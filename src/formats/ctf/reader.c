@@ -145,8 +145,15 @@ static void gather_streams(struct ctf_reader *r) {
         uint32_t name = catalog_intern(catalog, text_of(basename(file->input->name)));
         uint32_t source = file->program->source,
                  track = catalog_add(&catalog->tracks, TRACK_SPANS, name, .source = source);
-        *vec_add(&r->streams) =
-            (struct ctf_stream){file, file + 1, track, source, .time.stated = r->request.wrap};
+        // LTTng keeps a full packet open until there is room for the next, and counts as it closes.
+        bool is_lttng =
+            text_starts_with(catalog_text(catalog, catalog->sources.at[source].tracer), "lttng");
+        *vec_add(&r->streams) = (struct ctf_stream){file,
+                                                    file + 1,
+                                                    track,
+                                                    source,
+                                                    .discards_at_ends = is_lttng,
+                                                    .time.stated = r->request.wrap};
     }
 }
 

@@ -54,6 +54,7 @@ struct ctf_ring {
 struct ctf_stream {
     const struct ctf_file *file, *files_end;
     uint32_t track, source;
+    bool discards_at_ends; // of the packets that count it; otherwise before them
     size_t read_size;
     const struct time_range *wanted; // or NULL; packets outside it may be skipped
     struct ctf_run *run;             // gets the events and the diagnostics
