@@ -73,7 +73,7 @@ test-fleet: all $(ENGINES)
 # and so are those that need what qemu-user lacks.
 TRIPLET_arm64 = aarch64-linux-gnu
 TRIPLET_armhf = arm-linux-gnueabihf
-NOT_EMULATED = gen|heap|symbol|unwinding|pprof|view|diff|guides|limits|usage|record.header|sampling
+NOT_EMULATED = gen|heap|symbol|unwinding|pprof|view|diff|guides|limits|usage|record.header|record.strands|sampling|field
 test-arm64 test-armhf: test-%:
 	@scripts/install-packages $*
 	CC=$(TRIPLET_$*)-gcc CXX=$(TRIPLET_$*)-g++ \

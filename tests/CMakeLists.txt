@@ -65,6 +65,14 @@ foreach(suite fxt json_trace ctf ctf2 gen eventheader perf perfetto)
   add_conformance_test(${suite})
 endforeach()
 
+# Its cases link programs with libweft, and with no sanitizer's runtime.
+if(NOT WEFT_SANITIZE)
+  foreach(part recorder readers profiles)
+    add_shared_test(conformance.field_${part} conformance ${Python3_EXECUTABLE} -B
+      ${CMAKE_CURRENT_SOURCE_DIR}/field.py ${SHARED}/conformance/run $<TARGET_FILE:weft_program> ${part}.)
+  endforeach()
+endif()
+
 add_shared_test(cut_corpus corpus ${CMAKE_COMMAND} -E env
   PYTHONPATH=${HELPERS} WEFT=$<TARGET_FILE:weft_program>
   ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/cut_corpus.py ${SHARED}/corpus)

@@ -1,0 +1,52 @@
+"""Runs a part of the field suite, without the cases that this machine cannot run, and names those.
+
+Takes the suite's runner, the weft program, and the start of the cases' names.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+SKIPPED = 77
+PERF = "perf record -Nq -o probe.data -e {} true"
+# What a case needs, as a command that succeeds if that is there.
+NEEDS = [
+    ("root", "setpriv --reuid=65534 true", ["recorder.worker_drops_privileges"]),
+    ("root and namespaces", "unshare -pfm true",
+     ["profiles.pid_namespace", "profiles.mount_namespace"]),
+    ("perf and tracepoints", PERF.format("sched:sched_switch"),
+     ["readers.perf_switches_of_one_process"]),
+    ("perf and the right to sample", PERF.format("cpu-clock"),
+     [f"profiles.{name}" for name in (
+         "perf_threads", "perf_group", "weft_is_killed", "lost_samples_are_in_the_trace",
+         "short_threads", "large_frame", "heap_hooks_do_not_distort", "pid_namespace",
+         "mount_namespace")]),
+    ("jemalloc", "cc -shared -o probe.so -l:libjemalloc.so.2", ["profiles.new_under_jemalloc"]),
+]
+
+
+def is_there(probe):
+    with tempfile.TemporaryDirectory() as folder:
+        return subprocess.run(probe, shell=True, cwd=folder, capture_output=True).returncode == 0
+
+
+def main(runner, weft, prefix):
+    if not (Path(weft).parent.parent / "include/weft").exists():
+        print("Skipped: the suite needs a build folder directly inside the checkout")
+        return SKIPPED
+    skips = []
+    for need, probe, cases in NEEDS:
+        cases = [case for case in cases if case.startswith(prefix)]
+        if cases and not is_there(probe):
+            print(f"Skipped, for want of {need}: {', '.join(cases)}", flush=True)
+            skips += [f"--skip={case}" for case in cases]
+    own = {name: value for name, value in os.environ.items() if not name.startswith("WEFT_")}
+    status = subprocess.run([runner, "--weft", weft, "field", "-k", prefix, *skips],
+                            env=own | {"WEFT_CACHE": "off"}).returncode
+    return status or SKIPPED * bool(skips)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
