@@ -248,6 +248,13 @@ static void count_async_span(struct segment *segment, bool is_begin) {
         ++*shared_word(is_begin ? &volume->header->async_begun : &volume->header->async_ended);
 }
 
+// A reader then knows that a chunk may have times before its first.
+static void note_given_time(struct volume *volume) {
+    _Atomic uint64_t *has_given_times = shared_word(&volume->header->has_given_times);
+    if (!atomic_load_explicit(has_given_times, memory_order_relaxed))
+        *has_given_times = 1;
+}
+
 // A reader of a ring weighs a begin by when it was written.
 static void note_time_written(struct segment *segment, uint64_t now) {
     if (!volume_is_ring(segment->lease.volume))
@@ -298,6 +305,7 @@ static inline bool put_record(struct recording *recording, struct writer *writer
     }
     size_t words = weft_site_words(event->site) + size.words;
     words += event->given_time ? WORDS_OF(struct meta_written) : 0;
+    bool is_in_order = !event->given_time || event->given_time == writer->clock.last;
     uint64_t now = clock_read(&writer->clock);
     bool reserved = has_room(writer, words) && is_checked(segment, now);
     if (!LIKELY(reserved)) {
@@ -309,6 +317,8 @@ static inline bool put_record(struct recording *recording, struct writer *writer
         count_async_span(segment, false);
     if (!reserved)
         return false;
+    if (!is_in_order)
+        note_given_time(segment->lease.volume);
     if (event->given_time && recorded_kind(event) == WEFT_TRACE_ASYNC_BEGIN)
         note_time_written(segment, now);
     if (recorded_kind(event) != WEFT_TRACE_END)

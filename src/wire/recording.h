@@ -47,6 +47,7 @@ struct meta_file {
     // Version 1 ends here.
     uint64_t cuts;                     // times that the recorder lost its file, and started again
     uint64_t async_begun, async_ended; // in a ring: counts of spans, also of those overwritten
+    uint64_t has_given_times;          // 1 once an event has a time that the program gave
 };
 
 // In a stream: what the recordings that it was made from lacked.

@@ -1,5 +1,6 @@
 """What is recorded can be read back, also beyond the sizes of FXT's tables and of a ring."""
 
+import json
 import signal
 
 from everything import EverythingTest
@@ -61,6 +62,17 @@ class Limits(RecordingTest):
     def test_thread_name_outlives_its_chunk(self):
         self.record("renamed_thread", 100, ring="16K")
         self.assert_rows("select name from thread where tid > 0", [("renamed",)])
+
+    def test_spans_that_began_earlier_take_their_place_in_time(self):
+        self.record("queued_jobs", 50000)
+        self.assert_rows("select count(*), count(distinct s.ts), sum(s.ts + s.dur between p.ts and "
+                         "p.ts + p.dur) from slice s join slice p on p.id = s.parent_span",
+                         [(50, 1, 50)])
+        times = [json.loads(line)["ts"]
+                 for line in self.weft("print", "--json", TRACE).stdout.splitlines()]
+        self.assertEqual(times, sorted(times))
+        self.assert_rows("select count(*) from slice where name = 'wait'", [(50,)],
+                         "--from=+1us", "--until=+2us", TRACE)
 
     def test_many_names_made_at_run_time(self):
         self.record("many_names", 40000)

@@ -163,9 +163,10 @@ void chunk_reader_start(struct chunk_reader *r, struct fxt_decoder *d) {
     struct time_window *window = d->request.window;
     r->decoder = d;
     r->pieces = (struct pieces){&STEPS, r};
-    // After a loss, restated spans begin before the first event of their chunk.
+    // After a loss, restated spans begin before the first event of their chunk. So may given times.
     r->has_watermarks = d->recording.layout == LAYOUT_GROWING && !d->recording.header.dropped &&
-                        !d->recording.header.cuts && chunks_are_all_there(&r->chunks) &&
+                        !d->recording.header.cuts && !d->recording.header.has_given_times &&
+                        chunks_are_all_there(&r->chunks) &&
                         !diagnostics_has(&d->catalog->diagnostics, SEVERITY_ERROR) &&
                         d->provider->rate == NS_PER_SECOND;
     chunks_relate(&r->chunks);

@@ -227,6 +227,7 @@ static bool try_snapshot(struct chunks *chunks, struct fxt_decoder *d) {
     size_t missed = copy_up_to(chunks, d, cut, &copied);
     if (d->recording.layout == LAYOUT_GROWING) {
         copy_up_to(chunks, d, cut, &copied); // those that were missed have been appended since
+        header->has_given_times = present_header(chunks, d).has_given_times;
         return true;
     }
     header->async_ended = present_header(chunks, d).async_ended;
@@ -261,6 +262,7 @@ static void scan_file_at_rest(struct chunks *chunks, struct fxt_decoder *d) {
     header->horizon = now.horizon;
     header->async_begun = now.async_begun;
     header->async_ended = now.async_ended;
+    header->has_given_times = now.has_given_times;
     uint64_t at = input_offset(d->request.input), end = present_size(d->request.input);
     while (at < end) {
         struct text start = read_file(chunks, d, at, MIN(HEAD_SIZE, header->chunk_unit));

@@ -85,6 +85,17 @@ static void overlap_with_all(int thread) {
     pthread_barrier_wait(&all_started);
 }
 
+// Each wait began with the first job, many chunks before its macro runs.
+SCENARIO(queued_jobs) {
+    uint64_t queued_at = weft_now();
+    for (long job = 0; job < number_of(args[0]); job++) {
+        TRACE_SCOPED("test", "job");
+        if (job % 1000 == 999) {
+            TRACE_SCOPED("test", "wait", TRACE_SINCE(queued_at + 1));
+        }
+    }
+}
+
 SCENARIO(many_threads) {
     int count = (int)number_of(args[0]);
     pthread_barrier_init(&all_started, NULL, (unsigned)count);
