@@ -176,8 +176,8 @@ static void add_allocations(struct profile *profile, const struct range *r,
                           .details_size = details.count};
     for (struct walk walk = walk_start(r->index, lane, window); walk_next(&walk);) {
         event.stack = walk.cell.label;
-        *(struct heap_change *)detail->data =
-            (struct heap_change){.size = round_clamped(walk.cell.high)};
+        struct heap_change change = {.size = round_clamped(walk.cell.high)};
+        memcpy(detail->data, &change, sizeof change);
         if (walk.cell.start >= window.from)
             profile_add(profile, &event);
     }
