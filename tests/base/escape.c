@@ -7,7 +7,7 @@
 
 #define TEXT(literal) ((struct text){literal, sizeof(literal) - 1})
 
-enum { LAST_CODE_POINT = 0x10ffff, FIRST_SURROGATE = 0xd800, LAST_SURROGATE = 0xdfff };
+enum { LAST_CODE_POINT = 0x10ffff };
 
 static iconv_t to_utf32, to_utf16;
 
