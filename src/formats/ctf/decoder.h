@@ -28,8 +28,7 @@ bool ctf_decode_members(struct ctf_decoder *d, const struct op *op);
 
 // A timestamp of few bits replaces the clock's low bits, which may have wrapped once.
 static inline uint64_t ctf_next_clock(uint64_t clock, uint64_t value, uint64_t mask) {
-    value &= mask;
-    return ((clock & ~mask) | value) + (value < (clock & mask) ? mask + 1 : 0);
+    return clock + ((value - clock) & mask);
 }
 
 // Adds `size` bytes to the details, after which CTF_OVERRUN more may be written.

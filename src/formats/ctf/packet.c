@@ -201,11 +201,6 @@ static inline uint64_t plain_id(const struct plain_header *header, const char *a
     return load_le64(at + header->id_at) & header->id_mask;
 }
 
-static inline uint64_t plain_clock(const struct plain_header *header, const char *at,
-                                   uint64_t clock) {
-    return ctf_next_clock(clock, load_le64(at + header->time_at), header->time_mask);
-}
-
 static ALWAYS_INLINE bool decode_header(struct ctf_stream *s) {
     struct ctf_decoder *d = &s->decoder;
     const struct plain_header *plain = &s->class->plain_header;
@@ -216,7 +211,8 @@ static ALWAYS_INLINE bool decode_header(struct ctf_stream *s) {
                             ctf_decode_scope(d, s->class->scopes[CTF_EVENT_HEADER]), );
     }
     d->role_values[ROLE_EVENT_CLASS] = plain_id(plain, d->bytes + start);
-    d->clock = plain_clock(plain, d->bytes + start, d->clock);
+    d->clock =
+        ctf_next_clock(d->clock, load_le64(d->bytes + start + plain->time_at), plain->time_mask);
     d->at = end;
     return true;
 }
@@ -328,6 +324,7 @@ struct plain_loop {
     const struct event_program *events;
     const struct plain_step *steps;
     const char *end, *to_end;
+    uint64_t shift, usual; // the timekeeper's
 };
 
 // Moves both places on, or gives NULL.
@@ -361,32 +358,31 @@ static NOINLINE void decode_plain_events(struct ctf_stream *s, size_t most) {
         class->plain_header,     buffer_text(&s->packet_fields.details),
         class->events_by_id.at,  class->events_by_id.count,
         s->program->events.at,   s->program->plain_steps.at,
-        d->bytes + d->limit / 8, out->details.at + out->details.capacity};
+        d->bytes + d->limit / 8, out->details.at + out->details.capacity,
+        s->time.now.shift,       s->time.usual};
     const struct event blank = blank_event(s);
     vec_reserve(&out->events, most);
     struct event *event = out->events.at + out->events.count, *end = out->events.at + most;
     const char *at = d->bytes + d->at / 8;
     char *to = out->details.at + out->details.count;
-    const uint64_t shift = s->time.now.shift, usual = s->time.usual;
-    uint64_t clock = s->time.now.last;
     for (; event < end; event++) {
-        uint64_t cycles = plain_clock(&loop.header, at, clock);
+        uint64_t step = (load_le64(at + loop.header.time_at) + loop.shift - event[-1].key) &
+                        loop.header.time_mask;
         *event = blank;
-        event->key = cycles + shift;
+        event->key = event[-1].key + step;
         event->ts = ctf_time_of(class, event->key);
         event->details = (const struct detail *)to;
         const struct event_program *program =
-            likely(cycles - clock < usual) ? take_plain(&loop, &at, &to) : NULL;
+            likely(step < loop.usual) ? take_plain(&loop, &at, &to) : NULL;
         if (!program)
             break;
-        clock = cycles;
         event->class = program->class;
         event->details_size = to - (const char *)event->details;
     }
     out->events.count = event - out->events.at;
     out->details.count = to - out->details.at;
     d->at = (at - d->bytes) * (uint64_t)8;
-    d->clock = s->time.now.last = clock;
+    d->clock = s->time.now.last = event[-1].key - loop.shift;
     s->ts = event[-1].ts;
 }
 
