@@ -10,6 +10,8 @@
 #include "libweft/trace_file.h"
 #include "wire/recording.h"
 
+enum { FIRST_LATER_CRASH = 2 };
+
 bool weft_is_unfinished_recording(int fd) {
     struct {
         uint64_t magic;
@@ -30,22 +32,38 @@ static bool name_crash(char name[PATH_MAX], const char *path, unsigned number) {
     return !out.overflowed;
 }
 
+// Not on the stack, which may be a small one. Only one thread starts tracing at a time.
+static char crashed_path[PATH_MAX], crash_name[PATH_MAX], older_crash_name[PATH_MAX];
+
+static bool has_crash(unsigned number) {
+    name_crash(crash_name, crashed_path, number);
+    return access(crash_name, F_OK) == 0;
+}
+
+// Moves the later crashes from number `from` up to the lowest numbers, so that they stay in order
+// if the user has removed one. Gives the next free number, or 0 with errno set.
+static unsigned close_up_crashes(unsigned from) {
+    unsigned next = FIRST_LATER_CRASH;
+    for (unsigned number = from; number <= KEPT_CRASHES; number++) {
+        if (!has_crash(number))
+            continue;
+        name_crash(older_crash_name, crashed_path, next);
+        if (number != next++ && rename(crash_name, older_crash_name) != 0)
+            return 0;
+    }
+    return next;
+}
+
 int weft_keep_crash(const char *path) {
-    // Not on the stack, which may be a small one. Only one thread starts tracing at a time.
-    static char real[PATH_MAX], name[PATH_MAX], older[PATH_MAX];
-    if (!realpath(path, real)) // a symbolic link stays, and leads to the next run's file
+    if (!realpath(path, crashed_path)) // a symbolic link stays, and leads to the next run's file
         return errno;
-    for (unsigned number = 1; number <= KEPT_CRASHES; number++) {
-        if (!name_crash(name, real, number))
-            return ENAMETOOLONG;
-        if (access(name, F_OK) != 0)
-            return rename(real, name) == 0 ? 0 : errno;
-    }
-    for (unsigned number = 3; number <= KEPT_CRASHES; number++) {
-        name_crash(older, real, number - 1);
-        name_crash(name, real, number);
-        if (rename(name, older) != 0)
-            return errno;
-    }
-    return rename(real, name) == 0 ? 0 : errno;
+    if (!name_crash(crash_name, crashed_path, KEPT_CRASHES))
+        return ENAMETOOLONG;
+    unsigned number = has_crash(1) ? close_up_crashes(FIRST_LATER_CRASH) : 1;
+    if (number > KEPT_CRASHES)
+        number = close_up_crashes(FIRST_LATER_CRASH + 1);
+    if (number == 0)
+        return errno;
+    name_crash(crash_name, crashed_path, number);
+    return rename(crashed_path, crash_name) == 0 ? 0 : errno;
 }

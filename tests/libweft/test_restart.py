@@ -27,6 +27,16 @@ class Restart(RecordingTest):
                     "trace.crash-1.fxt": 1, "trace.crash-2.fxt": 6, "trace.crash-3.fxt": 7,
                     "trace.crash-4.fxt": 8, TRACE: 10})
 
+    def test_crashes_stay_in_order_when_one_is_removed(self):
+        for run in range(1, 6):
+            self.crash(run)
+        (self.folder / "trace.crash-2.fxt").unlink()
+        self.crash(6)
+        self.record("fill", 7)
+        self.assertEqual(self.fills(), {
+            "trace.crash-1.fxt": 1, "trace.crash-2.fxt": 4, "trace.crash-3.fxt": 5,
+            "trace.crash-4.fxt": 6, TRACE: 7})
+
     def test_runs_that_start_at_once(self):
         for _ in range(20):
             self.crash(1)
