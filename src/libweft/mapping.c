@@ -86,6 +86,8 @@ bool weft_mapping_mend(const void *address) {
         atomic_bool *is_lost = mapping->is_lost;
         if (!start || !is_lost || (uintptr_t)address - (uintptr_t)start >= size)
             continue;
+        if (mapping->start != start) // the entry has been reused, and the size may be another's
+            continue;
         *is_lost = true;
         weft_segments_interrupt();
         return weft_detach(start, size);
