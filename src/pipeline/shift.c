@@ -75,6 +75,10 @@ static void choose_shift(struct shifter *s) {
     vec_each (source, &s->catalog->sources)
         if (source->wall_time)
             source->moment = add_clamped(source->moment, s->shift);
+    vec_each (lost, &s->catalog->diagnostics.lost_ranges) {
+        lost->start = add_clamped(lost->start, s->shift);
+        lost->end = add_clamped(lost->end, s->shift);
+    }
     diagnostics_report(&s->catalog->diagnostics, &TIMES_SHIFTED,
                        "the format has no times before 0, so all are written %" PRId64 " ns later",
                        s->shift);

@@ -50,6 +50,8 @@ struct meta_file {
     uint64_t has_given_times;          // 1 once an event has a time that the program gave
 };
 
+enum { RECORDING_START_SIZE = FXT_WORD + sizeof(struct meta_file) }; // with the magic word
+
 // In a stream: what the recordings that it was made from lacked.
 struct meta_origins {
     uint64_t head, name, tag;
@@ -57,6 +59,7 @@ struct meta_origins {
     uint64_t gaps, lost_begins;
     uint64_t still_running; // processes; older files lack it and what follows
     uint64_t lost_open_spans;
+    uint64_t horizon; // the latest of the wrapped rings', in the stream's times; 0 if unknown
 };
 
 struct meta_chunk {

@@ -3,12 +3,14 @@
 import os
 import re
 import signal
+import struct
 
 from recordings import TRACE, RecordingTest
 
 MIB = 1 << 20
 SPAN_SIZE = 32
 LAYOUTS = None, "16M"
+HORIZON_AT = 9 * 8  # the magic word, and eight words of the file metadata record
 WRAPPED_AND_KILLED = {"rings_wrapped", "ends_early", "unfinished_spans"}
 PAGE = os.sysconf("SC_PAGESIZE")
 
@@ -49,6 +51,19 @@ class IdleThreads(SharingTest):
         counts = dict(line.split(",")[:2] for line in lines[1:])
         self.assertEqual(counts.keys(), {"work", "idle"})
         self.assertEqual(int(counts["work"]), self.counts()["work"])
+
+    def test_a_conversion_says_from_when_all_rings_cover_them(self):
+        rings = ["early.fxt", "late.fxt"]
+        for name in rings:
+            self.record("fill", 10000, trace=name, ring="64K")
+        [horizon] = struct.unpack_from("<Q", (self.folder / "late.fxt").read_bytes(), HORIZON_AT)
+        self.weft("convert", *rings, "-o", "joined.fxt")
+        self.weft("convert", "joined.fxt", "-o", "again.fxt")
+        self.weft("convert", "joined.fxt", "--offset", "joined.fxt=5s", "-o", "moved.fxt")
+        for name, offset in ("joined.fxt", 0), ("again.fxt", 0), ("moved.fxt", 5 * 10**9):
+            [since] = re.findall(r"covered with --from (\d+)\.(\d{9})s",
+                                 self.weft("top", name).stderr)
+            self.assertEqual(int("".join(since)), horizon + 1 + offset, name)
 
 
 class AsyncSpans(SharingTest):

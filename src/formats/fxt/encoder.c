@@ -205,12 +205,26 @@ static void write_object(struct fxt_encoder *e, enum fxt_kernel_object kind, int
                           bits_put(FXT_OBJECT_ARGS, e->args));
 }
 
+// 0 unless that of every ring is known.
+static uint64_t latest_horizon(const struct diagnostics *diagnostics) {
+    int64_t latest = 0;
+    uint64_t known = 0;
+    vec_each (range, &diagnostics->lost_ranges) {
+        if (range->diagnostic != &RINGS_WRAPPED)
+            continue;
+        latest = MAX(latest, range->end);
+        known += range->count;
+    }
+    return known == diagnostics_count_of(diagnostics, &RINGS_WRAPPED) ? latest : 0;
+}
+
 static void write_origins(struct fxt_encoder *e) {
     const struct diagnostic *const counted[] = {&ENDS_EARLY,  &RINGS_WRAPPED, &GAPS,
                                                 &LOST_BEGINS, &STILL_RUNNING, &LOST_OPEN_SPANS};
     write_meta_start(e, sizeof(struct meta_origins) / FXT_WORD, META_ORIGINS);
     for (size_t i = 0; i < COUNT_OF(counted); i++)
         write_word(e, diagnostics_count_of(&e->catalog->diagnostics, counted[i]));
+    write_word(e, latest_horizon(&e->catalog->diagnostics));
 }
 
 void fxt_write_wall_clock(struct fxt_encoder *e) {

@@ -96,18 +96,6 @@ static void prescan_ring(struct fxt_reader *r) {
         diagnostics_count(&r->decoder.catalog->diagnostics, &LOST_OPEN_SPANS, open - kept);
 }
 
-// A quiet thread keeps events from long before the horizon, so totals over the whole file mislead.
-static void report_horizon(struct fxt_reader *r) {
-    struct diagnostics *diagnostics = &r->decoder.catalog->diagnostics;
-    uint64_t horizon = r->decoder.recording.header.horizon, covered = horizon + 1;
-    diagnostics_report(diagnostics, &RINGS_WRAPPED,
-                       "%s: the ring has overwritten its oldest events; all threads are covered "
-                       "with --from %" PRIu64 ".%09" PRIu64 "s",
-                       r->in->name, covered / NS_PER_SECOND, covered % NS_PER_SECOND);
-    diagnostics_mark(diagnostics, (struct lost_range){&RINGS_WRAPPED, r->decoder.request.source, 0,
-                                                      INT64_MIN, (int64_t)horizon, 1});
-}
-
 static bool start_chunks(struct fxt_reader *r, struct error *err) {
     const struct recording *recording = &r->decoder.recording;
     if (!chunks_find(&r->chunked.chunks, &r->decoder, err))
@@ -116,7 +104,8 @@ static bool start_chunks(struct fxt_reader *r, struct error *err) {
         prescan_ring(r);
     describe(r);
     if (recording->header.horizon)
-        report_horizon(r);
+        recording_report_horizon(&r->decoder, "the ring has overwritten its oldest events",
+                                 recording->header.horizon, 1);
     if (recording->header.cuts)
         diagnostics_report(&r->decoder.catalog->diagnostics, &GAPS,
                            "%s: the program's file was truncated or could not be written, so its "

@@ -1,5 +1,7 @@
 #include "formats/fxt/recording.h"
 
+#include <inttypes.h>
+
 #include "formats/fxt/decoder.h"
 #include "formats/fxt/ring.h"
 
@@ -67,6 +69,19 @@ static void decode_file(struct fxt_decoder *d, struct cursor *c) {
     }
 }
 
+// A quiet thread keeps events from long before the horizon, so totals over the whole file mislead.
+void recording_report_horizon(struct fxt_decoder *d, const char *what, uint64_t horizon,
+                              uint64_t rings) {
+    struct diagnostics *diagnostics = &d->catalog->diagnostics;
+    uint64_t covered = horizon + 1;
+    diagnostics_report(diagnostics, &RINGS_WRAPPED,
+                       "%s: %s; all threads are covered with --from %" PRIu64 ".%09" PRIu64 "s",
+                       d->request.input->name, what, covered / NS_PER_SECOND,
+                       covered % NS_PER_SECOND);
+    diagnostics_mark(diagnostics, (struct lost_range){&RINGS_WRAPPED, d->request.source, 0,
+                                                      INT64_MIN, (int64_t)horizon, rings});
+}
+
 static void decode_origins(struct fxt_decoder *d, struct cursor *c) {
     struct meta_origins meta;
     struct diagnostics *diagnostics = &d->catalog->diagnostics;
@@ -74,14 +89,16 @@ static void decode_origins(struct fxt_decoder *d, struct cursor *c) {
         return;
     diagnostics_count(diagnostics, &STILL_RUNNING, cursor_left(c) ? cursor_le64(c) : 0);
     diagnostics_count(diagnostics, &LOST_OPEN_SPANS, cursor_left(c) ? cursor_le64(c) : 0);
+    uint64_t horizon = cursor_left(c) ? cursor_le64(c) & INT64_MAX : 0;
     if (meta.unfinished)
         diagnostics_report(diagnostics, &ENDS_EARLY,
                            "%s: made from a recording that was not finished",
                            d->request.input->name);
-    if (meta.wrapped)
-        diagnostics_report(diagnostics, &RINGS_WRAPPED,
-                           "%s: made from a ring that had overwritten its oldest events",
-                           d->request.input->name);
+    const char *wrapped = "made from a ring that had overwritten its oldest events";
+    if (meta.wrapped && horizon)
+        recording_report_horizon(d, wrapped, horizon, meta.wrapped);
+    else if (meta.wrapped)
+        diagnostics_report(diagnostics, &RINGS_WRAPPED, "%s: %s", d->request.input->name, wrapped);
     diagnostics_count(diagnostics, &ENDS_EARLY, MAX(meta.unfinished, 1) - 1);
     diagnostics_count(diagnostics, &RINGS_WRAPPED, MAX(meta.wrapped, 1) - 1);
     diagnostics_count(diagnostics, &GAPS, meta.gaps);

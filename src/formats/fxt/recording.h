@@ -83,6 +83,10 @@ enum meta_tag meta_tag_of(struct text record);
 // Copies a metadata record's words, in the CPU's byte order. Those that the record lacks are 0.
 void meta_load(void *meta, size_t size, struct text record);
 
+// Says that so many rings have wrapped, and from when they cover all threads.
+void recording_report_horizon(struct fxt_decoder *d, const char *what, uint64_t horizon,
+                              uint64_t rings);
+
 // False if the blob is not a metadata record.
 bool recording_decode_meta(struct fxt_decoder *d, struct cursor *c);
 // Call this before the first event that follows a gap.
