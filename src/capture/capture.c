@@ -93,6 +93,7 @@ struct outcome capture_run(const struct capture *c, struct parts *parts, struct 
     SCOPED(child_deinit) struct child child = {c->program, c->waits, {parts->folder}};
     struct outcome outcome = {.ending = run(c, &child, parts, err)};
     outcome.survivors = child.survivors.count;
+    outcome.dropped = part_server_count_dropped(&child.server);
     vec_each (survivor, &child.survivors)
         outcome.unfinished += is_unfinished(c, survivor);
     name_survivors(c, &child.survivors);
@@ -113,6 +114,8 @@ bool capture_check(const struct capture *c, const struct parts *parts, struct ou
         return true;
     if (outcome.unfinished)
         c->note("%s has recorded nothing yet", name);
+    else if (outcome.dropped)
+        c->note("%s could not make its recording", name);
     else if (!c->has_heap && outcome.ending != W_EXITCODE(EXIT_NOT_FOUND, 0)) // as the loader exits
         c->note("%s recorded nothing: is it linked with libweft?", name);
     return false;

@@ -4,12 +4,14 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "wire/part_server.h"
+#include "wire/recording.h"
 
 enum { CALLERS_PLACE, SOCKET_PLACE, FIRST_CONNECTION };
 enum { MOST_CONNECTIONS = 64 }; // others wait in the socket's backlog
@@ -51,6 +53,27 @@ static int open_part(struct part_server *s, const struct process_status *peer, c
     return -1;
 }
 
+// It is in memory, since the disk may be what is full. Sets errno if it gives -1.
+static int open_tally(struct part_server *s) {
+    if (!s->tally) {
+        SCOPED(close_descriptor)
+        int fd = memfd_create("weft-tally", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+        if (fd < 0 || ftruncate(fd, RECORDING_START_SIZE) != 0 ||
+            fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
+            return -1;
+        int kept = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        s->tally = MAX(kept, 0);
+    }
+    return s->tally ? fcntl(s->tally, F_DUPFD_CLOEXEC, 0) : -1;
+}
+
+uint64_t part_server_count_dropped(const struct part_server *s) {
+    uint64_t count = 0;
+    if (s->tally)
+        read_at(s->tally, &count, sizeof count, FXT_WORD + offsetof(struct meta_file, dropped));
+    return count;
+}
+
 static void send_reply(int link, int fd, int error) {
     struct part_reply reply = {.error = error};
     struct msghdr message = part_reply_message(&reply);
@@ -70,9 +93,10 @@ static void answer(struct part_server *s, int link, const struct process_status 
         return;
     request[size] = '\0';
     const char *path = request + 1;
-    if ((*request != PART_CREATE && *request != PART_REOPEN) || !is_named_for(s, peer, path))
+    if (*request < PART_CREATE || *request > PART_TALLY || !is_named_for(s, peer, path))
         return;
-    SCOPED(close_descriptor) int fd = open_part(s, peer, path, *request);
+    SCOPED(close_descriptor)
+    int fd = *request == PART_TALLY ? open_tally(s) : open_part(s, peer, path, *request);
     send_reply(link, fd, fd < 0 ? errno : 0);
 }
 
@@ -136,6 +160,8 @@ void part_server_poll(struct part_server *s, const struct family *family, int fd
 void part_server_deinit(struct part_server *s) {
     for (size_t place = SOCKET_PLACE; place < s->watched.count; place++)
         close(s->watched.at[place].fd);
+    if (s->tally)
+        close(s->tally);
     vec_deinit(&s->watched);
     vec_deinit(&s->peers);
     map_deinit(&s->makers);

@@ -16,10 +16,13 @@ struct part_server {
     VEC(struct pollfd) watched;
     VEC(struct process_status) peers; // in step with those
     struct map makers;                // pids, by the device and inode of what was made for them
+    int tally;                        // a descriptor, or 0 until one is asked for
 };
 
 // Names the socket in the environment. Gives 0 or an errno value.
 int part_server_listen(struct part_server *server);
 // Waits until a request comes, or `fd` can be read, or the time is up; -1 ms is for ever.
 void part_server_poll(struct part_server *server, const struct family *family, int fd, int ms);
+// The events of the descendants that could not make their files.
+uint64_t part_server_count_dropped(const struct part_server *server);
 void part_server_deinit(struct part_server *server);

@@ -18,21 +18,22 @@ static int status_of(const struct error *err) {
 
 // With no format, the output is perf's own file.
 static int write_output(const struct parts *parts, const char *output, const struct format *format,
-                        size_t unfinished) {
+                        struct outcome outcome) {
     SCOPED(reading_deinit) struct reading reading = {0};
     SCOPED(diagnostics_deinit) struct diagnostics losses = {0};
     if (!format) {
         parts_move_perf_file(parts, output, &reading.err);
         return status_of(&reading.err);
     }
-    if (!unfinished && parts_move_lone_recording(parts, &losses)) {
+    if (!outcome.unfinished && !outcome.dropped && parts_move_lone_recording(parts, &losses)) {
         complain_of_diagnostics(&losses, true);
         return EXIT_WHOLE;
     }
     *vec_add(&reading.paths) = parts->folder;
     reading.pipeline.modules.is_recorded_here = true;
     reading.pipeline.modules.stand_ins = &parts->stand_ins;
-    reading.pipeline.still_running = unfinished;
+    reading.pipeline.still_running = outcome.unfinished;
+    reading.pipeline.dropped = outcome.dropped;
     return convert_traces(&reading, format, output);
 }
 
@@ -48,10 +49,10 @@ static void clean_up(const struct capture *capture, const struct parts *parts,
 }
 
 static int join(const struct parts *parts, const char *output, const struct format *format,
-                size_t unfinished) {
+                struct outcome outcome) {
     SCOPED(free_string) char *kept = format_string("the recordings are kept in %s", parts->folder);
     set_last_words(kept);
-    int status = write_output(parts, output, format, unfinished);
+    int status = write_output(parts, output, format, outcome);
     set_last_words(NULL);
     if (status != EXIT_WHOLE)
         complain("%s", kept);
@@ -70,7 +71,7 @@ static int record(const struct capture *capture, const char *output, const struc
     int status = status_of(&err);
     bool has_parts = !err.failed && capture_check(capture, &parts, outcome);
     if (!err.failed)
-        status = has_parts ? join(&parts, output, format, outcome.unfinished) : EXIT_UNUSABLE;
+        status = has_parts ? join(&parts, output, format, outcome) : EXIT_UNUSABLE;
     if (!has_parts || status == EXIT_WHOLE)
         clean_up(capture, &parts, outcome);
     return outcome.ending ? follow_child(outcome.ending) : status;

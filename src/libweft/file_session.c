@@ -96,7 +96,8 @@ int weft_file_session_open(const char *path, uint64_t ring_size, bool may_replac
     if (error)
         return error;
     error = weft_recording_open(recording_of(*out), may_replace);
-    if (error)
-        file_release(*out, false);
+    if (!error || weft_recording_do_without_file(recording_of(*out), error))
+        return 0;
+    file_release(*out, false);
     return error;
 }

@@ -46,8 +46,7 @@ static bool connect_to_part_server(int link) {
            peer.uid == part_server.user;
 }
 
-static bool send_part_request(int link, const char *path, int flags) {
-    char request = flags & O_CREAT ? PART_CREATE : PART_REOPEN;
+static bool send_part_request(int link, char request, const char *path) {
     struct iovec data[] = {{&request, sizeof request}, {(char *)path, strlen(path)}};
     struct msghdr message = {.msg_iov = data, .msg_iovlen = sizeof data / sizeof *data};
     return sendmsg(link, &message, MSG_NOSIGNAL) > 0;
@@ -72,16 +71,25 @@ static int receive_part(int link, int *error) {
     return fd;
 }
 
-int weft_open_part(const char *path, int flags) {
-    int fd = weft_open_descriptor(path, flags), error = errno;
-    if (fd >= 0 || error == EEXIST || part_server.size == 0)
-        return fd;
+static int ask_part_server(enum part_request request, const char *path, int error) {
+    int fd = -1;
     int link = weft_avoid_standard_streams(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
     if (link >= 0) {
-        if (connect_to_part_server(link) && send_part_request(link, path, flags))
+        if (connect_to_part_server(link) && send_part_request(link, (char)request, path))
             fd = receive_part(link, &error);
         close(link);
     }
     errno = error;
     return weft_avoid_standard_streams(fd);
+}
+
+int weft_open_part(const char *path, int flags) {
+    int fd = weft_open_descriptor(path, flags);
+    if (fd >= 0 || errno == EEXIST || part_server.size == 0)
+        return fd;
+    return ask_part_server(flags & O_CREAT ? PART_CREATE : PART_REOPEN, path, errno);
+}
+
+int weft_open_part_tally(const char *path) {
+    return part_server.size ? ask_part_server(PART_TALLY, path, 0) : -1;
 }

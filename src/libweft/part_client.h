@@ -8,3 +8,6 @@ void weft_part_client_init(void);
 // As weft_open_descriptor, for O_RDWR alone or with O_CREAT. Safe in a signal handler. If weft does
 // not help, errno says why the process could not open the file itself.
 int weft_open_part(const char *path, int flags);
+
+// What to count lost events in, if weft wants a file at this path and it cannot be made. Or -1.
+int weft_open_part_tally(const char *path);

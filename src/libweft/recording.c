@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "libweft/faults.h"
+#include "libweft/part_client.h"
 #include "libweft/writer.h"
 #include "wire/sizes.h"
 
@@ -33,7 +34,7 @@ int weft_recording_init(struct recording *recording, const char *pattern, uint64
 static void open_tally(struct recording *recording) {
     int fd = weft_file_open_again(&recording->file);
     struct mapping *mapping = weft_mapping_open(&tally_is_lost, fd >= 0 ? fd : recording->file.fd,
-                                                0, FXT_WORD + sizeof(struct meta_file));
+                                                0, RECORDING_START_SIZE);
     if (fd >= 0)
         close(fd);
     weft_mapping_close(recording->own.mapping, false);
@@ -76,6 +77,20 @@ void weft_warn_unwritable(const char *path, int error) {
 
 static bool is_first_warning(struct recording *recording) {
     return !atomic_exchange(&recording->has_warned, true);
+}
+
+bool weft_recording_do_without_file(struct recording *recording, int error) {
+    int fd = weft_open_part_tally(recording->file.path);
+    if (fd < 0)
+        return false;
+    recording->inherited.mapping = weft_mapping_open(&tally_is_lost, fd, 0, RECORDING_START_SIZE);
+    close(fd);
+    if (!recording->inherited.mapping)
+        return false;
+    recording->open_at = weft_kernel_time(CLOCK_BOOTTIME) + OPEN_DELAY;
+    recording->has_warned = true;
+    weft_warn_unwritable(recording->file.path, error);
+    return true;
 }
 
 // ---- Volumes ----

@@ -35,6 +35,10 @@ struct recording {
 int weft_recording_init(struct recording *recording, const char *pattern, uint64_t ring_size);
 int weft_recording_open(struct recording *recording, bool may_replace);
 
+// After a failure to open. Under `weft record` the recording can go on without a file, as a forked
+// child's does, and count its losses with weft. Returns whether it does.
+bool weft_recording_do_without_file(struct recording *recording, int error);
+
 // For a forked child, before it lets go of its parent's recording.
 void weft_recording_inherit(struct recording *child, struct recording *parent);
 

@@ -68,6 +68,7 @@ struct reader *pipeline_open(struct pipeline *p, const struct consumer *consumer
     catalog_deinit(&p->catalog);
     catalog_init(&p->catalog);
     diagnostics_count(&p->catalog.diagnostics, &STILL_RUNNING, p->still_running);
+    diagnostics_count(&p->catalog.diagnostics, &EVENTS_DROPPED, p->dropped);
     p->window = time_window_of(p->selection.from, p->selection.until);
     p->window.needs_history = course.has_rules || course.has_nesting;
     struct filter_options filter = {&p->selection, &p->window, consumer->cuts_spans,

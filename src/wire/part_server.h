@@ -17,7 +17,9 @@
 // trace, even a forked one that has no file yet.
 #define TRACING_MARK "weft-tracing"
 
-enum part_request { PART_CREATE = 1, PART_REOPEN = 2 };
+// The third is for a process that cannot make the file. It gets memory that is laid out as the
+// start of a recording, with a boot time of 0, and adds to the count of dropped events there.
+enum part_request { PART_CREATE = 1, PART_REOPEN = 2, PART_TALLY = 3 };
 
 // Gives the size of the address, or 0 if the name is too long.
 static inline socklen_t part_server_address(const char *name, struct sockaddr_un *address) {

@@ -122,12 +122,30 @@ class OtherUsers(DescendantsTest):
         self.assertIn(b"Permission denied", errors)
 
 
+class NoFile(DescendantsTest):
+    def test_the_events_of_a_program_and_of_its_fork_are_counted(self):
+        script = '"$0" instant one; ulimit -f 0; "$0" worker serve'
+        for output in OUT, "trace.pftrace":
+            result = self.weft("record", "-o", output, "sh", "-c", script, SCENARIO)
+            self.assertIn("File too large", result.stderr)
+            # The master's span and 100 requests, each with a begin and an end.
+            self.assert_rows("select value from stats where name = 'events_dropped'", [(202,)],
+                             output)
+            self.weft("info", "--strict", output, status=PARTIAL)
+
+    def test_when_nothing_else_is_recorded(self):
+        result = self.weft("record", "sh", "-c", 'ulimit -f 0; "$0" instant one', SCENARIO,
+                           status=UNUSABLE)
+        self.assertIn("could not make its recording", result.stderr)
+
+
 class Requests(DescendantsTest):
     def test_a_descendant_gets_only_parts_of_its_own(self):
         requests = {"\1{folder}/{pid}.x": "0", "\2{folder}/{pid}.x": "0",
                     "\2{folder}/1.x": "None", "\1{folder}/{pid}0.x": "None",
                     "\1{folder}/{pid}./../../out": "None", "\1{folder}/../{pid}.x": "None",
-                    "\3{folder}/{pid}.y": "None", "\1": "None"}
+                    "\3{folder}/{pid}.y": "0", "\3{folder}/1.y": "None",
+                    "\4{folder}/{pid}.y": "None", "\1": "None"}
         result = self.weft("record", sys.executable, "-c", ASK, *requests, status=UNUSABLE)
         self.assertEqual(result.stdout.decode().split(), list(requests.values()))
         self.assertEqual((len(self.files()), len(list(self.parts().iterdir()))), (1, 1))
