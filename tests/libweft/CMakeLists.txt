@@ -69,6 +69,8 @@ add_executable(record_plugin_host scenarios/plugin_host.c)
 target_include_directories(record_plugin_host PRIVATE .)
 target_link_libraries(record_plugin_host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
+add_library(record_slow_reader MODULE scenarios/slow_reader.c)
+
 add_executable(record_profiled scenarios/profiled.c)
 target_compile_options(record_profiled PRIVATE -O2 -g -fomit-frame-pointer)
 target_link_libraries(record_profiled PRIVATE weft::weft)
@@ -83,6 +85,7 @@ set(PROGRAMS
   WEFT=$<TARGET_FILE:weft_program>
   SCENARIO=$<TARGET_FILE:record_scenario>
   EXAMPLE_SERVER=$<TARGET_FILE:example_server>
+  SLOW_READER=$<TARGET_FILE:record_slow_reader>
   PLUGIN=$<TARGET_FILE:record_plugin>
   PLUGIN_HOST=$<TARGET_FILE:record_plugin_host>
   PLUGIN_WITH_LIBRARY=$<TARGET_FILE:record_plugin_with_library>)

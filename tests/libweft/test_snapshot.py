@@ -1,15 +1,19 @@
 """weft convert takes a snapshot of a recording that is still being written."""
 
+import fcntl
 import os
 import signal
+import struct
+import subprocess
 import time
 
-from recordings import TRACE
+from recordings import TRACE, WEFT, environment
 from steps import BUSY_THREADS, EVENTS_PER_STEP, StepsTest
 
 ENDLESS = 1 << 31
 PADDING = 800
 SNAPSHOT = "snapshot.fxt"
+HORIZON_AT = 9 * 8  # the magic word, and eight words of the file metadata record
 
 
 class Snapshot(StepsTest):
@@ -51,6 +55,24 @@ class Snapshot(StepsTest):
         self.weft("convert", TRACE, "-o", SNAPSHOT)
         kept = self.check_at_rest(SNAPSHOT, self.acknowledged(), True, BUSY_THREADS)
         self.assertGreater(kept, 1000)
+
+    def test_ring_that_comes_round_when_most_is_copied(self):
+        self.record("open_async_spans", 30, 100000, ring="1M", status=-signal.SIGKILL)
+        variables = environment(trace=None) | {
+            "LD_PRELOAD": os.environ["SLOW_READER"], "STOP_AT": "200",  # of 255 chunks
+            "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        with open(self.folder / TRACE, "r+b") as ring:
+            fcntl.flock(ring, fcntl.LOCK_EX)  # as the recorder does
+            with subprocess.Popen([WEFT, "convert", TRACE, "-o", SNAPSHOT], cwd=self.folder,
+                                  env=variables, stderr=subprocess.DEVNULL) as reader:
+                state = os.waitid(os.P_PID, reader.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+                if state.si_code != os.CLD_STOPPED:
+                    self.skipTest("nothing can be preloaded into weft")
+                os.pwrite(ring.fileno(), struct.pack("<Q", 1 << 62), HORIZON_AT)
+                reader.send_signal(signal.SIGCONT)
+        self.assertEqual(reader.returncode, 0)
+        self.assertEqual(self.counts(SNAPSHOT).get("open"), 30)
+        self.assertNotIn("open_spans_lost", self.stats(SNAPSHOT))
 
     def test_growing_file(self):
         self.start_steps(5000, 5000, ring=None)

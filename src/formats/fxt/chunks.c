@@ -148,10 +148,11 @@ static struct meta_file present_header(struct chunks *chunks, struct fxt_decoder
 
 // ---- A file that is still being written ----
 
-typedef VEC(struct chunk) chunk_list;
-
+// By closing time, since a chunk that is taken up again has an old number and new records.
 static int compare_newest_first(const void *left, const void *right, void *unused) {
     const struct chunk *a = left, *b = right;
+    if (a->closed != b->closed)
+        return COMPARE(b->closed ?: UINT64_MAX, a->closed ?: UINT64_MAX);
     return a->sequence != b->sequence ? COMPARE(b->sequence, a->sequence)
                                       : compare_chunks(a, b, unused);
 }
@@ -169,7 +170,8 @@ static chunk_list list_places(struct chunks *chunks, struct fxt_decoder *d) {
     for (uint64_t at = d->recording.header.first_chunk; at < end;) {
         struct meta_chunk meta = meta_at(d, at);
         if (meta.sequence)
-            *vec_add(&places) = (struct chunk){meta.sequence, at, .size = meta.size};
+            *vec_add(&places) =
+                (struct chunk){meta.sequence, at, .size = meta.size, .closed = meta.closed};
         at += meta.size ?: pass_blanks(chunks, d, at);
     }
     vec_sort(&places, compare_newest_first, NULL);
@@ -188,7 +190,8 @@ static bool copy_live_chunk(struct chunks *chunks, struct fxt_decoder *d, struct
     uint64_t horizon_now = 0;
     read_at(chunks->fd, &horizon_now, FXT_WORD, FXT_WORD + offsetof(struct meta_file, horizon));
     if (meta.sequence != place.sequence || !is_current(meta, le64toh(horizon_now))) {
-        *horizon = le64toh(horizon_now);
+        // The file's horizon may by now be past all that has been copied, which is still whole.
+        *horizon = MAX(*horizon, place.closed ?: le64toh(horizon_now));
         return false;
     }
     add_chunk(chunks, d, place, copy, false);
@@ -220,7 +223,9 @@ static bool try_snapshot(struct chunks *chunks, struct fxt_decoder *d) {
     struct meta_file *header = &d->recording.header;
     header->async_begun = present_header(chunks, d).async_begun;
     chunk_list places = list_places(chunks, d);
-    uint64_t cut = places.count ? places.at->sequence : 0;
+    uint64_t cut = 0;
+    vec_each (place, &places)
+        cut = MAX(cut, place->sequence);
     vec_deinit(&places);
     chunks->list.count = 0;
     SCOPED(map_deinit) struct map copied = {0};
@@ -232,6 +237,25 @@ static bool try_snapshot(struct chunks *chunks, struct fxt_decoder *d) {
     }
     header->async_ended = present_header(chunks, d).async_ended;
     return missed <= chunks->list.count;
+}
+
+// If the ring outruns every attempt, this keeps the one that caught the most chunks.
+static void take_snapshot(struct chunks *chunks, struct fxt_decoder *d) {
+    chunk_list best = {0};
+    struct meta_file best_header = {0};
+    for (int attempt = 0; attempt < SNAPSHOT_ATTEMPTS; attempt++) {
+        if (try_snapshot(chunks, d))
+            return vec_deinit(&best);
+        if (chunks->list.count < best.count)
+            continue;
+        vec_deinit(&best);
+        best = chunks->list;
+        chunks->list = (chunk_list){0};
+        best_header = d->recording.header;
+    }
+    vec_deinit(&chunks->list);
+    chunks->list = best;
+    d->recording.header = best_header;
 }
 
 static bool has_writer(const struct input *in) {
@@ -280,10 +304,10 @@ static void scan_file_at_rest(struct chunks *chunks, struct fxt_decoder *d) {
 static void scan_file(struct chunks *chunks, struct fxt_decoder *d) {
     chunks->is_live = has_writer(d->request.input);
     chunks->fd = d->request.input->fd;
-    if (!chunks->is_live)
-        return scan_file_at_rest(chunks, d);
-    for (int attempt = 1; !try_snapshot(chunks, d) && attempt < SNAPSHOT_ATTEMPTS; attempt++)
-        spool_deinit(&chunks->copies);
+    if (chunks->is_live)
+        take_snapshot(chunks, d);
+    else
+        scan_file_at_rest(chunks, d);
 }
 
 static void scan_stream(struct chunks *chunks, struct fxt_decoder *d) {

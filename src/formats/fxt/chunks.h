@@ -14,6 +14,7 @@ struct chunk {
     uint64_t offset; // in the file
     uint64_t copy;   // in the spool, with `is_copied`
     size_t size;
+    uint64_t closed;    // in a live ring, as it was when the chunk was listed
     uint64_t writer;    // of its first segment
     int64_t first_time; // INT64_MAX if it has no events
     bool is_copied;
@@ -23,8 +24,10 @@ struct chunk {
     int64_t watermark; // the first time in it and in all later chunks
 };
 
+typedef VEC(struct chunk) chunk_list;
+
 struct chunks {
-    VEC(struct chunk) list;
+    chunk_list list;
     bool is_live;
     uint64_t cut_at;      // where the file ends, if that is inside a chunk
     bool is_in_damage;    // while they are being found
