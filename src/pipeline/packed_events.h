@@ -6,11 +6,10 @@
 #include "model/event.h"
 
 // They take less room than they do unpacked. Their details are left to pack_words.
-char *pack_events(char *to, const struct event *events, size_t count);
+char *pack_events(char *at, const struct event *events, size_t count);
 // Their details follow each other from `details` on.
-const char *unpack_events(const char *from, struct event *events, size_t count,
-                          const char *details);
+const char *unpack_events(const char *at, struct event *events, size_t count, const char *details);
 
 // Each takes at most a byte more than it does unpacked.
-char *pack_words(char *to, const char *words, size_t count);
-const char *unpack_words(const char *from, char *words, size_t count);
+char *pack_words(char *at, const char *words, size_t count);
+const char *unpack_words(const char *at, char *words, size_t count);

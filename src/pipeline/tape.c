@@ -57,7 +57,7 @@ static void check_and_copy_details(struct tape *tape, const struct event *event,
     struct buffer *details = &tape->block.details;
     size_t ids_size =
         tape->broken & PROMISE_NO_LINKS ? SIZE_MAX : detail_footprint(sizeof(struct span_ids));
-    uintptr_t start = 0, next = 0;
+    uintptr_t start = (uintptr_t)event->details, next = start;
     for (; event < end; event++) {
         uint64_t *last = vec_slot(&tape->last_times, event->track),
                  ts = (uint64_t)event->ts - INT64_MIN;

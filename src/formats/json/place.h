@@ -9,6 +9,6 @@ struct text_place {
 
 #define FIRST_PLACE ((struct text_place){1, 1})
 
-struct text_place place_after(struct text_place start, struct text text);
+struct text_place place_after(struct text_place place, struct text text);
 // The same, for text that would end at `extent` if it started at the first place.
 struct text_place place_moved(struct text_place start, struct text_place extent);
