@@ -10,9 +10,13 @@ static const struct diagnostic TIMES_SHIFTED = {
 
 enum { NS_PER_US = 1000 };
 
+// Only damage gives an earlier time, and to make room for it would push the sound ones off the end.
+static const int64_t EARLIEST_CREDIBLE = INT64_MIN / 2;
+
 static int64_t earliest_of(const struct batch *batch, int64_t earliest) {
     vec_each (event, &batch->events)
-        if (unlikely(event->ts < earliest) && !(event->flags & EVENT_TIMELESS))
+        if (unlikely(event->ts < earliest) && event->ts >= EARLIEST_CREDIBLE &&
+            !(event->flags & EVENT_TIMELESS))
             earliest = event->ts;
     return earliest;
 }

@@ -26,7 +26,7 @@ static const struct {
 
 static const struct diagnostic TRACK_DETAILS = LOSS(
     "track_details", "units and parents of tracks, and command lines and parents of processes");
-// Left only where a damaged file broke its promise of order (shift.h).
+// Left only where a damaged file broke its promise of order, or has absurd times (shift.c).
 static const struct diagnostic NEGATIVE_TIMES = {"negative_times", SEVERITY_DATA_LOSS,
                                                  "times before 0, which are written as 0"};
 

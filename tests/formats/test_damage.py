@@ -112,11 +112,14 @@ class Mutations(WeftTest):
                                 "select * from sched; select * from flow; select * from stats"])
 
     def run_each_command(self, folder):
-        self.write(fxt.trace(fxt.instant(1, "the sound file", on=(70, 71))), f"{folder}/sound")
+        self.write(fxt.trace(fxt.complete(1, 5001, "the sound file", on=(70, 71))),
+                   f"{folder}/sound")
         for command in self.COMMANDS:
             with self.subTest(command):
                 self.weft(*command, folder, status=PARTIAL)
-        self.assert_rows("select ts from slice where name = 'the sound file'", [(1,)], "out.fxt")
+        # A damaged time of day may put a file before 0, and then all are written later.
+        self.assert_rows("select dur from slice where name = 'the sound file'", [(5000,)],
+                         "out.fxt")
 
     def test_one_file_at_a_time(self):
         for seed in range(160):
