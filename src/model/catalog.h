@@ -146,6 +146,7 @@ struct mapping {
     struct file_identity { // zeroed unless it was recorded in place of a build id
         uint32_t major, minor;
         uint64_t inode, generation;
+        int64_t mapped_at; // by the recorder's clock; 0 if it is not known
     } file;
 };
 

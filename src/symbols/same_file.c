@@ -4,6 +4,7 @@
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
+#include <time.h>
 
 #include "base/stamps.h"
 #include "symbols/elf_file.h"
@@ -26,12 +27,30 @@ static int64_t last_written(const struct catalog *catalog, const struct source *
     return trace.failure ? INT64_MAX : trace.modified;
 }
 
+static int64_t read_clock(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+// A trace's own file says nothing once it is copied or piped, but perf's clocks count from the
+// boot. Taking an earlier boot for this one only makes the bound later. The slack is for their
+// drift.
+static int64_t latest_time_of_day(int64_t since_boot) {
+    enum { SLACK_SECONDS = 2, SLACK_SHARE = 1000 };
+    int64_t boot = read_clock(CLOCK_REALTIME) - read_clock(CLOCK_MONOTONIC);
+    return add_clamped(since_boot, boot + SLACK_SECONDS * NS_PER_SECOND + since_boot / SLACK_SHARE);
+}
+
 static bool is_same_for(const struct catalog *catalog, const struct mapping *mapping,
                         const struct source *source) {
     const char *path = catalog_text(catalog, mapping->name).at;
     const struct file_identity *recorded = &mapping->file;
     struct stamp file = stamp_of(AT_FDCWD, path);
     if (file.failure)
+        return false;
+    if (recorded->mapped_at > 0 && is_of_this_machine(catalog, source) &&
+        file.modified > latest_time_of_day(recorded->mapped_at))
         return false;
     if (!recorded->inode)
         return is_of_this_machine(catalog, source) &&

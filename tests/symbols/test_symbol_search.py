@@ -4,6 +4,7 @@ import ctypes.util
 import os
 import random
 import shutil
+import time
 
 from perf_builder import Perf
 from support import TRACE, environment
@@ -70,6 +71,22 @@ class Search(SymbolTest):
         program = self.record(build_id=b"")
         program.write_bytes(self.build(name="other", source=OTHER_SOURCE).read_bytes())
         self.assertEqual(self.stacks(), {})
+
+    def test_a_copy_of_the_trace_does_not_vouch_for_a_file_that_was_overwritten(self):
+        program, here, perf = self.build(), os.uname(), Perf()
+        offset, address, size = self.code_segment(program)
+        status, now = program.stat(), time.monotonic_ns()
+        perf.mmap_of_inode(now, 1, address, size, offset, program, status.st_dev, status.st_ino)
+        perf.sample(perf.event(), now + 1, chain=[self.functions(program)["outer"].start])
+        features = {3: perf.sized("I", here.nodename.encode()),
+                    4: perf.sized("I", here.release.encode())}
+        perf.features = lambda: features
+        self.write(perf.file())
+        self.assertEqual(list(self.names().values()), ["outer"])
+        next_year = time.time() + 365 * 24 * 3600
+        os.utime(program, (next_year, next_year))
+        os.utime(self.folder / TRACE, (next_year + 1, next_year + 1))
+        self.assertEqual(self.names(), {})
 
     def test_with_only_a_path_the_trace_must_be_of_this_machine(self):
         program, here = self.build(), os.uname()

@@ -190,7 +190,7 @@ void perf_take_comm(struct perf_decoder *d, const struct perf_record *record,
                     struct perf_cursor *c);
 void perf_take_fork(struct perf_decoder *d, const struct perf_record *record,
                     struct perf_cursor *c);
-void perf_take_mmap(struct perf_decoder *d, const struct perf_record *record,
+void perf_take_mmap(struct perf_decoder *d, const struct perf_record *record, int64_t ts,
                     struct perf_cursor *c);
 void perf_tasks_deinit(struct perf_decoder *d);
 

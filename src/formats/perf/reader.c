@@ -229,7 +229,7 @@ static NOINLINE void take_other(struct perf_reader *r, const struct perf_record 
         break;
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
-        perf_take_mmap(d, record, &c);
+        perf_take_mmap(d, record, ts, &c);
         break;
     case PERF_RECORD_LOST:
         perf_u64(&c); // the event's id

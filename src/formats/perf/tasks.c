@@ -143,12 +143,12 @@ static uint32_t find_mapping(struct perf_decoder *d, struct mapping mapping) {
     return id;
 }
 
-void perf_take_mmap(struct perf_decoder *d, const struct perf_record *record,
+void perf_take_mmap(struct perf_decoder *d, const struct perf_record *record, int64_t ts,
                     struct perf_cursor *c) {
     int32_t pid = (int32_t)perf_u32(c);
     perf_u32(c);
     uint64_t start = perf_u64(c), size = perf_u64(c), offset = perf_u64(c);
-    struct file_identity file = {0};
+    struct file_identity file = {.mapped_at = ts};
     struct text build_id = read_identity(record, c, &file), path = perf_unpadded(perf_take_rest(c));
     if (c->bytes.overrun || record->misc & PERF_RECORD_MISC_MMAP_DATA)
         return;
