@@ -68,9 +68,6 @@ message_list diagnostics_summary(const struct diagnostics *diagnostics, bool is_
 void message_list_deinit(message_list *messages);
 void diagnostics_deinit(struct diagnostics *diagnostics);
 
-// The name under which a format other than FXT keeps the count of STILL_RUNNING.
-#define STILL_RUNNING_KEY "weft_still_running"
-
 // Those that several formats have.
 // The ranges of CLOCK_RESTARTS go from the last event before to the first after.
 extern const struct diagnostic CLOCK_WRAPS, CLOCK_RESTARTS;

@@ -2,6 +2,7 @@
 
 #include "formats/ctf/build.h"
 #include "formats/ctf/merge.h"
+#include "formats/lost_events.h"
 
 struct ctf_reader {
     struct reader reader;
@@ -46,8 +47,9 @@ static void describe(struct source *source, const struct ctf_program *program) {
 static void add_facts(const struct ctf_metadata *metadata, uint32_t source) {
     struct catalog *catalog = metadata->catalog;
     vec_each (setting, &metadata->environment) {
-        if (text_is(catalog_text(catalog, setting->name), STILL_RUNNING_KEY))
-            diagnostics_count(&catalog->diagnostics, &STILL_RUNNING, MAX(setting->number, 0));
+        const struct diagnostic *kept = kept_under(catalog_text(catalog, setting->name));
+        if (kept)
+            diagnostics_count(&catalog->diagnostics, kept, MAX(setting->number, 0));
         SCOPED(buffer_deinit) struct buffer number = {0};
         buffer_add_int(&number, setting->number);
         catalog_add(&catalog->facts, source, setting->name,

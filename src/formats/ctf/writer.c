@@ -8,6 +8,7 @@
 #include "base/cursor.h"
 #include "formats/ctf/ctf.h"
 #include "formats/json_values.h"
+#include "formats/lost_events.h"
 #include "model/distinct_ids.h"
 #include "model/flatten.h"
 #include "model/linux_state.h"
@@ -341,10 +342,13 @@ static bool ctf_put(struct sink *sink, const struct batch *in, struct error *err
 static bool ctf_finish(struct sink *sink, struct error *err) {
     struct ctf_writer *w = (struct ctf_writer *)sink;
     end_packet(w);
-    uint64_t still_running = diagnostics_count_of(&w->catalog->diagnostics, &STILL_RUNNING);
     buffer_add_string(w->metadata, "env { tracer_name = \"weft\";");
-    if (still_running)
-        buffer_printf(w->metadata, " " STILL_RUNNING_KEY " = %" PRIu64 ";", still_running);
+    for (const struct diagnostic *const *kept = KEPT_EVERYWHERE; *kept; kept++) {
+        uint64_t count = count_to_keep(&w->catalog->diagnostics, *kept, NULL);
+        if (count)
+            buffer_printf(w->metadata, " " KEPT_COUNT_PREFIX "%s = %" PRIu64 ";", (*kept)->name,
+                          count);
+    }
     buffer_add_string(w->metadata, " };\n");
     return output_ok(w->out, err);
 }

@@ -5,6 +5,8 @@
 #include <errno.h>
 
 #include "formats/fxt/encoder.h"
+#include "formats/fxt/recording.h"
+#include "formats/lost_events.h"
 #include "formats/perfetto/kept_counts.h"
 #include "formats/perfetto/perfetto.h"
 #include "model/flatten.h"
@@ -408,6 +410,11 @@ static bool fxt_put(struct sink *sink, const struct batch *in, struct error *err
     return output_ok(w->encoder.out, err);
 }
 
+static bool has_name_for(const struct diagnostic *loss) {
+    return loss == &GAPS || loss == &LOST_BEGINS || loss == &LOST_OPEN_SPANS ||
+           kept_counts_include(loss);
+}
+
 static bool fxt_finish(struct sink *sink, struct error *err) {
     struct fxt_writer *w = (struct fxt_writer *)sink;
     SCOPED(diagnostics_deinit) struct diagnostics none = {0};
@@ -415,6 +422,9 @@ static bool fxt_finish(struct sink *sink, struct error *err) {
         kept_counts_write(&w->packets.bytes, &w->catalog->diagnostics, &none, true);
     if (w->profiles && !w->profiles->finish(w->profiles, err))
         return false;
+    uint64_t earlier = count_to_keep(&w->catalog->diagnostics, &EARLIER_LOSSES, has_name_for);
+    if (earlier)
+        kept_count_write(&w->packets.bytes, &EARLIER_LOSSES, (int64_t)earlier);
     write_packets(w);
     vec_each (track, &w->tracks)
         diagnostics_count(&w->catalog->diagnostics, &COUNTERS_RENAMED, track->is_renamed);

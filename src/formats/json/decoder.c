@@ -1,6 +1,7 @@
 #include "formats/json/decoder.h"
 
 #include "formats/json/unmodelled.h"
+#include "formats/lost_events.h"
 
 static_assert((int)JSON_MAX_DEPTH <= MAX_ARG_DEPTH, "the scanner bounds the arguments' depth");
 
@@ -275,10 +276,10 @@ static void take_labels(const struct decoding *c) {
 static void take_metadata(const struct decoding *c) {
     struct json_lookup *lookup = &c->decoder->lookup;
     struct text what = record_text(c->record, MEMBER_NAME), name = given_arg(c->args, "name");
+    const struct diagnostic *kept = kept_under(what);
     double count;
-    if (text_is(what, STILL_RUNNING_KEY) && json_real(given_arg(c->args, "count"), &count) &&
-        count >= 0 && count <= UINT32_MAX)
-        return diagnostics_count(&c->decoder->tallies, &STILL_RUNNING, (uint64_t)count);
+    if (kept && json_real(given_arg(c->args, "count"), &count) && count >= 0 && count < 0x1p63)
+        return diagnostics_count(&c->decoder->tallies, kept, (uint64_t)count);
     if (text_is(what, "process_labels"))
         return take_labels(c);
     bool is_thread = text_is(what, "thread_name");

@@ -6,6 +6,7 @@
 
 #include "base/escape.h"
 #include "formats/json_values.h"
+#include "formats/lost_events.h"
 #include "model/distinct_ids.h"
 #include "model/repeated_arrays.h"
 
@@ -298,12 +299,12 @@ static void write_labels(struct json_writer *w, uint32_t process) {
     buffer_add_string(w->out, "}}");
 }
 
-static void write_still_running(struct json_writer *w) {
-    uint64_t count = diagnostics_count_of(&w->catalog->diagnostics, &STILL_RUNNING);
+static void write_kept_count(struct json_writer *w, const struct diagnostic *kept) {
+    uint64_t count = count_to_keep(&w->catalog->diagnostics, kept, NULL);
     if (count == 0)
         return;
     start_object(w, 'M', w->catalog->processes.count > 1, 0); // any process will do
-    buffer_add_string(w->out, ",\"name\":\"" STILL_RUNNING_KEY "\",\"args\":{\"count\":");
+    buffer_printf(w->out, ",\"name\":\"" KEPT_COUNT_PREFIX "%s\",\"args\":{\"count\":", kept->name);
     buffer_add_uint(w->out, count);
     buffer_add_string(w->out, "}}");
 }
@@ -318,7 +319,8 @@ static bool json_finish(struct sink *sink, struct error *err) {
     }
     for (uint32_t id = 1; id < catalog->threads.count; id++)
         write_name(w, catalog->threads.at[id].process, id, catalog->threads.at[id].name);
-    write_still_running(w);
+    for (const struct diagnostic *const *kept = KEPT_EVERYWHERE; *kept; kept++)
+        write_kept_count(w, *kept);
     vec_each (track, &w->tracks)
         diagnostics_count(&w->catalog->diagnostics, &COUNTERS_RENAMED, track->is_renamed);
     // Perfetto does not take an empty array for a trace.

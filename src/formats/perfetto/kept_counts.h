@@ -8,6 +8,7 @@
 #include "model/diagnostics.h"
 
 void kept_count_write(struct buffer *out, const struct diagnostic *diagnostic, int64_t count);
+bool kept_counts_include(const struct diagnostic *diagnostic); // under its own name
 // Writes how far the counts of `all` are ahead of those in `written`, and brings those up to date.
 // A file that embeds Perfetto's packets has a place of its own for what is not about profiles.
 void kept_counts_write(struct buffer *out, const struct diagnostics *all,
