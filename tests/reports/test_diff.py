@@ -227,6 +227,53 @@ class WorkAndFailures(DiffTest):
                          .stderr.count("got slower"), 0)
 
 
+def lossy(trace):
+    return trace + fxt.buffer_full(0)
+
+
+class Losses(DiffTest):
+    def compare(self, old, new):
+        self.write(old, "old")
+        self.write(new, "new")
+        return self.diff()["query"]["verdict"], self.gate()
+
+    def test_the_same_run_less_some_spans_is_no_finding(self):
+        whole = run_of({"query": [1000, 1000, 1000, 2000] * 300})
+        for left in ([1000, 1000, 1000], [1000, 1000, 2000]):
+            part = lossy(run_of({"query": left * 300}))
+            self.assertEqual(self.compare(whole, part), ("inconclusive", []))
+            self.assertEqual(self.compare(part, whole), ("inconclusive", []))
+
+    def test_a_loss_does_not_hide_a_larger_change(self):
+        old, new = lossy(run_of({"query": [1000] * 390})), lossy(run_of({"query": [1200] * 400}))
+        self.assertEqual(self.compare(old, new), ("slower", ["query"]))
+
+    def test_a_span_that_a_loss_cuts_may_have_ended(self):
+        begin, end = fxt.begin(0, "query"), fxt.end(50)
+        self.assertEqual(self.compare(fxt.trace(begin, end), lossy(fxt.trace(begin)) + end),
+                         ("inconclusive", []))
+
+    def test_a_loss_of_no_span_does_not_open_the_gate(self):
+        def run(count):
+            dump = {"ph": "v", "name": "dump", "ts": 0, "pid": 1, "tid": 1}
+            return json.dumps([dump] + [dict(dump, ph="X", name="query", ts=20 * i, dur=10)
+                                        for i in range(count)]).encode()
+
+        self.assertEqual(self.compare(run(30), run(300)), ("more time", ["query"]))
+        self.assertIn("json_memory_dumps", self.stats("old"))
+
+    def test_a_conversion_keeps_the_loss(self):
+        quick = run_of({"query": [500] * 400})
+        self.write(run_of({"query": [1000] * 400}), "old")
+        for source in (lossy(quick), quick[:-4]):
+            for ending in ("fxt", "pftrace", "json", "ctf"):
+                self.write(source, "source")
+                self.weft("convert", "source", "-o", f"once.{ending}", status=(WHOLE, PARTIAL))
+                self.weft("convert", f"once.{ending}", "-o", "new", "--to", "fxt")
+                self.assertEqual(self.stats("new")["earlier_losses"], 1, ending)
+                self.assertEqual(self.diff()["query"]["verdict"], "inconclusive", ending)
+
+
 class Figures(DiffTest):
     def test_the_interval_between_runs_is_students(self):
         old, new = [1000, 1100, 950], [1300, 1210, 1450]

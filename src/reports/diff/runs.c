@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/quantile.h"
+#include "formats/lost_events.h"
 
 static const double CERTAIN = 1000; // the degrees of freedom of a variance that a model gives
 
@@ -174,8 +175,7 @@ static bool read_run(struct reader *events, struct catalog *catalog, void *reade
 static void note_losses(struct runs *runs, enum side side, const struct diagnostics *diagnostics) {
     vec_each (tally, &diagnostics->tallies) {
         const struct diagnostic *kind = tally->count ? tally->diagnostic : NULL;
-        runs->is_lossy[side] |=
-            kind && kind->severity >= SEVERITY_DATA_LOSS && kind != &TEXTS_TRUNCATED;
+        runs->is_lossy[side] |= kind && loses_events(kind);
         runs->is_cut[side] |= runs->is_lossy[side] || kind == &ENDS_EARLY || kind == &RINGS_WRAPPED;
     }
 }
