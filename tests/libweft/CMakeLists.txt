@@ -90,9 +90,14 @@ set(PROGRAMS
   PLUGIN_HOST=$<TARGET_FILE:record_plugin_host>
   PLUGIN_WITH_LIBRARY=$<TARGET_FILE:record_plugin_with_library>)
 foreach(name chunks environment events fixtures functions kill lone_recording perfetto processes
-    restart sampling sharing snapshot truncation user_events)
+    restart sampling sharing snapshot user_events)
   add_record_script(${name} ${PROGRAMS})
 endforeach()
+
+# ThreadSanitizer holds a lock of its own in an atomic store, and so hangs if one raises SIGBUS.
+if(NOT WEFT_SANITIZE MATCHES thread)
+  add_record_script(truncation ${PROGRAMS})
+endif()
 
 if(NOT WEFT_SANITIZE)
   add_record_script(strands ${PROGRAMS} LIBWEFT=$<TARGET_FILE:weft>)

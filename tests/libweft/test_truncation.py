@@ -49,10 +49,7 @@ class Truncation(RecordingTest):
     def test_at_any_moment_among_threads_that_block_all_signals(self):
         for ring in LAYOUTS:
             with self.subTest(ring=ring):
-                # ThreadSanitizer takes the replacement of a mapping for a write that races.
-                self.check_said_once(self.execute(
-                    "env", "TSAN_OPTIONS=report_bugs=0 atexit_sleep_ms=0", SCENARIO,
-                    "truncated_among_threads", 200, ring=ring))
+                self.check_said_once(self.record("truncated_among_threads", 200, ring=ring))
                 self.assert_rows("""
                     select name, count(*), min(dur) >= 0 from slice
                     where name in ('after', 'open') group by name order by name""",
@@ -64,7 +61,7 @@ class OwnSignal(RecordingTest):
 
     def outcome(self, *scenario, trace=None):
         variables = environment(trace=trace)
-        for name in "ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS":
+        for name in "ASAN_OPTIONS", "UBSAN_OPTIONS":
             variables[name] = variables.get(name, "") + " handle_sigbus=0"
         result = subprocess.run(["sh", "-c", 'ulimit -c 0 && exec "$@"', "sh", SCENARIO, *scenario],
                                 cwd=self.folder, env=variables, capture_output=True, text=True,

@@ -9,10 +9,6 @@
 #include "scenario.h"
 #include "workers.h"
 
-#ifndef __has_feature
-#define __has_feature(name) 0
-#endif
-
 static const char TRACE[] = "trace.fxt";
 
 // Longer than a thread goes without checking its handling of SIGBUS.
@@ -125,9 +121,7 @@ static bool is_blocked(int signal) {
 
 static void mend_own_page(int signal) {
     CHECK(signal == SIGBUS && is_blocked(SIGBUS) && is_blocked(SIGUSR1));
-#if !defined __SANITIZE_THREAD__ && !__has_feature(thread_sanitizer) // which blocks all signals
     CHECK(!is_blocked(SIGUSR2));
-#endif
     say("handled\n");
     CHECK(mmap((void *)own_page, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
           own_page);
