@@ -1,6 +1,4 @@
-// lost_events.h: which losses mean that spans may be missing, and how a conversion keeps them.
-//
-// A stack that was cut short, or a text, is a loss too, but it changes no span's count or time.
+// lost_events.h: how a conversion keeps the losses that mean that spans may be missing.
 #pragma once
 
 #include "base/base.h"
@@ -14,8 +12,6 @@ extern const struct diagnostic EARLIER_LOSSES;
 
 // What every format keeps by name, up to a NULL.
 extern const struct diagnostic *const KEPT_EVERYWHERE[];
-
-bool loses_events(const struct diagnostic *diagnostic);
 
 // The count to write for `kept`. `has_name_for` tells what else the format keeps, and may be NULL.
 uint64_t count_to_keep(const struct diagnostics *all, const struct diagnostic *kept,

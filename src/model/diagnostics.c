@@ -10,7 +10,8 @@ const struct diagnostic ENDS_EARLY = {"ends_early", SEVERITY_INFO,
                                       "recordings that were not finished, but are whole"};
 const struct diagnostic STILL_RUNNING = {
     "still_running", SEVERITY_DATA_LOSS,
-    "later events of processes that were still running when the trace was written"};
+    "later events of processes that were still running when the trace was written",
+    .takes_events = true};
 const struct diagnostic RINGS_WRAPPED = {"rings_wrapped", SEVERITY_INFO,
                                          "rings that have overwritten their oldest events"};
 const struct diagnostic CLOCK_WRAPS = {"clock_wraps", SEVERITY_INFO,
@@ -20,7 +21,8 @@ const struct diagnostic CLOCK_RESTARTS = {"clock_restarts", SEVERITY_INFO,
 const struct diagnostic STRAY_ENDS = {"stray_ends", SEVERITY_INFO,
                                       "ends with no begin in the trace"};
 const struct diagnostic EVENTS_DROPPED = {"events_dropped", SEVERITY_DATA_LOSS,
-                                          "events that the recorder could not write"};
+                                          "events that the recorder could not write",
+                                          .takes_events = true};
 const struct diagnostic TEXTS_TRUNCATED = {
     "texts_truncated", SEVERITY_DATA_LOSS,
     "names, messages and values that were cut to fit a record"};

@@ -16,7 +16,13 @@ struct diagnostic {
     const char *name;
     enum severity severity;
     const char *description;
+    bool takes_events; // unlike the loss of a text's end or of a stack's top, which changes no span
 };
+
+// Whether spans may be missing.
+static inline bool loses_events(const struct diagnostic *diagnostic) {
+    return diagnostic->takes_events || diagnostic->severity == SEVERITY_ERROR;
+}
 
 struct tally {
     const struct diagnostic *diagnostic;

@@ -1,7 +1,8 @@
 #include "model/profile_losses.h"
 
 const struct diagnostic SAMPLES_LOST = {"perf_lost_samples", SEVERITY_DATA_LOSS,
-                                        "samples that the kernel says it lost"};
+                                        "samples that the kernel says it lost",
+                                        .takes_events = true};
 const struct diagnostic THROTTLES = {"perf_throttles", SEVERITY_DATA_LOSS,
                                      "samples, each time that the kernel paused to limit its cost"};
 const struct diagnostic SAMPLING_CUT_OFF = {

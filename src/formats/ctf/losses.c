@@ -3,8 +3,8 @@
 // The counters run freely, so they wrap.
 #include "formats/ctf/stream.h"
 
-static const struct diagnostic PACKETS_LOST = {"ctf_packets_lost", SEVERITY_DATA_LOSS,
-                                               "packets that the tracer lost"};
+static const struct diagnostic PACKETS_LOST = {
+    "ctf_packets_lost", SEVERITY_DATA_LOSS, "packets that the tracer lost", .takes_events = true};
 
 struct counter {
     uint64_t before, now, mask;

@@ -8,7 +8,8 @@
 const struct diagnostic FXT_UNKNOWN_RECORDS = {"fxt_unknown_records", SEVERITY_DATA_LOSS,
                                                "FXT records of a kind that weft does not know"};
 static const struct diagnostic BUFFER_FULL = {
-    "fxt_buffer_full", SEVERITY_DATA_LOSS, "times that a provider's buffer filled and lost events"};
+    "fxt_buffer_full", SEVERITY_DATA_LOSS, "times that a provider's buffer filled and lost events",
+    .takes_events = true};
 static const struct diagnostic OTHER_OBJECTS = {
     "fxt_kernel_objects", SEVERITY_SKIPPED,
     "kernel objects that are neither processes nor threads"};

@@ -6,11 +6,14 @@
 #include "formats/fxt/ring.h"
 
 const struct diagnostic GAPS = {"recording_gaps", SEVERITY_DATA_LOSS,
-                                "places where some of a thread's events are missing"};
+                                "places where some of a thread's events are missing",
+                                .takes_events = true};
 const struct diagnostic LOST_BEGINS = {"lost_begins", SEVERITY_DATA_LOSS,
-                                       "ends of spans whose begins are no longer in the file"};
+                                       "ends of spans whose begins are no longer in the file",
+                                       .takes_events = true};
 const struct diagnostic LOST_OPEN_SPANS = {"open_spans_lost", SEVERITY_DATA_LOSS,
-                                           "open async spans that a ring had no room to keep"};
+                                           "open async spans that a ring had no room to keep",
+                                           .takes_events = true};
 static const struct diagnostic LOST_ASYNC_ENDS = {"overwritten_async_spans", SEVERITY_INFO,
                                                   "old async spans whose ends the ring overwrote"};
 

@@ -13,7 +13,8 @@ static const struct diagnostic OTHER_METADATA = {"json_other_metadata", SEVERITY
 static const struct diagnostic ODD_COUNTERS = {"json_non_numeric_counters", SEVERITY_DATA_LOSS,
                                                "values of counter events that are not numbers"};
 static const struct diagnostic WITHOUT_ID = {"json_events_without_id", SEVERITY_DATA_LOSS,
-                                             "async and flow events that have no id"};
+                                             "async and flow events that have no id",
+                                             .takes_events = true};
 static const struct diagnostic HUGE_INTEGERS = {"json_huge_integers", SEVERITY_DATA_LOSS,
                                                 "exact values of integers of more than 64 bits"};
 static const struct diagnostic VALUES_LEFT_OUT = {

@@ -14,7 +14,8 @@
 #define MAX_VAIN_SIZE (64 * MIB) // of text that is read again after damage, and is no event
 
 static const struct diagnostic HUGE_EVENTS = {"json_huge_events", SEVERITY_DATA_LOSS,
-                                              "events of more than 64 MiB, which are skipped"};
+                                              "events of more than 64 MiB, which are skipped",
+                                              .takes_events = true};
 
 enum level {
     LEVEL_TOP,

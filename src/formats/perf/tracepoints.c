@@ -235,7 +235,7 @@ static NOINLINE void keep_undecoded(struct perf_decoder *d, struct perf_attr *at
                                     struct batch *out) {
     static const struct diagnostic NO_FORMAT = {
         "perf_unknown_tracepoints", SEVERITY_DATA_LOSS,
-        "the fields of tracepoints whose format or data the file lacks"};
+        "the fields of tracepoints whose format or data the file lacks", .takes_events = true};
     diagnostics_count(&d->catalog->diagnostics, &NO_FORMAT, 1);
     attr->class = attr->class ?: add_raw_class(d, perf_attr_name(d, attr));
     vec_last(&out->events)->class = attr->class;

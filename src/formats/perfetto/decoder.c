@@ -7,7 +7,8 @@ const struct diagnostic PERFETTO_UNKNOWN_IDS = {
     "uses of interned names, values and stacks that the trace does not define"};
 const struct diagnostic PERFETTO_UNTIMED = {
     "perfetto_untimed_events", SEVERITY_DATA_LOSS,
-    "events with no time, or with one that nothing ties to the trace's clock"};
+    "events with no time, or with one that nothing ties to the trace's clock",
+    .takes_events = true};
 
 uint32_t perfetto_shared_track(struct perfetto_decoder *d, enum track_use use, uint32_t key,
                                struct track track) {

@@ -3,7 +3,8 @@
 
 static const struct diagnostic UNUSABLE_EVENTS = {
     "perfetto_unusable_legacy_events", SEVERITY_DATA_LOSS,
-    "legacy events that lack the id, duration or thread that their phase needs"};
+    "legacy events that lack the id, duration or thread that their phase needs",
+    .takes_events = true};
 
 struct legacy_event {
     const struct track_event *event;

@@ -4,13 +4,13 @@
 
 const struct diagnostic PERFETTO_PACKETS_LOST = {
     "perfetto_packets_lost", SEVERITY_DATA_LOSS,
-    "places where the recorder lost one or more packets"};
+    "places where the recorder lost one or more packets", .takes_events = true};
 const struct diagnostic PERFETTO_PACKETS_SKIPPED = {
     "perfetto_packets_without_state", SEVERITY_DATA_LOSS,
-    "packets that cannot be read without earlier ones, which were lost"};
+    "packets that cannot be read without earlier ones, which were lost", .takes_events = true};
 const struct diagnostic PERFETTO_FTRACE_OVERRUNS = {
     "perfetto_ftrace_overruns", SEVERITY_DATA_LOSS,
-    "places where the kernel overwrote events before they were read"};
+    "places where the kernel overwrote events before they were read", .takes_events = true};
 const struct diagnostic PERFETTO_RECORDS_LOST = {
     "perfetto_perf_records_lost", SEVERITY_DATA_LOSS,
     "samples and other records that the kernel's profiler lost"};
@@ -29,43 +29,51 @@ const struct diagnostic PERFETTO_DUMPS_INCOMPLETE = {
 
 #define LOSS(name, what)                                                                           \
     { "perfetto_" name, SEVERITY_DATA_LOSS, what }
+#define LOSS_OF_EVENTS(name, what)                                                                 \
+    { "perfetto_" name, SEVERITY_DATA_LOSS, what, .takes_events = true }
 
 const struct statistic PERFETTO_STATISTICS_OF_SERVICE[] = {
-    {STATS_CHUNKS_DISCARDED, LOSS("chunks_refused", "chunks of packets that the service refused")},
+    {STATS_CHUNKS_DISCARDED,
+     LOSS_OF_EVENTS("chunks_refused", "chunks of packets that the service refused")},
     {STATS_PATCHES_DISCARDED,
-     LOSS("patches_refused", "patches to packets that the service refused")},
-    {STATS_INVALID_PACKETS, LOSS("invalid_packets", "packets that the service found invalid")},
+     LOSS_OF_EVENTS("patches_refused", "patches to packets that the service refused")},
+    {STATS_INVALID_PACKETS,
+     LOSS_OF_EVENTS("invalid_packets", "packets that the service found invalid")},
     {STATS_FLUSHES_FAILED,
-     LOSS("flushes_failed", "times that a producer did not hand over its last packets")},
+     LOSS_OF_EVENTS("flushes_failed", "times that a producer did not hand over its last packets")},
     {0},
 };
-const struct diagnostic PERFETTO_FINAL_FLUSH_FAILED =
-    LOSS("final_flush_failed", "the last packets of producers that did not answer at the end");
+const struct diagnostic PERFETTO_FINAL_FLUSH_FAILED = LOSS_OF_EVENTS(
+    "final_flush_failed", "the last packets of producers that did not answer at the end");
 
 const struct statistic PERFETTO_STATISTICS_OF_BUFFERS[] = {
     {BUFFER_CHUNKS_OVERWRITTEN,
      {"perfetto_chunks_overwritten", SEVERITY_INFO, "old chunks of packets that a ring overwrote"}},
     {BUFFER_CHUNKS_DISCARDED,
-     LOSS("chunks_discarded", "chunks of packets that came when their buffer was full")},
-    {BUFFER_PATCHES_FAILED, LOSS("patches_failed", "packets that could not be completed")},
-    {BUFFER_ABI_VIOLATIONS, LOSS("abi_violations", "chunks that a producer wrote wrongly")},
+     LOSS_OF_EVENTS("chunks_discarded", "chunks of packets that came when their buffer was full")},
+    {BUFFER_PATCHES_FAILED,
+     LOSS_OF_EVENTS("patches_failed", "packets that could not be completed")},
+    {BUFFER_ABI_VIOLATIONS,
+     LOSS_OF_EVENTS("abi_violations", "chunks that a producer wrote wrongly")},
     {BUFFER_WRITER_LOSSES,
-     LOSS("writer_losses", "times that a producer dropped packets for lack of shared memory")},
+     LOSS_OF_EVENTS("writer_losses",
+                    "times that a producer dropped packets for lack of shared memory")},
     {0},
 };
 
 const struct statistic PERFETTO_STATISTICS_OF_CPUS[] = {
-    {CPU_STATS_OVERRUN, LOSS("ftrace_events_overwritten",
-                             "kernel events that were overwritten before they were read")},
+    {CPU_STATS_OVERRUN,
+     LOSS_OF_EVENTS("ftrace_events_overwritten",
+                    "kernel events that were overwritten before they were read")},
     {CPU_STATS_COMMIT_OVERRUN,
-     LOSS("ftrace_commits_failed", "kernel events that nested ones left no room for")},
+     LOSS_OF_EVENTS("ftrace_commits_failed", "kernel events that nested ones left no room for")},
     {CPU_STATS_DROPPED,
-     LOSS("ftrace_events_dropped", "kernel events that came when their buffer was full")},
+     LOSS_OF_EVENTS("ftrace_events_dropped", "kernel events that came when their buffer was full")},
     {0},
 };
 const struct diagnostic PERFETTO_KPROBES_MISSED =
     LOSS("kprobes_missed", "hits of kprobes that the kernel could not record");
-const struct diagnostic PERFETTO_PARSE_ERRORS = LOSS(
+const struct diagnostic PERFETTO_PARSE_ERRORS = LOSS_OF_EVENTS(
     "ftrace_parse_errors", "kernel events that the recorder could not parse, by kind of error");
 
 const struct statistic PERFETTO_STATISTICS_OF_HEAPS[] = {

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/quantile.h"
-#include "formats/lost_events.h"
 
 static const double CERTAIN = 1000; // the degrees of freedom of a variance that a model gives
 
