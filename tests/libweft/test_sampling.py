@@ -89,9 +89,10 @@ class Namespaces(RecordingTest):
         return command
 
     def check(self, *arguments, runs=1, around=()):
+        variables = environment() | {"LSAN_OPTIONS": "detect_leaks=0"}  # which starts a process
         began = time.monotonic()
         result = subprocess.run([*around, WEFT, "record", "--cpu=1000", "-o", TRACE, *arguments],
-                                cwd=self.folder, env=environment(), capture_output=True, text=True)
+                                cwd=self.folder, env=variables, capture_output=True, text=True)
         took = time.monotonic() - began
         if "forbids" in result.stderr or "CONFIG_PERF_EVENTS" in result.stderr:
             self.skipTest(result.stderr)
