@@ -25,7 +25,7 @@ static inline uint64_t load_short(const char *bytes, size_t size) {
     return first | (uint64_t)last << (size - sizeof last) * 8;
 }
 
-// As put_bytes, with no call, which for a few words would cost more than the copy.
+// Stores bytes padded to whole words, and gives their end. A call would cost more than a few words.
 static inline uint64_t *put_words(uint64_t *at, const char *bytes, size_t size) {
     for (; size > FXT_WORD; size -= FXT_WORD, bytes += FXT_WORD)
         __builtin_memcpy(at++, bytes, FXT_WORD);

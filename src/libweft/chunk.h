@@ -89,16 +89,6 @@ static inline void chunk_publish_meta(struct chunk *chunk, uint64_t tag, uint64_
     chunk_publish(chunk, meta_head((size_t)(end - chunk->at)), end);
 }
 
-// Stores bytes padded to whole words, and gives their end.
-static inline uint64_t *put_bytes(uint64_t *at, const void *bytes, size_t size) {
-    uint64_t *end = at + fxt_words_for(size);
-    if (size > 0) {
-        end[-1] = 0;
-        memcpy(at, bytes, size);
-    }
-    return end;
-}
-
 static inline uint64_t inline_ref(size_t length) {
     return length > 0 ? FXT_INLINE | length : 0;
 }

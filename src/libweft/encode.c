@@ -28,7 +28,7 @@ static size_t text_words(const char *text) {
 
 // Stores the text, and gives its ref.
 static uint64_t put_inline(struct record *record, const char *text, size_t length) {
-    record->at = put_bytes(record->at, text, length);
+    record->at = put_words(record->at, text, length);
     return inline_ref(length);
 }
 
@@ -47,7 +47,7 @@ void weft_encode_string(struct chunk *chunk, unsigned index, const char *text) {
     size_t length = strlen(text);
     chunk_publish(
         chunk, FXT_STRING | bits_put(FXT_STRING_INDEX, index) | bits_put(FXT_STRING_LENGTH, length),
-        put_bytes(chunk_body(chunk), text, length));
+        put_words(chunk_body(chunk), text, length));
 }
 
 void weft_encode_site(struct chunk *chunk, const struct site *site) {
@@ -59,7 +59,7 @@ void weft_encode_site(struct chunk *chunk, const struct site *site) {
     chunk_publish_meta(chunk,
                        META_SITE | bits_put(META_SITE_INDEX, name_index(site)) |
                            bits_put(META_SITE_FILE_LENGTH, length),
-                       put_bytes((uint64_t *)(meta + 1), site->file, length));
+                       put_words((uint64_t *)(meta + 1), site->file, length));
 }
 
 void weft_encode_thread(struct chunk *chunk, uint64_t pid, uint64_t tid) {
@@ -198,7 +198,7 @@ static uint64_t put_event(struct record *record, const struct event *event,
 static uint64_t put_log(struct record *record, const struct event *event) {
     size_t length = fit(record, event->text, strlen(event->text), true);
     record->cuts = record->cuts && !event->cuts; // a message counts once, however often it is cut
-    record->at = put_bytes(record->at, event->text, length);
+    record->at = put_words(record->at, event->text, length);
     *record->at++ = bits_put(LOG_LEVEL, event->level) |
                     bits_put(LOG_CATEGORY, category_index(event->site)) |
                     bits_put(LOG_SITE, name_index(event->site));
