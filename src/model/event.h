@@ -19,7 +19,8 @@ enum event_kind {
     EVENT_FLOW,    // ties the track's current span to the flow `key`; subtype: flow_step
     EVENT_LOG,     // has FIELD_MESSAGE; subtype: log_level
     EVENT_SWITCH,  // `thread` comes onto `cpu`; subtype: the outgoing thread's thread_state
-    EVENT_WAKEUP,  // `thread` can run again
+    EVENT_WAKEUP,  // `waker`, on `cpu`, lets `thread` run again; subtype: wakeup_flags
+    EVENT_WAIT,    // the class's name is what `thread` waits for; subtype: wait_kind
     EVENT_SAMPLE,  // `thread` was in `stack`; subtype: cpu_mode
     EVENT_HEAP,    // has FIELD_HEAP_CHANGE: what `stack` allocated or freed on the track's heap
     EVENT_BLOB,    // named data, in FIELD_DATA; subtype: its kind in FXT, or 0
@@ -101,7 +102,34 @@ enum thread_state {
     STATE_TRACED,
     STATE_PARKED,
     STATE_IDLE,
+    STATE_RUNNING, // never that of an outgoing thread
     THREAD_STATES
+};
+
+static inline bool state_is_runnable(enum thread_state state) {
+    return state == STATE_RUNNABLE || state == STATE_PREEMPTED;
+}
+
+static inline bool state_has_exited(enum thread_state state) {
+    return state == STATE_ZOMBIE || state == STATE_DEAD;
+}
+
+static inline bool state_is_blocked(enum thread_state state) {
+    return state != STATE_UNKNOWN && state != STATE_RUNNING && !state_is_runnable(state) &&
+           !state_has_exited(state);
+}
+
+enum wakeup_flag {
+    WAKEUP_IN_INTERRUPT = 1 << 0, // so `waker` is only the thread that was interrupted
+    // Linux's sched_wakeup, which finishes what a sched_waking began, perhaps on another CPU.
+    WAKEUP_IS_COMPLETION = 1 << 1,
+};
+
+enum wait_kind {
+    WAIT_ON_OBJECT, // such as a queue: the thread is blocked on it, or is about to block
+    // Linux's sched_blocked_reason, which comes afterwards: the kernel's function that it was in.
+    WAIT_IN_FUNCTION,
+    WAIT_FOR_IO, // the same, and it waited for input or output
 };
 
 enum cpu_mode {
@@ -156,7 +184,9 @@ struct event {
         };
         struct {
             int32_t priority;
-            uint32_t outgoing; // a thread
+            union { // threads
+                uint32_t outgoing, waker;
+            };
         };
     };
     uint8_t kind, subtype;

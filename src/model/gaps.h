@@ -16,11 +16,16 @@ static inline bool switch_ends_stay(const struct catalog *catalog, const struct 
            catalog->threads.at[change->outgoing].tid == catalog->threads.at[running].tid;
 }
 
-// Leaves the stay on the CPU unfinished, and puts no thread there.
+// Leaves the stay on the CPU unfinished, and puts no thread there. From the CPU's last event to its
+// next, any thread may have run there, so this also ends what is known of those that wait.
 static inline void batch_cut_stay(struct batch *batch, uint32_t track, int32_t cpu, int64_t ts) {
     struct event *change = batch_start(batch, EVENT_SWITCH, ts);
     change->cpu = cpu;
     change->track = track;
+}
+
+static inline bool switch_is_cut(const struct event *change) {
+    return !change->thread && !change->outgoing;
 }
 
 // An end with these leaves all the begins that are open on its track at its time unfinished. The

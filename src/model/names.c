@@ -13,7 +13,7 @@ const char *event_kind_name(enum event_kind kind) {
         [EVENT_COMPLETE] = "complete", [EVENT_STRAY_END] = "end", [EVENT_COUNTER] = "counter",
         [EVENT_FLOW] = "flow",         [EVENT_LOG] = "log",       [EVENT_SWITCH] = "switch",
         [EVENT_WAKEUP] = "wakeup",     [EVENT_SAMPLE] = "sample", [EVENT_BLOB] = "blob",
-        [EVENT_OBJECT] = "object",     [EVENT_HEAP] = "heap",
+        [EVENT_OBJECT] = "object",     [EVENT_HEAP] = "heap",     [EVENT_WAIT] = "wait",
     };
     return NAMES[kind];
 }
@@ -36,7 +36,7 @@ const char *thread_state_name(enum thread_state state) {
         [STATE_ZOMBIE] = "Z",     [STATE_DEAD] = "X",
         [STATE_PREEMPTED] = "R+", [STATE_UNINTERRUPTIBLE] = "D",
         [STATE_TRACED] = "t",     [STATE_PARKED] = "P",
-        [STATE_IDLE] = "I",
+        [STATE_IDLE] = "I",       [STATE_RUNNING] = "Running",
     };
     return NAMES[state];
 }

@@ -30,3 +30,14 @@ void sampled_event_format(struct buffer *out, struct text name) {
 bool sampled_event_is_clock(struct text name) {
     return text_starts_with(name, "cpu-clock") || text_starts_with(name, "task-clock");
 }
+
+bool sampled_event_is_switch(struct text name) {
+    static const char *const NAMES[] = {"sched:sched_switch", "sched/sched_switch", "sched_switch",
+                                        "context-switches", "cs"};
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+        size_t size = strlen(NAMES[i]);
+        if (text_starts_with(name, NAMES[i]) && (name.size == size || strchr(":/", name.at[size])))
+            return true;
+    }
+    return false;
+}

@@ -8,3 +8,5 @@
 void sampled_event_format(struct buffer *out, struct text name);
 // Whether its periods are nanoseconds.
 bool sampled_event_is_clock(struct text name);
+// Whether its samples are taken as threads leave their CPUs, and so have the stacks that block.
+bool sampled_event_is_switch(struct text name);

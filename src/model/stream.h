@@ -110,6 +110,7 @@ enum format_feature {
     // A flow's events must all have one name and category, and its id holds in all processes.
     NAMES_WHOLE_FLOWS = 1 << 14,
     HOLDS_CMDLINES = 1 << 15, // as all do that have HOLDS_TRACKS
+    HOLDS_WAITS = 1 << 16,
 };
 
 enum { PROBE_SIZE = 4096 };

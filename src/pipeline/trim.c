@@ -18,6 +18,7 @@ static const struct {
     [EVENT_LOG] = {HOLDS_TIMES, LOSS("logs", "logs")},
     [EVENT_SWITCH] = {HOLDS_SWITCHES, LOSS("switches", "context switches")},
     [EVENT_WAKEUP] = {HOLDS_WAKEUPS, LOSS("wakeups", "wakeups")},
+    [EVENT_WAIT] = {HOLDS_WAITS, LOSS("waits", "reasons for waits")},
     [EVENT_SAMPLE] = {HOLDS_PROFILES, LOSS("samples", "samples")},
     [EVENT_HEAP] = {HOLDS_PROFILES, LOSS("heap_changes", "allocations and frees")},
     [EVENT_BLOB] = {HOLDS_BLOBS, LOSS("blobs", "blobs")},

@@ -13,7 +13,7 @@ static const char *const COUNTED[EVENT_KINDS] = {
     [EVENT_BEGIN] = "spans",     [EVENT_INSTANT] = "instants",  [EVENT_COUNTER] = "counter_values",
     [EVENT_FLOW] = "flow_steps", [EVENT_LOG] = "logs",          [EVENT_SWITCH] = "switches",
     [EVENT_WAKEUP] = "wakeups",  [EVENT_SAMPLE] = "samples",    [EVENT_BLOB] = "blobs",
-    [EVENT_OBJECT] = "objects",  [EVENT_HEAP] = "heap_changes",
+    [EVENT_OBJECT] = "objects",  [EVENT_HEAP] = "heap_changes", [EVENT_WAIT] = "waits",
 };
 
 struct info {

@@ -159,8 +159,34 @@ static struct sql_value log_level(struct sql_cell cell) {
     return sql_label(log_level_name(cell.key));
 }
 
-static struct sql_value end_state(struct sql_cell cell) {
+static struct sql_value state_name(struct sql_cell cell) {
     return sql_label(thread_state_name(cell.key));
+}
+
+static struct sql_value running_cpu(struct sql_cell cell) {
+    bool is_running = thread_state_get(cell.store, THREAD_STATE_CPU_TRACK, cell.row);
+    return is_running && cell.key != NO_CPU ? sql_integer(cell.key) : SQL_NULL;
+}
+
+static struct sql_value irq_context(struct sql_cell cell) {
+    return cell.key == NOT_WOKEN ? SQL_NULL : sql_integer(cell.key == WOKEN_BY_INTERRUPT);
+}
+
+static struct sql_value io_wait(struct sql_cell cell) {
+    return cell.key == WAIT_ON_OBJECT ? SQL_NULL : sql_integer(cell.key == WAIT_FOR_IO);
+}
+
+static int64_t wait_reason(const struct store *store, uint32_t row, bool is_object) {
+    bool has_object = thread_state_get(store, THREAD_STATE_WAIT, row) == WAIT_ON_OBJECT;
+    return has_object == is_object ? thread_state_get(store, THREAD_STATE_REASON, row) : 0;
+}
+
+static int64_t blocked_function(const struct store *store, uint32_t row) {
+    return wait_reason(store, row, false);
+}
+
+static int64_t blocked_on(const struct store *store, uint32_t row) {
+    return wait_reason(store, row, true);
 }
 
 static struct sql_value sample_cpu(struct sql_cell cell) {
@@ -197,6 +223,7 @@ SOURCE_KEY(flow_source, TABLE_FLOWS, FLOW_OUT,
            catalog->tracks.at[span_get(store, SPAN_TRACK, cell)].source)
 SOURCE_KEY(log_source, TABLE_LOGS, LOG_SOURCE, cell)
 SOURCE_KEY(sched_source, TABLE_SCHED, SCHED_THREAD, catalog->threads.at[cell].source)
+SOURCE_KEY(state_source, TABLE_THREAD_STATES, THREAD_STATE_THREAD, catalog->threads.at[cell].source)
 SOURCE_KEY(perf_sample_source, TABLE_PERF_SAMPLES, SAMPLE_SOURCE, cell)
 SOURCE_KEY(stack_sample_source, TABLE_STACK_SAMPLES, SAMPLE_SOURCE, cell)
 SOURCE_KEY(heap_source, TABLE_HEAP, HEAP_PROCESS, catalog->processes.at[cell].source)
@@ -276,9 +303,25 @@ const struct sql_table EVENT_TABLES[] = {
         {"dur",       SQL_INTEGER,    .stored = SCHED_DUR},
         {"cpu",       SQL_INTEGER,    .stored = SCHED_CPU},
         {"utid",      SQL_INTEGER,    .stored = SCHED_THREAD},
-        {"end_state", SQL_OTHER_TEXT, .stored = SCHED_END_STATE, .value = end_state},
+        {"end_state", SQL_OTHER_TEXT, .stored = SCHED_END_STATE, .value = state_name},
         {"priority",  SQL_INTEGER,    .stored = SCHED_PRIORITY},
         SOURCE(SCHED_THREAD, sched_source),
+    }},
+    {"thread_state", TABLE_THREAD_STATES, .ts = 1, .track = 3, .columns = {
+        ID,
+        {"ts",               SQL_INTEGER,       .stored = THREAD_STATE_TS},
+        {"dur",              SQL_INTEGER,       .stored = THREAD_STATE_DUR},
+        {"utid",             SQL_INTEGER,       .stored = THREAD_STATE_THREAD},
+        {"state",            SQL_OTHER_TEXT,    .stored = THREAD_STATE_STATE, .value = state_name},
+        {"cpu",              SQL_INTEGER,       .stored = THREAD_STATE_CPU, .value = running_cpu,
+                                                .made_of = 1 << THREAD_STATE_CPU_TRACK},
+        {"waker_utid",       SQL_REFERENCE,     .stored = THREAD_STATE_WAKER},
+        {"irq_context",      SQL_OTHER_INTEGER, .stored = THREAD_STATE_WAKEUP, .value = irq_context},
+        {"io_wait",          SQL_OTHER_INTEGER, .stored = THREAD_STATE_WAIT, .value = io_wait},
+        {"blocked_function", SQL_NAME,          .stored = NOT_STORED, .key = blocked_function},
+        {"blocked_on",       SQL_NAME,          .stored = NOT_STORED, .key = blocked_on},
+        {"callsite_id",      SQL_REFERENCE,     .stored = THREAD_STATE_STACK},
+        SOURCE(THREAD_STATE_THREAD, state_source),
     }},
     {"perf_sample", TABLE_PERF_SAMPLES, .columns = {
         ID,

@@ -1,13 +1,11 @@
 // Fills the store from events in nested form.
-#include "model/gaps.h"
 #include "store/arg_sets.h"
 #include "store/flows.h"
+#include "store/scheduling.h"
 #include "store/spans.h"
 
 static const struct diagnostic UNBOUND_FLOWS = {"flows_without_slice", SEVERITY_INFO,
                                                 "flow events with no slice to bind to"};
-static const struct diagnostic CUT_STAYS = {"unfinished_stays", SEVERITY_INFO,
-                                            "stays on a CPU whose end is among missing switches"};
 
 struct open_span {
     int64_t ts;
@@ -19,10 +17,9 @@ struct open_span {
 struct loaded_track {
     VEC(struct open_span) open;
     struct waiting_args args;
-    // The last row, if it is an instant, or a stay on a CPU.
+    // The last row, if it is an instant.
     uint32_t last_row, last_depth;
     int64_t last_ts;
-    uint32_t running;
     VEC(struct event) waiting_flows; // for the next span
 };
 
@@ -32,6 +29,7 @@ struct loader {
     VEC(struct loaded_track) tracks;
     struct arg_writer args;
     struct flow_steps flows;
+    struct scheduling scheduling;
     uint32_t flow_events;
     bool skips_args, has_parent_flows;
     bool had_details; // in the last batch
@@ -214,27 +212,6 @@ static void load_log(struct store *store, const struct loaded_track *track,
         put_id(logs, LOG_SPAN_ID, ids->parent);
 }
 
-static void load_switch(struct store *store, struct loaded_track *cpu, const struct event *event) {
-    struct table *sched = &store->tables[TABLE_SCHED];
-    if (cpu->last_row && !switch_ends_stay(store->catalog, event, cpu->running)) {
-        table_set(sched, SCHED_IS_CUT, cpu->last_row, true);
-        diagnostics_count(&store->catalog->diagnostics, &CUT_STAYS, 1);
-    } else if (cpu->last_row) {
-        table_set(sched, SCHED_DUR, cpu->last_row, subtract_clamped(event->ts, cpu->last_ts));
-        table_set(sched, SCHED_END_STATE, cpu->last_row, event->subtype);
-    }
-    cpu->last_row = event->thread ? table_add_row(sched) : 0;
-    cpu->last_ts = event->ts;
-    cpu->running = event->thread;
-    if (!cpu->last_row)
-        return;
-    table_put(sched, SCHED_TS, event->ts);
-    table_put(sched, SCHED_DUR, -1);
-    table_put(sched, SCHED_CPU, event->cpu);
-    table_put(sched, SCHED_THREAD, event->thread);
-    table_put(sched, SCHED_PRIORITY, event->priority);
-}
-
 static void load_sample(struct store *store, const struct event *event) {
     struct table *samples =
         &store->tables[event->flags & EVENT_IN_PROCESS ? TABLE_STACK_SAMPLES : TABLE_PERF_SAMPLES];
@@ -282,8 +259,11 @@ static NOINLINE void load_other(struct loader *l, struct loaded_track *track,
     case EVENT_LOG:
         return load_log(l->store, track, event);
     case EVENT_SWITCH:
-        return load_switch(l->store, track, event);
+    case EVENT_WAKEUP:
+    case EVENT_WAIT:
+        return scheduling_add(&l->scheduling, event);
     case EVENT_SAMPLE:
+        scheduling_add(&l->scheduling, event);
         return load_sample(l->store, event);
     case EVENT_HEAP:
         return load_heap(l->store, event);
@@ -369,6 +349,7 @@ static void loader_deinit(struct loader *l) {
     vec_deinit(&l->tracks);
     flattener_deinit(&l->args.flattener);
     flow_steps_deinit(&l->flows);
+    scheduling_deinit(&l->scheduling);
 }
 
 // Seals all the tables that are in the spool.
@@ -411,6 +392,7 @@ static void store_init(struct store *store, struct catalog *catalog) {
         [TABLE_FLOWS] = FLOW_COLUMNS,
         [TABLE_LOGS] = LOG_COLUMNS,
         [TABLE_SCHED] = SCHED_COLUMNS,
+        [TABLE_THREAD_STATES] = THREAD_STATE_COLUMNS,
         [TABLE_PERF_SAMPLES] = SAMPLE_COLUMNS,
         [TABLE_STACK_SAMPLES] = SAMPLE_COLUMNS,
         [TABLE_HEAP] = HEAP_COLUMNS,
@@ -430,7 +412,7 @@ static bool load(struct store *store, struct reader *events, struct catalog *cat
     SCOPED(loader_deinit)
     struct loader l = {store, &store->tables[TABLE_SPANS],
                        .args = {store, {.catalog = catalog, .uses_prefixes = true}},
-                       .skips_args = skips_args};
+                       .scheduling = {store}, .skips_args = skips_args};
     SCOPED(batch_deinit) struct batch batch = {0};
     do {
         if ((events && !reader_next(events, &batch, err)) || !load_batch(&l, &batch, err))
@@ -441,7 +423,8 @@ static bool load(struct store *store, struct reader *events, struct catalog *cat
     vec_each (key, &l.args.flattener.keys)
         *vec_add(&store->arg_keys) = (struct arg_key){key->name, key->flat_name};
     store->text_bytes = spool_map(&store->texts, err);
-    return store->text_bytes && seal(store, &store->cells, err) &&
+    return store->text_bytes && scheduling_finish(&l.scheduling, err) &&
+           seal(store, &store->cells, err) &&
            flow_steps_join(&l.flows, &store->tables[TABLE_FLOWS], &catalog->diagnostics, err) &&
            (!l.has_parent_flows || add_parent_flows(store, err)) &&
            seal(store, &store->flow_cells, err);

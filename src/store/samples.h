@@ -1,7 +1,7 @@
 // samples.h: finds the span that each sample was taken in.
 //
-// That is the innermost span on its thread's own track that had begun and not yet ended. Spans and
-// samples may come from two files, so failing that, a thread with the same pid and tid will do.
+// That is the innermost span on its thread's own track that had begun and not yet ended
+// (threads.h).
 #pragma once
 
 #include "store/store.h"

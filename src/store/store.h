@@ -70,6 +70,25 @@ enum sched_column {
     SCHED_COLUMNS
 };
 
+// The rows are in order of time. thread_states.h tells how they are made.
+enum thread_state_column {
+    THREAD_STATE_TS,
+    THREAD_STATE_DUR,      // -1 if its end is not known
+    THREAD_STATE_AT_LEAST, // and then, how long it is known to have lasted
+    THREAD_STATE_THREAD,
+    THREAD_STATE_STATE,
+    THREAD_STATE_CPU_TRACK, // if it is running
+    THREAD_STATE_CPU,       // likewise
+    THREAD_STATE_WAKEUP,    // the wakeup_cause that began it
+    THREAD_STATE_WAKER,
+    THREAD_STATE_STACK,  // at which the thread left its CPU
+    THREAD_STATE_REASON, // a string: what it waited for
+    THREAD_STATE_WAIT,   // the wait_kind of that
+    THREAD_STATE_COLUMNS
+};
+
+enum wakeup_cause { NOT_WOKEN, WOKEN_BY_THREAD, WOKEN_BY_INTERRUPT };
+
 enum sample_column {
     SAMPLE_TS,
     SAMPLE_THREAD,
@@ -105,6 +124,7 @@ enum table_number {
     TABLE_FLOWS,
     TABLE_LOGS,
     TABLE_SCHED,
+    TABLE_THREAD_STATES,
     TABLE_PERF_SAMPLES,
     TABLE_STACK_SAMPLES,
     TABLE_HEAP,
@@ -145,6 +165,18 @@ static inline int64_t store_get(const struct store *store, enum table_number tab
 
 static inline int64_t span_get(const struct store *store, enum span_column column, uint32_t row) {
     return store_get(store, TABLE_SPANS, column, row);
+}
+
+static inline int64_t thread_state_get(const struct store *store, enum thread_state_column column,
+                                       uint32_t row) {
+    return store_get(store, TABLE_THREAD_STATES, column, row);
+}
+
+// Up to when the state is known.
+static inline int64_t thread_state_end(const struct store *store, uint32_t row) {
+    int64_t dur = thread_state_get(store, THREAD_STATE_DUR, row);
+    return add_clamped(thread_state_get(store, THREAD_STATE_TS, row),
+                       dur < 0 ? thread_state_get(store, THREAD_STATE_AT_LEAST, row) : dur);
 }
 
 static inline int64_t store_sample_count(const struct store *store) {

@@ -1,0 +1,136 @@
+#include "store/scheduling.h"
+
+#include "model/gaps.h"
+#include "model/sampled_event.h"
+
+static const struct diagnostic CUT_STAYS = {"unfinished_stays", SEVERITY_INFO,
+                                            "stays on a CPU whose end is among missing switches"};
+
+struct loaded_cpu {
+    uint32_t stay, running; // a row, and its thread
+    uint32_t open_gap;      // one more than its index
+    bool is_seen;
+    int64_t since, last_ts; // of the stay, and of any event
+};
+
+enum sample_kind { NOT_JUDGED, AT_SWITCH, AT_OTHER_EVENT };
+
+static uint32_t source_of(const struct catalog *catalog, const struct event *event) {
+    return catalog->tracks.at[event->track].source ?: catalog->threads.at[event->thread].source;
+}
+
+static void add_transition(struct scheduling *s, const struct event *event,
+                           struct transition transition) {
+    if (!transition.thread)
+        return;
+    transition.subtype = event->subtype;
+    transition.source = source_of(s->store->catalog, event);
+    *(struct transition *)sorter_add(&s->transitions, event->ts, sizeof transition) = transition;
+}
+
+// Keeps track of the time in which the CPU's events are missing.
+static struct loaded_cpu *arrive(struct scheduling *s, const struct event *event) {
+    struct loaded_cpu *cpu = vec_slot(&s->cpus, event->track);
+    bool is_cut = event->kind == EVENT_SWITCH && switch_is_cut(event);
+    if (is_cut && cpu->is_seen && !cpu->open_gap) {
+        *vec_add(&s->gaps) =
+            (struct scheduling_gap){source_of(s->store->catalog, event), cpu->last_ts, INT64_MAX};
+        cpu->open_gap = s->gaps.count;
+    } else if (!is_cut && cpu->open_gap) {
+        s->gaps.at[cpu->open_gap - 1].end = event->ts;
+        cpu->open_gap = 0;
+    }
+    cpu->is_seen = true;
+    cpu->last_ts = event->ts;
+    return cpu;
+}
+
+// Gives the thread that leaves the CPU.
+static uint32_t end_stay(struct scheduling *s, const struct loaded_cpu *cpu,
+                         const struct event *change) {
+    struct table *sched = &s->store->tables[TABLE_SCHED];
+    if (!cpu->stay)
+        return change->outgoing;
+    if (switch_ends_stay(s->store->catalog, change, cpu->running)) {
+        table_set(sched, SCHED_DUR, cpu->stay, subtract_clamped(change->ts, cpu->since));
+        table_set(sched, SCHED_END_STATE, cpu->stay, change->subtype);
+        return cpu->running;
+    }
+    table_set(sched, SCHED_IS_CUT, cpu->stay, true);
+    diagnostics_count(&s->store->catalog->diagnostics, &CUT_STAYS, 1);
+    add_transition(s, change,
+                   (struct transition){VANISHES, .thread = cpu->running, .track = change->track});
+    return change->outgoing;
+}
+
+static void begin_stay(struct scheduling *s, struct loaded_cpu *cpu, const struct event *change) {
+    struct table *sched = &s->store->tables[TABLE_SCHED];
+    cpu->stay = change->thread ? table_add_row(sched) : 0;
+    cpu->since = change->ts;
+    cpu->running = change->thread;
+    if (!cpu->stay)
+        return;
+    table_put(sched, SCHED_TS, change->ts);
+    table_put(sched, SCHED_DUR, -1);
+    table_put(sched, SCHED_CPU, change->cpu);
+    table_put(sched, SCHED_THREAD, change->thread);
+    table_put(sched, SCHED_PRIORITY, change->priority);
+}
+
+static void add_switch(struct scheduling *s, const struct event *change) {
+    struct loaded_cpu *cpu = arrive(s, change);
+    uint32_t outgoing = end_stay(s, cpu, change);
+    begin_stay(s, cpu, change);
+    add_transition(s, change,
+                   (struct transition){LEAVES, .thread = outgoing, .track = change->track});
+    add_transition(s, change,
+                   (struct transition){RUNS, .thread = change->thread, .track = change->track,
+                                       .cpu = change->cpu});
+}
+
+static bool is_at_switch(struct scheduling *s, const struct event *sample) {
+    const struct catalog *catalog = s->store->catalog;
+    uint8_t *kind = vec_slot(&s->sample_kinds, sample->class);
+    if (*kind == NOT_JUDGED)
+        *kind =
+            sampled_event_is_switch(catalog_text(catalog, catalog->classes.at[sample->class].name))
+                ? AT_SWITCH
+                : AT_OTHER_EVENT;
+    return *kind == AT_SWITCH;
+}
+
+void scheduling_add(struct scheduling *s, const struct event *event) {
+    struct transition made = {.thread = event->thread};
+    switch (event->kind) {
+    case EVENT_SWITCH:
+        return add_switch(s, event);
+    case EVENT_WAKEUP:
+        if (event->track)
+            arrive(s, event);
+        made.kind = WAKES;
+        made.waker = event->waker;
+        return add_transition(s, event, made);
+    case EVENT_WAIT:
+        made.kind = HAS_REASON;
+        made.reason = s->store->catalog->classes.at[event->class].name;
+        return add_transition(s, event, made);
+    default:
+        made.kind = HAS_STACK;
+        made.stack = event->stack;
+        if (is_at_switch(s, event))
+            add_transition(s, event, made);
+    }
+}
+
+bool scheduling_finish(struct scheduling *s, struct error *err) {
+    sorter_rewind(&s->transitions);
+    fill_thread_states(&s->store->tables[TABLE_THREAD_STATES], &s->transitions, &s->gaps);
+    return sorter_ok(&s->transitions, err);
+}
+
+void scheduling_deinit(struct scheduling *s) {
+    vec_deinit(&s->cpus);
+    vec_deinit(&s->sample_kinds);
+    sorter_deinit(&s->transitions);
+    vec_deinit(&s->gaps);
+}

@@ -1,0 +1,21 @@
+// scheduling.h: fills the tables of stays on CPUs and of threads' states.
+//
+// A CPU's events come in order, which is all that its stays need. A thread's come from all CPUs,
+// so they wait in a sorter until the end.
+#pragma once
+
+#include "store/thread_states.h"
+
+// Zeroed but for its store, it is ready.
+struct scheduling {
+    struct store *store;
+    VEC(struct loaded_cpu) cpus; // by track
+    VEC(uint8_t) sample_kinds;   // by class
+    struct sorter transitions;
+    gap_list gaps;
+};
+
+// Takes a switch, a wakeup, a wait or a sample.
+void scheduling_add(struct scheduling *scheduling, const struct event *event);
+bool scheduling_finish(struct scheduling *scheduling, struct error *err);
+void scheduling_deinit(struct scheduling *scheduling);
