@@ -1,9 +1,9 @@
 #include "sql/database.h"
 
 #include "sql/functions.h"
+#include "sql/list_function.h"
 #include "sql/relatives.h"
 #include "sql/schema.h"
-#include "sql/stack_frames.h"
 #include "sql/vtab.h"
 
 sqlite3 *database_open(struct store *store, struct error *err) {
@@ -17,7 +17,7 @@ sqlite3 *database_open(struct store *store, struct error *err) {
     if (status == SQLITE_OK)
         status = register_functions(db, store);
     if (status == SQLITE_OK)
-        status = register_stack_frames(db, store->catalog);
+        status = register_list_functions(db, store);
     if (status == SQLITE_OK)
         return db;
     fail(err, "cannot start SQLite: %s", sqlite3_errstr(status));
@@ -123,5 +123,5 @@ void database_describe(struct buffer *out) {
     }
     for (const struct relation *relation = RELATIONS; relation->name; relation++)
         buffer_printf(out, "%s(id): as slice\n", relation->name);
-    buffer_add_string(out, STACK_FRAMES_NAME "(callsite_id): " STACK_FRAMES_COLUMNS "\n");
+    describe_list_functions(out);
 }

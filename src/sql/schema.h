@@ -64,6 +64,10 @@ static inline struct sql_value sql_integer(int64_t integer) {
     return (struct sql_value){VALUE_INTEGER, .integer = integer};
 }
 
+static inline struct sql_value sql_reference(int64_t id) {
+    return id ? sql_integer(id) : SQL_NULL;
+}
+
 // SQLite has no NaN.
 static inline struct sql_value sql_real(double real) {
     return (struct sql_value){__builtin_isnan(real) ? VALUE_NULL : VALUE_REAL, .real = real};

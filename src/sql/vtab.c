@@ -25,7 +25,7 @@ struct vtab_cursor {
     int64_t argument;
 };
 
-static int report(sqlite3_vtab *vtab, const char *message) {
+int vtab_fail(sqlite3_vtab *vtab, const char *message) {
     sqlite3_free(vtab->zErrMsg);
     vtab->zErrMsg = sqlite3_mprintf("%s", message);
     return SQLITE_ERROR;
@@ -73,7 +73,7 @@ int plan_function(sqlite3_vtab *vtab, sqlite3_index_info *info, int argument, co
         info->estimatedCost = info->estimatedRows = TYPICAL_ROWS;
         return SQLITE_OK;
     }
-    return has_argument ? SQLITE_CONSTRAINT : report(vtab, usage);
+    return has_argument ? SQLITE_CONSTRAINT : vtab_fail(vtab, usage);
 }
 
 static int vtab_plan(sqlite3_vtab *base, sqlite3_index_info *info) {
@@ -115,11 +115,11 @@ static NOINLINE int start_generally(sqlite3_vtab_cursor *base, int needs, const 
     err.failed = false; // a join comes here for each row, too often to clear the message
     if ((needs & NEEDS_LINKS && !store_link_spans(source->bound.store, &err)) ||
         (needs & NEEDS_SAMPLE_LINKS && !store_link_samples(source->bound.store, &err)))
-        return report(base->pVtab, err.message);
+        return vtab_fail(base->pVtab, err.message);
     bool ok = source->relation ? start_function(cursor, source, argv[0], &err)
                                : plan_start(&cursor->scan, &source->bound, plan, argc, argv,
                                             &cursor->order, &err);
-    return ok ? SQLITE_OK : report(base->pVtab, err.message);
+    return ok ? SQLITE_OK : vtab_fail(base->pVtab, err.message);
 }
 
 static int vtab_start(sqlite3_vtab_cursor *base, int needs, const char *plan, int argc,

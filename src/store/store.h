@@ -157,6 +157,8 @@ bool store_load(struct store *store, struct reader *events, struct catalog *cata
 bool store_load_without_args(struct store *store, struct reader *events, struct catalog *catalog,
                              struct error *err);
 void store_deinit(struct store *store);
+// Of all its events; from 0 to 0 if there are none.
+struct time_range store_time_range(const struct store *store);
 
 static inline int64_t store_get(const struct store *store, enum table_number table, unsigned column,
                                 uint32_t row) {

@@ -1,7 +1,7 @@
 // What lanes have in a window. Each lane is one flat array, with six numbers to a cell, or for a
 // counter, seven. Times count from the start of the window.
+#include "base/json_out.h"
 #include "view/answers.h"
-#include "view/json.h"
 
 struct labels {
     struct map numbers; // by kind and label, from 1

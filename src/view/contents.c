@@ -1,10 +1,10 @@
 #include "view/contents.h"
 
+#include "base/json_out.h"
 #include "model/functions.h"
 #include "model/sampled_event.h"
 #include "sql/database.h"
 #include "sql/schema.h"
-#include "view/json.h"
 
 #define BYTES_IN_TABLE (64 * MIB) // browsers take a string of no more than 512 MiB
 enum { COARSEST_STEPS = 256, FLAGGED_IN_SUMMARY = EVENTS_IN_FILE / 10 };

@@ -2,8 +2,8 @@
 // nothing of a trace is ever read as HTML. The policy lets only web/unpack.js run, and what it
 // loads.
 #include "base/codec.h"
+#include "base/json_out.h"
 #include "view/contents.h"
-#include "view/json.h"
 #include "view/web.h"
 
 enum { SHA256_SIZE = 32 };

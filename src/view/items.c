@@ -184,37 +184,6 @@ const struct item_class ITEM_CLASSES[ITEM_KINDS] = {
 
 // The range of time.
 
-// The blocks' bounds rule out most rows, and more of them from the back.
-static void include_ends(struct time_range *range, const struct table *table, unsigned ts,
-                         unsigned dur) {
-    for (size_t block = table->columns[ts].blocks.count; block-- > 0;) {
-        if (add_clamped(table->columns[ts].blocks.at[block].max,
-                        table->columns[dur].blocks.at[block].max) <= range->end)
-            continue;
-        uint32_t last = MIN(table->rows, (block + 1) * BLOCK_ROWS - 1);
-        for (uint32_t row = MAX(block * BLOCK_ROWS, 1); row <= last; row++) {
-            int64_t end = add_clamped(table_get(table, ts, row), table_get(table, dur, row));
-            range->end = MAX(range->end, end);
-        }
-    }
-}
-
-static struct time_range range_of(const struct store *store) {
-    struct time_range range = NO_TIME_RANGE;
-    for (const struct item_class *c = ITEM_CLASSES; c < ITEM_CLASSES + ITEM_KINDS; c++) {
-        const struct table *table = &store->tables[c->table];
-        if (table->rows) {
-            range.start = MIN(range.start, table->columns[c->ts].min);
-            range.end = MAX(range.end, table->columns[c->ts].max);
-        }
-    }
-    if (range.start > range.end)
-        return (struct time_range){0};
-    include_ends(&range, &store->tables[TABLE_SPANS], SPAN_TS, SPAN_DUR);
-    include_ends(&range, &store->tables[TABLE_SCHED], SCHED_TS, SCHED_DUR);
-    return range;
-}
-
 static void include_source_ends(struct items *items, enum table_number table, unsigned ts,
                                 unsigned dur,
                                 uint32_t (*source_of)(const struct store *store, uint32_t row)) {
@@ -282,7 +251,7 @@ static void find_unfinished_ends(struct items *items) {
 }
 
 void items_init(struct items *items, struct store *store) {
-    *items = (struct items){store, range_of(store)};
+    *items = (struct items){store, store_time_range(store)};
     bool has_unfinished = store->tables[TABLE_SPANS].columns[SPAN_DUR].min < 0;
     if (store->catalog->sources.count > 2 && (has_unfinished || store->tables[TABLE_SCHED].rows))
         find_source_ends(items);

@@ -1,8 +1,8 @@
 // All that the page needs before it can ask for cells.
+#include "base/json_out.h"
 #include "model/names.h"
 #include "model/sampled_event.h"
 #include "view/answers.h"
-#include "view/json.h"
 
 enum { OVERVIEW_STEPS = 1024, MAX_ANCESTORS = 8 };
 

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "base/json_out.h"
 #include "sql/database.h"
 #include "store/samples.h"
 #include "store/spans.h"
-#include "view/json.h"
 
 #define SQLITE_MEMORY (512 * MIB) // for all queries together
 #define LONGEST_VALUE (16 * MIB)

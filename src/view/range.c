@@ -2,8 +2,8 @@
 // names. A span counts with the part of it that is in the range.
 #include "analysis/call_tree.h"
 #include "analysis/span_timer.h"
+#include "base/json_out.h"
 #include "view/answers.h"
-#include "view/json.h"
 
 enum {
     MAX_NODES = 200000, // then, spans with a new stack are summed under OTHERS

@@ -1,4 +1,4 @@
-// json.h: writes JSON into a buffer, with the commas where they belong.
+// json_out.h: writes JSON into a buffer, with the commas where they belong.
 //
 // A `key` is NULL for a member of an array.
 #pragma once

@@ -1,0 +1,43 @@
+// The first and the last time in a store.
+#include "store/store.h"
+
+static const struct {
+    enum table_number table;
+    unsigned column;
+} TIMES[] = {
+    {TABLE_SPANS, SPAN_TS},          {TABLE_COUNTERS, COUNTER_TS},
+    {TABLE_LOGS, LOG_TS},            {TABLE_SCHED, SCHED_TS},
+    {TABLE_PERF_SAMPLES, SAMPLE_TS}, {TABLE_STACK_SAMPLES, SAMPLE_TS},
+    {TABLE_HEAP, HEAP_TS},           {TABLE_THREAD_STATES, THREAD_STATE_TS},
+};
+
+// The blocks' bounds rule out most rows, and more of them from the back.
+static void include_ends(struct time_range *range, const struct table *table, unsigned ts,
+                         unsigned dur) {
+    for (size_t block = table->columns[ts].blocks.count; block-- > 0;) {
+        if (add_clamped(table->columns[ts].blocks.at[block].max,
+                        table->columns[dur].blocks.at[block].max) <= range->end)
+            continue;
+        uint32_t last = MIN(table->rows, (block + 1) * BLOCK_ROWS - 1);
+        for (uint32_t row = MAX(block * BLOCK_ROWS, 1); row <= last; row++) {
+            int64_t end = add_clamped(table_get(table, ts, row), table_get(table, dur, row));
+            range->end = MAX(range->end, end);
+        }
+    }
+}
+
+struct time_range store_time_range(const struct store *store) {
+    struct time_range range = NO_TIME_RANGE;
+    for (size_t i = 0; i < COUNT_OF(TIMES); i++) {
+        const struct table *table = &store->tables[TIMES[i].table];
+        if (table->rows) {
+            range.start = MIN(range.start, table->columns[TIMES[i].column].min);
+            range.end = MAX(range.end, table->columns[TIMES[i].column].max);
+        }
+    }
+    if (range.start > range.end)
+        return (struct time_range){0};
+    include_ends(&range, &store->tables[TABLE_SPANS], SPAN_TS, SPAN_DUR);
+    include_ends(&range, &store->tables[TABLE_SCHED], SCHED_TS, SCHED_DUR);
+    return range;
+}
