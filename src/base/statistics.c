@@ -80,6 +80,50 @@ double median_of(double *values, size_t count) {
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
+static double log_choose(double n, double k) {
+    return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1);
+}
+
+// The terms of the hypergeometric tail, as multiples of the first. They only fall from there.
+double fisher_log_p(uint64_t hits, uint64_t count, uint64_t other_hits, uint64_t other_count) {
+    double a = (double)hits, b = (double)(count - hits);
+    double c = (double)other_hits, d = (double)(other_count - other_hits);
+    double first = log_choose(a + b, a) + log_choose(c + d, c) - log_choose(a + b + c + d, a + c);
+    double sum = 0;
+    for (double term = 1; term > sum * PRECISION; a++, b--, c--, d++) {
+        sum += term;
+        term *= b * c / ((a + 1) * (d + 1));
+    }
+    return first + log(sum);
+}
+
+// The chance that a normal deviate is further from 0. Far out, erfc underflows.
+static double normal_log_p(double z) {
+    double p = erfc(fabs(z) / M_SQRT2);
+    return p > DBL_MIN ? log(p) : -z * z / 2 - log(fabs(z) * sqrt(M_PI_2));
+}
+
+struct rank_test rank_test(double *values, size_t count, double *others, size_t other_count) {
+    qsort(values, count, sizeof *values, ascending);
+    qsort(others, other_count, sizeof *others, ascending);
+    double wins = 0, ties = 0;
+    for (size_t i = 0, j = 0; i < count || j < other_count;) {
+        double value =
+            fmin(i < count ? values[i] : INFINITY, j < other_count ? others[j] : INFINITY);
+        double below = (double)j, own = 0, theirs = 0;
+        for (; i < count && values[i] == value; i++)
+            own++;
+        for (; j < other_count && others[j] == value; j++)
+            theirs++;
+        wins += own * (below + theirs / 2);
+        ties += pow(own + theirs, 3) - (own + theirs);
+    }
+    double pairs = (double)count * (double)other_count, n = (double)(count + other_count);
+    double variance = pairs / 12 * (n + 1 - ties / (n * (n - 1)));
+    return (struct rank_test){wins / pairs,
+                              variance > 0 ? normal_log_p((wins - pairs / 2) / sqrt(variance)) : 0};
+}
+
 // The mean and the variance of the log of an estimate of a variance that is 1. These are the first
 // terms of the series for the digamma and trigamma functions.
 static double log_bias(double freedom) {

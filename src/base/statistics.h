@@ -1,4 +1,4 @@
-// statistics.h: Student's t, and estimates of variances with their degrees of freedom.
+// statistics.h: tests of significance, and estimates of variances with their degrees of freedom.
 #pragma once
 
 #include "base/base.h"
@@ -22,6 +22,18 @@ double student_t(double p, double freedom);
 
 // Reorders the values, of which there is at least one.
 double median_of(double *values, size_t count);
+
+// Fisher's exact test, on one side: the log of the chance that the first group has as many hits as
+// it has, or more, if both groups are alike. Its share of hits is the larger.
+double fisher_log_p(uint64_t hits, uint64_t count, uint64_t other_hits, uint64_t other_count);
+
+struct rank_test {
+    double larger; // the chance that a value of the first group is above one of the second
+    double log_p;  // on both sides, by the normal approximation
+};
+
+// Mann and Whitney's. It sorts the two groups, neither of which is empty.
+struct rank_test rank_test(double *values, size_t count, double *others, size_t other_count);
 
 // Smyth's empirical Bayes: what a set of variances have in common, worth as many degrees of freedom
 // as their likeness warrants. There are at least two, all above 0.

@@ -20,8 +20,8 @@ struct command {
 };
 
 extern const struct command RECORD_COMMAND, INFO_COMMAND, PRINT_COMMAND, TOP_COMMAND, FLAME_COMMAND,
-    TREE_COMMAND, QUERY_COMMAND, DIFF_COMMAND, VIEW_COMMAND, CONVERT_COMMAND, SYMBOLIZE_COMMAND,
-    GEN_COMMAND;
+    TREE_COMMAND, WHY_COMMAND, QUERY_COMMAND, DIFF_COMMAND, VIEW_COMMAND, CONVERT_COMMAND,
+    SYMBOLIZE_COMMAND, GEN_COMMAND;
 
 // One line on stderr, with nothing in it that a terminal would act on.
 PRINTF_LIKE(1, 2) void complain(const char *format, ...);

@@ -9,6 +9,7 @@
 #include "cli/clock_options.h"
 #include "cli/progress.h"
 
+#include "model/names.h"
 #include "pipeline/export.h"
 
 static void parse_bound(const struct command *command, const char *option, const char *text,
@@ -95,6 +96,13 @@ void reading_parse(struct reading *reading, const struct command *command,
         wrong_usage(command, "--from %s is after --until %s", from, until);
     if (reading->paths.count == 0)
         wrong_usage(command, "%s needs a trace: a file, a folder or -", command->name);
+}
+
+const struct trace_id *parse_id_option(const struct command *command, const char *text,
+                                       struct trace_id *id) {
+    if (text && !trace_id_parse(text, id))
+        wrong_usage(command, "--id takes a number or 32 hex digits, and not \"%s\"", text);
+    return text ? id : NULL;
 }
 
 // Each stream of a CTF trace is open at once.

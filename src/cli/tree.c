@@ -1,7 +1,6 @@
 #include "reports/tree/tree.h"
 
 #include "cli/reading.h"
-#include "model/names.h"
 
 static int run(char **argv) {
     SCOPED(reading_deinit) struct reading reading = {0};
@@ -13,11 +12,10 @@ static int run(char **argv) {
     };
     reading_parse(&reading, &TREE_COMMAND, options, argv);
     struct trace_id id;
-    if (id_text && !trace_id_parse(id_text, &id))
-        wrong_usage(&TREE_COMMAND, "--id takes a number or 32 hex digits, and not \"%s\"", id_text);
+    const struct trace_id *wanted = parse_id_option(&TREE_COMMAND, id_text, &id);
     SCOPED(store_deinit) struct store store = {0};
     if (reading_open(&reading, "-") && reading_load(&reading, &store, true, SYMBOLS_OF_SPANS_ONLY))
-        report_tree(&store, id_text ? &id : NULL, &reading.out, &reading.err);
+        report_tree(&store, wanted, &reading.out, &reading.err);
     return reading_finish(&reading);
 }
 

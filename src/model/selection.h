@@ -68,3 +68,12 @@ bool selection_takes_name(const struct selection *s, const struct catalog *catal
 bool selection_takes_thread(const struct selection *s, const struct catalog *catalog,
                             uint32_t process, uint32_t thread);
 void selection_deinit(struct selection *s);
+
+// Remembers which classes a selection takes by their names. Zeroed but for that, it is ready.
+struct class_test {
+    const struct selection *selection;
+    VEC(struct class_verdict { bool is_known, is_taken; }) verdicts;
+};
+
+bool class_test_takes(struct class_test *test, const struct catalog *catalog, uint32_t class);
+void class_test_deinit(struct class_test *test);

@@ -6,19 +6,6 @@
 #include "store/replay.h"
 #include "store/samples.h"
 
-bool class_test_takes(struct class_test *test, const struct catalog *catalog, uint32_t class) {
-    struct class_verdict *verdict = vec_slot(&test->verdicts, class);
-    const struct event_class *entry = &catalog->classes.at[class];
-    if (unlikely(!verdict->is_known))
-        *verdict = (struct class_verdict){
-            true, selection_takes_name(test->selection, catalog, entry->name, entry->category)};
-    return verdict->is_taken;
-}
-
-void class_test_deinit(struct class_test *test) {
-    vec_deinit(&test->verdicts);
-}
-
 struct gatherer {
     struct profile_request *request;
     const struct selection *selection;

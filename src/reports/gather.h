@@ -19,12 +19,3 @@ static inline bool request_has_spans(const struct profile_request *request) {
 // Sets the request's measure, and finishes the tree. Fails if there is nothing to show.
 bool gather_profile(struct pipeline *pipeline, struct profile_request *request,
                     struct call_tree *tree, struct error *err);
-
-// Remembers which classes a selection takes by their names. Zeroed but for that, it is ready.
-struct class_test {
-    const struct selection *selection;
-    VEC(struct class_verdict { bool is_known, is_taken; }) verdicts;
-};
-
-bool class_test_takes(struct class_test *test, const struct catalog *catalog, uint32_t class);
-void class_test_deinit(struct class_test *test);

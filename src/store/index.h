@@ -32,6 +32,11 @@ struct row_list {
 // Of the rows from 1 to `row_count`.
 bool index_build(struct index *index, struct index_order order, uint32_t row_count,
                  struct error *err);
+static inline bool index_column(struct index *index, const struct table *table, unsigned column,
+                                struct error *err) {
+    return index_build(index, (struct index_order){.column = &table->columns[column]}, table->rows,
+                       err);
+}
 // Both bounds are inclusive.
 struct row_list index_find(const struct index *index, int64_t low, int64_t high);
 void index_deinit(struct index *index);

@@ -43,12 +43,6 @@ static void list_threads(struct thread_index *index) {
     }
 }
 
-static bool index_column(struct index *index, const struct table *table, unsigned column,
-                         struct error *err) {
-    return index_build(index, (struct index_order){.column = &table->columns[column]}, table->rows,
-                       err);
-}
-
 bool thread_index_init(struct thread_index *index, const struct store *store, struct error *err) {
     *index = (struct thread_index){store};
     if (!index_column(&index->spans, &store->tables[TABLE_SPANS], SPAN_TRACK, err) ||
@@ -129,10 +123,9 @@ struct row_list thread_states(const struct thread_index *index, uint32_t thread)
     return index->threads.at[thread].states;
 }
 
-struct row_list thread_states_between(const struct thread_index *index, uint32_t thread,
-                                      int64_t start, int64_t end) {
-    const struct store *store = index->store;
-    struct row_list all = thread_states(index, thread), rows = all;
+struct row_list states_between(const struct store *store, struct row_list all, int64_t start,
+                               int64_t end) {
+    struct row_list rows = all;
     rows.end = row_list_search(all, row, thread_state_get(store, THREAD_STATE_TS, row) < end);
     const uint32_t *later =
         row_list_search(rows, row, thread_state_get(store, THREAD_STATE_TS, row) <= start);

@@ -26,6 +26,11 @@ void thread_index_deinit(struct thread_index *index);
 struct open_until thread_span_at(struct thread_index *index, uint32_t thread, int64_t ts);
 // Rows of the table of states, in order of time.
 struct row_list thread_states(const struct thread_index *index, uint32_t thread);
-// Those that begin before `end`, from the last that begins no later than `start`.
-struct row_list thread_states_between(const struct thread_index *index, uint32_t thread,
-                                      int64_t start, int64_t end);
+// Of such rows, those that begin before `end`, from the last that begins no later than `start`.
+struct row_list states_between(const struct store *store, struct row_list all, int64_t start,
+                               int64_t end);
+
+static inline struct row_list thread_states_between(const struct thread_index *index,
+                                                    uint32_t thread, int64_t start, int64_t end) {
+    return states_between(index->store, thread_states(index, thread), start, end);
+}
