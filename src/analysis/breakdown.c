@@ -31,15 +31,22 @@ static void add_time(struct part *part, enum cohort cohort, int64_t time) {
     part->time[cohort] = add_clamped(part->time[cohort], time);
 }
 
+static void take_piece(struct part *part, const struct path_piece *piece, enum cohort cohort,
+                       int64_t time) {
+    add_time(part, cohort, time);
+    if (piece->dur > part->longest.dur)
+        part->longest = *piece;
+}
+
 static void add_piece(struct breakdown *b, uint32_t span, const struct path_piece *piece,
                       enum cohort cohort) {
     struct situation own = narrate_piece(b->narrator, span, piece, &b->explanations);
     struct part *part = find_detail(b, &b->whole, 0, own, piece->ts);
     add_time(&b->whole, cohort, piece->dur);
-    add_time(part, cohort, piece->dur);
+    take_piece(part, piece, cohort, piece->dur);
     vec_each (detail, &b->explanations)
-        add_time(find_detail(b, part, owner_number(b, part), detail->situation, piece->ts), cohort,
-                 detail->amount);
+        take_piece(find_detail(b, part, owner_number(b, part), detail->situation, piece->ts), piece,
+                   cohort, detail->amount);
 }
 
 static bool add_span(struct breakdown *b, const struct timed_span *span, struct error *err) {
@@ -91,7 +98,7 @@ static void pool_threads(struct breakdown *b, struct part *part) {
         minor.situation.rival = pool_name(&b->narrator->names, minor.situation.rival);
         struct part *pool = find_detail(b, part, owner_number(b, part), minor.situation, minor.ts);
         for (enum cohort c = 0; c < COHORTS; c++)
-            add_time(pool, c, minor.time[c]);
+            take_piece(pool, &minor.longest, c, minor.time[c]);
     }
 }
 

@@ -8,8 +8,9 @@
 
 struct part {
     struct situation situation;
-    int64_t time[COHORTS]; // the mean for a span
-    int64_t ts;            // of its first piece
+    int64_t time[COHORTS];     // the mean for a span
+    int64_t ts;                // of its first piece
+    struct path_piece longest; // of its pieces
     VEC(struct part) details;
 };
 

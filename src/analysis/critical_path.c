@@ -22,6 +22,10 @@ static int64_t span_end(const struct store *store, uint32_t span) {
     return add_clamped(span_get(store, SPAN_TS, span), span_get(store, SPAN_DUR, span));
 }
 
+static bool is_too_long(const struct path_finder *f) {
+    return f->pieces.count + f->stretches.count > f->max_pieces;
+}
+
 // Takes the time from `ts` on.
 static void take_stretch(struct path_finder *f, int64_t ts, struct path_piece piece) {
     struct path_walk *walk = vec_last(&f->walks);
@@ -153,7 +157,8 @@ static void add_piece(struct path_finder *f, struct path_piece piece) {
 }
 
 static void cut_by_span(struct path_finder *f, struct path_piece piece) {
-    for (int64_t end = add_clamped(piece.ts, piece.dur); piece.ts < end; piece.ts += piece.dur) {
+    int64_t end = add_clamped(piece.ts, piece.dur);
+    for (; piece.ts < end && !is_too_long(f); piece.ts += piece.dur) {
         struct open_until open = thread_span_at(&f->threads, piece.thread, piece.ts);
         piece.span = open.span;
         piece.dur = subtract_clamped(MIN(open.until, end), piece.ts);
@@ -167,7 +172,7 @@ bool path_find(struct path_finder *f, uint32_t span, struct error *err) {
         return false;
     while (f->walks.count) {
         const struct path_walk *walk = vec_last(&f->walks);
-        if (walk->start >= walk->end) {
+        if (walk->start >= walk->end || is_too_long(f)) {
             f->is_walked.at[walk->span ? 0 : walk->thread] = false;
             f->walks.count--;
         } else if (!walk->span) {
@@ -176,15 +181,15 @@ bool path_find(struct path_finder *f, uint32_t span, struct error *err) {
             return false;
         }
     }
-    while (f->stretches.count) {
+    while (f->stretches.count && !is_too_long(f)) {
         struct path_piece stretch = f->stretches.at[--f->stretches.count];
         (stretch.span ? add_piece : cut_by_span)(f, stretch);
     }
-    return true;
+    return !is_too_long(f) || fail(err, "the path has more than %zu pieces", f->max_pieces);
 }
 
 bool path_finder_init(struct path_finder *f, struct store *store, struct error *err) {
-    *f = (struct path_finder){store};
+    *f = (struct path_finder){store, .max_pieces = SIZE_MAX};
     (void)vec_slot(&f->is_walked, store->catalog->threads.count);
     return store_link_spans(store, err) && thread_index_init(&f->threads, store, err);
 }

@@ -23,6 +23,7 @@ struct path_finder {
     struct store *store;
     struct thread_index threads;
     VEC(struct path_piece) pieces; // of the last path, in order of time
+    size_t max_pieces;             // may be set, so that a longer path is an error
 
     // The rest is private.
     struct scratch causes;

@@ -1,4 +1,4 @@
-// An answer for people. Small parts are taken together, so that it is short and still adds up.
+// An answer for people, in columns.
 #include <inttypes.h>
 #include <math.h>
 
@@ -6,22 +6,14 @@
 #include "model/names.h"
 #include "reports/why/answer.h"
 
-enum {
-    TIME_WIDTH = 9,
-    SHARE_WIDTH = 5,
-    MAX_SPANS_WIDTH = 36,
-    MAX_PARTS = 8,
-    MAX_DETAILS = 3,
-    // A part is shown if it has this much of either cohort's time, or of the difference.
-    MIN_PERCENT = 2,
-    MIN_USUAL_PERCENT = 10, // where there is a tail to explain
-};
+enum { TIME_WIDTH = 9, SHARE_WIDTH = 5, MAX_SPANS_WIDTH = 36 };
 
 struct page {
     const struct answer *answer;
     const struct breakdown *breakdown;
     struct output *output;
     struct buffer *out, cell;
+    line_list lines;
     size_t spans_width;
 };
 
@@ -84,97 +76,43 @@ static void end_line(struct page *page) {
     buffer_add_char(page->out, '\n');
 }
 
-static void put_row(struct page *page, const struct part *part) {
-    bool is_detail = part->situation.role != OWN_SITUATION;
+static void put_row(struct page *page, const struct line *line) {
+    const struct part *part = &line->part;
+    bool is_detail = line_is_detail(line);
     output_style(page->output, is_detail ? STYLE_FAINT : STYLE_PLAIN);
     put_figures(page, part);
     buffer_add_string(page->out, is_detail ? "    " : "  ");
     output_style(page->output, STYLE_PLAIN);
-    if (!is_detail) {
+    if (!is_detail && line->small_parts <= 1) {
         size_t width =
             put_escaped(page, string_pool_get(page->answer->names, part->situation.spans));
         buffer_repeat(page->out, ' ', 2 + page->spans_width - MIN(width, page->spans_width));
     }
-    situation_format(&page->cell, page->answer, &part->situation);
+    line_format(&page->cell, page->answer, page->breakdown, line);
     put_escaped(page, buffer_text(&page->cell));
     page->cell.count = 0;
     end_line(page);
 }
 
-static bool has_percent(int64_t part, int64_t whole, int percent) {
-    return part && fabs((double)part) * 100 >= (double)whole * percent;
-}
-
-static bool is_worth_a_row(const struct page *page, const struct part *part) {
-    const struct part *whole = &page->breakdown->whole;
-    bool has_tail = page->breakdown->has_tail;
-    return has_percent(part->time[UNUSUAL], whole->time[UNUSUAL], MIN_PERCENT) ||
-           (has_tail && has_percent(part_difference(part), part_difference(whole), MIN_PERCENT)) ||
-           has_percent(part->time[USUAL], whole->time[USUAL],
-                       has_tail ? MIN_USUAL_PERCENT : MIN_PERCENT);
-}
-
-static bool is_shown(const struct page *page, const struct part *part) {
-    return is_worth_a_row(page, part) &&
-           (is_story(page) || part - page->breakdown->whole.details.at < MAX_PARTS ||
-            has_percent(part->time[USUAL], page->breakdown->whole.time[USUAL], MIN_USUAL_PERCENT));
-}
-
-static void put_part(struct page *page, const struct part *part) {
-    put_row(page, part);
-    size_t shown = 0;
-    vec_each (detail, &part->details)
-        if (is_worth_a_row(page, detail) && shown++ < MAX_DETAILS)
-            put_row(page, detail);
-}
-
-struct small_parts {
-    struct part sum;
-    const struct part *last;
-    uint64_t count;
-};
-
-static void put_small_parts(struct page *page, struct small_parts *small) {
-    if (small->count == 1) {
-        put_row(page, small->last);
-    } else if (small->count) {
-        put_figures(page, &small->sum);
-        buffer_printf(page->out, "  (%" PRIu64 " %s)", small->count,
-                      is_story(page) ? "short steps" : "smaller parts");
-        end_line(page);
-    }
-    *small = (struct small_parts){0};
-}
-
 static void measure_spans(struct page *page) {
     page->spans_width = 0;
-    vec_each (part, &page->breakdown->whole.details) {
+    vec_each (line, &page->lines) {
+        if (line->small_parts || line_is_detail(line))
+            continue;
         escape_for_terminal(&page->cell,
-                            string_pool_get(page->answer->names, part->situation.spans));
+                            string_pool_get(page->answer->names, line->part.situation.spans));
         size_t width = terminal_width(buffer_text(&page->cell));
-        if (is_shown(page, part))
-            page->spans_width = MAX(page->spans_width, MIN(width, MAX_SPANS_WIDTH));
+        page->spans_width = MAX(page->spans_width, MIN(width, MAX_SPANS_WIDTH));
         page->cell.count = 0;
     }
 }
 
 static void put_parts(struct page *page, const struct breakdown *breakdown) {
     page->breakdown = breakdown;
+    choose_lines(&page->lines, breakdown);
     measure_spans(page);
-    struct small_parts small = {0};
-    vec_each (part, &breakdown->whole.details) {
-        if (is_shown(page, part)) {
-            if (is_story(page))
-                put_small_parts(page, &small);
-            put_part(page, part);
-            continue;
-        }
-        small.sum.ts = small.count++ ? small.sum.ts : part->ts;
-        small.last = part;
-        for (enum cohort c = 0; c < COHORTS; c++)
-            small.sum.time[c] = add_clamped(small.sum.time[c], part->time[c]);
-    }
-    put_small_parts(page, &small);
+    vec_each (line, &page->lines)
+        put_row(page, line);
 }
 
 // Sentences.
@@ -210,9 +148,7 @@ static void put_story(struct page *page) {
         return;
     put_headings(page, "at", "for", false);
     put_parts(page, &answer->story);
-    // The story has said it all, unless much comes up more than once.
-    if (answer->story.whole.details.count > MAX_PARTS &&
-        answer->story.whole.details.count > 2 * answer->causes.whole.details.count) {
+    if (story_needs_sums(answer)) {
         buffer_add_string(page->out, "In all:\n");
         put_parts(page, &answer->causes);
     }
@@ -287,4 +223,5 @@ void answer_as_text(const struct answer *answer, struct output *out) {
     struct page page = {answer, .output = out, .out = &out->bytes};
     (has_story(answer) ? put_story : put_comparison)(&page);
     buffer_deinit(&page.cell);
+    vec_deinit(&page.lines);
 }

@@ -58,7 +58,15 @@ static bool choose(subject_list *subjects, const struct store *store,
 
 // Answers.
 
-static void answer_deinit(struct answer *answer) {
+bool answer_init(struct answer *answer, struct narrator *narrator, const struct subject *subject,
+                 bool is_story, struct error *err) {
+    *answer = (struct answer){narrator->finder.store, &narrator->names, subject,
+                              .causes = {narrator}, .story = {narrator, is_story}};
+    return breakdown_fill(&answer->causes, subject, err) &&
+           (!is_story || breakdown_fill(&answer->story, subject, err));
+}
+
+void answer_deinit(struct answer *answer) {
     breakdown_deinit(&answer->causes);
     breakdown_deinit(&answer->story);
     vec_deinit(&answer->suspects);
@@ -68,12 +76,10 @@ static bool answer_for(const struct subject *subject, struct narrator *narrator,
                        const struct question *question, struct output *out, struct error *err) {
     // A program gets the form that it has asked for, however many spans there are.
     bool is_story = question->id || (subject->spans.count == 1 && !question->as_json);
-    SCOPED(answer_deinit)
-    struct answer answer = {narrator->finder.store, &narrator->names, subject,
-                            question->of_failures,  {narrator},       {narrator, is_story}};
-    if (!breakdown_fill(&answer.causes, subject, err) ||
-        (is_story && !breakdown_fill(&answer.story, subject, err)))
+    SCOPED(answer_deinit) struct answer answer = {0};
+    if (!answer_init(&answer, narrator, subject, is_story, err))
         return false;
+    answer.of_failures = question->of_failures;
     if (answer.causes.has_tail || question->of_failures)
         find_suspects(&answer.suspects, answer.store, subject);
     if (question->as_json)
