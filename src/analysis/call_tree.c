@@ -3,12 +3,6 @@
 #include "model/functions.h"
 #include "model/sampled_event.h"
 
-static const struct diagnostic OTHER_EVENTS = {
-    "samples_of_other_events", SEVERITY_DATA_LOSS,
-    "samples of other events, which do not add up with those that are shown"};
-static const struct diagnostic EVENT_CHOSEN = {"sampled_event_chosen", SEVERITY_INFO,
-                                               "profiles of one of several sampled events"};
-
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t name, bool is_owner) {
     uint32_t child = map_get(&tree->children, pack_pair(parent, name), is_owner);
     if (!child) {
@@ -79,22 +73,6 @@ static void builder_deinit(struct builder *b) {
     buffer_deinit(&b->escaped);
 }
 
-static struct sampled_event choose_event(const struct profile *profile) {
-    struct sampled_event chosen = {0};
-    vec_each (event, &profile->events)
-        if (event->samples > chosen.samples)
-            chosen = *event;
-    struct catalog *catalog = profile->catalog;
-    if (profile->events.count > 1)
-        diagnostics_report(&catalog->diagnostics, &EVENT_CHOSEN,
-                           "of %zu sampled events this shows \"%s\"; --name chooses another",
-                           profile->events.count,
-                           string_pool_get(&profile->event_names, chosen.name).at);
-    diagnostics_count(&catalog->diagnostics, &OTHER_EVENTS,
-                      profile->parts[PART_SAMPLES].events - chosen.samples);
-    return chosen;
-}
-
 // Samples can be counted until two that have periods differ in them, within a profile or from the
 // first. The counts that the tree has by then become periods too.
 static void settle_sample_unit(struct call_tree *tree, const struct sampled_event *event) {
@@ -127,12 +105,12 @@ void call_tree_add(struct call_tree *tree, const struct profile *profile, enum m
     SCOPED(builder_deinit) struct builder b = {tree, profile->catalog};
     enum profile_part part = part_of(measure);
     struct sampled_event event =
-        part == PART_SAMPLES ? choose_event(profile) : (struct sampled_event){0};
+        part == PART_SAMPLES ? profile_choose_event(profile) : (struct sampled_event){0};
     tree->event =
         string_pool_intern(&tree->names, string_pool_get(&profile->event_names, event.name));
     if (part == PART_SAMPLES)
         settle_sample_unit(tree, &event);
-    else if (part == PART_SPANS)
+    else if (part != PART_HEAPS)
         tree->unit = UNIT_NANOSECONDS;
     else
         tree->unit = measure == MEASURE_ALLOCATIONS ? UNIT_ALLOCATIONS : UNIT_BYTES;

@@ -30,7 +30,7 @@ struct call_tree {
     struct map children;
 };
 
-// Of several kinds of sampled event it takes the commonest, and says so in the diagnostics.
+// Of several kinds of sampled event it takes the one that profile_choose_event gives.
 void call_tree_add(struct call_tree *tree, const struct profile *profile, enum measure measure);
 // Takes all that was added so far for the base, which what follows is compared with.
 void call_tree_end_base(struct call_tree *tree);

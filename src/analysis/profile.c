@@ -8,6 +8,11 @@
 static const struct diagnostic SPANS_TOO_DEEP = {
     "spans_too_deep", SEVERITY_DATA_LOSS,
     "names of spans that are nested too deep, whose time goes to the span around them"};
+static const struct diagnostic OTHER_EVENTS = {
+    "samples_of_other_events", SEVERITY_DATA_LOSS,
+    "samples of other events, which do not add up with those that are shown"};
+static const struct diagnostic EVENT_CHOSEN = {"sampled_event_chosen", SEVERITY_INFO,
+                                               "profiles of one of several sampled events"};
 
 struct profile_track {
     span_timer open; // a span's note is its stack, and whether it counts
@@ -41,7 +46,9 @@ static NOINLINE uint32_t find_event(struct profile *p, uint32_t class) {
     sampled_event_format(&text, catalog_text(p->catalog, p->catalog->classes.at[class].name));
     uint32_t name = string_pool_intern(&p->event_names, buffer_text(&text));
     if (!map_get(&p->event_numbers, name, 0)) {
-        *vec_add(&p->events) = (struct sampled_event){name, .least_period = INT64_MAX};
+        *vec_add(&p->events) = (struct sampled_event){
+            name, sampled_event_is_switch(string_pool_get(&p->event_names, name)),
+            .least_period = INT64_MAX};
         map_put(&p->event_numbers, name, 0, p->events.count);
     }
     return map_get(&p->event_numbers, name, 0);
@@ -70,6 +77,33 @@ static void estimate_periods(const struct profile *p, struct profile_entry *entr
         &p->events.at[map_get(&p->event_numbers, entry->key.origin, 0) - 1];
     add_amount(&entry->amounts[MEASURE_CPU], 0,
                multiply_clamped(entry->without_period, mean_period(event)));
+}
+
+struct sampled_event profile_main_event(const struct profile *p) {
+    struct sampled_event chosen = {.is_switch = p->events.count};
+    vec_each (event, &p->events)
+        if (event->is_switch == chosen.is_switch ? event->samples > chosen.samples
+                                                 : chosen.is_switch)
+            chosen = *event;
+    return chosen;
+}
+
+// Samples at switches are there for the stacks of waits, so a profile of another event misses none.
+struct sampled_event profile_choose_event(const struct profile *p) {
+    struct sampled_event chosen = profile_main_event(p);
+    struct diagnostics *diagnostics = &p->catalog->diagnostics;
+    size_t rivals = 0;
+    vec_each (event, &p->events) {
+        if (event->name == chosen.name || event->is_switch != chosen.is_switch)
+            continue;
+        rivals++;
+        diagnostics_count(diagnostics, &OTHER_EVENTS, event->samples);
+    }
+    if (rivals)
+        diagnostics_report(diagnostics, &EVENT_CHOSEN,
+                           "of %zu sampled events this shows \"%s\"; --name chooses another",
+                           p->events.count, string_pool_get(&p->event_names, chosen.name).at);
+    return chosen;
 }
 
 // Heaps.
@@ -136,6 +170,11 @@ static void end_span(struct profile *p, const struct event *end) {
         add_amount(&entry_for(p, PART_SPANS, key)->amounts[MEASURE_SPANS], 1, span.self);
 }
 
+void profile_add_time(struct profile *p, uint32_t thread, uint32_t stack, int64_t ns) {
+    struct profile_entry *entry = entry_for(p, PART_STATES, (struct profile_key){stack, thread});
+    add_amount(&entry->amounts[MEASURE_SPANS], 1, ns);
+}
+
 void profile_add(struct profile *p, const struct event *event) {
     switch (event->kind) {
     case EVENT_SAMPLE:
@@ -198,6 +237,8 @@ bool profile_check(const struct profile *p, enum measure measure, struct error *
         [MEASURE_LEAKED] = "allocations that were not freed",
         [MEASURE_SPANS] = "finished spans that took time",
         [MEASURE_ALLOCATIONS] = "allocations",
+        [MEASURE_BLOCKED] = "times at which a thread is known to be blocked",
+        [MEASURE_WALL] = "times at which a thread's state is known",
         [MEASURES] = "samples, allocations or spans",
     };
     if (measure < MEASURES)
@@ -214,14 +255,14 @@ void profile_leave_out(const struct profile *p, enum profile_part part) {
         [PART_SPANS] = {"spans_not_written", SEVERITY_DATA_LOSS,
                         "spans, which the format cannot hold beside samples or allocations"},
     };
-    assert(part != PART_SAMPLES);
+    assert(LEFT_OUT[part].name);
     diagnostics_count(&p->catalog->diagnostics, &LEFT_OUT[part], p->parts[part].events);
 }
 
 uint32_t entry_process(const struct catalog *catalog, enum profile_part part,
                        struct profile_key key) {
-    return part == PART_SAMPLES ? catalog->threads.at[key.thread].process
-                                : catalog_track_process(catalog, key.origin);
+    return part == PART_SAMPLES || part == PART_STATES ? catalog->threads.at[key.thread].process
+                                                       : catalog_track_process(catalog, key.origin);
 }
 
 uint32_t entry_owner_name(const struct catalog *catalog, enum profile_part part,

@@ -1,4 +1,4 @@
-// profile.h: samples, allocations and span time, summed by thread and stack.
+// profile.h: samples, allocations and the time of spans and states, summed by thread and stack.
 //
 // It keeps only ids, since frames and threads may get their names as late as the end of the stream.
 // The spans that are open on a track are a stack too, whose frames it adds to the catalog.
@@ -17,12 +17,14 @@ enum measure {
     MEASURE_LEAKED,      // bytes that were live in the last dump, less those that were carried over
     MEASURE_SPANS,       // nanoseconds, less those of the spans directly inside
     MEASURE_ALLOCATIONS, // has no amount of its own: it is the count of MEASURE_ALLOCATED
+    MEASURE_BLOCKED,     // nanoseconds; these two are kept as MEASURE_SPANS is (wall_profile.h)
+    MEASURE_WALL,
     MEASURES,
 };
 
 #define NO_STACK_NAME "(no stack)" // stands for the function of what has none
 
-enum profile_part { PART_SAMPLES, PART_HEAPS, PART_SPANS, PROFILE_PARTS };
+enum profile_part { PART_SAMPLES, PART_HEAPS, PART_SPANS, PART_STATES, PROFILE_PARTS };
 
 struct profile_key {
     uint32_t stack, thread, thread_name;
@@ -44,6 +46,7 @@ struct profile_entry {
 // All the samples of one origin. One that has no period weighs the mean of the others', or else 1.
 struct sampled_event {
     uint32_t name; // among the profile's `event_names`
+    bool is_switch;
     int64_t samples;
     struct amount periods; // of those that have one
     int64_t least_period, most_period;
@@ -76,6 +79,7 @@ struct profile {
 void profile_add(struct profile *profile, const struct event *event);
 // The same for a sample whose period is not among its details. 0 is for none.
 void profile_add_sample(struct profile *profile, const struct event *sample, uint64_t period);
+void profile_add_time(struct profile *profile, uint32_t thread, uint32_t stack, int64_t ns);
 // For an event that is not to count. Such a span is still in the stacks of those inside it.
 void profile_pass(struct profile *profile, const struct event *event);
 // Comes after the last event.
@@ -83,8 +87,17 @@ void profile_finish(struct profile *profile);
 void profile_deinit(struct profile *profile);
 
 static inline enum profile_part part_of(enum measure measure) {
-    return measure == MEASURE_CPU ? PART_SAMPLES
-                                  : (measure == MEASURE_SPANS ? PART_SPANS : PART_HEAPS);
+    switch (measure) {
+    case MEASURE_CPU:
+        return PART_SAMPLES;
+    case MEASURE_SPANS:
+        return PART_SPANS;
+    case MEASURE_BLOCKED:
+    case MEASURE_WALL:
+        return PART_STATES;
+    default:
+        return PART_HEAPS;
+    }
 }
 
 static inline bool profile_has(const struct profile *profile, enum measure measure) {
@@ -93,12 +106,17 @@ static inline bool profile_has(const struct profile *profile, enum measure measu
 
 // It is below 0 for a stack that has freed more than it has allocated since a range of time began.
 static inline int64_t entry_weight(const struct profile_entry *entry, enum measure measure) {
-    return measure == MEASURE_ALLOCATIONS ? entry->amounts[MEASURE_ALLOCATED].count
-                                          : entry->amounts[measure].size;
+    if (measure == MEASURE_ALLOCATIONS)
+        return entry->amounts[MEASURE_ALLOCATED].count;
+    return entry->amounts[part_of(measure) == PART_STATES ? MEASURE_SPANS : measure].size;
 }
 
 // The first of CPU, allocated and spans that it has; or else MEASURES.
 enum measure profile_default_measure(const struct profile *profile);
+// The one with the most samples, but a switch only if there is no other; zeroed if there is none.
+struct sampled_event profile_main_event(const struct profile *profile);
+// The same, and it says in the diagnostics what that leaves out.
+struct sampled_event profile_choose_event(const struct profile *profile);
 // Fails, and says what is missing, unless something has a weight in that measure.
 bool profile_check(const struct profile *profile, enum measure measure, struct error *err);
 // Counts as lost the events of a part that a format leaves out.

@@ -46,10 +46,11 @@ static void take_bounds(struct load_cache *cache) {
     cache->min_time = has_time ? ns : DEFAULT_MIN_TIME;
 }
 
-// So an option is in the key unless it is known not to belong there. The pipeline adds the first
-// two where they shape the store.
+// So an option is in the key unless it is known not to belong there. The pipeline adds the
+// filters where they shape the store.
 static bool belongs_in_key(const struct cli_option *option) {
-    static const char *const OTHERS[] = {"name", "category", "jobs", "strict"};
+    static const char *const OTHERS[] = {"from", "until", "name", "category",
+                                         "pid",  "tid",   "jobs", "strict"};
     for (size_t i = 0; i < COUNT_OF(OTHERS); i++)
         if (strcmp(option->name, OTHERS[i]) == 0)
             return false;

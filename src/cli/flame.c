@@ -50,7 +50,7 @@ static void draw(struct profiling *profiling, struct reading *reading, const cha
 
 static int run(char **argv) {
     SCOPED(reading_deinit) struct reading reading = {0};
-    SCOPED(profiling_deinit) struct profiling profiling = {0};
+    SCOPED(profiling_deinit) struct profiling profiling = {.request.marks_blocked = true};
     char *path = NULL, *base = NULL;
     bool is_inverted = false;
     const struct cli_option options[] = {
@@ -83,7 +83,7 @@ static int run(char **argv) {
 const struct command FLAME_COMMAND = {
     .name = "flame",
     .synopsis = "TRACE... -o OUT.svg [--of WHAT] [--inverted] [--base TRACE]",
-    .summary = "Draw a flame graph of samples, allocations or spans",
+    .summary = "Draw a flame graph of samples, waits, allocations or spans",
     .details = "Open the file in a browser. A click zooms, / searches, and Escape undoes both.",
     .example = "weft flame --in handle --failed app.fxt -o failures.svg",
     .run = run,

@@ -12,12 +12,14 @@ struct profiling {
     struct call_tree tree;
 };
 
+#define MEASURE_NAMES "cpu, blocked, wall, allocated, allocations, peak, leaked or spans"
+
 // clang-format off
 #define PROFILING_OPTIONS(p)                                                                       \
     {"of", .value_name = "WHAT", .text = &(p).of,                                                  \
-     .help = "cpu, allocated, allocations, peak, leaked or spans; by default the first there is"},         \
+     .help = MEASURE_NAMES},                                                                       \
     {"in", .value_name = "GLOB", .list = &(p).in,                                                  \
-     .help = "only what ran inside a span of this name; may be repeated"},                         \
+     .help = "only what a span of this name held or caused; may be repeated"},                     \
     {"failed", .flag = &(p).request.only_failed,                                                   \
      .help = "only what ran inside a span that failed; with --in, one of those"}
 // clang-format on

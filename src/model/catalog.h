@@ -288,6 +288,10 @@ static inline struct text catalog_text(const struct catalog *catalog, uint32_t s
     return string_pool_get(&catalog->strings, string);
 }
 
+static inline int64_t catalog_thread_pid(const struct catalog *catalog, uint32_t thread) {
+    return catalog->processes.at[catalog->threads.at[thread].process].pid;
+}
+
 // The process that a track's events belong to, directly or through its thread.
 static inline uint32_t catalog_track_process(const struct catalog *catalog, uint32_t track) {
     const struct track *entry = &catalog->tracks.at[track];

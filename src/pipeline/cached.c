@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <time.h>
 
 #include "base/file.h"
@@ -24,6 +25,21 @@ static void add_patterns(struct buffer *key, const pattern_list *patterns) {
     buffer_add(key, &patterns->count, sizeof patterns->count);
     vec_each (pattern, patterns)
         add_word(key, *pattern);
+}
+
+static void add_numbers(struct buffer *key, const number_list *numbers) {
+    vec_each (number, numbers)
+        buffer_printf(key, "%" PRId64 ",", *number);
+    buffer_add_char(key, ';');
+}
+
+static void add_selection(struct buffer *key, const struct selection *s, bool ignores_names) {
+    add_patterns(key, ignores_names ? &(pattern_list){0} : &s->names);
+    add_patterns(key, ignores_names ? &(pattern_list){0} : &s->categories);
+    add_numbers(key, &s->pids);
+    add_numbers(key, &s->tids);
+    buffer_printf(key, "%d %" PRId64 " %d %" PRId64 ";", s->from.kind, s->from.ns, s->until.kind,
+                  s->until.ns);
 }
 
 // Messages and tables name an input as the user did, so its spelling counts.
@@ -64,9 +80,7 @@ static bool make_key(struct cache_key *key, struct pipeline *p, const struct con
     add_inputs(key, &p->inputs.streams);
     vec_each (file, &key->inputs.files)
         buffer_add(&key->text, &file->stamp, sizeof file->stamp);
-    const struct selection *names = wishes->ignores_names ? &(struct selection){0} : &p->selection;
-    add_patterns(&key->text, &names->names);
-    add_patterns(&key->text, &names->categories);
+    add_selection(&key->text, &p->selection, wishes->ignores_names);
     modules_describe_search(&key->text);
     buffer_add_text(&key->text, buffer_text(&cache->options));
     return !key->inputs.are_unsure;
@@ -200,6 +214,15 @@ bool cached_load(struct pipeline *p, const struct consumer *wishes, struct store
     l.has_key = false;
     l.events = pipeline_open(p, wishes);
     return load_finish(&l, store, err);
+}
+
+bool cached_load_whole(struct pipeline *p, const struct consumer *wishes, struct store *store,
+                       struct error *err) {
+    struct selection selection = p->selection;
+    p->selection = (struct selection){0};
+    bool ok = cached_load(p, wishes, store, err);
+    p->selection = selection;
+    return ok;
 }
 
 // For a consumer that could do without. Where events are quick to decode, as in a recording,

@@ -12,7 +12,7 @@ struct consumer;
 struct load_cache {
     struct store_cache stores;
     int64_t min_time; // a load that takes less is not kept
-    // What shapes the events besides the inputs and the selection's names, as the user gave it.
+    // What shapes the events besides the inputs and the selection, as the user gave it.
     struct buffer options;
     struct stamps rule_files, symbol_files;
 };
@@ -23,6 +23,9 @@ void cached_depend_on(struct load_cache *cache, const char *rule_file);
 // were not wished for.
 bool cached_load(struct pipeline *pipeline, const struct consumer *wishes, struct store *store,
                  struct error *err);
+// The same with no filter, for a consumer that applies the selection itself.
+bool cached_load_whole(struct pipeline *pipeline, const struct consumer *wishes,
+                       struct store *store, struct error *err);
 // As pipeline_run, for a consumer that is content with what store/replay.h gives.
 bool cached_run(struct pipeline *pipeline, const struct consumer *consumer, struct error *err);
 void load_cache_deinit(struct load_cache *cache);

@@ -10,6 +10,7 @@ struct profile_request {
     // that is asked for. Allocations do not know their span.
     pattern_list in;
     bool only_failed;
+    bool marks_blocked; // see wall_profile.h
 };
 
 static inline bool request_has_spans(const struct profile_request *request) {

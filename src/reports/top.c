@@ -70,6 +70,9 @@ static bool write_rows(struct top *top, struct grid *out, struct error *err) {
 static bool write_tables(struct top *top, struct grid *out, struct error *err) {
     profile_finish(&top->profile);
     enum measure measure = profile_default_measure(&top->profile);
+    if (top->spans.all.count && measure == MEASURE_CPU &&
+        profile_main_event(&top->profile).is_switch)
+        measure = profile_has(&top->profile, MEASURE_ALLOCATED) ? MEASURE_ALLOCATED : MEASURES;
     bool has_spans = top->spans.all.count, has_functions = measure != MEASURES;
     if ((has_spans || !has_functions) && !write_rows(top, out, err))
         return false;

@@ -13,10 +13,6 @@ static bool is_empty(struct row_list rows) {
     return rows.at == rows.end;
 }
 
-static int64_t pid_of(const struct catalog *catalog, uint32_t thread) {
-    return catalog->processes.at[catalog->threads.at[thread].process].pid;
-}
-
 static void list_threads(struct thread_index *index) {
     const struct catalog *catalog = index->store->catalog;
     SCOPED(map_deinit) struct map with_spans = {0}, with_states = {0}; // by pid and tid
@@ -24,7 +20,7 @@ static void list_threads(struct thread_index *index) {
     for (uint32_t id = catalog->threads.count - 1; id > 0; id--) {
         const struct thread *thread = &catalog->threads.at[id];
         struct indexed_thread *own = &index->threads.at[id];
-        int64_t pid = pid_of(catalog, id);
+        int64_t pid = catalog_thread_pid(catalog, id);
         own->states = index_find_key(&index->states, id);
         if (!is_empty(own->states))
             map_put(&with_states, pid, thread->tid, id);
@@ -36,7 +32,7 @@ static void list_threads(struct thread_index *index) {
     }
     for (uint32_t id = 1; id < catalog->threads.count; id++) {
         struct indexed_thread *own = &index->threads.at[id];
-        int64_t pid = pid_of(catalog, id), tid = catalog->threads.at[id].tid;
+        int64_t pid = catalog_thread_pid(catalog, id), tid = catalog->threads.at[id].tid;
         own->first_with_tid = map_get(&with_spans, pid, tid);
         if (is_empty(own->states))
             own->states = index->threads.at[map_get(&with_states, pid, tid)].states;
@@ -118,6 +114,12 @@ struct open_until thread_span_at(struct thread_index *index, uint32_t thread, in
 }
 
 // States.
+
+bool store_check_states(const struct store *store, struct error *err) {
+    return store->tables[TABLE_THREAD_STATES].rows ||
+           fail(err, "the trace has no context switches; `weft record --off-cpu` records them, "
+                     "and so does `perf sched record`");
+}
 
 struct row_list thread_states(const struct thread_index *index, uint32_t thread) {
     return index->threads.at[thread].states;

@@ -8,6 +8,7 @@ import json
 import perfetto_builder as pb
 
 BUILD_ID = b"\xab\xcd"
+CPU_CLOCK, CONTEXT_SWITCHES = 1, 4  # PerfEvents.Counter
 
 
 class Profile:
@@ -22,6 +23,12 @@ class Profile:
 
     def thread(self, name, pid=1, tid=2):
         self.packets.append(pb.thread(1000 + tid, pid, tid, name))
+        return self
+
+    def event(self, counter):
+        """The samples that follow are of this one."""
+        samples = pb.sample_defaults(timebase=pb.timebase(counter=counter))
+        self.packets.append(pb.packet(defaults=pb.packet_defaults(samples=samples)))
         return self
 
     def sample(self, frames, count=1, ts=1, pid=1, tid=2):

@@ -75,7 +75,7 @@ static void write_lines(struct call_tree *tree, struct output *out) {
 
 static void write_profile(const struct profile *profile, struct output *out) {
     enum measure measure = profile_default_measure(profile);
-    for (enum profile_part part = part_of(measure) + 1; part < PROFILE_PARTS; part++)
+    for (enum profile_part part = part_of(measure) + 1; part <= PART_SPANS; part++)
         profile_leave_out(profile, part);
     SCOPED(call_tree_deinit) struct call_tree tree = {.escape = escape};
     call_tree_add(&tree, profile, measure);

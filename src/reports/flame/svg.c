@@ -25,6 +25,8 @@ static const struct {
     [MEASURE_LEAKED] = {"Bytes never freed", "memory"},
     [MEASURE_SPANS] = {"Time in spans", "spans"},
     [MEASURE_ALLOCATIONS] = {"Allocations", "memory"},
+    [MEASURE_BLOCKED] = {"Time blocked", "spans"},
+    [MEASURE_WALL] = {"Wall time", "cpu"},
 };
 
 // What XML 1.0 has no place for becomes an escape, as on a terminal. So the text is one line.
