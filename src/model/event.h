@@ -207,6 +207,10 @@ static inline bool event_shares_track(const struct event *event) {
     return (event->flags & EVENT_KEYED) | (event->kind == EVENT_COUNTER);
 }
 
+static inline bool event_is_scheduling(const struct event *event) {
+    return event->kind >= EVENT_SWITCH && event->kind <= EVENT_WAIT;
+}
+
 struct trace_id {
     uint64_t low, high;
 };

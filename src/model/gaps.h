@@ -28,6 +28,13 @@ static inline bool switch_is_cut(const struct event *change) {
     return !change->thread && !change->outgoing;
 }
 
+// A wakeup of no thread only shows that the CPU's events are there at its time.
+static inline void batch_mark_cpu(struct batch *batch, uint32_t track, int32_t cpu, int64_t ts) {
+    struct event *mark = batch_start(batch, EVENT_WAKEUP, ts);
+    mark->cpu = cpu;
+    mark->track = track;
+}
+
 // An end with these leaves all the begins that are open on its track at its time unfinished. The
 // nesting stage replaces it with an end for each.
 enum { CUTS_SPANS = EVENT_UNFINISHED | EVENT_FOLLOWS_GAP };

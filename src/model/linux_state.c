@@ -10,8 +10,9 @@ bool has_modern_states(const char *kernel_release) {
     return strverscmp(kernel_release, "4.14") >= 0;
 }
 
-uint64_t linux_state_bits(enum thread_state state) {
-    return MODERN_BITS[state];
+uint64_t linux_prev_state(const struct event *change) {
+    return change->outgoing && change->subtype == STATE_UNKNOWN ? UINT64_MAX
+                                                                : MODERN_BITS[change->subtype];
 }
 
 // Before 4.14. Preemption was the bit above all the flags, which moved as they were added.
@@ -24,6 +25,8 @@ bool is_timeless_state(uint64_t bits) {
 enum thread_state linux_state_of(uint64_t bits, bool is_modern) {
     if (bits == 0)
         return STATE_RUNNABLE;
+    if (bits == UINT64_MAX)
+        return STATE_UNKNOWN;
     if (bits == (OLD_NO_LOAD | MODERN_BITS[STATE_UNINTERRUPTIBLE]))
         return STATE_IDLE;
     for (enum thread_state state = 0; state < THREAD_STATES; state++)

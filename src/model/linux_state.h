@@ -6,8 +6,8 @@
 #define MODERN_STATES_RELEASE "4.14.0"
 
 bool has_modern_states(const char *kernel_release);
-// In the modern bits.
-uint64_t linux_state_bits(enum thread_state state);
+// Of a switch, in the modern bits. One that does not say why its thread left has them all.
+uint64_t linux_prev_state(const struct event *change);
 // Of several flags, the one that says most.
 enum thread_state linux_state_of(uint64_t bits, bool is_modern);
 // Whether the bits mean the same in all releases.

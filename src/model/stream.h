@@ -96,12 +96,11 @@ enum format_feature {
     // instants: FLOW_BEGIN on the one that starts first, and FLOW_END on the other, which comes
     // later.
     HOLDS_FLOW_EVENTS = 1 << 2,
-    HOLDS_SWITCHES = 1 << 3,
-    HOLDS_WAKEUPS = 1 << 4,
-    HOLDS_PROFILES = 1 << 5, // samples and heaps
-    HOLDS_BLOBS = 1 << 6,    // and objects
-    HOLDS_TRACKS = 1 << 7,   // any number for a thread, and their names; otherwise encoded as args
-    DRAWS_PARENTS = 1 << 8,  // a parent on another track gets a flow to its child
+    HOLDS_SCHEDULING = 1 << 3, // switches, wakeups and waits
+    HOLDS_PROFILES = 1 << 5,   // samples and heaps
+    HOLDS_BLOBS = 1 << 6,      // and objects
+    HOLDS_TRACKS = 1 << 7,  // any number for a thread, and their names; otherwise encoded as args
+    DRAWS_PARENTS = 1 << 8, // a parent on another track gets a flow to its child
     IS_WRITTEN_IN_ORDER = 1 << 9, // of time, on all tracks together
     IS_READ_IN_ORDER = 1 << 11,   // its reader gives raw events and samples, in order of time
     // Only sums by stack, of spans too (profile.h). Its writer adds nothing before the end.
@@ -110,7 +109,6 @@ enum format_feature {
     // A flow's events must all have one name and category, and its id holds in all processes.
     NAMES_WHOLE_FLOWS = 1 << 14,
     HOLDS_CMDLINES = 1 << 15, // as all do that have HOLDS_TRACKS
-    HOLDS_WAITS = 1 << 16,
 };
 
 enum { PROBE_SIZE = 4096 };

@@ -28,6 +28,10 @@ enum property {
     PRIORITY,
     PREV_TID,
     PREV_STATE,
+    WAKER_TID,
+    IRQ_CONTEXT,
+    COMPLETION,
+    IO_WAIT,
     MODE,
     PERIOD,
     STACK,
@@ -57,6 +61,10 @@ static const char *const NAMES[PROPERTIES] = {
     [PRIORITY] = "priority",
     [PREV_TID] = "prev_tid",
     [PREV_STATE] = "prev_state",
+    [WAKER_TID] = "waker_tid",
+    [IRQ_CONTEXT] = "irq_context",
+    [COMPLETION] = "completion",
+    [IO_WAIT] = "io_wait",
     [MODE] = "cpu_mode",
     [PERIOD] = "period",
     [STACK] = "stack",
@@ -162,6 +170,15 @@ static void add_stack(const struct listing *l, uint32_t stack) {
         add_text(l, STACK, text_skip(buffer_text(&l->scratch->text), strlen(CALLED_BY)));
 }
 
+static void add_wakeup(const struct listing *l, const struct event *event) {
+    if (event->waker)
+        add_word(l, WAKER_TID, TYPE_INT, l->catalog->threads.at[event->waker].tid);
+    if (event->subtype & WAKEUP_IN_INTERRUPT)
+        add_word(l, IRQ_CONTEXT, TYPE_BOOL, true);
+    if (event->subtype & WAKEUP_IS_COMPLETION)
+        add_word(l, COMPLETION, TYPE_BOOL, true);
+}
+
 static void add_by_kind(const struct listing *l, const struct event *event) {
     switch (event->kind) {
     case EVENT_COUNTER:
@@ -176,6 +193,12 @@ static void add_by_kind(const struct listing *l, const struct event *event) {
         add_word(l, PRIORITY, TYPE_INT, event->priority);
         add_word(l, PREV_TID, TYPE_INT, l->catalog->threads.at[event->outgoing].tid);
         return add_text(l, PREV_STATE, text_of(thread_state_name(event->subtype)));
+    case EVENT_WAKEUP:
+        return add_wakeup(l, event);
+    case EVENT_WAIT:
+        if (event->subtype != WAIT_ON_OBJECT)
+            add_word(l, IO_WAIT, TYPE_BOOL, event->subtype == WAIT_FOR_IO);
+        return;
     case EVENT_SAMPLE:
         add_text(l, MODE, text_of(cpu_mode_name(event->subtype)));
         if (event_period(event))

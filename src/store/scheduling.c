@@ -32,9 +32,10 @@ static void add_transition(struct scheduling *s, const struct event *event,
 static struct loaded_cpu *arrive(struct scheduling *s, const struct event *event) {
     struct loaded_cpu *cpu = vec_slot(&s->cpus, event->track);
     bool is_cut = event->kind == EVENT_SWITCH && switch_is_cut(event);
-    if (is_cut && cpu->is_seen && !cpu->open_gap) {
+    if (is_cut && !cpu->open_gap) {
         *vec_add(&s->gaps) =
-            (struct scheduling_gap){source_of(s->store->catalog, event), cpu->last_ts, INT64_MAX};
+            (struct scheduling_gap){source_of(s->store->catalog, event),
+                                    cpu->is_seen ? cpu->last_ts : INT64_MIN, INT64_MAX};
         cpu->open_gap = s->gaps.count;
     } else if (!is_cut && cpu->open_gap) {
         s->gaps.at[cpu->open_gap - 1].end = event->ts;

@@ -22,6 +22,7 @@ enum meta_tag {
     META_INSTANCE = 7,
     META_ORIGINS = 8,
     META_WRITTEN = 9,
+    META_WAIT = 10,
 };
 static const struct bits META_TAG = {0, 15};
 
@@ -104,6 +105,14 @@ struct meta_open {
 };
 
 static const struct bits META_INSTANCE_NUMBER = {32, 63};
+
+// Its kind is 0 for an object, 1 for a function of the kernel, and 2 for one that waited for I/O.
+static const struct bits META_WAIT_KIND = {16, 23}, META_WAIT_NAME = {32, 47},
+                         META_WAIT_CPU = {48, 63};
+struct meta_wait {
+    uint64_t head, name, tag;
+    uint64_t time, tid;
+};
 
 // Arguments that are named by these string indexes are weft's, and not the program's.
 enum reserved_arg {

@@ -317,10 +317,39 @@ static void write_switch(struct ctf_writer *w, const struct event *event) {
     start_payload(w);
     add_string(w, "prev_comm", threads[event->outgoing].name);
     add_word(w, "prev_tid", TYPE_INT, distinct_tid(&w->tids, w->catalog, event->outgoing));
-    add_word(w, "prev_state", TYPE_INT, linux_state_bits(event->subtype));
+    add_word(w, "prev_state", TYPE_INT, linux_prev_state(event));
     add_string(w, "next_comm", threads[event->thread].name);
     add_word(w, "next_tid", TYPE_INT, distinct_tid(&w->tids, w->catalog, event->thread));
     add_word(w, "next_prio", TYPE_INT, event->priority);
+    end_event(w);
+}
+
+// Likewise. LTTng has the waker in the context, if that was asked for, and perf has the flags.
+static void write_wakeup(struct ctf_writer *w, const struct event *event) {
+    enum { FLAG_HARDIRQ = 0x08 };
+    start_event(w, event->subtype & WAKEUP_IS_COMPLETION ? "sched_wakeup" : "sched_waking",
+                event->ts);
+    if (event->track)
+        add_word(w, "cpu_id", TYPE_INT, event->cpu);
+    add_word(w, "vtid", TYPE_INT, distinct_tid(&w->tids, w->catalog, event->waker));
+    start_payload(w);
+    add_string(w, "comm", w->catalog->threads.at[event->thread].name);
+    add_word(w, "tid", TYPE_INT, distinct_tid(&w->tids, w->catalog, event->thread));
+    add_word(w, "common_flags", TYPE_UINT, event->subtype & WAKEUP_IN_INTERRUPT ? FLAG_HARDIRQ : 0);
+    add_arguments(w, event);
+    end_event(w);
+}
+
+static void write_wait(struct ctf_writer *w, const struct event *event) {
+    bool is_on_object = event->subtype == WAIT_ON_OBJECT;
+    start_event(w, is_on_object ? "weft:wait" : "sched_blocked_reason", event->ts);
+    if (event->track)
+        add_word(w, "cpu_id", TYPE_INT, event->cpu);
+    start_payload(w);
+    add_word(w, "tid", TYPE_INT, distinct_tid(&w->tids, w->catalog, event->thread));
+    add_string(w, is_on_object ? "object" : "caller", w->catalog->classes.at[event->class].name);
+    if (!is_on_object)
+        add_word(w, "io_wait", TYPE_INT, event->subtype == WAIT_FOR_IO);
     end_event(w);
 }
 
@@ -331,6 +360,10 @@ static bool ctf_put(struct sink *sink, const struct batch *in, struct error *err
             write_counter(w, event);
         else if (event->kind == EVENT_SWITCH)
             write_switch(w, event);
+        else if (event->kind == EVENT_WAKEUP)
+            write_wakeup(w, event);
+        else if (event->kind == EVENT_WAIT)
+            write_wait(w, event);
         else if (event->kind == EVENT_FLOW)
             write_flow(w, event);
         else

@@ -125,6 +125,8 @@ uint32_t fxt_async_scope(struct fxt_decoder *d);
 const char *fxt_decode_scoped_spans(struct fxt_decoder *d, const char *at, const char *end);
 void fxt_decode_other(struct fxt_decoder *d, uint64_t head, struct cursor body);
 void fxt_decode_scheduling(struct fxt_decoder *d, uint64_t head, struct cursor *c);
+// `c` spans the whole metadata record.
+void fxt_decode_wait(struct fxt_decoder *d, struct cursor *c);
 // It has lost records, so the stays and spans that it has open are left unfinished.
 void fxt_cut_provider(struct fxt_decoder *d, uint64_t id);
 void fxt_decode_profiler(struct fxt_decoder *d, uint64_t head, struct cursor *c);

@@ -13,8 +13,8 @@ static bool probe(struct text head) {
 const struct format FXT_FORMAT = {
     .name = "fxt",
     .endings = (const char *const[]){".fxt", ".ftf", NULL},
-    .features = HOLDS_IDS | HOLDS_SITES | HOLDS_FLOW_EVENTS | HOLDS_SWITCHES | HOLDS_WAKEUPS |
-                HOLDS_PROFILES | HOLDS_BLOBS | HOLDS_CMDLINES,
+    .features = HOLDS_IDS | HOLDS_SITES | HOLDS_FLOW_EVENTS | HOLDS_SCHEDULING | HOLDS_PROFILES |
+                HOLDS_BLOBS | HOLDS_CMDLINES,
     .embeds = &PERFETTO_FORMAT,
     .embedded_in = "Perfetto blobs",
     .probe = probe,

@@ -279,6 +279,8 @@ bool recording_decode_meta(struct fxt_decoder *d, struct cursor *c) {
         decode_open_span(d, c);
     else if (tag == META_OPEN_ASYNC)
         decode_open_async(d, c);
+    else if (tag == META_WAIT)
+        fxt_decode_wait(d, c);
     else if (tag == META_INSTANCE)
         d->recording.instance = bits_get(
             META_INSTANCE_NUMBER, load_le64(record.at + (size_t)META_PREFIX_WORDS * FXT_WORD));

@@ -6,6 +6,7 @@
 
 #include "formats/fxt/encoder.h"
 #include "formats/fxt/recording.h"
+#include "formats/fxt/scheduling.h"
 #include "formats/lost_events.h"
 #include "formats/perfetto/kept_counts.h"
 #include "formats/perfetto/perfetto.h"
@@ -17,9 +18,6 @@ static const struct diagnostic TOO_MANY_ARGS = {
     "arguments beyond the 15 that an FXT event can hold"};
 static const struct diagnostic LOG_ARGS = {"fxt_log_arguments", SEVERITY_DATA_LOSS,
                                            "arguments of logs, which FXT cannot hold"};
-static const struct diagnostic COARSE_STATES = {
-    "fxt_thread_states", SEVERITY_DATA_LOSS,
-    "reasons for leaving a CPU, where FXT has only a similar one"};
 static const struct diagnostic BLOBS_TOO_LARGE = {
     "fxt_blobs_too_large", SEVERITY_DATA_LOSS,
     "blobs that are too large for Perfetto to step over"};
@@ -264,51 +262,10 @@ static void write_log(struct fxt_writer *w, const struct event *event) {
                           bits_put(FXT_LOG_THREAD, fxt_thread_ref(e, event->thread)));
 }
 
-// These records have no pid, so a thread record goes first to tell the reader whose the tid is.
-static void put_tid(struct fxt_encoder *e, uint32_t thread) {
-    if (e->catalog->threads.at[thread].process)
-        fxt_thread_ref(e, thread);
-    *vec_slot(&e->is_scheduled, thread) = true;
-    fxt_put_word(e, distinct_tid(&e->tids, e->catalog, thread));
-}
-
-static void put_weight(struct fxt_encoder *e, const char *name, int32_t weight) {
-    fxt_put_word_arg(e, fxt_string_ref(e, catalog_intern(e->catalog, text_of(name))), TYPE_INT,
-                     weight);
-}
-
-static void end_scheduling(struct fxt_encoder *e, const struct event *event,
-                           enum fxt_scheduling kind, uint64_t fields) {
-    fxt_end_record(e, FXT_SCHEDULING | bits_put(FXT_SCHEDULING_KIND, kind) | fields |
-                          bits_put(FXT_SCHEDULING_ARGS, e->args) |
-                          bits_put(FXT_SCHEDULING_CPU, (uint16_t)event->cpu));
-}
-
-static void write_switch(struct fxt_encoder *e, const struct event *event) {
-    static const uint8_t STATES[THREAD_STATES] = {
-        [STATE_UNKNOWN] = FXT_STATE_DEAD + 1,  [STATE_RUNNABLE] = FXT_STATE_RUNNING,
-        [STATE_ASLEEP] = FXT_STATE_BLOCKED,    [STATE_STOPPED] = FXT_STATE_SUSPENDED,
-        [STATE_ZOMBIE] = FXT_STATE_DYING,      [STATE_DEAD] = FXT_STATE_DEAD,
-        [STATE_PREEMPTED] = FXT_STATE_RUNNING, [STATE_UNINTERRUPTIBLE] = FXT_STATE_BLOCKED,
-        [STATE_TRACED] = FXT_STATE_SUSPENDED,  [STATE_PARKED] = FXT_STATE_BLOCKED,
-        [STATE_IDLE] = FXT_STATE_BLOCKED,
-    };
-    diagnostics_count(&e->catalog->diagnostics, &COARSE_STATES,
-                      event->subtype > STATE_DEAD && event->outgoing);
-    start_timed(e, event);
-    put_tid(e, event->outgoing);
-    put_tid(e, event->thread);
-    put_weight(e, "incoming_weight", event->thread ? event->priority : FXT_IDLE_WEIGHT);
-    if (!event->outgoing)
-        put_weight(e, "outgoing_weight", FXT_IDLE_WEIGHT);
-    end_scheduling(e, event, FXT_SWITCH, bits_put(FXT_SWITCH_STATE, STATES[event->subtype]));
-}
-
 static void write_wakeup(struct fxt_writer *w, const struct event *event) {
-    start_timed(&w->encoder, event);
-    put_tid(&w->encoder, event->thread);
+    fxt_start_wakeup(&w->encoder, event);
     put_args(w, event);
-    end_scheduling(&w->encoder, event, FXT_WAKEUP, 0);
+    fxt_end_wakeup(&w->encoder, event);
 }
 
 static void write_blob(struct fxt_writer *w, const struct event *event) {
@@ -367,9 +324,11 @@ static void write_event(struct fxt_writer *w, const struct event *event) {
     case EVENT_LOG:
         return write_log(w, event);
     case EVENT_SWITCH:
-        return write_switch(&w->encoder, event);
+        return fxt_write_switch(&w->encoder, event);
     case EVENT_WAKEUP:
         return write_wakeup(w, event);
+    case EVENT_WAIT:
+        return fxt_write_wait(&w->encoder, event);
     case EVENT_BLOB:
         return write_blob(w, event);
     case EVENT_OBJECT:

@@ -8,7 +8,7 @@
 const struct format PARQUET_FORMAT = {
     .name = "parquet",
     .endings = (const char *const[]){".parquet", NULL},
-    .features = HOLDS_TABLES | HOLDS_SWITCHES | HOLDS_PROFILES,
+    .features = HOLDS_TABLES | HOLDS_SCHEDULING | HOLDS_PROFILES,
 };
 
 static void write_bytes(struct parquet_file *file, struct text bytes) {

@@ -39,8 +39,7 @@ struct sequence {
     struct machine *machine;
     bool is_seen;     // it has had a packet
     bool is_whole;    // no packet has been lost since its state was cleared
-    uint32_t losses;  // of packets
-    bool follows_gap; // it has had no span's event since the last of those
+    bool follows_gap; // it has had no span's event since it lost packets
     uint32_t thread;
     uint32_t last_clock_id, last_clock;
     struct heap_dump *dump; // that a further packet continues
@@ -142,9 +141,10 @@ struct perfetto_decoder {
     // ftrace.c and atrace.c
     VEC(struct ftrace_cpu {
         int64_t last_ts;
-        uint32_t running, cut; // the second was running before a loss
-        uint32_t losses;       // of its sequence, at its last bundle
-        bool is_seen, follows_gap;
+        const struct sequence *sequence; // of its last bundle
+        uint32_t number, track, running;
+        bool is_seen;
+        bool follows_gap, is_cut; // since a loss it has had no event; none of the scheduler
     })
     cpus;
     struct map cpu_numbers; // by CPU and registry; one more than the index
@@ -345,6 +345,8 @@ void json_annotations_free(struct json_annotations *json);
 
 // ftrace.c
 void perfetto_decode_bundle(struct perfetto_decoder *d, struct text message);
+// The current sequence has lost packets, which may have had any of its CPUs' events.
+void perfetto_cut_cpus(struct perfetto_decoder *d);
 void perfetto_decode_system_info(struct perfetto_decoder *d, struct text info);
 
 // atrace.c

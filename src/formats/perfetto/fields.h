@@ -199,6 +199,7 @@ enum {
     INTERNED_MAPPINGS = 19,
     INTERNED_LOG_BODIES = 20,
     INTERNED_FRAME_SYMBOLS = 21,
+    INTERNED_KERNEL_SYMBOLS = 26,
     INTERNED_ANNOTATION_STRINGS = 29,
 };
 // Each of its entries
@@ -327,7 +328,10 @@ enum {
     BUNDLE_CLOCK = 5,
     BUNDLE_FTRACE_TIME = 6,
     BUNDLE_BOOT_TIME = 7,
+    BUNDLE_ERRORS = 8,
 };
+// FtraceEventBundle.FtraceError
+enum { FTRACE_ERROR_TIME = 1 };
 // FtraceClock
 enum { PB_FTRACE_MONOTONIC_RAW = 4 };
 // FtraceEventBundle.CompactSched
@@ -339,6 +343,8 @@ enum {
     COMPACT_NAMES = 5,
     COMPACT_NEXT_NAME_INDEXES = 6,
     COMPACT_WAKING_DELTAS = 7,
+    COMPACT_WAKING_PIDS = 8,
+    COMPACT_WAKING_FLAGS = 12,
 };
 // FtraceEvent
 enum {
@@ -346,7 +352,16 @@ enum {
     FTRACE_PID = 2,
     FTRACE_PRINT = 3,
     FTRACE_SCHED_SWITCH = 4,
+    FTRACE_COMMON_FLAGS = 5,
+    FTRACE_SCHED_WAKEUP = 17,
+    FTRACE_SCHED_BLOCKED_REASON = 18,
+    FTRACE_SCHED_WAKING = 20,
+    FTRACE_SCHED_WAKEUP_NEW = 114,
+    FTRACE_TASK_NEWTASK = 235,
+    FTRACE_GENERIC = 327,
 };
+// Its common_flags, which are Linux's
+enum { PB_FLAG_HARDIRQ = 0x08, PB_FLAG_SOFTIRQ = 0x10 };
 // PrintFtraceEvent
 enum { PRINT_TEXT = 2 };
 // SchedSwitchFtraceEvent
@@ -359,6 +374,16 @@ enum {
     SWITCH_NEXT_PID = 6,
     SWITCH_NEXT_PRIO = 7,
 };
+// SchedWakingFtraceEvent, SchedWakeupFtraceEvent and SchedWakeupNewFtraceEvent
+enum { WAKING_COMM = 1, WAKING_PID = 2, WAKING_TARGET_CPU = 5 };
+// TaskNewtaskFtraceEvent
+enum { NEW_TASK_PID = 1, NEW_TASK_COMM = 2 };
+// SchedBlockedReasonFtraceEvent
+enum { BLOCKED_PID = 1, BLOCKED_CALLER = 2, BLOCKED_IO_WAIT = 3 };
+// GenericFtraceEvent, and its Field
+enum { GENERIC_NAME = 1, GENERIC_FIELDS = 2, GENERIC_FIELD_NAME = 1, GENERIC_FIELD_STRING = 3 };
+// The name of weft's own generic event: its thread waits for what its one field names.
+#define OBJECT_WAIT_EVENT "weft_wait"
 
 // FtraceStats, and its Phase
 enum {

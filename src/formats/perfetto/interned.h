@@ -17,6 +17,7 @@ enum interned_table {
     IID_BUILD_IDS,
     IID_MAPPING_PATHS,
     IID_SOURCE_PATHS,
+    IID_KERNEL_SYMBOLS,
     IID_LOCATIONS, // and these are messages
     IID_MAPPINGS,
     IID_FRAMES,

@@ -44,7 +44,7 @@ void perfetto_lose_packets(struct perfetto_decoder *d) {
     struct sequence *sequence = d->sequence;
     if (sequence->is_seen)
         perfetto_count(d, &PERFETTO_PACKETS_LOST);
-    sequence->losses++;
+    perfetto_cut_cpus(d);
     sequence->follows_gap = sequence->is_seen;
     sequence->is_whole = sequence->has_reference = false;
 }
@@ -79,6 +79,7 @@ static enum interned_table table_of(uint64_t tag) {
         [IID_BUILD_IDS] = INTERNED_BUILD_IDS,
         [IID_MAPPING_PATHS] = INTERNED_MAPPING_PATHS,
         [IID_SOURCE_PATHS] = INTERNED_SOURCE_PATHS,
+        [IID_KERNEL_SYMBOLS] = INTERNED_KERNEL_SYMBOLS,
         [IID_LOCATIONS] = INTERNED_SOURCE_LOCATIONS,
         [IID_MAPPINGS] = INTERNED_MAPPINGS,
         [IID_FRAMES] = INTERNED_FRAMES,

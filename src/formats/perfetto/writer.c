@@ -200,8 +200,8 @@ static bool perfetto_put(struct sink *sink, const struct batch *in, struct error
     vec_each (event, &in->events) {
         if (likely(event->kind <= EVENT_COUNTER))
             write_track_event(w, event);
-        else if (event->kind == EVENT_SWITCH)
-            write_sched_switch(w, event);
+        else if (event_is_scheduling(event))
+            write_scheduling_event(w, event);
         else
             write_profile_event(w, event);
     }
@@ -238,7 +238,8 @@ static void perfetto_close(struct sink *sink) {
     vec_deinit(&w->described_processes);
     vec_deinit(&w->described_threads);
     vec_deinit(&w->tracks);
-    vec_deinit(&w->cpus);
+    vec_deinit(&w->cpu_priorities);
+    vec_deinit(&w->kernel_symbols);
     distinct_ids_deinit(&w->tids);
     diagnostics_deinit(&w->written_counts);
     profile_writer_free(w->profiles);

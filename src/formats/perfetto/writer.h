@@ -42,12 +42,8 @@ struct perfetto_writer {
     })
     tracks;
 
-    VEC(struct written_cpu {
-        uint32_t thread;
-        int32_t priority;
-        bool has_switched;
-    })
-    cpus; // by track
+    VEC(int32_t) cpu_priorities; // by track, of the threads that run
+    VEC(bool) kernel_symbols;    // by string, whether it is interned
     struct distinct_ids tids;
     bool has_system_info, is_embedded;
     struct diagnostics written_counts;
@@ -87,7 +83,7 @@ uint64_t describe_track(struct perfetto_writer *w, uint32_t track);
 void describe_the_rest(struct perfetto_writer *w);
 
 // sched_writer.c
-void write_sched_switch(struct perfetto_writer *w, const struct event *event);
+void write_scheduling_event(struct perfetto_writer *w, const struct event *event);
 
 // profile_writer.c
 void write_profile_event(struct perfetto_writer *w, const struct event *event);

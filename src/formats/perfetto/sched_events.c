@@ -1,0 +1,149 @@
+// The scheduler's events: switches, wakeups, and what threads wait for.
+#include "formats/perfetto/ftrace.h"
+#include "model/gaps.h"
+#include "model/linux_state.h"
+
+// The idle thread is none.
+static uint32_t thread_of(struct perfetto_decoder *d, int64_t tid) {
+    return tid ? perfetto_thread(d, 0, tid) : 0;
+}
+
+static uint32_t named_thread(struct perfetto_decoder *d, int64_t tid, uint32_t name, int64_t ts) {
+    uint32_t thread = thread_of(d, tid);
+    perfetto_name_thread(d, thread, name, NAMED_BY_SCHEDULER, ts);
+    return thread;
+}
+
+// A loss before the CPU's first event had no time to be put at.
+static void add_cpu_track(struct perfetto_decoder *d, struct ftrace_cpu *cpu, int64_t ts) {
+    cpu->track = registry_cpu_track(d->request.registry, cpu->number);
+    if (cpu->is_cut)
+        batch_cut_stay(d->out, cpu->track, (int32_t)cpu->number, ts);
+}
+
+static struct event *start_event(struct perfetto_decoder *d, enum event_kind kind, int64_t ts,
+                                 struct ftrace_cpu *cpu, uint32_t thread) {
+    if (unlikely(!cpu->track))
+        add_cpu_track(d, cpu, ts);
+    struct event *event = batch_start(d->out, kind, ts);
+    event->cpu = (int32_t)cpu->number;
+    event->track = cpu->track;
+    event->thread = thread;
+    cpu->is_cut &= kind == EVENT_WAIT;
+    return event;
+}
+
+// Switches.
+
+void sched_add_switch(struct perfetto_decoder *d, struct ftrace_cpu *cpu,
+                      struct context_switch change) {
+    if (!d->machine->has_kernel && !is_timeless_state(change.state))
+        perfetto_prescan(d);
+    cpu->running = named_thread(d, change.tid, change.name, change.ts);
+    struct event *event = start_event(d, EVENT_SWITCH, change.ts, cpu, cpu->running);
+    event->subtype = linux_state_of(change.state, !d->machine->has_old_states);
+    event->outgoing = change.outgoing;
+    event->priority = (int32_t)change.priority;
+}
+
+static void decode_switch(struct perfetto_decoder *d, const struct ftrace_event *event,
+                          struct text message) {
+    INDEX_FIELDS(d, fields, message, SWITCH_NEXT_PRIO);
+    struct context_switch change = {event->ts, (int64_t)fields[SWITCH_NEXT_PID].value,
+                                    .state = fields[SWITCH_PREV_STATE].value,
+                                    .priority = fields[SWITCH_NEXT_PRIO].value};
+    change.outgoing =
+        named_thread(d, (int64_t)fields[SWITCH_PREV_PID].value,
+                     catalog_intern(d->catalog, fields[SWITCH_PREV_COMM].bytes), event->ts);
+    change.name = catalog_intern(d->catalog, fields[SWITCH_NEXT_COMM].bytes);
+    sched_add_switch(d, event->cpu, change);
+}
+
+// Wakeups.
+
+struct event *sched_add_wakeup(struct perfetto_decoder *d, const struct ftrace_event *event,
+                               int64_t tid) {
+    struct event *wakeup = start_event(d, EVENT_WAKEUP, event->ts, event->cpu, thread_of(d, tid));
+    wakeup->waker = thread_of(d, event->tid);
+    wakeup->subtype = event->flags & (PB_FLAG_HARDIRQ | PB_FLAG_SOFTIRQ) ? WAKEUP_IN_INTERRUPT : 0;
+    return wakeup;
+}
+
+static struct event *add_named_wakeup(struct perfetto_decoder *d, const struct ftrace_event *event,
+                                      struct pb_field tid, struct pb_field name) {
+    named_thread(d, (int64_t)tid.value, catalog_intern(d->catalog, name.bytes), event->ts);
+    return sched_add_wakeup(d, event, (int64_t)tid.value);
+}
+
+static void decode_waking(struct perfetto_decoder *d, const struct ftrace_event *event,
+                          struct text message) {
+    INDEX_FIELDS(d, fields, message, WAKING_TARGET_CPU);
+    struct event *wakeup = add_named_wakeup(d, event, fields[WAKING_PID], fields[WAKING_COMM]);
+    if ((int64_t)fields[WAKING_TARGET_CPU].value == NO_CPU) { // see sched_writer.c
+        wakeup->cpu = NO_CPU;
+        wakeup->track = 0;
+    }
+}
+
+static void decode_wakeup(struct perfetto_decoder *d, const struct ftrace_event *event,
+                          struct text message) {
+    decode_waking(d, event, message);
+    vec_last(&d->out->events)->subtype |= WAKEUP_IS_COMPLETION;
+}
+
+static void decode_new_task(struct perfetto_decoder *d, const struct ftrace_event *event,
+                            struct text message) {
+    INDEX_FIELDS(d, fields, message, NEW_TASK_COMM);
+    add_named_wakeup(d, event, fields[NEW_TASK_PID], fields[NEW_TASK_COMM]);
+}
+
+// Waits.
+
+static void add_wait(struct perfetto_decoder *d, const struct ftrace_event *event, int64_t tid,
+                     enum wait_kind kind, uint32_t reason) {
+    struct event *wait = start_event(d, EVENT_WAIT, event->ts, event->cpu, thread_of(d, tid));
+    wait->subtype = kind;
+    wait->class = catalog_class(d->catalog, (struct event_class){reason});
+}
+
+// A recorder that was not asked for the kernel's symbols leaves a number that names nothing.
+static void decode_blocked_reason(struct perfetto_decoder *d, const struct ftrace_event *event,
+                                  struct text message) {
+    INDEX_FIELDS(d, fields, message, BLOCKED_IO_WAIT);
+    struct interned_tables *tables = &d->sequence->interned;
+    struct interned *symbol =
+        interned_find(tables, IID_KERNEL_SYMBOLS, fields[BLOCKED_CALLER].value);
+    add_wait(d, event, (int64_t)fields[BLOCKED_PID].value,
+             fields[BLOCKED_IO_WAIT].value ? WAIT_FOR_IO : WAIT_IN_FUNCTION,
+             perfetto_entry_string(d, tables, symbol));
+}
+
+static void decode_object_wait(struct perfetto_decoder *d, const struct ftrace_event *event,
+                               struct text message) {
+    struct text field = pb_find(message, PB_BYTES(GENERIC_FIELDS), &d->is_malformed).bytes;
+    struct text object = pb_find(field, PB_BYTES(GENERIC_FIELD_STRING), &d->is_malformed).bytes;
+    add_wait(d, event, event->tid, WAIT_ON_OBJECT, catalog_intern(d->catalog, object));
+}
+
+event_decoder *sched_decoder_of(struct perfetto_decoder *d, struct pb_field field) {
+    switch (field.tag) {
+    case PB_BYTES(FTRACE_SCHED_SWITCH):
+        return decode_switch;
+    case PB_BYTES(FTRACE_SCHED_WAKING):
+    case PB_BYTES(FTRACE_SCHED_WAKEUP_NEW):
+        return decode_waking;
+    case PB_BYTES(FTRACE_SCHED_WAKEUP):
+        return decode_wakeup;
+    case PB_BYTES(FTRACE_TASK_NEWTASK):
+        return decode_new_task;
+    case PB_BYTES(FTRACE_SCHED_BLOCKED_REASON):
+        return decode_blocked_reason;
+    case PB_BYTES(FTRACE_GENERIC):
+        return text_is(pb_find(field.bytes, PB_BYTES(GENERIC_NAME), &d->is_malformed).bytes,
+                       OBJECT_WAIT_EVENT)
+                   ? decode_object_wait
+                   : NULL;
+    default:
+        return NULL;
+    }
+}
