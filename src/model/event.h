@@ -125,6 +125,9 @@ enum wakeup_flag {
     WAKEUP_IS_COMPLETION = 1 << 1,
 };
 
+// The subtype of a raw event whose reader knows that an interrupt recorded it.
+enum { RAW_IN_INTERRUPT = 1 };
+
 enum wait_kind {
     WAIT_ON_OBJECT, // such as a queue: the thread is blocked on it, or is about to block
     // Linux's sched_blocked_reason, which comes afterwards: the kernel's function that it was in.

@@ -38,3 +38,10 @@ enum thread_state linux_state_of(uint64_t bits, bool is_modern) {
         return STATE_PARKED;
     return bits >= OLD_NO_LOAD ? STATE_PREEMPTED : STATE_UNKNOWN;
 }
+
+enum thread_state linux_task_state_of(uint64_t bits) {
+    enum { TASK_PARKED = 0x40, TASK_DEAD = 0x80 };
+    if (bits & TASK_DEAD)
+        return STATE_DEAD;
+    return bits & TASK_PARKED ? STATE_PARKED : linux_state_of(bits, false);
+}

@@ -10,5 +10,13 @@ bool has_modern_states(const char *kernel_release);
 uint64_t linux_prev_state(const struct event *change);
 // Of several flags, the one that says most.
 enum thread_state linux_state_of(uint64_t bits, bool is_modern);
+// The same for a task's own `state` from 4.14 on, which the kernel's tracepoint does not report.
+enum thread_state linux_task_state_of(uint64_t bits);
 // Whether the bits mean the same in all releases.
 bool is_timeless_state(uint64_t bits);
+
+// Whether a tracepoint's `common_flags` say that it was hit in an interrupt: hard, soft or NMI.
+static inline bool linux_flags_show_interrupt(uint64_t flags) {
+    enum { FLAG_HARDIRQ = 0x08, FLAG_SOFTIRQ = 0x10, FLAG_NMI = 0x40 };
+    return flags & (FLAG_HARDIRQ | FLAG_SOFTIRQ | FLAG_NMI);
+}

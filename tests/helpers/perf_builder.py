@@ -67,13 +67,13 @@ class Perf:
         self.add(kind, padded(body) + self.pack("iiQIIQ", 0, 0, ts, 0, 0, 1), misc)
 
     def sample(self, event, ts, pid=1, tid=None, cpu=0, chain=(), period=1, fields=b"", misc=USER,
-               user=(0, (), b""), read=()):
+               user=(0, (), b""), read=(), flags=0):
         """`fields` are a tracepoint's, after the common ones. `user` is an ABI, registers and a
         stack. `read` has the words of PERF_SAMPLE_READ."""
         abi, registers, stack = user
         parts = self.attrs[event - 1][1]
         ip = next((address for address in chain if address < DEFERRED_MARK), 0)
-        raw = bytes(8) + fields + bytes(-(len(fields) + 4) % 8)
+        raw = self.pack("2xB5x", flags) + fields + bytes(-(len(fields) + 4) % 8)
         pieces = [(IDENTIFIER, self.pack("Q", event)), (IP, self.pack("Q", ip)),
                   (TID, self.pack("ii", pid, pid if tid is None else tid)),
                   (TIME, self.pack("Q", ts)), (CPU, self.pack("II", cpu, 0)),

@@ -147,7 +147,7 @@ class RandomRuns(CtfTest):
         top = json.loads(self.weft("top", "--json", *source).stdout)
         self.assertEqual(sum(row["self"] for row in top), outermost)
 
-    def check(self, run, *source):
+    def check_durations(self, run, *source):
         """What has a duration has its true one. Only a loss takes that away, and not from most."""
         is_whole = not any(event.follows_gap for event in run.events)
         tables = self.tables([f"{SPANS} where dur > 0", "select ts, dur from sched where dur > 0"],
@@ -155,6 +155,9 @@ class RandomRuns(CtfTest):
         for rows, truth in zip(tables, (run.spans, run.stays)):
             self.assert_same_rows(rows, [(ts, truth.get(ts)) for ts, _ in rows], source)
             self.assertGreaterEqual(len(rows), len(truth) if is_whole else len(truth) / 3)
+
+    def check(self, run, *source):
+        self.check_durations(run, *source)
         self.check_sums(*source)
 
     def runs(self, cpus, **options):
@@ -165,6 +168,22 @@ class RandomRuns(CtfTest):
         for run in self.runs(3):
             self.write_trace(*as_ctf(run))
             self.check(run, TRACE)
+
+    def test_spans_that_overlap(self):
+        for run in self.runs(3):
+            cpu = run.events[-1].cpu
+            for kind, name in (("begin", "a"), ("begin", "b"), ("end", "a"), ("end", "b")):
+                run.add(cpu, kind, 99, name)
+            first, second, *ends = (event.ts for event in run.events[-4:])
+            run.spans |= {first: ends[0] - first, second: ends[1] - second}
+            self.write_trace(*as_ctf(run))
+            self.check_durations(run, TRACE)
+
+    def test_spans_with_keys(self):
+        rules = self.write(b"- {begin: '*_enter', end: '*_exit', key: $context.vtid}", "r.yaml")
+        for run in self.runs(3):
+            self.write_trace(*as_ctf(run))
+            self.check_durations(run, "--rules", rules, TRACE)
 
     def test_perf(self):
         for run in self.runs(3):

@@ -30,6 +30,8 @@ static void describe(struct source *source, const struct ctf_program *program) {
                                tracer.size ? ", from " : "", tracer.at);
     source->description = catalog_intern(metadata->catalog, text_of(text));
     source->kernel = setting_text(metadata, "kernel_release");
+    if (text_is(tracer, "perf"))
+        source->kernel = setting_text(metadata, "release");
     source->tracer = setting_text(metadata, "tracer_name");
     source->host = setting_text(metadata, "hostname");
     bool is_converted = text_is(tracer, "weft") && !ctf_find_setting(metadata, "domain");

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "formats/perf/decoder.h"
+#include "model/linux_state.h"
 
 #define TRACING_MAGIC "\x17\x08\x44tracing"
 
@@ -246,6 +247,7 @@ static NOINLINE void keep_undecoded(struct perf_decoder *d, struct perf_attr *at
 const char *perf_decode_tracepoint(struct perf_decoder *d, struct perf_attr *attr, struct text raw,
                                    struct batch *out) {
     enum { MAX_DETAILS = 1 << 20 }; // fields may overlap, so a format can multiply a record
+    enum { COMMON_FLAGS = 2 };      // its offset, in every tracepoint
     uint64_t number = map_get(&d->tracepoint_by_id, attr->config, 0);
     if (unlikely(!number || !(attr->sample_type & PERF_SAMPLE_RAW))) {
         keep_undecoded(d, attr, raw, out);
@@ -257,6 +259,8 @@ const char *perf_decode_tracepoint(struct perf_decoder *d, struct perf_attr *att
                                   text_skip(raw, MIN(tracepoint->eventheader_offset, raw.size)),
                                   out);
     vec_last(&out->events)->class = tracepoint->class;
+    if (raw.size > COMMON_FLAGS && linux_flags_show_interrupt((uint8_t)raw.at[COMMON_FLAGS]))
+        vec_last(&out->events)->subtype = RAW_IN_INTERRUPT;
     vec_each (field, &tracepoint->fields) {
         struct text bytes;
         if (!find_bytes(d, field, raw, &bytes))

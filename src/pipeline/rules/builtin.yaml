@@ -38,6 +38,15 @@
   priority: $next_prio
   prev_tid: [$prev_tid, $prev_pid]
   state: $prev_state
+- wakeup: [sched_waking, sched_wakeup_new, "sched:sched_waking", "sched:sched_wakeup_new"]
+  tid: [$tid, $pid]
+  thread_name: $comm
+  flags: $common_flags
+- wakeup: [sched_wakeup, "sched:sched_wakeup"]
+  tid: [$tid, $pid]
+  thread_name: $comm
+  flags: $common_flags
+  completion: true
 - thread: lttng_statedump_process_state
   tid: $tid
   pid: $pid
@@ -61,11 +70,24 @@
 - begin: [irq_handler_entry, "irq:irq_handler_entry"]
   end: [irq_handler_exit, "irq:irq_handler_exit"]
   name: irq $irq $name
-  handler: [Interrupts on CPU $packet.cpu_id, Interrupts on CPU $perf_cpu]
+  handler: &linux [Interrupts on CPU $packet.cpu_id, Interrupts on CPU $perf_cpu]
 - begin: [irq_softirq_entry, softirq_entry, "irq:softirq_entry"]
   end: [irq_softirq_exit, softirq_exit, "irq:softirq_exit"]
   name: softirq $vec
-  handler: [Interrupts on CPU $packet.cpu_id, Interrupts on CPU $perf_cpu]
+  handler: *linux
+# A CPU's own timer and the calls from other CPUs may pass no irq_handler_entry.
+- begin: [hrtimer_expire_entry, timer_hrtimer_expire_entry, "timer:hrtimer_expire_entry"]
+  end: [hrtimer_expire_exit, timer_hrtimer_expire_exit, "timer:hrtimer_expire_exit"]
+  name: hrtimer_expire
+  handler: *linux
+- begin: [x86_irq_vectors_*_entry, "irq_vectors:*_entry"]
+  end: [x86_irq_vectors_*_exit, "irq_vectors:*_exit"]
+  name: irq $*
+  handler: *linux
+- begin: "ipi:ipi_entry"
+  end: "ipi:ipi_exit"
+  name: ipi
+  handler: *linux
 
 # Programs built with -finstrument-functions, under LTTng-UST and under Zephyr.
 - begin: "lttng_ust_cyg_profile:func_entry"
@@ -84,6 +106,15 @@
   name: $callee
   frame: $callee
 
+# ROS 2.
+- object: "ros2:rclcpp_callback_register"
+  kind: callback
+  id: $callback
+  name: $symbol
+- begin: "ros2:callback_start"
+  end: "ros2:callback_end"
+  name: ${callback[callback]}
+
 # Zephyr's kernel.
 - switch: thread_switched_in
   tid: $thread_id
@@ -96,6 +127,37 @@
 - thread: [thread_name_set, thread_info]
   tid: $thread_id
   thread_name: $name
+- thread: [thread_priority_set, thread_sched_priority_set]
+  tid: $thread_id
+  thread_name: $name
+  priority: $prio
+# A thread that is resumed or woken may still be blocked on something else, so only these count.
+- wakeup: [thread_ready, thread_sched_ready]
+  tid: $thread_id
+  thread_name: $name
+- wait: [thread_pending, thread_sched_pend]
+  tid: $thread_id
+- wait: [thread_suspend, thread_sched_suspend]
+  tid: $thread_id
+  state: suspended
+- wait: [thread_abort, thread_sched_abort]
+  tid: $thread_id
+  state: dead
+- wait: [k_sleep_enter, thread_sleep_ticks_enter]
+  end: [k_sleep_exit, thread_sleep_ticks_exit, thread_yield]
+  name: sleep
+- {wait: mutex_lock_blocking, end: mutex_lock_exit, name: mutex $id}
+- {wait: semaphore_take_blocking, end: semaphore_take_exit, name: semaphore $id}
+- {wait: queue_get_blocking, end: queue_get_exit, name: queue $id}
+- {wait: msgq_*_blocking, end: msgq_*_exit, name: message queue $id}
+- {wait: pipe_*_blocking, end: pipe_*_exit, name: pipe $id}
+- {wait: stack_pop_blocking, end: stack_pop_exit, name: stack $id}
+- {wait: mem_slab_alloc_blocking, end: mem_slab_alloc_exit, name: slab $id}
+- {wait: timer_status_sync_blocking, end: timer_status_sync_exit, name: timer $id}
+- {wait: mbox_get_blocking, end: mbox_get_exit, name: mailbox $mbox_id}
+- {wait: event_wait_blocking, end: event_wait_exit, name: event $event_id}
+- {wait: thread_join_blocking, end: thread_join_exit, name: thread $thread_id}
+- {wait: condvar_wait_enter, end: condvar_wait_exit, name: condition variable $id}
 - begin: isr_enter
   end: [isr_exit, isr_exit_to_scheduler]
   name: [isr $irq, isr]

@@ -60,28 +60,28 @@ static void name_thread(struct catalog *catalog, uint32_t id, struct text name) 
 }
 
 uint32_t owners_named_thread(struct owners *o, const binding *attributes, const struct event *raw) {
-    struct planner *planner = o->planner;
+    struct values *values = &o->planner->values;
+    struct catalog *catalog = values->catalog;
     int64_t pid = NO_PID;
-    bool has_pid = planner_integer(planner, &attributes[ATTR_PID], &pid);
+    bool has_pid = value_integer(values, &attributes[ATTR_PID], &pid);
     int64_t tid = pid;
-    if (!planner_integer(planner, &attributes[ATTR_TID], &tid) && !has_pid)
+    if (!value_integer(values, &attributes[ATTR_TID], &tid) && !has_pid)
         return 0;
     uint32_t thread = owners_thread(o, raw, pid, tid);
     if (attributes[ATTR_THREAD_NAME].count)
-        name_thread(planner->catalog, thread, planner_text(planner, &attributes[ATTR_THREAD_NAME]));
-    uint32_t process = planner->catalog->threads.at[thread].process;
+        name_thread(catalog, thread, value_text(values, &attributes[ATTR_THREAD_NAME]));
+    uint32_t process = catalog->threads.at[thread].process;
     if (attributes[ATTR_PROCESS_NAME].count && process)
-        planner->catalog->processes.at[process].name =
-            catalog_intern(planner->catalog, planner_text(planner, &attributes[ATTR_PROCESS_NAME]));
+        catalog->processes.at[process].name = value_string(values, &attributes[ATTR_PROCESS_NAME]);
     return thread;
 }
 
 // A thread that was only named, as by another trace of the host, is the one that starts now.
 void owners_new_thread(struct owners *o, const binding *attributes, const struct event *raw) {
     int64_t pid = NO_PID, tid;
-    if (!planner_integer(o->planner, &attributes[ATTR_TID], &tid))
+    if (!value_integer(&o->planner->values, &attributes[ATTR_TID], &tid))
         return;
-    planner_integer(o->planner, &attributes[ATTR_PID], &pid);
+    value_integer(&o->planner->values, &attributes[ATTR_PID], &pid);
     struct host *host = owners_host(o, owners_source(o, raw));
     if (*vec_slot(&o->has_lived, registry_latest_thread(host->registry, tid))) {
         if (pid == tid)
@@ -96,13 +96,16 @@ void owners_new_thread(struct owners *o, const binding *attributes, const struct
 
 // CPUs.
 
-// An event that names none is on that of its stream's switches.
-struct cpu_state *owners_cpu(struct owners *o, const struct event *raw) {
-    struct host *host = owners_host(o, owners_source(o, raw));
-    int32_t cpu = host->has_one_cpu ? 0 : raw->cpu;
+int32_t owners_cpu_number(struct owners *o, const struct event *raw) {
+    int32_t cpu = owners_host(o, owners_source(o, raw))->has_one_cpu ? 0 : raw->cpu;
     if (cpu == NO_CPU && !vec_slot(&o->streams, raw->track)->has_several_cpus)
         cpu = o->streams.at[raw->track].cpu;
-    return vec_slot(&host->cpus, (size_t)(cpu - NO_CPU));
+    return cpu;
+}
+
+struct cpu_state *owners_cpu(struct owners *o, const struct event *raw) {
+    size_t place = (size_t)(owners_cpu_number(o, raw) - NO_CPU);
+    return vec_slot(&owners_host(o, owners_source(o, raw))->cpus, place);
 }
 
 static void leave_handlers(struct owners *o, struct cpu_state *cpu) {
@@ -155,7 +158,8 @@ static NOINLINE void forget_cpus(struct owners *o, const struct event *raw,
             leave_handlers(o, cpu);
         if (lossy ? cpu != lossy : cpu->switch_stream != raw->track)
             continue;
-        cpu->cut = cpu->running ?: cpu->cut;
+        cpu->needs_cut = cpu->switch_stream != 0;
+        cpu->is_known = false;
         cpu->running = 0;
     }
 }
@@ -180,9 +184,10 @@ uint32_t owners_implied_thread(struct owners *o, const struct event *raw) {
 
 int64_t owners_place(struct owners *o, const struct plan *plan, struct event *raw) {
     int64_t cpu;
-    if (planner_integer(o->planner, &plan->own[ATTR_TIME], &raw->ts))
+    if (value_integer(&o->planner->values, &plan->own[ATTR_TIME], &raw->ts))
         raw->flags &= ~EVENT_TIMELESS;
-    if (planner_integer(o->planner, &plan->own[ATTR_CPU], &cpu) && cpu >= 0 && cpu < MAX_CPUS)
+    if (value_integer(&o->planner->values, &plan->own[ATTR_CPU], &cpu) && cpu >= 0 &&
+        cpu < MAX_CPUS)
         raw->cpu = (int32_t)cpu;
     int64_t before = arrive(o, raw);
     uint32_t thread = owners_named_thread(o, plan->own, raw);
@@ -211,6 +216,7 @@ void owners_add_counter(struct owners *o, const struct event *raw, uint32_t clas
     uint32_t process = catalog->threads.at[raw->thread].process;
     struct event *counter = batch_borrow(out, raw);
     counter->kind = EVENT_COUNTER;
+    counter->subtype = 0;
     counter->details_size = 0;
     counter->class = class;
     counter->track = owners_track(

@@ -9,7 +9,9 @@
 enum { NO_PID = -1 };
 
 struct cpu_state {
-    uint32_t running, cut; // threads; the second was running before a loss
+    uint32_t running; // a thread
+    bool is_known;    // who runs, or that nobody does
+    bool needs_cut;   // for a loss of its events
     uint32_t switch_stream;
     struct {
         uint32_t depth, track, stream, source;
@@ -66,6 +68,8 @@ uint32_t owners_thread(struct owners *owners, const struct event *raw, int64_t p
 int64_t owners_place(struct owners *owners, const struct plan *plan, struct event *raw);
 // Does the rest of that for an event that has its CPU and names no thread, and gives its thread.
 uint32_t owners_implied_thread(struct owners *owners, const struct event *raw);
+// An event that names none is on that of its stream's switches. NO_CPU if those have several.
+int32_t owners_cpu_number(struct owners *owners, const struct event *raw);
 // These last until the next call to any function here.
 struct cpu_state *owners_cpu(struct owners *owners, const struct event *raw);
 // For a switch, whose CPU it sets.

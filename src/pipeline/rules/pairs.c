@@ -1,120 +1,6 @@
 #include "pipeline/rules/pairs.h"
 
-enum { MAX_SEARCH = 64 };   // in a deeper stack, holding is the quicker way to tell
-enum { BACKDATED_KEY = 2 }; // of a cut that closes no begin in particular
-
-struct held_begin {
-    struct event event; // its kind is EVENT_END while the place is free
-    struct buffer details;
-    size_t next; // of its key, or among the free ones; one more than the index
-};
-
-static void mark_stray(struct pairs *pairs, struct event *end) {
-    end->kind = EVENT_STRAY_END;
-    pairs->stray_ends++;
-}
-
-static void add_unfinished_end(struct batch *out, uint32_t track, uint64_t key, int64_t ts) {
-    struct event *end = batch_start(out, EVENT_END, ts);
-    end->flags = EVENT_UNFINISHED;
-    end->track = track;
-    end->key = key;
-}
-
-// Holding.
-
-// Its details stay where they are.
-static struct event take_last(struct batch *out) {
-    return out->events.at[--out->events.count];
-}
-
-static void hold(struct pairs *pairs, struct event begin) {
-    size_t number = pairs->first_free ? pairs->first_free : pairs->held.count + 1;
-    struct held_begin *held = vec_slot(&pairs->held, number - 1);
-    pairs->first_free = held->next;
-    held->event = begin;
-    held->details.count = 0;
-    buffer_add(&held->details, begin.details, begin.details_size);
-    held->event.details = (const struct detail *)held->details.at;
-    held->next = map_get(&pairs->open, begin.key, begin.track);
-    map_put(&pairs->open, begin.key, begin.track, number);
-    if (begin.key & FRAME_BIT)
-        *vec_add(&vec_slot(&pairs->tracks, begin.track)->open) = begin.key;
-}
-
-static void release(struct pairs *pairs, struct held_begin *held, size_t next_of_key) {
-    map_put(&pairs->open, held->event.key, held->event.track, next_of_key);
-    held->event.kind = EVENT_END;
-    held->next = pairs->first_free;
-    pairs->first_free = held - pairs->held.at + 1;
-}
-
-static void abandon(struct held_begin *held, int64_t ts, struct batch *out) {
-    batch_copy(out, &held->event);
-    add_unfinished_end(out, held->event.track, 0, MAX(ts, held->event.ts));
-    vec_last(&out->events)->flags |= held->event.flags & EVENT_ONLY_FOR_CLOCKS;
-}
-
-static void join(struct held_begin *held, const struct event *end, struct batch *out) {
-    buffer_add(&held->details, end->details, end->details_size);
-    held->event.details = (const struct detail *)held->details.at;
-    held->event.details_size = held->details.count;
-    struct event *whole = batch_copy(out, &held->event);
-    whole->kind = EVENT_COMPLETE;
-    whole->dur = MAX(subtract_clamped(end->ts, whole->ts), 0);
-    whole->flags |= end->flags & EVENT_HAS_RESULT;
-}
-
-// Abandons the frames inside the one that ends.
-static void unwind_held(struct pairs *pairs, const struct event *end, struct batch *out) {
-    struct paired_track *track = &pairs->tracks.at[end->track];
-    for (uint64_t key; (key = track->open.at[--track->open.count]) != end->key;) {
-        struct held_begin *held = &pairs->held.at[map_get(&pairs->open, key, end->track) - 1];
-        abandon(held, end->ts, out);
-        release(pairs, held, held->next);
-    }
-}
-
-static void end_held(struct pairs *pairs, struct batch *out) {
-    size_t number =
-        map_get(&pairs->open, vec_last(&out->events)->key, vec_last(&out->events)->track);
-    if (!number)
-        return mark_stray(pairs, vec_last(&out->events));
-    struct held_begin *held = &pairs->held.at[number - 1];
-    struct event end = take_last(out);
-    if (end.key & FRAME_BIT)
-        unwind_held(pairs, &end, out);
-    if (end.flags & EVENT_UNFINISHED)
-        abandon(held, end.ts, out);
-    else
-        join(held, &end, out);
-    release(pairs, held, held->next);
-}
-
-void pairs_start_holding(struct pairs *pairs) {
-    pairs->state = PAIRS_HELD;
-    vec_each (track, &pairs->tracks)
-        track->open.count = 0;
-}
-
-void pairs_redo(struct pairs *pairs, const struct event *event, struct batch *out) {
-    bool is_paired = event->key && !(event->flags & EVENT_KEYED);
-    if (event->key == BACKDATED_KEY && event_cuts_spans(event))
-        return;
-    if (is_paired && event->kind == EVENT_BEGIN)
-        return hold(pairs, *event);
-    batch_borrow(out, event);
-    if (is_paired && event->kind == EVENT_END)
-        end_held(pairs, out);
-}
-
-void pairs_flush(struct pairs *pairs, struct batch *out) {
-    for (; pairs->flushed < pairs->held.count && !batch_is_full(out); pairs->flushed++)
-        if (pairs->held.at[pairs->flushed].event.kind == EVENT_BEGIN)
-            batch_borrow(out, &pairs->held.at[pairs->flushed].event);
-}
-
-// Either way.
+enum { MAX_SEARCH = 64 }; // in a deeper stack, holding is the quicker way to tell
 
 static uint32_t source_of(const struct pairs *pairs, const struct event *raw) {
     return pairs->catalog->classes.at[raw->class].source;
@@ -132,11 +18,29 @@ static struct paired_track *enter_track(struct pairs *pairs, const struct event 
     return track;
 }
 
+// Once spans overlap, they are only counted.
+static uint64_t count_place(const struct pairs *pairs, uint32_t track) {
+    return pack_pair(track, pairs->tracks.at[track].cuts);
+}
+
+static void count_open(struct pairs *pairs, uint32_t track, uint64_t key, bool is_end) {
+    uint64_t place = count_place(pairs, track), open = map_get(&pairs->counts, key, place);
+    map_put(&pairs->counts, key, place, is_end ? open - (open > 0) : open + 1);
+}
+
+static void start_counting(struct pairs *pairs) {
+    pairs->has_overlap = pairs->needs_holder = true;
+    for (uint32_t track = 0; track < pairs->tracks.count; track++)
+        vec_each (key, &pairs->tracks.at[track].open)
+            count_open(pairs, track, *key, false);
+}
+
 void pairs_begin(struct pairs *pairs, uint64_t key, const struct event *raw, struct batch *out) {
-    struct paired_track *track = enter_track(pairs, raw, vec_last(&out->events));
-    vec_last(&out->events)->key = key;
-    if (unlikely(pairs->state == PAIRS_HELD))
-        return hold(pairs, take_last(out));
+    struct event *begin = vec_last(&out->events);
+    struct paired_track *track = enter_track(pairs, raw, begin);
+    begin->key = key;
+    if (unlikely(pairs->has_overlap))
+        return count_open(pairs, begin->track, key, false);
     *vec_add(&track->open) = key;
 }
 
@@ -148,9 +52,10 @@ static bool may_be_open(const struct paired_track *track, uint64_t key) {
 }
 
 bool pairs_is_open(const struct pairs *pairs, uint32_t track, uint64_t key) {
-    if (pairs->state == PAIRS_HELD)
-        return map_get(&pairs->open, key, track);
-    return track < pairs->tracks.count && may_be_open(&pairs->tracks.at[track], key);
+    if (track >= pairs->tracks.count)
+        return false;
+    return pairs->has_overlap ? map_get(&pairs->counts, key, count_place(pairs, track))
+                              : may_be_open(&pairs->tracks.at[track], key);
 }
 
 // False unless only frames lie between the top and the frame that the last event of `out` ends.
@@ -162,7 +67,7 @@ static bool unwind(struct paired_track *track, struct batch *out) {
         depth--;
     if (!(key & FRAME_BIT) || depth == 0 || track->open.at[depth - 1] != key)
         return false;
-    struct event end = take_last(out);
+    struct event end = out->events.at[--out->events.count];
     for (; track->open.count > depth; track->open.count--)
         add_unfinished_end(out, end.track, *vec_last(&track->open), end.ts);
     track->open.count--;
@@ -174,16 +79,16 @@ void pairs_end(struct pairs *pairs, uint64_t key, const struct event *raw, struc
     struct event *end = vec_last(&out->events);
     struct paired_track *track = enter_track(pairs, raw, end);
     end->key = key;
-    if (unlikely(pairs->state == PAIRS_HELD))
-        return end_held(pairs, out);
-    if (likely(track->open.count && *vec_last(&track->open) == key))
+    if (unlikely(pairs->has_overlap))
+        return count_open(pairs, end->track, key, true);
+    if (likely(track->open.count && *vec_last(&track->open) == key)) {
         track->open.count--;
-    else if (unwind(track, out))
-        return;
-    else if (may_be_open(track, key))
-        pairs->state = PAIRS_OVERLAP;
-    else
-        mark_stray(pairs, end);
+    } else if (!may_be_open(track, key)) {
+        pairs_mark_stray(pairs, end);
+    } else if (!unwind(track, out)) {
+        start_counting(pairs);
+        count_open(pairs, end->track, key, true);
+    }
 }
 
 void pairs_count_keyed(struct pairs *pairs, const struct event *raw, const struct event *made) {
@@ -191,6 +96,7 @@ void pairs_count_keyed(struct pairs *pairs, const struct event *raw, const struc
     open = made->kind == EVENT_BEGIN ? open + 1 : open - (open > 0);
     map_put(&pairs->keyed, made->key, made->track,
             open ? pack_pair(source_of(pairs, raw), open) : 0);
+    enter_track(pairs, raw, made)->is_scope = true;
     *vec_slot(&pairs->has_spans, raw->track) = true;
 }
 
@@ -201,9 +107,8 @@ static bool may_hide_ends(const struct pairs *pairs, struct gap gap) {
     return !gap.stream || (gap.stream < pairs->has_spans.count && pairs->has_spans.at[gap.stream]);
 }
 
-static bool is_exposed(const struct pairs *pairs, struct gap gap, uint32_t id) {
-    const struct paired_track *track = &pairs->tracks.at[id];
-    if (track->source != gap.source || !may_hide_ends(pairs, gap))
+static bool is_exposed(const struct paired_track *track, uint32_t id, struct gap gap) {
+    if (track->source != gap.source)
         return false;
     bool is_streams_own = gap.stream && id == track->stream;
     return track->stream == gap.stream || (!is_streams_own && !track->is_of_one_cpu &&
@@ -212,11 +117,24 @@ static bool is_exposed(const struct pairs *pairs, struct gap gap, uint32_t id) {
 
 // A thread that has gone on in another stream may have ended spans there that began in the gap. The
 // cut goes back to the gap's start for those, and the next stage puts it in its place.
-static void cut_nested(struct paired_track *track, uint32_t id, struct gap gap, struct batch *out) {
-    if (track->stream != gap.stream && gap.since < gap.until)
-        batch_cut_spans(out, id, gap.since)->key = BACKDATED_KEY;
-    for (; track->open.count; track->open.count--)
-        batch_cut_spans(out, id, gap.until)->key = *vec_last(&track->open);
+static void cut_track(struct pairs *pairs, uint32_t id, struct gap gap, struct batch *out) {
+    struct paired_track *track = &pairs->tracks.at[id];
+    if (track->stream != gap.stream && gap.since < gap.until) {
+        *vec_add(&track->gap_starts) = gap.since;
+        batch_cut_spans(out, id, gap.since)->key = CUT_AT_GAP_START;
+    }
+    if (track->open.count || pairs->has_overlap)
+        batch_cut_spans(out, id, gap.until)->key = CUT_AT_GAP_END;
+    track->open.count = 0;
+    track->cuts++;
+}
+
+// No event cuts all the keys of a scope, so going back to the gap's start is left to the holder.
+static void cut_scope(struct pairs *pairs, struct paired_track *scope, struct gap gap) {
+    if (scope->source != gap.source || scope->stream == gap.stream || gap.since == gap.until)
+        return;
+    *vec_add(&scope->gap_starts) = gap.since;
+    pairs->needs_holder = true;
 }
 
 static void cut_keyed(struct pairs *pairs, struct gap gap, struct batch *out) {
@@ -226,41 +144,43 @@ static void cut_keyed(struct pairs *pairs, struct gap gap, struct batch *out) {
             map_put(&others, span->a, span->b, span->value);
             continue;
         }
-        for (uint32_t open = (uint32_t)span->value; open; open--) {
-            add_unfinished_end(out, span->b, span->a, gap.until);
-            vec_last(&out->events)->flags |= EVENT_KEYED;
-        }
+        for (uint32_t open = (uint32_t)span->value; open; open--)
+            add_unfinished_end(out, span->b, span->a, gap.until)->flags |= EVENT_KEYED;
     }
     map_deinit(&pairs->keyed);
     pairs->keyed = others;
 }
 
 void pairs_gap(struct pairs *pairs, struct gap gap, struct batch *out) {
+    if (!may_hide_ends(pairs, gap))
+        return;
     for (uint32_t id = 0; id < pairs->tracks.count; id++) {
-        if (!is_exposed(pairs, gap, id))
-            continue;
-        if (pairs->state != PAIRS_HELD)
-            cut_nested(&pairs->tracks.at[id], id, gap, out);
-        pairs->tracks.at[id].open.count = 0;
+        struct paired_track *track = &pairs->tracks.at[id];
+        if (track->is_scope)
+            cut_scope(pairs, track, gap);
+        else if (is_exposed(track, id, gap))
+            cut_track(pairs, id, gap, out);
     }
-    vec_each (held, &pairs->held) {
-        if (held->event.kind != EVENT_BEGIN || !is_exposed(pairs, gap, held->event.track))
-            continue;
-        abandon(held, gap.until, out);
-        release(pairs, held, 0);
-    }
-    if (may_hide_ends(pairs, gap))
-        cut_keyed(pairs, gap, out);
+    cut_keyed(pairs, gap, out);
+}
+
+static int compare_times(const void *a, const void *b, void *unused) {
+    (void)unused;
+    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+void pairs_finish(struct pairs *pairs) {
+    vec_each (track, &pairs->tracks)
+        vec_sort(&track->gap_starts, compare_times, NULL);
 }
 
 void pairs_deinit(struct pairs *pairs) {
-    vec_each (track, &pairs->tracks)
+    vec_each (track, &pairs->tracks) {
         vec_deinit(&track->open);
-    vec_each (held, &pairs->held)
-        buffer_deinit(&held->details);
+        vec_deinit(&track->gap_starts);
+    }
     vec_deinit(&pairs->tracks);
-    vec_deinit(&pairs->held);
     vec_deinit(&pairs->has_spans);
     map_deinit(&pairs->keyed);
-    map_deinit(&pairs->open);
+    map_deinit(&pairs->counts);
 }

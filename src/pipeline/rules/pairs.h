@@ -1,9 +1,8 @@
 // pairs.h: pairs the begins and ends that rules make, where an end names what it closes.
 //
 // Mostly those nest, and they go on as they are. But `a_begin b_begin a_end` does not, and `b` may
-// end later or never. In a trace that has such spans each begin is held until its end, and goes on
-// as a complete event; the nesting stage then gives them overflow tracks. That holds for the spans
-// before the first overlap too, so until then the caller keeps all events for pairs_redo.
+// end later or never. So the caller keeps all events, and at the end `needs_holder` tells whether
+// they must go through holder.h.
 #pragma once
 
 #include "base/map.h"
@@ -20,11 +19,18 @@ static inline uint64_t frame_key(uint64_t key, uint64_t address) {
     return (key + (address << 1)) | FRAME_BIT;
 }
 
+// The keys of the cuts that a gap makes.
+enum { CUT_AT_GAP_START = 2, CUT_AT_GAP_END = 4 };
+
 struct paired_track {
-    VEC(uint64_t) open;      // when holding, only the frames
+    VEC(uint64_t) open; // until the first overlap
+    // Of the gaps that were found only after its spans had gone on in another stream.
+    VEC(int64_t) gap_starts;
+    uint32_t cuts;
     uint32_t stream, source; // of the last begin or end
     bool has_several_streams;
     bool is_of_one_cpu;
+    bool is_scope; // of keys
 };
 
 // Events are missing from `since` to `until`.
@@ -37,30 +43,25 @@ struct gap {
 // Zeroed but for its catalog, it is ready.
 struct pairs {
     const struct catalog *catalog;
-    enum {
-        PAIRS_NEST,
-        PAIRS_OVERLAP, // so all the events until now must go through pairs_redo
-        PAIRS_HELD,    // from pairs_start_holding on, after which the caller redoes them
-    } state;
+    bool needs_holder;
     uint64_t stray_ends;
+    VEC(struct paired_track) tracks;
 
     // The rest is private.
-    VEC(struct paired_track) tracks;
-    struct map open; // when holding, by key and track: one more than the index of the last begin
-    VEC(struct held_begin) held;
-    size_t first_free, flushed;
+    bool has_overlap;
+    struct map counts;   // of the spans that are open after that, by key, track and `cuts`
     struct map keyed;    // by key and scope: the source, and how many are open
     VEC(bool) has_spans; // by stream
 };
 
-// Each takes the last event of `out`, and may replace or remove it.
+// Each takes the last event of `out`.
 void pairs_begin(struct pairs *pairs, uint64_t key, const struct event *raw, struct batch *out);
 void pairs_end(struct pairs *pairs, uint64_t key, const struct event *raw, struct batch *out);
 // Does the work of either for an event that nests and needs no memory, or else gives false. Begins
 // and ends come in no order that a CPU could predict, so it has no branch on which this is.
 static inline bool pairs_try_nesting(struct pairs *pairs, uint32_t track_id, uint64_t key,
                                      bool is_end, uint32_t stream) {
-    if (pairs->state != PAIRS_NEST || track_id >= pairs->tracks.count)
+    if (pairs->has_overlap || track_id >= pairs->tracks.count)
         return false;
     struct paired_track *track = &pairs->tracks.at[track_id];
     size_t place = track->open.count - is_end;
@@ -79,9 +80,20 @@ bool pairs_is_open(const struct pairs *pairs, uint32_t track, uint64_t key);
 void pairs_count_keyed(struct pairs *pairs, const struct event *raw, const struct event *made);
 // Spans may have ended in the gap, and a later end may be another's, so they are left unfinished.
 void pairs_gap(struct pairs *pairs, struct gap gap, struct batch *out);
-void pairs_start_holding(struct pairs *pairs);
-// Adds what becomes of any event that went out before the begins were held.
-void pairs_redo(struct pairs *pairs, const struct event *event, struct batch *out);
-// Adds some of the begins that never ended, or nothing if there are no more.
-void pairs_flush(struct pairs *pairs, struct batch *out);
+// Comes after the last event, and sorts the starts of gaps.
+void pairs_finish(struct pairs *pairs);
 void pairs_deinit(struct pairs *pairs);
+
+static inline void pairs_mark_stray(struct pairs *pairs, struct event *end) {
+    end->kind = EVENT_STRAY_END;
+    pairs->stray_ends++;
+}
+
+static inline struct event *add_unfinished_end(struct batch *out, uint32_t track, uint64_t key,
+                                               int64_t ts) {
+    struct event *end = batch_start(out, EVENT_END, ts);
+    end->flags = EVENT_UNFINISHED;
+    end->track = track;
+    end->key = key;
+    return end;
+}

@@ -3,11 +3,6 @@
 #include "model/names.h"
 #include "model/stream.h"
 
-static const struct diagnostic IDLE_RULES = {"idle_rules", SEVERITY_INFO,
-                                             "rules that fit no event"};
-static const struct diagnostic MISSING_FIELDS = {"rule_fields_missing", SEVERITY_INFO,
-                                                 "fields that a rule names and its event lacks"};
-
 enum { HAS_BEGIN = 1, HAS_END = 2 };
 
 // Binding.
@@ -15,76 +10,18 @@ enum { HAS_BEGIN = 1, HAS_END = 2 };
 struct draft {
     struct planner *planner;
     struct plan *plan;
-    const struct event *event;
-    struct text name, stem;
-    bool is_guessing;
+    struct binder binder;
+    struct text name;
+    bool is_end; // by the rule in hand
 };
 
-// A path is the names of structs and then of a member, joined by dots.
-static const struct detail *find_field(const struct catalog *catalog, const struct detail *details,
-                                       size_t size, struct text path) {
-    details_each (detail, details, size) {
-        const struct field *field = &catalog->fields.at[detail->field];
-        struct text name = catalog_text(catalog, field->name);
-        if (field->type != TYPE_STRUCT && field->type != TYPE_ARRAY && text_equal(name, path))
-            return detail;
-        if (field->type != TYPE_STRUCT || !text_starts_with(path, name.at) ||
-            path.at[name.size] != '.')
-            continue;
-        const struct detail *inner = find_field(catalog, (const struct detail *)detail->data,
-                                                detail->size, text_skip(path, name.size + 1));
-        if (inner)
-            return inner;
-    }
-    return NULL;
-}
-
-static bool suits(enum attribute attribute, enum value_type type) {
-    bool takes_text = attribute == ATTR_THREAD_NAME || attribute == ATTR_PROCESS_NAME ||
-                      attribute == ATTR_MESSAGE || attribute == ATTR_HANDLER ||
-                      (attribute >= ATTR_NAME && attribute <= ATTR_TRACK);
-    return takes_text || (type >= TYPE_INT && type <= TYPE_BOOL) ||
-           (type == TYPE_REAL && attribute == ATTR_VALUE);
-}
-
-static uint32_t usual_field(const struct catalog *catalog, const struct detail *detail) {
-    return catalog->fields.at[detail->field].usual ?: detail->field;
-}
-
-static bool bind_template(struct draft *d, const value_template *parts, enum attribute attribute,
-                          binding *bound) {
-    struct catalog *catalog = d->planner->catalog;
-    vec_each (part, parts) {
-        const struct detail *found = part->kind == PART_FIELD
-                                         ? find_field(catalog, d->event->details,
-                                                      d->event->details_size, text_of(part->text))
-                                         : NULL;
-        uint32_t field = found ? usual_field(catalog, found) : 0;
-        if (part->kind == PART_FIELD &&
-            !(found && suits(attribute, catalog->fields.at[field].type))) {
-            bound->count = 0;
-            return false;
-        }
-        struct text text = part->kind == PART_STEM ? d->stem : text_of(part->text);
-        *vec_add(bound) = found ? (struct bound_part){field}
-                                : (struct bound_part){0, catalog_intern(catalog, text)};
-        if (found) {
-            *vec_add(&d->plan->fields) = (struct bound_field){
-                field, (const char *)found - (const char *)d->event->details, d->is_guessing};
-            d->plan->walks_inside |= strchr(part->text, '.') != NULL;
-        }
-    }
-    return true;
-}
-
 // What a begin has, its end often lacks, and the other way round.
-static bool is_expected(const struct plan *plan, const struct rule *rule,
-                        enum attribute attribute) {
+static bool is_expected(const struct rule *rule, bool is_end, enum attribute attribute) {
     bool is_result = attribute == ATTR_RESULT || attribute == ATTR_ERRNO;
     if (rule->kind != RULE_SPAN)
-        return rule->kind != RULE_CONTEXT;
+        return rule->kind != RULE_CONTEXT && (!is_end || attribute == ATTR_ID);
     return attribute == ATTR_KEY || attribute == ATTR_TRACK || attribute == ATTR_HANDLER ||
-           attribute == ATTR_FRAME || is_result == plan->is_end;
+           attribute == ATTR_FRAME || is_result == is_end;
 }
 
 static struct rule_use *use_of(struct planner *p, const struct rule *rule) {
@@ -93,17 +30,18 @@ static struct rule_use *use_of(struct planner *p, const struct rule *rule) {
 
 static void bind(struct draft *d, const struct rule *rule, enum attribute attribute,
                  binding *bound) {
-    d->is_guessing = !rule->place && (rule->kind == RULE_CONTEXT || attribute == ATTR_DEFAULT_TID);
+    d->binder.is_guessing =
+        !rule->place && (rule->kind == RULE_CONTEXT || attribute == ATTR_DEFAULT_TID);
+    // In the user's terms, a state may be a text.
+    enum attribute like = attribute == ATTR_STATE && rule->states.count ? ATTR_NAME : attribute;
     vec_each (choice, &rule->choices[attribute]) {
-        if (bound->count || bind_template(d, choice, attribute, bound)) {
+        if (bound->count || bind_template(&d->binder, choice, like, bound)) {
             use_of(d->planner, rule)->bound |= 1u << attribute;
             return;
         }
     }
-    if (rule->place && rule->choices[attribute].count && is_expected(d->plan, rule, attribute))
-        diagnostics_report(&d->planner->catalog->diagnostics, &MISSING_FIELDS,
-                           "%s: %s has no field that fits `%s`", rule->place, d->name.at,
-                           ATTRIBUTE_NAMES[attribute]);
+    if (rule->place && rule->choices[attribute].count && is_expected(rule, d->is_end, attribute))
+        note_missing_field(d->planner->catalog, rule, d->name, attribute);
 }
 
 // Choosing rules.
@@ -142,35 +80,68 @@ static bool has_partner(struct planner *p, const struct rule *rule, struct text 
 
 static bool has_own_registry(const struct draft *d) {
     const struct catalog *catalog = d->planner->catalog;
-    return catalog->sources.at[catalog->classes.at[d->event->class].source].registry;
+    return catalog->sources.at[catalog->classes.at[d->binder.event->class].source].registry;
 }
 
 // A source that has its own thread registry tells of a class only at its first event, so there the
 // user's word is taken for it.
 static bool can_pair(struct draft *d, const struct rule *rule) {
-    return (rule->place && has_own_registry(d)) || has_partner(d->planner, rule, d->stem);
+    return (rule->place && has_own_registry(d)) || has_partner(d->planner, rule, d->binder.stem);
 }
 
-static void add_counter(struct draft *d, const struct rule *rule) {
-    struct counter_plan counter = {0};
-    bind(d, rule, ATTR_VALUE, &counter.value);
-    bind(d, rule, ATTR_NAME, &counter.name);
-    if (counter.name.count == 0) {
+// An event may have many counters, an object of each kind, one wakeup and one wait.
+static bool has_effect_like(const struct draft *d, const struct rule *rule) {
+    vec_each (effect, &d->plan->effects)
+        if (effect->rule->kind == rule->kind && rule->kind != RULE_COUNTER &&
+            effect->is_end == d->is_end &&
+            (!rule->object_kind || strcmp(effect->rule->object_kind, rule->object_kind) == 0))
+            return true;
+    return false;
+}
+
+// A built-in rule may meet another program's event of the same name.
+static bool is_workable(const struct effect *effect) {
+    const struct rule *rule = effect->rule;
+    if (rule->kind == RULE_COUNTER)
+        return effect->bound[ATTR_VALUE].count;
+    if (rule->kind == RULE_OBJECT)
+        return effect->bound[ATTR_ID].count && (effect->is_end || effect->bound[ATTR_NAME].count);
+    return effect->is_end || effect->bound[ATTR_TID].count || !rule->choices[ATTR_TID].count;
+}
+
+static void free_bindings(binding *bindings, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        vec_deinit(&bindings[i]);
+}
+
+static void add_effect(struct draft *d, const struct rule *rule) {
+    struct catalog *catalog = d->planner->catalog;
+    struct effect effect = {rule, d->is_end};
+    size_t fields = d->plan->fields.all.count;
+    for (enum attribute a = 0; a < ATTRIBUTES; a++)
+        bind(d, rule, a, &effect.bound[a]);
+    if (!is_workable(&effect)) {
+        d->plan->fields.all.count = fields;
+        return free_bindings(effect.bound, ATTRIBUTES);
+    }
+    if (rule->kind == RULE_COUNTER && effect.bound[ATTR_NAME].count == 0) {
         SCOPED(free_string)
         char *name = format_string("%s %s", d->name.at, rule->choices[ATTR_VALUE].at->at->text);
-        *vec_add(&counter.name) =
-            (struct bound_part){0, catalog_intern(d->planner->catalog, text_of(name))};
+        bind_text(catalog, text_of(name), &effect.bound[ATTR_NAME]);
     }
-    *vec_add(&d->plan->counters) = counter;
+    if (rule->kind == RULE_OBJECT)
+        effect.object_kind = catalog_intern(catalog, text_of(rule->object_kind));
+    d->plan->is_used_up |= rule->kind != RULE_OBJECT && !d->is_end;
+    *vec_add(&d->plan->effects) = effect;
 }
 
-static void adopt(struct draft *d, const struct rule *rule, bool is_end) {
+static void adopt(struct draft *d, const struct rule *rule) {
     struct plan *plan = d->plan;
     bool has_subject = rule->kind == RULE_SWITCH || rule_names_thread(rule->kind);
     plan->kind = rule->kind;
     plan->rule = rule;
-    plan->is_end = is_end;
-    plan->stem = rule->kind == RULE_SPAN ? pairing_stem(d->planner, rule, d->stem) : 0;
+    plan->is_end = d->is_end;
+    plan->stem = rule->kind == RULE_SPAN ? pairing_stem(d->planner, rule, d->binder.stem) : 0;
     for (enum attribute a = 0; a < ATTRIBUTES; a++) {
         binding *bound =
             has_subject && a < COUNT_OF(plan->subject) ? &plan->subject[a] : &plan->own[a];
@@ -179,17 +150,22 @@ static void adopt(struct draft *d, const struct rule *rule, bool is_end) {
         if (a != ATTR_DEFAULT_TID || !plan->own[ATTR_TID].count)
             bind(d, rule, a, bound);
     }
-    if (plan->own[ATTR_NAME].count == 0 && rule->kind == RULE_SPAN && d->stem.size)
-        *vec_add(&plan->own[ATTR_NAME]) =
-            (struct bound_part){0, catalog_intern(d->planner->catalog, d->stem)};
+    if (plan->own[ATTR_NAME].count == 0 && rule->kind == RULE_SPAN && d->binder.stem.size)
+        bind_text(d->planner->catalog, d->binder.stem, &plan->own[ATTR_NAME]);
+}
+
+static bool is_effect(enum rule_kind kind) {
+    return kind == RULE_COUNTER || kind == RULE_WAKEUP || kind == RULE_WAIT || kind == RULE_OBJECT;
 }
 
 static bool try_rule(struct draft *d, const struct rule *rule) {
-    bool is_end = patterns_match(&rule->end_names, d->name, &d->stem);
-    if (!is_end && !patterns_match(&rule->names, d->name, &d->stem))
+    d->is_end = patterns_match(&rule->end_names, d->name, &d->binder.stem);
+    if (!d->is_end && !patterns_match(&rule->names, d->name, &d->binder.stem))
         return false;
-    if (rule->kind == RULE_COUNTER) {
-        add_counter(d, rule);
+    if (is_effect(rule->kind)) {
+        if (has_effect_like(d, rule))
+            return false;
+        add_effect(d, rule);
     } else if (rule->kind == RULE_CONTEXT) {
         if (!rule->place && has_own_registry(d)) // its reader knows better than a field's name
             return false;
@@ -198,42 +174,9 @@ static bool try_rule(struct draft *d, const struct rule *rule) {
     } else if (d->plan->rule || (rule->kind == RULE_SPAN && !can_pair(d, rule))) {
         return false;
     } else {
-        adopt(d, rule, is_end);
+        adopt(d, rule);
     }
     return true;
-}
-
-static bool is_constant(const binding *bound) {
-    vec_each (part, bound)
-        if (part->field)
-            return false;
-    return true;
-}
-
-// Whether only numbers, which are always there and of one size, come before the offset.
-static bool is_fixed(const struct catalog *catalog, const struct event *event, uint32_t offset) {
-    const struct detail *target = event->details + offset / sizeof *target;
-    for (const struct detail *detail = event->details; detail <= target;) {
-        const struct field *field = &catalog->fields.at[detail->field];
-        bool is_word = field->type >= TYPE_INT && field->type <= TYPE_REAL;
-        if (field->braces || field->usual ||
-            (detail < target && !is_word && field->type != TYPE_STRUCT))
-            return false;
-        detail = field->type == TYPE_STRUCT ? detail + 1 : detail_next(detail);
-    }
-    return true;
-}
-
-static bool is_only_counters(const struct catalog *catalog, const struct plan *plan,
-                             const struct event *event) {
-    event_each_arg (arg, event) {
-        bool is_used = catalog->fields.at[arg->field].scope >= SCOPE_HOLDER;
-        vec_each (bound, &plan->fields)
-            is_used |= !bound->is_guess && bound->field == usual_field(catalog, arg);
-        if (!is_used)
-            return false;
-    }
-    return plan->counters.count && plan->counters.at->value.count;
 }
 
 static bool has_only_plain_args(const struct catalog *catalog, const struct event *event) {
@@ -245,71 +188,39 @@ static bool has_only_plain_args(const struct catalog *catalog, const struct even
 }
 
 static NOINLINE struct plan *make_plan(struct planner *p, const struct event *event) {
-    struct draft d = {p, NEW(struct plan), event,
+    struct plan *plan = NEW(struct plan);
+    struct draft d = {p,
+                      plan,
+                      {p->catalog, event, &plan->fields},
                       catalog_text(p->catalog, p->catalog->classes.at[event->class].name)};
-    d.plan->describes_itself = class_describes_itself(&p->catalog->classes.at[event->class]);
+    plan->describes_itself = class_describes_itself(&p->catalog->classes.at[event->class]);
     vec_each (rule, &p->rules->rules) {
-        bool fits = (rule->place || !d.plan->describes_itself) && try_rule(&d, rule);
+        bool fits = (rule->place || !plan->describes_itself) && try_rule(&d, rule);
         use_of(p, rule)->has_matched |= fits;
     }
-    if (is_constant(&d.plan->own[ATTR_NAME]) && is_constant(&d.plan->own[ATTR_CATEGORY]))
-        d.plan->class = planner_class(p, d.plan, event);
-    const binding *own = d.plan->own;
-    d.plan->lacks_thread = d.plan->kind == RULE_SPAN && !d.plan->is_end && !own[ATTR_TID].count &&
-                           !own[ATTR_DEFAULT_TID].count && !own[ATTR_KEY].count &&
-                           !own[ATTR_TRACK].count && !own[ATTR_HANDLER].count;
-    d.plan->is_only_counters = is_only_counters(p->catalog, d.plan, event);
-    d.plan->drops_args =
-        p->skip_args && !d.plan->describes_itself && has_only_plain_args(p->catalog, event);
-    d.plan->has_fixed_offsets = true;
-    vec_each (bound, &d.plan->fields)
-        d.plan->has_fixed_offsets &= is_fixed(p->catalog, event, bound->offset);
-    return d.plan;
+    if (binding_is_constant(&plan->own[ATTR_NAME]) &&
+        binding_is_constant(&plan->own[ATTR_CATEGORY]))
+        plan->class = planner_class(p, plan, event);
+    const binding *own = plan->own;
+    plan->lacks_thread = plan->kind == RULE_SPAN && !plan->is_end && !own[ATTR_TID].count &&
+                         !own[ATTR_DEFAULT_TID].count && !own[ATTR_KEY].count &&
+                         !own[ATTR_TRACK].count && !own[ATTR_HANDLER].count;
+    plan->is_used_up &= bound_fields_cover(&plan->fields, p->catalog, event);
+    plan->drops_args =
+        p->skip_args && !plan->describes_itself && has_only_plain_args(p->catalog, event);
+    return plan;
 }
 
 // Applying a plan.
 
-// A value of another type than is usual at its place counts only if it is a number too.
-static void find_values(struct planner *p, const struct detail *details, size_t size,
-                        bool walks_inside) {
-    details_each (detail, details, size) {
-        const struct field *field = &p->catalog->fields.at[detail->field];
-        p->values.at[detail->field] = detail;
-        if (unlikely(field->usual) && field->type >= TYPE_INT && field->type <= TYPE_REAL)
-            p->values.at[field->usual] = detail;
-        if (walks_inside && field->type == TYPE_STRUCT)
-            find_values(p, (const struct detail *)detail->data, detail->size, true);
-    }
-}
-
 const struct plan *planner_take(struct planner *p, const struct event *event) {
     struct plan **known = vec_slot(&p->plans, event->class);
     if (unlikely(!*known)) {
+        (void)vec_slot(&p->values.by_field, p->catalog->fields.count);
         *known = make_plan(p, event);
-        (void)vec_slot(&p->values, p->catalog->fields.count);
     }
-    const struct plan *plan = *known;
-    vec_each (bound, &plan->fields)
-        p->values.at[bound->field] =
-            plan->has_fixed_offsets ? event->details + bound->offset / sizeof(struct detail) : NULL;
-    if (!plan->has_fixed_offsets)
-        find_values(p, event->details, event->details_size, plan->walks_inside);
-    return plan;
-}
-
-struct text planner_text(struct planner *p, const binding *bound) {
-    const struct detail *only =
-        bound->count == 1 && bound->at->field ? planner_value(p, bound) : NULL;
-    if (only && p->catalog->fields.at[only->field].type == TYPE_STRING)
-        return detail_text(only);
-    p->text.count = 0;
-    vec_each (part, bound) {
-        if (!part->field)
-            buffer_add_text(&p->text, catalog_text(p->catalog, part->text));
-        else if (p->values.at[part->field])
-            value_format(&p->text, p->catalog, p->values.at[part->field]);
-    }
-    return buffer_text(&p->text);
+    values_find(&p->values, &(*known)->fields, event);
+    return *known;
 }
 
 uint32_t planner_class(struct planner *p, const struct plan *plan, const struct event *event) {
@@ -317,57 +228,25 @@ uint32_t planner_class(struct planner *p, const struct plan *plan, const struct 
         return plan->class;
     struct event_class raw = p->catalog->classes.at[event->class], made = {raw.name, raw.category};
     if (plan->own[ATTR_NAME].count)
-        made.name = catalog_intern(p->catalog, planner_text(p, &plan->own[ATTR_NAME]));
+        made.name = value_string(&p->values, &plan->own[ATTR_NAME]);
     if (plan->own[ATTR_CATEGORY].count)
-        made.category = catalog_intern(p->catalog, planner_text(p, &plan->own[ATTR_CATEGORY]));
+        made.category = value_string(&p->values, &plan->own[ATTR_CATEGORY]);
     return catalog_class(p->catalog, made);
-}
-
-static void note_unknown_names(struct planner *p, const struct rule *rule,
-                               const name_patterns *patterns) {
-    vec_each (pattern, patterns) {
-        bool is_known = false;
-        vec_each (class, &p->catalog->classes)
-            is_known |= class->source &&
-                        patterns_match(&(name_patterns){pattern, 1},
-                                       catalog_text(p->catalog, class->name), &(struct text){0});
-        if (!is_known)
-            diagnostics_report(&p->catalog->diagnostics, &IDLE_RULES,
-                               "%s: the metadata has no event %s", rule->place, *pattern);
-    }
-}
-
-static void note_what_is_idle(struct planner *p, const struct rule *rule) {
-    struct rule_use use = *use_of(p, rule);
-    if (!use.has_matched)
-        return diagnostics_report(&p->catalog->diagnostics, &IDLE_RULES,
-                                  "%s: the rule fits no event of the trace", rule->place);
-    note_unknown_names(p, rule, &rule->names);
-    note_unknown_names(p, rule, &rule->end_names);
-    for (enum attribute a = 0; a < ATTRIBUTES && rule->kind == RULE_CONTEXT; a++)
-        if (rule->choices[a].count && !(use.bound >> a & 1))
-            diagnostics_report(&p->catalog->diagnostics, &MISSING_FIELDS,
-                               "%s: no event has a field that fits `%s`", rule->place,
-                               ATTRIBUTE_NAMES[a]);
 }
 
 void planner_finish(struct planner *p) {
     vec_each (rule, &p->rules->rules)
         if (rule->place)
-            note_what_is_idle(p, rule);
+            note_what_is_idle(p->catalog, p->rules, rule, *use_of(p, rule));
 }
 
 static void free_plan(struct plan *plan) {
-    for (enum attribute a = 0; a < ATTRIBUTES; a++)
-        vec_deinit(&plan->own[a]);
-    for (size_t i = 0; i < COUNT_OF(plan->subject); i++)
-        vec_deinit(&plan->subject[i]);
-    vec_each (counter, &plan->counters) {
-        vec_deinit(&counter->name);
-        vec_deinit(&counter->value);
-    }
-    vec_deinit(&plan->counters);
-    vec_deinit(&plan->fields);
+    free_bindings(plan->own, COUNT_OF(plan->own));
+    free_bindings(plan->subject, COUNT_OF(plan->subject));
+    vec_each (effect, &plan->effects)
+        free_bindings(effect->bound, COUNT_OF(effect->bound));
+    vec_deinit(&plan->effects);
+    vec_deinit(&plan->fields.all);
     free(plan);
 }
 
@@ -377,7 +256,6 @@ void planner_deinit(struct planner *p) {
             free_plan(*plan);
     vec_deinit(&p->plans);
     vec_deinit(&p->uses);
-    vec_deinit(&p->values);
+    values_deinit(&p->values);
     map_deinit(&p->stems);
-    buffer_deinit(&p->text);
 }

@@ -33,6 +33,11 @@ const char *const ATTRIBUTE_NAMES[ATTRIBUTES] = {
     [ATTR_DEFAULT_TID] = "default_tid",
     [ATTR_FRAME] = "frame",
     [ATTR_HANDLER] = "handler",
+    [ATTR_IN_INTERRUPT] = "in_interrupt",
+    [ATTR_FLAGS] = "flags",
+    [ATTR_KIND] = "kind",
+    [ATTR_STATES] = "states",
+    [ATTR_COMPLETION] = "completion",
 };
 
 #define BIT(attribute) (1u << ATTR_##attribute)
@@ -43,22 +48,37 @@ const char *const ATTRIBUTE_NAMES[ATTRIBUTES] = {
 #define NUMBERS                                                                                    \
     (BIT(STEP) | BIT(TID) | BIT(PID) | BIT(CPU) | BIT(TIME) | BIT(RESULT) | BIT(ERRNO) |           \
      BIT(VALUE) | BIT(PRIORITY) | BIT(STATE) | BIT(ID) | BIT(PARENT) | BIT(ROOT) | BIT(PREV_TID) | \
-     BIT(DEFAULT_TID) | BIT(FRAME))
+     BIT(DEFAULT_TID) | BIT(FRAME) | BIT(IN_INTERRUPT) | BIT(FLAGS))
 
 static const struct {
     const char *name;
     unsigned takes, needs;
+    bool takes_end;
 } KINDS[RULE_KINDS] = {
     [RULE_CONTEXT] = {"events", OF_CONTEXT},
-    [RULE_SPAN] = {"begin", OF_SPAN | BIT(RESULT) | BIT(ERRNO) | BIT(ID) | BIT(DEFAULT_TID) |
-                                BIT(FRAME) | BIT(HANDLER)},
+    [RULE_SPAN] = {"begin",
+                   OF_SPAN | BIT(RESULT) | BIT(ERRNO) | BIT(ID) | BIT(DEFAULT_TID) | BIT(FRAME) |
+                       BIT(HANDLER),
+                   .takes_end = true},
     [RULE_INSTANT] = {"instant", OF_SPAN},
     [RULE_COUNTER] = {"counter", BIT(NAME) | BIT(VALUE), BIT(VALUE)},
     [RULE_LOG] = {"log", OF_CONTEXT | BIT(CATEGORY) | BIT(MESSAGE), BIT(MESSAGE)},
     [RULE_FLOW] = {"flow", OF_CONTEXT | BIT(NAME) | BIT(CATEGORY) | BIT(ID) | BIT(STEP), BIT(ID)},
-    [RULE_SWITCH] = {"switch", OF_CONTEXT | BIT(PRIORITY) | BIT(STATE) | BIT(PREV_TID)},
-    [RULE_THREAD] = {"thread", OF_THREAD, BIT(TID)},
-    [RULE_NEW_THREAD] = {"new_thread", OF_THREAD, BIT(TID)},
+    [RULE_SWITCH] = {"switch",
+                     OF_CONTEXT | BIT(PRIORITY) | BIT(STATE) | BIT(STATES) | BIT(PREV_TID)},
+    [RULE_THREAD] = {"thread", OF_THREAD | BIT(PRIORITY), BIT(TID)},
+    [RULE_NEW_THREAD] = {"new_thread", OF_THREAD | BIT(PRIORITY), BIT(TID)},
+    [RULE_WAKEUP] = {"wakeup", OF_THREAD | BIT(IN_INTERRUPT) | BIT(FLAGS) | BIT(COMPLETION),
+                     BIT(TID)},
+    [RULE_WAIT] = {"wait", OF_THREAD | BIT(NAME) | BIT(STATE), .takes_end = true},
+    [RULE_OBJECT] = {"object", BIT(KIND) | BIT(ID) | BIT(NAME), BIT(KIND) | BIT(ID) | BIT(NAME),
+                     true},
+};
+
+static const char *const STATE_WORDS[THREAD_STATES] = {
+    [STATE_RUNNABLE] = "runnable", [STATE_PREEMPTED] = "preempted",
+    [STATE_ASLEEP] = "blocked",    [STATE_UNINTERRUPTIBLE] = "uninterruptible",
+    [STATE_STOPPED] = "suspended", [STATE_DEAD] = "dead",
 };
 
 #define fail_on(err, node, ...) yaml_fail(err, (node)->place, __VA_ARGS__)
@@ -99,6 +119,16 @@ static size_t field_name_size(const char *text) {
     return size;
 }
 
+// Takes `kind[field]` apart. The result is empty if either is.
+static struct text take_object_kind(struct template_part *part, struct text text) {
+    const char *bracket = text.size ? memchr(text.at, '[', text.size) : NULL;
+    if (!bracket)
+        return text;
+    size_t size = bracket - text.at;
+    part->object_kind = format_string("%.*s", (int)size, text.at);
+    return (struct text){bracket + 1, size && text_ends_with(text, "]") ? text.size - size - 2 : 0};
+}
+
 // Gives what follows the part, or NULL if it is malformed.
 static const char *take_part(const char *at, value_template *parts) {
     struct template_part part = {PART_FIELD};
@@ -112,9 +142,15 @@ static const char *take_part(const char *at, value_template *parts) {
     } else if (at[1] == '{') {
         text = (struct text){at + 2, strchr(at, '}') ? strcspn(at + 2, "}") : 0};
     }
-    part.text = format_string("%.*s", (int)text.size, text.at);
+    bool has_braces = at[0] == '$' && at[1] == '{';
+    struct text inner = has_braces ? take_object_kind(&part, text) : text;
+    part.text = format_string("%.*s", (int)inner.size, inner.at);
     *vec_add(parts) = part;
-    return text.size ? text.at + text.size + (at[0] == '$' && at[1] == '{') : NULL;
+    return inner.size ? text.at + text.size + has_braces : NULL;
+}
+
+static bool is_one_field(const value_template *parts) {
+    return parts->count == 1 && parts->at->kind == PART_FIELD && !parts->at->object_kind;
 }
 
 static void take_choices(struct error *err, const struct yaml_node *value, struct rule *rule,
@@ -126,17 +162,67 @@ static void take_choices(struct error *err, const struct yaml_node *value, struc
         while (at && *at)
             at = take_part(at, parts);
         if (!at)
-            fail_on(err, item, "after $ comes a field's name, {a name in braces}, * or another $");
+            fail_on(
+                err, item,
+                "after $ comes a field's name, {a name in braces}, {kind[field]}, * or another $");
         else if ((NUMBERS | BIT(KEY)) >> attribute & 1 &&
-                 (attribute == ATTR_KEY ? !strchr(text, '$')
-                                        : parts->count != 1 || parts->at->kind != PART_FIELD))
+                 (attribute == ATTR_KEY ? !strchr(text, '$') : !is_one_field(parts)))
             fail_on(err, item, "`%s` takes a field, which is written with a $, as in $%s",
                     ATTRIBUTE_NAMES[attribute], text + (*text == '$'));
     }
 }
 
+static enum thread_state state_in(struct error *err, const struct yaml_node *word) {
+    SCOPED(buffer_deinit) struct buffer words = {0};
+    for (enum thread_state state = 0; state < THREAD_STATES; state++) {
+        if (!STATE_WORDS[state])
+            continue;
+        if (strcmp(word->text, STATE_WORDS[state]) == 0)
+            return state;
+        buffer_printf(&words, "%s%s", words.count ? ", " : "", STATE_WORDS[state]);
+    }
+    fail_on(err, word, "expected a state, which is one of %s", buffer_string(&words));
+    return STATE_UNKNOWN;
+}
+
+static void take_states(struct error *err, const struct yaml_node *value, struct rule *rule) {
+    if (value->kind != YAML_MAPPING || value->count == 0 || value->count > MAX_CHOICES)
+        fail_on(err, value,
+                "`states` says what 1 to %d values mean, as in {0: preempted, WAITING: blocked}",
+                MAX_CHOICES);
+    else if (value->repeated_key)
+        fail_on(err, value->repeated_key, "`%s` is given twice", value->repeated_key->text);
+    else
+        yaml_each (pair, value)
+            *vec_add(&rule->states) =
+                (struct state_name){format_string("%s", text_in(err, pair->key)),
+                                    pair->key->kind == YAML_INTEGER && !pair->key->is_huge,
+                                    pair->key->number, state_in(err, pair->value)};
+}
+
+static void take_value(struct error *err, const struct yaml_node *value, struct rule *rule,
+                       enum attribute attribute) {
+    if (attribute == ATTR_STATES) {
+        take_states(err, value, rule);
+    } else if (attribute == ATTR_STATE && rule->kind == RULE_WAIT) {
+        rule->state = state_in(err, value);
+        if (state_is_runnable(rule->state))
+            fail_on(err, value, "a thread that waits is not %s", value->text);
+    } else if (attribute == ATTR_KIND) {
+        rule->object_kind = format_string("%s", text_in(err, value));
+        if (value->text[field_name_size(value->text)])
+            fail_on(err, value, "`kind` is one word, such as queue");
+    } else if (attribute == ATTR_COMPLETION) {
+        rule->is_completion = value->number;
+        if (value->kind != YAML_BOOLEAN)
+            fail_on(err, value, "expected true or false");
+    } else {
+        take_choices(err, value, rule, attribute);
+    }
+}
+
 static void list_keys(struct buffer *out, enum rule_kind kind) {
-    buffer_add_string(out, kind == RULE_SPAN ? "end" : "");
+    buffer_add_string(out, KINDS[kind].takes_end ? "end" : "");
     for (enum attribute a = 0; a < ATTRIBUTES; a++)
         if (KINDS[kind].takes >> a & 1)
             buffer_printf(out, "%s%s", out->count ? ", " : "", ATTRIBUTE_NAMES[a]);
@@ -145,7 +231,7 @@ static void list_keys(struct buffer *out, enum rule_kind kind) {
 static void take_entry(struct error *err, struct rule *rule, const struct yaml_node *key,
                        const struct yaml_node *value) {
     const char *name = text_in(err, key);
-    bool is_end = rule->kind == RULE_SPAN && strcmp(name, "end") == 0;
+    bool is_end = KINDS[rule->kind].takes_end && strcmp(name, "end") == 0;
     name_patterns *patterns = is_end                                      ? &rule->end_names
                               : strcmp(name, KINDS[rule->kind].name) == 0 ? &rule->names
                                                                           : NULL;
@@ -160,7 +246,7 @@ static void take_entry(struct error *err, struct rule *rule, const struct yaml_n
     else if (patterns)
         take_patterns(err, value, patterns);
     else
-        take_choices(err, value, rule, attribute);
+        take_value(err, value, rule, attribute);
 }
 
 static enum rule_kind kind_of(struct error *err, const struct yaml_node *node) {
@@ -176,7 +262,7 @@ static void take_rule(struct error *err, const struct yaml_node *node, struct ru
     if (rule->kind == RULE_KINDS) {
         fail_on(
             err, node,
-            "a rule starts with begin, instant, counter, log, flow, switch, thread, new_thread or events");
+            "a rule starts with begin, instant, counter, log, flow, switch, wakeup, wait, thread, new_thread, object or events");
         return;
     }
     if (node->repeated_key)
@@ -193,8 +279,9 @@ static void take_rule(struct error *err, const struct yaml_node *node, struct ru
         fail_on(err, node, "`frame` pairs the spans, so there can be no `key`");
     if (rule->kind == RULE_SPAN && rule->end_names.count == 0)
         fail_on(err, node, "the rule needs `end` too");
+    unsigned needs = KINDS[rule->kind].needs | (rule->states.count ? BIT(STATE) : 0);
     for (enum attribute a = 0; a < ATTRIBUTES; a++)
-        if (KINDS[rule->kind].needs >> a & 1 && rule->choices[a].count == 0)
+        if (needs >> a & 1 && !yaml_get(node, ATTRIBUTE_NAMES[a]))
             fail_on(err, node, "the rule needs `%s` too", ATTRIBUTE_NAMES[a]);
 }
 
@@ -211,6 +298,22 @@ static void take_rules(struct error *err, const struct yaml_node *list, struct r
             rule->place = format_string("%s:%u", place.file->source.name, place.line + 1);
         take_rule(err, list->entries[i].value, rule);
     }
+}
+
+static bool has_object_kind(const struct rule_set *set, const char *kind) {
+    vec_each (rule, &set->rules)
+        if (rule->object_kind && strcmp(rule->object_kind, kind) == 0)
+            return true;
+    return false;
+}
+
+const char *rule_unknown_object_kind(const struct rule_set *set, const struct rule *rule) {
+    for (enum attribute a = 0; a < ATTRIBUTES; a++)
+        vec_each (choice, &rule->choices[a])
+            vec_each (part, choice)
+                if (part->object_kind && !has_object_kind(set, part->object_kind))
+                    return part->object_kind;
+    return NULL;
 }
 
 static bool add_text(struct rule_set *set, struct named_text source, bool is_users,
@@ -259,8 +362,10 @@ static void free_patterns(name_patterns *patterns) {
 }
 
 static void free_template(value_template *parts) {
-    vec_each (part, parts)
+    vec_each (part, parts) {
         free(part->text);
+        free(part->object_kind);
+    }
     vec_deinit(parts);
 }
 
@@ -273,6 +378,10 @@ void rule_set_deinit(struct rule_set *set) {
                 free_template(choice);
             vec_deinit(&rule->choices[a]);
         }
+        vec_each (state, &rule->states)
+            free(state->text);
+        vec_deinit(&rule->states);
+        free(rule->object_kind);
         free(rule->place);
     }
     vec_deinit(&set->rules);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "model/event.h"
 
 enum rule_kind {
     RULE_CONTEXT, // only gives attributes to the events that it matches
@@ -14,11 +15,14 @@ enum rule_kind {
     RULE_SWITCH,
     RULE_THREAD,
     RULE_NEW_THREAD,
+    RULE_WAKEUP,
+    RULE_WAIT,
+    RULE_OBJECT,
     RULE_KINDS,
 };
 
 enum attribute {
-    // Of the event itself; but in a switch or thread rule, the first four are of its subject.
+    // Of the event itself; but in a rule about a thread, the first four are of that subject.
     ATTR_TID,
     ATTR_PID,
     ATTR_THREAD_NAME,
@@ -45,13 +49,21 @@ enum attribute {
     ATTR_DEFAULT_TID,
     ATTR_FRAME,
     ATTR_HANDLER,
+    ATTR_IN_INTERRUPT,
+    ATTR_FLAGS,
+    // These are no templates, and `struct rule` has their values.
+    ATTR_KIND,
+    ATTR_STATES,
+    ATTR_COMPLETION,
     ATTRIBUTES,
 };
 
-// A template is text in which $field, ${field} and $* stand for an event's values.
+// A template is text in which $field, ${field} and $* stand for an event's values, and
+// ${kind[field]} for the name of an object.
 struct template_part {
     enum { PART_TEXT, PART_FIELD, PART_STEM } kind;
     char *text;
+    char *object_kind; // or NULL
 };
 
 typedef VEC(struct template_part) value_template;
@@ -61,7 +73,17 @@ struct rule {
     enum rule_kind kind;
     name_patterns names, end_names;
     VEC(value_template) choices[ATTRIBUTES]; // the first whose fields the event has is used
-    char *place;                             // "file:line", if it is a user's rule
+    char *object_kind;
+    enum thread_state state; // of a wait
+    VEC(struct state_name {
+        char *text;
+        bool is_number;
+        uint64_t number;
+        enum thread_state state;
+    })
+    states;             // of a switch, in the user's terms
+    bool is_completion; // of a wakeup
+    char *place;        // "file:line", if it is a user's rule
 };
 
 // The first rule that fits an event decides. A zeroed set is empty.
@@ -74,5 +96,7 @@ bool rule_set_add_file(struct rule_set *set, const char *path, struct error *err
 bool rule_set_add_builtin(struct rule_set *set, struct error *err);
 void rule_set_deinit(struct rule_set *set);
 
+// A kind that the rule takes names from, and that no rule gives names to; or NULL.
+const char *rule_unknown_object_kind(const struct rule_set *set, const struct rule *rule);
 bool patterns_match(const name_patterns *patterns, struct text name, struct text *stem);
 extern const char *const ATTRIBUTE_NAMES[ATTRIBUTES];

@@ -18,7 +18,7 @@ struct shortcut {
 static bool locate(const struct plan *plan, enum attribute attribute, uint16_t *offset) {
     const binding *bound = &plan->own[attribute];
     *offset = ABSENT;
-    vec_each (field, &plan->fields)
+    vec_each (field, &plan->fields.all)
         if (bound->count == 1 && field->field == bound->at->field)
             *offset = MIN(field->offset, ABSENT);
     return bound->count == 0 || *offset != ABSENT;
@@ -39,7 +39,7 @@ static bool is_simple(const struct plan *plan) {
             return false;
     if (plan->is_end && (plan->own[ATTR_RESULT].count || plan->own[ATTR_ERRNO].count))
         return false;
-    return plan->has_fixed_offsets && !plan->describes_itself && !plan->counters.count &&
+    return !plan->fields.offsets_vary && !plan->describes_itself && !plan->effects.count &&
            (!plan->rule || plan->kind == RULE_SPAN || plan->kind == RULE_INSTANT);
 }
 
@@ -145,7 +145,6 @@ NOINLINE size_t shortcuts_apply(struct shortcuts *s, const struct event *events,
             .thread = thread,
             .cpu = cpu,
             .kind = cut->kind,
-            .subtype = raw->subtype,
             .flags = raw->flags};
     }
     out->events.count += raw - events;

@@ -1,0 +1,25 @@
+// objects.h: the names that events have given to queues, callbacks and the like, for later events
+// that have only their addresses. An address holds within its process, or else within its source.
+#pragma once
+
+#include "base/map.h"
+#include "model/catalog.h"
+#include "model/event.h"
+
+struct object_id {
+    uint32_t kind; // a string
+    uint64_t number;
+};
+
+// A zeroed one knows of none.
+struct objects {
+    struct map names;
+};
+
+// The name is a string, and replaces any other. With 0, the object has none from now on.
+void objects_set_name(struct objects *objects, const struct catalog *catalog,
+                      const struct event *raw, struct object_id id, uint32_t name);
+// 0 if it has none.
+uint32_t objects_name(const struct objects *objects, const struct catalog *catalog,
+                      const struct event *raw, struct object_id id);
+void objects_deinit(struct objects *objects);

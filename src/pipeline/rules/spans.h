@@ -1,0 +1,26 @@
+// spans.h: makes a begin, an end, an instant, a log or a flow's step of a raw event, and chooses
+// its track.
+#pragma once
+
+#include "pipeline/rules/owners.h"
+#include "pipeline/rules/pairs.h"
+
+// Zeroed but for its first six members, it is ready.
+struct spans {
+    struct catalog *catalog;
+    struct values *values;
+    struct owners *owners;
+    struct pairs *pairs;
+    bool skip_names;
+    bool has_noted_threads; // that they are missing
+
+    // The rest is private.
+    struct batch *out;
+    struct map moved_begins; // by key and home track: the track that the last one went to
+};
+
+void spans_make(struct spans *spans, const struct plan *plan, const struct event *raw,
+                struct batch *out);
+// Gives an event that has no thread that of its rule's `default_tid`.
+void spans_take_default_thread(struct spans *spans, const struct plan *plan, struct event *event);
+void spans_deinit(struct spans *spans);
