@@ -159,6 +159,7 @@ struct frame {
     uint32_t mapping, name;
     uint64_t rel_pc;                // in the ELF file's own address space
     uint32_t symbols, symbol_count; // a run of them, from the innermost inlined function outward
+    uint32_t into_function;         // how far `rel_pc` is, if it has no name and that is known
     bool is_return_address;         // so the call is just before `rel_pc`, and not at it
     bool has_own_line; // its one symbol was recorded with it, and its address does not tell it
 };

@@ -12,5 +12,5 @@ void function_format(struct buffer *out, const struct catalog *catalog, uint32_t
     else if (name.size)
         buffer_add_text(out, name);
     else
-        frame_format(out, catalog, id);
+        address_format(out, catalog, frame->mapping, frame->rel_pc - frame->into_function);
 }

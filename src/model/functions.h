@@ -13,6 +13,7 @@ static inline struct symbol frame_symbol(const struct catalog *catalog, const st
     return catalog->symbols.at[frame->symbols ? frame->symbols + depth : 0];
 }
 
-// Its name, demangled if it was recorded otherwise; or else its frame's module and address.
+// Its name, demangled if it was recorded otherwise; or else its module and the address of its
+// start, or failing that of the frame.
 void function_format(struct buffer *out, const struct catalog *catalog, uint32_t id,
                      uint32_t depth);

@@ -122,14 +122,10 @@ void value_format(struct buffer *out, const struct catalog *catalog, const struc
                           detail->data->natural);
 }
 
-void frame_format(struct buffer *out, const struct catalog *catalog, uint32_t id) {
-    const struct frame *frame = &catalog->frames.at[id];
-    uint32_t name = frame->symbols ? catalog->symbols.at[frame->symbols].name : frame->name;
-    if (name)
-        return buffer_add_text(out, catalog_text(catalog, name));
-    const char *module =
-        basename(catalog_text(catalog, catalog->mappings.at[frame->mapping].name).at);
-    buffer_printf(out, "%s%s0x%" PRIx64, module, *module ? "+" : "", frame->rel_pc);
+void address_format(struct buffer *out, const struct catalog *catalog, uint32_t mapping,
+                    uint64_t rel_pc) {
+    const char *module = basename(catalog_text(catalog, catalog->mappings.at[mapping].name).at);
+    buffer_printf(out, "%s%s0x%" PRIx64, module, *module ? "+" : "", rel_pc);
 }
 
 void trace_id_format(struct buffer *out, struct trace_id id) {

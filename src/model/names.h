@@ -27,8 +27,9 @@ const struct label *next_label(const struct catalog *catalog, const struct field
                                uint64_t value, const struct label *after);
 // A value that is not a tree, as people would name something by it: its label if it has one.
 void value_format(struct buffer *out, const struct catalog *catalog, const struct detail *detail);
-// Its function's name, or else its module and address.
-void frame_format(struct buffer *out, const struct catalog *catalog, uint32_t id);
+// Such as `app+0x1a40`.
+void address_format(struct buffer *out, const struct catalog *catalog, uint32_t mapping,
+                    uint64_t rel_pc);
 
 // As in SQL: a signed integer, or a UUID if it needs more than 64 bits.
 void trace_id_format(struct buffer *out, struct trace_id id);

@@ -233,9 +233,13 @@ static void prepare_frame(struct describer *d, uint32_t frame) {
     struct buffer *text = vec_slot(&d->frame_texts, frame);
     if (text->count)
         return;
-    for (uint32_t depth = 0; depth < frame_function_count(&d->catalog->frames.at[frame]); depth++) {
+    const struct frame *entry = &d->catalog->frames.at[frame];
+    for (uint32_t depth = 0; depth < frame_function_count(entry); depth++) {
         buffer_add_string(text, CALLED_BY);
-        function_format(text, d->catalog, frame, depth);
+        if (entry->into_function) // a list of events keeps the exact address
+            address_format(text, d->catalog, entry->mapping, entry->rel_pc);
+        else
+            function_format(text, d->catalog, frame, depth);
     }
 }
 

@@ -1,5 +1,6 @@
 // What a module's symbol table and its DWARF together say of an address.
 #include "base/demangle.h"
+#include "symbols/function_bounds.h"
 #include "symbols/module.h"
 
 #define KALLSYMS "/proc/kallsyms"
@@ -41,6 +42,13 @@ const struct symbol_table *module_table(struct module_cache *cache, struct modul
     else
         symbol_table_read_elf(&module->table, module->files.symtab, module->files.program);
     return &module->table;
+}
+
+const struct range *module_function_at(struct module *module, uint64_t address) {
+    if (!module->has_functions && module->files.program)
+        read_function_bounds(&module->functions, module->files.program);
+    module->has_functions = true;
+    return ranges_find(&module->functions, address);
 }
 
 // Where there is a relative folder, libdw has already put it before some of the files.

@@ -27,10 +27,11 @@ struct module {
     VEC(struct segment) segments; // the executable ones
     struct ranges code;           // their addresses
     // The rest is made on first use.
-    bool has_opened_dwarf, has_opened_eh_frame, has_table;
+    bool has_opened_dwarf, has_opened_eh_frame, has_table, has_functions;
     Dwarf *dwarf, *shared_dwarf;
     Dwarf_CFI *eh_frame;
     struct symbol_table table;
+    struct ranges functions; // by .eh_frame
     struct dwarf_index *index;
 };
 
@@ -66,5 +67,7 @@ struct symbol_run {
 };
 
 const struct symbol_table *module_table(struct module_cache *cache, struct module *module);
+// The bounds of the function there, which need no symbols; or NULL.
+const struct range *module_function_at(struct module *module, uint64_t address);
 struct symbol_run module_lookup(struct module_cache *cache, struct module *module,
                                 uint64_t address);

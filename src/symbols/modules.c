@@ -192,6 +192,7 @@ static void module_free(struct module *module) {
     module_files_deinit(&module->files);
     vec_deinit(&module->segments);
     ranges_deinit(&module->code);
+    ranges_deinit(&module->functions);
     free(module);
 }
 

@@ -124,9 +124,14 @@ static uint32_t import_run(struct symbolizer *s, struct symbol_run run) {
 static void symbolize_frame(struct symbolizer *s, struct frame *frame, struct target target,
                             struct map *imported) {
     struct module_cache *cache = s->modules->cache;
-    struct symbol_run run = module_lookup(cache, target.module, frame_address(frame) + target.bias);
-    if (run.count == 0 && !frame->symbols && !frame->name)
+    uint64_t address = frame_address(frame) + target.bias;
+    struct symbol_run run = module_lookup(cache, target.module, address);
+    if (run.count == 0 && !frame->symbols && !frame->name) {
         note_nameless(s, target.mapping, target.module);
+        const struct range *function = module_function_at(target.module, address);
+        if (function)
+            frame->into_function = address - function->start + frame->is_return_address;
+    }
     if (run.count == 0 || (frame->symbols && !has_source_file(run.at, run.count)))
         return;
     uint64_t key = run.at - cache->symbols.at;
