@@ -28,7 +28,6 @@
 struct weft_hierarchy {
     uint64_t current, parent, root;
     uint64_t root_high; // the upper half of a 128-bit root that came from another system
-    uint64_t flags;     // 0, or what weft_from_traceparent keeps of that system's trace-flags
 #ifdef __cplusplus
     template <class Other, class = decltype(Other().HasRoot())> operator Other() const {
         return {current, parent, root}; // Open Screen's TraceIdHierarchy
@@ -227,7 +226,8 @@ WEFT_INTERNAL_API bool weft_to_traceparent(struct weft_hierarchy ids,
                                            char text[WEFT_TRACEPARENT_SIZE]);
 
 // The reverse, for TRACE_SET_HIERARCHY. If `text` is null or not valid, sets `ids` to zeros, under
-// which a new trace starts, and returns false.
+// which a new trace starts, and returns false. A header names no parent, so `parent` is no id: it
+// is 0, or else holds the flags.
 WEFT_INTERNAL_API bool weft_from_traceparent(const char *text, struct weft_hierarchy *ids);
 
 #endif

@@ -24,7 +24,7 @@ WEFT_INTERNAL_LOCAL void weft_internal_note_strands(void) {
 }
 
 WEFT_INTERNAL_LOCAL struct weft_hierarchy weft_internal_hierarchy(void) {
-    const struct weft_hierarchy none = {0, 0, 0, 0, 0};
+    const struct weft_hierarchy none = {0, 0, 0, 0};
     return __atomic_load_n(&weft_internal_has_strands, __ATOMIC_RELAXED) ? none
                                                                          : weft_internal_adopted;
 }
@@ -64,7 +64,8 @@ WEFT_INTERNAL_LOCAL uint64_t weft_current_id(void) {
 
 WEFT_INTERNAL_LOCAL bool weft_to_traceparent(struct weft_hierarchy ids,
                                              char text[WEFT_TRACEPARENT_SIZE]) {
-    return weft_internal_to_traceparent(ids, text);
+    const uint8_t flags = weft_internal_take_flags(&ids);
+    return weft_internal_to_traceparent(ids, flags, text);
 }
 
 WEFT_INTERNAL_LOCAL bool weft_from_traceparent(const char *text, struct weft_hierarchy *ids) {

@@ -173,8 +173,6 @@ WEFT_INTERNAL_API void weft_internal_log(const struct weft_internal_site *site,
                                          const struct weft_internal_place *place,
                                          enum weft_log_level level, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
-WEFT_INTERNAL_API void weft_internal_set_result(int64_t result,
-                                                const struct weft_internal_place *place);
 WEFT_INTERNAL_API void weft_internal_resumed(const struct weft_internal_place *place);
 WEFT_INTERNAL_API struct weft_hierarchy weft_internal_hierarchy(void);
 WEFT_INTERNAL_API void weft_internal_name_thread(struct weft_internal_text name);
@@ -216,7 +214,7 @@ WEFT_INTERNAL_INLINE uint64_t weft_internal_dispatch(const struct weft_internal_
                                    WEFT_INTERNAL_TEXT(name)))                                      \
                     : weft_internal_state == WEFT_INTERNAL_MUTED                                   \
                         ? weft_internal_mute(WEFT_INTERNAL_PLACE)                                  \
-                        : 0);                                                                      \
+                        : 0 WEFT_INTERNAL_CANARY_IF(weft_internal_token));                         \
         }                                                                                          \
         weft_internal_token;                                                                       \
     })
@@ -232,8 +230,8 @@ WEFT_INTERNAL_INLINE void weft_internal_leave_scope(const uint64_t *token) {
 }
 
 #define WEFT_INTERNAL_UNMARKED_SCOPE(...)                                                          \
-    __attribute__((cleanup(weft_internal_leave_scope), unused)) const uint64_t WEFT_INTERNAL_JOIN( \
-        weft_internal_scope_, __COUNTER__) = __VA_ARGS__
+    uint64_t WEFT_INTERNAL_JOIN(weft_internal_scope_, __COUNTER__)                                 \
+        __attribute__((cleanup(weft_internal_leave_scope), unused)) = __VA_ARGS__
 #define WEFT_INTERNAL_SCOPE(...) WEFT_INTERNAL_UNMARKED_SCOPE(__VA_ARGS__) WEFT_INTERNAL_MARK_SCOPE
 
 #define WEFT_INTERNAL_SCOPED(...)                                                                  \
@@ -249,13 +247,15 @@ WEFT_INTERNAL_INLINE void weft_internal_leave_scope(const uint64_t *token) {
     WEFT_INTERNAL_SCOPE(__extension__({                                                            \
         uint64_t weft_internal_token;                                                              \
         WEFT_INTERNAL_WITH_PLACE(weft_internal_token = weft_internal_adopt(                        \
-                                     WEFT_INTERNAL_HIERARCHY(__VA_ARGS__), WEFT_INTERNAL_PLACE));  \
+                                     WEFT_INTERNAL_HIERARCHY(__VA_ARGS__), WEFT_INTERNAL_PLACE)    \
+                                     WEFT_INTERNAL_CANARY_IF(weft_internal_token));                \
         weft_internal_token;                                                                       \
     }))
 #define WEFT_INTERNAL_SET_RESULT(result)                                                           \
-    WEFT_INTERNAL_WITH_PLACE(                                                                      \
-        weft_internal_set_result(WEFT_INTERNAL_NUMBER(int64_t, result), WEFT_INTERNAL_PLACE))
-#define WEFT_INTERNAL_RESUMED() WEFT_INTERNAL_WITH_PLACE(weft_internal_resumed(WEFT_INTERNAL_PLACE))
+    WEFT_INTERNAL_GIVE_RESULT(WEFT_INTERNAL_NUMBER(int64_t, result))
+#define WEFT_INTERNAL_RESUMED()                                                                    \
+    WEFT_INTERNAL_WITH_PLACE(weft_internal_resumed(WEFT_INTERNAL_PLACE)                            \
+                                 WEFT_INTERNAL_CANARY_IF(true))
 #define WEFT_INTERNAL_INSTANT(...) ((void)WEFT_INTERNAL_EVENT(WEFT_TRACE_INSTANT, __VA_ARGS__))
 #define WEFT_INTERNAL_COUNTER(category, name, value)                                               \
     ((void)WEFT_INTERNAL_EVENT(WEFT_TRACE_COUNTER, category, name, TRACE_ARG("value", +(value))))

@@ -12,18 +12,22 @@
 enum { WEFT_INTERNAL_BYTE_DIGITS = 2, WEFT_INTERNAL_ID_DIGITS = 16 };
 enum { WEFT_INTERNAL_VERSION = 0x00, WEFT_INTERNAL_INVALID_VERSION = 0xff };
 
-enum { WEFT_INTERNAL_SAMPLED = 0x01, WEFT_INTERNAL_FLAG_BITS = 8 };
+// Flags are kept as their difference from this, so that 0 is right for a trace that starts here.
+enum { WEFT_INTERNAL_SAMPLED = 0x01 };
 
-// Above the flags, a hierarchy has a mark of the trace that they came with. So they do not count if
-// the program has changed the root, or has filled in only the ids.
-WEFT_INTERNAL_LOCAL uint64_t weft_internal_flags_mark(uint64_t root) {
-    return (root ^ UINT64_C(0x9e3779b97f4a7c15)) << WEFT_INTERNAL_FLAG_BITS;
+// A hierarchy with no parent has its flags in that place, added to this. No span has such an id.
+#define WEFT_INTERNAL_FLAGS_MARK UINT64_C(0xf1a95f1a95f1a900)
+
+WEFT_INTERNAL_LOCAL void weft_internal_put_flags(struct weft_hierarchy *ids, uint8_t flags) {
+    ids->parent = flags ? WEFT_INTERNAL_FLAGS_MARK + flags : 0;
 }
 
-WEFT_INTERNAL_LOCAL uint64_t weft_internal_flags_of(struct weft_hierarchy ids) {
-    uint64_t flags = ids.flags ^ weft_internal_flags_mark(ids.root);
-    return flags >> WEFT_INTERNAL_FLAG_BITS ? WEFT_INTERNAL_CAST(uint64_t, WEFT_INTERNAL_SAMPLED)
-                                            : flags;
+WEFT_INTERNAL_LOCAL uint8_t weft_internal_take_flags(struct weft_hierarchy *ids) {
+    uint64_t flags = ids->parent - WEFT_INTERNAL_FLAGS_MARK;
+    if (flags > UINT8_MAX)
+        return 0;
+    ids->parent = 0;
+    return WEFT_INTERNAL_CAST(uint8_t, flags);
 }
 
 WEFT_INTERNAL_LOCAL bool weft_internal_names_a_span(struct weft_hierarchy ids) {
@@ -37,7 +41,8 @@ WEFT_INTERNAL_LOCAL char *weft_internal_put_hex(char *at, uint64_t value, int di
     return at + (after != '\0');
 }
 
-WEFT_INTERNAL_LOCAL bool weft_internal_to_traceparent(struct weft_hierarchy ids, char *at) {
+WEFT_INTERNAL_LOCAL bool weft_internal_to_traceparent(struct weft_hierarchy ids, uint8_t flags,
+                                                      char *at) {
     *at = '\0';
     if (!weft_internal_names_a_span(ids))
         return false;
@@ -45,7 +50,8 @@ WEFT_INTERNAL_LOCAL bool weft_internal_to_traceparent(struct weft_hierarchy ids,
     at = weft_internal_put_hex(at, ids.root_high, WEFT_INTERNAL_ID_DIGITS, '\0');
     at = weft_internal_put_hex(at, ids.root, WEFT_INTERNAL_ID_DIGITS, '-');
     at = weft_internal_put_hex(at, ids.current, WEFT_INTERNAL_ID_DIGITS, '-');
-    weft_internal_put_hex(at, weft_internal_flags_of(ids), WEFT_INTERNAL_BYTE_DIGITS, '\0');
+    weft_internal_put_hex(at, WEFT_INTERNAL_CAST(uint8_t, flags ^ WEFT_INTERNAL_SAMPLED),
+                          WEFT_INTERNAL_BYTE_DIGITS, '\0');
     return true;
 }
 
@@ -69,15 +75,15 @@ WEFT_INTERNAL_LOCAL const char *weft_internal_skip_space(const char *at) {
 }
 
 WEFT_INTERNAL_LOCAL bool weft_internal_parse(const char *at, struct weft_hierarchy *ids) {
-    uint64_t version;
+    uint64_t version, flags;
     at = weft_internal_skip_space(at);
     if (!weft_internal_take_hex(&at, WEFT_INTERNAL_BYTE_DIGITS, '-', &version) ||
         !weft_internal_take_hex(&at, WEFT_INTERNAL_ID_DIGITS, '\0', &ids->root_high) ||
         !weft_internal_take_hex(&at, WEFT_INTERNAL_ID_DIGITS, '-', &ids->root) ||
         !weft_internal_take_hex(&at, WEFT_INTERNAL_ID_DIGITS, '-', &ids->current) ||
-        !weft_internal_take_hex(&at, WEFT_INTERNAL_BYTE_DIGITS, '\0', &ids->flags))
+        !weft_internal_take_hex(&at, WEFT_INTERNAL_BYTE_DIGITS, '\0', &flags))
         return false;
-    ids->flags |= weft_internal_flags_mark(ids->root);
+    weft_internal_put_flags(ids, WEFT_INTERNAL_CAST(uint8_t, flags ^ WEFT_INTERNAL_SAMPLED));
     bool has_newer_fields = version != WEFT_INTERNAL_VERSION && *at == '-';
     return version != WEFT_INTERNAL_INVALID_VERSION && weft_internal_names_a_span(*ids) &&
            (*weft_internal_skip_space(at) == '\0' || has_newer_fields);
@@ -85,7 +91,7 @@ WEFT_INTERNAL_LOCAL bool weft_internal_parse(const char *at, struct weft_hierarc
 
 WEFT_INTERNAL_LOCAL bool weft_internal_from_traceparent(const char *text,
                                                         struct weft_hierarchy *ids) {
-    const struct weft_hierarchy none = {0, 0, 0, 0, 0};
+    const struct weft_hierarchy none = {0, 0, 0, 0};
     struct weft_hierarchy parsed = none;
     bool valid = text && weft_internal_parse(text, &parsed);
     *ids = valid ? parsed : none;

@@ -41,7 +41,7 @@ WEFT_INTERNAL_INLINE void weft_internal_start_items(struct weft_internal_items *
 
 // The ids and the time are set only if an item gives one of them.
 WEFT_INTERNAL_INLINE void weft_internal_extend_items(struct weft_internal_items *items) {
-    const struct weft_hierarchy unset = {TRACE_UNSET_ID, TRACE_UNSET_ID, TRACE_UNSET_ID, 0, 0};
+    const struct weft_hierarchy unset = {TRACE_UNSET_ID, TRACE_UNSET_ID, TRACE_UNSET_ID, 0};
     if (items->has_more_than_args)
         return;
     items->has_more_than_args = true;
@@ -263,7 +263,7 @@ template <class Other, class = decltype(Other().HasRoot())>
 WEFT_INTERNAL_INLINE weft_hierarchy weft_internal_ids(const Other &ids) {
     return {ids.HasCurrent() ? ids.current : TRACE_UNSET_ID,
             ids.HasParent() ? ids.parent : TRACE_UNSET_ID,
-            ids.HasRoot() ? ids.root : TRACE_UNSET_ID, 0, 0};
+            ids.HasRoot() ? ids.root : TRACE_UNSET_ID, 0};
 }
 
 template <class Id>

@@ -81,6 +81,14 @@ COLD bool weft_own_stack_explore(struct own_stack *stack, uintptr_t depth) {
     return range_has(*range, depth);
 }
 
+bool weft_stack_ends_below(uintptr_t depth, uintptr_t above) {
+    enum { MOST_PAGES = 16 }; // since each takes a system call
+    uintptr_t page = depth / SMALLEST_PAGE + 1, end = MIN(above / SMALLEST_PAGE, page + MOST_PAGES);
+    while (page < end && is_readable(page * SMALLEST_PAGE))
+        page++;
+    return page < end;
+}
+
 bool weft_is_on_signal_stack(void) {
     stack_t signal_stack;
     return sigaltstack(NULL, &signal_stack) != 0 || signal_stack.ss_flags & SS_ONSTACK;
@@ -91,10 +99,10 @@ __attribute__((weak)) void *__asan_get_current_fake_stack(void);
 __attribute__((weak)) void *__asan_addr_is_in_fake_stack(void *stack, void *address, void **start,
                                                          void **end);
 
-bool weft_is_coroutine(struct caller caller) {
-    if (!caller.place || has_place_on_stack(caller))
+bool weft_is_coroutine(struct caller caller, uintptr_t variable) {
+    if (!caller.place || is_in_call_frame(caller, variable))
         return false;
     return !__asan_get_current_fake_stack ||
-           !__asan_addr_is_in_fake_stack(__asan_get_current_fake_stack(), (void *)caller.place,
-                                         NULL, NULL);
+           !__asan_addr_is_in_fake_stack(__asan_get_current_fake_stack(), (void *)variable, NULL,
+                                         NULL);
 }

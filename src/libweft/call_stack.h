@@ -42,9 +42,13 @@ static inline bool is_own_stack(struct own_stack *stack, uintptr_t depth) {
 
 bool weft_is_on_signal_stack(void);
 
-static inline bool has_place_on_stack(struct caller caller) {
-    return (uintptr_t)caller.place - caller.depth <
-           (uintptr_t)caller.place->frame_end - caller.depth;
+// Whether a guard page shows that the stack of `depth` ends soon above it, and below `above`.
+bool weft_stack_ends_below(uintptr_t depth, uintptr_t above);
+
+// Of a caller that has a place.
+static inline bool is_in_call_frame(struct caller caller, uintptr_t address) {
+    return address - caller.depth < (uintptr_t)caller.place->frame_end - caller.depth;
 }
 
-bool weft_is_coroutine(struct caller caller);
+// `variable` is the address of one of the caller's.
+bool weft_is_coroutine(struct caller caller, uintptr_t variable);

@@ -72,6 +72,7 @@ static void after_fork_in_child(void) {
     weft_reset_locks();
     weft_clock_after_fork();
     weft_lost_events = 0;
+    weft_unplaced_events = 0;
     struct session *session = weft_session();
     if (session) {
         weft_ids_reseed();
@@ -98,6 +99,7 @@ static int prepare_process(void) {
     weft_clock_choose();
     weft_ids_reseed();
     weft_lost_events = 0;
+    weft_unplaced_events = 0;
     return 0;
 }
 

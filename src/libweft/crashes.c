@@ -8,18 +8,15 @@
 
 #include "libweft/text.h"
 #include "libweft/trace_file.h"
-#include "wire/recording.h"
 
 enum { FIRST_LATER_CRASH = 2 };
 
-bool weft_is_unfinished_recording(int fd) {
-    struct {
-        uint64_t magic;
-        struct meta_file meta;
-    } start;
-    return pread(fd, &start, sizeof start, 0) == sizeof start && start.magic == FXT_MAGIC &&
-           start.meta.name == META_NAME && bits_get(META_TAG, start.meta.tag) == META_FILE &&
-           !start.meta.finished;
+bool weft_read_unfinished_header(int fd, struct meta_file *header) {
+    uint64_t magic;
+    return pread(fd, &magic, sizeof magic, 0) == sizeof magic && magic == FXT_MAGIC &&
+           pread(fd, header, sizeof *header, sizeof magic) == sizeof *header &&
+           header->name == META_NAME && bits_get(META_TAG, header->tag) == META_FILE &&
+           !header->finished;
 }
 
 static bool name_crash(char name[PATH_MAX], const char *path, unsigned number) {

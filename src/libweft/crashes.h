@@ -6,9 +6,12 @@
 
 #include <stdbool.h>
 
+#include "wire/recording.h"
+
 enum { KEPT_CRASHES = 4 };
 
-bool weft_is_unfinished_recording(int fd);
+// False for a finished recording, and for any other file.
+bool weft_read_unfinished_header(int fd, struct meta_file *header);
 
 // The caller holds the lock of the file at `path`, which keeps other runs from doing the same.
 // Returns 0 or an errno value.

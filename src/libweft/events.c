@@ -21,7 +21,10 @@ static bool can_record(const struct writer *writer) {
 
 static void put_in_context(struct writer *writer, const struct context *context,
                            struct event *event) {
-    event->ids = context->ids;
+    event->ids = context->lineage.ids;
+    if (context->is_in_doubt &&
+        (event->kind == WEFT_TRACE_INSTANT || event->kind == WEFT_TRACE_LOG))
+        weft_unplaced_events++;
     writer_put(writer, event);
 }
 
@@ -48,7 +51,7 @@ static void take_items(struct event *event, const struct weft_internal_items *it
 
 static uint64_t mute(struct writer *writer, struct caller caller) {
     struct context context;
-    weft_context_find(writer, caller, &context);
+    weft_context_find(writer, macro_of(caller, NULL), &context);
     return weft_scope_mute(writer, &context);
 }
 
@@ -60,7 +63,7 @@ static uint64_t record_event(const struct weft_internal_site *origin, struct cal
         return writer && origin->is_outermost_in_coroutine ? mute(writer, caller) : 0;
     const struct site *site = site_of(origin);
     struct context context;
-    weft_context_find(writer, caller, &context);
+    weft_context_find(writer, macro_of(caller, site), &context);
     struct event event;
     event_init(&event, origin->kind, site, site->name ? NULL : name.at ?: "");
     event.text_most = name.at ? name.most : 0;
@@ -112,7 +115,7 @@ void weft_end_innermost(const struct site *site, uintptr_t depth) {
     if (!writer)
         return;
     struct context context;
-    weft_context_find(writer, (struct caller){depth}, &context);
+    weft_context_find(writer, macro_of((struct caller){depth}, NULL), &context);
     weft_scope_end_site(writer, &context, site);
 }
 
@@ -139,24 +142,26 @@ uint64_t weft_internal_adopt(struct weft_hierarchy ids, const struct weft_intern
     if (has_root(ids) && !atomic_load_explicit(&has_adopted, memory_order_relaxed))
         has_adopted = true;
     struct caller caller = {CALL_DEPTH, place};
-    if (!may_have_ids() && !weft_is_coroutine(caller))
+    if (!may_have_ids() && !weft_is_coroutine(caller, (uintptr_t)place))
         return 0;
     ENTER_WRITER(writer, caller.depth);
     if (!writer)
         return 0;
     struct context context;
-    weft_context_find(writer, caller, &context);
+    weft_context_find(writer, macro_of(caller, NULL), &context);
     return weft_scope_adopt(writer, &context, ids);
 }
 
-void weft_internal_set_result(int64_t result, const struct weft_internal_place *place) {
+void weft_internal_set_result(int64_t result, const struct weft_internal_place_copy *copy) {
     if (!is_tracing())
         return;
     ENTER_WRITER(writer, CALL_DEPTH);
     if (!writer)
         return;
     struct context context;
-    weft_context_find(writer, (struct caller){CALL_DEPTH, place}, &context);
+    weft_context_find(
+        writer, (struct macro){{CALL_DEPTH, copy ? &copy->place : NULL}, copy ? copy->address : 0},
+        &context);
     struct frame *frame = weft_context_result_frame(writer, &context);
     if (!frame)
         return;
@@ -172,23 +177,34 @@ void weft_internal_resumed(const struct weft_internal_place *place) {
         weft_context_claim(writer, (struct caller){CALL_DEPTH, place});
 }
 
-static struct weft_hierarchy ids_in_force(uintptr_t depth) {
+void weft_internal_lay_canary(void *room, size_t size) {
+    struct writer *writer = weft_first_writer;
+    if (writer && !writer_is_busy(writer))
+        weft_claims_lay_canary(&writer->claims, room, size);
+}
+
+static struct lineage lineage_in_force(uintptr_t depth) {
     if (!may_have_ids())
-        return (struct weft_hierarchy){0};
+        return (struct lineage){0};
     ENTER_WRITER(writer, depth);
     if (!writer)
-        return (struct weft_hierarchy){0};
+        return (struct lineage){0};
     struct context context;
-    weft_context_find(writer, (struct caller){depth}, &context);
-    return writer->session ? context.ids : weft_context_adopted_ids(writer, &context);
+    weft_context_find(writer, macro_of((struct caller){depth}, NULL), &context);
+    return writer->session ? context.lineage : weft_context_adopted(writer, &context);
 }
 
 struct weft_hierarchy weft_internal_hierarchy(void) {
-    return ids_in_force(CALL_DEPTH);
+    struct lineage lineage = lineage_in_force(CALL_DEPTH);
+    if (lineage.ids.parent == 0 && !is_tracing()) // as weft_from_traceparent gave it
+        weft_internal_put_flags(&lineage.ids, lineage.flags);
+    else
+        weft_lineage_note(lineage);
+    return lineage.ids;
 }
 
 uint64_t weft_current_id(void) {
-    return ids_in_force(CALL_DEPTH).current;
+    return lineage_in_force(CALL_DEPTH).ids.current;
 }
 
 uint64_t weft_now(void) {
@@ -222,7 +238,7 @@ void weft_internal_log(const struct weft_internal_site *origin,
     event.level = MIN(level, WEFT_LOG_FATAL);
     event.cuts = kept < length;
     struct context context;
-    weft_context_find(writer, (struct caller){CALL_DEPTH, place}, &context);
+    weft_context_find(writer, macro_of((struct caller){CALL_DEPTH, place}, event.site), &context);
     put_in_context(writer, &context, &event);
 }
 

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "libweft/recording.h"
+#include "libweft/series.h"
 #include "libweft/writer.h"
 
 struct file_session {
@@ -18,7 +19,8 @@ static void count_losses(struct recording *recording, struct writer *writer, uin
                          uint64_t truncated) {
     if (atomic_load_explicit(&weft_lost_events, memory_order_relaxed) != 0)
         dropped += atomic_exchange(&weft_lost_events, 0);
-    if ((dropped != 0 || truncated != 0) &&
+    if ((dropped != 0 || truncated != 0 ||
+         atomic_load_explicit(&weft_unplaced_events, memory_order_relaxed) != 0) &&
         !weft_recording_count(recording, writer->segment.lease.volume, dropped, truncated))
         weft_lost_events += dropped;
 }
@@ -33,6 +35,8 @@ static void file_put(struct session *session, struct writer *writer, struct even
         bool recorded = weft_segment_put(recording, writer, event);
         count_losses(recording, writer, !recorded, event->cuts);
     }
+    if (atomic_load_explicit(&recording->has_idle_writers, memory_order_relaxed))
+        weft_segments_restate_idle(recording, session->epoch);
 }
 
 static void file_leave(struct session *session, struct writer *writer) {
@@ -53,7 +57,10 @@ static void file_release(struct session *session, bool in_use) {
 }
 
 static void file_close(struct session *session, bool in_use) {
-    weft_recording_finish(recording_of(session));
+    struct recording *recording = recording_of(session);
+    weft_recording_check(recording);
+    weft_segments_restate_idle(recording, session->epoch);
+    weft_recording_finish(recording);
     file_release(session, in_use);
 }
 
@@ -95,8 +102,11 @@ int weft_file_session_open(const char *path, uint64_t ring_size, bool may_replac
     int error = file_create(path, ring_size, out);
     if (error)
         return error;
-    error = weft_recording_open(recording_of(*out), may_replace);
-    if (!error || weft_recording_do_without_file(recording_of(*out), error))
+    struct recording *recording = recording_of(*out);
+    error = weft_recording_open(recording, may_replace);
+    if (recording->plan.series)
+        weft_series_prune(recording->pattern, recording->file.path);
+    if (!error || weft_recording_do_without_file(recording, error))
         return 0;
     file_release(*out, false);
     return error;

@@ -16,7 +16,7 @@ static ALWAYS_INLINE struct writer *try_enter(uintptr_t depth) {
 
 static ALWAYS_INLINE bool is_plain_caller(const struct writer *writer, struct caller caller) {
     return range_has(writer->plain_depths, caller.depth) &&
-           (!caller.place || has_place_on_stack(caller));
+           (!caller.place || is_in_call_frame(caller, (uintptr_t)caller.place));
 }
 
 static ALWAYS_INLINE bool can_begin_plain(const struct writer *writer, const struct site *site,

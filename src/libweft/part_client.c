@@ -35,6 +35,10 @@ void weft_part_client_init(void) {
     map_tracing_mark();
 }
 
+bool weft_is_part(void) {
+    return part_server.size != 0;
+}
+
 // Once weft has ended, any user can take the socket's name.
 static bool connect_to_part_server(int link) {
     const struct timeval limit = {.tv_sec = PART_SERVER_SECONDS};

@@ -2,8 +2,13 @@
 // that has changed its user or its root (wire/part_server.h).
 #pragma once
 
+#include <stdbool.h>
+
 // Reads the environment, before the program can clear it, and shows weft that this process traces.
 void weft_part_client_init(void);
+
+// Whether the process runs under `weft record`, which wants all its files.
+bool weft_is_part(void);
 
 // As weft_open_descriptor, for O_RDWR alone or with O_CREAT. Safe in a signal handler. If weft does
 // not help, errno says why the process could not open the file itself.

@@ -5,6 +5,7 @@
 
 #include "libweft/faults.h"
 #include "libweft/part_client.h"
+#include "libweft/series.h"
 #include "libweft/writer.h"
 #include "wire/sizes.h"
 
@@ -61,6 +62,7 @@ bool weft_recording_count(struct recording *recording, struct volume *volume, ui
         return false;
     *shared_word(&header->dropped) += dropped;
     *shared_word(&header->truncated) += truncated;
+    *shared_word(&header->unplaced) += atomic_exchange(&weft_unplaced_events, 0);
     return true;
 }
 
@@ -98,9 +100,11 @@ bool weft_recording_do_without_file(struct recording *recording, int error) {
 static int start_volume(struct recording *recording) {
     struct volume *volume;
     int error = weft_volume_create(&recording->file, recording->plan, &volume);
-    if (!error)
-        recording->volume = volume;
-    return error;
+    if (error)
+        return error;
+    recording->volume = volume;
+    recording->has_idle_writers = recording->plan.cuts > 0;
+    return 0;
 }
 
 int weft_recording_open(struct recording *recording, bool may_replace) {
@@ -109,6 +113,9 @@ int weft_recording_open(struct recording *recording, bool may_replace) {
     int error = weft_file_create(&recording->file, recording->pattern, may_replace);
     if (error)
         return error;
+    bool is_a_run = may_replace && !weft_is_part(); // and no descendant of one
+    recording->plan.series =
+        is_a_run ? weft_series_mark(recording->pattern, recording->file.path) : 0;
     error = start_volume(recording);
     if (error)
         weft_file_discard(&recording->file);
@@ -224,7 +231,7 @@ void weft_recording_update_name(struct recording *recording) {
 
 // ---- Closing ----
 
-void weft_recording_finish(struct recording *recording) {
+void weft_recording_check(struct recording *recording) {
     GUARD(LOCK_FILE);
     if (recording->volume || recording->inherited.mapping)
         weft_faults_catch();
@@ -233,6 +240,11 @@ void weft_recording_finish(struct recording *recording) {
             recording->volume->is_over = true;
         ensure_volume(recording);
     }
+}
+
+void weft_recording_finish(struct recording *recording) {
+    GUARD(LOCK_FILE);
+    weft_recording_check(recording);
     weft_recording_count(recording, recording->volume, atomic_exchange(&weft_lost_events, 0), 0);
     if (recording->volume)
         weft_volume_finish(recording->volume);

@@ -19,6 +19,7 @@ struct recording {
     uint64_t async_salt;
     _Atomic uint64_t writers;
     atomic_bool has_warned;
+    atomic_bool has_idle_writers; // a volume has started that they may not know of
     struct tally inherited;
 
     // Under LOCK_FILE.
@@ -58,6 +59,9 @@ bool weft_recording_count(struct recording *recording, struct volume *volume, ui
                           uint64_t truncated);
 
 void weft_recording_update_name(struct recording *recording);
+
+// Starts again if the file has been truncated.
+void weft_recording_check(struct recording *recording);
 
 // Completes the file. A forked child leaves this out.
 void weft_recording_finish(struct recording *recording);

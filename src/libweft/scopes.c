@@ -17,31 +17,52 @@ static const void *strand_of(const struct strand_scope *scope) {
     return scope ? scope->root : NULL;
 }
 
-static void find_context(struct writer *writer, struct caller caller, struct context *context,
-                         bool is_unannounced) {
-    bool is_on_thread = is_own_stack(&writer->own_stack, caller.depth);
-    context->caller = caller;
-    context->kind = weft_is_coroutine(caller) ? IN_COROUTINE : is_on_thread ? ON_THREAD : IN_FIBRE;
-    context->scope = context->kind == IN_COROUTINE ? weft_coroutine_scope(caller.place) : NULL;
-    context->claim = NULL;
-    if (!is_on_thread) {
-        context->scope = context->scope ?: weft_fibre_scope(caller.depth);
-    } else if (writer->claims.count) {
-        if (context->scope && is_unannounced)
-            weft_claims_contest(&writer->claims, caller.depth, strand_of(context->scope));
-        context->claim = weft_claims_review(&writer->claims, caller, strand_of(context->scope));
-    }
-    context->ids = context->scope ? context->scope->frame.ids : writer->stack.top->ids;
-    if (!context->scope && context->claim && is_innermost(context->claim, &writer->stack))
-        context->ids = context->claim->ids;
+// Far below a fibre's scope, a call is either deep in it or the first of another fibre.
+static void find_in_fibre(struct macro macro, struct context *context) {
+    uintptr_t beyond;
+    context->scope = weft_fibre_scope(macro.caller.depth, &beyond);
+    context->is_in_doubt =
+        !context->scope && beyond && !(macro.site && site_starts_fibres(macro.site)) &&
+        !weft_stack_ends_below(macro.caller.depth, beyond) && !weft_is_on_signal_stack();
 }
 
-void weft_context_find(struct writer *writer, struct caller caller, struct context *context) {
-    find_context(writer, caller, context, true);
+static void find_claim(struct writer *writer, struct context *context, bool is_unannounced) {
+    const void *strand = strand_of(context->scope);
+    if (strand && is_unannounced)
+        weft_claims_contest(&writer->claims, context->caller.depth, strand);
+    context->claim =
+        weft_claims_review(&writer->claims, context->caller, context->kind == IN_COROUTINE, strand);
+    if (strand || !is_innermost(context->claim, &writer->stack))
+        return;
+    context->lineage = context->claim->lineage;
+    context->is_in_doubt = context->claim->is_in_doubt;
+}
+
+static void find_context(struct writer *writer, struct macro macro, struct context *context,
+                         bool is_unannounced) {
+    bool is_on_thread = is_own_stack(&writer->own_stack, macro.caller.depth);
+    bool is_coroutine = weft_is_coroutine(macro.caller, macro.place);
+    context->caller = macro.caller;
+    context->kind = is_coroutine ? IN_COROUTINE : is_on_thread ? ON_THREAD : IN_FIBRE;
+    context->scope =
+        is_coroutine && macro.caller.place->is_in_scope ? weft_coroutine_scope(macro.place) : NULL;
+    context->claim = NULL;
+    context->is_in_doubt = false;
+    if (!is_on_thread && !context->scope)
+        find_in_fibre(macro, context);
+    context->lineage = frame_lineage(context->scope ? &context->scope->frame : writer->stack.top);
+    if (is_on_thread && writer->claims.count)
+        find_claim(writer, context, is_unannounced);
+    if (context->is_in_doubt)
+        context->lineage = (struct lineage){0};
+}
+
+void weft_context_find(struct writer *writer, struct macro macro, struct context *context) {
+    find_context(writer, macro, context, true);
 }
 
 bool weft_context_is_detached(const struct writer *writer, const struct context *context) {
-    return context->scope || is_innermost(context->claim, &writer->stack);
+    return context->scope || context->is_in_doubt || is_innermost(context->claim, &writer->stack);
 }
 
 // Walks outwards from a macro: through its strand, or else the thread's frames, which lead on to
@@ -51,13 +72,15 @@ struct walk {
     const struct claim *claim;
     struct frame *frame;
     struct strand_scope *scope;
-    bool is_muted; // it has passed a muted scope
+    bool is_in_doubt; // it has ended early for that reason
+    bool is_muted;    // it has passed a muted scope
 };
 
 static struct frame *walk_next(struct walk *walk) {
     if (walk->frame && walk->claim && walk->claim->level >= level_of(walk->stack, walk->frame)) {
         walk->is_muted |= walk->frame->muted > walk->claim->muted;
-        walk->scope = weft_strand_scope_of(walk->claim->token);
+        walk->is_in_doubt = walk->claim->is_in_doubt;
+        walk->scope = walk->is_in_doubt ? NULL : weft_strand_scope_of(walk->claim->token);
         walk->frame = NULL;
     }
     struct frame *next = walk->scope ? &walk->scope->frame : walk->frame;
@@ -70,17 +93,17 @@ static struct frame *walk_next(struct walk *walk) {
 }
 
 static struct walk walk_from(const struct writer *writer, const struct context *context) {
-    return (struct walk){&writer->stack, context->claim, context->scope ? NULL : writer->stack.top,
-                         context->scope};
+    return (struct walk){&writer->stack, context->claim,
+                         context->scope || context->is_in_doubt ? NULL : writer->stack.top,
+                         context->scope, context->is_in_doubt};
 }
 
-struct weft_hierarchy weft_context_adopted_ids(const struct writer *writer,
-                                               const struct context *context) {
+struct lineage weft_context_adopted(const struct writer *writer, const struct context *context) {
     struct walk walk = walk_from(writer, context);
     for (const struct frame *frame; (frame = walk_next(&walk));)
         if (frame->is_adopted)
-            return frame->ids;
-    return (struct weft_hierarchy){0};
+            return frame_lineage(frame);
+    return (struct lineage){0};
 }
 
 struct frame *weft_context_result_frame(struct writer *writer, const struct context *context) {
@@ -88,6 +111,8 @@ struct frame *weft_context_result_frame(struct writer *writer, const struct cont
     for (struct frame *frame; (frame = walk_next(&walk)) && !walk.is_muted;)
         if (frame->site && !frame->site->is_function)
             return frame;
+    if (walk.is_in_doubt && !walk.is_muted)
+        weft_unplaced_events++;
     return NULL;
 }
 
@@ -99,14 +124,14 @@ static void claim_calls(struct writer *writer, struct caller caller,
                     (struct claim){.token = scope->token,
                                    .strand = scope->root,
                                    .site = site,
-                                   .ids = scope->frame.ids,
+                                   .lineage = frame_lineage(&scope->frame),
                                    .level = level_of(&writer->stack, writer->stack.top),
                                    .muted = writer->stack.top->muted});
 }
 
 void weft_context_claim(struct writer *writer, struct caller caller) {
     struct context context;
-    find_context(writer, caller, &context, false);
+    find_context(writer, macro_of(caller, NULL), &context, false);
     if (context.kind == IN_COROUTINE && context.scope && context.scope->is_coroutine)
         claim_calls(writer, caller, context.scope, NULL);
 }
@@ -182,6 +207,15 @@ static uint64_t finish(struct writer *writer, const struct context *context, str
     return token;
 }
 
+// A child in the same trace has its parent's flags.
+static void set_lineage(struct frame *frame, struct lineage own, struct lineage around) {
+    bool is_same_trace =
+        own.ids.root == around.ids.root && own.ids.root_high == around.ids.root_high;
+    if (!own.flags && is_same_trace && own.ids.parent != 0)
+        own.flags = around.flags;
+    frame_set_lineage(frame, own);
+}
+
 static void begin_nested(struct writer *writer, struct frame *frame, struct event *event,
                          uint64_t token) {
     event_copy_name(event, frame->name);
@@ -217,13 +251,20 @@ uint64_t weft_scope_begin(struct writer *writer, struct context *context, struct
         weft_lost_events++;
         return 0;
     }
-    if (opening.scope && !opening.scope->outer && context->scope && context->kind == IN_FIBRE)
-        context->ids = writer->stack.top->ids; // those of a dropped fibre are not in force
+    if (opening.scope && !opening.scope->outer && context->kind == IN_FIBRE &&
+        !context->is_in_doubt) {
+        site_note_fibre(event->site);
+        context->lineage = frame_lineage(writer->stack.top); // and not a dropped fibre's
+    }
+    if (context->is_in_doubt && event->ids.parent == TRACE_UNSET_ID)
+        weft_unplaced_events++;
     bool is_scoped = event->kind == WEFT_TRACE_BEGIN;
     bool nests = is_scoped && !opening.scope && !event->given_time;
+    struct lineage own = weft_lineage_of(event->ids);
     uint64_t token =
-        weft_stack_resolve(&writer->stack, &event->ids, context->ids, event->kind, nests);
-    frame->ids = event->ids;
+        weft_stack_resolve(&writer->stack, &own.ids, context->lineage.ids, event->kind, nests);
+    set_lineage(frame, own, context->lineage);
+    event->ids = own.ids;
     frame->site = is_scoped ? event->site : NULL;
     event->strand = is_scoped && !nests ? strand_number(opening, event, token) : 0;
     if (nests)
@@ -236,10 +277,12 @@ uint64_t weft_scope_begin(struct writer *writer, struct context *context, struct
 uint64_t weft_scope_mute(struct writer *writer, const struct context *context) {
     if (is_for_thread(context))
         return stack_mute(&writer->stack);
+    if (context->is_in_doubt) // for the sake of the events inside it
+        weft_unplaced_events++;
     struct opening opening = prepare(writer, context, NULL);
     if (!opening.frame)
         return 0;
-    opening.frame->ids = context->ids;
+    frame_set_lineage(opening.frame, context->lineage);
     opening.frame->muted = 1;
     return finish(writer, context, opening, opening.serial);
 }
@@ -249,8 +292,9 @@ uint64_t weft_scope_adopt(struct writer *writer, const struct context *context,
     struct opening opening = prepare(writer, context, NULL);
     if (!opening.frame)
         return 0;
-    weft_resolve_adopted(&ids, context->ids);
-    opening.frame->ids = ids;
+    struct lineage own = weft_lineage_of(ids);
+    weft_resolve_adopted(&own.ids, context->lineage.ids);
+    set_lineage(opening.frame, own, context->lineage);
     opening.frame->is_adopted = true;
     return finish(writer, context, opening, weft_stack_spare_id(&writer->stack));
 }

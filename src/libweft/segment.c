@@ -197,6 +197,42 @@ static void park_chunks(struct writer *writer) {
     forget_thread(&writer->segment);
 }
 
+// ---- Idle writers ----
+
+struct idle_search {
+    struct loan base;
+    struct recording *recording;
+    uint64_t epoch;
+};
+
+static bool is_left_behind(const struct loan *loan, const struct writer *writer) {
+    const struct idle_search *search = (const struct idle_search *)loan;
+    const struct volume *volume = writer->segment.lease.volume;
+    return volume && volume != search->recording->volume && writer->taken;
+}
+
+static void restate_for(const struct loan *loan, struct writer *writer) {
+    const struct idle_search *search = (const struct idle_search *)loan;
+    struct segment *segment = &writer->segment;
+    if (writer->epoch != search->epoch || !segment->writer_number ||
+        !stack_span_count(&writer->stack))
+        return;
+    weft_stack_settle(&writer->stack);
+    segment->name_expires_at = UINT64_MAX; // this thread can ask only for its own
+    segment->check_at = 0;
+    check_if_due(search->recording, writer);
+    if (!make_room(search->recording, writer, 0))
+        weft_lost_events += stack_span_count(&writer->stack);
+    segment->name_expires_at = 0;
+    segment->check_at = 0; // the check was of this thread's signals
+}
+
+void weft_segments_restate_idle(struct recording *recording, uint64_t epoch) {
+    const struct idle_search search = {{is_left_behind, restate_for}, recording, epoch};
+    if (atomic_exchange(&recording->has_idle_writers, false))
+        weft_writers_borrow(&search.base);
+}
+
 // ---- Open async spans ----
 
 // Releases the spans, and gives how many words they took. `now` is before the end of each.

@@ -41,6 +41,10 @@ void weft_segment_leave(struct recording *recording, struct writer *writer);
 // Gives up the chunk after events were lost, so that a reader learns the open spans anew.
 void weft_segment_break(struct segment *segment);
 
+// After a truncation, restates the open spans of the writers that have not followed to the present
+// volume, since their threads may stay idle for good.
+void weft_segments_restate_idle(struct recording *recording, uint64_t epoch);
+
 // Has every writer check its volume before its next event. Safe in a signal handler.
 void weft_segments_interrupt(void);
 

@@ -104,3 +104,6 @@ int weft_backend_session_open(const struct weft_backend *backend, struct session
 
 // Events that were lost before they reached a session, which a session may take and report.
 SHARED _Atomic uint64_t weft_lost_events;
+
+// Likewise, events and results that were given to no span, since theirs was in doubt.
+SHARED _Atomic uint64_t weft_unplaced_events;

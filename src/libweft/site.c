@@ -138,9 +138,10 @@ uint32_t weft_internal_register(struct weft_internal_site *site, struct weft_int
             return WEFT_INTERNAL_OFF;
         site->category = site_of(site)->category;
     }
-    site->is_outermost_in_coroutine = site->kind == WEFT_TRACE_BEGIN &&
-                                      weft_is_coroutine((struct caller){CALL_DEPTH, place}) &&
-                                      !place->is_in_scope;
+    site->is_outermost_in_coroutine =
+        site->kind == WEFT_TRACE_BEGIN &&
+        weft_is_coroutine((struct caller){CALL_DEPTH, place}, (uintptr_t)place) &&
+        !place->is_in_scope;
     if (!site->next && !*site->unloaded) {
         site->next = listed;
         atomic_signal_fence(memory_order_release); // another thread may fork at any moment

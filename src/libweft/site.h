@@ -22,6 +22,7 @@ struct site {
     bool cut;                           // one of them was too long
     bool is_function;                   // its spans take no result
     atomic_bool may_not_claim;          // claims.h
+    atomic_bool starts_fibres;          // it has been the first scope of one
     struct site *next_in_bucket;
 };
 
@@ -31,6 +32,15 @@ static inline bool site_may_claim(const struct site *site) {
 
 static inline void site_forbid_claims(const struct site *site) {
     atomic_store_explicit(&((struct site *)site)->may_not_claim, true, memory_order_relaxed);
+}
+
+static inline bool site_starts_fibres(const struct site *site) {
+    return atomic_load_explicit(&site->starts_fibres, memory_order_relaxed);
+}
+
+static inline void site_note_fibre(const struct site *site) {
+    if (!site_starts_fibres(site))
+        atomic_store_explicit(&((struct site *)site)->starts_fibres, true, memory_order_relaxed);
 }
 
 // Of a site that has been seen to be on.

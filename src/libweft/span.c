@@ -44,7 +44,6 @@ static void resolve_root(struct weft_hierarchy *ids, struct weft_hierarchy aroun
     } else if (has_root(around)) {
         ids->root = around.root;
         ids->root_high = around.root_high;
-        ids->flags = around.flags;
     } else {
         ids->root = ids->parent;
     }
@@ -85,6 +84,7 @@ void weft_stack_settle(struct stack *stack) {
         frame--;
     while (++frame <= stack->top) {
         frame->ids = child_of(frame[-1].ids, frame->plain_token);
+        frame->flags = frame[-1].flags;
         frame->result = 0;
         frame->is_span = frame->implied = true;
         frame->is_adopted = false;

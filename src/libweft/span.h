@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "libweft/async.h"
+#include "libweft/lineage.h"
 #include "libweft/text.h"
 #include "wire/bits.h"
 
@@ -29,6 +30,7 @@ struct frame {
     bool implied;   // a reader takes these ids as the next span's parent without being told
     bool is_span;   // a scoped span of the present session that nests on its thread
     bool is_adopted;
+    uint8_t flags; // as in struct lineage
     uint64_t token;
     struct weft_hierarchy ids;
     int64_t result;
@@ -90,6 +92,15 @@ static inline void stack_push(struct stack *stack, struct frame *frame) {
     stack->top = frame;
 }
 
+static inline struct lineage frame_lineage(const struct frame *frame) {
+    return (struct lineage){frame->ids, frame->flags};
+}
+
+static inline void frame_set_lineage(struct frame *frame, struct lineage lineage) {
+    frame->ids = lineage.ids;
+    frame->flags = lineage.flags;
+}
+
 static inline bool has_ids_in_hand(const struct id_block *block) {
     return block->end - block->next >= IDS_IN_HAND;
 }
@@ -105,7 +116,7 @@ static inline bool has_root(struct weft_hierarchy ids) {
 // The ids of a span for which the caller chose none.
 static inline struct weft_hierarchy child_of(struct weft_hierarchy parent, uint64_t id) {
     return (struct weft_hierarchy){id, parent.current, parent.current ? parent.root : id,
-                                   parent.root_high, parent.flags};
+                                   parent.root_high};
 }
 
 // A muted scope has no frame. Its token says what to set its parent's count back to.

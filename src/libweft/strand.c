@@ -48,19 +48,18 @@ static void search_granule(struct root_search *search, uintptr_t address) {
     }
 }
 
-struct strand_scope *weft_coroutine_scope(const struct weft_internal_place *place) {
-    if (!place->is_in_scope)
-        return NULL;
-    struct root_search search = {true, (uintptr_t)place, LARGEST_COROUTINE};
+struct strand_scope *weft_coroutine_scope(uintptr_t place) {
+    struct root_search search = {true, place, LARGEST_COROUTINE};
     for (size_t back = 0; back < LARGEST_COROUTINE && !search.nearest; back += COROUTINE_GRANULE)
         search_granule(&search, search.from - back);
     return search.nearest ? search.nearest->innermost : NULL;
 }
 
-struct strand_scope *weft_fibre_scope(uintptr_t depth) {
+struct strand_scope *weft_fibre_scope(uintptr_t depth, uintptr_t *beyond) {
     struct root_search search = {false, depth - DEPTH_SLACK, DEEPEST_FIBRE};
     for (size_t up = 0; up < DEEPEST_FIBRE && !search.nearest; up += FIBRE_GRANULE)
         search_granule(&search, search.from + up);
+    *beyond = search.deepest;
     return search.nearest && search.deepest < depth + FIBRE_REACH ? search.nearest->innermost
                                                                   : NULL;
 }

@@ -22,9 +22,10 @@ struct strand_scope {
     struct frame frame;
 };
 
-// The innermost open scope of the caller's strand, or null.
-struct strand_scope *weft_coroutine_scope(const struct weft_internal_place *place);
-struct strand_scope *weft_fibre_scope(uintptr_t depth);
+// The innermost open scope of the caller's strand, or null. A coroutine must be in one. If a
+// fibre's is null, `beyond` is the address of one that is too far above to be sure of, or else 0.
+struct strand_scope *weft_coroutine_scope(uintptr_t place);
+struct strand_scope *weft_fibre_scope(uintptr_t depth, uintptr_t *beyond);
 
 // A scope inside `outer`, or else the first of a strand. Fill in its frame, and then open it.
 // Null if there is no memory.

@@ -136,7 +136,7 @@ static int claim(struct trace_file *file, int fd, mode_t *mode) {
         return EEXIST;
     file->device = status.st_dev;
     file->inode = status.st_ino;
-    if (weft_is_unfinished_recording(fd)) {
+    if (weft_read_unfinished_header(fd, &(struct meta_file){0})) {
         *mode = status.st_mode & ~(mode_t)S_IFMT;
         return !is_at_path(file) || weft_keep_crash(file->path) == 0 ? EAGAIN : EEXIST;
     }

@@ -58,6 +58,7 @@ static void write_header(struct volume *volume, uint64_t *start, size_t size) {
     meta->boottime = volume->plan.boottime;
     meta->realtime = volume->plan.realtime;
     meta->cuts = volume->plan.cuts;
+    meta->series = volume->plan.series;
     read_boot_id(meta->boot_id);
     chunk_publish_meta(
         &header,

@@ -21,6 +21,7 @@ struct volume_plan {
     uint64_t pid;
     uint64_t boottime, realtime; // the first also tells this recording's header from any other
     uint64_t cuts;               // how many volumes have been lost
+    uint64_t series;             // the mark of series.h, or 0
 };
 
 struct volume {

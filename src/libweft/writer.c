@@ -7,12 +7,13 @@ enum {
     // More than differs between the calls of one function, and less than it takes to run a
     // signal handler, even for ThreadSanitizer, which calls handlers itself.
     DEPTH_MARGIN = 128,
+    BORROW_ROUNDS = 8, // for writers that are in the middle of an event
 };
 static const uint64_t WAIT_STEP = 100 * MICROSECOND;
 
 THREAD_LOCAL struct writer *weft_first_writer;
 _Atomic uint64_t weft_epoch;
-_Atomic uint64_t weft_lost_events;
+_Atomic uint64_t weft_lost_events, weft_unplaced_events;
 
 static _Atomic(struct session *) present;
 static _Atomic(struct writer *) all_writers;
@@ -67,10 +68,18 @@ static COLD bool add_writer(struct writer **link) {
     return *link != NULL;
 }
 
+static COLD void wait_for_borrower(const struct writer *writer) {
+    GUARD(LOCK_NONE);
+    while (writer->loan)
+        weft_sleep(WAIT_STEP);
+}
+
 // Marks the writer busy and brings it into the present session.
 static void occupy(struct writer *writer, uintptr_t call_depth) {
     bool abandoned = writer_is_busy(writer);
     writer_mark_busy(writer, call_depth);
+    if (atomic_load_explicit(&writer->loan, memory_order_acquire))
+        wait_for_borrower(writer);
     writer->in_callback = false;
     weft_stack_settle(&writer->stack);
     struct session *session = writer->session = weft_session();
@@ -102,7 +111,7 @@ static void inherit_ids(struct writer *writer, struct writer *outer) {
         return;
     if (outer)
         weft_stack_settle(&outer->stack);
-    base->ids = outer ? outer->stack.top->ids : (struct weft_hierarchy){0};
+    frame_set_lineage(base, outer ? frame_lineage(outer->stack.top) : (struct lineage){0});
     base->implied = base->ids.current == 0 && !has_root(base->ids);
 }
 
@@ -208,10 +217,41 @@ bool weft_writers_wait(uint64_t cancellation) {
     return all_out;
 }
 
+// As when a session is withdrawn: after the barrier, a writer either shows as busy or sees the
+// loan. One that has just left an event may have opened its hot path again. Returns whether all
+// were free.
+static bool borrow_once(const struct loan *loan) {
+    bool all_free = true;
+    for (struct writer *writer = all_writers; writer; writer = writer->next) {
+        if (!loan->is_wanted(loan, writer) || (is_own(writer) && writer_is_busy(writer)))
+            continue;
+        all_free &= atomic_compare_exchange_strong(&writer->loan, &(const struct loan *){0}, loan);
+        set_plain_limit(writer, 0);
+    }
+    weft_barrier();
+    for (struct writer *writer = all_writers; writer; writer = writer->next) {
+        if (writer->loan != loan)
+            continue;
+        if (writer->busy == 0 && writer->plain_limit == 0)
+            loan->use(loan, writer);
+        else
+            all_free = false;
+        writer->loan = NULL;
+    }
+    return all_free;
+}
+
+void weft_writers_borrow(const struct loan *loan) {
+    GUARD(LOCK_NONE);
+    for (int round = 0; round < BORROW_ROUNDS && !borrow_once(loan); round++)
+        weft_sleep(WAIT_STEP << round);
+}
+
 void weft_writers_forget_others(void) {
     all_writers = weft_first_writer;
     for (struct writer *writer = weft_first_writer; writer; writer = writer->inner) {
         writer->next = writer->inner;
+        writer->loan = NULL;
         set_plain_limit(writer, 0);
     }
 }

@@ -23,6 +23,12 @@ struct outbox {
     uint8_t bytes[EVENTHEADER_LIMIT];
 };
 
+// Work that one thread does with the writers of others, while those are outside any event.
+struct loan {
+    bool (*is_wanted)(const struct loan *loan, const struct writer *writer); // reads only atomics
+    void (*use)(const struct loan *loan, struct writer *writer);
+};
+
 struct writer {
     _Atomic uintptr_t busy;        // where the thread's call stack stood as the event started, or 0
     _Atomic uintptr_t plain_limit; // the hot path may add a record below this address
@@ -35,6 +41,7 @@ struct writer {
     struct writer *next;     // in the list of all
     atomic_bool taken;       // by a thread
     bool in_callback;        // so the program's own code runs, though in no signal handler
+    _Atomic(const struct loan *) loan; // while another thread has it
     struct own_stack own_stack;
     struct claims claims;
     struct segment segment; // for the session that writes a file; its large table comes last
@@ -64,6 +71,9 @@ void weft_session_publish(struct session *session);
 bool weft_writers_wait(uint64_t cancellation);
 
 bool weft_thread_is_busy(void);
+
+// A thread that starts an event meanwhile waits for its writer. Call this without LOCK_FILE.
+void weft_writers_borrow(const struct loan *loan);
 
 // For a forked child: forgets the threads that it does not have, and closes the hot path.
 void weft_writers_forget_others(void);

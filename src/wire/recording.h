@@ -49,6 +49,8 @@ struct meta_file {
     uint64_t cuts;                     // times that the recorder lost its file, and started again
     uint64_t async_begun, async_ended; // in a ring: counts of spans, also of those overwritten
     uint64_t has_given_times;          // 1 once an event has a time that the program gave
+    uint64_t unplaced;                 // events and results whose span the recorder could not tell
+    uint64_t series; // marks the file as one that libweft may remove after a crash, or is 0
 };
 
 enum { RECORDING_START_SIZE = FXT_WORD + sizeof(struct meta_file) }; // with the magic word

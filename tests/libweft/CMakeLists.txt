@@ -42,7 +42,7 @@ set_tests_properties(record.example PROPERTIES PASS_REGULAR_EXPRESSION
   "decode root=7 parent=7 id=8 result=0 .*id=9 result=-1 .*play root=7 parent=0 id=7 result=0 ")
 
 if(NOT WEFT_SANITIZE)
-  add_record_script(header)
+  add_record_script(header LIBWEFT=$<TARGET_FILE:weft> CAPTURE=$<TARGET_FILE:record_capture>)
 endif()
 
 # Tests that read recordings with the weft program.

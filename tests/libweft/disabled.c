@@ -29,7 +29,7 @@ static ucontext_t scheduler, fibres[2];
 static bool says_resumed;
 
 static void request(int number) {
-    struct weft_hierarchy ids = {(uint64_t)number + 1, 0, 1, 0, 0};
+    struct weft_hierarchy ids = {(uint64_t)number + 1, 0, 1, 0};
     TRACE_SET_HIERARCHY(ids);
     swapcontext(&fibres[number], &scheduler);
     if (says_resumed) {

@@ -17,7 +17,7 @@ static const char *text(void) {
 }
 
 static struct weft_hierarchy hierarchy(void) {
-    struct weft_hierarchy ids = {3, 2, 1, 0, 0};
+    struct weft_hierarchy ids = {3, 2, 1, 0};
     evaluations++;
     return ids;
 }

@@ -1,4 +1,5 @@
 // The rules for ids and results, and W3C traceparent.
+#include <pthread.h>
 #include <setjmp.h>
 
 #include "capture.h"
@@ -279,6 +280,66 @@ static void flags_stay_with_their_trace(void) {
     }
 }
 
+static void flags_are_no_parent(void) {
+    capture_start(NULL);
+    struct weft_hierarchy ids;
+    CHECK(weft_from_traceparent("00-" TRACE_ID "-0000000000000009-00", &ids));
+    {
+        TRACE_SCOPED("t", "same", ids);
+        CHECK_IDS(TRACE_HIERARCHY, ids.root, 0, 9);
+        CHECK_IDS(capture_take(WEFT_TRACE_BEGIN, "same")->ids, ids.root, 0, 9);
+        check_header("00-" TRACE_ID "-0000000000000009-00");
+    }
+    struct weft_hierarchy child = {10, ids.current, ids.root, ids.root_high};
+    TRACE_SCOPED("t", "child", child);
+    check_header("00-" TRACE_ID "-000000000000000a-00");
+    TRACE_SCOPED("t", "other trace", 7, 0);
+    check_header("00-00000000000000000000000000000007-0000000000000007-01");
+}
+
+enum { QUEUED = 2000 };
+
+static void write_header(char text[WEFT_TRACEPARENT_SIZE], unsigned span, unsigned request) {
+    snprintf(text, WEFT_TRACEPARENT_SIZE, "00-" TRACE_ID "-%016x-%02x", span, request % 256);
+}
+
+static void *drain_queue(void *queue) {
+    for (unsigned i = 0; i < QUEUED; i++) {
+        char wanted[WEFT_TRACEPARENT_SIZE];
+        write_header(wanted, 2 * QUEUED + i, i);
+        TRACE_SET_HIERARCHY(((struct weft_hierarchy *)queue)[i]);
+        TRACE_SCOPED("t", "work", 2 * QUEUED + i);
+        check_header(wanted);
+    }
+    return NULL;
+}
+
+static void ignore_event(void *context, const struct weft_trace_event *event) {
+    (void)context;
+    (void)event;
+}
+
+// Requests of one trace have different flags, and their spans have ended before a worker has them.
+static void flags_wait_in_a_queue(void) {
+    static struct weft_hierarchy queue[QUEUED];
+    const struct weft_backend backend = {.size = sizeof backend, .event = ignore_event};
+    weft_stop();
+    CHECK_EQUAL(
+        weft_start(&(struct weft_options){sizeof(struct weft_options), .backend = &backend}), 0);
+    for (unsigned i = 0; i < QUEUED; i++) {
+        char header[WEFT_TRACEPARENT_SIZE];
+        write_header(header, 1 + i, i);
+        CHECK(weft_from_traceparent(header, &queue[i]));
+        TRACE_SET_HIERARCHY(queue[i]);
+        TRACE_SCOPED("t", "accept");
+        TRACE_SCOPED("t", "enqueue");
+        queue[i] = TRACE_HIERARCHY;
+    }
+    pthread_t worker;
+    CHECK_EQUAL(pthread_create(&worker, NULL, drain_queue, queue), 0);
+    pthread_join(worker, NULL);
+}
+
 static void traceparent_syntax(void) {
     static const struct {
         const char *text;
@@ -303,7 +364,7 @@ static void traceparent_syntax(void) {
         {NULL, false},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        struct weft_hierarchy ids = {1, 1, 1, 1, 1};
+        struct weft_hierarchy ids = {1, 1, 1, 1};
         if (weft_from_traceparent(cases[i].text, &ids) != cases[i].valid)
             CHECK_FAILED("case %zu", i);
         CHECK_EQUAL(ids.current != 0, cases[i].valid);
@@ -325,6 +386,8 @@ int main(void) {
     foreign_root_passes_through();
     flags_pass_through();
     flags_stay_with_their_trace();
+    flags_are_no_parent();
+    flags_wait_in_a_queue();
     traceparent_syntax();
     return 0;
 }

@@ -4,7 +4,7 @@ import signal
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
-from recordings import TRACE, RecordingTest
+from recordings import SCENARIO, TRACE, RecordingTest
 
 
 class Restart(RecordingTest):
@@ -26,6 +26,34 @@ class Restart(RecordingTest):
                 self.assertEqual(self.fills(), {
                     "trace.crash-1.fxt": 1, "trace.crash-2.fxt": 6, "trace.crash-3.fxt": 7,
                     "trace.crash-4.fxt": 8, TRACE: 10})
+
+    def test_so_does_one_whose_path_has_the_pid(self):
+        for run in range(1, 9):
+            self.crash(run, trace="run-%p.fxt")
+            self.record("fill", 10 + run, trace="run-%p.fxt")
+        self.assertEqual(sorted(self.fills().values()), [1, 6, 7, 8, *range(11, 19)])
+
+    def test_files_of_others_are_not_removed(self):
+        pattern = "run-%p.fxt"
+        self.crash(1, trace=pattern)
+        first = self.traces()
+        self.crash(2, trace=pattern)
+        [second] = set(self.traces()) - set(first)
+        (self.folder / second).rename(self.folder / "run-99999998.fxt")
+        self.crash(3, trace="run-99999999.fxt")
+        other_program = self.folder / "other"
+        other_program.symlink_to(SCENARIO)
+        self.execute(other_program, "everything", 4, "kill", status=-signal.SIGKILL, trace=pattern)
+        living = self.start("exec_and_wait", 5, trace=pattern)
+        living.stdout.readline()
+        for run in range(6, 12):
+            self.crash(run, trace=pattern)
+        self.assertEqual(sorted(self.fills().values()), [1, 2, 3, 4, 5, 8, 9, 10, 11])
+
+    def test_weft_record_gets_every_crash(self):
+        self.weft("record", "-o", TRACE, "--", "sh", "-c",
+                  'for run in 1 2 3 4 5 6 7; do "$0" everything 1 kill; done; true', SCENARIO)
+        self.assertEqual(self.counts()["fill"], 7)
 
     def test_crashes_stay_in_order_when_one_is_removed(self):
         for run in range(1, 6):

@@ -54,14 +54,14 @@ class StrandTest(RecordingTest):
         if self.missing:
             self.skipTest(f"{self.missing} is not installed")
 
-    def assert_right(self, scenario, spans, logs, **options):
+    def assert_right(self, scenario, spans, logs, unplaced=0, **options):
         def check():
             self.assert_rows(WRONG_SPANS, [])
             self.assert_rows(WRONG_LOGS, [])
             self.assert_rows(OUTSIDE_PARENTS, [])
             self.assert_rows("select count(*), (select count(*) from log) from slice "
                              "where name != 'helper'", [(spans, logs)])
-            self.assertEqual(self.stats(), {})
+            self.assertEqual(self.stats(), {"unplaced_events": unplaced} if unplaced else {})
         self.each_run(scenario, check, **options)
 
 
@@ -93,6 +93,18 @@ class Coroutines(StrandTest):
 
     def test_a_loop_says_that_the_last_task_has_been_suspended(self):
         self.assert_right("announcing", 1, 0)
+
+    def test_an_untraced_task_follows_one_that_is_suspended(self):
+        def check():
+            self.assert_rows(WRONG_SPANS, [])
+            self.assertEqual(self.counts(), {"waiting": 1, "helper": 1})
+        self.each_run("untraced", check)
+
+    def test_its_deep_calls_are_given_to_no_span_and_counted(self):
+        self.assert_right("deep", 1, 0, unplaced=2)
+
+    def test_results_in_a_fold(self):
+        self.assert_right("folding", 4, 0)
 
     def test_with_many_variables(self):
         self.assert_right("wordy", 3, 75)
@@ -129,6 +141,11 @@ class Fibres(StrandTest):
 
     def test_just_below_a_threads_stack_that_has_no_guard_page(self):
         self.assert_right("supplied", 100, 80)
+
+    def test_a_call_far_below_its_span_is_given_to_no_other_and_counted(self):
+        self.assert_right("deep", 4, 0, unplaced=2)
+        self.weft("convert", "trace.fxt", "-o", "copy.fxt")
+        self.assertEqual(self.stats("copy.fxt"), {"unplaced_events": 2})
 
     def test_a_deep_stack_is_still_the_threads(self):
         self.each_run("large_frames", lambda: self.assert_rows(

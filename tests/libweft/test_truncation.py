@@ -1,6 +1,7 @@
 """A program lives through the truncation of its recording, and SIGBUS is otherwise its own."""
 
 import os
+import signal
 import subprocess
 
 from recordings import SCENARIO, TIMEOUT, TRACE, RecordingTest, environment
@@ -37,6 +38,17 @@ class Truncation(RecordingTest):
                 self.assertEqual((self.folder / TRACE).stat().st_size, 65536)
                 for path in self.folder.iterdir():
                     path.unlink()
+
+    def test_idle_threads_keep_their_open_spans(self):
+        for ring in LAYOUTS:
+            for ending, status in ("exit", 0), ("kill", -signal.SIGKILL):
+                with self.subTest(ending, ring=ring):
+                    self.record("truncated_while_threads_idle", ending, ring=ring, status=status)
+                    self.assert_rows("""
+                        select s.name, depth, dur, count(distinct tid) from slice s
+                        join thread_track k on k.id = track_id join thread using (utid)
+                        where thread.name = 'idler' group by 1, 2, 3 order by depth""",
+                                     [("outer", 0, -1, 3), ("inner", 1, -1, 3)])
 
     def test_inside_guards(self):
         for ring in LAYOUTS:

@@ -160,15 +160,16 @@ void fxt_put_arg(struct fxt_encoder *e, unsigned name_ref, enum value_type type,
         htole64(head | bits_put(FXT_WORDS, e->words - start) | bits_put(FXT_ARG_NAME, name_ref));
 }
 
-static void write_file_meta(struct fxt_encoder *e, uint64_t dropped, uint64_t truncated,
+static void write_file_meta(struct fxt_encoder *e, const struct diagnostics *counts,
                             const struct source *anchor) {
     write_meta_start(e, sizeof(struct meta_file) / FXT_WORD,
                      META_FILE | bits_put(META_FILE_VERSION, RECORDING_VERSION) |
                          bits_put(META_FILE_LAYOUT, LAYOUT_STREAM));
     struct meta_file meta = {
         .finished = htole64(1),
-        .dropped = htole64(dropped),
-        .truncated = htole64(truncated),
+        .dropped = htole64(diagnostics_count_of(counts, &EVENTS_DROPPED)),
+        .truncated = htole64(diagnostics_count_of(counts, &TEXTS_TRUNCATED)),
+        .unplaced = htole64(diagnostics_count_of(counts, &UNPLACED)),
         .boottime = htole64(anchor->moment),
         .realtime = htole64(anchor->wall_time),
     };
@@ -180,7 +181,7 @@ static void write_file_meta(struct fxt_encoder *e, uint64_t dropped, uint64_t tr
 void fxt_encoder_init(struct fxt_encoder *e, struct output *out, struct catalog *catalog) {
     *e = (struct fxt_encoder){.out = out, .catalog = catalog, .next_string_ref = RESERVED_INDEXES};
     write_word(e, FXT_MAGIC);
-    write_file_meta(e, 0, 0, &(struct source){0});
+    write_file_meta(e, &(struct diagnostics){0}, &(struct source){0});
     write_word(e, fxt_head(FXT_INITIALIZATION, 2));
     write_word(e, NS_PER_SECOND);
     for (unsigned index = 1; index < RESERVED_NAMED; index++)
@@ -230,7 +231,7 @@ static void write_origins(struct fxt_encoder *e) {
 void fxt_write_wall_clock(struct fxt_encoder *e) {
     const struct source *anchor = catalog_wall_clock_source(e->catalog);
     if (anchor)
-        write_file_meta(e, 0, 0, anchor);
+        write_file_meta(e, &(struct diagnostics){0}, anchor);
 }
 
 void fxt_encoder_finish(struct fxt_encoder *e) {
@@ -251,8 +252,7 @@ void fxt_encoder_finish(struct fxt_encoder *e) {
                          thread->process);
     }
     write_origins(e);
-    write_file_meta(e, diagnostics_count_of(&catalog->diagnostics, &EVENTS_DROPPED),
-                    diagnostics_count_of(&catalog->diagnostics, &TEXTS_TRUNCATED),
+    write_file_meta(e, &catalog->diagnostics,
                     catalog_wall_clock_source(catalog) ?: catalog->sources.at);
 }
 

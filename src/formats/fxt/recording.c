@@ -14,6 +14,9 @@ const struct diagnostic LOST_BEGINS = {"lost_begins", SEVERITY_DATA_LOSS,
 const struct diagnostic LOST_OPEN_SPANS = {"open_spans_lost", SEVERITY_DATA_LOSS,
                                            "open async spans that a ring had no room to keep",
                                            .takes_events = true};
+const struct diagnostic UNPLACED = {
+    "unplaced_events", SEVERITY_INFO,
+    "events and results left in no span, since they may be a coroutine's or a fibre's"};
 static const struct diagnostic LOST_ASYNC_ENDS = {"overwritten_async_spans", SEVERITY_INFO,
                                                   "old async spans whose ends the ring overwrote"};
 
@@ -63,6 +66,7 @@ static void decode_file(struct fxt_decoder *d, struct cursor *c) {
     }
     diagnostics_count(&d->catalog->diagnostics, &EVENTS_DROPPED, meta.dropped);
     diagnostics_count(&d->catalog->diagnostics, &TEXTS_TRUNCATED, meta.truncated);
+    diagnostics_count(&d->catalog->diagnostics, &UNPLACED, meta.unplaced);
     if (meta.realtime) {
         struct source *source = &d->catalog->sources.at[d->request.source];
         source->clock = "boottime";

@@ -9,7 +9,7 @@
 #include "wire/recording.h"
 
 // What a recording can lack, which a stream that is made from it passes on.
-extern const struct diagnostic GAPS, LOST_BEGINS, LOST_OPEN_SPANS;
+extern const struct diagnostic GAPS, LOST_BEGINS, LOST_OPEN_SPANS, UNPLACED;
 
 struct fxt_decoder;
 

@@ -115,5 +115,6 @@ bool recording_is_sound(int fd, struct diagnostics *losses) {
     if (p.missing_segments || p.filler > MAX(at - p.filler, TOLERATED_FILLER))
         return false;
     diagnostics_count(losses, &TEXTS_TRUNCATED, header.truncated);
+    diagnostics_count(losses, &UNPLACED, header.unplaced);
     return true;
 }

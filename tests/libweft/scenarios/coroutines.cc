@@ -207,14 +207,48 @@ lazy untraced() {
     co_return;
 }
 
-void announcing_loop() {
-    std::coroutine_handle<> first = waiting().handle, second = untraced().handle;
-    for (std::coroutine_handle<> next : handles{first, second, first}) {
-        TRACE_RESUMED();
+__attribute__((noinline)) void descend(int levels) {
+    volatile int left = levels;
+    if (left > 0) {
+        descend(left - 1);
+    } else {
+        helper("");
+        fail_with(1);
+    }
+    left = 0;
+}
+
+lazy deep_and_untraced() {
+    descend(100);
+    co_return;
+}
+
+__attribute__((noinline)) void take_turns(const handles &turns, bool announces) {
+    for (std::coroutine_handle<> next : turns) {
+        if (announces)
+            TRACE_RESUMED();
         next.resume();
     }
+}
+
+void between_two_turns(std::coroutine_handle<> second, bool announces) {
+    std::coroutine_handle<> first = waiting().handle;
+    take_turns({first, second, first}, announces);
     first.destroy();
     second.destroy();
+}
+
+struct gives : std::suspend_always {
+    int value;
+    int await_resume() const {
+        return value;
+    }
+};
+
+template <class... Results> lazy folding(Results... results) {
+    SPAN("on", "folding", "main", sizeof...(results));
+    TRACE_SET_RESULT(co_await (gives{{}, 9}));
+    (TRACE_SET_RESULT(results), ...);
 }
 
 #define FIVE_TIMES(...)                                                                            \
@@ -316,7 +350,16 @@ int main(int count, char **args) {
     } else if (scenario == "generator") {
         consume();
     } else if (scenario == "announcing") {
-        announcing_loop();
+        between_two_turns(untraced().handle, true);
+    } else if (scenario == "untraced") {
+        between_two_turns(untraced().handle, false);
+    } else if (scenario == "deep") {
+        between_two_turns(deep_and_untraced().handle, false);
+    } else if (scenario == "folding") {
+        SPAN("on", "main", "", 0);
+        handles all{folding(7, 8, 3).handle, folding(7, 2).handle, folding(1).handle};
+        for (int turn = 0; turn < 6; turn++)
+            all[turn % all.size()].resume();
     } else if (scenario == "wordy") {
         run_all({wordy(1).handle, wordy(2).handle, wordy(3).handle}, seed, false);
     } else if (scenario == "late") {

@@ -2,7 +2,9 @@
 // those of coroutines.cc do.
 #include <pthread.h>
 #include <setjmp.h>
+#include <sys/mman.h>
 #include <ucontext.h>
+#include <unistd.h>
 #include <weft/trace.h>
 
 #include "check.h"
@@ -61,17 +63,17 @@ static void *resume(void *chosen) {
     return NULL;
 }
 
-static NOINLINE void make_fibre(int number, char *stack) {
+static NOINLINE void make_fibre(int number, char *stack, void (*run)(void)) {
     ucontext_t *context = &fibres[number].context;
     getcontext(context);
     context->uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_SIZE};
     context->uc_link = &fibres[number].resumer;
-    makecontext(context, (void (*)(void))run_fibre, 1, number);
+    makecontext(context, run, 1, number);
 }
 
 static void run_all(char *stacks, unsigned seed, bool moves) {
     for (int i = 0; i < FIBRES; i++)
-        make_fibre(i, stacks + (size_t)i * STACK_SIZE);
+        make_fibre(i, stacks + (size_t)i * STACK_SIZE, (void (*)(void))run_fibre);
     for (int left = FIBRES; left > 0;) {
         struct fibre *fibre = &fibres[rand_r(&seed) % FIBRES];
         pthread_t thread;
@@ -130,6 +132,37 @@ static void below_supplied_stack(void) {
     pthread_join(thread, NULL);
 }
 
+static NOINLINE void call_from_far_below(void) {
+    char buffer[STACK_SIZE / 2];
+    snprintf(buffer, sizeof buffer, "far %d", getpid());
+    { SPAN("on", buffer, "", 0); }
+    TRACE_SET_RESULT(1);
+}
+
+static void run_deep_fibre(void) {
+    SPAN("on", "deep", "scheduler", 0);
+    call_from_far_below();
+    swapcontext(&fibres[1].context, &fibres[1].resumer);
+}
+
+static void run_other_fibre(void) {
+    SPAN("on", "other", "scheduler", 0);
+}
+
+// A guard page shows that the second fibre is no call of the first.
+static void deep_and_guarded(void) {
+    size_t page = (size_t)getpagesize();
+    char *stacks = mmap(NULL, 2 * STACK_SIZE + page, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK_EQUAL(mprotect(stacks + STACK_SIZE, page, PROT_NONE), 0);
+    make_fibre(0, stacks, run_other_fibre);
+    make_fibre(1, stacks + STACK_SIZE + page, run_deep_fibre);
+    SPAN("on", "scheduler", "", 0);
+    resume(&fibres[1]);
+    resume(&fibres[0]);
+    resume(&fibres[1]);
+}
+
 int main(int count, char **args) {
     static char stacks[FIBRES * STACK_SIZE];
     CHECK_EQUAL(count, 3);
@@ -138,6 +171,8 @@ int main(int count, char **args) {
         large_frames();
     else if (strcmp(args[1], "supplied") == 0)
         below_supplied_stack();
+    else if (strcmp(args[1], "deep") == 0)
+        deep_and_guarded();
     else if (strcmp(args[1], "inside") == 0)
         inside_own_stack(seed);
     else

@@ -176,3 +176,9 @@ SCENARIO(dlclose) {
         TRACE_ASYNC_END("plugin", round, round);
     }
 }
+
+// Takes a count to fill. The process lives on until its input ends, and holds no lock.
+SCENARIO(exec_and_wait) {
+    fill(number_of(args[0]));
+    execlp("sh", "sh", "-c", "echo; read line", NULL);
+}

@@ -71,6 +71,31 @@ SCENARIO(truncated_as_threads_exit) {
     TRACE_INSTANT("test", "after");
 }
 
+static pthread_barrier_t all_idle;
+
+static void *open_and_idle(void *unused) {
+    TRACE_THREAD_NAME("idler");
+    TRACE_SCOPED("test", "outer");
+    TRACE_SCOPED("test", "inner");
+    pthread_barrier_wait(&all_idle);
+    for (;;)
+        pause();
+    return unused;
+}
+
+// Takes "kill", or "exit" for an end with no event after the cut.
+SCENARIO(truncated_while_threads_idle) {
+    enum { IDLERS = 3 };
+    pthread_barrier_init(&all_idle, NULL, IDLERS + 1);
+    for (int i = 0; i < IDLERS; i++)
+        CHECK_EQUAL(pthread_create(&(pthread_t){0}, NULL, open_and_idle, NULL), 0);
+    pthread_barrier_wait(&all_idle);
+    trace_through_cut(0);
+    if (strcmp(args[0], "kill") == 0)
+        raise(SIGKILL);
+    cut_to(0);
+}
+
 static atomic_bool cuts_are_over;
 
 static void work_with_signals_blocked(int thread) {
