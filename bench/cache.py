@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Prints what the cache saves a second command, and what filling it costs the first."""
 
-import argparse
 import os
 import shutil
 import statistics
@@ -9,7 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from measure import Command, run_once, verdict
+from measure import Command, option_parser, run_once, verdict
 from workload import GENERATOR, USUAL_SPANS, Workload
 
 SMALL_QUERY = "select count(*) from thread; select name, dur from slice where id = 1000"
@@ -67,9 +66,7 @@ def report(bench: Workload, spans: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, help="a CMake build folder")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser = option_parser(__doc__, rounds=3)
     parser.add_argument("--spans", type=int, default=USUAL_SPANS)
     arguments = parser.parse_args()
     if not GENERATOR.exists():

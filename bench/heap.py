@@ -1,13 +1,12 @@
 #!/usr/bin/env python3
 """Prints what recording allocations adds to a program's time, beside heaptrack in the same run."""
 
-import argparse
 import json
 import subprocess
 import tempfile
 from pathlib import Path
 
-from measure import Command, compare, run_once, verdict
+from measure import Command, compare, option_parser, run_once, verdict
 
 SOURCE = Path(__file__).resolve().parent / "profile/documents.cc"
 DOCUMENTS = 20_000
@@ -36,9 +35,7 @@ def measure(weft: Path, program: Path, threads: int, rounds: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser = option_parser(__doc__, rounds=5)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.build) as folder:
         program = Path(folder).resolve() / "documents"

@@ -1,5 +1,6 @@
 """Runs whole programs, and gives their time and peak memory."""
 
+import argparse
 import os
 import statistics
 import subprocess
@@ -19,6 +20,13 @@ class Cost(NamedTuple):
     megabytes: float  # the peak resident size, mapped files included
     output: str  # its first part
     cpu_seconds: float = 0
+
+
+def option_parser(description: str | None, rounds: int) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("build", type=Path, help="a CMake build folder")
+    parser.add_argument("--rounds", type=int, default=rounds)
+    return parser
 
 
 def run_once(command: Command) -> Cost:
@@ -52,3 +60,7 @@ def compare(commands: Mapping[str, Command], rounds: int) -> dict[str, Cost]:
 
 def verdict(is_met: bool) -> str:
     return "met" if is_met else "MISSED"
+
+
+def report(what: str, ratio: float, most: float) -> None:
+    print(f"  {ratio:.2f} x {what}; target at most {most}: {verdict(ratio <= most)}")

@@ -4,14 +4,13 @@
 TRACE_PROCESSOR may give the path of Perfetto's trace_processor, which then runs the same script.
 """
 
-import argparse
 import csv
 import os
 import statistics
 import tempfile
 from pathlib import Path
 
-from measure import Command, run_once, verdict
+from measure import Command, option_parser, run_once, verdict
 from workload import GENERATOR, Workload
 
 # Each ends in one number that depends on all of its answer.
@@ -50,9 +49,7 @@ def time_queries(command: Command, rounds: int) -> dict[str, tuple[float, str]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, help="a CMake build folder")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser = option_parser(__doc__, rounds=3)
     arguments = parser.parse_args()
     if not GENERATOR.exists():
         raise SystemExit(f"Queries: skipped, as the workload is not at {GENERATOR}")

@@ -5,7 +5,6 @@ TRACE_PROCESSOR may give the path of Perfetto's trace_processor. Without it, md5
 file is the yardstick.
 """
 
-import argparse
 import gzip
 import os
 import shutil
@@ -14,7 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from measure import Command, Cost, compare, quietly, run_once, verdict
+from measure import Command, Cost, compare, option_parser, quietly, run_once, verdict
 from workload import GENERATOR, LARGE_SPANS, QUERY, USUAL_SPANS, Trace, Workload
 
 CORPUS = GENERATOR.parents[1] / "corpus"
@@ -167,9 +166,7 @@ def print_memory(cost: Cost, target: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, help="a CMake build folder")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser = option_parser(__doc__, rounds=3)
     arguments = parser.parse_args()
     if not GENERATOR.exists():
         raise SystemExit(f"Reading: skipped, as the workload is not at {GENERATOR}")

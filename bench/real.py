@@ -5,7 +5,6 @@ JSON. Arguments are loaded, and the cache is off.
 TRACE_PROCESSOR may give the path of Perfetto's trace_processor. md5sum is the yardstick without it.
 """
 
-import argparse
 import os
 import statistics
 import subprocess
@@ -14,7 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from measure import Command, compare, quietly, verdict
+from measure import Command, compare, option_parser, quietly, report, verdict
 from workload import GENERATOR, USUAL_SPANS
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -28,10 +27,6 @@ MANY_JOBS = 16  # so that a worker is always free, and the first thread does onl
 class Target(NamedTuple):
     times_faster: float  # than trace_processor
     times_md5sum: float  # about the same, by the yardstick
-
-
-def report(what: str, ratio: float, most: float) -> None:
-    print(f"  {ratio:.2f} x {what}; target at most {most}: {verdict(ratio <= most)}")
 
 
 def first_threads_share(command: Command) -> float:
@@ -105,9 +100,7 @@ class Bench:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, help="a CMake build folder")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser = option_parser(__doc__, rounds=5)
     arguments = parser.parse_args()
     if not WORKLOAD.exists():
         raise SystemExit(f"Real shapes: skipped, as the workloads are not in {WORKLOAD}")

@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Prints what taking and reading CPU samples cost, beside Linux's perf in the same run."""
 
-import argparse
 import json
 import resource
 import statistics
@@ -9,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from measure import Command, compare, run_once, verdict
+from measure import Command, compare, option_parser, run_once, verdict
 
 SOURCE = Path(__file__).resolve().parent / "profile/work.c"
 MANY_SAMPLES = 1_000_000
@@ -90,9 +89,7 @@ def cpu_seconds(command: Command) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser = option_parser(__doc__, rounds=3)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.build) as folder:
         bench = Bench(options.build.resolve() / "weft", Path(folder).resolve(), options.rounds)

@@ -1,4 +1,4 @@
-foreach(example server logging_backend)
+foreach(example server slow_tail logging_backend)
   add_executable(example_${example} ${example}.c)
   target_link_libraries(example_${example} PRIVATE weft::weft)
 endforeach()

@@ -30,6 +30,7 @@ function(add_script_test folder script)
     WEFT=$<TARGET_FILE:weft_program>
     SCENARIO=$<TARGET_FILE:record_scenario>
     EXAMPLE_SERVER=$<TARGET_FILE:example_server>
+    EXAMPLE_SLOW_TAIL=$<TARGET_FILE:example_slow_tail>
     EXAMPLE_OUTLINE=$<TARGET_FILE:example_outline>
     ${Python3_EXECUTABLE} -B -m unittest -v ${module})
   # A script that skipped a test shows as skipped, unless another of its tests failed.
