@@ -24,6 +24,10 @@ static void ask_for_recording(const char *folder, const char *ring) {
         setenv("WEFT_RING", ring, true);
 }
 
+static bool is_sampled(const struct capture *c) {
+    return c->sample_hz || c->off_cpu;
+}
+
 // Without a profile, only programs that have libweft are in the trace, and that does it for them.
 static bool ask_for_cmdlines(const struct capture *c, const char *folder, struct error *err) {
     if (!c->has_cmdlines) {
@@ -31,7 +35,7 @@ static bool ask_for_cmdlines(const struct capture *c, const char *folder, struct
         return true;
     }
     setenv(CMDLINE_FOLDER_VARIABLE, folder, true);
-    return !(c->sample_hz || c->has_heap) || preload_cmdline_writer(err);
+    return !(is_sampled(c) || c->has_heap) || preload_cmdline_writer(err);
 }
 
 static int run_heard(const struct capture *c, struct child *child, const char *folder,
@@ -44,7 +48,8 @@ static int run_heard(const struct capture *c, struct child *child, const char *f
 // The program's other recordings are worth keeping even if its samples could not be written.
 static int run_sampled(const struct capture *c, struct child *child, struct parts *parts,
                        struct error *err) {
-    struct sampler *sampler = sampler_start(parts, c->sample_hz, err);
+    struct sampler *sampler =
+        sampler_start(parts, &(struct sampling){c->sample_hz, c->off_cpu, c->note}, err);
     if (!sampler)
         return NOT_STARTED;
     int ending = run_child(child, err);
@@ -67,13 +72,13 @@ static int run(const struct capture *c, struct child *child, struct parts *parts
         return NOT_STARTED;
     if (c->has_heap && !preload_heap_profiler(folder, c->heap_interval, err))
         return NOT_STARTED;
-    return c->sample_hz ? run_sampled(c, child, parts, err) : run_child(child, err);
+    return is_sampled(c) ? run_sampled(c, child, parts, err) : run_child(child, err);
 }
 
 // One that has children, such as a shell, is likely to start more, and those may trace. Others,
 // such as ssh-agent, would have added nothing to the trace.
 static bool is_unfinished(const struct capture *c, const struct process_status *survivor) {
-    return c->sample_hz || survivor->has_children || process_may_trace(survivor->pid);
+    return is_sampled(c) || survivor->has_children || process_may_trace(survivor->pid);
 }
 
 static void name_survivors(const struct capture *c, const process_list *survivors) {

@@ -10,6 +10,7 @@ struct capture {
     bool user_events, has_heap, has_cmdlines, waits;
     uint64_t heap_interval; // 0 for every allocation
     unsigned sample_hz;     // 0 for no samples
+    bool off_cpu;
     note_function *note;
 };
 

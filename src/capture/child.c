@@ -6,10 +6,10 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "capture/kernel_clock.h"
 
 static sigset_t watched_signals(void) {
     static const int SIGNALS[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
@@ -72,9 +72,7 @@ static void watch_once(struct watch *w, int ms) {
 }
 
 static int64_t milliseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (now.tv_sec * NS_PER_SECOND + now.tv_nsec) / (NS_PER_SECOND / 1000);
+    return read_clock(CLOCK_MONOTONIC) / (NS_PER_SECOND / 1000);
 }
 
 // A look at /proc can miss a daemon that is just forking, and with hidepid it never sees some.

@@ -92,12 +92,9 @@ static struct file_key key_of(const struct ring_mapping *mapping) {
 }
 
 void container_files_take(struct container_files *files, const struct ring_record *record) {
-    if (record->header.type == PERF_RECORD_FORK) {
-        int32_t pid_and_parent[2];
-        memcpy(pid_and_parent, record->body.at, sizeof pid_and_parent);
-        if (pid_and_parent[0] != pid_and_parent[1])
-            map_put(&files->parents, pid_and_parent[0], 0, pid_and_parent[1]);
-    }
+    const struct ring_task *task = ring_record_task(record);
+    if (record->header.type == PERF_RECORD_FORK && task->pid != task->parent_pid)
+        map_put(&files->parents, task->pid, 0, task->parent_pid);
     const struct ring_mapping *mapping = ring_record_mapping(record);
     if (mapping && mapping->path[0] == '/')
         buffer_add(&files->waiting, record->body.at - sizeof record->header, record->header.size);

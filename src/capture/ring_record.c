@@ -1,14 +1,27 @@
 #include "capture/ring_record.h"
 
+struct trailer {
+    struct ring_origin origin;
+    uint64_t id;
+};
+
+static size_t origin_offset(struct perf_event_header header) {
+    return header.type == PERF_RECORD_SAMPLE ? offsetof(struct ring_sample, origin)
+                                             : header.size - sizeof(struct trailer);
+}
+
 struct ring_record ring_record_at(const char *bytes) {
     struct ring_record record = {0};
     memcpy(&record.header, bytes, sizeof record.header);
-    const char *body = bytes + sizeof record.header, *origin = body + sizeof(uint64_t);
-    if (record.header.type != PERF_RECORD_SAMPLE) {
-        origin = bytes + record.header.size - sizeof record.origin;
-        record.body = (struct text){body, origin - body};
-    }
-    memcpy(&record.origin, origin, sizeof record.origin);
+    size_t origin = origin_offset(record.header);
+    record.body =
+        record.header.type == PERF_RECORD_SAMPLE
+            ? text_skip((struct text){bytes, record.header.size}, sizeof(struct ring_sample))
+            : text_skip((struct text){bytes, origin}, sizeof record.header);
+    memcpy(&record.origin, bytes + origin, sizeof record.origin);
+    uint64_t id;
+    memcpy(&id, bytes + ring_record_id_offset(record.header), sizeof id);
+    record.use = id - id_of_use(0);
     return record;
 }
 
@@ -17,24 +30,52 @@ const struct ring_mapping *ring_record_mapping(const struct ring_record *record)
                                                     : NULL;
 }
 
+int32_t ring_record_kernel_tid(const struct ring_record *sample) {
+    const uint64_t *chain = (const uint64_t *)sample->body.at;
+    const struct {
+        uint32_t size;
+        uint16_t type;
+        uint8_t flags, preempt_count;
+        int32_t pid;
+    } *data = (const void *)(chain + 1 + *chain);
+    return data->pid;
+}
+
+void ring_record_delay(char *bytes, int64_t delay) {
+    ((struct ring_origin *)(bytes + origin_offset(*(struct perf_event_header *)bytes)))->time +=
+        delay;
+}
+
+void ring_record_add(struct buffer *to, uint32_t type, uint16_t misc, struct text body,
+                     struct ring_origin origin) {
+    size_t padding = -body.size % sizeof(uint64_t);
+    const struct trailer trailer = {origin, id_of_use(USE_TASKS)};
+    struct perf_event_header header = {type, misc};
+    header.size = sizeof header + body.size + padding + sizeof trailer;
+    buffer_add(to, &header, sizeof header);
+    buffer_add_text(to, body);
+    buffer_repeat(to, '\0', padding);
+    buffer_add(to, &trailer, sizeof trailer);
+}
+
 void ring_record_add_loss(struct buffer *to, uint64_t count, struct ring_origin origin) {
-    struct {
-        struct perf_event_header header;
-        uint64_t id, count;
-        struct ring_origin origin;
-    } loss = {{PERF_RECORD_LOST, 0, sizeof loss}, 0, count, origin};
-    buffer_add(to, &loss, sizeof loss);
+    const uint64_t body[] = {id_of_use(USE_TASKS), count};
+    ring_record_add(to, PERF_RECORD_LOST, 0, (struct text){(const char *)body, sizeof body},
+                    origin);
+}
+
+void ring_record_add_lost_samples(struct buffer *to, uint64_t count, struct ring_origin origin) {
+    ring_record_add(to, PERF_RECORD_LOST_SAMPLES, 0,
+                    (struct text){(const char *)&count, sizeof count}, origin);
 }
 
 void ring_record_add_sample(struct buffer *to, const struct perf_event_attr *attr,
                             struct ring_origin origin) {
     struct plain_sample {
-        struct perf_event_header header;
-        uint64_t address;
-        struct ring_origin origin;
+        struct ring_sample head;
         uint64_t chain_length, registers_abi, stack_size;
-    } sample = {{PERF_RECORD_SAMPLE}, .origin = origin};
-    sample.header.size =
+    } sample = {{{PERF_RECORD_SAMPLE}, id_of_use(USE_TASKS), .origin = origin}};
+    sample.head.header.size =
         attr->sample_regs_user ? sizeof sample : offsetof(struct plain_sample, registers_abi);
-    buffer_add(to, &sample, sample.header.size);
+    buffer_add(to, &sample, sample.head.header.size);
 }

@@ -1,158 +1,174 @@
 #include "capture/rings.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "formats/perf/layout.h"
 
-// Those that an unwinder can use, from asm/perf_regs.h. With none, and beyond the copy of the
-// stack, there is only the kernel's walk of the frame pointers.
-#if defined(__x86_64__)
-#define USER_REGISTERS UINT64_C(0xff01ff)
-#elif defined(__i386__)
-#define USER_REGISTERS UINT64_C(0x1ff)
-#elif defined(__aarch64__)
-#define USER_REGISTERS UINT64_C(0x1ffffffff)
-#else
-#define USER_REGISTERS UINT64_C(0)
-#endif
-
 #define SMALLEST_RING (64 * KIB)
 #define LARGEST_RING (4 * MIB)
-#define ALL_RINGS (128 * MIB)
+#define ALL_RINGS (128 * MIB) // of each kind
 #define SMALLEST_STACK (8 * KIB)
 #define LARGEST_STACK (60 * KIB) // a record's size has 16 bits
-#define PARANOID_SETTING "/proc/sys/kernel/perf_event_paranoid"
+#define LARGEST_BLOCKING_STACK (32 * KIB)
 
-enum { WORD = sizeof(uint64_t), RING_LASTS_MS = 32, MOST_PARANOID_THAT_SERVES = 2 };
+enum { WORD = sizeof(uint64_t), RING_LASTS_MS = 32, FEWEST_BLOCKS_IN_RING = 64 };
 
-// Opening.
+// The rings.
 
-static struct perf_event_attr wanted_attr(unsigned hz) {
-    return (struct perf_event_attr){
-        .size = sizeof(struct perf_event_attr),
+static size_t mapped_size(const struct ring *ring) {
+    return ring->size + (size_t)getpagesize();
+}
+
+// A ring belongs to an event of weft's own that never comes on, and so outlasts any thread.
+static int add_ring(struct rings *rings, struct ring ring) {
+    const struct perf_event_attr attr = {
+        .size = sizeof attr,
         .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = NS_PER_SECOND / hz,
-        .sample_type = RING_SAMPLE_PARTS |
-                       (USER_REGISTERS ? PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER : 0),
-        .read_format = PERF_READ_LOST,
-        .sample_regs_user = USER_REGISTERS,
+        .config = PERF_COUNT_SW_DUMMY,
         .disabled = true,
-        .inherit = true,
-        .enable_on_exec = true,
-        .mmap = true,
-        .mmap2 = true,
-        .build_id = true,
-        .comm = true,
-        .comm_exec = true,
-        .task = true,
-        .context_switch = true,
-        .sample_id_all = true,
+        .exclude_kernel = true,
         .watermark = true,
+        .wakeup_watermark = ring.size / (ring.is_for_blocks ? 8 : 4),
         .use_clockid = true,
-        .clockid = CLOCK_BOOTTIME,
+        .clockid = rings->events->of[USE_TASKS].attr.clockid,
     };
+    if ((ring.fd = open_kernel_event(&attr, 0, ring.cpu)) < 0)
+        return errno;
+    void *memory = mmap(NULL, mapped_size(&ring), PROT_READ | PROT_WRITE, MAP_SHARED, ring.fd, 0);
+    ring.control = memory == MAP_FAILED ? NULL : memory;
+    *vec_add(&rings->list) = ring;
+    return ring.control ? 0 : ENOMEM;
+}
+
+static void remove_rings(struct rings *rings) {
+    vec_each (ring, &rings->list) {
+        if (ring->control)
+            munmap(ring->control, mapped_size(ring));
+        close(ring->fd);
+    }
+    vec_deinit(&rings->list);
 }
 
 // A sample takes its stack's whole room in the ring, however little it uses.
-static void choose_size(struct rings *rings, size_t size, unsigned hz) {
-    size_t room = size / MAX(RING_LASTS_MS * hz / 1000, 1) / KIB * KIB;
-    rings->size = size;
-    rings->attr.sample_stack_user = MAX(SMALLEST_STACK, MIN(room, LARGEST_STACK));
-    rings->attr.wakeup_watermark = size / 4;
+static void choose_stack_size(struct perf_event_attr *attr, size_t room, size_t most) {
+    if (attr->sample_regs_user)
+        attr->sample_stack_user = MAX(SMALLEST_STACK, MIN(room / KIB * KIB, most));
 }
 
-// Gives up the kernel's frames if they are forbidden, the count of losses before Linux 6.0, and
-// build ids before 5.12.
-static int open_event(struct perf_event_attr *attr, int cpu) {
-    for (;;) {
-        int fd = (int)syscall(SYS_perf_event_open, attr, 0, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-        if (fd < 0 && (errno == EACCES || errno == EPERM) && !attr->exclude_kernel)
-            attr->exclude_kernel = attr->exclude_callchain_kernel = attr->exclude_hv = true;
-        else if (fd < 0 && errno == EINVAL && attr->read_format)
-            attr->read_format = 0;
-        else if (fd < 0 && errno == EINVAL && attr->build_id)
-            attr->build_id = false;
-        else
-            return fd;
-    }
-}
-
-static int paranoid_level(void) {
-    char text[16] = "";
-    FILE *file = fopen(PARANOID_SETTING, "re");
-    if (file && !fgets(text, sizeof text, file))
-        text[0] = '\0';
-    if (file)
-        fclose(file);
-    return (int)strtol(text, NULL, 10);
-}
-
-static bool explain_refusal(int cause, struct error *err) {
-    bool is_forbidden = cause == EACCES || cause == EPERM;
-    if (is_forbidden && paranoid_level() > MOST_PARANOID_THAT_SERVES)
-        return fail(err,
-                    "the kernel forbids sampling, as kernel.perf_event_paranoid is %d; "
-                    "`sudo sysctl kernel.perf_event_paranoid=%d` allows it",
-                    paranoid_level(), MOST_PARANOID_THAT_SERVES);
-    if (is_forbidden)
-        return fail(err, "a seccomp filter or a security module forbids perf_event_open, which "
-                         "sampling needs; Docker allows it with --cap-add PERFMON");
-    if (cause == ENOSYS)
-        return fail(err, "sampling needs a kernel with CONFIG_PERF_EVENTS, and no seccomp filter "
-                         "that hides perf_event_open");
-    return fail(err, "cannot sample: perf_event_open: %s", strerror(cause));
-}
-
-static size_t mapped_size(const struct rings *rings) {
-    return rings->size + (size_t)getpagesize();
-}
-
-// False with no error if the rings need more locked memory than is allowed.
-static bool open_each(struct rings *rings, long cpus, struct error *err) {
+static int add_rings(struct rings *rings, long cpus, size_t size) {
+    struct kernel_event *tasks = &rings->events->of[USE_TASKS];
+    struct kernel_event *blocks = &rings->events->of[USE_BLOCKS];
+    size_t for_blocks = 4 * size;
+    while (for_blocks * cpus > ALL_RINGS && for_blocks > size)
+        for_blocks /= 2;
+    size_t samples = RING_LASTS_MS * (NS_PER_SECOND / 1000) / tasks->attr.sample_period;
+    choose_stack_size(&tasks->attr, size / MAX(samples, 1), LARGEST_STACK);
+    choose_stack_size(&blocks->attr, for_blocks / FEWEST_BLOCKS_IN_RING, LARGEST_BLOCKING_STACK);
     for (int cpu = 0; cpu < cpus; cpu++) {
-        int fd = open_event(&rings->attr, cpu);
-        if (fd < 0 && errno == ENODEV) // it is offline
-            continue;
-        if (fd < 0)
-            return explain_refusal(errno, err);
-        void *memory = mmap(NULL, mapped_size(rings), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        *vec_add(&rings->list) = (struct ring){fd, memory == MAP_FAILED ? NULL : memory};
-        if (memory == MAP_FAILED)
-            return false;
+        int cause = add_ring(rings, (struct ring){.cpu = cpu, .size = size});
+        if (!cause && blocks->is_on)
+            cause = add_ring(rings, (struct ring){.cpu = cpu, true, for_blocks});
+        if (cause && cause != ENODEV) // or it is offline
+            return cause;
     }
-    return rings->list.count || explain_refusal(ENODEV, err);
+    return rings->list.count ? 0 : ENODEV;
 }
 
-bool rings_open(struct rings *rings, unsigned hz, struct error *err) {
+bool rings_open(struct rings *rings, struct error *err) {
+    kernel_clock_init(&rings->clock);
     long cpus = sysconf(_SC_NPROCESSORS_CONF);
     size_t size = LARGEST_RING;
     while (size * cpus > ALL_RINGS && size > LARGEST_RING / 8)
         size /= 2;
-    rings->attr = wanted_attr(hz);
-    for (; size >= SMALLEST_RING && !err->failed; size /= 2) {
-        choose_size(rings, size, hz);
-        if (open_each(rings, cpus, err))
-            return true;
-        rings_deinit(rings);
+    for (; size >= SMALLEST_RING; size /= 2) {
+        int cause = add_rings(rings, cpus, size);
+        if (cause != ENOMEM)
+            return !cause || explain_refusal(cause, err);
+        remove_rings(rings);
     }
     return fail(err, "there is no locked memory left for sampling; kernel.perf_event_mlock_kb and "
                      "`ulimit -l` limit it");
 }
 
+// The events.
+
+static bool goes_to(const struct rings *rings, enum event_use use, const struct ring *ring) {
+    return rings->events->of[use].is_on && (use == USE_BLOCKS) == ring->is_for_blocks;
+}
+
+size_t rings_count_events(const struct rings *rings) {
+    size_t count = 0;
+    vec_each (ring, &rings->list)
+        for (enum event_use use = 0; use < EVENT_USES; use++)
+            count += goes_to(rings, use, ring);
+    return count;
+}
+
+static int add_event(struct rings *rings, pid_t tid, const struct ring *ring, enum event_use use) {
+    const struct kernel_event *event = &rings->events->of[use];
+    struct perf_event_attr attr = event->attr;
+    attr.inherit = true;
+    attr.enable_on_exec = tid == 0;
+    int fd = open_kernel_event(&attr, tid, ring->cpu);
+    if (fd < 0)
+        return errno;
+    *vec_add(&rings->opened) = (struct opened_event){fd, tid, ring - rings->list.at, use};
+    uint64_t id;
+    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 ||
+        ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0 ||
+        (event->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, event->filter) != 0))
+        return errno;
+    map_put(&rings->opened_by_id, id, 0, rings->opened.count);
+    return 0;
+}
+
+int rings_watch(struct rings *rings, pid_t tid) {
+    int cause = 0;
+    vec_each (ring, &rings->list)
+        for (enum event_use use = 0; !cause && use < EVENT_USES; use++)
+            cause = goes_to(rings, use, ring) ? add_event(rings, tid, ring, use) : 0;
+    return cause;
+}
+
+void rings_start(struct rings *rings) {
+    vec_each (event, &rings->opened)
+        ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void rings_stop(struct rings *rings) {
+    vec_each (event, &rings->opened)
+        ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+struct event_counts {
+    uint64_t value, time_running, lost;
+    bool has_lost;
+};
+
+static struct event_counts read_counts(const struct opened_event *event) {
+    struct event_counts counts = {0};
+    const size_t size = offsetof(struct event_counts, has_lost);
+    counts.has_lost = read(event->fd, &counts, size) == (ssize_t)size;
+    return counts;
+}
+
+bool rings_has_run(const struct rings *rings, pid_t tid, int cpu) {
+    vec_each (event, &rings->opened)
+        if (event->tid == tid && event->use == USE_TASKS && rings->list.at[event->ring].cpu == cpu)
+            return read_counts(event).time_running > 0;
+    return false;
+}
+
 void rings_deinit(struct rings *rings) {
-    vec_each (ring, &rings->list) {
-        if (ring->control)
-            munmap(ring->control, mapped_size(rings));
-        close(ring->fd);
-    }
-    vec_deinit(&rings->list);
+    vec_each (event, &rings->opened)
+        close(event->fd);
+    remove_rings(rings);
+    vec_deinit(&rings->opened);
+    map_deinit(&rings->opened_by_id);
+    map_deinit(&rings->heard);
 }
 
 // Reading.
@@ -175,12 +191,18 @@ static void copy_out(struct ring_view ring, uint64_t position, size_t size, stru
     buffer_add(to, ring.data, size - first);
 }
 
-// After the header, a sample has its address, ids, time and CPU; its call chain; its registers; and
-// the stack's room between two sizes.
-static void copy_sample(struct ring_view ring, uint64_t start, struct buffer *to) {
-    uint64_t at = start + sizeof(struct perf_event_header) + (uint64_t)4 * WORD;
+// After what all samples have, this one has its call chain; perhaps a tracepoint's data; its
+// registers; and the stack's room between two sizes.
+static void copy_sample(struct ring_view ring, uint64_t start, const struct perf_event_attr *attr,
+                        struct buffer *to) {
+    uint64_t at = start + sizeof(struct ring_sample);
     at += WORD + word_at(ring, at) * WORD;
-    at += WORD + (word_at(ring, at) ? __builtin_popcountll(USER_REGISTERS) * WORD : 0);
+    if (attr->sample_type & PERF_SAMPLE_RAW) {
+        uint32_t size;
+        memcpy(&size, &(uint64_t){word_at(ring, at)}, sizeof size);
+        at += sizeof size + size;
+    }
+    at += WORD + (word_at(ring, at) ? __builtin_popcountll(attr->sample_regs_user) * WORD : 0);
     uint64_t room = word_at(ring, at), used = room ? word_at(ring, at + WORD + room) : 0;
     used -= used % WORD;
     size_t header = to->count;
@@ -192,57 +214,98 @@ static void copy_sample(struct ring_view ring, uint64_t start, struct buffer *to
     memcpy(to->at + header + offsetof(struct perf_event_header, size), &size, sizeof size);
 }
 
-static void note_losses(struct ring *ring, const struct ring_record *record) {
-    ring->last = record->origin;
-    if (record->header.type != PERF_RECORD_LOST)
-        return;
-    uint64_t id_and_count[2];
-    memcpy(id_and_count, record->body.at, sizeof id_and_count);
-    ring->lost += id_and_count[1];
+// A wakeup's thread is the waker, so its doubles cannot be told here. The reader drops them.
+static bool is_double(struct rings *rings, const struct ring_record *record, uint64_t id) {
+    if (record->use == USE_WAKING || record->use == USE_WAKEUP_NEW)
+        return false;
+    uint64_t place = pack_pair(record->origin.cpu, record->use);
+    uint64_t heard = map_get(&rings->heard, record->origin.tid, place);
+    if (!heard)
+        map_put(&rings->heard, record->origin.tid, place, id);
+    return heard && heard != id;
 }
 
-static void drain(const struct rings *rings, struct ring *ring, struct ring_watcher *watcher,
+// Only a loss of switches leaves the threads' states unknown.
+static void add_loss(const struct ring *ring, uint64_t count, struct ring_origin origin,
+                     struct buffer *to) {
+    (ring->is_for_blocks ? ring_record_add_lost_samples : ring_record_add_loss)(to, count, origin);
+}
+
+static void take_loss(struct ring *ring, const struct ring_record *record, size_t start,
+                      struct buffer *to) {
+    uint64_t id_and_count[2];
+    memcpy(id_and_count, record->body.at, sizeof id_and_count);
+    ring->told += id_and_count[1];
+    to->count = start;
+    add_loss(ring, id_and_count[1], record->origin, to);
+}
+
+// The copy has the id of its event's use in place of the kernel's, and its time in CLOCK_BOOTTIME.
+// The only events that others open on the rings are for wakeups.
+static void copy_record(struct rings *rings, struct ring *ring, uint64_t at,
+                        struct perf_event_header header, struct ring_watcher *watcher,
+                        struct buffer *to) {
+    struct ring_view view = {(const char *)ring->control + getpagesize(), ring->size};
+    uint64_t id = word_at(view, at + ring_record_id_offset(header));
+    uint64_t number = map_get(&rings->opened_by_id, id, 0);
+    enum event_use use = number ? rings->opened.at[number - 1].use : USE_WAKING;
+    const struct perf_event_attr *attr = &rings->events->of[use].attr;
+    size_t start = to->count;
+    if (header.type == PERF_RECORD_SAMPLE && attr->sample_regs_user)
+        copy_sample(view, at, attr, to);
+    else
+        copy_out(view, at, header.size, to);
+    memcpy(to->at + start + ring_record_id_offset(header), &(uint64_t){id_of_use(use)}, WORD);
+    ring_record_delay(to->at + start, rings->clock.suspended);
+    struct ring_record record = ring_record_at(to->at + start);
+    ring->last = record.origin;
+    if (header.type == PERF_RECORD_LOST) {
+        take_loss(ring, &record, start, to);
+        record = ring_record_at(to->at + start);
+    } else if (rings->may_have_doubles && is_double(rings, &record, id)) {
+        to->count = start;
+        return;
+    }
+    if (!watcher->keeps(watcher, &record))
+        to->count = start;
+}
+
+static void drain(struct rings *rings, struct ring *ring, struct ring_watcher *watcher,
                   struct buffer *to) {
-    struct ring_view view = {(const char *)ring->control + getpagesize(), rings->size};
+    struct ring_view view = {(const char *)ring->control + getpagesize(), ring->size};
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
     uint64_t tail = ring->control->data_tail;
     struct perf_event_header header;
     for (uint64_t at = tail; at < head; at += header.size) {
         memcpy(&header, &(uint64_t){word_at(view, at)}, sizeof header);
-        size_t start = to->count;
-        if (header.type == PERF_RECORD_SAMPLE && rings->attr.sample_regs_user)
-            copy_sample(view, at, to);
-        else
-            copy_out(view, at, header.size, to);
-        struct ring_record record = ring_record_at(to->at + start);
-        note_losses(ring, &record);
-        if (!watcher->keeps(watcher, &record))
-            to->count = start;
+        copy_record(rings, ring, at, header, watcher, to);
     }
+    const struct kernel_event *largest =
+        &rings->events->of[ring->is_for_blocks ? USE_BLOCKS : USE_TASKS];
     if (head > tail)
-        ring->was_full = rings->size - (head - tail) < rings->attr.sample_stack_user;
+        ring->was_full = ring->size - (head - tail) < MAX(largest->attr.sample_stack_user, KIB);
     __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
 }
 
 void rings_drain(struct rings *rings, struct ring_watcher *watcher, struct buffer *to) {
+    kernel_time_suspended(&rings->clock);
     vec_each (ring, &rings->list)
         drain(rings, ring, watcher, to);
 }
 
-void rings_stop(struct rings *rings) {
-    vec_each (ring, &rings->list)
-        ioctl(ring->fd, PERF_EVENT_IOC_DISABLE, 0);
-}
-
 // A kernel that does not count them leaves only a full ring as the sign of at least one.
-void rings_add_last_losses(const struct rings *rings, struct buffer *to) {
+void rings_add_last_losses(struct rings *rings, struct buffer *to) {
+    bool is_counted = false;
+    vec_each (event, &rings->opened) {
+        struct event_counts counts = read_counts(event);
+        rings->list.at[event->ring].counted += counts.lost;
+        is_counted |= counts.has_lost;
+    }
     vec_each (ring, &rings->list) {
-        struct {
-            uint64_t time, lost;
-        } counts;
-        bool is_counted = read(ring->fd, &counts, sizeof counts) == sizeof counts;
-        uint64_t untold = is_counted ? counts.lost - MIN(ring->lost, counts.lost) : ring->was_full;
+        uint64_t untold =
+            is_counted ? ring->counted - MIN(ring->told, ring->counted) : ring->was_full;
+        ring->last.pid = ring->last.tid = -1; // what ran then is not known
         if (untold)
-            ring_record_add_loss(to, untold, ring->last);
+            add_loss(ring, untold, ring->last, to);
     }
 }

@@ -1,6 +1,7 @@
 #include "capture/sample_filter.h"
 
 #include "model/profile_losses.h"
+#include "model/sampled_event.h"
 #include "wire/heap.h"
 
 struct judged_stack {
@@ -59,18 +60,24 @@ static uint32_t not_sampled(struct catalog *catalog) {
                             catalog_frame(catalog, catalog_unknown_mapping(catalog), 0, name));
 }
 
+// A thread that blocks in the profiler is blocked all the same, at the program's call.
+static bool keeps_sample(struct sample_filter *f, struct event *sample) {
+    struct judged_stack verdict = judged(f, sample->stack ?: not_sampled(f->catalog));
+    sample->stack = verdict.stack;
+    return !verdict.is_profilers || sampled_event_is_switch(catalog_text(
+                                        f->catalog, f->catalog->classes.at[sample->class].name));
+}
+
 static bool filter_read(struct reader *reader, struct batch *out, struct error *err) {
     struct sample_filter *f = (struct sample_filter *)reader;
     if (!reader_next(f->from, out, err))
         return false;
     out->goes_on = !batch_is_end(out);
     size_t kept = 0;
-    vec_each (sample, &out->events) {
-        struct judged_stack verdict = judged(f, sample->stack ?: not_sampled(f->catalog));
-        sample->stack = verdict.stack;
-        sample->ts += f->clock_ahead;
-        if (!verdict.is_profilers)
-            out->events.at[kept++] = *sample;
+    vec_each (event, &out->events) {
+        event->ts += f->clock_ahead;
+        if (event->kind != EVENT_SAMPLE || keeps_sample(f, event))
+            out->events.at[kept++] = *event;
     }
     diagnostics_count(&f->catalog->diagnostics, &HEAP_PROFILER_SAMPLES, out->events.count - kept);
     out->events.count = kept;

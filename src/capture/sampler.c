@@ -11,7 +11,7 @@
 
 #include "base/file.h"
 #include "capture/container_files.h"
-#include "capture/rings.h"
+#include "capture/outside_wakeups.h"
 #include "capture/sample_filter.h"
 #include "capture/thread_marks.h"
 #include "capture/unsampled.h"
@@ -20,7 +20,6 @@
 #include "formats/perfetto/kept_counts.h"
 #include "formats/perfetto/perfetto.h"
 #include "model/profile_losses.h"
-#include "symbols/running_kernel.h"
 #include "symbols/unwind.h"
 #include "wire/namespaces.h"
 
@@ -33,12 +32,15 @@ enum { LONGEST_ROUND_MS = 50 };
 struct sampler {
     struct input_feed feed;
     struct ring_watcher watcher;
+    struct sampling wanted;
+    struct kernel_events events;
     struct rings rings;
     VEC(struct pollfd) watched; // the first says when to stop, and the rest are the rings
     bool has_begun, has_ended;
     struct unsampled unsampled;
     struct container_files files;
-    int64_t clock_ahead;
+    struct outside_wakeups wakeups;
+    int round_ms;
     // Of this round: the kernel's records, the samples that they call for, and threads' marks.
     struct buffer records, made_up, marks;
 
@@ -71,34 +73,33 @@ static bool append(struct sampler *s, const char *name, struct buffer *bytes) {
 
 static bool keeps_record(struct ring_watcher *watcher, const struct ring_record *record) {
     struct sampler *s = (struct sampler *)((char *)watcher - offsetof(struct sampler, watcher));
-    unsampled_take(&s->unsampled, record, &s->made_up);
-    if (record->header.type == PERF_RECORD_SWITCH || take_thread_mark(record, &s->marks))
+    outside_wakeups_take(&s->wakeups, record);
+    if (record->use != USE_TASKS || record->header.type == PERF_RECORD_LOST_SAMPLES)
+        return true;
+    if (s->wanted.hz)
+        unsampled_take(&s->unsampled, record, &s->made_up);
+    if (record->header.type == PERF_RECORD_SWITCH)
+        return s->wanted.off_cpu;
+    if (take_thread_mark(record, &s->marks))
         return false;
     container_files_take(&s->files, record);
     return true;
 }
 
+// The first rounds are short, so that the first program is heard of early.
 static void wait_for_records(struct sampler *s) {
-    poll(s->watched.at, s->watched.count, LONGEST_ROUND_MS);
+    s->round_ms = outside_wakeups_renew(&s->wakeups) ? MIN(2 * s->round_ms, LONGEST_ROUND_MS) : 0;
+    s->round_ms = MAX(s->round_ms, 1);
+    poll(s->watched.at, s->watched.count, s->round_ms);
     s->has_ended = s->watched.at->revents;
-    vec_each (watched, &s->watched)
-        if (watched->revents & POLLHUP) // nothing more will come, and it would say so for ever
-            watched->fd = -1;
-}
-
-static void add_preamble(struct sampler *s, struct buffer *to) {
-    perf_live_begin(to, &s->rings.attr);
-    if (s->rings.attr.exclude_kernel)
-        return;
-    SCOPED(buffer_deinit) struct buffer build_id = {0};
-    running_kernel_build_id(&build_id);
-    perf_live_map_kernel(to, buffer_text(&build_id), running_kernel_text());
 }
 
 static void add_records(struct sampler *s, struct buffer *to) {
     s->records.count = s->made_up.count = 0;
-    if (s->has_ended)
+    if (s->has_ended) {
         rings_stop(&s->rings);
+        outside_wakeups_deinit(&s->wakeups);
+    }
     rings_drain(&s->rings, &s->watcher, &s->records);
     container_files_end_round(&s->files);
     unsampled_end_round(&s->unsampled, s->has_ended, &s->made_up);
@@ -116,7 +117,7 @@ static bool add_round(struct input_feed *feed, struct buffer *to) {
     if (s->has_begun)
         wait_for_records(s);
     else
-        add_preamble(s, to);
+        kernel_events_describe(&s->events, to);
     s->has_begun = true;
     add_records(s, to);
     perf_live_end_round(to);
@@ -124,12 +125,6 @@ static bool add_round(struct input_feed *feed, struct buffer *to) {
 }
 
 // The thread.
-
-static int64_t now(clockid_t clock) {
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
-}
 
 // Until its end is written, the part says that it was cut off.
 static void copy_samples(struct sampler *s, struct reader *samples) {
@@ -159,15 +154,16 @@ static void *write_samples(void *sampler) {
         .input = &in,
         .catalog = &s->catalog,
         .registry = &registry,
-
         .unwinder = unwinder,
         .source = catalog_add(&s->catalog.sources, .format = PERF_FORMAT.name,
-                              .moment = now(CLOCK_BOOTTIME), .wall_time = now(CLOCK_REALTIME)),
+                              .moment = read_clock(CLOCK_BOOTTIME),
+                              .wall_time = read_clock(CLOCK_REALTIME)),
     };
-    SCOPED(reader_close) struct reader *samples = PERF_FORMAT.open_reader(&request, &s->err);
+    SCOPED(reader_close)
+    struct reader *samples = perf_live_reader_open(&request, s->wanted.off_cpu, &s->err);
     if (!samples)
         return NULL;
-    samples = sample_filter_open(samples, &s->catalog, &modules, s->clock_ahead);
+    samples = sample_filter_open(samples, &s->catalog, &modules, s->rings.clock.boottime_ahead);
     copy_samples(s, samples);
     return NULL;
 }
@@ -190,7 +186,9 @@ static void sampler_free(struct sampler *s) {
     if (s->watched.count)
         close(s->watched.at->fd);
     vec_deinit(&s->watched);
+    outside_wakeups_deinit(&s->wakeups);
     rings_deinit(&s->rings);
+    kernel_events_deinit(&s->events);
     unsampled_deinit(&s->unsampled);
     container_files_deinit(&s->files);
     buffer_deinit(&s->records);
@@ -201,17 +199,27 @@ static void sampler_free(struct sampler *s) {
     free(s);
 }
 
-struct sampler *sampler_start(struct parts *parts, unsigned hz, struct error *err) {
+static bool watch_children(struct sampler *s, struct error *err) {
+    ask_for_thread_marks(s->rings.clock.boottime_ahead);
+    outside_wakeups_init(&s->wakeups, &s->rings);
+    int cause = rings_watch(&s->rings, 0);
+    return !cause || explain_refusal(cause, err);
+}
+
+struct sampler *sampler_start(struct parts *parts, const struct sampling *wanted,
+                              struct error *err) {
     struct sampler *s = NEW(struct sampler);
     s->feed.add = add_round;
     s->watcher.keeps = keeps_record;
-    s->unsampled.attr = &s->rings.attr;
+    s->wanted = *wanted;
+    s->rings.events = &s->events;
+    s->unsampled.attr = &s->events.of[USE_TASKS].attr;
     s->files.held = &parts->stand_ins;
-    s->clock_ahead = ask_for_thread_marks();
     s->folder = parts->folder;
     s->out = output_to_memory();
     catalog_init(&s->catalog);
-    if (rings_open(&s->rings, hz, err) && start_thread(s, err))
+    if (kernel_events_choose(&s->events, wanted, err) && rings_open(&s->rings, err) &&
+        watch_children(s, err) && start_thread(s, err))
         return s;
     sampler_free(s);
     return NULL;

@@ -3,20 +3,15 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
 #include "wire/namespaces.h"
 
 #define MARK_PATH "/memfd:" THREAD_MARK
 
-int64_t ask_for_thread_marks(void) {
-    SCOPED(buffer_deinit) struct buffer offsets = {0};
-    read_whole_file(TIME_OFFSETS_PATH, &offsets);
-    int64_t offset = parse_boottime_offset(buffer_string(&offsets));
+void ask_for_thread_marks(int64_t clock_ahead) {
     struct stat pids;
     uint64_t inode = stat(PID_NAMESPACE_PATH, &pids) == 0 ? pids.st_ino : 0;
-    SCOPED(free_string) char *value = format_string("%" PRIu64 " %" PRId64, inode, offset);
+    SCOPED(free_string) char *value = format_string("%" PRIu64 " %" PRId64, inode, clock_ahead);
     setenv(NAMESPACES_VARIABLE, value, true);
-    return offset;
 }
 
 bool take_thread_mark(const struct ring_record *record, struct buffer *lines) {

@@ -1,7 +1,7 @@
 #include "base/file.h"
 #include "capture/capture.h"
+#include "capture/kernel_events.h"
 #include "capture/listener.h"
-#include "capture/rings.h"
 #include "cli/convert.h"
 #include "cli/last_words.h"
 #include "formats/formats.h"
@@ -113,7 +113,7 @@ static uint64_t parse_interval(const char *text) {
 
 static int run(char **argv) {
     char *output = NULL, *format = NULL, *ring = NULL, *cpu = NULL, *heap = NULL;
-    bool user_events = false, waits = false, cmdline = false;
+    bool off_cpu = false, user_events = false, waits = false, cmdline = false;
     const struct cli_option options[] = {
         {"output", 'o', "FILE", "the trace to write; " DEFAULT_OUTPUT " by default",
          .text = &output},
@@ -123,6 +123,8 @@ static int run(char **argv) {
          .help = "keep only each process's newest events, in SIZE such as 16M", .text = &ring},
         {"cpu", .value_name = "HZ", .text = &cpu, .implied = DEFAULT_HZ,
          .help = "sample the stacks too, " DEFAULT_HZ " times in each second of CPU time"},
+        {"off-cpu", .help = "record when and where threads block too, and who wakes them",
+         .flag = &off_cpu},
         {"heap", .value_name = "SIZE", .text = &heap, .implied = "0",
          .help = "record allocations too: all of them, or one in each SIZE bytes, such as 64K"},
         {"cmdline", .help = "put each process's arguments, which may be private, in the trace",
@@ -135,9 +137,9 @@ static int run(char **argv) {
     };
     word_list program = {0};
     parse_options(&RECORD_COMMAND, (struct option_tables){options, NULL, true}, argv, &program);
-    if (user_events && (ring || cpu || heap || cmdline))
+    if (user_events && (ring || cpu || off_cpu || heap || cmdline))
         wrong_usage(&RECORD_COMMAND,
-                    "--ring, --cpu, --heap and --cmdline do not go with --user-events");
+                    "--ring, --cpu, --off-cpu, --heap and --cmdline do not go with --user-events");
     if (program.count == 0 && user_events && !output && !format)
         return print_listener_command();
     if (program.count == 0)
@@ -154,6 +156,7 @@ static int run(char **argv) {
                               .waits = waits,
                               .heap_interval = heap ? parse_interval(heap) : 0,
                               .sample_hz = cpu ? parse_rate(cpu) : 0,
+                              .off_cpu = off_cpu,
                               .note = complain};
     const char *path = output ?: DEFAULT_OUTPUT;
     int status = record(&capture, path, choose_format(path, format, user_events));

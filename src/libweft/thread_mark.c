@@ -36,7 +36,7 @@ static bool shares_samplers_pids(void) {
 static int64_t clock_ahead_of_sampler(void) {
     char text[128];
     weft_read_text(TIME_OFFSETS_PATH, text, sizeof text);
-    return *text ? parse_boottime_offset(text) - sampling_weft.clock_offset : 0;
+    return *text ? parse_clock_offset(text, "boottime") - sampling_weft.clock_offset : 0;
 }
 
 static void add_mark_number(struct builder *name, uint64_t number) {

@@ -125,8 +125,11 @@ enum wakeup_flag {
     WAKEUP_IS_COMPLETION = 1 << 1,
 };
 
-// The subtype of a raw event whose reader knows that an interrupt recorded it.
-enum { RAW_IN_INTERRUPT = 1 };
+// The subtype of a raw event: what its reader knows of it.
+enum raw_flag {
+    RAW_IN_INTERRUPT = 1 << 0, // an interrupt recorded it
+    RAW_IS_MODELLED = 1 << 1,  // the reader has made the switch or the wakeup, so rules do not
+};
 
 enum wait_kind {
     WAIT_ON_OBJECT, // such as a queue: the thread is blocked on it, or is about to block

@@ -15,8 +15,9 @@ enum thread_state linux_task_state_of(uint64_t bits);
 // Whether the bits mean the same in all releases.
 bool is_timeless_state(uint64_t bits);
 
+enum { LINUX_FLAG_HARDIRQ = 0x08, LINUX_FLAG_SOFTIRQ = 0x10, LINUX_FLAG_NMI = 0x40 };
+
 // Whether a tracepoint's `common_flags` say that it was hit in an interrupt: hard, soft or NMI.
 static inline bool linux_flags_show_interrupt(uint64_t flags) {
-    enum { FLAG_HARDIRQ = 0x08, FLAG_SOFTIRQ = 0x10, FLAG_NMI = 0x40 };
-    return flags & (FLAG_HARDIRQ | FLAG_SOFTIRQ | FLAG_NMI);
+    return flags & (LINUX_FLAG_HARDIRQ | LINUX_FLAG_SOFTIRQ | LINUX_FLAG_NMI);
 }

@@ -22,11 +22,11 @@
 #define OUTER_IDS_FILE ".outer-ids"
 
 // time_namespaces(7): takes the text of TIME_OFFSETS_PATH, and gives nanoseconds.
-static inline int64_t parse_boottime_offset(const char *text) {
-    const char *line = strstr(text, "boottime");
+static inline int64_t parse_clock_offset(const char *text, const char *clock) {
+    const char *line = strstr(text, clock);
     if (!line)
         return 0;
     char *rest;
-    int64_t seconds = strtoll(line + strlen("boottime"), &rest, 10);
+    int64_t seconds = strtoll(line + strlen(clock), &rest, 10);
     return seconds * 1000000000 + strtoll(rest, NULL, 10);
 }

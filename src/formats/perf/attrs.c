@@ -8,8 +8,10 @@ enum { WORD = sizeof(uint64_t) };
 enum {
     INHERIT_BIT = 1,
     FREQUENCY_BIT = 10,
+    ENABLE_ON_EXEC_BIT = 12,
     SAMPLE_ID_ALL_BIT = 18,
     USES_CLOCK_BIT = 25,
+    CONTEXT_SWITCH_BIT = 26,
     DEFER_CALLCHAIN_BIT = 38
 };
 enum { PMU_SHIFT = 32 }; // on a hybrid CPU, a hardware event has its PMU in `config`
@@ -55,6 +57,10 @@ void perf_add_attr(struct perf_decoder *d, struct text stated, struct text ids) 
         .is_inherited = has_flag(d, attr, INHERIT_BIT),
         .defers_chains = has_flag(d, attr, DEFER_CALLCHAIN_BIT),
     };
+    d->is_of_tasks |= has_flag(d, attr, ENABLE_ON_EXEC_BIT);
+    d->has_switch_records |= has_flag(d, attr, CONTEXT_SWITCH_BIT) && !d->is_live;
+    d->switches_lack_cpus |=
+        has_flag(d, attr, CONTEXT_SWITCH_BIT) && !(MEMBER(sample_type) & PERF_SAMPLE_CPU);
     perf_source(d)->clock =
         has_flag(d, attr, USES_CLOCK_BIT) ? clock_name(MEMBER(clockid)) : "perf's own";
 #undef MEMBER
@@ -104,6 +110,30 @@ void perf_time_of(const struct perf_decoder *d, const struct perf_attr *attr,
         *ts = time > INT64_MAX ? 0 : (int64_t)time;
 }
 
+static void read_cpu(struct perf_cursor *c, struct perf_sample *sample) {
+    uint32_t cpu = perf_u32(c);
+    sample->cpu = cpu < MAX_CPUS ? (int32_t)cpu : NO_CPU;
+    perf_u32(c);
+}
+
+struct perf_sample perf_origin(const struct perf_decoder *d, const struct perf_attr *attr,
+                               const struct perf_record *record) {
+    struct perf_sample origin = {.pid = -1, .tid = -1, .cpu = NO_CPU};
+    struct perf_cursor c = perf_body(d, record);
+    size_t size = size_of_parts(attr, PERF_SAMPLE_TID | PERF_SAMPLE_TIME | AFTER_TIME);
+    if (!attr->has_trailers || size > cursor_left(&c.bytes))
+        return origin;
+    perf_take(&c, cursor_left(&c.bytes) - size);
+    if (attr->sample_type & PERF_SAMPLE_TID) {
+        origin.pid = (int32_t)perf_u32(&c);
+        origin.tid = (int32_t)perf_u32(&c);
+    }
+    perf_take(&c, size_of_parts(attr, PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+    if (attr->sample_type & PERF_SAMPLE_CPU)
+        read_cpu(&c, &origin);
+    return origin;
+}
+
 static void skip_branches(struct perf_cursor *c, uint64_t format) {
     uint64_t count = perf_u64(c);
     perf_take(c, format & PERF_BRANCH_HAS_INDEX ? WORD : 0);
@@ -138,11 +168,8 @@ bool perf_parse_sample(const struct perf_decoder *d, const struct perf_attr *att
     }
     perf_take(&c, size_of_parts(attr, PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
                                           PERF_SAMPLE_STREAM_ID));
-    if (parts & PERF_SAMPLE_CPU) {
-        uint32_t cpu = perf_u32(&c);
-        sample->cpu = cpu < MAX_CPUS ? (int32_t)cpu : NO_CPU;
-        perf_u32(&c);
-    }
+    if (parts & PERF_SAMPLE_CPU)
+        read_cpu(&c, sample);
     if (parts & PERF_SAMPLE_PERIOD)
         sample->period = perf_u64(&c);
     if (parts & PERF_SAMPLE_READ)
@@ -170,6 +197,8 @@ uint32_t perf_attr_name(struct perf_decoder *d, const struct perf_attr *attr) {
     };
     if (attr->name)
         return attr->name;
+    if (attr->type == PERF_TYPE_TRACEPOINT && perf_tracepoint_name(d, attr))
+        return perf_tracepoint_name(d, attr);
     uint64_t config = attr->type == PERF_TYPE_HARDWARE ? (uint32_t)attr->config : attr->config;
     if (attr->type < COUNT_OF(NAMES) && config < COUNT_OF(*NAMES))
         return catalog_intern(d->catalog, text_of(NAMES[attr->type][config] ?: "unknown"));

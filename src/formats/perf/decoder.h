@@ -8,6 +8,26 @@
 #include "formats/perf/layout.h"
 #include "model/unwinder.h"
 
+// What a tracepoint says about scheduling.
+enum perf_role {
+    PERF_ROLE_UNKNOWN, // until its first sample
+    PERF_ROLE_OTHER,
+    PERF_ROLE_SWITCH,
+    PERF_ROLE_WAKING,
+    PERF_ROLE_WAKEUP,
+    PERF_ROLE_WAKEUP_NEW,
+    PERF_ROLE_SOFTIRQ_RAISE,
+    PERF_ROLE_SOFTIRQ_ENTRY,
+    PERF_ROLES
+};
+
+enum { PERF_ROLE_FIELDS = 4 };
+
+// Where an integer is in a tracepoint's data. The size is 0 if it has none.
+struct perf_field {
+    uint32_t offset, size;
+};
+
 // One of the events that were recorded: perf's evsel, as its perf_event_attr describes it.
 struct perf_attr {
     uint32_t type;
@@ -15,8 +35,10 @@ struct perf_attr {
     uint64_t sample_type, read_format, branch_sample_type, user_registers;
     bool has_trailers; // records other than samples end with some of a sample's parts
     bool is_inherited, defers_chains;
-    uint32_t name;  // a string, if the file gives one
-    uint32_t class; // made at its first sample
+    uint32_t name;             // a string, if the file gives one
+    uint32_t class, raw_class; // made at its first sample; the second if it has no format
+    enum perf_role role;
+    struct perf_field fields[PERF_ROLE_FIELDS];
 };
 
 // What `--call-graph dwarf` records in place of the user's part of a call chain.
@@ -42,6 +64,20 @@ struct perf_task {
     struct perf_process *process;
     uint32_t thread, track, name;
     bool has_exited;
+    bool is_recorded;    // and not only seen to wake one that is
+    uint32_t last_child; // one more than its index
+    // The rest is for scheduling.c.
+    int32_t kernel_tid, priority;
+    enum thread_state next_state; // in which it is about to leave its CPU
+    enum perf_role woken_by;      // its last wakeup, if no switch has followed
+    int32_t woken_on;
+    int64_t woken_at;
+};
+
+struct perf_scheduling {
+    VEC(struct perf_cpu) cpus, unnumbered_cpus;
+    struct map task_by_kernel_tid;
+    bool is_in_namespace; // of pids, other than the outermost
 };
 
 struct perf_records {
@@ -76,9 +112,14 @@ struct perf_decoder {
     struct read_request request;
     struct catalog *catalog;
     bool is_big_endian;
+    bool is_live;     // see live.h
+    bool is_of_tasks; // and not of whole CPUs
+    bool has_switch_records, switches_lack_cpus;
+    struct perf_scheduling scheduling;
     enum perf_architecture { PERF_OTHER_PROCESSOR, PERF_X86, PERF_AARCH64 } architecture;
     struct perf_records records;
-    bool has_lost; // records, since the last sample in the file
+    bool has_lost;    // records, since the last sample in the file
+    bool has_skipped; // damaged bytes, since the last record
     struct perf_further_files further;
     struct perf_deferred deferred;
 
@@ -89,7 +130,7 @@ struct perf_decoder {
     struct map build_ids;      // strings, by path
 
     VEC(struct perf_task) tasks, idle_tasks; // the second by CPU
-    struct map task_by_ids, process_by_pid, mapping_by_content;
+    struct map task_by_ids, recorded_by_tid, process_by_pid, mapping_by_content;
     VEC(struct perf_process *) processes;
     struct address_space kernel;
     uint64_t versions, kernel_version;
@@ -152,6 +193,9 @@ void perf_time_of(const struct perf_decoder *d, const struct perf_attr *attr,
 // False if the record is too short.
 bool perf_parse_sample(const struct perf_decoder *d, const struct perf_attr *attr,
                        const struct perf_record *record, struct perf_sample *sample);
+// The thread and the CPU that any other record ends with, or else -1.
+struct perf_sample perf_origin(const struct perf_decoder *d, const struct perf_attr *attr,
+                               const struct perf_record *record);
 uint32_t perf_attr_name(struct perf_decoder *d, const struct perf_attr *attr);
 // Of its samples. Two events of one name get two, unless they are for different kinds of core.
 uint32_t perf_sample_class(struct perf_decoder *d, const struct perf_attr *attr);
@@ -185,14 +229,34 @@ void perf_deferred_deinit(struct perf_deferred *deferred);
 
 // It lasts until the next call to any of these.
 struct perf_task *perf_task(struct perf_decoder *d, int32_t pid, int32_t tid);
+struct perf_task *perf_recorded_task(struct perf_decoder *d, int32_t pid, int32_t tid);
 struct perf_task *perf_idle_task(struct perf_decoder *d, int32_t cpu);
 void perf_take_comm(struct perf_decoder *d, const struct perf_record *record,
                     struct perf_cursor *c);
 void perf_take_fork(struct perf_decoder *d, const struct perf_record *record,
                     struct perf_cursor *c);
+void perf_take_exit(struct perf_decoder *d, int64_t ts, struct perf_cursor *c, struct batch *out);
 void perf_take_mmap(struct perf_decoder *d, const struct perf_record *record, int64_t ts,
                     struct perf_cursor *c);
 void perf_tasks_deinit(struct perf_decoder *d);
+
+// scheduling.c. These add switches and wakeups to `out`.
+
+void perf_take_switch(struct perf_decoder *d, const struct perf_record *record,
+                      const struct perf_sample *origin, int64_t ts, struct batch *out);
+void perf_take_state(struct perf_decoder *d, const struct perf_sample *origin,
+                     enum thread_state state, int64_t ts, struct batch *out);
+// Takes a record that only a running thread can write. The first stay of a recording has no switch.
+void perf_see_running(struct perf_decoder *d, const struct perf_sample *origin, int64_t ts,
+                      struct batch *out);
+void perf_see_exit(struct perf_decoder *d, struct perf_task *task, int64_t ts, struct batch *out);
+// With NO_CPU, on all of them.
+void perf_cut_stays(struct perf_decoder *d, int32_t cpu, int64_t ts, struct batch *out);
+// Gives the subtype of the tracepoint's raw event.
+unsigned perf_follow_tracepoint(struct perf_decoder *d, struct perf_attr *attr,
+                                const struct perf_sample *sample, int64_t ts, struct batch *out);
+void perf_finish_switches(struct perf_decoder *d, struct batch *out);
+void perf_scheduling_deinit(struct perf_scheduling *scheduling);
 
 // registers.c
 
@@ -214,4 +278,8 @@ bool perf_read_tracing_data(struct perf_decoder *d, struct text bytes);
 // Gives the last event of `out` its class and details, or returns why it cannot.
 const char *perf_decode_tracepoint(struct perf_decoder *d, struct perf_attr *attr, struct text raw,
                                    struct batch *out);
+// A string, or 0 if the file lacks its format.
+uint32_t perf_tracepoint_name(const struct perf_decoder *d, const struct perf_attr *attr);
+struct perf_field perf_tracepoint_field(const struct perf_decoder *d, const struct perf_attr *attr,
+                                        const char *name);
 void perf_tracepoints_deinit(struct perf_decoder *d);

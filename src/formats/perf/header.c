@@ -220,6 +220,12 @@ static void take_update(struct perf_decoder *d, struct perf_cursor *c) {
         attr->name = catalog_intern(d->catalog, perf_unpadded(perf_take_rest(c)));
 }
 
+// A recording of whole CPUs has one entry, for any thread.
+static void take_thread_map(struct perf_decoder *d, struct perf_cursor *c) {
+    uint64_t count = perf_u64(c);
+    d->is_of_tasks = count && (int32_t)perf_u64(c) > 0;
+}
+
 void perf_take_tool_record(struct perf_decoder *d, const struct perf_record *record) {
     struct perf_cursor c = perf_body(d, record);
     switch (record->type) {
@@ -237,6 +243,9 @@ void perf_take_tool_record(struct perf_decoder *d, const struct perf_record *rec
         perf_skip_appendix(d, perf_u64(&c));
         diagnostics_count(&d->catalog->diagnostics, &HARDWARE_TRACES, 1);
         break;
+    case PERF_RECORD_THREAD_MAP:
+        take_thread_map(d, &c);
+        break;
     case PERF_RECORD_EVENT_UPDATE:
         take_update(d, &c);
         break;
@@ -245,7 +254,7 @@ void perf_take_tool_record(struct perf_decoder *d, const struct perf_record *rec
         take_feature(d, feature, perf_take_rest(&c), record->offset);
         break;
     }
-    default: // indexes, and maps of CPUs and threads
+    default: // indexes, and maps of CPUs
         break;
     }
     if (c.bytes.overrun)

@@ -1,6 +1,7 @@
 #include "formats/perf/live.h"
 
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "formats/perf/layout.h"
 #include "model/address_space.h"
@@ -24,14 +25,57 @@ static void add_text_feature(struct buffer *out, enum perf_feature number, const
     add_record(out, PERF_RECORD_FEATURE, 0, &feature, sizeof feature);
 }
 
-void perf_live_begin(struct buffer *out, const struct perf_event_attr *attr) {
+void perf_live_begin(struct buffer *out) {
     const uint64_t header[] = {load_le64(PERF_MAGIC), PERF_PIPE_HEADER_SIZE};
     buffer_add(out, header, sizeof header);
-    add_record(out, PERF_RECORD_ATTR, 0, attr, sizeof *attr);
     struct utsname system = {0};
     uname(&system);
     add_text_feature(out, PERF_FEATURE_ARCHITECTURE, system.machine);
     add_text_feature(out, PERF_FEATURE_KERNEL_RELEASE, system.release);
+}
+
+void perf_live_add_event(struct buffer *out, const struct perf_event_attr *attr, uint64_t id) {
+    struct {
+        struct perf_event_attr attr;
+        uint64_t id;
+    } event = {*attr, id};
+    add_record(out, PERF_RECORD_ATTR, 0, &event, sizeof event);
+}
+
+static void add_name(struct buffer *out, const char *name) {
+    buffer_add(out, name, strlen(name) + 1);
+}
+
+static void add_number(struct buffer *out, uint32_t number) {
+    buffer_add(out, &number, sizeof number);
+}
+
+static void add_sized(struct buffer *out, struct text bytes) {
+    buffer_add(out, &(uint64_t){bytes.size}, sizeof(uint64_t));
+    buffer_add_text(out, bytes);
+}
+
+// The layout is that of trace-cmd.dat(5), with nothing about ftrace's own buffers.
+void perf_live_add_format(struct buffer *out, const char *system, struct text format) {
+    SCOPED(buffer_deinit) struct buffer data = {0};
+    buffer_add_string(&data, PERF_TRACING_MAGIC);
+    add_name(&data, "0.6");
+    buffer_add_char(&data, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    buffer_add_char(&data, sizeof(long));
+    add_number(&data, getpagesize());
+    add_name(&data, "header_page");
+    add_sized(&data, text_of(""));
+    add_name(&data, "header_event");
+    add_sized(&data, text_of(""));
+    add_number(&data, 0); // ftrace's events
+    add_number(&data, 1); // systems
+    add_name(&data, system);
+    add_number(&data, 1); // its events
+    add_sized(&data, format);
+    buffer_repeat(&data, '\0', -data.count % sizeof(uint64_t));
+    const uint32_t size[2] = {data.count};
+    add_record(out, PERF_RECORD_TRACING_DATA, 0, size, sizeof size);
+    buffer_add_text(out, buffer_text(&data));
 }
 
 // One mapping has its modules too.

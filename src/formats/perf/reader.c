@@ -8,12 +8,12 @@
 
 #include "base/sorter.h"
 #include "formats/perf/decoder.h"
+#include "formats/perf/live.h"
 #include "model/profile_losses.h"
 
 static const struct diagnostic
     OTHER_RECORDS = {"perf_other_records", SEVERITY_SKIPPED,
                      "kinds of record that weft has no place for, such as namespaces and BPF"},
-    TRACEPOINT_STACKS = {"perf_tracepoint_stacks", SEVERITY_SKIPPED, "call chains of tracepoints"},
     LATE_SAMPLES = {"perf_late_samples", SEVERITY_INFO,
                     "samples that perf wrote after later ones had been passed on"};
 
@@ -22,11 +22,12 @@ struct perf_reader {
     struct perf_decoder decoder;
     struct sorter due, later;
     int64_t due_until, newest, previous; // the last is of the record before in the file
+    bool follows_loss;                   // the record before was the kernel's word of one
     bool is_draining, has_read_all, is_last_round, has_tracepoints;
 
     int64_t last_out;
     struct map lossy_cpus; // since their last tracepoint
-    uint64_t late_samples, tracepoint_stacks;
+    uint64_t late_samples;
     uint64_t lost_as_told, lost_in_all; // by the kernel as it went, and by perf at the end
 };
 
@@ -37,10 +38,15 @@ struct queued_record {
     uint64_t offset;
     uint32_t attr, file;
     uint16_t type, size, misc;
-    bool follows_gap;
+    bool follows_gap : 1, follows_damage : 1;
     alignas(uint64_t) char bytes[];
 };
 
+static bool is_switch(uint32_t type) {
+    return type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
+
+// The kernel tells of a loss just before the next record of that CPU, whose time may be earlier.
 static void queue(struct perf_reader *r, const struct perf_record *record) {
     const struct perf_attr *attr = perf_attr_of(&r->decoder, record);
     if (unlikely(!attr))
@@ -48,15 +54,19 @@ static void queue(struct perf_reader *r, const struct perf_record *record) {
                            "the record is of no event that was described");
     if (unlikely(attr->defers_chains) && record->type == PERF_RECORD_SAMPLE)
         perf_await_chain(&r->decoder, attr, record);
+    int64_t before = r->previous;
     perf_time_of(&r->decoder, attr, record, &r->previous);
+    if (unlikely(r->follows_loss) && is_switch(record->type))
+        r->previous = MAX(r->previous, before);
+    r->follows_loss = record->type == PERF_RECORD_LOST;
     r->newest = MAX(r->newest, r->previous);
     struct queued_record *queued = sorter_add(r->previous <= r->due_until ? &r->due : &r->later,
                                               r->previous, sizeof *queued + record->bytes.size);
     *queued = (struct queued_record){
         record->offset, attr - r->decoder.attrs.at, r->decoder.further.current,
         record->type,   record->bytes.size,         record->misc};
-    // The kernel tells of a loss just before the next record of that CPU, whose time may be
-    // earlier.
+    queued->follows_damage = r->decoder.has_skipped;
+    r->decoder.has_skipped = false;
     queued->follows_gap = r->decoder.has_lost && record->type == PERF_RECORD_SAMPLE;
     r->decoder.has_lost ^= queued->follows_gap;
     r->decoder.has_lost |= record->type == PERF_RECORD_LOST;
@@ -125,14 +135,15 @@ static unsigned take_gap(struct perf_reader *r, int32_t cpu) {
 
 static void add_tracepoint(struct perf_reader *r, struct perf_attr *attr,
                            const struct perf_record *record, const struct perf_sample *sample,
-                           int64_t ts, const struct perf_task *task, struct batch *out) {
+                           int64_t ts, const struct perf_task *task, unsigned subtype,
+                           struct batch *out) {
     struct event *event = batch_start(out, EVENT_INSTANT, ts);
+    event->subtype = subtype;
     event->thread = task->thread;
     event->cpu = sample->cpu;
     event->flags = r->lossy_cpus.count ? take_gap(r, sample->cpu) : 0;
     event->key = ts;
     event->track = task->track;
-    r->tracepoint_stacks += sample->chain.size > 0;
     r->has_tracepoints = true;
     const char *damage = perf_decode_tracepoint(&r->decoder, attr, sample->raw, out);
     if (unlikely(damage)) {
@@ -150,7 +161,7 @@ static void add_sample(struct perf_decoder *d, struct perf_attr *attr, const str
         batch_add_word(out, FIELD_PERIOD, period);
 }
 
-// A leader that is a tracepoint has its event already.
+// A leader that is a tracepoint is not sampled by its count.
 static NOINLINE void add_group(struct perf_decoder *d, const struct perf_attr *leader,
                                const struct perf_record *record, struct text values,
                                const struct event *sample, struct batch *out) {
@@ -172,6 +183,13 @@ static void take_sample(struct perf_reader *r, struct perf_attr *attr,
         return perf_damage(d, record->offset, "the sample is too short for its parts");
     r->late_samples += ts < r->last_out;
     r->last_out = MAX(r->last_out, ts);
+    bool is_tracepoint = attr->type == PERF_TYPE_TRACEPOINT;
+    bool has_stack = sample.chain.size || sample.user.abi;
+    unsigned subtype = is_tracepoint ? perf_follow_tracepoint(d, attr, &sample, ts, out) : 0;
+    if (!is_tracepoint)
+        perf_see_running(d, &sample, ts, out);
+    else if (d->is_live && !has_stack)
+        return;
     const struct perf_task *task =
         sample.tid ? perf_task(d, sample.pid, sample.tid) : perf_idle_task(d, sample.cpu);
     if (unlikely(follows_gap))
@@ -181,17 +199,16 @@ static void take_sample(struct perf_reader *r, struct perf_attr *attr,
                           .subtype = mode_of(record),
                           .cpu = sample.cpu,
                           .thread = task->thread};
-    if (attr->type == PERF_TYPE_TRACEPOINT) {
-        add_tracepoint(r, attr, record, &sample, ts, task, out);
-        if (likely(!sample.counters.size))
-            return;
-    }
+    if (is_tracepoint && !d->is_live)
+        add_tracepoint(r, attr, record, &sample, ts, task, subtype, out);
+    if (is_tracepoint && !has_stack && !sample.counters.size)
+        return;
     sample.chain = perf_whole_chain(d, sample.chain);
     event.thread_name = task->name;
     event.stack = perf_stack(d, task->process, &sample, event.subtype);
     if (unlikely(sample.counters.size))
         add_group(d, attr, record, sample.counters, &event, out);
-    else
+    if (is_tracepoint ? has_stack : !sample.counters.size)
         add_sample(d, attr, &event, sample.period, out);
 }
 
@@ -214,18 +231,34 @@ static void take_lost(struct perf_reader *r, int64_t ts, uint64_t count) {
         (struct lost_range){&EVENTS_DROPPED, r->decoder.request.source, 0, ts, ts, count});
 }
 
+static void take_state(struct perf_decoder *d, const struct perf_sample *origin, int64_t ts,
+                       struct perf_cursor *c, struct batch *out) {
+    if (d->is_live)
+        perf_take_state(d, origin, perf_u64(c), ts, out);
+    else
+        diagnostics_count(&d->catalog->diagnostics, &OTHER_RECORDS, 1);
+}
+
+// What perf makes up about running programs has the time 0.
 static NOINLINE void take_other(struct perf_reader *r, const struct perf_record *record,
-                                int64_t ts) {
+                                const struct perf_sample *origin, int64_t ts, struct batch *out) {
     struct perf_decoder *d = &r->decoder;
     struct diagnostics *diagnostics = &d->catalog->diagnostics;
     struct perf_cursor c = perf_body(d, record);
     switch (record->type) {
     case PERF_RECORD_COMM:
         perf_take_comm(d, record, &c);
+        if (record->misc & PERF_RECORD_MISC_COMM_EXEC && ts)
+            perf_see_running(d, origin, ts, out);
         break;
     case PERF_RECORD_FORK:
-    case PERF_RECORD_EXIT:
         perf_take_fork(d, record, &c);
+        break;
+    case PERF_RECORD_EXIT:
+        perf_take_exit(d, ts, &c, out);
+        break;
+    case PERF_LIVE_RECORD_STATE:
+        take_state(d, origin, ts, &c, out);
         break;
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
@@ -234,6 +267,8 @@ static NOINLINE void take_other(struct perf_reader *r, const struct perf_record 
     case PERF_RECORD_LOST:
         perf_u64(&c); // the event's id
         take_lost(r, ts, perf_u64(&c));
+        perf_cut_stays(d, origin->cpu, ts, out);
+        perf_see_running(d, origin, ts, out);
         break;
     case PERF_RECORD_LOST_SAMPLES:
         take_lost_samples(r, record, ts, perf_u64(&c));
@@ -255,25 +290,32 @@ static bool take(struct perf_reader *r, const struct sorted_item *item, struct b
     struct perf_record record = {
         queued->type, queued->misc, {queued->bytes, queued->size}, queued->offset};
     r->decoder.further.current = queued->file;
-    if (likely(record.type == PERF_RECORD_SAMPLE)) {
-        take_sample(r, &r->decoder.attrs.at[queued->attr], &record, item->key, queued->follows_gap,
-                    out);
+    struct perf_attr *attr = &r->decoder.attrs.at[queued->attr];
+    bool is_sample = record.type == PERF_RECORD_SAMPLE;
+    // The rules name threads too, and the later name must win.
+    if (!is_sample && !is_switch(record.type) && r->has_tracepoints && out->events.count)
+        return false;
+    if (unlikely(queued->follows_damage))
+        perf_cut_stays(&r->decoder, NO_CPU, item->key, out);
+    if (likely(is_sample)) {
+        take_sample(r, attr, &record, item->key, queued->follows_gap, out);
         return true;
     }
-    // The rules name threads too, and the later name must win.
-    if (r->has_tracepoints && out->events.count)
-        return false;
-    take_other(r, &record, item->key);
+    struct perf_sample origin = perf_origin(&r->decoder, attr, &record);
+    if (is_switch(record.type))
+        perf_take_switch(&r->decoder, &record, &origin, item->key, out);
+    else
+        take_other(r, &record, &origin, item->key, out);
     return true;
 }
 
-static void finish(struct perf_reader *r) {
+static void finish(struct perf_reader *r, struct batch *out) {
+    perf_finish_switches(&r->decoder, out);
     struct diagnostics *diagnostics = &r->decoder.catalog->diagnostics;
     diagnostics_count(diagnostics, &LATE_SAMPLES, r->late_samples);
-    diagnostics_count(diagnostics, &TRACEPOINT_STACKS, r->tracepoint_stacks);
     diagnostics_count(diagnostics, &SAMPLES_LOST,
                       r->lost_in_all - MIN(r->lost_as_told, r->lost_in_all));
-    r->late_samples = r->tracepoint_stacks = r->lost_in_all = 0;
+    r->late_samples = r->lost_in_all = 0;
 }
 
 static bool perf_read(struct reader *reader, struct batch *out, struct error *err) {
@@ -285,7 +327,7 @@ static bool perf_read(struct reader *reader, struct batch *out, struct error *er
                 break;
             sorter_pop(&r->due);
         } else if (!r->is_draining && r->is_last_round) {
-            finish(r);
+            finish(r, out);
             break;
         } else if (!r->is_draining && out->events.count && r->decoder.request.input->is_pipe) {
             break; // the next round may be long in coming
@@ -302,6 +344,7 @@ static void perf_close(struct reader *reader) {
     perf_records_deinit(d);
     perf_deferred_deinit(&d->deferred);
     perf_tasks_deinit(d);
+    perf_scheduling_deinit(&d->scheduling);
     perf_tracepoints_deinit(d);
     vec_deinit(&d->attrs);
     vec_deinit(&d->frames);
@@ -331,4 +374,14 @@ struct reader *perf_reader_open(const struct read_request *request, struct error
         return &r->reader;
     perf_close(&r->reader);
     return NULL;
+}
+
+struct reader *perf_live_reader_open(const struct read_request *request, bool has_switches,
+                                     struct error *err) {
+    struct perf_reader *r = (struct perf_reader *)perf_reader_open(request, err);
+    if (!r)
+        return NULL;
+    r->decoder.is_live = r->decoder.is_of_tasks = true;
+    r->decoder.has_switch_records = has_switches;
+    return &r->reader;
 }

@@ -63,7 +63,7 @@ static NOINLINE void find_next_record(struct perf_decoder *d) {
             input_fill(in, MIB);
         input_consume(in, 1);
     } while (!is_at_records(d));
-    d->has_lost = true;
+    d->has_lost = d->has_skipped = true;
     perf_damage(d, start, "there is no record here; %" PRIu64 " bytes are skipped",
                 input_offset(in) - start);
 }

@@ -38,6 +38,14 @@ struct perf_task *perf_task(struct perf_decoder *d, int32_t pid, int32_t tid) {
     return likely(number) ? &d->tasks.at[number - 1] : add_task(d, pid, tid);
 }
 
+struct perf_task *perf_recorded_task(struct perf_decoder *d, int32_t pid, int32_t tid) {
+    struct perf_task *task = perf_task(d, pid, tid);
+    if (unlikely(!task->is_recorded))
+        map_put(&d->recorded_by_tid, tid, 0, task - d->tasks.at + 1);
+    task->is_recorded = true;
+    return task;
+}
+
 // They all have the tid 0, but run at once.
 struct perf_task *perf_idle_task(struct perf_decoder *d, int32_t cpu) {
     struct perf_task *task = vec_slot(&d->idle_tasks, (size_t)(cpu - NO_CPU));
@@ -55,11 +63,12 @@ void perf_take_comm(struct perf_decoder *d, const struct perf_record *record,
     int32_t pid = (int32_t)perf_u32(c), tid = (int32_t)perf_u32(c);
     if (c->bytes.overrun)
         return;
-    struct perf_task *task = perf_task(d, pid, tid);
+    struct perf_task *task = perf_recorded_task(d, pid, tid);
     name_task(d, task, catalog_intern(d->catalog, perf_unpadded(perf_take_rest(c))));
     if (pid == tid)
         d->catalog->processes.at[task->process->id].name = task->name;
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+        task->has_exited = false; // another thread may have taken the main one's tid
         address_space_deinit(&task->process->space);
         task->process->version = ++d->versions;
     }
@@ -75,22 +84,19 @@ static void renew(struct perf_decoder *d, struct perf_task *task, int32_t pid, i
     *task = task_of_thread(d, process, registry_new_thread(d->request.registry, process->id, tid));
 }
 
-// This takes an EXIT too, which is laid out alike.
 void perf_take_fork(struct perf_decoder *d, const struct perf_record *record,
                     struct perf_cursor *c) {
     int32_t pid = (int32_t)perf_u32(c), parent_pid = (int32_t)perf_u32(c);
     int32_t tid = (int32_t)perf_u32(c), parent_tid = (int32_t)perf_u32(c);
     if (c->bytes.overrun)
         return;
-    if (record->type == PERF_RECORD_EXIT) {
-        perf_task(d, pid, tid)->has_exited = true; // it may still be sampled on its way out
-        return;
-    }
     uint64_t known = map_get(&d->task_by_ids, parent_pid, parent_tid);
     struct perf_task parent = known ? d->tasks.at[known - 1] : (struct perf_task){0};
-    struct perf_task *child = perf_task(d, pid, tid);
-    if (child->has_exited)
-        renew(d, child, pid, tid);
+    if (perf_task(d, pid, tid)->has_exited)
+        renew(d, perf_task(d, pid, tid), pid, tid);
+    struct perf_task *child = perf_recorded_task(d, pid, tid);
+    if (known)
+        d->tasks.at[known - 1].last_child = child - d->tasks.at + 1;
     if (!child->name)
         name_task(d, child, parent.name);
     if (!known || pid == parent_pid)
@@ -102,6 +108,17 @@ void perf_take_fork(struct perf_decoder *d, const struct perf_record *record,
         return;
     address_space_copy(&child->process->space, &parent.process->space);
     child->process->version = parent.process->version;
+}
+
+void perf_take_exit(struct perf_decoder *d, int64_t ts, struct perf_cursor *c, struct batch *out) {
+    int32_t pid = (int32_t)perf_u32(c);
+    perf_u32(c); // its parent's
+    int32_t tid = (int32_t)perf_u32(c);
+    if (c->bytes.overrun)
+        return;
+    struct perf_task *task = perf_task(d, pid, tid);
+    task->has_exited = true; // it may still be sampled on its way out
+    perf_see_exit(d, task, ts, out);
 }
 
 // Mappings.
@@ -183,6 +200,7 @@ void perf_tasks_deinit(struct perf_decoder *d) {
     vec_deinit(&d->idle_tasks);
     address_space_deinit(&d->kernel);
     map_deinit(&d->task_by_ids);
+    map_deinit(&d->recorded_by_tid);
     map_deinit(&d->process_by_pid);
     map_deinit(&d->mapping_by_content);
 }

@@ -3,9 +3,6 @@
 #include <ctype.h>
 
 #include "formats/perf/decoder.h"
-#include "model/linux_state.h"
-
-#define TRACING_MAGIC "\x17\x08\x44tracing"
 
 // A field that is not in place holds `size << 16 | offset`.
 enum placement { IN_PLACE, FROM_RECORD_START, FROM_FIELD_END };
@@ -175,9 +172,9 @@ static void add_system(struct perf_decoder *d, struct perf_cursor *c, struct tex
 }
 
 bool perf_read_tracing_data(struct perf_decoder *d, struct text bytes) {
-    if (!text_starts_with(bytes, TRACING_MAGIC))
+    if (!text_starts_with(bytes, PERF_TRACING_MAGIC))
         return false;
-    struct perf_cursor c = perf_cursor_over(d, text_skip(bytes, strlen(TRACING_MAGIC)));
+    struct perf_cursor c = perf_cursor_over(d, text_skip(bytes, strlen(PERF_TRACING_MAGIC)));
     take_name(&c);    // a version
     perf_take(&c, 1); // the byte order again
     d->long_size = cursor_unsigned(&c.bytes, 1, false);
@@ -190,6 +187,26 @@ bool perf_read_tracing_data(struct perf_decoder *d, struct text bytes) {
     for (uint32_t left = perf_u32(&c); left > 0 && !c.bytes.overrun; left--)
         add_system(d, &c, take_name(&c));
     return !c.bytes.overrun;
+}
+
+static const struct tracepoint *tracepoint_of(const struct perf_decoder *d,
+                                              const struct perf_attr *attr) {
+    uint64_t number = map_get(&d->tracepoint_by_id, attr->config, 0);
+    return number ? &d->tracepoints.at[number - 1] : NULL;
+}
+
+uint32_t perf_tracepoint_name(const struct perf_decoder *d, const struct perf_attr *attr) {
+    const struct tracepoint *tracepoint = tracepoint_of(d, attr);
+    return tracepoint ? d->catalog->classes.at[tracepoint->class].name : 0;
+}
+
+struct perf_field perf_tracepoint_field(const struct perf_decoder *d, const struct perf_attr *attr,
+                                        const char *name) {
+    vec_each (field, &tracepoint_of(d, attr)->fields)
+        if ((field->type == TYPE_INT || field->type == TYPE_UINT) &&
+            text_is(catalog_text(d->catalog, d->catalog->fields.at[field->field].name), name))
+            return (struct perf_field){field->offset, field->size};
+    return (struct perf_field){0};
 }
 
 // Records.
@@ -238,8 +255,8 @@ static NOINLINE void keep_undecoded(struct perf_decoder *d, struct perf_attr *at
         "perf_unknown_tracepoints", SEVERITY_DATA_LOSS,
         "the fields of tracepoints whose format or data the file lacks", .takes_events = true};
     diagnostics_count(&d->catalog->diagnostics, &NO_FORMAT, 1);
-    attr->class = attr->class ?: add_raw_class(d, perf_attr_name(d, attr));
-    vec_last(&out->events)->class = attr->class;
+    attr->raw_class = attr->raw_class ?: add_raw_class(d, perf_attr_name(d, attr));
+    vec_last(&out->events)->class = attr->raw_class;
     struct field data = {catalog_intern(d->catalog, text_of("data")), TYPE_BYTES};
     batch_add_text(out, catalog_field(d->catalog, data), raw);
 }
@@ -247,20 +264,16 @@ static NOINLINE void keep_undecoded(struct perf_decoder *d, struct perf_attr *at
 const char *perf_decode_tracepoint(struct perf_decoder *d, struct perf_attr *attr, struct text raw,
                                    struct batch *out) {
     enum { MAX_DETAILS = 1 << 20 }; // fields may overlap, so a format can multiply a record
-    enum { COMMON_FLAGS = 2 };      // its offset, in every tracepoint
-    uint64_t number = map_get(&d->tracepoint_by_id, attr->config, 0);
-    if (unlikely(!number || !(attr->sample_type & PERF_SAMPLE_RAW))) {
+    const struct tracepoint *tracepoint = tracepoint_of(d, attr);
+    if (unlikely(!tracepoint || !(attr->sample_type & PERF_SAMPLE_RAW))) {
         keep_undecoded(d, attr, raw, out);
         return NULL;
     }
-    const struct tracepoint *tracepoint = &d->tracepoints.at[number - 1];
     if (tracepoint->is_eventheader)
         return eventheader_decode(d->eventheader, tracepoint->eventheader,
                                   text_skip(raw, MIN(tracepoint->eventheader_offset, raw.size)),
                                   out);
     vec_last(&out->events)->class = tracepoint->class;
-    if (raw.size > COMMON_FLAGS && linux_flags_show_interrupt((uint8_t)raw.at[COMMON_FLAGS]))
-        vec_last(&out->events)->subtype = RAW_IN_INTERRUPT;
     vec_each (field, &tracepoint->fields) {
         struct text bytes;
         if (!find_bytes(d, field, raw, &bytes))

@@ -67,6 +67,8 @@ static void name_objects(struct rules_stage *s, const struct plan *plan, const s
 }
 
 static void make_event(struct rules_stage *s, const struct plan *plan, struct event *raw) {
+    if (plan->kind == RULE_SWITCH && raw->subtype & RAW_IS_MODELLED)
+        return;
     raw->subtype = 0;
     if (plan->kind == RULE_SWITCH)
         scheduler_switch(&s->scheduler, plan, *raw, s->out);
@@ -83,7 +85,7 @@ static NOINLINE void make_with_effects(struct rules_stage *s, const struct plan 
     vec_each (effect, &plan->effects) {
         if (effect->rule->kind == RULE_COUNTER)
             make_counter(s, effect, raw);
-        else if (effect->rule->kind == RULE_WAKEUP)
+        else if (effect->rule->kind == RULE_WAKEUP && !(raw->subtype & RAW_IS_MODELLED))
             scheduler_wake(&s->scheduler, effect, raw, s->out);
         else if (effect->rule->kind == RULE_WAIT)
             scheduler_wait(&s->scheduler, effect, raw, s->out);
