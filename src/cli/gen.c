@@ -41,7 +41,7 @@ static void parse(struct gen_options *o, char **argv) {
          .flag = &o->ignores_missing_includes},
         {"prefix", 'p', "PREFIX", "start C names and file names with this", .text = &o->prefix},
         {"platform", .value_name = "NAME",
-         .help = "also write a platform: file, ring or sink; may be repeated",
+         .help = "also write a platform: file, ring, sink or freertos; may be repeated",
          .list = &o->platforms},
         {"depfile", .value_name = "FILE", .help = "write a Make rule that names the files read",
          .text = &o->depfile},
@@ -55,11 +55,14 @@ static void parse(struct gen_options *o, char **argv) {
     parse_options(&GEN_COMMAND, (struct option_tables){options}, argv, &o->operands);
     if (o->operands.count > 1 || (o->operands.count == 0 && !o->starts_config))
         wrong_usage(&GEN_COMMAND, "gen needs one configuration file");
-    if (o->starts_config && has_generating_option(o))
-        wrong_usage(&GEN_COMMAND, "--init only writes a configuration, and takes no other option");
+    if (o->operands.count == 0)
+        *vec_add(&o->operands) = "config.yaml";
+    if (o->starts_config && has_generating_option(o) && strcmp(o->operands.at[0], "-") == 0)
+        wrong_usage(&GEN_COMMAND, "--init needs a file to generate from, if it has other options");
     vec_each (name, &o->platforms)
         if (!gen_platform_named(*name))
-            wrong_usage(&GEN_COMMAND, "there is no platform \"%s\"; there are file, ring and sink",
+            wrong_usage(&GEN_COMMAND,
+                        "there is no platform \"%s\"; there are file, ring, sink and freertos",
                         *name);
 }
 
@@ -71,12 +74,13 @@ static bool write_text(const char *path, struct text text, struct error *err) {
     return output_finish(&out, err);
 }
 
-static bool start_config(const char *path, struct error *err) {
+static bool start_config(const struct gen_options *o, struct error *err) {
+    const char *path = o->operands.at[0];
     if (strcmp(path, "-") != 0 && access(path, F_OK) == 0)
         return fail(err, "%s: the file exists already", path);
-    if (!write_text(path, text_of(gen_starter_config()), err))
+    if (!write_text(path, text_of(gen_starter_config(o->platforms.at, o->platforms.count)), err))
         return false;
-    if (strcmp(path, "-") != 0)
+    if (strcmp(path, "-") != 0 && !has_generating_option(o))
         complain("wrote %s; `weft gen %s` makes its tracer", path, path);
     return true;
 }
@@ -106,7 +110,8 @@ static bool generate(const struct gen_options *o, struct error *err) {
     gen_add_headers(&files, &tracer);
     gen_add_metadata(&files, &tracer);
     vec_each (name, &o->platforms)
-        gen_add_platform(&files, &tracer, gen_platform_named(*name));
+        if (!gen_add_platform(&files, &tracer, gen_platform_named(*name), err))
+            return false;
     return gen_save(&files, &tracer, o->folders, o->depfile, err);
 }
 
@@ -114,8 +119,8 @@ static int run(char **argv) {
     SCOPED(gen_options_deinit) struct gen_options o = {0};
     struct error err = {0};
     parse(&o, argv);
-    if (o.starts_config ? start_config(o.operands.count ? o.operands.at[0] : "config.yaml", &err)
-                        : generate(&o, &err))
+    bool generates = !o.starts_config || has_generating_option(&o);
+    if ((!o.starts_config || start_config(&o, &err)) && (!generates || generate(&o, &err)))
         return EXIT_WHOLE;
     complain_of(&err);
     return EXIT_UNUSABLE;
@@ -127,7 +132,7 @@ const struct command GEN_COMMAND = {
     .summary = "Generate a C tracer for firmware from barectf's YAML",
     .details =
         "It takes the place of `barectf generate`. Nothing is written if there is an error.\n"
-        "--init writes a configuration to start from.",
+        "--init writes a configuration to start from. With other options, it then generates from that.",
     .example = "weft gen --platform file config.yaml",
     .run = run,
 };

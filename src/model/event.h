@@ -138,6 +138,10 @@ enum wait_kind {
     WAIT_FOR_IO, // the same, and it waited for input or output
 };
 
+// What a thread waits for from the moment that another takes it out of the scheduler's hands.
+#define WAIT_AS_SUSPENDED "(suspended)"
+#define WAIT_AS_DELETED "(deleted)"
+
 enum cpu_mode {
     MODE_UNKNOWN,
     MODE_KERNEL,

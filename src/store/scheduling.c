@@ -23,7 +23,7 @@ static void add_transition(struct scheduling *s, const struct event *event,
                            struct transition transition) {
     if (!transition.thread)
         return;
-    transition.subtype = event->subtype;
+    transition.subtype = transition.subtype ?: event->subtype;
     transition.source = source_of(s->store->catalog, event);
     *(struct transition *)sorter_add(&s->transitions, event->ts, sizeof transition) = transition;
 }
@@ -100,6 +100,17 @@ static bool is_at_switch(struct scheduling *s, const struct event *sample) {
     return *kind == AT_SWITCH;
 }
 
+static void add_wait(struct scheduling *s, const struct event *wait) {
+    uint32_t reason = s->store->catalog->classes.at[wait->class].name;
+    struct text name = catalog_text(s->store->catalog, reason);
+    enum thread_state state = text_is(name, WAIT_AS_SUSPENDED) ? STATE_STOPPED
+                              : text_is(name, WAIT_AS_DELETED) ? STATE_DEAD
+                                                               : STATE_UNKNOWN;
+    add_transition(s, wait,
+                   (struct transition){state ? IS_STOPPED : HAS_REASON, state, wait->thread,
+                                       .reason = reason});
+}
+
 void scheduling_add(struct scheduling *s, const struct event *event) {
     struct transition made = {.thread = event->thread};
     switch (event->kind) {
@@ -112,9 +123,7 @@ void scheduling_add(struct scheduling *s, const struct event *event) {
         made.waker = event->waker;
         return add_transition(s, event, made);
     case EVENT_WAIT:
-        made.kind = HAS_REASON;
-        made.reason = s->store->catalog->classes.at[event->class].name;
-        return add_transition(s, event, made);
+        return add_wait(s, event);
     default:
         made.kind = HAS_STACK;
         made.stack = event->stack;

@@ -167,6 +167,16 @@ static void wakes(struct builder *b, struct thread_machine *m, const struct tran
     set_waker(b, m->now.number, &wakeup);
 }
 
+static void is_stopped(struct builder *b, struct thread_machine *m, const struct transition *t,
+                       int64_t ts) {
+    if (m->now.state == STATE_RUNNING || m->now.state == t->subtype ||
+        state_has_exited(m->now.state))
+        return;
+    end_row(b, &m->now, ts);
+    begin_row(b, m, t, ts, t->subtype);
+    m->early_wakeup = (struct transition){0};
+}
+
 static void has_reason(struct builder *b, struct thread_machine *m, const struct transition *t) {
     if (t->subtype != WAIT_ON_OBJECT || state_is_blocked(m->now.state))
         set_reason(b, m->last_blocked, t);
@@ -197,6 +207,8 @@ static void take(struct builder *b, const struct transition *t, int64_t ts) {
         return;
     case WAKES:
         return wakes(b, m, t, ts);
+    case IS_STOPPED:
+        return is_stopped(b, m, t, ts);
     case HAS_REASON:
         return has_reason(b, m, t);
     case HAS_STACK:

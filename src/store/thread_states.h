@@ -21,10 +21,11 @@ struct transition {
         LEAVES,
         VANISHES, // it is no longer on the CPU, and when it left is not known
         WAKES,
+        IS_STOPPED, // by another thread; subtype: its state from now on
         HAS_REASON,
         HAS_STACK, // with which it is about to leave
     } kind : 8;
-    uint8_t subtype; // of its event
+    uint8_t subtype; // of its event, unless its kind has another
     uint32_t thread, source;
     union {
         uint32_t track, waker, reason, stack;

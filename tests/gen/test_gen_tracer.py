@@ -269,7 +269,7 @@ class Files(TracerTest):
         self.assert_refused(["gen", "huge.yaml"], "`e` can never fit")
         self.assert_refused(["gen", "--depfile=./barectf.c", "good.yaml"], "generated files")
         self.weft("gen", "--init", "good.yaml", status=UNUSABLE)
-        self.weft("gen", "--init", "--platform=ring", "new.yaml", status=USAGE)
+        self.weft("gen", "--init", "--platform=ring", "-", status=USAGE)
         self.assertEqual(self.files(), before)
 
     def test_a_depfile_does_not_name_standard_input(self):

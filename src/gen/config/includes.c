@@ -7,6 +7,7 @@
 #include "embedded/v2-stdint.yaml.h"
 #include "embedded/v2-stdmisc.yaml.h"
 #include "embedded/v2-trace-basic.yaml.h"
+#include "embedded/v3-freertos.yaml.h"
 #include "embedded/v3-lttng-ust-log-levels.yaml.h"
 #include "embedded/v3-stdint.yaml.h"
 #include "embedded/v3-stdmisc.yaml.h"
@@ -22,6 +23,7 @@ static const struct standard_file {
     {"stdmisc.yaml", V3_STDMISC, V2_STDMISC},
     {"lttng-ust-log-levels.yaml", V3_LTTNG_UST_LOG_LEVELS, V2_LTTNG_UST_LOG_LEVELS},
     {"trace-basic.yaml", NULL, V2_TRACE_BASIC},
+    {"freertos.yaml", V3_FREERTOS, NULL},
 };
 #define STANDARD_DEVICE UINT64_MAX
 

@@ -6,6 +6,8 @@
 
 #include "embedded/file.c.in.h"
 #include "embedded/file.h.in.h"
+#include "embedded/freertos.c.in.h"
+#include "embedded/freertos.h.in.h"
 #include "embedded/glue.c.in.h"
 #include "embedded/hooks.h.in.h"
 #include "embedded/ring.c.in.h"
@@ -13,18 +15,23 @@
 #include "embedded/sink.c.in.h"
 #include "embedded/sink.h.in.h"
 #include "embedded/stamp.c.in.h"
+#include "embedded/starter-freertos.yaml.h"
 #include "embedded/starter.yaml.h"
 #include "gen/template.h"
 
 struct gen_platform {
     const char *name, *header, *code;
     bool flushes, adjusts_time;
+    // For the hooks of a kernel: a configuration, and one of the events of `NAME.yaml`.
+    const char *starter, *event;
 };
 
 static const struct gen_platform PLATFORMS[] = {
     {"file", FILE_H_IN, FILE_C_IN, .flushes = true},
     {"ring", RING_H_IN, RING_C_IN, .adjusts_time = true},
     {"sink", SINK_H_IN, SINK_C_IN, .flushes = true},
+    {"freertos", FREERTOS_H_IN, FREERTOS_C_IN, .starter = STARTER_FREERTOS_YAML,
+     .event = "freertos_switch"},
 };
 
 static const char EACH[] = "@each ", EACH_STREAM[] = "@each stream\n", END[] = "@end\n",
@@ -32,7 +39,7 @@ static const char EACH[] = "@each ", EACH_STREAM[] = "@each stream\n", END[] = "
 
 struct job {
     const struct gen_tracer *tracer;
-    const char *flushes, *adjusts_time, *checksum, *glue, *stamp; // as words
+    const char *flushes, *adjusts_time, *checksum, *glue, *stamp, *stream; // as words
 };
 
 // In bytes. The field is the first of the context, and only integers and a UUID come before it.
@@ -85,6 +92,7 @@ static void fill(struct buffer *out, const struct job *job, const char *text) {
         gen_fill(out, job->tracer, plain,
                  GEN_WORDS({"flushes", job->flushes}, {"adjusts_time", job->adjusts_time},
                            {"checksum", job->checksum}, {"glue", job->glue}, {"stamp", job->stamp},
+                           {"stream", job->stream},
                            {"big_endian", GEN_IF(job->tracer->is_big_endian)}));
         if (!*text)
             return;
@@ -125,11 +133,22 @@ const struct gen_platform *gen_platform_named(const char *name) {
     return NULL;
 }
 
-void gen_add_platform(gen_files *files, const struct gen_tracer *tracer,
-                      const struct gen_platform *platform) {
+static const char *stream_with(const struct gen_tracer *tracer, const char *event_name) {
+    vec_each (stream, &tracer->streams)
+        vec_each (event, &stream->events)
+            if (strcmp(event->name, event_name) == 0)
+                return stream->name;
+    return NULL;
+}
+
+bool gen_add_platform(gen_files *files, const struct gen_tracer *tracer,
+                      const struct gen_platform *platform, struct error *err) {
     SCOPED(free_string) char *checksum = format_string("0x%08lx", metadata_checksum(files));
     struct job job = {tracer, GEN_IF(platform->flushes),
                       GEN_IF(platform->adjusts_time && tracer->clocks.count), checksum};
+    if (platform->event && !(job.stream = stream_with(tracer, platform->event)))
+        return fail(err, "the platform %s needs `$include: [%s.yaml]` in a data stream type",
+                    platform->name, platform->name);
     SCOPED(buffer_deinit) struct buffer glue = {0}, stamp = {0};
     fill(&stamp, &job, STAMP_C_IN);
     job.stamp = buffer_string(&stamp);
@@ -141,8 +160,12 @@ void gen_add_platform(gen_files *files, const struct gen_tracer *tracer,
     add_once(files, GEN_HEADER_FOLDER, &job, HOOKS_ENDING, HOOKS_H_IN);
     add_once(files, GEN_HEADER_FOLDER, &job, header, platform->header);
     add_once(files, GEN_CODE_FOLDER, &job, code, platform->code);
+    return true;
 }
 
-const char *gen_starter_config(void) {
+const char *gen_starter_config(char *const *platforms, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (gen_platform_named(platforms[i])->starter)
+            return gen_platform_named(platforms[i])->starter;
     return STARTER_YAML;
 }

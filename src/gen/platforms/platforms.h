@@ -1,7 +1,8 @@
-// platforms.h: what a tracer needs around it: somewhere to put its packets, and a first
-// configuration.
+// platforms.h: what a tracer needs around it: somewhere to put its packets, a kernel's hooks, and a
+// first configuration.
 #pragma once
 
+#include "base/error.h"
 #include "gen/files.h"
 
 struct gen_platform;
@@ -10,7 +11,8 @@ struct gen_platform;
 const struct gen_platform *gen_platform_named(const char *name);
 // The metadata must be among the files already. The platforms share one header, which is added
 // once.
-void gen_add_platform(gen_files *files, const struct gen_tracer *tracer,
-                      const struct gen_platform *platform);
+bool gen_add_platform(gen_files *files, const struct gen_tracer *tracer,
+                      const struct gen_platform *platform, struct error *err);
 
-const char *gen_starter_config(void);
+// One that suits the platforms of these names.
+const char *gen_starter_config(char *const *platforms, size_t count);

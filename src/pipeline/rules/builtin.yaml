@@ -1,9 +1,9 @@
 # The rules that weft has with no set-up. docs/ctf.md describes their form. A user's own come first.
 
-# Whose an event is.
+# Whose an event is. In a container `vtid` differs from `tid`, which is what switches have.
 - events: "*"
-  tid: [$context.vtid, $context.tid, $packet.tid, $perf_tid, $context.pthread_id]
-  pid: [$context.vpid, $context.pid, $packet.pid, $perf_pid]
+  tid: [$context.tid, $context.vtid, $packet.tid, $perf_tid, $context.pthread_id]
+  pid: [$context.pid, $context.vpid, $packet.pid, $perf_pid]
   cpu: [$packet.cpu_id, $context.cpu_id, $perf_cpu, $cpu_id, $core_id]
   thread_name: $context.procname
   process_name: $context.process_name
@@ -178,6 +178,35 @@
   name: thread_$*
   errno: $ret
   result: $result
+
+# FreeRTOS, by the hooks that `weft gen` writes. Its interrupts have Zephyr's events.
+- new_thread: freertos_create
+  tid: $task
+  thread_name: $name
+- switch: freertos_switch
+  tid: $task
+  thread_name: $name
+  priority: $priority
+  state: $preempts
+  states: {1: preempted}
+- wakeup: freertos_ready
+  tid: $task
+  thread_name: $name
+  in_interrupt: $in_interrupt
+- {wait: freertos_suspend, tid: $task, thread_name: $name, state: suspended}
+- {wait: freertos_delete, tid: $task, thread_name: $name, state: dead}
+- {counter: freertos_priority, name: priority of $name, value: $priority}
+- {instant: freertos_priority, name: priority $change}
+- object: [freertos_wait, freertos_wait_mutex, freertos_take, freertos_queue]
+  kind: queue
+  id: $object
+  name: $name
+- {wait: freertos_delay, name: delay}
+- {wait: freertos_wait_notification, name: notification $index}
+- {wait: freertos_wait, name: "$kind ${queue[object]}"}
+- {wait: freertos_wait_mutex, name: "mutex ${queue[object]} (held by $holder)"}
+- {begin: freertos_take, end: freertos_give, key: mutex $object, name: "mutex ${queue[object]}"}
+- {counter: freertos_queue, name: "queue ${queue[object]}", value: $items}
 
 # Pairs of names. A begin that has a field `name` is named by it.
 - begin: ["*_begin", "*:begin", "*.begin", "*_start", "*:start", "*.start"]

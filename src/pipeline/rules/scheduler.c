@@ -6,7 +6,7 @@
 enum { STATE_TO_SETTLE = STATE_RUNNING };
 
 // What came next for a thread that left its CPU for no known reason.
-enum sequel { NOTHING_KNOWN, WAS_WOKEN, RAN_AGAIN };
+enum sequel { NOTHING_KNOWN, WAS_BLOCKED, RAN_AGAIN };
 
 struct task {
     int32_t priority;
@@ -251,7 +251,7 @@ void scheduler_wake(struct scheduler *s, const struct effect *effect, const stru
     struct evidence *evidence = evidence_for(s, &wakeup);
     task->wait = task->has_reason = 0;
     evidence->has_wakeups = true;
-    evidence->misses_waits |= tell_sequel(s, task, WAS_WOKEN);
+    evidence->misses_waits |= tell_sequel(s, task, WAS_BLOCKED);
 }
 
 // Waits.
@@ -267,6 +267,18 @@ static void end_wait(struct scheduler *s, const struct event *raw, uint32_t thre
     task->wait = task->has_reason = 0;
 }
 
+// For a thread that is off the CPU. Gives the name of its wait.
+static uint32_t stop_other(struct scheduler *s, struct task *task, enum thread_state state,
+                           uint32_t name) {
+    if (state != STATE_STOPPED && state != STATE_DEAD) {
+        tell_sequel(s, task, WAS_BLOCKED);
+        return name;
+    }
+    tell_sequel(s, task, NOTHING_KNOWN);
+    return catalog_intern(s->catalog,
+                          text_of(state == STATE_DEAD ? WAIT_AS_DELETED : WAIT_AS_SUSPENDED));
+}
+
 void scheduler_wait(struct scheduler *s, const struct effect *effect, const struct event *raw,
                     struct batch *out) {
     bool has_subject = effect->bound[ATTR_TID].count;
@@ -280,15 +292,16 @@ void scheduler_wait(struct scheduler *s, const struct effect *effect, const stru
 
     struct event wait = start_made(s, EVENT_WAIT, raw, thread);
     uint32_t name = value_string(s->values, &effect->bound[ATTR_NAME]);
-    wait.class = name ? catalog_class(s->catalog, (struct event_class){name}) : 0;
     struct task *task = task_of(s, thread);
     if (thread == raw->thread || task->cpu_track) {
         task->wait = effect->rule->state ?: STATE_ASLEEP;
         task->gaps = s->gaps;
         task->has_reason |= name != 0;
+    } else {
+        name = stop_other(s, task, effect->rule->state, name);
     }
     if (name)
-        batch_borrow(out, &wait);
+        batch_borrow(out, &wait)->class = catalog_class(s->catalog, (struct event_class){name});
     struct evidence *evidence = evidence_for(s, &wait);
     evidence->has_waits = true;
     evidence->has_users_waits |= effect->rule->place && !state_has_exited(effect->rule->state);
@@ -297,7 +310,7 @@ void scheduler_wait(struct scheduler *s, const struct effect *effect, const stru
 // The second look.
 
 static enum thread_state settled_state(enum sequel sequel, const struct evidence *evidence) {
-    if (sequel == WAS_WOKEN)
+    if (sequel == WAS_BLOCKED)
         return STATE_ASLEEP;
     bool would_show = evidence->has_wakeups || evidence->has_users_waits;
     if (sequel == NOTHING_KNOWN)
