@@ -67,6 +67,17 @@ class Linux(SchedulingTest):
             perf.sample(waking, 20, 2, fields=perf.pack("i", 1), flags=flags)
             self.assert_rows(WAKERS, [(20, 2, is_interrupt)], self.write(perf.file(), "p.data"))
 
+    def test_the_reason_comes_afterwards(self):
+        self.record(switch(1, 2, 2), ("sched_waking", {"tid": 1}),
+                    ("sched_blocked_reason", {"tid": 1, "caller": "read_page", "io_wait": 1}))
+        self.assert_rows("select blocked_function, io_wait from thread_state where state = 'D'",
+                         [("read_page", 1)])
+
+    def test_a_waker_in_a_container(self):
+        self.record(switch(1, 1, 2), ("sched_waking", {"vtid": 7, "vpid": 2, "tid": 1}))
+        self.write_trace(self.read(f"{TRACE}/metadata").replace(b"_vpid", b"_tid"))
+        self.assert_rows(WAKERS, [(20, 2, 0)])
+
     def test_lttng_takes_100_off_priorities(self):
         for tracer, priority in (("lttng-modules", 120), ("perf", 20)):
             self.record(switch(0, 0, 1), env=f'tracer_name = "{tracer}";')
@@ -127,6 +138,12 @@ class Zephyr(SchedulingTest):
                     *swap(1, 2), *swap(2, 1), *swap(1, 2), zephyr("thread_sched_ready", 1))
         self.assert_rows(f"{STATES} and state glob '[RS]*' and state != 'Running'",
                          [(40, 30, "R+", None), (80, 20, "S", None), (100, -1, "R", None)])
+
+    def test_a_thread_that_another_stops_is_no_longer_runnable(self):
+        self.record(self.FIRST, *swap(1, 2), zephyr("thread_suspend", 1),
+                    zephyr("thread_sched_ready", 1), zephyr("thread_abort", 1))
+        self.assert_rows(f"{STATES} and ts > 20",
+                         [(40, 10, "T", None), (50, 10, "R", None), (60, -1, "X", None)])
 
     def test_priorities_suspension_and_exit(self):
         name, fields = zephyr("thread_priority_set", 2)

@@ -30,6 +30,9 @@
   category: $context.category
   id: [$context.key, $id]
   step: [$context.step, $step]
+- wait: weft:wait
+  tid: $tid
+  name: $object
 
 # Linux, as LTTng and `perf data convert` record it.
 - switch: [sched_switch, "sched:sched_switch"]
@@ -47,6 +50,10 @@
   thread_name: $comm
   flags: $common_flags
   completion: true
+- wait: [sched_blocked_reason, "sched:sched_blocked_reason"]
+  tid: [$tid, $pid]
+  name: $caller
+  io_wait: $io_wait
 - thread: lttng_statedump_process_state
   tid: $tid
   pid: $pid

@@ -8,6 +8,7 @@ struct rule_use {
     bool has_matched;
     unsigned bound; // a bit for each attribute
 };
+_Static_assert(ATTRIBUTES < 32, "attributes are bits of an unsigned");
 
 void note_missing_field(struct catalog *catalog, const struct rule *rule, struct text event,
                         enum attribute attribute);

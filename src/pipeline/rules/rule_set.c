@@ -35,6 +35,7 @@ const char *const ATTRIBUTE_NAMES[ATTRIBUTES] = {
     [ATTR_HANDLER] = "handler",
     [ATTR_IN_INTERRUPT] = "in_interrupt",
     [ATTR_FLAGS] = "flags",
+    [ATTR_IO_WAIT] = "io_wait",
     [ATTR_KIND] = "kind",
     [ATTR_STATES] = "states",
     [ATTR_COMPLETION] = "completion",
@@ -48,7 +49,7 @@ const char *const ATTRIBUTE_NAMES[ATTRIBUTES] = {
 #define NUMBERS                                                                                    \
     (BIT(STEP) | BIT(TID) | BIT(PID) | BIT(CPU) | BIT(TIME) | BIT(RESULT) | BIT(ERRNO) |           \
      BIT(VALUE) | BIT(PRIORITY) | BIT(STATE) | BIT(ID) | BIT(PARENT) | BIT(ROOT) | BIT(PREV_TID) | \
-     BIT(DEFAULT_TID) | BIT(FRAME) | BIT(IN_INTERRUPT) | BIT(FLAGS))
+     BIT(DEFAULT_TID) | BIT(FRAME) | BIT(IN_INTERRUPT) | BIT(FLAGS) | BIT(IO_WAIT))
 
 static const struct {
     const char *name;
@@ -70,7 +71,7 @@ static const struct {
     [RULE_NEW_THREAD] = {"new_thread", OF_THREAD | BIT(PRIORITY), BIT(TID)},
     [RULE_WAKEUP] = {"wakeup", OF_THREAD | BIT(IN_INTERRUPT) | BIT(FLAGS) | BIT(COMPLETION),
                      BIT(TID)},
-    [RULE_WAIT] = {"wait", OF_THREAD | BIT(NAME) | BIT(STATE), .takes_end = true},
+    [RULE_WAIT] = {"wait", OF_THREAD | BIT(NAME) | BIT(STATE) | BIT(IO_WAIT), .takes_end = true},
     [RULE_OBJECT] = {"object", BIT(KIND) | BIT(ID) | BIT(NAME), BIT(KIND) | BIT(ID) | BIT(NAME),
                      true},
 };

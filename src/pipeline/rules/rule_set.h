@@ -51,6 +51,7 @@ enum attribute {
     ATTR_HANDLER,
     ATTR_IN_INTERRUPT,
     ATTR_FLAGS,
+    ATTR_IO_WAIT,
     // These are no templates, and `struct rule` has their values.
     ATTR_KIND,
     ATTR_STATES,

@@ -222,16 +222,18 @@ void scheduler_gap(struct scheduler *s, const struct event *raw, struct batch *o
 
 // Wakeups.
 
-// An idle CPU runs nothing but interrupts.
 static bool is_in_interrupt(struct scheduler *s, const struct effect *effect,
                             const struct event *raw) {
-    int64_t says = 0, flags = 0;
-    value_integer(s->values, &effect->bound[ATTR_IN_INTERRUPT], &says);
-    value_integer(s->values, &effect->bound[ATTR_FLAGS], &flags);
     const struct cpu_state *cpu = owners_cpu(s->owners, raw);
-    bool is_idle = raw->thread ? s->catalog->threads.at[raw->thread].tid == 0 : cpu->is_known;
-    return says || linux_flags_show_interrupt(flags) || raw->subtype & RAW_IN_INTERRUPT ||
-           cpu->handlers.depth || is_idle;
+    int64_t value;
+    if (cpu->handlers.depth || raw->subtype & RAW_IN_INTERRUPT)
+        return true;
+    if (value_integer(s->values, &effect->bound[ATTR_IN_INTERRUPT], &value))
+        return value;
+    if (value_integer(s->values, &effect->bound[ATTR_FLAGS], &value))
+        return linux_flags_show_interrupt(value);
+    // An idle CPU runs nothing else.
+    return raw->thread ? s->catalog->threads.at[raw->thread].tid == 0 : cpu->is_known;
 }
 
 void scheduler_wake(struct scheduler *s, const struct effect *effect, const struct event *raw,
@@ -293,14 +295,17 @@ void scheduler_wait(struct scheduler *s, const struct effect *effect, const stru
     struct event wait = start_made(s, EVENT_WAIT, raw, thread);
     uint32_t name = value_string(s->values, &effect->bound[ATTR_NAME]);
     struct task *task = task_of(s, thread);
-    if (thread == raw->thread || task->cpu_track) {
+    int64_t is_for_io;
+    if (value_integer(s->values, &effect->bound[ATTR_IO_WAIT], &is_for_io)) {
+        wait.subtype = is_for_io ? WAIT_FOR_IO : WAIT_IN_FUNCTION;
+    } else if (thread == raw->thread || task->cpu_track) {
         task->wait = effect->rule->state ?: STATE_ASLEEP;
         task->gaps = s->gaps;
         task->has_reason |= name != 0;
     } else {
         name = stop_other(s, task, effect->rule->state, name);
     }
-    if (name)
+    if (name || effect->bound[ATTR_NAME].count)
         batch_borrow(out, &wait)->class = catalog_class(s->catalog, (struct event_class){name});
     struct evidence *evidence = evidence_for(s, &wait);
     evidence->has_waits = true;
