@@ -22,7 +22,8 @@ import { Viewport } from "./viewport.js";
  * @typedef {import("./source.js").Kind} Kind
  * @typedef {import("./source.js").Source} Source
  * @typedef {{lane: number, from: bigint, to: bigint}} Place
- * @typedef {{cause: Place, effect: Place, leadsTo: number}} Arrow To or from the selected span.
+ * @typedef {{cause: Place, effect: Place, leadsTo: {kind: Kind, id: number}}} Arrow To or from the
+ *   selected item.
  * @typedef {{from: bigint, to: bigint, firstRow: number, lastRow: number}} Range
  * @typedef {{kind?: Kind, id?: number, range?: Range, name?: string}} Selection An item, a range
  *   or a name.
@@ -54,6 +55,8 @@ export class Page {
     this.selection = null;
     /** @type {Place | null} Of the selected item. */
     this.place = null;
+    /** @type {Place | null} That the panel points at. */
+    this.spot = null;
     /** @type {Arrow[]} */
     this.arrows = [];
     /** @type {Range | null} While it is being dragged. */
@@ -159,8 +162,9 @@ export class Page {
 
   /** @returns {number} The x that keys zoom around. */
   focusX() {
-    const { place, viewport, timeline } = this;
-    const x = place && viewport.xOf((place.from + place.to) / 2n);
+    const { place, spot, viewport, timeline } = this;
+    const focus = spot ?? place;
+    const x = focus && viewport.xOf((focus.from + focus.to) / 2n);
     return (
       timeline.pointerX ?? (x !== null && x >= 0 && x <= viewport.width ? x : viewport.width / 2)
     );
@@ -172,7 +176,7 @@ export class Page {
    */
   select(selection, motion = "stay") {
     const { kind, id, range, name } = selection ?? {};
-    Object.assign(this, { selection, place: null, arrows: [] });
+    Object.assign(this, { selection, place: null, spot: null, arrows: [] });
     if (this.details.element.contains(document.activeElement)) this.timeline.element.focus();
     if (selection) this.panel.open("selection");
     if (range) this.details.show((signal) => describeRange(this, range, signal));
@@ -199,6 +203,17 @@ export class Page {
   }
 
   /**
+   * Shows a place, and keeps the selection and its panel.
+   * @param {Place} place
+   */
+  pointAt(place) {
+    this.spot = place;
+    this.timeline.showLane(place.lane);
+    this.viewport.reveal(place.from, place.to, true);
+    this.redraw();
+  }
+
+  /**
    * Selects an item that may be anywhere. The browser's Back button returns from there.
    * @param {Kind} kind
    * @param {number} id
@@ -213,7 +228,7 @@ export class Page {
   }
 
   fitSelection() {
-    const times = this.place ?? this.selection?.range;
+    const times = this.spot ?? this.place ?? this.selection?.range;
     if (times) this.viewport.centre(times.from, times.to);
   }
 

@@ -11,6 +11,11 @@ const NAMES = /** @type {const} */ ([
   "bad",
   "warning",
   "label",
+  "running",
+  "runnable",
+  "preempted",
+  "uninterruptible",
+  "blocked",
 ]);
 // Red is left to failures.
 const HUES = [32, 46, 62, 84, 112, 148, 168, 186, 200, 214, 230, 252, 274, 298];
@@ -69,6 +74,31 @@ export function colourOf(name) {
 }
 
 /**
+ * @param {string} colour As #rrggbb.
+ * @param {number} opacity
+ * @returns {number} As 0xrrggbbaa.
+ */
+export function pixelOfColour(colour, opacity) {
+  return (parseInt(colour.slice(1), 16) << 8) | (opacity * 0xff);
+}
+
+/**
+ * Draws an image that has a column for each pixel of the screen.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {ImageData} image
+ * @param {number} top
+ * @param {number} height
+ */
+export function stretchImage(pen, image, top, height) {
+  const { canvas } = spare;
+  if (canvas.width !== image.width || canvas.height !== image.height)
+    Object.assign(canvas, { width: image.width, height: image.height });
+  spare.putImageData(image, 0, 0);
+  pen.imageSmoothingEnabled = false;
+  pen.drawImage(canvas, 0, top, image.width / devicePixelRatio, height);
+}
+
+/**
  * @param {string} name
  * @param {number} opacity
  * @returns {number} As 0xrrggbbaa.
@@ -84,7 +114,6 @@ export class PixelRow {
     this.image = new ImageData(Math.ceil(width * devicePixelRatio), 1);
     this.pixels = new DataView(this.image.data.buffer);
     this.isEmpty = true;
-    Object.assign(spare.canvas, { width: this.image.width, height: 1 });
     this.scale = devicePixelRatio;
   }
 
@@ -111,9 +140,7 @@ export class PixelRow {
    */
   draw(pen, top, height) {
     if (this.isEmpty) return;
-    spare.putImageData(this.image, 0, 0);
-    pen.imageSmoothingEnabled = false;
-    pen.drawImage(spare.canvas, 0, top, this.image.width / this.scale, height);
+    stretchImage(pen, this.image, top, height);
     this.image.data.fill(0);
     this.isEmpty = true;
   }

@@ -1,15 +1,18 @@
-// What the panel says of one selected item. It asks in SQL, so it is the same for each source.
+// What the panel says of one selected item. It is the same for each source.
 
 import { box, facts, faint, link, make, section, table } from "./dom.js";
 import { bytes, count, duration, exactTime } from "./format.js";
+import { Outlet } from "./panel.js";
 import { records } from "./source.js";
+import { locateState, stateFacts, threadName } from "./states.js";
+import { describeStory } from "./story.js";
 
 /**
  * @typedef {import("./app.js").Page} Page
  * @typedef {import("./app.js").Place} Place
  * @typedef {import("./dom.js").Content} Content
  * @typedef {import("./source.js").Kind} Kind
- * @typedef {Record<string, import("./source.js").Value>} Item A row of SQL.
+ * @typedef {import("./source.js").Item} Item
  * @typedef {(sql: string) => Promise<Item[]>} Ask
  */
 
@@ -18,7 +21,7 @@ export const ITEMS = {
   span: { table: "slice", title: "Span" },
   counter: { table: "counter", title: "Counter" },
   cpu: { table: "sched", title: "On a CPU" },
-  running: { table: "sched", title: "On a CPU" },
+  state: { table: "thread_state", title: "State" },
   log: { table: "log", title: "Log" },
   sample: { table: "perf_sample", title: "Sample" },
   stack_sample: { table: "cpu_profile_stack_sample", title: "Sample" },
@@ -147,7 +150,7 @@ function arrowsOf(page, span, relatives) {
     return {
       cause: isCause ? place : own,
       effect: isCause ? own : place,
-      leadsTo: Number(other.id),
+      leadsTo: { kind: "span", id: Number(other.id) },
     };
   });
 }
@@ -208,12 +211,13 @@ async function spanSections(page, ask, span) {
 }
 
 /**
- * @param {Ask} ask
+ * @param {Page} page
  * @param {Item} item
+ * @param {AbortSignal} signal
  * @returns {Promise<Content[]>}
  */
-async function stackSections(ask, { callsite_id: stack }) {
-  const frames = stack ? await ask(`select * from stack_frames(${stack}) order by depth`) : [];
+async function stackSections({ source }, { callsite_id: stack }, signal) {
+  const frames = stack ? await source.frames(BigInt(stack), signal) : [];
   return [
     frames.length > 0 &&
       section(
@@ -230,6 +234,19 @@ async function stackSections(ask, { callsite_id: stack }) {
   ];
 }
 
+/**
+ * The first story of a large trace takes a while, and the rest of the panel does not wait for it.
+ * @param {Page} page
+ * @param {Item} span
+ * @param {AbortSignal} signal
+ */
+function storyOutlet(page, span, signal) {
+  const outlet = new Outlet("");
+  signal.onabort = () => outlet.job.abort();
+  outlet.show((own) => describeStory(page, span, own));
+  return outlet.element;
+}
+
 /** @param {Item} item */
 function sourceLine({ source_file: file, line_number: line }) {
   return file ? `${file}${line ? `:${line}` : ""}` : "";
@@ -238,21 +255,22 @@ function sourceLine({ source_file: file, line_number: line }) {
 /**
  * @param {Page} page
  * @param {Item} item
+ * @param {Record<string, Content>} own Those that only its kind has.
  * @returns {[string, Content][]}
  */
-function factsOf(page, item) {
+function factsOf(page, item, own) {
   const { ts, dur, result, size, slice_id: span } = item;
   const text = (/** @type {string} */ column) => String(item[column] ?? "");
-  const thread = page.source.outline.threads[Number(item.utid ?? 0)];
+  const length = typeof dur === "bigint" && dur > 0n ? exactTime(dur) : durationOf(item);
   return [
     ["Message", text("message")],
     ["Level", text("level")],
     ["Value", text("value")],
     ["Start", page.timeText(BigInt(ts ?? 0))],
-    ["Duration", typeof dur === "bigint" && dur > 0n ? exactTime(dur) : durationOf(item)],
+    ...Object.entries({ Duration: length, ...own }),
     ["Result", result ? failure(result) : text("result")],
     ["Where", whereabouts(page, page.place)],
-    ["Thread", "end_state" in item && `${thread.name} ${thread.tid}`],
+    ["Thread", "end_state" in item && threadName(page, Number(item.utid))],
     ["Category", text("category")],
     ["Source", sourceLine(item)],
     ["CPU", text("cpu")],
@@ -285,25 +303,31 @@ export async function describeItem(page, kind, id, signal, onPlace) {
     if (signal.aborted) throw new Error("Cancelled.");
     return rows;
   };
-  const [item] = await ask(`select * from ${ITEMS[kind].table} where id = ${id}`);
+  const item = await page.source.row(ITEMS[kind].table, id, signal);
   if (!item)
     return [
       faint(page.source.summary ? "This summary lacks that item." : "There is no such item."),
     ];
-  const place = placeOf(page, kind, item);
+  const found = placeOf(page, kind, item);
+  const state = kind === "state" && found ? await locateState(page, item, found.lane) : null;
+  const place = state?.place ?? found;
+  if (signal.aborted) return [];
   if (place) onPlace(place);
+  const own = state ? await stateFacts(page, item, state.place, signal) : {};
   const name = String(item.name ?? "");
-  const title = kind === "span" ? link(name, () => page.select({ name })) : ITEMS[kind].title;
+  const title =
+    kind === "span" ? link(name, () => page.select({ name })) : (state?.title ?? ITEMS[kind].title);
   if (title instanceof HTMLElement) title.title = "Show the durations of all spans of this name";
   const sections = await (kind === "span"
     ? spanSections(page, ask, item)
-    : stackSections(ask, item));
+    : stackSections(page, item, signal));
   return [
     box(
       "columns",
-      box("first", make("h2", {}, title), facts(factsOf(page, item))),
+      box("first", make("h2", {}, title), facts(factsOf(page, item, own))),
       box(
         "rest",
+        kind === "span" && storyOutlet(page, item, signal),
         ...sections,
         page.source.summary &&
           kind === "span" &&

@@ -5,7 +5,7 @@ import { ITEMS } from "./details.js";
 import { ProfileBuilder } from "./embedded_profile.js";
 import { EmbeddedTables } from "./embedded_tables.js";
 import { count, duration } from "./format.js";
-import { Cells, partitionPoint, tracksByLane } from "./source.js";
+import { Cells, partitionPoint, tracksByLane, unpackValue } from "./source.js";
 
 /**
  * @typedef {import("./source.js").Cell} Cell
@@ -21,6 +21,8 @@ import { Cells, partitionPoint, tracksByLane } from "./source.js";
  * @property {{lanes: Integer[][], labels: string[]}} cells Times count from the trace's start.
  * @property {[string, string, number, string][][]} functions By frame: name, file, line, mapping.
  * @property {[number, Profile][]} [profiles] Of a summary, each with the first lane of its kind.
+ * @property {Integer[][][]} [threadTimes] Of a summary, by lane.
+ * @property {(number | import("./source.js").Story | null)[]} stories Each follows its span's id.
  * @property {Record<string, {rowsInTrace: number,
  *   columns: {name: string, values: import("./source.js").PackedValue[]}[]}>} tables
  */
@@ -39,6 +41,7 @@ function merge(cell, next) {
   if (!(next.low >= cell.low) && !Number.isNaN(next.low)) cell.low = next.low;
   if (!(next.high <= cell.high) && !Number.isNaN(next.high)) cell.high = next.high;
   cell.last = next.last;
+  next.times.forEach((time, i) => (cell.times[i] += time));
 }
 
 /** @param {Contents} contents */
@@ -161,6 +164,54 @@ class EmbeddedSource {
     }
     const inPeriods = builder.addSamples(samples);
     return { ...builder.finish(), ...(inPeriods ? { inPeriods: 1 } : {}) };
+  }
+
+  /**
+   * @param {string} table
+   * @param {number} id
+   */
+  async row(table, id) {
+    const { columns } = this.contents.tables[table];
+    const ids = columns[0].values;
+    const at = partitionPoint(ids.length, (i) => Number(ids[i]) < id);
+    if (ids[at] !== id) return undefined;
+    return Object.fromEntries(columns.map(({ name, values }) => [name, unpackValue(values[at])]));
+  }
+
+  /** @param {bigint} stack */
+  async frames(stack) {
+    return this.tables.functionsOf(stack).map(([name, file, line, mapping]) => ({
+      name,
+      source_file: file,
+      line_number: line,
+      mapping_name: mapping,
+    }));
+  }
+
+  /** @param {number} span */
+  async story(span) {
+    const { stories } = this.contents;
+    const at = stories.indexOf(span);
+    return at < 0 ? undefined : /** @type {import("./source.js").Story | null} */ (stories[at + 1]);
+  }
+
+  /**
+   * @param {bigint} from
+   * @param {bigint} to
+   * @param {Track[]} tracks
+   */
+  async threadTimes(from, to, tracks) {
+    const whole = this.contents.threadTimes;
+    if (whole) return { entries: tracks.flatMap(({ lane }) => whole[lane]), isOfWholeTrace: true };
+    const runners = this.contents.tables.sched.columns.find(({ name }) => name === "utid")?.values;
+    const entries = tracks.flatMap(({ kind, lane, thread }) =>
+      this.cellsOf({ from, to, step: 0n }, lane).flatMap(({ start, end, row, times }) => {
+        const inside = Math.min(end, Number(to - from)) - Math.max(start, 0);
+        const owner = kind === "cpu" ? Number(runners?.[row - 1]) : thread;
+        return inside > 0 ? [[owner, ...times.map((time) => time && inside)]] : [];
+      }),
+    );
+    return { entries };
   }
 
   /** @param {string} sql */

@@ -124,7 +124,7 @@ function selectRange(page) {
  */
 function followArrow(page, isOutgoing) {
   const arrow = page.arrows.find(({ cause }) => (cause === page.place) === isOutgoing);
-  if (arrow) page.goTo("span", arrow.leadsTo);
+  if (arrow) page.goTo(arrow.leadsTo.kind, arrow.leadsTo.id);
 }
 
 /** @param {Page} page */
@@ -141,7 +141,7 @@ const HELP = [
   ["↑  ↓", "Go to another lane."],
   ["←  →", "Select the item before or after, in that lane."],
   ["Enter", "Fold or unfold its row."],
-  ["[  ]", "Follow an arrow back to a cause, or on to an effect."],
+  ["[  ]", "Follow an arrow back to a cause or a waker, or on to an effect."],
   ["R", "Select a range: the selected span's, or what is shown. So does a drag."],
   ["/", "Search. Enter and Shift-Enter, or N and Shift-N, go through the matches."],
   ["Q", "Write SQL."],
@@ -230,6 +230,9 @@ export function takeKey(page, event) {
     if (!event.repeat) startMotion(page, event.code);
   } else if (action) {
     event.preventDefault();
-    Promise.resolve(action(page)).catch((error) => page.showTrouble(error));
+    document.body.ariaBusy = "true";
+    Promise.resolve(action(page))
+      .catch((error) => page.showTrouble(error))
+      .finally(() => (document.body.ariaBusy = "false"));
   }
 }

@@ -1,8 +1,17 @@
 // Draws the cells of one lane.
 
-import { PixelRow, colourOf, pixelOf, stripes, writeWithin } from "./canvas.js";
+import { PixelRow, colourOf, pixelOf, pixelOfColour, stripes, writeWithin } from "./canvas.js";
 import { reading } from "./format.js";
-import { FAILED, UNFINISHED, WARNING } from "./source.js";
+import { LoadColumns } from "./load_columns.js";
+import {
+  ACTIVITIES,
+  BLOCKED,
+  FAILED,
+  RUNNING,
+  UNFINISHED,
+  WARNING,
+  hasActivities,
+} from "./source.js";
 
 /**
  * @typedef {import("./source.js").Cell} Cell
@@ -14,7 +23,9 @@ import { FAILED, UNFINISHED, WARNING } from "./source.js";
 export const MARK_RADIUS = 5;
 const LEAST_FLAGGED_WIDTH = 3;
 const LEAST_LABELLED_WIDTH = 20;
+const LEAST_FAINTLY_LABELLED_WIDTH = 70; // a row of cut words would draw the eye
 const WIDEST_SLIVER = 5;
+const NARROWEST_STATE = 2;
 const DIMMED = 0.3;
 
 export class LanePainter {
@@ -32,6 +43,8 @@ export class LanePainter {
     this.unfinished = stripes(pen, `${theme.page}90`);
     this.scale = viewport.width / viewport.span;
     this.slivers = new PixelRow(viewport.width);
+    /** @type {LoadColumns | undefined} */
+    this.columns = undefined;
     this.origin = 0; // the x of the cells' window
   }
 
@@ -51,13 +64,15 @@ export class LanePainter {
    * @param {Track} track
    * @param {LaneCells} lane
    * @param {Band} band
+   * @param {boolean} isQuiet
    */
-  paint(track, { window, cells }, band) {
+  paint(track, { window, cells }, band, isQuiet) {
     this.origin = this.viewport.xOf(window.from);
     const { kind } = track;
     if (kind === "counter") return this.plot(track, cells.all(), band);
     const opacity = (/** @type {number} */ i) =>
       !this.isMatch || this.isMatch(kind, cells.row(i), cells.label(i)) ? 1 : DIMMED;
+    if (hasActivities(kind)) return this.activities(kind, cells, band, isQuiet, opacity);
     const others = [];
     for (let i = 0; i < cells.length; i++) {
       const left = this.xOf(cells.start(i));
@@ -78,6 +93,59 @@ export class LanePainter {
   }
 
   /**
+   * @param {import("./source.js").Kind} kind
+   * @param {boolean} isQuiet
+   * @returns {(label: string, opacity: number) => {colours: string[], pixels: number[]}}
+   *   Both are by activity.
+   */
+  palettesOf(kind, isQuiet) {
+    const palettes = new Map();
+    return (label, opacity) => {
+      const key = kind === "cpu" ? `${opacity} ${label}` : opacity;
+      if (!palettes.has(key)) {
+        const colours = ACTIVITIES.map(({ colour }) => this.theme[isQuiet ? "blocked" : colour]);
+        if (kind === "cpu") colours[RUNNING] = colourOf(label);
+        palettes.set(key, { colours, pixels: colours.map((one) => pixelOfColour(one, opacity)) });
+      }
+      return palettes.get(key);
+    };
+  }
+
+  /**
+   * @param {import("./source.js").Kind} kind
+   * @param {import("./source.js").Cells} cells
+   * @param {Band} band
+   * @param {boolean} isQuiet
+   * @param {(i: number) => number} opacity
+   */
+  activities(kind, cells, band, isQuiet, opacity) {
+    const { pen, theme, viewport } = this;
+    const paletteOf = this.palettesOf(kind, isQuiet);
+    this.columns = this.columns ?? new LoadColumns(viewport.width, band.height - 1);
+    for (let i = 0; i < cells.length; i++) {
+      const length = cells.end(i) - cells.start(i);
+      const [left, right] = [this.xOf(cells.start(i)), this.xOf(cells.end(i))];
+      if (right <= Math.max(left, 0) || left >= viewport.width) continue;
+      const shares = cells.times(i).map((time) => time / length);
+      const { colours, pixels } = paletteOf(cells.label(i), opacity(i));
+      const isBar = cells.count(i) === 1 && right - left >= NARROWEST_STATE;
+      this.columns.add(left, right, shares, pixels, isBar);
+      if (!isBar) continue;
+      const activity = shares.findIndex(Boolean);
+      const gap = right - left > LEAST_FLAGGED_WIDTH ? 0.5 : 0;
+      pen.globalAlpha = opacity(i);
+      pen.fillStyle = colours[activity];
+      pen.fillRect(left, band.top, right - left - gap, band.height - 1);
+      const isFaint = isQuiet || activity === BLOCKED;
+      pen.fillStyle = isFaint ? theme.faint : theme.label;
+      if (right - left >= (isFaint ? LEAST_FAINTLY_LABELLED_WIDTH : LEAST_LABELLED_WIDTH))
+        this.label(cells.label(i), left, right, band);
+    }
+    pen.globalAlpha = 1;
+    this.columns.draw(pen, band.top);
+  }
+
+  /**
    * @param {Track} track
    * @param {Cell} cell
    * @param {number} next The x at which the next begins.
@@ -95,7 +163,7 @@ export class LanePainter {
       this.mark(left, band, next - left);
       pen.fillStyle = alarm || theme.faint;
       this.label(cell.label, left + MARK_RADIUS, next - MARK_RADIUS, band);
-    } else if (kind === "span" || kind === "cpu" || kind === "running") {
+    } else if (kind === "span") {
       this.bar(cell, left, right, band);
     } else {
       pen.fillRect(left - 1, band.top + 2, right - left + 2, band.height - 5);

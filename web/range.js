@@ -1,10 +1,11 @@
-// What the panel says of a range of time: a table of names, and a flame graph.
+// What the panel says of a range of time: a table of names and a flame graph, or threads' times.
 
 import { colourOf } from "./canvas.js";
 import { box, faint, fill, link, make, table } from "./dom.js";
 import { bytes, count, counted, duration, exactTime, percent } from "./format.js";
 import { Outlet } from "./panel.js";
-import { NODE_SIZE } from "./source.js";
+import { NODE_SIZE, hasActivities } from "./source.js";
+import { describeThreadTimes } from "./states.js";
 
 /**
  * @typedef {import("./app.js").Page} Page
@@ -27,6 +28,8 @@ const FRAME_HEIGHT = 18;
 /** @type {Record<string, {title: string, unit: Unit}>} */
 const KINDS = {
   span: { title: "Spans", unit: duration },
+  cpu: { title: "CPUs by thread", unit: duration },
+  state: { title: "States", unit: duration },
   sample: { title: "Samples", unit: (weight) => counted(weight, "sample") },
   stack_sample: { title: "Stack samples", unit: (weight) => counted(weight, "sample") },
   heap: { title: "Allocated", unit: bytes },
@@ -206,13 +209,14 @@ async function describeProfile(page, { from, to }, tracks, signal) {
  * @returns {Promise<Node[]>}
  */
 export async function describeRange(page, range, signal) {
-  const outlet = new Outlet("These rows have no spans, samples or allocations.");
+  const outlet = new Outlet("These rows have no spans, scheduling, samples or allocations.");
   signal.onabort = () => outlet.job.abort();
   const choices = [...profilesIn(page, range)].map(([title, tracks]) => {
     const button = link(title, choose, "tab");
     function choose() {
       for (const other of choices) other.button.ariaPressed = String(other.button === button);
-      return outlet.show((own) => describeProfile(page, range, tracks, own));
+      const describe = hasActivities(tracks[0].kind) ? describeThreadTimes : describeProfile;
+      return outlet.show((own) => describe(page, range, tracks, own));
     }
     return { button, choose };
   });

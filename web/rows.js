@@ -32,7 +32,7 @@ const MOST_UNFOLDED_TRACKS = 10;
 
 const RANKS = [
   "cpu",
-  "running",
+  "state",
   "span",
   "log",
   "sample",
@@ -45,7 +45,7 @@ const LABELS = {
   span: "Spans",
   counter: "Counter",
   cpu: "CPU",
-  running: "On a CPU",
+  state: "State",
   log: "Logs",
   sample: "Samples",
   stack_sample: "Samples",
@@ -123,13 +123,37 @@ function groupOf({ sources, processes, threads }, root, track) {
       hint: `${tid}`,
       source,
       thread,
-      rank: RANKS.indexOf("running"),
+      rank: RANKS.indexOf("state"),
     });
   }
   return (track.ancestors ?? []).reduceRight(
     (outer, label) => childOf(outer, `group ${label}`, { label, source }),
     group,
   );
+}
+
+/** @param {Track} track */
+function isThreadsOwn({ kind, thread, name }) {
+  return kind === "span" && thread > 0 && !name;
+}
+
+/**
+ * States go with the spans of their thread, or else with those that another file has for the same
+ * pid and tid.
+ * @param {Outline} outline
+ * @param {Map<number, Track>} stateTracks
+ * @returns {(thread: number) => Track | undefined}
+ */
+function spansOfThreads({ tracks, threads, processes }, stateTracks) {
+  const keyOf = (/** @type {number} */ id) =>
+    `${processes[threads[id].process].pid} ${threads[id].tid}`;
+  const spans = new Map();
+  for (const track of tracks.filter(isThreadsOwn)) {
+    spans.set(track.thread, track);
+    const key = keyOf(track.thread);
+    if (!stateTracks.has(track.thread) && !spans.has(key)) spans.set(key, track);
+  }
+  return (thread) => spans.get(thread) ?? spans.get(keyOf(thread));
 }
 
 /**
@@ -139,7 +163,7 @@ function groupOf({ sources, processes, threads }, root, track) {
  */
 function rowOf(group, track) {
   const { kind, name, source } = track;
-  if (kind === "span" && track.thread && !name) return group;
+  if (isThreadsOwn(track)) return group;
   const isPlain = kind === "span" || kind === "counter";
   const label = kind === "cpu" ? `CPU ${track.id}` : (isPlain && name) || LABELS[kind];
   const key = kind === "counter" ? `counter ${track.id}` : `${kind} ${label} ${name}`;
@@ -200,9 +224,17 @@ export class Rows {
     this.places = [];
     /** @type {Map<number, Track>} Those of spans and counters, by their ids in SQL. */
     this.tracks = new Map();
+    /** @type {Map<number, Track>} By thread. */
+    this.stateTracks = new Map(
+      outline.tracks.filter(({ kind }) => kind === "state").map((track) => [track.thread, track]),
+    );
     this.height = 0;
-    for (const track of outline.tracks)
-      this.add(rowOf(groupOf(outline, root, track), track), track);
+    const spansOf = spansOfThreads(outline, this.stateTracks);
+    for (const track of outline.tracks) {
+      const owner = track.kind === "state" ? spansOf(track.thread) : track;
+      const group = groupOf(outline, root, owner ?? track);
+      this.add(owner ? rowOf(group, track) : group, track); // states alone need no row of their own
+    }
     this.list(root);
     this.layOut();
   }

@@ -1,7 +1,9 @@
 // Starts the page on a trace that `weft view` serves.
 
 import { showFailure, start } from "./app.js";
-import { Cells, tracksByLane, unpackValue } from "./source.js";
+import { Cells, records, tracksByLane, unpackValue } from "./source.js";
+
+/** @typedef {import("./source.js").Source} Source */
 
 /**
  * @param {string} route
@@ -16,23 +18,42 @@ async function ask(route, body, signal) {
   return response.json();
 }
 
-/** @returns {Promise<import("./source.js").Source>} */
+/** @type {Source["query"]} */
+async function query(sql, signal) {
+  /** @type {{columns: string[], rows: import("./source.js").PackedValue[][], isCut: number}} */
+  const { columns, rows, isCut } = await ask("query", sql, signal);
+  return { columns, rows: rows.map((row) => row.map(unpackValue)), isCut: isCut > 0 };
+}
+
+/**
+ * @param {bigint} from
+ * @param {bigint} to
+ * @param {import("./source.js").Track[]} tracks
+ */
+function rangeRequest(from, to, tracks) {
+  return [from, to, 0, ...tracks.map((track) => track.lane)].join(" ");
+}
+
+/** @returns {Promise<Source>} */
 async function connect() {
   const outline = await ask("outline");
   const trackOf = tracksByLane(outline.tracks);
   return {
     outline,
+    query,
     async cells({ from, to, step }, lanes) {
       const answer = await ask("cells", [from, to, step, ...lanes].join(" "));
       return lanes.map((lane, i) => new Cells(trackOf[lane].kind, answer.lanes[i], answer.labels));
     },
-    profile: (from, to, tracks, signal) =>
-      ask("profile", [from, to, 0, ...tracks.map((track) => track.lane)].join(" "), signal),
-    async query(sql, signal) {
-      /** @type {{columns: string[], rows: import("./source.js").PackedValue[][], isCut: number}} */
-      const { columns, rows, isCut } = await ask("query", sql, signal);
-      return { columns, rows: rows.map((row) => row.map(unpackValue)), isCut: isCut > 0 };
-    },
+    profile: (from, to, tracks, signal) => ask("profile", rangeRequest(from, to, tracks), signal),
+    threadTimes: async (from, to, tracks, signal) => ({
+      entries: await ask("times", rangeRequest(from, to, tracks), signal),
+    }),
+    story: (span, signal) => ask("story", String(span), signal),
+    row: async (table, id, signal) =>
+      (await records({ query }, `select * from ${table} where id = ${id}`, signal))[0],
+    frames: (stack, signal) =>
+      records({ query }, `select * from stack_frames(${stack}) order by depth`, signal),
   };
 }
 

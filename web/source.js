@@ -3,7 +3,7 @@
 
 /**
  * @typedef {number | string} Integer One that a number would round is a string of digits.
- * @typedef {"span" | "counter" | "cpu" | "running" | "log" | "sample" | "stack_sample" | "heap"}
+ * @typedef {"span" | "counter" | "cpu" | "state" | "log" | "sample" | "stack_sample" | "heap"}
  *   Kind
  *
  * @typedef {object} Track
@@ -33,7 +33,8 @@
  * @typedef {object} Outline The first three arrays are by id, and start with an entry for none.
  * @property {{name: string, format: string, relation: string, error?: Integer}[]} sources
  * @property {{name: string, labels?: string, pid: Integer}[]} processes
- * @property {{name: string, tid: Integer, process: number, source: number}[]} threads
+ * @property {{name: string, tid: Integer, process: number, source: number, isIdleTask?: 1}[]}
+ *   threads
  * @property {Track[]} tracks
  * @property {Integer} start
  * @property {Integer} end
@@ -56,14 +57,21 @@
  * @property {number} low These three are a counter's.
  * @property {number} high
  * @property {number} last
+ * @property {number[]} times By activity, in a CPU's lane or one of states.
  *
  * @typedef {object} Profile
  * @property {Integer[]} nodes Five for each: parent, name, total, self, and 1 for a thread.
  * @property {[string, ...Integer[]][]} names Each with count, total, self, longest and failures.
  * @property {Integer} [inPeriods] 1 if samples differ in period, so that they are not just counted.
  *
+ * @typedef {[number, Integer, string, string, number, Integer, Integer]} StoryLine 1 if it explains
+ *   the line before; its time, spans and words; and the lane, start and duration of its place. That
+ *   start counts from the span's.
+ * @typedef {{steps?: StoryLine[], sums?: StoryLine[], problem?: string}} Story
+ *
  * @typedef {null | bigint | number | string} Value As in SQL: a number is a real.
  * @typedef {null | string | number | {integer: string} | {real: number | string}} PackedValue
+ * @typedef {Record<string, Value>} Item A row of SQL.
  * @typedef {{columns: string[], rows: Value[][], isCut: boolean}} Answer
  *
  * @typedef {object} Source
@@ -73,6 +81,13 @@
  *   The last item before the window comes first.
  * @property {(from: bigint, to: bigint, tracks: Track[], signal: AbortSignal) =>
  *   Promise<Profile & {isOfWholeTrace?: boolean}>} profile The tracks are of one kind.
+ * @property {(from: bigint, to: bigint, tracks: Track[], signal: AbortSignal) =>
+ *   Promise<{entries: Integer[][], isOfWholeTrace?: boolean}>} threadTimes
+ *   Each entry is a thread, and its time in each activity.
+ * @property {(span: number, signal: AbortSignal) => Promise<Story | null | undefined>} story
+ *   Null if there is nothing to tell, and undefined if the source lacks it.
+ * @property {(table: string, id: number, signal: AbortSignal) => Promise<Item | undefined>} row
+ * @property {(stack: bigint, signal: AbortSignal) => Promise<Item[]>} frames As `stack_frames`.
  * @property {(sql: string, signal: AbortSignal) => Promise<Answer>} query
  */
 
@@ -80,6 +95,24 @@ export const FAILED = 1;
 export const UNFINISHED = 2;
 export const WARNING = 4;
 export const NODE_SIZE = 5;
+
+/** Each colour is one of the theme's. */
+export const ACTIVITIES = /** @type {const} */ ([
+  { title: "Running", colour: "running" },
+  { title: "Waiting for a CPU", colour: "runnable" },
+  { title: "Preempted", colour: "preempted" },
+  { title: "Uninterruptible", colour: "uninterruptible" },
+  { title: "Blocked", colour: "blocked" },
+]);
+export const RUNNING = 0;
+export const BLOCKED = 4; // in a CPU's lane, the time of its idle task
+
+const CELL_SIZE = 6; // without the times
+
+/** @param {Kind} kind */
+export function hasActivities(kind) {
+  return kind === "cpu" || kind === "state";
+}
 
 /**
  * @param {Track[]} tracks
@@ -90,8 +123,8 @@ export function tracksByLane(tracks) {
 }
 
 /** @param {Kind} kind */
-export function cellSize(kind) {
-  return kind === "counter" ? 7 : 6;
+function cellSize(kind) {
+  return CELL_SIZE + (kind === "counter" ? 1 : hasActivities(kind) ? ACTIVITIES.length : 0);
 }
 
 /** A lane's cells, as the numbers that they came in: objects would be most of the work. */
@@ -125,6 +158,17 @@ export class Cells {
   }
 
   /** @param {number} i */
+  count(i) {
+    return Number(this.numbers[i * this.size + 3]);
+  }
+
+  /** @param {number} i */
+  times(i) {
+    const { numbers, size, isCounter } = this;
+    return isCounter ? [] : numbers.slice(i * size + CELL_SIZE, (i + 1) * size).map(Number);
+  }
+
+  /** @param {number} i */
   flags(i) {
     return this.isCounter ? 0 : Number(this.numbers[i * this.size + 4]);
   }
@@ -144,12 +188,13 @@ export class Cells {
       start: this.start(i),
       end: this.end(i),
       row: this.row(i),
-      count: Number(numbers[i * size + 3]),
+      count: this.count(i),
       flags: this.flags(i),
       label: this.label(i),
       low: isCounter ? Number(numbers[i * size + 4]) : 0,
       high: isCounter ? Number(numbers[i * size + 5]) : 0,
       last: isCounter ? Number(numbers[i * size + 6]) : 0,
+      times: this.times(i),
     };
   }
 
@@ -162,10 +207,10 @@ export class Cells {
    * @param {Cell[]} cells
    */
   static of(kind, cells) {
-    const numbers = cells.flatMap(({ start, end, row, count, flags, low, high, last }, i) =>
+    const numbers = cells.flatMap(({ start, end, row, count, flags, low, high, last, times }, i) =>
       kind === "counter"
         ? [start, end, row, count, low, high, last]
-        : [start, end, row, count, flags, i],
+        : [start, end, row, count, flags, i, ...times],
     );
     return new Cells(
       kind,
@@ -186,10 +231,10 @@ export function unpackValue(value) {
 }
 
 /**
- * @param {Source} source
+ * @param {Pick<Source, "query">} source
  * @param {string} sql
  * @param {AbortSignal} signal
- * @returns {Promise<Record<string, Value>[]>}
+ * @returns {Promise<Item[]>}
  */
 export async function records(source, sql, signal) {
   const { columns, rows } = await source.query(sql, signal);

@@ -3,10 +3,10 @@
 
 import { CellCache } from "./cell_cache.js";
 import { box, faint, fill, followDrag, make } from "./dom.js";
-import { count, counted, duration, reading } from "./format.js";
+import { count, counted, duration, percent, reading } from "./format.js";
 import { MARK_RADIUS } from "./lane_painter.js";
 import { canFold, laneHeight } from "./rows.js";
-import { FAILED, UNFINISHED } from "./source.js";
+import { ACTIVITIES, FAILED, RUNNING, UNFINISHED, hasActivities } from "./source.js";
 import { TimelinePainter, isLossOf, lanesBetween } from "./timeline_painter.js";
 import { clampTime } from "./viewport.js";
 
@@ -21,6 +21,20 @@ const ZOOM_PER_PIXEL = 1.004;
 
 /**
  * @param {import("./source.js").Kind} kind
+ * @param {Cell} cell Of several.
+ * @returns {string[]}
+ */
+function describeActivities(kind, { start, end, count: items, label, times }) {
+  const shareOf = (/** @type {number} */ i) => percent(times[i], end - start);
+  const length = duration(end - start);
+  if (kind === "cpu")
+    return [label, `and ${count(items - 1)} more: busy for ${shareOf(RUNNING)} of ${length}`];
+  const shares = ACTIVITIES.flatMap(({ title }, i) => (times[i] ? `${title} ${shareOf(i)}` : []));
+  return [`${count(items)} states in ${length}`, shares.join(", ")];
+}
+
+/**
+ * @param {import("./source.js").Kind} kind
  * @param {Cell} cell
  * @returns {string[]} A title, and a line about it.
  */
@@ -32,6 +46,7 @@ function describeCell(kind, cell) {
     const range = `${count(cell.count)} values from ${reading(cell.low)} to ${reading(cell.high)}`;
     return [reading(cell.last), cell.count > 1 ? range : ""];
   }
+  if (cell.count > 1 && hasActivities(kind)) return describeActivities(kind, cell);
   if (cell.count > 1)
     return [cell.label, `and ${count(cell.count - 1)} more${flags && `: some${flags.slice(1)}`}`];
   return [cell.label, cell.end > cell.start ? `${duration(cell.end - cell.start)}${flags}` : ""];
@@ -145,7 +160,7 @@ export class Timeline {
     const arrow = this.arrowAt(point);
     const hit = this.cellAt(point);
     this.cursor = null;
-    if (arrow) this.page.goTo("span", arrow.leadsTo);
+    if (arrow) this.page.goTo(arrow.leadsTo.kind, arrow.leadsTo.id);
     else if (hit) this.page.select({ kind: hit.kind, id: hit.cell.row });
     else this.page.select(null);
   }
@@ -179,7 +194,9 @@ export class Timeline {
     const { cells } = lane;
     for (let i = 0; i < cells.length; i++) {
       const end = kind === "counter" ? cells.start(i + 1) : cells.end(i);
-      const distance = Math.max(cells.start(i) - time, time - end, 0);
+      // States leave no room between them, so a short one must reach over its neighbours.
+      const reach = kind === "state" && end - cells.start(i) < 2 * scale ? 2 * scale : 0;
+      const distance = Math.max(cells.start(i) - time, time - end, 0) - reach;
       if (distance <= least) [nearest, least] = [i, distance];
     }
     return nearest < 0 ? null : { kind, cell: cells.at(nearest) };
@@ -295,7 +312,8 @@ export class Timeline {
     painter.losses();
     const range = page.draft ?? page.selection?.range;
     if (range) painter.range(range);
-    if (page.place) painter.outline(page.place);
+    if (page.place) painter.outline(page.place, page.theme.ink);
+    if (page.spot) painter.outline(page.spot, page.theme.accent);
     this.arrowPaths = page.arrows.map((arrow) => painter.arrow(arrow));
     cache.update(painter.rows.flatMap((row) => lanesBetween(row, top, top + painter.height)));
     this.element.ariaBusy = String(cache.isWaiting);

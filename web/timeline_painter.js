@@ -83,13 +83,14 @@ export class TimelinePainter {
 
   /** @param {import("./cell_cache.js").CellCache} cache */
   lanes(cache) {
-    const { theme, viewport, rows, trackOf, isMatch } = this.page;
+    const { theme, viewport, rows, trackOf, isMatch, source } = this.page;
     const painter = new LanePainter(this.pen, theme, viewport, isMatch);
     for (const row of this.rows) {
       for (const lane of lanesBetween(row, this.top, this.top + this.height)) {
         const cells = cache.lanes.get(lane);
         const band = { top: rows.topOf(lane), height: laneHeight(row) };
-        if (cells) painter.paint(trackOf[lane], cells, band);
+        const { isIdleTask } = source.outline.threads[trackOf[lane].thread];
+        if (cells) painter.paint(trackOf[lane], cells, band, Boolean(isIdleTask));
       }
     }
   }
@@ -123,14 +124,17 @@ export class TimelinePainter {
     pen.strokeRect(left, first.y + 0.5, width, last.y + last.height - first.y - 1);
   }
 
-  /** @param {Place} place */
-  outline({ lane, from, to }) {
+  /**
+   * @param {Place} place
+   * @param {string} colour
+   */
+  outline({ lane, from, to }, colour) {
     const {
       pen,
-      page: { theme, rows },
+      page: { rows },
     } = this;
     const [left, width] = this.extent(from, to, from === to ? 2 * MARK_RADIUS + 2 : 4);
-    pen.strokeStyle = theme.ink;
+    pen.strokeStyle = colour;
     pen.lineWidth = 2;
     pen.strokeRect(left, rows.topOf(lane) - 0.5, width, laneHeight(rows.places[lane].row));
     pen.lineWidth = 1;

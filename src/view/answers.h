@@ -35,6 +35,9 @@ bool answer_cells(struct buffer *out, const struct timeline_index *index,
 // another kind than its first are left out. That kind is spans, samples or allocations.
 void answer_profile(struct buffer *out, const struct timeline_index *index,
                     const struct lane_request *request);
+// For each thread, its id and its time in each activity. Only the lanes of CPUs and states count.
+void answer_thread_times(struct buffer *out, const struct timeline_index *index,
+                         const struct lane_request *request);
 
 static inline bool has_profile(enum item_kind kind) {
     return kind == ITEM_SPAN || kind >= ITEM_SAMPLE;

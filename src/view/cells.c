@@ -1,25 +1,33 @@
-// What lanes have in a window. Each lane is one flat array, with six numbers to a cell, or for a
-// counter, seven. Times count from the start of the window.
+// What lanes have in a window. Each lane is one flat array, with six numbers to a cell. A counter's
+// has seven, and one that has activities ends with the time of each. Times count from the start of
+// the window.
 #include "base/json_out.h"
 #include "view/answers.h"
 
 struct labels {
-    struct map numbers; // by kind and label, from 1
+    struct map numbers[ITEM_KINDS]; // by their keys, from 1
+    uint64_t count;
     struct buffer texts, text;
 };
 
 static void labels_deinit(struct labels *labels) {
-    map_deinit(&labels->numbers);
+    for (size_t kind = 0; kind < ITEM_KINDS; kind++)
+        map_deinit(&labels->numbers[kind]);
     buffer_deinit(&labels->texts);
     buffer_deinit(&labels->text);
 }
 
 static uint64_t label_number(struct labels *labels, const struct walk *walk) {
-    uint64_t number = map_get(&labels->numbers, walk->kind, walk->cell.label);
+    const struct item_class *class = &ITEM_CLASSES[walk->kind];
+    const struct store *store = walk->items->store;
+    struct map *numbers = &labels->numbers[walk->kind];
+    struct label_key key = class->label_key ? class->label_key(store, walk->cell.label)
+                                            : (struct label_key){walk->cell.label};
+    uint64_t number = map_get(numbers, key.first, key.second);
     if (unlikely(!number)) {
-        map_put(&labels->numbers, walk->kind, walk->cell.label, number = labels->numbers.count + 1);
+        map_put(numbers, key.first, key.second, number = ++labels->count);
         labels->text.count = 0;
-        ITEM_CLASSES[walk->kind].format_label(&labels->text, walk->items->store, walk->cell.label);
+        class->format_label(&labels->text, store, walk->cell.label);
         put_text(&labels->texts, NULL, buffer_text(&labels->text));
     }
     return number - 1;
@@ -38,6 +46,10 @@ static void put_cell(struct buffer *out, struct labels *labels, const struct wal
     } else {
         put_integer(out, NULL, cell->flags);
         put_integer(out, NULL, (int64_t)label_number(labels, walk));
+    }
+    if (has_activities(walk->kind)) {
+        struct activity_times times = walk_activity_times(walk);
+        put_activity_times(out, &times);
     }
 }
 

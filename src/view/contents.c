@@ -7,6 +7,8 @@
 #include "sql/schema.h"
 
 #define BYTES_IN_TABLE (64 * MIB) // browsers take a string of no more than 512 MiB
+#define BYTES_OF_STORIES (4 * MIB)
+enum { PIECES_OF_STORIES = 3000000 }; // about a second's work
 enum { COARSEST_STEPS = 256, FLAGGED_IN_SUMMARY = EVENTS_IN_FILE / 10 };
 
 struct contents {
@@ -35,10 +37,15 @@ static bool is_kept(const struct contents *c, enum table_number table, uint32_t 
     return !c->kept[table].at || ((const uint8_t *)c->kept[table].at)[row / 8] >> row % 8 & 1;
 }
 
+// The other tables have what belongs to events, or follows from them.
+static bool has_events(enum table_number table) {
+    return table != TABLE_ARGS && table != TABLE_FLOWS && table != TABLE_THREAD_STATES;
+}
+
 static uint64_t count_events(const struct store *store) {
     uint64_t events = 0;
     for (enum table_number table = 0; table < TABLES; table++)
-        events += table == TABLE_ARGS || table == TABLE_FLOWS ? 0 : store->tables[table].rows;
+        events += has_events(table) ? store->tables[table].rows : 0;
     return events;
 }
 
@@ -124,6 +131,43 @@ static void put_profiles(struct buffer *out, const struct contents *c) {
         put_close(out, ']');
     }
     put_close(out, ']');
+}
+
+// By lane.
+static void put_thread_times(struct buffer *out, const struct contents *c) {
+    put_open(out, "threadTimes", '[');
+    vec_each (lane, &c->all.lanes)
+        answer_thread_times(out, c->index,
+                            &(struct lane_request){c->all.window, {.at = lane, .count = 1}});
+    put_close(out, ']');
+}
+
+// Stories.
+
+static int slowest_first(const void *a_, const void *b_, void *store) {
+    const uint32_t *a = a_, *b = b_;
+    return COMPARE(span_get(store, SPAN_DUR, *b), span_get(store, SPAN_DUR, *a)) ?: COMPARE(*a, *b);
+}
+
+// Each follows its span's id.
+static bool put_stories(struct buffer *out, const struct contents *c, struct storyteller *teller,
+                        struct error *err) {
+    VEC(uint32_t) spans = {0};
+    for (uint32_t row = 1; row <= c->store->tables[TABLE_SPANS].rows; row++)
+        if (is_kept(c, TABLE_SPANS, row) && span_get(c->store, SPAN_DUR, row) > 0)
+            *vec_add(&spans) = row;
+    vec_sort(&spans, slowest_first, c->store);
+    size_t full = out->count + BYTES_OF_STORIES;
+    put_open(out, "stories", '[');
+    vec_each (span, &spans) {
+        put_integer(out, NULL, *span);
+        if (!put_story(out, teller, *span, err) || out->count > full ||
+            teller->pieces > PIECES_OF_STORIES)
+            break;
+    }
+    put_close(out, ']');
+    vec_deinit(&spans);
+    return !err->failed;
 }
 
 // Tables. They are written as SQL gives them, and by column, which compresses best.
@@ -239,8 +283,12 @@ bool put_contents(struct buffer *out, struct viewer *viewer, bool *is_whole, str
     put_key(out, "cells");
     answer_cells(out, index, &c.all, SIZE_MAX);
     put_functions(out, c.store->catalog);
-    if (c.all.window.step)
+    if (c.all.window.step) {
         put_profiles(out, &c);
+        put_thread_times(out, &c);
+    }
+    if (!put_stories(out, &c, &viewer->storyteller, err))
+        return false;
     put_open(out, "tables", '{');
     if (!put_tables(out, &c, EVENT_TABLES, err) || !put_tables(out, &c, CATALOG_TABLES, err))
         return false;

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "analysis/program_call.h"
 #include "model/functions.h"
+#include "model/idle.h"
 
 enum { LOG_LABEL_SIZE = 200 };
 
@@ -59,22 +61,16 @@ static void describe_counter(const struct items *items, struct cell *cell) {
         real_from_bits(store_get(items->store, TABLE_COUNTERS, COUNTER_VALUE, cell->row));
 }
 
-// Stays on a CPU, of any thread but the idle one.
-
-static bool running_lane(const struct store *store, uint32_t row, struct lane_key *key) {
-    *key = (struct lane_key){store_get(store, TABLE_SCHED, SCHED_THREAD, row)};
-    return store->catalog->threads.at[key->owner].tid != 0;
-}
+// Stays on a CPU. Linux's idle thread has none, and the idle task of an RTOS has quiet ones.
 
 static bool cpu_lane(const struct store *store, uint32_t row, struct lane_key *key) {
-    if (!running_lane(store, row, key))
-        return false;
-    *key = (struct lane_key){store->catalog->threads.at[key->owner].source,
-                             store_get(store, TABLE_SCHED, SCHED_CPU, row)};
-    return true;
+    const struct thread *thread =
+        &store->catalog->threads.at[store_get(store, TABLE_SCHED, SCHED_THREAD, row)];
+    *key = (struct lane_key){thread->source, store_get(store, TABLE_SCHED, SCHED_CPU, row)};
+    return thread->tid != 0;
 }
 
-static void describe_stay(const struct items *items, struct cell *cell, enum sched_column label) {
+static void describe_stay(const struct items *items, struct cell *cell) {
     int64_t dur = store_get(items->store, TABLE_SCHED, SCHED_DUR, cell->row);
     if (store_get(items->store, TABLE_SCHED, SCHED_IS_CUT, cell->row))
         dur = 0;
@@ -82,15 +78,12 @@ static void describe_stay(const struct items *items, struct cell *cell, enum sch
         dur = subtract_clamped(end_of_source(items, stay_source(items->store, cell->row)),
                                cell->start);
     give_length(cell, dur);
-    cell->label = store_get(items->store, TABLE_SCHED, label, cell->row);
+    cell->label = store_get(items->store, TABLE_SCHED, SCHED_THREAD, cell->row);
 }
 
-static void describe_cpu(const struct items *items, struct cell *cell) {
-    describe_stay(items, cell, SCHED_THREAD);
-}
-
-static void describe_running(const struct items *items, struct cell *cell) {
-    describe_stay(items, cell, SCHED_CPU);
+static enum activity stay_activity(const struct store *store, uint32_t row) {
+    uint32_t thread = store_get(store, TABLE_SCHED, SCHED_THREAD, row);
+    return thread_is_idle(store->catalog, thread) ? ACTIVITY_BLOCKED : ACTIVITY_RUNNING;
 }
 
 static void format_thread(struct buffer *out, const struct store *store, uint32_t id) {
@@ -100,9 +93,71 @@ static void format_thread(struct buffer *out, const struct store *store, uint32_
     buffer_printf(out, " %" PRId64, thread->tid);
 }
 
-static void format_cpu(struct buffer *out, const struct store *store, uint32_t cpu) {
-    (void)store;
-    buffer_printf(out, "On CPU %" PRIu32, cpu);
+// States, whose labels are their rows. Each lasts only as long as it is known to.
+
+static bool state_lane(const struct store *store, uint32_t row, struct lane_key *key) {
+    enum thread_state state = thread_state_get(store, THREAD_STATE_STATE, row);
+    *key = (struct lane_key){thread_state_get(store, THREAD_STATE_THREAD, row)};
+    return state != STATE_UNKNOWN && !state_has_exited(state) &&
+           store->catalog->threads.at[key->owner].tid != 0;
+}
+
+static void describe_state(const struct items *items, struct cell *cell) {
+    give_length(cell, subtract_clamped(thread_state_end(items->store, cell->row), cell->start));
+    cell->label = cell->row;
+}
+
+static enum activity state_activity(const struct store *store, uint32_t row) {
+    switch (thread_state_get(store, THREAD_STATE_STATE, row)) {
+    case STATE_RUNNING:
+        return ACTIVITY_RUNNING;
+    case STATE_RUNNABLE:
+        return ACTIVITY_RUNNABLE;
+    case STATE_PREEMPTED:
+        return ACTIVITY_PREEMPTED;
+    case STATE_UNINTERRUPTIBLE:
+        return ACTIVITY_UNINTERRUPTIBLE;
+    default:
+        return ACTIVITY_BLOCKED;
+    }
+}
+
+static struct label_key state_label_key(const struct store *store, uint32_t row) {
+    uint32_t state = thread_state_get(store, THREAD_STATE_STATE, row);
+    uint32_t where = thread_state_get(
+        store, state == STATE_RUNNING ? THREAD_STATE_CPU : THREAD_STATE_STACK, row);
+    return (struct label_key){pack_pair(state, where),
+                              pack_pair(thread_state_get(store, THREAD_STATE_WAIT, row),
+                                        thread_state_get(store, THREAD_STATE_REASON, row))};
+}
+
+static void format_wait(struct buffer *out, const struct store *store, uint32_t row) {
+    uint32_t reason = thread_state_get(store, THREAD_STATE_REASON, row);
+    uint32_t stack = thread_state_get(store, THREAD_STATE_STACK, row);
+    bool is_object = thread_state_get(store, THREAD_STATE_WAIT, row) == WAIT_ON_OBJECT;
+    if (reason && (is_object || !stack)) {
+        buffer_add_string(out, is_object ? " on " : " in ");
+        format_label_string(out, store, reason);
+    }
+    if (stack) {
+        buffer_add_string(out, " in ");
+        program_call_format(out, store->catalog, stack);
+    }
+}
+
+static void format_state(struct buffer *out, const struct store *store, uint32_t row) {
+    static const char *const WORDS[THREAD_STATES] = {
+        [STATE_RUNNING] = "Running",     [STATE_RUNNABLE] = "Waiting for a CPU",
+        [STATE_PREEMPTED] = "Preempted", [STATE_UNINTERRUPTIBLE] = "Uninterruptible",
+        [STATE_STOPPED] = "Stopped",     [STATE_TRACED] = "Stopped",
+    };
+    enum thread_state state = thread_state_get(store, THREAD_STATE_STATE, row);
+    int64_t cpu = thread_state_get(store, THREAD_STATE_CPU, row);
+    buffer_add_string(out, WORDS[state] ?: "Blocked");
+    if (state == STATE_RUNNING && cpu != NO_CPU)
+        buffer_printf(out, " on CPU %" PRId64, cpu);
+    if (state_is_blocked(state))
+        format_wait(out, store, row);
 }
 
 // Logs.
@@ -172,8 +227,11 @@ static void format_stack(struct buffer *out, const struct store *store, uint32_t
 const struct item_class ITEM_CLASSES[ITEM_KINDS] = {
     {"span",         TABLE_SPANS,        SPAN_TS,   true,  span_lane,    describe_span,    format_label_string},
     {"counter",      TABLE_COUNTERS,      COUNTER_TS, true,  counter_lane, describe_counter, format_label_string},
-    {"cpu",          TABLE_SCHED,         SCHED_TS,   false, cpu_lane,     describe_cpu,     format_thread},
-    {"running",      TABLE_SCHED,         SCHED_TS,   false, running_lane, describe_running, format_cpu},
+    {"cpu",          TABLE_SCHED,         SCHED_TS,   false, cpu_lane,     describe_stay,    format_thread,
+                                                             stay_activity},
+    {"state",        TABLE_THREAD_STATES, THREAD_STATE_TS,
+                                                      true,  state_lane,   describe_state,   format_state,
+                                                             state_activity, state_label_key},
     {"log",          TABLE_LOGS,          LOG_TS,     false, log_lane,     describe_log,     format_log},
     {"sample",       TABLE_PERF_SAMPLES,  SAMPLE_TS,  false, sample_lane,  describe_sample,  format_stack},
     {"stack_sample", TABLE_STACK_SAMPLES, SAMPLE_TS,  false, stack_sample_lane,

@@ -11,7 +11,7 @@ enum item_kind {
     ITEM_SPAN,         // track, depth
     ITEM_COUNTER,      // track
     ITEM_CPU,          // source, CPU
-    ITEM_RUNNING,      // thread
+    ITEM_STATE,        // thread
     ITEM_LOG,          // thread
     ITEM_SAMPLE,       // thread, name of the event
     ITEM_STACK_SAMPLE, // the same
@@ -30,6 +30,16 @@ enum cell_flag {
     CELL_WARNING = 1 << 2,
 };
 
+// The states that the page tells apart. web/source.js has them in this order.
+enum activity {
+    ACTIVITY_RUNNING,
+    ACTIVITY_RUNNABLE,
+    ACTIVITY_PREEMPTED,
+    ACTIVITY_UNINTERRUPTIBLE,
+    ACTIVITY_BLOCKED, // or of a CPU, in its idle task
+    ACTIVITIES
+};
+
 // One item, or several that follow each other in a lane. A zeroed cell has none.
 struct cell {
     int64_t start, end;
@@ -45,6 +55,11 @@ struct items {
     struct map unfinished_ends; // by span: one more than how long it may have lasted
 };
 
+// Labels that have the same one read the same.
+struct label_key {
+    uint64_t first, second;
+};
+
 struct item_class {
     const char *name;
     enum table_number table;
@@ -55,6 +70,9 @@ struct item_class {
     // Completes a cell that has the item's start and row.
     void (*describe)(const struct items *items, struct cell *cell);
     void (*format_label)(struct buffer *out, const struct store *store, uint32_t label);
+    // These two may be NULL.
+    enum activity (*activity_of)(const struct store *store, uint32_t row);
+    struct label_key (*label_key)(const struct store *store, uint32_t label);
 };
 
 extern const struct item_class ITEM_CLASSES[ITEM_KINDS];

@@ -1,5 +1,6 @@
 // All that the page needs before it can ask for cells.
 #include "base/json_out.h"
+#include "model/idle.h"
 #include "model/names.h"
 #include "model/sampled_event.h"
 #include "view/answers.h"
@@ -48,6 +49,8 @@ static void put_threads(struct buffer *out, const struct catalog *catalog) {
         put_integer(out, "tid", thread->tid);
         put_integer(out, "process", thread->process);
         put_integer(out, "source", thread->source);
+        if (thread_is_idle(catalog, thread - catalog->threads.at))
+            put_integer(out, "isIdleTask", true);
         put_close(out, '}');
     }
     put_close(out, ']');
@@ -133,7 +136,7 @@ static void put_overview(struct buffer *out, const struct timeline_index *index)
     uint32_t flags[OVERVIEW_STEPS] = {0};
     vec_each (lane, &index->lanes) {
         struct walk walk = walk_start(index, lane, whole);
-        while (lane->kind != ITEM_RUNNING && walk_next(&walk)) {
+        while (lane->kind != ITEM_STATE && walk_next(&walk)) {
             size_t step = ((uint64_t)walk.cell.start - whole.from) / whole.step;
             counts[step] += walk.cell.count;
             flags[step] |= walk.cell.flags;

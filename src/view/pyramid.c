@@ -109,14 +109,15 @@ static bool build_kind(struct timeline_index *index, enum item_kind kind, struct
         !index_build(&b.by_time, (struct index_order){start_of, .context = &b}, b.row_count, err))
         return false;
     uint32_t places = place_lanes(&b);
-    if (!allocate(&index->pyramids[kind], places, err))
+    struct pyramid *pyramid = &index->pyramids[kind];
+    if (!allocate(pyramid, places, err))
         return false;
-    fill(&b, &index->pyramids[kind], places);
-    return true;
+    fill(&b, pyramid, places);
+    return !has_activities(kind) ||
+           activity_totals_init(&pyramid->totals, &index->items, kind, pyramid->rows, places, err);
 }
 
-static int by_key(const void *a_, const void *b_, void *context) {
-    (void)context;
+static int by_key(const void *a_, const void *b_) {
     const struct lane *a = a_, *b = b_;
     return COMPARE(a->kind, b->kind)
                ?: COMPARE(pack_pair(a->key.owner, a->key.detail),
@@ -128,7 +129,8 @@ bool timeline_index_build(struct timeline_index *index, struct store *store, str
     for (enum item_kind kind = 0; kind < ITEM_KINDS; kind++)
         if (!build_kind(index, kind, err))
             return false;
-    vec_sort(&index->lanes, by_key, NULL);
+    if (index->lanes.count)
+        qsort(index->lanes.at, index->lanes.count, sizeof(struct lane), by_key);
     return true;
 }
 
@@ -136,9 +138,18 @@ void timeline_index_deinit(struct timeline_index *index) {
     for (size_t kind = 0; kind < ITEM_KINDS; kind++) {
         scratch_deinit(&index->pyramids[kind].row_memory);
         scratch_deinit(&index->pyramids[kind].cell_memory);
+        activity_totals_deinit(&index->pyramids[kind].totals);
     }
     vec_deinit(&index->lanes);
     items_deinit(&index->items);
+}
+
+const struct lane *item_lane(const struct timeline_index *index, enum item_kind kind,
+                             uint32_t row) {
+    struct lane wanted = {kind};
+    if (!row || !ITEM_CLASSES[kind].lane_of(index->items.store, row, &wanted.key))
+        return NULL;
+    return bsearch(&wanted, index->lanes.at, index->lanes.count, sizeof wanted, by_key);
 }
 
 // Walking.

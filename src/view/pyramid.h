@@ -7,7 +7,7 @@
 // It is in scratch files, and once built, any number of threads may walk it.
 #pragma once
 
-#include "view/items.h"
+#include "view/activity.h"
 
 enum { FAN_OUT_BITS = 3, FAN_OUT = 1 << FAN_OUT_BITS, MAX_LEVELS = 32 / FAN_OUT_BITS + 1 };
 
@@ -21,6 +21,7 @@ struct pyramid {
     struct scratch row_memory, cell_memory;
     uint32_t *rows;
     struct cell *levels[MAX_LEVELS]; // level 0 is the rows themselves
+    struct activity_totals totals;   // if its kind has activities
 };
 
 // A zeroed one is empty.
@@ -32,6 +33,8 @@ struct timeline_index {
 
 bool timeline_index_build(struct timeline_index *index, struct store *store, struct error *err);
 void timeline_index_deinit(struct timeline_index *index);
+// NULL for the row 0, and for one that is not shown.
+const struct lane *item_lane(const struct timeline_index *index, enum item_kind kind, uint32_t row);
 
 // Items shorter than `step` that start in the same step, counted from `from`, make one cell. It may
 // reach up to a step further. With a step of 0, each item is a cell.
@@ -61,6 +64,10 @@ bool walk_next(struct walk *walk);
 
 static inline uint32_t walk_last_row(const struct walk *walk) {
     return walk->pyramid->rows[walk->at - 1];
+}
+
+static inline struct activity_times walk_activity_times(const struct walk *walk) {
+    return activity_between(&walk->pyramid->totals, walk->at - walk->cell.count, walk->at);
 }
 
 // The whole trace, in at most that many steps.

@@ -8,6 +8,7 @@ enum { CELLS_IN_ANSWER = 4000000 }; // a wall of screens
 
 bool viewer_init(struct viewer *viewer, struct store *store, struct error *err) {
     queries_init(&viewer->queries, store);
+    storyteller_init(&viewer->storyteller, &viewer->index);
     if (!timeline_index_build(&viewer->index, store, err))
         return false;
     answer_outline(&viewer->outline, &viewer->index);
@@ -16,6 +17,7 @@ bool viewer_init(struct viewer *viewer, struct store *store, struct error *err) 
 
 void viewer_deinit(struct viewer *viewer) {
     queries_deinit(&viewer->queries);
+    storyteller_deinit(&viewer->storyteller);
     timeline_index_deinit(&viewer->index);
     buffer_deinit(&viewer->outline);
 }
@@ -72,6 +74,25 @@ static bool serve_profile(struct viewer *viewer, struct http_exchange *exchange,
     return true;
 }
 
+static bool serve_times(struct viewer *viewer, struct http_exchange *exchange, struct error *err) {
+    SCOPED(lane_request_deinit) struct lane_request request = {0};
+    if (!parse_lanes(viewer, exchange, &request, err))
+        return false;
+    answer_thread_times(&exchange->answer, &viewer->index, &request);
+    return true;
+}
+
+// The body is a span's row.
+static bool serve_story(struct viewer *viewer, struct http_exchange *exchange, struct error *err) {
+    const char *text = buffer_string(&exchange->body);
+    int64_t span;
+    if (!take_number(&text, &span) || *text || span < 1 ||
+        span > viewer->index.items.store->tables[TABLE_SPANS].rows)
+        return fail(err, "there is no such span");
+    return queries_prepare(&viewer->queries, err) &&
+           put_story(&exchange->answer, &viewer->storyteller, span, err);
+}
+
 static bool serve_query(struct viewer *viewer, struct http_exchange *exchange, struct error *err) {
     return queries_answer(&viewer->queries, buffer_string(&exchange->body), exchange->cancellation,
                           &exchange->answer, err);
@@ -81,10 +102,8 @@ static const struct route {
     const char *path;
     bool (*serve)(struct viewer *viewer, struct http_exchange *exchange, struct error *err);
 } ROUTES[] = {
-    {"outline", serve_outline},
-    {"cells", serve_cells},
-    {"profile", serve_profile},
-    {"query", serve_query},
+    {"outline", serve_outline}, {"cells", serve_cells}, {"profile", serve_profile},
+    {"times", serve_times},     {"story", serve_story}, {"query", serve_query},
 };
 
 static enum http_status serve_route(struct viewer *viewer, const struct route *route,

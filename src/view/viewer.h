@@ -4,11 +4,13 @@
 #include "base/output.h"
 #include "view/http.h"
 #include "view/queries.h"
+#include "view/stories.h"
 
 // A zeroed one is empty.
 struct viewer {
     struct timeline_index index;
     struct queries queries;
+    struct storyteller storyteller;
     struct buffer outline;
 };
 

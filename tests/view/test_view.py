@@ -126,7 +126,7 @@ class EitherWay:
         self.browser.click_at(*failed)
         self.assertLessEqual({"Start": "600 ns", "Duration": "60 ns", "Result": "✕ 5",
                               "Where": "front 1 › main 1"}.items(), self.facts().items())
-        self.assertEqual([row[:2] for row in self.cells()],
+        self.assertEqual([row[:2] for row in self.cells(".rest > section")],
                          [["0.655 µs", "info"], ["Child", "parse"], ["Child", "store"]])
         self.browser.click(".panel .link", "store")
         self.assertEqual((self.title(), self.facts()["Duration"]), ("store", "22 ns"))
@@ -138,7 +138,7 @@ class EitherWay:
         self.browser.click_at(arrow, y)
         self.assertEqual(self.title(), "store")
         self.browser.value("history.back()")
-        self.browser.wait_for("document.querySelector('h2').textContent === 'request'")
+        self.browser.wait_for("document.querySelector('h2')?.textContent === 'request'")
 
     def test_the_keyboard_alone(self):
         self.show(requests())

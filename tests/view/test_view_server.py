@@ -10,9 +10,11 @@ from urllib.parse import urlsplit
 
 import fxt_builder as fxt
 from fxt_samples import spans
+from schedules import BLOCKED, RUNNABLE, RUNNING, Schedule
 from support import TIMEOUT, TRACE, WeftTest
 
 ENDLESS = "with recursive n(i) as (select 1 union all select i from n) select count(*) from n"
+LOADED_CELL = 11  # numbers, of which the last five are times by activity
 
 
 class Server(WeftTest):
@@ -95,7 +97,46 @@ class Server(WeftTest):
         self.serve(fxt.trace(fxt.switch(0, 0, 9, 0, 1), fxt.switch(50, 0, 8, 0, 2),
                              fxt.switch(90, 0, 2, 0, 0, incoming_weight=fxt.IDLE_WEIGHT)))
         cells = self.ask("cells", "0 100 1 0")["lanes"][0]
-        self.assertEqual([cells[:2], cells[6:8]], [[0, 0], [50, 90]])
+        self.assertEqual([cells[:2], cells[LOADED_CELL:][:2]], [[0, 0], [50, 90]])
+
+    def test_cells_and_ranges_have_the_times_of_a_random_schedule(self):
+        rng = random.Random(1)
+        schedule = Schedule(rng, ticks=3000)
+        self.serve(schedule.fxt())
+        outline = self.ask("outline")
+        tids = [thread["tid"] for thread in outline["threads"]]
+        lanes = {tids[track["thread"]]: track["lane"] for track in outline["tracks"]
+                 if track["kind"] == "state"}
+
+        def check(tid, start, end, times):
+            running, runnable, preempted, uninterruptible, blocked = times
+            self.assertEqual([running, runnable + preempted, uninterruptible + blocked],
+                             [schedule.time(tid, state, start, end)
+                              for state in (RUNNING, RUNNABLE, BLOCKED)])
+
+        for _ in range(20):
+            tid = rng.choice(schedule.tids)
+            first, last = sorted(rng.sample(range(100, schedule.end), 2))
+            step = rng.choice((1, 30, 200, 5000))
+            [numbers] = self.ask("cells", f"{first} {last} {step} {lanes[tid]}")["lanes"]
+            for i in range(0, len(numbers), LOADED_CELL):
+                start, end, _, _, _, _, *times = numbers[i:i + LOADED_CELL]
+                check(tid, first + start, first + end, times)
+            [[_, *times]] = self.ask("times", f"{first} {last} 0 {lanes[tid]}")
+            check(tid, first, last, times)
+            self.assertEqual({tids[thread]: running for thread, running, *_
+                              in self.ask("times", f"{first} {last} 0 0 1")}.get(tid, 0), times[0])
+
+    def test_a_path_that_is_too_long_is_refused_and_the_next_is_told(self):
+        self.serve(fxt.trace(fxt.complete(0, 10**6, "loop"), fxt.complete(1, 5, "first"),
+                             fxt.complete(2, 4, "inner"),
+                             *(fxt.complete(ts, ts + 1, "a") for ts in range(10, 110_000, 2))))
+        self.assertIn("more than 100000 pieces", self.ask("story", "1")["problem"])
+        self.assertEqual([step[1:3] for step in self.ask("story", "2")["steps"]],
+                         [[1, "first"], [2, "first > inner"], [1, "first"]])
+        self.assertIsNone(self.ask("story", "3"))
+        for body in ("", "0", "-1", "1 1", "999999"):
+            self.assertEqual(self.request("story", body)[0], 400, body)
 
     def test_wrong_windows(self):
         self.serve(spans(1))
