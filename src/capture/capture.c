@@ -54,7 +54,7 @@ static int run_sampled(const struct capture *c, struct child *child, struct part
         return NOT_STARTED;
     int ending = run_child(child, err);
     struct error failure = {0};
-    if (!sampler_stop(sampler, &failure))
+    if (!sampler_stop(sampler, &(struct time_range){0}, &failure))
         c->note("samples are lost: %s", failure.message);
     return ending;
 }
@@ -95,7 +95,7 @@ static void name_survivors(const struct capture *c, const process_list *survivor
 }
 
 struct outcome capture_run(const struct capture *c, struct parts *parts, struct error *err) {
-    SCOPED(child_deinit) struct child child = {c->program, c->waits, {parts->folder}};
+    SCOPED(child_deinit) struct child child = {c->program, c->waits, c->duration, {parts->folder}};
     struct outcome outcome = {.ending = run(c, &child, parts, err)};
     outcome.survivors = child.survivors.count;
     outcome.dropped = part_server_count_dropped(&child.server);

@@ -11,6 +11,8 @@ struct capture {
     uint64_t heap_interval; // 0 for every allocation
     unsigned sample_hz;     // 0 for no samples
     bool off_cpu;
+    pid_t pid;        // to attach to, in place of a program (attach.h)
+    int64_t duration; // 0 for no limit
     note_function *note;
 };
 

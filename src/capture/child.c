@@ -1,6 +1,7 @@
 #include "capture/child.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/resource.h>
@@ -10,6 +11,8 @@
 
 #include "base/file.h"
 #include "capture/kernel_clock.h"
+
+enum { NS_PER_MS = NS_PER_SECOND / 1000 };
 
 static sigset_t watched_signals(void) {
     static const int SIGNALS[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
@@ -72,7 +75,7 @@ static void watch_once(struct watch *w, int ms) {
 }
 
 static int64_t milliseconds(void) {
-    return read_clock(CLOCK_MONOTONIC) / (NS_PER_SECOND / 1000);
+    return read_clock(CLOCK_MONOTONIC) / NS_PER_MS;
 }
 
 // A look at /proc can miss a daemon that is just forking, and with hidepid it never sees some.
@@ -87,16 +90,35 @@ static void list_survivors(struct watch *w) {
     }
 }
 
+static int milliseconds_until(int64_t end) {
+    return (int)MIN(MAX(end - milliseconds(), 0), INT_MAX);
+}
+
+// One that does not take the hint is left to run, as a daemon is.
+static void end_program(struct watch *w) {
+    enum { PATIENCE_MS = 3000 };
+    kill(w->pid, SIGTERM);
+    for (int64_t end = milliseconds() + PATIENCE_MS; w->pid && milliseconds_until(end);)
+        watch_once(w, milliseconds_until(end));
+    if (WIFSIGNALED(w->status) && WTERMSIG(w->status) == SIGTERM)
+        w->status = W_EXITCODE(EXIT_SUCCESS, 0);
+}
+
+static bool goes_on(const struct watch *w) {
+    return w->pid || (w->child->waits_for_all && !w->is_cancelled && !family_is_gone(&w->family));
+}
+
 // The last descendant is always weft's own child, so its end brings a signal.
 static void watch_all(struct watch *w) {
     enum { GRACE_MS = 100 }; // for those that end with the program, as at Ctrl-C
-    while (w->pid)
-        watch_once(w, -1);
-    while (w->child->waits_for_all && !w->is_cancelled && !family_is_gone(&w->family))
-        watch_once(w, -1);
-    int64_t end = milliseconds() + GRACE_MS;
-    for (int64_t left; (left = end - milliseconds()) > 0 && !family_is_gone(&w->family);)
-        watch_once(w, (int)left);
+    int64_t duration = w->child->duration;
+    int64_t end = duration ? milliseconds() + duration / NS_PER_MS + 1 : INT64_MAX;
+    while (goes_on(w) && milliseconds_until(end))
+        watch_once(w, milliseconds_until(end));
+    if (w->pid)
+        end_program(w);
+    for (end = milliseconds() + GRACE_MS; milliseconds_until(end) && !family_is_gone(&w->family);)
+        watch_once(w, milliseconds_until(end));
     list_survivors(w);
 }
 

@@ -1,6 +1,7 @@
 #include "capture/container_files.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -48,7 +49,7 @@ static bool try_file(struct container_files *files, const struct ring_record *re
 }
 
 // A process that has ended already is likely to have seen what its parent sees. One that has
-// deleted its own program still has a link to it.
+// deleted its own program still has a link to it, and for root, to any library.
 static bool find_file(struct container_files *files, const struct ring_record *record) {
     const struct ring_mapping *mapping = ring_record_mapping(record);
     if (try_file(files, record, mapping->path))
@@ -60,7 +61,10 @@ static bool find_file(struct container_files *files, const struct ring_record *r
             return true;
     }
     SCOPED(free_string) char *program = format_string("/proc/%d/exe", (int)mapping->pid);
-    return try_file(files, record, program);
+    SCOPED(free_string)
+    char *mapped = format_string("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, (int)mapping->pid,
+                                 mapping->start, mapping->start + mapping->size);
+    return try_file(files, record, program) || try_file(files, record, mapped);
 }
 
 // A JIT names its map by the pid that it knows, in its own /tmp.
@@ -97,7 +101,7 @@ void container_files_take(struct container_files *files, const struct ring_recor
         map_put(&files->parents, task->pid, 0, task->parent_pid);
     const struct ring_mapping *mapping = ring_record_mapping(record);
     if (mapping && mapping->path[0] == '/')
-        buffer_add(&files->waiting, record->body.at - sizeof record->header, record->header.size);
+        buffer_add_text(&files->waiting, ring_record_bytes(record));
 }
 
 void container_files_end_round(struct container_files *files) {

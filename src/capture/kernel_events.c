@@ -10,18 +10,6 @@
 #include "formats/perf/live.h"
 #include "symbols/running_kernel.h"
 
-// Those that an unwinder can use, from asm/perf_regs.h. With none, and beyond the copy of the
-// stack, there is only the kernel's walk of the frame pointers.
-#if defined(__x86_64__)
-#define USER_REGISTERS UINT64_C(0xff01ff)
-#elif defined(__i386__)
-#define USER_REGISTERS UINT64_C(0x1ff)
-#elif defined(__aarch64__)
-#define USER_REGISTERS UINT64_C(0x1ffffffff)
-#else
-#define USER_REGISTERS UINT64_C(0)
-#endif
-
 #define TRACEFS "/sys/kernel/tracing"
 #define OLD_TRACEFS "/sys/kernel/debug/tracing"
 

@@ -2,6 +2,8 @@
 // them.
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/error.h"
 #include "capture/ring_record.h"
 
@@ -11,6 +13,7 @@ struct sampling {
     unsigned hz;  // 0 for no samples of CPU time
     bool off_cpu; // switches, wakeups and blocking stacks
     note_function *note;
+    pid_t pid; // of a running process; 0 for the programs that the calling thread will start
 };
 
 // Zeroed, it is safe to release.

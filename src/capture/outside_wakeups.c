@@ -4,14 +4,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "capture/running_process.h"
 #include "wire/namespaces.h"
 
 #define OUTERMOST_PID_NAMESPACE 0xeffffffc // PROC_PID_INIT_INO
 
 enum { LONGEST_FILTER = 4000 }; // the kernel takes less than a page
 enum { REST_PER_RENEWAL = 20 }; // times as long as it took
-
-typedef VEC(pid_t) tid_list;
 
 void outside_wakeups_init(struct outside_wakeups *w, const struct rings *rings) {
     struct stat pids;

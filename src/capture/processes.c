@@ -12,7 +12,7 @@
 
 // ---- One process ----
 
-static bool read_proc(pid_t pid, const char *name, struct buffer *text) {
+bool process_read_file(pid_t pid, const char *name, struct buffer *text) {
     SCOPED(free_string) char *path = format_string("/proc/%d/%s", (int)pid, name);
     return read_whole_file(path, text);
 }
@@ -26,11 +26,12 @@ static pid_t last_number(const char *text, const char *label) {
 
 bool process_read_status(pid_t pid, struct process_status *status) {
     SCOPED(buffer_deinit) struct buffer file = {0};
-    if (!read_proc(pid, "status", &file))
+    if (!process_read_file(pid, "status", &file))
         return false;
     const char *text = buffer_string(&file);
     *status = (struct process_status){
         .pid = pid,
+        .leader = last_number(text, "\nTgid:"),
         .parent = last_number(text, "\nPPid:"),
         .own_pid = last_number(text, "\nNSpid:") ?: pid,
         // A process also shows as a zombie if only its main thread has ended.
@@ -43,7 +44,8 @@ bool process_read_status(pid_t pid, struct process_status *status) {
 
 bool process_may_trace(pid_t pid) {
     SCOPED(buffer_deinit) struct buffer maps = {0};
-    return !read_proc(pid, "maps", &maps) || strstr(buffer_string(&maps), "/memfd:" TRACING_MARK);
+    return !process_read_file(pid, "maps", &maps) ||
+           strstr(buffer_string(&maps), "/memfd:" TRACING_MARK);
 }
 
 // ---- All of them ----

@@ -5,10 +5,11 @@
 
 #include <sys/types.h>
 
-#include "base/vec.h"
+#include "base/buffer.h"
 
 struct process_status {
     pid_t pid, parent;
+    pid_t leader;  // differs if `pid` is only a thread's
     pid_t own_pid; // as it sees itself, in its own namespace
     bool has_ended;
     bool has_children; // known only in a list
@@ -35,6 +36,8 @@ bool family_is_gone(const struct family *family);
 process_list family_list(const struct family *family);
 void family_deinit(struct family *family);
 
+// Adds a file of its folder in /proc. False if that gives nothing.
+bool process_read_file(pid_t pid, const char *name, struct buffer *text);
 // False if there is no such process.
 bool process_read_status(pid_t pid, struct process_status *status);
 // Whether it has loaded libweft or the heap profiler to record for weft; or else cannot be seen.

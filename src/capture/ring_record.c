@@ -79,3 +79,33 @@ void ring_record_add_sample(struct buffer *to, const struct perf_event_attr *att
         attr->sample_regs_user ? sizeof sample : offsetof(struct plain_sample, registers_abi);
     buffer_add(to, &sample, sample.head.header.size);
 }
+
+static void add_word(struct buffer *to, uint64_t word) {
+    buffer_add(to, &word, sizeof word);
+}
+
+// A 64-bit program has its stack above 4 GiB.
+static void add_registers(struct buffer *to, uint64_t which, const struct blocked_thread *thread) {
+    add_word(to, thread->sp > UINT32_MAX ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32);
+    for (unsigned number = 0; which >> number; number++)
+        if (which >> number & 1)
+            add_word(to, number == SP_REGISTER   ? thread->sp
+                         : number == PC_REGISTER ? thread->pc
+                                                 : 0);
+}
+
+void ring_record_add_block(struct buffer *to, const struct perf_event_attr *attr,
+                           struct ring_origin origin, const struct blocked_thread *thread) {
+    size_t start = to->count, size = thread->stack.size / sizeof(uint64_t) * sizeof(uint64_t);
+    const struct ring_sample head = {
+        {PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER}, id_of_use(USE_BLOCKS), thread->pc, origin};
+    buffer_add(to, &head, sizeof head);
+    add_word(to, 0);                         // the call chain's length
+    if (attr->sample_type & PERF_SAMPLE_RAW) // only padding
+        buffer_add(to, (const uint32_t[]){sizeof(uint32_t), 0}, sizeof(uint64_t));
+    add_registers(to, attr->sample_regs_user, thread);
+    add_word(to, size);
+    buffer_add(to, thread->stack.at, size);
+    add_word(to, size);
+    ((struct perf_event_header *)(to->at + start))->size = to->count - start;
+}

@@ -5,6 +5,22 @@
 
 #include "base/buffer.h"
 
+// Those that an unwinder can use, from asm/perf_regs.h. With none, and beyond the copy of the
+// stack, there is only the kernel's walk of the frame pointers.
+#if defined(__x86_64__)
+#define USER_REGISTERS UINT64_C(0xff01ff)
+enum { SP_REGISTER = 7, PC_REGISTER = 8 };
+#elif defined(__i386__)
+#define USER_REGISTERS UINT64_C(0x1ff)
+enum { SP_REGISTER = 7, PC_REGISTER = 8 };
+#elif defined(__aarch64__)
+#define USER_REGISTERS UINT64_C(0x1ffffffff)
+enum { SP_REGISTER = 31, PC_REGISTER = 32 };
+#else
+#define USER_REGISTERS UINT64_C(0)
+enum { SP_REGISTER, PC_REGISTER };
+#endif
+
 #define RING_SAMPLE_PARTS                                                                          \
     (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 
@@ -84,6 +100,12 @@ static inline const struct ring_task *ring_record_task(const struct ring_record 
     return (const struct ring_task *)record->body.at;
 }
 
+static inline struct text ring_record_bytes(const struct ring_record *record) {
+    size_t head = record->header.type == PERF_RECORD_SAMPLE ? sizeof(struct ring_sample)
+                                                            : sizeof record->header;
+    return (struct text){record->body.at - head, record->header.size};
+}
+
 // Of the thread of a sample that has a call chain and a tracepoint's data, in the outermost
 // namespace.
 int32_t ring_record_kernel_tid(const struct ring_record *sample);
@@ -97,3 +119,13 @@ void ring_record_add_loss(struct buffer *to, uint64_t count, struct ring_origin 
 void ring_record_add_lost_samples(struct buffer *to, uint64_t count, struct ring_origin origin);
 void ring_record_add_sample(struct buffer *to, const struct perf_event_attr *attr,
                             struct ring_origin origin);
+
+// All that /proc tells of a thread's place.
+struct blocked_thread {
+    uint64_t sp, pc;
+    struct text stack;
+};
+
+// A sample for USE_BLOCKS, whose event has that `attr`.
+void ring_record_add_block(struct buffer *to, const struct perf_event_attr *attr,
+                           struct ring_origin origin, const struct blocked_thread *thread);

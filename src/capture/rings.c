@@ -258,7 +258,6 @@ static void copy_record(struct rings *rings, struct ring *ring, uint64_t at,
     memcpy(to->at + start + ring_record_id_offset(header), &(uint64_t){id_of_use(use)}, WORD);
     ring_record_delay(to->at + start, rings->clock.suspended);
     struct ring_record record = ring_record_at(to->at + start);
-    ring->last = record.origin;
     if (header.type == PERF_RECORD_LOST) {
         take_loss(ring, &record, start, to);
         record = ring_record_at(to->at + start);
@@ -294,7 +293,7 @@ void rings_drain(struct rings *rings, struct ring_watcher *watcher, struct buffe
 }
 
 // A kernel that does not count them leaves only a full ring as the sign of at least one.
-void rings_add_last_losses(struct rings *rings, struct buffer *to) {
+void rings_add_last_losses(struct rings *rings, int64_t end, struct buffer *to) {
     bool is_counted = false;
     vec_each (event, &rings->opened) {
         struct event_counts counts = read_counts(event);
@@ -304,8 +303,7 @@ void rings_add_last_losses(struct rings *rings, struct buffer *to) {
     vec_each (ring, &rings->list) {
         uint64_t untold =
             is_counted ? ring->counted - MIN(ring->told, ring->counted) : ring->was_full;
-        ring->last.pid = ring->last.tid = -1; // what ran then is not known
         if (untold)
-            add_loss(ring, untold, ring->last, to);
+            add_loss(ring, untold, (struct ring_origin){-1, -1, end, ring->cpu}, to);
     }
 }

@@ -18,8 +18,7 @@ struct rings {
         bool is_for_blocks;
         size_t size; // of its data
         struct perf_event_mmap_page *control;
-        struct ring_origin last; // of its records so far
-        uint64_t told, counted;  // losses: by those records, and by the events
+        uint64_t told, counted; // losses: by those records, and by the events
         bool was_full;
     })
     list;
@@ -58,5 +57,5 @@ void rings_drain(struct rings *rings, struct ring_watcher *watcher, struct buffe
 void rings_stop(struct rings *rings);
 // The kernel tells of a loss only along with a later record. Once the rings are stopped and
 // drained, this adds a record for each loss that had none.
-void rings_add_last_losses(struct rings *rings, struct buffer *to);
+void rings_add_last_losses(struct rings *rings, int64_t end, struct buffer *to);
 void rings_deinit(struct rings *rings);

@@ -10,7 +10,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "capture/attachment.h"
 #include "capture/container_files.h"
+#include "capture/descriptors.h"
 #include "capture/outside_wakeups.h"
 #include "capture/sample_filter.h"
 #include "capture/thread_marks.h"
@@ -37,6 +39,9 @@ struct sampler {
     struct rings rings;
     VEC(struct pollfd) watched; // the first says when to stop, and the rest are the rings
     bool has_begun, has_ended;
+    int64_t end; // in the kernel's CLOCK_BOOTTIME
+    struct attachment attachment;
+    struct buffer opening; // records of what a running process has already
     struct unsampled unsampled;
     struct container_files files;
     struct outside_wakeups wakeups;
@@ -71,9 +76,21 @@ static bool append(struct sampler *s, const char *name, struct buffer *bytes) {
 
 // Rounds.
 
+static void mark_new_thread(struct sampler *s, const struct ring_record *record) {
+    const struct ring_task *task = ring_record_task(record);
+    if (record->header.type == PERF_RECORD_FORK && task->pid == s->wanted.pid)
+        mark_attached_thread(task->pid, task->tid, s->rings.clock.boottime_ahead, &s->marks);
+}
+
+// The events go off one by one, so what comes after the end is not whole.
 static bool keeps_record(struct ring_watcher *watcher, const struct ring_record *record) {
     struct sampler *s = (struct sampler *)((char *)watcher - offsetof(struct sampler, watcher));
     outside_wakeups_take(&s->wakeups, record);
+    if (!attachment_keeps(&s->attachment, record))
+        return false;
+    if (s->has_ended && record->origin.time > s->end)
+        return record->header.type == PERF_RECORD_LOST ||
+               record->header.type == PERF_RECORD_LOST_SAMPLES;
     if (record->use != USE_TASKS || record->header.type == PERF_RECORD_LOST_SAMPLES)
         return true;
     if (s->wanted.hz)
@@ -82,6 +99,7 @@ static bool keeps_record(struct ring_watcher *watcher, const struct ring_record 
         return s->wanted.off_cpu;
     if (take_thread_mark(record, &s->marks))
         return false;
+    mark_new_thread(s, record);
     container_files_take(&s->files, record);
     return true;
 }
@@ -94,17 +112,35 @@ static void wait_for_records(struct sampler *s) {
     s->has_ended = s->watched.at->revents;
 }
 
+static void stop_events(struct sampler *s) {
+    s->end = kernel_boottime(&s->rings.clock);
+    rings_stop(&s->rings);
+    outside_wakeups_deinit(&s->wakeups);
+}
+
+static void add_ending(struct sampler *s) {
+    rings_add_last_losses(&s->rings, s->end, &s->made_up);
+    ring_record_add(&s->made_up, PERF_LIVE_RECORD_END, 0, text_of(""),
+                    (struct ring_origin){-1, -1, s->end});
+}
+
+static void add_beginning(struct sampler *s, struct buffer *to) {
+    kernel_events_describe(&s->events, to);
+    buffer_add_text(to, buffer_text(&s->opening));
+    buffer_deinit(&s->opening);
+}
+
 static void add_records(struct sampler *s, struct buffer *to) {
     s->records.count = s->made_up.count = 0;
-    if (s->has_ended) {
-        rings_stop(&s->rings);
-        outside_wakeups_deinit(&s->wakeups);
-    }
+    if (s->has_ended)
+        stop_events(s);
     rings_drain(&s->rings, &s->watcher, &s->records);
+    if (!s->has_begun)
+        attachment_add_states(&s->attachment, &s->made_up);
     container_files_end_round(&s->files);
     unsampled_end_round(&s->unsampled, s->has_ended, &s->made_up);
     if (s->has_ended)
-        rings_add_last_losses(&s->rings, &s->made_up);
+        add_ending(s);
     append(s, OUTER_IDS_FILE, &s->marks);
     buffer_add_text(to, buffer_text(&s->records));
     buffer_add_text(to, buffer_text(&s->made_up));
@@ -117,9 +153,9 @@ static bool add_round(struct input_feed *feed, struct buffer *to) {
     if (s->has_begun)
         wait_for_records(s);
     else
-        kernel_events_describe(&s->events, to);
-    s->has_begun = true;
+        add_beginning(s, to);
     add_records(s, to);
+    s->has_begun = true;
     perf_live_end_round(to);
     return true;
 }
@@ -189,6 +225,8 @@ static void sampler_free(struct sampler *s) {
     outside_wakeups_deinit(&s->wakeups);
     rings_deinit(&s->rings);
     kernel_events_deinit(&s->events);
+    attachment_deinit(&s->attachment);
+    buffer_deinit(&s->opening);
     unsampled_deinit(&s->unsampled);
     container_files_deinit(&s->files);
     buffer_deinit(&s->records);
@@ -200,10 +238,35 @@ static void sampler_free(struct sampler *s) {
 }
 
 static bool watch_children(struct sampler *s, struct error *err) {
+    size_t cpus = sysconf(_SC_NPROCESSORS_CONF), rings_for_each = 2;
+    SCOPED(high_descriptors_end) struct high_descriptors high = {0};
+    high_descriptors_begin(&high, cpus * (rings_for_each + kernel_events_count(&s->events)));
+    if (!rings_open(&s->rings, err))
+        return false;
     ask_for_thread_marks(s->rings.clock.boottime_ahead);
     outside_wakeups_init(&s->wakeups, &s->rings);
     int cause = rings_watch(&s->rings, 0);
     return !cause || explain_refusal(cause, err);
+}
+
+static bool attach(struct sampler *s, struct error *err) {
+    raise_descriptor_limit();
+    if (!rings_open(&s->rings, err) || !attachment_open(&s->attachment, s->wanted.note, err))
+        return false;
+    outside_wakeups_init(&s->wakeups, &s->rings);
+    vec_each (thread, &s->attachment.threads) {
+        outside_wakeups_add(&s->wakeups, thread->origin.tid);
+        mark_attached_thread(s->wanted.pid, thread->origin.tid, s->rings.clock.boottime_ahead,
+                             &s->marks);
+    }
+    outside_wakeups_renew(&s->wakeups);
+    attachment_start(&s->attachment, &s->opening);
+    struct ring_record record;
+    for (size_t at = 0; at < s->opening.count; at += record.header.size) {
+        record = ring_record_at(s->opening.at + at);
+        container_files_take(&s->files, &record);
+    }
+    return true;
 }
 
 struct sampler *sampler_start(struct parts *parts, const struct sampling *wanted,
@@ -213,21 +276,23 @@ struct sampler *sampler_start(struct parts *parts, const struct sampling *wanted
     s->watcher.keeps = keeps_record;
     s->wanted = *wanted;
     s->rings.events = &s->events;
+    s->attachment = (struct attachment){wanted->pid, &s->rings};
     s->unsampled.attr = &s->events.of[USE_TASKS].attr;
     s->files.held = &parts->stand_ins;
     s->folder = parts->folder;
     s->out = output_to_memory();
     catalog_init(&s->catalog);
-    if (kernel_events_choose(&s->events, wanted, err) && rings_open(&s->rings, err) &&
-        watch_children(s, err) && start_thread(s, err))
+    if (kernel_events_choose(&s->events, wanted, err) &&
+        (wanted->pid ? attach : watch_children)(s, err) && start_thread(s, err))
         return s;
     sampler_free(s);
     return NULL;
 }
 
-bool sampler_stop(struct sampler *s, struct error *err) {
+bool sampler_stop(struct sampler *s, struct time_range *period, struct error *err) {
     eventfd_write(s->watched.at->fd, 1);
     pthread_join(s->thread, NULL);
+    *period = (struct time_range){s->attachment.start, s->end ?: kernel_boottime(&s->rings.clock)};
     bool ok = !s->err.failed || fail_as(err, &s->err);
     sampler_free(s);
     return ok;

@@ -9,9 +9,9 @@
 
 struct sampler;
 
-// Programs that the calling thread starts from now on are sampled. It changes the environment,
-// and has the parts' stand-ins to itself until it is stopped.
+// It may change the environment, and has the parts' stand-ins to itself until it is stopped.
 struct sampler *sampler_start(struct parts *parts, const struct sampling *wanted,
                               struct error *err);
-// Finishes the file, which tells what was lost, and frees the sampler.
-bool sampler_stop(struct sampler *sampler, struct error *err);
+// Finishes the file, which tells what was lost, and frees the sampler. The period that it covers
+// is in the kernel's CLOCK_BOOTTIME.
+bool sampler_stop(struct sampler *sampler, struct time_range *period, struct error *err);

@@ -1,5 +1,8 @@
+#include <ctype.h>
+#include <limits.h>
+
 #include "base/file.h"
-#include "capture/capture.h"
+#include "capture/attach.h"
 #include "capture/kernel_events.h"
 #include "capture/listener.h"
 #include "cli/convert.h"
@@ -77,6 +80,18 @@ static int record(const struct capture *capture, const char *output, const struc
     return outcome.ending ? follow_child(outcome.ending) : status;
 }
 
+static int attach(const struct capture *capture, const char *output, const struct format *format) {
+    struct error err = {0};
+    SCOPED(parts_deinit) struct parts parts = {0};
+    if (!parts_init(&parts, output, format, &err))
+        return status_of(&err);
+    bool has_parts = capture_attach(capture, &parts, output, &err);
+    int status = has_parts ? join(&parts, output, format, (struct outcome){0}) : status_of(&err);
+    if (!has_parts || status == EXIT_WHOLE)
+        clean_up(capture, &parts, (struct outcome){0});
+    return status;
+}
+
 static int print_listener_command(void) {
     struct error err = {0};
     SCOPED(output_deinit) struct output out = {0};
@@ -111,8 +126,37 @@ static uint64_t parse_interval(const char *text) {
     return bytes;
 }
 
+static pid_t parse_pid(const char *text) {
+    char *end;
+    long pid = strtol(text, &end, 10);
+    if (pid < 1 || pid > INT_MAX || *end)
+        wrong_usage(&RECORD_COMMAND, "-p takes the number of a process, and not \"%s\"", text);
+    return (pid_t)pid;
+}
+
+static int64_t parse_length(const char *text) {
+    int64_t ns;
+    if (!parse_duration(text, &ns) || ns <= 0 || !isalpha((unsigned char)text[strlen(text) - 1]))
+        wrong_usage(&RECORD_COMMAND, "--duration takes a time such as 500ms or 10s, and not \"%s\"",
+                    text);
+    return ns;
+}
+
+// A running process was started without weft's libraries and variables.
+static void check_attaching(const struct capture *c) {
+    if (c->program[0])
+        wrong_usage(&RECORD_COMMAND, "record takes a program or -p, and not both");
+    if (c->has_heap)
+        wrong_usage(&RECORD_COMMAND, "--heap does not go with -p: the heap profiler must be loaded "
+                                     "as the program starts");
+    if (c->ring || c->has_cmdlines || c->waits || c->user_events)
+        wrong_usage(&RECORD_COMMAND,
+                    "--ring, --cmdline, --wait and --user-events do not go with -p");
+}
+
 static int run(char **argv) {
     char *output = NULL, *format = NULL, *ring = NULL, *cpu = NULL, *heap = NULL;
+    char *pid = NULL, *duration = NULL;
     bool off_cpu = false, user_events = false, waits = false, cmdline = false;
     const struct cli_option options[] = {
         {"output", 'o', "FILE", "the trace to write; " DEFAULT_OUTPUT " by default",
@@ -127,6 +171,10 @@ static int run(char **argv) {
          .flag = &off_cpu},
         {"heap", .value_name = "SIZE", .text = &heap, .implied = "0",
          .help = "record allocations too: all of them, or one in each SIZE bytes, such as 64K"},
+        {"pid", 'p', "PID", "attach to a running process; by default with --cpu and --off-cpu",
+         .text = &pid},
+        {"duration", .value_name = "TIME", .text = &duration,
+         .help = "stop after so long, such as 10s; a program that weft started gets SIGTERM"},
         {"cmdline", .help = "put each process's arguments, which may be private, in the trace",
          .flag = &cmdline},
         {"wait", .help = "go on until every descendant, such as a daemon, has ended",
@@ -140,10 +188,14 @@ static int run(char **argv) {
     if (user_events && (ring || cpu || off_cpu || heap || cmdline))
         wrong_usage(&RECORD_COMMAND,
                     "--ring, --cpu, --off-cpu, --heap and --cmdline do not go with --user-events");
-    if (program.count == 0 && user_events && !output && !format)
+    if (pid && !cpu && !off_cpu) {
+        cpu = DEFAULT_HZ;
+        off_cpu = true;
+    }
+    if (program.count == 0 && !pid && user_events && !output && !format)
         return print_listener_command();
-    if (program.count == 0)
-        wrong_usage(&RECORD_COMMAND, "record needs a program to run");
+    if (program.count == 0 && !pid)
+        wrong_usage(&RECORD_COMMAND, "record needs a program to run, or -p PID");
     uint64_t ring_size;
     if (ring && !parse_ring_size(ring, &ring_size))
         wrong_usage(&RECORD_COMMAND, "--ring takes " RING_SIZE_ADVICE ", and not \"%s\"", ring);
@@ -157,18 +209,23 @@ static int run(char **argv) {
                               .heap_interval = heap ? parse_interval(heap) : 0,
                               .sample_hz = cpu ? parse_rate(cpu) : 0,
                               .off_cpu = off_cpu,
+                              .pid = pid ? parse_pid(pid) : 0,
+                              .duration = duration ? parse_length(duration) : 0,
                               .note = complain};
+    if (pid)
+        check_attaching(&capture);
     const char *path = output ?: DEFAULT_OUTPUT;
-    int status = record(&capture, path, choose_format(path, format, user_events));
+    int status = (pid ? attach : record)(&capture, path, choose_format(path, format, user_events));
     vec_deinit(&program);
     return status;
 }
 
 const struct command RECORD_COMMAND = {
     .name = "record",
-    .synopsis = "[-o FILE] [OPTION...] -- PROGRAM [ARGUMENT...]",
+    .synopsis = "[-o FILE] [OPTION...] (-- PROGRAM [ARGUMENT...] | -p PID)",
     .summary = "Run a program, and write one trace of its and its children's spans and profiles",
-    .details = "It passes on signals to the program, and ends as the program did. With only\n"
+    .details = "It passes on signals to the program, and ends as the program did. With -p, it\n"
+               "records a running process until Ctrl-C, and lets it go on. With only\n"
                "--user-events, it prints the perf command that records programs that are running.",
     .example = "weft record -o app.fxt -- ./app --port 8080",
     .run = run,

@@ -21,7 +21,7 @@ static uint32_t source_of(const struct catalog *catalog, const struct event *eve
 
 static void add_transition(struct scheduling *s, const struct event *event,
                            struct transition transition) {
-    if (!transition.thread)
+    if (!transition.thread && transition.kind != TIME_PASSES)
         return;
     transition.subtype = transition.subtype ?: event->subtype;
     transition.source = source_of(s->store->catalog, event);
@@ -119,7 +119,7 @@ void scheduling_add(struct scheduling *s, const struct event *event) {
     case EVENT_WAKEUP:
         if (event->track)
             arrive(s, event);
-        made.kind = WAKES;
+        made.kind = event->thread || !event->track ? WAKES : TIME_PASSES;
         made.waker = event->waker;
         return add_transition(s, event, made);
     case EVENT_WAIT:

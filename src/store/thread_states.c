@@ -213,6 +213,8 @@ static void take(struct builder *b, const struct transition *t, int64_t ts) {
         return has_reason(b, m, t);
     case HAS_STACK:
         return has_stack(b, m, t, ts);
+    case TIME_PASSES:
+        return;
     }
 }
 

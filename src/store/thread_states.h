@@ -23,7 +23,8 @@ struct transition {
         WAKES,
         IS_STOPPED, // by another thread; subtype: its state from now on
         HAS_REASON,
-        HAS_STACK, // with which it is about to leave
+        HAS_STACK,   // with which it is about to leave
+        TIME_PASSES, // of no thread: the states are known up to here
     } kind : 8;
     uint8_t subtype; // of its event, unless its kind has another
     uint32_t thread, source;

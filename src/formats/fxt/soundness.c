@@ -89,12 +89,17 @@ static bool read_header(int fd, struct meta_file *header) {
     meta_load(header, sizeof *header, record);
     return meta_tag_of(record) == META_FILE &&
            bits_get(META_FILE_VERSION, header->tag) <= RECORDING_VERSION &&
-           bits_get(META_FILE_LAYOUT, header->tag) == LAYOUT_GROWING && header->chunk_unit;
+           bits_get(META_FILE_LAYOUT, header->tag) != LAYOUT_STREAM && header->chunk_unit;
+}
+
+bool is_libwefts_recording(int fd) {
+    return read_header(fd, &(struct meta_file){0});
 }
 
 bool recording_is_sound(int fd, struct diagnostics *losses) {
     struct meta_file header;
-    if (!read_header(fd, &header) || !header.finished || header.dropped || header.cuts)
+    if (!read_header(fd, &header) || bits_get(META_FILE_LAYOUT, header.tag) != LAYOUT_GROWING ||
+        !header.finished || header.dropped || header.cuts)
         return false;
     SCOPED(prescan_deinit) struct prescan p = {0};
     SCOPED(buffer_deinit) struct buffer bytes = {0};

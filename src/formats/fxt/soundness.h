@@ -7,6 +7,8 @@
 
 #include "model/diagnostics.h"
 
+// Whether it is a file that libweft wrote or is writing, and not a conversion.
+bool is_libwefts_recording(int fd);
 // True for a finished growing file with none of those faults, no function spans, which have yet to
 // be named, and no great share of filler. Then it adds the file's losses to `losses`.
 bool recording_is_sound(int fd, struct diagnostics *losses);

@@ -6,9 +6,12 @@
 
 #include "model/stream.h"
 
-// A record of weft's own, which only such a stream has: its thread is in the thread_state that its
-// one word gives, although no switch has said so.
-enum { PERF_LIVE_RECORD_STATE = 63 };
+// Records of weft's own, which only such a stream has.
+enum {
+    PERF_LIVE_RECORD_STATE =
+        62,               // its thread is in the thread_state of its one word, with no switch
+    PERF_LIVE_RECORD_END, // no switch has been missed up to here
+};
 
 // Its tracepoints give switches, wakeups and stacks, and no raw events. So nothing is passed on
 // about a thread that is not recorded.

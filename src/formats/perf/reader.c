@@ -231,12 +231,15 @@ static void take_lost(struct perf_reader *r, int64_t ts, uint64_t count) {
         (struct lost_range){&EVENTS_DROPPED, r->decoder.request.source, 0, ts, ts, count});
 }
 
-static void take_state(struct perf_decoder *d, const struct perf_sample *origin, int64_t ts,
-                       struct perf_cursor *c, struct batch *out) {
-    if (d->is_live)
-        perf_take_state(d, origin, perf_u64(c), ts, out);
-    else
+static void take_live_record(struct perf_decoder *d, uint32_t type,
+                             const struct perf_sample *origin, int64_t ts, struct perf_cursor *c,
+                             struct batch *out) {
+    if (!d->is_live)
         diagnostics_count(&d->catalog->diagnostics, &OTHER_RECORDS, 1);
+    else if (d->has_switch_records && type == PERF_LIVE_RECORD_STATE)
+        perf_take_state(d, origin, perf_u64(c), ts, out);
+    else if (d->has_switch_records)
+        perf_mark_cpus(d, ts, out);
 }
 
 // What perf makes up about running programs has the time 0.
@@ -258,7 +261,8 @@ static NOINLINE void take_other(struct perf_reader *r, const struct perf_record 
         perf_take_exit(d, ts, &c, out);
         break;
     case PERF_LIVE_RECORD_STATE:
-        take_state(d, origin, ts, &c, out);
+    case PERF_LIVE_RECORD_END:
+        take_live_record(d, record->type, origin, ts, &c, out);
         break;
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:

@@ -13,6 +13,7 @@
 // What every tracepoint starts with: the kernel's struct trace_entry.
 static const struct perf_field COMMON_FLAGS = {2, 1}, COMMON_PID = {4, 4};
 enum { IN_HARD_INTERRUPT = LINUX_FLAG_HARDIRQ | LINUX_FLAG_NMI };
+enum { COMMON_SIZE = 8 };
 enum { NET_RX_SOFTIRQ = 3 };
 enum { LONGEST_ECHO_NS = 50 * 1000 };
 
@@ -227,6 +228,15 @@ void perf_see_exit(struct perf_decoder *d, struct perf_task *task, int64_t ts, s
     }
 }
 
+void perf_mark_cpus(struct perf_decoder *d, int64_t ts, struct batch *out) {
+    bool is_any_left = false;
+    vec_each (task, &d->tasks)
+        is_any_left |= task->is_recorded && !task->has_exited;
+    vec_each (cpu, &d->scheduling.cpus)
+        if (is_any_left && cpu->track)
+            batch_mark_cpu(out, cpu->track, cpu->number, ts);
+}
+
 // Losses.
 
 static void cut(struct perf_cpu *cpu, int64_t ts, struct batch *out) {
@@ -360,7 +370,7 @@ unsigned perf_follow_tracepoint(struct perf_decoder *d, struct perf_attr *attr,
     if (unlikely(!attr->role))
         find_role(d, attr);
     unsigned flags = value_of(&o, COMMON_FLAGS);
-    if (attr->role == PERF_ROLE_OTHER || sample->cpu == NO_CPU || sample->raw.size == 0)
+    if (attr->role == PERF_ROLE_OTHER || sample->cpu == NO_CPU || sample->raw.size < COMMON_SIZE)
         return linux_flags_show_interrupt(flags) ? RAW_IN_INTERRUPT : 0;
     struct perf_task *task = current_task(&o);
     int32_t kernel_tid = (int32_t)value_of(&o, COMMON_PID);
