@@ -14,7 +14,8 @@ where step.result != 0 and step.depth > 0 and request.parent_span is null group 
 configure = scripts/install-packages $(1) && cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
 
-.PHONY: all demo demo-timeline package test test-install test-firmware test-fleet test-kernel test-arm64 test-armhf fuzz bench lint format clean
+.PHONY: all demo demo-timeline package build-tests test test-install test-firmware engines test-fleet \
+	test-kernel test-arm64 test-armhf fuzz bench lint format clean
 
 test-%: export WEFT_CACHE = off
 
@@ -37,9 +38,11 @@ demo-timeline: all
 	@$(call compile,example_timeline)
 	@examples/timeline/run $(BUILD)
 
-test:
+build-tests:
 	@$(call configure,build test)
 	@$(call compile,all)
+
+test: build-tests
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
 
 package:
@@ -60,11 +63,13 @@ test-firmware: all
 	WEFT=$(abspath $(WEFT)) FIRMWARE=$(abspath $(BUILD)/firmware) PYTHONPATH=tests/helpers \
 		python3 -B -m unittest -v tests/firmware/test_firmware.py
 
+engines: $(ENGINES)
+
 $(ENGINES):
 	micromamba create --yes --quiet --prefix $@ --override-channels --channel conda-forge \
 		pyspark python-duckdb openjdk=21
 
-test-fleet: all $(ENGINES)
+test-fleet: all engines
 	PATH="$(ENGINES)/bin:$$PATH" JAVA_HOME=$(ENGINES)/lib/jvm SPARK_LOCAL_IP=127.0.0.1 \
 		SPARK_LOCAL_HOSTNAME=localhost WEFT=$(abspath $(WEFT)) PYTHONPATH=tests/helpers \
 		python -B -W ignore::ResourceWarning -m unittest -v tests/fleet/test_fleet.py

@@ -59,7 +59,7 @@ endfunction()
 
 function(add_conformance_test suite)
   add_shared_test(conformance.${suite} conformance
-    ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program>  ${suite})
+    ${Python3_EXECUTABLE} ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> ${suite})
 endfunction()
 
 foreach(suite fxt json_trace ctf ctf2 gen eventheader perf perfetto)

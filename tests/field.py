@@ -43,8 +43,8 @@ def main(runner, weft, prefix):
             print(f"Skipped, for want of {need}: {', '.join(cases)}", flush=True)
             skips += [f"--skip={case}" for case in cases]
     own = {name: value for name, value in os.environ.items() if not name.startswith("WEFT_")}
-    status = subprocess.run([runner, "--weft", weft, "field", "-k", prefix, *skips],
-                            env=own | {"WEFT_CACHE": "off"}).returncode
+    command = [sys.executable, runner, "--weft", weft, "field", "-k", prefix, *skips]
+    status = subprocess.run(command, env=own | {"WEFT_CACHE": "off"}).returncode
     return status or SKIPPED * bool(skips)
 
 

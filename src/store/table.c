@@ -231,12 +231,21 @@ void table_patch(struct table *table, unsigned number, uint32_t row, int64_t val
     apply_patches(table, column);
 }
 
-void table_seal(struct table *table) {
-    table->stop = 0;
+static void pack_last_block(struct table *table) {
+    if (table->rows == 0) { // as in most tables of most traces; its pages stay untouched
+        for (unsigned i = 0; i < table->column_count; i++)
+            *vec_add(&table->columns[i].blocks) = (struct block){0};
+        return;
+    }
     start_next_block(table);
     finish_packing(table);
     for (unsigned i = 0; i < table->column_count; i++)
         write_extent(table, i);
+}
+
+void table_seal(struct table *table) {
+    table->stop = 0;
+    pack_last_block(table);
     free_tails(table);
     for (struct column *c = table->columns; c < table->columns + table->column_count; c++) {
         apply_patches(table, c);

@@ -5,7 +5,7 @@ import struct
 
 from ctf_builder import MAGIC, TYPES
 from ctf_cases import CtfTest
-from support import PARTIAL, TRACE, USAGE, WHOLE
+from support import PARTIAL, TRACE, USAGE, WHOLE, sweep
 
 US = 1000  # a tick
 BOOT, BEGIN, END, TICK = range(4)
@@ -99,7 +99,7 @@ class Device:
 
 class Property(CtfTest):
     def test_random_traces_give_the_true_durations(self):
-        for seed in range(96):
+        for seed in sweep(96):
             rng, layout = random.Random(seed), LAYOUTS[seed % len(LAYOUTS)]
             bits = rng.choice([16, 24, 32, 32, layout.packet_bits or layout.event_bits])
             with self.subTest(seed=seed, layout=layout, bits=bits):

@@ -1,5 +1,7 @@
 """Small FXT traces that several tests share."""
 
+import struct
+
 import fxt_builder as fxt
 
 # One or more of each kind of record, event and argument.
@@ -27,5 +29,7 @@ EVERYTHING = fxt.trace(
 
 def spans(count, name="span", start=0, **rest):
     """Spans of 5 ns, 10 ns apart."""
-    times = range(start, start + 10 * count, 10)
-    return fxt.trace(*(fxt.begin(ts, name, **rest) + fxt.end(ts + 5, **rest) for ts in times))
+    begin, end = fxt.begin(0, name, **rest), fxt.end(0, **rest)
+    pair = struct.Struct(f"<8sQ{len(begin) - 8}sQ{len(end) - 16}s")  # a time is the second word
+    return fxt.trace(*(pair.pack(begin, ts, begin[16:] + end[:8], ts + 5, end[16:])
+                       for ts in range(start, start + 10 * count, 10)))

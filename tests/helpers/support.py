@@ -1,6 +1,7 @@
 """Runs the weft program in a folder of its own, and turns its answers into rows."""
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -23,6 +24,13 @@ def elf_machine(program):
 
 
 IS_EMULATED = elf_machine(WEFT) != elf_machine(sys.executable)
+IS_SANITIZED = b"__sanitizer" in Path(WEFT).read_bytes()
+
+
+def sweep(count):
+    """Seeds for sound inputs. A sanitized weft is slow to start, so it gets a quarter as many, and
+    others. Damaged inputs are what sanitizers are for: use all of a range for those."""
+    return range(count, count + math.ceil(count / 4)) if IS_SANITIZED else range(count)
 
 
 def environment(**variables):

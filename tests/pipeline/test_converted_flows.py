@@ -5,7 +5,7 @@ import random
 
 import fxt_builder as fxt
 from json_cases import ARROWS, JsonTest, event
-from support import PARTIAL, TRACE
+from support import PARTIAL, TRACE, sweep
 
 OUTPUTS = ("out.fxt", "out.json", "out.ctf")
 STEPS = (fxt.FLOW_BEGIN, fxt.FLOW_STEP, fxt.FLOW_END)
@@ -34,7 +34,7 @@ class ConvertedFlows(JsonTest):
                 for each in self.events(trace) if "number" in each.get("args", {})]
 
     def test_random_flows(self):
-        for seed in range(25):
+        for seed in sweep(25):
             self.write(fxt.trace(*random_records(random.Random(seed))))
             arrows, events = self.rows(ARROWS), self.named_flow_events(TRACE)
             self.assertTrue(arrows and events)

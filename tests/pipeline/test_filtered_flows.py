@@ -3,7 +3,7 @@
 import random
 
 import perfetto_builder as pb
-from support import PARTIAL, TRACE, WHOLE
+from support import PARTIAL, TRACE, WHOLE, sweep
 from json_cases import ARROWS, JsonTest, event
 
 NAMES = "select name from slice"
@@ -31,8 +31,8 @@ def random_events(rng):
 
 class FilteredFlows(JsonTest):
     def test_random_selections(self):
-        rng = random.Random(1)
-        for seed in range(12):
+        for seed in sweep(12):
+            rng = random.Random(seed)
             self.save(random_events(rng))
             whole = self.rows(ARROWS)
             self.assertTrue(whole)

@@ -6,7 +6,7 @@ import random
 
 import fxt_builder as fxt
 from chunked_recordings import CHUNK_SIZE, HEADER_SIZE, SPANS, Recorder
-from support import PARTIAL, TRACE, WHOLE, WeftTest
+from support import PARTIAL, TRACE, WHOLE, WeftTest, sweep
 
 JOBS = (1, 2, 7)
 TABLES = ("slice", "args", "flow", "counter", "track", "thread", "process", "stats")
@@ -32,7 +32,7 @@ class JobsTest(WeftTest):
 
 class Recordings(JobsTest):
     def test_whole(self):
-        for seed in range(3):
+        for seed in sweep(3):
             with self.subTest(seed=seed):
                 recorder = Recorder(seed, 12_000)
                 self.write(recorder.file())

@@ -10,12 +10,10 @@ import fxt_builder as fxt
 import perfetto_builder as pb
 from ctf_builder import BARE, TYPES
 from fxt_samples import spans
-from support import PARTIAL, TIMEOUT, TRACE, UNUSABLE, WEFT, WeftTest
+from support import IS_SANITIZED, PARTIAL, TIMEOUT, TRACE, UNUSABLE, WeftTest
 
 MIB = 1 << 20
 EVENT = b'{"ph":"i","name":"kept","ts":1,"pid":1,"tid":1'
-with open(WEFT, "rb") as program:
-    IS_SANITIZED = b"__sanitizer" in program.read()  # which reserves terabytes
 
 
 def zstd_bomb(head, byte, size):
@@ -28,6 +26,7 @@ def zstd_bomb(head, byte, size):
 
 
 def cap_memory():
+    """Not for a sanitizer, which reserves terabytes."""
     resource.setrlimit(resource.RLIMIT_DATA, (512 * MIB, 512 * MIB))
 
 

@@ -9,12 +9,12 @@ from ctf_builder import Classes, packet
 from ctf_cases import CtfTest
 from perf_builder import SWITCH, Perf
 from random_machines import Run, as_ctf, as_ftrace, as_fxt, as_perf
-from support import TRACE
+from support import TRACE, sweep
 
 STAYS = "select ts, dur, tid from sched join thread using (utid)"
 SPANS = "select ts, dur from slice"
 DURATIONS = [f"select dur from {table}" for table in ("slice", "sched")]
-SEEDS = range(6)
+SEEDS = sweep(6)
 
 
 class MissingSwitches(CtfTest):

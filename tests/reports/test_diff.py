@@ -10,11 +10,11 @@ from functools import cache
 
 import fxt_builder as fxt
 from profile_builder import span, spans
-from support import PARTIAL, USAGE, WHOLE, WeftTest
+from support import PARTIAL, USAGE, WHOLE, WeftTest, sweep
 
 REGRESSION = 4
 NAMES = [f"step {number}" for number in range(50)]
-PAIRS = 200
+PAIRS = sweep(200)
 
 
 @cache
@@ -70,7 +70,7 @@ class DiffTest(WeftTest):
 class Gate(DiffTest):
     def test_it_keeps_quiet_without_a_change_and_finds_one_name_in_fifty(self):
         false_alarms = found = 0
-        for seed in range(PAIRS):
+        for seed in PAIRS:
             rng = random.Random(seed)
             self.write(noisy_run(rng, 300), "old")
             self.write(noisy_run(rng, 300), "new")
@@ -78,9 +78,9 @@ class Gate(DiffTest):
             slower = rng.choice(NAMES)
             self.write(noisy_run(rng, 300, [slower]), "new")
             found += slower in self.gate()
-        print(f"of {PAIRS} pairs: {false_alarms} false alarms, {found} found")
+        print(f"of {len(PAIRS)} pairs: {false_alarms} false alarms, {found} found")
         self.assertLessEqual(false_alarms, 2)
-        self.assertGreaterEqual(found, 198)
+        self.assertGreaterEqual(found, len(PAIRS) - 2)
 
     def test_the_spread_between_runs_is_noise(self):
         """Within a run, each of these differences is certain."""
@@ -205,7 +205,7 @@ class WorkAndFailures(DiffTest):
             return [(rng.choice(deviates()) * 1000, int(rng.random() < 0.02)) for _ in range(count)]
 
         for runs in (1, 4):
-            alarms += sum(bool(self.compare(run, run, runs)) for _ in range(60))
+            alarms += sum(bool(self.compare(run, run, runs)) for _ in sweep(60))
         self.assertLessEqual(alarms, 2)
 
     def test_noise_that_could_hide_the_threshold(self):
