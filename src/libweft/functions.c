@@ -2,6 +2,10 @@
 //
 // A function gets a call site at its first call. The site's name is its module and address, and its
 // file is the module's path and build id, so that it can be named later, on any machine.
+//
+// A library may be unloaded, and another take its place. Nothing tells of that, so each call into a
+// library checks that it is still the same one.
+#include <dlfcn.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -12,8 +16,14 @@
 
 enum { BUCKET_BITS = 16, LONGEST_BUILD_ID = 32, LONGEST_BASE_NAME = 128 };
 
+// The `id_offset` of a module that cannot be unloaded, and of one with no build id in its first
+// page.
+enum { STAYS = 0, NO_ID = 1, FIRST_PAGE = 4096 };
+
 struct function {
-    uintptr_t address;
+    _Atomic uintptr_t address; // 0 while another function has it
+    _Atomic uintptr_t module_mark;
+    unsigned id_offset;
     struct function *next_in_bucket;
     struct weft_internal_site site;
     char texts[];
@@ -22,10 +32,52 @@ struct function {
 // They only grow, so they are read with no lock.
 static _Atomic(struct function *) function_buckets[1 << BUCKET_BITS];
 
+// ---- Whether a module is still the same ----
+
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+
+// This takes no lock. The loader uses a link_map's memory again, so its address would not do.
+static uintptr_t module_mark(uintptr_t address, unsigned id_offset) {
+    struct dl_find_object found;
+    if (_dl_find_object((void *)address, &found) != 0)
+        return 0;
+    uintptr_t content;
+    if (id_offset == NO_ID)
+        content = text_hash(found.dlfo_link_map->l_name);
+    else
+        memcpy(&content, (const char *)found.dlfo_map_start + id_offset, sizeof content);
+    return content ^ (uintptr_t)found.dlfo_map_start;
+}
+
+#else
+
+static int read_unloads(struct dl_phdr_info *module, size_t size, void *unloads) {
+    (void)size;
+    *(uintptr_t *)unloads = module->dlpi_subs;
+    return true;
+}
+
+// Before glibc 2.35, any unloading casts doubt on all modules.
+static uintptr_t module_mark(uintptr_t address, unsigned id_offset) {
+    (void)address, (void)id_offset;
+    uintptr_t unloads = 0;
+    dl_iterate_phdr(read_unloads, &unloads);
+    return unloads;
+}
+
+#endif
+
+static inline bool is_current(const struct function *function, uintptr_t address) {
+    return LIKELY(function->id_offset == STAYS) ||
+           module_mark(address, function->id_offset) ==
+               atomic_load_explicit(&function->module_mark, memory_order_relaxed);
+}
+
 // ---- A function's first call ----
 
 struct description {
-    uintptr_t address;
+    uintptr_t address, module_mark;
+    unsigned id_offset;
     char name[NAME_SIZE], file[PATH_MAX + 2 * LONGEST_BUILD_ID + 1];
 };
 
@@ -37,6 +89,26 @@ static bool has_address(const struct dl_phdr_info *module, uintptr_t address) {
             return true;
     }
     return false;
+}
+
+// The program stays, and so does the module that has these tables. musl unloads nothing.
+static bool can_be_unloaded(const struct dl_phdr_info *module) {
+#ifdef __GLIBC__
+    return *module->dlpi_name && !has_address(module, (uintptr_t)function_buckets);
+#else
+    (void)module;
+    return false;
+#endif
+}
+
+// Whatever module takes this one's place can be read that far.
+static unsigned id_offset_in(const struct dl_phdr_info *module, struct build_id id) {
+    const ElfW(Phdr) *first = module->dlpi_phdr;
+    while (first->p_type != PT_LOAD)
+        first++;
+    uintptr_t offset = (uintptr_t)id.bytes - module->dlpi_addr - (first->p_vaddr & -FIRST_PAGE);
+    return id.size >= sizeof(uintptr_t) && offset <= FIRST_PAGE - sizeof(uintptr_t) ? offset
+                                                                                    : NO_ID;
 }
 
 static void describe(struct description *d, const struct dl_phdr_info *module) {
@@ -53,6 +125,7 @@ static void describe(struct description *d, const struct dl_phdr_info *module) {
     for (size_t i = 0; i < id.size && id.size <= LONGEST_BUILD_ID; i++)
         at = text_put_hex(at, id.bytes[i], 2);
     *at = '\0';
+    d->id_offset = can_be_unloaded(module) ? id_offset_in(module, id) : STAYS;
 }
 
 static int describe_if_inside(struct dl_phdr_info *module, size_t size, void *description) {
@@ -70,21 +143,43 @@ static inline _Atomic(struct function *) *function_bucket(uintptr_t address) {
 static inline struct function *find(uintptr_t address) {
     struct function *function =
         atomic_load_explicit(function_bucket(address), memory_order_acquire);
-    while (function && function->address != address)
+    while (function && atomic_load_explicit(&function->address, memory_order_relaxed) != address)
         function = function->next_in_bucket;
     return function;
+}
+
+// Takes the address from the function that had it. One that had it before may get it back, so that
+// loading libraries in turn costs no more memory.
+static struct function *reclaim(const struct description *d) {
+    struct function *same = NULL;
+    for (struct function *old = *function_bucket(d->address); old; old = old->next_in_bucket) {
+        if (old->address && old->address != d->address)
+            continue;
+        if (!same && old->id_offset == d->id_offset && strcmp(old->site.name, d->name) == 0 &&
+            strcmp(old->site.file, d->file) == 0)
+            same = old;
+        else
+            old->address = 0;
+    }
+    if (same) {
+        same->module_mark = d->module_mark;
+        same->address = d->address;
+    }
+    return same;
 }
 
 static struct function *add_function(const struct description *d) {
     static bool is_unloaded; // never, since the sites are the library's own
     GUARD(LOCK_SITES);
-    struct function *function = find(d->address);
+    struct function *function = reclaim(d);
     if (function ||
         !(function = weft_site_memory(sizeof *function + strlen(d->name) + strlen(d->file) + 2)))
         return function;
     char *file = stpcpy(function->texts, d->name) + 1;
     memcpy(file, d->file, strlen(d->file) + 1);
     function->address = d->address;
+    function->module_mark = d->module_mark;
+    function->id_offset = d->id_offset;
     function->site = (struct weft_internal_site){.state = WEFT_INTERNAL_NEW,
                                                  .category = FUNCTION_CATEGORY,
                                                  .name = function->texts,
@@ -106,6 +201,8 @@ static COLD struct function *learn(uintptr_t address) {
     is_learning = true;
     struct description description = {address};
     bool is_found = dl_iterate_phdr(describe_if_inside, &description);
+    if (description.id_offset != STAYS)
+        description.module_mark = module_mark(address, description.id_offset);
     is_learning = false;
     return is_found ? add_function(&description) : NULL;
 }
@@ -120,7 +217,9 @@ HOT void __cyg_profile_func_enter(void *address, void *call_site) {
     // A busy thread is in a back end's callback, which must not be traced, or in a signal handler.
     if (!is_tracing() || (weft_first_writer && writer_is_busy(weft_first_writer)))
         return;
-    struct function *function = find((uintptr_t)address) ?: learn((uintptr_t)address);
+    struct function *function = find((uintptr_t)address);
+    if (!LIKELY(function && is_current(function, (uintptr_t)address)))
+        function = learn((uintptr_t)address);
     if (function &&
         WEFT_INTERNAL_STATE(&function->site, FUNCTION_CATEGORY, NULL) >= WEFT_INTERNAL_ON)
         begin_plain(&function->site, (struct caller){CALL_DEPTH});

@@ -76,12 +76,24 @@ target_compile_options(record_profiled PRIVATE -O2 -g -fomit-frame-pointer)
 target_link_libraries(record_profiled PRIVATE weft::weft)
 add_executable(record_instrumented scenarios/instrumented.cc)
 target_compile_options(record_instrumented PRIVATE -g -finstrument-functions)
-target_link_libraries(record_instrumented PRIVATE weft::weft)
+target_link_libraries(record_instrumented PRIVATE weft::weft ${CMAKE_DL_LIBS})
+# Or the plugins would get libc's hooks, which do nothing.
+target_link_options(record_instrumented PRIVATE
+  LINKER:--export-dynamic-symbol=__cyg_profile_func_enter
+  LINKER:--export-dynamic-symbol=__cyg_profile_func_exit)
+foreach(name apple melon lemon mango)
+  add_library(record_${name} MODULE scenarios/instrumented_plugin.c)
+  target_compile_options(record_${name} PRIVATE -finstrument-functions -DNAME=${name})
+  add_dependencies(record_instrumented record_${name})
+endforeach()
+target_link_options(record_lemon PRIVATE LINKER:--build-id=none)
+target_link_options(record_mango PRIVATE LINKER:--build-id=none)
 
 set(PROGRAMS
   STRIP=${CMAKE_STRIP}
   PROFILED=$<TARGET_FILE:record_profiled>
   INSTRUMENTED=$<TARGET_FILE:record_instrumented>
+  INSTRUMENTED_PLUGINS=$<TARGET_FILE_DIR:record_apple>
   WEFT=$<TARGET_FILE:weft_program>
   SCENARIO=$<TARGET_FILE:record_scenario>
   EXAMPLE_SERVER=$<TARGET_FILE:example_server>

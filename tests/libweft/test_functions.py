@@ -26,6 +26,17 @@ class Functions(RecordingTest):
         self.assertEqual(Path(file).name, SOURCE.name)
         self.assertIn("void serve()", SOURCE.read_text().splitlines()[line - 1])
 
+    def test_a_library_in_the_place_of_an_unloaded_one(self):
+        """The last two have no build id."""
+        names = ["apple", "melon", "apple", "apple", "lemon", "mango", "lemon", "melon"]
+        folder = Path(os.environ["INSTRUMENTED_PLUGINS"])
+        result = self.execute(PROGRAM, *(folder / f"librecord_{name}.so" for name in names))
+        self.assertEqual(self.rows("""select s.name from slice s join slice p on p.id = s.parent_id
+                                      where p.name = 'run' and s.dur >= 0 order by s.ts"""),
+                         [(name,) for name in names])
+        if len(set(result.stdout.split())) == len(names):
+            self.skipTest("the loader used no address again")
+
     def test_the_category_switches_them_off(self):
         self.execute(PROGRAM, categories="-function")
         self.assertEqual(self.rows(CALLS), [("request", None, 5)])

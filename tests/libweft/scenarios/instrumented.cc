@@ -1,5 +1,7 @@
 // Is built with -finstrument-functions, and leaves its functions in every way.
 #include <csetjmp>
+#include <cstdio>
+#include <dlfcn.h>
 #include <pthread.h>
 #include <weft/trace.h>
 
@@ -49,7 +51,16 @@ NOINLINE static void *work(void *) {
 
 } // namespace shop
 
-int main() {
+// Prints where the plugin's function was.
+static void run_plugin(const char *path) {
+    void *plugin = dlopen(path, RTLD_NOW);
+    std::printf("%p\n", reinterpret_cast<void *(*)()>(dlsym(plugin, "run"))());
+    dlclose(plugin);
+}
+
+int main(int argc, char **argv) {
+    for (int i = 1; i < argc; i++)
+        run_plugin(argv[i]);
     shop::serve();
     shop::catch_up();
     shop::land();
