@@ -58,7 +58,11 @@ struct json_scanner {
     } repairs; // of strings
 };
 
-// STOP_BLOCK zeros follow the text.
+static inline void json_pad(struct buffer *text) {
+    memset(buffer_room(text, STOP_BLOCK), 0, STOP_BLOCK);
+}
+
+// STOP_BLOCK zeros follow the text, as json_pad adds them.
 void json_scan(struct json_scanner *s, struct text text);
 void json_scanner_deinit(struct json_scanner *s);
 

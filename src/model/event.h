@@ -178,6 +178,8 @@ enum {
     FIELD_HEAP_CHANGE, // a struct heap_change
     FIELD_PERIOD,      // how many of its counter's events a sample stands for
     FIELD_ACTIVITY,    // a struct activity_mark, on a raw event
+    FIELD_WEIGHT,      // what a sample cost, such as the latency of a load
+    FIELD_FLOW_ORDER,  // where a filter met an event with flow steps, which it may let out later
     FIRST_ARG_FIELD,
 };
 
@@ -292,10 +294,15 @@ static inline int64_t event_result(const struct event *event) {
     return result ? result->data->integer : 0;
 }
 
+// 0 if it has none.
+static inline uint64_t event_word(const struct event *event, uint32_t field) {
+    const struct detail *word = event_find(event, field);
+    return word ? word->data->natural : 0;
+}
+
 // 0 if it is not known.
 static inline uint64_t event_period(const struct event *event) {
-    const struct detail *period = event_find(event, FIELD_PERIOD);
-    return period ? period->data->natural : 0;
+    return event_word(event, FIELD_PERIOD);
 }
 
 // NULL unless the detail is a FIELD_FLOW.

@@ -49,3 +49,12 @@ static inline struct event *batch_cut_spans(struct batch *batch, uint32_t track,
     end->track = track;
     return end;
 }
+
+// The same for the async spans that are open in a scope. With a thread, it is only for those that
+// the thread's process has begun, or goes on to end.
+static inline void batch_cut_async_spans(struct batch *batch, uint32_t scope, uint32_t thread,
+                                         int64_t ts) {
+    struct event *end = batch_cut_spans(batch, scope, ts);
+    end->flags |= EVENT_KEYED;
+    end->thread = thread;
+}

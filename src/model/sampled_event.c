@@ -1,9 +1,75 @@
 #include "model/sampled_event.h"
 
+// An event is `name:modifiers`, `name/terms/modifiers` or `pmu/terms/modifiers`. The other
+// modifiers say how it is sampled or scheduled, as perf-list(1) has it.
+#define COUNTING_MODIFIERS "ukhIGH"
+#define MODIFIERS COUNTING_MODIFIERS "pPSDWebRX"
+
+struct event_syntax {
+    struct text head, terms;
+    unsigned modifiers; // a bit for each of MODIFIERS
+    struct text number; // such as " #2"
+};
+
+static struct text first_of(struct text text, const char *end) {
+    return (struct text){text.at, end - text.at};
+}
+
+// Takes `size` bytes off the end, if they are all modifiers.
+static bool take_modifiers(struct text *text, size_t size, unsigned *modifiers) {
+    unsigned found = 0;
+    for (size_t i = text->size - size; i < text->size; i++) {
+        const char *letter = strchr(MODIFIERS, text->at[i]);
+        if (!letter || !*letter)
+            return false;
+        found |= 1U << (strlen(MODIFIERS) - strlen(letter));
+    }
+    *modifiers |= found;
+    text->size -= size;
+    return true;
+}
+
+static void take_modifiers_after_colon(struct text *text, unsigned *modifiers) {
+    const char *colon = text->size ? memrchr(text->at, ':', text->size) : NULL;
+    if (colon && take_modifiers(text, text->at + text->size - colon - 1, modifiers))
+        text->size--;
+}
+
+static struct event_syntax parse(struct text name) {
+    const char *number = memmem(name.at, name.size, " #", strlen(" #")) ?: name.at + name.size;
+    struct event_syntax e = {first_of(name, number), .number = text_skip(name, number - name.at)};
+    take_modifiers_after_colon(&e.head, &e.modifiers);
+    const char *first = memchr(e.head.at, '/', e.head.size);
+    const char *last = memrchr(e.head.at, '/', e.head.size);
+    if (first == last || !take_modifiers(&e.head, e.head.at + e.head.size - last - 1, &e.modifiers))
+        return e;
+    e.head = first_of(e.head, first);
+    e.terms = (struct text){first + 1, last - first - 1};
+    take_modifiers_after_colon(&e.terms, &e.modifiers);
+    return e;
+}
+
+static bool is_about_sampling(const char *term) {
+    static const char *const NAMES[] = {"period",     "freq",      "time",       "call-graph",
+                                        "stack-size", "max-stack", "branch_type"};
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++)
+        if (text_is((struct text){term, strcspn(term, "=")}, NAMES[i]))
+            return true;
+    return false;
+}
+
+static void add_counting_terms(struct buffer *out, struct text terms) {
+    SCOPED(buffer_deinit) struct buffer copy = {0};
+    buffer_add_text(&copy, terms);
+    for (char *rest = buffer_string(&copy), *term; (term = strsep(&rest, ","));)
+        if (*term && !is_about_sampling(term))
+            buffer_printf(out, "%s%s", out->count ? "," : "", term);
+}
+
 // As Linux names them on x86, on Arm's cores and on Apple's.
-static bool is_of_a_core(struct text name) {
-    return text_starts_with(name, "cpu_") || text_starts_with(name, "armv") ||
-           text_starts_with(name, "apple_");
+static bool is_a_core(struct text pmu) {
+    return text_starts_with(pmu, "cpu_") || text_starts_with(pmu, "armv") ||
+           text_starts_with(pmu, "apple_");
 }
 
 // A number, as in `r1a` or `event=0x1a`, may mean something else to each kind of core.
@@ -14,17 +80,26 @@ static bool is_numbered(const char *terms) {
 }
 
 void sampled_event_format(struct buffer *out, struct text name) {
-    const char *first = is_of_a_core(name) ? memchr(name.at, '/', name.size) : NULL;
-    const char *last = first ? memrchr(name.at, '/', name.size) : NULL;
-    if (first == last)
-        return buffer_add_text(out, name);
-    SCOPED(free_string) char *terms = format_string("%.*s", (int)(last - first - 1), first + 1);
-    if (is_numbered(terms))
-        return buffer_add_text(out, name);
-    struct text modifiers = text_skip(name, last + 1 - name.at);
-    buffer_add_string(out, terms);
-    buffer_add_string(out, modifiers.size && *modifiers.at != ':' ? ":" : "");
-    buffer_add_text(out, modifiers);
+    struct event_syntax e = parse(name);
+    SCOPED(buffer_deinit) struct buffer terms = {0};
+    add_counting_terms(&terms, e.terms);
+    const char *separator = ":";
+    if (!terms.count) {
+        buffer_add_text(out, e.head);
+    } else if (is_a_core(e.head) && !is_numbered(buffer_string(&terms))) {
+        buffer_add_text(out, buffer_text(&terms));
+    } else {
+        buffer_add_text(out, e.head);
+        buffer_printf(out, "/%s/", buffer_string(&terms));
+        separator = "";
+    }
+    for (size_t i = 0; i < strlen(COUNTING_MODIFIERS); i++) {
+        if (e.modifiers >> i & 1) {
+            buffer_printf(out, "%s%c", separator, COUNTING_MODIFIERS[i]);
+            separator = "";
+        }
+    }
+    buffer_add_text(out, e.number);
 }
 
 bool sampled_event_is_clock(struct text name) {

@@ -5,6 +5,7 @@
 
 // The name of the profile that its samples belong to. A hybrid CPU has an event for each kind of
 // core, and those are one profile: `cpu_core/cycles/u` and `cpu_atom/cycles/u` give `cycles:u`.
+// So do `cycles:upp` and `cycles/freq=99/u`, which differ only in how they are sampled.
 void sampled_event_format(struct buffer *out, struct text name);
 // Whether its periods are nanoseconds.
 bool sampled_event_is_clock(struct text name);

@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "model/sampled_event.h"
+
 static int64_t ns_of_unit(const char *name) {
     static const struct {
         const char *name;
@@ -135,6 +137,28 @@ bool class_test_takes(struct class_test *test, const struct catalog *catalog, ui
     return verdict->is_taken;
 }
 
+static bool takes_profile(const struct selection *s, const struct catalog *catalog,
+                          const struct event_class *class) {
+    SCOPED(buffer_deinit) struct buffer name = {0};
+    sampled_event_format(&name, catalog_text(catalog, class->name));
+    return matches(&s->names, buffer_string(&name)) &&
+           matches_category(&s->categories, catalog_text(catalog, class->category).at);
+}
+
+bool class_test_takes_event(struct class_test *test, const struct catalog *catalog,
+                            const struct event *event) {
+    if (class_test_takes(test, catalog, event->class))
+        return true;
+    if (event->kind != EVENT_SAMPLE)
+        return false;
+    struct class_verdict *verdict = vec_slot(&test->profile_verdicts, event->class);
+    if (unlikely(!verdict->is_known))
+        *verdict = (struct class_verdict){
+            true, takes_profile(test->selection, catalog, &catalog->classes.at[event->class])};
+    return verdict->is_taken;
+}
+
 void class_test_deinit(struct class_test *test) {
     vec_deinit(&test->verdicts);
+    vec_deinit(&test->profile_verdicts);
 }

@@ -72,8 +72,11 @@ void selection_deinit(struct selection *s);
 // Remembers which classes a selection takes by their names. Zeroed but for that, it is ready.
 struct class_test {
     const struct selection *selection;
-    VEC(struct class_verdict { bool is_known, is_taken; }) verdicts;
+    VEC(struct class_verdict { bool is_known, is_taken; }) verdicts, profile_verdicts;
 };
 
 bool class_test_takes(struct class_test *test, const struct catalog *catalog, uint32_t class);
+// A sample also goes by the name of its profile (sampled_event.h).
+bool class_test_takes_event(struct class_test *test, const struct catalog *catalog,
+                            const struct event *event);
 void class_test_deinit(struct class_test *test);

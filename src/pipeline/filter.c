@@ -28,8 +28,6 @@ struct filtered_track {
     bool has_stay; // of a thread that is wanted
 };
 
-enum verdict { VERDICT_UNKNOWN, VERDICT_NO, VERDICT_YES };
-
 struct filter {
     struct reader reader;
     struct reader *from;
@@ -39,23 +37,18 @@ struct filter {
     bool by_name;
     struct batch in;
     VEC(struct filtered_track) tracks;
-    VEC(uint8_t) class_verdicts;
+    struct class_test classes;
     struct map open_ids; // how many spans that are not dropped have each
     struct live_heaps earlier;
+    struct batch unnumbered;
+    uint32_t flow_events;
 
     // What was held and has been let out, which the batch in hand borrows.
     VEC(struct batch) released;
 };
 
-static bool takes_class(struct filter *f, uint32_t id) {
-    uint8_t *verdict = vec_slot(&f->class_verdicts, id);
-    const struct event_class *class = &f->catalog->classes.at[id];
-    if (unlikely(*verdict == VERDICT_UNKNOWN))
-        *verdict =
-            selection_takes_name(f->options.selection, f->catalog, class->name, class->category)
-                ? VERDICT_YES
-                : VERDICT_NO;
-    return *verdict == VERDICT_YES;
+static bool takes_class(struct filter *f, const struct event *event) {
+    return class_test_takes_event(&f->classes, f->catalog, event);
 }
 
 static void count_open(struct filter *f, const struct filtered_span *span, int change) {
@@ -80,14 +73,14 @@ static bool takes_name(struct filter *f, const struct filtered_track *track,
         return true;
     switch (event->kind) {
     case EVENT_LOG:
-        return is_in_kept_span(f, track, event) || takes_class(f, event->class);
+        return is_in_kept_span(f, track, event) || takes_class(f, event);
     case EVENT_COUNTER:
-        return takes_class(f, event->class) ||
+        return takes_class(f, event) ||
                selection_takes_name(f->options.selection, f->catalog,
                                     f->catalog->tracks.at[event->track].name,
                                     f->catalog->classes.at[event->class].category);
     default:
-        return takes_class(f, event->class);
+        return takes_class(f, event);
     }
 }
 
@@ -111,18 +104,14 @@ static bool takes(struct filter *f, const struct filtered_track *track, const st
     return in_range(f, event) && takes_name(f, track, event) && takes_thread(f, event);
 }
 
-static void release(struct filter *f, struct batch *batch, struct batch *out) {
-    vec_each (event, &batch->events)
-        batch_borrow(out, event);
-    *vec_add(&f->released) = *batch;
-    *batch = (struct batch){0};
-}
-
 static void release_held(struct filter *f, struct filtered_track *track, struct batch *out) {
     vec_each (span, &track->open)
         if (span->fate == FATE_HELD)
             span->fate = FATE_KEPT;
-    release(f, &track->held, out);
+    vec_each (event, &track->held.events)
+        batch_borrow(out, event);
+    *vec_add(&f->released) = track->held;
+    track->held = (struct batch){0};
 }
 
 static void add_spanless(const struct event *event, struct flow_link link, unsigned flags,
@@ -132,6 +121,7 @@ static void add_spanless(const struct event *event, struct flow_link link, unsig
     flow->subtype = link.step;
     flow->thread = event->thread;
     flow->flags = EVENT_SPANLESS | flags;
+    batch_add_word(out, FIELD_FLOW_ORDER, event_word(event, FIELD_FLOW_ORDER));
 }
 
 // Leaves only the flow steps of a span's event, or of a flow event that binds to it.
@@ -168,10 +158,9 @@ static bool filter_span_event(struct filter *f, struct filtered_track *track,
                               const struct event *event, enum fate fate, struct batch *out) {
     struct batch *waiting = &track->waiting_flows;
     if (unlikely(waiting->events.count) && event->kind != EVENT_END) {
-        if (fate == FATE_KEPT)
-            release(f, waiting, out);
         vec_each (flow, &waiting->events)
-            share_fate(f, track, flow, fate, out);
+            if (share_fate(f, track, flow, fate, out))
+                batch_copy(out, flow);
         batch_clear(waiting);
     }
     track->instant = (struct last_instant){event->kind == EVENT_INSTANT, event->ts};
@@ -278,6 +267,24 @@ static bool filter_event(struct filter *f, struct event *event, struct batch *ou
     }
 }
 
+static bool has_flow_steps(const struct event *event) {
+    return event->kind == EVENT_FLOW || event->flags & EVENT_HAS_FLOWS;
+}
+
+static void number_flow_steps(struct filter *f) {
+    bool has_any = false;
+    vec_each (event, &f->in.events)
+        has_any |= has_flow_steps(event);
+    if (!has_any)
+        return;
+    batch_hand_over(&f->in, &f->unnumbered);
+    vec_each (event, &f->unnumbered.events) {
+        (has_flow_steps(event) ? batch_copy : batch_borrow)(&f->in, event);
+        if (has_flow_steps(event))
+            batch_add_word(&f->in, FIELD_FLOW_ORDER, ++f->flow_events);
+    }
+}
+
 static void forget_released(struct filter *f) {
     vec_each (batch, &f->released)
         batch_deinit(batch);
@@ -289,6 +296,8 @@ static bool filter_read(struct reader *reader, struct batch *out, struct error *
     forget_released(f);
     if (!reader_next(f->from, &f->in, err))
         return false;
+    if (!f->options.cuts_spans && !(f->in.promises & PROMISE_NO_LINKS))
+        number_flow_steps(f);
     batch_follow(out, &f->in);
     f->range = f->options.window->range;
     vec_each (event, &f->in.events)
@@ -315,10 +324,11 @@ static void filter_close(struct reader *reader) {
         batch_deinit(&track->waiting_flows);
     }
     vec_deinit(&f->tracks);
-    vec_deinit(&f->class_verdicts);
+    class_test_deinit(&f->classes);
     map_deinit(&f->open_ids);
     live_heaps_deinit(&f->earlier);
     batch_deinit(&f->in);
+    batch_deinit(&f->unnumbered);
     free(f);
 }
 
@@ -335,6 +345,7 @@ struct reader *filter_open(struct reader *from, struct catalog *catalog,
         .catalog = catalog,
         .options = *options,
         .by_name = by_name,
+        .classes = {options->selection},
     };
     return &f->reader;
 }

@@ -4,6 +4,7 @@
 // span that was current. A flow event goes with the span that it binds to, whatever its own time,
 // and one that binds to the next span comes just before that. The flow steps of a dropped span go
 // on with EVENT_SPANLESS, on no track, so that their neighbours are not joined in their place.
+// Flow steps may wait with their spans, so FIELD_FLOW_ORDER keeps the order in which they came.
 // A heap starts the range with what was live then, as changes with HEAP_CARRIED_OVER.
 #pragma once
 

@@ -54,6 +54,9 @@ struct nester {
     // Ends by name that wait for those of the spans inside, which come at the same time.
     struct batch early_ends;
     size_t waiting_ends;
+    // A cut of async spans takes effect at the next event of each key. They count from 1.
+    uint64_t async_cuts;
+    struct map last_async_cuts; // by scope, and by process or 0
     size_t closed_tracks;
     size_t checked_threads;
     bool has_joined_threads;
@@ -275,6 +278,7 @@ static void place_keyed_start(struct nester *n, struct event *event, struct batc
     if (event->kind == EVENT_BEGIN) {
         struct open_begin *begin = open_keys_push(&n->keys, event);
         begin->async_track = async_track;
+        begin->ordinal = n->async_cuts;
         begin->depth = vec_slot(&n->tracks, async_track)->open.count;
     }
     pair_on_async_track(n, batch_borrow(out, event), async_track);
@@ -303,6 +307,42 @@ static void place_keyed_end(struct nester *n, struct event *end, struct batch *o
     }
     pair_on_async_track(n, batch_borrow(out, end), begin.async_track);
     add_early_ends(n, begin.async_track, out);
+}
+
+static uint32_t process_of(const struct nester *n, uint32_t thread) {
+    return n->catalog->threads.at[thread].process;
+}
+
+static bool is_cut(const struct nester *n, const struct open_begin *begin,
+                   const struct event *next) {
+    uint32_t beginner = n->tracks.at[begin->async_track].open.at[begin->depth].thread;
+    const uint32_t processes[] = {0, process_of(n, beginner), process_of(n, next->thread)};
+    for (size_t i = 0; i < COUNT_OF(processes); i++)
+        if (map_get(&n->last_async_cuts, next->track, processes[i]) > begin->ordinal)
+            return true;
+    return false;
+}
+
+static NOINLINE void end_cut_begins(struct nester *n, const struct event *next, struct batch *out) {
+    struct event end = {next->ts,
+                        .key = next->key,
+                        .kind = EVENT_END,
+                        .flags = EVENT_KEYED | EVENT_UNFINISHED,
+                        .cpu = NO_CPU,
+                        .track = next->track,
+                        .thread = next->thread};
+    for (const struct open_begin *begin;
+         (begin = open_keys_innermost(&n->keys, next)) && is_cut(n, begin, next);)
+        place_keyed_end(n, &end, out);
+}
+
+static void place_keyed(struct nester *n, struct event *event, struct batch *out) {
+    if (unlikely(event_cuts_spans(event)))
+        return map_put(&n->last_async_cuts, event->track, process_of(n, event->thread),
+                       ++n->async_cuts);
+    if (unlikely(n->async_cuts))
+        end_cut_begins(n, event, out);
+    (event->kind == EVENT_END ? place_keyed_end : place_keyed_start)(n, event, out);
 }
 
 // The depth of the span that the end closes, from 1; or 0 if there is none.
@@ -355,7 +395,7 @@ static void place_flow(struct nester *n, struct event *flow, struct batch *out) 
 
 static void place(struct nester *n, struct event *event, struct batch *out) {
     if (event->flags & EVENT_KEYED)
-        return (event->kind == EVENT_END ? place_keyed_end : place_keyed_start)(n, event, out);
+        return place_keyed(n, event, out);
     struct nest_track *track = advance(n, event->track, event->ts, out);
     arrive(n, track, event);
     if (unlikely(event_cuts_spans(event)))
@@ -434,6 +474,7 @@ static void nest_close(struct reader *reader) {
     batch_deinit(&n->in);
     open_keys_deinit(&n->keys);
     batch_deinit(&n->early_ends);
+    map_deinit(&n->last_async_cuts);
     async_tracks_deinit(&n->async_tracks);
     free(n);
 }

@@ -60,6 +60,8 @@ static void add_complete(struct overlap_prescan *prescan, struct scanned_track *
 // An orphan that ends at the same time as the begin around it still fits.
 static void add_keyed(struct overlap_prescan *prescan, const struct event *event) {
     struct open_begin closed;
+    if (event_cuts_spans(event))
+        return;
     if (event->kind == EVENT_BEGIN)
         open_keys_push(&prescan->keys, event)->ordinal = prescan->scanned++;
     else if (event->kind == EVENT_END && open_keys_close(&prescan->keys, event, &closed) &&

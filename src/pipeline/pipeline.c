@@ -40,7 +40,7 @@ static struct rules_options rules_for(struct pipeline *p, const struct consumer 
                                                                 : RULES_ONLY_PLACE,
                                   consumer->skip_names && !selection_has_names(&p->selection) &&
                                       !p->clock_sync.named.count,
-                                  skips_args(p, consumer)};
+                                  skips_args(p, consumer), inputs_are_several(&p->inputs)};
 }
 
 // Gives the events on one clock, in the order of their files.

@@ -1,5 +1,7 @@
 #include "pipeline/ties.h"
 
+#include "model/gaps.h"
+
 enum rank { RANK_END, RANK_COMPLETE, RANK_REST };
 
 struct tie {
@@ -98,7 +100,10 @@ static enum rank rank_of(struct tie_breaker *t, const struct event *event) {
         if (name && event->flags & EVENT_KEYED)
             count_begins(t, event, name, 1);
     }
-    if (event->kind != EVENT_END)
+    if (unlikely(event_cuts_spans(event)))
+        map_put(&t->cut_tracks, event->track, 0, true);
+    if (event->kind != EVENT_END ||
+        (unlikely(t->cut_tracks.count) && map_get(&t->cut_tracks, event->track, 0)))
         return RANK_REST;
     if (name && event->flags & EVENT_KEYED && event->flags & EVENT_ENDS_BY_NAME &&
         !count_begins(t, event, name, -1))
@@ -121,6 +126,8 @@ static void order_by_rank(struct tie_breaker *t, struct event *group, size_t cou
     }
     if (t->begins.count)
         map_deinit(&t->begins);
+    if (t->cut_tracks.count)
+        map_deinit(&t->cut_tracks);
     if (is_in_order)
         return;
     vec_sort(&t->all, by_rank, NULL);

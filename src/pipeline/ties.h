@@ -4,7 +4,8 @@
 // all that happened inside them, so the longest goes first, and flow events wait for them.
 //
 // On tracks with `ends_go_first` it is ends, then complete events from the longest, then the rest.
-// An end whose begin has the same time is among the rest, so that the two still pair up.
+// An end whose begin has the same time is among the rest, so that the two still pair up. So is a
+// cut (gaps.h), with the ends that follow it on its track.
 //
 // Where a begin and a complete event start together, same_starts.h has the last word.
 #pragma once
@@ -18,6 +19,7 @@ struct tie_breaker {
     VEC(struct tie) all, completes, flows;
     VEC(size_t) places;
     struct map begins; // how many of one time are open
+    struct map cut_tracks;
 };
 
 // The batch is in order of time, and holds all of each time that it has.

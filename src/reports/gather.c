@@ -33,7 +33,7 @@ static bool add_events(struct gatherer *g, struct reader *events, struct profile
     while (reader_next(events, &batch, err) && !batch_is_end(&batch)) {
         vec_each (event, &batch.events) {
             bool counts = next_counts(g, event);
-            if (class_test_takes(&names, profile->catalog, event->class))
+            if (class_test_takes_event(&names, profile->catalog, event))
                 (counts ? profile_add : profile_pass)(profile, event);
         }
     }

@@ -34,6 +34,7 @@ enum property {
     IO_WAIT,
     MODE,
     PERIOD,
+    WEIGHT,
     STACK,
     COUNT,
     SIZE,
@@ -67,6 +68,7 @@ static const char *const NAMES[PROPERTIES] = {
     [IO_WAIT] = "io_wait",
     [MODE] = "cpu_mode",
     [PERIOD] = "period",
+    [WEIGHT] = "weight",
     [STACK] = "stack",
     [COUNT] = "count",
     [SIZE] = "size",
@@ -203,6 +205,8 @@ static void add_by_kind(const struct listing *l, const struct event *event) {
         add_text(l, MODE, text_of(cpu_mode_name(event->subtype)));
         if (event_period(event))
             add_word(l, PERIOD, TYPE_UINT, event_period(event));
+        if (event_word(event, FIELD_WEIGHT))
+            add_word(l, WEIGHT, TYPE_UINT, event_word(event, FIELD_WEIGHT));
         return add_stack(l, event->stack);
     case EVENT_HEAP:
         add_word(l, COUNT, TYPE_INT, event_heap_change(event).count);

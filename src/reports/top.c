@@ -17,7 +17,7 @@ struct top {
 static void add_event(struct top *top, const struct event *event) {
     if (likely(event->kind != EVENT_SAMPLE && event->kind != EVENT_HEAP))
         timings_add(&top->spans, event, GROUP_BY_NAME);
-    else if (class_test_takes(&top->profiled, top->catalog, event->class))
+    else if (class_test_takes_event(&top->profiled, top->catalog, event))
         profile_add(&top->profile, event);
 }
 

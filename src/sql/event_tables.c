@@ -332,6 +332,7 @@ const struct sql_table EVENT_TABLES[] = {
         {"callsite_id", SQL_REFERENCE,  .stored = SAMPLE_STACK},
         {"event",       SQL_NAME,       .stored = SAMPLE_NAME},
         {"period",      SQL_REFERENCE,  .stored = SAMPLE_PERIOD},
+        {"weight",      SQL_REFERENCE,  .stored = SAMPLE_WEIGHT},
         {"slice_id",    SQL_REFERENCE,  .stored = NOT_STORED, .key = perf_sample_slice,
                                         .needs = NEEDS_SAMPLE_LINKS},
         SOURCE(SAMPLE_SOURCE, perf_sample_source),

@@ -90,6 +90,7 @@ static void join(struct open_flows *open, const struct bound_step *step, struct 
 struct tied_steps {
     VEC(struct tied_step {
         struct bound_step step;
+        uint32_t arrival;
         bool is_joined;
     })
     steps;
@@ -131,7 +132,14 @@ static void join_once(struct open_flows *open, struct tied_step *step, struct ta
     join(open, &step->step, links);
 }
 
+static int as_they_came(const void *a_, const void *b_, void *context) {
+    (void)context;
+    const struct tied_step *a = a_, *b = b_;
+    return COMPARE(a->step.anchor.order, b->step.anchor.order) ?: COMPARE(a->arrival, b->arrival);
+}
+
 static void join_tied(struct open_flows *open, struct tied_steps *tied, struct table *links) {
+    vec_sort(&tied->steps, as_they_came, NULL);
     for (size_t i = 0; i < tied->steps.count; i++) {
         join_once(open, late_start(open, tied, i), links);
         join_once(open, &tied->steps.at[i], links);
@@ -153,7 +161,8 @@ bool flow_steps_join(struct flow_steps *steps, struct table *links, struct diagn
         if (item->key != now || tied.steps.count == MAX_TIED_STEPS)
             join_tied(&open, &tied, links);
         now = item->key;
-        *vec_add(&tied.steps) = (struct tied_step){*(const struct bound_step *)item->bytes};
+        struct tied_step step = {*(const struct bound_step *)item->bytes, tied.steps.count};
+        *vec_add(&tied.steps) = step;
     }
     join_tied(&open, &tied, links);
     vec_deinit(&tied.steps);

@@ -20,6 +20,7 @@ struct flow_anchor {
     // Flow events count from 1, as they are loaded. It is 0 for a step that is a span's own, or has
     // waited for its span.
     uint32_t event;
+    uint32_t order; // of the steps of one time: where its event came, before any filter
 };
 
 void flow_steps_add(struct flow_steps *steps, const struct event *flow, struct flow_anchor anchor);

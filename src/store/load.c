@@ -20,7 +20,11 @@ struct loaded_track {
     // The last row, if it is an instant.
     uint32_t last_row, last_depth;
     int64_t last_ts;
-    VEC(struct event) waiting_flows; // for the next span
+    VEC(struct waiting_flow {
+        struct event event;
+        uint32_t order;
+    })
+    waiting_flows; // for the next span
 };
 
 struct loader {
@@ -30,7 +34,7 @@ struct loader {
     struct arg_writer args;
     struct flow_steps flows;
     struct scheduling scheduling;
-    uint32_t flow_events;
+    uint32_t flow_events, flow_order;
     bool skips_args, has_parent_flows;
     bool had_details; // in the last batch
 };
@@ -56,9 +60,13 @@ static inline unsigned set_result(struct loader *l, uint32_t row, const struct e
     return SPAN_HAS_RESULT;
 }
 
+static uint32_t flow_order(struct loader *l, const struct event *event) {
+    return event_word(event, FIELD_FLOW_ORDER) ?: ++l->flow_order;
+}
+
 static NOINLINE void bind_flows(struct loader *l, const struct event *event,
                                 struct open_span span) {
-    struct flow_anchor anchor = {span.ts, span.row, ANY_PROCESS};
+    struct flow_anchor anchor = {span.ts, span.row, ANY_PROCESS, .order = flow_order(l, event)};
     event_each_detail (detail, event) {
         const struct flow_link *link = detail_flow(detail);
         if (link)
@@ -71,7 +79,8 @@ static NOINLINE void bind_flows(struct loader *l, const struct event *event,
 static NOINLINE void bind_waiting_flows(struct loader *l, struct loaded_track *track,
                                         struct open_span span) {
     vec_each (flow, &track->waiting_flows)
-        flow_steps_add(&l->flows, flow, (struct flow_anchor){span.ts, span.row, ANY_PROCESS});
+        flow_steps_add(&l->flows, &flow->event,
+                       (struct flow_anchor){span.ts, span.row, ANY_PROCESS, .order = flow->order});
     track->waiting_flows.count = 0;
 }
 
@@ -169,14 +178,14 @@ static void load_flow(struct loader *l, struct loaded_track *track, const struct
     bool is_spanless = flow->flags & EVENT_SPANLESS;
     l->flow_events++;
     if (flow->subtype == FLOW_BRANCH_NEXT && !is_spanless) {
-        *vec_add(&track->waiting_flows) = *flow;
+        *vec_add(&track->waiting_flows) = (struct waiting_flow){*flow, flow_order(l, flow)};
         return;
     }
     struct catalog *catalog = l->store->catalog;
     struct flow_anchor anchor = {
         flow->ts, track->last_row,
         flow->flags & EVENT_GLOBAL_FLOW ? ANY_PROCESS : catalog->threads.at[flow->thread].process,
-        l->flow_events};
+        l->flow_events, flow_order(l, flow)};
     if (is_spanless) {
         anchor.span = 0;
     } else if (!follows_instant(track, flow) || flow->flags & EVENT_SKIPS_INSTANT) {
@@ -223,6 +232,7 @@ static void load_sample(struct store *store, const struct event *event) {
     table_put(samples, SAMPLE_STACK, event->stack);
     table_put(samples, SAMPLE_NAME, store->catalog->classes.at[event->class].name);
     table_put(samples, SAMPLE_PERIOD, (int64_t)event_period(event));
+    table_put(samples, SAMPLE_WEIGHT, (int64_t)event_word(event, FIELD_WEIGHT));
     table_put(samples, SAMPLE_SOURCE,
               source_of(store, event) ?: catalog_stack_source(store->catalog, event->stack));
     table_put(samples, SAMPLE_CLASS, event->class);

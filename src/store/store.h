@@ -97,6 +97,7 @@ enum sample_column {
     SAMPLE_STACK,
     SAMPLE_NAME, // of what was counted
     SAMPLE_PERIOD,
+    SAMPLE_WEIGHT,
     SAMPLE_SOURCE,
     SAMPLE_CLASS,
     SAMPLE_THREAD_NAME,

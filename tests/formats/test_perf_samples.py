@@ -1,5 +1,6 @@
 """Samples that perf.data holds in other ways than one to a record, and those that it lacks."""
 
+import itertools
 import random
 
 import perf_builder as pb
@@ -54,6 +55,52 @@ class Groups(WeftTest):
         result = self.weft("query", "--csv", "-q", SAMPLES, self.write(perf.file()), status=PARTIAL)
         self.assertEqual(result.stdout.split()[1:], [b"1,cycles,100"])
         self.assertRegex(result.stderr, r"trace: byte \d+: the sample has a count of no event")
+
+
+class Branches(WeftTest):
+    def record(self, chain, calls, order="<", kind=pb.CALL_STACK | pb.HARDWARE_INDEX):
+        perf = Perf(order)
+        perf.capabilities = {"max_precise": "3", "branches": "4"}
+        event = perf.event(parts=pb.IP | pb.CALLCHAIN | pb.BRANCHES, branch_type=kind)
+        perf.sample(event, 1, chain=chain, branches=[
+            len(calls), 0, *(word for call in calls for word in (call, call + 0x1000, 0))])
+        self.write(perf.file())
+        return [name for name, in self.rows(
+            "select f.name from perf_sample, stack_frames(callsite_id) f order by depth")]
+
+    def test_the_calls_of_the_lbr_replace_the_users_callers(self):
+        for order in "<>":
+            self.assertEqual(
+                self.record([KERNEL_MARK, 0xf0, pb.USER_MARK, 0x10, 0xbad], [0x20, 0x30], order),
+                ["0xf0", "0x10", "0x20", "0x30"])
+            self.assertEqual(self.stats(), {})
+        self.assertEqual(self.record([KERNEL_MARK, 0xf0], [0x20]), ["0xf0"])
+
+    def test_a_full_lbr_has_lost_outer_frames(self):
+        self.assertEqual(len(self.record([pb.USER_MARK, 0x10], [1, 2, 3, 4])), 5)
+        self.assertEqual(self.stats(), {"stacks_cut_short": 1})
+
+    def test_other_branches_are_counted(self):
+        self.assertEqual(self.record([pb.USER_MARK, 0x10], [0x20], kind=pb.HARDWARE_INDEX),
+                         ["0x10"])
+        self.assertEqual(self.stats(), {"perf_branch_stacks": 1})
+
+
+class Weights(WeftTest):
+    def test_a_weight_follows_any_other_parts(self):
+        others = 0, pb.BRANCHES, pb.REGISTERS, pb.STACK, pb.BRANCHES | pb.REGISTERS | pb.STACK
+        for order, parts in itertools.product("<>", others):
+            perf = Perf(order)
+            in_struct = perf.pack("IHH", 300, 2, 3) if order == "<" else perf.pack("HHI", 3, 2, 300)
+            for part, weight in (pb.WEIGHT, perf.pack("Q", 1 << 40)), (pb.WEIGHTS, in_struct):
+                perf.sample(perf.event(parts=pb.IP | parts | part | pb.DATA_SOURCE), 1,
+                            branches=[1, 7, 8, 9], user=(0, (), b"stack..."), weight=weight)
+            self.write(perf.file())
+            self.assert_rows("select weight from perf_sample", [(1 << 40,), (300,)])
+        self.assertEqual([event["weight"] for event in self.events()], [1 << 40, 300])
+        self.assertEqual(self.stats()["perf_data_accesses"], 2)
+        self.assertRegex(self.weft("convert", TRACE, "-o", "out.fxt").stderr,
+                         "weights of samples.*: 2")
 
 
 class Names(WeftTest):

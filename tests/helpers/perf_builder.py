@@ -9,7 +9,8 @@ THROTTLE, LOST_SAMPLES, DEFERRED_CHAIN = 5, 13, 22
 ATTR, TRACING_DATA, FINISHED_ROUND, AUXTRACE, FEATURE, COMPRESSED = 64, 66, 68, 71, 80, 81
 IP, TID, TIME, CALLCHAIN, CPU, PERIOD, RAW, REGISTERS, STACK, IDENTIFIER = (
     1 << bit for bit in (0, 1, 2, 5, 7, 8, 10, 12, 13, 16))
-READ = 1 << 4
+READ, BRANCHES, WEIGHT, DATA_SOURCE, WEIGHTS = (1 << bit for bit in (4, 11, 14, 15, 24))
+CALL_STACK, HARDWARE_INDEX = 1 << 11, 1 << 17  # in branch_sample_type
 TIME_ENABLED, ID, GROUP, LOST_COUNT = 1, 4, 8, 16  # in read_format
 INHERIT, SAMPLE_ID_ALL, DEFER_CALLCHAIN = 1, 18, 38  # the numbers of an attr's flags
 HARDWARE, SOFTWARE, TRACEPOINT = 0, 1, 2
@@ -31,19 +32,21 @@ class Perf:
 
     def __init__(self, order="<", attr_size=128, architecture="x86_64"):
         self.order, self.attr_size, self.architecture = order, attr_size, architecture
+        self.capabilities = {}
         self.attrs, self.names, self.formats, self.build_ids, self.records = [], [], [], [], []
 
     def pack(self, layout, *values):
         return struct.pack(self.order + layout, *values)
 
     def event(self, name="cpu-clock", kind=SOFTWARE, config=0, parts=IP | PERIOD | CALLCHAIN,
-              registers=0, read_format=0, flags=()):
+              registers=0, read_format=0, flags=(), branch_type=0):
         parts |= IDENTIFIER | TID | TIME | CPU
         bits = bytearray(8)
         for flag in SAMPLE_ID_ALL, *flags:
             bits[flag // 8] |= 1 << (flag % 8 if self.order == "<" else 7 - flag % 8)
         attr = self.pack("IIQQQQ", kind, self.attr_size, config, 0, parts, read_format) + bits
-        attr += bytes(32) + self.pack("Q", registers) if registers else b""
+        if registers or branch_type:
+            attr += bytes(24) + self.pack("QQ", branch_type, registers)
         self.attrs.append((attr.ljust(self.attr_size, b"\0"), parts))
         self.names.append(name)
         return len(self.attrs)
@@ -67,9 +70,10 @@ class Perf:
         self.add(kind, padded(body) + self.pack("iiQIIQ", 0, 0, ts, 0, 0, 1), misc)
 
     def sample(self, event, ts, pid=1, tid=None, cpu=0, chain=(), period=1, fields=b"", misc=USER,
-               user=(0, (), b""), read=(), flags=0):
+               user=(0, (), b""), read=(), flags=0, branches=(), weight=b""):
         """`fields` are a tracepoint's, after the common ones. `user` is an ABI, registers and a
-        stack. `read` has the words of PERF_SAMPLE_READ."""
+        stack. `read` has the words of PERF_SAMPLE_READ, and `branches` those of its branch
+        stack."""
         abi, registers, stack = user
         parts = self.attrs[event - 1][1]
         ip = next((address for address in chain if address < DEFERRED_MARK), 0)
@@ -81,8 +85,10 @@ class Perf:
                   (READ, self.pack(f"{len(read)}Q", *read)),
                   (CALLCHAIN, self.pack(f"{len(chain) + 1}Q", len(chain), *chain)),
                   (RAW, self.pack("I", len(raw)) + raw),
+                  (BRANCHES, self.pack(f"{len(branches)}Q", *branches)),
                   (REGISTERS, self.pack(f"{len(registers) + 1}Q", abi, *registers)),
-                  (STACK, self.sized("Q", padded(stack) + bytes(64)) + self.pack("Q", len(stack)))]
+                  (STACK, self.sized("Q", padded(stack) + bytes(64)) + self.pack("Q", len(stack))),
+                  (WEIGHT | WEIGHTS, weight), (DATA_SOURCE, bytes(8))]
         self.add(SAMPLE, b"".join(piece for part, piece in pieces if parts & part), misc)
 
     def switch(self, event, ts, old, new, cpu=0):
@@ -137,8 +143,12 @@ class Perf:
             self.record(0, self.pack("i", -1) + build_id.ljust(24, b"\0")
                         + padded(str(path).encode() + b"\0"), USER)
             for path, build_id in self.build_ids)
+        capabilities = self.pack("I", len(self.capabilities)) + b"".join(
+            self.sized("I", padded(text.encode() + b"\0"))
+            for pair in self.capabilities.items() for text in pair)
         return {2: build_ids, 3: self.sized("I", b"box\0"),
-                6: self.sized("I", self.architecture.encode() + b"\0"), 12: descriptions}
+                6: self.sized("I", self.architecture.encode() + b"\0"), 12: descriptions
+                } | ({28: capabilities} if self.capabilities else {})
 
     def pipe(self):
         tracing = padded(self.tracing_data())

@@ -77,6 +77,29 @@ class Activities(WeftTest):
             self.assert_rows(SPANS, spans, output)
         self.assertLessEqual(set(arrows), set(self.rows(ARROWS, "out.pftrace")))
 
+    def test_several_files_in_any_order(self):
+        samples, spans, arrows = random_activities(seed=2)
+        rng = random.Random(2)
+        cuts = [number // 500 for number in range(len(samples))]
+        for places in cuts, [rng.randrange(3) for _ in samples]:
+            files = [self.write(recording([sample for sample, place in zip(samples, places)
+                                           if place == file]), str(file)) for file in range(3)]
+            for order in files, files[::-1]:
+                rows, links = self.tables([SPANS, ARROWS], *order, *(
+                    f"--offset={file}=0" for file in files))
+                self.assert_same_rows(rows, spans)
+                self.assert_same_rows(links, arrows)
+
+    def test_a_stop_has_the_clock_of_its_own_file(self):
+        files = [self.write(recording([sample]), name)
+                 for name, sample in (("late", stop(5, 1)), ("early", start(10, "A", 1)))]
+        self.assert_rows("select ts, dur from slice", [(10, 95)], "--offset=late=100", *files)
+
+    def test_a_stop_prefers_a_start_in_its_own_file(self):
+        files = [self.write(recording([start(first, "A", 1), stop(last, 1), stop(9, 2)]), name)
+                 for name, first, last in (("a", 1, 5), ("b", 2, 7))]
+        self.assert_rows("select ts, dur from slice", [(1, 4), (2, 5), (9, 0), (9, 0)], *files)
+
     def test_tree_and_top(self):
         self.record(start(100, "Serve", 1), start(200, "Parse", 2, 1, tid=11),
                     event(250, "Token", 2), stop(300, 1, pid=20, tid=20), start(400, "Parse", 3, 2),

@@ -10,10 +10,10 @@ NAMES = "select name from slice"
 
 
 def random_events(rng):
-    """Slices have unique names. Flow events of different threads never share a time."""
+    """Slices have unique names. Flow events of different threads often share a time."""
     events = []
     for tid in (1, 2, 3):
-        depth, ts = 0, tid
+        depth, ts = 0, 3
         for number in range(80):
             ts += rng.choice([0, 3, 3])
             ph = rng.choice("BBEEEisstff")

@@ -7,9 +7,9 @@ import fxt_builder as fxt
 import perfetto_builder as pb
 from ctf_builder import Classes, packet
 from ctf_cases import CtfTest
-from perf_builder import SWITCH, Perf
+from perf_builder import SAMPLE, SWITCH, Perf
 from random_machines import Run, as_ctf, as_ftrace, as_fxt, as_perf
-from support import TRACE, sweep
+from support import PARTIAL, TRACE, sweep
 
 STAYS = "select ts, dur, tid from sched join thread using (utid)"
 SPANS = "select ts, dur from slice"
@@ -123,6 +123,53 @@ class Losses(CtfTest):
             fxt.begin(20, "x", on=(2, 2)), fxt.buffer_full(1), fxt.end(30, on=(2, 2)),
             fxt.section(1), fxt.end(40, on=(1, 1))))
         self.assert_rows(SPANS, [(10, -1), (20, 10)])
+
+    def test_lost_packets_end_the_spans_on_all_of_their_writers_tracks(self):
+        self.write(pb.thread(7, 1, 2) + pb.thread(8, 1, 3) + pb.begin(10, uuid=8, name="x")
+                   + pb.begin(50, uuid=7, name="y", at={"dropped": True}) + pb.end(55, uuid=7)
+                   + pb.end(60, uuid=8))
+        self.assert_rows(SPANS, [(10, -1), (50, 5)])
+
+    def test_a_tracepoint_that_is_too_short(self):
+        perf = Perf()
+        enter, leave = (perf.tracepoint("app", name, []) for name in ("x_begin", "x_end"))
+        for ts, event in enumerate([enter, leave, enter, enter, leave, leave], 1):
+            perf.sample(event, ts)
+        perf.records[4] = perf.record(SAMPLE, perf.records[4][8:-8])
+        self.assert_rows(f"{SPANS} where dur != 0", [(1, 1), (3, -1), (4, -1)],
+                         self.write(perf.file()), status=PARTIAL)
+
+    def test_damage_between_packets_or_in_one(self):
+        after = b"".join(pb.begin(ts, uuid=7, name="x") + pb.end(ts + 5, uuid=7)
+                         for ts in range(50, 150, 10))
+        for damage in b"\xff" * 9, pb.end(30, uuid=7)[:2].ljust(len(pb.end(30, uuid=7)), b"\xff"):
+            self.write(pb.thread(7, 1, 2) + pb.span(1, 2, "x", 7) * 9
+                       + pb.begin(10, uuid=7, name="x") + pb.begin(20, uuid=7, name="x")
+                       + damage + pb.end(40, uuid=7) + after)
+            self.assert_rows(f"{SPANS} where ts between 10 and 50", [(10, -1), (20, -1), (50, 5)],
+                             status=PARTIAL)
+
+    def test_a_full_buffer_ends_the_async_spans_that_its_process_begins_or_ends(self):
+        def edge(kind, ts, key, pid):
+            return fxt.event(kind, ts, "x", key, on=(pid, pid))
+        begin, end = fxt.ASYNC_BEGIN, fxt.ASYNC_END
+        self.write(fxt.trace(
+            fxt.provider(1, "a"), edge(begin, 10, 1, 1), edge(begin, 11, 2, 1),
+            edge(begin, 12, 3, 1), edge(begin, 13, 4, 1), fxt.instant(20, "i", on=(1, 1)),
+            fxt.buffer_full(1), edge(end, 40, 1, 1), edge(begin, 41, 2, 1), edge(end, 45, 2, 1),
+            edge(end, 46, 5, 1),
+            fxt.provider(2, "b"), edge(begin, 1, 5, 2), edge(begin, 2, 6, 2), edge(end, 15, 3, 2),
+            edge(end, 50, 4, 2), edge(end, 52, 6, 2)))
+        self.weft("convert", TRACE, "-o", "copy.fxt")
+        for trace in TRACE, "copy.fxt":
+            self.assert_rows(f"{SPANS} where name = 'x' and depth = 0", [
+                (10, -1), (11, -1), (41, 4), (12, 3), (13, -1), (1, -1), (2, 50)], trace)
+
+    def test_an_end_that_is_too_short_for_its_thread(self):
+        short = fxt.record(4, fxt.END << 16, fxt.words(30))
+        self.write(fxt.trace(fxt.begin(10, "a"), fxt.begin(20, "b"), short, fxt.end(40),
+                             fxt.begin(50, "c"), fxt.end(55)))
+        self.assert_rows(SPANS, [(10, -1), (20, -1), (50, 5)], status=PARTIAL)
 
     def test_flow_events_that_pair_with_nothing_are_counted(self):
         steps = [(fxt.FLOW_BEGIN, 1), (fxt.FLOW_STEP, 1), (fxt.FLOW_END, 1),

@@ -12,7 +12,9 @@ from support import TRACE, WeftTest, json_tables
 def sampled(*samples):
     """Each is the name of its event, an address and a period."""
     perf = Perf()
-    events = {name: perf.event(name) for name in dict.fromkeys(name for name, *_ in samples)}
+    pmus = [name.rpartition("/")[0].partition("/")[0] for name, *_ in samples]
+    events = {name: perf.event(name, config=pmus.index(pmu) << 32)
+              for name, pmu in dict(zip((name for name, *_ in samples), pmus)).items()}
     for ts, (name, address, period) in enumerate(samples, 1):
         perf.sample(events[name], ts, cpu=ts % 3, chain=[address], period=period)
     return perf.file()
@@ -98,8 +100,27 @@ class Events(WeightTest):
                 self.assertEqual(self.weights("--strict", trace), {"0x1": 70, "0x2": 30})
             self.assertEqual(self.weights("--name", big, TRACE), {"0x1": 1})
 
+    def test_how_an_event_is_sampled_does_not_make_it_another(self):
+        for profile, other in (("cpu-clock", "cpu-clock:ppp"), ("cycles:uk", "cycles:kPDu"),
+                               ("cpu-clock:u", "cpu-clock/period=100,call-graph=fp/uS"),
+                               ("cycles", "cpu_core/cycles,freq=99/P"),
+                               ("cpu/mem-loads,ldlat=30/", "cpu/mem-loads,ldlat=30/pp")):
+            files = (self.write(sampled((profile, 1, 60)), "a"),
+                     self.write(sampled((other, 2, 30)), "b"))
+            self.assertEqual(self.weights("--strict", *files), {"0x1": 60, "0x2": 30}, other)
+            self.flame("--base", *files)
+            if "/" not in profile:
+                self.assertEqual(self.weights("--name", profile, "b"), {"0x2": 1})
+                self.assertEqual(len(self.events("--name", profile, "b")), 1)
+
+    def test_an_event_that_is_recorded_in_two_ways_is_not_counted_twice(self):
+        self.write(sampled(("cycles:pp", 1, 5), ("cycles:pp", 1, 5), ("cycles", 2, 5)))
+        self.assertEqual(self.weights(TRACE), {"0x1": 2})
+        self.assertEqual(self.weights("--name", "cycles #2", TRACE), {"0x2": 1})
+
     def test_other_events_stay_apart(self):
         for first, second in (("cpu_core/cycles/u", "cpu_atom/cycles/k"),
+                              ("cycles:pp", "cycles:upp"),
                               ("cpu_core/cycles/", "cpu_atom/instructions/"),
                               ("cpu_core/r1a/", "cpu_atom/r1a/"),
                               ("cpu_core/event=0x1a/", "cpu_atom/event=0x1a/"),

@@ -129,6 +129,7 @@ void fxt_decode_scheduling(struct fxt_decoder *d, uint64_t head, struct cursor *
 void fxt_decode_wait(struct fxt_decoder *d, struct cursor *c);
 // It has lost records, so the stays and spans that it has open are left unfinished.
 void fxt_cut_provider(struct fxt_decoder *d, uint64_t id);
+void fxt_cut_spans(struct fxt_decoder *d, const struct fxt_provider *lossy, int64_t ts);
 void fxt_decode_profiler(struct fxt_decoder *d, uint64_t head, struct cursor *c);
 
 // Adds `count` arguments to the last event. One that is malformed ends them, and is reported.

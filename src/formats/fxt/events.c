@@ -210,6 +210,14 @@ static uint32_t own_track(struct fxt_decoder *d, uint32_t thread, unsigned ref) 
     return track;
 }
 
+// Without a begin or an end, later ones would pair wrongly; but a recording restates its open
+// spans.
+static COLD void lose_event(struct fxt_decoder *d, enum event_kind kind, int64_t ts) {
+    d->last_time = ts;
+    if (kind <= EVENT_END && !d->recording.version)
+        fxt_cut_spans(d, d->provider, ts);
+}
+
 static ALWAYS_INLINE void decode_event(struct fxt_decoder *d, uint64_t head, struct cursor c) {
     static const struct {
         uint8_t kind, subtype;
@@ -229,12 +237,14 @@ static ALWAYS_INLINE void decode_event(struct fxt_decoder *d, uint64_t head, str
     enum fxt_event kind = bits_get(FXT_EVENT_KIND, head);
     if (unlikely(kind >= COUNT_OF(KINDS)))
         return diagnostics_count(&d->catalog->diagnostics, &FXT_UNKNOWN_RECORDS, 1);
-    int64_t ts = fxt_read_time(d, &c);
+    int64_t before = d->last_time, ts = fxt_read_time(d, &c);
     uint32_t thread = fxt_read_thread(d, bits_get(FXT_EVENT_THREAD, head), &c);
     uint32_t class =
         fxt_read_class(d, bits_get(FXT_EVENT_CATEGORY, head), bits_get(FXT_EVENT_NAME, head), &c);
-    if (unlikely(c.overrun))
-        return fxt_damage(d, "an event is too short for its time, thread and name");
+    if (unlikely(c.overrun)) {
+        fxt_damage(d, "an event is too short for its time, thread and name");
+        return lose_event(d, KINDS[kind].kind, before);
+    }
     if (unlikely(d->recording.in_prologue))
         recording_end_prologue(d);
 
@@ -251,8 +261,10 @@ static ALWAYS_INLINE void decode_event(struct fxt_decoder *d, uint64_t head, str
         event->track = own_track(d, thread, bits_get(FXT_EVENT_THREAD, head));
     add_args(d, args, &c);
     if (kind >= FXT_COMPLETE) {
-        if (!read_own_word(d, event, c))
+        if (!read_own_word(d, event, c)) {
             batch_cancel(d->out);
+            lose_event(d, KINDS[kind].kind, d->last_time);
+        }
     } else if (unlikely(c.overrun)) {
         fxt_damage(d, "an event's arguments do not fit in its record");
     }

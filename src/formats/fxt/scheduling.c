@@ -115,6 +115,16 @@ void fxt_decode_wait(struct fxt_decoder *d, struct cursor *c) {
         put_on_cpu(d, event, bits_get(META_WAIT_CPU, tag));
 }
 
+void fxt_cut_spans(struct fxt_decoder *d, const struct fxt_provider *lossy, int64_t ts) {
+    for (uint32_t thread = 1; thread < d->thread_providers.count; thread++) {
+        if (d->thread_providers.at[thread] != lossy)
+            continue;
+        if (d->catalog->threads.at[thread].track)
+            batch_cut_spans(d->out, d->catalog->threads.at[thread].track, ts);
+        batch_cut_async_spans(d->out, fxt_async_scope(d), thread, ts);
+    }
+}
+
 void fxt_cut_provider(struct fxt_decoder *d, uint64_t id) {
     size_t number = map_get(&d->provider_numbers, id, 0);
     if (!number)
@@ -124,9 +134,7 @@ void fxt_cut_provider(struct fxt_decoder *d, uint64_t id) {
     for (uint32_t cpu = 0; cpu < d->cpu_providers.count; cpu++)
         if (d->cpu_providers.at[cpu] == lossy)
             batch_cut_stay(d->out, registry_cpu_track(d->request.registry, cpu), (int32_t)cpu, ts);
-    for (uint32_t thread = 1; thread < d->thread_providers.count; thread++)
-        if (d->thread_providers.at[thread] == lossy && d->catalog->threads.at[thread].track)
-            batch_cut_spans(d->out, d->catalog->threads.at[thread].track, ts);
+    fxt_cut_spans(d, lossy, ts);
 }
 
 void fxt_decode_scheduling(struct fxt_decoder *d, uint64_t head, struct cursor *c) {

@@ -208,8 +208,7 @@ static void add_instant(const struct decoding *c) {
 static void add_async(const struct decoding *c, enum event_kind kind) {
     if (!has_id(c))
         return;
-    struct event *event =
-        add_span(c, kind, c->record->is_id_local ? SCOPE_PROCESS_KEYS : SCOPE_GLOBAL_KEYS);
+    struct event *event = add_span(c, kind, json_async_scope(c->record));
     event->key = mix(hash_text(record_text(c->record, MEMBER_CAT)),
                      hash_text(record_text(c->record, MEMBER_ID)));
     if (record_text(c->record, MEMBER_SCOPE).size)

@@ -32,6 +32,10 @@ enum json_scope {
     SCOPE_GLOBAL_KEYS,
 };
 
+static inline enum json_scope json_async_scope(const struct json_record *record) {
+    return record->is_id_local ? SCOPE_PROCESS_KEYS : SCOPE_GLOBAL_KEYS;
+}
+
 COLD const struct cached *json_learn_class(struct json_lookup *l, struct text name,
                                            struct text category);
 COLD const struct cached *json_learn_field(struct json_lookup *l, struct text name,

@@ -56,10 +56,6 @@ static const char *last_event_in(struct json_pieces *p, struct text text) {
     return NULL;
 }
 
-static void pad(struct buffer *text) {
-    memset(buffer_room(text, STOP_BLOCK), 0, STOP_BLOCK);
-}
-
 // Carries the last event, which is mostly cut short, to the next piece. False if none is found.
 static bool carry_last_event(struct json_pieces *p, struct buffer *text) {
     struct text all = buffer_text(text);
@@ -69,7 +65,7 @@ static bool carry_last_event(struct json_pieces *p, struct buffer *text) {
         return false;
     text->count = event - all.at;
     buffer_add_text(&p->carried, text_skip(all, text->count));
-    pad(text);
+    json_pad(text);
     return true;
 }
 
@@ -99,7 +95,7 @@ static bool cut_piece(void *pieces, void *piece_) {
     p->carried.count = 0;
     piece->is_last = p->has_ended =
         input_read(p->request->input, &piece->text, PIECE_SIZE) < PIECE_SIZE;
-    pad(&piece->text);
+    json_pad(&piece->text);
     bool starts_with_event = p->is_between_events;
     p->is_between_events = !piece->is_last && carry_last_event(p, &piece->text);
     piece->is_promising = starts_with_event && p->is_between_events;

@@ -5,12 +5,14 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "formats/json/losses.h"
 #include "formats/json/pieces.h"
 #include "formats/json/probe.h"
 #include "formats/json/unmodelled.h"
 
 #define MAX_EVENT_SIZE (64 * MIB)
 #define MAX_CHECKED_SIZE MIB     // of a member beside the events
+#define MAX_REPAIRED_SIZE MIB    // of the text between two sound events
 #define MAX_VAIN_SIZE (64 * MIB) // of text that is read again after damage, and is no event
 
 static const struct diagnostic HUGE_EVENTS = {"json_huge_events", SEVERITY_DATA_LOSS,
@@ -34,10 +36,14 @@ struct json_reader {
     struct json_scanner scanner;
     struct json_decoder decoder;
     struct json_record record;
+    struct json_losses losses;
+    struct batch *out, first; // the second has what was repaired while the file was opened
     const char *at;
     enum level level;
     uint64_t vain_size;
-    bool is_wrapped; // an object at the top is not an event, but holds them
+    const char *skipped_from; // in the window, while a sound event is looked for
+    struct buffer skipped;    // what has left the window since
+    bool is_wrapped;          // an object at the top is not an event, but holds them
     bool in_wrapper, found_events, is_damaged;
 };
 
@@ -81,9 +87,16 @@ static struct json_piece *next_piece(struct json_reader *r) {
     return piece;
 }
 
+static void keep_skipped(struct json_reader *r) {
+    if (r->skipped.count <= MAX_REPAIRED_SIZE)
+        buffer_add(&r->skipped, r->skipped_from, r->at - r->skipped_from);
+}
+
 // Drops what lies before the reader's place, and gives how much is left.
 static size_t drop_read_text(struct json_reader *r) {
     here(r);
+    if (r->skipped_from)
+        keep_skipped(r);
     r->window.count = r->scanner.end - r->at;
     memmove(r->window.at, r->at, r->window.count);
     return r->window.count;
@@ -95,9 +108,10 @@ static void add_as_text(struct json_reader *r, struct json_piece *piece) {
 }
 
 static void scan_window(struct json_reader *r) {
-    memset(buffer_room(&r->window, STOP_BLOCK), 0, STOP_BLOCK);
+    json_pad(&r->window);
     json_scan(&r->scanner, buffer_text(&r->window));
     r->at = r->counted = r->scanner.start;
+    r->skipped_from = r->skipped_from ? r->at : NULL;
 }
 
 // Makes what follows the reader's place longer; false if the file has no more. Doubling keeps the
@@ -211,12 +225,26 @@ static bool find_event(struct json_reader *r) {
     return false;
 }
 
+// From `skipped_from` to the reader's place.
+static void lose_skipped(struct json_reader *r) {
+    keep_skipped(r);
+    json_pad(&r->skipped);
+    if (r->skipped.count <= MAX_REPAIRED_SIZE)
+        json_lose_text(&r->losses, buffer_text(&r->skipped), r->out);
+    else
+        json_lose_anything(&r->losses, r->out);
+    r->skipped_from = NULL;
+    r->skipped.count = 0;
+}
+
 // The search starts inside what is at the reader's place, and not at the error: a string that lacks
 // its end has swallowed the start of the next event.
 static void skip_to_event(struct json_reader *r, const char *error, const char *expected) {
     report_syntax_error(r, error, expected, "reading goes on at the next sound event");
+    r->skipped_from = r->at;
     r->at += *r->at == '{';
     bool is_found = find_event(r);
+    lose_skipped(r);
     r->in_wrapper = r->is_wrapped;
     r->found_events |= r->is_wrapped;
     r->level = !is_found ? LEVEL_ENDED : r->found_events ? LEVEL_ARRAY : LEVEL_TOP;
@@ -233,6 +261,7 @@ static bool skip_cut_event(struct json_reader *r) {
     if (s->failed_at || !is_event(&r->record))
         return false;
     report(r, &DAMAGED_INPUT, here(r), "an event has no end; reading goes on at the next line");
+    json_lose_anything(&r->losses, r->out);
     r->at = line + 1;
     return true;
 }
@@ -256,14 +285,19 @@ static void read_events(struct json_reader *r, struct batch *out) {
     do {
         const char *end = json_read_record(&r->scanner, r->at, &r->record);
         if (unlikely(r->scanner.failed_at)) {
+            char phase = r->record.phase;
             if (recover(r, "the file ends inside an event"))
                 return;
+            if (!phase || json_phase_pairs(phase))
+                json_lose_anything(&r->losses, out);
             diagnostics_count(&r->decoder.tallies, &HUGE_EVENTS, 1);
             return pass_over_value(r, here(r));
         }
         const char *fault = json_decode(&r->decoder, &r->scanner, &r->record, out);
-        if (unlikely(fault))
+        if (unlikely(fault)) {
             report(r, &DAMAGED_INPUT, here(r), fault);
+            json_lose_record(&r->losses, &r->record, out);
+        }
         r->at = json_skip_commas(end);
     } while (*r->at == '{' && !batch_is_full(out));
 }
@@ -340,6 +374,7 @@ static void step_in_array(struct json_reader *r, struct batch *out) {
 }
 
 static void step(struct json_reader *r, struct batch *out) {
+    r->out = out;
     if (!find_token(r, json_skip_commas)) {
         // The format lets a bare array stay open.
         if (r->in_wrapper && r->found_events)
@@ -354,6 +389,7 @@ static void step(struct json_reader *r, struct batch *out) {
     }
     if (r->level != LEVEL_ENDED)
         return;
+    json_losses_finish(&r->losses, out);
     json_decoder_finish(&r->decoder);
     if (!r->has_last_piece) // how far the cutting has got beyond here depends on the number of jobs
         r->decoder.lookup.request.input->problem = (struct error){0};
@@ -362,12 +398,15 @@ static void step(struct json_reader *r, struct batch *out) {
 static bool json_read(struct reader *reader, struct batch *out, struct error *err) {
     (void)err;
     struct json_reader *r = (struct json_reader *)reader;
+    if (unlikely(r->first.events.count))
+        batch_swap(out, &r->first);
     while (r->level != LEVEL_ENDED && !batch_is_full(out) && !out->goes_on) {
         if (take_piece(r, out))
             out->goes_on = true;
         else
             step(r, out);
     }
+    json_losses_end_batch(&r->losses, out);
     return true;
 }
 
@@ -376,15 +415,17 @@ static void json_close(struct reader *reader) {
     json_decoder_deinit(&r->decoder);
     json_scanner_deinit(&r->scanner);
     json_pieces_deinit(&r->pieces);
+    json_losses_deinit(&r->losses);
     buffer_deinit(&r->window);
+    buffer_deinit(&r->skipped);
+    batch_deinit(&r->first);
     free(r);
 }
 
 // The probe cannot see past a long first member, so an object may yet turn out to be no trace.
 static bool reach_events(struct json_reader *r) {
-    SCOPED(batch_deinit) struct batch none = {0};
     while (r->is_wrapped && !r->found_events && r->level != LEVEL_ENDED)
-        step(r, &none);
+        step(r, &r->first);
     return !r->is_wrapped || r->found_events || r->is_damaged;
 }
 
@@ -394,6 +435,7 @@ struct reader *json_reader_open(const struct read_request *request, struct error
     r->is_wrapped = json_form_of(input_window(request->input)) == JSON_WRAPPED;
     json_decoder_init(&r->decoder, request);
     json_record_init(&r->record);
+    r->losses.decoder = &r->decoder;
     input_as_text(request->input);
     json_pieces_init(&r->pieces, &r->decoder.lookup.request);
     r->place = FIRST_PLACE;

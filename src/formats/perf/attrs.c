@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "formats/perf/decoder.h"
+#include "model/sampled_event.h"
 
 enum { WORD = sizeof(uint64_t) };
 enum {
@@ -134,22 +135,23 @@ struct perf_sample perf_origin(const struct perf_decoder *d, const struct perf_a
     return origin;
 }
 
-static void skip_branches(struct perf_cursor *c, uint64_t format) {
+static struct text take_branches(struct perf_cursor *c, uint64_t format) {
     uint64_t count = perf_u64(c);
     perf_take(c, format & PERF_BRANCH_HAS_INDEX ? WORD : 0);
-    perf_take_array(c, count, sizeof(struct perf_branch_entry));
+    struct text branches = perf_take_array(c, count, sizeof(struct perf_branch_entry));
     perf_take_array(c, count, format & PERF_BRANCH_HAS_COUNTERS ? WORD : 0);
+    return branches;
 }
 
 // A kernel thread has neither part. The stack has a fixed room, and then says how much is used.
 static void read_user_state(struct perf_cursor *c, const struct perf_attr *attr,
                             struct perf_user_state *user) {
-    if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
-        skip_branches(c, attr->branch_sample_type);
-    user->abi = perf_u64(c);
+    bool has_stack = attr->sample_type & PERF_SAMPLE_STACK_USER;
+    user->abi = attr->sample_type & PERF_SAMPLE_REGS_USER ? perf_u64(c) : 0;
     user->which = user->abi ? attr->user_registers : 0;
     user->registers = perf_take_array(c, __builtin_popcountll(user->which), WORD);
-    user->stack = perf_take(c, perf_u64(c));
+    user->abi = has_stack ? user->abi : 0; // registers alone unwind nothing
+    user->stack = perf_take(c, has_stack ? perf_u64(c) : 0);
     uint64_t used = user->stack.size ? perf_u64(c) : 0;
     user->stack.size = MIN(user->stack.size, used);
 }
@@ -180,8 +182,15 @@ bool perf_parse_sample(const struct perf_decoder *d, const struct perf_attr *att
         sample->chain = perf_take_array(&c, perf_u64(&c), WORD);
     if (parts & PERF_SAMPLE_RAW)
         sample->raw = perf_take(&c, perf_u32(&c));
-    if (parts & PERF_SAMPLE_REGS_USER && parts & PERF_SAMPLE_STACK_USER)
+    if (parts & PERF_SAMPLE_BRANCH_STACK)
+        *(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK ? &sample->calls
+                                                                   : &sample->branches) =
+            take_branches(&c, attr->branch_sample_type);
+    if (parts & (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER))
         read_user_state(&c, attr, &sample->user);
+    // In either byte order, the struct has the latency in the lower half of its word.
+    if (parts & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT))
+        sample->weight = perf_u64(&c) & (parts & PERF_SAMPLE_WEIGHT ? UINT64_MAX : UINT32_MAX);
     return !c.bytes.overrun;
 }
 
@@ -212,8 +221,11 @@ uint32_t perf_attr_name(struct perf_decoder *d, const struct perf_attr *attr) {
 uint32_t perf_sample_class(struct perf_decoder *d, const struct perf_attr *attr) {
     uint32_t name = perf_attr_name(d, attr);
     uint64_t pmu = pack_pair(attr->type, attr->config >> PMU_SHIFT);
-    uint64_t uses = map_get(&d->name_uses, name, pmu) + 1;
-    map_put(&d->name_uses, name, pmu, uses);
+    SCOPED(buffer_deinit) struct buffer text = {0};
+    sampled_event_format(&text, catalog_text(d->catalog, name));
+    uint32_t profile = catalog_intern(d->catalog, buffer_text(&text));
+    uint64_t uses = map_get(&d->name_uses, profile, pmu) + 1;
+    map_put(&d->name_uses, profile, pmu, uses);
     if (uses > 1) {
         SCOPED(free_string)
         char *numbered = format_string("%s #%" PRIu64, catalog_text(d->catalog, name).at, uses);

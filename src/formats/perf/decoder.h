@@ -48,9 +48,12 @@ struct perf_user_state {
 };
 
 struct perf_sample {
-    uint64_t ip, period;
+    uint64_t ip, period, weight;
     int32_t pid, tid, cpu;
     struct text counters, chain, raw; // the first is empty unless they have ids
+    // Of perf_branch_entry, from the latest. With `--call-graph lbr` they are the calls that have
+    // not returned.
+    struct text calls, branches;
     struct perf_user_state user;
 };
 
@@ -118,8 +121,9 @@ struct perf_decoder {
     struct perf_scheduling scheduling;
     enum perf_architecture { PERF_OTHER_PROCESSOR, PERF_X86, PERF_AARCH64 } architecture;
     struct perf_records records;
-    bool has_lost;    // records, since the last sample in the file
-    bool has_skipped; // damaged bytes, since the last record
+    uint64_t most_branches; // that the processor can keep; 0 if the file does not say
+    bool has_lost;          // records, since the last sample in the file
+    bool has_skipped;       // damaged bytes, since the last record
     struct perf_further_files further;
     struct perf_deferred deferred;
 
@@ -197,7 +201,7 @@ bool perf_parse_sample(const struct perf_decoder *d, const struct perf_attr *att
 struct perf_sample perf_origin(const struct perf_decoder *d, const struct perf_attr *attr,
                                const struct perf_record *record);
 uint32_t perf_attr_name(struct perf_decoder *d, const struct perf_attr *attr);
-// Of its samples. Two events of one name get two, unless they are for different kinds of core.
+// Of its samples. Two events of one profile get two, unless they are for different kinds of core.
 uint32_t perf_sample_class(struct perf_decoder *d, const struct perf_attr *attr);
 
 // groups.c

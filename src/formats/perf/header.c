@@ -60,6 +60,14 @@ static void take_event_descriptions(struct perf_decoder *d, struct perf_cursor *
     }
 }
 
+static void take_cpu_capabilities(struct perf_decoder *d, struct perf_cursor *c) {
+    for (uint32_t count = perf_u32(c); count > 0 && !c->bytes.overrun; count--) {
+        uint32_t name = read_string(d, c), value = read_string(d, c);
+        if (text_is(catalog_text(d->catalog, name), "branches"))
+            d->most_branches = strtoull(catalog_text(d->catalog, value).at, NULL, 10);
+    }
+}
+
 static void take_wall_clock(struct perf_decoder *d, struct perf_cursor *c) {
     perf_take(c, 2 * sizeof(uint32_t)); // a version, and the clock's id
     perf_source(d)->wall_time = (int64_t)perf_u64(c);
@@ -95,6 +103,9 @@ static void take_feature(struct perf_decoder *d, uint64_t feature, struct text b
             perf_damage(
                 d, offset,
                 "the samples are in data.0, data.1 and so on, which are not beside this file");
+        break;
+    case PERF_FEATURE_CPU_CAPABILITIES:
+        take_cpu_capabilities(d, &c);
         break;
     case PERF_FEATURE_WALL_CLOCK:
         take_wall_clock(d, &c);

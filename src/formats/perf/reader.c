@@ -14,8 +14,14 @@
 static const struct diagnostic
     OTHER_RECORDS = {"perf_other_records", SEVERITY_SKIPPED,
                      "kinds of record that weft has no place for, such as namespaces and BPF"},
+    BRANCH_STACKS = {"perf_branch_stacks", SEVERITY_SKIPPED,
+                     "lists of the branches that led to samples"},
+    DATA_ACCESSES = {"perf_data_accesses", SEVERITY_SKIPPED,
+                     "addresses and sources of the data that samples accessed"},
     LATE_SAMPLES = {"perf_late_samples", SEVERITY_INFO,
                     "samples that perf wrote after later ones had been passed on"};
+
+enum { DATA_PARTS = PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_PHYS_ADDR };
 
 struct perf_reader {
     struct reader reader;
@@ -147,31 +153,42 @@ static void add_tracepoint(struct perf_reader *r, struct perf_attr *attr,
     r->has_tracepoints = true;
     const char *damage = perf_decode_tracepoint(&r->decoder, attr, sample->raw, out);
     if (unlikely(damage)) {
+        map_put(&r->lossy_cpus, sample->cpu, 0, event->flags & EVENT_FOLLOWS_GAP);
         batch_cancel(out);
         perf_damage(&r->decoder, record->offset, "%s", damage);
     }
 }
 
 static void add_sample(struct perf_decoder *d, struct perf_attr *attr, const struct event *sample,
-                       uint64_t period, struct batch *out) {
+                       uint64_t period, uint64_t weight, struct batch *out) {
     if (unlikely(!attr->class))
         attr->class = perf_sample_class(d, attr);
     batch_copy(out, sample)->class = attr->class;
     if (period)
         batch_add_word(out, FIELD_PERIOD, period);
+    if (unlikely(weight))
+        batch_add_word(out, FIELD_WEIGHT, weight);
 }
 
 // A leader that is a tracepoint is not sampled by its count.
 static NOINLINE void add_group(struct perf_decoder *d, const struct perf_attr *leader,
-                               const struct perf_record *record, struct text values,
+                               const struct perf_record *record, const struct perf_sample *parts,
                                const struct event *sample, struct batch *out) {
-    struct perf_cursor counters = perf_cursor_over(d, values);
+    struct perf_cursor counters = perf_cursor_over(d, parts->counters);
     for (struct perf_growth growth;
          perf_next_growth(d, leader, sample->thread, &counters, &growth);)
         if (!growth.attr)
             perf_damage(d, record->offset, "the sample has a count of no event that was described");
         else if (growth.attr != leader || leader->type != PERF_TYPE_TRACEPOINT)
-            add_sample(d, growth.attr, sample, growth.period, out);
+            add_sample(d, growth.attr, sample, growth.period,
+                       growth.attr == leader ? parts->weight : 0, out);
+}
+
+static NOINLINE void count_unused_parts(struct perf_decoder *d, const struct perf_attr *attr,
+                                        const struct perf_sample *sample) {
+    diagnostics_count(&d->catalog->diagnostics, &BRANCH_STACKS, sample->branches.size > 0);
+    diagnostics_count(&d->catalog->diagnostics, &DATA_ACCESSES,
+                      (attr->sample_type & DATA_PARTS) != 0);
 }
 
 static void take_sample(struct perf_reader *r, struct perf_attr *attr,
@@ -179,8 +196,13 @@ static void take_sample(struct perf_reader *r, struct perf_attr *attr,
                         struct batch *out) {
     struct perf_decoder *d = &r->decoder;
     struct perf_sample sample;
-    if (unlikely(!perf_parse_sample(d, attr, record, &sample)))
+    if (unlikely(!perf_parse_sample(d, attr, record, &sample))) {
+        if (follows_gap || attr->type == PERF_TYPE_TRACEPOINT)
+            map_put(&r->lossy_cpus, sample.cpu, 0, true);
         return perf_damage(d, record->offset, "the sample is too short for its parts");
+    }
+    if (unlikely(attr->sample_type & (PERF_SAMPLE_BRANCH_STACK | DATA_PARTS)))
+        count_unused_parts(d, attr, &sample);
     r->late_samples += ts < r->last_out;
     r->last_out = MAX(r->last_out, ts);
     bool is_tracepoint = attr->type == PERF_TYPE_TRACEPOINT;
@@ -207,9 +229,9 @@ static void take_sample(struct perf_reader *r, struct perf_attr *attr,
     event.thread_name = task->name;
     event.stack = perf_stack(d, task->process, &sample, event.subtype);
     if (unlikely(sample.counters.size))
-        add_group(d, attr, record, sample.counters, &event, out);
+        add_group(d, attr, record, &sample, &event, out);
     if (is_tracepoint ? has_stack : !sample.counters.size)
-        add_sample(d, attr, &event, sample.period, out);
+        add_sample(d, attr, &event, sample.period, sample.weight, out);
 }
 
 // Since 6.1, perf ends a file with each event's total of losses, which has no time. It has those

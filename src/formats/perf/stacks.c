@@ -5,6 +5,7 @@
 #include "model/profile_losses.h"
 
 enum { CACHE_BITS = 18 };
+enum { USUAL_LBR_DEPTH = 32 }; // since Skylake
 
 // Two hashes together are taken for a frame and all those outside it.
 struct stack_hash {
@@ -72,19 +73,40 @@ static NOINLINE void add_unwound(struct perf_decoder *d, const struct perf_proce
         add_frame(d, &process->space, frame->address, frame->is_return_address);
 }
 
+// The same from the LBR, whose addresses are those of the calls themselves. perf starts with where
+// the last call went; the sampled address is kept here, since it has the line, and is right after a
+// tail call.
+static NOINLINE void add_calls(struct perf_decoder *d, const struct perf_process *process,
+                               struct text calls, size_t first) {
+    const size_t size = sizeof(struct perf_branch_entry);
+    if (first == d->frames.count) // as in a kernel thread; the calls are then another's
+        return;
+    d->frames.count = first + 1;
+    for (size_t at = offsetof(struct perf_branch_entry, from); at < calls.size; at += size)
+        add_frame(d, &process->space,
+                  load_unsigned(calls.at + at, sizeof(uint64_t), d->is_big_endian), false);
+    diagnostics_count(&d->catalog->diagnostics, &STACKS_CUT_SHORT,
+                      calls.size / size >= (d->most_branches ?: USUAL_LBR_DEPTH));
+}
+
+static size_t first_of_user(const struct perf_decoder *d, const struct perf_process *process) {
+    size_t first = d->frames.count;
+    while (first && d->frames.at[first - 1].space == &process->space)
+        first--;
+    return first;
+}
+
 static void list_frames(struct perf_decoder *d, const struct perf_process *process,
                         const struct perf_sample *sample, enum cpu_mode mode) {
     const struct address_space *space = mode == MODE_KERNEL ? &d->kernel : &process->space;
     d->frames.count = 0;
     add_chain(d, process, sample->chain, space);
-    size_t first_of_user = d->frames.count;
-    while (sample->user.abi && first_of_user &&
-           d->frames.at[first_of_user - 1].space == &process->space)
-        first_of_user--;
     if (sample->user.abi)
-        add_unwound(d, process, &sample->user, first_of_user);
+        add_unwound(d, process, &sample->user, first_of_user(d, process));
     if (d->frames.count == 0 && sample->ip)
         add_frame(d, space, sample->ip, false);
+    if (unlikely(sample->calls.size) && !sample->user.abi)
+        add_calls(d, process, sample->calls, first_of_user(d, process));
 }
 
 // Finding their stack.

@@ -37,9 +37,12 @@ struct machine {
 struct sequence {
     uint64_t id; // see sequence_id_of
     struct machine *machine;
-    bool is_seen;     // it has had a packet
-    bool is_whole;    // no packet has been lost since its state was cleared
-    bool follows_gap; // it has had no span's event since it lost packets
+    bool is_seen;      // it has had a packet
+    bool is_whole;     // no packet has been lost since its state was cleared
+    bool follows_gap;  // it has had no span's event since it lost packets
+    struct map tracks; // that it has had spans on since its last gap
+    uint32_t last_track;
+    uint64_t damages; // the queue's, at its last packet
     uint32_t thread;
     uint32_t last_clock_id, last_clock;
     struct heap_dump *dump; // that a further packet continues
@@ -252,6 +255,8 @@ static inline uint32_t perfetto_cpu(const struct perfetto_decoder *d, uint64_t c
 void perfetto_enter_sequence(struct perfetto_decoder *d, uint64_t id);
 void perfetto_clear_sequence(struct perfetto_decoder *d);
 void perfetto_lose_packets(struct perfetto_decoder *d);
+// Leaves what the sequence has open unfinished, but keeps its state.
+void perfetto_start_gap(struct perfetto_decoder *d);
 void perfetto_decode_defaults(struct perfetto_decoder *d, struct text message);
 void perfetto_decode_interned_data(struct perfetto_decoder *d, struct text data);
 void perfetto_free_sequences(struct perfetto_decoder *d);

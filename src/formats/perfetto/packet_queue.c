@@ -122,6 +122,7 @@ bool packet_queue_advance(struct packet_queue *queue, struct error *err) {
     struct parser *parser = &queue->current.parser;
     vec_each (report, &parser->packets.reports)
         packet_queue_report(queue, report);
+    queue->damages += parser->packets.reports.count;
     if (!parser_has_ended(parser)) {
         parser_run(parser);
         queue->shown = queue->shown == SHOWN_PIECE ? SHOWN_PIECE : SHOWN_NOTHING;
@@ -135,8 +136,10 @@ bool packet_queue_advance(struct packet_queue *queue, struct error *err) {
     struct packet_piece done = queue->current;
     queue->current = *next;
     *next = done;
-    if (queue->current.head.damage.diagnostic)
+    if (queue->current.head.damage.diagnostic) {
         packet_queue_report(queue, &queue->current.head.damage);
+        queue->damages++;
+    }
     return true;
 }
 

@@ -25,6 +25,7 @@ struct piece_source {
 
 struct packet_queue {
     struct packet_piece current; // its parser has the packets that are next
+    uint64_t damages;            // places before those where packets of any sequence may be missing
 
     // The rest is private.
     const struct read_request *request;

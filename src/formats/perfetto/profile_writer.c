@@ -5,6 +5,8 @@
 static const struct diagnostic TIMES_ROUNDED = {
     "perfetto_sample_times", SEVERITY_DATA_LOSS,
     "nanoseconds of in-process samples, which Perfetto times in microseconds"};
+static const struct diagnostic WEIGHTS_LOST = {"weights_not_written", SEVERITY_DATA_LOSS,
+                                               "weights of samples, which the format cannot hold"};
 static const struct diagnostic MAPPINGS_RENAMED = {
     "perfetto_mappings_renamed", SEVERITY_DATA_LOSS,
     "exact names of mappings, which Perfetto starts with a slash"};
@@ -169,6 +171,8 @@ static void write_perf_sample(struct perfetto_writer *w, const struct event *eve
     pb_varint(out, PERF_SAMPLE_CPU_MODE, event->subtype); // numbered alike
     if (event_period(event))
         put_period(w, sequence, event);
+    if (unlikely(event_word(event, FIELD_WEIGHT)))
+        diagnostics_count(&w->catalog->diagnostics, &WEIGHTS_LOST, 1);
     pb_close(out, sample);
     pb_close(out, packet);
 }

@@ -99,6 +99,8 @@ static ALWAYS_INLINE void enter_packet(struct perfetto_decoder *d,
         perfetto_enter_sequence(d, sequence);
     if (unlikely(packet->packet_flags & FOLLOWS_LOSS))
         perfetto_lose_packets(d);
+    if (unlikely(d->sequence->damages != d->queue.damages))
+        perfetto_start_gap(d);
     if (unlikely(packet->packet_flags & SEQUENCE_STATE_CLEARED))
         perfetto_clear_sequence(d);
     d->sequence->is_seen = true;
@@ -137,8 +139,10 @@ static void decode_packets(struct perfetto_reader *r) {
             perfetto_add_plain_events(d);
         else
             d->annotation += d->packet->annotation_count;
-        if (unlikely(d->is_malformed))
+        if (unlikely(d->is_malformed)) {
             report_malformed(d, parsed_offset(parser, d->packet), d->packet->flags & IS_UNPACKED);
+            perfetto_start_gap(d);
+        }
         r->next_packet = d->packet + 1 - parser->parsed.at;
     }
 }

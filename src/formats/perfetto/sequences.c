@@ -39,13 +39,18 @@ void perfetto_clear_sequence(struct perfetto_decoder *d) {
     d->sequence->is_whole = true;
 }
 
+void perfetto_start_gap(struct perfetto_decoder *d) {
+    perfetto_cut_cpus(d);
+    d->sequence->follows_gap = d->sequence->is_seen;
+    d->sequence->damages = d->queue.damages;
+}
+
 // Recorders also say this of the first packet of every sequence.
 void perfetto_lose_packets(struct perfetto_decoder *d) {
     struct sequence *sequence = d->sequence;
     if (sequence->is_seen)
         perfetto_count(d, &PERFETTO_PACKETS_LOST);
-    perfetto_cut_cpus(d);
-    sequence->follows_gap = sequence->is_seen;
+    perfetto_start_gap(d);
     sequence->is_whole = sequence->has_reference = false;
 }
 
@@ -121,6 +126,7 @@ void perfetto_decode_interned_data(struct perfetto_decoder *d, struct text data)
 void perfetto_free_sequences(struct perfetto_decoder *d) {
     vec_each (sequence, &d->sequences) {
         forget_state(*sequence);
+        map_deinit(&(*sequence)->tracks);
         heap_dump_free((*sequence)->dump);
         free(*sequence);
     }

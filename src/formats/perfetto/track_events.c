@@ -87,12 +87,31 @@ struct place track_event_place(struct perfetto_decoder *d, const struct track_ev
     return place_of(d, event);
 }
 
-// The lost packets may have ended spans on the writer's own track, and on that of its next event.
+static void cut_track(struct perfetto_decoder *d, uint32_t track, int64_t ts) {
+    if (d->catalog->tracks.at[track].kind == TRACK_KEYS)
+        batch_cut_async_spans(d->out, track, d->sequence->thread, ts);
+    else
+        batch_cut_spans(d->out, track, ts);
+}
+
+// The lost packets may have ended spans on the writer's own track, on that of its next event, and
+// on any other that it has used.
 static NOINLINE void end_gap(struct perfetto_decoder *d, uint32_t track, int64_t ts) {
     d->sequence->follows_gap = false;
-    batch_cut_spans(d->out, track, ts);
+    map_put(&d->sequence->tracks, track, 0, true);
+    map_each (used, &d->sequence->tracks)
+        cut_track(d, used->a, ts);
+    map_deinit(&d->sequence->tracks);
+    d->sequence->last_track = 0;
     if (d->sequence->defaults.track_uuid || d->sequence->thread)
         batch_cut_spans(d->out, track_event_place(d, &(struct track_event){0}).track, ts);
+}
+
+static inline void use_track(struct perfetto_decoder *d, uint32_t track, int64_t ts) {
+    if (unlikely(d->sequence->follows_gap))
+        end_gap(d, track, ts);
+    if (track != d->sequence->last_track)
+        map_put(&d->sequence->tracks, d->sequence->last_track = track, 0, true);
 }
 
 // What an event can have besides.
@@ -164,8 +183,8 @@ void track_event_add_span(struct perfetto_decoder *d, const struct track_event *
     bool has_log = track_event_has(event, TRACK_EVENT_LOG_MESSAGE);
     struct place place = {head.flags & EVENT_KEYED ? 0 : head.track, head.thread};
     bool is_end = head.kind == EVENT_END;
-    if (unlikely(d->sequence->follows_gap) && place.track)
-        end_gap(d, place.track, event->ts);
+    if (head.track)
+        use_track(d, head.track, event->ts);
     if (has_log && is_end)
         add_log(d, event, place);
     if (!(head.flags & EVENT_KEYED))
@@ -347,8 +366,7 @@ static ALWAYS_INLINE void add_plain_event(struct perfetto_decoder *d,
                           (double)(int64_t)packet->extra_value);
     if (unlikely(!place->track)) {
         *place = plain_place(d, packet);
-        if (d->sequence->follows_gap)
-            end_gap(d, place->track, ts);
+        use_track(d, place->track, ts);
     }
     uint32_t class = packet->name_iid | packet->category_iid || packet->type != PB_SLICE_END
                          ? plain_class(d, packet)

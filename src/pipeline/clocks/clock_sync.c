@@ -33,8 +33,11 @@ struct clock_sync_stage {
 // `latest` is the source that had been opened last when the event was read.
 static uint32_t source_of(const struct catalog *catalog, const struct event *event,
                           uint32_t latest) {
-    return catalog->tracks.at[event->track].source ?: catalog->threads.at[event->thread].source
-                                                   ?: latest;
+    uint32_t of_thread = catalog->threads.at[event->thread].source;
+    // An activity's stop is in the scope of its start, which may be another source's.
+    if (unlikely(event->flags & EVENT_KEYED) && catalog->sources.at[of_thread].is_raw)
+        return of_thread;
+    return catalog->tracks.at[event->track].source ?: of_thread ?: latest;
 }
 
 // Playing the tape with the clocks as they are.

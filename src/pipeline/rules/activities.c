@@ -2,7 +2,8 @@
 
 struct activity {
     struct trace_id root;
-    uint64_t key;
+    uint32_t scope;
+    bool is_awaited;
     uint64_t open;      // starts that have no stop yet
     uint64_t last_stop; // counts from 0
     size_t next_free;   // one more than the index
@@ -23,29 +24,45 @@ static struct activity *add(struct activities *a, struct trace_id id) {
     size_t place = a->first_free ?: a->all.count + 1;
     struct activity *added = vec_slot(&a->all, place - 1);
     a->first_free = added->next_free;
-    *added = (struct activity){.key = ++a->keys};
+    *added = (struct activity){id};
     map_put(&a->places, id.low, id.high, place);
     return added;
 }
 
-uint64_t activities_start(struct activities *a, const struct span_ids *ids) {
+void activities_start(struct activities *a, const struct span_ids *ids, uint32_t scope) {
     struct activity *activity = find(a, ids->id) ?: add(a, ids->id);
     activity->root = ids->root;
+    activity->scope = scope;
     activity->open++;
-    return activity->key;
+}
+
+void activities_await(struct activities *a, struct trace_id id) {
+    if (!find(a, id))
+        add(a, id)->is_awaited = true;
+}
+
+struct trace_id activities_late_root(const struct activities *a, struct trace_id root) {
+    enum { MAX_STEPS = 1024 }; // ids may form a cycle
+    for (int steps = 0; steps < MAX_STEPS; steps++) {
+        const struct activity *late = find(a, root);
+        if (!late || !late->is_awaited || trace_id_equal(late->root, root))
+            break;
+        root = late->root;
+    }
+    return root;
 }
 
 // An id that has been used again since that stop stays.
 static void forget(struct activities *a, struct trace_id id, uint64_t stop) {
     struct activity *activity = find(a, id);
-    if (activity->open || activity->last_stop != stop)
+    if (activity->open || activity->is_awaited || activity->last_stop != stop)
         return;
     activity->next_free = a->first_free;
     a->first_free = activity - a->all.at + 1;
     map_put(&a->places, id.low, id.high, 0);
 }
 
-uint64_t activities_stop(struct activities *a, struct trace_id id) {
+uint32_t activities_stop(struct activities *a, struct trace_id id) {
     struct activity *activity = find(a, id);
     if (!activity || !activity->open)
         return 0;
@@ -55,7 +72,7 @@ uint64_t activities_stop(struct activities *a, struct trace_id id) {
     if (activity->last_stop >= MAX_STOPPED)
         forget(a, *oldest, activity->last_stop - MAX_STOPPED);
     *oldest = id;
-    return activity->key;
+    return activity->scope;
 }
 
 void activities_deinit(struct activities *a) {

@@ -16,13 +16,23 @@ struct activities {
     struct map places; // by id: one more than the index
     size_t first_free;
     VEC(struct trace_id) stopped; // a ring
-    uint64_t keys, stops;
+    uint64_t stops;
     uint64_t doubtful_roots; // of spans whose parent may have been forgotten
 };
 
+// Of its begins and ends.
+static inline uint64_t activity_key(struct trace_id id) {
+    return hash_word(hash_word(id.high) ^ id.low);
+}
+
 // The furthest ancestor that is known, which for an unknown span is itself.
 struct trace_id activities_root(struct activities *activities, struct trace_id id);
-// These give a key that only the starts and stops of this id have. A stop of nothing gives 0.
-uint64_t activities_start(struct activities *activities, const struct span_ids *ids);
-uint64_t activities_stop(struct activities *activities, struct trace_id id);
+// `scope` is that of its begin's key, and is not 0.
+void activities_start(struct activities *activities, const struct span_ids *ids, uint32_t scope);
+// Gives the scope of its start, or 0 if it is not open.
+uint32_t activities_stop(struct activities *activities, struct trace_id id);
+// If it is unknown, it is never forgotten once it starts.
+void activities_await(struct activities *activities, struct trace_id id);
+// The root of a span that stood as a root only because it was awaited.
+struct trace_id activities_late_root(const struct activities *activities, struct trace_id root);
 void activities_deinit(struct activities *activities);

@@ -124,50 +124,65 @@ static struct event *add_span_event(struct described_events *d, const struct des
     return made;
 }
 
-static void make_async(struct described_events *d, const struct event *raw, struct event *made,
-                       uint64_t key) {
+static uint32_t own_scope(struct described_events *d, const struct event *raw) {
+    return owners_track(d->owners, (struct track){TRACK_KEYS}, raw);
+}
+
+static void make_async(struct event *made, uint32_t scope, struct trace_id id) {
     made->flags |= EVENT_KEYED;
-    made->track = owners_track(d->owners, (struct track){TRACK_KEYS}, raw);
-    made->key = key;
+    made->track = scope;
+    made->key = activity_key(id);
+}
+
+static struct trace_id root_of(struct described_events *d, struct trace_id id) {
+    return activities_late_root(&d->foreseen, activities_root(&d->activities, id));
 }
 
 // Scoped spans share their tracks with those of rules, and may have lost their stops.
 static uint64_t scoped_key(const struct described_events *d, struct trace_id id) {
-    return pair_key(d, hash_word(hash_word(id.high) ^ id.low));
+    return pair_key(d, activity_key(id));
 }
 
 static void add_start(struct described_events *d, const struct described *e) {
     struct span_ids ids = {e->mark.id, e->mark.related, .root = e->mark.id};
     bool has_id = trace_id_is_set(ids.id), has_parent = trace_id_is_set(ids.parent);
     if (has_parent && !e->first[MEANS_PARENT])
-        ids.root = activities_root(&d->activities, ids.parent);
-    uint64_t key = has_id ? activities_start(&d->activities, &ids) : 0;
+        ids.root = root_of(d, ids.parent);
+    uint32_t scope = own_scope(d, e->raw);
+    if (has_id)
+        activities_start(&d->activities, &ids, scope);
     struct event *begin = add_span_event(d, e, EVENT_BEGIN, has_id ? &ids : NULL);
     if (has_parent && e->role == ROLE_FOREIGN)
         begin->flags |= EVENT_HAS_PARENT_FLOW;
     if (e->role == ROLE_SCOPED)
         pairs_begin(d->pairs, scoped_key(d, ids.id), e->raw, e->out);
     else
-        make_async(d, e->raw, begin, key);
+        make_async(begin, scope, ids.id);
 }
 
 static void add_instant(struct described_events *d, const struct described *e) {
     struct span_ids ids = {.parent = e->mark.id};
     bool is_in_span = trace_id_is_set(ids.parent) && !e->first[MEANS_PARENT];
     if (is_in_span)
-        ids.root = activities_root(&d->activities, ids.parent);
+        ids.root = root_of(d, ids.parent);
     add_span_event(d, e, EVENT_INSTANT, is_in_span ? &ids : NULL);
 }
 
+// The scope of a start that another input leaves open, or 0.
+static uint32_t stop_elsewhere(struct described_events *d, const struct described *e) {
+    uint32_t scope = activities_stop(&d->foreseen, e->mark.id);
+    return scope && scope != own_scope(d, e->raw) ? scope : 0;
+}
+
 static void add_stop(struct described_events *d, const struct described *e) {
-    uint64_t key = activities_stop(&d->activities, e->mark.id);
-    if (!key && e->role == ROLE_FOREIGN)
+    uint32_t scope = activities_stop(&d->activities, e->mark.id) ?: stop_elsewhere(d, e);
+    if (!scope && e->role == ROLE_FOREIGN)
         return add_instant(d, e);
     struct event *end = add_span_event(d, e, EVENT_END, NULL);
     if (e->role == ROLE_SCOPED)
         pairs_end(d->pairs, scoped_key(d, e->mark.id), e->raw, e->out);
     else
-        make_async(d, e->raw, end, key);
+        make_async(end, scope ?: own_scope(d, e->raw), e->mark.id);
 }
 
 // The roles that are about a value.
@@ -212,7 +227,7 @@ static void count_loss(struct described_events *d, const struct diagnostic *loss
         diagnostics_count(&d->catalog->diagnostics, loss, count->data->natural);
 }
 
-void described_apply(struct described_events *d, const struct event *raw, struct batch *out) {
+static void make(struct described_events *d, const struct event *raw, struct batch *out) {
     struct described e = {raw, d->catalog->classes.at[raw->class].role, mark_of(raw), .out = out};
     event_each_arg (arg, raw) {
         const struct detail **first = &e.first[meaning_of(d, arg)];
@@ -233,6 +248,63 @@ void described_apply(struct described_events *d, const struct event *raw, struct
         add_instant(d, &e);
 }
 
+// Several inputs.
+
+static void foresee(struct described_events *d, const struct event *raw,
+                    struct activity_mark mark) {
+    struct span_ids ids = {mark.id, mark.related, .root = mark.id};
+    if (mark.step == ACTIVITY_STOPS)
+        return (void)activities_stop(&d->foreseen, mark.id);
+    if (mark.step == ACTIVITY_GOES_ON)
+        return activities_await(&d->foreseen, mark.id);
+    if (trace_id_is_set(ids.parent)) {
+        activities_await(&d->foreseen, ids.parent);
+        ids.root = activities_root(&d->foreseen, ids.parent);
+    }
+    activities_start(&d->foreseen, &ids, own_scope(d, raw));
+}
+
+static void tape_waited(struct described_events *d) {
+    tape_add(&d->waiting, &d->waited);
+    batch_clear(&d->waited);
+}
+
+// libweft's events have their roots with them, and its scoped spans stay on their threads.
+static bool must_wait(enum event_role role, struct activity_mark mark) {
+    return trace_id_is_set(mark.id) &&
+           (role == ROLE_FOREIGN || (role != ROLE_SCOPED && mark.step != ACTIVITY_GOES_ON));
+}
+
+void described_apply(struct described_events *d, const struct event *raw, struct batch *out) {
+    if (!d->has_several_inputs || !must_wait(d->catalog->classes.at[raw->class].role, mark_of(raw)))
+        return make(d, raw, out);
+    foresee(d, raw, mark_of(raw));
+    d->has_waiting = true;
+    batch_copy(&d->waited, raw);
+    if (batch_is_full(&d->waited))
+        tape_waited(d);
+}
+
+static void count_doubtful_roots(struct described_events *d) {
+    diagnostics_count(&d->catalog->diagnostics, &DOUBTFUL_ROOTS, d->activities.doubtful_roots);
+    d->activities.doubtful_roots = 0;
+}
+
+bool described_flush(struct described_events *d, struct batch *out, struct error *err) {
+    if (!d->played) {
+        tape_waited(d);
+        d->played = tape_play(&d->waiting);
+    }
+    if (!reader_next(d->played, &d->waited, err))
+        return false;
+    vec_each (raw, &d->waited.events)
+        make(d, raw, out);
+    count_doubtful_roots(d);
+    d->has_waiting = !batch_is_end(&d->waited);
+    out->goes_on = true;
+    return true;
+}
+
 // The names that a program chose win over the kernel's, whenever those came.
 void described_finish(struct described_events *d) {
     vec_each (name, &d->thread_names)
@@ -241,11 +313,15 @@ void described_finish(struct described_events *d) {
     vec_each (name, &d->process_names)
         if (*name)
             d->catalog->processes.at[name - d->process_names.at].name = *name;
-    diagnostics_count(&d->catalog->diagnostics, &DOUBTFUL_ROOTS, d->activities.doubtful_roots);
+    count_doubtful_roots(d);
 }
 
 void described_deinit(struct described_events *d) {
     activities_deinit(&d->activities);
+    activities_deinit(&d->foreseen);
+    reader_close(&d->played);
+    tape_deinit(&d->waiting);
+    batch_deinit(&d->waited);
     vec_deinit(&d->meanings);
     vec_deinit(&d->bare_classes);
     vec_deinit(&d->thread_names);

@@ -210,6 +210,8 @@ static bool rules_read(struct reader *reader, struct batch *out, struct error *e
         return read_tape(s, err);
     if (!s->has_ended)
         return read_input(s, err);
+    if (s->described.has_waiting)
+        return described_flush(&s->described, out, err);
     holder_flush(&s->holder, out);
     return true;
 }
@@ -234,18 +236,19 @@ static void rules_close(struct reader *reader) {
 struct reader *rules_open(struct reader *from, struct catalog *catalog,
                           struct rules_options options) {
     struct rules_stage *s = NEW(struct rules_stage);
-    *s = (struct rules_stage){{rules_read, rules_close},
-                              from,
-                              catalog,
-                              options,
-                              .planner = {catalog, options.rules, options.skip_args, {catalog}},
-                              .owners = {&s->planner},
-                              .pairs = {catalog},
-                              .shortcuts = {&s->owners, &s->pairs, options.skip_names},
-                              .holder = {&s->pairs},
-                              .spans = {catalog, &s->planner.values, &s->owners, &s->pairs,
-                                        options.skip_names, options.use != RULES_MAKE},
-                              .scheduler = {catalog, &s->planner.values, &s->owners},
-                              .described = {catalog, &s->owners, &s->pairs}};
+    *s = (struct rules_stage){
+        {rules_read, rules_close},
+        from,
+        catalog,
+        options,
+        .planner = {catalog, options.rules, options.skip_args, {catalog}},
+        .owners = {&s->planner},
+        .pairs = {catalog},
+        .shortcuts = {&s->owners, &s->pairs, options.skip_names},
+        .holder = {&s->pairs},
+        .spans = {catalog, &s->planner.values, &s->owners, &s->pairs, options.skip_names,
+                  options.use != RULES_MAKE},
+        .scheduler = {catalog, &s->planner.values, &s->owners},
+        .described = {catalog, &s->owners, &s->pairs, options.has_several_inputs}};
     return &s->reader;
 }

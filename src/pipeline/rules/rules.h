@@ -15,6 +15,7 @@ struct rules_options {
     } use;
     bool skip_names; // nothing will look at the names of spans
     bool skip_args;  // as in a read_request
+    bool has_several_inputs;
 };
 
 // Owns `from`.
