@@ -66,6 +66,9 @@ foreach(suite fxt json_trace ctf ctf2 gen eventheader perf perfetto)
   add_conformance_test(${suite})
 endforeach()
 
+add_shared_test(conformance.system_states conformance
+  ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> system -k states_)
+
 # Its cases link programs with libweft, and with no sanitizer's runtime.
 if(NOT WEFT_SANITIZE)
   foreach(part recorder readers profiles)

@@ -3,6 +3,9 @@
 static const struct diagnostic RENUMBERED = {
     "ids_renumbered", SEVERITY_DATA_LOSS,
     "pids and tids that the format would take for another's, which get new numbers"};
+static const struct diagnostic CPUS_RENUMBERED = {
+    "cpus_renumbered", SEVERITY_DATA_LOSS,
+    "numbers of CPUs that another input has too, which get new ones"};
 
 enum { PID_MAX_LIMIT = 1 << 22 }; // Linux gives out none so high
 
@@ -52,6 +55,22 @@ int64_t distinct_pid(struct distinct_ids *n, struct catalog *catalog, uint32_t p
 int64_t distinct_tid(struct distinct_ids *n, struct catalog *catalog, uint32_t thread) {
     const struct thread *entry = &catalog->threads.at[thread];
     return distinct(n, catalog, thread, written_tid(catalog, thread), entry->process);
+}
+
+int32_t distinct_cpu(struct distinct_ids *n, struct catalog *catalog, const struct event *event) {
+    enum { CPUS_PER_RANK = 256 };
+    if (catalog->tracks.at[event->track].kind != TRACK_CPU || event->cpu < 0)
+        return MAX(event->cpu, 0);
+    uint32_t *number = vec_slot(&n->ranks, event->track); // one more than it
+    if (unlikely(!*number)) {
+        uint32_t cpu = event->cpu;
+        while (map_get(&n->counts, cpu, 0))
+            cpu += CPUS_PER_RANK;
+        map_put(&n->counts, cpu, 0, true);
+        diagnostics_count(&catalog->diagnostics, &CPUS_RENUMBERED, cpu != (uint32_t)event->cpu);
+        *number = cpu + 1;
+    }
+    return (int32_t)(*number - 1);
 }
 
 void reserve_tid_zero(struct distinct_ids *n, uint32_t process) {

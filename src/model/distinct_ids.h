@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "model/catalog.h"
+#include "model/event.h"
 
 struct distinct_ids {
     VEC(uint32_t) ranks; // by id; one more than the rank
@@ -34,6 +35,8 @@ void count_machines_renumbered(struct catalog *catalog);
 // These give a pid or a tid that no other has, or for a tid none of its process.
 int64_t distinct_pid(struct distinct_ids *n, struct catalog *catalog, uint32_t process);
 int64_t distinct_tid(struct distinct_ids *n, struct catalog *catalog, uint32_t thread);
+// The same for the CPU of a switch, a wakeup or a wait, since each input has its own. 0 for none.
+int32_t distinct_cpu(struct distinct_ids *n, struct catalog *catalog, const struct event *event);
 // For a format in which the tid 0 stands for the main thread. Comes before distinct_tid.
 void reserve_tid_zero(struct distinct_ids *n, uint32_t process);
 

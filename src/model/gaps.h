@@ -29,11 +29,16 @@ static inline bool switch_is_cut(const struct event *change) {
 }
 
 // A wakeup of no thread only shows that the CPU's events are there at its time.
-static inline void batch_mark_cpu(struct batch *batch, uint32_t track, int32_t cpu, int64_t ts) {
+static inline struct event *batch_mark_cpu(struct batch *batch, uint32_t track, int32_t cpu,
+                                           int64_t ts) {
     struct event *mark = batch_start(batch, EVENT_WAKEUP, ts);
     mark->cpu = cpu;
     mark->track = track;
+    return mark;
 }
+
+// A switch with this is kept only to end its stay. The other events of its time are not.
+enum { SWITCH_IS_PAST_RANGE = EVENT_SPANLESS };
 
 // An end with these leaves all the begins that are open on its track at its time unfinished. The
 // nesting stage replaces it with an end for each.

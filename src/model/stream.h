@@ -77,6 +77,9 @@ struct read_request {
     struct time_window *window;
     struct wrap_period wrap;
     uint32_t source;
+    // For each event that is skipped, and that Perfetto would sort with the scheduler's, a wakeup
+    // of no thread on no track, with EVENT_TIMELESS. They decide ties (store/thread_states.c).
+    bool wants_placeholders;
     bool skip_args; // nothing will look at them, but for those that is_encoded_arg_name takes
 };
 

@@ -147,6 +147,11 @@ struct load {
     struct reader *events;
 };
 
+static struct reader *open_for_store(struct pipeline *p, struct consumer wishes) {
+    wishes.wants_placeholders = true;
+    return pipeline_open(p, &wishes);
+}
+
 // Takes the store from the cache, or else starts to read the events.
 static void load_start(struct load *l, struct store *store) {
     struct pipeline *p = l->pipeline;
@@ -156,7 +161,7 @@ static void load_start(struct load *l, struct store *store) {
     if (l->has_key)
         stamps_settle(&l->key.inputs);
     l->start = now();
-    l->events = pipeline_open(p, l->wishes);
+    l->events = open_for_store(p, *l->wishes);
 }
 
 static bool has_taken_long(const struct load *l) {
@@ -212,7 +217,7 @@ bool cached_load(struct pipeline *p, const struct consumer *wishes, struct store
         return fail_as(err, &failure);
     // It may be the cache's disk that is full.
     l.has_key = false;
-    l.events = pipeline_open(p, wishes);
+    l.events = open_for_store(p, *wishes);
     return load_finish(&l, store, err);
 }
 

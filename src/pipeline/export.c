@@ -10,6 +10,7 @@ static struct reader *events_for(struct pipeline *pipeline, unsigned features) {
     struct catalog *catalog = &pipeline->catalog;
     bool is_summary = features & (HOLDS_TABLES | HOLDS_NO_TIMES);
     struct consumer consumer = {.skip_args = features & HOLDS_NO_TIMES,
+                                .wants_placeholders = features & HOLDS_TABLES,
                                 .needs_times_from_zero = !is_summary,
                                 .symbols = is_summary || features & HOLDS_PROFILES
                                                ? SYMBOLS_BY_THE_END

@@ -1,6 +1,7 @@
 #include "pipeline/filter.h"
 
 #include "pipeline/live_heaps.h"
+#include "pipeline/sched_filter.h"
 
 enum fate {
     FATE_DROPPED,
@@ -24,8 +25,6 @@ struct filtered_track {
         int64_t ts;
     } instant, kept_instant;
     enum fate instant_fate;
-    bool is_past_range;
-    bool has_stay; // of a thread that is wanted
 };
 
 struct filter {
@@ -42,6 +41,7 @@ struct filter {
     struct live_heaps earlier;
     struct batch unnumbered;
     uint32_t flow_events;
+    struct sched_filter scheduling;
 
     // What was held and has been let out, which the batch in hand borrows.
     VEC(struct batch) released;
@@ -213,24 +213,18 @@ static bool filter_flow(struct filter *f, struct filtered_track *track, struct e
                              : takes(f, track, flow);
 }
 
-// A stay on a CPU is like a span, which the next switch ends. One that is not wanted becomes idle.
-static bool filter_switch(struct filter *f, struct filtered_track *track, struct event *event) {
-    struct event outgoing = {.thread = event->outgoing};
-    bool ends_stay = track->has_stay && !f->options.cuts_spans;
-    track->has_stay = takes_thread(f, event);
-    if (f->by_name || track->is_past_range ||
-        !(track->has_stay || ends_stay || takes_thread(f, &outgoing)))
+// With no switches, wakeups and waits would make states that never end.
+static bool filter_scheduling(struct filter *f, const struct filtered_track *track,
+                              const struct event *event, struct batch *out) {
+    if (!f->options.cuts_spans) {
+        if (!f->by_name)
+            sched_filter_add(&f->scheduling, f->range, *event, out);
         return false;
-    if (f->options.cuts_spans)
-        return in_range(f, event);
-    track->is_past_range = event->ts > f->range.end;
-    if (track->is_past_range || !track->has_stay)
-        event->thread = event->priority = 0;
-    if (event->ts >= f->range.start)
-        return true;
-    batch_clear(&track->held);
-    batch_copy(&track->held, event);
-    return false;
+    }
+    struct event other = *event;
+    other.thread = event->kind == EVENT_SWITCH ? event->outgoing : event->waker;
+    return !(f->by_name && event->kind == EVENT_SWITCH) &&
+           (takes(f, track, event) || takes(f, track, &other));
 }
 
 static NOINLINE bool filter_heap(struct filter *f, const struct filtered_track *track,
@@ -259,7 +253,9 @@ static bool filter_event(struct filter *f, struct event *event, struct batch *ou
     case EVENT_FLOW:
         return filter_flow(f, track, event, out);
     case EVENT_SWITCH:
-        return filter_switch(f, track, event);
+    case EVENT_WAKEUP:
+    case EVENT_WAIT:
+        return filter_scheduling(f, track, event, out);
     case EVENT_HEAP:
         return filter_heap(f, track, event, out);
     default:
@@ -303,13 +299,10 @@ static bool filter_read(struct reader *reader, struct batch *out, struct error *
     vec_each (event, &f->in.events)
         if (filter_event(f, event, out))
             batch_borrow(out, event);
-    if (batch_is_end(&f->in))
+    if (batch_is_end(&f->in)) {
         live_heaps_release_all(&f->earlier, f->range.start, out);
-    // The last stay on a CPU has no end to let it out.
-    if (batch_is_end(&f->in))
-        vec_each (track, &f->tracks)
-            if (track->held.events.count)
-                release_held(f, track, out);
+        sched_filter_finish(&f->scheduling, out);
+    }
     return true;
 }
 
@@ -327,6 +320,7 @@ static void filter_close(struct reader *reader) {
     class_test_deinit(&f->classes);
     map_deinit(&f->open_ids);
     live_heaps_deinit(&f->earlier);
+    sched_filter_deinit(&f->scheduling);
     batch_deinit(&f->in);
     batch_deinit(&f->unnumbered);
     free(f);
@@ -346,6 +340,7 @@ struct reader *filter_open(struct reader *from, struct catalog *catalog,
         .options = *options,
         .by_name = by_name,
         .classes = {options->selection},
+        .scheduling = {options->selection, catalog},
     };
     return &f->reader;
 }

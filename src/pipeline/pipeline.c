@@ -51,6 +51,7 @@ static struct reader *decode(struct pipeline *p, const struct consumer *consumer
         .unwinder = unwinder_open(&p->modules),
         .window = selection_has_times(&p->selection) && !course.has_clocks ? &p->window : NULL,
         .wrap = p->clock_sync.wrap,
+        .wants_placeholders = consumer->wants_placeholders,
         .skip_args = skips_args(p, consumer),
     };
     struct reader *events = inputs_open(&p->inputs, request);

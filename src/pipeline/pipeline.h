@@ -34,6 +34,7 @@ struct consumer {
     bool needs_times_from_zero;     // see shift.h
     bool skip_args, skip_names;     // nothing will look at them
     bool cuts_spans, ignores_names; // see filter.h
+    bool wants_placeholders;        // see read_request
     enum symbols_wanted symbols;
 };
 

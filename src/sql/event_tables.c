@@ -163,13 +163,27 @@ static struct sql_value state_name(struct sql_cell cell) {
     return sql_label(thread_state_name(cell.key));
 }
 
+// Perfetto ignores a wakeup that comes before the switch that it undoes, and so do these columns.
+static int64_t is_woken_early(const struct store *store, uint32_t row) {
+    return thread_state_get(store, THREAD_STATE_LEFT_AS, row) != STATE_UNKNOWN;
+}
+
+static struct sql_value reported_state(struct sql_cell cell) {
+    return sql_label(
+        thread_state_name(thread_state_get(cell.store, THREAD_STATE_LEFT_AS, cell.row) ?: cell.key));
+}
+
+static int64_t reported_waker(const struct store *store, uint32_t row) {
+    return is_woken_early(store, row) ? 0 : thread_state_get(store, THREAD_STATE_WAKER, row);
+}
+
 static struct sql_value running_cpu(struct sql_cell cell) {
     bool is_running = thread_state_get(cell.store, THREAD_STATE_CPU_TRACK, cell.row);
     return is_running && cell.key != NO_CPU ? sql_integer(cell.key) : SQL_NULL;
 }
 
 static struct sql_value irq_context(struct sql_cell cell) {
-    return cell.key == NOT_WOKEN ? SQL_NULL : sql_integer(cell.key == WOKEN_BY_INTERRUPT);
+    return cell.key == NOT_WOKEN || is_woken_early(cell.store, cell.row) ? SQL_NULL : sql_integer(cell.key == WOKEN_BY_INTERRUPT);
 }
 
 static struct sql_value io_wait(struct sql_cell cell) {
@@ -312,11 +326,15 @@ const struct sql_table EVENT_TABLES[] = {
         {"ts",               SQL_INTEGER,       .stored = THREAD_STATE_TS},
         {"dur",              SQL_INTEGER,       .stored = THREAD_STATE_DUR},
         {"utid",             SQL_INTEGER,       .stored = THREAD_STATE_THREAD},
-        {"state",            SQL_OTHER_TEXT,    .stored = THREAD_STATE_STATE, .value = state_name},
+        {"state",            SQL_OTHER_TEXT,    .stored = THREAD_STATE_STATE, .value = reported_state,
+                                                .made_of = 1 << THREAD_STATE_LEFT_AS},
         {"cpu",              SQL_INTEGER,       .stored = THREAD_STATE_CPU, .value = running_cpu,
                                                 .made_of = 1 << THREAD_STATE_CPU_TRACK},
-        {"waker_utid",       SQL_REFERENCE,     .stored = THREAD_STATE_WAKER},
-        {"irq_context",      SQL_OTHER_INTEGER, .stored = THREAD_STATE_WAKEUP, .value = irq_context},
+        {"waker_utid",       SQL_REFERENCE,     .stored = THREAD_STATE_WAKER, .key = reported_waker,
+                                                .made_of = 1 << THREAD_STATE_LEFT_AS},
+        {"irq_context",      SQL_OTHER_INTEGER, .stored = THREAD_STATE_WAKEUP, .value = irq_context,
+                                                .made_of = 1 << THREAD_STATE_LEFT_AS},
+        {"woken_early",      SQL_INTEGER,       .stored = THREAD_STATE_LEFT_AS, .key = is_woken_early},
         {"io_wait",          SQL_OTHER_INTEGER, .stored = THREAD_STATE_WAIT, .value = io_wait},
         {"blocked_function", SQL_NAME,          .stored = NOT_STORED, .key = blocked_function},
         {"blocked_on",       SQL_NAME,          .stored = NOT_STORED, .key = blocked_on},

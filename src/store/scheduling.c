@@ -24,6 +24,8 @@ static void add_transition(struct scheduling *s, const struct event *event,
     if (!transition.thread && transition.kind != TIME_PASSES)
         return;
     transition.subtype = transition.subtype ?: event->subtype;
+    transition.is_past_range = event->kind == EVENT_SWITCH && event->flags & SWITCH_IS_PAST_RANGE;
+    transition.cpu = event->track || transition.kind == TIME_PASSES ? event->cpu : NO_CPU;
     transition.source = source_of(s->store->catalog, event);
     *(struct transition *)sorter_add(&s->transitions, event->ts, sizeof transition) = transition;
 }
@@ -85,8 +87,7 @@ static void add_switch(struct scheduling *s, const struct event *change) {
     add_transition(s, change,
                    (struct transition){LEAVES, .thread = outgoing, .track = change->track});
     add_transition(s, change,
-                   (struct transition){RUNS, .thread = change->thread, .track = change->track,
-                                       .cpu = change->cpu});
+                   (struct transition){RUNS, .thread = change->thread, .track = change->track});
 }
 
 static bool is_at_switch(struct scheduling *s, const struct event *sample) {
@@ -119,7 +120,7 @@ void scheduling_add(struct scheduling *s, const struct event *event) {
     case EVENT_WAKEUP:
         if (event->track)
             arrive(s, event);
-        made.kind = event->thread || !event->track ? WAKES : TIME_PASSES;
+        made.kind = event->thread ? WAKES : TIME_PASSES;
         made.waker = event->waker;
         return add_transition(s, event, made);
     case EVENT_WAIT:

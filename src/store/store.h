@@ -77,6 +77,7 @@ enum thread_state_column {
     THREAD_STATE_AT_LEAST, // and then, how long it is known to have lasted
     THREAD_STATE_THREAD,
     THREAD_STATE_STATE,
+    THREAD_STATE_LEFT_AS,   // its switch's state, if a wakeup had undone that; so it was runnable
     THREAD_STATE_CPU_TRACK, // if it is running
     THREAD_STATE_CPU,       // likewise
     THREAD_STATE_WAKEUP,    // the wakeup_cause that began it

@@ -14,14 +14,21 @@ struct state_row {
 struct thread_machine {
     struct state_row now, before;
     uint32_t last_blocked;
+    int32_t left_cpu;
     // Of this stay on the CPU, for the row that follows it. A zeroed one has no thread.
     struct transition stack, reason, early_wakeup;
     int64_t woken_at;
 };
 
+struct ties {
+    int64_t ts;
+    int32_t first_cpu, last_cpu; // at that time
+};
+
 struct builder {
     struct table *table;
     const gap_list *gaps;
+    struct ties ties;
     VEC(struct thread_machine) threads;
     VEC(int64_t) source_ends;
 };
@@ -59,6 +66,22 @@ static int64_t next_gap(const gap_list *gaps, const struct state_row *row) {
             high = middle;
     }
     return low < count && gaps->at[low].source == row->source ? gaps->at[low].start : INT64_MAX;
+}
+
+// Ties.
+
+// When a thread leaves one CPU just as another wakes it, either order is right. This one is
+// Perfetto's, and does not depend on the file's: the CPU of the last event, and then by number.
+static bool goes_first(const struct ties *ties, int32_t cpu, int32_t other) {
+    return cpu != other && cpu != NO_CPU && other != NO_CPU && other != ties->first_cpu &&
+           (cpu == ties->first_cpu || cpu < other);
+}
+
+static void note_cpu(struct ties *ties, int32_t cpu, int64_t ts) {
+    if (ts != ties->ts)
+        *ties = (struct ties){ts, ties->last_cpu, cpu};
+    else if (goes_first(ties, ties->last_cpu, cpu))
+        ties->last_cpu = cpu;
 }
 
 // Rows.
@@ -107,13 +130,28 @@ static void set_reason(struct builder *b, uint32_t row, const struct transition 
 
 // Transitions.
 
+static void undo_switch(struct builder *b, struct thread_machine *m) {
+    table_set(b->table, THREAD_STATE_LEFT_AS, m->now.number, m->now.state);
+    set_state(b, &m->now, STATE_RUNNABLE);
+    set_waker(b, m->now.number, &m->early_wakeup);
+    m->early_wakeup = (struct transition){0};
+}
+
+static void become_runnable(struct builder *b, struct thread_machine *m, struct transition wakeup,
+                            int64_t ts) {
+    if (m->now.number && m->now.state == STATE_UNKNOWN) // its switch did not say
+        set_state(b, &m->now, STATE_ASLEEP);
+    if (!state_has_exited(m->now.state))
+        end_row(b, &m->now, ts);
+    begin_row(b, m, &wakeup, ts, STATE_RUNNABLE);
+    set_waker(b, m->now.number, &wakeup);
+    m->early_wakeup = (struct transition){0};
+}
+
 static void runs(struct builder *b, struct thread_machine *m, const struct transition *t,
                  int64_t ts) {
-    // No other wakeup has come, so the early one undid the switch.
-    if (m->early_wakeup.thread && state_is_blocked(m->now.state)) {
-        set_state(b, &m->now, STATE_RUNNABLE);
-        set_waker(b, m->now.number, &m->early_wakeup);
-    }
+    if (m->early_wakeup.thread && state_is_blocked(m->now.state)) // no other wakeup has come
+        undo_switch(b, m);
     if (m->now.state != STATE_RUNNING && !state_has_exited(m->now.state))
         end_row(b, &m->now, ts);
     begin_row(b, m, t, ts, STATE_RUNNING);
@@ -137,6 +175,7 @@ static void leaves(struct builder *b, struct thread_machine *m, const struct tra
     if (m->now.track == t->track)
         end_row(b, &m->now, ts);
     begin_row(b, m, t, ts, t->subtype);
+    m->left_cpu = t->cpu;
     table_put(b->table, THREAD_STATE_STACK, m->stack.stack);
     m->stack = (struct transition){0};
     if (subtract_clamped(ts, m->woken_at) > LONGEST_EARLY_WAKEUP_NS)
@@ -146,25 +185,26 @@ static void leaves(struct builder *b, struct thread_machine *m, const struct tra
     m->last_blocked = m->now.number;
     set_reason(b, m->last_blocked, &m->reason);
     m->reason = (struct transition){0};
+    if (m->early_wakeup.thread && m->woken_at == ts &&
+        goes_first(&b->ties, t->cpu, m->early_wakeup.cpu))
+        become_runnable(b, m, m->early_wakeup, ts);
 }
 
 static void wakes(struct builder *b, struct thread_machine *m, const struct transition *t,
                   int64_t ts) {
     bool is_completion = t->subtype & WAKEUP_IS_COMPLETION;
-    struct transition wakeup = is_completion && m->early_wakeup.thread ? m->early_wakeup : *t;
+    if (is_completion && m->early_wakeup.thread && state_is_blocked(m->now.state))
+        return undo_switch(b, m);
     m->reason = m->early_wakeup = (struct transition){0};
-    if (m->now.state == STATE_RUNNING && !is_completion) {
+    bool is_early =
+        m->now.state == STATE_RUNNING || (state_is_blocked(m->now.state) && m->now.ts == ts &&
+                                          goes_first(&b->ties, t->cpu, m->left_cpu));
+    if (is_early && !is_completion) {
         m->early_wakeup = *t;
         m->woken_at = ts;
+    } else if (m->now.state != STATE_RUNNING && !state_is_runnable(m->now.state)) {
+        become_runnable(b, m, *t, ts);
     }
-    if (m->now.state == STATE_RUNNING || state_is_runnable(m->now.state))
-        return;
-    if (m->now.number && m->now.state == STATE_UNKNOWN) // its switch did not say
-        set_state(b, &m->now, STATE_ASLEEP);
-    if (!state_has_exited(m->now.state))
-        end_row(b, &m->now, ts);
-    begin_row(b, m, t, ts, STATE_RUNNABLE);
-    set_waker(b, m->now.number, &wakeup);
 }
 
 static void is_stopped(struct builder *b, struct thread_machine *m, const struct transition *t,
@@ -195,7 +235,9 @@ static void has_stack(struct builder *b, struct thread_machine *m, const struct 
 
 static void take(struct builder *b, const struct transition *t, int64_t ts) {
     struct thread_machine *m = vec_slot(&b->threads, t->thread);
-    *vec_slot(&b->source_ends, t->source) = ts;
+    note_cpu(&b->ties, t->kind == HAS_STACK ? NO_CPU : t->cpu, ts);
+    if (t->kind != TIME_PASSES && !t->is_past_range)
+        *vec_slot(&b->source_ends, t->source) = ts;
     switch (t->kind) {
     case RUNS:
         return runs(b, m, t, ts);
@@ -225,7 +267,7 @@ void fill_thread_states(struct table *table, struct sorter *transitions, gap_lis
         take(&b, (const struct transition *)item->bytes, item->key);
     vec_each (m, &b.threads)
         if (m->now.number && !state_has_exited(m->now.state))
-            know_until(&b, &m->now, b.source_ends.at[m->now.source]);
+            know_until(&b, &m->now, *vec_slot(&b.source_ends, m->now.source));
     vec_deinit(&b.threads);
     vec_deinit(&b.source_ends);
 }

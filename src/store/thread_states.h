@@ -27,6 +27,7 @@ struct transition {
         TIME_PASSES, // of no thread: the states are known up to here
     } kind : 8;
     uint8_t subtype; // of its event, unless its kind has another
+    bool is_past_range;
     uint32_t thread, source;
     union {
         uint32_t track, waker, reason, stack;

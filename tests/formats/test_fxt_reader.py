@@ -227,6 +227,20 @@ class Scheduling(FxtTest):
         self.assert_rows("""select thread.name, pid from sched join thread using (utid)
                             join process using (upid)""", [("worker", 1)])
 
+    def test_wakers(self):
+        self.given(fxt.wakeup(5, 3, 42, {"weight": fxt.int32(8), "waker": fxt.koid(7)}),
+                   fxt.wakeup(6, 3, 43), fxt.wakeup(7, 3, 44, {"weight": fxt.IDLE_WEIGHT}))
+        self.assert_rows("""select ts, woken.tid, waker.tid from thread_state join thread woken
+                            using (utid) left join thread waker on waker.utid = waker_utid""",
+                         [(5, 42, 7), (6, 43, None)])
+
+    def test_a_full_buffer_cuts_an_idle_cpu(self):
+        idle = {"incoming_weight": fxt.IDLE_WEIGHT}
+        self.given(fxt.provider(1, "kernel"), fxt.switch(1, 0, 2, 3, 0, **idle), fxt.buffer_full(1),
+                   fxt.wakeup(5, 0, 2), fxt.wakeup(6, 0, 3), fxt.switch(9, 0, 4, 1, 3))
+        self.assert_rows("select ts, dur from thread_state where ts < 9",
+                         [(1, -1), (5, -1), (6, 3)])
+
     def test_wakeup(self):
         self.given(fxt.wakeup(5, 3, 42, {"weight": fxt.int32(8)}))
         [event] = self.events()

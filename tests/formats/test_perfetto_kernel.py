@@ -1,10 +1,12 @@
 """Perfetto's scheduling events, atrace text and process trees."""
 
 import perfetto_builder as pb
-from perfetto_builder import atrace, ftrace, packed, switch
-from support import PARTIAL, WeftTest
+from perfetto_builder import atrace, ftrace, packed, switch, waking
+from support import PARTIAL, WHOLE, WeftTest
 
 SCHED = "select ts, dur, cpu, tid, priority, end_state from sched join thread using (utid)"
+WOKEN = """select ts, woken.tid, waker.tid, irq_context from thread_state join thread woken
+    using (utid) left join thread waker on waker.utid = waker_utid where irq_context is not null"""
 NAMES = "select tid, thread.name, pid from thread left join process using (upid)"
 
 
@@ -31,13 +33,76 @@ class Scheduling(WeftTest):
 
     def test_compact_switches(self):
         self.write(compact(1, deltas=[10, 5, 5], states=[0, 1, 2], tids=[7, 8, 0],
-                           priorities=[100, -1, 120], name_indexes=[1, 2, 0], waking_deltas=[1, 1])
+                           priorities=[100, -1, 120], name_indexes=[1, 2, 0])
                    + compact(1, deltas=[50], states=[0], tids=[7], priorities=[9],
                              name_indexes=[1]))
         self.assert_rows(SCHED, [(10, 5, 1, 7, 100, "S"), (15, 5, 1, 8, -1, "D"),
                                  (50, -1, 1, 7, 9, None)])
         self.assert_rows(NAMES, [(7, "a", None), (8, "b", None)])
-        self.assertEqual(self.stats(), {"perfetto_other_ftrace_events": 2})
+        self.assertEqual(self.stats(), {})
+
+    def test_a_compact_waker_is_the_thread_that_runs(self):
+        switches = dict(deltas=[10, 10], states=[0, 1], tids=[7, 8], priorities=[1, 1],
+                        name_indexes=[1, 2], waking_deltas=[5, 10, 10], waking_tids=[3, 4, 5])
+        for flags, irqs in (({}, [0, 0, 0]), ({"waking_flags": [0x08, 0x01, 0x10]}, [1, 0, 1])):
+            self.write(compact(1, **switches, **flags))
+            self.assert_rows(WOKEN, zip([5, 15, 25], [3, 4, 5], [None, 7, 8], irqs))
+
+    def test_every_kind_of_wakeup(self):
+        new_task = pb.ftrace_event(ts=4, tid=9, new_task=pb.field(1, 5) + pb.field(2, "child"))
+        self.write(ftrace(0, waking(1, 2, 9, name="a"), waking(2, 3, 9, 0x08, "wakeup"),
+                          waking(3, 4, 9, kind="wakeup_new"), new_task,
+                          waking(5, 5, 9, kind="wakeup_new")))
+        self.assert_rows(WOKEN, [(1, 2, 9, 0), (2, 3, 9, 1), (3, 4, 9, 0), (4, 5, 9, 0)])
+        self.assert_rows("select tid, name from thread where name is not null",
+                         [(2, "a"), (5, "child")])
+        shown = [[e.get(key) for key in ("tid", "waker_tid", "irq_context", "completion")]
+                 for e in self.events()]
+        self.assertEqual(shown[:2], [[2, 9, None, None], [3, 9, True, True]])
+
+    def test_a_reason_without_the_kernels_symbols(self):
+        reason = pb.blocked_reason(tid=2, caller=0xffffffc000123456, io_wait=1)
+        self.write(ftrace(0, switch(1, prev_tid=2, state=2), pb.ftrace_event(ts=2, blocked=reason)))
+        self.assert_rows("select state, io_wait, blocked_function from thread_state",
+                         [("D", 1, None)])
+        self.assertEqual(self.stats(), {})
+
+    def test_every_loss_cuts_an_idle_cpu(self):
+        """The thread may have been woken, and have run, on that CPU."""
+        start = ftrace(1, switch(1, prev_tid=3, state=1))
+        sleep = ftrace(0, switch(2, prev_tid=2, state=1), waking(8, 2))
+        later = switch(9, tid=3)
+        for name, trace, dur in (
+                ("none", start + sleep + ftrace(1, later), 6),
+                ("overrun", start + sleep + ftrace(1, later, lost=True), -1),
+                ("before its first event", sleep + ftrace(1, later, lost=True), -1),
+                ("packets", start + sleep + pb.packet(dropped=True), -1),
+                ("a page", start + sleep + ftrace(1, later, errors=pb.field(1, 4)), -1),
+                ("damage", start + sleep + ftrace(1, raw=b"\x12\x7f"), -1)):
+            with self.subTest(name):
+                self.write(trace)
+                self.assert_rows("select dur from thread_state where ts = 2", [(dur,)],
+                                 status=(WHOLE, PARTIAL))
+
+    def test_a_compact_switch_to_idle_is_no_loss_and_ends_one(self):
+        def to_idle(ts, **more):
+            return ftrace(1, compact=pb.compact_sched(
+                deltas=ts, states=1, tids=0, priorities=1, name_indexes=0), **more)
+
+        sleep = ftrace(0, switch(2, prev_tid=2, state=1), waking(8, 2))
+        for other in (to_idle(5), to_idle(1, lost=True)):
+            self.write(sleep + other)
+            self.assert_rows("select dur from thread_state where ts = 2", [(6,)])
+
+    def test_skipped_events_decide_a_tie_as_in_perfetto(self):
+        clocks = pb.snapshot((pb.BOOTTIME, 0), (pb.REALTIME, 100))
+        tie = (ftrace(1, switch(1, tid=2), switch(5, prev_tid=2, state=1), switch(9, tid=2))
+               + ftrace(0, waking(5, 2, 3)))
+        for between, early in ((b"", 0), (ftrace(2, pb.ftrace_event(ts=3, idle=b"")), 1),
+                               (pb.packet(android_log=pb.field(1, pb.field(5, 103))), 1)):
+            self.write(clocks + tie + between)
+            self.assert_rows("select sum(woken_early) from thread_state", [(early,)])
+            self.assertEqual(len(self.events()), 4)
 
     def test_columns_of_unequal_length_are_damage(self):
         self.write(compact(0, deltas=[1, 1], states=[0, 0], tids=[7], priorities=[1, 1],

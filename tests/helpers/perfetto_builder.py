@@ -48,8 +48,8 @@ def message_type(**numbers):
 packet_body = message_type(
     ftrace=1, process_tree=2, snapshot=6, ts=8, sequence=10, event=11, interned=12, flags=13,
     ftrace_stats=34, trace_stats=35, profile=37, cleared=41, dropped=42, process=43, thread=44,
-    system_info=45, zlib=50, streaming=54, frame_symbols=55, clock=58, defaults=59, track=60,
-    module_symbols=61, perf_sample=66, producer=79, machine=98, remote_sync=107, zstd=133)
+    android_log=39, system_info=45, zlib=50, streaming=54, frame_symbols=55, clock=58, defaults=59,
+    track=60, module_symbols=61, perf_sample=66, producer=79, machine=98, remote_sync=107, zstd=133)
 packet_defaults = message_type(event=11, samples=12, clock=58)
 sample_defaults = message_type(timebase=1)
 timebase = message_type(period=1, frequency=2, counter=4)
@@ -77,7 +77,7 @@ nested_value = message_type(type=1, keys=2, values=3, elements=4, int=5, double=
 interned_data = message_type(
     categories=1, names=2, annotation_names=3, locations=4, functions=5, frames=6, callstacks=7,
     build_ids=16, paths=17, source_paths=18, mappings=19, log_bodies=20, frame_symbols=21,
-    annotation_strings=29)
+    kernel_symbols=26, annotation_strings=29)
 mapping = message_type(iid=1, build_id=2, start_offset=3, start=4, end=5, load_bias=6, path=7,
                        exact_offset=8)
 frame = message_type(iid=1, name=2, mapping=3, rel_pc=4, file=5, line=6)
@@ -100,8 +100,12 @@ frame_symbols = message_type(frame=1, functions=2, files=3, lines=4)
 process_tree = message_type(processes=1, threads=2)
 tree_process = message_type(pid=1, ppid=2, cmdline=3, inner=6)
 tree_thread = message_type(tid=1, name=2, tgid=3, inner=4)
-bundle = message_type(cpu=1, events=2, lost=3, compact=4, clock=5, ftrace_time=6, boot_time=7)
-ftrace_event = message_type(ts=1, tid=2, print=3, switch=4)
+bundle = message_type(cpu=1, events=2, lost=3, compact=4, clock=5, ftrace_time=6, boot_time=7,
+                      errors=8)
+ftrace_event = message_type(ts=1, tid=2, print=3, switch=4, flags=5, idle=13, wakeup=17, blocked=18,
+                            waking=20, wakeup_new=114, new_task=235, generic=327)
+sched_waking = message_type(name=1, tid=2, target_cpu=5)
+blocked_reason = message_type(tid=1, caller=2, io_wait=3)
 sched_switch = message_type(prev_name=1, prev_tid=2, state=4, name=5, tid=6, priority=7)
 trace_stats = message_type(buffers=1, chunks_discarded=8, patches_discarded=9, invalid_packets=10,
                            flushes_failed=14, final_flush=15)
@@ -110,7 +114,7 @@ buffer_stats = message_type(written=2, overwritten=3, patches_failed=6, abi_viol
 ftrace_stats = message_type(phase=1, cpus=2, parse_errors=9, kprobes=10)
 cpu_stats = message_type(cpu=1, overrun=3, commit_overrun=4, dropped=8)
 compact_sched = message_type(deltas=1, states=2, tids=3, priorities=4, names=5, name_indexes=6,
-                             waking_deltas=7)
+                             waking_deltas=7, waking_tids=8, waking_flags=12)
 
 
 def packet(sequence=1, **fields):
@@ -182,6 +186,10 @@ def atrace(ts, tid, text):
 
 def switch(ts, **fields):
     return ftrace_event(ts=ts, switch=sched_switch(**fields))
+
+
+def waking(ts, tid, waker=0, flags=None, kind="waking", **fields):
+    return ftrace_event(ts=ts, tid=waker, flags=flags, **{kind: sched_waking(tid=tid, **fields)})
 
 
 def kernel(release):

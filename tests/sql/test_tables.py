@@ -63,7 +63,6 @@ class Folder(TablesTest):
 
     def test_what_no_table_holds_is_counted(self):
         result = self.weft("convert", self.write(EVERYTHING), "--to", "parquet", "-o", "out")
-        self.assertRegex(result.stderr, "lost: wakeups.*: 1\n")
         self.assertRegex(result.stderr, "lost: blobs.*: 2\n")
         self.assertRegex(self.read("out/slice.parquet"), b"(?s)^PAR1.*PAR1$")
 

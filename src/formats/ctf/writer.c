@@ -67,7 +67,7 @@ struct ctf_writer {
     struct buffer *metadata;
     struct catalog *catalog;
     struct flattener flattener;
-    struct distinct_ids tids;
+    struct distinct_ids tids, cpus;
     struct buffer packet;
     int64_t first_time, last_time;
     size_t event_start;
@@ -309,11 +309,16 @@ static void write_counter(struct ctf_writer *w, const struct event *event) {
     end_event(w);
 }
 
+static void start_on_cpu(struct ctf_writer *w, const char *name, const struct event *event) {
+    start_event(w, name, event->ts);
+    if (event->cpu != NO_CPU)
+        add_word(w, "cpu_id", TYPE_INT, distinct_cpu(&w->cpus, w->catalog, event));
+}
+
 // With the fields that LTTng gives it.
 static void write_switch(struct ctf_writer *w, const struct event *event) {
     const struct thread *threads = w->catalog->threads.at;
-    start_event(w, "sched_switch", event->ts);
-    add_word(w, "cpu_id", TYPE_INT, event->cpu);
+    start_on_cpu(w, "sched_switch", event);
     start_payload(w);
     add_string(w, "prev_comm", threads[event->outgoing].name);
     add_word(w, "prev_tid", TYPE_INT, distinct_tid(&w->tids, w->catalog, event->outgoing));
@@ -326,28 +331,24 @@ static void write_switch(struct ctf_writer *w, const struct event *event) {
 
 // Likewise. LTTng has the waker in the context, if that was asked for, and perf has the flags.
 static void write_wakeup(struct ctf_writer *w, const struct event *event) {
-    enum { FLAG_HARDIRQ = 0x08 };
-    start_event(w, event->subtype & WAKEUP_IS_COMPLETION ? "sched_wakeup" : "sched_waking",
-                event->ts);
-    if (event->track)
-        add_word(w, "cpu_id", TYPE_INT, event->cpu);
+    start_on_cpu(w, event->subtype & WAKEUP_IS_COMPLETION ? "sched_wakeup" : "sched_waking", event);
     add_word(w, "vtid", TYPE_INT, distinct_tid(&w->tids, w->catalog, event->waker));
     start_payload(w);
     add_string(w, "comm", w->catalog->threads.at[event->thread].name);
     add_word(w, "tid", TYPE_INT, distinct_tid(&w->tids, w->catalog, event->thread));
-    add_word(w, "common_flags", TYPE_UINT, event->subtype & WAKEUP_IN_INTERRUPT ? FLAG_HARDIRQ : 0);
+    add_word(w, "common_flags", TYPE_UINT,
+             event->subtype & WAKEUP_IN_INTERRUPT ? LINUX_FLAG_HARDIRQ : 0);
     add_arguments(w, event);
     end_event(w);
 }
 
 static void write_wait(struct ctf_writer *w, const struct event *event) {
+    uint32_t reason = w->catalog->classes.at[event->class].name;
     bool is_on_object = event->subtype == WAIT_ON_OBJECT;
-    start_event(w, is_on_object ? "weft:wait" : "sched_blocked_reason", event->ts);
-    if (event->track)
-        add_word(w, "cpu_id", TYPE_INT, event->cpu);
+    start_on_cpu(w, is_on_object ? "weft:wait" : "sched_blocked_reason", event);
     start_payload(w);
     add_word(w, "tid", TYPE_INT, distinct_tid(&w->tids, w->catalog, event->thread));
-    add_string(w, is_on_object ? "object" : "caller", w->catalog->classes.at[event->class].name);
+    add_string(w, is_on_object ? "object" : "caller", reason);
     if (!is_on_object)
         add_word(w, "io_wait", TYPE_INT, event->subtype == WAIT_FOR_IO);
     end_event(w);
@@ -394,6 +395,7 @@ static void ctf_close(struct sink *sink) {
     string_pool_deinit(&w->shapes);
     vec_deinit(&w->tracks);
     distinct_ids_deinit(&w->tids);
+    distinct_ids_deinit(&w->cpus);
     free(w);
 }
 

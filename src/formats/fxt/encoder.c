@@ -263,4 +263,5 @@ void fxt_encoder_deinit(struct fxt_encoder *e) {
     vec_deinit(&e->is_scheduled);
     distinct_ids_deinit(&e->instances);
     distinct_ids_deinit(&e->tids);
+    distinct_ids_deinit(&e->cpus);
 }

@@ -24,7 +24,7 @@ struct fxt_encoder {
     unsigned last_thread_ref;
     VEC(bool) is_scheduled; // by thread
 
-    struct distinct_ids instances, tids; // of processes, and of threads
+    struct distinct_ids instances, tids, cpus; // the first of processes
     uint32_t instance;
 };
 

@@ -14,11 +14,15 @@ static unsigned ref_of(struct fxt_encoder *e, const char *name) {
     return fxt_string_ref(e, catalog_intern(e->catalog, text_of(name)));
 }
 
+static uint16_t cpu_of(struct fxt_encoder *e, const struct event *event) {
+    return (uint16_t)distinct_cpu(&e->cpus, e->catalog, event);
+}
+
 static void end_record(struct fxt_encoder *e, const struct event *event, enum fxt_scheduling kind,
                        uint64_t fields) {
     fxt_end_record(e, FXT_SCHEDULING | bits_put(FXT_SCHEDULING_KIND, kind) | fields |
                           bits_put(FXT_SCHEDULING_ARGS, e->args) |
-                          bits_put(FXT_SCHEDULING_CPU, (uint16_t)MAX(event->cpu, 0)));
+                          bits_put(FXT_SCHEDULING_CPU, cpu_of(e, event)));
 }
 
 void fxt_write_switch(struct fxt_encoder *e, const struct event *event) {
@@ -67,7 +71,7 @@ void fxt_write_wait(struct fxt_encoder *e, const struct event *event) {
     fxt_put_word(e, META_NAME);
     fxt_put_word(e, META_WAIT | bits_put(META_WAIT_KIND, event->subtype) |
                         bits_put(META_WAIT_NAME, name) |
-                        bits_put(META_WAIT_CPU, event->track ? (uint16_t)event->cpu : FXT_NO_CPU));
+                        bits_put(META_WAIT_CPU, event->track ? cpu_of(e, event) : FXT_NO_CPU));
     fxt_put_word(e, event->ts);
     fxt_put_word(e, tid_of(e, event->thread));
     fxt_end_record(e, meta_head(sizeof(struct meta_wait) / FXT_WORD));

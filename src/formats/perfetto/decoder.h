@@ -352,6 +352,7 @@ void json_annotations_free(struct json_annotations *json);
 void perfetto_decode_bundle(struct perfetto_decoder *d, struct text message);
 // The current sequence has lost packets, which may have had any of its CPUs' events.
 void perfetto_cut_cpus(struct perfetto_decoder *d);
+void perfetto_hold_places_of_logs(struct perfetto_decoder *d, struct text message);
 void perfetto_decode_system_info(struct perfetto_decoder *d, struct text info);
 
 // atrace.c

@@ -21,6 +21,7 @@ enum {
     PACKET_TRACE_STATS = 35,
     PACKET_SYNC_MARKER = 36,
     PACKET_PROFILE = 37,
+    PACKET_ANDROID_LOG = 39,
     PACKET_STATE_CLEARED = 41,
     PACKET_PREVIOUS_DROPPED = 42,
     PACKET_PROCESS_DESCRIPTOR = 43,
@@ -360,8 +361,6 @@ enum {
     FTRACE_TASK_NEWTASK = 235,
     FTRACE_GENERIC = 327,
 };
-// Its common_flags, which are Linux's
-enum { PB_FLAG_HARDIRQ = 0x08, PB_FLAG_SOFTIRQ = 0x10 };
 // PrintFtraceEvent
 enum { PRINT_TEXT = 2 };
 // SchedSwitchFtraceEvent
@@ -420,6 +419,9 @@ enum {
     BUFFER_CHUNKS_DISCARDED = 18,
     BUFFER_WRITER_LOSSES = 19,
 };
+
+// AndroidLogPacket, and its LogEvent
+enum { ANDROID_LOG_EVENTS = 1, ANDROID_LOG_TIME = 5 };
 
 // SystemInfo
 enum { SYSTEM_UTSNAME = 1 };

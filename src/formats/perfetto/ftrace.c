@@ -51,6 +51,23 @@ static void find_next_error(struct perfetto_decoder *d, struct bundle *bundle) {
                            : UINT64_MAX;
 }
 
+// Placeholders.
+
+static void hold_place(struct perfetto_decoder *d, uint32_t clock_id, int64_t ts, int32_t cpu) {
+    if (!d->request.wants_placeholders ||
+        !clocks_convert(&d->clocks, clocks_find(&d->clocks, d->sequence->id, clock_id), &ts))
+        return;
+    batch_mark_cpu(d->out, 0, cpu, ts)->flags = EVENT_TIMELESS;
+}
+
+void perfetto_hold_places_of_logs(struct perfetto_decoder *d, struct text message) {
+    struct pb_repeated logs = pb_repeated(message, PB_BYTES(ANDROID_LOG_EVENTS), &(bool){false});
+    for (struct text log; pb_next_bytes(&logs, &log);)
+        hold_place(d, PB_CLOCK_REALTIME,
+                   (int64_t)pb_find(log, PB_VARINT(ANDROID_LOG_TIME), &(bool){false}).value,
+                   NO_CPU);
+}
+
 // Events.
 
 int64_t ftrace_arrive(struct perfetto_decoder *d, struct bundle *bundle, uint64_t ns) {
@@ -88,8 +105,12 @@ static void decode_event(struct perfetto_decoder *d, struct bundle *bundle,
     }
     event_decoder *decode =
         body.tag == PB_BYTES(FTRACE_PRINT) ? decode_print : sched_decoder_of(d, body);
-    if (!decode)
+    if (!decode) {
+        if (time.tag)
+            hold_place(d, bundle->clock_id, add_clamped((int64_t)time.value, bundle->offset),
+                       (int32_t)bundle->cpu->number);
         return perfetto_count(d, &OTHER_EVENTS);
+    }
     if (!time.tag)
         return perfetto_count(d, &PERFETTO_UNTIMED);
     compact_sched_advance(compact, d, bundle, time.value);

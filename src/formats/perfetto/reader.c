@@ -61,6 +61,9 @@ static void decode_content(struct perfetto_decoder *d, struct pb_field field,
         return perfetto_decode_module_symbols(d, field.bytes);
     case PB_BYTES(PACKET_FRAME_SYMBOLS):
         return perfetto_decode_frame_symbols(d, field.bytes);
+    case PB_BYTES(PACKET_ANDROID_LOG):
+        perfetto_hold_places_of_logs(d, field.bytes);
+        break;
     case PB_BYTES(PACKET_CHROME_EVENTS):
         if (kept_count_read(field.bytes, &d->kept_counts, &d->is_malformed))
             return;

@@ -65,7 +65,7 @@ struct event *sched_add_wakeup(struct perfetto_decoder *d, const struct ftrace_e
                                int64_t tid) {
     struct event *wakeup = start_event(d, EVENT_WAKEUP, event->ts, event->cpu, thread_of(d, tid));
     wakeup->waker = thread_of(d, event->tid);
-    wakeup->subtype = event->flags & (PB_FLAG_HARDIRQ | PB_FLAG_SOFTIRQ) ? WAKEUP_IN_INTERRUPT : 0;
+    wakeup->subtype = linux_flags_show_interrupt(event->flags) ? WAKEUP_IN_INTERRUPT : 0;
     return wakeup;
 }
 

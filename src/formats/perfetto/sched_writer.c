@@ -40,12 +40,12 @@ static struct ftrace_packet start_event(struct perfetto_writer *w, const struct 
     struct buffer *out = w->out;
     struct ftrace_packet open = {start_packet(out, MAIN_SEQUENCE)};
     open.bundle = pb_open(out, PACKET_FTRACE_EVENTS);
-    pb_varint(out, BUNDLE_CPU, MAX(event->cpu, 0));
+    pb_varint(out, BUNDLE_CPU, distinct_cpu(&w->cpus, w->catalog, event));
     open.event = pb_open(out, BUNDLE_EVENT);
     pb_varint(out, FTRACE_TIMESTAMP, event->ts);
     pb_varint(out, FTRACE_PID, perfetto_tid(w, running));
     if (event->kind == EVENT_WAKEUP && event->subtype & WAKEUP_IN_INTERRUPT)
-        pb_varint(out, FTRACE_COMMON_FLAGS, PB_FLAG_HARDIRQ);
+        pb_varint(out, FTRACE_COMMON_FLAGS, LINUX_FLAG_HARDIRQ);
     open.body = pb_open(out, kind);
     return open;
 }

@@ -241,6 +241,7 @@ static void perfetto_close(struct sink *sink) {
     vec_deinit(&w->cpu_priorities);
     vec_deinit(&w->kernel_symbols);
     distinct_ids_deinit(&w->tids);
+    distinct_ids_deinit(&w->cpus);
     diagnostics_deinit(&w->written_counts);
     profile_writer_free(w->profiles);
     free(w);

@@ -44,7 +44,7 @@ struct perfetto_writer {
 
     VEC(int32_t) cpu_priorities; // by track, of the threads that run
     VEC(bool) kernel_symbols;    // by string, whether it is interned
-    struct distinct_ids tids;
+    struct distinct_ids tids, cpus;
     bool has_system_info, is_embedded;
     struct diagnostics written_counts;
     struct profile_writer *profiles;

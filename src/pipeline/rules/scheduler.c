@@ -192,7 +192,8 @@ void scheduler_switch(struct scheduler *s, const struct plan *plan, struct event
     uint32_t running = put_on_cpu(s, &raw, incoming).running;
     struct event change = start_made(s, EVENT_SWITCH, &raw, incoming);
     change.outgoing = outgoing_thread(s, plan, &raw, running);
-    if (switch_is_cut(&change) && !running) // it was idle, and stays so
+    // It was idle, and stays so. Only `weft convert` names the idle thread twice, for a cut.
+    if (switch_is_cut(&change) && !running && !value_of(s->values, &plan->own[ATTR_PREV_TID]))
         return;
     change.subtype = stated_state(s, plan, &raw);
     if (change.outgoing)

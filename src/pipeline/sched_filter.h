@@ -1,0 +1,24 @@
+// sched_filter.h: takes switches, wakeups and waits out of a trace, and leaves what remains of each
+// thread's states right.
+//
+// A stay on a CPU is kept whole, like a span. A switch loses the thread that is not wanted, as if
+// the CPU were idle, and the one whose stay is outside the range, since the rest of that thread's
+// story is missing. Cuts stay, and marks take the place of the events around them (gaps.h).
+#pragma once
+
+#include "model/batch.h"
+#include "model/selection.h"
+
+// Zeroed but for these first two, it is ready.
+struct sched_filter {
+    const struct selection *selection;
+    const struct catalog *catalog;
+    VEC(struct filtered_cpu) cpus; // by track
+};
+
+// Adds to `out` whatever is to go out now. The event is borrowed.
+void sched_filter_add(struct sched_filter *filter, struct time_range range, struct event event,
+                      struct batch *out);
+// Adds the stays that began before the range, and that no event has followed.
+void sched_filter_finish(struct sched_filter *filter, struct batch *out);
+void sched_filter_deinit(struct sched_filter *filter);
