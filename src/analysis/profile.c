@@ -41,14 +41,19 @@ static void add_amount(struct amount *sum, int64_t count, int64_t size) {
 
 // Samples.
 
+static enum sampled_kind kind_of(struct text event) {
+    if (sampled_event_is_switch(event))
+        return SAMPLED_SWITCH;
+    return sampled_event_is_tracepoint(event) ? SAMPLED_TRACEPOINT : SAMPLED_COUNTER;
+}
+
 static NOINLINE uint32_t find_event(struct profile *p, uint32_t class) {
     SCOPED(buffer_deinit) struct buffer text = {0};
     sampled_event_format(&text, catalog_text(p->catalog, p->catalog->classes.at[class].name));
     uint32_t name = string_pool_intern(&p->event_names, buffer_text(&text));
     if (!map_get(&p->event_numbers, name, 0)) {
-        *vec_add(&p->events) = (struct sampled_event){
-            name, sampled_event_is_switch(string_pool_get(&p->event_names, name)),
-            .least_period = INT64_MAX};
+        *vec_add(&p->events) =
+            (struct sampled_event){name, kind_of(buffer_text(&text)), .least_period = INT64_MAX};
         map_put(&p->event_numbers, name, 0, p->events.count);
     }
     return map_get(&p->event_numbers, name, 0);
@@ -80,26 +85,27 @@ static void estimate_periods(const struct profile *p, struct profile_entry *entr
 }
 
 struct sampled_event profile_main_event(const struct profile *p) {
-    struct sampled_event chosen = {.is_switch = p->events.count};
+    struct sampled_event chosen = {0};
     vec_each (event, &p->events)
-        if (event->is_switch == chosen.is_switch ? event->samples > chosen.samples
-                                                 : chosen.is_switch)
+        if (!chosen.samples || event->kind < chosen.kind ||
+            (event->kind == chosen.kind && event->samples > chosen.samples))
             chosen = *event;
     return chosen;
 }
 
-// Samples at switches are there for the stacks of waits, so a profile of another event misses none.
+// Tracepoints and switches are events in their own right, so a profile of a counter has lost none.
 struct sampled_event profile_choose_event(const struct profile *p) {
     struct sampled_event chosen = profile_main_event(p);
     struct diagnostics *diagnostics = &p->catalog->diagnostics;
-    size_t rivals = 0;
+    bool has_choice = false;
     vec_each (event, &p->events) {
-        if (event->name == chosen.name || event->is_switch != chosen.is_switch)
+        if (event->name == chosen.name)
             continue;
-        rivals++;
-        diagnostics_count(diagnostics, &OTHER_EVENTS, event->samples);
+        has_choice |= event->kind != SAMPLED_SWITCH || chosen.kind == SAMPLED_SWITCH;
+        if (event->kind == chosen.kind)
+            diagnostics_count(diagnostics, &OTHER_EVENTS, event->samples);
     }
-    if (rivals)
+    if (has_choice)
         diagnostics_report(diagnostics, &EVENT_CHOSEN,
                            "of %zu sampled events this shows \"%s\"; --name chooses another",
                            p->events.count, string_pool_get(&p->event_names, chosen.name).at);

@@ -46,7 +46,8 @@ struct profile_entry {
 // All the samples of one origin. One that has no period weighs the mean of the others', or else 1.
 struct sampled_event {
     uint32_t name; // among the profile's `event_names`
-    bool is_switch;
+    // A profile shows the first of these kinds that it has.
+    enum sampled_kind { SAMPLED_COUNTER, SAMPLED_TRACEPOINT, SAMPLED_SWITCH } kind;
     int64_t samples;
     struct amount periods; // of those that have one
     int64_t least_period, most_period;
@@ -113,7 +114,7 @@ static inline int64_t entry_weight(const struct profile_entry *entry, enum measu
 
 // The first of CPU, allocated and spans that it has; or else MEASURES.
 enum measure profile_default_measure(const struct profile *profile);
-// The one with the most samples, but a switch only if there is no other; zeroed if there is none.
+// The one with the most samples, of the first kind that there is; zeroed if there is none.
 struct sampled_event profile_main_event(const struct profile *profile);
 // The same, and it says in the diagnostics what that leaves out.
 struct sampled_event profile_choose_event(const struct profile *profile);

@@ -6,10 +6,7 @@
 enum mark { UNSEEN, PENDING, OUTSIDE, INSIDE };
 
 void scope_init(struct scope *scope, struct store *store, const struct selection *selection) {
-    struct time_window window = time_window_of(selection->from, selection->until);
-    if (!window.is_resolved)
-        time_window_resolve(&window, store_time_range(store));
-    *scope = (struct scope){store, window.range, selection};
+    *scope = (struct scope){store, store_window(store, selection).range, selection};
 }
 
 void scope_deinit(struct scope *scope) {

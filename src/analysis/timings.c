@@ -1,5 +1,7 @@
 #include "analysis/timings.h"
 
+#include "analysis/state_clock.h"
+
 enum { CHUNK_VALUES = 256 }; // outcomes go to the spool this many at a time
 enum { NOT_KEPT = UINT32_MAX };
 
@@ -40,6 +42,17 @@ static void add_outcome(struct timings *t, struct timing *timing, outcome span, 
     timing->recent.count = 0;
 }
 
+static NOINLINE void add_states(const struct timings *t, struct timing *timing,
+                                const struct event *end, int64_t dur) {
+    struct state_times times =
+        state_clock_between(t->states, t->catalog->tracks.at[end->track].thread,
+                            subtract_clamped(end->ts, dur), end->ts);
+    state_times_add(&timing->states, STATE_RUNNING, times.running);
+    state_times_add(&timing->states, STATE_RUNNABLE, times.runnable);
+    state_times_add(&timing->states, STATE_ASLEEP, times.blocked);
+    state_times_add(&timing->states, STATE_UNKNOWN, times.off_cpu);
+}
+
 // A span's note is its group, and whether its begin says that it failed.
 static void add_end(struct timings *t, span_timer *track, const struct event *end) {
     bool is_finished = !(end->flags & EVENT_UNFINISHED);
@@ -49,6 +62,8 @@ static void add_end(struct timings *t, span_timer *track, const struct event *en
         return;
     bool failed = (uint32_t)span.note || event_result(end);
     timing->sums.failures += failed;
+    if (unlikely(t->states) && is_finished)
+        add_states(t, timing, end, span.dur);
     if (is_finished)
         add_outcome(t, timing, failed ? ~span.dur : span.dur, span.self);
     else
@@ -62,6 +77,10 @@ void timings_add(struct timings *t, const struct event *event, uint32_t group) {
         span_timer_begin(track, event->ts, pack_pair(group, event_result(event) != 0));
     if (event->kind == EVENT_END || is_empty_span)
         add_end(t, track, event);
+}
+
+void timings_pass(struct timings *t, const struct event *end) {
+    span_timer_end(&t->tracks.at[end->track], end->ts, true);
 }
 
 void timings_read(struct timings *t, const struct timing *timing, outcome *into) {

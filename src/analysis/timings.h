@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/span_timer.h"
+#include "analysis/state_times.h"
 #include "base/spool.h"
 #include "model/event.h"
 #include "model/selection.h"
@@ -23,6 +24,7 @@ struct span_sums {
 struct timing {
     uint32_t key; // a name in the catalog, or a group
     struct span_sums sums;
+    struct state_times states; // of the finished spans' threads
 
     // The rest is private.
     VEC(outcome) recent;
@@ -33,7 +35,8 @@ struct timing {
 struct timings {
     const struct catalog *catalog;
     const struct selection *selection;
-    VEC(struct timing) all; // may be sorted after the last event
+    const struct state_clock *states; // may be NULL
+    VEC(struct timing) all;           // may be sorted after the last event
     struct spool spool;
 
     // The rest is private.
@@ -46,6 +49,8 @@ enum { GROUP_BY_NAME = 0 };
 // Takes events in nested form, and passes over those that are not of spans. A span is in the group
 // that came with its begin. Either all of them have one, or none does.
 void timings_add(struct timings *timings, const struct event *event, uint32_t group);
+// For the end of a span that is not to count. Its time still comes off the span around it.
+void timings_pass(struct timings *timings, const struct event *end);
 // Adds the outcomes to an array that has room for them, in the order in which their spans ended.
 void timings_read(struct timings *timings, const struct timing *timing, outcome *into);
 void timings_deinit(struct timings *timings);

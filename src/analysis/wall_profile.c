@@ -130,9 +130,13 @@ static void share_among_samples(struct summing *s, const struct sampled_event *e
 }
 
 static void add_running_time(struct summing *s) {
-    struct sampled_event event = profile_choose_event(s->profile);
-    if (event.samples && !event.is_switch)
-        share_among_samples(s, &event);
+    const struct sampled_event *chosen = NULL;
+    vec_each (event, &s->profile->events)
+        if (sampled_event_follows_time(string_pool_get(&s->profile->event_names, event->name)) &&
+            (!chosen || event->samples > chosen->samples))
+            chosen = event;
+    if (chosen)
+        share_among_samples(s, chosen);
     for (uint32_t id = 1; id < s->threads.count; id++)
         if (s->threads.at[id].running)
             profile_add_time(s->profile, id, with_mark(s, 0, "running", 0),

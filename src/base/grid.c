@@ -1,5 +1,7 @@
 #include "base/grid.h"
 
+#include <math.h>
+
 #include "base/escape.h"
 
 enum {
@@ -159,6 +161,13 @@ void grid_integer(struct grid *grid, int64_t value) {
 
 void grid_real(struct grid *grid, double value) {
     (grid->style == GRID_JSON ? escape_json_real : buffer_add_real)(&grid->cell, value);
+    put(grid, false);
+}
+
+void grid_percent(struct grid *grid, double share) {
+    if (grid->style != GRID_TEXT)
+        return grid_real(grid, round(100 * share * 100) / 100);
+    buffer_printf(&grid->cell, "%.2f", 100 * share);
     put(grid, false);
 }
 

@@ -32,6 +32,8 @@ void grid_add_column(struct grid *grid, const char *name);
 void grid_null(struct grid *grid);
 void grid_integer(struct grid *grid, int64_t value);
 void grid_real(struct grid *grid, double value);
+// To two decimals.
+void grid_percent(struct grid *grid, double share);
 // With a unit for people, and in nanoseconds for programs.
 void grid_duration(struct grid *grid, int64_t ns);
 void grid_text(struct grid *grid, struct text text);

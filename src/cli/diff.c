@@ -23,7 +23,7 @@ static void add_run(struct diff_job *job, enum side side, const char *path, bool
     bool is_found = reading_switch(reading, path);
     if (is_found && runs_add(&job->runs, side, &reading->pipeline, &reading->err)) {
         job->status = reading_report_part(reading) ?: job->status;
-    } else if (!is_alone) {
+    } else if (!is_alone && !job->runs.lacks_states) {
         bool is_other = is_found && inputs_are_no_trace(&reading->pipeline.inputs);
         complain("%s%s", is_other ? "note: " : "", reading->err.message);
         job->status = is_other ? job->status : EXIT_PARTIAL;
@@ -45,7 +45,8 @@ static bool add_side(struct diff_job *job, enum side side) {
     path_list runs = {0};
     list_runs(path, reading->metadata, &runs);
     vec_each (run, &runs) {
-        add_run(job, side, *run, strcmp(*run, path) == 0);
+        if (!reading->err.failed)
+            add_run(job, side, *run, strcmp(*run, path) == 0);
         free(*run);
     }
     vec_deinit(&runs);
@@ -116,6 +117,8 @@ static int run(char **argv) {
          .help = "exit with 4 if time or failures grew by more than this, and beyond noise"},
         {"by", .value_name = "WHAT", .text = &by,
          .help = "name, the default; or path, which tells spans apart by those around them"},
+        {"cpu", .flag = &job.runs.of_cpu_time,
+         .help = "compare the CPU time in spans, which needs context switches"},
         {"markdown", .help = "write a comment for a pull request", .flag = &as_markdown},
         STYLE_OPTIONS(flags),
         {0},

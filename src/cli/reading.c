@@ -161,16 +161,18 @@ bool reading_run(struct reading *reading, struct consumer consumer) {
     return ok;
 }
 
-bool reading_run_cached(struct reading *reading, struct consumer consumer) {
-    bool ok = cached_run(&reading->pipeline, &consumer, &reading->err);
-    progress_clear();
-    return ok;
-}
-
 bool reading_load(struct reading *reading, struct store *store, bool skip_args,
                   enum symbols_wanted symbols) {
     struct consumer wishes = {.skip_args = skip_args, .symbols = symbols};
     bool ok = cached_load(&reading->pipeline, &wishes, store, &reading->err);
+    progress_clear();
+    return ok;
+}
+
+bool reading_load_whole(struct reading *reading, struct store *store, bool skip_args,
+                        enum symbols_wanted symbols) {
+    struct consumer wishes = {.skip_args = skip_args, .symbols = symbols};
+    bool ok = cached_load_whole(&reading->pipeline, &wishes, store, &reading->err);
     progress_clear();
     return ok;
 }

@@ -3,17 +3,6 @@
 #include "cli/profiling.h"
 #include "reports/top_functions.h"
 
-struct top_job {
-    const struct selection *selection;
-    struct grid *grid;
-};
-
-static bool summarize(struct reader *events, struct catalog *catalog, void *job_,
-                      struct error *err) {
-    struct top_job *job = job_;
-    return report_top(events, catalog, job->selection, job->grid, err);
-}
-
 static int run(char **argv) {
     SCOPED(reading_deinit) struct reading reading = {0};
     SCOPED(profiling_deinit) struct profiling profiling = {0};
@@ -31,13 +20,10 @@ static int run(char **argv) {
     of_functions |= profiling.of || request_has_spans(&profiling.request);
     SCOPED(grid_deinit)
     struct grid grid = {.output = &reading.out, .style = chosen_style(&TOP_COMMAND, style)};
-    struct top_job job = {&reading.pipeline.selection, &grid};
     if (!reading_open(&reading, "-"))
         return reading_finish(&reading);
     if (!of_functions) // it shows functions too, if there are any
-        reading_run_cached(&reading,
-                           (struct consumer){summarize, &job, .skip_args = true,
-                                             .ignores_names = true, .symbols = SYMBOLS_BY_THE_END});
+        report_top(&reading.pipeline, &grid, &reading.err);
     else if (profiling_run(&profiling, &reading))
         report_functions(&profiling.tree, SIZE_MAX, &grid);
     return reading_finish(&reading);

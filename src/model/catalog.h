@@ -131,7 +131,8 @@ struct track {
     enum track_kind kind;
     uint32_t name, unit; // strings
     uint32_t parent, process, thread;
-    bool is_named; // of a scope: its tracks have its name even if that is empty
+    bool is_named;        // of a scope: its tracks have its name even if that is empty
+    bool is_for_handlers; // of interrupts
     // The order of its events at one time (pipeline/ties.h). A reader may set this at its end.
     bool ends_go_first;
     // How far the end of a complete event may be off, if its file rounds times and durations apart.
@@ -287,6 +288,14 @@ static inline uint32_t catalog_intern(struct catalog *catalog, struct text text)
 // The text also has a terminator.
 static inline struct text catalog_text(const struct catalog *catalog, uint32_t string) {
     return string_pool_get(&catalog->strings, string);
+}
+
+// The name of the built-in rules' tracks is all that a conversion keeps.
+static inline bool catalog_is_for_handlers(const struct catalog *catalog, uint32_t id) {
+    const struct track *track = &catalog->tracks.at[id];
+    return track->is_for_handlers ||
+           (track->kind == TRACK_SPANS && !track->thread &&
+            text_starts_with(catalog_text(catalog, track->name), "Interrupts"));
 }
 
 static inline int64_t catalog_thread_pid(const struct catalog *catalog, uint32_t thread) {

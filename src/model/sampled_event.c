@@ -106,6 +106,21 @@ bool sampled_event_is_clock(struct text name) {
     return text_starts_with(name, "cpu-clock") || text_starts_with(name, "task-clock");
 }
 
+bool sampled_event_follows_time(struct text name) {
+    return !name.size || sampled_event_is_clock(name) ||
+           memmem(name.at, name.size, "cycles", strlen("cycles"));
+}
+
+bool sampled_event_is_tracepoint(struct text name) {
+    static const char MODIFIERS[] = "ukhIGHpPSDWebRX"; // perf-list(1)
+    const char *at = memchr(name.at, ':', name.size), *end = name.at + name.size;
+    if (!at || memchr(name.at, '/', name.size) || text_starts_with(name, "mem:"))
+        return false;
+    for (at++; at < end && memchr(MODIFIERS, *at, strlen(MODIFIERS));)
+        at++;
+    return at < end && *at != ' '; // as in `cycles:u #2`
+}
+
 bool sampled_event_is_switch(struct text name) {
     static const char *const NAMES[] = {"sched:sched_switch", "sched/sched_switch", "sched_switch",
                                         "context-switches", "cs"};

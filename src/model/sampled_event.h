@@ -9,5 +9,9 @@
 void sampled_event_format(struct buffer *out, struct text name);
 // Whether its periods are nanoseconds.
 bool sampled_event_is_clock(struct text name);
+// Whether it goes in step with CPU time: a clock, cycles, or an event that has no name.
+bool sampled_event_follows_time(struct text name);
+// Whether it is named as `system:event` is, and not as `cycles:u`.
+bool sampled_event_is_tracepoint(struct text name);
 // Whether its samples are taken as threads leave their CPUs, and so have the stacks that block.
 bool sampled_event_is_switch(struct text name);

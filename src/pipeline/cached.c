@@ -240,22 +240,57 @@ static bool is_store_worthwhile(const struct load *l, bool has_ended) {
             (is_slow && store_cache_could_hold(&l->pipeline->cache.stores, inputs->total_size)));
 }
 
+static bool is_filtered(const struct pipeline *p, const struct consumer *consumer) {
+    return selection_has_times(&p->selection) || selection_has_threads(&p->selection) ||
+           (selection_has_names(&p->selection) && !consumer->ignores_names);
+}
+
+static bool has_cpus(const struct catalog *catalog) {
+    vec_each (track, &catalog->tracks)
+        if (track->kind == TRACK_CPU)
+            return true;
+    return false;
+}
+
+// With `wants_states`, it may stop short of running the consumer if the trace has CPUs.
+static bool run(struct pipeline *p, const struct consumer *consumer, bool wants_states,
+                struct store *store, struct error *err) {
+    SCOPED(load_deinit) struct load l = {p, consumer};
+    load_start(&l, store);
+    bool has_ended = false;
+    if (l.events && (l.has_key || wants_states) &&
+        !(l.events = lookahead_open(l.events, l.has_key ? LONG_LOOKAHEAD : 1, &has_ended, err)))
+        return false;
+    bool needs_store = wants_states && has_cpus(&p->catalog);
+    if (needs_store && is_filtered(p, consumer))
+        return true;
+    // That there is no room for a store is no reason to fail.
+    if (l.events && (needs_store || (l.has_key && is_store_worthwhile(&l, has_ended))) &&
+        !load_finish(&l, store, &(struct error){0})) {
+        store_deinit(store);
+        l.events = pipeline_open(p, consumer);
+    }
+    if (wants_states && has_cpus(&p->catalog))
+        return true;
+    l.events = l.events ?: replay_open(store);
+    return consumer->run(l.events, &p->catalog, consumer->context, err);
+}
+
 bool cached_run(struct pipeline *p, const struct consumer *consumer, struct error *err) {
     SCOPED(store_deinit) struct store store = {0};
-    SCOPED(load_deinit) struct load l = {p, consumer};
-    load_start(&l, &store);
-    if (l.events && l.has_key) {
-        bool has_ended;
-        if (!(l.events = lookahead_open(l.events, &has_ended, err)))
-            return false;
-        // That there is no room for a store is no reason to fail.
-        if (is_store_worthwhile(&l, has_ended) && !load_finish(&l, &store, &(struct error){0})) {
-            store_deinit(&store);
-            l.events = pipeline_open(p, consumer);
-        }
-    }
-    l.events = l.events ?: replay_open(&store);
-    return consumer->run(l.events, &p->catalog, consumer->context, err);
+    return run(p, consumer, false, &store, err);
+}
+
+// The first events nearly always tell, so the trace is read again only if it was filtered.
+bool cached_run_or_load_states(struct pipeline *p, const struct consumer *consumer,
+                               struct store *store, struct error *err) {
+    if (!run(p, consumer, true, store, err))
+        return false;
+    bool needs_store = has_cpus(&p->catalog);
+    if (needs_store && store->catalog && !is_filtered(p, consumer))
+        return true;
+    store_deinit(store);
+    return !needs_store || cached_load_whole(p, consumer, store, err);
 }
 
 void load_cache_deinit(struct load_cache *cache) {

@@ -28,4 +28,8 @@ bool cached_load_whole(struct pipeline *pipeline, const struct consumer *wishes,
                        struct store *store, struct error *err);
 // As pipeline_run, for a consumer that is content with what store/replay.h gives.
 bool cached_run(struct pipeline *pipeline, const struct consumer *consumer, struct error *err);
+// The same, unless the trace has context switches: then `store` gets the whole trace, and what the
+// consumer may have seen by then is to be forgotten. Otherwise the store is left empty.
+bool cached_run_or_load_states(struct pipeline *pipeline, const struct consumer *consumer,
+                               struct store *store, struct error *err);
 void load_cache_deinit(struct load_cache *cache);

@@ -1,6 +1,6 @@
 #include "pipeline/lookahead.h"
 
-enum { HELD_EVENTS = 1 << 17, HELD_DETAILS = 8 * MIB };
+enum { HELD_DETAILS = 8 * MIB };
 
 struct lookahead {
     struct reader reader;
@@ -23,11 +23,12 @@ static void lookahead_close(struct reader *reader) {
     free(l);
 }
 
-struct reader *lookahead_open(struct reader *from, bool *has_ended, struct error *err) {
+struct reader *lookahead_open(struct reader *from, size_t events, bool *has_ended,
+                              struct error *err) {
     struct lookahead *l = NEW(struct lookahead);
     *l = (struct lookahead){{lookahead_read, lookahead_close}, from};
     SCOPED(batch_deinit) struct batch batch = {0};
-    while (l->from && l->held.events.count < HELD_EVENTS && l->held.details.count < HELD_DETAILS) {
+    while (l->from && l->held.events.count < events && l->held.details.count < HELD_DETAILS) {
         if (!reader_next(l->from, &batch, err)) {
             lookahead_close(&l->reader);
             return NULL;

@@ -3,6 +3,9 @@
 
 #include "model/stream.h"
 
-// Gives the whole stream, with no promises for its start. Sets `has_ended` if there was no more
-// than a few megabytes. Owns `from`, even when it fails and gives NULL.
-struct reader *lookahead_open(struct reader *from, bool *has_ended, struct error *err);
+enum { LONG_LOOKAHEAD = 1 << 17 }; // a few megabytes
+
+// Gives the whole stream, with no promises for its start. Sets `has_ended` if there were no more
+// than about that many events. Owns `from`, even when it fails and gives NULL.
+struct reader *lookahead_open(struct reader *from, size_t events, bool *has_ended,
+                              struct error *err);

@@ -1,9 +1,13 @@
 #include "reports/top.h"
 
+#include "analysis/state_clock.h"
 #include "analysis/timings.h"
 #include "base/quantile.h"
-#include "reports/gather.h"
+#include "pipeline/filtered_replay.h"
 #include "reports/top_functions.h"
+
+static const struct diagnostic ONLY_SCHEDULING = {"only_scheduling", SEVERITY_INFO,
+                                                  "traces of which `weft sched` tells more"};
 
 enum { FUNCTIONS_AFTER_SPANS = 20 };
 
@@ -36,6 +40,15 @@ static bool put_spread(struct top *top, const struct timing *timing, struct grid
     return spool_ok(&top->spans.spool, err);
 }
 
+// A span may be on a thread that has no states, and a trace may not say why a thread left its CPU.
+static void put_states(struct state_times times, struct grid *out) {
+    bool has_any = state_times_total(times),
+         has_reasons = has_any && (times.runnable || times.blocked || !times.off_cpu);
+    has_any ? grid_duration(out, times.running) : grid_null(out);
+    has_reasons ? grid_duration(out, times.runnable) : grid_null(out);
+    has_reasons ? grid_duration(out, times.blocked) : grid_null(out);
+}
+
 static int by_total(const void *a_, const void *b_, void *catalog) {
     const struct timing *a = a_, *b = b_;
     return a->sums.total != b->sums.total
@@ -44,10 +57,11 @@ static int by_total(const void *a_, const void *b_, void *catalog) {
 }
 
 static bool write_rows(struct top *top, struct grid *out, struct error *err) {
-    static const char *const COLUMNS[] = {"name", "count", "total",    "self",      "p50",
-                                          "p99",  "max",   "failures", "unfinished"};
-    enum { SPREAD_COLUMNS = 3 };
-    for (size_t i = 0; i < COUNT_OF(COLUMNS); i++)
+    static const char *const COLUMNS[] = {"name",       "count",   "total",    "self",
+                                          "p50",        "p99",     "max",      "failures",
+                                          "unfinished", "running", "runnable", "blocked"};
+    enum { SPREAD_COLUMNS = 3, STATE_COLUMNS = 3 };
+    for (size_t i = 0; i < COUNT_OF(COLUMNS) - (top->spans.states ? 0 : STATE_COLUMNS); i++)
         grid_add_column(out, COLUMNS[i]);
     vec_sort(&top->spans.all, by_total, top->catalog);
     vec_each (timing, &top->spans.all) {
@@ -62,6 +76,8 @@ static bool write_rows(struct top *top, struct grid *out, struct error *err) {
             grid_null(out);
         grid_integer(out, sums->failures);
         grid_integer(out, sums->unfinished);
+        if (top->spans.states)
+            put_states(timing->states, out);
     }
     grid_finish(out);
     return true;
@@ -71,7 +87,7 @@ static bool write_tables(struct top *top, struct grid *out, struct error *err) {
     profile_finish(&top->profile);
     enum measure measure = profile_default_measure(&top->profile);
     if (top->spans.all.count && measure == MEASURE_CPU &&
-        profile_main_event(&top->profile).is_switch)
+        profile_main_event(&top->profile).kind != SAMPLED_COUNTER)
         measure = profile_has(&top->profile, MEASURE_ALLOCATED) ? MEASURE_ALLOCATED : MEASURES;
     bool has_spans = top->spans.all.count, has_functions = measure != MEASURES;
     if ((has_spans || !has_functions) && !write_rows(top, out, err))
@@ -91,13 +107,64 @@ static void top_deinit(struct top *top) {
     class_test_deinit(&top->profiled);
 }
 
-bool report_top(struct reader *events, struct catalog *catalog, const struct selection *selection,
-                struct grid *out, struct error *err) {
-    SCOPED(top_deinit)
-    struct top top = {catalog, {catalog, selection}, .profile = {catalog}, .profiled = {selection}};
+static bool has_more_than_scheduling(const struct top *top, const struct store *store) {
+    struct sampled_event sampled = profile_main_event(&top->profile);
+    if ((sampled.samples && sampled.kind == SAMPLED_COUNTER) || store->tables[TABLE_HEAP].rows)
+        return true;
+    for (uint32_t span = 1; span <= store->tables[TABLE_SPANS].rows; span++)
+        if (!(span_get(store, SPAN_HAS, span) & SPAN_IS_INSTANT) &&
+            !catalog_is_for_handlers(store->catalog, span_get(store, SPAN_TRACK, span)))
+            return true;
+    return false;
+}
+
+static struct top empty_top(struct pipeline *p) {
+    return (struct top){&p->catalog,
+                        {&p->catalog, &p->selection},
+                        .profile = {&p->catalog},
+                        .profiled = {&p->selection}};
+}
+
+static bool add_events(struct reader *events, struct catalog *catalog, void *top_,
+                       struct error *err) {
+    (void)catalog;
+    struct top *top = top_;
     SCOPED(batch_deinit) struct batch batch = {0};
     while (reader_next(events, &batch, err) && !batch_is_end(&batch))
         vec_each (event, &batch.events)
-            add_event(&top, event);
-    return !err->failed && spool_ok(&top.spans.spool, err) && write_tables(&top, out, err);
+            add_event(top, event);
+    return !err->failed && spool_ok(&top->spans.spool, err);
+}
+
+// The store has the whole trace, since a span that crosses a bound needs its states on both sides.
+static bool add_store(struct top *top, const struct store *store, struct state_clock *states,
+                      struct error *err) {
+    if (store->tables[TABLE_THREAD_STATES].rows) {
+        if (!state_clock_init(states, store, err))
+            return false;
+        top->spans.states = states;
+    }
+    SCOPED(reader_close) struct reader *events = filtered_replay_open(store, top->spans.selection);
+    return add_events(events, top->catalog, top, err);
+}
+
+bool report_top(struct pipeline *pipeline, struct grid *out, struct error *err) {
+    SCOPED(store_deinit) struct store store = {0};
+    SCOPED(state_clock_deinit) struct state_clock states = {0};
+    SCOPED(top_deinit) struct top top = empty_top(pipeline);
+    struct consumer adding = {add_events, &top, .skip_args = true, .ignores_names = true,
+                              .symbols = SYMBOLS_BY_THE_END};
+    if (!cached_run_or_load_states(pipeline, &adding, &store, err))
+        return false;
+    if (store.catalog) {
+        top_deinit(&top);
+        top = empty_top(pipeline);
+        if (!add_store(&top, &store, &states, err))
+            return false;
+    }
+    if (top.spans.states && !has_more_than_scheduling(&top, &store))
+        diagnostics_report(&top.catalog->diagnostics, &ONLY_SCHEDULING,
+                           "the trace has scheduling, and no spans on its threads; `weft sched` "
+                           "shows their times and latencies");
+    return write_tables(&top, out, err);
 }

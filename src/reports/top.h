@@ -1,13 +1,12 @@
-// top.h: where the time went, by span name. It streams, and its percentiles are exact.
+// top.h: where the time went, by span name. Its percentiles are exact. It streams, unless the trace
+// has context switches, by which it then splits each name's time.
 #pragma once
 
 #include "base/grid.h"
-#include "model/selection.h"
-#include "model/stream.h"
+#include "pipeline/pipeline.h"
 
-// The events are not filtered by name: the selection's names apply here (timings.h).
+// The selection's names pick the rows, and hide no span from another's self time (timings.h).
 //
 // If there are samples or allocations, their functions take the place of a table with no spans. For
 // people, the first few also follow a table that has some.
-bool report_top(struct reader *events, struct catalog *catalog, const struct selection *selection,
-                struct grid *out, struct error *err);
+bool report_top(struct pipeline *pipeline, struct grid *out, struct error *err);

@@ -1,7 +1,5 @@
 #include "reports/top_functions.h"
 
-#include <math.h>
-
 struct function_row {
     struct text name;
     int64_t self, total;
@@ -46,14 +44,9 @@ static int heaviest_first(const void *a_, const void *b_, void *unused) {
     return a->total ? strcmp(a->name.at, b->name.at) : 0;
 }
 
-static void put_weight(struct grid *out, const struct call_tree *tree, int64_t weight,
-                       const char *heading) {
+static void put_weight(struct grid *out, const struct call_tree *tree, int64_t weight) {
     (tree->unit == UNIT_NANOSECONDS ? grid_duration : grid_integer)(out, weight);
-    double percent = 100.0 * (double)weight / (double)tree->nodes.at->total;
-    if (out->style != GRID_TEXT)
-        return grid_real(out, round(percent * 100) / 100);
-    SCOPED(free_string) char *text = format_string("%*.2f", (int)strlen(heading), percent);
-    grid_text(out, text_of(text));
+    grid_percent(out, (double)weight / (double)tree->nodes.at->total);
 }
 
 void report_functions(const struct call_tree *tree, size_t max_rows, struct grid *out) {
@@ -68,8 +61,8 @@ void report_functions(const struct call_tree *tree, size_t max_rows, struct grid
         rows.count--;
     for (size_t i = 0; i < MIN(rows.count, max_rows); i++) {
         grid_text(out, rows.at[i].name);
-        put_weight(out, tree, rows.at[i].self, COLUMNS[2]);
-        put_weight(out, tree, rows.at[i].total, COLUMNS[4]);
+        put_weight(out, tree, rows.at[i].self);
+        put_weight(out, tree, rows.at[i].total);
     }
     grid_finish(out);
     if (rows.count > max_rows)

@@ -402,6 +402,7 @@ static void store_init(struct store *store, struct catalog *catalog) {
         [TABLE_FLOWS] = FLOW_COLUMNS,
         [TABLE_LOGS] = LOG_COLUMNS,
         [TABLE_SCHED] = SCHED_COLUMNS,
+        [TABLE_CPU_STRETCHES] = STRETCH_COLUMNS,
         [TABLE_THREAD_STATES] = THREAD_STATE_COLUMNS,
         [TABLE_PERF_SAMPLES] = SAMPLE_COLUMNS,
         [TABLE_STACK_SAMPLES] = SAMPLE_COLUMNS,

@@ -1,9 +1,9 @@
 #include "store/replay.h"
 
 struct open_span {
-    int64_t ts, dur;
+    int64_t end; // at the latest, if it is unfinished
     uint32_t row, class;
-    bool has_result;
+    bool is_finished, has_result;
 };
 
 struct replayed_track {
@@ -25,33 +25,40 @@ static bool has_rows(const struct replay *r, enum table_number table) {
 // ---- Spans ----
 
 static inline void add_end(const struct replay *r, uint32_t track, const struct open_span *span,
-                           struct batch *out) {
-    struct event *end = batch_start(out, EVENT_END, add_clamped(span->ts, MAX(span->dur, 0)));
+                           int64_t next, struct batch *out) {
+    struct event *end =
+        batch_start(out, EVENT_END, span->is_finished ? span->end : MIN(span->end, next));
     end->class = span->class;
     end->track = track;
-    end->flags = span->dur < 0 ? EVENT_UNFINISHED : 0;
+    end->flags = span->is_finished ? 0 : EVENT_UNFINISHED;
     if (span->has_result)
         batch_set_result(out, span_get(r->store, SPAN_RESULT, span->row));
 }
 
-// Ends the track's spans that began after that row.
-static inline void end_after(struct replay *r, uint32_t track, uint32_t row, struct batch *out) {
+// Ends the track's spans that began after that row, before one that begins at `next`.
+static inline void end_after(struct replay *r, uint32_t track, uint32_t row, int64_t next,
+                             struct batch *out) {
     __auto_type open = &r->tracks.at[track].open;
     while (open->count && vec_last(open)->row > row)
-        add_end(r, track, &open->at[--open->count], out);
+        add_end(r, track, &open->at[--open->count], next, out);
 }
 
 static inline void add_span(struct replay *r, uint32_t row, struct batch *out) {
     const struct store *store = r->store;
     uint32_t track = span_get(store, SPAN_TRACK, row), flags = span_get(store, SPAN_HAS, row);
-    end_after(r, track, span_get(store, SPAN_PARENT, row), out);
-    struct event *event = batch_start(out, EVENT_BEGIN, span_get(store, SPAN_TS, row));
+    int64_t ts = span_get(store, SPAN_TS, row);
+    end_after(r, track, span_get(store, SPAN_PARENT, row), ts, out);
+    struct event *event = batch_start(out, EVENT_BEGIN, ts);
     event->class = span_get(store, SPAN_CLASS, row);
     event->track = track;
     event->thread = store->catalog->tracks.at[track].thread ?: span_get(store, SPAN_THREAD, row);
     if (!(flags & SPAN_IS_INSTANT)) {
-        *vec_add(&r->tracks.at[track].open) = (struct open_span){
-            event->ts, span_get(store, SPAN_DUR, row), row, event->class, flags & SPAN_HAS_RESULT};
+        __auto_type open = &r->tracks.at[track].open;
+        int64_t dur = span_get(store, SPAN_DUR, row), end = add_clamped(ts, dur);
+        if (dur < 0)
+            end = open->count ? vec_last(open)->end : INT64_MAX;
+        *vec_add(open) =
+            (struct open_span){end, row, event->class, dur >= 0, flags & SPAN_HAS_RESULT};
         return;
     }
     event->kind = EVENT_INSTANT;
@@ -64,7 +71,7 @@ static void add_spans(struct replay *r, struct batch *out) {
     while (!batch_is_full(out) && has_rows(r, TABLE_SPANS))
         add_span(r, ++r->done[TABLE_SPANS], out);
     while (!batch_is_full(out) && r->tracks_ended < r->tracks.count)
-        end_after(r, r->tracks_ended++, 0, out);
+        end_after(r, r->tracks_ended++, 0, INT64_MAX, out);
 }
 
 // ---- Profiles ----

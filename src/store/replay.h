@@ -2,6 +2,7 @@
 //
 // They have no ids and no arguments. Begins and instants come in the order in which they were
 // loaded, and so do samples, and so do heap changes; but each of the three follows the one before.
+// A span that never ended has its end with the one around it, or at the next begin beside it.
 #pragma once
 
 #include "store/store.h"

@@ -9,6 +9,7 @@ static const struct diagnostic CUT_STAYS = {"unfinished_stays", SEVERITY_INFO,
 struct loaded_cpu {
     uint32_t stay, running; // a row, and its thread
     uint32_t open_gap;      // one more than its index
+    uint32_t stretch;       // a row, until it ends
     bool is_seen;
     int64_t since, last_ts; // of the stay, and of any event
 };
@@ -19,6 +20,12 @@ static uint32_t source_of(const struct catalog *catalog, const struct event *eve
     return catalog->tracks.at[event->track].source ?: catalog->threads.at[event->thread].source;
 }
 
+static void note_time(struct scheduling *s, uint32_t source, int64_t ts) {
+    struct source_end *end = vec_slot(&s->source_ends, source);
+    if (!end->is_set || ts > end->ts)
+        *end = (struct source_end){true, ts};
+}
+
 static void add_transition(struct scheduling *s, const struct event *event,
                            struct transition transition) {
     if (!transition.thread && transition.kind != TIME_PASSES)
@@ -27,7 +34,24 @@ static void add_transition(struct scheduling *s, const struct event *event,
     transition.is_past_range = event->kind == EVENT_SWITCH && event->flags & SWITCH_IS_PAST_RANGE;
     transition.cpu = event->track || transition.kind == TIME_PASSES ? event->cpu : NO_CPU;
     transition.source = source_of(s->store->catalog, event);
+    note_time(s, transition.source, event->ts);
     *(struct transition *)sorter_add(&s->transitions, event->ts, sizeof transition) = transition;
+}
+
+static void end_stretch(struct scheduling *s, struct loaded_cpu *cpu, int64_t ts) {
+    if (cpu->stretch)
+        table_set(&s->store->tables[TABLE_CPU_STRETCHES], STRETCH_END, cpu->stretch, ts);
+    cpu->stretch = 0;
+}
+
+static void begin_stretch(struct scheduling *s, struct loaded_cpu *cpu,
+                          const struct event *change) {
+    struct table *stretches = &s->store->tables[TABLE_CPU_STRETCHES];
+    note_time(s, s->store->catalog->tracks.at[change->track].source, change->ts);
+    cpu->stretch = table_add_row(stretches);
+    table_put(stretches, STRETCH_TS, change->ts);
+    table_put(stretches, STRETCH_TRACK, change->track);
+    table_put(stretches, STRETCH_CPU, change->cpu);
 }
 
 // Keeps track of the time in which the CPU's events are missing.
@@ -49,16 +73,19 @@ static struct loaded_cpu *arrive(struct scheduling *s, const struct event *event
 }
 
 // Gives the thread that leaves the CPU.
-static uint32_t end_stay(struct scheduling *s, const struct loaded_cpu *cpu,
-                         const struct event *change) {
+static uint32_t end_stay(struct scheduling *s, struct loaded_cpu *cpu, const struct event *change) {
     struct table *sched = &s->store->tables[TABLE_SCHED];
-    if (!cpu->stay)
+    if (!cpu->stay) {
+        if (change->outgoing || switch_is_cut(change))
+            end_stretch(s, cpu, cpu->since);
         return change->outgoing;
+    }
     if (switch_ends_stay(s->store->catalog, change, cpu->running)) {
         table_set(sched, SCHED_DUR, cpu->stay, subtract_clamped(change->ts, cpu->since));
         table_set(sched, SCHED_END_STATE, cpu->stay, change->subtype);
         return cpu->running;
     }
+    end_stretch(s, cpu, cpu->since);
     table_set(sched, SCHED_IS_CUT, cpu->stay, true);
     diagnostics_count(&s->store->catalog->diagnostics, &CUT_STAYS, 1);
     add_transition(s, change,
@@ -84,6 +111,8 @@ static void add_switch(struct scheduling *s, const struct event *change) {
     struct loaded_cpu *cpu = arrive(s, change);
     uint32_t outgoing = end_stay(s, cpu, change);
     begin_stay(s, cpu, change);
+    if (!cpu->stretch && !switch_is_cut(change))
+        begin_stretch(s, cpu, change);
     add_transition(s, change,
                    (struct transition){LEAVES, .thread = outgoing, .track = change->track});
     add_transition(s, change,
@@ -134,6 +163,10 @@ void scheduling_add(struct scheduling *s, const struct event *event) {
 }
 
 bool scheduling_finish(struct scheduling *s, struct error *err) {
+    for (uint32_t track = 0; track < s->cpus.count; track++)
+        if (s->cpus.at[track].stretch)
+            end_stretch(s, &s->cpus.at[track],
+                        s->source_ends.at[s->store->catalog->tracks.at[track].source].ts);
     sorter_rewind(&s->transitions);
     fill_thread_states(&s->store->tables[TABLE_THREAD_STATES], &s->transitions, &s->gaps);
     return sorter_ok(&s->transitions, err);
@@ -141,6 +174,7 @@ bool scheduling_finish(struct scheduling *s, struct error *err) {
 
 void scheduling_deinit(struct scheduling *s) {
     vec_deinit(&s->cpus);
+    vec_deinit(&s->source_ends);
     vec_deinit(&s->sample_kinds);
     sorter_deinit(&s->transitions);
     vec_deinit(&s->gaps);

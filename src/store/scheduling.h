@@ -1,4 +1,4 @@
-// scheduling.h: fills the tables of stays on CPUs and of threads' states.
+// scheduling.h: fills the tables of stays on CPUs, their stretches, and threads' states.
 //
 // A CPU's events come in order, which is all that its stays need. A thread's come from all CPUs,
 // so they wait in a sorter until the end.
@@ -10,7 +10,12 @@
 struct scheduling {
     struct store *store;
     VEC(struct loaded_cpu) cpus; // by track
-    VEC(uint8_t) sample_kinds;   // by class
+    VEC(struct source_end {
+        bool is_set;
+        int64_t ts;
+    })
+    source_ends;
+    VEC(uint8_t) sample_kinds; // by class
     struct sorter transitions;
     gap_list gaps;
 };

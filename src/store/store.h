@@ -70,6 +70,9 @@ enum sched_column {
     SCHED_COLUMNS
 };
 
+// A time in which it is known what a CPU ran, if anything. Those of one CPU are in order.
+enum stretch_column { STRETCH_TS, STRETCH_END, STRETCH_TRACK, STRETCH_CPU, STRETCH_COLUMNS };
+
 // The rows are in order of time. thread_states.h tells how they are made.
 enum thread_state_column {
     THREAD_STATE_TS,
@@ -126,6 +129,7 @@ enum table_number {
     TABLE_FLOWS,
     TABLE_LOGS,
     TABLE_SCHED,
+    TABLE_CPU_STRETCHES,
     TABLE_THREAD_STATES,
     TABLE_PERF_SAMPLES,
     TABLE_STACK_SAMPLES,
@@ -161,6 +165,8 @@ bool store_load_without_args(struct store *store, struct reader *events, struct 
 void store_deinit(struct store *store);
 // Of all its events; from 0 to 0 if there are none.
 struct time_range store_time_range(const struct store *store);
+// The selection's bounds, resolved by that.
+struct time_window store_window(const struct store *store, const struct selection *selection);
 
 static inline int64_t store_get(const struct store *store, enum table_number table, unsigned column,
                                 uint32_t row) {

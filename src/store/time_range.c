@@ -5,10 +5,16 @@ static const struct {
     enum table_number table;
     unsigned column;
 } TIMES[] = {
-    {TABLE_SPANS, SPAN_TS},          {TABLE_COUNTERS, COUNTER_TS},
-    {TABLE_LOGS, LOG_TS},            {TABLE_SCHED, SCHED_TS},
-    {TABLE_PERF_SAMPLES, SAMPLE_TS}, {TABLE_STACK_SAMPLES, SAMPLE_TS},
-    {TABLE_HEAP, HEAP_TS},           {TABLE_THREAD_STATES, THREAD_STATE_TS},
+    {TABLE_SPANS, SPAN_TS},
+    {TABLE_COUNTERS, COUNTER_TS},
+    {TABLE_LOGS, LOG_TS},
+    {TABLE_SCHED, SCHED_TS},
+    {TABLE_PERF_SAMPLES, SAMPLE_TS},
+    {TABLE_STACK_SAMPLES, SAMPLE_TS},
+    {TABLE_HEAP, HEAP_TS},
+    {TABLE_THREAD_STATES, THREAD_STATE_TS},
+    {TABLE_CPU_STRETCHES, STRETCH_TS},
+    {TABLE_CPU_STRETCHES, STRETCH_END},
 };
 
 // The blocks' bounds rule out most rows, and more of them from the back.
@@ -40,4 +46,11 @@ struct time_range store_time_range(const struct store *store) {
     include_ends(&range, &store->tables[TABLE_SPANS], SPAN_TS, SPAN_DUR);
     include_ends(&range, &store->tables[TABLE_SCHED], SCHED_TS, SCHED_DUR);
     return range;
+}
+
+struct time_window store_window(const struct store *store, const struct selection *selection) {
+    struct time_window window = time_window_of(selection->from, selection->until);
+    if (!window.is_resolved)
+        time_window_resolve(&window, store_time_range(store));
+    return window;
 }

@@ -39,7 +39,8 @@ static bool is_kept(const struct contents *c, enum table_number table, uint32_t 
 
 // The other tables have what belongs to events, or follows from them.
 static bool has_events(enum table_number table) {
-    return table != TABLE_ARGS && table != TABLE_FLOWS && table != TABLE_THREAD_STATES;
+    return table != TABLE_ARGS && table != TABLE_FLOWS && table != TABLE_THREAD_STATES &&
+           table != TABLE_CPU_STRETCHES;
 }
 
 static uint64_t count_events(const struct store *store) {

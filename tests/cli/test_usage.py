@@ -6,7 +6,7 @@ import shlex
 from fxt_samples import spans
 from support import TRACE, UNUSABLE, USAGE, WeftTest
 
-COMMANDS = ["record", "info", "print", "top", "tree", "why", "query", "convert"]
+COMMANDS = ["record", "info", "print", "top", "tree", "why", "sched", "query", "convert"]
 
 
 class Help(WeftTest):

@@ -94,10 +94,10 @@ static void add_event_columns(struct writer *w, struct sampled_event event, bool
 // Gives the type that pprof is to show first.
 static uint32_t add_sample_columns(struct writer *w) {
     uint32_t shown = 0;
-    bool has_only_switches = profile_main_event(w->profile).is_switch;
+    enum sampled_kind kind = profile_main_event(w->profile).kind;
     vec_each (event, &w->profile->events) {
         add_event_columns(w, *event, w->profile->events.count == 1);
-        if (!shown && event->is_switch == has_only_switches)
+        if (!shown && event->kind == kind)
             shown = vec_last(&w->columns)->type;
     }
     return shown;

@@ -77,7 +77,7 @@
 - begin: [irq_handler_entry, "irq:irq_handler_entry"]
   end: [irq_handler_exit, "irq:irq_handler_exit"]
   name: irq $irq $name
-  handler: &linux [Interrupts on CPU $packet.cpu_id, Interrupts on CPU $perf_cpu]
+  handler: &linux [Interrupts on CPU $packet.cpu_id, Interrupts on CPU $perf_cpu, Interrupts]
 - begin: [irq_softirq_entry, softirq_entry, "irq:softirq_entry"]
   end: [irq_softirq_exit, softirq_exit, "irq:softirq_exit"]
   name: softirq $vec

@@ -209,6 +209,23 @@ uint32_t owners_track(struct owners *o, struct track like, const struct event *r
     return track;
 }
 
+uint32_t owners_track_of_handlers(struct owners *o, uint32_t name, const struct event *raw) {
+    struct catalog *catalog = o->planner->catalog;
+    if (catalog->sources.at[owners_source(o, raw)].registry && raw->cpu != NO_CPU) {
+        uint32_t numbered = map_get(&o->names_with_cpus, name, raw->cpu);
+        if (!numbered) {
+            SCOPED(free_string)
+            char *text = format_string("%s on CPU %d", catalog_text(catalog, name).at, raw->cpu);
+            numbered = catalog_intern(catalog, text_of(text));
+            map_put(&o->names_with_cpus, name, raw->cpu, numbered);
+        }
+        name = numbered;
+    }
+    uint32_t track = owners_track(o, (struct track){TRACK_SPANS, name}, raw);
+    catalog->tracks.at[track].is_for_handlers = true;
+    return track;
+}
+
 void owners_add_counter(struct owners *o, const struct event *raw, uint32_t class,
                         const struct detail *number, struct batch *out) {
     const struct catalog *catalog = o->planner->catalog;
@@ -238,4 +255,5 @@ void owners_deinit(struct owners *o) {
     vec_deinit(&o->streams);
     vec_deinit(&o->has_lived);
     map_deinit(&o->tracks);
+    map_deinit(&o->names_with_cpus);
 }

@@ -42,7 +42,8 @@ struct owners {
     VEC(struct stream_state) streams; // by their tracks
     VEC(bool) has_lived;              // by thread: a rule has created it or put it on a CPU
     size_t cpus_in_handlers;
-    struct map tracks; // by name and kind, and by what they belong to
+    struct map tracks;          // by name and kind, and by what they belong to
+    struct map names_with_cpus; // by name and CPU
 };
 
 static inline uint32_t owners_source(const struct owners *owners, const struct event *raw) {
@@ -81,6 +82,8 @@ void owners_follow_handler(struct owners *owners, const struct event *raw,
                            const struct event *edge);
 // The track of that name, kind and process on the event's host, which is added if it is new.
 uint32_t owners_track(struct owners *owners, struct track like, const struct event *raw);
+// perf.data has no field for the CPU that a rule could put in the name, so there it is added.
+uint32_t owners_track_of_handlers(struct owners *owners, uint32_t name, const struct event *raw);
 // Adds a number to the counter that `class` names: of the event's process, or else of its host.
 void owners_add_counter(struct owners *owners, const struct event *raw, uint32_t class,
                         const struct detail *number, struct batch *out);

@@ -30,10 +30,12 @@ static void choose_track(struct spans *s, const struct plan *plan, const struct 
         made->key = hash_text(value_text(s->values, &plan->own[ATTR_KEY])) ^ hash_word(scope_key);
         struct track scope = {TRACK_KEYS};
         made->track = owners_track(s->owners, scope, raw);
-    } else if (names_track(plan)) {
-        const binding *name = &plan->own[plan->own[ATTR_TRACK].count ? ATTR_TRACK : ATTR_HANDLER];
-        made->track = owners_track(s->owners,
-                                   (struct track){TRACK_SPANS, value_string(s->values, name)}, raw);
+    } else if (plan->own[ATTR_HANDLER].count) {
+        made->track = owners_track_of_handlers(
+            s->owners, value_string(s->values, &plan->own[ATTR_HANDLER]), raw);
+    } else if (plan->own[ATTR_TRACK].count) {
+        struct track named = {TRACK_SPANS, value_string(s->values, &plan->own[ATTR_TRACK])};
+        made->track = owners_track(s->owners, named, raw);
     } else {
         spans_take_default_thread(s, plan, made);
         made->track = owners_handler_track(s->owners, raw) ?: home_track(s, made);

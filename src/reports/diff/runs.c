@@ -1,8 +1,15 @@
 #include "reports/diff/runs.h"
 
+#include <inttypes.h>
 #include <math.h>
 
+#include "analysis/state_clock.h"
 #include "base/quantile.h"
+#include "pipeline/filtered_replay.h"
+
+static const struct diagnostic NO_CPU_TIME = {
+    "spans_without_cpu_time", SEVERITY_INFO,
+    "spans that are left out, since their CPU time is not known"};
 
 static const double CERTAIN = 1000; // the degrees of freedom of a variance that a model gives
 
@@ -126,6 +133,9 @@ struct run_reader {
     enum side side;
     const struct selection *selection;
     const struct catalog *catalog;
+    const struct state_clock *states;    // if CPU time is compared
+    VEC(VEC(int64_t)) unknown_at_begins; // by track, of its open spans
+    uint64_t left_out;
     VEC(uint32_t) names;     // by class, one more than the subjects' string
     VEC(uint32_t) innermost; // by track, a subject
 };
@@ -140,6 +150,29 @@ static uint32_t subject_of(struct run_reader *r, uint32_t parent, uint32_t class
     return call_tree_child(subjects, parent, *name - 1, false);
 }
 
+// Moves the event onto a clock that goes only while its thread runs.
+static void add_in_cpu_time(struct run_reader *r, struct timings *timings, struct event event,
+                            uint32_t subject) {
+    uint32_t thread = r->catalog->tracks.at[event.track].thread;
+    struct row_list states = thread_states(&r->states->threads, thread);
+    if (states.at == states.end) {
+        r->left_out += event.kind == EVENT_END;
+        return;
+    }
+    struct state_times times = state_clock_read(r->states, thread, event.ts);
+    int64_t unknown = subtract_clamped(event.ts, state_times_total(times));
+    __auto_type open = vec_slot(&r->unknown_at_begins, event.track);
+    event.ts = times.running;
+    if (event.kind == EVENT_BEGIN)
+        *vec_add(open) = unknown;
+    if (event.kind != EVENT_END || open->at[--open->count] == unknown ||
+        event.flags & EVENT_UNFINISHED)
+        return timings_add(timings, &event, subject);
+    timings_pass(timings, &event);
+    r->left_out++;
+    r->runs->is_cut[r->side] = true;
+}
+
 static void add_event(struct run_reader *r, struct timings *timings, const struct event *event) {
     uint32_t *innermost = vec_slot(&r->innermost, event->track), subject = 0;
     if (event->kind == EVENT_BEGIN || event->flags & EVENT_WAS_COMPLETE)
@@ -148,7 +181,10 @@ static void add_event(struct run_reader *r, struct timings *timings, const struc
         *innermost = subject;
     else if (event->kind == EVENT_END)
         *innermost = r->runs->subjects.nodes.at[*innermost].parent;
-    timings_add(timings, event, subject);
+    if (r->states && !catalog_is_for_handlers(r->catalog, event->track)) // which never wait
+        add_in_cpu_time(r, timings, *event, subject);
+    else
+        timings_add(timings, event, subject);
 }
 
 static bool read_run(struct reader *events, struct catalog *catalog, void *reader,
@@ -179,15 +215,43 @@ static void note_losses(struct runs *runs, enum side side, const struct diagnost
     }
 }
 
+static bool read_cpu_times(struct run_reader *r, struct pipeline *pipeline,
+                           const struct consumer *wishes, struct error *err) {
+    SCOPED(store_deinit) struct store store = {0};
+    SCOPED(state_clock_deinit) struct state_clock states = {0};
+    if (!cached_load_whole(pipeline, wishes, &store, err))
+        return false;
+    struct catalog *catalog = store.catalog;
+    const char *name = catalog_text(catalog, vec_last(&catalog->sources)->label).at;
+    struct error lack = {0};
+    r->runs->lacks_states = !store_check_states(&store, &lack);
+    if (lack.failed)
+        return fail(err, "%s: %s", name, lack.message);
+    if (!state_clock_init(&states, &store, err))
+        return false;
+    r->states = &states;
+    SCOPED(reader_close) struct reader *events = filtered_replay_open(&store, r->selection);
+    bool ok = read_run(events, catalog, r, err);
+    if (r->left_out)
+        diagnostics_report(&catalog->diagnostics, &NO_CPU_TIME,
+                           "%s: left out %" PRIu64 " spans whose CPU time is not known", name,
+                           r->left_out);
+    return ok;
+}
+
 bool runs_add(struct runs *runs, enum side side, struct pipeline *pipeline, struct error *err) {
     struct run_reader reader = {runs, side, &pipeline->selection};
     struct consumer consumer = {read_run, &reader, .skip_args = true, .ignores_names = true,
                                 .symbols = SYMBOLS_OF_SPANS_ONLY};
     (void)vec_slot(&runs->subjects.nodes, 0);
-    bool ok = pipeline_run(pipeline, &consumer, err);
+    bool ok = runs->of_cpu_time ? read_cpu_times(&reader, pipeline, &consumer, err)
+                                : pipeline_run(pipeline, &consumer, err);
     runs->counts[side] += ok;
     if (ok)
         note_losses(runs, side, &pipeline->catalog.diagnostics);
+    vec_each (open, &reader.unknown_at_begins)
+        vec_deinit(open);
+    vec_deinit(&reader.unknown_at_begins);
     vec_deinit(&reader.names);
     vec_deinit(&reader.innermost);
     return ok;

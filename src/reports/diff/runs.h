@@ -35,9 +35,11 @@ struct run_figures {
 
 typedef VEC(struct run_figures) figures_by_run;
 
-// Zeroed but for `by_path`, it is empty.
+// Zeroed but for the first two, it is empty.
 struct runs {
     bool by_path;
+    bool of_cpu_time;  // a span's duration is the time for which its thread ran in it
+    bool lacks_states; // for that, in the last run, which is then no damage but the wrong input
     size_t counts[SIDES];
     bool is_cut[SIDES];        // some run lacks its start, its end, or anything between
     bool is_lossy[SIDES];      // the last of those, which takes the long spans more than the short

@@ -172,7 +172,8 @@ static void write_text(const struct diff_report *report, struct grid *out) {
 
 static void add_method(struct buffer *out, const struct runs *runs) {
     size_t old = runs->counts[OLD_SIDE], new = runs->counts[NEW_SIDE];
-    buffer_printf(out, "Figures are for one run, from %zu old and %zu new. ", old, new);
+    buffer_printf(out, "%s for one run, from %zu old and %zu new. ",
+                  runs->of_cpu_time ? "CPU times are" : "Figures are", old, new);
     buffer_printf(out, "All intervals hold together with %d%% confidence", CONFIDENCE_PERCENT);
     buffer_add_string(out, old + new > SIDES ? ".\n"
                                              : ",\nas far as single runs can show their noise.\n");
