@@ -28,11 +28,11 @@ static void note_time(struct scheduling *s, uint32_t source, int64_t ts) {
 
 static void add_transition(struct scheduling *s, const struct event *event,
                            struct transition transition) {
-    if (!transition.thread && transition.kind != TIME_PASSES)
+    if (!transition.thread && transition.kind != TIME_PASSES && transition.kind != HOLDS_PLACE)
         return;
     transition.subtype = transition.subtype ?: event->subtype;
     transition.is_past_range = event->kind == EVENT_SWITCH && event->flags & SWITCH_IS_PAST_RANGE;
-    transition.cpu = event->track || transition.kind == TIME_PASSES ? event->cpu : NO_CPU;
+    transition.cpu = event->track || transition.kind == HOLDS_PLACE ? event->cpu : NO_CPU;
     transition.source = source_of(s->store->catalog, event);
     note_time(s, transition.source, event->ts);
     *(struct transition *)sorter_add(&s->transitions, event->ts, sizeof transition) = transition;
@@ -149,7 +149,9 @@ void scheduling_add(struct scheduling *s, const struct event *event) {
     case EVENT_WAKEUP:
         if (event->track)
             arrive(s, event);
-        made.kind = event->thread ? WAKES : TIME_PASSES;
+        made.kind = event->flags & EVENT_TIMELESS    ? HOLDS_PLACE
+                    : event->thread || !event->track ? WAKES
+                                                     : TIME_PASSES;
         made.waker = event->waker;
         return add_transition(s, event, made);
     case EVENT_WAIT:

@@ -236,7 +236,7 @@ static void has_stack(struct builder *b, struct thread_machine *m, const struct 
 static void take(struct builder *b, const struct transition *t, int64_t ts) {
     struct thread_machine *m = vec_slot(&b->threads, t->thread);
     note_cpu(&b->ties, t->kind == HAS_STACK ? NO_CPU : t->cpu, ts);
-    if (t->kind != TIME_PASSES && !t->is_past_range)
+    if (t->kind != HOLDS_PLACE && !t->is_past_range)
         *vec_slot(&b->source_ends, t->source) = ts;
     switch (t->kind) {
     case RUNS:
@@ -256,6 +256,7 @@ static void take(struct builder *b, const struct transition *t, int64_t ts) {
     case HAS_STACK:
         return has_stack(b, m, t, ts);
     case TIME_PASSES:
+    case HOLDS_PLACE:
         return;
     }
 }

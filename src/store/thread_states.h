@@ -25,6 +25,7 @@ struct transition {
         HAS_REASON,
         HAS_STACK,   // with which it is about to leave
         TIME_PASSES, // of no thread: the states are known up to here
+        HOLDS_PLACE, // of no thread: it only decides ties
     } kind : 8;
     uint8_t subtype; // of its event, unless its kind has another
     bool is_past_range;
