@@ -112,13 +112,8 @@ bool sampled_event_follows_time(struct text name) {
 }
 
 bool sampled_event_is_tracepoint(struct text name) {
-    static const char MODIFIERS[] = "ukhIGHpPSDWebRX"; // perf-list(1)
-    const char *at = memchr(name.at, ':', name.size), *end = name.at + name.size;
-    if (!at || memchr(name.at, '/', name.size) || text_starts_with(name, "mem:"))
-        return false;
-    for (at++; at < end && memchr(MODIFIERS, *at, strlen(MODIFIERS));)
-        at++;
-    return at < end && *at != ' '; // as in `cycles:u #2`
+    struct text head = parse(name).head;
+    return memchr(head.at, ':', head.size) && !text_starts_with(head, "mem:");
 }
 
 bool sampled_event_is_switch(struct text name) {

@@ -160,7 +160,7 @@ static void fuzz_gen(struct text input) {
         return;
     gen_add_headers(&files, &tracer);
     gen_add_metadata(&files, &tracer);
-    gen_add_platform(&files, &tracer, gen_platform_named("ring"));
+    gen_add_platform(&files, &tracer, gen_platform_named("ring"), &err);
 }
 
 // What it takes, it must write as a header that gives the same again.
