@@ -81,7 +81,7 @@ static void start_backend(void) {
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
         exit(1);
     bool is_backend = fork() == 0;
-    close(ends[is_backend]);
+    close(ends[!is_backend]);
     backend = ends[0];
     if (!is_backend)
         return;
