@@ -14,6 +14,8 @@
 // Beyond the ratio, for a ring that is mostly zeros.
 #define UNPACKED_ALLOWANCE (UINT64_C(1) << 30)
 
+#define STDIN_NAME "standard input"
+
 enum { READS_PER_BLOCK = 8 };
 
 static size_t read_size(const struct input *in) {
@@ -188,11 +190,13 @@ static bool add_text(struct input *in, struct buffer *to) {
 // The window.
 
 static void drop_used(struct input *in) {
-    struct text kept = input_window(in);
-    memmove(in->window.at, kept.at, kept.size);
-    in->window_offset += in->window_used;
-    in->window.count = kept.size;
-    in->window_used = 0;
+    size_t history = input_is_live(in) ? LIVE_HISTORY : 0;
+    if (in->window_used <= 2 * history)
+        return;
+    size_t dropped = in->window_used - history;
+    memmove(in->window.at, in->window.at + dropped, in->window.count -= dropped);
+    in->window_offset += dropped;
+    in->window_used = history;
 }
 
 static void pad(struct input *in) {
@@ -203,11 +207,21 @@ bool input_fill(struct input *in, size_t size) {
     if (input_window(in).size >= size || in->ended)
         return input_window(in).size >= size;
     drop_used(in);
-    while (in->window.count < size && !in->ended)
+    while (input_window(in).size < size && !in->ended)
         in->ended = !(in->encoding == ENCODING_UTF8 ? add_bytes(in, &in->window, read_size(in))
                                                     : add_text(in, &in->window));
     pad(in);
-    return in->window.count >= size;
+    return input_window(in).size >= size;
+}
+
+// Compressed bytes give nothing until a block is whole, so those are waited for.
+bool input_is_ready(struct input *in, size_t size) {
+    while (input_is_live(in) && !in->unpacker && !in->ended && input_window(in).size < size) {
+        if (!in->feed->is_ready(in->feed))
+            return false;
+        input_fill(in, input_window(in).size + 1);
+    }
+    return true;
 }
 
 // The window is empty. `size` may be far more than there is.
@@ -262,7 +276,10 @@ bool input_seek(struct input *in, uint64_t offset) {
         in->window_used = offset - in->window_offset;
         return true;
     }
-    if (!in->unpacker) {
+    if (input_is_live(in)) {
+        if (offset < in->window_offset)
+            return false;
+    } else if (!in->unpacker) {
         in->window_offset = in->position =
             MIN(offset, in->is_pipe ? spool_size(&in->piped) : in->size);
         in->window.count = in->window_used = 0;
@@ -285,7 +302,7 @@ bool input_rest_is_zeros(struct input *in) {
 
 static bool open_descriptor(struct input *in, struct error *err) {
     bool is_stdin = strcmp(in->path, "-") == 0;
-    in->name = is_stdin ? "standard input" : in->path;
+    in->name = is_stdin ? STDIN_NAME : in->path;
     if (is_stdin && isatty(STDIN_FILENO))
         return fail(err, "standard input is a terminal, and not a trace");
     in->fd = is_stdin ? dup(STDIN_FILENO) : open(in->path, O_RDONLY | O_CLOEXEC);
@@ -302,9 +319,13 @@ static bool open_descriptor(struct input *in, struct error *err) {
 bool input_open(struct input *in, const char *path, struct error *err) {
     input_close(in);
     in->path = path;
+    if (input_is_live(in) && !input_seek(in, 0))
+        return fail(err, "%s: its start has gone by", in->name);
     if (!in->is_pipe && !open_descriptor(in, err))
         return false;
     buffer_room(&in->window, 0);
+    if (in->unpacker || (input_is_live(in) && !input_window(in).size))
+        return true;
     input_fill(in, COMPRESSION_MAGIC_SIZE);
     in->compression = compression_of_content(input_window(in));
     if (in->compression != COMPRESSION_NONE)
@@ -322,6 +343,11 @@ void input_init_feed(struct input *in, const char *name, struct input_feed *feed
     buffer_room(&in->window, 0);
 }
 
+void input_init_live(struct input *in, const char *name, struct input_feed *feed) {
+    input_init_feed(in, strcmp(name, "-") == 0 ? STDIN_NAME : name, feed);
+    pad(in);
+}
+
 bool input_keep_bytes(struct input *in, const char *path, struct error *err) {
     input_close(in);
     in->path = path;
@@ -330,6 +356,8 @@ bool input_keep_bytes(struct input *in, const char *path, struct error *err) {
 }
 
 void input_close(struct input *in) {
+    if (input_is_live(in))
+        return;
     close_unpacker(in->unpacker);
     buffer_deinit(&in->encoded);
     buffer_deinit(&in->window);
@@ -350,6 +378,7 @@ void input_close(struct input *in) {
 
 void input_deinit(struct input *in) {
     in->is_pipe = false;
+    in->feed = NULL;
     input_close(in);
     spool_deinit(&in->piped);
 }

@@ -16,6 +16,8 @@
 struct input_feed {
     // Adds some, and may wait for them; false at their end.
     bool (*add)(struct input_feed *feed, struct buffer *to);
+    // For a live input: whether `add` would not wait.
+    bool (*is_ready)(struct input_feed *feed);
 };
 
 struct input {
@@ -41,11 +43,22 @@ struct input {
 
 // Zeros that follow the window, for decoders that look ahead a vector at a time.
 enum { INPUT_PADDING = 64 };
+#define LIVE_HISTORY MIB
 
 // Opens the input, or if it is a pipe that was opened before, goes back to its start.
 bool input_open(struct input *in, const char *path, struct error *err);
 // The input is open, and cannot seek.
 void input_init_feed(struct input *in, const char *name, struct input_feed *feed);
+// The same for a feed that is followed. It can go back by LIVE_HISTORY bytes, so opening it again
+// works until it has passed that many.
+void input_init_live(struct input *in, const char *name, struct input_feed *feed);
+static inline bool input_is_live(const struct input *in) {
+    return in->feed && in->feed->is_ready;
+}
+
+// Whether input_fill would not wait. It takes what has come, up to about that size.
+bool input_is_ready(struct input *in, size_t size);
+
 // Makes an input of bytes that are in no file, to be opened once all have been added.
 void input_init_pieces(struct input *in, const char *name);
 static inline void input_add_piece(struct input *in, struct text bytes) {
@@ -58,6 +71,11 @@ static inline bool input_has_pieces(const struct input *in) {
 
 // Has a file be read only once however often it is opened, by keeping its bytes as a pipe's are.
 bool input_keep_bytes(struct input *in, const char *path, struct error *err);
+
+// After that: the descriptor, whose first bytes the caller may read and give back as a piece.
+static inline int input_pipe(const struct input *in) {
+    return in->fd;
+}
 
 // Releases all but what it takes to open the input again.
 void input_close(struct input *in);

@@ -27,6 +27,7 @@ static int run(char **argv) {
          .flag = &job.options.clock_cycles},
         {"no-delta", .help = "leave out the time since the line before",
          .flag = &job.options.no_delta},
+        FOLLOW_OPTIONS(reading.follow),
         {0},
     };
     reading_parse(&reading, &PRINT_COMMAND, options, argv);
@@ -34,14 +35,16 @@ static int run(char **argv) {
                                 .symbols = SYMBOLS_WITH_EACH_BATCH};
     if (reading.rule_files.count == 0)
         printing.raw = job.options.as_json ? TAKES_RAW_PLACED : TAKES_RAW;
-    if (reading_open(&reading, "-"))
-        reading_run(&reading, printing);
+    if (!reading_open(&reading, "-"))
+        return reading_finish(&reading);
+    follow_slow_pipe(&reading.pipeline);
+    reading_run(&reading, printing);
     return reading_finish(&reading);
 }
 
 const struct command PRINT_COMMAND = {
     .name = "print",
-    .synopsis = "[--json] TRACE...",
+    .synopsis = "[--json] [--follow] TRACE...",
     .summary = "List the events in order of time",
     .example = "weft print --from -50ms app.fxt",
     .run = run,

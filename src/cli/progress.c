@@ -1,8 +1,9 @@
 #include "cli/progress.h"
 
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "base/clock.h"
 
 #define FIRST_DELAY NS_PER_SECOND
 #define INTERVAL (NS_PER_SECOND / 10)
@@ -10,18 +11,12 @@
 static int64_t due;
 static bool is_shown;
 
-static int64_t now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
-}
-
 void progress_show(uint64_t done, uint64_t total) {
     if (due == 0)
-        due = isatty(STDERR_FILENO) ? now() + FIRST_DELAY : INT64_MAX;
-    if (now() < due)
+        due = isatty(STDERR_FILENO) ? steady_time() + FIRST_DELAY : INT64_MAX;
+    if (steady_time() < due)
         return;
-    due = now() + INTERVAL;
+    due = steady_time() + INTERVAL;
     is_shown = true;
     if (total >= done)
         fprintf(stderr, "\rweft: reading, %.0f%% of %.0f MB\033[K",

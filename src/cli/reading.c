@@ -96,6 +96,7 @@ void reading_parse(struct reading *reading, const struct command *command,
         wrong_usage(command, "--from %s is after --until %s", from, until);
     if (reading->paths.count == 0)
         wrong_usage(command, "%s needs a trace: a file, a folder or -", command->name);
+    settle_following(command, &reading->follow, &reading->paths, &reading->pipeline);
 }
 
 const struct trace_id *parse_id_option(const struct command *command, const char *text,
@@ -121,7 +122,7 @@ bool reading_add_paths(struct reading *reading) {
 
 bool reading_find_inputs(struct reading *reading) {
     struct inputs *inputs = &reading->pipeline.inputs;
-    if (inputs->list.count || inputs->streams.count)
+    if (inputs->list.count || inputs->streams.count || reading->pipeline.follow.paths.count)
         return true;
     vec_each (path, &reading->rule_files) {
         cached_depend_on(&reading->pipeline.cache, *path);
@@ -131,6 +132,9 @@ bool reading_find_inputs(struct reading *reading) {
     vec_each (path, &reading->pipeline.modules.folders)
         if (access(*path, R_OK) != 0)
             return fail(&reading->err, "%s: %s", *path, strerror(errno));
+    if (reading->pipeline.follow.following)
+        return start_following(&reading->follow, &reading->paths, reading->metadata,
+                               &reading->pipeline, &reading->err);
     return reading_add_paths(reading);
 }
 
@@ -189,8 +193,8 @@ int reading_report(struct reading *reading) {
     complain_of_diagnostics(diagnostics, reading->is_converting);
     bool has_loss = diagnostics_has(diagnostics, SEVERITY_DATA_LOSS) ||
                     (reading->is_converting && diagnostics_has(diagnostics, SEVERITY_SKIPPED));
-    bool is_partial =
-        diagnostics_has(diagnostics, SEVERITY_ERROR) || (reading->is_strict && has_loss);
+    bool is_partial = diagnostics_has(diagnostics, SEVERITY_ERROR) ||
+                      reading->pipeline.follow.has_lost_copy || (reading->is_strict && has_loss);
     return is_partial ? EXIT_PARTIAL : EXIT_WHOLE;
 }
 
@@ -202,6 +206,7 @@ int reading_report_part(struct reading *reading) {
 
 int reading_finish(struct reading *reading) {
     progress_clear();
+    end_following();
     if (!reading->err.failed && output_finish(&reading->out, &reading->err))
         return reading_report(reading);
     if (reading->out.name && !output_is_provisional(&reading->out))
@@ -214,6 +219,7 @@ void reading_deinit(struct reading *reading) {
     pipeline_deinit(&reading->pipeline);
     output_deinit(&reading->out);
     vec_deinit(&reading->paths);
+    vec_deinit(&reading->follow.copies);
     vec_deinit(&reading->rule_files);
     if (reading->has_workers)
         workers_dismiss();

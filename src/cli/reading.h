@@ -1,6 +1,7 @@
 // reading.h: the course of every command that reads traces, from its options to its exit status.
 #pragma once
 
+#include "cli/following.h"
 #include "cli/options.h"
 #include "pipeline/pipeline.h"
 #include "store/store.h"
@@ -15,6 +16,7 @@ struct reading {
     const struct format *output_format; // NULL for a report
     word_list paths, rule_files;
     char *metadata, *source_id;
+    struct follow_options follow; // for a command that has FOLLOW_OPTIONS among its own
 };
 
 // Takes the command's own options, the shared ones and the traces. Exits on wrong usage.

@@ -22,7 +22,8 @@ struct batch {
     VEC(struct event) events;
     struct buffer details;
     bool goes_on; // so if it has no events, there is nothing yet, and this is not the end
-
+    // While following: all that has come so far has been given, with these events or before them.
+    bool has_caught_up;
     unsigned promises;
     int64_t watermark;
 };
@@ -36,7 +37,7 @@ static inline bool batch_is_full(const struct batch *batch) {
 
 static inline void batch_clear(struct batch *batch) {
     batch->events.count = batch->details.count = 0;
-    batch->goes_on = false;
+    batch->goes_on = batch->has_caught_up = false;
     batch->promises = 0;
 }
 
@@ -46,6 +47,11 @@ static inline void batch_withhold(struct batch *batch) {
     batch->goes_on = true;
 }
 
+// For a reader that follows its input, in place of waiting for more.
+static inline void batch_catch_up(struct batch *batch) {
+    batch->goes_on = batch->has_caught_up = true;
+}
+
 static inline bool batch_is_end(const struct batch *batch) {
     return batch->events.count == 0 && !batch->goes_on;
 }
@@ -53,6 +59,7 @@ static inline bool batch_is_end(const struct batch *batch) {
 // For a stage that makes `out` of `in`, and keeps its order and its times.
 static inline void batch_follow(struct batch *out, const struct batch *in) {
     out->goes_on = !batch_is_end(in);
+    out->has_caught_up = in->has_caught_up;
     out->promises = in->promises;
     out->watermark = in->watermark;
 }

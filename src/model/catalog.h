@@ -189,6 +189,7 @@ struct clock_relation {
         RELATED_BY_WALL_CLOCK,
         RELATED_BY_NAMED_EVENTS,
         RELATED_BY_PARENTS,
+        RELATED_BY_ARRIVAL,
         RELATED_BY_HAND,
     } basis;
     int64_t offset; // what is added to the time of its first event

@@ -59,7 +59,9 @@ void diagnostics_count(struct diagnostics *diagnostics, const struct diagnostic 
 void diagnostics_report(struct diagnostics *diagnostics, const struct diagnostic *diagnostic,
                         const char *format, ...) {
     diagnostics_count(diagnostics, diagnostic, 1);
-    if (diagnostics_count_of(diagnostics, diagnostic) > DIAGNOSTICS_MESSAGES)
+    uint64_t count = diagnostics->is_drained ? diagnostics->messages.count + 1
+                                             : diagnostics_count_of(diagnostics, diagnostic);
+    if (count > DIAGNOSTICS_MESSAGES)
         return;
     struct diagnostic_message *message = vec_add(&diagnostics->messages);
     message->severity = diagnostic->severity;
@@ -84,8 +86,9 @@ void diagnostics_add_all(struct diagnostics *diagnostics, const struct diagnosti
     vec_each (tally, &other->tallies)
         diagnostics_count(diagnostics, tally->diagnostic, tally->count);
     vec_each (message, &other->messages)
-        *vec_add(&diagnostics->messages) =
-            (struct diagnostic_message){message->severity, format_string("%s", message->text)};
+        if (!diagnostics->is_drained || diagnostics->messages.count < DIAGNOSTICS_MESSAGES)
+            *vec_add(&diagnostics->messages) =
+                (struct diagnostic_message){message->severity, format_string("%s", message->text)};
 }
 
 uint64_t diagnostics_count_of(const struct diagnostics *diagnostics,

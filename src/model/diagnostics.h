@@ -53,6 +53,7 @@ struct diagnostics {
     VEC(struct tally) tallies;
     message_list messages;
     VEC(struct lost_range) lost_ranges;
+    bool is_drained; // messages are taken as they come, so only those that wait are limited
 };
 
 void diagnostics_count(struct diagnostics *diagnostics, const struct diagnostic *diagnostic,

@@ -64,13 +64,10 @@ const char *severity_name(enum severity severity) {
 
 const char *relation_basis_name(enum relation_basis basis) {
     static const char *const NAMES[] = {
-        [RELATED_BY_NOTHING] = "nothing",
-        [RELATED_AS_REFERENCE] = "reference",
-        [RELATED_AS_SAME_CLOCK] = "same clock",
-        [RELATED_BY_WALL_CLOCK] = "wall clock",
-        [RELATED_BY_NAMED_EVENTS] = "named events",
-        [RELATED_BY_PARENTS] = "parents",
-        [RELATED_BY_HAND] = "hand",
+        [RELATED_BY_NOTHING] = "nothing",           [RELATED_AS_REFERENCE] = "reference",
+        [RELATED_AS_SAME_CLOCK] = "same clock",     [RELATED_BY_WALL_CLOCK] = "wall clock",
+        [RELATED_BY_NAMED_EVENTS] = "named events", [RELATED_BY_PARENTS] = "parents",
+        [RELATED_BY_ARRIVAL] = "arrival",           [RELATED_BY_HAND] = "hand",
     };
     return NAMES[basis];
 }

@@ -7,6 +7,8 @@ bool stream_copy(struct reader *from, struct sink *to, struct error *err) {
             return to->finish(to, err);
         if (batch.events.count && !to->put(to, &batch, err))
             return false;
+        if (batch.has_caught_up && to->flush && !to->flush(to, err))
+            return false;
     }
     return false;
 }

@@ -12,6 +12,7 @@
 
 #include "base/input.h"
 #include "base/output.h"
+#include "base/transport.h"
 #include "model/batch.h"
 #include "model/selection.h"
 #include "model/thread_registry.h"
@@ -28,6 +29,8 @@ struct sink {
     bool (*put)(struct sink *sink, const struct batch *in, struct error *err);
     bool (*finish)(struct sink *sink, struct error *err);
     void (*close)(struct sink *sink);
+    // Writes out all that it has been given, when the events have caught up. May be NULL.
+    bool (*flush)(struct sink *sink, struct error *err);
 };
 
 static inline bool reader_next(struct reader *reader, struct batch *out, struct error *err) {
@@ -75,6 +78,10 @@ struct read_request {
     struct input *embedded;
     // If not NULL, the reader may leave out what the filter would drop for being outside it.
     struct time_window *window;
+    // If not NULL, the reader never waits for more, but gives what there is and says that it has
+    // caught up (batch.h). It ends with a live input; or, for files that it watches itself, when
+    // nothing more can come or the following stops.
+    struct following *following;
     struct wrap_period wrap;
     uint32_t source;
     // For each event that is skipped, and that Perfetto would sort with the scheduler's, a wakeup
@@ -126,6 +133,8 @@ struct format {
     const char *embedded_in;     // where, for messages
                                  // `head` is at least PROBE_SIZE bytes, or the whole input.
     bool (*probe)(struct text head);
+    // Whether the file is written over, so that following it is its reader's job. May be NULL.
+    bool (*changes_in_place)(struct text head);
     struct reader *(*open_reader)(const struct read_request *request, struct error *err);
     // The sink adds to `out`, which its caller finishes. NULL if weft only reads the format.
     struct sink *(*open_writer)(struct output *out, struct catalog *catalog);

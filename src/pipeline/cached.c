@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "pipeline/lookahead.h"
 #include "pipeline/pipeline.h"
@@ -71,7 +71,7 @@ static void add_build(struct stamps *inputs) {
 // False if nothing can be kept of these inputs.
 static bool make_key(struct cache_key *key, struct pipeline *p, const struct consumer *wishes) {
     struct load_cache *cache = &p->cache;
-    if (!cache->stores.folder)
+    if (!cache->stores.folder || p->follow.following)
         return false;
     key->lookups = p->modules.lookups = &cache->symbol_files;
     add_build(&key->inputs);
@@ -131,12 +131,6 @@ static bool met_passing_failure(const struct diagnostics *diagnostics) {
     return false;
 }
 
-static int64_t now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
-}
-
 // A load on its way. One with no key is not kept.
 struct load {
     struct pipeline *pipeline;
@@ -160,12 +154,12 @@ static void load_start(struct load *l, struct store *store) {
         return;
     if (l->has_key)
         stamps_settle(&l->key.inputs);
-    l->start = now();
+    l->start = steady_time();
     l->events = open_for_store(p, *l->wishes);
 }
 
 static bool has_taken_long(const struct load *l) {
-    return now() - l->start >= l->pipeline->cache.min_time;
+    return steady_time() - l->start >= l->pipeline->cache.min_time;
 }
 
 // A store that is made on the cache's file system need not be copied there.
@@ -234,7 +228,7 @@ bool cached_load_whole(struct pipeline *p, const struct consumer *wishes, struct
 // storing them would slow the first run by more than it speeds up the second.
 static bool is_store_worthwhile(const struct load *l, bool has_ended) {
     const struct inputs *inputs = &l->pipeline->inputs;
-    bool is_slow = (uint64_t)(now() - l->start) >= inputs->events_read * SLOW_EVENT_NS;
+    bool is_slow = (uint64_t)(steady_time() - l->start) >= inputs->events_read * SLOW_EVENT_NS;
     return has_taken_long(l) &&
            (has_ended ||
             (is_slow && store_cache_could_hold(&l->pipeline->cache.stores, inputs->total_size)));

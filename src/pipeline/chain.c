@@ -29,7 +29,8 @@ struct chain {
 };
 
 static const struct format *probe(struct input *in, struct error *err) {
-    input_fill(in, PROBE_SIZE);
+    if (input_is_ready(in, PROBE_SIZE))
+        input_fill(in, PROBE_SIZE);
     struct text head = input_window(in);
     const struct format *format = head.size ? format_of_content(head) : NULL;
     if (format)

@@ -98,6 +98,13 @@ bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, s
                             fail(err, "%s: the folder has no files", path));
 }
 
+void inputs_add_one(struct inputs *inputs, const char *path, const char *metadata) {
+    if (metadata)
+        add_stream(inputs, path, 0, metadata);
+    else
+        add_file(inputs, path, 0, false, 0);
+}
+
 // Whether a folder with this entry is one trace: a bundle, or as `weft record` leaves it.
 static bool is_part_of_one(const char *name, const char *metadata) {
     for (const char *const *subfolder = BUNDLED.subfolders; *subfolder; subfolder++)

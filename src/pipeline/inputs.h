@@ -36,6 +36,8 @@ static inline bool is_profile_part(const char *name) {
 // Adds a file, "-", or all the files in and under a folder. With `metadata`, a file is a stream of
 // CTF.
 bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, struct error *err);
+// Adds it without looking at it. `path` may be NULL if there is metadata.
+void inputs_add_one(struct inputs *inputs, const char *path, const char *metadata);
 // Adds the paths of the traces that a folder holds side by side, or else `path` itself. The caller
 // frees them.
 void list_runs(const char *path, const char *metadata, path_list *runs);

@@ -100,6 +100,10 @@ static struct batch_traits traits_of(const struct batch *batch) {
                                  all_tracks == any_tracks ? all_tracks : MANY_TRACKS};
 }
 
+bool merge_is_full(const struct merge *m) {
+    return m->size > MAX_HELD;
+}
+
 bool merge_add(struct merge *m, struct batch *batch) {
     while (m->spent.count > MAX_SPENT)
         free_held(m->spent.at[--m->spent.count]);
@@ -108,7 +112,7 @@ bool merge_add(struct merge *m, struct batch *batch) {
     if (batch->events.count == 0)
         return true;
     struct batch_traits traits = traits_of(batch);
-    if (!traits.is_in_order || m->size > MAX_HELD)
+    if (!m->takes_all && (!traits.is_in_order || merge_is_full(m)))
         return false;
     struct held_batch *held =
         m->spent.count ? m->spent.at[--m->spent.count] : NEW(struct held_batch);

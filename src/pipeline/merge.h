@@ -9,6 +9,7 @@ struct merge {
     // Orders each track by itself, so that a batch goes on in long stretches.  The events that
     // share tracks (event.h) then come in no particular order.
     bool is_by_track;
+    bool takes_all; // batches that are in order: with complete events, and however much it holds
 
     // The rest is private.
     VEC(struct held_batch *) heap; // by their next events
@@ -19,6 +20,7 @@ struct merge {
 
 // Takes the batch's content, unless that is out of order or too much is held already.
 bool merge_add(struct merge *merge, struct batch *batch);
+bool merge_is_full(const struct merge *merge);
 // Whether any event is at or before `until`.
 bool merge_has_due(const struct merge *merge, int64_t until);
 // Adds some of those to the empty batch. Their details last until the next merge_add.

@@ -2,6 +2,7 @@
 
 #include "pipeline/as_args.h"
 #include "pipeline/filter.h"
+#include "pipeline/live/live_order.h"
 #include "pipeline/nest.h"
 #include "pipeline/order.h"
 #include "pipeline/rules/rules.h"
@@ -15,6 +16,10 @@ struct course {
 };
 
 static struct course course_for(struct pipeline *p, const struct consumer *consumer) {
+    if (p->follow.following)
+        return (struct course){.has_rules = consumer->raw != TAKES_RAW ||
+                                            selection_has_threads(&p->selection),
+                               .has_nesting = true};
     bool has_requests = clock_sync_has_requests(&p->clock_sync);
     struct course course = {
         .has_clocks = has_requests || inputs_are_several(&p->inputs) ||
@@ -40,7 +45,19 @@ static struct rules_options rules_for(struct pipeline *p, const struct consumer 
                                                                 : RULES_ONLY_PLACE,
                                   consumer->skip_names && !selection_has_names(&p->selection) &&
                                       !p->clock_sync.named.count,
-                                  skips_args(p, consumer), inputs_are_several(&p->inputs)};
+                                  skips_args(p, consumer),
+                                  inputs_are_several(&p->inputs),
+                                  p->follow.following};
+}
+
+static struct reader *open_sources(struct pipeline *p, struct read_request request) {
+    if (p->follow.following) {
+        request.window = NULL;
+        return follow_open(&p->follow, (struct follower_setup){request, &p->modules},
+                           &p->clock_sync);
+    }
+    request.unwinder = unwinder_open(&p->modules);
+    return inputs_open(&p->inputs, request);
 }
 
 // Gives the events on one clock, in the order of their files.
@@ -48,13 +65,12 @@ static struct reader *decode(struct pipeline *p, const struct consumer *consumer
                              struct course course) {
     struct read_request request = {
         .catalog = &p->catalog,
-        .unwinder = unwinder_open(&p->modules),
         .window = selection_has_times(&p->selection) && !course.has_clocks ? &p->window : NULL,
         .wrap = p->clock_sync.wrap,
         .wants_placeholders = consumer->wants_placeholders,
         .skip_args = skips_args(p, consumer),
     };
-    struct reader *events = inputs_open(&p->inputs, request);
+    struct reader *events = open_sources(p, request);
     if (course.has_rules)
         events = rules_open(events, &p->catalog, rules_for(p, consumer, course));
     events = decode_from_args_open(events, &p->catalog);
@@ -62,6 +78,18 @@ static struct reader *decode(struct pipeline *p, const struct consumer *consumer
     if (consumer->needs_times_from_zero)
         events = shift_watch_open(events, &p->has_negative_times);
     return course.has_clocks ? clock_sync_open(events, &p->catalog, &p->clock_sync) : events;
+}
+
+// Gives the events in nested form, unless they need none, and once the window is resolved.
+static struct reader *arrange(struct pipeline *p, struct reader *events, struct course course,
+                              enum order order) {
+    if (p->follow.following) {
+        events = nest_open(live_order_open(events, &p->catalog, order), &p->catalog);
+        return window_open(events, &p->window, false);
+    }
+    events = window_open(events, &p->window, course.has_nesting);
+    return course.has_nesting ? nest_open(order_open(events, &p->catalog, order), &p->catalog)
+                              : events;
 }
 
 struct reader *pipeline_open(struct pipeline *p, const struct consumer *consumer) {
@@ -78,10 +106,7 @@ struct reader *pipeline_open(struct pipeline *p, const struct consumer *consumer
                            ? ORDER_OVERALL
                            : ORDER_BY_TRACK;
 
-    struct reader *events =
-        window_open(decode(p, consumer, course), &p->window, course.has_nesting);
-    if (course.has_nesting)
-        events = nest_open(order_open(events, &p->catalog, order), &p->catalog);
+    struct reader *events = arrange(p, decode(p, consumer, course), course, order);
     events = symbolize_open(events, &p->catalog, &p->modules, consumer->symbols);
     events = filter_open(events, &p->catalog, &filter);
     return consumer->needs_times_from_zero ? shift_open(events, &p->catalog, &p->has_negative_times)
@@ -98,6 +123,7 @@ void pipeline_forget(struct pipeline *p) {
 }
 
 void pipeline_deinit(struct pipeline *p) {
+    follow_request_deinit(&p->follow);
     inputs_deinit(&p->inputs);
     rule_set_deinit(&p->rules);
     modules_deinit(&p->modules);

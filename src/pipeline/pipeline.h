@@ -5,12 +5,14 @@
 #include "pipeline/cached.h"
 #include "pipeline/clocks/clock_sync.h"
 #include "pipeline/inputs.h"
+#include "pipeline/live/follow.h"
 #include "pipeline/rules/rule_set.h"
 #include "pipeline/symbolize.h"
 
 // A zeroed pipeline has no inputs and selects everything.
 struct pipeline {
     struct inputs inputs;
+    struct follow_request follow; // if it has `following`, that takes the place of the inputs
     struct selection selection;
     struct rule_set rules;
     struct modules modules;
@@ -43,6 +45,9 @@ struct consumer {
 struct reader *pipeline_open(struct pipeline *pipeline, const struct consumer *consumer);
 // Does that, and runs the consumer.
 bool pipeline_run(struct pipeline *pipeline, const struct consumer *consumer, struct error *err);
+// If its only input is a pipe whose bytes come slowly, has it follow that. It may wait for a
+// second.
+bool pipeline_follow_slow_pipe(struct pipeline *pipeline, struct following *following);
 // Forgets the inputs, so that it can take others.
 void pipeline_forget(struct pipeline *pipeline);
 void pipeline_deinit(struct pipeline *pipeline);

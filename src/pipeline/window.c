@@ -9,24 +9,33 @@ struct window_stage {
     bool is_ordered_later;
     struct time_range trace;
     struct tape tape;
+    bool follows; // so more comes after the tape
 };
 
 static bool window_read(struct reader *reader, struct batch *out, struct error *err) {
     struct window_stage *s = (struct window_stage *)reader;
     if (!reader_next(s->taped ?: s->from, out, err))
         return false;
+    if (s->taped && s->follows && batch_is_end(out)) {
+        reader_close(&s->taped);
+        tape_deinit(&s->tape);
+        batch_catch_up(out);
+    }
     if (s->window->is_resolved)
         return true;
     vec_each (event, &out->events)
         time_range_include(&s->trace, event);
-    if (batch_is_end(out))
+    s->follows = out->has_caught_up && s->trace.start <= s->trace.end;
+    if (s->follows || batch_is_end(out))
         time_window_resolve(s->window, s->trace);
     out->promises &= PROMISE_NO_LINKS;
     if (s->is_ordered_later)
         return true;
     tape_add(&s->tape, out);
-    s->taped = batch_is_end(out) ? tape_play(&s->tape) : NULL;
+    s->taped = s->window->is_resolved ? tape_play(&s->tape) : NULL;
+    bool has_caught_up = out->has_caught_up && !s->taped;
     batch_withhold(out);
+    out->has_caught_up = has_caught_up;
     return true;
 }
 

@@ -1,5 +1,6 @@
 // window.h: the stage that resolves bounds which count from the trace's start or end, if the reader
-// could not. It sees every event before the filter may judge the first.
+// could not. It sees every event before the filter may judge the first. What is followed ends, for
+// this purpose, where it first catches up.
 #pragma once
 
 #include "model/stream.h"

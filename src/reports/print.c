@@ -168,6 +168,13 @@ static bool printer_finish(struct sink *sink, struct error *err) {
     return output_ok(p->out, err);
 }
 
+static bool printer_flush(struct sink *sink, struct error *err) {
+    struct printer *p = (struct printer *)sink;
+    write_pages(p);
+    output_flush(p->out);
+    return output_ok(p->out, err);
+}
+
 static void printer_close(struct sink *sink) {
     struct printer *p = (struct printer *)sink;
     for (struct page *page = p->pages; page < p->pages + PAGES; page++) {
@@ -183,7 +190,7 @@ static void printer_close(struct sink *sink) {
 struct sink *printer_open(struct output *out, struct catalog *catalog,
                           const struct print_options *options) {
     struct printer *p = NEW(struct printer);
-    p->sink = (struct sink){printer_put, printer_finish, printer_close};
+    p->sink = (struct sink){printer_put, printer_finish, printer_close, printer_flush};
     p->out = out;
     p->catalog = p->describer.catalog = catalog;
     p->options = *options;

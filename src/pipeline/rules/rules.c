@@ -136,7 +136,7 @@ static bool has_raw_source(struct rules_stage *s) {
 }
 
 static bool is_taping(const struct rules_stage *s) {
-    return s->has_raw_source && s->options.use != RULES_ONLY_PLACE;
+    return s->has_raw_source && s->options.use != RULES_ONLY_PLACE && !s->options.is_live;
 }
 
 static void apply_to_batch(struct rules_stage *s) {

@@ -1,0 +1,282 @@
+#include "base/transport.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/serial_port.h"
+#include "base/tcp.h"
+
+#define READ_SIZE (128 * KIB)
+// A port has no way to hold its sender back. Any other's bytes can wait where they are.
+#define MOST_FROM_A_PORT (16 * MIB)
+#define RETRY_NS (200 * NS_PER_MS)
+#define CONNECT_NS (3 * NS_PER_SECOND)
+
+void following_say(struct following *following, const char *format, ...) {
+    SCOPED(buffer_deinit) struct buffer line = {0};
+    va_list args;
+    va_start(args, format);
+    buffer_vprintf(&line, format, args);
+    va_end(args);
+    following->say(following, buffer_string(&line));
+}
+
+// Links that come and go.
+
+static void close_link(struct transport *t) {
+    port_restore(t->fd, t->settings);
+    close_descriptor(&t->fd);
+    t->settings = NULL;
+    t->fd = -1;
+}
+
+static void miss_link(struct transport *t, const char *cause) {
+    if (!t->is_missed)
+        following_say(t->following, "%s: %s; waiting for it", t->path, cause);
+    t->is_missed = true;
+    t->next_try = steady_time() + RETRY_NS;
+}
+
+static void lose_link(struct transport *t, const char *cause) {
+    bool has_had_bytes = t->position;
+    close_link(t);
+    t->position = 0;
+    t->link = t->joins_connections || !has_had_bytes ? LINK_DOWN : LINK_SPENT;
+    miss_link(t, cause);
+}
+
+// Gives an errno, or 0.
+static int open_port(struct transport *t) {
+    t->fd = open(t->path, O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    t->settings = t->fd < 0 ? NULL : port_make_raw(t->fd, t->following->baud);
+    int failure = t->settings ? 0 : errno;
+    if (failure)
+        close_link(t);
+    t->link = failure ? LINK_DOWN : LINK_UP;
+    return failure;
+}
+
+// A host's addresses are tried in turn, and only when the last has failed is it missed.
+static void go_on_connecting(struct transport *t) {
+    if (t->link == LINK_DOWN) {
+        t->fd = tcp_start(t->address);
+        t->next_try = steady_time() + CONNECT_NS;
+    }
+    int failure = t->fd < 0 ? errno : tcp_progress(t->fd);
+    if (failure == EINPROGRESS && steady_time() > t->next_try)
+        failure = ETIMEDOUT;
+    t->link = !failure ? LINK_UP : failure == EINPROGRESS ? LINK_CONNECTING : LINK_DOWN;
+    if (t->link != LINK_DOWN)
+        return;
+    close_link(t);
+    t->next_try = 0;
+    t->address = t->address->ai_next ?: t->addresses;
+    if (t->address == t->addresses)
+        miss_link(t, strerror(failure));
+}
+
+static void mend_link(struct transport *t) {
+    if (t->link == LINK_DOWN && steady_time() < t->next_try)
+        return;
+    if (t->kind == BY_TCP)
+        go_on_connecting(t);
+    else if (open_port(t))
+        t->next_try = steady_time() + RETRY_NS;
+}
+
+// Reading.
+
+static void keep(struct transport *t, const char *bytes, size_t size) {
+    if (t->copy < 0 || write_all(t->copy, bytes, size))
+        return;
+    following_say(t->following, "%s: cannot write: %s; the rest is not saved", t->copy_path,
+                  strerror(errno));
+    close(t->copy);
+    t->copy = -1;
+}
+
+// A server that accepts and hangs up at once is not back, so only bytes tell.
+static void take_bytes(struct transport *t, size_t size) {
+    if (t->is_missed)
+        following_say(t->following, "%s: data is coming", t->path);
+    t->is_missed = false;
+    keep(t, t->arrived.at + t->arrived.count, size);
+    t->arrived.count += size;
+    t->position += size;
+}
+
+static void reach_file_end(struct transport *t) {
+    struct stat status;
+    if (t->ends_at_its_size || fstat(t->fd, &status) != 0) {
+        t->link = LINK_ENDED;
+    } else if ((uint64_t)status.st_size < t->position) {
+        following_say(t->following, "%s: the file was truncated; starting again", t->path);
+        lseek(t->fd, (off_t)(t->position = 0), SEEK_SET);
+        t->link = t->joins_connections ? LINK_UP : LINK_SPENT;
+    }
+}
+
+static void reach_end(struct transport *t, int failure) {
+    if (t->kind == BY_SERIAL_PORT)
+        return lose_link(t, "the port is gone");
+    if (t->kind == BY_TCP)
+        return lose_link(t, failure ? strerror(failure) : "the connection was closed");
+    if (failure)
+        following_say(t->following, "%s: %s", t->path, strerror(failure));
+    if (t->kind == BY_FILE && !failure)
+        return reach_file_end(t);
+    t->link = LINK_ENDED;
+}
+
+// A pipe may be shared with other programs, so it is not set not to block.
+static bool read_some(struct transport *t) {
+    if (t->kind != BY_FILE && poll(&(struct pollfd){t->fd, POLLIN}, 1, 0) != 1)
+        return false;
+    ssize_t got = read(t->fd, buffer_room(&t->arrived, READ_SIZE), READ_SIZE);
+    if (got > 0)
+        take_bytes(t, got);
+    else if (got == 0 || (errno != EAGAIN && errno != EINTR))
+        reach_end(t, got ? errno : 0);
+    return got > 0;
+}
+
+void transport_pump(struct transport *t) {
+    if (t->link == LINK_DOWN || t->link == LINK_CONNECTING)
+        mend_link(t);
+    size_t most = t->kind == BY_SERIAL_PORT ? MOST_FROM_A_PORT : READ_SIZE;
+    while (t->link == LINK_UP && t->arrived.count < most && read_some(t))
+        continue;
+    if (t->following->is_stopping)
+        t->link = LINK_ENDED;
+}
+
+int transport_descriptor(const struct transport *t) {
+    return t->link == LINK_UP && t->kind != BY_FILE ? t->fd : -1;
+}
+
+static bool has_news(const struct transport *t) {
+    return t->arrived.count || t->link >= LINK_SPENT;
+}
+
+static bool is_ready(struct input_feed *feed) {
+    struct transport *t = (struct transport *)feed;
+    if (!has_news(t))
+        transport_pump(t);
+    return has_news(t);
+}
+
+static bool add_arrived(struct input_feed *feed, struct buffer *to) {
+    struct transport *t = (struct transport *)feed;
+    while (!is_ready(feed))
+        poll(&(struct pollfd){transport_descriptor(t), POLLIN}, 1, FOLLOW_TICK_MS);
+    size_t size = t->arrived.count;
+    buffer_add(to, t->arrived.at, size);
+    t->arrived.count = 0;
+    return size;
+}
+
+// Opening.
+
+static bool is_port(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISCHR(status.st_mode))
+        return false;
+    SCOPED(free_string)
+    char *class = format_string("/sys/dev/char/%u:%u/subsystem", major(status.st_rdev),
+                                minor(status.st_rdev));
+    SCOPED(free_string) char *target = realpath(class, NULL);
+    return !target || strcmp(basename(target), "tty") == 0; // a pseudoterminal is not listed
+}
+
+bool is_endless(const char *path) {
+    return is_tcp_address(path) || is_port(path);
+}
+
+static struct transport *new_transport(const char *path, struct following *following) {
+    struct transport *t = NEW(struct transport);
+    *t = (struct transport){{add_arrived, is_ready},
+                            .following = following,
+                            .path = format_string("%s", path),
+                            .fd = -1,
+                            .copy = -1};
+    return t;
+}
+
+// A named pipe with no writer yet would block in open.
+static int open_file(struct transport *t) {
+    t->fd = strcmp(t->path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                      : open(t->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    struct stat status;
+    if (t->fd < 0 || fstat(t->fd, &status) != 0)
+        return errno;
+    t->kind = S_ISREG(status.st_mode) ? BY_FILE : BY_PIPE;
+    t->link = LINK_UP;
+    return 0;
+}
+
+struct transport *transport_open(const char *path, struct following *following, struct error *err) {
+    struct transport *t = new_transport(path, following);
+    int failure = 0;
+    if (is_tcp_address(path)) {
+        t->kind = BY_TCP;
+        t->address = t->addresses = tcp_resolve(path, err);
+    } else if (is_port(path)) {
+        t->kind = BY_SERIAL_PORT;
+        failure = open_port(t);
+    } else {
+        failure = open_file(t);
+    }
+    if (failure)
+        fail(err, "%s: %s", path, strerror(failure));
+    if (err->failed)
+        transport_close(&t);
+    return t;
+}
+
+struct transport *transport_adopt(const char *path, int fd, struct buffer *first_bytes,
+                                  struct following *following) {
+    struct transport *t = new_transport(path, following);
+    t->fd = fd;
+    t->link = LINK_UP;
+    t->arrived = *first_bytes;
+    *first_bytes = (struct buffer){0};
+    return t;
+}
+
+bool transport_keep_copy(struct transport *t, const char *path, struct error *err) {
+    t->copy = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
+    if (t->copy < 0)
+        return fail(err, "%s: %s", path, strerror(errno));
+    t->copy_path = format_string("%s", path);
+    return true;
+}
+
+bool transport_renew(struct transport *t) {
+    if (t->link != LINK_SPENT)
+        return false;
+    t->link = t->kind == BY_FILE ? LINK_UP : LINK_DOWN;
+    return true;
+}
+
+bool transport_close(struct transport **transport) {
+    struct transport *t = *transport;
+    if (!t)
+        return true;
+    bool is_kept = !t->copy_path || t->copy >= 0;
+    close_link(t);
+    close_descriptor(&t->copy);
+    if (t->addresses)
+        freeaddrinfo(t->addresses);
+    buffer_deinit(&t->arrived);
+    free(t->path);
+    free(t->copy_path);
+    free(t);
+    *transport = NULL;
+    return is_kept;
+}

@@ -1,0 +1,60 @@
+// transport.h: bytes as they come: from a pipe, a file that grows, a serial port or TCP.
+//
+// A transport is the feed of a live input (input.h). A port or a connection that goes away is tried
+// again for as long as it takes.
+#pragma once
+
+#include "base/input.h"
+
+// What all that follow something have in common. It outlives them.
+struct following {
+    _Atomic bool is_stopping; // so each gives what has come, and ends; a signal handler may set it
+    uint32_t baud;            // 0 keeps a port's speed
+    // Takes a line for the user, such as that a port is gone.
+    void (*say)(struct following *following, const char *line);
+};
+
+// How often what cannot be waited for is looked at.
+enum { FOLLOW_TICK_MS = 20 };
+
+PRINTF_LIKE(2, 3) void following_say(struct following *following, const char *format, ...);
+
+struct transport {
+    struct input_feed feed;
+    enum transport_kind { BY_PIPE, BY_FILE, BY_SERIAL_PORT, BY_TCP } kind;
+    // Set if the bytes of the next connection go on where those of the last have stopped. Otherwise
+    // the input ends with each, and transport_renew makes way for the next.
+    bool joins_connections;
+    bool ends_at_its_size; // for a file: it has been replaced, and will not grow
+
+    // The rest is private.
+    struct following *following;
+    char *path, *copy_path;
+    int fd, copy;
+    enum { LINK_DOWN, LINK_CONNECTING, LINK_UP, LINK_SPENT, LINK_ENDED } link;
+    bool is_missed; // the user has been told that it is down
+    int64_t next_try;
+    uint64_t position;
+    struct buffer arrived;
+    struct port_settings *settings;
+    struct addrinfo *addresses, *address;
+};
+
+// Whether the path is a serial port or an address, which have no end, and so can only be followed.
+bool is_endless(const char *path);
+
+// "-" is the standard input. Gives NULL on failure.
+struct transport *transport_open(const char *path, struct following *following, struct error *err);
+// For a pipe that is open, and whose first bytes have been read. It takes both.
+struct transport *transport_adopt(const char *path, int fd, struct buffer *first_bytes,
+                                  struct following *following);
+// From now on all that comes is also written to this file, at once.
+bool transport_keep_copy(struct transport *transport, const char *path, struct error *err);
+// Takes what has come, without waiting, so that the kernel's small buffers do not overflow.
+void transport_pump(struct transport *transport);
+// What to poll for more, or -1 if only time will tell.
+int transport_descriptor(const struct transport *transport);
+// After the end of its input. False unless another may follow.
+bool transport_renew(struct transport *transport);
+// False if the copy could not be written, which has been said.
+bool transport_close(struct transport **transport);

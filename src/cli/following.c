@@ -1,0 +1,99 @@
+#include "cli/following.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#include "base/file.h"
+#include "cli/progress.h"
+
+static void say(struct following *following, const char *line) {
+    (void)following;
+    progress_clear();
+    complain("%s", line);
+}
+
+static struct following following = {.say = say};
+static volatile sig_atomic_t has_lost_output;
+
+static void stop(int signal) {
+    following.is_stopping = true;
+    has_lost_output |= signal == SIGPIPE;
+}
+
+// A second signal ends the process. One that is ignored, as under nohup, stays so.
+static void catch_signals(void) {
+    static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
+        struct sigaction before, action = {.sa_handler = stop, .sa_flags = SA_RESTART};
+        action.sa_flags |= SIGNALS[i] == SIGPIPE ? 0 : SA_RESETHAND;
+        if (sigaction(SIGNALS[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(SIGNALS[i], &action, NULL);
+    }
+}
+
+void end_following(void) {
+    if (!has_lost_output)
+        return;
+    signal(SIGPIPE, SIG_DFL);
+    raise(SIGPIPE);
+}
+
+static uint32_t parse_baud(const struct command *command, const char *text) {
+    char *end;
+    errno = 0;
+    unsigned long long baud = strtoull(text, &end, 10);
+    if (errno || *end || baud == 0 || baud > UINT32_MAX)
+        wrong_usage(command, "--baud takes a number such as 115200, and not \"%s\"", text);
+    return baud;
+}
+
+void settle_following(const struct command *command, const struct follow_options *options,
+                      const word_list *paths, struct pipeline *pipeline) {
+    size_t streams = 0, endless = 0;
+    vec_each (path, paths) {
+        streams += is_byte_stream(*path);
+        endless += is_endless(*path);
+    }
+    if (options->baud && !endless)
+        wrong_usage(command, "--baud is for a serial port, and no trace is one");
+    if (options->copies.count && options->copies.count != streams)
+        wrong_usage(command, "give one --save for each port, connection and pipe: %zu", streams);
+    if (!options->is_asked && !endless && !options->copies.count)
+        return;
+    if (pipeline->clock_sync.named.count || pipeline->clock_sync.reference)
+        wrong_usage(command, "clocks cannot be fitted while they are followed: --offset can set "
+                             "one, and --save keeps the trace for later");
+    if (pipeline->selection.until.kind == BOUND_BEFORE_END)
+        wrong_usage(command, "--until cannot count from the end of what is followed");
+    following.baud = options->baud ? parse_baud(command, options->baud) : 0;
+    pipeline->follow.following = &following;
+}
+
+static bool is_input(const char *copy, const word_list *paths, const char *metadata) {
+    vec_each (path, paths)
+        if (is_same_file(copy, strcmp(*path, "-") == 0 ? "/dev/stdin" : *path))
+            return true;
+    return metadata && is_same_file(copy, metadata);
+}
+
+bool start_following(const struct follow_options *options, const word_list *paths,
+                     const char *metadata, struct pipeline *pipeline, struct error *err) {
+    vec_each (copy, &options->copies)
+        if (is_input(*copy, paths, metadata))
+            return fail(err, "%s: the copy would replace an input", *copy);
+    catch_signals();
+    pipeline->follow.metadata = metadata;
+    size_t copies = 0;
+    vec_each (path, paths) {
+        bool is_saved = options->copies.count && is_byte_stream(*path);
+        if (!follow_request_add(&pipeline->follow, *path,
+                                is_saved ? options->copies.at[copies++] : NULL, err))
+            return false;
+    }
+    return true;
+}
+
+void follow_slow_pipe(struct pipeline *pipeline) {
+    if (pipeline_follow_slow_pipe(pipeline, &following))
+        catch_signals();
+}

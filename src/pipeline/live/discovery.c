@@ -1,0 +1,83 @@
+#include "pipeline/live/discovery.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "pipeline/live/follower.h"
+
+enum { REST_FOR_EACH_NS = 300 }; // of CPU time that a look has taken
+#define LONGEST_REST (2 * NS_PER_SECOND)
+
+struct look {
+    const struct discovery *discovery;
+    struct map present;
+    found_list *found;
+};
+
+// A file system gives the inode of a removed file to the next.
+static bool key_of(const char *path, struct file_key *key) {
+    struct statx status;
+    if (statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME, &status) != 0)
+        return false;
+    uint64_t birth = status.stx_mask & STATX_BTIME
+                         ? pack_pair(status.stx_btime.tv_sec, status.stx_btime.tv_nsec)
+                         : 0;
+    *key = (struct file_key){
+        status.stx_ino, hash_word(pack_pair(status.stx_dev_major, status.stx_dev_minor)) ^ birth};
+    return true;
+}
+
+static void consider(struct look *look, const char *path, const char *metadata) {
+    struct file_key key;
+    if (!key_of(path, &key) || map_get(&look->present, key.inode, key.origin))
+        return;
+    bool is_new = !is_still_there(look->discovery, key);
+    if (is_new && !metadata && !is_worth_following(path))
+        return;
+    map_put(&look->present, key.inode, key.origin, true);
+    if (is_new)
+        *vec_add(look->found) = (struct found_trace){
+            format_string("%s", path), metadata ? format_string("%s", metadata) : NULL, key};
+}
+
+// The streams of a folder that has its own metadata are one trace.
+static void consider_stream(struct look *look, const struct listed_input *stream) {
+    const char *given = look->discovery->metadata, *metadata = stream->metadata;
+    SCOPED(free_string)
+    char *folder = format_string("%.*s.", (int)(basename(metadata) - metadata), metadata);
+    if (!given || strcmp(metadata, given) != 0)
+        consider(look, folder, metadata);
+    else if (stream->path)
+        consider(look, stream->path, metadata);
+}
+
+bool discover(struct discovery *d, found_list *found) {
+    if (steady_time() < d->next_look)
+        return false;
+    int64_t start = time_on(CLOCK_THREAD_CPUTIME_ID);
+    SCOPED(inputs_deinit) struct inputs listed = {0};
+    inputs_add(&listed, d->path, d->metadata, &(struct error){0}); // there may be none yet
+    struct look look = {d, .found = found};
+    vec_each (file, &listed.list)
+        consider(&look, file->path, NULL);
+    vec_each (stream, &listed.streams)
+        consider_stream(&look, stream);
+    map_deinit(&d->known);
+    d->known = look.present;
+    int64_t cost = time_on(CLOCK_THREAD_CPUTIME_ID) - start;
+    d->next_look = steady_time() + MIN(cost * REST_FOR_EACH_NS, LONGEST_REST);
+    return true;
+}
+
+void found_list_deinit(found_list *found) {
+    vec_each (trace, found) {
+        free(trace->path);
+        free(trace->metadata);
+    }
+    vec_deinit(found);
+}
+
+void discovery_deinit(struct discovery *d) {
+    map_deinit(&d->known);
+}

@@ -1,0 +1,33 @@
+// discovery.h: finds the traces that appear at a path, or in and under a folder.
+//
+// A trace is known by its file, and not by its name. So a restart that replaces it gives a new one,
+// and a rename does not.
+#pragma once
+
+#include "pipeline/inputs.h"
+
+struct file_key {
+    uint64_t inode, origin; // the second is from its device and its birth
+};
+
+typedef VEC(struct found_trace {
+    char *path, *metadata; // as follower_open takes them
+    struct file_key key;
+}) found_list;
+
+// Zeroed but for its first two members, it has found nothing.
+struct discovery {
+    const char *path, *metadata;
+    struct map known; // the keys of those that were there last time
+    int64_t next_look;
+};
+
+// Lists those that are new. It looks only if it is time to, so that a large folder takes little of
+// a CPU; and gives whether it has.
+bool discover(struct discovery *discovery, found_list *found);
+static inline bool is_still_there(const struct discovery *discovery, struct file_key key) {
+    return map_get(&discovery->known, key.inode, key.origin);
+}
+
+void found_list_deinit(found_list *found);
+void discovery_deinit(struct discovery *discovery);

@@ -1,0 +1,132 @@
+#include "pipeline/live/follower.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/cursor.h"
+#include "base/file.h"
+#include "formats/formats.h"
+#include "model/gaps.h"
+#include "symbols/unwind.h"
+
+static struct text read_head(const char *path, char head[PROBE_SIZE + INPUT_PADDING]) {
+    SCOPED(close_descriptor) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = read_at(fd, head, PROBE_SIZE, 0);
+    return (struct text){head, MAX(size, 0)};
+}
+
+static bool is_recognized(struct text head) {
+    return head.size >= COMPRESSION_MAGIC_SIZE &&
+           (format_of_content(head) || compression_of_content(head) != COMPRESSION_NONE);
+}
+
+// A file may get its size before its head.
+bool is_worth_following(const char *path) {
+    char room[PROBE_SIZE + INPUT_PADDING] = {0};
+    struct text head = read_head(path, room);
+    return is_recognized(head) || (head.size == PROBE_SIZE && load_le64(head.at));
+}
+
+static bool changes_in_place(const char *path) {
+    char room[PROBE_SIZE + INPUT_PADDING] = {0};
+    struct text head = read_head(path, room);
+    const struct format *format = head.size ? format_of_content(head) : NULL;
+    return format && format->changes_in_place && format->changes_in_place(head);
+}
+
+static struct listed_input *only_input(struct follower *f) {
+    return f->inputs.list.count ? f->inputs.list.at : f->inputs.streams.at;
+}
+
+static void start_input(struct follower *f) {
+    struct listed_input *listed = only_input(f);
+    input_deinit(&listed->input);
+    input_init_live(&listed->input, listed->path, &f->transport->feed);
+}
+
+struct follower *follower_open(const char *path, const char *metadata, struct transport *transport,
+                               const struct follower_setup *setup, struct error *err) {
+    struct follower *f = NEW(struct follower);
+    *f = (struct follower){transport, .setup = setup};
+    struct stat status;
+    bool is_folder = !transport && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    inputs_add_one(&f->inputs, is_folder ? NULL : path, metadata);
+    if (!transport && !is_folder && (metadata || !changes_in_place(path)))
+        f->transport = transport_open(path, setup->request.following, err);
+    if (err->failed) {
+        follower_close(f);
+        return NULL;
+    }
+    if (f->transport) {
+        f->transport->joins_connections = metadata; // whose packets each stand alone
+        start_input(f);
+    }
+    return f;
+}
+
+static bool can_tell_format(struct follower *f) {
+    struct listed_input *listed = only_input(f);
+    return !f->transport || listed->metadata || input_is_ready(&listed->input, PROBE_SIZE) ||
+           is_recognized(input_window(&listed->input));
+}
+
+// What the trace has left open will never end.
+static void cut_spans(const struct follower *f, struct batch *out) {
+    const struct catalog *catalog = f->setup->request.catalog;
+    for (uint32_t id = 1; id < catalog->tracks.count; id++)
+        if (catalog->tracks.at[id].source == f->source && catalog->tracks.at[id].thread &&
+            catalog->tracks.at[id].kind == TRACK_SPANS)
+            batch_cut_spans(out, id, f->last_ts);
+}
+
+static void end_reader(struct follower *f, struct batch *out) {
+    reader_close(&f->reader);
+    if (!f->setup->request.following->is_stopping)
+        cut_spans(f, out);
+    f->has_ended = !f->transport || !transport_renew(f->transport);
+    if (!f->has_ended)
+        start_input(f);
+}
+
+static bool has_had_nothing(struct follower *f) {
+    return f->transport && !only_input(f)->metadata && !input_window(&only_input(f)->input).size;
+}
+
+static void open_reader(struct follower *f) {
+    struct read_request request = f->setup->request;
+    request.unwinder = unwinder_open(f->setup->modules);
+    f->reader = inputs_open(&f->inputs, request);
+    f->source = request.catalog->sources.count;
+    f->last_ts = INT64_MIN;
+}
+
+bool follower_read(struct follower *f, struct batch *out, struct error *err) {
+    batch_clear(out);
+    if (!f->reader && !can_tell_format(f)) {
+        batch_catch_up(out);
+        return true;
+    }
+    if (!f->reader && f->setup->request.following->is_stopping && has_had_nothing(f)) {
+        f->has_ended = out->goes_on = true;
+        return true;
+    }
+    if (!f->reader)
+        open_reader(f);
+    bool ok = reader_next(f->reader, out, err);
+    if (!ok)
+        batch_clear(out);
+    vec_each (event, &out->events)
+        f->last_ts = MAX(f->last_ts, event->ts);
+    if (batch_is_end(out))
+        end_reader(f, out);
+    out->goes_on = true;
+    return ok;
+}
+
+bool follower_close(struct follower *f) {
+    reader_close(&f->reader);
+    inputs_deinit(&f->inputs);
+    bool is_kept = transport_close(&f->transport);
+    free(f);
+    return is_kept;
+}

@@ -1,0 +1,36 @@
+// follower.h: reads one trace as it grows, and never waits for it.
+#pragma once
+
+#include "base/transport.h"
+#include "pipeline/inputs.h"
+#include "symbols/modules.h"
+
+// What all followers share.
+struct follower_setup {
+    struct read_request request;
+    struct modules *modules;
+};
+
+struct follower {
+    struct transport *transport; // NULL if the format's reader watches the files itself
+    uint32_t source;             // 0 until its reader has been opened
+    bool has_ended;
+
+    // The rest is private.
+    struct inputs inputs; // just this one
+    const struct follower_setup *setup;
+    struct reader *reader;
+    int64_t last_ts;
+};
+
+// Whether a regular file has enough of a head to be followed, or to be refused.
+bool is_worth_following(const char *path);
+
+// With `metadata` the path is a stream of CTF, or a folder of them. The follower owns the
+// transport, which it opens itself for a file.
+struct follower *follower_open(const char *path, const char *metadata, struct transport *transport,
+                               const struct follower_setup *setup, struct error *err);
+// As a reader does. The batch always goes on: the end shows in `has_ended`.
+bool follower_read(struct follower *follower, struct batch *out, struct error *err);
+// False if its copy is not whole.
+bool follower_close(struct follower *follower);
