@@ -38,6 +38,6 @@ const struct command WHY_COMMAND = {
         "It compares the slowest 5% of each name's spans with the typical ones, along their\n"
         "critical paths. The filters pick those spans, and hide none of their causes. With no\n"
         "name, it takes the spans that no other has caused.",
-    .example = "weft record --off-cpu -o app.fxt -- ./app && weft why --name request app.fxt",
+    .example = "weft why --name request app.fxt",
     .run = run,
 };

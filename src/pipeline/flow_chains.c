@@ -69,9 +69,9 @@ bool flow_chains_scan(struct flow_chains *c, struct reader *events, struct error
     return !err->failed;
 }
 
-// Two threads' events of one time may be read in either order.
+// Two threads' events of one time may be read in either order, and a start may come after its step.
 bool flow_chains_link(struct flow_chains *c, uint32_t from, uint32_t to) {
-    if (!from || !to || MAX(from, to) >= c->events.count)
+    if (!from || to <= from || to >= c->events.count)
         return false;
     struct chained_event *first = &c->events.at[from], *second = &c->events.at[to];
     if (!first->is_plain || !second->is_plain || first->next ||

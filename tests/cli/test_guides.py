@@ -26,7 +26,7 @@ int main(void) {
     }
 }"""
 BUILD_APP = "cc -Iinclude app.c build/libweft.a -pthread -o app"
-PROFILE_APP = f"{BUILD_APP}; weft record --cpu --heap -o app.fxt -- ./app"
+PROFILE_APP = f"{BUILD_APP}; weft record --cpu --off-cpu --heap -o app.fxt -- ./app"
 
 
 class Guides(WeftTest):
