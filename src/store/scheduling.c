@@ -137,8 +137,8 @@ static void add_wait(struct scheduling *s, const struct event *wait) {
                               : text_is(name, WAIT_AS_DELETED) ? STATE_DEAD
                                                                : STATE_UNKNOWN;
     add_transition(s, wait,
-                   (struct transition){state ? IS_STOPPED : HAS_REASON, state, wait->thread,
-                                       .reason = reason});
+                   (struct transition){state ? IS_STOPPED : HAS_REASON, state,
+                                       .thread = wait->thread, .reason = reason});
 }
 
 void scheduling_add(struct scheduling *s, const struct event *event) {
