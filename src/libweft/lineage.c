@@ -37,10 +37,11 @@ static uint8_t find_flags(uint64_t key, unsigned ways) {
 
 void weft_lineage_note(struct lineage lineage) {
     enum { FRESH_WAYS = 2 }; // an older entry is added again, so that it lasts
-    if (!lineage.flags)
+    if (!lineage.flags && !has_noted_flags)
         return;
     uint64_t key = flags_key(lineage.ids, lineage.ids.current);
-    if (find_flags(key, FRESH_WAYS) == lineage.flags)
+    // No flags need an entry only to hide those that the same ids had before.
+    if (find_flags(key, lineage.flags ? FRESH_WAYS : FLAG_WAYS) == lineage.flags)
         return;
     if (!has_noted_flags)
         has_noted_flags = true;
@@ -63,7 +64,9 @@ bool weft_to_traceparent(struct weft_hierarchy ids, char text[WEFT_TRACEPARENT_S
 
 bool weft_from_traceparent(const char *text, struct weft_hierarchy *ids) {
     bool is_valid = weft_internal_from_traceparent(text, ids);
-    if (is_tracing())
-        weft_lineage_note(weft_lineage_of(*ids));
+    struct lineage parsed = {*ids};
+    parsed.flags = weft_internal_take_flags(&parsed.ids);
+    if (is_tracing() || !parsed.flags)
+        weft_lineage_note(parsed);
     return is_valid;
 }

@@ -257,6 +257,7 @@ static void flags_pass_through(void) {
     capture_start(NULL);
     serve("00-" TRACE_ID "-" PARENT_ID "-00", "00-" TRACE_ID "-0000000000000abc-00");
     serve("00-" TRACE_ID "-" PARENT_ID "-03", "00-" TRACE_ID "-0000000000000abc-03");
+    serve("00-" TRACE_ID "-" PARENT_ID "-01", "00-" TRACE_ID "-0000000000000abc-01");
     {
         TRACE_SCOPED("t", "own", 7);
         check_header("00-00000000000000000000000000000007-0000000000000007-01");
