@@ -92,7 +92,10 @@ struct weft_internal_site {
 WEFT_INTERNAL_API uint32_t weft_internal_register(struct weft_internal_site *site,
                                                   struct weft_internal_text category,
                                                   const struct weft_internal_place *place);
-WEFT_INTERNAL_API void weft_internal_load(void);
+
+// The number is that of libweft.so. Every file calls this, so one that was compiled for another
+// libweft fails to link, where it would otherwise crash once tracing is on.
+WEFT_INTERNAL_API void weft_internal_load_1(void);
 WEFT_INTERNAL_API void weft_internal_unload(bool *unloaded);
 
 #ifndef WEFT_INTERNAL_LIBRARY
@@ -103,7 +106,7 @@ __attribute__((weak)) bool weft_internal_unloaded;
 // Of the priorities that are open to programs, this one loads first and unloads last.
 __attribute__((constructor(101), no_instrument_function)) static void
 weft_internal_constructor(void) {
-    weft_internal_load();
+    weft_internal_load_1();
 }
 
 __attribute__((destructor(101), no_instrument_function)) static void

@@ -214,7 +214,7 @@ static void start_file(const char *path) {
 }
 
 // Each source file that includes trace.h calls this as its module is loaded.
-void weft_internal_load(void) {
+void weft_internal_load_1(void) {
     static bool is_loaded;
     GUARD(LOCK_CONTROL);
     if (is_loaded)

@@ -245,5 +245,5 @@ HOT void __cyg_profile_func_exit(void *address, void *call_site) {
 
 // The program may not include the header, which does this too.
 __attribute__((constructor(101))) static void load(void) {
-    weft_internal_load();
+    weft_internal_load_1();
 }
