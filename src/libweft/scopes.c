@@ -111,7 +111,8 @@ struct frame *weft_context_result_frame(struct writer *writer, const struct cont
     for (struct frame *frame; (frame = walk_next(&walk)) && !walk.is_muted;)
         if (frame->site && !frame->site->is_function)
             return frame;
-    if (walk.is_in_doubt && !walk.is_muted)
+    // With no span in sight, the caller may be a coroutine that has not said that it was resumed.
+    if (!walk.is_muted && (walk.is_in_doubt || (!context->scope && weft_has_coroutines())))
         weft_unplaced_events++;
     return NULL;
 }

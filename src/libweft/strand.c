@@ -16,6 +16,11 @@ enum {
 static const struct bits TOKEN_ADDRESS = {0, 47}, TOKEN_SERIAL = {48, 62};
 static const struct slot_sizes SCOPE_SIZES = {sizeof(struct strand_scope)};
 static struct slots all_scopes;
+static atomic_bool has_coroutines;
+
+bool weft_has_coroutines(void) {
+    return atomic_load_explicit(&has_coroutines, memory_order_relaxed);
+}
 
 static uint64_t granule_hash(uintptr_t address, bool is_coroutine) {
     return scatter((uint64_t)address / (is_coroutine ? COROUTINE_GRANULE : FIBRE_GRANULE) * 2 +
@@ -76,6 +81,8 @@ struct strand_scope *weft_strand_prepare(struct strand_scope *outer, uintptr_t a
     scope->root = outer ? outer->root : scope;
     scope->address = address;
     scope->is_coroutine = is_coroutine;
+    if (is_coroutine && !weft_has_coroutines())
+        has_coroutines = true;
     return scope;
 }
 

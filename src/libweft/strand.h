@@ -34,5 +34,8 @@ struct strand_scope *weft_strand_prepare(struct strand_scope *outer, uintptr_t a
 uint64_t weft_strand_open(struct strand_scope *scope, uint64_t serial);
 void weft_strand_close(struct strand_scope *scope);
 
+// Whether any coroutine of this process has had a scope.
+bool weft_has_coroutines(void);
+
 // Null if that scope has ended.
 struct strand_scope *weft_strand_scope_of(uint64_t token);

@@ -92,7 +92,10 @@ class Coroutines(StrandTest):
         self.assert_right("generator", 3, 0)
 
     def test_a_loop_says_that_the_last_task_has_been_suspended(self):
-        self.assert_right("announcing", 1, 0)
+        self.assert_right("announcing", 1, 0, unplaced=1)
+
+    def test_a_result_that_cannot_reach_its_coroutine_is_counted(self):
+        self.assert_right("unheard", 1, 0, unplaced=1)
 
     def test_an_untraced_task_follows_one_that_is_suspended(self):
         def check():

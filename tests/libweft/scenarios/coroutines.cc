@@ -278,6 +278,12 @@ lazy silent(int number) {
     }
 }
 
+lazy unheard() {
+    SPAN("on", "unheard", "", 0);
+    co_await std::suspend_always{};
+    fail_with(1);
+}
+
 // Tracing starts while these are in their outermost scopes.
 lazy connection(int number) {
     SPAN("on", "connection", "", 0);
@@ -366,6 +372,8 @@ int main(int count, char **args) {
         start_late(seed);
     } else if (scenario == "silent") {
         run_all({silent(1).handle, silent(2).handle, silent(3).handle}, seed, false);
+    } else if (scenario == "unheard") {
+        run_all({unheard().handle}, seed, false);
     } else if (scenario == "forward") {
         run_all({forward("00-1f2e3d4c5b6a79880102030405060708-1122334455667788-00").handle,
                  forward("00-2f2e3d4c5b6a79880102030405060708-2122334455667788-03").handle},
