@@ -2,7 +2,6 @@
 #include <errno.h>
 
 #include "libweft/recording.h"
-#include "libweft/series.h"
 #include "libweft/writer.h"
 
 struct file_session {
@@ -104,8 +103,7 @@ int weft_file_session_open(const char *path, uint64_t ring_size, bool may_replac
         return error;
     struct recording *recording = recording_of(*out);
     error = weft_recording_open(recording, may_replace);
-    if (recording->plan.series)
-        weft_series_prune(recording->pattern, recording->file.path);
+    weft_recording_join_series(recording);
     if (!error || weft_recording_do_without_file(recording, error))
         return 0;
     file_release(*out, false);

@@ -124,6 +124,14 @@ int weft_recording_open(struct recording *recording, bool may_replace) {
     return error;
 }
 
+void weft_recording_join_series(struct recording *recording) {
+    if (!recording->plan.series)
+        return;
+    recording->plan.series = weft_series_join(recording->pattern, recording->file.path);
+    if (recording->volume)
+        *shared_word(&recording->volume->header->series) = recording->plan.series;
+}
+
 static bool has_leases(const struct volume *volume) {
     for (struct writer *writer = NULL; (writer = weft_writers_next(writer));)
         if (writer->segment.lease.volume == volume)

@@ -36,6 +36,9 @@ struct recording {
 int weft_recording_init(struct recording *recording, const char *pattern, uint64_t ring_size);
 int weft_recording_open(struct recording *recording, bool may_replace);
 
+// After that, and before any event (series.h).
+void weft_recording_join_series(struct recording *recording);
+
 // After a failure to open. Under `weft record` the recording can go on without a file, as a forked
 // child's does, and count its losses with weft. Returns whether it does.
 bool weft_recording_do_without_file(struct recording *recording, int error);

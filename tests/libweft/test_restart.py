@@ -33,6 +33,24 @@ class Restart(RecordingTest):
             self.record("fill", 10 + run, trace="run-%p.fxt")
         self.assertEqual(sorted(self.fills().values()), [1, 6, 7, 8, *range(11, 19)])
 
+    def test_so_does_one_beside_a_run_that_has_the_file(self):
+        self.start("fill_and_wait", 20).stdout.readline()
+        for run in range(1, 9):
+            self.crash(run)
+        self.assertEqual(sorted(self.fills().values()), [1, 5, 6, 7, 8, 20])
+
+    def test_workers_that_die_together_are_kept_together(self):
+        workers = 5
+        for job in range(1, 7):
+            running = [self.start("fill_and_wait", job, trace="run-%p.fxt") for _ in range(workers)]
+            for process in running:
+                process.stdout.readline()
+            for process in running:
+                process.kill()
+                process.wait()
+        self.record("fill", 7, trace="run-%p.fxt")
+        self.assertEqual(sorted(self.fills().values()), sorted([1, 4, 5, 6] * workers + [7]))
+
     def test_files_of_others_are_not_removed(self):
         pattern = "run-%p.fxt"
         self.crash(1, trace=pattern)
@@ -46,9 +64,9 @@ class Restart(RecordingTest):
         self.execute(other_program, "everything", 4, "kill", status=-signal.SIGKILL, trace=pattern)
         living = self.start("exec_and_wait", 5, trace=pattern)
         living.stdout.readline()
-        for run in range(6, 12):
+        for run in range(6, 15):  # with that one, two run at once
             self.crash(run, trace=pattern)
-        self.assertEqual(sorted(self.fills().values()), [1, 2, 3, 4, 5, 8, 9, 10, 11])
+        self.assertEqual(sorted(self.fills().values()), [*range(1, 7), *range(8, 15)])
 
     def test_weft_record_gets_every_crash(self):
         self.weft("record", "-o", TRACE, "--", "sh", "-c",

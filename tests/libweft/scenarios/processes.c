@@ -178,6 +178,13 @@ SCENARIO(dlclose) {
 }
 
 // Takes a count to fill. The process lives on until its input ends, and holds no lock.
+SCENARIO(fill_and_wait) {
+    fill(number_of(args[0]));
+    puts("");
+    fflush(stdout);
+    getchar();
+}
+
 SCENARIO(exec_and_wait) {
     fill(number_of(args[0]));
     execlp("sh", "sh", "-c", "echo; read line", NULL);
