@@ -133,6 +133,7 @@ struct track {
     uint32_t parent, process, thread;
     bool is_named;        // of a scope: its tracks have its name even if that is empty
     bool is_for_handlers; // of interrupts
+    bool ends_in_loss;    // of a stream of CTF, whose reader sets this at its end
     // The order of its events at one time (pipeline/ties.h). A reader may set this at its end.
     bool ends_go_first;
     // How far the end of a complete event may be off, if its file rounds times and durations apart.

@@ -92,6 +92,49 @@ class Losses(CtfTest):
         self.assert_rows(f"{SPANS} where name = 'x'", [(20, 40)])
         self.assert_rows(STAYS, [(10, 60, 1), (70, -1, 2)])
 
+    def test_a_cpu_that_had_no_spans_before_its_loss(self):
+        classes = Classes()
+        left = packet(classes.event(10, "x_begin", vtid=1, vpid=1))
+        lossy = packet(classes.event(5, "log", vtid=2, vpid=1), cpu=1) + packet(b"".join(
+            classes.event(ts, name, vtid=1, vpid=1) for ts, name in
+            ((50, "log"), (55, "x_end"), (60, "x_begin"), (65, "x_end"))), 50, discarded=2, cpu=1)
+        self.write_trace(classes.metadata(), left, lossy)
+        keyed = self.write(b"- {begin: x_begin, end: x_end, key: $context.vtid}", "r.yaml")
+        for rules in (), ("--rules", keyed):
+            self.assert_rows(f"{SPANS} where name like 'x%'", [(10, -1), (60, 5)], TRACE, *rules)
+
+    def test_a_cpu_that_has_no_event_after_its_loss(self):
+        classes = Classes()
+
+        def events(*edges):
+            return b"".join(classes.event(ts, f"x_{edge}", vtid=1) for ts, edge in edges)
+        lossy = (packet(events((1, "begin"), (3, "end"), (10, "begin")))
+                 + packet(b"", 40, discarded=2))
+        self.write_trace(classes.metadata(), lossy,
+                         packet(events((50, "end"), (60, "begin"), (65, "end")), cpu=1))
+        self.assert_rows(SPANS, [(1, 2), (10, -1), (60, 5)])
+
+    def test_a_thread_that_two_traces_of_a_host_share(self):
+        """As LTTng's of a program and of the kernel do. Only the first has a loss."""
+        host = b'env { hostname = "h"; };'
+        keyed = self.write(b"- {begin: '*_begin', end: '*_end', key: $context.vtid}", "r.yaml")
+
+        def write(name, *streams):
+            classes = Classes()
+            for cpu, packets in enumerate(streams):
+                self.write(b"".join(
+                    packet(b"".join(classes.event(*event, vtid=1, vpid=1) for event in events),
+                           events[0][0], discarded=losses, cpu=cpu)
+                    for losses, events in enumerate(packets)), f"{TRACE}/{name}/stream{cpu}")
+            self.write(classes.metadata() + host, f"{TRACE}/{name}/metadata")
+
+        write("kernel", [[(40, "sys_begin"), (45, "sys_end")]])
+        for streams in ([[[(10, "x_begin")], [(50, "x_end")]]],
+                        [[[(10, "x_begin")], [(50, "log")]], [[(30, "x_end")]]]):
+            write("ust", *streams)
+            for rules in (), ("--rules", keyed):
+                self.assert_rows(f"{SPANS} where name != 'log'", [(10, -1), (40, 5)], TRACE, *rules)
+
     def test_compact_switches(self):
         def bundle(ts, tid):
             columns = {"deltas": ts, "states": 0, "tids": tid, "priorities": 0, "name_indexes": 0}

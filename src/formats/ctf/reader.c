@@ -179,10 +179,19 @@ static void take_time_window(struct ctf_reader *r, struct time_window *window) {
         stream->wanted = window->is_resolved ? &r->wanted : NULL;
 }
 
+// No event follows such a loss, and so none can tell of it.
+static void mark_last_losses(struct ctf_reader *r) {
+    vec_each (stream, &r->streams)
+        r->request.catalog->tracks.at[stream->track].ends_in_loss =
+            stream->flags & EVENT_FOLLOWS_GAP || stream->was_damaged;
+}
+
 static bool ctf_read(struct reader *reader, struct batch *out, struct error *err) {
     (void)err;
     struct ctf_reader *r = (struct ctf_reader *)reader;
     r->request.input->position = ctf_merge_next(r->merge, out);
+    if (batch_is_end(out))
+        mark_last_losses(r);
     return true;
 }
 

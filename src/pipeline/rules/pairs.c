@@ -13,8 +13,10 @@ static struct paired_track *enter_track(struct pairs *pairs, const struct event 
         return track;
     track->has_several_streams |= track->stream != 0;
     track->stream = raw->track;
-    track->source = source_of(pairs, raw);
-    *vec_slot(&pairs->has_spans, raw->track) = true;
+    uint32_t source = source_of(pairs, raw);
+    if (track->source != source)
+        map_put(&pairs->sources, made->track, track->source = source, true);
+    *vec_slot(&pairs->streams, raw->track) = (struct paired_stream){source, raw->cpu != NO_CPU};
     return track;
 }
 
@@ -97,19 +99,23 @@ void pairs_count_keyed(struct pairs *pairs, const struct event *raw, const struc
     map_put(&pairs->keyed, made->key, made->track,
             open ? pack_pair(source_of(pairs, raw), open) : 0);
     enter_track(pairs, raw, made)->is_scope = true;
-    *vec_slot(&pairs->has_spans, raw->track) = true;
 }
 
 // Gaps.
 
 // A stream of logs, say, has lost no other stream's ends.
 static bool may_hide_ends(const struct pairs *pairs, struct gap gap) {
-    return !gap.stream || (gap.stream < pairs->has_spans.count && pairs->has_spans.at[gap.stream]);
+    return !gap.stream ||
+           (gap.stream < pairs->streams.count && pairs->streams.at[gap.stream].source);
 }
 
-static bool is_exposed(const struct paired_track *track, uint32_t id, struct gap gap) {
-    if (track->source != gap.source)
+// Traces of one host share their threads and their scope.
+static bool is_exposed(const struct pairs *pairs, uint32_t id, struct gap gap) {
+    const struct paired_track *track = &pairs->tracks.at[id];
+    if (track->source != gap.source && !map_get(&pairs->sources, id, gap.source))
         return false;
+    if (track->is_scope)
+        return true;
     bool is_streams_own = gap.stream && id == track->stream;
     return track->stream == gap.stream || (!is_streams_own && !track->is_of_one_cpu &&
                                            (gap.is_of_cpu || track->has_several_streams));
@@ -131,7 +137,7 @@ static void cut_track(struct pairs *pairs, uint32_t id, struct gap gap, struct b
 
 // No event cuts all the keys of a scope, so going back to the gap's start is left to the holder.
 static void cut_scope(struct pairs *pairs, struct paired_track *scope, struct gap gap) {
-    if (scope->source != gap.source || scope->stream == gap.stream || gap.since == gap.until)
+    if (scope->stream == gap.stream || gap.since == gap.until)
         return;
     *vec_add(&scope->gap_starts) = gap.since;
     pairs->needs_holder = true;
@@ -152,16 +158,39 @@ static void cut_keyed(struct pairs *pairs, struct gap gap, struct batch *out) {
 }
 
 void pairs_gap(struct pairs *pairs, struct gap gap, struct batch *out) {
-    if (!may_hide_ends(pairs, gap))
+    if (!may_hide_ends(pairs, gap)) {
+        *vec_add(&pairs->late_gaps) = gap;
         return;
+    }
     for (uint32_t id = 0; id < pairs->tracks.count; id++) {
         struct paired_track *track = &pairs->tracks.at[id];
+        if (!is_exposed(pairs, id, gap))
+            continue;
         if (track->is_scope)
             cut_scope(pairs, track, gap);
-        else if (is_exposed(track, id, gap))
+        else
             cut_track(pairs, id, gap, out);
     }
     cut_keyed(pairs, gap, out);
+}
+
+void pairs_last_gap(struct pairs *pairs, uint32_t stream, int64_t since) {
+    struct paired_stream of = *vec_slot(&pairs->streams, stream);
+    *vec_add(&pairs->late_gaps) = (struct gap){stream, of.source, of.is_of_cpu, since, since};
+}
+
+// The gap came before all the spans of its stream or after them, so it can be inside only others.
+static void cut_late(struct pairs *pairs, struct gap gap) {
+    for (uint32_t id = 0; id < pairs->tracks.count; id++) {
+        struct paired_track *track = &pairs->tracks.at[id];
+        if (!is_exposed(pairs, id, gap) ||
+            (track->stream == gap.stream && !track->has_several_streams))
+            continue;
+        *vec_add(&track->gap_starts) = gap.since;
+        if (gap.since < gap.until) // the event at its end may be a begin
+            *vec_add(&track->gap_starts) = gap.until - 1;
+        pairs->needs_holder = true;
+    }
 }
 
 static int compare_times(const void *a, const void *b, void *unused) {
@@ -170,6 +199,9 @@ static int compare_times(const void *a, const void *b, void *unused) {
 }
 
 void pairs_finish(struct pairs *pairs) {
+    vec_each (gap, &pairs->late_gaps)
+        if (may_hide_ends(pairs, *gap))
+            cut_late(pairs, *gap);
     vec_each (track, &pairs->tracks)
         vec_sort(&track->gap_starts, compare_times, NULL);
 }
@@ -180,7 +212,9 @@ void pairs_deinit(struct pairs *pairs) {
         vec_deinit(&track->gap_starts);
     }
     vec_deinit(&pairs->tracks);
-    vec_deinit(&pairs->has_spans);
+    vec_deinit(&pairs->streams);
+    vec_deinit(&pairs->late_gaps);
+    map_deinit(&pairs->sources);
     map_deinit(&pairs->keyed);
     map_deinit(&pairs->counts);
 }

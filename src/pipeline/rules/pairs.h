@@ -49,9 +49,15 @@ struct pairs {
 
     // The rest is private.
     bool has_overlap;
-    struct map counts;   // of the spans that are open after that, by key, track and `cuts`
-    struct map keyed;    // by key and scope: the source, and how many are open
-    VEC(bool) has_spans; // by stream
+    struct map counts;  // of the spans that are open after that, by key, track and `cuts`
+    struct map keyed;   // by key and scope: the source, and how many are open
+    struct map sources; // by track and source: it has had spans of that
+    VEC(struct paired_stream {
+        uint32_t source; // 0 until it has spans
+        bool is_of_cpu;
+    })
+    streams;
+    VEC(struct gap) late_gaps; // that cut nothing before the end
 };
 
 // Each takes the last event of `out`.
@@ -80,6 +86,8 @@ bool pairs_is_open(const struct pairs *pairs, uint32_t track, uint64_t key);
 void pairs_count_keyed(struct pairs *pairs, const struct event *raw, const struct event *made);
 // Spans may have ended in the gap, and a later end may be another's, so they are left unfinished.
 void pairs_gap(struct pairs *pairs, struct gap gap, struct batch *out);
+// For a stream whose last event is followed by a loss.
+void pairs_last_gap(struct pairs *pairs, uint32_t stream, int64_t since);
 // Comes after the last event, and sorts the starts of gaps.
 void pairs_finish(struct pairs *pairs);
 void pairs_deinit(struct pairs *pairs);

@@ -184,6 +184,9 @@ static void finish(struct rules_stage *s) {
     s->has_ended = s->out->goes_on = true;
     if (is_taping(s))
         s->taped = tape_play(&s->tape);
+    for (uint32_t stream = 0; stream < s->owners.streams.count; stream++)
+        if (s->catalog->tracks.at[stream].ends_in_loss)
+            pairs_last_gap(&s->pairs, stream, s->owners.streams.at[stream].last_ts);
     pairs_finish(&s->pairs);
     planner_finish(&s->planner);
     described_finish(&s->described);
