@@ -174,6 +174,17 @@ class Clocks(CtfTest):
                 if place or bit > 30:  # a first time that is early is only a silence
                     self.assertEqual(got[place + 1:], true[place + 1:], (place, bit))
 
+    def test_a_reset_in_a_capture_that_began_after_the_boot(self):
+        """By the specification, the job would take the 69 minutes that are left of the lap."""
+        events = [*ticks(*range(10**8, 10**8 + 50_000, 1000)), (10**8 + 50_000, BEGIN, 1),
+                  (300_000, BOOT, 0), (300_010, END, 1), (300_020, BEGIN, 2), (300_025, END, 2)]
+        for layout in Layout(32), Layout(32, 32):
+            self.write_trace(layout.metadata(), layout.stream(events, 17))
+            self.assert_rows(JOBS, [(1, -1), (2, 5)])
+            self.assertEqual(self.stats()["clock_restarts"], 1)
+            self.assert_rows(JOBS, [(1, 2**32 + 300_010 - 10**8 - 50_000), (2, 5)],
+                             TRACE, "--wrap", "32bits")
+
     def test_a_reset_in_the_middle_of_a_packet(self):
         for layout in Layout(32, 64), Layout(64, 64, 32):
             true = [n * 50_000 for n in range(1, 41)]

@@ -330,6 +330,30 @@ class Fitted(MergingTest):
                                   (clock(-30 * SECOND, 200), range(100, 200)))
         self.assert_near("later", later, self.FASTEST, "ctf", "host", "--message", "tx,rx,n")
 
+    def test_a_boot_with_no_messages_is_not_stretched_over_the_time_away(self):
+        requests = list(self.requests(random.Random(10)))
+        self.write_device(requests, (int, range(70)), (clock(-30 * SECOND, 0), range(100, 200)))
+        classes, stream = Classes(), self.read("ctf/stream")
+        for name in "rx", "tx", "later":
+            classes.event(0, name, n=0)
+        silent = packet(classes.event(5 * SECOND, "x_begin") + classes.event(6 * SECOND, "x_end"))
+        at = len(stream) * 70 // 170
+        self.write(stream[:at] + silent + stream[at:], "ctf/stream")
+        self.write(classes.metadata(), "ctf/metadata")
+        [(dur,)] = self.rows("select dur from slice where name = 'x'",
+                             "ctf", "host", "--message", "tx,rx,n")
+        self.assertAlmostEqual(dur, SECOND, delta=10 * US)
+
+    def test_a_reference_that_restarts(self):
+        """Its time away is put in, and not taken from the other's."""
+        requests = list(self.requests(random.Random(11)))
+        later = self.write_device(requests, (int, range(70)),
+                                  (clock(-30 * SECOND, 0), range(100, 150)),
+                                  (clock(-50 * SECOND, 0), range(180, 200)))
+        source = ("ctf", "host", "--message", "tx,rx,n", "--reference", "ctf")
+        self.assert_near("later", later, 2 * self.FASTEST, *source)
+        self.assert_rows("select min(ts) from slice where name = 'later'", [(later[0],)], *source)
+
     def test_traces_that_know_the_time_of_day_move_together(self):
         self.write(fxt.trace(fxt.instant(50 * SECOND, "pps")), "a")
         self.write(anchored(0, NOON, 1, fxt.instant(9 * SECOND, "first")), "b")

@@ -12,6 +12,7 @@ enum {
     BRIEF_SHARE = 100,      // and as a rule by no more than this share of that
     OVERTAKING_SHARE = 256, // of a lap, at most
     WRAP_SHARE = 64,        // a clock that ends within this share of a lap has wrapped by no chance
+    LEAST_STEPS = 16,       // that show how long a stream's silences usually are
     LEAST_SURE_BITS = 24,   // two times that agree in so many bits do not do so by chance
 };
 
@@ -94,6 +95,15 @@ static bool looks_like_boot(const struct ctf_stream *s, const struct step *step)
     return step->falls && may_have_restarted(s) && s->event->class == t->first_class &&
            t->now.last + t->now.shift != t->first_time &&
            apart <= longest_overtaking(s, step->mask) && apart < step->from - step->to;
+}
+
+// For a capture that lacks the boot: a long silence has no reason to end just after a wrap.
+static bool lands_at_zero(const struct ctf_stream *s, const struct step *step) {
+    const struct ctf_timekeeper *t = &s->time;
+    bool has_history = (t->now.last + t->now.shift - t->first_time) / LEAST_STEPS > t->now.longest;
+    return step->falls && may_have_restarted(s) && has_history &&
+           step->mask >> (LEAST_SURE_BITS - 1) && stated_period(s) != step->mask + 1 &&
+           step->size > step->mask / WRAP_SHARE && step->to <= step->size / WRAP_SHARE;
 }
 
 // Whether an event that is so far behind the last was overtaken, and is not almost a lap ahead.
@@ -262,9 +272,9 @@ static void follow(struct ctf_stream *s, struct event *event) {
     uint64_t period = step.falls ? possible_period(s, &step) : 0;
     if (period && has_wrapped(s, &step, period))
         wrap(s, &step, period);
-    else if (is_narrow(step.mask)
-                 ? looks_like_boot(s, &step) && !is_believable(&s->time.now, step.size)
-                 : step.falls)
+    else if (is_narrow(step.mask) ? (looks_like_boot(s, &step) || lands_at_zero(s, &step)) &&
+                                        !is_believable(&s->time.now, step.size)
+                                  : step.falls)
         restart(s, &step, event);
     else
         go_on(s, step.size);

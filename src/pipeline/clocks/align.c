@@ -117,6 +117,46 @@ static void fit_node(struct aligner *a, struct node *node) {
         line.offset, line.drift, has_both, round_clamped(MAX(line.margin, -line.margin))};
 }
 
+// The one that it has the most ties with, of those whose time goes on; or NULL.
+static struct node *steadiest_neighbour(const struct aligner *a, const struct node *node) {
+    VEC(size_t) ties = {0};
+    struct node *best = NULL;
+    size_t most = 0;
+    vec_each (tie, &node->ties) {
+        struct node *other = neighbour(a, node, *tie);
+        size_t count = ++*vec_slot(&ties, (size_t)(other - a->nodes.at));
+        if (!other->restarts.count && count > most) {
+            best = other;
+            most = count;
+        }
+    }
+    vec_deinit(&ties);
+    return best;
+}
+
+// The time for which the reference was away is put into its own, or the others would have to lose
+// it. Nothing is placed yet.
+static void part_boots(struct aligner *a, struct node *node) {
+    struct node *witness = steadiest_neighbour(a, node);
+    if (!witness)
+        return;
+    clock_curve seen = {0};
+    witness->is_placed = true;
+    double rate = 1 + fit_to_placed(a, node, PRECEDES_AS_PARENT, &seen).drift;
+    witness->is_placed = false;
+    struct clock_line shift = {0};
+    *vec_add(&node->curve) = (struct clock_piece){INT64_MIN, shift};
+    vec_each (restart, &node->restarts) {
+        int64_t away =
+            subtract_clamped(curve_time(&seen, restart->first), curve_time(&seen, restart->last));
+        int64_t known = subtract_clamped(restart->first, restart->last);
+        shift.offset =
+            add_clamped(shift.offset, round_clamped(MAX((double)away / rate - (double)known, 0)));
+        *vec_add(&node->curve) = (struct clock_piece){restart->first, shift};
+    }
+    vec_deinit(&seen);
+}
+
 // Fitting all.
 
 static void enqueue(struct aligner *a, struct node *node) {
@@ -137,7 +177,8 @@ static void place(struct aligner *a, struct node *node) {
         return;
     a->has_placed_wall_clock = true;
     vec_each (other, &a->nodes) {
-        if (other->is_placed || !knows_wall_clock(a, other) || !node->curve.count)
+        if (other->is_placed || !knows_wall_clock(a, other) ||
+            node->correction.basis == RELATED_BY_NOTHING)
             continue;
         copy_curve(&other->curve, &node->curve);
         other->correction =
@@ -224,13 +265,13 @@ static void note_early_effects(struct aligner *a, const happens_before_list *ord
 }
 
 static void correct(struct source_clock *clock, const struct node *node) {
+    copy_curve(&clock->fitted, &node->curve);
     if (node->correction.basis == RELATED_BY_NOTHING)
         return;
     bool is_shared = clock->relation.basis == RELATED_AS_SAME_CLOCK;
     clock->relation = node->correction;
     if (is_shared)
         clock->relation.basis = RELATED_AS_SAME_CLOCK;
-    copy_curve(&clock->fitted, &node->curve);
 }
 
 // Each stream of a device tells of a restart, in about the same place.
@@ -258,6 +299,10 @@ void clock_sync_fit(struct clock_sync *clock_sync, const happens_before_list *or
             *vec_add(&earlier->ties) = *vec_add(&later->ties) = tie;
     }
     find_restarts(&a, diagnostics);
+    vec_each (node, &a.nodes)
+        if (node->restarts.count &&
+            clock_sync->clocks.at[node - a.nodes.at].relation.basis == RELATED_AS_REFERENCE)
+            part_boots(&a, node);
     place_all(&a);
     relax(&a);
     note_early_effects(&a, orderings);

@@ -120,19 +120,20 @@ static double fit_stretch(struct stretch s, fitted_list *lines) {
     return misfit_of(&whole.line);
 }
 
-// The lines on either side of a restart hold right up to it.
+// The lines on either side of a restart hold right up to it. An epoch with no bounds goes on with
+// the line before it.
 static void fit_epochs(struct stretch rest, const clock_breaks *breaks, fitted_list *lines) {
     for (size_t i = 0; i <= breaks->count; i++) {
         int64_t last = i < breaks->count ? breaks->at[i].last : INT64_MAX;
         struct stretch epoch = take_until(&rest, last);
         size_t first = lines->count;
-        if (!size_of(&epoch))
-            continue;
-        fit_stretch(epoch, lines);
-        lines->at[first].starts_epoch = true;
-        if (first)
-            lines->at[first].first = MIN(lines->at[first].first, breaks->at[i - 1].first);
-        if (size_of(&rest))
+        if (size_of(&epoch)) {
+            fit_stretch(epoch, lines);
+            lines->at[first].starts_epoch = true;
+            if (first)
+                lines->at[first].first = MIN(lines->at[first].first, breaks->at[i - 1].first);
+        }
+        if (lines->count && size_of(&rest))
             vec_last(lines)->last = last;
     }
 }
