@@ -11,7 +11,7 @@ bool has_modern_states(const char *kernel_release) {
 }
 
 uint64_t linux_prev_state(const struct event *change) {
-    return change->outgoing && change->subtype == STATE_UNKNOWN ? UINT64_MAX
+    return change->outgoing && change->subtype == STATE_UNKNOWN ? UNKNOWN_PREV_STATE
                                                                 : MODERN_BITS[change->subtype];
 }
 
@@ -25,7 +25,7 @@ bool is_timeless_state(uint64_t bits) {
 enum thread_state linux_state_of(uint64_t bits, bool is_modern) {
     if (bits == 0)
         return STATE_RUNNABLE;
-    if (bits == UINT64_MAX)
+    if (bits == UNKNOWN_PREV_STATE)
         return STATE_UNKNOWN;
     if (bits == (OLD_NO_LOAD | MODERN_BITS[STATE_UNINTERRUPTIBLE]))
         return STATE_IDLE;

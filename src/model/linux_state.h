@@ -4,9 +4,13 @@
 #include "model/event.h"
 
 #define MODERN_STATES_RELEASE "4.14.0"
+// Written where a format needs a release, and the kernel may not even be Linux.
+#define UNKNOWN_RELEASE MODERN_STATES_RELEASE "-unknown"
+// The `prev_state` of a switch that does not say why its thread left.
+#define UNKNOWN_PREV_STATE UINT64_MAX
 
 bool has_modern_states(const char *kernel_release);
-// Of a switch, in the modern bits. One that does not say why its thread left has them all.
+// Of a switch, in the modern bits.
 uint64_t linux_prev_state(const struct event *change);
 // Of several flags, the one that says most.
 enum thread_state linux_state_of(uint64_t bits, bool is_modern);

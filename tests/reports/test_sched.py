@@ -10,6 +10,7 @@ import sys
 from collections import defaultdict
 
 import fxt_builder as fb
+import perfetto_builder as pb
 from perf_builder import SWITCH, Perf
 from profile_builder import span, spans
 from schedules import BLOCKED, RUNNABLE, RUNNING, Schedule, Switch, Wakeup, fxt_of
@@ -128,10 +129,22 @@ class Threads(SchedTest):
         self.assertEqual(self.columns("threads traced load_percent", "--table", "cpus"),
                          [(150, 200, 75)])
 
+    def write_rtos(self, idle):
+        names = [fb.kernel_object(2, tid, name) for tid, name in ((2, "idler"), (idle, "idle 00"))]
+        self.write(fxt_of([Switch(0, 0, 0, RUNNABLE, 2), Switch(10, 0, 2, BLOCKED, idle),
+                           Switch(100, 0, idle, RUNNABLE, 2)], {}, *names))
+
+    def test_the_idle_task_of_an_rtos_stays_idle_in_a_conversion(self):
+        linux = self.write(pb.kernel("6.1"), "linux.pftrace")
+        for idle, output, others in ((3, "a.pftrace", []), (3, "a.ctf", []), (3, "a.fxt", []),
+                                     (0x20000400, "b.pftrace", [linux])):
+            self.write_rtos(idle)
+            self.weft("convert", TRACE, *others, "-o", output)
+            rows = json.loads(self.weft("sched", "--json", output).stdout)
+            self.assertEqual([row["thread"] for row in rows], ["idler"], output)
+
     def test_the_idle_task_of_an_rtos_is_not_busy(self):
-        names = [fb.kernel_object(2, tid, name) for tid, name in ((2, "idler"), (3, "idle 00"))]
-        self.write(fxt_of([Switch(0, 0, 0, RUNNABLE, 2), Switch(10, 0, 2, BLOCKED, 3),
-                           Switch(100, 0, 3, RUNNABLE, 2)], {}, *names))
+        self.write_rtos(idle=3)
         self.assertEqual(self.columns("thread running"), [("idler", 10)])
         self.assertEqual(self.columns("load_percent", "--table", "cpus"), [(10,)])
 

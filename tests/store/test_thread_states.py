@@ -194,6 +194,14 @@ class RandomRuns(WeftTest):
             self.assert_same_rows([row[:-1] for row in self.rows(STATES, "out.ctf")],
                                   [row[:-1] for row in self.rows(STATES)])
 
+    def test_ctf_does_not_make_up_a_state(self):
+        self.write(perfetto_of([
+            Event(10, 0, "switch", 2, 0, "R"), Event(20, 0, "switch", 3, 2, ""),
+            Event(25, 0, "waking", 4, 3), Event(30, 0, "switch", 2, 3, "S")]))
+        self.weft("convert", TRACE, "-o", "out.ctf")
+        self.assert_rows("select state from thread_state where ts = 20 and dur = 10 order by 1",
+                         [(None,), ("Running",)], "out.ctf")
+
     def test_two_inputs_keep_their_cpus_apart(self):
         for first in (2, 12):
             kernel = Kernel(random.Random(first), range(first, first + 5), ticks=200)

@@ -7,10 +7,12 @@ static const struct diagnostic ARGS_LOST = {"perfetto_scheduling_arguments", SEV
 
 // The release decides what the bits of a state mean, and these are the modern ones.
 static void write_system_info(struct perfetto_writer *w) {
-    const char *release = MODERN_STATES_RELEASE;
-    vec_each (source, &w->catalog->sources)
-        if (source->kernel && has_modern_states(catalog_text(w->catalog, source->kernel).at))
-            release = catalog_text(w->catalog, source->kernel).at;
+    const char *release = UNKNOWN_RELEASE;
+    vec_each (source, &w->catalog->sources) {
+        const char *own = catalog_text(w->catalog, source->kernel).at;
+        if (source->kernel)
+            release = has_modern_states(own) ? own : MODERN_STATES_RELEASE;
+    }
     size_t packet = start_packet(w->out, MAIN_SEQUENCE), info = pb_open(w->out, PACKET_SYSTEM_INFO);
     size_t names = pb_open(w->out, SYSTEM_UTSNAME);
     pb_text(w->out, UTSNAME_SYSNAME, text_of("Linux"));

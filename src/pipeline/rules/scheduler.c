@@ -170,6 +170,12 @@ static enum thread_state stated_state(struct scheduler *s, const struct plan *pl
                : linux_state_of(value->data->natural, dialect->states == REPORTED_STATES);
 }
 
+// As `weft convert` writes it, after all that can be inferred has been.
+static bool states_no_state(struct scheduler *s, const struct plan *plan) {
+    const struct detail *value = value_of(s->values, &plan->own[ATTR_STATE]);
+    return value && !plan->rule->states.count && value->data->natural == UNKNOWN_PREV_STATE;
+}
+
 // `was_watched` says that the trace has all of its stay, and so any wait.
 static void leave(struct scheduler *s, struct event *change, bool was_watched) {
     struct task *task = task_of(s, change->outgoing);
@@ -196,8 +202,11 @@ void scheduler_switch(struct scheduler *s, const struct plan *plan, struct event
     if (switch_is_cut(&change) && !running && !value_of(s->values, &plan->own[ATTR_PREV_TID]))
         return;
     change.subtype = stated_state(s, plan, &raw);
+    bool stays_unknown = change.subtype == STATE_UNKNOWN && states_no_state(s, plan);
+    if (stays_unknown)
+        task_of(s, change.outgoing)->wait = STATE_UNKNOWN;
     if (change.outgoing)
-        leave(s, &change, change.outgoing == running);
+        leave(s, &change, change.outgoing == running && !stays_unknown);
     if (incoming) {
         take_priority(s, plan, &raw, incoming);
         struct task *task = task_of(s, incoming);
