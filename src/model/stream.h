@@ -135,6 +135,8 @@ struct format {
     bool (*probe)(struct text head);
     // Whether the file is written over, so that following it is its reader's job. May be NULL.
     bool (*changes_in_place)(struct text head);
+    // What tells this run from a later one in the same file; or 0. May be NULL.
+    uint64_t (*run_of)(struct text head);
     struct reader *(*open_reader)(const struct read_request *request, struct error *err);
     // The sink adds to `out`, which its caller finishes. NULL if weft only reads the format.
     struct sink *(*open_writer)(struct output *out, struct catalog *catalog);

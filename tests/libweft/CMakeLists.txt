@@ -51,8 +51,8 @@ if(NOT TARGET weft_program)
 endif()
 
 add_executable(record_scenario scenarios/descendants.c scenarios/events.c scenarios/main.c
-  scenarios/processes.c scenarios/resources.c scenarios/sharing.c scenarios/signals.c
-  scenarios/steps.c scenarios/truncation.c scenarios/user_events.c)
+  scenarios/processes.c scenarios/resources.c scenarios/service.c scenarios/sharing.c
+  scenarios/signals.c scenarios/steps.c scenarios/truncation.c scenarios/user_events.c)
 # So that fixtures do not say where they were built.
 target_compile_options(record_scenario PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 target_include_directories(record_scenario PRIVATE .)

@@ -35,9 +35,13 @@ struct meta_chunk chunk_meta_of(struct text start, uint64_t unit) {
     return is_sound && meta.size ? meta : (struct meta_chunk){0};
 }
 
-// False for one that is void, or that a ring has given up and may have overwritten in part.
-static bool is_current(struct meta_chunk meta, uint64_t horizon) {
-    return meta.sequence && (!meta.closed || meta.closed > horizon);
+bool chunks_are_laid_out(const struct meta_file *header) {
+    uint64_t layout = bits_get(META_FILE_LAYOUT, header->tag);
+    return (layout == LAYOUT_GROWING || layout == LAYOUT_RING) &&
+           header->first_chunk >= FXT_WORD * (1 + bits_get(FXT_WORDS, header->head)) &&
+           header->first_chunk <= MAX_CHUNK_SIZE && header->first_chunk % FXT_WORD == 0 &&
+           header->chunk_unit > sizeof(struct meta_chunk) && header->chunk_unit <= MAX_CHUNK_SIZE &&
+           header->chunk_unit % FXT_WORD == 0;
 }
 
 // Notes the writer and the first time, as far as the bytes reach.
@@ -185,11 +189,11 @@ static bool copy_live_chunk(struct chunks *chunks, struct fxt_decoder *d, struct
     size_t used = size_less_filler(read_file(chunks, d, place.offset, place.size), &(size_t){0});
     struct text copy = read_file(chunks, d, place.offset, used);
     struct meta_chunk meta = meta_at(d, place.offset);
-    if (meta.sequence == place.sequence && !is_current(meta, *horizon))
+    if (meta.sequence == place.sequence && !chunk_is_current(meta, *horizon))
         return false;
     uint64_t horizon_now = 0;
     read_at(chunks->fd, &horizon_now, FXT_WORD, FXT_WORD + offsetof(struct meta_file, horizon));
-    if (meta.sequence != place.sequence || !is_current(meta, le64toh(horizon_now))) {
+    if (meta.sequence != place.sequence || !chunk_is_current(meta, le64toh(horizon_now))) {
         // The file's horizon may by now be past all that has been copied, which is still whole.
         *horizon = MAX(*horizon, place.closed ?: le64toh(horizon_now));
         return false;
@@ -258,7 +262,7 @@ static void take_snapshot(struct chunks *chunks, struct fxt_decoder *d) {
     d->recording.header = best_header;
 }
 
-static bool has_writer(const struct input *in) {
+bool has_writer(const struct input *in) {
     if (flock(in->fd, LOCK_SH | LOCK_NB) != 0)
         return errno == EWOULDBLOCK;
     flock(in->fd, LOCK_UN);
@@ -291,7 +295,7 @@ static void scan_file_at_rest(struct chunks *chunks, struct fxt_decoder *d) {
     while (at < end) {
         struct text start = read_file(chunks, d, at, MIN(HEAD_SIZE, header->chunk_unit));
         struct meta_chunk meta = chunk_meta_of(start, header->chunk_unit);
-        if (is_current(meta, header->horizon))
+        if (chunk_is_current(meta, header->horizon))
             take_from_file(chunks, d, (struct chunk){meta.sequence, at, .size = meta.size}, start);
         else if (!meta.size)
             report_no_chunk(chunks, d, start, at);
@@ -310,16 +314,20 @@ static void scan_file(struct chunks *chunks, struct fxt_decoder *d) {
         scan_file_at_rest(chunks, d);
 }
 
-static void scan_stream(struct chunks *chunks, struct fxt_decoder *d) {
+bool chunks_gather(struct chunks *chunks, struct fxt_decoder *d) {
     struct input *in = d->request.input;
     const struct meta_file *header = &d->recording.header;
-    while (input_fill(in, header->chunk_unit) || input_window(in).size) {
+    while (input_is_ready(in, header->chunk_unit)) {
+        if (!input_fill(in, header->chunk_unit) && input_window(in).size == 0)
+            return true;
         struct meta_chunk meta = chunk_meta_of(input_window(in), header->chunk_unit);
         size_t size = meta.size ?: header->chunk_unit;
+        if (!input_is_ready(in, size))
+            break;
         input_fill(in, size);
         struct text bytes = {input_window(in).at, MIN(input_window(in).size, size)};
         uint64_t at = input_offset(in);
-        if (is_current(meta, header->horizon))
+        if (chunk_is_current(meta, header->horizon))
             add_chunk(chunks, d, (struct chunk){meta.sequence, at, .size = size}, bytes, false);
         else if (!meta.size)
             report_no_chunk(chunks, d, bytes, at);
@@ -327,6 +335,7 @@ static void scan_stream(struct chunks *chunks, struct fxt_decoder *d) {
         chunks->cut_at = bytes.size < size ? at + bytes.size : 0;
         input_consume(in, bytes.size);
     }
+    return false;
 }
 
 // Of two chunks with one number, the later is the appended copy. A death can have torn it.
@@ -354,8 +363,6 @@ static void drop_leftovers(struct chunks *chunks, struct fxt_decoder *d) {
 bool chunks_find(struct chunks *chunks, struct fxt_decoder *d, struct error *err) {
     if (input_is_plain_file(d->request.input))
         scan_file(chunks, d);
-    else
-        scan_stream(chunks, d);
     vec_sort(&chunks->list, compare_chunks, NULL);
     drop_doubles(chunks);
     if (d->recording.header.horizon && d->recording.version == 1)

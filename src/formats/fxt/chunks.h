@@ -40,7 +40,20 @@ struct chunks {
 // The metadata record of the chunk that starts here, with its size. Zeroed if none does.
 struct meta_chunk chunk_meta_of(struct text start, uint64_t unit);
 
-// The decoder has read the file's header, and its input stands at the first chunk.
+// False for one that is void, or that a ring has given up and may have overwritten in part.
+static inline bool chunk_is_current(struct meta_chunk meta, uint64_t horizon) {
+    return meta.sequence && (!meta.closed || meta.closed > horizon);
+}
+
+// Whether the header is that of a file with chunks, and gives them a sound place and unit.
+bool chunks_are_laid_out(const struct meta_file *header);
+// Whether a recorder holds the file's lock.
+bool has_writer(const struct input *in);
+
+// For an input that is no plain file, and stands at the first chunk: takes what has come. False
+// while more may, since the last chunk in the file can be the first to read.
+bool chunks_gather(struct chunks *chunks, struct fxt_decoder *d);
+// The decoder has read the file's header. A plain file stands at the first chunk.
 bool chunks_find(struct chunks *chunks, struct fxt_decoder *d, struct error *err);
 // As far as their numbers, sizes and heads tell.
 bool chunks_are_all_there(const struct chunks *chunks);

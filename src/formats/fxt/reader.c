@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "formats/fxt/chunk_reader.h"
+#include "formats/fxt/live_reader.h"
 #include "formats/fxt/ring.h"
 
 #define MAX_RECORD_SIZE (64 * MIB) // only a large blob can be larger
@@ -19,6 +20,7 @@ struct fxt_reader {
 
     struct chunk_reader chunked;
     bool found_chunks;
+    struct live_reader *live; // takes the place of both, for a file that is followed
 };
 
 static void report_no_size(struct fxt_reader *r) {
@@ -112,11 +114,7 @@ static bool start_chunks(struct fxt_reader *r, struct error *err) {
                            "earlier events are not here",
                            r->in->name);
     if (!recording->header.finished)
-        diagnostics_report(
-            &r->decoder.catalog->diagnostics, &ENDS_EARLY, "%s: %s", r->in->name,
-            r->chunked.chunks.is_live
-                ? "the program is still recording, so this is a snapshot"
-                : "the program did not finish its recording; all that it wrote is here");
+        recording_report_unfinished(&r->decoder, r->chunked.chunks.is_live);
     chunk_reader_start(&r->chunked, &r->decoder);
     r->found_chunks = true;
     return true;
@@ -124,9 +122,13 @@ static bool start_chunks(struct fxt_reader *r, struct error *err) {
 
 static bool fxt_read(struct reader *reader, struct batch *out, struct error *err) {
     struct fxt_reader *r = (struct fxt_reader *)reader;
-    while (!r->found_chunks && !r->ended && !batch_is_full(out)) {
+    if (r->live)
+        return live_reader_read(r->live, out, err);
+    while (!r->found_chunks && !r->ended && !batch_is_full(out) && !out->has_caught_up) {
         if (input_offset(r->in) < r->records_end)
             read_records(r, out);
+        else if (!input_is_plain_file(r->in) && !chunks_gather(&r->chunked.chunks, &r->decoder))
+            batch_catch_up(out);
         else if (!start_chunks(r, err))
             return false;
     }
@@ -137,17 +139,16 @@ static bool fxt_read(struct reader *reader, struct batch *out, struct error *err
 
 static void fxt_close(struct reader *reader) {
     struct fxt_reader *r = (struct fxt_reader *)reader;
+    live_reader_close(r->live);
     chunk_reader_deinit(&r->chunked);
     fxt_decoder_deinit(&r->decoder);
     free(r);
 }
 
-static bool has_sound_chunks(const struct recording *recording, uint64_t header_end) {
-    const struct meta_file *header = &recording->header;
-    return recording->layout <= LAYOUT_RING && header->first_chunk >= header_end &&
-           header->first_chunk <= MAX_CHUNK_SIZE && header->first_chunk % FXT_WORD == 0 &&
-           header->chunk_unit > sizeof(struct meta_chunk) && header->chunk_unit <= MAX_CHUNK_SIZE &&
-           header->chunk_unit % FXT_WORD == 0;
+static void start_following(struct fxt_reader *r) {
+    r->live = live_reader_open(&r->decoder);
+    r->chunked.chunks.is_live = r->live && !r->decoder.recording.header.finished;
+    describe(r);
 }
 
 // Reads the magic word and the file metadata record, if there is one, since that says how to read
@@ -169,8 +170,10 @@ static bool read_header(struct fxt_reader *r, struct error *err) {
                     r->in->name, recording->version, RECORDING_VERSION);
     if (recording->layout == LAYOUT_STREAM) {
         describe(r);
-    } else if (has_sound_chunks(recording, input_offset(r->in))) {
+    } else if (chunks_are_laid_out(&recording->header)) {
         r->records_end = recording->header.first_chunk;
+        if (r->decoder.request.following && input_is_plain_file(r->in))
+            start_following(r);
     } else {
         fxt_damage(&r->decoder, "the header is damaged, so the chunks are read in file order");
     }

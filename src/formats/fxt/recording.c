@@ -89,6 +89,13 @@ void recording_report_horizon(struct fxt_decoder *d, const char *what, uint64_t 
                                                       INT64_MIN, (int64_t)horizon, rings});
 }
 
+void recording_report_unfinished(struct fxt_decoder *d, bool is_live) {
+    diagnostics_report(&d->catalog->diagnostics, &ENDS_EARLY, "%s: %s", d->request.input->name,
+                       is_live
+                           ? "the program is still recording, so this is a snapshot"
+                           : "the program did not finish its recording; all that it wrote is here");
+}
+
 static void decode_origins(struct fxt_decoder *d, struct cursor *c) {
     struct meta_origins meta;
     struct diagnostics *diagnostics = &d->catalog->diagnostics;
@@ -136,11 +143,28 @@ void recording_mark_gap(struct recording *recording) {
 static struct recording_writer *switch_writer(struct recording *recording, uint64_t number) {
     recording->writer = map_get(&recording->writer_numbers, number, 0);
     if (!recording->writer) {
-        recording->writer = recording->writer_numbers.count + 1;
+        recording->writer = recording->free_writers.count
+                                ? recording->free_writers.at[--recording->free_writers.count]
+                                : recording->writer_numbers.count + 1;
         map_put(&recording->writer_numbers, number, 0, recording->writer);
     }
     current_writer(recording)->number = number;
     return current_writer(recording);
+}
+
+struct recording_writer *recording_find_writer(struct recording *recording, uint64_t number) {
+    size_t index = map_get(&recording->writer_numbers, number, 0);
+    return index ? &recording->writers.at[index] : NULL;
+}
+
+void recording_forget_writer(struct fxt_decoder *d, struct recording_writer *writer) {
+    struct recording *recording = &d->recording;
+    writer->in_doubt = true;
+    writer->confirmed = 0;
+    abandon_doubtful(d, writer);
+    map_put(&recording->writer_numbers, writer->number, 0, 0);
+    *vec_add(&recording->free_writers) = writer - recording->writers.at;
+    *writer = (struct recording_writer){writer->open};
 }
 
 // A damaged begin or end can pass for another record, or be skimmed over. The count of open spans
@@ -170,13 +194,14 @@ static void decode_segment(struct fxt_decoder *d, struct cursor *c) {
     }
     writer->after_gap = writer->in_doubt =
         meta.number != writer->segment + 1 || has_miscounted(d, writer, depth);
-    if (writer->after_gap && (writer->segment || recording->layout != LAYOUT_RING))
+    if (writer->after_gap && (writer->thread || recording->layout != LAYOUT_RING))
         diagnostics_count_range(&d->catalog->diagnostics,
                                 (struct lost_range){&GAPS, d->request.source, writer->thread,
                                                     writer->last_time, writer->last_time, 1});
     d->has_given_up |= d->is_guessing && writer->after_gap;
     writer->confirmed = 0;
     writer->segment = meta.number;
+    writer->chunk = recording->chunk;
     writer->next_id = meta.next_id;
     writer->thread = fxt_read_thread(d, SEGMENT_THREAD_INDEX, c);
     writer->depth = depth;
@@ -467,6 +492,7 @@ void recording_deinit(struct recording *recording) {
         vec_deinit(&writer->trusted);
     }
     vec_deinit(&recording->writers);
+    vec_deinit(&recording->free_writers);
     map_deinit(&recording->writer_numbers);
     map_deinit(&recording->async_verdicts);
 }

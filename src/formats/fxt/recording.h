@@ -24,6 +24,7 @@ struct recording_writer {
     VEC(struct open_span) open;
     uint32_t depth, thread;
     uint64_t segment, next_id;
+    uint64_t chunk; // the sequence number of the one that has that segment, while following
     int64_t last_time;
     bool after_gap;   // this segment does not follow the writer's last one
     size_t confirmed; // how many of `open` have been restated since; the rest are in doubt
@@ -44,7 +45,9 @@ struct recording {
     uint32_t instance;
     VEC(struct recording_writer) writers; // by thread in a stream, or else by `writer_numbers`
     struct map writer_numbers;
+    VEC(size_t) free_writers;
     size_t writer;
+    uint64_t chunk;            // likewise for the records in hand
     bool in_prologue;          // of a segment after a gap
     struct map async_verdicts; // from ring.h
     bool needs_verdicts;       // it has met an async span
@@ -87,6 +90,9 @@ void meta_load(void *meta, size_t size, struct text record);
 void recording_report_horizon(struct fxt_decoder *d, const char *what, uint64_t horizon,
                               uint64_t rings);
 
+// Says that its program is still recording, or has died.
+void recording_report_unfinished(struct fxt_decoder *d, bool is_live);
+
 // False if the blob is not a metadata record.
 bool recording_decode_meta(struct fxt_decoder *d, struct cursor *c);
 // Call this before the first event that follows a gap.
@@ -98,6 +104,10 @@ bool recording_keeps_async(struct fxt_decoder *d, const struct event *event);
 void recording_decode_log(struct fxt_decoder *d, struct event *event, struct cursor *c);
 // Says that some of the current writer's records were skipped.
 void recording_mark_gap(struct recording *recording);
+// NULL if it has had no segment, or has been forgotten.
+struct recording_writer *recording_find_writer(struct recording *recording, uint64_t number);
+// For one that will write no more. The spans that it has open are left unfinished.
+void recording_forget_writer(struct fxt_decoder *d, struct recording_writer *writer);
 // Stands for so many scoped spans that have been left out whole.
 void recording_pass_spans(struct fxt_decoder *d, uint64_t count);
 

@@ -32,13 +32,14 @@ static void consider(struct look *look, const char *path, const char *metadata) 
     struct file_key key;
     if (!key_of(path, &key) || map_get(&look->present, key.inode, key.origin))
         return;
-    bool is_new = !is_still_there(look->discovery, key);
-    if (is_new && !metadata && !is_worth_following(path))
-        return;
-    map_put(&look->present, key.inode, key.origin, true);
-    if (is_new)
+    uint64_t known = map_get(&look->discovery->known, key.inode, key.origin)
+                         ?: map_get(&look->discovery->known_before, key.inode, key.origin);
+    uint64_t run = metadata || known == ONLY_RUN ? ONLY_RUN : run_at(path) ?: known;
+    map_put(&look->present, key.inode, key.origin, run);
+    if (run != known)
         *vec_add(look->found) = (struct found_trace){
-            format_string("%s", path), metadata ? format_string("%s", metadata) : NULL, key};
+            format_string("%s", path), metadata ? format_string("%s", metadata) : NULL, key,
+            metadata ? 0 : run};
 }
 
 // The streams of a folder that has its own metadata are one trace.
@@ -63,11 +64,18 @@ bool discover(struct discovery *d, found_list *found) {
         consider(&look, file->path, NULL);
     vec_each (stream, &listed.streams)
         consider_stream(&look, stream);
-    map_deinit(&d->known);
+    map_deinit(&d->known_before);
+    d->known_before = d->known;
     d->known = look.present;
     int64_t cost = time_on(CLOCK_THREAD_CPUTIME_ID) - start;
     d->next_look = steady_time() + MIN(cost * REST_FOR_EACH_NS, LONGEST_REST);
     return true;
+}
+
+void discovery_forget(struct discovery *d, struct file_key key, uint64_t run) {
+    if (map_get(&d->known, key.inode, key.origin) == run)
+        map_put(&d->known, key.inode, key.origin, 0);
+    map_put(&d->known_before, key.inode, key.origin, 0);
 }
 
 void found_list_deinit(found_list *found) {
@@ -80,4 +88,5 @@ void found_list_deinit(found_list *found) {
 
 void discovery_deinit(struct discovery *d) {
     map_deinit(&d->known);
+    map_deinit(&d->known_before);
 }

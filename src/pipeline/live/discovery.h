@@ -1,7 +1,7 @@
 // discovery.h: finds the traces that appear at a path, or in and under a folder.
 //
 // A trace is known by its file, and not by its name. So a restart that replaces it gives a new one,
-// and a rename does not.
+// and a rename does not. So does a run that starts anew in the same file.
 #pragma once
 
 #include "pipeline/inputs.h"
@@ -13,12 +13,14 @@ struct file_key {
 typedef VEC(struct found_trace {
     char *path, *metadata; // as follower_open takes them
     struct file_key key;
+    uint64_t run;
 }) found_list;
 
 // Zeroed but for its first two members, it has found nothing.
 struct discovery {
     const char *path, *metadata;
-    struct map known; // the keys of those that were there last time
+    struct map known;        // the runs of those that were there last time, by their keys
+    struct map known_before; // the time before: a look can miss a file that is being renamed
     int64_t next_look;
 };
 
@@ -28,6 +30,9 @@ bool discover(struct discovery *discovery, found_list *found);
 static inline bool is_still_there(const struct discovery *discovery, struct file_key key) {
     return map_get(&discovery->known, key.inode, key.origin);
 }
+
+// Has a trace be found again, which could not be read where it was found.
+void discovery_forget(struct discovery *discovery, struct file_key key, uint64_t run);
 
 void found_list_deinit(found_list *found);
 void discovery_deinit(struct discovery *discovery);

@@ -17,6 +17,7 @@ struct followed {
     struct follower *follower;
     size_t discovery; // one more than the index of the one that found it; or 0
     struct file_key key;
+    uint64_t run;
     bool has_caught_up;
     int64_t reached, promised;
 };
@@ -66,11 +67,11 @@ static void add_follower(struct follow_stage *s, const char *path, const char *m
     struct error refusal = {0};
     followed.follower = follower_open(path, metadata, transport, &s->setup, &refusal);
     followed.reached = followed.promised = INT64_MIN;
-    if (followed.follower)
-        *vec_add(&s->all) = followed;
-    else
-        diagnostics_report(&s->setup.request.catalog->diagnostics, &DAMAGED_INPUT, "%s",
-                           refusal.message);
+    if (!followed.follower)
+        return diagnostics_report(&s->setup.request.catalog->diagnostics, &DAMAGED_INPUT, "%s",
+                                  refusal.message);
+    followed.follower->run = followed.run;
+    *vec_add(&s->all) = followed;
 }
 
 static void remove_follower(struct follow_stage *s, struct followed *followed) {
@@ -90,7 +91,7 @@ static void look_for_traces(struct follow_stage *s, size_t number) {
             followed->follower->transport->ends_at_its_size = true;
     vec_each (trace, &found)
         add_follower(s, trace->path, trace->metadata, NULL,
-                     (struct followed){.discovery = number, trace->key});
+                     (struct followed){.discovery = number, trace->key, trace->run});
     if (!s->has_ticked && !found.count)
         following_say(s->request->following, "%s: there is no trace yet; waiting for one",
                       discovery->path);
@@ -180,6 +181,8 @@ static bool read_one(struct follow_stage *s, struct followed *followed, struct b
         followed->reached = vec_last(&out->events)->ts;
         s->last_event = steady_time();
     }
+    if (follower->is_misled && followed->discovery <= s->discoveries.count)
+        discovery_forget(&s->discoveries.at[followed->discovery - 1], followed->key, followed->run);
     if (follower->has_ended)
         remove_follower(s, followed);
     out->has_caught_up = false;

@@ -21,10 +21,14 @@ static bool is_recognized(struct text head) {
 }
 
 // A file may get its size before its head.
-bool is_worth_following(const char *path) {
+uint64_t run_at(const char *path) {
     char room[PROBE_SIZE + INPUT_PADDING] = {0};
     struct text head = read_head(path, room);
-    return is_recognized(head) || (head.size == PROBE_SIZE && load_le64(head.at));
+    if (!is_recognized(head) && !(head.size == PROBE_SIZE && load_le64(head.at)))
+        return 0;
+    const struct format *format = format_of_content(head);
+    uint64_t run = format && format->run_of ? format->run_of(head) : 0;
+    return run ?: ONLY_RUN;
 }
 
 static bool changes_in_place(const char *path) {
@@ -110,9 +114,15 @@ bool follower_read(struct follower *f, struct batch *out, struct error *err) {
         f->has_ended = out->goes_on = true;
         return true;
     }
+    bool checks_run = !f->reader && f->run && (f->run != ONLY_RUN || f->source);
     if (!f->reader)
         open_reader(f);
     bool ok = reader_next(f->reader, out, err);
+    if (checks_run && run_at(only_input(f)->path) != f->run) {
+        *err = (struct error){0};
+        batch_withhold(out);
+        return f->is_misled = f->has_ended = true;
+    }
     if (!ok)
         batch_clear(out);
     vec_each (event, &out->events)

@@ -14,7 +14,9 @@ struct follower_setup {
 struct follower {
     struct transport *transport; // NULL if the format's reader watches the files itself
     uint32_t source;             // 0 until its reader has been opened
+    uint64_t run;                // that the caller has found at the path; or 0
     bool has_ended;
+    bool is_misled; // it has ended, since the path had another run by the time that it was read
 
     // The rest is private.
     struct inputs inputs; // just this one
@@ -23,8 +25,10 @@ struct follower {
     int64_t last_ts;
 };
 
-// Whether a regular file has enough of a head to be followed, or to be refused.
-bool is_worth_following(const char *path);
+// 0 until a regular file has enough of a head to be followed, or to be refused. Then ONLY_RUN,
+// unless its format tells the runs apart that use the file in turn.
+enum { ONLY_RUN = 1 };
+uint64_t run_at(const char *path);
 
 // With `metadata` the path is a stream of CTF, or a folder of them. The follower owns the
 // transport, which it opens itself for a file.
