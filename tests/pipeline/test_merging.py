@@ -330,6 +330,19 @@ class Fitted(MergingTest):
                                   (clock(-30 * SECOND, 200), range(100, 200)))
         self.assert_near("later", later, self.FASTEST, "ctf", "host", "--message", "tx,rx,n")
 
+    def test_numbers_that_start_again_at_each_boot(self):
+        classes, sent, stream, heard = Classes(), b"", b"", []
+        for boot in SECOND, 100 * SECOND:
+            for n in range(20):
+                sent += fxt.instant(boot + n * 50 * MS, "tx", args={"n": n})
+                if (boot, n) != (SECOND, 7):
+                    stream += packet(classes.event(n * 50 * MS + US, "rx", n=n))
+                    heard.append(boot + n * 50 * MS)
+        self.write(fxt.trace(sent), "host")
+        self.write(stream, "ctf/stream")
+        self.write(classes.metadata(), "ctf/metadata")
+        self.assert_near("rx", heard, US, "ctf", "host", "--message", "tx,rx,n")
+
     def test_a_boot_with_no_messages_is_not_stretched_over_the_time_away(self):
         requests = list(self.requests(random.Random(10)))
         self.write_device(requests, (int, range(70)), (clock(-30 * SECOND, 0), range(100, 200)))

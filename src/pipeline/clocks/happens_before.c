@@ -20,6 +20,7 @@ struct mark {
 
 struct prescan {
     struct clock_sync *clock_sync;
+    const struct diagnostics *diagnostics; // of the reading
     struct store store;
     happens_before_list found;
     VEC(struct mark) marks;
@@ -170,8 +171,19 @@ static int by_arrival(const void *a_, const void *b_) {
                ?: COMPARE(a->later.ts, b->later.ts);
 }
 
+static bool restarts_between(const struct prescan *s, struct moment a, struct moment b) {
+    int64_t offset = s->clock_sync->clocks.at[a.source].recorded_offset;
+    vec_each (range, &s->diagnostics->lost_ranges) {
+        int64_t boot = add_clamped(range->end, offset);
+        if (range->diagnostic == &CLOCK_RESTARTS && range->source == a.source &&
+            (a.ts < boot) != (b.ts < boot))
+            return true;
+    }
+    return false;
+}
+
 // If a counter wraps and the traces start at different counts, some of its values are paired a lap
-// off. The delay then jumps by that much from one message to the next.
+// off. The delay then jumps by that much from one message to the next, as it may at a restart.
 static bool has_lap_off(struct prescan *s, size_t first) {
     struct happens_before *ties = s->found.at + first;
     size_t count = s->found.count - first;
@@ -184,7 +196,8 @@ static bool has_lap_off(struct prescan *s, size_t first) {
         double jump = (double)subtract_clamped(b->later.ts, a->later.ts) -
                       (double)subtract_clamped(b->earlier.ts, a->earlier.ts);
         if (a->earlier.source == b->earlier.source && a->later.source == b->later.source &&
-            fabs(jump) > half_lap)
+            fabs(jump) > half_lap && !restarts_between(s, a->earlier, b->earlier) &&
+            !restarts_between(s, a->later, b->later))
             return true;
     }
     return false;
@@ -238,7 +251,7 @@ bool fit_clocks_to_events(struct clock_sync *clock_sync, struct reader *events,
     struct diagnostics diagnostics = catalog->diagnostics;
     catalog->diagnostics = (struct diagnostics){0};
 
-    struct prescan prescan = {clock_sync};
+    struct prescan prescan = {clock_sync, &diagnostics};
     events = nest_open(order_open(events, catalog, ORDER_BY_TRACK), catalog);
     bool ok = find_ties(&prescan, events, catalog, err);
     reader_close(&events);
