@@ -23,6 +23,7 @@ trace { major = 1; minor = 8; byte_order = le; };
 stream { event.header := struct { u8 id; u32 timestamp; }; };
 """
 HEAD_SIZE = 28
+CONTEXT = ("vtid", "vpid", "pid_ns")
 
 
 def encoded(value):
@@ -37,13 +38,13 @@ def packet(events, start=0, size=None, discarded=0, cpu=0):
 
 
 class Classes:
-    """Declares each event at its first use. The fields vtid and vpid are its context."""
+    """Declares each event at its first use. The fields in CONTEXT are its context."""
 
     def __init__(self, layout=PACKETS):
         self.layout, self.declared = layout, {}
 
     def event(self, time, event_name, **fields):
-        context = {name: value for name, value in fields.items() if name in ("vtid", "vpid")}
+        context = {name: value for name, value in fields.items() if name in CONTEXT}
         payload = {name: value for name, value in fields.items() if name not in context}
         number, _, _ = self.declared.setdefault(event_name,
                                                 (len(self.declared) + 1, context, payload))

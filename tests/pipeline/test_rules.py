@@ -27,6 +27,15 @@ class BuiltIn(RulesTest):
             self.assert_rows(SLICES, [(10, 20, "app:x", 1), (20, 0, "app:tick", 2),
                                       (40, 0, "lone_start", 1)])
 
+    def test_containers_have_their_own_numbers(self):
+        host, first, second = ({"vtid": 1, "vpid": 1, "pid_ns": number}
+                               for number in (0xEFFFFFFC, 4026532300, 4026532400))
+        self.record(("x_begin", first), ("x_begin", second), ("x_begin", host), ("x_end", first),
+                    ("tick", {"vtid": 1, "vpid": 1}), ("x_end", host), ("x_end", second))
+        self.assert_rows("select ts, dur, depth from slice",
+                         [(10, 30, 0), (20, 50, 0), (30, 30, 0), (50, 0, 1)])
+        self.assert_rows("select count(*) from process where pid = 1", [(3,)])
+
     def test_a_field_names_the_span_and_gives_its_result(self):
         self.record(("job_begin", {"name": "load", "size": 3}), ("job_end", {"result": 5}))
         self.assert_rows("select name, result, extract_arg(arg_set_id, 'size') from slice",

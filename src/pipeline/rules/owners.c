@@ -1,5 +1,7 @@
 #include "pipeline/rules/owners.h"
 
+#define PROC_PID_INIT_INO 0xEFFFFFFC // Linux's number for its first pid namespace
+
 struct host *owners_find_host(struct owners *o, uint32_t source_id) {
     const struct source *source = &o->planner->catalog->sources.at[source_id];
     uint32_t name = source->registry ? 0 : source->host;
@@ -59,21 +61,50 @@ static void name_thread(struct catalog *catalog, uint32_t id, struct text name) 
         process->name = thread->name;
 }
 
-uint32_t owners_named_thread(struct owners *o, const binding *attributes, const struct event *raw) {
-    struct values *values = &o->planner->values;
+static uint32_t give_names(struct values *values, const binding *attributes, uint32_t thread) {
     struct catalog *catalog = values->catalog;
-    int64_t pid = NO_PID;
-    bool has_pid = value_integer(values, &attributes[ATTR_PID], &pid);
-    int64_t tid = pid;
-    if (!value_integer(values, &attributes[ATTR_TID], &tid) && !has_pid)
-        return 0;
-    uint32_t thread = owners_thread(o, raw, pid, tid);
     if (attributes[ATTR_THREAD_NAME].count)
         name_thread(catalog, thread, value_text(values, &attributes[ATTR_THREAD_NAME]));
     uint32_t process = catalog->threads.at[thread].process;
     if (attributes[ATTR_PROCESS_NAME].count && process)
         catalog->processes.at[process].name = value_string(values, &attributes[ATTR_PROCESS_NAME]);
     return thread;
+}
+
+uint32_t owners_named_thread(struct owners *o, const binding *attributes, const struct event *raw) {
+    struct values *values = &o->planner->values;
+    int64_t pid = NO_PID;
+    bool has_pid = value_integer(values, &attributes[ATTR_PID], &pid);
+    int64_t tid = pid;
+    if (!value_integer(values, &attributes[ATTR_TID], &tid) && !has_pid)
+        return 0;
+    return give_names(values, attributes, owners_thread(o, raw, pid, tid));
+}
+
+static struct thread_registry *container_of(struct host *host, int64_t pid_namespace) {
+    size_t number = map_get(&host->container_numbers, pid_namespace, 0);
+    if (!number) {
+        *vec_add(&host->containers) = (struct thread_registry){host->own_registry.catalog,
+                                                               .source = host->own_registry.source};
+        map_put(&host->container_numbers, pid_namespace, 0, number = host->containers.count);
+    }
+    return &host->containers.at[number - 1];
+}
+
+// The event's own thread, if its numbers are not those of the host; or else 0.
+static NOINLINE uint32_t contained_thread(struct owners *o, const struct plan *plan,
+                                          const struct event *raw) {
+    struct values *values = &o->planner->values;
+    int64_t pid_namespace, pid, tid;
+    if (!value_integer(values, &plan->pid_namespace, &pid_namespace) || !pid_namespace ||
+        pid_namespace == PROC_PID_INIT_INO || !value_integer(values, &plan->own[ATTR_TID], &tid))
+        return 0;
+    struct thread_registry *registry =
+        container_of(owners_host(o, owners_source(o, raw)), pid_namespace);
+    return give_names(values, plan->own,
+                      value_integer(values, &plan->own[ATTR_PID], &pid)
+                          ? registry_thread(registry, registry_process(registry, pid, 0), tid)
+                          : registry_thread_by_tid(registry, tid));
 }
 
 // A thread that was only named, as by another trace of the host, is the one that starts now.
@@ -190,7 +221,8 @@ int64_t owners_place(struct owners *o, const struct plan *plan, struct event *ra
         cpu < MAX_CPUS)
         raw->cpu = (int32_t)cpu;
     int64_t before = arrive(o, raw);
-    uint32_t thread = owners_named_thread(o, plan->own, raw);
+    uint32_t thread = unlikely(plan->pid_namespace.count) ? contained_thread(o, plan, raw) : 0;
+    thread = thread ?: owners_named_thread(o, plan->own, raw);
     raw->thread = thread ?: raw->thread ?: owners_cpu(o, raw)->running;
     return before;
 }
@@ -248,6 +280,10 @@ void owners_deinit(struct owners *o) {
         registry_deinit(&(*host)->own_registry);
         vec_deinit(&(*host)->cpus);
         map_deinit(&(*host)->instances);
+        vec_each (container, &(*host)->containers)
+            registry_deinit(container);
+        vec_deinit(&(*host)->containers);
+        map_deinit(&(*host)->container_numbers);
         free(*host);
     }
     vec_deinit(&o->hosts);

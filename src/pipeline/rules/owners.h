@@ -25,6 +25,8 @@ struct host {
     VEC(struct cpu_state) cpus; // the first is for events whose CPU cannot be told
     bool has_one_cpu;           // its switches name none
     struct map instances;       // by pid: how many processes had it before
+    VEC(struct thread_registry) containers;
+    struct map container_numbers; // by pid namespace: one more than the index
 };
 
 struct stream_state {

@@ -187,6 +187,16 @@ static bool has_only_plain_args(const struct catalog *catalog, const struct even
     return true;
 }
 
+// LTTng's `tid` is the kernel's number in any namespace.
+static void bind_pid_namespace(struct draft *d) {
+    const struct catalog *catalog = d->planner->catalog;
+    const binding *tid = &d->plan->own[ATTR_TID];
+    struct template_part field = {PART_FIELD, (char[]){"context.pid_ns"}};
+    if (tid->count &&
+        text_is(catalog_text(catalog, catalog->fields.at[tid->at->field].name), "vtid"))
+        bind_template(&d->binder, &(value_template){&field, 1}, ATTR_PID, &d->plan->pid_namespace);
+}
+
 static NOINLINE struct plan *make_plan(struct planner *p, const struct event *event) {
     struct plan *plan = NEW(struct plan);
     struct draft d = {p,
@@ -198,6 +208,7 @@ static NOINLINE struct plan *make_plan(struct planner *p, const struct event *ev
         bool fits = (rule->place || !plan->describes_itself) && try_rule(&d, rule);
         use_of(p, rule)->has_matched |= fits;
     }
+    bind_pid_namespace(&d);
     if (binding_is_constant(&plan->own[ATTR_NAME]) &&
         binding_is_constant(&plan->own[ATTR_CATEGORY]))
         plan->class = planner_class(p, plan, event);
@@ -243,6 +254,7 @@ void planner_finish(struct planner *p) {
 static void free_plan(struct plan *plan) {
     free_bindings(plan->own, COUNT_OF(plan->own));
     free_bindings(plan->subject, COUNT_OF(plan->subject));
+    vec_deinit(&plan->pid_namespace);
     vec_each (effect, &plan->effects)
         free_bindings(effect->bound, COUNT_OF(effect->bound));
     vec_deinit(&plan->effects);

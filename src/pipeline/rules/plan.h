@@ -24,6 +24,7 @@ struct plan {
     const struct rule *rule;
     uint32_t stem;
     binding own[ATTRIBUTES], subject[ATTR_CPU];
+    binding pid_namespace; // in which its own thread has its numbers
     VEC(struct effect) effects;
     struct bound_fields fields;
     uint32_t class; // of what the event becomes, if that is the same for all
