@@ -68,6 +68,7 @@ class Losses(JsonTest):
     def test_what_may_be_any_event_ends_all_spans(self):
         for bad in (line("E", 5)[:-9], line("E", 5)[9:], "\0\0\0", '{"ts": 5}', "?" * 2 * MIB,
                     line("E", 5)[:-1] + " " + line("B", 6)[1:] + line("E", 7, 'a"')[:-9],
+                    line("B", 4, args={"a": 0}).replace(" 0}", f'{line("E", 5, tid=3)},\n 0}}'),
                     '{"ph": "E", "ts": 5, "name": "a, "tid": 3, "cat": "c", "pid": 1}'):
             self.assert_same_rows(self.around(bad), [("outer", 1, -1), ("other", 2, -1)], bad[:80])
 

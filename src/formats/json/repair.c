@@ -52,10 +52,17 @@ static void add_escaped(struct buffer *out, struct text string) {
     buffer_add_char(out, '"');
 }
 
+// As when two threads have written at once.
+static bool holds_event(struct text value) {
+    return memmem(value.at, value.size, "\"ph\"", strlen("\"ph\""));
+}
+
 // False if the event cannot do without the value.
 static bool add_value(struct repaired_event *out, enum json_member member, struct text value) {
     if (is_sound(value)) {
         buffer_add_text(&out->text, value);
+    } else if (holds_event(value)) {
+        return false;
     } else if ((member == MEMBER_NAME || member == MEMBER_CAT) && *value.at == '"') {
         add_escaped(&out->text, value);
         out->has_guess = true;
