@@ -27,6 +27,14 @@ class BuiltIn(RulesTest):
             self.assert_rows(SLICES, [(10, 20, "app:x", 1), (20, 0, "app:tick", 2),
                                       (40, 0, "lone_start", 1)])
 
+    def test_the_return_from_a_signal_holds_nothing(self):
+        for begin, end in (("syscall_entry_", "syscall_exit_"),
+                           ("syscalls:sys_enter_", "syscalls:sys_exit_")):
+            self.record(*((name, {"vtid": 1}) for name in (
+                f"{begin}rt_sigreturn", f"{begin}read", f"{end}read", f"{end}rt_sigreturn")))
+            self.assert_rows("select ts, dur, depth from slice",
+                             [(10, 0, 0), (20, 10, 0), (40, 0, 0)])
+
     def test_containers_have_their_own_numbers(self):
         host, first, second = ({"vtid": 1, "vpid": 1, "pid_ns": number}
                                for number in (0xEFFFFFFC, 4026532300, 4026532400))

@@ -62,6 +62,9 @@
   tid: $child_tid
   pid: $child_pid
   thread_name: $child_comm
+# It has no exit under its own number, so a span would hold all that its thread does later.
+- instant: [syscall_*_rt_sigreturn, compat_syscall_*sigreturn, "syscalls:sys_*_rt_sigreturn"]
+  name: sys_rt_sigreturn
 - begin: [syscall_entry_*, compat_syscall_entry_*, "syscalls:sys_enter_*"]
   end: [syscall_exit_*, compat_syscall_exit_*, "syscalls:sys_exit_*"]
   name: sys_$*
