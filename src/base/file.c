@@ -31,12 +31,16 @@ static bool write_fully(int fd, const char *bytes, size_t size, const uint64_t *
     return true;
 }
 
-bool read_whole_file(const char *path, struct buffer *bytes) {
+bool read_to_end(int fd, struct buffer *bytes) {
     const size_t step = 4 * KIB, before = bytes->count;
-    SCOPED(close_descriptor) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    for (ssize_t got; fd >= 0 && (got = read(fd, buffer_room(bytes, step), step)) > 0;)
+    for (ssize_t got; (got = read(fd, buffer_room(bytes, step), step)) > 0;)
         bytes->count += got;
     return bytes->count > before;
+}
+
+bool read_whole_file(const char *path, struct buffer *bytes) {
+    SCOPED(close_descriptor) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return fd >= 0 && read_to_end(fd, bytes);
 }
 
 bool write_at(int fd, const void *bytes, size_t size, uint64_t offset) {

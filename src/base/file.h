@@ -10,6 +10,7 @@ ssize_t read_at(int fd, void *into, size_t size, uint64_t offset);
 // Adds the bytes as they are, even where the size is not known, as in /proc. False if there are
 // none.
 bool read_whole_file(const char *path, struct buffer *bytes);
+bool read_to_end(int fd, struct buffer *bytes);
 bool write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 bool write_all(int fd, const void *bytes, size_t size);
 // Maps the start of a file; NULL on failure, as for a size that a 32-bit CPU cannot address.

@@ -45,15 +45,26 @@ static int run_heard(const struct capture *c, struct child *child, const char *f
     return listener_start(&listener, part, err) ? run_child(child, err) : NOT_STARTED;
 }
 
+// --off-cpu records what it may, which can be the spans alone.
+static int run_unsampled(const struct capture *c, struct child *child, const struct error *refusal,
+                         struct error *err) {
+    if (c->sample_hz) {
+        fail_as(err, refusal);
+        return NOT_STARTED;
+    }
+    c->note("threads' states are missing: %s", refusal->message);
+    return run_child(child, err);
+}
+
 // The program's other recordings are worth keeping even if its samples could not be written.
 static int run_sampled(const struct capture *c, struct child *child, struct parts *parts,
                        struct error *err) {
-    struct sampler *sampler =
-        sampler_start(parts, &(struct sampling){c->sample_hz, c->off_cpu, c->note}, err);
-    if (!sampler)
-        return NOT_STARTED;
-    int ending = run_child(child, err);
     struct error failure = {0};
+    struct sampler *sampler =
+        sampler_start(parts, &(struct sampling){c->sample_hz, c->off_cpu, c->note}, &failure);
+    if (!sampler)
+        return run_unsampled(c, child, &failure, err);
+    int ending = run_child(child, err);
     if (!sampler_stop(sampler, &(struct time_range){0}, &failure))
         c->note("samples are lost: %s", failure.message);
     return ending;

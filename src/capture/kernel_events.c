@@ -6,12 +6,11 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "capture/tracefs.h"
 #include "formats/perf/layout.h"
 #include "formats/perf/live.h"
 #include "symbols/running_kernel.h"
-
-#define TRACEFS "/sys/kernel/tracing"
-#define OLD_TRACEFS "/sys/kernel/debug/tracing"
+#include "wire/user_events.h"
 
 // The highest kernel.perf_event_paranoid that lets any user have each.
 enum { PARANOID_FOR_SAMPLES = 2, PARANOID_FOR_KERNEL = 1, PARANOID_FOR_TRACEPOINTS = -1 };
@@ -19,7 +18,7 @@ enum { PARANOID_FOR_SAMPLES = 2, PARANOID_FOR_KERNEL = 1, PARANOID_FOR_TRACEPOIN
 // A wakeup has no stack, which may well be a stranger's (outside_wakeups.h).
 static const struct {
     const char *system, *name, *filter;
-} TRACEPOINTS[EVENT_USES] = {
+} KERNEL_TRACEPOINTS[EVENT_USES] = {
     // The low byte has the states that block, so a thread that is preempted costs no stack.
     [USE_BLOCKS] = {"sched", "sched_switch", "prev_state & 255"},
     [USE_WAKING] = {"sched", "sched_waking"},
@@ -64,15 +63,15 @@ static void note_missing(const struct kernel_events *events, int cause, note_fun
         note("blocking stacks and wakers are missing: `sudo sysctl kernel.perf_event_paranoid=%d` "
              "gives the stacks, and running as root gives both",
              PARANOID_FOR_KERNEL);
-    else if (cause == ENOENT)
-        note("wakers are missing: they need the kernel's tracepoints, which `sudo mount -t tracefs "
-             "none " TRACEFS "` shows");
-    else if (is_forbidden(cause))
+    else if ((cause == ENOENT || is_forbidden(cause)) && geteuid() != 0)
         note("wakers are missing: run as root, or with kernel.perf_event_paranoid=%d and access "
-             "to " TRACEFS,
+             "to tracefs, mounted on " USUAL_TRACEFS,
              PARANOID_FOR_TRACEPOINTS);
+    else if (cause == ENOENT)
+        note("wakers are missing: they need the kernel's tracepoints; in a container, mount "
+             "the host's " USUAL_TRACEFS);
     else
-        note("wakers are missing: perf_event_open: %s", strerror(cause));
+        note("wakers are missing: cannot open a tracepoint: %s", strerror(cause));
 }
 
 // Choosing.
@@ -132,25 +131,27 @@ static bool choose_tasks(struct kernel_event *event, unsigned hz, struct error *
     return !cause || explain_refusal(cause, err);
 }
 
-static int choose_tracepoint(struct kernel_events *events, enum event_use use) {
-    struct kernel_event *event = &events->of[use];
-    bool is_old = access(TRACEFS "/events", X_OK) != 0 && access(OLD_TRACEFS "/events", X_OK) == 0;
-    SCOPED(free_string)
-    char *path = format_string("%s/events/%s/%s/format", is_old ? OLD_TRACEFS : TRACEFS,
-                               TRACEPOINTS[use].system, TRACEPOINTS[use].name);
-    if (access(path, R_OK) != 0)
-        return errno;
-    read_whole_file(path, &event->format);
-    const char *id = strstr(buffer_string(&event->format), "\nID:");
-    if (!id)
-        return ENOENT;
-    event->attr = plain_attr(PERF_TYPE_TRACEPOINT, strtoull(id + strlen("\nID:"), NULL, 10));
+static int choose_tracepoint(struct kernel_event *event, enum event_use use, int tracefs) {
+    uint64_t id;
+    int cause = tracefs_read_format(tracefs, KERNEL_TRACEPOINTS[use].system,
+                                    KERNEL_TRACEPOINTS[use].name, &event->format, &id);
+    if (cause)
+        return cause;
+    event->attr = plain_attr(PERF_TYPE_TRACEPOINT, id);
     event->attr.sample_type |= PERF_SAMPLE_RAW;
-    event->filter = TRACEPOINTS[use].filter;
+    event->filter = KERNEL_TRACEPOINTS[use].filter;
     event->attr.wakeup_events = use == USE_WAKEUP_NEW; // weft must hear of a new thread at once
     if (use == USE_BLOCKS)
         ask_for_stacks(&event->attr);
     return try_event(event);
+}
+
+static int choose_tracepoints(struct kernel_events *events) {
+    SCOPED(close_descriptor) int tracefs = tracefs_open();
+    int cause = tracefs < 0 ? errno : 0;
+    for (enum event_use use = USE_BLOCKS; !cause && use < EVENT_USES; use++)
+        cause = choose_tracepoint(&events->of[use], use, tracefs);
+    return cause;
 }
 
 static void give_up(struct kernel_event *event) {
@@ -177,9 +178,7 @@ bool kernel_events_choose(struct kernel_events *events, const struct sampling *w
                           struct error *err) {
     if (!choose_tasks(&events->of[USE_TASKS], wanted->hz, err))
         return false;
-    int cause = 0;
-    for (enum event_use use = USE_BLOCKS; wanted->off_cpu && !cause && use < EVENT_USES; use++)
-        cause = choose_tracepoint(events, use);
+    int cause = wanted->off_cpu ? choose_tracepoints(events) : 0;
     if (!cause)
         return true;
     kernel_events_give_up_wakers(events);
@@ -203,7 +202,7 @@ void kernel_events_describe(const struct kernel_events *events, struct buffer *t
         if (event->is_on)
             perf_live_add_event(to, &event->attr, id_of_use(use));
         if (event->format.count)
-            perf_live_add_format(to, TRACEPOINTS[use].system, buffer_text(&event->format));
+            perf_live_add_format(to, KERNEL_TRACEPOINTS[use].system, buffer_text(&event->format));
     }
     if (events->of[USE_TASKS].attr.exclude_kernel)
         return;

@@ -4,9 +4,11 @@
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <spawn.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "base/file.h"
+#include "capture/kernel_events.h"
+#include "capture/tracefs.h"
 #include "wire/user_events.h"
 
 // ---- Tracepoints ----
@@ -32,22 +34,17 @@ static bool make_tracepoints(const char *provider, struct error *err) {
 }
 
 static bool may_record_scheduling(void) {
-    char tracefs[PATH_MAX], id[sizeof "4294967295\n"] = "";
-    find_tracefs(tracefs);
-    SCOPED(free_string) char *path = format_string("%s/events/sched/sched_switch/id", tracefs);
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
+    SCOPED(close_descriptor) int tracefs = tracefs_open();
+    SCOPED(buffer_deinit) struct buffer format = {0};
+    uint64_t id;
+    if (tracefs < 0 || tracefs_read_format(tracefs, "sched", "sched_switch", &format, &id))
         return false;
-    bool has_id = read(file, id, sizeof id - 1) > 0;
-    close(file);
-    struct perf_event_attr trial = {.type = PERF_TYPE_TRACEPOINT,
-                                    .size = sizeof trial,
-                                    .config = strtoull(id, NULL, 10),
-                                    .sample_type = PERF_SAMPLE_RAW,
-                                    .disabled = true};
-    long event = has_id ? syscall(SYS_perf_event_open, &trial, -1, sched_getcpu(), -1, 0) : -1;
-    if (event >= 0)
-        close((int)event);
+    const struct perf_event_attr trial = {.type = PERF_TYPE_TRACEPOINT,
+                                          .size = sizeof trial,
+                                          .config = id,
+                                          .sample_type = PERF_SAMPLE_RAW,
+                                          .disabled = true};
+    SCOPED(close_descriptor) int event = open_kernel_event(&trial, -1, sched_getcpu());
     return event >= 0;
 }
 
