@@ -373,13 +373,16 @@ bool weft_segment_put(struct recording *recording, struct writer *writer, struct
     return recorded;
 }
 
+// Even a thread with no events needs its name, for its samples and its switches.
 void weft_segment_update_name(struct recording *recording, struct writer *writer) {
     struct segment *segment = &writer->segment;
     char name[THREAD_NAME_SIZE];
     weft_get_thread_name(name);
     segment->name_expires_at = 0;
-    if (!segment->is_open || strcmp(name, segment->thread_name) == 0 ||
-        !reserve(recording, writer, NAME_RECORD_WORDS))
+    if (segment->is_open && strcmp(name, segment->thread_name) == 0)
+        return;
+    // A new segment starts with the name.
+    if (!reserve(recording, writer, NAME_RECORD_WORDS) || strcmp(name, segment->thread_name) == 0)
         return;
     memcpy(segment->thread_name, name, sizeof name);
     weft_encode_thread_name(&segment->chunk, recording->plan.pid, segment->tid, name);
@@ -388,6 +391,7 @@ void weft_segment_update_name(struct recording *recording, struct writer *writer
 void weft_segment_leave(struct recording *recording, struct writer *writer) {
     if (writer->segment.is_open)
         check_if_due(recording, writer);
-    weft_segment_update_name(recording, writer);
+    if (writer->segment.is_open)
+        weft_segment_update_name(recording, writer);
     park_chunks(writer);
 }
