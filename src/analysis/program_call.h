@@ -7,3 +7,5 @@
 #include "model/functions.h"
 
 void program_call_format(struct buffer *out, const struct catalog *catalog, uint32_t stack);
+// Every wait in Linux ends in the same few functions. This gives the stack of their caller.
+uint32_t stack_without_scheduler(const struct catalog *catalog, uint32_t stack);

@@ -101,12 +101,16 @@ static void explain(situation_list *out, struct situation situation, int64_t amo
         *vec_add(out) = (struct timed_situation){situation, amount};
 }
 
+static uint32_t next_cpu(const struct store *store, const struct path_piece *piece) {
+    return piece->next ? thread_state_get(store, THREAD_STATE_CPU_TRACK, piece->next) : 0;
+}
+
 // Lists `waiting` once for each thread that had the CPU which it got next. Gives the time left
 // over.
 static int64_t list_rivals(struct narrator *n, const struct path_piece *piece,
                            struct situation waiting, situation_list *out) {
     const struct store *store = n->finder.store;
-    uint32_t track = piece->next ? thread_state_get(store, THREAD_STATE_CPU_TRACK, piece->next) : 0;
+    uint32_t track = next_cpu(store, piece);
     int64_t end = add_clamped(piece->ts, piece->dur), left = piece->dur;
     if (!track || waiting.state != STATE_RUNNABLE)
         return left;
@@ -121,6 +125,17 @@ static int64_t list_rivals(struct narrator *n, const struct path_piece *piece,
         left -= overlap;
     }
     return left;
+}
+
+// So much is to be expected of a CPU that was idle, and needs no word.
+enum { WAKING_A_CPU_NS = 200 * 1000 };
+
+static void list_own_rivals(struct narrator *n, const struct path_piece *piece,
+                            situation_list *out) {
+    const struct situation waiting = {RIVAL_ON_CPU, STATE_RUNNABLE};
+    int64_t left = list_rivals(n, piece, waiting, out);
+    if (left > WAKING_A_CPU_NS && next_cpu(n->finder.store, piece))
+        explain(out, waiting, left);
 }
 
 static void list_samples(struct narrator *n, const struct path_piece *piece, situation_list *out) {
@@ -172,7 +187,7 @@ static struct situation narrate_own(struct narrator *n, uint32_t subject,
     if (own.state == STATE_RUNNING)
         list_samples(n, piece, out);
     else if (own.state == STATE_RUNNABLE)
-        list_rivals(n, piece, (struct situation){RIVAL_ON_CPU, STATE_RUNNABLE}, out);
+        list_own_rivals(n, piece, out);
     else if (state_is_blocked(own.state) && piece->next)
         list_waker(n, piece, out);
     return own;

@@ -9,7 +9,7 @@ enum situation_role {
     AWAITED_THREAD, // what the thread that ended a wait was doing
     ENDED_BY_THREAD, // of which nothing more is known
     ENDED_BY_INTERRUPT,
-    RIVAL_ON_CPU,
+    RIVAL_ON_CPU, // with no `rival`, the CPU was idle or had a thread that is not in the trace
     SAMPLED_CALL, // a share of running time, by samples
 };
 

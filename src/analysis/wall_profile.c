@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/program_call.h"
 #include "model/idle.h"
 #include "model/sampled_event.h"
 
@@ -21,7 +22,8 @@ struct summing {
     struct scope *scope;
     struct wall_options options;
     VEC(struct thread_times) threads;
-    struct map marks; // frames, by their words and their object's name
+    VEC(uint32_t) trimmed; // stacks without the scheduler, by the whole ones
+    struct map marks;      // frames, by their words and their object's name
     bool has_waits, has_stacks;
 };
 
@@ -41,6 +43,14 @@ static uint32_t with_mark(struct summing *s, uint32_t stack, const char *words, 
 }
 
 // Waits.
+
+static uint32_t trimmed_stack(struct summing *s, uint32_t row) {
+    uint32_t stack = thread_state_get(s->scope->store, THREAD_STATE_STACK, row);
+    uint32_t *trimmed = vec_slot(&s->trimmed, stack);
+    if (stack && !*trimmed)
+        *trimmed = stack_without_scheduler(s->profile->catalog, stack);
+    return *trimmed;
+}
 
 static uint32_t stack_of_blocked(struct summing *s, uint32_t row, uint32_t stack) {
     const struct store *store = s->scope->store;
@@ -63,7 +73,7 @@ static void add_state(struct summing *s, uint32_t row) {
     thread->has_states = true;
     if (!thread_state_get(store, THREAD_STATE_WAKEUP, row) ||
         thread_state_get(store, THREAD_STATE_STACK, row))
-        thread->stack = thread_state_get(store, THREAD_STATE_STACK, row);
+        thread->stack = trimmed_stack(s, row);
     bool counts =
         s->options.measure == MEASURE_WALL ? !state_has_exited(state) : state_is_blocked(state);
     int64_t time = counts ? scope_time_of_state(s->scope, row) : 0;
@@ -158,6 +168,7 @@ bool profile_add_states(struct profile *profile, struct scope *scope, struct wal
                            "the waits have no stacks; `weft record --off-cpu` as root records "
                            "them, and so does `perf record -g -e sched:sched_switch`");
     vec_deinit(&s.threads);
+    vec_deinit(&s.trimmed);
     map_deinit(&s.marks);
     return true;
 }

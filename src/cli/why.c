@@ -4,8 +4,7 @@
 
 static int run(char **argv) {
     SCOPED(reading_deinit) struct reading reading = {0};
-    SCOPED(selection_deinit) struct selection subjects = {0};
-    struct question question = {&subjects};
+    struct question question = {&reading.pipeline.selection};
     char *id_text = NULL;
     const struct cli_option options[] = {
         {"id", .value_name = "ID", .text = &id_text,
@@ -18,14 +17,12 @@ static int run(char **argv) {
     reading_parse(&reading, &WHY_COMMAND, options, argv);
     struct trace_id id;
     question.id = parse_id_option(&WHY_COMMAND, id_text, &id);
-    // The whole trace is read, since a cause can be anywhere.
-    subjects = reading.pipeline.selection;
-    reading.pipeline.selection = (struct selection){0};
-    if (question.id && (question.of_failures || !selection_takes_all(&subjects)))
+    if (question.id && (question.of_failures || !selection_takes_all(question.selection)))
         wrong_usage(&WHY_COMMAND, "--id picks the span by itself, without --failed or a filter");
     SCOPED(store_deinit) struct store store = {0};
+    // The whole trace is read, since a cause can be anywhere.
     if (reading_open(&reading, "-") &&
-        reading_load(&reading, &store, question.id, SYMBOLS_BY_THE_END))
+        reading_load_whole(&reading, &store, question.id, SYMBOLS_BY_THE_END))
         report_why(&store, &question, &reading.out, &reading.err);
     return reading_finish(&reading);
 }

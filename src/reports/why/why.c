@@ -106,8 +106,9 @@ static void note_what_is_missing(const struct store *store, struct buffer *out) 
         buffer_add_string(out, "\nThis is from the spans alone. `weft record --off-cpu` would add "
                                "where threads block, and what they wait for.\n");
     else if (states->columns[THREAD_STATE_WAKEUP].max == NOT_WOKEN)
-        buffer_add_string(out, "\nThe trace has no wakeups, which would lead from each wait to the "
-                               "thread that ended it.\n");
+        buffer_add_string(
+            out, "\nThe trace has no wakeups, which would lead from each wait to the "
+                 "thread that ended it.\nOn Linux, `weft record --off-cpu` as root has them.\n");
 }
 
 bool report_why(struct store *store, const struct question *question, struct output *out,

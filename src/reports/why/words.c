@@ -40,6 +40,8 @@ static void add_state(struct buffer *out, const struct answer *answer,
 static void add_thread(struct buffer *out, const struct answer *answer, const char *before,
                        const struct situation *situation) {
     buffer_add_string(out, before);
+    if (situation->thread == situation->process)
+        return add_name(out, answer, " process \"", situation->process, "\"");
     add_name(out, answer, " thread \"", situation->thread, "\"");
     add_name(out, answer, " of ", situation->process, "");
 }
@@ -60,6 +62,8 @@ void situation_format(struct buffer *out, const struct answer *answer,
     case ENDED_BY_INTERRUPT:
         return buffer_add_string(out, "until a timer or an interrupt");
     case RIVAL_ON_CPU:
+        if (!situation->rival)
+            buffer_add_string(out, "that another program has, or that is idle");
         return add_name(out, answer, "that thread \"", situation->rival, "\" has");
     case SAMPLED_CALL:
         buffer_add_string(out, "by the samples, ");
