@@ -71,7 +71,7 @@ add_shared_test(conformance.system_states conformance
 
 # Its cases link programs with libweft, and with no sanitizer's runtime.
 if(NOT WEFT_SANITIZE)
-  foreach(part recorder readers profiles)
+  foreach(part recorder readers profiles waits)
     add_shared_test(conformance.field_${part} conformance ${Python3_EXECUTABLE} -B
       ${CMAKE_CURRENT_SOURCE_DIR}/field.py ${SHARED}/conformance/run $<TARGET_FILE:weft_program> ${part}.)
   endforeach()

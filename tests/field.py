@@ -17,12 +17,13 @@ NEEDS = [
     ("root and namespaces", "unshare -pfm true",
      ["profiles.pid_namespace", "profiles.mount_namespace"]),
     ("perf and tracepoints", PERF.format("sched:sched_switch"),
-     ["readers.perf_switches_of_one_process"]),
+     ["readers.perf_switches_of_one_process", "waits.states_of_spans",
+      "waits.path_leads_to_the_waker", "waits.blocking_stacks"]),
     ("perf and the right to sample", PERF.format("cpu-clock"),
      [f"profiles.{name}" for name in (
          "perf_threads", "perf_group", "weft_is_killed", "lost_samples_are_in_the_trace",
          "short_threads", "large_frame", "heap_hooks_do_not_distort", "pid_namespace",
-         "mount_namespace")]),
+         "mount_namespace")] + ["waits.path_adds_up", "waits.perf_switch_records", "waits.attach"]),
     ("jemalloc", "cc -shared -o probe.so -l:libjemalloc.so.2", ["profiles.new_under_jemalloc"]),
 ]
 

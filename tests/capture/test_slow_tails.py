@@ -2,36 +2,47 @@
 
 import json
 import os
-import re
+import subprocess
 
-from support import TRACE, WeftTest
+from support import TRACE, UNUSABLE, WeftTest, sweep
 
 PROGRAM = os.environ["EXAMPLE_SLOW_TAIL"]
-SEEDS = int(os.environ.get("SEEDS", 20))
+SEEDS = sweep(int(os.environ.get("SEEDS", 20)))
 
 
-def get_ahead():
-    """Or else the tests that run beside this one would be the cause."""
-    os.setpriority(os.PRIO_PROCESS, 0, -20)
+def is_the_machines_doing(part):
+    """Programs that run beside this test keep it from the CPU, and weft is right to say so."""
+    if not part["text"].endswith("waiting for a CPU"):
+        return part["text"].startswith("that another program has")
+    rivals = sum(each["difference"] for each in part.get("details", []) if "rival" in each)
+    return rivals < part["difference"] / 10
+
+
+def first_of(parts):
+    return next((part for part in parts if not is_the_machines_doing(part)), parts[0])
 
 
 class SlowTailTest(WeftTest):
+    def setUp(self):
+        super().setUp()
+        # The kernel takes 0.3 s to put away tracepoints that nobody else is using.
+        keeper = self.start("record", "--off-cpu", "-o", "kept", "cat", stdin=subprocess.PIPE)
+        self.addCleanup(keeper.communicate)
+        said = self.weft("record", "--off-cpu", "-o", TRACE, "true", status=(0, UNUSABLE)).stderr
+        if "are missing" in said:
+            self.skipTest(said)
+
     def answers(self, cause):
-        if os.geteuid() != 0:
-            self.skipTest("only root may record wakeups, and raise its priority")
-        for seed in range(1, SEEDS + 1):
-            result = self.weft("record", "--off-cpu", "-o", TRACE, PROGRAM, cause, seed,
-                               preexec_fn=get_ahead)
-            if re.search("perf_event_paranoid|tracefs|CONFIG_", result.stderr):
-                self.skipTest(result.stderr)
+        for seed in SEEDS:
+            self.weft("record", "--off-cpu", "-o", TRACE, PROGRAM, cause, seed + 1)
             [answer] = json.loads(self.weft("why", "--json", "--name", "request", TRACE).stdout)
-            yield answer | {"seed": seed}
+            yield answer | {"seed": seed + 1}
 
     def assert_first(self, answer, span, text, detail=None):
-        first = answer["causes"][0]
+        first = first_of(answer["causes"])
         self.assertRegex(f"{first['span']}: {first['text']}", f"^{span}: {text}", answer)
         if detail:
-            self.assertRegex(first["details"][0]["text"], detail, answer)
+            self.assertRegex(first_of(first["details"])["text"], detail, answer)
 
     def assert_always_first(self, cause, *expected):
         for answer in self.answers(cause):
