@@ -7,6 +7,7 @@ MAKEFLAGS += --no-print-directory
 WEFT = $(BUILD)/weft
 ENGINES ?= $(abspath $(BUILD))/engines
 DEMO = $(BUILD)/demo.fxt
+DEMO_TAIL = $(BUILD)/slow_tail.fxt
 DEMO_QUERY = select request.name as request, step.name as failed_step, step.result, count(*) as times \
 from slice step, ancestor_span(step.id) request \
 where step.result != 0 and step.depth > 0 and request.parent_span is null group by 1, 2, 3 order by times desc
@@ -24,7 +25,7 @@ all:
 	@$(call compile,weft weft_program)
 
 demo: all
-	@$(call compile,example_server)
+	@$(call compile,example_server example_slow_tail)
 	@echo
 	$(WEFT) record -o $(DEMO) -- $(BUILD)/examples/example_server
 	@echo
@@ -33,6 +34,10 @@ demo: all
 	$(WEFT) tree $(DEMO) | head -n 22
 	@echo
 	$(WEFT) query -q "$(DEMO_QUERY)" $(DEMO)
+	@echo
+	$(WEFT) record --off-cpu -o $(DEMO_TAIL) -- $(BUILD)/examples/example_slow_tail lock
+	@echo
+	$(WEFT) why --name request $(DEMO_TAIL)
 
 demo-timeline: all
 	@$(call compile,example_timeline)
@@ -107,6 +112,7 @@ bench:
 	python3 bench/queries.py $(BUILD)
 	python3 bench/generate.py $(BUILD)
 	python3 bench/samples.py $(BUILD)
+	python3 bench/waits.py $(BUILD)
 	python3 bench/why.py $(BUILD)
 	python3 bench/heap.py $(BUILD)
 	python3 bench/shapes.py $(BUILD)
