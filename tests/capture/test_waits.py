@@ -162,7 +162,8 @@ class OffCpu(WaitTest):
     def test_a_duration_ends_a_program(self):
         self.weft("record", "--off-cpu", "--duration", "300ms", "-o", TRACE, "sleep", TIMEOUT,
                   status=(0, -signal.SIGTERM))
-        self.assertIn(("sleep",), self.rows("select name from thread_state join thread using (utid)"))
+        self.assertIn(("sleep",),
+                      self.rows("select name from thread_state join thread using (utid)"))
 
 
 class Attaching(WaitTest):
