@@ -35,11 +35,12 @@ static void file_put(struct session *session, struct writer *writer, struct even
         count_losses(recording, writer, !recorded, event->cuts);
     }
     if (atomic_load_explicit(&recording->has_idle_writers, memory_order_relaxed))
-        weft_segments_restate_idle(recording, session->epoch);
+        weft_segments_restate_idle(recording, session);
 }
 
 static void file_leave(struct session *session, struct writer *writer) {
     weft_segment_leave(recording_of(session), writer);
+    weft_segments_restate_idle(recording_of(session), session);
 }
 
 static void file_recover(struct session *session, struct writer *writer) {
@@ -58,7 +59,7 @@ static void file_release(struct session *session, bool in_use) {
 static void file_close(struct session *session, bool in_use) {
     struct recording *recording = recording_of(session);
     weft_recording_check(recording);
-    weft_segments_restate_idle(recording, session->epoch);
+    weft_segments_restate_idle(recording, session);
     weft_recording_finish(recording);
     file_release(session, in_use);
 }

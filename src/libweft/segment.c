@@ -197,42 +197,6 @@ static void park_chunks(struct writer *writer) {
     forget_thread(&writer->segment);
 }
 
-// ---- Idle writers ----
-
-struct idle_search {
-    struct loan base;
-    struct recording *recording;
-    uint64_t epoch;
-};
-
-static bool is_left_behind(const struct loan *loan, const struct writer *writer) {
-    const struct idle_search *search = (const struct idle_search *)loan;
-    const struct volume *volume = writer->segment.lease.volume;
-    return volume && volume != search->recording->volume && writer->taken;
-}
-
-static void restate_for(const struct loan *loan, struct writer *writer) {
-    const struct idle_search *search = (const struct idle_search *)loan;
-    struct segment *segment = &writer->segment;
-    if (writer->epoch != search->epoch || !segment->writer_number ||
-        !stack_span_count(&writer->stack))
-        return;
-    weft_stack_settle(&writer->stack);
-    segment->name_expires_at = UINT64_MAX; // this thread can ask only for its own
-    segment->check_at = 0;
-    check_if_due(search->recording, writer);
-    if (!make_room(search->recording, writer, 0))
-        weft_lost_events += stack_span_count(&writer->stack);
-    segment->name_expires_at = 0;
-    segment->check_at = 0; // the check was of this thread's signals
-}
-
-void weft_segments_restate_idle(struct recording *recording, uint64_t epoch) {
-    const struct idle_search search = {{is_left_behind, restate_for}, recording, epoch};
-    if (atomic_exchange(&recording->has_idle_writers, false))
-        weft_writers_borrow(&search.base);
-}
-
 // ---- Open async spans ----
 
 // Releases the spans, and gives how many words they took. `now` is before the end of each.
@@ -253,6 +217,22 @@ static size_t restate_batch(struct recording *recording, struct writer *scribe,
     return total;
 }
 
+// Goes on for about `share` words with the round of the lease's volume. If the lease is the
+// scribe's own, any record may change that volume.
+static void restate_share(struct recording *recording, struct writer *scribe,
+                          const struct lease *lease, struct async_table *table, size_t share) {
+    for (struct round_batch batch; share > 0 && lease->volume;) {
+        uint64_t now = clock_read(&scribe->clock);
+        if (!weft_rounds_next(&lease->volume->rounds, &lease->volume->ring, table, &batch))
+            break;
+        check_if_due(recording, scribe);
+        size_t words = restate_batch(recording, scribe, &batch, now);
+        if (lease->volume)
+            lease->volume->rounds.words += words;
+        share -= MIN(share, words);
+    }
+}
+
 // The thread's next writer does this, since in this one's chunks the records would take the place
 // of the thread's newest events.
 static NOINLINE void restate_async_spans(struct recording *recording, struct writer *writer,
@@ -261,18 +241,11 @@ static NOINLINE void restate_async_spans(struct recording *recording, struct wri
     struct writer *scribe = weft_writer_enter(DEEPEST_CALL);
     if (!scribe)
         return;
-    struct volume *volume = writer->segment.lease.volume;
-    for (struct round_batch batch; share > 0 && scribe->session == writer->session;) {
-        uint64_t now = clock_read(&scribe->clock);
-        if (!weft_rounds_next(&volume->rounds, &volume->ring, &writer->session->async, &batch))
-            break;
-        check_if_due(recording, scribe);
-        size_t words = restate_batch(recording, scribe, &batch, now);
-        volume->rounds.words += words;
-        share -= MIN(share, words);
+    if (scribe->session == writer->session) {
+        restate_share(recording, scribe, &writer->segment.lease, &writer->session->async, share);
+        if (scribe->stack.top == scribe->stack.base)
+            park_chunks(scribe);
     }
-    if (scribe->session == writer->session && scribe->stack.top == scribe->stack.base)
-        park_chunks(scribe);
     weft_writer_leave(scribe);
 }
 
@@ -303,6 +276,55 @@ static void note_time_written(struct segment *segment, uint64_t now) {
 static bool may_have_async_spans(struct volume *volume) {
     return volume->plan.cuts > 0 ||
            *shared_word(&volume->header->async_begun) != *shared_word(&volume->header->async_ended);
+}
+
+// ---- Idle writers ----
+
+struct idle_search {
+    struct loan base;
+    struct recording *recording;
+    struct session *session;
+};
+
+static bool is_left_behind(const struct loan *loan, const struct writer *writer) {
+    const struct idle_search *search = (const struct idle_search *)loan;
+    const struct volume *volume = writer->segment.lease.volume;
+    return volume && volume != search->recording->volume;
+}
+
+// As a rule the event that found the truncation has done this, but there may have been none.
+static void restate_owed_round(const struct idle_search *search, struct writer *writer) {
+    const struct lease *lease = &writer->segment.lease;
+    struct volume *volume = lease->volume;
+    if (volume && volume->rounds.is_owed)
+        restate_share(search->recording, writer, lease, &search->session->async,
+                      weft_rounds_share(&volume->rounds, &volume->ring, 0));
+}
+
+static void restate_for(const struct loan *loan, struct writer *writer) {
+    const struct idle_search *search = (const struct idle_search *)loan;
+    struct segment *segment = &writer->segment;
+    bool has_thread = segment->writer_number != 0;
+    size_t spans = stack_span_count(&writer->stack);
+    if (writer->epoch != search->session->epoch || (spans && !has_thread))
+        return;
+    weft_stack_settle(&writer->stack);
+    segment->name_expires_at = has_thread ? UINT64_MAX : 0; // this thread can ask only for its own
+    segment->check_at = 0;
+    check_if_due(search->recording, writer);
+    if (spans && !make_room(search->recording, writer, 0))
+        weft_lost_events += spans;
+    restate_owed_round(search, writer);
+    if (!has_thread) // it may have taken this one's id
+        park_chunks(writer);
+    segment->name_expires_at = 0;
+    segment->check_at = 0; // the check was of this thread's signals
+}
+
+void weft_segments_restate_idle(struct recording *recording, struct session *session) {
+    const struct idle_search search = {{is_left_behind, restate_for}, recording, session};
+    if (atomic_exchange(&recording->has_idle_writers, false))
+        weft_writers_borrow(&search.base);
 }
 
 // ---- Events ----

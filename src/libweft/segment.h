@@ -9,6 +9,7 @@
 #include "libweft/volume.h"
 
 struct recording;
+struct session;
 
 struct segment {
     struct chunk chunk;
@@ -42,8 +43,8 @@ void weft_segment_leave(struct recording *recording, struct writer *writer);
 void weft_segment_break(struct segment *segment);
 
 // After a truncation, restates the open spans of the writers that have not followed to the present
-// volume, since their threads may stay idle for good.
-void weft_segments_restate_idle(struct recording *recording, uint64_t epoch);
+// volume, since their threads may stay idle for good. So too the async spans, if no event has.
+void weft_segments_restate_idle(struct recording *recording, struct session *session);
 
 // Has every writer check its volume before its next event. Safe in a signal handler.
 void weft_segments_interrupt(void);

@@ -50,6 +50,13 @@ class Truncation(RecordingTest):
                         where thread.name = 'idler' group by 1, 2, 3 order by depth""",
                                      [("outer", 0, -1, 3), ("inner", 1, -1, 3)])
 
+    def test_async_spans_are_restated_at_the_exit(self):
+        for ring in LAYOUTS:
+            with self.subTest(ring=ring):
+                self.record("truncated_while_connections_idle", ring=ring)
+                self.assert_rows("select name, dur, count(*), count(distinct trace_id) from slice "
+                                 "group by 1, 2", [("connection", -1, 200, 200)])
+
     def test_inside_guards(self):
         for ring in LAYOUTS:
             with self.subTest(ring=ring):

@@ -96,6 +96,20 @@ SCENARIO(truncated_while_threads_idle) {
     cut_to(0);
 }
 
+static void open_connections(int thread) {
+    for (int id = 1; id <= 100; id++) {
+        TRACE_ASYNC_START("test", "connection", 1000 * thread + id);
+    }
+}
+
+// No thread that has traced is left, and there is no event after the cut.
+SCENARIO(truncated_while_connections_idle) {
+    struct workers workers;
+    workers_start(&workers, 2, open_connections);
+    workers_join(&workers);
+    cut_to(0);
+}
+
 static atomic_bool cuts_are_over;
 
 static void work_with_signals_blocked(int thread) {
