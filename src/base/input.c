@@ -62,6 +62,8 @@ static bool add_stored(struct input *in, struct buffer *to, size_t size, struct 
 }
 
 static bool would_wait(const struct input *in) {
+    if (input_is_live(in))
+        return !in->feed->is_ready(in->feed);
     return in->is_pipe && !in->pipe_ended && in->position == spool_size(&in->piped) &&
            poll(&(struct pollfd){in->fd, POLLIN}, 1, 0) == 0;
 }
@@ -145,6 +147,17 @@ static bool add_unpacked(struct input *in, struct buffer *to, size_t size) {
     return size > 0;
 }
 
+// Whether add_unpacked would not wait for stored bytes.
+static bool has_unpacked(struct input *in) {
+    struct unpacker *u = in->unpacker;
+    while (u->unread.size == 0 && !u->has_ended) {
+        if (!u->is_started && u->is_starved && would_wait(in))
+            return false;
+        (u->is_started ? finish_block : start_block)(in);
+    }
+    return true;
+}
+
 // Takes over the window, which has the first of the compressed bytes.
 static void open_unpacker(struct input *in) {
     struct unpacker *u = in->unpacker = NEW(struct unpacker);
@@ -203,23 +216,28 @@ static void pad(struct input *in) {
     memset(buffer_room(&in->window, INPUT_PADDING), 0, INPUT_PADDING);
 }
 
+static void add_to_window(struct input *in) {
+    in->ended = !(in->encoding == ENCODING_UTF8 ? add_bytes(in, &in->window, read_size(in))
+                                                : add_text(in, &in->window));
+}
+
 bool input_fill(struct input *in, size_t size) {
     if (input_window(in).size >= size || in->ended)
         return input_window(in).size >= size;
     drop_used(in);
     while (input_window(in).size < size && !in->ended)
-        in->ended = !(in->encoding == ENCODING_UTF8 ? add_bytes(in, &in->window, read_size(in))
-                                                    : add_text(in, &in->window));
+        add_to_window(in);
     pad(in);
     return input_window(in).size >= size;
 }
 
-// Compressed bytes give nothing until a block is whole, so those are waited for.
 bool input_is_ready(struct input *in, size_t size) {
-    while (input_is_live(in) && !in->unpacker && !in->ended && input_window(in).size < size) {
-        if (!in->feed->is_ready(in->feed))
+    while (input_is_live(in) && !in->ended && input_window(in).size < size) {
+        if (in->unpacker ? !has_unpacked(in) : would_wait(in))
             return false;
-        input_fill(in, input_window(in).size + 1);
+        drop_used(in);
+        add_to_window(in);
+        pad(in);
     }
     return true;
 }

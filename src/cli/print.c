@@ -31,7 +31,11 @@ static int run(char **argv) {
         {0},
     };
     reading_parse(&reading, &PRINT_COMMAND, options, argv);
-    struct consumer printing = {print, &job, .needs_time_order = true, .cuts_spans = true,
+    struct consumer printing = {print,
+                                &job,
+                                .needs_time_order = true,
+                                .cuts_spans = true,
+                                .takes_late_events = true,
                                 .symbols = SYMBOLS_WITH_EACH_BATCH};
     if (reading.rule_files.count == 0)
         printing.raw = job.options.as_json ? TAKES_RAW_PLACED : TAKES_RAW;

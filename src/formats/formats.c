@@ -26,6 +26,12 @@ const struct format *format_of_content(struct text head) {
     return *format;
 }
 
+const struct format *format_of_first_bytes(struct text head) {
+    const struct format *format = head.size ? format_of_content(head) : NULL;
+    return format && format->has_head && head.size < PROBE_SIZE && !format->has_head(head) ? NULL
+                                                                                           : format;
+}
+
 const struct format *format_named(const char *name) {
     const struct format *const *format = FORMATS;
     while (*format && strcasecmp((*format)->name, name) != 0)

@@ -17,6 +17,8 @@ extern const struct bundled_format BUNDLED;
 
 // These give NULL if there is no such format.
 const struct format *format_of_content(struct text head);
+// The same for what has come of a live input. NULL also while that is too little.
+const struct format *format_of_first_bytes(struct text head);
 const struct format *format_named(const char *name);
 const struct format *format_of_path(const char *path);
 

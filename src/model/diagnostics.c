@@ -117,6 +117,9 @@ message_list diagnostics_summary(const struct diagnostics *diagnostics, bool is_
         if (severity == SEVERITY_DATA_LOSS || (severity == SEVERITY_SKIPPED && is_skipped_lost))
             *vec_add(&lines) = (struct diagnostic_message){
                 SEVERITY_DATA_LOSS, format_string("lost: %s: %" PRIu64, what, tally->count)};
+        else if (tally->diagnostic->is_noted)
+            *vec_add(&lines) = (struct diagnostic_message){
+                severity, format_string("note: %s: %" PRIu64, what, tally->count)};
         else if (severity == SEVERITY_ERROR && tally->count > DIAGNOSTICS_MESSAGES)
             *vec_add(&lines) = (struct diagnostic_message){
                 severity, format_string("%s: %" PRIu64 " in all", what, tally->count)};

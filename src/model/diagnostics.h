@@ -17,6 +17,7 @@ struct diagnostic {
     enum severity severity;
     const char *description;
     bool takes_events; // unlike the loss of a text's end or of a stack's top, which changes no span
+    bool is_noted;     // its count is told, though it is only information
 };
 
 // Whether spans may be missing.

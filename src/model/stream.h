@@ -133,6 +133,8 @@ struct format {
     const char *embedded_in;     // where, for messages
                                  // `head` is at least PROBE_SIZE bytes, or the whole input.
     bool (*probe)(struct text head);
+    // For a shorter head of a live input: whether it is enough to open a reader. May be NULL.
+    bool (*has_head)(struct text head);
     // Whether the file is written over, so that following it is its reader's job. May be NULL.
     bool (*changes_in_place)(struct text head);
     // What tells this run from a later one in the same file; or 0. May be NULL.

@@ -22,16 +22,33 @@ static uint64_t group_of(const struct track *async_track) {
     return pack_pair(async_track->name, async_track->process ?: ~async_track->source);
 }
 
+static bool is_free_at(const struct free_track *state, int64_t ts) {
+    return state->since < ts || (state->since == ts && !state->ends_in_instant);
+}
+
+// The first of those after `first` that was free by then, which only a late event needs.
+static uint32_t take_older(struct async_tracks *async_tracks, uint32_t first, int64_t ts) {
+    struct free_track *all = async_tracks->free.at, *before = &all[first];
+    while (before->next && !is_free_at(&all[before->next], ts))
+        before = &all[before->next];
+    uint32_t found = before->next;
+    before->next = found ? all[found].next : 0;
+    return found;
+}
+
 uint32_t async_tracks_take(struct async_tracks *async_tracks, const struct event *event) {
     struct track wanted = track_for(async_tracks->catalog, event);
     uint64_t group = group_of(&wanted);
     uint32_t async_track =
         map_get(&async_tracks->first_free, group, pack_pair(wanted.parent, wanted.thread));
     const struct free_track *state = vec_slot(&async_tracks->free, async_track);
-    if (async_track && !(state->ends_in_instant && state->since == event->ts)) {
+    if (async_track && is_free_at(state, event->ts))
         map_put(&async_tracks->first_free, group, pack_pair(wanted.parent, wanted.thread),
                 state->next);
-    } else {
+    else if (async_track)
+        async_track =
+            state->since > event->ts ? take_older(async_tracks, async_track, event->ts) : 0;
+    if (!async_track) {
         async_track = async_tracks->catalog->tracks.count;
         *vec_add(&async_tracks->catalog->tracks) = wanted;
     }

@@ -16,6 +16,9 @@ static const struct diagnostic OVERRUNS = {
 static const struct diagnostic LATE_EVENTS = {
     "late_events", SEVERITY_DATA_LOSS,
     "times of events that are earlier than their file allows, and have been moved forward"};
+static const struct diagnostic LATE_EDGES = {
+    "late_edges", SEVERITY_DATA_LOSS,
+    "begins and ends that came after later ones of their track, and may be paired wrongly"};
 
 struct open_span {
     int64_t start;
@@ -30,6 +33,7 @@ struct open_span {
 
 struct nest_track {
     int64_t last_ts;
+    int64_t last_edge_ts; // of a begin or an end
     VEC(struct open_span) open;
     bool is_used;
     bool is_irregular;     // it has had a span that ends without an event
@@ -44,6 +48,7 @@ struct nester {
     struct reader reader;
     struct reader *from;
     struct catalog *catalog;
+    enum lateness lateness;
     struct batch in;
     bool has_ended;
     VEC(struct nest_track) tracks;
@@ -97,13 +102,29 @@ static ALWAYS_INLINE void pair(struct nester *n, struct nest_track *track, struc
     }
 }
 
-// Keeps the track in order of time. Only a damaged file breaks its reader's promise.
-static ALWAYS_INLINE void arrive(struct nester *n, struct nest_track *track, struct event *event) {
-    if (unlikely(event->ts < track->last_ts && track->is_used && event->track)) {
-        diagnostics_count(&n->catalog->diagnostics, &LATE_EVENTS, !(event->flags & EVENT_TIMELESS));
+static ALWAYS_INLINE bool is_late(const struct nest_track *track, const struct event *event) {
+    return event->ts < track->last_ts && track->is_used && event->track;
+}
+
+static NOINLINE void arrive_late(struct nester *n, const struct nest_track *track,
+                                 struct event *event) {
+    bool has_time = !(event->flags & EVENT_TIMELESS);
+    if (n->lateness == LATE_MOVES || !has_time) {
+        diagnostics_count(&n->catalog->diagnostics, &LATE_EVENTS, has_time);
         event->ts = track->last_ts;
+    } else if (event->kind <= EVENT_END && !(event->flags & EVENT_UNFINISHED)) {
+        diagnostics_count(&n->catalog->diagnostics, &LATE_EDGES, event->ts < track->last_edge_ts);
     }
-    track->last_ts = event->ts;
+}
+
+// Keeps the track in order of time. Of files, only a damaged one breaks its reader's promise.
+static ALWAYS_INLINE void arrive(struct nester *n, struct nest_track *track, struct event *event) {
+    if (unlikely(is_late(track, event)))
+        arrive_late(n, track, event);
+    else
+        track->last_ts = event->ts;
+    if (event->kind <= EVENT_END)
+        track->last_edge_ts = event->ts;
     track->is_used = true;
     n->last_ts = MAX(n->last_ts, event->ts);
     if (event->kind <= EVENT_COMPLETE) {
@@ -138,6 +159,7 @@ static ALWAYS_INLINE size_t pair_run(struct nest_track *track, struct event *eve
     }
     track->open.count = depth;
     track->last_ts = last_ts;
+    track->last_edge_ts = taken ? last_ts : track->last_edge_ts;
     track->is_used |= taken > 0;
     track->is_after_instant &= taken == 0;
     return taken;
@@ -200,6 +222,7 @@ static void add_end(struct nester *n, uint32_t id, int64_t now, struct batch *ou
     end->class = span->class;
     end->thread = span->thread;
     end->track = id;
+    track->last_ts = end->ts;
 }
 
 static bool waits_for_end(const struct open_span *span) {
@@ -215,11 +238,13 @@ static struct nest_track *advance(struct nester *n, uint32_t id, int64_t now, st
 }
 
 // Looks at only some of the overflow tracks, in turn, so that many of them cost no more than few.
+// Late events need as many as they nest deep, and so look at all.
 static uint32_t overflow_track(struct nester *n, const struct event *event, int64_t end,
                                struct batch *out) {
     uint32_t first = n->tracks.at[event->track].next_overflow, last = first;
-    for (uint32_t id = first, tries = 0; id && tries < TRIES; tries++) {
-        if (end <= limit_of(advance(n, id, event->ts, out)))
+    bool tries_all = is_late(&n->tracks.at[event->track], event);
+    for (uint32_t id = first, tries = 0; id && (tries < TRIES || tries_all); tries++) {
+        if (!is_late(&n->tracks.at[id], event) && end <= limit_of(advance(n, id, event->ts, out)))
             return id;
         last = id;
         id = n->tracks.at[id].next_overflow;
@@ -237,23 +262,38 @@ static uint32_t overflow_track(struct nester *n, const struct event *event, int6
     return added;
 }
 
-static void place_complete(struct nester *n, struct event *event, struct batch *out) {
+static void add_at_once(const struct event *begin, int64_t end, struct batch *out) {
+    batch_borrow(out, begin);
+    struct event *added = batch_start(out, EVENT_END, end);
+    added->flags = EVENT_WAS_COMPLETE;
+    added->class = begin->class;
+    added->thread = begin->thread;
+    added->track = begin->track;
+}
+
+static void place_complete(struct nester *n, struct event *event, bool came_late,
+                           struct batch *out) {
     int64_t end = add_clamped(event->ts, event->dur);
     n->last_ts = MAX(n->last_ts, end);
     event->flags |= EVENT_WAS_COMPLETE;
     event->kind = event->dur ? EVENT_BEGIN : EVENT_INSTANT;
     if (!event->dur)
-        return;
+        return (void)batch_borrow(out, event);
     int64_t limit = limit_of(&n->tracks.at[event->track]);
-    if (event->flags & EVENT_OVERLAPS || !fits_until(n->catalog, event, limit)) {
-        diagnostics_count(&n->catalog->diagnostics, &OVERLAPS, 1);
+    if (came_late || event->flags & EVENT_OVERLAPS || !fits_until(n->catalog, event, limit)) {
+        if (n->lateness == LATE_STAYS)
+            return add_at_once(event, end, out);
+        diagnostics_count(&n->catalog->diagnostics, &OVERLAPS, !came_late);
         event->track = overflow_track(n, event, end, out);
+        n->tracks.at[event->track].last_ts = event->ts;
+        n->tracks.at[event->track].is_used = true;
     } else if (unlikely(end > limit)) {
         diagnostics_count(&n->catalog->diagnostics, &OVERRUNS, 1);
         event->dur -= end - limit;
         end = limit;
     }
     push(&n->tracks.at[event->track], event, end);
+    batch_borrow(out, event);
 }
 
 // Pairs the event on the async track that it has been given, which is 0 if it is a stray end.
@@ -397,14 +437,16 @@ static void place(struct nester *n, struct event *event, struct batch *out) {
     if (event->flags & EVENT_KEYED)
         return place_keyed(n, event, out);
     struct nest_track *track = advance(n, event->track, event->ts, out);
+    if (unlikely(is_late(track, event)) && event->kind == EVENT_COMPLETE && event->dur)
+        return place_complete(n, event, true, out);
     arrive(n, track, event);
     if (unlikely(event_cuts_spans(event)))
         return cut_spans(n, event, out);
     track->is_irregular |= event->kind == EVENT_COMPLETE || event->flags & EVENT_ENDLESS;
 
     if (event->kind == EVENT_COMPLETE)
-        place_complete(n, event, out);
-    else if (event->kind == EVENT_END)
+        return place_complete(n, event, false, out);
+    if (event->kind == EVENT_END)
         place_end(n, track, event, out);
     else if (event->kind == EVENT_FLOW)
         place_flow(n, event, out);
@@ -479,12 +521,13 @@ static void nest_close(struct reader *reader) {
     free(n);
 }
 
-struct reader *nest_open(struct reader *from, struct catalog *catalog) {
+struct reader *nest_open(struct reader *from, struct catalog *catalog, enum lateness lateness) {
     struct nester *n = NEW(struct nester);
     *n = (struct nester){
         .reader = {nest_read, nest_close},
         .from = from,
         .catalog = catalog,
+        .lateness = lateness,
         .last_ts = INT64_MIN,
         .keys = {.catalog = catalog},
         .async_tracks = {.catalog = catalog},

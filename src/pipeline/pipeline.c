@@ -82,14 +82,15 @@ static struct reader *decode(struct pipeline *p, const struct consumer *consumer
 
 // Gives the events in nested form, unless they need none, and once the window is resolved.
 static struct reader *arrange(struct pipeline *p, struct reader *events, struct course course,
-                              enum order order) {
+                              enum order order, enum lateness lateness) {
     if (p->follow.following) {
-        events = nest_open(live_order_open(events, &p->catalog, order), &p->catalog);
+        events = nest_open(live_order_open(events, &p->catalog, order), &p->catalog, lateness);
         return window_open(events, &p->window, false);
     }
     events = window_open(events, &p->window, course.has_nesting);
-    return course.has_nesting ? nest_open(order_open(events, &p->catalog, order), &p->catalog)
-                              : events;
+    return course.has_nesting
+               ? nest_open(order_open(events, &p->catalog, order), &p->catalog, LATE_MOVES)
+               : events;
 }
 
 struct reader *pipeline_open(struct pipeline *p, const struct consumer *consumer) {
@@ -106,7 +107,8 @@ struct reader *pipeline_open(struct pipeline *p, const struct consumer *consumer
                            ? ORDER_OVERALL
                            : ORDER_BY_TRACK;
 
-    struct reader *events = arrange(p, decode(p, consumer, course), course, order);
+    struct reader *events = arrange(p, decode(p, consumer, course), course, order,
+                                    consumer->takes_late_events ? LATE_STAYS : LATE_MOVES);
     events = symbolize_open(events, &p->catalog, &p->modules, consumer->symbols);
     events = filter_open(events, &p->catalog, &filter);
     return consumer->needs_times_from_zero ? shift_open(events, &p->catalog, &p->has_negative_times)

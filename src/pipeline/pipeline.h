@@ -36,6 +36,7 @@ struct consumer {
     bool needs_times_from_zero;     // see shift.h
     bool skip_args, skip_names;     // nothing will look at them
     bool cuts_spans, ignores_names; // see filter.h
+    bool takes_late_events;         // while following, as LATE_STAYS gives them (nest.h)
     bool wants_placeholders;        // see read_request
     enum symbols_wanted symbols;
 };

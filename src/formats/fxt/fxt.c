@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "formats/fxt/chunks.h"
+#include "formats/fxt/decoder.h"
 #include "formats/fxt/reader.h"
 #include "formats/fxt/writer.h"
 #include "formats/perfetto/perfetto.h"
@@ -28,6 +29,12 @@ static uint64_t run_of(struct text head) {
     return recorders_header(head).boottime;
 }
 
+// The first record tells a recording.
+static bool has_head(struct text head) {
+    struct text first = text_skip(head, FXT_WORD);
+    return first.size >= FXT_WORD && fxt_record_size(load_le64(first.at)) * FXT_WORD <= first.size;
+}
+
 const struct format FXT_FORMAT = {
     .name = "fxt",
     .endings = (const char *const[]){".fxt", ".ftf", NULL},
@@ -38,6 +45,7 @@ const struct format FXT_FORMAT = {
     .probe = probe,
     .changes_in_place = changes_in_place,
     .run_of = run_of,
+    .has_head = has_head,
     .open_reader = fxt_reader_open,
     .open_writer = fxt_writer_open,
 };

@@ -16,7 +16,8 @@ struct fxt_reader {
     struct fxt_decoder decoder;
     struct input *in;
     bool ended;
-    uint64_t records_end; // where a recording's chunks start, and records in order stop
+    uint64_t records_end;  // where a recording's chunks start, and records in order stop
+    uint64_t left_to_skip; // of a huge record of a live input
 
     struct chunk_reader chunked;
     bool found_chunks;
@@ -24,7 +25,7 @@ struct fxt_reader {
 };
 
 static void report_no_size(struct fxt_reader *r) {
-    if (input_rest_is_zeros(r->in))
+    if (!input_is_live(r->in) && input_rest_is_zeros(r->in))
         diagnostics_report(&r->decoder.catalog->diagnostics, &ENDS_EARLY,
                            "%s: byte %" PRIu64 ": only zeros follow the last record", r->in->name,
                            r->decoder.offset);
@@ -56,7 +57,29 @@ static bool fetch_record(struct fxt_reader *r) {
     }
 }
 
+// Whether fetch_record would not wait. What has come of a huge record is passed over meanwhile.
+static bool has_record_come(struct fxt_reader *r) {
+    for (;;) {
+        if (!input_is_ready(r->in, r->left_to_skip ? 1 : FXT_WORD))
+            return false;
+        struct text window = input_window(r->in);
+        if (r->left_to_skip && window.size) {
+            input_consume(r->in, MIN(r->left_to_skip, window.size));
+            r->left_to_skip -= MIN(r->left_to_skip, window.size);
+            continue;
+        }
+        uint64_t size =
+            window.size < FXT_WORD ? 0 : fxt_record_size(load_le64(window.at)) * FXT_WORD;
+        if (size <= MAX_RECORD_SIZE)
+            return input_is_ready(r->in, size);
+        diagnostics_count(&r->decoder.catalog->diagnostics, &HUGE_BLOBS, 1);
+        r->left_to_skip = size;
+    }
+}
+
 static void read_records(struct fxt_reader *r, struct batch *out) {
+    if (input_is_live(r->in) && !has_record_come(r))
+        return batch_catch_up(out);
     if (!fetch_record(r)) {
         r->ended = true;
         return;

@@ -13,6 +13,7 @@ const struct format JSON_FORMAT = {
     .endings = (const char *const[]){".json", NULL},
     .features = HOLDS_FLOW_EVENTS | NAMES_WHOLE_FLOWS | HOLDS_CMDLINES | DRAWS_PARENTS,
     .probe = json_probe,
+    .has_head = json_has_head,
     .open_reader = json_reader_open,
     .open_writer = json_writer_open,
 };

@@ -37,11 +37,28 @@ static bool read_whole_number(struct text text, int64_t *number) {
     return true;
 }
 
+// A live input's events cannot wait for json_number_named_ids.
+static int64_t invent_number(struct json_lookup *l, uint32_t name) {
+    uint64_t count = map_get(&l->invented, name, 0);
+    if (!count) {
+        map_put(&l->invented, name, 0, count = l->invented.count + 1);
+        diagnostics_count(&l->request.catalog->diagnostics, &NUMBERS_INVENTED, 1);
+    }
+    return FIRST_INVENTED_NUMBER + (int64_t)count - 1;
+}
+
+// 0 unless the text is a name that has been given a number.
+static uint32_t name_behind(const struct json_lookup *l, struct text text) {
+    uint32_t name = l->invented.count ? string_pool_find(&l->request.catalog->strings, text) : 0;
+    return map_get(&l->invented, name, 0) ? name : 0;
+}
+
 static int64_t number_of(struct json_lookup *l, struct text text) {
     int64_t number = 0;
     if (text.size == 0 || (read_whole_number(text, &number) && !is_named_id(number)))
         return number;
-    return named_id(catalog_intern(l->request.catalog, text));
+    uint32_t name = catalog_intern(l->request.catalog, text);
+    return l->request.following ? invent_number(l, name) : named_id(name);
 }
 
 // With no tid, it is the thread whose tid is the pid.
@@ -72,11 +89,28 @@ static uint32_t track_of(struct json_lookup *l, struct cached owner, enum json_s
     }
 }
 
+// What json_find_main_threads would find if the input ended here.
+static void guess_main_thread(struct json_lookup *l, uint32_t process) {
+    struct catalog *catalog = l->request.catalog;
+    int64_t pid = catalog->processes.at[process].pid;
+    uint32_t zero = registry_find_thread(l->request.registry, process, 0),
+             by_pid = registry_find_thread(l->request.registry, process, pid);
+    if (zero)
+        catalog->threads.at[zero].tid = catalog->threads.at[by_pid].track ? 0 : pid;
+}
+
 const struct cached *json_learn_owner(struct json_lookup *l, struct text pid, struct text tid,
                                       enum json_scope scope) {
     struct cached owner = {.process = registry_process(l->request.registry, number_of(l, pid), 0)};
     owner.thread = scope == SCOPE_PROCESS ? 0 : find_thread(l, owner.process, tid);
     owner.id = track_of(l, owner, scope);
+    struct catalog *catalog = l->request.catalog;
+    if (!catalog->processes.at[owner.process].name)
+        catalog->processes.at[owner.process].name = name_behind(l, pid);
+    if (owner.thread && !catalog->threads.at[owner.thread].name)
+        catalog->threads.at[owner.thread].name = name_behind(l, tid.size ? tid : pid);
+    if (l->request.following && owner.thread)
+        guess_main_thread(l, owner.process);
     return cache_add(&l->owners, pid, tid, scope, owner);
 }
 
@@ -175,4 +209,5 @@ void json_lookup_deinit(struct json_lookup *l) {
     cache_deinit(&l->owners);
     cache_deinit(&l->counters);
     vec_deinit(&l->guesses);
+    map_deinit(&l->invented);
 }

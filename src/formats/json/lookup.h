@@ -19,6 +19,7 @@ struct json_lookup {
     struct cache classes, fields, owners, counters;
     VEC(struct field_guess) guesses; // by the field before
     uint32_t elements[VALUE_TYPES];  // the fields of values in arrays
+    struct map invented; // while following: by the name that a pid or a tid is, its rank
 };
 
 // What is wanted, besides the process of a record.

@@ -108,3 +108,11 @@ enum json_form json_form_of(struct text head) {
         return form_of_array(&scanner, at);
     return *at == '{' ? form_of_object(&scanner, at, may_go_on) : JSON_NO_TRACE;
 }
+
+bool json_has_head(struct text head) {
+    static const char PHASE[] = "\"ph\"";
+    enum encoding encoding = take_encoding(&head);
+    SCOPED(buffer_deinit) struct buffer text = {0};
+    take_as_utf8(&text, &head, encoding, false, &(struct error){0});
+    return text.count && memmem(text.at, text.count, PHASE, strlen(PHASE));
+}

@@ -13,3 +13,5 @@ enum json_form {
 
 // `head` is as a format's probe gets it.
 enum json_form json_form_of(struct text head);
+// Whether an event has begun. What comes before that could start another format too.
+bool json_has_head(struct text head);

@@ -22,7 +22,9 @@ static const struct diagnostic HUGE_EVENTS = {"json_huge_events", SEVERITY_DATA_
 enum level {
     LEVEL_TOP,
     LEVEL_MEMBERS, // of the object around the array
+    LEVEL_VALUE,   // of another member than the events
     LEVEL_ARRAY,
+    LEVEL_DAMAGE, // the next sound event is looked for
     LEVEL_ENDED,
 };
 
@@ -31,6 +33,8 @@ struct json_reader {
     struct json_pieces pieces;
     struct buffer window; // of the pieces that are read as text
     bool has_last_piece;
+    // A live input has no more yet. Each step then stops where it can be taken up again.
+    bool is_starved;
     const char *counted; // how far `place` has got
     struct text_place place;
     struct json_scanner scanner;
@@ -40,6 +44,15 @@ struct json_reader {
     struct batch *out, first; // the second has what was repaired while the file was opened
     const char *at;
     enum level level;
+    struct skipped_value {
+        struct text_place start;
+        struct json_passage passage;
+        enum level outside;
+        bool is_checked;
+    } value;
+    struct event_search {
+        bool is_value, names_events; // of what is at the reader's place
+    } search;
     uint64_t vain_size;
     const char *skipped_from; // in the window, while a sound event is looked for
     struct buffer skipped;    // what has left the window since
@@ -114,15 +127,34 @@ static void scan_window(struct json_reader *r) {
     r->skipped_from = r->skipped_from ? r->at : NULL;
 }
 
-// Makes what follows the reader's place longer; false if the file has no more. Doubling keeps the
-// work on a long event linear.
+static struct input *input_of(const struct json_reader *r) {
+    return r->decoder.lookup.request.input;
+}
+
+static bool has_more_text(struct json_reader *r) {
+    return !r->has_last_piece && input_is_ready(input_of(r), 1);
+}
+
+// A live input is not cut into pieces, which would have to fill first.
+static void add_more_text(struct json_reader *r) {
+    struct input *in = input_of(r);
+    if (!input_is_live(in))
+        return add_as_text(r, next_piece(r));
+    r->has_last_piece = !input_read(in, &r->window, input_window(in).size);
+}
+
+// Makes what follows the reader's place longer; false if the file has no more, or none yet.
+// Doubling keeps the work on a long event linear.
 static bool extend(struct json_reader *r) {
-    if (r->has_last_piece)
+    if (!has_more_text(r)) {
+        r->is_starved = !r->has_last_piece;
         return false;
+    }
+    r->is_starved = false;
     size_t kept = drop_read_text(r);
     do
-        add_as_text(r, next_piece(r));
-    while (r->window.count < MIN(2 * kept, MAX_EVENT_SIZE) && !r->has_last_piece);
+        add_more_text(r);
+    while (r->window.count < MIN(2 * kept, MAX_EVENT_SIZE) && has_more_text(r));
     scan_window(r);
     return true;
 }
@@ -130,7 +162,8 @@ static bool extend(struct json_reader *r) {
 // Goes on to the next piece if the window ends between events, and gives whether it has.
 static bool take_piece(struct json_reader *r, struct batch *out) {
     bool has_events = r->level == LEVEL_ARRAY || (r->level == LEVEL_TOP && !r->is_wrapped);
-    if (!has_events || r->has_last_piece || (r->at = json_skip_commas(r->at)) < r->scanner.end)
+    if (!has_events || r->has_last_piece || input_is_live(input_of(r)) ||
+        (r->at = json_skip_commas(r->at)) < r->scanner.end)
         return false;
     if (out->events.count)
         return true;
@@ -152,7 +185,11 @@ static bool find_token(struct json_reader *r, const char *(*skip)(const char *))
     do
         r->at = skip(r->at);
     while (r->scanner.end - r->at < LOOK_AHEAD && extend(r));
-    return r->at < r->scanner.end;
+    // One byte tells all but a byte order mark and a name.
+    if (r->is_starved && r->at < r->scanner.end && *r->at != UTF8_BYTE_ORDER_MARK[0] &&
+        !(r->level == LEVEL_DAMAGE && *r->at == JSON_EVENTS_MEMBER[0]))
+        r->is_starved = false;
+    return r->at < r->scanner.end && !r->is_starved;
 }
 
 // Looks for a syntax error in the value at the reader's place, unless that lies far into it.
@@ -166,14 +203,26 @@ static void check_value(struct json_reader *r) {
         report_syntax_error(r, s->failed_at, s->expected, "the member is passed over");
 }
 
-// Holds only a window of it at a time. `start` is the reader's place.
-static void pass_over_value(struct json_reader *r, struct text_place start) {
-    struct json_passage passage = {0};
+static void enter_value(struct json_reader *r, bool is_checked) {
+    r->value = (struct skipped_value){here(r), .outside = r->level, .is_checked = is_checked};
+    r->level = LEVEL_VALUE;
+}
+
+// Holds only a window of it at a time.
+static void step_in_value(struct json_reader *r) {
+    struct skipped_value *value = &r->value;
+    if (!value->is_checked)
+        check_value(r);
+    if (r->is_starved)
+        return;
+    value->is_checked = true;
     do
-        r->at = json_pass_over(&r->scanner, r->at, &passage);
-    while (!passage.is_over && extend(r));
-    if (!passage.is_over)
-        stop(r, start, "the file ends inside the value that starts here");
+        r->at = json_pass_over(&r->scanner, r->at, &value->passage);
+    while (!value->passage.is_over && extend(r));
+    if (value->passage.is_over)
+        r->level = value->outside;
+    else if (!r->is_starved)
+        stop(r, value->start, "the file ends inside the value that starts here");
 }
 
 // After a syntax error.
@@ -188,6 +237,17 @@ static bool is_event(const struct json_record *record) {
     return record->phase && (record_has(record, MEMBER_TS) || record->phase == 'M');
 }
 
+// An event that is cut inside a list has swallowed those on the lines after it. Nothing else puts a
+// whole event at the start of a line inside another. Gives the first of those, or NULL.
+static const char *swallowed_event(struct json_reader *r) {
+    struct json_scanner *s = &r->scanner;
+    const char *line = memmem(r->at, s->end - r->at, "\n{", strlen("\n{"));
+    if (!line)
+        return NULL;
+    json_read_record(s, line + 1, &r->record);
+    return !s->failed_at && is_event(&r->record) ? line + 1 : NULL;
+}
+
 // Whether a sound event starts at the reader's place, which is a bracket. If not, it moves on: past
 // a whole value, since what is inside that is no event either, unless it is a file that was joined
 // on.
@@ -200,6 +260,12 @@ static bool try_event(struct json_reader *r, bool is_value) {
     } while (s->failed_at == s->end && (size_t)(s->end - r->at) < MAX_EVENT_SIZE && extend(r));
     if (!s->failed_at && !is_value && is_event(&r->record))
         return true;
+    if (r->is_starved) {
+        const char *event = swallowed_event(r);
+        r->at = event ?: r->at;
+        r->is_starved = !event;
+        return event;
+    }
     end = s->failed_at ?: end;
     bool looks_inside =
         s->failed_at || memmem(r->at, end - r->at, JSON_EVENTS_MEMBER, strlen(JSON_EVENTS_MEMBER));
@@ -210,17 +276,19 @@ static bool try_event(struct json_reader *r, bool is_value) {
 
 // False at the end of the file.
 static bool find_event(struct json_reader *r) {
-    bool is_value = false, names_events = false;
+    struct event_search *search = &r->search;
     while (find_token(r, skip_blanks)) {
         char first = *r->at;
-        names_events |=
+        search->names_events |=
             text_starts_with((struct text){r->at, r->scanner.end - r->at}, JSON_EVENTS_MEMBER);
-        if (first != '{' && !(first == '[' && is_value && !names_events))
+        if (first != '{' && !(first == '[' && search->is_value && !search->names_events))
             r->at++;
-        else if (try_event(r, is_value))
+        else if (try_event(r, search->is_value))
             return true;
-        is_value = first == ':';
-        names_events &= first != '[';
+        if (r->is_starved)
+            break;
+        search->is_value = first == ':';
+        search->names_events &= first != '[';
     }
     return false;
 }
@@ -243,37 +311,39 @@ static void skip_to_event(struct json_reader *r, const char *error, const char *
     report_syntax_error(r, error, expected, "reading goes on at the next sound event");
     r->skipped_from = r->at;
     r->at += *r->at == '{';
+    r->search = (struct event_search){0};
+    r->level = LEVEL_DAMAGE;
+}
+
+static void step_in_damage(struct json_reader *r) {
     bool is_found = find_event(r);
+    if (r->is_starved)
+        return;
     lose_skipped(r);
     r->in_wrapper = r->is_wrapped;
     r->found_events |= r->is_wrapped;
     r->level = !is_found ? LEVEL_ENDED : r->found_events ? LEVEL_ARRAY : LEVEL_TOP;
 }
 
-// An event that is cut inside a list has swallowed those on the lines after it, to the end of the
-// file. Nothing else puts a whole event at the start of a line inside another.
 static bool skip_cut_event(struct json_reader *r) {
-    struct json_scanner *s = &r->scanner;
-    const char *line = memmem(r->at, s->end - r->at, "\n{", strlen("\n{"));
-    if (!line)
-        return false;
-    json_read_record(s, line + 1, &r->record);
-    if (s->failed_at || !is_event(&r->record))
+    const char *next = swallowed_event(r);
+    if (!next)
         return false;
     report(r, &DAMAGED_INPUT, here(r), "an event has no end; reading goes on at the next line");
     json_lose_anything(&r->losses, r->out);
-    r->at = line + 1;
+    r->at = next;
+    r->is_starved = false;
     return true;
 }
 
 // Deals with the scanner's failure to read what starts at the reader's place. If that was only for
-// lack of text, there is more now. False if it is too large for that.
+// lack of text, there is more now, or the reader is starved. False if it is too large for that.
 static bool recover(struct json_reader *r, const char *cause_if_cut) {
     if (r->scanner.failed_at != r->scanner.end)
         skip_to_event(r, r->scanner.failed_at, r->scanner.expected);
     else if ((size_t)(r->scanner.end - r->at) >= MAX_EVENT_SIZE)
         return skip_cut_event(r);
-    else if (!extend(r) && !skip_cut_event(r))
+    else if (!extend(r) && !skip_cut_event(r) && !r->is_starved)
         stop(r, here(r), cause_if_cut);
     return true;
 }
@@ -291,7 +361,7 @@ static void read_events(struct json_reader *r, struct batch *out) {
             if (!phase || json_phase_pairs(phase))
                 json_lose_anything(&r->losses, out);
             diagnostics_count(&r->decoder.tallies, &HUGE_EVENTS, 1);
-            return pass_over_value(r, here(r));
+            return enter_value(r, true);
         }
         const char *fault = json_decode(&r->decoder, &r->scanner, &r->record, out);
         if (unlikely(fault)) {
@@ -322,10 +392,12 @@ static void read_member(struct json_reader *r) {
             stop(r, here(r), "a name has no end; the rest is not read");
         return;
     }
+    if (json_skip_space(end) == r->scanner.end && (extend(r) || r->is_starved))
+        return;
     bool has_events = text_is(name, JSON_EVENTS_MEMBER);
     const struct diagnostic *unmodelled = json_unmodelled_member(name);
     r->at = end;
-    if (!find_token(r, json_skip_space))
+    if (!find_token(r, json_skip_space) && r->at == r->scanner.end)
         return stop(r, here(r), "the file ends before a value");
     if (has_events && *r->at == '[')
         return enter(r, LEVEL_ARRAY);
@@ -335,9 +407,7 @@ static void read_member(struct json_reader *r) {
         diagnostics_count(&r->decoder.tallies, unmodelled, 1);
     else
         r->decoder.other_members++;
-    struct text_place start = here(r);
-    check_value(r);
-    pass_over_value(r, start);
+    enter_value(r, false);
 }
 
 static void step_in_members(struct json_reader *r) {
@@ -373,13 +443,24 @@ static void step_in_array(struct json_reader *r, struct batch *out) {
         skip_to_event(r, r->at, "an event or ']'");
 }
 
+// The format lets a bare array stay open.
+static void reach_end(struct json_reader *r) {
+    if (r->in_wrapper && r->found_events)
+        report(r, &ENDS_EARLY, here(r), "the file ends before its closing brace");
+    else if (r->is_wrapped && !r->found_events && input_is_live(input_of(r)))
+        report(r, &DAMAGED_INPUT, here(r), "the JSON object has no member " JSON_EVENTS_MEMBER);
+    r->level = LEVEL_ENDED;
+}
+
 static void step(struct json_reader *r, struct batch *out) {
     r->out = out;
-    if (!find_token(r, json_skip_commas)) {
-        // The format lets a bare array stay open.
-        if (r->in_wrapper && r->found_events)
-            report(r, &ENDS_EARLY, here(r), "the file ends before its closing brace");
-        r->level = LEVEL_ENDED;
+    if (r->level == LEVEL_VALUE) {
+        step_in_value(r);
+    } else if (r->level == LEVEL_DAMAGE) {
+        step_in_damage(r);
+    } else if (!find_token(r, json_skip_commas)) {
+        if (!r->is_starved)
+            reach_end(r);
     } else if (r->level == LEVEL_ARRAY) {
         step_in_array(r, out);
     } else if (r->level == LEVEL_MEMBERS) {
@@ -392,7 +473,7 @@ static void step(struct json_reader *r, struct batch *out) {
     json_losses_finish(&r->losses, out);
     json_decoder_finish(&r->decoder);
     if (!r->has_last_piece) // how far the cutting has got beyond here depends on the number of jobs
-        r->decoder.lookup.request.input->problem = (struct error){0};
+        input_of(r)->problem = (struct error){0};
 }
 
 static bool json_read(struct reader *reader, struct batch *out, struct error *err) {
@@ -400,12 +481,17 @@ static bool json_read(struct reader *reader, struct batch *out, struct error *er
     struct json_reader *r = (struct json_reader *)reader;
     if (unlikely(r->first.events.count))
         batch_swap(out, &r->first);
+    r->is_starved = false;
     while (r->level != LEVEL_ENDED && !batch_is_full(out) && !out->goes_on) {
         if (take_piece(r, out))
             out->goes_on = true;
         else
             step(r, out);
+        if (r->is_starved)
+            batch_catch_up(out);
     }
+    if (input_is_live(input_of(r)))
+        json_decoder_tell(&r->decoder);
     json_losses_end_batch(&r->losses, out);
     return true;
 }
@@ -440,7 +526,7 @@ struct reader *json_reader_open(const struct read_request *request, struct error
     json_pieces_init(&r->pieces, &r->decoder.lookup.request);
     r->place = FIRST_PLACE;
     scan_window(r);
-    if (reach_events(r))
+    if (input_is_live(request->input) || reach_events(r))
         return &r->reader;
     fail(err, "%s: not a trace: the JSON object has no member " JSON_EVENTS_MEMBER,
          request->input->name);

@@ -91,6 +91,8 @@ struct perf_records {
     size_t packed_used, unpacked_used;
     uint64_t packed_offset;
     bool is_broken;
+    bool is_starved;       // the next record of a live input has not come yet
+    uint64_t skipped_from; // not 0 while the next record is looked for
 };
 
 // The files that `perf record --threads` writes beside the header's, which have only records.

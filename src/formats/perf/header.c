@@ -183,6 +183,8 @@ static void read_features(struct perf_decoder *d, const uint8_t *bitmap) {
     }
 }
 
+#define PIPE_ADVICE "`perf record -o -` writes what can be followed"
+
 bool perf_read_header(struct perf_decoder *d, struct error *err) {
     struct input *in = d->request.input;
     d->is_big_endian = text_starts_with(input_window(in), PERF_SWAPPED_MAGIC);
@@ -191,6 +193,10 @@ bool perf_read_header(struct perf_decoder *d, struct error *err) {
     uint64_t size = perf_u64(&c);
     if (size == PERF_PIPE_HEADER_SIZE)
         return input_skip(in, size);
+    if (input_is_live(in))
+        return fail(err, "%s: perf's file format cannot be followed; " PIPE_ADVICE, in->name);
+    if (d->request.following)
+        following_say(d->request.following, "%s: read as it is now; " PIPE_ADVICE, in->name);
     uint64_t entry_size = perf_u64(&c);
     struct section attrs = read_section(&c), data = read_section(&c);
     read_section(&c);

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdalign.h>
 
+#include "base/clock.h"
 #include "base/sorter.h"
 #include "formats/perf/decoder.h"
 #include "formats/perf/live.h"
@@ -21,6 +22,8 @@ static const struct diagnostic
     LATE_SAMPLES = {"perf_late_samples", SEVERITY_INFO,
                     "samples that perf wrote after later ones had been passed on"};
 
+#define LONGEST_PAUSE_IN_ROUND (500 * NS_PER_MS) // then its writer is taken to mark no rounds
+
 enum { DATA_PARTS = PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_PHYS_ADDR };
 
 struct perf_reader {
@@ -30,6 +33,9 @@ struct perf_reader {
     int64_t due_until, newest, previous; // the last is of the record before in the file
     bool follows_loss;                   // the record before was the kernel's word of one
     bool is_draining, has_read_all, is_last_round, has_tracepoints;
+    // For a live input: whether the sorters have records, and one has come since a round's end.
+    bool has_due, has_later, is_in_round;
+    int64_t starved_since; // 0 while records come
 
     int64_t last_out;
     struct map lossy_cpus; // since their last tracepoint
@@ -66,8 +72,10 @@ static void queue(struct perf_reader *r, const struct perf_record *record) {
         r->previous = MAX(r->previous, before);
     r->follows_loss = record->type == PERF_RECORD_LOST;
     r->newest = MAX(r->newest, r->previous);
-    struct queued_record *queued = sorter_add(r->previous <= r->due_until ? &r->due : &r->later,
-                                              r->previous, sizeof *queued + record->bytes.size);
+    bool is_due = r->previous <= r->due_until;
+    *(is_due ? &r->has_due : &r->has_later) = true;
+    struct queued_record *queued =
+        sorter_add(is_due ? &r->due : &r->later, r->previous, sizeof *queued + record->bytes.size);
     *queued = (struct queued_record){
         record->offset, attr - r->decoder.attrs.at, r->decoder.further.current,
         record->type,   record->bytes.size,         record->misc};
@@ -86,11 +94,24 @@ static bool ends_round(const struct perf_decoder *d, const struct perf_record *r
            !perf_further_count(d);
 }
 
-static void read_round(struct perf_reader *r) {
+// perf writes a round in one go, and the next may be long in coming. What it has not written by
+// then happened during this one at the earliest, so the records need not wait for it.
+static bool is_pause(struct perf_reader *r) {
+    r->starved_since = r->starved_since ?: steady_time();
+    return (r->has_due || r->has_later) &&
+           (!r->is_in_round || steady_time() - r->starved_since > LONGEST_PAUSE_IN_ROUND);
+}
+
+// False if the rest of it has not come yet.
+static bool read_round(struct perf_reader *r) {
     struct perf_record record;
-    perf_age_chains(&r->decoder.deferred);
-    while (!(r->has_read_all = !perf_next_record(&r->decoder, &record)) &&
-           !ends_round(&r->decoder, &record)) {
+    while (perf_next_record(&r->decoder, &record)) {
+        if (!r->is_in_round)
+            perf_age_chains(&r->decoder.deferred);
+        r->is_in_round = !ends_round(&r->decoder, &record);
+        r->starved_since = 0;
+        if (!r->is_in_round)
+            return true;
         if (unlikely(record.type == PERF_RECORD_DEFERRED_CHAIN))
             perf_keep_chain(&r->decoder, &record);
         else if (likely(record.type < PERF_RECORD_ATTR))
@@ -98,6 +119,8 @@ static void read_round(struct perf_reader *r) {
         else
             perf_take_tool_record(&r->decoder, &record);
     }
+    r->has_read_all = !r->decoder.records.is_starved;
+    return r->has_read_all || is_pause(r);
 }
 
 static void start_next_round(struct perf_reader *r) {
@@ -106,22 +129,25 @@ static void start_next_round(struct perf_reader *r) {
     r->due = r->later;
     r->later = drained;
     r->due_until = r->newest;
+    r->has_due = r->has_later;
+    r->has_later = false;
 }
 
 // Starts to drain the next round, or ends the one that has been drained.
-static bool turn(struct perf_reader *r, struct error *err) {
-    r->is_draining = !r->is_draining;
-    if (!r->is_draining) {
+static bool turn(struct perf_reader *r, struct batch *out, struct error *err) {
+    if (r->is_draining) {
+        r->is_draining = false;
         if (!sorter_ok(&r->due, err))
             return false;
         start_next_round(r);
         return true;
     }
-    if (r->has_read_all)
-        r->is_last_round = true;
+    r->is_last_round = r->has_read_all;
+    r->is_draining = r->is_last_round || read_round(r);
+    if (r->is_draining)
+        sorter_rewind(&r->due);
     else
-        read_round(r);
-    sorter_rewind(&r->due);
+        batch_catch_up(out);
     return true;
 }
 
@@ -346,7 +372,7 @@ static void finish(struct perf_reader *r, struct batch *out) {
 
 static bool perf_read(struct reader *reader, struct batch *out, struct error *err) {
     struct perf_reader *r = (struct perf_reader *)reader;
-    while (!batch_is_full(out)) {
+    while (!batch_is_full(out) && !out->has_caught_up) {
         const struct sorted_item *item = r->is_draining ? sorter_peek(&r->due) : NULL;
         if (item) {
             if (!take(r, item, out))
@@ -357,7 +383,7 @@ static bool perf_read(struct reader *reader, struct batch *out, struct error *er
             break;
         } else if (!r->is_draining && out->events.count && r->decoder.request.input->is_pipe) {
             break; // the next round may be long in coming
-        } else if (!turn(r, err)) {
+        } else if (!turn(r, out, err)) {
             return false;
         }
     }

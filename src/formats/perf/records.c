@@ -32,10 +32,11 @@ static bool read_header(const struct perf_decoder *d, struct text bytes,
 
 // Records in the file.
 
-// At least `size` bytes, or all that is left of the data.
+// At least `size` bytes, or all that is left of the data, or all that has come.
 static struct text fill(struct perf_decoder *d, size_t size) {
     struct input *in = d->request.input;
-    if (unlikely(input_window(in).size < size))
+    if (unlikely(input_window(in).size < size) &&
+        !(d->records.is_starved = !input_is_ready(in, size)))
         input_fill(in, size);
     uint64_t left = d->records.end - MIN(input_offset(in), d->records.end);
     return (struct text){input_window(in).at, MIN(input_window(in).size, left)};
@@ -45,31 +46,44 @@ static struct text fill(struct perf_decoder *d, size_t size) {
 static bool is_at_records(struct perf_decoder *d) {
     enum { CONVINCING = 4 };
     struct text bytes = fill(d, CONVINCING * UINT16_MAX);
+    bool may_go_on = d->records.is_starved;
     struct perf_record record;
-    for (int i = 0; i < CONVINCING && bytes.size; i++) {
-        if (!read_header(d, bytes, &record) || record.bytes.size > bytes.size)
+    int found = 0;
+    for (; found < CONVINCING && bytes.size >= PERF_RECORD_HEADER_SIZE; found++) {
+        if (!read_header(d, bytes, &record))
+            return d->records.is_starved = false;
+        if (record.bytes.size > bytes.size)
             return false;
         bytes = text_skip(bytes, record.bytes.size);
     }
-    return true;
+    d->records.is_starved = may_go_on && found < CONVINCING;
+    return found == CONVINCING || (!bytes.size && !may_go_on);
 }
 
-static NOINLINE void find_next_record(struct perf_decoder *d) {
+// False if it has not come yet.
+static NOINLINE bool find_next_record(struct perf_decoder *d) {
     struct input *in = d->request.input;
-    uint64_t start = input_offset(in);
-    do {
+    uint64_t start = d->records.skipped_from - 1;
+    for (;; input_consume(in, 1)) {
         // A large step at a time, since filling moves the window.
-        if (input_window(in).size < MIB / 2)
+        if (input_window(in).size < MIB / 2 && !input_is_live(in))
             input_fill(in, MIB);
-        input_consume(in, 1);
-    } while (!is_at_records(d));
+        if (is_at_records(d))
+            break;
+        if (d->records.is_starved)
+            return false;
+    }
+    d->records.skipped_from = 0;
     d->has_lost = d->has_skipped = true;
     perf_damage(d, start, "there is no record here; %" PRIu64 " bytes are skipped",
                 input_offset(in) - start);
+    return true;
 }
 
 static NOINLINE bool end_data(struct perf_decoder *d, size_t left) {
     struct input *in = d->request.input;
+    if (d->records.is_starved)
+        return false;
     if (left)
         perf_damage(d, input_offset(in), "the data ends inside a record");
     else if (d->records.end != UINT64_MAX && input_offset(in) < d->records.end)
@@ -85,19 +99,39 @@ static void pass_last_record(struct perf_decoder *d) {
     d->records.taken = 0;
 }
 
+// Two kinds of record are followed by bytes that their size leaves out.
+static NOINLINE void await_appendix(struct perf_decoder *d, const struct perf_record *record) {
+    struct perf_cursor c = perf_body(d, record);
+    uint64_t size = record->type == PERF_RECORD_TRACING_DATA ? perf_u32(&c)
+                    : record->type == PERF_RECORD_AUXTRACE   ? perf_u64(&c)
+                                                             : 0;
+    fill(d, record->bytes.size + MIN(size, MAX_APPENDIX));
+}
+
 static bool next_stored(struct perf_decoder *d, struct perf_record *record) {
     pass_last_record(d);
-    for (;; find_next_record(d)) {
+    d->records.is_starved = false;
+    for (;;) {
+        if (unlikely(d->records.skipped_from) && !find_next_record(d))
+            return false;
         struct text bytes = fill(d, PERF_RECORD_HEADER_SIZE);
         if (unlikely(bytes.size < PERF_RECORD_HEADER_SIZE))
             return end_data(d, bytes.size);
         if (likely(read_header(d, bytes, record)))
             break;
+        input_consume(d->request.input, 1);
+        d->records.skipped_from = input_offset(d->request.input);
     }
     struct text bytes = fill(d, record->bytes.size);
     if (unlikely(bytes.size < record->bytes.size))
         return end_data(d, bytes.size);
     record->bytes.at = bytes.at;
+    if (unlikely(record->type >= PERF_RECORD_ATTR) && input_is_live(d->request.input)) {
+        await_appendix(d, record);
+        record->bytes.at = input_window(d->request.input).at;
+        if (d->records.is_starved)
+            return false;
+    }
     record->offset = input_offset(d->request.input);
     d->records.taken = record->bytes.size;
     return true;

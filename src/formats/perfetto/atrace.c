@@ -210,4 +210,6 @@ void perfetto_release_held(struct perfetto_decoder *d) {
                 held->is_begin ? open + 1 : open - (open > 0));
         add_keyed(d, held->is_begin ? EVENT_BEGIN : EVENT_END, held);
     }
+    if (d->released == d->held.count)
+        d->released = d->held.count = 0;
 }

@@ -61,6 +61,17 @@ static bool cut_fresh(void *queue, void *piece) {
     return cut(queue, &((struct packet_queue *)queue)->fresh, piece, fill_from_input);
 }
 
+static struct packet_piece *next_fresh(struct packet_queue *queue) {
+    if (!input_is_live(queue->request->input))
+        return next_piece(&queue->fresh);
+    queue->fresh.bytes_ahead = 0;
+    queue->is_starved = !packets_have_come(&queue->cutter);
+    if (queue->is_starved || !cut_fresh(queue, &queue->arrived))
+        return NULL;
+    parse(&queue->arrived);
+    return &queue->arrived;
+}
+
 static void keep(struct packet_queue *queue, const struct packet_piece *piece) {
     spool_append(&queue->spool, &piece->head, sizeof piece->head);
     spool_append(&queue->spool, piece->bytes.at, piece->bytes.count);
@@ -123,13 +134,14 @@ bool packet_queue_advance(struct packet_queue *queue, struct error *err) {
     vec_each (report, &parser->packets.reports)
         packet_queue_report(queue, report);
     queue->damages += parser->packets.reports.count;
+    parser->packets.reports.count = 0;
     if (!parser_has_ended(parser)) {
         parser_run(parser);
         queue->shown = queue->shown == SHOWN_PIECE ? SHOWN_PIECE : SHOWN_NOTHING;
         return true;
     }
     queue->shown = queue->kept_count ? SHOWN_PIECE : SHOWN_NOTHING;
-    struct packet_piece *next = queue->kept_count ? next_kept(queue) : next_piece(&queue->fresh);
+    struct packet_piece *next = queue->kept_count ? next_kept(queue) : next_fresh(queue);
     if (!spool_ok(&queue->spool, err) || !next)
         return false;
     // By an exchange, the current piece outlasts a look at the next ones.
@@ -173,7 +185,9 @@ bool packet_queue_look_further(struct packet_queue *queue, const struct parsed_p
         show_to_end(&rest, visit, context);
         queue->shown = SHOWN_PIECE;
     } else {
-        struct packet_piece *piece = next_piece(&queue->fresh);
+        bool is_too_far =
+            input_is_live(queue->request->input) && spool_size(&queue->spool) > MAX_AHEAD;
+        struct packet_piece *piece = is_too_far ? NULL : next_fresh(queue);
         if (!piece)
             return false;
         keep(queue, piece);
@@ -186,6 +200,7 @@ void packet_queue_deinit(struct packet_queue *queue) {
     pieces_deinit(&queue->fresh.pieces);
     pieces_deinit(&queue->kept.pieces);
     piece_deinit(&queue->current);
+    piece_deinit(&queue->arrived);
     packets_deinit(&queue->cutter);
     spool_deinit(&queue->spool);
 }

@@ -107,7 +107,8 @@ static bool leave_layer(struct packets *p) {
     return true;
 }
 
-// Makes at least `size` bytes be at hand, or all that are left of the layer; false in that case.
+// Makes at least `size` bytes be at hand, or all that are left of the layer or have come; false in
+// that case.
 static bool fill(struct packets *p, size_t size) {
     p->start = p->at;
     if (at_hand(p).size >= size)
@@ -117,7 +118,7 @@ static bool fill(struct packets *p, size_t size) {
             fill_layer(p, &p->layers[p->depth - 1], size);
     } else if (p->in) {
         input_consume(p->in, p->at - p->base);
-        bool goes_on = input_fill(p->in, size);
+        bool goes_on = !input_is_ready(p->in, size) || input_fill(p->in, size);
         look_at_window(p);
         p->in = goes_on ? p->in : NULL;
     }
@@ -268,10 +269,16 @@ static void pass_checked(struct packets *p, const char *limit) {
         p->at = packet.at + packet.size;
 }
 
+bool packets_have_come(struct packets *p) {
+    size_t size = size_of_next(p);
+    return fill(p, size ?: PB_PADDING) || !p->in;
+}
+
 struct text packets_cut(struct packets *p, size_t size) {
     size_t next_size = size_of_next(p);
     size = MAX(size, next_size);
-    bool goes_on = fill(p, size + 1);
+    bool goes_on = fill(p, size + 1) || p->in;
+    size = MIN(size, at_hand(p).size);
     const char *first = p->at;
     if (!goes_on)
         p->at = p->end;
@@ -288,7 +295,8 @@ struct text packets_cut(struct packets *p, size_t size) {
 void packets_start_input(struct packets *p, struct input *in) {
     p->in = in;
     p->may_reject = MAX_REJECTED;
-    input_fill(in, input_window(in).size + 1); // so that the window has its padding
+    if (!input_is_live(in))
+        input_fill(in, input_window(in).size + 1); // so that the window has its padding
     look_at_window(p);
 }
 

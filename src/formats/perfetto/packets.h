@@ -56,6 +56,9 @@ void packets_deinit(struct packets *p);
 // It looks inside few packets, and unpacks none.
 struct text packets_cut(struct packets *p, size_t size);
 
+// For a live input: whether enough has come for that to take a step.
+bool packets_have_come(struct packets *p);
+
 // False unless a packet starts at `at`, and all of it is before `end`.
 static ALWAYS_INLINE bool packet_at(const char *at, const char *end, struct text *packet) {
     struct pb_in in = {at + 1, end};

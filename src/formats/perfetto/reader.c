@@ -5,6 +5,8 @@
 #include "formats/perfetto/kept_counts.h"
 #include "formats/perfetto/packet_kinds.h"
 
+enum { MOST_HELD_LIVE = 1 << 16 }; // of atrace's async events, for an input that never pauses
+
 struct perfetto_reader {
     struct reader reader;
     struct perfetto_decoder decoder;
@@ -167,10 +169,19 @@ static bool perfetto_read(struct reader *reader, struct batch *out, struct error
     struct perfetto_decoder *d = &r->decoder;
     d->out = out;
     while (!r->has_ended) {
+        if (unlikely(d->released) || (d->request.following && d->held.count > MOST_HELD_LIVE))
+            perfetto_release_held(d);
         decode_packets(r);
         if (batch_is_full(out))
             return true;
         r->has_ended = !packet_queue_advance(&d->queue, err);
+        if (r->has_ended && d->queue.is_starved && !err->failed) {
+            r->has_ended = false;
+            perfetto_release_held(d);
+            if (!d->held.count)
+                batch_catch_up(out);
+            return true;
+        }
         r->next_packet = 0;
         d->annotation = d->queue.current.parser.annotations.at;
         if (r->has_ended)

@@ -252,7 +252,7 @@ bool fit_clocks_to_events(struct clock_sync *clock_sync, struct reader *events,
     catalog->diagnostics = (struct diagnostics){0};
 
     struct prescan prescan = {clock_sync, &diagnostics};
-    events = nest_open(order_open(events, catalog, ORDER_BY_TRACK), catalog);
+    events = nest_open(order_open(events, catalog, ORDER_BY_TRACK), catalog, LATE_MOVES);
     bool ok = find_ties(&prescan, events, catalog, err);
     reader_close(&events);
     if (ok)

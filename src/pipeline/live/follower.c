@@ -17,7 +17,7 @@ static struct text read_head(const char *path, char head[PROBE_SIZE + INPUT_PADD
 
 static bool is_recognized(struct text head) {
     return head.size >= COMPRESSION_MAGIC_SIZE &&
-           (format_of_content(head) || compression_of_content(head) != COMPRESSION_NONE);
+           (format_of_first_bytes(head) || compression_of_content(head) != COMPRESSION_NONE);
 }
 
 // A file may get its size before its head.
@@ -70,8 +70,13 @@ struct follower *follower_open(const char *path, const char *metadata, struct tr
 
 static bool can_tell_format(struct follower *f) {
     struct listed_input *listed = only_input(f);
-    return !f->transport || listed->metadata || input_is_ready(&listed->input, PROBE_SIZE) ||
-           is_recognized(input_window(&listed->input));
+    struct input *in = &listed->input;
+    if (!f->transport || listed->metadata)
+        return true;
+    if (!input_is_ready(in, COMPRESSION_MAGIC_SIZE))
+        return false;
+    input_open(in, listed->path, &(struct error){0}); // to see through compression
+    return input_is_ready(in, PROBE_SIZE) || format_of_first_bytes(input_window(in));
 }
 
 // What the trace has left open will never end.

@@ -6,8 +6,9 @@
 
 #define HOLD_NS (30 * NS_PER_MS)
 
-static const struct diagnostic LATE_ARRIVALS = {
-    "late_arrivals", SEVERITY_INFO, "events that came after later ones had been passed on"};
+static const struct diagnostic LATE_ARRIVALS = {"late_arrivals", SEVERITY_INFO,
+                                                "events that came after later ones had been shown",
+                                                .is_noted = true};
 
 struct live_order {
     struct reader reader;
