@@ -96,6 +96,16 @@ static inline uint64_t input_offset(const struct input *in) {
     return in->window_offset + in->window_used;
 }
 
+// The offset of the window's end.
+static inline uint64_t input_reach(const struct input *in) {
+    return in->window_offset + in->window.count;
+}
+
+// The least offset that it can go back to.
+static inline uint64_t input_earliest(const struct input *in) {
+    return input_is_live(in) ? in->window_offset : 0;
+}
+
 static inline void input_consume(struct input *in, size_t size) {
     in->window_used += size;
 }

@@ -47,7 +47,7 @@ static void lose_link(struct transport *t, const char *cause) {
     bool has_had_bytes = t->position;
     close_link(t);
     t->position = 0;
-    t->link = t->joins_connections || !has_had_bytes ? LINK_DOWN : LINK_SPENT;
+    t->link = has_had_bytes ? LINK_SPENT : LINK_DOWN;
     miss_link(t, cause);
 }
 
@@ -118,7 +118,7 @@ static void reach_file_end(struct transport *t) {
     } else if ((uint64_t)status.st_size < t->position) {
         following_say(t->following, "%s: the file was truncated; starting again", t->path);
         lseek(t->fd, (off_t)(t->position = 0), SEEK_SET);
-        t->link = t->joins_connections ? LINK_UP : LINK_SPENT;
+        t->link = LINK_SPENT;
     }
 }
 
@@ -158,6 +158,11 @@ void transport_pump(struct transport *t) {
 
 int transport_descriptor(const struct transport *t) {
     return t->link == LINK_UP && t->kind != BY_FILE ? t->fd : -1;
+}
+
+uint64_t transport_file_size(const struct transport *t) {
+    struct stat status;
+    return fstat(t->fd, &status) == 0 ? (uint64_t)status.st_size : 0;
 }
 
 static bool has_news(const struct transport *t) {

@@ -1,7 +1,8 @@
 // transport.h: bytes as they come: from a pipe, a file that grows, a serial port or TCP.
 //
 // A transport is the feed of a live input (input.h). A port or a connection that goes away is tried
-// again for as long as it takes.
+// again for as long as it takes. The input ends with each connection, and with a file that is
+// truncated; transport_renew then makes way for the next.
 #pragma once
 
 #include "base/input.h"
@@ -22,13 +23,10 @@ PRINTF_LIKE(2, 3) void following_say(struct following *following, const char *fo
 struct transport {
     struct input_feed feed;
     enum transport_kind { BY_PIPE, BY_FILE, BY_SERIAL_PORT, BY_TCP } kind;
-    // Set if the bytes of the next connection go on where those of the last have stopped. Otherwise
-    // the input ends with each, and transport_renew makes way for the next.
-    bool joins_connections;
+    struct following *following;
     bool ends_at_its_size; // for a file: it has been replaced, and will not grow
 
     // The rest is private.
-    struct following *following;
     char *path, *copy_path;
     int fd, copy;
     enum { LINK_DOWN, LINK_CONNECTING, LINK_UP, LINK_SPENT, LINK_ENDED } link;
@@ -39,6 +37,20 @@ struct transport {
     struct port_settings *settings;
     struct addrinfo *addresses, *address;
 };
+
+static inline struct transport *transport_of(const struct input *live) {
+    return (struct transport *)live->feed;
+}
+
+// Whether its sender goes on while nobody listens.
+static inline bool transport_is_link(const struct transport *transport) {
+    return transport->kind == BY_SERIAL_PORT || transport->kind == BY_TCP;
+}
+
+// Whether its input ends for a reason that it has said, and can be renewed.
+static inline bool transport_is_lost(const struct transport *transport) {
+    return transport->link == LINK_SPENT;
+}
 
 // Whether the path is a serial port or an address, which have no end, and so can only be followed.
 bool is_endless(const char *path);
@@ -54,6 +66,8 @@ bool transport_keep_copy(struct transport *transport, const char *path, struct e
 void transport_pump(struct transport *transport);
 // What to poll for more, or -1 if only time will tell.
 int transport_descriptor(const struct transport *transport);
+// That of a file now, whether or not it still has a name.
+uint64_t transport_file_size(const struct transport *transport);
 // After the end of its input. False unless another may follow.
 bool transport_renew(struct transport *transport);
 // False if the copy could not be written, which has been said.

@@ -84,14 +84,16 @@ class FileFeed(Feed):
         self.file.write(piece)
 
     def position(self, run):
+        """-1 until weft has opened it."""
         for link in Path(f"/proc/{run.process.pid}/fd").glob("*"):
             with contextlib.suppress(OSError):
                 if link.readlink() == self.path:
                     return int((link.parents[1] / "fdinfo" / link.name).read_text().split()[1])
-        return 0
+        return -1
 
     def connect(self, run):
-        wait_until(lambda: run.errors or run.has_ended())  # that there is no trace yet
+        """It says that there is no trace yet, unless --metadata has told it the format."""
+        wait_until(lambda: run.errors or run.has_ended() or self.position(run) == 0)
 
     def is_read(self, run):
         """It is not until its format shows."""

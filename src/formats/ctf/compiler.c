@@ -248,6 +248,16 @@ static struct plain_header find_plain_header(const struct op *header) {
     return plain.id_mask && plain.time_mask ? plain : (struct plain_header){0};
 }
 
+static void copy_fields(struct compiler *c, const uint32_t *scopes, const uint32_t *earlier_scopes,
+                        enum ctf_scope first, enum ctf_scope last) {
+    for (enum ctf_scope scope = first; scope <= last; scope++) {
+        const struct op *earlier = &c->earlier->ops.at[earlier_scopes[scope]];
+        struct op *ops = &c->program->ops.at[scopes[scope]];
+        for (uint32_t i = 0; i < MIN(ops->size, earlier->size); i++)
+            ops[i].field = earlier[i].field;
+    }
+}
+
 // A provider's name, as in `provider:event`, serves as the category.
 static void define_class(struct compiler *c, const struct ctf_class *class,
                          struct event_program *event, uint32_t source) {
@@ -263,26 +273,47 @@ static void define_class(struct compiler *c, const struct ctf_class *class,
         catalog_intern(c->catalog, (struct text){name.at, colon ? colon - name.at : 0});
     event->class = catalog_add(&c->catalog->classes, class->name, category, .source = source,
                                .scopes = scopes);
+}
+
+static void define_event(struct compiler *c, size_t index, uint32_t source) {
+    struct event_program *event = &c->program->events.at[index];
+    if (c->earlier && index < c->earlier->events.count) {
+        const struct event_program *earlier = &c->earlier->events.at[index];
+        copy_fields(c, event->scopes, earlier->scopes, CTF_SPECIFIC_CONTEXT, CTF_PAYLOAD);
+        event->class = earlier->class;
+    } else {
+        define_class(c, &c->metadata->events.at[index], event, source);
+    }
     ctf_compile_plain(c->program, event);
+}
+
+static void define_stream(struct compiler *c, size_t index) {
+    struct stream_program *stream = &c->program->streams.at[index];
+    stream->plain_header = find_plain_header(&c->program->ops.at[stream->scopes[CTF_EVENT_HEADER]]);
+    if (c->earlier && index < c->earlier->streams.count) {
+        const struct stream_program *earlier = &c->earlier->streams.at[index];
+        copy_fields(c, stream->scopes, earlier->scopes, CTF_PACKET_CONTEXT, CTF_COMMON_CONTEXT);
+        stream->shows_packet = earlier->shows_packet;
+    } else {
+        stream->shows_packet = define_fields(c, stream->scopes[CTF_PACKET_CONTEXT]);
+        define_fields(c, stream->scopes[CTF_COMMON_CONTEXT]);
+    }
+}
+
+static uint32_t define_holder(struct compiler *c, const char *name) {
+    return catalog_add(&c->catalog->fields, catalog_intern(c->catalog, text_of(name)), TYPE_STRUCT,
+                       .scope = SCOPE_HOLDER);
 }
 
 // Only now is it known which of a packet's fields others depend on.
 static void define_all(struct compiler *c, uint32_t source) {
     struct ctf_program *program = c->program;
-    program->packet_field =
-        catalog_add(&c->catalog->fields, catalog_intern(c->catalog, text_of("packet")), TYPE_STRUCT,
-                    .scope = SCOPE_HOLDER);
-    program->context_field =
-        catalog_add(&c->catalog->fields, catalog_intern(c->catalog, text_of("context")),
-                    TYPE_STRUCT, .scope = SCOPE_HOLDER);
-    vec_each (stream, &program->streams) {
-        stream->plain_header =
-            find_plain_header(&program->ops.at[stream->scopes[CTF_EVENT_HEADER]]);
-        stream->shows_packet = define_fields(c, stream->scopes[CTF_PACKET_CONTEXT]);
-        define_fields(c, stream->scopes[CTF_COMMON_CONTEXT]);
-    }
+    program->packet_field = c->earlier ? c->earlier->packet_field : define_holder(c, "packet");
+    program->context_field = c->earlier ? c->earlier->context_field : define_holder(c, "context");
+    for (size_t i = 0; i < program->streams.count; i++)
+        define_stream(c, i);
     for (size_t i = 0; i < program->events.count; i++)
-        define_class(c, &c->metadata->events.at[i], &program->events.at[i], source);
+        define_event(c, i, source);
 }
 
 static bool has_mixed_orders(const struct ctf_metadata *metadata) {
@@ -292,10 +323,11 @@ static bool has_mixed_orders(const struct ctf_metadata *metadata) {
     return seen[0] && seen[1];
 }
 
-bool ctf_compile(struct ctf_program *program, uint32_t source, struct error *err) {
+bool ctf_compile(struct ctf_program *program, uint32_t source, const struct ctf_program *earlier,
+                 struct error *err) {
     program->source = source;
     struct ctf_metadata *metadata = &program->metadata;
-    struct compiler c = {program, metadata, metadata->catalog, err};
+    struct compiler c = {program, metadata, metadata->catalog, err, earlier};
     program->has_mixed_orders = has_mixed_orders(metadata);
     *vec_add(&program->ops) = (struct op){0};
     compile_scopes(&c, &metadata->packet_header, CTF_PACKET_HEADER, CTF_PACKET_HEADER);

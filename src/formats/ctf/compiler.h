@@ -15,6 +15,7 @@ struct compiler {
     struct ctf_metadata *metadata;
     struct catalog *catalog;
     struct error *err;
+    const struct ctf_program *earlier; // or NULL
     VEC(struct op_place) places;
     struct map members;          // by struct or variant, and name
     uint32_t scopes[CTF_SCOPES]; // that a location can lead to now

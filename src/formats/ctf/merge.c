@@ -10,7 +10,7 @@ typedef VEC(struct ctf_run *) run_list;
 
 struct ctf_merge {
     struct task task;
-    bool runs_ahead;
+    bool runs_ahead, is_live;
     struct diagnostics *diagnostics, told; // the second counts what the first has had of `found`
 
     // The rest is the task's while that is started.
@@ -69,7 +69,7 @@ static void take_run(struct ctf_merge *m, struct stream_feed *feed) {
     m->bytes_done += ctf_stream_position(s) - feed->bytes_done;
     feed->bytes_done = ctf_stream_position(s);
     s->run = NULL;
-    if (s->step != STEP_ENDED)
+    if (s->step != STEP_ENDED && feed->run && (feed->run->batch.events.count || !ctf_is_starved(s)))
         order_run(m, feed);
 }
 
@@ -144,6 +144,7 @@ static ALWAYS_INLINE struct contender play(struct contender *tree, size_t leaves
 }
 
 static void play_first_round(struct ctf_merge *m) {
+    m->tree.count = 0;
     for (m->leaves = 1; m->leaves < m->feeds.count;)
         m->leaves *= 2;
     while (m->tree.count < 2 * m->leaves)
@@ -277,7 +278,43 @@ struct ctf_merge *ctf_merge_open(struct ctf_stream *streams, size_t count,
     return m;
 }
 
+struct ctf_merge *ctf_merge_open_live(struct diagnostics *diagnostics) {
+    struct ctf_merge *m = NEW(struct ctf_merge);
+    *m = (struct ctf_merge){.is_live = true,
+                            .diagnostics = diagnostics,
+                            .batch_events = BATCH_EVENTS,
+                            .found.is_drained = true};
+    return m;
+}
+
+void ctf_merge_add(struct ctf_merge *m, struct ctf_stream *stream) {
+    *vec_add(&m->feeds) = (struct stream_feed){{decode_run}, stream, BATCH_EVENTS};
+}
+
+bool ctf_merge_wake(struct ctf_merge *m) {
+    bool has_events = false;
+    vec_each (feed, &m->feeds) {
+        if (!feed->run && feed->stream->step != STEP_ENDED) {
+            order_run(m, feed);
+            take_run(m, feed);
+            pass_notes(m, feed);
+        }
+        has_events |= feed->run != NULL;
+    }
+    return has_events;
+}
+
+static void take_woken_feeds(struct ctf_merge *m) {
+    play_first_round(m);
+    if (!m->waiting_feeds)
+        return;
+    resume_if_all_wait(m, m->feeds.at);
+    play_first_round(m);
+}
+
 uint64_t ctf_merge_next(struct ctf_merge *m, struct batch *out) {
+    if (m->is_live)
+        take_woken_feeds(m);
     if (m->runs_ahead)
         task_wait(&m->task);
     else

@@ -12,14 +12,21 @@
 bool ctf_blame(struct ctf_stream *s, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    vsnprintf(s->cause, sizeof s->cause, format, args);
+    s->cause.kind = CAUSE_OTHER;
+    vsnprintf(s->cause.text, sizeof s->cause.text, format, args);
     va_end(args);
+    return false;
+}
+
+static COLD bool blame_id(struct ctf_stream *s, const char *what, uint64_t id) {
+    ctf_blame(s, "the metadata has no %s with the id %" PRIu64, what, id);
+    s->cause.kind = CAUSE_NOT_IN_METADATA;
     return false;
 }
 
 // The window.
 
-static void use_program(struct ctf_stream *s, const struct ctf_program *program) {
+void ctf_use_program(struct ctf_stream *s, const struct ctf_program *program) {
     if (s->program == program)
         return;
     s->program = program;
@@ -31,13 +38,13 @@ static void use_program(struct ctf_stream *s, const struct ctf_program *program)
 
 bool ctf_open_file(struct ctf_stream *s, size_t read_size, struct error *err) {
     s->program = NULL; // so that no slot has a value from another file
-    use_program(s, s->file->program);
+    ctf_use_program(s, s->file->program);
     s->file->input->read_size = read_size;
     return input_open(s->file->input, s->file->path, err);
 }
 
 void ctf_hold_window(struct ctf_stream *s, const struct ctf_stream *other) {
-    use_program(s, other->program);
+    ctf_use_program(s, other->program);
     s->held = input_window(other->file->input);
     s->held_offset = input_offset(other->file->input);
 }
@@ -62,14 +69,16 @@ void ctf_go_to(struct ctf_stream *s, uint64_t place) {
 // Starts the window at this place, and gives whether it then reaches further into the packet.
 static NOINLINE bool widen(struct ctf_stream *s, uint64_t place) {
     uint64_t reach = s->decoder.limit + s->decoder.skew;
-    if (reach >= s->packet.content || s->held.at)
+    if (reach >= s->packet.content)
         return false;
+    if (s->held.at)
+        return s->waiting && s->waiting->held_may_grow && ctf_starve(s);
     struct input *in = s->file->input;
     ctf_go_to(s, place);
     size_t size = input_window(in).size;
-    input_fill(in, MIN(2 * size + 1, MAX_WINDOW));
+    bool is_all = ctf_gather(s, MIN(2 * size + 1, MAX_WINDOW));
     aim(s, input_window(in), place);
-    return s->decoder.limit + s->decoder.skew > reach;
+    return s->decoder.limit + s->decoder.skew > reach || (!is_all && ctf_starve(s));
 }
 
 static NOINLINE bool explain(struct ctf_stream *s, const char *what) {
@@ -77,9 +86,11 @@ static NOINLINE bool explain(struct ctf_stream *s, const char *what) {
         return ctf_blame(s, "%s", s->decoder.fault);
     if (s->decoder.limit + s->decoder.skew >= s->packet.content)
         return ctf_blame(s, "%s runs past the end of its packet", what);
-    return ctf_blame(
-        s, s->decoder.limit / 8 >= MAX_WINDOW ? "%s is too large" : "the file ends inside %s",
-        what);
+    if (s->decoder.limit / 8 >= MAX_WINDOW)
+        return ctf_blame(s, "%s is too large", what);
+    ctf_blame(s, "the file ends inside %s", what);
+    s->cause.kind = CAUSE_FILE_ENDS;
+    return false;
 }
 
 // Decodes `step` from here, again with more bytes for as long as it runs out of them.
@@ -109,14 +120,17 @@ static bool check_header(struct ctf_stream *s) {
     if (ctf_has_role(d->roles_seen, ROLE_MAGIC) && !is_magic(d->role_values[ROLE_MAGIC]))
         return ctf_blame(s, "a packet does not start with the magic number");
     if (ctf_has_role(d->roles_seen, ROLE_UUID) && metadata->has_uuid &&
-        memcmp(d->bytes + d->role_values[ROLE_UUID] / 8, metadata->uuid, CTF_UUID_SIZE) != 0)
-        return ctf_blame(s, "a packet has another UUID than the metadata");
+        memcmp(d->bytes + d->role_values[ROLE_UUID] / 8, metadata->uuid, CTF_UUID_SIZE) != 0) {
+        ctf_blame(s, "a packet has another UUID than the metadata");
+        s->cause.kind = CAUSE_NOT_IN_METADATA;
+        return false;
+    }
     uint64_t id = d->role_values[ROLE_STREAM_CLASS];
     size_t number = ctf_has_role(d->roles_seen, ROLE_STREAM_CLASS)
                         ? map_get(&s->program->stream_numbers, id, 0)
                         : s->program->streams.count == 1;
     if (!number)
-        return ctf_blame(s, "the metadata has no stream with the id %" PRIu64, id);
+        return blame_id(s, "stream", id);
     s->class = &s->program->streams.at[number - 1];
     return true;
 }
@@ -168,6 +182,7 @@ bool ctf_enter_packet(struct ctf_stream *s, uint64_t offset) {
     if (!decode_whole(s, "a packet's header", ctf_decode_scope(d, s->program->packet_header), ) ||
         !check_header(s) || !decode_whole(s, "a packet's context", decode_context(s), ))
         return false;
+    s->packet.head = ctf_place(s);
     s->packet.start_clock = d->clock;
     s->packet.roles = d->roles_seen;
     memcpy(s->packet.role_values, d->role_values, sizeof d->role_values);
@@ -220,13 +235,13 @@ static ALWAYS_INLINE bool decode_header(struct ctf_stream *s) {
 static ALWAYS_INLINE bool read_header(struct ctf_stream *s) {
     struct ctf_decoder *d = &s->decoder;
     s->event_start = ctf_place(s);
+    s->clock_before = d->clock;
     s->event = NULL;
     if (!decode_header(s))
         return false;
     s->cycles = d->clock;
     s->event = find_event(s, d->role_values[ROLE_EVENT_CLASS]);
-    return s->event || ctf_blame(s, "the metadata has no event with the id %" PRIu64,
-                                 d->role_values[ROLE_EVENT_CLASS]);
+    return s->event || blame_id(s, "event", d->role_values[ROLE_EVENT_CLASS]);
 }
 
 static ALWAYS_INLINE char *copy_packet_fields(char *to, struct text fields) {
@@ -394,7 +409,8 @@ enum ctf_stop ctf_decode_events(struct ctf_stream *s, size_t events) {
         if (unlikely(!read_header(s)))
             return STOP_AT_DAMAGE;
         if (unlikely(!read_body(s, &s->run->batch))) {
-            ctf_run_add_damaged(s->run, time_in_hand(s));
+            if (!ctf_is_starved(s))
+                ctf_run_add_damaged(s->run, time_in_hand(s));
             return STOP_AT_DAMAGE;
         }
         set_time(s, vec_last(&s->run->batch.events));

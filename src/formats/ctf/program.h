@@ -70,6 +70,8 @@ struct stream_program {
 struct ctf_program {
     struct ctf_metadata metadata;
     uint32_t source;
+    bool is_generated; // by `weft gen`, so that it has a checksum (build.h)
+    uint32_t checksum;
     VEC(struct op) ops;
     VEC(struct plain_step) plain_steps;
     uint32_t slots, packet_header;
@@ -82,7 +84,10 @@ struct ctf_program {
     uint32_t packet_field, context_field; // the structs that hold those scopes' members
 };
 
-bool ctf_compile(struct ctf_program *program, uint32_t source, struct error *err);
+// `earlier` is NULL, or is of metadata that has since grown into this. What both have is then the
+// same in the catalog.
+bool ctf_compile(struct ctf_program *program, uint32_t source, const struct ctf_program *earlier,
+                 struct error *err);
 void ctf_program_deinit(struct ctf_program *program);
 
 // As babeltrace2 works it out, which can differ from the exact value in the last digit.

@@ -1,8 +1,9 @@
 #include "formats/ctf/reader.h"
 
 #include "formats/ctf/build.h"
+#include "formats/ctf/follow.h"
 #include "formats/ctf/merge.h"
-#include "formats/lost_events.h"
+#include "formats/ctf/trace.h"
 
 struct ctf_reader {
     struct reader reader;
@@ -16,76 +17,17 @@ struct ctf_reader {
 
 // Traces.
 
-static uint32_t setting_text(const struct ctf_metadata *metadata, const char *name) {
-    const struct ctf_setting *setting = ctf_find_setting(metadata, name);
-    return setting ? setting->text : 0;
-}
-
-static void describe(struct source *source, const struct ctf_program *program) {
-    const struct ctf_metadata *metadata = &program->metadata;
-    const struct ctf_setting *pid = ctf_find_setting(metadata, "vpid");
-    struct text tracer = catalog_text(metadata->catalog, setting_text(metadata, "tracer_name"));
-    SCOPED(free_string)
-    char *text = format_string("CTF %s%s%s", metadata->is_tsdl ? "1.8" : "2",
-                               tracer.size ? ", from " : "", tracer.at);
-    source->description = catalog_intern(metadata->catalog, text_of(text));
-    source->kernel = setting_text(metadata, "kernel_release");
-    if (text_is(tracer, "perf"))
-        source->kernel = setting_text(metadata, "release");
-    source->tracer = setting_text(metadata, "tracer_name");
-    source->host = setting_text(metadata, "hostname");
-    bool is_converted = text_is(tracer, "weft") && !ctf_find_setting(metadata, "domain");
-    source->is_device = !source->host && !source->kernel && !is_converted;
-    source->program = setting_text(metadata, "procname");
-    source->has_pid = pid && pid->is_number;
-    source->pid = source->has_pid ? pid->number : 0;
-    vec_each (stream, &program->streams)
-        if (stream->has_clock && !source->clock)
-            source->clock = stream->clock.name
-                                ? catalog_text(metadata->catalog, stream->clock.name).at
-                                : "unnamed";
-}
-
-static void add_facts(const struct ctf_metadata *metadata, uint32_t source) {
-    struct catalog *catalog = metadata->catalog;
-    vec_each (setting, &metadata->environment) {
-        const struct diagnostic *kept = kept_under(catalog_text(catalog, setting->name));
-        if (kept)
-            diagnostics_count(&catalog->diagnostics, kept, MAX(setting->number, 0));
-        SCOPED(buffer_deinit) struct buffer number = {0};
-        buffer_add_int(&number, setting->number);
-        catalog_add(&catalog->facts, source, setting->name,
-                    setting->is_number ? catalog_intern(catalog, buffer_text(&number))
-                                       : setting->text);
-    }
-}
-
-// A trace goes by its folder, or if its metadata lies elsewhere, by its first stream.
-static struct text label_of(const struct bundle_part *first) {
-    const char *slash = strrchr(first->metadata, '/');
-    size_t folder_size = slash ? (size_t)(slash - first->metadata) : 0;
-    bool is_beside =
-        slash && (!first->path || !strncmp(first->path, first->metadata, folder_size + 1));
-    return is_beside ? (struct text){first->metadata, MAX(folder_size, 1)}
-                     : text_of(first->path ?: first->metadata);
-}
-
 // NULL if its metadata cannot be used.
 static struct ctf_program *open_trace(struct ctf_reader *r, const struct bundle_part *first,
                                       struct error *err) {
     struct catalog *catalog = r->request.catalog;
-    const char *path = first->metadata;
-    struct ctf_program *program = *vec_add(&r->programs) = NEW(struct ctf_program);
-    program->metadata.catalog = catalog;
-    if (!ctf_metadata_read(&program->metadata, path, err) ||
-        !ctf_compile(program, catalog->sources.count, err))
+    struct ctf_program *program =
+        ctf_load_program(catalog, first->metadata, catalog->sources.count, NULL, err);
+    if (!program)
         return NULL;
-    struct source source = {catalog_intern(catalog, text_of(path)),
-                            catalog_intern(catalog, label_of(first)), "ctf", .is_raw = true};
-    describe(&source, program);
-    add_facts(&program->metadata, catalog->sources.count);
-    *vec_add(&catalog->sources) = source;
-    return program;
+    ctf_add_source(catalog, first);
+    ctf_describe_source(program);
+    return *vec_add(&r->programs) = program;
 }
 
 static bool open_traces(struct ctf_reader *r, struct error *err) {
@@ -137,7 +79,6 @@ static int compare_files(const void *a_, const void *b_, void *context) {
 }
 
 static void gather_streams(struct ctf_reader *r) {
-    struct catalog *catalog = r->request.catalog;
     vec_each (file, &r->files)
         ctf_identify(file);
     vec_sort(&r->files, compare_files, NULL);
@@ -146,18 +87,7 @@ static void gather_streams(struct ctf_reader *r) {
             vec_last(&r->streams)->files_end++;
             continue;
         }
-        uint32_t name = catalog_intern(catalog, text_of(basename(file->input->name)));
-        uint32_t source = file->program->source,
-                 track = catalog_add(&catalog->tracks, TRACK_SPANS, name, .source = source);
-        // LTTng keeps a full packet open until there is room for the next, and counts as it closes.
-        bool is_lttng =
-            text_starts_with(catalog_text(catalog, catalog->sources.at[source].tracer), "lttng");
-        *vec_add(&r->streams) = (struct ctf_stream){file,
-                                                    file + 1,
-                                                    track,
-                                                    source,
-                                                    .discards_at_ends = is_lttng,
-                                                    .time.stated = r->request.wrap};
+        *vec_add(&r->streams) = ctf_stream_of(file, r->request.wrap);
     }
 }
 
@@ -200,10 +130,8 @@ static void ctf_close(struct reader *reader) {
     ctf_merge_close(r->merge);
     vec_each (stream, &r->streams)
         ctf_stream_deinit(stream);
-    vec_each (program, &r->programs) {
-        ctf_program_deinit(*program);
-        free(*program);
-    }
+    vec_each (program, &r->programs)
+        ctf_free_program(*program);
     vec_deinit(&r->programs);
     vec_deinit(&r->files);
     vec_deinit(&r->streams);
@@ -211,6 +139,8 @@ static void ctf_close(struct reader *reader) {
 }
 
 struct reader *ctf_reader_open(const struct read_request *request, struct error *err) {
+    if (request->following)
+        return ctf_follow_open(request, err);
     struct ctf_reader *r = NEW(struct ctf_reader);
     *r = (struct ctf_reader){{ctf_read, ctf_close}, *request};
     if (!open_traces(r, err)) {

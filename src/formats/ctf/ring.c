@@ -9,6 +9,7 @@
 static const char MAGIC[8] = "weftring";
 enum { VERSION = 1 };
 enum { HELD_READS = 64 }; // a ring of up to this many stays in the window, and so is read only once
+#define MAX_FOLLOWED_RING (256 * MIB) // all of it is in memory
 enum { SLOT_EMPTY, SLOT_OPEN, SLOT_CLOSED };
 enum { SLOT_CONTENT_AT = 0, SLOT_RESETS_AT = 4, SLOT_SIZE = 8 };
 
@@ -90,6 +91,19 @@ bool ctf_is_ring(struct input *in) {
     return input_fill(in, sizeof MAGIC) && memcmp(input_window(in).at, MAGIC, sizeof MAGIC) == 0;
 }
 
+void ctf_await_ring(struct ctf_stream *s) {
+    struct dump dump = {s->file->input};
+    if (!ctf_is_ring(dump.in) || !ctf_fill(s, sizeof MAGIC + sizeof dump.head))
+        return;
+    const uint32_t *head = dump.head;
+    bool is_sound = read_head(&dump) == NULL;
+    uint64_t end =
+        head[HEAD_PACKETS_OFFSET] + (uint64_t)head[HEAD_PACKET_COUNT] * head[HEAD_PACKET_SIZE];
+    input_seek(dump.in, 0);
+    if (is_sound)
+        ctf_fill(s, MIN(MAX(end, head[HEAD_AT_OFFSET] + sizeof *head), MAX_FOLLOWED_RING));
+}
+
 bool ctf_ring_checksum(struct input *in, uint32_t *checksum) {
     struct dump dump = {in};
     bool is_sound = read_head(&dump) == NULL;
@@ -101,7 +115,8 @@ bool ctf_open_ring(struct ctf_stream *s) {
     struct dump dump = {s->file->input};
     if (!ctf_is_ring(dump.in))
         return false;
-    input_fill(dump.in, HELD_READS * s->read_size);
+    if (!s->waiting)
+        input_fill(dump.in, HELD_READS * s->read_size);
     const char *problem = read_head(&dump);
     if (!problem)
         problem = read_slots(&dump, &s->ring);
@@ -125,7 +140,7 @@ static void note_reset(struct ctf_stream *s, uint32_t count) {
 void ctf_give_up_slot(struct ctf_stream *s, uint64_t offset) {
     ctf_run_report(s->run, &DAMAGED_INPUT,
                    "%s: byte %" PRIu64 ": %s; the rest of that packet of the ring is skipped",
-                   s->file->input->name, offset, s->cause);
+                   s->file->input->name, offset, s->cause.text);
     ctf_time_distrust(s);
 }
 

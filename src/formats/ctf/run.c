@@ -59,10 +59,13 @@ void ctf_note_publish(const struct ctf_note *note, struct diagnostics *diagnosti
         diagnostics_count(diagnostics, note->what.diagnostic, note->what.count);
 }
 
+void ctf_run_drop_notes(struct ctf_run *run, size_t kept) {
+    while (run->notes.count > kept)
+        free(run->notes.at[--run->notes.count].message);
+}
+
 void ctf_run_clear(struct ctf_run *run) {
-    vec_each (note, &run->notes)
-        free(note->message);
-    run->notes.count = 0;
+    ctf_run_drop_notes(run, 0);
     batch_clear(&run->batch);
 }
 

@@ -46,5 +46,7 @@ void ctf_run_add_damaged(struct ctf_run *run, int64_t ts);
 void ctf_run_delay(struct ctf_run *run, size_t event, size_t note, int64_t delay);
 
 void ctf_note_publish(const struct ctf_note *note, struct diagnostics *diagnostics);
+// Leaves only that many.
+void ctf_run_drop_notes(struct ctf_run *run, size_t kept);
 void ctf_run_clear(struct ctf_run *run);
 void ctf_run_deinit(struct ctf_run *run);

@@ -16,9 +16,22 @@ enum { EVENTS_FOR_A_START = 3 };      // so many hardly decode from inside an ev
 
 static const struct diagnostic GUESSES = {"ctf_guessed_recoveries", SEVERITY_ERROR,
                                           "places where reading went on at a guess"};
+static const struct diagnostic JOINS = {"ctf_joins", SEVERITY_INFO,
+                                        "times that following began in the middle of a packet"};
+static const struct diagnostic CUT_OFF = {"ctf_packets_cut_off", SEVERITY_DATA_LOSS,
+                                          "ends of packets, where their source went away",
+                                          .takes_events = true};
 
-static bool only_zeros_from(struct input *in, uint64_t offset) {
-    return input_seek(in, offset) && input_rest_is_zeros(in);
+static bool only_zeros_from(struct ctf_stream *s, uint64_t offset) {
+    struct input *in = s->file->input;
+    if (!ctf_seek(s, offset))
+        return false;
+    for (; ctf_fill(s, 1); input_consume(in, input_window(in).size)) {
+        struct text window = input_window(in);
+        if (window.at[0] || memcmp(window.at, window.at + 1, window.size - 1) != 0)
+            return false;
+    }
+    return true;
 }
 
 // The magic number's bytes, if each packet starts with them.
@@ -32,10 +45,21 @@ static bool find_magic_bytes(const struct ctf_program *program, char magic[sizeo
     return true;
 }
 
+// A search that was starved goes on where it stopped. False if it is starved now.
+static bool search_from(struct ctf_stream *s, uint64_t *from) {
+    struct ctf_waiting *waiting = s->waiting;
+    if (waiting && !waiting->is_starved)
+        waiting->searched = *from =
+            MAX(MAX(*from, waiting->searched), input_earliest(s->file->input));
+    return !ctf_is_starved(s);
+}
+
 // The first offset from `from` up to `end` that has the bytes, or any offset if there are none.
-static uint64_t next_candidate(struct input *in, struct text bytes, uint64_t from, uint64_t end) {
-    while (from < end && input_seek(in, from) && input_fill(in, MAX(bytes.size, 1))) {
-        struct text window = input_window(in);
+static uint64_t next_candidate(struct ctf_stream *s, struct text bytes, uint64_t from,
+                               uint64_t end) {
+    while (search_from(s, &from) && from < end && ctf_seek(s, from) &&
+           ctf_fill(s, MAX(bytes.size, 1))) {
+        struct text window = input_window(s->file->input);
         window.size = MIN(window.size - bytes.size + 1, end - from) + bytes.size - 1;
         const char *found = memmem(window.at, window.size, bytes.at, bytes.size);
         if (found)
@@ -47,9 +71,10 @@ static uint64_t next_candidate(struct input *in, struct text bytes, uint64_t fro
 
 // A wrong guess may claim any size, so it gets only so many bytes, from the candidate on.
 static void start_guess(struct ctf_stream *s) {
-    if (input_window(s->file->input).size < GUESS_SIZE)
-        input_fill(s->file->input, 2 * GUESS_SIZE);
+    bool is_all = input_window(s->file->input).size >= GUESS_SIZE || ctf_gather(s, 2 * GUESS_SIZE);
     ctf_hold_window(s, s);
+    if (s->waiting)
+        s->waiting->held_may_grow = !is_all && s->held.size < GUESS_SIZE;
     s->held.size = MIN(s->held.size, GUESS_SIZE);
 }
 
@@ -75,7 +100,7 @@ static uint64_t find_packet(struct ctf_stream *s, uint64_t from, uint64_t end, b
     *is_guess = !find_magic_bytes(s->program, magic);
     struct text start = {magic, *is_guess ? 0 : sizeof magic};
     uint64_t clock = s->decoder.clock;
-    for (; (from = next_candidate(s->file->input, start, from, end)) != NOT_FOUND; from++) {
+    for (; (from = next_candidate(s, start, from, end)) != NOT_FOUND; from++) {
         if (*is_guess)
             start_guess(s);
         bool checks_out = ctf_enter_packet(s, from) &&
@@ -100,8 +125,7 @@ static uint64_t find_packet_again(struct ctf_stream *s, uint64_t from, uint64_t 
 
 static uint64_t guess_event(struct ctf_stream *s, uint64_t from) {
     uint64_t clock = s->decoder.clock;
-    for (; (from = next_candidate(s->file->input, text_of(""), from, NOT_FOUND)) != NOT_FOUND;
-         from++) {
+    for (; (from = next_candidate(s, text_of(""), from, NOT_FOUND)) != NOT_FOUND; from++) {
         start_guess(s);
         ctf_go_to(s, (from - s->packet.offset) * 8);
         bool checks_out = events_follow(s);
@@ -115,17 +139,36 @@ static uint64_t guess_event(struct ctf_stream *s, uint64_t from) {
 
 struct damage {
     uint64_t offset;
-    char cause[sizeof((struct ctf_stream *)0)->cause];
+    struct ctf_cause cause;
 };
 
-static struct damage damage_at(const struct ctf_stream *s, uint64_t offset) {
-    struct damage damage = {offset};
-    memcpy(damage.cause, s->cause, sizeof damage.cause);
-    return damage;
+// A device does not wait for its listener, so that is no damage.
+static bool has_joined(struct ctf_stream *s, const struct damage *damage, uint64_t found) {
+    if (!s->waiting || !transport_is_link(s->waiting->transport) || damage->offset ||
+        found == NOT_FOUND || damage->cause.kind != CAUSE_OTHER || s->step != STEP_BAD_PACKET)
+        return false;
+    ctf_run_report(s->run, &JOINS,
+                   "%s: joined in the middle of a packet; %" PRIu64 " bytes are skipped",
+                   s->file->input->name, found);
+    return true;
+}
+
+// Nor is an end that Ctrl-C has made, or one that the transport has told of.
+static bool was_cut_off(struct ctf_stream *s) {
+    if (!s->waiting || s->cause.kind != CAUSE_FILE_ENDS)
+        return false;
+    bool is_lost = transport_is_lost(s->waiting->transport);
+    ctf_run_count(s->run, &CUT_OFF, is_lost);
+    if (is_lost)
+        ctf_time_distrust(s);
+    return is_lost || s->waiting->transport->following->is_stopping;
 }
 
 static bool report(struct ctf_stream *s, const struct damage *damage, uint64_t found,
                    bool is_guess) {
+    ctf_time_distrust(s);
+    if (!is_guess && has_joined(s, damage, found))
+        return true;
     SCOPED(free_string)
     char *outcome =
         found == NOT_FOUND ? format_string("nothing after that can be read")
@@ -135,15 +178,14 @@ static bool report(struct ctf_stream *s, const struct damage *damage, uint64_t f
             : format_string("bytes are missing, and a packet starts at byte %" PRIu64, found);
     is_guess &= found != NOT_FOUND;
     ctf_run_report(s->run, &DAMAGED_INPUT, "%s: byte %" PRIu64 ": %s; %s%s", s->file->input->name,
-                   damage->offset, damage->cause, outcome,
+                   damage->offset, damage->cause.text, outcome,
                    is_guess ? ", and what follows is a guess" : "");
     ctf_run_count(s->run, &GUESSES, is_guess);
-    ctf_time_distrust(s);
     return found != NOT_FOUND;
 }
 
 static bool ends_in_zeros(struct ctf_stream *s, uint64_t offset) {
-    if (!only_zeros_from(s->file->input, offset))
+    if (!only_zeros_from(s, offset))
         return false;
     ctf_run_report(s->run, &ENDS_EARLY, "%s: byte %" PRIu64 ": only zeros follow",
                    s->file->input->name, offset);
@@ -151,7 +193,9 @@ static bool ends_in_zeros(struct ctf_stream *s, uint64_t offset) {
 }
 
 bool ctf_recover_from_event(struct ctf_stream *s) {
-    struct damage damage = damage_at(s, s->packet.offset + s->event_start / 8);
+    struct damage damage = {s->packet.offset + s->event_start / 8, s->cause};
+    if (was_cut_off(s))
+        return false;
     if (s->ring.current) {
         s->decoder.clock = s->packet.start_clock;
         ctf_give_up_slot(s, damage.offset);
@@ -174,8 +218,8 @@ bool ctf_recover_from_event(struct ctf_stream *s) {
 }
 
 bool ctf_recover_from_packet(struct ctf_stream *s, uint64_t offset) {
-    struct damage damage = damage_at(s, offset);
-    if (offset && ends_in_zeros(s, offset))
+    struct damage damage = {offset, s->cause};
+    if (was_cut_off(s) || (offset && ends_in_zeros(s, offset)))
         return false;
     bool is_guess;
     s->decoder.clock = s->previous.start_clock;
@@ -185,33 +229,107 @@ bool ctf_recover_from_packet(struct ctf_stream *s, uint64_t offset) {
     return report(s, &damage, found, is_guess);
 }
 
-static bool starts_packet(const struct ctf_stream *s, uint64_t offset) {
-    SCOPED(ctf_stream_deinit) struct ctf_stream other = {0};
+// Packets that were cut short.
+
+enum { MAGIC_SIZE = sizeof(uint32_t) };
+
+// From the byte that the stream stands in, where its window starts.
+struct remainder {
+    char magic[MAGIC_SIZE];
+    uint64_t place;
+    size_t events, all; // in bytes
+};
+
+// False if the packet is not to be checked.
+static bool find_remainder(struct ctf_stream *s, struct remainder *rest) {
+    if (s->packet.total / 8 > MAX_CHECKED_PACKET || s->ring.current ||
+        !find_magic_bytes(s->program, rest->magic))
+        return false;
+    rest->place = ctf_place(s);
+    rest->events = s->packet.content / 8 - rest->place / 8;
+    rest->all = s->packet.total / 8 - rest->place / 8;
+    ctf_go_to(s, rest->place);
+    return true;
+}
+
+static bool is_followed_by_magic(struct text window, const struct remainder *rest) {
+    return window.size >= rest->all + MAGIC_SIZE &&
+           memcmp(window.at + rest->all, rest->magic, MAGIC_SIZE) == 0;
+}
+
+// NULL unless it starts among the events.
+static const char *find_inner_magic(struct text window, const struct remainder *rest) {
+    return memmem(window.at, MIN(window.size, rest->events + MAGIC_SIZE - 1), rest->magic,
+                  MAGIC_SIZE);
+}
+
+static bool starts_packet(const struct ctf_stream *s, size_t distance) {
+    SCOPED(ctf_stream_deinit) struct ctf_stream other = {.waiting = s->waiting};
     ctf_hold_window(&other, s);
-    return ctf_enter_packet(&other, offset);
+    return ctf_enter_packet(&other, other.held_offset + distance);
+}
+
+static void cut_events(struct ctf_stream *s, const struct remainder *rest, size_t size) {
+    s->packet.content = MAX(rest->place, (rest->place / 8 + size) * 8);
 }
 
 bool ctf_cut_short_packet(struct ctf_stream *s) {
-    char magic[sizeof(uint32_t)];
-    if (s->packet.total / 8 > MAX_CHECKED_PACKET || s->ring.current ||
-        !find_magic_bytes(s->program, magic))
+    struct remainder rest;
+    if (!find_remainder(s, &rest))
         return false;
-    struct input *in = s->file->input;
-    uint64_t place = ctf_place(s), start = s->packet.offset + place / 8;
-    size_t rest = ctf_packet_end(&s->packet) - start, events = s->packet.content / 8 - place / 8;
-    ctf_go_to(s, place);
-    input_fill(in, rest + CTF_HEAD_SIZE);
-    struct text window = input_window(in);
-    bool is_whole = window.size == rest || (window.size >= rest + sizeof magic &&
-                                            memcmp(window.at + rest, magic, sizeof magic) == 0);
-    const char *found = is_whole ? NULL
-                                 : memmem(window.at, MIN(window.size, events + sizeof magic - 1),
-                                          magic, sizeof magic);
-    bool is_cut = found && starts_packet(s, start + (found - window.at));
+    input_fill(s->file->input, rest.all + CTF_HEAD_SIZE);
+    struct text window = input_window(s->file->input);
+    bool is_whole = window.size == rest.all || is_followed_by_magic(window, &rest);
+    const char *found = is_whole ? NULL : find_inner_magic(window, &rest);
+    bool is_cut = found && starts_packet(s, found - window.at);
     if (is_cut)
-        s->packet.content = MAX(place, (place / 8 + (found - window.at)) * 8);
-    ctf_go_to(s, place);
+        cut_events(s, &rest, found - window.at);
+    ctf_go_to(s, rest.place);
     return is_cut;
+}
+
+// The bytes before any that may be the start of the magic number.
+static size_t size_before_tail(struct text window, const char *magic) {
+    size_t size = MIN(window.size, MAGIC_SIZE - 1);
+    while (size && memcmp(window.at + window.size - size, magic, size) != 0)
+        size--;
+    return window.size - size;
+}
+
+// Gives how many bytes are sure to be the packet's, unless that is settled for all of it.
+static size_t settle_early(struct ctf_stream *s, const struct remainder *rest) {
+    struct text window = input_window(s->file->input);
+    const char *found = find_inner_magic(window, rest);
+    size_t sure = found ? (size_t)(found - window.at) : size_before_tail(window, rest->magic);
+    bool is_due = window.size >= rest->all + MAGIC_SIZE || ctf_is_quiet(s);
+    if (sure >= rest->events || is_followed_by_magic(window, rest)) {
+        s->packet.is_settled = true;
+    } else if (!found) {
+        s->packet.is_settled = is_due && window.size >= rest->all;
+    } else if (is_due) {
+        if (starts_packet(s, sure))
+            cut_events(s, rest, sure);
+        s->packet.is_settled = !s->waiting->is_starved;
+        s->waiting->is_starved = false;
+    }
+    return MAX(sure, rest->place % 8 != 0);
+}
+
+void ctf_hold_sure_bytes(struct ctf_stream *s) {
+    struct remainder rest;
+    if (s->packet.is_settled || !find_remainder(s, &rest))
+        return;
+    s->waiting->held_may_grow = !ctf_gather(s, rest.all + CTF_HEAD_SIZE);
+    if (!s->waiting->held_may_grow) {
+        s->packet.is_settled = true;
+        ctf_cut_short_packet(s);
+        return;
+    }
+    size_t sure = settle_early(s, &rest);
+    if (!s->packet.is_settled) {
+        ctf_hold_window(s, s);
+        s->held.size = sure;
+    }
 }
 
 // The first events of a stream with no packets, as they decode from some byte.
@@ -252,11 +370,13 @@ void ctf_find_first_event(struct ctf_stream *s) {
         return;
     uint64_t clock = s->decoder.clock;
     start_guess(s);
+    if (ctf_is_quiet(s))
+        s->waiting->held_may_grow = false;
     struct opening first = open_at(s, 0);
     uint64_t start = first.is_refused && first.count ? find_better_start(s, &first) : 0;
     end_guess(s, clock);
     if (start)
-        report(s, &(struct damage){0, "the stream starts inside an event"}, start, true);
+        report(s, &(struct damage){0, {.text = "the stream starts inside an event"}}, start, true);
     ctf_go_to(s, start * 8);
 }
 
@@ -272,8 +392,9 @@ bool ctf_recover_from_padding(struct ctf_stream *s) {
     for (uint64_t found = start; (found = find_packet(s, found, end, &is_guess)) != NOT_FOUND;
          found++) {
         if (s->packet.start_clock >= packet.start_clock)
-            return report(s, &(struct damage){start, "a packet's size takes in the next packet"},
-                          found, false);
+            return report(
+                s, &(struct damage){start, {.text = "a packet's size takes in the next packet"}},
+                found, false);
         s->decoder.clock = clock;
     }
     s->packet = packet;

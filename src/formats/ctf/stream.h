@@ -8,6 +8,7 @@
 #include "formats/ctf/run.h"
 #include "formats/ctf/split.h"
 #include "formats/ctf/timekeeper.h"
+#include "formats/ctf/waiting.h"
 #include "model/stream.h"
 
 #define NO_SIZE UINT64_MAX
@@ -26,8 +27,10 @@ struct ctf_file {
 struct ctf_packet {
     uint64_t offset;         // in the file
     uint64_t content, total; // in bits; NO_SIZE if it lasts to the end of the file
+    uint64_t head;           // in bits: its header and context
     uint64_t start_clock;
     int64_t start_ts; // once the stream has begun it
+    bool is_settled;  // for a stream that is followed: whether it was cut short is known
     unsigned roles;
     uint64_t role_values[CTF_ROLES];
 };
@@ -50,6 +53,19 @@ struct ctf_ring {
     uint64_t packet_bits;
 };
 
+enum ctf_step {
+    STEP_START,
+    STEP_ENTER_FILE,
+    STEP_BEGIN_PACKET,
+    STEP_EVENTS,
+    STEP_PADDING,
+    STEP_NEXT_PACKET,
+    STEP_BAD_PACKET,
+    STEP_BAD_EVENT,
+    STEP_LEAVE_FILE,
+    STEP_ENDED,
+};
+
 // Zeroed but for its first paragraph, it is at its start.
 struct ctf_stream {
     const struct ctf_file *file, *files_end;
@@ -58,8 +74,10 @@ struct ctf_stream {
     size_t read_size;
     const struct time_range *wanted; // or NULL; packets outside it may be skipped
     struct ctf_run *run;             // gets the events and the diagnostics
+    struct ctf_waiting *waiting;     // NULL unless it is followed
 
-    enum { STEP_START, STEP_ENTER_FILE, STEP_BEGIN_PACKET, STEP_EVENTS, STEP_ENDED } step;
+    enum ctf_step step;
+    uint64_t bad_offset; // for STEP_BAD_PACKET
     const struct ctf_program *program;
     const struct stream_program *class;
     struct ctf_decoder decoder;
@@ -71,6 +89,7 @@ struct ctf_stream {
     const struct event_program *event; // NULL if its header is damaged
     int64_t ts;
     uint64_t cycles, event_start; // in bits from the packet's start
+    uint64_t clock_before;
     uint16_t flags;
 
     struct ctf_packet packet, previous, counted; // the last of these was read to its end
@@ -83,13 +102,16 @@ struct ctf_stream {
     struct ctf_timekeeper time;
     struct ctf_ring ring;
     struct ctf_split split;
-    char cause[128]; // of the last failure
+    struct ctf_cause cause; // of the last failure
 };
 
-// Fills in what the file's first packet says.
-void ctf_identify(struct ctf_file *file);
-// Goes on until the run holds this many events, or the stream ends.
+// Fills in what the file's first packet says. Gives CAUSE_OTHER unless more bytes, or more
+// metadata, could tell more.
+enum ctf_cause_kind ctf_identify(struct ctf_file *file);
+// Goes on until the run holds this many events, or the stream ends or is starved.
 void ctf_stream_decode(struct ctf_stream *s, size_t events);
+// Between two steps of a stream that is followed. The program that it had is not used any more.
+void ctf_stream_change_program(struct ctf_stream *s, const struct ctf_program *program);
 bool ctf_stream_has_pipe(const struct ctf_stream *s);
 // How many bytes of its files have been read.
 uint64_t ctf_stream_position(const struct ctf_stream *s);
@@ -98,6 +120,7 @@ void ctf_stream_deinit(struct ctf_stream *s);
 // packet.c. Each that fails has set `cause`.
 
 PRINTF_LIKE(2, 3) bool ctf_blame(struct ctf_stream *s, const char *format, ...);
+void ctf_use_program(struct ctf_stream *s, const struct ctf_program *program);
 bool ctf_open_file(struct ctf_stream *s, size_t read_size, struct error *err);
 // Lets `s` look only at what the window of `other`, which may be itself, has now.
 void ctf_hold_window(struct ctf_stream *s, const struct ctf_stream *other);
@@ -123,6 +146,9 @@ bool ctf_recover_from_packet(struct ctf_stream *s, uint64_t offset);
 // The stream stands before a packet's first event. If another packet starts inside this one, as
 // when a reset has cut it short, the events end there.
 bool ctf_cut_short_packet(struct ctf_stream *s);
+// The same for a stream that is followed, before any of its events. As long as it cannot tell, it
+// holds the bytes that are sure to be this packet's.
+void ctf_hold_sure_bytes(struct ctf_stream *s);
 // The stream stands at the start of its file. Without packets, that may be inside an event.
 void ctf_find_first_event(struct ctf_stream *s);
 // A damaged size can make a packet swallow the next ones. This finds the first of them.
@@ -130,8 +156,10 @@ bool ctf_recover_from_padding(struct ctf_stream *s);
 
 // ring.c.
 
-// For these three the file is at its start.
+// For these four the file is at its start.
 bool ctf_is_ring(struct input *in);
+// Starves the stream if its file is a ring, and has not all come.
+void ctf_await_ring(struct ctf_stream *s);
 // That of its metadata. False if the header is damaged.
 bool ctf_ring_checksum(struct input *in, uint32_t *checksum);
 // Whether the file is a ring whose table can be used.

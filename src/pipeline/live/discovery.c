@@ -1,8 +1,5 @@
 #include "pipeline/live/discovery.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "base/clock.h"
 #include "pipeline/live/follower.h"
 
@@ -15,22 +12,9 @@ struct look {
     found_list *found;
 };
 
-// A file system gives the inode of a removed file to the next.
-static bool key_of(const char *path, struct file_key *key) {
-    struct statx status;
-    if (statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME, &status) != 0)
-        return false;
-    uint64_t birth = status.stx_mask & STATX_BTIME
-                         ? pack_pair(status.stx_btime.tv_sec, status.stx_btime.tv_nsec)
-                         : 0;
-    *key = (struct file_key){
-        status.stx_ino, hash_word(pack_pair(status.stx_dev_major, status.stx_dev_minor)) ^ birth};
-    return true;
-}
-
 static void consider(struct look *look, const char *path, const char *metadata) {
     struct file_key key;
-    if (!key_of(path, &key) || map_get(&look->present, key.inode, key.origin))
+    if (!file_key_of(path, &key) || map_get(&look->present, key.inode, key.origin))
         return;
     uint64_t known = map_get(&look->discovery->known, key.inode, key.origin)
                          ?: map_get(&look->discovery->known_before, key.inode, key.origin);
@@ -42,15 +26,17 @@ static void consider(struct look *look, const char *path, const char *metadata) 
             metadata ? 0 : run};
 }
 
-// The streams of a folder that has its own metadata are one trace.
+// The streams of one folder are one trace.
 static void consider_stream(struct look *look, const struct listed_input *stream) {
-    const char *given = look->discovery->metadata, *metadata = stream->metadata;
+    const char *path = stream->path;
+    if (!path)
+        return;
+    if (look->discovery->metadata && strcmp(path, look->discovery->path) == 0)
+        return consider(look, path, stream->metadata);
+    size_t size = basename(path) - path;
     SCOPED(free_string)
-    char *folder = format_string("%.*s.", (int)(basename(metadata) - metadata), metadata);
-    if (!given || strcmp(metadata, given) != 0)
-        consider(look, folder, metadata);
-    else if (stream->path)
-        consider(look, stream->path, metadata);
+    char *folder = size ? format_string("%.*s", (int)MAX(size - 1, 1), path) : format_string(".");
+    consider(look, folder, stream->metadata);
 }
 
 bool discover(struct discovery *d, found_list *found) {

@@ -4,11 +4,8 @@
 // and a rename does not. So does a run that starts anew in the same file.
 #pragma once
 
+#include "base/file_key.h"
 #include "pipeline/inputs.h"
-
-struct file_key {
-    uint64_t inode, origin; // the second is from its device and its birth
-};
 
 typedef VEC(struct found_trace {
     char *path, *metadata; // as follower_open takes them

@@ -54,17 +54,15 @@ struct follower *follower_open(const char *path, const char *metadata, struct tr
     *f = (struct follower){transport, .setup = setup};
     struct stat status;
     bool is_folder = !transport && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-    inputs_add_one(&f->inputs, is_folder ? NULL : path, metadata);
+    inputs_add_one(&f->inputs, path, metadata);
     if (!transport && !is_folder && (metadata || !changes_in_place(path)))
         f->transport = transport_open(path, setup->request.following, err);
     if (err->failed) {
         follower_close(f);
         return NULL;
     }
-    if (f->transport) {
-        f->transport->joins_connections = metadata; // whose packets each stand alone
+    if (f->transport)
         start_input(f);
-    }
     return f;
 }
 
