@@ -24,11 +24,11 @@ struct recording_writer {
     VEC(struct open_span) open;
     uint32_t depth, thread;
     uint64_t segment, next_id;
-    uint64_t chunk; // the sequence number of the one that has that segment, while following
     int64_t last_time;
     bool after_gap;   // this segment does not follow the writer's last one
     size_t confirmed; // how many of `open` have been restated since; the rest are in doubt
     bool in_doubt;
+    uint64_t chunk; // while following: the sequence number of the one with its last segment
 
     // In a worker's decoder: what it has taken on trust from the writer's first segment in the
     // chunk.
