@@ -173,9 +173,7 @@ bool reading_load(struct reading *reading, struct store *store, bool skip_args,
     return ok;
 }
 
-bool reading_load_whole(struct reading *reading, struct store *store, bool skip_args,
-                        enum symbols_wanted symbols) {
-    struct consumer wishes = {.skip_args = skip_args, .symbols = symbols};
+bool reading_load_whole(struct reading *reading, struct store *store, struct consumer wishes) {
     bool ok = cached_load_whole(&reading->pipeline, &wishes, store, &reading->err);
     progress_clear();
     return ok;

@@ -38,8 +38,7 @@ bool reading_run(struct reading *reading, struct consumer consumer);
 bool reading_load(struct reading *reading, struct store *store, bool skip_args,
                   enum symbols_wanted symbols);
 // The same with no filter, for a report that applies the selection itself.
-bool reading_load_whole(struct reading *reading, struct store *store, bool skip_args,
-                        enum symbols_wanted symbols);
+bool reading_load_whole(struct reading *reading, struct store *store, struct consumer wishes);
 void complain_of_diagnostics(const struct diagnostics *diagnostics, bool is_skipped_lost);
 // Says on stderr what was damaged or lost, and gives the exit status that this calls for.
 int reading_report(struct reading *reading);

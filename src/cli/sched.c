@@ -44,8 +44,10 @@ static int run(char **argv) {
     if (deadline && request.table != SCHED_PERIODS)
         wrong_usage(&SCHED_COMMAND, "--deadline needs --name, for the spans that must meet it");
     SCOPED(store_deinit) struct store store = {0};
-    if (reading_open(&reading, "-") &&
-        reading_load_whole(&reading, &store, true, SYMBOLS_OF_SPANS_ONLY))
+    struct consumer wishes = {.skip_args = true,
+                              .skip_instants = request.table != SCHED_PERIODS,
+                              .symbols = SYMBOLS_OF_SPANS_ONLY};
+    if (reading_open(&reading, "-") && reading_load_whole(&reading, &store, wishes))
         report_sched(&store, &request, &grid, &reading.err);
     return reading_finish(&reading);
 }

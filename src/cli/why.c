@@ -21,8 +21,8 @@ static int run(char **argv) {
         wrong_usage(&WHY_COMMAND, "--id picks the span by itself, without --failed or a filter");
     SCOPED(store_deinit) struct store store = {0};
     // The whole trace is read, since a cause can be anywhere.
-    if (reading_open(&reading, "-") &&
-        reading_load_whole(&reading, &store, question.id, SYMBOLS_BY_THE_END))
+    struct consumer wishes = {.skip_args = question.id, .symbols = SYMBOLS_BY_THE_END};
+    if (reading_open(&reading, "-") && reading_load_whole(&reading, &store, wishes))
         report_why(&store, &question, &reading.out, &reading.err);
     return reading_finish(&reading);
 }

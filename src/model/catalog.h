@@ -43,6 +43,8 @@ struct event_class {
     uint32_t source; // 0 unless its events are raw
     uint8_t scopes;  // a bit for each that they have
     uint8_t role;
+    // Once the rules have seen the first, they may say that a reader can leave out the rest.
+    enum { RAW_WANTED, RAW_WANTED_UNLESS_MODELLED, RAW_UNWANTED } demand : 8;
 };
 
 // Such a class is named `category:event`, and is not known before its first event.
@@ -213,6 +215,7 @@ struct source {
     uint32_t first_mapping; // those up to the next source's first are its own
     bool is_device;         // its clock is not a host's, and may well drift
     bool is_raw;            // see struct event_class
+    bool lacks_instants;    // its reader has left out raw events that were not wanted
     // Set if its reader gives raw events their threads and CPUs. It lasts while they are read.
     struct thread_registry *registry;
     // What holds for all of its events, if it says so.

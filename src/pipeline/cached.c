@@ -91,6 +91,7 @@ static bool make_key(struct cache_key *key, struct pipeline *p, const struct con
 // A variant is a set of these. A store stands in for one with fewer, if they left no trace in the
 // diagnostics: its qualities are the extras of which that is so.
 enum extra { WITH_ARGS = 1 << 0, WITH_FRAME_SYMBOLS = 1 << 1, ALL_EXTRAS = (1 << 2) - 1 };
+enum { LACKS_INSTANTS = ALL_EXTRAS + 1 }; // a variant's flag, which only skip_instants accepts
 
 static unsigned variant_for(const struct consumer *wishes) {
     assert(wishes->symbols == SYMBOLS_BY_THE_END || wishes->symbols == SYMBOLS_OF_SPANS_ONLY);
@@ -110,12 +111,21 @@ static unsigned indifferent_extras(const struct catalog *catalog, unsigned varia
 }
 
 // A store with arguments is tried first, so that one without is no longer used, and is evicted.
-static bool take_kept(struct pipeline *p, const struct cache_key *key, unsigned wanted,
-                      struct store *store) {
+static bool take_kept(struct pipeline *p, const struct cache_key *key,
+                      const struct consumer *wishes, struct store *store) {
+    unsigned wanted = variant_for(wishes);
     for (unsigned variant = ALL_EXTRAS + 1; variant-- > 0;)
         if (store_cache_get(&p->cache.stores, key, variant, variant ^ wanted, store, &p->catalog))
             return true;
-    return false;
+    return wishes->skip_instants &&
+           store_cache_get(&p->cache.stores, key, wanted | LACKS_INSTANTS, 0, store, &p->catalog);
+}
+
+static unsigned variant_loaded(const struct consumer *wishes, const struct catalog *catalog) {
+    vec_each (source, &catalog->sources)
+        if (source->lacks_instants)
+            return variant_for(wishes) | LACKS_INSTANTS;
+    return variant_for(wishes);
 }
 
 // ---- Loading ----
@@ -150,7 +160,7 @@ static struct reader *open_for_store(struct pipeline *p, struct consumer wishes)
 static void load_start(struct load *l, struct store *store) {
     struct pipeline *p = l->pipeline;
     l->has_key = make_key(&l->key, p, l->wishes);
-    if (l->has_key && take_kept(p, &l->key, variant_for(l->wishes), store))
+    if (l->has_key && take_kept(p, &l->key, l->wishes, store))
         return;
     if (l->has_key)
         stamps_settle(&l->key.inputs);
@@ -179,7 +189,7 @@ static bool load_finish(struct load *l, struct store *store, struct error *err) 
     bool ok = l->wishes->skip_args ? store_load_without_args(store, l->events, catalog, err)
                                    : store_load(store, l->events, catalog, err);
     reader_close(&l->events);
-    unsigned variant = variant_for(l->wishes);
+    unsigned variant = variant_loaded(l->wishes, catalog);
     if (ok && l->has_key && has_taken_long(l) && !met_passing_failure(&catalog->diagnostics))
         store_cache_put(&l->pipeline->cache.stores, &l->key, variant,
                         indifferent_extras(catalog, variant), store);

@@ -47,7 +47,8 @@ static struct rules_options rules_for(struct pipeline *p, const struct consumer 
                                       !p->clock_sync.named.count,
                                   skips_args(p, consumer),
                                   inputs_are_several(&p->inputs),
-                                  p->follow.following};
+                                  p->follow.following,
+                                  consumer->skip_instants && !course.has_clocks};
 }
 
 static struct reader *open_sources(struct pipeline *p, struct read_request request) {

@@ -35,6 +35,7 @@ struct consumer {
     enum { TAKES_NO_RAW, TAKES_RAW_PLACED, TAKES_RAW } raw;
     bool needs_times_from_zero;     // see shift.h
     bool skip_args, skip_names;     // nothing will look at them
+    bool skip_instants;             // likewise, but for the times of the first and the last
     bool cuts_spans, ignores_names; // see filter.h
     bool takes_late_events;         // while following, as LATE_STAYS gives them (nest.h)
     bool wants_placeholders;        // see read_request

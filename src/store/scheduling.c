@@ -26,16 +26,21 @@ static void note_time(struct scheduling *s, uint32_t source, int64_t ts) {
         *end = (struct source_end){true, ts};
 }
 
-static void add_transition(struct scheduling *s, const struct event *event,
-                           struct transition transition) {
-    if (!transition.thread && transition.kind != TIME_PASSES && transition.kind != HOLDS_PLACE)
-        return;
-    transition.subtype = transition.subtype ?: event->subtype;
-    transition.is_past_range = event->kind == EVENT_SWITCH && event->flags & SWITCH_IS_PAST_RANGE;
-    transition.cpu = event->track || transition.kind == HOLDS_PLACE ? event->cpu : NO_CPU;
-    transition.source = source_of(s->store->catalog, event);
-    note_time(s, transition.source, event->ts);
-    *(struct transition *)sorter_add(&s->transitions, event->ts, sizeof transition) = transition;
+// `detail` is for the transition's union. The rest is the event's.
+static struct transition *add_transition(struct scheduling *s, const struct event *event,
+                                         enum transition_kind kind, uint32_t thread,
+                                         uint32_t detail) {
+    uint32_t source = source_of(s->store->catalog, event);
+    note_time(s, source, event->ts);
+    struct transition *t = sorter_add(&s->transitions, event->ts, sizeof *t);
+    t->kind = kind;
+    t->subtype = event->subtype;
+    t->is_past_range = event->kind == EVENT_SWITCH && event->flags & SWITCH_IS_PAST_RANGE;
+    t->thread = thread;
+    t->source = source;
+    t->track = detail;
+    t->cpu = event->track || kind == HOLDS_PLACE ? event->cpu : NO_CPU;
+    return t;
 }
 
 static void end_stretch(struct scheduling *s, struct loaded_cpu *cpu, int64_t ts) {
@@ -88,8 +93,7 @@ static uint32_t end_stay(struct scheduling *s, struct loaded_cpu *cpu, const str
     end_stretch(s, cpu, cpu->since);
     table_set(sched, SCHED_IS_CUT, cpu->stay, true);
     diagnostics_count(&s->store->catalog->diagnostics, &CUT_STAYS, 1);
-    add_transition(s, change,
-                   (struct transition){VANISHES, .thread = cpu->running, .track = change->track});
+    add_transition(s, change, VANISHES, cpu->running, change->track);
     return change->outgoing;
 }
 
@@ -113,10 +117,10 @@ static void add_switch(struct scheduling *s, const struct event *change) {
     begin_stay(s, cpu, change);
     if (!cpu->stretch && !switch_is_cut(change))
         begin_stretch(s, cpu, change);
-    add_transition(s, change,
-                   (struct transition){LEAVES, .thread = outgoing, .track = change->track});
-    add_transition(s, change,
-                   (struct transition){RUNS, .thread = change->thread, .track = change->track});
+    if (outgoing)
+        add_transition(s, change, LEAVES, outgoing, change->track);
+    if (change->thread)
+        add_transition(s, change, RUNS, change->thread, change->track);
 }
 
 static bool is_at_switch(struct scheduling *s, const struct event *sample) {
@@ -136,32 +140,32 @@ static void add_wait(struct scheduling *s, const struct event *wait) {
     enum thread_state state = text_is(name, WAIT_AS_SUSPENDED) ? STATE_STOPPED
                               : text_is(name, WAIT_AS_DELETED) ? STATE_DEAD
                                                                : STATE_UNKNOWN;
-    add_transition(s, wait,
-                   (struct transition){state ? IS_STOPPED : HAS_REASON, state,
-                                       .thread = wait->thread, .reason = reason});
+    if (state)
+        add_transition(s, wait, IS_STOPPED, wait->thread, reason)->subtype = state;
+    else
+        add_transition(s, wait, HAS_REASON, wait->thread, reason);
+}
+
+static void add_wakeup(struct scheduling *s, const struct event *wakeup) {
+    if (wakeup->track)
+        arrive(s, wakeup);
+    if (wakeup->flags & EVENT_TIMELESS)
+        add_transition(s, wakeup, HOLDS_PLACE, wakeup->thread, 0);
+    else if (wakeup->thread)
+        add_transition(s, wakeup, WAKES, wakeup->thread, wakeup->waker);
+    else if (wakeup->track)
+        add_transition(s, wakeup, TIME_PASSES, 0, 0);
 }
 
 void scheduling_add(struct scheduling *s, const struct event *event) {
-    struct transition made = {.thread = event->thread};
-    switch (event->kind) {
-    case EVENT_SWITCH:
-        return add_switch(s, event);
-    case EVENT_WAKEUP:
-        if (event->track)
-            arrive(s, event);
-        made.kind = event->flags & EVENT_TIMELESS    ? HOLDS_PLACE
-                    : event->thread || !event->track ? WAKES
-                                                     : TIME_PASSES;
-        made.waker = event->waker;
-        return add_transition(s, event, made);
-    case EVENT_WAIT:
-        return add_wait(s, event);
-    default:
-        made.kind = HAS_STACK;
-        made.stack = event->stack;
-        if (is_at_switch(s, event))
-            add_transition(s, event, made);
-    }
+    if (event->kind == EVENT_SWITCH)
+        add_switch(s, event);
+    else if (event->kind == EVENT_WAKEUP)
+        add_wakeup(s, event);
+    else if (event->kind == EVENT_WAIT && event->thread)
+        add_wait(s, event);
+    else if (event->kind == EVENT_SAMPLE && event->thread && is_at_switch(s, event))
+        add_transition(s, event, HAS_STACK, event->thread, event->stack);
 }
 
 bool scheduling_finish(struct scheduling *s, struct error *err) {

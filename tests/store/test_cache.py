@@ -14,7 +14,7 @@ from ctf_builder import Classes, packet
 from random_sources import each_source
 from random_traces import SHAPES, as_fxt, random_events
 from recording_builder import log
-from perf_builder import Perf
+from perf_builder import SWITCH, Perf
 from support import PARTIAL, TIMEOUT, TRACE, UNUSABLE, WHOLE, WeftTest, environment
 from symbol_programs import SOURCE, SymbolTest
 
@@ -159,6 +159,22 @@ class SameAnswers(CacheTest):
         self.write(json.dumps([{"ph": "i", "name": "a", "ts": 1, "args": {"n": 2**70}}]).encode())
         self.assertIn("lost", self.check_renewed([*EVERYTHING, "--strict"])[1])
         self.check([*NAMES, "--strict"], hit=False)
+
+    def test_the_store_of_sched_lacks_instants_and_serves_no_other(self):
+        """Thread 1 runs for 30 of every 100 ns. The trace's last event is an instant."""
+        perf = Perf()
+        switch = perf.tracepoint("sched", "sched_switch", SWITCH)
+        runtime = perf.tracepoint("sched", "sched_stat_runtime", [("u64 runtime", 8, 8, 0)])
+        for ts in range(100, 100_100, 100):
+            perf.switch(switch, ts, 0, 1)
+            perf.switch(switch, ts + 30, 1, 0)
+            perf.sample(runtime, ts + 50, pid=0, fields=bytes(8))
+            perf.end_round()
+        self.write(perf.file())
+        sched = ["sched", "--json", "--from=-130ns"]
+        self.assertEqual(json.loads(self.check_renewed(sched)[0])[0]["running"], 10 + 30)
+        self.assertEqual(self.check(NAMES, hit=False)[0].count(b"sched_stat_runtime"), 1000)
+        self.check(sched, hit=True)
 
     def test_damage_to_the_input_is_told_again(self):
         self.write(one_span("a") + one_span("b")[8:-8])

@@ -74,13 +74,17 @@ struct perf_attr *perf_attr_with_id(struct perf_decoder *d, uint64_t id) {
     return number ? &d->attrs.at[number - 1] : NULL;
 }
 
-static size_t size_of_parts(const struct perf_attr *attr, uint64_t parts) {
-    return __builtin_popcountll(attr->sample_type & parts) * WORD;
+// For a few constant parts, this is quicker than the library's call that counts bits on x86-64.
+static ALWAYS_INLINE size_t size_of_parts(const struct perf_attr *attr, uint64_t parts) {
+    size_t size = 0;
+    for (; parts; parts &= parts - 1)
+        size += attr->sample_type & parts & -parts ? WORD : 0;
+    return size;
 }
 
-static bool find_word(const struct perf_decoder *d, const struct perf_attr *attr,
-                      const struct perf_record *record, uint64_t before, uint64_t after,
-                      uint64_t *word) {
+static ALWAYS_INLINE bool find_word(const struct perf_decoder *d, const struct perf_attr *attr,
+                                    const struct perf_record *record, uint64_t before,
+                                    uint64_t after, uint64_t *word) {
     bool is_sample = record->type == PERF_RECORD_SAMPLE;
     struct perf_cursor c = perf_body(d, record);
     perf_take(&c, is_sample ? size_of_parts(attr, before)
@@ -156,11 +160,22 @@ static void read_user_state(struct perf_cursor *c, const struct perf_attr *attr,
     user->stack.size = MIN(user->stack.size, used);
 }
 
+// GCC clears a whole struct of this size with `rep stos`, which takes as long as all the parsing.
+static void clear_sample(struct perf_sample *sample, const struct perf_attr *attr) {
+    sample->ip = sample->weight = 0;
+    sample->period = attr->period;
+    sample->pid = sample->tid = -1;
+    sample->cpu = NO_CPU;
+    sample->counters = sample->chain = sample->raw = (struct text){0};
+    sample->calls = sample->branches = (struct text){0};
+    sample->user = (struct perf_user_state){0};
+}
+
 bool perf_parse_sample(const struct perf_decoder *d, const struct perf_attr *attr,
                        const struct perf_record *record, struct perf_sample *sample) {
     struct perf_cursor c = perf_body(d, record);
     uint64_t parts = attr->sample_type;
-    *sample = (struct perf_sample){.period = attr->period, .pid = -1, .tid = -1, .cpu = NO_CPU};
+    clear_sample(sample, attr);
     perf_take(&c, size_of_parts(attr, PERF_SAMPLE_IDENTIFIER));
     if (parts & PERF_SAMPLE_IP)
         sample->ip = perf_u64(&c);

@@ -37,6 +37,7 @@ struct perf_attr {
     bool is_inherited, defers_chains;
     uint32_t name;             // a string, if the file gives one
     uint32_t class, raw_class; // made at its first sample; the second if it has no format
+    uint32_t described_class;  // of its raw events, if it has a format and has had one
     enum perf_role role;
     struct perf_field fields[PERF_ROLE_FIELDS];
 };

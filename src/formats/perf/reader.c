@@ -165,10 +165,22 @@ static unsigned take_gap(struct perf_reader *r, int32_t cpu) {
     return is_lossy ? EVENT_FOLLOWS_GAP : 0;
 }
 
+// The last rounds are kept whole, and with them the time at which the trace ends.
+static bool is_unwanted(const struct perf_reader *r, const struct perf_attr *attr, int32_t cpu,
+                        unsigned subtype) {
+    unsigned demand = r->decoder.catalog->classes.at[attr->described_class].demand;
+    return demand >= (subtype & RAW_IS_MODELLED ? RAW_WANTED_UNLESS_MODELLED : RAW_UNWANTED) &&
+           !r->has_read_all && !(r->lossy_cpus.count && map_get(&r->lossy_cpus, cpu, 0));
+}
+
 static void add_tracepoint(struct perf_reader *r, struct perf_attr *attr,
                            const struct perf_record *record, const struct perf_sample *sample,
                            int64_t ts, const struct perf_task *task, unsigned subtype,
                            struct batch *out) {
+    if (is_unwanted(r, attr, sample->cpu, subtype)) {
+        perf_source(&r->decoder)->lacks_instants = true;
+        return;
+    }
     struct event *event = batch_start(out, EVENT_INSTANT, ts);
     event->subtype = subtype;
     event->thread = task->thread;
@@ -242,15 +254,15 @@ static void take_sample(struct perf_reader *r, struct perf_attr *attr,
         sample.tid ? perf_task(d, sample.pid, sample.tid) : perf_idle_task(d, sample.cpu);
     if (unlikely(follows_gap))
         map_put(&r->lossy_cpus, sample.cpu, 0, true);
+    if (is_tracepoint && !d->is_live)
+        add_tracepoint(r, attr, record, &sample, ts, task, subtype, out);
+    if (is_tracepoint && !has_stack && !sample.counters.size)
+        return;
     struct event event = {.ts = ts,
                           .kind = EVENT_SAMPLE,
                           .subtype = mode_of(record),
                           .cpu = sample.cpu,
                           .thread = task->thread};
-    if (is_tracepoint && !d->is_live)
-        add_tracepoint(r, attr, record, &sample, ts, task, subtype, out);
-    if (is_tracepoint && !has_stack && !sample.counters.size)
-        return;
     sample.chain = perf_whole_chain(d, sample.chain);
     event.thread_name = task->name;
     event.stack = perf_stack(d, task->process, &sample, event.subtype);

@@ -37,7 +37,11 @@ struct perf_cpu {
     int32_t number;
     uint32_t running; // a task's number
     // In a recording of whole CPUs, the half of a switch that waits for the other.
-    struct event leaving;
+    struct leaving {
+        int64_t ts;
+        uint32_t thread;
+        enum thread_state state;
+    } leaving;
     // The threads that asked for the next run of the network's softirq, and for the one in hand.
     uint32_t next_sender, sender;
 };
@@ -129,23 +133,30 @@ static struct perf_cpu *cpu_of(const struct occasion *o, const struct perf_task 
 
 // Switches.
 
-static void flush(struct perf_cpu *cpu, struct batch *out) {
-    if (cpu->leaving.outgoing)
-        batch_borrow(out, &cpu->leaving);
-    cpu->leaving.outgoing = 0;
+// It has the half that waits, if any, and that one's time.
+static struct event *add_switch(struct perf_cpu *cpu, int64_t ts, struct batch *out) {
+    struct event *change = batch_start(out, EVENT_SWITCH, ts);
+    change->cpu = cpu->number;
+    change->track = cpu->track;
+    if (cpu->leaving.thread) {
+        change->ts = cpu->leaving.ts;
+        change->outgoing = cpu->leaving.thread;
+        change->subtype = cpu->leaving.state;
+    }
+    cpu->leaving.thread = 0;
+    return change;
 }
 
-static struct event empty_switch(const struct perf_cpu *cpu, int64_t ts) {
-    return (struct event){ts, .kind = EVENT_SWITCH, .cpu = cpu->number, .track = cpu->track};
+static void flush(struct perf_cpu *cpu, struct batch *out) {
+    if (cpu->leaving.thread)
+        add_switch(cpu, cpu->leaving.ts, out);
 }
 
 // It is the caller's to flush.
 static void leave(const struct occasion *o, struct perf_cpu *cpu, struct perf_task *task,
                   enum thread_state state) {
     flush(cpu, o->out);
-    cpu->leaving = empty_switch(cpu, o->ts);
-    cpu->leaving.outgoing = task->thread;
-    cpu->leaving.subtype = state;
+    cpu->leaving = (struct leaving){o->ts, task->thread, state};
     cpu->running = 0;
     task->next_state = STATE_UNKNOWN;
     task->woken_at = 0;
@@ -154,11 +165,9 @@ static void leave(const struct occasion *o, struct perf_cpu *cpu, struct perf_ta
 static void enter(const struct occasion *o, struct perf_cpu *cpu, struct perf_task *task) {
     if (!task || cpu->running == number_of(o->d, task))
         return flush(cpu, o->out);
-    struct event change = cpu->leaving.outgoing ? cpu->leaving : empty_switch(cpu, o->ts);
-    change.thread = task->thread;
-    change.priority = task->priority;
-    batch_borrow(o->out, &change);
-    cpu->leaving.outgoing = 0;
+    struct event *change = add_switch(cpu, o->ts, o->out);
+    change->thread = task->thread;
+    change->priority = task->priority;
     cpu->running = number_of(o->d, task);
     task->woken_at = 0;
 }

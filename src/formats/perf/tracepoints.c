@@ -273,7 +273,7 @@ const char *perf_decode_tracepoint(struct perf_decoder *d, struct perf_attr *att
         return eventheader_decode(d->eventheader, tracepoint->eventheader,
                                   text_skip(raw, MIN(tracepoint->eventheader_offset, raw.size)),
                                   out);
-    vec_last(&out->events)->class = tracepoint->class;
+    vec_last(&out->events)->class = attr->described_class = tracepoint->class;
     vec_each (field, &tracepoint->fields) {
         struct text bytes;
         if (!find_bytes(d, field, raw, &bytes))

@@ -110,6 +110,17 @@ static NOINLINE void make_for_clocks(struct rules_stage *s, const struct plan *p
         s->out->events.at[i].flags |= EVENT_ONLY_FOR_CLOCKS;
 }
 
+// All that counts of such a class is what is made of it, other than instants.
+static void limit_demand(struct event_class *class, const struct plan *plan) {
+    if (plan->describes_itself || plan->own[ATTR_TID].count || plan->own[ATTR_TIME].count ||
+        (plan->rule && plan->kind != RULE_SWITCH))
+        return;
+    vec_each (effect, &plan->effects)
+        if (effect->rule->kind != RULE_WAKEUP)
+            return;
+    class->demand = plan->rule || plan->effects.count ? RAW_WANTED_UNLESS_MODELLED : RAW_UNWANTED;
+}
+
 static void apply(struct rules_stage *s, struct event *raw) {
     const struct plan *plan = planner_take(&s->planner, raw);
     s->previous_ts = owners_place(&s->owners, plan, raw);
@@ -117,6 +128,8 @@ static void apply(struct rules_stage *s, struct event *raw) {
         scheduler_describe_thread(&s->scheduler, plan, raw);
     if (likely(s->options.use == RULES_MAKE)) {
         shortcuts_learn(&s->shortcuts, raw->class, plan);
+        if (s->options.skip_instants)
+            limit_demand(&s->catalog->classes.at[raw->class], plan);
         raw->details_size = plan->drops_args ? 0 : raw->details_size;
         return make(s, plan, raw);
     }
