@@ -4,11 +4,17 @@
 #include "model/idle.h"
 #include "store/blocks.h"
 
+struct latency {
+    bool counts;
+    int64_t ts, dur;
+};
+
 struct tallied_thread {
     struct thread_summary summary;
     bool is_alive;
     int64_t known_until;
-    int64_t *latencies; // where its next one goes
+    struct latency woken; // its last state
+    int64_t *latencies;   // where its next one goes
 };
 
 // The rows of one block.
@@ -27,8 +33,14 @@ static void read_states(struct states *s, const struct table *table, size_t bloc
     table_read_block(table, THREAD_STATE_WAKEUP, s->rows, s->wakeup);
 }
 
-static bool is_latency(const struct scope *scope, const struct states *s, size_t i) {
-    return s->wakeup[i] && s->dur[i] >= 0 && scope_has_time(scope, s->ts[i]);
+// Gives the latency that this state ends, if any. A task may be suspended before it gets the CPU.
+static struct latency take_latency(struct tallied_thread *thread, const struct scope *scope,
+                                   const struct states *s, size_t i) {
+    struct latency ended = thread->woken;
+    ended.counts &= s->state[i] == STATE_RUNNING;
+    thread->woken = (struct latency){
+        s->wakeup[i] && s->dur[i] >= 0 && scope_has_time(scope, s->ts[i]), s->ts[i], s->dur[i]};
+    return ended;
 }
 
 static void tally(struct tallied_thread *thread, const struct scope *scope, const struct states *s,
@@ -42,14 +54,15 @@ static void tally(struct tallied_thread *thread, const struct scope *scope, cons
     thread->is_alive = !state_has_exited(state);
     thread->known_until = end;
     state_times_add(&sum->times, state, scope_overlap(scope, ts, end));
+    struct latency latency = take_latency(thread, scope, s, i);
+    if (latency.counts && (sum->latency.count++ == 0 || latency.dur > sum->latency.max)) {
+        sum->latency.max = latency.dur;
+        sum->latency.max_at = latency.ts;
+    }
     if (!scope_has_time(scope, ts))
         return;
     sum->switches += state == STATE_RUNNING;
     sum->preemptions += state_is_runnable(state) && !s->wakeup[i];
-    if (is_latency(scope, s, i) && (sum->latency.count++ == 0 || s->dur[i] > sum->latency.max)) {
-        sum->latency.max = s->dur[i];
-        sum->latency.max_at = ts;
-    }
 }
 
 // A second pass, since only the first tells how much room each thread's latencies take.
@@ -67,14 +80,18 @@ static bool find_percentiles(struct tallied_thread *threads, const struct scope 
         return false;
     int64_t *next = memory.at;
     for (struct tallied_thread *thread = threads; thread < end; thread++) {
+        thread->woken.counts = false;
         thread->latencies = next;
         next += thread->summary.latency.count;
     }
     for (size_t block = 0; block < table_block_count(table); block++) {
         read_states(s, table, block);
-        for (size_t i = 0; i < s->rows.count; i++)
-            if (is_latency(scope, s, i))
-                *threads[s->thread[i]].latencies++ = s->dur[i];
+        for (size_t i = 0; i < s->rows.count; i++) {
+            struct tallied_thread *thread = &threads[s->thread[i]];
+            struct latency latency = take_latency(thread, scope, s, i);
+            if (latency.counts)
+                *thread->latencies++ = latency.dur;
+        }
     }
     for (struct tallied_thread *thread = threads; thread < end; thread++) {
         struct latencies *latency = &thread->summary.latency;

@@ -26,7 +26,7 @@ static void parse_numbers(const struct command *command, const char *option, wor
         char *end = NULL;
         for (const char *at = *word; !end || *end; at = end + 1) {
             errno = 0;
-            *vec_add(numbers) = strtoll(at, &end, 10);
+            *vec_add(numbers) = strtoll(at, &end, strncasecmp(at, "0x", 2) == 0 ? 16 : 10);
             if (errno || end == at || (*end && *end != ','))
                 wrong_usage(command, "--%s takes numbers, and not \"%s\"", option, *word);
         }

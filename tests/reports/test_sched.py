@@ -11,6 +11,7 @@ from collections import defaultdict
 
 import fxt_builder as fb
 import perfetto_builder as pb
+from ctf_builder import Classes, packet
 from perf_builder import SWITCH, Perf
 from profile_builder import span, spans
 from schedules import BLOCKED, RUNNABLE, RUNNING, Schedule, Switch, Wakeup, fxt_of
@@ -152,6 +153,15 @@ class Threads(SchedTest):
         self.write(fxt_of([Switch(0, 0, 0, RUNNABLE, 2), Switch(10, 0, 2, BLOCKED, 0)],
                           {2: "idle"}))
         self.assertEqual(self.columns("thread running"), [("idle", 10)])
+
+    def test_a_task_that_is_suspended_before_it_runs_has_no_latency(self):
+        classes, task = Classes(), {"task": 0x2000, "name": "t"}
+        self.write(packet(b"".join(classes.event(ts, name, **fields) for ts, name, fields in (
+            (0, "freertos_ready", task), (500, "freertos_suspend", task),
+            (600, "freertos_ready", task), (620, "freertos_switch", task)))), "ctf/stream")
+        self.write(classes.metadata(), "ctf/metadata")
+        self.assertEqual(self.columns("runnable wakeups latency_p50 latency_max", "--tid=0x2000",
+                                      trace="ctf"), [(520, 1, 20, 20)])
 
     def test_for_people(self):
         self.write(fxt_of([Wakeup(1_500_000_000, 2), Switch(1_500_002_000, 0, 0, RUNNABLE, 2),
