@@ -29,6 +29,7 @@ struct search {
     const struct store *store;
     const struct table *args;
     uint64_t spans[COHORTS];
+    bool is_by_result;
     VEC(struct shared_value) values; // those that an unusual span has
     VEC(struct sized_key) keys;
     struct map value_numbers, key_numbers;
@@ -81,6 +82,12 @@ static void keep_size(struct search *s, uint32_t arg, enum cohort cohort) {
     *vec_add(&s->keys.at[number - 1].sizes[cohort]) = size;
 }
 
+// The built-in rules keep the field that gives a span its result. Failures differ in it of course.
+static bool is_result(const struct search *s, uint32_t arg) {
+    struct text key = catalog_text(s->store->catalog, key_of(s, arg));
+    return text_is(key, "result") || text_is(key, "ret");
+}
+
 static void count_args(struct search *s, const struct subject *subject, enum cohort cohort) {
     uint64_t one_in = s->spans[cohort] / MAX_RANKED + 1;
     vec_each (span, &subject->spans) {
@@ -88,6 +95,8 @@ static void count_args(struct search *s, const struct subject *subject, enum coh
             continue;
         bool is_ranked = hash_word(span->row) % one_in == 0;
         each_arg(arg, s, span->row) {
+            if (s->is_by_result && is_result(s, arg))
+                continue;
             count_value(s, arg, cohort);
             if (is_ranked)
                 keep_size(s, arg, cohort);
@@ -176,12 +185,14 @@ static void search_deinit(struct search *s) {
     map_deinit(&s->key_numbers);
 }
 
-void find_suspects(suspect_list *out, const struct store *store, const struct subject *subject) {
+void find_suspects(suspect_list *out, const struct store *store, const struct subject *subject,
+                   bool is_by_result) {
     uint64_t unusual = subject->sizes[UNUSUAL];
     SCOPED(search_deinit)
     struct search s = {store,
                        &store->tables[TABLE_ARGS],
-                       {[USUAL] = subject->spans.count - unusual, [UNUSUAL] = unusual}};
+                       {[USUAL] = subject->spans.count - unusual, [UNUSUAL] = unusual},
+                       is_by_result};
     if (!s.spans[USUAL] || !s.spans[UNUSUAL])
         return;
     count_args(&s, subject, UNUSUAL);

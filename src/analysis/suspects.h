@@ -18,4 +18,5 @@ struct suspect {
 typedef VEC(struct suspect) suspect_list;
 
 // The surest come first.
-void find_suspects(suspect_list *out, const struct store *store, const struct subject *subject);
+void find_suspects(suspect_list *out, const struct store *store, const struct subject *subject,
+                   bool is_by_result);

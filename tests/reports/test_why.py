@@ -3,6 +3,7 @@
 import json
 import random
 
+from ctf_builder import Classes, packet
 from schedule_builder import RUNNABLE, Schedule
 from support import TRACE, USAGE, WeftTest
 
@@ -98,6 +99,15 @@ class WhyTest(WeftTest):
         self.assertEqual((answer["succeeded"], answer["failed"]), (100 * US, 40 * US))
         self.assertEqual(answer["arguments"],
                          [{"key": "args.shard", "value": 2, "share": 1, "share_of_others": 0}])
+
+    def test_the_field_that_gives_the_result_is_no_cause_of_failure(self):
+        classes = Classes()
+        self.write(packet(b"".join(
+            classes.event(100 * n, "try_begin", shard=n % 2) +
+            classes.event(100 * n + 10, "try_end", result=n % 2) for n in range(60))), "ctf/stream")
+        self.write(classes.metadata(), "ctf/metadata")
+        [answer] = json.loads(self.weft("why", "--json", "--failed", "ctf").stdout)
+        self.assertEqual([suspect["key"] for suspect in answer["arguments"]], ["shard"])
 
     def test_it_names_a_value_or_a_size_that_makes_spans_slow(self):
         [value] = self.suspects(lambda args: 900 if args["op"] == "put" else 100, count=1000)

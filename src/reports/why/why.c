@@ -81,7 +81,7 @@ static bool answer_for(const struct subject *subject, struct narrator *narrator,
         return false;
     answer.of_failures = question->of_failures;
     if (answer.causes.has_tail || question->of_failures)
-        find_suspects(&answer.suspects, answer.store, subject);
+        find_suspects(&answer.suspects, answer.store, subject, question->of_failures);
     if (question->as_json)
         answer_as_json(&answer, &out->bytes);
     else
