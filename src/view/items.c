@@ -107,8 +107,15 @@ static void describe_state(const struct items *items, struct cell *cell) {
     cell->label = cell->row;
 }
 
+// Linux has R+ only for a preemption inside the kernel. One in user code leaves a plain R.
+static enum thread_state shown_state(const struct store *store, uint32_t row) {
+    enum thread_state state = thread_state_get(store, THREAD_STATE_STATE, row);
+    bool was_woken = thread_state_get(store, THREAD_STATE_WAKEUP, row) != NOT_WOKEN;
+    return state == STATE_RUNNABLE && !was_woken ? STATE_PREEMPTED : state;
+}
+
 static enum activity state_activity(const struct store *store, uint32_t row) {
-    switch (thread_state_get(store, THREAD_STATE_STATE, row)) {
+    switch (shown_state(store, row)) {
     case STATE_RUNNING:
         return ACTIVITY_RUNNING;
     case STATE_RUNNABLE:
@@ -123,7 +130,7 @@ static enum activity state_activity(const struct store *store, uint32_t row) {
 }
 
 static struct label_key state_label_key(const struct store *store, uint32_t row) {
-    uint32_t state = thread_state_get(store, THREAD_STATE_STATE, row);
+    uint32_t state = shown_state(store, row);
     uint32_t where = thread_state_get(
         store, state == STATE_RUNNING ? THREAD_STATE_CPU : THREAD_STATE_STACK, row);
     return (struct label_key){pack_pair(state, where),
@@ -151,7 +158,7 @@ static void format_state(struct buffer *out, const struct store *store, uint32_t
         [STATE_PREEMPTED] = "Preempted", [STATE_UNINTERRUPTIBLE] = "Uninterruptible",
         [STATE_STOPPED] = "Stopped",     [STATE_TRACED] = "Stopped",
     };
-    enum thread_state state = thread_state_get(store, THREAD_STATE_STATE, row);
+    enum thread_state state = shown_state(store, row);
     int64_t cpu = thread_state_get(store, THREAD_STATE_CPU, row);
     buffer_add_string(out, WORDS[state] ?: "Blocked");
     if (state == STATE_RUNNING && cpu != NO_CPU)

@@ -139,6 +139,9 @@ class FreeRtos(WeftTest):
         self.assert_rows("select name, ts / 1000, dur / 1000 from slice where dur > 0",
                          [("write", 10, 50), ("mutex spi", 10, 50), ("isr 0", 20, 1),
                           ("step", 21, 49), ("mutex spi", 60, 10)], trace)
+        self.assert_rows("""select s.name, thread.name from slice s join thread_track t on t.id =
+                            track_id join thread using (utid) where s.name glob 'priority *'""",
+                         [("priority inherited", "low"), ("priority restored", "low")], trace)
         self.assert_rows("select ts / 1000, value from counter", [(30, 3), (60, 1), (80, 1)], trace)
 
     def test_cxx_with_the_frequent_events_left_out(self):

@@ -251,7 +251,8 @@ class EitherWay:
 
     def test_samples_weigh_their_periods_on_all_kinds_of_core(self):
         perf = Perf()
-        big, little = perf.event("cpu_core/cycles/"), perf.event("cpu_atom/cycles/")
+        big, little = (perf.event(f"cpu_{core}/cycles/", kind=0, config=pmu << 32)
+                       for core, pmu in (("core", 4), ("atom", 8)))
         for ts, (event, address, period) in enumerate([(big, 1, 5), (big, 1, 5), (little, 2, 30)]):
             perf.sample(event, ts + 1, chain=[address], period=period)
         self.show(perf.file())

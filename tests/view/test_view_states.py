@@ -106,6 +106,11 @@ class EitherWay:
             self.assertEqual(len(set(map(tuple, known))), 5)
             self.assertEqual(self.coloured_share(at(400), at(490)), 0)
 
+    def inked_between(self, point):
+        """How much of an arrow is in the gap under the client's states, just before the point."""
+        x, y = point
+        return sum(self.colour(x - back, y + LANE / 2 + 1)[3] > 127 for back in range(4, 24))
+
     def check_states(self, at):
         def select(time):
             self.browser.click_at(*at(time))
@@ -118,7 +123,9 @@ class EitherWay:
         self.assertEqual(select(950), ("Uninterruptible", "100 ns", "a timer or an interrupt"))
         self.browser.press("[")
         self.assertEqual((self.title(), self.browser.texts("dd .link")), ("Uninterruptible", []))
+        self.assertEqual(self.inked_between(at(500)), 0)
         self.assertEqual(select(350)[1:], ("300 ns", "holder 2"))
+        self.assertGreater(self.inked_between(at(500)), 0)
         self.assertRegex(self.title(), "^Blocked in 0xa")
         self.assertEqual([row[0] for row in self.cells()], ["0xa", "0xb"])
         self.browser.press("[")
@@ -160,6 +167,13 @@ class EitherWay:
         self.assertEqual([[row[0], *row[2:]] for row in self.cells()], [
             ["holder 2", "600 ns", "100.0%"], ["client 1", "150 ns", "25.0%"],
             ["hog 3", "50 ns", "8.3%"]])
+
+    def test_a_thread_that_leaves_its_cpu_runnable_is_preempted(self):
+        events = [Switch(0, 0, 0, RUNNABLE, 2), Switch(100, 0, 2, RUNNABLE, 3),
+                  Switch(300, 0, 3, BLOCKED, 2), Switch(400, 0, 2, BLOCKED, 0)]
+        self.open_at(self.address(self.write(fxt_of(events, {2: "t", 3: "u"}))), time="0_400")
+        self.browser.click_at(*self.lane("t2", 0, 400)(200))
+        self.assertEqual(self.title(), "Preempted")
 
     def test_what_is_mostly_asleep_looks_so(self):
         """For a twentieth of the time in the first half, and all but that in the second."""

@@ -206,7 +206,7 @@
 - {wait: freertos_suspend, tid: $task, thread_name: $name, state: suspended}
 - {wait: freertos_delete, tid: $task, thread_name: $name, state: dead}
 - {counter: freertos_priority, name: priority of $name, value: $priority}
-- {instant: freertos_priority, name: priority $change}
+- {instant: freertos_priority, name: priority $change, tid: $task, thread_name: $name}
 - object: [freertos_wait, freertos_wait_mutex, freertos_take, freertos_queue]
   kind: queue
   id: $object
