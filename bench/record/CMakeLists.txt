@@ -14,4 +14,7 @@ if(LTTNG_UST_FOUND)
   target_link_libraries(bench_spans PRIVATE PkgConfig::LTTNG_UST ${CMAKE_DL_LIBS})
 endif()
 
-add_custom_target(bench_record DEPENDS bench_spans)
+add_executable(bench_paced EXCLUDE_FROM_ALL paced.c)
+target_link_libraries(bench_paced PRIVATE weft::weft)
+
+add_custom_target(bench_record DEPENDS bench_spans bench_paced)

@@ -47,16 +47,20 @@ static enum sampled_kind kind_of(struct text event) {
     return sampled_event_is_tracepoint(event) ? SAMPLED_TRACEPOINT : SAMPLED_COUNTER;
 }
 
-static NOINLINE uint32_t find_event(struct profile *p, uint32_t class) {
-    SCOPED(buffer_deinit) struct buffer text = {0};
-    sampled_event_format(&text, catalog_text(p->catalog, p->catalog->classes.at[class].name));
-    uint32_t name = string_pool_intern(&p->event_names, buffer_text(&text));
+static uint32_t event_named(struct profile *p, struct text text) {
+    uint32_t name = string_pool_intern(&p->event_names, text);
     if (!map_get(&p->event_numbers, name, 0)) {
         *vec_add(&p->events) =
-            (struct sampled_event){name, kind_of(buffer_text(&text)), .least_period = INT64_MAX};
+            (struct sampled_event){name, kind_of(text), .least_period = INT64_MAX};
         map_put(&p->event_numbers, name, 0, p->events.count);
     }
     return map_get(&p->event_numbers, name, 0);
+}
+
+static NOINLINE uint32_t find_event(struct profile *p, uint32_t class) {
+    SCOPED(buffer_deinit) struct buffer text = {0};
+    sampled_event_format(&text, catalog_text(p->catalog, p->catalog->classes.at[class].name));
+    return event_named(p, buffer_text(&text));
 }
 
 void profile_add_sample(struct profile *p, const struct event *sample, uint64_t period) {
@@ -74,6 +78,26 @@ void profile_add_sample(struct profile *p, const struct event *sample, uint64_t 
         add_amount(&event->periods, 1, size);
         event->least_period = MIN(event->least_period, size);
         event->most_period = MAX(event->most_period, size);
+    }
+}
+
+void profile_add_samples(struct profile *p, const struct profile *other) {
+    vec_each (from, &other->events) {
+        uint32_t number = event_named(p, string_pool_get(&other->event_names, from->name));
+        struct sampled_event *event = &p->events.at[number - 1];
+        event->samples += from->samples;
+        add_amount(&event->periods, from->periods.count, from->periods.size);
+        event->least_period = MIN(event->least_period, from->least_period);
+        event->most_period = MAX(event->most_period, from->most_period);
+    }
+    vec_each (from, &other->parts[PART_SAMPLES].entries) {
+        struct profile_key key = from->key;
+        key.origin =
+            string_pool_find(&p->event_names, string_pool_get(&other->event_names, key.origin));
+        struct profile_entry *entry = entry_for(p, PART_SAMPLES, key);
+        struct amount amount = from->amounts[MEASURE_CPU];
+        add_amount(&entry->amounts[MEASURE_CPU], amount.count, amount.size);
+        entry->without_period += from->without_period;
     }
 }
 

@@ -83,6 +83,8 @@ void profile_add_sample(struct profile *profile, const struct event *sample, uin
 void profile_add_time(struct profile *profile, uint32_t thread, uint32_t stack, int64_t ns);
 // For an event that is not to count. Such a span is still in the stacks of those inside it.
 void profile_pass(struct profile *profile, const struct event *event);
+// Adds the samples of another that has the same catalog, and is not finished.
+void profile_add_samples(struct profile *profile, const struct profile *other);
 // Comes after the last event.
 void profile_finish(struct profile *profile);
 void profile_deinit(struct profile *profile);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/escape.h"
+#include "base/terminal.h"
 
 enum {
     ROWS_FOR_WIDTHS = 1000,
@@ -176,9 +177,17 @@ void grid_duration(struct grid *grid, int64_t ns) {
     put(grid, false);
 }
 
+static void add_for_people(struct grid *grid, struct text text) {
+    escape_for_terminal(&grid->cell, text);
+    if (!grid->text_width || terminal_width(buffer_text(&grid->cell)) <= grid->text_width)
+        return;
+    grid->cell.count = terminal_prefix(buffer_text(&grid->cell), grid->text_width - 1).size;
+    buffer_add_char(&grid->cell, '+'); // as top and ps do
+}
+
 void grid_text(struct grid *grid, struct text text) {
     if (grid->style == GRID_TEXT)
-        escape_for_terminal(&grid->cell, text);
+        add_for_people(grid, text);
     else if (grid->style == GRID_JSON)
         escape_json_string(&grid->cell, text);
     else

@@ -16,6 +16,7 @@ enum grid_style {
 struct grid {
     struct output *output;
     enum grid_style style;
+    size_t text_width; // for people: a longer text is cut to this, unless it is 0
 
     // The rest is private.
     VEC(struct grid_column) columns;

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "cli/progress.h"
+#include "cli/screen.h"
 
 static void say(struct following *following, const char *line) {
     (void)following;
@@ -15,9 +16,17 @@ static void say(struct following *following, const char *line) {
 static struct following following = {.say = say};
 static volatile sig_atomic_t has_lost_output;
 
-static void stop(int signal) {
+static void end_at_once(int number) {
+    screen_leave();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void stop(int number) {
     following.is_stopping = true;
-    has_lost_output |= signal == SIGPIPE;
+    has_lost_output |= number == SIGPIPE;
+    if (number != SIGPIPE)
+        signal(number, end_at_once);
 }
 
 // A second signal ends the process. One that is ignored, as under nohup, stays so.
@@ -25,7 +34,6 @@ static void catch_signals(void) {
     static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
     for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
         struct sigaction before, action = {.sa_handler = stop, .sa_flags = SA_RESTART};
-        action.sa_flags |= SIGNALS[i] == SIGPIPE ? 0 : SA_RESETHAND;
         if (sigaction(SIGNALS[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
             sigaction(SIGNALS[i], &action, NULL);
     }

@@ -36,6 +36,7 @@ static int run(char **argv) {
                                 .needs_time_order = true,
                                 .cuts_spans = true,
                                 .takes_late_events = true,
+                                .forgets = true,
                                 .symbols = SYMBOLS_WITH_EACH_BATCH};
     if (reading.rule_files.count == 0)
         printing.raw = job.options.as_json ? TAKES_RAW_PLACED : TAKES_RAW;

@@ -1,28 +1,69 @@
 #include "reports/top.h"
 
+#include "base/clock.h"
 #include "cli/profiling.h"
+#include "cli/top_follow.h"
 #include "reports/top_functions.h"
+
+#define LEAST_INTERVAL (FOLLOW_TICK_MS * NS_PER_MS)
+
+static int64_t parse_length(const char *option, const char *text) {
+    int64_t ns = 0;
+    if (text && (!parse_duration(text, &ns) || ns < LEAST_INTERVAL))
+        wrong_usage(&TOP_COMMAND, "--%s takes a time from %dms up, such as 5s, and not \"%s\"",
+                    option, FOLLOW_TICK_MS, text);
+    return ns;
+}
+
+static struct live_top_options settle_live(const struct reading *reading,
+                                           const struct profiling *profiling, const char *last,
+                                           const char *interval) {
+    if (!reading->pipeline.follow.following && (last || interval))
+        wrong_usage(&TOP_COMMAND, "--%s needs --follow%s", last ? "last" : "interval",
+                    last ? "; --from -5s takes the end of a file" : "");
+    if (reading->pipeline.follow.following &&
+        (request_has_spans(&profiling->request) ||
+         (profiling->of && profiling->request.measure != MEASURE_CPU)))
+        wrong_usage(&TOP_COMMAND, "--in, --failed and an --of other than cpu need the whole trace, "
+                                  "and cannot follow it");
+    struct live_top_options options = {parse_length("interval", interval),
+                                       parse_length("last", last)};
+    if (options.last && options.period > options.last)
+        wrong_usage(&TOP_COMMAND, "--last %s is shorter than --interval %s", last, interval);
+    options.period = options.period ?: MIN(options.last ?: NS_PER_SECOND, NS_PER_SECOND);
+    return options;
+}
 
 static int run(char **argv) {
     SCOPED(reading_deinit) struct reading reading = {0};
     SCOPED(profiling_deinit) struct profiling profiling = {0};
     struct style_flags style = {0};
     bool of_functions = false;
+    char *last = NULL, *interval = NULL;
     const struct cli_option options[] = {
         {"functions", .flag = &of_functions,
          .help = "rank the functions of a profile, which the next three imply"},
         PROFILING_OPTIONS(profiling),
         STYLE_OPTIONS(style),
+        FOLLOW_OPTIONS(reading.follow),
+        {"last", .value_name = "TIME", .text = &last,
+         .help = "while following, show only so much, and not all since the start"},
+        {"interval", .value_name = "TIME", .text = &interval,
+         .help = "while following, show the table this often; by default every second"},
         {0},
     };
     reading_parse(&reading, &TOP_COMMAND, options, argv);
     profiling_settle(&profiling, &TOP_COMMAND);
     of_functions |= profiling.of || request_has_spans(&profiling.request);
+    struct live_top_options live = settle_live(&reading, &profiling, last, interval);
+    live.of_functions = of_functions;
     SCOPED(grid_deinit)
     struct grid grid = {.output = &reading.out, .style = chosen_style(&TOP_COMMAND, style)};
     if (!reading_open(&reading, "-"))
         return reading_finish(&reading);
-    if (!of_functions) // it shows functions too, if there are any
+    if (reading.pipeline.follow.following)
+        follow_top(&reading, live, &grid);
+    else if (!of_functions) // it shows functions too, if there are any
         report_top(&reading.pipeline, &grid, &reading.err);
     else if (profiling_run(&profiling, &reading))
         report_functions(&profiling.tree, SIZE_MAX, &grid);
@@ -31,7 +72,7 @@ static int run(char **argv) {
 
 const struct command TOP_COMMAND = {
     .name = "top",
-    .synopsis = "[--functions] [--csv] TRACE...",
+    .synopsis = "[--functions] [--follow] [--csv] TRACE...",
     .summary = "Show where the time went, by span name or by function",
     .details =
         "Self time leaves out the spans directly inside. A failure is a result other than 0.\n"

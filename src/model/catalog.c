@@ -1,6 +1,16 @@
 #include "model/catalog.h"
 
-#include "model/event.h"
+#include "model/stream.h"
+
+// For a catalog that is bounded, and cannot be swept.
+enum { MOST_NAMES = 1 << 21, MOST_FRAMES = 1 << 20, MOST_CALLSITES = 1 << 21 };
+#define MOST_NAME_BYTES (256 * MIB)
+
+static const struct diagnostic NAMES_LOST = {
+    "names_lost", SEVERITY_DATA_LOSS,
+    "new names after two million others, which are shown as " OTHER_NAMES};
+static const struct diagnostic FRAMES_LOST = {"frames_lost", SEVERITY_DATA_LOSS,
+                                              "frames of new stacks after a million others"};
 
 void catalog_init(struct catalog *catalog) {
     *catalog = (struct catalog){0};
@@ -38,7 +48,32 @@ void catalog_deinit(struct catalog *catalog) {
     map_deinit(&catalog->field_ids);
     map_deinit(&catalog->frame_ids);
     map_deinit(&catalog->callsite_ids);
+    struct vacancies *vacant = &catalog->live.vacant;
+    id_list *lists[] = {&vacant->classes, &vacant->fields, &vacant->tracks, &vacant->threads,
+                        &vacant->processes};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        vec_deinit(lists[i]);
+    vec_deinit(&catalog->live.keepers);
     *catalog = (struct catalog){0};
+}
+
+uint32_t catalog_name(struct catalog *catalog, struct text name) {
+    const struct string_pool *strings = &catalog->strings;
+    if (unlikely(catalog->live.is_bounded) &&
+        (strings->ids.count > MOST_NAMES || strings->size > MOST_NAME_BYTES) && name.size &&
+        !string_pool_find(strings, name)) {
+        diagnostics_count(&catalog->diagnostics, &NAMES_LOST, 1);
+        name = text_of(OTHER_NAMES);
+    }
+    return catalog_intern(catalog, name);
+}
+
+static bool loses_frame(struct catalog *catalog, const struct map *ids, size_t most, uint64_t a,
+                        uint64_t b) {
+    bool is_lost = catalog->live.is_bounded && ids->count > most && !map_get(ids, a, b);
+    if (unlikely(is_lost))
+        diagnostics_count(&catalog->diagnostics, &FRAMES_LOST, 1);
+    return is_lost;
 }
 
 // The id that `ids` has for the key, or else `next`, which it has from now on.
@@ -50,23 +85,38 @@ static uint32_t find_or_assign(struct map *ids, uint64_t a, uint64_t b, size_t n
 }
 
 uint32_t catalog_class(struct catalog *catalog, struct event_class class) {
-    uint32_t id = find_or_assign(&catalog->class_ids, pack_pair(class.name, class.category),
-                                 pack_pair(class.file, class.line), catalog->classes.count);
-    if (id == catalog->classes.count)
-        *vec_add(&catalog->classes) = class;
+    uint64_t names = pack_pair(class.name, class.category),
+             site = pack_pair(class.file, class.line);
+    uint32_t id = map_get(&catalog->class_ids, names, site);
+    if (id == 0)
+        map_put(&catalog->class_ids, names, site, id = catalog_put(catalog, classes, class));
     return id;
 }
 
+// An encoded argument's field is added at the end, where the stage that decodes them looks.
 uint32_t catalog_field(struct catalog *catalog, struct field field) {
-    uint32_t id = find_or_assign(&catalog->field_ids, pack_pair(field.name, field.prefix),
-                                 pack_pair(field.appends, field.type), catalog->fields.count);
-    if (id == catalog->fields.count)
+    uint64_t names = pack_pair(field.name, field.prefix),
+             kind = pack_pair(field.appends, field.type);
+    uint32_t id = map_get(&catalog->field_ids, names, kind);
+    if (id)
+        return id;
+    if (is_encoded_arg_name(catalog_text(catalog, field.name))) {
+        id = catalog->fields.count;
         *vec_add(&catalog->fields) = field;
+    } else {
+        id = catalog_put(catalog, fields, field);
+    }
+    map_put(&catalog->field_ids, names, kind, id);
     return id;
 }
 
 static uint32_t find_frame(struct catalog *catalog, struct frame frame) {
     uint32_t name = frame.is_return_address ? UINT32_MAX : frame.name;
+    if (loses_frame(catalog, &catalog->frame_ids, MOST_FRAMES, pack_pair(frame.mapping, name),
+                    frame.rel_pc)) {
+        frame = (struct frame){frame.mapping, catalog_intern(catalog, text_of(OTHER_NAMES))};
+        name = frame.name;
+    }
     uint32_t id = find_or_assign(&catalog->frame_ids, pack_pair(frame.mapping, name), frame.rel_pc,
                                  catalog->frames.count);
     if (id == catalog->frames.count)
@@ -91,6 +141,10 @@ int catalog_compare_frames(const void *a, const void *b, void *catalog) {
 }
 
 uint32_t catalog_callsite(struct catalog *catalog, uint32_t parent, uint32_t frame) {
+    if (loses_frame(catalog, &catalog->callsite_ids, MOST_CALLSITES, parent, frame)) {
+        parent = 0;
+        frame = catalog_frame(catalog, 0, 0, catalog_intern(catalog, text_of(OTHER_NAMES)));
+    }
     uint32_t id = find_or_assign(&catalog->callsite_ids, parent, frame, catalog->callsites.count);
     if (id == catalog->callsites.count)
         catalog_add(&catalog->callsites, .parent = parent, .frame = frame,

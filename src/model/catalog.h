@@ -1,8 +1,9 @@
 // catalog.h: all that events refer to by id.
 //
-// The catalog only grows. Ids are dense and start at 1, so a stage or a sink keeps its own state in
-// an array by id. Entry 0 of each array is zeroed and stands for "none". Adding an entry moves the
-// others, so hold ids and not pointers. Names of threads, processes and tracks can come late.
+// The catalog only grows, unless it is swept (sweep.h). Ids are dense and start at 1, so a stage or
+// a sink keeps its own state in an array by id. Entry 0 of each array is zeroed and stands for
+// "none". Adding an entry moves the others, so hold ids and not pointers. Names of threads,
+// processes and tracks can come late.
 #pragma once
 
 #include "model/diagnostics.h"
@@ -229,6 +230,29 @@ struct source_fact {
     uint32_t source, key, value; // the last two are strings
 };
 
+struct marks;
+
+// Holds ids from one batch to the next (sweep.h). Either function may be NULL.
+struct keeper {
+    void *owner;
+    void (*mark)(void *owner, struct marks *marks);
+    // Once all have marked: drops what it has for the other ids.
+    void (*forget)(void *owner, const struct marks *marks);
+};
+
+// Zeroed unless the events are followed, and so never in a store's image.
+struct live_catalog {
+    bool is_bounded; // so the names and stacks that are too many are left out
+    bool is_swept;
+    VEC(struct keeper) keepers;
+    struct vacancies {
+        id_list classes, fields, tracks, threads, processes;
+    } vacant;
+    size_t size_when_swept;
+};
+
+#define OTHER_NAMES "(other)" // stands for those that there is no room for
+
 struct catalog {
     struct string_pool strings;
     VEC(struct event_class) classes;
@@ -246,6 +270,7 @@ struct catalog {
     struct diagnostics diagnostics;
     struct map class_ids, field_ids, frame_ids, callsite_ids;
     uint32_t unknown_mapping;
+    struct live_catalog live;
 };
 
 void catalog_init(struct catalog *catalog);
@@ -259,6 +284,18 @@ void catalog_deinit(struct catalog *catalog);
         (uint32_t)((vec)->count - 1);                                                              \
     })
 
+// The same for an array that is swept, such as `tracks`. The id may be one that was used before.
+#define catalog_put(catalog, what, entry)                                                          \
+    ({                                                                                             \
+        id_list *vacant_ = &(catalog)->live.vacant.what;                                           \
+        uint32_t id_ = vacant_->count ? vacant_->at[--vacant_->count] : (catalog)->what.count;     \
+        __typeof__(*(catalog)->what.at) put_ = (entry);                                            \
+        *vec_slot(&(catalog)->what, id_) = put_;                                                   \
+        id_;                                                                                       \
+    })
+
+// As catalog_intern, for a name that each event may have a new one of. It may give OTHER_NAMES.
+uint32_t catalog_name(struct catalog *catalog, struct text name);
 // These give the id of an equal entry, if there is one.
 uint32_t catalog_class(struct catalog *catalog, struct event_class class);
 uint32_t catalog_field(struct catalog *catalog, struct field field);
@@ -277,8 +314,9 @@ uint32_t catalog_unknown_mapping(struct catalog *catalog);
 static inline uint32_t catalog_thread_track(struct catalog *catalog, uint32_t thread) {
     struct thread *entry = &catalog->threads.at[thread];
     if (unlikely(!entry->track))
-        entry->track = catalog_add(&catalog->tracks, .kind = TRACK_SPANS, .thread = thread,
-                                   .source = entry->source);
+        entry->track = catalog_put(
+            catalog, tracks,
+            ((struct track){.kind = TRACK_SPANS, .thread = thread, .source = entry->source}));
     return entry->track;
 }
 

@@ -10,8 +10,6 @@
 
 #include "model/stream.h"
 
-typedef VEC(uint32_t) id_list;
-
 // A zeroed one is ready for private_catalog_lend.
 struct private_catalog {
     struct catalog catalog;

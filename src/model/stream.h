@@ -118,6 +118,7 @@ enum format_feature {
     HOLDS_TABLES = 1 << 13, // those of SQL, as a folder; it is written from a store
     // A flow's events must all have one name and category, and its id holds in all processes.
     NAMES_WHOLE_FLOWS = 1 << 14,
+    HAS_KEEPER = 1 << 16,     // its reader lets the catalog be swept (sweep.h)
     HOLDS_CMDLINES = 1 << 15, // as all do that have HOLDS_TRACKS
 };
 

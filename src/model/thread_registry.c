@@ -1,5 +1,7 @@
 #include "model/thread_registry.h"
 
+#include "model/sweep.h"
+
 static int64_t outer_id(const struct thread_registry *registry, int64_t id) {
     return registry->outer_ids ? (int64_t)map_get(registry->outer_ids, id, TO_OUTER) ?: id : id;
 }
@@ -9,8 +11,8 @@ int64_t registry_own_pid(const struct thread_registry *registry, int64_t pid) {
 }
 
 static uint32_t new_process(struct thread_registry *registry, int64_t pid) {
-    return catalog_add(&registry->catalog->processes, .pid = pid, .source = registry->source,
-                       .machine = registry->machine);
+    struct process process = {pid, .source = registry->source, .machine = registry->machine};
+    return catalog_put(registry->catalog, processes, process);
 }
 
 static uint32_t join_run(struct thread_registry *registry, int64_t pid, uint32_t instance) {
@@ -50,9 +52,9 @@ static uint32_t enlist(struct thread_registry *registry, uint32_t process, uint3
 }
 
 uint32_t registry_new_thread(struct thread_registry *registry, uint32_t process, int64_t tid) {
-    return enlist(registry, process,
-                  catalog_add(&registry->catalog->threads, .tid = outer_id(registry, tid),
-                              .source = registry->source, .machine = registry->machine));
+    struct thread thread = {outer_id(registry, tid), .source = registry->source,
+                            .machine = registry->machine};
+    return enlist(registry, process, catalog_put(registry->catalog, threads, thread));
 }
 
 uint32_t registry_latest_thread(const struct thread_registry *registry, int64_t tid) {
@@ -98,14 +100,46 @@ uint32_t registry_track(struct thread_registry *registry, enum track_kind kind, 
     uint64_t group = map_get(&registry->track_groups, pack_pair(name, process), kind);
     if (!group)
         map_put(&registry->track_groups, pack_pair(name, process), kind,
-                group = registry->track_groups.count + 1);
+                group = ++registry->group_count);
     uint32_t track = map_get(&registry->tracks, group, instance);
     if (!track) {
-        track = catalog_add(&registry->catalog->tracks, .kind = kind, .name = name,
-                            .process = process, .instance = instance);
+        // The chain of inputs gives a source only to those that are added at the end.
+        uint32_t source = registry->catalog->live.is_swept ? registry->source : 0;
+        struct track added = {kind, name, .process = process, .source = source,
+                              .instance = instance};
+        track = catalog_put(registry->catalog, tracks, added);
         map_put(&registry->tracks, group, instance, track);
     }
     return track;
+}
+
+// A wakeup or a switch may know a thread only by its tid.
+static void mark(void *registry_, struct marks *marks) {
+    const struct thread_registry *registry = registry_;
+    marks->keeps_all |= registry->run || registry->cpus.count;
+}
+
+static void forget(void *registry_, const struct marks *marks) {
+    struct thread_registry *registry = registry_;
+    map_keep_marked(&registry->processes, marks->processes);
+    map_keep_marked(&registry->threads, marks->threads);
+    map_keep_marked(&registry->latest_with_tid, marks->threads);
+    map_keep_marked(&registry->tracks, marks->tracks);
+    struct map groups = {0};
+    map_each (group, &registry->track_groups)
+        if (marks->strings[group->a >> 32] && marks->processes[(uint32_t)group->a])
+            map_put(&groups, group->a, group->b, group->value);
+    map_deinit(&registry->track_groups);
+    registry->track_groups = groups;
+    size_t kept = 0;
+    vec_each (process, &registry->own_processes)
+        if (marks->processes[*process])
+            registry->own_processes.at[kept++] = *process;
+    registry->own_processes.count = kept;
+}
+
+struct keeper registry_keeper(struct thread_registry *registry) {
+    return (struct keeper){registry, mark, forget};
 }
 
 void registry_deinit(struct thread_registry *registry) {

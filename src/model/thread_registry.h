@@ -19,6 +19,7 @@ struct thread_registry {
     bool is_profile;
     uint32_t source, machine;
     struct map processes, threads, latest_with_tid, cpus, track_groups, tracks;
+    uint64_t group_count;
     VEC(uint32_t) own_processes; // the values of `processes`
     // Set for a part from a pid namespace, whose numbers the catalog has as the rest of the run
     // knows them. It is by number and direction.
@@ -56,5 +57,7 @@ uint32_t registry_cpu_track(struct thread_registry *registry, uint32_t cpu);
 // A track of a process, or with 0 of none. `instance` tells apart those that are otherwise alike.
 uint32_t registry_track(struct thread_registry *registry, enum track_kind kind, uint32_t name,
                         uint32_t process, uint64_t instance);
+// For the registry's owner to add, unless it is a part of a run.
+struct keeper registry_keeper(struct thread_registry *registry);
 void registry_deinit(struct thread_registry *registry);
 void run_registry_deinit(struct run_registry *run);

@@ -48,11 +48,7 @@ uint32_t async_tracks_take(struct async_tracks *async_tracks, const struct event
     else if (async_track)
         async_track =
             state->since > event->ts ? take_older(async_tracks, async_track, event->ts) : 0;
-    if (!async_track) {
-        async_track = async_tracks->catalog->tracks.count;
-        *vec_add(&async_tracks->catalog->tracks) = wanted;
-    }
-    return async_track;
+    return async_track ?: catalog_put(async_tracks->catalog, tracks, wanted);
 }
 
 void async_tracks_release(struct async_tracks *async_tracks, const struct event *event,

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "formats/formats.h"
+#include "model/sweep.h"
 
 #include "pipeline/cmdlines.h"
 #include "pipeline/inputs.h"
@@ -66,6 +67,8 @@ static struct reader *open_as(struct chain *c, const struct format *format,
         (struct thread_registry){catalog, listed->run ? vec_slot(&c->runs, listed->run) : NULL,
                                  is_profile_part(listed->path), c->request.source};
     outer_ids_open_part(&c->outer_ids, &c->registry, listed->path);
+    catalog->live.is_swept &= (format->features & HAS_KEEPER) != 0;
+    catalog_add_keeper(catalog, registry_keeper(&c->registry));
     return format->open_reader(&c->request, err);
 }
 
@@ -76,6 +79,7 @@ static void close_file(struct chain *c, struct input *in) {
     free(c->embedded_name);
     c->embedded_name = NULL;
     outer_ids_close_part(&c->outer_ids, &c->registry);
+    catalog_remove_keeper(c->request.catalog, &c->registry);
     registry_deinit(&c->registry);
 }
 
@@ -119,6 +123,7 @@ static bool end_current(struct chain *c, struct error *err) {
         input_open(&c->embedded, c->embedded_name, err)) {
         c->request.input = &c->embedded;
         c->request.window = NULL;
+        c->request.catalog->live.is_swept = false;
         input_fill(&c->embedded, PROBE_SIZE);
         c->current = c->embedded_format->open_reader(&c->request, err);
     }

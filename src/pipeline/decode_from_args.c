@@ -1,4 +1,5 @@
 #include "model/names.h"
+#include "model/sweep.h"
 #include "pipeline/as_args.h"
 
 struct arg_decoder {
@@ -188,8 +189,20 @@ static bool decoder_read(struct reader *reader, struct batch *out, struct error 
     return true;
 }
 
+static void mark(void *decoder, struct marks *marks) {
+    const struct arg_decoder *u = decoder;
+    for (uint32_t field = 0; field < u->meanings.count; field++)
+        if (u->meanings.at[field])
+            mark_field(marks, field);
+    map_each (scope, &u->scopes) {
+        mark_track(marks, scope->a >> 32);
+        mark_track(marks, scope->value);
+    }
+}
+
 static void decoder_close(struct reader *reader) {
     struct arg_decoder *u = (struct arg_decoder *)reader;
+    catalog_remove_keeper(u->catalog, u);
     reader_close(&u->from);
     vec_deinit(&u->meanings);
     batch_deinit(&u->in);
@@ -201,5 +214,6 @@ static void decoder_close(struct reader *reader) {
 struct reader *decode_from_args_open(struct reader *from, struct catalog *catalog) {
     struct arg_decoder *u = NEW(struct arg_decoder);
     *u = (struct arg_decoder){{decoder_read, decoder_close}, from, catalog};
+    catalog_add_keeper(catalog, (struct keeper){u, mark});
     return &u->reader;
 }

@@ -1,5 +1,6 @@
 #include "pipeline/filter.h"
 
+#include "model/sweep.h"
 #include "pipeline/live_heaps.h"
 #include "pipeline/sched_filter.h"
 
@@ -306,8 +307,18 @@ static bool filter_read(struct reader *reader, struct batch *out, struct error *
     return true;
 }
 
+static void mark(void *filter, struct marks *marks) {
+    struct filter *f = filter;
+    vec_each (track, &f->tracks) {
+        mark_events(marks, &track->held, 0);
+        mark_events(marks, &track->waiting_flows, 0);
+    }
+    class_test_deinit(&f->classes);
+}
+
 static void filter_close(struct reader *reader) {
     struct filter *f = (struct filter *)reader;
+    catalog_remove_keeper(f->catalog, f);
     reader_close(&f->from);
     forget_released(f);
     vec_deinit(&f->released);
@@ -342,5 +353,6 @@ struct reader *filter_open(struct reader *from, struct catalog *catalog,
         .classes = {options->selection},
         .scheduling = {options->selection, catalog},
     };
+    catalog_add_keeper(catalog, (struct keeper){f, mark});
     return &f->reader;
 }

@@ -168,6 +168,11 @@ void merge_next(struct merge *m, int64_t until, struct batch *out) {
         take_stretch(m, free_until(m, 2, free_until(m, 1, until)), out);
 }
 
+void merge_mark(const struct merge *m, struct marks *marks) {
+    vec_each (held, &m->heap)
+        mark_events(marks, &(*held)->batch, (*held)->next);
+}
+
 void merge_deinit(struct merge *m) {
     vec_each (held, &m->heap)
         free_held(*held);

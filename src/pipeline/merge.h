@@ -2,7 +2,7 @@
 // watermark allows. Events of one time keep the order in which they came.
 #pragma once
 
-#include "model/batch.h"
+#include "model/sweep.h"
 
 // Zeroed but for its first member, it is empty.
 struct merge {
@@ -25,4 +25,5 @@ bool merge_is_full(const struct merge *merge);
 bool merge_has_due(const struct merge *merge, int64_t until);
 // Adds some of those to the empty batch. Their details last until the next merge_add.
 void merge_next(struct merge *merge, int64_t until, struct batch *out);
+void merge_mark(const struct merge *merge, struct marks *marks);
 void merge_deinit(struct merge *merge);

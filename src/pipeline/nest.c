@@ -1,5 +1,7 @@
 #include "pipeline/nest.h"
 
+#include "base/quantile.h"
+#include "model/sweep.h"
 #include "pipeline/async_tracks.h"
 #include "pipeline/open_begins.h"
 #include "pipeline/open_keys.h"
@@ -19,6 +21,9 @@ static const struct diagnostic LATE_EVENTS = {
 static const struct diagnostic LATE_EDGES = {
     "late_edges", SEVERITY_DATA_LOSS,
     "begins and ends that came after later ones of their track, and may be paired wrongly"};
+static const struct diagnostic ABANDONED = {
+    "spans_abandoned", SEVERITY_DATA_LOSS,
+    "ends of old spans, which are no longer waited for since too many were open"};
 
 struct open_span {
     int64_t start;
@@ -63,6 +68,7 @@ struct nester {
     uint64_t async_cuts;
     struct map last_async_cuts; // by scope, and by process or 0
     size_t closed_tracks;
+    size_t uncounted; // events since the open spans were counted
     size_t checked_threads;
     bool has_joined_threads;
 };
@@ -279,7 +285,10 @@ static void place_complete(struct nester *n, struct event *event, bool came_late
     event->kind = event->dur ? EVENT_BEGIN : EVENT_INSTANT;
     if (!event->dur)
         return (void)batch_borrow(out, event);
-    int64_t limit = limit_of(&n->tracks.at[event->track]);
+    const struct nest_track *own = &n->tracks.at[event->track];
+    int64_t limit = limit_of(own);
+    came_late |=
+        n->lateness == LATE_STAYS && end > limit && vec_last(&own->open)->start == event->ts;
     if (came_late || event->flags & EVENT_OVERLAPS || !fits_until(n->catalog, event, limit)) {
         if (n->lateness == LATE_STAYS)
             return add_at_once(event, end, out);
@@ -325,8 +334,9 @@ static void place_keyed_start(struct nester *n, struct event *event, struct batc
 }
 
 static void add_early_ends(struct nester *n, uint32_t async_track, struct batch *out) {
-    const struct nest_track *track = &n->tracks.at[async_track];
+    struct nest_track *track = &n->tracks.at[async_track];
     while (track->open.count && vec_last(&track->open)->early_end) {
+        track->last_edge_ts = INT64_MIN; // it has found its begin, however early it is
         const struct event *end = &n->early_ends.events.at[vec_last(&track->open)->early_end - 1];
         pair_on_async_track(n, batch_copy(out, end), async_track);
         if (--n->waiting_ends == 0)
@@ -455,6 +465,96 @@ static void place(struct nester *n, struct event *event, struct batch *out) {
     batch_borrow(out, event);
 }
 
+// While following.
+
+enum { MOST_OPEN = 1 << 16 };
+
+static int64_t first_start(const struct nester *n, uint32_t id) {
+    const struct nest_track *track = &n->tracks.at[id];
+    return track->open.count ? track->open.at->start : INT64_MAX;
+}
+
+static void abandon_async(struct nester *n, const open_key_list *keys, int64_t until,
+                          struct batch *out) {
+    vec_each (open, keys) {
+        struct event end = {n->last_ts,        .key = open->key,
+                            .kind = EVENT_END, .flags = EVENT_KEYED | EVENT_UNFINISHED,
+                            .cpu = NO_CPU,     .track = open->scope};
+        if (first_start(n, open->async_track) <= until)
+            while (open_keys_innermost(&n->keys, &end))
+                place_keyed_end(n, &end, out);
+    }
+}
+
+// Ends the older half, and all that are inside them: of the async spans, if most are such.
+static NOINLINE void abandon_spans(struct nester *n, struct batch *out) {
+    open_key_list keys = open_keys_list(&n->keys);
+    bool *is_async = allocate_zeroed(n->tracks.count);
+    size_t all = 0, async = 0, before = out->events.count;
+    vec_each (begin, &n->keys.begins) {
+        is_async[begin->async_track] = true;
+        async += begin->async_track != 0;
+    }
+    vec_each (track, &n->tracks)
+        all += track->open.count;
+    bool takes_async = async > all / 2;
+    VEC(int64_t) starts = {0};
+    for (size_t id = 0; id < n->tracks.count; id++)
+        if (is_async[id] == takes_async)
+            vec_each (span, &n->tracks.at[id].open)
+                *vec_add(&starts) = span->start;
+    int64_t until =
+        starts.count ? select_rank(starts.at, starts.count, starts.count / 2) : INT64_MIN;
+    if (takes_async)
+        abandon_async(n, &keys, until, out);
+    for (size_t id = 0; !takes_async && id < n->tracks.count; id++)
+        while (!is_async[id] && n->tracks.at[id].open.count && first_start(n, id) <= until)
+            add_end(n, id, n->last_ts, out);
+    diagnostics_count(&n->catalog->diagnostics, &ABANDONED, out->events.count - before);
+    free(is_async);
+    vec_deinit(&starts);
+    vec_deinit(&keys);
+}
+
+static void bound_open_spans(struct nester *n, struct batch *out) {
+    if ((n->uncounted += out->events.count) < MOST_OPEN / 4)
+        return;
+    size_t open = n->uncounted = 0;
+    vec_each (track, &n->tracks)
+        open += track->open.count;
+    if (open > MOST_OPEN)
+        abandon_spans(n, out);
+}
+
+static void mark(void *nester, struct marks *marks) {
+    struct nester *n = nester;
+    vec_each (track, &n->tracks) {
+        vec_each (span, &track->open) {
+            mark_track(marks, track - n->tracks.at);
+            mark_class(marks, span->class);
+            mark_thread(marks, span->thread);
+        }
+    }
+    open_key_list keys = open_keys_list(&n->keys);
+    vec_each (open, &keys)
+        mark_track(marks, open->scope);
+    vec_deinit(&keys);
+    mark_events(marks, &n->early_ends, 0);
+}
+
+static void forget(void *nester, const struct marks *marks) {
+    struct nester *n = nester;
+    for (size_t id = 0; id < MIN(n->tracks.count, n->catalog->tracks.count); id++) {
+        if (marks->tracks[id])
+            continue;
+        vec_deinit(&n->tracks.at[id].open);
+        n->tracks.at[id] = (struct nest_track){0};
+    }
+    async_tracks_deinit(&n->async_tracks);
+}
+
+// Reading.
+
 static void close_tracks(struct nester *n, struct batch *out) {
     while (n->closed_tracks < n->tracks.count && !batch_is_full(out)) {
         const struct nest_track *track = &n->tracks.at[n->closed_tracks];
@@ -504,11 +604,14 @@ static bool nest_read(struct reader *reader, struct batch *out, struct error *er
         place_rest(n, out, plain);
     if (n->has_ended)
         close_tracks(n, out);
+    else if (n->catalog->live.is_bounded)
+        bound_open_spans(n, out);
     return true;
 }
 
 static void nest_close(struct reader *reader) {
     struct nester *n = (struct nester *)reader;
+    catalog_remove_keeper(n->catalog, n);
     reader_close(&n->from);
     vec_each (track, &n->tracks)
         vec_deinit(&track->open);
@@ -532,5 +635,6 @@ struct reader *nest_open(struct reader *from, struct catalog *catalog, enum late
         .keys = {.catalog = catalog},
         .async_tracks = {.catalog = catalog},
     };
+    catalog_add_keeper(catalog, (struct keeper){n, mark, forget});
     return &n->reader;
 }

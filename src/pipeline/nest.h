@@ -13,6 +13,7 @@
 // - An event that came too late for the order stage has the time of the one before it. A
 //   complete one keeps its times, on an overflow track.
 // - An end that had nothing to close is an EVENT_STRAY_END.
+// - While following, the older spans are left unfinished when very many are open.
 // - No event is on a thread that has a `same_as`.
 #pragma once
 

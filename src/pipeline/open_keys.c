@@ -62,6 +62,15 @@ bool open_keys_close(struct open_keys *keys, const struct event *end, struct ope
     return true;
 }
 
+open_key_list open_keys_list(const struct open_keys *keys) {
+    open_key_list list = {0};
+    map_each (entry, &keys->innermost)
+        if ((uint32_t)entry->a == ANY_NAME)
+            *vec_add(&list) = (struct open_key){
+                entry->a >> 32, keys->begins.at[entry->value].async_track, entry->b};
+    return list;
+}
+
 void open_keys_deinit(struct open_keys *keys) {
     vec_deinit(&keys->begins);
     map_deinit(&keys->innermost);

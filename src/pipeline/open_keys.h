@@ -32,4 +32,12 @@ struct open_begin *open_keys_push(struct open_keys *keys, const struct event *be
 // Takes out the begin that the end closes; false if there is none. If that was not the innermost,
 // the one just inside it is now an orphan.
 bool open_keys_close(struct open_keys *keys, const struct event *end, struct open_begin *closed);
+
+typedef VEC(struct open_key {
+    uint32_t scope, async_track; // the second is that of its innermost begin
+    uint64_t key;
+}) open_key_list;
+
+// The caller frees the list.
+open_key_list open_keys_list(const struct open_keys *keys);
 void open_keys_deinit(struct open_keys *keys);

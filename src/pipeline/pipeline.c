@@ -3,6 +3,7 @@
 #include "pipeline/as_args.h"
 #include "pipeline/filter.h"
 #include "pipeline/live/live_order.h"
+#include "pipeline/live/sweeper.h"
 #include "pipeline/nest.h"
 #include "pipeline/order.h"
 #include "pipeline/rules/rules.h"
@@ -98,6 +99,8 @@ struct reader *pipeline_open(struct pipeline *p, const struct consumer *consumer
     struct course course = course_for(p, consumer);
     catalog_deinit(&p->catalog);
     catalog_init(&p->catalog);
+    p->catalog.live.is_bounded = p->follow.following;
+    p->catalog.live.is_swept = p->follow.following && consumer->forgets;
     diagnostics_count(&p->catalog.diagnostics, &STILL_RUNNING, p->still_running);
     diagnostics_count(&p->catalog.diagnostics, &EVENTS_DROPPED, p->dropped);
     p->window = time_window_of(p->selection.from, p->selection.until);
@@ -112,6 +115,8 @@ struct reader *pipeline_open(struct pipeline *p, const struct consumer *consumer
                                     consumer->takes_late_events ? LATE_STAYS : LATE_MOVES);
     events = symbolize_open(events, &p->catalog, &p->modules, consumer->symbols);
     events = filter_open(events, &p->catalog, &filter);
+    if (p->catalog.live.is_swept)
+        events = sweeper_open(events, &p->catalog, &p->window);
     return consumer->needs_times_from_zero ? shift_open(events, &p->catalog, &p->has_negative_times)
                                            : events;
 }

@@ -38,7 +38,8 @@ struct consumer {
     bool skip_instants;             // likewise, but for the times of the first and the last
     bool cuts_spans, ignores_names; // see filter.h
     bool takes_late_events;         // while following, as LATE_STAYS gives them (nest.h)
-    bool wants_placeholders;        // see read_request
+    bool forgets; // it takes late events, and has a keeper for the ids that it holds (sweep.h)
+    bool wants_placeholders; // see read_request
     enum symbols_wanted symbols;
 };
 

@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "base/workers.h"
 #include "formats/json_values.h"
+#include "model/sweep.h"
 #include "reports/properties.h"
 #include "reports/text_line.h"
 
@@ -175,8 +176,14 @@ static bool printer_flush(struct sink *sink, struct error *err) {
     return output_ok(p->out, err);
 }
 
+static void hold_nothing(void *printer, struct marks *marks) {
+    (void)marks;
+    write_pages(printer);
+}
+
 static void printer_close(struct sink *sink) {
     struct printer *p = (struct printer *)sink;
+    catalog_remove_keeper(p->catalog, p);
     for (struct page *page = p->pages; page < p->pages + PAGES; page++) {
         batch_deinit(&page->events);
         buffer_deinit(&page->text);
@@ -195,5 +202,6 @@ struct sink *printer_open(struct output *out, struct catalog *catalog,
     p->catalog = p->describer.catalog = catalog;
     p->options = *options;
     p->writer = (struct line_writer){catalog, &p->options};
+    catalog_add_keeper(catalog, (struct keeper){p, hold_nothing});
     return &p->sink;
 }

@@ -4,12 +4,11 @@
 #include "analysis/timings.h"
 #include "base/quantile.h"
 #include "pipeline/filtered_replay.h"
+#include "reports/span_rows.h"
 #include "reports/top_functions.h"
 
 static const struct diagnostic ONLY_SCHEDULING = {"only_scheduling", SEVERITY_INFO,
                                                   "traces of which `weft sched` tells more"};
-
-enum { FUNCTIONS_AFTER_SPANS = 20 };
 
 struct top {
     struct catalog *catalog;
@@ -25,8 +24,8 @@ static void add_event(struct top *top, const struct event *event) {
         profile_add(&top->profile, event);
 }
 
-static bool put_spread(struct top *top, const struct timing *timing, struct grid *out,
-                       struct error *err) {
+static bool find_spread(struct top *top, const struct timing *timing, struct spread *spread,
+                        struct error *err) {
     size_t count = timing->sums.finished;
     SCOPED(scratch_deinit) struct scratch memory = {0};
     if (!scratch_init(&memory, count * sizeof(outcome), err))
@@ -34,9 +33,8 @@ static bool put_spread(struct top *top, const struct timing *timing, struct grid
     timings_read(&top->spans, timing, memory.at);
     if (timing->sums.failures)
         copy_durations(memory.at, memory.at, count);
-    grid_duration(out, rounded_quantile_of(memory.at, count, 50));
-    grid_duration(out, rounded_quantile_of(memory.at, count, 99));
-    grid_duration(out, timing->sums.max);
+    spread->p50 = rounded_quantile_of(memory.at, count, 50);
+    spread->p99 = rounded_quantile_of(memory.at, count, 99);
     return spool_ok(&top->spans.spool, err);
 }
 
@@ -57,25 +55,16 @@ static int by_total(const void *a_, const void *b_, void *catalog) {
 }
 
 static bool write_rows(struct top *top, struct grid *out, struct error *err) {
-    static const char *const COLUMNS[] = {"name",       "count",   "total",    "self",
-                                          "p50",        "p99",     "max",      "failures",
-                                          "unfinished", "running", "runnable", "blocked"};
-    enum { SPREAD_COLUMNS = 3, STATE_COLUMNS = 3 };
-    for (size_t i = 0; i < COUNT_OF(COLUMNS) - (top->spans.states ? 0 : STATE_COLUMNS); i++)
-        grid_add_column(out, COLUMNS[i]);
+    static const char *const STATES[] = {"running", "runnable", "blocked"};
+    span_rows_add_columns(out);
+    for (size_t i = 0; top->spans.states && i < COUNT_OF(STATES); i++)
+        grid_add_column(out, STATES[i]);
     vec_sort(&top->spans.all, by_total, top->catalog);
     vec_each (timing, &top->spans.all) {
-        const struct span_sums *sums = &timing->sums;
-        grid_text(out, catalog_text(top->catalog, timing->key));
-        grid_integer(out, sums->finished + sums->unfinished);
-        grid_duration(out, sums->total);
-        grid_duration(out, sums->self);
-        if (sums->finished && !put_spread(top, timing, out, err))
+        struct spread spread = {0};
+        if (timing->sums.finished && !find_spread(top, timing, &spread, err))
             return false;
-        for (int i = 0; i < SPREAD_COLUMNS && !sums->finished; i++)
-            grid_null(out);
-        grid_integer(out, sums->failures);
-        grid_integer(out, sums->unfinished);
+        span_rows_put(out, catalog_text(top->catalog, timing->key), &timing->sums, spread);
         if (top->spans.states)
             put_states(timing->states, out);
     }

@@ -1,5 +1,7 @@
 #include "reports/top_functions.h"
 
+#include "reports/span_rows.h"
+
 struct function_row {
     struct text name;
     int64_t self, total;
@@ -55,7 +57,8 @@ void report_functions(const struct call_tree *tree, size_t max_rows, struct grid
     for (size_t i = 0; i < COUNT_OF(COLUMNS); i++)
         grid_add_column(out, COLUMNS[i]);
     function_rows rows = {0};
-    sum_by_name(&rows, tree);
+    if (tree->nodes.count)
+        sum_by_name(&rows, tree);
     vec_sort(&rows, heaviest_first, NULL);
     while (rows.count && vec_last(&rows)->total == 0)
         rows.count--;
@@ -66,7 +69,7 @@ void report_functions(const struct call_tree *tree, size_t max_rows, struct grid
     }
     grid_finish(out);
     if (rows.count > max_rows)
-        buffer_printf(&out->output->bytes, "and %zu more, which --functions shows\n",
-                      rows.count - max_rows);
+        buffer_printf(&out->output->bytes, "and %zu more%s\n", rows.count - max_rows,
+                      max_rows == FUNCTIONS_AFTER_SPANS ? ", which --functions shows" : "");
     vec_deinit(&rows);
 }

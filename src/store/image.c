@@ -86,11 +86,11 @@ static void walk_catalog(struct walk *w, struct catalog *catalog) {
 }
 
 enum { WALKED_VECTORS = 12, WALKED_MAPS = 4 };
-_Static_assert(sizeof(struct catalog) == sizeof(struct string_pool) +
-                                             WALKED_VECTORS * sizeof(struct buffer) +
-                                             sizeof(struct diagnostics) +
-                                             WALKED_MAPS * sizeof(struct map) + sizeof(size_t),
-               "walk_catalog takes every member");
+_Static_assert(sizeof(struct catalog) ==
+                   sizeof(struct string_pool) + WALKED_VECTORS * sizeof(struct buffer) +
+                       sizeof(struct diagnostics) + WALKED_MAPS * sizeof(struct map) +
+                       sizeof(size_t) + sizeof(struct live_catalog),
+               "walk_catalog takes every member but `live`");
 
 // ---- The store ----
 

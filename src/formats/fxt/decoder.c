@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "model/sweep.h"
+
 const struct diagnostic FXT_UNKNOWN_RECORDS = {"fxt_unknown_records", SEVERITY_DATA_LOSS,
                                                "FXT records of a kind that weft does not know"};
 static const struct diagnostic BUFFER_FULL = {
@@ -70,6 +72,35 @@ void fxt_decoder_guess(struct fxt_decoder *d, const struct read_request *request
     d->is_guessing = true;
 }
 
+static void mark_provider(struct fxt_provider *provider, struct marks *marks) {
+    for (size_t page = 0; page < COUNT_OF(provider->string_pages); page++) {
+        for (size_t i = 0; provider->string_pages[page] && i < FXT_STRING_PAGE; i++) {
+            struct fxt_string *string = &provider->string_pages[page][i];
+            *string = (struct fxt_string){string->text, string->size, .file = string->file,
+                                          .line = string->line};
+            marks->strings[string->file] = true;
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(provider->threads); i++)
+        mark_thread(marks, provider->threads[i].id);
+}
+
+void fxt_decoder_mark(struct fxt_decoder *d, struct marks *marks) {
+    marks->keeps_all |= d->modules.count;
+    vec_each (provider, &d->providers)
+        mark_provider(*provider, marks);
+    const struct recording *recording = &d->recording;
+    vec_each (writer, &recording->writers) {
+        bool is_by_thread = recording->layout == LAYOUT_STREAM;
+        mark_thread(marks,
+                    is_by_thread ? (uint32_t)(writer - recording->writers.at) : writer->thread);
+    }
+    mark_track(marks, d->async_scope);
+    map_deinit(&d->counter_tracks);
+    memset(d->known_fields, 0, sizeof d->known_fields);
+    d->generation++;
+}
+
 void fxt_decoder_deinit(struct fxt_decoder *d) {
     vec_each (provider, &d->providers) {
         provider_clear(*provider);
@@ -103,7 +134,7 @@ uint32_t fxt_read_string(struct fxt_decoder *d, unsigned ref, struct cursor *c) 
     struct fxt_string *string = fxt_string_at(d, ref);
     if (string && string->id)
         return string->id;
-    uint32_t id = catalog_intern(d->catalog, fxt_read_text(d, ref, c));
+    uint32_t id = catalog_name(d->catalog, fxt_read_text(d, ref, c));
     if (string)
         string->id = id;
     return id;

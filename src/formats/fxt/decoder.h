@@ -86,6 +86,8 @@ void fxt_decoder_init(struct fxt_decoder *d, const struct read_request *request)
 // Readies a worker's decoder for its next chunk. It is zeroed, or has had the same catalog.
 void fxt_decoder_guess(struct fxt_decoder *d, const struct read_request *request,
                        size_t most_batches);
+// Marks what its tables say, and drops what it has only looked up.
+void fxt_decoder_mark(struct fxt_decoder *d, struct marks *marks);
 void fxt_decoder_deinit(struct fxt_decoder *d);
 
 // In words, the head included.

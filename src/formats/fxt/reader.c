@@ -5,6 +5,7 @@
 #include "formats/fxt/chunk_reader.h"
 #include "formats/fxt/live_reader.h"
 #include "formats/fxt/ring.h"
+#include "model/sweep.h"
 
 #define MAX_RECORD_SIZE (64 * MIB) // only a large blob can be larger
 
@@ -160,8 +161,16 @@ static bool fxt_read(struct reader *reader, struct batch *out, struct error *err
     return spool_ok(&r->chunked.chunks.copies, err);
 }
 
+// The workers that decode a file at rest have catalogs of their own, which map to this one.
+static void mark(void *reader, struct marks *marks) {
+    struct fxt_reader *r = reader;
+    marks->keeps_all |= r->found_chunks;
+    fxt_decoder_mark(&r->decoder, marks);
+}
+
 static void fxt_close(struct reader *reader) {
     struct fxt_reader *r = (struct fxt_reader *)reader;
+    catalog_remove_keeper(r->decoder.catalog, r);
     live_reader_close(r->live);
     chunk_reader_deinit(&r->chunked);
     fxt_decoder_deinit(&r->decoder);
@@ -209,6 +218,7 @@ struct reader *fxt_reader_open(const struct read_request *request, struct error 
     r->in = request->input;
     r->records_end = UINT64_MAX;
     fxt_decoder_init(&r->decoder, request);
+    catalog_add_keeper(request->catalog, (struct keeper){r, mark});
     if (read_header(r, err))
         return &r->reader;
     fxt_close(&r->reader);

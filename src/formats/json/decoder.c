@@ -383,31 +383,36 @@ void json_decoder_take_counts(struct json_decoder *d, struct json_decoder *from)
     from->tallies.tallies.count = from->other_members = 0;
 }
 
-// While following, other inputs' tracks lie between.
-void json_decoder_tell(struct json_decoder *d) {
-    struct catalog *catalog = d->lookup.request.catalog;
+static void tell_counts(struct json_decoder *d) {
     diagnostics_count(&d->tallies, &OTHER_MEMBERS, d->other_members);
-    vec_each (tally, &d->tallies.tallies)
-        diagnostics_count(&catalog->diagnostics, tally->diagnostic, tally->count);
+    diagnostics_add_all(&d->lookup.request.catalog->diagnostics, &d->tallies);
     d->tallies.tallies.count = d->other_members = 0;
-    struct json_told now = {catalog->tracks.count, json_rounding(d->precision), d->has_completes};
-    bool is_same = now.rounding == d->told.rounding && now.has_completes == d->told.has_completes;
-    for (size_t id = is_same ? d->told.tracks : d->first_track; id < now.tracks; id++) {
-        struct track *track = &catalog->tracks.at[id];
-        if (track->source && track->source != d->lookup.request.source)
-            continue;
-        track->ends_go_first = now.has_completes;
-        track->rounding = now.rounding;
-    }
-    d->told = now;
+}
+
+static void tell_track(const struct json_decoder *d, uint32_t id, uint16_t rounding) {
+    struct track *track = &d->lookup.request.catalog->tracks.at[id];
+    track->ends_go_first = d->has_completes;
+    track->rounding = rounding;
+}
+
+void json_decoder_tell(struct json_decoder *d, const struct batch *events) {
+    tell_counts(d);
+    uint16_t rounding = json_rounding(d->precision);
+    vec_each (event, &events->events)
+        if (event->track)
+            tell_track(d, event->track, rounding);
 }
 
 void json_decoder_finish(struct json_decoder *d) {
-    if (!d->lookup.request.following) {
-        json_find_main_threads(&d->lookup, d->first_thread);
-        json_number_named_ids(d->lookup.request.catalog, d->first_process, d->first_thread);
-    }
-    json_decoder_tell(d);
+    struct catalog *catalog = d->lookup.request.catalog;
+    if (d->lookup.request.following)
+        return tell_counts(d);
+    json_find_main_threads(&d->lookup, d->first_thread);
+    json_number_named_ids(catalog, d->first_process, d->first_thread);
+    tell_counts(d);
+    uint16_t rounding = json_rounding(d->precision);
+    for (size_t track = d->first_track; track < catalog->tracks.count; track++)
+        tell_track(d, track, rounding);
 }
 
 void json_decoder_deinit(struct json_decoder *d) {

@@ -10,11 +10,6 @@ struct json_decoder {
     struct diagnostics tallies;
     uint64_t other_members;
     uint32_t first_track, first_process, first_thread;
-    struct json_told {
-        uint32_t tracks; // how many it had then
-        uint16_t rounding;
-        bool has_completes;
-    } told; // the catalog
     bool has_completes;
     struct json_precision precision; // of those
 };
@@ -27,7 +22,7 @@ const char *json_decode(struct json_decoder *d, const struct json_scanner *s,
 // Moves the counts of a piece's decoder to the reader's.
 void json_decoder_take_counts(struct json_decoder *d, struct json_decoder *from);
 // Tells the catalog what is known so far, for a live input's events to go by.
-void json_decoder_tell(struct json_decoder *d);
+void json_decoder_tell(struct json_decoder *d, const struct batch *events);
 // Tells it also what is known only at the end of the file.
 void json_decoder_finish(struct json_decoder *d);
 void json_decoder_deinit(struct json_decoder *d);

@@ -11,7 +11,7 @@ static bool json_probe(struct text head) {
 const struct format JSON_FORMAT = {
     .name = "json",
     .endings = (const char *const[]){".json", NULL},
-    .features = HOLDS_FLOW_EVENTS | NAMES_WHOLE_FLOWS | HOLDS_CMDLINES | DRAWS_PARENTS,
+    .features = HOLDS_FLOW_EVENTS | NAMES_WHOLE_FLOWS | HOLDS_CMDLINES | DRAWS_PARENTS | HAS_KEEPER,
     .probe = json_probe,
     .has_head = json_has_head,
     .open_reader = json_reader_open,

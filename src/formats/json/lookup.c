@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "model/sweep.h"
+
 // Far above what systems hand out, and still within the 31 bits that other formats have.
 enum { FIRST_INVENTED_NUMBER = 2000000001 };
 
@@ -11,8 +13,8 @@ static const struct diagnostic NUMBERS_INVENTED = {
 const struct cached *json_learn_class(struct json_lookup *l, struct text name,
                                       struct text category) {
     struct catalog *catalog = l->request.catalog;
-    struct event_class class = {.name = catalog_intern(catalog, name)};
-    class.category = catalog_intern(catalog, category);
+    struct event_class class = {.name = catalog_name(catalog, name)};
+    class.category = catalog_name(catalog, category);
     return cache_add(&l->classes, name, category, 0,
                      (struct cached){catalog_class(catalog, class)});
 }
@@ -20,7 +22,7 @@ const struct cached *json_learn_class(struct json_lookup *l, struct text name,
 const struct cached *json_learn_field(struct json_lookup *l, struct text name, enum value_type type,
                                       bool is_outermost) {
     struct catalog *catalog = l->request.catalog;
-    struct field field = {catalog_intern(catalog, name), type};
+    struct field field = {catalog_name(catalog, name), type};
     field.prefix = is_outermost ? catalog_intern(catalog, text_of("args")) : 0;
     return cache_add(&l->fields, name, JSON_NO_TEXT, pack_pair(is_outermost, type),
                      (struct cached){catalog_field(catalog, field)});
@@ -41,7 +43,7 @@ static bool read_whole_number(struct text text, int64_t *number) {
 static int64_t invent_number(struct json_lookup *l, uint32_t name) {
     uint64_t count = map_get(&l->invented, name, 0);
     if (!count) {
-        map_put(&l->invented, name, 0, count = l->invented.count + 1);
+        map_put(&l->invented, name, 0, count = ++l->invented_count);
         diagnostics_count(&l->request.catalog->diagnostics, &NUMBERS_INVENTED, 1);
     }
     return FIRST_INVENTED_NUMBER + (int64_t)count - 1;
@@ -201,6 +203,15 @@ void json_number_named_ids(struct catalog *catalog, uint32_t first_process, uint
     }
     diagnostics_count(&catalog->diagnostics, &NUMBERS_INVENTED, names);
     vec_deinit(&owners);
+}
+
+void json_lookup_forget(struct json_lookup *l, const struct marks *marks) {
+    struct json_lookup fresh = {l->request, .invented_count = l->invented_count};
+    map_each (entry, &l->invented)
+        if (marks->strings[entry->a])
+            map_put(&fresh.invented, entry->a, 0, entry->value);
+    json_lookup_deinit(l);
+    *l = fresh;
 }
 
 void json_lookup_deinit(struct json_lookup *l) {

@@ -20,6 +20,7 @@ struct json_lookup {
     VEC(struct field_guess) guesses; // by the field before
     uint32_t elements[VALUE_TYPES];  // the fields of values in arrays
     struct map invented; // while following: by the name that a pid or a tid is, its rank
+    uint64_t invented_count;
 };
 
 // What is wanted, besides the process of a record.
@@ -94,4 +95,5 @@ uint32_t json_counter_track(struct json_lookup *l, const struct json_record *rec
 void json_find_main_threads(struct json_lookup *l, uint32_t first_thread);
 // Gives numbers to the pids and tids that are names, from these entries of the catalog on.
 void json_number_named_ids(struct catalog *catalog, uint32_t first_process, uint32_t first_thread);
+void json_lookup_forget(struct json_lookup *l, const struct marks *marks);
 void json_lookup_deinit(struct json_lookup *l);

@@ -2,6 +2,7 @@
 
 #include "formats/json/repair.h"
 #include "model/gaps.h"
+#include "model/sweep.h"
 
 // Cutting.
 
@@ -126,6 +127,12 @@ void json_lose_text(struct json_losses *l, struct text skipped, struct batch *ou
     if (skipped.size)
         json_lose_anything(l, out);
     buffer_deinit(&repaired.text);
+}
+
+void json_losses_forget(struct json_losses *l, const struct marks *marks) {
+    for (size_t id = 0; id < MIN(l->tracks.count, marks->catalog->tracks.count); id++)
+        if (!marks->tracks[id])
+            l->tracks.at[id] = (struct lossy_track){0};
 }
 
 void json_losses_deinit(struct json_losses *l) {

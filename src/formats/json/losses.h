@@ -39,4 +39,5 @@ void json_lose_anything(struct json_losses *l, struct batch *out);
 void json_losses_end_batch(struct json_losses *l, struct batch *out);
 // Adds the cuts of the tracks that have had no event since a loss.
 void json_losses_finish(struct json_losses *l, struct batch *out);
+void json_losses_forget(struct json_losses *l, const struct marks *marks);
 void json_losses_deinit(struct json_losses *l);

@@ -9,6 +9,7 @@
 #include "formats/json/pieces.h"
 #include "formats/json/probe.h"
 #include "formats/json/unmodelled.h"
+#include "model/sweep.h"
 
 #define MAX_EVENT_SIZE (64 * MIB)
 #define MAX_CHECKED_SIZE MIB     // of a member beside the events
@@ -491,13 +492,25 @@ static bool json_read(struct reader *reader, struct batch *out, struct error *er
             batch_catch_up(out);
     }
     if (input_is_live(input_of(r)))
-        json_decoder_tell(&r->decoder);
+        json_decoder_tell(&r->decoder, out);
     json_losses_end_batch(&r->losses, out);
     return true;
 }
 
+static void forget(void *reader, const struct marks *marks) {
+    struct json_reader *r = reader;
+    json_lookup_forget(&r->decoder.lookup, marks);
+    json_losses_forget(&r->losses, marks);
+}
+
+// Pieces have catalogs of their own, which map to this one.
+static void mark(void *reader, struct marks *marks) {
+    marks->keeps_all |= !input_is_live(input_of(reader));
+}
+
 static void json_close(struct reader *reader) {
     struct json_reader *r = (struct json_reader *)reader;
+    catalog_remove_keeper(r->decoder.lookup.request.catalog, r);
     json_decoder_deinit(&r->decoder);
     json_scanner_deinit(&r->scanner);
     json_pieces_deinit(&r->pieces);
@@ -524,6 +537,7 @@ struct reader *json_reader_open(const struct read_request *request, struct error
     r->losses.decoder = &r->decoder;
     input_as_text(request->input);
     json_pieces_init(&r->pieces, &r->decoder.lookup.request);
+    catalog_add_keeper(request->catalog, (struct keeper){r, mark, forget});
     r->place = FIRST_PLACE;
     scan_window(r);
     if (input_is_live(request->input) || reach_events(r))

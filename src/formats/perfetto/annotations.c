@@ -16,7 +16,7 @@ static uint32_t key_string(struct perfetto_decoder *d, struct text name) {
     vec_each (c, &d->scratch)
         if (*c == '.' || *c == '[' || *c == ']')
             *c = '_';
-    return catalog_intern(d->catalog, buffer_text(&d->scratch));
+    return catalog_name(d->catalog, buffer_text(&d->scratch));
 }
 
 static ALWAYS_INLINE uint32_t entry_key(struct perfetto_decoder *d, struct interned *entry) {

@@ -45,8 +45,7 @@ static bool parse_integer(struct text text, int64_t *value) {
 }
 
 static uint32_t class_named(struct perfetto_decoder *d, struct text name) {
-    return catalog_class(d->catalog,
-                         (struct event_class){.name = catalog_intern(d->catalog, name)});
+    return catalog_class(d->catalog, (struct event_class){.name = catalog_name(d->catalog, name)});
 }
 
 static bool add_on_thread(struct perfetto_decoder *d, const struct atrace *line,
@@ -65,7 +64,7 @@ static bool add_on_thread(struct perfetto_decoder *d, const struct atrace *line,
 
 static uint32_t process_track(struct perfetto_decoder *d, const struct atrace *line,
                               enum track_use use, enum track_kind kind, struct text name) {
-    struct track track = {.kind = kind, .name = catalog_intern(d->catalog, name)};
+    struct track track = {.kind = kind, .name = catalog_name(d->catalog, name)};
     track.process = perfetto_process(d, line->pid);
     return perfetto_shared_track(d, use, 0, track);
 }

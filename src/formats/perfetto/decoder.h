@@ -217,7 +217,7 @@ static inline uint32_t perfetto_entry_string(struct perfetto_decoder *d,
     if (!entry)
         return 0;
     if (unlikely(!entry->is_resolved)) {
-        entry->id = catalog_intern(d->catalog, interned_bytes(tables, entry));
+        entry->id = catalog_name(d->catalog, interned_bytes(tables, entry));
         entry->is_resolved = true;
     }
     return entry->id;

@@ -31,7 +31,7 @@ static uint32_t category_of(struct perfetto_decoder *d, const struct track_event
         pb_repeated(event->message, PB_BYTES(TRACK_EVENT_CATEGORIES), &d->is_malformed);
     for (struct text name; pb_next_bytes(&names, &name);)
         join_category(d, name);
-    return catalog_intern(d->catalog, buffer_text(&d->scratch));
+    return catalog_name(d->catalog, buffer_text(&d->scratch));
 }
 
 static void read_site(struct perfetto_decoder *d, struct text location, struct event_class *class) {
@@ -56,11 +56,10 @@ static void find_site(struct perfetto_decoder *d, uint64_t iid, struct event_cla
 
 struct event_class track_event_class(struct perfetto_decoder *d, const struct track_event *event) {
     struct event_class class = {.category = category_of(d, event)};
-    class.name =
-        event->name_iid
-            ? perfetto_interned_string(d, IID_EVENT_NAMES, event->name_iid)
-            : catalog_intern(d->catalog,
-                             track_event_field(d, event, PB_BYTES(TRACK_EVENT_NAME)).bytes);
+    class.name = event->name_iid
+                     ? perfetto_interned_string(d, IID_EVENT_NAMES, event->name_iid)
+                     : catalog_name(d->catalog,
+                                    track_event_field(d, event, PB_BYTES(TRACK_EVENT_NAME)).bytes);
     if (track_event_has(event, TRACK_EVENT_SOURCE_LOCATION))
         read_site(d, track_event_field(d, event, PB_BYTES(TRACK_EVENT_SOURCE_LOCATION)).bytes,
                   &class);

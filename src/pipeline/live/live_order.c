@@ -42,6 +42,8 @@ static int64_t look_over(struct live_order *o, struct batch *batch) {
         is_in_order &= event->ts >= last;
         last = event->ts;
         o->has_completes |= is_complete;
+        if (unlikely(event->flags & EVENT_KEYED) && event->kind == EVENT_BEGIN)
+            event->flags |= EVENT_ENDS_BY_NAME; // how it ends is not known yet
     }
     if (!is_in_order)
         vec_sort(&batch->events, by_time, NULL);
@@ -107,8 +109,13 @@ static bool live_order_read(struct reader *reader, struct batch *out, struct err
     return true;
 }
 
+static void mark(void *order, struct marks *marks) {
+    merge_mark(&((struct live_order *)order)->merge, marks);
+}
+
 static void live_order_close(struct reader *reader) {
     struct live_order *o = (struct live_order *)reader;
+    catalog_remove_keeper(o->catalog, o);
     reader_close(&o->from);
     batch_deinit(&o->in);
     merge_deinit(&o->merge);
@@ -126,5 +133,6 @@ struct reader *live_order_open(struct reader *from, struct catalog *catalog, enu
                              .ties = {catalog},
                              .ripe = INT64_MIN,
                              .watermark = INT64_MIN};
+    catalog_add_keeper(catalog, (struct keeper){o, mark});
     return &o->reader;
 }

@@ -67,7 +67,7 @@ static inline bool value_integer(const struct values *values, const binding *bou
 struct text value_text(struct values *values, const binding *bound);
 
 static inline uint32_t value_string(struct values *values, const binding *bound) {
-    return catalog_intern(values->catalog, value_text(values, bound));
+    return catalog_name(values->catalog, value_text(values, bound));
 }
 
 void values_deinit(struct values *values);

@@ -86,9 +86,9 @@ static uint32_t class_for(struct described_events *d, const struct described *e)
         return catalog_class(d->catalog, (struct event_class){raw->name, raw->category});
     struct event_class class = bare_class(d, e->raw->class);
     if (e->first[MEANS_NAME])
-        class.name = catalog_intern(d->catalog, detail_text(e->first[MEANS_NAME]));
+        class.name = catalog_name(d->catalog, detail_text(e->first[MEANS_NAME]));
     if (e->first[MEANS_CATEGORY])
-        class.category = catalog_intern(d->catalog, detail_text(e->first[MEANS_CATEGORY]));
+        class.category = catalog_name(d->catalog, detail_text(e->first[MEANS_CATEGORY]));
     return catalog_class(d->catalog, class);
 }
 

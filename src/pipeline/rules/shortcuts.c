@@ -103,7 +103,7 @@ static inline uint32_t implied_thread(struct owners *owners, struct event raw, i
 
 static NOINLINE uint32_t class_named(struct shortcuts *s, struct text text, uint32_t category) {
     struct catalog *catalog = s->owners->planner->catalog;
-    uint32_t name = catalog_intern(catalog, text), *class = vec_slot(&s->classes_by_name, name);
+    uint32_t name = catalog_name(catalog, text), *class = vec_slot(&s->classes_by_name, name);
     if (!*class || catalog->classes.at[*class].category != category)
         *class = catalog_class(catalog, (struct event_class){name, category});
     return *class;
