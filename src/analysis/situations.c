@@ -19,11 +19,14 @@ static uint32_t copy_name(struct narrator *n, uint32_t string) {
 }
 
 static uint32_t thread_name(struct narrator *n, uint32_t id) {
-    const struct thread *thread = &n->finder.store->catalog->threads.at[id];
     uint32_t *name = vec_slot(&n->thread_names, id);
-    if (*name || thread->name)
-        return *name = *name ?: copy_name(n, thread->name);
-    buffer_printf(&n->text, "tid %" PRId64, thread->tid);
+    if (*name)
+        return *name;
+    const struct thread *threads = n->finder.store->catalog->threads.at;
+    uint32_t given = threads[thread_with_spans(&n->finder.threads, id)].name ?: threads[id].name;
+    if (given)
+        return *name = copy_name(n, given);
+    buffer_printf(&n->text, "tid %" PRId64, threads[id].tid);
     return *name = take_name(n);
 }
 

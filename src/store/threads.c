@@ -57,6 +57,16 @@ void thread_index_deinit(struct thread_index *index) {
 
 // Spans.
 
+uint32_t thread_with_spans(const struct thread_index *index, uint32_t thread) {
+    const struct indexed_thread *all = index->threads.at;
+    if (!is_empty(all[thread].spans))
+        return thread;
+    uint32_t other = all[thread].first_with_tid;
+    while (other && is_empty(all[other].spans))
+        other = all[other].next_with_tid;
+    return other ?: thread;
+}
+
 // A span that never ended lasts as long as the one around it.
 static struct open_until search_outward(const struct store *store, uint32_t span, int64_t ts) {
     for (uint32_t outer = span; outer; outer = span_get(store, SPAN_PARENT, outer)) {

@@ -24,6 +24,8 @@ void thread_index_deinit(struct thread_index *index);
 
 // It is quickest if each thread's times only go forward.
 struct open_until thread_span_at(struct thread_index *index, uint32_t thread, int64_t ts);
+// The one with its pid and tid that has spans, and so the name that the program gave; or itself.
+uint32_t thread_with_spans(const struct thread_index *index, uint32_t thread);
 // Fails if the store has no states, and says what would give some.
 bool store_check_states(const struct store *store, struct error *err);
 // Rows of the table of states, in order of time.

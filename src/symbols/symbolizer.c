@@ -141,17 +141,27 @@ static void symbolize_frame(struct symbolizer *s, struct frame *frame, struct ta
     map_put(imported, key, 0, frame->symbols);
 }
 
-static bool wants_symbols(const struct catalog *catalog, const struct frame *frame) {
-    return catalog->mappings.at[frame->mapping].name &&
-           ((frame->has_own_line && !frame->name) ||
-            !has_source_file(&catalog->symbols.at[frame->symbols], frame->symbol_count));
+// Reading kallsyms takes a tenth of a second, and gives only names.
+static bool may_have_lines(struct symbolizer *s, const struct mapping *mapping) {
+    const struct module *module = modules_get(s->modules, s->catalog, mapping);
+    return (module->kind != MODULE_KERNEL && module->kind != MODULE_DRIVER) || module->files.dwarf;
+}
+
+static bool wants_symbols(struct symbolizer *s, const struct frame *frame) {
+    const struct mapping *mapping = &s->catalog->mappings.at[frame->mapping];
+    if (!mapping->name)
+        return false;
+    if (!frame->symbols || (frame->has_own_line && !frame->name))
+        return true;
+    return !has_source_file(&s->catalog->symbols.at[frame->symbols], frame->symbol_count) &&
+           may_have_lines(s, mapping);
 }
 
 void symbolize_frames(struct symbolizer *s) {
     struct catalog *catalog = s->catalog;
     VEC(uint32_t) ids = {0};
     for (; s->frames_done < catalog->frames.count; s->frames_done++)
-        if (wants_symbols(catalog, &catalog->frames.at[s->frames_done]))
+        if (wants_symbols(s, &catalog->frames.at[s->frames_done]))
             *vec_add(&ids) = s->frames_done;
     vec_sort(&ids, catalog_compare_frames, catalog);
     VEC(struct target) targets = {0}; // by mapping

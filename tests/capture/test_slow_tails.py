@@ -2,12 +2,12 @@
 
 import json
 import os
-import subprocess
 
-from support import TRACE, UNUSABLE, WeftTest, sweep
+from support import TRACE, WeftTest, sweep
 
 PROGRAM = os.environ["EXAMPLE_SLOW_TAIL"]
 SEEDS = sweep(int(os.environ.get("SEEDS", 20)))
+EACH_SEED = 'cause=$1; shift; for seed; do "$0" $cause $seed & echo $!; wait; done'
 
 
 def is_the_machines_doing(part):
@@ -23,19 +23,15 @@ def first_of(parts):
 
 
 class SlowTailTest(WeftTest):
-    def setUp(self):
-        super().setUp()
-        # The kernel takes 0.3 s to put away tracepoints that nobody else is using.
-        keeper = self.start("record", "--off-cpu", "-o", "kept", "cat", stdin=subprocess.PIPE)
-        self.addCleanup(keeper.communicate)
-        said = self.weft("record", "--off-cpu", "-o", TRACE, "true", status=(0, UNUSABLE)).stderr
-        if "are missing" in said:
-            self.skipTest(said)
-
     def answers(self, cause):
-        for seed in SEEDS:
-            self.weft("record", "--off-cpu", "-o", TRACE, PROGRAM, cause, seed + 1)
-            [answer] = json.loads(self.weft("why", "--json", "--name", "request", TRACE).stdout)
+        """One recording has all the runs, since the kernel takes 0.3 s to end each."""
+        result = self.weft("record", "--off-cpu", "-o", TRACE, "sh", "-c", EACH_SEED, PROGRAM,
+                           cause, *(seed + 1 for seed in SEEDS))
+        if "are missing" in result.stderr:
+            self.skipTest(result.stderr)
+        for seed, pid in zip(SEEDS, result.stdout.decode().split(), strict=True):
+            why = self.weft("why", "--json", "--name", "request", "--pid", pid, TRACE)
+            [answer] = json.loads(why.stdout)
             yield answer | {"seed": seed + 1}
 
     def assert_first(self, answer, span, text, detail=None):

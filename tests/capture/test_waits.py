@@ -128,11 +128,15 @@ class OffCpu(WaitTest):
         self.need_wakers(self.weft("record", "--off-cpu", "-o", TRACE, program).stderr)
         [(pid, ts, dur)] = self.rows("""select tid, ts, dur from thread_state join thread
             using (utid) where is_main_thread and state = 'S' order by dur desc limit 1""")
-        self.write(json.dumps([{"ph": "X", "name": "request", "pid": pid, "tid": pid,
-                                "ts": ts / 1e3, "dur": dur / 1e3}]).encode(), "span.json")
-        story = self.weft("why", TRACE, "span.json").stdout.decode()
+        [(other,)] = self.rows(f"select tid from thread where tid not in (0, {pid})")
+        span = {"ph": "X", "pid": pid, "ts": ts / 1e3, "dur": dur / 1e3}
+        self.write(json.dumps([
+            span | {"name": "request", "tid": pid}, span | {"name": "nap", "tid": other},
+            {"ph": "M", "name": "thread_name", "pid": pid, "tid": other, "args": {"name": "given"}},
+        ]).encode(), "spans.json")
+        story = self.weft("why", "--name", "request", TRACE, "spans.json").stdout.decode()
         self.assertRegex(story, r"blocked in std::\S*future<void>::wait < main\n")
-        self.assertRegex(story, r"blocked in nanosleep < lambda at app.cc:7\n")
+        self.assertRegex(story, r'"given" in nap, blocked in nanosleep < lambda at app.cc:7\n')
 
     def test_root_needs_no_tracefs_and_mounts_none(self):
         self.need_to_run("unshare", "--mount", "sh", "-c", "mount -t tracefs none /mnt")
