@@ -17,8 +17,9 @@ static const char *const RUNTIME_SOURCES[] = {"*/include/c++/*", "/rustc/*"};
 static const char *const SCHEDULER_FUNCTIONS[] = {"*schedule*", "trace_*", "__trace*", "*perf_*",
                                                   "*_switch*"};
 static const char *const LAMBDAS[] = {"operator()", "operator()<*", "*{lambda*}::operator()*"};
-// glibc's debug symbols have these on its functions' names.
-static const char *const ALIAS_PREFIXES[] = {"__GI_", "___", "__libc_", "__"};
+// glibc's debug symbols have these on its functions' names, and so do functions that wrap them.
+static const char *const ALIAS_PREFIXES[] = {"__GI_", "___",          "__libc_",
+                                             "__",    "interceptor_", "wrap_"};
 
 enum layer { IN_SCHEDULER, IN_KERNEL, IN_RUNTIME, IN_PROGRAM };
 
@@ -80,6 +81,12 @@ struct callee {
     bool wants_wrapper; // since the C library's name says nothing
 };
 
+// As a sanitizer's `read` does for the C library's.
+static bool intercepts(const struct function *f, const struct callee *callee) {
+    return callee->layer == IN_RUNTIME &&
+           text_equal(public_name(buffer_text(&f->name)), buffer_text(&callee->name));
+}
+
 // The innermost function of the kernel or of the program, or the outermost of a runtime. A runtime
 // also starts each thread, so only one that has been called from the program counts.
 static bool replaces(const struct callee *callee, const struct function *f) {
@@ -97,6 +104,8 @@ void program_call_format(struct buffer *out, const struct catalog *catalog, uint
         uint32_t count = frame_function_count(&catalog->frames.at[frame]);
         for (uint32_t depth = 0; depth < count && !has_caller; depth++) {
             look_up(&f, catalog, frame, depth);
+            if (intercepts(&f, &callee))
+                continue;
             has_caller =
                 callee.layer == IN_PROGRAM || (f.layer == IN_PROGRAM && callee.layer == IN_RUNTIME);
             if (has_caller || !replaces(&callee, &f))

@@ -71,6 +71,10 @@ int main() {
     });
     promise.get_future().wait();
     sleeper.join();
+}
+extern "C" int __real_nanosleep(const timespec *, timespec *);
+extern "C" int __wrap_nanosleep(const timespec *time, timespec *left) {
+    return __real_nanosleep(time, left) ? -1 : 0;
 }"""
 
 
@@ -124,7 +128,8 @@ class OffCpu(WaitTest):
 
     def test_calls_in_cxx_are_named_as_their_author_knows_them(self):
         self.need("g++")
-        program = self.build("-O2", "-pthread", compiler="g++", source=LAMBDAS, file="app.cc")
+        program = self.build("-O2", "-pthread", "-Wl,--wrap=nanosleep", compiler="g++",
+                             source=LAMBDAS, file="app.cc")
         self.need_wakers(self.weft("record", "--off-cpu", "-o", TRACE, program).stderr)
         [(pid, ts, dur)] = self.rows("""select tid, ts, dur from thread_state join thread
             using (utid) where is_main_thread and state = 'S' order by dur desc limit 1""")
