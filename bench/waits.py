@@ -46,7 +46,7 @@ def measure(weft: Path, folder: Path, rounds: int) -> None:
 
 
 def main() -> None:
-    options = option_parser(__doc__, rounds=5).parse_args()
+    options = option_parser(__doc__, rounds=3).parse_args()
     if os.geteuid() != 0:
         print("record --off-cpu: skipped, as only root may record tracepoints")
         return

@@ -24,7 +24,7 @@ def measure(weft: Path, program: Path, requests: int, rounds: int) -> dict[str, 
 
 
 def main() -> None:
-    options = option_parser(__doc__, rounds=5).parse_args()
+    options = option_parser(__doc__, rounds=3).parse_args()
     build = options.build.resolve()
     with tempfile.TemporaryDirectory(dir=build) as folder:
         program = Path(folder) / "service"
