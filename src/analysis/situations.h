@@ -43,7 +43,7 @@ struct narrator {
 
 bool narrator_init(struct narrator *narrator, struct store *store, struct error *err);
 // Gives the own situation of one of the finder's pieces for `subject`, and lists those that explain
-// it.
+// it in `out`.
 struct situation narrate_piece(struct narrator *narrator, uint32_t subject,
-                               const struct path_piece *piece, situation_list *explanations);
+                               const struct path_piece *piece, situation_list *out);
 void narrator_deinit(struct narrator *narrator);
