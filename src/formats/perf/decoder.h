@@ -260,7 +260,7 @@ void perf_see_exit(struct perf_decoder *d, struct perf_task *task, int64_t ts, s
 // Says that the threads that are still there have kept their states until then.
 void perf_mark_cpus(struct perf_decoder *d, int64_t ts, struct batch *out);
 // With NO_CPU, on all of them.
-void perf_cut_stays(struct perf_decoder *d, int32_t cpu, int64_t ts, struct batch *out);
+void perf_cut_stays(struct perf_decoder *d, int32_t number, int64_t ts, struct batch *out);
 // Gives the subtype of the tracepoint's raw event.
 unsigned perf_follow_tracepoint(struct perf_decoder *d, struct perf_attr *attr,
                                 const struct perf_sample *sample, int64_t ts, struct batch *out);
