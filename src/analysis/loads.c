@@ -180,8 +180,9 @@ static void add_stay(struct load_finder *f, uint32_t track, uint32_t row) {
 static void add_stays(struct load_finder *f) {
     const struct catalog *catalog = f->store->catalog;
     VEC(bool) counts = {0};
+    (void)vec_slot(&counts, catalog->threads.count);
     for (uint32_t id = 0; id < catalog->threads.count; id++)
-        *vec_add(&counts) = scope_has_thread(f->scope, id) && !thread_is_idle(catalog, id);
+        counts.at[id] = scope_has_thread(f->scope, id) && !thread_is_idle(catalog, id);
     for (uint32_t row = 1; row <= f->store->tables[TABLE_THREAD_STATES].rows; row++) {
         uint32_t track = thread_state_get(f->store, THREAD_STATE_CPU_TRACK, row);
         if (cpu_of(f, track) && counts.at[thread_state_get(f->store, THREAD_STATE_THREAD, row)])

@@ -169,8 +169,8 @@ static int64_t is_woken_early(const struct store *store, uint32_t row) {
 }
 
 static struct sql_value reported_state(struct sql_cell cell) {
-    return sql_label(
-        thread_state_name(thread_state_get(cell.store, THREAD_STATE_LEFT_AS, cell.row) ?: cell.key));
+    return sql_label(thread_state_name(thread_state_get(cell.store, THREAD_STATE_LEFT_AS, cell.row)
+                                           ?: cell.key));
 }
 
 static int64_t reported_waker(const struct store *store, uint32_t row) {
@@ -183,7 +183,9 @@ static struct sql_value running_cpu(struct sql_cell cell) {
 }
 
 static struct sql_value irq_context(struct sql_cell cell) {
-    return cell.key == NOT_WOKEN || is_woken_early(cell.store, cell.row) ? SQL_NULL : sql_integer(cell.key == WOKEN_BY_INTERRUPT);
+    return cell.key == NOT_WOKEN || is_woken_early(cell.store, cell.row)
+               ? SQL_NULL
+               : sql_integer(cell.key == WOKEN_BY_INTERRUPT);
 }
 
 static struct sql_value io_wait(struct sql_cell cell) {

@@ -108,7 +108,7 @@ class FreeRtos(WeftTest):
         self.run_program("./kernel", "1")
         self.check_one_round(TRACE)
         self.assert_rows("select name from stats", [])
-        self.assertIn('thread "low" in write', self.weft("why", "--name=step", TRACE).stdout.decode())
+        self.assertIn(b'thread "low" in write', self.weft("why", "--name=step", TRACE).stdout)
         for copy in ("copy.fxt", "copy.pftrace", "copy.ctf"):
             self.weft("convert", TRACE, "-o", copy)
             self.check_one_round(copy)

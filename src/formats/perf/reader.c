@@ -50,7 +50,7 @@ struct queued_record {
     uint64_t offset;
     uint32_t attr, file;
     uint16_t type, size, misc;
-    bool follows_gap : 1, follows_damage : 1;
+    bool follows_gap, follows_damage;
     alignas(uint64_t) char bytes[];
 };
 
