@@ -15,10 +15,11 @@ function integers(text) {
 }
 
 /** @param {Page} page */
-export function addressOf({ viewport, selection, rows, timeline, search, sql }) {
+export function addressOf({ source, viewport, selection, rows, timeline, search, sql }) {
   const { range, kind, id, name } = selection ?? {};
   const times = [0, viewport.width].map((x) => viewport.timeAt(x));
   const parts = {
+    edition: source.edition,
     time: times.join("_"),
     scroll: timeline.element.scrollTop >= 1 && Math.round(timeline.element.scrollTop),
     fold: rows.all
@@ -78,7 +79,9 @@ function showBusyPart({ viewport, source }) {
  */
 export function goToAddress(page, address) {
   const { viewport, rows, timeline } = page;
-  const parts = new URLSearchParams(address.slice(1));
+  const given = new URLSearchParams(address.slice(1));
+  const isOwn = Number(given.get("edition")) === (page.source.edition ?? 0); // ids differ in each
+  const parts = isOwn ? given : new URLSearchParams();
   const toggled = new Set(integers(parts.get("fold")).map(Number));
   for (const row of rows.all) row.isFolded = toggled.has(row.id) !== startsFolded(row);
   rows.layOut();

@@ -16,7 +16,7 @@ import { Search } from "./search.js";
 import { tracksByLane } from "./source.js";
 import { SqlPanel } from "./sql_panel.js";
 import { Timeline } from "./timeline.js";
-import { Viewport } from "./viewport.js";
+import { viewportOf } from "./viewport.js";
 
 /**
  * @typedef {import("./source.js").Kind} Kind
@@ -40,16 +40,22 @@ function titleOf({ outline: { sources } }) {
 }
 
 export class Page {
-  /** @param {Source} source */
-  constructor(source) {
+  /**
+   * @param {Source} source
+   * @param {import("./follower.js").Follower} [follower] It replaces the source now and then.
+   */
+  constructor(source, follower) {
     const { outline } = source;
     this.source = source;
+    this.follower = follower;
+    /** @type {Promise<void>} It is pending while a pause waits for its source. */
+    this.settled = Promise.resolve();
     this.theme = readTheme();
     this.isDue = false;
     this.addressTimer = 0;
     this.trackOf = tracksByLane(outline.tracks);
     this.rows = new Rows(outline);
-    this.viewport = new Viewport(BigInt(outline.start), BigInt(outline.end), () => this.redraw());
+    this.viewport = viewportOf(outline, () => this.redraw());
 
     /** @type {Selection | null} */
     this.selection = null;
@@ -73,39 +79,45 @@ export class Page {
     /** @type {SqlPanel} */
     this.sql = new SqlPanel(this);
     this.details = new Outlet("Click a span, or drag across a range.");
+    this.notes = box("notes");
     this.panel = new Panel({
       selection: this.details.element,
       search: this.search.outlet.element,
       sql: this.sql.element,
-      notes: describeTrace(outline),
+      notes: this.notes,
     });
+    this.title = make("h1");
+    this.banner = make("div");
     this.trouble = make("p", { className: "banner error", hidden: true });
     this.announcer = make("p", { className: "unseen", ariaLive: "polite" });
   }
 
+  describeSource() {
+    const { source } = this;
+    this.title.textContent = titleOf(source);
+    document.title = `${titleOf(source)} · weft`;
+    const warning = warningOf(source.outline);
+    const details = link("Details", () => this.panel.open("notes"));
+    fill(this.banner, warning && make("p", { className: "banner" }, warning, " ", details));
+    fill(this.notes, this.follower?.bar.list, describeTrace(source.outline));
+  }
+
   mount() {
     const { source, search } = this;
-    const warning = warningOf(source.outline);
-    document.title = `${titleOf(source)} · weft`;
+    this.describeSource();
     fill(
       document.body,
       make(
         "header",
         {},
         make("b", {}, "weft"),
-        make("h1", {}, titleOf(source)),
+        this.title,
         search.status,
         search.field,
-        link("Keys  ?", showHelp, "button"),
+        link("Keys  ?", () => showHelp(this), "button"),
       ),
-      warning &&
-        make(
-          "p",
-          { className: "banner" },
-          warning,
-          " ",
-          link("Details", () => this.panel.open("notes")),
-        ),
+      this.follower?.bar.element,
+      this.banner,
       source.summary && make("p", { className: "banner" }, source.summary),
       this.trouble,
       this.axis.element,
@@ -156,8 +168,8 @@ export class Page {
    * @param {boolean} [isInColumn] Then all have one unit.
    */
   timeText(time, isInColumn = false) {
-    const { first, last } = this.viewport;
-    return exactTime(time - first, isInColumn ? last - first : undefined, isInColumn);
+    const { origin, last } = this.viewport;
+    return exactTime(time - origin, isInColumn ? last - origin : undefined, isInColumn);
   }
 
   /** @returns {number} The x that keys zoom around. */

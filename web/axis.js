@@ -22,8 +22,8 @@ export function ticksOf(viewport) {
   const power = 10n ** BigInt(Math.max(Math.floor(Math.log10(least)), 0));
   const step = power * ([1n, 2n, 5n].find((factor) => power * factor >= least) ?? 10n);
   const times = [];
-  const left = viewport.start > viewport.first ? viewport.start - viewport.first : 0n;
-  let time = viewport.first + (left / step) * step;
+  const left = viewport.start > viewport.origin ? viewport.start - viewport.origin : 0n;
+  let time = viewport.origin + (left / step) * step;
   for (; viewport.xOf(time) < viewport.width; time += step) times.push(time);
   return { times, step };
 }
@@ -117,16 +117,16 @@ export class Axis {
     const pen = startPainting(this.ruler, theme);
     const { times, step } = ticksOf(viewport);
     const unit = 1000n ** BigInt(Math.ceil((String(step).length + 1) / 3));
-    const start = times[0] - viewport.first;
+    const start = times[0] - viewport.origin;
     const shared = start - (start % unit);
     this.offset.textContent = shared ? `${exactTime(shared)} +` : "";
-    const latest = times[times.length - 1] - viewport.first - shared;
+    const latest = times[times.length - 1] - viewport.origin - shared;
     for (const time of times) {
       const x = Math.round(viewport.xOf(time));
       pen.fillStyle = theme.edge;
       pen.fillRect(x, 4, 1, this.ruler.clientHeight);
       pen.fillStyle = theme.faint;
-      const label = exactTime(time - viewport.first - shared, latest);
+      const label = exactTime(time - viewport.origin - shared, latest);
       if (x >= 0 && x + 4 + pen.measureText(label).width < viewport.width)
         pen.fillText(label, x + 4, 11);
     }

@@ -32,11 +32,11 @@ export class CellCache {
    */
   windowNow(spare) {
     const { viewport } = this;
-    const { first, last, width } = viewport;
+    const { origin, first, last, width } = viewport;
     const step = 1n << BigInt(Math.max(Math.ceil(Math.log2(viewport.span / width)), 0));
     const from = clampTime(viewport.timeAt(-spare * width) - 1n, first, last);
     const to = clampTime(viewport.timeAt((1 + spare) * width) + 1n, first, last);
-    return { from: from - ((from - first) % step), to, step };
+    return { from: from - ((from - origin) % step), to, step };
   }
 
   /**

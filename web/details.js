@@ -78,9 +78,15 @@ function whereabouts({ rows }, place) {
   return names.join(" › ");
 }
 
-/** @param {Item} item */
-function durationOf({ dur }) {
-  return typeof dur !== "bigint" ? "" : dur < 0n ? "unfinished" : dur ? duration(dur) : "instant";
+/**
+ * @param {Page} page
+ * @param {Item} item
+ */
+function durationOf({ source }, { id, dur, depth }) {
+  if (typeof dur !== "bigint") return "";
+  if (dur >= 0n) return dur ? duration(dur) : "instant";
+  const isSpan = depth !== undefined;
+  return isSpan && source.outline.live?.open.includes(Number(id)) ? "open" : "unfinished";
 }
 
 /**
@@ -97,7 +103,7 @@ export function spanTable(page, spans, first = []) {
         show: (span) => link(String(span.name ?? ""), () => page.goTo("span", Number(span.id))),
       },
       { title: "Start", isNumber: true, show: (span) => page.timeText(BigInt(span.ts ?? 0), true) },
-      { title: "Duration", isNumber: true, show: durationOf },
+      { title: "Duration", isNumber: true, show: (span) => durationOf(page, span) },
       { title: "Result", isNumber: true, show: ({ result }) => Boolean(result) && failure(result) },
       { title: "Where", show: (span) => whereabouts(page, placeOf(page, "span", span)) },
     ],
@@ -261,7 +267,7 @@ function sourceLine({ source_file: file, line_number: line }) {
 function factsOf(page, item, own) {
   const { ts, dur, result, size, slice_id: span } = item;
   const text = (/** @type {string} */ column) => String(item[column] ?? "");
-  const length = typeof dur === "bigint" && dur > 0n ? exactTime(dur) : durationOf(item);
+  const length = typeof dur === "bigint" && dur > 0n ? exactTime(dur) : durationOf(page, item);
   return [
     ["Message", text("message")],
     ["Level", text("level")],

@@ -150,13 +150,17 @@ const HELP = [
   ["Esc", "Leave a field, or else close the panel."],
 ];
 
-export function showHelp() {
+/** @type {[string, string]} */
+const LIVE_HELP = ["Space", "Pause, or go on with the newest events. Any other key pauses too."];
+
+/** @param {Page} page */
+export function showHelp({ follower }) {
   /** @type {HTMLDialogElement} */
   const dialog = make(
     "dialog",
     { ariaLabel: "Keys" },
     make("h2", {}, "Keys"),
-    facts(HELP),
+    facts(follower ? [LIVE_HELP, ...HELP] : HELP),
     link("Close", () => dialog.close(), "button"),
   );
   dialog.onclose = () => dialog.remove();
@@ -188,6 +192,9 @@ const ON_TIMELINE = {
   ArrowRight: (page) => step(page, 1),
   Enter: fold,
 };
+
+/** The others wait for a pause's edition, but what is typed after these must go to their fields. */
+const AT_ONCE = ["/", "q", "?"];
 
 /**
  * @param {Page} page
@@ -225,13 +232,19 @@ export function takeKey(page, event) {
   }
   const isOnTimeline = target === page.timeline.element || target === document.body;
   const action = ANYWHERE[event.key] ?? (isOnTimeline ? ON_TIMELINE[event.key] : undefined);
-  if (event.code in MOTIONS) {
+  if (event.key === " " && page.follower) {
+    event.preventDefault();
+    if (!event.repeat) page.follower.toggle();
+  } else if (event.code in MOTIONS) {
+    page.follower?.pause();
     page.timeline.tooltip.hidden = true;
     if (!event.repeat) startMotion(page, event.code);
   } else if (action) {
     event.preventDefault();
     document.body.ariaBusy = "true";
-    Promise.resolve(action(page))
+    if (action !== showHelp) page.follower?.pause();
+    (AT_ONCE.includes(event.key) ? Promise.resolve() : page.settled)
+      .then(() => action(page))
       .catch((error) => page.showTrouble(error))
       .finally(() => (document.body.ariaBusy = "false"));
   }

@@ -7,9 +7,11 @@ import {
   ACTIVITIES,
   BLOCKED,
   FAILED,
+  OPEN,
   RUNNING,
   UNFINISHED,
   WARNING,
+  endlessness,
   hasActivities,
 } from "./source.js";
 
@@ -186,7 +188,7 @@ export class LanePainter {
     if (cell.flags & UNFINISHED) {
       pen.fillStyle = this.unfinished;
       pen.fillRect(left, band.top, width, band.height - 1);
-      pen.fillStyle = theme.warning;
+      pen.fillStyle = cell.flags & OPEN ? theme.accent : theme.warning;
       pen.fillRect(
         left + width - LEAST_FLAGGED_WIDTH,
         band.top,
@@ -196,7 +198,7 @@ export class LanePainter {
     }
     if (cell.count > 1 || width < LEAST_LABELLED_WIDTH) return;
     pen.fillStyle = cell.flags & FAILED ? "#fff" : theme.label;
-    const remark = cell.flags & UNFINISHED ? " (unfinished)" : "";
+    const remark = cell.flags & UNFINISHED ? ` (${endlessness(cell.flags)})` : "";
     this.label(`${cell.flags & FAILED ? "✕ " : ""}${cell.label}${remark}`, left, right, band);
   }
 

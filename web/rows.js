@@ -8,6 +8,7 @@ import { partitionPoint } from "./source.js";
  *
  * @typedef {object} Row A group, or some tracks of one kind and name, or both.
  * @property {number} id Its place when nothing is folded.
+ * @property {string} key It is the same in each edition of what is followed.
  * @property {string} label
  * @property {string} hint
  * @property {Row | null} parent
@@ -60,6 +61,7 @@ const LABELS = {
 function newRow(parent, properties) {
   return {
     id: -1,
+    key: "",
     label: "",
     hint: "",
     parent,
@@ -85,7 +87,8 @@ function newRow(parent, properties) {
  * @param {Partial<Row>} properties
  */
 function childOf(parent, key, properties) {
-  const child = parent.children.get(key) ?? newRow(parent, properties);
+  const child =
+    parent.children.get(key) ?? newRow(parent, { ...properties, key: `${parent.key}\n${key}` });
   parent.children.set(key, child);
   return child;
 }
@@ -173,12 +176,13 @@ function rowOf(group, track) {
 }
 
 /**
- * The busiest process comes first. Threads go by their numbers, and sources as they were given.
+ * Threads go by their numbers, and sources as they were given.
  * @param {Row} a
  * @param {Row} b
+ * @param {boolean} isBusiestFirst Of processes, which otherwise go by their numbers too.
  */
-function byPlace(a, b) {
-  const byEvents = a.isProcess && b.isProcess ? b.events - a.events : 0;
+function byPlace(a, b, isBusiestFirst) {
+  const byEvents = isBusiestFirst && a.isProcess && b.isProcess ? b.events - a.events : 0;
   return a.rank - b.rank || byEvents || Number(a.hint) - Number(b.hint) || 0;
 }
 
@@ -235,7 +239,7 @@ export class Rows {
       const group = groupOf(outline, root, owner ?? track);
       this.add(owner ? rowOf(group, track) : group, track); // states alone need no row of their own
     }
-    this.list(root);
+    this.list(root, !outline.live); // a page that moves should keep its order
     this.layOut();
   }
 
@@ -252,11 +256,14 @@ export class Rows {
     }
   }
 
-  /** @param {Row} group */
-  list(group) {
-    for (const row of [...group.children.values()].sort(byPlace)) {
+  /**
+   * @param {Row} group
+   * @param {boolean} isBusiestFirst
+   */
+  list(group, isBusiestFirst) {
+    for (const row of [...group.children.values()].sort((a, b) => byPlace(a, b, isBusiestFirst))) {
       row.id = this.all.push(row) - 1;
-      this.list(row);
+      this.list(row, isBusiestFirst);
     }
   }
 

@@ -72,6 +72,7 @@ export class Search {
     this.status.textContent = "Searching…";
     this.status.ariaBusy = "true";
     await this.outlet.show(async (signal) => {
+      await this.page.settled;
       const matches = await findMatches(this.page.source, text, signal).catch((error) => {
         if (!signal.aborted) this.giveUp();
         throw error;

@@ -1,60 +1,9 @@
-// Starts the page on a trace that `weft view` serves.
+// Starts the page on what `weft view` serves. Traces that it follows have no outline of their own.
 
 import { showFailure, start } from "./app.js";
-import { Cells, records, tracksByLane, unpackValue } from "./source.js";
+import { Follower } from "./follower.js";
+import { ask, servedSource } from "./server.js";
 
-/** @typedef {import("./source.js").Source} Source */
-
-/**
- * @param {string} route
- * @param {string} [body]
- * @param {AbortSignal} [signal] The server stops its work once the browser hangs up.
- */
-async function ask(route, body, signal) {
-  const response = await fetch(route, { method: "POST", body, signal }).catch((error) => {
-    throw signal?.aborted ? error : new Error("weft view does not answer. Is it still running?");
-  });
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
-}
-
-/** @type {Source["query"]} */
-async function query(sql, signal) {
-  /** @type {{columns: string[], rows: import("./source.js").PackedValue[][], isCut: number}} */
-  const { columns, rows, isCut } = await ask("query", sql, signal);
-  return { columns, rows: rows.map((row) => row.map(unpackValue)), isCut: isCut > 0 };
-}
-
-/**
- * @param {bigint} from
- * @param {bigint} to
- * @param {import("./source.js").Track[]} tracks
- */
-function rangeRequest(from, to, tracks) {
-  return [from, to, 0, ...tracks.map((track) => track.lane)].join(" ");
-}
-
-/** @returns {Promise<Source>} */
-async function connect() {
-  const outline = await ask("outline");
-  const trackOf = tracksByLane(outline.tracks);
-  return {
-    outline,
-    query,
-    async cells({ from, to, step }, lanes) {
-      const answer = await ask("cells", [from, to, step, ...lanes].join(" "));
-      return lanes.map((lane, i) => new Cells(trackOf[lane].kind, answer.lanes[i], answer.labels));
-    },
-    profile: (from, to, tracks, signal) => ask("profile", rangeRequest(from, to, tracks), signal),
-    threadTimes: async (from, to, tracks, signal) => ({
-      entries: await ask("times", rangeRequest(from, to, tracks), signal),
-    }),
-    story: (span, signal) => ask("story", String(span), signal),
-    row: async (table, id, signal) =>
-      (await records({ query }, `select * from ${table} where id = ${id}`, signal))[0],
-    frames: (stack, signal) =>
-      records({ query }, `select * from stack_frames(${stack}) order by depth`, signal),
-  };
-}
-
-connect().then(start).catch(showFailure);
+ask("outline")
+  .then((outline) => (outline ? start(servedSource(outline)) : new Follower().run()))
+  .catch(showFailure);

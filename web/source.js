@@ -41,6 +41,9 @@
  * @property {{step: Integer, counts: number[], flags: number[]}} overview
  * @property {Loss[]} losses
  * @property {{severity: string, text: string, count: Integer}[]} notes
+ * @property {{origin: Integer, letGo: Integer, keptSince: Integer, open: number[]}} [live] Of a
+ *   edition of what is being followed: the very first time, how many events are gone and up to
+ *   when, and the rows of the spans that may yet end.
  *
  * @typedef {object} TimeWindow Items shorter than a step that start in the same step are merged.
  * @property {bigint} from
@@ -76,6 +79,7 @@
  *
  * @typedef {object} Source
  * @property {Outline} outline
+ * @property {number} [edition] Its number, if the server follows its traces.
  * @property {string} [summary] What is missing, if it does not have the whole trace.
  * @property {(window: TimeWindow, lanes: number[]) => Promise<Cells[]>} cells
  *   The last item before the window comes first.
@@ -94,6 +98,7 @@
 export const FAILED = 1;
 export const UNFINISHED = 2;
 export const WARNING = 4;
+export const OPEN = 8; // with UNFINISHED
 export const NODE_SIZE = 5;
 
 /** Each colour is one of the theme's. */
@@ -112,6 +117,14 @@ const CELL_SIZE = 6; // without the times
 /** @param {Kind} kind */
 export function hasActivities(kind) {
   return kind === "cpu" || kind === "state";
+}
+
+/**
+ * @param {number} flags
+ * @returns {string} What to call a span that has no end; or else nothing.
+ */
+export function endlessness(flags) {
+  return flags & OPEN ? "open" : flags & UNFINISHED ? "unfinished" : "";
 }
 
 /**

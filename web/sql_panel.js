@@ -87,6 +87,7 @@ export class SqlPanel {
     const sql = (this.text = this.field.value);
     this.page.redraw();
     this.outlet.show(async (signal) => {
+      await this.page.settled;
       const started = performance.now();
       const { columns, rows, isCut } = await this.page.source.query(sql, signal);
       const took = duration((performance.now() - started) * 1e6);

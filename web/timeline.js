@@ -6,7 +6,7 @@ import { box, faint, fill, followDrag, make } from "./dom.js";
 import { count, counted, duration, percent, reading } from "./format.js";
 import { MARK_RADIUS } from "./lane_painter.js";
 import { canFold, laneHeight } from "./rows.js";
-import { ACTIVITIES, FAILED, RUNNING, UNFINISHED, hasActivities } from "./source.js";
+import { ACTIVITIES, FAILED, RUNNING, UNFINISHED, endlessness, hasActivities } from "./source.js";
 import { TimelinePainter, isLossOf, lanesBetween } from "./timeline_painter.js";
 import { clampTime } from "./viewport.js";
 
@@ -40,7 +40,7 @@ function describeActivities(kind, { start, end, count: items, label, times }) {
  */
 function describeCell(kind, cell) {
   const flags = `${cell.flags & FAILED && kind === "span" ? ", failed" : ""}${
-    cell.flags & UNFINISHED ? ", unfinished" : ""
+    cell.flags & UNFINISHED ? `, ${endlessness(cell.flags)}` : ""
   }`;
   if (kind === "counter") {
     const range = `${count(cell.count)} values from ${reading(cell.low)} to ${reading(cell.high)}`;
@@ -56,10 +56,7 @@ export class Timeline {
   /** @param {import("./app.js").Page} page */
   constructor(page) {
     this.page = page;
-    this.cache = new CellCache(page.source, page.viewport, (error) => {
-      page.showTrouble(error);
-      if (!error) page.redraw();
-    });
+    this.cache = this.newCache(page.source, page.viewport);
     this.canvas = make("canvas", { className: "lanes" });
     this.labels = box("labels");
     this.tooltip = make("div", { className: "tooltip", hidden: true });
@@ -77,6 +74,19 @@ export class Timeline {
     /** @type {Path2D[]} As the page's arrows. */
     this.arrowPaths = [];
     this.listen();
+  }
+
+  /**
+   * @param {import("./source.js").Source} source
+   * @param {import("./viewport.js").Viewport} viewport
+   * @returns {CellCache}
+   */
+  newCache(source, viewport) {
+    return new CellCache(source, viewport, (error) => {
+      if (source !== this.page.source) return;
+      this.page.showTrouble(error);
+      if (!error) this.page.redraw();
+    });
   }
 
   listen() {
@@ -157,6 +167,7 @@ export class Timeline {
 
   /** @param {Point} point */
   click(point) {
+    if (this.page.follower?.putsOff(point)) return;
     const arrow = this.arrowAt(point);
     const hit = this.cellAt(point);
     this.cursor = null;

@@ -25,8 +25,10 @@ export class Viewport {
    * @param {bigint} first The trace's first time.
    * @param {bigint} last
    * @param {() => void} onChange
+   * @param {bigint} [origin] Times are shown as from this.
    */
-  constructor(first, last, onChange) {
+  constructor(first, last, onChange, origin = first) {
+    this.origin = origin;
     this.first = first;
     this.last = last;
     this.onChange = onChange;
@@ -115,4 +117,12 @@ export class Viewport {
       this.centre(from, to, Math.max(this.span, Number(to - from) * 1.25));
     }
   }
+}
+
+/**
+ * @param {import("./source.js").Outline} outline
+ * @param {() => void} onChange
+ */
+export function viewportOf({ start, end, live }, onChange) {
+  return new Viewport(BigInt(start), BigInt(end), onChange, BigInt(live?.origin ?? start));
 }

@@ -13,6 +13,7 @@ struct following {
     uint32_t baud;            // 0 keeps a port's speed
     // Takes a line for the user, such as that a port is gone.
     void (*say)(struct following *following, const char *line);
+    void *audience; // for that function
 };
 
 // How often what cannot be waited for is looked at.

@@ -108,6 +108,7 @@ static void name_survivors(const struct capture *c, const process_list *survivor
 struct outcome capture_run(const struct capture *c, struct parts *parts, struct error *err) {
     SCOPED(child_deinit) struct child child = {c->program, c->waits, c->duration, {parts->folder}};
     struct outcome outcome = {.ending = run(c, &child, parts, err)};
+    outcome.is_terminated = child.is_terminated;
     outcome.survivors = child.survivors.count;
     outcome.dropped = part_server_count_dropped(&child.server);
     vec_each (survivor, &child.survivors)

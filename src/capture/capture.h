@@ -17,10 +17,11 @@ struct capture {
 };
 
 struct outcome {
-    int ending;        // waitpid's status
-    size_t survivors;  // descendants that are still running
-    size_t unfinished; // processes whose further events the trace will lack
-    uint64_t dropped;  // events of those that could not make their files
+    int ending;         // waitpid's status
+    size_t survivors;   // descendants that are still running
+    size_t unfinished;  // processes whose further events the trace will lack
+    uint64_t dropped;   // events of those that could not make their files
+    bool is_terminated; // weft itself was told to end, and not by Ctrl-C
 };
 
 // Changes the environment, and lists the parts at the end. If it fails, nothing was recorded.

@@ -52,6 +52,8 @@ struct watch {
 static void take_signals(struct watch *w) {
     for (struct signalfd_siginfo info; read(w->signals, &info, sizeof info) == sizeof info;) {
         w->is_cancelled |= cancels_waiting((int)info.ssi_signo, w->pid);
+        w->child->is_terminated |=
+            info.ssi_signo == SIGTERM || (info.ssi_signo == SIGHUP && info.ssi_code == SI_KERNEL);
         if (w->pid && is_for_child(&info, w->pid))
             kill(w->pid, (int)info.ssi_signo);
     }

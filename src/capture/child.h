@@ -12,6 +12,7 @@ struct child {
     int64_t duration;   // after which it gets SIGTERM; 0 for no limit
     struct part_server server;
     process_list survivors; // the descendants that were alive when the run ended
+    bool is_terminated;     // weft has had SIGTERM, or has lost its terminal
 };
 
 // Passes on the signals that are sent to weft meanwhile, and serves parts. Gives waitpid's status;

@@ -7,6 +7,7 @@
 #include "capture/listener.h"
 #include "cli/convert.h"
 #include "cli/last_words.h"
+#include "cli/record_view.h"
 #include "formats/formats.h"
 #include "wire/sizes.h"
 
@@ -62,33 +63,66 @@ static int join(const struct parts *parts, const char *output, const struct form
     return status;
 }
 
-static int record(const struct capture *capture, const char *output, const struct format *format) {
+// One run of the command.
+struct job {
+    const struct capture *capture;
+    const char *output;
+    const struct format *format;
+    const struct serving *serving; // NULL without --view
+    struct parts parts;
+    struct record_view view;
+};
+
+static void job_deinit(struct job *job) {
+    record_view_close(&job->view);
+    parts_deinit(&job->parts);
+}
+
+static bool prepare(struct job *job, struct error *err) {
+    for (char *const *word = job->capture->program; *word; word++)
+        if (is_same_file(*word, job->output))
+            return fail(err, "%s: the trace would replace a file of the program's command line",
+                        job->output);
+    if (!parts_init(&job->parts, job->output, job->format, err))
+        return false;
+    if (job->serving &&
+        !record_view_open(&job->view, *job->serving, job->parts.folder, job->output, err))
+        parts_remove_folder(&job->parts);
+    return !err->failed;
+}
+
+static int finish(struct job *job, struct outcome outcome) {
+    int status = join(&job->parts, job->output, job->format, outcome);
+    record_view_finish(&job->view, status == EXIT_UNUSABLE ? NULL : job->format, job->output);
+    if (status == EXIT_WHOLE)
+        clean_up(job->capture, &job->parts, outcome);
+    if (!outcome.is_terminated)
+        record_view_wait(&job->view);
+    return status;
+}
+
+static int record(struct job *job) {
+    const struct capture *capture = job->capture;
     struct error err = {0};
-    for (char *const *word = capture->program; *word; word++)
-        if (is_same_file(*word, output))
-            fail(&err, "%s: the trace would replace a file of the program's command line", output);
-    SCOPED(parts_deinit) struct parts parts = {0};
-    if (err.failed || !parts_init(&parts, output, format, &err))
+    if (!prepare(job, &err))
         return status_of(&err);
-    struct outcome outcome = capture_run(capture, &parts, &err);
-    int status = status_of(&err);
-    bool has_parts = !err.failed && capture_check(capture, &parts, outcome);
-    if (!err.failed)
-        status = has_parts ? join(&parts, output, format, outcome) : EXIT_UNUSABLE;
-    if (!has_parts || status == EXIT_WHOLE)
-        clean_up(capture, &parts, outcome);
+    struct outcome outcome = capture_run(capture, &job->parts, &err);
+    bool has_parts = status_of(&err) == EXIT_WHOLE && capture_check(capture, &job->parts, outcome);
+    int status = has_parts ? finish(job, outcome) : EXIT_UNUSABLE;
+    if (!has_parts)
+        clean_up(capture, &job->parts, outcome);
+    record_view_close(&job->view);
     return outcome.ending ? follow_child(outcome.ending) : status;
 }
 
-static int attach(const struct capture *capture, const char *output, const struct format *format) {
+static int attach(struct job *job) {
     struct error err = {0};
-    SCOPED(parts_deinit) struct parts parts = {0};
-    if (!parts_init(&parts, output, format, &err))
+    if (!prepare(job, &err))
         return status_of(&err);
-    bool has_parts = capture_attach(capture, &parts, output, &err);
-    int status = has_parts ? join(&parts, output, format, (struct outcome){0}) : status_of(&err);
-    if (!has_parts || status == EXIT_WHOLE)
-        clean_up(capture, &parts, (struct outcome){0});
+    if (capture_attach(job->capture, &job->parts, job->output, &err))
+        return finish(job, (struct outcome){0});
+    int status = status_of(&err);
+    clean_up(job->capture, &job->parts, (struct outcome){0});
     return status;
 }
 
@@ -157,7 +191,8 @@ static void check_attaching(const struct capture *c) {
 static int run(char **argv) {
     char *output = NULL, *format = NULL, *ring = NULL, *cpu = NULL, *heap = NULL;
     char *pid = NULL, *duration = NULL;
-    bool off_cpu = false, user_events = false, waits = false, cmdline = false;
+    bool off_cpu = false, user_events = false, waits = false, cmdline = false, view = false;
+    struct serving_words page = {0};
     const struct cli_option options[] = {
         {"output", 'o', "FILE", "the trace to write; " DEFAULT_OUTPUT " by default",
          .text = &output},
@@ -181,13 +216,24 @@ static int run(char **argv) {
          .flag = &waits},
         {"user-events", .help = "record through the kernel, with perf; FILE may end in .data",
          .flag = &user_events},
+        {"view",
+         .help = "show the timeline in the browser as it grows, and afterwards until Ctrl-C",
+         .flag = &view},
+        SERVING_OPTIONS(page),
         {0},
     };
     word_list program = {0};
     parse_options(&RECORD_COMMAND, (struct option_tables){options, NULL, true}, argv, &program);
-    if (user_events && (ring || cpu || off_cpu || heap || cmdline))
-        wrong_usage(&RECORD_COMMAND,
-                    "--ring, --cpu, --off-cpu, --heap and --cmdline do not go with --user-events");
+    if (user_events && (ring || cpu || off_cpu || heap || cmdline || view))
+        wrong_usage(
+            &RECORD_COMMAND,
+            "--ring, --cpu, --off-cpu, --heap, --cmdline and --view do not go with --user-events");
+    if (!view && (page.port || page.no_open || page.history))
+        wrong_usage(&RECORD_COMMAND, "--port, --no-open and --history go with --view");
+    if (view && pid)
+        wrong_usage(
+            &RECORD_COMMAND,
+            "--view does not go with -p; `weft view --follow` shows the recording of a running process");
     if (pid && !cpu && !off_cpu) {
         cpu = DEFAULT_HZ;
         off_cpu = true;
@@ -215,7 +261,11 @@ static int run(char **argv) {
     if (pid)
         check_attaching(&capture);
     const char *path = output ?: DEFAULT_OUTPUT;
-    int status = (pid ? attach : record)(&capture, path, choose_format(path, format, user_events));
+    struct serving serving = serving_of(&RECORD_COMMAND, &page);
+    SCOPED(job_deinit)
+    struct job job = {&capture, path, choose_format(path, format, user_events),
+                      view ? &serving : NULL};
+    int status = (pid ? attach : record)(&job);
     vec_deinit(&program);
     return status;
 }

@@ -82,6 +82,14 @@ void diagnostics_count_range(struct diagnostics *diagnostics, struct lost_range 
     diagnostics_mark(diagnostics, range);
 }
 
+void diagnostics_forget_ranges(struct diagnostics *diagnostics, int64_t before) {
+    size_t kept = 0;
+    vec_each (range, &diagnostics->lost_ranges)
+        if (range->end >= before)
+            diagnostics->lost_ranges.at[kept++] = *range;
+    diagnostics->lost_ranges.count = kept;
+}
+
 void diagnostics_add_all(struct diagnostics *diagnostics, const struct diagnostics *other) {
     vec_each (tally, &other->tallies)
         diagnostics_count(diagnostics, tally->diagnostic, tally->count);

@@ -67,6 +67,8 @@ COLD PRINTF_LIKE(3, 4) void diagnostics_report(struct diagnostics *diagnostics,
 void diagnostics_count_range(struct diagnostics *diagnostics, struct lost_range range);
 void diagnostics_mark(struct diagnostics *diagnostics,
                       struct lost_range range); // without counting it
+// Unmarks the losses that end before then. They stay counted.
+void diagnostics_forget_ranges(struct diagnostics *diagnostics, int64_t before);
 void diagnostics_add_all(struct diagnostics *diagnostics, const struct diagnostics *other);
 uint64_t diagnostics_count_of(const struct diagnostics *diagnostics,
                               const struct diagnostic *diagnostic);

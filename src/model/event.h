@@ -53,6 +53,9 @@ enum event_flag {
     EVENT_ONLY_FOR_CLOCKS = 1 << 15, // made by a rule, beside a raw event that is to be shown
 };
 
+// An end with these is of a span that is being followed, and has not ended so far.
+enum { STILL_OPEN = EVENT_UNFINISHED | EVENT_ENDLESS };
+
 // All but the first add a flow from the span of the flow's last begin or step.
 enum flow_step {
     FLOW_BEGIN,

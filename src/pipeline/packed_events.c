@@ -107,15 +107,15 @@ static ALWAYS_INLINE const char *unpack_event(const char *at, struct event *even
 
 static const struct event NO_EVENT;
 
-NOINLINE char *pack_events(char *at, const struct event *events, size_t count) {
+static NOINLINE char *pack_events(char *at, const struct event *events, size_t count) {
     const struct event *lasts[SLOTS] = {[0 ... SLOTS - 1] = &NO_EVENT};
     for (const struct event *event = events; event < events + count; event++)
         at = pack_event(at, event, lasts);
     return at;
 }
 
-NOINLINE const char *unpack_events(const char *at, struct event *events, size_t count,
-                                   const char *details) {
+static NOINLINE const char *unpack_events(const char *at, struct event *events, size_t count,
+                                          const char *details) {
     const struct event *lasts[SLOTS] = {[0 ... SLOTS - 1] = &NO_EVENT};
 
     for (struct event *event = events; event < events + count; event++) {
@@ -126,7 +126,7 @@ NOINLINE const char *unpack_events(const char *at, struct event *events, size_t 
     return at;
 }
 
-char *pack_words(char *at, const char *words, size_t count) {
+static char *pack_words(char *at, const char *words, size_t count) {
     uint8_t *lengths = (uint8_t *)at;
     at += count;
 #pragma GCC unroll 4
@@ -135,11 +135,38 @@ char *pack_words(char *at, const char *words, size_t count) {
     return at;
 }
 
-const char *unpack_words(const char *at, char *words, size_t count) {
+static const char *unpack_words(const char *at, char *words, size_t count) {
     const uint8_t *lengths = (const uint8_t *)at;
     at += count;
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++)
         store_le64(words + i * WORD, unpack_word(&at, lengths[i]));
     return at;
+}
+
+// A packed batch is this, its events and then their details.
+struct batch_head {
+    uint32_t events, detail_words;
+};
+
+// An event takes less room than it does unpacked, and a word at most a byte more.
+size_t packed_batch_room(const struct batch *batch) {
+    return sizeof(struct batch_head) + batch->events.count * sizeof(struct event) +
+           batch->details.count / WORD * (WORD + 1) + PACKED_SLACK;
+}
+
+char *pack_batch(char *at, const struct batch *batch) {
+    struct batch_head head = {batch->events.count, batch->details.count / WORD};
+    at = pack_events(mempcpy(at, &head, sizeof head), batch->events.at, head.events);
+    return pack_words(at, batch->details.at, head.detail_words);
+}
+
+void unpack_batch(const char *packed, struct batch *out) {
+    struct batch_head head;
+    memcpy(&head, packed, sizeof head);
+    char *details = buffer_extend(&out->details, (size_t)head.detail_words * WORD);
+    vec_reserve(&out->events, head.events);
+    out->events.count = head.events;
+    unpack_words(unpack_events(packed + sizeof head, out->events.at, head.events, details), details,
+                 head.detail_words);
 }

@@ -1,15 +1,14 @@
-// packed_events.h: events in few bytes, for a tape. The form is private to one run of the program.
-//
-// Each function gives the end of the packed bytes, and may touch a word beyond it.
+// packed_events.h: events in few bytes, for a tape or a history. The form is private to one run of
+// the program.
 #pragma once
 
-#include "model/event.h"
+#include "model/batch.h"
 
-// They take less room than they do unpacked. Their details are left to pack_words.
-char *pack_events(char *at, const struct event *events, size_t count);
-// Their details follow each other from `details` on.
-const char *unpack_events(const char *at, struct event *events, size_t count, const char *details);
+enum { PACKED_SLACK = sizeof(uint64_t) }; // bytes that may be touched beyond the packed ones
 
-// Each takes at most a byte more than it does unpacked.
-char *pack_words(char *at, const char *words, size_t count);
-const char *unpack_words(const char *at, char *words, size_t count);
+// With the slack.
+size_t packed_batch_room(const struct batch *batch);
+// The batch's `details` are those of its events, in their order. Gives the end of the packed bytes.
+char *pack_batch(char *at, const struct batch *batch);
+// Into an empty batch.
+void unpack_batch(const char *packed, struct batch *out);

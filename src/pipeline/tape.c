@@ -7,13 +7,6 @@
 
 #define BLOCK_SIZE (512 * KIB) // unpacked; worth a task, and fits in the CPU's cache
 
-enum { WORD = sizeof(uint64_t) };
-
-// In the spool, a block is this, its events and then their details.
-struct block_head {
-    uint32_t events, detail_words;
-};
-
 struct tape_spool {
     struct task task; // which packs `block` into the spool
     struct batch block;
@@ -25,12 +18,9 @@ struct tape_spool {
 
 static void pack_block(struct task *task) {
     struct tape_spool *s = (struct tape_spool *)task;
-    struct block_head head = {s->block.events.count, s->block.details.count / WORD};
-    size_t room = sizeof head + head.events * sizeof(struct event) +
-                  (head.detail_words + (size_t)1) * (WORD + 1);
+    size_t room = packed_batch_room(&s->block);
     char *start = spool_extend(&s->spool, room);
-    char *at = pack_events(mempcpy(start, &head, sizeof head), s->block.events.at, head.events);
-    spool_shorten(&s->spool, start + room - pack_words(at, s->block.details.at, head.detail_words));
+    spool_shorten(&s->spool, start + room - pack_batch(start, &s->block));
     *vec_add(&s->block_ends) = spool_size(&s->spool);
     batch_clear(&s->block);
 }
@@ -135,20 +125,10 @@ struct player {
     size_t next;
 };
 
-static void unpack_batch(const char *packed, struct batch *out) {
-    struct block_head head;
-    memcpy(&head, packed, sizeof head);
-    char *details = buffer_extend(&out->details, (size_t)head.detail_words * WORD);
-    vec_reserve(&out->events, head.events);
-    out->events.count = head.events;
-    unpack_words(unpack_events(packed + sizeof head, out->events.at, head.events, details), details,
-                 head.detail_words);
-}
-
 static void unpack_block(void *piece) {
     struct tape_block *block = piece;
     size_t size = block->end - block->start;
-    char *packed = buffer_room(&block->packed, size + WORD);
+    char *packed = buffer_room(&block->packed, size + PACKED_SLACK);
     batch_clear(&block->batch);
     if (spool_read_settled(block->spool, packed, size, block->start, &block->err))
         unpack_batch(packed, &block->batch);

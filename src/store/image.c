@@ -75,7 +75,8 @@ static void walk_catalog(struct walk *w, struct catalog *catalog) {
         walk_constant(w, &source->format);
         walk_constant(w, &source->compression);
         walk_constant(w, &source->clock);
-        source->registry = NULL;
+        if (w->constants)
+            source->registry = NULL;
     }
     walk_diagnostics(w, &catalog->diagnostics);
     walk_map(a, &catalog->class_ids);
@@ -91,6 +92,14 @@ _Static_assert(sizeof(struct catalog) ==
                        sizeof(struct diagnostics) + WALKED_MAPS * sizeof(struct map) +
                        sizeof(size_t) + sizeof(struct live_catalog),
                "walk_catalog takes every member but `live`");
+
+void image_pack_catalog(struct buffer *out, struct catalog *catalog) {
+    walk_catalog(&(struct walk){{out}}, catalog);
+}
+
+void image_unpack_catalog(struct text packed, struct catalog *catalog, struct arena *constants) {
+    walk_catalog(&(struct walk){{.in = cursor_over(packed)}, constants}, catalog);
+}
 
 // ---- The store ----
 

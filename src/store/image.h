@@ -34,3 +34,7 @@ void image_deinit(struct image *image);
 // catalog's diagnostics and the names of its formats, elsewhere constants, go into `constants`.
 bool image_restore(const int files[IMAGE_PARTS], struct store *store, struct catalog *catalog,
                    struct arena *constants);
+
+// These two copy a catalog alone, into a zeroed one. The first leaves it as it is.
+void image_pack_catalog(struct buffer *out, struct catalog *catalog);
+void image_unpack_catalog(struct text packed, struct catalog *catalog, struct arena *constants);

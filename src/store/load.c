@@ -145,6 +145,8 @@ static ALWAYS_INLINE void load_end(struct loader *l, struct loaded_track *track,
     table_set(l->spans, SPAN_DUR, span->row,
               end->flags & EVENT_UNFINISHED ? -1 : subtract_clamped(end->ts, span->ts));
     unsigned flags = span->flags | set_result(l, span->row, end);
+    if (unlikely((end->flags & STILL_OPEN) == STILL_OPEN))
+        flags |= SPAN_IS_OPEN;
     if (flags)
         table_set(l->spans, SPAN_HAS, span->row, flags);
     track->last_row = 0;

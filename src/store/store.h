@@ -32,6 +32,7 @@ enum span_flag {
     SPAN_HAS_PARENT_FLOW = 1 << 3,
     SPAN_IS_INSTANT = 1 << 4,
     SPAN_WAS_COMPLETE = 1 << 5, // of an instant
+    SPAN_IS_OPEN = 1 << 6,      // its end had STILL_OPEN
 };
 
 // The arguments of a set are rows that follow each other, and its id is the first of them.
@@ -175,6 +176,10 @@ static inline int64_t store_get(const struct store *store, enum table_number tab
 
 static inline int64_t span_get(const struct store *store, enum span_column column, uint32_t row) {
     return store_get(store, TABLE_SPANS, column, row);
+}
+
+static inline bool span_is_open(const struct store *store, uint32_t row) {
+    return span_get(store, SPAN_HAS, row) & SPAN_IS_OPEN;
 }
 
 static inline int64_t thread_state_get(const struct store *store, enum thread_state_column column,

@@ -42,7 +42,7 @@ static void describe_span(const struct items *items, struct cell *cell) {
     int64_t dur = span_get(store, SPAN_DUR, cell->row);
     if (unlikely(dur < 0)) {
         dur = (int64_t)(map_get(&items->unfinished_ends, cell->row, 0) - 1);
-        cell->flags |= CELL_UNFINISHED;
+        cell->flags |= CELL_UNFINISHED | (span_is_open(store, cell->row) ? CELL_OPEN : 0);
     }
     give_length(cell, dur);
     cell->label = store->catalog->classes.at[span_get(store, SPAN_CLASS, cell->row)].name;
@@ -288,6 +288,8 @@ static void end_unfinished(struct items *items, unfinished_spans *open, uint32_t
 
 static int64_t latest_end(const struct items *items, const unfinished_spans *open, uint32_t row) {
     uint32_t parent = span_get(items->store, SPAN_PARENT, row);
+    if (span_is_open(items->store, row))
+        return items->range.end;
     if (!parent)
         return end_of_source(items, slice_source(items->store, row));
     if (open->count && vec_last(open)->row == parent)
@@ -315,8 +317,10 @@ static void find_unfinished_ends(struct items *items) {
     vec_deinit(&tracks);
 }
 
-void items_init(struct items *items, struct store *store) {
+void items_init(struct items *items, struct store *store, const struct time_range *range) {
     *items = (struct items){store, store_time_range(store)};
+    if (range) // a complete event may end after all that has come
+        items->range = (struct time_range){range->start, MAX(range->end, items->range.end)};
     bool has_unfinished = store->tables[TABLE_SPANS].columns[SPAN_DUR].min < 0;
     if (store->catalog->sources.count > 2 && (has_unfinished || store->tables[TABLE_SCHED].rows))
         find_source_ends(items);

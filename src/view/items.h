@@ -28,6 +28,7 @@ enum cell_flag {
     CELL_FAILED = 1 << 0,
     CELL_UNFINISHED = 1 << 1,
     CELL_WARNING = 1 << 2,
+    CELL_OPEN = 1 << 3, // with CELL_UNFINISHED: it may yet end
 };
 
 // The states that the page tells apart. web/source.js has them in this order.
@@ -50,7 +51,7 @@ struct cell {
 
 struct items {
     struct store *store;
-    struct time_range range;    // of them all
+    struct time_range range;    // of the timeline
     VEC(int64_t) source_ends;   // by source, if there are several
     struct map unfinished_ends; // by span: one more than how long it may have lasted
 };
@@ -77,8 +78,8 @@ struct item_class {
 
 extern const struct item_class ITEM_CLASSES[ITEM_KINDS];
 
-// The store outlives them.
-void items_init(struct items *items, struct store *store);
+// The store outlives them. A range, if there is one, is shown in place of the store's own.
+void items_init(struct items *items, struct store *store, const struct time_range *range);
 void items_deinit(struct items *items);
 
 static inline int64_t item_start(const struct items *items, enum item_kind kind, uint32_t row) {

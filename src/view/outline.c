@@ -137,9 +137,11 @@ static void put_overview(struct buffer *out, const struct timeline_index *index)
     vec_each (lane, &index->lanes) {
         struct walk walk = walk_start(index, lane, whole);
         while (lane->kind != ITEM_STATE && walk_next(&walk)) {
+            if (walk.cell.start < whole.from)
+                continue;
             size_t step = ((uint64_t)walk.cell.start - whole.from) / whole.step;
             counts[step] += walk.cell.count;
-            flags[step] |= walk.cell.flags;
+            flags[step] |= walk.cell.flags & ~(walk.cell.flags & CELL_OPEN ? CELL_UNFINISHED : 0);
         }
     }
     put_open(out, "overview", '{');
@@ -194,6 +196,20 @@ static void put_notes(struct buffer *out, const struct diagnostics *diagnostics)
     put_close(out, ']');
 }
 
+static void put_framing(struct buffer *out, const struct framing *framing,
+                        const struct store *store) {
+    put_open(out, "live", '{');
+    put_integer(out, "origin", framing->origin);
+    put_integer(out, "letGo", (int64_t)framing->let_go);
+    put_integer(out, "keptSince", framing->kept_since);
+    put_open(out, "open", '[');
+    for (uint32_t row = 1; row <= store->tables[TABLE_SPANS].rows; row++)
+        if (span_is_open(store, row))
+            put_integer(out, NULL, row);
+    put_close(out, ']');
+    put_close(out, '}');
+}
+
 void answer_outline(struct buffer *out, const struct timeline_index *index) {
     const struct catalog *catalog = index->items.store->catalog;
     put_open(out, NULL, '{');
@@ -210,5 +226,7 @@ void answer_outline(struct buffer *out, const struct timeline_index *index) {
     put_overview(out, index);
     put_losses(out, &index->items);
     put_notes(out, &catalog->diagnostics);
+    if (index->framing)
+        put_framing(out, index->framing, index->items.store);
     put_close(out, '}');
 }

@@ -36,6 +36,12 @@ static NOINLINE uint64_t find_or_add_lane(struct builder *b, struct lane_key key
     return number;
 }
 
+static void add_lanes(struct builder *b, const lane_list *lanes) {
+    vec_each (lane, lanes)
+        if (lane->kind == b->kind)
+            find_or_add_lane(b, lane->key);
+}
+
 // NULL for a row that is not shown.
 static inline struct lane *lane_of(struct builder *b, uint32_t row) {
     struct lane_key key;
@@ -108,6 +114,8 @@ static bool build_kind(struct timeline_index *index, enum item_kind kind, struct
     if (!class->is_ordered &&
         !index_build(&b.by_time, (struct index_order){start_of, .context = &b}, b.row_count, err))
         return false;
+    if (index->framing && index->framing->lanes)
+        add_lanes(&b, index->framing->lanes);
     uint32_t places = place_lanes(&b);
     struct pyramid *pyramid = &index->pyramids[kind];
     if (!allocate(pyramid, places, err))
@@ -117,20 +125,22 @@ static bool build_kind(struct timeline_index *index, enum item_kind kind, struct
            activity_totals_init(&pyramid->totals, &index->items, kind, pyramid->rows, places, err);
 }
 
-static int by_key(const void *a_, const void *b_) {
+int compare_lanes(const void *a_, const void *b_) {
     const struct lane *a = a_, *b = b_;
     return COMPARE(a->kind, b->kind)
                ?: COMPARE(pack_pair(a->key.owner, a->key.detail),
                           pack_pair(b->key.owner, b->key.detail));
 }
 
-bool timeline_index_build(struct timeline_index *index, struct store *store, struct error *err) {
-    items_init(&index->items, store);
+bool timeline_index_build(struct timeline_index *index, struct store *store,
+                          const struct framing *framing, struct error *err) {
+    index->framing = framing;
+    items_init(&index->items, store, framing ? &framing->range : NULL);
     for (enum item_kind kind = 0; kind < ITEM_KINDS; kind++)
         if (!build_kind(index, kind, err))
             return false;
     if (index->lanes.count)
-        qsort(index->lanes.at, index->lanes.count, sizeof(struct lane), by_key);
+        qsort(index->lanes.at, index->lanes.count, sizeof(struct lane), compare_lanes);
     return true;
 }
 
@@ -149,7 +159,7 @@ const struct lane *item_lane(const struct timeline_index *index, enum item_kind 
     struct lane wanted = {kind};
     if (!row || !ITEM_CLASSES[kind].lane_of(index->items.store, row, &wanted.key))
         return NULL;
-    return bsearch(&wanted, index->lanes.at, index->lanes.count, sizeof wanted, by_key);
+    return bsearch(&wanted, index->lanes.at, index->lanes.count, sizeof wanted, compare_lanes);
 }
 
 // Walking.

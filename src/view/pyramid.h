@@ -17,6 +17,20 @@ struct lane {
     uint32_t first, count; // places in its kind's list
 };
 
+typedef VEC(struct lane) lane_list;
+
+// By kind and key.
+int compare_lanes(const void *a, const void *b);
+
+// Where a store lies among events that are being followed.
+struct framing {
+    struct time_range range; // in which it has them all; spans that were open reach into it
+    int64_t origin;          // of the very first
+    uint64_t let_go;         // events that no edition can have any more
+    int64_t kept_since;      // none of those is after this
+    const lane_list *lanes;  // to have even if they are empty; may be NULL, and is not kept
+};
+
 struct pyramid {
     struct scratch row_memory, cell_memory;
     uint32_t *rows;
@@ -27,11 +41,13 @@ struct pyramid {
 // A zeroed one is empty.
 struct timeline_index {
     struct items items;
-    VEC(struct lane) lanes; // in order of kind and key, so a track's depths follow each other
+    const struct framing *framing; // NULL for a finished trace
+    lane_list lanes; // in order of kind and key, so a track's depths follow each other
     struct pyramid pyramids[ITEM_KINDS];
 };
 
-bool timeline_index_build(struct timeline_index *index, struct store *store, struct error *err);
+bool timeline_index_build(struct timeline_index *index, struct store *store,
+                          const struct framing *framing, struct error *err);
 void timeline_index_deinit(struct timeline_index *index);
 // NULL for the row 0, and for one that is not shown.
 const struct lane *item_lane(const struct timeline_index *index, enum item_kind kind, uint32_t row);

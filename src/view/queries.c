@@ -14,12 +14,17 @@ enum { STEPS_BETWEEN_CHECKS = 2000 };
 
 static const struct query_limits USUAL_LIMITS = {60000, 10000, 32 * MIB};
 
-void queries_init(struct queries *queries, struct store *store) {
-    *queries = (struct queries){store, USUAL_LIMITS, PTHREAD_MUTEX_INITIALIZER};
-    // The limit needs the statistics, which database_open can switch off only until this start.
+// The limit needs the statistics, which database_open can switch off only until this start.
+static void start_sqlite(void) {
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 1);
     sqlite3_initialize();
     sqlite3_hard_heap_limit64(SQLITE_MEMORY);
+}
+
+void queries_init(struct queries *queries, struct store *store) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_sqlite);
+    *queries = (struct queries){store, USUAL_LIMITS, PTHREAD_MUTEX_INITIALIZER};
 }
 
 void queries_deinit(struct queries *queries) {

@@ -1,15 +1,14 @@
 #include "view/viewer.h"
 
-#include <errno.h>
-
-#include "view/web.h"
+#include "view/routes.h"
 
 enum { CELLS_IN_ANSWER = 4000000 }; // a wall of screens
 
-bool viewer_init(struct viewer *viewer, struct store *store, struct error *err) {
+bool viewer_init(struct viewer *viewer, struct store *store, const struct framing *framing,
+                 struct error *err) {
     queries_init(&viewer->queries, store);
     storyteller_init(&viewer->storyteller, &viewer->index);
-    if (!timeline_index_build(&viewer->index, store, err))
+    if (!timeline_index_build(&viewer->index, store, framing, err))
         return false;
     answer_outline(&viewer->outline, &viewer->index);
     return true;
@@ -23,15 +22,6 @@ void viewer_deinit(struct viewer *viewer) {
 }
 
 // Routes.
-
-static bool take_number(const char **text, int64_t *number) {
-    char *end;
-    errno = 0;
-    *number = strtoll(*text, &end, 10);
-    bool is_taken = end != *text && !errno;
-    *text = is_taken ? end : *text;
-    return is_taken;
-}
 
 // The body is "FROM TO STEP LANE...".
 static bool parse_lanes(const struct viewer *viewer, struct http_exchange *exchange,
@@ -50,14 +40,15 @@ static bool parse_lanes(const struct viewer *viewer, struct http_exchange *excha
     return !*text || fail(err, "the request has more than numbers");
 }
 
-static bool serve_outline(struct viewer *viewer, struct http_exchange *exchange,
-                          struct error *err) {
+static bool serve_outline(void *viewer_, struct http_exchange *exchange, struct error *err) {
+    struct viewer *viewer = viewer_;
     (void)err;
     buffer_add_text(&exchange->answer, buffer_text(&viewer->outline));
     return true;
 }
 
-static bool serve_cells(struct viewer *viewer, struct http_exchange *exchange, struct error *err) {
+static bool serve_cells(void *viewer_, struct http_exchange *exchange, struct error *err) {
+    struct viewer *viewer = viewer_;
     SCOPED(lane_request_deinit) struct lane_request request = {0};
     return parse_lanes(viewer, exchange, &request, err) &&
            (answer_cells(&exchange->answer, &viewer->index, &request, CELLS_IN_ANSWER) ||
@@ -65,8 +56,8 @@ static bool serve_cells(struct viewer *viewer, struct http_exchange *exchange, s
 }
 
 // It reads the diagnostics, which the first query would add to.
-static bool serve_profile(struct viewer *viewer, struct http_exchange *exchange,
-                          struct error *err) {
+static bool serve_profile(void *viewer_, struct http_exchange *exchange, struct error *err) {
+    struct viewer *viewer = viewer_;
     SCOPED(lane_request_deinit) struct lane_request request = {0};
     if (!parse_lanes(viewer, exchange, &request, err) || !queries_prepare(&viewer->queries, err))
         return false;
@@ -74,7 +65,8 @@ static bool serve_profile(struct viewer *viewer, struct http_exchange *exchange,
     return true;
 }
 
-static bool serve_times(struct viewer *viewer, struct http_exchange *exchange, struct error *err) {
+static bool serve_times(void *viewer_, struct http_exchange *exchange, struct error *err) {
+    struct viewer *viewer = viewer_;
     SCOPED(lane_request_deinit) struct lane_request request = {0};
     if (!parse_lanes(viewer, exchange, &request, err))
         return false;
@@ -83,7 +75,8 @@ static bool serve_times(struct viewer *viewer, struct http_exchange *exchange, s
 }
 
 // The body is a span's row.
-static bool serve_story(struct viewer *viewer, struct http_exchange *exchange, struct error *err) {
+static bool serve_story(void *viewer_, struct http_exchange *exchange, struct error *err) {
+    struct viewer *viewer = viewer_;
     const char *text = buffer_string(&exchange->body);
     int64_t span;
     if (!take_number(&text, &span) || *text || span < 1 ||
@@ -93,45 +86,19 @@ static bool serve_story(struct viewer *viewer, struct http_exchange *exchange, s
            put_story(&exchange->answer, &viewer->storyteller, span, err);
 }
 
-static bool serve_query(struct viewer *viewer, struct http_exchange *exchange, struct error *err) {
+static bool serve_query(void *viewer_, struct http_exchange *exchange, struct error *err) {
+    struct viewer *viewer = viewer_;
     return queries_answer(&viewer->queries, buffer_string(&exchange->body), exchange->cancellation,
                           &exchange->answer, err);
 }
 
-static const struct route {
-    const char *path;
-    bool (*serve)(struct viewer *viewer, struct http_exchange *exchange, struct error *err);
-} ROUTES[] = {
-    {"outline", serve_outline}, {"cells", serve_cells}, {"profile", serve_profile},
-    {"times", serve_times},     {"story", serve_story}, {"query", serve_query},
-};
-
-static enum http_status serve_route(struct viewer *viewer, const struct route *route,
-                                    struct http_exchange *exchange) {
-    struct error err = {0};
-    if (route->serve(viewer, exchange, &err)) {
-        exchange->content_type = "application/json";
-        return HTTP_OK;
-    }
-    exchange->answer.count = 0;
-    buffer_add_string(&exchange->answer, err.message);
-    return HTTP_BAD_REQUEST;
-}
-
-static const char *type_of(struct text name) {
-    return text_ends_with(name, ".js")    ? "text/javascript; charset=utf-8"
-           : text_ends_with(name, ".css") ? "text/css; charset=utf-8"
-                                          : "text/html; charset=utf-8";
-}
-
 enum http_status viewer_serve(void *viewer, struct http_exchange *exchange) {
-    for (const struct route *route = ROUTES; route < ROUTES + COUNT_OF(ROUTES); route++)
-        if (exchange->is_post && strcmp(route->path, exchange->path) == 0)
-            return serve_route(viewer, route, exchange);
-    const struct web_file *file = web_file_find(*exchange->path ? exchange->path : "index.html");
-    if (!file || exchange->is_post)
-        return HTTP_NOT_FOUND;
-    exchange->content_type = type_of(text_of(file->name));
-    buffer_add_string(&exchange->answer, file->content);
-    return HTTP_OK;
+    static const struct route ROUTES[] = {{"outline", serve_outline},
+                                          {"cells", serve_cells},
+                                          {"profile", serve_profile},
+                                          {"times", serve_times},
+                                          {"story", serve_story},
+                                          {"query", serve_query},
+                                          {0}};
+    return serve_route_or_file(ROUTES, viewer, exchange);
 }

@@ -14,8 +14,9 @@ struct viewer {
     struct buffer outline;
 };
 
-// The store outlives it.
-bool viewer_init(struct viewer *viewer, struct store *store, struct error *err);
+// The store and the framing, which may be NULL, outlive it.
+bool viewer_init(struct viewer *viewer, struct store *store, const struct framing *framing,
+                 struct error *err);
 void viewer_deinit(struct viewer *viewer);
 
 // An http_handler. Its routes are private to the page, whose web/served.js asks for them.

@@ -1,0 +1,199 @@
+#include "pipeline/live/history.h"
+
+#include "pipeline/packed_events.h"
+
+#define BLOCK_SIZE (512 * KIB) // unpacked; it fits in the CPU's cache
+enum { LEAST_BLOCKS = 8 };     // so that a small history lets go of only a part at a time
+
+// It never changes, so excerpts share it.
+struct history_block {
+    _Atomic size_t users;
+    struct history_cut start;
+    size_t size, unpacked_size;
+    char packed[];
+};
+
+static size_t unpacked_size(const struct batch *batch) {
+    return batch->events.count * sizeof(struct event) + batch->details.count;
+}
+
+static struct history_block *pack_tail(const struct history *history) {
+    const struct batch *tail = &history->tail;
+    struct history_block *block = reallocate(NULL, 1, sizeof *block + packed_batch_room(tail));
+    size_t size = sizeof *block + (pack_batch(block->packed, tail) - block->packed) + PACKED_SLACK;
+    *block = (struct history_block){1, history->tail_cut, size, unpacked_size(tail)};
+    return reallocate(block, 1, size);
+}
+
+static void release(struct history_block *block) {
+    if (--block->users == 0)
+        free(block);
+}
+
+static void release_all(history_blocks *blocks) {
+    vec_each (block, blocks)
+        release(*block);
+    vec_deinit(blocks);
+}
+
+// What still holds after a block.
+
+typedef VEC(const struct event *) event_refs;
+
+// Gives them from the last to the first.
+static event_refs lasting_events(const struct batch *block) {
+    VEC(struct track_ahead {
+        uint32_t ends; // that have yet to meet their begins
+        bool has_value;
+    })
+    tracks = {0};
+    event_refs lasting = {0};
+    for (size_t i = block->events.count; i-- > 0;) {
+        const struct event *event = &block->events.at[i];
+        struct track_ahead *track = vec_slot(&tracks, event->track);
+        bool is_value = event->kind == EVENT_COUNTER || event->kind == EVENT_SWITCH;
+        if (is_value ? !track->has_value : event->kind == EVENT_BEGIN && !track->ends)
+            *vec_add(&lasting) = event;
+        else
+            track->ends += (event->kind == EVENT_END) - (event->kind == EVENT_BEGIN);
+        track->has_value |= is_value;
+    }
+    vec_deinit(&tracks);
+    return lasting;
+}
+
+// Keeping.
+
+static void start_next_block(struct history *history) {
+    struct batch next = {0};
+    event_refs lasting = lasting_events(&history->tail);
+    while (lasting.count)
+        batch_copy(&next, lasting.at[--lasting.count]);
+    vec_deinit(&lasting);
+    batch_clear(&history->tail); // which keeps its memory
+    vec_each (event, &next.events)
+        batch_copy(&history->tail, event);
+    history->tail_cut = (struct history_cut){history->events, history->range.end, next.events.count,
+                                             unpacked_size(&next)};
+    batch_deinit(&next);
+}
+
+static void let_go_of_oldest(struct history *history) {
+    history_blocks *blocks = &history->blocks;
+    history->size -= blocks->at[0]->size;
+    release(blocks->at[0]);
+    memmove(blocks->at, blocks->at + 1, --blocks->count * sizeof(struct history_block *));
+}
+
+static void end_block(struct history *history) {
+    struct history_block *block = *vec_add(&history->blocks) = pack_tail(history);
+    history->size += block->size;
+    start_next_block(history);
+    while (history->size > history->limit && history->blocks.count > 1)
+        let_go_of_oldest(history);
+}
+
+// At least half of a block is new, however many spans are open.
+static size_t size_of_full_tail(const struct history *history) {
+    size_t carried = history->tail_cut.carried_size;
+    return carried + MAX(carried, MIN(BLOCK_SIZE, history->limit / LEAST_BLOCKS));
+}
+
+void history_add(struct history *history, const struct batch *batch) {
+    if (!history->events)
+        history->range = NO_TIME_RANGE;
+    vec_each (event, &batch->events) {
+        if (unlikely(unpacked_size(&history->tail) >= size_of_full_tail(history)))
+            end_block(history);
+        batch_copy(&history->tail, event);
+        time_range_include(&history->range, event);
+        history->events++;
+    }
+}
+
+struct history_cut history_start(const struct history *history) {
+    return history->blocks.count ? history->blocks.at[0]->start : history->tail_cut;
+}
+
+void history_deinit(struct history *history) {
+    release_all(&history->blocks);
+    batch_deinit(&history->tail);
+}
+
+// Excerpts.
+
+void excerpt_init(struct excerpt *excerpt, const struct history *history, int64_t from,
+                  uint64_t most) {
+    *excerpt = (struct excerpt){history->tail_cut, .newest = history->range.end};
+    size_t first = history->blocks.count;
+    for (uint64_t size = 0; first && excerpt->start.newest >= from && size < most;) {
+        const struct history_block *block = history->blocks.at[--first];
+        excerpt->start = block->start;
+        size += block->unpacked_size;
+    }
+    for (size_t i = first; i < history->blocks.count; i++)
+        (*vec_add(&excerpt->blocks) = history->blocks.at[i])->users++;
+    if (history->events)
+        *vec_add(&excerpt->blocks) = pack_tail(history);
+}
+
+void excerpt_deinit(struct excerpt *excerpt) {
+    release_all(&excerpt->blocks);
+}
+
+struct player {
+    struct reader reader;
+    const struct excerpt *excerpt;
+    size_t next;
+};
+
+// A complete event has told its end, though the nesting stage has yet to give that.
+static void end_open_spans(struct batch *last, int64_t newest) {
+    SCOPED(batch_deinit) struct batch ends = {0};
+    event_refs lasting = lasting_events(last);
+    vec_each (each, &lasting) {
+        const struct event *begin = *each;
+        if (begin->kind != EVENT_BEGIN)
+            continue;
+        bool is_known = begin->flags & EVENT_WAS_COMPLETE;
+        struct event *end =
+            batch_start(&ends, EVENT_END, is_known ? add_clamped(begin->ts, begin->dur) : newest);
+        end->flags = is_known ? EVENT_WAS_COMPLETE : STILL_OPEN;
+        end->class = begin->class;
+        end->track = begin->track;
+        end->thread = begin->thread;
+    }
+    vec_deinit(&lasting);
+    vec_each (end, &ends.events)
+        batch_borrow(last, end);
+}
+
+static void drop_first_events(struct batch *batch, size_t count) {
+    batch->events.count -= count;
+    memmove(batch->events.at, batch->events.at + count, batch->events.count * sizeof(struct event));
+}
+
+static bool player_read(struct reader *reader, struct batch *out, struct error *err) {
+    (void)err;
+    struct player *p = (struct player *)reader;
+    const history_blocks *blocks = &p->excerpt->blocks;
+    if (p->next == blocks->count)
+        return true;
+    const struct history_block *block = blocks->at[p->next++];
+    unpack_batch(block->packed, out);
+    if (p->next == blocks->count)
+        end_open_spans(out, p->excerpt->newest);
+    if (p->next > 1)
+        drop_first_events(out, block->start.carried);
+    return true;
+}
+
+static void player_close(struct reader *reader) {
+    free(reader);
+}
+
+struct reader *excerpt_play(const struct excerpt *excerpt) {
+    struct player *p = NEW(struct player);
+    *p = (struct player){{player_read, player_close}, excerpt};
+    return &p->reader;
+}

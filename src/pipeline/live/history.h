@@ -1,0 +1,51 @@
+// history.h: the newest of the events that are followed, in a bounded amount of memory.
+//
+// They are packed in blocks, and the oldest block is let go when there are too many. A block starts
+// with the earlier events that still hold: the begins of open spans, each counter's value and each
+// CPU's switch. So the blocks from any one on are a trace, in nested form.
+#pragma once
+
+#include "model/stream.h"
+
+typedef VEC(struct history_block *) history_blocks;
+
+// Set `limit`, and zero the rest.
+struct history {
+    uint64_t limit;          // in bytes
+    uint64_t events;         // ever added
+    struct time_range range; // of those, if there are any
+
+    // The rest is private.
+    history_blocks blocks;
+    uint64_t size; // of those
+    struct batch tail;
+    struct history_cut {
+        uint64_t events; // that came before it
+        int64_t newest;  // of those
+        size_t carried;  // how many of them are repeated after it
+        size_t carried_size;
+    } tail_cut;
+};
+
+// Takes events in nested form.
+void history_add(struct history *history, const struct batch *batch);
+// Where what it still has begins.
+struct history_cut history_start(const struct history *history);
+void history_deinit(struct history *history);
+
+// A history from one of its blocks on, as it was at one moment. Any one thread may use it, whatever
+// becomes of the history.
+struct excerpt {
+    struct history_cut start;
+
+    // The rest is private.
+    history_blocks blocks;
+    int64_t newest;
+};
+
+// It goes back as far as `from`, or until it has `most` bytes of unpacked events.
+void excerpt_init(struct excerpt *excerpt, const struct history *history, int64_t from,
+                  uint64_t most);
+// The spans that are open get ends with STILL_OPEN. The excerpt outlives the reader.
+struct reader *excerpt_play(const struct excerpt *excerpt);
+void excerpt_deinit(struct excerpt *excerpt);
