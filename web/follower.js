@@ -62,7 +62,7 @@ export class Follower {
     this.isGone = false;
     this.wantedLength = USUAL_LENGTH;
     this.length = USUAL_LENGTH; // less than that where events are dense
-    this.spanAtPause = 0;
+    this.ownSpan = 0; // of the viewport, before the user touched it
     this.interruption = new AbortController();
     this.settle = () => {};
     /** @type {import("./timeline.js").Point | null} It waits for the pause's edition. */
@@ -127,6 +127,7 @@ export class Follower {
     }
     signal.throwIfAborted();
     Object.assign(this, { isDue: false, isWhole, shownStage: stage });
+    if (!isWhole) this.ownSpan = this.page?.viewport.span ?? 0;
     this.settle();
     this.showState();
     // It rests at least as long as it has worked, since the program needs the machine too.
@@ -201,7 +202,6 @@ export class Follower {
     if (this.isPaused || !this.page) return;
     this.isPaused = true;
     this.isDue = !this.isWhole;
-    this.spanAtPause = this.page.viewport.span;
     if (this.isDue) this.page.settled = new Promise((done) => (this.settle = () => done()));
     this.interruption.abort();
     this.showState();
@@ -212,7 +212,7 @@ export class Follower {
     const { page } = this;
     if (!page || (this.shownStage !== FOLLOWS && this.shownStage === this.known.stage)) return;
     const { span } = page.viewport;
-    if (span !== this.spanAtPause) this.length = this.wantedLength = span;
+    if (span !== this.ownSpan) this.length = this.wantedLength = span;
     Object.assign(this, { isPaused: false, isDue: true, click: null });
     page.dismiss();
     page.sql.outlet.clear();

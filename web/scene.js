@@ -1,7 +1,7 @@
 // Puts another edition into the page. Its picture is made ready aside, so that nothing flickers,
 // and what the user has folded, scrolled to or selected stays, though rows get other numbers.
 
-import { Rows } from "./rows.js";
+import { Rows, startsFolded } from "./rows.js";
 import { tracksByLane } from "./source.js";
 import { lanesBetween } from "./timeline_painter.js";
 import { viewportOf } from "./viewport.js";
@@ -26,7 +26,9 @@ export class Scene {
     // A finished trace is read anew, so its ids are its own.
     const kin = source.outline.live ? this.rows.all : [];
     this.rowsByKey = new Map(kin.map((row) => [row.key, row]));
-    for (const { key, isFolded } of page.rows.all) {
+    for (const row of this.rows.all) row.isFolded = startsFolded(row);
+    const toggled = page.rows.all.filter((row) => row.isFolded !== startsFolded(row));
+    for (const { key, isFolded } of toggled) {
       const row = this.rowsByKey.get(key);
       if (row) row.isFolded = isFolded;
     }
