@@ -88,6 +88,7 @@ export class Follower {
 
   /** @param {AbortSignal} signal */
   async hear(signal) {
+    if (document.hidden) await nextPaint();
     const { events, messages, stage } = this.known;
     const enough = this.isPaused ? Number.MAX_SAFE_INTEGER : events;
     const news = await ask("news", `${enough} ${messages} ${stage}`, signal);

@@ -52,7 +52,7 @@ export class LiveBar {
     this.element.dataset.state = state;
     this.element.ariaBusy = String(state === "pausing");
     this.state.textContent = words;
-    this.button.textContent = `${action}  Space`;
+    this.button.textContent = `${action} (Space)`;
     this.button.hidden = !action;
   }
 

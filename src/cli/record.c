@@ -188,84 +188,91 @@ static void check_attaching(const struct capture *c) {
                     "--ring, --cmdline, --wait and --user-events do not go with -p");
 }
 
-static int run(char **argv) {
-    char *output = NULL, *format = NULL, *ring = NULL, *cpu = NULL, *heap = NULL;
-    char *pid = NULL, *duration = NULL;
-    bool off_cpu = false, user_events = false, waits = false, cmdline = false, view = false;
-    struct serving_words page = {0};
+struct record_words {
+    char *output, *format, *ring, *cpu, *heap, *pid, *duration;
+    bool off_cpu, user_events, waits, cmdline, view;
+    struct serving_words page;
+};
+
+static void take_words(char **argv, struct record_words *w, word_list *program) {
     const struct cli_option options[] = {
         {"output", 'o', "FILE", "the trace to write; " DEFAULT_OUTPUT " by default",
-         .text = &output},
+         .text = &w->output},
         {"to", .value_name = "FORMAT",
-         .help = "as for convert; by default from the ending of FILE, or fxt", .text = &format},
+         .help = "as for convert; by default from the ending of FILE, or fxt", .text = &w->format},
         {"ring", .value_name = "SIZE",
-         .help = "keep only each process's newest events, in SIZE such as 16M", .text = &ring},
-        {"cpu", .value_name = "HZ", .text = &cpu, .implied = DEFAULT_HZ,
+         .help = "keep only each process's newest events, in SIZE such as 16M", .text = &w->ring},
+        {"cpu", .value_name = "HZ", .text = &w->cpu, .implied = DEFAULT_HZ,
          .help = "sample the stacks too, " DEFAULT_HZ " times in each second of CPU time"},
         {"off-cpu", .help = "record when and where threads block too, and who wakes them",
-         .flag = &off_cpu},
-        {"heap", .value_name = "SIZE", .text = &heap, .implied = "0",
+         .flag = &w->off_cpu},
+        {"heap", .value_name = "SIZE", .text = &w->heap, .implied = "0",
          .help = "record allocations too: all of them, or one in each SIZE bytes, such as 64K"},
         {"pid", 'p', "PID", "attach to a running process; by default with --cpu and --off-cpu",
-         .text = &pid},
-        {"duration", .value_name = "TIME", .text = &duration,
+         .text = &w->pid},
+        {"duration", .value_name = "TIME", .text = &w->duration,
          .help = "stop after so long, such as 10s; a program that weft started gets SIGTERM"},
         {"cmdline", .help = "put each process's arguments, which may be private, in the trace",
-         .flag = &cmdline},
+         .flag = &w->cmdline},
         {"wait", .help = "go on until every descendant, such as a daemon, has ended",
-         .flag = &waits},
+         .flag = &w->waits},
         {"user-events", .help = "record through the kernel, with perf; FILE may end in .data",
-         .flag = &user_events},
+         .flag = &w->user_events},
         {"view",
          .help = "show the timeline in the browser as it grows, and afterwards until Ctrl-C",
-         .flag = &view},
-        SERVING_OPTIONS(page),
+         .flag = &w->view},
+        SERVING_OPTIONS(w->page),
         {0},
     };
-    word_list program = {0};
-    parse_options(&RECORD_COMMAND, (struct option_tables){options, NULL, true}, argv, &program);
-    if (user_events && (ring || cpu || off_cpu || heap || cmdline || view))
+    parse_options(&RECORD_COMMAND, (struct option_tables){options, NULL, true}, argv, program);
+    if (w->user_events && (w->ring || w->cpu || w->off_cpu || w->heap || w->cmdline || w->view))
         wrong_usage(
             &RECORD_COMMAND,
             "--ring, --cpu, --off-cpu, --heap, --cmdline and --view do not go with --user-events");
-    if (!view && (page.port || page.no_open || page.history))
+    if (!w->view && (w->page.port || w->page.no_open || w->page.history))
         wrong_usage(&RECORD_COMMAND, "--port, --no-open and --history go with --view");
-    if (view && pid)
+    if (w->view && w->pid)
         wrong_usage(
             &RECORD_COMMAND,
             "--view does not go with -p; `weft view --follow` shows the recording of a running process");
-    if (pid && !cpu && !off_cpu) {
-        cpu = DEFAULT_HZ;
-        off_cpu = true;
+}
+
+static int run(char **argv) {
+    struct record_words w = {0};
+    word_list program = {0};
+    take_words(argv, &w, &program);
+    if (w.pid && !w.cpu && !w.off_cpu) {
+        w.cpu = DEFAULT_HZ;
+        w.off_cpu = true;
     }
-    if (program.count == 0 && !pid && user_events && !output && !format)
+    if (program.count == 0 && !w.pid && w.user_events && !w.output && !w.format)
         return print_listener_command();
-    if (program.count == 0 && !pid)
+    if (program.count == 0 && !w.pid)
         wrong_usage(&RECORD_COMMAND, "record needs a program to run, or -p PID");
     uint64_t ring_size;
-    if (ring && !parse_ring_size(ring, &ring_size))
-        wrong_usage(&RECORD_COMMAND, "--ring takes " RING_SIZE_ADVICE ", and not \"%s\"", ring);
+    if (w.ring && !parse_ring_size(w.ring, &ring_size))
+        wrong_usage(&RECORD_COMMAND, "--ring takes " RING_SIZE_ADVICE ", and not \"%s\"", w.ring);
     *vec_add(&program) = NULL;
     struct capture capture = {program.at,
-                              ring,
-                              .user_events = user_events,
-                              .has_heap = heap,
-                              .has_cmdlines = cmdline,
-                              .waits = waits,
-                              .heap_interval = heap ? parse_interval(heap) : 0,
-                              .sample_hz = cpu ? parse_rate(cpu) : 0,
-                              .off_cpu = off_cpu,
-                              .pid = pid ? parse_pid(pid) : 0,
-                              .duration = duration ? parse_length(duration) : 0,
+                              w.ring,
+                              .user_events = w.user_events,
+                              .has_heap = w.heap,
+                              .has_cmdlines = w.cmdline,
+                              .waits = w.waits,
+                              .heap_interval = w.heap ? parse_interval(w.heap) : 0,
+                              .sample_hz = w.cpu ? parse_rate(w.cpu) : 0,
+                              .off_cpu = w.off_cpu,
+                              .pid = w.pid ? parse_pid(w.pid) : 0,
+                              .duration = w.duration ? parse_length(w.duration) : 0,
                               .note = complain};
-    if (pid)
+    if (w.pid)
         check_attaching(&capture);
-    const char *path = output ?: DEFAULT_OUTPUT;
-    struct serving serving = serving_of(&RECORD_COMMAND, &page);
+    const char *path = w.output ?: DEFAULT_OUTPUT;
+    struct serving serving = serving_of(&RECORD_COMMAND, &w.page);
     SCOPED(job_deinit)
-    struct job job = {&capture, path, choose_format(path, format, user_events),
-                      view ? &serving : NULL};
-    int status = (pid ? attach : record)(&job);
+    struct job job = {&capture, path, choose_format(path, w.format, w.user_events),
+                      w.view ? &serving : NULL};
+    int status = (w.pid ? attach : record)(&job);
     vec_deinit(&program);
     return status;
 }

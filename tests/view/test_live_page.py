@@ -68,7 +68,7 @@ class Live(PageTest):
         self.follow()
         self.run_.send(HEAD + jobs(0, 20))
         self.wait_for_second(20)
-        self.browser.drag(self.point(16.5 * SECOND, "worker2"), self.point(17.5 * SECOND, "worker2"))
+        self.browser.drag(*(self.point(time * SECOND, "worker2") for time in (16.5, 17.5)))
         self.assertEqual((self.state(), sorted(row[0] for row in self.cells())),
                          ("Paused", ["job 16", "job 17"]))
         self.browser.press(" ")

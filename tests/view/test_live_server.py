@@ -92,10 +92,10 @@ class Follow(WeftTest):
 
     def assert_has_all_since_its_start(self, client, edition, model):
         since = edition["outline"]["start"]
-        self.assert_same_rows(client.rows(edition, """
+        spans = client.rows(edition, """
             select ts, dur, tid, depth, string_value from slice s join args using (arg_set_id)
-            join thread_track t on t.id = s.track_id join thread using (utid)"""),
-            model.spans_after(since))
+            join thread_track t on t.id = s.track_id join thread using (utid)""")
+        self.assert_same_rows(spans, model.spans_after(since))
         self.assert_same_rows(client.rows(edition, "select ts, value from counter"),
                               model.values_after(since))
         self.assert_same_rows([(row,) for row in edition["outline"]["live"]["open"]],
@@ -147,7 +147,8 @@ class Follow(WeftTest):
         _, client = self.follow()
         number = client.edition()["number"]
         for route, body in (("news", "-1 -1 -1 x"), ("edition", "-1"), ("release", "x"),
-                            (f"{number}/query", "delete from slice"), (f"{number}/cells", "0 1 1 9")):
+                            (f"{number}/query", "delete from slice"),
+                            (f"{number}/cells", "0 1 1 9")):
             self.assertEqual(client.request(route, body)[0], 400, route)
             self.assertEqual(client.request(route, body, prefix="/")[0], 403)
             for header in ({"Host": "example.test"}, {"Origin": "http://example.test"}):

@@ -64,11 +64,18 @@ static event_refs lasting_events(const struct batch *block) {
 
 // Keeping.
 
+// The thread that a switch took off its CPU may have run on another since.
+static void carry(struct batch *into, const struct event *event) {
+    struct event *carried = batch_copy(into, event);
+    if (event->kind == EVENT_SWITCH && event->thread)
+        carried->outgoing = carried->subtype = 0;
+}
+
 static void start_next_block(struct history *history) {
     struct batch next = {0};
     event_refs lasting = lasting_events(&history->tail);
     while (lasting.count)
-        batch_copy(&next, lasting.at[--lasting.count]);
+        carry(&next, lasting.at[--lasting.count]);
     vec_deinit(&lasting);
     batch_clear(&history->tail); // which keeps its memory
     vec_each (event, &next.events)
