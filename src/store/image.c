@@ -41,11 +41,11 @@ static void walk_diagnostics(struct walk *w, struct diagnostics *diagnostics) {
 // Interned in the same order, they get the same ids.
 static void walk_strings(struct archive *a, struct string_pool *pool) {
     size_t count = archive_count(a, pool->texts.count, 1);
-    for (size_t id = 1; id < count; id++)
-        if (a->out)
-            archive_text(a, string_pool_get(pool, id));
-        else
-            string_pool_intern(pool, archive_text(a, text_of("")));
+    for (size_t id = 1; id < count; id++) {
+        struct text text = archive_text(a, string_pool_get(pool, a->out ? id : 0));
+        if (!a->out && !string_pool_intern(pool, text)) // a sweep has freed it
+            *vec_slot(&pool->texts, id) = text_of("");
+    }
 }
 
 static void walk_map(struct archive *a, struct map *map) {

@@ -24,7 +24,7 @@ bool edition_load(struct edition *e, const lane_list *lanes, struct error *err) 
     buffer_deinit(&e->packed_catalog);
     if (e->excerpt.start.events)
         diagnostics_forget_ranges(&e->catalog.diagnostics, e->framing.range.start);
-    struct reader *events = excerpt_play(&e->excerpt);
+    struct reader *events = excerpt_play(&e->excerpt, &e->catalog);
     bool is_loaded = store_load(&e->store, events, &e->catalog, err);
     reader_close(&events);
     excerpt_deinit(&e->excerpt);

@@ -42,11 +42,18 @@ static void take_batch(struct live_feed *feed, const struct batch *batch) {
     pthread_mutex_unlock(&feed->lock);
 }
 
+static void mark(void *feed_, struct marks *marks) {
+    struct live_feed *feed = feed_;
+    history_mark(&feed->history, marks);
+    feed->sweeps++;
+}
+
 bool live_feed_run(struct reader *events, struct catalog *catalog, void *feed, struct error *err) {
-    (void)catalog;
+    catalog_add_keeper(catalog, (struct keeper){feed, mark});
     SCOPED(batch_deinit) struct batch batch = {0};
     while (reader_next(events, &batch, err) && !batch_is_end(&batch))
         take_batch(feed, &batch);
+    catalog_remove_keeper(catalog, feed);
     return !err->failed;
 }
 
@@ -121,13 +128,15 @@ void live_feed_put_news(struct live_feed *feed, struct buffer *out, struct news_
     pthread_mutex_unlock(&feed->lock);
 }
 
-void live_feed_take(struct live_feed *feed, struct edition *edition, int64_t length) {
+uint64_t live_feed_take(struct live_feed *feed, struct edition *edition, int64_t length) {
     pthread_mutex_lock(&feed->lock);
     feed->waiting++;
     while (feed->is_reading)
         pthread_cond_wait(&feed->has_turned, &feed->lock);
     edition_take(edition, &feed->history, feed->catalog, length);
+    uint64_t sweeps = feed->sweeps;
     feed->waiting--;
     pthread_cond_broadcast(&feed->has_turned);
     pthread_mutex_unlock(&feed->lock);
+    return sweeps;
 }

@@ -34,6 +34,7 @@ struct live_feed {
     } messages[FEED_MESSAGES];
     struct history history;
     struct catalog *catalog;
+    uint64_t sweeps;
     size_t waiting;  // for an edition
     bool is_reading; // the pipeline's thread is at work
     bool is_closing;
@@ -56,5 +57,5 @@ void live_feed_close(struct live_feed *feed);
 // Waits for a while until there is more of any kind than is `known`, and gives the news as JSON.
 void live_feed_put_news(struct live_feed *feed, struct buffer *out, struct news_count known,
                         struct cancellation cancellation);
-// As edition_take.
-void live_feed_take(struct live_feed *feed, struct edition *edition, int64_t length);
+// As edition_take. Gives how many sweeps there have been, each of which may give ids new meanings.
+uint64_t live_feed_take(struct live_feed *feed, struct edition *edition, int64_t length);

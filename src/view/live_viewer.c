@@ -49,13 +49,23 @@ static void remember_lanes(struct live_viewer *live, const lane_list *lanes) {
     live->lanes = kept;
 }
 
-static bool load_moving(struct live_viewer *live, struct edition *edition, struct error *err) {
+static bool load_moving(struct live_viewer *live, struct edition *edition, int64_t length,
+                        struct error *err) {
     pthread_mutex_lock(&live->moving);
+    uint64_t sweeps = live_feed_take(&live->feed, edition, length);
+    if (sweeps != live->sweeps)
+        live->lanes.count = 0;
+    live->sweeps = sweeps;
     bool ok = edition_load(edition, &live->lanes, err);
     if (ok)
         remember_lanes(live, &edition->viewer.index.lanes);
     pthread_mutex_unlock(&live->moving);
     return ok;
+}
+
+static bool load_whole(struct live_viewer *live, struct edition *edition, struct error *err) {
+    live_feed_take(&live->feed, edition, 0);
+    return edition_load(edition, NULL, err);
 }
 
 static void put_edition(struct buffer *out, uint64_t number, const struct viewer *viewer) {
@@ -81,8 +91,7 @@ static bool serve_edition(void *live_, struct http_exchange *exchange, struct er
     }
     SCOPED(pooled_edition_release) struct pooled_edition *pooled = pooled_edition_new();
     struct edition *edition = &pooled->edition;
-    live_feed_take(&live->feed, edition, length);
-    if (!(length ? load_moving(live, edition, err) : edition_load(edition, NULL, err)))
+    if (!(length ? load_moving(live, edition, length, err) : load_whole(live, edition, err)))
         return false;
     if (is_cancelled(exchange->cancellation))
         return fail(err, "the request was cancelled");

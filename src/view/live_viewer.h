@@ -13,9 +13,10 @@ struct live_viewer {
     // The rest is private.
     struct edition_pool pool;
     struct viewer *_Atomic finished;
-    pthread_mutex_t moving; // for the two below
+    pthread_mutex_t moving; // for the rest
     lane_list lanes;        // that have had items of late
     VEC(int64_t) last_seen; // of each
+    uint64_t sweeps;        // of the catalog whose ids they have
 };
 
 // As live_feed_init.

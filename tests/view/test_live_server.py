@@ -120,6 +120,50 @@ class Follow(WeftTest):
             run.interrupt()
             run.wait_for_exit()
 
+    def test_complete_events_nest_whether_they_come_at_their_starts_or_their_ends(self):
+        for seed in sweep(2):
+            model = RandomRun(seed, 6000)
+            model.spans, model.values = [span for span in model.spans if span["end"]], []
+            for order in ("ts", "end"):
+                run, client = self.follow("--history", "16K")
+                spans = sorted(model.spans, key=lambda span: span[order])
+                run.send(fxt.trace())
+                for first in range(0, len(spans), 1000):
+                    run.send(b"".join(
+                        fxt.complete(s["ts"], s["end"], "work", on=(1, s["tid"]))
+                        for s in spans[first:first + 1000]))
+                    client.wait_for_events(2 * first + 1)
+                run.feed.end(run)
+                client.wait_for_stage(HAS_ENDED)
+                edition = client.edition()
+                since = edition["outline"]["start"]
+                self.assertGreater(edition["outline"]["live"]["letGo"], 0)
+                kept = [span for span in spans if span["end"] > since]
+                sql = f"select ts, dur, depth from slice where ts + dur > {since}"
+                self.assert_same_rows(
+                    client.rows(edition, sql),
+                    [(s["ts"], s["end"] - s["ts"], sum(
+                        o["tid"] == s["tid"] and o["ts"] < s["ts"] < o["end"] for o in kept))
+                     for s in kept])
+
+    def test_names_and_threads_go_with_their_events(self):
+        count, step = 60000, 10000
+        run, client = self.follow("--history", "64K")
+        run.send(fxt.trace(fxt.begin(0, "first", args={"key": 7})))
+        for first in range(1, count, step):
+            run.send(b"".join(fxt.instant(n, f"name {n}", on=(2, 10 + n))
+                              for n in range(first, first + step)))
+            client.wait_for_events(first + step)
+            moving = client.edition(100)
+        edition = client.edition()
+        since = edition["outline"]["start"]
+        self.assertEqual(client.rows(edition, """select name, key from slice
+            join args using (arg_set_id)"""), [("first", "key")])
+        self.assertEqual(client.rows(edition, """select count(*), min(s.name = 'name ' || ts),
+            min(tid = 10 + ts) from slice s join thread_track t on t.id = s.track_id
+            join thread using (utid) where ts > 0"""), [(count - since, 1, 1)])
+        self.assertLess(len(moving["outline"]["threads"]), count * 2 / 3)
+
     def test_an_edition_stays_as_it_was(self):
         run, client = self.follow()
         self.assertEqual(client.edition()["outline"]["tracks"], [])

@@ -1,5 +1,7 @@
 #include "pipeline/live/history.h"
 
+#include "pipeline/nest.h"
+#include "pipeline/order.h"
 #include "pipeline/packed_events.h"
 
 #define BLOCK_SIZE (512 * KIB) // unpacked; it fits in the CPU's cache
@@ -41,7 +43,7 @@ static void release_all(history_blocks *blocks) {
 typedef VEC(const struct event *) event_refs;
 
 // Gives them from the last to the first.
-static event_refs lasting_events(const struct batch *block) {
+static event_refs lasting_events(const struct batch *block, int64_t newest) {
     VEC(struct track_ahead {
         uint32_t ends; // that have yet to meet their begins
         bool has_value;
@@ -52,7 +54,10 @@ static event_refs lasting_events(const struct batch *block) {
         const struct event *event = &block->events.at[i];
         struct track_ahead *track = vec_slot(&tracks, event->track);
         bool is_value = event->kind == EVENT_COUNTER || event->kind == EVENT_SWITCH;
-        if (is_value ? !track->has_value : event->kind == EVENT_BEGIN && !track->ends)
+        bool lasts = event->kind == EVENT_COMPLETE ? add_clamped(event->ts, event->dur) > newest
+                     : event->kind == EVENT_BEGIN  ? !track->ends
+                                                   : is_value && !track->has_value;
+        if (lasts)
             *vec_add(&lasting) = event;
         else
             track->ends += (event->kind == EVENT_END) - (event->kind == EVENT_BEGIN);
@@ -73,13 +78,14 @@ static void carry(struct batch *into, const struct event *event) {
 
 static void start_next_block(struct history *history) {
     struct batch next = {0};
-    event_refs lasting = lasting_events(&history->tail);
+    event_refs lasting = lasting_events(&history->tail, history->range.end);
     while (lasting.count)
         carry(&next, lasting.at[--lasting.count]);
     vec_deinit(&lasting);
     batch_clear(&history->tail); // which keeps its memory
     vec_each (event, &next.events)
-        batch_copy(&history->tail, event);
+        if (batch_copy(&history->tail, event)->kind == EVENT_COMPLETE)
+            history->last_irregular = history->events + 1;
     history->tail_cut = (struct history_cut){history->events, history->range.end, next.events.count,
                                              unpacked_size(&next)};
     batch_deinit(&next);
@@ -106,13 +112,35 @@ static size_t size_of_full_tail(const struct history *history) {
     return carried + MAX(carried, MIN(BLOCK_SIZE, history->limit / LEAST_BLOCKS));
 }
 
+static bool comes_late(struct history *history, const struct event *event) {
+    uint64_t *last = vec_slot(&history->last_times, event->track),
+             ts = (uint64_t)event->ts - INT64_MIN;
+    bool is_late = ts < *last && event->track;
+    *last = MAX(*last, ts);
+    return is_late;
+}
+
+// A complete event is made one again. Other spans have all got their ends and their tracks.
+static void keep(struct history *history, const struct event *event) {
+    bool is_complete = event->flags & EVENT_WAS_COMPLETE && event->kind <= EVENT_END;
+    if (unlikely(comes_late(history, event) || is_complete))
+        history->last_irregular = history->events + 1;
+    if (is_complete && event->kind == EVENT_END)
+        return;
+    struct event *kept = batch_copy(&history->tail, event);
+    if (event->kind == EVENT_BEGIN)
+        kept->flags &= ~(EVENT_WAS_COMPLETE | EVENT_ENDLESS | EVENT_OVERLAPS);
+    if (is_complete)
+        kept->kind = EVENT_COMPLETE;
+}
+
 void history_add(struct history *history, const struct batch *batch) {
     if (!history->events)
         history->range = NO_TIME_RANGE;
     vec_each (event, &batch->events) {
         if (unlikely(unpacked_size(&history->tail) >= size_of_full_tail(history)))
             end_block(history);
-        batch_copy(&history->tail, event);
+        keep(history, event);
         time_range_include(&history->range, event);
         history->events++;
     }
@@ -122,7 +150,18 @@ struct history_cut history_start(const struct history *history) {
     return history->blocks.count ? history->blocks.at[0]->start : history->tail_cut;
 }
 
+void history_mark(const struct history *history, struct marks *marks) {
+    SCOPED(batch_deinit) struct batch unpacked = {0};
+    vec_each (block, &history->blocks) {
+        batch_clear(&unpacked);
+        unpack_batch((*block)->packed, &unpacked);
+        mark_events(marks, &unpacked, 0);
+    }
+    mark_events(marks, &history->tail, 0);
+}
+
 void history_deinit(struct history *history) {
+    vec_deinit(&history->last_times);
     release_all(&history->blocks);
     batch_deinit(&history->tail);
 }
@@ -138,6 +177,7 @@ void excerpt_init(struct excerpt *excerpt, const struct history *history, int64_
         excerpt->start = block->start;
         size += block->unpacked_size;
     }
+    excerpt->is_irregular = history->last_irregular > excerpt->start.events;
     for (size_t i = first; i < history->blocks.count; i++)
         (*vec_add(&excerpt->blocks) = history->blocks.at[i])->users++;
     if (history->events)
@@ -154,18 +194,15 @@ struct player {
     size_t next;
 };
 
-// A complete event has told its end, though the nesting stage has yet to give that.
 static void end_open_spans(struct batch *last, int64_t newest) {
     SCOPED(batch_deinit) struct batch ends = {0};
-    event_refs lasting = lasting_events(last);
+    event_refs lasting = lasting_events(last, newest);
     vec_each (each, &lasting) {
         const struct event *begin = *each;
         if (begin->kind != EVENT_BEGIN)
             continue;
-        bool is_known = begin->flags & EVENT_WAS_COMPLETE;
-        struct event *end =
-            batch_start(&ends, EVENT_END, is_known ? add_clamped(begin->ts, begin->dur) : newest);
-        end->flags = is_known ? EVENT_WAS_COMPLETE : STILL_OPEN;
+        struct event *end = batch_start(&ends, EVENT_END, newest);
+        end->flags = STILL_OPEN;
         end->class = begin->class;
         end->track = begin->track;
         end->thread = begin->thread;
@@ -192,6 +229,7 @@ static bool player_read(struct reader *reader, struct batch *out, struct error *
         end_open_spans(out, p->excerpt->newest);
     if (p->next > 1)
         drop_first_events(out, block->start.carried);
+    out->goes_on = true;
     return true;
 }
 
@@ -199,8 +237,10 @@ static void player_close(struct reader *reader) {
     free(reader);
 }
 
-struct reader *excerpt_play(const struct excerpt *excerpt) {
+struct reader *excerpt_play(const struct excerpt *excerpt, struct catalog *catalog) {
     struct player *p = NEW(struct player);
     *p = (struct player){{player_read, player_close}, excerpt};
-    return &p->reader;
+    if (!excerpt->is_irregular)
+        return &p->reader;
+    return nest_open(order_open(&p->reader, catalog, ORDER_BY_TRACK), catalog, LATE_MOVES);
 }

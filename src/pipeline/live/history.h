@@ -2,10 +2,14 @@
 //
 // They are packed in blocks, and the oldest block is let go when there are too many. A block starts
 // with the earlier events that still hold: the begins of open spans, each counter's value and each
-// CPU's switch. So the blocks from any one on are a trace, in nested form.
+// CPU's switch. So the blocks from any one on are a trace.
+//
+// A complete event is mostly written when it ends, after those inside it. So late events are kept
+// as they came, and an excerpt that has any is ordered and nested anew.
 #pragma once
 
 #include "model/stream.h"
+#include "model/sweep.h"
 
 typedef VEC(struct history_block *) history_blocks;
 
@@ -19,6 +23,8 @@ struct history {
     history_blocks blocks;
     uint64_t size; // of those
     struct batch tail;
+    VEC(uint64_t) last_times; // by track, and counted from the earliest that there can be
+    uint64_t last_irregular;  // the number of the last event that was late or complete, from 1
     struct history_cut {
         uint64_t events; // that came before it
         int64_t newest;  // of those
@@ -27,10 +33,12 @@ struct history {
     } tail_cut;
 };
 
-// Takes events in nested form.
+// Takes events in nested form, with LATE_STAYS (nest.h).
 void history_add(struct history *history, const struct batch *batch);
 // Where what it still has begins.
 struct history_cut history_start(const struct history *history);
+// For a keeper.
+void history_mark(const struct history *history, struct marks *marks);
 void history_deinit(struct history *history);
 
 // A history from one of its blocks on, as it was at one moment. Any one thread may use it, whatever
@@ -41,11 +49,13 @@ struct excerpt {
     // The rest is private.
     history_blocks blocks;
     int64_t newest;
+    bool is_irregular;
 };
 
 // It goes back as far as `from`, or until it has `most` bytes of unpacked events.
 void excerpt_init(struct excerpt *excerpt, const struct history *history, int64_t from,
                   uint64_t most);
-// The spans that are open get ends with STILL_OPEN. The excerpt outlives the reader.
-struct reader *excerpt_play(const struct excerpt *excerpt);
+// In nested form, with STILL_OPEN ends for open spans. The excerpt outlives the reader, and the
+// catalog is a copy of the history's.
+struct reader *excerpt_play(const struct excerpt *excerpt, struct catalog *catalog);
 void excerpt_deinit(struct excerpt *excerpt);
