@@ -10,8 +10,7 @@ static const struct diagnostic ESTIMATES = {
     "spans that came so long after those in or around them that self time is estimated",
     .is_noted = true};
 static const struct diagnostic NAMES_JOINED = {
-    "names_joined", SEVERITY_INFO,
-    "names with little time that were joined as " OTHER_NAMES ", and count from 0 if they return",
+    "names_joined", SEVERITY_INFO, "names with little time that were joined as " OTHER_NAMES,
     .is_noted = true};
 
 void live_timings_use(struct live_timings *t, struct name_table *table) {

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/escape.h"
+#include "base/terminal.h"
 #include "cli/screen.h"
 
 enum { SHOWN_MESSAGES = 4, KEPT_MESSAGES = 20, LEAST_NAME_WIDTH = 12, HEADING_LINES = 2 };
@@ -60,24 +60,40 @@ static void add_heading(const struct top_job *job, struct buffer *out) {
                   (int)(seconds / 60 % 60), (int)(seconds % 60));
 }
 
-static size_t add_line(struct buffer *out, const char *line) {
+// A message ends with its cause, so a long one gets a second line, and loses its middle to that.
+static void add_note(struct buffer *out, const char *note, size_t columns) {
+    SCOPED(buffer_deinit) struct buffer safe = {0};
+    escape_for_terminal(&safe, text_of(note));
+    struct text first = terminal_prefix(buffer_text(&safe), columns),
+                rest = text_skip(buffer_text(&safe), first.size);
     buffer_add_char(out, '\n');
-    escape_for_terminal(out, text_of(line));
-    return 1;
+    buffer_add_text(out, first);
+    size_t width = terminal_width(rest);
+    if (width > columns)
+        rest = text_skip(rest, terminal_prefix(rest, width - columns).size);
+    buffer_repeat(out, '\n', rest.size > 0);
+    buffer_add_text(out, rest);
 }
 
-// The losses so far and the latest messages, each after a newline. Gives how many there are.
-static size_t add_notes(const struct diagnostics *diagnostics, size_t most, struct buffer *out) {
+static size_t count_newlines(struct text text) {
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        count += text.at[i] == '\n';
+    return count;
+}
+
+// The losses so far and the latest messages, each after a newline. They leave half of the screen.
+static void add_notes(const struct diagnostics *diagnostics, struct screen_size size,
+                      struct buffer *out) {
     SCOPED(message_list_deinit)
     message_list counts =
         diagnostics_summary(&(struct diagnostics){.tallies = diagnostics->tallies}, false);
-    size_t lines = 0;
-    for (size_t i = 0; i < MIN(counts.count, most); i++)
-        lines += add_line(out, counts.at[i].text);
-    size_t messages = MIN(MIN(said.lines.count, SHOWN_MESSAGES), most - lines);
+    size_t most = size.lines / 4, losses = MIN(counts.count, most),
+           messages = MIN(MIN(said.lines.count, SHOWN_MESSAGES), most - losses);
+    for (size_t i = 0; i < losses; i++)
+        add_note(out, counts.at[i].text, size.columns);
     for (size_t i = said.lines.count - messages; i < said.lines.count; i++)
-        lines += add_line(out, said.lines.at[i]);
-    return lines;
+        add_note(out, said.lines.at[i], size.columns);
 }
 
 static size_t widest_line(struct text lines) {
@@ -106,7 +122,8 @@ static void draw(struct top_job *job, const struct catalog *catalog) {
     struct screen_size room = screen_size();
     SCOPED(buffer_deinit) struct buffer picture = {0};
     SCOPED(buffer_deinit) struct buffer notes = {0};
-    size_t note_lines = add_notes(&catalog->diagnostics, room.lines / 3, &notes);
+    add_notes(&catalog->diagnostics, room, &notes);
+    size_t note_lines = count_newlines(buffer_text(&notes));
     room.lines -= MIN(room.lines, HEADING_LINES + note_lines + (note_lines > 0));
     add_heading(job, &picture);
     add_tables(&job->shown, room, &picture);

@@ -1,6 +1,7 @@
 // Reads the inputs one after the other.
 #include <unistd.h>
 
+#include "base/cut_off.h"
 #include "formats/formats.h"
 #include "model/sweep.h"
 
@@ -116,7 +117,7 @@ static void open_streams(struct chain *c) {
 static bool end_current(struct chain *c, struct error *err) {
     struct input *in = c->request.input;
     reader_close(&c->current);
-    if (in->problem.failed)
+    if (in->problem.failed && !input_is_cut_off(in))
         diagnostics_report(&c->request.catalog->diagnostics, &DAMAGED_INPUT, "%s: %s", in->name,
                            in->problem.message);
     if (in == c->file && input_has_pieces(&c->embedded) &&

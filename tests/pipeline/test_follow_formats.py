@@ -91,6 +91,18 @@ class Pieces(WeftTest):
     def test_compressed(self):
         self.check(lambda seed: gzip.compress(as_json(program_events(seed), seed)))
 
+    def test_ctrl_c_inside_an_event_is_no_damage(self):
+        events = program_events(1)
+        for content in (random_traces.as_fxt(events), as_json(events, 3), as_perfetto(1),
+                        as_perf(1), gzip.compress(as_json(events, 0))):
+            cut = self.write(content[:-35])
+            with Following(self, PipeFeed, "print", "--json") as run:
+                run.send(self.read(cut))
+                run.interrupt()
+                self.assert_same_rows(run.wait_for_exit(),
+                                      self.lines("print", "--json", cut, status=PARTIAL))
+                self.assertEqual([line for line in run.errors if "note:" not in line], [])
+
     def test_damaged_json(self):
         def make(seed):
             lines = [json.dumps(event("i", ts, args={"a": [ts]})) for ts in range(80)]

@@ -15,6 +15,11 @@ static const struct diagnostic BUFFER_FULL = {
 static const struct diagnostic OTHER_OBJECTS = {
     "fxt_kernel_objects", SEVERITY_SKIPPED,
     "kernel objects that are neither processes nor threads"};
+static const struct diagnostic EMBEDDED_LOST = {
+    "fxt_embedded_lost", SEVERITY_DATA_LOSS,
+    "Perfetto blobs after the first 256 MiB, which would have to wait for the stream's end"};
+
+#define MOST_EMBEDDED_LIVE (256 * MIB)
 
 void fxt_damage(struct fxt_decoder *d, const char *format, ...) {
     d->has_given_up = d->is_guessing;
@@ -292,13 +297,20 @@ static void decode_user_object(struct fxt_decoder *d, uint64_t head, struct curs
     fxt_add_args(d, bits_get(FXT_OBJECT_ARGS, head), c);
 }
 
+static void keep_for_the_end(struct fxt_decoder *d, struct text packets) {
+    struct input *embedded = d->request.embedded;
+    if (input_is_live(d->request.input) && spool_size(&embedded->piped) > MOST_EMBEDDED_LIVE)
+        diagnostics_count(&d->catalog->diagnostics, &EMBEDDED_LOST, 1);
+    else
+        input_add_piece(embedded, packets);
+}
+
 static void decode_blob(struct fxt_decoder *d, uint64_t head, struct cursor *c) {
     if (recording_decode_meta(d, c))
         return;
     if (bits_get(FXT_BLOB_KIND, head) == FXT_BLOB_PERFETTO) {
         fxt_read_text(d, bits_get(FXT_BLOB_NAME, head), c);
-        return input_add_piece(d->request.embedded,
-                               fxt_read_bytes(c, bits_get(FXT_BLOB_BYTES, head)));
+        return keep_for_the_end(d, fxt_read_bytes(c, bits_get(FXT_BLOB_BYTES, head)));
     }
     struct event *event = start_timeless(d, EVENT_BLOB);
     event->subtype = bits_get(FXT_BLOB_KIND, head);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/cut_off.h"
 #include "formats/fxt/chunk_reader.h"
 #include "formats/fxt/live_reader.h"
 #include "formats/fxt/ring.h"
@@ -51,7 +52,8 @@ static bool fetch_record(struct fxt_reader *r) {
         if (size <= MAX_RECORD_SIZE && input_fill(r->in, size))
             return true;
         if (!input_skip(r->in, size)) {
-            fxt_report_cut(d, size, input_offset(r->in) - d->offset);
+            if (!input_is_cut_off(r->in))
+                fxt_report_cut(d, size, input_offset(r->in) - d->offset);
             return false;
         }
         diagnostics_count(&d->catalog->diagnostics, &HUGE_BLOBS, 1);

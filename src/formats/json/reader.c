@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/cut_off.h"
 #include "base/escape.h"
 #include "formats/json/losses.h"
 #include "formats/json/pieces.h"
@@ -61,6 +62,10 @@ struct json_reader {
     bool in_wrapper, found_events, is_damaged;
 };
 
+static struct input *input_of(const struct json_reader *r) {
+    return r->decoder.lookup.request.input;
+}
+
 // Reporting.
 
 static void report(struct json_reader *r, const struct diagnostic *diagnostic,
@@ -79,7 +84,8 @@ static struct text_place here(struct json_reader *r) {
 }
 
 static void stop(struct json_reader *r, struct text_place place, const char *cause) {
-    report(r, &DAMAGED_INPUT, place, cause);
+    if (!r->has_last_piece || !input_is_cut_off(input_of(r)))
+        report(r, &DAMAGED_INPUT, place, cause);
     r->level = LEVEL_ENDED;
 }
 
@@ -126,10 +132,6 @@ static void scan_window(struct json_reader *r) {
     json_scan(&r->scanner, buffer_text(&r->window));
     r->at = r->counted = r->scanner.start;
     r->skipped_from = r->skipped_from ? r->at : NULL;
-}
-
-static struct input *input_of(const struct json_reader *r) {
-    return r->decoder.lookup.request.input;
 }
 
 static bool has_more_text(struct json_reader *r) {
@@ -446,11 +448,13 @@ static void step_in_array(struct json_reader *r, struct batch *out) {
 
 // The format lets a bare array stay open.
 static void reach_end(struct json_reader *r) {
+    r->level = LEVEL_ENDED;
+    if (input_is_cut_off(input_of(r)))
+        return;
     if (r->in_wrapper && r->found_events)
         report(r, &ENDS_EARLY, here(r), "the file ends before its closing brace");
     else if (r->is_wrapped && !r->found_events && input_is_live(input_of(r)))
         report(r, &DAMAGED_INPUT, here(r), "the JSON object has no member " JSON_EVENTS_MEMBER);
-    r->level = LEVEL_ENDED;
 }
 
 static void step(struct json_reader *r, struct batch *out) {

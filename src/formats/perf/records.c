@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/cut_off.h"
 #include "formats/perf/decoder.h"
 
 #define UNPACK_STEP (128 * KIB)
@@ -82,7 +83,7 @@ static NOINLINE bool find_next_record(struct perf_decoder *d) {
 
 static NOINLINE bool end_data(struct perf_decoder *d, size_t left) {
     struct input *in = d->request.input;
-    if (d->records.is_starved)
+    if (d->records.is_starved || input_is_cut_off(in))
         return false;
     if (left)
         perf_damage(d, input_offset(in), "the data ends inside a record");

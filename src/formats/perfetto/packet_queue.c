@@ -65,7 +65,7 @@ static struct packet_piece *next_fresh(struct packet_queue *queue) {
     if (!input_is_live(queue->request->input))
         return next_piece(&queue->fresh);
     queue->fresh.bytes_ahead = 0;
-    queue->is_starved = !packets_have_come(&queue->cutter);
+    queue->is_starved = !packets_have_come(&queue->cutter, queue->request->input);
     if (queue->is_starved || !cut_fresh(queue, &queue->arrived))
         return NULL;
     parse(&queue->arrived);

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/cut_off.h"
 #include "formats/perfetto/recognize.h"
 
 #define UNPACK_SIZE (128 * KIB)
@@ -269,15 +270,20 @@ static void pass_checked(struct packets *p, const char *limit) {
         p->at = packet.at + packet.size;
 }
 
-bool packets_have_come(struct packets *p) {
+bool packets_have_come(struct packets *p, const struct input *in) {
     size_t size = size_of_next(p);
-    return fill(p, size ?: PB_PADDING) || !p->in;
+    if (fill(p, size ?: PB_PADDING))
+        return true;
+    if (!p->in && input_is_cut_off(in))
+        p->at = p->end;
+    return !p->in;
 }
 
 struct text packets_cut(struct packets *p, size_t size) {
     size_t next_size = size_of_next(p);
     size = MAX(size, next_size);
-    bool goes_on = fill(p, size + 1) || p->in;
+    bool goes_on =
+        fill(p, size + 1) || p->in || (p->is_live && next_size <= at_hand(p).size && next_size);
     size = MIN(size, at_hand(p).size);
     const char *first = p->at;
     if (!goes_on)
@@ -294,8 +300,9 @@ struct text packets_cut(struct packets *p, size_t size) {
 
 void packets_start_input(struct packets *p, struct input *in) {
     p->in = in;
+    p->is_live = input_is_live(in);
     p->may_reject = MAX_REJECTED;
-    if (!input_is_live(in))
+    if (!p->is_live)
         input_fill(in, input_window(in).size + 1); // so that the window has its padding
     look_at_window(p);
 }

@@ -35,6 +35,7 @@ struct packets {
     VEC(struct packet_report) reports; // for the caller to take
 
     struct input *in; // NULL once it has no more than what is at hand
+    bool is_live;
     const char *base; // of the outermost bytes at hand
     uint64_t base_offset;
     int64_t may_reject;     // the bytes of malformed packets that may still be looked into
@@ -57,7 +58,7 @@ void packets_deinit(struct packets *p);
 struct text packets_cut(struct packets *p, size_t size);
 
 // For a live input: whether enough has come for that to take a step.
-bool packets_have_come(struct packets *p);
+bool packets_have_come(struct packets *p, const struct input *in);
 
 // False unless a packet starts at `at`, and all of it is before `end`.
 static ALWAYS_INLINE bool packet_at(const char *at, const char *end, struct text *packet) {
