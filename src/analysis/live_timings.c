@@ -44,9 +44,9 @@ static void add_finished(struct live_timings *t, const struct event *event,
     struct forest_rules rules = {t->catalog->tracks.at[event->track].rounding, MOST_FOR_A_TRACK};
     if (unlikely(t->used_tracks > SPANS_IN_ALL / MOST_FOR_A_TRACK))
         rules.limit = MAX(SPANS_IN_ALL / t->used_tracks, LEAST_FOR_A_TRACK);
-    struct forest_place place =
-        forest_add(forest, (struct forest_span){begin.start, end, .class = event->class},
-                   begin.is_complete, rules);
+    struct forest_place place = forest_add(
+        forest, (struct forest_span){begin.start, end, .class = event->class, begin.is_complete},
+        rules);
     if (unlikely(place.is_estimate))
         diagnostics_count(&t->catalog->diagnostics, &ESTIMATES, 1);
     if (end < t->from)
@@ -122,8 +122,10 @@ static void mark(void *timings, struct marks *marks) {
         }
         t->used_tracks += forest->spans.count > 0;
         mark_track(marks, forest - t->tracks.at);
-        vec_each (span, &forest->spans)
-            mark_class(marks, span->class);
+        vec_each (span, &forest->spans) {
+            span->is_summary |= !span->is_complete; // those inside it have come before its end
+            mark_class(marks, span->is_summary ? 0 : span->class);
+        }
     }
     class_test_deinit(&t->taken);
     live_timings_use(t, t->table);

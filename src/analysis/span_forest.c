@@ -50,8 +50,9 @@ static size_t join(struct forest_span *spans, size_t count, const time_list *par
             subtract_clamped(next->end, last->start) > subtract_clamped(now, last->start) / share)
             spans[kept++] = *next;
         else
-            *last = (struct forest_span){last->start, next->end,
-                                         add_clamped(last->covered, next->covered), 0, true};
+            *last =
+                (struct forest_span){last->start, next->end,
+                                     add_clamped(last->covered, next->covered), .is_summary = true};
     }
     return kept;
 }
@@ -99,15 +100,15 @@ static bool is_same(const struct forest_span *a, const struct forest_span *b) {
 
 // Passes over those that are after the span or around it, and gives the place that follows the
 // rest.
-static size_t find_place(const struct span_forest *f, struct forest_span *span, bool is_complete,
-                         int64_t rounding, const struct forest_span **parent) {
+static size_t find_place(const struct span_forest *f, struct forest_span *span, int64_t rounding,
+                         const struct forest_span **parent) {
     size_t place = f->spans.count;
     while (place) {
         const struct forest_span *other = &f->spans.at[place - 1];
         if (other->start >= span->end) {
             place = first_inside(f->spans.at, place - 1);
-        } else if (holds(other, span, is_complete ? rounding : 0) &&
-                   (is_complete || !is_same(other, span))) {
+        } else if (holds(other, span, span->is_complete ? rounding : 0) &&
+                   (span->is_complete || !is_same(other, span))) {
             span->end = MIN(span->end, other->end);
             *parent = other;
             place--;
@@ -118,12 +119,12 @@ static size_t find_place(const struct span_forest *f, struct forest_span *span, 
     return place;
 }
 
-struct forest_place forest_add(struct span_forest *f, struct forest_span span, bool is_complete,
+struct forest_place forest_add(struct span_forest *f, struct forest_span span,
                                struct forest_rules rules) {
     if (span.end <= span.start)
         return (struct forest_place){0};
     const struct forest_span *parent = NULL;
-    size_t place = find_place(f, &span, is_complete, rules.rounding, &parent);
+    size_t place = find_place(f, &span, rules.rounding, &parent);
     span.covered = subtract_clamped(span.end, span.start);
     if (unlikely(parent && parent->is_summary))
         return (struct forest_place){span.covered, .is_estimate = true};
@@ -135,7 +136,7 @@ struct forest_place forest_add(struct span_forest *f, struct forest_span span, b
         } else if (inner->is_summary && inner->end <= span.end) {
             found.self -= split(inner, span.start);
             found.is_estimate = true;
-        } else if (is_complete) {
+        } else if (span.is_complete) {
             return (struct forest_place){span.covered, .is_estimate = inner->is_summary};
         }
         end = first_inside(f->spans.at, end - 1);

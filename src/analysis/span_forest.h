@@ -12,7 +12,8 @@ struct forest_span {
     int64_t start, end;
     int64_t covered; // how much of that is in a span
     uint32_t class;
-    bool is_summary;
+    bool is_complete;
+    bool is_summary; // its class and what it holds are no longer known
 };
 
 // Zeroed, it is empty.
@@ -41,5 +42,5 @@ struct forest_rules {
 // Of two with the same times the first holds the second if that is complete, as in a file. One that
 // overlaps another without nesting holds nothing, and is in nothing.
 struct forest_place forest_add(struct span_forest *forest, struct forest_span span,
-                               bool is_complete, struct forest_rules rules);
+                               struct forest_rules rules);
 void forest_deinit(struct span_forest *forest);

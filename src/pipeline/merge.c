@@ -100,6 +100,10 @@ static struct batch_traits traits_of(const struct batch *batch) {
                                  all_tracks == any_tracks ? all_tracks : MANY_TRACKS};
 }
 
+size_t merge_size(const struct merge *m) {
+    return m->size;
+}
+
 bool merge_is_full(const struct merge *m) {
     return m->size > MAX_HELD;
 }

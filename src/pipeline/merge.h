@@ -20,6 +20,8 @@ struct merge {
 
 // Takes the batch's content, unless that is out of order or too much is held already.
 bool merge_add(struct merge *merge, struct batch *batch);
+// Of the memory that it holds.
+size_t merge_size(const struct merge *merge);
 bool merge_is_full(const struct merge *merge);
 // Whether any event is at or before `until`.
 bool merge_has_due(const struct merge *merge, int64_t until);

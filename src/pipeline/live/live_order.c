@@ -5,6 +5,7 @@
 #include "pipeline/ties.h"
 
 #define HOLD_NS (30 * NS_PER_MS)
+#define MOST_HELD_FOR_TIME (16 * MIB) // beyond this, only the sources' promises hold events back
 
 static const struct diagnostic LATE_ARRIVALS = {"late_arrivals", SEVERITY_INFO,
                                                 "events that came after later ones had been shown",
@@ -79,7 +80,7 @@ static void take_batch(struct live_order *o) {
     merge_add(&o->merge, in);
     // Where too much is held, it is better to have some events late.
     bool is_full = merge_is_full(&o->merge);
-    ripen(o, is_full ? now : now - HOLD_NS);
+    ripen(o, merge_size(&o->merge) > MOST_HELD_FOR_TIME ? now : now - HOLD_NS);
     o->watermark = MAX(o->watermark, is_full ? o->ripe : MIN(o->ripe, promised));
 }
 
