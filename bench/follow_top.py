@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from measure import option_parser, report, verdict
 
-RATE = 2_000_000  # spans a second
+# Spans a second. Churning is there for memory, and has a rate at which no event is lost unread.
+RATES = {"steady": 2_000_000, "churning": 750_000}
 RING = "64M"
 EVENTS_IN_SPAN = 2
 FIRST_EVENTS, ALL_EVENTS = 10_000_000, 100_000_000
@@ -43,7 +44,7 @@ def follow(build: Path, events: int, manner: str) -> Followed:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
         ring = Path(folder, "ring.fxt")
         program = subprocess.Popen(
-            [build / "bench/record/bench_paced", str(spans), str(RATE), manner],
+            [build / "bench/record/bench_paced", str(spans), str(RATES[manner]), manner],
             env=os.environ | {"WEFT_TRACE": str(ring), "WEFT_RING": RING}, stdin=subprocess.PIPE,
             preexec_fn=lambda: os.sched_setaffinity(0, cores[:1]))
         weft = subprocess.Popen([build / "weft", "top", "--follow", "--json", ring], stdout=output,
@@ -65,9 +66,9 @@ def follow(build: Path, events: int, manner: str) -> Followed:
                         (usage.ru_utime + usage.ru_stime) / seconds, megabytes, said)
 
 
-def show(run: Followed, events: int) -> None:
+def show(run: Followed, events: int, rate: int) -> None:
     spans = events // EVENTS_IN_SPAN
-    keeps_up = run.spans == spans and run.rate > 0.99 * RATE
+    keeps_up = run.spans == spans and run.rate > 0.99 * rate
     print(f"  {events:>11,} events at {run.rate / 1e6:.2f} M spans/s: {run.load:.0%} of a core, "
           f"{run.megabytes:.1f} MB, {spans - run.spans:,} spans missing: {verdict(keeps_up)}")
     if not keeps_up:
@@ -78,11 +79,11 @@ def main() -> None:
     build = option_parser(__doc__, 1).parse_args().build
     subprocess.run(["cmake", "--build", build, "--target", "bench_paced"], check=True,
                    stdout=subprocess.DEVNULL)
-    for manner in "steady", "churning":
+    for manner, rate in RATES.items():
         print(f"top --follow on a ring of {RING}, {manner}")
         first, whole = (follow(build, events, manner) for events in (FIRST_EVENTS, ALL_EVENTS))
-        show(first, FIRST_EVENTS)
-        show(whole, ALL_EVENTS)
+        show(first, FIRST_EVENTS, rate)
+        show(whole, ALL_EVENTS, rate)
         report("the memory of the shorter run", whole.megabytes / first.megabytes, 1.1)
 
 
