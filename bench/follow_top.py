@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from measure import option_parser, report, verdict
 
-# Spans a second. Churning is there for memory, and has a rate at which no event is lost unread.
+# Spans a second. Churning is there for memory, so its rate is near the most that weft reads.
 RATES = {"steady": 2_000_000, "churning": 750_000}
 RING = "64M"
 EVENTS_IN_SPAN = 2

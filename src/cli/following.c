@@ -17,7 +17,7 @@ static struct following following = {.say = say};
 static volatile sig_atomic_t has_lost_output;
 
 static void end_at_once(int number) {
-    screen_leave();
+    screen_leave(); // NOLINT(bugprone-signal-handler): it only calls write
     signal(number, SIG_DFL);
     raise(number);
 }

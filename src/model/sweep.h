@@ -23,10 +23,10 @@ void catalog_remove_keeper(struct catalog *catalog, const void *owner);
 void catalog_sweep(struct catalog *catalog);
 
 // Each also marks what that entry refers to.
-void mark_class(struct marks *marks, uint32_t class);
-void mark_field(struct marks *marks, uint32_t field);
-void mark_track(struct marks *marks, uint32_t track);
-void mark_thread(struct marks *marks, uint32_t thread);
+void mark_class(struct marks *marks, uint32_t id);
+void mark_field(struct marks *marks, uint32_t id);
+void mark_track(struct marks *marks, uint32_t id);
+void mark_thread(struct marks *marks, uint32_t id);
 // From that event on.
 void mark_events(struct marks *marks, const struct batch *batch, size_t first);
 

@@ -499,9 +499,9 @@ static NOINLINE void abandon_spans(struct nester *n, struct batch *out) {
         all += track->open.count;
     bool takes_async = async > all / 2;
     VEC(int64_t) starts = {0};
-    for (size_t id = 0; id < n->tracks.count; id++)
-        if (is_async[id] == takes_async)
-            vec_each (span, &n->tracks.at[id].open)
+    vec_each (track, &n->tracks)
+        if (is_async[track - n->tracks.at] == takes_async)
+            vec_each (span, &track->open)
                 *vec_add(&starts) = span->start;
     int64_t until =
         starts.count ? select_rank(starts.at, starts.count, starts.count / 2) : INT64_MIN;
