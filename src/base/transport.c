@@ -9,9 +9,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/map.h"
 #include "base/serial_port.h"
 #include "base/tcp.h"
 
+enum { CHECKED_SIZE = 256 }; // of the last bytes that were read of a file
 #define READ_SIZE (128 * KIB)
 // A port has no way to hold its sender back. Any other's bytes can wait where they are.
 #define MOST_FROM_A_PORT (16 * MIB)
@@ -111,15 +113,33 @@ static void take_bytes(struct transport *t, size_t size) {
     t->position += size;
 }
 
+static void start_file_again(struct transport *t) {
+    following_say(t->following, "%s: the file was truncated; starting again", t->path);
+    lseek(t->fd, (off_t)(t->position = 0), SEEK_SET);
+    t->link = LINK_SPENT;
+}
+
+static uint64_t hash_last_bytes(const struct transport *t) {
+    char bytes[CHECKED_SIZE];
+    size_t size = MIN(t->position, sizeof bytes);
+    ssize_t got = read_at(t->fd, bytes, size, t->position - size);
+    return hash_text((struct text){bytes, MAX(got, 0)});
+}
+
+// It may have been truncated, and have grown past the old end since.
+static void take_file_bytes(struct transport *t, size_t size) {
+    if (t->position && hash_last_bytes(t) != t->last_bytes)
+        return start_file_again(t);
+    take_bytes(t, size);
+    t->last_bytes = hash_last_bytes(t);
+}
+
 static void reach_file_end(struct transport *t) {
     struct stat status;
-    if (t->ends_at_its_size || fstat(t->fd, &status) != 0) {
+    if (t->ends_at_its_size || fstat(t->fd, &status) != 0)
         t->link = LINK_ENDED;
-    } else if ((uint64_t)status.st_size < t->position) {
-        following_say(t->following, "%s: the file was truncated; starting again", t->path);
-        lseek(t->fd, (off_t)(t->position = 0), SEEK_SET);
-        t->link = LINK_SPENT;
-    }
+    else if ((uint64_t)status.st_size < t->position)
+        start_file_again(t);
 }
 
 static void reach_end(struct transport *t, int failure) {
@@ -140,7 +160,7 @@ static bool read_some(struct transport *t) {
         return false;
     ssize_t got = read(t->fd, buffer_room(&t->arrived, READ_SIZE), READ_SIZE);
     if (got > 0)
-        take_bytes(t, got);
+        (t->kind == BY_FILE ? take_file_bytes : take_bytes)(t, got);
     else if (got == 0 || (errno != EAGAIN && errno != EINTR))
         reach_end(t, got ? errno : 0);
     return got > 0;

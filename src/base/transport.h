@@ -34,6 +34,7 @@ struct transport {
     bool is_missed; // the user has been told that it is down
     int64_t next_try;
     uint64_t position;
+    uint64_t last_bytes; // of a file: a hash of those before that
     struct buffer arrived;
     struct port_settings *settings;
     struct addrinfo *addresses, *address;
