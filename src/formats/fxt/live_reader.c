@@ -30,6 +30,7 @@ struct live_reader {
     struct live_chunks chunks;
     struct round round;
     int64_t read_until; // all that was written before this has been read, or counted as lost
+    int64_t newest;     // of the events so far
     uint64_t missing;   // sequence numbers that were never listed, and need not be counted again
 
     struct text rest; // of the new records of `chunks.list.at[round.next]`
@@ -94,7 +95,7 @@ static void count_unlisted(struct live_reader *r, struct batch *out) {
 }
 
 static void report_truncation(struct live_reader *r, struct batch *out) {
-    cut_async_spans(r, r->decoder->last_time, out);
+    cut_async_spans(r, r->newest, out);
     diagnostics_report(
         diagnostics_of(r), &GAPS,
         "%s: the file was truncated or begun anew; any events that had not been read are lost",
@@ -304,6 +305,7 @@ static void leave_chunk(struct live_reader *r, struct live_chunk *chunk) {
     chunk->writer = vec_slot(&d->recording.writers, d->recording.writer)->number;
     chunk->in_prologue = d->recording.in_prologue;
     d->recording.in_prologue = false;
+    r->newest = MAX(r->newest, d->last_time);
     if (r->meets_damage || r->rest.size) {
         d->offset = r->rest_offset;
         fxt_damage(d, "a record has a wrong size, so the rest of its chunk is skipped");
@@ -355,7 +357,7 @@ static void end_following(struct live_reader *r, struct batch *out) {
     if (!r->chunks.is_final || r->is_cut_short)
         return;
     if (!d->request.following->is_stopping)
-        cut_async_spans(r, d->last_time, out);
+        cut_async_spans(r, r->newest, out);
     d->offset = r->chunks.damage;
     if (r->chunks.damage)
         fxt_damage(d, "a chunk's first record is damaged");
