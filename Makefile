@@ -117,6 +117,7 @@ bench:
 	python3 bench/scheduling.py $(BUILD)
 	python3 bench/heap.py $(BUILD)
 	python3 bench/follow_top.py $(BUILD)
+	python3 bench/follow.py $(BUILD)
 	python3 bench/shapes.py $(BUILD)
 	PYTHONPATH=tests/helpers python3 -B bench/view.py $(BUILD)
 

@@ -17,4 +17,7 @@ endif()
 add_executable(bench_paced EXCLUDE_FROM_ALL paced.c)
 target_link_libraries(bench_paced PRIVATE weft::weft)
 
-add_custom_target(bench_record DEPENDS bench_spans bench_paced)
+add_executable(bench_followed EXCLUDE_FROM_ALL followed.c)
+target_link_libraries(bench_followed PRIVATE weft::weft)
+
+add_custom_target(bench_record DEPENDS bench_spans bench_paced bench_followed)
