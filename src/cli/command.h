@@ -21,7 +21,7 @@ struct command {
 
 extern const struct command RECORD_COMMAND, INFO_COMMAND, PRINT_COMMAND, TOP_COMMAND, FLAME_COMMAND,
     TREE_COMMAND, WHY_COMMAND, SCHED_COMMAND, QUERY_COMMAND, DIFF_COMMAND, VIEW_COMMAND,
-    CONVERT_COMMAND, SYMBOLIZE_COMMAND, GEN_COMMAND;
+    CONVERT_COMMAND, CATCH_COMMAND, SYMBOLIZE_COMMAND, GEN_COMMAND;
 
 // One line on stderr, with nothing in it that a terminal would act on.
 PRINTF_LIKE(1, 2) void complain(const char *format, ...);

@@ -6,17 +6,21 @@
 #include "pipeline/trim.h"
 #include "sql/parquet_tables.h"
 
+enum { SUMMARIES = HOLDS_TABLES | HOLDS_NO_TIMES };
+
 static struct reader *events_for(struct pipeline *pipeline, unsigned features) {
-    struct catalog *catalog = &pipeline->catalog;
-    bool is_summary = features & (HOLDS_TABLES | HOLDS_NO_TIMES);
+    bool is_summary = features & SUMMARIES;
     struct consumer consumer = {.skip_args = features & HOLDS_NO_TIMES,
                                 .wants_placeholders = features & HOLDS_TABLES,
                                 .needs_times_from_zero = !is_summary,
                                 .symbols = is_summary || features & HOLDS_PROFILES
                                                ? SYMBOLS_BY_THE_END
                                                : SYMBOLS_OF_SPANS_ONLY};
-    struct reader *events = pipeline_open(pipeline, &consumer);
-    if (is_summary)
+    return pipeline_open(pipeline, &consumer);
+}
+
+static struct reader *fit_to(unsigned features, struct reader *events, struct catalog *catalog) {
+    if (features & SUMMARIES)
         return trim_open(events, catalog, features);
     events = trim_open(flow_links_open(events, catalog, features), catalog, features);
     events = encode_as_args_open(events, catalog, features);
@@ -44,11 +48,19 @@ bool export_open(struct output *out, const struct format *format, const char *pa
                        : output_open(out, path, err);
 }
 
+bool export_events(struct reader *from, struct catalog *catalog, const struct format *format,
+                   struct output *out, struct error *err) {
+    SCOPED(reader_close) struct reader *events = fit_to(format->features, from, catalog);
+    SCOPED(sink_close) struct sink *writer = format->open_writer(out, catalog);
+    return stream_copy(events, writer, err);
+}
+
 bool export_traces(struct pipeline *pipeline, const struct format *format, const char *source_id,
                    struct output *out, struct error *err) {
-    SCOPED(reader_close) struct reader *events = events_for(pipeline, format->features);
-    if (format->features & HOLDS_TABLES)
-        return write_tables(events, &pipeline->catalog, source_id, out, err);
-    SCOPED(sink_close) struct sink *writer = format->open_writer(out, &pipeline->catalog);
-    return stream_copy(events, writer, err);
+    struct catalog *catalog = &pipeline->catalog;
+    struct reader *from = events_for(pipeline, format->features);
+    if (!(format->features & HOLDS_TABLES))
+        return export_events(from, catalog, format, out, err);
+    SCOPED(reader_close) struct reader *events = fit_to(format->features, from, catalog);
+    return write_tables(events, catalog, source_id, out, err);
 }
