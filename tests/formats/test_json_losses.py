@@ -72,6 +72,11 @@ class Losses(JsonTest):
                     '{"ph": "E", "ts": 5, "name": "a, "tid": 3, "cat": "c", "pid": 1}'):
             self.assert_same_rows(self.around(bad), [("outer", 1, -1), ("other", 2, -1)], bad[:80])
 
+    def test_a_line_of_a_log_inside_a_name_or_the_phase(self):
+        for old, new in ('"tid"', '"tlog\nid"'), ('"pid"', '"log\npid"'), ('"E"', '"Elog\n"'):
+            self.assert_same_rows(self.around(line("E", 5, tid=3).replace(old, new)),
+                                  [("outer", 1, -1), ("other", 2, -1)], new)
+
     def test_what_is_no_begin_or_end_ends_none(self):
         for bad in "a line of a log", line("i", 5, '"').replace("\\", ""), line("X", None):
             self.assert_same_rows(self.around(bad), [("outer", 1, 8), ("other", 2, 6)], bad)

@@ -359,8 +359,11 @@ const char *json_decode(struct json_decoder *d, const struct json_scanner *s,
         d, record, record_has(record, MEMBER_ARGS) ? &s->values.at[record->args] : NULL, out};
     d->other_members += record->other_members;
     if (unlikely(s->values_left_out | s->repairs.lone_backslashes | s->repairs.control_bytes |
-                 s->repairs.half_pairs))
+                 s->repairs.half_pairs)) {
+        if (record->is_torn && s->repairs.control_bytes)
+            return "a line of other text is inside an event";
         count_repairs(d, s);
+    }
     char phase = record->phase;
     if ((phase != 'B' && phase != 'E') || unlikely(!has_time(record)))
         return decode_other(c, phase);

@@ -85,7 +85,7 @@ void json_lose_anything(struct json_losses *l, struct batch *out) {
 }
 
 void json_lose_record(struct json_losses *l, const struct json_record *record, struct batch *out) {
-    if (!record_has(record, MEMBER_PH))
+    if (!record_has(record, MEMBER_PH) || record->is_torn)
         return json_lose_anything(l, out);
     if (!json_phase_pairs(record->phase))
         return;

@@ -34,6 +34,10 @@ static ALWAYS_INLINE const char *read_scalar(struct json_scanner *s, const char 
     return at;
 }
 
+static bool has_line_break(struct text text) {
+    return memchr(text.at, '\n', text.size);
+}
+
 static ALWAYS_INLINE const char *read_phase(struct json_scanner *s, const char *at,
                                             struct json_record *record) {
     if (likely(at[0] == '"' && at[1] >= 'A' && at[1] != '\\' && at[2] == '"')) {
@@ -44,6 +48,7 @@ static ALWAYS_INLINE const char *read_phase(struct json_scanner *s, const char *
     at = read_scalar(s, at, record, MEMBER_PH);
     struct text text = record_text(record, MEMBER_PH);
     record->phase = text.size == 1 ? *text.at : '\0';
+    record->is_torn |= has_line_break(text);
     return at;
 }
 
@@ -184,8 +189,9 @@ static NOINLINE const char *learn_lead(struct json_scanner *s, const char *from,
     lead->member = json_member_named(name);
     size_t other = lead->member == MEMBER_OTHER ? hash_text(name) % OTHER_LEADS : 0;
     lead->next = &record->leads[lead->member + other];
+    record->is_torn |= lead->member == MEMBER_OTHER && name.size && has_line_break(name);
     // At the end of the text, it has failed or may lack some of its space.
-    bool fits = (size_t)(at - from) <= sizeof lead->text.words && at != s->end;
+    bool fits = (size_t)(at - from) <= sizeof lead->text.words && at != s->end && !record->is_torn;
     lead->text = fits ? lead_text_of(from, at - from) : NO_GUESS;
     return at;
 }
@@ -193,7 +199,7 @@ static NOINLINE const char *learn_lead(struct json_scanner *s, const char *from,
 const char *json_read_record(struct json_scanner *s, const char *at, struct json_record *record) {
     json_forget(s);
     record->present = record->bad_times = record->other_members = 0;
-    record->is_id_local = false;
+    record->is_id_local = record->is_torn = false;
     record->phase = '\0';
     for (struct member_lead *lead = &record->first_lead; *at != '}'; lead = lead->next) {
         if (likely(starts_with(at, &lead->text))) {

@@ -46,6 +46,7 @@ struct json_record {
     int64_t ts, dur;        // nanoseconds
     uint32_t args;          // in the scanner's values: an object
     bool is_id_local;       // `id2` stands in for a missing `id`
+    bool is_torn;           // a line was printed into a member's name, or into `ph`
     char phase;             // 0 unless `ph` is one character
     struct json_value members[MEMBER_OTHER];
     struct member_lead first_lead, leads[MEMBER_OTHER + OTHER_LEADS]; // by the member before
