@@ -44,10 +44,21 @@ int tcp_start(const struct addrinfo *address) {
     return -1;
 }
 
+// Trying a local port that nobody listens on, over and over, ends in the kernel choosing that very
+// port for this end. The server could then not start.
+static bool is_connected_to_itself(int fd) {
+    struct sockaddr_storage own = {0}, peer = {0};
+    return getsockname(fd, (struct sockaddr *)&own, &(socklen_t){sizeof own}) == 0 &&
+           getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) == 0 &&
+           memcmp(&own, &peer, sizeof own) == 0;
+}
+
 int tcp_progress(int fd) {
     if (poll(&(struct pollfd){fd, POLLOUT}, 1, 0) != 1)
         return EINPROGRESS;
     int failure;
     socklen_t size = sizeof failure;
-    return getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &size) == 0 ? failure : errno;
+    if (getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &size) != 0)
+        return errno;
+    return !failure && is_connected_to_itself(fd) ? ECONNREFUSED : failure;
 }

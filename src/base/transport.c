@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -19,6 +18,7 @@ enum { CHECKED_SIZE = 256 }; // of the last bytes that were read of a file
 #define MOST_FROM_A_PORT (16 * MIB)
 #define RETRY_NS (200 * NS_PER_MS)
 #define CONNECT_NS (3 * NS_PER_SECOND)
+enum { FAILURES_WORTH_SAYING = 10 };
 
 void following_say(struct following *following, const char *format, ...) {
     SCOPED(buffer_deinit) struct buffer line = {0};
@@ -32,7 +32,7 @@ void following_say(struct following *following, const char *format, ...) {
 // Links that come and go.
 
 static void close_link(struct transport *t) {
-    port_restore(t->fd, t->settings);
+    port_restore(t->settings);
     close_descriptor(&t->fd);
     t->settings = NULL;
     t->fd = -1;
@@ -53,15 +53,28 @@ static void lose_link(struct transport *t, const char *cause) {
     miss_link(t, cause);
 }
 
-// Gives an errno, or 0.
-static int open_port(struct transport *t) {
+// A port that is not plugged in is no failure.
+static bool open_port(struct transport *t, struct error *err) {
     t->fd = open(t->path, O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-    t->settings = t->fd < 0 ? NULL : port_make_raw(t->fd, t->following->baud);
-    int failure = t->settings ? 0 : errno;
-    if (failure)
+    if (t->fd >= 0)
+        t->settings = port_make_raw(t->fd, t->following->baud, err);
+    else if (errno == ENOENT)
+        miss_link(t, "there is no such port");
+    else
+        fail(err, "%s", strerror(errno));
+    if (!t->settings)
         close_link(t);
-    t->link = failure ? LINK_DOWN : LINK_UP;
-    return failure;
+    t->link = t->settings ? LINK_UP : LINK_DOWN;
+    return !err->failed;
+}
+
+// For a moment after it is plugged in, a port may belong to root.
+static void reopen_port(struct transport *t) {
+    struct error err = {0};
+    t->failures = open_port(t, &err) ? 0 : t->failures + 1;
+    if (t->failures == FAILURES_WORTH_SAYING)
+        following_say(t->following, "%s: %s; trying again", t->path, err.message);
+    t->next_try = steady_time() + RETRY_NS;
 }
 
 // A host's addresses are tried in turn, and only when the last has failed is it missed.
@@ -88,8 +101,8 @@ static void mend_link(struct transport *t) {
         return;
     if (t->kind == BY_TCP)
         go_on_connecting(t);
-    else if (open_port(t))
-        t->next_try = steady_time() + RETRY_NS;
+    else
+        reopen_port(t);
 }
 
 // Reading.
@@ -208,19 +221,8 @@ static bool add_arrived(struct input_feed *feed, struct buffer *to) {
 
 // Opening.
 
-static bool is_port(const char *path) {
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISCHR(status.st_mode))
-        return false;
-    SCOPED(free_string)
-    char *class = format_string("/sys/dev/char/%u:%u/subsystem", major(status.st_rdev),
-                                minor(status.st_rdev));
-    SCOPED(free_string) char *target = realpath(class, NULL);
-    return !target || strcmp(basename(target), "tty") == 0; // a pseudoterminal is not listed
-}
-
 bool is_endless(const char *path) {
-    return is_tcp_address(path) || is_port(path);
+    return is_tcp_address(path) || is_serial_port(path);
 }
 
 static struct transport *new_transport(const char *path, struct following *following) {
@@ -234,31 +236,31 @@ static struct transport *new_transport(const char *path, struct following *follo
 }
 
 // A named pipe with no writer yet would block in open.
-static int open_file(struct transport *t) {
+static bool open_file(struct transport *t, struct error *err) {
     t->fd = strcmp(t->path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                       : open(t->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     struct stat status;
     if (t->fd < 0 || fstat(t->fd, &status) != 0)
-        return errno;
+        return fail(err, "%s", strerror(errno));
     t->kind = S_ISREG(status.st_mode) ? BY_FILE : BY_PIPE;
     t->link = LINK_UP;
-    return 0;
+    return true;
 }
 
 struct transport *transport_open(const char *path, struct following *following, struct error *err) {
     struct transport *t = new_transport(path, following);
-    int failure = 0;
+    struct error problem = {0};
     if (is_tcp_address(path)) {
         t->kind = BY_TCP;
         t->address = t->addresses = tcp_resolve(path, err);
-    } else if (is_port(path)) {
+    } else if (is_serial_port(path)) {
         t->kind = BY_SERIAL_PORT;
-        failure = open_port(t);
+        open_port(t, &problem);
     } else {
-        failure = open_file(t);
+        open_file(t, &problem);
     }
-    if (failure)
-        fail(err, "%s: %s", path, strerror(failure));
+    if (problem.failed)
+        fail(err, "%s: %s", path, problem.message);
     if (err->failed)
         transport_close(&t);
     return t;

@@ -33,6 +33,7 @@ struct transport {
     enum { LINK_DOWN, LINK_CONNECTING, LINK_UP, LINK_SPENT, LINK_ENDED } link;
     bool is_missed; // the user has been told that it is down
     int64_t next_try;
+    unsigned failures; // in a row, to open a port that is there
     uint64_t position;
     uint64_t last_bytes; // of a file: a hash of those before that
     struct buffer arrived;

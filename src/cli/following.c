@@ -3,9 +3,13 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/serial_port.h"
 #include "cli/progress.h"
 #include "cli/screen.h"
+
+#define ECHO_NS (100 * NS_PER_MS)
 
 static void say(struct following *following, const char *line) {
     (void)following;
@@ -17,21 +21,27 @@ static struct following following = {.say = say};
 static volatile sig_atomic_t has_lost_output;
 
 static void end_at_once(int number) {
-    screen_leave(); // NOLINT(bugprone-signal-handler): it only calls write
+    screen_leave();
+    ports_restore_all();
     signal(number, SIG_DFL);
     raise(number);
 }
 
+// A second signal ends the process, unless it is an echo: timeout(1) sends each twice.
 static void stop(int number) {
+    static _Atomic int64_t first;
     following.is_stopping = true;
     has_lost_output |= number == SIGPIPE;
-    if (number != SIGPIPE)
-        signal(number, end_at_once);
+    if (number == SIGPIPE)
+        return;
+    first = first ?: steady_time();
+    if (number == SIGQUIT || steady_time() - first > ECHO_NS)
+        end_at_once(number);
 }
 
-// A second signal ends the process. One that is ignored, as under nohup, stays so.
+// One that is ignored, as under nohup, stays so.
 static void catch_signals(void) {
-    static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
     for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
         struct sigaction before, action = {.sa_handler = stop, .sa_flags = SA_RESTART};
         if (sigaction(SIGNALS[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
