@@ -8,7 +8,7 @@
 #include "tracer-platform-ring.h"
 #include "tracer-platform-sink.h"
 
-enum { TICK_HZ = 1000, TICKS_TO_FAULT = 200, TICKS_BETWEEN_FLUSHES = 10, PACKET_SIZE = 256 };
+enum { TICK_HZ = 1000, TICKS_TO_FAULT = 200, PACKET_SIZE = 256 };
 
 // Tracing.
 
@@ -85,11 +85,10 @@ static void control(uint32_t tick) {
 }
 
 static void idle(uint32_t tick) {
-    if (tick % TICKS_BETWEEN_FLUSHES == 0)
-        tracer_sink_flush(&sink);
-    send_trace();
-    while (ticks == tick) {
-    }
+    do {
+        tracer_sink_flush_if_idle(&sink);
+        send_trace();
+    } while (ticks == tick);
 }
 
 static const struct task {

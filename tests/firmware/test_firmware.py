@@ -3,16 +3,72 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 from pathlib import Path
 
-from support import TIMEOUT, WeftTest
+from following import Feed, Following
+from support import PARTIAL, TIMEOUT, WHOLE, WeftTest
 
 BUILD = Path(os.environ["FIRMWARE"])
 RUN = Path(__file__).parents[2] / "examples/firmware/run"
-FAULT_TICK, LAST_FLUSH, MILLISECOND = 200, 190, 1_000_000
+FAULT_TICK, LAST_FLUSH, MILLISECOND = 200, 199, 1_000_000
 UNDEFINED_INSTRUCTION = 1 << 16  # in ARMv7-M's Configurable Fault Status Register
 STEPS = 1200
+
+
+class Qemu(Feed):
+    """The firmware runs, faults and resets for as long as it is watched."""
+
+    def start(self, *options, **popen_options):
+        qemu = self.resources.enter_context(subprocess.Popen(
+            ["qemu-system-arm", "-machine", "mps2-an385", "-kernel", BUILD / "firmware.elf",
+             "-icount", "shift=5", "-display", "none", "-monitor", "none", *options],
+            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, **popen_options))
+        self.resources.callback(qemu.kill)
+        return qemu
+
+
+class QemuPty(Qemu):
+    def __init__(self, folder, resources):
+        super().__init__(folder, resources)
+        port = re.search(r"/dev/pts/\d+", self.start("-serial", "pty").stdout.readline())[0]
+        self.arguments = ["--baud", 921600, "--save", self.copy, port]
+
+
+class QemuTcp(Qemu):
+    def __init__(self, folder, resources):
+        super().__init__(folder, resources)
+        server = resources.enter_context(socket.create_server(("127.0.0.1", 0)))
+        self.start("-chardev", f"socket,id=uart,fd={server.fileno()},server=on,wait=off",
+                   "-serial", "chardev:uart", pass_fds=[server.fileno()])
+        self.arguments = ["--save", self.copy, "tcp://%s:%d" % server.getsockname()]
+
+
+class Live(WeftTest):
+    def watch(self, feed):
+        """From wherever the firmware is, until it has been seen from one reset to the next."""
+        metadata = "--metadata", BUILD / "uart/metadata"
+        with Following(self, feed, "print", "--no-delta", "--clock-seconds", *metadata) as run:
+            run.wait_for(lambda: sum(" boot: " in line for line in run.lines) >= 2)
+            run.interrupt()
+            lines = run.wait_for_exit((WHOLE, PARTIAL))  # a reset may cut a packet short
+            saved = self.lines("print", "--no-delta", "--clock-seconds", *metadata, run.feed.copy,
+                               status=(WHOLE, PARTIAL))
+        self.assert_same_rows(lines, saved)
+        self.assertIn("the device or its clock restarts", "".join(run.errors))
+        one_run = "\n".join(lines).split(" boot: ")[1]
+        ticks = list(map(int, re.findall(r"tick = (\d+)", one_run)))
+        self.assertEqual(ticks, sorted(set(ticks)))
+        if not any("could not write" in line for line in run.errors):  # the host was not behind
+            self.assertEqual(ticks[:LAST_FLUSH], list(range(1, LAST_FLUSH + 1)))
+        self.assertLessEqual(max(ticks), FAULT_TICK)
+
+    def test_through_a_serial_port(self):
+        self.watch(QemuPty)
+
+    def test_through_tcp(self):
+        self.watch(QemuTcp)
 
 
 class Firmware(WeftTest):

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from following import Following, TcpFeed
 from support import PARTIAL, TIMEOUT, TRACE, UNUSABLE, WEFT, WHOLE, WeftTest
 
 ROOT = Path(__file__).parents[2]
@@ -103,6 +104,7 @@ int main(int count, char **words) {
         case 'f':
             if (platform == 's') t_sink_flush(&sink); else status = t_file_flush(&file) ? 11 : 0;
             break;
+        case 'i': t_sink_flush_if_idle(&sink); break;
         case 'c': status = t_file_close(&file) ? 11 : 0; break;
         case 's': /* send so many bytes, a few at a time */
             for (; number && (ready = t_sink_peek(&sink, &bytes)); number -= ready) {
@@ -196,6 +198,14 @@ class Platforms:
         self.drive("sink", "b0", *["e7", "s30", "e2", ALL] * 30, "f", "e1", "d", "f", ALL)
         self.assert_both_read(range(271))
 
+    def test_an_idle_sink_sends_what_it_has(self):
+        self.drive("sink", "b0", "i", "e1", "i", ALL, "i", "e2", "i", ALL, "e1", ALL)
+        self.assert_both_read(range(3))
+
+    def test_a_busy_sink_lets_its_packets_fill(self):
+        self.drive("sink", "b0", "e1", "f", *["e1", "i"] * 12, ALL, "i", ALL)  # it has room for 7
+        self.assert_both_read(range(13))
+
     def test_a_full_sink_counts_what_it_discards(self):
         rng = random.Random(0)
         for _ in range(5):
@@ -282,6 +292,28 @@ class Usual(Platforms, GenTest):
         self.assertEqual(self.numbers(status=PARTIAL), list(range(9, 60)))
         self.generate_another_build()
         self.assert_refused(["print", TRACE], "another build")
+
+    def test_a_device_that_gets_another_build_while_it_is_followed(self):
+        def capture(count):
+            self.drive("sink", "b0", *["e1", "f", ALL] * count, path="capture")
+            return self.read("capture")
+
+        old = capture(2)
+        first_metadata = self.read(f"{TRACE}/metadata")
+        self.generate_another_build()
+        self.run_program("sed", "-i", "s/t_s_trace_f/t_s_trace_e/", "t.c", "t.h")
+        self.build()
+        new, second_metadata = capture(3), self.read(f"{TRACE}/metadata")
+        with Following(self, TcpFeed, "print", "--json", "--metadata",
+                       self.write(first_metadata, "metadata")) as run:
+            run.send_in_pieces(old + new, 0)
+            run.wait_for_error("another build")
+            self.write(second_metadata, "metadata")
+            run.send(new)
+            run.wait_for_lines(5)
+            run.finish(PARTIAL)
+        names = [event["name"] for event in run.events()]
+        self.assertEqual((names.count("e"), set(names)), (2, {"e", "f"}))
 
     def test_metadata_may_have_other_line_ends_or_be_edited_on_purpose(self):
         self.drive("ring", "b0", "e3")
