@@ -67,7 +67,7 @@ static void add_end(struct timings *t, span_timer *track, const struct event *en
     if (is_finished)
         add_outcome(t, timing, failed ? ~span.dur : span.dur, span.self);
     else
-        timing->sums.unfinished++;
+        timing->sums.unfinished += !event_moves_span(end);
 }
 
 void timings_add(struct timings *t, const struct event *event, uint32_t group) {

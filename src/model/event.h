@@ -78,6 +78,10 @@ struct heap_change {
     int64_t count, size;
 };
 
+// While following, a span may turn out not to nest after its begin has gone on. It then gets an
+// unfinished end, and a copy of its begin on another track. Both have this subtype.
+enum { SPAN_MOVES = 1 };
+
 // The subtype of a heap's change that only says what was live when a range of time began.
 enum { HEAP_CARRIED_OVER = 1 };
 
@@ -337,4 +341,8 @@ static inline void time_range_include(struct time_range *range, const struct eve
     int64_t end = event->kind == EVENT_COMPLETE ? add_clamped(event->ts, event->dur) : event->ts;
     range->start = MIN(range->start, event->ts);
     range->end = MAX(range->end, end);
+}
+
+static inline bool event_moves_span(const struct event *event) {
+    return event->kind <= EVENT_END && event->subtype == SPAN_MOVES;
 }

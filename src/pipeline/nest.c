@@ -102,7 +102,8 @@ static ALWAYS_INLINE void pair(struct nester *n, struct nest_track *track, struc
     } else if (likely(track->open.count && !vec_last(&track->open)->is_complete)) {
         event->class = track->open.at[--track->open.count].class;
         if (unlikely(event->flags & EVENT_UNFINISHED))
-            diagnostics_count(&n->catalog->diagnostics, &UNFINISHED, 1);
+            diagnostics_count(&n->catalog->diagnostics,
+                              event_moves_span(event) ? &OVERLAPS : &UNFINISHED, 1);
     } else {
         make_stray(n, event);
     }

@@ -27,7 +27,8 @@ struct describer {
 
 // Whether the event is in the trace, and not one that the nesting stage has added.
 static inline bool event_is_recorded(const struct event *event) {
-    return event->kind != EVENT_END || !(event->flags & (EVENT_WAS_COMPLETE | EVENT_UNFINISHED));
+    return event->kind == EVENT_END ? !(event->flags & (EVENT_WAS_COMPLETE | EVENT_UNFINISHED))
+                                    : !event_moves_span(event);
 }
 
 struct text event_display_name(const struct catalog *catalog, const struct event *event);

@@ -38,7 +38,7 @@ static int64_t look_over(struct live_order *o, struct batch *batch) {
     vec_each (event, &batch->events) {
         bool is_complete = event->kind == EVENT_COMPLETE;
         int64_t end = is_complete ? add_clamped(event->ts, event->dur) : event->ts;
-        late += end < o->watermark && !(event->flags & EVENT_TIMELESS);
+        late += end < o->watermark && !(event->flags & EVENT_TIMELESS) && !event_moves_span(event);
         newest = MAX(newest, end);
         is_in_order &= event->ts >= last;
         last = event->ts;

@@ -1,5 +1,6 @@
 #include "pipeline/rules/pairs.h"
 
+enum { MAX_LIVE_KEYS = 1 << 17 };
 enum { MAX_SEARCH = 64 }; // in a deeper stack, holding is the quicker way to tell
 
 static uint32_t source_of(const struct pairs *pairs, const struct event *raw) {
@@ -143,10 +144,11 @@ static void cut_scope(struct pairs *pairs, struct paired_track *scope, struct ga
     pairs->needs_holder = true;
 }
 
+// A gap with no source cuts those of all.
 static void cut_keyed(struct pairs *pairs, struct gap gap, struct batch *out) {
     struct map others = {0};
     map_each (span, &pairs->keyed) {
-        if (span->value >> 32 != gap.source) {
+        if (gap.source && span->value >> 32 != gap.source) {
             map_put(&others, span->a, span->b, span->value);
             continue;
         }
@@ -158,6 +160,7 @@ static void cut_keyed(struct pairs *pairs, struct gap gap, struct batch *out) {
 }
 
 void pairs_gap(struct pairs *pairs, struct gap gap, struct batch *out) {
+    pairs->has_past = true;
     if (!may_hide_ends(pairs, gap)) {
         *vec_add(&pairs->late_gaps) = gap;
         return;
@@ -172,6 +175,29 @@ void pairs_gap(struct pairs *pairs, struct gap gap, struct batch *out) {
             cut_track(pairs, id, gap, out);
     }
     cut_keyed(pairs, gap, out);
+}
+
+void pairs_forget_track(struct pairs *pairs, uint32_t track) {
+    pairs->tracks.at[track].open.count = 0;
+    pairs->tracks.at[track].cuts++;
+    pairs->has_past = true;
+}
+
+void pairs_forget_past(struct pairs *pairs, int64_t now, struct batch *out) {
+    if (pairs->keyed.count >= MAX_LIVE_KEYS)
+        cut_keyed(pairs, (struct gap){.until = now}, out);
+    if (!pairs->has_past)
+        return;
+    pairs->has_past = false;
+    pairs->late_gaps.count = 0;
+    vec_each (track, &pairs->tracks)
+        track->gap_starts.count = 0;
+    struct map current = {0};
+    map_each (count, &pairs->counts)
+        if (count->b == count_place(pairs, count->b >> 32))
+            map_put(&current, count->a, count->b, count->value);
+    map_deinit(&pairs->counts);
+    pairs->counts = current;
 }
 
 void pairs_last_gap(struct pairs *pairs, uint32_t stream, int64_t since) {

@@ -2,7 +2,7 @@
 //
 // Mostly those nest, and they go on as they are. But `a_begin b_begin a_end` does not, and `b` may
 // end later or never. So the caller keeps all events, and at the end `needs_holder` tells whether
-// they must go through holder.h.
+// they must go through holder.h. While following, they all go through crossings.h.
 #pragma once
 
 #include "base/map.h"
@@ -49,6 +49,7 @@ struct pairs {
 
     // The rest is private.
     bool has_overlap;
+    bool has_past;      // to forget
     struct map counts;  // of the spans that are open after that, by key, track and `cuts`
     struct map keyed;   // by key and scope: the source, and how many are open
     struct map sources; // by track and source: it has had spans of that
@@ -88,6 +89,11 @@ void pairs_count_keyed(struct pairs *pairs, const struct event *raw, const struc
 void pairs_gap(struct pairs *pairs, struct gap gap, struct batch *out);
 // For a stream whose last event is followed by a loss.
 void pairs_last_gap(struct pairs *pairs, uint32_t stream, int64_t since);
+// While following. The caller has left the track's spans unfinished.
+void pairs_forget_track(struct pairs *pairs, uint32_t track);
+// While following: lets go of what only the holder needs, and leaves the keyed spans unfinished if
+// too many are open.
+void pairs_forget_past(struct pairs *pairs, int64_t now, struct batch *out);
 // Comes after the last event, and sorts the starts of gaps.
 void pairs_finish(struct pairs *pairs);
 void pairs_deinit(struct pairs *pairs);

@@ -1,5 +1,6 @@
 #include "pipeline/rules/rules.h"
 
+#include "pipeline/rules/crossings.h"
 #include "pipeline/rules/described.h"
 #include "pipeline/rules/holder.h"
 #include "pipeline/rules/scheduler.h"
@@ -15,7 +16,7 @@ struct rules_stage {
     bool has_ended, has_passed_any;
     size_t known_sources;
     bool has_raw_source;
-    struct batch in, *out;
+    struct batch in, made, *out;
     int64_t previous_ts; // in the stream of the event in hand
     // What has been made. Only the end shows whether spans overlap, and why some threads left their
     // CPUs.
@@ -25,6 +26,7 @@ struct rules_stage {
     struct owners owners;
     struct pairs pairs;
     struct holder holder;
+    struct crossings crossings;
     struct spans spans;
     struct scheduler scheduler;
     struct shortcuts shortcuts;
@@ -152,6 +154,15 @@ static bool is_taping(const struct rules_stage *s) {
     return s->has_raw_source && s->options.use != RULES_ONLY_PLACE && !s->options.is_live;
 }
 
+// In place of the second look.
+static void settle_now(struct rules_stage *s) {
+    scheduler_settle_now(&s->scheduler, s->out);
+    batch_hand_over(s->out, &s->made);
+    crossings_take(&s->crossings, &s->made, s->out);
+    diagnostics_count(&s->catalog->diagnostics, &STRAY_ENDS, s->pairs.stray_ends);
+    s->pairs.stray_ends = 0;
+}
+
 static void apply_to_batch(struct rules_stage *s) {
     const size_t count = s->in.events.count;
     for (size_t next = 0; next < count; next++) {
@@ -167,6 +178,8 @@ static void apply_to_batch(struct rules_stage *s) {
     }
     s->out->goes_on = true;
     s->out->promises = 0; // a rule may change an event's time
+    if (s->options.is_live && s->options.use != RULES_ONLY_PLACE)
+        settle_now(s);
     if (!is_taping(s))
         return;
     tape_add(&s->tape, s->out);
@@ -238,6 +251,8 @@ static void rules_close(struct reader *reader) {
     reader_close(&s->taped);
     tape_deinit(&s->tape);
     batch_deinit(&s->in);
+    batch_deinit(&s->made);
+    crossings_deinit(&s->crossings);
     planner_deinit(&s->planner);
     owners_deinit(&s->owners);
     pairs_deinit(&s->pairs);
@@ -262,6 +277,7 @@ struct reader *rules_open(struct reader *from, struct catalog *catalog,
         .pairs = {catalog},
         .shortcuts = {&s->owners, &s->pairs, options.skip_names},
         .holder = {&s->pairs},
+        .crossings = {catalog, &s->pairs},
         .spans = {catalog, &s->planner.values, &s->owners, &s->pairs, options.skip_names,
                   options.use != RULES_MAKE},
         .scheduler = {catalog, &s->planner.values, &s->owners},

@@ -115,8 +115,8 @@ void scheduler_describe_thread(struct scheduler *s, const struct plan *plan,
 // False if no switch has waited for it, or if a loss lies between.
 static bool tell_sequel(struct scheduler *s, struct task *task, enum sequel sequel) {
     bool is_open = task->sequel > s->sequels_lost;
-    if (is_open)
-        s->sequels.at[task->sequel - 1] = sequel;
+    if (is_open && task->sequel > s->forgotten)
+        s->sequels.at[task->sequel - s->forgotten - 1] = sequel;
     task->sequel = 0;
     return is_open;
 }
@@ -189,7 +189,7 @@ static void leave(struct scheduler *s, struct event *change, bool was_watched) {
         return;
     change->subtype = STATE_TO_SETTLE;
     *vec_add(&s->sequels) = NOTHING_KNOWN;
-    task->sequel = s->sequels.count;
+    task->sequel = s->forgotten + s->sequels.count;
 }
 
 void scheduler_switch(struct scheduler *s, const struct plan *plan, struct event raw,
@@ -225,7 +225,7 @@ void scheduler_gap(struct scheduler *s, const struct event *raw, struct batch *o
         int32_t number = (int32_t)(cpu - host->cpus.at) + NO_CPU;
         batch_cut_stay(out, cpu_track(s, raw, number), number, raw->ts);
         cpu->needs_cut = false;
-        s->sequels_lost = s->sequels.count;
+        s->sequels_lost = s->forgotten + s->sequels.count;
         s->gaps++;
     }
 }
@@ -339,6 +339,12 @@ void scheduler_settle(struct scheduler *s, struct batch *batch) {
     vec_each (event, &batch->events)
         if (event->kind == EVENT_SWITCH && event->subtype == STATE_TO_SETTLE)
             event->subtype = settled_state(s->sequels.at[s->settled++], evidence_for(s, event));
+}
+
+void scheduler_settle_now(struct scheduler *s, struct batch *batch) {
+    scheduler_settle(s, batch);
+    s->forgotten += s->sequels.count;
+    s->settled = s->sequels.count = 0;
 }
 
 void scheduler_deinit(struct scheduler *s) {

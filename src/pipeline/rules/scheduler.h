@@ -19,7 +19,9 @@ struct scheduler {
     VEC(struct dialect) dialects;  // by source
     VEC(struct evidence) evidence; // by the source of a host's CPUs
     VEC(uint8_t) sequels;          // for each switch that has no state, in order
-    size_t sequels_lost, settled;  // places among those
+    size_t settled;                // of those
+    size_t forgotten;              // before those
+    size_t sequels_lost;           // a place among all
     uint32_t gaps;
 };
 
@@ -39,4 +41,6 @@ void scheduler_wait(struct scheduler *scheduler, const struct effect *effect,
 void scheduler_gap(struct scheduler *scheduler, const struct event *raw, struct batch *out);
 // Takes all that was made, in order, once there is no more.
 void scheduler_settle(struct scheduler *scheduler, struct batch *batch);
+// The same for all that has been made since the last call, as if the trace ended here.
+void scheduler_settle_now(struct scheduler *scheduler, struct batch *batch);
 void scheduler_deinit(struct scheduler *scheduler);

@@ -1,0 +1,116 @@
+#include "pipeline/rules/crossings.h"
+
+enum { MAX_OPEN = 1 << 14 }; // on one track; so many are begins whose ends never come
+
+struct crossed_track {
+    VEC(struct event) open; // begins, each with the track that it is on now, and its own details
+};
+
+static uint32_t add_overflow_track(struct crossings *c, uint32_t track) {
+    struct track like = c->catalog->tracks.at[track];
+    *vec_add(&c->catalog->tracks) = like;
+    return c->catalog->tracks.count - 1;
+}
+
+static void take_begin(struct crossings *c, const struct event *begin, struct batch *out) {
+    struct crossed_track *track = vec_slot(&c->tracks, begin->track);
+    struct event *open = vec_add(&track->open);
+    *open = *begin;
+    open->details = begin->details_size ? memcpy(allocate_zeroed(begin->details_size),
+                                                 begin->details, begin->details_size)
+                                        : NULL;
+    if (unlikely(c->overflow_tracks.count))
+        open->track = map_get(&c->overflow_tracks, begin->key, begin->track) ?: begin->track;
+    batch_borrow(out, begin)->track = open->track;
+    if (unlikely(track->open.count == MAX_OPEN))
+        *vec_add(&c->crowded) = begin->track;
+}
+
+static void remove_open(struct crossed_track *track, struct event *open) {
+    free((void *)open->details);
+    memmove(open, open + 1, (vec_last(&track->open) - open) * sizeof *open);
+    track->open.count--;
+}
+
+static void abandon(struct crossed_track *track, struct event *open, int64_t ts,
+                    struct batch *out) {
+    add_unfinished_end(out, open->track, open->key, ts);
+    remove_open(track, open);
+}
+
+static void abandon_all(struct crossings *c, uint32_t id, int64_t ts, struct batch *out) {
+    struct crossed_track *track = vec_slot(&c->tracks, id);
+    while (track->open.count)
+        abandon(track, vec_last(&track->open), ts, out);
+}
+
+// A function stays with its callers, so there it is the other span's kind that gives way.
+static void move(struct crossings *c, struct event *open, const struct event *end,
+                 struct batch *out) {
+    add_unfinished_end(out, open->track, open->key, end->ts)->subtype = SPAN_MOVES;
+    open->track = add_overflow_track(c, end->track);
+    batch_copy(out, open)->subtype = SPAN_MOVES;
+    uint64_t key = open->key & FRAME_BIT ? end->key : open->key;
+    if (!map_get(&c->overflow_tracks, key, end->track))
+        map_put(&c->overflow_tracks, key, end->track,
+                key == open->key ? open->track : add_overflow_track(c, end->track));
+}
+
+static void take_end(struct crossings *c, const struct event *end, struct batch *out) {
+    struct crossed_track *track = vec_slot(&c->tracks, end->track);
+    size_t depth = track->open.count;
+    while (depth && track->open.at[depth - 1].key != end->key)
+        depth--;
+    if (!depth && !(end->flags & EVENT_UNFINISHED))
+        pairs_mark_stray(c->pairs, batch_borrow(out, end));
+    if (!depth)
+        return;
+    struct event *closed = &track->open.at[depth - 1];
+    for (struct event *inner = vec_last(&track->open); inner > closed; inner--) {
+        if (inner->key & end->key & FRAME_BIT)
+            abandon(track, inner, end->ts, out);
+        else if (inner->track == closed->track)
+            move(c, inner, end, out);
+    }
+    batch_borrow(out, end)->track = closed->track;
+    remove_open(track, closed);
+}
+
+// What has gone on since a gap's start cannot be cut there any more.
+static void take(struct crossings *c, const struct event *event, struct batch *out) {
+    bool is_edge = event->kind <= EVENT_END && !(event->flags & EVENT_KEYED);
+    if (is_edge && event_cuts_spans(event)) {
+        if (event->key == CUT_AT_GAP_START)
+            return;
+        abandon_all(c, event->track, event->ts, out);
+    }
+    if (!is_edge || !event->key || event_cuts_spans(event))
+        batch_borrow(out, event);
+    else
+        (event->kind == EVENT_BEGIN ? take_begin : take_end)(c, event, out);
+}
+
+void crossings_take(struct crossings *c, const struct batch *made, struct batch *out) {
+    vec_each (event, &made->events)
+        take(c, event, out);
+    if (!made->events.count)
+        return;
+    int64_t now = vec_last(&made->events)->ts;
+    vec_each (track, &c->crowded) {
+        abandon_all(c, *track, now, out);
+        pairs_forget_track(c->pairs, *track);
+    }
+    c->crowded.count = 0;
+    pairs_forget_past(c->pairs, now, out);
+}
+
+void crossings_deinit(struct crossings *c) {
+    vec_each (track, &c->tracks) {
+        vec_each (open, &track->open)
+            free((void *)open->details);
+        vec_deinit(&track->open);
+    }
+    vec_deinit(&c->tracks);
+    vec_deinit(&c->crowded);
+    map_deinit(&c->overflow_tracks);
+}

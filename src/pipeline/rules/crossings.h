@@ -1,0 +1,23 @@
+// crossings.h: does the holder's job while following, when a begin cannot wait for its end.
+//
+// Begins go on at once, as if they will nest. When an end comes and a span inside it is still open,
+// that span is moved to an overflow track (SPAN_MOVES in event.h). Later spans of its kind start
+// there, so each kind is moved only once on a track.
+#pragma once
+
+#include "pipeline/rules/pairs.h"
+
+// Zeroed but for its first two members, it is ready.
+struct crossings {
+    struct catalog *catalog;
+    struct pairs *pairs;
+
+    // The rest is private.
+    VEC(struct crossed_track) tracks;
+    struct map overflow_tracks; // by key and track
+    VEC(uint32_t) crowded;
+};
+
+// Takes all that the rules have made of one batch, and then has `pairs` forget what it can.
+void crossings_take(struct crossings *crossings, const struct batch *made, struct batch *out);
+void crossings_deinit(struct crossings *crossings);
