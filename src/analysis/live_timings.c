@@ -75,7 +75,7 @@ static void add_end(struct live_timings *t, const struct event *end) {
         return add_finished(t, end, begin, end->ts);
     struct name_row *row = row_of(t, end->class);
     if (row) {
-        row->sums.unfinished++;
+        row->sums.unfinished += !event_moves_span(end);
         row->sums.failures += begin.has_failed;
     }
 }
