@@ -1,5 +1,7 @@
 #include "view/edition_pool.h"
 
+#include <malloc.h>
+
 struct pooled_edition *pooled_edition_new(void) {
     struct pooled_edition *pooled = NEW(struct pooled_edition);
     pooled->users = 1;
@@ -10,6 +12,7 @@ void pooled_edition_release(struct pooled_edition **pooled) {
     if (*pooled && --(*pooled)->users == 0) {
         edition_deinit(&(*pooled)->edition);
         free(*pooled);
+        malloc_trim(0); // each of the server's threads would keep the most that it has used
     }
     *pooled = NULL;
 }
