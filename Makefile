@@ -120,6 +120,7 @@ bench:
 	python3 bench/follow.py $(BUILD)
 	python3 bench/shapes.py $(BUILD)
 	PYTHONPATH=tests/helpers python3 -B bench/view.py $(BUILD)
+	PYTHONPATH=tests/helpers python3 -B bench/follow_view.py $(BUILD)
 
 lint:
 	@$(call configure,build test lint)

@@ -14,7 +14,7 @@ SANITIZED = env KILLS=20 CC=clang CXX=clang++ $(SUBMAKE) BUILD=build-$* CMAKE_FL
 SANITIZERS_asan = address,undefined
 SANITIZERS_tsan = thread
 TESTS_asan = --exclude-regex 'view.view\$$\$$|guides'
-TESTS_tsan = --tests-regex '^record|jobs|long_files|view_server'
+TESTS_tsan = --tests-regex '^record|jobs|long_files|view_server|live_server'
 
 HAS_MICROMAMBA := $(shell command -v micromamba)
 
