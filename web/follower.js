@@ -15,7 +15,7 @@ import { ask, servedSource } from "./server.js";
 
 const FOLLOWS = 0; // any later stage has ended
 const USUAL_LENGTH = 5e9;
-const FRAME_MILLISECONDS = 70;
+const FRAME_MILLISECONDS = 50;
 const RETRY_MILLISECONDS = 2000;
 const HEADROOM = 0.8; // of an edition that is shorter than was asked for
 
@@ -131,9 +131,9 @@ export class Follower {
     if (!isWhole) this.ownSpan = this.page?.viewport.span ?? 0;
     this.settle();
     this.showState();
-    // It rests at least as long as it has worked, since the program needs the machine too.
+    // It rests even if it is slow, since the program needs the machine too.
     const took = performance.now() - started;
-    if (!isWhole) await sleep(Math.max(FRAME_MILLISECONDS - took, took));
+    if (!isWhole) await sleep(Math.max(FRAME_MILLISECONDS - took, took / 4));
   }
 
   /**
