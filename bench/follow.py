@@ -20,6 +20,7 @@ IDLE_THREADS, IDLE_SPANS, IDLE_SECONDS, MOST_IDLE_PERCENT = 500, 20_000, 5, 1
 # Bursts, the spans in each, and the pause after each in microseconds.
 LOADS = {"up to 4,000,000 spans a second": (250, 8000, 2000), "flat out": (10, 800_000, 0)}
 MOST_COST = 1.1
+WARM_BYTES = 1 << 30
 
 
 class Program:
@@ -117,6 +118,12 @@ def warm_up(program: Program, layout: str, spans: int) -> None:
         program.work()
 
 
+def warm_memory() -> None:
+    """A virtual machine's host takes back free pages, and their first use then costs several times
+    what a span does. That would go by which round was last to free some."""
+    bytearray(b"x") * WARM_BYTES
+
+
 def measure_cost(build: Path, layout: str, load: str, rounds: int) -> None:
     spans = LOADS[load][0] * LOADS[load][1]
     alone, followed, rates, has_lost = [], [], [], False
@@ -124,9 +131,11 @@ def measure_cost(build: Path, layout: str, load: str, rounds: int) -> None:
         warm_up(program, layout, spans)
         for _ in range(rounds):
             start = now()
+            warm_memory()
             alone.append(program.work())
             with following(program) as weft:
                 weft.catch_up(start)
+                warm_memory()
                 before, start = weft.cpu_seconds(), now()
                 followed.append(program.work())
                 weft.catch_up(start)
