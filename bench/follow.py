@@ -14,7 +14,7 @@ from pathlib import Path
 
 from measure import option_parser, report, verdict
 
-LAYOUTS = {"ring": {"WEFT_RING": "256M"}, "growing file": {}}
+LAYOUTS: dict[str, dict[str, str]] = {"ring": {"WEFT_RING": "256M"}, "growing file": {}}
 DROPS, MOST_DELAY_MS = 1000, 100
 IDLE_THREADS, IDLE_SPANS, IDLE_SECONDS, MOST_IDLE_PERCENT = 500, 20_000, 5, 1
 # Bursts, the spans in each, and the pause after each in microseconds.

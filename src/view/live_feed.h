@@ -1,7 +1,7 @@
 // live_feed.h: hands what the pipeline's thread follows to the threads of the server.
 //
 // That thread alone may touch the catalog. So one that wants an edition waits until it is between
-// two batches, which is at least every FOLLOW_TICK_MS, and it stands still meanwhile.
+// two batches, which is at least every other FOLLOW_TICK_MS, and it stands still meanwhile.
 #pragma once
 
 #include "view/edition.h"

@@ -8,9 +8,11 @@
 #include "pipeline/live/discovery.h"
 #include "pipeline/live/live_clocks.h"
 
-// While events are held for their order, a shorter tick lets them out sooner.
-enum { BUSY_TICK_MS = FOLLOW_TICK_MS / 2 };
+// While events are held for their order, a shorter tick lets them out sooner. A longer one makes an
+// idle source cheaper.
+enum { BUSY_TICK_MS = FOLLOW_TICK_MS / 2, IDLE_TICK_MS = FOLLOW_TICK_MS * 2 };
 #define BUSY_FOR_NS (100 * NS_PER_MS)
+#define IDLE_AFTER_NS (400 * NS_PER_MS)
 #define MESSAGE_EVERY_NS (500 * NS_PER_MS)
 
 struct followed {
@@ -134,14 +136,20 @@ static void tick(struct follow_stage *s) {
 
 // Reading.
 
+static int tick_ms(const struct follow_stage *s) {
+    int64_t quiet_for = steady_time() - s->last_event;
+    return quiet_for < BUSY_FOR_NS     ? BUSY_TICK_MS
+           : quiet_for < IDLE_AFTER_NS ? FOLLOW_TICK_MS
+                                       : IDLE_TICK_MS;
+}
+
 static void wait_for_more(struct follow_stage *s) {
     s->watched.count = 0;
     vec_each (followed, &s->all)
         if (followed->follower->transport)
             *vec_add(&s->watched) =
                 (struct pollfd){transport_descriptor(followed->follower->transport), POLLIN};
-    poll(s->watched.at, s->watched.count,
-         steady_time() - s->last_event < BUSY_FOR_NS ? BUSY_TICK_MS : FOLLOW_TICK_MS);
+    poll(s->watched.at, s->watched.count, tick_ms(s));
 }
 
 static struct followed *furthest_behind(struct follow_stage *s) {

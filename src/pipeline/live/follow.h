@@ -1,7 +1,7 @@
 // follow.h: the stage that reads all the inputs side by side as they grow, in place of inputs_open.
 //
 // It reads the one that is furthest behind. When all have caught up, it says so in an empty batch
-// (batch.h), and only then does its next read wait, for at most FOLLOW_TICK_MS. So every later
+// (batch.h), and only then does its next read wait, for at most two FOLLOW_TICK_MS. So every later
 // stage and the consumer get a turn that often. It ends when it is told to stop, or when there are
 // only pipes and they have ended.
 #pragma once
