@@ -62,6 +62,10 @@ static void mark_details(struct marks *m, const struct detail *first, size_t siz
     }
 }
 
+void mark_args(struct marks *m, const struct event *event) {
+    mark_details(m, event->details, event->details_size);
+}
+
 void mark_events(struct marks *m, const struct batch *batch, size_t first) {
     for (size_t i = first; i < batch->events.count; i++) {
         const struct event *event = &batch->events.at[i];
@@ -70,24 +74,40 @@ void mark_events(struct marks *m, const struct batch *batch, size_t first) {
         mark_thread(m, event->thread);
         if (event->kind == EVENT_SWITCH || event->kind == EVENT_WAKEUP)
             mark_thread(m, event->outgoing);
-        mark_details(m, event->details, event->details_size);
+        mark_args(m, event);
     }
 }
 
-// What the catalog never frees. Stacks and raw events come with readers and stages that hold more.
+// Readers and rules keep these by id, and find the new ones at the end of the arrays.
+static void mark_raw(struct marks *m, const struct catalog *c) {
+    for (uint32_t id = 0; id < c->classes.count; id++)
+        if (c->classes.at[id].source)
+            mark_class(m, id);
+    bool *is_ordinary = allocate_zeroed(c->fields.count);
+    map_each (entry, &c->field_ids)
+        is_ordinary[entry->value] = true;
+    vec_each (id, &c->live.vacant.fields)
+        is_ordinary[*id] = true;
+    for (uint32_t id = 0; id < c->fields.count; id++)
+        if (!is_ordinary[id])
+            mark_field(m, id);
+    free(is_ordinary);
+    vec_each (label, &c->labels)
+        m->strings[label->name] = true;
+}
+
+// What the catalog never frees. Stacks come with readers and stages that hold more.
 static void mark_lasting(struct marks *m, const struct catalog *c) {
     m->keeps_all = c->frames.count > 1 || c->mappings.count > 1;
     mark_class(m, 0);
     mark_thread(m, 0);
-    for (uint32_t id = 0; id < FIRST_ARG_FIELD; id++)
-        mark_field(m, id);
+    mark_raw(m, c);
     vec_each (source, &c->sources) {
         const uint32_t strings[] = {source->name,       source->label,   source->kernel,
                                     source->host,       source->program, source->tracer,
                                     source->description};
         for (size_t i = 0; i < COUNT_OF(strings); i++)
             m->strings[strings[i]] = true;
-        m->keeps_all |= source->is_raw;
     }
     vec_each (fact, &c->facts)
         m->strings[fact->key] = m->strings[fact->value] = true;
@@ -96,12 +116,7 @@ static void mark_lasting(struct marks *m, const struct catalog *c) {
 // Freeing.
 
 void map_keep_marked(struct map *map, const bool *marked) {
-    struct map kept = {0};
-    map_each (entry, map)
-        if (marked[entry->value])
-            map_put(&kept, entry->a, entry->b, entry->value);
-    map_deinit(map);
-    *map = kept;
+    map_keep_if(entry, map, marked[entry->value]);
 }
 
 static void vacate(void *entries, size_t count, size_t size, const bool *marked, id_list *vacant) {
@@ -118,6 +133,21 @@ static void vacate(void *entries, size_t count, size_t size, const bool *marked,
     vacate((catalog)->what.at, (catalog)->what.count, sizeof *(catalog)->what.at, (marks)->what,   \
            &(catalog)->live.vacant.what)
 
+// A source's clock may be named by one of the strings, which move.
+static void keep_strings(struct catalog *c, bool *marked) {
+    id_list clocks = {0};
+    vec_each (source, &c->sources) {
+        uint32_t name = source->clock ? string_pool_find(&c->strings, text_of(source->clock)) : 0;
+        *vec_add(&clocks) = name;
+        marked[name] = true;
+    }
+    string_pool_keep(&c->strings, marked);
+    for (size_t id = 0; id < clocks.count; id++)
+        if (clocks.at[id])
+            c->sources.at[id].clock = catalog_text(c, clocks.at[id]).at;
+    vec_deinit(&clocks);
+}
+
 static void free_unmarked(struct catalog *c, const struct marks *m) {
     vec_each (keeper, &c->live.keepers)
         if (keeper->forget)
@@ -129,7 +159,7 @@ static void free_unmarked(struct catalog *c, const struct marks *m) {
     VACATE(c, m, processes);
     map_keep_marked(&c->class_ids, m->classes);
     map_keep_marked(&c->field_ids, m->fields);
-    string_pool_keep(&c->strings, m->strings);
+    keep_strings(c, m->strings);
     vec_each (range, &c->diagnostics.lost_ranges)
         range->thread = m->threads[range->thread] ? range->thread : 0;
 }

@@ -119,23 +119,22 @@ static void mark(void *registry_, struct marks *marks) {
     marks->keeps_all |= registry->run || registry->cpus.count;
 }
 
-static void forget(void *registry_, const struct marks *marks) {
-    struct thread_registry *registry = registry_;
+void registry_forget(struct thread_registry *registry, const struct marks *marks) {
     map_keep_marked(&registry->processes, marks->processes);
     map_keep_marked(&registry->threads, marks->threads);
     map_keep_marked(&registry->latest_with_tid, marks->threads);
     map_keep_marked(&registry->tracks, marks->tracks);
-    struct map groups = {0};
-    map_each (group, &registry->track_groups)
-        if (marks->strings[group->a >> 32] && marks->processes[(uint32_t)group->a])
-            map_put(&groups, group->a, group->b, group->value);
-    map_deinit(&registry->track_groups);
-    registry->track_groups = groups;
+    map_keep_if(group, &registry->track_groups,
+                marks->strings[group->a >> 32] && marks->processes[(uint32_t)group->a]);
     size_t kept = 0;
     vec_each (process, &registry->own_processes)
         if (marks->processes[*process])
             registry->own_processes.at[kept++] = *process;
     registry->own_processes.count = kept;
+}
+
+static void forget(void *registry, const struct marks *marks) {
+    registry_forget(registry, marks);
 }
 
 struct keeper registry_keeper(struct thread_registry *registry) {

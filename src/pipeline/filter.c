@@ -313,6 +313,7 @@ static void mark(void *filter, struct marks *marks) {
         mark_events(marks, &track->held, 0);
         mark_events(marks, &track->waiting_flows, 0);
     }
+    sched_filter_mark(&f->scheduling, marks);
     class_test_deinit(&f->classes);
 }
 

@@ -1,6 +1,7 @@
 #include "pipeline/sched_filter.h"
 
 #include "model/gaps.h"
+#include "model/sweep.h"
 
 struct filtered_cpu {
     uint32_t running; // if it is wanted
@@ -97,6 +98,13 @@ void sched_filter_add(struct sched_filter *f, struct time_range range, struct ev
 void sched_filter_finish(struct sched_filter *f, struct batch *out) {
     vec_each (cpu, &f->cpus)
         release(cpu, out);
+}
+
+void sched_filter_mark(const struct sched_filter *f, struct marks *marks) {
+    vec_each (cpu, &f->cpus) {
+        mark_thread(marks, cpu->running);
+        mark_events(marks, &(struct batch){{&cpu->held, cpu->is_holding}}, 0);
+    }
 }
 
 void sched_filter_deinit(struct sched_filter *f) {

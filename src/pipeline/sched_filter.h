@@ -21,4 +21,5 @@ void sched_filter_add(struct sched_filter *filter, struct time_range range, stru
                       struct batch *out);
 // Adds the stays that began before the range, and that no event has followed.
 void sched_filter_finish(struct sched_filter *filter, struct batch *out);
+void sched_filter_mark(const struct sched_filter *filter, struct marks *marks);
 void sched_filter_deinit(struct sched_filter *filter);

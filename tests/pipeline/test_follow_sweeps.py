@@ -4,9 +4,11 @@ import json
 import random
 
 import fxt_builder as fxt
+from ctf_builder import Classes, packet
+from ctf_cases import CtfTest
 from following import Following, PipeFeed
 from json_cases import event
-from support import WeftTest, json_tables
+from support import TRACE, WeftTest, json_tables
 
 REQUESTS, ROUNDS = 12000, 4  # enough for several sweeps
 KINDS = {"B": fxt.BEGIN, "E": fxt.END, "b": fxt.ASYNC_BEGIN, "e": fxt.ASYNC_END, "C": fxt.COUNTER}
@@ -38,18 +40,23 @@ def as_fxt(each):
                      on=(each["pid"], each["tid"]), category=each.get("cat", ""))
 
 
+def followed_in_rounds(test, head, pieces, *arguments):
+    with Following(test, PipeFeed, *arguments) as run:
+        run.send(head)
+        step = len(pieces) // ROUNDS + 1
+        for start in range(0, len(pieces), step):
+            before = len(run.lines)
+            run.send(b"".join(pieces[start:start + step]))
+            run.wait_for_lines(before + 1)
+        return run.finish()
+
+
 class Sweeps(WeftTest):
     def check_print(self, head, encode, *options):
         pieces = list(map(encode, requests(1)))
         whole = self.lines("print", "--json", *options, self.write(head + b"".join(pieces)))
-        with Following(self, PipeFeed, "print", "--json", *options) as run:
-            run.send(head)
-            step = len(pieces) // ROUNDS + 1
-            for start in range(0, len(pieces), step):
-                before = len(run.lines)
-                run.send(b"".join(pieces[start:start + step]))
-                run.wait_for_lines(before + 1)
-            self.assert_same_rows(run.finish(), whole)
+        self.assert_same_rows(
+            followed_in_rounds(self, head, pieces, "print", "--json", *options), whole)
 
     def test_print_of_json(self):
         self.check_print(b"[", as_json)
@@ -79,3 +86,85 @@ class Sweeps(WeftTest):
             self.assertEqual([(row[0], row[1], row[2], row[-1]) for row in rows],
                              [("a", 1, 3, 0), ("leak", count, 0, count)])
             self.assertIn("lost: ends of old spans", said)
+
+
+RULES = """
+- {begin: job_sent, end: job_done, name: job $label, key: $id}
+- {begin: motor_on, end: motor_off, name: turn $unit, track: motor $unit}
+- {counter: gauge, name: gauge $unit, value: $level}
+- {object: queue_made, kind: queue, id: $handle, name: $label}
+- {instant: queue_used, name: "use of ${queue[handle]}"}
+"""
+SLEEPER, DEAD = 7, 16
+
+
+def switch(old, state, new):
+    return "sched_switch", {"prev_tid": old, "prev_state": state, "next_tid": new}
+
+
+def fork(pid, tid, name):
+    return "sched_process_fork", {"child_tid": tid, "child_pid": pid, "child_comm": name}
+
+
+def kernel(seed, count=REQUESTS):
+    """Each process runs once, and exits. Its pid is used again. One that is named only at the
+    start sleeps in a span until the end."""
+    rng, due = random.Random(seed), {}
+    yield from (fork(5, SLEEPER, "sleeper"), fork(5, 6, "idler"), switch(0, 0, SLEEPER))
+    yield "queue_made", {"handle": 1, "label": "the first queue"}
+    yield from (("request_begin", {"name": "long sleep"}), switch(SLEEPER, 1, 0))
+    for n in range(count):
+        tid = 1000 + n % (count * 3 // 4)
+        yield from (fork(tid, tid, f"worker {n}"), switch(0, 0, tid))
+        yield "request_begin", {"name": f"request {n}"}
+        yield "queue_made", {"handle": 1, "label": f"queue {n}"}
+        yield "gauge", {"unit": n, "level": n}
+        yield from (("motor_on", {"unit": n}), ("queue_used", {"handle": 1 + n % 2}))
+        yield from (("request_end", {}), switch(tid, DEAD, 6))
+        yield "job_sent", {"id": n, "label": str(n)}
+        due.setdefault(min(n + rng.choice([0] * 30 + [rng.randrange(count)]), count - 1),
+                       []).append(n)
+        for begun in due.pop(n, []):
+            yield from (("job_done", {"id": begun}), ("motor_off", {"unit": begun}))
+        yield switch(6, 1, 0)
+    yield from (switch(0, 0, SLEEPER), ("queue_used", {"handle": 1}), ("request_end", {}))
+
+
+def threads_of_programs(count):
+    """They never exit, as far as the trace says, and each has spans that cross."""
+    for n in range(count):
+        own = {"vpid": 1000 + n, "vtid": 1000 + n}
+        yield from (("a_begin", {**own, "name": f"a{n}"}), ("b_begin", {**own, "name": f"b{n}"}),
+                    ("a_end", own), ("b_end", own))
+
+
+class Rules(CtfTest):
+    def write_events(self, events):
+        classes = Classes()
+        encoded = [classes.event(10 * place, name, **fields)
+                   for place, (name, fields) in enumerate(events)]
+        self.packets = [packet(b"".join(encoded[at:at + 500]), 10 * at)
+                        for at in range(0, len(encoded), 500)]
+        self.write_trace(classes.metadata(), b"".join(self.packets))
+        self.rules = "--rules", self.write(RULES.encode(), "rules.yaml")
+
+    def printed(self, *options):
+        return followed_in_rounds(self, b"", self.packets, "print", "--json", *self.rules,
+                                  "--metadata", f"{TRACE}/metadata", *options)
+
+    def test_print_of_a_kernel(self):
+        self.write_events(kernel(1))
+        for options in (), ("--pid", "5"):
+            whole = [line.replace('"stream0"', '"standard input"')
+                     for line in self.lines("print", "--json", *self.rules, *options, TRACE)]
+            self.assert_same_rows(self.printed(*options), whole)
+        self.assertIn("use of the first queue", whole[-2])
+        self.assertIn("long sleep", whole[-1])
+
+    def test_threads_that_never_exit(self):
+        count = 30000  # more than are kept
+        self.write_events(threads_of_programs(count))
+        shown = [(each["kind"], each["name"], each["tid"])
+                 for each in map(json.loads, self.printed())]
+        self.assert_same_rows(shown, [(kind, f"{stem}{n}", 1000 + n) for n in range(count)
+                                      for kind in ("begin", "end") for stem in "ab"])

@@ -136,6 +136,7 @@ struct ctf_metadata {
     VEC(struct ctf_class) streams, events;
     VEC(struct ctf_setting) environment;
     VEC(struct ctf_type *) types;
+    id_list strings; // all that it may refer to, if the catalog is swept
 };
 
 // Reads either kind, plain or in packets. `path` outlives the metadata.
@@ -148,6 +149,7 @@ void ctf_metadata_deinit(struct ctf_metadata *metadata);
 bool ctf_parse_tsdl(struct ctf_metadata *metadata, struct error *err);
 bool ctf_parse_fragments(struct ctf_metadata *metadata, struct error *err);
 
+uint32_t ctf_intern(struct ctf_metadata *metadata, struct text text);
 struct ctf_type *ctf_new_type(struct ctf_metadata *metadata, enum ctf_kind kind, size_t place);
 // Fails if that nests too deep, or if the member has no type because of an earlier error.
 bool ctf_add_member(struct ctf_metadata *metadata, struct ctf_type *type, struct ctf_member member,

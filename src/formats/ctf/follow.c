@@ -6,6 +6,7 @@
 #include "formats/ctf/folder.h"
 #include "formats/ctf/growing_metadata.h"
 #include "formats/ctf/merge.h"
+#include "model/sweep.h"
 
 // A tracer writes its streams one after the other, and rules need their events in order.
 #define GATHER_NS (30 * NS_PER_MS)
@@ -286,8 +287,17 @@ static bool follow_read(struct reader *reader, struct batch *out, struct error *
     return true;
 }
 
+// The events that have been decoded ahead have only raw classes, and their streams' tracks.
+static void mark(void *follower, struct marks *marks) {
+    const struct ctf_follower *f = follower;
+    growing_metadata_mark(&f->metadata, marks);
+    vec_each (followed, &f->streams)
+        mark_track(marks, (*followed)->stream.track);
+}
+
 static void follow_close(struct reader *reader) {
     struct ctf_follower *f = (struct ctf_follower *)reader;
+    catalog_remove_keeper(f->request.catalog, f);
     ctf_merge_close(f->merge);
     vec_each (followed, &f->streams) {
         ctf_stream_deinit(&(*followed)->stream);
@@ -311,6 +321,7 @@ struct reader *ctf_follow_open(const struct read_request *request, struct error 
         {catalog, part->metadata, ctf_add_source(catalog, part), !input_is_live(part->input)},
         .merge = ctf_merge_open_live(&catalog->diagnostics),
         .grew = steady_time()};
+    catalog_add_keeper(catalog, (struct keeper){f, mark});
     if (!input_is_live(part->input))
         f->folder = (struct stream_folder){part->path, part->metadata, request->following,
                                            &catalog->diagnostics};

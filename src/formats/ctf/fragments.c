@@ -33,7 +33,7 @@ static size_t place_of(const struct fragments *f, const struct json_value *node)
         json_each_child (child, all_##child)
 
 static uint32_t intern(const struct fragments *f, struct text text) {
-    return catalog_intern(f->metadata->catalog, text);
+    return ctf_intern(f->metadata, text);
 }
 
 static const char *string_of(const struct fragments *f, uint32_t string) {

@@ -1,5 +1,7 @@
 #include "formats/ctf/growing_metadata.h"
 
+#include "model/sweep.h"
+
 // A pipe can be read only once.
 static bool has_changed(struct growing_metadata *m) {
     struct stat now = {0}, before = m->status;
@@ -30,6 +32,17 @@ bool growing_metadata_look(struct growing_metadata *m) {
     m->replaced = m->program;
     m->program = program;
     return true;
+}
+
+static void mark_program(const struct ctf_program *program, struct marks *marks) {
+    if (program)
+        vec_each (string, &program->metadata.strings)
+            marks->strings[*string] = true;
+}
+
+void growing_metadata_mark(const struct growing_metadata *m, struct marks *marks) {
+    mark_program(m->program, marks);
+    mark_program(m->replaced, marks);
 }
 
 void growing_metadata_deinit(struct growing_metadata *m) {

@@ -24,4 +24,5 @@ struct growing_metadata {
 
 // Gives whether there is a new program. The one before lasts until the next call.
 bool growing_metadata_look(struct growing_metadata *metadata);
+void growing_metadata_mark(const struct growing_metadata *metadata, struct marks *marks);
 void growing_metadata_deinit(struct growing_metadata *metadata);

@@ -120,6 +120,13 @@ static void free_type(struct ctf_type *type) {
     free(type);
 }
 
+uint32_t ctf_intern(struct ctf_metadata *m, struct text text) {
+    uint32_t string = catalog_intern(m->catalog, text);
+    if (m->catalog->live.is_swept)
+        *vec_add(&m->strings) = string;
+    return string;
+}
+
 void ctf_metadata_deinit(struct ctf_metadata *m) {
     vec_each (type, &m->types)
         free_type(*type);
@@ -128,5 +135,6 @@ void ctf_metadata_deinit(struct ctf_metadata *m) {
     vec_deinit(&m->streams);
     vec_deinit(&m->events);
     vec_deinit(&m->environment);
+    vec_deinit(&m->strings);
     buffer_deinit(&m->text);
 }

@@ -57,7 +57,7 @@ static void take_trace_entry(struct tsdl *p, const struct entry *entry) {
 
 static void take_env_entry(struct tsdl *p, const struct entry *entry) {
     *vec_add(&p->metadata->environment) =
-        (struct ctf_setting){catalog_intern(p->catalog, entry->name), entry->value.string,
+        (struct ctf_setting){ctf_intern(p->metadata, entry->name), entry->value.string,
                              entry->value.kind == TOKEN_NUMBER, (int64_t)entry->value.number};
 }
 

@@ -73,7 +73,7 @@ static const char *lex_string(struct tsdl *p, const char *at) {
     }
     if (*at != quote)
         tsdl_fail(p, p->token.place, "the string does not end");
-    p->token.string = catalog_intern(p->catalog, text_of(buffer_string(&p->scratch)));
+    p->token.string = ctf_intern(p->metadata, text_of(buffer_string(&p->scratch)));
     return at + (*at == quote);
 }
 
@@ -91,7 +91,7 @@ static const char *lex(struct tsdl *p, const char *at) {
     while (is_word_part(*end))
         end++;
     p->token.kind = end > at ? TOKEN_WORD : TOKEN_SIGN;
-    p->token.string = catalog_intern(p->catalog, (struct text){at, end - at});
+    p->token.string = ctf_intern(p->metadata, (struct text){at, end - at});
     if (end > at)
         return end;
     if (!*at || !strchr("{}[]()<>;:,.=+-*", *at))
@@ -154,7 +154,7 @@ static uint32_t dotted_words(struct tsdl *p) {
         buffer_repeat(&words, '.', words.count > 0);
         buffer_add_text(&words, tsdl_advance(p).text);
     } while (tsdl_accept(p, "."));
-    return catalog_intern(p->catalog, buffer_text(&words));
+    return ctf_intern(p->metadata, buffer_text(&words));
 }
 
 struct tsdl_value tsdl_value(struct tsdl *p) {

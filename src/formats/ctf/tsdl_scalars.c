@@ -45,7 +45,7 @@ static uint32_t mapped_clock(struct tsdl *p, struct tsdl_value value) {
     if (!text_starts_with(path, "clock.") || !text_ends_with(path, ".value") ||
         path.size <= start + end)
         return 0; // an attribute that weft does not know
-    return catalog_intern(p->catalog, (struct text){path.at + start, path.size - start - end});
+    return ctf_intern(p->metadata, (struct text){path.at + start, path.size - start - end});
 }
 
 // Attributes that are not known are no error.

@@ -74,7 +74,7 @@ static uint32_t alias_name(struct tsdl *p) {
         buffer_repeat(&name, ' ', name.count > 0);
         buffer_add_text(&name, (is_part ? tsdl_advance(p) : plain_name(p)).text);
     }
-    return catalog_intern(p->catalog, buffer_text(&name));
+    return ctf_intern(p->metadata, buffer_text(&name));
 }
 
 static void set_location(struct tsdl *p, struct ctf_type *type, struct tsdl_value value) {
@@ -90,7 +90,7 @@ static void set_location(struct tsdl *p, struct ctf_type *type, struct tsdl_valu
     type->location.origin = origin;
     for (path += origin < CTF_SCOPES ? strlen(ORIGINS[origin]) : 0; *path; path += *path == '.') {
         struct text name = {path, strcspn(path, ".")};
-        *vec_add(&type->location.path) = catalog_intern(p->catalog, name);
+        *vec_add(&type->location.path) = ctf_intern(p->metadata, name);
         path += name.size;
     }
 }
@@ -150,7 +150,7 @@ static void take_declaration(struct tsdl *p, struct ctf_type *compound, struct m
             tsdl_fail(p, name.place, "there are two members `%s`", tsdl_string(p, name.string));
         map_put(names, name.string, 0, true);
         struct text shown = text_skip(name.text, text_starts_with(name.text, "_"));
-        struct ctf_member member = {name.string, catalog_intern(p->catalog, shown),
+        struct ctf_member member = {name.string, ctf_intern(p->metadata, shown),
                                     with_dimensions(p, type), .place = name.place};
         if (ctf_add_member(p->metadata, compound, member, p->err) && !tsdl_is(p, ";") &&
             !tsdl_accept(p, ","))
@@ -218,7 +218,7 @@ static struct ctf_type *take_enum(struct tsdl *p) {
     const struct ctf_type *container =
         tsdl_accept(p, ":")
             ? tsdl_type(p)
-            : look_up(p, SPACE_ALIAS, catalog_intern(p->catalog, text_of("int")), name.place);
+            : look_up(p, SPACE_ALIAS, ctf_intern(p->metadata, text_of("int")), name.place);
     tsdl_close_scope(p, outer);
     if (!container || container->kind != CTF_INTEGER || container->has_labels) {
         tsdl_fail(p, name.place, "an enumeration's container must be an integer");

@@ -7,9 +7,7 @@ struct crossed_track {
 };
 
 static uint32_t add_overflow_track(struct crossings *c, uint32_t track) {
-    struct track like = c->catalog->tracks.at[track];
-    *vec_add(&c->catalog->tracks) = like;
-    return c->catalog->tracks.count - 1;
+    return catalog_put(c->catalog, tracks, c->catalog->tracks.at[track]);
 }
 
 static void take_begin(struct crossings *c, const struct event *begin, struct batch *out) {
@@ -102,6 +100,41 @@ void crossings_take(struct crossings *c, const struct batch *made, struct batch 
     }
     c->crowded.count = 0;
     pairs_forget_past(c->pairs, now, out);
+}
+
+void crossings_mark(const struct crossings *c, struct marks *marks) {
+    vec_each (track, &c->tracks) {
+        uint32_t id = track - c->tracks.at;
+        vec_each (open, &track->open) {
+            mark_class(marks, open->class);
+            mark_args(marks, open);
+            if (open->track != id)
+                mark_track(marks, id);
+        }
+    }
+    map_each (overflow, &c->overflow_tracks)
+        if (marks->tracks[overflow->b])
+            mark_track(marks, overflow->value);
+}
+
+static void forget_abandoned(struct crossed_track *track, const struct marks *marks) {
+    size_t kept = 0;
+    vec_each (open, &track->open) {
+        if (marks->tracks[open->track] && marks->threads[open->thread])
+            track->open.at[kept++] = *open;
+        else
+            free((void *)open->details);
+    }
+    track->open.count = kept;
+    if (!kept)
+        vec_deinit(&track->open);
+}
+
+void crossings_forget(struct crossings *c, const struct marks *marks) {
+    vec_each (track, &c->tracks)
+        forget_abandoned(track, marks);
+    map_keep_if(overflow, &c->overflow_tracks,
+                marks->tracks[overflow->b] && marks->tracks[overflow->value]);
 }
 
 void crossings_deinit(struct crossings *c) {

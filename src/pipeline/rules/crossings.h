@@ -20,4 +20,8 @@ struct crossings {
 
 // Takes all that the rules have made of one batch, and then has `pairs` forget what it can.
 void crossings_take(struct crossings *crossings, const struct batch *made, struct batch *out);
+// Comes after the threads have been marked. An open span is kept only if a later stage still has
+// it.
+void crossings_mark(const struct crossings *crossings, struct marks *marks);
+void crossings_forget(struct crossings *crossings, const struct marks *marks);
 void crossings_deinit(struct crossings *crossings);

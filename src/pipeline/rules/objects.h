@@ -3,8 +3,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "model/catalog.h"
-#include "model/event.h"
+#include "model/sweep.h"
 
 struct object_id {
     uint32_t kind; // a string
@@ -22,4 +21,7 @@ void objects_set_name(struct objects *objects, const struct catalog *catalog,
 // 0 if it has none.
 uint32_t objects_name(const struct objects *objects, const struct catalog *catalog,
                       const struct event *raw, struct object_id id);
+// A name is kept for as long as its process is.
+void objects_mark(const struct objects *objects, struct marks *marks);
+void objects_forget(struct objects *objects, const struct marks *marks);
 void objects_deinit(struct objects *objects);

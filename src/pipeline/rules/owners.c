@@ -1,5 +1,7 @@
 #include "pipeline/rules/owners.h"
 
+#include "base/quantile.h"
+
 #define PROC_PID_INIT_INO 0xEFFFFFFC // Linux's number for its first pid namespace
 
 struct host *owners_find_host(struct owners *o, uint32_t source_id) {
@@ -31,11 +33,16 @@ static uint32_t find_process(struct owners *o, uint32_t source_id, int64_t pid) 
     return process;
 }
 
+static uint32_t note_naming(struct owners *o, uint32_t thread) {
+    owners_life(o, thread)->last_named = ++o->namings;
+    return thread;
+}
+
 static NOINLINE uint32_t find_thread(struct owners *o, uint32_t source, int64_t pid, int64_t tid) {
     struct thread_registry *registry = owners_host(o, source)->registry;
     uint32_t process = find_process(o, source, pid);
-    return process ? registry_thread(registry, process, tid)
-                   : registry_thread_by_tid(registry, tid);
+    return note_naming(o, process ? registry_thread(registry, process, tid)
+                                  : registry_thread_by_tid(registry, tid));
 }
 
 uint32_t owners_thread(struct owners *o, const struct event *raw, int64_t pid, int64_t tid) {
@@ -101,10 +108,10 @@ static NOINLINE uint32_t contained_thread(struct owners *o, const struct plan *p
         return 0;
     struct thread_registry *registry =
         container_of(owners_host(o, owners_source(o, raw)), pid_namespace);
-    return give_names(values, plan->own,
-                      value_integer(values, &plan->own[ATTR_PID], &pid)
+    uint32_t thread = value_integer(values, &plan->own[ATTR_PID], &pid)
                           ? registry_thread(registry, registry_process(registry, pid, 0), tid)
-                          : registry_thread_by_tid(registry, tid));
+                          : registry_thread_by_tid(registry, tid);
+    return give_names(values, plan->own, note_naming(o, thread));
 }
 
 // A thread that was only named, as by another trace of the host, is the one that starts now.
@@ -114,7 +121,7 @@ void owners_new_thread(struct owners *o, const binding *attributes, const struct
         return;
     value_integer(&o->planner->values, &attributes[ATTR_PID], &pid);
     struct host *host = owners_host(o, owners_source(o, raw));
-    if (*vec_slot(&o->has_lived, registry_latest_thread(host->registry, tid))) {
+    if (owners_life(o, registry_latest_thread(host->registry, tid))->stage != LIFE_UNKNOWN) {
         if (pid == tid)
             map_put(&host->instances, pid, 0, map_get(&host->instances, pid, 0) + 1);
         registry_new_thread(host->registry, find_process(o, owners_source(o, raw), pid), tid);
@@ -122,7 +129,7 @@ void owners_new_thread(struct owners *o, const binding *attributes, const struct
             stream->thread = 0;
     }
     uint32_t thread = owners_named_thread(o, attributes, raw);
-    *vec_slot(&o->has_lived, thread) = true;
+    owners_life(o, thread)->stage = LIFE_BEGUN;
 }
 
 // CPUs.
@@ -235,8 +242,8 @@ uint32_t owners_track(struct owners *o, struct track like, const struct event *r
     uint64_t owner = pack_pair(like.source, like.process);
     uint32_t track = map_get(&o->tracks, pack_pair(like.name, like.kind), owner);
     if (!track) {
-        map_put(&o->tracks, pack_pair(like.name, like.kind), owner, track = catalog->tracks.count);
-        *vec_add(&catalog->tracks) = like;
+        track = catalog_put(catalog, tracks, like);
+        map_put(&o->tracks, pack_pair(like.name, like.kind), owner, track);
     }
     return track;
 }
@@ -275,6 +282,103 @@ void owners_add_counter(struct owners *o, const struct event *raw, uint32_t clas
                                         : (double)number->data->natural;
 }
 
+// Sweeps.
+
+enum { KEPT_THREADS = 1 << 14, KEPT_EXITED_THREADS = 1 << 10 };
+
+static const struct diagnostic THREADS_FORGOTTEN = {
+    "threads_forgotten", SEVERITY_INFO,
+    "threads that had been idle longest, whose names and processes were let go"};
+
+static bool is_among(const struct life *life, bool exited) {
+    return life->last_named && (life->stage == LIFE_OVER) == exited;
+}
+
+static void mark_latest(const struct owners *o, bool exited, size_t most, struct marks *marks) {
+    VEC(int64_t) namings = {0};
+    vec_each (life, &o->lives)
+        if (is_among(life, exited))
+            *vec_add(&namings) = (int64_t)life->last_named;
+    uint64_t oldest =
+        namings.count > most ? select_rank(namings.at, namings.count, namings.count - most) : 0;
+    vec_deinit(&namings);
+    vec_each (life, &o->lives)
+        if (is_among(life, exited) && life->last_named >= oldest)
+            mark_thread(marks, life - o->lives.at);
+}
+
+// It may have gone on for long without being looked up.
+static void mark_current(struct owners *o, uint32_t thread, struct marks *marks) {
+    if (thread)
+        mark_thread(marks, note_naming(o, thread));
+}
+
+static void mark_host(struct owners *o, const struct host *host, struct marks *marks) {
+    marks->keeps_all |= host->registry != &host->own_registry;
+    map_each (cpu, &host->own_registry.cpus)
+        mark_track(marks, cpu->value);
+    vec_each (cpu, &host->cpus) {
+        mark_current(o, cpu->running, marks);
+        mark_track(marks, cpu->handlers.track);
+    }
+}
+
+void owners_mark(struct owners *o, struct marks *marks) {
+    vec_each (host, &o->hosts)
+        mark_host(o, *host, marks);
+    vec_each (stream, &o->streams) {
+        if (stream->is_seen)
+            mark_track(marks, stream - o->streams.at);
+        mark_current(o, stream->thread, marks);
+    }
+    map_each (track, &o->tracks)
+        if (marks->catalog->tracks.at[track->value].kind == TRACK_KEYS)
+            mark_track(marks, track->value);
+    mark_latest(o, false, KEPT_THREADS, marks);
+    mark_latest(o, true, KEPT_EXITED_THREADS, marks);
+}
+
+static void forget_containers(struct host *host, const struct marks *marks) {
+    struct host kept = {.own_registry = host->own_registry};
+    map_each (number, &host->container_numbers) {
+        struct thread_registry *container = &host->containers.at[number->value - 1];
+        registry_forget(container, marks);
+        if (container->processes.count || container->latest_with_tid.count)
+            *container_of(&kept, (int64_t)number->a) = *container;
+        else
+            registry_deinit(container);
+    }
+    vec_deinit(&host->containers);
+    map_deinit(&host->container_numbers);
+    host->containers = kept.containers;
+    host->container_numbers = kept.container_numbers;
+}
+
+// While an earlier process with a pid is kept, the count tells the later ones from it.
+static void forget_instances(struct host *host) {
+    SCOPED(map_deinit) struct map pids = {0};
+    map_each (process, &host->own_registry.processes)
+        map_put(&pids, process->a, 0, true);
+    map_keep_if(count, &host->instances, map_get(&pids, count->a, 0));
+}
+
+void owners_forget(struct owners *o, const struct marks *marks) {
+    vec_each (host, &o->hosts) {
+        registry_forget(&(*host)->own_registry, marks);
+        forget_containers(*host, marks);
+        forget_instances(*host);
+    }
+    map_keep_marked(&o->tracks, marks->tracks);
+    uint64_t forgotten = 0;
+    vec_each (life, &o->lives) {
+        if (marks->threads[life - o->lives.at])
+            continue;
+        forgotten += is_among(life, false);
+        *life = (struct life){0};
+    }
+    diagnostics_count(&o->planner->catalog->diagnostics, &THREADS_FORGOTTEN, forgotten);
+}
+
 void owners_deinit(struct owners *o) {
     vec_each (host, &o->hosts) {
         registry_deinit(&(*host)->own_registry);
@@ -289,7 +393,7 @@ void owners_deinit(struct owners *o) {
     vec_deinit(&o->hosts);
     vec_deinit(&o->by_source);
     vec_deinit(&o->streams);
-    vec_deinit(&o->has_lived);
+    vec_deinit(&o->lives);
     map_deinit(&o->tracks);
     map_deinit(&o->names_with_cpus);
 }

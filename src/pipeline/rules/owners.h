@@ -37,12 +37,19 @@ struct stream_state {
     int32_t cpu; // of its last switch
 };
 
+struct life {
+    uint64_t last_named; // a count of `namings`; 0 for a thread that is not the rules'
+    // It has begun once a rule has created it or put it on a CPU.
+    enum { LIFE_UNKNOWN, LIFE_BEGUN, LIFE_OVER } stage;
+};
+
 // Zeroed but for its planner, it is ready.
 struct owners {
     struct planner *planner;
     VEC(struct host *) hosts, by_source;
     VEC(struct stream_state) streams; // by their tracks
-    VEC(bool) has_lived;              // by thread: a rule has created it or put it on a CPU
+    VEC(struct life) lives;           // by thread
+    uint64_t namings;
     size_t cpus_in_handlers;
     struct map tracks;          // by name and kind, and by what they belong to
     struct map names_with_cpus; // by name and CPU
@@ -50,6 +57,16 @@ struct owners {
 
 static inline uint32_t owners_source(const struct owners *owners, const struct event *raw) {
     return owners->planner->catalog->classes.at[raw->class].source;
+}
+
+static inline struct life *owners_life(struct owners *owners, uint32_t thread) {
+    return vec_slot(&owners->lives, thread);
+}
+
+static inline void owners_see_exit(struct owners *owners, uint32_t thread) {
+    struct life *life = owners_life(owners, thread);
+    if (life->stage == LIFE_BEGUN)
+        life->stage = LIFE_OVER;
 }
 
 struct host *owners_find_host(struct owners *owners, uint32_t source);
@@ -89,4 +106,7 @@ uint32_t owners_track_of_handlers(struct owners *owners, uint32_t name, const st
 // Adds a number to the counter that `class` names: of the event's process, or else of its host.
 void owners_add_counter(struct owners *owners, const struct event *raw, uint32_t class,
                         const struct detail *number, struct batch *out);
+// A trace may say only once what a thread is called, so those that were named last are kept too.
+void owners_mark(struct owners *owners, struct marks *marks);
+void owners_forget(struct owners *owners, const struct marks *marks);
 void owners_deinit(struct owners *owners);

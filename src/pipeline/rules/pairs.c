@@ -232,6 +232,18 @@ void pairs_finish(struct pairs *pairs) {
         vec_sort(&track->gap_starts, compare_times, NULL);
 }
 
+void pairs_forget(struct pairs *pairs, const struct marks *marks) {
+    vec_each (track, &pairs->tracks) {
+        if (marks->tracks[track - pairs->tracks.at])
+            continue;
+        vec_deinit(&track->open);
+        vec_deinit(&track->gap_starts);
+        *track = (struct paired_track){0};
+    }
+    map_keep_if(count, &pairs->counts, marks->tracks[count->b >> 32]);
+    map_keep_if(source, &pairs->sources, marks->tracks[source->a]);
+}
+
 void pairs_deinit(struct pairs *pairs) {
     vec_each (track, &pairs->tracks) {
         vec_deinit(&track->open);

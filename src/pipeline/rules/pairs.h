@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "model/gaps.h"
+#include "model/sweep.h"
 
 // What must be equal in a begin and its end. It is not 0, and is the `key` of both events.
 static inline uint64_t pair_key(const void *rule, uint32_t stem) {
@@ -96,6 +97,7 @@ void pairs_forget_track(struct pairs *pairs, uint32_t track);
 void pairs_forget_past(struct pairs *pairs, int64_t now, struct batch *out);
 // Comes after the last event, and sorts the starts of gaps.
 void pairs_finish(struct pairs *pairs);
+void pairs_forget(struct pairs *pairs, const struct marks *marks);
 void pairs_deinit(struct pairs *pairs);
 
 static inline void pairs_mark_stray(struct pairs *pairs, struct event *end) {

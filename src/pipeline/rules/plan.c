@@ -251,6 +251,32 @@ void planner_finish(struct planner *p) {
             note_what_is_idle(p->catalog, p->rules, rule, *use_of(p, rule));
 }
 
+static void mark_bindings(const binding *bindings, size_t count, struct marks *marks) {
+    for (size_t i = 0; i < count; i++)
+        vec_each (part, &bindings[i])
+            marks->strings[part->text] = marks->strings[part->object_kind] = true;
+}
+
+static void mark_plan(const struct plan *plan, struct marks *marks) {
+    marks->strings[plan->stem] = true;
+    mark_class(marks, plan->class);
+    mark_bindings(plan->own, COUNT_OF(plan->own), marks);
+    mark_bindings(plan->subject, COUNT_OF(plan->subject), marks);
+    vec_each (effect, &plan->effects) {
+        marks->strings[effect->object_kind] = true;
+        mark_bindings(effect->bound, COUNT_OF(effect->bound), marks);
+    }
+}
+
+void planner_mark(const struct planner *p, struct marks *marks) {
+    vec_each (plan, &p->plans)
+        if (*plan)
+            mark_plan(*plan, marks);
+    map_each (stem, &p->stems)
+        marks->strings[stem->b] = true;
+    objects_mark(&p->values.objects, marks);
+}
+
 static void free_plan(struct plan *plan) {
     free_bindings(plan->own, COUNT_OF(plan->own));
     free_bindings(plan->subject, COUNT_OF(plan->subject));

@@ -54,6 +54,7 @@ struct planner {
 const struct plan *planner_take(struct planner *planner, const struct event *event);
 // Notes what the user's rules did not fit.
 void planner_finish(struct planner *planner);
+void planner_mark(const struct planner *planner, struct marks *marks);
 void planner_deinit(struct planner *planner);
 
 // The name and category of what the event becomes.

@@ -245,8 +245,29 @@ static bool rules_read(struct reader *reader, struct batch *out, struct error *e
     return true;
 }
 
+// Only perf has events that describe themselves, and a catalog with that source is not swept.
+static void mark(void *stage, struct marks *marks) {
+    struct rules_stage *s = stage;
+    marks->keeps_all |= s->described.meanings.count;
+    planner_mark(&s->planner, marks);
+    owners_mark(&s->owners, marks);
+    crossings_mark(&s->crossings, marks);
+}
+
+static void forget(void *stage, const struct marks *marks) {
+    struct rules_stage *s = stage;
+    objects_forget(&s->planner.values.objects, marks);
+    owners_forget(&s->owners, marks);
+    pairs_forget(&s->pairs, marks);
+    crossings_forget(&s->crossings, marks);
+    spans_forget(&s->spans, marks);
+    scheduler_forget(&s->scheduler, marks);
+    shortcuts_forget(&s->shortcuts);
+}
+
 static void rules_close(struct reader *reader) {
     struct rules_stage *s = (struct rules_stage *)reader;
+    catalog_remove_keeper(s->catalog, s);
     reader_close(&s->from);
     reader_close(&s->taped);
     tape_deinit(&s->tape);
@@ -282,5 +303,6 @@ struct reader *rules_open(struct reader *from, struct catalog *catalog,
                   options.use != RULES_MAKE},
         .scheduler = {catalog, &s->planner.values, &s->owners},
         .described = {catalog, &s->owners, &s->pairs, options.has_several_inputs}};
+    catalog_add_keeper(catalog, (struct keeper){s, mark, forget});
     return &s->reader;
 }

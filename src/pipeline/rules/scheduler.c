@@ -125,7 +125,7 @@ static bool tell_sequel(struct scheduler *s, struct task *task, enum sequel sequ
 
 // Gives the state that the CPU had before.
 static struct cpu_state put_on_cpu(struct scheduler *s, struct event *raw, uint32_t incoming) {
-    *vec_slot(&s->owners->has_lived, incoming) = incoming != 0;
+    owners_life(s->owners, incoming)->stage = incoming ? LIFE_BEGUN : LIFE_UNKNOWN;
     struct cpu_state *cpu = owners_switched_cpu(s->owners, raw), before = *cpu;
     cpu->running = incoming;
     cpu->is_known = true;
@@ -183,6 +183,8 @@ static void leave(struct scheduler *s, struct event *change, bool was_watched) {
         task->cpu_track = 0;
     if (change->subtype == STATE_UNKNOWN && task->gaps == s->gaps)
         change->subtype = task->wait;
+    if (state_has_exited(change->subtype))
+        owners_see_exit(s->owners, change->outgoing);
     if (!state_is_runnable(change->subtype))
         task->wait = task->has_reason = 0;
     if (change->subtype != STATE_UNKNOWN || !was_watched)
@@ -314,6 +316,8 @@ void scheduler_wait(struct scheduler *s, const struct effect *effect, const stru
         task->has_reason |= name != 0;
     } else {
         name = stop_other(s, task, effect->rule->state, name);
+        if (state_has_exited(effect->rule->state))
+            owners_see_exit(s->owners, thread);
     }
     if (name || effect->bound[ATTR_NAME].count)
         batch_borrow(out, &wait)->class = catalog_class(s->catalog, (struct event_class){name});
@@ -345,6 +349,12 @@ void scheduler_settle_now(struct scheduler *s, struct batch *batch) {
     scheduler_settle(s, batch);
     s->forgotten += s->sequels.count;
     s->settled = s->sequels.count = 0;
+}
+
+void scheduler_forget(struct scheduler *s, const struct marks *marks) {
+    vec_each (task, &s->tasks)
+        if (!marks->threads[task - s->tasks.at])
+            *task = (struct task){0};
 }
 
 void scheduler_deinit(struct scheduler *s) {

@@ -43,4 +43,5 @@ void scheduler_gap(struct scheduler *scheduler, const struct event *raw, struct 
 void scheduler_settle(struct scheduler *scheduler, struct batch *batch);
 // The same for all that has been made since the last call, as if the trace ended here.
 void scheduler_settle_now(struct scheduler *scheduler, struct batch *batch);
+void scheduler_forget(struct scheduler *scheduler, const struct marks *marks);
 void scheduler_deinit(struct scheduler *scheduler);

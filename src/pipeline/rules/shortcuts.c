@@ -152,6 +152,10 @@ NOINLINE size_t shortcuts_apply(struct shortcuts *s, const struct event *events,
     return raw - events;
 }
 
+void shortcuts_forget(struct shortcuts *s) {
+    vec_deinit(&s->classes_by_name);
+}
+
 void shortcuts_deinit(struct shortcuts *s) {
     vec_deinit(&s->by_class);
     vec_deinit(&s->classes_by_name);

@@ -25,4 +25,5 @@ bool shortcuts_has(const struct shortcuts *shortcuts, uint32_t class);
 // Adds what becomes of the events up to the first that has no shortcut, and gives their number.
 size_t shortcuts_apply(struct shortcuts *shortcuts, const struct event *events, size_t count,
                        struct batch *out);
+void shortcuts_forget(struct shortcuts *shortcuts);
 void shortcuts_deinit(struct shortcuts *shortcuts);

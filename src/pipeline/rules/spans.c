@@ -173,6 +173,10 @@ void spans_make(struct spans *s, const struct plan *plan, const struct event *ra
         make_span_event(s, plan, raw);
 }
 
+void spans_forget(struct spans *s, const struct marks *marks) {
+    map_keep_if(moved, &s->moved_begins, marks->tracks[moved->b] && marks->tracks[moved->value]);
+}
+
 void spans_deinit(struct spans *s) {
     map_deinit(&s->moved_begins);
 }

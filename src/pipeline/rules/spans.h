@@ -23,4 +23,5 @@ void spans_make(struct spans *spans, const struct plan *plan, const struct event
                 struct batch *out);
 // Gives an event that has no thread that of its rule's `default_tid`.
 void spans_take_default_thread(struct spans *spans, const struct plan *plan, struct event *event);
+void spans_forget(struct spans *spans, const struct marks *marks);
 void spans_deinit(struct spans *spans);
