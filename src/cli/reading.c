@@ -167,7 +167,8 @@ bool reading_run(struct reading *reading, struct consumer consumer) {
 
 bool reading_load(struct reading *reading, struct store *store, bool skip_args,
                   enum symbols_wanted symbols) {
-    struct consumer wishes = {.skip_args = skip_args, .symbols = symbols};
+    struct consumer wishes = {
+        .skip_args = skip_args, .keeps_open_states = true, .symbols = symbols};
     bool ok = cached_load(&reading->pipeline, &wishes, store, &reading->err);
     progress_clear();
     return ok;

@@ -81,6 +81,8 @@ static bool make_key(struct cache_key *key, struct pipeline *p, const struct con
     vec_each (file, &key->inputs.files)
         buffer_add(&key->text, &file->stamp, sizeof file->stamp);
     add_selection(&key->text, &p->selection, wishes->ignores_names);
+    if (wishes->keeps_open_states && p->selection.from.kind != BOUND_NONE)
+        buffer_add_string(&key->text, "with open states\n");
     modules_describe_search(&key->text);
     buffer_add_text(&key->text, buffer_text(&cache->options));
     return !key->inputs.are_unsure;

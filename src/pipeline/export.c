@@ -11,6 +11,7 @@ enum { SUMMARIES = HOLDS_TABLES | HOLDS_NO_TIMES };
 static struct reader *events_for(struct pipeline *pipeline, unsigned features) {
     bool is_summary = features & SUMMARIES;
     struct consumer consumer = {.skip_args = features & HOLDS_NO_TIMES,
+                                .keeps_open_states = features & (HOLDS_SCHEDULING | HOLDS_TABLES),
                                 .wants_placeholders = features & HOLDS_TABLES,
                                 .needs_times_from_zero = !is_summary,
                                 .symbols = is_summary || features & HOLDS_PROFILES

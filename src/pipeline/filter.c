@@ -259,6 +259,10 @@ static bool filter_event(struct filter *f, struct event *event, struct batch *ou
         return filter_scheduling(f, track, event, out);
     case EVENT_HEAP:
         return filter_heap(f, track, event, out);
+    case EVENT_SAMPLE:
+        if (event->ts < f->range.start)
+            sched_filter_add_stack(&f->scheduling, event);
+        return takes(f, track, event);
     default:
         return takes(f, track, event);
     }
@@ -354,6 +358,8 @@ struct reader *filter_open(struct reader *from, struct catalog *catalog,
         .classes = {options->selection},
         .scheduling = {options->selection, catalog},
     };
+    if (filter_keeps_open_states(options))
+        *(f->scheduling.open_states = NEW(struct open_states)) = (struct open_states){catalog};
     catalog_add_keeper(catalog, (struct keeper){f, mark});
     return &f->reader;
 }

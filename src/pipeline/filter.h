@@ -19,11 +19,17 @@ struct filter_options {
     // There are no spanless flow events either, and heaps carry nothing over.
     bool cuts_spans;
     bool ignores_names;
+    bool keeps_open_states; // of the threads that wait as the range starts; see sched_filter.h
 };
 
 // A log's span may be on another track, and is then known only if all events are in order of time.
 static inline bool filter_needs_time_order(const struct filter_options *options) {
     return selection_has_names(options->selection) && !options->ignores_names;
+}
+
+static inline bool filter_keeps_open_states(const struct filter_options *options) {
+    return options->keeps_open_states && options->selection->from.kind != BOUND_NONE &&
+           !filter_needs_time_order(options);
 }
 
 // Owns `from`.

@@ -45,13 +45,18 @@ static void sort_batch(struct order_stage *o, const struct batch *batch) {
         sort_later(o, event);
 }
 
+static inline bool comes_last(enum order order, const struct event *event) {
+    return event_shares_track(event) |
+           ((order == ORDER_CPUS_TOGETHER) & event_is_scheduling(event));
+}
+
 static void take_out_shared(struct order_stage *o, struct batch *batch) {
     if (batch->events.count == 0)
         return;
     struct event *event = batch->events.at, *end = event + batch->events.count, *kept = event;
     for (; event < end; event++) {
         struct event *first = event;
-        while (event < end && likely(!event_shares_track(event)))
+        while (event < end && likely(!comes_last(o->order, event)))
             event++;
         if (kept != first)
             memmove(kept, first, (event - first) * sizeof *event);
@@ -159,7 +164,7 @@ static void merge_batch(struct order_stage *o, struct batch *batch) {
 
 static void read_merged(struct order_stage *o, struct batch *out) {
     merge_next(&o->merge, o->watermark, out);
-    if (o->order == ORDER_BY_TRACK)
+    if (o->order != ORDER_OVERALL)
         take_out_shared(o, out);
 }
 
@@ -235,7 +240,7 @@ struct reader *order_open(struct reader *from, const struct catalog *catalog, en
     *o = (struct order_stage){{order_read, order_close},
                               from,
                               order,
-                              .merge = {order == ORDER_BY_TRACK},
+                              .merge = {order != ORDER_OVERALL},
                               .ties = {catalog},
                               .same_starts = {catalog}};
     return &o->reader;

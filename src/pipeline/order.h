@@ -11,7 +11,8 @@
 #include "model/stream.h"
 
 enum order {
-    ORDER_BY_TRACK, // the events that share tracks (event.h) may all come last
+    ORDER_BY_TRACK,      // the events that share tracks (event.h) may all come last
+    ORDER_CPUS_TOGETHER, // the same, and switches, wakeups and waits are among those
     ORDER_OVERALL,
 };
 

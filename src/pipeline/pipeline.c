@@ -106,10 +106,11 @@ struct reader *pipeline_open(struct pipeline *p, const struct consumer *consumer
     p->window = time_window_of(p->selection.from, p->selection.until);
     p->window.needs_history = course.has_rules || course.has_nesting;
     struct filter_options filter = {&p->selection, &p->window, consumer->cuts_spans,
-                                    consumer->ignores_names};
+                                    consumer->ignores_names, consumer->keeps_open_states};
     enum order order = consumer->needs_time_order || filter_needs_time_order(&filter)
                            ? ORDER_OVERALL
-                           : ORDER_BY_TRACK;
+                       : filter_keeps_open_states(&filter) ? ORDER_CPUS_TOGETHER
+                                                           : ORDER_BY_TRACK;
 
     struct reader *events = arrange(p, decode(p, consumer, course), course, order,
                                     consumer->takes_late_events ? LATE_STAYS : LATE_MOVES);

@@ -33,11 +33,11 @@ struct consumer {
     // Takes raw events as they are; with their threads and CPUs, or if it has no use for them,
     // without.
     enum { TAKES_NO_RAW, TAKES_RAW_PLACED, TAKES_RAW } raw;
-    bool needs_times_from_zero;     // see shift.h
-    bool skip_args, skip_names;     // nothing will look at them
-    bool skip_instants;             // likewise, but for the times of the first and the last
-    bool cuts_spans, ignores_names; // see filter.h
-    bool takes_late_events;         // while following, as LATE_STAYS gives them (nest.h)
+    bool needs_times_from_zero; // see shift.h
+    bool skip_args, skip_names; // nothing will look at them
+    bool skip_instants;         // likewise, but for the times of the first and the last
+    bool cuts_spans, ignores_names, keeps_open_states; // see filter.h
+    bool takes_late_events; // while following, as LATE_STAYS gives them (nest.h)
     bool forgets; // it takes late events, and has a keeper for the ids that it holds (sweep.h)
     bool wants_placeholders; // see read_request
     enum symbols_wanted symbols;

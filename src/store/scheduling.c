@@ -1,7 +1,7 @@
 #include "store/scheduling.h"
 
 #include "model/gaps.h"
-#include "model/sampled_event.h"
+#include "model/scheduling.h"
 
 static const struct diagnostic CUT_STAYS = {"unfinished_stays", SEVERITY_INFO,
                                             "stays on a CPU whose end is among missing switches"};
@@ -14,12 +14,6 @@ struct loaded_cpu {
     int64_t since, last_ts; // of the stay, and of any event
 };
 
-enum sample_kind { NOT_JUDGED, AT_SWITCH, AT_OTHER_EVENT };
-
-static uint32_t source_of(const struct catalog *catalog, const struct event *event) {
-    return catalog->tracks.at[event->track].source ?: catalog->threads.at[event->thread].source;
-}
-
 static void note_time(struct scheduling *s, uint32_t source, int64_t ts) {
     struct source_end *end = vec_slot(&s->source_ends, source);
     if (!end->is_set || ts > end->ts)
@@ -30,7 +24,7 @@ static void note_time(struct scheduling *s, uint32_t source, int64_t ts) {
 static struct transition *add_transition(struct scheduling *s, const struct event *event,
                                          enum transition_kind kind, uint32_t thread,
                                          uint32_t detail) {
-    uint32_t source = source_of(s->store->catalog, event);
+    uint32_t source = scheduling_source(s->store->catalog, event);
     note_time(s, source, event->ts);
     struct transition *t = sorter_add(&s->transitions, event->ts, sizeof *t);
     t->kind = kind;
@@ -65,7 +59,7 @@ static struct loaded_cpu *arrive(struct scheduling *s, const struct event *event
     bool is_cut = event->kind == EVENT_SWITCH && switch_is_cut(event);
     if (is_cut && !cpu->open_gap) {
         *vec_add(&s->gaps) =
-            (struct scheduling_gap){source_of(s->store->catalog, event),
+            (struct scheduling_gap){scheduling_source(s->store->catalog, event),
                                     cpu->is_seen ? cpu->last_ts : INT64_MIN, INT64_MAX};
         cpu->open_gap = s->gaps.count;
     } else if (!is_cut && cpu->open_gap) {
@@ -123,23 +117,9 @@ static void add_switch(struct scheduling *s, const struct event *change) {
         add_transition(s, change, RUNS, change->thread, change->track);
 }
 
-static bool is_at_switch(struct scheduling *s, const struct event *sample) {
-    const struct catalog *catalog = s->store->catalog;
-    uint8_t *kind = vec_slot(&s->sample_kinds, sample->class);
-    if (*kind == NOT_JUDGED)
-        *kind =
-            sampled_event_is_switch(catalog_text(catalog, catalog->classes.at[sample->class].name))
-                ? AT_SWITCH
-                : AT_OTHER_EVENT;
-    return *kind == AT_SWITCH;
-}
-
 static void add_wait(struct scheduling *s, const struct event *wait) {
     uint32_t reason = s->store->catalog->classes.at[wait->class].name;
-    struct text name = catalog_text(s->store->catalog, reason);
-    enum thread_state state = text_is(name, WAIT_AS_SUSPENDED) ? STATE_STOPPED
-                              : text_is(name, WAIT_AS_DELETED) ? STATE_DEAD
-                                                               : STATE_UNKNOWN;
+    enum thread_state state = state_forced_by(s->store->catalog, wait);
     if (state)
         add_transition(s, wait, IS_STOPPED, wait->thread, reason)->subtype = state;
     else
@@ -164,7 +144,8 @@ void scheduling_add(struct scheduling *s, const struct event *event) {
         add_wakeup(s, event);
     else if (event->kind == EVENT_WAIT && event->thread)
         add_wait(s, event);
-    else if (event->kind == EVENT_SAMPLE && event->thread && is_at_switch(s, event))
+    else if (event->kind == EVENT_SAMPLE && event->thread &&
+             sample_is_at_switch(&s->sample_kinds, s->store->catalog, event))
         add_transition(s, event, HAS_STACK, event->thread, event->stack);
 }
 

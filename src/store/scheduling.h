@@ -4,6 +4,7 @@
 // so they wait in a sorter until the end.
 #pragma once
 
+#include "model/scheduling.h"
 #include "store/thread_states.h"
 
 // Zeroed but for its store, it is ready.
@@ -15,7 +16,7 @@ struct scheduling {
         int64_t ts;
     })
     source_ends;
-    VEC(uint8_t) sample_kinds; // by class
+    sample_kinds sample_kinds;
     struct sorter transitions;
     gap_list gaps;
 };

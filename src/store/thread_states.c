@@ -1,8 +1,6 @@
 #include "store/thread_states.h"
 
-// Linux reports a wakeup as soon as the thread has said that it will sleep, which may be before the
-// switch. The switch then follows at once, or the thread never sleeps.
-enum { LONGEST_EARLY_WAKEUP_NS = 1000 * 1000 };
+#include "model/scheduling.h"
 
 struct state_row {
     uint32_t number;

@@ -1,5 +1,6 @@
 """The table thread_state: drawn timelines, and what holds for any run of a kernel."""
 
+import json
 import random
 import re
 from itertools import pairwise
@@ -222,6 +223,27 @@ class RandomRuns(WeftTest):
                 for source in ([option, TRACE], ["out.fxt"]):
                     self.assert_same_rows(self.rows(STATES, *source),
                                           [row for row in whole if is_wanted(row[0])], option)
+
+    def test_a_filter_by_time_keeps_the_states_that_are_open_at_its_start(self):
+        for losses, output, options in ((0, "out.fxt", []), (6, "out.pftrace", []),
+                                        (3, "out.fxt", ["--pid=100"])):
+            for kernel in self.runs(losses, seeds=1, ticks=600):
+                whole = self.rows(STATES, *options, TRACE)
+                for start in random.Random(losses).sample(range(20, 550), int(__import__("os").environ.get("N", 6))):
+                    self.weft("convert", f"--from={start}", *options, TRACE, "-o", output)
+                    rows = self.rows(STATES, f"--from={start}", *options, TRACE)
+                    self.assert_same_rows(self.rows(STATES, output), rows, start)
+                    self.assert_same_rows(*([row for row in of if row[2] > max(start - row[1], 0)]
+                                            for of in (rows, whole)), start)
+                    self.assert_true_to(kernel, rows)
+
+    def test_a_cpu_is_not_idle_since_a_thread_that_still_waits_left_it(self):
+        self.write(perfetto_of([event_of(ts, cpu, token) for ts, cpu, token in (
+            (1, 0, "aS>b"), (50, 0, "bR>"), (60, 1, ">b"), (100, 0, ">c"), (110, 0, "cS>"),
+            (110, 1, "bS>"))]))
+        self.weft("convert", "--from=90", TRACE, "-o", "out.fxt")
+        cpus = json.loads(self.weft("sched", "--table=cpus", "--json", "out.fxt").stdout)
+        self.assertEqual([(cpu["traced"], cpu["threads"]) for cpu in cpus], [(60, 10), (50, 50)])
 
     def test_a_filter_by_time_keeps_the_rows_inside_and_makes_none_wrong(self):
         for kernel in self.runs(losses=6):
