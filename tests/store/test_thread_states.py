@@ -195,6 +195,14 @@ class RandomRuns(WeftTest):
             self.assert_same_rows([row[:-1] for row in self.rows(STATES, "out.ctf")],
                                   [row[:-1] for row in self.rows(STATES)])
 
+    def test_ctf_keeps_the_process_of_each_thread(self):
+        self.write(perfetto_of([event_of(ts, 0, token) for ts, token in enumerate(
+            ["aS>b", "c!d", "e:lock", "f^disk"])]) + pb.process(1, 100, "server"))
+        self.weft("convert", TRACE, "-o", "out.ctf")
+        self.assert_rows(
+            "select tid, pid, process.name from thread join process using (upid) order by tid",
+            [(tid, pid_of(tid), {100: "server"}.get(pid_of(tid))) for tid in b"abcdef"], "out.ctf")
+
     def test_ctf_does_not_make_up_a_state(self):
         self.write(perfetto_of([
             Event(10, 0, "switch", 2, 0, "R"), Event(20, 0, "switch", 3, 2, ""),

@@ -315,11 +315,32 @@ static void start_on_cpu(struct ctf_writer *w, const char *name, const struct ev
         add_word(w, "cpu_id", TYPE_INT, distinct_cpu(&w->cpus, w->catalog, event));
 }
 
+static void add_process(struct ctf_writer *w, const char *pid, const char *name, uint32_t thread) {
+    uint32_t process = w->catalog->threads.at[thread].process;
+    if (!process)
+        return;
+    add_word(w, pid, TYPE_INT, w->catalog->processes.at[process].pid);
+    add_string(w, name, w->catalog->processes.at[process].name);
+}
+
+static void add_running_thread(struct ctf_writer *w, uint32_t thread) {
+    add_process(w, "vpid", "process_name", thread);
+    add_word(w, "vtid", TYPE_INT, distinct_tid(&w->tids, w->catalog, thread));
+}
+
+// LTTng's payloads have no pids, so the process of the thread that one names is in the context.
+static void start_payload_about(struct ctf_writer *w, uint32_t thread) {
+    add_process(w, "target_pid", "target_process_name", thread);
+    start_payload(w);
+}
+
 // With the fields that LTTng gives it.
 static void write_switch(struct ctf_writer *w, const struct event *event) {
     const struct thread *threads = w->catalog->threads.at;
     start_on_cpu(w, "sched_switch", event);
-    start_payload(w);
+    if (threads[event->outgoing].process)
+        add_running_thread(w, event->outgoing);
+    start_payload_about(w, event->thread);
     add_string(w, "prev_comm", threads[event->outgoing].name);
     add_word(w, "prev_tid", TYPE_INT, distinct_tid(&w->tids, w->catalog, event->outgoing));
     add_word(w, "prev_state", TYPE_INT, linux_prev_state(event));
@@ -332,8 +353,8 @@ static void write_switch(struct ctf_writer *w, const struct event *event) {
 // Likewise. LTTng has the waker in the context, if that was asked for, and perf has the flags.
 static void write_wakeup(struct ctf_writer *w, const struct event *event) {
     start_on_cpu(w, event->subtype & WAKEUP_IS_COMPLETION ? "sched_wakeup" : "sched_waking", event);
-    add_word(w, "vtid", TYPE_INT, distinct_tid(&w->tids, w->catalog, event->waker));
-    start_payload(w);
+    add_running_thread(w, event->waker);
+    start_payload_about(w, event->thread);
     add_string(w, "comm", w->catalog->threads.at[event->thread].name);
     add_word(w, "tid", TYPE_INT, distinct_tid(&w->tids, w->catalog, event->thread));
     add_word(w, "common_flags", TYPE_UINT,
@@ -346,7 +367,7 @@ static void write_wait(struct ctf_writer *w, const struct event *event) {
     uint32_t reason = w->catalog->classes.at[event->class].name;
     bool is_on_object = event->subtype == WAIT_ON_OBJECT;
     start_on_cpu(w, is_on_object ? "weft:wait" : "sched_blocked_reason", event);
-    start_payload(w);
+    start_payload_about(w, event->thread);
     add_word(w, "tid", TYPE_INT, distinct_tid(&w->tids, w->catalog, event->thread));
     add_string(w, is_on_object ? "object" : "caller", reason);
     if (!is_on_object)

@@ -32,26 +32,36 @@
   step: [$context.step, $step]
 - wait: weft:wait
   tid: $tid
+  pid: $context.target_pid
+  process_name: $context.target_process_name
   name: $object
 
-# Linux, as LTTng and `perf data convert` record it.
+# Linux, as LTTng and `perf data convert` record it. Only `weft convert` gives the target's process.
 - switch: [sched_switch, "sched:sched_switch"]
   tid: [$next_tid, $next_pid]
+  pid: $context.target_pid
+  process_name: $context.target_process_name
   thread_name: $next_comm
   priority: $next_prio
   prev_tid: [$prev_tid, $prev_pid]
   state: $prev_state
 - wakeup: [sched_waking, sched_wakeup_new, "sched:sched_waking", "sched:sched_wakeup_new"]
   tid: [$tid, $pid]
+  pid: $context.target_pid
+  process_name: $context.target_process_name
   thread_name: $comm
   flags: $common_flags
 - wakeup: [sched_wakeup, "sched:sched_wakeup"]
   tid: [$tid, $pid]
+  pid: $context.target_pid
+  process_name: $context.target_process_name
   thread_name: $comm
   flags: $common_flags
   completion: true
 - wait: [sched_blocked_reason, "sched:sched_blocked_reason"]
   tid: [$tid, $pid]
+  pid: $context.target_pid
+  process_name: $context.target_process_name
   name: $caller
   io_wait: $io_wait
 - thread: lttng_statedump_process_state
