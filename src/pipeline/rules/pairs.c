@@ -95,7 +95,7 @@ void pairs_end(struct pairs *pairs, uint64_t key, const struct event *raw, struc
 }
 
 void pairs_count_keyed(struct pairs *pairs, const struct event *raw, const struct event *made) {
-    uint32_t open = (uint32_t)map_get(&pairs->keyed, made->key, made->track);
+    uint32_t open = pairs_keyed_depth(pairs, made->key, made->track);
     open = made->kind == EVENT_BEGIN ? open + 1 : open - (open > 0);
     map_put(&pairs->keyed, made->key, made->track,
             open ? pack_pair(source_of(pairs, raw), open) : 0);

@@ -84,6 +84,9 @@ static inline bool pairs_try_nesting(struct pairs *pairs, uint32_t track_id, uin
 
 // It may err towards true when the track's spans are many.
 bool pairs_is_open(const struct pairs *pairs, uint32_t track, uint64_t key);
+static inline uint32_t pairs_keyed_depth(const struct pairs *pairs, uint64_t key, uint32_t scope) {
+    return (uint32_t)map_get(&pairs->keyed, key, scope);
+}
 // For a begin or an end with EVENT_KEYED. The nesting stage pairs those, but a gap must end them.
 void pairs_count_keyed(struct pairs *pairs, const struct event *raw, const struct event *made);
 // Spans may have ended in the gap, and a later end may be another's, so they are left unfinished.

@@ -197,6 +197,23 @@ static void bind_pid_namespace(struct draft *d) {
         bind_template(&d->binder, &(value_template){&field, 1}, ATTR_PID, &d->plan->pid_namespace);
 }
 
+// The kernel goes on with a request in whichever process it has interrupted, or in a thread of its
+// own. But what a system call or a program's own event names belongs to that program.
+static bool is_kernels_work(const struct draft *d, const struct event *event) {
+    static const char *const OF_PROGRAMS[] = {"syscall",  "raw_syscalls:", "compat_sys",
+                                              "sys_",     "exit_syscall",  "user_events",
+                                              "uprobes:", "probe_",        "sdt_"};
+    const struct catalog *catalog = d->planner->catalog;
+    const struct event_class *class = &catalog->classes.at[event->class];
+    const struct source *source = &catalog->sources.at[class->source];
+    for (size_t i = 0; i < COUNT_OF(OF_PROGRAMS); i++)
+        if (text_starts_with(catalog_text(catalog, class->name), OF_PROGRAMS[i]))
+            return false;
+    struct text tracer = catalog_text(catalog, source->tracer);
+    return !d->plan->describes_itself &&
+           (source->registry || text_is(tracer, "perf") || text_is(tracer, "lttng-modules"));
+}
+
 static NOINLINE struct plan *make_plan(struct planner *p, const struct event *event) {
     struct plan *plan = NEW(struct plan);
     struct draft d = {p,
@@ -216,6 +233,8 @@ static NOINLINE struct plan *make_plan(struct planner *p, const struct event *ev
     plan->lacks_thread = plan->kind == RULE_SPAN && !plan->is_end && !own[ATTR_TID].count &&
                          !own[ATTR_DEFAULT_TID].count && !own[ATTR_KEY].count &&
                          !own[ATTR_TRACK].count && !own[ATTR_HANDLER].count;
+    plan->crosses_processes =
+        own[ATTR_KEY].count && (plan->rule->crosses_processes || is_kernels_work(&d, event));
     plan->is_used_up &= bound_fields_cover(&plan->fields, p->catalog, event);
     plan->drops_args =
         p->skip_args && !plan->describes_itself && has_only_plain_args(p->catalog, event);

@@ -15,11 +15,12 @@ struct effect {
 
 struct plan {
     bool is_end;
-    bool describes_itself; // so only the user's rules apply
-    bool is_used_up;       // its effects take all of its payload, so no instant need keep the rest
-    bool lacks_thread;     // it begins a span that only its thread could pair
-    bool drops_args;       // nothing will look at them
-    enum rule_kind kind;   // RULE_CONTEXT if no rule consumes the event
+    bool describes_itself;  // so only the user's rules apply
+    bool is_used_up;        // its effects take all of its payload, so no instant need keep the rest
+    bool lacks_thread;      // it begins a span that only its thread could pair
+    bool crosses_processes; // its key may be that of another process's span
+    bool drops_args;        // nothing will look at them
+    enum rule_kind kind;    // RULE_CONTEXT if no rule consumes the event
     // Equal for a begin and the ends that can close it.
     const struct rule *rule;
     uint32_t stem;

@@ -39,13 +39,15 @@ const char *const ATTRIBUTE_NAMES[ATTRIBUTES] = {
     [ATTR_KIND] = "kind",
     [ATTR_STATES] = "states",
     [ATTR_COMPLETION] = "completion",
+    [ATTR_ACROSS_PROCESSES] = "across_processes",
 };
 
 #define BIT(attribute) (1u << ATTR_##attribute)
 #define OF_THREAD (BIT(TID) | BIT(PID) | BIT(THREAD_NAME) | BIT(PROCESS_NAME))
 #define OF_CONTEXT (OF_THREAD | BIT(CPU) | BIT(TIME))
 #define OF_SPAN                                                                                    \
-    (OF_CONTEXT | BIT(NAME) | BIT(CATEGORY) | BIT(KEY) | BIT(TRACK) | BIT(PARENT) | BIT(ROOT))
+    (OF_CONTEXT | BIT(NAME) | BIT(CATEGORY) | BIT(KEY) | BIT(TRACK) | BIT(PARENT) | BIT(ROOT) |    \
+     BIT(ACROSS_PROCESSES))
 #define NUMBERS                                                                                    \
     (BIT(STEP) | BIT(TID) | BIT(PID) | BIT(CPU) | BIT(TIME) | BIT(RESULT) | BIT(ERRNO) |           \
      BIT(VALUE) | BIT(PRIORITY) | BIT(STATE) | BIT(ID) | BIT(PARENT) | BIT(ROOT) | BIT(PREV_TID) | \
@@ -213,8 +215,9 @@ static void take_value(struct error *err, const struct yaml_node *value, struct 
         rule->object_kind = format_string("%s", text_in(err, value));
         if (value->text[field_name_size(value->text)])
             fail_on(err, value, "`kind` is one word, such as queue");
-    } else if (attribute == ATTR_COMPLETION) {
-        rule->is_completion = value->number;
+    } else if (attribute == ATTR_COMPLETION || attribute == ATTR_ACROSS_PROCESSES) {
+        *(attribute == ATTR_COMPLETION ? &rule->is_completion : &rule->crosses_processes) =
+            value->number;
         if (value->kind != YAML_BOOLEAN)
             fail_on(err, value, "expected true or false");
     } else {
@@ -276,6 +279,8 @@ static void take_rule(struct error *err, const struct yaml_node *node, struct ru
     if (rule->choices[ATTR_HANDLER].count &&
         (rule->choices[ATTR_KEY].count || rule->choices[ATTR_TRACK].count))
         fail_on(err, node, "`handler` names the spans' track, so there can be no `key` or `track`");
+    if (rule->crosses_processes && !rule->choices[ATTR_KEY].count)
+        fail_on(err, node, "`across_processes` needs a `key`");
     if (rule->choices[ATTR_FRAME].count && rule->choices[ATTR_KEY].count)
         fail_on(err, node, "`frame` pairs the spans, so there can be no `key`");
     if (rule->kind == RULE_SPAN && rule->end_names.count == 0)

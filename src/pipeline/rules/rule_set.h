@@ -56,6 +56,7 @@ enum attribute {
     ATTR_KIND,
     ATTR_STATES,
     ATTR_COMPLETION,
+    ATTR_ACROSS_PROCESSES,
     ATTRIBUTES,
 };
 
@@ -82,9 +83,10 @@ struct rule {
         uint64_t number;
         enum thread_state state;
     })
-    states;             // of a switch, in the user's terms
-    bool is_completion; // of a wakeup
-    char *place;        // "file:line", if it is a user's rule
+    states;                 // of a switch, in the user's terms
+    bool is_completion;     // of a wakeup
+    bool crosses_processes; // its key does
+    char *place;            // "file:line", if it is a user's rule
 };
 
 // The first rule that fits an event decides. A zeroed set is empty.

@@ -20,16 +20,46 @@ static bool names_track(const struct plan *plan) {
     return plan->own[ATTR_TRACK].count || plan->own[ATTR_HANDLER].count;
 }
 
+// A key such as an address holds only within its process.
+static uint64_t key_in(uint64_t key, uint32_t process) {
+    return key ^ hash_word(process);
+}
+
+static bool holds_key(const struct spans *s, uint32_t process, uint64_t key, uint32_t scope) {
+    return pairs_keyed_depth(s->pairs, key_in(key, process), scope);
+}
+
+// Gives the event's own process if it begins a span or has the key open, or else the last that has.
+static uint32_t key_holder(struct spans *s, uint32_t own, uint64_t key, const struct event *made) {
+    struct map *holders = &s->key_holders;
+    uint64_t stack = key ^ hash_word(made->track), height = map_get(holders, stack, 0);
+    while (height && !holds_key(s, map_get(holders, stack, height), key, made->track))
+        map_put(holders, stack, height--, 0);
+    uint32_t holder = own;
+    if (made->kind == EVENT_BEGIN)
+        map_put(holders, stack, ++height, own);
+    else if (height && !holds_key(s, own, key, made->track))
+        holder = map_get(holders, stack, height);
+    if (made->kind == EVENT_END && height && map_get(holders, stack, height) == holder)
+        map_put(holders, stack, height--, 0);
+    map_put(holders, stack, 0, height);
+    return holder;
+}
+
+static void choose_key(struct spans *s, const struct plan *plan, const struct event *raw,
+                       struct event *made) {
+    uint64_t key =
+        hash_word(hash_text(value_text(s->values, &plan->own[ATTR_KEY])) ^ hash_word(plan->stem));
+    uint32_t process = s->catalog->threads.at[raw->thread].process;
+    made->flags |= EVENT_KEYED;
+    made->track = owners_track(s->owners, (struct track){TRACK_KEYS}, raw);
+    made->key = key_in(key, plan->crosses_processes ? key_holder(s, process, key, made) : process);
+}
+
 static void choose_track(struct spans *s, const struct plan *plan, const struct event *raw,
                          struct event *made) {
     if (plan->own[ATTR_KEY].count) {
-        made->flags |= EVENT_KEYED;
-        // A key such as an address holds only within its process.
-        uint64_t scope_key =
-            hash_word(pack_pair(s->catalog->threads.at[raw->thread].process, plan->stem));
-        made->key = hash_text(value_text(s->values, &plan->own[ATTR_KEY])) ^ hash_word(scope_key);
-        struct track scope = {TRACK_KEYS};
-        made->track = owners_track(s->owners, scope, raw);
+        choose_key(s, plan, raw, made);
     } else if (plan->own[ATTR_HANDLER].count) {
         made->track = owners_track_of_handlers(
             s->owners, value_string(s->values, &plan->own[ATTR_HANDLER]), raw);
@@ -179,4 +209,5 @@ void spans_forget(struct spans *s, const struct marks *marks) {
 
 void spans_deinit(struct spans *s) {
     map_deinit(&s->moved_begins);
+    map_deinit(&s->key_holders);
 }

@@ -17,6 +17,9 @@ struct spans {
     // The rest is private.
     struct batch *out;
     struct map moved_begins; // by key and home track: the track that the last one went to
+    // For each key that crosses processes, a stack of those that may have it open: by the key and a
+    // place from 1, and at 0 its height.
+    struct map key_holders;
 };
 
 void spans_make(struct spans *spans, const struct plan *plan, const struct event *raw,
