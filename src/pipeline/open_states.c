@@ -42,9 +42,18 @@ static bool is_running(const struct turn *turn) {
 
 // Following the threads.
 
-static struct turn *next_turn(struct thread_story *story) {
+// Since it last left a CPU, in a stay whose start may be lost.
+static bool has_named_object(const struct turn *turn) {
+    const struct early_event *steps = turn->steps;
+    return steps[NAMES_OBJECT].place > MAX(steps[LEAVES].place, steps[WAKES].place);
+}
+
+// A thread that was preempted may still block on its object.
+static struct turn *next_turn(const struct open_states *s, struct thread_story *story) {
     story->before = story->now;
     story->now = (struct turn){0};
+    if (has_named_object(&story->before) || state_is_runnable(left_as(s->catalog, &story->before)))
+        story->now.steps[NAMES_OBJECT] = story->before.steps[NAMES_OBJECT];
     return &story->now;
 }
 
@@ -52,9 +61,7 @@ static void comes(struct open_states *s, struct early_event early) {
     struct thread_story *story = vec_slot(&s->threads, early.event.thread);
     early.event.outgoing = 0;
     early.event.subtype = STATE_RUNNABLE;
-    next_turn(story)->steps[COMES] = early;
-    if (state_is_runnable(left_as(s->catalog, &story->before))) // it may still block for its reason
-        story->now.steps[NAMES_OBJECT] = story->before.steps[NAMES_OBJECT];
+    next_turn(s, story)->steps[COMES] = early;
 }
 
 static bool is_running_on(const struct turn *turn, uint32_t track) {
@@ -69,7 +76,7 @@ static void leaves(struct open_states *s, uint32_t thread, struct early_event ea
         event_at(turn, COMES)->ts == early.event.ts)
         turn = &story->before;
     else if (!is_running_on(turn, early.event.track))
-        turn = next_turn(story);
+        turn = next_turn(s, story);
     early.event.thread = early.event.priority = 0;
     early.event.outgoing = thread;
     s->cpus.at[early.event.track].leaving = turn->steps[LEAVES] = early;
@@ -77,12 +84,19 @@ static void leaves(struct open_states *s, uint32_t thread, struct early_event ea
         turn->steps[WAKES_EARLY].place = 0;
 }
 
+// Its stack may be from a later stay, since samples come in any order.
+static void vanishes(struct thread_story *story, int64_t ts) {
+    story->before = story->now = (struct turn){0};
+    if (story->stack.ts <= ts)
+        story->stack = (struct event){0};
+}
+
 static void add_switch(struct open_states *s, struct cpu_story *cpu, struct early_event early) {
     const struct event *change = &early.event;
     bool ends_stay = cpu->running && switch_ends_stay(s->catalog, change, cpu->running);
     if (cpu->running && !ends_stay &&
         is_running_on(&s->threads.at[cpu->running].now, change->track))
-        s->threads.at[cpu->running] = (struct thread_story){0};
+        vanishes(&s->threads.at[cpu->running], change->ts);
     if (change->outgoing)
         leaves(s, ends_stay ? cpu->running : change->outgoing, early);
     if (change->thread)
@@ -92,8 +106,9 @@ static void add_switch(struct open_states *s, struct cpu_story *cpu, struct earl
 
 static void add_wakeup(struct open_states *s, struct turn *turn, struct early_event early) {
     bool is_completion = early.event.subtype & WAKEUP_IS_COMPLETION;
-    if (is_running(turn)) {
+    if (has_named_object(turn) || state_is_runnable(left_as(s->catalog, turn)))
         turn->steps[NAMES_OBJECT].place = 0;
+    if (is_running(turn)) {
         turn->steps[WAKES_EARLY] = is_completion ? (struct early_event){0} : early;
     } else if (has(turn, LEAVES) && !is_completion &&
                event_at(turn, LEAVES)->ts == early.event.ts) {
@@ -110,7 +125,7 @@ static void add_wait(struct open_states *s, struct thread_story *story, struct e
     bool still_waits = has(turn, LEAVES) && !has(turn, WAKES);
     if (forced) {
         if (!is_running(turn) && !(still_waits && (left == forced || state_has_exited(left))))
-            next_turn(story)->steps[LEAVES] = early;
+            next_turn(s, story)->steps[LEAVES] = early;
     } else if (still_waits && !state_is_runnable(left)) {
         turn->steps[HAS_REASON] = early;
     } else if (early.event.subtype == WAIT_ON_OBJECT) {
@@ -202,14 +217,21 @@ static void add_story(struct open_states *s, struct thread_story *story, early_e
         story->last_on_cpu = 0;
     }
     add_steps(needed, &story->now, first);
+    if (has_named_object(&story->now))
+        *vec_add(needed) = story->now.steps[NAMES_OBJECT];
 }
 
-static void add_stack(const struct thread_story *story, enum step first, struct batch *out) {
-    const struct turn *turn = &story->now;
-    if (first > LEAVES || !story->stack.thread ||
-        story->stack.ts < event_at(turn, has(turn, COMES) ? COMES : LEAVES)->ts ||
-        (has(&story->before, LEAVES) && story->stack.ts <= event_at(&story->before, LEAVES)->ts))
-        return;
+// One that is later than the thread's leaving is of a stay whose start was lost.
+static bool needs_stack(const struct thread_story *story, enum step first) {
+    const struct turn *turn = &story->now, *before = &story->before;
+    int64_t ts = story->stack.ts;
+    if (!story->stack.thread || (has(turn, COMES) && ts < event_at(turn, COMES)->ts) ||
+        (has(before, LEAVES) && ts <= event_at(before, LEAVES)->ts))
+        return false;
+    return first <= LEAVES || !has(turn, LEAVES) || ts > event_at(turn, LEAVES)->ts;
+}
+
+static void add_stack(const struct thread_story *story, struct batch *out) {
     batch_copy(out, &story->stack);
     if (story->stack_period)
         batch_add_word(out, FIELD_PERIOD, story->stack_period);
@@ -249,7 +271,8 @@ void open_states_collect(struct open_states *s, early_events *needed, struct bat
     }
     vec_each (story, &s->threads) {
         add_story(s, story, needed);
-        add_stack(story, first_needed(s, &story->now), out);
+        if (needs_stack(story, first_needed(s, &story->now)))
+            add_stack(story, out);
     }
     vec_each (cpu, &s->cpus)
         if (is_known(s, &cpu->leaving) && s->threads.at[cpu->leaving.event.outgoing].last_on_cpu)

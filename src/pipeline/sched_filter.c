@@ -143,7 +143,7 @@ void sched_filter_add(struct sched_filter *f, struct time_range range, struct ev
 }
 
 void sched_filter_add_stack(struct sched_filter *f, const struct event *sample) {
-    if (f->open_states && sample->thread)
+    if (f->open_states && if_wanted(f, sample->thread))
         open_states_add_stack(f->open_states, sample);
 }
 

@@ -19,8 +19,8 @@ class Keys(CtfTest):
             for place, (step, pid, key) in enumerate(steps, 1))
         self.write_trace(classes.metadata() + f'env {{ tracer_name = "{tracer}"; }};'.encode(),
                          packet(stream))
-        rules = self.write(f'- {{begin: "{begin}", end: "{end}", key: $id{more}}}'.encode(), "r.yml")
-        return self.rows(SPANS, "--rules", rules, TRACE)
+        rule = f'- {{begin: "{begin}", end: "{end}", key: $id{more}}}'
+        return self.rows(SPANS, "--rules", self.write(rule.encode(), "r.yaml"), TRACE)
 
     def test_the_kernel_ends_a_request_in_any_process(self):
         for tracer, system in (("lttng-modules", ""), ("perf", "block:")):

@@ -237,7 +237,7 @@ class RandomRuns(WeftTest):
                                         (3, "out.fxt", ["--pid=100"])):
             for kernel in self.runs(losses, seeds=1, ticks=600):
                 whole = self.rows(STATES, *options, TRACE)
-                for start in random.Random(losses).sample(range(20, 550), int(__import__("os").environ.get("N", 6))):
+                for start in random.Random(losses).sample(range(20, 550), 6):
                     self.weft("convert", f"--from={start}", *options, TRACE, "-o", output)
                     rows = self.rows(STATES, f"--from={start}", *options, TRACE)
                     self.assert_same_rows(self.rows(STATES, output), rows, start)
