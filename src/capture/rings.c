@@ -9,12 +9,15 @@
 
 #define SMALLEST_RING (64 * KIB)
 #define LARGEST_RING (4 * MIB)
-#define ALL_RINGS (128 * MIB) // of each kind
+#define LARGEST_BLOCKING_RING (64 * MIB) // lasts while weft waits for a CPU that the program has
+#define LONGEST_BACKLOG (2 * MIB)        // of blocking stacks, before weft is woken
+#define ALL_RINGS (128 * MIB)            // of each kind
 #define SMALLEST_STACK (8 * KIB)
 #define LARGEST_STACK (60 * KIB) // a record's size has 16 bits
 #define LARGEST_BLOCKING_STACK (32 * KIB)
 
 enum { WORD = sizeof(uint64_t), RING_LASTS_MS = 32, FEWEST_BLOCKS_IN_RING = 64 };
+enum { BLOCKING_RING_TIMES = 4 }; // the other's size, once locked memory is short
 
 // The rings.
 
@@ -31,7 +34,8 @@ static int add_ring(struct rings *rings, struct ring ring) {
         .disabled = true,
         .exclude_kernel = true,
         .watermark = true,
-        .wakeup_watermark = ring.size / (ring.is_for_blocks ? 8 : 4),
+        .wakeup_watermark =
+            ring.is_for_blocks ? MIN(ring.size / 8, LONGEST_BACKLOG) : ring.size / 4,
         .use_clockid = true,
         .clockid = rings->events->of[USE_TASKS].attr.clockid,
     };
@@ -58,12 +62,9 @@ static void choose_stack_size(struct perf_event_attr *attr, size_t room, size_t 
         attr->sample_stack_user = MAX(SMALLEST_STACK, MIN(room / KIB * KIB, most));
 }
 
-static int add_rings(struct rings *rings, long cpus, size_t size) {
+static int add_rings(struct rings *rings, long cpus, size_t size, size_t for_blocks) {
     struct kernel_event *tasks = &rings->events->of[USE_TASKS];
     struct kernel_event *blocks = &rings->events->of[USE_BLOCKS];
-    size_t for_blocks = 4 * size;
-    while (for_blocks * cpus > ALL_RINGS && for_blocks > size)
-        for_blocks /= 2;
     size_t samples = RING_LASTS_MS * (NS_PER_SECOND / 1000) / tasks->attr.sample_period;
     choose_stack_size(&tasks->attr, size / MAX(samples, 1), LARGEST_STACK);
     choose_stack_size(&blocks->attr, for_blocks / FEWEST_BLOCKS_IN_RING, LARGEST_BLOCKING_STACK);
@@ -83,11 +84,17 @@ bool rings_open(struct rings *rings, struct error *err) {
     size_t size = LARGEST_RING;
     while (size * cpus > ALL_RINGS && size > LARGEST_RING / 8)
         size /= 2;
-    for (; size >= SMALLEST_RING; size /= 2) {
-        int cause = add_rings(rings, cpus, size);
+    size_t for_blocks = LARGEST_BLOCKING_RING;
+    while (for_blocks * cpus > ALL_RINGS && for_blocks > size)
+        for_blocks /= 2;
+    while (size >= SMALLEST_RING) {
+        int cause = add_rings(rings, cpus, size, for_blocks);
         if (cause != ENOMEM)
             return !cause || explain_refusal(cause, err);
         remove_rings(rings);
+        if (for_blocks <= BLOCKING_RING_TIMES * size)
+            size /= 2;
+        for_blocks = MIN(for_blocks, BLOCKING_RING_TIMES * size);
     }
     return fail(err, "there is no locked memory left for sampling; kernel.perf_event_mlock_kb and "
                      "`ulimit -l` limit it");

@@ -33,6 +33,15 @@ int main(void) {
     for (long i = 0; i < 3; i++) pthread_create(&threads[i], 0, work, (void *)(i + 1));
     for (long i = 0; i < 3; i++) pthread_join(threads[i], 0);
 }"""
+# It blocks 1,600 times, which takes 50 MiB of a ring, while its recorder is stopped.
+BLOCKS_UNWATCHED = """#include <signal.h>
+#include <sys/resource.h>
+int main(void) {
+    kill(getppid(), SIGSTOP);
+    for (struct rusage usage = {0}; usage.ru_nvcsw < 1600; getrusage(RUSAGE_SELF, &usage))
+        usleep(20);
+    kill(getppid(), SIGCONT);
+}"""
 # For each line, it starts a thread, and answers when that has slept and ended.
 SERVER = """APART static void doze(void) { usleep(2000); }
 APART static void *serve(void *nothing) {
@@ -105,6 +114,14 @@ class WaitTest(SamplerTest):
 
 
 class OffCpu(WaitTest):
+    def test_no_stack_is_lost_while_weft_is_kept_from_a_cpu(self):
+        if os.cpu_count() > 2 or os.geteuid() != 0:
+            self.skipTest("only root gets the largest rings, and only on two CPUs")
+        program = self.compile(BLOCKS_UNWATCHED)
+        self.need_wakers(self.weft("record", "--off-cpu", "-o", TRACE, program).stderr)
+        [(stacks,)] = self.rows("select count(*) from thread_state where callsite_id")
+        self.assertGreaterEqual(stacks, 1500)
+
     def test_running_time_agrees_with_the_kernels_count(self):
         program, before = self.compile(WORKERS), stolen_seconds()
         counts = self.weft("record", "--off-cpu", "-o", TRACE, program).stdout.splitlines()
