@@ -157,7 +157,7 @@ void sched_filter_finish(struct sched_filter *f, struct batch *out) {
 void sched_filter_mark(const struct sched_filter *f, struct marks *marks) {
     vec_each (cpu, &f->cpus) {
         mark_thread(marks, cpu->running);
-        mark_events(marks, &(struct batch){{&cpu->held, cpu->is_holding}}, 0);
+        mark_events(marks, &(struct batch){{&cpu->held.event, cpu->is_holding}}, 0);
     }
 }
 
