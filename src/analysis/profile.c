@@ -237,6 +237,10 @@ void profile_finish(struct profile *p) {
         catch_up_with_peak(entry, &p->tracks.at[entry->key.origin]);
 }
 
+void profile_forget_classes(struct profile *p) {
+    vec_deinit(&p->event_of_class);
+}
+
 void profile_deinit(struct profile *p) {
     for (size_t part = 0; part < PROFILE_PARTS; part++) {
         vec_deinit(&p->parts[part].entries);

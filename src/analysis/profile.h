@@ -85,6 +85,8 @@ void profile_add_time(struct profile *profile, uint32_t thread, uint32_t stack, 
 void profile_pass(struct profile *profile, const struct event *event);
 // Adds the samples of another that has the same catalog, and is not finished.
 void profile_add_samples(struct profile *profile, const struct profile *other);
+// For a sweep, of a profile that has only samples, and none with a thread.
+void profile_forget_classes(struct profile *profile);
 // Comes after the last event.
 void profile_finish(struct profile *profile);
 void profile_deinit(struct profile *profile);

@@ -28,7 +28,7 @@ void mark_field(struct marks *m, uint32_t id) {
     m->fields[id] = m->strings[field->name] = m->strings[field->prefix] = true;
 }
 
-static void mark_process(struct marks *m, uint32_t id) {
+void mark_process(struct marks *m, uint32_t id) {
     for (; !m->processes[id]; id = m->catalog->processes.at[id].parent) {
         const struct process *process = &m->catalog->processes.at[id];
         m->processes[id] = m->strings[process->name] = m->strings[process->cmdline] = true;
@@ -74,6 +74,8 @@ void mark_events(struct marks *m, const struct batch *batch, size_t first) {
         mark_thread(m, event->thread);
         if (event->kind == EVENT_SWITCH || event->kind == EVENT_WAKEUP)
             mark_thread(m, event->outgoing);
+        if (event->kind == EVENT_SAMPLE)
+            m->strings[event->thread_name] = true;
         mark_args(m, event);
     }
 }
@@ -96,9 +98,18 @@ static void mark_raw(struct marks *m, const struct catalog *c) {
         m->strings[label->name] = true;
 }
 
-// What the catalog never frees. Stacks come with readers and stages that hold more.
+static void mark_stacks(struct marks *m, const struct catalog *c) {
+    vec_each (mapping, &c->mappings)
+        m->strings[mapping->name] = m->strings[mapping->build_id] = true;
+    vec_each (frame, &c->frames)
+        m->strings[frame->name] = true;
+    vec_each (symbol, &c->symbols)
+        m->strings[symbol->name] = m->strings[symbol->file] = true;
+}
+
+// What the catalog never frees.
 static void mark_lasting(struct marks *m, const struct catalog *c) {
-    m->keeps_all = c->frames.count > 1 || c->mappings.count > 1;
+    mark_stacks(m, c);
     mark_class(m, 0);
     mark_thread(m, 0);
     mark_raw(m, c);

@@ -4,7 +4,7 @@
 // A sweep runs between two batches. Whatever holds ids from one batch to the next has a keeper,
 // which marks them, or else drops them if they are only a cache. The ids of strings, classes,
 // fields, tracks, threads and processes that are not marked are given out again, and all strings
-// move. Raw classes, and the fields that their readers add anew, are never freed.
+// move. Stacks, raw classes and the fields that their readers add anew are never freed.
 #pragma once
 
 #include "model/batch.h"
@@ -27,6 +27,7 @@ void mark_class(struct marks *marks, uint32_t id);
 void mark_field(struct marks *marks, uint32_t id);
 void mark_track(struct marks *marks, uint32_t id);
 void mark_thread(struct marks *marks, uint32_t id);
+void mark_process(struct marks *marks, uint32_t id);
 void mark_args(struct marks *marks, const struct event *event);
 // From that event on.
 void mark_events(struct marks *marks, const struct batch *batch, size_t first);

@@ -113,10 +113,10 @@ uint32_t registry_track(struct thread_registry *registry, enum track_kind kind, 
     return track;
 }
 
-// A wakeup or a switch may know a thread only by its tid.
-static void mark(void *registry_, struct marks *marks) {
-    const struct thread_registry *registry = registry_;
-    marks->keeps_all |= registry->run || registry->cpus.count;
+void registry_mark(const struct thread_registry *registry, struct marks *marks) {
+    marks->keeps_all |= registry->run != NULL;
+    map_each (cpu, &registry->cpus)
+        mark_track(marks, cpu->value);
 }
 
 void registry_forget(struct thread_registry *registry, const struct marks *marks) {
@@ -131,6 +131,10 @@ void registry_forget(struct thread_registry *registry, const struct marks *marks
         if (marks->processes[*process])
             registry->own_processes.at[kept++] = *process;
     registry->own_processes.count = kept;
+}
+
+static void mark(void *registry, struct marks *marks) {
+    registry_mark(registry, marks);
 }
 
 static void forget(void *registry, const struct marks *marks) {

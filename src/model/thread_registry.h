@@ -59,7 +59,8 @@ uint32_t registry_track(struct thread_registry *registry, enum track_kind kind, 
                         uint32_t process, uint64_t instance);
 // For the registry's owner to add, unless it is a part of a run.
 struct keeper registry_keeper(struct thread_registry *registry);
-// For an owner that knows which threads are still needed, and has marked those and the CPUs.
+// The two halves of that, for a keeper with several. Its threads are for its owner to mark.
+void registry_mark(const struct thread_registry *registry, struct marks *marks);
 void registry_forget(struct thread_registry *registry, const struct marks *marks);
 void registry_deinit(struct thread_registry *registry);
 void run_registry_deinit(struct run_registry *run);

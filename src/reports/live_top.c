@@ -21,6 +21,14 @@ static void start_part(struct live_top *top) {
     top->periods_left = top->periods_in_part;
 }
 
+static void forget(void *top_, const struct marks *marks) {
+    (void)marks;
+    struct live_top *top = top_;
+    class_test_deinit(&top->profiled);
+    for (size_t i = 0; i < top->part_count; i++)
+        profile_forget_classes(&top->parts[i].samples);
+}
+
 void live_top_init(struct live_top *top, struct catalog *catalog, const struct selection *selection,
                    struct live_top_options options) {
     int64_t periods = MAX(divide_up(options.last, options.period), 1),
@@ -33,6 +41,7 @@ void live_top_init(struct live_top *top, struct catalog *catalog, const struct s
                              .is_in_backlog = options.last};
     start_part(top);
     catalog_add_keeper(catalog, live_timings_keeper(&top->timings));
+    catalog_add_keeper(catalog, (struct keeper){top, .forget = forget});
 }
 
 static void pass_periods(struct live_top *top, int64_t count) {
@@ -88,6 +97,7 @@ void live_top_add(struct live_top *top, const struct batch *batch) {
 
 void live_top_deinit(struct live_top *top) {
     catalog_remove_keeper(top->timings.catalog, &top->timings);
+    catalog_remove_keeper(top->timings.catalog, top);
     for (size_t i = 0; i < top->part_count; i++)
         part_deinit(&top->parts[i]);
     live_timings_deinit(&top->timings);

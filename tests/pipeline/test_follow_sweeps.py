@@ -4,11 +4,12 @@ import json
 import random
 
 import fxt_builder as fxt
+import perf_builder
 from ctf_builder import Classes, packet
 from ctf_cases import CtfTest
 from following import Following, PipeFeed
 from json_cases import event
-from support import TRACE, WeftTest, json_tables
+from support import PARTIAL, TRACE, WHOLE, WeftTest, json_tables
 
 REQUESTS, ROUNDS = 12000, 4  # enough for several sweeps
 KINDS = {"B": fxt.BEGIN, "E": fxt.END, "b": fxt.ASYNC_BEGIN, "e": fxt.ASYNC_END, "C": fxt.COUNTER}
@@ -168,3 +169,57 @@ class Rules(CtfTest):
                  for each in map(json.loads, self.printed())]
         self.assert_same_rows(shown, [(kind, f"{stem}{n}", 1000 + n) for n in range(count)
                                       for kind in ("begin", "end") for stem in "ab"])
+
+
+def processes(count):
+    """perf's pipe, as its head and its rounds. Each process maps a file, makes a system call and
+    exits, and pids are used again. One that is named at the start is sampled at the end."""
+    perf = perf_builder.Perf()
+    clock = perf.event()
+    enter, leave = (perf.tracepoint("raw_syscalls", name, [("long id", 8, 8, 1)])
+                    for name in ("sys_enter", "sys_exit"))
+    head, rounds = perf.pipe(), []
+    perf.comm(1, 5, 5, "shell")
+    perf.mmap(2, 5, 0x1000, 0x1000, 0, "/no/shell")
+    for n in range(count):
+        ts, pid = 10 * (n + 1), 1000 + n % (count * 3 // 4)
+        perf.fork(ts, pid, pid, 5, 5)
+        perf.comm(ts + 1, pid, pid, f"worker {n}")
+        perf.mmap(ts + 2, pid, 0x4000, 0x1000, 0, f"/no/library{n % 7}")
+        perf.sample(enter, ts + 3, pid, fields=perf.pack("q", n))
+        perf.sample(clock, ts + 4, pid, chain=[0x4000 + n % 5, 0x1010])
+        perf.sample(leave, ts + 5, pid, fields=perf.pack("q", n))
+        perf.fork(ts + 6, pid, pid, 5, 5, perf_builder.EXIT)
+        if n == count - 1:
+            perf.sample(clock, ts + 7, 5, chain=[0x1020])
+        if n % 100 == 99:
+            perf.end_round()
+            rounds.append(b"".join(perf.records))
+            perf.records.clear()
+    return head, rounds
+
+
+class Perf(WeftTest):
+    def test_print_and_top(self):
+        head, rounds = processes(2 * REQUESTS)
+        path = self.write(head + b"".join(rounds))
+        options = "print", "--json", "--rules", self.write(b"- {events: '*'}", "rules.yaml")
+        whole = self.lines(*options, path)
+        self.assert_same_rows(followed_in_rounds(self, head, rounds, *options), whole)
+        self.assertIn("shell+0x20", whole[-1])
+        top = "top", "--json", "--functions"
+        followed = self.weft(*top, "--follow", "-", input=self.read(path))
+        self.assertEqual(json_tables(followed.stdout)[-1],
+                         json_tables(self.weft(*top, path).stdout)[-1])
+
+    def test_frames_beyond_a_million_are_joined(self):
+        perf, depth = perf_builder.Perf(), 1024
+        clock = perf.event()
+        for ts, n in enumerate([*range(1026), 0], 1):
+            perf.sample(clock, ts, chain=range(1 + n * depth, 1 + (n + 1) * depth))
+        result = self.weft("print", "--follow", "--json", "--from", "1026ns", "-",
+                           input=perf.pipe(), status=(WHOLE, PARTIAL))
+        new, known = (json.loads(line)["stack"].split(" < ") for line in result.stdout.splitlines())
+        self.assertEqual(new, ["(other)"] * depth)
+        self.assertEqual(len(set(known)), depth)
+        self.assertIn("frames of new stacks", result.stderr)

@@ -91,7 +91,9 @@ static void mark_provider(struct fxt_provider *provider, struct marks *marks) {
 }
 
 void fxt_decoder_mark(struct fxt_decoder *d, struct marks *marks) {
-    marks->keeps_all |= d->modules.count;
+    // A sample, a wakeup or a switch may know a thread only by its tid.
+    marks->keeps_all |=
+        d->modules.count || marks->catalog->frames.count > 1 || d->request.registry->cpus.count;
     vec_each (provider, &d->providers)
         mark_provider(*provider, marks);
     const struct recording *recording = &d->recording;

@@ -6,6 +6,7 @@
 
 #include "formats/eventheader/eventheader.h"
 #include "formats/perf/layout.h"
+#include "model/sweep.h"
 #include "model/unwinder.h"
 
 // What a tracepoint says about scheduling.
@@ -60,6 +61,8 @@ struct perf_sample {
 
 struct perf_process {
     uint32_t id, instance;
+    int32_t pid;
+    bool has_had_task;
     struct address_space space;
     uint64_t version; // changes with the space; no two spaces that differ have the same
 };
@@ -68,6 +71,7 @@ struct perf_task {
     struct perf_process *process;
     uint32_t thread, track, name;
     bool has_exited;
+    bool is_gone;        // it had exited by the last sweep, so no more of its records will come
     bool is_recorded;    // and not only seen to wake one that is
     uint32_t last_child; // one more than its index
     // The rest is for scheduling.c.
@@ -137,6 +141,7 @@ struct perf_decoder {
     struct map build_ids;      // strings, by path
 
     VEC(struct perf_task) tasks, idle_tasks; // the second by CPU
+    id_list vacant_tasks;                    // their numbers
     struct map task_by_ids, recorded_by_tid, process_by_pid, mapping_by_content;
     VEC(struct perf_process *) processes;
     struct address_space kernel;
@@ -149,6 +154,7 @@ struct perf_decoder {
     VEC(struct tracepoint) tracepoints;
     struct map tracepoint_by_id; // one more than the index
     unsigned long_size;
+    uint32_t undecoded_field;
     struct eventheader_decoder *eventheader;
 };
 
@@ -245,6 +251,9 @@ void perf_take_fork(struct perf_decoder *d, const struct perf_record *record,
 void perf_take_exit(struct perf_decoder *d, int64_t ts, struct perf_cursor *c, struct batch *out);
 void perf_take_mmap(struct perf_decoder *d, const struct perf_record *record, int64_t ts,
                     struct perf_cursor *c);
+// A task that is gone is forgotten once nothing else has its thread.
+void perf_tasks_mark(struct perf_decoder *d, struct marks *marks);
+void perf_tasks_forget(struct perf_decoder *d, const struct marks *marks);
 void perf_tasks_deinit(struct perf_decoder *d);
 
 // scheduling.c. These add switches and wakeups to `out`.
@@ -265,6 +274,7 @@ void perf_cut_stays(struct perf_decoder *d, int32_t number, int64_t ts, struct b
 unsigned perf_follow_tracepoint(struct perf_decoder *d, struct perf_attr *attr,
                                 const struct perf_sample *sample, int64_t ts, struct batch *out);
 void perf_finish_switches(struct perf_decoder *d, struct batch *out);
+void perf_scheduling_mark(struct perf_decoder *d, struct marks *marks);
 void perf_scheduling_deinit(struct perf_scheduling *scheduling);
 
 // registers.c
@@ -291,4 +301,5 @@ const char *perf_decode_tracepoint(struct perf_decoder *d, struct perf_attr *att
 uint32_t perf_tracepoint_name(const struct perf_decoder *d, const struct perf_attr *attr);
 struct perf_field perf_tracepoint_field(const struct perf_decoder *d, const struct perf_attr *attr,
                                         const char *name);
+void perf_tracepoints_mark(const struct perf_decoder *d, struct marks *marks);
 void perf_tracepoints_deinit(struct perf_decoder *d);

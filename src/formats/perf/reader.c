@@ -402,9 +402,30 @@ static bool perf_read(struct reader *reader, struct batch *out, struct error *er
     return true;
 }
 
+// The records that wait in the sorters have no ids yet.
+static void mark(void *decoder, struct marks *marks) {
+    struct perf_decoder *d = decoder;
+    vec_each (attr, &d->attrs) {
+        marks->strings[attr->name] = true;
+        mark_class(marks, attr->class);
+    }
+    map_each (use, &d->name_uses)
+        marks->strings[use->a] = true;
+    map_each (id, &d->build_ids)
+        marks->strings[id->a] = marks->strings[id->value] = true;
+    perf_tracepoints_mark(d, marks);
+    perf_scheduling_mark(d, marks);
+    perf_tasks_mark(d, marks);
+}
+
+static void forget(void *decoder, const struct marks *marks) {
+    perf_tasks_forget(decoder, marks);
+}
+
 static void perf_close(struct reader *reader) {
     struct perf_reader *r = (struct perf_reader *)reader;
     struct perf_decoder *d = &r->decoder;
+    catalog_remove_keeper(d->catalog, d);
     perf_records_deinit(d);
     perf_deferred_deinit(&d->deferred);
     perf_tasks_deinit(d);
@@ -434,6 +455,7 @@ struct reader *perf_reader_open(const struct read_request *request, struct error
     r->decoder.catalog = request->catalog;
     perf_source(&r->decoder)->is_raw = true;
     perf_source(&r->decoder)->registry = request->registry;
+    catalog_add_keeper(request->catalog, (struct keeper){&r->decoder, mark, forget});
     if (perf_read_header(&r->decoder, err))
         return &r->reader;
     perf_close(&r->reader);

@@ -407,6 +407,21 @@ void perf_finish_switches(struct perf_decoder *d, struct batch *out) {
         flush(cpu, out);
 }
 
+static void mark_cpu(struct perf_decoder *d, const struct perf_cpu *cpu, struct marks *marks) {
+    mark_track(marks, cpu->track);
+    mark_thread(marks, thread_of(task_numbered(d, cpu->running)));
+    mark_thread(marks, cpu->leaving.thread);
+    mark_thread(marks, cpu->next_sender);
+    mark_thread(marks, cpu->sender);
+}
+
+void perf_scheduling_mark(struct perf_decoder *d, struct marks *marks) {
+    vec_each (cpu, &d->scheduling.cpus)
+        mark_cpu(d, cpu, marks);
+    vec_each (cpu, &d->scheduling.unnumbered_cpus)
+        mark_cpu(d, cpu, marks);
+}
+
 void perf_scheduling_deinit(struct perf_scheduling *s) {
     vec_deinit(&s->cpus);
     vec_deinit(&s->unnumbered_cpus);

@@ -7,6 +7,7 @@ static struct perf_process *start_process(struct perf_decoder *d, int32_t pid, u
     struct perf_process *process = *vec_add(&d->processes) = NEW(struct perf_process);
     process->id = registry_process(d->request.registry, pid, instance);
     process->instance = instance;
+    process->pid = pid;
     map_put(&d->process_by_pid, pid, 0, (uintptr_t)process);
     return process;
 }
@@ -22,14 +23,17 @@ static void name_task(struct perf_decoder *d, struct perf_task *task, uint32_t n
 
 static struct perf_task task_of_thread(struct perf_decoder *d, struct perf_process *process,
                                        uint32_t thread) {
+    process->has_had_task = true;
     return (struct perf_task){process, thread, catalog_thread_track(d->catalog, thread)};
 }
 
 static NOINLINE struct perf_task *add_task(struct perf_decoder *d, int32_t pid, int32_t tid) {
     struct perf_process *process = find_process(d, pid);
-    struct perf_task *task = vec_add(&d->tasks);
+    id_list *vacant = &d->vacant_tasks;
+    size_t number = vacant->count ? vacant->at[--vacant->count] : d->tasks.count + 1;
+    struct perf_task *task = vec_slot(&d->tasks, number - 1);
     *task = task_of_thread(d, process, registry_thread(d->request.registry, process->id, tid));
-    map_put(&d->task_by_ids, pid, tid, d->tasks.count);
+    map_put(&d->task_by_ids, pid, tid, number);
     return task;
 }
 
@@ -68,7 +72,8 @@ void perf_take_comm(struct perf_decoder *d, const struct perf_record *record,
     if (pid == tid)
         d->catalog->processes.at[task->process->id].name = task->name;
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
-        task->has_exited = false; // another thread may have taken the main one's tid
+        task->has_exited = task->is_gone =
+            false; // another thread may have taken the main one's tid
         address_space_deinit(&task->process->space);
         task->process->version = ++d->versions;
     }
@@ -190,6 +195,62 @@ void perf_take_mmap(struct perf_decoder *d, const struct perf_record *record, in
     *(is_kernel ? &d->kernel_version : &process->version) = ++d->versions;
 }
 
+// Sweeps.
+
+void perf_tasks_mark(struct perf_decoder *d, struct marks *marks) {
+    vec_each (task, &d->tasks) {
+        marks->strings[task->name] = true;
+        if (!task->is_gone)
+            mark_thread(marks, task->thread);
+        task->is_gone = task->has_exited;
+    }
+    vec_each (task, &d->idle_tasks)
+        mark_thread(marks, task->thread);
+    // The latest with a pid outlasts the others, since the next one's instance follows its own.
+    vec_each (process, &d->processes) {
+        const struct perf_process *latest = find_process(d, (*process)->pid);
+        if (latest != *process || !latest->has_had_task)
+            mark_process(marks, latest->id);
+    }
+}
+
+static void forget_processes(struct perf_decoder *d, const struct marks *marks) {
+    size_t kept = 0;
+    vec_each (each, &d->processes) {
+        struct perf_process *process = *each;
+        if (marks->processes[process->id]) {
+            d->processes.at[kept++] = process;
+            continue;
+        }
+        if (map_get(&d->process_by_pid, process->pid, 0) == (uintptr_t)process)
+            map_put(&d->process_by_pid, process->pid, 0, 0);
+        address_space_deinit(&process->space);
+        free(process);
+    }
+    d->processes.count = kept;
+}
+
+void perf_tasks_forget(struct perf_decoder *d, const struct marks *marks) {
+    bool *is_kept = allocate_zeroed(d->tasks.count + 1); // by number
+    d->vacant_tasks.count = 0;
+    for (size_t number = d->tasks.count; number > 0; number--) {
+        struct perf_task *task = &d->tasks.at[number - 1];
+        is_kept[number] = task->thread && marks->threads[task->thread];
+        if (is_kept[number])
+            continue;
+        *task = (struct perf_task){0};
+        *vec_add(&d->vacant_tasks) = number;
+    }
+    vec_each (task, &d->tasks)
+        task->last_child = is_kept[task->last_child] ? task->last_child : 0;
+    map_keep_marked(&d->task_by_ids, is_kept);
+    map_keep_marked(&d->recorded_by_tid, is_kept);
+    map_keep_marked(&d->scheduling.task_by_kernel_tid, is_kept);
+    free(is_kept);
+    map_keep_if(counter, &d->counter_values, marks->threads[counter->b]);
+    forget_processes(d, marks);
+}
+
 void perf_tasks_deinit(struct perf_decoder *d) {
     vec_each (process, &d->processes) {
         address_space_deinit(&(*process)->space);
@@ -197,6 +258,7 @@ void perf_tasks_deinit(struct perf_decoder *d) {
     }
     vec_deinit(&d->processes);
     vec_deinit(&d->tasks);
+    vec_deinit(&d->vacant_tasks);
     vec_deinit(&d->idle_tasks);
     address_space_deinit(&d->kernel);
     map_deinit(&d->task_by_ids);

@@ -258,7 +258,8 @@ static NOINLINE void keep_undecoded(struct perf_decoder *d, struct perf_attr *at
     attr->raw_class = attr->raw_class ?: add_raw_class(d, perf_attr_name(d, attr));
     vec_last(&out->events)->class = attr->raw_class;
     struct field data = {catalog_intern(d->catalog, text_of("data")), TYPE_BYTES};
-    batch_add_text(out, catalog_field(d->catalog, data), raw);
+    d->undecoded_field = catalog_field(d->catalog, data);
+    batch_add_text(out, d->undecoded_field, raw);
 }
 
 const char *perf_decode_tracepoint(struct perf_decoder *d, struct perf_attr *attr, struct text raw,
@@ -283,6 +284,17 @@ const char *perf_decode_tracepoint(struct perf_decoder *d, struct perf_attr *att
             return "the tracepoint's fields take more than 1 MiB";
     }
     return NULL;
+}
+
+void perf_tracepoints_mark(const struct perf_decoder *d, struct marks *marks) {
+    marks->keeps_all |= d->eventheader != NULL;
+    mark_field(marks, d->undecoded_field);
+    vec_each (tracepoint, &d->tracepoints) {
+        vec_each (field, &tracepoint->fields) {
+            mark_field(marks, field->field);
+            mark_field(marks, field->element);
+        }
+    }
 }
 
 void perf_tracepoints_deinit(struct perf_decoder *d) {

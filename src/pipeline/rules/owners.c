@@ -314,9 +314,7 @@ static void mark_current(struct owners *o, uint32_t thread, struct marks *marks)
 }
 
 static void mark_host(struct owners *o, const struct host *host, struct marks *marks) {
-    marks->keeps_all |= host->registry != &host->own_registry;
-    map_each (cpu, &host->own_registry.cpus)
-        mark_track(marks, cpu->value);
+    registry_mark(&host->own_registry, marks);
     vec_each (cpu, &host->cpus) {
         mark_current(o, cpu->running, marks);
         mark_track(marks, cpu->handlers.track);
@@ -327,8 +325,10 @@ void owners_mark(struct owners *o, struct marks *marks) {
     vec_each (host, &o->hosts)
         mark_host(o, *host, marks);
     vec_each (stream, &o->streams) {
-        if (stream->is_seen)
-            mark_track(marks, stream - o->streams.at);
+        uint32_t track = stream - o->streams.at;
+        if (!stream->is_seen || marks->catalog->tracks.at[track].thread) // perf's are threads' own
+            continue;
+        mark_track(marks, track);
         mark_current(o, stream->thread, marks);
     }
     map_each (track, &o->tracks)
@@ -356,6 +356,8 @@ static void forget_containers(struct host *host, const struct marks *marks) {
 
 // While an earlier process with a pid is kept, the count tells the later ones from it.
 static void forget_instances(struct host *host) {
+    if (host->registry != &host->own_registry)
+        return;
     SCOPED(map_deinit) struct map pids = {0};
     map_each (process, &host->own_registry.processes)
         map_put(&pids, process->a, 0, true);
@@ -369,6 +371,13 @@ void owners_forget(struct owners *o, const struct marks *marks) {
         forget_instances(*host);
     }
     map_keep_marked(&o->tracks, marks->tracks);
+    map_deinit(&o->names_with_cpus);
+    vec_each (stream, &o->streams) {
+        if (!marks->tracks[stream - o->streams.at])
+            *stream = (struct stream_state){0};
+        else if (!marks->threads[stream->thread])
+            stream->thread = 0;
+    }
     uint64_t forgotten = 0;
     vec_each (life, &o->lives) {
         if (marks->threads[life - o->lives.at])

@@ -2,6 +2,7 @@
 
 enum { MAX_LIVE_KEYS = 1 << 17 };
 enum { MAX_SEARCH = 64 }; // in a deeper stack, holding is the quicker way to tell
+#define FORGOTTEN_STREAM UINT32_MAX
 
 static uint32_t source_of(const struct pairs *pairs, const struct event *raw) {
     return pairs->catalog->classes.at[raw->class].source;
@@ -233,7 +234,12 @@ void pairs_finish(struct pairs *pairs) {
 }
 
 void pairs_forget(struct pairs *pairs, const struct marks *marks) {
+    vec_each (stream, &pairs->streams)
+        if (!marks->tracks[stream - pairs->streams.at])
+            *stream = (struct paired_stream){0};
     vec_each (track, &pairs->tracks) {
+        if (track->stream != FORGOTTEN_STREAM && !marks->tracks[track->stream])
+            track->stream = FORGOTTEN_STREAM;
         if (marks->tracks[track - pairs->tracks.at])
             continue;
         vec_deinit(&track->open);

@@ -279,6 +279,8 @@ static void mark_bindings(const binding *bindings, size_t count, struct marks *m
 static void mark_plan(const struct plan *plan, struct marks *marks) {
     marks->strings[plan->stem] = true;
     mark_class(marks, plan->class);
+    vec_each (bound, &plan->fields.all)
+        mark_field(marks, bound->field);
     mark_bindings(plan->own, COUNT_OF(plan->own), marks);
     mark_bindings(plan->subject, COUNT_OF(plan->subject), marks);
     vec_each (effect, &plan->effects) {

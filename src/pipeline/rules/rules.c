@@ -245,7 +245,7 @@ static bool rules_read(struct reader *reader, struct batch *out, struct error *e
     return true;
 }
 
-// Only perf has events that describe themselves, and a catalog with that source is not swept.
+// The reader of events that describe themselves lets nothing be freed while it lasts.
 static void mark(void *stage, struct marks *marks) {
     struct rules_stage *s = stage;
     marks->keeps_all |= s->described.meanings.count;
