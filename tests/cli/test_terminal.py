@@ -28,7 +28,8 @@ class Output(WeftTest):
                           fxt.instant(4, "a", category=EVIL, args={EVIL: fxt.string_value(EVIL)}))))
         query = ["query", "-q", "select * from slice; select * from args; select * from log"]
         for command in (["info"], ["info", "--json"], ["print"], ["print", "--json"], ["top"],
-                        ["top", "--csv"], ["tree"], ["why"], query, [*query, "--csv"], [*query, "--excel"],
+                        ["top", "--csv"], ["tree"], ["why"], query, [*query, "--csv"], [*query,
+                                                                                        "--excel"],
                         [*query, "--json"]):
             with self.subTest(command):
                 text = self.shown(*command, TRACE, NO_COLOR="1").replace("\r\n", "\n")
