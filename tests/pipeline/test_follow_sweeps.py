@@ -5,6 +5,7 @@ import random
 
 import fxt_builder as fxt
 import perf_builder
+import perfetto_builder as pb
 from ctf_builder import Classes, packet
 from ctf_cases import CtfTest
 from following import Following, PipeFeed
@@ -223,3 +224,44 @@ class Perf(WeftTest):
         self.assertEqual(new, ["(other)"] * depth)
         self.assertEqual(len(set(known)), depth)
         self.assertIn("frames of new stacks", result.stderr)
+
+
+def tracks(seed, count):
+    """Each request has a track and names of its own, and a few stay open for long. Interned names,
+    a thread and a counter that adds up are given only at the start."""
+    rng, due = random.Random(seed), {}
+    yield (pb.packet(flags=1, interned=pb.interned(names={1: "steady"})) + pb.process(1, 5, "app")
+           + pb.thread(2, 5, 6, "main") + pb.track(3, name="requests", parent=1)
+           + pb.track(4, name="sum", counter=pb.counter_descriptor(incremental=1))
+           + pb.event(pb.COUNTER, 0, uuid=4, value=2))
+    for n in range(count):
+        ts = 10 * (n + 1)
+        yield pb.track(100 + n, name=f"track {n}", parent=3) + pb.begin(ts, f"job {n}", 100 + n)
+        if n % 100 == 0:
+            yield pb.instant(ts + 1, uuid=2, name_iid=1)
+        due.setdefault(min(n + rng.choice([0] * 30 + [rng.randrange(count)]), count - 1),
+                       []).append(n)
+        yield from (pb.end(ts + 2, uuid=100 + begun) for begun in due.pop(n, []))
+    yield pb.event(pb.COUNTER, ts + 3, uuid=4, value=3)
+
+
+class Perfetto(WeftTest):
+    def test_print(self):
+        head, *pieces = tracks(1, 40000)  # more than are kept
+        whole = self.lines("print", "--json", self.write(head + b"".join(pieces)))
+        self.assert_same_rows(followed_in_rounds(self, head, pieces, "print", "--json"), whole)
+        self.assertEqual(json.loads(whole[-1])["value"], 5)
+        self.assertEqual(sum("steady" in line for line in whole), 400)
+
+    def test_names_beyond_256_mib_are_joined_beside_a_profile(self):
+        def named(ts, n):
+            return pb.instant(ts, str(n).ljust(2**20))
+
+        with Following(self, PipeFeed, "print", "--json", "--from", "260ns") as run:
+            run.send(pb.packet(module_symbols=pb.field(1, "/no/module")))
+            for n in range(260):
+                run.send(named(n, n))
+            run.send(named(260, 260) + named(261, 0))
+            lines = run.finish((WHOLE, PARTIAL))
+            self.assertEqual([json.loads(line)["name"].strip() for line in lines], ["(other)", "0"])
+            self.assertIn("new names", str(run.errors))

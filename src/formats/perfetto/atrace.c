@@ -1,6 +1,7 @@
 // The text that Android's programs write into the kernel's trace, such as `B|pid|name`.
 #include "formats/perfetto/decoder.h"
 #include "model/gaps.h"
+#include "model/sweep.h"
 
 static const struct diagnostic OTHER_TEXT = {
     "perfetto_other_print_events", SEVERITY_SKIPPED,
@@ -183,6 +184,11 @@ static void cut_open_cookies(struct perfetto_decoder *d, int64_t ts) {
         }
     }
     map_deinit(&d->open_cookies);
+}
+
+void perfetto_mark_held(const struct perfetto_decoder *d, struct marks *marks) {
+    vec_each (held, &d->held)
+        mark_class(marks, held->class);
 }
 
 static int by_time(const void *a_, const void *b_, void *context) {

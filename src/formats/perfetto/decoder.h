@@ -90,8 +90,10 @@ struct descriptor {
     bool is_owner;    // it describes its thread or process
     bool is_separate; // from its thread's own track
     bool is_counter, is_incremental;
+    bool is_kept; // by the sweep in hand, whether or not anything has its tracks
     int64_t multiplier;
     uint32_t span_track, counter_track; // made on first use
+    uint64_t last_use;                  // a count of `descriptor_uses`
 };
 
 // Of two names for a thread, the one from the better source wins.
@@ -126,6 +128,7 @@ struct perfetto_decoder {
 
     // descriptors.c
     VEC(struct descriptor) descriptors;
+    uint64_t descriptor_uses;
     uint64_t last_uuid;
     struct place last_place; // of that uuid, if it has a track
 
@@ -241,6 +244,9 @@ static inline uint64_t sequence_id_of(const struct parser *parser,
     return pack_pair(packet_number(parsed_bytes(parser, packet), PACKET_MACHINE_ID),
                      packet->sequence);
 }
+
+// keeper.c
+struct keeper perfetto_keeper(struct perfetto_decoder *d);
 
 // machines.c
 struct machine *perfetto_machine(struct perfetto_decoder *d, uint32_t id);
@@ -360,6 +366,7 @@ void perfetto_decode_atrace(struct perfetto_decoder *d, int64_t ts, int64_t tid,
 // At the end of the input: adds some of the events that were held back, while there are any.
 // The spans that are open at that time are left unfinished.
 void perfetto_cut_atrace(struct perfetto_decoder *d, int64_t ts);
+void perfetto_mark_held(const struct perfetto_decoder *d, struct marks *marks);
 void perfetto_release_held(struct perfetto_decoder *d);
 
 // stacks.c. `own` is a ProfilePacket's tables, which go before the sequence's, or NULL.

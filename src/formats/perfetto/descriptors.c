@@ -17,6 +17,7 @@ static size_t index_of(struct perfetto_decoder *d, uint64_t uuid) {
         *vec_add(&d->descriptors) = (struct descriptor){0};
         map_put(&d->machine->descriptor_numbers, uuid, 0, number = d->descriptors.count);
     }
+    d->descriptors.at[number - 1].last_use = ++d->descriptor_uses;
     return number - 1;
 }
 
@@ -152,9 +153,14 @@ static void describe_from_later(struct perfetto_decoder *d, uint64_t uuid) {
 
 static uint32_t add_track(struct perfetto_decoder *d, const struct descriptor *track,
                           enum track_kind kind) {
-    return catalog_add(&d->catalog->tracks, .kind = kind, .name = track->name,
-                       .unit = kind == TRACK_COUNTER ? track->unit : 0, .parent = track->parent,
-                       .process = track->process, .thread = track->thread);
+    struct track added = {kind,
+                          track->name,
+                          .unit = kind == TRACK_COUNTER ? track->unit : 0,
+                          .parent = track->parent,
+                          .process = track->process,
+                          .thread = track->thread,
+                          .source = d->request.source};
+    return catalog_put(d->catalog, tracks, added);
 }
 
 static uint32_t span_track(struct perfetto_decoder *d, struct descriptor *track) {

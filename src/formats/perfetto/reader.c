@@ -4,6 +4,7 @@
 #include "formats/perfetto/decoder.h"
 #include "formats/perfetto/kept_counts.h"
 #include "formats/perfetto/packet_kinds.h"
+#include "model/sweep.h"
 
 enum { MOST_HELD_LIVE = 1 << 16 }; // of atrace's async events, for an input that never pauses
 
@@ -193,6 +194,7 @@ static bool perfetto_read(struct reader *reader, struct batch *out, struct error
 
 static void perfetto_close(struct reader *reader) {
     struct perfetto_reader *r = (struct perfetto_reader *)reader;
+    catalog_remove_keeper(r->decoder.catalog, &r->decoder);
     diagnostics_deinit(&r->decoder.kept_counts);
     perfetto_decoder_deinit(&r->decoder);
     free(r);
@@ -203,5 +205,6 @@ struct reader *perfetto_reader_open(const struct read_request *request, struct e
     struct perfetto_reader *r = NEW(struct perfetto_reader);
     r->reader = (struct reader){perfetto_read, perfetto_close};
     perfetto_decoder_init(&r->decoder, request);
+    catalog_add_keeper(request->catalog, perfetto_keeper(&r->decoder));
     return &r->reader;
 }
