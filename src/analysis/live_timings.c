@@ -68,14 +68,14 @@ static void add_finished(struct live_timings *t, const struct event *event,
 static void add_end(struct live_timings *t, const struct event *end) {
     struct span_forest *forest = &t->tracks.at[end->track];
     struct forest_begin begin = forest->open.at[--forest->open.count];
-    if (begin.is_complete)
+    if (begin.is_complete || unlikely(event_moves_span(end)))
         return;
     begin.has_failed |= event_result(end) != 0;
     if (likely(!(end->flags & EVENT_UNFINISHED)))
         return add_finished(t, end, begin, end->ts);
     struct name_row *row = row_of(t, end->class);
     if (row) {
-        row->sums.unfinished += !event_moves_span(end);
+        row->sums.unfinished++;
         row->sums.failures += begin.has_failed;
     }
 }

@@ -79,7 +79,8 @@ struct heap_change {
 };
 
 // While following, a span may turn out not to nest after its begin has gone on. It then gets an
-// unfinished end, and a copy of its begin on another track. Both have this subtype.
+// unfinished end, and a copy of its begin on another track. Both have this subtype, and the copy's
+// `key` is the track that it has left.
 enum { SPAN_MOVES = 1 };
 
 // The subtype of a heap's change that only says what was live when a range of time began.
@@ -130,6 +131,8 @@ enum wakeup_flag {
     WAKEUP_IN_INTERRUPT = 1 << 0, // so `waker` is only the thread that was interrupted
     // Linux's sched_wakeup, which finishes what a sched_waking began, perhaps on another CPU.
     WAKEUP_IS_COMPLETION = 1 << 1,
+    // While following: the thread had blocked, whatever was inferred for its last switch.
+    WAKEUP_AMENDS_SWITCH = 1 << 2,
 };
 
 // The subtype of a raw event: what its reader knows of it.

@@ -96,6 +96,7 @@ static void let_go_of_oldest(struct history *history) {
     history->size -= blocks->at[0]->size;
     release(blocks->at[0]);
     memmove(blocks->at, blocks->at + 1, --blocks->count * sizeof(struct history_block *));
+    amendments_forget(&history->amendments, blocks->at[0]->start.events);
 }
 
 static void end_block(struct history *history) {
@@ -132,6 +133,8 @@ static void keep(struct history *history, const struct event *event) {
         kept->flags &= ~(EVENT_WAS_COMPLETE | EVENT_ENDLESS | EVENT_OVERLAPS);
     if (is_complete)
         kept->kind = EVENT_COMPLETE;
+    if (unlikely(kept->subtype || kept->kind == EVENT_SWITCH))
+        amendments_note(&history->amendments, kept, history->events);
 }
 
 void history_add(struct history *history, const struct batch *batch) {
@@ -162,6 +165,7 @@ void history_mark(const struct history *history, struct marks *marks) {
 
 void history_deinit(struct history *history) {
     vec_deinit(&history->last_times);
+    amendments_deinit(&history->amendments);
     release_all(&history->blocks);
     batch_deinit(&history->tail);
 }
@@ -180,18 +184,23 @@ void excerpt_init(struct excerpt *excerpt, const struct history *history, int64_
     excerpt->is_irregular = history->last_irregular > excerpt->start.events;
     for (size_t i = first; i < history->blocks.count; i++)
         (*vec_add(&excerpt->blocks) = history->blocks.at[i])->users++;
+    vec_each (amendment, &history->amendments.list)
+        if (amendment->number >= excerpt->start.events)
+            *vec_add(&excerpt->amendments) = *amendment;
     if (history->events)
         *vec_add(&excerpt->blocks) = pack_tail(history);
 }
 
 void excerpt_deinit(struct excerpt *excerpt) {
     release_all(&excerpt->blocks);
+    vec_deinit(&excerpt->amendments);
 }
 
 struct player {
     struct reader reader;
     const struct excerpt *excerpt;
     size_t next;
+    struct amender amender;
 };
 
 static void end_open_spans(struct batch *last, int64_t newest) {
@@ -229,17 +238,21 @@ static bool player_read(struct reader *reader, struct batch *out, struct error *
         end_open_spans(out, p->excerpt->newest);
     if (p->next > 1)
         drop_first_events(out, block->start.carried);
+    if (unlikely(p->excerpt->amendments.count))
+        amender_apply(&p->amender, out);
     out->goes_on = true;
     return true;
 }
 
 static void player_close(struct reader *reader) {
+    amender_deinit(&((struct player *)reader)->amender);
     free(reader);
 }
 
 struct reader *excerpt_play(const struct excerpt *excerpt, struct catalog *catalog) {
     struct player *p = NEW(struct player);
     *p = (struct player){{player_read, player_close}, excerpt};
+    amender_init(&p->amender, &excerpt->amendments);
     if (!excerpt->is_irregular)
         return &p->reader;
     return nest_open(order_open(&p->reader, catalog, ORDER_BY_TRACK), catalog, LATE_MOVES);

@@ -10,6 +10,7 @@
 
 #include "model/stream.h"
 #include "model/sweep.h"
+#include "pipeline/live/amendments.h"
 
 typedef VEC(struct history_block *) history_blocks;
 
@@ -23,6 +24,7 @@ struct history {
     history_blocks blocks;
     uint64_t size; // of those
     struct batch tail;
+    struct amendments amendments;
     VEC(uint64_t) last_times; // by track, and counted from the earliest that there can be
     uint64_t last_irregular;  // the number of the last event that was late or complete, from 1
     struct history_cut {
@@ -48,6 +50,7 @@ struct excerpt {
 
     // The rest is private.
     history_blocks blocks;
+    amendment_list amendments;
     int64_t newest;
     bool is_irregular;
 };

@@ -46,8 +46,10 @@ static void abandon_all(struct crossings *c, uint32_t id, int64_t ts, struct bat
 static void move(struct crossings *c, struct event *open, const struct event *end,
                  struct batch *out) {
     add_unfinished_end(out, open->track, open->key, end->ts)->subtype = SPAN_MOVES;
-    open->track = add_overflow_track(c, end->track);
-    batch_copy(out, open)->subtype = SPAN_MOVES;
+    struct event *copy = batch_copy(out, open);
+    copy->subtype = SPAN_MOVES;
+    copy->key = open->track;
+    copy->track = open->track = add_overflow_track(c, end->track);
     uint64_t key = open->key & FRAME_BIT ? end->key : open->key;
     if (!map_get(&c->overflow_tracks, key, end->track))
         map_put(&c->overflow_tracks, key, end->track,

@@ -259,9 +259,11 @@ void scheduler_wake(struct scheduler *s, const struct effect *effect, const stru
     wakeup.waker = s->catalog->threads.at[raw->thread].tid ? raw->thread : 0;
     wakeup.subtype = (is_in_interrupt(s, effect, raw) ? WAKEUP_IN_INTERRUPT : 0) |
                      (effect->rule->is_completion ? WAKEUP_IS_COMPLETION : 0);
+    struct task *task = task_of(s, thread);
+    if (task->sequel > s->sequels_lost && task->sequel <= s->forgotten)
+        wakeup.subtype |= WAKEUP_AMENDS_SWITCH;
     batch_borrow(out, &wakeup);
 
-    struct task *task = task_of(s, thread);
     struct evidence *evidence = evidence_for(s, &wakeup);
     task->wait = task->has_reason = 0;
     evidence->has_wakeups = true;
