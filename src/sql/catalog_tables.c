@@ -40,10 +40,20 @@ SOURCE_KEY(mappings, catalog_mapping_source(catalog, row))
 SOURCE_KEY(frames, catalog_mapping_source(catalog, entry->mapping))
 SOURCE_KEY(callsites, catalog_stack_source(catalog, row))
 
-static bool is_track(const struct store *store, uint32_t row) {
+// A sweep lists them from the highest.
+static int descending(const void *a, const void *b) {
     // clang-format on
+    return COMPARE(*(const uint32_t *)b, *(const uint32_t *)a);
+}
+
+static bool is_vacant(const id_list *vacant, uint32_t id) {
+    return vacant->count && bsearch(&id, vacant->at, vacant->count, sizeof id, descending);
+}
+
+static bool is_track(const struct store *store, uint32_t row) {
     enum track_kind kind = store->catalog->tracks.at[row].kind;
-    return kind == TRACK_SPANS || kind == TRACK_COUNTER;
+    return (kind == TRACK_SPANS || kind == TRACK_COUNTER) &&
+           !is_vacant(&store->catalog->live.vacant.tracks, row);
 }
 
 static bool is_thread_track(const struct store *store, uint32_t row) {
@@ -61,7 +71,12 @@ static bool is_counter_track(const struct store *store, uint32_t row) {
 }
 
 static bool is_thread(const struct store *store, uint32_t row) {
-    return !store->catalog->threads.at[row].same_as;
+    return !store->catalog->threads.at[row].same_as &&
+           !is_vacant(&store->catalog->live.vacant.threads, row);
+}
+
+static bool is_process(const struct store *store, uint32_t row) {
+    return !is_vacant(&store->catalog->live.vacant.processes, row);
 }
 
 static struct sql_value is_main_thread(struct sql_cell cell) {
@@ -175,7 +190,7 @@ const struct sql_table CATALOG_TABLES[] = {
         COLUMN("machine_id",     SQL_INTEGER,       threads_machine),
         SOURCE(threads_source),
     }},
-    {"process", .count = processes_count, .columns = {
+    {"process", .count = processes_count, .has_row = is_process, .columns = {
         ID("upid"),
         ID("id"),
         COLUMN("pid",         SQL_INTEGER,   processes_pid),

@@ -93,12 +93,19 @@ _Static_assert(sizeof(struct catalog) ==
                        sizeof(size_t) + sizeof(struct live_catalog),
                "walk_catalog takes every member but `live`");
 
+static void walk_live_catalog(struct walk *w, struct catalog *catalog) {
+    walk_catalog(w, catalog);
+    archive_vec(&w->archive, &catalog->live.vacant.tracks);
+    archive_vec(&w->archive, &catalog->live.vacant.threads);
+    archive_vec(&w->archive, &catalog->live.vacant.processes);
+}
+
 void image_pack_catalog(struct buffer *out, struct catalog *catalog) {
-    walk_catalog(&(struct walk){{out}}, catalog);
+    walk_live_catalog(&(struct walk){{out}}, catalog);
 }
 
 void image_unpack_catalog(struct text packed, struct catalog *catalog, struct arena *constants) {
-    walk_catalog(&(struct walk){{.in = cursor_over(packed)}, constants}, catalog);
+    walk_live_catalog(&(struct walk){{.in = cursor_over(packed)}, constants}, catalog);
 }
 
 // ---- The store ----
