@@ -64,9 +64,10 @@ static struct reader *open_as(struct chain *c, const struct format *format,
                     .run = listed->run, .first_mapping = catalog->mappings.count,
                     .compression = in->compression ? compression_name(in->compression) : NULL);
     catalog->unknown_mapping = 0;
+    struct run_registry *run =
+        listed->run ? vec_slot(&c->runs, listed->run) : c->inputs->shared_run;
     c->registry =
-        (struct thread_registry){catalog, listed->run ? vec_slot(&c->runs, listed->run) : NULL,
-                                 is_profile_part(listed->path), c->request.source};
+        (struct thread_registry){catalog, run, is_profile_part(listed->path), c->request.source};
     outer_ids_open_part(&c->outer_ids, &c->registry, listed->path);
     catalog->live.is_swept &= (format->features & HAS_KEEPER) != 0;
     catalog_add_keeper(catalog, registry_keeper(&c->registry));

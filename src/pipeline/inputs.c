@@ -2,8 +2,10 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/cursor.h"
 #include "base/file.h"
 #include "formats/formats.h"
 #include "pipeline/split_files.h"
@@ -27,6 +29,24 @@ static void add_stream(struct inputs *inputs, const char *path, uint64_t size,
 
 static bool is_file(const char *path, struct stat *status) {
     return stat(path, status) == 0 && S_ISREG(status->st_mode);
+}
+
+struct text read_head(const char *path, char head[PROBE_SIZE + INPUT_PADDING]) {
+    SCOPED(close_descriptor) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = read_at(fd, head, PROBE_SIZE, 0);
+    return (struct text){head, MAX(size, 0)};
+}
+
+// A stream may start with any bytes, so content alone does not make it another format. A recording
+// gets its name before its head.
+static bool needs_no_metadata(const char *path) {
+    const struct format *named = format_of_path(path);
+    if (!named || named == BUNDLED.format || !is_file(path, &(struct stat){0}))
+        return false;
+    char room[PROBE_SIZE + INPUT_PADDING] = {0};
+    struct text head = read_head(path, room);
+    return !load_le64(room) || format_of_content(head) == named ||
+           compression_of_content(head) != COMPRESSION_NONE;
 }
 
 static int is_visible(const struct dirent *entry) {
@@ -63,7 +83,7 @@ static bool add_folder(struct inputs *inputs, const char *folder, const char *gi
             has_cmdlines = true;
         else if (is_file(path, &status) && is_bundle)
             add_stream(inputs, strcmp(path, metadata) ? path : NULL, status.st_size, metadata);
-        else if (is_file(path, &status) && !is_under_bundle && given)
+        else if (is_file(path, &status) && !is_under_bundle && given && !needs_no_metadata(path))
             add_stream(inputs, is_same_file(path, given) ? NULL : path, status.st_size, given);
         else if (is_file(path, &status) && !is_under_bundle && !is_further_file(path))
             add_file(inputs, path, status.st_size, true, run);
@@ -88,7 +108,7 @@ bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, s
     SCOPED(free_string) char *folder = format_string("%.*s.", (int)(basename(path) - path), path);
     if (S_ISDIR(status.st_mode))
         add_folder(inputs, path, metadata, false, err);
-    else if (metadata)
+    else if (metadata && !needs_no_metadata(path))
         add_stream(inputs, path, status.st_size, metadata);
     else if (strcmp(basename(path), BUNDLED.metadata_name) == 0)
         add_folder(inputs, folder, NULL, false, err);

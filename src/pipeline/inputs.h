@@ -27,14 +27,18 @@ struct inputs {
     uint64_t total_size;
     uint64_t events_read; // since they were last opened
     uint32_t runs;
+    struct run_registry *shared_run; // if set, they are parts of a run with others elsewhere
 };
 
 static inline bool is_profile_part(const char *name) {
     return text_ends_with(text_of(name), PROFILE_PART_ENDING);
 }
 
+// The first bytes of a file, into zeroed room.
+struct text read_head(const char *path, char head[PROBE_SIZE + INPUT_PADDING]);
+
 // Adds a file, "-", or all the files in and under a folder. With `metadata`, a file is a stream of
-// CTF.
+// CTF, unless its name and its content are of another format.
 bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, struct error *err);
 // Adds it without looking at it. `path` may be NULL if there is metadata.
 void inputs_add_one(struct inputs *inputs, const char *path, const char *metadata);

@@ -2,24 +2,28 @@
 
 import random
 
+import fxt_builder as fxt
 from ctf_builder import Classes, packet
 from ctf_cases import CtfTest
-from following import Following, PipeFeed
-from support import TRACE, sweep
+from following import Following, PipeFeed, PtyFeed
+from support import TRACE, json_tables, sweep
 
 SHOWN = ("ts", "kind", "name")
 
 
 class RulesTest(CtfTest):
-    def follow(self, events, rules="- {events: '*', tid: $context.vtid}"):
+    def write_events(self, events):
         """Each event is a name and its fields; its time is ten times its place, from 10."""
         classes = Classes()
         self.encoded = [classes.event(10 * place, name, **fields)
                         for place, (name, fields) in enumerate(events, 1)]
         self.write_trace(classes.metadata(), packet(b"".join(self.encoded)))
+
+    def follow(self, events, rules="- {events: '*', tid: $context.vtid}",
+               command=("print", "--json")):
+        self.write_events(events)
         self.rules = "--rules", self.write(rules.encode(), "rules.yaml")
-        return Following(self, PipeFeed, "print", "--json", *self.rules, "--metadata",
-                         f"{TRACE}/metadata")
+        return Following(self, PipeFeed, *command, *self.rules, "--metadata", f"{TRACE}/metadata")
 
     def send_each(self, run, discards=()):
         """Each must show before the next is sent."""
@@ -40,7 +44,38 @@ def end(stem, tid=1):
     return f"{stem}_end", {"vtid": tid}
 
 
+def crossing_spans(seed):
+    rng, events, depths = random.Random(seed), [], dict.fromkeys("abc", 0)
+    for place in range(120):
+        stem = rng.choice("abc")
+        ends = depths[stem] and rng.random() < 0.55
+        depths[stem] += -1 if ends else 1
+        events.append(end(stem) if ends else begin(stem, f"{stem}{place % 7}"))
+    return events
+
+
+CATCH_ALL = "catch", "--slower-than", "0", "--around", "1000s", "--count", "1", "-o", "bad"
+
+
 class Spans(RulesTest):
+    def test_top_counts_a_span_that_moves_once(self):
+        def counts(output):
+            return sorted(row[:3] + row[-3:] for row in json_tables(output)[-1])
+
+        for seed in sweep(4):
+            with self.follow(crossing_spans(seed), command=("top", "--json")) as run:
+                run.send_in_pieces(self.read(f"{TRACE}/stream0"), seed)
+                self.assertEqual(counts("\n".join(run.finish()).encode()),
+                                 counts(self.weft("top", "--json", *self.rules, TRACE).stdout))
+
+    def test_a_snapshot_has_a_span_that_moves_once(self):
+        sql = "select ts, dur, name from slice order by ts"
+        for seed in sweep(4):
+            with self.follow(crossing_spans(seed), command=CATCH_ALL) as run:
+                run.send_in_pieces(self.read(f"{TRACE}/stream0"), seed)
+                [line] = run.finish()
+            self.assertEqual(self.rows(sql, line.split(":")[0]), self.rows(sql, *self.rules, TRACE))
+
     def test_spans_that_overlap_show_at_once(self):
         events = [begin("a", "a1"), begin("b", "b1"), end("a"), end("b"),
                   begin("a", "a2"), begin("b", "b2"), end("a"), end("b")]
@@ -130,3 +165,31 @@ class Scheduling(RulesTest):
             self.send_each(run)
             self.assertEqual(self.states(run.events()), [None] * 3)
         self.assertEqual(self.states(self.events(*self.rules, TRACE))[1], "S")
+
+    def test_a_snapshot_knows_that_a_thread_which_seemed_preempted_had_blocked(self):
+        events = [("run", {"task": 1}), ("blocks", {"handle": 8}), ("run", {"task": 2}),
+                  ("ready", {"task": 1}), ("run", {"task": 1}), ("job_begin", {}), ("job_end", {}),
+                  ("ready", {"task": 2}), ("run", {"task": 2})]
+        with self.follow(events, KERNEL, ("catch", "--slower-than", "0", "--around", "1000s",
+                                          "--name", "job", "-o", "bad")) as run:
+            run.send(packet(b"".join(self.encoded[:6]), 10))
+            run.send(packet(b"".join(self.encoded[6:]), 70))
+            [line] = run.finish()
+        self.assertEqual(self.states(self.events(line.split(":")[0]))[1:3], ["S", "S"])
+
+
+class Company(RulesTest):
+    def test_metadata_leaves_a_trace_of_another_format_as_it_is(self):
+        self.write_events([("tick", {"vtid": 1})])
+        stream, metadata = f"{TRACE}/stream0", ("--metadata", f"{TRACE}/metadata")
+        with Following(self, PtyFeed, "print", "--json", *metadata, "app.fxt") as run:
+            run.wait_for_error("no trace yet")
+            self.write(b"", "app.fxt")
+            run.send(self.read(stream))
+            run.wait_for_lines(1)
+            self.write(fxt.trace(fxt.instant(5, "tock")), "app.fxt")
+            run.wait_for_lines(2)
+            self.assertEqual([name for _, _, name in self.shown(run)], ["tick", "tock"])
+        misnamed = self.write(self.read(stream), "uart.json")
+        self.assert_rows("select name from slice", [("tick",), ("tock",)], *metadata, misnamed,
+                         "app.fxt")

@@ -80,6 +80,14 @@ class Sweeps(WeftTest):
             self.assertEqual(sum(row[column] for row in rows), sum(row[column] for row in whole))
         self.assertIn("joined as (other)", said)
 
+    def test_a_snapshot_after_sweeps_is_that_of_the_file(self):
+        content = fxt.trace(*map(as_fxt, requests(3)))
+        options = "--name", f"request {REQUESTS - 100}", "--slower-than", "0", "--around", "500ns"
+        self.weft("catch", *options, "-o", "whole", self.write(content))
+        self.weft("catch", *options, "-o", "live", "--follow", "-", input=content)
+        self.assert_same_rows(self.lines("print", "--json", "live"),
+                              self.lines("print", "--json", "whole"))
+
     def test_spans_that_never_end_are_given_up(self):
         count = 100000
         for kind, own in (fxt.BEGIN, 0), (fxt.ASYNC_BEGIN, 1):

@@ -120,6 +120,21 @@ class Follow(WeftTest):
             run.interrupt()
             run.wait_for_exit()
 
+    def test_what_the_catalog_has_let_go_of_has_no_row(self):
+        count, step = 12000, 3000  # enough for a sweep
+        run, client = self.follow("--history", "16K")
+        run.send(fxt.trace())
+        for end in range(step, count + 1, step):
+            run.send(b"".join(fxt.instant(n + 1, f"job {n}", on=(n + 1, n + 1))
+                              for n in range(end - step, end)))
+            client.wait_for_events(end)
+        edition = client.edition()
+        [(threads, *others)] = client.rows(edition, """
+            select count(*), sum(tid > 0), (select count(*) from process),
+                (select count(*) from track) from thread""")
+        self.assertLess(threads, count)
+        self.assertEqual(others, [threads] * 3)
+
     def test_complete_events_nest_whether_they_come_at_their_starts_or_their_ends(self):
         for seed in sweep(2):
             model = RandomRun(seed, 6000)
@@ -248,6 +263,17 @@ class Record(WeftTest):
         self.assertEqual(self.process.stdout.read(), b"served 400 requests with 4 workers\n")
         self.assertEqual(self.files(), ["trace.fxt"])
         self.assertRaises(ConnectionRefusedError, client.edition)
+
+    def test_a_profile_and_the_spans_are_of_one_process(self):
+        client = self.record("--heap", "-o", "stacks.folded", "--", SERVER)
+        client.wait_for_stage(HAS_ENDED)
+        edition = client.edition()
+        allocating = client.rows(edition, "select distinct upid from heap_profile_allocation")
+        serving = client.rows(edition, "select upid from thread where name = 'acceptor'")
+        self.end()
+        if not allocating:
+            self.skipTest("the heap profiler cannot be loaded")
+        self.assertEqual(allocating, serving)
 
     def test_an_output_with_no_timeline_leaves_the_history(self):
         client = self.record("-o", "stacks.folded", "--", SERVER)

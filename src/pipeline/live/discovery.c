@@ -46,6 +46,7 @@ bool discover(struct discovery *d, found_list *found) {
     SCOPED(inputs_deinit) struct inputs listed = {0};
     inputs_add(&listed, d->path, d->metadata, &(struct error){0}); // there may be none yet
     struct look look = {d, .found = found};
+    d->is_one_run = listed.runs == 1 && listed.list.count && listed.list.at->run;
     vec_each (file, &listed.list)
         consider(&look, file->path, NULL);
     vec_each (stream, &listed.streams)

@@ -19,6 +19,7 @@ struct discovery {
     struct map known;        // the runs of those that were there last time, by their keys
     struct map known_before; // the time before: a look can miss a file that is being renamed
     int64_t next_look;
+    bool is_one_run; // it is a folder of `weft record`, with a profile of the other traces
 };
 
 // Lists those that are new. It looks only if it is time to, so that a large folder takes little of

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "model/thread_registry.h"
 #include "pipeline/live/discovery.h"
 #include "pipeline/live/live_clocks.h"
 
@@ -29,6 +30,7 @@ struct follow_stage {
     struct follow_request *request;
     struct follower_setup setup;
     VEC(struct discovery) discoveries;
+    VEC(struct run_registry) runs; // by discovery
     VEC(struct followed) all;
     VEC(struct pollfd) watched;
     struct live_clocks clocks;
@@ -73,6 +75,11 @@ static void add_follower(struct follow_stage *s, const char *path, const char *m
         return diagnostics_report(&s->setup.request.catalog->diagnostics, &DAMAGED_INPUT, "%s",
                                   refusal.message);
     followed.follower->run = followed.run;
+    if (followed.discovery && s->discoveries.at[followed.discovery - 1].is_one_run) {
+        follower_join_run(followed.follower, &s->runs.at[followed.discovery - 1]);
+        s->setup.request.catalog->live.is_swept =
+            false; // the run has ids of traces that have ended
+    }
     *vec_add(&s->all) = followed;
 }
 
@@ -225,6 +232,9 @@ static void follow_close(struct reader *reader) {
     vec_each (discovery, &s->discoveries)
         discovery_deinit(discovery);
     vec_deinit(&s->discoveries);
+    vec_each (run, &s->runs)
+        run_registry_deinit(run);
+    vec_deinit(&s->runs);
     vec_deinit(&s->all);
     vec_deinit(&s->watched);
     live_clocks_deinit(&s->clocks);
@@ -248,5 +258,6 @@ struct reader *follow_open(struct follow_request *request, struct follower_setup
             *vec_add(&s->discoveries) = (struct discovery){path->path, request->metadata};
         path->transport = NULL;
     }
+    (void)vec_slot(&s->runs, s->discoveries.count);
     return &s->reader;
 }

@@ -1,19 +1,11 @@
 #include "pipeline/live/follower.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/cursor.h"
-#include "base/file.h"
 #include "formats/formats.h"
 #include "model/gaps.h"
 #include "symbols/unwind.h"
-
-static struct text read_head(const char *path, char head[PROBE_SIZE + INPUT_PADDING]) {
-    SCOPED(close_descriptor) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = read_at(fd, head, PROBE_SIZE, 0);
-    return (struct text){head, MAX(size, 0)};
-}
 
 static bool is_recognized(struct text head) {
     return head.size >= COMPRESSION_MAGIC_SIZE &&

@@ -34,6 +34,11 @@ uint64_t run_at(const char *path);
 // transport, which it opens itself for a file.
 struct follower *follower_open(const char *path, const char *metadata, struct transport *transport,
                                const struct follower_setup *setup, struct error *err);
+// Before it is read: its processes and threads are those of the run's other traces.
+static inline void follower_join_run(struct follower *follower, struct run_registry *run) {
+    follower->inputs.shared_run = run;
+}
+
 // As a reader does. The batch always goes on: the end shows in `has_ended`.
 bool follower_read(struct follower *follower, struct batch *out, struct error *err);
 // False if its copy is not whole.
