@@ -7,11 +7,12 @@ import random
 import re
 import signal
 import subprocess
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import fxt_builder as fxt
 from following import Following, PipeFeed, TcpFeed, allow_interrupts, wait_until
-from support import TIMEOUT, UNUSABLE, USAGE, WHOLE, WeftTest, sweep
+from support import IS_EMULATED, TIMEOUT, UNUSABLE, USAGE, WEFT, WHOLE, WeftTest, sweep
 
 SERVER = os.environ["EXAMPLE_SERVER"]
 FOLLOWS, HAS_ENDED, HAS_TRACE = range(3)
@@ -265,14 +266,15 @@ class Record(WeftTest):
         self.assertRaises(ConnectionRefusedError, client.edition)
 
     def test_a_profile_and_the_spans_are_of_one_process(self):
+        has_library = Path(WEFT).with_name("libweft-heap.so").exists()
+        if IS_EMULATED or not has_library or b"san.so" in Path(SERVER).read_bytes():
+            self.skipTest("the heap profiler cannot be loaded")
         client = self.record("--heap", "-o", "stacks.folded", "--", SERVER)
         client.wait_for_stage(HAS_ENDED)
         edition = client.edition()
         allocating = client.rows(edition, "select distinct upid from heap_profile_allocation")
         serving = client.rows(edition, "select upid from thread where name = 'acceptor'")
         self.end()
-        if not allocating:
-            self.skipTest("the heap profiler cannot be loaded")
         self.assertEqual(allocating, serving)
 
     def test_an_output_with_no_timeline_leaves_the_history(self):
