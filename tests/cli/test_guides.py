@@ -12,7 +12,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(WEFT).parent
 # These need another program, root, a kernel's feature or a person. `make test-firmware`,
 # `test-fleet` and `test-kernel`, and the tests of pprof and of the timeline, run their like.
-NOT_RUN = r"^(make|lttng|spark-submit|weft \w+ build/firmware|\S*weft view app.fxt *(#|$))"
+NOT_RUN = (r"^(make|lttng|spark-submit|qemu-|weft \w+ build/firmware|\S*weft view app.fxt *(#|$))"
+           r"|\btcp:")
 APP = """#include <stdlib.h>
 #include <time.h>
 #include <weft/trace.h>
