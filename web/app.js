@@ -32,9 +32,10 @@ import { viewportOf } from "./viewport.js";
 const ADDRESS_MILLISECONDS = 150; // browsers refuse to change it for each frame
 
 /** @param {Source} source */
-function titleOf({ outline: { sources } }) {
+function titleOf({ outline: { sources, live } }) {
   const MOST_NAMED = 3;
-  const names = sources.slice(1).map(({ name }) => name.replace(/.*\/(?=.)/, ""));
+  const paths = live?.title ? [live.title] : sources.slice(1).map(({ name }) => name);
+  const names = paths.map((path) => path.replace(/.*\/(?=.)/, ""));
   const rest = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
   return names.slice(0, MOST_NAMED).join(", ") + rest;
 }

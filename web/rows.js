@@ -98,10 +98,10 @@ function childOf(parent, key, properties) {
  * @param {Row} root
  * @param {Track} track
  */
-function groupOf({ sources, processes, threads }, root, track) {
+function groupOf({ sources, processes, threads, live }, root, track) {
   const { source, process, thread } = track;
   let group = root;
-  if (sources.length > 2 && source) {
+  if (sources.length > 2 && source && !live?.title) {
     const { name, format } = sources[source];
     group = childOf(group, `source ${source}`, {
       label: name.replace(/.+(\/[^/]+\/[^/]+)$/, "…$1"),

@@ -41,9 +41,10 @@
  * @property {{step: Integer, counts: number[], flags: number[]}} overview
  * @property {Loss[]} losses
  * @property {{severity: string, text: string, count: Integer}[]} notes
- * @property {{origin: Integer, letGo: Integer, keptSince: Integer, open: number[]}} [live] Of a
- *   edition of what is being followed: the very first time, how many events are gone and up to
- *   when, and the rows of the spans that may yet end.
+ * @property {{origin: Integer, letGo: Integer, keptSince: Integer, open: number[], title?: string}}
+ *   [live] Of an edition of what is being followed: the very first time, how many events are gone
+ *   and up to when, the rows of the spans that may yet end, and the trace of which all sources are
+ *   parts.
  *
  * @typedef {object} TimeWindow Items shorter than a step that start in the same step are merged.
  * @property {bigint} from

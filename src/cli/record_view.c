@@ -51,12 +51,13 @@ static void *listen_to_weft(void *page_) {
     _exit(EXIT_WHOLE);
 }
 
-static bool start_page(struct page *page, const char *folder) {
+static bool start_page(struct page *page, const char *folder, const char *output) {
     struct reading *parts = &page->parts;
     *vec_add(&parts->paths) = (char *)folder;
     parts->follow.is_asked = parts->pipeline.modules.is_recorded_here = true;
     settle_following(&RECORD_COMMAND, &parts->follow, &parts->paths, &parts->pipeline);
     live_viewer_init(&page->live, &parts->pipeline.catalog, page->serving.history_size);
+    page->live.title = output;
     parts->pipeline.follow.following->say = say_in_page;
     parts->pipeline.follow.following->audience = &page->live.feed;
     if (!reading_open(parts, "-"))
@@ -82,7 +83,8 @@ static _Noreturn void run_page(struct page *page, const char *folder, const char
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     pthread_t listener;
-    if (!start_page(page, folder) || pthread_create(&listener, NULL, listen_to_weft, page) != 0) {
+    if (!start_page(page, folder, output) ||
+        pthread_create(&listener, NULL, listen_to_weft, page) != 0) {
         complain_of(&page->parts.err);
         _exit(EXIT_UNUSABLE);
     }

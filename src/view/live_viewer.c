@@ -49,10 +49,16 @@ static void remember_lanes(struct live_viewer *live, const lane_list *lanes) {
     live->lanes = kept;
 }
 
+static uint64_t take(struct live_viewer *live, struct edition *edition, int64_t length) {
+    uint64_t sweeps = live_feed_take(&live->feed, edition, length);
+    edition->framing.title = live->title;
+    return sweeps;
+}
+
 static bool load_moving(struct live_viewer *live, struct edition *edition, int64_t length,
                         struct error *err) {
     pthread_mutex_lock(&live->moving);
-    uint64_t sweeps = live_feed_take(&live->feed, edition, length);
+    uint64_t sweeps = take(live, edition, length);
     if (sweeps != live->sweeps)
         live->lanes.count = 0;
     live->sweeps = sweeps;
@@ -64,7 +70,7 @@ static bool load_moving(struct live_viewer *live, struct edition *edition, int64
 }
 
 static bool load_whole(struct live_viewer *live, struct edition *edition, struct error *err) {
-    live_feed_take(&live->feed, edition, 0);
+    take(live, edition, 0);
     return edition_load(edition, NULL, err);
 }
 

@@ -9,6 +9,7 @@
 
 struct live_viewer {
     struct live_feed feed;
+    const char *title; // as in struct framing; it may be set before the server starts
 
     // The rest is private.
     struct edition_pool pool;

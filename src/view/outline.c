@@ -202,6 +202,8 @@ static void put_framing(struct buffer *out, const struct framing *framing,
     put_integer(out, "origin", framing->origin);
     put_integer(out, "letGo", (int64_t)framing->let_go);
     put_integer(out, "keptSince", framing->kept_since);
+    if (framing->title)
+        put_string(out, "title", framing->title);
     put_open(out, "open", '[');
     for (uint32_t row = 1; row <= store->tables[TABLE_SPANS].rows; row++)
         if (span_is_open(store, row))

@@ -29,6 +29,7 @@ struct framing {
     uint64_t let_go;         // events that no edition can have any more
     int64_t kept_since;      // none of those is after this
     const lane_list *lanes;  // to have even if they are empty; may be NULL, and is not kept
+    const char *title;       // of the one trace whose parts the sources are; or NULL
 };
 
 struct pyramid {

@@ -1,10 +1,13 @@
 """`weft view --follow` in Chromium: following, pausing and resuming."""
 
 import json
+import re
+import subprocess
 
 import fxt_builder as fxt
 from browser import CTRL
 from following import Following, PipeFeed, TcpFeed
+from test_live_server import SERVER, Client
 from test_view import HOSTILE, LANE, ROW_PADDING, PageTest
 
 SECOND = 10**9
@@ -135,3 +138,16 @@ class Live(PageTest):
         self.assertEqual(self.query("select count(*) from slice"), [["30"]])
         self.run_.interrupt()
         self.run_.wait_for_exit()
+
+    def test_the_parts_of_a_recording_are_shown_as_one_trace(self):
+        process = self.start("record", "--view", "-o", "run.fxt", "--", "sh", "-c",
+                             '"$0" & "$0"; wait; exec cat', SERVER, stdin=subprocess.PIPE)
+        address = re.search(r"http://\S+", process.stderr.readline().decode())[0]
+        Client(self, address).wait_for_events(10000)  # more than one of them has
+        self.browser.new_tab()
+        self.browser.load(address)
+        self.wait_for_text(".label", "acceptor")
+        self.assertEqual(self.browser.texts("h1"), ["run.fxt"])
+        self.assertEqual([label for label in self.browser.texts(".label") if ".fxt" in label], [])
+        process.terminate()
+        process.wait()
