@@ -85,8 +85,12 @@ class Sweeps(WeftTest):
         options = "--name", f"request {REQUESTS - 100}", "--slower-than", "0", "--around", "500ns"
         self.weft("catch", *options, "-o", "whole", self.write(content))
         self.weft("catch", *options, "-o", "live", "--follow", "-", input=content)
-        self.assert_same_rows(self.lines("print", "--json", "live"),
-                              self.lines("print", "--json", "whole"))
+        # How much it has from after the span depends on when it is written.
+        live, whole = ([line for line in self.lines("print", "--json", folder)
+                        if json.loads(line)["ts"] <= 10 * (REQUESTS - 100)]
+                       for folder in ("live", "whole"))
+        self.assertGreater(len(whole), 300)
+        self.assert_same_rows(live, whole)
 
     def test_spans_that_never_end_are_given_up(self):
         count = 100000
