@@ -29,7 +29,7 @@ static void let_others_take(struct live_feed *feed) {
 
 static void take_batch(struct live_feed *feed, const struct batch *batch) {
     uint64_t let_go = history_start(&feed->history).events;
-    history_add(&feed->history, batch);
+    history_add(&feed->history, feed->catalog, batch);
     struct history_cut start = history_start(&feed->history);
     if (start.events != let_go)
         diagnostics_forget_ranges(&feed->catalog->diagnostics, start.newest);

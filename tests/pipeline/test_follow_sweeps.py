@@ -66,6 +66,31 @@ class Sweeps(WeftTest):
     def test_print_of_fxt_with_a_filter(self):
         self.check_print(fxt.MAGIC, as_fxt, "--name", "*7")
 
+    def test_print_of_fxt_with_scheduling(self):
+        """A thread that is named only at the start is known by its tid at the end."""
+        def scheduled(each):
+            ts, tid = each["ts"], each.get("tid")
+            is_new = each["ph"] == "C"
+            return as_fxt(each) + is_new * (fxt.wakeup(ts, 0, tid, {f"why{ts}": "work"})
+                                            + fxt.switch(ts, 0, tid - 1, 3, tid))
+
+        head = fxt.MAGIC + fxt.process_name(5, "app") + fxt.thread_name(5, 7, "sleeper")
+        pieces = [*map(scheduled, requests(4)), fxt.switch(10 * REQUESTS, 1, 8, 3, 7)]
+        whole = self.lines("print", "--json", self.write(head + b"".join(pieces)))
+        self.assert_same_rows(followed_in_rounds(self, head, pieces, "print", "--json"), whole)
+        self.assertEqual(json.loads(whole[-1])["pid"], 5)
+
+    def test_print_of_fxt_with_samples(self):
+        """A process has its modules from the start, and is sampled at the end."""
+        own = {"on": (5, 7)}
+        head = (fxt.MAGIC + fxt.module(1, "early", b"1", **own) + fxt.module(2, "late", b"2", **own)
+                + fxt.mmap(1, 0x1000, 0x1000, 0, **own) + fxt.backtrace(0, [0x1010], **own))
+        pieces = [*map(as_fxt, requests(5)), fxt.mmap(2, 0x4000, 0x1000, 0, **own),
+                  fxt.backtrace(10 * REQUESTS, [0x4020, 0x1030], **own)]
+        whole = self.lines("print", "--json", self.write(head + b"".join(pieces)))
+        self.assert_same_rows(followed_in_rounds(self, head, pieces, "print", "--json"), whole)
+        self.assertEqual(json.loads(whole[-1])["stack"], "late+0x20 < early+0x30")
+
     def top(self, content, *options):
         result = self.weft("top", "--follow", "--json", *options, "-", input=content)
         return json_tables(result.stdout)[-1], result.stderr
@@ -175,6 +200,21 @@ class Rules(CtfTest):
         self.assertIn("use of the first queue", whole[-2])
         self.assertIn("long sleep", whole[-1])
 
+    def test_objects_that_never_end(self):
+        def queues(count):
+            for n in range(count):
+                yield "queue_made", {"handle": n, "label": f"queue {n}"}
+                if n % 50000 == 0:
+                    yield "queue_used", {"handle": 0}
+            yield from (("queue_used", {"handle": n}) for n in (0, 1, count - 65000))
+
+        self.write_events(queues(135000))
+        result = self.weft("print", "--follow", "--json", *self.rules, "--metadata",
+                           f"{TRACE}/metadata", "--name", "use of *", "-",
+                           input=b"".join(self.packets))
+        self.assertEqual([json.loads(line)["name"] for line in result.stdout.splitlines()],
+                         ["use of queue 0"] * 4 + ["use of 1", "use of queue 70000"])
+
     def test_threads_that_never_exit(self):
         count = 30000  # more than are kept
         self.write_events(threads_of_programs(count))
@@ -224,6 +264,25 @@ class Perf(WeftTest):
         followed = self.weft(*top, "--follow", "-", input=self.read(path))
         self.assertEqual(json_tables(followed.stdout)[-1],
                          json_tables(self.weft(*top, path).stdout)[-1])
+
+    def test_mappings_beyond_a_million_are_unknown(self):
+        perf = perf_builder.Perf()
+        clock = perf.event()
+        head = perf.pipe()
+        perf.mmap(1, 1, 0x1000, 0x1000, 0x7777, "/no/first")
+        before, after = perf.records.pop().split(perf.pack("Q", 0x7777))
+        perf.end_round()
+        end = perf.records.pop()
+        maps = b"".join(before + (n << 12).to_bytes(8, "little") + after + end * (n % 999 == 0)
+                        for n in range(2**20))
+        for ts, path in (2, "/no/new"), (4, "/no/first"):
+            perf.mmap(ts, 1, 0x1000, 0x1000, 0, path)
+            perf.sample(clock, ts + 1, chain=[0x1020])
+        result = self.weft("print", "--follow", "--json", "-", status=(WHOLE, PARTIAL),
+                           input=head + maps + b"".join(perf.records))
+        self.assertEqual([json.loads(line)["stack"] for line in result.stdout.splitlines()],
+                         ["0x1020", "first+0x20"])
+        self.assertIn("new mappings", result.stderr)
 
     def test_frames_beyond_a_million_are_joined(self):
         perf, depth = perf_builder.Perf(), 1024

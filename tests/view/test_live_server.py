@@ -180,6 +180,25 @@ class Follow(WeftTest):
             join thread using (utid) where ts > 0"""), [(count - since, 1, 1)])
         self.assertLess(len(moving["outline"]["threads"]), count * 2 / 3)
 
+    def test_it_keeps_the_counters_that_were_set_last(self):
+        count, step, kept = 90000, 10000, 16384
+        run, client = self.follow("--history", "16K")
+        run.send(fxt.trace())
+        for end in range(step, count + 1, step):
+            run.send(b"".join(fxt.counter(n + 1, f"gauge {n}", {"value": n})
+                              for n in range(end - step, end)))
+            client.wait_for_events(end)
+        edition = client.edition()
+        [(rows, first, are_named)] = client.rows(edition, """select count(*), min(value),
+            min(name || ':' like 'gauge ' || cast(value as integer) || ':%')
+            from counter join counter_track t on t.id = track_id""")
+        self.assertTrue(kept <= rows <= 3 * kept + 1, rows)
+        self.assertEqual((first, are_named), (count - rows, 1))
+        [(tracks, forgotten)] = client.rows(edition, """select count(*),
+            (select value from stats where name = 'counters_forgotten') from track""")
+        self.assertLess(tracks, count)
+        self.assertGreaterEqual(forgotten, first)
+
     def test_an_edition_stays_as_it_was(self):
         run, client = self.follow()
         self.assertEqual(client.edition()["outline"]["tracks"], [])

@@ -90,10 +90,22 @@ static void mark_provider(struct fxt_provider *provider, struct marks *marks) {
         mark_thread(marks, provider->threads[i].id);
 }
 
+static void mark_tasks(const struct thread_registry *registry, struct marks *marks) {
+    map_each (thread, &registry->latest_with_tid)
+        mark_thread(marks, thread->value);
+    map_each (thread, &registry->threads)
+        mark_thread(marks, thread->value);
+    map_each (process, &registry->processes)
+        mark_process(marks, process->value);
+}
+
 void fxt_decoder_mark(struct fxt_decoder *d, struct marks *marks) {
-    // A sample, a wakeup or a switch may know a thread only by its tid.
-    marks->keeps_all |=
-        d->modules.count || marks->catalog->frames.count > 1 || d->request.registry->cpus.count;
+    // A wakeup or a switch may know a thread only by its tid, and a sample needs what its process
+    // has mapped.
+    if (d->request.registry->cpus.count || d->modules.count || d->mappings.count)
+        mark_tasks(d->request.registry, marks);
+    map_each (module, &d->modules)
+        marks->strings[module->value >> 32] = marks->strings[(uint32_t)module->value] = true;
     vec_each (provider, &d->providers)
         mark_provider(*provider, marks);
     const struct recording *recording = &d->recording;

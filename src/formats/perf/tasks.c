@@ -3,6 +3,12 @@
 
 #define IDLE_NAME "swapper"
 
+enum { MOST_MAPPINGS = 1 << 20 }; // in a catalog that is bounded
+
+static const struct diagnostic MAPPINGS_LOST = {
+    "mappings_lost", SEVERITY_DATA_LOSS,
+    "new mappings beyond the million that are kept, whose frames are bare addresses"};
+
 static struct perf_process *start_process(struct perf_decoder *d, int32_t pid, uint32_t instance) {
     struct perf_process *process = *vec_add(&d->processes) = NEW(struct perf_process);
     process->id = registry_process(d->request.registry, pid, instance);
@@ -150,7 +156,7 @@ static struct text read_identity(const struct perf_record *record, struct perf_c
     return build_id;
 }
 
-// Processes that map a file alike share its mapping, and so its frames.
+// Processes that map a file alike share its mapping, and so its frames. 0 if there is no room.
 static uint32_t find_mapping(struct perf_decoder *d, struct mapping mapping) {
     uint64_t place =
         hash_word(hash_word(hash_word(mapping.start) ^ mapping.end) ^ mapping.exact_offset);
@@ -158,11 +164,24 @@ static uint32_t find_mapping(struct perf_decoder *d, struct mapping mapping) {
         place ^= hash_word(pack_pair(mapping.file.inode, mapping.file.generation));
     uint64_t file = pack_pair(mapping.name, mapping.build_id);
     uint32_t id = map_get(&d->mapping_by_content, file, place);
-    if (!id) {
+    bool is_full = d->catalog->live.is_bounded && d->catalog->mappings.count > MOST_MAPPINGS;
+    if (!id && !is_full) {
         map_put(&d->mapping_by_content, file, place, id = d->catalog->mappings.count);
         *vec_add(&d->catalog->mappings) = mapping;
     }
     return id;
+}
+
+// One that is lost still hides what was mapped there before.
+static void add_mapping(struct perf_decoder *d, struct address_space *space,
+                        struct mapping mapping) {
+    uint32_t id = find_mapping(d, mapping);
+    if (unlikely(!id)) {
+        diagnostics_count(&d->catalog->diagnostics, &MAPPINGS_LOST, 1);
+        id = catalog_unknown_mapping(d->catalog);
+        mapping.exact_offset = mapping.start;
+    }
+    address_space_map(space, &mapping, id);
 }
 
 void perf_take_mmap(struct perf_decoder *d, const struct perf_record *record, int64_t ts,
@@ -191,7 +210,7 @@ void perf_take_mmap(struct perf_decoder *d, const struct perf_record *record, in
     };
     mapping.build_id = mapping.build_id ?: map_get(&d->build_ids, mapping.name, 0);
     struct perf_process *process = is_kernel ? NULL : find_process(d, pid);
-    address_space_map(is_kernel ? &d->kernel : &process->space, &mapping, find_mapping(d, mapping));
+    add_mapping(d, is_kernel ? &d->kernel : &process->space, mapping);
     *(is_kernel ? &d->kernel_version : &process->version) = ++d->versions;
 }
 

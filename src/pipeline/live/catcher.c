@@ -180,7 +180,7 @@ static void note_losses(struct catcher *c, const struct batch *batch) {
 }
 
 static bool take_batch(struct catcher *c, const struct batch *batch, struct error *err) {
-    history_add(&c->history, batch);
+    history_add(&c->history, c->catalog, batch);
     note_losses(c, batch);
     (void)vec_slot(&c->tracks, c->catalog->tracks.count);
     vec_each (event, &batch->events) {

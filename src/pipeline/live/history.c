@@ -6,6 +6,11 @@
 
 #define BLOCK_SIZE (512 * KIB) // unpacked; it fits in the CPU's cache
 enum { LEAST_BLOCKS = 8 };     // so that a small history lets go of only a part at a time
+enum { KEPT_COUNTERS = 1 << 14 };
+
+static const struct diagnostic COUNTERS_FORGOTTEN = {
+    "counters_forgotten", SEVERITY_INFO,
+    "counters that had been idle longest, whose last values were let go"};
 
 // It never changes, so excerpts share it.
 struct history_block {
@@ -76,9 +81,20 @@ static void carry(struct batch *into, const struct event *event) {
         carried->outgoing = carried->subtype = 0;
 }
 
-static void start_next_block(struct history *history) {
+static void forget_idle_counters(event_refs *lasting, struct diagnostics *diagnostics) {
+    size_t kept = 0, counters = 0;
+    vec_each (event, lasting)
+        if ((*event)->kind != EVENT_COUNTER || ++counters <= KEPT_COUNTERS)
+            lasting->at[kept++] = *event;
+    diagnostics_count(diagnostics, &COUNTERS_FORGOTTEN, lasting->count - kept);
+    lasting->count = kept;
+}
+
+static void start_next_block(struct history *history, struct catalog *catalog) {
     struct batch next = {0};
     event_refs lasting = lasting_events(&history->tail, history->range.end);
+    if (catalog->live.is_swept)
+        forget_idle_counters(&lasting, &catalog->diagnostics);
     while (lasting.count)
         carry(&next, lasting.at[--lasting.count]);
     vec_deinit(&lasting);
@@ -99,10 +115,10 @@ static void let_go_of_oldest(struct history *history) {
     amendments_forget(&history->amendments, blocks->at[0]->start.events);
 }
 
-static void end_block(struct history *history) {
+static void end_block(struct history *history, struct catalog *catalog) {
     struct history_block *block = *vec_add(&history->blocks) = pack_tail(history);
     history->size += block->size;
-    start_next_block(history);
+    start_next_block(history, catalog);
     while (history->size > history->limit && history->blocks.count > 1)
         let_go_of_oldest(history);
 }
@@ -137,12 +153,12 @@ static void keep(struct history *history, const struct event *event) {
         amendments_note(&history->amendments, kept, history->events);
 }
 
-void history_add(struct history *history, const struct batch *batch) {
+void history_add(struct history *history, struct catalog *catalog, const struct batch *batch) {
     if (!history->events)
         history->range = NO_TIME_RANGE;
     vec_each (event, &batch->events) {
         if (unlikely(unpacked_size(&history->tail) >= size_of_full_tail(history)))
-            end_block(history);
+            end_block(history, catalog);
         keep(history, event);
         time_range_include(&history->range, event);
         history->events++;

@@ -2,7 +2,8 @@
 //
 // They are packed in blocks, and the oldest block is let go when there are too many. A block starts
 // with the earlier events that still hold: the begins of open spans, each counter's value and each
-// CPU's switch. So the blocks from any one on are a trace.
+// CPU's switch. So the blocks from any one on are a trace. While following, only the counters
+// that were set last are carried on.
 //
 // A complete event is mostly written when it ends, after those inside it. So late events are kept
 // as they came, and an excerpt that has any is ordered and nested anew.
@@ -36,7 +37,7 @@ struct history {
 };
 
 // Takes events in nested form, with LATE_STAYS (nest.h).
-void history_add(struct history *history, const struct batch *batch);
+void history_add(struct history *history, struct catalog *catalog, const struct batch *batch);
 // Where what it still has begins.
 struct history_cut history_start(const struct history *history);
 // For a keeper.
