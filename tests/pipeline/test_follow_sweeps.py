@@ -324,6 +324,19 @@ class Perfetto(WeftTest):
         self.assertEqual(json.loads(whole[-1])["value"], 5)
         self.assertEqual(sum("steady" in line for line in whole), 400)
 
+    def test_print_of_atrace(self):
+        """Each request has a counter and tracks of its own, and some stay open for long."""
+        def lines(n):
+            yield from (f"C|5|gauge {n}|{n}", f"S|5|job {n}|1", f"G|5|lane {n}|step {n}|2")
+            for ended in [n] * (n % 50 > 0) + [n - 9001] * (n > 9000 and n % 50 == 1):
+                yield from (f"F|5|job {ended}|1", f"H|5|lane {ended}|2")
+
+        pieces = [pb.ftrace(0, *(pb.atrace(10 * n + at + 1, 6, line)
+                                 for at, line in enumerate(lines(n)))) for n in range(REQUESTS)]
+        whole = self.lines("print", "--json", self.write(b"".join(pieces)))
+        self.assertGreater(len(whole), 4 * REQUESTS)
+        self.assert_same_rows(followed_in_rounds(self, b"", pieces, "print", "--json"), whole)
+
     def test_names_beyond_256_mib_are_joined_beside_a_profile(self):
         def named(ts, n):
             return pb.instant(ts, str(n).ljust(2**20))

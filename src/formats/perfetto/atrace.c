@@ -187,8 +187,12 @@ static void cut_open_cookies(struct perfetto_decoder *d, int64_t ts) {
 }
 
 void perfetto_mark_held(const struct perfetto_decoder *d, struct marks *marks) {
-    vec_each (held, &d->held)
+    vec_each (held, &d->held) {
         mark_class(marks, held->class);
+        mark_track(marks, held->scope);
+    }
+    map_each (open, &d->open_cookies)
+        mark_track(marks, open->a);
 }
 
 static int by_time(const void *a_, const void *b_, void *context) {

@@ -16,8 +16,10 @@ uint32_t perfetto_shared_track(struct perfetto_decoder *d, enum track_use use, u
              names = pack_pair(key, track.name);
     uint32_t id = map_get(&d->machine->shared_tracks, group, names);
     if (unlikely(!id)) {
-        map_put(&d->machine->shared_tracks, group, names, id = d->catalog->tracks.count);
-        *vec_add(&d->catalog->tracks) = track;
+        if (d->catalog->live.is_swept) // the chain of inputs gives it only to those at the end
+            track.source = d->request.source;
+        id = catalog_put(d->catalog, tracks, track);
+        map_put(&d->machine->shared_tracks, group, names, id);
     }
     return id;
 }

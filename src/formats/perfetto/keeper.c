@@ -80,11 +80,8 @@ static void mark(void *decoder, struct marks *marks) {
     mark_tasks(d, marks);
     mark_descriptors(d, marks);
     perfetto_mark_held(d, marks);
-    vec_each (machine, &d->machines) {
+    vec_each (machine, &d->machines)
         registry_mark((*machine)->registry, marks);
-        map_each (track, &(*machine)->shared_tracks)
-            mark_track(marks, track->value);
-    }
     vec_each (sequence, &d->sequences)
         mark_class(marks, (*sequence)->defaults.timebase.class);
     map_each (space, &d->id_spaces)
@@ -146,8 +143,10 @@ static void forget_ids(struct sequence *sequence, const struct marks *marks) {
 
 static void forget(void *decoder, const struct marks *marks) {
     struct perfetto_decoder *d = decoder;
-    vec_each (machine, &d->machines)
+    vec_each (machine, &d->machines) {
         forget_foreseen(d, *machine);
+        map_keep_marked(&(*machine)->shared_tracks, marks->tracks);
+    }
     forget_descriptors(d, marks);
     vec_each (sequence, &d->sequences)
         forget_ids(*sequence, marks);
