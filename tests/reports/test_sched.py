@@ -19,7 +19,7 @@ from support import TIMEOUT, TRACE, USAGE, WeftTest, environment
 
 STATES = (RUNNING, RUNNABLE, BLOCKED)
 REGRESSION = 4
-PING_PONG = """import os
+PING_PONG = """import os, time
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # so a wakeup preempts nobody
 there, back = os.pipe(), os.pipe()
@@ -31,6 +31,7 @@ for _ in range(400):
     sum(range(3000))
 if inward is there:
     os.wait()
+time.sleep(0.1)  # timehist lacks a stay that ends in an exit, so its start is kept out too
 """
 TIMEHIST_LINE = re.compile(
     r"\[(\d+)\] .*\[(\d+)[/\d]*\] +\S+ +(\S+) +(\S+) +next: .*\[(\d+)\] *$", re.M)
@@ -351,22 +352,32 @@ class AgainstPerf(SchedTest):
                      "--", sys.executable, "pair.py").returncode:
             self.skipTest("perf cannot record the scheduler's tracepoints here")
 
-    def test_timehist(self):
+    def timehist(self):
         """It takes a stay to begin at the CPU's last switch, whoever that was to. So only the
-        stays whose start was recorded are compared. It cuts each time to a microsecond."""
-        self.record()
+        stays whose start was recorded count."""
         listed = self.perf("sched", "timehist", "--next", "-i", TRACE).stdout
-        stays, delays, incoming = defaultdict(list), defaultdict(list), {}
+        stays, delays, arrivals = defaultdict(list), defaultdict(list), defaultdict(int)
+        incoming = {}
         for cpu, tid, delay, run, new in TIMEHIST_LINE.findall(listed):
             if incoming.get(cpu) == tid:
                 stays[int(tid)].append(float(run) * 1e6)
                 delays[int(tid)] += [float(delay) * 1e6] if float(delay) else []
             incoming[cpu] = new
+            arrivals[int(new)] += 1
+        return stays, delays, arrivals
+
+    def test_timehist(self):
+        """It cuts each time to a microsecond."""
+        for _ in range(10):  # another program on that CPU may come between the two
+            self.record()
+            stays, delays, arrivals = self.timehist()
+            pair = [tid for tid in stays if len(stays[tid]) > 100]
+            if len(pair) == 2:
+                break
+        self.assertEqual(len(pair), 2)
         rows = {row["tid"]: row for row in self.table()}
-        pair = [tid for tid in stays if len(stays[tid]) > 100]
-        self.assertEqual(len(pair), 2, listed[:2000])
         for tid in pair:
             row, count = rows[tid], len(stays[tid])
-            self.assertEqual(row["switches"], count)
+            self.assertEqual(row["switches"], arrivals[tid])
             self.assertAlmostEqual(row["running"], sum(stays[tid]) + 500 * count, delta=500 * count)
             self.assertAlmostEqual(row["latency_p50"], statistics.median(delays[tid]), delta=2000)
