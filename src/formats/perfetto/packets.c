@@ -272,7 +272,8 @@ static void pass_checked(struct packets *p, const char *limit) {
 
 bool packets_have_come(struct packets *p, const struct input *in) {
     size_t size = size_of_next(p);
-    if (fill(p, size ?: PB_PADDING))
+    // With no size, filling again could bring the head of a packet whose rest has yet to come.
+    if (size ? fill(p, size) : at_hand(p).size >= PB_PADDING)
         return true;
     if (!p->in && input_is_cut_off(in))
         p->at = p->end;
