@@ -1,7 +1,8 @@
 # The stages of .ci/run. Each starts as soon as those that it needs have passed.
 # A command with a + shows its output at once, and the others show theirs when they end.
 
-SUBMAKE = env -u MAKEFLAGS -u MAKELEVEL make
+# In parallel, make gives most commands a broken pipe for their input.
+SUBMAKE = env -u MAKEFLAGS -u MAKELEVEL make </dev/null
 # Tests often leave a core idle. Work that has no deadline takes that time, and no other.
 WHEN_IDLE = chrt --idle 0
 

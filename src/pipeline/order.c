@@ -46,8 +46,8 @@ static void sort_batch(struct order_stage *o, const struct batch *batch) {
 }
 
 static inline bool comes_last(enum order order, const struct event *event) {
-    return event_shares_track(event) |
-           ((order == ORDER_CPUS_TOGETHER) & event_is_scheduling(event));
+    return event_shares_track(event) ||
+           (order == ORDER_CPUS_TOGETHER && event_is_scheduling(event));
 }
 
 static void take_out_shared(struct order_stage *o, struct batch *batch) {

@@ -55,8 +55,9 @@ class PerfReport(SymbolTest):
     def reported(self):
         """The shares of each event's functions in the program. All else is under None."""
         shares = {}
-        for line in self.tool("perf", "report", "--stdio", "--no-children", "--no-group", "-g",
-                              "none", "-F", "period,dso,sym", "-t", ";").splitlines():
+        for line in self.tool("perf", "report", "-i", "perf.data", "--stdio", "--no-children",
+                              "--no-group", "-g", "none", "-F", "period,dso,sym", "-t",
+                              ";").splitlines():
             if heading := re.match(r"# Samples: .* of events? '(.*)'", line):
                 periods = shares[heading[1]] = Counter()
             elif row := re.match(r" *(\d+) *;(\S+) *;\[.\] (\S+)", line):
@@ -103,7 +104,7 @@ class PerfReport(SymbolTest):
                                  f"kill -STOP $PPID; {self.program}; kill -CONT $PPID;"
                                  f" exec {self.program}")
         subprocess.run(command, check=True, timeout=TIMEOUT, **self.process_options())
-        dump = self.tool("perf", "report", "-D")
+        dump = self.tool("perf", "report", "-i", "perf.data", "-D")
         told, in_all = (sum(map(int, re.findall(pattern, dump)))
                         for pattern in (r"_LOST: id:\d+: lost:(\d+)", r"lost samples :(\d+)"))
         self.assertGreater(told, 0)
