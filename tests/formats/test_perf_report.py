@@ -102,7 +102,7 @@ class PerfReport(SymbolTest):
     def test_a_loss_is_counted_once(self):
         command = self.recording("-m", "1", "-F", "4000", "-e", EVENTS[0], "sh", "-c",
                                  f"kill -STOP $PPID; {self.program}; kill -CONT $PPID;"
-                                 f" exec {self.program}")
+                                 f" sleep 0.5; exec {self.program}")  # so perf has made room
         subprocess.run(command, check=True, timeout=TIMEOUT, **self.process_options())
         dump = self.tool("perf", "report", "-i", "perf.data", "-D")
         told, in_all = (sum(map(int, re.findall(pattern, dump)))
