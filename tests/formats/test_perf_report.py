@@ -1,5 +1,6 @@
 """Real recordings, against what perf itself makes of them."""
 
+import os
 import re
 import subprocess
 from collections import Counter
@@ -100,7 +101,9 @@ class PerfReport(SymbolTest):
         self.assert_agrees(EVENTS, "--threads", "--no-buildid", "-e", ",".join(EVENTS))
 
     def test_a_loss_is_counted_once(self):
-        command = self.recording("-m", "1", "-F", "4000", "-e", EVENTS[0], "sh", "-c",
+        """The kernel tells of it with the next sample on that CPU."""
+        command = self.recording("-m", "1", "-F", "4000", "-e", EVENTS[0],
+                                 "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c",
                                  f"kill -STOP $PPID; {self.program}; kill -CONT $PPID;"
                                  f" sleep 0.5; exec {self.program}")  # so perf has made room
         subprocess.run(command, check=True, timeout=TIMEOUT, **self.process_options())
