@@ -110,7 +110,8 @@ class PerfReport(SymbolTest):
         dump = self.tool("perf", "report", "-i", "perf.data", "-D")
         told, in_all = (sum(map(int, re.findall(pattern, dump)))
                         for pattern in (r"_LOST: id:\d+: lost:(\d+)", r"lost samples :(\d+)"))
-        self.assertGreater(told, 0)
+        if not told:
+            self.skipTest("the kernel told of no loss in this recording")
         stats = self.stats("perf.data")
         self.assertEqual(stats["events_dropped"] + stats.get("perf_lost_samples", 0),
                          max(told, in_all))
