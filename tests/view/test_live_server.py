@@ -12,7 +12,8 @@ from urllib.parse import urlsplit
 
 import fxt_builder as fxt
 from following import Following, PipeFeed, TcpFeed, allow_interrupts, wait_until
-from support import IS_EMULATED, TIMEOUT, UNUSABLE, USAGE, WEFT, WHOLE, WeftTest, sweep
+from support import (IS_EMULATED, IS_SANITIZED, TIMEOUT, UNUSABLE, USAGE, WEFT, WHOLE, WeftTest,
+                     sweep)
 
 SERVER = os.environ["EXAMPLE_SERVER"]
 FOLLOWS, HAS_ENDED, HAS_TRACE = range(3)
@@ -286,7 +287,7 @@ class Record(WeftTest):
 
     def test_a_profile_and_the_spans_are_of_one_process(self):
         has_library = Path(WEFT).with_name("libweft-heap.so").exists()
-        if IS_EMULATED or not has_library or b"san.so" in Path(SERVER).read_bytes():
+        if IS_EMULATED or IS_SANITIZED or not has_library:
             self.skipTest("the heap profiler cannot be loaded")
         client = self.record("--heap", "-o", "stacks.folded", "--", SERVER)
         client.wait_for_stage(HAS_ENDED)
