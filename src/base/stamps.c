@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/map.h"
 
@@ -87,9 +88,7 @@ void stamps_add_at_rest(struct stamps *stamps, const char *path) {
 
 // By the clock that files get their times from.
 static int64_t age_of(const struct stamp *stamp) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    return subtract_clamped(nanoseconds(now), stamp->changed);
+    return subtract_clamped(time_on(CLOCK_REALTIME_COARSE), stamp->changed);
 }
 
 void stamps_settle(struct stamps *stamps) {

@@ -4,8 +4,8 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "capture/kernel_clock.h"
 #include "capture/running_process.h"
 #include "capture/sampler.h"
 #include "capture/thread_marks.h"
@@ -77,10 +77,10 @@ static bool is_alive(pid_t pid) {
 }
 
 static void wait_for_end(const struct capture *c, const sigset_t *signals) {
-    int64_t end = c->duration ? add_clamped(read_clock(CLOCK_MONOTONIC), c->duration) : INT64_MAX;
+    int64_t end = c->duration ? add_clamped(time_on(CLOCK_MONOTONIC), c->duration) : INT64_MAX;
     if (!c->duration)
         c->note("recording process %d until Ctrl-C", (int)c->pid);
-    for (int64_t left; (left = end - read_clock(CLOCK_MONOTONIC)) > 0;) {
+    for (int64_t left; (left = end - time_on(CLOCK_MONOTONIC)) > 0;) {
         if (sigtimedwait(signals, NULL, &(struct timespec){0, MIN(left, LOOK_EVERY_NS)}) > 0)
             return;
         if (!is_alive(c->pid))

@@ -9,10 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "capture/kernel_clock.h"
-
-enum { NS_PER_MS = NS_PER_SECOND / 1000 };
 
 static sigset_t watched_signals(void) {
     static const int SIGNALS[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
@@ -77,7 +75,7 @@ static void watch_once(struct watch *w, int ms) {
 }
 
 static int64_t milliseconds(void) {
-    return read_clock(CLOCK_MONOTONIC) / NS_PER_MS;
+    return time_on(CLOCK_MONOTONIC) / NS_PER_MS;
 }
 
 // A look at /proc can miss a daemon that is just forking, and with hidepid it never sees some.

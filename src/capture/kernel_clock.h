@@ -2,15 +2,11 @@
 #pragma once
 
 #include <stdint.h>
-#include <time.h>
 
 struct kernel_clock {
     int64_t boottime_ahead, monotonic_ahead; // how far weft's own are
     int64_t suspended;                       // as last seen
 };
-
-// As weft sees it, in nanoseconds.
-int64_t read_clock(clockid_t clock);
 
 void kernel_clock_init(struct kernel_clock *clock);
 int64_t kernel_boottime(const struct kernel_clock *clock);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "capture/running_process.h"
 #include "wire/namespaces.h"
 
@@ -113,12 +114,12 @@ bool outside_wakeups_renew(struct outside_wakeups *w) {
         return true;
     if (kernel_boottime(&w->rings->clock) < w->next_renewal)
         return false;
-    int64_t start = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    int64_t start = time_on(CLOCK_THREAD_CPUTIME_ID);
     size_t old = w->events.count;
     listen_for_threads(w);
     close_first(w, old);
     w->next_renewal = kernel_boottime(&w->rings->clock) +
-                      REST_PER_RENEWAL * (read_clock(CLOCK_THREAD_CPUTIME_ID) - start);
+                      REST_PER_RENEWAL * (time_on(CLOCK_THREAD_CPUTIME_ID) - start);
     w->has_new_threads = false;
     return true;
 }

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "capture/attachment.h"
 #include "capture/container_files.h"
@@ -191,9 +192,9 @@ static void *write_samples(void *sampler) {
         .catalog = &s->catalog,
         .registry = &registry,
         .unwinder = unwinder,
-        .source = catalog_add(&s->catalog.sources, .format = PERF_FORMAT.name,
-                              .moment = read_clock(CLOCK_BOOTTIME),
-                              .wall_time = read_clock(CLOCK_REALTIME)),
+        .source =
+            catalog_add(&s->catalog.sources, .format = PERF_FORMAT.name,
+                        .moment = time_on(CLOCK_BOOTTIME), .wall_time = time_on(CLOCK_REALTIME)),
     };
     SCOPED(reader_close)
     struct reader *samples = perf_live_reader_open(&request, s->wanted.off_cpu, &s->err);

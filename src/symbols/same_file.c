@@ -6,6 +6,7 @@
 #include <sys/sysmacros.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/stamps.h"
 #include "symbols/elf_file.h"
 #include "symbols/kernel.h"
@@ -27,18 +28,12 @@ static int64_t last_written(const struct catalog *catalog, const struct source *
     return trace.failure ? INT64_MAX : trace.modified;
 }
 
-static int64_t read_clock(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
-
 // A trace's own file says nothing once it is copied or piped, but perf's clocks count from the
 // boot. Taking an earlier boot for this one only makes the bound later. The slack is for their
 // drift.
 static int64_t latest_time_of_day(int64_t since_boot) {
     enum { SLACK_SECONDS = 2, SLACK_SHARE = 1000 };
-    int64_t boot = read_clock(CLOCK_REALTIME) - read_clock(CLOCK_MONOTONIC);
+    int64_t boot = time_on(CLOCK_REALTIME) - time_on(CLOCK_MONOTONIC);
     return add_clamped(since_boot, boot + SLACK_SECONDS * NS_PER_SECOND + since_boot / SLACK_SHARE);
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/json_out.h"
 #include "sql/database.h"
 #include "store/samples.h"
@@ -100,9 +101,7 @@ struct query {
 };
 
 static int64_t milliseconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
+    return time_on(CLOCK_MONOTONIC_COARSE) / NS_PER_MS;
 }
 
 static int must_stop(void *query) {
