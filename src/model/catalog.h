@@ -44,8 +44,10 @@ struct event_class {
     uint32_t source; // 0 unless its events are raw
     uint8_t scopes;  // a bit for each that they have
     uint8_t role;
-    // Once the rules have seen the first, they may say that a reader can leave out the rest.
-    enum { RAW_WANTED, RAW_WANTED_UNLESS_MODELLED, RAW_UNWANTED } demand : 8;
+    bool is_kernel; // see kernel_events.h
+    // Once the rules have seen the first, they may say that a reader can leave out the rest, or
+    // their fields.
+    enum { RAW_WANTED, RAW_WANTED_UNLESS_MODELLED, RAW_UNWANTED } demand : 4, field_demand : 4;
 };
 
 // Such a class is named `category:event`, and is not known before its first event.
@@ -136,6 +138,7 @@ struct track {
     uint32_t parent, process, thread;
     bool is_named;        // of a scope: its tracks have its name even if that is empty
     bool is_for_handlers; // of interrupts
+    bool is_of_cpu;       // a counter of the CPU whose number is its `instance`
     bool ends_in_loss;    // of a stream of CTF, whose reader sets this at its end
     // The order of its events at one time (pipeline/ties.h). A reader may set this at its end.
     bool ends_go_first;
@@ -213,10 +216,11 @@ struct source {
     uint8_t boot_id[16];
     uint32_t run; // not 0 if it is a part of one run of a program; the same for all the parts
     struct clock_relation relation;
-    uint32_t first_mapping; // those up to the next source's first are its own
-    bool is_device;         // its clock is not a host's, and may well drift
-    bool is_raw;            // see struct event_class
-    bool lacks_instants;    // its reader has left out raw events that were not wanted
+    uint32_t first_mapping;   // those up to the next source's first are its own
+    bool is_device;           // its clock is not a host's, and may well drift
+    bool is_raw;              // see struct event_class
+    bool has_kernel_instants; // its kernel events that no rule takes are instants too
+    bool lacks_instants;      // its reader has left out raw events that were not wanted
     // Set if its reader gives raw events their threads and CPUs. It lasts while they are read.
     struct thread_registry *registry;
     // What holds for all of its events, if it says so.

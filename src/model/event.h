@@ -25,6 +25,7 @@ enum event_kind {
     EVENT_HEAP,    // has FIELD_HEAP_CHANGE: what `stack` allocated or freed on the track's heap
     EVENT_BLOB,    // named data, in FIELD_DATA; subtype: its kind in FXT, or 0
     EVENT_OBJECT,  // a name for the address `key`
+    EVENT_KERNEL,  // a row of `ftrace_event`, which the rules make; subtype: KERNEL_HAS_MEANING
     EVENT_KINDS,
 };
 
@@ -110,6 +111,7 @@ enum thread_state {
     STATE_TRACED,
     STATE_PARKED,
     STATE_IDLE,
+    STATE_EXITING, // how Linux before 4.14 reports a thread's last switch
     STATE_RUNNING, // never that of an outgoing thread
     THREAD_STATES
 };
@@ -119,7 +121,7 @@ static inline bool state_is_runnable(enum thread_state state) {
 }
 
 static inline bool state_has_exited(enum thread_state state) {
-    return state == STATE_ZOMBIE || state == STATE_DEAD;
+    return state == STATE_ZOMBIE || state == STATE_DEAD || state == STATE_EXITING;
 }
 
 static inline bool state_is_blocked(enum thread_state state) {
@@ -139,7 +141,11 @@ enum wakeup_flag {
 enum raw_flag {
     RAW_IN_INTERRUPT = 1 << 0, // an interrupt recorded it
     RAW_IS_MODELLED = 1 << 1,  // the reader has made the switch or the wakeup, so rules do not
+    RAW_HAS_PROCESS = 1 << 2,  // its `key` is the process that its marker names (atrace.h)
 };
+
+// The subtype of a kernel event that has become something else too.
+enum { KERNEL_HAS_MEANING = 1 };
 
 enum wait_kind {
     WAIT_ON_OBJECT, // such as a queue: the thread is blocked on it, or is about to block

@@ -14,6 +14,7 @@ const char *event_kind_name(enum event_kind kind) {
         [EVENT_FLOW] = "flow",         [EVENT_LOG] = "log",       [EVENT_SWITCH] = "switch",
         [EVENT_WAKEUP] = "wakeup",     [EVENT_SAMPLE] = "sample", [EVENT_BLOB] = "blob",
         [EVENT_OBJECT] = "object",     [EVENT_HEAP] = "heap",     [EVENT_WAIT] = "wait",
+        [EVENT_KERNEL] = "kernel",
     };
     return NAMES[kind];
 }
@@ -37,6 +38,7 @@ const char *thread_state_name(enum thread_state state) {
         [STATE_PREEMPTED] = "R+", [STATE_UNINTERRUPTIBLE] = "D",
         [STATE_TRACED] = "t",     [STATE_PARKED] = "P",
         [STATE_IDLE] = "I",       [STATE_RUNNING] = "Running",
+        [STATE_EXITING] = "x",
     };
     return NAMES[state];
 }

@@ -32,7 +32,7 @@ void fxt_write_switch(struct fxt_encoder *e, const struct event *event) {
         [STATE_ZOMBIE] = FXT_STATE_DYING,      [STATE_DEAD] = FXT_STATE_DEAD,
         [STATE_PREEMPTED] = FXT_STATE_RUNNING, [STATE_UNINTERRUPTIBLE] = FXT_STATE_BLOCKED,
         [STATE_TRACED] = FXT_STATE_SUSPENDED,  [STATE_PARKED] = FXT_STATE_BLOCKED,
-        [STATE_IDLE] = FXT_STATE_BLOCKED,
+        [STATE_IDLE] = FXT_STATE_BLOCKED,      [STATE_EXITING] = FXT_STATE_DEAD,
     };
     fxt_start_record(e);
     fxt_put_word(e, event->ts);

@@ -14,7 +14,7 @@ struct rules_stage {
     struct catalog *catalog;
     struct rules_options options;
     bool has_ended, has_passed_any;
-    size_t known_sources;
+    size_t last_source;
     bool has_raw_source;
     struct batch in, made, *out;
     int64_t previous_ts; // in the stream of the event in hand
@@ -144,9 +144,10 @@ static void apply(struct rules_stage *s, struct event *raw) {
 
 // The stage.
 
+// A source may become raw while it is read, and all that are followed are read at once.
 static bool has_raw_source(struct rules_stage *s) {
-    for (; s->known_sources < s->catalog->sources.count; s->known_sources++)
-        s->has_raw_source |= s->catalog->sources.at[s->known_sources].is_raw;
+    for (size_t id = s->options.is_live ? 0 : s->last_source; id < s->catalog->sources.count; id++)
+        s->has_raw_source |= s->catalog->sources.at[s->last_source = id].is_raw;
     return s->has_raw_source;
 }
 
