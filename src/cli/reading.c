@@ -9,6 +9,7 @@
 #include "cli/clock_options.h"
 #include "cli/progress.h"
 
+#include "formats/perfetto/perfetto.h"
 #include "model/names.h"
 #include "pipeline/export.h"
 
@@ -71,6 +72,8 @@ void reading_parse(struct reading *reading, const struct command *command,
          .help = "look for programs and debug files here too; may be repeated"},
         {"metadata", .value_name = "FILE", .text = &reading->metadata,
          .help = "the metadata of each TRACE that is a lone stream of CTF"},
+        {"descriptors", .value_name = "FILE", .list = &reading->descriptor_files,
+         .help = "a protobuf descriptor set, for fields that a Perfetto trace does not describe"},
         {"jobs", .value_name = "N", .text = &jobs,
          .help = "read on N threads; by default, one for each CPU that weft may use"},
         {"strict", .flag = &reading->is_strict,
@@ -127,6 +130,11 @@ bool reading_find_inputs(struct reading *reading) {
     vec_each (path, &reading->rule_files) {
         cached_depend_on(&reading->pipeline.cache, *path);
         if (!rule_set_add_file(&reading->pipeline.rules, *path, &reading->err))
+            return false;
+    }
+    vec_each (path, &reading->descriptor_files) {
+        cached_depend_on(&reading->pipeline.cache, *path);
+        if (!perfetto_add_descriptor_set(&reading->pipeline.descriptor_sets, *path, &reading->err))
             return false;
     }
     vec_each (path, &reading->pipeline.modules.folders)
@@ -220,6 +228,7 @@ void reading_deinit(struct reading *reading) {
     vec_deinit(&reading->paths);
     vec_deinit(&reading->follow.copies);
     vec_deinit(&reading->rule_files);
+    vec_deinit(&reading->descriptor_files);
     if (reading->has_workers)
         workers_dismiss();
 }

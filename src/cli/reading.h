@@ -14,7 +14,7 @@ struct reading {
     bool is_strict, is_converting, has_workers;
     unsigned jobs;                      // 0 for one on each CPU
     const struct format *output_format; // NULL for a report
-    word_list paths, rule_files;
+    word_list paths, rule_files, descriptor_files;
     char *metadata, *source_id;
     struct follow_options follow; // for a command that has FOLLOW_OPTIONS among its own
 };

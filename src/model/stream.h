@@ -83,6 +83,7 @@ struct read_request {
     // nothing more can come or the following stops.
     struct following *following;
     struct wrap_period wrap;
+    struct text descriptor_sets; // of protobuf, for the messages in a trace; from the user
     uint32_t source;
     // For each event that is skipped, and that Perfetto would sort with the scheduler's, a wakeup
     // of no thread on no track, with EVENT_TIMELESS. They decide ties (store/thread_states.c).

@@ -69,6 +69,7 @@ static struct reader *decode(struct pipeline *p, const struct consumer *consumer
         .catalog = &p->catalog,
         .window = selection_has_times(&p->selection) && !course.has_clocks ? &p->window : NULL,
         .wrap = p->clock_sync.wrap,
+        .descriptor_sets = buffer_text(&p->descriptor_sets),
         .wants_placeholders = consumer->wants_placeholders,
         .skip_args = skips_args(p, consumer),
     };
@@ -135,6 +136,7 @@ void pipeline_deinit(struct pipeline *p) {
     follow_request_deinit(&p->follow);
     inputs_deinit(&p->inputs);
     rule_set_deinit(&p->rules);
+    buffer_deinit(&p->descriptor_sets);
     modules_deinit(&p->modules);
     clock_sync_deinit(&p->clock_sync);
     selection_deinit(&p->selection);

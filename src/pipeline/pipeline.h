@@ -15,6 +15,7 @@ struct pipeline {
     struct follow_request follow; // if it has `following`, that takes the place of the inputs
     struct selection selection;
     struct rule_set rules;
+    struct buffer descriptor_sets; // see read_request
     struct modules modules;
     struct load_cache cache;
     struct clock_sync clock_sync;

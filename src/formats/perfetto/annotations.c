@@ -1,11 +1,8 @@
 // Debug annotations, which become an event's arguments.
 #include "formats/perfetto/track_event.h"
+#include "formats/perfetto/typed_args.h"
 
 #define MAX_DETAILS_SIZE (64 * MIB) // of one event, in which an interned string can recur
-
-static const struct diagnostic ARGS_CUT = {
-    "perfetto_arguments_cut", SEVERITY_DATA_LOSS,
-    "arguments that are nested too deep, or are past an event's first 64 MiB"};
 
 // Names.
 
@@ -42,7 +39,7 @@ uint32_t perfetto_arg_field(struct perfetto_decoder *d, struct arg_key key, enum
 bool perfetto_has_room(struct perfetto_decoder *d, struct arg_key key) {
     if (key.depth < MAX_ARG_DEPTH && vec_last(&d->out->events)->details_size < MAX_DETAILS_SIZE)
         return true;
-    perfetto_count(d, &ARGS_CUT);
+    perfetto_count(d, &PERFETTO_ARGS_CUT);
     return false;
 }
 
@@ -107,6 +104,22 @@ static ALWAYS_INLINE void add_leaf(struct perfetto_decoder *d, uint32_t field, e
         batch_add_text(d->out, field, text_of_value(d, value));
 }
 
+// A message with no name for its type stays bytes.
+static void add_proto(struct perfetto_decoder *d, struct arg_key key, struct text annotation,
+                      struct text message) {
+    INDEX_FIELDS(d, fields, annotation, ANNOTATION_TYPE_NAME);
+    struct text name = fields[ANNOTATION_TYPE_NAME_IID].tag
+                           ? perfetto_interned_text(d, IID_TYPE_NAMES,
+                                                    fields[ANNOTATION_TYPE_NAME_IID].value)
+                           : fields[ANNOTATION_TYPE_NAME].bytes;
+    if (name.size == 0)
+        return perfetto_add_text(d, key, TYPE_BYTES, message);
+    size_t tree = batch_open_tree(d->out, perfetto_arg_field(d, key, TYPE_STRUCT));
+    perfetto_add_message(d, perfetto_may_describe(d) ? schema_type_named(&d->schema, name) : NULL,
+                         message, 0, key.depth + 1);
+    batch_close_tree(d->out, tree);
+}
+
 static void add_value(struct perfetto_decoder *d, struct arg_key key, struct text message,
                       struct pb_field value) {
     if (value.tag == PB_BYTES(ANNOTATION_NESTED))
@@ -115,6 +128,8 @@ static void add_value(struct perfetto_decoder *d, struct arg_key key, struct tex
         return;
     if (value.tag == PB_BYTES(ANNOTATION_JSON))
         return perfetto_add_json(d, key, value.bytes);
+    if (value.tag == PB_BYTES(ANNOTATION_PROTO))
+        return add_proto(d, key, message, value.bytes);
     enum value_type type = annotation_type(value);
     if (type < TYPE_STRUCT)
         return add_leaf(d, perfetto_arg_field(d, key, type), type, value);

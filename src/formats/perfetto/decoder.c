@@ -9,6 +9,9 @@ const struct diagnostic PERFETTO_UNTIMED = {
     "perfetto_untimed_events", SEVERITY_DATA_LOSS,
     "events with no time, or with one that nothing ties to the trace's clock",
     .takes_events = true};
+const struct diagnostic PERFETTO_ARGS_CUT = {
+    "perfetto_arguments_cut", SEVERITY_DATA_LOSS,
+    "arguments that are nested too deep, or that an event has too many of"};
 
 uint32_t perfetto_shared_track(struct perfetto_decoder *d, enum track_use use, uint32_t key,
                                struct track track) {
@@ -48,6 +51,8 @@ void perfetto_decoder_deinit(struct perfetto_decoder *d) {
     buffer_deinit(&d->scratch);
     perfetto_free_sequences(d);
     perfetto_free_machines(d);
+    perfetto_free_kernel_types(&d->kernel);
+    schema_deinit(&d->schema);
     json_annotations_free(d->json);
     clocks_deinit(&d->clocks);
     interned_deinit(&d->foreseen);

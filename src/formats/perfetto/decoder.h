@@ -13,6 +13,7 @@
 #include "formats/perfetto/interned.h"
 #include "formats/perfetto/losses.h"
 #include "formats/perfetto/packet_queue.h"
+#include "formats/perfetto/schema.h"
 
 enum extra_kind { EXTRA_INTEGERS, EXTRA_REALS, EXTRA_KINDS };
 
@@ -99,6 +100,16 @@ struct descriptor {
 // Of two names for a thread, the one from the better source wins.
 enum name_source { NAMED_BY_SCHEDULER = 1, NAMED_BY_PROCESS_TREE, NAMED_BY_DESCRIPTOR };
 
+// The first switch of a CPU lacks the thread that leaves.
+enum compact_form { COMPACT_SWITCH, COMPACT_FIRST_SWITCH, COMPACT_WAKING, COMPACT_FORMS };
+
+struct kernel_types {
+    VEC(struct kernel_type *) types, by_small_number;
+    // One more than an index of `types`: by number and machine, and for generic events, by hashes.
+    struct map by_number, by_shape;
+    struct kernel_type *compact[COMPACT_FORMS], *other;
+};
+
 struct perfetto_decoder {
     struct read_request request;
     struct catalog *catalog;
@@ -126,6 +137,11 @@ struct perfetto_decoder {
     struct interned_tables foreseen;
     VEC(struct later_field) later_fields;
 
+    // described.c and kernel_events.c
+    struct schema schema;
+    const struct schema_type *track_event_type; // once the schema is in use
+    struct kernel_types kernel;
+
     // descriptors.c
     VEC(struct descriptor) descriptors;
     uint64_t descriptor_uses;
@@ -149,7 +165,10 @@ struct perfetto_decoder {
         int64_t last_ts;
         const struct sequence *sequence; // of its last bundle
         uint32_t number, track, running;
-        bool is_seen;
+        uint32_t name; // with `priority`, what the last switch said of the running thread
+        int32_t priority;
+        bool is_seen, has_switched;
+        bool has_unmarked_gap;    // which its next raw event tells of
         bool follows_gap, is_cut; // since a loss it has had no event; none of the scheduler
     })
     cpus;
@@ -179,7 +198,7 @@ static inline int64_t us_to_ns(uint64_t us) {
 }
 
 // decoder.c
-extern const struct diagnostic PERFETTO_UNKNOWN_IDS, PERFETTO_UNTIMED;
+extern const struct diagnostic PERFETTO_UNKNOWN_IDS, PERFETTO_UNTIMED, PERFETTO_ARGS_CUT;
 
 void perfetto_decoder_init(struct perfetto_decoder *d, const struct read_request *request);
 void perfetto_decoder_deinit(struct perfetto_decoder *d);
@@ -290,6 +309,8 @@ static inline bool perfetto_trace_time(struct perfetto_decoder *d, struct packet
 }
 // For times whose clock the format implies. They stay as they are if no snapshot has it.
 int64_t perfetto_implied_time(struct perfetto_decoder *d, uint32_t clock_id, int64_t ns);
+// The same, with what clocks_find gives.
+int64_t perfetto_time_on(struct perfetto_decoder *d, uint32_t clock, int64_t ns);
 // Moves the sequence's reference time. False, and counted, if it has none.
 bool perfetto_delta_time(struct perfetto_decoder *d, uint64_t delta_us, int64_t *ts);
 void perfetto_decode_snapshot(struct perfetto_decoder *d, uint64_t sequence, struct text snapshot,
@@ -350,6 +371,15 @@ void perfetto_decode_track_event(struct perfetto_decoder *d, struct text message
 // Adds the current packet's plain event, and the next ones for as long as they go to the same place
 // and the batch has room. The last becomes the current packet.
 void perfetto_add_plain_events(struct perfetto_decoder *d);
+
+// described.c
+void perfetto_decode_extensions(struct perfetto_decoder *d, struct text message,
+                                bool *is_malformed);
+
+// kernel_events.c. What is foreseen does not replace what is known.
+void perfetto_describe_kernel_events(struct perfetto_decoder *d, uint32_t machine,
+                                     struct text bundle, bool is_foreseen);
+void perfetto_free_kernel_types(struct kernel_types *kernel);
 
 // annotation_json.c
 void json_annotations_free(struct json_annotations *json);

@@ -35,6 +35,7 @@ enum {
     PACKET_TRACK_DESCRIPTOR = 60,
     PACKET_MODULE_SYMBOLS = 61,
     PACKET_PERF_SAMPLE = 66,
+    PACKET_EXTENSIONS = 72,
     PACKET_TRUSTED_PID = 79,
     PACKET_FIRST_ON_SEQUENCE = 87,
     PACKET_MACHINE_ID = 98,
@@ -45,6 +46,9 @@ enum {
 enum { SEQUENCE_STATE_CLEARED = 1, SEQUENCE_NEEDS_STATE = 2 };
 // TracePacketDefaults. TrackEventDefaults has the numbers of TrackEvent.
 enum { DEFAULTS_TRACK_EVENT = 11, DEFAULTS_PERF_SAMPLE = 12, DEFAULTS_CLOCK_ID = 58 };
+
+// ExtensionDescriptor
+enum { EXTENSION_SET = 1, EXTENSION_GZIP_SET = 2 };
 
 // ChromeEventBundle, and ChromeMetadata
 enum { CHROME_EVENTS_METADATA = 2, CHROME_METADATA_NAME = 1, CHROME_METADATA_INT = 4 };
@@ -168,7 +172,9 @@ enum {
     ANNOTATION_NAME = 10,
     ANNOTATION_DICT_ENTRIES = 11,
     ANNOTATION_ARRAY_VALUES = 12,
+    ANNOTATION_TYPE_NAME_IID = 13,
     ANNOTATION_PROTO = 14,
+    ANNOTATION_TYPE_NAME = 16,
     ANNOTATION_STRING_IID = 17,
 };
 // DebugAnnotation.NestedValue
@@ -200,8 +206,11 @@ enum {
     INTERNED_MAPPINGS = 19,
     INTERNED_LOG_BODIES = 20,
     INTERNED_FRAME_SYMBOLS = 21,
+    INTERNED_HISTOGRAM_NAMES = 25,
     INTERNED_KERNEL_SYMBOLS = 26,
+    INTERNED_TYPE_NAMES = 27,
     INTERNED_ANNOTATION_STRINGS = 29,
+    INTERNED_CORRELATION_IDS = 43,
 };
 // Each of its entries
 enum { INTERNED_IID = 1, INTERNED_TEXT = 2 };
@@ -330,7 +339,10 @@ enum {
     BUNDLE_FTRACE_TIME = 6,
     BUNDLE_BOOT_TIME = 7,
     BUNDLE_ERRORS = 8,
+    BUNDLE_DESCRIPTORS = 11,
 };
+// FtraceEventBundle.GenericEventDescriptor
+enum { EVENT_DESCRIPTOR_NUMBER = 1, EVENT_DESCRIPTOR_TYPE = 2, EVENT_DESCRIPTOR_SYSTEM = 3 };
 // FtraceEventBundle.FtraceError
 enum { FTRACE_ERROR_TIME = 1 };
 // FtraceClock
@@ -345,6 +357,9 @@ enum {
     COMPACT_NEXT_NAME_INDEXES = 6,
     COMPACT_WAKING_DELTAS = 7,
     COMPACT_WAKING_PIDS = 8,
+    COMPACT_WAKING_CPUS = 9,
+    COMPACT_WAKING_PRIOS = 10,
+    COMPACT_WAKING_NAME_INDEXES = 11,
     COMPACT_WAKING_FLAGS = 12,
 };
 // FtraceEvent
@@ -360,6 +375,7 @@ enum {
     FTRACE_SCHED_WAKEUP_NEW = 114,
     FTRACE_TASK_NEWTASK = 235,
     FTRACE_GENERIC = 327,
+    FTRACE_FIRST_DESCRIBED = 65536,
 };
 // PrintFtraceEvent
 enum { PRINT_TEXT = 2 };
@@ -374,13 +390,14 @@ enum {
     SWITCH_NEXT_PRIO = 7,
 };
 // SchedWakingFtraceEvent, SchedWakeupFtraceEvent and SchedWakeupNewFtraceEvent
-enum { WAKING_COMM = 1, WAKING_PID = 2, WAKING_TARGET_CPU = 5 };
+enum { WAKING_COMM = 1, WAKING_PID = 2, WAKING_PRIO = 3, WAKING_SUCCESS = 4, WAKING_TARGET_CPU = 5 };
 // TaskNewtaskFtraceEvent
 enum { NEW_TASK_PID = 1, NEW_TASK_COMM = 2 };
 // SchedBlockedReasonFtraceEvent
 enum { BLOCKED_PID = 1, BLOCKED_CALLER = 2, BLOCKED_IO_WAIT = 3 };
 // GenericFtraceEvent, and its Field
-enum { GENERIC_NAME = 1, GENERIC_FIELDS = 2, GENERIC_FIELD_NAME = 1, GENERIC_FIELD_STRING = 3 };
+enum { GENERIC_NAME = 1, GENERIC_FIELDS = 2 };
+enum { GENERIC_FIELD_NAME = 1, GENERIC_FIELD_STRING = 3, GENERIC_FIELD_INT = 4, GENERIC_FIELD_UINT = 5 };
 // The name of weft's own generic event: its thread waits for what its one field names.
 #define OBJECT_WAIT_EVENT "weft_wait"
 

@@ -4,10 +4,6 @@
 #include "model/gaps.h"
 #include "model/linux_state.h"
 
-static const struct diagnostic OTHER_EVENTS = {
-    "perfetto_other_ftrace_events", SEVERITY_SKIPPED,
-    "kernel events other than scheduling and atrace text, which weft does not model"};
-
 void perfetto_decode_system_info(struct perfetto_decoder *d, struct text info) {
     struct text names = pb_find(info, PB_BYTES(SYSTEM_UTSNAME), &d->is_malformed).bytes;
     uint32_t release = catalog_intern(
@@ -27,8 +23,9 @@ static void cut_cpu(struct perfetto_decoder *d, struct ftrace_cpu *cpu) {
     if (cpu->track && !cpu->is_cut)
         batch_cut_stay(d->out, cpu->track, (int32_t)cpu->number, cpu->last_ts);
     cpu->is_cut = true;
-    cpu->follows_gap = cpu->is_seen;
+    cpu->follows_gap = cpu->has_unmarked_gap = cpu->is_seen;
     cpu->running = 0;
+    cpu->has_switched = false;
 }
 
 void perfetto_cut_cpus(struct perfetto_decoder *d) {
@@ -53,26 +50,26 @@ static void find_next_error(struct perfetto_decoder *d, struct bundle *bundle) {
 
 // Placeholders.
 
-static void hold_place(struct perfetto_decoder *d, uint32_t clock_id, int64_t ts, int32_t cpu) {
-    if (!d->request.wants_placeholders ||
-        !clocks_convert(&d->clocks, clocks_find(&d->clocks, d->sequence->id, clock_id), &ts))
-        return;
-    batch_mark_cpu(d->out, 0, cpu, ts)->flags = EVENT_TIMELESS;
+static void hold_place(struct perfetto_decoder *d, int64_t ts, int32_t cpu) {
+    if (d->request.wants_placeholders)
+        batch_mark_cpu(d->out, 0, cpu, ts)->flags = EVENT_TIMELESS;
 }
 
 void perfetto_hold_places_of_logs(struct perfetto_decoder *d, struct text message) {
     struct pb_repeated logs = pb_repeated(message, PB_BYTES(ANDROID_LOG_EVENTS), &(bool){false});
-    for (struct text log; pb_next_bytes(&logs, &log);)
-        hold_place(d, PB_CLOCK_REALTIME,
-                   (int64_t)pb_find(log, PB_VARINT(ANDROID_LOG_TIME), &(bool){false}).value,
-                   NO_CPU);
+    uint32_t clock = clocks_find(&d->clocks, d->sequence->id, PB_CLOCK_REALTIME);
+    for (struct text log; pb_next_bytes(&logs, &log);) {
+        int64_t ts = (int64_t)pb_find(log, PB_VARINT(ANDROID_LOG_TIME), &(bool){false}).value;
+        if (clocks_convert(&d->clocks, clock, &ts))
+            hold_place(d, ts, NO_CPU);
+    }
 }
 
 // Events.
 
 int64_t ftrace_arrive(struct perfetto_decoder *d, struct bundle *bundle, uint64_t ns) {
     int64_t ts =
-        perfetto_implied_time(d, bundle->clock_id, add_clamped((int64_t)ns, bundle->offset));
+        perfetto_time_on(d, bundle->clock, add_clamped((int64_t)ns, bundle->offset));
     struct ftrace_cpu *cpu = bundle->cpu;
     for (; unlikely(ns > bundle->error_ns); find_next_error(d, bundle))
         cut_cpu(d, cpu);
@@ -103,19 +100,24 @@ static void decode_event(struct perfetto_decoder *d, struct bundle *bundle,
         else if (pb_type_of(field.tag) == WIRE_BYTES)
             body = field;
     }
-    event_decoder *decode =
-        body.tag == PB_BYTES(FTRACE_PRINT) ? decode_print : sched_decoder_of(d, body);
-    if (!decode) {
-        if (time.tag)
-            hold_place(d, bundle->clock_id, add_clamped((int64_t)time.value, bundle->offset),
-                       (int32_t)bundle->cpu->number);
-        return perfetto_count(d, &OTHER_EVENTS);
-    }
-    if (!time.tag)
+    if (unlikely(!body.tag))
+        return;
+    if (unlikely(!time.tag))
         return perfetto_count(d, &PERFETTO_UNTIMED);
-    compact_sched_advance(compact, d, bundle, time.value);
+    if (compact->switches.has_row || compact->wakings.has_row)
+        compact_sched_advance(compact, d, bundle, time.value);
     event.ts = ftrace_arrive(d, bundle, time.value);
-    decode(d, &event, body.bytes);
+    if (unlikely(sched_is_object_wait(d, body)))
+        return sched_decode_object_wait(d, &event, body.bytes);
+    event_decoder *decode =
+        body.tag == PB_BYTES(FTRACE_PRINT) ? decode_print : sched_decoder_of(body.tag);
+    event.thread = perfetto_thread(d, 0, event.tid);
+    event.is_modelled = decode;
+    kernel_add_event(d, &event, body);
+    if (decode)
+        decode(d, &event, body.bytes);
+    else
+        hold_place(d, event.ts, (int32_t)bundle->cpu->number);
 }
 
 // Bundles.
@@ -133,13 +135,12 @@ static struct ftrace_cpu *enter_cpu(struct perfetto_decoder *d, uint32_t own_num
 
 static struct bundle open_bundle(struct perfetto_decoder *d, struct text message,
                                  const struct pb_field *fields) {
-    struct bundle bundle = {PB_CLOCK_BOOTTIME, enter_cpu(d, fields[BUNDLE_CPU].value),
+    bool is_raw = fields[BUNDLE_CLOCK].value == PB_FTRACE_MONOTONIC_RAW;
+    struct bundle bundle = {clocks_find(&d->clocks, d->sequence->id, is_raw ? PB_CLOCK_MONOTONIC_RAW : PB_CLOCK_BOOTTIME), enter_cpu(d, fields[BUNDLE_CPU].value),
                             .errors =
                                 pb_repeated(fields[BUNDLE_ERRORS].tag ? message : (struct text){0},
                                             PB_BYTES(BUNDLE_ERRORS), &d->is_malformed)};
-    if (fields[BUNDLE_CLOCK].value == PB_FTRACE_MONOTONIC_RAW)
-        bundle.clock_id = PB_CLOCK_MONOTONIC_RAW;
-    else if (fields[BUNDLE_CLOCK].value)
+    if (!is_raw && fields[BUNDLE_CLOCK].value)
         bundle.offset =
             (int64_t)(fields[BUNDLE_BOOT_TIME].value - fields[BUNDLE_FTRACE_TIME].value);
     find_next_error(d, &bundle);
@@ -147,7 +148,9 @@ static struct bundle open_bundle(struct perfetto_decoder *d, struct text message
 }
 
 void perfetto_decode_bundle(struct perfetto_decoder *d, struct text message) {
-    INDEX_FIELDS(d, fields, message, BUNDLE_ERRORS);
+    INDEX_FIELDS(d, fields, message, BUNDLE_DESCRIPTORS);
+    if (fields[BUNDLE_DESCRIPTORS].tag)
+        perfetto_describe_kernel_events(d, d->machine->id, message, false);
     struct bundle bundle = open_bundle(d, message, fields);
     if (fields[BUNDLE_LOST_EVENTS].value) {
         perfetto_count(d, &PERFETTO_FTRACE_OVERRUNS);

@@ -18,6 +18,9 @@ enum interned_table {
     IID_MAPPING_PATHS,
     IID_SOURCE_PATHS,
     IID_KERNEL_SYMBOLS,
+    IID_HISTOGRAM_NAMES,
+    IID_CORRELATION_IDS,
+    IID_TYPE_NAMES,
     IID_LOCATIONS, // and these are messages
     IID_MAPPINGS,
     IID_FRAMES,

@@ -80,6 +80,8 @@ static void mark(void *decoder, struct marks *marks) {
     mark_tasks(d, marks);
     mark_descriptors(d, marks);
     perfetto_mark_held(d, marks);
+    vec_each (cpu, &d->cpus)
+        marks->strings[cpu->name] = true;
     vec_each (machine, &d->machines)
         registry_mark((*machine)->registry, marks);
     vec_each (sequence, &d->sequences)

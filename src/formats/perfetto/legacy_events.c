@@ -125,6 +125,8 @@ static void add_flow(struct perfetto_decoder *d, const struct legacy_event *lega
     flow->track = place.track;
     flow->thread = place.thread;
     perfetto_add_annotations(d, legacy->event->annotations);
+    if (legacy->event->present & ~MODELLED_FIELDS)
+        track_event_add_typed_args(d, legacy->event->message);
 }
 
 static void apply_metadata(struct perfetto_decoder *d, const struct legacy_event *legacy) {

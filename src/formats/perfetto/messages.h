@@ -229,7 +229,7 @@ static ALWAYS_INLINE enum value_type annotation_type(struct pb_field value) {
                                     [ANNOTATION_STRING_IID] = TYPE_STRING,
                                     [ANNOTATION_NESTED] = TYPE_UNKNOWN,
                                     [ANNOTATION_JSON] = TYPE_UNKNOWN,
-                                    [ANNOTATION_PROTO] = TYPE_BYTES,
+                                    [ANNOTATION_PROTO] = TYPE_UNKNOWN,
                                     [ANNOTATION_DICT_ENTRIES] = TYPE_STRUCT,
                                     [ANNOTATION_ARRAY_VALUES] = TYPE_ARRAY};
     return TYPES[pb_number_of(value.tag)];

@@ -38,7 +38,6 @@ static const struct diagnostic UNMODELLED[] = {
     KIND(69, service_event),
     KIND(70, initial_display_state),
     KIND(71, gpu_mem_total_event),
-    KIND(72, extension_descriptor),
     KIND(73, memory_tracker_snapshot),
     KIND(74, streaming_allocation),
     KIND(75, streaming_free),
@@ -125,6 +124,7 @@ uint64_t packet_field_tag(uint64_t number) {
     case PACKET_TRACK_DESCRIPTOR:
     case PACKET_MODULE_SYMBOLS:
     case PACKET_PERF_SAMPLE:
+    case PACKET_EXTENSIONS:
     case PACKET_REMOTE_CLOCK_SYNC:
     case PACKET_ZSTD_PACKETS:
         return PB_BYTES(number);

@@ -1,5 +1,5 @@
 // Looks ahead for what may come after the events that need it: track descriptors, pid namespaces,
-// what ties clocks together, and the kernel's release. Damage is left for the reader to report.
+// descriptions of messages, what ties clocks together, and the kernel's release. Damage is left for the reader to report.
 #include "formats/perfetto/decoder.h"
 
 // A field about clocks, or a system's description. It takes effect early only if an event lacks
@@ -32,6 +32,12 @@ static void note_packet(void *decoder, const struct parser *parser,
             break;
         case PB_BYTES(PACKET_PROCESS_TREE):
             perfetto_note_namespaces(machine, field.bytes, true);
+            break;
+        case PB_BYTES(PACKET_EXTENSIONS):
+            perfetto_decode_extensions(d, field.bytes, &(bool){false});
+            break;
+        case PB_BYTES(PACKET_FTRACE_EVENTS):
+            perfetto_describe_kernel_events(d, machine->id, field.bytes, true);
             break;
         case PB_BYTES(PACKET_CLOCK_SNAPSHOT):
         case PB_BYTES(PACKET_REMOTE_CLOCK_SYNC):

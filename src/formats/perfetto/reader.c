@@ -46,6 +46,8 @@ static void decode_content(struct perfetto_decoder *d, struct pb_field field,
         return perfetto_decode_process_tree(d, field.bytes);
     case PB_BYTES(PACKET_FTRACE_EVENTS):
         return perfetto_decode_bundle(d, field.bytes);
+    case PB_BYTES(PACKET_EXTENSIONS):
+        return perfetto_decode_extensions(d, field.bytes, &d->is_malformed);
     case PB_BYTES(PACKET_SYSTEM_INFO):
         return perfetto_decode_system_info(d, field.bytes);
     case PB_BYTES(PACKET_REMOTE_CLOCK_SYNC):

@@ -44,6 +44,7 @@ void sched_add_switch(struct perfetto_decoder *d, struct ftrace_cpu *cpu,
     event->subtype = linux_state_of(change.state, !d->machine->has_old_states);
     event->outgoing = change.outgoing;
     event->priority = (int32_t)change.priority;
+    sched_note_arrival(cpu, change.name, change.priority);
 }
 
 static void decode_switch(struct perfetto_decoder *d, const struct ftrace_event *event,
@@ -64,7 +65,7 @@ static void decode_switch(struct perfetto_decoder *d, const struct ftrace_event 
 struct event *sched_add_wakeup(struct perfetto_decoder *d, const struct ftrace_event *event,
                                int64_t tid) {
     struct event *wakeup = start_event(d, EVENT_WAKEUP, event->ts, event->cpu, thread_of(d, tid));
-    wakeup->waker = thread_of(d, event->tid);
+    wakeup->waker = event->tid ? event->thread : 0;
     wakeup->subtype = linux_flags_show_interrupt(event->flags) ? WAKEUP_IN_INTERRUPT : 0;
     return wakeup;
 }
@@ -118,15 +119,21 @@ static void decode_blocked_reason(struct perfetto_decoder *d, const struct ftrac
              perfetto_entry_string(d, tables, symbol));
 }
 
-static void decode_object_wait(struct perfetto_decoder *d, const struct ftrace_event *event,
+void sched_decode_object_wait(struct perfetto_decoder *d, const struct ftrace_event *event,
                                struct text message) {
     struct text field = pb_find(message, PB_BYTES(GENERIC_FIELDS), &d->is_malformed).bytes;
     struct text object = pb_find(field, PB_BYTES(GENERIC_FIELD_STRING), &d->is_malformed).bytes;
     add_wait(d, event, event->tid, WAIT_ON_OBJECT, catalog_intern(d->catalog, object));
 }
 
-event_decoder *sched_decoder_of(struct perfetto_decoder *d, struct pb_field field) {
-    switch (field.tag) {
+bool sched_is_object_wait(struct perfetto_decoder *d, struct pb_field body) {
+    return body.tag == PB_BYTES(FTRACE_GENERIC) &&
+           text_is(pb_find(body.bytes, PB_BYTES(GENERIC_NAME), &d->is_malformed).bytes,
+                   OBJECT_WAIT_EVENT);
+}
+
+event_decoder *sched_decoder_of(uint64_t tag) {
+    switch (tag) {
     case PB_BYTES(FTRACE_SCHED_SWITCH):
         return decode_switch;
     case PB_BYTES(FTRACE_SCHED_WAKING):
@@ -138,11 +145,6 @@ event_decoder *sched_decoder_of(struct perfetto_decoder *d, struct pb_field fiel
         return decode_new_task;
     case PB_BYTES(FTRACE_SCHED_BLOCKED_REASON):
         return decode_blocked_reason;
-    case PB_BYTES(FTRACE_GENERIC):
-        return text_is(pb_find(field.bytes, PB_BYTES(GENERIC_NAME), &d->is_malformed).bytes,
-                       OBJECT_WAIT_EVENT)
-                   ? decode_object_wait
-                   : NULL;
     default:
         return NULL;
     }

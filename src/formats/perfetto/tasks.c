@@ -25,7 +25,9 @@ uint32_t perfetto_thread(struct perfetto_decoder *d, int64_t pid, int64_t tid) {
     struct thread_registry *registry = d->request.registry;
     const struct catalog *catalog = registry->catalog;
     uint32_t latest = registry_latest_thread(registry, tid);
-    if (!pid && !latest && map_get(&d->machine->listed_pids, tid, 0))
+    if (!pid && latest)
+        return latest;
+    if (!pid && map_get(&d->machine->listed_pids, tid, 0))
         pid = tid;
     if (!pid)
         return registry_thread_by_tid(registry, tid);

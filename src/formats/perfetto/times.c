@@ -65,10 +65,14 @@ bool perfetto_convert_time(struct perfetto_decoder *d, struct packet_time time, 
     return false;
 }
 
-int64_t perfetto_implied_time(struct perfetto_decoder *d, uint32_t clock_id, int64_t ns) {
-    if (!convert(d, clocks_find(&d->clocks, d->sequence->id, clock_id), &ns))
+int64_t perfetto_time_on(struct perfetto_decoder *d, uint32_t clock, int64_t ns) {
+    if (!convert(d, clock, &ns))
         perfetto_count(d, &TIMES_UNCONVERTED);
     return ns;
+}
+
+int64_t perfetto_implied_time(struct perfetto_decoder *d, uint32_t clock_id, int64_t ns) {
+    return perfetto_time_on(d, clocks_find(&d->clocks, d->sequence->id, clock_id), ns);
 }
 
 bool perfetto_delta_time(struct perfetto_decoder *d, uint64_t delta_us, int64_t *ts) {

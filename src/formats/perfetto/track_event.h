@@ -25,6 +25,8 @@ static inline uint64_t perfetto_flow_id(const struct perfetto_decoder *d, uint64
 // track_events.c
 extern const struct diagnostic PERFETTO_OTHER_EVENTS;
 struct event_class track_event_class(struct perfetto_decoder *d, const struct track_event *event);
+// Adds the fields that have no other use as arguments of the last event.
+void track_event_add_typed_args(struct perfetto_decoder *d, struct text message);
 struct place track_event_place(struct perfetto_decoder *d, const struct track_event *event);
 // Adds an event like `head`, with the time, arguments, flows and log of `event`.
 void track_event_add_span(struct perfetto_decoder *d, const struct track_event *event,

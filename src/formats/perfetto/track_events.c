@@ -1,13 +1,14 @@
 // The decoder's hot path: track events, with their names, flows, logs and counters.
 #include "formats/perfetto/track_event.h"
+#include "formats/perfetto/typed_args.h"
 #include "model/gaps.h"
 
 const struct diagnostic PERFETTO_OTHER_EVENTS = {
     "perfetto_other_track_events", SEVERITY_SKIPPED,
     "track events of a type or a legacy phase that weft does not model"};
-static const struct diagnostic TYPED_FIELDS = {
-    "perfetto_typed_arguments", SEVERITY_SKIPPED,
-    "track events with fields that weft does not model, such as Chrome's typed arguments"};
+static const struct diagnostic COUNTER_ARGS = {
+    "perfetto_counter_arguments", SEVERITY_SKIPPED,
+    "counter events with arguments, flows or a log, of which only the value is kept"};
 static const struct diagnostic VALUES_UNPAIRED = {
     "perfetto_unpaired_counter_values", SEVERITY_DATA_LOSS,
     "counter values with no track, and counter events with no value"};
@@ -115,6 +116,13 @@ static inline void use_track(struct perfetto_decoder *d, uint32_t track, int64_t
 
 // What an event can have besides.
 
+void track_event_add_typed_args(struct perfetto_decoder *d, struct text message) {
+    if (d->request.skip_args)
+        return;
+    perfetto_schema(d);
+    perfetto_add_message(d, d->track_event_type, message, MODELLED_FIELDS, 0);
+}
+
 static void add_flows(struct perfetto_decoder *d, const struct track_event *event) {
     static const struct {
         uint16_t tag;
@@ -193,6 +201,8 @@ void track_event_add_span(struct perfetto_decoder *d, const struct track_event *
     batch_borrow(d->out, &head);
     if (event->annotations.size)
         perfetto_add_annotations(d, event->annotations);
+    if (event->present & ~MODELLED_FIELDS)
+        track_event_add_typed_args(d, event->message);
     if (event->present & SITE_FIELDS && !d->request.skip_args)
         add_function_name(d, event);
     if (event->binding)
@@ -249,8 +259,8 @@ static void add_counter(struct perfetto_decoder *d, const struct track_event *ev
     perfetto_add_counter(d, event->ts, track_event_uuid(d, event),
                          counter_value(value.tag, value.value));
     if (event->annotations.size ||
-        event->present & (FLOW_FIELDS | FIELD_BIT(TRACK_EVENT_LOG_MESSAGE)))
-        perfetto_count(d, &TYPED_FIELDS);
+        event->present & (~MODELLED_FIELDS | FLOW_FIELDS | FIELD_BIT(TRACK_EVENT_LOG_MESSAGE)))
+        perfetto_count(d, &COUNTER_ARGS);
 }
 
 // Events.
@@ -294,8 +304,6 @@ NOINLINE void perfetto_decode_track_event(struct perfetto_decoder *d, struct tex
     if (!find_time(d, &event, time))
         return;
     event.present |= event.extra_count ? FIELD_BIT(TRACK_EVENT_EXTRA_VALUES) : 0;
-    if (event.present & ~MODELLED_FIELDS)
-        perfetto_count(d, &TYPED_FIELDS);
     add_extra_counters(d, &event, EXTRA_INTEGERS, TRACK_EVENT_EXTRA_UUIDS,
                        PB_VARINT(TRACK_EVENT_EXTRA_VALUES));
     add_extra_counters(d, &event, EXTRA_REALS, TRACK_EVENT_EXTRA_DOUBLE_UUIDS,
@@ -358,8 +366,6 @@ static ALWAYS_INLINE void add_plain_event(struct perfetto_decoder *d,
     if (unlikely(!perfetto_trace_time(
             d, perfetto_packet_time(d, packet->packet_flags & HAS_TIMESTAMP), &ts)))
         return;
-    if (packet->flags & HAS_TYPED_FIELDS)
-        perfetto_count(d, &TYPED_FIELDS);
     if (packet->flags & HAS_EXTRA_VALUE)
         add_extra_counter(d, ts, default_extra_uuid(d, EXTRA_INTEGERS, 0),
                           (double)(int64_t)packet->extra_value);
@@ -379,6 +385,8 @@ static ALWAYS_INLINE void add_plain_event(struct perfetto_decoder *d,
         perfetto_add_parsed_annotations(d, annotations, packet->annotation_count);
     if (unlikely(packet->flags & rereads))
         perfetto_add_annotations(d, parsed_bytes(&d->queue.current.parser, packet));
+    if (packet->flags & HAS_TYPED_FIELDS)
+        track_event_add_typed_args(d, parsed_bytes(&d->queue.current.parser, packet));
 }
 
 void perfetto_add_plain_events(struct perfetto_decoder *d) {
