@@ -68,6 +68,8 @@ endforeach()
 
 add_shared_test(conformance.system_states conformance
   ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> system -k states_)
+add_shared_test(conformance.system_typed conformance
+  ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> system -k typed_)
 
 # Its cases link programs with libweft, and with no sanitizer's runtime.
 if(NOT WEFT_SANITIZE)

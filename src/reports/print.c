@@ -142,6 +142,14 @@ static struct page *start_page(struct printer *p) {
     return page;
 }
 
+// A reader that makes switches and wakeups gives the kernel's events too. One line tells of both.
+static bool is_shown_otherwise(const struct catalog *catalog, const struct event *event) {
+    if (likely(event->kind != EVENT_INSTANT || !(event->subtype & RAW_IS_MODELLED)))
+        return false;
+    const struct event_class *class = &catalog->classes.at[event->class];
+    return class->is_kernel && !catalog->sources.at[class->source].has_kernel_instants;
+}
+
 static bool printer_put(struct sink *sink, const struct batch *in, struct error *err) {
     struct printer *p = (struct printer *)sink;
     const struct source *anchor =
@@ -152,7 +160,7 @@ static bool printer_put(struct sink *sink, const struct batch *in, struct error 
     }
     struct page *page = p->page_count ? &p->pages[p->page_count - 1] : NULL;
     vec_each (event, &in->events) {
-        if (!event_is_recorded(event))
+        if (!event_is_recorded(event) || is_shown_otherwise(p->catalog, event))
             continue;
         if (unlikely(!page || is_full(page)))
             page = start_page(p);

@@ -7,7 +7,7 @@ from support import PARTIAL, WHOLE, WeftTest
 SCHED = "select ts, dur, cpu, tid, priority, end_state from sched join thread using (utid)"
 WOKEN = """select ts, woken.tid, waker.tid, irq_context from thread_state join thread woken
     using (utid) left join thread waker on waker.utid = waker_utid where irq_context is not null"""
-NAMES = "select tid, thread.name, pid from thread left join process using (upid)"
+NAMES = "select tid, thread.name, pid from thread left join process using (upid) where tid"
 
 
 def compact(cpu, **columns):
@@ -94,7 +94,7 @@ class Scheduling(WeftTest):
             self.write(sleep + other)
             self.assert_rows("select dur from thread_state where ts = 2", [(6,)])
 
-    def test_skipped_events_decide_a_tie_as_in_perfetto(self):
+    def test_other_events_decide_a_tie_as_in_perfetto(self):
         clocks = pb.snapshot((pb.BOOTTIME, 0), (pb.REALTIME, 100))
         tie = (ftrace(1, switch(1, tid=2), switch(5, prev_tid=2, state=1), switch(9, tid=2))
                + ftrace(0, waking(5, 2, 3)))
@@ -102,7 +102,7 @@ class Scheduling(WeftTest):
                                (pb.packet(android_log=pb.field(1, pb.field(5, 103))), 1)):
             self.write(clocks + tie + between)
             self.assert_rows("select sum(woken_early) from thread_state", [(early,)])
-            self.assertEqual(len(self.events()), 4)
+            self.assertEqual([e["kind"] for e in self.events()].count("wakeup"), 1)
 
     def test_columns_of_unequal_length_are_damage(self):
         self.write(compact(0, deltas=[1, 1], states=[0, 0], tids=[7], priorities=[1, 1],

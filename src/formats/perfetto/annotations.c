@@ -108,10 +108,10 @@ static ALWAYS_INLINE void add_leaf(struct perfetto_decoder *d, uint32_t field, e
 static void add_proto(struct perfetto_decoder *d, struct arg_key key, struct text annotation,
                       struct text message) {
     INDEX_FIELDS(d, fields, annotation, ANNOTATION_TYPE_NAME);
-    struct text name = fields[ANNOTATION_TYPE_NAME_IID].tag
-                           ? perfetto_interned_text(d, IID_TYPE_NAMES,
-                                                    fields[ANNOTATION_TYPE_NAME_IID].value)
-                           : fields[ANNOTATION_TYPE_NAME].bytes;
+    struct text name =
+        fields[ANNOTATION_TYPE_NAME_IID].tag
+            ? perfetto_interned_text(d, IID_TYPE_NAMES, fields[ANNOTATION_TYPE_NAME_IID].value)
+            : fields[ANNOTATION_TYPE_NAME].bytes;
     if (name.size == 0)
         return perfetto_add_text(d, key, TYPE_BYTES, message);
     size_t tree = batch_open_tree(d->out, perfetto_arg_field(d, key, TYPE_STRUCT));

@@ -34,8 +34,8 @@ void compact_sched_init(struct compact_sched *compact, struct perfetto_decoder *
     static const uint8_t SWITCHES[] = {COMPACT_SWITCH_DELTAS, COMPACT_NEXT_PIDS, COMPACT_NEXT_PRIOS,
                                        COMPACT_NEXT_NAME_INDEXES, COMPACT_PREV_STATES};
     static const uint8_t WAKINGS[] = {COMPACT_WAKING_DELTAS, COMPACT_WAKING_PIDS,
-                                      COMPACT_WAKING_PRIOS, COMPACT_WAKING_NAME_INDEXES,
-                                      COMPACT_WAKING_CPUS, COMPACT_WAKING_FLAGS};
+                                      COMPACT_WAKING_PRIOS,  COMPACT_WAKING_NAME_INDEXES,
+                                      COMPACT_WAKING_CPUS,   COMPACT_WAKING_FLAGS};
     struct pb_repeated texts = pb_repeated(message, PB_BYTES(COMPACT_NAMES), &d->is_malformed);
     for (struct text text; pb_next_bytes(&texts, &text);)
         *vec_add(&compact->names) = catalog_intern(d->catalog, text);
@@ -60,10 +60,11 @@ static void add_switch(struct compact_sched *compact, struct perfetto_decoder *d
     const uint64_t *row = compact->switches.row;
     uint32_t name = name_in(compact, row);
     struct ftrace_event event = event_on(d, cpu, ts);
-    const uint64_t values[] = {[SWITCH_PREV_COMM] = cpu->name,     [SWITCH_PREV_PID] = event.tid,
-                               [SWITCH_PREV_PRIO] = cpu->priority, [SWITCH_PREV_STATE] = row[STATES],
-                               [SWITCH_NEXT_COMM] = name,          [SWITCH_NEXT_PID] = row[TIDS],
-                               [SWITCH_NEXT_PRIO] = row[PRIORITIES]};
+    const uint64_t values[] = {
+        [SWITCH_PREV_COMM] = cpu->name,      [SWITCH_PREV_PID] = event.tid,
+        [SWITCH_PREV_PRIO] = cpu->priority,  [SWITCH_PREV_STATE] = row[STATES],
+        [SWITCH_NEXT_COMM] = name,           [SWITCH_NEXT_PID] = row[TIDS],
+        [SWITCH_NEXT_PRIO] = row[PRIORITIES]};
     kernel_add_compact_event(d, &event, event.thread ? COMPACT_SWITCH : COMPACT_FIRST_SWITCH,
                              values);
     sched_note_arrival(cpu, name, row[PRIORITIES]);
@@ -81,8 +82,10 @@ static void add_waking(const struct compact_sched *compact, struct perfetto_deco
     const uint64_t *row = compact->wakings.row;
     struct ftrace_event event = event_on(d, cpu, ts);
     event.flags = row[FLAGS];
-    const uint64_t values[] = {[WAKING_COMM] = name_in(compact, row), [WAKING_PID] = row[TIDS],
-                               [WAKING_PRIO] = row[PRIORITIES], [WAKING_SUCCESS] = true,
+    const uint64_t values[] = {[WAKING_COMM] = name_in(compact, row),
+                               [WAKING_PID] = row[TIDS],
+                               [WAKING_PRIO] = row[PRIORITIES],
+                               [WAKING_SUCCESS] = true,
                                [WAKING_TARGET_CPU] = row[TARGETS]};
     kernel_add_compact_event(d, &event, COMPACT_WAKING, values);
     sched_add_wakeup(d, &event, (int64_t)row[TIDS]);

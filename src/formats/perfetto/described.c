@@ -59,7 +59,7 @@ void perfetto_decode_extensions(struct perfetto_decoder *d, struct text message,
     SCOPED(buffer_deinit) struct buffer plain = {0};
     if (fields[EXTENSION_GZIP_SET].bytes.size)
         *is_malformed |= !unpack(fields[EXTENSION_GZIP_SET].bytes, &plain);
-    schema_add_set(perfetto_schema(d), plain.count ? buffer_text(&plain) : fields[EXTENSION_SET].bytes,
-                   is_malformed);
+    schema_add_set(perfetto_schema(d),
+                   plain.count ? buffer_text(&plain) : fields[EXTENSION_SET].bytes, is_malformed);
     perfetto_may_describe(d);
 }

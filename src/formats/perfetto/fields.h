@@ -390,14 +390,25 @@ enum {
     SWITCH_NEXT_PRIO = 7,
 };
 // SchedWakingFtraceEvent, SchedWakeupFtraceEvent and SchedWakeupNewFtraceEvent
-enum { WAKING_COMM = 1, WAKING_PID = 2, WAKING_PRIO = 3, WAKING_SUCCESS = 4, WAKING_TARGET_CPU = 5 };
+enum {
+    WAKING_COMM = 1,
+    WAKING_PID = 2,
+    WAKING_PRIO = 3,
+    WAKING_SUCCESS = 4,
+    WAKING_TARGET_CPU = 5
+};
 // TaskNewtaskFtraceEvent
 enum { NEW_TASK_PID = 1, NEW_TASK_COMM = 2 };
 // SchedBlockedReasonFtraceEvent
 enum { BLOCKED_PID = 1, BLOCKED_CALLER = 2, BLOCKED_IO_WAIT = 3 };
 // GenericFtraceEvent, and its Field
 enum { GENERIC_NAME = 1, GENERIC_FIELDS = 2 };
-enum { GENERIC_FIELD_NAME = 1, GENERIC_FIELD_STRING = 3, GENERIC_FIELD_INT = 4, GENERIC_FIELD_UINT = 5 };
+enum {
+    GENERIC_FIELD_NAME = 1,
+    GENERIC_FIELD_STRING = 3,
+    GENERIC_FIELD_INT = 4,
+    GENERIC_FIELD_UINT = 5
+};
 // The name of weft's own generic event: its thread waits for what its one field names.
 #define OBJECT_WAIT_EVENT "weft_wait"
 

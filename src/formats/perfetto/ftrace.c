@@ -68,8 +68,7 @@ void perfetto_hold_places_of_logs(struct perfetto_decoder *d, struct text messag
 // Events.
 
 int64_t ftrace_arrive(struct perfetto_decoder *d, struct bundle *bundle, uint64_t ns) {
-    int64_t ts =
-        perfetto_time_on(d, bundle->clock, add_clamped((int64_t)ns, bundle->offset));
+    int64_t ts = perfetto_time_on(d, bundle->clock, add_clamped((int64_t)ns, bundle->offset));
     struct ftrace_cpu *cpu = bundle->cpu;
     for (; unlikely(ns > bundle->error_ns); find_next_error(d, bundle))
         cut_cpu(d, cpu);
@@ -136,7 +135,9 @@ static struct ftrace_cpu *enter_cpu(struct perfetto_decoder *d, uint32_t own_num
 static struct bundle open_bundle(struct perfetto_decoder *d, struct text message,
                                  const struct pb_field *fields) {
     bool is_raw = fields[BUNDLE_CLOCK].value == PB_FTRACE_MONOTONIC_RAW;
-    struct bundle bundle = {clocks_find(&d->clocks, d->sequence->id, is_raw ? PB_CLOCK_MONOTONIC_RAW : PB_CLOCK_BOOTTIME), enter_cpu(d, fields[BUNDLE_CPU].value),
+    struct bundle bundle = {clocks_find(&d->clocks, d->sequence->id,
+                                        is_raw ? PB_CLOCK_MONOTONIC_RAW : PB_CLOCK_BOOTTIME),
+                            enter_cpu(d, fields[BUNDLE_CPU].value),
                             .errors =
                                 pb_repeated(fields[BUNDLE_ERRORS].tag ? message : (struct text){0},
                                             PB_BYTES(BUNDLE_ERRORS), &d->is_malformed)};

@@ -52,8 +52,8 @@ static void describe_event(struct perfetto_decoder *d, uint32_t machine, struct 
     if ((known && (is_foreseen || known->hash == hash)) || !perfetto_may_describe(d))
         return;
     struct schema_type *described = schema_add_unnamed_type(&d->schema);
-    struct text event = schema_describe(&d->schema, described, fields[EVENT_DESCRIPTOR_TYPE].bytes,
-                                        is_malformed);
+    struct text event =
+        schema_describe(&d->schema, described, fields[EVENT_DESCRIPTOR_TYPE].bytes, is_malformed);
     SCOPED(buffer_deinit) struct buffer name = {0};
     buffer_add_text(&name, fields[EVENT_DESCRIPTOR_SYSTEM].bytes);
     buffer_add_string(&name, name.count ? ":" : "");
@@ -152,7 +152,8 @@ static void fit_message(struct perfetto_decoder *d, struct kernel_type *type, st
             place++;
         struct pb_in ahead = in;
         bool is_repeated = pb_next(&ahead, &next) && next.tag == value.tag;
-        bool is_known = place < type->fields.count && field_takes(type->fields.at[place], value.tag);
+        bool is_known =
+            place < type->fields.count && field_takes(type->fields.at[place], value.tag);
         if (is_known ? value.tag == last_tag && !type->fields.at[place]->is_repeated
                      : !learn_field(d, type, place, value, is_repeated))
             perfetto_count(d, &PERFETTO_ARGS_CUT);
@@ -199,7 +200,8 @@ static struct kernel_type *generic_type(struct perfetto_decoder *d, struct text 
     struct pb_repeated each = *all;
     for (struct text bytes; pb_next_bytes(&each, &bytes);) {
         INDEX_FIELDS(d, fields, bytes, GENERIC_FIELD_UINT);
-        shape = hash_word(shape + generic_kind(fields)) ^ hash_text(fields[GENERIC_FIELD_NAME].bytes);
+        shape =
+            hash_word(shape + generic_kind(fields)) ^ hash_text(fields[GENERIC_FIELD_NAME].bytes);
     }
     struct kernel_type *type = find_type(d, &d->kernel.by_shape, hash_text(name), shape);
     if (type || !perfetto_may_describe(d))
@@ -246,8 +248,8 @@ void kernel_add_event(struct perfetto_decoder *d, const struct ftrace_event *eve
 static NOINLINE struct kernel_type *add_compact_type(struct perfetto_decoder *d, unsigned number,
                                                      uint64_t numbers) {
     const struct schema_field *event = schema_find(
-        &d->schema,
-        schema_type_named(perfetto_schema(d), text_of(PERFETTO_PACKAGE "FtraceEvent")), number);
+        &d->schema, schema_type_named(perfetto_schema(d), text_of(PERFETTO_PACKAGE "FtraceEvent")),
+        number);
     struct kernel_type *type = add_type(d, event->name, NULL);
     vec_each (field, &event->type->fields) {
         if ((*field)->number < LAST_FIELD_BIT && numbers & FIELD_BIT((*field)->number)) {

@@ -1,5 +1,6 @@
 // Looks ahead for what may come after the events that need it: track descriptors, pid namespaces,
-// descriptions of messages, what ties clocks together, and the kernel's release. Damage is left for the reader to report.
+// descriptions of messages, what ties clocks together, and the kernel's release. Damage is left for
+// the reader to report.
 #include "formats/perfetto/decoder.h"
 
 // A field about clocks, or a system's description. It takes effect early only if an event lacks

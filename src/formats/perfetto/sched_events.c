@@ -120,7 +120,7 @@ static void decode_blocked_reason(struct perfetto_decoder *d, const struct ftrac
 }
 
 void sched_decode_object_wait(struct perfetto_decoder *d, const struct ftrace_event *event,
-                               struct text message) {
+                              struct text message) {
     struct text field = pb_find(message, PB_BYTES(GENERIC_FIELDS), &d->is_malformed).bytes;
     struct text object = pb_find(field, PB_BYTES(GENERIC_FIELD_STRING), &d->is_malformed).bytes;
     add_wait(d, event, event->tid, WAIT_ON_OBJECT, catalog_intern(d->catalog, object));

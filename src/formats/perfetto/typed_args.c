@@ -306,7 +306,8 @@ static ALWAYS_INLINE bool take_shortcut(struct batch *out, const struct schema_f
         return true;
     }
     uint64_t word = pb_read_varint(in);
-    batch_add_word(out, field->arg, field->shortcut == SHORTCUT_INT32 ? (uint64_t)(int32_t)word : word);
+    batch_add_word(out, field->arg,
+                   field->shortcut == SHORTCUT_INT32 ? (uint64_t)(int32_t)word : word);
     return true;
 }
 

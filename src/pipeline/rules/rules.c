@@ -125,6 +125,8 @@ static void limit_demand(struct event_class *class, const struct plan *plan) {
 
 static void apply(struct rules_stage *s, struct event *raw) {
     const struct plan *plan = planner_take(&s->planner, raw);
+    if (s->catalog->classes.at[raw->class].is_kernel && s->options.use == RULES_MAKE)
+        return; // no rule takes these
     s->previous_ts = owners_place(&s->owners, plan, raw);
     if (rule_names_thread(plan->kind))
         scheduler_describe_thread(&s->scheduler, plan, raw);
