@@ -44,7 +44,8 @@ static size_t read_pipe(struct input *in, char *into, size_t size, struct error 
 }
 
 static size_t read_file(struct input *in, char *into, size_t size, struct error *problem) {
-    ssize_t got = read_at(in->fd, into, MIN(size, in->size - in->position), in->position);
+    ssize_t got =
+        read_at(in->fd, into, MIN(size, in->size - in->position), in->start + in->position);
     if (got == 0 && in->position < in->size)
         fail(problem, "byte %" PRIu64 ": the file shrank while it was read", in->position);
     return got < 0 ? read_failed(in, problem) : (size_t)got;
@@ -390,7 +391,9 @@ void input_close(struct input *in) {
         .piped = in->piped,
         .size = in->size,
         .read_size = in->read_size,
-
+        .is_part = in->is_part,
+        .start = in->start,
+        .is_cut_off = in->is_cut_off,
     };
 }
 

@@ -28,6 +28,10 @@ struct input {
     uint64_t position; // in the bytes as they are stored
     uint64_t size;     // of those; 0 for a pipe
     size_t read_size;  // bytes at a time, or 0; less than the usual keeps many open inputs small
+    // It is `size` bytes of a file that has a link's bytes in parts (saved_link.h), from `start` on.
+    bool is_part;
+    uint64_t start;
+    bool is_cut_off; // see cut_off.h
 
     // The rest is private.
     int fd;
@@ -77,13 +81,19 @@ static inline int input_pipe(const struct input *in) {
     return in->fd;
 }
 
+// It ends with the bytes that it has been given, wherever that is in the trace.
+static inline void input_cut_off_pipe(struct input *in) {
+    in->pipe_ended = in->is_cut_off = true;
+}
+
 // Releases all but what it takes to open the input again.
 void input_close(struct input *in);
 void input_deinit(struct input *in);
 
 // Whether these are a regular file's own bytes, so that `fd` can be read at any offset.
 static inline bool input_is_plain_file(const struct input *in) {
-    return !in->is_pipe && in->compression == COMPRESSION_NONE && in->encoding == ENCODING_UTF8;
+    return !in->is_pipe && !in->is_part && in->compression == COMPRESSION_NONE &&
+           in->encoding == ENCODING_UTF8;
 }
 
 // The bytes that are at hand. They stay in place until the next input_fill or input_skip.

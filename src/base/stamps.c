@@ -63,7 +63,7 @@ void stamps_add_all(struct stamps *stamps, const struct stamps *others) {
 
 // A lease is refused while anyone has the file open for writing, and on a network for other
 // reasons too. Only the file's owner can ask for one, but anyone sees a recorder's lock.
-static bool is_at_rest(int fd) {
+bool file_is_at_rest(int fd) {
     struct statfs system;
     if (fstatfs(fd, &system) != 0 || system.f_blocks == 0) // such as /proc
         return false;
@@ -80,7 +80,7 @@ static bool is_at_rest(int fd) {
 void stamps_add_at_rest(struct stamps *stamps, const char *path) {
     bool is_regular = strcmp(path, "-") != 0 && S_ISREG(stamp_of(AT_FDCWD, path).mode);
     SCOPED(close_descriptor) int fd = is_regular ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (fd >= 0 && is_at_rest(fd))
+    if (fd >= 0 && file_is_at_rest(fd))
         add(stamps, path, false, stamp_of(fd, ""));
     else
         stamps->are_unsure = true;

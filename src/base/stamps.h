@@ -48,3 +48,6 @@ void stamps_settle(struct stamps *stamps);
 // Whether all are as they were. Relative paths start from `folder`.
 bool stamps_hold(const struct stamps *stamps, int folder);
 void stamps_deinit(struct stamps *stamps);
+
+// Whether nobody writes it, as far as can be told. A writer has to wait until `fd` is closed.
+bool file_is_at_rest(int fd);

@@ -49,6 +49,7 @@ static void lose_link(struct transport *t, const char *cause) {
     bool has_had_bytes = t->position;
     close_link(t);
     t->position = 0;
+    t->copy.is_lost |= has_had_bytes;
     t->link = has_had_bytes ? LINK_SPENT : LINK_DOWN;
     miss_link(t, cause);
 }
@@ -107,13 +108,11 @@ static void mend_link(struct transport *t) {
 
 // Reading.
 
-static void keep(struct transport *t, const char *bytes, size_t size) {
-    if (t->copy < 0 || write_all(t->copy, bytes, size))
-        return;
+static void give_up_copy(struct transport *t) {
     following_say(t->following, "%s: cannot write: %s; the rest is not saved", t->copy_path,
                   strerror(errno));
-    close(t->copy);
-    t->copy = -1;
+    close(t->copy.fd);
+    t->copy.fd = -1;
 }
 
 // A server that accepts and hangs up at once is not back, so only bytes tell.
@@ -121,7 +120,9 @@ static void take_bytes(struct transport *t, size_t size) {
     if (t->is_missed)
         following_say(t->following, "%s: data is coming", t->path);
     t->is_missed = false;
-    keep(t, t->arrived.at + t->arrived.count, size);
+    struct text bytes = {t->arrived.at + t->arrived.count, size};
+    if (t->copy.fd >= 0 && !link_saver_add(&t->copy, bytes))
+        give_up_copy(t);
     t->arrived.count += size;
     t->position += size;
 }
@@ -167,8 +168,25 @@ static void reach_end(struct transport *t, int failure) {
     t->link = LINK_ENDED;
 }
 
+static bool read_backlog(struct transport *t) {
+    size_t size = MIN(READ_SIZE, spool_size(&t->backlog) - t->position);
+    spool_read(&t->backlog, buffer_room(&t->arrived, size), size, t->position);
+    struct error err = {0};
+    if (spool_ok(&t->backlog, &err)) {
+        take_bytes(t, size);
+    } else {
+        following_say(t->following, "%s: %s", t->path, err.message);
+        t->link = LINK_ENDED;
+    }
+    if (t->position == spool_size(&t->backlog))
+        spool_deinit(&t->backlog);
+    return !err.failed;
+}
+
 // A pipe may be shared with other programs, so it is not set not to block.
 static bool read_some(struct transport *t) {
+    if (spool_size(&t->backlog))
+        return read_backlog(t);
     if (t->kind != BY_FILE && poll(&(struct pollfd){t->fd, POLLIN}, 1, 0) != 1)
         return false;
     ssize_t got = read(t->fd, buffer_room(&t->arrived, READ_SIZE), READ_SIZE);
@@ -183,9 +201,11 @@ void transport_pump(struct transport *t) {
     if (t->link == LINK_DOWN || t->link == LINK_CONNECTING)
         mend_link(t);
     size_t most = t->kind == BY_SERIAL_PORT ? MOST_FROM_A_PORT : READ_SIZE;
+    // What came before Ctrl-C is still read.
+    bool is_last = t->following->is_stopping && t->arrived.count < most && !spool_size(&t->backlog);
     while (t->link == LINK_UP && t->arrived.count < most && read_some(t))
         continue;
-    if (t->following->is_stopping)
+    if (is_last)
         t->link = LINK_ENDED;
 }
 
@@ -231,7 +251,7 @@ static struct transport *new_transport(const char *path, struct following *follo
                             .following = following,
                             .path = format_string("%s", path),
                             .fd = -1,
-                            .copy = -1};
+                            .copy.fd = -1};
     return t;
 }
 
@@ -266,19 +286,20 @@ struct transport *transport_open(const char *path, struct following *following, 
     return t;
 }
 
-struct transport *transport_adopt(const char *path, int fd, struct buffer *first_bytes,
+struct transport *transport_adopt(const char *path, int fd, struct spool *first_bytes,
                                   struct following *following) {
     struct transport *t = new_transport(path, following);
     t->fd = fd;
     t->link = LINK_UP;
-    t->arrived = *first_bytes;
-    *first_bytes = (struct buffer){0};
+    spool_settle(first_bytes);
+    t->backlog = *first_bytes;
+    *first_bytes = (struct spool){0};
     return t;
 }
 
 bool transport_keep_copy(struct transport *t, const char *path, struct error *err) {
-    t->copy = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
-    if (t->copy < 0)
+    t->copy.fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
+    if (t->copy.fd < 0)
         return fail(err, "%s: %s", path, strerror(errno));
     t->copy_path = format_string("%s", path);
     return true;
@@ -295,11 +316,14 @@ bool transport_close(struct transport **transport) {
     struct transport *t = *transport;
     if (!t)
         return true;
-    bool is_kept = !t->copy_path || t->copy >= 0;
+    if (t->copy.fd >= 0 && !link_saver_finish(&t->copy))
+        give_up_copy(t);
+    bool is_kept = !t->copy_path || t->copy.fd >= 0;
     close_link(t);
-    close_descriptor(&t->copy);
+    close_descriptor(&t->copy.fd);
     if (t->addresses)
         freeaddrinfo(t->addresses);
+    spool_deinit(&t->backlog);
     buffer_deinit(&t->arrived);
     free(t->path);
     free(t->copy_path);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/input.h"
+#include "base/saved_link.h"
 
 // What all that follow something have in common. It outlives them.
 struct following {
@@ -29,13 +30,15 @@ struct transport {
 
     // The rest is private.
     char *path, *copy_path;
-    int fd, copy;
+    int fd;
+    struct link_saver copy;
     enum { LINK_DOWN, LINK_CONNECTING, LINK_UP, LINK_SPENT, LINK_ENDED } link;
     bool is_missed; // the user has been told that it is down
     int64_t next_try;
     unsigned failures; // in a row, to open a port that is there
     uint64_t position;
     uint64_t last_bytes; // of a file: a hash of those before that
+    struct spool backlog; // of a pipe that it has adopted, from `position` on
     struct buffer arrived;
     struct port_settings *settings;
     struct addrinfo *addresses, *address;
@@ -61,7 +64,7 @@ bool is_endless(const char *path);
 // "-" is the standard input. Gives NULL on failure.
 struct transport *transport_open(const char *path, struct following *following, struct error *err);
 // For a pipe that is open, and whose first bytes have been read. It takes both.
-struct transport *transport_adopt(const char *path, int fd, struct buffer *first_bytes,
+struct transport *transport_adopt(const char *path, int fd, struct spool *first_bytes,
                                   struct following *following);
 // From now on all that comes is also written to this file, at once.
 bool transport_keep_copy(struct transport *transport, const char *path, struct error *err);

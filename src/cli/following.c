@@ -40,10 +40,10 @@ static void stop(int number) {
 }
 
 // One that is ignored, as under nohup, stays so.
-static void catch_signals(void) {
+static void handle_signals(sighandler_t handler) {
     static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
     for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
-        struct sigaction before, action = {.sa_handler = stop, .sa_flags = SA_RESTART};
+        struct sigaction before, action = {.sa_handler = handler, .sa_flags = SA_RESTART};
         if (sigaction(SIGNALS[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
             sigaction(SIGNALS[i], &action, NULL);
     }
@@ -99,7 +99,7 @@ bool start_following(const struct follow_options *options, const word_list *path
     vec_each (copy, &options->copies)
         if (is_input(*copy, paths, metadata))
             return fail(err, "%s: the copy would replace an input", *copy);
-    catch_signals();
+    handle_signals(stop);
     pipeline->follow.metadata = metadata;
     size_t copies = 0;
     vec_each (path, paths) {
@@ -111,7 +111,11 @@ bool start_following(const struct follow_options *options, const word_list *path
     return true;
 }
 
-void follow_slow_pipe(struct pipeline *pipeline) {
-    if (pipeline_follow_slow_pipe(pipeline, &following))
-        catch_signals();
+void follow_slow_pipe(struct pipeline *pipeline, const struct consumer *consumer) {
+    struct listed_input *pipe = pipeline_open_pipe(pipeline);
+    if (!pipe)
+        return;
+    handle_signals(stop);
+    if (!pipeline_follow_slow_pipe(pipeline, pipe, consumer, &following) && !following.is_stopping)
+        handle_signals(SIG_DFL);
 }

@@ -25,7 +25,8 @@ void settle_following(const struct command *command, const struct follow_options
 // Opens the ports and connections. From here on Ctrl-C only stops the following.
 bool start_following(const struct follow_options *options, const word_list *paths,
                      const char *metadata, struct pipeline *pipeline, struct error *err);
-// For a pipeline whose only input is a pipe: follows that, unless it ends or fills quickly.
-void follow_slow_pipe(struct pipeline *pipeline);
+// For a pipeline that has a pipe: follows that if it proves slow. Until it ends, Ctrl-C only cuts
+// it off.
+void follow_slow_pipe(struct pipeline *pipeline, const struct consumer *consumer);
 // After all has been put back: dies as it would have, if the output's reader has gone.
 void end_following(void);

@@ -42,7 +42,7 @@ static int run(char **argv) {
         printing.raw = job.options.as_json ? TAKES_RAW_PLACED : TAKES_RAW;
     if (!reading_open(&reading, "-"))
         return reading_finish(&reading);
-    follow_slow_pipe(&reading.pipeline);
+    follow_slow_pipe(&reading.pipeline, &printing);
     reading_run(&reading, printing);
     return reading_finish(&reading);
 }

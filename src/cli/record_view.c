@@ -36,9 +36,18 @@ struct page {
     _Atomic bool has_output;
 };
 
-// The terminal is the program's, and the join reports what is lost.
+// The terminal is the program's, and the join reports what is lost. The user knows the folder of
+// parts only as the output.
 static void say_in_page(struct following *following, const char *line) {
-    live_feed_say(following->audience, line);
+    struct page *page = following->audience;
+    const char *folder = page->parts.paths.at[0], *found = strstr(line, folder);
+    if (!found)
+        return live_feed_say(&page->live.feed, line);
+    const char *rest = found + strlen(folder);
+    SCOPED(free_string)
+    char *renamed = format_string("%.*s%s%s%s", (int)(found - line), line, page->live.title,
+                                  *rest == '/' ? ", part " : "", rest + (*rest == '/'));
+    live_feed_say(&page->live.feed, renamed);
 }
 
 static void *listen_to_weft(void *page_) {
@@ -59,7 +68,7 @@ static bool start_page(struct page *page, const char *folder, const char *output
     live_viewer_init(&page->live, &parts->pipeline.catalog, page->serving.history_size);
     page->live.title = output;
     parts->pipeline.follow.following->say = say_in_page;
-    parts->pipeline.follow.following->audience = &page->live.feed;
+    parts->pipeline.follow.following->audience = page;
     if (!reading_open(parts, "-"))
         return false;
     complain("the timeline is at %s", page->serving.server.address);

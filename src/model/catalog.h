@@ -248,6 +248,7 @@ struct keeper {
 struct live_catalog {
     bool is_bounded; // so the names and stacks that are too many are left out
     bool is_swept;
+    bool has_parallel_streams; // of raw events, which their tracer writes each in its own time
     VEC(struct keeper) keepers;
     struct vacancies {
         id_list classes, fields, tracks, threads, processes;

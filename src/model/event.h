@@ -84,6 +84,13 @@ struct heap_change {
 // `key` is the track that it has left.
 enum { SPAN_MOVES = 1 };
 
+// While following, a begin or a stray end that came after later ones of its track. What was paired
+// across its time is not to be trusted.
+enum { EDGE_IS_LATE = 2 };
+
+// While following, a flag of a switch: `thread` had been preempted, which its last could not tell.
+enum { SWITCH_AMENDS_SWITCH = EVENT_SKIPS_INSTANT };
+
 // The subtype of a heap's change that only says what was live when a range of time began.
 enum { HEAP_CARRIED_OVER = 1 };
 
@@ -133,7 +140,7 @@ enum wakeup_flag {
     WAKEUP_IN_INTERRUPT = 1 << 0, // so `waker` is only the thread that was interrupted
     // Linux's sched_wakeup, which finishes what a sched_waking began, perhaps on another CPU.
     WAKEUP_IS_COMPLETION = 1 << 1,
-    // While following: the thread had blocked, whatever was inferred for its last switch.
+    // While following: the thread had blocked, which its last switch could not tell.
     WAKEUP_AMENDS_SWITCH = 1 << 2,
 };
 
@@ -354,4 +361,9 @@ static inline void time_range_include(struct time_range *range, const struct eve
 
 static inline bool event_moves_span(const struct event *event) {
     return event->kind <= EVENT_END && event->subtype == SPAN_MOVES;
+}
+
+static inline bool event_is_late_edge(const struct event *event) {
+    return event->subtype == EDGE_IS_LATE &&
+           (event->kind == EVENT_BEGIN || event->kind == EVENT_STRAY_END);
 }

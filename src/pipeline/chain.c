@@ -12,6 +12,10 @@
 static const struct diagnostic OTHER_FILES = {"other_files", SEVERITY_INFO,
                                               "files in a folder that are not traces"};
 
+static const struct diagnostic LINKS_LOST = {
+    "links_lost", SEVERITY_DATA_LOSS, "times that the port or the connection was gone",
+    .takes_events = true};
+
 struct chain {
     struct reader reader;
     struct inputs *inputs;
@@ -215,11 +219,18 @@ bool inputs_are_in_order(struct inputs *inputs) {
     return inputs->list.count == 0 || (format && format->features & IS_READ_IN_ORDER);
 }
 
+static void count_lost_links(const input_list *list, struct diagnostics *diagnostics) {
+    vec_each (listed, list)
+        diagnostics_count(diagnostics, &LINKS_LOST, listed->input.is_part && listed->input.is_cut_off);
+}
+
 struct reader *inputs_open(struct inputs *inputs, struct read_request request) {
     struct chain *c = NEW(struct chain);
     c->reader = (struct reader){chain_read, chain_close};
     c->inputs = inputs;
     inputs->events_read = 0;
+    count_lost_links(&inputs->list, &request.catalog->diagnostics);
+    count_lost_links(&inputs->streams, &request.catalog->diagnostics);
     c->request = request;
     c->request.registry = &c->registry;
     c->request.embedded = &c->embedded;

@@ -34,7 +34,7 @@ struct filter {
     struct catalog *catalog;
     struct filter_options options;
     struct time_range range;
-    bool by_name;
+    bool by_name, has_reached_range;
     struct batch in;
     VEC(struct filtered_track) tracks;
     struct class_test classes;
@@ -304,10 +304,12 @@ static bool filter_read(struct reader *reader, struct batch *out, struct error *
     vec_each (event, &f->in.events)
         if (filter_event(f, event, out))
             batch_borrow(out, event);
-    if (batch_is_end(&f->in)) {
+    f->has_reached_range |= f->in.events.count && vec_last(&f->in.events)->ts >= f->range.start;
+    if (batch_is_end(&f->in))
         live_heaps_release_all(&f->earlier, f->range.start, out);
+    // While following, the next switch may be long in coming.
+    if (batch_is_end(&f->in) || (f->in.has_caught_up && f->has_reached_range))
         sched_filter_finish(&f->scheduling, out);
-    }
     return true;
 }
 

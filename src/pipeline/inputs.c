@@ -7,15 +7,36 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "base/saved_link.h"
 #include "formats/formats.h"
 #include "pipeline/split_files.h"
 #include "wire/cmdline.h"
+
+// Makes the last of the list one for each of its parts, if it has any.
+static void split_into_parts(const struct inputs *inputs, input_list *list, uint64_t size) {
+    const struct listed_input whole = *vec_last(list);
+    if (!whole.path || inputs->lists_whole_files)
+        return;
+    saved_parts parts = find_saved_parts(whole.path, size);
+    vec_each (part, &parts) {
+        if (part > parts.at)
+            *vec_add(list) = (struct listed_input){
+                format_string("%s", whole.path),
+                whole.metadata ? format_string("%s", whole.metadata) : NULL, .run = whole.run};
+        vec_last(list)->input = (struct input){.is_part = true,
+                                               .start = part->start,
+                                               .size = part->size,
+                                               .is_cut_off = part < vec_last(&parts)};
+    }
+    vec_deinit(&parts);
+}
 
 static void add_file(struct inputs *inputs, const char *path, uint64_t size, bool was_in_folder,
                      uint32_t run) {
     *vec_add(&inputs->list) = (struct listed_input){
         .path = format_string("%s", path), .was_in_folder = was_in_folder, .run = run};
     list_further_files(path, &vec_last(&inputs->list)->further);
+    split_into_parts(inputs, &inputs->list, size);
     inputs->total_size += size;
 }
 
@@ -24,6 +45,7 @@ static void add_stream(struct inputs *inputs, const char *path, uint64_t size,
                        const char *metadata) {
     *vec_add(&inputs->streams) = (struct listed_input){
         .path = path ? format_string("%s", path) : NULL, .metadata = format_string("%s", metadata)};
+    split_into_parts(inputs, &inputs->streams, size);
     inputs->total_size += size;
 }
 

@@ -27,6 +27,7 @@ struct inputs {
     uint64_t total_size;
     uint64_t events_read; // since they were last opened
     uint32_t runs;
+    bool lists_whole_files;          // and not the parts of a saved link, each by itself
     struct run_registry *shared_run; // if set, they are parts of a run with others elsewhere
 };
 

@@ -280,6 +280,30 @@ void open_states_collect(struct open_states *s, early_events *needed, struct bat
     join_events(needed);
 }
 
+static void mark_event(struct marks *marks, struct event event) {
+    mark_events(marks, &(struct batch){{&event, 1}}, 0);
+}
+
+// A thread that has exited needs no story, unless a CPU's last switch is its.
+void open_states_mark(struct open_states *s, struct marks *marks) {
+    vec_each (cpu, &s->cpus) {
+        mark_event(marks, cpu->leaving.event);
+        mark_thread(marks, cpu->running);
+        if (cpu->running || cpu->is_in_gap)
+            mark_track(marks, cpu - s->cpus.at);
+    }
+    vec_each (story, &s->threads) {
+        if (state_has_exited(left_as(s->catalog, &story->now)) && !has(&story->now, WAKES) && !marks->threads[story - s->threads.at])
+            *story = (struct thread_story){0};
+        for (enum step step = 0; step < STEPS; step++) {
+            mark_event(marks, *event_at(&story->before, step));
+            mark_event(marks, *event_at(&story->now, step));
+        }
+        mark_event(marks, story->stack);
+    }
+    vec_deinit(&s->sample_kinds);
+}
+
 void open_states_deinit(struct open_states *s) {
     vec_deinit(&s->threads);
     vec_deinit(&s->cpus);

@@ -8,6 +8,7 @@
 
 #include "model/batch.h"
 #include "model/scheduling.h"
+#include "model/sweep.h"
 
 // An event without its details, and its place among those that came. 0 is no event.
 struct early_event {
@@ -33,4 +34,5 @@ void open_states_add_stack(struct open_states *states, const struct event *sampl
 // Adds the stacks to `out`, and the other events to those that `needed` has, in order and once
 // each. A switch is without a thread that does not need it.
 void open_states_collect(struct open_states *states, early_events *needed, struct batch *out);
+void open_states_mark(struct open_states *states, struct marks *marks);
 void open_states_deinit(struct open_states *states);

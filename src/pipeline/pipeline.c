@@ -74,6 +74,8 @@ static struct reader *decode(struct pipeline *p, const struct consumer *consumer
         .skip_args = skips_args(p, consumer),
     };
     struct reader *events = open_sources(p, request);
+    if (p->follow.following && consumer->raw == TAKES_NO_RAW)
+        events = live_streams_order_open(events, &p->catalog);
     if (course.has_rules)
         events = rules_open(events, &p->catalog, rules_for(p, consumer, course));
     events = decode_from_args_open(events, &p->catalog);

@@ -49,9 +49,12 @@ struct consumer {
 struct reader *pipeline_open(struct pipeline *pipeline, const struct consumer *consumer);
 // Does that, and runs the consumer.
 bool pipeline_run(struct pipeline *pipeline, const struct consumer *consumer, struct error *err);
-// If its only input is a pipe whose bytes come slowly, has it follow that. It may wait for a
-// second.
-bool pipeline_follow_slow_pipe(struct pipeline *pipeline, struct following *following);
+// NULL unless just one of its inputs is a pipe.
+struct listed_input *pipeline_open_pipe(struct pipeline *pipeline);
+// Waits until that pipe proves slow, and then has the pipeline follow it. False if it ends first,
+// or is cut off since `following` stops.
+bool pipeline_follow_slow_pipe(struct pipeline *pipeline, struct listed_input *pipe,
+                               const struct consumer *consumer, struct following *following);
 // Forgets the inputs, so that it can take others.
 void pipeline_forget(struct pipeline *pipeline);
 void pipeline_deinit(struct pipeline *pipeline);

@@ -155,6 +155,8 @@ void sched_filter_finish(struct sched_filter *f, struct batch *out) {
 }
 
 void sched_filter_mark(const struct sched_filter *f, struct marks *marks) {
+    if (f->open_states)
+        open_states_mark(f->open_states, marks);
     vec_each (cpu, &f->cpus) {
         if (cpu->running || cpu->is_past_range || cpu->is_cut || cpu->has_dropped)
             mark_track(marks, cpu - f->cpus.at);

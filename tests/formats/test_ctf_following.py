@@ -1,13 +1,14 @@
 """CTF that is followed gives the events of the finished file, however its bytes are cut."""
 
 import json
+import os
 import random
 import struct
 
 import ctf_streams
 from ctf_builder import BARE, HEAD_SIZE, MAGIC, TYPES, Classes, packet
 from ctf_cases import CtfTest
-from following import FEEDS, Feed, Following, PipeFeed, TcpFeed, cut_at_random
+from following import FEEDS, FolderFeed, Following, PipeFeed, TcpFeed, cut_at_random
 from support import PARTIAL, TRACE, WHOLE, sweep
 
 METADATA = f"{TRACE}/metadata"
@@ -174,6 +175,46 @@ class Streams(NumberedTest):
             self.assertRegex("\n".join(run.errors),
                              r"\A.*closed.*\n.*data is coming\n.*joined.*\n.*lost: ends of.*: 1\Z")
 
+    def test_what_is_saved_of_several_connections_gives_what_was_shown(self):
+        content = b"".join(self.packet(*range(n, n + 4)) for n in range(1, 80, 4))
+        for seed in sweep(3):
+            cuts = sorted(random.Random(seed).sample(range(1, len(content) - 200), 4))
+            parts = [content[:cuts[0]], content[cuts[1]:cuts[2]], content[cuts[3]:]]
+            with Following(self, TcpFeed, *PRINT) as run:
+                for number, part in enumerate(parts):
+                    if number:
+                        run.feed.reconnect(run)
+                    run.send_in_pieces(part, seed, 3)
+                shown = run.finish((WHOLE, PARTIAL))
+                saved = self.weft(*PRINT, run.feed.copy, status=run.process.returncode)
+            self.assertEqual(without_tracks(saved.stdout.splitlines()), without_tracks(shown))
+            self.assertTrue(all(e["ts"] == 10 * e["args"]["n"] for e in run.events()), seed)
+            self.assertIn("lost: times that the port or the connection was gone: 2", saved.stderr)
+
+    def test_no_saved_span_lasts_through_a_lost_connection(self):
+        begin, end = self.event(1, "job_begin"), self.event(2, "job_end")
+        self.write_trace(self.classes.metadata())
+        os.mkfifo(self.folder / "fifo")
+
+        class SavesToPipe(TcpFeed):
+            def __init__(self, *arguments):
+                super().__init__(*arguments)
+                self.arguments[1] = "fifo"
+
+            def has_taken(self, run):
+                return True
+
+        fifo = os.open(self.folder / "fifo", os.O_RDONLY | os.O_NONBLOCK)
+        self.addCleanup(os.close, fifo)
+        with Following(self, SavesToPipe, *PRINT) as run:
+            run.send(packet(begin, start=10))
+            run.feed.reconnect(run)
+            run.send(packet(end, start=20))
+            run.wait_for_lines(2)
+            run.finish()
+        self.assert_rows("select name, dur from slice", [("job", -1)], "--metadata", METADATA,
+                         self.write(os.read(fifo, 4096), "saved"))
+
     def test_ctrl_c_inside_a_packet_is_no_damage(self):
         for feed in FEEDS:
             with Following(self, feed, *PRINT) as run:
@@ -192,15 +233,6 @@ class Streams(NumberedTest):
             run.send(new)
             run.finish()
             self.assertEqual([event["name"] for event in run.events()], ["e", "new"])
-
-
-class FolderFeed(Feed):
-    """The test writes the files itself."""
-
-    arguments = ["--follow", TRACE]
-
-    def has_taken(self, run):
-        return True
 
 
 LTTNG = TYPES + """

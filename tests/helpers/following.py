@@ -24,7 +24,7 @@ import threading
 import time
 from pathlib import Path
 
-from support import TIMEOUT, WEFT, WHOLE
+from support import TIMEOUT, TRACE, WEFT, WHOLE
 
 POLL_SECONDS = 0.001
 
@@ -51,6 +51,11 @@ def size_of(path):
     return path.stat().st_size if path.exists() else 0
 
 
+def saved_size(content):
+    """Without the marks after its parts."""
+    return len(content) - 32 * content.count(b"weft: end of a part")
+
+
 class Feed:
     """One way for bytes to get to weft, which is given `arguments` and `stdin`."""
 
@@ -65,7 +70,8 @@ class Feed:
 
     def has_taken(self, run):
         """Whether weft has read all that was sent."""
-        return size_of(self.copy) >= run.sent
+        return size_of(self.copy) >= run.sent and (
+            size_of(self.copy) == run.sent or saved_size(self.copy.read_bytes()) >= run.sent)
 
     def is_read(self, run):
         return True
@@ -132,6 +138,15 @@ class PlainPipeFeed(PipeFeed):
     options = []
 
 
+class FolderFeed(Feed):
+    """The test writes the files itself."""
+
+    arguments = ["--follow", TRACE]
+
+    def has_taken(self, run):
+        return True
+
+
 class PtyFeed(Feed):
     """A serial port. It starts cooked, as a real one does."""
 
@@ -168,6 +183,10 @@ class TcpFeed(Feed):
 
     def write(self, piece):
         self.connection.sendall(piece)
+
+    def reconnect(self, run):
+        self.connection.close()
+        self.connect(run)
 
 
 FEEDS = (FileFeed, PipeFeed, PtyFeed, TcpFeed)

@@ -12,7 +12,8 @@ import zlib
 import fxt_builder as fxt
 import perfetto_builder as pf
 import random_traces
-from following import FEEDS, FileFeed, Following, PipeFeed, PlainPipeFeed, followed_lines
+from following import (FEEDS, FileFeed, Following, PipeFeed, PlainPipeFeed, TcpFeed,
+                       followed_lines)
 from json_cases import event
 from perf_builder import Perf
 from support import PARTIAL, TRACE, UNUSABLE, WHOLE, WeftTest, sweep
@@ -221,13 +222,64 @@ class Promptness(WeftTest):
         self.assertEqual(self.check(pieces).events(), self.events(self.write(b"".join(pieces))))
 
 
-class FinishedTraceThroughPipe(WeftTest):
+class Connections(WeftTest):
+    def test_each_is_a_trace_of_its_own_also_when_saved(self):
+        for make in (lambda *names: fxt.trace(*(fxt.instant(1, name) for name in names)),
+                     lambda *names: b"".join(json.dumps(event("i", 1, n)).encode() for n in names),
+                     lambda *names: b"".join(pf.instant(1, name, 1) for name in names)):
+            with Following(self, TcpFeed, "print", "--json") as run:
+                run.send(make("a", "cut short")[:-3])
+                run.feed.reconnect(run)
+                run.send(b"no trace " * 500)
+                run.wait_for_error("not a trace")
+                run.feed.reconnect(run)
+                run.send(make("b"))
+                run.finish(PARTIAL)
+                for events in run.events(), self.events(run.feed.copy, status=PARTIAL):
+                    self.assertEqual([each["name"] for each in events], ["a", "b"])
+                self.assertEqual(self.stats(run.feed.copy, status=PARTIAL)["links_lost"], 2)
+
+
+class PipeWithoutFollow(WeftTest):
+    def test_ctrl_c_prints_what_has_come(self):
+        events = program_events(1)
+        for content in (random_traces.as_fxt(events), as_json(events, 3), as_perfetto(1),
+                        as_perf(1), gzip.compress(as_json(events, 0))):
+            for options in (), ("--until", "-1ns"):
+                cut = self.write(content[:-35])
+                with Following(self, PlainPipeFeed, "print", "--json", *options) as run:
+                    run.send(self.read(cut))
+                    run.interrupt()
+                    self.assert_same_rows(run.wait_for_exit(), self.lines(
+                        "print", "--json", *options, cut, status=PARTIAL))
+                    self.assertEqual([line for line in run.errors if "note:" not in line], [])
+
+    def test_any_that_stalls_shows_what_has_come(self):
+        def lines(count, size):
+            return b"".join(json.dumps(event("i", ts)).encode().ljust(size - 1) + b"\n"
+                            for ts in range(count))
+
+        noise = [json.dumps(event("i", ts, random.Random(ts).randbytes(500).hex())).encode()
+                 for ts in range(64)]
+        packer = zlib.compressobj(wbits=31)
+        packed = packer.compress(b"".join(noise)) + packer.flush(zlib.Z_SYNC_FLUSH)
+        runs = []
+        for content, *options in ([lines(64, 512)], [lines(64, 9 << 14)], [packed],
+                                  [lines(64, 100), "--from", "-1s"]):
+            runs.append(Following(self, PlainPipeFeed, "print", "--json", *options))
+            runs[-1].send(content)
+        for run in runs:
+            run.wait_for_lines(64)
+            self.assertEqual([each["ts"] // 1000 for each in run.events()], list(range(64)))
+        runs[1].send(json.dumps(event("i", 64)).encode())
+        self.assertEqual(len(runs[1].finish()), 65)
+
     def test_a_copy_that_stalls_is_not_taken_for_live(self):
         """Its events are in reverse, so any that were printed early would show."""
         self.write(json.dumps([event("BE"[ts % 2], ts, "a") for ts in range(2000)][::-1]).encode())
         with Following(self, PlainPipeFeed, "print") as run:
             run.send(self.read(TRACE)[:32768])
-            time.sleep(1.3)  # the stall, which is longer than weft's patience
+            time.sleep(1.3)  # the stall, which is longer than its patience with a program
             run.send(self.read(TRACE)[32768:])
             self.assertEqual(run.finish(), self.lines("print", TRACE))
             self.assertEqual(run.errors, [])

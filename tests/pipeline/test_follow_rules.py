@@ -5,7 +5,8 @@ import random
 import fxt_builder as fxt
 from ctf_builder import Classes, packet
 from ctf_cases import CtfTest
-from following import Following, PipeFeed, PtyFeed
+from following import FolderFeed, Following, PipeFeed, PtyFeed
+from live_client import Client
 from support import TRACE, json_tables, sweep
 
 SHOWN = ("ts", "kind", "name")
@@ -147,7 +148,7 @@ class Scheduling(RulesTest):
     def states(self, events):
         return [event.get("prev_state") for event in events if event["kind"] == "switch"]
 
-    def test_states_and_names_are_those_of_the_file(self):
+    def test_a_thread_that_leaves_with_no_wait_is_not_said_to_be_preempted(self):
         events = [("run", {"task": 1}), ("created", {"handle": 8, "label": "rx"}),
                   ("blocks", {"handle": 8}), ("run", {"task": 2}), ("ready", {"task": 1}),
                   ("run", {"task": 1}), ("run", {"task": 2})]
@@ -155,8 +156,8 @@ class Scheduling(RulesTest):
             self.send_each(run)
             shown = self.shown(run)
         self.assertIn((30, "wait", "queue rx"), shown)
-        self.assertEqual(self.states(run.events()), self.states(self.events(*self.rules, TRACE)))
-        self.assertEqual(self.states(run.events())[1:], ["S", "R+", "R+"])
+        self.assertEqual(self.states(run.events())[1:], ["S", None, None])
+        self.assertEqual(self.states(self.events(*self.rules, TRACE))[1:], ["S", "R+", "R+"])
 
     def test_a_state_that_only_later_events_tell_is_not_guessed(self):
         events = [("run", {"task": 1}), ("run", {"task": 2}), ("ready", {"task": 1}),
@@ -166,16 +167,69 @@ class Scheduling(RulesTest):
             self.assertEqual(self.states(run.events()), [None] * 3)
         self.assertEqual(self.states(self.events(*self.rules, TRACE))[1], "S")
 
-    def test_a_snapshot_knows_that_a_thread_which_seemed_preempted_had_blocked(self):
-        events = [("run", {"task": 1}), ("blocks", {"handle": 8}), ("run", {"task": 2}),
-                  ("ready", {"task": 1}), ("run", {"task": 1}), ("job_begin", {}), ("job_end", {}),
-                  ("ready", {"task": 2}), ("run", {"task": 2})]
-        with self.follow(events, KERNEL, ("catch", "--slower-than", "0", "--around", "1000s",
-                                          "--name", "job", "-o", "bad")) as run:
-            run.send(packet(b"".join(self.encoded[:6]), 10))
-            run.send(packet(b"".join(self.encoded[6:]), 70))
-            [line] = run.finish()
-        self.assertEqual(self.states(self.events(line.split(":")[0]))[1:3], ["S", "S"])
+    def test_a_snapshot_has_the_states_that_later_events_have_told(self):
+        for between in 0, 12_000:  # which fill a block of the history
+            events = [("run", {"task": 1}), ("blocks", {"handle": 8}), ("run", {"task": 2}),
+                      ("ready", {"task": 1}), ("run", {"task": 3}), ("run", {"task": 1}),
+                      ("job_begin", {}), ("job_end", {}), *[("tick", {})] * between,
+                      ("ready", {"task": 2}), ("run", {"task": 2}), ("run", {"task": 3})]
+            with self.follow(events, KERNEL, ("catch", "--slower-than", "0", "--around", "1000s",
+                                              "--name", "job", "-o", "bad")) as run:
+                run.send(packet(b"".join(self.encoded[:8]), 10))
+                run.send(packet(b"".join(self.encoded[8:]), 90))
+                [line] = run.finish()
+            self.assertEqual(self.states(self.events(line.split(":")[0]))[1:4], ["S", "S", "R+"])
+
+
+class LateStreams(RulesTest):
+    """A thread goes to another CPU and back, and that CPU's stream is written later."""
+
+    def follow_streams(self, command, first, late, last, rules=""):
+        classes = Classes()
+        first, late, last = (
+            packet(b"".join(classes.event(ts, name, **fields) for ts, (name, fields) in events),
+                   events[0][0], cpu=events is late) for events in (first, late, last))
+        self.write_trace(classes.metadata(), first, b"")
+        self.write(f"- {{events: '*', tid: $context.vtid}}\n{rules}".encode(), "rules.yaml")
+        run = Following(self, FolderFeed, *command, "--rules", "rules.yaml")
+        run.wait_for_line("first")
+        self.write(late, f"{TRACE}/stream1")
+        run.wait_for_line("second")
+        with open(self.folder / TRACE / "stream0", "ab") as file:
+            file.write(last)
+        run.wait_for_line("third")
+        return run
+
+    def test_top_gives_no_span_a_wrong_duration(self):
+        for rules in "", "- {begin: a_begin, end: a_end, name: $name, key: $vtid}":
+            run = self.follow_streams(
+                ("top", "--json", "--interval", "50ms"),
+                [(10, begin("a", "first")), (40, begin("a", "inner")), (45, end("a"))],
+                [(20, end("a")), (30, begin("a", "second"))],
+                [(70, end("a")), (80, begin("a", "third")), (87, end("a"))], rules)
+            rows = json_tables("\n".join(run.finish()).encode())[-1]
+            self.assertEqual({row[0]: row[2] for row in rows if row[2]}, {"inner": 5, "third": 7})
+            self.assertIn("too late to be paired", run.errors[-1] + run.errors[-2])
+
+    def test_the_page_takes_back_a_duration(self):
+        classes = Classes()
+        first, late = (
+            packet(b"".join(classes.event(ts, name, **fields) for ts, (name, fields) in events),
+                   events[0][0], cpu=cpu) for cpu, events in enumerate([
+                       [(10, begin("a", "first")), (40, end("a")), (50, begin("a", "slow")),
+                        (10**9, end("a"))],
+                       [(20, end("a")), (30, begin("a", "second"))]]))
+        self.write_trace(classes.metadata(), first, b"")
+        rules = self.write(b"- {events: '*', tid: $context.vtid}", "rules.yaml")
+        with Following(self, FolderFeed, "view", "--rules", rules) as run:
+            run.wait_for_lines(1)
+            client = Client(self, run.lines[0])
+            client.wait_for_events(4)
+            self.write(late, f"{TRACE}/stream1")
+            client.wait_for_events(7)
+            self.assertEqual(
+                client.rows(client.edition(), "select name, dur from slice order by ts"),
+                [("first", -1), ("second", -1), ("slow", 10**9 - 50)])
 
 
 class Company(RulesTest):

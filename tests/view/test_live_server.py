@@ -1,56 +1,22 @@
 """What the server of `weft view --follow` and `weft record --view` keeps, and what it answers."""
 
 import http.client
-import json
 import os
 import random
 import re
 import signal
 import subprocess
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import fxt_builder as fxt
 from following import Following, PipeFeed, TcpFeed, allow_interrupts, wait_until
+from live_client import NEVER, Client
 from support import (IS_EMULATED, IS_SANITIZED, TIMEOUT, UNUSABLE, USAGE, WEFT, WHOLE, WeftTest,
                      sweep)
 
 SERVER = os.environ["EXAMPLE_SERVER"]
 FOLLOWS, HAS_ENDED, HAS_TRACE = range(3)
-NEVER = 2**62
 KEPT_EDITIONS = 4
-
-
-class Client:
-    def __init__(self, test, address):
-        self.test, self.address = test, urlsplit(address)
-
-    def request(self, route, body="", prefix=None, **headers):
-        connection = http.client.HTTPConnection(self.address.netloc, timeout=TIMEOUT)
-        try:
-            connection.request("POST", (prefix or self.address.path) + route, body, headers)
-            response = connection.getresponse()
-            return response.status, response.read().decode()
-        finally:
-            connection.close()
-
-    def ask(self, route, body=""):
-        status, text = self.request(route, body)
-        self.test.assertEqual(status, 200, text)
-        return json.loads(text)
-
-    def wait_for_events(self, count):
-        wait_until(lambda: self.ask("news", f"{count - 1} {NEVER} {NEVER}")["events"] >= count)
-
-    def wait_for_stage(self, stage):
-        wait_until(lambda: self.ask("news", f"{NEVER} {NEVER} {stage - 1}")["stage"] >= stage)
-
-    def edition(self, length=0):
-        return self.ask("edition", str(length))
-
-    def rows(self, edition, sql):
-        return [tuple(value["real"] if isinstance(value, dict) else value for value in row)
-                for row in self.ask(f"{edition['number']}/query", sql)["rows"]]
 
 
 class RandomRun:
@@ -200,6 +166,21 @@ class Follow(WeftTest):
         self.assertLess(tracks, count)
         self.assertGreaterEqual(forgotten, first)
 
+    def test_a_range_starts_with_the_states_that_threads_have(self):
+        asleep, count = 3, 12000  # FXT's "blocked"; enough names for a sweep
+        early = fxt.trace(fxt.switch(10, 0, 0, 0, 7), fxt.switch(20, 0, 7, asleep, 8),
+                          fxt.switch(30, 0, 8, asleep, 9), fxt.wakeup(40, 0, 8),
+                          *(fxt.instant(50, f"job {n}") for n in range(count)))
+        steps = [early + fxt.instant(1000, "first"),
+                 fxt.wakeup(1100, 0, 7) + fxt.switch(1200, 0, 9, asleep, 7)]
+        sql = "select tid, ts, dur, state from thread_state join thread using (utid) order by 1, 2"
+        run, client = self.follow("--from", "900")
+        for known, step in enumerate(steps, 1):
+            run.send(step)
+            whole = self.rows(sql, "--from", "900", self.write(b"".join(steps[:known])))
+            self.assertEqual({row[:2] for row in whole} & {(7, 20), (8, 40)}, {(7, 20), (8, 40)})
+            wait_until(lambda: client.rows(client.edition(), sql) == whole)
+
     def test_an_edition_stays_as_it_was(self):
         run, client = self.follow()
         self.assertEqual(client.edition()["outline"]["tracks"], [])
@@ -285,10 +266,31 @@ class Record(WeftTest):
         self.assertEqual(self.files(), ["trace.fxt"])
         self.assertRaises(ConnectionRefusedError, client.edition)
 
-    def test_a_profile_and_the_spans_are_of_one_process(self):
+    def need_heap_profiler(self):
         has_library = Path(WEFT).with_name("libweft-heap.so").exists()
         if IS_EMULATED or IS_SANITIZED or not has_library:
             self.skipTest("the heap profiler cannot be loaded")
+
+    def test_a_heap_has_what_was_allocated_after_its_part_was_found(self):
+        self.need_heap_profiler()
+        script = f"{SERVER}; read line; for n in $(seq 400); do all=$all$all$n; all=${{all#?}}; " \
+            "[ ${#all} -gt 4000000 ] && break; done"
+        client = self.record("--heap", "-o", "heap.fxt", "--", "sh", "-c", script)
+        client.wait_for_events(3000)  # so the shell's part has been found
+        self.process.stdin.close()
+        client.wait_for_stage(HAS_TRACE)
+        sql = "select count(*), sum(size), sum(abs(size)) from heap_profile_allocation"
+        followed = client.rows(client.edition(10**12), sql)
+        self.end()
+        self.assert_rows(sql, followed, "heap.fxt")
+
+    def test_its_messages_name_the_output(self):
+        client = self.record("--", "cat")
+        news = wait_until(lambda: client.ask("news", f"{NEVER} 0 {NEVER}")["latest"])
+        self.assertEqual(news[0]["text"], "trace.fxt: there is no trace yet; waiting for one")
+
+    def test_a_profile_and_the_spans_are_of_one_process(self):
+        self.need_heap_profiler()
         client = self.record("--heap", "-o", "stacks.folded", "--", SERVER)
         client.wait_for_stage(HAS_ENDED)
         edition = client.edition()

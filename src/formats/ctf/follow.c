@@ -66,12 +66,9 @@ static struct followed_stream *add_stream(struct ctf_follower *f, struct ctf_fil
     return followed;
 }
 
-// Only packets' numbers can show that nothing was lost in between.
 static void take_next_connection(struct ctf_follower *f, struct followed_stream *followed) {
-    struct ctf_stream *s = &followed->stream;
     input_deinit(followed->file.input);
     input_init_live(followed->file.input, followed->file.path, &followed->transport->feed);
-    s->was_damaged |= !ctf_has_role(s->counted.roles, ROLE_SEQUENCE);
     start_file(f, followed, followed->file);
 }
 
@@ -221,6 +218,7 @@ static void tell_of_unclaimed(struct ctf_follower *f) {
 
 static void look_at_folder(struct ctf_follower *f) {
     stream_folder_look(&f->folder);
+    f->request.catalog->live.has_parallel_streams |= f->folder.open.count > 1;
     look_at_metadata(f);
     if (f->folder.is_gone && f->now - f->grew > LINGER_NS)
         vec_each (file, &f->folder.open)

@@ -73,9 +73,9 @@ static int compare_files(const void *a_, const void *b_, void *context) {
     (void)context;
     const struct ctf_file *a = a_, *b = b_;
     int order = compare_streams(a, b);
-    return order                  ? order
-           : a->start != b->start ? COMPARE(a->start, b->start)
-                                  : strverscmp(a->path, b->path);
+    order = order ?: COMPARE(a->start, b->start);
+    order = order ?: strverscmp(a->path, b->path);
+    return order ?: COMPARE(a->input->start, b->input->start);
 }
 
 static void gather_streams(struct ctf_reader *r) {
@@ -83,7 +83,8 @@ static void gather_streams(struct ctf_reader *r) {
         ctf_identify(file);
     vec_sort(&r->files, compare_files, NULL);
     vec_each (file, &r->files) {
-        if (r->streams.count && file->has_identity && compare_streams(file - 1, file) == 0) {
+        bool may_go_on = file->has_identity || file->input->start;
+        if (r->streams.count && may_go_on && compare_streams(file - 1, file) == 0) {
             vec_last(&r->streams)->files_end++;
             continue;
         }

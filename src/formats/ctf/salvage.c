@@ -5,6 +5,7 @@
 // between events, a place also needs some events after it that decode; and that is only a guess.
 #include <inttypes.h>
 
+#include "base/cut_off.h"
 #include "formats/ctf/ctf.h"
 #include "formats/ctf/stream.h"
 
@@ -144,7 +145,7 @@ struct damage {
 
 // A device does not wait for its listener, so that is no damage.
 static bool has_joined(struct ctf_stream *s, const struct damage *damage, uint64_t found) {
-    if (!s->waiting || !transport_is_link(s->waiting->transport) || damage->offset ||
+    if (!input_is_of_link(s->file->input) || damage->offset ||
         found == NOT_FOUND || damage->cause.kind != CAUSE_OTHER || s->step != STEP_BAD_PACKET)
         return false;
     ctf_run_report(s->run, &JOINS,
@@ -155,13 +156,13 @@ static bool has_joined(struct ctf_stream *s, const struct damage *damage, uint64
 
 // Nor is an end that Ctrl-C has made, or one that the transport has told of.
 static bool was_cut_off(struct ctf_stream *s) {
-    if (!s->waiting || s->cause.kind != CAUSE_FILE_ENDS)
+    if (s->cause.kind != CAUSE_FILE_ENDS || !input_is_cut_off(s->file->input))
         return false;
-    bool is_lost = transport_is_lost(s->waiting->transport);
+    bool is_lost = input_has_lost_link(s->file->input);
     ctf_run_count(s->run, &CUT_OFF, is_lost);
     if (is_lost)
         ctf_time_distrust(s);
-    return is_lost || s->waiting->transport->following->is_stopping;
+    return true;
 }
 
 static bool report(struct ctf_stream *s, const struct damage *damage, uint64_t found,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/cut_off.h"
 #include "formats/ctf/build.h"
 
 static const struct diagnostic REPEATS = {"ctf_repeated_packets", SEVERITY_INFO,
@@ -67,9 +68,11 @@ static enum ctf_step enter_file(struct ctf_stream *s) {
 
 static enum ctf_step leave_file(struct ctf_stream *s) {
     struct input *in = s->file++->input;
-    if (in->problem.failed)
+    if (in->problem.failed && !input_is_cut_off(in))
         report_file(s, in->name, in->problem.message);
-    s->may_repeat = s->counted.roles != 0 && (s->ring.current || !s->waiting);
+    s->may_repeat = s->counted.roles != 0 && (s->ring.current || !(s->waiting || in->is_part));
+    // Only packets' numbers can show that nothing was lost before the next connection.
+    s->was_damaged |= input_has_lost_link(in) && !ctf_has_role(s->counted.roles, ROLE_SEQUENCE);
     s->bytes_before += in->size;
     s->bytes_reread = 0;
     s->has_true_times = false;
@@ -271,7 +274,8 @@ void ctf_stream_deinit(struct ctf_stream *s) {
 
 enum ctf_cause_kind ctf_identify(struct ctf_file *file) {
     SCOPED(ctf_stream_deinit) struct ctf_stream s = {file, file + 1};
-    if (!ctf_open_file(&s, CTF_HEAD_SIZE, &(struct error){0}) || !ctf_enter_packet(&s, 0))
+    if (file->input->is_part || !ctf_open_file(&s, CTF_HEAD_SIZE, &(struct error){0}) ||
+        !ctf_enter_packet(&s, 0))
         return s.cause.kind;
     file->has_identity =
         ctf_has_role(s.packet.roles, ROLE_STREAM) && ctf_has_role(s.packet.roles, ROLE_CLOCK);

@@ -224,6 +224,7 @@ static bool heap_probe(struct text head) {
 const struct format HEAP_FORMAT = {
     .name = "heap",
     .endings = (const char *const[]){NULL},
+    .features = IS_FINAL_ONCE_CLOSED,
     .probe = heap_probe,
     .open_reader = heap_open,
 };

@@ -283,8 +283,10 @@ bool packets_have_come(struct packets *p, const struct input *in) {
 struct text packets_cut(struct packets *p, size_t size) {
     size_t next_size = size_of_next(p);
     size = MAX(size, next_size);
-    bool goes_on =
-        fill(p, size + 1) || p->in || (p->is_live && next_size <= at_hand(p).size && next_size);
+    bool goes_on = fill(p, size + 1) || p->in ||
+                   ((p->is_live || p->is_cut_off) && next_size <= at_hand(p).size && next_size);
+    if (!goes_on && p->is_cut_off && (next_size || at_hand(p).size < PB_PADDING))
+        p->at = p->end; // half a packet
     size = MIN(size, at_hand(p).size);
     const char *first = p->at;
     if (!goes_on)
@@ -302,6 +304,7 @@ struct text packets_cut(struct packets *p, size_t size) {
 void packets_start_input(struct packets *p, struct input *in) {
     p->in = in;
     p->is_live = input_is_live(in);
+    p->is_cut_off = in->is_cut_off;
     p->may_reject = MAX_REJECTED;
     if (!p->is_live)
         input_fill(in, input_window(in).size + 1); // so that the window has its padding

@@ -35,7 +35,7 @@ struct packets {
     VEC(struct packet_report) reports; // for the caller to take
 
     struct input *in; // NULL once it has no more than what is at hand
-    bool is_live;
+    bool is_live, is_cut_off;
     const char *base; // of the outermost bytes at hand
     uint64_t base_offset;
     int64_t may_reject;     // the bytes of malformed packets that may still be looked into

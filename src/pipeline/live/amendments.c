@@ -1,25 +1,41 @@
 #include "pipeline/live/amendments.h"
 
+#include "model/gaps.h"
+
 static uint64_t begin_on(uint32_t track, uint32_t class) {
     return pack_pair(track, class);
 }
 
-static uint64_t switch_from(uint32_t thread) {
-    return pack_pair(thread, UINT32_MAX);
+static uint64_t switch_from(uint32_t thread, enum thread_state state) {
+    return pack_pair(thread, UINT32_MAX - state);
 }
 
-void amendments_note(struct amendments *a, struct event *event, uint64_t number) {
+static void tell_state(struct amendments *a, struct batch *block, uint64_t first, uint64_t number,
+                       enum thread_state state) {
+    uint32_t thread = vec_last(&block->events)->thread;
+    struct last_switch *last = vec_slot(&a->last_switches, thread);
+    if (last->lacks_state && last->number >= first)
+        block->events.at[last->place].subtype = state;
+    else if (last->lacks_state)
+        *vec_add(&a->list) = (struct amendment){number, last->ts, switch_from(thread, state)};
+    last->lacks_state = false;
+}
+
+void amendments_note(struct amendments *a, struct batch *block, uint64_t first, uint64_t number) {
+    struct event *event = vec_last(&block->events);
     if (event->kind == EVENT_BEGIN && event_moves_span(event)) {
         *vec_add(&a->list) =
             (struct amendment){number, event->ts, begin_on(event->key, event->class)};
     } else if (event->kind == EVENT_SWITCH) {
-        *vec_slot(&a->preemptions, event->outgoing) =
-            (struct preemption){event->ts, event->subtype == STATE_PREEMPTED};
+        *vec_slot(&a->last_switches, event->outgoing) =
+            (struct last_switch){event->ts, number, block->events.count - 1,
+                                 event->outgoing && event->subtype == STATE_UNKNOWN};
+        if (event->flags & SWITCH_AMENDS_SWITCH)
+            tell_state(a, block, first, number, STATE_PREEMPTED);
+        event->flags &= ~SWITCH_AMENDS_SWITCH;
     } else if (event->kind == EVENT_WAKEUP && event->subtype & WAKEUP_AMENDS_SWITCH) {
         event->subtype &= ~WAKEUP_AMENDS_SWITCH;
-        const struct preemption *last = vec_slot(&a->preemptions, event->thread);
-        if (last->is_there)
-            *vec_add(&a->list) = (struct amendment){number, last->ts, switch_from(event->thread)};
+        tell_state(a, block, first, number, STATE_ASLEEP);
     }
 }
 
@@ -33,7 +49,7 @@ void amendments_forget(struct amendments *a, uint64_t number) {
 
 void amendments_deinit(struct amendments *a) {
     vec_deinit(&a->list);
-    vec_deinit(&a->preemptions);
+    vec_deinit(&a->last_switches);
 }
 
 // Playing.
@@ -61,12 +77,19 @@ static bool is_of_first_copy(struct amender *a, const struct event *edge) {
     return *vec_add(open) = is_dropped;
 }
 
+static enum thread_state told_state(struct amender *a, const struct event *change) {
+    if (uses_up(a, change->ts, switch_from(change->outgoing, STATE_ASLEEP)))
+        return STATE_ASLEEP;
+    return uses_up(a, change->ts, switch_from(change->outgoing, STATE_PREEMPTED)) ? STATE_PREEMPTED
+                                                                                  : STATE_UNKNOWN;
+}
+
 void amender_apply(struct amender *a, struct batch *batch) {
     size_t kept = 0;
     vec_each (event, &batch->events) {
-        if (event->kind == EVENT_SWITCH && uses_up(a, event->ts, switch_from(event->outgoing)))
-            event->subtype = STATE_ASLEEP;
-        if (event->kind > EVENT_END || !is_of_first_copy(a, event))
+        if (event->kind == EVENT_SWITCH && event->subtype == STATE_UNKNOWN)
+            event->subtype = told_state(a, event);
+        if (event->kind > EVENT_END || event_cuts_spans(event) || !is_of_first_copy(a, event))
             batch->events.at[kept++] = *event;
     }
     batch->events.count = kept;

@@ -1,8 +1,8 @@
 // amendments.h: puts right in a history what later events have shown to be wrong.
 //
 // While following, rules cannot go back to what they have made. A span that moves leaves a first
-// copy behind (SPAN_MOVES), and a thread that was taken as preempted may have blocked
-// (WAKEUP_AMENDS_SWITCH).
+// copy behind (SPAN_MOVES), and only what a thread does next tells why it left its CPU
+// (WAKEUP_AMENDS_SWITCH, SWITCH_AMENDS_SWITCH).
 #pragma once
 
 #include "base/map.h"
@@ -17,15 +17,19 @@ typedef VEC(struct amendment {
 // Zeroed, it is empty.
 struct amendments {
     amendment_list list;
-    VEC(struct preemption { // by thread, of its last switch
+    VEC(struct last_switch { // by thread: off a CPU
         int64_t ts;
-        bool is_there;
+        uint64_t number;
+        uint32_t place; // in its block
+        bool lacks_state;
     })
-    preemptions;
+    last_switches;
 };
 
-// Takes each event as it is kept, and clears the flag that only this knows.
-void amendments_note(struct amendments *amendments, struct event *event, uint64_t number);
+// Takes each event as it is added to the newest block, and clears the flags that only this knows.
+// That block is amended in place. `first` is the number with which it started.
+void amendments_note(struct amendments *amendments, struct batch *block, uint64_t first,
+                     uint64_t number);
 // Those that were told by events before that number.
 void amendments_forget(struct amendments *amendments, uint64_t number);
 void amendments_deinit(struct amendments *amendments);

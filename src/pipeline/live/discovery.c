@@ -43,7 +43,7 @@ bool discover(struct discovery *d, found_list *found) {
     if (steady_time() < d->next_look)
         return false;
     int64_t start = time_on(CLOCK_THREAD_CPUTIME_ID);
-    SCOPED(inputs_deinit) struct inputs listed = {0};
+    SCOPED(inputs_deinit) struct inputs listed = {.lists_whole_files = true};
     inputs_add(&listed, d->path, d->metadata, &(struct error){0}); // there may be none yet
     struct look look = {d, .found = found};
     d->is_one_run = listed.runs == 1 && listed.list.count && listed.list.at->run;

@@ -1,8 +1,11 @@
 #include "pipeline/live/follower.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/cursor.h"
+#include "base/file.h"
+#include "base/stamps.h"
 #include "formats/formats.h"
 #include "model/gaps.h"
 #include "symbols/unwind.h"
@@ -23,11 +26,14 @@ uint64_t run_at(const char *path) {
     return run ?: ONLY_RUN;
 }
 
-static bool changes_in_place(const char *path) {
+// Whether the file is written over, so that its bytes cannot be taken as they come.
+static bool look_for_rewriting(struct follower *f, const char *path) {
     char room[PROBE_SIZE + INPUT_PADDING] = {0};
     struct text head = read_head(path, room);
     const struct format *format = head.size ? format_of_content(head) : NULL;
-    return format && format->changes_in_place && format->changes_in_place(head);
+    f->awaits_writer = format && format->features & IS_FINAL_ONCE_CLOSED;
+    return f->awaits_writer ||
+           (format && format->changes_in_place && format->changes_in_place(head));
 }
 
 static struct listed_input *only_input(struct follower *f) {
@@ -47,7 +53,7 @@ struct follower *follower_open(const char *path, const char *metadata, struct tr
     struct stat status;
     bool is_folder = !transport && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
     inputs_add_one(&f->inputs, path, metadata);
-    if (!transport && !is_folder && (metadata || !changes_in_place(path)))
+    if (!transport && !is_folder && (metadata || !look_for_rewriting(f, path)))
         f->transport = transport_open(path, setup->request.following, err);
     if (err->failed) {
         follower_close(f);
@@ -56,6 +62,13 @@ struct follower *follower_open(const char *path, const char *metadata, struct tr
     if (f->transport)
         start_input(f);
     return f;
+}
+
+static bool is_still_written(struct follower *f) {
+    if (!f->awaits_writer || f->setup->request.following->is_stopping)
+        return false;
+    SCOPED(close_descriptor) int fd = open(only_input(f)->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return fd >= 0 && !file_is_at_rest(fd);
 }
 
 static bool can_tell_format(struct follower *f) {
@@ -78,13 +91,31 @@ static void cut_spans(const struct follower *f, struct batch *out) {
             batch_cut_spans(out, id, f->last_ts);
 }
 
+static void take_next_input(struct follower *f) {
+    f->skips_input = false;
+    f->has_ended = !f->transport || !transport_renew(f->transport);
+    if (!f->has_ended)
+        start_input(f);
+}
+
+// A link that has brought a trace may bring another, even if this connection has none.
 static void end_reader(struct follower *f, struct batch *out) {
     reader_close(&f->reader);
     if (!f->setup->request.following->is_stopping)
         cut_spans(f, out);
-    f->has_ended = !f->transport || !transport_renew(f->transport);
-    if (!f->has_ended)
-        start_input(f);
+    f->skips_input = f->has_had_trace && f->transport && transport_is_link(f->transport);
+    if (!f->skips_input)
+        take_next_input(f);
+}
+
+static void skip_input(struct follower *f, struct batch *out) {
+    struct input_feed *feed = &f->transport->feed;
+    SCOPED(buffer_deinit) struct buffer skipped = {0};
+    out->goes_on = true;
+    if (!feed->is_ready(feed))
+        batch_catch_up(out);
+    else if (!feed->add(feed, &skipped))
+        take_next_input(f);
 }
 
 static bool has_had_nothing(struct follower *f) {
@@ -101,7 +132,11 @@ static void open_reader(struct follower *f) {
 
 bool follower_read(struct follower *f, struct batch *out, struct error *err) {
     batch_clear(out);
-    if (!f->reader && !can_tell_format(f)) {
+    if (f->skips_input) {
+        skip_input(f, out);
+        return true;
+    }
+    if (!f->reader && (is_still_written(f) || !can_tell_format(f))) {
         batch_catch_up(out);
         return true;
     }
@@ -120,6 +155,7 @@ bool follower_read(struct follower *f, struct batch *out, struct error *err) {
     }
     if (!ok)
         batch_clear(out);
+    f->has_had_trace |= out->events.count > 0;
     vec_each (event, &out->events)
         f->last_ts = MAX(f->last_ts, event->ts);
     if (batch_is_end(out))

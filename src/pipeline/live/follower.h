@@ -23,6 +23,8 @@ struct follower {
     const struct follower_setup *setup;
     struct reader *reader;
     int64_t last_ts;
+    bool awaits_writer; // to close the file
+    bool has_had_trace, skips_input;
 };
 
 // 0 until a regular file has enough of a head to be followed, or to be refused. Then ONLY_RUN,

@@ -1,5 +1,6 @@
 #include "pipeline/live/history.h"
 
+#include "model/gaps.h"
 #include "pipeline/nest.h"
 #include "pipeline/order.h"
 #include "pipeline/packed_events.h"
@@ -64,7 +65,7 @@ static event_refs lasting_events(const struct batch *block, int64_t newest) {
                                                    : is_value && !track->has_value;
         if (lasts)
             *vec_add(&lasting) = event;
-        else
+        else if (!event_cuts_spans(event))
             track->ends += (event->kind == EVENT_END) - (event->kind == EVENT_BEGIN);
         track->has_value |= is_value;
     }
@@ -140,17 +141,20 @@ static bool comes_late(struct history *history, const struct event *event) {
 // A complete event is made one again. Other spans have all got their ends and their tracks.
 static void keep(struct history *history, const struct event *event) {
     bool is_complete = event->flags & EVENT_WAS_COMPLETE && event->kind <= EVENT_END;
-    if (unlikely(comes_late(history, event) || is_complete))
+    bool is_late_edge = event_is_late_edge(event);
+    if (unlikely(comes_late(history, event) || is_complete || is_late_edge))
         history->last_irregular = history->events + 1;
     if (is_complete && event->kind == EVENT_END)
         return;
+    if (unlikely(is_late_edge)) // once in order, the spans that were paired across it are unfinished
+        batch_cut_spans(&history->tail, event->track, event->ts);
     struct event *kept = batch_copy(&history->tail, event);
     if (event->kind == EVENT_BEGIN)
         kept->flags &= ~(EVENT_WAS_COMPLETE | EVENT_ENDLESS | EVENT_OVERLAPS);
     if (is_complete)
         kept->kind = EVENT_COMPLETE;
     if (unlikely(kept->subtype || kept->kind == EVENT_SWITCH))
-        amendments_note(&history->amendments, kept, history->events);
+        amendments_note(&history->amendments, &history->tail, history->tail_cut.events, history->events);
 }
 
 void history_add(struct history *history, struct catalog *catalog, const struct batch *batch) {

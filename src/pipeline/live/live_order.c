@@ -5,6 +5,9 @@
 #include "pipeline/ties.h"
 
 #define HOLD_NS (30 * NS_PER_MS)
+// For streams, it is at first long enough for a tracer that writes them out ten times a second.
+#define HOLD_FOR_STREAMS_NS (150 * NS_PER_MS)
+#define LONGEST_HOLD_NS (16 * HOLD_FOR_STREAMS_NS)
 #define MOST_HELD_FOR_TIME (16 * MIB) // beyond this, only the sources' promises hold events back
 
 static const struct diagnostic LATE_ARRIVALS = {"late_arrivals", SEVERITY_INFO,
@@ -18,7 +21,8 @@ struct live_order {
     struct batch in;
     struct merge merge;
     struct tie_breaker ties;
-    bool has_completes;
+    bool has_completes, is_for_streams;
+    int64_t hold, lengthened_at;
     // The newest time that had come at each of the last few milliseconds.
     VEC(struct arrival { int64_t when, newest; }) arrivals;
     int64_t ripe, watermark; // the first is as far as `arrivals` allow
@@ -28,6 +32,14 @@ struct live_order {
 static int by_time(const void *a, const void *b, void *unused) {
     (void)unused;
     return COMPARE(((const struct event *)a)->ts, ((const struct event *)b)->ts);
+}
+
+// What was let out before the last change says nothing of whether that was enough.
+static void hold_longer(struct live_order *o) {
+    if (steady_time() - o->lengthened_at < o->hold)
+        return;
+    o->hold = MIN(2 * o->hold, LONGEST_HOLD_NS);
+    o->lengthened_at = steady_time();
 }
 
 // Sorts the batch, and gives the newest time in it.
@@ -48,7 +60,10 @@ static int64_t look_over(struct live_order *o, struct batch *batch) {
     }
     if (!is_in_order)
         vec_sort(&batch->events, by_time, NULL);
-    diagnostics_count(&o->catalog->diagnostics, &LATE_ARRIVALS, late);
+    if (!o->is_for_streams)
+        diagnostics_count(&o->catalog->diagnostics, &LATE_ARRIVALS, late);
+    else if (late)
+        hold_longer(o);
     return newest;
 }
 
@@ -80,27 +95,31 @@ static void take_batch(struct live_order *o) {
     merge_add(&o->merge, in);
     // Where too much is held, it is better to have some events late.
     bool is_full = merge_is_full(&o->merge);
-    ripen(o, merge_size(&o->merge) > MOST_HELD_FOR_TIME ? now : now - HOLD_NS);
+    ripen(o, merge_size(&o->merge) > MOST_HELD_FOR_TIME ? now : now - o->hold);
     o->watermark = MAX(o->watermark, is_full ? o->ripe : MIN(o->ripe, promised));
 }
 
-static bool read_input(struct live_order *o, struct batch *out, struct error *err) {
-    if (!reader_next(o->from, &o->in, err))
-        return false;
+static void take_input(struct live_order *o, struct batch *out) {
     if (batch_is_end(&o->in)) {
         reader_close(&o->from);
         o->watermark = INT64_MAX;
-        return true;
+        return;
     }
     out->has_caught_up = o->in.has_caught_up;
     take_batch(o);
-    return true;
 }
 
 static bool live_order_read(struct reader *reader, struct batch *out, struct error *err) {
     struct live_order *o = (struct live_order *)reader;
-    if (o->from && !merge_has_due(&o->merge, o->watermark) && !read_input(o, out, err))
-        return false;
+    if (o->from && !merge_has_due(&o->merge, o->watermark)) {
+        if (!reader_next(o->from, &o->in, err))
+            return false;
+        if (o->is_for_streams && !o->catalog->live.has_parallel_streams) {
+            batch_swap(out, &o->in);
+            return true;
+        }
+        take_input(o, out);
+    }
     merge_next(&o->merge, o->watermark, out);
     if (o->has_completes)
         order_ties(&o->ties, out);
@@ -132,8 +151,16 @@ struct reader *live_order_open(struct reader *from, struct catalog *catalog, enu
                              catalog,
                              .merge = {order == ORDER_BY_TRACK, .takes_all = true},
                              .ties = {catalog},
+                             .hold = HOLD_NS,
                              .ripe = INT64_MIN,
                              .watermark = INT64_MIN};
     catalog_add_keeper(catalog, (struct keeper){o, mark});
+    return &o->reader;
+}
+
+struct reader *live_streams_order_open(struct reader *from, struct catalog *catalog) {
+    struct live_order *o = (struct live_order *)live_order_open(from, catalog, ORDER_OVERALL);
+    o->is_for_streams = true;
+    o->hold = HOLD_FOR_STREAMS_NS;
     return &o->reader;
 }

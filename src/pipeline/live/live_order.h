@@ -10,3 +10,6 @@
 // The input's watermarks hold only for what has come so far. A batch that has caught up has one as
 // well: all events up to it have been given, but for late ones. Owns `from`.
 struct reader *live_order_open(struct reader *from, struct catalog *catalog, enum order order);
+// The same before the rules, which follow threads from one stream to another, and so need them in
+// order. It holds events only once the catalog `has_parallel_streams`, but then for longer.
+struct reader *live_streams_order_open(struct reader *from, struct catalog *catalog);

@@ -2,7 +2,14 @@
 
 enum { MAX_OPEN = 1 << 14 }; // on one track; so many are begins whose ends never come
 
+static const struct diagnostic LATE_PAIRS = {
+    "late_pairs", SEVERITY_DATA_LOSS,
+    "begins and ends that came too late to be paired, and the durations of the spans around them",
+    .takes_events = true};
+
 struct crossed_track {
+    bool has_edges;
+    int64_t last_edge_ts;
     VEC(struct event) open; // begins, each with the track that it is on now, and its own details
 };
 
@@ -76,8 +83,53 @@ static void take_end(struct crossings *c, const struct event *end, struct batch 
     remove_open(track, closed);
 }
 
+static NOINLINE void take_late_edge(struct crossings *c, const struct event *edge,
+                                    struct batch *out) {
+    diagnostics_count(&c->catalog->diagnostics, &LATE_PAIRS, 1);
+    int64_t now = c->tracks.at[edge->track].last_edge_ts;
+    uint16_t keyed = edge->flags & EVENT_KEYED;
+    if (keyed)
+        batch_cut_async_spans(out, edge->track, 0, now);
+    else
+        abandon_all(c, edge->track, now, out);
+    struct event *alone = batch_borrow(out, edge);
+    alone->subtype = keyed ? 0 : EDGE_IS_LATE;
+    if (edge->kind == EVENT_BEGIN) {
+        add_unfinished_end(out, edge->track, edge->key, edge->ts)->flags |= keyed;
+    } else if (edge->kind == EVENT_END) {
+        pairs_mark_stray(c->pairs, alone);
+        alone->flags &= ~EVENT_KEYED;
+        alone->track = keyed ? 0 : alone->track;
+    }
+}
+
+// Other sources' async spans have keys too, and are put in order later.
+static bool is_of_rules(const struct crossings *c, const struct event *edge) {
+    return !(edge->flags & EVENT_KEYED) ||
+           c->catalog->sources.at[c->catalog->tracks.at[edge->track].source].is_raw;
+}
+
+// An end that a gap makes only moves forward, so that it stays after the begins that it is for.
+static bool comes_late(struct crossings *c, struct event *event) {
+    if ((event->kind > EVENT_END && event->kind != EVENT_STRAY_END) || !event->key ||
+        event->flags & EVENT_TIMELESS)
+        return false;
+    struct crossed_track *track = vec_slot(&c->tracks, event->track);
+    int64_t last = track->has_edges ? track->last_edge_ts : INT64_MIN;
+    bool is_late = unlikely(c->has_late_events) && event->ts < last && is_of_rules(c, event);
+    if (event->flags & EVENT_UNFINISHED) {
+        event->ts = is_late ? last : event->ts;
+        return false;
+    }
+    track->has_edges = true;
+    track->last_edge_ts = MAX(last, event->ts);
+    return is_late;
+}
+
 // What has gone on since a gap's start cannot be cut there any more.
-static void take(struct crossings *c, const struct event *event, struct batch *out) {
+static void take(struct crossings *c, struct event *event, struct batch *out) {
+    if (unlikely(comes_late(c, event)))
+        return take_late_edge(c, event, out);
     bool is_edge = event->kind <= EVENT_END && !(event->flags & EVENT_KEYED);
     if (is_edge && event_cuts_spans(event)) {
         if (event->key == CUT_AT_GAP_START)
@@ -133,8 +185,10 @@ static void forget_abandoned(struct crossed_track *track, const struct marks *ma
 }
 
 void crossings_forget(struct crossings *c, const struct marks *marks) {
-    vec_each (track, &c->tracks)
+    vec_each (track, &c->tracks) {
         forget_abandoned(track, marks);
+        track->has_edges &= marks->tracks[track - c->tracks.at];
+    }
     map_keep_if(overflow, &c->overflow_tracks,
                 marks->tracks[overflow->b] && marks->tracks[overflow->value]);
 }

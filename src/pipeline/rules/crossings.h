@@ -3,6 +3,9 @@
 // Begins go on at once, as if they will nest. When an end comes and a span inside it is still open,
 // that span is moved to an overflow track (SPAN_MOVES in event.h). Later spans of its kind start
 // there, so each kind is moved only once on a track.
+//
+// A begin or an end that comes after later ones of its track cannot be paired. It gets no partner,
+// and the spans that are open there are left unfinished (EDGE_IS_LATE in event.h).
 #pragma once
 
 #include "pipeline/rules/pairs.h"
@@ -11,6 +14,7 @@
 struct crossings {
     struct catalog *catalog;
     struct pairs *pairs;
+    bool has_late_events; // of the raw ones in this batch; a time that a rule gives is not late
 
     // The rest is private.
     VEC(struct crossed_track) tracks;

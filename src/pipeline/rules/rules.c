@@ -18,6 +18,7 @@ struct rules_stage {
     bool has_raw_source;
     struct batch in, made, *out;
     int64_t previous_ts; // in the stream of the event in hand
+    int64_t newest_ts;   // while following, of all that have come
     // What has been made. Only the end shows whether spans overlap, and why some threads left their
     // CPUs.
     struct tape tape;
@@ -166,8 +167,18 @@ static void settle_now(struct rules_stage *s) {
     s->pairs.stray_ends = 0;
 }
 
+static bool has_late_events(struct rules_stage *s) {
+    bool has_any = false;
+    vec_each (event, &s->in.events) {
+        has_any |= event->ts < s->newest_ts;
+        s->newest_ts = MAX(s->newest_ts, event->ts);
+    }
+    return has_any;
+}
+
 static void apply_to_batch(struct rules_stage *s) {
     const size_t count = s->in.events.count;
+    s->crossings.has_late_events = s->options.is_live && has_late_events(s);
     for (size_t next = 0; next < count; next++) {
         if (shortcuts_has(&s->shortcuts, s->in.events.at[next].class))
             next += shortcuts_apply(&s->shortcuts, &s->in.events.at[next], count - next, s->out);
@@ -296,6 +307,7 @@ struct reader *rules_open(struct reader *from, struct catalog *catalog,
         from,
         catalog,
         options,
+        .newest_ts = INT64_MIN,
         .planner = {catalog, options.rules, options.skip_args, {catalog}},
         .owners = {&s->planner},
         .pairs = {catalog},

@@ -121,6 +121,15 @@ static bool tell_sequel(struct scheduler *s, struct task *task, enum sequel sequ
     return is_open;
 }
 
+// Whether the switch that waits for it has gone on already.
+static bool is_sequel_overdue(const struct scheduler *s, const struct task *task) {
+    return task->sequel > s->sequels_lost && task->sequel <= s->forgotten;
+}
+
+static bool would_show_blocking(const struct evidence *evidence) {
+    return evidence->has_wakeups || evidence->has_users_waits;
+}
+
 // Switches.
 
 // Gives the state that the CPU had before.
@@ -212,6 +221,8 @@ void scheduler_switch(struct scheduler *s, const struct plan *plan, struct event
     if (incoming) {
         take_priority(s, plan, &raw, incoming);
         struct task *task = task_of(s, incoming);
+        if (is_sequel_overdue(s, task) && would_show_blocking(evidence_for(s, &change)))
+            change.flags |= SWITCH_AMENDS_SWITCH;
         tell_sequel(s, task, RAN_AGAIN);
         task->cpu_track = change.track;
         change.priority = task->priority;
@@ -260,7 +271,7 @@ void scheduler_wake(struct scheduler *s, const struct effect *effect, const stru
     wakeup.subtype = (is_in_interrupt(s, effect, raw) ? WAKEUP_IN_INTERRUPT : 0) |
                      (effect->rule->is_completion ? WAKEUP_IS_COMPLETION : 0);
     struct task *task = task_of(s, thread);
-    if (task->sequel > s->sequels_lost && task->sequel <= s->forgotten)
+    if (is_sequel_overdue(s, task))
         wakeup.subtype |= WAKEUP_AMENDS_SWITCH;
     batch_borrow(out, &wakeup);
 
@@ -330,25 +341,31 @@ void scheduler_wait(struct scheduler *s, const struct effect *effect, const stru
 
 // The second look.
 
-static enum thread_state settled_state(enum sequel sequel, const struct evidence *evidence) {
+// Only a whole trace shows that no thread blocks without a wait.
+static enum thread_state settled_state(enum sequel sequel, const struct evidence *evidence,
+                                       bool is_whole) {
     if (sequel == WAS_BLOCKED)
         return STATE_ASLEEP;
-    bool would_show = evidence->has_wakeups || evidence->has_users_waits;
+    bool would_show = would_show_blocking(evidence);
     if (sequel == NOTHING_KNOWN)
-        would_show &= evidence->has_waits && !evidence->misses_waits;
+        would_show &= is_whole && evidence->has_waits && !evidence->misses_waits;
     return would_show ? STATE_PREEMPTED : STATE_UNKNOWN;
 }
 
-void scheduler_settle(struct scheduler *s, struct batch *batch) {
+static void settle(struct scheduler *s, struct batch *batch, bool is_whole) {
     if (s->settled == s->sequels.count)
         return;
     vec_each (event, &batch->events)
         if (event->kind == EVENT_SWITCH && event->subtype == STATE_TO_SETTLE)
-            event->subtype = settled_state(s->sequels.at[s->settled++], evidence_for(s, event));
+            event->subtype = settled_state(s->sequels.at[s->settled++], evidence_for(s, event), is_whole);
+}
+
+void scheduler_settle(struct scheduler *s, struct batch *batch) {
+    settle(s, batch, true);
 }
 
 void scheduler_settle_now(struct scheduler *s, struct batch *batch) {
-    scheduler_settle(s, batch);
+    settle(s, batch, false);
     s->forgotten += s->sequels.count;
     s->settled = s->sequels.count = 0;
 }

@@ -41,7 +41,7 @@ void scheduler_wait(struct scheduler *scheduler, const struct effect *effect,
 void scheduler_gap(struct scheduler *scheduler, const struct event *raw, struct batch *out);
 // Takes all that was made, in order, once there is no more.
 void scheduler_settle(struct scheduler *scheduler, struct batch *batch);
-// The same for all that has been made since the last call, as if the trace ended here.
+// The same for all that has been made since the last call, as far as that tells.
 void scheduler_settle_now(struct scheduler *scheduler, struct batch *batch);
 void scheduler_forget(struct scheduler *scheduler, const struct marks *marks);
 void scheduler_deinit(struct scheduler *scheduler);
