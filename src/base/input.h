@@ -28,7 +28,8 @@ struct input {
     uint64_t position; // in the bytes as they are stored
     uint64_t size;     // of those; 0 for a pipe
     size_t read_size;  // bytes at a time, or 0; less than the usual keeps many open inputs small
-    // It is `size` bytes of a file that has a link's bytes in parts (saved_link.h), from `start` on.
+    // It is `size` bytes of a file that has a link's bytes in parts (saved_link.h), from `start`
+    // on.
     bool is_part;
     uint64_t start;
     bool is_cut_off; // see cut_off.h

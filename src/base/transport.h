@@ -37,7 +37,7 @@ struct transport {
     int64_t next_try;
     unsigned failures; // in a row, to open a port that is there
     uint64_t position;
-    uint64_t last_bytes; // of a file: a hash of those before that
+    uint64_t last_bytes;  // of a file: a hash of those before that
     struct spool backlog; // of a pipe that it has adopted, from `position` on
     struct buffer arrived;
     struct port_settings *settings;

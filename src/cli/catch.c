@@ -185,8 +185,12 @@ static int run(char **argv) {
     job.options.context = &job;
     take_selection(&job, &reading.pipeline.selection);
     if (reading_open(&reading, "-") && prepare_folder(job.folder, &reading.paths, &reading.err)) {
-        struct consumer catching = {catch, &job, .needs_time_order = true, .keeps_open_states = true,
-                                    .takes_late_events = true, .forgets = true,
+        struct consumer catching = {catch,
+                                    &job,
+                                    .needs_time_order = true,
+                                    .keeps_open_states = true,
+                                    .takes_late_events = true,
+                                    .forgets = true,
                                     .symbols = SYMBOLS_WITH_EACH_BATCH};
         follow_slow_pipe(&reading.pipeline, &catching);
         reading_run(&reading, catching);

@@ -45,8 +45,9 @@ void serving_deinit(struct serving *s) {
 
 bool follow_for_page(struct reading *reading, struct live_viewer *live) {
     bool ok = reading_run(reading,
-                          (struct consumer){live_feed_run, &live->feed, .keeps_open_states = true, .takes_late_events = true,
-                                            .forgets = true, .symbols = SYMBOLS_WITH_EACH_BATCH});
+                          (struct consumer){live_feed_run, &live->feed, .keeps_open_states = true,
+                                            .takes_late_events = true, .forgets = true,
+                                            .symbols = SYMBOLS_WITH_EACH_BATCH});
     live_feed_end(&live->feed, FEED_HAS_ENDED);
     return ok;
 }

@@ -12,9 +12,9 @@
 static const struct diagnostic OTHER_FILES = {"other_files", SEVERITY_INFO,
                                               "files in a folder that are not traces"};
 
-static const struct diagnostic LINKS_LOST = {
-    "links_lost", SEVERITY_DATA_LOSS, "times that the port or the connection was gone",
-    .takes_events = true};
+static const struct diagnostic LINKS_LOST = {"links_lost", SEVERITY_DATA_LOSS,
+                                             "times that the port or the connection was gone",
+                                             .takes_events = true};
 
 struct chain {
     struct reader reader;
@@ -221,7 +221,8 @@ bool inputs_are_in_order(struct inputs *inputs) {
 
 static void count_lost_links(const input_list *list, struct diagnostics *diagnostics) {
     vec_each (listed, list)
-        diagnostics_count(diagnostics, &LINKS_LOST, listed->input.is_part && listed->input.is_cut_off);
+        diagnostics_count(diagnostics, &LINKS_LOST,
+                          listed->input.is_part && listed->input.is_cut_off);
 }
 
 struct reader *inputs_open(struct inputs *inputs, struct read_request request) {

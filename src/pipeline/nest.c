@@ -119,7 +119,8 @@ static NOINLINE void arrive_late(struct nester *n, const struct nest_track *trac
     if (n->lateness == LATE_MOVES || !has_time) {
         diagnostics_count(&n->catalog->diagnostics, &LATE_EVENTS, has_time);
         event->ts = track->last_ts;
-    } else if (event->kind <= EVENT_END && !(event->flags & EVENT_UNFINISHED)) {
+    } else if (event->kind <= EVENT_END && !(event->flags & EVENT_UNFINISHED) &&
+               !event_is_late_edge(event)) {
         diagnostics_count(&n->catalog->diagnostics, &LATE_EDGES, event->ts < track->last_edge_ts);
     }
 }

@@ -293,7 +293,8 @@ void open_states_mark(struct open_states *s, struct marks *marks) {
             mark_track(marks, cpu - s->cpus.at);
     }
     vec_each (story, &s->threads) {
-        if (state_has_exited(left_as(s->catalog, &story->now)) && !has(&story->now, WAKES) && !marks->threads[story - s->threads.at])
+        if (state_has_exited(left_as(s->catalog, &story->now)) && !has(&story->now, WAKES) &&
+            !marks->threads[story - s->threads.at])
             *story = (struct thread_story){0};
         for (enum step step = 0; step < STEPS; step++) {
             mark_event(marks, *event_at(&story->before, step));

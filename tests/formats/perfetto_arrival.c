@@ -30,11 +30,10 @@ static bool add(struct input_feed *feed, struct buffer *to) {
 }
 
 static void check_cuts(struct text trace, size_t first, size_t second, unsigned delay) {
-    struct slow_feed feed = {{{add, is_ready}, .following = &(struct following){0}},
-                             {{trace.at, first},
-                              {trace.at + first, second - first},
-                              text_skip(trace, second)},
-                             .delay = delay};
+    struct slow_feed feed = {
+        {{add, is_ready}, .following = &(struct following){0}},
+        {{trace.at, first}, {trace.at + first, second - first}, text_skip(trace, second)},
+        .delay = delay};
     SCOPED(input_deinit) struct input in;
     input_init_live(&in, "feed", &feed.transport.feed);
     SCOPED(packets_deinit) struct packets packets = {0};

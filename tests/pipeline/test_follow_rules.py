@@ -192,7 +192,7 @@ class LateStreams(RulesTest):
         self.write_trace(classes.metadata(), first, b"")
         self.write(f"- {{events: '*', tid: $context.vtid}}\n{rules}".encode(), "rules.yaml")
         run = Following(self, FolderFeed, *command, "--rules", "rules.yaml")
-        run.wait_for_line("first")
+        run.wait_for_line("inner")
         self.write(late, f"{TRACE}/stream1")
         run.wait_for_line("second")
         with open(self.folder / TRACE / "stream0", "ab") as file:
@@ -209,7 +209,7 @@ class LateStreams(RulesTest):
                 [(70, end("a")), (80, begin("a", "third")), (87, end("a"))], rules)
             rows = json_tables("\n".join(run.finish()).encode())[-1]
             self.assertEqual({row[0]: row[2] for row in rows if row[2]}, {"inner": 5, "third": 7})
-            self.assertIn("too late to be paired", run.errors[-1] + run.errors[-2])
+            self.assertIn("too late to be paired", "".join(run.errors))
 
     def test_the_page_takes_back_a_duration(self):
         classes = Classes()

@@ -145,8 +145,8 @@ struct damage {
 
 // A device does not wait for its listener, so that is no damage.
 static bool has_joined(struct ctf_stream *s, const struct damage *damage, uint64_t found) {
-    if (!input_is_of_link(s->file->input) || damage->offset ||
-        found == NOT_FOUND || damage->cause.kind != CAUSE_OTHER || s->step != STEP_BAD_PACKET)
+    if (!input_is_of_link(s->file->input) || damage->offset || found == NOT_FOUND ||
+        damage->cause.kind != CAUSE_OTHER || s->step != STEP_BAD_PACKET)
         return false;
     ctf_run_report(s->run, &JOINS,
                    "%s: joined in the middle of a packet; %" PRIu64 " bytes are skipped",

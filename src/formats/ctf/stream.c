@@ -274,7 +274,7 @@ void ctf_stream_deinit(struct ctf_stream *s) {
 
 enum ctf_cause_kind ctf_identify(struct ctf_file *file) {
     SCOPED(ctf_stream_deinit) struct ctf_stream s = {file, file + 1};
-    if (file->input->is_part || !ctf_open_file(&s, CTF_HEAD_SIZE, &(struct error){0}) ||
+    if (!ctf_open_file(&s, CTF_HEAD_SIZE, &(struct error){0}) || file->input->is_part ||
         !ctf_enter_packet(&s, 0))
         return s.cause.kind;
     file->has_identity =

@@ -106,7 +106,7 @@ struct ctf_stream {
 };
 
 // Fills in what the file's first packet says. Gives CAUSE_OTHER unless more bytes, or more
-// metadata, could tell more.
+// metadata, could tell more. The parts of a saved link are known by their path instead.
 enum ctf_cause_kind ctf_identify(struct ctf_file *file);
 // Goes on until the run holds this many events, or the stream ends or is starved.
 void ctf_stream_decode(struct ctf_stream *s, size_t events);

@@ -146,7 +146,8 @@ static void keep(struct history *history, const struct event *event) {
         history->last_irregular = history->events + 1;
     if (is_complete && event->kind == EVENT_END)
         return;
-    if (unlikely(is_late_edge)) // once in order, the spans that were paired across it are unfinished
+    if (unlikely(
+            is_late_edge)) // once in order, the spans that were paired across it are unfinished
         batch_cut_spans(&history->tail, event->track, event->ts);
     struct event *kept = batch_copy(&history->tail, event);
     if (event->kind == EVENT_BEGIN)
@@ -154,7 +155,8 @@ static void keep(struct history *history, const struct event *event) {
     if (is_complete)
         kept->kind = EVENT_COMPLETE;
     if (unlikely(kept->subtype || kept->kind == EVENT_SWITCH))
-        amendments_note(&history->amendments, &history->tail, history->tail_cut.events, history->events);
+        amendments_note(&history->amendments, &history->tail, history->tail_cut.events,
+                        history->events);
 }
 
 void history_add(struct history *history, struct catalog *catalog, const struct batch *batch) {

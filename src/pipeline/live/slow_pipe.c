@@ -50,8 +50,9 @@ static void look_at_head(struct watch *w, struct text bytes) {
     w->is_compressed = in.compression != COMPRESSION_NONE;
     w->format = w->pipe->metadata ? BUNDLED.format : format_of_first_bytes(head);
     w->is_no_trace = !w->format && is_enough;
-    w->needs_all |= w->format && (w->format->features & IS_FINAL_ONCE_CLOSED ||
-                                  (w->format->changes_in_place && w->format->changes_in_place(head)));
+    w->needs_all |=
+        w->format && (w->format->features & IS_FINAL_ONCE_CLOSED ||
+                      (w->format->changes_in_place && w->format->changes_in_place(head)));
 }
 
 static bool must_be_whole(const struct pipeline *p) {

@@ -357,7 +357,8 @@ static void settle(struct scheduler *s, struct batch *batch, bool is_whole) {
         return;
     vec_each (event, &batch->events)
         if (event->kind == EVENT_SWITCH && event->subtype == STATE_TO_SETTLE)
-            event->subtype = settled_state(s->sequels.at[s->settled++], evidence_for(s, event), is_whole);
+            event->subtype =
+                settled_state(s->sequels.at[s->settled++], evidence_for(s, event), is_whole);
 }
 
 void scheduler_settle(struct scheduler *s, struct batch *batch) {
