@@ -11,18 +11,18 @@ enum { SMALLEST_PAGE = 4 * KIB, LARGEST_STACK = 256 * MIB };
 
 static _Atomic uintptr_t main_thread;
 
-static bool has_first_tid(void) {
+bool weft_has_first_tid(void) {
     return syscall(SYS_gettid) == getpid();
 }
 
 void weft_note_main_thread(void) {
-    if (has_first_tid())
+    if (weft_has_first_tid())
         main_thread = (uintptr_t)pthread_self();
 }
 
 // In a forked child, the first tid is that of any thread that forked.
 static bool is_main_thread(void) {
-    return main_thread ? main_thread == (uintptr_t)pthread_self() : has_first_tid();
+    return main_thread ? main_thread == (uintptr_t)pthread_self() : weft_has_first_tid();
 }
 
 // The kernel puts the random bytes above the first frame, and maps nothing within the limit.

@@ -30,6 +30,9 @@ struct own_stack {
     bool is_whole;
 };
 
+// Whether this is the thread that the process started with.
+bool weft_has_first_tid(void);
+
 // Call this as the library is loaded.
 void weft_note_main_thread(void);
 

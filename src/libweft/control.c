@@ -24,6 +24,7 @@ static const uint64_t CANCELLATION = 1 * SECOND;
 static struct weft_backend backend; // zeroed unless it is in use
 static bool uses_kernel;
 static struct guard fork_guard;
+static bool is_fork_followed;
 
 // ---- Categories ----
 
@@ -61,6 +62,7 @@ int weft_set_categories(const char *list) {
 static void before_fork(void) {
     struct guard guard = weft_guard_enter(LOCK_CONTROL);
     fork_guard = guard;
+    is_fork_followed = false;
 }
 
 static void after_fork(void) {
@@ -68,25 +70,34 @@ static void after_fork(void) {
     weft_guard_leave(&guard);
 }
 
-static void after_fork_in_child(void) {
-    weft_reset_locks();
+// In any child. Only the thread that forked can tell whether it was inside an event.
+static void leave_parent(void) {
+    is_fork_followed = true;
     weft_clock_after_fork();
     weft_lost_events = 0;
     weft_unplaced_events = 0;
     struct session *session = weft_session();
     if (session) {
         weft_ids_reseed();
-        weft_session_publish(session->ops->fork(session, weft_thread_is_busy()));
+        bool in_use = weft_thread_is_busy() || !weft_has_first_tid();
+        weft_session_publish(session->ops->fork(session, in_use));
     }
     weft_writers_forget_others();
+}
+
+static void after_fork_in_child(void) {
+    if (!is_fork_followed) // as it is if an earlier handler has traced
+        weft_announce_fork();
     after_fork();
 }
 
 // Needed even while tracing is off, since call sites take a lock at their first run.
 static bool watch_forks(void) {
     static bool is_watching;
-    if (!is_watching)
-        is_watching = pthread_atfork(before_fork, after_fork, after_fork_in_child) == 0;
+    if (!is_watching && pthread_atfork(before_fork, after_fork, after_fork_in_child) == 0) {
+        weft_watch_forks(leave_parent);
+        is_watching = true;
+    }
     return is_watching;
 }
 

@@ -78,6 +78,10 @@ bool weft_stack_init(struct stack *stack) {
     return true;
 }
 
+void weft_stack_deinit(struct stack *stack) {
+    weft_unmap(stack->base, (size_t)(stack->last + 1 - stack->base) * sizeof *stack->base);
+}
+
 void weft_stack_settle(struct stack *stack) {
     struct frame *frame = stack->top;
     while (frame->plain_token != 0 && frame->plain_token != frame->token)
@@ -110,7 +114,7 @@ static COLD bool grow(struct stack *stack) {
     if (!base)
         return false;
     memcpy(base, stack->base, count * sizeof *base);
-    weft_unmap(stack->base, count * sizeof *base);
+    weft_stack_deinit(stack);
     stack->base = base;
     stack->top = base + count - 1;
     stack->last = base + 2 * count - 1;

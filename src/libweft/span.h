@@ -60,6 +60,7 @@ uint64_t weft_random_id(void);
 void weft_ids_reseed(void);
 
 bool weft_stack_init(struct stack *stack);
+void weft_stack_deinit(struct stack *stack);
 
 // Completes the frames that the hot path has pushed. The functions below need that done. It may
 // interrupt any other use of the stack, itself included.

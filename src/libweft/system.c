@@ -28,6 +28,7 @@ struct guard weft_guard_enter(enum lock lock) {
     pthread_sigmask(SIG_SETMASK, &all, &guard.signals);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard.cancel_state);
     if (guard.lock != LOCK_NONE) {
+        weft_notice_fork();
         pthread_mutex_lock(&locks[lock]);
         held[lock] = true;
     }
@@ -48,10 +49,41 @@ bool weft_holds_lock(enum lock lock) {
     return held[lock];
 }
 
-void weft_reset_locks(void) {
-    for (enum lock lock = LOCK_CONTROL; lock < LOCK_COUNT; lock++)
-        if (!held[lock])
-            pthread_mutex_init(&locks[lock], NULL);
+enum { FORK_UNNOTICED, FORK_NOTICED, FORK_FOLLOWED };
+static atomic_int unwiped_fork_state = FORK_FOLLOWED;
+static _Atomic(atomic_int *) fork_state = &unwiped_fork_state;
+static void (*follow_fork)(void);
+
+void weft_watch_forks(void (*follow)(void)) {
+    follow_fork = follow;
+    atomic_int *state = weft_map_wiped(sizeof *state, sizeof *state);
+    if (!state)
+        return;
+    *state = FORK_FOLLOWED;
+    fork_state = state;
+}
+
+void weft_notice_fork(void) {
+    static THREAD_LOCAL bool is_following;
+    if (*fork_state == FORK_FOLLOWED || is_following)
+        return;
+    GUARD(LOCK_NONE);
+    if (atomic_compare_exchange_strong(fork_state, &(int){FORK_UNNOTICED}, FORK_NOTICED)) {
+        for (enum lock lock = LOCK_CONTROL; lock < LOCK_COUNT; lock++)
+            if (!held[lock])
+                pthread_mutex_init(&locks[lock], NULL);
+        is_following = true;
+        follow_fork();
+        is_following = false;
+        *fork_state = FORK_FOLLOWED;
+    }
+    while (*fork_state != FORK_FOLLOWED)
+        weft_sleep(100 * MICROSECOND);
+}
+
+void weft_announce_fork(void) {
+    *fork_state = FORK_UNNOTICED;
+    weft_notice_fork();
 }
 
 static void *map_private(void *address, size_t size, int flags) {
@@ -64,6 +96,18 @@ static void *map_private(void *address, size_t size, int flags) {
 
 void *weft_map(size_t size) {
     return map_private(NULL, size, 0);
+}
+
+void *weft_map_wiped(size_t size, size_t wiped) {
+    enum { WIPE_ON_FORK = 18 }; // MADV_WIPEONFORK, which older headers lack
+    size_t page = (size_t)getpagesize();
+    char *memory = weft_map(page - wiped + size);
+    if (!memory)
+        return NULL;
+    int saved_errno = errno;
+    madvise(memory, page, WIPE_ON_FORK);
+    errno = saved_errno;
+    return memory + page - wiped;
 }
 
 void weft_unmap(void *memory, size_t size) {

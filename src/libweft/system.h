@@ -63,12 +63,22 @@ void weft_guard_leave(const struct guard *guard);
 // Whether this thread holds the lock, as it does when a callback that runs under it traces.
 bool weft_holds_lock(enum lock lock);
 
-// For a forked child, where the threads that held them are gone.
-void weft_reset_locks(void);
+// _Fork and clone run no handler of pthread_atfork, but their child finds a page zeroed. So it
+// learns what it is when it first takes a lock or a writer. It then frees the locks of the threads
+// that are gone, and calls `follow` once, while any new threads wait.
+void weft_watch_forks(void (*follow)(void));
+void weft_notice_fork(void);
+
+// For a child that knows what it is, in case the kernel has zeroed nothing.
+void weft_announce_fork(void);
 
 // Zeroed memory that takes up room only once it is touched, or null. It keeps errno.
 void *weft_map(size_t size);
 void weft_unmap(void *memory, size_t size);
+
+// As weft_map. A child process finds the first `wiped` bytes zeroed, from Linux 4.14. Those are at
+// most a page.
+void *weft_map_wiped(size_t size, size_t wiped);
 
 // Puts private memory in place of a mapping of the file that may still be written to.
 bool weft_detach(void *memory, size_t size);

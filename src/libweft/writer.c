@@ -36,17 +36,27 @@ struct writer *weft_writers_next(struct writer *writer) {
     return writer ? writer->next : all_writers;
 }
 
-static struct writer *make_writer(void) {
-    struct writer *writer = weft_map(sizeof *writer);
-    if (!writer || !weft_stack_init(&writer->stack)) {
-        weft_unmap(writer, sizeof *writer);
-        return NULL;
-    }
-    writer->epoch = UINT64_MAX;
-    writer->taken = true;
+static void list_writer(struct writer *writer) {
+    writer->loan = NULL;
+    writer->is_listed = true;
     writer->next = all_writers;
     while (!atomic_compare_exchange_weak(&all_writers, &writer->next, writer))
         continue;
+}
+
+static struct writer *make_writer(void) {
+    struct stack stack;
+    if (!weft_stack_init(&stack))
+        return NULL;
+    struct writer *writer = weft_map_wiped(sizeof *writer, offsetof(struct writer, busy));
+    if (!writer) {
+        weft_stack_deinit(&stack);
+        return NULL;
+    }
+    writer->stack = stack;
+    writer->epoch = UINT64_MAX;
+    writer->taken = true;
+    list_writer(writer);
     return writer;
 }
 
@@ -61,6 +71,7 @@ static COLD bool add_writer(struct writer **link) {
     GUARD(LOCK_NONE);
     if (*link) // a signal handler came first
         return true;
+    weft_notice_fork();
     *link = take_writer();
     // glibc and musl set a key that was made as early as this one without allocating.
     if (has_exit_key)
@@ -74,8 +85,17 @@ static COLD void wait_for_borrower(const struct writer *writer) {
         weft_sleep(WAIT_STEP);
 }
 
+static COLD void list_in_child(struct writer *writer) {
+    GUARD(LOCK_NONE);
+    weft_notice_fork();
+    if (!writer->is_listed)
+        list_writer(writer);
+}
+
 // Marks the writer busy and brings it into the present session.
 static void occupy(struct writer *writer, uintptr_t call_depth) {
+    if (!LIKELY(writer->is_listed))
+        list_in_child(writer);
     bool abandoned = writer_is_busy(writer);
     writer_mark_busy(writer, call_depth);
     if (atomic_load_explicit(&writer->loan, memory_order_acquire))
@@ -143,7 +163,8 @@ void weft_writer_leave(struct writer *writer) {
         writer->claims.count ? (struct address_range){0} : writer->own_stack.range;
     // Either a thread that stops tracing clears the limit after this store, or this sees the stop.
     atomic_signal_fence(memory_order_seq_cst);
-    if (writer->epoch != atomic_load_explicit(&weft_epoch, memory_order_relaxed))
+    if (writer->epoch != atomic_load_explicit(&weft_epoch, memory_order_relaxed) ||
+        !writer->is_listed)
         set_plain_limit(writer, 0);
     writer_mark_idle(writer);
 }
@@ -248,10 +269,9 @@ void weft_writers_borrow(const struct loan *loan) {
 }
 
 void weft_writers_forget_others(void) {
-    all_writers = weft_first_writer;
+    all_writers = NULL;
     for (struct writer *writer = weft_first_writer; writer; writer = writer->inner) {
-        writer->next = writer->inner;
-        writer->loan = NULL;
         set_plain_limit(writer, 0);
+        list_writer(writer);
     }
 }

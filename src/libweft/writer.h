@@ -7,7 +7,7 @@
 // A writer marks itself busy and then looks for the session. A thread that stops tracing withdraws
 // the session, forces a memory barrier on all threads, and waits for those that are busy. Thus
 // an event pays for neither a lock nor a barrier. The hot path looks only at `plain_limit`, which
-// the thread that stops clears in every writer.
+// the thread that stops clears in every writer, and the kernel in a child process.
 #pragma once
 
 #include "libweft/claims.h"
@@ -30,9 +30,13 @@ struct loan {
 };
 
 struct writer {
-    _Atomic uintptr_t busy;        // where the thread's call stack stood as the event started, or 0
+    // A child process finds these three zeroed, however it was made.
     _Atomic uintptr_t plain_limit; // the hot path may add a record below this address
     struct address_range plain_depths; // from which it may be called
+    bool is_listed; // among all the writers of this process
+
+    // Where the thread's call stack stood as the event started, or 0.
+    _Alignas(CACHE_LINE) _Atomic uintptr_t busy;
     uint64_t epoch;                    // of the session that the writer last worked for
     struct stack stack;
     struct clock clock;
@@ -75,7 +79,8 @@ bool weft_thread_is_busy(void);
 // A thread that starts an event meanwhile waits for its writer. Call this without LOCK_FILE.
 void weft_writers_borrow(const struct loan *loan);
 
-// For a forked child: forgets the threads that it does not have, and closes the hot path.
+// For a forked child: forgets the other threads, and closes the hot path. If one of those is the
+// thread that forked, its writers join the list again at its next event.
 void weft_writers_forget_others(void);
 
 // Gives this thread's first writer that is not busy, and marks it so. Null if there is none.

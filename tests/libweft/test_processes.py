@@ -2,6 +2,7 @@
 
 import os
 import signal
+from pathlib import Path
 
 from recordings import SCENARIO, TRACE, RecordingTest
 
@@ -29,6 +30,36 @@ class Processes(RecordingTest):
         self.assertEqual(self.counts(*children), {"child": 30})
         self.assertEqual(set(self.counts()), {"busy", "fill"})
         self.assertEqual(self.stats(*self.traces()), {})
+
+    def test_clone_while_threads_hold_locks(self):
+        self.skip_under_tsan()
+        self.record("fork_among_threads", 30, "unannounced")
+        children = [name for name in self.traces() if name != TRACE]
+        self.assertEqual(self.counts(*children), {"child": 30})
+        self.assertEqual(set(self.counts()), {"busy", "fill"})
+        self.assertEqual(self.stats(*self.traces()), {})
+
+    def test_a_child_of_clone_records_as_a_forked_one(self):
+        self.skip_under_tsan()
+        for first, ring, files, expected in [
+                ("span", None, 2, {"span": 5000}), ("span", "4M", 2, {"span": 5000}),
+                ("thread", None, 2, {"span": 5000, "thread": 2}),
+                ("fork", None, 3, {"span": 5000}), ("exit", None, 1, None)]:
+            with self.subTest(first=first, ring=ring):
+                for name in self.traces():
+                    (self.folder / name).unlink()
+                childs = f"trace.{int(self.record('clone', first, ring=ring).stdout)}.fxt"
+                self.assertEqual(self.counts(), {"before": 1, "span": 15000})
+                self.assertEqual(len(self.traces()), files)
+                self.assertEqual(self.stats(*self.traces()), {})
+                if expected:
+                    self.assertEqual(self.counts(childs), expected)
+                    self.assert_rows("""select distinct parent_trace_id from slice
+                                        where name = 'span'""", [(1,)], childs)
+
+    def skip_under_tsan(self):
+        if b"__tsan_init" in Path(SCENARIO).read_bytes():
+            self.skipTest("ThreadSanitizer does not follow a raw clone")
 
     def test_exec(self):
         self.record("exec")

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -49,13 +50,51 @@ SCENARIO(fork) {
     printf("%d %d\n", getpid(), child);
 }
 
+// As _Fork, it runs no handler of pthread_atfork.
+static pid_t fork_unannounced(void) {
+    return (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+}
+
+// Enough for the clock to settle, so that the last ones take the hot path.
+static void trace_spans(void) {
+    for (int i = 0; i < 5000; i++) {
+        TRACE_SCOPED("test", "span");
+    }
+}
+
+static void trace_in_thread(int thread) {
+    (void)thread;
+    TRACE_INSTANT("test", "thread");
+}
+
+// Takes what the child does first. It then ends the span that it has inherited.
+SCENARIO(clone) {
+    TRACE_SCOPED("test", "before", 1);
+    trace_spans();
+    pid_t child = fork_unannounced();
+    if (child != 0) {
+        trace_spans();
+        wait_for(child);
+        trace_spans();
+        printf("%d\n", child);
+        return;
+    }
+    if (strcmp(args[0], "exit") == 0)
+        return;
+    if (strcmp(args[0], "thread") == 0)
+        workers_run(2, trace_in_thread);
+    if (strcmp(args[0], "fork") == 0 && (child = fork()) != 0)
+        wait_for(child);
+    trace_spans();
+}
+
 // The children leave by _exit, since a sanitizer's checks at exit expect the parent's threads.
 SCENARIO(fork_among_threads) {
     struct workers workers;
     workers_start(&workers, 2, keep_busy);
     for (long left = number_of(args[0]); left > 0; left--) {
         wait_for_turns(10);
-        pid_t child = fork();
+        pid_t child = args[1] ? fork_unannounced() : fork();
         if (child == 0) {
             TRACE_INSTANT("test", "child");
             weft_stop();
