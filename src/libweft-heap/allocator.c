@@ -24,8 +24,6 @@ static struct {
 
 // ---- Starting and ending ----
 
-#define LINK(name) (next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name))
-
 // Other libraries' constructors allocate before this one's runs. False for a call from inside
 // dlsym, which then gets no memory: it asks for some only to describe a failure. If this were
 // COLD, GCC would take all that follows it for cold too.

@@ -6,10 +6,13 @@
 #include "libweft-heap/profiler.h"
 #include "libweft-heap/sampling.h"
 
-// Only these and pass_on call the next allocator, and they call nothing else outside the library.
+// Only these and pass_on call the next allocator or exec, and nothing else outside the library.
 #define EXPORTED __attribute__((visibility("default"), section(HEAP_PASSING_SECTION)))
 // For the commonest calls. Each frame of the library's own is one more to unwind.
 #define IN_ONE_FRAME __attribute__((noinline, flatten))
+
+// Fills in a member of the file's `next`.
+#define LINK(name) (next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name))
 
 // Making a thread allocates, so the first call comes while there is only one.
 SHARED enum phase { UNLINKED, LINKING, LINKED, PASSING, PROFILING, ENDING } phase;

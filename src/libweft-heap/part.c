@@ -37,7 +37,8 @@ static bool name_part(struct part *part, const char *folder, unsigned image, boo
     return !path.overflowed;
 }
 
-// Tells the part of an earlier image that its heap is gone. False if there is no such part.
+// Tells the part of an earlier image that its heap is gone, in case that image went around libc's
+// exec. False if there is no such part.
 static bool note_exec(const char *path, uint64_t now) {
     int fd = weft_open_part(path, O_RDWR);
     if (fd < 0)

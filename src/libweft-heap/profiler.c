@@ -18,6 +18,7 @@
 static struct profiler {
     _Atomic enum { UNSTARTED, RECORDING, FAILED } state;
     pid_t pid;
+    atomic_uint execs; // that threads are in
     struct unwinder unwinder;
     struct lookup stacks; // by their hash, whose 64 bits stand for the frames
     struct modules modules;
@@ -78,6 +79,29 @@ void profiler_after_fork(void) {
     madvise(profiler, sizeof *profiler, MADV_WIPEONFORK);
     weft_clock_after_fork();
     sampling_restart();
+}
+
+// ---- Exec ----
+
+// A child of vfork shares this memory, but its exec leaves the heap as it is.
+static bool owns_heap(void) {
+    return profiler->state == RECORDING && profiler->pid == getpid();
+}
+
+static void set_exec_time(uint64_t time) {
+    __atomic_store_n(&profiler->part.header->exec_time, time, __ATOMIC_SEQ_CST);
+}
+
+void profiler_before_exec(void) {
+    if (!owns_heap())
+        return;
+    profiler->execs++;
+    set_exec_time(weft_kernel_time(CLOCK_BOOTTIME));
+}
+
+void profiler_after_exec(void) {
+    if (owns_heap() && --profiler->execs == 0)
+        set_exec_time(0);
 }
 
 // ---- Stacks ----

@@ -13,6 +13,11 @@ void profiler_note_unseen(const char *function);
 // Gives a forked child an empty heap, where the kernel has not done so.
 void profiler_after_fork(void);
 
+// Says that the heap is about to go, and that it has stayed after all. A signal handler or a child
+// of vfork may call these.
+void profiler_before_exec(void);
+void profiler_after_exec(void);
+
 void profiler_allocated(void *address, size_t size);
 
 // A free takes two steps, so that realloc can fail between them. The first must come before the

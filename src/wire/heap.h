@@ -28,7 +28,7 @@ struct heap_header {
     uint64_t size; // of the header and the records that are finished
     uint64_t pid, parent_pid;
     uint64_t peak_time;          // of the change that first brought the most bytes to be live
-    uint64_t exec_time;          // when another image took over the process; 0 if none did
+    uint64_t exec_time;          // when the process called exec; 0 if it did not, or that failed
     uint64_t dropped;            // allocations that could not be recorded
     uint64_t cut;                // stacks that lack their outermost frames
     uint64_t boottime, realtime; // one moment on both clocks

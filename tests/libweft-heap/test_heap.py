@@ -151,6 +151,37 @@ class HeapTest(HeapCase):
         self.assert_rows("""select process.name, sum(size) from heap_profile_allocation
             join process using (upid) group by pid""", [("app", 11), ("app", 33)])
 
+    def test_exec_of_a_program_that_is_not_recorded_leaks_nothing(self):
+        """Each shell checks its arguments and its environment."""
+        calls = ['execl(SH, LIST)', 'execlp("sh", LIST)', 'execv(SH, args)', 'execvp("sh", args)',
+                 'execle(SH, LIST, given)', 'execve(SH, args, given)', 'execvpe("sh", args, given)',
+                 'fexecve(open(SH, O_RDONLY), args, given)', 'execveat(-1, SH, args, given, 0)']
+        self.record("""#include <fcntl.h>
+            #define SH "/bin/sh"
+            #define LIST "sh", "-c", "test $FROM = $0", from, NULL
+            APART void before(void) { kept = malloc(11); }
+            int main(void) {
+                char *given[] = {"FROM=given", NULL}, *own[] = {"FROM=own", NULL};
+                int status, failed = 0;""" + "".join(f"""
+                if (!fork()) {{
+                    char *from = "{'given' if 'given' in call else 'own'}", *args[] = {{LIST}};
+                    before(), environ = own, {call}, _exit(1);
+                }}
+                wait(&status), failed |= status;""" for call in calls) + "return failed != 0; }")
+        self.assertEqual(self.totals()["before"], (9, 99, 0))
+
+    def test_an_exec_that_fails_or_follows_vfork_frees_nothing(self):
+        self.record("""#include <errno.h>
+            APART void before(void) { kept = malloc(11); }
+            int main(void) {
+                before();
+                if (execl("missing", "missing", NULL) != -1 || errno != ENOENT) return 1;
+                if (!vfork()) execle("/bin/true", "true", NULL, (char *[]){NULL}), _exit(1);
+                wait(0);
+                raise(SIGKILL);
+            }""", status=-signal.SIGKILL)
+        self.assertEqual(self.totals()["before"], (1, 11, 11))
+
     def test_a_killed_program_loses_nothing(self):
         self.record(THREE_WAYS + "int main(void) { work(); raise(SIGKILL); }",
                     status=-signal.SIGKILL)
