@@ -2,12 +2,16 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <lzma.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/codec.h"
 #include "base/file.h"
+
+#define LARGEST_MINI_DEBUG_INFO (256 * MIB)
 
 enum { XXHASH_ID_SIZE = 8, MD5_ID_SIZE = 16, PERF_ID_SIZE = 20 };
 
@@ -77,6 +81,25 @@ struct elf_file *elf_file_open_vdso(void) {
     size_t size = header->e_shoff + header->e_shnum * header->e_shentsize; // they come last
     char *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return copy == MAP_FAILED ? NULL : open_image("[vdso]", memcpy(copy, header, size), size, 0);
+}
+
+// GDB's manual, "MiniDebugInfo": an ELF file, compressed by xz. Memory is taken only as it fills.
+struct elf_file *elf_file_open_mini_debug_info(const struct elf_file *file) {
+    Elf_Data *data = elf_getdata(elf_file_section(file, ".gnu_debugdata"), NULL);
+    if (!data || !data->d_buf)
+        return NULL;
+    size_t room = MIN((uint64_t)data->d_size * MAX_COMPRESSION_RATIO, LARGEST_MINI_DEBUG_INFO);
+    uint8_t *image = mmap(NULL, room, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (image == MAP_FAILED)
+        return NULL;
+    size_t used = 0, size = 0;
+    if (lzma_stream_buffer_decode(&(uint64_t){LARGEST_MINI_DEBUG_INFO}, 0, NULL, data->d_buf, &used,
+                                  data->d_size, image, &size, room) == LZMA_OK &&
+        mremap(image, room, size, 0) != MAP_FAILED)
+        return open_image(file->path, (char *)image, size, 0);
+    munmap(image, room);
+    return NULL;
 }
 
 void elf_file_close(struct elf_file *file) {

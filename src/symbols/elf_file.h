@@ -22,6 +22,8 @@ FILE *open_regular_file(const char *path);
 struct elf_file *elf_file_open(const char *path, uint64_t offset);
 // The one that the kernel has given this process, if any.
 struct elf_file *elf_file_open_vdso(void);
+// What a file has in .gnu_debugdata, if anything: the symbols of the functions that .dynsym lacks.
+struct elf_file *elf_file_open_mini_debug_info(const struct elf_file *file);
 void elf_file_close(struct elf_file *file);
 
 // NULL if there is none with any content.

@@ -227,6 +227,15 @@ static void find_shared_dwarf(const struct shelf *shelf, struct module_files *fo
         found->dwarf = NULL;
 }
 
+// It is part of the program, and so needs no build id.
+static void find_mini_debug_info(struct module_files *found) {
+    struct elf_file *file = elf_file_open_mini_debug_info(found->program);
+    if (file && fill(&found->symtab, file, file->has_symtab))
+        *vec_add(&found->all) = file;
+    else
+        elf_file_close(file);
+}
+
 void search_module(const struct shelf *shelf, const struct wanted_module *wanted,
                    struct module_files *found) {
     struct search s = {shelf, found, wanted->build_id};
@@ -242,6 +251,8 @@ void search_module(const struct shelf *shelf, const struct wanted_module *wanted
     try_build_id(&s);
     try_debug_link(&s);
     try_servers(&s);
+    if (found->program && !found->symtab)
+        find_mini_debug_info(found);
     if (found->dwarf)
         find_shared_dwarf(shelf, found);
 }

@@ -156,7 +156,8 @@ void symbol_table_read_elf(struct symbol_table *table, const struct elf_file *sy
                            const struct elf_file *program) {
     if (symtab)
         add_functions(table, symbols_in(symtab, ".symtab"));
-    else if (program)
+    if (program &&
+        (!symtab || elf_file_section(program, ".gnu_debugdata"))) // which leaves these out
         add_functions(table, symbols_in(program, ".dynsym"));
     end_unsized_at_next(table);
     if (program && machine_of(program->elf) == EM_X86_64)

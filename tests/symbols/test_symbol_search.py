@@ -1,6 +1,7 @@
 """Which files symbols are taken from, and which never."""
 
 import ctypes.util
+import lzma
 import os
 import random
 import shutil
@@ -30,6 +31,23 @@ class Search(SymbolTest):
         self.assert_inlined(TRACE, "--symbols", "second/.deep/down/anything")
         self.assertEqual(self.notes("--symbols", "second"), [])
         self.assert_refused(["print", TRACE, "--symbols", "third"], "third: No such file")
+
+    def test_mini_debug_info(self):
+        """Made as GDB's manual says: it has only what .dynsym lacks."""
+        program = self.build("-Wl,--export-dynamic-symbol=main")
+        functions = self.functions(program)
+        self.write(self.perf_trace_of(program, [functions["outer"][0], functions["main"][0]]))
+        self.tool("objcopy", "--only-keep-debug", program, "mini")
+        self.tool("objcopy", "-S", "--keep-symbol=outer", "mini")
+        self.tool("strip", program, "-o", "stripped")
+        whole = lzma.compress((self.folder / "mini").read_bytes())
+        for section, names in [(whole, {1: "outer", 2: "main"}), (whole[:-20], {2: "main"}),
+                               (lzma.compress(b""), {2: "main"}),
+                               (lzma.compress(b"no ELF"), {2: "main"})]:
+            self.write(section, "mini.xz")
+            self.tool("objcopy", "--add-section", ".gnu_debugdata=mini.xz", "stripped", program)
+            self.assertEqual(self.names(), names)
+            self.assertEqual(len(self.notes()), 1 not in names)
 
     def test_build_ids_that_perf_pads_or_cuts(self):
         for size in 8, 16, 32:
