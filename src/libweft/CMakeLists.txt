@@ -2,8 +2,8 @@ set(SOURCES
   async.c backend.c call_stack.c categories.c chunk.c claims.c clock.c cmdline.c control.c
   crashes.c encode.c eventheader.c events.c faults.c file_session.c functions.c hot.c lineage.c
   mapping.c names.c part_client.c recording.c ring.c rounds.c scopes.c segment.c series.c site.c
-  slots.c span.c strand.c system.c thread_mark.c trace_file.c tracepoints.c user_events.c volume.c
-  writer.c)
+  skipped_calls.c slots.c span.c strand.c system.c thread_mark.c trace_file.c tracepoints.c
+  user_events.c volume.c writer.c)
 
 # A program that traces its functions may pass that option down to the libraries that it builds.
 string(REGEX REPLACE "-finstrument-functions[^ ]*" "" CMAKE_C_FLAGS "${CMAKE_C_FLAGS}")

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "libweft/hot.h"
+#include "libweft/skipped_calls.h"
 #include "wire/build_id.h"
 #include "wire/functions.h"
 
@@ -212,8 +213,32 @@ static COLD struct function *learn(uintptr_t address) {
 WEFT_INTERNAL_API void __cyg_profile_func_enter(void *address, void *call_site);
 WEFT_INTERNAL_API void __cyg_profile_func_exit(void *address, void *call_site);
 
+// Use it in a hook.
+#define THIS_CALL(address, call_site)                                                              \
+    ((struct call){.return_mark = return_mark_of(call_site),                                       \
+                   .depth = CALL_DEPTH,                                                            \
+                   .function = (uintptr_t)(address),                                               \
+                   .pc = (uintptr_t)__builtin_return_address(0)})
+
+static ALWAYS_INLINE void begin_call(const struct function *function, struct call *call) {
+    struct writer *writer = weft_first_writer;
+    if (LIKELY(writer)) {
+        weft_call_locate(writer, call);
+        if (may_be_skipped(writer->stack.top, call))
+            weft_end_skipped_calls(&writer->stack, call);
+    }
+    call->token = begin_plain(&function->site, (struct caller){call->depth});
+    if (!(writer = try_enter(call->depth)))
+        return;
+    if (!LIKELY(call->return_slot)) // the thread's first event has only now explored its stack
+        weft_call_locate(writer, call);
+    if (LIKELY(call->return_slot && writer->stack.top->plain_token == call->token))
+        writer->stack.top->call = *call;
+    writer_mark_idle(writer);
+}
+
 HOT void __cyg_profile_func_enter(void *address, void *call_site) {
-    (void)call_site;
+    struct call call = THIS_CALL(address, call_site);
     // A busy thread is in a back end's callback, which must not be traced, or in a signal handler.
     if (!is_tracing() || (weft_first_writer && writer_is_busy(weft_first_writer)))
         return;
@@ -222,23 +247,26 @@ HOT void __cyg_profile_func_enter(void *address, void *call_site) {
         function = learn((uintptr_t)address);
     if (function &&
         WEFT_INTERNAL_STATE(&function->site, FUNCTION_CATEGORY, NULL) >= WEFT_INTERNAL_ON)
-        begin_plain(&function->site, (struct caller){CALL_DEPTH});
+        begin_call(function, &call);
 }
 
 // This also ends the spans of calls that a longjmp or an exception left with no word.
 HOT void __cyg_profile_func_exit(void *address, void *call_site) {
-    (void)call_site;
     const struct writer *writer = weft_first_writer;
     if (!writer || writer_is_busy(writer))
         return;
+    bool is_plain = range_has(writer->plain_depths, CALL_DEPTH);
+    const struct frame *frame =
+        is_plain ? frame_of_exit(&writer->stack, &THIS_CALL(address, call_site)) : NULL;
+    if (LIKELY(frame))
+        return end_plain(frame->plain_token, CALL_DEPTH);
     const struct function *function = find((uintptr_t)address);
     const struct site *site = function ? site_of(&function->site) : NULL;
     if (!site)
         return;
-    const struct frame *top = writer->stack.top;
-    if (LIKELY(top->site == site && top->plain_token &&
-               range_has(writer->plain_depths, CALL_DEPTH)))
-        end_plain(top->plain_token, CALL_DEPTH);
+    frame = writer->stack.top;
+    if (is_plain && frame->site == site && frame->plain_token)
+        end_plain(frame->plain_token, CALL_DEPTH);
     else
         weft_end_innermost(site, CALL_DEPTH);
 }

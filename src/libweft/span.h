@@ -20,6 +20,16 @@ enum { IDS_IN_HAND = 4096 }; // a block with fewer left is replaced
 #define STRAND_TOKEN (UINT64_C(1) << 63)
 #define LOWEST_ID (UINT64_C(1) << 62)
 
+// The call of an instrumented function (skipped_calls.h). One that is inlined has the return
+// address and the slot of the function that it is in.
+struct call {
+    uint64_t token;        // its frame's; with any other, the rest is stale
+    uintptr_t return_slot; // where the stack has the return address, or 0 if that is not known
+    uintptr_t return_mark; // that address inverted, so that no copy on the stack passes for it
+    uintptr_t depth;
+    uintptr_t function, pc; // the second is where it has called the hook
+};
+
 // The hot path fills in only the first four members, and weft_stack_settle works out the others
 // if they are ever needed. Until then they are stale, which for `implied` can only cost time.
 struct frame {
@@ -37,6 +47,7 @@ struct frame {
     // Of a scoped span that does not nest on its thread: its slot, and the epoch of that session.
     struct async_slot detached;
     uint64_t epoch;
+    struct call call;
     char name[NAME_SIZE]; // if the site has none
 };
 

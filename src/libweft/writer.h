@@ -31,13 +31,13 @@ struct loan {
 
 struct writer {
     // A child process finds these three zeroed, however it was made.
-    _Atomic uintptr_t plain_limit; // the hot path may add a record below this address
+    _Atomic uintptr_t plain_limit;     // the hot path may add a record below this address
     struct address_range plain_depths; // from which it may be called
-    bool is_listed; // among all the writers of this process
+    bool is_listed;                    // among all the writers of this process
 
     // Where the thread's call stack stood as the event started, or 0.
     _Alignas(CACHE_LINE) _Atomic uintptr_t busy;
-    uint64_t epoch;                    // of the session that the writer last worked for
+    uint64_t epoch; // of the session that the writer last worked for
     struct stack stack;
     struct clock clock;
     struct session *session; // while busy; null if tracing is off

@@ -81,6 +81,12 @@ target_link_libraries(record_instrumented PRIVATE weft::weft ${CMAKE_DL_LIBS})
 target_link_options(record_instrumented PRIVATE
   LINKER:--export-dynamic-symbol=__cyg_profile_func_enter
   LINKER:--export-dynamic-symbol=__cyg_profile_func_exit)
+foreach(level O0 O2)
+  add_executable(record_jumps_${level} scenarios/jumps.c)
+  target_compile_options(record_jumps_${level} PRIVATE -${level} -finstrument-functions)
+  target_link_libraries(record_jumps_${level} PRIVATE weft::weft)
+  add_dependencies(record_instrumented record_jumps_${level})
+endforeach()
 foreach(name apple melon lemon mango)
   add_library(record_${name} MODULE scenarios/instrumented_plugin.c)
   target_compile_options(record_${name} PRIVATE -finstrument-functions -DNAME=${name})

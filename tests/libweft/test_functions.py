@@ -1,6 +1,7 @@
 """A program that is built with -finstrument-functions."""
 
 import os
+from itertools import product
 from pathlib import Path
 
 from recordings import TRACE, RecordingTest
@@ -25,6 +26,14 @@ class Functions(RecordingTest):
             "select source_file, line_number from slice where name = 'shop::serve'")
         self.assertEqual(Path(file).name, SOURCE.name)
         self.assertIn("void serve()", SOURCE.read_text().splitlines()[line - 1])
+
+    def test_calls_that_longjmp_skips_are_no_parents_of_later_ones(self):
+        for level, seed in product(("O0", "O2"), range(2)):
+            with self.subTest(level=level, seed=seed):
+                result = self.execute(Path(PROGRAM).with_name(f"record_jumps_{level}"), seed)
+                self.assertEqual([f"{name} {parent}" for name, parent, _ in self.rows(CALLS)[1:]],
+                                 result.stdout.splitlines())
+                self.assertEqual(self.stats(), {})
 
     def test_a_library_in_the_place_of_an_unloaded_one(self):
         """The last two have no build id."""
