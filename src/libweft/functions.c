@@ -250,25 +250,30 @@ HOT void __cyg_profile_func_enter(void *address, void *call_site) {
         begin_call(function, &call);
 }
 
+static NOINLINE void end_by_site(const struct writer *writer, uintptr_t address, uintptr_t depth) {
+    const struct function *function = find(address);
+    const struct site *site = function ? site_of(&function->site) : NULL;
+    if (!site)
+        return;
+    const struct frame *top = writer->stack.top;
+    if (top->site == site && top->plain_token && range_has(writer->plain_depths, depth))
+        end_plain(top->plain_token, depth);
+    else
+        weft_end_innermost(site, depth);
+}
+
 // This also ends the spans of calls that a longjmp or an exception left with no word.
 HOT void __cyg_profile_func_exit(void *address, void *call_site) {
     const struct writer *writer = weft_first_writer;
     if (!writer || writer_is_busy(writer))
         return;
-    bool is_plain = range_has(writer->plain_depths, CALL_DEPTH);
-    const struct frame *frame =
-        is_plain ? frame_of_exit(&writer->stack, &THIS_CALL(address, call_site)) : NULL;
+    const struct frame *frame = range_has(writer->plain_depths, CALL_DEPTH)
+                                    ? frame_of_exit(&writer->stack, &THIS_CALL(address, call_site))
+                                    : NULL;
     if (LIKELY(frame))
-        return end_plain(frame->plain_token, CALL_DEPTH);
-    const struct function *function = find((uintptr_t)address);
-    const struct site *site = function ? site_of(&function->site) : NULL;
-    if (!site)
-        return;
-    frame = writer->stack.top;
-    if (is_plain && frame->site == site && frame->plain_token)
         end_plain(frame->plain_token, CALL_DEPTH);
     else
-        weft_end_innermost(site, CALL_DEPTH);
+        end_by_site(writer, (uintptr_t)address, CALL_DEPTH);
 }
 
 // The program may not include the header, which does this too.

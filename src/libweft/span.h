@@ -47,8 +47,10 @@ struct frame {
     // Of a scoped span that does not nest on its thread: its slot, and the epoch of that session.
     struct async_slot detached;
     uint64_t epoch;
-    struct call call;
-    char name[NAME_SIZE]; // if the site has none
+    union {
+        char name[NAME_SIZE]; // if the site has none
+        struct call call;
+    };
 };
 
 // Ids from `next` up to `end` are one writer's to give out.
