@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/saved_link.h"
 #include "base/workers.h"
 
 #define READ_SIZE (128 * KIB) // small enough to be decoded while it is still in the CPU's cache
@@ -184,7 +185,12 @@ static void close_unpacker(struct unpacker *u) {
 }
 
 static bool add_bytes(struct input *in, struct buffer *to, size_t size) {
-    return in->unpacker ? add_unpacked(in, to, size) : add_stored(in, to, size, &in->problem);
+    bool has_more =
+        in->unpacker ? add_unpacked(in, to, size) : add_stored(in, to, size, &in->problem);
+    if (has_more && ends_with_part_mark(buffer_text(to)))
+        fail(&in->problem, "it was saved from several connections, and events may be wrong where "
+                           "they meet; give weft the file itself, unpacked and without --follow");
+    return has_more;
 }
 
 // Text.

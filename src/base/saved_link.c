@@ -42,6 +42,11 @@ bool link_saver_finish(struct link_saver *s) {
     return !s->owes_mark || write_all(s->fd, out.at, out.count);
 }
 
+bool ends_with_part_mark(struct text bytes) {
+    return bytes.size >= sizeof(struct mark) &&
+           memcmp(bytes.at + bytes.size - sizeof(struct mark), MAGIC, sizeof MAGIC) == 0;
+}
+
 // Of a file whose start has been cut away, it gives what is left.
 static bool find_part_before(int fd, uint64_t end, struct saved_part *part) {
     struct mark mark;

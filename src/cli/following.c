@@ -74,6 +74,8 @@ void settle_following(const struct command *command, const struct follow_options
     }
     if (options->baud && !endless)
         wrong_usage(command, "--baud is for a serial port, and no trace is one");
+    if (options->copies.count && !streams)
+        wrong_usage(command, "--save is for a port, a connection or a pipe, and no trace is one");
     if (options->copies.count && options->copies.count != streams)
         wrong_usage(command, "give one --save for each port, connection and pipe: %zu", streams);
     if (!options->is_asked && !endless && !options->copies.count)

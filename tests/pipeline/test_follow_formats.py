@@ -12,8 +12,8 @@ import zlib
 import fxt_builder as fxt
 import perfetto_builder as pf
 import random_traces
-from following import (FEEDS, FileFeed, Following, PipeFeed, PlainPipeFeed, TcpFeed,
-                       followed_lines)
+from following import (FEEDS, FileFeed, FolderFeed, Following, PipeFeed, PlainPipeFeed,
+                       TcpFeed, followed_lines)
 from json_cases import event
 from perf_builder import Perf
 from support import PARTIAL, TRACE, UNUSABLE, WHOLE, WeftTest, sweep
@@ -222,6 +222,16 @@ class Promptness(WeftTest):
         self.assertEqual(self.check(pieces).events(), self.events(self.write(b"".join(pieces))))
 
 
+class Folders(WeftTest):
+    def test_a_file_that_is_no_trace_is_no_damage(self):
+        self.write(b"prose " * 1000, f"{TRACE}/a.txt")
+        self.write(fxt.trace(fxt.instant(1, "a")), f"{TRACE}/b.fxt")
+        with Following(self, FolderFeed, "print") as run:
+            run.wait_for_lines(1)
+            run.wait_for_error(f"note: {TRACE}/a.txt: not a trace")
+            self.assertEqual(len(run.finish(WHOLE)), 1)
+
+
 class Connections(WeftTest):
     def test_each_is_a_trace_of_its_own_also_when_saved(self):
         for make in (lambda *names: fxt.trace(*(fxt.instant(1, name) for name in names)),
@@ -238,6 +248,9 @@ class Connections(WeftTest):
                 for events in run.events(), self.events(run.feed.copy, status=PARTIAL):
                     self.assertEqual([each["name"] for each in events], ["a", "b"])
                 self.assertEqual(self.stats(run.feed.copy, status=PARTIAL)["links_lost"], 2)
+                packed = gzip.compress(run.feed.copy.read_bytes())
+                self.assertIn("saved from several connections",
+                              self.weft("print", "-", input=packed, status=PARTIAL).stderr)
 
 
 class PipeWithoutFollow(WeftTest):

@@ -13,7 +13,7 @@ import termios
 
 import fxt_builder as fxt
 import random_traces
-from following import FEEDS, FileFeed, Following, PipeFeed, allow_interrupts
+from following import FEEDS, FileFeed, FolderFeed, Following, PipeFeed, allow_interrupts
 from json_cases import event
 from perf_builder import Perf
 from support import TRACE, USAGE, WHOLE, WeftTest, json_tables, sweep
@@ -55,6 +55,19 @@ class Tables(WeftTest):
             with self.follow(*options, feed=FEEDS[seed % 4]) as run:
                 run.send_in_pieces(content, seed)
                 self.assertEqual(tables_in(run.finish())[-1], self.whole(content, *options), seed)
+
+    def test_async_spans_that_end_on_other_threads(self):
+        """Each thread's events come in long runs, as in the chunks of a recording."""
+        def thread(tid, kind, delay):
+            return [record for n in range(1, 1000) for record in (
+                fxt.instant(100 * n + 10 - tid, "tick", on=(1, tid)),
+                fxt.event(kind, 100 * n + delay, "job", n, on=(1, tid)))]
+
+        self.write(fxt.trace(*thread(2, fxt.ASYNC_END, 57), *thread(1, fxt.ASYNC_BEGIN, 50)))
+        with self.follow(feed=FolderFeed) as run:
+            self.wait_for_count(run, 1)
+            [row] = tables_in(run.finish())[-1]
+        self.assertEqual((row[COUNT], row[TOTAL], row[UNFINISHED]), (999, 999 * 7, 0))
 
     def test_self_time_of_complete_events_in_any_order(self):
         for seed in sweep(6):

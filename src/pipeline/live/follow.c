@@ -75,6 +75,8 @@ static void add_follower(struct follow_stage *s, const char *path, const char *m
         return diagnostics_report(&s->setup.request.catalog->diagnostics, &DAMAGED_INPUT, "%s",
                                   refusal.message);
     followed.follower->run = followed.run;
+    if (followed.discovery && strcmp(path, s->discoveries.at[followed.discovery - 1].path) != 0)
+        follower_allow_other_file(followed.follower);
     if (followed.discovery && s->discoveries.at[followed.discovery - 1].is_one_run) {
         follower_join_run(followed.follower, &s->runs.at[followed.discovery - 1]);
         s->setup.request.catalog->live.is_swept =

@@ -122,6 +122,10 @@ static bool has_had_nothing(struct follower *f) {
     return f->transport && !only_input(f)->metadata && !input_window(&only_input(f)->input).size;
 }
 
+static bool has_source(const struct follower *f) {
+    return f->source < f->setup->request.catalog->sources.count;
+}
+
 static void open_reader(struct follower *f) {
     struct read_request request = f->setup->request;
     request.unwinder = unwinder_open(f->setup->modules);
@@ -155,6 +159,10 @@ bool follower_read(struct follower *f, struct batch *out, struct error *err) {
     }
     if (!ok)
         batch_clear(out);
+    if (!ok && only_input(f)->was_in_folder && !has_source(f)) { // the diagnostics have the cause
+        *err = (struct error){0};
+        ok = true;
+    }
     f->has_had_trace |= out->events.count > 0;
     vec_each (event, &out->events)
         f->last_ts = MAX(f->last_ts, event->ts);

@@ -41,6 +41,12 @@ static inline void follower_join_run(struct follower *follower, struct run_regis
     follower->inputs.shared_run = run;
 }
 
+// Likewise: it lies in a folder that is followed, and so need not be a trace.
+static inline void follower_allow_other_file(struct follower *follower) {
+    vec_each (file, &follower->inputs.list)
+        file->was_in_folder = true;
+}
+
 // As a reader does. The batch always goes on: the end shows in `has_ended`.
 bool follower_read(struct follower *follower, struct batch *out, struct error *err);
 // False if its copy is not whole.

@@ -21,6 +21,7 @@ struct live_order {
     struct batch in;
     struct merge merge;
     struct tie_breaker ties;
+    enum order order;
     bool has_completes, is_for_streams;
     int64_t hold, lengthened_at;
     // The newest time that had come at each of the last few milliseconds.
@@ -46,7 +47,7 @@ static void hold_longer(struct live_order *o) {
 static int64_t look_over(struct live_order *o, struct batch *batch) {
     int64_t last = INT64_MIN, newest = INT64_MIN;
     uint64_t late = 0;
-    bool is_in_order = true;
+    bool is_in_order = true, shares_tracks = false;
     vec_each (event, &batch->events) {
         bool is_complete = event->kind == EVENT_COMPLETE;
         int64_t end = is_complete ? add_clamped(event->ts, event->dur) : event->ts;
@@ -55,9 +56,12 @@ static int64_t look_over(struct live_order *o, struct batch *batch) {
         is_in_order &= event->ts >= last;
         last = event->ts;
         o->has_completes |= is_complete;
+        shares_tracks |= event_shares_track(event);
         if (unlikely(event->flags & EVENT_KEYED) && event->kind == EVENT_BEGIN)
             event->flags |= EVENT_ENDS_BY_NAME; // how it ends is not known yet
     }
+    // An async span's end may be in another thread's batch.
+    o->merge.is_by_track = o->order == ORDER_BY_TRACK && !shares_tracks;
     if (!is_in_order)
         vec_sort(&batch->events, by_time, NULL);
     if (!o->is_for_streams)
@@ -149,7 +153,8 @@ struct reader *live_order_open(struct reader *from, struct catalog *catalog, enu
     *o = (struct live_order){{live_order_read, live_order_close},
                              from,
                              catalog,
-                             .merge = {order == ORDER_BY_TRACK, .takes_all = true},
+                             .merge.takes_all = true,
+                             .order = order,
                              .ties = {catalog},
                              .hold = HOLD_NS,
                              .ripe = INT64_MIN,
