@@ -2,8 +2,13 @@
 
 #include "model/stream.h"
 
-// For a catalog that is bounded, and cannot be swept.
-enum { MOST_NAMES = 1 << 21, MOST_FRAMES = 1 << 20, MOST_CALLSITES = 1 << 21 };
+// For a catalog that is bounded, when sweeps do not free enough.
+enum {
+    MOST_NAMES = 1 << 21,
+    MOST_FRAMES = 1 << 20,
+    MOST_CALLSITES = 1 << 21,
+    MOST_MAPPINGS = 1 << 20
+};
 #define MOST_NAME_BYTES (256 * MIB)
 
 static const struct diagnostic NAMES_LOST = {
@@ -11,6 +16,9 @@ static const struct diagnostic NAMES_LOST = {
     "new names after two million others, which are shown as " OTHER_NAMES};
 static const struct diagnostic FRAMES_LOST = {"frames_lost", SEVERITY_DATA_LOSS,
                                               "frames of new stacks after a million others"};
+static const struct diagnostic MAPPINGS_LOST = {
+    "mappings_lost", SEVERITY_DATA_LOSS,
+    "new mappings beyond the million that are kept, whose frames are bare addresses"};
 
 void catalog_init(struct catalog *catalog) {
     *catalog = (struct catalog){0};
@@ -27,6 +35,14 @@ void catalog_init(struct catalog *catalog) {
     catalog_add(&catalog->facts, 0);
     while (catalog->fields.count < FIRST_ARG_FIELD)
         catalog_add(&catalog->fields, 0);
+}
+
+void catalog_drop_vacancies(struct catalog *catalog) {
+    struct vacancies *vacant = &catalog->live.vacant;
+    id_list *lists[] = {&vacant->classes,   &vacant->fields,   &vacant->tracks, &vacant->threads,
+                        &vacant->processes, &vacant->mappings, &vacant->frames, &vacant->callsites};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        vec_deinit(lists[i]);
 }
 
 void catalog_deinit(struct catalog *catalog) {
@@ -48,11 +64,9 @@ void catalog_deinit(struct catalog *catalog) {
     map_deinit(&catalog->field_ids);
     map_deinit(&catalog->frame_ids);
     map_deinit(&catalog->callsite_ids);
-    struct vacancies *vacant = &catalog->live.vacant;
-    id_list *lists[] = {&vacant->classes, &vacant->fields, &vacant->tracks, &vacant->threads,
-                        &vacant->processes};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        vec_deinit(lists[i]);
+    catalog_drop_vacancies(catalog);
+    vec_deinit(&catalog->live.reused_frames);
+    vec_deinit(&catalog->live.mapping_sources);
     vec_deinit(&catalog->live.keepers);
     *catalog = (struct catalog){0};
 }
@@ -74,14 +88,6 @@ static bool loses_frame(struct catalog *catalog, const struct map *ids, size_t m
     if (unlikely(is_lost))
         diagnostics_count(&catalog->diagnostics, &FRAMES_LOST, 1);
     return is_lost;
-}
-
-// The id that `ids` has for the key, or else `next`, which it has from now on.
-static uint32_t find_or_assign(struct map *ids, uint64_t a, uint64_t b, size_t next) {
-    uint32_t id = map_get(ids, a, b);
-    if (id == 0)
-        map_put(ids, a, b, id = next);
-    return id;
 }
 
 uint32_t catalog_class(struct catalog *catalog, struct event_class class) {
@@ -110,6 +116,12 @@ uint32_t catalog_field(struct catalog *catalog, struct field field) {
     return id;
 }
 
+uint32_t catalog_add_frame(struct catalog *catalog, struct frame frame) {
+    if (catalog->live.vacant.frames.count)
+        *vec_add(&catalog->live.reused_frames) = *vec_last(&catalog->live.vacant.frames);
+    return catalog_put(catalog, frames, frame);
+}
+
 static uint32_t find_frame(struct catalog *catalog, struct frame frame) {
     uint32_t name = frame.is_return_address ? UINT32_MAX : frame.name;
     if (loses_frame(catalog, &catalog->frame_ids, MOST_FRAMES, pack_pair(frame.mapping, name),
@@ -117,10 +129,10 @@ static uint32_t find_frame(struct catalog *catalog, struct frame frame) {
         frame = (struct frame){frame.mapping, catalog_intern(catalog, text_of(OTHER_NAMES))};
         name = frame.name;
     }
-    uint32_t id = find_or_assign(&catalog->frame_ids, pack_pair(frame.mapping, name), frame.rel_pc,
-                                 catalog->frames.count);
-    if (id == catalog->frames.count)
-        *vec_add(&catalog->frames) = frame;
+    uint64_t owner = pack_pair(frame.mapping, name);
+    uint32_t id = map_get(&catalog->frame_ids, owner, frame.rel_pc);
+    if (id == 0)
+        map_put(&catalog->frame_ids, owner, frame.rel_pc, id = catalog_add_frame(catalog, frame));
     return id;
 }
 
@@ -145,20 +157,40 @@ uint32_t catalog_callsite(struct catalog *catalog, uint32_t parent, uint32_t fra
         parent = 0;
         frame = catalog_frame(catalog, 0, 0, catalog_intern(catalog, text_of(OTHER_NAMES)));
     }
-    uint32_t id = find_or_assign(&catalog->callsite_ids, parent, frame, catalog->callsites.count);
-    if (id == catalog->callsites.count)
-        catalog_add(&catalog->callsites, .parent = parent, .frame = frame,
-                    .depth = parent ? catalog->callsites.at[parent].depth + 1 : 0);
+    uint32_t id = map_get(&catalog->callsite_ids, parent, frame);
+    if (id)
+        return id;
+    struct callsite added = {parent, frame, parent ? catalog->callsites.at[parent].depth + 1 : 0};
+    map_put(&catalog->callsite_ids, parent, frame, id = catalog_put(catalog, callsites, added));
     return id;
+}
+
+static uint32_t put_mapping(struct catalog *catalog, struct mapping mapping, uint32_t source) {
+    uint32_t id = catalog_put(catalog, mappings, mapping);
+    if (catalog->live.is_swept)
+        *vec_slot(&catalog->live.mapping_sources, id) = source;
+    return id;
+}
+
+uint32_t catalog_add_mapping(struct catalog *catalog, struct mapping mapping, uint32_t source) {
+    if (!catalog->live.is_bounded || catalog->live.vacant.mappings.count ||
+        catalog->mappings.count <= MOST_MAPPINGS)
+        return put_mapping(catalog, mapping, source);
+    diagnostics_count(&catalog->diagnostics, &MAPPINGS_LOST, 1);
+    return 0;
 }
 
 uint32_t catalog_unknown_mapping(struct catalog *catalog) {
     if (!catalog->unknown_mapping)
-        catalog->unknown_mapping = catalog_add(&catalog->mappings, 0);
+        catalog->unknown_mapping =
+            put_mapping(catalog, (struct mapping){0}, catalog->sources.count - 1);
     return catalog->unknown_mapping;
 }
 
 uint32_t catalog_mapping_source(const struct catalog *catalog, uint32_t mapping) {
+    const id_list *known = &catalog->live.mapping_sources;
+    if (mapping < known->count && known->at[mapping])
+        return known->at[mapping];
     uint32_t low = 0, high = catalog->sources.count; // the answer is `low`, or between the two
     while (high - low > 1) {
         uint32_t middle = low + (high - low) / 2;

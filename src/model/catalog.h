@@ -112,6 +112,7 @@ struct process {
     uint32_t parent, source;
     uint32_t labels;  // a string: what tells it from others of its name
     uint32_t machine; // its number in a trace of several; 0 for the one that recorded it
+    int64_t last_use; // see sweep.h
 };
 
 struct thread {
@@ -122,6 +123,9 @@ struct thread {
     // Set by a reader that finds at its end that this is another thread. It then has no track, is
     // listed nowhere, and its events become the other's (pipeline/nest.h).
     uint32_t same_as;
+    // While following (sweep.h).
+    bool has_exited;
+    int64_t last_use;
 };
 
 enum track_kind {
@@ -242,6 +246,7 @@ struct keeper {
     void (*mark)(void *owner, struct marks *marks);
     // Once all have marked: drops what it has for the other ids.
     void (*forget)(void *owner, const struct marks *marks);
+    bool keeps_all; // it cannot tell what it holds, so there is no sweep while it lasts
 };
 
 // Zeroed unless the events are followed, and so never in a store's image.
@@ -251,9 +256,14 @@ struct live_catalog {
     bool has_parallel_streams; // of raw events, which their tracer writes each in its own time
     VEC(struct keeper) keepers;
     struct vacancies {
-        id_list classes, fields, tracks, threads, processes;
+        id_list classes, fields, tracks, threads, processes, mappings, frames, callsites;
     } vacant;
+    id_list reused_frames;   // that the symbolizer has yet to see
+    id_list mapping_sources; // by mapping, since their order no longer tells; or 0
     size_t size_when_swept;
+    size_t
+        added_elsewhere; // entries in keepers' own tables since then, which bring the next nearer
+    int64_t uses;        // what a `last_use` counts
 };
 
 #define OTHER_NAMES "(other)" // stands for those that there is no room for
@@ -280,6 +290,8 @@ struct catalog {
 
 void catalog_init(struct catalog *catalog);
 void catalog_deinit(struct catalog *catalog);
+// New entries go at the ends of their arrays, until the next sweep.
+void catalog_drop_vacancies(struct catalog *catalog);
 
 // Adds an entry to one of the arrays, and gives its id.
 #define catalog_add(vec, ...)                                                                      \
@@ -307,6 +319,9 @@ uint32_t catalog_field(struct catalog *catalog, struct field field);
 uint32_t catalog_frame(struct catalog *catalog, uint32_t mapping, uint64_t rel_pc, uint32_t name);
 uint32_t catalog_return_frame(struct catalog *catalog, uint32_t mapping, uint64_t rel_pc);
 uint32_t catalog_callsite(struct catalog *catalog, uint32_t parent, uint32_t frame);
+// These add a new one. The first gives 0 if the catalog is bounded, and has no room.
+uint32_t catalog_add_mapping(struct catalog *catalog, struct mapping mapping, uint32_t source);
+uint32_t catalog_add_frame(struct catalog *catalog, struct frame frame);
 // Sorts the ids of frames by module, and then by address.
 int catalog_compare_frames(const void *a, const void *b, void *catalog);
 // The first that knows the time of day and has kept its own times, or NULL.

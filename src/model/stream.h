@@ -119,7 +119,7 @@ enum format_feature {
     HOLDS_TABLES = 1 << 13, // those of SQL, as a folder; it is written from a store
     // A flow's events must all have one name and category, and its id holds in all processes.
     NAMES_WHOLE_FLOWS = 1 << 14,
-    HAS_KEEPER = 1 << 16,           // its reader lets the catalog be swept (sweep.h)
+    HAS_KEEPER = 1 << 16,           // otherwise there is no sweep while it is read (sweep.h)
     IS_FINAL_ONCE_CLOSED = 1 << 24, // any byte of a file may change while its writer has it open
     HOLDS_CMDLINES = 1 << 15,       // as all do that have HOLDS_TRACKS
 };

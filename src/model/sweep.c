@@ -1,18 +1,50 @@
 #include "model/sweep.h"
 
-enum { LEAST_ADDED = 1 << 15, BYTES_FOR_AN_ENTRY = 128 };
+#include "base/quantile.h"
+
+enum { LEAST_ADDED = 1 << 15, STACK_PARTS_FOR_AN_ENTRY = 4 };
+
+const struct diagnostic THREADS_FORGOTTEN = {
+    "threads_forgotten", SEVERITY_INFO,
+    "threads that had been idle longest, whose names and processes were let go"};
+const struct diagnostic WRITERS_FORGOTTEN = {
+    "writers_forgotten", SEVERITY_INFO,
+    "writers that had been idle longest, whose state was let go"};
 
 void catalog_add_keeper(struct catalog *catalog, struct keeper keeper) {
     if (catalog->live.is_swept)
         *vec_add(&catalog->live.keepers) = keeper;
 }
 
+void catalog_keep_all(struct catalog *catalog, void *owner) {
+    catalog_add_keeper(catalog, (struct keeper){owner, .keeps_all = true});
+    catalog_drop_vacancies(catalog);
+}
+
 void catalog_remove_keeper(struct catalog *catalog, const void *owner) {
-    size_t kept = 0;
-    vec_each (keeper, &catalog->live.keepers)
-        if (keeper->owner != owner)
-            catalog->live.keepers.at[kept++] = *keeper;
-    catalog->live.keepers.count = kept;
+    vec_keep_if(keeper, &catalog->live.keepers, keeper->owner != owner);
+}
+
+// What was used last.
+
+void catalog_note_uses(struct catalog *catalog, const struct batch *batch) {
+    struct thread *threads = catalog->threads.at;
+    int64_t now = ++catalog->live.uses;
+    vec_each (event, &batch->events) {
+        threads[event->thread].last_use = now;
+        if (likely(event->kind != EVENT_SWITCH))
+            continue;
+        threads[event->outgoing].last_use = now;
+        threads[event->outgoing].has_exited = state_has_exited(event->subtype);
+        threads[event->thread].has_exited = false;
+    }
+}
+
+int64_t oldest_kept_use(use_list *uses, size_t most) {
+    int64_t oldest =
+        uses->count > most ? select_rank(uses->at, uses->count, uses->count - most) : 0;
+    vec_deinit(uses);
+    return oldest;
 }
 
 // Marking.
@@ -28,12 +60,11 @@ void mark_field(struct marks *m, uint32_t id) {
     m->fields[id] = m->strings[field->name] = m->strings[field->prefix] = true;
 }
 
+// Not its parent, or a program that restarts itself would keep all its ancestors.
 void mark_process(struct marks *m, uint32_t id) {
-    for (; !m->processes[id]; id = m->catalog->processes.at[id].parent) {
-        const struct process *process = &m->catalog->processes.at[id];
-        m->processes[id] = m->strings[process->name] = m->strings[process->cmdline] = true;
-        m->strings[process->labels] = true;
-    }
+    const struct process *process = &m->catalog->processes.at[id];
+    m->processes[id] = m->strings[process->name] = m->strings[process->cmdline] = true;
+    m->strings[process->labels] = true;
 }
 
 void mark_thread(struct marks *m, uint32_t id) {
@@ -51,6 +82,32 @@ void mark_track(struct marks *m, uint32_t id) {
         m->tracks[id] = m->strings[track->name] = m->strings[track->unit] = true;
         mark_process(m, track->process);
         mark_thread(m, track->thread);
+    }
+}
+
+void mark_mapping(struct marks *m, uint32_t id) {
+    const struct mapping *mapping = &m->catalog->mappings.at[id];
+    m->mappings[id] = m->strings[mapping->name] = m->strings[mapping->build_id] = true;
+}
+
+void mark_symbols(struct marks *m, uint32_t first, uint32_t count) {
+    for (uint32_t id = first; id < first + count; id++) {
+        const struct symbol *symbol = &m->catalog->symbols.at[id];
+        m->symbols[id] = m->strings[symbol->name] = m->strings[symbol->file] = true;
+    }
+}
+
+void mark_frame(struct marks *m, uint32_t id) {
+    const struct frame *frame = &m->catalog->frames.at[id];
+    m->frames[id] = m->strings[frame->name] = true;
+    mark_mapping(m, frame->mapping);
+    mark_symbols(m, frame->symbols, frame->symbol_count);
+}
+
+void mark_stack(struct marks *m, uint32_t id) {
+    for (; !m->callsites[id]; id = m->catalog->callsites.at[id].parent) {
+        m->callsites[id] = true;
+        mark_frame(m, m->catalog->callsites.at[id].frame);
     }
 }
 
@@ -76,6 +133,8 @@ void mark_events(struct marks *m, const struct batch *batch, size_t first) {
             mark_thread(m, event->outgoing);
         if (event->kind == EVENT_SAMPLE)
             m->strings[event->thread_name] = true;
+        if (event->kind == EVENT_SAMPLE || event->kind == EVENT_HEAP)
+            mark_stack(m, event->stack);
         mark_args(m, event);
     }
 }
@@ -98,18 +157,10 @@ static void mark_raw(struct marks *m, const struct catalog *c) {
         m->strings[label->name] = true;
 }
 
-static void mark_stacks(struct marks *m, const struct catalog *c) {
-    vec_each (mapping, &c->mappings)
-        m->strings[mapping->name] = m->strings[mapping->build_id] = true;
-    vec_each (frame, &c->frames)
-        m->strings[frame->name] = true;
-    vec_each (symbol, &c->symbols)
-        m->strings[symbol->name] = m->strings[symbol->file] = true;
-}
-
 // What the catalog never frees.
 static void mark_lasting(struct marks *m, const struct catalog *c) {
-    mark_stacks(m, c);
+    mark_stack(m, 0);
+    mark_mapping(m, c->unknown_mapping);
     mark_class(m, 0);
     mark_thread(m, 0);
     mark_raw(m, c);
@@ -159,7 +210,25 @@ static void keep_strings(struct catalog *c, bool *marked) {
     vec_deinit(&clocks);
 }
 
+// A run of them has to stay in one piece, so their ids cannot be given out one by one.
+static void move_symbols(struct catalog *c, uint32_t *moves) {
+    uint32_t kept = 1;
+    moves[0] = 0;
+    for (uint32_t id = 1; id < c->symbols.count; id++) {
+        if (!moves[id])
+            continue;
+        moves[id] = kept++;
+        struct symbol *moved = &c->symbols.at[moves[id]];
+        *moved = c->symbols.at[id];
+        moved->set = moves[moved->set];
+    }
+    c->symbols.count = kept;
+    vec_each (frame, &c->frames)
+        frame->symbols = moves[frame->symbols];
+}
+
 static void free_unmarked(struct catalog *c, const struct marks *m) {
+    move_symbols(c, m->symbols);
     vec_each (keeper, &c->live.keepers)
         if (keeper->forget)
             keeper->forget(keeper->owner, m);
@@ -168,6 +237,14 @@ static void free_unmarked(struct catalog *c, const struct marks *m) {
     VACATE(c, m, tracks);
     VACATE(c, m, threads);
     VACATE(c, m, processes);
+    VACATE(c, m, mappings);
+    VACATE(c, m, frames);
+    VACATE(c, m, callsites);
+    vec_each (process, &c->processes)
+        process->parent = m->processes[process->parent] ? process->parent : 0;
+    vec_keep_if(frame, &c->live.reused_frames, m->frames[*frame]);
+    map_keep_marked(&c->frame_ids, m->frames);
+    map_keep_marked(&c->callsite_ids, m->callsites);
     map_keep_marked(&c->class_ids, m->classes);
     map_keep_marked(&c->field_ids, m->fields);
     keep_strings(c, m->strings);
@@ -178,31 +255,48 @@ static void free_unmarked(struct catalog *c, const struct marks *m) {
 // In entries that are in use.
 static size_t size_of(const struct catalog *c) {
     const struct vacancies *vacant = &c->live.vacant;
+    size_t of_stacks =
+        (c->frames.count - vacant->frames.count) + c->callsite_ids.count + c->symbols.count;
     return c->strings.ids.count + c->strings.size / BYTES_FOR_AN_ENTRY + c->class_ids.count +
            c->field_ids.count + (c->tracks.count - vacant->tracks.count) +
            (c->threads.count - vacant->threads.count) +
-           (c->processes.count - vacant->processes.count);
+           (c->processes.count - vacant->processes.count) +
+           (c->mappings.count - vacant->mappings.count) + of_stacks / STACK_PARTS_FOR_AN_ENTRY;
+}
+
+static bool is_due(const struct catalog *c) {
+    size_t before = c->live.size_when_swept;
+    if (size_of(c) + c->live.added_elsewhere < before + MAX(before / 2, LEAST_ADDED))
+        return false;
+    vec_each (keeper, &c->live.keepers)
+        if (keeper->keeps_all)
+            return false;
+    return true;
 }
 
 void catalog_sweep(struct catalog *c) {
-    size_t before = c->live.size_when_swept;
-    if (likely(!c->live.is_swept || size_of(c) < before + MAX(before / 2, LEAST_ADDED)))
+    if (likely(!c->live.is_swept || !is_due(c)))
         return;
-    struct marks m = {.catalog = c,
+    struct marks m = {c,
                       allocate_zeroed(c->strings.texts.count + 1),
                       allocate_zeroed(c->classes.count),
                       allocate_zeroed(c->fields.count),
                       allocate_zeroed(c->tracks.count),
                       allocate_zeroed(c->threads.count),
-                      allocate_zeroed(c->processes.count)};
+                      allocate_zeroed(c->processes.count),
+                      allocate_zeroed(c->mappings.count),
+                      allocate_zeroed(c->frames.count),
+                      allocate_zeroed(c->callsites.count),
+                      allocate_zeroed(c->symbols.count * sizeof *m.symbols)};
     mark_lasting(&m, c);
     vec_each (keeper, &c->live.keepers)
-        if (keeper->mark && !m.keeps_all)
+        if (keeper->mark)
             keeper->mark(keeper->owner, &m);
-    if (!m.keeps_all)
-        free_unmarked(c, &m);
+    free_unmarked(c, &m);
     c->live.size_when_swept = size_of(c);
-    bool *all[] = {m.strings, m.classes, m.fields, m.tracks, m.threads, m.processes};
+    c->live.added_elsewhere = 0;
+    void *all[] = {m.strings,   m.classes,  m.fields, m.tracks,    m.threads,
+                   m.processes, m.mappings, m.frames, m.callsites, m.symbols};
     for (size_t i = 0; i < COUNT_OF(all); i++)
         free(all[i]);
 }

@@ -39,12 +39,14 @@ uint32_t registry_process(struct thread_registry *registry, int64_t pid, uint32_
         map_put(&registry->processes, pid, instance, process);
         *vec_add(&registry->own_processes) = process;
     }
+    registry->catalog->processes.at[process].last_use = ++registry->catalog->live.uses;
     return process;
 }
 
 static uint32_t enlist(struct thread_registry *registry, uint32_t process, uint32_t thread) {
     struct thread *entry = &registry->catalog->threads.at[thread];
     entry->process = process;
+    entry->last_use = ++registry->catalog->live.uses;
     if (process)
         map_put(threads_of(registry), entry->tid, process, thread);
     map_put(&registry->latest_with_tid, entry->tid, 0, thread);
@@ -87,9 +89,9 @@ uint32_t registry_cpu_track(struct thread_registry *registry, uint32_t cpu) {
     uint32_t track = map_get(&registry->cpus, cpu, 0);
     if (!track) {
         SCOPED(free_string) char *name = format_string("CPU %u", cpu);
-        track =
-            catalog_add(&registry->catalog->tracks, .kind = TRACK_CPU, .source = registry->source,
-                        .name = catalog_intern(registry->catalog, text_of(name)));
+        struct track added = {TRACK_CPU, catalog_intern(registry->catalog, text_of(name)),
+                              .source = registry->source};
+        track = catalog_put(registry->catalog, tracks, added);
         map_put(&registry->cpus, cpu, 0, track);
     }
     return track;
@@ -114,23 +116,61 @@ uint32_t registry_track(struct thread_registry *registry, enum track_kind kind, 
 }
 
 void registry_mark(const struct thread_registry *registry, struct marks *marks) {
-    marks->keeps_all |= registry->run != NULL;
     map_each (cpu, &registry->cpus)
         mark_track(marks, cpu->value);
 }
 
+static void mark_latest_threads(const struct thread_registry *registry, bool exited, size_t most,
+                                struct marks *marks) {
+    const struct thread *threads = registry->catalog->threads.at;
+    use_list uses = {0};
+    map_each (each, &registry->latest_with_tid)
+        if (threads[each->value].has_exited == exited)
+            *vec_add(&uses) = threads[each->value].last_use;
+    int64_t oldest = oldest_kept_use(&uses, most);
+    map_each (each, &registry->latest_with_tid)
+        if (threads[each->value].has_exited == exited && threads[each->value].last_use >= oldest)
+            mark_thread(marks, each->value);
+}
+
+void registry_mark_latest(struct thread_registry *registry, struct marks *marks) {
+    registry->keeps_latest = true;
+    mark_latest_threads(registry, false, KEPT_THREADS, marks);
+    mark_latest_threads(registry, true, KEPT_EXITED_THREADS, marks);
+    const struct process *processes = registry->catalog->processes.at;
+    use_list uses = {0};
+    vec_each (id, &registry->own_processes)
+        *vec_add(&uses) = processes[*id].last_use;
+    int64_t oldest = oldest_kept_use(&uses, KEPT_THREADS);
+    vec_each (id, &registry->own_processes)
+        if (processes[*id].last_use >= oldest)
+            mark_process(marks, *id);
+}
+
+static void count_forgotten(const struct thread_registry *registry, const struct marks *marks) {
+    uint64_t count = 0;
+    map_each (each, &registry->latest_with_tid)
+        count +=
+            !marks->threads[each->value] && !marks->catalog->threads.at[each->value].has_exited;
+    diagnostics_count(&registry->catalog->diagnostics, &THREADS_FORGOTTEN, count);
+}
+
 void registry_forget(struct thread_registry *registry, const struct marks *marks) {
+    if (registry->keeps_latest)
+        count_forgotten(registry, marks);
     map_keep_marked(&registry->processes, marks->processes);
     map_keep_marked(&registry->threads, marks->threads);
     map_keep_marked(&registry->latest_with_tid, marks->threads);
     map_keep_marked(&registry->tracks, marks->tracks);
     map_keep_if(group, &registry->track_groups,
                 marks->strings[group->a >> 32] && marks->processes[(uint32_t)group->a]);
-    size_t kept = 0;
-    vec_each (process, &registry->own_processes)
-        if (marks->processes[*process])
-            registry->own_processes.at[kept++] = *process;
-    registry->own_processes.count = kept;
+    vec_keep_if(process, &registry->own_processes, marks->processes[*process]);
+}
+
+void run_registry_forget(struct run_registry *run, const struct marks *marks) {
+    map_keep_marked(&run->processes, marks->processes);
+    map_keep_marked(&run->threads, marks->threads);
+    map_keep_if(claim, &run->claimed, marks->processes[claim->a]);
 }
 
 static void mark(void *registry, struct marks *marks) {

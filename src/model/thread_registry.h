@@ -24,7 +24,11 @@ struct thread_registry {
     // Set for a part from a pid namespace, whose numbers the catalog has as the rest of the run
     // knows them. It is by number and direction.
     const struct map *outer_ids;
+    bool keeps_latest; // so the threads that a sweep takes from it are counted
 };
+
+// Of those that were used last, while following.
+enum { KEPT_THREADS = 1 << 14, KEPT_EXITED_THREADS = 1 << 10 };
 
 // Stands for a pid or a tid that a trace gives as a name, until its reader has a number for it.
 static inline int64_t named_id(uint32_t name) {
@@ -57,10 +61,14 @@ uint32_t registry_cpu_track(struct thread_registry *registry, uint32_t cpu);
 // A track of a process, or with 0 of none. `instance` tells apart those that are otherwise alike.
 uint32_t registry_track(struct thread_registry *registry, enum track_kind kind, uint32_t name,
                         uint32_t process, uint64_t instance);
-// For the registry's owner to add, unless it is a part of a run.
+// For the registry's owner to add.
 struct keeper registry_keeper(struct thread_registry *registry);
 // The two halves of that, for a keeper with several. Its threads are for its owner to mark.
 void registry_mark(const struct thread_registry *registry, struct marks *marks);
 void registry_forget(struct thread_registry *registry, const struct marks *marks);
+// For a trace that may say only once what a thread is called, and which process it is in: marks the
+// threads and processes that were used last.
+void registry_mark_latest(struct thread_registry *registry, struct marks *marks);
 void registry_deinit(struct thread_registry *registry);
+void run_registry_forget(struct run_registry *run, const struct marks *marks);
 void run_registry_deinit(struct run_registry *run);

@@ -38,6 +38,8 @@ struct unwinder {
     bool (*unwind)(struct unwinder *unwinder, const struct read_request *request,
                    const struct address_space *space, const struct thread_copy *thread,
                    const return_addresses *chain, unwound_frames *out);
+    // Drops what it has learnt of mappings, whose ids are about to be used again.
+    void (*forget)(struct unwinder *unwinder);
     void (*close)(struct unwinder *unwinder);
 };
 

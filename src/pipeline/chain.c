@@ -53,6 +53,13 @@ static const struct format *probe(struct input *in, struct error *err) {
     return NULL;
 }
 
+// The registry's keepers go when the file is closed.
+static struct reader *open_reader(struct chain *c, const struct format *format, struct error *err) {
+    if (!(format->features & HAS_KEEPER))
+        catalog_keep_all(c->request.catalog, &c->registry);
+    return format->open_reader(&c->request, err);
+}
+
 static struct reader *open_as(struct chain *c, const struct format *format,
                               struct listed_input *listed, struct error *err) {
     struct catalog *catalog = c->request.catalog;
@@ -73,9 +80,8 @@ static struct reader *open_as(struct chain *c, const struct format *format,
     c->registry =
         (struct thread_registry){catalog, run, is_profile_part(listed->path), c->request.source};
     outer_ids_open_part(&c->outer_ids, &c->registry, listed->path);
-    catalog->live.is_swept &= (format->features & HAS_KEEPER) != 0;
     catalog_add_keeper(catalog, registry_keeper(&c->registry));
-    return format->open_reader(&c->request, err);
+    return open_reader(c, format, err);
 }
 
 static void close_file(struct chain *c, struct input *in) {
@@ -129,9 +135,8 @@ static bool end_current(struct chain *c, struct error *err) {
         input_open(&c->embedded, c->embedded_name, err)) {
         c->request.input = &c->embedded;
         c->request.window = NULL;
-        c->request.catalog->live.is_swept = false;
         input_fill(&c->embedded, PROBE_SIZE);
-        c->current = c->embedded_format->open_reader(&c->request, err);
+        c->current = open_reader(c, c->embedded_format, err);
     }
     if (c->current)
         return !err->failed;

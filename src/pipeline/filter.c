@@ -320,6 +320,7 @@ static void mark(void *filter, struct marks *marks) {
         mark_events(marks, &track->waiting_flows, 0);
     }
     sched_filter_mark(&f->scheduling, marks);
+    live_heaps_mark(&f->earlier, marks);
     class_test_deinit(&f->classes);
 }
 

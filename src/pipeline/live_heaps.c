@@ -39,6 +39,18 @@ void live_heaps_release_all(struct live_heaps *all, int64_t ts, struct batch *ou
         live_heaps_release(all, track, ts, out);
 }
 
+void live_heaps_mark(struct live_heaps *all, struct marks *marks) {
+    vec_each (heap, &all->heaps) {
+        numbered_keep_if(number, entry, &heap->numbers, &heap->stacks,
+                         entry->live.count || entry->live.size);
+        vec_each (entry, &heap->stacks) {
+            mark_track(marks, heap - all->heaps.at);
+            mark_class(marks, entry->class);
+            mark_stack(marks, entry->stack);
+        }
+    }
+}
+
 void live_heaps_deinit(struct live_heaps *all) {
     vec_each (heap, &all->heaps)
         forget(heap);

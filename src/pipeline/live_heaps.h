@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "model/batch.h"
+#include "model/sweep.h"
 
 // A zeroed one is empty.
 struct live_heaps {
@@ -22,4 +22,6 @@ void live_heaps_add(struct live_heaps *all, const struct event *event);
 // Adds what is live on a track to `out`, as one dump at `ts`, and forgets it.
 void live_heaps_release(struct live_heaps *all, uint32_t track, int64_t ts, struct batch *out);
 void live_heaps_release_all(struct live_heaps *all, int64_t ts, struct batch *out);
+// Lets go of the stacks that have nothing live.
+void live_heaps_mark(struct live_heaps *all, struct marks *marks);
 void live_heaps_deinit(struct live_heaps *all);

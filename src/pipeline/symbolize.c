@@ -38,10 +38,10 @@ static NOINLINE void name_classes_of(struct symbolize_stage *s, const struct bat
 }
 
 static void forget(void *stage, const struct marks *marks) {
-    (void)marks;
     struct symbolize_stage *s = stage;
     vec_deinit(&s->named_classes);
     s->was_swept = true;
+    symbolizer_forget(&s->symbolizer, marks);
 }
 
 static bool symbolize_read(struct reader *reader, struct batch *out, struct error *err) {

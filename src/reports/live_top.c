@@ -10,6 +10,7 @@ static int64_t divide_up(int64_t number, int64_t divisor) {
 static void part_deinit(struct live_top_part *part) {
     name_table_deinit(&part->spans);
     profile_deinit(&part->samples);
+    function_table_deinit(&part->functions);
 }
 
 static void start_part(struct live_top *top) {
@@ -21,12 +22,17 @@ static void start_part(struct live_top *top) {
     top->periods_left = top->periods_in_part;
 }
 
-static void forget(void *top_, const struct marks *marks) {
+// It marks nothing, but has to name the functions before their symbols move.
+static void mark(void *top_, struct marks *marks) {
     (void)marks;
     struct live_top *top = top_;
     class_test_deinit(&top->profiled);
-    for (size_t i = 0; i < top->part_count; i++)
-        profile_forget_classes(&top->parts[i].samples);
+    for (size_t i = 0; i < top->part_count; i++) {
+        struct live_top_part *part = &top->parts[i];
+        function_table_take(&part->functions, &part->samples);
+        function_table_bound(&part->functions, &top->timings.catalog->diagnostics);
+        profile_forget_classes(&part->samples);
+    }
 }
 
 void live_top_init(struct live_top *top, struct catalog *catalog, const struct selection *selection,
@@ -41,7 +47,7 @@ void live_top_init(struct live_top *top, struct catalog *catalog, const struct s
                              .is_in_backlog = options.last};
     start_part(top);
     catalog_add_keeper(catalog, live_timings_keeper(&top->timings));
-    catalog_add_keeper(catalog, (struct keeper){top, .forget = forget});
+    catalog_add_keeper(catalog, (struct keeper){top, mark});
 }
 
 static void pass_periods(struct live_top *top, int64_t count) {
@@ -118,15 +124,14 @@ static void drop_empty_rows(struct name_table *spans) {
 }
 
 static void add_functions(struct top_snapshot *s, struct profile *samples, bool is_last) {
-    profile_finish(samples);
+    function_table_take(&s->functions, samples);
     struct sampled_event sampled = profile_main_event(samples);
     if (!sampled.samples ||
         (sampled.kind != SAMPLED_COUNTER && s->spans.rows.count && !s->of_functions))
-        return;
+        return function_table_deinit(&s->functions);
     struct diagnostics *real = &samples->catalog->diagnostics, before = *real;
     *real = (struct diagnostics){0};
-    call_tree_add(&s->functions, samples, MEASURE_CPU);
-    call_tree_finish(&s->functions);
+    call_tree_add(&s->sampled, samples, MEASURE_CPU);
     if (is_last)
         diagnostics_add_all(&before, real);
     diagnostics_deinit(real);
@@ -140,6 +145,7 @@ void live_top_snapshot(const struct live_top *top, struct top_snapshot *s, bool 
         if (!s->of_functions)
             name_table_add_all(&s->spans, &top->parts[i].spans);
         profile_add_samples(&samples, &top->parts[i].samples);
+        function_table_add_all(&s->functions, &top->parts[i].functions);
     }
     drop_empty_rows(&s->spans);
     name_table_sort(&s->spans);
@@ -168,18 +174,20 @@ static size_t rows_in(size_t lines) {
 
 void top_snapshot_write(struct top_snapshot *s, size_t lines, struct grid *out) {
     bool has_spans = s->spans.rows.count,
-         has_functions = s->functions.nodes.count && (!has_spans || out->style == GRID_TEXT);
+         has_functions = s->functions.rows.count && (!has_spans || out->style == GRID_TEXT);
     if (!s->of_functions && (has_spans || !has_functions)) {
         size_t rows = rows_in(has_functions ? lines / 2 : lines);
         write_spans(&s->spans, rows + (s->spans.rows.count == rows + 1), out);
         lines -= MIN(lines, MIN(s->spans.rows.count, rows + 1) + 2);
     }
     if (has_functions || s->of_functions)
-        report_functions(&s->functions,
-                         MIN(rows_in(lines), has_spans ? FUNCTIONS_AFTER_SPANS : SIZE_MAX), out);
+        report_function_table(&s->functions, &s->sampled,
+                              MIN(rows_in(lines), has_spans ? FUNCTIONS_AFTER_SPANS : SIZE_MAX),
+                              out);
 }
 
 void top_snapshot_deinit(struct top_snapshot *s) {
     name_table_deinit(&s->spans);
-    call_tree_deinit(&s->functions);
+    function_table_deinit(&s->functions);
+    call_tree_deinit(&s->sampled);
 }

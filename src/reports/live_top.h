@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/call_tree.h"
+#include "analysis/function_table.h"
 #include "analysis/live_timings.h"
 #include "base/grid.h"
 #include "model/batch.h"
@@ -23,7 +24,8 @@ struct live_top {
     struct class_test profiled;
     struct live_top_part {
         struct name_table spans;
-        struct profile samples;
+        struct profile samples;          // since the last sweep
+        struct function_table functions; // the earlier ones
     } parts[LIVE_TOP_PARTS];
     size_t part_count, current;
     int64_t periods_in_part, periods_left;
@@ -42,7 +44,8 @@ void live_top_deinit(struct live_top *top);
 // What the table has at one moment. A zeroed one is empty.
 struct top_snapshot {
     struct name_table spans;
-    struct call_tree functions; // with no nodes if there are no samples
+    struct function_table functions;
+    struct call_tree sampled; // says only their event and unit
     bool of_functions;
 };
 

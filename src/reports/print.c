@@ -186,7 +186,9 @@ static bool printer_flush(struct sink *sink, struct error *err) {
 
 static void hold_nothing(void *printer, struct marks *marks) {
     (void)marks;
-    write_pages(printer);
+    struct printer *p = printer;
+    write_pages(p);
+    describer_forget_stacks(&p->describer);
 }
 
 static void printer_close(struct sink *sink) {

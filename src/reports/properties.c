@@ -278,11 +278,15 @@ struct text event_display_name(const struct catalog *catalog, const struct event
                                                   : text_of(event_kind_name(event->kind));
 }
 
-void describer_deinit(struct describer *d) {
-    batch_deinit(&d->listed);
-    buffer_deinit(&d->scratch.text);
+void describer_forget_stacks(struct describer *d) {
     vec_each (text, &d->frame_texts)
         buffer_deinit(text);
     vec_deinit(&d->frame_texts);
     vec_deinit(&d->prepared_stacks);
+}
+
+void describer_deinit(struct describer *d) {
+    batch_deinit(&d->listed);
+    buffer_deinit(&d->scratch.text);
+    describer_forget_stacks(d);
 }

@@ -42,6 +42,7 @@ enum property_style {
 };
 
 void describer_prepare_stack(struct describer *describer, uint32_t stack);
+void describer_forget_stacks(struct describer *describer);
 
 static inline void describer_prepare(struct describer *describer, const struct event *event) {
     if (event->kind == EVENT_SAMPLE || event->kind == EVENT_HEAP)

@@ -79,6 +79,18 @@ static bool is_process(const struct store *store, uint32_t row) {
     return !is_vacant(&store->catalog->live.vacant.processes, row);
 }
 
+static bool is_mapping(const struct store *store, uint32_t row) {
+    return !is_vacant(&store->catalog->live.vacant.mappings, row);
+}
+
+static bool is_frame(const struct store *store, uint32_t row) {
+    return !is_vacant(&store->catalog->live.vacant.frames, row);
+}
+
+static bool is_callsite(const struct store *store, uint32_t row) {
+    return !is_vacant(&store->catalog->live.vacant.callsites, row);
+}
+
 static struct sql_value is_main_thread(struct sql_cell cell) {
     const struct catalog *catalog = cell.store->catalog;
     bool is_main = catalog->threads.at[cell.row].tid == catalog->processes.at[cell.key].pid;
@@ -201,7 +213,7 @@ const struct sql_table CATALOG_TABLES[] = {
         COLUMN("machine_id",  SQL_INTEGER,   processes_machine),
         SOURCE(processes_source),
     }},
-    {"stack_profile_mapping", .count = mappings_count, .columns = {
+    {"stack_profile_mapping", .count = mappings_count, .has_row = is_mapping, .columns = {
         ID("id"),
         COLUMN("name",         SQL_STRING,     mappings_name),
         COLUMN("build_id",     SQL_OTHER_TEXT, mappings_build_id, .value = hex),
@@ -212,7 +224,7 @@ const struct sql_table CATALOG_TABLES[] = {
         COLUMN("load_bias",    SQL_INTEGER,    mappings_load_bias),
         SOURCE(mappings_source),
     }},
-    {"stack_profile_frame", .count = frames_count, .columns = {
+    {"stack_profile_frame", .count = frames_count, .has_row = is_frame, .columns = {
         ID("id"),
         COLUMN("name",          SQL_STRING,    frames_name),
         COLUMN("mapping",       SQL_INTEGER,   frames_mapping),
@@ -220,7 +232,7 @@ const struct sql_table CATALOG_TABLES[] = {
         COLUMN("symbol_set_id", SQL_REFERENCE, frames_symbols),
         SOURCE(frames_source),
     }},
-    {"stack_profile_callsite", .count = callsites_count, .columns = {
+    {"stack_profile_callsite", .count = callsites_count, .has_row = is_callsite, .columns = {
         ID("id"),
         COLUMN("depth",     SQL_INTEGER,   callsites_depth),
         COLUMN("parent_id", SQL_REFERENCE, callsites_parent),

@@ -98,6 +98,10 @@ static void walk_live_catalog(struct walk *w, struct catalog *catalog) {
     archive_vec(&w->archive, &catalog->live.vacant.tracks);
     archive_vec(&w->archive, &catalog->live.vacant.threads);
     archive_vec(&w->archive, &catalog->live.vacant.processes);
+    archive_vec(&w->archive, &catalog->live.vacant.mappings);
+    archive_vec(&w->archive, &catalog->live.vacant.frames);
+    archive_vec(&w->archive, &catalog->live.vacant.callsites);
+    archive_vec(&w->archive, &catalog->live.mapping_sources);
 }
 
 void image_pack_catalog(struct buffer *out, struct catalog *catalog) {

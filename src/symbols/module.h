@@ -26,6 +26,7 @@ struct module {
     struct module_files files;
     VEC(struct segment) segments; // the executable ones
     struct ranges code;           // their addresses
+    int64_t last_use;
     // The rest is made on first use.
     bool has_opened_dwarf, has_opened_eh_frame, has_table, has_functions;
     Dwarf *dwarf, *shared_dwarf;
@@ -38,14 +39,20 @@ struct module {
 struct module_cache {
     struct shelf shelf;
     struct string_pool strings;
-    struct map by_identity; // path and build id, and offset and doubt
+    struct map by_identity; // modules, by path and build id, and offset and doubt
     struct map doubts;      // one more than each verdict, by path and by what is known of the file
     VEC(struct module *) modules;
+    int64_t uses;
     // What has been looked up.
     VEC(struct symbol) symbols; // with the strings above
     struct map runs;            // of those, by module and address
     struct map names;           // strings, by the address of what a file has for them
 };
+
+// For a value of `by_identity`.
+static inline struct module *module_at(uint64_t address) {
+    return (struct module *)(uintptr_t)address;
+}
 
 enum module_kind module_kind_of(struct text path);
 // Unlike modules_find, this gives a module even if it has no files.
@@ -54,6 +61,11 @@ struct module *modules_get(struct modules *modules, const struct catalog *catalo
 // The same for a mapping that need not be the catalog's. Its `source` is 0 if that is not known.
 struct module *modules_get_for(struct modules *modules, const struct catalog *catalog,
                                const struct mapping *mapping, uint32_t source);
+void module_free(struct module *module);
+// The second half of a key of `doubts`.
+static inline uint64_t hash_of_file(const struct mapping *mapping) {
+    return hash_text((struct text){(const char *)&mapping->file, sizeof mapping->file});
+}
 // NULL if it has none.
 Dwarf *module_dwarf(struct module *module);
 

@@ -82,7 +82,7 @@ static bool doubts_path(struct modules *modules, const struct catalog *catalog,
         catalog, (source ? &catalog->sources.at[source] : vec_last(&catalog->sources))->name);
     uint64_t names = pack_pair(string_pool_intern(&cache->strings, path),
                                string_pool_intern(&cache->strings, trace));
-    uint64_t file = hash_text((struct text){(const char *)&mapping->file, sizeof mapping->file});
+    uint64_t file = hash_of_file(mapping);
     if (!map_get(&cache->doubts, names, file)) {
         stamps_add(modules->lookups, path.at);
         map_put(&cache->doubts, names, file, 1 + !is_the_mapped_file(catalog, mapping, source));
@@ -98,11 +98,14 @@ struct module *modules_get_for(struct modules *modules, const struct catalog *ca
     uint32_t id = string_pool_intern(strings, catalog_text(catalog, mapping->build_id));
     bool is_in_doubt = doubts_path(modules, catalog, mapping, source);
     uint64_t place = mapping->start_offset * 2 + is_in_doubt;
-    uint64_t known = map_get(&cache->by_identity, pack_pair(path, id), place);
-    if (known)
-        return cache->modules.at[known - 1];
-    struct module *module = *vec_add(&cache->modules) = NEW(struct module);
-    map_put(&cache->by_identity, pack_pair(path, id), place, cache->modules.count);
+    struct module *module = module_at(map_get(&cache->by_identity, pack_pair(path, id), place));
+    if (module) {
+        module->last_use = ++cache->uses;
+        return module;
+    }
+    module = *vec_add(&cache->modules) = NEW(struct module);
+    map_put(&cache->by_identity, pack_pair(path, id), place, (uintptr_t)module);
+    module->last_use = ++cache->uses;
     module->path = string_pool_get(strings, path);
     module->build_id = string_pool_get(strings, id);
     module->doubts_path = is_in_doubt;
@@ -183,7 +186,7 @@ void modules_describe_search(struct buffer *out) {
     buffer_printf(out, "%s\n%s\n", kept_by_perf, debuginfod_servers());
 }
 
-static void module_free(struct module *module) {
+void module_free(struct module *module) {
     dwarf_index_close(module->index);
     symbol_table_deinit(&module->table);
     dwarf_cfi_end(module->eh_frame);

@@ -35,4 +35,6 @@ Dwarf_Frame *module_frame_rules(struct module *module, uint64_t address);
 bool module_section_has(const struct module *module, const char *name, uint64_t address);
 // Adds what decides where they are looked for, besides `folders`.
 void modules_describe_search(struct buffer *out);
+// At a sweep: closes the modules that no marked mapping has, but for those that were used last.
+void modules_forget(struct modules *modules, const struct marks *marks);
 void modules_deinit(struct modules *modules);

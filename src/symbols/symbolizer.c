@@ -36,11 +36,11 @@ static bool lacks_symbols(const struct module *module) {
     return module->table.ranges.list.count == 0;
 }
 
-static void note_nameless(struct symbolizer *s, const struct mapping *mapping,
-                          const struct module *module) {
-    if (!lacks_symbols(module) || map_get(&s->noted, mapping->name, mapping->build_id))
+static void note_nameless(struct symbolizer *s, const struct module *module) {
+    uint64_t path = hash_text(module->path), build_id = hash_text(module->build_id);
+    if (!lacks_symbols(module) || map_get(&s->noted, path, build_id))
         return;
-    map_put(&s->noted, mapping->name, mapping->build_id, true);
+    map_put(&s->noted, path, build_id, true);
     const struct elf_file *program = module->files.program;
     struct text id = program ? program->build_id : build_id_unpadded(module->build_id);
     SCOPED(buffer_deinit) struct buffer line = {0};
@@ -127,7 +127,7 @@ static void symbolize_frame(struct symbolizer *s, struct frame *frame, struct ta
     uint64_t address = frame_address(frame) + target.bias;
     struct symbol_run run = module_lookup(cache, target.module, address);
     if (run.count == 0 && !frame->symbols && !frame->name) {
-        note_nameless(s, target.mapping, target.module);
+        note_nameless(s, target.module);
         const struct range *function = module_function_at(target.module, address);
         if (function)
             frame->into_function = address - function->start + frame->is_return_address;
@@ -163,6 +163,10 @@ void symbolize_frames(struct symbolizer *s) {
     for (; s->frames_done < catalog->frames.count; s->frames_done++)
         if (wants_symbols(s, &catalog->frames.at[s->frames_done]))
             *vec_add(&ids) = s->frames_done;
+    vec_each (id, &catalog->live.reused_frames)
+        if (wants_symbols(s, &catalog->frames.at[*id]))
+            *vec_add(&ids) = *id;
+    catalog->live.reused_frames.count = 0;
     vec_sort(&ids, catalog_compare_frames, catalog);
     VEC(struct target) targets = {0}; // by mapping
     SCOPED(map_deinit) struct map imported = {0};
@@ -212,7 +216,7 @@ uint32_t symbolize_class(struct symbolizer *s, struct event_class class) {
     struct module *module = modules_get_for(s->modules, catalog, &mapping, 0);
     struct symbol_run run = module_lookup(s->modules->cache, module, address);
     if (run.count == 0) {
-        note_nameless(s, &mapping, module);
+        note_nameless(s, module);
         return 0;
     }
     const struct symbol *real = &run.at[run.count - 1];
@@ -220,6 +224,13 @@ uint32_t symbolize_class(struct symbolizer *s, struct event_class class) {
     class.file = import_string(s, real->file);
     class.line = real->line;
     return catalog_class(catalog, class);
+}
+
+void symbolizer_forget(struct symbolizer *s, const struct marks *marks) {
+    enum { MOST_NOTED = 1 << 14 };
+    if (s->noted.count > MOST_NOTED)
+        map_deinit(&s->noted);
+    modules_forget(s->modules, marks);
 }
 
 void symbolizer_deinit(struct symbolizer *s) {

@@ -10,7 +10,7 @@ struct symbolizer {
     struct modules *modules;
     struct catalog *catalog;
     size_t frames_done;
-    struct map noted; // by path and build id
+    struct map noted; // by hashes of the path and the build id
 };
 
 // Gives symbols to the frames that are new since the last call: to those that have none, and to
@@ -22,4 +22,5 @@ bool class_is_function_address(const struct catalog *catalog, const struct event
 // For such a class, one with the function's name, file and line; or 0.
 uint32_t symbolize_class(struct symbolizer *symbolizer, struct event_class class);
 
+void symbolizer_forget(struct symbolizer *symbolizer, const struct marks *marks);
 void symbolizer_deinit(struct symbolizer *symbolizer);

@@ -136,17 +136,22 @@ static bool unwind(struct unwinder *unwinder, const struct read_request *request
     return false;
 }
 
-static void close_unwinder(struct unwinder *unwinder) {
+static void forget(struct unwinder *unwinder) {
     struct dwarf_unwinder *u = (struct dwarf_unwinder *)unwinder;
     string_pool_deinit(&u->programs);
     map_deinit(&u->program_at);
+}
+
+static void close_unwinder(struct unwinder *unwinder) {
+    struct dwarf_unwinder *u = (struct dwarf_unwinder *)unwinder;
+    forget(unwinder);
     buffer_deinit(&u->scratch);
     free(u);
 }
 
 struct unwinder *unwinder_open(struct modules *modules) {
     struct dwarf_unwinder *u = NEW(struct dwarf_unwinder);
-    u->unwinder = (struct unwinder){unwind, close_unwinder};
+    u->unwinder = (struct unwinder){unwind, forget, close_unwinder};
     u->modules = modules;
     return &u->unwinder;
 }

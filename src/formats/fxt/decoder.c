@@ -54,10 +54,12 @@ static void switch_provider(struct fxt_decoder *d, uint64_t id) {
         *vec_add(&d->providers) = NEW(struct fxt_provider);
         provider_clear(*vec_last(&d->providers));
         map_put(&d->provider_numbers, id, 0, number = d->providers.count);
+        d->catalog->live.added_elsewhere += sizeof(struct fxt_provider) / BYTES_FOR_AN_ENTRY;
     }
     if (d->provider)
         d->provider->last_time = d->last_time;
     d->provider = d->providers.at[number - 1];
+    d->provider->last_use = ++d->provider_switches;
 }
 
 void fxt_decoder_init(struct fxt_decoder *d, const struct read_request *request) {
@@ -90,34 +92,70 @@ static void mark_provider(struct fxt_provider *provider, struct marks *marks) {
         mark_thread(marks, provider->threads[i].id);
 }
 
-static void mark_tasks(const struct thread_registry *registry, struct marks *marks) {
-    map_each (thread, &registry->latest_with_tid)
-        mark_thread(marks, thread->value);
-    map_each (thread, &registry->threads)
-        mark_thread(marks, thread->value);
-    map_each (process, &registry->processes)
-        mark_process(marks, process->value);
+static void forget_provider(const struct fxt_provider **all, size_t count, int64_t oldest) {
+    for (size_t i = 0; i < count; i++)
+        if (all[i] && all[i]->last_use < oldest)
+            all[i] = NULL;
+}
+
+static void drop_idle_providers(struct fxt_decoder *d) {
+    enum { KEPT_PROVIDERS = 1 << 12 };
+    d->provider->last_use = ++d->provider_switches;
+    use_list uses = {0};
+    vec_each (provider, &d->providers)
+        *vec_add(&uses) = (*provider)->last_use;
+    int64_t oldest = oldest_kept_use(&uses, KEPT_PROVIDERS);
+    forget_provider(d->thread_providers.at, d->thread_providers.count, oldest);
+    forget_provider(d->cpu_providers.at, d->cpu_providers.count, oldest);
+    vec_each (provider, &d->providers) {
+        if ((*provider)->last_use >= oldest)
+            continue;
+        diagnostics_count(&d->catalog->diagnostics, &WRITERS_FORGOTTEN, 1);
+        provider_clear(*provider);
+        free(*provider);
+        *provider = NULL;
+    }
+    numbered_keep_if(number, provider, &d->provider_numbers, &d->providers, *provider);
 }
 
 void fxt_decoder_mark(struct fxt_decoder *d, struct marks *marks) {
-    // A wakeup or a switch may know a thread only by its tid, and a sample needs what its process
-    // has mapped.
-    if (d->request.registry->cpus.count || d->modules.count || d->mappings.count)
-        mark_tasks(d->request.registry, marks);
+    // A wakeup or a switch may know a thread only by its tid, a sample needs what its process has
+    // mapped, and a stream's ids follow from its thread's last ones.
+    struct recording *recording = &d->recording;
+    bool has_thread_writers = recording->layout == LAYOUT_STREAM && recording->writers.count;
+    if (d->request.registry->cpus.count || d->modules.count || d->mappings.count ||
+        has_thread_writers || input_has_pieces(d->request.embedded))
+        registry_mark_latest(d->request.registry, marks);
+    drop_idle_providers(d);
     map_each (module, &d->modules)
         marks->strings[module->value >> 32] = marks->strings[(uint32_t)module->value] = true;
+    vec_each (list, &d->mappings)
+        vec_each (id, &list->ids)
+            mark_mapping(marks, *id);
     vec_each (provider, &d->providers)
         mark_provider(*provider, marks);
-    const struct recording *recording = &d->recording;
-    vec_each (writer, &recording->writers) {
-        bool is_by_thread = recording->layout == LAYOUT_STREAM;
-        mark_thread(marks,
-                    is_by_thread ? (uint32_t)(writer - recording->writers.at) : writer->thread);
-    }
+    if (!has_thread_writers)
+        vec_each (writer, &recording->writers)
+            mark_thread(marks, writer->thread);
     mark_track(marks, d->async_scope);
     map_deinit(&d->counter_tracks);
     memset(d->known_fields, 0, sizeof d->known_fields);
     d->generation++;
+}
+
+// The mappings of a process that is forgotten are freed by the next sweep.
+void fxt_decoder_forget(struct fxt_decoder *d, const struct marks *marks) {
+    map_keep_if(module, &d->modules, marks->processes[module->a]);
+    vec_each (list, &d->mappings)
+        if (!marks->processes[list - d->mappings.at])
+            vec_deinit(&list->ids);
+    vec_each (provider, &d->thread_providers)
+        *provider = marks->threads[provider - d->thread_providers.at] ? *provider : NULL;
+    if (d->recording.layout != LAYOUT_STREAM)
+        return;
+    vec_each (writer, &d->recording.writers)
+        if (!marks->threads[writer - d->recording.writers.at])
+            *writer = (struct recording_writer){{writer->open.at, 0, writer->open.capacity}};
 }
 
 void fxt_decoder_deinit(struct fxt_decoder *d) {

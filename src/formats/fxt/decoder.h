@@ -26,6 +26,7 @@ enum { FXT_STRING_PAGE = 256 };
 struct fxt_provider {
     uint64_t rate;     // ticks a second
     int64_t last_time; // when another took over
+    int64_t last_use;
     struct fxt_string *string_pages[FXT_STRING_INDEXES / FXT_STRING_PAGE];
     struct fxt_thread {
         uint32_t id, track; // the second once it has been used
@@ -64,6 +65,7 @@ struct fxt_decoder {
     struct fxt_provider *provider;
     VEC(struct fxt_provider *) providers;
     struct map provider_numbers; // by id; one more than the index
+    int64_t provider_switches;
     VEC(const struct fxt_provider *) thread_providers, cpu_providers; // the last of each
 
     size_t most_batches; // that `out` may hold, in events and in details
@@ -88,6 +90,7 @@ void fxt_decoder_guess(struct fxt_decoder *d, const struct read_request *request
                        size_t most_batches);
 // Marks what its tables say, and drops what it has only looked up.
 void fxt_decoder_mark(struct fxt_decoder *d, struct marks *marks);
+void fxt_decoder_forget(struct fxt_decoder *d, const struct marks *marks);
 void fxt_decoder_deinit(struct fxt_decoder *d);
 
 // In words, the head included.

@@ -1,5 +1,6 @@
 // FXT's profiler records: modules, their mappings, and backtraces, which become samples.
 #include "formats/fxt/decoder.h"
+#include "model/sweep.h"
 
 static void decode_module(struct fxt_decoder *d, uint64_t head, uint32_t process,
                           struct cursor *c) {
@@ -7,6 +8,10 @@ static void decode_module(struct fxt_decoder *d, uint64_t head, uint32_t process
     struct text build_id = fxt_read_bytes(c, bits_get(FXT_MODULE_BUILD_ID_LENGTH, head));
     map_put(&d->modules, process, bits_get(FXT_MODULE_ID, head),
             pack_pair(catalog_intern(d->catalog, name), catalog_intern(d->catalog, build_id)));
+}
+
+static bool hides(const struct mapping *later, const struct mapping *earlier) {
+    return later->start <= earlier->start && later->end >= earlier->end;
 }
 
 static void decode_mmap(struct fxt_decoder *d, uint64_t head, uint32_t process, struct cursor *c) {
@@ -18,8 +23,10 @@ static void decode_mmap(struct fxt_decoder *d, uint64_t head, uint32_t process, 
     if (c->overrun)
         return;
     struct mapping_list *list = vec_slot(&d->mappings, process);
-    *vec_add(&list->ids) = d->catalog->mappings.count;
-    *vec_add(&d->catalog->mappings) = mapping;
+    vec_keep_if(old, &list->ids, !hides(&mapping, &d->catalog->mappings.at[*old]));
+    uint32_t id = catalog_add_mapping(d->catalog, mapping, d->request.source);
+    if (id)
+        *vec_add(&list->ids) = id;
 }
 
 static uint32_t frame_at(struct fxt_decoder *d, uint32_t process, uint64_t address) {

@@ -141,6 +141,7 @@ static bool start_chunks(struct fxt_reader *r, struct error *err) {
                            r->in->name);
     if (!recording->header.finished)
         recording_report_unfinished(&r->decoder, r->chunked.chunks.is_live);
+    catalog_keep_all(r->decoder.catalog, r); // the workers' catalogs map to this one
     chunk_reader_start(&r->chunked, &r->decoder);
     r->found_chunks = true;
     return true;
@@ -163,11 +164,14 @@ static bool fxt_read(struct reader *reader, struct batch *out, struct error *err
     return spool_ok(&r->chunked.chunks.copies, err);
 }
 
-// The workers that decode a file at rest have catalogs of their own, which map to this one.
 static void mark(void *reader, struct marks *marks) {
     struct fxt_reader *r = reader;
-    marks->keeps_all |= r->found_chunks;
     fxt_decoder_mark(&r->decoder, marks);
+}
+
+static void forget(void *reader, const struct marks *marks) {
+    struct fxt_reader *r = reader;
+    fxt_decoder_forget(&r->decoder, marks);
 }
 
 static void fxt_close(struct reader *reader) {
@@ -220,7 +224,7 @@ struct reader *fxt_reader_open(const struct read_request *request, struct error 
     r->in = request->input;
     r->records_end = UINT64_MAX;
     fxt_decoder_init(&r->decoder, request);
-    catalog_add_keeper(request->catalog, (struct keeper){r, mark});
+    catalog_add_keeper(request->catalog, (struct keeper){r, mark, forget});
     if (read_header(r, err))
         return &r->reader;
     fxt_close(&r->reader);

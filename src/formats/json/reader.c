@@ -507,11 +507,6 @@ static void forget(void *reader, const struct marks *marks) {
     json_losses_forget(&r->losses, marks);
 }
 
-// Pieces have catalogs of their own, which map to this one.
-static void mark(void *reader, struct marks *marks) {
-    marks->keeps_all |= !input_is_live(input_of(reader));
-}
-
 static void json_close(struct reader *reader) {
     struct json_reader *r = (struct json_reader *)reader;
     catalog_remove_keeper(r->decoder.lookup.request.catalog, r);
@@ -541,7 +536,10 @@ struct reader *json_reader_open(const struct read_request *request, struct error
     r->losses.decoder = &r->decoder;
     input_as_text(request->input);
     json_pieces_init(&r->pieces, &r->decoder.lookup.request);
-    catalog_add_keeper(request->catalog, (struct keeper){r, mark, forget});
+    // Pieces have catalogs of their own, which map to this one.
+    catalog_add_keeper(
+        request->catalog,
+        (struct keeper){r, .forget = forget, .keeps_all = !input_is_live(request->input)});
     r->place = FIRST_PLACE;
     scan_window(r);
     if (input_is_live(request->input) || reach_events(r))

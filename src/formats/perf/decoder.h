@@ -63,6 +63,7 @@ struct perf_process {
     uint32_t id, instance;
     int32_t pid;
     bool has_had_task;
+    bool is_in_use; // by a task that the last sweep has kept
     struct address_space space;
     uint64_t version; // changes with the space; no two spaces that differ have the same
 };
@@ -71,7 +72,7 @@ struct perf_task {
     struct perf_process *process;
     uint32_t thread, track, name;
     bool has_exited;
-    bool is_gone;        // it had exited by the last sweep, so no more of its records will come
+    bool is_gone;        // it had exited by the last sweep, or was among those idle longest
     bool is_recorded;    // and not only seen to wake one that is
     uint32_t last_child; // one more than its index
     // The rest is for scheduling.c.
@@ -236,6 +237,8 @@ void perf_keep_chain(struct perf_decoder *d, const struct perf_record *record);
 void perf_age_chains(struct perf_deferred *deferred);
 // With the user's frames in place of a cookie. It lasts until the next call.
 struct text perf_whole_chain(struct perf_decoder *d, struct text chain);
+// Frees those that no cookie leads to any more.
+void perf_forget_chains(struct perf_deferred *deferred);
 void perf_deferred_deinit(struct perf_deferred *deferred);
 
 // tasks.c. Those that take a cursor read a record's body from it.
@@ -251,7 +254,7 @@ void perf_take_fork(struct perf_decoder *d, const struct perf_record *record,
 void perf_take_exit(struct perf_decoder *d, int64_t ts, struct perf_cursor *c, struct batch *out);
 void perf_take_mmap(struct perf_decoder *d, const struct perf_record *record, int64_t ts,
                     struct perf_cursor *c);
-// A task that is gone is forgotten once nothing else has its thread.
+// A task that is gone, or has been idle longest, is forgotten once nothing else has its thread.
 void perf_tasks_mark(struct perf_decoder *d, struct marks *marks);
 void perf_tasks_forget(struct perf_decoder *d, const struct marks *marks);
 void perf_tasks_deinit(struct perf_decoder *d);

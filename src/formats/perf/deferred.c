@@ -70,6 +70,15 @@ struct text perf_whole_chain(struct perf_decoder *d, struct text chain) {
     return buffer_text(&deferred->whole);
 }
 
+void perf_forget_chains(struct perf_deferred *deferred) {
+    bool *is_kept = allocate_zeroed(deferred->chains.texts.count + 1);
+    for (size_t age = 0; age < COUNT_OF(deferred->by_cookie); age++)
+        map_each (cookie, &deferred->by_cookie[age])
+            is_kept[cookie->value - 1] = true;
+    string_pool_keep(&deferred->chains, is_kept);
+    free(is_kept);
+}
+
 void perf_deferred_deinit(struct perf_deferred *deferred) {
     for (size_t age = 0; age < COUNT_OF(deferred->by_cookie); age++)
         map_deinit(&deferred->by_cookie[age]);

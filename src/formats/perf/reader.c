@@ -419,7 +419,12 @@ static void mark(void *decoder, struct marks *marks) {
 }
 
 static void forget(void *decoder, const struct marks *marks) {
-    perf_tasks_forget(decoder, marks);
+    struct perf_decoder *d = decoder;
+    perf_tasks_forget(d, marks);
+    free(d->stacks);
+    d->stacks = NULL;
+    d->request.unwinder->forget(d->request.unwinder);
+    perf_forget_chains(&d->deferred);
 }
 
 static void perf_close(struct reader *reader) {

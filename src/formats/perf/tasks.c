@@ -3,11 +3,7 @@
 
 #define IDLE_NAME "swapper"
 
-enum { MOST_MAPPINGS = 1 << 20 }; // in a catalog that is bounded
-
-static const struct diagnostic MAPPINGS_LOST = {
-    "mappings_lost", SEVERITY_DATA_LOSS,
-    "new mappings beyond the million that are kept, whose frames are bare addresses"};
+enum { KEPT_TASKS = 1 << 16 }; // by a sweep, of those that have not exited
 
 static struct perf_process *start_process(struct perf_decoder *d, int32_t pid, uint32_t instance) {
     struct perf_process *process = *vec_add(&d->processes) = NEW(struct perf_process);
@@ -128,6 +124,7 @@ void perf_take_exit(struct perf_decoder *d, int64_t ts, struct perf_cursor *c, s
     if (c->bytes.overrun)
         return;
     struct perf_task *task = perf_task(d, pid, tid);
+    task->is_gone = false;
     task->has_exited = true; // it may still be sampled on its way out
     perf_see_exit(d, task, ts, out);
 }
@@ -164,10 +161,9 @@ static uint32_t find_mapping(struct perf_decoder *d, struct mapping mapping) {
         place ^= hash_word(pack_pair(mapping.file.inode, mapping.file.generation));
     uint64_t file = pack_pair(mapping.name, mapping.build_id);
     uint32_t id = map_get(&d->mapping_by_content, file, place);
-    bool is_full = d->catalog->live.is_bounded && d->catalog->mappings.count > MOST_MAPPINGS;
-    if (!id && !is_full) {
-        map_put(&d->mapping_by_content, file, place, id = d->catalog->mappings.count);
-        *vec_add(&d->catalog->mappings) = mapping;
+    if (!id) {
+        id = catalog_add_mapping(d->catalog, mapping, d->request.source);
+        map_put(&d->mapping_by_content, file, place, id);
     }
     return id;
 }
@@ -177,7 +173,6 @@ static void add_mapping(struct perf_decoder *d, struct address_space *space,
                         struct mapping mapping) {
     uint32_t id = find_mapping(d, mapping);
     if (unlikely(!id)) {
-        diagnostics_count(&d->catalog->diagnostics, &MAPPINGS_LOST, 1);
         id = catalog_unknown_mapping(d->catalog);
         mapping.exact_offset = mapping.start;
     }
@@ -216,13 +211,58 @@ void perf_take_mmap(struct perf_decoder *d, const struct perf_record *record, in
 
 // Sweeps.
 
-void perf_tasks_mark(struct perf_decoder *d, struct marks *marks) {
+// A sample of a task that is on its way out may have the tid -1.
+static bool has_left(const struct perf_decoder *d, const struct perf_task *task) {
+    return task->has_exited || d->catalog->threads.at[task->thread].tid == -1;
+}
+
+static int64_t last_use_of(const struct perf_decoder *d, const struct perf_task *task) {
+    return d->catalog->threads.at[task->thread].last_use;
+}
+
+// The record of an exit may be lost, and a task that is only seen to wake another has none.
+static void mark_tasks(struct perf_decoder *d, struct marks *marks) {
+    use_list uses = {0};
+    vec_each (task, &d->tasks)
+        if (task->thread && !has_left(d, task))
+            *vec_add(&uses) = last_use_of(d, task);
+    int64_t oldest = oldest_kept_use(&uses, KEPT_TASKS);
     vec_each (task, &d->tasks) {
+        if (!task->thread)
+            continue;
         marks->strings[task->name] = true;
-        if (!task->is_gone)
+        bool is_idle = !has_left(d, task) && last_use_of(d, task) < oldest;
+        diagnostics_count(&d->catalog->diagnostics, &THREADS_FORGOTTEN, is_idle && !task->is_gone);
+        if (has_left(d, task) ? !task->is_gone : !is_idle) {
             mark_thread(marks, task->thread);
-        task->is_gone = task->has_exited;
+            task->process->is_in_use = true;
+        }
+        task->is_gone = has_left(d, task) || is_idle;
     }
+}
+
+static void mark_space(const struct address_space *space, struct marks *marks) {
+    vec_each (region, &space->regions)
+        mark_mapping(marks, region->mapping);
+}
+
+static void mark_spaces(struct perf_decoder *d, struct marks *marks) {
+    mark_space(&d->kernel, marks);
+    vec_each (each, &d->processes) {
+        struct perf_process *process = *each;
+        if (!process->is_in_use && process->has_had_task) {
+            address_space_deinit(&process->space);
+            process->version = ++d->versions;
+        }
+        mark_space(&process->space, marks);
+    }
+}
+
+void perf_tasks_mark(struct perf_decoder *d, struct marks *marks) {
+    vec_each (process, &d->processes)
+        (*process)->is_in_use = false;
+    mark_tasks(d, marks);
+    mark_spaces(d, marks);
     vec_each (task, &d->idle_tasks)
         mark_thread(marks, task->thread);
     // The latest with a pid outlasts the others, since the next one's instance follows its own.
@@ -266,6 +306,7 @@ void perf_tasks_forget(struct perf_decoder *d, const struct marks *marks) {
     map_keep_marked(&d->recorded_by_tid, is_kept);
     map_keep_marked(&d->scheduling.task_by_kernel_tid, is_kept);
     free(is_kept);
+    map_keep_marked(&d->mapping_by_content, marks->mappings);
     map_keep_if(counter, &d->counter_values, marks->threads[counter->b]);
     forget_processes(d, marks);
 }

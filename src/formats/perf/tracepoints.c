@@ -287,7 +287,6 @@ const char *perf_decode_tracepoint(struct perf_decoder *d, struct perf_attr *att
 }
 
 void perf_tracepoints_mark(const struct perf_decoder *d, struct marks *marks) {
-    marks->keeps_all |= d->eventheader != NULL;
     mark_field(marks, d->undecoded_field);
     vec_each (tracepoint, &d->tracepoints) {
         vec_each (field, &tracepoint->fields) {

@@ -178,7 +178,7 @@ void perfetto_cut_atrace(struct perfetto_decoder *d, int64_t ts) {
 
 static void cut_open_cookies(struct perfetto_decoder *d, int64_t ts) {
     map_each (open, &d->open_cookies) {
-        for (uint64_t left = open->value; left; left--) {
+        for (uint32_t left = open->value; left; left--) {
             add_keyed(d, EVENT_END, &(struct held_event){ts, (int64_t)open->b, open->a});
             vec_last(&d->out->events)->flags |= EVENT_UNFINISHED;
         }
@@ -190,9 +190,26 @@ void perfetto_mark_held(const struct perfetto_decoder *d, struct marks *marks) {
     vec_each (held, &d->held) {
         mark_class(marks, held->class);
         mark_track(marks, held->scope);
+        mark_thread(marks, held->thread);
     }
     map_each (open, &d->open_cookies)
         mark_track(marks, open->a);
+}
+
+static int64_t last_begin_of(const struct map_entry *cookie) {
+    return (int64_t)(cookie->value >> 32);
+}
+
+// The spans of the oldest have been abandoned by now (pipeline/nest.h).
+static void bound_open_cookies(struct perfetto_decoder *d) {
+    enum { KEPT_COOKIES = 1 << 17 };
+    if (d->open_cookies.count <= 2 * (size_t)KEPT_COOKIES)
+        return;
+    use_list begins = {0};
+    map_each (open, &d->open_cookies)
+        *vec_add(&begins) = last_begin_of(open);
+    int64_t oldest = oldest_kept_use(&begins, KEPT_COOKIES);
+    map_keep_if(open, &d->open_cookies, last_begin_of(open) >= oldest);
 }
 
 static int by_time(const void *a_, const void *b_, void *context) {
@@ -210,15 +227,18 @@ void perfetto_release_held(struct perfetto_decoder *d) {
             cut_open_cookies(d, held->ts);
             continue;
         }
-        uint64_t open = map_get(&d->open_cookies, held->scope, held->cookie);
+        uint32_t open = map_get(&d->open_cookies, held->scope, held->cookie);
         if (held->is_begin && open && !held->may_nest) {
             perfetto_count(d, &BEGINS_REPEATED);
             continue;
         }
+        open = held->is_begin ? open + 1 : open - (open > 0);
         map_put(&d->open_cookies, held->scope, held->cookie,
-                held->is_begin ? open + 1 : open - (open > 0));
+                open ? pack_pair(d->cookie_begins += held->is_begin, open) : 0);
         add_keyed(d, held->is_begin ? EVENT_BEGIN : EVENT_END, held);
     }
     if (d->released == d->held.count)
         d->released = d->held.count = 0;
+    if (d->request.following)
+        bound_open_cookies(d);
 }

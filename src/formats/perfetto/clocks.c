@@ -273,6 +273,44 @@ bool clocks_wall_time(struct clocks *clocks, int64_t *moment, int64_t *wall_time
     return true;
 }
 
+// `moves` has the new index of each clock, or 0.
+static void move_links(struct clocks *to, const struct clocks *from, const uint32_t *moves,
+                       uint32_t clock) {
+    enum { KEPT_POINTS = 1 << 10 };
+    vec_each (index, &from->all.at[clock].links) {
+        const struct clock_link *link = &from->links.at[*index];
+        if (!moves[link->to])
+            continue;
+        *vec_add(&to->all.at[moves[clock]].links) = to->links.count;
+        struct clock_link *moved = vec_add(&to->links);
+        *moved = (struct clock_link){moves[link->to]};
+        map_put(&to->link_numbers, moves[clock], moved->to, to->links.count);
+        for (size_t i = link->points.count - MIN(link->points.count, KEPT_POINTS);
+             i < link->points.count; i++)
+            *vec_add(&moved->points) = link->points.at[i];
+    }
+}
+
+void clocks_forget(struct clocks *clocks, const struct map *sequences) {
+    SCOPED(clocks_deinit) struct clocks old = *clocks;
+    *clocks = (struct clocks){
+        .synced_machines = old.synced_machines, old.snapshots + 1, old.primary, old.is_settled};
+    old.synced_machines = (struct map){0};
+    uint32_t *moves = allocate_zeroed((old.all.count + 1) * sizeof *moves);
+    map_each (known, &old.by_id) {
+        struct clock clock = old.all.at[known->value];
+        if (clock.is_private && !map_get(sequences, known->b, 0))
+            continue;
+        memset(&clock.links, 0, sizeof clock.links);
+        moves[known->value] = clocks_find(clocks, known->b, known->a);
+        clocks->all.at[moves[known->value]] = clock;
+    }
+    for (uint32_t clock = 1; clock < old.all.count; clock++)
+        if (moves[clock])
+            move_links(clocks, &old, moves, clock);
+    free(moves);
+}
+
 void clocks_deinit(struct clocks *clocks) {
     vec_each (clock, &clocks->all)
         vec_deinit(&clock->links);

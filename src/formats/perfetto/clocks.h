@@ -57,6 +57,9 @@ uint32_t clocks_primary_id(const struct clocks *clocks);
 const char *clocks_primary_name(const struct clocks *clocks);
 // One moment in the trace's time and since 1970; false if no snapshots tell.
 bool clocks_wall_time(struct clocks *clocks, int64_t *moment, int64_t *wall_time);
+// Keeps the latest snapshots, and the private clocks only of the sequences that are keys of the
+// map. The clocks get new indexes.
+void clocks_forget(struct clocks *clocks, const struct map *sequences);
 void clocks_deinit(struct clocks *clocks);
 
 // A packet's timestamp as nanoseconds of its clock, which it moves if that is incremental.

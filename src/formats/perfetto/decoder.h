@@ -48,6 +48,7 @@ struct sequence {
     uint32_t last_clock_id, last_clock;
     struct heap_dump *dump; // that a further packet continues
     uint64_t next_profile_index;
+    int64_t last_use; // see sweep.h
 
     // These are emptied when its state is cleared.
     struct interned_tables interned;
@@ -66,6 +67,7 @@ struct sequence {
     struct map timebase_counts; // the last of each CPU
     // By the iid of a ProfilePacket's own frame: the frame, or symbols that came before it.
     struct map own_frames, early_symbols;
+    id_list named_frames; // by ProfiledFrameSymbols, which come only once
     VEC(double) counter_sums;
     struct map sum_numbers; // by uuid
     struct last_counter {
@@ -148,7 +150,10 @@ struct perfetto_decoder {
     uint64_t last_uuid;
     struct place last_place; // of that uuid, if it has a track
 
-    struct map id_spaces;          // legacy_events.c
+    // legacy_events.c
+    struct map id_spaces, id_space_uses; // the second by their numbers, while following
+    uint32_t id_space_count;
+
     struct json_annotations *json; // annotation_json.c
 
     // tasks.c
@@ -175,11 +180,13 @@ struct perfetto_decoder {
     struct map cpu_numbers; // by CPU and registry; one more than the index
     VEC(struct held_event) held;
     size_t released;
-    struct map open_cookies;
+    struct map open_cookies; // a pair: the ordinal of the last begin, and how many are open
+    uint32_t cookie_begins;
 
     // stacks.c, symbols.c and heaps.c
     struct map mappings, modules, symbol_runs, frame_places, frames_by_line;
-    uint64_t unused_symbols;
+    uint64_t unused_symbols, frame_place_count;
+    uint32_t unknown_mapping;
     VEC(struct heap_total) heap_totals;
     struct map heap_total_numbers;
 };
@@ -284,6 +291,7 @@ void perfetto_lose_packets(struct perfetto_decoder *d);
 void perfetto_start_gap(struct perfetto_decoder *d);
 void perfetto_decode_defaults(struct perfetto_decoder *d, struct text message);
 void perfetto_decode_interned_data(struct perfetto_decoder *d, struct text data);
+void perfetto_free_sequence(struct sequence *sequence);
 void perfetto_free_sequences(struct perfetto_decoder *d);
 
 // times.c
@@ -357,6 +365,7 @@ void perfetto_decode_process_descriptor(struct perfetto_decoder *d, struct text 
 void perfetto_decode_thread_descriptor(struct perfetto_decoder *d, struct text message,
                                        uint32_t thread);
 void perfetto_decode_process_tree(struct perfetto_decoder *d, struct text tree);
+void perfetto_forget_tasks(struct perfetto_decoder *d, const struct marks *marks);
 
 // descriptors.c
 void perfetto_decode_track_descriptor(struct perfetto_decoder *d, struct text message);
@@ -402,6 +411,7 @@ void perfetto_release_held(struct perfetto_decoder *d);
 // stacks.c. `own` is a ProfilePacket's tables, which go before the sequence's, or NULL.
 uint32_t perfetto_stack(struct perfetto_decoder *d, struct interned_tables *own, uint64_t iid);
 uint32_t perfetto_frame(struct perfetto_decoder *d, struct interned_tables *own, uint64_t iid);
+void perfetto_forget_stacks(struct perfetto_decoder *d, const struct marks *marks);
 
 // symbols.c
 void perfetto_decode_module_symbols(struct perfetto_decoder *d, struct text message);
@@ -410,6 +420,8 @@ void perfetto_decode_frame_symbols(struct perfetto_decoder *d, struct text messa
 void perfetto_note_own_frame(struct perfetto_decoder *d, uint64_t iid, uint32_t frame);
 // At the end of the input, when all its frames are known.
 void perfetto_attach_symbols(struct perfetto_decoder *d);
+void perfetto_mark_symbols(struct perfetto_decoder *d, struct marks *marks);
+void perfetto_move_symbols(struct perfetto_decoder *d, const struct marks *marks);
 
 // statistics.c
 void perfetto_decode_trace_stats(struct perfetto_decoder *d, struct text message);
@@ -417,6 +429,7 @@ void perfetto_decode_ftrace_stats(struct perfetto_decoder *d, struct text messag
 // `fields` are those of a ProcessHeapSamples, up to DUMP_CLIENT_ERROR.
 void perfetto_count_heap_losses(struct perfetto_decoder *d, uint32_t process,
                                 const struct pb_field *fields);
+void perfetto_forget_heap_losses(struct perfetto_decoder *d, const struct marks *marks);
 
 // samples.c
 void perfetto_decode_perf_sample(struct perfetto_decoder *d, struct text message,
@@ -434,4 +447,6 @@ void perfetto_decode_profile(struct perfetto_decoder *d, struct text profile);
 void perfetto_end_dump(struct perfetto_decoder *d);
 // The same for a dump that was to be continued, which is counted.
 void perfetto_cut_dump(struct perfetto_decoder *d);
+// Keeps the totals of the heaps that were dumped last.
+void perfetto_mark_heaps(struct perfetto_decoder *d, struct marks *marks);
 void heap_dump_free(struct heap_dump *dump);

@@ -16,6 +16,7 @@ static size_t index_of(struct perfetto_decoder *d, uint64_t uuid) {
     if (unlikely(!number)) {
         *vec_add(&d->descriptors) = (struct descriptor){0};
         map_put(&d->machine->descriptor_numbers, uuid, 0, number = d->descriptors.count);
+        d->catalog->live.added_elsewhere++;
     }
     d->descriptors.at[number - 1].last_use = ++d->descriptor_uses;
     return number - 1;
@@ -30,7 +31,8 @@ static void start_anew(struct perfetto_decoder *d, struct descriptor *track) {
     *track = (struct descriptor){.parent_uuid = track->parent_uuid,
                                  .is_described = true,
                                  .is_resolved = true,
-                                 .is_owner = true};
+                                 .is_owner = true,
+                                 .last_use = track->last_use};
     d->last_place.track = 0;
 }
 

@@ -1,5 +1,6 @@
 // Heap dumps, whose running totals become the changes since the dump before.
 #include "formats/perfetto/decoder.h"
+#include "model/sweep.h"
 
 struct heap_total {
     uint32_t stack;
@@ -102,8 +103,10 @@ static struct heap_total *total_of(struct perfetto_decoder *d, const struct heap
                                    uint32_t stack) {
     uint64_t heap = pack_pair((uint32_t)d->sequence->id, sample->heap); // a track has one machine
     size_t number = map_get(&d->heap_total_numbers, heap, sample->stack_iid);
-    if (!number)
+    if (!number) {
         map_put(&d->heap_total_numbers, heap, sample->stack_iid, number = d->heap_totals.count + 1);
+        d->catalog->live.added_elsewhere++;
+    }
     struct heap_total *total = vec_slot(&d->heap_totals, number - 1);
     if (total->stack != stack)
         *total = (struct heap_total){stack};
@@ -141,4 +144,45 @@ void perfetto_cut_dump(struct perfetto_decoder *d) {
     if (d->sequence->dump)
         perfetto_count(d, &PERFETTO_DUMPS_INCOMPLETE);
     perfetto_end_dump(d);
+}
+
+// Sweeps.
+
+enum { KEPT_HEAPS = 1 << 10 };
+
+static const struct diagnostic HEAPS_FORGOTTEN = {
+    "heaps_forgotten", SEVERITY_INFO,
+    "heaps that had gone longest without a dump, whose totals were let go"};
+
+// `heap` is the first half of a total's key.
+static int64_t last_use_of(const struct perfetto_decoder *d, uint64_t heap) {
+    return d->catalog->processes.at[d->catalog->tracks.at[(uint32_t)heap].process].last_use;
+}
+
+static int64_t oldest_kept_heap(struct perfetto_decoder *d) {
+    SCOPED(map_deinit) struct map heaps = {0};
+    map_each (total, &d->heap_total_numbers)
+        map_put(&heaps, total->a, 0, true);
+    use_list uses = {0};
+    map_each (heap, &heaps)
+        *vec_add(&uses) = last_use_of(d, heap->a);
+    int64_t oldest = oldest_kept_use(&uses, KEPT_HEAPS);
+    map_each (heap, &heaps)
+        diagnostics_count(&d->catalog->diagnostics, &HEAPS_FORGOTTEN,
+                          last_use_of(d, heap->a) < oldest);
+    return oldest;
+}
+
+void perfetto_mark_heaps(struct perfetto_decoder *d, struct marks *marks) {
+    int64_t oldest = oldest_kept_heap(d);
+    numbered_keep_if(number, total, &d->heap_total_numbers, &d->heap_totals,
+                     last_use_of(d, number->a) >= oldest);
+    map_each (number, &d->heap_total_numbers)
+        mark_track(marks, (uint32_t)number->a);
+    vec_each (total, &d->heap_totals)
+        mark_stack(marks, total->stack);
+    vec_each (sequence, &d->sequences)
+        if ((*sequence)->dump)
+            vec_each (sample, &(*sequence)->dump->samples)
+                mark_track(marks, sample->heap);
 }

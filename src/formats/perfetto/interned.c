@@ -35,6 +35,28 @@ struct interned *interned_add(struct interned_tables *tables, enum interned_tabl
                         holds_texts(table) ? fields[INTERNED_TEXT].bytes : message);
 }
 
+void interned_keep(struct interned_tables *tables, interned_test *is_kept, const void *context) {
+    struct name {
+        uint64_t iid;
+        enum interned_table table;
+    } *names = allocate_zeroed((tables->entries.count + 1) * sizeof *names); // by number
+    for (enum interned_table table = 0; table < IID_TABLES; table++)
+        vec_each (number, &tables->by_small_id[table])
+            names[*number] = (struct name){number - tables->by_small_id[table].at, table};
+    map_each (number, &tables->by_large_id)
+        names[number->value] = (struct name){number->a, number->b};
+    struct interned_tables kept = {0};
+    vec_each (entry, &tables->entries) {
+        struct name name = names[entry - tables->entries.at + 1];
+        if (is_kept(context, name.iid, entry))
+            interned_put(&kept, name.table, name.iid, interned_bytes(tables, entry))->meta =
+                entry->meta;
+    }
+    free(names);
+    interned_deinit(tables);
+    *tables = kept;
+}
+
 void interned_deinit(struct interned_tables *tables) {
     for (size_t table = 0; table < IID_TABLES; table++)
         vec_deinit(&tables->by_small_id[table]);

@@ -57,6 +57,9 @@ struct interned *interned_put(struct interned_tables *tables, enum interned_tabl
 // Takes an entry as a trace has it.
 struct interned *interned_add(struct interned_tables *tables, enum interned_table table,
                               struct text message, bool *is_malformed);
+typedef bool interned_test(const void *context, uint64_t iid, const struct interned *entry);
+// Keeps the entries that pass, with their `meta`. None is resolved afterwards.
+void interned_keep(struct interned_tables *tables, interned_test *is_kept, const void *context);
 void interned_deinit(struct interned_tables *tables);
 
 // NULL if there is none.

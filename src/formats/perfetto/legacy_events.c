@@ -89,7 +89,9 @@ static uint32_t id_space(struct perfetto_decoder *d, const struct legacy_event *
     uint32_t scope = catalog_intern(d->catalog, legacy->fields[LEGACY_ID_SCOPE].bytes);
     uint32_t space = map_get(&d->id_spaces, pack_pair(name, category), scope);
     if (!space)
-        map_put(&d->id_spaces, pack_pair(name, category), scope, space = d->id_spaces.count + 1);
+        map_put(&d->id_spaces, pack_pair(name, category), scope, space = ++d->id_space_count);
+    if (d->catalog->live.is_swept)
+        map_put(&d->id_space_uses, space, 0, ++d->catalog->live.uses);
     return space;
 }
 

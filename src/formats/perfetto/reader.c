@@ -27,6 +27,7 @@ static bool apply_state(struct perfetto_decoder *d, struct text bytes) {
             perfetto_decode_interned_data(d, field.bytes);
         } else if (field.tag == PB_BYTES(PACKET_CLOCK_SNAPSHOT)) {
             perfetto_decode_snapshot(d, d->sequence->id, field.bytes, SNAPSHOT_IN_ORDER);
+            d->catalog->live.added_elsewhere++;
             is_snapshot = true;
         }
     }

@@ -1,5 +1,6 @@
 // The state that a sequence's packets build up: defaults and interned data.
 #include "formats/perfetto/decoder.h"
+#include "model/sweep.h"
 
 void perfetto_enter_sequence(struct perfetto_decoder *d, uint64_t id) {
     size_t number = map_get(&d->sequence_numbers, id, 0);
@@ -9,8 +10,10 @@ void perfetto_enter_sequence(struct perfetto_decoder *d, uint64_t id) {
         sequence->machine = perfetto_machine(d, machine_of_sequence(id));
         *vec_add(&d->sequences) = sequence;
         map_put(&d->sequence_numbers, id, 0, number = d->sequences.count);
+        d->catalog->live.added_elsewhere++;
     }
     d->sequence = d->sequences.at[number - 1];
+    d->sequence->last_use = ++d->catalog->live.uses;
     if (unlikely(d->sequence->machine != d->machine))
         perfetto_enter_machine(d, d->sequence->machine);
 }
@@ -27,6 +30,7 @@ static void forget_state(struct sequence *sequence) {
     map_deinit(&sequence->timebase_counts);
     map_deinit(&sequence->own_frames);
     map_deinit(&sequence->early_symbols);
+    vec_deinit(&sequence->named_frames);
     vec_deinit(&sequence->counter_sums);
     map_deinit(&sequence->sum_numbers);
     sequence->last_counter.uuid = 0;
@@ -105,6 +109,7 @@ static void add_interned(struct perfetto_decoder *d, enum interned_table table,
     size_t count = sequence->interned.entries.count, size = sequence->interned.bytes.count;
     const struct interned *entry =
         interned_add(&sequence->interned, table, message, &d->is_malformed);
+    d->catalog->live.added_elsewhere += 1 + message.size / BYTES_FOR_AN_ENTRY;
     if (table == IID_ANNOTATION_NAMES)
         sequence->names_encoded_args |=
             is_encoded_arg_name(interned_bytes(&sequence->interned, entry));
@@ -126,12 +131,15 @@ void perfetto_decode_interned_data(struct perfetto_decoder *d, struct text data)
         perfetto_decode_frame_symbols(d, symbols);
 }
 
+void perfetto_free_sequence(struct sequence *sequence) {
+    forget_state(sequence);
+    map_deinit(&sequence->tracks);
+    heap_dump_free(sequence->dump);
+    free(sequence);
+}
+
 void perfetto_free_sequences(struct perfetto_decoder *d) {
-    vec_each (sequence, &d->sequences) {
-        forget_state(*sequence);
-        map_deinit(&(*sequence)->tracks);
-        heap_dump_free((*sequence)->dump);
-        free(*sequence);
-    }
+    vec_each (sequence, &d->sequences)
+        perfetto_free_sequence(*sequence);
     vec_deinit(&d->sequences);
 }

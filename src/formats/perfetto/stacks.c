@@ -1,5 +1,6 @@
 // Callstacks, frames and mappings, which enter the catalog when something first refers to them.
 #include "formats/perfetto/decoder.h"
+#include "model/sweep.h"
 
 // An entry, and where it was found. A sequence's entry never refers to a packet's own tables.
 struct found {
@@ -53,16 +54,21 @@ static uint32_t read_path(struct perfetto_decoder *d, struct interned_tables *ow
     return catalog_intern(d->catalog, text_skip(path, text_starts_with(path, "//")));
 }
 
+// The catalog's changes when another source starts, and a stack must stay the same.
+static uint32_t unknown_mapping(struct perfetto_decoder *d) {
+    return d->unknown_mapping = d->unknown_mapping ?: catalog_unknown_mapping(d->catalog);
+}
+
 // Each sequence, and each time its state is cleared, gives the same mappings again.
 static uint32_t intern_mapping(struct perfetto_decoder *d, const struct mapping *mapping) {
     static_assert(sizeof *mapping == 4 * sizeof(uint32_t) + 8 * sizeof(uint64_t), "no padding");
     struct text bytes = {(const char *)mapping, sizeof *mapping};
     if (memcmp(mapping, &d->catalog->mappings.at[0], sizeof *mapping) == 0)
-        return catalog_unknown_mapping(d->catalog);
+        return unknown_mapping(d);
     uint32_t id = map_get(&d->mappings, hash_text(bytes), 0);
     if (memcmp(mapping, &d->catalog->mappings.at[id], sizeof *mapping) != 0) {
-        map_put(&d->mappings, hash_text(bytes), 0, id = d->catalog->mappings.count);
-        *vec_add(&d->catalog->mappings) = *mapping;
+        id = catalog_add_mapping(d->catalog, *mapping, d->request.source);
+        map_put(&d->mappings, hash_text(bytes), 0, id);
     }
     return id;
 }
@@ -88,7 +94,7 @@ static uint32_t frame_at_line(struct perfetto_decoder *d, struct frame frame, ui
     uint64_t function = pack_pair(frame.mapping, frame.name);
     uint64_t place = map_get(&d->frame_places, function, frame.rel_pc);
     if (!place)
-        map_put(&d->frame_places, function, frame.rel_pc, place = d->frame_places.count + 1);
+        map_put(&d->frame_places, function, frame.rel_pc, place = ++d->frame_place_count);
     uint32_t id = map_get(&d->frames_by_line, place, pack_pair(file, line));
     if (id)
         return id;
@@ -96,8 +102,8 @@ static uint32_t frame_at_line(struct perfetto_decoder *d, struct frame frame, ui
         catalog_add(&d->catalog->symbols, d->catalog->symbols.count, frame.name, file, line);
     frame.symbol_count = 1;
     frame.has_own_line = true;
-    map_put(&d->frames_by_line, place, pack_pair(file, line), id = d->catalog->frames.count);
-    *vec_add(&d->catalog->frames) = frame;
+    map_put(&d->frames_by_line, place, pack_pair(file, line),
+            id = catalog_add_frame(d->catalog, frame));
     return id;
 }
 
@@ -110,8 +116,7 @@ static uint32_t read_frame(struct perfetto_decoder *d, struct interned_tables *o
     uint32_t file =
         string_of(d, find(d, own, IID_SOURCE_PATHS, fields[FRAME_SOURCE_PATH_IID].value));
     uint32_t line = fields[FRAME_LINE].value;
-    struct frame frame = {mapping ?: catalog_unknown_mapping(d->catalog), name,
-                          fields[FRAME_REL_PC].value};
+    struct frame frame = {mapping ?: unknown_mapping(d), name, fields[FRAME_REL_PC].value};
     uint32_t id = file || line ? frame_at_line(d, frame, file, line)
                                : catalog_frame(d->catalog, frame.mapping, frame.rel_pc, name);
     if (own)
@@ -139,4 +144,13 @@ static uint32_t read_stack(struct perfetto_decoder *d, struct interned_tables *o
 
 uint32_t perfetto_stack(struct perfetto_decoder *d, struct interned_tables *own, uint64_t iid) {
     return resolve(d, find(d, own, IID_CALLSTACKS, iid), read_stack);
+}
+
+void perfetto_forget_stacks(struct perfetto_decoder *d, const struct marks *marks) {
+    map_keep_marked(&d->mappings, marks->mappings);
+    map_keep_marked(&d->frames_by_line, marks->frames);
+    SCOPED(map_deinit) struct map places = {0};
+    map_each (frame, &d->frames_by_line)
+        map_put(&places, frame->a, 0, true);
+    map_keep_if(place, &d->frame_places, map_get(&places, place->value, 0));
 }

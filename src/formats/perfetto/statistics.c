@@ -1,5 +1,6 @@
 // What the tracing service, the kernel and the heap profiler say that they have lost.
 #include "formats/perfetto/decoder.h"
+#include "model/sweep.h"
 
 // Gives the total that was kept before.
 static uint64_t keep_total(struct perfetto_decoder *d, const struct diagnostic *diagnostic,
@@ -72,4 +73,16 @@ void perfetto_count_heap_losses(struct perfetto_decoder *d, uint32_t process,
     if (stats[DUMP_STATS_UNWINDING_ERRORS].value)
         count_total(d, &PERFETTO_HEAP_STACKS_CUT, process,
                     stats[DUMP_STATS_UNWINDING_ERRORS].value);
+}
+
+static bool is_by_process(uint64_t diagnostic) {
+    statistics_each (statistic, PERFETTO_STATISTICS_OF_HEAPS)
+        if (diagnostic == (uintptr_t)&statistic->diagnostic)
+            return true;
+    return diagnostic == (uintptr_t)&PERFETTO_HEAP_STACKS_CUT;
+}
+
+void perfetto_forget_heap_losses(struct perfetto_decoder *d, const struct marks *marks) {
+    map_keep_if(total, &d->totals,
+                !is_by_process(total->a) || marks->processes[(uint32_t)total->b]);
 }

@@ -1,5 +1,6 @@
 // The functions and source lines of frames, which a symbolizer has added to a trace.
 #include "formats/perfetto/decoder.h"
+#include "model/sweep.h"
 
 static const struct diagnostic SYMBOLS_UNUSED = {
     "perfetto_unused_symbols", SEVERITY_INFO,
@@ -98,6 +99,7 @@ void perfetto_decode_frame_symbols(struct perfetto_decoder *d, struct text messa
     uint64_t run = read_frame_symbols(d, message);
     if (run && frame) {
         set_symbols(d, frame, run);
+        *vec_add(&sequence->named_frames) = frame;
     } else if (run) {
         map_put(&sequence->early_symbols, iid, 0, run);
         d->unused_symbols++;
@@ -113,4 +115,45 @@ void perfetto_note_own_frame(struct perfetto_decoder *d, uint64_t iid, uint32_t 
     set_symbols(d, frame, run);
     map_put(&sequence->early_symbols, iid, 0, 0);
     d->unused_symbols--;
+}
+
+// Sweeps.
+
+static void mark_runs(const struct map *runs, struct marks *marks) {
+    map_each (run, runs)
+        mark_symbols(marks, run->value >> 32, (uint32_t)run->value);
+}
+
+void perfetto_mark_symbols(struct perfetto_decoder *d, struct marks *marks) {
+    enum { MOST_RUNS = 1 << 20 };
+    if (d->symbol_runs.count + d->modules.count > MOST_RUNS) {
+        d->unused_symbols += d->symbol_runs.count;
+        map_deinit(&d->symbol_runs);
+        map_deinit(&d->modules);
+    }
+    mark_runs(&d->symbol_runs, marks);
+    map_each (module, &d->modules)
+        marks->strings[module->a] = marks->strings[module->b] = true;
+    vec_each (each, &d->sequences) {
+        const struct sequence *sequence = *each;
+        mark_runs(&sequence->early_symbols, marks);
+        map_each (frame, &sequence->own_frames)
+            mark_frame(marks, frame->value);
+        vec_each (frame, &sequence->named_frames)
+            mark_frame(marks, *frame);
+    }
+}
+
+static void move_runs(struct map *runs, const struct marks *marks) {
+    struct map moved = {0};
+    map_each (run, runs)
+        map_put(&moved, run->a, run->b, pack_pair(marks->symbols[run->value >> 32], run->value));
+    map_deinit(runs);
+    *runs = moved;
+}
+
+void perfetto_move_symbols(struct perfetto_decoder *d, const struct marks *marks) {
+    move_runs(&d->symbol_runs, marks);
+    vec_each (sequence, &d->sequences)
+        move_runs(&(*sequence)->early_symbols, marks);
 }

@@ -1,5 +1,6 @@
 // Processes and threads: which one a number means, and what it is called.
 #include "formats/perfetto/decoder.h"
+#include "model/sweep.h"
 
 uint32_t perfetto_any_process(struct perfetto_decoder *d, int64_t pid) {
     return registry_process(d->request.registry, pid,
@@ -38,8 +39,9 @@ uint32_t perfetto_thread(struct perfetto_decoder *d, int64_t pid, int64_t tid) {
 
 // It stays out of the registry, where its number means some other thread.
 static uint32_t add_inner_thread(struct perfetto_decoder *d, uint32_t process, int64_t tid) {
-    return catalog_add(&d->catalog->threads, .tid = tid, .process = process,
-                       .source = d->request.source, .machine = d->request.registry->machine);
+    struct thread added = {tid, process, .source = d->request.source,
+                           .machine = d->request.registry->machine};
+    return catalog_put(d->catalog, threads, added);
 }
 
 uint32_t perfetto_claim_thread(struct perfetto_decoder *d, uint32_t process, struct task_ids ids) {
@@ -177,4 +179,32 @@ void perfetto_decode_process_tree(struct perfetto_decoder *d, struct text tree) 
         else if (field.tag == PB_BYTES(TREE_THREADS))
             decode_tree_thread(d, field.bytes);
     }
+}
+
+// Sweeps.
+
+static void forget_pids(struct machine *machine, const struct marks *marks) {
+    enum { MOST_INNER_TIDS = 1 << 17 }; // up to which those stay that have only been foreseen
+    registry_forget(machine->registry, marks);
+    SCOPED(map_deinit) struct map pids = {0};
+    map_each (process, &machine->registry->processes)
+        map_put(&pids, process->a, 0, true);
+    map_keep_if(count, &machine->process_instances, map_get(&pids, count->a, 0));
+    map_keep_if(listed, &machine->listed_pids, map_get(&pids, listed->a, 0));
+    if (machine->outer_tids.count > MOST_INNER_TIDS)
+        map_keep_if(tid, &machine->outer_tids,
+                    tid->value == tid->a
+                        ? map_get(&pids, tid->a, 0)
+                        : registry_latest_thread(machine->registry, (int64_t)tid->value));
+    vec_keep_if(track, &machine->atrace_tracks, marks->tracks[*track]);
+}
+
+void perfetto_forget_tasks(struct perfetto_decoder *d, const struct marks *marks) {
+    vec_each (machine, &d->machines)
+        forget_pids(*machine, marks);
+    vec_each (is_claimed, &d->claimed_processes)
+        *is_claimed &= marks->processes[is_claimed - d->claimed_processes.at];
+    vec_each (known, &d->threads)
+        if (!marks->threads[known - d->threads.at])
+            *known = (struct known_thread){0};
 }

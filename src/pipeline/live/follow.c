@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "model/sweep.h"
 #include "model/thread_registry.h"
 #include "pipeline/live/discovery.h"
 #include "pipeline/live/live_clocks.h"
@@ -77,11 +78,8 @@ static void add_follower(struct follow_stage *s, const char *path, const char *m
     followed.follower->run = followed.run;
     if (followed.discovery && strcmp(path, s->discoveries.at[followed.discovery - 1].path) != 0)
         follower_allow_other_file(followed.follower);
-    if (followed.discovery && s->discoveries.at[followed.discovery - 1].is_one_run) {
+    if (followed.discovery && s->discoveries.at[followed.discovery - 1].is_one_run)
         follower_join_run(followed.follower, &s->runs.at[followed.discovery - 1]);
-        s->setup.request.catalog->live.is_swept =
-            false; // the run has ids of traces that have ended
-    }
     *vec_add(&s->all) = followed;
 }
 
@@ -192,6 +190,7 @@ static bool read_one(struct follow_stage *s, struct followed *followed, struct b
         diagnostics_report(diagnostics, &DAMAGED_INPUT, "%s", refusal.message);
     if (follower->source < s->setup.request.catalog->sources.count)
         live_clocks_move(&s->clocks, out, follower->source);
+    catalog_note_uses(s->setup.request.catalog, out);
     followed->has_caught_up = out->has_caught_up;
     followed->promised = out->promises & PROMISE_WATERMARK ? out->watermark : INT64_MIN;
     if (out->events.count) {
@@ -227,8 +226,15 @@ static bool follow_read(struct reader *reader, struct batch *out, struct error *
     return true;
 }
 
+static void forget(void *stage, const struct marks *marks) {
+    struct follow_stage *s = stage;
+    vec_each (run, &s->runs)
+        run_registry_forget(run, marks);
+}
+
 static void follow_close(struct reader *reader) {
     struct follow_stage *s = (struct follow_stage *)reader;
+    catalog_remove_keeper(s->setup.request.catalog, s);
     while (s->all.count)
         remove_follower(s, s->all.at);
     vec_each (discovery, &s->discoveries)
@@ -261,5 +267,6 @@ struct reader *follow_open(struct follow_request *request, struct follower_setup
         path->transport = NULL;
     }
     (void)vec_slot(&s->runs, s->discoveries.count);
+    catalog_add_keeper(setup.request.catalog, (struct keeper){s, .forget = forget});
     return &s->reader;
 }

@@ -1,12 +1,15 @@
 #include "pipeline/rules/activities.h"
 
+#include "model/sweep.h"
+
 struct activity {
     struct trace_id root;
     uint32_t scope;
     bool is_awaited;
     uint64_t open;      // starts that have no stop yet
     uint64_t last_stop; // counts from 0
-    size_t next_free;   // one more than the index
+    int64_t last_start;
+    size_t next_free; // one more than the index
 };
 
 static struct activity *find(const struct activities *a, struct trace_id id) {
@@ -34,6 +37,7 @@ void activities_start(struct activities *a, const struct span_ids *ids, uint32_t
     activity->root = ids->root;
     activity->scope = scope;
     activity->open++;
+    activity->last_start = (int64_t)++a->starts;
 }
 
 void activities_await(struct activities *a, struct trace_id id) {
@@ -52,13 +56,17 @@ struct trace_id activities_late_root(const struct activities *a, struct trace_id
     return root;
 }
 
+static void vacate(struct activities *a, struct activity *activity) {
+    activity->next_free = a->first_free;
+    a->first_free = activity - a->all.at + 1;
+}
+
 // An id that has been used again since that stop stays.
 static void forget(struct activities *a, struct trace_id id, uint64_t stop) {
     struct activity *activity = find(a, id);
-    if (activity->open || activity->is_awaited || activity->last_stop != stop)
+    if (!activity || activity->open || activity->is_awaited || activity->last_stop != stop)
         return;
-    activity->next_free = a->first_free;
-    a->first_free = activity - a->all.at + 1;
+    vacate(a, activity);
     map_put(&a->places, id.low, id.high, 0);
 }
 
@@ -73,6 +81,28 @@ uint32_t activities_stop(struct activities *a, struct trace_id id) {
         forget(a, *oldest, activity->last_stop - MAX_STOPPED);
     *oldest = id;
     return activity->scope;
+}
+
+void activities_bound(struct activities *a) {
+    enum { KEPT_OPEN = 1 << 17 };
+    if (likely(a->places.count <= MAX_STOPPED + 2 * KEPT_OPEN))
+        return;
+    use_list starts = {0};
+    vec_each (activity, &a->all)
+        if (activity->open)
+            *vec_add(&starts) = activity->last_start;
+    int64_t oldest = oldest_kept_use(&starts, KEPT_OPEN);
+    bool *is_kept = allocate_zeroed(a->all.count + 1);
+    vec_each (activity, &a->all) {
+        bool is_old = activity->open && activity->last_start < oldest;
+        is_kept[activity - a->all.at + 1] = !is_old;
+        if (is_old) {
+            activity->open = 0;
+            vacate(a, activity);
+        }
+    }
+    map_keep_marked(&a->places, is_kept);
+    free(is_kept);
 }
 
 void activities_deinit(struct activities *a) {

@@ -16,7 +16,7 @@ struct activities {
     struct map places; // by id: one more than the index
     size_t first_free;
     VEC(struct trace_id) stopped; // a ring
-    uint64_t stops;
+    uint64_t starts, stops;
     uint64_t doubtful_roots; // of spans whose parent may have been forgotten
 };
 
@@ -35,4 +35,6 @@ uint32_t activities_stop(struct activities *activities, struct trace_id id);
 void activities_await(struct activities *activities, struct trace_id id);
 // The root of a span that stood as a root only because it was awaited.
 struct trace_id activities_late_root(const struct activities *activities, struct trace_id root);
+// While following: forgets the oldest of those that are open, whose spans have been abandoned.
+void activities_bound(struct activities *activities);
 void activities_deinit(struct activities *activities);

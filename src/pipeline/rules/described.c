@@ -151,6 +151,8 @@ static void add_start(struct described_events *d, const struct described *e) {
     uint32_t scope = own_scope(d, e->raw);
     if (has_id)
         activities_start(&d->activities, &ids, scope);
+    if (d->catalog->live.is_bounded)
+        activities_bound(&d->activities);
     struct event *begin = add_span_event(d, e, EVENT_BEGIN, has_id ? &ids : NULL);
     if (has_parent && e->role == ROLE_FOREIGN)
         begin->flags |= EVENT_HAS_PARENT_FLOW;
@@ -314,6 +316,23 @@ void described_finish(struct described_events *d) {
         if (*name)
             d->catalog->processes.at[name - d->process_names.at].name = *name;
     count_doubtful_roots(d);
+}
+
+// The scopes of activities are the owners' to mark. While following, no event waits.
+void described_mark(struct described_events *d, struct marks *marks) {
+    vec_each (name, &d->thread_names)
+        marks->strings[*name] = true;
+    vec_each (name, &d->process_names)
+        marks->strings[*name] = true;
+}
+
+void described_forget(struct described_events *d, const struct marks *marks) {
+    vec_each (name, &d->thread_names)
+        *name = marks->threads[name - d->thread_names.at] ? *name : 0;
+    vec_each (name, &d->process_names)
+        *name = marks->processes[name - d->process_names.at] ? *name : 0;
+    vec_deinit(&d->meanings);
+    vec_deinit(&d->bare_classes);
 }
 
 void described_deinit(struct described_events *d) {

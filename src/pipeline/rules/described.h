@@ -35,4 +35,6 @@ void described_apply(struct described_events *described, const struct event *raw
 void described_finish(struct described_events *described);
 // After that, adds some of the events for as long as it `has_waiting`.
 bool described_flush(struct described_events *described, struct batch *out, struct error *err);
+void described_mark(struct described_events *described, struct marks *marks);
+void described_forget(struct described_events *described, const struct marks *marks);
 void described_deinit(struct described_events *described);

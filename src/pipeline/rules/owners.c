@@ -1,7 +1,5 @@
 #include "pipeline/rules/owners.h"
 
-#include "base/quantile.h"
-
 #define PROC_PID_INIT_INO 0xEFFFFFFC // Linux's number for its first pid namespace
 
 struct host *owners_find_host(struct owners *o, uint32_t source_id) {
@@ -284,24 +282,16 @@ void owners_add_counter(struct owners *o, const struct event *raw, uint32_t clas
 
 // Sweeps.
 
-enum { KEPT_THREADS = 1 << 14, KEPT_EXITED_THREADS = 1 << 10 };
-
-static const struct diagnostic THREADS_FORGOTTEN = {
-    "threads_forgotten", SEVERITY_INFO,
-    "threads that had been idle longest, whose names and processes were let go"};
-
 static bool is_among(const struct life *life, bool exited) {
     return life->last_named && (life->stage == LIFE_OVER) == exited;
 }
 
 static void mark_latest(const struct owners *o, bool exited, size_t most, struct marks *marks) {
-    VEC(int64_t) namings = {0};
+    use_list namings = {0};
     vec_each (life, &o->lives)
         if (is_among(life, exited))
             *vec_add(&namings) = (int64_t)life->last_named;
-    uint64_t oldest =
-        namings.count > most ? select_rank(namings.at, namings.count, namings.count - most) : 0;
-    vec_deinit(&namings);
+    uint64_t oldest = oldest_kept_use(&namings, most);
     vec_each (life, &o->lives)
         if (is_among(life, exited) && life->last_named >= oldest)
             mark_thread(marks, life - o->lives.at);

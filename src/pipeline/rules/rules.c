@@ -259,10 +259,9 @@ static bool rules_read(struct reader *reader, struct batch *out, struct error *e
     return true;
 }
 
-// The reader of events that describe themselves lets nothing be freed while it lasts.
 static void mark(void *stage, struct marks *marks) {
     struct rules_stage *s = stage;
-    marks->keeps_all |= s->described.meanings.count;
+    described_mark(&s->described, marks);
     planner_mark(&s->planner, marks);
     owners_mark(&s->owners, marks);
     crossings_mark(&s->crossings, marks);
@@ -277,6 +276,7 @@ static void forget(void *stage, const struct marks *marks) {
     spans_forget(&s->spans, marks);
     scheduler_forget(&s->scheduler, marks);
     shortcuts_forget(&s->shortcuts);
+    described_forget(&s->described, marks);
 }
 
 static void rules_close(struct reader *reader) {
