@@ -30,7 +30,8 @@ static uint32_t add_stack(struct catalog *c, const char *name, uint32_t source) 
     return catalog_callsite(c, 0, frame);
 }
 
-static void check_stack(const struct catalog *c, uint32_t stack, const char *name, uint32_t source) {
+static void check_stack(const struct catalog *c, uint32_t stack, const char *name,
+                        uint32_t source) {
     const struct frame *frame = &c->frames.at[c->callsites.at[stack].frame];
     CHECK_TEXT(catalog_text(c, c->mappings.at[frame->mapping].name).at, name);
     CHECK_TEXT(catalog_text(c, c->symbols.at[frame->symbols + 1].name).at, name);

@@ -397,7 +397,8 @@ def writers(count):
                 + pb.process(n + 1, n, "app") + pb.thread(n + 2, n, n, "main", parent=n + 1)
                 + pb.track(n + 3, parent=n + 2, counter=pb.counter_descriptor(incremental=1))
                 + pb.packet(n, interned=pb.interned(
-                    names={1: "work"}, paths={1: "lib"}, mappings=pb.mapping(iid=1, start=n, path=1),
+                    names={1: "work"}, paths={1: "lib"},
+                    mappings=pb.mapping(iid=1, start=n, path=1),
                     frames=pb.frame(iid=1, mapping=1, rel_pc=n),
                     callstacks=pb.callstack(iid=1, frames=1))))
 

@@ -51,14 +51,17 @@ static void forget_interned(struct perfetto_decoder *d, struct interned_tables *
     size_t before = tables->entries.count;
     if (tables->bytes.count > MOST_INTERNED)
         interned_keep(tables, is_new_or_used, tables);
-    diagnostics_count(&d->catalog->diagnostics, &INTERNED_FORGOTTEN, before - tables->entries.count);
+    diagnostics_count(&d->catalog->diagnostics, &INTERNED_FORGOTTEN,
+                      before - tables->entries.count);
     vec_each (entry, &tables->entries)
         *entry = (struct interned){entry->offset, entry->size};
 }
 
-static void forget_ids(struct perfetto_decoder *d, struct sequence *sequence, const struct marks *marks) {
+static void forget_ids(struct perfetto_decoder *d, struct sequence *sequence,
+                       const struct marks *marks) {
     forget_interned(d, &sequence->interned);
-    numbered_keep_if(number, sum, &sequence->sum_numbers, &sequence->counter_sums, map_get(&sequence->machine->descriptor_numbers, number->a, 0));
+    numbered_keep_if(number, sum, &sequence->sum_numbers, &sequence->counter_sums,
+                     map_get(&sequence->machine->descriptor_numbers, number->a, 0));
     map_keep_if(track, &sequence->tracks, marks->tracks[track->a]);
     sequence->last_track = sequence->last_clock_id = sequence->last_clock = 0;
     sequence->last_counter.uuid = 0;

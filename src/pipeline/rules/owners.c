@@ -372,7 +372,9 @@ void owners_forget(struct owners *o, const struct marks *marks) {
     vec_each (life, &o->lives) {
         if (marks->threads[life - o->lives.at])
             continue;
-        forgotten += is_among(life, false);
+        uint32_t source = marks->catalog->threads.at[life - o->lives.at].source;
+        if (!marks->catalog->sources.at[source].registry) // or else its reader counts it
+            forgotten += is_among(life, false);
         *life = (struct life){0};
     }
     diagnostics_count(&o->planner->catalog->diagnostics, &THREADS_FORGOTTEN, forgotten);
