@@ -6,7 +6,8 @@
 #include "libweft-heap/part.h"
 
 void __libc_freeres(void);
-__attribute__((weak)) void cxx_freeres(void) __asm__("_ZN9__gnu_cxx9__freeresEv");
+__attribute__((weak)) void linked_cxx_freeres(void) __asm__(CXX_FREERES);
+static void (*_Atomic cxx_freeres)(void) = linked_cxx_freeres;
 
 enum { MOST_WAITS = 20 };
 static const uint64_t WAIT = 250 * MICROSECOND;
@@ -17,6 +18,11 @@ static pid_t owner;
 
 void leftovers_note_process(void) {
     owner = __libc_single_threaded ? getpid() : 0;
+}
+
+void leftovers_note_cxx_library(void *freeres) {
+    if (!cxx_freeres)
+        cxx_freeres = (void (*)(void))freeres;
 }
 
 // The kernel still counts a thread for a moment after it has been joined.

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "libweft-heap/calls.h"
+#include "libweft-heap/leftovers.h"
 #include "libweft-heap/unwind.h"
 #include "libweft/text.h"
 
@@ -94,6 +95,7 @@ static COLD void *link_operators(enum operator_number wanted) {
     for (enum operator_number number = 0; number < OPERATORS; number++)
         if (!next_operators[number])
             link_operator(number);
+    leftovers_note_cxx_library(find_in_any_module(CXX_FREERES));
     dlerror(); // it is not the program's to see
     is_inside = was_inside;
     if (!next_operators[wanted]) {

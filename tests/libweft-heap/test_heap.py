@@ -358,6 +358,8 @@ class OtherAllocators(HeapCase):
                 return dlerror() != NULL;
             }""")
             self.assertEqual(self.totals()["plugged"], (2, 12, 4))
+            if not flags:  # libstdc++'s pool for exceptions has 71 KiB
+                self.assertLess(sum(self.innermost("leaked").values()), 64 << 10)
 
     def test_sized_frees(self):
         """The library has them even where the allocator does not."""
