@@ -76,8 +76,9 @@ void weft_internal_scope_mark() __attribute__((overloadable));
 #define WEFT_INTERNAL_IS_IN_SCOPE                                                                  \
     __is_same(decltype(weft_internal_scope_mark), uint64_t(WEFT_INTERNAL_MARK_TYPE))
 #else
-// GCC lets no function be declared in a coroutine. A typedef is a declaration of its own, which
-// does not fit everywhere, so it is left out where it can be.
+// GCC lets no lone function be declared in a coroutine, and no two overloads under extern "C". A
+// class that the variable's type first names cannot be hidden in a lambda. That leaves a typedef: a
+// declaration of its own, which does not fit everywhere, and so is left out where it can be.
 typedef char weft_internal_scope_mark;
 #define WEFT_INTERNAL_MARK_SCOPE WEFT_INTERNAL_IF_COROUTINES(WEFT_INTERNAL_TYPEDEF_MARK)()
 #define WEFT_INTERNAL_TYPEDEF_MARK()                                                               \

@@ -19,6 +19,25 @@ has_return_address(const struct call *call, size_t words) {
     return (~word ^ call->return_mark) << SIGNATURE_BITS == 0;
 }
 
+// Gives `end` if it is not there.
+static uint64_t search(const struct call *call, uint64_t words, uint64_t end) {
+    while (words < end && !has_return_address(call, words))
+        words++;
+    return MIN(words, end);
+}
+
+// In a frame that is aligned for vectors, the slot moves a little from call to call.
+static NOINLINE uint64_t search_from_hint(const struct call *call, uint64_t hint, uint64_t room) {
+    enum { ALIGNMENT_WORDS = 64 / sizeof(uintptr_t) };
+    if (hint < room) {
+        uint64_t end = MIN(hint + ALIGNMENT_WORDS, room);
+        uint64_t words = search(call, hint - MIN(hint, ALIGNMENT_WORDS), end);
+        if (words < end)
+            return words;
+    }
+    return search(call, 0, room);
+}
+
 // A stale copy among the function's variables may be found first. The call then seems deeper than
 // it is, which ends nothing early.
 void weft_call_locate(const struct writer *writer, struct call *call) {
@@ -31,8 +50,7 @@ void weft_call_locate(const struct writer *writer, struct call *call) {
     uint64_t key = (uint64_t)call->pc << HINT_WORDS_BITS;
     uint64_t words = atomic_load_explicit(hint, memory_order_relaxed) ^ key;
     if (!LIKELY(words < room && has_return_address(call, words))) {
-        for (words = 0; words < room && !has_return_address(call, words);)
-            words++;
+        words = search_from_hint(call, words, room);
         if (words == room)
             return;
         atomic_store_explicit(hint, key | words, memory_order_relaxed);
@@ -49,7 +67,7 @@ static bool is_between(uintptr_t address, uintptr_t a, uintptr_t b) {
 // Of two calls with one return address, the later is either inlined in the function of the earlier,
 // or made from the same place again: of the same function, or through a pointer of another.
 static bool is_called_anew(const struct call *earlier, const struct call *later) {
-    enum { LONGEST_PROLOGUE = 192 };
+    enum { LONGEST_PROLOGUE = 512 };
     return later->pc == earlier->pc || (later->pc - later->function < LONGEST_PROLOGUE &&
                                         (is_between(later->function, earlier->pc, later->pc) ||
                                          is_between(earlier->function, earlier->pc, later->pc)));
@@ -61,11 +79,23 @@ static bool is_among_variables(const struct frame *frame, const struct call *lat
            later->return_slot > frame->call.depth + DEPTH_SLACK;
 }
 
+// A call that is inlined after an alloca has no fixed distance to its slot, so its hint may lead
+// past its own function's slot to that of a recursion further out.
+static bool hosts_after_alloca(const struct frame *frame, const struct call *later) {
+    uintptr_t slot = frame->call.return_slot;
+    bool is_inlined = is_located_call(frame - 1) && frame[-1].call.return_slot == slot;
+    return !is_inlined && later->depth <= slot && slot < later->return_slot;
+}
+
 static const struct frame *outermost_skipped(const struct stack *stack, const struct call *later) {
     const struct frame *frame = stack->top, *skipped = NULL;
-    for (; may_be_skipped(frame, later) && !frame->muted; frame--)
-        if (frame->call.return_mark != later->return_mark || is_called_anew(&frame->call, later))
+    for (; may_be_skipped(frame, later) && !frame->muted; frame--) {
+        const struct call *call = &frame->call;
+        if (call->return_mark != later->return_mark || is_called_anew(call, later))
             skipped = frame;
+        else if (hosts_after_alloca(frame, later))
+            return skipped;
+    }
     return is_among_variables(frame, later) ? NULL : skipped;
 }
 

@@ -83,7 +83,9 @@ target_link_options(record_instrumented PRIVATE
   LINKER:--export-dynamic-symbol=__cyg_profile_func_exit)
 foreach(level O0 O2)
   add_executable(record_jumps_${level} scenarios/jumps.c)
-  target_compile_options(record_jumps_${level} PRIVATE -${level} -finstrument-functions)
+  # AddressSanitizer would give its frames padding, in which Clang leaves stale return addresses.
+  target_compile_options(record_jumps_${level} PRIVATE -${level} -finstrument-functions
+    -fno-sanitize=all)
   target_link_libraries(record_jumps_${level} PRIVATE weft::weft)
   add_dependencies(record_instrumented record_jumps_${level})
 endforeach()

@@ -28,7 +28,7 @@ class Functions(RecordingTest):
         self.assertIn("void serve()", SOURCE.read_text().splitlines()[line - 1])
 
     def test_calls_that_longjmp_skips_are_no_parents_of_later_ones(self):
-        for level, seed in product(("O0", "O2"), range(2)):
+        for level, seed in product(("O0", "O2"), (1, 2)):
             with self.subTest(level=level, seed=seed):
                 result = self.execute(Path(PROGRAM).with_name(f"record_jumps_{level}"), seed)
                 self.assertEqual([f"{name} {parent}" for name, parent, _ in self.rows(CALLS)[1:]],

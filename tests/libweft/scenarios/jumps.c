@@ -1,5 +1,6 @@
 // Is built with -finstrument-functions. Each function prints its name and its caller's, as it knows
 // them from its arguments. They call each other at random, and leave by return or by longjmp.
+#include <alloca.h>
 #include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -68,6 +69,22 @@ static APART void lands(const struct caller *caller) {
     GO_ON();
 }
 
+static void grows(const struct caller *caller);
+
+static INLINED void after_alloca(const struct caller *caller) {
+    ENTER(caller);
+    if (self.depth < 2 * DEEPEST)
+        grows(&self);
+}
+
+// Nothing jumps here, but the inlined call is at another distance from its slot each time.
+static APART void grows(const struct caller *caller) {
+    ENTER(caller);
+    volatile char *room = alloca(1 + (size_t)rand() % 400);
+    *room = 0;
+    after_alloca(&self);
+}
+
 static ucontext_t thread, fibre;
 
 static APART void on_fibre(void) {
@@ -96,6 +113,8 @@ int main(int argc, char **argv) {
     for (volatile int round = 0; round < ROUNDS; round++)
         if (!setjmp(landing))
             STEPS[rand() % 5](&self);
+    for (int round = 0; round < ROUNDS / 10; round++)
+        grows(&self);
 
     char stack[1 << 16];
     getcontext(&fibre);
