@@ -4,6 +4,7 @@
 //     build/weft why --name request tail.fxt
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,12 +18,13 @@
 
 #define APART __attribute__((noinline))
 
-enum { WORK_US = 40, STALL_US = 5000, RARE = 12, HOGS = 2 };
+enum { WORK_US = 40, CONTESTED_WORK_US = 200, STALL_US = 5000, RARE = 12, HOGS = 2 };
 
 static enum cause { LOCK, REPLY, CPU, CODE, SLEEP, CAUSES } cause;
 static const char *const CAUSE_NAMES[CAUSES] = {"lock", "reply", "cpu", "code", "sleep"};
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
+static sem_t table_is_full, compaction_has_begun;
 static atomic_bool is_done;
 static int backend;
 
@@ -48,17 +50,22 @@ static void compute(unsigned microseconds) {
 static APART void write_segment(void) {
     TRACE_SCOPED("store", "compact");
     pthread_mutex_lock(&table_lock);
+    sem_post(&compaction_has_begun);
     usleep(STALL_US);
     pthread_mutex_unlock(&table_lock);
 }
 
 static void *compact(void *unused) {
     TRACE_THREAD_NAME("compactor");
-    while (!is_done) {
-        usleep(300 + dice(400));
+    while (sem_wait(&table_is_full) == 0 && !is_done)
         write_segment();
-    }
     return unused;
+}
+
+// It waits, or else a busy machine could serve all requests before the compactor has had a CPU.
+static void start_compaction(void) {
+    sem_post(&table_is_full);
+    sem_wait(&compaction_has_begun);
 }
 
 static void *hog(void *unused) {
@@ -98,6 +105,8 @@ static size_t start_threads(pthread_t *threads) {
         CPU_SET(sched_getcpu(), &one);
         sched_setaffinity(0, sizeof one, &one);
     }
+    sem_init(&table_is_full, 0, 0);
+    sem_init(&compaction_has_begun, 0, 0);
     size_t count = cause == LOCK ? 1 : cause == CPU ? HOGS : 0;
     for (size_t i = 0; i < count; i++)
         if (pthread_create(&threads[i], NULL, cause == LOCK ? compact : hog, NULL) != 0)
@@ -136,7 +145,7 @@ static void serve(unsigned number) {
     unsigned bytes = dice(4096);
     TRACE_SCOPED("app", "request", TRACE_ARG("number", number), TRACE_ARG("op", op),
                  TRACE_ARG("bytes", bytes));
-    compute(WORK_US);
+    compute(cause == CPU ? CONTESTED_WORK_US : WORK_US); // in all, many of the kernel's time slices
     table_put();
     if (cause == REPLY)
         ask_backend();
@@ -160,9 +169,13 @@ int main(int argc, char **argv) {
     TRACE_THREAD_NAME("server");
     pthread_t threads[HOGS];
     size_t count = start_threads(threads);
-    for (unsigned number = 0; number < requests; number++)
+    for (unsigned number = 0; number < requests; number++) {
+        if (cause == LOCK && dice(RARE) == 0)
+            start_compaction();
         serve(number);
+    }
     is_done = true;
+    sem_post(&table_is_full);
     while (count)
         pthread_join(threads[--count], NULL);
     if (cause == REPLY) {
