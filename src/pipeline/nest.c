@@ -1,10 +1,8 @@
 #include "pipeline/nest.h"
 
-#include "base/quantile.h"
 #include "model/sweep.h"
-#include "pipeline/async_tracks.h"
+#include "pipeline/nester.h"
 #include "pipeline/open_begins.h"
-#include "pipeline/open_keys.h"
 #include "pipeline/overlaps.h"
 
 static const struct diagnostic UNFINISHED = {"unfinished_spans", SEVERITY_INFO,
@@ -21,57 +19,8 @@ static const struct diagnostic LATE_EVENTS = {
 static const struct diagnostic LATE_EDGES = {
     "late_edges", SEVERITY_DATA_LOSS,
     "begins and ends that came after later ones of their track, and may be paired wrongly"};
-static const struct diagnostic ABANDONED = {
-    "spans_abandoned", SEVERITY_DATA_LOSS,
-    "ends of old spans, which are no longer waited for since too many were open"};
-
-struct open_span {
-    int64_t start;
-    int64_t limit; // the end of the innermost complete event at or around it
-    uint32_t class, thread;
-    uint32_t early_end; // counts from 1 in `early_ends`
-    // How far out the innermost span is that waits for an end: 0 if this one does. It may be beyond
-    // the outermost.
-    uint32_t to_waiting;
-    bool is_complete;
-};
-
-struct nest_track {
-    int64_t last_ts;
-    int64_t last_edge_ts; // of a begin or an end
-    VEC(struct open_span) open;
-    bool is_used;
-    bool is_irregular;     // it has had a span that ends without an event
-    bool is_after_instant; // which was at `instant_ts`
-    int64_t instant_ts;
-    uint32_t next_overflow; // in the ring of the overflow tracks of one track
-};
 
 enum { TRIES = 32 }; // overflow tracks that one event looks at
-
-struct nester {
-    struct reader reader;
-    struct reader *from;
-    struct catalog *catalog;
-    enum lateness lateness;
-    struct batch in;
-    bool has_ended;
-    VEC(struct nest_track) tracks;
-    int64_t last_ts;
-
-    struct open_keys keys;
-    struct async_tracks async_tracks;
-    // Ends by name that wait for those of the spans inside, which come at the same time.
-    struct batch early_ends;
-    size_t waiting_ends;
-    // A cut of async spans takes effect at the next event of each key. They count from 1.
-    uint64_t async_cuts;
-    struct map last_async_cuts; // by scope, and by process or 0
-    size_t closed_tracks;
-    size_t uncounted; // events since the open spans were counted
-    size_t checked_threads;
-    bool has_joined_threads;
-};
 
 static void push(struct nest_track *track, const struct event *begin, int64_t limit) {
     uint32_t to_waiting = 0;
@@ -217,8 +166,15 @@ static size_t pair_plain(struct nester *n, struct batch *batch) {
 
 // All others.
 
-// Ends the innermost span, which unless it is complete is unfinished at `now`.
-static void add_end(struct nester *n, uint32_t id, int64_t now, struct batch *out) {
+static ALWAYS_INLINE void make_end(struct event *end, bool is_complete, uint32_t class,
+                                   uint32_t thread, uint32_t track) {
+    end->flags = is_complete ? EVENT_WAS_COMPLETE : EVENT_UNFINISHED;
+    end->class = class;
+    end->thread = thread;
+    end->track = track;
+}
+
+void nester_add_end(struct nester *n, uint32_t id, int64_t now, struct batch *out) {
     struct nest_track *track = &n->tracks.at[id];
     const struct open_span *span = &track->open.at[--track->open.count];
     int64_t ts = span->is_complete ? MAX(MIN(span->limit, now), span->start) : now;
@@ -226,10 +182,7 @@ static void add_end(struct nester *n, uint32_t id, int64_t now, struct batch *ou
     if (unlikely(span->is_complete && end->ts != span->limit))
         diagnostics_count(&n->catalog->diagnostics, &OVERRUNS, 1);
     diagnostics_count(&n->catalog->diagnostics, &UNFINISHED, !span->is_complete);
-    end->flags = span->is_complete ? EVENT_WAS_COMPLETE : EVENT_UNFINISHED;
-    end->class = span->class;
-    end->thread = span->thread;
-    end->track = id;
+    make_end(end, span->is_complete, span->class, span->thread, id);
     track->last_ts = end->ts;
 }
 
@@ -241,7 +194,7 @@ static bool waits_for_end(const struct open_span *span) {
 static struct nest_track *advance(struct nester *n, uint32_t id, int64_t now, struct batch *out) {
     struct nest_track *track = vec_slot(&n->tracks, id);
     while (track->open.count && !waits_for_end(vec_last(&track->open)) && limit_of(track) <= now)
-        add_end(n, id, limit_of(track), out);
+        nester_add_end(n, id, limit_of(track), out);
     return track;
 }
 
@@ -272,11 +225,7 @@ static uint32_t overflow_track(struct nester *n, const struct event *event, int6
 
 static void add_at_once(const struct event *begin, int64_t end, struct batch *out) {
     batch_borrow(out, begin);
-    struct event *added = batch_start(out, EVENT_END, end);
-    added->flags = EVENT_WAS_COMPLETE;
-    added->class = begin->class;
-    added->thread = begin->thread;
-    added->track = begin->track;
+    make_end(batch_start(out, EVENT_END, end), true, begin->class, begin->thread, begin->track);
 }
 
 static void place_complete(struct nester *n, struct event *event, bool came_late,
@@ -346,7 +295,7 @@ static void add_early_ends(struct nester *n, uint32_t async_track, struct batch 
     }
 }
 
-static void place_keyed_end(struct nester *n, struct event *end, struct batch *out) {
+void nester_place_keyed_end(struct nester *n, struct event *end, struct batch *out) {
     struct open_begin begin;
     if (!open_keys_close(&n->keys, end, &begin))
         return pair_on_async_track(n, batch_borrow(out, end), 0);
@@ -385,7 +334,7 @@ static NOINLINE void end_cut_begins(struct nester *n, const struct event *next, 
                         .thread = next->thread};
     for (const struct open_begin *begin;
          (begin = open_keys_innermost(&n->keys, next)) && is_cut(n, begin, next);)
-        place_keyed_end(n, &end, out);
+        nester_place_keyed_end(n, &end, out);
 }
 
 static void place_keyed(struct nester *n, struct event *event, struct batch *out) {
@@ -394,7 +343,7 @@ static void place_keyed(struct nester *n, struct event *event, struct batch *out
                        ++n->async_cuts);
     if (unlikely(n->async_cuts))
         end_cut_begins(n, event, out);
-    (event->kind == EVENT_END ? place_keyed_end : place_keyed_start)(n, event, out);
+    (event->kind == EVENT_END ? nester_place_keyed_end : place_keyed_start)(n, event, out);
 }
 
 // The depth of the span that the end closes, from 1; or 0 if there is none.
@@ -416,7 +365,7 @@ static void place_end(struct nester *n, struct nest_track *track, struct event *
     if (depth == 0)
         return make_stray(n, end);
     while (track->open.count > depth)
-        add_end(n, end->track, end->ts, out);
+        nester_add_end(n, end->track, end->ts, out);
     pair(n, track, end);
 }
 
@@ -424,7 +373,7 @@ static void place_end(struct nester *n, struct nest_track *track, struct event *
 static void cut_spans(struct nester *n, const struct event *cut, struct batch *out) {
     const struct nest_track *track = &n->tracks.at[cut->track];
     while (track->open.count && vec_last(&track->open)->to_waiting < track->open.count) {
-        add_end(n, cut->track, cut->ts, out);
+        nester_add_end(n, cut->track, cut->ts, out);
         vec_last(&out->events)->flags |= cut->flags & EVENT_ONLY_FOR_CLOCKS;
     }
 }
@@ -467,94 +416,6 @@ static void place(struct nester *n, struct event *event, struct batch *out) {
     batch_borrow(out, event);
 }
 
-// While following.
-
-enum { MOST_OPEN = 1 << 16 };
-
-static int64_t first_start(const struct nester *n, uint32_t id) {
-    const struct nest_track *track = &n->tracks.at[id];
-    return track->open.count ? track->open.at->start : INT64_MAX;
-}
-
-static void abandon_async(struct nester *n, const open_key_list *keys, int64_t until,
-                          struct batch *out) {
-    vec_each (open, keys) {
-        struct event end = {n->last_ts,        .key = open->key,
-                            .kind = EVENT_END, .flags = EVENT_KEYED | EVENT_UNFINISHED,
-                            .cpu = NO_CPU,     .track = open->scope};
-        if (first_start(n, open->async_track) <= until)
-            while (open_keys_innermost(&n->keys, &end))
-                place_keyed_end(n, &end, out);
-    }
-}
-
-// Ends the older half, and all that are inside them: of the async spans, if most are such.
-static NOINLINE void abandon_spans(struct nester *n, struct batch *out) {
-    open_key_list keys = open_keys_list(&n->keys);
-    bool *is_async = allocate_zeroed(n->tracks.count);
-    size_t all = 0, async = 0, before = out->events.count;
-    vec_each (begin, &n->keys.begins) {
-        is_async[begin->async_track] = true;
-        async += begin->async_track != 0;
-    }
-    vec_each (track, &n->tracks)
-        all += track->open.count;
-    bool takes_async = async > all / 2;
-    VEC(int64_t) starts = {0};
-    vec_each (track, &n->tracks)
-        if (is_async[track - n->tracks.at] == takes_async)
-            vec_each (span, &track->open)
-                *vec_add(&starts) = span->start;
-    int64_t until =
-        starts.count ? select_rank(starts.at, starts.count, starts.count / 2) : INT64_MIN;
-    if (takes_async)
-        abandon_async(n, &keys, until, out);
-    for (size_t id = 0; !takes_async && id < n->tracks.count; id++)
-        while (!is_async[id] && n->tracks.at[id].open.count && first_start(n, id) <= until)
-            add_end(n, id, n->last_ts, out);
-    diagnostics_count(&n->catalog->diagnostics, &ABANDONED, out->events.count - before);
-    free(is_async);
-    vec_deinit(&starts);
-    vec_deinit(&keys);
-}
-
-static void bound_open_spans(struct nester *n, struct batch *out) {
-    if ((n->uncounted += out->events.count) < MOST_OPEN / 4)
-        return;
-    size_t open = n->uncounted = 0;
-    vec_each (track, &n->tracks)
-        open += track->open.count;
-    if (open > MOST_OPEN)
-        abandon_spans(n, out);
-}
-
-static void mark(void *nester, struct marks *marks) {
-    struct nester *n = nester;
-    vec_each (track, &n->tracks) {
-        vec_each (span, &track->open) {
-            mark_track(marks, track - n->tracks.at);
-            mark_class(marks, span->class);
-            mark_thread(marks, span->thread);
-        }
-    }
-    open_key_list keys = open_keys_list(&n->keys);
-    vec_each (open, &keys)
-        mark_track(marks, open->scope);
-    vec_deinit(&keys);
-    mark_events(marks, &n->early_ends, 0);
-}
-
-static void forget(void *nester, const struct marks *marks) {
-    struct nester *n = nester;
-    for (size_t id = 0; id < MIN(n->tracks.count, n->catalog->tracks.count); id++) {
-        if (marks->tracks[id])
-            continue;
-        vec_deinit(&n->tracks.at[id].open);
-        n->tracks.at[id] = (struct nest_track){0};
-    }
-    async_tracks_deinit(&n->async_tracks);
-}
-
 // Reading.
 
 static void close_tracks(struct nester *n, struct batch *out) {
@@ -564,7 +425,7 @@ static void close_tracks(struct nester *n, struct batch *out) {
             n->closed_tracks++;
             continue;
         }
-        add_end(n, n->closed_tracks, n->last_ts, out);
+        nester_add_end(n, n->closed_tracks, n->last_ts, out);
     }
 }
 
@@ -607,7 +468,7 @@ static bool nest_read(struct reader *reader, struct batch *out, struct error *er
     if (n->has_ended)
         close_tracks(n, out);
     else if (n->catalog->live.is_bounded)
-        bound_open_spans(n, out);
+        nester_bound_open_spans(n, out);
     return true;
 }
 
@@ -637,6 +498,6 @@ struct reader *nest_open(struct reader *from, struct catalog *catalog, enum late
         .keys = {.catalog = catalog},
         .async_tracks = {.catalog = catalog},
     };
-    catalog_add_keeper(catalog, (struct keeper){n, mark, forget});
+    catalog_add_keeper(catalog, nester_keeper(n));
     return &n->reader;
 }
