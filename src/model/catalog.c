@@ -39,8 +39,9 @@ void catalog_init(struct catalog *catalog) {
 
 void catalog_drop_vacancies(struct catalog *catalog) {
     struct vacancies *vacant = &catalog->live.vacant;
-    id_list *lists[] = {&vacant->classes,   &vacant->fields,   &vacant->tracks, &vacant->threads,
-                        &vacant->processes, &vacant->mappings, &vacant->frames, &vacant->callsites};
+    id_list *lists[] = {&vacant->classes, &vacant->fields,    &vacant->tracks,
+                        &vacant->threads, &vacant->processes, &vacant->mappings,
+                        &vacant->frames,  &vacant->callsites, &vacant->sources};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         vec_deinit(lists[i]);
 }
@@ -165,6 +166,10 @@ uint32_t catalog_callsite(struct catalog *catalog, uint32_t parent, uint32_t fra
     return id;
 }
 
+uint32_t catalog_add_source(struct catalog *catalog, struct source source) {
+    return catalog->live.latest_source = catalog_put(catalog, sources, source);
+}
+
 static uint32_t put_mapping(struct catalog *catalog, struct mapping mapping, uint32_t source) {
     uint32_t id = catalog_put(catalog, mappings, mapping);
     if (catalog->live.is_swept)
@@ -183,7 +188,7 @@ uint32_t catalog_add_mapping(struct catalog *catalog, struct mapping mapping, ui
 uint32_t catalog_unknown_mapping(struct catalog *catalog) {
     if (!catalog->unknown_mapping)
         catalog->unknown_mapping =
-            put_mapping(catalog, (struct mapping){0}, catalog->sources.count - 1);
+            put_mapping(catalog, (struct mapping){0}, catalog->live.latest_source);
     return catalog->unknown_mapping;
 }
 

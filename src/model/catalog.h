@@ -256,10 +256,11 @@ struct live_catalog {
     bool has_parallel_streams; // of raw events, which their tracer writes each in its own time
     VEC(struct keeper) keepers;
     struct vacancies {
-        id_list classes, fields, tracks, threads, processes, mappings, frames, callsites;
+        id_list classes, fields, tracks, threads, processes, mappings, frames, callsites, sources;
     } vacant;
     id_list reused_frames;   // that the symbolizer has yet to see
     id_list mapping_sources; // by mapping, since their order no longer tells; or 0
+    uint32_t latest_source;
     size_t size_when_swept;
     size_t
         added_elsewhere; // entries in keepers' own tables since then, which bring the next nearer
@@ -319,7 +320,8 @@ uint32_t catalog_field(struct catalog *catalog, struct field field);
 uint32_t catalog_frame(struct catalog *catalog, uint32_t mapping, uint64_t rel_pc, uint32_t name);
 uint32_t catalog_return_frame(struct catalog *catalog, uint32_t mapping, uint64_t rel_pc);
 uint32_t catalog_callsite(struct catalog *catalog, uint32_t parent, uint32_t frame);
-// These add a new one. The first gives 0 if the catalog is bounded, and has no room.
+// These add a new one. A mapping is 0 if the catalog is bounded, and has no room.
+uint32_t catalog_add_source(struct catalog *catalog, struct source source);
 uint32_t catalog_add_mapping(struct catalog *catalog, struct mapping mapping, uint32_t source);
 uint32_t catalog_add_frame(struct catalog *catalog, struct frame frame);
 // Sorts the ids of frames by module, and then by address.
@@ -330,6 +332,16 @@ uint32_t catalog_mapping_source(const struct catalog *catalog, uint32_t mapping)
 uint32_t catalog_stack_source(const struct catalog *catalog, uint32_t callsite);
 // The mapping of the latest source's frames that have none.
 uint32_t catalog_unknown_mapping(struct catalog *catalog);
+
+// The id that catalog_add_source will give.
+static inline uint32_t catalog_next_source(const struct catalog *catalog) {
+    const id_list *vacant = &catalog->live.vacant.sources;
+    return vacant->count ? *vec_last(vacant) : catalog->sources.count;
+}
+
+static inline bool catalog_has_source(const struct catalog *catalog, uint32_t id) {
+    return id < catalog->sources.count && catalog->sources.at[id].format;
+}
 
 static inline uint32_t catalog_thread_track(struct catalog *catalog, uint32_t thread) {
     struct thread *entry = &catalog->threads.at[thread];

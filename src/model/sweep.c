@@ -49,10 +49,22 @@ int64_t oldest_kept_use(use_list *uses, size_t most) {
 
 // Marking.
 
+void mark_source(struct marks *m, uint32_t id) {
+    if (m->sources[id])
+        return;
+    m->sources[id] = true;
+    const struct source *source = &m->catalog->sources.at[id];
+    const uint32_t strings[] = {source->name,    source->label,  source->kernel,     source->host,
+                                source->program, source->tracer, source->description};
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        m->strings[strings[i]] = true;
+}
+
 void mark_class(struct marks *m, uint32_t id) {
     const struct event_class *class = &m->catalog->classes.at[id];
     m->classes[id] = m->strings[class->name] = m->strings[class->category] = true;
     m->strings[class->file] = true;
+    mark_source(m, class->source);
 }
 
 void mark_field(struct marks *m, uint32_t id) {
@@ -65,6 +77,7 @@ void mark_process(struct marks *m, uint32_t id) {
     const struct process *process = &m->catalog->processes.at[id];
     m->processes[id] = m->strings[process->name] = m->strings[process->cmdline] = true;
     m->strings[process->labels] = true;
+    mark_source(m, process->source);
 }
 
 void mark_thread(struct marks *m, uint32_t id) {
@@ -74,6 +87,7 @@ void mark_thread(struct marks *m, uint32_t id) {
     m->threads[id] = m->strings[thread->name] = true;
     mark_process(m, thread->process);
     mark_track(m, thread->track);
+    mark_source(m, thread->source);
 }
 
 void mark_track(struct marks *m, uint32_t id) {
@@ -82,12 +96,16 @@ void mark_track(struct marks *m, uint32_t id) {
         m->tracks[id] = m->strings[track->name] = m->strings[track->unit] = true;
         mark_process(m, track->process);
         mark_thread(m, track->thread);
+        mark_source(m, track->source);
     }
 }
 
 void mark_mapping(struct marks *m, uint32_t id) {
+    if (m->mappings[id])
+        return;
     const struct mapping *mapping = &m->catalog->mappings.at[id];
     m->mappings[id] = m->strings[mapping->name] = m->strings[mapping->build_id] = true;
+    mark_source(m, catalog_mapping_source(m->catalog, id));
 }
 
 void mark_symbols(struct marks *m, uint32_t first, uint32_t count) {
@@ -160,19 +178,17 @@ static void mark_raw(struct marks *m, const struct catalog *c) {
 // What the catalog never frees.
 static void mark_lasting(struct marks *m, const struct catalog *c) {
     mark_stack(m, 0);
+    mark_source(m, c->live.latest_source);
     mark_mapping(m, c->unknown_mapping);
     mark_class(m, 0);
     mark_thread(m, 0);
     mark_raw(m, c);
-    vec_each (source, &c->sources) {
-        const uint32_t strings[] = {source->name,       source->label,   source->kernel,
-                                    source->host,       source->program, source->tracer,
-                                    source->description};
-        for (size_t i = 0; i < COUNT_OF(strings); i++)
-            m->strings[strings[i]] = true;
-    }
-    vec_each (fact, &c->facts)
+    vec_each (fact, &c->facts) {
         m->strings[fact->key] = m->strings[fact->value] = true;
+        mark_source(m, fact->source);
+    }
+    vec_each (range, &c->diagnostics.lost_ranges)
+        mark_source(m, range->source);
 }
 
 // Freeing.
@@ -240,6 +256,7 @@ static void free_unmarked(struct catalog *c, const struct marks *m) {
     VACATE(c, m, mappings);
     VACATE(c, m, frames);
     VACATE(c, m, callsites);
+    VACATE(c, m, sources);
     vec_each (process, &c->processes)
         process->parent = m->processes[process->parent] ? process->parent : 0;
     vec_keep_if(frame, &c->live.reused_frames, m->frames[*frame]);
@@ -287,6 +304,7 @@ void catalog_sweep(struct catalog *c) {
                       allocate_zeroed(c->mappings.count),
                       allocate_zeroed(c->frames.count),
                       allocate_zeroed(c->callsites.count),
+                      allocate_zeroed(c->sources.count),
                       allocate_zeroed(c->symbols.count * sizeof *m.symbols)};
     mark_lasting(&m, c);
     vec_each (keeper, &c->live.keepers)
@@ -295,8 +313,8 @@ void catalog_sweep(struct catalog *c) {
     free_unmarked(c, &m);
     c->live.size_when_swept = size_of(c);
     c->live.added_elsewhere = 0;
-    void *all[] = {m.strings,   m.classes,  m.fields, m.tracks,    m.threads,
-                   m.processes, m.mappings, m.frames, m.callsites, m.symbols};
+    void *all[] = {m.strings,  m.classes, m.fields,    m.tracks,  m.threads, m.processes,
+                   m.mappings, m.frames,  m.callsites, m.sources, m.symbols};
     for (size_t i = 0; i < COUNT_OF(all); i++)
         free(all[i]);
 }

@@ -3,8 +3,8 @@
 //
 // A sweep runs between two batches. Whatever holds ids from one batch to the next has a keeper,
 // which marks them, or else drops them if they are only a cache. The ids that are not marked are
-// given out again, and all strings and symbols move. Sources, raw classes and the fields that their
-// readers add anew are never freed.
+// given out again, and all strings and symbols move. Raw classes, their sources and the fields that
+// their readers add anew are never freed.
 //
 // Few traces say when a thread or a track is gone for good. A keeper then marks those that were
 // used last, and counts the others.
@@ -18,7 +18,7 @@ enum { BYTES_FOR_AN_ENTRY = 128 }; // of text, in judging how much has been adde
 struct marks {
     const struct catalog *catalog;
     bool *strings, *classes, *fields, *tracks, *threads, *processes; // by id
-    bool *mappings, *frames, *callsites;
+    bool *mappings, *frames, *callsites, *sources;
     uint32_t *symbols; // not 0 if it is marked; for `forget`, the id that it has moved to
 };
 
@@ -33,6 +33,7 @@ void catalog_note_uses(struct catalog *catalog, const struct batch *batch);
 void catalog_sweep(struct catalog *catalog);
 
 // Each also marks what that entry refers to.
+void mark_source(struct marks *marks, uint32_t id);
 void mark_class(struct marks *marks, uint32_t id);
 void mark_field(struct marks *marks, uint32_t id);
 void mark_track(struct marks *marks, uint32_t id);

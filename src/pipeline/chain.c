@@ -70,10 +70,14 @@ static struct reader *open_as(struct chain *c, const struct format *format,
     input_init_pieces(&c->embedded, c->embedded_name);
     c->request.input = c->file = in;
     c->request.further = &listed->further;
-    c->request.source =
-        catalog_add(&catalog->sources, .name = name, .label = name, .format = format->name,
-                    .run = listed->run, .first_mapping = catalog->mappings.count,
-                    .compression = in->compression ? compression_name(in->compression) : NULL);
+    struct source source = {.name = name,
+                            .label = name,
+                            .format = format->name,
+                            .run = listed->run,
+                            .first_mapping = catalog->mappings.count,
+                            .compression =
+                                in->compression ? compression_name(in->compression) : NULL};
+    c->request.source = catalog_add_source(catalog, source);
     catalog->unknown_mapping = 0;
     struct run_registry *run =
         listed->run ? vec_slot(&c->runs, listed->run) : c->inputs->shared_run;
@@ -149,11 +153,13 @@ static bool end_current(struct chain *c, struct error *err) {
 
 static bool read_current(struct chain *c, struct batch *out, struct error *err) {
     struct catalog *catalog = c->request.catalog;
-    size_t known_tracks = catalog->tracks.count;
+    size_t known_tracks = catalog->tracks.count, known_mappings = catalog->mappings.count;
     bool ok = reader_next(c->current, out, err);
     outer_ids_move(&c->outer_ids, out);
     for (size_t id = known_tracks; id < catalog->tracks.count; id++)
         catalog->tracks.at[id].source = catalog->tracks.at[id].source ?: c->request.source;
+    for (size_t id = known_mappings; catalog->live.is_swept && id < catalog->mappings.count; id++)
+        *vec_slot(&catalog->live.mapping_sources, id) = c->request.source;
     return ok;
 }
 

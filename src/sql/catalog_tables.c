@@ -91,6 +91,10 @@ static bool is_callsite(const struct store *store, uint32_t row) {
     return !is_vacant(&store->catalog->live.vacant.callsites, row);
 }
 
+static bool is_source(const struct store *store, uint32_t row) {
+    return catalog_has_source(store->catalog, row);
+}
+
 static struct sql_value is_main_thread(struct sql_cell cell) {
     const struct catalog *catalog = cell.store->catalog;
     bool is_main = catalog->threads.at[cell.row].tid == catalog->processes.at[cell.key].pid;
@@ -247,7 +251,7 @@ const struct sql_table CATALOG_TABLES[] = {
         COLUMN("line_number",   SQL_INTEGER, symbols_line),
         SOURCE(first_source),
     }},
-    {"source", .count = sources_count, .columns = {
+    {"source", .count = sources_count, .has_row = is_source, .columns = {
         SOURCE(sources_source),
         COMPUTED("format",       SQL_OTHER_TEXT,    source_format),
         COLUMN("description",    SQL_NAME,          sources_description),

@@ -64,7 +64,8 @@ bool is_the_mapped_file(const struct catalog *catalog, const struct mapping *map
     if (source)
         return is_same_for(catalog, mapping, &catalog->sources.at[source]);
     for (uint32_t id = 1; id < catalog->sources.count; id++)
-        if (!is_same_for(catalog, mapping, &catalog->sources.at[id]))
+        if (catalog_has_source(catalog, id) &&
+            !is_same_for(catalog, mapping, &catalog->sources.at[id]))
             return false;
     return true;
 }

@@ -10,7 +10,7 @@ import perf_builder
 import perfetto_builder as pb
 from ctf_builder import Classes, packet
 from ctf_cases import CtfTest
-from following import Following, PipeFeed
+from following import Feed, Following, PipeFeed
 from json_cases import event
 from support import PARTIAL, TRACE, WEFT, WHOLE, WeftTest, json_tables
 
@@ -187,6 +187,33 @@ class Sweeps(SweepTest):
             self.assertEqual([(row[0], row[1], row[2], row[-1]) for row in rows],
                              [("a", 1, 3, 0), ("leak", count, 0, count)])
             self.assertIn("lost: ends of old spans", said)
+
+
+class FolderFeed(Feed):
+    def __init__(self, folder, resources):
+        self.folder = folder
+        self.arguments = ["--follow", folder]
+
+
+class Folder(WeftTest):
+    def test_a_new_trace_takes_nothing_from_one_that_is_gone(self):
+        """Each is placed by its arrival, so one with the offset of an earlier one would be hours off.
+        With a profile in it, the folder is one run."""
+        def trace(n):
+            own = {"on": (100 + n, 100 + n)}
+            return fxt.trace(fxt.instant(n * 10**13, f"first {n}", **own), ballast(fxt_name, n),
+                             fxt.instant(n * 10**13 + 1, f"last {n}", **own))
+
+        with Following(self, FolderFeed, "print", "--json") as run:
+            (run.feed.folder / "cpu.profile.pftrace").write_bytes(pb.process(1, 5))
+            for n in range(6):
+                (run.feed.folder / f".{n}").write_bytes(trace(n))
+                (run.feed.folder / f".{n}").rename(run.feed.folder / "app.fxt")
+                run.wait_for_lines(2 * n + 2)
+            shown = list(map(json.loads, run.finish()))
+        self.assertEqual([(each["name"], each["pid"]) for each in shown],
+                         [(f"{name} {n}", 100 + n) for n in range(6) for name in ("first", "last")])
+        self.assertLess(max(abs(each["ts"]) for each in shown), 10**13 // 2)
 
 
 RULES = """

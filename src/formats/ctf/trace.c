@@ -86,7 +86,7 @@ static struct text label_of(const struct bundle_part *first) {
 uint32_t ctf_add_source(struct catalog *catalog, const struct bundle_part *first) {
     uint32_t name = catalog_intern(catalog, text_of(first->metadata)),
              label = catalog_intern(catalog, label_of(first));
-    return catalog_add(&catalog->sources, name, label, "ctf", .is_raw = true);
+    return catalog_add_source(catalog, (struct source){name, label, "ctf", .is_raw = true});
 }
 
 void ctf_describe_source(const struct ctf_program *program) {

@@ -188,7 +188,7 @@ static bool read_one(struct follow_stage *s, struct followed *followed, struct b
     if (refusal.failed && !(diagnostics->messages.count &&
                             strcmp(vec_last(&diagnostics->messages)->text, refusal.message) == 0))
         diagnostics_report(diagnostics, &DAMAGED_INPUT, "%s", refusal.message);
-    if (follower->source < s->setup.request.catalog->sources.count)
+    if (catalog_has_source(s->setup.request.catalog, follower->source))
         live_clocks_move(&s->clocks, out, follower->source);
     catalog_note_uses(s->setup.request.catalog, out);
     followed->has_caught_up = out->has_caught_up;
@@ -226,10 +226,19 @@ static bool follow_read(struct reader *reader, struct batch *out, struct error *
     return true;
 }
 
+static void mark(void *stage, struct marks *marks) {
+    const struct follow_stage *s = stage;
+    vec_each (followed, &s->all)
+        if (catalog_has_source(marks->catalog, followed->follower->source))
+            mark_source(marks, followed->follower->source);
+    live_clocks_mark(&s->clocks, marks);
+}
+
 static void forget(void *stage, const struct marks *marks) {
     struct follow_stage *s = stage;
     vec_each (run, &s->runs)
         run_registry_forget(run, marks);
+    live_clocks_forget(&s->clocks, marks);
 }
 
 static void follow_close(struct reader *reader) {
@@ -267,6 +276,6 @@ struct reader *follow_open(struct follow_request *request, struct follower_setup
         path->transport = NULL;
     }
     (void)vec_slot(&s->runs, s->discoveries.count);
-    catalog_add_keeper(setup.request.catalog, (struct keeper){s, .forget = forget});
+    catalog_add_keeper(setup.request.catalog, (struct keeper){s, mark, forget});
     return &s->reader;
 }

@@ -122,15 +122,11 @@ static bool has_had_nothing(struct follower *f) {
     return f->transport && !only_input(f)->metadata && !input_window(&only_input(f)->input).size;
 }
 
-static bool has_source(const struct follower *f) {
-    return f->source < f->setup->request.catalog->sources.count;
-}
-
 static void open_reader(struct follower *f) {
     struct read_request request = f->setup->request;
     request.unwinder = unwinder_open(f->setup->modules);
     f->reader = inputs_open(&f->inputs, request);
-    f->source = request.catalog->sources.count;
+    f->source = catalog_next_source(request.catalog);
     f->last_ts = INT64_MIN;
 }
 
@@ -159,7 +155,9 @@ bool follower_read(struct follower *f, struct batch *out, struct error *err) {
     }
     if (!ok)
         batch_clear(out);
-    if (!ok && only_input(f)->was_in_folder && !has_source(f)) { // the diagnostics have the cause
+    if (!ok && only_input(f)->was_in_folder &&
+        !catalog_has_source(f->setup->request.catalog,
+                            f->source)) { // the diagnostics have the cause
         *err = (struct error){0};
         ok = true;
     }

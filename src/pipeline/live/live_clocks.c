@@ -1,6 +1,7 @@
 #include "pipeline/live/live_clocks.h"
 
 #include "base/clock.h"
+#include "model/sweep.h"
 
 static int64_t time_of_day_at_zero(const struct source *source, int64_t newest) {
     return source->wall_time ? subtract_clamped(source->wall_time, source->moment)
@@ -42,6 +43,20 @@ void live_clocks_move(struct live_clocks *c, struct batch *batch, uint32_t sourc
     vec_each (event, &batch->events)
         event->ts = add_clamped(event->ts, offset);
     batch->watermark = add_clamped(batch->watermark, offset);
+}
+
+void live_clocks_mark(const struct live_clocks *c, struct marks *marks) {
+    mark_source(marks, c->recorded.reference);
+    map_each (first, &c->recorded.sharers)
+        mark_source(marks, first->value);
+}
+
+void live_clocks_forget(struct live_clocks *c, const struct marks *marks) {
+    vec_each (clock, &c->recorded.clocks) {
+        size_t source = clock - c->recorded.clocks.at;
+        if (source < marks->catalog->sources.count && !marks->sources[source])
+            *clock = (struct source_clock){0};
+    }
 }
 
 void live_clocks_deinit(struct live_clocks *c) {

@@ -15,4 +15,7 @@ struct live_clocks {
 
 // Moves the events and the watermark of one source's batch.
 void live_clocks_move(struct live_clocks *clocks, struct batch *batch, uint32_t source);
+// Keeps the first source of each clock, which later ones are related to.
+void live_clocks_mark(const struct live_clocks *clocks, struct marks *marks);
+void live_clocks_forget(struct live_clocks *clocks, const struct marks *marks);
 void live_clocks_deinit(struct live_clocks *clocks);
