@@ -56,7 +56,8 @@ struct weft_reader *weft_reader_open(const char *path, const struct weft_reader_
     r->describer.catalog = &r->pipeline.catalog;
     workers_hire(0); // only for now, so that no thread is left behind in the caller's process
     if (find_inputs(r, path, options))
-        r->events = sorting_open(pipeline_open(&r->pipeline, &(struct consumer){0}));
+        r->events = sorting_open(
+            pipeline_open(&r->pipeline, &(struct consumer){.lacks_kernel_tables = true}));
     // All input has been read by the first event, so the problems are known.
     if (r->events && !reader_next(r->events, &r->batch, &r->err))
         reader_close(&r->events);

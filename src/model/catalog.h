@@ -220,6 +220,7 @@ struct source {
     bool is_device;           // its clock is not a host's, and may well drift
     bool is_raw;              // see struct event_class
     bool has_kernel_instants; // its kernel events that no rule takes are instants too
+    bool knows_threads;       // so kernel events need not tell when they start or are renamed
     bool lacks_instants;      // its reader has left out raw events that were not wanted
     // Set if its reader gives raw events their threads and CPUs. It lasts while they are read.
     struct thread_registry *registry;

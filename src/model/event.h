@@ -25,7 +25,7 @@ enum event_kind {
     EVENT_HEAP,    // has FIELD_HEAP_CHANGE: what `stack` allocated or freed on the track's heap
     EVENT_BLOB,    // named data, in FIELD_DATA; subtype: its kind in FXT, or 0
     EVENT_OBJECT,  // a name for the address `key`
-    EVENT_KERNEL,  // a row of `ftrace_event`, which the rules make; subtype: KERNEL_HAS_MEANING
+    EVENT_KERNEL,  // a row of `ftrace_event`, which the rules make of a kernel event
     EVENT_KINDS,
 };
 
@@ -150,9 +150,6 @@ enum raw_flag {
     RAW_IS_MODELLED = 1 << 1,  // the reader has made the switch or the wakeup, so rules do not
     RAW_HAS_PROCESS = 1 << 2,  // its `key` is the process that its marker names (atrace.h)
 };
-
-// The subtype of a kernel event that has become something else too.
-enum { KERNEL_HAS_MEANING = 1 };
 
 enum wait_kind {
     WAIT_ON_OBJECT, // such as a queue: the thread is blocked on it, or is about to block

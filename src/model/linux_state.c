@@ -46,3 +46,18 @@ enum thread_state linux_task_state_of(uint64_t bits) {
         return STATE_DEAD;
     return bits & TASK_PARKED ? STATE_PARKED : linux_state_of(bits, false);
 }
+
+// trace-cmd takes its letters from before 4.14, so it prints a later kernel's I as W.
+enum thread_state linux_state_named(struct text letters) {
+    static const uint8_t STATES[UINT8_MAX + 1] = {
+        ['R'] = STATE_RUNNABLE, ['S'] = STATE_ASLEEP,  ['D'] = STATE_UNINTERRUPTIBLE,
+        ['T'] = STATE_STOPPED,  ['t'] = STATE_TRACED,  ['X'] = STATE_DEAD,
+        ['Z'] = STATE_ZOMBIE,   ['x'] = STATE_EXITING, ['P'] = STATE_PARKED,
+        ['I'] = STATE_IDLE,     ['W'] = STATE_IDLE,
+    };
+    if (text_starts_with(letters, "R+"))
+        return STATE_PREEMPTED;
+    if (text_starts_with(letters, "D|N"))
+        return STATE_IDLE;
+    return letters.size ? STATES[(uint8_t)*letters.at] : STATE_UNKNOWN;
+}

@@ -16,6 +16,8 @@ uint64_t linux_prev_state(const struct event *change);
 enum thread_state linux_state_of(uint64_t bits, bool is_modern);
 // The same for a task's own `state` from 4.14 on, which the kernel's tracepoint does not report.
 enum thread_state linux_task_state_of(uint64_t bits);
+// Of the letters that the kernel or trace-cmd prints for it, such as "R+" or "D|K".
+enum thread_state linux_state_named(struct text letters);
 // Whether the bits mean the same in all releases.
 bool is_timeless_state(uint64_t bits);
 

@@ -13,6 +13,7 @@ static struct reader *events_for(struct pipeline *pipeline, unsigned features) {
     struct consumer consumer = {.skip_args = features & HOLDS_NO_TIMES,
                                 .keeps_open_states = features & (HOLDS_SCHEDULING | HOLDS_TABLES),
                                 .wants_placeholders = features & HOLDS_TABLES,
+                                .lacks_kernel_tables = !is_summary,
                                 .needs_times_from_zero = !is_summary,
                                 .symbols = is_summary || features & HOLDS_PROFILES
                                                ? SYMBOLS_BY_THE_END

@@ -49,6 +49,7 @@ static struct rules_options rules_for(struct pipeline *p, const struct consumer 
                                   skips_args(p, consumer),
                                   inputs_are_several(&p->inputs),
                                   p->follow.following,
+                                  consumer->lacks_kernel_tables,
                                   consumer->skip_instants && !course.has_clocks};
 }
 

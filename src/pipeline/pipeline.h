@@ -40,7 +40,8 @@ struct consumer {
     bool cuts_spans, ignores_names, keeps_open_states; // see filter.h
     bool takes_late_events; // while following, as LATE_STAYS gives them (nest.h)
     bool forgets; // it takes late events, and has a keeper for the ids that it holds (sweep.h)
-    bool wants_placeholders; // see read_request
+    bool lacks_kernel_tables; // see rules.h
+    bool wants_placeholders;  // see read_request
     enum symbols_wanted symbols;
 };
 

@@ -10,10 +10,19 @@ enum { MAX_LISTED_THREADS = 50 }; // in text; JSON has them all
 
 // What the events of each kind are called. Ends are not counted, since their spans are.
 static const char *const COUNTED[EVENT_KINDS] = {
-    [EVENT_BEGIN] = "spans",     [EVENT_INSTANT] = "instants",  [EVENT_COUNTER] = "counter_values",
-    [EVENT_FLOW] = "flow_steps", [EVENT_LOG] = "logs",          [EVENT_SWITCH] = "switches",
-    [EVENT_WAKEUP] = "wakeups",  [EVENT_SAMPLE] = "samples",    [EVENT_BLOB] = "blobs",
-    [EVENT_OBJECT] = "objects",  [EVENT_HEAP] = "heap_changes", [EVENT_WAIT] = "waits",
+    [EVENT_BEGIN] = "spans",
+    [EVENT_INSTANT] = "instants",
+    [EVENT_COUNTER] = "counter_values",
+    [EVENT_FLOW] = "flow_steps",
+    [EVENT_LOG] = "logs",
+    [EVENT_SWITCH] = "switches",
+    [EVENT_WAKEUP] = "wakeups",
+    [EVENT_SAMPLE] = "samples",
+    [EVENT_BLOB] = "blobs",
+    [EVENT_OBJECT] = "objects",
+    [EVENT_HEAP] = "heap_changes",
+    [EVENT_WAIT] = "waits",
+    [EVENT_KERNEL] = "kernel_events",
 };
 
 struct info {
@@ -32,7 +41,8 @@ static void count_batch(struct info *info, const struct batch *batch) {
             continue;
         bool is_empty_span = event->kind == EVENT_INSTANT && event->flags & EVENT_WAS_COMPLETE;
         info->counts[is_empty_span ? EVENT_BEGIN : event->kind]++;
-        info->thread_events.at[event->thread] += COUNTED[event->kind] != NULL;
+        info->thread_events.at[event->thread] +=
+            COUNTED[event->kind] && event->kind != EVENT_KERNEL;
         time_range_include(&range, event);
     }
     info->range = range;

@@ -20,7 +20,7 @@
 
 // clang-format off
 COUNT(tracks) KEY(tracks, name) KEY(tracks, parent) KEY(tracks, unit) KEY(tracks, thread)
-              KEY(tracks, process)
+              KEY(tracks, process) KEY(tracks, instance)
 COUNT(threads) KEY(threads, tid) KEY(threads, name) KEY(threads, process)
                KEY(threads, machine)
 COUNT(processes) KEY(processes, pid) KEY(processes, name) KEY(processes, parent)
@@ -68,6 +68,10 @@ static bool is_process_track(const struct store *store, uint32_t row) {
 
 static bool is_counter_track(const struct store *store, uint32_t row) {
     return store->catalog->tracks.at[row].kind == TRACK_COUNTER;
+}
+
+static bool is_cpu_counter_track(const struct store *store, uint32_t row) {
+    return is_counter_track(store, row) && store->catalog->tracks.at[row].is_of_cpu;
 }
 
 static bool is_thread(const struct store *store, uint32_t row) {
@@ -178,6 +182,12 @@ const struct sql_table CATALOG_TABLES[] = {
         ID("id"),
         COLUMN("name", SQL_NAME, tracks_name),
         COLUMN("unit", SQL_NAME, tracks_unit),
+        SOURCE(tracks_source),
+    }},
+    {"cpu_counter_track", .count = tracks_count, .has_row = is_cpu_counter_track, .columns = {
+        ID("id"),
+        COLUMN("name", SQL_NAME,    tracks_name),
+        COLUMN("cpu",  SQL_INTEGER, tracks_instance),
         SOURCE(tracks_source),
     }},
     {"thread", .count = threads_count, .has_row = is_thread, .columns = {

@@ -221,6 +221,11 @@ static struct sql_value cpu_mode(struct sql_cell cell) {
     return sql_label(cpu_mode_name(cell.key));
 }
 
+static int64_t kernel_event_name(const struct store *store, uint32_t row) {
+    return store->catalog->classes.at[store_get(store, TABLE_KERNEL_EVENTS, KERNEL_CLASS, row)]
+        .name;
+}
+
 // Sources.
 
 // Defines the key of a table's `source_id`. The expression may use `catalog`, and the row's `cell`.
@@ -243,6 +248,7 @@ SOURCE_KEY(state_source, TABLE_THREAD_STATES, THREAD_STATE_THREAD, catalog->thre
 SOURCE_KEY(perf_sample_source, TABLE_PERF_SAMPLES, SAMPLE_SOURCE, cell)
 SOURCE_KEY(stack_sample_source, TABLE_STACK_SAMPLES, SAMPLE_SOURCE, cell)
 SOURCE_KEY(heap_source, TABLE_HEAP, HEAP_PROCESS, catalog->processes.at[cell].source)
+SOURCE_KEY(kernel_source, TABLE_KERNEL_EVENTS, KERNEL_THREAD, catalog->threads.at[cell].source)
 
 #define ID {"id", SQL_ROW_ID, .stored = NOT_STORED}
 #define SOURCE(column, get) {"source_id", SQL_NAME, .stored = (column), .key = (get)}
@@ -342,6 +348,15 @@ const struct sql_table EVENT_TABLES[] = {
         {"blocked_on",       SQL_NAME,          .stored = NOT_STORED, .key = blocked_on},
         {"callsite_id",      SQL_REFERENCE,     .stored = THREAD_STATE_STACK},
         SOURCE(THREAD_STATE_THREAD, state_source),
+    }},
+    {"ftrace_event", TABLE_KERNEL_EVENTS, .columns = {
+        ID,
+        {"ts",         SQL_INTEGER,   .stored = KERNEL_TS},
+        {"name",       SQL_NAME,      .stored = KERNEL_CLASS, .key = kernel_event_name},
+        {"cpu",        SQL_INTEGER,   .stored = KERNEL_CPU, .value = sample_cpu},
+        {"utid",       SQL_REFERENCE, .stored = KERNEL_THREAD},
+        {"arg_set_id", SQL_REFERENCE, .stored = KERNEL_ARG_SET, .needs = NEEDS_ARGS},
+        SOURCE(KERNEL_THREAD, kernel_source),
     }},
     {"perf_sample", TABLE_PERF_SAMPLES, .columns = {
         ID,

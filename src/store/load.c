@@ -258,6 +258,22 @@ static void load_heap(struct store *store, const struct event *event) {
     table_put(heap, HEAP_SUBTYPE, event->subtype);
 }
 
+static void load_kernel_event(struct loader *l, struct loaded_track *track,
+                              const struct event *event) {
+    struct table *events = &l->store->tables[TABLE_KERNEL_EVENTS];
+    table_add_row(events);
+    table_put(events, KERNEL_TS, event->ts);
+    table_put(events, KERNEL_CLASS, event->class);
+    table_put(events, KERNEL_CPU, event->cpu);
+    table_put(events, KERNEL_THREAD, event->thread);
+    if (!event->details_size || l->skips_args)
+        return;
+    struct text details = {(const char *)event->details, event->details_size};
+    table_put(events, KERNEL_ARG_SET,
+              args_write(&l->args, &track->args, args_wait(&l->args, &track->args, details),
+                         &(struct event){0}, source_of(l->store, event)));
+}
+
 static NOINLINE void load_other(struct loader *l, struct loaded_track *track,
                                 const struct event *event) {
     struct table *tables = l->store->tables;
@@ -279,6 +295,8 @@ static NOINLINE void load_other(struct loader *l, struct loaded_track *track,
         return load_sample(l->store, event);
     case EVENT_HEAP:
         return load_heap(l->store, event);
+    case EVENT_KERNEL:
+        return load_kernel_event(l, track, event);
     default: // no table has them
         return;
     }
@@ -409,6 +427,7 @@ static void store_init(struct store *store, struct catalog *catalog) {
         [TABLE_PERF_SAMPLES] = SAMPLE_COLUMNS,
         [TABLE_STACK_SAMPLES] = SAMPLE_COLUMNS,
         [TABLE_HEAP] = HEAP_COLUMNS,
+        [TABLE_KERNEL_EVENTS] = KERNEL_COLUMNS,
     };
     const char *folder = store->folder;
     store_deinit(store);

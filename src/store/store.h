@@ -123,6 +123,15 @@ enum heap_column {
     HEAP_COLUMNS
 };
 
+enum kernel_column {
+    KERNEL_TS,
+    KERNEL_CLASS,
+    KERNEL_CPU,
+    KERNEL_THREAD,
+    KERNEL_ARG_SET,
+    KERNEL_COLUMNS
+};
+
 enum table_number {
     TABLE_SPANS,
     TABLE_ARGS,
@@ -135,6 +144,7 @@ enum table_number {
     TABLE_PERF_SAMPLES,
     TABLE_STACK_SAMPLES,
     TABLE_HEAP,
+    TABLE_KERNEL_EVENTS,
     TABLES
 };
 

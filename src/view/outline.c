@@ -74,6 +74,16 @@ static struct track track_of(const struct catalog *catalog, const struct lane *l
     }
 }
 
+static void put_track_name(struct buffer *out, const struct catalog *catalog,
+                           const struct track *track) {
+    if (!track->is_of_cpu)
+        return put_name(out, "name", catalog, track->name);
+    SCOPED(free_string)
+    char *name =
+        format_string("%s on CPU %d", catalog_text(catalog, track->name).at, (int)track->instance);
+    put_string(out, "name", name);
+}
+
 // From the nearest outward, as far as they are only groups, and not a thread or a process.
 static void put_ancestors(struct buffer *out, const struct catalog *catalog, uint32_t id) {
     put_open(out, "ancestors", '[');
@@ -111,7 +121,7 @@ static void put_track(struct buffer *out, const struct timeline_index *index,
     put_open(out, NULL, '{');
     put_string(out, "kind", ITEM_CLASSES[lane->kind].name);
     put_integer(out, "id", lane->kind == ITEM_CPU ? lane->key.detail : lane->key.owner);
-    put_name(out, "name", catalog, track.name);
+    put_track_name(out, catalog, &track);
     put_integer(out, "thread", track.thread);
     put_integer(out, "process", process);
     put_integer(out, "source", track.source ?: thread->source ?: catalog->processes.at[process].source);

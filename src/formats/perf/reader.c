@@ -454,6 +454,7 @@ struct reader *perf_reader_open(const struct read_request *request, struct error
     r->decoder.further.head_name = request->input->name;
     r->decoder.catalog = request->catalog;
     perf_source(&r->decoder)->is_raw = perf_source(&r->decoder)->has_kernel_instants = true;
+    perf_source(&r->decoder)->knows_threads = true;
     perf_source(&r->decoder)->registry = request->registry;
     catalog_add_keeper(request->catalog, (struct keeper){&r->decoder, mark, forget});
     if (perf_read_header(&r->decoder, err))

@@ -207,6 +207,7 @@ struct reader *perfetto_reader_open(const struct read_request *request, struct e
     struct perfetto_reader *r = NEW(struct perfetto_reader);
     r->reader = (struct reader){perfetto_read, perfetto_close};
     perfetto_decoder_init(&r->decoder, request);
+    request->catalog->sources.at[request->source].knows_threads = true;
     catalog_add_keeper(request->catalog, perfetto_keeper(&r->decoder));
     return &r->reader;
 }

@@ -31,6 +31,8 @@ static bool suits(const struct template_part *part, enum attribute attribute,
     bool takes_text = attribute == ATTR_THREAD_NAME || attribute == ATTR_PROCESS_NAME ||
                       attribute == ATTR_MESSAGE || attribute == ATTR_HANDLER ||
                       (attribute >= ATTR_NAME && attribute <= ATTR_TRACK);
+    if (attribute == ATTR_STATE && type == TYPE_STRING) // Linux's letters
+        return true;
     return takes_text || is_integer || (type == TYPE_REAL && attribute == ATTR_VALUE);
 }
 

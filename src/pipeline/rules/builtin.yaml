@@ -36,7 +36,8 @@
   process_name: $context.target_process_name
   name: $object
 
-# Linux, as LTTng and `perf data convert` record it. Only `weft convert` gives the target's process.
+# Linux. perf.data, trace.dat and `perf data convert` name an event with its system; ftrace's text,
+# Perfetto and LTTng without. Only `weft convert` gives the target's process.
 - switch: [sched_switch, "sched:sched_switch"]
   tid: [$next_tid, $next_pid]
   pid: $context.target_pid
@@ -72,20 +73,37 @@
   tid: $child_tid
   pid: $child_pid
   thread_name: $child_comm
+- new_thread: [task_newtask, "task:task_newtask"]
+  tid: $pid
+  thread_name: $comm
+- new_thread: [sched_process_fork, "sched:sched_process_fork"]
+  tid: $child_pid
+  thread_name: $child_comm
+- thread: [task_rename, "task:task_rename"]
+  tid: $pid
+  thread_name: $newcomm
+- {counter: [cpu_frequency, "power:cpu_frequency"], name: cpufreq, cpu: $cpu_id, value: $state}
+- {counter: [cpu_idle, "power:cpu_idle"], name: cpuidle, cpu: $cpu_id, value: $state}
+- marker: [print, bprint, bputs, "ftrace:print", "ftrace:bprint", "ftrace:bputs"]
+  message: [$buf, $str]
+- begin: [funcgraph_entry, "ftrace:funcgraph_entry"]
+  end: [funcgraph_exit, "ftrace:funcgraph_exit"]
+  name: $func
+  frame: $depth
 # It has no exit under its own number, so a span would hold all that its thread does later.
 - instant: [syscall_*_rt_sigreturn, compat_syscall_*sigreturn, "syscalls:sys_*_rt_sigreturn"]
   name: sys_rt_sigreturn
-- begin: [syscall_entry_*, compat_syscall_entry_*, "syscalls:sys_enter_*"]
-  end: [syscall_exit_*, compat_syscall_exit_*, "syscalls:sys_exit_*"]
+- begin: [syscall_entry_*, compat_syscall_entry_*, "syscalls:sys_enter_*", sys_enter_*]
+  end: [syscall_exit_*, compat_syscall_exit_*, "syscalls:sys_exit_*", sys_exit_*]
   name: sys_$*
+  errno: $ret
+- begin: [sys_enter, "raw_syscalls:sys_enter"]
+  end: [sys_exit, "raw_syscalls:sys_exit"]
+  name: syscall $id
   errno: $ret
 - begin: [sys_*, compat_sys_*]
   end: exit_syscall
   name: sys_$*
-  errno: $ret
-- begin: "raw_syscalls:sys_enter"
-  end: "raw_syscalls:sys_exit"
-  name: syscall $id
   errno: $ret
 - begin: [irq_handler_entry, "irq:irq_handler_entry"]
   end: [irq_handler_exit, "irq:irq_handler_exit"]
@@ -104,8 +122,16 @@
   end: [x86_irq_vectors_*_exit, "irq_vectors:*_exit"]
   name: irq $*
   handler: *linux
-- begin: "ipi:ipi_entry"
-  end: "ipi:ipi_exit"
+- {begin: local_timer_entry, end: local_timer_exit, name: irq local_timer, handler: *linux}
+- {begin: reschedule_entry, end: reschedule_exit, name: irq reschedule, handler: *linux}
+- {begin: irq_work_entry, end: irq_work_exit, name: irq irq_work, handler: *linux}
+- {begin: call_function_entry, end: call_function_exit, name: irq call_function, handler: *linux}
+- begin: call_function_single_entry
+  end: call_function_single_exit
+  name: irq call_function_single
+  handler: *linux
+- begin: [ipi_entry, "ipi:ipi_entry"]
+  end: [ipi_exit, "ipi:ipi_exit"]
   name: ipi
   handler: *linux
 

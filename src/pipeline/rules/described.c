@@ -210,7 +210,7 @@ static bool play_role(struct described_events *d, const struct described *e) {
     const struct detail *value = e->first[MEANS_PAYLOAD];
     enum value_type type = value ? d->catalog->fields.at[value->field].type : TYPE_NULL;
     if (e->role == ROLE_COUNTER && type >= TYPE_INT && type <= TYPE_REAL)
-        owners_add_counter(d->owners, e->raw, class_for(d, e), value, e->out);
+        owners_add_counter(d->owners, e->raw, class_for(d, e), NO_CPU, value, e->out);
     else if (e->role >= ROLE_FLOW_BEGIN && e->role <= ROLE_FLOW_END &&
              (type == TYPE_INT || type == TYPE_UINT))
         add_flow(d, e, value->data->natural);

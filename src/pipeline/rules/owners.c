@@ -1,5 +1,7 @@
 #include "pipeline/rules/owners.h"
 
+#include <limits.h>
+
 #include "base/quantile.h"
 
 #define PROC_PID_INIT_INO 0xEFFFFFFC // Linux's number for its first pid namespace
@@ -31,6 +33,10 @@ static uint32_t find_process(struct owners *o, uint32_t source_id, int64_t pid) 
     if (source->program)
         catalog->processes.at[process].name = source->program;
     return process;
+}
+
+uint32_t owners_process(struct owners *o, const struct event *raw, int64_t pid) {
+    return find_process(o, owners_source(o, raw), pid);
 }
 
 static uint32_t note_naming(struct owners *o, uint32_t thread) {
@@ -159,7 +165,9 @@ struct cpu_state *owners_switched_cpu(struct owners *o, struct event *raw) {
         stream->has_switches = true;
         stream->cpu = raw->cpu;
     }
-    owners_host(o, owners_source(o, raw))->has_one_cpu = !stream->has_switches;
+    struct host *host = owners_host(o, owners_source(o, raw));
+    host->has_switches = true;
+    host->has_one_cpu = !stream->has_switches;
     raw->cpu = stream->cpu;
     struct cpu_state *cpu = owners_cpu(o, raw);
     cpu->switch_stream = raw->track;
@@ -191,12 +199,13 @@ void owners_follow_handler(struct owners *o, const struct event *raw, const stru
 // A loss is of the event's stream; or if `lossy` is given, of that CPU.
 static NOINLINE void forget_cpus(struct owners *o, const struct event *raw,
                                  const struct cpu_state *lossy) {
-    vec_each (cpu, &owners_host(o, owners_source(o, raw))->cpus) {
+    struct host *host = owners_host(o, owners_source(o, raw));
+    vec_each (cpu, &host->cpus) {
         if (lossy ? cpu == lossy : cpu->handlers.stream == raw->track)
             leave_handlers(o, cpu);
         if (lossy ? cpu != lossy : cpu->switch_stream != raw->track)
             continue;
-        cpu->needs_cut = cpu->switch_stream != 0;
+        cpu->needs_cut = cpu->switch_stream || (lossy && host->has_switches && raw->cpu != NO_CPU);
         cpu->is_known = false;
         cpu->running = 0;
     }
@@ -213,6 +222,15 @@ static int64_t arrive(struct owners *o, const struct event *raw) {
     if (unlikely(raw->flags & EVENT_FOLLOWS_GAP))
         forget_cpus(o, raw, cpu);
     return before;
+}
+
+struct gap owners_gap(const struct owners *o, const struct event *raw, int64_t since) {
+    const struct catalog *catalog = o->planner->catalog;
+    uint32_t source = owners_source(o, raw);
+    if (!catalog->sources.at[source].registry)
+        return (struct gap){raw->track, source, raw->cpu != NO_CPU, since, raw->ts};
+    uint32_t machine = catalog->threads.at[raw->thread].machine;
+    return (struct gap){0, source, true, since, raw->ts, raw->cpu, machine};
 }
 
 uint32_t owners_implied_thread(struct owners *o, const struct event *raw) {
@@ -240,43 +258,53 @@ uint32_t owners_track(struct owners *o, struct track like, const struct event *r
     struct catalog *catalog = o->planner->catalog;
     like.source = owners_host(o, owners_source(o, raw))->own_registry.source;
     uint64_t owner = pack_pair(like.source, like.process);
-    uint32_t track = map_get(&o->tracks, pack_pair(like.name, like.kind), owner);
+    uint64_t what = pack_pair(like.name, like.instance << CHAR_BIT | like.kind);
+    uint32_t track = map_get(&o->tracks, what, owner);
     if (!track) {
         track = catalog_put(catalog, tracks, like);
-        map_put(&o->tracks, pack_pair(like.name, like.kind), owner, track);
+        map_put(&o->tracks, what, owner, track);
     }
     return track;
 }
 
+uint32_t owners_name_with_cpu(struct owners *o, uint32_t name, int32_t cpu) {
+    struct catalog *catalog = o->planner->catalog;
+    uint32_t numbered = map_get(&o->names_with_cpus, name, cpu);
+    if (!numbered) {
+        SCOPED(free_string)
+        char *text = format_string("%s on CPU %d", catalog_text(catalog, name).at, cpu);
+        numbered = catalog_intern(catalog, text_of(text));
+        map_put(&o->names_with_cpus, name, cpu, numbered);
+    }
+    return numbered;
+}
+
 uint32_t owners_track_of_handlers(struct owners *o, uint32_t name, const struct event *raw) {
     struct catalog *catalog = o->planner->catalog;
-    if (catalog->sources.at[owners_source(o, raw)].registry && raw->cpu != NO_CPU) {
-        uint32_t numbered = map_get(&o->names_with_cpus, name, raw->cpu);
-        if (!numbered) {
-            SCOPED(free_string)
-            char *text = format_string("%s on CPU %d", catalog_text(catalog, name).at, raw->cpu);
-            numbered = catalog_intern(catalog, text_of(text));
-            map_put(&o->names_with_cpus, name, raw->cpu, numbered);
-        }
-        name = numbered;
-    }
+    if (catalog->sources.at[owners_source(o, raw)].registry && raw->cpu != NO_CPU)
+        name = owners_name_with_cpu(o, name, raw->cpu);
     uint32_t track = owners_track(o, (struct track){TRACK_SPANS, name}, raw);
     catalog->tracks.at[track].is_for_handlers = true;
     return track;
 }
 
-void owners_add_counter(struct owners *o, const struct event *raw, uint32_t class,
+void owners_add_counter(struct owners *o, const struct event *raw, uint32_t class, int32_t cpu,
                         const struct detail *number, struct batch *out) {
     const struct catalog *catalog = o->planner->catalog;
     enum value_type type = catalog->fields.at[number->field].type;
-    uint32_t process = catalog->threads.at[raw->thread].process;
+    struct track like = {TRACK_COUNTER, catalog->classes.at[class].name,
+                         .is_of_cpu = cpu != NO_CPU};
+    if (like.is_of_cpu)
+        like.instance = cpu;
+    else
+        like.process = catalog->threads.at[raw->thread].process;
     struct event *counter = batch_borrow(out, raw);
     counter->kind = EVENT_COUNTER;
     counter->subtype = 0;
     counter->details_size = 0;
     counter->class = class;
-    counter->track = owners_track(
-        o, (struct track){TRACK_COUNTER, catalog->classes.at[class].name, .process = process}, raw);
+    counter->track = owners_track(o, like, raw);
+    counter->thread = like.is_of_cpu ? 0 : raw->thread;
     counter->value = type == TYPE_REAL  ? number->data->real
                      : type == TYPE_INT ? (double)number->data->integer
                                         : (double)number->data->natural;
@@ -332,7 +360,8 @@ void owners_mark(struct owners *o, struct marks *marks) {
         mark_current(o, stream->thread, marks);
     }
     map_each (track, &o->tracks)
-        if (marks->catalog->tracks.at[track->value].kind == TRACK_KEYS)
+        if (marks->catalog->tracks.at[track->value].kind == TRACK_KEYS &&
+            !marks->catalog->tracks.at[track->value].name)
             mark_track(marks, track->value);
     mark_latest(o, false, KEPT_THREADS, marks);
     mark_latest(o, true, KEPT_EXITED_THREADS, marks);

@@ -4,6 +4,7 @@
 
 #include "model/batch.h"
 #include "model/thread_registry.h"
+#include "pipeline/rules/pairs.h"
 #include "pipeline/rules/plan.h"
 
 enum { NO_PID = -1 };
@@ -23,8 +24,9 @@ struct host {
     uint32_t name;
     struct thread_registry *registry, own_registry;
     VEC(struct cpu_state) cpus; // the first is for events whose CPU cannot be told
-    bool has_one_cpu;           // its switches name none
-    struct map instances;       // by pid: how many processes had it before
+    bool has_switches;
+    bool has_one_cpu;     // its switches name none
+    struct map instances; // by pid: how many processes had it before
     VEC(struct thread_registry) containers;
     struct map container_numbers; // by pid namespace: one more than the index
 };
@@ -83,6 +85,9 @@ uint32_t owners_named_thread(struct owners *owners, const binding *attributes,
 // The same for a thread that starts now. If one had its number before, this is another.
 void owners_new_thread(struct owners *owners, const binding *attributes, const struct event *raw);
 uint32_t owners_thread(struct owners *owners, const struct event *raw, int64_t pid, int64_t tid);
+uint32_t owners_process(struct owners *owners, const struct event *raw, int64_t pid);
+// What an event with EVENT_FOLLOWS_GAP says is missing.
+struct gap owners_gap(const struct owners *owners, const struct event *raw, int64_t since);
 // Sets the event's time, CPU and thread, as far as the plan gives them. If it follows a gap, who
 // runs is no longer known, and the result is the time of the last event before that.
 int64_t owners_place(struct owners *owners, const struct plan *plan, struct event *raw);
@@ -101,10 +106,13 @@ void owners_follow_handler(struct owners *owners, const struct event *raw,
                            const struct event *edge);
 // The track of that name, kind and process on the event's host, which is added if it is new.
 uint32_t owners_track(struct owners *owners, struct track like, const struct event *raw);
+// A string such as "cpufreq on CPU 2".
+uint32_t owners_name_with_cpu(struct owners *owners, uint32_t name, int32_t cpu);
 // perf.data has no field for the CPU that a rule could put in the name, so there it is added.
 uint32_t owners_track_of_handlers(struct owners *owners, uint32_t name, const struct event *raw);
-// Adds a number to the counter that `class` names: of the event's process, or else of its host.
-void owners_add_counter(struct owners *owners, const struct event *raw, uint32_t class,
+// Adds a number to the counter that `class` names: of that CPU, or else of the event's process, or
+// else of its host.
+void owners_add_counter(struct owners *owners, const struct event *raw, uint32_t class, int32_t cpu,
                         const struct detail *number, struct batch *out);
 // A trace may say only once what a thread is called, so those that were named last are kept too.
 void owners_mark(struct owners *owners, struct marks *marks);

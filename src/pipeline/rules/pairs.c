@@ -118,6 +118,11 @@ static bool is_exposed(const struct pairs *pairs, uint32_t id, struct gap gap) {
         return false;
     if (track->is_scope)
         return true;
+    if (!gap.stream && track->is_of_one_cpu)
+        return track->cpu == gap.cpu;
+    uint32_t thread = pairs->catalog->tracks.at[id].thread;
+    if (thread && pairs->catalog->threads.at[thread].machine != gap.machine)
+        return false;
     bool is_streams_own = gap.stream && id == track->stream;
     return track->stream == gap.stream || (!is_streams_own && !track->is_of_one_cpu &&
                                            (gap.is_of_cpu || track->has_several_streams));
@@ -247,6 +252,7 @@ void pairs_forget(struct pairs *pairs, const struct marks *marks) {
         *track = (struct paired_track){0};
     }
     map_keep_if(count, &pairs->counts, marks->tracks[count->b >> 32]);
+    map_keep_if(span, &pairs->keyed, marks->tracks[span->b]);
     map_keep_if(source, &pairs->sources, marks->tracks[source->a]);
 }
 

@@ -30,6 +30,7 @@ struct paired_track {
     uint32_t cuts;
     uint32_t stream, source; // of the last begin or end
     bool has_several_streams;
+    int32_t cpu; // if it is of one
     bool is_of_one_cpu;
     bool is_scope; // of keys
 };
@@ -39,6 +40,9 @@ struct gap {
     uint32_t stream, source; // the first is 0 if the source has none
     bool is_of_cpu;          // so any thread may have had events in it
     int64_t since, until;
+    // If there is no stream.
+    int32_t cpu;
+    uint32_t machine;
 };
 
 // Zeroed but for its catalog, it is ready.

@@ -1,7 +1,7 @@
 #include "pipeline/rules/plan.h"
 
+#include "model/kernel_events.h"
 #include "model/names.h"
-#include "model/stream.h"
 
 enum { HAS_BEGIN = 1, HAS_END = 2 };
 
@@ -78,15 +78,48 @@ static bool has_partner(struct planner *p, const struct rule *rule, struct text 
            (HAS_BEGIN | HAS_END);
 }
 
-static bool has_own_registry(const struct draft *d) {
+static const struct source *source_of(const struct draft *d) {
     const struct catalog *catalog = d->planner->catalog;
-    return catalog->sources.at[catalog->classes.at[d->binder.event->class].source].registry;
+    return &catalog->sources.at[catalog->classes.at[d->binder.event->class].source];
+}
+
+static bool has_own_registry(const struct draft *d) {
+    return source_of(d)->registry;
 }
 
 // A source that has its own thread registry tells of a class only at its first event, so there the
 // user's word is taken for it.
 static bool can_pair(struct draft *d, const struct rule *rule) {
-    return (rule->place && has_own_registry(d)) || has_partner(d->planner, rule, d->binder.stem);
+    return d->plan->is_deferred || (rule->place && has_own_registry(d)) ||
+           has_partner(d->planner, rule, d->binder.stem);
+}
+
+bool planner_has_pair(const struct planner *p, const struct plan *plan, bool may_go_on) {
+    const struct rule *rule = plan->rule;
+    return rule->place || (may_go_on && **rule->names.at != '*') ||
+           map_get(&p->deferred_stems, (uintptr_t)rule, plan->stem) == (HAS_BEGIN | HAS_END);
+}
+
+static bool has_value_for(struct draft *d, const struct rule *rule, enum attribute attribute) {
+    size_t fields = d->plan->fields.all.count;
+    binding bound = {0};
+    bind(d, rule, attribute, &bound);
+    bool has_value = bound.count;
+    vec_deinit(&bound);
+    d->plan->fields.all.count = fields;
+    return has_value;
+}
+
+// The kernel and other tracers have events of one name with different fields.
+static bool suits_origin(struct draft *d, const struct rule *rule) {
+    if (rule->place)
+        return true;
+    if (rule->kind == RULE_MARKER)
+        return d->plan->is_kernel && has_value_for(d, rule, ATTR_MESSAGE);
+    if (!d->plan->is_kernel || (rule->kind != RULE_SWITCH && !rule_names_thread(rule->kind)))
+        return true;
+    return (rule->kind == RULE_SWITCH || !source_of(d)->knows_threads) &&
+           has_value_for(d, rule, ATTR_TID);
 }
 
 // An event may have many counters, an object of each kind, one wakeup and one wait.
@@ -171,7 +204,8 @@ static bool try_rule(struct draft *d, const struct rule *rule) {
             return false;
         for (enum attribute a = 0; a < CONTEXT_ATTRIBUTES; a++)
             bind(d, rule, a, &d->plan->own[a]);
-    } else if (d->plan->rule || (rule->kind == RULE_SPAN && !can_pair(d, rule))) {
+    } else if (d->plan->rule || !suits_origin(d, rule) ||
+               (rule->kind == RULE_SPAN && !can_pair(d, rule))) {
         return false;
     } else {
         adopt(d, rule);
@@ -214,6 +248,32 @@ static bool is_kernels_work(const struct draft *d, const struct event *event) {
            (source->registry || text_is(tracer, "perf") || text_is(tracer, "lttng-modules"));
 }
 
+static bool reads_only_scheduling(const struct plan *plan) {
+    vec_each (effect, &plan->effects)
+        if (effect->rule->place ||
+            (effect->rule->kind != RULE_WAKEUP && effect->rule->kind != RULE_WAIT))
+            return false;
+    for (enum attribute a = 0; a < CONTEXT_ATTRIBUTES; a++)
+        if (plan->own[a].count)
+            return false;
+    return !plan->rule || plan->kind == RULE_SWITCH;
+}
+
+static void finish_kernel_plan(struct planner *p, struct plan *plan, uint32_t class) {
+    struct text name = kernel_event_name(p->catalog, class);
+    plan->row_class =
+        catalog_class(p->catalog, (struct event_class){catalog_intern(p->catalog, name)});
+    if (plan->is_deferred && plan->kind == RULE_SPAN)
+        map_put(&p->deferred_stems, (uintptr_t)plan->rule, plan->stem,
+                map_get(&p->deferred_stems, (uintptr_t)plan->rule, plan->stem) |
+                    (plan->is_end ? HAS_END : HAS_BEGIN));
+    if (plan->drops_args)
+        p->catalog->classes.at[class].field_demand = !plan->fields.all.count ? RAW_UNWANTED
+                                                     : reads_only_scheduling(plan)
+                                                         ? RAW_WANTED_UNLESS_MODELLED
+                                                         : RAW_WANTED;
+}
+
 static NOINLINE struct plan *make_plan(struct planner *p, const struct event *event) {
     struct plan *plan = NEW(struct plan);
     struct draft d = {p,
@@ -221,6 +281,8 @@ static NOINLINE struct plan *make_plan(struct planner *p, const struct event *ev
                       {p->catalog, event, &plan->fields},
                       catalog_text(p->catalog, p->catalog->classes.at[event->class].name)};
     plan->describes_itself = class_describes_itself(&p->catalog->classes.at[event->class]);
+    plan->is_kernel = p->catalog->classes.at[event->class].is_kernel;
+    plan->is_deferred = plan->is_kernel && !source_of(&d)->has_kernel_instants;
     vec_each (rule, &p->rules->rules) {
         bool fits = (rule->place || !plan->describes_itself) && try_rule(&d, rule);
         use_of(p, rule)->has_matched |= fits;
@@ -238,6 +300,8 @@ static NOINLINE struct plan *make_plan(struct planner *p, const struct event *ev
     plan->is_used_up &= bound_fields_cover(&plan->fields, p->catalog, event);
     plan->drops_args =
         p->skip_args && !plan->describes_itself && has_only_plain_args(p->catalog, event);
+    if (plan->is_kernel)
+        finish_kernel_plan(p, plan, event->class);
     return plan;
 }
 
@@ -279,6 +343,7 @@ static void mark_bindings(const binding *bindings, size_t count, struct marks *m
 static void mark_plan(const struct plan *plan, struct marks *marks) {
     marks->strings[plan->stem] = true;
     mark_class(marks, plan->class);
+    mark_class(marks, plan->row_class);
     vec_each (bound, &plan->fields.all)
         mark_field(marks, bound->field);
     mark_bindings(plan->own, COUNT_OF(plan->own), marks);
@@ -317,4 +382,5 @@ void planner_deinit(struct planner *p) {
     vec_deinit(&p->uses);
     values_deinit(&p->values);
     map_deinit(&p->stems);
+    map_deinit(&p->deferred_stems);
 }

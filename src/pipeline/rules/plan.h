@@ -19,6 +19,8 @@ struct plan {
     bool is_used_up;        // its effects take all of its payload, so no instant need keep the rest
     bool lacks_thread;      // it begins a span that only its thread could pair
     bool crosses_processes; // its key may be that of another process's span
+    bool is_kernel;         // model/kernel_events.h
+    bool is_deferred;       // kernel.h
     bool drops_args;        // nothing will look at them
     enum rule_kind kind;    // RULE_CONTEXT if no rule consumes the event
     // Equal for a begin and the ends that can close it.
@@ -28,7 +30,8 @@ struct plan {
     binding pid_namespace; // in which its own thread has its numbers
     VEC(struct effect) effects;
     struct bound_fields fields;
-    uint32_t class; // of what the event becomes, if that is the same for all
+    uint32_t class;     // of what the event becomes, if that is the same for all
+    uint32_t row_class; // of a kernel event's row
 };
 
 static inline bool rule_names_thread(enum rule_kind kind) {
@@ -48,11 +51,15 @@ struct planner {
     VEC(struct plan *) plans;  // by class
     VEC(struct rule_use) uses; // by rule
     struct map stems; // by rule and stem: whether a class begins them, and whether one ends them
+    struct map deferred_stems; // the same, for the deferred classes that have had events
     size_t prescanned_classes;
 };
 
 // Also finds the event's values.
 const struct plan *planner_take(struct planner *planner, const struct event *event);
+// For the plan of a deferred span: whether the trace has had both its begin and its end so far. If
+// it `may_go_on`, a rule that names its events is taken at its word.
+bool planner_has_pair(const struct planner *planner, const struct plan *plan, bool may_go_on);
 // Notes what the user's rules did not fit.
 void planner_finish(struct planner *planner);
 void planner_mark(const struct planner *planner, struct marks *marks);

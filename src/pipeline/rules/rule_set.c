@@ -64,8 +64,9 @@ static const struct {
                        BIT(HANDLER),
                    .takes_end = true},
     [RULE_INSTANT] = {"instant", OF_SPAN},
-    [RULE_COUNTER] = {"counter", BIT(NAME) | BIT(VALUE), BIT(VALUE)},
+    [RULE_COUNTER] = {"counter", BIT(NAME) | BIT(VALUE) | BIT(CPU), BIT(VALUE)},
     [RULE_LOG] = {"log", OF_CONTEXT | BIT(CATEGORY) | BIT(MESSAGE), BIT(MESSAGE)},
+    [RULE_MARKER] = {"marker", BIT(MESSAGE), BIT(MESSAGE)},
     [RULE_FLOW] = {"flow", OF_CONTEXT | BIT(NAME) | BIT(CATEGORY) | BIT(ID) | BIT(STEP), BIT(ID)},
     [RULE_SWITCH] = {"switch",
                      OF_CONTEXT | BIT(PRIORITY) | BIT(STATE) | BIT(STATES) | BIT(PREV_TID)},
@@ -266,7 +267,7 @@ static void take_rule(struct error *err, const struct yaml_node *node, struct ru
     if (rule->kind == RULE_KINDS) {
         fail_on(
             err, node,
-            "a rule starts with begin, instant, counter, log, flow, switch, wakeup, wait, thread, new_thread, object or events");
+            "a rule starts with begin, instant, counter, log, marker, flow, switch, wakeup, wait, thread, new_thread, object or events");
         return;
     }
     if (node->repeated_key)

@@ -11,6 +11,7 @@ enum rule_kind {
     RULE_INSTANT,
     RULE_COUNTER,
     RULE_LOG,
+    RULE_MARKER, // text that may be one of atrace's markers
     RULE_FLOW,
     RULE_SWITCH,
     RULE_THREAD,

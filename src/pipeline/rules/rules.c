@@ -3,6 +3,8 @@
 #include "pipeline/rules/crossings.h"
 #include "pipeline/rules/described.h"
 #include "pipeline/rules/holder.h"
+#include "pipeline/rules/kernel.h"
+#include "pipeline/rules/markers.h"
 #include "pipeline/rules/scheduler.h"
 #include "pipeline/rules/shortcuts.h"
 #include "pipeline/rules/spans.h"
@@ -13,7 +15,9 @@ struct rules_stage {
     struct reader *from;
     struct catalog *catalog;
     struct rules_options options;
-    bool has_ended, has_passed_any;
+    bool has_read_all, has_ended, has_passed_any;
+    bool is_releasing;  // the kernel events that have waited
+    bool has_caught_up; // once they are released
     size_t last_source;
     bool has_raw_source;
     struct batch in, made, *out;
@@ -32,17 +36,16 @@ struct rules_stage {
     struct scheduler scheduler;
     struct shortcuts shortcuts;
     struct described_events described;
+    struct kernel_rules kernel;
 };
 
 // Making events.
 
-static NOINLINE void end_gap(struct rules_stage *s, struct event *raw) {
-    uint32_t source = owners_source(&s->owners, raw);
-    bool has_streams = !s->catalog->sources.at[source].registry;
-    pairs_gap(&s->pairs,
-              (struct gap){has_streams ? raw->track : 0, source, !has_streams || raw->cpu != NO_CPU,
-                           s->previous_ts, raw->ts},
-              s->out);
+static NOINLINE void end_gap(struct rules_stage *s, const struct plan *plan, struct event *raw) {
+    if (plan->is_deferred)
+        kernel_defer_gap(&s->kernel, raw, s->previous_ts);
+    else
+        pairs_gap(&s->pairs, owners_gap(&s->owners, raw, s->previous_ts), s->out);
     scheduler_gap(&s->scheduler, raw, s->out);
     raw->flags &= ~EVENT_FOLLOWS_GAP;
 }
@@ -50,11 +53,16 @@ static NOINLINE void end_gap(struct rules_stage *s, struct event *raw) {
 static void make_counter(struct rules_stage *s, const struct effect *effect,
                          const struct event *raw) {
     const struct detail *value = value_of(&s->planner.values, &effect->bound[ATTR_VALUE]);
-    if (!value)
+    int64_t cpu = NO_CPU;
+    bool is_of_cpu = value_integer(&s->planner.values, &effect->bound[ATTR_CPU], &cpu);
+    if (!value || (is_of_cpu && (cpu < 0 || cpu >= MAX_CPUS)))
         return;
     struct event_class class = {value_string(&s->planner.values, &effect->bound[ATTR_NAME]),
                                 s->catalog->classes.at[raw->class].category};
-    owners_add_counter(&s->owners, raw, catalog_class(s->catalog, class), value, s->out);
+    if (is_of_cpu && s->options.lacks_kernel_tables)
+        class.name = owners_name_with_cpu(&s->owners, class.name, (int32_t)cpu);
+    owners_add_counter(&s->owners, raw, catalog_class(s->catalog, class), (int32_t)cpu, value,
+                       s->out);
 }
 
 static void name_objects(struct rules_stage *s, const struct plan *plan, const struct event *raw,
@@ -72,9 +80,15 @@ static void name_objects(struct rules_stage *s, const struct plan *plan, const s
 static void make_event(struct rules_stage *s, const struct plan *plan, struct event *raw) {
     if (plan->kind == RULE_SWITCH && raw->subtype & RAW_IS_MODELLED)
         return;
+    if (plan->is_deferred && plan->kind != RULE_SWITCH)
+        return kernel_defer(&s->kernel, plan, raw, s->out);
+    if (plan->kind == RULE_MARKER && !markers_place(&s->spans, plan, raw, s->out))
+        return;
     raw->subtype = 0;
     if (plan->kind == RULE_SWITCH)
         scheduler_switch(&s->scheduler, plan, *raw, s->out);
+    else if (plan->kind == RULE_MARKER)
+        markers_make(&s->spans, plan, raw, s->out);
     else if (plan->rule || !(plan->is_used_up || plan->describes_itself))
         spans_make(&s->spans, plan, raw, s->out);
     else if (!plan->is_used_up || described_is_edge(raw))
@@ -90,7 +104,8 @@ static NOINLINE void make_with_effects(struct rules_stage *s, const struct plan 
             make_counter(s, effect, raw);
         else if (effect->rule->kind == RULE_WAKEUP && !(raw->subtype & RAW_IS_MODELLED))
             scheduler_wake(&s->scheduler, effect, raw, s->out);
-        else if (effect->rule->kind == RULE_WAIT)
+        else if (effect->rule->kind == RULE_WAIT &&
+                 (effect->rule->place || !(raw->subtype & RAW_IS_MODELLED)))
             scheduler_wait(&s->scheduler, effect, raw, s->out);
     }
     make_event(s, plan, raw);
@@ -99,7 +114,7 @@ static NOINLINE void make_with_effects(struct rules_stage *s, const struct plan 
 
 static void make(struct rules_stage *s, const struct plan *plan, struct event *raw) {
     if (unlikely(raw->flags & EVENT_FOLLOWS_GAP))
-        end_gap(s, raw);
+        end_gap(s, plan, raw);
     (plan->effects.count ? make_with_effects : make_event)(s, plan, raw);
 }
 
@@ -126,8 +141,8 @@ static void limit_demand(struct event_class *class, const struct plan *plan) {
 
 static void apply(struct rules_stage *s, struct event *raw) {
     const struct plan *plan = planner_take(&s->planner, raw);
-    if (s->catalog->classes.at[raw->class].is_kernel && s->options.use == RULES_MAKE)
-        return; // no rule takes these
+    if (plan->is_kernel && s->options.use != RULES_ONLY_PLACE)
+        kernel_arrive(&s->kernel, raw);
     s->previous_ts = owners_place(&s->owners, plan, raw);
     if (rule_names_thread(plan->kind))
         scheduler_describe_thread(&s->scheduler, plan, raw);
@@ -135,7 +150,10 @@ static void apply(struct rules_stage *s, struct event *raw) {
         shortcuts_learn(&s->shortcuts, raw->class, plan);
         if (s->options.skip_instants)
             limit_demand(&s->catalog->classes.at[raw->class], plan);
-        raw->details_size = plan->drops_args ? 0 : raw->details_size;
+        if (plan->is_kernel)
+            kernel_keep(&s->kernel, plan, raw, s->out);
+        if (plan->drops_args && !plan->is_deferred)
+            raw->details_size = 0;
         return make(s, plan, raw);
     }
     if (s->options.use == RULES_DO_BOTH)
@@ -176,6 +194,17 @@ static bool has_late_events(struct rules_stage *s) {
     return has_any;
 }
 
+static void pass_on_or_tape(struct rules_stage *s) {
+    s->out->goes_on = true;
+    s->out->promises = 0; // a rule may change an event's time
+    if (s->options.is_live && s->options.use != RULES_ONLY_PLACE)
+        settle_now(s);
+    if (!is_taping(s))
+        return;
+    tape_add(&s->tape, s->out);
+    batch_withhold(s->out);
+}
+
 static void apply_to_batch(struct rules_stage *s) {
     const size_t count = s->in.events.count;
     s->crossings.has_late_events = s->options.is_live && has_late_events(s);
@@ -190,14 +219,22 @@ static void apply_to_batch(struct rules_stage *s) {
         else
             batch_borrow(s->out, event);
     }
-    s->out->goes_on = true;
-    s->out->promises = 0; // a rule may change an event's time
-    if (s->options.is_live && s->options.use != RULES_ONLY_PLACE)
-        settle_now(s);
-    if (!is_taping(s))
-        return;
-    tape_add(&s->tape, s->out);
-    batch_withhold(s->out);
+    s->is_releasing = kernel_is_due(&s->kernel, s->in.has_caught_up);
+    s->has_caught_up = s->in.has_caught_up;
+    s->out->has_caught_up &= !s->is_releasing;
+    pass_on_or_tape(s);
+}
+
+static bool release_deferred(struct rules_stage *s, struct error *err) {
+    if (!kernel_release(&s->kernel, s->out, err))
+        return false;
+    if (s->options.use == RULES_DO_BOTH)
+        vec_each (made, &s->out->events)
+            made->flags |= EVENT_ONLY_FOR_CLOCKS;
+    s->is_releasing = s->out->goes_on;
+    s->out->has_caught_up = !s->is_releasing && s->has_caught_up;
+    pass_on_or_tape(s);
+    return true;
 }
 
 static bool read_tape(struct rules_stage *s, struct error *err) {
@@ -236,7 +273,8 @@ static bool read_input(struct rules_stage *s, struct error *err) {
     if (!reader_next(s->from, s->out, err))
         return false;
     if (batch_is_end(s->out)) {
-        finish(s);
+        s->has_read_all = s->out->goes_on = true;
+        s->is_releasing = s->has_raw_source;
     } else if (!has_raw_source(s)) {
         s->has_passed_any = true;
     } else if (rule_set_add_builtin(s->options.rules, err)) {
@@ -251,8 +289,14 @@ static bool rules_read(struct reader *reader, struct batch *out, struct error *e
     s->out = out;
     if (s->taped)
         return read_tape(s, err);
-    if (!s->has_ended)
+    if (s->is_releasing)
+        return release_deferred(s, err);
+    if (!s->has_read_all)
         return read_input(s, err);
+    if (!s->has_ended) {
+        finish(s);
+        return true;
+    }
     if (s->described.has_waiting)
         return described_flush(&s->described, out, err);
     holder_flush(&s->holder, out);
@@ -266,6 +310,7 @@ static void mark(void *stage, struct marks *marks) {
     planner_mark(&s->planner, marks);
     owners_mark(&s->owners, marks);
     crossings_mark(&s->crossings, marks);
+    kernel_mark(&s->kernel, marks);
 }
 
 static void forget(void *stage, const struct marks *marks) {
@@ -296,6 +341,7 @@ static void rules_close(struct reader *reader) {
     scheduler_deinit(&s->scheduler);
     shortcuts_deinit(&s->shortcuts);
     described_deinit(&s->described);
+    kernel_deinit(&s->kernel);
     free(s);
 }
 
@@ -317,7 +363,8 @@ struct reader *rules_open(struct reader *from, struct catalog *catalog,
         .spans = {catalog, &s->planner.values, &s->owners, &s->pairs, options.skip_names,
                   options.use != RULES_MAKE},
         .scheduler = {catalog, &s->planner.values, &s->owners},
-        .described = {catalog, &s->owners, &s->pairs, options.has_several_inputs}};
+        .described = {catalog, &s->owners, &s->pairs, options.has_several_inputs},
+        .kernel = {&s->spans, options.lacks_kernel_tables, options.is_live}};
     catalog_add_keeper(catalog, (struct keeper){s, mark, forget});
     return &s->reader;
 }

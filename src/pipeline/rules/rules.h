@@ -16,7 +16,10 @@ struct rules_options {
     bool skip_names; // nothing will look at the names of spans
     bool skip_args;  // as in a read_request
     bool has_several_inputs;
-    bool is_live;       // so there is no second look
+    bool is_live; // so there is no second look
+    // For a consumer that has no `ftrace_event`: the kernel events that become nothing else are
+    // instants, and the counters of CPUs have those in their names.
+    bool lacks_kernel_tables;
     bool skip_instants; // so a reader may leave out the events that would only become instants
 };
 

@@ -173,6 +173,8 @@ static enum thread_state stated_state(struct scheduler *s, const struct plan *pl
         return STATE_UNKNOWN;
     if (plan->rule->states.count)
         return users_state(s, plan);
+    if (s->catalog->fields.at[value->field].type == TYPE_STRING)
+        return linux_state_named(detail_text(value));
     const struct dialect *dialect = dialect_of(s, raw);
     return dialect->states == TASK_STATES
                ? linux_task_state_of(value->data->natural)
@@ -182,7 +184,8 @@ static enum thread_state stated_state(struct scheduler *s, const struct plan *pl
 // As `weft convert` writes it, after all that can be inferred has been.
 static bool states_no_state(struct scheduler *s, const struct plan *plan) {
     const struct detail *value = value_of(s->values, &plan->own[ATTR_STATE]);
-    return value && !plan->rule->states.count && value->data->natural == UNKNOWN_PREV_STATE;
+    return value && !plan->rule->states.count && value->size == sizeof *value->data &&
+           value->data->natural == UNKNOWN_PREV_STATE;
 }
 
 // `was_watched` says that the trace has all of its stay, and so any wait.

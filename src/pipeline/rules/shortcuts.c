@@ -39,8 +39,8 @@ static bool is_simple(const struct plan *plan) {
             return false;
     if (plan->is_end && (plan->own[ATTR_RESULT].count || plan->own[ATTR_ERRNO].count))
         return false;
-    return !plan->fields.offsets_vary && !plan->describes_itself && !plan->effects.count &&
-           !plan->pid_namespace.count &&
+    return !plan->fields.offsets_vary && !plan->is_kernel && !plan->describes_itself &&
+           !plan->effects.count && !plan->pid_namespace.count &&
            (!plan->rule || plan->kind == RULE_SPAN || plan->kind == RULE_INSTANT);
 }
 

@@ -98,9 +98,11 @@ static void pair(struct spans *s, const struct plan *plan, const struct event *r
     if (frame)
         key = frame_key(key, frame->data->natural);
     if (plan->own[ATTR_HANDLER].count) {
-        owners_follow_handler(s->owners, raw, made);
+        if (!plan->is_deferred)
+            owners_follow_handler(s->owners, raw, made);
         vec_slot(&s->pairs->tracks, made->track)->is_of_one_cpu = raw->cpu != NO_CPU;
-    } else if (!names_track(plan)) {
+        s->pairs->tracks.at[made->track].cpu = raw->cpu;
+    } else if (!names_track(plan) && !plan->is_deferred) {
         follow_begin(s, key, raw, made);
     }
     (plan->is_end ? pairs_end : pairs_begin)(s->pairs, key, raw, s->out);
