@@ -2,6 +2,7 @@
 
 #include "formats/ctf/ctf.h"
 #include "formats/folded/folded.h"
+#include "formats/ftrace/text.h"
 #include "formats/fxt/fxt.h"
 #include "formats/heap/heap.h"
 #include "formats/json/json.h"
@@ -11,9 +12,10 @@
 #include "formats/pprof/pprof.h"
 
 // Protobuf has no magic number, so it goes last of those that are read.
-const struct format *const FORMATS[] = {
-    &FXT_FORMAT,      &CTF_FORMAT,   &PERF_FORMAT,   &HEAP_FORMAT,    &JSON_FORMAT,
-    &PERFETTO_FORMAT, &PPROF_FORMAT, &FOLDED_FORMAT, &PARQUET_FORMAT, NULL};
+const struct format *const FORMATS[] = {&FXT_FORMAT,      &CTF_FORMAT,   &PERF_FORMAT,
+                                        &HEAP_FORMAT,     &JSON_FORMAT,  &FTRACE_TEXT_FORMAT,
+                                        &PERFETTO_FORMAT, &PPROF_FORMAT, &FOLDED_FORMAT,
+                                        &PARQUET_FORMAT,  NULL};
 
 const struct bundled_format BUNDLED = {&CTF_FORMAT, "metadata",
                                        (const char *const[]){"ust", "kernel", NULL},

@@ -265,7 +265,7 @@ class Others(JsonTest):
     def test_what_is_not_modelled_is_counted(self):
         self.save({"traceEvents": [*(event(ph, 1) for ph in "PPNODSvb?"), event("i", 1, tts=1),
                                    event("M", 0, "thread_sort_index", args={"sort_index": 1})],
-                   "systemTraceEvents": "# tracer: nop", "samples": []})
+                   "systemTraceEvents": {"name": "ETW"}, "samples": []})
         self.assertEqual(self.stats(), {
             "json_samples": 2, "json_objects": 3, "json_old_async": 1, "json_memory_dumps": 1,
             "json_events_without_id": 1, "json_unknown_phases": 1, "json_other_metadata": 1,

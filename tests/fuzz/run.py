@@ -14,6 +14,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import ftrace_samples
 import fxt_samples
 from ctf_builder import Classes, packet
 from profile_builder import Profile, span, spans
@@ -81,6 +82,7 @@ SEEDS = {
     "json": lambda: [spans(span("a", 1, 9, span("b", 2, 3))), *contents("json/*")],
     "perf": lambda: [*contents("perf/*.data*"), *contents("eventheader/*.data")],
     "heap": lambda: [heap_part()],
+    "ftrace": lambda: [*ftrace_samples.ALL, *contents("system/*.html*")],
     "tsdl": lambda: [small_ctf(), *ctf_traces("1.8", LARGEST - 256, 200)],
     "ctf2": lambda: ctf_traces("2", LARGEST - 256, 200),
     "streams": lambda: [small_ctf(), *ctf_traces("*", 3000, 8192)],

@@ -100,6 +100,7 @@ static void read_as(const char *format, struct text input) {
     }
 // clang-format off
 READ_AS(fxt) READ_AS(perfetto) READ_AS(json) READ_AS(perf) READ_AS(heap)
+READ_AS(ftrace)
 
 static void read_ctf(struct text rules, struct text metadata, struct text stream) {
     // clang-format on
@@ -184,6 +185,7 @@ fuzz_target *fuzz_target_named(const char *name) {
         {"json", fuzz_json},
         {"perf", fuzz_perf},
         {"heap", fuzz_heap},
+        {"ftrace", fuzz_ftrace},
         {"tsdl", fuzz_ctf},
         {"ctf2", fuzz_ctf},
         {"streams", fuzz_ctf},

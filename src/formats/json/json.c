@@ -1,7 +1,9 @@
 #include "formats/json/json.h"
 
+#include "formats/ftrace/text.h"
 #include "formats/json/probe.h"
 #include "formats/json/reader.h"
+#include "formats/json/system_trace.h"
 #include "formats/json/writer.h"
 
 static bool json_probe(struct text head) {
@@ -12,6 +14,8 @@ const struct format JSON_FORMAT = {
     .name = "json",
     .endings = (const char *const[]){".json", NULL},
     .features = HOLDS_FLOW_EVENTS | NAMES_WHOLE_FLOWS | HOLDS_CMDLINES | DRAWS_PARENTS | HAS_KEEPER,
+    .embeds = &FTRACE_TEXT_FORMAT,
+    .embedded_in = JSON_SYSTEM_MEMBER,
     .probe = json_probe,
     .has_head = json_has_head,
     .open_reader = json_reader_open,

@@ -9,6 +9,7 @@
 #include "formats/json/losses.h"
 #include "formats/json/pieces.h"
 #include "formats/json/probe.h"
+#include "formats/json/system_trace.h"
 #include "formats/json/unmodelled.h"
 #include "model/sweep.h"
 
@@ -50,8 +51,9 @@ struct json_reader {
         struct text_place start;
         struct json_passage passage;
         enum level outside;
-        bool is_checked;
+        bool is_checked, is_system_trace;
     } value;
+    struct buffer system_text;
     struct event_search {
         bool is_value, names_events; // of what is at the reader's place
     } search;
@@ -211,6 +213,15 @@ static void enter_value(struct json_reader *r, bool is_checked) {
     r->level = LEVEL_VALUE;
 }
 
+static void pass_over_window(struct json_reader *r) {
+    const char *start = r->at;
+    r->at = json_pass_over(&r->scanner, start, &r->value.passage);
+    if (r->value.is_system_trace)
+        json_add_system_text(&r->system_text, (struct text){start, r->at - start},
+                             r->value.passage.is_over || r->has_last_piece,
+                             r->decoder.lookup.request.embedded);
+}
+
 // Holds only a window of it at a time.
 static void step_in_value(struct json_reader *r) {
     struct skipped_value *value = &r->value;
@@ -220,7 +231,7 @@ static void step_in_value(struct json_reader *r) {
         return;
     value->is_checked = true;
     do
-        r->at = json_pass_over(&r->scanner, r->at, &value->passage);
+        pass_over_window(r);
     while (!value->passage.is_over && extend(r));
     if (value->passage.is_over)
         r->level = value->outside;
@@ -398,6 +409,7 @@ static void read_member(struct json_reader *r) {
     if (json_skip_space(end) == r->scanner.end && (extend(r) || r->is_starved))
         return;
     bool has_events = text_is(name, JSON_EVENTS_MEMBER);
+    bool is_system_trace = text_is(name, JSON_SYSTEM_MEMBER);
     const struct diagnostic *unmodelled = json_unmodelled_member(name);
     r->at = end;
     if (!find_token(r, json_skip_space) && r->at == r->scanner.end)
@@ -406,6 +418,11 @@ static void read_member(struct json_reader *r) {
         return enter(r, LEVEL_ARRAY);
     if (has_events)
         return skip_to_event(r, r->at, "an array of events");
+    if (is_system_trace && *r->at == '"') {
+        enter_value(r, true);
+        r->value.is_system_trace = true;
+        return;
+    }
     if (unmodelled && !is_empty(r->at))
         diagnostics_count(&r->decoder.tallies, unmodelled, 1);
     else
@@ -521,6 +538,7 @@ static void json_close(struct reader *reader) {
     json_losses_deinit(&r->losses);
     buffer_deinit(&r->window);
     buffer_deinit(&r->skipped);
+    buffer_deinit(&r->system_text);
     batch_deinit(&r->first);
     free(r);
 }

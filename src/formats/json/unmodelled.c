@@ -21,7 +21,8 @@ static const struct diagnostic UNKNOWN_PHASES = {"json_unknown_phases", SEVERITY
 
 static const struct unmodelled MEMBERS[] = {
     {"systemTraceEvents",
-     {"json_system_traces", SEVERITY_DATA_LOSS, "system traces in systemTraceEvents"}},
+     {"json_system_traces", SEVERITY_DATA_LOSS,
+      "system traces in systemTraceEvents that are no text"}},
     {"samples", {"json_sample_lists", SEVERITY_DATA_LOSS, "lists of samples beside traceEvents"}},
 };
 
