@@ -16,11 +16,13 @@ struct course {
     bool has_rules, has_clocks, has_nesting;
 };
 
+static bool needs_threads(const struct pipeline *p, const struct consumer *consumer) {
+    return consumer->raw != TAKES_RAW || selection_has_threads(&p->selection);
+}
+
 static struct course course_for(struct pipeline *p, const struct consumer *consumer) {
     if (p->follow.following)
-        return (struct course){.has_rules = consumer->raw != TAKES_RAW ||
-                                            selection_has_threads(&p->selection),
-                               .has_nesting = true};
+        return (struct course){.has_rules = true, .has_nesting = true};
     bool has_requests = clock_sync_has_requests(&p->clock_sync);
     struct course course = {
         .has_clocks = has_requests || inputs_are_several(&p->inputs) ||
@@ -28,8 +30,7 @@ static struct course course_for(struct pipeline *p, const struct consumer *consu
         .has_nesting =
             consumer->raw == TAKES_NO_RAW || has_requests || !inputs_are_in_order(&p->inputs),
     };
-    course.has_rules = consumer->raw != TAKES_RAW || selection_has_threads(&p->selection) ||
-                       (course.has_clocks && course.has_nesting);
+    course.has_rules = needs_threads(p, consumer) || course.has_nesting;
     return course;
 }
 
@@ -43,7 +44,8 @@ static struct rules_options rules_for(struct pipeline *p, const struct consumer 
     return (struct rules_options){&p->rules,
                                   consumer->raw == TAKES_NO_RAW ? RULES_MAKE
                                   : may_fit                     ? RULES_DO_BOTH
-                                                                : RULES_ONLY_PLACE,
+                                  : needs_threads(p, consumer)  ? RULES_ONLY_PLACE
+                                                                : RULES_ONLY_MARKERS,
                                   consumer->skip_names && !selection_has_names(&p->selection) &&
                                       !p->clock_sync.named.count,
                                   skips_args(p, consumer),

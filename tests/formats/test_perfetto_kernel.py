@@ -142,7 +142,7 @@ class Atrace(WeftTest):
         self.assert_rows(NAMES, [(11, None, 10)])
         self.assert_rows("select name, value from counter join counter_track t on t.id = track_id",
                          [("n", -3)])
-        self.assertEqual(self.stats(), {"perfetto_other_print_events": 4})
+        self.assert_rows("select message from log", [("hello",), ("B|x|y",), ("C|10|n|many",)])
 
     ASYNC = """select ts, dur, slice.name, t.name, pid, extract_arg(arg_set_id, 'cookie') from slice
         join process_track t on t.id = track_id join process using (upid)"""

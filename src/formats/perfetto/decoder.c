@@ -41,10 +41,10 @@ void perfetto_decoder_init(struct perfetto_decoder *d, const struct read_request
 }
 
 void perfetto_decoder_deinit(struct perfetto_decoder *d) {
-    struct map *const maps[] = {
-        &d->sequence_numbers, &d->totals,         &d->id_spaces,         &d->cpu_numbers,
-        &d->open_cookies,     &d->mappings,       &d->modules,           &d->symbol_runs,
-        &d->frame_places,     &d->frames_by_line, &d->heap_total_numbers};
+    struct map *const maps[] = {&d->sequence_numbers,  &d->totals,       &d->id_spaces,
+                                &d->cpu_numbers,       &d->mappings,     &d->modules,
+                                &d->symbol_runs,       &d->frame_places, &d->frames_by_line,
+                                &d->heap_total_numbers};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_deinit(maps[i]);
     packet_queue_deinit(&d->queue);
@@ -61,6 +61,5 @@ void perfetto_decoder_deinit(struct perfetto_decoder *d) {
     vec_deinit(&d->claimed_processes);
     vec_deinit(&d->threads);
     vec_deinit(&d->cpus);
-    vec_deinit(&d->held);
     vec_deinit(&d->heap_totals);
 }

@@ -31,7 +31,6 @@ struct machine {
     struct map outer_tids;        // by a process's pid, and a tid inside its namespace
 
     bool has_kernel, has_old_states;
-    VEC(uint32_t) atrace_tracks; // of the threads that have begun spans
 };
 
 // The packets of one writer.
@@ -154,13 +153,13 @@ struct perfetto_decoder {
     // tasks.c
     VEC(bool) claimed_processes; // by a uuid
     VEC(struct known_thread {
-        bool is_claimed, has_atrace_spans;
+        bool is_claimed;
         enum name_source name_source;
         int64_t name_time;
     })
     threads;
 
-    // ftrace.c and atrace.c
+    // ftrace.c
     VEC(struct ftrace_cpu {
         int64_t last_ts;
         const struct sequence *sequence; // of its last bundle
@@ -168,14 +167,11 @@ struct perfetto_decoder {
         uint32_t name; // with `priority`, what the last switch said of the running thread
         int32_t priority;
         bool is_seen, has_switched;
-        bool has_unmarked_gap;    // which its next raw event tells of
-        bool follows_gap, is_cut; // since a loss it has had no event; none of the scheduler
+        bool has_unmarked_gap; // which its next raw event tells of
+        bool is_cut;           // since a loss it has had no event of the scheduler
     })
     cpus;
     struct map cpu_numbers; // by CPU and registry; one more than the index
-    VEC(struct held_event) held;
-    size_t released;
-    struct map open_cookies;
 
     // stacks.c, symbols.c and heaps.c
     struct map mappings, modules, symbol_runs, frame_places, frames_by_line;
@@ -206,9 +202,6 @@ void perfetto_decoder_deinit(struct perfetto_decoder *d);
 // Tracks that have no uuid. Those of two uses stay apart, even if they look the same.
 enum track_use {
     USE_PLAIN,
-    USE_ATRACE_ASYNC,
-    USE_ATRACE_NAMED,
-    USE_ATRACE_INSTANTS,
 };
 // One for each use, `key`, and kind, name and process of track.
 uint32_t perfetto_shared_track(struct perfetto_decoder *d, enum track_use use, uint32_t key,
@@ -390,14 +383,6 @@ void perfetto_decode_bundle(struct perfetto_decoder *d, struct text message);
 void perfetto_cut_cpus(struct perfetto_decoder *d);
 void perfetto_hold_places_of_logs(struct perfetto_decoder *d, struct text message);
 void perfetto_decode_system_info(struct perfetto_decoder *d, struct text info);
-
-// atrace.c
-void perfetto_decode_atrace(struct perfetto_decoder *d, int64_t ts, int64_t tid, struct text line);
-// At the end of the input: adds some of the events that were held back, while there are any.
-// The spans that are open at that time are left unfinished.
-void perfetto_cut_atrace(struct perfetto_decoder *d, int64_t ts);
-void perfetto_mark_held(const struct perfetto_decoder *d, struct marks *marks);
-void perfetto_release_held(struct perfetto_decoder *d);
 
 // stacks.c. `own` is a ProfilePacket's tables, which go before the sequence's, or NULL.
 uint32_t perfetto_stack(struct perfetto_decoder *d, struct interned_tables *own, uint64_t iid);

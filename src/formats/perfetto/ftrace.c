@@ -1,6 +1,7 @@
 // The kernel's events, which come in bundles for each CPU, and what their losses leave unknown.
 #include "formats/perfetto/ftrace.h"
 
+#include "model/atrace.h"
 #include "model/gaps.h"
 #include "model/linux_state.h"
 
@@ -23,7 +24,7 @@ static void cut_cpu(struct perfetto_decoder *d, struct ftrace_cpu *cpu) {
     if (cpu->track && !cpu->is_cut)
         batch_cut_stay(d->out, cpu->track, (int32_t)cpu->number, cpu->last_ts);
     cpu->is_cut = true;
-    cpu->follows_gap = cpu->has_unmarked_gap = cpu->is_seen;
+    cpu->has_unmarked_gap = cpu->is_seen;
     cpu->running = 0;
     cpu->has_switched = false;
 }
@@ -32,13 +33,6 @@ void perfetto_cut_cpus(struct perfetto_decoder *d) {
     vec_each (cpu, &d->cpus)
         if (cpu->sequence == d->sequence)
             cut_cpu(d, cpu);
-}
-
-// The events that the CPU has lost lie between its last one and `ts`.
-static NOINLINE void end_gap(struct perfetto_decoder *d, struct ftrace_cpu *cpu, int64_t ts) {
-    perfetto_cut_atrace(d, cpu->last_ts);
-    perfetto_cut_atrace(d, subtract_clamped(ts, ts > cpu->last_ts));
-    cpu->follows_gap = false;
 }
 
 static void find_next_error(struct perfetto_decoder *d, struct bundle *bundle) {
@@ -72,17 +66,23 @@ int64_t ftrace_arrive(struct perfetto_decoder *d, struct bundle *bundle, uint64_
     struct ftrace_cpu *cpu = bundle->cpu;
     for (; unlikely(ns > bundle->error_ns); find_next_error(d, bundle))
         cut_cpu(d, cpu);
-    if (unlikely(cpu->follows_gap))
-        end_gap(d, cpu, ts);
     cpu->last_ts = cpu->is_seen ? MAX(cpu->last_ts, ts) : ts;
     cpu->is_seen = true;
     return ts;
 }
 
-static void decode_print(struct perfetto_decoder *d, const struct ftrace_event *event,
-                         struct text message) {
-    perfetto_decode_atrace(d, event->ts, event->tid,
-                           pb_find(message, PB_BYTES(PRINT_TEXT), &d->is_malformed).bytes);
+// For the last event. The rules know nothing of a trace's machines and namespaces.
+static void place_marker(struct perfetto_decoder *d, int64_t tid, struct text message) {
+    struct text text = pb_find(message, PB_BYTES(PRINT_TEXT), &d->is_malformed).bytes;
+    struct marker marker;
+    if (!marker_parse(marker_text(text), &marker))
+        return;
+    int64_t pid = perfetto_pid_seen_by(d, tid, marker.pid);
+    struct event *raw = vec_last(&d->out->events);
+    raw->subtype |= RAW_HAS_PROCESS;
+    raw->key = perfetto_process(d, pid);
+    if (marker_is_on_thread(&marker))
+        raw->thread = perfetto_thread(d, pid, tid);
 }
 
 static void decode_event(struct perfetto_decoder *d, struct bundle *bundle,
@@ -108,13 +108,14 @@ static void decode_event(struct perfetto_decoder *d, struct bundle *bundle,
     event.ts = ftrace_arrive(d, bundle, time.value);
     if (unlikely(sched_is_object_wait(d, body)))
         return sched_decode_object_wait(d, &event, body.bytes);
-    event_decoder *decode =
-        body.tag == PB_BYTES(FTRACE_PRINT) ? decode_print : sched_decoder_of(body.tag);
+    event_decoder *decode = sched_decoder_of(body.tag);
     event.thread = perfetto_thread(d, 0, event.tid);
     event.is_modelled = decode;
     kernel_add_event(d, &event, body);
     if (decode)
         decode(d, &event, body.bytes);
+    else if (body.tag == PB_BYTES(FTRACE_PRINT))
+        place_marker(d, event.tid, body.bytes);
     else
         hold_place(d, event.ts, (int32_t)bundle->cpu->number);
 }

@@ -79,7 +79,6 @@ static void mark(void *decoder, struct marks *marks) {
     marks->keeps_all |= has_profiles(d);
     mark_tasks(d, marks);
     mark_descriptors(d, marks);
-    perfetto_mark_held(d, marks);
     vec_each (cpu, &d->cpus)
         marks->strings[cpu->name] = true;
     vec_each (machine, &d->machines)

@@ -34,7 +34,6 @@ static void machine_free(struct machine *machine) {
     map_deinit(&machine->process_instances);
     map_deinit(&machine->listed_pids);
     map_deinit(&machine->outer_tids);
-    vec_deinit(&machine->atrace_tracks);
     free(machine);
 }
 

@@ -6,8 +6,6 @@
 #include "formats/perfetto/packet_kinds.h"
 #include "model/sweep.h"
 
-enum { MOST_HELD_LIVE = 1 << 16 }; // of atrace's async events, for an input that never pauses
-
 struct perfetto_reader {
     struct reader reader;
     struct perfetto_decoder decoder;
@@ -172,17 +170,13 @@ static bool perfetto_read(struct reader *reader, struct batch *out, struct error
     struct perfetto_decoder *d = &r->decoder;
     d->out = out;
     while (!r->has_ended) {
-        if (unlikely(d->released) || (d->request.following && d->held.count > MOST_HELD_LIVE))
-            perfetto_release_held(d);
         decode_packets(r);
         if (batch_is_full(out))
             return true;
         r->has_ended = !packet_queue_advance(&d->queue, err);
         if (r->has_ended && d->queue.is_starved && !err->failed) {
             r->has_ended = false;
-            perfetto_release_held(d);
-            if (!d->held.count)
-                batch_catch_up(out);
+            batch_catch_up(out);
             return true;
         }
         r->next_packet = 0;
@@ -190,7 +184,6 @@ static bool perfetto_read(struct reader *reader, struct batch *out, struct error
         if (r->has_ended)
             finish(d);
     }
-    perfetto_release_held(d);
     return !err->failed;
 }
 

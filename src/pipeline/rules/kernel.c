@@ -120,8 +120,12 @@ bool kernel_release(struct kernel_rules *k, struct batch *out, struct error *err
     }
     if (!reader_next(k->sorted, &k->held, err))
         return false;
-    vec_each (raw, &k->held.events)
+    vec_each (raw, &k->held.events) {
+        size_t first = out->events.count;
         make(k, raw, out);
+        for (size_t i = first; raw->flags & EVENT_ONLY_FOR_CLOCKS && i < out->events.count; i++)
+            out->events.at[i].flags |= EVENT_ONLY_FOR_CLOCKS;
+    }
     out->goes_on = !batch_is_end(&k->held);
     if (!out->goes_on) {
         reader_close(&k->sorted);

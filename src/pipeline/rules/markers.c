@@ -12,7 +12,6 @@ static struct text text_in(struct spans *s, const struct plan *plan) {
 
 static struct event *start_made(const struct event *raw, enum event_kind kind, struct batch *out) {
     struct event *made = batch_start(out, kind, raw->ts);
-    made->flags = raw->flags & EVENT_ONLY_FOR_CLOCKS;
     made->thread = raw->thread;
     return made;
 }
@@ -86,6 +85,8 @@ static void make_keyed(struct spans *s, const struct marker *marker, enum event_
 
 static void make_log(struct spans *s, struct text text, const struct event *raw,
                      struct batch *out) {
+    if (text.size == 0)
+        return;
     start_made(raw, EVENT_LOG, out)->track = catalog_thread_track(s->catalog, raw->thread);
     batch_add_text(out, FIELD_MESSAGE, text);
 }

@@ -139,9 +139,25 @@ static void limit_demand(struct event_class *class, const struct plan *plan) {
     class->demand = plan->rule || plan->effects.count ? RAW_WANTED_UNLESS_MODELLED : RAW_UNWANTED;
 }
 
+// Such as Perfetto's, of which `print` shows more than raw events.
+static bool has_own_spans(const struct source *source) {
+    return source->knows_threads && !source->has_kernel_instants;
+}
+
+// Gives whether the event is a marker, which does not go on raw.
+static bool take_marker(struct rules_stage *s, const struct plan *plan, struct event *raw) {
+    if (!has_own_spans(&s->catalog->sources.at[owners_source(&s->owners, raw)]))
+        return false;
+    if (raw->flags & EVENT_FOLLOWS_GAP)
+        end_gap(s, plan, raw);
+    if (plan->kind == RULE_MARKER)
+        kernel_defer(&s->kernel, plan, raw, s->out);
+    return plan->kind == RULE_MARKER;
+}
+
 static void apply(struct rules_stage *s, struct event *raw) {
     const struct plan *plan = planner_take(&s->planner, raw);
-    if (plan->is_kernel && s->options.use != RULES_ONLY_PLACE)
+    if (plan->is_kernel)
         kernel_arrive(&s->kernel, raw);
     s->previous_ts = owners_place(&s->owners, plan, raw);
     if (rule_names_thread(plan->kind))
@@ -156,10 +172,12 @@ static void apply(struct rules_stage *s, struct event *raw) {
             raw->details_size = 0;
         return make(s, plan, raw);
     }
+    if (plan->is_kernel && take_marker(s, plan, raw))
+        return;
     if (s->options.use == RULES_DO_BOTH)
         return make_for_clocks(s, plan, *raw);
     spans_take_default_thread(&s->spans, plan, batch_borrow(s->out, raw));
-    if (plan->kind == RULE_SWITCH)
+    if (plan->kind == RULE_SWITCH && !(raw->subtype & RAW_IS_MODELLED))
         scheduler_follow_switch(&s->scheduler, plan, raw);
 }
 
@@ -167,13 +185,21 @@ static void apply(struct rules_stage *s, struct event *raw) {
 
 // A source may become raw while it is read, and all that are followed are read at once.
 static bool has_raw_source(struct rules_stage *s) {
-    for (size_t id = s->options.is_live ? 0 : s->last_source; id < s->catalog->sources.count; id++)
-        s->has_raw_source |= s->catalog->sources.at[s->last_source = id].is_raw;
+    size_t first = s->options.is_live ? 0 : s->last_source;
+    for (size_t id = first; id < s->catalog->sources.count && !s->has_raw_source; id++) {
+        const struct source *source = &s->catalog->sources.at[s->last_source = id];
+        s->has_raw_source =
+            source->is_raw && (s->options.use != RULES_ONLY_MARKERS || has_own_spans(source));
+    }
     return s->has_raw_source;
 }
 
+static bool makes_all(const struct rules_stage *s) {
+    return s->options.use == RULES_MAKE || s->options.use == RULES_DO_BOTH;
+}
+
 static bool is_taping(const struct rules_stage *s) {
-    return s->has_raw_source && s->options.use != RULES_ONLY_PLACE && !s->options.is_live;
+    return s->has_raw_source && makes_all(s) && !s->options.is_live;
 }
 
 // In place of the second look.
@@ -197,7 +223,7 @@ static bool has_late_events(struct rules_stage *s) {
 static void pass_on_or_tape(struct rules_stage *s) {
     s->out->goes_on = true;
     s->out->promises = 0; // a rule may change an event's time
-    if (s->options.is_live && s->options.use != RULES_ONLY_PLACE)
+    if (s->options.is_live && (makes_all(s) || s->is_releasing))
         settle_now(s);
     if (!is_taping(s))
         return;
@@ -228,9 +254,6 @@ static void apply_to_batch(struct rules_stage *s) {
 static bool release_deferred(struct rules_stage *s, struct error *err) {
     if (!kernel_release(&s->kernel, s->out, err))
         return false;
-    if (s->options.use == RULES_DO_BOTH)
-        vec_each (made, &s->out->events)
-            made->flags |= EVENT_ONLY_FOR_CLOCKS;
     s->is_releasing = s->out->goes_on;
     s->out->has_caught_up = !s->is_releasing && s->has_caught_up;
     pass_on_or_tape(s);

@@ -8,8 +8,10 @@
 
 struct rules_options {
     struct rule_set *rules; // gets the built-in ones when they are first needed
+    // In all of these, a source that has spans of its own gets those of its markers (atrace.h).
     enum {
         RULES_MAKE,
+        RULES_ONLY_MARKERS,
         RULES_ONLY_PLACE, // gives each event its time, CPU and thread, and leaves it raw
         RULES_DO_BOTH,    // what is made has EVENT_ONLY_FOR_CLOCKS
     } use;
