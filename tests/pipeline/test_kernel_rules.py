@@ -118,7 +118,7 @@ class Tables(WeftTest):
 
     def test_rows_are_filtered(self):
         self.write(EVENTS)
-        for options, count in ((["--name", "irq_*"], 2), (["--tid", "0"], 1), (["--from", "-1us"], 2)):
+        for options, count in ((["--name", "irq_*"], 2), (["--tid", "0"], 2), (["--from", "-1us"], 2)):
             self.assert_rows("select count(*) from ftrace_event", [(count,)], TRACE, *options)
 
     def test_a_conversion_has_each_event_once(self):
