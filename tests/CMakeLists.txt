@@ -68,6 +68,10 @@ endforeach()
 
 add_shared_test(conformance.system_states conformance
   ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> system -k states_)
+add_shared_test(conformance.system_events conformance
+  ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> system -k events_)
+add_shared_test(conformance.system_systrace conformance
+  ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> system -k systrace_)
 add_shared_test(conformance.system_typed conformance
   ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> system -k typed_)
 

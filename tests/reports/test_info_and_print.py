@@ -25,7 +25,8 @@ class Info(WeftTest):
         self.assertEqual(self.info()["counts"],
                          {"spans": 4, "instants": 2, "counter_values": 2, "flow_steps": 3,
                           "logs": 1, "switches": 2, "wakeups": 1, "samples": 1, "blobs": 2,
-                          "objects": 1, "heap_changes": 0, "waits": 0})
+                          "objects": 1, "heap_changes": 0, "waits": 0,
+                          "kernel_events": 0})
 
     def test_a_file_that_is_out_of_order_is_counted_once(self):
         self.write(spans(2000, start=10) + fxt.instant(0, "early"))

@@ -254,6 +254,7 @@ static void apply_to_batch(struct rules_stage *s) {
 static bool release_deferred(struct rules_stage *s, struct error *err) {
     if (!kernel_release(&s->kernel, s->out, err))
         return false;
+    s->crossings.has_late_events = true; // some may be earlier than the last that were released
     s->is_releasing = s->out->goes_on;
     s->out->has_caught_up = !s->is_releasing && s->has_caught_up;
     pass_on_or_tape(s);
