@@ -69,9 +69,11 @@ class Columns(WeftTest):
                          [(538064947000,), (600000000001,), (700000000000,)])
 
     def test_flags_tell_of_interrupts(self):
-        self.write(text(*(each for n, flags in enumerate(["d..2.", "dNh2.", "..s1", "d.Z2."]) for each in (
+        self.write(text(*(each for n,
+                          flags in enumerate(["d..2.", "dNh2.", "..s1", "d.Z2."]) for each in (
             switch(10 * n + 1, 20 + n, "S", 11),
-            line(10 * n + 2, f"sched_waking: comm=b pid={20 + n} prio=1 target_cpu=000", flags=flags)))))
+            line(10 * n + 2, f"sched_waking: comm=b pid={20 + n} prio=1 target_cpu=000",
+                 flags=flags)))))
         self.assert_rows("select tid, irq_context from thread_state join thread using (utid) "
                          "where irq_context is not null", [(20, 0), (21, 1), (22, 1), (23, 1)])
 
@@ -82,9 +84,12 @@ class Fields(WeftTest):
                          self.write(text(line(1, body))))
 
     def test_names_and_values(self):
-        self.check("e: clk a=-1 b=0x1f, c=x y d=007 comm=12 p=0000000012345678 [v=RCU] t=5 [ns]", "e",
-                   text="clk", a=-1, b=31, c="x y", d=7, comm="12", p="0000000012345678", v="RCU", t=5)
-        self.check('e: (open+0x0/0x20) file="a b=c" n=1', "e", text="(open+0x0/0x20)", file="a b=c", n=1)
+        self.check("e: clk a=-1 b=0x1f, c=x y d=007 comm=12 p=0000000012345678 [v=RCU] t=5 [ns]",
+                   "e",
+                   text="clk", a=-1, b=31, c="x y", d=7, comm="12", p="0000000012345678", v="RCU",
+                   t=5)
+        self.check('e: (open+0x0/0x20) file="a b=c" n=1', "e", text="(open+0x0/0x20)", file="a b=c",
+                   n=1)
         self.check("block_rq_issue: 8,0 W 4096 () 12 + 8 [a]", "block_rq_issue",
                    text="8,0 W 4096 () 12 + 8 [a]")
 
@@ -95,7 +100,8 @@ class Fields(WeftTest):
         self.check("sched_blocked_reason: pid=4 iowait=1 caller=msleep+0x18/0x24",
                    "sched_blocked_reason", pid=4, io_wait=1, caller="msleep")
         self.check("sys_read(fd: 3, count: 10)", "sys_enter_read", fd=3, count=16)
-        self.check("sys_enter_read:       fd: 0x00000003, count: 0x10", "sys_enter_read", fd=3, count=16)
+        self.check("sys_enter_read:       fd: 0x00000003, count: 0x10", "sys_enter_read", fd=3,
+                   count=16)
         self.check("sys_read -> 0xfffffffffffffff5", "sys_exit_read", ret=-11)
         self.check("sys_exit: NR 0 = -11", "sys_exit", id=0, ret=-11)
         self.check("kfree <-vfs_read", "function", ip="kfree", parent_ip="vfs_read")
@@ -104,7 +110,8 @@ class Fields(WeftTest):
 
     def test_a_stack_is_one_event(self):
         self.assert_rows(f"{FIELDS} where key = 'caller'",
-                         [("kernel_stack", "caller", "ksys_read\ndo_syscall_64")], self.write(EVENTS))
+                         [("kernel_stack", "caller", "ksys_read\ndo_syscall_64")],
+                         self.write(EVENTS))
 
 
 class Graph(WeftTest):
@@ -144,7 +151,8 @@ class Containers(WeftTest):
         for content in (page(EVENTS), page(EVENTS).replace(b"\n", b"\r\n"), old_page, EVENTS[:-1],
                         b"capturing trace... done\nTRACE:\n" + EVENTS.replace(b"\n", b"\r\r\n"),
                         b"TRACE:\n" + zlib.compress(EVENTS), EVENTS.decode().encode("utf-16"),
-                        json.dumps({"traceEvents": [], "systemTraceEvents": EVENTS.decode()}).encode()):
+                        json.dumps({"traceEvents": [],
+                                    "systemTraceEvents": EVENTS.decode()}).encode()):
             self.assert_rows(ROWS, rows, self.write(content))
 
     def test_a_page_has_perfettos_times(self):
@@ -166,7 +174,8 @@ class Containers(WeftTest):
         content = in_form(random_schedule(1, 100)[0], "tgid")
         whole = self.lines("print", "--json", self.write(content))
         for seed, feed in enumerate(FEEDS):
-            self.assert_same_rows(followed_lines(self, content, feed, seed, "print", "--json"), whole)
+            self.assert_same_rows(followed_lines(self, content, feed, seed, "print", "--json"),
+                                  whole)
 
 
 class Losses(WeftTest):
@@ -185,7 +194,8 @@ class Losses(WeftTest):
 
     def test_a_broken_line_is_named_and_may_have_been_anything(self):
         self.around(marker(3, "E")[30:])
-        self.assertRegex(self.weft("info", TRACE, status=PARTIAL).stderr, "trace: line 3: the columns")
+        self.assertRegex(self.weft("info", TRACE, status=PARTIAL).stderr,
+                         "trace: line 3: the columns")
         self.assert_rows("select ts, dur from slice", [(2000, -1)], status=PARTIAL)
 
     def test_the_rest_of_a_message_is_no_damage(self):
@@ -194,7 +204,8 @@ class Losses(WeftTest):
 
     def test_a_file_that_is_cut(self):
         self.write(text(line(1, "e: ")) + line(2, "e: ").encode()[:20])
-        self.assertIn("line 2: the file ends inside", self.weft("info", TRACE, status=PARTIAL).stderr)
+        self.assertIn("line 2: the file ends inside",
+                      self.weft("info", TRACE, status=PARTIAL).stderr)
         self.write(b"TRACE:\n" + zlib.compress(EVENTS)[:-9])
         self.assertIn("it ends too soon", self.weft("info", TRACE, status=PARTIAL).stderr)
 

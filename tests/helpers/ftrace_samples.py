@@ -45,7 +45,8 @@ def page(content):
 EVENTS = text(
     "# tracer: nop", "#", "# entries-in-buffer/entries-written: 9/12   #P:2",
     switch(1, 0, "R", 11), marker(2, "B|10|draw"), marker(3, "S|10|load|7"), marker(3, "C|10|n|4"),
-    line(4, "sys_read(fd: 3, buf: 7ffd0, count: 10)"), line(5, "irq_handler_entry: irq=9 name=acpi"),
+    line(4, "sys_read(fd: 3, buf: 7ffd0, count: 10)"),
+    line(5, "irq_handler_entry: irq=9 name=acpi"),
     line(6, "sched_waking: comm=b pid=12 prio=120 target_cpu=001", flags="d.h2."),
     line(7, "irq_handler_exit: irq=9 ret=handled"), line(8, "sys_read -> 0xfffffffffffffff5"),
     line(8, "<stack trace>"), " => ksys_read", " => do_syscall_64", marker(9, "E"),

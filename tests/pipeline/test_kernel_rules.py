@@ -19,7 +19,8 @@ def in_us(*rows):
 
 class Spans(WeftTest):
     def test_system_calls_follow_their_thread(self):
-        self.write(text(line(1, "sys_read(fd: 3)"), line(2, "sys_enter: NR 7 (0, 0, 0, 0, 0, 0)", 12),
+        self.write(text(line(1, "sys_read(fd: 3)"),
+                        line(2, "sys_enter: NR 7 (0, 0, 0, 0, 0, 0)", 12),
                         line(4, "sys_read -> 0xfffffffffffffff5", cpu=1),
                         line(5, "sys_exit: NR 7 = 1", 12)))
         self.assert_rows(SPANS, in_us((1, 3, "sys_read", 11), (2, 3, "syscall 7", 12)))
@@ -36,8 +37,10 @@ class Spans(WeftTest):
             return line(us, body, cpu=cpu, form="no flags")
         self.write(text(
             switch(1, 12, "S", 11, form="no flags"),
-            on(0, 2, "softirq_entry: vec=1 [action=TIMER]"), on(1, 3, "local_timer_entry: vector=236"),
-            on(0, 4, "softirq_exit: vec=1 [action=TIMER]"), on(1, 5, "local_timer_exit: vector=236"),
+            on(0, 2, "softirq_entry: vec=1 [action=TIMER]"),
+            on(1, 3, "local_timer_entry: vector=236"),
+            on(0, 4, "softirq_exit: vec=1 [action=TIMER]"),
+            on(1, 5, "local_timer_exit: vector=236"),
             on(0, 6, "softirq_entry: vec=3 [action=NET_RX]"),
             on(0, 7, "sched_waking: comm=b pid=12 prio=120 target_cpu=001"),
             on(0, 8, "softirq_exit: vec=3 [action=NET_RX]")))
@@ -53,10 +56,12 @@ class Spans(WeftTest):
         self.assert_rows("select ts, dur from slice", in_us((1, -1), (2, 4)))
 
     def test_a_users_rule(self):
-        self.write(text(line(1, "job_in: id=4"), line(3, "job_out: id=4", 12), line(4, "heat: n=9")))
+        self.write(text(line(1, "job_in: id=4"), line(3, "job_out: id=4", 12),
+                        line(4, "heat: n=9")))
         rules = self.write(b"- {begin: job_in, end: job_out, key: $id, name: job $id}\n"
                            b"- {counter: heat, value: $n, name: heat}\n", "rules.yaml")
-        self.assertEqual(self.tables(["select ts, dur, name from slice", "select value from counter"],
+        self.assertEqual(self.tables(["select ts, dur, name from slice",
+                                      "select value from counter"],
                                      TRACE, "--rules", rules), [[(1000, 2000, "job 4")], [(9,)]])
 
 
@@ -66,7 +71,8 @@ class Markers(WeftTest):
             rng = random.Random(seed)
             written = [(us, rng.randrange(3), rng.choice((11, 12)), rng.choice((
                 f"B|10|s{us}", "E|10", "E", f"I|10|i{us}", f"C|10|c|{us}", f"S|10|a|{us % 3}",
-                f"F|10|a|{us % 3}", f"G|10|t|g{us}|{us % 2}", f"H|10|t|{us % 2}", "N|10|t|n", "hi")))
+                f"F|10|a|{us % 3}", f"G|10|t|g{us}|{us % 2}", f"H|10|t|{us % 2}", "N|10|t|n",
+                "hi")))
                 for us in range(1, 300)]
             queries = ["select ts, dur, name, depth from slice", "select ts, value from counter",
                        "select ts, message from log", "select ts, cpu, name from ftrace_event"]
@@ -80,7 +86,8 @@ class Markers(WeftTest):
                 self.assert_same_rows(got, expected)
 
     def test_a_span_outlasts_the_call_that_wrote_its_marker(self):
-        self.write(text(line(1, "sys_write(fd: 3)"), marker(2, "B|10|a"), line(3, "sys_write -> 0x6"),
+        self.write(text(line(1, "sys_write(fd: 3)"), marker(2, "B|10|a"),
+                        line(3, "sys_write -> 0x6"),
                         line(7, "sys_write(fd: 3)"), marker(8, "E"), line(9, "sys_write -> 0x1")))
         self.assert_rows(SPANS, in_us((1, 2, "sys_write", 11), (2, 6, "a", 11),
                                       (7, 2, "sys_write", 11)))
@@ -88,12 +95,14 @@ class Markers(WeftTest):
 
 class Threads(WeftTest):
     def test_a_tid_that_is_used_again(self):
-        self.write(text(switch(1, 0, "R", 12, "old", form="plain"), switch(2, 12, "X", 11, form="plain"),
+        self.write(text(switch(1, 0, "R", 12, "old", form="plain"),
+                        switch(2, 12, "X", 11, form="plain"),
                         line(3, "task_newtask: pid=12 comm=app clone_flags=0", form="plain"),
                         line(4, "task_rename: pid=12 oldcomm=app newcomm=new", form="plain"),
                         marker(5, "hello", tid=12, form="plain")))
         self.assert_rows("select name from thread where tid = 12", [("old",), ("new",)])
-        self.assert_rows("select name, message from log join thread using (utid)", [("new", "hello")])
+        self.assert_rows("select name, message from log join thread using (utid)",
+                         [("new", "hello")])
 
     def test_letters_of_states(self):
         letters = {"D|K": "D", "D|N": "I", "W": "I", "x": "x", "t": "t", "Z": "Z", "?": None}
@@ -110,7 +119,8 @@ class Tables(WeftTest):
 
     def test_counters_of_cpus(self):
         self.assert_rows(CPU_COUNTERS, [(1000, "cpufreq", 4, 300000), (2000, "cpufreq", 0, 400000),
-                                        (3000, "cpuidle", 0, 4294967295)], self.write(self.COUNTERS))
+                                        (3000, "cpuidle", 0, 4294967295)],
+                         self.write(self.COUNTERS))
         self.weft("convert", TRACE, "-o", "out.pftrace")
         self.assert_rows("select name from counter_track",
                          [("cpufreq on CPU 4",), ("cpufreq on CPU 0",), ("cpuidle on CPU 0",)],
@@ -118,11 +128,13 @@ class Tables(WeftTest):
 
     def test_rows_are_filtered(self):
         self.write(EVENTS)
-        for options, count in ((["--name", "irq_*"], 2), (["--tid", "0"], 2), (["--from", "-1us"], 2)):
+        for options, count in ((["--name", "irq_*"], 2), (["--tid", "0"], 2),
+                               (["--from", "-1us"], 2)):
             self.assert_rows("select count(*) from ftrace_event", [(count,)], TRACE, *options)
 
     def test_a_conversion_has_each_event_once(self):
-        self.write(text(switch(1, 0, "R", 11), marker(2, "B|10|a"), line(3, "heat: n=9"), marker(4, "E"),
+        self.write(text(switch(1, 0, "R", 11), marker(2, "B|10|a"), line(3, "heat: n=9"),
+                        marker(4, "E"),
                         switch(5, 11, "S", 0)))
         queries = ["select ts, dur, name from slice order by ts", "select ts, dur from sched"]
         source = TRACE
@@ -136,5 +148,6 @@ class Tables(WeftTest):
         [thread] = [row for row in json.loads(self.weft("sched", "--json", TRACE).stdout)
                     if row["tid"] == 11]
         self.assertEqual(thread["thread"], "app")
-        for command in (["top"], ["tree"], ["flame", "-o", "-"], ["why", "--name", "draw"], ["print"]):
+        for command in (["top"], ["tree"], ["flame", "-o", "-"], ["why", "--name", "draw"],
+                        ["print"]):
             self.assertIn(b"draw", self.weft(*command, TRACE).stdout, command)
