@@ -191,7 +191,6 @@ static void mark(void *decoder, struct marks *marks) {
         marks->strings[cpu->name] = true;
     }
     mark_descriptors(d, marks);
-    perfetto_mark_held(d, marks);
     mark_mapping(marks, d->unknown_mapping);
     perfetto_mark_symbols(d, marks);
     perfetto_mark_heaps(d, marks);

@@ -8,15 +8,20 @@
 
 struct rules_options {
     struct rule_set *rules; // gets the built-in ones when they are first needed
+    // In all of these, a source that has spans of its own gets those of its markers (atrace.h).
     enum {
         RULES_MAKE,
+        RULES_ONLY_MARKERS,
         RULES_ONLY_PLACE, // gives each event its time, CPU and thread, and leaves it raw
         RULES_DO_BOTH,    // what is made has EVENT_ONLY_FOR_CLOCKS
     } use;
     bool skip_names; // nothing will look at the names of spans
     bool skip_args;  // as in a read_request
     bool has_several_inputs;
-    bool is_live;       // so there is no second look
+    bool is_live; // so there is no second look
+    // For a consumer that has no `ftrace_event`: the kernel events that become nothing else are
+    // instants, and the counters of CPUs have those in their names.
+    bool lacks_kernel_tables;
     bool skip_instants; // so a reader may leave out the events that would only become instants
 };
 
