@@ -15,6 +15,7 @@ pkg_check_modules(HTTP REQUIRED libmicrohttpd) # only its header: see view/http.
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 embed(${CMAKE_CURRENT_SOURCE_DIR}/pipeline/rules/builtin.yaml BUILTIN_YAML)
 embed(${CMAKE_CURRENT_SOURCE_DIR}/formats/perfetto/schemas/kernel_events.txt KERNEL_EVENTS_SCHEMA)
+embed(${CMAKE_CURRENT_SOURCE_DIR}/formats/perfetto/schemas/packets.txt PACKETS_SCHEMA)
 embed(${CMAKE_CURRENT_SOURCE_DIR}/formats/perfetto/schemas/track_events.txt TRACK_EVENTS_SCHEMA)
 embed(${CMAKE_CURRENT_SOURCE_DIR}/gen/starter.yaml STARTER_YAML)
 embed(${CMAKE_CURRENT_SOURCE_DIR}/gen/starter-freertos.yaml STARTER_FREERTOS_YAML)

@@ -52,6 +52,12 @@ static inline double real_from_bits(uint64_t bits) {
     return real;
 }
 
+static inline double real_from_float_bits(uint32_t bits) {
+    float real;
+    memcpy(&real, &bits, sizeof real);
+    return real;
+}
+
 static inline uint64_t bits_of_real(double real) {
     uint64_t bits;
     memcpy(&bits, &real, sizeof bits);

@@ -161,6 +161,12 @@ struct pb_field pb_find(struct text message, uint64_t tag, bool *is_malformed);
 // Puts the last field of each number below `count` at that index of `fields`, and zeroes the rest.
 void pb_index(struct text message, struct pb_field *fields, size_t count, bool *is_malformed);
 
+static inline bool pb_is_message(struct text bytes) {
+    bool is_malformed = false;
+    pb_find(bytes, 0, &is_malformed);
+    return !is_malformed;
+}
+
 // Goes through a repeated field.
 struct pb_repeated {
     struct pb_in message, packed;

@@ -127,6 +127,13 @@ static inline void batch_add_ids(struct batch *batch, const struct span_ids *ids
     memcpy(batch_add_detail(batch, FIELD_IDS, sizeof *ids), ids, sizeof *ids);
 }
 
+static inline void batch_add_thread_time(struct batch *batch, struct thread_time time) {
+    if (likely(time.dur == NO_THREAD_TIME))
+        batch_add_word(batch, FIELD_THREAD_TIME, time.ts);
+    else
+        memcpy(batch_add_detail(batch, FIELD_THREAD_TIME, sizeof time), &time, sizeof time);
+}
+
 static inline void batch_set_result(struct batch *batch, int64_t result) {
     vec_last(&batch->events)->flags |= EVENT_HAS_RESULT;
     if (result)

@@ -91,6 +91,15 @@ enum { EDGE_IS_LATE = 2 };
 // While following, a flag of a switch: `thread` had been preempted, which its last could not tell.
 enum { SWITCH_AMENDS_SWITCH = EVENT_SKIPS_INSTANT };
 
+// The subtype of an end that is no stray if nothing is open, such as that of a track's last state.
+enum { SPAN_MAY_BE_ABSENT = 3 };
+
+// The CPU time that a span's thread had used at its event, and for a complete one, in the span.
+struct thread_time {
+    int64_t ts, dur;
+};
+enum { NO_THREAD_TIME = -1 };
+
 // The subtype of a heap's change that only says what was live when a range of time began.
 enum { HEAP_CARRIED_OVER = 1 };
 
@@ -203,6 +212,8 @@ enum {
     FIELD_ACTIVITY,    // a struct activity_mark, on a raw event
     FIELD_WEIGHT,      // what a sample cost, such as the latency of a load
     FIELD_FLOW_ORDER,  // where a filter met an event with flow steps, which it may let out later
+    FIELD_THREAD_TIME, // see event_thread_time; only FIELD_IDS comes before it
+    FIELD_STACK,       // at which a span began or ended
     FIRST_ARG_FIELD,
 };
 
@@ -326,6 +337,29 @@ static inline uint64_t event_word(const struct event *event, uint32_t field) {
 // 0 if it is not known.
 static inline uint64_t event_period(const struct event *event) {
     return event_word(event, FIELD_PERIOD);
+}
+
+// The detail lacks `dur` unless there is one.
+static inline struct thread_time detail_thread_time(const struct detail *detail) {
+    return (struct thread_time){detail->data[0].integer, detail->size == sizeof(struct thread_time)
+                                                             ? detail->data[1].integer
+                                                             : NO_THREAD_TIME};
+}
+
+// NULL if it has none.
+static inline const struct detail *event_thread_time(const struct event *event) {
+    size_t place = event_ids(event) ? detail_footprint(sizeof(struct span_ids)) : 0;
+    if (event->details_size == place)
+        return NULL;
+    const struct detail *detail = place ? detail_next(event->details) : event->details;
+    return detail->field == FIELD_THREAD_TIME ? detail : NULL;
+}
+
+// 0 if it has none.
+static inline uint32_t event_stack(const struct event *event) {
+    if (event->kind == EVENT_SAMPLE || event->kind == EVENT_HEAP)
+        return event->stack;
+    return event->kind <= EVENT_STRAY_END ? event_word(event, FIELD_STACK) : 0;
 }
 
 // NULL unless the detail is a FIELD_FLOW.

@@ -113,6 +113,7 @@ enum format_feature {
     HOLDS_TRACKS = 1 << 7,  // any number for a thread, and their names; otherwise encoded as args
     DRAWS_PARENTS = 1 << 8, // a parent on another track gets a flow to its child
     IS_WRITTEN_IN_ORDER = 1 << 9, // of time, on all tracks together
+    HOLDS_SPAN_STACKS = 1 << 10,
     IS_READ_IN_ORDER = 1 << 11,   // its reader gives raw events and samples, in order of time
     // Only sums by stack, of spans too (profile.h). Its writer adds nothing before the end.
     HOLDS_NO_TIMES = 1 << 12,

@@ -21,6 +21,9 @@ enum encoded {
     ENCODED_OWNER,    // whose that track is, if not the process's
     ENCODED_NAME,     // of a flow event, if not its flow's
     ENCODED_CATEGORY, // likewise
+    ENCODED_THREAD_TS,
+    ENCODED_THREAD_DUR,
+    ENCODED_THREAD_END, // apart, since tools join an end's arguments to its begin's
     ENCODED_KINDS,
 };
 

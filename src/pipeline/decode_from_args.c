@@ -24,6 +24,7 @@ static bool fits(enum encoded what, enum value_type type) {
         return is_integer || type == TYPE_STRING;
     case ENCODED_RESULT:
     case ENCODED_LINE:
+    case ENCODED_THREAD_TS ... ENCODED_THREAD_END:
         return is_integer;
     case ENCODED_UNFINISHED:
         return type == TYPE_BOOL || type == TYPE_UINT; // CTF 1.8 has no Booleans
@@ -123,6 +124,12 @@ static void leave_strays(struct arg_decoder *u, const struct event *event, encod
         args[ENCODED_TRACK] = args[ENCODED_OWNER] = NULL;
     if (event->kind != EVENT_END)
         args[ENCODED_UNFINISHED] = NULL;
+    if (event->kind == EVENT_END || event->kind == EVENT_FLOW || event_thread_time(event))
+        args[ENCODED_THREAD_TS] = NULL;
+    if (event->kind != EVENT_END || event_thread_time(event))
+        args[ENCODED_THREAD_END] = NULL;
+    if (!args[ENCODED_THREAD_TS])
+        args[ENCODED_THREAD_DUR] = NULL;
     if (event->kind == EVENT_FLOW)
         args[ENCODED_ID] = args[ENCODED_PARENT] = args[ENCODED_ROOT] = args[ENCODED_RESULT] = NULL;
     else
@@ -142,6 +149,14 @@ static void restore_head(struct arg_decoder *u, struct event *event, encoded_arg
         event->flags |= EVENT_UNFINISHED;
 }
 
+static void restore_thread_time(encoded_args args, struct batch *out) {
+    const struct detail *ts = args[ENCODED_THREAD_TS] ?: args[ENCODED_THREAD_END],
+                        *dur = args[ENCODED_THREAD_DUR];
+    if (ts)
+        batch_add_thread_time(out, (struct thread_time){ts->data->integer,
+                                                        dur ? dur->data->integer : NO_THREAD_TIME});
+}
+
 static void restore(struct arg_decoder *u, const struct event *event, encoded_args args,
                     struct batch *out) {
     struct span_ids ids;
@@ -149,11 +164,12 @@ static void restore(struct arg_decoder *u, const struct event *event, encoded_ar
     struct event *restored = batch_borrow(out, event);
     restored->details_size = 0;
     restore_head(u, restored, args);
-    if (args[ENCODED_PARENT])
-        batch_add_ids(out, &ids);
+    if (args[ENCODED_PARENT] || event_ids(event))
+        batch_add_ids(out, event_ids(event) ?: &ids);
+    restore_thread_time(args, out);
     event_each_detail (detail, event)
-        if (u->meanings.at[detail->field] == ENCODED_NOTHING ||
-            !args[u->meanings.at[detail->field]])
+        if (detail->field != FIELD_IDS && (u->meanings.at[detail->field] == ENCODED_NOTHING ||
+            !args[u->meanings.at[detail->field]]))
             batch_copy_detail(out, detail);
     if (args[ENCODED_RESULT])
         batch_set_result(out, args[ENCODED_RESULT]->data->integer);

@@ -15,6 +15,9 @@ const char *const ENCODED_NAMES[ENCODED_KINDS] = {
     [ENCODED_OWNER] = "weft_owner",
     [ENCODED_NAME] = "weft_name",
     [ENCODED_CATEGORY] = "weft_category",
+    [ENCODED_THREAD_TS] = "weft_thread_ts",
+    [ENCODED_THREAD_DUR] = "weft_thread_dur",
+    [ENCODED_THREAD_END] = "weft_thread_end",
 };
 
 struct encoded_track {
@@ -97,6 +100,13 @@ static void encode_site(struct arg_encoder *s, struct event_class class) {
         add_integer(s, ENCODED_LINE, class.line);
 }
 
+static void encode_thread_time(struct arg_encoder *s, const struct event *event) {
+    struct thread_time time = detail_thread_time(event_thread_time(event));
+    add_integer(s, event->kind == EVENT_END ? ENCODED_THREAD_END : ENCODED_THREAD_TS, time.ts);
+    if (time.dur != NO_THREAD_TIME)
+        add_integer(s, ENCODED_THREAD_DUR, time.dur);
+}
+
 static void encode_track(struct arg_encoder *s, const struct event *event) {
     const struct track *track = &s->catalog->tracks.at[event->track];
     struct encoded_track *state = vec_slot(&s->tracks, event->track);
@@ -148,7 +158,7 @@ static ALWAYS_INLINE bool needs_encoding(const struct arg_encoder *s, const stru
     if (unlikely(event->kind == EVENT_FLOW))
         return lacks_flow_name(s, event) || lacks_site(s, event);
     return (event->kind <= EVENT_INSTANT || event->kind == EVENT_LOG) &&
-           (lacks_identity(s, event) || lacks_site(s, event) || lacks_track(s, event));
+           (lacks_identity(s, event) || lacks_site(s, event) || lacks_track(s, event) || event_thread_time(event));
 }
 
 static void encode(struct arg_encoder *s, const struct event *event) {
@@ -159,6 +169,8 @@ static void encode(struct arg_encoder *s, const struct event *event) {
         encode_site(s, s->catalog->classes.at[event->class]);
     if (lacks_track(s, event))
         encode_track(s, event);
+    if (event_thread_time(event))
+        encode_thread_time(s, event);
     if (lacks_flow_name(s, event))
         encode_flow_name(s, event);
 }

@@ -91,7 +91,7 @@ static int64_t limit_of(const struct nest_track *track) {
 
 static void make_stray(struct nester *n, struct event *end) {
     end->kind = EVENT_STRAY_END;
-    diagnostics_count(&n->catalog->diagnostics, &STRAY_ENDS, 1);
+    diagnostics_count(&n->catalog->diagnostics, &STRAY_ENDS, end->subtype != SPAN_MAY_BE_ABSENT);
 }
 
 static ALWAYS_INLINE void pair(struct nester *n, struct nest_track *track, struct event *event) {

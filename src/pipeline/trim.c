@@ -27,6 +27,7 @@ static const struct {
 
 static const struct diagnostic TRACK_DETAILS = LOSS(
     "track_details", "units and parents of tracks, and command lines and parents of processes");
+static const struct diagnostic SPAN_STACKS = LOSS("span_stacks", "call stacks of spans");
 // Left only where a damaged file broke its promise of order, or has absurd times (shift.c).
 static const struct diagnostic NEGATIVE_TIMES = {"negative_times", SEVERITY_DATA_LOSS,
                                                  "times before 0, which are written as 0"};
@@ -85,6 +86,12 @@ static void count_track_details(const struct trimmer *f) {
     diagnostics_count(&catalog->diagnostics, &TRACK_DETAILS, count);
 }
 
+static void count_span_stacks(const struct trimmer *f, const struct batch *batch) {
+    vec_each (event, &batch->events)
+        diagnostics_count(&f->catalog->diagnostics, &SPAN_STACKS,
+                          event->kind <= EVENT_INSTANT && event_stack(event));
+}
+
 static bool trim_read(struct reader *reader, struct batch *out, struct error *err) {
     struct trimmer *f = (struct trimmer *)reader;
     if (!reader_next(f->from, out, err))
@@ -93,6 +100,8 @@ static bool trim_read(struct reader *reader, struct batch *out, struct error *er
         count_track_details(f);
     if (batch_is_end(out))
         count_machines_renumbered(f->catalog);
+    if (!(f->features & HOLDS_SPAN_STACKS) && f->catalog->callsites.count > 1)
+        count_span_stacks(f, out);
     bool all_fit = f->due == 0;
     vec_each (event, &out->events)
         all_fit &= fits_as_it_is(f, event);

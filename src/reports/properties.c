@@ -229,6 +229,8 @@ static void add_all(const struct listing *l, const struct event *event) {
     if (is_complete)
         add_word(l, DUR, TYPE_INT, event->dur);
     add_identity(l, event);
+    if (unlikely(l->catalog->callsites.count > 1) && event->kind <= EVENT_STRAY_END)
+        add_stack(l, event_stack(event));
     add_by_kind(l, event);
 }
 

@@ -27,6 +27,8 @@ struct describer {
 
 // Whether the event is in the trace, and not one that the nesting stage has added.
 static inline bool event_is_recorded(const struct event *event) {
+    if (event->kind == EVENT_STRAY_END)
+        return event->subtype != SPAN_MAY_BE_ABSENT;
     return event->kind == EVENT_END ? !(event->flags & (EVENT_WAS_COMPLETE | EVENT_UNFINISHED))
                                     : !event_moves_span(event);
 }
@@ -44,8 +46,8 @@ enum property_style {
 void describer_prepare_stack(struct describer *describer, uint32_t stack);
 
 static inline void describer_prepare(struct describer *describer, const struct event *event) {
-    if (event->kind == EVENT_SAMPLE || event->kind == EVENT_HEAP)
-        describer_prepare_stack(describer, event->stack);
+    if (describer->catalog->callsites.count > 1)
+        describer_prepare_stack(describer, event_stack(event));
 }
 
 // Writes those of a prepared event as text or JSON. Several threads may do so at once, each with a

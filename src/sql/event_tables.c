@@ -64,9 +64,20 @@ static struct sql_value root_id(struct sql_cell cell) {
     return id_value(cell, SPAN_ROOT_ID);
 }
 
+static struct sql_value integer_if(struct sql_cell cell, enum span_flag flag) {
+    return span_get(cell.store, SPAN_HAS, cell.row) & flag ? sql_integer(cell.key) : SQL_NULL;
+}
+
 static struct sql_value slice_result(struct sql_cell cell) {
-    bool has_result = span_get(cell.store, SPAN_HAS, cell.row) & SPAN_HAS_RESULT;
-    return has_result ? sql_integer(cell.key) : SQL_NULL;
+    return integer_if(cell, SPAN_HAS_RESULT);
+}
+
+static struct sql_value thread_ts(struct sql_cell cell) {
+    return integer_if(cell, SPAN_HAS_THREAD_TS);
+}
+
+static struct sql_value thread_dur(struct sql_cell cell) {
+    return integer_if(cell, SPAN_HAS_THREAD_DUR);
 }
 
 // Arguments.
@@ -272,6 +283,12 @@ const struct sql_table EVENT_TABLES[] = {
         {"source_file",     SQL_NAME,      .stored = SPAN_CLASS, .key = slice_file},
         {"line_number",     SQL_REFERENCE, .stored = SPAN_CLASS, .key = slice_line},
         SOURCE(SPAN_TRACK, slice_source),
+        {"thread_ts",       SQL_INTEGER,   .stored = SPAN_THREAD_TS, .value = thread_ts,
+                                           .needs = NEEDS_ARGS, .made_of = 1 << SPAN_HAS},
+        {"thread_dur",      SQL_INTEGER,   .stored = SPAN_THREAD_DUR, .value = thread_dur,
+                                           .needs = NEEDS_ARGS, .made_of = 1 << SPAN_HAS},
+        {"callsite_id",     SQL_REFERENCE, .stored = SPAN_STACK},
+        {"end_callsite_id", SQL_REFERENCE, .stored = SPAN_END_STACK},
     }},
     {"args", TABLE_ARGS, .needs = NEEDS_ARGS, .columns = {
         ID,
@@ -312,6 +329,7 @@ const struct sql_table EVENT_TABLES[] = {
         {"slice_id", SQL_REFERENCE,  .stored = NOT_STORED, .key = log_slice,
                                      .needs = NEEDS_LINKS},
         SOURCE(LOG_SOURCE, log_source),
+        {"category", SQL_NAME,       .stored = LOG_CATEGORY},
     }},
     {"sched", TABLE_SCHED, .columns = {
         ID,

@@ -8,7 +8,7 @@ static const struct diagnostic UNBOUND_FLOWS = {"flows_without_slice", SEVERITY_
                                                 "flow events with no slice to bind to"};
 
 struct open_span {
-    int64_t ts;
+    int64_t ts, thread_ts;
     struct waiting_size args;
     uint32_t row;
     unsigned flags; // span_flags
@@ -84,6 +84,34 @@ static NOINLINE void bind_waiting_flows(struct loader *l, struct loaded_track *t
     track->waiting_flows.count = 0;
 }
 
+static ALWAYS_INLINE void put_thread_time(struct table *spans, struct open_span *span,
+                                          const struct event *event, struct thread_time time) {
+    spans->used_columns = SPAN_COLUMNS;
+    time.dur = event->kind == EVENT_INSTANT ? MAX(time.dur, 0) : time.dur;
+    table_put(spans, SPAN_THREAD_TS, span->thread_ts = time.ts);
+    span->flags |= SPAN_HAS_THREAD_TS;
+    if (time.dur == NO_THREAD_TIME)
+        return;
+    table_put(spans, SPAN_THREAD_DUR, time.dur);
+    span->flags |= SPAN_HAS_THREAD_DUR;
+}
+
+static ALWAYS_INLINE void set_stack(struct loader *l, enum span_column column, uint32_t row,
+                                    const struct event *event) {
+    if (likely(l->store->catalog->callsites.count == 1) || !event_stack(event))
+        return;
+    l->spans->used_columns = SPAN_COLUMNS;
+    table_set(l->spans, column, row, event_stack(event));
+}
+
+// Without those at their start that are no arguments, which would keep the rest off the quick way.
+static ALWAYS_INLINE struct text arg_details(const struct event *event) {
+    struct text details = {(const char *)event->details, event->details_size};
+    while (details.size && ((const struct detail *)details.at)->field < FIRST_ARG_FIELD)
+        details = text_skip(details, detail_footprint(((const struct detail *)details.at)->size));
+    return details;
+}
+
 static ALWAYS_INLINE struct open_span add_span(struct loader *l, struct loaded_track *track,
                                                const struct event *event, uint32_t parent,
                                                uint32_t depth) {
@@ -103,6 +131,9 @@ static ALWAYS_INLINE struct open_span add_span(struct loader *l, struct loaded_t
         put_id(spans, SPAN_ROOT_ID, ids->root);
         span.flags = SPAN_HAS_IDS | (event_has_own_id(event) ? SPAN_HAS_OWN_ID : 0);
     }
+    if (event_thread_time(event))
+        put_thread_time(spans, &span, event, detail_thread_time(event_thread_time(event)));
+    set_stack(l, SPAN_STACK, span.row, event);
     span.flags |= set_result(l, span.row, event);
     if (unlikely(event->flags & EVENT_HAS_PARENT_FLOW)) {
         span.flags |= SPAN_HAS_PARENT_FLOW;
@@ -122,9 +153,7 @@ static uint32_t innermost(const struct loaded_track *track) {
 static ALWAYS_INLINE void load_begin(struct loader *l, struct loaded_track *track,
                                      const struct event *begin) {
     struct open_span span = add_span(l, track, begin, innermost(track), track->open.count);
-    struct text details = {(const char *)begin->details, begin->details_size};
-    details = text_skip(details,
-                        span.flags & SPAN_HAS_IDS ? detail_footprint(sizeof(struct span_ids)) : 0);
+    struct text details = arg_details(begin);
     if (details.size && !l->skips_args)
         span.args = args_wait(&l->args, &track->args, details);
     *vec_add(&track->open) = span;
@@ -147,13 +176,21 @@ static ALWAYS_INLINE void load_end(struct loader *l, struct loaded_track *track,
     unsigned flags = span->flags | set_result(l, span->row, end);
     if (unlikely((end->flags & STILL_OPEN) == STILL_OPEN))
         flags |= SPAN_IS_OPEN;
+    if (flags & SPAN_HAS_THREAD_TS && event_thread_time(end)) {
+        table_set(l->spans, SPAN_THREAD_DUR, span->row,
+                  subtract_clamped(event_thread_time(end)->data->integer, span->thread_ts));
+        flags |= SPAN_HAS_THREAD_DUR;
+    }
+    set_stack(l, SPAN_END_STACK, span->row, end);
     if (flags)
         table_set(l->spans, SPAN_HAS, span->row, flags);
     track->last_row = 0;
     if (unlikely(end->flags & EVENT_HAS_FLOWS))
         bind_flows(l, end, *span);
-    if (span->args.rows | span->args.details | end->details_size)
+    if (arg_details(end).size)
         set_args(l, track, span, end);
+    else if (span->args.rows | span->args.details)
+        set_args(l, track, span, &(struct event){.track = end->track, .thread = end->thread});
 }
 
 // As in Perfetto, an instant is the child of one that came just before it at the same time.
@@ -214,6 +251,7 @@ static void load_log(struct store *store, const struct loaded_track *track,
     table_put(logs, LOG_TS, event->ts);
     table_put(logs, LOG_THREAD, event->thread);
     table_put(logs, LOG_SOURCE, source_of(store, event));
+    table_put(logs, LOG_CATEGORY, store->catalog->classes.at[event->class].category);
     table_put(logs, LOG_SEVERITY, event->subtype);
     table_put(logs, LOG_TEXT, store_add_text(store, event_text(event, FIELD_MESSAGE)));
     const struct span_ids *ids = event_ids(event);
@@ -417,6 +455,7 @@ static void store_init(struct store *store, struct catalog *catalog) {
     for (size_t i = 0; i < TABLES; i++)
         table_init(&store->tables[i], COLUMNS[i],
                    i == TABLE_FLOWS ? &store->flow_cells : &store->cells);
+    store->tables[TABLE_SPANS].used_columns = SPAN_RARE_COLUMNS;
 }
 
 static bool load(struct store *store, struct reader *events, struct catalog *catalog,

@@ -22,7 +22,12 @@ enum span_column {
     SPAN_ID, // each of these three is a low half, and is followed by its high half
     SPAN_PARENT_ID = SPAN_ID + 2,
     SPAN_ROOT_ID = SPAN_PARENT_ID + 2,
-    SPAN_COLUMNS = SPAN_ROOT_ID + 2,
+    SPAN_RARE_COLUMNS = SPAN_ROOT_ID + 2, // from here on, few traces use them
+    SPAN_THREAD_TS = SPAN_RARE_COLUMNS,
+    SPAN_THREAD_DUR,
+    SPAN_STACK,
+    SPAN_END_STACK,
+    SPAN_COLUMNS,
 };
 
 enum span_flag {
@@ -33,6 +38,8 @@ enum span_flag {
     SPAN_IS_INSTANT = 1 << 4,
     SPAN_WAS_COMPLETE = 1 << 5, // of an instant
     SPAN_IS_OPEN = 1 << 6,      // its end had STILL_OPEN
+    SPAN_HAS_THREAD_TS = 1 << 7,
+    SPAN_HAS_THREAD_DUR = 1 << 8,
 };
 
 // The arguments of a set are rows that follow each other, and its id is the first of them.
@@ -55,6 +62,7 @@ enum log_column {
     LOG_SEVERITY,
     LOG_TEXT,
     LOG_SOURCE,
+    LOG_CATEGORY, // a string
     LOG_AROUND,  // the span that was open on its track
     LOG_SPAN_ID, // and the next, the id of the span that was current, if it was recorded
     LOG_COLUMNS = LOG_SPAN_ID + 2,

@@ -28,6 +28,7 @@ void table_init(struct table *table, unsigned column_count, struct spool *spool)
         .spool = spool,
         .stop = BLOCK_ROWS,
         .column_count = column_count,
+        .used_columns = column_count,
         .tail = allocate_zeroed(column_count * sizeof *table->tail),
     };
 }
@@ -117,7 +118,8 @@ static void start_packing(struct table *table) {
     struct packing *p = table->packing;
     if (!p || p->state != PACKING_LATER)
         return;
-    for (unsigned i = 0; i < table->column_count; i++)
+    p->column_count = table->used_columns;
+    for (unsigned i = 0; i < p->column_count; i++)
         fill_unused(table, table->tail_start / BLOCK_ROWS - 1, p->columns[i].cells);
     p->state = PACKING_NOW;
     if (table->stop)
@@ -155,7 +157,7 @@ static void start_next_block(struct table *table) {
     finish_packing(table);
     if (!table->packing) {
         table->packing = NEW(struct packing);
-        *table->packing = (struct packing){{pack_columns}, .column_count = table->column_count};
+        *table->packing = (struct packing){{pack_columns}};
     }
     struct tail_column *empty = table->packing->columns;
     table->packing->columns = table->tail;

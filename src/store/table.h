@@ -10,7 +10,7 @@
 #include "base/cursor.h"
 #include "base/spool.h"
 
-enum { BLOCK_ROWS = 4096, MAX_COLUMNS = 16 };
+enum { BLOCK_ROWS = 4096, MAX_COLUMNS = 20 };
 #define MAX_ROWS (UINT32_MAX - BLOCK_ROWS)
 
 struct block {
@@ -40,6 +40,7 @@ struct table {
     uint32_t rows, tail_start;
     uint32_t stop; // the row before which table_make_room has work to do
     unsigned column_count;
+    unsigned used_columns; // the others are zeros so far, and cost no time; it may only grow
 
     bool is_full; // rows were lost
     struct tail_column *tail;

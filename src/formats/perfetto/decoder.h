@@ -17,6 +17,10 @@
 
 enum extra_kind { EXTRA_INTEGERS, EXTRA_REALS, EXTRA_KINDS };
 
+enum thread_clock_kind { THREAD_CLOCK_TIME, THREAD_CLOCK_INSTRUCTIONS, THREAD_CLOCKS };
+#define THREAD_TIME_COUNTER "thread_time"
+#define THREAD_INSTRUCTIONS_COUNTER "thread_instruction_count"
+
 // A trace may have packets from several machines, each with numbers of its own for everything.
 struct machine {
     uint32_t id;        // 0 for the host, which recorded the trace
@@ -29,6 +33,10 @@ struct machine {
     struct map process_instances; // by pid
     struct map listed_pids;       // in a process tree
     struct map outer_tids;        // by a process's pid, and a tid inside its namespace
+
+    uint32_t page_size;                 // 0 if it is not known
+    struct map disk_totals;             // by the hash of a disk's name, and field
+    struct interned_tables power_rails; // their names
 
     bool has_kernel, has_old_states;
     VEC(uint32_t) atrace_tracks; // of the threads that have begun spans
@@ -74,6 +82,7 @@ struct sequence {
     } last_counter; // Chrome gives its thread's time with each event
     bool has_reference;
     int64_t reference_ns; // on the monotonic clock, for deltas in microseconds
+    uint64_t thread_clocks[THREAD_CLOCKS]; // likewise, as the trace counts them
 };
 
 // Where an event goes.
@@ -90,7 +99,7 @@ struct descriptor {
     bool is_described, is_resolved;
     bool is_owner;    // it describes its thread or process
     bool is_separate; // from its thread's own track
-    bool is_counter, is_incremental;
+    bool is_counter, is_incremental, is_thread_time;
     bool is_kept; // by the sweep in hand, whether or not anything has its tracks
     int64_t multiplier;
     uint32_t span_track, counter_track; // made on first use
@@ -206,6 +215,9 @@ void perfetto_decoder_deinit(struct perfetto_decoder *d);
 // Tracks that have no uuid. Those of two uses stay apart, even if they look the same.
 enum track_use {
     USE_PLAIN,
+    USE_POLLED,
+    USE_THREAD_CLOCK,
+    USE_OTHER_EVENTS,
     USE_ATRACE_ASYNC,
     USE_ATRACE_NAMED,
     USE_ATRACE_INSTANTS,
@@ -300,6 +312,8 @@ static inline struct packet_time perfetto_packet_time(struct perfetto_decoder *d
         return perfetto_read_clock(d, clock_id, d->packet->timestamp);
     return (struct packet_time){(int64_t)d->packet->timestamp, 0, is_set};
 }
+// `clock` is what clocks_find gives. It may look ahead.
+bool perfetto_try_to_convert(struct perfetto_decoder *d, uint32_t clock, int64_t *ns);
 // False, and counted, if an event cannot have this time.
 bool perfetto_convert_time(struct perfetto_decoder *d, struct packet_time time, int64_t *ts);
 static inline bool perfetto_trace_time(struct perfetto_decoder *d, struct packet_time time,
@@ -363,7 +377,8 @@ void perfetto_decode_track_descriptor(struct perfetto_decoder *d, struct text me
 struct place perfetto_find_place(struct perfetto_decoder *d, uint64_t uuid);
 // The process of a uuid's track, directly or through its thread.
 uint32_t perfetto_uuid_process(struct perfetto_decoder *d, uint64_t uuid);
-void perfetto_add_counter(struct perfetto_decoder *d, int64_t ts, uint64_t uuid, double value);
+// Gives the value if it is a thread's time, and otherwise NO_THREAD_TIME.
+int64_t perfetto_add_counter(struct perfetto_decoder *d, int64_t ts, uint64_t uuid, double value);
 
 // track_events.c
 void perfetto_decode_track_event(struct perfetto_decoder *d, struct text message,
@@ -388,7 +403,8 @@ void json_annotations_free(struct json_annotations *json);
 void perfetto_decode_bundle(struct perfetto_decoder *d, struct text message);
 // The current sequence has lost packets, which may have had any of its CPUs' events.
 void perfetto_cut_cpus(struct perfetto_decoder *d);
-void perfetto_hold_places_of_logs(struct perfetto_decoder *d, struct text message);
+// For an event that Perfetto sorts with the scheduler's (see `wants_placeholders`).
+void perfetto_hold_place(struct perfetto_decoder *d, int64_t ts, int32_t cpu);
 void perfetto_decode_system_info(struct perfetto_decoder *d, struct text info);
 
 // atrace.c
@@ -401,6 +417,8 @@ void perfetto_release_held(struct perfetto_decoder *d);
 
 // stacks.c. `own` is a ProfilePacket's tables, which go before the sequence's, or NULL.
 uint32_t perfetto_stack(struct perfetto_decoder *d, struct interned_tables *own, uint64_t iid);
+// Of a track event's InlineCallstack.
+uint32_t perfetto_inline_stack(struct perfetto_decoder *d, struct text message);
 uint32_t perfetto_frame(struct perfetto_decoder *d, struct interned_tables *own, uint64_t iid);
 
 // symbols.c
@@ -411,7 +429,31 @@ void perfetto_note_own_frame(struct perfetto_decoder *d, uint64_t iid, uint32_t 
 // At the end of the input, when all its frames are known.
 void perfetto_attach_symbols(struct perfetto_decoder *d);
 
+// logs.c
+void perfetto_decode_android_logs(struct perfetto_decoder *d, struct text message);
+void perfetto_decode_journal_entry(struct perfetto_decoder *d, struct text entry,
+                                   struct packet_time time);
+
+static inline enum log_level level_of_priority(uint64_t priority) {
+    return priority >= PB_PRIORITY_VERBOSE && priority <= PB_PRIORITY_FATAL
+               ? LEVEL_VERBOSE + (priority - PB_PRIORITY_VERBOSE)
+               : LEVEL_INFO;
+}
+
+// probes.c
+// Takes the packet's field for processes, the system or the battery.
+void perfetto_decode_poll(struct perfetto_decoder *d, struct pb_field field,
+                          struct packet_time time);
+void perfetto_decode_power_rails(struct perfetto_decoder *d, struct text message,
+                                 struct packet_time time);
+
+// other_packets.c
+void perfetto_pass_on(struct perfetto_decoder *d, struct pb_field field, struct packet_time time);
+
 // statistics.c
+// `owner` tells totals apart. One that falls has started again, as in traces joined end to end.
+void perfetto_count_total(struct perfetto_decoder *d, const struct diagnostic *diagnostic,
+                          uint64_t owner, uint64_t total);
 void perfetto_decode_trace_stats(struct perfetto_decoder *d, struct text message);
 void perfetto_decode_ftrace_stats(struct perfetto_decoder *d, struct text message);
 // `fields` are those of a ProcessHeapSamples, up to DUMP_CLIENT_ERROR.

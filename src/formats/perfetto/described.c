@@ -1,8 +1,11 @@
 // The descriptions that a trace brings for its own messages.
+#include <stdio.h>
+
 #include "base/codec.h"
 #include "formats/perfetto/typed_args.h"
 
 #define MAX_UNPACKED_SET (64 * MIB)
+enum { FIRST_EXTENSION = 1000 };
 
 static const struct diagnostic TOO_MANY = {
     "perfetto_descriptions_dropped", SEVERITY_DATA_LOSS,
@@ -17,6 +20,13 @@ struct schema *perfetto_schema(struct perfetto_decoder *d) {
     return &d->schema;
 }
 
+const struct schema_type *perfetto_type(struct perfetto_decoder *d, const char *name) {
+    enum { MAX_NAME_SIZE = 64 };
+    char full[MAX_NAME_SIZE];
+    snprintf(full, sizeof full, PERFETTO_PACKAGE "%s", name);
+    return schema_type_named(perfetto_schema(d), text_of(full));
+}
+
 bool perfetto_may_describe(struct perfetto_decoder *d) {
     bool is_full = schema_is_full(perfetto_schema(d));
     diagnostics_count(&d->catalog->diagnostics, &TOO_MANY, is_full);
@@ -28,7 +38,8 @@ struct schema_field *perfetto_described_field(struct perfetto_decoder *d,
     struct schema_field *field;
     do
         field = schema_find(&d->schema, type, number);
-    while (unlikely(!field) && type && perfetto_look_further(d));
+    while (unlikely(!field) && type && (number >= FIRST_EXTENSION || !type->fields.count) &&
+           perfetto_look_further(d));
     return field;
 }
 

@@ -80,7 +80,7 @@ static void describe_counter(struct perfetto_decoder *d, struct descriptor *trac
         unit = is_time ? PB_UNIT_NS : PB_UNIT_COUNT;
         if (!track->name)
             track->name = catalog_intern(
-                d->catalog, text_of(is_time ? "thread_time" : "thread_instruction_count"));
+                d->catalog, text_of(is_time ? THREAD_TIME_COUNTER : THREAD_INSTRUCTIONS_COUNTER));
     }
     track->unit = catalog_intern(d->catalog, unit && unit < COUNT_OF(UNITS)
                                                  ? text_of(UNITS[unit])
@@ -88,6 +88,8 @@ static void describe_counter(struct perfetto_decoder *d, struct descriptor *trac
     track->multiplier = (int64_t)fields[COUNTER_MULTIPLIER].value;
     track->is_incremental = fields[COUNTER_IS_INCREMENTAL].value;
     track->is_counter = true;
+    track->is_thread_time = type == PB_THREAD_TIME ||
+                            text_is(catalog_text(d->catalog, track->name), THREAD_TIME_COUNTER);
 }
 
 static bool is_threads_own(const struct descriptor *track) {
@@ -235,7 +237,7 @@ static double *sum_of_last_counter(struct sequence *sequence) {
     return &sequence->counter_sums.at[last->sum_number - 1];
 }
 
-void perfetto_add_counter(struct perfetto_decoder *d, int64_t ts, uint64_t uuid, double value) {
+int64_t perfetto_add_counter(struct perfetto_decoder *d, int64_t ts, uint64_t uuid, double value) {
     struct descriptor *track = resolve_counter(d, uuid);
     if (track->multiplier > 0)
         value *= (double)track->multiplier;
@@ -245,4 +247,5 @@ void perfetto_add_counter(struct perfetto_decoder *d, int64_t ts, uint64_t uuid,
     event->track = counter_track(d, track);
     event->thread = track->thread;
     event->value = value;
+    return track->is_thread_time && value >= 0 ? round_clamped(value) : NO_THREAD_TIME;
 }

@@ -5,6 +5,7 @@
 #include "model/linux_state.h"
 
 void perfetto_decode_system_info(struct perfetto_decoder *d, struct text info) {
+    d->machine->page_size = pb_find(info, PB_VARINT(SYSTEM_PAGE_SIZE), &d->is_malformed).value;
     struct text names = pb_find(info, PB_BYTES(SYSTEM_UTSNAME), &d->is_malformed).bytes;
     uint32_t release = catalog_intern(
         d->catalog, pb_find(names, PB_BYTES(UTSNAME_RELEASE), &d->is_malformed).bytes);
@@ -50,19 +51,9 @@ static void find_next_error(struct perfetto_decoder *d, struct bundle *bundle) {
 
 // Placeholders.
 
-static void hold_place(struct perfetto_decoder *d, int64_t ts, int32_t cpu) {
+void perfetto_hold_place(struct perfetto_decoder *d, int64_t ts, int32_t cpu) {
     if (d->request.wants_placeholders)
         batch_mark_cpu(d->out, 0, cpu, ts)->flags = EVENT_TIMELESS;
-}
-
-void perfetto_hold_places_of_logs(struct perfetto_decoder *d, struct text message) {
-    struct pb_repeated logs = pb_repeated(message, PB_BYTES(ANDROID_LOG_EVENTS), &(bool){false});
-    uint32_t clock = clocks_find(&d->clocks, d->sequence->id, PB_CLOCK_REALTIME);
-    for (struct text log; pb_next_bytes(&logs, &log);) {
-        int64_t ts = (int64_t)pb_find(log, PB_VARINT(ANDROID_LOG_TIME), &(bool){false}).value;
-        if (clocks_convert(&d->clocks, clock, &ts))
-            hold_place(d, ts, NO_CPU);
-    }
 }
 
 // Events.
@@ -116,7 +107,7 @@ static void decode_event(struct perfetto_decoder *d, struct bundle *bundle,
     if (decode)
         decode(d, &event, body.bytes);
     else
-        hold_place(d, event.ts, (int32_t)bundle->cpu->number);
+        perfetto_hold_place(d, event.ts, (int32_t)bundle->cpu->number);
 }
 
 // Bundles.

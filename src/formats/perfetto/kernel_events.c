@@ -85,7 +85,7 @@ static NOINLINE struct kernel_type *type_of_number(struct perfetto_decoder *d, u
     if (type || !perfetto_may_describe(d))
         return type ?: other_type(d);
     const struct schema_field *event = schema_find(
-        &d->schema, schema_type_named(&d->schema, text_of(PERFETTO_PACKAGE "FtraceEvent")), number);
+        &d->schema, perfetto_type(d, "FtraceEvent"), number);
     SCOPED(free_string) char *numbered = format_string(UNKNOWN_EVENT "%" PRIu64, number);
     type = event ? add_type(d, event->name, event->type) : add_type(d, text_of(numbered), NULL);
     map_put(&d->kernel.by_number, number, d->machine->id, d->kernel.types.count);
@@ -248,7 +248,7 @@ void kernel_add_event(struct perfetto_decoder *d, const struct ftrace_event *eve
 static NOINLINE struct kernel_type *add_compact_type(struct perfetto_decoder *d, unsigned number,
                                                      uint64_t numbers) {
     const struct schema_field *event = schema_find(
-        &d->schema, schema_type_named(perfetto_schema(d), text_of(PERFETTO_PACKAGE "FtraceEvent")),
+        &d->schema, perfetto_type(d, "FtraceEvent"),
         number);
     struct kernel_type *type = add_type(d, event->name, NULL);
     vec_each (field, &event->type->fields) {

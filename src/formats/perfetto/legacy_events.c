@@ -129,11 +129,25 @@ static void add_flow(struct perfetto_decoder *d, const struct legacy_event *lega
         track_event_add_typed_args(d, legacy->event->message);
 }
 
+// Such as a snapshot of an object.
+static void add_other(struct perfetto_decoder *d, const struct legacy_event *legacy) {
+    track_event_add_other(d, legacy->event, legacy->thread, legacy->process);
+    if (d->request.skip_args)
+        return;
+    struct arg_key key = {catalog_intern(d->catalog, text_of("phase")),
+                          catalog_intern(d->catalog, text_of("legacy_event"))};
+    perfetto_add_text(d, key, TYPE_STRING,
+                      (struct text){&(char){(char)legacy->fields[LEGACY_PHASE].value}, 1});
+    key.name = catalog_intern(d->catalog, text_of("id"));
+    if (id_of(legacy))
+        perfetto_add_word(d, key, TYPE_UINT, id_of(legacy)->value);
+}
+
 static void apply_metadata(struct perfetto_decoder *d, const struct legacy_event *legacy) {
     struct text what = catalog_text(d->catalog, legacy->class.name);
     bool names_thread = text_is(what, "thread_name");
     if (!names_thread && !text_is(what, "process_name"))
-        return perfetto_count(d, &PERFETTO_OTHER_EVENTS);
+        return add_other(d, legacy);
     uint32_t name =
         catalog_intern(d->catalog, perfetto_annotation_text(d, legacy->event->annotations));
     if (!(names_thread ? legacy->thread : legacy->process))
@@ -178,7 +192,7 @@ static void decode_phase(struct perfetto_decoder *d, const struct legacy_event *
     case 'M':
         return apply_metadata(d, legacy);
     default:
-        return perfetto_count(d, &PERFETTO_OTHER_EVENTS);
+        return add_other(d, legacy);
     }
 }
 
@@ -195,6 +209,8 @@ void perfetto_decode_legacy_event(struct perfetto_decoder *d, struct track_event
         binding.step = STEPS[direction];
         event.binding = &binding;
     }
+    if (fields[LEGACY_PHASE].value == 'X' && fields[LEGACY_THREAD_DURATION_US].tag)
+        event.thread_time.dur = us_to_ns(fields[LEGACY_THREAD_DURATION_US].value);
     struct legacy_event legacy = {&event, fields};
     find_owner(d, &legacy);
     if (!fields[LEGACY_PHASE].tag)

@@ -34,6 +34,8 @@ static void machine_free(struct machine *machine) {
     map_deinit(&machine->process_instances);
     map_deinit(&machine->listed_pids);
     map_deinit(&machine->outer_tids);
+    map_deinit(&machine->disk_totals);
+    interned_deinit(&machine->power_rails);
     vec_deinit(&machine->atrace_tracks);
     free(machine);
 }

@@ -5,6 +5,7 @@
 #include "base/protobuf_in.h"
 #include "formats/perfetto/fields.h"
 #include "model/catalog.h"
+#include "model/event.h"
 
 // TracePacket.
 
@@ -79,6 +80,7 @@ struct track_event {
 
     // The decoder adds these.
     int64_t ts;
+    struct thread_time thread_time;
     const struct flow_link *binding; // from a legacy event's bind_id, or NULL
 };
 
@@ -98,8 +100,11 @@ enum { LAST_FIELD_BIT = 63 };
     (FIELD_BIT(TRACK_EVENT_COUNTER_VALUE) | FIELD_BIT(TRACK_EVENT_DOUBLE_COUNTER_VALUE) |          \
      FIELD_BIT(TRACK_EVENT_EXTRA_UUIDS) | FIELD_BIT(TRACK_EVENT_EXTRA_VALUES) |                    \
      FIELD_BIT(TRACK_EVENT_EXTRA_DOUBLE_UUIDS) | FIELD_BIT(TRACK_EVENT_EXTRA_DOUBLE_VALUES))
+#define THREAD_CLOCK_FIELDS                                                                        \
+    (FIELD_BIT(TRACK_EVENT_THREAD_DELTA_US) | FIELD_BIT(TRACK_EVENT_THREAD_ABSOLUTE_US) | FIELD_BIT(TRACK_EVENT_INSTRUCTIONS_DELTA) | FIELD_BIT(TRACK_EVENT_INSTRUCTIONS))
+#define STACK_FIELDS (FIELD_BIT(TRACK_EVENT_CALLSTACK) | FIELD_BIT(TRACK_EVENT_CALLSTACK_IID))
 #define MODELLED_FIELDS                                                                            \
-    (PLAIN_FIELDS | SITE_FIELDS | FLOW_FIELDS | COUNTER_FIELDS | FIELD_BIT(TRACK_EVENT_NAME) |     \
+    (PLAIN_FIELDS | SITE_FIELDS | FLOW_FIELDS | COUNTER_FIELDS | THREAD_CLOCK_FIELDS | STACK_FIELDS | FIELD_BIT(TRACK_EVENT_NAME) |     \
      FIELD_BIT(TRACK_EVENT_CATEGORIES) | FIELD_BIT(TRACK_EVENT_LEGACY) |                           \
      FIELD_BIT(TRACK_EVENT_LOG_MESSAGE) | FIELD_BIT(TRACK_EVENT_DELTA_US) |                        \
      FIELD_BIT(TRACK_EVENT_ABSOLUTE_US))

@@ -4,22 +4,23 @@
 #include "formats/perfetto/fields.h"
 
 static const struct diagnostic UNKNOWN_KINDS = {"perfetto_unknown_packets", SEVERITY_SKIPPED,
-                                                "fields of packets that weft does not know"};
+                                                "unknown fields of packets, beside their content"};
 
-#define KIND(number, name)                                                                         \
-    [number] = {"perfetto_skipped_" #name, SEVERITY_SKIPPED,                                       \
-                #name " packets, which weft does not model"}
+#define KIND(number, name) [number] = {#name}
+// The recording's configuration, the service's own records, and Android's frame timeline.
+#define SKIPPED(number, name)                                                                      \
+    [number] = {#name,                                                                             \
+                {"perfetto_skipped_" #name, SEVERITY_SKIPPED,                                      \
+                 #name " packets, which weft does not model"}}
 
 // By their numbers and names in TracePacket.
-static const struct diagnostic UNMODELLED[] = {
+static const struct {
+    const char *name;
+    struct diagnostic skipped;
+} UNMODELLED[] = {
     KIND(4, inode_file_map),
     KIND(5, chrome_events),
-    KIND(7, sys_stats),
-    KIND(9, process_stats),
-    KIND(33, trace_config),
-    KIND(38, battery),
-    KIND(39, android_log),
-    KIND(40, power_rails),
+    SKIPPED(33, trace_config),
     KIND(46, trigger),
     KIND(47, packages_list),
     KIND(48, chrome_benchmark_metadata),
@@ -35,21 +36,21 @@ static const struct diagnostic UNMODELLED[] = {
     KIND(65, vulkan_api_event),
     KIND(67, cpu_info),
     KIND(68, smaps_packet),
-    KIND(69, service_event),
+    SKIPPED(69, service_event),
     KIND(70, initial_display_state),
     KIND(71, gpu_mem_total_event),
     KIND(73, memory_tracker_snapshot),
     KIND(74, streaming_allocation),
     KIND(75, streaming_free),
-    KIND(76, frame_timeline_event),
+    SKIPPED(76, frame_timeline_event),
     KIND(77, android_energy_estimation_breakdown),
     KIND(78, ui_state),
     KIND(82, translation_table),
     KIND(83, android_game_intervention_list),
     KIND(84, statsd_atom),
     KIND(86, android_system_property),
-    KIND(89, trace_uuid),
-    KIND(90, track_event_range_of_interest),
+    SKIPPED(89, trace_uuid),
+    SKIPPED(90, track_event_range_of_interest),
     KIND(91, entity_state_residency),
     KIND(95, etw_events),
     KIND(99, v8_js_code),
@@ -68,16 +69,15 @@ static const struct diagnostic UNMODELLED[] = {
     KIND(120, generic_kernel_task_rename_event),
     KIND(122, generic_kernel_process_tree),
     KIND(123, user_list),
-    KIND(124, trace_provenance),
-    KIND(125, protovms),
+    SKIPPED(124, trace_provenance),
+    SKIPPED(125, protovms),
     KIND(126, trace_attributes),
     KIND(127, android_aflags),
     KIND(128, gpu_info),
     KIND(129, generic_gpu_frequency_event),
     KIND(130, interrupt_info),
     KIND(131, art_process_metadata),
-    KIND(132, journald_event),
-    KIND(134, concurrent_session_event),
+    SKIPPED(134, concurrent_session_event),
     KIND(135, stack_sample),
 };
 
@@ -85,11 +85,35 @@ static bool is_unmodelled(uint64_t number) {
     return number < COUNT_OF(UNMODELLED) && UNMODELLED[number].name;
 }
 
+const char *packet_kind_name(uint64_t number) {
+    return is_unmodelled(number) ? UNMODELLED[number].name : NULL;
+}
+
 const struct diagnostic *skipped_packet_field(uint64_t tag) {
     uint64_t number = pb_number_of(tag);
-    if (is_unmodelled(number))
-        return &UNMODELLED[number];
+    if (is_unmodelled(number) && UNMODELLED[number].skipped.name)
+        return &UNMODELLED[number].skipped;
     return tag == packet_field_tag(number) ? NULL : &UNKNOWN_KINDS;
+}
+
+bool packet_has_known_kind(struct text packet) {
+    struct pb_field field;
+    for (struct pb_in in = pb_over(packet, &(bool){false}); pb_next(&in, &field);) {
+        uint64_t number = pb_number_of(field.tag);
+        if (packet_field_tag(number) == PB_BYTES(number) && number != PACKET_INTERNED_DATA &&
+            number != PACKET_DEFAULTS)
+            return true;
+    }
+    return false;
+}
+
+bool is_passed_on(uint64_t tag, bool has_known_kind) {
+    uint64_t number = pb_number_of(tag);
+    if (tag != PB_BYTES(number))
+        return false;
+    if (is_unmodelled(number))
+        return !UNMODELLED[number].skipped.name;
+    return !packet_field_tag(number) && !has_known_kind;
 }
 
 uint64_t packet_field_tag(uint64_t number) {
@@ -125,6 +149,12 @@ uint64_t packet_field_tag(uint64_t number) {
     case PACKET_MODULE_SYMBOLS:
     case PACKET_PERF_SAMPLE:
     case PACKET_EXTENSIONS:
+    case PACKET_SYSTEM_STATS:
+    case PACKET_PROCESS_STATS:
+    case PACKET_BATTERY:
+    case PACKET_ANDROID_LOG:
+    case PACKET_POWER_RAILS:
+    case PACKET_JOURNAL_ENTRY:
     case PACKET_REMOTE_CLOCK_SYNC:
     case PACKET_ZSTD_PACKETS:
         return PB_BYTES(number);

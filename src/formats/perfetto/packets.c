@@ -234,12 +234,6 @@ struct text packets_take(struct packets *p) {
 
 // Cutting.
 
-static bool is_well_formed(struct text packet) {
-    bool is_malformed = false;
-    pb_find(packet, 0, &is_malformed);
-    return !is_malformed;
-}
-
 // 0 if no packet starts here, or one that is too large.
 static size_t size_of_next(struct packets *p) {
     fill(p, PB_PADDING);
@@ -257,7 +251,7 @@ static bool pass_unchecked(struct packets *p, const char *limit) {
     struct text last = {0};
     for (struct text packet; packet_at(at, limit, &packet); at = packet.at + packet.size)
         last = packet;
-    bool is_likely = *at == PB_BYTES(PB_TRACE_PACKET) && is_well_formed(last);
+    bool is_likely = *at == PB_BYTES(PB_TRACE_PACKET) && pb_is_message(last);
     if (is_likely)
         p->at = at;
     else
@@ -266,7 +260,7 @@ static bool pass_unchecked(struct packets *p, const char *limit) {
 }
 
 static void pass_checked(struct packets *p, const char *limit) {
-    for (struct text packet; packet_at(p->at, limit, &packet) && is_well_formed(packet);)
+    for (struct text packet; packet_at(p->at, limit, &packet) && pb_is_message(packet);)
         p->at = packet.at + packet.size;
 }
 

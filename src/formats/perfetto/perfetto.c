@@ -14,7 +14,7 @@ const struct format PERFETTO_FORMAT = {
     .name = "perfetto",
     .endings = (const char *const[]){".pftrace", ".perfetto-trace", ".perfetto", ".pb", NULL},
     .features =
-        HOLDS_SITES | HOLDS_SCHEDULING | HOLDS_PROFILES | HOLDS_TRACKS | DRAWS_PARENTS | HAS_KEEPER,
+        HOLDS_SITES | HOLDS_SCHEDULING | HOLDS_PROFILES | HOLDS_SPAN_STACKS | HOLDS_TRACKS | DRAWS_PARENTS | HAS_KEEPER,
     .has_head = has_head,
     .probe = starts_like_trace,
     .open_reader = perfetto_reader_open,

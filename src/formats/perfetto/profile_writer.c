@@ -288,6 +288,12 @@ void write_profile_event(struct perfetto_writer *w, const struct event *event) {
          : write_perf_sample)(w, event);
 }
 
+uint64_t span_stack_iid(struct perfetto_writer *w, uint32_t stack) {
+    w->profiles = w->profiles ?: NEW(struct profile_writer);
+    intern_stack(w, MAIN_SEQUENCE, stack);
+    return stack;
+}
+
 // Symbols must come after the samples.
 void finish_profiles(struct perfetto_writer *w) {
     if (!w->profiles)

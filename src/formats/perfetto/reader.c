@@ -34,7 +34,7 @@ static bool apply_state(struct perfetto_decoder *d, struct text bytes) {
 }
 
 static void decode_content(struct perfetto_decoder *d, struct pb_field field,
-                           struct packet_time time) {
+                           struct packet_time time, bool has_known_kind) {
     switch (field.tag) {
     case PB_BYTES(PACKET_TRACK_DESCRIPTOR):
         return perfetto_decode_track_descriptor(d, field.bytes);
@@ -67,12 +67,21 @@ static void decode_content(struct perfetto_decoder *d, struct pb_field field,
     case PB_BYTES(PACKET_FRAME_SYMBOLS):
         return perfetto_decode_frame_symbols(d, field.bytes);
     case PB_BYTES(PACKET_ANDROID_LOG):
-        perfetto_hold_places_of_logs(d, field.bytes);
-        break;
+        return perfetto_decode_android_logs(d, field.bytes);
+    case PB_BYTES(PACKET_JOURNAL_ENTRY):
+        return perfetto_decode_journal_entry(d, field.bytes, time);
+    case PB_BYTES(PACKET_PROCESS_STATS):
+    case PB_BYTES(PACKET_SYSTEM_STATS):
+    case PB_BYTES(PACKET_BATTERY):
+        return perfetto_decode_poll(d, field, time);
+    case PB_BYTES(PACKET_POWER_RAILS):
+        return perfetto_decode_power_rails(d, field.bytes, time);
     case PB_BYTES(PACKET_CHROME_EVENTS):
         if (kept_count_read(field.bytes, &d->kept_counts, &d->is_malformed))
             return;
     }
+    if (is_passed_on(field.tag, has_known_kind))
+        return perfetto_pass_on(d, field, time);
     const struct diagnostic *skipped = skipped_packet_field(field.tag);
     if (skipped)
         perfetto_count(d, skipped);
@@ -82,12 +91,13 @@ static void decode_content(struct perfetto_decoder *d, struct pb_field field,
 static struct text decode_contents(struct perfetto_decoder *d, struct text bytes,
                                    struct packet_time time) {
     struct text track_event = {0};
+    bool has_known_kind = packet_has_known_kind(bytes);
     struct pb_field field;
     for (struct pb_in in = pb_over(bytes, &d->is_malformed); pb_next(&in, &field);) {
         if (field.tag == PB_BYTES(PACKET_TRACK_EVENT))
             track_event = field.bytes;
         else if (!is_compressed(field))
-            decode_content(d, field, time);
+            decode_content(d, field, time, has_known_kind);
     }
     return track_event;
 }

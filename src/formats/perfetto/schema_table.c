@@ -10,6 +10,7 @@
 #include <ctype.h>
 
 #include "embedded/kernel_events.txt.h"
+#include "embedded/packets.txt.h"
 #include "embedded/track_events.txt.h"
 #include "formats/perfetto/schema.h"
 
@@ -135,5 +136,6 @@ static void add_table(struct schema *schema, const char *text) {
 
 void schema_add_builtin(struct schema *schema) {
     add_table(schema, KERNEL_EVENTS_SCHEMA);
+    add_table(schema, PACKETS_SCHEMA);
     add_table(schema, TRACK_EVENTS_SCHEMA);
 }

@@ -101,6 +101,12 @@ static uint32_t frame_at_line(struct perfetto_decoder *d, struct frame frame, ui
     return id;
 }
 
+static uint32_t frame_at(struct perfetto_decoder *d, struct frame frame, uint32_t file,
+                         uint32_t line) {
+    return file || line ? frame_at_line(d, frame, file, line)
+                        : catalog_frame(d->catalog, frame.mapping, frame.rel_pc, frame.name);
+}
+
 static uint32_t read_frame(struct perfetto_decoder *d, struct interned_tables *own,
                            struct text message) {
     INDEX_FIELDS(d, fields, message, FRAME_LINE);
@@ -112,8 +118,7 @@ static uint32_t read_frame(struct perfetto_decoder *d, struct interned_tables *o
     uint32_t line = fields[FRAME_LINE].value;
     struct frame frame = {mapping ?: catalog_unknown_mapping(d->catalog), name,
                           fields[FRAME_REL_PC].value};
-    uint32_t id = file || line ? frame_at_line(d, frame, file, line)
-                               : catalog_frame(d->catalog, frame.mapping, frame.rel_pc, name);
+    uint32_t id = frame_at(d, frame, file, line);
     if (own)
         perfetto_note_own_frame(d, fields[INTERNED_IID].value, id);
     return id;
@@ -139,4 +144,19 @@ static uint32_t read_stack(struct perfetto_decoder *d, struct interned_tables *o
 
 uint32_t perfetto_stack(struct perfetto_decoder *d, struct interned_tables *own, uint64_t iid) {
     return resolve(d, find(d, own, IID_CALLSTACKS, iid), read_stack);
+}
+
+uint32_t perfetto_inline_stack(struct perfetto_decoder *d, struct text message) {
+    uint32_t stack = 0;
+    struct pb_repeated frames =
+        pb_repeated(message, PB_BYTES(INLINE_STACK_FRAMES), &d->is_malformed);
+    for (struct text bytes; pb_next_bytes(&frames, &bytes);) {
+        INDEX_FIELDS(d, fields, bytes, INLINE_FRAME_LINE);
+        struct frame frame = {catalog_unknown_mapping(d->catalog),
+                              catalog_name(d->catalog, fields[INLINE_FRAME_NAME].bytes)};
+        uint32_t file = catalog_name(d->catalog, fields[INLINE_FRAME_FILE].bytes);
+        stack = catalog_callsite(d->catalog, stack,
+                                 frame_at(d, frame, file, fields[INLINE_FRAME_LINE].value));
+    }
+    return stack;
 }

@@ -10,8 +10,7 @@ static uint64_t keep_total(struct perfetto_decoder *d, const struct diagnostic *
     return before;
 }
 
-// `owner` tells totals apart. One that falls has started again, as in traces joined end to end.
-static void count_total(struct perfetto_decoder *d, const struct diagnostic *diagnostic,
+void perfetto_count_total(struct perfetto_decoder *d, const struct diagnostic *diagnostic,
                         uint64_t owner, uint64_t total) {
     uint64_t before = keep_total(d, diagnostic, owner, total);
     diagnostics_count(&d->catalog->diagnostics, diagnostic,
@@ -21,15 +20,15 @@ static void count_total(struct perfetto_decoder *d, const struct diagnostic *dia
 void perfetto_decode_trace_stats(struct perfetto_decoder *d, struct text message) {
     INDEX_FIELDS(d, fields, message, STATS_FINAL_FLUSH);
     statistics_each (statistic, PERFETTO_STATISTICS_OF_SERVICE)
-        count_total(d, &statistic->diagnostic, 0, fields[statistic->field].value);
-    count_total(d, &PERFETTO_FINAL_FLUSH_FAILED, 0,
+        perfetto_count_total(d, &statistic->diagnostic, 0, fields[statistic->field].value);
+    perfetto_count_total(d, &PERFETTO_FINAL_FLUSH_FAILED, 0,
                 fields[STATS_FINAL_FLUSH].value == PB_FINAL_FLUSH_FAILED);
     struct pb_repeated buffers = pb_repeated(message, PB_BYTES(STATS_BUFFERS), &d->is_malformed);
     uint32_t number = 0;
     for (struct text buffer; pb_next_bytes(&buffers, &buffer); number++) {
         INDEX_FIELDS(d, totals, buffer, BUFFER_WRITER_LOSSES);
         statistics_each (statistic, PERFETTO_STATISTICS_OF_BUFFERS)
-            count_total(d, &statistic->diagnostic, number, totals[statistic->field].value);
+            perfetto_count_total(d, &statistic->diagnostic, number, totals[statistic->field].value);
     }
 }
 
@@ -38,7 +37,7 @@ void perfetto_decode_trace_stats(struct perfetto_decoder *d, struct text message
 static void take_kernel_total(struct perfetto_decoder *d, const struct diagnostic *diagnostic,
                               uint64_t cpu, uint64_t total, bool is_at_start) {
     if (!is_at_start)
-        return count_total(d, diagnostic, cpu, total);
+        return perfetto_count_total(d, diagnostic, cpu, total);
     uint64_t before = keep_total(d, diagnostic, cpu, total);
     keep_total(d, diagnostic, cpu, MAX(before, total));
 }
@@ -59,7 +58,7 @@ void perfetto_decode_ftrace_stats(struct perfetto_decoder *d, struct text messag
     struct pb_repeated errors =
         pb_repeated(message, PB_VARINT(FTRACE_STATS_PARSE_ERRORS), &d->is_malformed);
     for (uint64_t error; pb_next_number(&errors, &error);)
-        count_total(d, &PERFETTO_PARSE_ERRORS, error, 1);
+        perfetto_count_total(d, &PERFETTO_PARSE_ERRORS, error, 1);
 }
 
 // Each packet of a dump says these again.
@@ -67,9 +66,9 @@ void perfetto_count_heap_losses(struct perfetto_decoder *d, uint32_t process,
                                 const struct pb_field *fields) {
     statistics_each (statistic, PERFETTO_STATISTICS_OF_HEAPS)
         if (fields[statistic->field].value)
-            count_total(d, &statistic->diagnostic, process, 1);
+            perfetto_count_total(d, &statistic->diagnostic, process, 1);
     INDEX_FIELDS(d, stats, fields[DUMP_STATS].bytes, DUMP_STATS_UNWINDING_ERRORS);
     if (stats[DUMP_STATS_UNWINDING_ERRORS].value)
-        count_total(d, &PERFETTO_HEAP_STACKS_CUT, process,
+        perfetto_count_total(d, &PERFETTO_HEAP_STACKS_CUT, process,
                     stats[DUMP_STATS_UNWINDING_ERRORS].value);
 }

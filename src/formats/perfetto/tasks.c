@@ -128,13 +128,16 @@ static uint32_t described_thread(struct perfetto_decoder *d, struct text message
 
 void perfetto_decode_thread_descriptor(struct perfetto_decoder *d, struct text message,
                                        uint32_t thread) {
-    INDEX_FIELDS(d, fields, message, THREAD_REFERENCE_US);
+    INDEX_FIELDS(d, fields, message, THREAD_REFERENCE_INSTRUCTIONS);
     thread = thread ?: described_thread(d, message);
     perfetto_name_thread(d, thread, catalog_intern(d->catalog, fields[THREAD_NAME].bytes),
                          NAMED_BY_DESCRIPTOR, 0);
     d->sequence->thread = thread;
     d->sequence->has_reference = true;
     d->sequence->reference_ns = us_to_ns(fields[THREAD_REFERENCE_US].value);
+    d->sequence->thread_clocks[THREAD_CLOCK_TIME] = fields[THREAD_REFERENCE_THREAD_US].value;
+    d->sequence->thread_clocks[THREAD_CLOCK_INSTRUCTIONS] =
+        fields[THREAD_REFERENCE_INSTRUCTIONS].value;
 }
 
 // A process tree does not list main threads, so the scheduler's may lack their process until here.

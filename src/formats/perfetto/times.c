@@ -51,7 +51,7 @@ static bool assume_sync(struct perfetto_decoder *d) {
     return is_assumed;
 }
 
-static bool convert(struct perfetto_decoder *d, uint32_t clock, int64_t *ns) {
+bool perfetto_try_to_convert(struct perfetto_decoder *d, uint32_t clock, int64_t *ns) {
     return likely(clocks_convert(&d->clocks, clock, ns)) ||
            (perfetto_prescan(d) && clocks_convert(&d->clocks, clock, ns)) ||
            (assume_sync(d) && clocks_convert(&d->clocks, clock, ns));
@@ -59,14 +59,14 @@ static bool convert(struct perfetto_decoder *d, uint32_t clock, int64_t *ns) {
 
 bool perfetto_convert_time(struct perfetto_decoder *d, struct packet_time time, int64_t *ts) {
     *ts = time.ns;
-    if (likely(time.is_set && convert(d, time.clock, ts)))
+    if (likely(time.is_set && perfetto_try_to_convert(d, time.clock, ts)))
         return true;
     perfetto_count(d, &PERFETTO_UNTIMED);
     return false;
 }
 
 int64_t perfetto_time_on(struct perfetto_decoder *d, uint32_t clock, int64_t ns) {
-    if (!convert(d, clock, &ns))
+    if (!perfetto_try_to_convert(d, clock, &ns))
         perfetto_count(d, &TIMES_UNCONVERTED);
     return ns;
 }

@@ -23,7 +23,6 @@ static inline uint64_t perfetto_flow_id(const struct perfetto_decoder *d, uint64
 }
 
 // track_events.c
-extern const struct diagnostic PERFETTO_OTHER_EVENTS;
 struct event_class track_event_class(struct perfetto_decoder *d, const struct track_event *event);
 // Adds the fields that have no other use as arguments of the last event.
 void track_event_add_typed_args(struct perfetto_decoder *d, struct text message);
@@ -34,6 +33,13 @@ void track_event_add_span(struct perfetto_decoder *d, const struct track_event *
 // The same, for an event whose type says what it is.
 void track_event_add_typed(struct perfetto_decoder *d, const struct track_event *event,
                            struct place place);
+
+// For one that has no meaning to weft: an instant on a track of its process that only has such.
+void track_event_add_other(struct perfetto_decoder *d, const struct track_event *event,
+                           uint32_t thread, uint32_t process);
+
+// thread_clocks.c. Adds counters, and sets the event's thread time.
+void track_event_add_thread_clocks(struct perfetto_decoder *d, struct track_event *event);
 
 // legacy_events.c
 void perfetto_decode_legacy_event(struct perfetto_decoder *d, struct track_event event);

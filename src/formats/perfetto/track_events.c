@@ -3,9 +3,6 @@
 #include "formats/perfetto/typed_args.h"
 #include "model/gaps.h"
 
-const struct diagnostic PERFETTO_OTHER_EVENTS = {
-    "perfetto_other_track_events", SEVERITY_SKIPPED,
-    "track events of a type or a legacy phase that weft does not model"};
 static const struct diagnostic COUNTER_ARGS = {
     "perfetto_counter_arguments", SEVERITY_SKIPPED,
     "counter events with arguments, flows or a log, of which only the value is kept"};
@@ -160,6 +157,23 @@ static void add_function_name(struct perfetto_decoder *d, const struct track_eve
     perfetto_add_text(d, key, TYPE_STRING, function);
 }
 
+static void add_stack(struct perfetto_decoder *d, const struct track_event *event) {
+    struct pb_field iid = track_event_field(d, event, PB_VARINT(TRACK_EVENT_CALLSTACK_IID));
+    uint32_t stack =
+        iid.tag ? perfetto_stack(d, NULL, iid.value)
+                : perfetto_inline_stack(
+                      d, track_event_field(d, event, PB_BYTES(TRACK_EVENT_CALLSTACK)).bytes);
+    if (stack)
+        batch_add_word(d->out, FIELD_STACK, stack);
+}
+
+// A span of no one thread may begin on one thread's clock and end on another's.
+static ALWAYS_INLINE void add_thread_time(struct perfetto_decoder *d, uint32_t track,
+                                          struct thread_time time) {
+    if (!d->request.skip_args && time.ts != NO_THREAD_TIME && d->catalog->tracks.at[track].thread)
+        batch_add_thread_time(d->out, time);
+}
+
 static void add_log(struct perfetto_decoder *d, const struct track_event *event,
                     struct place place) {
     INDEX_FIELDS(d, fields, track_event_field(d, event, PB_BYTES(TRACK_EVENT_LOG_MESSAGE)).bytes,
@@ -167,11 +181,8 @@ static void add_log(struct perfetto_decoder *d, const struct track_event *event,
     struct event_class class = track_event_class(d, event);
     class.name = 0;
     find_site(d, fields[LOG_MESSAGE_LOCATION_IID].value, &class);
-    uint64_t priority = fields[LOG_MESSAGE_PRIORITY].value;
     struct event *log = batch_start(d->out, EVENT_LOG, event->ts);
-    log->subtype = priority >= PB_PRIORITY_VERBOSE && priority <= PB_PRIORITY_FATAL
-                       ? LEVEL_VERBOSE + (priority - PB_PRIORITY_VERBOSE)
-                       : LEVEL_INFO;
+    log->subtype = level_of_priority(fields[LOG_MESSAGE_PRIORITY].value);
     log->class = catalog_class(d->catalog, class);
     log->track = place.track;
     log->thread = place.thread;
@@ -199,6 +210,9 @@ void track_event_add_span(struct perfetto_decoder *d, const struct track_event *
     head.ts = event->ts;
     head.cpu = NO_CPU;
     batch_borrow(d->out, &head);
+    add_thread_time(d, head.track, event->thread_time);
+    if (event->present & STACK_FIELDS)
+        add_stack(d, event);
     if (event->annotations.size)
         perfetto_add_annotations(d, event->annotations);
     if (event->present & ~MODELLED_FIELDS)
@@ -226,14 +240,15 @@ static uint64_t default_extra_uuid(const struct perfetto_decoder *d, enum extra_
     return index < defaults->extra_uuids[kind].count ? defaults->extra_uuids[kind].at[index] : 0;
 }
 
-static void add_extra_counter(struct perfetto_decoder *d, int64_t ts, uint64_t uuid, double value) {
+// Gives what perfetto_add_counter does.
+static int64_t add_extra_counter(struct perfetto_decoder *d, int64_t ts, uint64_t uuid, double value) {
     if (uuid)
-        perfetto_add_counter(d, ts, uuid, value);
-    else
-        perfetto_count(d, &VALUES_UNPAIRED);
+        return perfetto_add_counter(d, ts, uuid, value);
+    perfetto_count(d, &VALUES_UNPAIRED);
+    return NO_THREAD_TIME;
 }
 
-static void add_extra_counters(struct perfetto_decoder *d, const struct track_event *event,
+static void add_extra_counters(struct perfetto_decoder *d, struct track_event *event,
                                enum extra_kind kind, unsigned uuid_field, uint64_t value_tag) {
     if (!track_event_has(event, pb_number_of(value_tag)))
         return;
@@ -246,7 +261,8 @@ static void add_extra_counters(struct perfetto_decoder *d, const struct track_ev
             pb_next_number(&uuids, &uuid);
         else
             uuid = default_extra_uuid(d, kind, i);
-        add_extra_counter(d, event->ts, uuid, counter_value(value_tag, word));
+        int64_t time = add_extra_counter(d, event->ts, uuid, counter_value(value_tag, word));
+        event->thread_time.ts = time == NO_THREAD_TIME ? event->thread_time.ts : time;
     }
 }
 
@@ -259,7 +275,7 @@ static void add_counter(struct perfetto_decoder *d, const struct track_event *ev
     perfetto_add_counter(d, event->ts, track_event_uuid(d, event),
                          counter_value(value.tag, value.value));
     if (event->annotations.size ||
-        event->present & (~MODELLED_FIELDS | FLOW_FIELDS | FIELD_BIT(TRACK_EVENT_LOG_MESSAGE)))
+        event->present & (~MODELLED_FIELDS | STACK_FIELDS | FLOW_FIELDS | FIELD_BIT(TRACK_EVENT_LOG_MESSAGE)))
         perfetto_count(d, &COUNTER_ARGS);
 }
 
@@ -272,10 +288,38 @@ static enum event_kind kind_of(uint64_t type) {
     return type - PB_SLICE_BEGIN;
 }
 
+void track_event_add_other(struct perfetto_decoder *d, const struct track_event *event,
+                           uint32_t thread, uint32_t process) {
+    struct track track = {TRACK_SPANS, catalog_intern(d->catalog, text_of("Other events")),
+                          .process = process};
+    struct event head = {.kind = EVENT_INSTANT, .thread = thread};
+    head.track = perfetto_shared_track(d, USE_OTHER_EVENTS, 0, track);
+    head.class = catalog_class(d->catalog, track_event_class(d, event));
+    track_event_add_span(d, event, head);
+}
+
+// A state is a span that lasts until the next. One with no name is none.
+static void add_state(struct perfetto_decoder *d, const struct track_event *event,
+                      struct place place) {
+    use_track(d, place.track, event->ts);
+    struct event *end = batch_start(d->out, EVENT_END, event->ts);
+    end->subtype = SPAN_MAY_BE_ABSENT;
+    end->track = place.track;
+    end->thread = place.thread;
+    struct event_class class = track_event_class(d, event);
+    struct event head = {.kind = EVENT_BEGIN, .track = place.track, .thread = place.thread};
+    head.class = catalog_class(d->catalog, class);
+    if (class.name)
+        track_event_add_span(d, event, head);
+}
+
 void track_event_add_typed(struct perfetto_decoder *d, const struct track_event *event,
                            struct place place) {
+    if (event->type == PB_STATE)
+        return add_state(d, event, place);
     if (!is_span_type(event->type))
-        return perfetto_count(d, &PERFETTO_OTHER_EVENTS);
+        return track_event_add_other(d, event, place.thread,
+                                     catalog_track_process(d->catalog, place.track));
     struct event head = {
         .kind = kind_of(event->type), .track = place.track, .thread = place.thread};
     head.class = catalog_class(d->catalog, track_event_class(d, event));
@@ -296,7 +340,7 @@ static bool find_time(struct perfetto_decoder *d, struct track_event *event,
 
 NOINLINE void perfetto_decode_track_event(struct perfetto_decoder *d, struct text message,
                                           struct packet_time time) {
-    struct track_event event = {.message = message};
+    struct track_event event = {.message = message, .thread_time = {NO_THREAD_TIME, NO_THREAD_TIME}};
     if (!read_track_event(&event)) {
         d->is_malformed = true;
         return;
@@ -304,6 +348,8 @@ NOINLINE void perfetto_decode_track_event(struct perfetto_decoder *d, struct tex
     if (!find_time(d, &event, time))
         return;
     event.present |= event.extra_count ? FIELD_BIT(TRACK_EVENT_EXTRA_VALUES) : 0;
+    if (event.present & THREAD_CLOCK_FIELDS)
+        track_event_add_thread_clocks(d, &event);
     add_extra_counters(d, &event, EXTRA_INTEGERS, TRACK_EVENT_EXTRA_UUIDS,
                        PB_VARINT(TRACK_EVENT_EXTRA_VALUES));
     add_extra_counters(d, &event, EXTRA_REALS, TRACK_EVENT_EXTRA_DOUBLE_UUIDS,
@@ -366,8 +412,9 @@ static ALWAYS_INLINE void add_plain_event(struct perfetto_decoder *d,
     if (unlikely(!perfetto_trace_time(
             d, perfetto_packet_time(d, packet->packet_flags & HAS_TIMESTAMP), &ts)))
         return;
+    struct thread_time thread_time = {NO_THREAD_TIME, NO_THREAD_TIME};
     if (packet->flags & HAS_EXTRA_VALUE)
-        add_extra_counter(d, ts, default_extra_uuid(d, EXTRA_INTEGERS, 0),
+        thread_time.ts = add_extra_counter(d, ts, default_extra_uuid(d, EXTRA_INTEGERS, 0),
                           (double)(int64_t)packet->extra_value);
     if (unlikely(!place->track)) {
         *place = plain_place(d, packet);
@@ -381,6 +428,7 @@ static ALWAYS_INLINE void add_plain_event(struct perfetto_decoder *d,
     added->class = class;
     added->track = place->track;
     added->thread = place->thread;
+    add_thread_time(d, place->track, thread_time);
     if (packet->annotation_count)
         perfetto_add_parsed_annotations(d, annotations, packet->annotation_count);
     if (unlikely(packet->flags & rereads))

@@ -46,12 +46,6 @@ uint32_t perfetto_field_arg(struct perfetto_decoder *d, struct schema_field *fie
 
 // Values.
 
-static double real_of_float(uint32_t bits) {
-    float real;
-    memcpy(&real, &bits, sizeof real);
-    return real;
-}
-
 static uint64_t word_of(enum field_kind kind, uint64_t value) {
     switch (kind) {
     case KIND_INT32:
@@ -63,7 +57,7 @@ static uint64_t word_of(enum field_kind kind, uint64_t value) {
     case KIND_BOOL:
         return value != 0;
     case KIND_FLOAT:
-        return bits_of_real(real_of_float(value));
+        return bits_of_real(real_from_float_bits(value));
     default:
         return value;
     }
@@ -175,12 +169,6 @@ static bool is_text(struct text bytes) {
     return true;
 }
 
-static bool is_message(struct text bytes) {
-    bool is_malformed = false;
-    pb_find(bytes, 0, &is_malformed);
-    return !is_malformed;
-}
-
 // A message whose first field is a string starts with a line feed, which few texts do.
 static enum field_kind guess_kind(struct pb_field value) {
     static const uint8_t KINDS[] = {
@@ -189,7 +177,7 @@ static enum field_kind guess_kind(struct pb_field value) {
         return KINDS[pb_type_of(value.tag)];
     if (!text_starts_with(value.bytes, "\n") && is_text(value.bytes))
         return KIND_STRING;
-    return is_message(value.bytes) ? KIND_MESSAGE : is_text(value.bytes) ? KIND_STRING : KIND_BYTES;
+    return pb_is_message(value.bytes) ? KIND_MESSAGE : is_text(value.bytes) ? KIND_STRING : KIND_BYTES;
 }
 
 struct schema_field perfetto_guess_field(struct perfetto_decoder *d, struct pb_field value) {

@@ -7,9 +7,11 @@
 // described.c
 // Has the built-in descriptions and the user's, from its first use on.
 struct schema *perfetto_schema(struct perfetto_decoder *d);
+// One of Perfetto's package.
+const struct schema_type *perfetto_type(struct perfetto_decoder *d, const char *name);
 // False, and counted, once the trace has described too much.
 bool perfetto_may_describe(struct perfetto_decoder *d);
-// Looks ahead for a description that has not come yet. NULL if the trace has none.
+// NULL if there is none. It looks ahead for that of an extension, or of a type that has no fields.
 struct schema_field *perfetto_described_field(struct perfetto_decoder *d,
                                               const struct schema_type *type, uint64_t number);
 

@@ -149,6 +149,8 @@ static void put_details(struct perfetto_writer *w, const struct event *event) {
         const struct flow_link *link = detail_flow(detail);
         if (detail->field >= FIRST_ARG_FIELD)
             put_annotation(w, TRACK_EVENT_ANNOTATIONS, detail);
+        else if (detail->field == FIELD_STACK)
+            pb_varint(&w->events, TRACK_EVENT_CALLSTACK_IID, span_stack_iid(w, detail->data->natural));
         else if (link)
             pb_fixed64(&w->events,
                        link->step == FLOW_BEGIN ? TRACK_EVENT_FLOW_IDS

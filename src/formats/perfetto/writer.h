@@ -87,5 +87,7 @@ void write_scheduling_event(struct perfetto_writer *w, const struct event *event
 
 // profile_writer.c
 void write_profile_event(struct perfetto_writer *w, const struct event *event);
+// Interns it for track events.
+uint64_t span_stack_iid(struct perfetto_writer *w, uint32_t stack);
 void finish_profiles(struct perfetto_writer *w);
 void profile_writer_free(struct profile_writer *profiles);
