@@ -115,6 +115,7 @@ bench:
 	python3 bench/waits.py $(BUILD)
 	python3 bench/why.py $(BUILD)
 	python3 bench/scheduling.py $(BUILD)
+	python3 bench/perfetto_kernel.py $(BUILD)
 	python3 bench/heap.py $(BUILD)
 	python3 bench/follow_top.py $(BUILD)
 	python3 bench/follow.py $(BUILD)

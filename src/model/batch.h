@@ -127,7 +127,7 @@ static inline void batch_add_ids(struct batch *batch, const struct span_ids *ids
     memcpy(batch_add_detail(batch, FIELD_IDS, sizeof *ids), ids, sizeof *ids);
 }
 
-static inline void batch_add_thread_time(struct batch *batch, struct thread_time time) {
+static inline void batch_add_thread_time(struct batch *batch, struct thread_cpu_time time) {
     if (likely(time.dur == NO_THREAD_TIME))
         batch_add_word(batch, FIELD_THREAD_TIME, time.ts);
     else

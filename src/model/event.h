@@ -95,7 +95,7 @@ enum { SWITCH_AMENDS_SWITCH = EVENT_SKIPS_INSTANT };
 enum { SPAN_MAY_BE_ABSENT = 3 };
 
 // The CPU time that a span's thread had used at its event, and for a complete one, in the span.
-struct thread_time {
+struct thread_cpu_time {
     int64_t ts, dur;
 };
 enum { NO_THREAD_TIME = -1 };
@@ -340,8 +340,8 @@ static inline uint64_t event_period(const struct event *event) {
 }
 
 // The detail lacks `dur` unless there is one.
-static inline struct thread_time detail_thread_time(const struct detail *detail) {
-    return (struct thread_time){detail->data[0].integer, detail->size == sizeof(struct thread_time)
+static inline struct thread_cpu_time detail_thread_time(const struct detail *detail) {
+    return (struct thread_cpu_time){detail->data[0].integer, detail->size == sizeof(struct thread_cpu_time)
                                                              ? detail->data[1].integer
                                                              : NO_THREAD_TIME};
 }

@@ -153,7 +153,7 @@ static void restore_thread_time(encoded_args args, struct batch *out) {
     const struct detail *ts = args[ENCODED_THREAD_TS] ?: args[ENCODED_THREAD_END],
                         *dur = args[ENCODED_THREAD_DUR];
     if (ts)
-        batch_add_thread_time(out, (struct thread_time){ts->data->integer,
+        batch_add_thread_time(out, (struct thread_cpu_time){ts->data->integer,
                                                         dur ? dur->data->integer : NO_THREAD_TIME});
 }
 

@@ -101,7 +101,7 @@ static void encode_site(struct arg_encoder *s, struct event_class class) {
 }
 
 static void encode_thread_time(struct arg_encoder *s, const struct event *event) {
-    struct thread_time time = detail_thread_time(event_thread_time(event));
+    struct thread_cpu_time time = detail_thread_time(event_thread_time(event));
     add_integer(s, event->kind == EVENT_END ? ENCODED_THREAD_END : ENCODED_THREAD_TS, time.ts);
     if (time.dur != NO_THREAD_TIME)
         add_integer(s, ENCODED_THREAD_DUR, time.dur);

@@ -85,7 +85,7 @@ static NOINLINE void bind_waiting_flows(struct loader *l, struct loaded_track *t
 }
 
 static ALWAYS_INLINE void put_thread_time(struct table *spans, struct open_span *span,
-                                          const struct event *event, struct thread_time time) {
+                                          const struct event *event, struct thread_cpu_time time) {
     spans->used_columns = SPAN_COLUMNS;
     time.dur = event->kind == EVENT_INSTANT ? MAX(time.dur, 0) : time.dur;
     table_put(spans, SPAN_THREAD_TS, span->thread_ts = time.ts);

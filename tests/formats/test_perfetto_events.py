@@ -119,9 +119,9 @@ class LegacyEvents(WeftTest):
             legacy("i", 3200, "global", scope=1), legacy("I", 3300, "other", tid=12),
             legacy("X", 4000, "backward", duration_us=-1), legacy("O", 4000, "object"),
             expected=[("b", 8000, 0, 11), ("x", 3000, 1, 11), ("mark", 0, 2, 11),
-                      ("process", 0, 0, None), ("global", 0, 0, None), ("other", 0, 0, 12)])
-        self.assertEqual(self.stats(), {"perfetto_unusable_legacy_events": 1,
-                                        "perfetto_other_track_events": 1})
+                      ("process", 0, 0, None), ("global", 0, 0, None), ("other", 0, 0, 12),
+                      ("object", 0, 0, None)])
+        self.assertEqual(self.stats(), {"perfetto_unusable_legacy_events": 1})
 
     def test_async_keys(self):
         self.assert_slices(

@@ -28,7 +28,7 @@ def part(number):
     plain = pb.begin(1, name_iid=1, annotations=pb.annotation(name_iid=1, int=3), at=at)
     inline = pb.begin(1, f"part {number}", annotations=pb.annotation(name="n", int=3), at=at)
     end = pb.end(2, at=at)
-    return start + (plain + end + inline + end + pb.packet(raw=pb.field(7, b""))) * (SPANS // 2)
+    return start + (plain + end + inline + end + pb.packet(raw=pb.field(69, b""))) * (SPANS // 2)
 
 
 class LongFiles(WeftTest):
@@ -38,7 +38,7 @@ class LongFiles(WeftTest):
                    + b"".join(pb.thread(number + 1, 1, number + 10) for number in numbers))
         self.assert_rows(SUMS, [(f"part {number}", number + 10, SPANS, 2 * SPANS, 3 * SPANS)
                                 for number in numbers], status=PARTIAL)
-        self.assertEqual(self.stats(status=PARTIAL)["perfetto_skipped_sys_stats"],
+        self.assertEqual(self.stats(status=PARTIAL)["perfetto_skipped_service_event"],
                          len(numbers) * SPANS // 2)
 
 

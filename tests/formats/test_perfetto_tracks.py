@@ -158,15 +158,14 @@ class Sequences(WeftTest):
                          [("perfetto_packets_lost", 1), ("perfetto_packets_without_state", 3)])
 
     def test_what_is_not_modelled_is_counted_by_name(self):
-        sys_stats, trace_config = pb.field(7, b""), pb.field(33, b"")
-        self.write(pb.packet(raw=sys_stats) * 2 + pb.packet(raw=trace_config)
-                   + pb.instant(1, "a", raw=pb.field(1001, b""), at={"raw": pb.field(5000, 1.5)})
-                   + pb.event(5, 2))
+        frame_timeline, trace_config = pb.field(76, b""), pb.field(33, b"")
+        self.write(pb.packet(raw=frame_timeline) * 2 + pb.packet(raw=trace_config)
+                   + pb.instant(1, "a", at={"raw": pb.field(5000, 1.5) + pb.field(5001, b"")})
+                   + pb.event(9, 2, "of no known type"))
         self.assert_rows("select name, value from stats where severity = 'info'", [
-            ("perfetto_skipped_sys_stats", 2), ("perfetto_skipped_trace_config", 1),
-            ("perfetto_unknown_packets", 1), ("perfetto_typed_arguments", 1),
-            ("perfetto_other_track_events", 1)])
-        self.assert_rows(SLICES, [(1, 0, "a")])
+            ("perfetto_skipped_frame_timeline_event", 2), ("perfetto_skipped_trace_config", 1),
+            ("perfetto_unknown_packets", 2)])
+        self.assert_rows(SLICES, [(1, 0, "a"), (2, 0, "of no known type")])
 
 
 def on_clock(clock, ts, name, **at):

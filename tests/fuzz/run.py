@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import fxt_samples
+import perfetto_builder as pb
 from ctf_builder import Classes, packet
 from profile_builder import Profile, span, spans
 
@@ -73,11 +74,30 @@ def rule_files():
         yield rules + SEPARATOR + small_ctf()
 
 
+def described_messages():
+    """With the user's descriptors, and with none but the built-in ones and the trace's."""
+    shop, order = (ROOT.joinpath("tests/fixtures/protobuf", name).read_bytes()
+                   for name in ("shop.descriptors", "order.bin"))
+    start = pb.thread(1, 2, 3) + pb.snapshot((pb.BOOTTIME, 0), (pb.REALTIME, 1))
+    yield shop + SEPARATOR + start + pb.instant(1, "a", 1, raw=order + pb.field(5, pb.field(1, 1)))
+    entry = pb.field(1, "a") + pb.field(2, 5) + pb.field(3, [1, 2]) + pb.field(5, 6)
+    described = pb.field(1, 65536) + pb.field(2, pb.described_message("e", (1, "s", 9), (3, "n", 3)))
+    for packets in (
+            pb.packet(raw=pb.field(72, pb.field(1, shop))) + pb.instant(1, "a", raw=order),
+            pb.ftrace(0, *(pb.kernel_event(n, n, (1, 2), (2, entry)) for n in (13, 327, 329, 65536)),
+                      raw=pb.field(11, described)),
+            pb.event(5, 1, "a", 1, raw=pb.field(17, 1) + pb.field(55, pb.field(1, entry))),
+            *(pb.packet(ts=1, raw=pb.field(kind, b"".join(pb.field(n, entry) for n in range(1, 19))))
+              for kind in (7, 9, 38, 39, 40, 47, 132, 2000))):
+        yield SEPARATOR + start + packets
+
+
 SEEDS = {
     "fxt": lambda: [fxt_samples.EVERYTHING, *contents("fxt/*"),
                     *contents("**/*.fxt", ROOT / "tests")],
     "perfetto": lambda: [Profile().sample(["a", ("b", "c")]).dump(1, {("a",): (9, 1)}).bytes(),
                          *contents("perfetto/*")],
+    "descriptors": described_messages,
     "json": lambda: [spans(span("a", 1, 9, span("b", 2, 3))), *contents("json/*")],
     "perf": lambda: [*contents("perf/*.data*"), *contents("eventheader/*.data")],
     "heap": lambda: [heap_part()],

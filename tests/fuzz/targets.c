@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "formats/eventheader/eventheader.h"
 #include "formats/formats.h"
+#include "formats/perfetto/perfetto.h"
 #include "gen/code/code.h"
 #include "gen/config/config.h"
 #include "gen/platforms/platforms.h"
@@ -125,6 +126,19 @@ static void fuzz_rules(struct text input) {
     read_ctf(rules, metadata, input);
 }
 
+// A descriptor set, and a Perfetto trace that it describes.
+static void fuzz_descriptors(struct text input) {
+    struct text set = take_part(&input);
+    SCOPED(file_close) struct memory_file set_file = file_of(set), trace_file = file_of(input);
+    SCOPED(pipeline_deinit) struct pipeline pipeline = {0};
+    struct error err = {0};
+    if ((set.size == 0 ||
+         perfetto_add_descriptor_set(&pipeline.descriptor_sets, set_file.path, &err)) &&
+        inputs_add(&pipeline.inputs, trace_file.path, NULL, &err) &&
+        inputs_only_format(&pipeline.inputs) == &PERFETTO_FORMAT)
+        consume(&pipeline, set.size + input.size);
+}
+
 // The rest.
 
 static void fuzz_eventheader(struct text input) {
@@ -181,6 +195,7 @@ fuzz_target *fuzz_target_named(const char *name) {
     } TARGETS[] = {
         {"fxt", fuzz_fxt},
         {"perfetto", fuzz_perfetto},
+        {"descriptors", fuzz_descriptors},
         {"json", fuzz_json},
         {"perf", fuzz_perf},
         {"heap", fuzz_heap},

@@ -207,3 +207,14 @@ def zstd_frame(*blocks):
         kind, content, size = (0, block, len(block)) if isinstance(block, bytes) else (1, *block)
         data += (size << 3 | kind << 1 | (number == len(blocks))).to_bytes(3, "little") + content
     return data
+
+
+def described_message(name, *fields):
+    """A DescriptorProto. Each field is its number, its name and its FieldDescriptorProto.Type."""
+    return field(1, name) + field(2, [field(1, name) + field(3, number) + field(5, kind)
+                                      for number, name, kind in fields])
+
+
+def kernel_event(ts, number, *fields, tid=5):
+    """Each field is its number and its value."""
+    return ftrace_event(ts=ts, tid=tid, raw=field(number, b"".join(field(*f) for f in fields)))

@@ -80,7 +80,7 @@ struct track_event {
 
     // The decoder adds these.
     int64_t ts;
-    struct thread_time thread_time;
+    struct thread_cpu_time thread_time;
     const struct flow_link *binding; // from a legacy event's bind_id, or NULL
 };
 

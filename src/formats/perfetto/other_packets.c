@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "formats/perfetto/packet_kinds.h"
+#include "formats/perfetto/track_event.h"
 #include "formats/perfetto/typed_args.h"
 
 static uint32_t name_of(struct perfetto_decoder *d, const struct schema_field *described,

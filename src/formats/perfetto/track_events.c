@@ -169,7 +169,7 @@ static void add_stack(struct perfetto_decoder *d, const struct track_event *even
 
 // A span of no one thread may begin on one thread's clock and end on another's.
 static ALWAYS_INLINE void add_thread_time(struct perfetto_decoder *d, uint32_t track,
-                                          struct thread_time time) {
+                                          struct thread_cpu_time time) {
     if (!d->request.skip_args && time.ts != NO_THREAD_TIME && d->catalog->tracks.at[track].thread)
         batch_add_thread_time(d->out, time);
 }
@@ -412,7 +412,7 @@ static ALWAYS_INLINE void add_plain_event(struct perfetto_decoder *d,
     if (unlikely(!perfetto_trace_time(
             d, perfetto_packet_time(d, packet->packet_flags & HAS_TIMESTAMP), &ts)))
         return;
-    struct thread_time thread_time = {NO_THREAD_TIME, NO_THREAD_TIME};
+    struct thread_cpu_time thread_time = {NO_THREAD_TIME, NO_THREAD_TIME};
     if (packet->flags & HAS_EXTRA_VALUE)
         thread_time.ts = add_extra_counter(d, ts, default_extra_uuid(d, EXTRA_INTEGERS, 0),
                           (double)(int64_t)packet->extra_value);
