@@ -9,7 +9,8 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_BUILD_TYPE STREQUAL Release)
   add_compile_options(-fno-tree-slp-vectorize)
 endif()
 
-pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET sqlite3 yaml-0.1 zlib libzstd liblzma libdw libelf)
+pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET sqlite3 yaml-0.1 zlib libzstd liblzma libdw libelf
+  libtraceevent)
 pkg_check_modules(HTTP REQUIRED libmicrohttpd) # only its header: see view/http.h
 
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)

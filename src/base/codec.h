@@ -7,6 +7,14 @@ enum compression { COMPRESSION_NONE, COMPRESSION_GZIP, COMPRESSION_ZSTD };
 enum { COMPRESSION_MAGIC_SIZE = 4 };
 enum { MAX_COMPRESSION_RATIO = 2048 }; // more than gzip can reach
 
+// The limit on all unpacking. What it allows beyond the ratio is for a ring that is mostly zeros.
+static inline bool is_unpacked_too_far(uint64_t unpacked, uint64_t packed) {
+    return unpacked > (UINT64_C(1) << 30) + MAX_COMPRESSION_RATIO * packed;
+}
+
+#define UNPACKED_TOO_FAR                                                                           \
+    "it unpacks to over 1 GiB, and over 2,048 times its size; if that is meant, unpack it first"
+
 enum compression compression_of_content(struct text head);
 // Also gives the name without the compression's ending.
 enum compression compression_of_name(const char *path, struct text *stem);

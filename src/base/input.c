@@ -12,8 +12,6 @@
 #include "base/workers.h"
 
 #define READ_SIZE (128 * KIB) // small enough to be decoded while it is still in the CPU's cache
-// Beyond the ratio, for a ring that is mostly zeros.
-#define UNPACKED_ALLOWANCE (UINT64_C(1) << 30)
 
 #define STDIN_NAME "standard input"
 
@@ -130,9 +128,8 @@ static void finish_block(struct input *in) {
     u->is_starved = u->flow.room > 0;
     if (u->damage)
         end_unpacking(in, u->damage);
-    else if (u->total > UNPACKED_ALLOWANCE + MAX_COMPRESSION_RATIO * in->position)
-        end_unpacking(in, "it unpacks to over 1 GiB, and over 2,048 times its size; if that is "
-                          "meant, unpack it first");
+    else if (is_unpacked_too_far(u->total, in->position))
+        end_unpacking(in, UNPACKED_TOO_FAR);
     else if (!(u->is_starved && would_wait(in)))
         start_block(in);
 }

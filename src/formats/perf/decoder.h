@@ -153,7 +153,6 @@ struct perf_decoder {
 
     VEC(struct tracepoint) tracepoints;
     struct map tracepoint_by_id; // one more than the index
-    unsigned long_size;
     uint32_t undecoded_field;
     struct eventheader_decoder *eventheader;
 };

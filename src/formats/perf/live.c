@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "formats/ftrace/tracing_data.h"
 #include "formats/perf/layout.h"
 #include "model/address_space.h"
 
@@ -58,7 +59,7 @@ static void add_sized(struct buffer *out, struct text bytes) {
 // The layout is that of trace-cmd.dat(5), with nothing about ftrace's own buffers.
 void perf_live_add_format(struct buffer *out, const char *system, struct text format) {
     SCOPED(buffer_deinit) struct buffer data = {0};
-    buffer_add_string(&data, PERF_TRACING_MAGIC);
+    buffer_add_string(&data, TRACING_MAGIC);
     add_name(&data, "0.6");
     buffer_add_char(&data, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
     buffer_add_char(&data, sizeof(long));

@@ -6,14 +6,13 @@
 //
 // A recording of some tasks has only what is written while they run, and their wakeups. So its
 // tracepoints also name strangers, of whom it will never hear again. Those are left out.
+#include "formats/ftrace/event_format.h"
 #include "formats/perf/decoder.h"
 #include "model/gaps.h"
 #include "model/linux_state.h"
 
-// What every tracepoint starts with: the kernel's struct trace_entry.
-static const struct perf_field COMMON_FLAGS = {2, 1}, COMMON_PID = {4, 4};
+static const struct perf_field COMMON_FLAGS = {COMMON_FLAGS_AT, 1}, COMMON_PID = {COMMON_PID_AT, 4};
 enum { IN_HARD_INTERRUPT = LINUX_FLAG_HARDIRQ | LINUX_FLAG_NMI };
-enum { COMMON_SIZE = 8 };
 enum { NET_RX_SOFTIRQ = 3 };
 enum { LONGEST_ECHO_NS = 50 * 1000 };
 
