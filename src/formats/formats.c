@@ -2,6 +2,7 @@
 
 #include "formats/ctf/ctf.h"
 #include "formats/folded/folded.h"
+#include "formats/ftrace/dat.h"
 #include "formats/fxt/fxt.h"
 #include "formats/heap/heap.h"
 #include "formats/json/json.h"
@@ -12,7 +13,7 @@
 
 // Protobuf has no magic number, so it goes last of those that are read.
 const struct format *const FORMATS[] = {
-    &FXT_FORMAT,      &CTF_FORMAT,   &PERF_FORMAT,   &HEAP_FORMAT,    &JSON_FORMAT,
+    &FXT_FORMAT,      &CTF_FORMAT,   &PERF_FORMAT, &TRACE_DAT_FORMAT, &HEAP_FORMAT,    &JSON_FORMAT,
     &PERFETTO_FORMAT, &PPROF_FORMAT, &FOLDED_FORMAT, &PARQUET_FORMAT, NULL};
 
 const struct bundled_format BUNDLED = {&CTF_FORMAT, "metadata",

@@ -14,6 +14,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import dat_builder
 import fxt_samples
 from ctf_builder import Classes, packet
 from profile_builder import Profile, span, spans
@@ -65,6 +66,12 @@ def heap_part():
                        b"", b"app") + body
 
 
+def trace_dats():
+    for dat in dat_builder.all_kinds(), dat_builder.all_kinds(">", 4):
+        dat.option(dat_builder.TIME_SHIFT, dat.pack("QIII6Q", 0, 1, 1, 2, 5, 50, 1, 9, 1, 1))
+        yield from (dat.v6(), dat.v7(), dat.v7("zlib"))
+
+
 def rule_files():
     manual = (ROOT / "docs/ctf.md").read_text()
     examples = [text.encode() for text in re.findall(r"(?s)```yaml\n(.*?)```", manual)]
@@ -80,6 +87,7 @@ SEEDS = {
                          *contents("perfetto/*")],
     "json": lambda: [spans(span("a", 1, 9, span("b", 2, 3))), *contents("json/*")],
     "perf": lambda: [*contents("perf/*.data*"), *contents("eventheader/*.data")],
+    "trace_dat": trace_dats,
     "heap": lambda: [heap_part()],
     "tsdl": lambda: [small_ctf(), *ctf_traces("1.8", LARGEST - 256, 200)],
     "ctf2": lambda: ctf_traces("2", LARGEST - 256, 200),

@@ -125,6 +125,10 @@ static void fuzz_rules(struct text input) {
     read_ctf(rules, metadata, input);
 }
 
+static void fuzz_trace_dat(struct text input) {
+    read_as("trace-cmd", input);
+}
+
 // The rest.
 
 static void fuzz_eventheader(struct text input) {
@@ -184,6 +188,7 @@ fuzz_target *fuzz_target_named(const char *name) {
         {"json", fuzz_json},
         {"perf", fuzz_perf},
         {"heap", fuzz_heap},
+        {"trace_dat", fuzz_trace_dat},
         {"tsdl", fuzz_ctf},
         {"ctf2", fuzz_ctf},
         {"streams", fuzz_ctf},

@@ -212,6 +212,7 @@ bool dat_events_add(struct dat_events *events, struct dat_ring *ring, struct bat
     struct kernel_origin origin = {ring->ts, ring->buffer.cpu, thread_of(events, ring),
                                    raw_flags_of(ring)};
     struct event *event = batch_start_kernel_event(out, type->class, origin);
+    event->track = catalog_thread_track(catalog, origin.thread);
     bool may_echo = file->instances > 1 && type->kind != MARKER;
     if (unlikely(!type->text))
         diagnostics_count(&catalog->diagnostics, &NO_FORMAT, 1);
@@ -238,9 +239,10 @@ static uint32_t frame_at(struct dat_events *events, uint64_t address) {
         events->kernel_mapping =
             catalog_add(&catalog->mappings, catalog_intern(catalog, text_of(KERNEL_MAPPING)));
     // It is a return address, which after a last call is in the next function.
-    const struct listed_name *symbol = kernel_symbol_at(&events->file->names, address - 1);
-    return catalog_frame(catalog, events->kernel_mapping, address,
-                         symbol ? catalog_intern(catalog, symbol->name) : 0);
+    struct kernel_names *names = &events->file->names;
+    bool is_known = kernel_symbol_at(names, address - 1);
+    struct text name = kernel_names_of(names, address - is_known, ADDRESS_OF_FUNCTION);
+    return catalog_frame(catalog, events->kernel_mapping, address, catalog_intern(catalog, name));
 }
 
 void dat_events_add_stack(struct dat_events *events, const struct dat_ring *ring,

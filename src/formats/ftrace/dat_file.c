@@ -222,6 +222,8 @@ static bool open_v6(struct dat_file *file, struct error *err) {
 
 // Version 7, in which options say where the sections are.
 
+#define NO_END "%s: the file lacks its end, which lists its parts: it was cut short, or not finished"
+
 struct section {
     bool is_there, is_compressed;
     uint64_t start, size;
@@ -326,17 +328,19 @@ static bool open_v7(struct dat_file *file, struct tracing_cursor *c, struct erro
         return fail(err, "%s: the header is cut short or damaged", name);
     if (!file->compression && !text_is(compression, "none"))
         return fail(err, "%s: it is compressed with neither zstd nor zlib", name);
+    if (offset == 0)
+        return fail(err, NO_END, name);
     if (file->compression && !source_of(file)->compression)
         source_of(file)->compression = file->compression == COMPRESSION_ZSTD ? "zstd" : "zlib";
     SCOPED(map_deinit) struct map seen = {0};
     while (offset && !map_get(&seen, offset, 0) && seen.count < MAX_OPTION_SECTIONS) {
+        if (offset >= file->size && !file->buffers.count)
+            return fail(err, NO_END, name);
         map_put(&seen, offset, 0, true);
         offset = take_options(file, offset);
     }
     if (offset)
         dat_damage(file, offset, "the sections of options have no end");
-    if (!seen.count)
-        return fail(err, "%s: the recording was not finished, and has no list of sections", name);
     return true;
 }
 

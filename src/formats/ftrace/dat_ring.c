@@ -69,7 +69,6 @@ static COLD void abandon_page(struct dat_ring *ring, struct dat_file *file, cons
     ring->follows_gap = true;
 }
 
-// A page that the file's end cuts short has been reported as that.
 static NOINLINE bool load_page(struct dat_ring *ring, struct dat_file *file) {
     while (!cursor_left(&ring->pages)) {
         ring->pages = ring->entries = (struct cursor){0};

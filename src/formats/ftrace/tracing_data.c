@@ -1,5 +1,7 @@
 #include "formats/ftrace/tracing_data.h"
 
+#include "formats/ftrace/print_format.h"
+
 struct text tracing_string(struct tracing_cursor *c) {
     struct text string = cursor_take(&c->bytes, strnlen(c->bytes.at, cursor_left(&c->bytes)));
     cursor_take(&c->bytes, 1);

@@ -1,0 +1,270 @@
+"""trace.dat, from files that are built here and from two that trace-cmd recorded."""
+
+import gzip
+import random
+import re
+import shutil
+import subprocess
+import unittest
+from pathlib import Path
+
+from dat_builder import (DATE, OFFSET, STATISTICS, TIME_SHIFT, TSC_TO_NS, UNAME, Dat, all_kinds)
+from perf_builder import SWITCH
+from support import PARTIAL, TRACE, UNUSABLE, WHOLE, WeftTest, sweep
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+REPORT_LINE = re.compile(r"(?m)-(\d+) +\[(\d+)\] *(\d+)\.(\d{9}): (\w+): *(.*(?:\n=> .*)*)")
+NUMBER = [("int n", 8, 4, 1)]
+
+
+def reported(text):
+    """What `trace-cmd report -t` prints, as times, CPUs, tids, names and the rest."""
+    return [(int(seconds + nanoseconds), int(cpu), int(tid), name, rest)
+            for tid, cpu, seconds, nanoseconds, name, rest in REPORT_LINE.findall(text)]
+
+
+def random_dat(seed):
+    """Gives also its events, in order of time."""
+    chance = random.Random(seed)
+    dat = Dat(chance.choice("<>"), chance.choice((4, 8)), cpus=5)
+    note = dat.event("demo:note", NUMBER + [("__data_loc char[] text", 12, 4, 1)],
+                     '"n=%d text=%s", REC->n, __get_str(text)')
+    ts, events = chance.choice((0, 1 << 59)), []
+    for n in range(-200, 200):
+        ts += chance.choice((2, 1000, (1 << 27) - 1, 1 << 27, 1 << 40))
+        cpu, tid, text = chance.choice((0, 1, 4)), chance.randrange(3), "x" * chance.randrange(200)
+        is_discarded = chance.random() < 0.1
+        dat.ring(cpu, chance.choice(("", "side"))).add(
+            ts, note, tid, dat.pack("iI", n, len(text) + 1 << 16 | 16) + text.encode() + b"\0",
+            is_absolute=chance.random() < 0.1, is_discarded=is_discarded)
+        events += [] if is_discarded else [(ts, cpu, tid, "note", f"n={n} text={text}")]
+    return dat, events
+
+
+def timed_dat(*options):
+    dat = Dat()
+    tick = dat.event("demo:tick")
+    for ts in 1000, 5000, 1 << 33:
+        dat.ring().add(ts, tick)
+    for number, data in options:
+        dat.option(number, data if isinstance(data, str) else dat.pack(*data))
+    return dat
+
+
+TIMED = [  # options, and the times that `trace-cmd report` gives
+    ([(OFFSET, "-300")], [700, 4700, (1 << 33) - 300]),
+    ([(DATE, "0x10"), (OFFSET, "1")], [17001, 21001, (1 << 33) + 16001]),
+    ([(TSC_TO_NS, ("IIQ", 3 << 20, 22, 0))], [750, 3750, 3 << 31]),
+    ([(TIME_SHIFT, ("QIII9Q", 0, 1, 1, 3, 0, 4000, 6000, 100, 500, 500, 1, 1, 1))],
+     [1200, 5500, (1 << 33) + 500]),
+]
+
+
+class DatTest(WeftTest):
+    def kernel_events(self, *source, **options):
+        return [event for event in self.events(*source, **options) if event["kind"] == "instant"]
+
+    def notes(self, *source, **options):
+        return [(event["ts"], event["cpu"], event["tid"], event["name"].removeprefix("demo:"),
+                 " ".join(f"{key}={value}" for key, value in event.get("args", {}).items()))
+                for event in self.kernel_events(*source, **options)]
+
+
+class Recorded(DatTest):
+    """Linux 6.1 and trace-cmd 3.1.6, while two processes pass a byte back and forth. The symbols
+    and formats that no event needs are taken out. Each has what `trace-cmd report -t` prints."""
+
+    def both(self, name):
+        report = reported(gzip.decompress((FIXTURES / f"{name}.report.gz").read_bytes()).decode())
+        events = self.kernel_events(FIXTURES / f"{name}.dat.gz")
+        self.assertGreater(len(report), 600)
+        self.assertEqual([(e["ts"], e["cpu"], e["tid"], e["name"].split(":")[1]) for e in events],
+                         [line[:4] for line in report])
+        return [(event.get("args"), *line[3:]) for event, line in zip(events, report)]
+
+    def test_events_of_two_instances_with_stacks(self):
+        texts = {"sched_waking": "comm={comm} pid={pid} prio={prio} target_cpu={target_cpu:03}",
+                 "rcu_utilization": "{s}", "print": "{ip}: {buf}", "sys_exit": "NR {id} = {ret}",
+                 "workqueue_execute_start": "work struct 0x{work:x}: function {function}"}
+        seen = set()
+        for args, name, text in self.both("relay-events"):
+            seen.add(name)
+            if name in texts:
+                self.assertEqual(texts[name].format(**args).rstrip("\n"), text)
+            if name == "kernel_stack":
+                self.assertEqual(args["caller"], re.findall(r"=> (\S+)", text))
+        self.assertLessEqual({*texts, "kernel_stack"}, seen)
+
+    def test_function_graph(self):
+        calls = [(args, dict(field.split("=") for field in text.split()))
+                 for args, name, text in self.both("relay-graph") if name != "print"]
+        self.assertGreater(len(calls), 500)
+        for args, stated in calls:
+            self.assertEqual(args, {key: value if key == "func" else int(value, 0)
+                                    for key, value in stated.items()})
+
+
+class Built(DatTest):
+    def test_each_version_and_compression_gives_the_events(self):
+        for seed in sweep(6):
+            dat, events = random_dat(seed)
+            for content in dat.v6(), dat.v7(), dat.v7("zlib" if seed else "zstd", 8):
+                self.assertEqual(self.notes(self.write(content)), events, seed)
+        self.assertEqual(self.notes("-", input=content), events)
+
+    def test_addresses_get_names_and_messages_their_text(self):
+        for order, long_size in ("<", 8), (">", 8), ("<", 4), (">", 4):
+            self.write(all_kinds(order, long_size).v6())
+            self.assertEqual([event["args"] for event in self.kernel_events()], [
+                {"run": "inner+0x10", "why": "idle"}, {"size": 2, "caller": ["inner", "inner"]},
+                {"ip": "outer", "fmt": "%s=%-4d|%llx %ps\n", "buf": "ab=-5  |10000000000 inner\n"}])
+        self.weft("convert", TRACE, "-o", "out.folded", status=(WHOLE, PARTIAL))
+        self.assertEqual(self.read("out.folded"), b"a name;outer;inner 1\n")
+
+    def test_a_message_takes_its_arguments_as_the_kernel_packs_them(self):
+        for release, address in ("6.1.0", b"1.2.3.4\0"), ("4.9.0", (0xabc).to_bytes(8, "little")):
+            dat = Dat()
+            dat.option(UNAME, f"Linux box {release} x86_64")
+            dat.strings = {9: r"%c%hd %05lu%% %*.*s\t\"%pI4\""}
+            message = dat.event("ftrace:bprint", [("const char * fmt", 8, 8, 0),
+                                                  ("u32 buf", 16, 0, 0)])
+            arguments = dat.pack("cxhQii4s", b"x", -2, 7, 4, 2, b"abc") + address
+            dat.ring().add(1, message, fields=dat.pack("Q", 9) + arguments)
+            dat.ring().add(2, message, fields=dat.pack("Q", 10))
+            events = self.events(self.write(dat.v7()))
+            printed = "1.2.3.4" if release == "6.1.0" else "0xabc"
+            self.assertEqual([event["args"]["buf"] for event in events],
+                             [f'x-2 00007%   ab\t"{printed}"', ""])
+            self.assertEqual(self.stats()["dat_unknown_messages"], 1)
+
+    def test_arrays_have_their_elements_whatever_their_length_is_called(self):
+        dat = Dat(long_size=4)
+        fields = [("u16 sum[1 + 1]", 8, 4, 0), ("unsigned long macro[COUNT]", 12, 8, 0),
+                  ("s8 square[2][2]", 20, 4, 1), ("struct s64x2 odd[COUNT]", 24, 2, 0),
+                  ("const char __attribute__((user)) * name", 28, 4, 0),
+                  ("__data_loc unsigned long long[] more", 32, 4, 0)]
+        dat.ring().add(1, dat.event("demo:all", fields), fields=dat.pack(
+            "2H2I4b2s2xIIQ", 1, 2, 3, 4, -1, 0, 1, 2, b"ab", 5, 8 << 16 | 36, 1 << 40))
+        self.assertEqual(self.events(self.write(dat.v6()))[0]["args"],
+                         {"sum": [1, 2], "macro": [3, 4], "square": [-1, 0, 1, 2], "odd": "6162",
+                          "name": 5, "more": [1 << 40]})
+
+    def test_options_move_times(self):
+        for options, times in TIMED:
+            events = self.events(self.write(timed_dat(*options).v7()))
+            self.assertEqual([event["ts"] for event in events], times)
+
+    def switches(self, *steps):
+        """A step is a time and the two tids, and then instances; or a number of missed events."""
+        dat = Dat()
+        switch = dat.event("sched:sched_switch", SWITCH)
+        for step in steps:
+            if isinstance(step, int):
+                dat.ring().miss(step)
+                continue
+            ts, old, new, *instances = step
+            for delay, instance in enumerate(["", *instances]):
+                dat.ring(0, instance).add(ts + delay, switch, old,
+                                          dat.pack("16siiq16sii", b"", old, 0, 1, b"", new, 0))
+        return dat
+
+    def test_missed_events_leave_time_unknown(self):
+        stays = "select tid, ts, dur from sched join thread using (utid) where ts < 90"
+        for count in 5, 0:
+            dat = self.switches(3, (10, 1, 2), (20, 2, 1), count, (80, 1, 2), (90, 2, 1))
+            dat.option(STATISTICS, "CPU: 0\nentries: 0\noverrun: 8\n")
+            self.write(dat.v6())
+            self.assert_rows(stays, [(2, 10, 10), (1, 20, -1), (2, 80, 10)])
+            stats = self.stats()
+            self.assertEqual((stats["events_dropped"], stats["rings_wrapped"]), (5, 1))
+
+    def test_an_event_that_two_instances_have_is_taken_once(self):
+        self.write(self.switches((10, 1, 2, "side"), (20, 2, 1, "side"), (30, 1, 2)).v7())
+        self.assert_rows("select ts, dur from sched where ts < 30", [(10, 10), (20, 10)])
+
+
+class Damaged(DatTest):
+    def numbered(self):
+        dat = Dat(page_size=512)
+        tick = dat.event("demo:tick", NUMBER)
+        for n in range(180):
+            dat.ring(n // 90).add(n, tick, fields=dat.pack("i", n))
+            if n % 15 == 14:
+                dat.ring(n // 90).end_page()
+        return dat
+
+    def numbers(self, content, message):
+        self.assertRegex(self.weft("print", self.write(content), status=PARTIAL).stderr,
+                         rf"\Aweft: {TRACE}: .*{message}")
+        return [event["args"]["n"] for event in self.events(status=PARTIAL)]
+
+    def test_a_cut_file_gives_all_before_the_cut(self):
+        content = self.numbered().v6()[:-512 - 400]
+        self.assertEqual(self.numbers(content, "CPU 1 has 2160 of its 3072 bytes"), list(range(156)))
+
+    def test_a_bad_page_or_block_takes_no_other_with_it(self):
+        content = bytearray(self.numbered().v6())
+        content[-2 * 512 + 10] = 0xff
+        self.assertEqual(self.numbers(content, "a page of CPU 1"), [*range(150), *range(165, 180)])
+        content = bytearray(self.numbered().v7("zlib", 1))
+        content[content.index(b"\6\0\0\0", 512) + 40] ^= 0xff
+        self.assertEqual(self.numbers(content, "cannot be read"), list(range(15, 180)))
+
+    def test_a_bad_field_takes_no_other_with_it(self):
+        for declaration in "x", "int a[", 'int a["]', "int \x01[\x01", "u8[] a", "int a[0]x(", "*":
+            dat = Dat()
+            tick = dat.event("demo:tick", [(declaration, 8, 4, 0), *NUMBER], '"%d", 1 / 0, (')
+            dat.ring().add(1, tick, fields=dat.pack("i", 6))
+            self.assertEqual(self.numbers(dat.v6(), "field 5 in the format"), [6])
+
+    def test_an_event_with_no_format_keeps_its_bytes(self):
+        dat = Dat()
+        dat.ring().add(1, 9, 2)
+        self.assertEqual(self.notes(self.write(dat.v6())),
+                         [(1, 0, 2, "tracepoint 9", "data=0900000002000000")])
+
+    def test_what_cannot_be_read_is_refused_with_its_cause(self):
+        v6, v7 = all_kinds().v6(), all_kinds().v7()
+        for content, cause in ((v6[:100], "header is cut short"),
+                               (v6.replace(b"tracing6", b"tracing8"), "versions 6 and 7"),
+                               (v7.replace(b"none", b"lz77"), "neither zstd nor zlib"),
+                               (v7[:1500], "which lists its parts")):
+            self.assert_refused(["print", self.write(content)], cause)
+
+    def test_damage_anywhere_is_survived(self):
+        chance = random.Random(1)
+        for content in all_kinds().v6(), all_kinds(">", 4).v7(), all_kinds().v7("zlib"):
+            places = [at for at, byte in enumerate(content) if byte]
+            for _ in range(20):
+                changed = bytearray(content)
+                for at in chance.sample(places, 3):
+                    changed[at] = chance.choice((0, 0xff, chance.randrange(256)))
+                result = self.weft("info", self.write(changed), status=(WHOLE, PARTIAL, UNUSABLE))
+                self.assertTrue(result.returncode == WHOLE or TRACE in result.stderr, result.stderr)
+
+
+@unittest.skipUnless(shutil.which("trace-cmd"), "there is no trace-cmd")
+class Judged(DatTest):
+    def trace_cmd(self, *arguments):
+        return subprocess.run(["trace-cmd", *arguments], cwd=self.folder, check=True, text=True,
+                              capture_output=True).stdout
+
+    def report(self, content):
+        return reported(self.trace_cmd("report", "-N", "-t", self.write(content)))
+
+    def test_trace_cmd_reads_the_same_from_what_is_built(self):
+        for seed in range(6):
+            dat, events = random_dat(seed)
+            if events[0][0] < 1 << 59:  # before 1.8, libtraceevent drops a stamp's upper bits
+                self.assertEqual(self.report(dat.v6()), events)
+                self.assertEqual(self.report(dat.v7("zstd", 64)), events)
+        for options, times in TIMED:
+            self.assertEqual([line[0] for line in self.report(timed_dat(*options).v7())], times)
+
+    def test_what_it_converts_gives_the_same(self):
+        self.write(gzip.decompress((FIXTURES / "relay-events.dat.gz").read_bytes()))
+        expected = self.lines("print", TRACE)
+        for version, compression in ("6", "none"), ("7", "zstd"):
+            self.trace_cmd("convert", "--file-version", version, "--compression", compression,
+                           "-i", TRACE, "-o", "converted")
+            self.assertEqual(self.lines("print", "converted"), expected)
