@@ -13,8 +13,8 @@
 
 // Protobuf has no magic number, so it goes last of those that are read.
 const struct format *const FORMATS[] = {
-    &FXT_FORMAT,      &CTF_FORMAT,   &PERF_FORMAT, &TRACE_DAT_FORMAT, &HEAP_FORMAT,    &JSON_FORMAT,
-    &PERFETTO_FORMAT, &PPROF_FORMAT, &FOLDED_FORMAT, &PARQUET_FORMAT, NULL};
+    &FXT_FORMAT,      &CTF_FORMAT,   &PERF_FORMAT,   &TRACE_DAT_FORMAT, &HEAP_FORMAT, &JSON_FORMAT,
+    &PERFETTO_FORMAT, &PPROF_FORMAT, &FOLDED_FORMAT, &PARQUET_FORMAT,   NULL};
 
 const struct bundled_format BUNDLED = {&CTF_FORMAT, "metadata",
                                        (const char *const[]){"ust", "kernel", NULL},

@@ -100,8 +100,8 @@ class Recorded(DatTest):
                  for args, name, text in self.both("relay-graph") if name != "print"]
         self.assertGreater(len(calls), 500)
         for args, stated in calls:
-            self.assertEqual(args, {key: value if key == "func" else int(value, 0)
-                                    for key, value in stated.items()})
+            self.assertEqual({key: format(value, "x" if "time" in key else "")
+                              for key, value in args.items()}, stated)
 
 
 class Built(DatTest):
@@ -200,7 +200,7 @@ class Damaged(DatTest):
 
     def test_a_cut_file_gives_all_before_the_cut(self):
         content = self.numbered().v6()[:-512 - 400]
-        self.assertEqual(self.numbers(content, "CPU 1 has 2160 of its 3072 bytes"), list(range(156)))
+        self.assertEqual(self.numbers(content, "CPU 1 has 2160 of its 3072"), list(range(156)))
 
     def test_a_bad_page_or_block_takes_no_other_with_it(self):
         content = bytearray(self.numbered().v6())

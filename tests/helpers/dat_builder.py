@@ -196,7 +196,7 @@ def all_kinds(order="<", long_size=8):
     dat.symbols, dat.tasks = {0x1000: "outer", 0x1100: "inner\t[module]"}, {7: "a name"}
     dat.strings = {0x2000: r"%s=%-4d|%llx %ps\n", 0x2100: "idle"}
     dat.option(UNAME, "Linux box 6.1.0 riscv64")
-    work = dat.event("demo:work", [("void * run", 8, long, 0), ("const char * why", second, long, 0)],
+    work = dat.event("demo:work", [("void * run", 8, long, 0), ("char * why", second, long, 0)],
                      '"%pS %s", REC->run, REC->why')
     message = dat.event("ftrace:bprint", [("unsigned long ip", 8, long, 0),
                                           ("const char * fmt", second, long, 0),

@@ -66,7 +66,7 @@ static const char *unpack(struct dat_file *file, size_t size, struct buffer *int
     }
     return into->count == size && decoder_at_boundary(file->codec) ? NULL
            : into->count < size                                    ? "it ends too soon"
-                                                                   : "it does not end where it says";
+                                : "it does not end where it says";
 }
 
 bool dat_unpack(struct dat_file *file, uint64_t *offset, uint64_t end, struct buffer *into) {

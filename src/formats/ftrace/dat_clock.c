@@ -15,12 +15,18 @@ struct trace_clock {
 };
 
 static const struct trace_clock CLOCKS[] = {
-    {"local", "ftrace's local", true},   {"global", "ftrace's global", true},
-    {"perf", "perf's own", true},        {"mono", "monotonic", true},
-    {"mono_raw", "monotonic_raw", true}, {"boot", "boottime", true},
-    {"tai", "tai", true},                {"tsc2nsec", "the CPU's counter", true},
-    {"x86-tsc", "the CPU's counter"},    {"ppc-tb", "the CPU's counter"},
-    {"counter", "a count of events"},    {"uptime", "jiffies"},
+    {"local", "ftrace's local", true},
+    {"global", "ftrace's global", true},
+    {"perf", "perf's own", true},
+    {"mono", "monotonic", true},
+    {"mono_raw", "monotonic_raw", true},
+    {"boot", "boottime", true},
+    {"tai", "tai", true},
+    {"tsc2nsec", "the CPU's counter", true},
+    {"x86-tsc", "the CPU's counter"},
+    {"ppc-tb", "the CPU's counter"},
+    {"counter", "a count of events"},
+    {"uptime", "jiffies"},
 };
 
 void dat_clock_take_name(struct dat_clock *clock, struct text name) {

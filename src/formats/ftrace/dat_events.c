@@ -6,7 +6,8 @@
 
 static const struct diagnostic
     NO_FORMAT = {"dat_unknown_events", SEVERITY_DATA_LOSS,
-                 "the names and fields of events whose format the file lacks", .takes_events = true},
+                 "the names and fields of events whose format the file lacks",
+                 .takes_events = true},
     NO_MESSAGE = {"dat_unknown_messages", SEVERITY_DATA_LOSS,
                   "texts of trace_printk whose format the file lacks, or which do not fit it"},
     ECHOES = {"dat_repeated_events", SEVERITY_INFO,
@@ -34,7 +35,8 @@ struct echo {
 void dat_events_init(struct dat_events *events, struct dat_file *file) {
     const struct catalog *catalog = file->request.catalog;
     struct text release = catalog_text(catalog, catalog->sources.at[file->request.source].kernel);
-    *events = (struct dat_events){file, .has_pointers_printed = strverscmp(release.at, "4.16") >= 0};
+    *events =
+        (struct dat_events){file, .has_pointers_printed = strverscmp(release.at, "4.16") >= 0};
     vec_each (text, &file->tracing.formats)
         if (text->id <= UINT16_MAX && text->name.size)
             vec_slot(&events->types, text->id)->text = text;
@@ -140,7 +142,8 @@ static void add_message(struct dat_events *events, const struct dat_type *type, 
                         struct batch *out) {
     struct dat_file *file = events->file;
     struct packed_message packed = {event_format_integer(&type->format, &type->key, record),
-        tail_of(type, record), file->tracing.abi, events->has_pointers_printed};
+                                    tail_of(type, record), file->tracing.abi,
+                                    events->has_pointers_printed};
     events->message.count = 0;
     if (!print_format_unpack(&events->message, &packed, &file->names))
         diagnostics_count(&file->request.catalog->diagnostics, &NO_MESSAGE, 1);
@@ -212,7 +215,6 @@ bool dat_events_add(struct dat_events *events, struct dat_ring *ring, struct bat
     struct kernel_origin origin = {ring->ts, ring->buffer.cpu, thread_of(events, ring),
                                    raw_flags_of(ring)};
     struct event *event = batch_start_kernel_event(out, type->class, origin);
-    event->track = catalog_thread_track(catalog, origin.thread);
     bool may_echo = file->instances > 1 && type->kind != MARKER;
     if (unlikely(!type->text))
         diagnostics_count(&catalog->diagnostics, &NO_FORMAT, 1);
@@ -257,7 +259,8 @@ void dat_events_add_stack(struct dat_events *events, const struct dat_ring *ring
         .kind = EVENT_SAMPLE,
         .subtype = MODE_KERNEL,
         .cpu = event->cpu,
-        .class = catalog_class(catalog, (struct event_class){catalog->classes.at[event->class].name}),
+        .class =
+            catalog_class(catalog, (struct event_class){catalog->classes.at[event->class].name}),
         .thread = event->thread,
     };
     uint64_t addresses[MAX_STACK_DEPTH];

@@ -8,7 +8,7 @@
 #define MAX_PAGE_SIZE (16 * MIB)
 
 enum { MIN_PAGE_SIZE = 256, MAX_INSTANCES = 1024, MAX_OPTION_SECTIONS = 4096 };
-enum { TAG_SIZE = 10, MAX_CLOCKS_SIZE = 1024 };                // in version 6
+enum { TAG_SIZE = 10, MAX_CLOCKS_SIZE = 1024 };               // in version 6
 enum { SECTION_HEADER_SIZE = 16, SECTION_IS_COMPRESSED = 1 }; // in version 7
 
 // A section has the id of the option that says where it is.
@@ -185,7 +185,8 @@ static struct tracing_cursor take_header_v6(struct dat_file *file, struct tracin
         return cursor_of(file, text_of(""));
     }
     struct tracing_cursor options = *c;
-    while (take_option_v6(c, &(enum option_id){0}, &(struct text){0})) {}
+    while (take_option_v6(c, &(enum option_id){0}, &(struct text){0})) {
+    }
     return options;
 }
 
@@ -222,7 +223,8 @@ static bool open_v6(struct dat_file *file, struct error *err) {
 
 // Version 7, in which options say where the sections are.
 
-#define NO_END "%s: the file lacks its end, which lists its parts: it was cut short, or not finished"
+#define NO_END                                                                                     \
+    "%s: the file lacks its end, which lists its parts: it was cut short, or not finished"
 
 struct section {
     bool is_there, is_compressed;
@@ -387,11 +389,12 @@ bool dat_open(struct dat_file *file, struct error *err) {
     struct tracing_cursor c = dat_read(file, 0, PROBE_SIZE, &head);
     *vec_add(&file->kept) = head.at;
     tracing_take_head(&file->tracing, &c);
-    bool is_open = text_is(file->tracing.version, "6") ? open_v6(file, err)
-                   : text_is(file->tracing.version, "7")
-                       ? open_v7(file, &c, err)
-                       : fail(err, "%s: weft reads versions 6 and 7 of trace.dat, and this is neither",
-                              file->request.input->name);
+    bool is_open =
+        text_is(file->tracing.version, "6") ? open_v6(file, err)
+        : text_is(file->tracing.version, "7")
+            ? open_v7(file, &c, err)
+            : fail(err, "%s: weft reads versions 6 and 7 of trace.dat, and this is neither",
+                   file->request.input->name);
     if (!is_open)
         return false;
     fit_buffers(file);

@@ -89,7 +89,8 @@ static NOINLINE bool load_page(struct dat_ring *ring, struct dat_file *file) {
         abandon_page(ring, file, "it says that it has more bytes than a page holds");
     } else if (commit & MISSED_EVENTS) {
         ring->follows_gap = true;
-        ring->missed += (commit & MISSED_COUNT_STORED ? tracing_number(&page, abi.long_size) : 0) ?: 1;
+        ring->missed +=
+            (commit & MISSED_COUNT_STORED ? tracing_number(&page, abi.long_size) : 0) ?: 1;
     }
     return true;
 }

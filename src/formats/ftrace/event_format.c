@@ -143,7 +143,8 @@ static void add_field(struct event_format *format, const struct tep_format_field
     enum value_type integer = field.is_signed ? TYPE_INT : TYPE_UINT;
     field.use = field.type == integer && field.size >= sizeof(uint32_t) ? use : ADDRESS_UNNAMED;
     uint32_t name = catalog_intern(catalog, text_of(declared->name));
-    field.field = catalog_field(catalog, (struct field){name, field.use ? TYPE_STRING : field.type});
+    field.field =
+        catalog_field(catalog, (struct field){name, field.use ? TYPE_STRING : field.type});
     if (field.type == TYPE_ARRAY)
         field.element = catalog_field(catalog, (struct field){0, integer});
     *vec_add(&format->fields) = field;

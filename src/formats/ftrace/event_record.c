@@ -39,8 +39,8 @@ uint64_t event_format_integer(const struct event_format *format, const struct fo
 }
 
 static ALWAYS_INLINE void add_integer(const struct event_format *format,
-                                      const struct format_field *field, uint32_t as,
-                                      const char *at, struct batch *out) {
+                                      const struct format_field *field, uint32_t as, const char *at,
+                                      struct batch *out) {
     uint64_t value = integer_at(format, field, at);
     if (field->use)
         batch_add_text(out, as, kernel_names_of(format->names, value, field->use));

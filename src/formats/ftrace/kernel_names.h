@@ -18,7 +18,8 @@ struct name_list {
     VEC(struct listed_name {
         uint64_t number;
         struct text name;
-    }) sorted;
+    })
+    sorted;
 };
 
 // Zeroed but for the lists' texts, it is ready.

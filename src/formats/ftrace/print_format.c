@@ -12,7 +12,7 @@ struct conversion {
     struct text before; // the plain text since the last
     char flags[8];
     int width, precision;
-    char length, kind; // the first is 'H' for hh and 'L' for ll; the second is 0 at the end
+    char length, kind;  // the first is 'H' for hh and 'L' for ll; the second is 0 at the end
     struct text suffix; // of `%p`
 };
 
@@ -66,7 +66,8 @@ static enum address_use use_of(const struct conversion *c) {
 static struct text take_argument(struct text *rest) {
     size_t size = 0;
     bool is_quoted = false;
-    for (int depth = 0; size < rest->size && (rest->at[size] != ',' || depth || is_quoted); size++) {
+    for (int depth = 0; size < rest->size && (rest->at[size] != ',' || depth || is_quoted);
+         size++) {
         char c = rest->at[size];
         if (is_quoted && c == '\\')
             size += size + 1 < rest->size;
@@ -135,7 +136,8 @@ static int resolve(struct unpacking *u, int amount) {
 
 static void add_padded(struct unpacking *u, const struct conversion *c, struct text text) {
     int size = c->precision >= 0 ? MIN(c->precision, (int)text.size) : (int)text.size;
-    buffer_printf(u->out, "%*.*s", strchr(c->flags, '-') ? -abs(c->width) : c->width, size, text.at);
+    buffer_printf(u->out, "%*.*s", strchr(c->flags, '-') ? -abs(c->width) : c->width, size,
+                  text.at);
 }
 
 static void add_integer(struct unpacking *u, const struct conversion *c) {

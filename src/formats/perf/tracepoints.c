@@ -69,9 +69,9 @@ static NOINLINE void keep_undecoded(struct perf_decoder *d, struct perf_attr *at
         "perf_unknown_tracepoints", SEVERITY_DATA_LOSS,
         "the fields of tracepoints whose format or data the file lacks", .takes_events = true};
     diagnostics_count(&d->catalog->diagnostics, &NO_FORMAT, 1);
-    attr->raw_class = 
-        attr->raw_class ?: catalog_add(&d->catalog->classes, .name = perf_attr_name(d, attr),
-                                       .source = d->request.source, .scopes = 1 << SCOPE_PAYLOAD);
+    attr->raw_class = attr->raw_class
+                          ?: catalog_add(&d->catalog->classes, .name = perf_attr_name(d, attr),
+                                         .source = d->request.source, .scopes = 1 << SCOPE_PAYLOAD);
     vec_last(&out->events)->class = attr->raw_class;
     struct field data = {catalog_intern(d->catalog, text_of("data")), TYPE_BYTES};
     d->undecoded_field = catalog_field(d->catalog, data);
