@@ -108,6 +108,7 @@ bench:
 	python3 bench/record/run.py $(BUILD)
 	python3 bench/real.py $(BUILD)
 	python3 bench/read.py $(BUILD)
+	python3 bench/trace_dat.py $(BUILD)
 	python3 bench/cache.py $(BUILD)
 	python3 bench/queries.py $(BUILD)
 	python3 bench/generate.py $(BUILD)

@@ -52,6 +52,6 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Records programs, and answers questions a
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The weft program, libweft, libweft-read and their headers.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS libmicrohttpd12) # which is loaded only when it is needed
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libmicrohttpd12, libarchive13") # which are loaded when needed
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libdebuginfod1, linux-perf")
 include(CPack)

@@ -12,6 +12,7 @@ endif()
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET sqlite3 yaml-0.1 zlib libzstd liblzma libdw libelf
   libtraceevent)
 pkg_check_modules(HTTP REQUIRED libmicrohttpd) # only its header: see view/http.h
+pkg_check_modules(ARCHIVE REQUIRED libarchive) # likewise: see base/archive_reader.c
 
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 embed(${CMAKE_CURRENT_SOURCE_DIR}/pipeline/rules/builtin.yaml BUILTIN_YAML)
@@ -48,7 +49,7 @@ add_library(weft_core STATIC ${CORE_SOURCES})
 set_target_properties(weft_core PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden) # for libweft-read
 target_include_directories(weft_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
-  PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${HTTP_INCLUDE_DIRS})
+  PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${HTTP_INCLUDE_DIRS} ${ARCHIVE_INCLUDE_DIRS})
 file(RELATIVE_PATH from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/weft)
 set_source_files_properties(capture/preload.c PROPERTIES
   COMPILE_DEFINITIONS WEFT_PRIVATE_LIBRARIES="${from_program}")

@@ -50,12 +50,18 @@ static size_t read_file(struct input *in, char *into, size_t size, struct error 
     return got < 0 ? read_failed(in, problem) : (size_t)got;
 }
 
+static size_t read_member(struct input *in, char *into, size_t size, struct error *problem) {
+    size = MIN(size, in->size - in->position);
+    uint64_t offset = in->start + in->position;
+    return archive_read(in->archive, in->member, into, size, offset, problem) ? size : 0;
+}
+
 // Each layer adds some bytes, and gives false at their end. Only a feed and text can add more than
 // `size`.
 static bool add_stored(struct input *in, struct buffer *to, size_t size, struct error *problem) {
     if (in->feed)
         return in->feed->add(in->feed, to);
-    size_t got = (in->is_pipe ? read_pipe : read_file)(in, buffer_room(to, size), size, problem);
+    size_t got = (in->is_pipe ? read_pipe : in->member ? read_member : read_file)(in, buffer_room(to, size), size, problem);
     to->count += got;
     in->position += got;
     return got > 0;
@@ -128,7 +134,8 @@ static void finish_block(struct input *in) {
     u->is_starved = u->flow.room > 0;
     if (u->damage)
         end_unpacking(in, u->damage);
-    else if (is_unpacked_too_far(u->total, in->position))
+    else if (is_unpacked_too_far(u->total, in->position) ||
+             (in->member && !archive_count_unpacked(in->archive, in->member, u->total)))
         end_unpacking(in, UNPACKED_TOO_FAR);
     else if (!(u->is_starved && would_wait(in)))
         start_block(in);
@@ -322,6 +329,15 @@ bool input_rest_is_zeros(struct input *in) {
     return true;
 }
 
+static bool open_member(struct input *in, struct error *err) {
+    in->name = in->path;
+    in->fd = -1;
+    in->member = archive_member_at(in->archive, in->path);
+    if (in->member && !in->is_part)
+        in->size = in->member->size;
+    return in->member || fail(err, "%s: %s", in->name, strerror(ENOENT));
+}
+
 static bool open_descriptor(struct input *in, struct error *err) {
     bool is_stdin = strcmp(in->path, "-") == 0;
     in->name = is_stdin ? STDIN_NAME : in->path;
@@ -343,7 +359,7 @@ bool input_open(struct input *in, const char *path, struct error *err) {
     in->path = path;
     if (input_is_live(in) && !input_seek(in, 0))
         return fail(err, "%s: its start has gone by", in->name);
-    if (!in->is_pipe && !open_descriptor(in, err))
+    if (!in->is_pipe && !(archive_holds(in->archive, path) ? open_member : open_descriptor)(in, err))
         return false;
     buffer_room(&in->window, 0);
     if (in->unpacker || (input_is_live(in) && !input_window(in).size))
@@ -372,6 +388,8 @@ void input_init_live(struct input *in, const char *name, struct input_feed *feed
 
 bool input_keep_bytes(struct input *in, const char *path, struct error *err) {
     input_close(in);
+    if (archive_holds(in->archive, path))
+        return true;
     in->path = path;
     in->is_pipe = in->is_pipe || open_descriptor(in, err);
     return in->is_pipe;
@@ -397,6 +415,7 @@ void input_close(struct input *in) {
         .is_part = in->is_part,
         .start = in->start,
         .is_cut_off = in->is_cut_off,
+        .archive = in->archive,
     };
 }
 

@@ -8,6 +8,7 @@
 // the window gets there, so nothing depends on the number of jobs.
 #pragma once
 
+#include "base/archive.h"
 #include "base/codec.h"
 #include "base/encoding.h"
 #include "base/spool.h"
@@ -33,9 +34,11 @@ struct input {
     bool is_part;
     uint64_t start;
     bool is_cut_off; // see cut_off.h
+    struct unpacked_archive *archive; // if set, the path may lead into it
 
     // The rest is private.
     int fd;
+    struct archive_member *member;
     struct input_feed *feed;
     bool is_pipe, pipe_ended, ended;
     struct spool piped;
@@ -93,7 +96,7 @@ void input_deinit(struct input *in);
 
 // Whether these are a regular file's own bytes, so that `fd` can be read at any offset.
 static inline bool input_is_plain_file(const struct input *in) {
-    return !in->is_pipe && !in->is_part && in->compression == COMPRESSION_NONE &&
+    return !in->is_pipe && !in->is_part && !in->member && in->compression == COMPRESSION_NONE &&
            in->encoding == ENCODING_UTF8;
 }
 

@@ -5,8 +5,7 @@
 // no other file has to be searched for them.
 #pragma once
 
-#include "base/buffer.h"
-#include "base/vec.h"
+#include "base/archive.h"
 
 // Set `fd`, and zero the rest. Its functions report failure through errno.
 struct link_saver {
@@ -25,5 +24,5 @@ bool link_saver_finish(struct link_saver *saver);
 typedef VEC(struct saved_part { uint64_t start, size; }) saved_parts;
 
 // Of a regular file of that size, in order. There are none unless it has marks.
-saved_parts find_saved_parts(const char *path, uint64_t size);
+saved_parts find_saved_parts(const struct unpacked_archive *archive, const char *path, uint64_t size);
 bool ends_with_part_mark(struct text bytes);

@@ -42,6 +42,11 @@ static void add_selection(struct buffer *key, const struct selection *s, bool ig
                   s->until.ns);
 }
 
+static void add_file(struct stamps *stamps, const struct listed_input *input, const char *path) {
+    if (path && !archive_holds(input->input.archive, path))
+        stamps_add_at_rest(stamps, path);
+}
+
 // Messages and tables name an input as the user did, so its spelling counts.
 static void add_inputs(struct cache_key *key, const input_list *inputs) {
     buffer_add(&key->text, &inputs->count, sizeof inputs->count);
@@ -49,13 +54,18 @@ static void add_inputs(struct cache_key *key, const input_list *inputs) {
         add_word(&key->text, input->path);
         add_word(&key->text, input->metadata);
         buffer_printf(&key->text, "%d %u;", input->was_in_folder, input->run);
-        if (input->path)
-            stamps_add_at_rest(&key->inputs, input->path);
+        add_file(&key->inputs, input, input->path);
         vec_each (further, &input->further)
-            stamps_add_at_rest(&key->inputs, *further);
-        if (input->metadata)
-            stamps_add_at_rest(&key->inputs, input->metadata);
+            add_file(&key->inputs, input, *further);
+        add_file(&key->inputs, input, input->metadata);
     }
+}
+
+// For a file that has been read already, when it had that stamp.
+static void add_as_read(struct stamps *inputs, const char *path, const struct stamp *stamp) {
+    stamps_add_at_rest(inputs, path);
+    if (!inputs->are_unsure)
+        inputs->are_unsure = !stamp_equal(stamp, &vec_last(&inputs->files)->stamp);
 }
 
 // The file at its path may be a newer build by now.
@@ -63,9 +73,7 @@ static void add_build(struct stamps *inputs) {
     SCOPED(close_descriptor) int running = open(THIS_PROGRAM, O_RDONLY | O_CLOEXEC);
     SCOPED(free_string) char *path = realpath(THIS_PROGRAM, NULL);
     struct stamp stamp = stamp_of(running, "");
-    stamps_add_at_rest(inputs, path ?: "");
-    if (!inputs->are_unsure)
-        inputs->are_unsure = !stamp_equal(&stamp, &vec_last(&inputs->files)->stamp);
+    add_as_read(inputs, path ?: "", &stamp);
 }
 
 // False if nothing can be kept of these inputs.
@@ -76,6 +84,8 @@ static bool make_key(struct cache_key *key, struct pipeline *p, const struct con
     key->lookups = p->modules.lookups = &cache->symbol_files;
     add_build(&key->inputs);
     stamps_add_all(&key->inputs, &cache->rule_files);
+    vec_each (archive, &p->inputs.archives)
+        add_as_read(&key->inputs, (*archive)->path, &(*archive)->stamp);
     add_inputs(key, &p->inputs.list);
     add_inputs(key, &p->inputs.streams);
     vec_each (file, &key->inputs.files)

@@ -72,7 +72,7 @@ static struct reader *open_as(struct chain *c, const struct format *format,
         listed->run ? vec_slot(&c->runs, listed->run) : c->inputs->shared_run;
     c->registry =
         (struct thread_registry){catalog, run, is_profile_part(listed->path), c->request.source};
-    outer_ids_open_part(&c->outer_ids, &c->registry, listed->path);
+    outer_ids_open_part(&c->outer_ids, &c->registry, in->archive, listed->path);
     catalog->live.is_swept &= (format->features & HAS_KEEPER) != 0;
     catalog_add_keeper(catalog, registry_keeper(&c->registry));
     return format->open_reader(&c->request, err);
@@ -137,7 +137,7 @@ static bool end_current(struct chain *c, struct error *err) {
         return !err->failed;
     const struct listed_input *listed = c->next ? &c->inputs->list.at[c->next - 1] : NULL;
     if (listed && listed->has_cmdlines)
-        attach_cmdlines(&c->registry, listed->path);
+        attach_cmdlines(&c->registry, listed->input.archive, listed->path);
     close_file(c, c->file);
     return !err->failed;
 }
@@ -172,6 +172,9 @@ static bool chain_read(struct reader *reader, struct batch *out, struct error *e
         if (!end_current(c, err))
             return false;
     }
+    vec_each (archive, &c->inputs->archives)
+        if (!c->usable && (*archive)->problems.count)
+            return fail(err, "%s", (*archive)->problems.at[0]);
     return c->usable || fail_as(err, &c->first_refusal);
 }
 
@@ -203,7 +206,7 @@ const struct format *inputs_only_format(struct inputs *inputs) {
 
 bool inputs_are_no_trace(struct inputs *inputs) {
     return inputs->list.count == 1 && !inputs->streams.count && inputs->total_size &&
-           access(inputs->list.at->path, R_OK) == 0 && !inputs_only_format(inputs);
+           (inputs->list.at->input.archive || access(inputs->list.at->path, R_OK) == 0) && !inputs_only_format(inputs);
 }
 
 bool inputs_are_several(const struct inputs *inputs) {
@@ -232,6 +235,9 @@ struct reader *inputs_open(struct inputs *inputs, struct read_request request) {
     inputs->events_read = 0;
     count_lost_links(&inputs->list, &request.catalog->diagnostics);
     count_lost_links(&inputs->streams, &request.catalog->diagnostics);
+    vec_each (archive, &inputs->archives)
+        vec_each (problem, &(*archive)->problems)
+            diagnostics_report(&request.catalog->diagnostics, &DAMAGED_INPUT, "%s", *problem);
     c->request = request;
     c->request.registry = &c->registry;
     c->request.embedded = &c->embedded;

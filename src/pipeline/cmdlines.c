@@ -2,16 +2,15 @@
 
 #include <inttypes.h>
 
-#include "base/file.h"
 #include "wire/cmdline.h"
 
 // The last that a process with this pid had left by then, or 0.
-static uint32_t cmdline_at(struct catalog *catalog, const char *part, int64_t pid, uint64_t time) {
+static uint32_t cmdline_at(struct catalog *catalog, const struct unpacked_archive *archive, const char *part, int64_t pid, uint64_t time) {
     SCOPED(free_string)
     char *path =
         format_string("%.*s%" PRId64 CMDLINE_PART_ENDING, (int)(basename(part) - part), part, pid);
     SCOPED(buffer_deinit) struct buffer entries = {0};
-    read_whole_file(path, &entries);
+    read_entry(archive, path, &entries);
     struct text found = {0};
     uint64_t left_at;
     for (struct text rest = buffer_text(&entries); rest.size > sizeof left_at;) {
@@ -28,7 +27,7 @@ static uint32_t cmdline_at(struct catalog *catalog, const char *part, int64_t pi
 
 // A recording is of one image, which had begun when the file was made. A profile follows a process
 // through exec to its last image, unless several processes had the pid: then none is known to fit.
-void attach_cmdlines(const struct thread_registry *registry, const char *path) {
+void attach_cmdlines(const struct thread_registry *registry, const struct unpacked_archive *archive, const char *path) {
     struct catalog *catalog = registry->catalog;
     uint64_t time =
         registry->is_profile ? UINT64_MAX : (uint64_t)catalog->sources.at[registry->source].moment;
@@ -41,7 +40,7 @@ void attach_cmdlines(const struct thread_registry *registry, const char *path) {
         struct process *process = &catalog->processes.at[*id];
         if (map_get(&uses, process->pid, 0) == 1)
             process->cmdline =
-                cmdline_at(catalog, path, registry_own_pid(registry, process->pid), time)
+                cmdline_at(catalog, archive, path, registry_own_pid(registry, process->pid), time)
                     ?: process->cmdline;
     }
 }

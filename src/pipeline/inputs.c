@@ -1,9 +1,6 @@
 #include "pipeline/inputs.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 
 #include "base/cursor.h"
 #include "base/file.h"
@@ -17,13 +14,13 @@ static void split_into_parts(const struct inputs *inputs, input_list *list, uint
     const struct listed_input whole = *vec_last(list);
     if (!whole.path || inputs->lists_whole_files)
         return;
-    saved_parts parts = find_saved_parts(whole.path, size);
+    saved_parts parts = find_saved_parts(whole.input.archive, whole.path, size);
     vec_each (part, &parts) {
         if (part > parts.at)
             *vec_add(list) = (struct listed_input){
                 format_string("%s", whole.path),
                 whole.metadata ? format_string("%s", whole.metadata) : NULL, .run = whole.run};
-        vec_last(list)->input = (struct input){.is_part = true,
+        vec_last(list)->input = (struct input){.archive = whole.input.archive, .is_part = true,
                                                .start = part->start,
                                                .size = part->size,
                                                .is_cut_off = part < vec_last(&parts)};
@@ -31,48 +28,50 @@ static void split_into_parts(const struct inputs *inputs, input_list *list, uint
     vec_deinit(&parts);
 }
 
-static void add_file(struct inputs *inputs, const char *path, uint64_t size, bool was_in_folder,
+// What goes with a path that the user has named.
+struct search {
+    struct inputs *inputs;
+    struct unpacked_archive *archive; // NULL unless the path is one, or leads into one
+    const char *given;                // metadata; may be NULL
+};
+
+static void add_file(const struct search *s, const struct folder_entry *file, bool was_in_folder,
                      uint32_t run) {
-    *vec_add(&inputs->list) = (struct listed_input){
-        .path = format_string("%s", path), .was_in_folder = was_in_folder, .run = run};
-    list_further_files(path, &vec_last(&inputs->list)->further);
-    split_into_parts(inputs, &inputs->list, size);
-    inputs->total_size += size;
+    input_list *list = &s->inputs->list;
+    *vec_add(list) = (struct listed_input){.path = format_string("%s", file->path),
+                                           .was_in_folder = was_in_folder,
+                                           .run = run,
+                                           .input.archive = s->archive};
+    list_further_files(s->archive, file->path, &vec_last(list)->further);
+    split_into_parts(s->inputs, list, file->size);
+    s->inputs->total_size += file->size;
 }
 
-// `path` is NULL to add only the metadata.
-static void add_stream(struct inputs *inputs, const char *path, uint64_t size,
-                       const char *metadata) {
-    *vec_add(&inputs->streams) = (struct listed_input){
-        .path = path ? format_string("%s", path) : NULL, .metadata = format_string("%s", metadata)};
-    split_into_parts(inputs, &inputs->streams, size);
-    inputs->total_size += size;
-}
-
-static bool is_file(const char *path, struct stat *status) {
-    return stat(path, status) == 0 && S_ISREG(status->st_mode);
+// For the metadata itself, or with no path, it adds only that.
+static void add_stream(const struct search *s, const struct folder_entry *file,
+                       const char *metadata, bool is_metadata) {
+    *vec_add(&s->inputs->streams) = (struct listed_input){
+        .path = file->path && !is_metadata ? format_string("%s", file->path) : NULL,
+        .metadata = format_string("%s", metadata),
+        .input.archive = s->archive};
+    split_into_parts(s->inputs, &s->inputs->streams, file->size);
+    s->inputs->total_size += file->size;
 }
 
 struct text read_head(const char *path, char head[PROBE_SIZE + INPUT_PADDING]) {
-    SCOPED(close_descriptor) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = read_at(fd, head, PROBE_SIZE, 0);
-    return (struct text){head, MAX(size, 0)};
+    return (struct text){head, read_entry_at(NULL, path, head, PROBE_SIZE, 0)};
 }
 
 // A stream may start with any bytes, so content alone does not make it another format. A recording
 // gets its name before its head.
-static bool needs_no_metadata(const char *path) {
-    const struct format *named = format_of_path(path);
-    if (!named || named == BUNDLED.format || !is_file(path, &(struct stat){0}))
+static bool needs_no_metadata(const struct search *s, const struct folder_entry *file) {
+    const struct format *named = format_of_path(file->path);
+    if (!named || named == BUNDLED.format || file->kind != ENTRY_FILE)
         return false;
     char room[PROBE_SIZE + INPUT_PADDING] = {0};
-    struct text head = read_head(path, room);
+    struct text head = {room, read_entry_at(s->archive, file->path, room, PROBE_SIZE, 0)};
     return !load_le64(room) || format_of_content(head) == named ||
            compression_of_content(head) != COMPRESSION_NONE;
-}
-
-static int is_visible(const struct dirent *entry) {
-    return entry->d_name[0] != '.';
 }
 
 static bool is_cmdline_part(const char *name) {
@@ -80,71 +79,92 @@ static bool is_cmdline_part(const char *name) {
 }
 
 // Profiles come first, so that the names that a program gives its threads replace the kernel's.
-static int in_reading_order(const struct dirent **a, const struct dirent **b) {
-    return is_profile_part((*b)->d_name) - is_profile_part((*a)->d_name) ?: versionsort(a, b);
+static int in_reading_order(const void *a, const void *b, void *context) {
+    const char *first = basename(((const struct folder_entry *)a)->path),
+               *second = basename(((const struct folder_entry *)b)->path);
+    (void)context;
+    return is_profile_part(second) - is_profile_part(first) ?: strverscmp(first, second);
 }
 
 // In a folder with metadata, the other files are its streams, and further down there are only
-// bundles and indexes. In any other, they are streams of the `given` metadata, if there is any.
-// Links to folders are not followed, so there are no cycles.
-static bool add_folder(struct inputs *inputs, const char *folder, const char *given,
-                       bool is_under_bundle, struct error *err) {
-    struct dirent **entries;
-    int count = scandir(folder, &entries, is_visible, in_reading_order);
-    if (count < 0)
+// bundles and indexes. In any other, they are streams of the given metadata, if there is any.
+static bool add_folder(const struct search *s, const char *folder, bool is_under_bundle,
+                       struct error *err) {
+    SCOPED(folder_entries_deinit) folder_entries entries = {0};
+    if (!list_folder(s->archive, folder, &entries))
         return fail(err, "%s: %s", folder, strerror(errno));
+    vec_sort(&entries, in_reading_order, NULL);
     SCOPED(free_string) char *metadata = join_path(folder, BUNDLED.metadata_name);
-    struct stat status;
-    bool is_bundle = is_file(metadata, &status);
-    uint32_t run = count && is_profile_part(entries[0]->d_name) ? ++inputs->runs : 0;
-    size_t first = inputs->list.count;
+    bool is_bundle = entry_at(s->archive, metadata).kind == ENTRY_FILE;
+    uint32_t run = entries.count && is_profile_part(entries.at->path) ? ++s->inputs->runs : 0;
+    input_list *list = &s->inputs->list;
+    size_t first = list->count;
     bool has_cmdlines = false;
-    for (int i = 0; i < count; i++) {
-        SCOPED(free_string) char *path = join_path(folder, entries[i]->d_name);
-        if (is_cmdline_part(entries[i]->d_name))
+    vec_each (file, &entries) {
+        if (is_cmdline_part(basename(file->path)))
             has_cmdlines = true;
-        else if (is_file(path, &status) && is_bundle)
-            add_stream(inputs, strcmp(path, metadata) ? path : NULL, status.st_size, metadata);
-        else if (is_file(path, &status) && !is_under_bundle && given && !needs_no_metadata(path))
-            add_stream(inputs, is_same_file(path, given) ? NULL : path, status.st_size, given);
-        else if (is_file(path, &status) && !is_under_bundle && !is_further_file(path))
-            add_file(inputs, path, status.st_size, true, run);
+        else if (file->kind != ENTRY_FILE || (is_under_bundle && !is_bundle))
+            continue;
+        else if (is_bundle)
+            add_stream(s, file, metadata, strcmp(file->path, metadata) == 0);
+        else if (s->given && !needs_no_metadata(s, file))
+            add_stream(s, file, s->given, is_same_file(file->path, s->given));
+        else if (!is_further_file(s->archive, file->path))
+            add_file(s, file, true, run);
     }
-    for (size_t i = first; i < inputs->list.count; i++)
-        inputs->list.at[i].has_cmdlines = has_cmdlines;
-    for (int i = 0; i < count; i++) {
-        SCOPED(free_string) char *path = join_path(folder, entries[i]->d_name);
-        if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
-            add_folder(inputs, path, given, is_bundle || is_under_bundle, err);
-        free(entries[i]);
-    }
-    free(entries);
+    for (size_t i = first; i < list->count; i++)
+        list->at[i].has_cmdlines = has_cmdlines;
+    vec_each (inner, &entries)
+        if (inner->kind == ENTRY_FOLDER)
+            add_folder(s, inner->path, is_bundle || is_under_bundle, err);
+    return !err->failed;
+}
+
+// Most archives have all their files in one folder, which the archive then stands for.
+static char *starting_path(const struct unpacked_archive *archive, const char *path) {
+    return archive && strcmp(path, archive->path) == 0 ? archive_top_folder(archive)
+                                                       : format_string("%s", path);
+}
+
+static bool add_path(struct search *s, const char *path, struct error *err) {
+    struct folder_entry entry =
+        strcmp(path, "-") == 0 ? (struct folder_entry){ENTRY_OTHER} : entry_at(s->archive, path);
+    if (entry.kind == ENTRY_MISSING)
+        return fail(err, "%s: %s", path, strerror(errno));
+    SCOPED(free_string) char *start = entry.path = starting_path(s->archive, path);
+    SCOPED(free_string) char *folder = format_string("%.*s.", (int)(basename(path) - path), path);
+    if (entry.kind == ENTRY_FOLDER)
+        add_folder(s, entry.path, false, err);
+    else if (s->given && !needs_no_metadata(s, &entry))
+        add_stream(s, &entry, s->given, false);
+    else if (strcmp(basename(path), BUNDLED.metadata_name) == 0)
+        add_folder(&(struct search){s->inputs, s->archive}, folder, false, err);
+    else
+        add_file(s, &entry, false, 0);
     return !err->failed;
 }
 
 bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, struct error *err) {
-    struct stat status = {0};
-    if (strcmp(path, "-") != 0 && stat(path, &status) != 0)
-        return fail(err, "%s: %s", path, strerror(errno));
+    struct search s = {inputs, .given = metadata};
+    if (!inputs->lists_whole_files && !archive_open(&s.archive, path, err))
+        return false;
+    if (s.archive)
+        *vec_add(&inputs->archives) = s.archive;
     size_t before = inputs->list.count + inputs->streams.count;
-    SCOPED(free_string) char *folder = format_string("%.*s.", (int)(basename(path) - path), path);
-    if (S_ISDIR(status.st_mode))
-        add_folder(inputs, path, metadata, false, err);
-    else if (metadata && !needs_no_metadata(path))
-        add_stream(inputs, path, status.st_size, metadata);
-    else if (strcmp(basename(path), BUNDLED.metadata_name) == 0)
-        add_folder(inputs, folder, NULL, false, err);
-    else
-        add_file(inputs, path, status.st_size, false, 0);
-    return !err->failed && (inputs->list.count + inputs->streams.count > before ||
-                            fail(err, "%s: the folder has no files", path));
+    if (!add_path(&s, path, err) || inputs->list.count + inputs->streams.count > before)
+        return !err->failed;
+    if (s.archive && s.archive->problems.count)
+        return fail(err, "%s", s.archive->problems.at[0]);
+    return fail(err, "%s: the %s has no files", path, s.archive ? "archive" : "folder");
 }
 
 void inputs_add_one(struct inputs *inputs, const char *path, const char *metadata) {
+    const struct search s = {inputs};
+    const struct folder_entry file = {.path = (char *)path};
     if (metadata)
-        add_stream(inputs, path, 0, metadata);
+        add_stream(&s, &file, metadata, false);
     else
-        add_file(inputs, path, 0, false, 0);
+        add_file(&s, &file, false, 0);
 }
 
 // Whether a folder with this entry is one trace: a bundle, or as `weft record` leaves it.
@@ -156,20 +176,19 @@ static bool is_part_of_one(const char *name, const char *metadata) {
 }
 
 void list_runs(const char *path, const char *metadata, path_list *runs) {
-    struct dirent **entries = NULL;
-    int count = strcmp(path, "-") == 0 ? 0 : scandir(path, &entries, is_visible, versionsort);
-    bool is_one = count <= 0 || strstr(basename(path), ".parts-");
-    for (int i = 0; i < count; i++) {
-        SCOPED(free_string) char *entry = join_path(path, entries[i]->d_name);
-        is_one |= is_part_of_one(entries[i]->d_name, metadata) || is_further_file(entry);
-    }
-    for (int i = 0; i < count; i++) {
-        SCOPED(free_string) char *run = join_path(path, entries[i]->d_name);
-        if (!is_one && !(metadata && is_same_file(run, metadata)))
-            *vec_add(runs) = format_string("%s", run);
-        free(entries[i]);
-    }
-    free(entries);
+    SCOPED(archive_close) struct unpacked_archive *archive = NULL;
+    SCOPED(folder_entries_deinit) folder_entries entries = {0};
+    archive_open(&archive, path, &(struct error){0}); // it comes up again
+    SCOPED(free_string) char *folder = starting_path(archive, path);
+    if (strcmp(path, "-") != 0)
+        list_folder(archive, folder, &entries);
+    bool is_one = entries.count == 0 || strstr(basename(folder), ".parts-");
+    vec_each (entry, &entries)
+        is_one |= is_part_of_one(basename(entry->path), metadata) ||
+                  is_further_file(archive, entry->path);
+    vec_each (run, &entries)
+        if (!is_one && !(metadata && is_same_file(run->path, metadata)))
+            *vec_add(runs) = format_string("%s", run->path);
     if (is_one)
         *vec_add(runs) = format_string("%s", path);
 }
@@ -184,6 +203,9 @@ static bool list_includes(const input_list *list, const char *path) {
 }
 
 bool inputs_include(const struct inputs *inputs, const char *path) {
+    vec_each (archive, &inputs->archives)
+        if (is_same_file(path, (*archive)->path))
+            return true;
     vec_each (listed, &inputs->list)
         vec_each (further, &listed->further)
             if (is_same_file(path, *further))
@@ -206,5 +228,8 @@ static void free_list(input_list *list) {
 void inputs_deinit(struct inputs *inputs) {
     free_list(&inputs->list);
     free_list(&inputs->streams);
+    vec_each (archive, &inputs->archives)
+        archive_close(archive);
+    vec_deinit(&inputs->archives);
     inputs->total_size = inputs->runs = 0;
 }

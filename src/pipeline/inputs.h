@@ -22,12 +22,13 @@ typedef VEC(struct listed_input) input_list;
 struct inputs {
     input_list list;
     input_list streams; // of CTF, which one reader merges by time
+    VEC(struct unpacked_archive *) archives;
     // If set, it is called for each batch with the bytes read so far. `total` is 0 if unknown.
     void (*on_progress)(uint64_t done, uint64_t total);
     uint64_t total_size;
     uint64_t events_read; // since they were last opened
     uint32_t runs;
-    bool lists_whole_files;          // and not the parts of a saved link, each by itself
+    bool lists_whole_files;          // and not an archive's members or a saved link's parts
     struct run_registry *shared_run; // if set, they are parts of a run with others elsewhere
 };
 
@@ -38,8 +39,8 @@ static inline bool is_profile_part(const char *name) {
 // The first bytes of a file, into zeroed room.
 struct text read_head(const char *path, char head[PROBE_SIZE + INPUT_PADDING]);
 
-// Adds a file, "-", or all the files in and under a folder. With `metadata`, a file is a stream of
-// CTF, unless its name and its content are of another format.
+// Adds a file, "-", or all the files in and under a folder or an archive. With `metadata`, a file
+// is a stream of CTF, unless its name and its content are of another format.
 bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, struct error *err);
 // Adds it without looking at it. `path` may be NULL if there is metadata.
 void inputs_add_one(struct inputs *inputs, const char *path, const char *metadata);

@@ -1,6 +1,5 @@
 #include "pipeline/outer_ids.h"
 
-#include "base/file.h"
 #include "wire/namespaces.h"
 
 enum { OUTER_PID, OUTER_TID, OWN_PID, OWN_TID, CLOCK_AHEAD, NUMBERS };
@@ -21,26 +20,25 @@ static void take_line(struct outer_ids *ids, char *line) {
     map_put(&part->ids, numbers[OWN_TID], TO_OUTER, numbers[OUTER_TID]);
 }
 
-static void read_ids_beside(struct outer_ids *ids, const char *part) {
+static void read_ids_beside(struct outer_ids *ids, const struct unpacked_archive *archive, const char *part) {
     SCOPED(free_string)
     char *path = format_string("%.*s" OUTER_IDS_FILE, (int)(basename(part) - part), part);
     SCOPED(buffer_deinit) struct buffer file = {0};
-    read_whole_file(path, &file);
+    read_entry(archive, path, &file);
     for (char *line = buffer_string(&file), *end; (end = strchr(line, '\n')); line = end + 1) {
         *end = '\0';
         take_line(ids, line);
     }
 }
 
-void outer_ids_open_part(struct outer_ids *ids, struct thread_registry *registry,
-                         const char *path) {
+void outer_ids_open_part(struct outer_ids *ids, struct thread_registry *registry, const struct unpacked_archive *archive, const char *path) {
     const struct source *source = &registry->catalog->sources.at[registry->source];
     if (!source->run)
         return;
     if (source->run != ids->run) {
         outer_ids_deinit(ids);
         ids->run = source->run;
-        read_ids_beside(ids, path);
+        read_ids_beside(ids, archive, path);
     }
     const struct foreign_part *part =
         vec_slot(&ids->parts, string_pool_intern(&ids->names, text_of(basename(path))));

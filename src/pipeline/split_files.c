@@ -1,17 +1,13 @@
 #include "pipeline/split_files.h"
 
-#include <dirent.h>
-#include <sys/stat.h>
-
 #include "formats/formats.h"
 
-static bool is_head(const char *path) {
-    struct stat status;
+static bool is_head(struct unpacked_archive *archive, const char *path) {
     for (const struct format *const *format = FORMATS; *format; format++) {
         if (!(*format)->head_name || strcmp(basename(path), (*format)->head_name) != 0 ||
-            stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+            entry_at(archive, path).kind != ENTRY_FILE)
             continue;
-        SCOPED(input_deinit) struct input in = {0};
+        SCOPED(input_deinit) struct input in = {.archive = archive};
         struct error ignored = {0}; // it comes up again
         if (!input_open(&in, path, &ignored))
             return false;
@@ -28,22 +24,19 @@ static struct text stem_of(const char *name) {
     return (struct text){name, is_numbered ? dot - name : 0};
 }
 
-void list_further_files(const char *path, path_list *further) {
-    if (!is_head(path))
+void list_further_files(struct unpacked_archive *archive, const char *path, path_list *further) {
+    if (!is_head(archive, path))
         return;
     const char *head = basename(path);
     SCOPED(free_string) char *folder = format_string("%.*s.", (int)(head - path), path);
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, NULL, versionsort);
-    for (int i = 0; i < count; i++) {
-        if (text_is(stem_of(entries[i]->d_name), head))
-            *vec_add(further) = format_string("%s%s", path, entries[i]->d_name + strlen(head));
-        free(entries[i]);
-    }
-    free(entries);
+    SCOPED(folder_entries_deinit) folder_entries entries = {0};
+    list_folder(archive, folder, &entries);
+    vec_each (entry, &entries)
+        if (text_is(stem_of(basename(entry->path)), head))
+            *vec_add(further) = format_string("%s%s", path, basename(entry->path) + strlen(head));
 }
 
-bool is_further_file(const char *path) {
+bool is_further_file(struct unpacked_archive *archive, const char *path) {
     SCOPED(free_string) char *head = format_string("%.*s", (int)stem_of(path).size, path);
-    return is_head(head);
+    return is_head(archive, head);
 }

@@ -6,6 +6,6 @@
 
 // Adds the paths of those further files, in order, if `path` is the head of such a trace. The
 // caller frees them.
-void list_further_files(const char *path, path_list *further);
+void list_further_files(struct unpacked_archive *archive, const char *path, path_list *further);
 // Whether it is one of those further files.
-bool is_further_file(const char *path);
+bool is_further_file(struct unpacked_archive *archive, const char *path);

@@ -14,6 +14,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import archive_builder
 import dat_builder
 import fxt_samples
 from ctf_builder import Classes, packet
@@ -66,6 +67,12 @@ def heap_part():
                        b"", b"app") + body
 
 
+def archives():
+    metadata, stream = small_ctf().split(SEPARATOR)
+    files = {"t/a.json": spans(span("a", 1, 9)), "t/ctf/metadata": metadata, "t/ctf/0": stream}
+    return [pack(files) for pack in archive_builder.KINDS.values()]
+
+
 def trace_dats():
     for dat in dat_builder.all_kinds(), dat_builder.all_kinds(">", 4):
         dat.option(dat_builder.TIME_SHIFT, dat.pack("QIII6Q", 0, 1, 1, 2, 5, 50, 1, 9, 1, 1))
@@ -87,6 +94,7 @@ SEEDS = {
                          *contents("perfetto/*")],
     "json": lambda: [spans(span("a", 1, 9, span("b", 2, 3))), *contents("json/*")],
     "perf": lambda: [*contents("perf/*.data*"), *contents("eventheader/*.data")],
+    "archive": archives,
     "trace_dat": trace_dats,
     "heap": lambda: [heap_part()],
     "tsdl": lambda: [small_ctf(), *ctf_traces("1.8", LARGEST - 256, 200)],

@@ -129,6 +129,14 @@ static void fuzz_trace_dat(struct text input) {
     read_as("trace-cmd", input);
 }
 
+static void fuzz_archive(struct text input) {
+    SCOPED(file_close) struct memory_file file = file_of(input);
+    SCOPED(pipeline_deinit) struct pipeline pipeline = {0};
+    if (inputs_add(&pipeline.inputs, file.path, NULL, &(struct error){0}) &&
+        pipeline.inputs.archives.count)
+        consume(&pipeline, input.size % WRITE);
+}
+
 // The rest.
 
 static void fuzz_eventheader(struct text input) {
@@ -188,6 +196,7 @@ fuzz_target *fuzz_target_named(const char *name) {
         {"json", fuzz_json},
         {"perf", fuzz_perf},
         {"heap", fuzz_heap},
+        {"archive", fuzz_archive},
         {"trace_dat", fuzz_trace_dat},
         {"tsdl", fuzz_ctf},
         {"ctf2", fuzz_ctf},

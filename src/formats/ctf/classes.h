@@ -126,6 +126,7 @@ struct ctf_setting {
 // Zeroed but for its catalog, it is ready.
 struct ctf_metadata {
     struct catalog *catalog;
+    struct unpacked_archive *archive; // that its file may be in
     struct named_text source;
     struct buffer text;
     bool is_tsdl, has_uuid;

@@ -18,7 +18,7 @@ bool growing_metadata_look(struct growing_metadata *m) {
     m->was_read = true;
     m->problem = (struct error){0};
     struct ctf_program *program =
-        ctf_load_program(m->catalog, m->path, m->source, m->program, &m->problem);
+        ctf_load_program(m->catalog, NULL, m->path, m->source, m->program, &m->problem);
     // What TSDL implies where it has no stream is not what the rest will say.
     if (program && !program->events.count && m->is_being_written) {
         fail(&m->problem, "%s: the metadata has no events", m->path);

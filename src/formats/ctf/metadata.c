@@ -53,7 +53,7 @@ static size_t unpack_packet(struct text packet, struct buffer *text, const char 
 }
 
 static bool get_text(struct ctf_metadata *m, const char *path, struct error *err) {
-    SCOPED(input_deinit) struct input in = {0};
+    SCOPED(input_deinit) struct input in = {.archive = m->archive};
     if (!input_open(&in, path, err))
         return false;
     input_fill(&in, V1_HEADER_SIZE);

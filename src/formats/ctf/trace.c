@@ -8,10 +8,11 @@ static bool has_grown(const struct ctf_metadata *now, const struct ctf_metadata 
            memcmp(now->text.at, before->text.at, before->text.count) == 0;
 }
 
-struct ctf_program *ctf_load_program(struct catalog *catalog, const char *path, uint32_t source,
+struct ctf_program *ctf_load_program(struct catalog *catalog, struct unpacked_archive *archive, const char *path, uint32_t source,
                                      const struct ctf_program *earlier, struct error *err) {
     struct ctf_program *program = NEW(struct ctf_program);
     program->metadata.catalog = catalog;
+    program->metadata.archive = archive;
     bool is_read = ctf_metadata_read(&program->metadata, path, err);
     if (earlier && !(is_read && has_grown(&program->metadata, &earlier->metadata)))
         earlier = NULL;

@@ -233,10 +233,11 @@ static NOINLINE bool open_further(struct perf_decoder *d) {
         diagnostics_report(diagnostics, &DAMAGED_INPUT, "%s: %s", further->input.name,
                            further->input.problem.message);
     while (further->opened < perf_further_count(d)) {
+        struct unpacked_archive *archive = d->request.input->archive;
         perf_records_deinit(d);
         d->records = (struct perf_records){.end = UINT64_MAX};
         d->request.input = &further->input;
-        further->input = (struct input){0};
+        further->input = (struct input){.archive = archive};
         further->current = ++further->opened;
         struct error err = {0};
         if (input_open(&further->input, d->request.further->at[further->opened - 1], &err))
