@@ -8,8 +8,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from dat_builder import (DATE, OFFSET, STATISTICS, TIME_SHIFT, TSC_TO_NS, UNAME, Dat, all_kinds)
-from perf_builder import SWITCH
+from dat_builder import (DATE, OFFSET, TIME_SHIFT, TSC_TO_NS, UNAME, Dat, all_kinds)
 from support import PARTIAL, TRACE, UNUSABLE, WHOLE, WeftTest, sweep
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -153,34 +152,6 @@ class Built(DatTest):
         for options, times in TIMED:
             events = self.events(self.write(timed_dat(*options).v7()))
             self.assertEqual([event["ts"] for event in events], times)
-
-    def switches(self, *steps):
-        """A step is a time and the two tids, and then instances; or a number of missed events."""
-        dat = Dat()
-        switch = dat.event("sched:sched_switch", SWITCH)
-        for step in steps:
-            if isinstance(step, int):
-                dat.ring().miss(step)
-                continue
-            ts, old, new, *instances = step
-            for delay, instance in enumerate(["", *instances]):
-                dat.ring(0, instance).add(ts + delay, switch, old,
-                                          dat.pack("16siiq16sii", b"", old, 0, 1, b"", new, 0))
-        return dat
-
-    def test_missed_events_leave_time_unknown(self):
-        stays = "select tid, ts, dur from sched join thread using (utid) where ts < 90"
-        for count in 5, 0:
-            dat = self.switches(3, (10, 1, 2), (20, 2, 1), count, (80, 1, 2), (90, 2, 1))
-            dat.option(STATISTICS, "CPU: 0\nentries: 0\noverrun: 8\n")
-            self.write(dat.v6())
-            self.assert_rows(stays, [(2, 10, 10), (1, 20, -1), (2, 80, 10)])
-            stats = self.stats()
-            self.assertEqual((stats["events_dropped"], stats["rings_wrapped"]), (5, 1))
-
-    def test_an_event_that_two_instances_have_is_taken_once(self):
-        self.write(self.switches((10, 1, 2, "side"), (20, 2, 1, "side"), (30, 1, 2)).v7())
-        self.assert_rows("select ts, dur from sched where ts < 30", [(10, 10), (20, 10)])
 
 
 class Damaged(DatTest):

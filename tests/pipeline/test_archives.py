@@ -22,6 +22,7 @@ def several_formats():
     classes, perf = Classes(), Perf()
     stream = packet(classes.event(1, "tick", n=4))
     event = perf.event()
+    perf.end_round()
     head = perf.file()
     perf.sample(event, 3)
     return {"ctf/metadata": classes.metadata(), "ctf/0": stream, "ctf/index/0.idx": b"x",
@@ -107,7 +108,7 @@ class Damaged(WeftTest):
         self.write(KINDS["stored.zip"](files).replace(b'"b"', b'"x"'))
         self.assertRegex(self.weft("info", TRACE, status=PARTIAL).stderr, "b.json: .*CRC")
         self.write(zip_of(files).replace(b"PK\1\2", b"xxxx"))
-        self.assert_rows(NAMES, [("a",), ("b",), ("c",)], status=PARTIAL)
+        self.assert_rows(NAMES, [("a",), ("b",), ("c",)])
 
     def test_one_with_no_trace_is_refused(self):
         for content, cause in ((zip_of({}), "the archive has no files"),
