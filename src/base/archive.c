@@ -17,7 +17,8 @@ char *archive_plain_name(const char *name) {
     for (size_t size; *(name += strspn(name, "/")); name += size) {
         struct text part = {name, size = strcspn(name, "/")};
         if (text_is(part, "..")) {
-            while (plain.count && plain.at[--plain.count] != '/') {}
+            while (plain.count && plain.at[--plain.count] != '/') {
+            }
         } else if (!text_is(part, ".")) {
             buffer_add_string(&plain, plain.count ? "/" : "");
             buffer_add_text(&plain, part);
@@ -66,7 +67,8 @@ bool archive_count_unpacked(struct unpacked_archive *archive, struct archive_mem
     uint64_t growth = size - MIN(member->unpacked, size);
     member->unpacked += growth;
     return !is_unpacked_too_far(
-        __atomic_add_fetch(&archive->unpacked_size, growth, __ATOMIC_RELAXED), archive->packed_size);
+        __atomic_add_fetch(&archive->unpacked_size, growth, __ATOMIC_RELAXED),
+        archive->packed_size);
 }
 
 char *archive_top_folder(const struct unpacked_archive *archive) {
@@ -114,8 +116,8 @@ static void list_members(const struct unpacked_archive *archive, const char *pat
         const char *rest = member->name + strlen(prefix), *slash = strchr(rest, '/');
         SCOPED(free_string) char *name = format_string("%.*s", (int)strcspn(rest, "/"), rest);
         if (*name != '.')
-            *vec_add(entries) = (struct folder_entry){slash ? ENTRY_FOLDER : ENTRY_FILE,
-                                                      slash ? 0 : member->size, join_path(path, name)};
+            *vec_add(entries) = (struct folder_entry){
+                slash ? ENTRY_FOLDER : ENTRY_FILE, slash ? 0 : member->size, join_path(path, name)};
         SCOPED(free_string) char *after_folder = format_string("%s%s%c", prefix, name, '/' + 1);
         i = slash ? first_from(archive, after_folder) : i + 1;
     }

@@ -44,7 +44,9 @@ struct link {
 };
 
 struct unpacking {
-    struct { EACH_FUNCTION(DECLARE) } lib;
+    struct {
+        EACH_FUNCTION(DECLARE)
+    } lib;
     struct unpacked_archive *to;
     struct input in;
     struct archive *reader;
@@ -158,8 +160,8 @@ static int add_entry(struct unpacking *u, struct archive_entry *entry) {
         return add_file(u, name);
     if (!is_of_finder(name) && (hard || (soft && *soft != '/')))
         *vec_add(&u->links) = (struct link){
-            format_string("%s", name),
-            format_string("%s/%s%s%s", u->to->path, hard ? "" : name, hard ? "" : "/../", hard ?: soft)};
+            format_string("%s", name), format_string("%s/%s%s%s", u->to->path, hard ? "" : name,
+                                                     hard ? "" : "/../", hard ?: soft)};
     return spend(u, name, MAX(u->lib.entry_size(entry), 0)) ? ARCHIVE_OK : ARCHIVE_FATAL;
 }
 
@@ -259,7 +261,10 @@ static enum wrapping wrapping_of(struct input *in) {
     input_fill(in, TAR_MAGIC_AT + TAR_MAGIC_SIZE);
     struct text head = input_window(in);
     if (head.size >= TAR_MAGIC_AT + TAR_MAGIC_SIZE &&
-        (memcmp(head.at + TAR_MAGIC_AT, "ustar\0" "00", TAR_MAGIC_SIZE) == 0 ||
+        (memcmp(head.at + TAR_MAGIC_AT,
+                "ustar\0"
+                "00",
+                TAR_MAGIC_SIZE) == 0 ||
          memcmp(head.at + TAR_MAGIC_AT, "ustar  ", TAR_MAGIC_SIZE) == 0))
         return TAR;
     if (text_starts_with(head, "PK\3\4") || text_starts_with(head, "PK\5\6"))
@@ -290,7 +295,8 @@ bool archive_open(struct unpacked_archive **archive, const char *path, struct er
         input_open(&u.in, file, &(struct error){0}) ? wrapping_of(&u.in) : NO_ARCHIVE;
     if (wrapping && load_library(&u, err)) {
         *archive = u.to = NEW(struct unpacked_archive);
-        *u.to = (struct unpacked_archive){format_string("%s", file), stamp, .packed_size = u.in.size};
+        *u.to =
+            (struct unpacked_archive){format_string("%s", file), stamp, .packed_size = u.in.size};
         u.in.read_size = 0;
         unpack(&u, wrapping);
         if (!spool_ok(&u.to->bytes, err) || (wrapping == PERHAPS_TAR && !u.entries))

@@ -61,7 +61,9 @@ static size_t read_member(struct input *in, char *into, size_t size, struct erro
 static bool add_stored(struct input *in, struct buffer *to, size_t size, struct error *problem) {
     if (in->feed)
         return in->feed->add(in->feed, to);
-    size_t got = (in->is_pipe ? read_pipe : in->member ? read_member : read_file)(in, buffer_room(to, size), size, problem);
+    size_t got = (in->is_pipe  ? read_pipe
+                  : in->member ? read_member
+                               : read_file)(in, buffer_room(to, size), size, problem);
     to->count += got;
     in->position += got;
     return got > 0;
@@ -359,7 +361,8 @@ bool input_open(struct input *in, const char *path, struct error *err) {
     in->path = path;
     if (input_is_live(in) && !input_seek(in, 0))
         return fail(err, "%s: its start has gone by", in->name);
-    if (!in->is_pipe && !(archive_holds(in->archive, path) ? open_member : open_descriptor)(in, err))
+    if (!in->is_pipe &&
+        !(archive_holds(in->archive, path) ? open_member : open_descriptor)(in, err))
         return false;
     buffer_room(&in->window, 0);
     if (in->unpacker || (input_is_live(in) && !input_window(in).size))

@@ -33,7 +33,7 @@ struct input {
     // on.
     bool is_part;
     uint64_t start;
-    bool is_cut_off; // see cut_off.h
+    bool is_cut_off;                  // see cut_off.h
     struct unpacked_archive *archive; // if set, the path may lead into it
 
     // The rest is private.

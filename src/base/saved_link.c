@@ -47,9 +47,11 @@ bool ends_with_part_mark(struct text bytes) {
 }
 
 // Of a file whose start has been cut away, it gives what is left.
-static bool find_part_before(const struct unpacked_archive *archive, const char *path, uint64_t end, struct saved_part *part) {
+static bool find_part_before(const struct unpacked_archive *archive, const char *path, uint64_t end,
+                             struct saved_part *part) {
     struct mark mark;
-    if (end <= sizeof mark || read_entry_at(archive, path, &mark, sizeof mark, end - sizeof mark) != sizeof mark ||
+    if (end <= sizeof mark ||
+        read_entry_at(archive, path, &mark, sizeof mark, end - sizeof mark) != sizeof mark ||
         memcmp(mark.magic, MAGIC, sizeof MAGIC) != 0)
         return false;
     part->size = MIN(le64toh(mark.part_size), end - sizeof mark);
@@ -62,7 +64,8 @@ static int by_start(const void *a, const void *b, void *unused) {
     return COMPARE(((const struct saved_part *)a)->start, ((const struct saved_part *)b)->start);
 }
 
-saved_parts find_saved_parts(const struct unpacked_archive *archive, const char *path, uint64_t size) {
+saved_parts find_saved_parts(const struct unpacked_archive *archive, const char *path,
+                             uint64_t size) {
     saved_parts parts = {0};
     for (struct saved_part part; find_part_before(archive, path, size, &part); size = part.start)
         *vec_add(&parts) = part;

@@ -24,5 +24,6 @@ bool link_saver_finish(struct link_saver *saver);
 typedef VEC(struct saved_part { uint64_t start, size; }) saved_parts;
 
 // Of a regular file of that size, in order. There are none unless it has marks.
-saved_parts find_saved_parts(const struct unpacked_archive *archive, const char *path, uint64_t size);
+saved_parts find_saved_parts(const struct unpacked_archive *archive, const char *path,
+                             uint64_t size);
 bool ends_with_part_mark(struct text bytes);

@@ -206,7 +206,8 @@ const struct format *inputs_only_format(struct inputs *inputs) {
 
 bool inputs_are_no_trace(struct inputs *inputs) {
     return inputs->list.count == 1 && !inputs->streams.count && inputs->total_size &&
-           (inputs->list.at->input.archive || access(inputs->list.at->path, R_OK) == 0) && !inputs_only_format(inputs);
+           (inputs->list.at->input.archive || access(inputs->list.at->path, R_OK) == 0) &&
+           !inputs_only_format(inputs);
 }
 
 bool inputs_are_several(const struct inputs *inputs) {

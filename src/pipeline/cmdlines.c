@@ -5,7 +5,8 @@
 #include "wire/cmdline.h"
 
 // The last that a process with this pid had left by then, or 0.
-static uint32_t cmdline_at(struct catalog *catalog, const struct unpacked_archive *archive, const char *part, int64_t pid, uint64_t time) {
+static uint32_t cmdline_at(struct catalog *catalog, const struct unpacked_archive *archive,
+                           const char *part, int64_t pid, uint64_t time) {
     SCOPED(free_string)
     char *path =
         format_string("%.*s%" PRId64 CMDLINE_PART_ENDING, (int)(basename(part) - part), part, pid);
@@ -27,7 +28,8 @@ static uint32_t cmdline_at(struct catalog *catalog, const struct unpacked_archiv
 
 // A recording is of one image, which had begun when the file was made. A profile follows a process
 // through exec to its last image, unless several processes had the pid: then none is known to fit.
-void attach_cmdlines(const struct thread_registry *registry, const struct unpacked_archive *archive, const char *path) {
+void attach_cmdlines(const struct thread_registry *registry, const struct unpacked_archive *archive,
+                     const char *path) {
     struct catalog *catalog = registry->catalog;
     uint64_t time =
         registry->is_profile ? UINT64_MAX : (uint64_t)catalog->sources.at[registry->source].moment;

@@ -5,4 +5,5 @@
 #include "model/thread_registry.h"
 
 // Call it once the part at `path` has been read with this registry.
-void attach_cmdlines(const struct thread_registry *registry, const struct unpacked_archive *archive, const char *path);
+void attach_cmdlines(const struct thread_registry *registry, const struct unpacked_archive *archive,
+                     const char *path);

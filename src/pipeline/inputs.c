@@ -20,7 +20,8 @@ static void split_into_parts(const struct inputs *inputs, input_list *list, uint
             *vec_add(list) = (struct listed_input){
                 format_string("%s", whole.path),
                 whole.metadata ? format_string("%s", whole.metadata) : NULL, .run = whole.run};
-        vec_last(list)->input = (struct input){.archive = whole.input.archive, .is_part = true,
+        vec_last(list)->input = (struct input){.archive = whole.input.archive,
+                                               .is_part = true,
                                                .start = part->start,
                                                .size = part->size,
                                                .is_cut_off = part < vec_last(&parts)};

@@ -20,7 +20,8 @@ static void take_line(struct outer_ids *ids, char *line) {
     map_put(&part->ids, numbers[OWN_TID], TO_OUTER, numbers[OUTER_TID]);
 }
 
-static void read_ids_beside(struct outer_ids *ids, const struct unpacked_archive *archive, const char *part) {
+static void read_ids_beside(struct outer_ids *ids, const struct unpacked_archive *archive,
+                            const char *part) {
     SCOPED(free_string)
     char *path = format_string("%.*s" OUTER_IDS_FILE, (int)(basename(part) - part), part);
     SCOPED(buffer_deinit) struct buffer file = {0};
@@ -31,7 +32,8 @@ static void read_ids_beside(struct outer_ids *ids, const struct unpacked_archive
     }
 }
 
-void outer_ids_open_part(struct outer_ids *ids, struct thread_registry *registry, const struct unpacked_archive *archive, const char *path) {
+void outer_ids_open_part(struct outer_ids *ids, struct thread_registry *registry,
+                         const struct unpacked_archive *archive, const char *path) {
     const struct source *source = &registry->catalog->sources.at[registry->source];
     if (!source->run)
         return;

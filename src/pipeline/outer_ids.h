@@ -19,7 +19,8 @@ struct outer_ids {
 };
 
 // Starts on the part at `path`, which is the registry's source, and gives the registry its ids.
-void outer_ids_open_part(struct outer_ids *ids, struct thread_registry *registry, const struct unpacked_archive *archive, const char *path);
+void outer_ids_open_part(struct outer_ids *ids, struct thread_registry *registry,
+                         const struct unpacked_archive *archive, const char *path);
 // These move its times to the run's clock: each batch, and at its end what its source says.
 void outer_ids_move(const struct outer_ids *ids, struct batch *batch);
 void outer_ids_close_part(struct outer_ids *ids, const struct thread_registry *registry);

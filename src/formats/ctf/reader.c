@@ -21,8 +21,8 @@ struct ctf_reader {
 static struct ctf_program *open_trace(struct ctf_reader *r, const struct bundle_part *first,
                                       struct error *err) {
     struct catalog *catalog = r->request.catalog;
-    struct ctf_program *program =
-        ctf_load_program(catalog, first->input->archive, first->metadata, catalog->sources.count, NULL, err);
+    struct ctf_program *program = ctf_load_program(catalog, first->input->archive, first->metadata,
+                                                   catalog->sources.count, NULL, err);
     if (!program)
         return NULL;
     ctf_add_source(catalog, first);

@@ -8,7 +8,8 @@ static bool has_grown(const struct ctf_metadata *now, const struct ctf_metadata 
            memcmp(now->text.at, before->text.at, before->text.count) == 0;
 }
 
-struct ctf_program *ctf_load_program(struct catalog *catalog, struct unpacked_archive *archive, const char *path, uint32_t source,
+struct ctf_program *ctf_load_program(struct catalog *catalog, struct unpacked_archive *archive,
+                                     const char *path, uint32_t source,
                                      const struct ctf_program *earlier, struct error *err) {
     struct ctf_program *program = NEW(struct ctf_program);
     program->metadata.catalog = catalog;

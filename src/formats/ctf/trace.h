@@ -4,7 +4,8 @@
 #include "formats/ctf/stream.h"
 
 // NULL if the metadata cannot be used. `earlier` is NULL, or is what the same file gave before.
-struct ctf_program *ctf_load_program(struct catalog *catalog, struct unpacked_archive *archive, const char *path, uint32_t source,
+struct ctf_program *ctf_load_program(struct catalog *catalog, struct unpacked_archive *archive,
+                                     const char *path, uint32_t source,
                                      const struct ctf_program *earlier, struct error *err);
 void ctf_free_program(struct ctf_program *program);
 
