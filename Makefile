@@ -114,6 +114,7 @@ bench:
 	python3 bench/samples.py $(BUILD)
 	python3 bench/waits.py $(BUILD)
 	python3 bench/why.py $(BUILD)
+	python3 bench/otlp.py $(BUILD)
 	python3 bench/scheduling.py $(BUILD)
 	python3 bench/heap.py $(BUILD)
 	python3 bench/follow_top.py $(BUILD)

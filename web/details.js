@@ -1,7 +1,7 @@
 // What the panel says of one selected item. It is the same for each source.
 
 import { box, facts, faint, link, make, section, table } from "./dom.js";
-import { bytes, count, duration, exactTime } from "./format.js";
+import { bytes, count, duration, exactTime, idText } from "./format.js";
 import { Outlet } from "./panel.js";
 import { records } from "./source.js";
 import { locateState, stateFacts, threadName } from "./states.js";
@@ -288,8 +288,8 @@ function factsOf(page, item, own) {
       typeof size === "bigint" && `${bytes(Number(size))} in ${count(BigInt(item.count ?? 0))}`,
     ],
     ["Inside", Boolean(span) && link("its span", () => page.goTo("span", Number(span)))],
-    ["Span id", text("trace_id")],
-    ["Root id", text("root_trace_id")],
+    ["Span id", idText(item.trace_id)],
+    ["Root id", idText(item.root_trace_id)],
     ["In SQL", `id ${item.id}, ts ${ts}`],
   ];
 }

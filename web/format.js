@@ -67,3 +67,13 @@ export function reading(value) {
 export function percent(part, whole) {
   return `${(whole ? (100 * part) / whole : 0).toFixed(1)}%`;
 }
+
+/**
+ * An id of SQL as `weft tree` shows it: in hex, unless it is a small number.
+ * @param {unknown} id
+ */
+export function idText(id) {
+  if (typeof id !== "bigint") return String(id ?? "").replaceAll("-", "");
+  const isSmall = id >= -(2n ** 31n) && id < 2n ** 32n;
+  return isSmall ? String(id) : BigInt.asUintN(64, id).toString(16).padStart(16, "0");
+}

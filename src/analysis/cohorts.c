@@ -86,6 +86,8 @@ void find_subjects_by_id(subject_list *out, const struct store *store, struct tr
     add_with_id(out, store, SPAN_ID, id);
     if (out->count == 0 && trace_id_is_set(id))
         add_with_id(out, store, SPAN_ROOT_ID, id);
+    if (out->count == 0 && trace_id_is_set(id)) // a caller that is not in the trace
+        add_with_id(out, store, SPAN_PARENT_ID, id);
 }
 
 void subjects_deinit(subject_list *subjects) {

@@ -57,6 +57,7 @@ static void add_finished(struct live_timings *t, const struct event *event,
     if (!(row = row_of(t, event->class)))
         return;
     int64_t dur = MAX(subtract_clamped(end, begin.start), 0);
+    place.self = subtract_clamped(place.self, event_awaited(event));
     row->sums.finished++;
     row->sums.failures += begin.has_failed;
     row->sums.total = add_clamped(row->sums.total, dur);

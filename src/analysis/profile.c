@@ -170,20 +170,34 @@ static void add_heap_change(struct profile *p, const struct event *event) {
 
 // Spans.
 
+static uint32_t frame_named(struct catalog *catalog, uint32_t name) {
+    return catalog_frame(catalog, catalog_unknown_mapping(catalog), 0,
+                         name ? name : catalog_intern(catalog, text_of("(unnamed)")));
+}
+
 static uint32_t frame_of_class(struct profile *p, uint32_t class) {
     uint32_t *frame = vec_slot(&p->frame_of_class, class);
-    if (unlikely(!*frame)) {
-        struct catalog *catalog = p->catalog;
-        uint32_t name = catalog->classes.at[class].name;
-        *frame = catalog_frame(catalog, catalog_unknown_mapping(catalog), 0,
-                               name ? name : catalog_intern(catalog, text_of("(unnamed)")));
-    }
+    if (unlikely(!*frame))
+        *frame = frame_named(p->catalog, p->catalog->classes.at[class].name);
     return *frame;
+}
+
+static uint32_t stack_of_callers(struct catalog *catalog, struct text names) {
+    uint32_t stack = 0;
+    while (names.size) {
+        struct text name = {names.at, strlen(names.at)};
+        stack =
+            catalog_callsite(catalog, stack, frame_named(catalog, catalog_intern(catalog, name)));
+        names = text_skip(names, name.size + 1);
+    }
+    return stack;
 }
 
 static void begin_span(struct profile *p, const struct event *begin, bool counts) {
     struct profile_track *track = vec_slot(&p->tracks, begin->track);
-    uint32_t stack = track->open.count ? vec_last(&track->open)->note >> 32 : 0;
+    uint32_t stack = track->open.count
+                         ? vec_last(&track->open)->note >> 32
+                         : stack_of_callers(p->catalog, event_text(begin, FIELD_CALLERS));
     if (p->max_span_depth && track->open.count >= p->max_span_depth)
         diagnostics_count(&p->catalog->diagnostics, &SPANS_TOO_DEEP, 1);
     else
@@ -192,8 +206,9 @@ static void begin_span(struct profile *p, const struct event *begin, bool counts
 }
 
 static void end_span(struct profile *p, const struct event *end) {
-    struct span_times span =
-        span_timer_end(&p->tracks.at[end->track].open, end->ts, !(end->flags & EVENT_UNFINISHED));
+    span_timer *timer = &p->tracks.at[end->track].open;
+    span_timer_await(timer, event_awaited(end));
+    struct span_times span = span_timer_end(timer, end->ts, !(end->flags & EVENT_UNFINISHED));
     struct profile_key key = {span.note >> 32, p->catalog->tracks.at[end->track].thread,
                               .origin = end->track};
     if ((uint32_t)span.note)

@@ -23,6 +23,12 @@ static inline void span_timer_begin(span_timer *timer, int64_t ts, uint64_t note
     *vec_add(timer) = (struct timed_span){ts, 0, note};
 }
 
+// Before its end: the innermost span has waited for so long for children on other tracks.
+static inline void span_timer_await(span_timer *timer, int64_t awaited) {
+    if (unlikely(awaited))
+        vec_last(timer)->inner = add_clamped(vec_last(timer)->inner, awaited);
+}
+
 static inline struct span_times span_timer_end(span_timer *timer, int64_t ts, bool is_finished) {
     const struct timed_span *span = &timer->at[--timer->count];
     int64_t dur = is_finished ? subtract_clamped(ts, span->start) : span->inner;

@@ -56,6 +56,7 @@ static NOINLINE void add_states(const struct timings *t, struct timing *timing,
 // A span's note is its group, and whether its begin says that it failed.
 static void add_end(struct timings *t, span_timer *track, const struct event *end) {
     bool is_finished = !(end->flags & EVENT_UNFINISHED);
+    span_timer_await(track, event_awaited(end));
     struct span_times span = span_timer_end(track, end->ts, is_finished);
     struct timing *timing = timing_of(t, end->class, span.note >> 32);
     if (!timing)

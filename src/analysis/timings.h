@@ -1,7 +1,8 @@
 // timings.h: the durations, self time and failures of spans, by name or in groups of one's own.
 //
 // Self time is a span's own less that of the spans directly inside it on its track, whether or not
-// those are kept. So the events are not filtered by name, and the selection's names apply here.
+// those are kept, and less its FIELD_AWAITED. So the events are not filtered by name, and the
+// selection's names apply here.
 #pragma once
 
 #include "analysis/span_timer.h"

@@ -11,6 +11,7 @@
 #include "cli/progress.h"
 #include "cli/reading.h"
 #include "formats/fxt/fxt.h"
+#include "model/ids.h"
 #include "model/names.h"
 #include "pipeline/live/catcher.h"
 
@@ -73,7 +74,7 @@ static void describe(struct buffer *line, const struct catalog *catalog,
         buffer_printf(line, ", result %" PRId64, cause->result);
     if (cause->has_id) {
         buffer_add_string(line, ", id ");
-        trace_id_format(line, cause->id);
+        trace_id_show(line, cause->id);
     }
     if (snapshot->others)
         buffer_printf(line, ", and %" PRIu64 " more", snapshot->others);

@@ -8,9 +8,8 @@
 #include "cli/cache_settings.h"
 #include "cli/clock_options.h"
 #include "cli/progress.h"
-
+#include "formats/formats.h"
 #include "formats/perfetto/perfetto.h"
-#include "model/names.h"
 #include "pipeline/export.h"
 
 static void parse_bound(const struct command *command, const char *option, const char *text,
@@ -43,6 +42,15 @@ static unsigned parse_jobs(const struct command *command, const char *text) {
     return MIN(jobs, MAX_JOBS);
 }
 
+static const struct format *parse_format(const struct command *command, const char *name) {
+    const struct format *format = format_named(name);
+    if (format && format->open_reader)
+        return format;
+    SCOPED(buffer_deinit) struct buffer names = {0};
+    list_formats(&names, FOR_READING);
+    wrong_usage(command, "--format takes one of %s, and not \"%s\"", buffer_string(&names), name);
+}
+
 static void copy_patterns(word_list *words, pattern_list *patterns) {
     vec_each (word, words)
         *vec_add(patterns) = *word;
@@ -51,7 +59,7 @@ static void copy_patterns(word_list *words, pattern_list *patterns) {
 
 void reading_parse(struct reading *reading, const struct command *command,
                    const struct cli_option *own, char **argv) {
-    char *from = NULL, *until = NULL, *jobs = NULL;
+    char *from = NULL, *until = NULL, *jobs = NULL, *format = NULL;
     word_list names = {0}, categories = {0}, pids = {0}, tids = {0}, symbols = {0};
     struct clock_words clocks = {0};
     const struct cli_option shared[] = {
@@ -70,6 +78,8 @@ void reading_parse(struct reading *reading, const struct command *command,
         CLOCK_OPTIONS(clocks),
         {"symbols", .value_name = "DIR", .list = &symbols,
          .help = "look for programs and debug files here too; may be repeated"},
+        {"format", .value_name = "NAME", .text = &format,
+         .help = "the format of a TRACE whose content does not tell"},
         {"metadata", .value_name = "FILE", .text = &reading->metadata,
          .help = "the metadata of each TRACE that is a lone stream of CTF"},
         {"descriptors", .value_name = "FILE", .list = &reading->descriptor_files,
@@ -84,6 +94,7 @@ void reading_parse(struct reading *reading, const struct command *command,
     take_cache_settings(shared, &reading->pipeline.cache);
     struct selection *selection = &reading->pipeline.selection;
     reading->jobs = jobs ? parse_jobs(command, jobs) : 0;
+    reading->pipeline.inputs.format = format ? parse_format(command, format) : NULL;
     parse_bound(command, "from", from, &selection->from);
     parse_bound(command, "until", until, &selection->until);
     copy_patterns(&names, &selection->names);
@@ -102,11 +113,12 @@ void reading_parse(struct reading *reading, const struct command *command,
     settle_following(command, &reading->follow, &reading->paths, &reading->pipeline);
 }
 
-const struct trace_id *parse_id_option(const struct command *command, const char *text,
-                                       struct trace_id *id) {
-    if (text && !trace_id_parse(text, id))
-        wrong_usage(command, "--id takes a number or 32 hex digits, and not \"%s\"", text);
-    return text ? id : NULL;
+struct id_readings parse_id_option(const struct command *command, const char *text) {
+    struct id_readings readings = text ? id_readings_of(text) : (struct id_readings){0};
+    if (text && !readings.count)
+        wrong_usage(command, "--id takes a number, hex digits or a traceparent, and not \"%s\"",
+                    text);
+    return readings;
 }
 
 // Each stream of a CTF trace is open at once.

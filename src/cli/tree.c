@@ -11,11 +11,10 @@ static int run(char **argv) {
         {0},
     };
     reading_parse(&reading, &TREE_COMMAND, options, argv);
-    struct trace_id id;
-    const struct trace_id *wanted = parse_id_option(&TREE_COMMAND, id_text, &id);
+    struct id_readings id = parse_id_option(&TREE_COMMAND, id_text);
     SCOPED(store_deinit) struct store store = {0};
     if (reading_open(&reading, "-") && reading_load(&reading, &store, true, SYMBOLS_OF_SPANS_ONLY))
-        report_tree(&store, wanted, &reading.out, &reading.err);
+        report_tree(&store, store_pick_id(&store, &id), &reading.out, &reading.err);
     return reading_finish(&reading);
 }
 

@@ -5,15 +5,18 @@
 #include "formats/fxt/fxt.h"
 #include "formats/heap/heap.h"
 #include "formats/json/json.h"
+#include "formats/lookalikes.h"
+#include "formats/otlp/otlp.h"
 #include "formats/parquet/parquet.h"
 #include "formats/perf/perf.h"
 #include "formats/perfetto/perfetto.h"
 #include "formats/pprof/pprof.h"
 
 // Protobuf has no magic number, so it goes last of those that are read.
-const struct format *const FORMATS[] = {
-    &FXT_FORMAT,      &CTF_FORMAT,   &PERF_FORMAT,   &HEAP_FORMAT,    &JSON_FORMAT,
-    &PERFETTO_FORMAT, &PPROF_FORMAT, &FOLDED_FORMAT, &PARQUET_FORMAT, NULL};
+const struct format *const FORMATS[] = {&FXT_FORMAT,    &CTF_FORMAT,      &PERF_FORMAT,
+                                        &HEAP_FORMAT,   &OTLP_FORMAT,     &OTLP_JSON_FORMAT,
+                                        &JSON_FORMAT,   &PERFETTO_FORMAT, &PPROF_FORMAT,
+                                        &FOLDED_FORMAT, &PARQUET_FORMAT,  NULL};
 
 const struct bundled_format BUNDLED = {&CTF_FORMAT, "metadata",
                                        (const char *const[]){"ust", "kernel", NULL},
@@ -23,7 +26,19 @@ const struct format *format_of_content(struct text head) {
     const struct format *const *format = FORMATS;
     while (*format && !((*format)->probe && (*format)->probe(head)))
         format++;
-    return *format;
+    return *format == &JSON_FORMAT && json_lookalike_of(head) ? NULL : *format;
+}
+
+void explain_no_format(struct buffer *out, struct text head) {
+    const char *lookalike = lookalike_of(head);
+    buffer_add_string(out, "not a trace in a format that weft reads");
+    if (lookalike)
+        return buffer_printf(out, ": it seems to be %s", lookalike);
+    buffer_add_string(out, " (");
+    list_formats(out, FOR_READING);
+    buffer_add_char(out, ')');
+    if (!seems_text(head))
+        buffer_printf(out, "; %s", BUNDLED.advice);
 }
 
 const struct format *format_of_first_bytes(struct text head) {

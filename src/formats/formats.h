@@ -11,7 +11,7 @@ struct bundled_format {
     const struct format *format;
     const char *metadata_name;
     const char *const *subfolders; // into which its tracers split one trace; up to a NULL
-    const char *advice;            // for a file that is in no known format
+    const char *advice;            // for a binary file that is of no known kind
 };
 extern const struct bundled_format BUNDLED;
 
@@ -21,6 +21,9 @@ const struct format *format_of_content(struct text head);
 const struct format *format_of_first_bytes(struct text head);
 const struct format *format_named(const char *name);
 const struct format *format_of_path(const char *path);
+
+// What to tell of a file that is in none.
+void explain_no_format(struct buffer *out, struct text head);
 
 // Their names, joined by commas.
 enum format_use { FOR_READING, FOR_WRITING };

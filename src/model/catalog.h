@@ -110,8 +110,9 @@ struct process {
     int64_t pid;
     uint32_t name, cmdline; // strings
     uint32_t parent, source;
-    uint32_t labels;  // a string: what tells it from others of its name
-    uint32_t machine; // its number in a trace of several; 0 for the one that recorded it
+    uint32_t labels;     // a string: what tells it from others of its name
+    uint32_t attributes; // a string: a JSON object of all that OpenTelemetry says of it
+    uint32_t machine;    // its number in a trace of several; 0 for the one that recorded it
 };
 
 struct thread {
@@ -204,6 +205,8 @@ struct clock_relation {
     bool has_error;
     int64_t error; // how far off a time may still be, either way
 };
+
+#define YEAR_2000 (INT64_C(946684800) * NS_PER_SECOND) // no later time counts from a boot
 
 // One input.
 struct source {

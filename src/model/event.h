@@ -203,6 +203,9 @@ enum {
     FIELD_ACTIVITY,    // a struct activity_mark, on a raw event
     FIELD_WEIGHT,      // what a sample cost, such as the latency of a load
     FIELD_FLOW_ORDER,  // where a filter met an event with flow steps, which it may let out later
+    // For a span that has no thread, whose children may run side by side on other tracks.
+    FIELD_AWAITED, // on its end: for how long only such children ran, which is not self time
+    FIELD_CALLERS, // on the begin of such a child: its ancestors' names, each with a terminator
     FIRST_ARG_FIELD,
 };
 
@@ -326,6 +329,10 @@ static inline uint64_t event_word(const struct event *event, uint32_t field) {
 // 0 if it is not known.
 static inline uint64_t event_period(const struct event *event) {
     return event_word(event, FIELD_PERIOD);
+}
+
+static inline int64_t event_awaited(const struct event *end) {
+    return likely(!end->details_size) ? 0 : (int64_t)event_word(end, FIELD_AWAITED);
 }
 
 // NULL unless the detail is a FIELD_FLOW.

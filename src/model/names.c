@@ -1,7 +1,5 @@
 #include "model/names.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 
 #include "base/cursor.h"
@@ -125,40 +123,4 @@ void address_format(struct buffer *out, const struct catalog *catalog, uint32_t 
                     uint64_t rel_pc) {
     const char *module = basename(catalog_text(catalog, catalog->mappings.at[mapping].name).at);
     buffer_printf(out, "%s%s0x%" PRIx64, module, *module ? "+" : "", rel_pc);
-}
-
-void trace_id_format(struct buffer *out, struct trace_id id) {
-    if (id.high == 0) {
-        buffer_add_int(out, (int64_t)id.low);
-        return;
-    }
-    buffer_printf(out, "%08" PRIx32 "-%04" PRIx16 "-%04" PRIx16 "-%04" PRIx16 "-%012" PRIx64,
-                  (uint32_t)(id.high >> 32), (uint16_t)(id.high >> 16), (uint16_t)id.high,
-                  (uint16_t)(id.low >> 48), id.low << 16 >> 16);
-}
-
-static bool parse_128_bits(const char *text, struct trace_id *id) {
-    enum { DIGITS = 32 };
-    *id = (struct trace_id){0};
-    int digits = 0;
-    for (; *text; text++) {
-        if (*text == '-')
-            continue;
-        int c = tolower((unsigned char)*text);
-        if (!isxdigit(c) || ++digits > DIGITS)
-            return false;
-        id->high = id->high << 4 | id->low >> 60;
-        id->low = id->low << 4 | (unsigned)(isdigit(c) ? c - '0' : c - 'a' + 10);
-    }
-    return digits == DIGITS;
-}
-
-bool trace_id_parse(const char *text, struct trace_id *id) {
-    if (parse_128_bits(text, id))
-        return true;
-    char *end;
-    errno = 0;
-    int base = strncasecmp(text, "0x", 2) == 0 ? 16 : 10;
-    *id = (struct trace_id){.low = strtoull(text, &end, base)};
-    return errno == 0 && end != text && *end == '\0';
 }

@@ -30,8 +30,3 @@ void value_format(struct buffer *out, const struct catalog *catalog, const struc
 // Such as `app+0x1a40`.
 void address_format(struct buffer *out, const struct catalog *catalog, uint32_t mapping,
                     uint64_t rel_pc);
-
-// As in SQL: a signed integer, or a UUID if it needs more than 64 bits.
-void trace_id_format(struct buffer *out, struct trace_id id);
-// Takes that text, unsigned and 0x numbers, and the 32 hex digits of W3C's trace-id.
-bool trace_id_parse(const char *text, struct trace_id *id);

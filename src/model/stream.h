@@ -122,6 +122,8 @@ enum format_feature {
     HAS_KEEPER = 1 << 16,           // its reader lets the catalog be swept (sweep.h)
     IS_FINAL_ONCE_CLOSED = 1 << 24, // any byte of a file may change while its writer has it open
     HOLDS_CMDLINES = 1 << 15,       // as all do that have HOLDS_TRACKS
+    HAS_MAGIC = 1 << 27,            // so its reader may count on what `probe` has seen
+    HOLDS_RESOURCES = 1 << 28,      // the attributes of processes
 };
 
 enum { PROBE_SIZE = 4096 };

@@ -32,7 +32,7 @@ void mark_process(struct marks *m, uint32_t id) {
     for (; !m->processes[id]; id = m->catalog->processes.at[id].parent) {
         const struct process *process = &m->catalog->processes.at[id];
         m->processes[id] = m->strings[process->name] = m->strings[process->cmdline] = true;
-        m->strings[process->labels] = true;
+        m->strings[process->labels] = m->strings[process->attributes] = true;
     }
 }
 

@@ -21,6 +21,7 @@ enum encoded {
     ENCODED_OWNER,    // whose that track is, if not the process's
     ENCODED_NAME,     // of a flow event, if not its flow's
     ENCODED_CATEGORY, // likewise
+    ENCODED_AWAITED,
     ENCODED_KINDS,
 };
 

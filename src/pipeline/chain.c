@@ -34,22 +34,33 @@ struct chain {
     struct error first_refusal;
 };
 
-static const struct format *probe(struct input *in, struct error *err) {
+// Among several files, one that is plainly of another format than the given one stays so. A
+// format with a magic number or with metadata is never in doubt.
+static const struct format *format_of(const struct inputs *inputs, struct text head) {
+    const struct format *given = inputs->format;
+    if (!given || given == BUNDLED.format || given->features & HAS_MAGIC)
+        return format_of_content(head);
+    if (!inputs_are_several(inputs) || (given->probe && given->probe(head)))
+        return given;
+    return format_of_content(head) ?: given;
+}
+
+static const struct format *probe(const struct inputs *inputs, struct input *in,
+                                  struct error *err) {
     if (input_is_ready(in, PROBE_SIZE))
         input_fill(in, PROBE_SIZE);
     struct text head = input_window(in);
-    const struct format *format = head.size ? format_of_content(head) : NULL;
+    const struct format *format = head.size ? format_of(inputs, head) : NULL;
     if (format)
         return format;
-    SCOPED(buffer_deinit) struct buffer formats = {0};
-    list_formats(&formats, FOR_READING);
+    SCOPED(buffer_deinit) struct buffer why = {0};
     if (in->problem.failed)
-        fail(err, "%s: %s", in->name, in->problem.message);
+        buffer_add_string(&why, in->problem.message);
     else if (head.size == 0)
-        fail(err, "%s: the file is empty", in->name);
+        buffer_add_string(&why, "the file is empty");
     else
-        fail(err, "%s: not a trace in a format that weft reads (%s); %s", in->name,
-             buffer_string(&formats), BUNDLED.advice);
+        explain_no_format(&why, head);
+    fail(err, "%s: %s", in->name, buffer_string(&why));
     return NULL;
 }
 
@@ -93,7 +104,7 @@ static void open_next(struct chain *c) {
     struct listed_input *listed = &c->inputs->list.at[c->next++];
     struct error refusal = {0};
     bool is_open = input_open(&listed->input, listed->path, &refusal);
-    const struct format *format = is_open ? probe(&listed->input, &refusal) : NULL;
+    const struct format *format = is_open ? probe(c->inputs, &listed->input, &refusal) : NULL;
     c->current = format ? open_as(c, format, listed, &refusal) : NULL;
     if (c->current) {
         c->usable++;
@@ -195,8 +206,9 @@ const struct format *inputs_only_format(struct inputs *inputs) {
         return NULL;
     struct listed_input *only = inputs->list.at;
     struct error ignored = {0}; // it comes up again
-    const struct format *format =
-        input_open(&only->input, only->path, &ignored) ? probe(&only->input, &ignored) : NULL;
+    const struct format *format = input_open(&only->input, only->path, &ignored)
+                                      ? probe(inputs, &only->input, &ignored)
+                                      : NULL;
     input_close(&only->input);
     return format;
 }

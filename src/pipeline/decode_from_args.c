@@ -1,3 +1,4 @@
+#include "model/ids.h"
 #include "model/names.h"
 #include "model/sweep.h"
 #include "pipeline/as_args.h"
@@ -122,7 +123,7 @@ static void leave_strays(struct arg_decoder *u, const struct event *event, encod
     if (!(event->flags & EVENT_KEYED))
         args[ENCODED_TRACK] = args[ENCODED_OWNER] = NULL;
     if (event->kind != EVENT_END)
-        args[ENCODED_UNFINISHED] = NULL;
+        args[ENCODED_UNFINISHED] = args[ENCODED_AWAITED] = NULL;
     if (event->kind == EVENT_FLOW)
         args[ENCODED_ID] = args[ENCODED_PARENT] = args[ENCODED_ROOT] = args[ENCODED_RESULT] = NULL;
     else
@@ -157,6 +158,9 @@ static void restore(struct arg_decoder *u, const struct event *event, encoded_ar
             batch_copy_detail(out, detail);
     if (args[ENCODED_RESULT])
         batch_set_result(out, args[ENCODED_RESULT]->data->integer);
+    struct trace_id number;
+    if (args[ENCODED_AWAITED] && parse_id(u, args[ENCODED_AWAITED], &number))
+        batch_add_word(out, FIELD_AWAITED, number.low);
     if (restored->kind == EVENT_LOG)
         batch_add_text(out, FIELD_MESSAGE, detail_text(args[ENCODED_MESSAGE]));
 }

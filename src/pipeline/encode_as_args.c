@@ -1,3 +1,4 @@
+#include "model/ids.h"
 #include "model/names.h"
 #include "pipeline/as_args.h"
 
@@ -15,6 +16,7 @@ const char *const ENCODED_NAMES[ENCODED_KINDS] = {
     [ENCODED_OWNER] = "weft_owner",
     [ENCODED_NAME] = "weft_name",
     [ENCODED_CATEGORY] = "weft_category",
+    [ENCODED_AWAITED] = "weft_awaited",
 };
 
 struct encoded_track {
@@ -90,6 +92,13 @@ static void encode_identity(struct arg_encoder *s, const struct event *event) {
         encode_log(s, event);
 }
 
+// As a text, since FXT's reader skips all numbers for a consumer that wants no arguments.
+static void encode_awaited(struct arg_encoder *s, const struct event *end) {
+    s->text.count = 0;
+    buffer_add_int(&s->text, event_awaited(end));
+    add_text(s, ENCODED_AWAITED, buffer_text(&s->text));
+}
+
 static void encode_site(struct arg_encoder *s, struct event_class class) {
     if (class.file)
         add_text(s, ENCODED_FILE, catalog_text(s->catalog, class.file));
@@ -144,11 +153,17 @@ static bool lacks_track(const struct arg_encoder *s, const struct event *event) 
            !catalog_is_threads_own(s->catalog, event->track);
 }
 
+// OpenTelemetry's reader finds it anew.
+static bool lacks_awaited(const struct arg_encoder *s, const struct event *event) {
+    return event->kind == EVENT_END && event_awaited(event) && !(s->features & HOLDS_RESOURCES);
+}
+
 static ALWAYS_INLINE bool needs_encoding(const struct arg_encoder *s, const struct event *event) {
     if (unlikely(event->kind == EVENT_FLOW))
         return lacks_flow_name(s, event) || lacks_site(s, event);
     return (event->kind <= EVENT_INSTANT || event->kind == EVENT_LOG) &&
-           (lacks_identity(s, event) || lacks_site(s, event) || lacks_track(s, event));
+           (lacks_identity(s, event) || lacks_site(s, event) || lacks_track(s, event) ||
+            lacks_awaited(s, event));
 }
 
 static void encode(struct arg_encoder *s, const struct event *event) {
@@ -161,6 +176,8 @@ static void encode(struct arg_encoder *s, const struct event *event) {
         encode_track(s, event);
     if (lacks_flow_name(s, event))
         encode_flow_name(s, event);
+    if (lacks_awaited(s, event))
+        encode_awaited(s, event);
 }
 
 static bool encoder_read(struct reader *reader, struct batch *out, struct error *err) {

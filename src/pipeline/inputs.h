@@ -21,7 +21,8 @@ typedef VEC(struct listed_input) input_list;
 // A zeroed list is empty.
 struct inputs {
     input_list list;
-    input_list streams; // of CTF, which one reader merges by time
+    input_list streams;          // of CTF, which one reader merges by time
+    const struct format *format; // if the user has named one
     // If set, it is called for each batch with the bytes read so far. `total` is 0 if unknown.
     void (*on_progress)(uint64_t done, uint64_t total);
     uint64_t total_size;

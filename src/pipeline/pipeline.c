@@ -55,7 +55,8 @@ static struct rules_options rules_for(struct pipeline *p, const struct consumer 
 static struct reader *open_sources(struct pipeline *p, struct read_request request) {
     if (p->follow.following) {
         request.window = NULL;
-        return follow_open(&p->follow, (struct follower_setup){request, &p->modules},
+        return follow_open(&p->follow,
+                           (struct follower_setup){request, &p->modules, p->inputs.format},
                            &p->clock_sync);
     }
     request.unwinder = unwinder_open(&p->modules);

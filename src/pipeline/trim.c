@@ -27,6 +27,7 @@ static const struct {
 
 static const struct diagnostic TRACK_DETAILS = LOSS(
     "track_details", "units and parents of tracks, and command lines and parents of processes");
+static const struct diagnostic RESOURCES = LOSS("resources", "attributes of processes");
 // Left only where a damaged file broke its promise of order, or has absurd times (shift.c).
 static const struct diagnostic NEGATIVE_TIMES = {"negative_times", SEVERITY_DATA_LOSS,
                                                  "times before 0, which are written as 0"};
@@ -91,6 +92,9 @@ static bool trim_read(struct reader *reader, struct batch *out, struct error *er
         return false;
     if (batch_is_end(out) && !(f->features & HOLDS_TRACKS))
         count_track_details(f);
+    if (batch_is_end(out) && !(f->features & HOLDS_RESOURCES))
+        vec_each (process, &f->catalog->processes)
+            diagnostics_count(&f->catalog->diagnostics, &RESOURCES, process->attributes != 0);
     if (batch_is_end(out))
         count_machines_renumbered(f->catalog);
     bool all_fit = f->due == 0;

@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "formats/json_values.h"
 #include "model/functions.h"
+#include "model/ids.h"
 #include "model/names.h"
 
 #define CALLED_BY " < "
@@ -126,6 +127,10 @@ static ALWAYS_INLINE void add_text(const struct listing *l, enum property proper
 
 static ALWAYS_INLINE void add_id(const struct listing *l, enum property property,
                                  struct trace_id id) {
+    if (l->style == AS_TEXT && !trace_id_is_small(id)) {
+        buffer_fill_to(l->out, put_name(l, property));
+        return trace_id_add_hex(l->out, id);
+    }
     if (likely(id.high == 0 && l->style != AS_DETAILS))
         return buffer_fill_to(
             l->out, put_int_near(put_name(l, property), (int64_t)id.low, &l->scratch->id_digits));

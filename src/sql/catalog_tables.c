@@ -25,6 +25,7 @@ COUNT(threads) KEY(threads, tid) KEY(threads, name) KEY(threads, process)
                KEY(threads, machine)
 COUNT(processes) KEY(processes, pid) KEY(processes, name) KEY(processes, parent)
                  KEY(processes, cmdline) KEY(processes, labels) KEY(processes, machine)
+                 KEY(processes, attributes)
 COUNT(mappings) KEY(mappings, name) KEY(mappings, build_id) KEY(mappings, start) KEY(mappings, end)
                 KEY(mappings, exact_offset) KEY(mappings, start_offset) KEY(mappings, load_bias)
 COUNT(frames) KEY(frames, name) KEY(frames, mapping) KEY(frames, rel_pc) KEY(frames, symbols)
@@ -199,6 +200,7 @@ const struct sql_table CATALOG_TABLES[] = {
         COLUMN("cmdline",     SQL_NAME,      processes_cmdline),
         COLUMN("labels",      SQL_NAME,      processes_labels),
         COLUMN("machine_id",  SQL_INTEGER,   processes_machine),
+        COLUMN("attributes",  SQL_NAME,      processes_attributes),
         SOURCE(processes_source),
     }},
     {"stack_profile_mapping", .count = mappings_count, .columns = {

@@ -1,6 +1,7 @@
 #include "sql/database.h"
 
 #include "sql/functions.h"
+#include "sql/id_literals.h"
 #include "sql/list_function.h"
 #include "sql/relatives.h"
 #include "sql/schema.h"
@@ -76,8 +77,9 @@ static bool report(sqlite3 *db, const char *sql, const char *statement, const ch
     return fail(err, "%s:%u:%u: %s", origin, line, column, sqlite3_errmsg(db));
 }
 
-bool database_run(sqlite3 *db, const char *sql, const char *origin, struct grid *out,
+bool database_run(sqlite3 *db, const char *given, const char *origin, struct grid *out,
                   struct error *err) {
+    SCOPED(free_string) char *sql = expand_id_literals(given);
     for (const char *rest = sql; *rest && !err->failed;) {
         const char *start = rest;
         sqlite3_stmt *statement;

@@ -1,4 +1,5 @@
 // The tables whose rows are events.
+#include "model/ids.h"
 #include "model/names.h"
 #include "sql/schema.h"
 #include "store/samples.h"

@@ -1,6 +1,7 @@
 #include "sql/functions.h"
 
 #include "base/quantile.h"
+#include "model/ids.h"
 #include "sql/result.h"
 
 // SQLite keeps the string's id for as long as the argument is the same constant.
@@ -33,6 +34,20 @@ static void extract_arg(sqlite3_context *context, int argc, sqlite3_value **argv
     for (int64_t row = set; row <= args->rows && table_get(args, ARG_SET, row) == set; row++)
         if (store->arg_keys.at[table_get(args, ARG_KEY, row)].name == *key)
             return set_result(context, arg_value(store, row, &scratch), &scratch);
+}
+
+// NULL for what is no id.
+static void hex_id(sqlite3_context *context, int argc, sqlite3_value **argv) {
+    (void)argc;
+    bool is_integer = sqlite3_value_type(*argv) == SQLITE_INTEGER;
+    struct trace_id id = {is_integer ? sqlite3_value_int64(*argv) : 0};
+    const char *text = is_integer ? NULL : (const char *)sqlite3_value_text(*argv);
+    if (!is_integer &&
+        !(text && (trace_id_from_hex(text_of(text), &id) || trace_id_parse(text, &id))))
+        return;
+    struct buffer digits = {0};
+    trace_id_add_hex(&digits, id);
+    sqlite3_result_text(context, digits.at, (int)digits.count, free);
 }
 
 struct percentile {
@@ -91,6 +106,7 @@ int register_functions(sqlite3 *db, struct store *store) {
     const int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS;
     int status =
         sqlite3_create_function(db, "extract_arg", 2, flags, store, extract_arg, NULL, NULL);
+    status = status ?: sqlite3_create_function(db, "hex_id", 1, flags, NULL, hex_id, NULL, NULL);
     return status ? status
                   : sqlite3_create_function(db, "percentile", 2, flags, NULL, NULL, percentile_add,
                                             percentile_finish);

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "model/names.h"
+#include "model/ids.h"
 #include "sql/grouping.h"
 
 enum { PLAN_COLUMN_BASE = 'A', MAX_CONDITIONS = 32 };

@@ -84,6 +84,13 @@ static NOINLINE void bind_waiting_flows(struct loader *l, struct loaded_track *t
     track->waiting_flows.count = 0;
 }
 
+static void put_threadless(struct loader *l, const struct event *event) {
+    struct text callers = event_text(event, FIELD_CALLERS);
+    table_put(l->spans, SPAN_THREAD, event->thread);
+    if (callers.size)
+        table_put(l->spans, SPAN_CALLERS, store_add_text(l->store, callers) + 1);
+}
+
 static ALWAYS_INLINE struct open_span add_span(struct loader *l, struct loaded_track *track,
                                                const struct event *event, uint32_t parent,
                                                uint32_t depth) {
@@ -95,7 +102,7 @@ static ALWAYS_INLINE struct open_span add_span(struct loader *l, struct loaded_t
     table_put(spans, SPAN_DEPTH, depth);
     table_put(spans, SPAN_PARENT, parent);
     if (unlikely(!l->store->catalog->tracks.at[event->track].thread))
-        table_put(spans, SPAN_THREAD, event->thread);
+        put_threadless(l, event);
     const struct span_ids *ids = event_ids(event);
     if (ids) {
         put_id(spans, SPAN_ID, ids->id);
@@ -150,6 +157,8 @@ static ALWAYS_INLINE void load_end(struct loader *l, struct loaded_track *track,
     if (flags)
         table_set(l->spans, SPAN_HAS, span->row, flags);
     track->last_row = 0;
+    if (unlikely(event_awaited(end)))
+        table_set(l->spans, SPAN_AWAITED, span->row, event_awaited(end));
     if (unlikely(end->flags & EVENT_HAS_FLOWS))
         bind_flows(l, end, *span);
     if (span->args.rows | span->args.details | end->details_size)

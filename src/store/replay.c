@@ -3,7 +3,7 @@
 struct open_span {
     int64_t end; // at the latest, if it is unfinished
     uint32_t row, class;
-    bool is_finished, has_result;
+    bool is_finished, has_result, may_await;
 };
 
 struct replayed_track {
@@ -33,6 +33,8 @@ static inline void add_end(const struct replay *r, uint32_t track, const struct 
     end->flags = span->is_finished ? 0 : EVENT_UNFINISHED;
     if (span->has_result)
         batch_set_result(out, span_get(r->store, SPAN_RESULT, span->row));
+    if (unlikely(span->may_await) && span_get(r->store, SPAN_AWAITED, span->row))
+        batch_add_word(out, FIELD_AWAITED, span_get(r->store, SPAN_AWAITED, span->row));
 }
 
 // Ends the track's spans that began after that row, before one that begins at `next`.
@@ -57,8 +59,12 @@ static inline void add_span(struct replay *r, uint32_t row, struct batch *out) {
         int64_t dur = span_get(store, SPAN_DUR, row), end = add_clamped(ts, dur);
         if (dur < 0)
             end = open->count ? vec_last(open)->end : INT64_MAX;
-        *vec_add(open) =
-            (struct open_span){end, row, event->class, dur >= 0, flags & SPAN_HAS_RESULT};
+        bool is_threadless = !store->catalog->tracks.at[track].thread;
+        *vec_add(open) = (struct open_span){
+            end, row, event->class, dur >= 0, flags & SPAN_HAS_RESULT, is_threadless};
+        if (is_threadless && span_get(store, SPAN_CALLERS, row))
+            batch_add_text(out, FIELD_CALLERS,
+                           store_text(store, span_get(store, SPAN_CALLERS, row) - 1));
         return;
     }
     event->kind = EVENT_INSTANT;

@@ -5,11 +5,16 @@
 // another. A tie is counted, not guessed.
 #pragma once
 
+#include "model/ids.h"
 #include "store/blocks.h"
 #include "store/store.h"
 
 // Does its work only once, and only for those who ask, since most queries need none of it.
 bool store_link_spans(struct store *store, struct error *err);
+
+// The first reading that a span has as its id, its parent's or its root's; or else the first. NULL
+// if there is none.
+const struct trace_id *store_pick_id(const struct store *store, const struct id_readings *readings);
 
 static inline uint32_t span_parent(const struct store *store, uint32_t span) {
     return ((const uint32_t *)store->span_parents.at)[span];

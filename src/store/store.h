@@ -22,7 +22,9 @@ enum span_column {
     SPAN_ID, // each of these three is a low half, and is followed by its high half
     SPAN_PARENT_ID = SPAN_ID + 2,
     SPAN_ROOT_ID = SPAN_PARENT_ID + 2,
-    SPAN_COLUMNS = SPAN_ROOT_ID + 2,
+    SPAN_AWAITED = SPAN_ROOT_ID + 2, // see FIELD_AWAITED
+    SPAN_CALLERS, // one more than the offset of FIELD_CALLERS among the texts; or 0
+    SPAN_COLUMNS,
 };
 
 enum span_flag {

@@ -10,7 +10,7 @@
 #include "base/cursor.h"
 #include "base/spool.h"
 
-enum { BLOCK_ROWS = 4096, MAX_COLUMNS = 16 };
+enum { BLOCK_ROWS = 4096, MAX_COLUMNS = 18 };
 #define MAX_ROWS (UINT32_MAX - BLOCK_ROWS)
 
 struct block {

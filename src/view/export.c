@@ -1,6 +1,7 @@
 // The single file. The page's modules and the trace are one JSON object, in gzip and base64, so
 // nothing of a trace is ever read as HTML. The policy lets only web/unpack.js run, and what it
 // loads.
+#include "base/base64.h"
 #include "base/codec.h"
 #include "base/json_out.h"
 #include "view/contents.h"
@@ -8,25 +9,13 @@
 
 enum { SHA256_SIZE = 32 };
 
-static void add_base64(struct buffer *out, struct text bytes) {
-    static const char DIGITS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < bytes.size; at += 3) {
-        size_t size = MIN(bytes.size - at, 3);
-        uint32_t group = 0;
-        for (size_t i = 0; i < size; i++)
-            group |= (uint32_t)(uint8_t)bytes.at[at + i] << (16 - 8 * i);
-        for (size_t i = 0; i < 4; i++)
-            buffer_add_char(out, i <= size ? DIGITS[group >> (18 - 6 * i) & 63] : '=');
-    }
-}
-
 static void add_hash_source(struct buffer *out, const struct web_file *file) {
     char hash[SHA256_SIZE];
     for (size_t i = 0; i < SHA256_SIZE; i++)
         hash[i] =
             (char)strtoul((char[]){file->sha256[2 * i], file->sha256[2 * i + 1], 0}, NULL, 16);
     buffer_add_string(out, "'sha256-");
-    add_base64(out, (struct text){hash, sizeof hash});
+    base64_encode(out, (struct text){hash, sizeof hash});
     buffer_add_char(out, '\'');
 }
 
@@ -39,7 +28,7 @@ static void add_packed(struct buffer *out, struct text json) {
         is_done = encoder_step(encoder, &flow, true);
     }
     codec_close(encoder);
-    add_base64(out, buffer_text(&packed));
+    base64_encode(out, buffer_text(&packed));
 }
 
 static void add_page(struct buffer *out, struct text json) {

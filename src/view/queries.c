@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/json_out.h"
 #include "sql/database.h"
+#include "sql/id_literals.h"
 #include "store/samples.h"
 #include "store/spans.h"
 
@@ -134,7 +135,9 @@ static void finalize(sqlite3_stmt **statement) {
     sqlite3_finalize(*statement);
 }
 
-static bool prepare(const struct query *q, const char *sql, sqlite3_stmt **statement) {
+static bool prepare(const struct query *q, const char *given, sqlite3_stmt **statement) {
+    SCOPED(free_string) char *expanded = expand_id_literals(given);
+    const char *sql = expanded;
     SCOPED(finalize) sqlite3_stmt *second = NULL;
     if (sqlite3_prepare_v2(q->db, sql, -1, statement, &sql) != SQLITE_OK ||
         sqlite3_prepare_v2(q->db, sql, -1, &second, NULL) != SQLITE_OK)

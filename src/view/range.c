@@ -76,11 +76,23 @@ static void end_spans(struct range *r, struct span_stack *stack, size_t depth) {
         int64_t *self = &r->tree.nodes.at[span->node].self;
         if (!span->is_finished)
             continue;
+        times.self = MAX(times.self, 0);
         *self = add_clamped(*self, times.self);
         sums->self = add_clamped(sums->self, times.self);
         sums->total = add_clamped(sums->total, times.dur);
         sums->longest = MAX(sums->longest, times.dur);
     }
+}
+
+// The store does not say when, so a span that the window cuts has its share.
+static int64_t awaited_within(const struct store *store, const struct cell *span,
+                              struct window window) {
+    int64_t awaited = span_get(store, SPAN_AWAITED, span->row);
+    if (likely(!awaited) || (span->start >= window.from && span->end <= window.to))
+        return awaited;
+    int64_t inside = subtract_clamped(MIN(span->end, window.to), MAX(span->start, window.from));
+    return round_clamped((double)awaited * (double)inside /
+                         (double)MAX(subtract_clamped(span->end, span->start), 1));
 }
 
 static void add_span(struct range *r, struct span_stack *stack, const struct cell *span,
@@ -95,6 +107,7 @@ static void add_span(struct range *r, struct span_stack *stack, const struct cel
     *vec_add(&stack->open) =
         (struct open_span){node, name, MIN(span->end, window.to), !(span->flags & CELL_UNFINISHED)};
     span_timer_begin(&stack->timer, MAX(span->start, window.from), 0);
+    span_timer_await(&stack->timer, awaited_within(r->index->items.store, span, window));
 }
 
 static bool block_may_overlap(const struct table *spans, size_t number, struct window window) {

@@ -14,6 +14,7 @@
 
 #include "pipeline/export.h"
 #include "reports/print.h"
+#include "sql/id_literals.h"
 #include "store/samples.h"
 #include "store/spans.h"
 
@@ -67,7 +68,7 @@ enum { LOAD, PRINT_TEXT, PRINT_JSON, WRITE, CHOICES };
 
 // What a parser lets through may break what follows, so inputs take turns at the consumers.
 static void consume(struct pipeline *pipeline, size_t choice) {
-    static const char *const WRITTEN[] = {"fxt", "perfetto", "json", "pprof"};
+    static const char *const WRITTEN[] = {"fxt", "perfetto", "json", "pprof", "otlp", "otlp-json"};
 
     struct error err = {0};
     struct print_options options = {.as_json = choice % CHOICES == PRINT_JSON};
@@ -92,6 +93,23 @@ static void read_as(const char *format, struct text input) {
     if (inputs_add(&pipeline.inputs, file.path, NULL, &(struct error){0}) &&
         inputs_only_format(&pipeline.inputs) == format_named(format))
         consume(&pipeline, strcmp(format, "perf") == 0 ? input.size % WRITE : input.size);
+}
+
+static void fuzz_otlp(struct text input) {
+    read_as("otlp", input);
+}
+
+static void fuzz_otlp_json(struct text input) {
+    read_as("otlp-json", input);
+}
+
+// The rewriting must keep a query that has no quotes as it is.
+static void fuzz_ids(struct text input) {
+    SCOPED(free_string)
+    char *sql = format_string("%.*s", (int)input.size, input.size ? input.at : "");
+    SCOPED(free_string) char *expanded = expand_id_literals(sql);
+    if (!strchr(sql, '\'') && strcmp(sql, expanded) != 0)
+        abort();
 }
 
 #define READ_AS(format)                                                                            \
@@ -182,6 +200,9 @@ fuzz_target *fuzz_target_named(const char *name) {
         {"fxt", fuzz_fxt},
         {"perfetto", fuzz_perfetto},
         {"json", fuzz_json},
+        {"otlp", fuzz_otlp},
+        {"otlp-json", fuzz_otlp_json},
+        {"ids", fuzz_ids},
         {"perf", fuzz_perf},
         {"heap", fuzz_heap},
         {"tsdl", fuzz_ctf},

@@ -39,7 +39,7 @@ const struct format FXT_FORMAT = {
     .name = "fxt",
     .endings = (const char *const[]){".fxt", ".ftf", NULL},
     .features = HOLDS_IDS | HOLDS_SITES | HOLDS_FLOW_EVENTS | HOLDS_SCHEDULING | HOLDS_PROFILES |
-                HOLDS_BLOBS | HOLDS_CMDLINES | HAS_KEEPER,
+                HOLDS_BLOBS | HOLDS_CMDLINES | HAS_KEEPER | HAS_MAGIC,
     .embeds = &PERFETTO_FORMAT,
     .embedded_in = "Perfetto blobs",
     .probe = probe,

@@ -224,7 +224,7 @@ static bool heap_probe(struct text head) {
 const struct format HEAP_FORMAT = {
     .name = "heap",
     .endings = (const char *const[]){NULL},
-    .features = IS_FINAL_ONCE_CLOSED,
+    .features = IS_FINAL_ONCE_CLOSED | HAS_MAGIC,
     .probe = heap_probe,
     .open_reader = heap_open,
 };

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "base/pieces.h"
+#include "base/text_place.h"
 #include "formats/json/decoder.h"
-#include "formats/json/place.h"
 #include "model/private_catalog.h"
 
 // What it takes to decode events.

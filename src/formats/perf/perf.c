@@ -21,7 +21,7 @@ static bool changes_in_place(struct text head) {
 const struct format PERF_FORMAT = {
     .name = "perf",
     .endings = (const char *const[]){NULL},
-    .features = IS_READ_IN_ORDER | HAS_KEEPER,
+    .features = IS_READ_IN_ORDER | HAS_KEEPER | HAS_MAGIC,
     .head_name = "data",
     .probe = probe,
     .has_head = has_head,

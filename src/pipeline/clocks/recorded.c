@@ -2,7 +2,6 @@
 
 #include "base/cursor.h"
 
-#define YEAR_2000 (INT64_C(946684800) * NS_PER_SECOND)
 #define YEAR_2100 (INT64_C(4102444800) * NS_PER_SECOND)
 #define SAME_BOOT_WITHIN (NS_PER_SECOND / 1000)
 

@@ -49,7 +49,7 @@ static void start_input(struct follower *f) {
 struct follower *follower_open(const char *path, const char *metadata, struct transport *transport,
                                const struct follower_setup *setup, struct error *err) {
     struct follower *f = NEW(struct follower);
-    *f = (struct follower){transport, .setup = setup};
+    *f = (struct follower){transport, .inputs.format = setup->format, .setup = setup};
     struct stat status;
     bool is_folder = !transport && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
     inputs_add_one(&f->inputs, path, metadata);
@@ -79,7 +79,8 @@ static bool can_tell_format(struct follower *f) {
     if (!input_is_ready(in, COMPRESSION_MAGIC_SIZE))
         return false;
     input_open(in, listed->path, &(struct error){0}); // to see through compression
-    return input_is_ready(in, PROBE_SIZE) || format_of_first_bytes(input_window(in));
+    bool is_given = f->inputs.format && !(f->inputs.format->features & HAS_MAGIC);
+    return input_is_ready(in, is_given ? 1 : PROBE_SIZE) || format_of_first_bytes(input_window(in));
 }
 
 // What the trace has left open will never end.

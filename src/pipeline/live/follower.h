@@ -9,6 +9,7 @@
 struct follower_setup {
     struct read_request request;
     struct modules *modules;
+    const struct format *format; // see struct inputs
 };
 
 struct follower {

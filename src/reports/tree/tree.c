@@ -4,7 +4,7 @@
 
 #include "base/escape.h"
 #include "base/pieces.h"
-#include "base/put.h"
+#include "model/ids.h"
 #include "model/names.h"
 #include "reports/tree/walk.h"
 
@@ -22,7 +22,7 @@ enum {
 static const enum span_column ID_COLUMNS[] = {SPAN_ROOT_ID, SPAN_PARENT_ID, SPAN_ID};
 
 struct widths {
-    size_t name, id; // the ids are left out if theirs is 0
+    size_t name, ids[COUNT_OF(ID_COLUMNS)]; // the ids are left out if theirs are 0
 };
 
 struct layout {
@@ -42,7 +42,6 @@ struct page {
     tree_lines lines;
     size_t done; // of them
     struct buffer text;
-    struct high_digits id_digits;
 };
 
 static uint32_t name_of(const struct store *store, uint32_t span) {
@@ -69,35 +68,43 @@ static size_t name_width(const struct layout *layout, struct tree_line line, uin
     return MIN(INDENT * (size_t)line.depth + layout->name_widths[name], MAX_NAME_WIDTH);
 }
 
-static void widen_for_id(struct page *page, struct trace_id id) {
+static void widen_for_id(struct page *page, size_t column, struct trace_id id) {
+    size_t *width = &page->layout.widths.ids[column];
     page->text.count = 0;
-    trace_id_format(&page->text, id);
-    page->layout.widths.id = MAX(page->layout.widths.id, MAX(page->text.count, strlen("parent")));
+    trace_id_show(&page->text, id);
+    *width = MAX(*width, MAX(page->text.count, strlen("parent")));
 }
 
 // The widest id is one of 128 bits, or else the least or the greatest.
+static void measure_ids(struct page *page, size_t column) {
+    const struct store *store = page->layout.store;
+    int64_t least = 0, greatest = 0, has = 0;
+    uint64_t high = 0;
+    vec_each (line, &page->lines) {
+        struct trace_id id = store_get_id(store, TABLE_SPANS, ID_COLUMNS[column], line->row);
+        least = MIN(least, (int64_t)id.low);
+        greatest = MAX(greatest, (int64_t)id.low);
+        high |= id.high;
+        has |= span_get(store, SPAN_HAS, line->row);
+    }
+    if (has & SPAN_HAS_IDS) {
+        widen_for_id(page, column, (struct trace_id){least, high});
+        widen_for_id(page, column, (struct trace_id){greatest, high});
+    }
+}
+
 static void measure_page(void *page_) {
     struct page *page = page_;
     const struct store *store = page->layout.store;
     size_t widest = 0;
-    int64_t least = INT64_MAX, greatest = INT64_MIN;
-    uint64_t high = 0;
     vec_each (line, &page->lines) {
         size_t width = name_width(&page->layout, *line, name_of(store, line->row));
         widest = MAX(widest, width);
-        int64_t has = span_get(store, SPAN_HAS, line->row);
-        for (size_t i = 0; i < COUNT_OF(ID_COLUMNS) && has & span_id_flag(ID_COLUMNS[i]); i++) {
-            struct trace_id id = store_get_id(store, TABLE_SPANS, ID_COLUMNS[i], line->row);
-            least = MIN(least, (int64_t)id.low);
-            greatest = MAX(greatest, (int64_t)id.low);
-            high |= id.high;
-        }
     }
     page->layout.widths.name = widest;
-    if (least <= greatest) {
-        widen_for_id(page, (struct trace_id){least, high});
-        widen_for_id(page, (struct trace_id){greatest, high});
-    }
+    bool may_have_ids = store->tables[TABLE_SPANS].columns[SPAN_HAS].max;
+    for (size_t i = 0; may_have_ids && i < COUNT_OF(ID_COLUMNS); i++)
+        measure_ids(page, i);
 }
 
 // Cells.
@@ -136,19 +143,16 @@ static ALWAYS_INLINE void add_indent(struct buffer *out, uint32_t depth) {
     }
 }
 
-static ALWAYS_INLINE void add_id(struct page *page, uint32_t span, enum span_column column,
-                                 int64_t has) {
+static ALWAYS_INLINE void add_id(struct page *page, uint32_t span, size_t number, int64_t has) {
+    enum span_column column = ID_COLUMNS[number];
     struct buffer *out = &page->text;
     struct trace_id id = store_get_id(page->layout.store, TABLE_SPANS, column, span);
     size_t cell = open_cell(out);
     if (!(has & span_id_flag(column)))
         buffer_add_char(out, '-');
-    else if (id.high)
-        trace_id_format(out, id);
     else
-        buffer_fill_to(
-            out, put_int_near(buffer_room(out, DIGITS_ROOM), (int64_t)id.low, &page->id_digits));
-    close_cell(out, cell, page->layout.widths.id);
+        trace_id_show(out, id);
+    close_cell(out, cell, page->layout.widths.ids[number]);
 }
 
 static void add_thread(struct buffer *out, const struct store *store, uint32_t span) {
@@ -156,9 +160,11 @@ static void add_thread(struct buffer *out, const struct store *store, uint32_t s
     const struct track *track = &catalog->tracks.at[span_get(store, SPAN_TRACK, span)];
     uint32_t id = track->thread ? track->thread : span_get(store, SPAN_THREAD, span);
     const struct thread *thread = &catalog->threads.at[id];
-    if (!id)
-        return buffer_add_string(out, "  -");
+    uint32_t process_name = catalog->processes.at[track->process].name;
     buffer_add_string(out, "  ");
+    if (!id)
+        return escape_for_terminal(out, process_name ? catalog_text(catalog, process_name)
+                                                     : text_of("-"));
     buffer_add_int(out, thread->tid);
     if (thread->name) {
         buffer_add_char(out, ' ');
@@ -179,8 +185,8 @@ static void show_span(struct page *page, struct tree_line line) {
     add_indent(out, line.depth);
     escape_for_terminal(out, catalog_text(store->catalog, name));
     add_spaces(out, layout->widths.name - name_width(layout, line, name));
-    for (size_t i = 0; i < COUNT_OF(ID_COLUMNS) && layout->widths.id; i++)
-        add_id(page, span, ID_COLUMNS[i], has);
+    for (size_t i = 0; i < COUNT_OF(ID_COLUMNS) && *layout->widths.ids; i++)
+        add_id(page, span, i, has);
 
     size_t cell = open_cell(out);
     if (dur < 0)
@@ -226,9 +232,9 @@ static void show_page(void *page_) {
 static void show_header(struct output *out, struct widths widths) {
     output_style(out, STYLE_BOLD);
     buffer_printf(&out->bytes, "%-*s", (int)widths.name, "name");
-    if (widths.id)
-        buffer_printf(&out->bytes, "  %*s  %*s  %*s", (int)widths.id, "root", (int)widths.id,
-                      "parent", (int)widths.id, "id");
+    if (*widths.ids)
+        buffer_printf(&out->bytes, "  %*s  %*s  %*s", (int)widths.ids[0], "root",
+                      (int)widths.ids[1], "parent", (int)widths.ids[2], "id");
     buffer_printf(&out->bytes, "  %*s  %*s  thread", DURATION_WIDTH, "duration", RESULT_WIDTH,
                   "result");
     output_style(out, STYLE_PLAIN);
@@ -259,7 +265,8 @@ static void measure(struct tree *t) {
     tree_walk_start(&t->walk, false);
     for (const struct page *page; (page = pieces_next(&pages));) {
         widths->name = MAX(widths->name, page->layout.widths.name);
-        widths->id = MAX(widths->id, page->layout.widths.id);
+        for (size_t i = 0; i < COUNT_OF(ID_COLUMNS); i++)
+            widths->ids[i] = MAX(widths->ids[i], page->layout.widths.ids[i]);
     }
 }
 

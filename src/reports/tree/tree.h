@@ -4,7 +4,7 @@
 
 #include "store/store.h"
 
-// With `id`, shows only the spans that have it or have it as their root, with all that is below
-// them and the way down to them.
+// With `id`, shows only the spans that have it or have it as their parent or root, with all that is
+// below them and the way down to them.
 bool report_tree(struct store *store, const struct trace_id *id, struct output *out,
                  struct error *err);

@@ -1,6 +1,6 @@
 #include "reports/tree/walk.h"
 
-#include "model/names.h"
+#include "model/ids.h"
 #include "store/blocks.h"
 #include "store/spans.h"
 
@@ -25,10 +25,11 @@ static int logs_by_time(const void *store, uint32_t a, uint32_t b) {
 }
 
 static bool has_id(const struct store *store, uint32_t span, struct trace_id id) {
-    bool is_root = trace_id_is_set(id) &&
-                   trace_id_equal(store_get_id(store, TABLE_SPANS, SPAN_ROOT_ID, span), id);
-    return is_root || (span_has_id(store, SPAN_ID, span) &&
-                       trace_id_equal(store_get_id(store, TABLE_SPANS, SPAN_ID, span), id));
+    bool is_under = trace_id_is_set(id) &&
+                    (trace_id_equal(store_get_id(store, TABLE_SPANS, SPAN_ROOT_ID, span), id) ||
+                     trace_id_equal(store_get_id(store, TABLE_SPANS, SPAN_PARENT_ID, span), id));
+    return is_under || (span_has_id(store, SPAN_ID, span) &&
+                        trace_id_equal(store_get_id(store, TABLE_SPANS, SPAN_ID, span), id));
 }
 
 static bool may_have(const struct table *spans, enum span_column column, struct block_rows rows,
@@ -51,7 +52,8 @@ static bool mark_wanted(struct tree_walk *w, struct trace_id id, struct error *e
     bool found = false;
     for (size_t number = 0; number < table_block_count(spans); number++) {
         struct block_rows rows = table_block_rows(spans, number);
-        if (!may_have(spans, SPAN_ID, rows, id) && !may_have(spans, SPAN_ROOT_ID, rows, id))
+        if (!may_have(spans, SPAN_ID, rows, id) && !may_have(spans, SPAN_ROOT_ID, rows, id) &&
+            !may_have(spans, SPAN_PARENT_ID, rows, id))
             continue;
         for (uint32_t span = rows.first; span < rows.first + rows.count; span++) {
             if (has_id(w->store, span, id)) {
@@ -61,7 +63,7 @@ static bool mark_wanted(struct tree_walk *w, struct trace_id id, struct error *e
         }
     }
     SCOPED(buffer_deinit) struct buffer text = {0};
-    trace_id_format(&text, id);
+    trace_id_show(&text, id);
     return found || fail(err, "no span has the id %s", buffer_string(&text));
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/escape.h"
+#include "model/ids.h"
 #include "model/names.h"
 #include "reports/why/answer.h"
 
@@ -136,7 +137,7 @@ static void put_story(struct page *page) {
     put_name(page);
     if (span_has_id(answer->store, SPAN_ID, span->row)) {
         buffer_add_char(page->out, ' ');
-        trace_id_format(page->out, store_get_id(answer->store, TABLE_SPANS, SPAN_ID, span->row));
+        trace_id_show(page->out, store_get_id(answer->store, TABLE_SPANS, SPAN_ID, span->row));
     }
     buffer_add_string(page->out, " took ");
     buffer_add_duration(page->out, span->dur);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "model/ids.h"
 #include "model/names.h"
 #include "reports/why/answer.h"
 
@@ -22,7 +23,7 @@ static bool fail_for_none(const struct question *question, uint64_t unfinished, 
                     unfinished > 1 ? "the spans" : "the span");
     if (question->id) {
         SCOPED(buffer_deinit) struct buffer id = {0};
-        trace_id_format(&id, *question->id);
+        trace_id_show(&id, *question->id);
         return fail(err, "no span has the id %s", buffer_string(&id));
     }
     if (selection_takes_all(question->selection))

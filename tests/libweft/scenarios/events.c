@@ -186,3 +186,14 @@ SCENARIO(overwritten_async_end) {
     { TRACE_ASYNC_START("test", "open", 2); }
     workers_run(1, end_and_fill);
 }
+
+// Takes a traceparent, and prints the one that it would hand on.
+SCENARIO(relay) {
+    struct weft_hierarchy ids;
+    weft_from_traceparent(args[0], &ids);
+    TRACE_SET_HIERARCHY(ids);
+    TRACE_SCOPED("net", "relay");
+    char onward[WEFT_TRACEPARENT_SIZE];
+    CHECK(weft_to_traceparent(TRACE_HIERARCHY, onward));
+    puts(onward);
+}

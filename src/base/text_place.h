@@ -1,4 +1,4 @@
-// place.h: lines and columns in UTF-8, for messages.
+// text_place.h: lines and columns in UTF-8, for messages.
 #pragma once
 
 #include "base/base.h"

@@ -1,4 +1,4 @@
-#include "formats/json/place.h"
+#include "base/text_place.h"
 
 // Counts the bytes that are `wanted` under the mask. Sums of one byte make for the widest vectors.
 VECTORIZED static size_t count_bytes(const char *at, const char *end, char mask, char wanted) {
