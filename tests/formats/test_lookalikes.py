@@ -46,7 +46,8 @@ class Lookalikes(WeftTest):
             "speedscope": as_json({"$schema": "https://www.speedscope.app/file-format-schema.json",
                                    "shared": {"frames": LONG}}),
             "Firefox": as_json({"meta": {"interval": 1, "stackwalk": 1}, "libs": LONG}),
-            "Jaeger": as_json({"data": [{"traceID": "1", "spans": [{"spanID": "2", "tags": LONG}]}]}),
+            "Jaeger": as_json({"data": [{"traceID": "1",
+                                         "spans": [{"spanID": "2", "tags": LONG}]}]}),
             "Zipkin": as_json([{"traceId": "1", "id": "2", "name": "a", "localEndpoint": {},
                                 "annotations": LONG}]),
         }.items():

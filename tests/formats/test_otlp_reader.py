@@ -103,7 +103,8 @@ class Dialects(WeftTest):
         both = backwards(request(a=[span("x", 1, 0, 5)], b=[span("y", 2, 1, 3, 1)]))
         for name, encode in ENCODINGS.items():
             with self.subTest(name):
-                self.assertEqual(sorted(row[:3] for row in self.rows(SPANS, self.write(encode(both)))),
+                self.write(encode(both))
+                self.assertEqual(sorted(row[:3] for row in self.rows(SPANS)),
                                  [("x", "a", "test"), ("y", "b", "test")])
 
     def test_what_protobufs_own_printer_writes(self):
@@ -231,6 +232,15 @@ class Damage(WeftTest):
             with self.subTest(name):
                 self.assertEqual(self.names(content[:at] + b"\xff" * 8 + content[at + 8:]),
                                  self.NAMES - {"b4"})
+
+    def test_spans_outlive_the_start_of_their_request(self):
+        for name, encode in ENCODINGS.items():
+            first, second, third = map(encode, self.REQUESTS)
+            with self.subTest(name):
+                self.write(first + b"\xff" * 70 + second[second.index(b"test"):] + third)
+                self.assert_same_rows(
+                    [row[:2] for row in self.rows(SPANS, status=PARTIAL)],
+                    [(each, None if each[0] == "b" else each[0]) for each in self.NAMES])
 
     def test_a_file_that_is_cut_keeps_its_whole_spans(self):
         for name, encode in ENCODINGS.items():

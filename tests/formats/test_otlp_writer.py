@@ -78,7 +78,8 @@ class Spans(OtlpTest):
         self.assertEqual((record["severityNumber"], record["body"]), (13, {"stringValue": "up"}))
         self.weft("convert", TRACE, "-o", "logs.otlp")
         self.assertEqual(self.read("logs.otlp")[0], 1 << 3 | 2)  # LogsData.resource_logs
-        self.assert_rows("select ts, level, message from log", [(4000, "warning", "up")], "logs.otlp")
+        self.assert_rows("select ts, level, message from log", [(4000, "warning", "up")],
+                         "logs.otlp")
 
     def test_losses_are_told_and_kept(self):
         self.write(json.dumps([event("C", "level", 1, args={"n": 1}),
@@ -111,9 +112,11 @@ class WithLibweft(OtlpTest):
                 front=[span("call", self.CALLER, before, after, trace=self.TRACE_ID)],
                 back=[span("serve", 0xabcdef << 32, after - 9, after - 1, relay, trace)])))
             names = ["relay", "serve"] if header == "none" else ["call", "relay", "serve"]
-            for id, traces in ((onward, [TRACE, "relay.fxt"]), (f"{trace:032x}", ["relay.fxt", TRACE])):
+            for id, traces in ((onward, [TRACE, "relay.fxt"]),
+                               (f"{trace:032x}", ["relay.fxt", TRACE])):
                 tree = self.tree(id, *traces)
-                self.assertEqual([row[:2] for row in tree], [(2 * i, n) for i, n in enumerate(names)])
+                self.assertEqual([row[:2] for row in tree],
+                                 [(2 * i, n) for i, n in enumerate(names)])
                 self.assertEqual([int(digits, 16) for digits in tree[-1][2:4]], [trace, relay])
 
     def test_ids_are_the_headers_and_times_are_unix_times(self):

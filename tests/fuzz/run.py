@@ -83,8 +83,9 @@ SEEDS = {
     "otlp": lambda: [framed for content in contents("fixtures/otlp/*.pb", ROOT / "tests")
                      for framed in (content, 2 * (struct.pack(">I", len(content)) + content))],
     "otlp-json": lambda: contents("fixtures/otlp/*.json", ROOT / "tests"),
-    "ids": lambda: [b"select 1 /**/ where s.trace_id = 'f067aa0ba902b7' or '1' <> [root_trace_id] or "
-                    b"trace_id not in ('00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01', 2)"],
+    "ids": lambda: [b"select 1 /**/ where s.trace_id = 'f067aa0ba902b7' or '1' <> [root_trace_id]"
+                    b" or trace_id not in"
+                    b" ('00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01', 2)"],
     "heap": lambda: [heap_part()],
     "tsdl": lambda: [small_ctf(), *ctf_traces("1.8", LARGEST - 256, 200)],
     "ctf2": lambda: ctf_traces("2", LARGEST - 256, 200),

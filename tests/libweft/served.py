@@ -4,7 +4,7 @@ import re
 
 from recordings import SCENARIO, TRACE, RecordingTest
 
-SPAN = re.compile(r"( *)(\S.*?) {2,}(\d+) +(\d+) +(\d+) +[\d.]+ \w+ +(-?\d+) .*")
+SPAN = re.compile(r"( *)(\S.*?) {2,}(\w+) +(\w+) +(\w+) +[\d.]+ \w+ +(-?\d+) .*")
 SPANS = 1 + 12 * 4 + 2 * 4
 
 

@@ -32,8 +32,8 @@ class Ids(WeftTest):
             9876543210987654: ["decimal"], 1007: ["decimal"], f"{1007:032x}": ["decimal"],
         }.items():
             with self.subTest(id):
-                self.assertEqual([line.split()[0] for line in self.lines("tree", f"--id={id}", TRACE)],
-                                 ["name", *names])
+                lines = self.lines("tree", f"--id={id}", TRACE)
+                self.assertEqual([line.split()[0] for line in lines], ["name", *names])
         for id in (ROOT, GET, header(CALLER)):
             self.assertRegex(self.lines("why", "--id", id, TRACE)[0], f"^get {GET} took")
         self.assert_refused(["tree", "--id", "e" * 16, TRACE], "no span has the id e{16}")
@@ -46,11 +46,13 @@ class Ids(WeftTest):
         first = self.events()[0]
         self.assertEqual((first["trace_id"], first["root_trace_id"]), (SIGNED, UUID))
         self.assert_rows("select trace_id, root_trace_id, hex_id(trace_id), hex_id(root_trace_id),"
-                         " hex_id(name) from slice where name = 'get'", [(SIGNED, UUID, GET, ROOT, None)])
+                         " hex_id(name) from slice where name = 'get'",
+                         [(SIGNED, UUID, GET, ROOT, None)])
 
     def test_conditions(self):
         conditions = {
-            f"trace_id = '{GET}'": "get", f"'{GET}'==s.trace_id": "get", f"trace_id = {SIGNED}": "get",
+            f"trace_id = '{GET}'": "get", f"'{GET}'==s.trace_id": "get",
+            f"trace_id = {SIGNED}": "get",
             f"\"TRACE_ID\" /* ' */ = '{header(DIGITS)}' -- '\n": "digits",
             "trace_id = '12e4567890123456' or name like 'de%'": "decimal real",
             "trace_id = '9876543210987654'": "decimal",

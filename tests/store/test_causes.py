@@ -139,7 +139,7 @@ class Tree(WeftTest):
              "  job 7 7 9 40 ns 110 2 worker",
              "    query 7 9 10 10 ns 0 2 worker",
              "    [error] gave up",
-             f"other {uuid.UUID(int=WIDE)} 0 20 unfinished - 1"]
+             f"other {WIDE:032x} 0 20 unfinished - 1"]
 
     def assert_shows(self, options, numbers):
         self.assertEqual(self.outline(*options), [self.LINES[number] for number in numbers])

@@ -51,7 +51,7 @@ static const struct way {
 };
 // clang-format on
 
-enum { MAX_LEVELS = 16, MAX_NAME_SIZE = 64 };
+enum { MAX_WRAPPERS = 3, MAX_LEVELS = MAX_WRAPPERS + IN_SPANS, MAX_NAME_SIZE = 64 };
 
 struct json_cutter {
     struct cutter cutter;
@@ -170,7 +170,7 @@ static const char *take_part(struct json_cutter *c, const char *at, enum part_ki
 }
 
 static const char *enter(struct json_cutter *c, const char *at, enum level level) {
-    if (*at != (is_object(level) ? '{' : '[') || c->depth + 1 == MAX_LEVELS)
+    if (*at != (is_object(level) ? '{' : '[') || (level == IN_REQUEST && c->depth > MAX_WRAPPERS))
         return json_fail(&c->scanner, at, is_object(level) ? "'{'" : "'['");
     if (level >= AT_RESOURCE_HEAD)
         return take_part(c, at, level == AT_SCOPE_HEAD ? PART_SCOPE : PART_RESOURCE);
@@ -222,24 +222,29 @@ static enum level array_around(struct text name) {
                                        : NOWHERE;
 }
 
-// Unlike an attribute, a link or a span's event.
-static bool is_part(const struct json_value *object, enum level level) {
+static bool has_member(const struct json_value *object, const char *name) {
     json_each_child (member, object)
-        if (level == IN_SPANS ? is_member_name(member->name, text_of("startTimeUnixNano"))
-                              : text_is(member->name, "body"))
+        if (is_member_name(member->name, text_of(name)))
             return true;
     return false;
 }
 
-static bool return_to(struct json_cutter *c, enum level level) {
-    size_t depth = c->depth;
-    while (depth && c->levels[depth] != level)
-        depth--;
-    if (c->levels[depth] != level)
-        return false;
-    while (c->depth > depth)
+// The same for a span or a log, unlike an attribute, a link, a span's event or a metric's point.
+static enum level array_around_part(const struct json_value *object) {
+    if (has_member(object, "spanId") && has_member(object, "startTimeUnixNano"))
+        return IN_SPANS;
+    return has_member(object, "body") ? IN_LOGS : NOWHERE;
+}
+
+// Leaves what is inside that array, and enters what the damage has hidden of the way to it.
+static void resume_in(struct json_cutter *c, enum level array) {
+    while (level_of(c) != array && level_of(c) > MIN(array, IN_SCOPE))
         leave(c);
-    return true;
+    while (level_of(c) != array) {
+        enum level next = level_of(c) == IN_SCOPE ? array : MAX(level_of(c) + 1, IN_REQUEST);
+        c->levels[++c->depth] = next;
+    }
+    c->is_lost = false;
 }
 
 // Looks at the next object. One that is not whole is passed up to its fault, so that no text is
@@ -250,20 +255,22 @@ static const char *find_way(struct json_cutter *c, const char *at) {
     if (brace != at)
         return brace ?: s->end;
     struct text name = first_name(s, &value);
-    if (value == s->end && s->end - at < MAX_NAME_SIZE)
-        return json_fail(s, value, "more");
+    if ((s->failed_at ?: json_skip_space(at + 1)) == s->end && s->end - at < MAX_NAME_SIZE)
+        return json_fail(s, s->end, "more");
     json_forget(s);
-    c->is_lost = !return_to(c, array_around(name));
-    if (!c->is_lost || !name.size || (level_of(c) != IN_SPANS && level_of(c) != IN_LOGS))
-        return at + c->is_lost;
-    const char *end = json_tree(s, at), *line_end = memchr(at, '\n', end - at);
+    if (!name.size)
+        return at + 1;
+    enum level array = array_around(name);
+    const char *end = array ? at : json_tree(s, at);
     if (s->failed_at && s->failed_at < s->end) {
-        end = line_end && line_end < s->failed_at ? line_end : s->failed_at;
+        end = memchr(at, '\n', s->failed_at - at) ?: s->failed_at;
         s->failed_at = NULL;
         return end;
     }
-    c->is_lost = s->failed_at || !is_part(s->values.at, level_of(c));
-    return c->is_lost ? end : at;
+    array = array || s->failed_at ? array : array_around_part(s->values.at);
+    if (array)
+        resume_in(c, array);
+    return array ? at : end;
 }
 
 static COLD void get_lost(struct json_cutter *c) {
@@ -286,7 +293,7 @@ static enum progress step(struct cutter *cutter) {
     json_forget(s);
     move_to(c, json_skip_commas(c->at));
     if (c->at == s->end && c->has_all && (c->is_lost || c->depth == 0)) {
-        return_to(c, BETWEEN_REQUESTS);
+        resume_in(c, BETWEEN_REQUESTS);
         return HAS_ENDED;
     }
     const char *end = c->at == s->end ? json_fail(s, c->at, "more")

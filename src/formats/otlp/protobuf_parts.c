@@ -11,6 +11,7 @@ struct protobuf_cutter {
     enum depth depth;
     uint64_t ends[DEPTHS]; // offsets; a request has none unless it has a prefix
     bool is_lost;
+    enum depth made_up; // the innermost of the groups that stand in for damaged ones; or IN_REQUEST
 };
 
 // Recognizing.
@@ -21,8 +22,9 @@ static bool holds_members(uint64_t tag, enum depth depth) {
                : tag == PB_BYTES(GROUP_MEMBERS) || tag == PB_BYTES(GROUP_OLD_MEMBERS);
 }
 
-// Whether a member of a group at that depth starts here, and takes at most `room` bytes.
-static bool starts_member(struct text bytes, enum depth depth, uint64_t room) {
+// The size of the member of a group at that depth that starts here; 0 if none does that fits
+// `room`.
+static uint64_t size_of_member(struct text bytes, enum depth depth, uint64_t room) {
     static const struct member *const MEMBERS[DEPTHS][2] = {
         {OTLP_RESOURCE_SPANS, OTLP_RESOURCE_LOGS},
         {OTLP_SCOPE_SPANS, OTLP_SCOPE_LOGS},
@@ -31,9 +33,11 @@ static bool starts_member(struct text bytes, enum depth depth, uint64_t room) {
     struct pb_field field;
     if (!bytes.size || !pb_read_head(&in, &field) || !holds_members(field.tag, depth) ||
         field.bytes.size > UINT32_MAX || in.at - bytes.at + field.bytes.size > room)
-        return false;
+        return 0;
     struct text content = {in.at, MIN(field.bytes.size, (size_t)(in.end - in.at))};
-    return starts_like(MEMBERS[depth][0], content) || starts_like(MEMBERS[depth][1], content);
+    bool is_one =
+        starts_like(MEMBERS[depth][0], content) || starts_like(MEMBERS[depth][1], content);
+    return is_one ? in.at - bytes.at + field.bytes.size : 0;
 }
 
 static uint64_t prefix_of(struct text bytes) {
@@ -42,11 +46,11 @@ static uint64_t prefix_of(struct text bytes) {
 
 static bool starts_prefixed(struct text bytes) {
     return bytes.size > PREFIX_SIZE && prefix_of(bytes) <= INT32_MAX &&
-           starts_member(text_skip(bytes, PREFIX_SIZE), IN_REQUEST, prefix_of(bytes));
+           size_of_member(text_skip(bytes, PREFIX_SIZE), IN_REQUEST, prefix_of(bytes));
 }
 
 bool starts_like_otlp_protobuf(struct text head) {
-    return starts_member(head, IN_REQUEST, UINT64_MAX) || starts_prefixed(head);
+    return size_of_member(head, IN_REQUEST, UINT64_MAX) || starts_prefixed(head);
 }
 
 // Only their fields tell spans, logs and metrics apart. False if it is malformed.
@@ -93,20 +97,31 @@ static enum progress wait_for(struct protobuf_cutter *c, size_t size) {
     return get_lost(c, "the file ends inside a request");
 }
 
-// A span is taken for one of the open groups only while their sizes say that they go on.
+// A member is of the open groups only while their sizes say that they go on. Otherwise it gets
+// groups of its own, with no resource or scope.
+static void resume_in(struct protobuf_cutter *c, enum depth depth, uint64_t size) {
+    uint64_t offset = input_offset(c->cutter.input);
+    leave_to(c, depth);
+    while (c->depth > IN_REQUEST && room_at(c, c->depth, offset) < size)
+        leave_to(c, c->depth - 1);
+    c->made_up = c->depth < depth ? depth : IN_REQUEST;
+    while (c->depth < depth)
+        c->ends[++c->depth] = offset + size;
+    c->is_lost = false;
+}
+
 static enum progress find_way(struct protobuf_cutter *c) {
     struct input *in = c->cutter.input;
     enum progress progress = input_need(in, (size_t)2 * PROBE_SIZE);
     struct text window = input_window(in);
     size_t sure = window.size - MIN(window.size, PROBE_SIZE);
     for (size_t at = 0; at < (progress == GOES_ON ? sure : window.size); at++) {
-        for (enum depth depth = IN_REQUEST; depth <= c->depth; depth++) {
-            if (!starts_member(text_skip(window, at), depth,
-                               room_at(c, depth, input_offset(in) + at)))
+        for (enum depth depth = IN_REQUEST; depth < DEPTHS; depth++) {
+            uint64_t size = size_of_member(text_skip(window, at), depth, UINT32_MAX);
+            if (!size)
                 continue;
             input_consume(in, at);
-            leave_to(c, depth);
-            c->is_lost = false;
+            resume_in(c, depth, size);
             return GOES_ON;
         }
     }
@@ -117,7 +132,7 @@ static enum progress find_way(struct protobuf_cutter *c) {
 // A size of 160 MiB starts with the byte that a request does.
 static bool is_at_prefix(struct text window) {
     return *window.at == PB_BYTES(REQUEST_GROUPS)
-               ? !starts_member(window, IN_REQUEST, UINT64_MAX) && starts_prefixed(window)
+               ? !size_of_member(window, IN_REQUEST, UINT64_MAX) && starts_prefixed(window)
                : (int8_t)*window.at >= 0;
 }
 
@@ -177,6 +192,8 @@ static enum progress cut_next(struct protobuf_cutter *c) {
     struct input *in = c->cutter.input;
     while (c->depth > IN_REQUEST && input_offset(in) >= c->ends[c->depth])
         leave_to(c, c->depth - 1);
+    if ((c->is_lost = c->depth < c->made_up))
+        return GOES_ON;
     bool is_inside = input_offset(in) < c->ends[c->depth];
     enum progress progress = input_need(in, 1);
     if (progress == HAS_ENDED && is_inside && !input_is_cut_off(in))
