@@ -77,6 +77,8 @@ if(NOT WEFT_SANITIZE)
     add_shared_test(conformance.field_${part} conformance ${Python3_EXECUTABLE} -B
       ${CMAKE_CURRENT_SOURCE_DIR}/field.py ${SHARED}/conformance/run $<TARGET_FILE:weft_program> ${part}.)
   endforeach()
+  add_shared_test(conformance.field_otlp conformance ${Python3_EXECUTABLE} -B
+    ${CMAKE_CURRENT_SOURCE_DIR}/field.py ${SHARED}/conformance/run $<TARGET_FILE:weft_program> formats.otlp)
 endif()
 
 add_shared_test(cut_corpus corpus ${CMAKE_COMMAND} -E env

@@ -156,13 +156,14 @@ class OtherProtobufs(WeftTest):
         """By the numbers of opentelemetry/proto/trace/v1/trace.proto."""
         attribute = pb.field(1, "service.name") + pb.field(2, pb.field(1, "shop"))
         span = pb.field(1, bytes(range(1, 17))) + pb.field(2, bytes(range(8))) + pb.field(5, "GET")
+        span += pb.field(7, pb.Fixed64(1)) + pb.field(8, pb.Fixed64(2))
         for attributes, spans, resources in ((1, 1, 1), (0, 1, 1), (50, 1, 1), (1, 500, 1),
                                              (0, 500, 1), (1, 1, 200)):
             with self.subTest(attributes=attributes, spans=spans, resources=resources):
                 resource = pb.field(1, pb.field(1, [attribute] * attributes) or None)
                 scope = pb.field(1, pb.field(1, "lib")) + pb.field(2, [span] * spans)
                 self.write(pb.field(1, resource + pb.field(2, scope)) * resources)
-                self.assert_refused(["info", TRACE], NOT_A_TRACE)
+                self.assert_rows("select name, count(*) from slice", [("GET", spans * resources)])
 
     def test_nor_is_any_list_of_records(self):
         for record in (pb.field(1, "name"), pb.field(3, 7), pb.field(2, "a") + pb.field(4, "b")):

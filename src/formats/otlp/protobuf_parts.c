@@ -53,16 +53,27 @@ bool starts_like_otlp_protobuf(struct text head) {
     return size_of_member(head, IN_REQUEST, UINT64_MAX) || starts_prefixed(head);
 }
 
+static bool is_printable(struct text text) {
+    for (size_t i = 0; i < text.size; i++)
+        if (text.at[i] < ' ' || text.at[i] > '~')
+            return false;
+    return true;
+}
+
 // Only their fields tell spans, logs and metrics apart. False if it is malformed.
 static bool find_kind(struct text message, enum part_kind *kind) {
-    bool is_malformed = false, is_named = false, is_span = false;
-    struct pb_field field;
+    static_assert((int)METRIC_NAME == SPAN_TRACE_ID, "a log has a time there");
+    bool is_malformed = false, has_times = false;
+    struct pb_field field, first = {0};
     for (struct pb_in in = pb_over(message, &is_malformed); pb_next(&in, &field);) {
-        is_named |= field.tag == PB_BYTES(METRIC_NAME);
-        is_span |=
+        if (field.tag == PB_BYTES(METRIC_NAME))
+            first = field;
+        has_times |=
             field.tag == PB_FIXED64(SPAN_START_TIME) || field.tag == PB_FIXED64(SPAN_END_TIME);
     }
-    *kind = is_span ? PART_SPAN : is_named ? PART_METRIC : PART_LOG;
+    *kind = has_times || !is_printable(first.bytes) ? PART_SPAN
+            : first.tag                             ? PART_METRIC
+                                                    : PART_LOG;
     return !is_malformed;
 }
 
