@@ -19,7 +19,7 @@ bool base64_decode(struct buffer *out, struct text text) {
     uint32_t group = 0, bits = 0;
     for (size_t at = 0; at < text.size; at++) {
         char c = text.at[at];
-        const char *digit = memchr(DIGITS, c == '-' ? '+' : c == '_' ? '/' : c, strlen(DIGITS));
+        const char *digit = memchr(DIGITS, c == '-' ? '+' : c == '_' ? '/' : c, sizeof DIGITS - 1);
         if (!digit)
             return false;
         group = group << 6 | (uint32_t)(digit - DIGITS);

@@ -45,4 +45,4 @@ void otlp_find_process(struct otlp_decoder *d);
 void otlp_find_scope(struct otlp_decoder *d);
 // decoder.c, for groups.c.
 void otlp_decode_member(struct otlp_decoder *d, struct part part);
-void otlp_count_dropped_attributes(struct otlp_decoder *d, uint64_t count);
+void otlp_count_dropped_attributes(struct otlp_decoder *d, uint64_t dropped);

@@ -31,5 +31,5 @@ void otlp_put_integer(struct otlp_encoder *e, unsigned field, const char *key, i
 void otlp_put_true(struct otlp_encoder *e, unsigned field, const char *key);
 
 // The fields of a Resource.
-void otlp_put_process(struct otlp_encoder *e, uint32_t process);
+void otlp_put_process(struct otlp_encoder *e, uint32_t id);
 void otlp_encoder_deinit(struct otlp_encoder *e);
