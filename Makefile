@@ -115,6 +115,7 @@ bench:
 	python3 bench/samples.py $(BUILD)
 	python3 bench/waits.py $(BUILD)
 	python3 bench/why.py $(BUILD)
+	python3 bench/otlp.py $(BUILD)
 	python3 bench/scheduling.py $(BUILD)
 	python3 bench/ftrace_text.py $(BUILD)
 	python3 bench/perfetto_kernel.py $(BUILD)

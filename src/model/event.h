@@ -211,6 +211,9 @@ enum {
     FIELD_FLOW_ORDER,  // where a filter met an event with flow steps, which it may let out later
     FIELD_THREAD_TIME, // see event_thread_time; only FIELD_IDS comes before it
     FIELD_STACK,       // at which a span began or ended
+    // For a span that has no thread, whose children may run side by side on other tracks.
+    FIELD_AWAITED, // on its end: for how long only such children ran, which is not self time
+    FIELD_CALLERS, // on the begin of such a child: its ancestors' names, each with a terminator
     FIRST_ARG_FIELD,
 };
 
@@ -357,6 +360,10 @@ static inline uint32_t event_stack(const struct event *event) {
     if (event->kind == EVENT_SAMPLE || event->kind == EVENT_HEAP)
         return event->stack;
     return event->kind <= EVENT_STRAY_END ? event_word(event, FIELD_STACK) : 0;
+}
+
+static inline int64_t event_awaited(const struct event *end) {
+    return likely(!end->details_size) ? 0 : (int64_t)event_word(end, FIELD_AWAITED);
 }
 
 // NULL unless the detail is a FIELD_FLOW.

@@ -76,7 +76,7 @@ void mark_field(struct marks *m, uint32_t id) {
 void mark_process(struct marks *m, uint32_t id) {
     const struct process *process = &m->catalog->processes.at[id];
     m->processes[id] = m->strings[process->name] = m->strings[process->cmdline] = true;
-    m->strings[process->labels] = true;
+    m->strings[process->labels] = m->strings[process->attributes] = true;
     mark_source(m, process->source);
 }
 

@@ -24,6 +24,7 @@ enum encoded {
     ENCODED_THREAD_TS,
     ENCODED_THREAD_DUR,
     ENCODED_THREAD_END, // apart, since tools join an end's arguments to its begin's
+    ENCODED_AWAITED,
     ENCODED_KINDS,
 };
 

@@ -1,3 +1,4 @@
+#include "model/ids.h"
 #include "model/names.h"
 #include "pipeline/as_args.h"
 
@@ -18,6 +19,7 @@ const char *const ENCODED_NAMES[ENCODED_KINDS] = {
     [ENCODED_THREAD_TS] = "weft_thread_ts",
     [ENCODED_THREAD_DUR] = "weft_thread_dur",
     [ENCODED_THREAD_END] = "weft_thread_end",
+    [ENCODED_AWAITED] = "weft_awaited",
 };
 
 struct encoded_track {
@@ -93,6 +95,13 @@ static void encode_identity(struct arg_encoder *s, const struct event *event) {
         encode_log(s, event);
 }
 
+// As a text, since FXT's reader skips all numbers for a consumer that wants no arguments.
+static void encode_awaited(struct arg_encoder *s, const struct event *end) {
+    s->text.count = 0;
+    buffer_add_int(&s->text, event_awaited(end));
+    add_text(s, ENCODED_AWAITED, buffer_text(&s->text));
+}
+
 static void encode_site(struct arg_encoder *s, struct event_class class) {
     if (class.file)
         add_text(s, ENCODED_FILE, catalog_text(s->catalog, class.file));
@@ -154,11 +163,17 @@ static bool lacks_track(const struct arg_encoder *s, const struct event *event) 
            !catalog_is_threads_own(s->catalog, event->track);
 }
 
+// OpenTelemetry's reader finds it anew.
+static bool lacks_awaited(const struct arg_encoder *s, const struct event *event) {
+    return event->kind == EVENT_END && event_awaited(event) && !(s->features & HOLDS_RESOURCES);
+}
+
 static ALWAYS_INLINE bool needs_encoding(const struct arg_encoder *s, const struct event *event) {
     if (unlikely(event->kind == EVENT_FLOW))
         return lacks_flow_name(s, event) || lacks_site(s, event);
     return (event->kind <= EVENT_INSTANT || event->kind == EVENT_LOG) &&
-           (lacks_identity(s, event) || lacks_site(s, event) || lacks_track(s, event) || event_thread_time(event));
+           (lacks_identity(s, event) || lacks_site(s, event) || lacks_track(s, event) ||
+            lacks_awaited(s, event) || event_thread_time(event));
 }
 
 static void encode(struct arg_encoder *s, const struct event *event) {
@@ -173,6 +188,8 @@ static void encode(struct arg_encoder *s, const struct event *event) {
         encode_thread_time(s, event);
     if (lacks_flow_name(s, event))
         encode_flow_name(s, event);
+    if (lacks_awaited(s, event))
+        encode_awaited(s, event);
 }
 
 static bool encoder_read(struct reader *reader, struct batch *out, struct error *err) {

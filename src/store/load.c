@@ -112,6 +112,15 @@ static ALWAYS_INLINE struct text arg_details(const struct event *event) {
     return details;
 }
 
+static void put_threadless(struct loader *l, const struct event *event) {
+    struct text callers = event_text(event, FIELD_CALLERS);
+    table_put(l->spans, SPAN_THREAD, event->thread);
+    if (callers.size == 0)
+        return;
+    l->spans->used_columns = SPAN_COLUMNS;
+    table_put(l->spans, SPAN_CALLERS, store_add_text(l->store, callers) + 1);
+}
+
 static ALWAYS_INLINE struct open_span add_span(struct loader *l, struct loaded_track *track,
                                                const struct event *event, uint32_t parent,
                                                uint32_t depth) {
@@ -123,7 +132,7 @@ static ALWAYS_INLINE struct open_span add_span(struct loader *l, struct loaded_t
     table_put(spans, SPAN_DEPTH, depth);
     table_put(spans, SPAN_PARENT, parent);
     if (unlikely(!l->store->catalog->tracks.at[event->track].thread))
-        table_put(spans, SPAN_THREAD, event->thread);
+        put_threadless(l, event);
     const struct span_ids *ids = event_ids(event);
     if (ids) {
         put_id(spans, SPAN_ID, ids->id);
@@ -185,6 +194,10 @@ static ALWAYS_INLINE void load_end(struct loader *l, struct loaded_track *track,
     if (flags)
         table_set(l->spans, SPAN_HAS, span->row, flags);
     track->last_row = 0;
+    if (unlikely(event_awaited(end))) {
+        l->spans->used_columns = SPAN_COLUMNS;
+        table_set(l->spans, SPAN_AWAITED, span->row, event_awaited(end));
+    }
     if (unlikely(end->flags & EVENT_HAS_FLOWS))
         bind_flows(l, end, *span);
     if (arg_details(end).size)

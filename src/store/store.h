@@ -27,6 +27,8 @@ enum span_column {
     SPAN_THREAD_DUR,
     SPAN_STACK,
     SPAN_END_STACK,
+    SPAN_AWAITED, // see FIELD_AWAITED
+    SPAN_CALLERS, // one more than the offset of FIELD_CALLERS among the texts; or 0
     SPAN_COLUMNS,
 };
 

@@ -117,6 +117,12 @@ SEEDS = {
     "perf": lambda: [*contents("perf/*.data*"), *contents("eventheader/*.data")],
     "archive": archives,
     "trace_dat": trace_dats,
+    "otlp": lambda: [framed for content in contents("fixtures/otlp/*.pb", ROOT / "tests")
+                     for framed in (content, 2 * (struct.pack(">I", len(content)) + content))],
+    "otlp-json": lambda: contents("fixtures/otlp/*.json", ROOT / "tests"),
+    "ids": lambda: [b"select 1 /**/ where s.trace_id = 'f067aa0ba902b7' or '1' <> [root_trace_id]"
+                    b" or trace_id not in"
+                    b" ('00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01', 2)"],
     "heap": lambda: [heap_part()],
     "ftrace": lambda: [*ftrace_samples.ALL, *contents("system/*.html*")],
     "tsdl": lambda: [small_ctf(), *ctf_traces("1.8", LARGEST - 256, 200)],
