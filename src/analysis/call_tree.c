@@ -79,11 +79,16 @@ static void settle_sample_unit(struct call_tree *tree, const struct sampled_even
     if (!tree->sampled.samples)
         tree->sampled = *event;
     const struct sampled_event *first = &tree->sampled;
-    if (tree->unit != UNIT_SAMPLES || !first->periods.count || !event->periods.count ||
-        (event->least_period == event->most_period && event->most_period == first->most_period))
+    if (tree->unit != UNIT_SAMPLES || !first->periods.count || !event->periods.count)
         return;
-    bool is_clock = sampled_event_is_clock(string_pool_get(&tree->names, tree->event));
-    tree->unit = is_clock ? UNIT_NANOSECONDS : UNIT_EVENTS;
+    struct text name = string_pool_get(&tree->names, tree->event);
+    enum stated_unit unit = sampled_event_unit(name);
+    if (!sampled_event_take_unit(&name) && event->least_period == event->most_period &&
+        event->most_period == first->most_period)
+        return;
+    tree->unit = unit == STATES_NANOSECONDS ? UNIT_NANOSECONDS
+                 : unit == STATES_BYTES     ? UNIT_BYTES
+                                            : UNIT_EVENTS;
     vec_each (node, &tree->nodes) {
         node->self = multiply_clamped(node->self, first->most_period);
         node->base_self = multiply_clamped(node->base_self, first->most_period);
@@ -99,6 +104,17 @@ static int64_t weigh_samples(const struct call_tree *tree, const struct sampled_
         return amount.count;
     return event->periods.count ? amount.size
                                 : multiply_clamped(amount.count, mean_period(&tree->sampled));
+}
+
+// The root, for a stack that has no owner.
+static uint32_t add_owner(struct builder *b, enum profile_part part, struct profile_key key) {
+    if (key.stack && !entry_has_owner(b->catalog, part, key))
+        return 0;
+    if (b->tree->merges_unnamed && !entry_owner_name(b->catalog, part, key))
+        buffer_add_string(&b->name, "(unnamed)");
+    else
+        entry_owner_format(&b->name, b->catalog, part, key);
+    return call_tree_child(b->tree, 0, take_name(b), true);
 }
 
 void call_tree_add(struct call_tree *tree, const struct profile *profile, enum measure measure) {
@@ -120,12 +136,7 @@ void call_tree_add(struct call_tree *tree, const struct profile *profile, enum m
                                               : entry_weight(entry, measure);
         if (weight <= 0)
             continue;
-        if (tree->merges_unnamed && !entry_owner_name(b.catalog, part, entry->key))
-            buffer_add_string(&b.name, "(unnamed)");
-        else
-            entry_owner_format(&b.name, b.catalog, part, entry->key);
-        uint32_t node =
-            add_stack(&b, call_tree_child(tree, 0, take_name(&b), true), entry->key.stack);
+        uint32_t node = add_stack(&b, add_owner(&b, part, entry->key), entry->key.stack);
         tree->nodes.at[node].self = add_clamped(tree->nodes.at[node].self, weight);
     }
 }
@@ -196,7 +207,7 @@ static void climb(struct call_tree *inverted, const struct call_node *old, climb
 
 void call_tree_invert(struct call_tree *tree, struct tree_bounds bounds) {
     struct call_tree inverted = {tree->escape, .names = tree->names, .event = tree->event,
-                                 .unit = tree->unit};
+                                 .unit = tree->unit, .sampled = tree->sampled};
     climbers all = {0};
     for (uint32_t id = 1; id < tree->nodes.count; id++)
         if (tree->nodes.at[id].self)

@@ -14,7 +14,8 @@ struct call_node {
     bool is_owner;                 // a thread or a process, and not a function
 };
 
-// Samples weigh their periods. While those are all equal, it is the samples that are counted.
+// Samples weigh their periods. While those are all equal, it is the samples that are counted, unless
+// their event states its unit.
 enum weight_unit { UNIT_SAMPLES, UNIT_EVENTS, UNIT_NANOSECONDS, UNIT_BYTES, UNIT_ALLOCATIONS };
 
 // A zeroed one is empty.
@@ -48,6 +49,11 @@ struct tree_bounds {
 // Such a tree can be quadratic in size, so it stops at that depth, and at nodes below that weight.
 void call_tree_invert(struct call_tree *tree, struct tree_bounds bounds);
 void call_tree_deinit(struct call_tree *tree);
+
+// Folded stacks do not say what their numbers are.
+static inline bool call_tree_lacks_unit(const struct call_tree *tree) {
+    return tree->unit == UNIT_SAMPLES && tree->sampled.is_summed && !tree->event;
+}
 
 static inline struct text call_node_name(const struct call_tree *tree, uint32_t node) {
     return string_pool_get(&tree->names, tree->nodes.at[node].name);

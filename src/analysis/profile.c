@@ -63,7 +63,19 @@ static NOINLINE uint32_t find_event(struct profile *p, uint32_t class) {
     return event_named(p, buffer_text(&text));
 }
 
-void profile_add_sample(struct profile *p, const struct event *sample, uint64_t period) {
+// Its weight is exact, even if that is 0.
+static void add_sum(struct sampled_event *event, struct profile_entry *entry, int64_t count,
+                    int64_t size) {
+    add_amount(&entry->amounts[MEASURE_CPU], count, size);
+    add_amount(&event->periods, size ? count : 0, size);
+    event->samples = add_clamped(event->samples, count);
+    event->least_period = MIN(event->least_period, size / count);
+    event->most_period = MAX(event->most_period, size / count + (size % count > 0));
+    event->is_summed = true;
+}
+
+void profile_add_sample(struct profile *p, const struct event *sample, uint64_t summed,
+                        uint64_t period) {
     uint32_t *number = vec_slot(&p->event_of_class, sample->class);
     if (unlikely(!*number))
         *number = find_event(p, sample->class);
@@ -71,9 +83,11 @@ void profile_add_sample(struct profile *p, const struct event *sample, uint64_t 
     struct profile_key key = {sample->stack, sample->thread, sample->thread_name, event->name};
     struct profile_entry *entry = entry_for(p, PART_SAMPLES, key);
     int64_t size = (int64_t)MIN(period, INT64_MAX);
+    if (unlikely(summed))
+        return add_sum(event, entry, (int64_t)summed, size);
     add_amount(&entry->amounts[MEASURE_CPU], 1, size);
     entry->without_period += !period;
-    event->samples++;
+    event->samples = add_clamped(event->samples, 1);
     if (period) {
         add_amount(&event->periods, 1, size);
         event->least_period = MIN(event->least_period, size);
@@ -85,7 +99,8 @@ void profile_add_samples(struct profile *p, const struct profile *other) {
     vec_each (from, &other->events) {
         uint32_t number = event_named(p, string_pool_get(&other->event_names, from->name));
         struct sampled_event *event = &p->events.at[number - 1];
-        event->samples += from->samples;
+        event->samples = add_clamped(event->samples, from->samples);
+        event->is_summed |= from->is_summed;
         add_amount(&event->periods, from->periods.count, from->periods.size);
         event->least_period = MIN(event->least_period, from->least_period);
         event->most_period = MAX(event->most_period, from->most_period);
@@ -104,15 +119,16 @@ void profile_add_samples(struct profile *p, const struct profile *other) {
 static void estimate_periods(const struct profile *p, struct profile_entry *entry) {
     const struct sampled_event *event =
         &p->events.at[map_get(&p->event_numbers, entry->key.origin, 0) - 1];
-    add_amount(&entry->amounts[MEASURE_CPU], 0,
-               multiply_clamped(entry->without_period, mean_period(event)));
+    struct amount *amount = &entry->amounts[MEASURE_CPU];
+    int64_t lacking = event->periods.count ? entry->without_period : amount->count;
+    add_amount(amount, 0, multiply_clamped(lacking, mean_period(event)));
 }
 
 struct sampled_event profile_main_event(const struct profile *p) {
     struct sampled_event chosen = {0};
     vec_each (event, &p->events)
         if (!chosen.samples || event->kind < chosen.kind ||
-            (event->kind == chosen.kind && event->samples > chosen.samples))
+            (event->kind == chosen.kind && event->samples > chosen.samples && !chosen.is_summed))
             chosen = *event;
     return chosen;
 }
@@ -208,7 +224,7 @@ void profile_add_time(struct profile *p, uint32_t thread, uint32_t stack, int64_
 void profile_add(struct profile *p, const struct event *event) {
     switch (event->kind) {
     case EVENT_SAMPLE:
-        return profile_add_sample(p, event, event_period(event));
+        return profile_add_sample(p, event, event_word(event, FIELD_SAMPLES), event_period(event));
     case EVENT_HEAP:
         return add_heap_change(p, event);
     case EVENT_BEGIN:
@@ -229,8 +245,7 @@ void profile_pass(struct profile *p, const struct event *event) {
 
 void profile_finish(struct profile *p) {
     vec_each (entry, &p->parts[PART_SAMPLES].entries)
-        if (entry->without_period)
-            estimate_periods(p, entry);
+        estimate_periods(p, entry);
     vec_each (track, &p->tracks)
         end_dump(track);
     vec_each (entry, &p->parts[PART_HEAPS].entries)
@@ -297,6 +312,12 @@ uint32_t entry_process(const struct catalog *catalog, enum profile_part part,
                        struct profile_key key) {
     return part == PART_SAMPLES || part == PART_STATES ? catalog->threads.at[key.thread].process
                                                        : catalog_track_process(catalog, key.origin);
+}
+
+bool entry_has_owner(const struct catalog *catalog, enum profile_part part,
+                     struct profile_key key) {
+    return part > PART_HEAPS || key.thread_name || catalog->threads.count > 1 ||
+           catalog->processes.count > 1;
 }
 
 uint32_t entry_owner_name(const struct catalog *catalog, enum profile_part part,

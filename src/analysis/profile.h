@@ -51,6 +51,7 @@ struct sampled_event {
     int64_t samples;
     struct amount periods; // of those that have one
     int64_t least_period, most_period;
+    bool is_summed; // see event_is_sum
 };
 
 static inline int64_t mean_period(const struct sampled_event *event) {
@@ -78,8 +79,9 @@ struct profile {
 
 // Takes events in nested form, and passes over those that it has no use for.
 void profile_add(struct profile *profile, const struct event *event);
-// The same for a sample whose period is not among its details. 0 is for none.
-void profile_add_sample(struct profile *profile, const struct event *sample, uint64_t period);
+// The same for a sample whose FIELD_SAMPLES and FIELD_PERIOD are not among its details.
+void profile_add_sample(struct profile *profile, const struct event *sample, uint64_t summed,
+                        uint64_t period);
 void profile_add_time(struct profile *profile, uint32_t thread, uint32_t stack, int64_t ns);
 // For an event that is not to count. Such a span is still in the stacks of those inside it.
 void profile_pass(struct profile *profile, const struct event *event);
@@ -118,7 +120,8 @@ static inline int64_t entry_weight(const struct profile_entry *entry, enum measu
 
 // The first of CPU, allocated and spans that it has; or else MEASURES.
 enum measure profile_default_measure(const struct profile *profile);
-// The one with the most samples, of the first kind that there is; zeroed if there is none.
+// The one with the most samples, of the first kind that there is; zeroed if there is none. A
+// profile of sums gives its main event first.
 struct sampled_event profile_main_event(const struct profile *profile);
 // The same, and it says in the diagnostics what that leaves out.
 struct sampled_event profile_choose_event(const struct profile *profile);
@@ -129,6 +132,8 @@ void profile_leave_out(const struct profile *profile, enum profile_part part);
 
 uint32_t entry_process(const struct catalog *catalog, enum profile_part part,
                        struct profile_key key);
+// False for the samples and allocations of a trace that knows of no threads or processes at all.
+bool entry_has_owner(const struct catalog *catalog, enum profile_part part, struct profile_key key);
 // Its thread's name at the time, or if it has no thread, that of its process.
 void entry_owner_format(struct buffer *out, const struct catalog *catalog, enum profile_part part,
                         struct profile_key key);

@@ -7,13 +7,24 @@
 #include "formats/json/json.h"
 #include "formats/parquet/parquet.h"
 #include "formats/perf/perf.h"
+#include "formats/perf_script/perf_script.h"
 #include "formats/perfetto/perfetto.h"
 #include "formats/pprof/pprof.h"
 
-// Protobuf has no magic number, so it goes last of those that are read.
+// Those that have no magic number go last, the strictest probe first.
 const struct format *const FORMATS[] = {
-    &FXT_FORMAT,      &CTF_FORMAT,   &PERF_FORMAT,   &HEAP_FORMAT,    &JSON_FORMAT,
-    &PERFETTO_FORMAT, &PPROF_FORMAT, &FOLDED_FORMAT, &PARQUET_FORMAT, NULL};
+    &FXT_FORMAT,
+    &CTF_FORMAT,
+    &PERF_FORMAT,
+    &HEAP_FORMAT,
+    &JSON_FORMAT,
+    &PPROF_FORMAT,
+    &PERF_SCRIPT_FORMAT,
+    &PERFETTO_FORMAT,
+    &FOLDED_FORMAT,
+    &PARQUET_FORMAT,
+    NULL,
+};
 
 const struct bundled_format BUNDLED = {&CTF_FORMAT, "metadata",
                                        (const char *const[]){"ust", "kernel", NULL},

@@ -133,6 +133,17 @@ static inline void batch_set_result(struct batch *batch, int64_t result) {
         batch_add_word(batch, FIELD_RESULT, result);
 }
 
+// Adds a sum of samples, which is at least one. `period` is 0 if they have none.
+static inline struct event *batch_start_sum(struct batch *batch, uint64_t samples,
+                                            uint64_t period) {
+    struct event *sum = batch_start(batch, EVENT_SAMPLE, 0);
+    sum->flags = EVENT_TIMELESS;
+    batch_add_word(batch, FIELD_SAMPLES, MIN(MAX(samples, 1), INT64_MAX));
+    if (period)
+        batch_add_word(batch, FIELD_PERIOD, period);
+    return sum;
+}
+
 static inline void batch_add_flow(struct batch *batch, struct flow_link link) {
     vec_last(&batch->events)->flags |= EVENT_HAS_FLOWS;
     memcpy(batch_add_detail(batch, FIELD_FLOW, sizeof link), &link, sizeof link);

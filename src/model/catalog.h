@@ -170,6 +170,7 @@ struct frame {
     uint32_t into_function;         // how far `rel_pc` is, if it has no name and that is known
     bool is_return_address;         // so the call is just before `rel_pc`, and not at it
     bool has_own_line; // its one symbol was recorded with it, and its address does not tell it
+    bool is_settled;   // its profiler has looked it up, so no file here is asked
 };
 
 // The address that symbols are looked up by.

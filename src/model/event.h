@@ -202,6 +202,7 @@ enum {
     FIELD_PERIOD,      // how many of its counter's events a sample stands for
     FIELD_ACTIVITY,    // a struct activity_mark, on a raw event
     FIELD_WEIGHT,      // what a sample cost, such as the latency of a load
+    FIELD_SAMPLES,     // how many a sum of samples has; its FIELD_PERIOD is that of them all
     FIELD_FLOW_ORDER,  // where a filter met an event with flow steps, which it may let out later
     FIRST_ARG_FIELD,
 };
@@ -244,6 +245,12 @@ static inline bool event_shares_track(const struct event *event) {
 
 static inline bool event_is_scheduling(const struct event *event) {
     return event->kind >= EVENT_SWITCH && event->kind <= EVENT_WAIT;
+}
+
+// Samples or allocations from a profile that has only their sums, and not their times.
+static inline bool event_is_sum(const struct event *event) {
+    return event->flags & EVENT_TIMELESS &&
+           (event->kind == EVENT_SAMPLE || event->kind == EVENT_HEAP);
 }
 
 struct trace_id {

@@ -80,6 +80,8 @@ static bool is_numbered(const char *terms) {
 }
 
 void sampled_event_format(struct buffer *out, struct text name) {
+    if (sampled_event_take_unit(&(struct text){name.at, name.size}))
+        return buffer_add_text(out, name);
     struct event_syntax e = parse(name);
     SCOPED(buffer_deinit) struct buffer terms = {0};
     add_counting_terms(&terms, e.terms);
@@ -104,6 +106,27 @@ void sampled_event_format(struct buffer *out, struct text name) {
 
 bool sampled_event_is_clock(struct text name) {
     return text_starts_with(name, "cpu-clock") || text_starts_with(name, "task-clock");
+}
+
+const char *stated_unit_name(enum stated_unit unit) {
+    static const char *const NAMES[STATED_UNITS] = {"", "count", "nanoseconds", "bytes"};
+    return NAMES[unit];
+}
+
+enum stated_unit sampled_event_take_unit(struct text *name) {
+    const char *slash = name->size ? memrchr(name->at, '/', name->size) : NULL;
+    for (enum stated_unit unit = STATES_COUNT; slash && unit < STATED_UNITS; unit++) {
+        if (text_is(text_skip(*name, slash + 1 - name->at), stated_unit_name(unit))) {
+            *name = first_of(*name, slash);
+            return unit;
+        }
+    }
+    return STATES_NO_UNIT;
+}
+
+enum stated_unit sampled_event_unit(struct text name) {
+    return sampled_event_take_unit(&name)
+               ?: (sampled_event_is_clock(name) ? STATES_NANOSECONDS : STATES_COUNT);
 }
 
 bool sampled_event_follows_time(struct text name) {

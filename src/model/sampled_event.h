@@ -9,6 +9,13 @@
 void sampled_event_format(struct buffer *out, struct text name);
 // Whether its periods are nanoseconds.
 bool sampled_event_is_clock(struct text name);
+// An event of another profiler than Linux's may state its unit, as pprof does: `delay/nanoseconds`.
+enum stated_unit { STATES_NO_UNIT, STATES_COUNT, STATES_NANOSECONDS, STATES_BYTES, STATED_UNITS };
+const char *stated_unit_name(enum stated_unit unit);
+// Takes the unit off the name.
+enum stated_unit sampled_event_take_unit(struct text *name);
+// Stated or not: what its periods are in.
+enum stated_unit sampled_event_unit(struct text name);
 // Whether it goes in step with CPU time: a clock, cycles, or an event that has no name.
 bool sampled_event_follows_time(struct text name);
 // Whether it is named as `system:event` is, and not as `cycles:u`.

@@ -141,7 +141,13 @@ static bool takes_profile(const struct selection *s, const struct catalog *catal
                           const struct event_class *class) {
     SCOPED(buffer_deinit) struct buffer name = {0};
     sampled_event_format(&name, catalog_text(catalog, class->name));
-    return matches(&s->names, buffer_string(&name)) &&
+    struct text stem = buffer_text(&name);
+    bool has_name = matches(&s->names, buffer_string(&name));
+    if (!has_name && sampled_event_take_unit(&stem)) {
+        name.count = stem.size;
+        has_name = matches(&s->names, buffer_string(&name));
+    }
+    return has_name &&
            matches_category(&s->categories, catalog_text(catalog, class->category).at);
 }
 

@@ -239,8 +239,21 @@ static NOINLINE bool filter_heap(struct filter *f, const struct filtered_track *
     return takes(f, track, event);
 }
 
+static COLD bool filter_sum(struct filter *f, const struct filtered_track *track,
+                            const struct event *event) {
+    static const struct diagnostic SUMS_KEPT = {
+        "sums_not_filtered", SEVERITY_INFO,
+        "sums of a profile that has no times, which --from and --until keep whole", .is_noted = true};
+    bool is_taken = takes(f, track, event);
+    diagnostics_count(&f->catalog->diagnostics, &SUMS_KEPT,
+                      is_taken && selection_has_times(f->options.selection));
+    return is_taken;
+}
+
 static bool filter_event(struct filter *f, struct event *event, struct batch *out) {
     struct filtered_track *track = vec_slot(&f->tracks, event->track);
+    if (unlikely(event_is_sum(event)))
+        return filter_sum(f, track, event);
     if (track->held.events.count && event->ts >= f->range.start)
         release_held(f, track, out);
     switch (event->kind) {

@@ -27,6 +27,8 @@ static const struct {
 
 static const struct diagnostic TRACK_DETAILS = LOSS(
     "track_details", "units and parents of tracks, and command lines and parents of processes");
+static const struct diagnostic SUMS =
+    LOSS("sums", "samples and allocations that have no times");
 // Left only where a damaged file broke its promise of order, or has absurd times (shift.c).
 static const struct diagnostic NEGATIVE_TIMES = {"negative_times", SEVERITY_DATA_LOSS,
                                                  "times before 0, which are written as 0"};
@@ -47,12 +49,14 @@ static bool is_unfinished_end(const struct event *event) {
 
 static bool fits_as_it_is(const struct trimmer *f, const struct event *event) {
     return event->ts >= 0 && !(NEEDS[event->kind].feature & ~f->features) &&
-           event->kind != EVENT_STRAY_END && !(event->flags & EVENT_UNFINISHED);
+           event->kind != EVENT_STRAY_END && !(event->flags & EVENT_UNFINISHED) && !event_is_sum(event);
 }
 
 static void trim(struct trimmer *f, struct event event, struct batch *out) {
     if (NEEDS[event.kind].feature & ~f->features)
         return diagnostics_count(&f->catalog->diagnostics, &NEEDS[event.kind].loss, 1);
+    if (event_is_sum(&event))
+        return diagnostics_count(&f->catalog->diagnostics, &SUMS, 1);
     if (event.kind == EVENT_STRAY_END) // the nesting stage has counted it
         return;
     diagnostics_count(&f->catalog->diagnostics, &NEGATIVE_TIMES,

@@ -31,8 +31,9 @@ static void count_batch(struct info *info, const struct batch *batch) {
         if (event->flags & EVENT_SPANLESS)
             continue;
         bool is_empty_span = event->kind == EVENT_INSTANT && event->flags & EVENT_WAS_COMPLETE;
-        info->counts[is_empty_span ? EVENT_BEGIN : event->kind]++;
-        info->thread_events.at[event->thread] += COUNTED[event->kind] != NULL;
+        uint64_t count = unlikely(event_is_sum(event)) ? event_word(event, FIELD_SAMPLES) ?: 1 : 1;
+        info->counts[is_empty_span ? EVENT_BEGIN : event->kind] += count;
+        info->thread_events.at[event->thread] += COUNTED[event->kind] ? count : 0;
         time_range_include(&range, event);
     }
     info->range = range;

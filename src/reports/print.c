@@ -52,7 +52,10 @@ static struct event_parts parts_of(const struct catalog *catalog, const struct e
 static void print_json(const struct printer *p, struct page *page, const struct event *event,
                        struct buffer *out) {
     buffer_add_string(out, "{\"ts\":");
-    buffer_add_int(out, event->ts);
+    if (unlikely(event_is_sum(event)))
+        buffer_add_string(out, "null");
+    else
+        buffer_add_int(out, event->ts);
     buffer_add_string(out, ",\"name\":");
     escape_json_string(out, event_display_name(p->catalog, event));
     properties_format(out, AS_JSON, &p->describer, event, &page->scratch);
@@ -74,7 +77,8 @@ static void print_text(const struct printer *p, struct page *page, const struct 
                        struct buffer *out) {
     if (line_is_raw(p->catalog, event))
         return line_add_raw_event(out, &page->writer, event);
-    line_add_time(out, &page->writer, event);
+    if (likely(!event_is_sum(event)))
+        line_add_time(out, &page->writer, event);
     escape_for_terminal(out, event_display_name(p->catalog, event));
     buffer_add_string(out, ": ");
     size_t start = out->count;

@@ -203,6 +203,8 @@ static void add_by_kind(const struct listing *l, const struct event *event) {
         return;
     case EVENT_SAMPLE:
         add_text(l, MODE, text_of(cpu_mode_name(event->subtype)));
+        if (event_is_sum(event))
+            add_word(l, COUNT, TYPE_INT, event_word(event, FIELD_SAMPLES));
         if (event_period(event))
             add_word(l, PERIOD, TYPE_UINT, event_period(event));
         if (event_word(event, FIELD_WEIGHT))

@@ -32,7 +32,7 @@ static inline bool line_is_raw(const struct catalog *catalog, const struct event
 static inline void line_pass_over(struct line_writer *w, const struct event *event) {
     bool is_raw = (w->options->clock_cycles || event->flags & EVENT_TIMELESS) &&
                   line_is_raw(w->catalog, event);
-    if (is_raw && event->flags & EVENT_TIMELESS)
+    if (unlikely(event->flags & EVENT_TIMELESS) && (is_raw || event_is_sum(event)))
         return;
     w->clock.has_previous = true;
     w->clock.previous = is_raw ? (int64_t)event->key : event->ts;

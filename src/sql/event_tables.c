@@ -205,6 +205,20 @@ static int64_t blocked_on(const struct store *store, uint32_t row) {
     return wait_reason(store, row, true);
 }
 
+static struct sql_value perf_sample_ts(struct sql_cell cell) {
+    bool is_sum = store_get(cell.store, TABLE_PERF_SAMPLES, SAMPLE_SUMMED, cell.row);
+    return is_sum ? SQL_NULL : sql_integer(cell.key);
+}
+
+static struct sql_value heap_ts(struct sql_cell cell) {
+    bool is_sum = store_get(cell.store, TABLE_HEAP, HEAP_IS_SUM, cell.row);
+    return is_sum ? SQL_NULL : sql_integer(cell.key);
+}
+
+static struct sql_value sample_count(struct sql_cell cell) {
+    return sql_integer(cell.key ?: 1);
+}
+
 static struct sql_value sample_cpu(struct sql_cell cell) {
     return cell.key == NO_CPU ? SQL_NULL : sql_integer(cell.key);
 }
@@ -242,7 +256,8 @@ SOURCE_KEY(sched_source, TABLE_SCHED, SCHED_THREAD, catalog->threads.at[cell].so
 SOURCE_KEY(state_source, TABLE_THREAD_STATES, THREAD_STATE_THREAD, catalog->threads.at[cell].source)
 SOURCE_KEY(perf_sample_source, TABLE_PERF_SAMPLES, SAMPLE_SOURCE, cell)
 SOURCE_KEY(stack_sample_source, TABLE_STACK_SAMPLES, SAMPLE_SOURCE, cell)
-SOURCE_KEY(heap_source, TABLE_HEAP, HEAP_PROCESS, catalog->processes.at[cell].source)
+SOURCE_KEY(heap_source, TABLE_HEAP, HEAP_TRACK,
+           catalog->processes.at[catalog->tracks.at[cell].process].source ?: catalog->tracks.at[cell].source)
 
 #define ID {"id", SQL_ROW_ID, .stored = NOT_STORED}
 #define SOURCE(column, get) {"source_id", SQL_NAME, .stored = (column), .key = (get)}
@@ -345,7 +360,8 @@ const struct sql_table EVENT_TABLES[] = {
     }},
     {"perf_sample", TABLE_PERF_SAMPLES, .columns = {
         ID,
-        {"ts",          SQL_INTEGER,    .stored = SAMPLE_TS},
+        {"ts",          SQL_INTEGER,    .stored = SAMPLE_TS, .value = perf_sample_ts,
+                                        .made_of = 1 << SAMPLE_SUMMED},
         {"utid",        SQL_REFERENCE,  .stored = SAMPLE_THREAD},
         {"cpu",         SQL_INTEGER,    .stored = SAMPLE_CPU, .value = sample_cpu},
         {"cpu_mode",    SQL_OTHER_TEXT, .stored = SAMPLE_MODE, .value = cpu_mode},
@@ -356,6 +372,8 @@ const struct sql_table EVENT_TABLES[] = {
         {"slice_id",    SQL_REFERENCE,  .stored = NOT_STORED, .key = perf_sample_slice,
                                         .needs = NEEDS_SAMPLE_LINKS},
         SOURCE(SAMPLE_SOURCE, perf_sample_source),
+        {"count",       SQL_OTHER_INTEGER, .stored = SAMPLE_SUMMED, .value = sample_count},
+        {"arg_set_id",  SQL_REFERENCE,  .stored = SAMPLE_ARG_SET, .needs = NEEDS_ARGS},
     }},
     {"cpu_profile_stack_sample", TABLE_STACK_SAMPLES, .columns = {
         ID,
@@ -368,13 +386,15 @@ const struct sql_table EVENT_TABLES[] = {
     }},
     {"heap_profile_allocation", TABLE_HEAP, .columns = {
         ID,
-        {"ts",          SQL_INTEGER,   .stored = HEAP_TS},
+        {"ts",          SQL_INTEGER,   .stored = HEAP_TS, .value = heap_ts,
+                                       .made_of = 1 << HEAP_IS_SUM},
         {"upid",        SQL_REFERENCE, .stored = HEAP_PROCESS},
         {"heap_name",   SQL_NAME,      .stored = HEAP_NAME},
         {"callsite_id", SQL_REFERENCE, .stored = HEAP_STACK},
         {"count",       SQL_INTEGER,   .stored = HEAP_COUNT},
         {"size",        SQL_INTEGER,   .stored = HEAP_SIZE},
-        SOURCE(HEAP_PROCESS, heap_source),
+        SOURCE(HEAP_TRACK, heap_source),
+        {"arg_set_id",  SQL_REFERENCE, .stored = HEAP_ARG_SET, .needs = NEEDS_ARGS},
     }},
     {0},
 };

@@ -223,7 +223,18 @@ static void load_log(struct store *store, const struct loaded_track *track,
         put_id(logs, LOG_SPAN_ID, ids->parent);
 }
 
-static void load_sample(struct store *store, const struct event *event) {
+// A profile's labels.
+static uint32_t load_labels(struct loader *l, const struct event *event, uint32_t source) {
+    event_each_arg (label, event)
+        return l->skips_args ? 0
+                             : args_write(&l->args, &(struct waiting_args){0},
+                                          (struct waiting_size){0}, event, source);
+    return 0;
+}
+
+static void load_sample(struct loader *l, const struct event *event) {
+    struct store *store = l->store;
+    uint32_t source = source_of(store, event) ?: catalog_stack_source(store->catalog, event->stack);
     struct table *samples =
         &store->tables[event->flags & EVENT_IN_PROCESS ? TABLE_STACK_SAMPLES : TABLE_PERF_SAMPLES];
     table_add_row(samples);
@@ -235,14 +246,16 @@ static void load_sample(struct store *store, const struct event *event) {
     table_put(samples, SAMPLE_NAME, store->catalog->classes.at[event->class].name);
     table_put(samples, SAMPLE_PERIOD, (int64_t)event_period(event));
     table_put(samples, SAMPLE_WEIGHT, (int64_t)event_word(event, FIELD_WEIGHT));
-    table_put(samples, SAMPLE_SOURCE,
-              source_of(store, event) ?: catalog_stack_source(store->catalog, event->stack));
+    table_put(samples, SAMPLE_SOURCE, source);
     table_put(samples, SAMPLE_CLASS, event->class);
     table_put(samples, SAMPLE_THREAD_NAME, event->thread_name);
     table_put(samples, SAMPLE_OTHERS, store_sample_count(store) - samples->rows);
+    table_put(samples, SAMPLE_SUMMED, (int64_t)event_word(event, FIELD_SAMPLES));
+    table_put(samples, SAMPLE_ARG_SET, load_labels(l, event, source));
 }
 
-static void load_heap(struct store *store, const struct event *event) {
+static void load_heap(struct loader *l, const struct event *event) {
+    struct store *store = l->store;
     struct table *heap = &store->tables[TABLE_HEAP];
     const struct track *track = &store->catalog->tracks.at[event->track];
     struct heap_change change = event_heap_change(event);
@@ -256,6 +269,8 @@ static void load_heap(struct store *store, const struct event *event) {
     table_put(heap, HEAP_TRACK, event->track);
     table_put(heap, HEAP_CLASS, event->class);
     table_put(heap, HEAP_SUBTYPE, event->subtype);
+    table_put(heap, HEAP_IS_SUM, event_is_sum(event));
+    table_put(heap, HEAP_ARG_SET, load_labels(l, event, track->source));
 }
 
 static NOINLINE void load_other(struct loader *l, struct loaded_track *track,
@@ -276,9 +291,9 @@ static NOINLINE void load_other(struct loader *l, struct loaded_track *track,
         return scheduling_add(&l->scheduling, event);
     case EVENT_SAMPLE:
         scheduling_add(&l->scheduling, event);
-        return load_sample(l->store, event);
+        return load_sample(l, event);
     case EVENT_HEAP:
-        return load_heap(l->store, event);
+        return load_heap(l, event);
     default: // no table has them
         return;
     }

@@ -87,8 +87,9 @@ static void add_sample(struct replay *r, struct batch *out) {
     enum table_number number = table_of_next_sample(r);
     const struct table *samples = &r->store->tables[number];
     uint32_t row = ++r->done[number];
-    struct event *event = batch_start(out, EVENT_SAMPLE, table_get(samples, SAMPLE_TS, row));
-    event->flags = number == TABLE_STACK_SAMPLES ? EVENT_IN_PROCESS : 0;
+    uint64_t summed = table_get(samples, SAMPLE_SUMMED, row);
+    struct event *event = summed ? batch_start_sum(out, summed, 0) : batch_start(out, EVENT_SAMPLE, table_get(samples, SAMPLE_TS, row));
+    event->flags |= number == TABLE_STACK_SAMPLES ? EVENT_IN_PROCESS : 0;
     event->class = table_get(samples, SAMPLE_CLASS, row);
     event->thread = table_get(samples, SAMPLE_THREAD, row);
     event->thread_name = table_get(samples, SAMPLE_THREAD_NAME, row);
@@ -104,6 +105,7 @@ static void add_heap_change(struct replay *r, struct batch *out) {
     const struct table *heap = &r->store->tables[TABLE_HEAP];
     uint32_t row = ++r->done[TABLE_HEAP];
     struct event *event = batch_start(out, EVENT_HEAP, table_get(heap, HEAP_TS, row));
+    event->flags = table_get(heap, HEAP_IS_SUM, row) ? EVENT_TIMELESS : 0;
     event->class = table_get(heap, HEAP_CLASS, row);
     event->subtype = table_get(heap, HEAP_SUBTYPE, row);
     event->track = table_get(heap, HEAP_TRACK, row);

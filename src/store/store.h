@@ -107,6 +107,8 @@ enum sample_column {
     SAMPLE_CLASS,
     SAMPLE_THREAD_NAME,
     SAMPLE_OTHERS, // how many of the other table of samples came before it
+    SAMPLE_SUMMED, // its FIELD_SAMPLES; if that is not 0, it has no time
+    SAMPLE_ARG_SET,
     SAMPLE_COLUMNS
 };
 
@@ -120,6 +122,8 @@ enum heap_column {
     HEAP_TRACK,
     HEAP_CLASS,
     HEAP_SUBTYPE,
+    HEAP_IS_SUM, // so it has no time
+    HEAP_ARG_SET,
     HEAP_COLUMNS
 };
 

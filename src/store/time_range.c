@@ -4,14 +4,15 @@
 static const struct {
     enum table_number table;
     unsigned column;
+    unsigned is_sum; // if not 0, the column that marks the rows that have no time
 } TIMES[] = {
     {TABLE_SPANS, SPAN_TS},
     {TABLE_COUNTERS, COUNTER_TS},
     {TABLE_LOGS, LOG_TS},
     {TABLE_SCHED, SCHED_TS},
-    {TABLE_PERF_SAMPLES, SAMPLE_TS},
-    {TABLE_STACK_SAMPLES, SAMPLE_TS},
-    {TABLE_HEAP, HEAP_TS},
+    {TABLE_PERF_SAMPLES, SAMPLE_TS, SAMPLE_SUMMED},
+    {TABLE_STACK_SAMPLES, SAMPLE_TS, SAMPLE_SUMMED},
+    {TABLE_HEAP, HEAP_TS, HEAP_IS_SUM},
     {TABLE_THREAD_STATES, THREAD_STATE_TS},
     {TABLE_CPU_STRETCHES, STRETCH_TS},
     {TABLE_CPU_STRETCHES, STRETCH_END},
@@ -32,11 +33,20 @@ static void include_ends(struct time_range *range, const struct table *table, un
     }
 }
 
+static void include_timed(struct time_range *range, const struct table *table, unsigned ts,
+                          unsigned is_sum) {
+    for (uint32_t row = 1; row <= table->rows; row++)
+        if (!table_get(table, is_sum, row))
+            time_range_include(range, &(struct event){.ts = table_get(table, ts, row)});
+}
+
 struct time_range store_time_range(const struct store *store) {
     struct time_range range = NO_TIME_RANGE;
     for (size_t i = 0; i < COUNT_OF(TIMES); i++) {
         const struct table *table = &store->tables[TIMES[i].table];
-        if (table->rows) {
+        if (table->rows && TIMES[i].is_sum && table->columns[TIMES[i].is_sum].max) {
+            include_timed(&range, table, TIMES[i].column, TIMES[i].is_sum);
+        } else if (table->rows) {
             range.start = MIN(range.start, table->columns[TIMES[i].column].min);
             range.end = MAX(range.end, table->columns[TIMES[i].column].max);
         }

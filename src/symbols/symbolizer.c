@@ -149,7 +149,7 @@ static bool may_have_lines(struct symbolizer *s, const struct mapping *mapping) 
 
 static bool wants_symbols(struct symbolizer *s, const struct frame *frame) {
     const struct mapping *mapping = &s->catalog->mappings.at[frame->mapping];
-    if (!mapping->name)
+    if (!mapping->name || frame->is_settled)
         return false;
     if (!frame->symbols || (frame->has_own_line && !frame->name))
         return true;

@@ -8,6 +8,7 @@
 #include "base/escape.h"
 #include "embedded/flame.css.h"
 #include "embedded/flame.js.h"
+#include "model/sampled_event.h"
 #include "reports/flame/layout.h"
 
 // In pixels.
@@ -57,10 +58,13 @@ static void add_bytes(struct buffer *out, int64_t bytes) {
     buffer_printf(out, "%.1f %ciB", value, *prefix);
 }
 
-static void add_weight(struct buffer *out, enum weight_unit unit, int64_t weight) {
+static void add_weight(struct buffer *out, const struct call_tree *tree, int64_t weight) {
     static const char *const COUNTED[] = {
         [UNIT_SAMPLES] = "sample", [UNIT_EVENTS] = "event", [UNIT_ALLOCATIONS] = "allocation"};
-    if (unit == UNIT_NANOSECONDS || unit == UNIT_BYTES)
+    enum weight_unit unit = tree->unit;
+    if (call_tree_lacks_unit(tree))
+        buffer_add_int(out, weight);
+    else if (unit == UNIT_NANOSECONDS || unit == UNIT_BYTES)
         (unit == UNIT_BYTES ? add_bytes : buffer_add_duration)(out, weight);
     else
         buffer_printf(out, "%" PRId64 " %s%s", weight, COUNTED[unit], weight == 1 ? "" : "s");
@@ -88,11 +92,11 @@ static void add_change_class(struct buffer *out, const struct call_node *node) {
     buffer_printf(out, "%s%zu", !step ? "same" : share > 0 ? "more" : "less", step);
 }
 
-static void add_change(struct buffer *out, enum weight_unit unit, const struct call_node *node) {
+static void add_change(struct buffer *out, const struct call_tree *tree, const struct call_node *node) {
     int64_t old = node->base_total, new = node->total - old;
-    add_weight(out, unit, old);
+    add_weight(out, tree, old);
     buffer_add_string(out, " → ");
-    add_weight(out, unit, new);
+    add_weight(out, tree, new);
     if (old && new)
         buffer_printf(out, ", %+.1f%%", 100.0 * (double)(new - old) / (double)old);
     else
@@ -102,12 +106,12 @@ static void add_change(struct buffer *out, enum weight_unit unit, const struct c
 static void add_figures(struct buffer *out, const struct flame_graph *graph, struct flame_box box) {
     const struct call_node *node = &graph->tree->nodes.at[box.node];
     if (graph->is_difference && !box.merged)
-        return add_change(out, graph->tree->unit, node);
-    add_weight(out, graph->tree->unit, box.weight);
+        return add_change(out, graph->tree, node);
+    add_weight(out, graph->tree, box.weight);
     buffer_printf(out, ", %.2f%%", percent_of(graph->tree, box.weight));
     if (!box.merged && !graph->is_inverted && node->self && node->self < box.weight) {
         buffer_add_string(out, "; self ");
-        add_weight(out, graph->tree->unit, node->self);
+        add_weight(out, graph->tree, node->self);
     }
 }
 
@@ -145,7 +149,9 @@ static void add_box(struct buffer *out, const struct flame_graph *graph, struct 
 
 static void add_title(struct buffer *out, const struct flame_graph *graph) {
     struct text event = string_pool_get(&graph->tree->names, graph->tree->event);
-    buffer_add_string(out, event.size ? "Samples of " : LOOKS[graph->measure].title);
+    sampled_event_take_unit(&event);
+    event.size = text_is(event, "samples") ? 0 : event.size;
+    buffer_add_string(out, event.size ? "Samples of " : call_tree_lacks_unit(graph->tree) ? "Stacks" : LOOKS[graph->measure].title);
     add_text(out, event);
     buffer_add_string(out, graph->is_inverted ? ", inverted" : "");
     buffer_add_string(out, graph->is_difference ? ": red is more, blue is less" : "");
@@ -163,9 +169,9 @@ static void add_head(struct buffer *out, const struct flame_graph *graph, uint32
     add_title(out, graph);
     buffer_printf(out, "</text>\n<text id=\"subtitle\" x=\"%d\" y=\"50\">", MARGIN);
     if (graph->is_difference)
-        add_change(out, graph->tree->unit, graph->tree->nodes.at);
+        add_change(out, graph->tree, graph->tree->nodes.at);
     else
-        add_weight(out, graph->tree->unit, graph->tree->nodes.at->total);
+        add_weight(out, graph->tree, graph->tree->nodes.at->total);
     buffer_add_string(out, " · ");
     add_text(out, graph->subtitle);
     buffer_add_string(out, "</text>\n");

@@ -1,0 +1,172 @@
+#include "formats/perf_script/syntax.h"
+
+#include <ctype.h>
+
+#include "formats/text_profile.h"
+
+enum { PERIOD_WIDTH = 10, US_DIGITS = 6, NS_DIGITS = 9, ADDRESS_DIGITS = 16 };
+
+static struct text without_first_blanks(struct text text) {
+    size_t blanks = 0;
+    while (blanks < text.size && is_blank(text.at[blanks]))
+        blanks++;
+    return text_skip(text, blanks);
+}
+
+// The word in hand, and what follows it.
+struct words {
+    struct text word, rest;
+    size_t blanks; // before it
+};
+
+static void next_word(struct words *w) {
+    struct text rest = without_first_blanks(w->rest);
+    size_t size = 0;
+    while (size < rest.size && !is_blank(rest.at[size]))
+        size++;
+    *w = (struct words){{rest.at, size}, text_skip(rest, size), w->rest.size - rest.size};
+}
+
+static bool parse_id(struct text text, int64_t *id) {
+    *id = -1;
+    return text_is(text, "-1") || parse_digits(text, id);
+}
+
+static bool parse_task(struct text word, struct script_head *head) {
+    const char *slash = memchr(word.at, '/', word.size);
+    head->pid = -1;
+    return (!slash || parse_id((struct text){word.at, slash - word.at}, &head->pid)) &&
+           parse_id(text_skip(word, slash ? slash + 1 - word.at : 0), &head->tid);
+}
+
+static bool parse_cpu(struct text word, struct script_head *head) {
+    int64_t cpu;
+    if (!text_starts_with(word, "[") || !text_ends_with(word, "]"))
+        return false;
+    struct text inside = {word.at + 1, word.size - strlen("[]")};
+    if (text_is(inside, "-01"))
+        return true;
+    if (!parse_digits(inside, &cpu) || cpu >= MAX_CPUS)
+        return false;
+    head->cpu = (int32_t)cpu;
+    return true;
+}
+
+static bool parse_mode(struct text word, struct script_head *head) {
+    static const char LETTERS[CPU_MODES] = {[MODE_KERNEL] = 'K', [MODE_USER] = 'U', [MODE_HYPERVISOR] = 'H',
+                                            [MODE_GUEST_KERNEL] = 'G', [MODE_GUEST_USER] = 'g'};
+    const char *letter = word.size == 1 ? memchr(LETTERS, *word.at, sizeof LETTERS) : NULL;
+    head->mode = letter ? letter - LETTERS : MODE_UNKNOWN;
+    return letter;
+}
+
+static bool parse_time(struct text word, int64_t *ts) {
+    const char *point = text_ends_with(word, ":") ? memchr(word.at, '.', word.size) : NULL;
+    if (!point)
+        return false;
+    struct text decimals = {point + 1, word.at + word.size - point - strlen(".:")};
+    int64_t seconds, fraction;
+    if ((decimals.size != US_DIGITS && decimals.size != NS_DIGITS) ||
+        !parse_digits((struct text){word.at, point - word.at}, &seconds) ||
+        !parse_digits(decimals, &fraction) || seconds >= INT64_MAX / NS_PER_SECOND)
+        return false;
+    *ts = seconds * NS_PER_SECOND + fraction * (decimals.size == US_DIGITS ? 1000 : 1);
+    return true;
+}
+
+// An address, too, may be all decimal digits, but it is wider. Without a time, only its width tells
+// a period from the tid of a thread whose name ends in a number.
+static bool take_period(const struct words *w, struct script_head *head) {
+    size_t width = w->blanks + w->word.size;
+    struct words next = *w;
+    next_word(&next);
+    bool has_event = text_ends_with(next.word, ":");
+    bool fits = has_event ? head->has_time || width > PERIOD_WIDTH : width <= ADDRESS_DIGITS;
+    int64_t period;
+    if (!fits || !parse_digits(w->word, &period))
+        return false;
+    head->period = period;
+    return true;
+}
+
+static bool is_event_name(struct text word) {
+    return word.size > 1 && text_ends_with(word, ":") && !parse_time(word, &(int64_t){0});
+}
+
+// The word in hand is the task's.
+static bool parse_after_task(struct words w, struct script_head *head) {
+    next_word(&w);
+    if (parse_cpu(w.word, head))
+        next_word(&w);
+    if (parse_mode(w.word, head))
+        next_word(&w);
+    if ((head->has_time = parse_time(w.word, &head->ts)))
+        next_word(&w);
+    if (take_period(&w, head))
+        next_word(&w);
+    if (is_event_name(w.word)) {
+        head->event = (struct text){w.word.at, w.word.size - 1};
+        next_word(&w);
+    }
+    head->rest = (struct text){w.word.at, w.word.size + w.rest.size};
+    return head->has_time || head->event.size;
+}
+
+// A thread's name may have blanks and numbers, so each word in turn is tried as the task.
+bool parse_script_head(struct text line, struct script_head *head) {
+    enum { MAX_COMM_SIZE = 64 };
+    struct words w = {.rest = line};
+    next_word(&w);
+    for (const char *start = w.word.at; w.word.size && w.word.at - start <= MAX_COMM_SIZE; next_word(&w)) {
+        *head = (struct script_head){without_last_blanks((struct text){start, w.word.at - start}),
+                                     .cpu = NO_CPU};
+        if (parse_task(w.word, head) && parse_after_task(w, head))
+            return true;
+    }
+    return false;
+}
+
+// Both a module and a symbol may have parentheses: `f(int) (/bin/app (deleted))`.
+static struct text take_module(struct text *text) {
+    if (!text_ends_with(*text, ")"))
+        return text_of("");
+    for (size_t at = text->size, depth = 0; at-- > 1;) {
+        depth += (text->at[at] == ')') - (text->at[at] == '(');
+        if (depth)
+            continue;
+        if (!is_blank(text->at[at - 1]))
+            break;
+        struct text module = {text->at + at + 1, text->size - at - strlen("()")};
+        text->size = at;
+        return module;
+    }
+    return text_of("");
+}
+
+static struct text without_offset(struct text symbol) {
+    struct text stem = symbol;
+    while (stem.size && isxdigit((uint8_t)stem.at[stem.size - 1]))
+        stem.size--;
+    return text_ends_with(stem, "+0x") ? (struct text){stem.at, stem.size - strlen("+0x")} : symbol;
+}
+
+static struct text if_known(struct text name) {
+    return text_is(name, "[unknown]") ? text_of("") : name;
+}
+
+bool parse_script_frame(struct text line, struct script_frame *frame) {
+    struct words w = {.rest = line};
+    next_word(&w);
+    if (!w.word.size || w.word.size > ADDRESS_DIGITS)
+        return false;
+    frame->address = 0;
+    for (size_t i = 0; i < w.word.size; i++) {
+        int digit = tolower((uint8_t)w.word.at[i]);
+        if (!isxdigit(digit))
+            return false;
+        frame->address = frame->address << 4 | (isdigit(digit) ? digit - '0' : digit - 'a' + 10);
+    }
+    frame->module = if_known(take_module(&w.rest));
+    frame->symbol = if_known(without_offset(without_last_blanks(without_first_blanks(w.rest))));
+    return true;
+}

@@ -1,0 +1,15 @@
+// recorded_frames.h: frames whose profiler gives their file and line. An interpreter's frames differ
+// in those, where native ones differ in their addresses. A zeroed set is empty.
+#pragma once
+
+#include "model/catalog.h"
+
+struct recorded_frames {
+    struct map places, ids;
+};
+
+// Of `frame` it takes the mapping, the name and the address. Gives the id of an equal one, if there
+// is one.
+uint32_t recorded_frame(struct recorded_frames *frames, struct catalog *catalog, struct frame frame,
+                        uint32_t file, uint32_t line);
+void recorded_frames_deinit(struct recorded_frames *frames);

@@ -1,0 +1,45 @@
+// text_profile.h: what the readers of profiles in text share: the way through the lines, and the
+// frames that their texts stand for.
+#pragma once
+
+#include "base/lines.h"
+#include "model/stream.h"
+
+// A format's reader has one as its first member.
+struct text_profile {
+    struct reader reader;
+    struct read_request request;
+    // Gives what is wrong with the line, or NULL.
+    const char *(*take_line)(struct text_profile *profile, struct text line, struct batch *out);
+    void (*finish)(struct text_profile *profile, struct batch *out); // may be NULL
+
+    // The rest is private.
+    struct lines lines;
+    struct string_pool frame_texts;
+    id_list frames;
+    bool has_ended;
+};
+
+// The caller sets `take_line`, `finish` and its reader's `close`.
+void text_profile_init(struct text_profile *profile, const struct read_request *request);
+void text_profile_deinit(struct text_profile *profile);
+
+// The place for the frame that this text stands for, which is 0 at first. It lasts until the next
+// call.
+static inline uint32_t *text_profile_frame(struct text_profile *profile, struct text text) {
+    uint32_t number = string_pool_intern(&profile->frame_texts, text);
+    return vec_slot(&profile->frames, number);
+}
+
+static inline bool is_blank(char c) {
+    return c == ' ' || c == '\t';
+}
+
+static inline struct text without_last_blanks(struct text text) {
+    while (text.size && is_blank(text.at[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+// False unless the text is all decimal digits, and their value fits.
+bool parse_digits(struct text text, int64_t *value);
