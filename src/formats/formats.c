@@ -17,6 +17,7 @@ const struct format *const FORMATS[] = {
     &CTF_FORMAT,
     &PERF_FORMAT,
     &HEAP_FORMAT,
+    &CPUPROFILE_FORMAT,
     &JSON_FORMAT,
     &PPROF_FORMAT,
     &PERF_SCRIPT_FORMAT,

@@ -303,6 +303,8 @@ static bool has_time(const struct json_record *record) {
 }
 
 static const char *decode_without_time(const struct decoding *c, char phase) {
+    if (c->record->phase == SAMPLE_PHASE)
+        return NULL;
     if (phase == 'M')
         take_metadata(c);
     else if (!phase || !strchr("BEXiIRbnestfC", phase))

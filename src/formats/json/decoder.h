@@ -4,6 +4,8 @@
 #include "formats/json/lookup.h"
 #include "formats/json/precision.h"
 
+enum { SAMPLE_PHASE = 'P' };
+
 struct json_decoder {
     struct json_lookup lookup;
 
@@ -16,7 +18,7 @@ struct json_decoder {
 
 void json_decoder_init(struct json_decoder *d, const struct read_request *request);
 // Adds the events of the record that the scanner has just read. Gives what is wrong with the
-// record, or NULL.
+// record, or NULL. It passes over one of SAMPLE_PHASE, which is for samples.h.
 const char *json_decode(struct json_decoder *d, const struct json_scanner *s,
                         const struct json_record *record, struct batch *out);
 // Moves the counts of a piece's decoder to the reader's.

@@ -17,3 +17,10 @@ const struct format JSON_FORMAT = {
     .open_reader = json_reader_open,
     .open_writer = json_writer_open,
 };
+
+const struct format CPUPROFILE_FORMAT = {
+    .name = "cpuprofile",
+    .endings = (const char *const[]){".cpuprofile", NULL},
+    .probe = json_is_cpuprofile,
+    .open_reader = json_reader_open,
+};

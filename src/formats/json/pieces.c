@@ -13,6 +13,8 @@ static bool decode_events(struct json_parser *p, struct batch *out) {
         if (unlikely(p->scanner.failed_at ||
                      json_decode(&p->decoder, &p->scanner, &p->record, out)))
             return false;
+        if (unlikely(p->record.phase == SAMPLE_PHASE))
+            *vec_add(&p->samples) = (struct text){at, end - at};
         at = json_skip_commas(end);
     }
     return true;
@@ -24,6 +26,7 @@ static void decode_piece(void *piece) {
     if (!p->is_promising)
         return;
     batch_clear(&p->batch);
+    p->parser.samples.count = 0;
     json_scan(&p->parser.scanner, buffer_text(&p->text));
     p->is_decoded = decode_events(&p->parser, &p->batch);
     if (!p->is_decoded)
@@ -114,6 +117,7 @@ static void piece_deinit(void *piece_) {
     struct json_piece *piece = piece_;
     json_piece_reject(piece);
     json_scanner_deinit(&piece->parser.scanner);
+    vec_deinit(&piece->parser.samples);
     buffer_deinit(&piece->text);
     batch_deinit(&piece->batch);
 }

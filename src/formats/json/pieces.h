@@ -15,6 +15,7 @@ struct json_parser {
     struct json_scanner scanner;
     struct json_record record;
     struct json_decoder decoder;
+    VEC(struct text) samples; // the events that are left for the reader
 };
 
 struct json_piece {

@@ -1,6 +1,6 @@
 #include "formats/json/probe.h"
 
-#include "base/encoding.h"
+#include "base/lines.h"
 #include "formats/json/record.h"
 #include "model/stream.h"
 
@@ -107,6 +107,36 @@ enum json_form json_form_of(struct text head) {
     if (*at == '[')
         return form_of_array(&scanner, at);
     return *at == '{' ? form_of_object(&scanner, at, may_go_on) : JSON_NO_TRACE;
+}
+
+// Its lists are long, so the first of them has to tell.
+static bool is_list_of_v8(struct text name, const char *value, bool has_start) {
+    if (*value != '[')
+        return false;
+    const char *first = json_skip_space(value + 1);
+    if (text_is(name, "nodes"))
+        return *first == '{' && strstr(first, "\"callFrame\"");
+    return text_is(name, "timeDeltas") || (has_start && text_is(name, "samples") && skip_digits(first) > first);
+}
+
+bool json_is_cpuprofile(struct text head) {
+    SCOPED(buffer_deinit) struct buffer room = {0};
+    SCOPED(json_scanner_deinit) struct json_scanner s = {0};
+    json_scan(&s, head_as_text((struct text){head.at, MIN(head.size, PROBE_SIZE)}, &room));
+    const char *at = json_skip_space(s.start);
+    bool has_start = false;
+    if (*at != '{')
+        return false;
+    for (at = json_skip_commas(at + 1); *at == '"'; at = json_next_item(&s, json_tree(&s, at), '}')) {
+        struct text name;
+        at = json_name(&s, at, &name);
+        if (s.failed_at || text_is(name, JSON_EVENTS_MEMBER) || json_member_named(name) == MEMBER_PH)
+            return false;
+        has_start |= text_is(name, "startTime");
+        if (is_list_of_v8(name, at, has_start))
+            return true;
+    }
+    return false;
 }
 
 bool json_has_head(struct text head) {

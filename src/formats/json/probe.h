@@ -13,5 +13,7 @@ enum json_form {
 
 // `head` is as a format's probe gets it.
 enum json_form json_form_of(struct text head);
+// V8's profile, which is an object with no events.
+bool json_is_cpuprofile(struct text head);
 // Whether an event has begun. What comes before that could start another format too.
 bool json_has_head(struct text head);

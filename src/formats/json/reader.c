@@ -9,6 +9,7 @@
 #include "formats/json/losses.h"
 #include "formats/json/pieces.h"
 #include "formats/json/probe.h"
+#include "formats/json/samples.h"
 #include "formats/json/unmodelled.h"
 #include "model/sweep.h"
 
@@ -25,6 +26,7 @@ enum level {
     LEVEL_TOP,
     LEVEL_MEMBERS, // of the object around the array
     LEVEL_VALUE,   // of another member than the events
+    LEVEL_LIST,    // a member that has samples, or what they refer to
     LEVEL_ARRAY,
     LEVEL_DAMAGE, // the next sound event is looked for
     LEVEL_ENDED,
@@ -43,6 +45,8 @@ struct json_reader {
     struct json_decoder decoder;
     struct json_record record;
     struct json_losses losses;
+    struct json_samples samples;
+    enum json_list list;
     struct batch *out, first; // the second has what was repaired while the file was opened
     const char *at;
     enum level level;
@@ -162,6 +166,19 @@ static bool extend(struct json_reader *r) {
     return true;
 }
 
+static void take_samples(struct json_reader *r, const struct json_piece *piece, struct batch *out) {
+    struct text_place place = r->place;
+    const char *counted = piece->text.at;
+    vec_each (event, &piece->parser.samples) {
+        const char *fault = json_take_sample_event(&r->samples, *event, out);
+        if (likely(!fault))
+            continue;
+        place = place_after(place, (struct text){counted, event->at - counted});
+        counted = event->at;
+        report(r, &DAMAGED_INPUT, place, fault);
+    }
+}
+
 // Goes on to the next piece if the window ends between events, and gives whether it has.
 static bool take_piece(struct json_reader *r, struct batch *out) {
     bool has_events = r->level == LEVEL_ARRAY || (r->level == LEVEL_TOP && !r->is_wrapped);
@@ -174,6 +191,7 @@ static bool take_piece(struct json_reader *r, struct batch *out) {
     struct json_piece *piece = next_piece(r);
     if (piece->is_decoded) {
         json_piece_take(piece, &r->decoder, out);
+        take_samples(r, piece, out);
         r->place = place_moved(r->place, piece->extent);
     } else {
         add_as_text(r, piece);
@@ -367,6 +385,8 @@ static void read_events(struct json_reader *r, struct batch *out) {
             return enter_value(r, true);
         }
         const char *fault = json_decode(&r->decoder, &r->scanner, &r->record, out);
+        if (unlikely(r->record.phase == SAMPLE_PHASE) && !fault)
+            fault = json_take_sample_event(&r->samples, (struct text){r->at, end - r->at}, out);
         if (unlikely(fault)) {
             report(r, &DAMAGED_INPUT, here(r), fault);
             json_lose_record(&r->losses, &r->record, out);
@@ -379,6 +399,48 @@ static void enter(struct json_reader *r, enum level level) {
     r->at++;
     r->level = level;
     r->found_events |= level == LEVEL_ARRAY;
+}
+
+// Passes over an item that has a syntax error, unless it only lacks text.
+static void skip_item(struct json_reader *r) {
+    struct json_scanner *s = &r->scanner;
+    if (s->failed_at == s->end) {
+        if ((size_t)(s->end - r->at) >= MAX_EVENT_SIZE)
+            stop(r, here(r), "a value has more than 64 MiB; the rest is not read");
+        else if (!extend(r) && !r->is_starved)
+            stop(r, here(r), "the file ends inside the value that starts here");
+        return;
+    }
+    report_syntax_error(r, s->failed_at, s->expected, "the item is passed over");
+    json_take_item(&r->samples, r->list, NULL);
+    r->level = r->list == LIST_START ? LEVEL_MEMBERS : LEVEL_LIST;
+    if (*r->at == '"' && r->list == LIST_STACK_FRAMES)
+        r->at += strcspn(r->at, "{,");
+    if (*r->at == '{' || *r->at == '[')
+        enter_value(r, true);
+    else if (r->at < s->end)
+        r->at += 1 + strcspn(r->at + 1, ",]}");
+}
+
+static void step_in_list(struct json_reader *r) {
+    struct json_scanner *s = &r->scanner;
+    bool has_names = r->list == LIST_STACK_FRAMES;
+    if (*r->at == (has_names ? '}' : ']'))
+        return enter(r, LEVEL_MEMBERS);
+    json_forget(s);
+    struct text name = JSON_NO_TEXT;
+    const char *end = r->at;
+    if (has_names)
+        end = *end == '"' ? json_name(s, end, &name) : json_fail(s, end, "a name in double quotes");
+    end = json_tree(s, end);
+    if (unlikely(s->failed_at))
+        return skip_item(r);
+    s->values.at->name = name;
+    const char *fault = json_take_item(&r->samples, r->list, s->values.at);
+    if (unlikely(fault))
+        report(r, &DAMAGED_INPUT, here(r), fault);
+    r->at = end;
+    r->level = r->list == LIST_START ? LEVEL_MEMBERS : LEVEL_LIST;
 }
 
 static bool is_empty(const char *value) {
@@ -398,6 +460,7 @@ static void read_member(struct json_reader *r) {
     if (json_skip_space(end) == r->scanner.end && (extend(r) || r->is_starved))
         return;
     bool has_events = text_is(name, JSON_EVENTS_MEMBER);
+    r->list = json_list_named(&r->samples, name, *json_skip_space(end));
     const struct diagnostic *unmodelled = json_unmodelled_member(name);
     r->at = end;
     if (!find_token(r, json_skip_space) && r->at == r->scanner.end)
@@ -406,21 +469,28 @@ static void read_member(struct json_reader *r) {
         return enter(r, LEVEL_ARRAY);
     if (has_events)
         return skip_to_event(r, r->at, "an array of events");
+    if (r->list) {
+        r->at += r->list != LIST_START;
+        r->level = LEVEL_LIST;
+        return;
+    }
     if (unmodelled && !is_empty(r->at))
         diagnostics_count(&r->decoder.tallies, unmodelled, 1);
     else
-        r->decoder.other_members++;
+        r->decoder.other_members += !r->samples.is_cpuprofile;
     enter_value(r, false);
 }
 
 static void step_in_members(struct json_reader *r) {
     r->in_wrapper = *r->at != '}';
-    if (!r->in_wrapper)
+    if (!r->in_wrapper) {
+        json_samples_end_object(&r->samples);
         enter(r, LEVEL_TOP);
-    else if (*r->at == '"')
+    } else if (*r->at == '"') {
         read_member(r);
-    else
+    } else {
         skip_to_event(r, r->at, "a name in double quotes, or '}'");
+    }
 }
 
 // Files that were joined end to end read as one.
@@ -468,6 +538,8 @@ static void step(struct json_reader *r, struct batch *out) {
             reach_end(r);
     } else if (r->level == LEVEL_ARRAY) {
         step_in_array(r, out);
+    } else if (r->level == LEVEL_LIST) {
+        step_in_list(r);
     } else if (r->level == LEVEL_MEMBERS) {
         step_in_members(r);
     } else {
@@ -475,6 +547,7 @@ static void step(struct json_reader *r, struct batch *out) {
     }
     if (r->level != LEVEL_ENDED)
         return;
+    json_samples_end_object(&r->samples);
     json_losses_finish(&r->losses, out);
     json_decoder_finish(&r->decoder);
     if (!r->has_last_piece) // how far the cutting has got beyond here depends on the number of jobs
@@ -482,7 +555,6 @@ static void step(struct json_reader *r, struct batch *out) {
 }
 
 static bool json_read(struct reader *reader, struct batch *out, struct error *err) {
-    (void)err;
     struct json_reader *r = (struct json_reader *)reader;
     if (unlikely(r->first.events.count))
         batch_swap(out, &r->first);
@@ -498,7 +570,7 @@ static bool json_read(struct reader *reader, struct batch *out, struct error *er
     if (input_is_live(input_of(r)))
         json_decoder_tell(&r->decoder, out);
     json_losses_end_batch(&r->losses, out);
-    return true;
+    return r->level != LEVEL_ENDED || json_give_samples(&r->samples, out, err);
 }
 
 static void forget(void *reader, const struct marks *marks) {
@@ -510,6 +582,7 @@ static void forget(void *reader, const struct marks *marks) {
 // Pieces have catalogs of their own, which map to this one.
 static void mark(void *reader, struct marks *marks) {
     marks->keeps_all |= !input_is_live(input_of(reader));
+    json_samples_mark(&((struct json_reader *)reader)->samples, marks);
 }
 
 static void json_close(struct reader *reader) {
@@ -519,6 +592,7 @@ static void json_close(struct reader *reader) {
     json_scanner_deinit(&r->scanner);
     json_pieces_deinit(&r->pieces);
     json_losses_deinit(&r->losses);
+    json_samples_deinit(&r->samples);
     buffer_deinit(&r->window);
     buffer_deinit(&r->skipped);
     batch_deinit(&r->first);
@@ -535,8 +609,10 @@ static bool reach_events(struct json_reader *r) {
 struct reader *json_reader_open(const struct read_request *request, struct error *err) {
     struct json_reader *r = NEW(struct json_reader);
     r->reader = (struct reader){json_read, json_close};
-    r->is_wrapped = json_form_of(input_window(request->input)) == JSON_WRAPPED;
+    r->found_events = json_is_cpuprofile(input_window(request->input));
+    r->is_wrapped = r->found_events || json_form_of(input_window(request->input)) == JSON_WRAPPED;
     json_decoder_init(&r->decoder, request);
+    json_samples_init(&r->samples, &r->decoder, r->found_events);
     json_record_init(&r->record);
     r->losses.decoder = &r->decoder;
     input_as_text(request->input);

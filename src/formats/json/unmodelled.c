@@ -7,7 +7,6 @@ struct unmodelled {
 
 // The spelling is all the letters of the phases.
 static const struct unmodelled PHASES[] = {
-    {"P", {"json_samples", SEVERITY_DATA_LOSS, "sample events (phase P)"}},
     {"NOD", {"json_objects", SEVERITY_DATA_LOSS, "object events (phases N, O and D)"}},
     {"STpF", {"json_old_async", SEVERITY_DATA_LOSS, "old async events (phases S, T, p and F)"}},
     {"Vv", {"json_memory_dumps", SEVERITY_DATA_LOSS, "memory dumps (phases V and v)"}},
@@ -22,7 +21,6 @@ static const struct diagnostic UNKNOWN_PHASES = {"json_unknown_phases", SEVERITY
 static const struct unmodelled MEMBERS[] = {
     {"systemTraceEvents",
      {"json_system_traces", SEVERITY_DATA_LOSS, "system traces in systemTraceEvents"}},
-    {"samples", {"json_sample_lists", SEVERITY_DATA_LOSS, "lists of samples beside traceEvents"}},
 };
 
 const struct diagnostic *json_unmodelled_phase(char phase) {

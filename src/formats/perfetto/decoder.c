@@ -44,7 +44,7 @@ void perfetto_decoder_deinit(struct perfetto_decoder *d) {
     struct map *const maps[] = {
         &d->sequence_numbers, &d->totals,         &d->id_spaces,         &d->cpu_numbers,
         &d->open_cookies,     &d->mappings,       &d->modules,           &d->symbol_runs,
-        &d->frame_places,     &d->frames_by_line, &d->heap_total_numbers};
+        &d->heap_total_numbers};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_deinit(maps[i]);
     packet_queue_deinit(&d->queue);
@@ -54,6 +54,8 @@ void perfetto_decoder_deinit(struct perfetto_decoder *d) {
     perfetto_free_kernel_types(&d->kernel);
     schema_deinit(&d->schema);
     json_annotations_free(d->json);
+    v8_samples_free(d->v8);
+    recorded_frames_deinit(&d->recorded_frames);
     clocks_deinit(&d->clocks);
     interned_deinit(&d->foreseen);
     vec_deinit(&d->later_fields);

@@ -13,6 +13,7 @@
 #include "formats/perfetto/interned.h"
 #include "formats/perfetto/losses.h"
 #include "formats/perfetto/packet_queue.h"
+#include "formats/recorded_frames.h"
 #include "formats/perfetto/schema.h"
 
 enum extra_kind { EXTRA_INTEGERS, EXTRA_REALS, EXTRA_KINDS };
@@ -150,6 +151,7 @@ struct perfetto_decoder {
 
     struct map id_spaces;          // legacy_events.c
     struct json_annotations *json; // annotation_json.c
+    struct v8_samples *v8; // v8_samples.c
 
     // tasks.c
     VEC(bool) claimed_processes; // by a uuid
@@ -178,7 +180,8 @@ struct perfetto_decoder {
     struct map open_cookies;
 
     // stacks.c, symbols.c and heaps.c
-    struct map mappings, modules, symbol_runs, frame_places, frames_by_line;
+    struct map mappings, modules, symbol_runs;
+    struct recorded_frames recorded_frames;
     uint64_t unused_symbols;
     VEC(struct heap_total) heap_totals;
     struct map heap_total_numbers;
@@ -402,6 +405,8 @@ void perfetto_release_held(struct perfetto_decoder *d);
 // stacks.c. `own` is a ProfilePacket's tables, which go before the sequence's, or NULL.
 uint32_t perfetto_stack(struct perfetto_decoder *d, struct interned_tables *own, uint64_t iid);
 uint32_t perfetto_frame(struct perfetto_decoder *d, struct interned_tables *own, uint64_t iid);
+// Of an InlineCallstack.
+uint32_t perfetto_inline_stack(struct perfetto_decoder *d, struct text message);
 
 // symbols.c
 void perfetto_decode_module_symbols(struct perfetto_decoder *d, struct text message);
@@ -422,6 +427,15 @@ void perfetto_count_heap_losses(struct perfetto_decoder *d, uint32_t process,
 void perfetto_decode_perf_sample(struct perfetto_decoder *d, struct text message,
                                  struct packet_time time);
 void perfetto_decode_streaming_samples(struct perfetto_decoder *d, struct text message);
+
+// stack_samples.c
+void perfetto_keep_stack_defaults(struct perfetto_decoder *d, struct text defaults);
+void perfetto_decode_stack_sample(struct perfetto_decoder *d, struct text message,
+                                  struct packet_time time);
+
+// v8_samples.c. At the end of the input: adds those that have waited, until the batch is full.
+bool perfetto_give_v8_samples(struct perfetto_decoder *d, struct error *err);
+void v8_samples_free(struct v8_samples *v8);
 
 // timebases.c
 void perfetto_decode_timebase(struct perfetto_decoder *d, struct text defaults);

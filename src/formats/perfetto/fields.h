@@ -41,6 +41,7 @@ enum {
     PACKET_MACHINE_ID = 98,
     PACKET_REMOTE_CLOCK_SYNC = 107,
     PACKET_ZSTD_PACKETS = 133,
+    PACKET_STACK_SAMPLE = 135,
 };
 // TracePacket.SequenceFlags
 enum { SEQUENCE_STATE_CLEARED = 1, SEQUENCE_NEEDS_STATE = 2 };
@@ -211,6 +212,10 @@ enum {
     INTERNED_TYPE_NAMES = 27,
     INTERNED_ANNOTATION_STRINGS = 29,
     INTERNED_CORRELATION_IDS = 43,
+    INTERNED_SAMPLED_TASKS = 48,
+    INTERNED_EXECUTIONS = 49,
+    INTERNED_SAMPLED_COUNTERS = 50,
+    INTERNED_ASYNC_CONTEXTS = 51,
 };
 // Each of its entries
 enum { INTERNED_IID = 1, INTERNED_TEXT = 2 };
@@ -236,6 +241,10 @@ enum {
 };
 // Callstack
 enum { CALLSTACK_FRAME_IDS = 2 };
+
+// InlineCallstack, and its frames
+enum { INLINE_STACK_FRAMES = 1 };
+enum { INLINE_FRAME_NAME = 1, INLINE_FRAME_FILE = 2, INLINE_FRAME_LINE = 3 };
 
 // PerfSample
 enum {

@@ -25,6 +25,11 @@ enum interned_table {
     IID_MAPPINGS,
     IID_FRAMES,
     IID_CALLSTACKS,
+    IID_SAMPLED_TASKS,
+    IID_EXECUTIONS,
+    IID_SAMPLED_COUNTERS,
+    IID_ASYNC_CONTEXTS,
+    IID_STACK_DEFAULTS, // see stack_samples.c
     IID_DESCRIPTORS,  // by uuid
     IID_LATER_FIELDS, // see prescan.c
     IID_TABLES,

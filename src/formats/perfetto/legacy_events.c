@@ -175,6 +175,9 @@ static void decode_phase(struct perfetto_decoder *d, const struct legacy_event *
         return add_flow(d, legacy,
                         legacy->fields[LEGACY_BIND_TO_ENCLOSING].value ? FLOW_BRANCH
                                                                        : FLOW_BRANCH_NEXT);
+    case 'P':
+        return perfetto_decode_v8_event(d, legacy->event, legacy->class.name, legacy->thread,
+                                        id_of(legacy) ? id_of(legacy)->value : 0);
     case 'M':
         return apply_metadata(d, legacy);
     default:

@@ -78,7 +78,6 @@ static const struct diagnostic UNMODELLED[] = {
     KIND(131, art_process_metadata),
     KIND(132, journald_event),
     KIND(134, concurrent_session_event),
-    KIND(135, stack_sample),
 };
 
 static bool is_unmodelled(uint64_t number) {
@@ -124,6 +123,7 @@ uint64_t packet_field_tag(uint64_t number) {
     case PACKET_TRACK_DESCRIPTOR:
     case PACKET_MODULE_SYMBOLS:
     case PACKET_PERF_SAMPLE:
+    case PACKET_STACK_SAMPLE:
     case PACKET_EXTENSIONS:
     case PACKET_REMOTE_CLOCK_SYNC:
     case PACKET_ZSTD_PACKETS:

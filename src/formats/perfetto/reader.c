@@ -58,6 +58,8 @@ static void decode_content(struct perfetto_decoder *d, struct pb_field field,
         return perfetto_decode_ftrace_stats(d, field.bytes);
     case PB_BYTES(PACKET_PERF_SAMPLE):
         return perfetto_decode_perf_sample(d, field.bytes, time);
+    case PB_BYTES(PACKET_STACK_SAMPLE):
+        return perfetto_decode_stack_sample(d, field.bytes, time);
     case PB_BYTES(PACKET_STREAMING_PROFILE):
         return perfetto_decode_streaming_samples(d, field.bytes);
     case PB_BYTES(PACKET_PROFILE):
@@ -191,7 +193,7 @@ static bool perfetto_read(struct reader *reader, struct batch *out, struct error
             finish(d);
     }
     perfetto_release_held(d);
-    return !err->failed;
+    return !err->failed && perfetto_give_v8_samples(d, err);
 }
 
 static void perfetto_close(struct reader *reader) {

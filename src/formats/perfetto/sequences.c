@@ -60,6 +60,7 @@ void perfetto_decode_defaults(struct perfetto_decoder *d, struct text message) {
     struct sequence_defaults *defaults = &d->sequence->defaults;
     forget_defaults(defaults);
     perfetto_decode_timebase(d, message);
+    perfetto_keep_stack_defaults(d, message);
     defaults->clock_id = pb_find(message, PB_VARINT(DEFAULTS_CLOCK_ID), &d->is_malformed).value;
     struct text event = pb_find(message, PB_BYTES(DEFAULTS_TRACK_EVENT), &d->is_malformed).bytes;
     defaults->track_uuid =
@@ -92,6 +93,10 @@ static enum interned_table table_of(uint64_t tag) {
         [IID_MAPPINGS] = INTERNED_MAPPINGS,
         [IID_FRAMES] = INTERNED_FRAMES,
         [IID_CALLSTACKS] = INTERNED_CALLSTACKS,
+        [IID_SAMPLED_TASKS] = INTERNED_SAMPLED_TASKS,
+        [IID_EXECUTIONS] = INTERNED_EXECUTIONS,
+        [IID_SAMPLED_COUNTERS] = INTERNED_SAMPLED_COUNTERS,
+        [IID_ASYNC_CONTEXTS] = INTERNED_ASYNC_CONTEXTS,
     };
     for (enum interned_table table = 0; table < COUNT_OF(FIELDS); table++)
         if (tag == PB_BYTES((uint64_t)FIELDS[table]))

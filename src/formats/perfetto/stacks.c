@@ -82,25 +82,6 @@ static uint32_t read_mapping(struct perfetto_decoder *d, struct interned_tables 
     return intern_mapping(d, &mapping);
 }
 
-// An interpreter's frames differ in their lines, where native ones differ in their addresses.
-static uint32_t frame_at_line(struct perfetto_decoder *d, struct frame frame, uint32_t file,
-                              uint32_t line) {
-    uint64_t function = pack_pair(frame.mapping, frame.name);
-    uint64_t place = map_get(&d->frame_places, function, frame.rel_pc);
-    if (!place)
-        map_put(&d->frame_places, function, frame.rel_pc, place = d->frame_places.count + 1);
-    uint32_t id = map_get(&d->frames_by_line, place, pack_pair(file, line));
-    if (id)
-        return id;
-    frame.symbols =
-        catalog_add(&d->catalog->symbols, d->catalog->symbols.count, frame.name, file, line);
-    frame.symbol_count = 1;
-    frame.has_own_line = true;
-    map_put(&d->frames_by_line, place, pack_pair(file, line), id = d->catalog->frames.count);
-    *vec_add(&d->catalog->frames) = frame;
-    return id;
-}
-
 static uint32_t read_frame(struct perfetto_decoder *d, struct interned_tables *own,
                            struct text message) {
     INDEX_FIELDS(d, fields, message, FRAME_LINE);
@@ -110,10 +91,8 @@ static uint32_t read_frame(struct perfetto_decoder *d, struct interned_tables *o
     uint32_t file =
         string_of(d, find(d, own, IID_SOURCE_PATHS, fields[FRAME_SOURCE_PATH_IID].value));
     uint32_t line = fields[FRAME_LINE].value;
-    struct frame frame = {mapping ?: catalog_unknown_mapping(d->catalog), name,
-                          fields[FRAME_REL_PC].value};
-    uint32_t id = file || line ? frame_at_line(d, frame, file, line)
-                               : catalog_frame(d->catalog, frame.mapping, frame.rel_pc, name);
+    struct frame frame = {mapping, name, fields[FRAME_REL_PC].value};
+    uint32_t id = recorded_frame(&d->recorded_frames, d->catalog, frame, file, line);
     if (own)
         perfetto_note_own_frame(d, fields[INTERNED_IID].value, id);
     return id;
@@ -139,4 +118,16 @@ static uint32_t read_stack(struct perfetto_decoder *d, struct interned_tables *o
 
 uint32_t perfetto_stack(struct perfetto_decoder *d, struct interned_tables *own, uint64_t iid) {
     return resolve(d, find(d, own, IID_CALLSTACKS, iid), read_stack);
+}
+
+uint32_t perfetto_inline_stack(struct perfetto_decoder *d, struct text message) {
+    uint32_t stack = 0;
+    struct pb_repeated frames = pb_repeated(message, PB_BYTES(INLINE_STACK_FRAMES), &d->is_malformed);
+    for (struct text bytes; pb_next_bytes(&frames, &bytes);) {
+        INDEX_FIELDS(d, fields, bytes, INLINE_FRAME_LINE);
+        struct frame frame = {.name = catalog_name(d->catalog, fields[INLINE_FRAME_NAME].bytes)};
+        uint32_t file = catalog_name(d->catalog, fields[INLINE_FRAME_FILE].bytes);
+        stack = catalog_callsite(d->catalog, stack, recorded_frame(&d->recorded_frames, d->catalog, frame, file, fields[INLINE_FRAME_LINE].value));
+    }
+    return stack;
 }

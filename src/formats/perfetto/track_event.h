@@ -38,6 +38,10 @@ void track_event_add_typed(struct perfetto_decoder *d, const struct track_event 
 // legacy_events.c
 void perfetto_decode_legacy_event(struct perfetto_decoder *d, struct track_event event);
 
+// v8_samples.c
+void perfetto_decode_v8_event(struct perfetto_decoder *d, const struct track_event *event,
+                              uint32_t name, uint32_t thread, uint64_t id);
+
 // annotations.c: these add to the last event.
 void perfetto_add_annotations(struct perfetto_decoder *d, struct text fields);
 // Of the current packet.
