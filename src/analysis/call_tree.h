@@ -14,8 +14,8 @@ struct call_node {
     bool is_owner;                 // a thread or a process, and not a function
 };
 
-// Samples weigh their periods. While those are all equal, it is the samples that are counted, unless
-// their event states its unit.
+// Samples weigh their periods. While those are all equal, it is the samples that are counted,
+// unless their event states its unit.
 enum weight_unit { UNIT_SAMPLES, UNIT_EVENTS, UNIT_NANOSECONDS, UNIT_BYTES, UNIT_ALLOCATIONS };
 
 // A zeroed one is empty.

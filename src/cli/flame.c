@@ -1,4 +1,5 @@
 #include "cli/profiling.h"
+#include "model/sampled_event.h"
 #include "reports/flame/layout.h"
 #include "reports/flame/svg.h"
 
@@ -17,6 +18,12 @@ static void describe(struct buffer *out, const word_list *paths,
         buffer_printf(out, "%s%s", name == request->in.at ? "" : " or ", *name);
 }
 
+static bool are_comparable(const struct call_tree *tree, uint32_t old, uint32_t new) {
+    return !old || !new || old == new ||
+           (sampled_event_is_clock(string_pool_get(&tree->names, old)) &&
+            sampled_event_is_clock(string_pool_get(&tree->names, new)));
+}
+
 // The last of the reading's paths is the base. Gives the exit status that reading it calls for.
 static int read_with_base(struct profiling *profiling, struct reading *reading) {
     struct call_tree *tree = &profiling->tree;
@@ -28,8 +35,8 @@ static int read_with_base(struct profiling *profiling, struct reading *reading) 
     uint32_t event = tree->event;
     call_tree_end_base(tree);
     pipeline_forget(&reading->pipeline);
-    if (reading_add_paths(reading) && profiling_run(profiling, reading) && event && tree->event &&
-        event != tree->event)
+    if (reading_add_paths(reading) && profiling_run(profiling, reading) &&
+        !are_comparable(tree, event, tree->event))
         fail(&reading->err, "%s has samples of another event; --name chooses one", base);
     return status;
 }

@@ -13,18 +13,9 @@
 
 // Those that have no magic number go last, the strictest probe first.
 const struct format *const FORMATS[] = {
-    &FXT_FORMAT,
-    &CTF_FORMAT,
-    &PERF_FORMAT,
-    &HEAP_FORMAT,
-    &CPUPROFILE_FORMAT,
-    &JSON_FORMAT,
-    &PPROF_FORMAT,
-    &PERF_SCRIPT_FORMAT,
-    &PERFETTO_FORMAT,
-    &FOLDED_FORMAT,
-    &PARQUET_FORMAT,
-    NULL,
+    &FXT_FORMAT,        &CTF_FORMAT,    &PERF_FORMAT,    &HEAP_FORMAT,
+    &CPUPROFILE_FORMAT, &JSON_FORMAT,   &PPROF_FORMAT,   &PERF_SCRIPT_FORMAT,
+    &PERFETTO_FORMAT,   &FOLDED_FORMAT, &PARQUET_FORMAT, NULL,
 };
 
 const struct bundled_format BUNDLED = {&CTF_FORMAT, "metadata",

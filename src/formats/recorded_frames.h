@@ -1,5 +1,5 @@
-// recorded_frames.h: frames whose profiler gives their file and line. An interpreter's frames differ
-// in those, where native ones differ in their addresses. A zeroed set is empty.
+// recorded_frames.h: frames whose profiler gives their file and line. An interpreter's frames
+// differ in those, where native ones differ in their addresses. A zeroed set is empty.
 #pragma once
 
 #include "model/catalog.h"

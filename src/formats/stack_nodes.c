@@ -20,7 +20,8 @@ void stack_nodes_define(struct stack_nodes *n, struct node_id node, uint32_t fra
 }
 
 void stack_nodes_link(struct stack_nodes *n, struct node_id child, uint64_t parent) {
-    uint32_t number = number_of(n, child), above = number_of(n, (struct node_id){child.tree, parent});
+    uint32_t number = number_of(n, child),
+             above = number_of(n, (struct node_id){child.tree, parent});
     n->nodes.at[number - 1].parent = above;
 }
 

@@ -125,7 +125,8 @@ static void add_samples(struct v8_profiles *p, uint32_t number, const struct v8_
             diagnostics_count(&p->catalog->diagnostics, &TIMES_LACKING, 1);
         }
         sample->thread = profile->thread;
-        sample->stack = stack_nodes_stack(&p->nodes, p->catalog, (struct node_id){number, tick->node});
+        sample->stack =
+            stack_nodes_stack(&p->nodes, p->catalog, (struct node_id){number, tick->node});
     }
 }
 

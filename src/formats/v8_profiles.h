@@ -53,14 +53,15 @@ bool v8_add_node(struct v8_profiles *profiles, uint32_t profile, const struct js
 void v8_add_ticks(struct v8_profiles *profiles, uint32_t profile, int64_t written,
                   const struct v8_tick *ticks, size_t count);
 // For a profile that has only the number of ticks of each node.
-void v8_add_sum(struct v8_profiles *profiles, struct node_id node, uint64_t ticks, struct batch *out);
+void v8_add_sum(struct v8_profiles *profiles, struct node_id node, uint64_t ticks,
+                struct batch *out);
 
 struct v8_event {
     struct text name;
     uint32_t process, thread;
     uint64_t id;
     int64_t ts;
-    int64_t clock_offset; // what makes the trace's time of V8's
+    int64_t clock_offset;          // what makes the trace's time of V8's
     const struct json_value *data; // its argument of that name, or NULL
 };
 

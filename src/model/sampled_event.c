@@ -105,7 +105,8 @@ void sampled_event_format(struct buffer *out, struct text name) {
 }
 
 bool sampled_event_is_clock(struct text name) {
-    return text_starts_with(name, "cpu-clock") || text_starts_with(name, "task-clock");
+    return text_starts_with(name, "cpu-clock") || text_starts_with(name, "task-clock") ||
+           text_is(name, "cpu/nanoseconds");
 }
 
 const char *stated_unit_name(enum stated_unit unit) {

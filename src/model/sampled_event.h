@@ -7,7 +7,7 @@
 // core, and those are one profile: `cpu_core/cycles/u` and `cpu_atom/cycles/u` give `cycles:u`.
 // So do `cycles:upp` and `cycles/freq=99/u`, which differ only in how they are sampled.
 void sampled_event_format(struct buffer *out, struct text name);
-// Whether its periods are nanoseconds.
+// Whether its periods are nanoseconds of CPU time.
 bool sampled_event_is_clock(struct text name);
 // An event of another profiler than Linux's may state its unit, as pprof does: `delay/nanoseconds`.
 enum stated_unit { STATES_NO_UNIT, STATES_COUNT, STATES_NANOSECONDS, STATES_BYTES, STATED_UNITS };

@@ -147,8 +147,7 @@ static bool takes_profile(const struct selection *s, const struct catalog *catal
         name.count = stem.size;
         has_name = matches(&s->names, buffer_string(&name));
     }
-    return has_name &&
-           matches_category(&s->categories, catalog_text(catalog, class->category).at);
+    return has_name && matches_category(&s->categories, catalog_text(catalog, class->category).at);
 }
 
 bool class_test_takes_event(struct class_test *test, const struct catalog *catalog,

@@ -243,7 +243,8 @@ static COLD bool filter_sum(struct filter *f, const struct filtered_track *track
                             const struct event *event) {
     static const struct diagnostic SUMS_KEPT = {
         "sums_not_filtered", SEVERITY_INFO,
-        "sums of a profile that has no times, which --from and --until keep whole", .is_noted = true};
+        "sums of a profile that has no times, which --from and --until keep whole",
+        .is_noted = true};
     bool is_taken = takes(f, track, event);
     diagnostics_count(&f->catalog->diagnostics, &SUMS_KEPT,
                       is_taken && selection_has_times(f->options.selection));

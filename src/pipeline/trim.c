@@ -27,8 +27,7 @@ static const struct {
 
 static const struct diagnostic TRACK_DETAILS = LOSS(
     "track_details", "units and parents of tracks, and command lines and parents of processes");
-static const struct diagnostic SUMS =
-    LOSS("sums", "samples and allocations that have no times");
+static const struct diagnostic SUMS = LOSS("sums", "samples and allocations that have no times");
 // Left only where a damaged file broke its promise of order, or has absurd times (shift.c).
 static const struct diagnostic NEGATIVE_TIMES = {"negative_times", SEVERITY_DATA_LOSS,
                                                  "times before 0, which are written as 0"};
@@ -49,7 +48,8 @@ static bool is_unfinished_end(const struct event *event) {
 
 static bool fits_as_it_is(const struct trimmer *f, const struct event *event) {
     return event->ts >= 0 && !(NEEDS[event->kind].feature & ~f->features) &&
-           event->kind != EVENT_STRAY_END && !(event->flags & EVENT_UNFINISHED) && !event_is_sum(event);
+           event->kind != EVENT_STRAY_END && !(event->flags & EVENT_UNFINISHED) &&
+           !event_is_sum(event);
 }
 
 static void trim(struct trimmer *f, struct event event, struct batch *out) {

@@ -88,7 +88,9 @@ static void add_sample(struct replay *r, struct batch *out) {
     const struct table *samples = &r->store->tables[number];
     uint32_t row = ++r->done[number];
     uint64_t summed = table_get(samples, SAMPLE_SUMMED, row);
-    struct event *event = summed ? batch_start_sum(out, summed, 0) : batch_start(out, EVENT_SAMPLE, table_get(samples, SAMPLE_TS, row));
+    struct event *event = summed
+                              ? batch_start_sum(out, summed, 0)
+                              : batch_start(out, EVENT_SAMPLE, table_get(samples, SAMPLE_TS, row));
     event->flags |= number == TABLE_STACK_SAMPLES ? EVENT_IN_PROCESS : 0;
     event->class = table_get(samples, SAMPLE_CLASS, row);
     event->thread = table_get(samples, SAMPLE_THREAD, row);

@@ -159,7 +159,8 @@ static void add_samples(struct profile *profile, const struct range *r, const st
                               .class = table_get(samples, SAMPLE_CLASS, walk.cell.row),
                               .thread = lane->key.owner};
         if (walk.cell.start >= window.from)
-            profile_add_sample(profile, &event, table_get(samples, SAMPLE_SUMMED, walk.cell.row), table_get(samples, SAMPLE_PERIOD, walk.cell.row));
+            profile_add_sample(profile, &event, table_get(samples, SAMPLE_SUMMED, walk.cell.row),
+                               table_get(samples, SAMPLE_PERIOD, walk.cell.row));
     }
 }
 

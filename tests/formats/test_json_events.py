@@ -263,13 +263,13 @@ class Others(JsonTest):
         self.assertEqual(self.stats(), {"json_non_numeric_counters": 2})
 
     def test_what_is_not_modelled_is_counted(self):
-        self.save({"traceEvents": [*(event(ph, 1) for ph in "PPNODSvb?"), event("i", 1, tts=1),
+        self.save({"traceEvents": [*(event(ph, 1) for ph in "NODSvb?"), event("i", 1, tts=1),
                                    event("M", 0, "thread_sort_index", args={"sort_index": 1})],
                    "systemTraceEvents": "# tracer: nop", "samples": []})
         self.assertEqual(self.stats(), {
-            "json_samples": 2, "json_objects": 3, "json_old_async": 1, "json_memory_dumps": 1,
+            "json_objects": 3, "json_old_async": 1, "json_memory_dumps": 1,
             "json_events_without_id": 1, "json_unknown_phases": 1, "json_other_metadata": 1,
-            "json_other_members": 2, "json_system_traces": 1})
+            "json_other_members": 1, "json_system_traces": 1})
         self.weft("info", "--strict", TRACE, status=PARTIAL)
 
     def test_what_weft_writes_reads_back(self):
@@ -308,7 +308,8 @@ class LongFiles(JsonTest):
                 join args using (arg_set_id) join thread_track t on t.id = track_id
                 join thread using (utid) group by 1, 2, 3""",
              "select count(*), count(distinct track_id) from counter",
-             "select name, value from stats"], status=PARTIAL)
+             "select name, value from stats union select 'samples', count(*) from perf_sample"],
+            status=PARTIAL)
         self.assert_same_rows(slices, [(*key, count) for key, count in counts.items()])
         self.assertEqual(counters, [(ts, 6)])
-        self.assertEqual(dict(stats), {"json_samples": ts, "damaged_input": 3})
+        self.assertEqual(dict(stats), {"samples": ts, "damaged_input": 3})

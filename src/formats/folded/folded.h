@@ -1,5 +1,5 @@
-// folded.h: folded stacks, a line of `outermost;...;leaf weight` for each. weft writes the thread as
-// the outermost, and reads it as one more frame, since nothing tells it from a function.
+// folded.h: folded stacks, a line of `outermost;...;leaf weight` for each. weft writes the thread
+// as the outermost, and reads it as one more frame, since nothing tells it from a function.
 #pragma once
 
 #include "model/stream.h"

@@ -45,7 +45,7 @@ static size_t count_calls(struct text stack) {
     size_t calls = 0;
     for (size_t i = 1; i + 1 < stack.size; i++)
         calls += stack.at[i] == FOLDED_SEPARATOR && !is_blank(stack.at[i + 1]) &&
-                 stack.at[i + 1] != FOLDED_SEPARATOR;
+                 stack.at[i + 1] != FOLDED_SEPARATOR && stack.at[i - 1] != FOLDED_SEPARATOR;
     return calls;
 }
 

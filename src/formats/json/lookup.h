@@ -80,14 +80,16 @@ static ALWAYS_INLINE uint32_t json_element_field(struct json_lookup *l, enum val
 }
 
 // The result's `id` is the track.
-static ALWAYS_INLINE struct cached json_owner_of(struct json_lookup *l, struct text pid, struct text tid, enum json_scope scope) {
+static ALWAYS_INLINE struct cached json_owner_of(struct json_lookup *l, struct text pid,
+                                                 struct text tid, enum json_scope scope) {
     const struct cached *owner = cache_find(&l->owners, pid, tid, scope);
     return *(likely(owner) ? owner : json_learn_owner(l, pid, tid, scope));
 }
 
 static ALWAYS_INLINE struct cached
 json_owner(struct json_lookup *l, const struct json_record *record, enum json_scope scope) {
-    return json_owner_of(l, record_text(record, MEMBER_PID), record_text(record, MEMBER_TID), scope);
+    return json_owner_of(l, record_text(record, MEMBER_PID), record_text(record, MEMBER_TID),
+                         scope);
 }
 
 // The track of one of a counter record's series.

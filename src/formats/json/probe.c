@@ -116,7 +116,8 @@ static bool is_list_of_v8(struct text name, const char *value, bool has_start) {
     const char *first = json_skip_space(value + 1);
     if (text_is(name, "nodes"))
         return *first == '{' && strstr(first, "\"callFrame\"");
-    return text_is(name, "timeDeltas") || (has_start && text_is(name, "samples") && skip_digits(first) > first);
+    return text_is(name, "timeDeltas") ||
+           (has_start && text_is(name, "samples") && skip_digits(first) > first);
 }
 
 bool json_is_cpuprofile(struct text head) {
@@ -127,10 +128,12 @@ bool json_is_cpuprofile(struct text head) {
     bool has_start = false;
     if (*at != '{')
         return false;
-    for (at = json_skip_commas(at + 1); *at == '"'; at = json_next_item(&s, json_tree(&s, at), '}')) {
+    for (at = json_skip_commas(at + 1); *at == '"';
+         at = json_next_item(&s, json_tree(&s, at), '}')) {
         struct text name;
         at = json_name(&s, at, &name);
-        if (s.failed_at || text_is(name, JSON_EVENTS_MEMBER) || json_member_named(name) == MEMBER_PH)
+        if (s.failed_at || text_is(name, JSON_EVENTS_MEMBER) ||
+            json_member_named(name) == MEMBER_PH)
             return false;
         has_start |= text_is(name, "startTime");
         if (is_list_of_v8(name, at, has_start))

@@ -433,6 +433,8 @@ static void step_in_list(struct json_reader *r) {
     if (has_names)
         end = *end == '"' ? json_name(s, end, &name) : json_fail(s, end, "a name in double quotes");
     end = json_tree(s, end);
+    if (end == s->end) // so a number may have more digits
+        json_fail(s, end, "a comma");
     if (unlikely(s->failed_at))
         return skip_item(r);
     s->values.at->name = name;
@@ -518,6 +520,8 @@ static void step_in_array(struct json_reader *r, struct batch *out) {
 
 // The format lets a bare array stay open.
 static void reach_end(struct json_reader *r) {
+    if (r->level == LEVEL_LIST || (r->in_wrapper && r->samples.is_cpuprofile))
+        return stop(r, here(r), "the file ends inside a profile");
     r->level = LEVEL_ENDED;
     if (input_is_cut_off(input_of(r)))
         return;

@@ -55,7 +55,8 @@ static void read_stack(struct json_samples *s, const struct json_value *object,
         json_each_child (frame, stack)
             sample->stack = catalog_callsite(catalog, sample->stack, frame_named(s, frame->text));
     if (name && (node || stack))
-        sample->class = catalog_class(catalog, (struct event_class){catalog_name(catalog, name->text)});
+        sample->class =
+            catalog_class(catalog, (struct event_class){catalog_name(catalog, name->text)});
     else if (name)
         sample->stack = catalog_callsite(catalog, 0, frame_named(s, name->text));
 }
@@ -73,7 +74,8 @@ static const char *take_sample(struct json_samples *s, const struct json_value *
         sample.tid = (int64_t)number;
     else
         sample.thread = json_owner_of(&s->decoder->lookup, pid ? pid->text : JSON_NO_TEXT,
-                                      tid ? tid->text : JSON_NO_TEXT, SCOPE_THREAD).thread;
+                                      tid ? tid->text : JSON_NO_TEXT, SCOPE_THREAD)
+                            .thread;
     if (read_count(json_member_of(object, "cpu"), &number) && number < MAX_CPUS)
         sample.cpu = (int32_t)number;
     read_count(json_member_of(object, "weight"), &sample.weight);
@@ -88,9 +90,11 @@ static void add_sample(struct json_samples *s, const struct sorted_item *item, s
     struct event *event = batch_start(out, EVENT_SAMPLE, item->key);
     event->class = sample->class;
     event->cpu = sample->cpu;
-    event->thread = sample->has_tid ? registry_thread_by_tid(s->decoder->lookup.request.registry, sample->tid)
-                                    : sample->thread;
-    event->stack = sample->has_node ? stack_nodes_stack(&s->frames, catalog_of(s), sample->node) : sample->stack;
+    event->thread = sample->has_tid
+                        ? registry_thread_by_tid(s->decoder->lookup.request.registry, sample->tid)
+                        : sample->thread;
+    event->stack = sample->has_node ? stack_nodes_stack(&s->frames, catalog_of(s), sample->node)
+                                    : sample->stack;
     if (sample->weight)
         batch_add_word(out, FIELD_PERIOD, sample->weight);
 }
@@ -104,8 +108,11 @@ static const char *take_v8_event(struct json_samples *s, struct batch *out) {
     struct cached owner = json_owner(&s->decoder->lookup, record, SCOPE_THREAD);
     const struct json_value *args =
         record_has(record, MEMBER_ARGS) ? &s->scanner.values.at[record->args] : NULL;
-    struct v8_event event = {record_text(record, MEMBER_NAME), owner.process, owner.thread,
-                             hash_text(record_text(record, MEMBER_ID)), record->ts,
+    struct v8_event event = {record_text(record, MEMBER_NAME),
+                             owner.process,
+                             owner.thread,
+                             hash_text(record_text(record, MEMBER_ID)),
+                             record->ts,
                              .data = json_member_of(args, "data")};
     return v8_take_event(&s->v8, &event, out);
 }
@@ -138,7 +145,8 @@ static const char *take_node(struct json_samples *s, const struct json_value *no
     return NULL;
 }
 
-static const char *take_time(struct json_samples *s, enum json_list list, const struct json_value *item) {
+static const char *take_time(struct json_samples *s, enum json_list list,
+                             const struct json_value *item) {
     int64_t ns;
     bool is_time = item && json_nanoseconds(item->text, &ns);
     if (list == LIST_DELTAS)
@@ -190,10 +198,13 @@ enum json_list json_list_named(const struct json_samples *s, struct text name, c
         return text_is(name, "stackFrames") && value == '{' ? LIST_STACK_FRAMES : NO_LIST;
     if (value != '[')
         return text_is(name, "startTime") ? LIST_START : NO_LIST;
-    return text_is(name, "nodes") ? LIST_NODES : text_is(name, "timeDeltas") ? LIST_DELTAS : NO_LIST;
+    return text_is(name, "nodes")        ? LIST_NODES
+           : text_is(name, "timeDeltas") ? LIST_DELTAS
+                                         : NO_LIST;
 }
 
-const char *json_take_item(struct json_samples *s, enum json_list list, const struct json_value *item) {
+const char *json_take_item(struct json_samples *s, enum json_list list,
+                           const struct json_value *item) {
     switch (list) {
     case LIST_STACK_FRAMES:
         return item ? take_stack_frame(s, item) : NULL;
@@ -202,7 +213,8 @@ const char *json_take_item(struct json_samples *s, enum json_list list, const st
     case LIST_NODES:
         return item ? take_node(s, item) : NULL;
     case LIST_TICKS: // one that cannot be read keeps its place
-        spool_append(&s->ticks, &(uint64_t){item ? v8_node_id(item) : UINT64_MAX}, sizeof(uint64_t));
+        spool_append(&s->ticks, &(uint64_t){item ? v8_node_id(item) : UINT64_MAX},
+                     sizeof(uint64_t));
         return NULL;
     default:
         return take_time(s, list, item);

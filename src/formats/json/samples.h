@@ -48,7 +48,8 @@ void json_samples_init(struct json_samples *s, struct json_decoder *decoder, boo
 // These two give what is wrong, or NULL. `text` is a whole event.
 const char *json_take_sample_event(struct json_samples *s, struct text text, struct batch *out);
 // `item` is NULL for one that cannot be read. A stack frame has its id as its name.
-const char *json_take_item(struct json_samples *s, enum json_list list, const struct json_value *item);
+const char *json_take_item(struct json_samples *s, enum json_list list,
+                           const struct json_value *item);
 
 // `value` is where the member's value starts.
 enum json_list json_list_named(const struct json_samples *s, struct text name, char value);

@@ -125,7 +125,8 @@ static void start_sample(struct script_reader *r, const struct script_head *head
     };
     r->state = IN_SAMPLE;
     r->period = head->period;
-    r->is_tracepoint = head->has_time && head->event.size && sampled_event_is_tracepoint(head->event);
+    r->is_tracepoint =
+        head->has_time && head->event.size && sampled_event_is_tracepoint(head->event);
     r->own_frame = r->is_tracepoint || !head->rest.size ? 0 : frame_of(r, head->rest);
     if (r->is_tracepoint)
         add_tracepoint(r, head->rest, out);
@@ -155,7 +156,8 @@ static const char *take_damage(struct script_reader *r, struct text line, struct
     return "expected a sample: its thread's name and tid, and then its time or its event";
 }
 
-static const char *take_script_line(struct text_profile *profile, struct text line, struct batch *out) {
+static const char *take_script_line(struct text_profile *profile, struct text line,
+                                    struct batch *out) {
     struct script_reader *r = (struct script_reader *)profile;
     struct script_head head;
     uint32_t frame;
@@ -167,9 +169,11 @@ static const char *take_script_line(struct text_profile *profile, struct text li
     } else if (parse_script_head(line, &head)) {
         end_sample(profile, out);
         start_sample(r, &head, out);
-    } else if (text_starts_with(line, "    ") && (frame = frame_of(r, line))) { // its tab was expanded
+    } else if (text_starts_with(line, "    ") &&
+               (frame = frame_of(r, line))) { // its tab was expanded
         return take_frame(r, frame);
-    } else if (text_starts_with(line, RECORD_PREFIX) || (r->state == IN_SAMPLE && text_starts_with(line, "  ") && !is_blank(line.at[2]))) {
+    } else if (text_starts_with(line, RECORD_PREFIX) ||
+               (r->state == IN_SAMPLE && text_starts_with(line, "  ") && !is_blank(line.at[2]))) {
         take_record(r, line);
     } else {
         return take_damage(r, line, out);
@@ -196,7 +200,8 @@ static bool probe(struct text head) {
             continue;
         if (!parse_script_head(line, &sample))
             return false;
-        if ((sample.has_time && (sample.event.size || text_starts_with(sample.rest, RECORD_PREFIX))) ||
+        if ((sample.has_time &&
+             (sample.event.size || text_starts_with(sample.rest, RECORD_PREFIX))) ||
             (parse_script_frame(sample.rest, &frame) && frame.module.size))
             return true;
         needs_frame = true;
@@ -215,7 +220,8 @@ static void close_reader(struct reader *reader) {
 static struct reader *open_reader(const struct read_request *request, struct error *err) {
     (void)err;
     struct script_reader *r = NEW(struct script_reader);
-    r->profile = (struct text_profile){{.close = close_reader}, .take_line = take_script_line, .finish = end_sample};
+    r->profile = (struct text_profile){
+        {.close = close_reader}, .take_line = take_script_line, .finish = end_sample};
     text_profile_init(&r->profile, request);
     return &r->profile.reader;
 }

@@ -53,8 +53,11 @@ static bool parse_cpu(struct text word, struct script_head *head) {
 }
 
 static bool parse_mode(struct text word, struct script_head *head) {
-    static const char LETTERS[CPU_MODES] = {[MODE_KERNEL] = 'K', [MODE_USER] = 'U', [MODE_HYPERVISOR] = 'H',
-                                            [MODE_GUEST_KERNEL] = 'G', [MODE_GUEST_USER] = 'g'};
+    static const char LETTERS[CPU_MODES] = {[MODE_KERNEL] = 'K',
+                                            [MODE_USER] = 'U',
+                                            [MODE_HYPERVISOR] = 'H',
+                                            [MODE_GUEST_KERNEL] = 'G',
+                                            [MODE_GUEST_USER] = 'g'};
     const char *letter = word.size == 1 ? memchr(LETTERS, *word.at, sizeof LETTERS) : NULL;
     head->mode = letter ? letter - LETTERS : MODE_UNKNOWN;
     return letter;
@@ -89,8 +92,10 @@ static bool take_period(const struct words *w, struct script_head *head) {
     return true;
 }
 
+// And not a time that is damaged.
 static bool is_event_name(struct text word) {
-    return word.size > 1 && text_ends_with(word, ":") && !parse_time(word, &(int64_t){0});
+    return word.size > 1 && text_ends_with(word, ":") &&
+           !(isdigit((uint8_t)*word.at) && memchr(word.at, '.', word.size));
 }
 
 // The word in hand is the task's.
@@ -117,7 +122,8 @@ bool parse_script_head(struct text line, struct script_head *head) {
     enum { MAX_COMM_SIZE = 64 };
     struct words w = {.rest = line};
     next_word(&w);
-    for (const char *start = w.word.at; w.word.size && w.word.at - start <= MAX_COMM_SIZE; next_word(&w)) {
+    for (const char *start = w.word.at; w.word.size && w.word.at - start <= MAX_COMM_SIZE;
+         next_word(&w)) {
         *head = (struct script_head){without_last_blanks((struct text){start, w.word.at - start}),
                                      .cpu = NO_CPU};
         if (parse_task(w.word, head) && parse_after_task(w, head))

@@ -41,10 +41,9 @@ void perfetto_decoder_init(struct perfetto_decoder *d, const struct read_request
 }
 
 void perfetto_decoder_deinit(struct perfetto_decoder *d) {
-    struct map *const maps[] = {
-        &d->sequence_numbers, &d->totals,         &d->id_spaces,         &d->cpu_numbers,
-        &d->open_cookies,     &d->mappings,       &d->modules,           &d->symbol_runs,
-        &d->heap_total_numbers};
+    struct map *const maps[] = {&d->sequence_numbers, &d->totals,       &d->id_spaces,
+                                &d->cpu_numbers,      &d->open_cookies, &d->mappings,
+                                &d->modules,          &d->symbol_runs,  &d->heap_total_numbers};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_deinit(maps[i]);
     packet_queue_deinit(&d->queue);

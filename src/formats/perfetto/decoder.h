@@ -13,8 +13,8 @@
 #include "formats/perfetto/interned.h"
 #include "formats/perfetto/losses.h"
 #include "formats/perfetto/packet_queue.h"
-#include "formats/recorded_frames.h"
 #include "formats/perfetto/schema.h"
+#include "formats/recorded_frames.h"
 
 enum extra_kind { EXTRA_INTEGERS, EXTRA_REALS, EXTRA_KINDS };
 
@@ -151,7 +151,7 @@ struct perfetto_decoder {
 
     struct map id_spaces;          // legacy_events.c
     struct json_annotations *json; // annotation_json.c
-    struct v8_samples *v8; // v8_samples.c
+    struct v8_samples *v8;         // v8_samples.c
 
     // tasks.c
     VEC(bool) claimed_processes; // by a uuid

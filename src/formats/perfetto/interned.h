@@ -30,8 +30,8 @@ enum interned_table {
     IID_SAMPLED_COUNTERS,
     IID_ASYNC_CONTEXTS,
     IID_STACK_DEFAULTS, // see stack_samples.c
-    IID_DESCRIPTORS,  // by uuid
-    IID_LATER_FIELDS, // see prescan.c
+    IID_DESCRIPTORS,    // by uuid
+    IID_LATER_FIELDS,   // see prescan.c
     IID_TABLES,
 };
 

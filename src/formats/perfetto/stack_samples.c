@@ -48,12 +48,16 @@ static void set_task(struct perfetto_decoder *d, struct event *sample, struct te
     INDEX_FIELDS(d, fields, task, SAMPLED_ASYNC_ID);
     int64_t pid = (int64_t)fields[SAMPLED_PID].value;
     if (fields[SAMPLED_TID].tag || pid)
-        sample->thread = perfetto_thread(d, pid, fields[SAMPLED_TID].tag ? (int64_t)fields[SAMPLED_TID].value : pid);
+        sample->thread = perfetto_thread(
+            d, pid, fields[SAMPLED_TID].tag ? (int64_t)fields[SAMPLED_TID].value : pid);
     const struct interned_tables *tables = &d->sequence->interned;
-    const struct interned *context = interned_find(tables, IID_ASYNC_CONTEXTS, fields[SAMPLED_ASYNC_ID].value);
+    const struct interned *context =
+        interned_find(tables, IID_ASYNC_CONTEXTS, fields[SAMPLED_ASYNC_ID].value);
     if (context)
-        sample->thread_name = catalog_name(d->catalog, pb_find(interned_bytes(tables, context),
-                                   PB_BYTES(ASYNC_CONTEXT_NAME), &d->is_malformed).bytes);
+        sample->thread_name =
+            catalog_name(d->catalog, pb_find(interned_bytes(tables, context),
+                                             PB_BYTES(ASYNC_CONTEXT_NAME), &d->is_malformed)
+                                         .bytes);
 }
 
 static void set_execution(struct perfetto_decoder *d, struct event *sample, struct text execution) {
@@ -76,18 +80,21 @@ static void add_sample(struct perfetto_decoder *d, const struct event *like, str
     buffer_add_text(&d->scratch, fields[SAMPLED_NAME].bytes);
     if (unit != STATES_COUNT && unit != sampled_event_unit(buffer_text(&d->scratch)))
         buffer_printf(&d->scratch, "/%s", stated_unit_name(unit));
-    batch_borrow(d->out, like)->class =
-        catalog_class(d->catalog, (struct event_class){catalog_name(d->catalog, buffer_text(&d->scratch))});
+    batch_borrow(d->out, like)->class = catalog_class(
+        d->catalog, (struct event_class){catalog_name(d->catalog, buffer_text(&d->scratch))});
     if (weight)
-        batch_add_word(d->out, FIELD_PERIOD,
-                       multiply_clamped((int64_t)MIN(weight, INT64_MAX),
-                                        (int64_t)MIN(fields[SAMPLED_MULTIPLIER].value ?: 1, INT64_MAX)));
+        batch_add_word(
+            d->out, FIELD_PERIOD,
+            multiply_clamped((int64_t)MIN(weight, INT64_MAX),
+                             (int64_t)MIN(fields[SAMPLED_MULTIPLIER].value ?: 1, INT64_MAX)));
 }
 
 // Each is a sample of its own, as the members of a group are in perf.data.
-static void add_followers(struct perfetto_decoder *d, const struct event *like, struct text message) {
+static void add_followers(struct perfetto_decoder *d, const struct event *like,
+                          struct text message) {
     bool *bad = &d->is_malformed;
-    struct pb_repeated weights = pb_repeated(message, PB_VARINT(STACK_SAMPLE_FOLLOWER_WEIGHTS), bad),
+    struct pb_repeated weights =
+                           pb_repeated(message, PB_VARINT(STACK_SAMPLE_FOLLOWER_WEIGHTS), bad),
                        own = pb_repeated(message, PB_BYTES(STACK_SAMPLE_FOLLOWERS), bad),
                        iids = pb_repeated(message, PB_VARINT(STACK_SAMPLE_FOLLOWER_IIDS), bad),
                        usual = pb_repeated(defaults_of(d), PB_BYTES(STACK_DEFAULTS_FOLLOWERS), bad);
@@ -109,13 +116,15 @@ void perfetto_decode_stack_sample(struct perfetto_decoder *d, struct text messag
     if (!perfetto_trace_time(d, time, &sample.ts))
         return;
     set_task(d, &sample, inline_or_interned(d, &fields[STACK_SAMPLE_TASK], IID_SAMPLED_TASKS));
-    set_execution(d, &sample, inline_or_interned(d, &fields[STACK_SAMPLE_EXECUTION], IID_EXECUTIONS));
+    set_execution(d, &sample,
+                  inline_or_interned(d, &fields[STACK_SAMPLE_EXECUTION], IID_EXECUTIONS));
     sample.stack = fields[STACK_SAMPLE_CALLSTACK].tag
                        ? perfetto_inline_stack(d, fields[STACK_SAMPLE_CALLSTACK].bytes)
                        : perfetto_stack(d, NULL, fields[STACK_SAMPLE_CALLSTACK_IID].value);
     if (fields[STACK_SAMPLE_UNWIND_ERROR].bytes.size || fields[STACK_SAMPLE_UNWIND_ERROR_IID].value)
         perfetto_count(d, &PERFETTO_STACKS_CUT);
-    struct text counter = inline_or_interned(d, &fields[STACK_SAMPLE_COUNTER], IID_SAMPLED_COUNTERS);
+    struct text counter =
+        inline_or_interned(d, &fields[STACK_SAMPLE_COUNTER], IID_SAMPLED_COUNTERS);
     if (!counter.size)
         counter = pb_find(defaults_of(d), PB_BYTES(STACK_DEFAULTS_COUNTER), &d->is_malformed).bytes;
     add_sample(d, &sample, counter, fields[STACK_SAMPLE_WEIGHT].value);

@@ -122,12 +122,15 @@ uint32_t perfetto_stack(struct perfetto_decoder *d, struct interned_tables *own,
 
 uint32_t perfetto_inline_stack(struct perfetto_decoder *d, struct text message) {
     uint32_t stack = 0;
-    struct pb_repeated frames = pb_repeated(message, PB_BYTES(INLINE_STACK_FRAMES), &d->is_malformed);
+    struct pb_repeated frames =
+        pb_repeated(message, PB_BYTES(INLINE_STACK_FRAMES), &d->is_malformed);
     for (struct text bytes; pb_next_bytes(&frames, &bytes);) {
         INDEX_FIELDS(d, fields, bytes, INLINE_FRAME_LINE);
         struct frame frame = {.name = catalog_name(d->catalog, fields[INLINE_FRAME_NAME].bytes)};
         uint32_t file = catalog_name(d->catalog, fields[INLINE_FRAME_FILE].bytes);
-        stack = catalog_callsite(d->catalog, stack, recorded_frame(&d->recorded_frames, d->catalog, frame, file, fields[INLINE_FRAME_LINE].value));
+        stack = catalog_callsite(d->catalog, stack,
+                                 recorded_frame(&d->recorded_frames, d->catalog, frame, file,
+                                                fields[INLINE_FRAME_LINE].value));
     }
     return stack;
 }

@@ -11,9 +11,11 @@ struct v8_samples {
 // NULL if there is none.
 static const struct json_value *read_data(struct perfetto_decoder *d, struct text annotations) {
     struct v8_samples *v8 = d->v8;
-    struct text annotation = pb_find(annotations, PB_BYTES(TRACK_EVENT_ANNOTATIONS), &d->is_malformed).bytes;
+    struct text annotation =
+        pb_find(annotations, PB_BYTES(TRACK_EVENT_ANNOTATIONS), &d->is_malformed).bytes;
     v8->text.count = 0;
-    buffer_add_text(&v8->text, pb_find(annotation, PB_BYTES(ANNOTATION_JSON), &d->is_malformed).bytes);
+    buffer_add_text(&v8->text,
+                    pb_find(annotation, PB_BYTES(ANNOTATION_JSON), &d->is_malformed).bytes);
     json_pad(&v8->text);
     json_scan(&v8->scanner, buffer_text(&v8->text));
     json_forget(&v8->scanner);
@@ -35,7 +37,8 @@ void perfetto_decode_v8_event(struct perfetto_decoder *d, const struct track_eve
     int64_t start;
     const struct json_value *given = json_member_of(own.data, "startTime");
     if (given && json_nanoseconds(given->text, &start))
-        own.clock_offset = subtract_clamped(perfetto_implied_time(d, PB_CLOCK_MONOTONIC, start), start);
+        own.clock_offset =
+            subtract_clamped(perfetto_implied_time(d, PB_CLOCK_MONOTONIC, start), start);
     d->is_malformed |= v8_take_event(&d->v8->profiles, &own, d->out) != NULL;
 }
 

@@ -147,7 +147,8 @@ static void describe(struct pprof_reader *r) {
         text.count += strftime(buffer_room(&text, TIME_ROOM), TIME_ROOM, "at %FT%TZ ", &parts);
     text.count -= text.count > 0;
     struct catalog *catalog = r->request.catalog;
-    catalog->sources.at[r->request.source].description = catalog_intern(catalog, buffer_text(&text));
+    catalog->sources.at[r->request.source].description =
+        catalog_intern(catalog, buffer_text(&text));
 }
 
 // Labels.
@@ -200,8 +201,8 @@ static struct owner add_labels(struct pprof_reader *r, struct text sample, struc
     for (struct label_value label; next_label_value(r, &labels, &label);) {
         if (take_owner_label(catalog, label, &owner) || r->request.skip_args)
             continue;
-        uint32_t field =
-            catalog_field(catalog, (struct field){label.key, label.string ? TYPE_STRING : TYPE_INT});
+        uint32_t field = catalog_field(
+            catalog, (struct field){label.key, label.string ? TYPE_STRING : TYPE_INT});
         if (label.string)
             batch_add_text(out, field, catalog_text(catalog, label.string));
         else
@@ -270,14 +271,16 @@ static void add_heap_change(struct pprof_reader *r, struct text sample, struct e
 static void add_allocations(struct pprof_reader *r, struct text sample,
                             struct heap_change allocated, struct heap_change live,
                             struct batch *out) {
-    struct event event = {.kind = EVENT_HEAP, .flags = EVENT_TIMELESS, .cpu = NO_CPU,
-                          .stack = stack_of(r, sample)};
+    struct event event = {
+        .kind = EVENT_HEAP, .flags = EVENT_TIMELESS, .cpu = NO_CPU, .stack = stack_of(r, sample)};
     struct heap_change rest = {subtract_clamped(live.count, allocated.count),
                                subtract_clamped(live.size, allocated.size)};
     add_heap_change(r, sample, event, allocated, out);
-    add_heap_change(r, sample, event, (struct heap_change){MIN(rest.count, 0), MIN(rest.size, 0)}, out);
+    add_heap_change(r, sample, event, (struct heap_change){MIN(rest.count, 0), MIN(rest.size, 0)},
+                    out);
     event.subtype = HEAP_CARRIED_OVER;
-    add_heap_change(r, sample, event, (struct heap_change){MAX(rest.count, 0), MAX(rest.size, 0)}, out);
+    add_heap_change(r, sample, event, (struct heap_change){MAX(rest.count, 0), MAX(rest.size, 0)},
+                    out);
 }
 
 // False unless there is one for each type. What is at NO_VALUE is 0.
@@ -323,7 +326,8 @@ static void report_faults(struct pprof_reader *r) {
                            "%s: %" PRIu64 " samples do not have one value for each sample type",
                            name, r->misfits);
     if (r->tables.is_malformed)
-        diagnostics_report(diagnostics, &DAMAGED_INPUT, "%s: a sample or a location is malformed", name);
+        diagnostics_report(diagnostics, &DAMAGED_INPUT, "%s: a sample or a location is malformed",
+                           name);
     if (r->tables.lacks_entries && !r->is_cut)
         diagnostics_report(diagnostics, &DAMAGED_INPUT,
                            "%s: samples refer to locations or names that the file lacks", name);

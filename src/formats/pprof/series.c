@@ -65,7 +65,7 @@ static bool are_a_pair(const struct column *first, const struct column *second) 
     return text_is(first->name, "samples") || unit_of(second->unit).stated != STATES_COUNT;
 }
 
-// A counter of Linux's keeps its own name. So does a type whose name was lost stay apart.
+// A counter of Linux's keeps its name as it is. Types whose names were lost stay apart.
 static uint32_t class_of(struct catalog *catalog, const struct column *column, unsigned place,
                          bool is_pair) {
     enum stated_unit unit = unit_of(column->unit).stated;
@@ -74,10 +74,12 @@ static uint32_t class_of(struct catalog *catalog, const struct column *column, u
     if (!name.count)
         buffer_printf(&name, "type %u", place + 1);
     if (!unit)
-        buffer_printf(&name, " (%.*s)", (int)column->unit.size, column->unit.at);
+        buffer_printf(&name, " (%.*s)/%s", (int)column->unit.size, column->unit.at,
+                      stated_unit_name(STATES_COUNT));
     else if (!is_pair || unit != sampled_event_unit(column->name))
         buffer_printf(&name, "/%s", stated_unit_name(unit));
-    return catalog_class(catalog, (struct event_class){catalog_intern(catalog, buffer_text(&name))});
+    return catalog_class(catalog,
+                         (struct event_class){catalog_intern(catalog, buffer_text(&name))});
 }
 
 series_list pprof_find_series(const struct sample_types *types, struct pprof_tables *tables) {
@@ -96,7 +98,10 @@ series_list pprof_find_series(const struct sample_types *types, struct pprof_tab
         bool is_pair = i + 1 < types->count && are_a_pair(&columns[i], &columns[i + 1]);
         unsigned count = unit_of(columns[i].unit).stated == STATES_COUNT ? i : NO_VALUE;
         i += is_pair;
-        struct series series = {count, i == count ? NO_VALUE : i, NO_VALUE, NO_VALUE,
+        struct series series = {count,
+                                i == count ? NO_VALUE : i,
+                                NO_VALUE,
+                                NO_VALUE,
                                 unit_of(columns[i].unit).scale,
                                 class_of(tables->catalog, &columns[i], i, is_pair)};
         *vec_add(&all) = series;

@@ -90,7 +90,8 @@ static uint32_t add_frame(struct pprof_tables *t, const struct pprof_entry *loca
     struct frame frame = {mapping_of(t, fields[PPROF_LOCATION_MAPPING].value)};
     const struct mapping *mapping = &t->catalog->mappings.at[frame.mapping];
     uint64_t address = fields[PPROF_LOCATION_ADDRESS].value;
-    frame.rel_pc = address < mapping->start ? address : address - mapping->start + mapping->exact_offset;
+    frame.rel_pc =
+        address < mapping->start ? address : address - mapping->start + mapping->exact_offset;
     struct pb_repeated lines =
         pb_repeated(bytes_of(t, location), PB_BYTES(PPROF_LOCATION_LINE), &t->is_malformed);
     for (struct text line; pb_next_bytes(&lines, &line);)

@@ -10,7 +10,7 @@
 
 struct pprof_tables {
     struct catalog *catalog;
-    bool is_malformed;   // some message
+    bool is_malformed;  // some message
     bool lacks_entries; // that something has referred to
 
     // The rest is private.

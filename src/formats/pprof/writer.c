@@ -86,10 +86,12 @@ static void add_event_columns(struct writer *w, struct sampled_event event, bool
     const char *unit = stated_unit_name(sampled_event_unit(name));
     bool is_count = sampled_event_take_unit(&name) == STATES_COUNT;
     SCOPED(free_string) char *type = format_string("%.*s", (int)name.size, name.at);
-    if (!is_alone && !is_count)
+    if (is_count)
+        return add_column(w, (struct column){MEASURE_CPU, true, event.name}, type, unit);
+    if (!is_alone)
         buffer_printf(&w->text, "%s_", type);
-    add_column(w, (struct column){MEASURE_CPU, false, event.name}, is_count ? type : "samples", "count");
-    if (event.periods.count && !is_count)
+    add_column(w, (struct column){MEASURE_CPU, false, event.name}, "samples", "count");
+    if (event.periods.count)
         add_column(w, (struct column){MEASURE_CPU, true, event.name}, is_cpu ? "cpu" : type, unit);
 }
 
@@ -137,7 +139,8 @@ static void add_labels(struct writer *w, enum profile_part part, struct profile_
     const struct catalog *catalog = w->catalog;
     if (entry_has_owner(catalog, part, key))
         entry_owner_format(&w->text, catalog, part, key);
-    add_label(w, key.thread || key.thread_name ? "thread" : "process", PPROF_LABEL_STRING, take_text(w));
+    add_label(w, key.thread || key.thread_name ? "thread" : "process", PPROF_LABEL_STRING,
+              take_text(w));
     if (part == PART_HEAPS)
         add_label(w, "heap", PPROF_LABEL_STRING,
                   copy_string(w, catalog->tracks.at[key.origin].name));

@@ -92,7 +92,8 @@ static void add_change_class(struct buffer *out, const struct call_node *node) {
     buffer_printf(out, "%s%zu", !step ? "same" : share > 0 ? "more" : "less", step);
 }
 
-static void add_change(struct buffer *out, const struct call_tree *tree, const struct call_node *node) {
+static void add_change(struct buffer *out, const struct call_tree *tree,
+                       const struct call_node *node) {
     int64_t old = node->base_total, new = node->total - old;
     add_weight(out, tree, old);
     buffer_add_string(out, " → ");
@@ -151,7 +152,9 @@ static void add_title(struct buffer *out, const struct flame_graph *graph) {
     struct text event = string_pool_get(&graph->tree->names, graph->tree->event);
     sampled_event_take_unit(&event);
     event.size = text_is(event, "samples") ? 0 : event.size;
-    buffer_add_string(out, event.size ? "Samples of " : call_tree_lacks_unit(graph->tree) ? "Stacks" : LOOKS[graph->measure].title);
+    buffer_add_string(out, event.size                          ? "Samples of "
+                           : call_tree_lacks_unit(graph->tree) ? "Stacks"
+                                                               : LOOKS[graph->measure].title);
     add_text(out, event);
     buffer_add_string(out, graph->is_inverted ? ", inverted" : "");
     buffer_add_string(out, graph->is_difference ? ": red is more, blue is less" : "");

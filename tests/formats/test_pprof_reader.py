@@ -1,0 +1,166 @@
+"""Reading pprof. `go tool pprof` has judged the profiles that Go wrote."""
+
+import gzip
+
+import perf_builder
+from following import PipeFeed, followed_lines
+from perfetto_builder import field, message_type, packed
+from profile_builder import Profile, span, spans
+from profile_reading import ANSWERS, FIXTURES, ProfileTest, fixture
+from support import PARTIAL, TRACE
+
+CPU, HEAP = FIXTURES / "cpu.pprof", FIXTURES / "heap.pprof"
+profile = message_type(types=1, samples=2, locations=4, functions=5, strings=6, default=14)
+sample = message_type(locations=1, values=2)
+
+
+def build(types, *samples, default=None):
+    """Each sample is a function's name and its values. Nothing is packed, as in proto2."""
+    strings = ["", *"/".join(types).split("/"), *(name for name, *_ in samples)]
+    ids = [strings.index(name) for name, *_ in samples]
+    return profile(
+        strings=strings, default=default and strings.index(default),
+        functions=[field(1, n) + field(2, n) for n in ids],
+        types=[field(1, 2 * n + 1) + field(2, 2 * n + 2) for n in range(len(types))],
+        locations=[field(1, n) + field(4, field(1, n)) for n in ids],
+        samples=[sample(locations=n, values=values) for n, (_, *values) in zip(ids, samples)])
+
+
+class OfGo(ProfileTest):
+    def test_functions_weigh_what_pprof_says(self):
+        for answer, options in {"cpu cpu": [], "block delay": [], "mutex delay": ["--name=delay"],
+                                "goroutine goroutine": [], "heap alloc_space": [],
+                                "heap alloc_objects": ["--of=allocations"],
+                                "heap inuse_space": ["--of=leaked"]}.items():
+            path = FIXTURES / f"{answer.split()[0]}.pprof"
+            self.assertEqual(self.functions("--strict", path, *options), ANSWERS[answer], answer)
+
+    def test_counts_and_labels_are_in_sql(self):
+        for answer in "cpu samples", "block contentions":
+            self.assert_rows("select sum(count) from perf_sample",
+                             [(sum(own for own, _ in ANSWERS[answer].values()),)],
+                             FIXTURES / f"{answer.split()[0]}.pprof")
+        self.assert_rows("""select extract_arg(arg_set_id, 'route'), sum(period) from perf_sample
+                            where arg_set_id group by 1""", ANSWERS["cpu routes"].items(), CPU)
+        self.assert_rows("""select sum(count) from heap_profile_allocation
+                            where count > 0 and extract_arg(arg_set_id, 'bytes') = 16384""",
+                         [(100,)], HEAP)
+
+    def test_an_inlined_function_has_its_line(self):
+        source = (FIXTURES / "work.go").read_text().splitlines()
+        [(file, line)] = self.rows("""select distinct source_file, line_number
+                                      from stack_profile_symbol where name = 'main.mix'""", CPU)
+        self.assertTrue(file.endswith("work.go") and source[line - 1].startswith("func mix"))
+
+    def test_weights_have_their_units(self):
+        self.assertIn(f">{ANSWERS['cpu samples']['main.main'][1] * 10} ms", self.flame(CPU))
+        self.assertIn(">2.0 MiB · ", self.flame(HEAP))
+        self.assertIn(">4 samples · ", self.flame(FIXTURES / "goroutine.pprof"))
+
+    def test_it_is_given_no_times(self):
+        self.assertEqual({event["ts"] for event in self.events(CPU, HEAP)}, {None})
+        self.assertNotIn("[", self.lines("print", CPU)[0])
+        self.assertIsNone(self.info(CPU)["start"])
+        self.assert_rows("select ts from perf_sample union select ts from heap_profile_allocation",
+                         [(None,)], CPU, HEAP)
+        self.assert_rows("select count(*) from perf_sample where ts = 0 or ts < 1", [(0,)], CPU)
+        result = self.weft("convert", "--strict", CPU, "-o", "out.pftrace", status=PARTIAL)
+        self.assertIn("that have no times", result.stderr)
+        self.assertEqual(self.info("out.pftrace")["counts"]["samples"], 0)
+
+    def test_it_does_not_stretch_another_trace(self):
+        self.write(spans(span("a", 5000, 9000)))
+        self.assertEqual(self.info(CPU, TRACE)["start"], self.info(TRACE)["start"])
+        result = self.weft("top", "--functions", "--from", "+1us", CPU, TRACE)
+        self.assertIn("--from and --until keep whole", result.stderr)
+
+    def test_it_may_come_in_pieces(self):
+        self.assertEqual(followed_lines(self, CPU.read_bytes(), PipeFeed, 1, "print"), self.lines("print", CPU))
+
+
+class SampleTypes(ProfileTest):
+    def test_units_become_nanoseconds_and_bytes(self):
+        self.write(build(["wall/microseconds"], ("f", 1500)))
+        self.assertEqual(self.functions(), {"f": [1500000] * 2})
+        self.assertIn(">1.50 ms · ", self.flame())
+        self.write(build(["objects/count", "space/kilobytes"], ("f", 2, 3), ("g", 5, 0)))
+        self.assertEqual(self.functions(), {"f": [3072] * 2})
+        self.assertIn(">3.0 KiB · ", self.flame())
+
+    def test_the_default_is_that_of_pprof(self):
+        types, samples = ["a/nanoseconds", "b/bytes", "c/widgets"], [("f", 1, 2, 0), ("g", 3, 4, 5)]
+        self.write(build(types, *samples))
+        self.assertEqual(self.folded(), ["g 5"])
+        self.assertEqual(self.folded(TRACE, "--name", "a"), ["f 1", "g 3"])
+        self.write(build(types, *samples, default="b"))
+        self.assertEqual(self.folded(), ["f 2", "g 4"])
+
+    def test_what_is_below_zero_is_counted(self):
+        self.write(build(["samples/count"], ("f", 2), ("g", -1)))
+        self.assertEqual((self.folded(), self.stats()), (["f 2"], {"pprof_negative_values": 1}))
+
+
+class OwnFiles(ProfileTest):
+    def assert_reads_back(self, *options):
+        self.weft("convert", TRACE, "-o", "once.pprof")
+        self.weft("convert", "once.pprof", "-o", "twice.pprof")
+        for copy in "once.pprof", "twice.pprof":
+            self.assertEqual(self.folded(copy, *options), self.folded(TRACE, *options))
+
+    def test_threads_and_inlined_functions(self):
+        self.write(Profile().thread("io").sample(["main", ("parse", "next")], 2)
+                   .sample(["main"], 3, tid=9).bytes())
+        self.assert_reads_back()
+        self.assert_rows("select pid, tid, thread.name from thread join process using (upid)",
+                         [(1, 2, "io"), (1, 9, None)], "twice.pprof")
+
+    def test_several_events(self):
+        perf = perf_builder.Perf()
+        events = [perf.event(name=name) for name in ("cpu-clock", "cycles:u")]
+        for n in range(6):
+            perf.sample(events[n % 2], n + 1, chain=[0x10 + n % 3], period=100 + n)
+        self.write(perf.file())
+        for name in "cpu-clock", "cycles:u":
+            self.assert_reads_back("--name", name)
+
+    def test_heaps_and_spans(self):
+        self.write(Profile().dump(1, {("a",): (900, 100), ("a", "b"): (50, 50)}).bytes())
+        self.assert_reads_back()
+        self.assertEqual(self.functions("--of=leaked", "twice.pprof"),
+                         self.functions("--of=leaked", TRACE))
+        self.write(spans(span("a", 1, 9, span("b", 2, 5))))
+        self.assert_reads_back()
+
+    def test_a_profile_is_a_base_for_the_trace_it_came_from(self):
+        perf = perf_builder.Perf()
+        perf.sample(perf.event(name="cpu-clock"), 1, chain=[0x10], period=2000000)
+        self.weft("convert", self.write(perf.file()), "-o", "base.pprof")
+        self.assertIn(">2.00 ms → 2.00 ms, +0.0% · ", self.flame("--base", "base.pprof", TRACE))
+
+    def test_that_of_go_keeps_its_weights(self):
+        self.weft("convert", FIXTURES / "block.pprof", "-o", "copy.pprof")
+        self.assertEqual(self.functions("copy.pprof"), ANSWERS["block delay"])
+
+
+class Damage(ProfileTest):
+    def test_a_cut_file_keeps_its_samples(self):
+        self.write(fixture("cpu.pprof")[:-3])
+        self.assertRegex(self.weft("top", TRACE, status=PARTIAL).stderr,
+                         r"trace: byte \d+: the file ends inside a field")
+        self.assertEqual(self.info(status=PARTIAL)["counts"], self.info(CPU)["counts"])
+
+    def test_samples_that_do_not_fit(self):
+        self.write(build(["samples/count"], ("f", 2), ("g", 1, 1))
+                   + profile(samples=sample(locations=packed([99]), values=3)))
+        errors = self.weft("top", TRACE, status=PARTIAL).stderr
+        self.assertIn("1 samples do not have one value for each sample type", errors)
+        self.assertIn("refer to locations or names that the file lacks", errors)
+        self.assertEqual(self.folded(status=PARTIAL), ["0x0 3", "f 2"])
+
+    def test_joined_files_are_not_mixed(self):
+        self.write(CPU.read_bytes() + gzip.compress(fixture("cpu.pprof")))
+        self.assertEqual(self.functions(status=PARTIAL), ANSWERS["cpu cpu"])
+
+    def test_any_damage(self):
+        self.assert_survives_damage(fixture("cpu.pprof"))
+        self.assert_survives_damage(fixture("heap.pprof"))
