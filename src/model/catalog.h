@@ -113,7 +113,7 @@ struct process {
     uint32_t labels;     // a string: what tells it from others of its name
     uint32_t attributes; // a string: a JSON object of all that OpenTelemetry says of it
     uint32_t machine;    // its number in a trace of several; 0 for the one that recorded it
-    int64_t last_use; // see sweep.h
+    int64_t last_use;    // see sweep.h
 };
 
 struct thread {
@@ -175,6 +175,7 @@ struct frame {
     uint32_t into_function;         // how far `rel_pc` is, if it has no name and that is known
     bool is_return_address;         // so the call is just before `rel_pc`, and not at it
     bool has_own_line; // its one symbol was recorded with it, and its address does not tell it
+    bool is_settled;   // its profiler has looked it up, so no file here is asked
 };
 
 // The address that symbols are looked up by.
@@ -244,13 +245,14 @@ struct source_fact {
 
 struct marks;
 
-// Holds ids from one batch to the next (sweep.h). Either function may be NULL.
+// Holds ids from one batch to the next (sweep.h). Any function may be NULL.
 struct keeper {
     void *owner;
     void (*mark)(void *owner, struct marks *marks);
     // Once all have marked: drops what it has for the other ids.
     void (*forget)(void *owner, const struct marks *marks);
-    bool keeps_all; // it cannot tell what it holds, so there is no sweep while it lasts
+    // Whether it holds ids that it cannot mark for now, so that there must be no sweep.
+    bool (*keeps_all)(const void *owner);
 };
 
 // Zeroed unless the events are followed, and so never in a store's image.

@@ -208,6 +208,7 @@ enum {
     FIELD_PERIOD,      // how many of its counter's events a sample stands for
     FIELD_ACTIVITY,    // a struct activity_mark, on a raw event
     FIELD_WEIGHT,      // what a sample cost, such as the latency of a load
+    FIELD_SAMPLES,     // how many a sum of samples has; its FIELD_PERIOD is that of them all
     FIELD_FLOW_ORDER,  // where a filter met an event with flow steps, which it may let out later
     FIELD_THREAD_TIME, // see event_thread_time; only FIELD_IDS comes before it
     FIELD_STACK,       // at which a span began or ended
@@ -255,6 +256,12 @@ static inline bool event_shares_track(const struct event *event) {
 
 static inline bool event_is_scheduling(const struct event *event) {
     return event->kind >= EVENT_SWITCH && event->kind <= EVENT_WAIT;
+}
+
+// Samples or allocations from a profile that has only their sums, and not their times.
+static inline bool event_is_sum(const struct event *event) {
+    return event->flags & EVENT_TIMELESS &&
+           (event->kind == EVENT_SAMPLE || event->kind == EVENT_HEAP);
 }
 
 struct trace_id {
@@ -341,9 +348,9 @@ static inline uint64_t event_period(const struct event *event) {
 
 // The detail lacks `dur` unless there is one.
 static inline struct thread_cpu_time detail_thread_time(const struct detail *detail) {
-    return (struct thread_cpu_time){detail->data[0].integer, detail->size == sizeof(struct thread_cpu_time)
-                                                             ? detail->data[1].integer
-                                                             : NO_THREAD_TIME};
+    return (struct thread_cpu_time){
+        detail->data[0].integer,
+        detail->size == sizeof(struct thread_cpu_time) ? detail->data[1].integer : NO_THREAD_TIME};
 }
 
 // NULL if it has none.

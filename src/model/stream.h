@@ -114,7 +114,7 @@ enum format_feature {
     DRAWS_PARENTS = 1 << 8, // a parent on another track gets a flow to its child
     IS_WRITTEN_IN_ORDER = 1 << 9, // of time, on all tracks together
     HOLDS_SPAN_STACKS = 1 << 10,
-    IS_READ_IN_ORDER = 1 << 11,   // its reader gives raw events and samples, in order of time
+    IS_READ_IN_ORDER = 1 << 11, // its reader gives raw events and samples, in order of time
     // Only sums by stack, of spans too (profile.h). Its writer adds nothing before the end.
     HOLDS_NO_TIMES = 1 << 12,
     HOLDS_TABLES = 1 << 13, // those of SQL, as a folder; it is written from a store

@@ -16,8 +16,13 @@ void catalog_add_keeper(struct catalog *catalog, struct keeper keeper) {
         *vec_add(&catalog->live.keepers) = keeper;
 }
 
+static bool always(const void *owner) {
+    (void)owner;
+    return true;
+}
+
 void catalog_keep_all(struct catalog *catalog, void *owner) {
-    catalog_add_keeper(catalog, (struct keeper){owner, .keeps_all = true});
+    catalog_add_keeper(catalog, (struct keeper){owner, .keeps_all = always});
     catalog_drop_vacancies(catalog);
 }
 
@@ -286,7 +291,7 @@ static bool is_due(const struct catalog *c) {
     if (size_of(c) + c->live.added_elsewhere < before + MAX(before / 2, LEAST_ADDED))
         return false;
     vec_each (keeper, &c->live.keepers)
-        if (keeper->keeps_all)
+        if (keeper->keeps_all && keeper->keeps_all(keeper->owner))
             return false;
     return true;
 }

@@ -154,8 +154,9 @@ static void restore_thread_time(encoded_args args, struct batch *out) {
     const struct detail *ts = args[ENCODED_THREAD_TS] ?: args[ENCODED_THREAD_END],
                         *dur = args[ENCODED_THREAD_DUR];
     if (ts)
-        batch_add_thread_time(out, (struct thread_cpu_time){ts->data->integer,
-                                                        dur ? dur->data->integer : NO_THREAD_TIME});
+        batch_add_thread_time(
+            out,
+            (struct thread_cpu_time){ts->data->integer, dur ? dur->data->integer : NO_THREAD_TIME});
 }
 
 static void restore(struct arg_decoder *u, const struct event *event, encoded_args args,
@@ -170,7 +171,7 @@ static void restore(struct arg_decoder *u, const struct event *event, encoded_ar
     restore_thread_time(args, out);
     event_each_detail (detail, event)
         if (detail->field != FIELD_IDS && (u->meanings.at[detail->field] == ENCODED_NOTHING ||
-            !args[u->meanings.at[detail->field]]))
+                                           !args[u->meanings.at[detail->field]]))
             batch_copy_detail(out, detail);
     if (args[ENCODED_RESULT])
         batch_set_result(out, args[ENCODED_RESULT]->data->integer);

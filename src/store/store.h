@@ -65,8 +65,8 @@ enum log_column {
     LOG_TEXT,
     LOG_SOURCE,
     LOG_CATEGORY, // a string
-    LOG_AROUND,  // the span that was open on its track
-    LOG_SPAN_ID, // and the next, the id of the span that was current, if it was recorded
+    LOG_AROUND,   // the span that was open on its track
+    LOG_SPAN_ID,  // and the next, the id of the span that was current, if it was recorded
     LOG_COLUMNS = LOG_SPAN_ID + 2,
 };
 
@@ -117,6 +117,8 @@ enum sample_column {
     SAMPLE_CLASS,
     SAMPLE_THREAD_NAME,
     SAMPLE_OTHERS, // how many of the other table of samples came before it
+    SAMPLE_SUMMED, // its FIELD_SAMPLES; if that is not 0, it has no time
+    SAMPLE_ARG_SET,
     SAMPLE_COLUMNS
 };
 
@@ -130,6 +132,8 @@ enum heap_column {
     HEAP_TRACK,
     HEAP_CLASS,
     HEAP_SUBTYPE,
+    HEAP_IS_SUM, // so it has no time
+    HEAP_ARG_SET,
     HEAP_COLUMNS
 };
 

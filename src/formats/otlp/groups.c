@@ -170,7 +170,6 @@ void otlp_take_part(struct otlp_decoder *d, struct part part) {
 
 static void mark(void *decoder, struct marks *marks) {
     struct otlp_decoder *d = decoder;
-    marks->keeps_all |= d->layout.added > 0;
     map_each (known, &d->processes)
         marks->strings[known->a] = true;
     if (d->process)
@@ -182,13 +181,17 @@ static void forget(void *decoder, const struct marks *marks) {
     map_keep_marked(&((struct otlp_decoder *)decoder)->processes, marks->processes);
 }
 
+static bool holds_spans(const void *decoder) {
+    return ((const struct otlp_decoder *)decoder)->layout.added > 0;
+}
+
 void otlp_decoder_init(struct otlp_decoder *d, const struct read_request *request) {
     struct catalog *catalog = request->catalog;
     *d = (struct otlp_decoder){*request,
                                catalog,
                                {catalog, request->following},
                                .args = {catalog, .skips_args = request->skip_args}};
-    catalog_add_keeper(catalog, (struct keeper){d, mark, forget});
+    catalog_add_keeper(catalog, (struct keeper){d, mark, forget, holds_spans});
 }
 
 void otlp_decoder_deinit(struct otlp_decoder *d) {

@@ -14,6 +14,7 @@
 #include "formats/perfetto/losses.h"
 #include "formats/perfetto/packet_queue.h"
 #include "formats/perfetto/schema.h"
+#include "formats/recorded_frames.h"
 
 enum extra_kind { EXTRA_INTEGERS, EXTRA_REALS, EXTRA_KINDS };
 
@@ -82,7 +83,7 @@ struct sequence {
         size_t descriptor, sum_number;
     } last_counter; // Chrome gives its thread's time with each event
     bool has_reference;
-    int64_t reference_ns; // on the monotonic clock, for deltas in microseconds
+    int64_t reference_ns;                  // on the monotonic clock, for deltas in microseconds
     uint64_t thread_clocks[THREAD_CLOCKS]; // likewise, as the trace counts them
 };
 
@@ -163,6 +164,7 @@ struct perfetto_decoder {
     uint32_t id_space_count;
 
     struct json_annotations *json; // annotation_json.c
+    struct v8_samples *v8;         // v8_samples.c
 
     // tasks.c
     VEC(bool) claimed_processes; // by a uuid
@@ -188,8 +190,9 @@ struct perfetto_decoder {
     struct map cpu_numbers; // by CPU and registry; one more than the index
 
     // stacks.c, symbols.c and heaps.c
-    struct map mappings, modules, symbol_runs, frame_places, frames_by_line;
-    uint64_t unused_symbols, frame_place_count;
+    struct map mappings, modules, symbol_runs;
+    struct recorded_frames recorded_frames;
+    uint64_t unused_symbols;
     uint32_t unknown_mapping;
     VEC(struct heap_total) heap_totals;
     struct map heap_total_numbers;
@@ -461,6 +464,15 @@ void perfetto_forget_heap_losses(struct perfetto_decoder *d, const struct marks 
 void perfetto_decode_perf_sample(struct perfetto_decoder *d, struct text message,
                                  struct packet_time time);
 void perfetto_decode_streaming_samples(struct perfetto_decoder *d, struct text message);
+
+// stack_samples.c
+void perfetto_keep_stack_defaults(struct perfetto_decoder *d, struct text defaults);
+void perfetto_decode_stack_sample(struct perfetto_decoder *d, struct text message,
+                                  struct packet_time time);
+
+// v8_samples.c. At the end of the input: adds those that have waited, until the batch is full.
+bool perfetto_give_v8_samples(struct perfetto_decoder *d, struct error *err);
+void v8_samples_free(struct v8_samples *v8);
 
 // timebases.c
 void perfetto_decode_timebase(struct perfetto_decoder *d, struct text defaults);

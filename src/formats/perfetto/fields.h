@@ -46,6 +46,7 @@ enum {
     PACKET_REMOTE_CLOCK_SYNC = 107,
     PACKET_JOURNAL_ENTRY = 132,
     PACKET_ZSTD_PACKETS = 133,
+    PACKET_STACK_SAMPLE = 135,
 };
 // TracePacket.SequenceFlags
 enum { SEQUENCE_STATE_CLEARED = 1, SEQUENCE_NEEDS_STATE = 2 };
@@ -96,7 +97,14 @@ enum {
 // ProcessDescriptor
 enum { PROCESS_PID = 1, PROCESS_CMDLINE = 2, PROCESS_NAME = 6, PROCESS_LABELS = 8 };
 // ThreadDescriptor
-enum { THREAD_PID = 1, THREAD_TID = 2, THREAD_NAME = 5, THREAD_REFERENCE_US = 6, THREAD_REFERENCE_THREAD_US = 7, THREAD_REFERENCE_INSTRUCTIONS = 8 };
+enum {
+    THREAD_PID = 1,
+    THREAD_TID = 2,
+    THREAD_NAME = 5,
+    THREAD_REFERENCE_US = 6,
+    THREAD_REFERENCE_THREAD_US = 7,
+    THREAD_REFERENCE_INSTRUCTIONS = 8
+};
 // CounterDescriptor
 enum {
     COUNTER_TYPE = 1,
@@ -142,8 +150,6 @@ enum {
     TRACK_EVENT_CALLSTACK = 55,
     TRACK_EVENT_CALLSTACK_IID = 56,
 };
-// TrackEvent.InlineCallstack, and its Frame
-enum { INLINE_STACK_FRAMES = 1, INLINE_FRAME_NAME = 1, INLINE_FRAME_FILE = 2, INLINE_FRAME_LINE = 3 };
 // TrackEvent.Type
 enum { PB_SLICE_BEGIN = 1, PB_SLICE_END = 2, PB_INSTANT = 3, PB_COUNTER = 4, PB_STATE = 5 };
 // TrackEvent.LegacyEvent
@@ -225,6 +231,10 @@ enum {
     INTERNED_TYPE_NAMES = 27,
     INTERNED_ANNOTATION_STRINGS = 29,
     INTERNED_CORRELATION_IDS = 43,
+    INTERNED_SAMPLED_TASKS = 48,
+    INTERNED_EXECUTIONS = 49,
+    INTERNED_SAMPLED_COUNTERS = 50,
+    INTERNED_ASYNC_CONTEXTS = 51,
 };
 // Each of its entries
 enum { INTERNED_IID = 1, INTERNED_TEXT = 2 };
@@ -250,6 +260,10 @@ enum {
 };
 // Callstack
 enum { CALLSTACK_FRAME_IDS = 2 };
+
+// InlineCallstack, and its frames
+enum { INLINE_STACK_FRAMES = 1 };
+enum { INLINE_FRAME_NAME = 1, INLINE_FRAME_FILE = 2, INLINE_FRAME_LINE = 3 };
 
 // PerfSample
 enum {

@@ -84,8 +84,8 @@ static NOINLINE struct kernel_type *type_of_number(struct perfetto_decoder *d, u
     while (!type && number >= FTRACE_FIRST_DESCRIBED && perfetto_look_further(d));
     if (type || !perfetto_may_describe(d))
         return type ?: other_type(d);
-    const struct schema_field *event = schema_find(
-        &d->schema, perfetto_type(d, "FtraceEvent"), number);
+    const struct schema_field *event =
+        schema_find(&d->schema, perfetto_type(d, "FtraceEvent"), number);
     SCOPED(free_string) char *numbered = format_string(UNKNOWN_EVENT "%" PRIu64, number);
     type = event ? add_type(d, event->name, event->type) : add_type(d, text_of(numbered), NULL);
     map_put(&d->kernel.by_number, number, d->machine->id, d->kernel.types.count);
@@ -247,9 +247,8 @@ void kernel_add_event(struct perfetto_decoder *d, const struct ftrace_event *eve
 // It has those fields of the plain event that are in `numbers`, as FIELD_BITs.
 static NOINLINE struct kernel_type *add_compact_type(struct perfetto_decoder *d, unsigned number,
                                                      uint64_t numbers) {
-    const struct schema_field *event = schema_find(
-        &d->schema, perfetto_type(d, "FtraceEvent"),
-        number);
+    const struct schema_field *event =
+        schema_find(&d->schema, perfetto_type(d, "FtraceEvent"), number);
     struct kernel_type *type = add_type(d, event->name, NULL);
     vec_each (field, &event->type->fields) {
         if ((*field)->number < LAST_FIELD_BIT && numbers & FIELD_BIT((*field)->number)) {

@@ -6,8 +6,8 @@ static void start_log(struct perfetto_decoder *d, int64_t ts, struct task_ids id
                       enum log_level level) {
     struct event *log = batch_start(d->out, EVENT_LOG, ts);
     log->subtype = level;
-    log->class = catalog_class(d->catalog,
-                               (struct event_class){.category = catalog_name(d->catalog, tag)});
+    log->class =
+        catalog_class(d->catalog, (struct event_class){.category = catalog_name(d->catalog, tag)});
     if (ids.pid || ids.tid) {
         log->thread = perfetto_thread(d, ids.pid, ids.tid ?: ids.pid);
         log->track = catalog_thread_track(d->catalog, log->thread);

@@ -78,7 +78,6 @@ static const struct {
     KIND(130, interrupt_info),
     KIND(131, art_process_metadata),
     SKIPPED(134, concurrent_session_event),
-    KIND(135, stack_sample),
 };
 
 static bool is_unmodelled(uint64_t number) {
@@ -148,6 +147,7 @@ uint64_t packet_field_tag(uint64_t number) {
     case PACKET_TRACK_DESCRIPTOR:
     case PACKET_MODULE_SYMBOLS:
     case PACKET_PERF_SAMPLE:
+    case PACKET_STACK_SAMPLE:
     case PACKET_EXTENSIONS:
     case PACKET_SYSTEM_STATS:
     case PACKET_PROCESS_STATS:

@@ -219,7 +219,8 @@ static void decode_system_entry(struct poll poll, uint64_t number, struct text m
     case SYS_IDLE_STATES:
         return add_idle_states(poll, key.value, message);
     case SYS_SLABS:
-        return add_value(poll, value * (double)fields[ENTRY_THIRD].value * (double)page_size(poll.d),
+        return add_value(poll,
+                         value * (double)fields[ENTRY_THIRD].value * (double)page_size(poll.d),
                          "bytes", "mem.slab.%.*s", SPELL(key.bytes));
     default:
         return perfetto_count(poll.d, &OTHER_FIELDS);
@@ -310,7 +311,8 @@ void perfetto_decode_power_rails(struct perfetto_decoder *d, struct text message
     struct pb_repeated rails = pb_repeated(message, PB_BYTES(RAILS), &d->is_malformed);
     for (struct text rail; pb_next_bytes(&rails, &rail);) {
         INDEX_FIELDS(d, fields, rail, RAIL_NAME);
-        interned_put(names, IID_EVENT_NAMES, session + fields[INDEX].value, fields[RAIL_NAME].bytes);
+        interned_put(names, IID_EVENT_NAMES, session + fields[INDEX].value,
+                     fields[RAIL_NAME].bytes);
     }
     struct pb_repeated readings = pb_repeated(message, PB_BYTES(READINGS), &d->is_malformed);
     for (struct text reading; pb_next_bytes(&readings, &reading);) {

@@ -88,31 +88,6 @@ static uint32_t read_mapping(struct perfetto_decoder *d, struct interned_tables 
     return intern_mapping(d, &mapping);
 }
 
-// An interpreter's frames differ in their lines, where native ones differ in their addresses.
-static uint32_t frame_at_line(struct perfetto_decoder *d, struct frame frame, uint32_t file,
-                              uint32_t line) {
-    uint64_t function = pack_pair(frame.mapping, frame.name);
-    uint64_t place = map_get(&d->frame_places, function, frame.rel_pc);
-    if (!place)
-        map_put(&d->frame_places, function, frame.rel_pc, place = ++d->frame_place_count);
-    uint32_t id = map_get(&d->frames_by_line, place, pack_pair(file, line));
-    if (id)
-        return id;
-    frame.symbols =
-        catalog_add(&d->catalog->symbols, d->catalog->symbols.count, frame.name, file, line);
-    frame.symbol_count = 1;
-    frame.has_own_line = true;
-    map_put(&d->frames_by_line, place, pack_pair(file, line),
-            id = catalog_add_frame(d->catalog, frame));
-    return id;
-}
-
-static uint32_t frame_at(struct perfetto_decoder *d, struct frame frame, uint32_t file,
-                         uint32_t line) {
-    return file || line ? frame_at_line(d, frame, file, line)
-                        : catalog_frame(d->catalog, frame.mapping, frame.rel_pc, frame.name);
-}
-
 static uint32_t read_frame(struct perfetto_decoder *d, struct interned_tables *own,
                            struct text message) {
     INDEX_FIELDS(d, fields, message, FRAME_LINE);
@@ -123,7 +98,7 @@ static uint32_t read_frame(struct perfetto_decoder *d, struct interned_tables *o
         string_of(d, find(d, own, IID_SOURCE_PATHS, fields[FRAME_SOURCE_PATH_IID].value));
     uint32_t line = fields[FRAME_LINE].value;
     struct frame frame = {mapping ?: unknown_mapping(d), name, fields[FRAME_REL_PC].value};
-    uint32_t id = frame_at(d, frame, file, line);
+    uint32_t id = recorded_frame(&d->recorded_frames, d->catalog, frame, file, line);
     if (own)
         perfetto_note_own_frame(d, fields[INTERNED_IID].value, id);
     return id;
@@ -157,19 +132,17 @@ uint32_t perfetto_inline_stack(struct perfetto_decoder *d, struct text message) 
         pb_repeated(message, PB_BYTES(INLINE_STACK_FRAMES), &d->is_malformed);
     for (struct text bytes; pb_next_bytes(&frames, &bytes);) {
         INDEX_FIELDS(d, fields, bytes, INLINE_FRAME_LINE);
-        struct frame frame = {unknown_mapping(d), catalog_name(d->catalog, fields[INLINE_FRAME_NAME].bytes)};
+        struct frame frame = {unknown_mapping(d),
+                              catalog_name(d->catalog, fields[INLINE_FRAME_NAME].bytes)};
         uint32_t file = catalog_name(d->catalog, fields[INLINE_FRAME_FILE].bytes);
         stack = catalog_callsite(d->catalog, stack,
-                                 frame_at(d, frame, file, fields[INLINE_FRAME_LINE].value));
+                                 recorded_frame(&d->recorded_frames, d->catalog, frame, file,
+                                                fields[INLINE_FRAME_LINE].value));
     }
     return stack;
 }
 
 void perfetto_forget_stacks(struct perfetto_decoder *d, const struct marks *marks) {
     map_keep_marked(&d->mappings, marks->mappings);
-    map_keep_marked(&d->frames_by_line, marks->frames);
-    SCOPED(map_deinit) struct map places = {0};
-    map_each (frame, &d->frames_by_line)
-        map_put(&places, frame->a, 0, true);
-    map_keep_if(place, &d->frame_places, map_get(&places, place->value, 0));
+    recorded_frames_forget(&d->recorded_frames, marks);
 }

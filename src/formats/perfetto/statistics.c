@@ -12,7 +12,7 @@ static uint64_t keep_total(struct perfetto_decoder *d, const struct diagnostic *
 }
 
 void perfetto_count_total(struct perfetto_decoder *d, const struct diagnostic *diagnostic,
-                        uint64_t owner, uint64_t total) {
+                          uint64_t owner, uint64_t total) {
     uint64_t before = keep_total(d, diagnostic, owner, total);
     diagnostics_count(&d->catalog->diagnostics, diagnostic,
                       total < before ? total : total - before);
@@ -23,7 +23,7 @@ void perfetto_decode_trace_stats(struct perfetto_decoder *d, struct text message
     statistics_each (statistic, PERFETTO_STATISTICS_OF_SERVICE)
         perfetto_count_total(d, &statistic->diagnostic, 0, fields[statistic->field].value);
     perfetto_count_total(d, &PERFETTO_FINAL_FLUSH_FAILED, 0,
-                fields[STATS_FINAL_FLUSH].value == PB_FINAL_FLUSH_FAILED);
+                         fields[STATS_FINAL_FLUSH].value == PB_FINAL_FLUSH_FAILED);
     struct pb_repeated buffers = pb_repeated(message, PB_BYTES(STATS_BUFFERS), &d->is_malformed);
     uint32_t number = 0;
     for (struct text buffer; pb_next_bytes(&buffers, &buffer); number++) {
@@ -71,7 +71,7 @@ void perfetto_count_heap_losses(struct perfetto_decoder *d, uint32_t process,
     INDEX_FIELDS(d, stats, fields[DUMP_STATS].bytes, DUMP_STATS_UNWINDING_ERRORS);
     if (stats[DUMP_STATS_UNWINDING_ERRORS].value)
         perfetto_count_total(d, &PERFETTO_HEAP_STACKS_CUT, process,
-                    stats[DUMP_STATS_UNWINDING_ERRORS].value);
+                             stats[DUMP_STATS_UNWINDING_ERRORS].value);
 }
 
 static bool is_by_process(uint64_t diagnostic) {

@@ -241,7 +241,8 @@ static uint64_t default_extra_uuid(const struct perfetto_decoder *d, enum extra_
 }
 
 // Gives what perfetto_add_counter does.
-static int64_t add_extra_counter(struct perfetto_decoder *d, int64_t ts, uint64_t uuid, double value) {
+static int64_t add_extra_counter(struct perfetto_decoder *d, int64_t ts, uint64_t uuid,
+                                 double value) {
     if (uuid)
         return perfetto_add_counter(d, ts, uuid, value);
     perfetto_count(d, &VALUES_UNPAIRED);
@@ -274,8 +275,8 @@ static void add_counter(struct perfetto_decoder *d, const struct track_event *ev
         return perfetto_count(d, &VALUES_UNPAIRED);
     perfetto_add_counter(d, event->ts, track_event_uuid(d, event),
                          counter_value(value.tag, value.value));
-    if (event->annotations.size ||
-        event->present & (~MODELLED_FIELDS | STACK_FIELDS | FLOW_FIELDS | FIELD_BIT(TRACK_EVENT_LOG_MESSAGE)))
+    if (event->annotations.size || event->present & (~MODELLED_FIELDS | STACK_FIELDS | FLOW_FIELDS |
+                                                     FIELD_BIT(TRACK_EVENT_LOG_MESSAGE)))
         perfetto_count(d, &COUNTER_ARGS);
 }
 
@@ -340,7 +341,8 @@ static bool find_time(struct perfetto_decoder *d, struct track_event *event,
 
 NOINLINE void perfetto_decode_track_event(struct perfetto_decoder *d, struct text message,
                                           struct packet_time time) {
-    struct track_event event = {.message = message, .thread_time = {NO_THREAD_TIME, NO_THREAD_TIME}};
+    struct track_event event = {.message = message,
+                                .thread_time = {NO_THREAD_TIME, NO_THREAD_TIME}};
     if (!read_track_event(&event)) {
         d->is_malformed = true;
         return;
@@ -415,7 +417,7 @@ static ALWAYS_INLINE void add_plain_event(struct perfetto_decoder *d,
     struct thread_cpu_time thread_time = {NO_THREAD_TIME, NO_THREAD_TIME};
     if (packet->flags & HAS_EXTRA_VALUE)
         thread_time.ts = add_extra_counter(d, ts, default_extra_uuid(d, EXTRA_INTEGERS, 0),
-                          (double)(int64_t)packet->extra_value);
+                                           (double)(int64_t)packet->extra_value);
     if (unlikely(!place->track)) {
         *place = plain_place(d, packet);
         use_track(d, place->track, ts);

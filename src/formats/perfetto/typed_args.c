@@ -177,7 +177,9 @@ static enum field_kind guess_kind(struct pb_field value) {
         return KINDS[pb_type_of(value.tag)];
     if (!text_starts_with(value.bytes, "\n") && is_text(value.bytes))
         return KIND_STRING;
-    return pb_is_message(value.bytes) ? KIND_MESSAGE : is_text(value.bytes) ? KIND_STRING : KIND_BYTES;
+    return pb_is_message(value.bytes) ? KIND_MESSAGE
+           : is_text(value.bytes)     ? KIND_STRING
+                                      : KIND_BYTES;
 }
 
 struct schema_field perfetto_guess_field(struct perfetto_decoder *d, struct pb_field value) {

@@ -135,7 +135,6 @@ bool kernel_release(struct kernel_rules *k, struct batch *out, struct error *err
 }
 
 void kernel_mark(const struct kernel_rules *k, struct marks *marks) {
-    marks->keeps_all |= k->sorted != NULL;
     mark_events(marks, &k->held, 0);
     vec_each (raw, &k->held.events)
         if (!(raw->flags & EVENT_FOLLOWS_GAP))

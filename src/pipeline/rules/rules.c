@@ -336,6 +336,10 @@ static void mark(void *stage, struct marks *marks) {
     kernel_mark(&s->kernel, marks);
 }
 
+static bool is_releasing(const void *stage) {
+    return ((const struct rules_stage *)stage)->kernel.sorted != NULL;
+}
+
 static void forget(void *stage, const struct marks *marks) {
     struct rules_stage *s = stage;
     objects_forget(&s->planner.values.objects, marks);
@@ -389,6 +393,6 @@ struct reader *rules_open(struct reader *from, struct catalog *catalog,
         .scheduler = {catalog, &s->planner.values, &s->owners},
         .described = {catalog, &s->owners, &s->pairs, options.has_several_inputs},
         .kernel = {&s->spans, options.lacks_kernel_tables, options.is_live}};
-    catalog_add_keeper(catalog, (struct keeper){s, mark, forget});
+    catalog_add_keeper(catalog, (struct keeper){s, mark, forget, is_releasing});
     return &s->reader;
 }
