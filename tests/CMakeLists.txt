@@ -62,22 +62,13 @@ function(add_conformance_test suite)
     ${Python3_EXECUTABLE} ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> ${suite})
 endfunction()
 
-foreach(suite fxt json_trace ctf ctf2 gen eventheader perf perfetto)
+foreach(suite fxt json_trace ctf ctf2 gen eventheader perf perfetto system)
   add_conformance_test(${suite})
 endforeach()
 
-add_shared_test(conformance.system_states conformance
-  ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> system -k states_)
-add_shared_test(conformance.system_events conformance
-  ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> system -k events_)
-add_shared_test(conformance.system_systrace conformance
-  ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> system -k systrace_)
-add_shared_test(conformance.system_typed conformance
-  ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> system -k typed_)
-
 # Its cases link programs with libweft, and with no sanitizer's runtime.
 if(NOT WEFT_SANITIZE)
-  foreach(part recorder readers profiles waits)
+  foreach(part recorder readers profiles waits formats)
     add_shared_test(conformance.field_${part} conformance ${Python3_EXECUTABLE} -B
       ${CMAKE_CURRENT_SOURCE_DIR}/field.py ${SHARED}/conformance/run $<TARGET_FILE:weft_program> ${part}.)
   endforeach()

@@ -1,5 +1,6 @@
 // Track events in the terms of Chrome's JSON: phases, ids and their scopes.
 #include "formats/perfetto/track_event.h"
+#include "formats/v8_profiles.h"
 
 static const struct diagnostic UNUSABLE_EVENTS = {
     "perfetto_unusable_legacy_events", SEVERITY_DATA_LOSS,
@@ -192,6 +193,8 @@ static void decode_phase(struct perfetto_decoder *d, const struct legacy_event *
                         legacy->fields[LEGACY_BIND_TO_ENCLOSING].value ? FLOW_BRANCH
                                                                        : FLOW_BRANCH_NEXT);
     case 'P':
+        if (!v8_is_event_name(catalog_text(d->catalog, legacy->class.name)))
+            return add_other(d, legacy);
         return perfetto_decode_v8_event(d, legacy->event, legacy->class.name, legacy->thread,
                                         id_of(legacy) ? id_of(legacy)->value : 0);
     case 'M':

@@ -199,7 +199,6 @@ static void forget_pids(struct machine *machine, const struct marks *marks) {
                     tid->value == tid->a
                         ? map_get(&pids, tid->a, 0)
                         : registry_latest_thread(machine->registry, (int64_t)tid->value));
-    vec_keep_if(track, &machine->atrace_tracks, marks->tracks[*track]);
 }
 
 void perfetto_forget_tasks(struct perfetto_decoder *d, const struct marks *marks) {

@@ -27,8 +27,6 @@ void perfetto_decode_v8_event(struct perfetto_decoder *d, const struct track_eve
                               uint32_t name, uint32_t thread, uint64_t id) {
     struct v8_event own = {catalog_text(d->catalog, name), d->catalog->threads.at[thread].process,
                            thread, id, event->ts};
-    if (!v8_is_event_name(own.name))
-        return perfetto_count(d, &PERFETTO_OTHER_EVENTS);
     if (!d->v8) {
         d->v8 = NEW(struct v8_samples);
         v8_profiles_init(&d->v8->profiles, d->catalog, d->request.following);
