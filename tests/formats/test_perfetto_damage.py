@@ -25,8 +25,7 @@ class Framing(WeftTest):
 class Recognition(Framing):
     def test_other_files_are_refused(self):
         rng = random.Random(0)
-        pprof = pb.field(1, pb.field(1, 1) + pb.field(2, 2)) + pb.field(6, ["", "cpu", "ns"])
-        others = [b"\n", b"\n" * 5000, b"\n\tP1P2P3P4 \n", b"\nHello, world\n" * 999, pprof,
+        others = [b"\n", b"\n" * 5000, b"\n\tP1P2P3P4 \n", b"\nHello, world\n" * 999,
                   "\né jour\n".encode() * 999, b'\n{"name": "x"}', "\nhi\n".encode("utf-16-le"),
                   *(b"\n" + rng.randbytes(rng.choice([20, 5000])) for _ in range(200))]
         for number, data in enumerate(others):
@@ -34,6 +33,10 @@ class Recognition(Framing):
         self.write(FIRST, "others/trace")
         self.assertEqual(self.stats("others"), {"other_files": len(others)})
         self.assert_refused(["info", "others/0"], NOT_A_TRACE)
+
+    def test_pprof_starts_alike_and_is_told_apart(self):
+        self.write(pb.field(1, pb.field(1, 1) + pb.field(2, 2)) + pb.field(6, ["", "cpu", "ns"]))
+        self.assertEqual(self.info()["sources"][0]["format"], "pprof")
 
     def test_a_large_first_packet(self):
         names = pb.interned(names={iid: f"name {iid}" for iid in range(1, 50_000)})

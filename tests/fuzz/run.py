@@ -6,6 +6,7 @@ Seeds are the tests' own traces, and the small files of ../shared/corpus if that
 import argparse
 import gzip
 import hashlib
+import json
 import os
 import re
 import struct
@@ -24,6 +25,7 @@ from profile_builder import Profile, span, spans
 
 ROOT = Path(__file__).resolve().parents[2]
 CORPUS = ROOT.parent / "shared/corpus"
+PROFILES = ROOT / "tests/fixtures/profiles"
 SEPARATOR = b"\n=next=\n"
 LARGEST = 16384
 
@@ -107,6 +109,34 @@ def described_messages():
         yield SEPARATOR + start + packets
 
 
+def pprof_profiles():
+    return map(gzip.decompress, contents("*.pprof", PROFILES))
+
+
+def json_samples():
+    """A .cpuprofile, the same as trace events, and the samples that refer to `stackFrames`."""
+    def node(number, name, **more):
+        frame = {"functionName": name, "url": "a.js", "lineNumber": 1, "columnNumber": 2}
+        return {"id": number, "callFrame": frame, "hitCount": 2, **more}
+
+    def event(name, ts, **more):
+        return {"ph": "P", "name": name, "ts": ts, "pid": 1, "tid": 2, "id": "0x1", **more}
+
+    nodes = [node(1, "(root)", children=[2]), node(2, "f"), node(3, "", parent=2)]
+    samples, deltas = {"nodes": nodes, "samples": [2, 3, 1]}, {"timeDeltas": [5, -1, 9]}
+    frames = {"7": {"name": "f", "category": "app", "parent": "x"}, "x": {"name": "main"}}
+    for value in (
+            samples | {"startTime": 1, "endTime": 20} | deltas, {"nodes": nodes, "startTime": 1},
+            [event("Profile", 1, args={"data": {"startTime": 1}}),
+             event("ProfileChunk", 9, args={"data": {"cpuProfile": samples} | deltas})],
+            {"traceEvents": [event("a", 1, sf=7, weight=5), event("a", 2, stack=["main", "g"]),
+                             *(event("b", 3 + at, ph=phase) for at, phase in enumerate("STF"))],
+             "samples": [{"cpu": 3, "tid": 2, "ts": 3, "name": "a", "sf": "7", "weight": 20}],
+             "stackFrames": frames}):
+        yield json.dumps(value).encode()
+    yield from contents("work.cpuprofile.gz", PROFILES)
+
+
 SEEDS = {
     "fxt": lambda: [fxt_samples.EVERYTHING, *contents("fxt/*"),
                     *contents("**/*.fxt", ROOT / "tests")],
@@ -115,6 +145,13 @@ SEEDS = {
     "descriptors": described_messages,
     "json": lambda: [spans(span("a", 1, 9, span("b", 2, 3))), *contents("json/*")],
     "perf": lambda: [*contents("perf/*.data*"), *contents("eventheader/*.data")],
+    "pprof": pprof_profiles,
+    "folded": lambda: [b"# a comment\nmain;parse;next 5\nmain;parse 2.5\nmain;draw line 1\n 3\n",
+                       b"<module> (app.py:20);work (lib/a.py:3) 4\r\n", b"a/B.call_[j];" * 400],
+    "perf_script": lambda: [*contents("*.txt.gz", PROFILES),
+                            b"a 1/1 [000] K 1.000002: PERF_RECORD_LOST lost 9\n"
+                            b"a 1 [000] 1.000003: kmem:kfree: ptr=0x2\n\t 10 f (/a)\n  a.c:7\n"],
+    "cpuprofile": json_samples,
     "archive": archives,
     "trace_dat": trace_dats,
     "otlp": lambda: [framed for content in contents("fixtures/otlp/*.pb", ROOT / "tests")

@@ -69,7 +69,8 @@ enum { LOAD, PRINT_TEXT, PRINT_JSON, WRITE, CHOICES };
 
 // What a parser lets through may break what follows, so inputs take turns at the consumers.
 static void consume(struct pipeline *pipeline, size_t choice) {
-    static const char *const WRITTEN[] = {"fxt", "perfetto", "json", "pprof", "otlp", "otlp-json"};
+    static const char *const WRITTEN[] = {"fxt",    "perfetto", "json",     "pprof",
+                                          "folded", "otlp",     "otlp-json"};
 
     struct error err = {0};
     struct print_options options = {.as_json = choice % CHOICES == PRINT_JSON};
@@ -119,7 +120,7 @@ static void fuzz_ids(struct text input) {
     }
 // clang-format off
 READ_AS(fxt) READ_AS(perfetto) READ_AS(json) READ_AS(perf) READ_AS(heap)
-READ_AS(ftrace)
+READ_AS(ftrace) READ_AS(pprof) READ_AS(folded)
 
 static void read_ctf(struct text rules, struct text metadata, struct text stream) {
     // clang-format on
@@ -160,6 +161,16 @@ static void fuzz_descriptors(struct text input) {
 
 static void fuzz_trace_dat(struct text input) {
     read_as("trace-cmd", input);
+}
+
+static void fuzz_perf_script(struct text input) {
+    read_as("perf-script", input);
+}
+
+// V8's profiles, alone or among trace events.
+static void fuzz_cpuprofile(struct text input) {
+    read_as("cpuprofile", input);
+    read_as("json", input);
 }
 
 static void fuzz_archive(struct text input) {
@@ -232,6 +243,10 @@ fuzz_target *fuzz_target_named(const char *name) {
         {"otlp-json", fuzz_otlp_json},
         {"ids", fuzz_ids},
         {"perf", fuzz_perf},
+        {"pprof", fuzz_pprof},
+        {"folded", fuzz_folded},
+        {"perf_script", fuzz_perf_script},
+        {"cpuprofile", fuzz_cpuprofile},
         {"heap", fuzz_heap},
         {"ftrace", fuzz_ftrace},
         {"archive", fuzz_archive},

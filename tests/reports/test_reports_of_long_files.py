@@ -7,12 +7,16 @@ from recording_builder import log, recording, span
 from support import TRACE, WeftTest
 
 REQUESTS = 4000
-FIRST_ID = 10**18 - 1000  # so that ids widen, and their high digits change
+FIRST_ID = 2**32 - 7001  # so that ids widen late, where `tree` starts to show them in hex
 LONG_NAME = "a name that only the last span has"
 
 
 def seconds(ns):
     return f"{ns // 10**9}.{ns % 10**9:09}"
+
+
+def shown(id):
+    return id if id < 2**32 else f"{id:016x}"
 
 
 class ManyPages(WeftTest):
@@ -52,9 +56,10 @@ class ManyPages(WeftTest):
             map(json.loads(line).get, ("ts", "trace_id", "message"))))
 
     def test_tree_has_the_widths_of_all_pages(self):
-        row = "  ".join([f"{{:{2 + len(LONG_NAME)}}}", *["{:>19}"] * 3, "{:>10}  {:>6}  {}"]).format
+        row = "  ".join([f"{{:{2 + len(LONG_NAME)}}}", *["{:>16}"] * 3, "{:>10}  {:>6}  {}"]).format
         wanted = [row("name", "root", "parent", "id", "duration", "result", "thread")]
         for _, id, name, message in self.requests:
-            wanted += [row("request", id, 0, id, "5 ns", 0, 2),
-                       row(f"  {name}", id, id, id + 1, "2 ns", 7, 2), f"    [info] {message}"]
+            root, child = shown(id), shown(id + 1)
+            wanted += [row("request", root, 0, root, "5 ns", 0, 2),
+                       row(f"  {name}", root, root, child, "2 ns", 7, 2), f"    [info] {message}"]
         self.assert_lines(["tree"], wanted)
