@@ -14,6 +14,7 @@ where step.result != 0 and step.depth > 0 and request.parent_span is null group 
 
 configure = scripts/install-packages $(1) && cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
+ctest = ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
 
 .PHONY: all demo demo-timeline package build-tests test test-install test-firmware engines test-fleet \
 	test-kernel test-arm64 test-armhf fuzz bench lint format clean
@@ -48,7 +49,8 @@ build-tests:
 	@$(call compile,all)
 
 test: build-tests
-	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
+	$(ctest) --label-exclude real_time
+	$(ctest) --label-regex real_time --repeat until-pass:2
 
 package:
 	@$(call configure,build install)

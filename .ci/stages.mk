@@ -14,7 +14,8 @@ SANITIZED = env KILLS=20 CC=clang CXX=clang++ $(SUBMAKE) BUILD=build-$* CMAKE_FL
 
 SANITIZERS_asan = address,undefined
 SANITIZERS_tsan = thread
-TESTS_asan = --exclude-regex 'view.view\$$\$$|guides'
+# These spend their time in a browser or a compiler, and other tests run the same code of weft's.
+TESTS_asan = --exclude-regex 'view.view\$$\$$|view_states|live_page|guides|gen_platforms|conformance.gen'
 TESTS_tsan = --tests-regex '^record|jobs|long_files|view_server|live_server'
 
 HAS_MICROMAMBA := $(shell command -v micromamba)

@@ -64,6 +64,10 @@ add_executable(weft_program ${CLI_SOURCES})
 set_target_properties(weft_program PROPERTIES
   OUTPUT_NAME weft RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(weft_program PRIVATE weft_core PkgConfig::CLI_LIBS)
+if(WEFT_SANITIZE)
+  # Relocating the sanitizers' tables would be much of each test's time.
+  target_link_options(weft_program PRIVATE -no-pie)
+endif()
 
 add_subdirectory(libweft-cmdline)
 add_subdirectory(libweft-heap)

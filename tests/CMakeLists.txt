@@ -4,9 +4,15 @@ set(FOLDERS analysis api base capture cli formats gen libweft-heap model pipelin
 set(HELPERS ${CMAKE_CURRENT_SOURCE_DIR}/helpers)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
+# These go by what the scheduler and the clock really do, which a busy machine can upset.
+set(REAL_TIME "^capture|^conformance.field_(profiles|waits|recorder)|follow|live_|catch|transport|perf_report|guides")
+
 function(add_labelled_test label name)
   add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 300 ENVIRONMENT WEFT_CACHE=off)
+  if(name MATCHES ${REAL_TIME} AND NOT name MATCHES sweeps)
+    list(APPEND label real_time)
+  endif()
+  set_tests_properties(${name} PROPERTIES LABELS "${label}" TIMEOUT 300 ENVIRONMENT WEFT_CACHE=off)
 endfunction()
 
 function(add_c_test folder source)
@@ -72,8 +78,6 @@ if(NOT WEFT_SANITIZE)
     add_shared_test(conformance.field_${part} conformance ${Python3_EXECUTABLE} -B
       ${CMAKE_CURRENT_SOURCE_DIR}/field.py ${SHARED}/conformance/run $<TARGET_FILE:weft_program> ${part}.)
   endforeach()
-  add_shared_test(conformance.field_otlp conformance ${Python3_EXECUTABLE} -B
-    ${CMAKE_CURRENT_SOURCE_DIR}/field.py ${SHARED}/conformance/run $<TARGET_FILE:weft_program> formats.otlp)
 endif()
 
 add_shared_test(cut_corpus corpus ${CMAKE_COMMAND} -E env

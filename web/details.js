@@ -222,7 +222,8 @@ async function spanSections(page, ask, span) {
  * @param {AbortSignal} signal
  * @returns {Promise<Content[]>}
  */
-async function stackSections({ source }, { callsite_id: stack }, signal) {
+async function stackSections({ source }, item, signal) {
+  const stack = item.callsite_id ?? item.begin_callsite_id;
   const frames = stack ? await source.frames(BigInt(stack), signal) : [];
   return [
     frames.length > 0 &&
@@ -277,7 +278,7 @@ function factsOf(page, item, own) {
     ["Result", result ? failure(result) : text("result")],
     ["Where", whereabouts(page, page.place)],
     ["Thread", "end_state" in item && threadName(page, Number(item.utid))],
-    ["Category", text("category")],
+    ["Category", text("category") || text("tag")],
     ["Source", sourceLine(item)],
     ["CPU", text("cpu")],
     ["Priority", text("priority")],

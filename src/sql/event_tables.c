@@ -309,8 +309,8 @@ const struct sql_table EVENT_TABLES[] = {
                                            .needs = NEEDS_ARGS, .made_of = 1 << SPAN_HAS},
         {"thread_dur",      SQL_INTEGER,   .stored = SPAN_THREAD_DUR, .value = thread_dur,
                                            .needs = NEEDS_ARGS, .made_of = 1 << SPAN_HAS},
-        {"callsite_id",     SQL_REFERENCE, .stored = SPAN_STACK},
-        {"end_callsite_id", SQL_REFERENCE, .stored = SPAN_END_STACK},
+        {"begin_callsite_id", SQL_REFERENCE, .stored = SPAN_STACK},
+        {"end_callsite_id",   SQL_REFERENCE, .stored = SPAN_END_STACK},
     }},
     {"args", TABLE_ARGS, .needs = NEEDS_ARGS, .columns = {
         ID,
@@ -351,7 +351,7 @@ const struct sql_table EVENT_TABLES[] = {
         {"slice_id", SQL_REFERENCE,  .stored = NOT_STORED, .key = log_slice,
                                      .needs = NEEDS_LINKS},
         SOURCE(LOG_SOURCE, log_source),
-        {"category", SQL_NAME,       .stored = LOG_CATEGORY},
+        {"tag",      SQL_NAME,       .stored = LOG_CATEGORY},
     }},
     {"sched", TABLE_SCHED, .columns = {
         ID,

@@ -6,7 +6,7 @@ import perfetto_builder as pb
 from perfetto_builder import field
 from support import TRACE, WeftTest
 
-LOGS = """select ts, tid, pid, level, category, message from log left join thread using (utid)
+LOGS = """select ts, tid, pid, level, tag, message from log left join thread using (utid)
           left join process using (upid)"""
 THREAD_TIMES = "select name, thread_ts, thread_dur from slice"
 STATE = 5
@@ -164,7 +164,7 @@ class Spans(WeftTest):
                    + pb.begin(2, "a", raw=field(55, inline)) + pb.end(3, raw=field(56, 1)))
         self.assert_rows_last("""
             select slice.name, c.id = end_callsite_id, c.depth, f.name, s.line_number from slice
-            join stack_profile_callsite c on c.id in (callsite_id, end_callsite_id)
+            join stack_profile_callsite c on c.id in (begin_callsite_id, end_callsite_id)
             join stack_profile_frame f on f.id = frame_id
             left join stack_profile_symbol s using (symbol_set_id)""",
                               [("a", 0, 1, "load", 7), ("a", 1, 0, "leave", None)], "o.pftrace")

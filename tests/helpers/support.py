@@ -38,6 +38,7 @@ def environment(**variables):
             if not name.startswith("WEFT_") and name != "NO_COLOR"}
     for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
         kept[name] = f"{kept.get(name, '')} exitcode={SANITIZER_STATUS}"
+    kept["ASAN_OPTIONS"] += " detect_odr_violation=0"  # slow to start, and only for C++
     kept["TSAN_OPTIONS"] += " atexit_sleep_ms=0"
     return kept | {"TERM": "xterm", "WEFT_CACHE": "off"} | variables
 

@@ -113,6 +113,7 @@ foreach(name chunks environment events fixtures functions kill lone_recording pe
     restart sampling sharing snapshot user_events)
   add_record_script(${name} ${PROGRAMS})
 endforeach()
+set_property(TEST record.sampling APPEND PROPERTY LABELS real_time)
 
 # ThreadSanitizer holds a lock of its own in an atomic store, and so hangs if one raises SIGBUS.
 if(NOT WEFT_SANITIZE MATCHES thread)
