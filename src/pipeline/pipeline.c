@@ -1,6 +1,7 @@
 #include "pipeline/pipeline.h"
 
 #include "pipeline/as_args.h"
+#include "pipeline/cpu_counters.h"
 #include "pipeline/filter.h"
 #include "pipeline/live/live_order.h"
 #include "pipeline/live/sweeper.h"
@@ -82,6 +83,8 @@ static struct reader *decode(struct pipeline *p, const struct consumer *consumer
         events = live_streams_order_open(events, &p->catalog);
     if (course.has_rules)
         events = rules_open(events, &p->catalog, rules_for(p, consumer, course));
+    if (consumer->lacks_kernel_tables)
+        events = cpu_counters_open(events, &p->catalog);
     events = decode_from_args_open(events, &p->catalog);
     p->has_negative_times = false;
     if (consumer->needs_times_from_zero)

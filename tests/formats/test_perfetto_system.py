@@ -88,6 +88,8 @@ class Counters(WeftTest):
         self.assert_rows("""select name, cpu, value from counter join cpu_counter_track t
                             on t.id = track_id where value""",
                          [("cpufreq", 0, 300), ("cpufreq", 1, 500), ("cpu.times.idle_ns", 1, 9)])
+        self.assertEqual([(event["cpu"], event["value"]) for event in self.events()
+                          if event["name"] == "cpufreq"], [(0, 300), (1, 500)])
         self.weft("convert", TRACE, "-o", "out.pftrace")
         self.assert_rows("""select name, value from counter join counter_track t on t.id = track_id
                             where value""", [("cpufreq on CPU 0", 300), ("cpufreq on CPU 1", 500),

@@ -121,10 +121,10 @@ class Tables(WeftTest):
         self.assert_rows(CPU_COUNTERS, [(1000, "cpufreq", 4, 300000), (2000, "cpufreq", 0, 400000),
                                         (3000, "cpuidle", 0, 4294967295)],
                          self.write(self.COUNTERS))
-        self.weft("convert", TRACE, "-o", "out.pftrace")
-        self.assert_rows("select name from counter_track",
-                         [("cpufreq on CPU 4",), ("cpufreq on CPU 0",), ("cpuidle on CPU 0",)],
-                         "out.pftrace")
+        for name in "out.pftrace", "out.fxt", "out.json":
+            self.weft("convert", TRACE, "-o", name)
+            self.assert_rows("select substr(name, 1, 16) from counter_track", [
+                ("cpufreq on CPU 4",), ("cpufreq on CPU 0",), ("cpuidle on CPU 0",)], name)
 
     def test_rows_are_filtered(self):
         self.write(EVENTS)

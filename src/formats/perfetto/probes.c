@@ -31,6 +31,7 @@ static PRINTF_LIKE(4, 5) void add_value(struct poll poll, double value, const ch
     track.instance = track.is_of_cpu ? poll.cpu : 0;
     struct event *event = batch_start(d->out, EVENT_COUNTER, poll.ts);
     event->track = perfetto_shared_track(d, USE_POLLED, poll.cpu - NO_CPU, track);
+    event->cpu = poll.cpu;
     event->value = value;
 }
 

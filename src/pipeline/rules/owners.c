@@ -265,7 +265,7 @@ uint32_t owners_track(struct owners *o, struct track like, const struct event *r
     return track;
 }
 
-uint32_t owners_name_with_cpu(struct owners *o, uint32_t name, int32_t cpu) {
+static uint32_t name_with_cpu(struct owners *o, uint32_t name, int32_t cpu) {
     struct catalog *catalog = o->planner->catalog;
     uint32_t numbered = map_get(&o->names_with_cpus, name, cpu);
     if (!numbered) {
@@ -280,7 +280,7 @@ uint32_t owners_name_with_cpu(struct owners *o, uint32_t name, int32_t cpu) {
 uint32_t owners_track_of_handlers(struct owners *o, uint32_t name, const struct event *raw) {
     struct catalog *catalog = o->planner->catalog;
     if (catalog->sources.at[owners_source(o, raw)].registry && raw->cpu != NO_CPU)
-        name = owners_name_with_cpu(o, name, raw->cpu);
+        name = name_with_cpu(o, name, raw->cpu);
     uint32_t track = owners_track(o, (struct track){TRACK_SPANS, name}, raw);
     catalog->tracks.at[track].is_for_handlers = true;
     return track;

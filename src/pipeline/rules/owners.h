@@ -106,8 +106,6 @@ void owners_follow_handler(struct owners *owners, const struct event *raw,
                            const struct event *edge);
 // The track of that name, kind and process on the event's host, which is added if it is new.
 uint32_t owners_track(struct owners *owners, struct track like, const struct event *raw);
-// A string such as "cpufreq on CPU 2".
-uint32_t owners_name_with_cpu(struct owners *owners, uint32_t name, int32_t cpu);
 // perf.data has no field for the CPU that a rule could put in the name, so there it is added.
 uint32_t owners_track_of_handlers(struct owners *owners, uint32_t name, const struct event *raw);
 // Adds a number to the counter that `class` names: of that CPU, or else of the event's process, or

@@ -59,8 +59,6 @@ static void make_counter(struct rules_stage *s, const struct effect *effect,
         return;
     struct event_class class = {value_string(&s->planner.values, &effect->bound[ATTR_NAME]),
                                 s->catalog->classes.at[raw->class].category};
-    if (is_of_cpu && s->options.lacks_kernel_tables)
-        class.name = owners_name_with_cpu(&s->owners, class.name, (int32_t)cpu);
     owners_add_counter(&s->owners, raw, catalog_class(s->catalog, class), (int32_t)cpu, value,
                        s->out);
 }

@@ -20,7 +20,7 @@ struct rules_options {
     bool has_several_inputs;
     bool is_live; // so there is no second look
     // For a consumer that has no `ftrace_event`: the kernel events that become nothing else are
-    // instants, and the counters of CPUs have those in their names.
+    // instants.
     bool lacks_kernel_tables;
     bool skip_instants; // so a reader may leave out the events that would only become instants
 };
