@@ -10,7 +10,7 @@ import perf_builder
 import perfetto_builder as pb
 from ctf_builder import Classes, packet
 from ctf_cases import CtfTest
-from following import Feed, Following, PipeFeed
+from following import FolderFeed, Following, PipeFeed
 from json_cases import event
 from support import PARTIAL, TRACE, WEFT, WHOLE, WeftTest, json_tables
 
@@ -115,6 +115,11 @@ class Sweeps(SweepTest):
         pieces = [*map(scheduled, requests(4)), fxt.switch(10 * REQUESTS, 1, 8, 3, 7)]
         self.assertEqual(json.loads(self.check_print(head, pieces, fxt_name)[-1])["pid"], 5)
 
+    def test_a_thread_is_known_though_a_sweep_comes_before_the_first_switch(self):
+        pieces = [fxt.instant(1, "a"), fxt.instant(2, "b"), fxt.switch(3, 1, 8, 3, 7)]
+        whole = self.check_print(fxt.MAGIC + fxt.thread_name(5, 7, "sleeper"), pieces, fxt_name)
+        self.assertEqual(json.loads(whole[-1])["pid"], 5)
+
     def test_print_of_fxt_with_samples(self):
         """A process has its modules from the start, and is sampled at the end."""
         def sampled(n):
@@ -189,12 +194,6 @@ class Sweeps(SweepTest):
             self.assertIn("lost: ends of old spans", said)
 
 
-class FolderFeed(Feed):
-    def __init__(self, folder, resources):
-        self.folder = folder
-        self.arguments = ["--follow", folder]
-
-
 class Folder(WeftTest):
     def test_a_new_trace_takes_nothing_from_one_that_is_gone(self):
         """Each is placed by its arrival, so one with the offset of an earlier one would be hours off.
@@ -204,11 +203,13 @@ class Folder(WeftTest):
             return fxt.trace(fxt.instant(n * 10**13, f"first {n}", **own), ballast(fxt_name, n),
                              fxt.instant(n * 10**13 + 1, f"last {n}", **own))
 
+        folder = self.folder / TRACE
+        folder.mkdir()
         with Following(self, FolderFeed, "print", "--json") as run:
-            (run.feed.folder / "cpu.profile.pftrace").write_bytes(pb.process(1, 5))
+            (folder / "cpu.profile.pftrace").write_bytes(pb.process(1, 5))
             for n in range(6):
-                (run.feed.folder / f".{n}").write_bytes(trace(n))
-                (run.feed.folder / f".{n}").rename(run.feed.folder / "app.fxt")
+                (folder / f".{n}").write_bytes(trace(n))
+                (folder / f".{n}").rename(folder / "app.fxt")
                 run.wait_for_lines(2 * n + 2)
             shown = list(map(json.loads, run.finish()))
         self.assertEqual([(each["name"], each["pid"]) for each in shown],

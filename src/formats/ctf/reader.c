@@ -22,7 +22,7 @@ static struct ctf_program *open_trace(struct ctf_reader *r, const struct bundle_
                                       struct error *err) {
     struct catalog *catalog = r->request.catalog;
     struct ctf_program *program = ctf_load_program(catalog, first->input->archive, first->metadata,
-                                                   catalog->sources.count, NULL, err);
+                                                   catalog_next_source(catalog), NULL, err);
     if (!program)
         return NULL;
     ctf_add_source(catalog, first);

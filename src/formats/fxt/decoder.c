@@ -119,12 +119,13 @@ static void drop_idle_providers(struct fxt_decoder *d) {
 }
 
 void fxt_decoder_mark(struct fxt_decoder *d, struct marks *marks) {
-    // A wakeup or a switch may know a thread only by its tid, a sample needs what its process has
-    // mapped, and a stream's ids follow from its thread's last ones.
+    // A stream names a thread only once, and its ids follow from its thread's last ones. A wakeup
+    // or a switch may know a thread only by its tid, and a sample needs what its process has
+    // mapped.
     struct recording *recording = &d->recording;
     bool has_thread_writers = recording->layout == LAYOUT_STREAM && recording->writers.count;
-    if (d->request.registry->cpus.count || d->modules.count || d->mappings.count ||
-        has_thread_writers || input_has_pieces(d->request.embedded))
+    if (recording->layout == LAYOUT_STREAM || d->request.registry->cpus.count || d->modules.count ||
+        d->mappings.count || input_has_pieces(d->request.embedded))
         registry_mark_latest(d->request.registry, marks);
     drop_idle_providers(d);
     map_each (module, &d->modules)
