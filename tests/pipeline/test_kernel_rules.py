@@ -10,7 +10,8 @@ from support import TRACE, WeftTest, sweep
 SPANS = """select ts, dur, slice.name, coalesce(tid, track.name) from slice
     join track on track.id = track_id left join thread_track t on t.id = track_id
     left join thread using (utid)"""
-CPU_COUNTERS = "select ts, name, cpu, value from counter join cpu_counter_track t on t.id = track_id"
+CPU_COUNTERS = """select ts, name, cpu, value from counter
+    join cpu_counter_track t on t.id = track_id"""
 
 
 def in_us(*rows):
@@ -105,11 +106,13 @@ class Threads(WeftTest):
                          [("new", "hello")])
 
     def test_letters_of_states(self):
-        letters = {"D|K": "D", "D|N": "I", "W": "I", "x": "x", "t": "t", "Z": "Z", "?": None}
-        self.write(text(switch(0, 0, "R", 1), *(switch(n, n, state, n + 1)
-                                                for n, state in enumerate(letters, 1))))
-        self.assertEqual(self.rows("select end_state from sched where dur > 0 order by ts"),
-                         [(state,) for state in letters.values()])
+        of_kernels = {"D|K": "D", "D|N": "I", "x": "x", "t": "t", "Z": "Z", "?": None}
+        of_old_trace_cmd = {"W": "I", "x": "P", "X": "Z", "Z": "X", "D": "D"}
+        for letters in of_kernels, of_old_trace_cmd:
+            self.write(text(switch(0, 0, "R", 1), *(switch(n, n, state, n + 1)
+                                                    for n, state in enumerate(letters, 1))))
+            self.assertEqual(self.rows("select end_state from sched where dur > 0 order by ts"),
+                             [(state,) for state in letters.values()])
 
 
 class Tables(WeftTest):

@@ -24,7 +24,6 @@ static void add_tracepoint(struct perf_decoder *d, const struct format_text *tex
         tracepoint.eventheader = eventheader_add_tracepoint(d->eventheader, text->name);
     } else {
         tracepoint.class = kernel_class_add(&d->request, text->system, text->name);
-        d->catalog->classes.at[tracepoint.class].is_kernel = false;
     }
     *vec_add(&d->tracepoints) = tracepoint;
     map_put(&d->tracepoint_by_id, text->id, 0, d->tracepoints.count);

@@ -22,6 +22,15 @@ static uint32_t process_track(struct spans *s, enum track_kind kind, const struc
     return owners_track(s->owners, like, raw);
 }
 
+// A process that has no other name has that of its main thread.
+static void join_process(struct spans *s, struct event *raw, int64_t pid) {
+    raw->thread = owners_thread(s->owners, raw, pid, s->catalog->threads.at[raw->thread].tid);
+    const struct thread *thread = &s->catalog->threads.at[raw->thread];
+    struct process *process = &s->catalog->processes.at[thread->process];
+    if (thread->tid == pid && !process->name)
+        process->name = thread->name;
+}
+
 bool markers_place(struct spans *s, const struct plan *plan, struct event *raw, struct batch *out) {
     struct marker marker;
     if (!marker_parse(text_in(s, plan), &marker))
@@ -30,7 +39,7 @@ bool markers_place(struct spans *s, const struct plan *plan, struct event *raw, 
         raw->key = marker.pid ? owners_process(s->owners, raw, marker.pid) : 0;
         const struct thread *thread = &s->catalog->threads.at[raw->thread];
         if (marker.pid && thread->tid && !thread->process && marker_is_on_thread(&marker))
-            raw->thread = owners_thread(s->owners, raw, marker.pid, thread->tid);
+            join_process(s, raw, marker.pid);
     }
     if (marker.letter != MARKER_COUNTER)
         return true;

@@ -168,6 +168,12 @@ static void add_effect(struct draft *d, const struct rule *rule) {
     *vec_add(&d->plan->effects) = effect;
 }
 
+// Text and Perfetto do not tell an event's system, so no container's spans have it in their names.
+static struct text without_system(struct text stem) {
+    const char *colon = stem.size ? memchr(stem.at, ':', stem.size) : NULL;
+    return colon ? text_skip(stem, colon + 1 - stem.at) : stem;
+}
+
 static void adopt(struct draft *d, const struct rule *rule) {
     struct plan *plan = d->plan;
     bool has_subject = rule->kind == RULE_SWITCH || rule_names_thread(rule->kind);
@@ -175,6 +181,8 @@ static void adopt(struct draft *d, const struct rule *rule) {
     plan->rule = rule;
     plan->is_end = d->is_end;
     plan->stem = rule->kind == RULE_SPAN ? pairing_stem(d->planner, rule, d->binder.stem) : 0;
+    if (plan->is_kernel && !rule->place)
+        d->binder.stem = without_system(d->binder.stem);
     for (enum attribute a = 0; a < ATTRIBUTES; a++) {
         binding *bound =
             has_subject && a < COUNT_OF(plan->subject) ? &plan->subject[a] : &plan->own[a];

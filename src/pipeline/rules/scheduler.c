@@ -26,7 +26,7 @@ struct evidence {
 
 // Linux's numbers, as a source has them.
 struct dialect {
-    bool is_known;
+    bool is_known, has_old_letters;
     enum { OLD_STATES, REPORTED_STATES, TASK_STATES } states;
     int32_t priority_offset;
 };
@@ -52,7 +52,7 @@ static NOINLINE struct dialect find_dialect(const struct catalog *catalog, uint3
     enum { MAX_RT_PRIO = 100 }; // which LTTng takes off
     const struct source *source = &catalog->sources.at[id];
     bool is_lttng = text_is(catalog_text(catalog, source->tracer), "lttng-modules");
-    struct dialect dialect = {true, REPORTED_STATES, is_lttng ? MAX_RT_PRIO : 0};
+    struct dialect dialect = {true, false, REPORTED_STATES, is_lttng ? MAX_RT_PRIO : 0};
     if (source->kernel && !has_modern_states(catalog_text(catalog, source->kernel).at))
         dialect.states = OLD_STATES;
     else if (is_lttng && lttng_has_task_states(catalog, id))
@@ -60,7 +60,7 @@ static NOINLINE struct dialect find_dialect(const struct catalog *catalog, uint3
     return dialect;
 }
 
-static const struct dialect *dialect_of(struct scheduler *s, const struct event *raw) {
+static struct dialect *dialect_of(struct scheduler *s, const struct event *raw) {
     uint32_t source = owners_source(s->owners, raw);
     struct dialect *dialect = vec_slot(&s->dialects, source);
     if (unlikely(!dialect->is_known))
@@ -166,6 +166,19 @@ static enum thread_state users_state(struct scheduler *s, const struct plan *pla
     return STATE_UNKNOWN;
 }
 
+// Before libtraceevent 1.8, trace-cmd prints a later kernel's X, Z, P and I as Z, X, x and W. No
+// kernel has a lone W, so that gives it away.
+static enum thread_state lettered_state(struct dialect *dialect, struct text letters) {
+    enum thread_state state = linux_state_named(letters);
+    dialect->has_old_letters |= text_is(letters, "W");
+    if (!dialect->has_old_letters)
+        return state;
+    return state == STATE_DEAD      ? STATE_ZOMBIE
+           : state == STATE_ZOMBIE  ? STATE_DEAD
+           : state == STATE_EXITING ? STATE_PARKED
+                                    : state;
+}
+
 static enum thread_state stated_state(struct scheduler *s, const struct plan *plan,
                                       const struct event *raw) {
     const struct detail *value = value_of(s->values, &plan->own[ATTR_STATE]);
@@ -174,7 +187,7 @@ static enum thread_state stated_state(struct scheduler *s, const struct plan *pl
     if (plan->rule->states.count)
         return users_state(s, plan);
     if (s->catalog->fields.at[value->field].type == TYPE_STRING)
-        return linux_state_named(detail_text(value));
+        return lettered_state(dialect_of(s, raw), detail_text(value));
     const struct dialect *dialect = dialect_of(s, raw);
     return dialect->states == TASK_STATES
                ? linux_task_state_of(value->data->natural)
