@@ -8,6 +8,8 @@
 #include "base/spool.h"
 #include "base/stamps.h"
 
+struct input;
+
 struct archive_member {
     char *name;            // with no `.`, no `..`, and single slashes between its parts
     uint64_t offset, size; // in the spool
@@ -29,6 +31,8 @@ struct unpacked_archive {
 
 // Unpacks the archive that the path names or leads into. `archive` stays NULL if there is none.
 bool archive_open(struct unpacked_archive **archive, const char *path, struct error *err);
+// The same for an input that is open, such as a pipe. The archive's path is the input's name.
+bool archive_open_input(struct unpacked_archive **archive, struct input *in, struct error *err);
 void archive_close(struct unpacked_archive **archive);
 
 // archive.c

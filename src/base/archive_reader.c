@@ -48,7 +48,7 @@ struct unpacking {
         EACH_FUNCTION(DECLARE)
     } lib;
     struct unpacked_archive *to;
-    struct input in;
+    struct input *in;
     struct archive *reader;
     VEC(struct link) links;
     size_t entries, names_size;
@@ -58,7 +58,7 @@ struct unpacking {
 static bool load_library(struct unpacking *u, struct error *err) {
     void *library = dlopen(LIBRARY, RTLD_NOW); // it stays loaded
     return (library EACH_FUNCTION(LOAD)) ||
-           fail(err, "%s: reading an archive needs libarchive: %s", u->in.name, dlerror());
+           fail(err, "%s: reading an archive needs libarchive: %s", u->in->name, dlerror());
 }
 
 // The bytes go through `input`, which has gzip and zstd with their limits and messages.
@@ -89,14 +89,15 @@ static void add_problem(struct unpacking *u, const char *name, const char *cause
 // A fault of the bytes is the cause of whatever the library then finds.
 static void add_librarys_problem(struct unpacking *u, const char *name) {
     add_problem(u, name,
-                u->in.problem.failed ? u->in.problem.message
+                u->in->problem.failed ? u->in->problem.message
                                      : u->lib.error_string(u->reader) ?: "it is cut short or damaged");
-    u->in.problem = (struct error){0};
+    u->in->problem = (struct error){0};
 }
 
 // False if that is too much.
 static bool spend(struct unpacking *u, const char *name, uint64_t size) {
     struct unpacked_archive *to = u->to;
+    to->packed_size = MAX(u->in->size, u->in->position); // a pipe has no size
     to->unpacked_size += MIN(size, INT64_MAX);
     if (!u->is_over_limit && is_unpacked_too_far(to->unpacked_size, to->packed_size)) {
         add_problem(u, name, UNPACKED_TOO_FAR);
@@ -176,8 +177,8 @@ static bool start_reader(struct unpacking *u, enum wrapping wrapping, bool may_s
     if (wrapping == PERHAPS_TAR && (u->lib.read_support_filter_xz(u->reader) != ARCHIVE_OK ||
                                     u->lib.read_support_filter_bzip2(u->reader) != ARCHIVE_OK))
         return false;
-    return input_seek(&u->in, 0) &&
-           u->lib.read_open(u->reader, &u->in, NULL, give_bytes, NULL) == ARCHIVE_OK;
+    return input_seek(u->in, 0) &&
+           u->lib.read_open(u->reader, u->in, NULL, give_bytes, NULL) == ARCHIVE_OK;
 }
 
 // A tar's damaged header is passed over a block at a time, with one message for all.
@@ -240,16 +241,16 @@ static void add_links(struct unpacking *u) {
 // library converts names to the thread's character set, and drops those that it cannot.
 static void unpack(struct unpacking *u, enum wrapping wrapping) {
     locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0), before = uselocale(utf8);
-    bool may_seek = wrapping == ZIP && input_is_plain_file(&u->in);
+    bool may_seek = wrapping == ZIP && input_is_plain_file(u->in);
     read_entries(u, wrapping, may_seek);
     if (may_seek && !u->entries)
         read_entries(u, wrapping, false);
     uselocale(before);
     if (utf8)
         freelocale(utf8);
-    if (wrapping == TAR && u->in.compression && !u->is_over_limit) // its checksum comes last
-        input_skip(&u->in, UINT64_MAX);
-    if (u->in.problem.failed)
+    if (wrapping == TAR && u->in->compression && !u->is_over_limit) // its checksum comes last
+        input_skip(u->in, UINT64_MAX);
+    if (u->in->problem.failed)
         add_librarys_problem(u, "");
     sort_members(u->to);
     add_links(u);
@@ -285,24 +286,29 @@ static char *file_on(const char *path) {
     return NULL;
 }
 
+bool archive_open_input(struct unpacked_archive **archive, struct input *in, struct error *err) {
+    struct unpacking u = {.in = in};
+    enum wrapping wrapping = wrapping_of(in);
+    if (!wrapping || !load_library(&u, err))
+        return !err->failed;
+    *archive = u.to = NEW(struct unpacked_archive);
+    u.to->path = format_string("%s", in->name);
+    in->read_size = 0;
+    unpack(&u, wrapping);
+    if (!spool_ok(&u.to->bytes, err) || (wrapping == PERHAPS_TAR && !u.entries))
+        archive_close(archive);
+    return !err->failed;
+}
+
 bool archive_open(struct unpacked_archive **archive, const char *path, struct error *err) {
     SCOPED(free_string) char *file = strcmp(path, "-") == 0 ? NULL : file_on(path);
     if (!file)
         return true;
     struct stamp stamp = stamp_of(AT_FDCWD, file);
-    struct unpacking u = {.in.read_size = 4 * KIB}; // most files are no archives
-    enum wrapping wrapping =
-        input_open(&u.in, file, &(struct error){0}) ? wrapping_of(&u.in) : NO_ARCHIVE;
-    if (wrapping && load_library(&u, err)) {
-        *archive = u.to = NEW(struct unpacked_archive);
-        *u.to =
-            (struct unpacked_archive){format_string("%s", file), stamp, .packed_size = u.in.size};
-        u.in.read_size = 0;
-        unpack(&u, wrapping);
-        if (!spool_ok(&u.to->bytes, err) || (wrapping == PERHAPS_TAR && !u.entries))
-            archive_close(archive);
-    }
-    input_deinit(&u.in);
+    SCOPED(input_deinit) struct input in = {.read_size = 4 * KIB}; // most files are no archives
+    if (input_open(&in, file, &(struct error){0}) && archive_open_input(archive, &in, err) &&
+        *archive)
+        (*archive)->stamp = stamp;
     return !err->failed;
 }
 

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/encoding.h"
 
+#define ALONE ", which weft opens only as a TRACE of its own, and not with --follow"
 #define UNPACK_IT "; unpack it first"
 
 // clang-format off
@@ -40,6 +41,8 @@ static const struct {
     {"compressed with xz" UNPACK_IT,              {AT(0, "\xfd" "7zXZ\0")}},
     {"compressed with bzip2" UNPACK_IT,           {AT(0, "BZh"), AT(4, "1AY&SY")}},
     {"compressed with LZ4" UNPACK_IT,             {AT(0, "\x04\x22\x4d\x18")}},
+    {"a zip archive" ALONE,                       {AT(0, "PK\3\4")}},
+    {"a tar archive" ALONE,                       {AT(257, "ustar")}},
     {"a 7-Zip archive" UNPACK_IT,                 {AT(0, "7z\xbc\xaf\x27\x1c")}},
     {"OTLP that a collector compressed request by request; turn off its `compression`",
                                                   {AT(0, "\0"), AT(4, "\x28\xb5\x2f\xfd")}},

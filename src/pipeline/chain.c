@@ -256,6 +256,7 @@ struct reader *inputs_open(struct inputs *inputs, struct read_request request) {
     struct chain *c = NEW(struct chain);
     c->reader = (struct reader){chain_read, chain_close};
     c->inputs = inputs;
+    c->first_refusal = inputs->pipe_failure;
     inputs->events_read = 0;
     count_lost_links(&inputs->list, &request.catalog->diagnostics);
     count_lost_links(&inputs->streams, &request.catalog->diagnostics);

@@ -145,18 +145,50 @@ static bool add_path(struct search *s, const char *path, struct error *err) {
     return !err->failed;
 }
 
+static void free_list(input_list *list) {
+    vec_each (listed, list) {
+        input_deinit(&listed->input);
+        free(listed->path);
+        free(listed->metadata);
+        vec_each (further, &listed->further)
+            free(*further);
+        vec_deinit(&listed->further);
+    }
+    vec_deinit(list);
+}
+
+static bool add_all(struct search *s, const char *path, struct error *err) {
+    struct inputs *inputs = s->inputs;
+    if (s->archive)
+        *vec_add(&inputs->archives) = s->archive;
+    size_t before = inputs->list.count + inputs->streams.count;
+    if (!add_path(s, path, err) || inputs->list.count + inputs->streams.count > before)
+        return !err->failed;
+    if (s->archive && s->archive->problems.count)
+        return fail(err, "%s", s->archive->problems.at[0]);
+    return fail(err, "%s: the %s has no files", path, s->archive ? "archive" : "folder");
+}
+
 bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, struct error *err) {
     struct search s = {inputs, .given = metadata};
-    if (!inputs->lists_whole_files && !archive_open(&s.archive, path, err))
-        return false;
-    if (s.archive)
-        *vec_add(&inputs->archives) = s.archive;
-    size_t before = inputs->list.count + inputs->streams.count;
-    if (!add_path(&s, path, err) || inputs->list.count + inputs->streams.count > before)
-        return !err->failed;
-    if (s.archive && s.archive->problems.count)
-        return fail(err, "%s", s.archive->problems.at[0]);
-    return fail(err, "%s: the %s has no files", path, s.archive ? "archive" : "folder");
+    return (inputs->lists_whole_files || archive_open(&s.archive, path, err)) &&
+           add_all(&s, path, err);
+}
+
+void inputs_unpack_pipe(struct inputs *inputs) {
+    struct listed_input *only = inputs->list.at;
+    if (inputs->list.count != 1 || inputs->streams.count ||
+        (strcmp(only->path, "-") != 0 &&
+         entry_at(only->input.archive, only->path).kind != ENTRY_OTHER))
+        return;
+    struct search s = {inputs};
+    if (input_open(&only->input, only->path, &(struct error){0}))
+        archive_open_input(&s.archive, &only->input, &inputs->pipe_failure);
+    input_close(&only->input);
+    if (!s.archive)
+        return;
+    free_list(&inputs->list);
+    add_all(&s, s.archive->path, &inputs->pipe_failure);
 }
 
 void inputs_add_one(struct inputs *inputs, const char *path, const char *metadata) {
@@ -214,18 +246,6 @@ bool inputs_include(const struct inputs *inputs, const char *path) {
     return list_includes(&inputs->list, path) || list_includes(&inputs->streams, path);
 }
 
-static void free_list(input_list *list) {
-    vec_each (listed, list) {
-        input_deinit(&listed->input);
-        free(listed->path);
-        free(listed->metadata);
-        vec_each (further, &listed->further)
-            free(*further);
-        vec_deinit(&listed->further);
-    }
-    vec_deinit(list);
-}
-
 void inputs_deinit(struct inputs *inputs) {
     free_list(&inputs->list);
     free_list(&inputs->streams);
@@ -233,4 +253,5 @@ void inputs_deinit(struct inputs *inputs) {
         archive_close(archive);
     vec_deinit(&inputs->archives);
     inputs->total_size = inputs->runs = 0;
+    inputs->pipe_failure = (struct error){0};
 }

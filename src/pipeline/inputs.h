@@ -24,6 +24,7 @@ struct inputs {
     input_list streams;          // of CTF, which one reader merges by time
     const struct format *format; // if the user has named one
     VEC(struct unpacked_archive *) archives;
+    struct error pipe_failure; // of inputs_unpack_pipe; the reader fails with it
     // If set, it is called for each batch with the bytes read so far. `total` is 0 if unknown.
     void (*on_progress)(uint64_t done, uint64_t total);
     uint64_t total_size;
@@ -43,6 +44,9 @@ struct text read_head(const char *path, char head[PROBE_SIZE + INPUT_PADDING]);
 // Adds a file, "-", or all the files in and under a folder or an archive. With `metadata`, a file
 // is a stream of CTF, unless its name and its content are of another format.
 bool inputs_add(struct inputs *inputs, const char *path, const char *metadata, struct error *err);
+// If there is just a pipe, and it has an archive, puts the archive's files in its place. That waits
+// for its first bytes, so it comes after the choice to follow it.
+void inputs_unpack_pipe(struct inputs *inputs);
 // Adds it without looking at it. `path` may be NULL if there is metadata.
 void inputs_add_one(struct inputs *inputs, const char *path, const char *metadata);
 // Adds the paths of the traces that a folder holds side by side, or else `path` itself. The caller

@@ -106,6 +106,8 @@ static struct reader *arrange(struct pipeline *p, struct reader *events, struct 
 }
 
 struct reader *pipeline_open(struct pipeline *p, const struct consumer *consumer) {
+    if (!p->follow.following)
+        inputs_unpack_pipe(&p->inputs);
     struct course course = course_for(p, consumer);
     catalog_deinit(&p->catalog);
     catalog_init(&p->catalog);

@@ -50,6 +50,16 @@ class Archives(WeftTest):
         self.assert_rows("select ts from perf_sample", [(3,)], TRACE + "/perf/data")
         self.assert_refused(["print", TRACE + "/none"], "trace/none: No such file")
 
+    def test_one_may_come_through_a_pipe(self):
+        files = several_formats()
+        expected = self.rows(NAMES, self.write(zip_of(files)))
+        for pack in KINDS.values():
+            self.assert_rows(NAMES, expected, "-", input=pack(files))
+        self.assertIn("standard input: the archive has no files",
+                      self.weft("info", "-", input=zip_of({}), status=UNUSABLE).stderr)
+        self.assert_refused(["print", "--follow", "-"], "a zip archive, .* not with --follow",
+                            input=zip_of(files))
+
     def test_metadata_may_be_outside(self):
         files = several_formats()
         self.assert_rows(NAMES, [("tick",)], "--metadata", self.write(files["ctf/metadata"], "m"),
