@@ -5,13 +5,14 @@ import random
 import zlib
 
 from following import FEEDS, followed_lines
-from ftrace_samples import COLUMNS, EVENTS, GRAPH, line, marker, page, switch, text
+from ftrace_samples import COLUMNS, EVENTS, GRAPH, PROCESSES, line, marker, page, switch, text
 from support import PARTIAL, TRACE, WeftTest, sweep
 
 SCHED = "select ts, dur, cpu, tid, priority, end_state from sched join thread using (utid)"
 SPANS = "select ts, dur, name, depth from slice"
 ROWS = "select ts, e.name, cpu, tid from ftrace_event e join thread using (utid)"
-FIELDS = "select name, key, coalesce(int_value, string_value) from ftrace_event join args using (arg_set_id)"
+FIELDS = """select name, key, coalesce(int_value, string_value)
+    from ftrace_event join args using (arg_set_id)"""
 THREADS = "select tid, thread.name, pid from thread left join process using (upid) where tid > 0"
 NAMES = ["app", "a b", "x-1 [002]", "kworker/0:1", "<-transport", "a pid=3", "(sd-pam)", "7"]
 
@@ -69,11 +70,11 @@ class Columns(WeftTest):
                          [(538064947000,), (600000000001,), (700000000000,)])
 
     def test_flags_tell_of_interrupts(self):
-        self.write(text(*(each for n,
-                          flags in enumerate(["d..2.", "dNh2.", "..s1", "d.Z2."]) for each in (
-            switch(10 * n + 1, 20 + n, "S", 11),
-            line(10 * n + 2, f"sched_waking: comm=b pid={20 + n} prio=1 target_cpu=000",
-                 flags=flags)))))
+        self.write(b"".join(
+            text(switch(10 * n + 1, 20 + n, "S", 11),
+                 line(10 * n + 2, f"sched_waking: comm=b pid={20 + n} prio=1 target_cpu=000",
+                      flags=flags))
+            for n, flags in enumerate(["d..2.", "dNh2.", "..s1", "d.Z2."])))
         self.assert_rows("select tid, irq_context from thread_state join thread using (utid) "
                          "where irq_context is not null", [(20, 0), (21, 1), (22, 1), (23, 1)])
 
@@ -99,6 +100,10 @@ class Fields(WeftTest):
                        comm="a:1", pid=5, prio=120, target_cpu=3)
         self.check("sched_blocked_reason: pid=4 iowait=1 caller=msleep+0x18/0x24",
                    "sched_blocked_reason", pid=4, io_wait=1, caller="msleep")
+        self.check("sched_process_fork: comm=a pid=1 child_comm=b child_pid=2",
+                   "sched_process_fork", parent_comm="a", parent_pid=1, child_comm="b", child_pid=2)
+        self.check("workqueue_execute_start: work struct 000000003f5e1a0b: function flush",
+                   "workqueue_execute_start", work=0x3f5e1a0b, function="flush")
         self.check("sys_read(fd: 3, count: 10)", "sys_enter_read", fd=3, count=16)
         self.check("sys_enter_read:       fd: 0x00000003, count: 0x10", "sys_enter_read", fd=3,
                    count=16)
@@ -112,6 +117,14 @@ class Fields(WeftTest):
         self.assert_rows(f"{FIELDS} where key = 'caller'",
                          [("kernel_stack", "caller", "ksys_read\ndo_syscall_64")],
                          self.write(EVENTS))
+
+    def test_a_stack_is_a_sample_of_the_event_before_it(self):
+        stack = " => b+0x1/0x9 [module]", " => a"
+        self.write(text(line(1, "e: "), line(2, "f: ", 12, cpu=1), line(3, "<stack trace>"), *stack,
+                        line(4, "<stack trace>"), *stack,
+                        line(5, "<stack trace>", 13, cpu=1), *stack))
+        self.assert_rows("select ts, event from perf_sample", [(1000, "ftrace:e")])
+        self.assertEqual(self.lines("convert", TRACE, "--to", "folded", "-o", "-"), ["app;a;b 1"])
 
 
 class Graph(WeftTest):
@@ -141,12 +154,20 @@ class Graph(WeftTest):
                         line(19, "funcgraph_exit:       + 18.414 us  |  } /* a */ (0) (ret=0x0)")))
         self.assert_rows(SPANS, [(1000, 18414, "a", 0), (2000, 581, "b", 1)])
 
+    def test_a_duration_that_reaches_past_the_next_line_keeps_the_calls_apart(self):
+        self.write(text(line(1, "funcgraph_entry:      + 30.000 us  |  a();"),
+                        line(9, "funcgraph_entry:        2.000 us   |  b();"),
+                        line(50, "funcgraph_entry:        1.000 us   |  c();")))
+        self.assert_rows(SPANS, [(1000, 30000, "a", 0), (31000, 2000, "b", 0),
+                                 (50000, 1000, "c", 0)])
+
 
 class Containers(WeftTest):
     def test_all_have_the_same_events(self):
         rows = self.rows(ROWS, self.write(EVENTS))
         self.assertEqual(len(rows), 15)
-        old_page = (b'<html>\n<title>Android System Trace</title>\n<script>\nvar linuxPerfData = "\\\n'
+        old_page = (b'<html>\n<title>Android System Trace</title>\n<script>\n'
+                    b'var linuxPerfData = "\\\n'
                     + EVENTS.replace(b"\n", b"\\n\\\n") + b'\\n";\n</script>\n')
         for content in (page(EVENTS), page(EVENTS).replace(b"\n", b"\r\n"), old_page, EVENTS[:-1],
                         b"capturing trace... done\nTRACE:\n" + EVENTS.replace(b"\n", b"\r\r\n"),
@@ -154,6 +175,21 @@ class Containers(WeftTest):
                         json.dumps({"traceEvents": [],
                                     "systemTraceEvents": EVENTS.decode()}).encode()):
             self.assert_rows(ROWS, rows, self.write(content))
+
+    def test_lines_may_be_padded(self):
+        queries = [SCHED, SPANS, "select ts, value from counter"]
+        self.assertEqual(self.tables(queries, self.write(EVENTS.replace(b"\n", b"  \n"))),
+                         self.tables(queries, self.write(EVENTS)))
+
+    def test_a_page_lists_its_processes(self):
+        self.write(page(PROCESSES) + page(text(
+            line(1, "e: ", 12, name="<...>", form="plain"),
+            line(2, "e: ", 13, name="kworker/0:1", form="plain"))))
+        self.assert_rows("select tid, thread.name, pid, process.name from thread "
+                         "join process using (upid) where tid",
+                         [(12, "Jit thread pool", 10, "com.example.shop"),
+                          (13, "kworker/0:1", 13, "kworker/0:1")])
+        self.assert_rows("select ts from ftrace_event", [(1000,)], TRACE, "--pid", "10")
 
     def test_a_page_has_perfettos_times(self):
         self.assert_rows("select ts from ftrace_event", [(538064946999,)],
@@ -206,6 +242,8 @@ class Losses(WeftTest):
         self.write(text(line(1, "e: ")) + line(2, "e: ").encode()[:20])
         self.assertIn("line 2: the file ends inside",
                       self.weft("info", TRACE, status=PARTIAL).stderr)
+        self.write(text(switch(1, 0, "R", 11)) + switch(2, 11, "S", 123).encode()[:-15])
+        self.assert_rows("select tid from thread where tid", [(11,)], status=PARTIAL)
         self.write(b"TRACE:\n" + zlib.compress(EVENTS)[:-9])
         self.assertIn("it ends too soon", self.weft("info", TRACE, status=PARTIAL).stderr)
 

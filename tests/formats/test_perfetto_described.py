@@ -85,7 +85,8 @@ class TypedArguments(WeftTest):
             rng = random.Random(seed)
             numbers = rng.choices([20, 20, 30, 94, 158], k=rng.randrange(1, 9))
             values = [(n, rng.choice([3, 8])) for n in numbers]
-            events.append(pb.instant(seed, "a", raw=field(1500, b"".join(field(*v) for v in values))))
+            message = b"".join(field(*v) for v in values)
+            events.append(pb.instant(seed, "a", raw=field(1500, message)))
             for number in set(numbers):
                 own = [str(value) for n, value in values if n == number]
                 if number == 20:
@@ -111,7 +112,8 @@ class TypedArguments(WeftTest):
     def test_conversions_keep_them(self):
         self.write(extensions(1, SHOP) + STATE + pb.instant(1, "a", raw=ORDER))
         self.weft("convert", TRACE, "-o", "out.pftrace")
-        self.assert_rows(ARGS, [(f"debug.{key}", value) for key, value in ORDER_ARGS], "out.pftrace")
+        self.assert_rows(ARGS, [(f"debug.{key}", value) for key, value in ORDER_ARGS],
+                         "out.pftrace")
 
 
 class KernelEvents(WeftTest):
@@ -139,7 +141,8 @@ class KernelEvents(WeftTest):
                    kernel_event(3, 5000, (2, -1), (1, "x"), (3, [1, 2]))),
             ("cpu_idle", dict(state=2, cpu_id=0)),
             ("cpu_idle", dict(state=0, cpu_id=0, field_9="new")),
-            ("ftrace_event_5000", {"field_1": "x", "field_2": -1, "field_3[0]": 1, "field_3[1]": 2}))
+            ("ftrace_event_5000",
+             {"field_1": "x", "field_2": -1, "field_3[0]": 1, "field_3[1]": 2}))
 
     def test_generic_events(self):
         def generic(ts, *fields):

@@ -23,7 +23,8 @@ def single(number, value):
 class Logs(WeftTest):
     def test_androids(self):
         text = fields((1, 3), (2, 10), (3, 11), (4, 1000), (5, 105), (6, "wm"), (7, 5), (8, "slow"))
-        values = [fields((1, "n"), (2, -1)), field(1, "f") + single(3, 0.5), fields((1, "s"), (4, "x"))]
+        values = [fields((1, "n"), (2, -1)), field(1, "f") + single(3, 0.5),
+                  fields((1, "s"), (4, "x"))]
         binary = fields((2, 10), (3, 10), (5, 107), (6, "am"), (9, values))
         self.write(pb.packet(android_log=fields((1, [text, binary]), (2, field(2, 3))))
                    + pb.snapshot((pb.BOOTTIME, 0), (pb.REALTIME, 100)))
@@ -67,7 +68,8 @@ class Counters(WeftTest):
             (1, fields((1, 9), (2, 3))), (2, fields((1, 49), (2, 8))), (4, 70),
             (6, fields((1, 5), (2, 6))), (10, fields((1, "bus"), (2, 300))),
             (12, fields((1, "0"), (2, "DMA"), (3, [4, 2]))), (14, fields((1, 5), (2, 11))),
-            (15, fields((2, 41), (3, "soc"))), (16, fields((1, 2), (2, fields((1, "C1"), (2, 12))))),
+            (15, fields((2, 41), (3, "soc"))),
+            (16, fields((1, 2), (2, fields((1, "C1"), (2, 12))))),
             (17, 2), (18, fields((1, "dentry"), (2, 2), (3, 3))), disk(100, 10))
         idle_disk = {f"diskstat.[sda].{name}": 0 for name in (
             "write_amount", "write_throughput", "discard_amount", "discard_throughput",
@@ -84,7 +86,8 @@ class Counters(WeftTest):
             [(ts, name, None, value) for ts in expected for name, value in expected[ts].items()])
 
     def test_of_cpus(self):
-        self.write(pb.packet(ts=1, raw=field(7, fields((3, fields((1, 1), (5, 9))), (11, [300, 500])))))
+        stats = fields((3, fields((1, 1), (5, 9))), (11, [300, 500]))
+        self.write(pb.packet(ts=1, raw=field(7, stats)))
         self.assert_rows("""select name, cpu, value from counter join cpu_counter_track t
                             on t.id = track_id where value""",
                          [("cpufreq", 0, 300), ("cpufreq", 1, 500), ("cpu.times.idle_ns", 1, 9)])
@@ -98,7 +101,8 @@ class Counters(WeftTest):
     def test_of_power(self):
         battery = single(2, 80) + fields((3, -500_000), (7, 4_000_000))
         rails = fields((1, fields((1, 3), (2, "GPU"))), (2, fields((1, 3), (2, 2), (3, 77))))
-        self.assert_counters(pb.packet(ts=1, raw=field(38, battery)) + pb.packet(raw=field(40, rails)), [
+        content = pb.packet(ts=1, raw=field(38, battery)) + pb.packet(raw=field(40, rails))
+        self.assert_counters(content, [
             (1, "batt.capacity_pct", None, 80), (1, "batt.current_ua", None, -500_000),
             (1, "batt.voltage_uv", None, 4_000_000), (1, "batt.power_mw", None, 2000),
             (2_000_000, "power.GPU_uws", None, 77)])
@@ -110,7 +114,8 @@ class OtherPackets(WeftTest):
                    + pb.packet(ts=6, raw=field(65, field(1, 2)))
                    + pb.packet(ts=7, raw=field(7000, field(2, "x")))
                    + pb.packet(raw=field(47, field(1, field(1, "com.app")))))
-        self.assert_rows("select ts, name, key, display_value from slice join args using (arg_set_id)", [
+        self.assert_rows("""select ts, name, key, display_value
+                            from slice join args using (arg_set_id)""", [
             (5, "gpu_mem_total_event", "pid", "10"), (5, "gpu_mem_total_event", "size", "4096"),
             (6, "vulkan_api_event", "field_1", "2"), (7, "packet_7000", "field_2", "x")])
         [untimed] = [event for event in self.events() if event["kind"] == "blob"]
@@ -130,8 +135,10 @@ class Spans(WeftTest):
         clock = pb.counter_descriptor(type=1, multiplier=1000, incremental=True)
         self.write(pb.thread(1, 1, 2) + pb.track(2, parent=1, counter=clock) + pb.track(3)
                    + pb.packet(flags=pb.CLEARED, interned=pb.interned(names={1: "outer"}),
-                               defaults=pb.packet_defaults(event=pb.track_event(uuid=1, extra_uuids=2)))
-                   + pb.begin(10, name_iid=1, extra_values=5) + pb.instant(11, "mark", extra_values=1)
+                               defaults=pb.packet_defaults(
+                                   event=pb.track_event(uuid=1, extra_uuids=2)))
+                   + pb.begin(10, name_iid=1, extra_values=5)
+                   + pb.instant(11, "mark", extra_values=1)
                    + pb.begin(12, "inner", extra_values=1) + pb.end(13, extra_values=0)
                    + pb.span(14, 15, "unclocked") + pb.instant(16, "shared", 3, extra_values=0)
                    + pb.end(20, extra_values=2) + pb.begin(30, "open", extra_values=1))

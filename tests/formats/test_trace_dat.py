@@ -14,6 +14,18 @@ from support import PARTIAL, TRACE, UNUSABLE, WHOLE, WeftTest, sweep
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 REPORT_LINE = re.compile(r"(?m)-(\d+) +\[(\d+)\] *(\d+)\.(\d{9}): (\w+): *(.*(?:\n=> .*)*)")
 NUMBER = [("int n", 8, 4, 1)]
+SPANS = """select ts, dur, slice.name, depth, result, coalesce(tid, track.name) from slice
+    join track on track.id = track_id left join thread_track t on t.id = track_id
+    left join thread using (utid)"""
+STACKS = """select ts, event, tid, depth, f.name from perf_sample join thread using (utid)
+    join stack_profile_callsite c on c.id = callsite_id
+    join stack_profile_frame f on f.id = frame_id"""
+TABLES = [
+    SPANS, "select ts, cpu, tid, e.name from ftrace_event e join thread using (utid)",
+    "select ts, dur, cpu, tid, end_state, priority from sched join thread using (utid)",
+    """select s.ts, dur, t.tid, s.state, w.tid, irq_context from thread_state s
+       join thread t using (utid) left join thread w on w.utid = waker_utid""",
+    "select tid, thread.name, pid, process.name from thread left join process using (upid)"]
 
 
 def reported(text):
@@ -231,6 +243,28 @@ class Judged(DatTest):
                 self.assertEqual(self.report(dat.v7("zstd", 64)), events)
         for options, times in TIMED:
             self.assertEqual([line[0] for line in self.report(timed_dat(*options).v7())], times)
+
+    def both(self, name, queries, *options):
+        self.write(gzip.decompress((FIXTURES / f"{name}.dat.gz").read_bytes()))
+        report = self.write(self.trace_cmd("report", "-t", *options, TRACE).encode(), "report")
+        for query, got, expected in zip(queries, self.tables(queries, report),
+                                        self.tables(queries)):
+            self.assertTrue(expected, query)
+            self.assert_same_rows(got, expected, f"{options} {query}")
+
+    def test_its_text_gives_the_same_tables(self):
+        for options in ["-N"], ["-R"]:
+            self.both("relay-events", TABLES, *options)
+        # Its own way to print a switch has no R+, but the whole of a stack.
+        without_plus = [query.replace("end_state", "trim(end_state, '+')").replace(
+            "s.state", "trim(s.state, '+')") for query in TABLES]
+        self.both("relay-events", [*without_plus, STACKS])
+
+    def test_its_text_gives_the_same_calls(self):
+        for options in ["-N"], ["-R"]:
+            self.both("relay-graph", [SPANS], *options)
+        self.both("relay-graph", ["select name, depth, row_number() over (order by ts, depth) "
+                                  "from slice"])
 
     def test_what_it_converts_gives_the_same(self):
         self.write(gzip.decompress((FIXTURES / "relay-events.dat.gz").read_bytes()))

@@ -39,7 +39,8 @@ def page(content):
     return (b'<!DOCTYPE html>\n<html>\n<title>Android System Trace</title>\n<script>\n'
             b'x = "<script class=\\"trace-data\\"";\n</script>\n'
             b'  <script class="trace-data" type="application/text">\n' + content + b'  </script>\n'
-            b'  <script class="trace-data" type="application/text">\n{"traceEvents": []}  </script>\n')
+            b'  <script class="trace-data" type="application/text">\n'
+            b'{"traceEvents": []}  </script>\n')
 
 
 EVENTS = text(
@@ -67,4 +68,13 @@ GRAPH = text(
     "  360.000022 |   0)    app-11     | + 12.125 us   |    } /* pipe_read = -11 */",
     "  360.000023 |   0)    app-11     | + 13.004 us   |  }")
 
-ALL = [EVENTS, GRAPH, page(EVENTS)]
+PROCESSES = text(
+    "PROCESS DUMP",
+    "USER           PID  PPID     VSZ    RSS WCHAN              PC S NAME             COMM",
+    "root            13     2       0      0 worker_thread       0 S [kworker/0:1]    kworker/0:1",
+    "u0_a7           10     1 4311624  98212 SyS_epoll_wait      0 S com.example.shop example.shop",
+    "root            99     1   60276   2700 SyS_epoll_wait      0 S unseen           unseen",
+    "USER           PID   TID CMD", "root            13    13 kworker/0:1",
+    "u0_a7           10    12 Jit thread pool", "root            99    99 unseen")
+
+ALL = [EVENTS, GRAPH, page(PROCESSES) + page(EVENTS)]

@@ -1,7 +1,7 @@
 #include "formats/ftrace/dat_events.h"
 
 #include "formats/ftrace/print_format.h"
-#include "model/address_space.h"
+#include "formats/ftrace/stack_sample.h"
 #include "model/kernel_events.h"
 
 static const struct diagnostic
@@ -236,15 +236,12 @@ bool dat_events_add(struct dat_events *events, struct dat_ring *ring, struct bat
 // Samples.
 
 static uint32_t frame_at(struct dat_events *events, uint64_t address) {
-    struct catalog *catalog = events->file->request.catalog;
-    if (!events->kernel_mapping)
-        events->kernel_mapping =
-            catalog_add(&catalog->mappings, catalog_intern(catalog, text_of(KERNEL_MAPPING)));
     // It is a return address, which after a last call is in the next function.
     struct kernel_names *names = &events->file->names;
     bool is_known = kernel_symbol_at(names, address - 1);
     struct text name = kernel_names_of(names, address - is_known, ADDRESS_OF_FUNCTION);
-    return catalog_frame(catalog, events->kernel_mapping, address, catalog_intern(catalog, name));
+    return stack_sample_frame(events->file->request.catalog, &events->kernel_mapping, address,
+                              name);
 }
 
 void dat_events_add_stack(struct dat_events *events, const struct dat_ring *ring,
@@ -254,15 +251,7 @@ void dat_events_add_stack(struct dat_events *events, const struct dat_ring *ring
         event->thread != thread_of(events, ring) || event->subtype != raw_flags_of(ring))
         return;
     struct catalog *catalog = events->file->request.catalog;
-    struct event sample = {
-        .ts = event->ts,
-        .kind = EVENT_SAMPLE,
-        .subtype = MODE_KERNEL,
-        .cpu = event->cpu,
-        .class =
-            catalog_class(catalog, (struct event_class){catalog->classes.at[event->class].name}),
-        .thread = event->thread,
-    };
+    struct event sample = stack_sample_of(catalog, event);
     uint64_t addresses[MAX_STACK_DEPTH];
     for (size_t i = depth_of(type, ring->record, addresses); i > 0; i--)
         sample.stack = catalog_callsite(catalog, sample.stack, frame_at(events, addresses[i - 1]));

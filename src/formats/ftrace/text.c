@@ -18,6 +18,8 @@ static bool text_probe(struct text head) {
     head.size = MIN(head.size, PROBE_SIZE);
     struct text text = head_as_text(head, &room);
     enum text_wrapping wrapping = text_wrapping_of(text);
+    if (!memchr(text.at, '\n', text.size) && memchr(text.at, '\r', text.size))
+        return false; // it would all be one event
     if (wrapping != WRAPPED_IN_NOTHING)
         return wrapping != WRAPPED_IN_HTML || is_systrace_page(text);
     for (struct text line; take_line(&text, &line);) {

@@ -7,6 +7,7 @@
 
 #define PIECE_SIZE (128 * KIB) // with its events, it fits in the CPU's cache
 #define MOST_IN_LINE MIB       // a longer one is cut; the kernel's have at most a page
+#define MOST_IN_PROCESSES (16 * MIB)
 
 #define BLOCK_START "<script class=\"trace-data\""
 #define OLD_BLOCK_START "var linuxPerfData = \"\\"
@@ -84,8 +85,21 @@ static bool add_unpacked(struct text_container *c, struct buffer *to) {
 
 // Pages.
 
-static bool is_kernels_text(struct text first_line) {
-    return *first_line.at != '{' && *first_line.at != '[' && !find(first_line, " DUMP");
+static enum page_place block_that_starts(struct text first_line) {
+    if (text_is(first_line, "PROCESS DUMP"))
+        return IN_PROCESSES;
+    return *first_line.at == '{' || *first_line.at == '[' || find(first_line, " DUMP")
+               ? IN_OTHER_BLOCK
+               : IN_TEXT;
+}
+
+static void keep_process_line(struct text_container *c, struct text line) {
+    if (c->processes.count < MOST_IN_PROCESSES) {
+        buffer_add_text(&c->processes, line);
+        return buffer_add_char(&c->processes, '\n');
+    }
+    c->place = IN_OTHER_BLOCK;
+    c->other_blocks++;
 }
 
 // Gives the part of a line that is the kernel's text.
@@ -106,9 +120,11 @@ static struct text step_in_page(struct text_container *c, struct text line) {
     const char *end = find(line, "</script>");
     line = end ? text_between(line.at, end) : line;
     if (c->place == AT_BLOCK && without_spaces(line).size) {
-        c->place = is_kernels_text(without_spaces(line)) ? IN_TEXT : IN_OTHER_BLOCK;
+        c->place = block_that_starts(without_spaces(line));
         c->other_blocks += c->place == IN_OTHER_BLOCK;
     }
+    if (c->place == IN_PROCESSES)
+        keep_process_line(c, line);
     line = c->place == IN_TEXT ? line : none;
     c->place = end ? IN_PAGE : c->place;
     return line;
@@ -134,7 +150,7 @@ static void unwrap(struct text_container *c, struct buffer *lines) {
 static size_t whole_lines(struct text text, bool is_live) {
     const char *last = memrchr(text.at, '\n', text.size);
     for (const char *feed = last; feed && !is_live; feed = memrchr(text.at, '\n', feed - text.at)) {
-        const char *next = skip_spaces(feed + 1);
+        const char *next = feed + 1 + strspn(feed + 1, " \t");
         if (*next && *next != '=')
             return feed + 1 - text.at;
     }
@@ -159,5 +175,6 @@ void text_container_take(struct text_container *c, struct buffer *lines) {
 
 void text_container_deinit(struct text_container *c) {
     buffer_deinit(&c->carried);
+    buffer_deinit(&c->processes);
     codec_close(c->codec);
 }

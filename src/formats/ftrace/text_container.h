@@ -19,13 +19,14 @@ struct text_container {
     struct input *in;
     enum text_wrapping wrapping;
     bool has_ended;
-    bool lacks_end;        // its last line has no line feed
-    uint64_t other_blocks; // of a page, which are not the kernel's text
+    bool lacks_end;          // its last line has no line feed
+    struct buffer processes; // the lines of a page's list of them
+    uint64_t other_blocks;   // of a page, which are neither that nor the kernel's text
 
     // The rest is private.
     struct buffer carried; // the start of a line
     struct codec *codec;
-    enum { IN_PAGE, AT_BLOCK, IN_TEXT, IN_OTHER_BLOCK, IN_STRING } place;
+    enum page_place { IN_PAGE, AT_BLOCK, IN_TEXT, IN_PROCESSES, IN_OTHER_BLOCK, IN_STRING } place;
 };
 
 void text_container_init(struct text_container *container, struct input *in);

@@ -4,11 +4,13 @@ enum { MOST_DEPTH = 1 << 10 };    // the kernel follows 50 calls
 enum { MOST_ROUNDING_NS = 2000 }; // of two lines' times
 #define NO_START INT64_MIN
 
+// A duration counts from before the entry's time was taken, so it may reach past later lines. But
+// if the lines' own times go back, a later trace follows in the same file.
 void graph_clock_pass(struct graph_clock *clock, struct event *event) {
-    // A later trace may follow in the same file.
-    bool is_behind = event->ts < clock->now && clock->now - event->ts <= MOST_ROUNDING_NS;
-    if (is_behind || event->flags & EVENT_TIMELESS)
+    int64_t stated = event->ts;
+    if (event->flags & EVENT_TIMELESS || (stated >= clock->last_stated && stated < clock->now))
         event->ts = clock->now;
+    clock->last_stated = stated;
     event->flags &= ~EVENT_TIMELESS;
     clock->now = event->ts;
 }
@@ -30,8 +32,8 @@ void graph_clock_leave(struct graph_clock *clock, struct event *exit, uint64_t d
     int64_t end = add_clamped(start, duration);
     // A duration may leave out the time that the thread slept.
     if (start != NO_START && duration >= 0 && end >= exit->ts - MOST_ROUNDING_NS) {
-        exit->ts = MAX(end, clock->now);
-        exit->flags &= ~EVENT_TIMELESS;
+        clock->now = MAX(end, clock->now);
+        exit->flags |= EVENT_TIMELESS;
     }
     graph_clock_pass(clock, exit);
 }

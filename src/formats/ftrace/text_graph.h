@@ -9,8 +9,8 @@
 
 // Zeroed, it is ready.
 struct graph_clock {
-    int64_t now;
-    VEC(int64_t) starts; // by depth
+    int64_t now, last_stated; // the second is the last line's own time
+    VEC(int64_t) starts;      // by depth
 };
 
 // Each gives the event a time, if it has EVENT_TIMELESS, or a better one.

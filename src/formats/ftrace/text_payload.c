@@ -25,6 +25,14 @@ static const struct {
     {" sys_exit_* ", {"0x{ret:X}"}},
     {" print bprint bputs ",
      {"ip={ip:s} fmt={fmt:s} buf={:s}", "ip={ip:s} buf={buf:s}", "{ip:s}: {buf:s}", "{buf:s}"}},
+    {" funcgraph_entry ", {"--> {func:s} ({depth}){:s}"}},
+    {" funcgraph_exit ",
+     {"<-- {func:s} ({depth}) (start: {calltime:x}  end: {rettime:x}){:s}",
+      "<-- {func:s} ({depth}){:s}"}},
+    {" sched_process_fork ",
+     {"comm={parent_comm:s} pid={parent_pid} child_comm={child_comm:s} child_pid={child_pid}"}},
+    {" workqueue_execute_start workqueue_execute_end ",
+     {"work struct {work:x}: function {function:s}"}},
     {" function ",
      {"ip={ip:s} parent_ip={parent_ip:s}", "{ip:s} <-- {parent_ip:s}", "{ip:s} <-{parent_ip:s}",
       "{ip:s}"}},
@@ -81,8 +89,8 @@ static inline bool has_literal(const char *at, const char *end, struct text lite
 }
 
 // `at` is past the step's literal. Gives the place after the last value, or NULL.
-static struct text_value *match(const struct pattern_step *step, const char *at, const char *end,
-                                struct text_value *value) {
+__attribute__((nonnull)) static struct text_value *
+match(const struct pattern_step *step, const char *at, const char *end, struct text_value *value) {
     for (; step->kind != STEP_END; step++) {
         struct text next = step[1].literal;
         struct text_value *after = value + (step->name.size > 0);
@@ -90,7 +98,7 @@ static struct text_value *match(const struct pattern_step *step, const char *at,
         if (step->kind == STEP_TEXT) {
             const char *last = MIN(end - at, MOST_INNER_TEXT) + at;
             struct text_value *done = next.size ? NULL : after;
-            for (at = done ? end : at; !done && at < last; at += !done)
+            for (at = next.size ? at : end; !done && at < last; at += !done)
                 if (*at == *next.at && has_literal(at, end, next))
                     done = match(step + 1, at + next.size, end, after);
             if (step->name.size)
@@ -211,11 +219,13 @@ void payload_parse(struct payload_parser *p, struct text event, struct text text
                 : NULL;
         if (after) {
             payload->pattern = syntax->steps[i];
+            payload->misfits = false;
             payload->count = after - payload->values;
             return;
         }
     }
     payload->pattern = payload->count = 0;
+    payload->misfits = syntax->steps[0];
     if (syntax->has_colons && !memchr(text.at, '=', text.size))
         split_arguments(text, payload);
     else

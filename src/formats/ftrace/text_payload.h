@@ -17,6 +17,7 @@ struct text_value {
 
 struct payload {
     size_t pattern; // one more than the number of the one that it fits, or 0
+    bool misfits;   // its event has patterns, and it fits none
     size_t count;
     struct text_value values[MOST_VALUES];
 };

@@ -15,8 +15,9 @@ static struct text next_line(struct line_cursor *c) {
     const char *start = c->at, *end = memchr(start, '\n', c->end - start) ?: c->end;
     c->at = end + (end < c->end);
     c->piece->lines++;
-    while (end > start && end[-1] == '\r') // adb may add a second
-        end--;
+    // adb may add a second CR, and a terminal pads the lines that are copied from it.
+    while (end > start && (end[-1] == '\r' || end[-1] == ' '))
+        *(char *)--end = '\r'; // at which a scan stops
     return text_between(start, end);
 }
 
@@ -84,10 +85,21 @@ static struct event *add_event(struct text_piece *p, const struct text_line *lin
     return event;
 }
 
+static struct event *add_note(struct text_piece *p, enum text_note note, uint64_t key) {
+    struct event *event = batch_start(&p->batch, EVENT_INSTANT, 0);
+    event->subtype = note;
+    event->key = key;
+    return event;
+}
+
 static void parse_and_add(struct text_piece *p, const struct text_line *line, struct text name,
                           struct text payload) {
     payload_parse(&p->parser, name, payload, &p->payload);
-    add_event(p, line, name);
+    const char *end = line->body.at + line->body.size;
+    if (unlikely(p->payload.misfits) && p->lacks_end && end == p->text.at + p->text.count)
+        add_note(p, NOTE_DAMAGE, p->lines - 1);
+    else
+        add_event(p, line, name);
 }
 
 static struct payload *start_payload(struct text_piece *p) {
@@ -100,24 +112,25 @@ static void add_print(struct text_piece *p, const struct text_line *line, struct
     add_event(p, line, text_of("print"));
 }
 
-static struct event *add_note(struct text_piece *p, enum text_note note, uint64_t key) {
-    struct event *event = batch_start(&p->batch, EVENT_INSTANT, 0);
-    event->subtype = note;
-    event->key = key;
-    return event;
+static void add_frame(struct buffer *frames, struct text line) {
+    const char *name = after_arrow(line.at);
+    if (!name)
+        return;
+    if (frames->count)
+        buffer_add_char(frames, '\n');
+    buffer_add_text(frames, without_spaces(text_between(name, line.at + line.size)));
 }
 
-// Its frames are on the lines that follow, each after an arrow.
-static void add_stack(struct line_cursor *c, const struct text_line *line, const char *name) {
+// Its frames are on the lines that follow. `trace-cmd report -N` has the first on its own line.
+static void add_stack(struct line_cursor *c, const struct text_line *line, bool is_kernels,
+                      struct text rest) {
     SCOPED(buffer_deinit) struct buffer frames = {0};
-    for (const char *at; at = skip_spaces(c->at), at[0] == '=' && at[1] == '>';) {
-        struct text frame = next_line(c);
-        if (frames.count)
-            buffer_add_char(&frames, '\n');
-        buffer_add_text(&frames, without_spaces(text_between(at + 2, frame.at + frame.size)));
-    }
+    for (add_frame(&frames, rest); after_arrow(c->at);)
+        add_frame(&frames, next_line(c));
+    if (is_kernels && frames.count)
+        add_note(c->piece, NOTE_STACK, 0);
     payload_add_text(start_payload(c->piece), "caller", buffer_text(&frames));
-    add_event(c->piece, line, text_of(name));
+    add_event(c->piece, line, text_of(is_kernels ? "kernel_stack" : "user_stack"));
 }
 
 // The kernel has `sys_read(fd: 3, count: 10)` and `sys_read -> 0xa`.
@@ -164,7 +177,7 @@ static void add_named(struct line_cursor *c, const struct text_line *line, struc
     else if (text_starts_with(name, "funcgraph_") && graph_step_parse(payload, &step))
         add_call(c->piece, line, &step);
     else if (text_is(name, "kernel_stack") || text_is(name, "user_stack"))
-        add_stack(c, line, *name.at == 'k' ? "kernel_stack" : "user_stack");
+        add_stack(c, line, *name.at == 'k', payload);
     else
         parse_and_add(c->piece, line, name, without_spaces(payload));
 }
@@ -190,7 +203,7 @@ static void add_body(struct line_cursor *c, const struct text_line *line, bool i
              (text_starts_with(rest, "(") || text_starts_with(rest, " -> ")))
         add_system_call(c->piece, line, name, rest);
     else if (text_is(body, "<stack trace>") || text_is(body, "<user stack trace>"))
-        add_stack(c, line, body.at[1] == 's' ? "kernel_stack" : "user_stack");
+        add_stack(c, line, body.at[1] == 's', text_of(""));
     else if (name.size && !is_comment && is_function(rest))
         parse_and_add(c->piece, line, text_of("function"), body);
     else

@@ -15,6 +15,7 @@ enum text_note {
     NOTE_LOSS,       // of `key` events of its CPU, as in struct text_loss
     NOTE_OVERWRITES, // the header says that the ring has wrapped
     NOTE_SWITCH,     // function_graph's lines of its CPU are now those of its thread
+    NOTE_STACK,      // the next event is a kernel stack that has frames
     NOTE_DAMAGE,     // `key` is the line's number in the piece, from 0
     NOTE_OTHER_TEXT, // likewise
 };

@@ -4,9 +4,11 @@
 #include <inttypes.h>
 
 #include "base/pieces.h"
+#include "formats/ftrace/stack_sample.h"
 #include "formats/ftrace/text_container.h"
 #include "formats/ftrace/text_graph.h"
 #include "formats/ftrace/text_piece.h"
+#include "formats/ftrace/text_processes.h"
 #include "model/kernel_events.h"
 #include "model/sweep.h"
 
@@ -17,7 +19,7 @@ static const struct diagnostic OTHER_LINES = {
     "lines that are no events, such as the later lines of a message", .is_noted = true};
 static const struct diagnostic OTHER_BLOCKS = {
     "systrace_other_blocks", SEVERITY_SKIPPED,
-    "blocks of a systrace page that are not the kernel's text"};
+    "blocks of a systrace page that are neither the kernel's text nor its processes"};
 static const struct diagnostic MANY_LAYOUTS = {
     "ftrace_too_many_layouts", SEVERITY_DATA_LOSS,
     "names and fields of events, after too many different ones; they are shown as " OTHER_NAMES};
@@ -30,8 +32,8 @@ static const struct diagnostic TIMES_MADE_UP = {
 struct text_cpu {
     uint32_t idle, current; // threads; the second is for lines that name none
     bool is_seen, follows_gap;
-    int64_t last_ts;
-    uint64_t lost; // since then
+    struct event last; // without its details
+    uint64_t lost;     // since then
 };
 
 struct published {
@@ -48,7 +50,7 @@ struct text_reader {
 
     struct string_pool signatures;
     VEC(struct published) layouts; // by signature
-    uint32_t other_class;
+    uint32_t other_class, kernel_mapping;
     id_list threads; // by the tasks of the piece in hand
     VEC(struct text_cpu) cpus;
     VEC(struct graph_clock) clocks; // by thread
@@ -156,7 +158,7 @@ static void count_loss(struct text_reader *r, struct text_cpu *cpu, int64_t unti
     if (cpu->lost)
         diagnostics_count_range(diagnostics_of(r),
                                 (struct lost_range){&EVENTS_DROPPED, r->request.source, 0,
-                                                    cpu->is_seen ? cpu->last_ts : until, until,
+                                                    cpu->is_seen ? cpu->last.ts : until, until,
                                                     cpu->lost});
     cpu->lost = 0;
     cpu->follows_gap = false;
@@ -212,6 +214,36 @@ static int64_t as_perfetto_has_it(int64_t ts) {
     return ts < INT64_C(1) << 53 ? (int64_t)(seconds * NS_PER_SECOND) : ts;
 }
 
+// Samples.
+
+// It may be followed by an offset or an address.
+static uint32_t frame_of(struct text_reader *r, struct text line) {
+    size_t size = 0;
+    while (size < line.size && line.at[size] != '+' && line.at[size] != ' ')
+        size++;
+    return stack_sample_frame(r->request.catalog, &r->kernel_mapping, 0,
+                              (struct text){line.at, size});
+}
+
+// Makes the note a sample, if the stack is that of the CPU's last event.
+static NOINLINE bool take_stack(struct text_reader *r, struct event *note) {
+    struct catalog *catalog = r->request.catalog;
+    const struct event *stack = note + 1;
+    const struct text_cpu *cpu = vec_slot(&r->cpus, (size_t)stack->cpu);
+    if (!cpu->is_seen || cpu->follows_gap || cpu->last.thread != r->threads.at[stack->thread] ||
+        cpu->last.subtype != stack->subtype ||
+        text_is(kernel_event_name(catalog, cpu->last.class), "kernel_stack"))
+        return false;
+    *note = stack_sample_of(catalog, &cpu->last);
+    for (struct text rest = detail_text(stack->details); rest.size;) {
+        const char *feed = memrchr(rest.at, '\n', rest.size);
+        uint32_t frame = frame_of(r, feed ? text_skip(rest, feed + 1 - rest.at) : rest);
+        note->stack = catalog_callsite(catalog, note->stack, frame);
+        rest.size = feed ? feed - rest.at : 0;
+    }
+    return true;
+}
+
 // Pieces.
 
 static void take_event(struct text_reader *r, const struct text_layout *layout,
@@ -231,7 +263,7 @@ static void take_event(struct text_reader *r, const struct text_layout *layout,
         count_loss(r, cpu, event->ts);
     }
     cpu->is_seen = true;
-    cpu->last_ts = event->ts;
+    cpu->last = *event;
 }
 
 static void take_piece(struct text_reader *r, struct text_piece *piece, struct batch *out) {
@@ -242,12 +274,15 @@ static void take_piece(struct text_reader *r, struct text_piece *piece, struct b
     }
     size_t kept = 0;
     vec_each (event, &piece->batch.events) {
-        if (unlikely(!event->class)) {
+        bool is_kept = event->class;
+        if (likely(is_kept))
+            take_event(r, &piece->layouts.at[event->class], event);
+        else if (event->subtype == NOTE_STACK)
+            is_kept = take_stack(r, event);
+        else
             take_note(r, piece, event);
-            continue;
-        }
-        take_event(r, &piece->layouts.at[event->class], event);
-        piece->batch.events.at[kept++] = *event;
+        if (is_kept)
+            piece->batch.events.at[kept++] = *event;
     }
     piece->batch.events.count = kept;
     teach_layouts(r, piece);
@@ -286,7 +321,8 @@ static struct text_piece *next_piece(struct text_reader *r) {
 
 static void finish(struct text_reader *r) {
     vec_each (cpu, &r->cpus)
-        count_loss(r, cpu, cpu->last_ts);
+        count_loss(r, cpu, cpu->last.ts);
+    take_process_dump(r->request.registry, buffer_text(&r->container.processes));
     diagnostics_count(diagnostics_of(r), &OTHER_BLOCKS, r->container.other_blocks);
     diagnostics_count(diagnostics_of(r), &TIMES_MADE_UP, r->timeless_lines);
     r->container.other_blocks = r->timeless_lines = 0;
@@ -311,7 +347,9 @@ static void mark(void *reader, struct marks *marks) {
     vec_each (cpu, &r->cpus) {
         mark_thread(marks, cpu->idle);
         mark_thread(marks, cpu->current);
+        mark_thread(marks, cpu->last.thread);
     }
+    mark_mapping(marks, r->kernel_mapping);
 }
 
 static void forget(void *reader, const struct marks *marks) {
@@ -320,7 +358,7 @@ static void forget(void *reader, const struct marks *marks) {
         if (marks->threads[clock - r->clocks.at])
             continue;
         vec_deinit(&clock->starts);
-        clock->now = 0;
+        *clock = (struct graph_clock){0};
     }
 }
 

@@ -20,6 +20,12 @@ static inline const char *skip_spaces(const char *at) {
     return at;
 }
 
+// For a line that is a frame of a stack, `=> name`, gives the place after the arrow; or else NULL.
+static inline const char *after_arrow(const char *at) {
+    at += strspn(at, " \t");
+    return at[0] == '=' && at[1] == '>' ? at + 2 : NULL;
+}
+
 static inline struct text text_between(const char *start, const char *end) {
     return (struct text){start, end - start};
 }
