@@ -84,6 +84,22 @@ void buffer_add_hex(struct buffer *buffer, struct text bytes, char separator) {
     }
 }
 
+static int hex_value(char c) {
+    char lower = (char)(c | ' ');
+    return c >= '0' && c <= '9' ? c - '0' : lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
+
+bool buffer_add_from_hex(struct buffer *buffer, struct text digits) {
+    char *bytes = buffer_extend(buffer, digits.size / 2);
+    int all = 0;
+    for (size_t i = 0; i < digits.size / 2; i++) {
+        int high = hex_value(digits.at[2 * i]), low = hex_value(digits.at[2 * i + 1]);
+        bytes[i] = (char)((unsigned)high << 4 | (unsigned)low);
+        all |= high | low;
+    }
+    return all >= 0 && digits.size % 2 == 0;
+}
+
 // Rounds the exact product as printf would: to the nearest integer, or of two, to the even one.
 static uint64_t round_product(double value, double scale) {
     double product = value * scale;

@@ -73,6 +73,8 @@ void buffer_add_digits(struct buffer *buffer, uint64_t value, unsigned digits);
 void buffer_add_real(struct buffer *buffer, double value);
 // Two lower-case digits for each byte, with `separator` between them unless it is 0.
 void buffer_add_hex(struct buffer *buffer, struct text bytes, char separator);
+// The reverse, with no separator. False unless all are pairs of hex digits.
+bool buffer_add_from_hex(struct buffer *buffer, struct text digits);
 // Sixteen bytes as 8-4-4-4-12 lower-case digits.
 void buffer_add_uuid(struct buffer *buffer, const uint8_t *bytes);
 // Three digits and a unit, for people: "12.3 ms".

@@ -228,3 +228,11 @@ const char *json_pass_over(const struct json_scanner *s, const char *at, struct 
     }
     return at;
 }
+
+const struct json_value *json_member_of(const struct json_value *object, const char *name) {
+    const struct json_value *found = NULL;
+    if (object && object->type == JSON_OBJECT)
+        json_each_child (member, object)
+            found = text_is(member->name, name) && member->type != JSON_NULL ? member : found;
+    return found;
+}

@@ -173,6 +173,9 @@ static ALWAYS_INLINE const char *json_value(struct json_scanner *s, const char *
 // Adds a value and its descendants to `values`.
 const char *json_tree(struct json_scanner *s, const char *at);
 
+// The last member of that name that is not null, or NULL. `object` may be NULL too.
+const struct json_value *json_member_of(const struct json_value *object, const char *name);
+
 // Where a value starts in the scanned text.
 const char *json_place_of(const struct json_scanner *s, const struct json_value *value);
 

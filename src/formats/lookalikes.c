@@ -1,9 +1,10 @@
 #include "formats/lookalikes.h"
 
 #include "base/buffer.h"
-#include "base/encoding.h"
+#include "base/lines.h"
 
 #define ALONE ", which weft opens only as a TRACE of its own, and not with --follow"
+#define GO_TEXT "a profile of Go as text; fetch it without `debug=`"
 #define UNPACK_IT "; unpack it first"
 
 // clang-format off
@@ -33,6 +34,11 @@ static const struct {
     {"a Tracy capture",                           {AT(0, "tr\xfdP")}},
     {"a Tracy capture",                           {AT(0, "tlZ\4")}},
     {"a Tracy capture",                           {AT(0, "tZst")}},
+    {"an execution trace of Go; `go tool trace -pprof=sched` makes a profile that it reads",
+                                                  {AT(0, "go 1."), AT(7, " trace\0")}},
+    // A marshalled dictionary, whose first key is a tuple of three.
+    {"a profile of Python's cProfile, which has no stacks; `py-spy record -f raw` records them",
+                                                  {AT(0, "\xfb"), AT(2, "\3")}},
     {"an SQLite database",                        {AT(0, "SQLite format 3\0")}},
     {"a Parquet table",                           {AT(0, "PAR1")}},
     {"a PNG image",                               {AT(0, "\x89PNG\r\n")}},
@@ -53,6 +59,12 @@ static const struct text_kind {
     const char *what, *start, *holds[2];
 } TEXTS[] = {
     {"a Git LFS pointer; `git lfs pull` fetches the file", "version https://git-lfs."},
+    {GO_TEXT,                                     "goroutine profile: total "},
+    {GO_TEXT,                                     "--- contention:\ncycles/second="},
+    {GO_TEXT,                                     "--- mutex:\ncycles/second="},
+    {"a heap profile as text; `pprof -proto` makes one that it reads", "heap profile: "},
+    {"the log of V8's --prof; --cpu-prof writes a profile that it reads", "v8-version,"},
+    {"a profile of Callgrind",                    "# callgrind format"},
     {"an SVG image",                              "<", {"<svg"}},
     {"an HTML page, such as a server's error in place of a download", "<!doctype html"},
     {"an HTML page, such as a server's error in place of a download", "<html"},
@@ -65,6 +77,9 @@ static const struct text_kind {
     {"Jaeger's own JSON; its /api/v3/traces gives OTLP", "{", {"\"traceID\"", "\"spanID\""}},
     {"Zipkin's JSON",                             "[", {"\"traceId\"", "\"localEndpoint\""}},
     {"Zipkin's JSON",                             "[", {"\"traceId\"", "\"binaryAnnotations\""}},
+    {"a heap profile of V8",                      "{", {"\"head\"", "\"selfSize\""}},
+    {"the answer of Profiler.stop; its member `profile` is a .cpuprofile",
+                                                  "{", {"\"profile\"", "\"callFrame\""}},
     {"a heap snapshot of V8",                     "{", {"\"snapshot\"", "\"node_fields\""}},
     {0},
 };
@@ -76,9 +91,7 @@ static bool has_magic(struct text head, struct magic magic) {
 }
 
 static const char *as_text(struct buffer *text, struct text head) {
-    enum encoding encoding = take_encoding(&head);
-    take_as_utf8(text, &head, encoding, false, &(struct error){0});
-    const char *start = buffer_string(text);
+    const char *start = head_as_text(head, text).at;
     return start + strspn(start, " \t\r\n");
 }
 

@@ -7,6 +7,11 @@ static void report(const struct text_profile *p, const char *fault) {
                        p->request.input->name, p->lines.number, fault);
 }
 
+static bool joins_lines(struct text line) {
+    const char *cr = memchr(line.at, '\r', line.size);
+    return cr && cr + 1 < line.at + line.size;
+}
+
 static bool read_lines(struct reader *reader, struct batch *out, struct error *err) {
     (void)err;
     struct text_profile *p = (struct text_profile *)reader;
@@ -15,7 +20,9 @@ static bool read_lines(struct reader *reader, struct batch *out, struct error *e
         const char *fault = NULL;
         switch (lines_next(&p->lines, &line)) {
         case LINE_READ:
-            fault = p->take_line(p, line, out);
+            fault = unlikely(joins_lines(line))
+                        ? "a CR alone ends a line here; end lines with LF or CRLF"
+                        : p->take_line(p, line, out);
             break;
         case LINE_TOO_LONG:
             fault = "the line is longer than 16 MiB";
@@ -43,6 +50,13 @@ void text_profile_init(struct text_profile *p, const struct read_request *reques
 void text_profile_deinit(struct text_profile *p) {
     string_pool_deinit(&p->frame_texts);
     vec_deinit(&p->frames);
+}
+
+struct text head_as_lines(struct text head, struct buffer *room) {
+    head_as_text((struct text){head.at, MIN(head.size, PROBE_SIZE)}, room);
+    if (head.size < PROBE_SIZE)
+        buffer_add_char(room, '\n');
+    return buffer_text(room);
 }
 
 bool parse_digits(struct text text, int64_t *value) {

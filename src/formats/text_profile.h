@@ -24,6 +24,9 @@ struct text_profile {
 void text_profile_init(struct text_profile *profile, const struct read_request *request);
 void text_profile_deinit(struct text_profile *profile);
 
+// For a probe: the head as UTF-8, in `room`. Its last line has an end unless the file goes on.
+struct text head_as_lines(struct text head, struct buffer *room);
+
 // The place for the frame that this text stands for, which is 0 at first. It lasts until the next
 // call.
 static inline uint32_t *text_profile_frame(struct text_profile *profile, struct text text) {
@@ -31,8 +34,20 @@ static inline uint32_t *text_profile_frame(struct text_profile *profile, struct 
     return vec_slot(&profile->frames, number);
 }
 
+// Or an empty line.
+static inline bool is_comment(struct text line) {
+    return !line.size || text_is(line, "#") || text_starts_with(line, "# ");
+}
+
 static inline bool is_blank(char c) {
     return c == ' ' || c == '\t';
+}
+
+static inline struct text without_first_blanks(struct text text) {
+    size_t blanks = 0;
+    while (blanks < text.size && is_blank(text.at[blanks]))
+        blanks++;
+    return text_skip(text, blanks);
 }
 
 static inline struct text without_last_blanks(struct text text) {

@@ -13,14 +13,6 @@ struct chunk {
     struct v8_tick ticks[];
 };
 
-const struct json_value *json_member_of(const struct json_value *object, const char *name) {
-    const struct json_value *found = NULL;
-    if (object && object->type == JSON_OBJECT)
-        json_each_child (member, object)
-            found = text_is(member->name, name) && member->type != JSON_NULL ? member : found;
-    return found;
-}
-
 static struct text text_in(const struct json_value *object, const char *name) {
     const struct json_value *member = json_member_of(object, name);
     return member ? member->text : JSON_NO_TEXT;

@@ -38,14 +38,12 @@ struct v8_profiles {
     bool is_giving;
 };
 
-// The last member of that name, or NULL. `object` may be NULL too.
-const struct json_value *json_member_of(const struct json_value *object, const char *name);
 // Of a node, or of one of the stack frames of Chrome's JSON, whose ids may be strings.
 uint64_t v8_node_id(const struct json_value *id);
 
 // Gives the new profile's number.
 uint32_t v8_add_profile(struct v8_profiles *profiles);
-void v8_start_profile(struct v8_profiles *profiles, uint32_t profile, uint32_t thread, int64_t ts);
+void v8_start_profile(struct v8_profiles *profiles, uint32_t number, uint32_t thread, int64_t ts);
 // False if it is not a node.
 bool v8_add_node(struct v8_profiles *profiles, uint32_t profile, const struct json_value *node);
 // They go on from the profile's others that were `written` no later.

@@ -141,10 +141,11 @@ struct track {
     enum track_kind kind;
     uint32_t name, unit; // strings
     uint32_t parent, process, thread;
-    bool is_named;        // of a scope: its tracks have its name even if that is empty
-    bool is_for_handlers; // of interrupts
-    bool is_of_cpu;       // a counter of the CPU whose number is its `instance`
-    bool ends_in_loss;    // of a stream of CTF, whose reader sets this at its end
+    bool is_named;          // of a scope: its tracks have its name even if that is empty
+    bool is_for_handlers;   // of interrupts
+    bool is_of_cpu;         // a counter of the CPU whose number is its `instance`
+    bool stands_for_thread; // though it is kept apart from the thread's own, as Chrome asks
+    bool ends_in_loss;      // of a stream of CTF, whose reader sets this at its end
     // The order of its events at one time (pipeline/ties.h). A reader may set this at its end.
     bool ends_go_first;
     // How far the end of a complete event may be off, if its file rounds times and durations apart.

@@ -49,12 +49,13 @@ static void put_value(struct grid *out, sqlite3_stmt *statement, int column) {
 }
 
 // Gives SQLite's last result code. Nothing is written for a statement that fails at once.
-static int write_rows(sqlite3_stmt *statement, struct grid *out, struct error *err) {
+static int write_rows(sqlite3_stmt *statement, sqlite3_stmt *names, struct grid *out,
+                      struct error *err) {
     int status = sqlite3_step(statement), columns = sqlite3_column_count(statement);
     if (columns == 0 || (status != SQLITE_ROW && status != SQLITE_DONE))
         return status;
     for (int i = 0; i < columns; i++) {
-        const char *name = sqlite3_column_name(statement, i);
+        const char *name = sqlite3_column_name(names, i);
         grid_add_column(out, name ? name : "");
     }
     for (; status == SQLITE_ROW && output_ok(out->output, err); status = sqlite3_step(statement))
@@ -77,16 +78,17 @@ static bool report(sqlite3 *db, const char *sql, const char *statement, const ch
     return fail(err, "%s:%u:%u: %s", origin, line, column, sqlite3_errmsg(db));
 }
 
-bool database_run(sqlite3 *db, const char *given, const char *origin, struct grid *out,
+bool database_run(sqlite3 *db, const char *sql, const char *origin, struct grid *out,
                   struct error *err) {
-    SCOPED(free_string) char *sql = expand_id_literals(given);
     for (const char *rest = sql; *rest && !err->failed;) {
         const char *start = rest;
-        sqlite3_stmt *statement;
+        sqlite3_stmt *statement, *expanded = NULL;
         if (sqlite3_prepare_v2(db, start, -1, &statement, &rest) != SQLITE_OK)
             return report(db, sql, start, origin, err);
-        if (statement && write_rows(statement, out, err) != SQLITE_DONE)
+        if (statement && (prepare_with_id_literals(statement, &expanded) != SQLITE_OK ||
+                          write_rows(expanded ?: statement, statement, out, err) != SQLITE_DONE))
             report(db, sql, start, origin, err);
+        sqlite3_finalize(expanded);
         sqlite3_finalize(statement);
     }
     return !err->failed;

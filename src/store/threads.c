@@ -13,10 +13,25 @@ static bool is_empty(struct row_list rows) {
     return rows.at == rows.end;
 }
 
+static void find_spans(struct thread_index *index) {
+    const struct catalog *catalog = index->store->catalog;
+    for (uint32_t id = 1; id < catalog->threads.count; id++)
+        if (catalog->threads.at[id].track)
+            index->threads.at[id].spans =
+                index_find_key(&index->spans, catalog->threads.at[id].track);
+    for (uint32_t id = 1; id < catalog->tracks.count; id++) {
+        const struct track *track = &catalog->tracks.at[id];
+        struct row_list *spans = &index->threads.at[track->thread].spans;
+        if (track->stands_for_thread && is_empty(*spans))
+            *spans = index_find_key(&index->spans, id);
+    }
+}
+
 static void list_threads(struct thread_index *index) {
     const struct catalog *catalog = index->store->catalog;
     SCOPED(map_deinit) struct map with_spans = {0}, with_states = {0}; // by pid and tid
     (void)vec_slot(&index->threads, catalog->threads.count);
+    find_spans(index);
     for (uint32_t id = catalog->threads.count - 1; id > 0; id--) {
         const struct thread *thread = &catalog->threads.at[id];
         struct indexed_thread *own = &index->threads.at[id];
@@ -24,9 +39,8 @@ static void list_threads(struct thread_index *index) {
         own->states = index_find_key(&index->states, id);
         if (!is_empty(own->states))
             map_put(&with_states, pid, thread->tid, id);
-        if (!thread->track)
+        if (is_empty(own->spans))
             continue;
-        own->spans = index_find_key(&index->spans, thread->track);
         own->next_with_tid = map_get(&with_spans, pid, thread->tid);
         map_put(&with_spans, pid, thread->tid, id);
     }

@@ -135,9 +135,7 @@ static void finalize(sqlite3_stmt **statement) {
     sqlite3_finalize(*statement);
 }
 
-static bool prepare(const struct query *q, const char *given, sqlite3_stmt **statement) {
-    SCOPED(free_string) char *expanded = expand_id_literals(given);
-    const char *sql = expanded;
+static bool prepare(const struct query *q, const char *sql, sqlite3_stmt **statement) {
     SCOPED(finalize) sqlite3_stmt *second = NULL;
     if (sqlite3_prepare_v2(q->db, sql, -1, statement, &sql) != SQLITE_OK ||
         sqlite3_prepare_v2(q->db, sql, -1, &second, NULL) != SQLITE_OK)
@@ -173,14 +171,17 @@ void put_sql_value(struct buffer *out, sqlite3_stmt *statement, int column) {
 }
 
 static bool run(const struct query *q, const char *sql, struct buffer *out) {
-    SCOPED(finalize) sqlite3_stmt *statement = NULL;
-    if (!prepare(q, sql, &statement))
+    SCOPED(finalize) sqlite3_stmt *given = NULL, *expanded = NULL;
+    if (!prepare(q, sql, &given))
         return false;
+    if (prepare_with_id_literals(given, &expanded) != SQLITE_OK)
+        return report(q);
+    sqlite3_stmt *statement = expanded ?: given;
     int columns = sqlite3_column_count(statement), status;
     put_open(out, NULL, '{');
     put_open(out, "columns", '[');
     for (int i = 0; i < columns; i++)
-        put_string(out, NULL, sqlite3_column_name(statement, i));
+        put_string(out, NULL, sqlite3_column_name(given, i));
     put_close(out, ']');
     put_open(out, "rows", '[');
     for (size_t rows = 0; (status = sqlite3_step(statement)) == SQLITE_ROW &&

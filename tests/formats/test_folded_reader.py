@@ -50,7 +50,8 @@ class Folded(ProfileTest):
 
     def test_fractions_are_rounded_and_counted(self):
         self.write(b"a;b 1.5\na;c 2.0\n")
-        self.assertEqual((self.folded(), self.stats()), (["a;b 2", "a;c 2"], {"folded_fractions": 1}))
+        self.assertEqual((self.folded(), self.stats()),
+                         (["a;b 2", "a;c 2"], {"folded_fractions": 1}))
 
     def test_a_bad_line_loses_no_other(self):
         self.write(STACKS + b"main;parse -1\n" + STACKS)
@@ -58,6 +59,10 @@ class Folded(ProfileTest):
                       self.weft("top", TRACE, status=PARTIAL).stderr)
         self.assertEqual(self.functions(status=PARTIAL)["main"], [0, 18])
         self.assert_survives_damage(STACKS * 9)
+
+    def test_lines_that_end_in_a_cr_alone_are_not_one_stack(self):
+        self.write(STACKS.replace(b"\n", b"\r"))
+        self.assertIn("line 1: a CR alone", self.weft("top", TRACE, status=PARTIAL).stderr)
 
     def test_a_line_that_is_too_long_is_passed_over(self):
         self.write(STACKS * 99 + b"x" * (17 << 20) + b" 1\nlast;one 1")

@@ -3,6 +3,7 @@
 import bz2
 import json
 import lzma
+import marshal
 import sqlite3
 import struct
 import sys
@@ -13,6 +14,7 @@ from support import PARTIAL, TRACE, UNUSABLE, USAGE, WeftTest, environment
 
 LONG = ["x"] * 3000  # so that the head is not all of it
 CHROME = b'[{"ph": "X", "name": "chrome", "ts": 1, "dur": 2}]'
+PSTATS = {("a.py", 1, "f"): (1, 1, 0.5, 0.5, {})}
 # With no known member first, it passes for Chrome's.
 AMBIGUOUS = as_line({"comment": "x" * 5000} | request(a=[span("otlp", 1, 0, 5)]))
 
@@ -41,6 +43,12 @@ class Lookalikes(WeftTest):
             "PNG": b"\x89PNG\r\n\x1a\n" + bytes(60),
             "xz": lzma.compress(CHROME),
             "bzip2": bz2.compress(CHROME),
+            "trace of Go": b"go 1.22 trace\0\0\0\1\1",
+            "Go as text": b"goroutine profile: total 1\n1 @ 0x10 0x20\n",
+            "cProfile": marshal.dumps(PSTATS),
+            "log of V8": b"v8-version,11,3,244,8,-node.38,0\n",
+            "heap profile of V8": as_json({"head": {"callFrame": {}, "selfSize": 0, "c": LONG}}),
+            "Profiler.stop": as_json({"profile": {"nodes": [{"callFrame": {}, "children": LONG}]}}),
             "Git LFS": b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n",
             "HTML": "\r\n<!DOCTYPE html><title>404</title>".encode("utf-16"),
             "speedscope": as_json({"$schema": "https://www.speedscope.app/file-format-schema.json",

@@ -29,12 +29,14 @@ class Recorded(ProfileTest):
             stack, count = line.rsplit(" ", 1)
             self.assertRegex(stack, r"^(work;.*;main(;descend)+|my worker 2;.*;work);spin(;mix)?$")
             stacks[stack.split(";")[0]] += int(count)
-        self.assertEqual(stacks, {comm: count for comm, _, count, _ in ANSWERS["inlined cpu-clock:u"]})
+        self.assertEqual(stacks,
+                         {comm: count for comm, _, count, _ in ANSWERS["inlined cpu-clock:u"]})
 
     def test_however_it_is_saved_or_sent(self):
         content = fixture("chains.txt.gz")
         self.assert_same_however_saved(content)
-        self.assertEqual(followed_lines(self, content, PipeFeed, 1, "print"), self.lines("print", TRACE))
+        self.assertEqual(followed_lines(self, content, PipeFeed, 1, "print"),
+                         self.lines("print", TRACE))
 
     def test_any_damage(self):
         self.assert_survives_damage(fixture("inlined.txt.gz"))
@@ -43,7 +45,7 @@ class Recorded(ProfileTest):
 class Lines(ProfileTest):
     def test_the_fields_of_a_sample(self):
         self.write(b"""\
-  Web 7 [x] 10/11 [003] K     5.000000001:        42 cycles:ppp:  ffff8100 f(int)+0x1f (/a b (deleted))
+  Web 7 [x] 10/11 [003] K 5.000000001:        42 cycles:ppp:  ffff8100 f(int)+0x1f (/a b (deleted))
              :12    12     5.000002: cycles:ppp:      1234 [unknown] (/bin/app)
               dd    13     5.000003:          7      1234 (anonymous namespace)::g() (/bin/dd)
 """)
@@ -53,10 +55,35 @@ class Lines(ProfileTest):
                join stack_profile_callsite c on c.id = callsite_id
                join stack_profile_frame f on f.id = frame_id
                join stack_profile_mapping m on m.id = mapping""",
-            [(5000000001, 10, 11, "Web 7 [x]", 3, "kernel", "cycles:ppp", 42, "f(int)", "/a b (deleted)"),
+            [(5000000001, 10, 11, "Web 7 [x]", 3, "kernel", "cycles:ppp", 42, "f(int)",
+              "/a b (deleted)"),
              (5000002000, None, 12, None, None, "unknown", "cycles:ppp", None, "", "/bin/app"),
              (5000003000, None, 13, "dd", None, "unknown", None, 7, "(anonymous namespace)::g()",
               "/bin/dd")])
+
+    def test_further_fields_are_no_part_of_a_name(self):
+        self.write(b"""\
+ a 1 1.000001: 1 faults:     7fcd2f68a110 data+0x0 (/ld.so) ffffffff8187cfb8 f+0x2 ([kernel])
+ a 1 1.000002: 1 faults:     7ffc6005f2a9 [unknown] ([stack])     55a9ba45418c f+0x4 (/a)
+|7            sink = 1;
+ a 1 1.000003: 1 faults:      55a9ba45418c f+0x23 (/a) insn: 48 89 c8
+ a 1 1.000004: 1 faults:      55a9ba45418c g(int) const
+a 1 1.000005: 1 faults:
+\t            118c f+0x23 (/a)
+ insn: 41 39 df
+""")
+        self.assertEqual(self.folded(), ["a;f 4", "a;g(int) const 1"])
+
+    def test_fields_may_be_left_out(self):
+        for head, tid, period in (("work [001]  1139.450843:     500000 cpu-clock: ", None, 500000),
+                                  ("work     500000 cpu-clock: ", None, 500000),
+                                  ("work 23143  1140.663160: ", 23143, None)):
+            for frame in "      55a9ba45418c spin (/a)", "\n\t            118c spin":
+                [sample] = self.events(self.write(f"{head}{frame}\n".encode()))
+                self.assertEqual((sample.get("tid"), sample.get("period")), (tid, period))
+                self.assertEqual(self.folded(), ["work;spin 1"])
+        self.write(b"work 23069\n\t            118c spin\n")
+        self.assertIn("-F +time", self.weft("top", TRACE, status=PARTIAL).stderr)
 
     def test_samples_without_times_are_given_none(self):
         self.write(b"pool 2  1234 cpu-clock: \n\t  10 f (/a)\n\t  20 main (/a)\n\n"
@@ -68,7 +95,8 @@ class Lines(ProfileTest):
         self.write(b"a 1 [000] 1.000000: PERF_RECORD_COMM exec: a:1/1\n"
                    b"a 1 [000] 1.000001: kmem:kfree: ptr=0x1\n"
                    b"a 1 [000] 1.000002: PERF_RECORD_LOST lost 9\n"
-                   b"a 1 [000] 1.000003: kmem:kfree: ptr=0x2\n\t 10 f (/a)\n  a.c:7\n\t 20 g (/a)\n")
+                   b"a 1 [000] 1.000003: kmem:kfree: ptr=0x2\n"
+                   b"\t 10 f (/a)\n  a.c:7\n\t 20 g (/a)\n")
         self.assert_rows("select name, extract_arg(arg_set_id, 'trace') from slice",
                          [("kmem:kfree", "ptr=0x1"), ("kmem:kfree", "ptr=0x2")])
         self.assert_rows("select ts from perf_sample", [(1000003000,)])
@@ -84,5 +112,6 @@ class Lines(ProfileTest):
 
     def test_other_logs_are_not_taken(self):
         for text in (b"worker 12 started: ok\nworker 13 started: ok\n", b"job 12 1.5: done: yes\n",
+                     b"INFO 1698765432.123456: server: up\n", b"Totals\n\t10 apples\n",
                      b"# ========\n# captured on : x\n#\n  50.00%  app  app  [.] main\n"):
             self.assert_refused(["top", self.write(text)], "")

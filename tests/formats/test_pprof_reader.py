@@ -75,7 +75,8 @@ class OfGo(ProfileTest):
         self.assertIn("--from and --until keep whole", result.stderr)
 
     def test_it_may_come_in_pieces(self):
-        self.assertEqual(followed_lines(self, CPU.read_bytes(), PipeFeed, 1, "print"), self.lines("print", CPU))
+        self.assertEqual(followed_lines(self, CPU.read_bytes(), PipeFeed, 1, "print"),
+                         self.lines("print", CPU))
 
 
 class SampleTypes(ProfileTest):

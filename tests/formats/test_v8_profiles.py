@@ -84,7 +84,8 @@ class OfNode(V8Test):
         content = json.dumps(OF_NODE, indent=1, sort_keys=True).encode()
         self.assert_same_however_saved(content)
         self.assertEqual(self.stacks(), self.stacks(FIXTURES / "work.cpuprofile.gz"))
-        self.assertEqual(len(followed_lines(self, content, PipeFeed, 1, "print")), len(OF_NODE["samples"]))
+        self.assertEqual(len(followed_lines(self, content, PipeFeed, 1, "print")),
+                         len(OF_NODE["samples"]))
 
     def test_a_cut_file_keeps_the_samples_whose_times_are_lost(self):
         self.write(fixture("work.cpuprofile.gz")[:-200])
@@ -131,6 +132,15 @@ class Chunks(V8Test):
         self.write(pb.snapshot((pb.MONOTONIC, 1000), (pb.BOOTTIME, 501000)) + as_protobuf(
             [event("Profile", 600, {"startTime": 100}), chunk(700, [1], [5], node(1, "f"))]))
         self.assertEqual(self.stacks(), [(605000, "f")])
+
+    def test_samples_find_their_spans_on_the_separate_tracks_of_chrome(self):
+        self.write(pb.thread(2, 1, 2, separate=True) + pb.track(7, parent=2)
+                   + pb.span(101000, 109000, "task", 2) + pb.span(102000, 108000, "frame", 7)
+                   + as_protobuf([event("Profile", 100, {"startTime": 100}),
+                                  chunk(700, [1, 1], [5, 9], node(1, "f"))]))
+        self.assert_rows("""select sample.ts, name from cpu_profile_stack_sample sample
+                            left join slice on slice.id = slice_id""",
+                         [(105000, "task"), (114000, None)])
 
     def test_without_its_start_a_profile_has_no_times(self):
         self.save([chunk(9, [2, 3], [1, 1], node(2, "f", parent=1), node(3, "g", parent=3))])

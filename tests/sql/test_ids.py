@@ -1,5 +1,9 @@
 """Any spelling of an id is found by --id and in SQL."""
 
+import json
+import random
+import sqlite3
+
 from otlp_builder import as_line, request, span
 from support import TRACE, USAGE, WeftTest
 
@@ -61,6 +65,8 @@ class Ids(WeftTest):
             f"root_trace_id = '{header(GET)}'": "digits get real",
             f"root_trace_id != '{ROOT}'": "decimal",
             f"trace_id in ('{GET}', 9876543210987654, '{DIGITS}')": "decimal digits get",
+            f"trace_id in (-5, abs(1), '{GET}')": "get",
+            f"dur between 0 and 99 and trace_id = '{GET}'": "get",
             f"trace_id not in ('{GET}', '{DIGITS}')": "decimal real",
             f"hex_id(trace_id) like '{GET[:5]}%'": "get",
             f"name = 'trace_id = ''{GET}''' or trace_id = 'ab' || 'cd'": "",
@@ -71,3 +77,35 @@ class Ids(WeftTest):
                               for condition in conditions])
         self.assertEqual({condition: " ".join(name for name, in rows)
                           for condition, rows in zip(conditions, tables)}, conditions)
+
+    def test_names_and_errors_are_of_the_text_that_was_given(self):
+        query = f"select trace_id = '{GET}' from slice where name = 'get'"
+        self.assertEqual(self.lines("query", "--csv", "-q", query, TRACE),
+                         [f"trace_id = '{GET}'", "1"])
+        start = f"create view v as {query}; {query} and "
+        self.assert_refused(["query", "-q", start + "oops", TRACE],
+                            f":1:{len(start) + 1}: no such column")
+
+    def test_a_table_of_the_users_own_behaves_as_in_plain_sqlite(self):
+        rng, plain = random.Random(0), sqlite3.connect(":memory:")
+        self.addCleanup(plain.close)
+        setup = f"""create table t(n, trace_id text);
+            insert into t values (1, '255'), (2, 'ff'), (3, '7'), (4, '{GET}'), (5, null), (6, '');
+            update t set n = n, trace_id = '{ROOT}' where trace_id = '';
+            insert into t values (7, ''); update t set trace_id = '{CALLER}' where n = 7;"""
+        operands = ["trace_id", "main.t.trace_id"] * 3 + [
+            "'ff'", "'007'", f"'{GET}'", f"'{ROOT}'", f"x'{GET}'", "n", "0", "1"]
+        forms = ["{} = {}", "{} != {}"] * 3 + [
+            "{} || {}", "{} is {}", "{} is not {}", "{} like {}", "{} < {}", "{} and {}", "not {}",
+            "{} between 0 and {}", "{} in (1, {})", "{} collate nocase", "({})"]
+
+        def expression(depth):
+            return (rng.choice(forms).format(expression(depth - 1), expression(depth - 1))
+                    if depth and rng.random() < 0.8 else rng.choice(operands))
+
+        plain.executescript(setup)
+        queries = [f"select group_concat(hex({expression(2)})) as v from t" for _ in range(1500)]
+        self.write((setup + ";".join(queries)).encode(), "all.sql")
+        lines = self.lines("query", "--json", "-f", "all.sql", TRACE)
+        for query, line in zip(queries, lines[1::3], strict=True):
+            self.assertEqual(json.loads(line)["v"], plain.execute(query).fetchone()[0], query)

@@ -1,4 +1,5 @@
 #include "formats/folded/folded.h"
+#include "formats/lookalikes.h"
 #include "formats/recorded_frames.h"
 #include "formats/text_profile.h"
 
@@ -34,10 +35,6 @@ static bool split_line(struct text text, struct folded_line *line) {
     return true;
 }
 
-static bool is_comment(struct text line) {
-    return !line.size || text_is(line, "#") || text_starts_with(line, "# ");
-}
-
 // The probe.
 
 // Prose and code have a blank or nothing after a semicolon.
@@ -64,22 +61,11 @@ static bool starts_long_stack(struct text text) {
     return count_calls(text) >= LEAST_CALLS * (signs + 1);
 }
 
-static bool has_control_bytes(struct text text) {
-    for (size_t i = 0; i < text.size; i++)
-        if ((uint8_t)text.at[i] < ' ' && !(text.at[i] && strchr("\t\r\n", text.at[i])))
-            return true;
-    return false;
-}
-
 bool folded_probe(struct text head) {
     enum { STACKS_FOR_A_FAULT = 4 };
     SCOPED(buffer_deinit) struct buffer room = {0};
-    bool is_whole = head.size < PROBE_SIZE;
-    head_as_text((struct text){head.at, MIN(head.size, PROBE_SIZE)}, &room);
-    if (is_whole)
-        buffer_add_char(&room, '\n');
-    struct text rest = buffer_text(&room), text;
-    if (has_control_bytes(rest))
+    struct text rest = head_as_lines(head, &room), text;
+    if (!seems_text(rest))
         return false;
     size_t stacks = 0, faults = 0, differences = 0;
     while (take_line(&rest, &text)) {

@@ -10,27 +10,11 @@
 // From JSON. Beyond the specification this takes what Protobuf's own printers write: ids in
 // base64, and the labels of enumerations.
 
-static int hex_value(char c) {
-    char lower = (char)(c | ' ');
-    return c >= '0' && c <= '9' ? c - '0' : lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
-}
-
-static bool add_from_hex(struct buffer *out, struct text digits) {
-    char *bytes = buffer_extend(out, digits.size / 2);
-    int all = 0;
-    for (size_t i = 0; i < digits.size / 2; i++) {
-        int high = hex_value(digits.at[2 * i]), low = hex_value(digits.at[2 * i + 1]);
-        bytes[i] = (char)((unsigned)high << 4 | (unsigned)low);
-        all |= high | low;
-    }
-    return all >= 0;
-}
-
 static bool add_id(struct buffer *out, struct text text, size_t size) {
     size_t start = out->count;
     bool is_hex = text.size == 2 * size || text.size == (size_t)2 * SPAN_ID_SIZE;
     buffer_repeat(out, 0, is_hex ? size - text.size / 2 : 0); // Jaeger shortens a trace's id
-    return (is_hex ? add_from_hex(out, text) : base64_decode(out, text)) &&
+    return (is_hex ? buffer_add_from_hex(out, text) : base64_decode(out, text)) &&
            (out->count - start == size || text.size == 0);
 }
 

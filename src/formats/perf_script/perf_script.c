@@ -1,5 +1,7 @@
 #include "formats/perf_script/perf_script.h"
 
+#include <ctype.h>
+
 #include "formats/perf_script/syntax.h"
 #include "formats/text_profile.h"
 #include "model/sampled_event.h"
@@ -72,6 +74,8 @@ static void end_sample(struct text_profile *profile, struct batch *out) {
 static uint32_t thread_of(struct script_reader *r, const struct script_head *head, uint32_t name) {
     struct thread_registry *registry = r->profile.request.registry;
     struct catalog *catalog = registry->catalog;
+    if (!head->has_task)
+        return 0;
     uint32_t process = head->pid < 0 ? 0 : registry_process(registry, head->pid, 0);
     uint32_t thread = process ? registry_thread(registry, process, head->tid)
                               : registry_thread_by_tid(registry, head->tid);
@@ -88,11 +92,19 @@ static void add_tracepoint(struct script_reader *r, struct text payload, struct 
     instant->class = r->sample.class;
     instant->cpu = r->sample.cpu;
     instant->thread = r->sample.thread;
-    instant->track = catalog_thread_track(catalog, instant->thread);
+    instant->track = instant->thread
+                         ? catalog_thread_track(catalog, instant->thread)
+                         : registry_track(r->profile.request.registry, TRACK_SPANS, 0, 0, 0);
+    payload = without_first_blanks(payload);
     if (!payload.size || r->profile.request.skip_args)
         return;
     struct field trace = {catalog_intern(catalog, text_of("trace")), TYPE_STRING};
     batch_add_text(out, catalog_field(catalog, trace), payload);
+}
+
+static bool is_record(const struct script_head *head) {
+    return text_starts_with(head->event, RECORD_PREFIX) ||
+           text_starts_with(without_first_blanks(head->rest), RECORD_PREFIX);
 }
 
 // Such as `PERF_RECORD_LOST lost 12`.
@@ -109,8 +121,8 @@ static void take_record(struct script_reader *r, struct text record) {
 static void start_sample(struct script_reader *r, const struct script_head *head,
                          struct batch *out) {
     struct catalog *catalog = r->profile.request.catalog;
-    if (text_starts_with(head->event, RECORD_PREFIX) || text_starts_with(head->rest, RECORD_PREFIX))
-        return take_record(r, head->rest);
+    if (is_record(head))
+        return take_record(r, without_first_blanks(head->rest));
     // A thread whose name perf does not know is `:TID`.
     uint32_t name = text_starts_with(head->comm, ":") ? 0 : catalog_name(catalog, head->comm);
     r->sample = (struct event){
@@ -153,7 +165,16 @@ static const char *take_damage(struct script_reader *r, struct text line, struct
     }
     end_sample(&r->profile, out);
     r->state = IN_DAMAGE;
-    return "expected a sample: its thread's name and tid, and then its time or its event";
+    return "expected a sample with its time, as `perf script -F +time` prints it, or with its event";
+}
+
+// What -F puts on a line of its own: `srccode`, and after a call chain the likes of `insn`.
+static bool is_further_field(struct text line) {
+    static const char *const STARTS[] = {" insn: ", " ilen: ", " ABI:", " 0x"};
+    for (size_t i = 0; i < COUNT_OF(STARTS); i++)
+        if (text_starts_with(line, STARTS[i]))
+            return true;
+    return line.size > 1 && *line.at == '|' && isdigit((uint8_t)line.at[1]);
 }
 
 static const char *take_script_line(struct text_profile *profile, struct text line,
@@ -164,8 +185,10 @@ static const char *take_script_line(struct text_profile *profile, struct text li
     line = without_last_blanks(line);
     if (text_starts_with(line, "\t"))
         return (frame = frame_of(r, line)) ? take_frame(r, frame) : take_damage(r, line, out);
-    if (!line.size || text_is(line, "#") || text_starts_with(line, "# ")) {
+    if (is_comment(line)) {
         end_sample(profile, out);
+    } else if (is_further_field(line)) {
+        take_record(r, line);
     } else if (parse_script_head(line, &head)) {
         end_sample(profile, out);
         start_sample(r, &head, out);
@@ -181,30 +204,36 @@ static const char *take_script_line(struct text_profile *profile, struct text li
     return NULL;
 }
 
-// `perf report --header` has the same head, and then a table.
+static bool is_frame_line(struct text line, struct script_frame *frame) {
+    return text_starts_with(line, "\t") && parse_script_frame(without_last_blanks(line), frame);
+}
+
+// Whether its first line alone is enough to tell a sample from a line of a log.
+static bool is_telling(const struct script_head *head) {
+    struct script_frame frame;
+    if (parse_script_frame(head->rest, &frame) &&
+        (frame.module.size || (head->has_time && frame.is_aligned)))
+        return true;
+    return head->has_task && head->has_time && (head->event.size || is_record(head));
+}
+
+// `perf report --header` has the same head, and then a table. A call chain whose sample cannot be
+// read is taken too, so that the reader can say what that lacks.
 static bool probe(struct text head) {
     SCOPED(buffer_deinit) struct buffer room = {0};
-    head_as_text((struct text){head.at, MIN(head.size, PROBE_SIZE)}, &room);
-    if (head.size < PROBE_SIZE)
-        buffer_add_char(&room, '\n');
-    struct text rest = buffer_text(&room), line;
-    bool has_header = false, needs_frame = false;
+    struct text rest = head_as_lines(head, &room), line;
+    bool has_header = false;
     while (take_line(&rest, &line)) {
-        struct script_head sample;
-        struct script_frame frame;
         line = without_last_blanks(line);
-        if (needs_frame)
-            return text_starts_with(line, "\t") && parse_script_frame(line, &frame);
         has_header |= text_starts_with(line, "# captured on");
         if (!line.size || *line.at == '#')
             continue;
-        if (!parse_script_head(line, &sample))
-            return false;
-        if ((sample.has_time &&
-             (sample.event.size || text_starts_with(sample.rest, RECORD_PREFIX))) ||
-            (parse_script_frame(sample.rest, &frame) && frame.module.size))
-            return true;
-        needs_frame = true;
+        struct script_head sample;
+        struct script_frame frame;
+        bool is_sample = parse_script_head(line, &sample);
+        return (is_sample && is_telling(&sample)) ||
+               (take_line(&rest, &line) && is_frame_line(line, &frame) &&
+                (is_sample || (frame.is_aligned && frame.symbol.size)));
     }
     return has_header;
 }

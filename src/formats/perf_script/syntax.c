@@ -3,15 +3,9 @@
 #include <ctype.h>
 
 #include "formats/text_profile.h"
+#include "model/ids.h"
 
 enum { PERIOD_WIDTH = 10, US_DIGITS = 6, NS_DIGITS = 9, ADDRESS_DIGITS = 16 };
-
-static struct text without_first_blanks(struct text text) {
-    size_t blanks = 0;
-    while (blanks < text.size && is_blank(text.at[blanks]))
-        blanks++;
-    return text_skip(text, blanks);
-}
 
 // The word in hand, and what follows it.
 struct words {
@@ -32,9 +26,12 @@ static bool parse_id(struct text text, int64_t *id) {
     return text_is(text, "-1") || parse_digits(text, id);
 }
 
-static bool parse_task(struct text word, struct script_head *head) {
+// A number that is wider is a period.
+static bool parse_task(const struct words *w, struct script_head *head) {
+    struct text word = w->word;
     const char *slash = memchr(word.at, '/', word.size);
-    head->pid = -1;
+    if (!slash && w->blanks + word.size > PERIOD_WIDTH && head->comm.size)
+        return false;
     return (!slash || parse_id((struct text){word.at, slash - word.at}, &head->pid)) &&
            parse_id(text_skip(word, slash ? slash + 1 - word.at : 0), &head->tid);
 }
@@ -98,9 +95,11 @@ static bool is_event_name(struct text word) {
            !(isdigit((uint8_t)*word.at) && memchr(word.at, '.', word.size));
 }
 
-// The word in hand is the task's.
-static bool parse_after_task(struct words w, struct script_head *head) {
-    next_word(&w);
+// The word in hand is the first after the thread's name. Without a task, a word and a colon are too
+// little to go by.
+static bool parse_fields(struct words w, struct script_head *head) {
+    if ((head->has_task = parse_task(&w, head)))
+        next_word(&w);
     if (parse_cpu(w.word, head))
         next_word(&w);
     if (parse_mode(w.word, head))
@@ -113,11 +112,11 @@ static bool parse_after_task(struct words w, struct script_head *head) {
         head->event = (struct text){w.word.at, w.word.size - 1};
         next_word(&w);
     }
-    head->rest = (struct text){w.word.at, w.word.size + w.rest.size};
-    return head->has_time || head->event.size;
+    head->rest = (struct text){w.word.at - w.blanks, w.blanks + w.word.size + w.rest.size};
+    return head->has_time || (head->event.size && (head->has_task || head->period));
 }
 
-// A thread's name may have blanks and numbers, so each word in turn is tried as the task.
+// A thread's name may have blanks and numbers, so each word in turn is tried as the first field.
 bool parse_script_head(struct text line, struct script_head *head) {
     enum { MAX_COMM_SIZE = 64 };
     struct words w = {.rest = line};
@@ -125,24 +124,26 @@ bool parse_script_head(struct text line, struct script_head *head) {
     for (const char *start = w.word.at; w.word.size && w.word.at - start <= MAX_COMM_SIZE;
          next_word(&w)) {
         *head = (struct script_head){without_last_blanks((struct text){start, w.word.at - start}),
-                                     .cpu = NO_CPU};
-        if (parse_task(w.word, head) && parse_after_task(w, head))
+                                     .pid = -1, .cpu = NO_CPU};
+        if (parse_fields(w, head))
             return true;
     }
     return false;
 }
 
-// Both a module and a symbol may have parentheses: `f(int) (/bin/app (deleted))`.
+// Both a module and a symbol may have parentheses: `f(int) (/bin/app (deleted))`. What follows a
+// module, such as `insn: 48 89 c8`, goes with it.
 static struct text take_module(struct text *text) {
-    if (!text_ends_with(*text, ")"))
-        return text_of("");
-    for (size_t at = text->size, depth = 0; at-- > 1;) {
+    const char *close = memrchr(text->at, ')', text->size);
+    size_t end = close ? close + 1 - text->at : 0;
+    for (size_t at = end, depth = 0; at-- > 1;) {
         depth += (text->at[at] == ')') - (text->at[at] == '(');
         if (depth)
             continue;
-        if (!is_blank(text->at[at - 1]))
+        struct text module = {text->at + at + 1, end - at - strlen("()")};
+        bool is_plain = text_starts_with(module, "/") || text_starts_with(module, "[");
+        if (!is_blank(text->at[at - 1]) || (end < text->size && !is_plain))
             break;
-        struct text module = {text->at + at + 1, text->size - at - strlen("()")};
         text->size = at;
         return module;
     }
@@ -160,19 +161,25 @@ static struct text if_known(struct text name) {
     return text_is(name, "[unknown]") ? text_of("") : name;
 }
 
+static bool parse_address(const struct words *w, struct script_frame *frame) {
+    struct trace_id number;
+    if (w->word.size > ADDRESS_DIGITS || !trace_id_from_hex(w->word, &number))
+        return false;
+    frame->address = number.low;
+    frame->is_aligned = w->blanks + w->word.size > ADDRESS_DIGITS;
+    frame->symbol = if_known(without_offset(without_last_blanks(without_first_blanks(w->rest))));
+    return true;
+}
+
+// With `-F +addr` there are two addresses, and the code's is the later.
 bool parse_script_frame(struct text line, struct script_frame *frame) {
+    frame->module = if_known(take_module(&line));
     struct words w = {.rest = line};
     next_word(&w);
-    if (!w.word.size || w.word.size > ADDRESS_DIGITS)
+    if (!parse_address(&w, frame))
         return false;
-    frame->address = 0;
-    for (size_t i = 0; i < w.word.size; i++) {
-        int digit = tolower((uint8_t)w.word.at[i]);
-        if (!isxdigit(digit))
-            return false;
-        frame->address = frame->address << 4 | (isdigit(digit) ? digit - '0' : digit - 'a' + 10);
-    }
-    frame->module = if_known(take_module(&w.rest));
-    frame->symbol = if_known(without_offset(without_last_blanks(without_first_blanks(w.rest))));
+    for (next_word(&w); w.word.size; next_word(&w))
+        if (w.blanks + w.word.size > ADDRESS_DIGITS)
+            parse_address(&w, frame);
     return true;
 }

@@ -163,6 +163,7 @@ static uint32_t add_track(struct perfetto_decoder *d, const struct descriptor *t
                           .parent = track->parent,
                           .process = track->process,
                           .thread = track->thread,
+                          .stands_for_thread = track->is_owner && track->thread,
                           .source = d->request.source};
     return catalog_put(d->catalog, tracks, added);
 }

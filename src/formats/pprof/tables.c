@@ -1,7 +1,5 @@
 #include "formats/pprof/tables.h"
 
-#include <ctype.h>
-
 #include "formats/pprof/fields.h"
 
 #define INDEX_ENTRY(t, name, entry, last)                                                          \
@@ -44,12 +42,7 @@ uint32_t pprof_string(struct pprof_tables *t, uint64_t index) {
 // None, if it is not in hex. Go's own kind of id is not.
 static uint32_t build_id_of(struct catalog *catalog, struct text hex) {
     SCOPED(buffer_deinit) struct buffer id = {0};
-    for (size_t i = 0; i < hex.size; i += 2) {
-        if (hex.size % 2 || !isxdigit((uint8_t)hex.at[i]) || !isxdigit((uint8_t)hex.at[i + 1]))
-            return 0;
-        buffer_add_char(&id, (char)strtoul((char[]){hex.at[i], hex.at[i + 1], '\0'}, NULL, 16));
-    }
-    return catalog_intern(catalog, buffer_text(&id));
+    return buffer_add_from_hex(&id, hex) ? catalog_intern(catalog, buffer_text(&id)) : 0;
 }
 
 static uint32_t mapping_of(struct pprof_tables *t, uint64_t id) {
