@@ -53,6 +53,7 @@ struct unpacking {
     VEC(struct link) links;
     size_t entries, names_size;
     bool is_over_limit;
+    bool has_given_up; // the library, at the data of an entry
 };
 
 static bool load_library(struct unpacking *u, struct error *err) {
@@ -82,8 +83,8 @@ static la_int64_t seek(struct archive *reader, void *input, la_int64_t offset, i
 
 static void add_problem(struct unpacking *u, const char *name, const char *cause) {
     if (u->to->problems.count < MAX_PROBLEMS)
-        *vec_add(&u->to->problems) =
-            format_string("%s%s%s: %s", u->to->path, *name ? "/" : "", name, cause);
+        *vec_add(&u->to->problems) = format_string("%s%s%s: %.*s", u->to->path, *name ? "/" : "",
+                                                   name, (int)strcspn(cause, "\n"), cause);
 }
 
 // A fault of the bytes is the cause of whatever the library then finds.
@@ -134,6 +135,7 @@ static int add_file(struct unpacking *u, const char *name) {
         member->size += size;
         if (status < ARCHIVE_OK)
             add_librarys_problem(u, name);
+        u->has_given_up = status == ARCHIVE_FATAL;
         if (status != ARCHIVE_OK || u->to->bytes.failure)
             return status;
     }
@@ -181,13 +183,17 @@ static bool start_reader(struct unpacking *u, enum wrapping wrapping, bool may_s
            u->lib.read_open(u->reader, u->in, NULL, give_bytes, NULL) == ARCHIVE_OK;
 }
 
-// A tar's damaged header is passed over a block at a time, with one message for all.
+// Goes on after the entries that have been read. A tar's damaged header is passed over a block at a
+// time, with one message for all.
 static void read_entries(struct unpacking *u, enum wrapping wrapping, bool may_seek) {
     bool goes_on = start_reader(u, wrapping, may_seek);
     if (!goes_on)
         add_librarys_problem(u, "");
-    for (int status, last = ARCHIVE_OK; goes_on; last = status) {
-        struct archive_entry *entry;
+    struct archive_entry *entry;
+    for (size_t i = 0; goes_on && i < u->entries; i++)
+        goes_on = u->lib.read_next_header(u->reader, &entry) != ARCHIVE_FATAL;
+    u->has_given_up = false;
+    for (int status, last = u->entries ? ARCHIVE_FATAL : ARCHIVE_OK; goes_on; last = status) {
         status = u->lib.read_next_header(u->reader, &entry);
         bool is_entry = status == ARCHIVE_OK || status == ARCHIVE_WARN;
         if (!is_entry && status != ARCHIVE_EOF && status != last)
@@ -241,10 +247,16 @@ static void add_links(struct unpacking *u) {
 // library converts names to the thread's character set, and drops those that it cannot.
 static void unpack(struct unpacking *u, enum wrapping wrapping) {
     locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0), before = uselocale(utf8);
-    bool may_seek = wrapping == ZIP && input_is_plain_file(u->in);
+    bool may_seek = wrapping == ZIP && !u->in->compression;
+    if (may_seek && u->in->is_pipe) { // whose bytes are kept as they pass
+        input_skip(u->in, UINT64_MAX);
+        u->in->size = u->in->position;
+    }
     read_entries(u, wrapping, may_seek);
     if (may_seek && !u->entries)
         read_entries(u, wrapping, false);
+    while (may_seek && u->has_given_up && u->to->problems.count < MAX_PROBLEMS)
+        read_entries(u, wrapping, true);
     uselocale(before);
     if (utf8)
         freelocale(utf8);

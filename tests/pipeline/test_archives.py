@@ -117,6 +117,10 @@ class Damaged(WeftTest):
         self.assert_rows(NAMES, [("a",), ("c",)], status=PARTIAL)
         self.write(KINDS["stored.zip"](files).replace(b'"b"', b'"x"'))
         self.assertRegex(self.weft("info", TRACE, status=PARTIAL).stderr, "b.json: .*CRC")
+        damaged = bytearray(zip_of(files))
+        damaged[damaged.index(b"a.json") + len("a.json")] = 0xff  # no kind of block
+        self.assert_rows(NAMES, [("b",), ("c",)], self.write(damaged), status=PARTIAL)
+        self.assert_rows(NAMES, [("b",), ("c",)], "-", input=bytes(damaged), status=PARTIAL)
         self.write(zip_of(files).replace(b"PK\1\2", b"xxxx"))
         self.assert_rows(NAMES, [("a",), ("b",), ("c",)])
 
