@@ -113,6 +113,7 @@ bench:
 	python3 bench/trace_dat.py $(BUILD)
 	python3 bench/cache.py $(BUILD)
 	python3 bench/queries.py $(BUILD)
+	python3 bench/time_queries.py $(BUILD)
 	python3 bench/generate.py $(BUILD)
 	python3 bench/samples.py $(BUILD)
 	python3 bench/waits.py $(BUILD)

@@ -1,20 +1,20 @@
-// bound_table.h: one SQL table over a store, and scans of the rows whose keys lie in given ranges.
-//
-// A scan may give rows that do not meet a condition, and SQLite checks them again. It never leaves
-// out one that does.
+// bound_table.h: one SQL table over a store, with the indexes that queries have needed so far.
 #pragma once
 
-#include "sql/dictionary_filter.h"
+#include "sql/arg_index.h"
+#include "sql/end_tree.h"
 #include "sql/result.h"
 
 struct bound_column {
     const struct sql_column *spec;
+    struct bound_table *table;
     const struct store *store;
     const struct column *origin; // what its keys are made from, if that is stored
     const struct column *stored; // the same, if it holds them as they are
     bool is_number;              // those are its values, but perhaps for 0
-    struct index index;
-    unsigned lookups; // one or two are quicker without an index
+    struct index index, by_time; // in the second, the rows of one key are in order of time
+    struct end_tree ends;
+    uint64_t lookups; // one or two are quicker without an index
 };
 
 struct bound_table {
@@ -22,13 +22,24 @@ struct bound_table {
     struct store *store;
     int column_count;
     struct bound_column columns[MAX_SQL_COLUMNS];
+    struct bound_column *ts, *dur, *arg_sets; // those that it has, and stores
+    VEC(struct arg_index) arg_indexes;
 };
 
+// It must stay where it is from then on.
 void bound_init(struct bound_table *bound, const struct sql_table *spec, struct store *store);
 void bound_deinit(struct bound_table *bound);
 uint32_t bound_rows(const struct bound_table *bound);
 // An estimate, from 1 up.
 double bound_distinct_keys(const struct bound_table *bound, int column);
+
+// These build it if need be, and give NULL if they cannot.
+const struct index *bound_index(struct bound_column *column, bool in_time_order, struct error *err);
+// Of the rows of the column's index in order of time.
+const struct end_tree *bound_ends(struct bound_column *column, struct error *err);
+// It is valid until the next call, and its lists of rows for as long as the table.
+const struct arg_index *bound_arg_index(struct bound_table *bound, uint32_t name,
+                                        struct error *err);
 
 static inline int64_t bound_key(const struct bound_column *column, uint32_t row) {
     return column->stored      ? column_get(column->stored, row)
@@ -51,37 +62,3 @@ static inline void bound_result(const struct bound_column *column, uint32_t row,
     else
         bound_result_generally(column, row, context);
 }
-
-struct key_range {
-    struct bound_column *column;
-    int64_t low, high; // inclusive
-};
-
-struct scan {
-    struct bound_table *bound;
-    uint32_t row;          // 0 at the end
-    uint32_t read_columns; // a bit for each that the caller reads, so that they are fetched ahead
-    struct dictionary_filter dictionary_filter; // its owner releases this
-
-    // The rest is private.
-    struct key_range ranges[MAX_SQL_COLUMNS];
-    int range_count;
-    bool is_empty, is_listed, takes_all;
-    struct row_list listed;
-    struct key_range *indexed; // the range that they are listed by
-    uint32_t next, last, block_end;
-    uint32_t first_candidate;
-    uint64_t candidates; // a bit for each row from that one that may yet be taken
-};
-
-void scan_reset(struct scan *scan, struct bound_table *bound);
-void scan_narrow(struct scan *scan, int column, int64_t low, int64_t high);
-// Goes to the first row.
-bool scan_start(struct scan *scan, struct error *err);
-// The same, through rows that the caller lists and keeps.
-void scan_start_listed(struct scan *scan, struct row_list rows);
-// In place of all the above, for the one row with that id, if there is any.
-void scan_start_at(struct scan *scan, struct bound_table *bound, int64_t row);
-// The most that can follow the present one.
-size_t scan_rows_left(const struct scan *scan);
-void scan_next(struct scan *scan);

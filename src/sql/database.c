@@ -1,10 +1,11 @@
 #include "sql/database.h"
 
 #include "sql/functions.h"
-#include "sql/id_literals.h"
+#include "sql/hints.h"
 #include "sql/list_function.h"
 #include "sql/relatives.h"
 #include "sql/schema.h"
+#include "sql/statement.h"
 #include "sql/vtab.h"
 
 sqlite3 *database_open(struct store *store, struct error *err) {
@@ -19,6 +20,8 @@ sqlite3 *database_open(struct store *store, struct error *err) {
         status = register_functions(db, store);
     if (status == SQLITE_OK)
         status = register_list_functions(db, store);
+    if (status == SQLITE_OK)
+        status = register_hints(db, store);
     if (status == SQLITE_OK)
         return db;
     fail(err, "cannot start SQLite: %s", sqlite3_errstr(status));
@@ -49,15 +52,13 @@ static void put_value(struct grid *out, sqlite3_stmt *statement, int column) {
 }
 
 // Gives SQLite's last result code. Nothing is written for a statement that fails at once.
-static int write_rows(sqlite3_stmt *statement, sqlite3_stmt *names, struct grid *out,
-                      struct error *err) {
+static int write_rows(const struct statement *prepared, struct grid *out, struct error *err) {
+    sqlite3_stmt *statement = prepared->run;
     int status = sqlite3_step(statement), columns = sqlite3_column_count(statement);
     if (columns == 0 || (status != SQLITE_ROW && status != SQLITE_DONE))
         return status;
-    for (int i = 0; i < columns; i++) {
-        const char *name = sqlite3_column_name(names, i);
-        grid_add_column(out, name ? name : "");
-    }
+    for (int i = 0; i < columns; i++)
+        grid_add_column(out, statement_column_name(prepared, i));
     for (; status == SQLITE_ROW && output_ok(out->output, err); status = sqlite3_step(statement))
         for (int i = 0; i < columns; i++)
             put_value(out, statement, i);
@@ -82,14 +83,10 @@ bool database_run(sqlite3 *db, const char *sql, const char *origin, struct grid 
                   struct error *err) {
     for (const char *rest = sql; *rest && !err->failed;) {
         const char *start = rest;
-        sqlite3_stmt *statement, *expanded = NULL;
-        if (sqlite3_prepare_v2(db, start, -1, &statement, &rest) != SQLITE_OK)
+        SCOPED(statement_deinit) struct statement statement = {0};
+        if (statement_prepare(db, start, &statement, &rest) != SQLITE_OK ||
+            (statement.run && write_rows(&statement, out, err) != SQLITE_DONE))
             return report(db, sql, start, origin, err);
-        if (statement && (prepare_with_id_literals(statement, &expanded) != SQLITE_OK ||
-                          write_rows(expanded ?: statement, statement, out, err) != SQLITE_DONE))
-            report(db, sql, start, origin, err);
-        sqlite3_finalize(expanded);
-        sqlite3_finalize(statement);
     }
     return !err->failed;
 }

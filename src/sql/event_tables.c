@@ -282,7 +282,7 @@ SOURCE_KEY(kernel_source, TABLE_KERNEL_EVENTS, KERNEL_THREAD, catalog->threads.a
 #define MADE_OF_ID(column) .made_of = (1 << SPAN_HAS | 3 << (column))
 
 const struct sql_table EVENT_TABLES[] = {
-    {"slice", TABLE_SPANS, .ts = 1, .track = 3, .columns = {
+    {"slice", TABLE_SPANS, .track = 3, .columns = {
         ID,
         {"ts",              SQL_INTEGER,   .stored = SPAN_TS},
         {"dur",             SQL_INTEGER,   .stored = SPAN_DUR},
@@ -329,7 +329,7 @@ const struct sql_table EVENT_TABLES[] = {
                                           .made_of = 1 << ARG_TYPE},
         SOURCE(ARG_SOURCE, arg_source),
     }},
-    {"counter", TABLE_COUNTERS, .ts = 1, .track = 2, .columns = {
+    {"counter", TABLE_COUNTERS, .track = 2, .columns = {
         ID,
         {"ts",       SQL_INTEGER,    .stored = COUNTER_TS},
         {"track_id", SQL_INTEGER,    .stored = COUNTER_TRACK},
@@ -363,7 +363,7 @@ const struct sql_table EVENT_TABLES[] = {
         {"priority",  SQL_INTEGER,    .stored = SCHED_PRIORITY},
         SOURCE(SCHED_THREAD, sched_source),
     }},
-    {"thread_state", TABLE_THREAD_STATES, .ts = 1, .track = 3, .columns = {
+    {"thread_state", TABLE_THREAD_STATES, .track = 3, .columns = {
         ID,
         {"ts",               SQL_INTEGER,       .stored = THREAD_STATE_TS},
         {"dur",              SQL_INTEGER,       .stored = THREAD_STATE_DUR},

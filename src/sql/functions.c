@@ -1,7 +1,10 @@
 #include "sql/functions.h"
 
+#include <math.h>
+
 #include "base/quantile.h"
 #include "model/ids.h"
+#include "sql/arg_index.h"
 #include "sql/result.h"
 
 // SQLite keeps the string's id for as long as the argument is the same constant.
@@ -24,16 +27,12 @@ static const uint32_t *find_key(sqlite3_context *context, const struct store *st
 static void extract_arg(sqlite3_context *context, int argc, sqlite3_value **argv) {
     (void)argc;
     const struct store *store = sqlite3_user_data(context);
-    const struct table *args = &store->tables[TABLE_ARGS];
-    int64_t set = sqlite3_value_int64(argv[0]);
     uint32_t found;
     const uint32_t *key = find_key(context, store, argv[1], &found);
-    if (!key || set < 1)
-        return;
+    uint32_t row = key ? find_arg(store, sqlite3_value_int64(argv[0]), *key) : 0;
     struct buffer scratch = {0};
-    for (int64_t row = set; row <= args->rows && table_get(args, ARG_SET, row) == set; row++)
-        if (store->arg_keys.at[table_get(args, ARG_KEY, row)].name == *key)
-            return set_result(context, arg_value(store, row, &scratch), &scratch);
+    if (row)
+        set_result(context, arg_value(store, row, &scratch), &scratch);
 }
 
 // NULL for what is no id.
@@ -102,12 +101,49 @@ static void percentile_finish(sqlite3_context *context) {
     spool_deinit(&state->values);
 }
 
+// By Welford's method, since the squares of times would cancel each other's digits.
+struct deviation {
+    double count, mean, squares;
+};
+
+static void stddev_add(sqlite3_context *context, int argc, sqlite3_value **argv) {
+    (void)argc;
+    struct deviation *state = sqlite3_aggregate_context(context, sizeof *state);
+    if (!state)
+        return sqlite3_result_error_nomem(context);
+    if (sqlite3_value_type(*argv) == SQLITE_NULL)
+        return;
+    if (!is_number(*argv))
+        return sqlite3_result_error(context, "stddev() takes only numbers", -1);
+    double value = sqlite3_value_double(*argv), step = value - state->mean;
+    state->mean += step / ++state->count;
+    state->squares += step * (value - state->mean);
+}
+
+static void stddev_finish(sqlite3_context *context) {
+    const struct deviation *state = sqlite3_aggregate_context(context, 0);
+    if (state && state->count > 1)
+        sqlite3_result_double(context, sqrt(state->squares / (state->count - 1)));
+}
+
 int register_functions(sqlite3 *db, struct store *store) {
+    static const struct {
+        const char *name;
+        int arguments;
+        void (*call)(sqlite3_context *, int, sqlite3_value **);
+        void (*add)(sqlite3_context *, int, sqlite3_value **);
+        void (*finish)(sqlite3_context *);
+    } FUNCTIONS[] = {
+        {"extract_arg", 2, extract_arg},
+        {"hex_id", 1, hex_id},
+        {"percentile", 2, .add = percentile_add, .finish = percentile_finish},
+        {"stddev", 1, .add = stddev_add, .finish = stddev_finish},
+    };
     const int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS;
-    int status =
-        sqlite3_create_function(db, "extract_arg", 2, flags, store, extract_arg, NULL, NULL);
-    status = status ?: sqlite3_create_function(db, "hex_id", 1, flags, NULL, hex_id, NULL, NULL);
-    return status ? status
-                  : sqlite3_create_function(db, "percentile", 2, flags, NULL, NULL, percentile_add,
-                                            percentile_finish);
+    int status = SQLITE_OK;
+    for (size_t i = 0; i < COUNT_OF(FUNCTIONS) && status == SQLITE_OK; i++)
+        status =
+            sqlite3_create_function(db, FUNCTIONS[i].name, FUNCTIONS[i].arguments, flags, store,
+                                    FUNCTIONS[i].call, FUNCTIONS[i].add, FUNCTIONS[i].finish);
+    return status;
 }

@@ -4,7 +4,7 @@
 // fraction of that.
 #pragma once
 
-#include "sql/bound_table.h"
+#include "sql/scan.h"
 
 bool can_group_by(const struct sql_column *column);
 // Runs a started scan to its end, and starts it again on the same rows in order. `order` keeps

@@ -6,11 +6,5 @@
 // of the user's own that has such a name.
 #pragma once
 
-#include <sqlite3.h>
-
 // The caller frees the result.
 char *expand_id_literals(const char *sql);
-
-// Prepares the statement to run in place of `given`, or gives NULL if that needs no change. Errors
-// and the names of columns are best taken from `given`, whose text is the user's.
-int prepare_with_id_literals(sqlite3_stmt *given, sqlite3_stmt **expanded);

@@ -11,8 +11,6 @@ struct relation {
 // Up to one with no name.
 extern const struct relation RELATIONS[];
 
-typedef VEC(uint32_t) row_vec;
-
 // Ancestors come from the root down, and descendants level by level. `children` is an index that
 // the caller keeps for this relation, zeroed at first.
 bool list_relatives(struct store *store, const struct relation *relation, struct index *children,

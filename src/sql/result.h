@@ -1,9 +1,14 @@
-// result.h: hands a value to SQLite.
+// result.h: takes values from SQLite, and hands them to it.
 #pragma once
 
 #include <sqlite3.h>
 
 #include "sql/schema.h"
+
+static inline struct text text_in(sqlite3_value *value) {
+    const char *at = (const char *)sqlite3_value_text(value);
+    return (struct text){at ?: "", sqlite3_value_bytes(value)};
+}
 
 // A text outlives the connection, unless `scratch` has memory: then it is there, and SQLite takes
 // that memory.

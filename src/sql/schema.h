@@ -108,8 +108,8 @@ struct sql_table {
     enum table_number table;
     uint32_t (*count)(const struct store *store);
     bool (*has_row)(const struct store *store, uint32_t row); // NULL: all of them
-    // If not 0, the rows with one value in the column `track` are in the order of the column `ts`.
-    int track, ts;
+    // If not 0, the rows with one value in the column `track` are in order of time.
+    int track;
     unsigned needs;
     struct sql_column columns[MAX_SQL_COLUMNS]; // up to one with no name
 };

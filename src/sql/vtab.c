@@ -1,5 +1,6 @@
 #include "sql/vtab.h"
 
+#include "sql/hints.h"
 #include "sql/plan.h"
 #include "sql/relatives.h"
 #include "store/samples.h"
@@ -20,8 +21,7 @@ struct vtab {
 struct vtab_cursor {
     sqlite3_vtab_cursor base;
     struct scan scan;
-    row_vec relatives;
-    struct index order;
+    struct scan_memory memory;
     int64_t argument;
 };
 
@@ -31,16 +31,23 @@ int vtab_fail(sqlite3_vtab *vtab, const char *message) {
     return SQLITE_ERROR;
 }
 
+// SQLite asks for an order to find min(ts) only if that cannot be NULL.
+static const char *declared_type(const struct bound_column *column) {
+    if (column == column->table->ts && column->is_number)
+        return "INTEGER NOT NULL";
+    enum sql_type type = column->spec->type;
+    return is_text_type(type) ? "TEXT" : type == SQL_OTHER_REAL ? "REAL" : "INTEGER";
+}
+
 static int vtab_connect(sqlite3 *db, void *source_, int argc, const char *const *argv,
                         sqlite3_vtab **vtab, char **message) {
     (void)argc, (void)argv, (void)message;
     struct table_source *source = source_;
     SCOPED(buffer_deinit) struct buffer sql = {0};
-    for (const struct sql_column *c = source->bound.spec->columns; c->name; c++)
-        buffer_printf(&sql, "%s\"%s\" %s", sql.count ? ", " : "CREATE TABLE x(", c->name,
-                      is_text_type(c->type)       ? "TEXT"
-                      : c->type == SQL_OTHER_REAL ? "REAL"
-                                                  : "INTEGER");
+    for (int i = 0; i < source->bound.column_count; i++)
+        buffer_printf(&sql, "%s\"%s\" %s", i ? ", " : "CREATE TABLE x(",
+                      source->bound.columns[i].spec->name,
+                      declared_type(&source->bound.columns[i]));
     buffer_add_string(&sql, source->relation ? ", start_id INTEGER HIDDEN)" : ")");
     int status = sqlite3_declare_vtab(db, buffer_string(&sql));
     if (status != SQLITE_OK)
@@ -93,7 +100,7 @@ static int vtab_plan(sqlite3_vtab *base, sqlite3_index_info *info) {
 
 static bool start_function(struct vtab_cursor *cursor, struct table_source *source,
                            sqlite3_value *argument, struct error *err) {
-    row_vec *rows = &cursor->relatives;
+    row_vec *rows = &cursor->memory.rows;
     cursor->argument = sqlite3_value_int64(argument);
     rows->count = 0;
     scan_reset(&cursor->scan, &source->bound);
@@ -118,7 +125,7 @@ static NOINLINE int start_generally(sqlite3_vtab_cursor *base, int needs, const 
         return vtab_fail(base->pVtab, err.message);
     bool ok = source->relation ? start_function(cursor, source, argv[0], &err)
                                : plan_start(&cursor->scan, &source->bound, plan, argc, argv,
-                                            &cursor->order, &err);
+                                            &cursor->memory, &err);
     return ok ? SQLITE_OK : vtab_fail(base->pVtab, err.message);
 }
 
@@ -140,8 +147,8 @@ static int vtab_open(sqlite3_vtab *vtab, sqlite3_vtab_cursor **cursor) {
 
 static int vtab_close(sqlite3_vtab_cursor *base) {
     struct vtab_cursor *cursor = (struct vtab_cursor *)base;
-    vec_deinit(&cursor->relatives);
-    index_deinit(&cursor->order);
+    vec_deinit(&cursor->memory.rows);
+    index_deinit(&cursor->memory.order);
     dictionary_filter_deinit(&cursor->scan.dictionary_filter);
     free(cursor);
     return SQLITE_OK;
@@ -184,6 +191,7 @@ static const sqlite3_module MODULE = {
     .xEof = vtab_at_end,
     .xColumn = vtab_column,
     .xRowid = vtab_row_id,
+    .xFindFunction = find_hint_function,
 };
 
 static void free_source(void *source_) {

@@ -7,6 +7,10 @@ static inline int64_t key_of(const struct index *index, uint32_t row) {
                                : index->order.key(index->order.context, row);
 }
 
+static inline uint32_t nth_row(const struct index *index, uint32_t n) {
+    return index->order.rows ? index->order.rows[n] : n + 1;
+}
+
 static uint64_t bucket_of(const struct index *index, int64_t key) {
     return ((uint64_t)key - index->min) >> index->shift;
 }
@@ -33,9 +37,9 @@ static void find_bounds(struct index *index, uint32_t row_count) {
         index->max = index->order.column->max;
         return;
     }
-    index->min = index->max = row_count ? key_of(index, 1) : 0;
-    for (uint32_t row = 2; row <= row_count; row++) {
-        int64_t key = key_of(index, row);
+    index->min = index->max = row_count ? key_of(index, nth_row(index, 0)) : 0;
+    for (uint32_t n = 1; n < row_count; n++) {
+        int64_t key = key_of(index, nth_row(index, n));
         index->min = MIN(index->min, key);
         index->max = MAX(index->max, key);
     }
@@ -53,13 +57,15 @@ bool index_build(struct index *index, struct index_order order, uint32_t row_cou
     uint32_t *starts = index->starts = index->memory.at;
     index->rows = starts + buckets + 2;
     // A counting sort. Each start is kept one place late, and is in its place when all are filled.
-    for (uint32_t row = 1; row <= row_count; row++)
-        starts[bucket_of(index, key_of(index, row)) + 2]++;
+    for (uint32_t n = 0; n < row_count; n++)
+        starts[bucket_of(index, key_of(index, nth_row(index, n))) + 2]++;
     for (size_t i = 2; i < buckets + 2; i++)
         starts[i] += starts[i - 1];
-    for (uint32_t row = 1; row <= row_count; row++)
+    for (uint32_t n = 0; n < row_count; n++) {
+        uint32_t row = nth_row(index, n);
         index->rows[starts[bucket_of(index, key_of(index, row)) + 1]++] = row;
-    if (index->shift || order.break_tie)
+    }
+    if (index->shift || (order.break_tie && !order.rows))
         for (size_t i = 0; i < buckets; i++)
             sort_bucket(index, index->rows + starts[i], starts[i + 1] - starts[i]);
     return true;

@@ -14,6 +14,9 @@ struct index_order {
     // If one of these holds the keys, it is read in place of calling `key`.
     const struct column *column;
     const uint32_t *keys; // by row
+    // If set, the index is of these rows. They are in the order that `break_tie` gives, if there is
+    // one. They are needed only while it is built.
+    const uint32_t *rows;
 };
 
 // A zeroed index has not been built.
@@ -25,11 +28,13 @@ struct index {
     unsigned shift;
 };
 
+typedef VEC(uint32_t) row_vec;
+
 struct row_list {
     const uint32_t *at, *end;
 };
 
-// Of the rows from 1 to `row_count`.
+// Of the rows from 1 to `row_count`, or of as many of the order's own.
 bool index_build(struct index *index, struct index_order order, uint32_t row_count,
                  struct error *err);
 static inline bool index_column(struct index *index, const struct table *table, unsigned column,

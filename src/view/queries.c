@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/json_out.h"
 #include "sql/database.h"
-#include "sql/id_literals.h"
+#include "sql/statement.h"
 #include "store/samples.h"
 #include "store/spans.h"
 
@@ -135,14 +135,14 @@ static void finalize(sqlite3_stmt **statement) {
     sqlite3_finalize(*statement);
 }
 
-static bool prepare(const struct query *q, const char *sql, sqlite3_stmt **statement) {
+static bool prepare(const struct query *q, const char *sql, struct statement *statement) {
     SCOPED(finalize) sqlite3_stmt *second = NULL;
-    if (sqlite3_prepare_v2(q->db, sql, -1, statement, &sql) != SQLITE_OK ||
+    if (statement_prepare(q->db, sql, statement, &sql) != SQLITE_OK ||
         sqlite3_prepare_v2(q->db, sql, -1, &second, NULL) != SQLITE_OK)
         return report(q);
-    if (!*statement || second)
+    if (!statement->run || second)
         return fail(q->err, "give one statement");
-    return sqlite3_stmt_readonly(*statement) || refuse_writing(q->err);
+    return sqlite3_stmt_readonly(statement->run) || refuse_writing(q->err);
 }
 
 void put_sql_value(struct buffer *out, sqlite3_stmt *statement, int column) {
@@ -171,17 +171,15 @@ void put_sql_value(struct buffer *out, sqlite3_stmt *statement, int column) {
 }
 
 static bool run(const struct query *q, const char *sql, struct buffer *out) {
-    SCOPED(finalize) sqlite3_stmt *given = NULL, *expanded = NULL;
-    if (!prepare(q, sql, &given))
+    SCOPED(statement_deinit) struct statement prepared = {0};
+    if (!prepare(q, sql, &prepared))
         return false;
-    if (prepare_with_id_literals(given, &expanded) != SQLITE_OK)
-        return report(q);
-    sqlite3_stmt *statement = expanded ?: given;
+    sqlite3_stmt *statement = prepared.run;
     int columns = sqlite3_column_count(statement), status;
     put_open(out, NULL, '{');
     put_open(out, "columns", '[');
     for (int i = 0; i < columns; i++)
-        put_string(out, NULL, sqlite3_column_name(given, i));
+        put_string(out, NULL, statement_column_name(&prepared, i));
     put_close(out, ']');
     put_open(out, "rows", '[');
     for (size_t rows = 0; (status = sqlite3_step(statement)) == SQLITE_ROW &&

@@ -159,7 +159,9 @@ SEEDS = {
     "otlp-json": lambda: contents("fixtures/otlp/*.json", ROOT / "tests"),
     "ids": lambda: [b"select 1 /**/ where s.trace_id = 'f067aa0ba902b7' or '1' <> [root_trace_id]"
                     b" or trace_id not in"
-                    b" ('00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01', 2)"],
+                    b" ('00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01', 2)",
+                    b"select 1 from a left join b on a.ts between b.ts and (b.ts + b.dur) where"
+                    b" extract_arg(a.arg_set_id, 'k') = b.x - 1 and (a, b) in (select 1, 2)"],
     "heap": lambda: [heap_part()],
     "ftrace": lambda: [*ftrace_samples.ALL, *contents("system/*.html*")],
     "tsdl": lambda: [small_ctf(), *ctf_traces("1.8", LARGEST - 256, 200)],

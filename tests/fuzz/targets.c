@@ -15,6 +15,7 @@
 
 #include "pipeline/export.h"
 #include "reports/print.h"
+#include "sql/hints.h"
 #include "sql/id_literals.h"
 #include "store/samples.h"
 #include "store/spans.h"
@@ -112,6 +113,7 @@ static void fuzz_ids(struct text input) {
     SCOPED(free_string) char *expanded = expand_id_literals(sql);
     if (!strchr(sql, '\'') && strcmp(sql, expanded) != 0)
         abort();
+    free(add_hints(expanded));
 }
 
 #define READ_AS(format)                                                                            \

@@ -2,6 +2,7 @@
 
 import functools
 import random
+import statistics
 
 import fxt_builder as fxt
 import recording_builder as recorded
@@ -9,6 +10,8 @@ from support import WeftTest
 
 ROWS = 9000  # more than two blocks of a column
 NAMES = ["a", "A", "a ", "b", "12", "12.0", "1e1", "é", ""]
+VALUES = [1, 12, 2.5, 12.0, "a", None, "A ", "12", " 012", "12.0", "0.3", 0.1 + 0.2, 3 - 4e-16,
+          "3.0", 2**60, 2**60 + 1, 2.0**60, -7]
 COLUMNS = {
     "slice": ["id", "ts", "dur", "track_id", "category", "name", "depth", "parent_id", "arg_set_id",
               "trace_id", "parent_trace_id", "root_trace_id", "parent_span", "result"],
@@ -45,7 +48,7 @@ def random_trace():
         on = (1 + turn % 2, 1 + turn % 5)
         for _ in range(100):
             ts = clocks[on] = clocks.get(on, 0) + rng.randrange(40, 60)
-            args = {rng.choice(NAMES): rng.choice([1, 12, 2.5, 12.0, "a", None]) for _ in "abc"}
+            args = {rng.choice(NAMES): rng.choice(VALUES) for _ in "abc"}
             inside = [fxt.instant(ts + 1, rng.choice(NAMES), on=on, args=args,
                                   category=rng.choice(NAMES)),
                       fxt.counter(ts + 1, "c", {rng.choice("xy"): rng.randrange(20) / 2}, on=on),
@@ -99,10 +102,12 @@ class Pushdown(WeftTest):
                       for name, rows in zip(COLUMNS, tables)}
 
     def assert_same_answers(self, queries):
-        """In a query, @ stands before the name of a table."""
+        """In a query, @ stands before the name of a table. ~ stands before a sum or a call that
+        weft would give a hint for, which a plus prevents."""
         copies = [f"create table plain_{name} as select * from {name}" for name in COLUMNS]
-        answers = self.tables(copies + [query.replace("@", prefix)
-                                        for query in queries for prefix in ("", "plain_")])
+        answers = self.tables(copies + [query.replace("@", prefix).replace("~", plus)
+                                        for query in queries
+                                        for prefix, plus in (("", ""), ("plain_", "+"))])
         pairs = list(zip(queries, answers[::2], answers[1::2], strict=True))
         self.assertEqual([pair for pair in pairs if pair[1] != pair[2]][:3], [])
         self.assertGreater(sum(bool(plain and plain[0][0]) for *_, plain in pairs), len(pairs) / 4)
@@ -159,3 +164,141 @@ class Pushdown(WeftTest):
             f"select id from @slice t where {self.where('slice', 't', 1)}"
             f" order by {order} limit 5 offset 2"
             for order in ("id", "id desc", "ts, id", "name desc, id") * 10])
+
+    def test_lists_from_a_select(self):
+        columns = [("args", "string_value"), ("args", "int_value"), ("args", "real_value"),
+                   ("args", "key"), ("slice", "name"), ("slice", "dur"), ("log", "message")]
+        self.assert_same_answers([
+            f"select {fingerprint('id')} from @{table} where {column} in"
+            f" (select {other_column} from @{other} where id % 7 = 0)"
+            for table, column in columns for other, other_column in columns] + [
+            f"select {fingerprint('id')} from @args where {condition}" for condition in (
+                "key in ('a', 'b') and string_value in (select int_value from @args)",
+                "(string_value, key) in (select int_value, key from @args)",
+                "string_value in ('a', null, x'61', 12)")])
+
+    def test_the_nearest_in_time(self):
+        rng, queries = self.rng, []
+        for _ in range(120):
+            table = rng.choice(["slice", "slice", "counter", "log"])
+            same = rng.choice({"slice": ["b.track_id = a.track_id", "b.name = a.name",
+                                         "b.depth = a.depth and b.category = a.category",
+                                         "~b.ts + b.dur >= a.ts"],
+                               "counter": ["b.track_id = (select max(track_id) from @counter)"],
+                               "log": ["b.message = a.name"]}[table]
+                              + ["true", self.where(table, "b", 1)])
+            side = rng.choice(["<", "<=", ">", ">="])
+            rows = f"from @{table} b where {same} and b.ts {side} a.ts"
+            way = rng.choice(["asc", "desc"])
+            nearest = rng.choice([f"{rng.choice(['min', 'max'])}(b.ts) {rows}",
+                                  f"b.ts {rows} order by b.ts {way} limit 1 offset 3",
+                                  f"b.id {rows} order by b.ts {way}, b.id {way} limit 1",
+                                  f"b.id {rows} order by b.ts {way}, b.id limit 1"])
+            queries.append(f"select sum(id * (select {nearest})) from @slice a"
+                           f" where a.id in (select id from @slice where id % 1409 = 5)")
+        self.assert_same_answers(queries)
+
+    def test_overlaps(self):
+        overlaps = ["b.ts < a.ts + a.dur and ~b.ts + b.dur > a.ts",
+                    "a.ts <= (~b.dur + b.ts) and (~a.ts + a.dur >= b.ts)",
+                    "a.ts between b.ts and ~b.ts + b.dur",
+                    "~b.ts + b.dur between a.ts - 0.5 and a.ts + 40",
+                    "~b.ts + b.dur = a.ts + 29",
+                    "b.ts < 200 and ~b.ts + b.dur > a.depth - 1. and -b.dur",
+                    "~b.ts + b.dur > a.name and b.ts < 200",
+                    "~b.ts + b.dur > a.parent_id and b.ts < 200",
+                    "~b.ts + a.dur > a.ts and b.ts < a.ts",
+                    "not ~b.ts + b.dur > a.ts and b.ts > a.ts - 50",
+                    "(b.id = 4 or ~b.ts + b.dur > a.ts) and b.ts < a.ts",
+                    "b.depth between 0 and ~b.ts + b.dur > a.ts / 30000",
+                    "~b.ts + b.dur > a.ts = 0 and b.ts > a.ts - 50"]
+        self.assert_same_answers([
+            f"select {fingerprint('a.id', 'ifnull(b.id, 0)')} from (select * from @slice"
+            f" where id % 1409 < 2) a {kind} join @slice b on {overlap} {extra}"
+            for overlap in overlaps for kind, extra in (
+                ("cross", ""), ("left", "and b.name = 'a'"),
+                ("cross", "and " + self.where("slice", "b", 1)))])
+
+    def test_an_end_that_is_not_the_rows_own(self):
+        self.assert_same_answers([
+            f"""select {fingerprint('a.id', 'b.id')} from @slice a cross join ({view}) b
+                on ~b.ts + b.dur > a.ts and b.ts < a.ts where a.id % 1409 = 5"""
+            for view in ("select id, ts, 100 * dur dur from @slice",
+                         "select id, ts + 100 ts, dur from @slice",
+                         "select id, ts, ts dur from @slice where id < 99",
+                         "select id, dur ts, ts dur from @slice")])
+
+    def test_an_outer_join_keeps_its_rows(self):
+        self.assert_same_answers([
+            f"""select count(*), count(b.id)
+                from (select * from @slice where id % 4001 = 5 limit 3) c
+                cross join @slice a {kind} join @thread b on {condition}"""
+            for kind in ("left", "left outer", "full")
+            for condition in ("~a.ts + a.dur > c.ts",
+                              "~extract_arg(a.arg_set_id, 'a') = c.depth")])
+
+    def test_joins_on_arguments(self):
+        others = ["~extract_arg(a.arg_set_id, 'b')", "a.int_value", "a.real_value",
+                  "a.string_value", "a.int_value + 0", "a.folded", "a.trimmed"]
+        self.assert_same_answers([
+            f"""select {fingerprint('a.id', 'ifnull(b.id, 0)')} from (
+                    select *, string_value collate nocase folded, string_value collate rtrim trimmed
+                    from @args where id in (select min(id) from @args group by display_value)) a
+                {kind} join @slice b on {other} = ~extract_arg(b.arg_set_id, '{key}') {extra}"""
+            for other in others
+            for kind, key, extra in (("cross", "a", ""), ("left", "12", "and b.ts < 9000"),
+                                     ("left", "absent", ""))])
+
+
+class Effort(WeftTest):
+    """A query's first condition fails it if the table offers a row that the rest need not see."""
+
+    def assert_never_offered(self, needless, query):
+        self.write(random_trace())
+        trap = f"iif({needless}, abs(-9223372036854775807 - 1 + 0 * b.id), true)"
+        # The first scans of a table go without an index.
+        plain, trapped = self.tables([query.replace("TRAP", text) for text in ("true", trap)])
+        self.assertEqual(plain, trapped)
+        self.assertTrue(plain[0][0])
+
+    def test_a_counters_value_at_each_span(self):
+        for track in ("where TRAP and",
+                      "where TRAP and b.track_id = (select min(track_id) from counter) and",
+                      "join counter_track t on t.id = track_id where TRAP and name glob '*x*' and"):
+            self.assert_never_offered("b.ts < a.ts - 9000", f"""
+                select sum((select value from counter b {track} b.ts <= a.ts
+                            order by b.ts desc limit 1)) from slice a where a.ts < 25000""")
+
+    def test_the_next_span(self):
+        for same in "true", "b.track_id = a.track_id", "b.name = a.name":
+            self.assert_never_offered("b.ts > a.ts + 5000", f"""
+                select sum((select min(ts) from slice b where TRAP and {same} and b.ts > a.ts))
+                from slice a""")
+
+    def test_a_join_on_overlap(self):
+        for table in "slice", "(select id, ts, dur from slice where name = 'a')":
+            self.assert_never_offered("b.ts + b.dur < a.ts and a.ts > 1000", f"""
+                select count(*) from slice a cross join {table} b
+                where TRAP and b.ts < a.ts + a.dur and b.ts + b.dur > a.ts""")
+
+    def test_a_join_on_an_argument(self):
+        self.assert_never_offered("extract_arg(b.arg_set_id, 'a') is null", """
+            select count(*) from slice a cross join slice b
+            where TRAP and extract_arg(a.arg_set_id, 'b') = extract_arg(b.arg_set_id, 'a')""")
+
+    def test_columns_keep_the_names_that_were_written(self):
+        column = "(select count(*) from slice b where b.ts + b.dur > a.ts)"
+        result = self.weft("query", "--csv", "-q", f"select {column} from slice a limit 1",
+                           self.write(random_trace()))
+        self.assertEqual(result.stdout.decode().splitlines()[0], column)
+
+
+class Deviation(WeftTest):
+    def test_against_python(self):
+        self.write(random_trace())
+        far = "ts + 1700000000000000"
+        [[(ours, of_one)], times] = self.tables([
+            f"select stddev({far}), stddev(iif(id = 1, ts, null)) from slice",
+            f"select {far} from slice"])
+        self.assertAlmostEqual(ours / statistics.stdev(ts for ts, in times), 1, 3)
+        self.assertIsNone(of_one)
