@@ -309,6 +309,10 @@ bool profile_check(const struct profile *p, enum measure measure, struct error *
         vec_each (entry, &p->parts[part_of(measure)].entries)
             if (entry_weight(entry, measure) > 0)
                 return true;
+    vec_each (damage, &p->catalog->diagnostics.messages) // which may be why
+        if (damage->severity == SEVERITY_ERROR)
+            return fail(err, "there are no %s to make a profile of; %s", MISSING[measure],
+                        damage->text);
     return fail(err, "there are no %s to make a profile of", MISSING[measure]);
 }
 

@@ -44,6 +44,8 @@ void explain_no_format(struct buffer *out, struct text head) {
     buffer_add_char(out, ')');
     if (!seems_text(head))
         buffer_printf(out, "; %s", BUNDLED.advice);
+    else if (could_be_folded(head))
+        buffer_add_string(out, "; if its lines are stacks and weights, give --format folded");
 }
 
 const struct format *format_of_first_bytes(struct text head) {

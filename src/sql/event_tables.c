@@ -406,8 +406,9 @@ const struct sql_table EVENT_TABLES[] = {
         {"slice_id",    SQL_REFERENCE,  .stored = NOT_STORED, .key = perf_sample_slice,
                                         .needs = NEEDS_SAMPLE_LINKS},
         SOURCE(SAMPLE_SOURCE, perf_sample_source),
-        {"count",       SQL_OTHER_INTEGER, .stored = SAMPLE_SUMMED, .value = sample_count},
-        {"arg_set_id",  SQL_REFERENCE,  .stored = SAMPLE_ARG_SET, .needs = NEEDS_ARGS},
+        // Not `count` and `arg_set_id`, which would hide a query's alias, and clash in a join.
+        {"multiplicity", SQL_OTHER_INTEGER, .stored = SAMPLE_SUMMED, .value = sample_count},
+        {"label_set_id", SQL_REFERENCE, .stored = SAMPLE_ARG_SET, .needs = NEEDS_ARGS},
     }},
     {"cpu_profile_stack_sample", TABLE_STACK_SAMPLES, .columns = {
         ID,
@@ -428,7 +429,7 @@ const struct sql_table EVENT_TABLES[] = {
         {"count",       SQL_INTEGER,   .stored = HEAP_COUNT},
         {"size",        SQL_INTEGER,   .stored = HEAP_SIZE},
         SOURCE(HEAP_TRACK, heap_source),
-        {"arg_set_id",  SQL_REFERENCE, .stored = HEAP_ARG_SET, .needs = NEEDS_ARGS},
+        {"label_set_id", SQL_REFERENCE, .stored = HEAP_ARG_SET, .needs = NEEDS_ARGS},
     }},
     {0},
 };

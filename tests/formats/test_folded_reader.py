@@ -14,7 +14,7 @@ class Folded(ProfileTest):
         self.write(STACKS)
         self.assertEqual(self.functions(), {"next": [6, 6], "parse": [2, 8], "draw line": [1, 1],
                                             "main": [0, 9], "(no stack)": [3, 3]})
-        self.assert_rows("select sum(count), count(ts) from perf_sample", [(12, 0)])
+        self.assert_rows("select sum(multiplicity), count(ts) from perf_sample", [(12, 0)])
         self.assertIn(">12 · ", self.flame())  # of nobody knows what
         self.assert_same_however_saved(STACKS)
 
@@ -71,5 +71,11 @@ class Folded(ProfileTest):
     def test_other_text_that_ends_in_numbers_is_not_taken(self):
         for text in (b"apples 3\npears 4\n", b"It is late; go to page 4\n", b"a;b;3\nc;d;4\n",
                      b"for (;;) x = 1\n", b"main;f 1 2\nmain;g 3 4\n", b"a=1;b=2;" * 999,
-                     b"a;b 1\nand then\nsome words\n"):
-            self.assert_refused(["top", self.write(text)], "")
+                     b"a;b 1\nand then\nsome words\n", b"1;Bob;Jan 2024\n2;Al;Feb 2024\n",
+                     b"Jan  1 10:00:01 user=a;role=b logged in on port 22\n",
+                     b"line number 1\n" * 50 + b"x a;b 3\n"):
+            self.assert_refused(["top", self.write(text)], "not a trace")
+
+    def test_the_option_settles_stacks_without_calls(self):
+        self.assert_refused(["top", self.write(b"main 5\nidle 3\n")], "give --format folded")
+        self.assertEqual(self.folded(TRACE, "--format", "folded"), ["idle 3", "main 5"])

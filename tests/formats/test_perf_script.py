@@ -8,7 +8,7 @@ from support import PARTIAL, TRACE
 
 # perf report leaves out inlined functions, which have no module.
 BY_FUNCTION = """
-    select event, thread.name, frame.name, sum(count), sum(period) from perf_sample
+    select event, thread.name, frame.name, sum(multiplicity), sum(period) from perf_sample
     join thread using (utid) join stack_profile_callsite leaf on leaf.id = callsite_id
     join stack_profile_frame own on own.id = leaf.frame_id
     left join stack_profile_callsite caller on caller.id = leaf.parent_id
@@ -83,7 +83,7 @@ a 1 1.000005: 1 faults:
                 self.assertEqual((sample.get("tid"), sample.get("period")), (tid, period))
                 self.assertEqual(self.folded(), ["work;spin 1"])
         self.write(b"work 23069\n\t            118c spin\n")
-        self.assertIn("-F +time", self.weft("top", TRACE, status=PARTIAL).stderr)
+        self.assert_refused(["flame", TRACE, "-o", "-"], r"trace: line 1: .*-F \+time")
 
     def test_samples_without_times_are_given_none(self):
         self.write(b"pool 2  1234 cpu-clock: \n\t  10 f (/a)\n\t  20 main (/a)\n\n"

@@ -37,13 +37,14 @@ class OfGo(ProfileTest):
 
     def test_counts_and_labels_are_in_sql(self):
         for answer in "cpu samples", "block contentions":
-            self.assert_rows("select sum(count) from perf_sample",
+            self.assert_rows("select sum(multiplicity) from perf_sample",
                              [(sum(own for own, _ in ANSWERS[answer].values()),)],
                              FIXTURES / f"{answer.split()[0]}.pprof")
-        self.assert_rows("""select extract_arg(arg_set_id, 'route'), sum(period) from perf_sample
-                            where arg_set_id group by 1""", ANSWERS["cpu routes"].items(), CPU)
+        self.assert_rows("""select extract_arg(label_set_id, 'route'), sum(period) from perf_sample
+                            where label_set_id group by 1""",
+                         ANSWERS["cpu routes"].items(), CPU)
         self.assert_rows("""select sum(count) from heap_profile_allocation
-                            where count > 0 and extract_arg(arg_set_id, 'bytes') = 16384""",
+                            where count > 0 and extract_arg(label_set_id, 'bytes') = 16384""",
                          [(100,)], HEAP)
 
     def test_an_inlined_function_has_its_line(self):
@@ -99,6 +100,14 @@ class SampleTypes(ProfileTest):
     def test_what_is_below_zero_is_counted(self):
         self.write(build(["samples/count"], ("f", 2), ("g", -1)))
         self.assertEqual((self.folded(), self.stats()), (["f 2"], {"pprof_negative_values": 1}))
+
+    def test_a_heap_that_shrank_is_noted(self):
+        types = ["alloc_objects/count", "alloc_space/bytes", "inuse_objects/count",
+                 "inuse_space/bytes"]
+        self.write(build(types, ("f", 2, 20, 1, 10), ("g", 0, 0, -3, -300)))
+        self.assertEqual(self.functions("--of=leaked", TRACE), {"f": [10, 10]})
+        self.assertEqual(self.stats(), {"pprof_shrunk_stacks": 1})
+        self.assert_rows("select sum(size) from heap_profile_allocation", [(-290,)])
 
 
 class OwnFiles(ProfileTest):

@@ -6,6 +6,9 @@
 
 extern const struct format FOLDED_FORMAT;
 
+// Whether all its lines end in weights, though they may show too little of calls for the probe.
+bool could_be_folded(struct text head);
+
 // For this folder.
 enum { FOLDED_SEPARATOR = ';' };
 bool folded_probe(struct text head);

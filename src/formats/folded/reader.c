@@ -61,25 +61,57 @@ static bool starts_long_stack(struct text text) {
     return count_calls(text) >= LEAST_CALLS * (signs + 1);
 }
 
-bool folded_probe(struct text head) {
-    enum { STACKS_FOR_A_FAULT = 4 };
+// A row of a table starts with its number, and a line of a log with a time such as 10:00.
+static bool starts_like_record(struct text stack) {
+    const char *end = memchr(stack.at, FOLDED_SEPARATOR, stack.size);
+    struct text root = {stack.at, end ? (size_t)(end - stack.at) : stack.size};
+    int64_t number;
+    for (size_t i = 0; i + strlen("10:00") <= root.size; i++)
+        if (root.at[i + 2] == ':' && (i == 0 || strchr(" T[", root.at[i - 1])) &&
+            parse_digits((struct text){root.at + i, 2}, &number) &&
+            parse_digits((struct text){root.at + i + 3, 2}, &number))
+            return true;
+    return parse_digits(root, &number);
+}
+
+struct census {
+    size_t weighed, faults;     // lines that end in a weight, and the others
+    size_t stacks, differences; // among the first
+    bool has_long_stack;        // as what is left after the last whole line
+};
+
+static struct census census_of(struct text head) {
     SCOPED(buffer_deinit) struct buffer room = {0};
     struct text rest = head_as_lines(head, &room), text;
+    struct census c = {0};
     if (!seems_text(rest))
-        return false;
-    size_t stacks = 0, faults = 0, differences = 0;
+        return c;
     while (take_line(&rest, &text)) {
         struct folded_line line;
         if (is_comment(text = without_last_blanks(text)))
             continue;
         bool is_sound = split_line(text, &line);
-        faults += !is_sound;
-        stacks += is_sound && count_calls(line.stack);
-        differences += is_sound && has_two_weights(line.stack);
+        c.weighed += is_sound;
+        c.faults += !is_sound;
+        c.stacks += is_sound && count_calls(line.stack) && !starts_like_record(line.stack);
+        c.differences += is_sound && has_two_weights(line.stack);
     }
-    if (!stacks)
-        return !faults && starts_long_stack(rest);
-    return faults * STACKS_FOR_A_FAULT <= stacks && differences < stacks;
+    c.has_long_stack = starts_long_stack(rest);
+    return c;
+}
+
+bool folded_probe(struct text head) {
+    enum { STACKS_FOR_A_FAULT = 4, LINES_FOR_A_STACK = 8 };
+    struct census c = census_of(head);
+    if (!c.stacks)
+        return !c.faults && c.has_long_stack;
+    return c.faults * STACKS_FOR_A_FAULT <= c.stacks && c.weighed <= c.stacks * LINES_FOR_A_STACK &&
+           c.differences < c.stacks;
+}
+
+bool could_be_folded(struct text head) {
+    struct census c = census_of(head);
+    return c.weighed > c.differences && !c.faults;
 }
 
 // The reader.

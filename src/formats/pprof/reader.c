@@ -14,6 +14,10 @@ enum { MAX_HEAD_SIZE = 2 * MAX_VARINT_SIZE };
 static const struct diagnostic NEGATIVE_VALUES = {
     "pprof_negative_values", SEVERITY_DATA_LOSS,
     "samples below 0, as in the difference of two profiles, which are left out"};
+static const struct diagnostic SHRUNK = {
+    "pprof_shrunk_stacks", SEVERITY_INFO,
+    "stacks whose live bytes are below 0, as in the difference of two heaps, which only SQL shows",
+    .is_noted = true};
 static const struct diagnostic FURTHER_TYPES = {"pprof_further_types", SEVERITY_DATA_LOSS,
                                                 "sample types after the first 64"};
 
@@ -309,6 +313,8 @@ static void add_sample(struct pprof_reader *r, const struct series *series, stru
         return diagnostics_count(&r->request.catalog->diagnostics, &NEGATIVE_VALUES, 1);
     if (!(count | weight | live.count | live.size))
         return;
+    if (unlikely(live.size < 0))
+        diagnostics_count(&r->request.catalog->diagnostics, &SHRUNK, 1);
     if (series_is_heap(series))
         return add_allocations(r, sample, (struct heap_change){count, weight}, live, out);
     struct event *event = batch_start_sum(out, count, weight);
