@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -183,11 +185,16 @@ static bool read_backlog(struct transport *t) {
     return !err.failed;
 }
 
+// Linux says that trace_pipe has something only when `buffer_percent` of it is full.
+static bool can_be_polled(const struct transport *t) {
+    return t->kind != BY_FILE && t->kind != BY_TRACE_PIPE;
+}
+
 // A pipe may be shared with other programs, so it is not set not to block.
 static bool read_some(struct transport *t) {
     if (spool_size(&t->backlog))
         return read_backlog(t);
-    if (t->kind != BY_FILE && poll(&(struct pollfd){t->fd, POLLIN}, 1, 0) != 1)
+    if (can_be_polled(t) && poll(&(struct pollfd){t->fd, POLLIN}, 1, 0) != 1)
         return false;
     ssize_t got = read(t->fd, buffer_room(&t->arrived, READ_SIZE), READ_SIZE);
     if (got > 0)
@@ -210,7 +217,7 @@ void transport_pump(struct transport *t) {
 }
 
 int transport_descriptor(const struct transport *t) {
-    return t->link == LINK_UP && t->kind != BY_FILE ? t->fd : -1;
+    return t->link == LINK_UP && can_be_polled(t) ? t->fd : -1;
 }
 
 uint64_t transport_file_size(const struct transport *t) {
@@ -245,6 +252,13 @@ bool is_endless(const char *path) {
     return is_tcp_address(path) || is_serial_port(path);
 }
 
+bool is_trace_pipe(const char *path) {
+    SCOPED(free_string) char *real = realpath(strcmp(path, "-") == 0 ? "/dev/stdin" : path, NULL);
+    struct statfs system;
+    return real && text_ends_with(text_of(real), "/trace_pipe") && statfs(real, &system) == 0 &&
+           (system.f_type == TRACEFS_MAGIC || system.f_type == DEBUGFS_MAGIC);
+}
+
 static struct transport *new_transport(const char *path, struct following *following) {
     struct transport *t = NEW(struct transport);
     *t = (struct transport){{add_arrived, is_ready},
@@ -262,7 +276,9 @@ static bool open_file(struct transport *t, struct error *err) {
     struct stat status;
     if (t->fd < 0 || fstat(t->fd, &status) != 0)
         return fail(err, "%s", strerror(errno));
-    t->kind = S_ISREG(status.st_mode) ? BY_FILE : BY_PIPE;
+    t->kind = !S_ISREG(status.st_mode) ? BY_PIPE : is_trace_pipe(t->path) ? BY_TRACE_PIPE : BY_FILE;
+    if (t->kind == BY_TRACE_PIPE) // it may be the standard input
+        fcntl(t->fd, F_SETFL, O_NONBLOCK);
     t->link = LINK_UP;
     return true;
 }

@@ -24,7 +24,7 @@ PRINTF_LIKE(2, 3) void following_say(struct following *following, const char *fo
 
 struct transport {
     struct input_feed feed;
-    enum transport_kind { BY_PIPE, BY_FILE, BY_SERIAL_PORT, BY_TCP } kind;
+    enum transport_kind { BY_PIPE, BY_TRACE_PIPE, BY_FILE, BY_SERIAL_PORT, BY_TCP } kind;
     struct following *following;
     bool ends_at_its_size; // for a file: it has been replaced, and will not grow
 
@@ -60,6 +60,8 @@ static inline bool transport_is_lost(const struct transport *transport) {
 
 // Whether the path is a serial port or an address, which have no end, and so can only be followed.
 bool is_endless(const char *path);
+// Whether it is that of ftrace, which looks like an empty file, and gives each byte only once.
+bool is_trace_pipe(const char *path);
 
 // "-" is the standard input. Gives NULL on failure.
 struct transport *transport_open(const char *path, struct following *following, struct error *err);

@@ -68,9 +68,11 @@ static uint32_t parse_baud(const struct command *command, const char *text) {
 void settle_following(const struct command *command, const struct follow_options *options,
                       const word_list *paths, struct pipeline *pipeline) {
     size_t streams = 0, endless = 0;
+    bool is_asked = options->is_asked;
     vec_each (path, paths) {
         streams += is_byte_stream(*path);
         endless += is_endless(*path);
+        is_asked |= is_trace_pipe(*path);
     }
     if (options->baud && !endless)
         wrong_usage(command, "--baud is for a serial port, and no trace is one");
@@ -78,7 +80,7 @@ void settle_following(const struct command *command, const struct follow_options
         wrong_usage(command, "--save is for a port, a connection or a pipe, and no trace is one");
     if (options->copies.count && options->copies.count != streams)
         wrong_usage(command, "give one --save for each port, connection and pipe: %zu", streams);
-    if (!options->is_asked && !endless && !options->copies.count)
+    if (!is_asked && !endless && !options->copies.count)
         return;
     if (pipeline->clock_sync.named.count || pipeline->clock_sync.reference)
         wrong_usage(command, "clocks cannot be fitted while they are followed: --offset can set "

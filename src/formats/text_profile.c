@@ -47,8 +47,9 @@ void text_profile_init(struct text_profile *p, const struct read_request *reques
     lines_init(&p->lines, request->input);
 }
 
-void text_profile_deinit(struct text_profile *p) {
+void text_profile_forget_frames(struct text_profile *p) {
     string_pool_deinit(&p->frame_texts);
+    p->frame_texts = (struct string_pool){0};
     vec_deinit(&p->frames);
 }
 
@@ -57,6 +58,10 @@ struct text head_as_lines(struct text head, struct buffer *room) {
     if (head.size < PROBE_SIZE)
         buffer_add_char(room, '\n');
     return buffer_text(room);
+}
+
+void text_profile_deinit(struct text_profile *p) {
+    text_profile_forget_frames(p);
 }
 
 bool parse_digits(struct text text, int64_t *value) {

@@ -22,6 +22,8 @@ struct text_profile {
 
 // The caller sets `take_line`, `finish` and its reader's `close`.
 void text_profile_init(struct text_profile *profile, const struct read_request *request);
+// For a sweep.
+void text_profile_forget_frames(struct text_profile *profile);
 void text_profile_deinit(struct text_profile *profile);
 
 // For a probe: the head as UTF-8, in `room`. Its last line has an end unless the file goes on.

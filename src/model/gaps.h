@@ -48,6 +48,9 @@ static inline bool event_cuts_spans(const struct event *event) {
     return (event->flags & CUTS_SPANS) == CUTS_SPANS;
 }
 
+// The subtype of such an end if it is there because a trace that was followed is over.
+enum { CUT_ENDS_TRACE = SPAN_MAY_BE_ABSENT + 1 };
+
 static inline struct event *batch_cut_spans(struct batch *batch, uint32_t track, int64_t ts) {
     struct event *end = batch_start(batch, EVENT_END, ts);
     end->flags = CUTS_SPANS;

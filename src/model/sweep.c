@@ -137,6 +137,8 @@ void mark_stack(struct marks *m, uint32_t id) {
 static void mark_details(struct marks *m, const struct detail *first, size_t size) {
     details_each (detail, first, size) {
         mark_field(m, detail->field);
+        if (detail->field == FIELD_STACK)
+            mark_stack(m, detail->data->natural);
         if (m->catalog->fields.at[detail->field].type >= TYPE_STRUCT)
             mark_details(m, (const struct detail *)detail->data, detail->size);
     }

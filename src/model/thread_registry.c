@@ -185,6 +185,28 @@ struct keeper registry_keeper(struct thread_registry *registry) {
     return (struct keeper){registry, mark, forget};
 }
 
+struct thread_registry *registry_outlive_reader(struct thread_registry *registry) {
+    struct thread_registry *heir = NEW(struct thread_registry);
+    *heir = *registry;
+    heir->run = NULL;
+    heir->outer_ids = NULL;
+    heir->keeps_latest = false;
+    *registry = (struct thread_registry){heir->catalog};
+    catalog_add_keeper(heir->catalog, registry_keeper(heir));
+    return heir;
+}
+
+void registries_free(struct catalog *catalog) {
+    vec_each (source, &catalog->sources) {
+        if (!source->registry)
+            continue;
+        catalog_remove_keeper(catalog, source->registry);
+        registry_deinit(source->registry);
+        free(source->registry);
+        source->registry = NULL;
+    }
+}
+
 void registry_deinit(struct thread_registry *registry) {
     vec_deinit(&registry->own_processes);
     map_deinit(&registry->track_groups);

@@ -69,6 +69,10 @@ void registry_forget(struct thread_registry *registry, const struct marks *marks
 // For a trace that may say only once what a thread is called, and which process it is in: marks the
 // threads and processes that were used last.
 void registry_mark_latest(struct thread_registry *registry, struct marks *marks);
+// While following, raw events may still be on their way to the rules when their reader ends. This
+// moves all that it has to a registry for them, which registries_free frees.
+struct thread_registry *registry_outlive_reader(struct thread_registry *registry);
+void registries_free(struct catalog *catalog);
 void registry_deinit(struct thread_registry *registry);
 void run_registry_forget(struct run_registry *run, const struct marks *marks);
 void run_registry_deinit(struct run_registry *run);

@@ -107,6 +107,9 @@ static void close_file(struct chain *c, struct input *in) {
     c->embedded_name = NULL;
     outer_ids_close_part(&c->outer_ids, &c->registry);
     catalog_remove_keeper(c->request.catalog, &c->registry);
+    struct source *source = &c->request.catalog->sources.at[c->registry.source];
+    if (c->request.following && source->registry == &c->registry)
+        source->registry = registry_outlive_reader(&c->registry);
     registry_deinit(&c->registry);
 }
 

@@ -144,6 +144,8 @@ void pipeline_forget(struct pipeline *p) {
 }
 
 void pipeline_deinit(struct pipeline *p) {
+    if (p->follow.following)
+        registries_free(&p->catalog);
     follow_request_deinit(&p->follow);
     inputs_deinit(&p->inputs);
     rule_set_deinit(&p->rules);

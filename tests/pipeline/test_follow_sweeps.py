@@ -13,8 +13,9 @@ from ctf_cases import CtfTest
 from following import FolderFeed, Following, PipeFeed
 from json_cases import event
 from support import PARTIAL, TRACE, WEFT, WHOLE, WeftTest, json_tables
+from sweeping import SweepTest, as_json, ballast, followed, in_rounds, json_name, perfetto_name
 
-REQUESTS, ROUNDS = 1000, 4
+REQUESTS = 1000
 KEPT = 2**14  # threads, writers and descriptors
 MARK = 0x1abcde  # stands for a number in bytes that are built once
 KINDS = {"B": fxt.BEGIN, "E": fxt.END, "b": fxt.ASYNC_BEGIN, "e": fxt.ASYNC_END, "C": fxt.COUNTER}
@@ -36,64 +37,14 @@ def requests(seed, count=REQUESTS):
             yield event("E", ts + 6, **where)
 
 
-def as_json(each):
-    return json.dumps(each).encode()
-
-
 def as_fxt(each):
     own = [each.get("id", 0)] * (each["ph"] in "beC")
     return fxt.event(KINDS[each["ph"]], each["ts"], each["name"], *own, args=each.get("args", {}),
                      on=(each["pid"], each["tid"]), category=each.get("cat", ""))
 
 
-def ballast(encode, number, mib=5):
-    """Names that nothing shows or keeps, and that are long enough to bring on a sweep."""
-    return b"".join(encode(f"{number} {n}".ljust(30000)) for n in range(35 * mib)) + encode("-")
-
-
-def json_name(name):
-    return b'{"ph":"M","name":"thread_name","pid":9,"tid":9,"args":{"name":"%s"}}' % name.encode()
-
-
 def fxt_name(name):
     return fxt.thread_name(9, 9, name)
-
-
-def perfetto_name(name):
-    return pb.track(9, name=name)
-
-
-def in_rounds(pieces, encode, **options):
-    """With a sweep before each round, unless `encode` is None."""
-    step = len(pieces) // ROUNDS + 1
-    return [(ballast(encode, start, **options) if encode else b"")
-            + b"".join(pieces[start:start + step]) for start in range(0, len(pieces), step)]
-
-
-def followed(test, head, rounds, *arguments):
-    with Following(test, PipeFeed, *arguments) as run:
-        run.send(head)
-        for each in rounds:
-            before = len(run.lines)
-            run.send(each)
-            run.wait_for_lines(before + 1)
-        return run.finish()
-
-
-class SweepTest(WeftTest):
-    def check_print(self, head, pieces, encode, *options, **weights):
-        """Gives the lines."""
-        whole = self.lines("print", "--json", *options, self.write(head + b"".join(pieces)))
-        rounds = in_rounds(pieces, encode, **weights)
-        self.assert_same_rows(followed(self, head, rounds, "print", "--json", *options), whole)
-        return whole
-
-    def check_functions(self, head, pieces, encode):
-        top = "top", "--json", "--functions"
-        [whole] = json_tables(self.weft(*top, self.write(head + b"".join(pieces))).stdout)
-        live = self.weft(*top, "--follow", "-", input=head + b"".join(in_rounds(pieces, encode)))
-        self.assertGreater(len(whole), 5)
-        self.assertEqual(json_tables(live.stdout)[-1], whole)
 
 
 class Sweeps(SweepTest):
@@ -196,7 +147,7 @@ class Sweeps(SweepTest):
 
 class Folder(WeftTest):
     def test_a_new_trace_takes_nothing_from_one_that_is_gone(self):
-        """Each is placed by its arrival, so one with the offset of an earlier one would be hours off.
+        """Each is placed by its arrival, so with an earlier one's offset it would be hours off.
         With a profile in it, the folder is one run."""
         def trace(n):
             own = {"on": (100 + n, 100 + n)}

@@ -89,7 +89,7 @@ class Follow(WeftTest):
             run.wait_for_exit()
 
     def test_what_the_catalog_has_let_go_of_has_no_row(self):
-        count, step = 12000, 3000  # enough for a sweep
+        count, step = 36000, 6000  # more than are kept, and enough for a sweep after that
         run, client = self.follow("--history", "16K")
         run.send(fxt.trace())
         for end in range(step, count + 1, step):

@@ -344,6 +344,7 @@ static bool text_read(struct reader *reader, struct batch *out, struct error *er
 
 static void mark(void *reader, struct marks *marks) {
     const struct text_reader *r = reader;
+    registry_mark_latest(r->request.registry, marks);
     vec_each (cpu, &r->cpus) {
         mark_thread(marks, cpu->idle);
         mark_thread(marks, cpu->current);

@@ -594,6 +594,11 @@ static bool json_read(struct reader *reader, struct batch *out, struct error *er
     return r->level != LEVEL_ENDED || json_give_samples(&r->samples, out, err);
 }
 
+// Metadata names a thread or a process only once.
+static void mark(void *reader, struct marks *marks) {
+    registry_mark_latest(((struct json_reader *)reader)->decoder.lookup.request.registry, marks);
+}
+
 static void forget(void *reader, const struct marks *marks) {
     struct json_reader *r = reader;
     json_lookup_forget(&r->decoder.lookup, marks);
@@ -638,8 +643,7 @@ struct reader *json_reader_open(const struct read_request *request, struct error
     r->losses.decoder = &r->decoder;
     input_as_text(request->input);
     json_pieces_init(&r->pieces, &r->decoder.lookup.request);
-    catalog_add_keeper(request->catalog,
-                       (struct keeper){r, .forget = forget, .keeps_all = is_read_in_pieces});
+    catalog_add_keeper(request->catalog, (struct keeper){r, mark, forget, is_read_in_pieces});
     r->place = FIRST_PLACE;
     scan_window(r);
     if (input_is_live(request->input) || reach_events(r))

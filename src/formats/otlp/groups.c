@@ -65,6 +65,7 @@ void otlp_find_process(struct otlp_decoder *d) {
         process->labels = string_of(d, found[MEANS_INSTANCE]);
         process->attributes = args->details_size ? attributes : 0;
     }
+    d->catalog->processes.at[d->process].last_use = ++d->catalog->live.uses;
     d->track = registry_track(d->request.registry, TRACK_KEYS, 0, d->process, 0);
 }
 
@@ -170,6 +171,7 @@ void otlp_take_part(struct otlp_decoder *d, struct part part) {
 
 static void mark(void *decoder, struct marks *marks) {
     struct otlp_decoder *d = decoder;
+    registry_mark_latest(d->request.registry, marks); // or one that returns would get another pid
     map_each (known, &d->processes)
         marks->strings[known->a] = true;
     if (d->process)

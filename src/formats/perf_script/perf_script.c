@@ -5,6 +5,7 @@
 #include "formats/perf_script/syntax.h"
 #include "formats/text_profile.h"
 #include "model/sampled_event.h"
+#include "model/sweep.h"
 
 #define RECORD_PREFIX "PERF_RECORD_"
 
@@ -32,8 +33,10 @@ static uint32_t mapping_of(struct script_reader *r, struct text module) {
     if (!name)
         return catalog_unknown_mapping(catalog);
     uint32_t id = map_get(&r->mappings, name, 0);
-    if (!id)
-        map_put(&r->mappings, name, 0, id = catalog_add(&catalog->mappings, name));
+    if (!id) {
+        id = catalog_add_mapping(catalog, (struct mapping){name}, r->profile.request.source);
+        map_put(&r->mappings, name, 0, id);
+    }
     return id;
 }
 
@@ -238,8 +241,22 @@ static bool probe(struct text head) {
     return has_header;
 }
 
+static void mark(void *reader, struct marks *marks) {
+    struct script_reader *r = reader;
+    mark_events(marks, &(struct batch){{&r->sample, 1}}, 0);
+    mark_frame(marks, r->own_frame);
+    vec_each (frame, &r->chain)
+        mark_frame(marks, *frame);
+    text_profile_forget_frames(&r->profile);
+}
+
+static void forget(void *reader, const struct marks *marks) {
+    map_keep_marked(&((struct script_reader *)reader)->mappings, marks->mappings);
+}
+
 static void close_reader(struct reader *reader) {
     struct script_reader *r = (struct script_reader *)reader;
+    catalog_remove_keeper(r->profile.request.catalog, r);
     text_profile_deinit(&r->profile);
     map_deinit(&r->mappings);
     vec_deinit(&r->chain);
@@ -252,12 +269,14 @@ static struct reader *open_reader(const struct read_request *request, struct err
     r->profile = (struct text_profile){
         {.close = close_reader}, .take_line = take_script_line, .finish = end_sample};
     text_profile_init(&r->profile, request);
+    catalog_add_keeper(request->catalog, (struct keeper){r, mark, forget});
     return &r->profile.reader;
 }
 
 const struct format PERF_SCRIPT_FORMAT = {
     .name = "perf-script",
     .endings = (const char *const[]){NULL},
+    .features = HAS_KEEPER,
     .probe = probe,
     .open_reader = open_reader,
 };

@@ -43,7 +43,7 @@ struct follow_stage {
 
 bool is_byte_stream(const char *path) {
     struct stat status;
-    return strcmp(path, "-") == 0 || is_endless(path) ||
+    return strcmp(path, "-") == 0 || is_endless(path) || is_trace_pipe(path) ||
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 

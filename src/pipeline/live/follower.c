@@ -89,7 +89,7 @@ static void cut_spans(const struct follower *f, struct batch *out) {
     for (uint32_t id = 1; id < catalog->tracks.count; id++)
         if (catalog->tracks.at[id].source == f->source && catalog->tracks.at[id].thread &&
             catalog->tracks.at[id].kind == TRACK_SPANS)
-            batch_cut_spans(out, id, f->last_ts);
+            batch_cut_spans(out, id, f->last_ts)->subtype = CUT_ENDS_TRACE;
 }
 
 static void take_next_input(struct follower *f) {

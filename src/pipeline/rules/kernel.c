@@ -1,10 +1,11 @@
 #include "pipeline/rules/kernel.h"
 
+#include "model/gaps.h"
 #include "pipeline/rules/markers.h"
 #include "pipeline/sorted_events.h"
 
 // For an input that is followed and never pauses.
-enum { MOST_HELD_EVENTS = 1 << 14, MOST_HELD_DETAILS = 4 * MIB };
+enum { MOST_HELD_EVENTS = 1 << 14, MOST_HELD_DETAILS = 4 * MIB, MOST_PASSING_EVENTS = 1 << 18 };
 
 // As they come.
 
@@ -19,13 +20,13 @@ static uint32_t stream_of(struct kernel_rules *k, const struct event *raw) {
 void kernel_arrive(struct kernel_rules *k, struct event *raw) {
     struct owners *owners = k->spans->owners;
     raw->track = raw->track ?: stream_of(k, raw);
+    k->since_first_held++;
     // The reader is ahead of the rules, so it could not know that the tid has been given out again.
     if (unlikely(owners_life(owners, raw->thread)->stage == LIFE_OVER) &&
         !k->spans->catalog->sources.at[owners_source(owners, raw)].knows_threads)
-        raw->thread =
-            registry_latest_thread(owners_host(owners, owners_source(owners, raw))->registry,
-                                   k->spans->catalog->threads.at[raw->thread].tid)
-                ?: raw->thread;
+        raw->thread = registry_latest_thread(owners_registry(owners, owners_source(owners, raw)),
+                                             k->spans->catalog->threads.at[raw->thread].tid)
+                          ?: raw->thread;
 }
 
 void kernel_keep(struct kernel_rules *k, const struct plan *plan, const struct event *raw,
@@ -66,10 +67,14 @@ static void follow_handler(struct kernel_rules *k, const struct plan *plan,
 }
 
 static void hold(struct kernel_rules *k, const struct event *event) {
-    if (k->is_live) // where a sweep can see it
-        batch_copy(&k->held, event);
-    else
-        sort_event(&k->sorter, event);
+    if (!k->is_live)
+        return sort_event(&k->sorter, event);
+    if (!k->held.events.count) {
+        k->earliest_held = event->ts;
+        k->since_first_held = 0;
+    }
+    k->earliest_held = MIN(k->earliest_held, event->ts);
+    batch_copy(&k->held, event); // where a sweep can see it
 }
 
 void kernel_defer(struct kernel_rules *k, const struct plan *plan, struct event *raw,
@@ -90,9 +95,24 @@ void kernel_defer_gap(struct kernel_rules *k, const struct event *raw, int64_t s
     hold(k, &gap);
 }
 
+bool kernel_defer_cut(struct kernel_rules *k, const struct event *end) {
+    bool waits = k->held.events.count && event_cuts_spans(end) && end->subtype == CUT_ENDS_TRACE;
+    if (waits)
+        hold(k, end);
+    return waits;
+}
+
 bool kernel_is_due(const struct kernel_rules *k, bool has_caught_up) {
     return k->held.events.count && (has_caught_up || k->held.events.count >= MOST_HELD_EVENTS ||
-                                    k->held.details.count >= MOST_HELD_DETAILS);
+                                    k->held.details.count >= MOST_HELD_DETAILS ||
+                                    k->since_first_held >= MOST_PASSING_EVENTS);
+}
+
+void kernel_hold_back_others(const struct kernel_rules *k, struct batch *out) {
+    if (!k->held.events.count)
+        return;
+    out->promises = PROMISE_WATERMARK;
+    out->watermark = k->earliest_held;
 }
 
 // In order of time.
@@ -100,6 +120,8 @@ bool kernel_is_due(const struct kernel_rules *k, bool has_caught_up) {
 static void make(struct kernel_rules *k, struct event *raw, struct batch *out) {
     struct spans *spans = k->spans;
     struct planner *planner = spans->owners->planner;
+    if (unlikely(raw->kind == EVENT_END))
+        return (void)batch_borrow(out, raw);
     if (unlikely(raw->flags & EVENT_FOLLOWS_GAP))
         return pairs_gap(spans->pairs, owners_gap(spans->owners, raw, (int64_t)raw->key), out);
     const struct plan *plan = planner_take(planner, raw);

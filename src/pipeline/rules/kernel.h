@@ -18,6 +18,8 @@ struct kernel_rules {
     // The rest is private.
     id_list streams;   // by source
     struct batch held; // on their way to or from the sorter
+    int64_t earliest_held;
+    uint64_t since_first_held; // events
     struct sorter sorter;
     struct reader *sorted;
 };
@@ -32,8 +34,12 @@ void kernel_defer(struct kernel_rules *kernel, const struct plan *plan, struct e
                   struct batch *out);
 // The event's CPU has lost some since that time.
 void kernel_defer_gap(struct kernel_rules *kernel, const struct event *raw, int64_t since);
+// Takes the end of a followed trace's spans if some of their own ends may still wait.
+bool kernel_defer_cut(struct kernel_rules *kernel, const struct event *end);
 // While following: whether it is time to release what waits.
 bool kernel_is_due(const struct kernel_rules *kernel, bool has_caught_up);
+// While following: tells the stage that orders events to wait for those that wait here.
+void kernel_hold_back_others(const struct kernel_rules *kernel, struct batch *out);
 // Adds what becomes of some of the events that wait, and says in `goes_on` whether there are more.
 bool kernel_release(struct kernel_rules *kernel, struct batch *out, struct error *err);
 void kernel_mark(const struct kernel_rules *kernel, struct marks *marks);

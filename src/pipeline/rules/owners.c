@@ -13,7 +13,6 @@ struct host *owners_find_host(struct owners *o, uint32_t source_id) {
     struct host *host = *vec_add(&o->hosts) = NEW(struct host);
     host->name = name;
     host->own_registry = (struct thread_registry){o->planner->catalog, .source = source_id};
-    host->registry = source->registry ?: &host->own_registry;
     return host;
 }
 
@@ -27,7 +26,8 @@ static uint32_t find_process(struct owners *o, uint32_t source_id, int64_t pid) 
         return 0;
     struct host *host = owners_host(o, source_id);
     pid = pid == NO_PID ? source->pid : pid;
-    uint32_t process = registry_process(host->registry, pid, map_get(&host->instances, pid, 0));
+    uint32_t process =
+        registry_process(owners_registry(o, source_id), pid, map_get(&host->instances, pid, 0));
     if (source->program)
         catalog->processes.at[process].name = source->program;
     return process;
@@ -43,7 +43,7 @@ static uint32_t note_naming(struct owners *o, uint32_t thread) {
 }
 
 static NOINLINE uint32_t find_thread(struct owners *o, uint32_t source, int64_t pid, int64_t tid) {
-    struct thread_registry *registry = owners_host(o, source)->registry;
+    struct thread_registry *registry = owners_registry(o, source);
     uint32_t process = find_process(o, source, pid);
     return note_naming(o, process ? registry_thread(registry, process, tid)
                                   : registry_thread_by_tid(registry, tid));
@@ -125,10 +125,11 @@ void owners_new_thread(struct owners *o, const binding *attributes, const struct
         return;
     value_integer(&o->planner->values, &attributes[ATTR_PID], &pid);
     struct host *host = owners_host(o, owners_source(o, raw));
-    if (owners_life(o, registry_latest_thread(host->registry, tid))->stage != LIFE_UNKNOWN) {
+    struct thread_registry *registry = owners_registry(o, owners_source(o, raw));
+    if (owners_life(o, registry_latest_thread(registry, tid))->stage != LIFE_UNKNOWN) {
         if (pid == tid)
             map_put(&host->instances, pid, 0, map_get(&host->instances, pid, 0) + 1);
-        registry_new_thread(host->registry, find_process(o, owners_source(o, raw), pid), tid);
+        registry_new_thread(registry, find_process(o, owners_source(o, raw), pid), tid);
         vec_each (stream, &o->streams)
             stream->thread = 0;
     }
@@ -349,10 +350,11 @@ void owners_mark(struct owners *o, struct marks *marks) {
         mark_track(marks, track);
         mark_current(o, stream->thread, marks);
     }
-    map_each (track, &o->tracks)
-        if (marks->catalog->tracks.at[track->value].kind == TRACK_KEYS &&
-            !marks->catalog->tracks.at[track->value].name)
-            mark_track(marks, track->value);
+    map_each (each, &o->tracks) {
+        const struct track *track = &marks->catalog->tracks.at[each->value];
+        if (track->kind == TRACK_KEYS && !track->name && !track->process)
+            mark_track(marks, each->value);
+    }
     mark_latest(o, false, KEPT_THREADS, marks);
     mark_latest(o, true, KEPT_EXITED_THREADS, marks);
 }
@@ -374,11 +376,9 @@ static void forget_containers(struct host *host, const struct marks *marks) {
 }
 
 // While an earlier process with a pid is kept, the count tells the later ones from it.
-static void forget_instances(struct host *host) {
-    if (host->registry != &host->own_registry)
-        return;
+static void forget_instances(struct host *host, const struct thread_registry *registry) {
     SCOPED(map_deinit) struct map pids = {0};
-    map_each (process, &host->own_registry.processes)
+    map_each (process, &registry->processes)
         map_put(&pids, process->a, 0, true);
     map_keep_if(count, &host->instances, map_get(&pids, count->a, 0));
 }
@@ -387,7 +387,7 @@ void owners_forget(struct owners *o, const struct marks *marks) {
     vec_each (host, &o->hosts) {
         registry_forget(&(*host)->own_registry, marks);
         forget_containers(*host, marks);
-        forget_instances(*host);
+        forget_instances(*host, owners_registry(o, (*host)->own_registry.source));
     }
     map_keep_marked(&o->tracks, marks->tracks);
     map_deinit(&o->names_with_cpus);

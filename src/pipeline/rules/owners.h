@@ -22,8 +22,8 @@ struct cpu_state {
 
 struct host {
     uint32_t name;
-    struct thread_registry *registry, own_registry;
-    VEC(struct cpu_state) cpus; // the first is for events whose CPU cannot be told
+    struct thread_registry own_registry; // unless its source has one
+    VEC(struct cpu_state) cpus;          // the first is for events whose CPU cannot be told
     bool has_switches;
     bool has_one_cpu;     // its switches name none
     struct map instances; // by pid: how many processes had it before
@@ -69,6 +69,7 @@ static inline void owners_see_exit(struct owners *owners, uint32_t thread) {
     struct life *life = owners_life(owners, thread);
     if (life->stage == LIFE_BEGUN)
         life->stage = LIFE_OVER;
+    owners->planner->catalog->threads.at[thread].has_exited = life->stage == LIFE_OVER;
 }
 
 struct host *owners_find_host(struct owners *owners, uint32_t source);
@@ -77,6 +78,11 @@ static inline struct host *owners_host(struct owners *owners, uint32_t source) {
     if (unlikely(!*host))
         *host = owners_find_host(owners, source);
     return *host;
+}
+
+static inline struct thread_registry *owners_registry(struct owners *owners, uint32_t source) {
+    return owners->planner->catalog->sources.at[source].registry
+               ?: &owners_host(owners, source)->own_registry;
 }
 
 // `attributes` are a plan's own or its subject's. Names the thread too. 0 if they give no tid.

@@ -223,6 +223,8 @@ static void pass_on_or_tape(struct rules_stage *s) {
     s->out->promises = 0; // a rule may change an event's time
     if (s->options.is_live && (makes_all(s) || s->is_releasing))
         settle_now(s);
+    if (s->options.is_live)
+        kernel_hold_back_others(&s->kernel, s->out);
     if (!is_taping(s))
         return;
     tape_add(&s->tape, s->out);
@@ -240,7 +242,7 @@ static void apply_to_batch(struct rules_stage *s) {
         struct event *event = &s->in.events.at[next];
         if (s->catalog->classes.at[event->class].source && event->kind == EVENT_INSTANT)
             apply(s, event);
-        else
+        else if (event->kind != EVENT_END || !kernel_defer_cut(&s->kernel, event))
             batch_borrow(s->out, event);
     }
     s->is_releasing = kernel_is_due(&s->kernel, s->in.has_caught_up);

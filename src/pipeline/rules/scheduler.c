@@ -87,7 +87,7 @@ static uint32_t subject_of(struct scheduler *s, const binding *attributes,
 }
 
 static uint32_t cpu_track(struct scheduler *s, const struct event *raw, int32_t cpu) {
-    return registry_cpu_track(owners_host(s->owners, owners_source(s->owners, raw))->registry, cpu);
+    return registry_cpu_track(owners_registry(s->owners, owners_source(s->owners, raw)), cpu);
 }
 
 static struct event start_made(struct scheduler *s, enum event_kind kind, const struct event *raw,
