@@ -1,4 +1,5 @@
 #include <signal.h>
+#include <sqlite3.h>
 #include <stdio.h>
 
 #include "cli/command.h"
@@ -35,6 +36,7 @@ int main(int argc, char **argv) {
     // A file that outgrows its limit is then an error like a full disk. A program that `record`
     // runs does not inherit a handler, as it would SIG_IGN.
     signal(SIGXFSZ, do_nothing);
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); // it would take a lock for each allocation
     if (argc < 2) {
         list_commands(stderr);
         return EXIT_USAGE;

@@ -9,7 +9,6 @@
 #include "sql/vtab.h"
 
 sqlite3 *database_open(struct store *store, struct error *err) {
-    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); // it would take a lock for each allocation
     sqlite3 *db = NULL;
     // With no name, the tables that a user makes go to a temporary file when they are large.
     int status = sqlite3_open_v2(
@@ -52,7 +51,8 @@ static void put_value(struct grid *out, sqlite3_stmt *statement, int column) {
 }
 
 // Gives SQLite's last result code. Nothing is written for a statement that fails at once.
-static int write_rows(const struct statement *prepared, struct grid *out, struct error *err) {
+static int write_rows(const struct statement *prepared, void *grid, struct error *err) {
+    struct grid *out = grid;
     sqlite3_stmt *statement = prepared->run;
     int status = sqlite3_step(statement), columns = sqlite3_column_count(statement);
     if (columns == 0 || (status != SQLITE_ROW && status != SQLITE_DONE))
@@ -79,16 +79,21 @@ static bool report(sqlite3 *db, const char *sql, const char *statement, const ch
     return fail(err, "%s:%u:%u: %s", origin, line, column, sqlite3_errmsg(db));
 }
 
-bool database_run(sqlite3 *db, const char *sql, const char *origin, struct grid *out,
-                  struct error *err) {
+bool database_run_with(sqlite3 *db, const char *sql, const char *origin, statement_runner *run,
+                       void *context, struct error *err) {
     for (const char *rest = sql; *rest && !err->failed;) {
         const char *start = rest;
         SCOPED(statement_deinit) struct statement statement = {0};
         if (statement_prepare(db, start, &statement, &rest) != SQLITE_OK ||
-            (statement.run && write_rows(&statement, out, err) != SQLITE_DONE))
+            (statement.run && run(&statement, context, err) != SQLITE_DONE))
             return report(db, sql, start, origin, err);
     }
     return !err->failed;
+}
+
+bool database_run(sqlite3 *db, const char *sql, const char *origin, struct grid *out,
+                  struct error *err) {
+    return database_run_with(db, sql, origin, write_rows, out, err);
 }
 
 bool database_foresee(const char *sql, const char *origin, bool *reads_args, struct error *err) {

@@ -16,7 +16,7 @@ enum { STEPS_BETWEEN_CHECKS = 2000 };
 
 static const struct query_limits USUAL_LIMITS = {60000, 10000, 32 * MIB};
 
-// The limit needs the statistics, which database_open can switch off only until this start.
+// The limit needs the statistics, which can be switched on only before SQLite starts.
 static void start_sqlite(void) {
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 1);
     sqlite3_initialize();
