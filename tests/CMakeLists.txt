@@ -68,9 +68,13 @@ function(add_conformance_test suite)
     ${Python3_EXECUTABLE} ${SHARED}/conformance/run --weft $<TARGET_FILE:weft_program> ${suite})
 endfunction()
 
-foreach(suite fxt json_trace ctf ctf2 gen eventheader perf perfetto system)
+foreach(suite fxt ctf ctf2 gen eventheader perf perfetto system)
   add_conformance_test(${suite})
 endforeach()
+
+add_shared_test(conformance.json_trace conformance ${Python3_EXECUTABLE} -B
+  ${CMAKE_CURRENT_SOURCE_DIR}/json_trace.py ${SHARED}/conformance/run $<TARGET_FILE:weft_program>
+  ${SHARED}/corpus)
 
 # Its cases link programs with libweft, and with no sanitizer's runtime.
 if(NOT WEFT_SANITIZE)

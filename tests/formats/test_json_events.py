@@ -185,6 +185,19 @@ class Async(JsonTest):
                    + [event("e", 10, name, **key) for name, key in keys.items()], TREE,
                    [(name, 10 - ts, None) for ts, name in enumerate(keys)] + [("global", 0, "id")])
 
+    def test_the_old_phases_pair_by_name_and_id_and_do_not_nest(self):
+        self.check([event("S", 10, "a", id=1), event("S", 12, "a", id=2), event("S", 13, "b", id=1),
+                    event("b", 14, "new", id=1, cat="a"), event("T", 15, "a", id=1, tid=7),
+                    event("p", 16, "b", id=1), event("F", 20, "a", id=1, pid=8),
+                    event("F", 25, "b", id=1), event("e", 29, "new", id=1, cat="a"),
+                    event("F", 30, "a", id=2)], TREE,
+                   [("a", 10, None), ("a", 18, None), ("b", 12, None), ("new", 15, None),
+                    ("a", 0, "a"), ("b", 0, "b")])
+
+    def test_an_old_end_that_is_lost_lets_no_other_take_its_place(self):
+        self.save([event("S", 1, "a", id=1), event("F", "?", "a", id=1), event("F", 9, "a", id=1)])
+        self.assert_rows("select dur from slice", [(-1,)], status=PARTIAL)
+
     def test_a_slice_that_outlasts_the_one_around_it_moves_aside(self):
         self.check([event(ph, ts, name, id=1) for ts, (ph, name) in enumerate(
             ["ba", "bb", "bc", "ec", "ea", "ez", "eb"])], TREE,
@@ -263,11 +276,11 @@ class Others(JsonTest):
         self.assertEqual(self.stats(), {"json_non_numeric_counters": 2})
 
     def test_what_is_not_modelled_is_counted(self):
-        self.save({"traceEvents": [*(event(ph, 1) for ph in "NODSvb?"), event("i", 1, tts=1),
+        self.save({"traceEvents": [*(event(ph, 1) for ph in "NODvb?"), event("i", 1, tts=1),
                                    event("M", 0, "thread_sort_index", args={"sort_index": 1})],
                    "systemTraceEvents": {"name": "ETW"}, "samples": []})
         self.assertEqual(self.stats(), {
-            "json_objects": 3, "json_old_async": 1, "json_memory_dumps": 1,
+            "json_objects": 3, "json_memory_dumps": 1,
             "json_events_without_id": 1, "json_unknown_phases": 1, "json_other_metadata": 1,
             "json_other_members": 1, "json_system_traces": 1})
         self.weft("info", "--strict", TRACE, status=PARTIAL)

@@ -205,11 +205,12 @@ static void add_instant(const struct decoding *c) {
                                    : SCOPE_THREAD_SPANS);
 }
 
-static void add_async(const struct decoding *c, enum event_kind kind) {
+// The ids of b, n and e are ids within a category, and those of the older phases within a name.
+static void add_async(const struct decoding *c, enum event_kind kind, enum json_member space) {
     if (!has_id(c))
         return;
     struct event *event = add_span(c, kind, json_async_scope(c->record));
-    event->key = mix(hash_text(record_text(c->record, MEMBER_CAT)),
+    event->key = mix(hash_text(record_text(c->record, space)) + space,
                      hash_text(record_text(c->record, MEMBER_ID)));
     if (record_text(c->record, MEMBER_SCOPE).size)
         event->key = mix(event->key, hash_text(record_text(c->record, MEMBER_SCOPE)));
@@ -307,7 +308,7 @@ static const char *decode_without_time(const struct decoding *c, char phase) {
         return NULL;
     if (phase == 'M')
         take_metadata(c);
-    else if (!phase || !strchr("BEXiIRbnestfC", phase))
+    else if (!phase || !strchr("BEXiIRbneSTpFstfC", phase))
         diagnostics_count(&c->decoder->tallies, json_unmodelled_phase(phase), 1);
     else if (record_has(c->record, MEMBER_TS))
         return "an event's ts is not a number of microseconds that weft can hold";
@@ -330,7 +331,21 @@ static NOINLINE const char *decode_other(const struct decoding *c, char phase) {
     case 'b':
     case 'n':
     case 'e':
-        add_async(c, phase == 'b' ? EVENT_BEGIN : phase == 'e' ? EVENT_END : EVENT_INSTANT);
+        add_async(c,
+                  phase == 'b'   ? EVENT_BEGIN
+                  : phase == 'e' ? EVENT_END
+                                 : EVENT_INSTANT,
+                  MEMBER_CAT);
+        return NULL;
+    case 'S':
+    case 'T':
+    case 'p':
+    case 'F':
+        add_async(c,
+                  phase == 'S'   ? EVENT_BEGIN
+                  : phase == 'F' ? EVENT_END
+                                 : EVENT_INSTANT,
+                  MEMBER_NAME);
         return NULL;
     case 's':
     case 't':

@@ -75,7 +75,7 @@ void json_losses_finish(struct json_losses *l, struct batch *out) {
 // Judging what was lost.
 
 static bool is_async(const struct json_record *record) {
-    return record->phase == 'b' || record->phase == 'e';
+    return json_phase_pairs_by_id(record->phase);
 }
 
 void json_lose_anything(struct json_losses *l, struct batch *out) {

@@ -23,8 +23,12 @@ struct json_losses {
     size_t followed; // events of the batch in hand
 };
 
+static inline bool json_phase_pairs_by_id(char phase) {
+    return phase == 'b' || phase == 'e' || phase == 'S' || phase == 'F';
+}
+
 static inline bool json_phase_pairs(char phase) {
-    return phase == 'B' || phase == 'E' || phase == 'b' || phase == 'e';
+    return phase == 'B' || phase == 'E' || json_phase_pairs_by_id(phase);
 }
 
 // These three tell of what is missing after the last event of `out`.

@@ -8,7 +8,6 @@ struct unmodelled {
 // The spelling is all the letters of the phases.
 static const struct unmodelled PHASES[] = {
     {"NOD", {"json_objects", SEVERITY_DATA_LOSS, "object events (phases N, O and D)"}},
-    {"STpF", {"json_old_async", SEVERITY_DATA_LOSS, "old async events (phases S, T, p and F)"}},
     {"Vv", {"json_memory_dumps", SEVERITY_DATA_LOSS, "memory dumps (phases V and v)"}},
     {"c", {"json_clock_syncs", SEVERITY_DATA_LOSS, "clock sync events (phase c)"}},
     {"()", {"json_contexts", SEVERITY_DATA_LOSS, "context events (phases '(' and ')')"}},
