@@ -4,7 +4,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/crew.h"
+
 _Noreturn void out_of_memory(void) {
+    crew_give_up();
     fputs("weft: out of memory\n", stderr);
     exit(EXIT_FAILURE);
 }

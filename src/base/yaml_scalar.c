@@ -76,6 +76,7 @@ static bool parse_integer(struct yaml_node *n) {
 }
 
 static regex_t real_or_date;
+static bool is_compiled;
 
 static void compile_real_or_date(void) {
     static const char PATTERN[] =
@@ -84,8 +85,7 @@ static void compile_real_or_date(void) {
         "|[0-9]{4}-[0-9]{2}-[0-9]{2}"
         "|[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}([Tt]|[ \t]+)[0-9]{1,2}:[0-9]{2}:[0-9]{2}(\\.[0-9]*)?"
         "([ \t]*(Z|[-+][0-9]{1,2}(:[0-9]{2})?))?)$";
-    if (regcomp(&real_or_date, PATTERN, REG_EXTENDED | REG_NOSUB) != 0)
-        out_of_memory();
+    is_compiled = regcomp(&real_or_date, PATTERN, REG_EXTENDED | REG_NOSUB) == 0;
 }
 
 static bool is_real_or_date(const char *text) {
@@ -95,6 +95,8 @@ static bool is_real_or_date(const char *text) {
         return false;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, compile_real_or_date);
+    if (!is_compiled)
+        out_of_memory();
     return regexec(&real_or_date, text, 0, NULL, 0) == 0;
 }
 

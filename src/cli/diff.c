@@ -43,7 +43,7 @@ static bool add_side(struct diff_job *job, enum side side) {
     struct reading *reading = &job->reading;
     const char *path = reading->paths.at[side];
     path_list runs = {0};
-    list_runs(path, reading->metadata, &runs);
+    list_runs(path, reading->options.metadata, &runs);
     vec_each (run, &runs) {
         if (!reading->err.failed)
             add_run(job, side, *run, strcmp(*run, path) == 0);

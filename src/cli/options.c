@@ -24,37 +24,22 @@ static _Noreturn void show_help(const struct command *command, struct option_tab
     exit(finish_stdout());
 }
 
-static const struct cli_option *find(const struct cli_option *option, struct text name,
-                                     char letter) {
-    for (; option && option->name; option++)
-        if (letter ? option->letter == letter : text_is(name, option->name))
-            return option;
-    return NULL;
-}
-
 // Gives the arguments that follow the option and its value.
 static char **take_option(const struct command *command, struct option_tables tables, char **argv) {
     char *word = *argv++, letter = word[1] == '-' ? '\0' : word[1];
     struct text name = {word + 2, letter ? 0 : strcspn(word + 2, "=")};
     if (letter == 'h' || text_is(name, "help"))
         show_help(command, tables);
-    const struct cli_option *option = find(tables.own, name, letter);
-    if (!option && !(option = find(tables.shared, name, letter)))
+    const struct cli_option *option = option_find(tables.own, name, letter);
+    if (!option && !(option = option_find(tables.shared, name, letter)))
         wrong_usage(command, "%s has no option %.*s", command->name, (int)strcspn(word, "="), word);
     char *value = word + 2 + name.size;
     value = *value ? value + !letter : option->implied;
-    if (option->flag && value)
-        wrong_usage(command, "--%s takes no value", option->name);
     if (!option->flag && !value && !(value = *argv++))
         wrong_usage(command, "%s needs a value, %s", word, option->value_name);
-    if (option->flag)
-        *option->flag = true;
-    else if (option->list)
-        *vec_add(option->list) = value;
-    else if (*option->text)
-        wrong_usage(command, "--%s is given twice", option->name);
-    else
-        *option->text = value;
+    struct error err = {0};
+    if (!option_set(option, value, &err))
+        wrong_usage(command, "%s", err.message);
     return argv;
 }
 

@@ -4,20 +4,8 @@
 #pragma once
 
 #include "base/grid.h"
+#include "base/option.h"
 #include "cli/command.h"
-
-typedef VEC(char *) word_list;
-
-// Exactly one of `flag`, `text` and `list` is set. A table ends with an option that has no name.
-struct cli_option {
-    const char *name; // without its dashes
-    char letter;
-    const char *value_name, *help;
-    bool *flag;
-    char **text;
-    word_list *list; // for one that may be repeated
-    char *implied;   // if set, a value is optional, and is given only with `=`
-};
 
 struct option_tables {
     const struct cli_option *own, *shared; // the second may be NULL

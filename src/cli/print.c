@@ -38,7 +38,7 @@ static int run(char **argv) {
                                 .takes_late_events = true,
                                 .forgets = true,
                                 .symbols = SYMBOLS_WITH_EACH_BATCH};
-    if (reading.rule_files.count == 0)
+    if (reading.options.rule_files.count == 0)
         printing.raw = job.options.as_json ? TAKES_RAW_PLACED : TAKES_RAW;
     if (!reading_open(&reading, "-"))
         return reading_finish(&reading);

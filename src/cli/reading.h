@@ -3,7 +3,7 @@
 
 #include "cli/following.h"
 #include "cli/options.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/read_options.h"
 #include "store/spans.h"
 
 // A zeroed one is ready.
@@ -11,11 +11,11 @@ struct reading {
     struct pipeline pipeline;
     struct output out;
     struct error err;
-    bool is_strict, is_converting, has_workers;
-    unsigned jobs;                      // 0 for one on each CPU
+    struct read_options options;
+    bool is_converting, has_workers;
     const struct format *output_format; // NULL for a report
-    word_list paths, rule_files, descriptor_files;
-    char *metadata, *source_id;
+    word_list paths;
+    char *source_id;
     struct follow_options follow; // for a command that has FOLLOW_OPTIONS among its own
 };
 

@@ -69,7 +69,9 @@ static void add_as_read(struct stamps *inputs, const char *path, const struct st
 }
 
 // The file at its path may be a newer build by now.
-static void add_build(struct stamps *inputs) {
+static void add_build(struct stamps *inputs, const struct load_cache *cache) {
+    if (cache->library)
+        return add_as_read(inputs, cache->library, &cache->library_stamp);
     SCOPED(close_descriptor) int running = open(THIS_PROGRAM, O_RDONLY | O_CLOEXEC);
     SCOPED(free_string) char *path = realpath(THIS_PROGRAM, NULL);
     struct stamp stamp = stamp_of(running, "");
@@ -82,7 +84,7 @@ static bool make_key(struct cache_key *key, struct pipeline *p, const struct con
     if (!cache->stores.folder || p->follow.following)
         return false;
     key->lookups = p->modules.lookups = &cache->symbol_files;
-    add_build(&key->inputs);
+    add_build(&key->inputs, cache);
     stamps_add_all(&key->inputs, &cache->rule_files);
     vec_each (archive, &p->inputs.archives)
         add_as_read(&key->inputs, (*archive)->path, &(*archive)->stamp);

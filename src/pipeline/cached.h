@@ -15,6 +15,9 @@ struct load_cache {
     // What shapes the events besides the inputs and the selection, as the user gave it.
     struct buffer options;
     struct stamps rule_files, symbol_files;
+    // If weft is a library: its file, and the stamp that it had when it was loaded.
+    const char *library;
+    struct stamp library_stamp;
 };
 
 // Comes before the file is read.

@@ -1,6 +1,7 @@
 #include "pipeline/pipeline.h"
 
 #include "pipeline/as_args.h"
+#include "pipeline/cancel.h"
 #include "pipeline/cpu_counters.h"
 #include "pipeline/filter.h"
 #include "pipeline/live/live_order.h"
@@ -78,7 +79,7 @@ static struct reader *decode(struct pipeline *p, const struct consumer *consumer
         .wants_placeholders = consumer->wants_placeholders,
         .skip_args = skips_args(p, consumer),
     };
-    struct reader *events = open_sources(p, request);
+    struct reader *events = cancel_open(open_sources(p, request), p->cancel);
     if (p->follow.following && consumer->raw == TAKES_NO_RAW)
         events = live_streams_order_open(events, &p->catalog);
     if (course.has_rules)
@@ -126,6 +127,7 @@ struct reader *pipeline_open(struct pipeline *p, const struct consumer *consumer
 
     struct reader *events = arrange(p, decode(p, consumer, course), course, order,
                                     consumer->takes_late_events ? LATE_STAYS : LATE_MOVES);
+    events = cancel_open(events, p->cancel); // for what earlier stages have held back
     events = symbolize_open(events, &p->catalog, &p->modules, consumer->symbols);
     events = filter_open(events, &p->catalog, &filter);
     if (p->catalog.live.is_swept)

@@ -19,11 +19,12 @@ struct pipeline {
     struct modules modules;
     struct load_cache cache;
     struct clock_sync clock_sync;
-    uint64_t still_running;    // processes whose further events the inputs are known to lack
-    uint64_t dropped;          // events that are lost, and that no input counts
-    struct catalog catalog;    // of the last run
-    struct time_window window; // likewise
-    bool has_negative_times;   // likewise; see shift.h
+    const volatile int *cancel; // see cancel.h
+    uint64_t still_running;     // processes whose further events the inputs are known to lack
+    uint64_t dropped;           // events that are lost, and that no input counts
+    struct catalog catalog;     // of the last run
+    struct time_window window;  // likewise
+    bool has_negative_times;    // likewise; see shift.h
 };
 
 struct consumer {

@@ -156,8 +156,10 @@ static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool is_field_line(const char *line) {
     static regex_t pattern; // is kept
     static bool is_compiled;
-    if (!is_compiled && regcomp(&pattern, FIELD_LINE, REG_EXTENDED | REG_NOSUB) != 0)
+    if (!is_compiled && regcomp(&pattern, FIELD_LINE, REG_EXTENDED | REG_NOSUB) != 0) {
+        pthread_mutex_unlock(&library_lock);
         out_of_memory();
+    }
     is_compiled = true;
     return regexec(&pattern, line, 0, NULL, 0) == 0;
 }

@@ -1,4 +1,4 @@
-#include "cli/cache_settings.h"
+#include "pipeline/cache_settings.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -33,15 +33,17 @@ static char *choose_folder(void) {
     return home && is_own_folder(home) ? join_path(home, ".cache/weft") : NULL;
 }
 
-static void take_bounds(struct load_cache *cache) {
+static void take_bounds(struct load_cache *cache, word_list *notes) {
     const char *size = variable("WEFT_CACHE_SIZE"), *time = variable("WEFT_CACHE_AFTER");
     uint64_t bytes = 0;
     int64_t ns = 0;
     bool has_size = size && parse_size(size, &bytes), has_time = time && parse_duration(time, &ns);
     if (size && !has_size)
-        complain("note: WEFT_CACHE_SIZE=%s is ignored: it takes a size such as 2G", size);
+        *vec_add(notes) =
+            format_string("note: WEFT_CACHE_SIZE=%s is ignored: it takes a size such as 2G", size);
     if (time && !has_time)
-        complain("note: WEFT_CACHE_AFTER=%s is ignored: it takes a time such as 500ms", time);
+        *vec_add(notes) = format_string(
+            "note: WEFT_CACHE_AFTER=%s is ignored: it takes a time such as 500ms", time);
     cache->stores.max_size = has_size ? bytes : DEFAULT_SIZE;
     cache->min_time = has_time ? ns : DEFAULT_MIN_TIME;
 }
@@ -72,11 +74,12 @@ static void add_option(struct buffer *key, const struct cli_option *option) {
             add_value(key, option, *value);
 }
 
-void take_cache_settings(const struct cli_option *shared, struct load_cache *cache) {
+void take_cache_settings(const struct cli_option *shared, struct load_cache *cache,
+                         word_list *notes) {
     cache->stores.folder = choose_folder();
     if (!cache->stores.folder)
         return;
-    take_bounds(cache);
+    take_bounds(cache, notes);
     for (const struct cli_option *option = shared; option->name; option++)
         if (belongs_in_key(option))
             add_option(&cache->options, option);

@@ -1,7 +1,7 @@
 // clock_options.h: the options that relate the clocks of several traces.
 #pragma once
 
-#include "cli/options.h"
+#include "base/option.h"
 #include "pipeline/clocks/clock_sync.h"
 
 struct clock_words {
@@ -23,6 +23,7 @@ struct clock_words {
      .help = "a device's clock wraps after this: 24bits, 48000ticks or 10s"}
 // clang-format on
 
-// Cuts up the words, which the timeline then borrows. Exits on wrong usage.
-void take_clock_options(const struct command *command, struct clock_words *words,
-                        struct clock_sync *clock_sync);
+// Cuts up the words, which the timeline then borrows. Fails on wrong usage.
+bool take_clock_options(const struct clock_words *words, struct clock_sync *clock_sync,
+                        struct error *err);
+void clock_words_deinit(struct clock_words *words);

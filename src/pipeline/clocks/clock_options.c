@@ -1,4 +1,4 @@
-#include "cli/clock_options.h"
+#include "pipeline/clocks/clock_options.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -44,32 +44,35 @@ static bool parse_wrap(const char *word, struct wrap_period *wrap) {
     return wrap->ticks > 1;
 }
 
-void take_clock_options(const struct command *command, struct clock_words *words,
-                        struct clock_sync *clock_sync) {
+bool take_clock_options(const struct clock_words *words, struct clock_sync *clock_sync,
+                        struct error *err) {
     const char *parts[3];
     vec_each (word, &words->messages) {
         if (!split(*word, parts, 3))
-            wrong_usage(command, "--message takes SENT,RECEIVED[,KEY], and not \"%s\"", *word);
+            return fail(err, "--message takes SENT,RECEIVED[,KEY], and not \"%s\"", *word);
         if (strcmp(parts[0], parts[1]) == 0)
-            wrong_usage(command, "--message takes two different names; --pulse takes one");
+            return fail(err, "--message takes two different names; --pulse takes one");
         *vec_add(&clock_sync->named) = (struct named_events){parts[0], parts[1], parts[2]};
     }
     vec_each (word, &words->pulses) {
         if (!split(*word, parts, 2))
-            wrong_usage(command, "--pulse takes NAME[,KEY], and not \"%s\"", *word);
+            return fail(err, "--pulse takes NAME[,KEY], and not \"%s\"", *word);
         *vec_add(&clock_sync->named) = (struct named_events){parts[0], parts[0], parts[1]};
     }
     vec_each (word, &words->offsets)
         if (!parse_offset(*word, vec_add(&clock_sync->offsets)))
-            wrong_usage(command,
+            return fail(err,
                         "--offset takes a trace and a time, as in app.fxt=-1.5s, and not "
                         "\"%s\"",
                         *word);
     if (words->wrap && !parse_wrap(words->wrap, &clock_sync->wrap))
-        wrong_usage(command,
-                    "--wrap takes a period such as 24bits, 48000ticks or 10s, and not \"%s\"",
+        return fail(err, "--wrap takes a period such as 24bits, 48000ticks or 10s, and not \"%s\"",
                     words->wrap);
     clock_sync->reference = words->reference;
+    return true;
+}
+
+void clock_words_deinit(struct clock_words *words) {
     vec_deinit(&words->messages);
     vec_deinit(&words->pulses);
     vec_deinit(&words->offsets);
