@@ -57,6 +57,7 @@ static void *listen_to_weft(void *page_) {
         page->parts.pipeline.follow.following->is_stopping = true;
     }
     browser_deinit(&page->serving.browser);
+    http_stop_listening(&page->serving.server); // an exit closes its descriptors in any order
     _exit(EXIT_WHOLE);
 }
 

@@ -193,6 +193,10 @@ bool http_start(struct http_server *server, http_handler handler, void *context,
     return server->daemon || fail(err, "cannot start the server: %s", strerror(errno));
 }
 
+void http_stop_listening(const struct http_server *server) {
+    shutdown(server->socket, SHUT_RDWR);
+}
+
 void http_close(struct http_server *server) {
     if (server->daemon)
         mhd.stop_daemon(server->daemon);

@@ -49,3 +49,5 @@ bool http_open(struct http_server *server, uint16_t port, struct error *err);
 bool http_start(struct http_server *server, http_handler handler, void *context, struct error *err);
 // Hangs up on all clients, and waits for the handlers.
 void http_close(struct http_server *server);
+// Frees the port at once, and waits for no request.
+void http_stop_listening(const struct http_server *server);
