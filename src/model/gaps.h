@@ -48,7 +48,8 @@ static inline bool event_cuts_spans(const struct event *event) {
     return (event->flags & CUTS_SPANS) == CUTS_SPANS;
 }
 
-// The subtype of such an end if it is there because a trace that was followed is over.
+// The subtype of such an end if it is there because a trace that was followed is over. If it is
+// keyed, it is for all the scopes of that trace, and takes effect at once.
 enum { CUT_ENDS_TRACE = SPAN_MAY_BE_ABSENT + 1 };
 
 static inline struct event *batch_cut_spans(struct batch *batch, uint32_t track, int64_t ts) {

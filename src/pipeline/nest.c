@@ -338,6 +338,9 @@ static NOINLINE void end_cut_begins(struct nester *n, const struct event *next, 
 }
 
 static void place_keyed(struct nester *n, struct event *event, struct batch *out) {
+    if (unlikely(event_cuts_spans(event)) && event->subtype == CUT_ENDS_TRACE)
+        return nester_end_async_spans(n, n->catalog->tracks.at[event->track].source, event->ts,
+                                      out);
     if (unlikely(event_cuts_spans(event)))
         return map_put(&n->last_async_cuts, event->track, process_of(n, event->thread),
                        ++n->async_cuts);

@@ -14,16 +14,31 @@ static int64_t first_start(const struct nester *n, uint32_t id) {
     return track->open.count ? track->open.at->start : INT64_MAX;
 }
 
+static void abandon_key(struct nester *n, const struct open_key *open, int64_t now,
+                        struct batch *out) {
+    struct event end = {now,
+                        .key = open->key,
+                        .kind = EVENT_END,
+                        .flags = EVENT_KEYED | EVENT_UNFINISHED,
+                        .cpu = NO_CPU,
+                        .track = open->scope};
+    while (open_keys_innermost(&n->keys, &end))
+        nester_place_keyed_end(n, &end, out);
+}
+
+void nester_end_async_spans(struct nester *n, uint32_t source, int64_t now, struct batch *out) {
+    open_key_list keys = open_keys_list(&n->keys);
+    vec_each (open, &keys)
+        if (n->catalog->tracks.at[open->scope].source == source)
+            abandon_key(n, open, now, out);
+    vec_deinit(&keys);
+}
+
 static void abandon_async(struct nester *n, const open_key_list *keys, int64_t until,
                           struct batch *out) {
-    vec_each (open, keys) {
-        struct event end = {n->last_ts,        .key = open->key,
-                            .kind = EVENT_END, .flags = EVENT_KEYED | EVENT_UNFINISHED,
-                            .cpu = NO_CPU,     .track = open->scope};
+    vec_each (open, keys)
         if (first_start(n, open->async_track) <= until)
-            while (open_keys_innermost(&n->keys, &end))
-                nester_place_keyed_end(n, &end, out);
-    }
+            abandon_key(n, open, n->last_ts, out);
 }
 
 // Ends the older half, and all that are inside them: of the async spans, if most are such.

@@ -59,6 +59,8 @@ void nester_place_keyed_end(struct nester *n, struct event *end, struct batch *o
 
 // nest_bounds.c
 
+// Leaves unfinished all that a source has open.
+void nester_end_async_spans(struct nester *n, uint32_t source, int64_t now, struct batch *out);
 // Comes after each batch. If too many spans are open, it adds ends for the oldest.
 void nester_bound_open_spans(struct nester *n, struct batch *out);
 struct keeper nester_keeper(struct nester *n);

@@ -88,6 +88,20 @@ class Follow(WeftTest):
             run.interrupt()
             run.wait_for_exit()
 
+    def test_no_span_of_a_trace_that_is_over_is_still_running(self):
+        def begun(ts, name):
+            return fxt.trace(fxt.begin(ts, name), fxt.event(fxt.ASYNC_BEGIN, ts + 1, name, 7))
+
+        run, client = self.follow(feed=TcpFeed)
+        run.send(begun(10, "old"))
+        client.wait_for_events(2)
+        run.feed.reconnect(run)
+        run.send(begun(20, "new"))
+        wait_until(lambda: len(client.rows(client.edition(), "select * from slice")) == 4)
+        edition = client.edition()
+        self.assert_same_rows([(row,) for row in edition["outline"]["live"]["open"]],
+                              client.rows(edition, "select id from slice where name = 'new'"))
+
     def test_what_the_catalog_has_let_go_of_has_no_row(self):
         count, step = 36000, 6000  # more than are kept, and enough for a sweep after that
         run, client = self.follow("--history", "16K")

@@ -83,9 +83,25 @@ static bool can_tell_format(struct follower *f) {
     return input_is_ready(in, is_given ? 1 : PROBE_SIZE) || format_of_first_bytes(input_window(in));
 }
 
-// What the trace has left open will never end.
+// The rules give the scopes of CTF to all the traces of a host.
+static void cut_async_spans(const struct follower *f, struct batch *out) {
+    const struct catalog *catalog = f->setup->request.catalog;
+    vec_each (track, &catalog->tracks) {
+        const struct source *source = &catalog->sources.at[track->source];
+        if (track->source != f->source || track->kind != TRACK_KEYS ||
+            (source->is_raw && !source->registry))
+            continue;
+        batch_cut_async_spans(out, track - catalog->tracks.at, 0, f->last_ts);
+        vec_last(&out->events)->subtype = CUT_ENDS_TRACE;
+        return;
+    }
+}
+
+// What the trace has left open will never end. Async spans go first, as their tracks may be
+// threads'.
 static void cut_spans(const struct follower *f, struct batch *out) {
     const struct catalog *catalog = f->setup->request.catalog;
+    cut_async_spans(f, out);
     for (uint32_t id = 1; id < catalog->tracks.count; id++)
         if (catalog->tracks.at[id].source == f->source && catalog->tracks.at[id].thread &&
             catalog->tracks.at[id].kind == TRACK_SPANS)
