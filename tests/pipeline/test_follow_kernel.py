@@ -7,7 +7,7 @@ from pathlib import Path
 import ftrace_samples as ftrace
 from ctf_builder import Classes, packet
 from ctf_cases import CtfTest
-from following import FolderFeed, Following, PipeFeed
+from following import FolderFeed, Following, PipeFeed, PlainPipeFeed
 from support import TRACE, WeftTest, json_tables
 
 
@@ -48,6 +48,13 @@ class Ends(WeftTest):
             run.process.send_signal(signal.SIGCONT)
             table = json_tables("\n".join(run.wait_for_exit()).encode())[-1]
         self.assertEqual([row[:3] for row in table], [("a", 1, 8000), ("b", 1, 1000)])
+
+    def test_ctrl_c_prints_the_last_line_of_a_pipe_that_is_not_followed(self):
+        with Following(self, PlainPipeFeed, "print", "--json") as run:
+            run.send(ftrace.text(ftrace.marker(1, "a"), ftrace.marker(2, "b")))
+            run.interrupt()
+            run.wait_for_exit()
+        self.assertEqual([each["args"]["buf"] for each in run.events()], ["a", "b"])
 
 
 class BesideCtf(CtfTest):

@@ -147,9 +147,9 @@ static void unwrap(struct text_container *c, struct buffer *lines) {
 // Lines.
 
 // The frames of a stack stay with its event, unless they are the last that has come.
-static size_t whole_lines(struct text text, bool is_live) {
+static size_t whole_lines(struct text text, bool takes_last) {
     const char *last = memrchr(text.at, '\n', text.size);
-    for (const char *feed = last; feed && !is_live; feed = memrchr(text.at, '\n', feed - text.at)) {
+    for (const char *feed = last; feed && !takes_last; feed = memrchr(text.at, '\n', feed - text.at)) {
         const char *next = feed + 1 + strspn(feed + 1, " \t");
         if (*next && *next != '=')
             return feed + 1 - text.at;
@@ -164,7 +164,7 @@ void text_container_take(struct text_container *c, struct buffer *lines) {
     c->has_ended = !(c->codec ? add_unpacked(c, lines) : add_plain(c->in, lines));
     struct text all = {buffer_string(lines), lines->count};
     if (!c->has_ended || input_is_cut_off(c->in)) {
-        lines->count = whole_lines(all, input_is_live(c->in));
+        lines->count = whole_lines(all, c->has_ended || input_is_live(c->in));
         buffer_add_text(&c->carried, text_skip(all, lines->count));
     }
     if (c->wrapping == WRAPPED_IN_HTML)
