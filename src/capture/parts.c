@@ -27,7 +27,7 @@ bool parts_init(struct parts *parts, const char *output, const struct format *fo
     if (takes_a_recording(&trial, output, format))
         parts->target = format_string("%s", trial.target);
     SCOPED(free_string)
-    char *folder = format_string("%s.parts-XXXXXX",
+    char *folder = format_string("%s" PARTS_MARK "XXXXXX",
                                  output_is_provisional(&trial) ? trial.target : DEFAULT_OUTPUT);
     parts->folder = mkdtemp(folder) ? realpath(folder, NULL) : NULL;
     return parts->folder || fail(err, "%s: %s", folder, strerror(errno));

@@ -215,7 +215,7 @@ void list_runs(const char *path, const char *metadata, path_list *runs) {
     SCOPED(free_string) char *folder = starting_path(archive, path);
     if (strcmp(path, "-") != 0)
         list_folder(archive, folder, &entries);
-    bool is_one = entries.count == 0 || strstr(basename(folder), ".parts-");
+    bool is_one = entries.count == 0 || strstr(basename(folder), PARTS_MARK);
     vec_each (entry, &entries)
         is_one |= is_part_of_one(basename(entry->path), metadata) ||
                   is_further_file(archive, entry->path);

@@ -34,6 +34,8 @@ struct inputs {
     struct run_registry *shared_run; // if set, they are parts of a run with others elsewhere
 };
 
+#define PARTS_MARK ".parts-" // in the name of a folder of `weft record`, before six letters
+
 static inline bool is_profile_part(const char *name) {
     return text_ends_with(text_of(name), PROFILE_PART_ENDING);
 }

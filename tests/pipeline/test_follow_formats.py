@@ -231,6 +231,17 @@ class Folders(WeftTest):
             run.wait_for_error(f"note: {TRACE}/a.txt: not a trace")
             self.assertEqual(len(run.finish(WHOLE)), 1)
 
+    def test_a_run_of_record_is_shown_once(self):
+        content = fxt.trace(fxt.instant(1, "a"))
+        for part in "1.fxt", "2.fxt":
+            self.write(content, f"{TRACE}/run.fxt.parts-a1B2c3/{part}")
+        with Following(self, FolderFeed, "print") as run:
+            run.wait_for_error(f"to watch it, follow {TRACE}/run.fxt.parts-a1B2c3")
+            self.write(content, f"{TRACE}/run.fxt")
+            run.wait_for_lines(1)
+            self.assertEqual(len(run.finish(WHOLE)), 1)
+        self.assertEqual(sum("to watch it" in line for line in run.errors), 1)
+
 
 class Connections(WeftTest):
     def test_each_is_a_trace_of_its_own_also_when_saved(self):

@@ -149,7 +149,8 @@ static void unwrap(struct text_container *c, struct buffer *lines) {
 // The frames of a stack stay with its event, unless they are the last that has come.
 static size_t whole_lines(struct text text, bool takes_last) {
     const char *last = memrchr(text.at, '\n', text.size);
-    for (const char *feed = last; feed && !takes_last; feed = memrchr(text.at, '\n', feed - text.at)) {
+    for (const char *feed = last; feed && !takes_last;
+         feed = memrchr(text.at, '\n', feed - text.at)) {
         const char *next = feed + 1 + strspn(feed + 1, " \t");
         if (*next && *next != '=')
             return feed + 1 - text.at;

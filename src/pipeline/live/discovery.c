@@ -12,12 +12,35 @@ struct look {
     found_list *found;
 };
 
+static uint64_t known_run(const struct discovery *d, struct file_key key) {
+    return map_get(&d->known, key.inode, key.origin)
+               ?: map_get(&d->known_before, key.inode, key.origin);
+}
+
+// What `weft record` joins comes into the same folder, so its parts would show each event twice.
+static bool skips_part(struct look *look, const char *path) {
+    const struct discovery *d = look->discovery;
+    const char *mark = strstr(path + MIN(strlen(d->path), strlen(path)), PARTS_MARK);
+    const char *end = mark ? strchr(mark, '/') : NULL;
+    if (!end || (size_t)(end - mark) != strlen(PARTS_MARK "XXXXXX"))
+        return false;
+    SCOPED(free_string) char *folder = format_string("%.*s", (int)(end - path), path);
+    struct file_key key;
+    if (!file_key_of(folder, &key) || map_get(&look->present, key.inode, key.origin))
+        return true;
+    map_put(&look->present, key.inode, key.origin, ONLY_RUN);
+    if (!known_run(d, key))
+        following_say(d->following,
+                      "%.*s is shown once it has been recorded; to watch it, follow %s",
+                      (int)(mark - path), path, folder);
+    return true;
+}
+
 static void consider(struct look *look, const char *path, const char *metadata) {
     struct file_key key;
     if (!file_key_of(path, &key) || map_get(&look->present, key.inode, key.origin))
         return;
-    uint64_t known = map_get(&look->discovery->known, key.inode, key.origin)
-                         ?: map_get(&look->discovery->known_before, key.inode, key.origin);
+    uint64_t known = known_run(look->discovery, key);
     uint64_t run = metadata || known == ONLY_RUN ? ONLY_RUN : run_at(path) ?: known;
     map_put(&look->present, key.inode, key.origin, run);
     if (run != known)
@@ -48,7 +71,8 @@ bool discover(struct discovery *d, found_list *found) {
     struct look look = {d, .found = found};
     d->is_one_run = listed.runs == 1 && listed.list.count && listed.list.at->run;
     vec_each (file, &listed.list)
-        consider(&look, file->path, NULL);
+        if (!skips_part(&look, file->path))
+            consider(&look, file->path, NULL);
     vec_each (stream, &listed.streams)
         consider_stream(&look, stream);
     map_deinit(&d->known_before);

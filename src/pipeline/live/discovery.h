@@ -13,9 +13,10 @@ typedef VEC(struct found_trace {
     uint64_t run;
 }) found_list;
 
-// Zeroed but for its first two members, it has found nothing.
+// Zeroed but for its first three members, it has found nothing.
 struct discovery {
     const char *path, *metadata;
+    struct following *following;
     struct map known;        // the runs of those that were there last time, by their keys
     struct map known_before; // the time before: a look can miss a file that is being renamed
     int64_t next_look;

@@ -272,7 +272,8 @@ struct reader *follow_open(struct follow_request *request, struct follower_setup
         if (path->transport)
             add_follower(s, path->path, request->metadata, path->transport, (struct followed){0});
         else
-            *vec_add(&s->discoveries) = (struct discovery){path->path, request->metadata};
+            *vec_add(&s->discoveries) =
+                (struct discovery){path->path, request->metadata, request->following};
         path->transport = NULL;
     }
     (void)vec_slot(&s->runs, s->discoveries.count);
