@@ -13,12 +13,7 @@ void name_table_sort(struct name_table *t) {
 static void add_row(struct name_table *t, struct text name, const struct name_row *other) {
     size_t index = name_table_find(t, name);
     struct name_row *row = &t->rows.at[index];
-    row->sums = (struct span_sums){row->sums.finished + other->sums.finished,
-                                   row->sums.unfinished + other->sums.unfinished,
-                                   row->sums.failures + other->sums.failures,
-                                   add_clamped(row->sums.total, other->sums.total),
-                                   add_clamped(row->sums.self, other->sums.self),
-                                   MAX(row->sums.max, other->sums.max)};
+    span_sums_add(&row->sums, &other->sums);
     histogram_add_all(&row->durations, &other->durations);
 }
 

@@ -80,7 +80,8 @@ void profile_add_sample(struct profile *p, const struct event *sample, uint64_t 
     if (unlikely(!*number))
         *number = find_event(p, sample->class);
     struct sampled_event *event = &p->events.at[*number - 1];
-    struct profile_key key = {sample->stack, sample->thread, sample->thread_name, event->name};
+    struct profile_key key = {sample->stack, sample->thread, p->owner ?: sample->thread_name,
+                              event->name};
     struct profile_entry *entry = entry_for(p, PART_SAMPLES, key);
     int64_t size = (int64_t)MIN(period, INT64_MAX);
     if (unlikely(summed))
@@ -175,7 +176,7 @@ static void add_heap_change(struct profile *p, const struct event *event) {
     heap->dump_ts = event->ts;
     heap->live = add_clamped(heap->live, change.size);
     struct profile_entry *entry =
-        entry_for(p, PART_HEAPS, (struct profile_key){event->stack, .origin = event->track});
+        entry_for(p, PART_HEAPS, (struct profile_key){event->stack, 0, p->owner, event->track});
     catch_up_with_peak(entry, heap);
     add_amount(&entry->live, change.count, change.size);
     if (event->subtype == HEAP_CARRIED_OVER)

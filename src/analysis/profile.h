@@ -62,6 +62,7 @@ static inline int64_t mean_period(const struct sampled_event *event) {
 struct profile {
     struct catalog *catalog;
     size_t max_span_depth; // if not 0, a deeper span counts as the one around it at this depth
+    uint32_t owner;        // if not 0, a string that names the next samples' and allocations' owner
     struct entry_table {
         VEC(struct profile_entry) entries;
         struct map numbers;

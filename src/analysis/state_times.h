@@ -22,3 +22,10 @@ static inline int64_t state_times_total(struct state_times times) {
     return add_clamped(add_clamped(times.running, times.runnable),
                        add_clamped(times.blocked, times.off_cpu));
 }
+
+static inline void state_times_add_all(struct state_times *to, struct state_times times) {
+    state_times_add(to, STATE_RUNNING, times.running);
+    state_times_add(to, STATE_RUNNABLE, times.runnable);
+    state_times_add(to, STATE_ASLEEP, times.blocked);
+    state_times_add(to, STATE_UNKNOWN, times.off_cpu);
+}

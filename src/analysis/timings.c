@@ -47,10 +47,7 @@ static NOINLINE void add_states(const struct timings *t, struct timing *timing,
     struct state_times times =
         state_clock_between(t->states, t->catalog->tracks.at[end->track].thread,
                             subtract_clamped(end->ts, dur), end->ts);
-    state_times_add(&timing->states, STATE_RUNNING, times.running);
-    state_times_add(&timing->states, STATE_RUNNABLE, times.runnable);
-    state_times_add(&timing->states, STATE_ASLEEP, times.blocked);
-    state_times_add(&timing->states, STATE_UNKNOWN, times.off_cpu);
+    state_times_add_all(&timing->states, times);
 }
 
 // A span's note is its group, and whether its begin says that it failed.

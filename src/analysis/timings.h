@@ -22,6 +22,12 @@ struct span_sums {
     int64_t finished, unfinished, failures, total, self, max;
 };
 
+static inline void span_sums_add(struct span_sums *to, const struct span_sums *more) {
+    *to = (struct span_sums){to->finished + more->finished,     to->unfinished + more->unfinished,
+                             to->failures + more->failures,     add_clamped(to->total, more->total),
+                             add_clamped(to->self, more->self), MAX(to->max, more->max)};
+}
+
 struct timing {
     uint32_t key; // a name in the catalog, or a group
     struct span_sums sums;

@@ -125,23 +125,6 @@ static bool prepare_folder(const char *folder, const word_list *traces, struct e
 
 // Options.
 
-static int64_t parse_time(const char *option, const char *text) {
-    int64_t ns;
-    if (!parse_duration(text, &ns) || ns < 0)
-        wrong_usage(&CATCH_COMMAND, "--%s takes a time such as 50ms or 2s, and not \"%s\"", option,
-                    text);
-    return ns;
-}
-
-static uint64_t parse_count(const char *text) {
-    char *end;
-    errno = 0;
-    long long count = strtoll(text, &end, 10);
-    if (errno || *end || count < 1)
-        wrong_usage(&CATCH_COMMAND, "--count takes a number from 1 up, and not \"%s\"", text);
-    return count;
-}
-
 // Names and threads pick the spans that are judged, and take nothing out of a snapshot.
 static void take_selection(struct catch_job *job, struct selection *given) {
     job->selection = *given;
@@ -179,10 +162,11 @@ static int run(char **argv) {
         wrong_usage(&CATCH_COMMAND, "catch needs -o DIR");
     if (!job.options.takes_failures && !slower_than)
         wrong_usage(&CATCH_COMMAND, "catch needs --failed, --slower-than TIME or both");
-    job.options.slower_than = slower_than ? parse_time("slower-than", slower_than) : INT64_MAX;
-    job.options.around = parse_time("around", around ?: "2s");
-    job.options.interval = parse_time("interval", interval ?: "10s");
-    job.options.count = parse_count(count ?: "100");
+    job.options.slower_than =
+        slower_than ? parse_time_option(&CATCH_COMMAND, "slower-than", slower_than) : INT64_MAX;
+    job.options.around = parse_time_option(&CATCH_COMMAND, "around", around ?: "2s");
+    job.options.interval = parse_time_option(&CATCH_COMMAND, "interval", interval ?: "10s");
+    job.options.count = parse_count_option(&CATCH_COMMAND, "count", count ?: "100");
     job.options.context = &job;
     take_selection(&job, &reading.pipeline.selection);
     if (reading_open(&reading, "-") && prepare_folder(job.folder, &reading.paths, &reading.err)) {

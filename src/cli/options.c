@@ -1,6 +1,9 @@
 #include "cli/options.h"
 
+#include <errno.h>
 #include <stdio.h>
+
+#include "model/selection.h"
 
 static void list_options(const char *heading, const struct cli_option *option) {
     enum { HELP_COLUMN = 22 };
@@ -63,4 +66,20 @@ enum grid_style chosen_style(const struct command *command, struct style_flags f
     if (flags.json && (flags.csv || flags.excel))
         wrong_usage(command, "choose either JSON or CSV");
     return flags.json ? GRID_JSON : flags.excel ? GRID_EXCEL : flags.csv ? GRID_CSV : GRID_TEXT;
+}
+
+int64_t parse_time_option(const struct command *command, const char *option, const char *text) {
+    int64_t ns;
+    if (!parse_duration(text, &ns) || ns < 0)
+        wrong_usage(command, "--%s takes a time such as 50ms or 2s, and not \"%s\"", option, text);
+    return ns;
+}
+
+uint64_t parse_count_option(const struct command *command, const char *option, const char *text) {
+    char *end;
+    errno = 0;
+    long long count = strtoll(text, &end, 10);
+    if (errno || *end || count < 1)
+        wrong_usage(command, "--%s takes a number from 1 up, and not \"%s\"", option, text);
+    return count;
 }

@@ -16,6 +16,10 @@ struct option_tables {
 void parse_options(const struct command *command, struct option_tables tables, char **argv,
                    word_list *operands);
 
+// These two exit on wrong usage. A count is from 1 up.
+int64_t parse_time_option(const struct command *command, const char *option, const char *text);
+uint64_t parse_count_option(const struct command *command, const char *option, const char *text);
+
 // The options of commands whose result is a table.
 struct style_flags {
     bool csv, excel, json;

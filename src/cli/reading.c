@@ -26,14 +26,6 @@ void reading_parse(struct reading *reading, const struct command *command,
     settle_following(command, &reading->follow, &reading->paths, &reading->pipeline);
 }
 
-struct id_readings parse_id_option(const struct command *command, const char *text) {
-    struct id_readings readings = text ? id_readings_of(text) : (struct id_readings){0};
-    if (text && !readings.count)
-        wrong_usage(command, "--id takes a number, hex digits or a traceparent, and not \"%s\"",
-                    text);
-    return readings;
-}
-
 // Each stream of a CTF trace is open at once.
 static void allow_many_files(void) {
     struct rlimit files;

@@ -22,8 +22,6 @@ struct reading {
 // Takes the command's own options, the shared ones and the traces. Exits on wrong usage.
 void reading_parse(struct reading *reading, const struct command *command,
                    const struct cli_option *own, char **argv);
-// Gives none if there is no text. Exits on wrong usage.
-struct id_readings parse_id_option(const struct command *command, const char *text);
 // Only for a command that needs to know them before it opens its output.
 bool reading_find_inputs(struct reading *reading);
 // Finds the traces, and opens the output, which is "-" for the standard output.

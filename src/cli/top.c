@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "cli/profiling.h"
 #include "cli/top_follow.h"
+#include "reports/top_by.h"
+#include "reports/top_callers.h"
 #include "reports/top_functions.h"
 
 #define LEAST_INTERVAL (FOLLOW_TICK_MS * NS_PER_MS)
@@ -34,15 +36,41 @@ static struct live_top_options settle_live(const struct reading *reading,
     return options;
 }
 
+static void settle_split(const struct reading *reading, struct profiling *profiling, const char *by,
+                         const char *callers) {
+    enum profile_part part = part_of(profiling->request.measure);
+    if (reading->pipeline.follow.following && (by || callers))
+        wrong_usage(&TOP_COMMAND, "--%s needs the whole trace, and cannot follow it",
+                    by ? "by" : "callers");
+    if (by && profiling->of && (part == PART_SPANS || part == PART_STATES))
+        wrong_usage(&TOP_COMMAND, "--of %s takes no --by; without --of, it splits spans",
+                    profiling->of);
+    profiling->request.by = by;
+}
+
+static void show_profile(struct reading *reading, struct profiling *profiling, const char *callers,
+                         struct grid *grid) {
+    if (!profiling_run(profiling, reading))
+        return;
+    if (callers)
+        report_callers(&profiling->tree, callers, profiling->request.by, grid, &reading->err);
+    else
+        report_functions(&profiling->tree, profiling->request.by, SIZE_MAX, grid);
+}
+
 static int run(char **argv) {
     SCOPED(reading_deinit) struct reading reading = {0};
     SCOPED(profiling_deinit) struct profiling profiling = {0};
     struct style_flags style = {0};
     bool of_functions = false;
-    char *last = NULL, *interval = NULL;
+    char *last = NULL, *interval = NULL, *by = NULL, *callers = NULL;
     const struct cli_option options[] = {
+        {"by", .value_name = "ARG", .text = &by,
+         .help = "a row for each value of this argument, or of this label of samples"},
         {"functions", .flag = &of_functions,
-         .help = "rank the functions of a profile, which the next three imply"},
+         .help = "rank the functions of a profile, which the next four imply"},
+        {"callers", .value_name = "FUNCTION", .text = &callers,
+         .help = "split a function's weight by its callers; it may be a glob"},
         PROFILING_OPTIONS(profiling),
         STYLE_OPTIONS(style),
         FOLLOW_OPTIONS(reading.follow),
@@ -54,7 +82,8 @@ static int run(char **argv) {
     };
     reading_parse(&reading, &TOP_COMMAND, options, argv);
     profiling_settle(&profiling, &TOP_COMMAND);
-    of_functions |= profiling.of || request_has_spans(&profiling.request);
+    settle_split(&reading, &profiling, by, callers);
+    of_functions |= callers || profiling.of || request_has_spans(&profiling.request);
     struct live_top_options live = settle_live(&reading, &profiling, last, interval);
     live.of_functions = of_functions;
     SCOPED(grid_deinit)
@@ -63,16 +92,18 @@ static int run(char **argv) {
         return reading_finish(&reading);
     if (reading.pipeline.follow.following)
         follow_top(&reading, live, &grid);
-    else if (!of_functions) // it shows functions too, if there are any
+    else if (of_functions)
+        show_profile(&reading, &profiling, callers, &grid);
+    else if (by)
+        report_top_by(&reading.pipeline, by, &grid, &reading.err);
+    else // it shows functions too, if there are any
         report_top(&reading.pipeline, &grid, &reading.err);
-    else if (profiling_run(&profiling, &reading))
-        report_functions(&profiling.tree, SIZE_MAX, &grid);
     return reading_finish(&reading);
 }
 
 const struct command TOP_COMMAND = {
     .name = "top",
-    .synopsis = "[--functions] [--follow] [--csv] TRACE...",
+    .synopsis = "[--by ARG] [--functions | --callers FUNCTION] [--follow] [--csv] TRACE...",
     .summary = "Show where the time went, by span name or by function",
     .details =
         "Self time leaves out the spans directly inside. A failure is a result other than 0.\n"

@@ -1,5 +1,6 @@
 #include "reports/why/why.h"
 
+#include "cli/id_option.h"
 #include "cli/reading.h"
 
 static int run(char **argv) {
@@ -15,15 +16,16 @@ static int run(char **argv) {
         {0},
     };
     reading_parse(&reading, &WHY_COMMAND, options, argv);
-    struct id_readings id = parse_id_option(&WHY_COMMAND, id_text);
+    struct id_option id = parse_id_option(&WHY_COMMAND, id_text);
     if (id_text && (question.of_failures || !selection_takes_all(question.selection)))
         wrong_usage(&WHY_COMMAND, "--id picks the span by itself, without --failed or a filter");
     SCOPED(store_deinit) struct store store = {0};
     // The whole trace is read, since a cause can be anywhere.
     struct consumer wishes = {.skip_args = id_text, .symbols = SYMBOLS_BY_THE_END};
     if (reading_open(&reading, "-") && reading_load_whole(&reading, &store, wishes)) {
-        question.id = store_pick_id(&store, &id);
-        report_why(&store, &question, &reading.out, &reading.err);
+        question.id = pick_id(&id, &store, &reading.err);
+        if (!reading.err.failed)
+            report_why(&store, &question, &reading.out, &reading.err);
     }
     return reading_finish(&reading);
 }

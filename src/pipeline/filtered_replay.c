@@ -18,11 +18,16 @@ static void close_replay(struct reader *reader) {
     free(reader);
 }
 
-struct reader *filtered_replay_open(const struct store *store, const struct selection *selection) {
+struct reader *filter_replay(struct reader *replay, const struct store *store,
+                             const struct selection *selection) {
     struct filtered_replay *r = NEW(struct filtered_replay);
     *r = (struct filtered_replay){{read_replay, close_replay},
                                   .window = store_window(store, selection)};
     struct filter_options options = {selection, &r->window, .ignores_names = true};
-    r->from = filter_open(replay_open(store), store->catalog, &options);
+    r->from = filter_open(replay, store->catalog, &options);
     return &r->reader;
+}
+
+struct reader *filtered_replay_open(const struct store *store, const struct selection *selection) {
+    return filter_replay(replay_open(store), store, selection);
 }

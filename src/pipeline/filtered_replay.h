@@ -6,3 +6,6 @@
 
 // The store and the selection outlive the reader.
 struct reader *filtered_replay_open(const struct store *store, const struct selection *selection);
+// The same for a replay of the store that is open, which it takes over.
+struct reader *filter_replay(struct reader *replay, const struct store *store,
+                             const struct selection *selection);

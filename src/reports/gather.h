@@ -11,6 +11,8 @@ struct profile_request {
     pattern_list in;
     bool only_failed;
     bool marks_blocked; // see wall_profile.h
+    // If set, the tree's owners are the labels of this argument (labels.h), and not threads.
+    const char *by;
 };
 
 static inline bool request_has_spans(const struct profile_request *request) {
@@ -20,3 +22,6 @@ static inline bool request_has_spans(const struct profile_request *request) {
 // Sets the request's measure, and finishes the tree. Fails if there is nothing to show.
 bool gather_profile(struct pipeline *pipeline, struct profile_request *request,
                     struct call_tree *tree, struct error *err);
+// The same from a store of the whole trace.
+bool gather_from_store(struct store *store, const struct selection *selection,
+                       struct profile_request *request, struct call_tree *tree, struct error *err);

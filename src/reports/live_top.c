@@ -153,14 +153,15 @@ void live_top_snapshot(const struct live_top *top, struct top_snapshot *s, bool 
 }
 
 static void write_spans(struct name_table *spans, size_t rows, struct grid *out) {
-    span_rows_add_columns(out);
+    span_rows_add_columns(out, NULL, false);
     for (size_t i = 0; i < MIN(spans->rows.count, rows); i++) {
         struct name_row *row = &spans->rows.at[i];
         struct spread spread = {0};
         if (row->sums.finished)
             spread = (struct spread){MIN(histogram_percentile(&row->durations, 50), row->sums.max),
                                      MIN(histogram_percentile(&row->durations, 99), row->sums.max)};
-        span_rows_put(out, name_of_row(spans, row), &row->sums, spread);
+        grid_text(out, name_of_row(spans, row));
+        span_rows_put(out, &row->sums, spread);
     }
     grid_finish(out);
     if (spans->rows.count > rows)

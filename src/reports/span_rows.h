@@ -11,6 +11,9 @@ struct spread {
     int64_t p50, p99;
 };
 
-void span_rows_add_columns(struct grid *out);
-void span_rows_put(struct grid *out, struct text name, const struct span_sums *sums,
-                   struct spread spread);
+// `by` is the key of a column of labels, or NULL.
+void span_rows_add_columns(struct grid *out, const char *by, bool has_states);
+// These two put the cells that follow the name and the label. The second joins `count` timings.
+void span_rows_put(struct grid *out, const struct span_sums *sums, struct spread spread);
+bool span_rows_put_timings(struct grid *out, struct timings *spans, const struct timing *first,
+                           size_t count, struct error *err);

@@ -2,7 +2,6 @@
 
 #include "analysis/state_clock.h"
 #include "analysis/timings.h"
-#include "base/quantile.h"
 #include "pipeline/filtered_replay.h"
 #include "reports/span_rows.h"
 #include "reports/top_functions.h"
@@ -24,29 +23,6 @@ static void add_event(struct top *top, const struct event *event) {
         profile_add(&top->profile, event);
 }
 
-static bool find_spread(struct top *top, const struct timing *timing, struct spread *spread,
-                        struct error *err) {
-    size_t count = timing->sums.finished;
-    SCOPED(scratch_deinit) struct scratch memory = {0};
-    if (!scratch_init(&memory, count * sizeof(outcome), err))
-        return false;
-    timings_read(&top->spans, timing, memory.at);
-    if (timing->sums.failures)
-        copy_durations(memory.at, memory.at, count);
-    spread->p50 = rounded_quantile_of(memory.at, count, 50);
-    spread->p99 = rounded_quantile_of(memory.at, count, 99);
-    return spool_ok(&top->spans.spool, err);
-}
-
-// A span may be on a thread that has no states, and a trace may not say why a thread left its CPU.
-static void put_states(struct state_times times, struct grid *out) {
-    bool has_any = state_times_total(times),
-         has_reasons = has_any && (times.runnable || times.blocked || !times.off_cpu);
-    has_any ? grid_duration(out, times.running) : grid_null(out);
-    has_reasons ? grid_duration(out, times.runnable) : grid_null(out);
-    has_reasons ? grid_duration(out, times.blocked) : grid_null(out);
-}
-
 static int by_total(const void *a_, const void *b_, void *catalog) {
     const struct timing *a = a_, *b = b_;
     return a->sums.total != b->sums.total
@@ -55,18 +31,12 @@ static int by_total(const void *a_, const void *b_, void *catalog) {
 }
 
 static bool write_rows(struct top *top, struct grid *out, struct error *err) {
-    static const char *const STATES[] = {"running", "runnable", "blocked"};
-    span_rows_add_columns(out);
-    for (size_t i = 0; top->spans.states && i < COUNT_OF(STATES); i++)
-        grid_add_column(out, STATES[i]);
+    span_rows_add_columns(out, NULL, top->spans.states);
     vec_sort(&top->spans.all, by_total, top->catalog);
     vec_each (timing, &top->spans.all) {
-        struct spread spread = {0};
-        if (timing->sums.finished && !find_spread(top, timing, &spread, err))
+        grid_text(out, catalog_text(top->catalog, timing->key));
+        if (!span_rows_put_timings(out, &top->spans, timing, 1, err))
             return false;
-        span_rows_put(out, catalog_text(top->catalog, timing->key), &timing->sums, spread);
-        if (top->spans.states)
-            put_states(timing->states, out);
     }
     grid_finish(out);
     return true;
@@ -86,7 +56,7 @@ static bool write_tables(struct top *top, struct grid *out, struct error *err) {
     SCOPED(call_tree_deinit) struct call_tree tree = {0};
     call_tree_add(&tree, &top->profile, measure);
     call_tree_finish(&tree);
-    report_functions(&tree, has_spans ? FUNCTIONS_AFTER_SPANS : SIZE_MAX, out);
+    report_functions(&tree, NULL, has_spans ? FUNCTIONS_AFTER_SPANS : SIZE_MAX, out);
     return true;
 }
 

@@ -1,40 +1,16 @@
 #include "reports/top_functions.h"
 
+#include "analysis/call_sums.h"
+#include "reports/labels.h"
 #include "reports/span_rows.h"
 
 struct function_row {
     struct text name;
     int64_t self, total;
-    uint32_t open; // how often it is on the path to the node in hand
+    struct text label;
 };
 
-// By name. The first is for what had no stack.
 typedef VEC(struct function_row) function_rows;
-
-static void enter(function_rows *rows, const struct call_tree *tree, uint32_t id) {
-    const struct call_node *node = &tree->nodes.at[id];
-    struct function_row *row = vec_slot(rows, node->is_owner ? 0 : node->name);
-    row->name = node->is_owner ? text_of(NO_STACK_NAME) : call_node_name(tree, id);
-    row->self = add_clamped(row->self, node->self);
-    if (node->is_owner)
-        row->total = row->self;
-    else if (row->open++ == 0)
-        row->total = add_clamped(row->total, node->total);
-}
-
-static void sum_by_name(function_rows *rows, const struct call_tree *tree) {
-    const struct call_node *nodes = tree->nodes.at;
-    for (uint32_t id = nodes->first_child; id;) {
-        enter(rows, tree, id);
-        uint32_t next = nodes[id].first_child;
-        for (; id && !next; id = nodes[id].parent) {
-            if (!nodes[id].is_owner)
-                vec_slot(rows, nodes[id].name)->open--;
-            next = nodes[id].next_sibling;
-        }
-        id = next;
-    }
-}
 
 static int heaviest_first(const void *a_, const void *b_, void *unused) {
     (void)unused;
@@ -43,20 +19,24 @@ static int heaviest_first(const void *a_, const void *b_, void *unused) {
         return COMPARE(b->self, a->self);
     if (a->total != b->total)
         return COMPARE(b->total, a->total);
-    return a->total ? strcmp(a->name.at, b->name.at) : 0;
+    return strcmp(a->name.at, b->name.at) ?: label_compare(a->label, b->label);
+}
+
+void put_amount(struct grid *out, enum weight_unit unit, int64_t weight) {
+    (unit == UNIT_NANOSECONDS ? grid_duration : grid_integer)(out, weight);
 }
 
 static void put_weight(struct grid *out, enum weight_unit unit, int64_t weight, int64_t all) {
-    (unit == UNIT_NANOSECONDS ? grid_duration : grid_integer)(out, weight);
+    put_amount(out, unit, weight);
     grid_percent(out, (double)weight / (double)all);
 }
 
 // It frees the rows.
-static void put_rows(function_rows rows, enum weight_unit unit, size_t max_rows, struct grid *out) {
+static void put_rows(function_rows rows, enum weight_unit unit, const char *by, size_t max_rows,
+                     struct grid *out) {
     static const char *const COLUMNS[] = {"function", "self", "self_percent", "total",
                                           "total_percent"};
-    for (size_t i = 0; i < COUNT_OF(COLUMNS); i++)
-        grid_add_column(out, COLUMNS[i]);
+    add_split_columns(out, COLUMNS, COUNT_OF(COLUMNS), by);
     vec_sort(&rows, heaviest_first, NULL);
     while (rows.count && vec_last(&rows)->total == 0)
         rows.count--;
@@ -65,6 +45,8 @@ static void put_rows(function_rows rows, enum weight_unit unit, size_t max_rows,
         all = add_clamped(all, row->self);
     for (size_t i = 0; i < MIN(rows.count, max_rows); i++) {
         grid_text(out, rows.at[i].name);
+        if (by)
+            put_label(out, rows.at[i].label);
         put_weight(out, unit, rows.at[i].self, all);
         put_weight(out, unit, rows.at[i].total, all);
     }
@@ -75,11 +57,16 @@ static void put_rows(function_rows rows, enum weight_unit unit, size_t max_rows,
     vec_deinit(&rows);
 }
 
-void report_functions(const struct call_tree *tree, size_t max_rows, struct grid *out) {
+void report_functions(const struct call_tree *tree, const char *by, size_t max_rows,
+                      struct grid *out) {
+    SCOPED(call_sums_deinit) struct call_sums sums = {.by_owner = by};
+    call_sums_take(&sums, tree);
     function_rows rows = {0};
-    if (tree->nodes.count)
-        sum_by_name(&rows, tree);
-    put_rows(rows, tree->unit, max_rows, out);
+    vec_each (sum, &sums.rows)
+        *vec_add(&rows) = (struct function_row){
+            sum->has_no_stack ? text_of(NO_STACK_NAME) : string_pool_get(&tree->names, sum->name),
+            sum->self, sum->total, string_pool_get(&tree->names, sum->owner)};
+    put_rows(rows, tree->unit, by, max_rows, out);
 }
 
 static int64_t weight_of(const struct call_tree *tree, struct sample_sum sum) {
@@ -97,6 +84,6 @@ void report_function_table(const struct function_table *table, const struct call
         if (row->event == event)
             *vec_add(&rows) = (struct function_row){
                 row->name ? string_pool_get(&table->names, row->name) : text_of(NO_STACK_NAME),
-                weight_of(tree, row->self), weight_of(tree, row->total)};
-    put_rows(rows, tree->unit, max_rows, out);
+                weight_of(tree, row->self), weight_of(tree, row->total), text_of("")};
+    put_rows(rows, tree->unit, NULL, max_rows, out);
 }

@@ -16,10 +16,17 @@ struct replay {
     uint32_t done[TABLES]; // rows
     VEC(struct replayed_track) tracks;
     size_t tracks_ended;
+    uint32_t set_field; // 0 if sets of arguments are not wanted
 };
 
 static bool has_rows(const struct replay *r, enum table_number table) {
     return r->done[table] < r->store->tables[table].rows;
+}
+
+static inline void add_arg_set(const struct replay *r, enum table_number table, unsigned column,
+                               struct batch *out) {
+    if (unlikely(r->set_field))
+        batch_add_word(out, r->set_field, store_get(r->store, table, column, r->done[table]));
 }
 
 // ---- Spans ----
@@ -74,8 +81,10 @@ static inline void add_span(struct replay *r, uint32_t row, struct batch *out) {
 }
 
 static void add_spans(struct replay *r, struct batch *out) {
-    while (!batch_is_full(out) && has_rows(r, TABLE_SPANS))
+    while (!batch_is_full(out) && has_rows(r, TABLE_SPANS)) {
         add_span(r, ++r->done[TABLE_SPANS], out);
+        add_arg_set(r, TABLE_SPANS, SPAN_ARG_SET, out);
+    }
     while (!batch_is_full(out) && r->tracks_ended < r->tracks.count)
         end_after(r, r->tracks_ended++, 0, INT64_MAX, out);
 }
@@ -107,6 +116,7 @@ static void add_sample(struct replay *r, struct batch *out) {
     uint64_t period = table_get(samples, SAMPLE_PERIOD, row);
     if (period)
         batch_add_word(out, FIELD_PERIOD, period);
+    add_arg_set(r, number, SAMPLE_ARG_SET, out);
 }
 
 static void add_heap_change(struct replay *r, struct batch *out) {
@@ -120,6 +130,7 @@ static void add_heap_change(struct replay *r, struct batch *out) {
     event->stack = table_get(heap, HEAP_STACK, row);
     struct heap_change change = {table_get(heap, HEAP_COUNT, row), table_get(heap, HEAP_SIZE, row)};
     memcpy(batch_add_detail(out, FIELD_HEAP_CHANGE, sizeof change), &change, sizeof change);
+    add_arg_set(r, TABLE_HEAP, HEAP_ARG_SET, out);
 }
 
 static bool replay_read(struct reader *reader, struct batch *out, struct error *err) {
@@ -146,5 +157,12 @@ struct reader *replay_open(const struct store *store) {
     struct replay *r = NEW(struct replay);
     *r = (struct replay){{replay_read, replay_close}, store};
     (void)vec_slot(&r->tracks, store->catalog->tracks.count);
+    return &r->reader;
+}
+
+struct reader *replay_open_with_arg_sets(const struct store *store) {
+    struct replay *r = (struct replay *)replay_open(store);
+    uint32_t name = catalog_intern(store->catalog, text_of("arg_set_id"));
+    r->set_field = catalog_field(store->catalog, (struct field){name, TYPE_UINT});
     return &r->reader;
 }

@@ -9,3 +9,12 @@
 
 // The store outlives the reader.
 struct reader *replay_open(const struct store *store);
+// The same, but a begin, an instant, a sample or a heap change can tell its set of arguments.
+struct reader *replay_open_with_arg_sets(const struct store *store);
+
+// 0 if it has none.
+static inline uint32_t replayed_arg_set(const struct event *event) {
+    event_each_arg (set, event)
+        return set->data->natural;
+    return 0;
+}

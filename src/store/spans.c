@@ -259,7 +259,7 @@ void span_causes(const struct store *store, struct block_rows rows, uint32_t *ca
         causes[i] = flags[i] & SPAN_HAS_IDS ? span_parent(store, rows.first + i) : arounds[i];
 }
 
-static bool is_id_in_use(const struct store *store, struct trace_id id) {
+bool store_has_id(const struct store *store, struct trace_id id) {
     static const enum span_column COLUMNS[] = {SPAN_ID, SPAN_PARENT_ID, SPAN_ROOT_ID};
     for (uint32_t span = 1; span <= store->tables[TABLE_SPANS].rows; span++)
         for (size_t i = 0; i < COUNT_OF(COLUMNS); i++)
@@ -273,5 +273,5 @@ const struct trace_id *store_pick_id(const struct store *store,
     const struct trace_id *ids = readings->ids;
     if (readings->count < 2)
         return readings->count ? ids : NULL;
-    return ids + (!is_id_in_use(store, ids[0]) && is_id_in_use(store, ids[1]));
+    return ids + (!store_has_id(store, ids[0]) && store_has_id(store, ids[1]));
 }

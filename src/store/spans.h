@@ -12,8 +12,9 @@
 // Does its work only once, and only for those who ask, since most queries need none of it.
 bool store_link_spans(struct store *store, struct error *err);
 
-// The first reading that a span has as its id, its parent's or its root's; or else the first. NULL
-// if there is none.
+// Whether a span has it as its id, its parent's or its root's.
+bool store_has_id(const struct store *store, struct trace_id id);
+// The first reading for which that holds, or else the first. NULL if there is none.
 const struct trace_id *store_pick_id(const struct store *store, const struct id_readings *readings);
 
 static inline uint32_t span_parent(const struct store *store, uint32_t span) {

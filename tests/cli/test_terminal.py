@@ -50,8 +50,8 @@ class Output(WeftTest):
 
     def test_colour_follows_the_terminal_and_no_color(self):
         self.write(recorded.recording(recorded.span("failed", 1, 2, 7, result=1)))
-        self.assertIn("\x1b[31mfailed", self.shown("tree", TRACE))
-        self.assertIn("\x1b[31mfailed", self.shown("tree", TRACE, NO_COLOR=""))
+        self.assertRegex(self.shown("tree", TRACE), r"\x1b\[31m.*failed")
+        self.assertRegex(self.shown("tree", TRACE, NO_COLOR=""), r"\x1b\[31m.*failed")
         self.assertNotIn("\x1b", self.shown("tree", TRACE, NO_COLOR="1"))
         self.assertNotIn(b"\x1b", self.weft("tree", TRACE).stdout)
 

@@ -1,18 +1,15 @@
-// The tree is walked twice, first for the widths of its columns. Each time its lines are cut into
-// pages for workers, which only read the store and the catalog.
+// The layout for a file or a pipe. The tree is walked twice, first for the widths of its columns.
+// Each time its lines are cut into pages for workers, which only read the store and the catalog.
 #include "reports/tree/tree.h"
 
-#include "base/escape.h"
 #include "base/pieces.h"
 #include "model/ids.h"
-#include "model/names.h"
-#include "reports/tree/walk.h"
+#include "reports/tree/cells.h"
+#include "reports/tree/fitted.h"
 
 enum {
-    INDENT = 2,
     MAX_INDENTED_DEPTH = 40, // deeper lines give their depth as a number
     MAX_NAME_WIDTH = 60,
-    DURATION_WIDTH = 10,
     RESULT_WIDTH = 6,
     CELL_ROOM = 48, // for a gap and the widest id
     PAGE_LINES = 2048,
@@ -27,7 +24,6 @@ struct widths {
 
 struct layout {
     const struct store *store;
-    const struct output *out;
     uint8_t *name_widths; // by string, for the names of classes; at most MAX_NAME_WIDTH
     struct widths widths;
 };
@@ -43,10 +39,6 @@ struct page {
     size_t done; // of them
     struct buffer text;
 };
-
-static uint32_t name_of(const struct store *store, uint32_t span) {
-    return store->catalog->classes.at[span_get(store, SPAN_CLASS, span)].name;
-}
 
 // Widths.
 
@@ -155,23 +147,6 @@ static ALWAYS_INLINE void add_id(struct page *page, uint32_t span, size_t number
     close_cell(out, cell, page->layout.widths.ids[number]);
 }
 
-static void add_thread(struct buffer *out, const struct store *store, uint32_t span) {
-    const struct catalog *catalog = store->catalog;
-    const struct track *track = &catalog->tracks.at[span_get(store, SPAN_TRACK, span)];
-    uint32_t id = track->thread ? track->thread : span_get(store, SPAN_THREAD, span);
-    const struct thread *thread = &catalog->threads.at[id];
-    uint32_t process_name = catalog->processes.at[track->process].name;
-    buffer_add_string(out, "  ");
-    if (!id)
-        return escape_for_terminal(out, process_name ? catalog_text(catalog, process_name)
-                                                     : text_of("-"));
-    buffer_add_int(out, thread->tid);
-    if (thread->name) {
-        buffer_add_char(out, ' ');
-        escape_for_terminal(out, catalog_text(catalog, thread->name));
-    }
-}
-
 // Lines.
 
 static void show_span(struct page *page, struct tree_line line) {
@@ -181,7 +156,6 @@ static void show_span(struct page *page, struct tree_line line) {
     uint32_t span = line.row, name = name_of(store, span);
     int64_t dur = span_get(store, SPAN_DUR, span), result = span_get(store, SPAN_RESULT, span),
             has = span_get(store, SPAN_HAS, span);
-    output_style_in(layout->out, out, result ? STYLE_RED : dur < 0 ? STYLE_YELLOW : STYLE_PLAIN);
     add_indent(out, line.depth);
     escape_for_terminal(out, catalog_text(store->catalog, name));
     add_spaces(out, layout->widths.name - name_width(layout, line, name));
@@ -189,34 +163,20 @@ static void show_span(struct page *page, struct tree_line line) {
         add_id(page, span, i, has);
 
     size_t cell = open_cell(out);
-    if (dur < 0)
-        buffer_add_string(out, "unfinished");
-    else
-        buffer_add_duration(out, dur);
+    add_duration(out, dur);
     close_cell(out, cell, DURATION_WIDTH);
 
     cell = open_cell(out);
-    if (has & SPAN_HAS_RESULT)
-        buffer_add_int(out, result);
-    else
-        buffer_add_char(out, '-');
+    add_result(out, has, result);
     close_cell(out, cell, RESULT_WIDTH);
+    buffer_add_string(out, "  ");
     add_thread(out, store, span);
 }
 
 static void show_log(struct page *page, struct tree_line line) {
     const struct store *store = page->layout.store;
-    enum log_level level = store_get(store, TABLE_LOGS, LOG_SEVERITY, line.row);
-    struct buffer *out = &page->text;
-    add_indent(out, line.depth);
-    output_style_in(page->layout.out, out,
-                    level >= LEVEL_ERROR     ? STYLE_RED
-                    : level == LEVEL_WARNING ? STYLE_YELLOW
-                                             : STYLE_FAINT);
-    buffer_add_char(out, '[');
-    buffer_add_string(out, level ? log_level_name(level) : "log");
-    buffer_add_string(out, "] ");
-    escape_for_terminal(out, store_text(store, store_get(store, TABLE_LOGS, LOG_TEXT, line.row)));
+    add_indent(&page->text, line.depth);
+    add_log(&page->text, store, line.row);
 }
 
 static void show_page(void *page_) {
@@ -224,20 +184,17 @@ static void show_page(void *page_) {
     while (page->done < page->lines.count && page->text.count < PAGE_TEXT) {
         struct tree_line line = page->lines.at[page->done++];
         (line.is_log ? show_log : show_span)(page, line);
-        output_style_in(page->layout.out, &page->text, STYLE_PLAIN);
         buffer_add_char(&page->text, '\n');
     }
 }
 
 static void show_header(struct output *out, struct widths widths) {
-    output_style(out, STYLE_BOLD);
     buffer_printf(&out->bytes, "%-*s", (int)widths.name, "name");
     if (*widths.ids)
         buffer_printf(&out->bytes, "  %*s  %*s  %*s", (int)widths.ids[0], "root",
                       (int)widths.ids[1], "parent", (int)widths.ids[2], "id");
     buffer_printf(&out->bytes, "  %*s  %*s  thread", DURATION_WIDTH, "duration", RESULT_WIDTH,
                   "result");
-    output_style(out, STYLE_PLAIN);
     buffer_add_char(&out->bytes, '\n');
 }
 
@@ -286,12 +243,14 @@ static void tree_deinit(struct tree *t) {
     free(t->layout.name_widths);
 }
 
-bool report_tree(struct store *store, const struct trace_id *id, struct output *out,
+bool report_tree(struct store *store, struct tree_part part, size_t width, struct output *out,
                  struct error *err) {
-    SCOPED(tree_deinit)
-    struct tree t = {.layout = {store, out, measure_names(store->catalog), {strlen("name")}}};
-    if (!tree_walk_init(&t.walk, store, id, err))
+    SCOPED(tree_deinit) struct tree t = {.layout = {store, .widths = {strlen("name")}}};
+    if (!tree_walk_init(&t.walk, store, part, err))
         return false;
+    if (width)
+        return show_fitted(&t.walk, width, out, err);
+    t.layout.name_widths = measure_names(store->catalog);
     measure(&t);
     return show(&t, out, err);
 }

@@ -2,9 +2,9 @@
 // with its logs and instants among its children in order of time.
 #pragma once
 
-#include "store/store.h"
+#include "base/output.h"
+#include "reports/tree/walk.h"
 
-// With `id`, shows only the spans that have it or have it as their parent or root, with all that is
-// below them and the way down to them.
-bool report_tree(struct store *store, const struct trace_id *id, struct output *out,
+// `width` is a terminal's. With 0, nothing is cut, and each span has all its ids.
+bool report_tree(struct store *store, struct tree_part part, size_t width, struct output *out,
                  struct error *err);

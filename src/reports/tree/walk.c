@@ -47,8 +47,6 @@ static void mark(struct tree_walk *w, uint32_t span) {
 
 static bool mark_wanted(struct tree_walk *w, struct trace_id id, struct error *err) {
     const struct table *spans = &w->store->tables[TABLE_SPANS];
-    if (!scratch_init(&w->marks, spans->rows + (size_t)1, err))
-        return false;
     bool found = false;
     for (size_t number = 0; number < table_block_count(spans); number++) {
         struct block_rows rows = table_block_rows(spans, number);
@@ -72,11 +70,13 @@ static void note_causes(void *walk, struct block_rows rows) {
     span_causes(w->store, rows, (uint32_t *)w->causes.at + rows.first);
 }
 
-bool tree_walk_init(struct tree_walk *w, struct store *store, const struct trace_id *id,
+bool tree_walk_init(struct tree_walk *w, struct store *store, struct tree_part part,
                     struct error *err) {
     const struct table *spans = &store->tables[TABLE_SPANS];
-    *w = (struct tree_walk){store};
-    if (!store_link_spans(store, err) || (id && !mark_wanted(w, *id, err)) ||
+    *w = (struct tree_walk){store, .requests = part.requests};
+    if ((part.id || part.requests) && !scratch_init(&w->marks, spans->rows + (size_t)1, err))
+        return false;
+    if (!store_link_spans(store, err) || (part.id && !mark_wanted(w, *part.id, err)) ||
         !scratch_init(&w->causes, (spans->rows + (size_t)1) * sizeof(uint32_t), err))
         return false;
     table_each_block(spans, note_causes, w);
@@ -94,15 +94,40 @@ static ALWAYS_INLINE void descend(struct tree_walk *w, uint32_t span, bool is_wa
         *vec_add(&w->levels) = level;
 }
 
+// Goes back up the way, until it ends at that span.
+static void retreat_to(struct tree_walk *w, uint32_t span) {
+    while (w->way.count && *vec_last(&w->way) != span)
+        ((uint8_t *)w->marks.at)[w->way.at[--w->way.count]] = MARK_NONE;
+}
+
+// What its way shares with that of the request before is not shown again.
+static void enter_request(struct tree_walk *w, uint32_t request, tree_lines *lines) {
+    uint8_t *marks = w->marks.at;
+    uint32_t shared = request, steps = 0;
+    for (; shared && !marks[shared]; shared = span_cause(w->store, shared))
+        steps++;
+    retreat_to(w, shared);
+    uint32_t first = w->way.count, span = request;
+    for (uint32_t depth = first + steps; depth-- > first; span = span_cause(w->store, span)) {
+        *vec_slot(&w->way, depth) = span;
+        marks[span] = MARK_ON_THE_WAY;
+    }
+    for (uint32_t depth = first; depth < w->way.count; depth++)
+        *vec_add(lines) = (struct tree_line){w->way.at[depth], depth};
+    descend(w, request, true);
+}
+
 void tree_walk_start(struct tree_walk *w, bool takes_logs) {
     w->takes_logs = takes_logs;
-    w->levels.count = 0;
-    descend(w, 0, !w->marks.at);
+    w->levels.count = w->requests_done = 0;
+    retreat_to(w, 0);
+    if (!w->requests)
+        descend(w, 0, !w->marks.at);
 }
 
 static ALWAYS_INLINE void step(struct tree_walk *w, tree_lines *lines) {
     struct tree_level *level = vec_last(&w->levels);
-    uint32_t depth = w->levels.count - 1;
+    uint32_t depth = w->way.count + w->levels.count - 1;
     bool has_span = level->spans.at < level->spans.end;
     if (level->logs.at < level->logs.end &&
         (!has_span ||
@@ -122,8 +147,14 @@ static ALWAYS_INLINE void step(struct tree_walk *w, tree_lines *lines) {
 
 bool tree_walk_next(struct tree_walk *w, tree_lines *lines, size_t count) {
     lines->count = 0;
-    while (w->levels.count && lines->count < count)
-        step(w, lines);
+    while (lines->count < count) {
+        if (w->levels.count)
+            step(w, lines);
+        else if (w->requests && w->requests_done < w->requests->count)
+            enter_request(w, w->requests->at[w->requests_done++], lines);
+        else
+            break;
+    }
     return lines->count > 0;
 }
 
@@ -133,4 +164,5 @@ void tree_walk_deinit(struct tree_walk *w) {
     scratch_deinit(&w->causes);
     scratch_deinit(&w->marks);
     vec_deinit(&w->levels);
+    vec_deinit(&w->way);
 }
