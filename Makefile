@@ -17,7 +17,7 @@ compile = cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
 ctest = ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
 
 .PHONY: all demo demo-timeline package build-tests test test-install test-firmware engines test-fleet \
-	test-kernel test-arm64 test-armhf fuzz bench lint format clean
+	test-wheel test-kernel test-arm64 test-armhf fuzz bench lint format clean
 
 test-%: export WEFT_CACHE = off
 
@@ -54,7 +54,7 @@ test: build-tests
 
 package:
 	@$(call configure,build install)
-	@$(call compile,weft weft_shared weft_single weft_read weft_manual)
+	@$(call compile,weft weft_shared weft_single weft_read weft_python weft_manual)
 	cd $(BUILD) && cpack
 
 test-install: package
@@ -74,18 +74,25 @@ engines: $(ENGINES)
 
 $(ENGINES):
 	micromamba create --yes --quiet --prefix $@ --override-channels --channel conda-forge \
-		pyspark python-duckdb openjdk=21
+		pyspark python-duckdb pandas pyarrow polars openjdk=21
 
 test-fleet: all engines
+	@$(call compile,weft_python)
+	WEFT=$(abspath $(WEFT)) PYTHONPATH=tests/helpers:$(abspath $(BUILD))/python \
+		$(ENGINES)/bin/python -B -m unittest -v tests/fleet/test_frames.py
 	PATH="$(ENGINES)/bin:$$PATH" JAVA_HOME=$(ENGINES)/lib/jvm SPARK_LOCAL_IP=127.0.0.1 \
 		SPARK_LOCAL_HOSTNAME=localhost WEFT=$(abspath $(WEFT)) PYTHONPATH=tests/helpers \
 		python -B -W ignore::ResourceWarning -m unittest -v tests/fleet/test_fleet.py
+
+# Compiles all of libweft-read twice more, so .ci/run leaves it out.
+test-wheel: all
+	WEFT=$(abspath $(WEFT)) python3 -B -m unittest -v tests/install/test_wheel.py
 
 # The kernel hands these programs to qemu-user. Tests that build programs for the host are left out,
 # and so are those that need what qemu-user lacks.
 TRIPLET_arm64 = aarch64-linux-gnu
 TRIPLET_armhf = arm-linux-gnueabihf
-NOT_EMULATED = gen|heap|symbol|unwinding|pprof|view|diff|guides|limits|usage|record.header|record.strands|sampling|field
+NOT_EMULATED = python|gen|heap|symbol|unwinding|pprof|view|diff|guides|limits|usage|record.header|record.strands|sampling|field
 test-arm64 test-armhf: test-%:
 	@scripts/install-packages $*
 	CC=$(TRIPLET_$*)-gcc CXX=$(TRIPLET_$*)-g++ \
@@ -104,9 +111,9 @@ fuzz:
 	@$(call compile,fuzzer)
 	PYTHONPATH=tests/helpers python3 -B tests/fuzz/run.py $(BUILD) $(FUZZ_FLAGS)
 
-bench:
+bench: engines
 	@$(call configure,build bench)
-	@$(call compile,weft weft_program)
+	@$(call compile,weft weft_program weft_python)
 	python3 bench/record/run.py $(BUILD)
 	python3 bench/real.py $(BUILD)
 	python3 bench/read.py $(BUILD)
@@ -114,6 +121,7 @@ bench:
 	python3 bench/cache.py $(BUILD)
 	python3 bench/queries.py $(BUILD)
 	python3 bench/time_queries.py $(BUILD)
+	PYTHONPATH=$(BUILD)/python $(ENGINES)/bin/python -B bench/arrow.py $(BUILD)
 	python3 bench/generate.py $(BUILD)
 	python3 bench/samples.py $(BUILD)
 	python3 bench/waits.py $(BUILD)

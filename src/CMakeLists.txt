@@ -1,5 +1,3 @@
-find_package(PkgConfig REQUIRED)
-
 # The hot loops call small functions in other files. The tests link the ordinary code beside it.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_BUILD_TYPE STREQUAL Release)
   add_compile_options(-flto=auto -ffat-lto-objects -fno-plt)
@@ -9,10 +7,23 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_BUILD_TYPE STREQUAL Release)
   add_compile_options(-fno-tree-slp-vectorize)
 endif()
 
-pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET sqlite3 yaml-0.1 zlib libzstd liblzma libdw libelf
-  libtraceevent)
-pkg_check_modules(HTTP REQUIRED libmicrohttpd) # only its header: see view/http.h
-pkg_check_modules(ARCHIVE REQUIRED libarchive) # likewise: see base/archive_reader.c
+include(${PROJECT_SOURCE_DIR}/cmake/Dependencies.cmake)
+find_package(PkgConfig)
+if(NOT PKG_CONFIG_FOUND)
+  list(APPEND MISSING_PACKAGES pkgconf)
+endif()
+find_modules(CORE_LIBS sqlite3=libsqlite3-dev yaml-0.1=libyaml-dev zlib=zlib1g-dev libzstd=libzstd-dev
+  liblzma=liblzma-dev libdw=libdw-dev libelf=libelf-dev libtraceevent=libtraceevent-dev)
+find_modules(ARCHIVE libarchive=libarchive-dev) # only its header: see base/archive_reader.c
+if(NOT SKBUILD) # a wheel has only libweft-read
+  find_modules(HTTP libmicrohttpd=libmicrohttpd-dev) # likewise: see view/http.h
+  find_modules(CLI_LIBS libedit=libedit-dev)
+endif()
+find_library(IBERTY_LIBRARY iberty)
+if(NOT IBERTY_LIBRARY)
+  list(APPEND MISSING_PACKAGES libiberty-dev)
+endif()
+stop_if_packages_are_missing()
 
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 embed(${CMAKE_CURRENT_SOURCE_DIR}/pipeline/rules/builtin.yaml BUILTIN_YAML)
@@ -46,6 +57,9 @@ endforeach()
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS
   base/*.c model/*.c formats/*.c gen/*.c pipeline/*.c store/*.c sql/*.c reports/*.c
   analysis/*.c symbols/*.c capture/*.c view/*.c)
+if(SKBUILD)
+  list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(gen|capture|view)/([a-z]+/)?[a-z0-9_]+\\.c$")
+endif()
 add_library(weft_core STATIC ${CORE_SOURCES})
 set_target_properties(weft_core PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden) # for libweft-read
@@ -58,7 +72,11 @@ set_source_files_properties(formats/parquet/parquet.c cli/main.c PROPERTIES
   COMPILE_DEFINITIONS WEFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weft_core PUBLIC PkgConfig::CORE_LIBS Threads::Threads m iberty ${CMAKE_DL_LIBS})
 
-pkg_check_modules(CLI_LIBS REQUIRED IMPORTED_TARGET libedit)
+add_subdirectory(api)
+if(SKBUILD)
+  return()
+endif()
+
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS cli/*.c)
 add_executable(weft_program ${CLI_SOURCES})
 set_target_properties(weft_program PROPERTIES
@@ -71,4 +89,3 @@ endif()
 
 add_subdirectory(libweft-cmdline)
 add_subdirectory(libweft-heap)
-add_subdirectory(api)

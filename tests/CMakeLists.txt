@@ -34,6 +34,7 @@ function(add_script_test folder script)
   add_labelled_test(cli ${name} ${CMAKE_COMMAND} -E env
     PYTHONPATH=${HELPERS}:${CMAKE_CURRENT_SOURCE_DIR}/${folder}
     WEFT=$<TARGET_FILE:weft_program>
+    PYTHON_PACKAGE=${PROJECT_BINARY_DIR}/python
     SCENARIO=$<TARGET_FILE:record_scenario>
     EXAMPLE_SERVER=$<TARGET_FILE:example_server>
     EXAMPLE_SLOW_TAIL=$<TARGET_FILE:example_slow_tail>

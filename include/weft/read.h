@@ -1,4 +1,4 @@
-// read.h: reads a trace of any format that weft knows, as events in order of time.
+// read.h: reads a trace of any format that weft knows, as events in order of time or as tables.
 //
 //     struct weft_reader *reader = weft_reader_open("app.fxt", NULL);
 //     for (const struct weft_event *event; (event = weft_reader_next(reader));)
@@ -8,9 +8,10 @@
 //     weft_reader_close(reader);
 //
 // Link with libweft-read. An event, its values and their texts last until the next event is taken.
-// Use each reader from one thread at a time. Like the program, it keeps what grows with the trace
-// in TMPDIR, and ends the process if memory runs out. Unlike it, it leaves limits and signals
-// alone: each stream of CTF takes an open file, and a file beyond `ulimit -f` raises SIGXFSZ.
+// Use each reader and each trace from one thread at a time. Like the program, the library keeps
+// what grows with the trace in TMPDIR. Unlike it, it leaves limits and signals alone: each stream
+// of CTF takes an open file, and a file beyond `ulimit -f` raises SIGXFSZ. If memory runs out, the
+// reader or trace fails for good, and what it held is not given back.
 #ifndef WEFT_READ_H
 #define WEFT_READ_H
 
@@ -25,6 +26,9 @@ extern "C" {
 struct weft_reader;
 struct weft_event;
 struct weft_value;
+struct weft_trace;
+struct weft_result;
+struct ArrowArrayStream; // in <weft/arrow.h>, or any header of Arrow's
 
 // ---- Readers ----
 
@@ -108,6 +112,47 @@ int64_t weft_value_integer(const struct weft_value *value);
 double weft_value_real(const struct weft_value *value);
 // Of a STRING or BYTES. A null byte follows, which `size` leaves out. `size` may be null.
 const char *weft_value_text(const struct weft_value *value, size_t *size);
+
+// ---- Tables ----
+
+// A call with `cancel` fails soon after another thread or a signal handler has set that to 1. It
+// may be null. A call gives null only if there is no memory, and the others take that null.
+
+// Loads the traces, through the cache, as `weft query` does. Both lists end with null, and the
+// second may be null. It has the program's options for reading, as in "from=+2s" or "name=db.*".
+struct weft_trace *weft_trace_open(const char *const *paths, const char *const *options,
+                                   const volatile int *cancel);
+// These two are as for a reader.
+const char *weft_trace_error(const struct weft_trace *trace);
+const char *weft_trace_problem(const struct weft_trace *trace, size_t index,
+                               enum weft_read_severity *severity);
+// Runs the statements, and keeps the rows of the last that has columns. What they create lasts for
+// later queries in the same process.
+struct weft_result *weft_trace_query(struct weft_trace *trace, const char *sql,
+                                     const volatile int *cancel);
+// One of the stored tables, which its streams read without SQLite.
+struct weft_result *weft_trace_table(struct weft_trace *trace, const char *name,
+                                     const volatile int *cancel);
+// Its results stay valid.
+void weft_trace_close(struct weft_trace *trace);
+
+enum weft_read_typing {
+    // int64, float64, large_utf8, large_binary or null: the first that can hold all of a column.
+    WEFT_TYPE_EACH_COLUMN = 0,
+    // A sparse union of null, integer, real, text and blob. The last two are large_binary.
+    WEFT_TYPE_EACH_VALUE = 1
+};
+
+// Null unless the query has failed.
+const char *weft_result_error(const struct weft_result *result);
+// From 0 up, a line for each column whose one type makes text or bytes of other values; then null.
+const char *weft_result_remark(const struct weft_result *result, size_t index);
+// Starts a stream at the first row, and gives 0 or an errno. A result may have many, on any
+// threads.
+int weft_result_stream(struct weft_result *result, enum weft_read_typing typing,
+                       struct ArrowArrayStream *out);
+// Its streams stay valid.
+void weft_result_close(struct weft_result *result);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -1,8 +1,9 @@
 // The readers and events of <weft/read.h>: the pipeline, pulled one event at a time.
 #include <errno.h>
-#include <locale.h>
 #include <unistd.h>
 
+#include "api/guard.h"
+#include "api/problems.h"
 #include "api/values.h"
 #include "base/workers.h"
 #include "pipeline/pipeline.h"
@@ -16,9 +17,9 @@ struct weft_event {
 };
 
 struct weft_reader {
+    struct guard guard;
     struct pipeline pipeline;
     struct error err;
-    locale_t locale; // the caller's might read 1.5 as 1
     char *symbols;
     message_list problems;
     struct reader *events; // NULL after the last
@@ -29,9 +30,14 @@ struct weft_reader {
     struct arena values; // of the current event
 };
 
-static void restore_locale(const locale_t *before) {
-    uselocale(*before);
-}
+// Stands in for one that there is no memory for.
+static struct weft_reader no_reader = {.err = {true, OUT_OF_MEMORY}};
+
+struct opening {
+    struct weft_reader *reader;
+    const char *path;
+    const struct weft_reader_options *options;
+};
 
 static bool find_inputs(struct weft_reader *r, const char *path,
                         const struct weft_reader_options *given) {
@@ -46,16 +52,12 @@ static bool find_inputs(struct weft_reader *r, const char *path,
            inputs_add(&r->pipeline.inputs, path, options.metadata, &r->err);
 }
 
-struct weft_reader *weft_reader_open(const char *path, const struct weft_reader_options *options) {
-    struct weft_reader *r = NEW(struct weft_reader);
-    r->locale = newlocale(LC_ALL_MASK, "C", NULL);
-    if (!r->locale)
-        out_of_memory();
-    SCOPED(restore_locale) locale_t callers = uselocale(r->locale);
-
+static void start_reading(void *opening) {
+    const struct opening *o = opening;
+    struct weft_reader *r = o->reader;
     r->describer.catalog = &r->pipeline.catalog;
-    workers_hire(0); // only for now, so that no thread is left behind in the caller's process
-    if (find_inputs(r, path, options))
+    workers_hire(0);
+    if (find_inputs(r, o->path, o->options))
         r->events = sorting_open(
             pipeline_open(&r->pipeline, &(struct consumer){.lacks_kernel_tables = true}));
     // All input has been read by the first event, so the problems are known.
@@ -63,22 +65,29 @@ struct weft_reader *weft_reader_open(const char *path, const struct weft_reader_
         reader_close(&r->events);
     if (r->events)
         r->problems = diagnostics_summary(&r->pipeline.catalog.diagnostics, false);
-    workers_dismiss();
-    return r;
 }
 
-static void read_batch(struct weft_reader *r) {
-    SCOPED(restore_locale) locale_t callers = uselocale(r->locale);
+struct weft_reader *weft_reader_open(const char *path, const struct weft_reader_options *options) {
+    struct weft_reader *r = guarded_new(sizeof *r);
+    if (r)
+        guard_run(&r->guard, start_reading, &(struct opening){r, path, options}, &r->err);
+    return r ?: &no_reader;
+}
+
+static void read_batch(void *reader) {
+    struct weft_reader *r = reader;
     if (r->next == 0 || !reader_next(r->events, &r->batch, &r->err) || !r->batch.events.count)
         reader_close(&r->events);
     r->next = 0;
 }
 
 const struct weft_event *weft_reader_next(struct weft_reader *r) {
+    if (r->err.failed)
+        return NULL;
     arena_deinit(&r->values);
     if (r->events && r->next == r->batch.events.count)
-        read_batch(r);
-    if (!r->events)
+        guard_run(&r->guard, read_batch, r, &r->err);
+    if (!r->events || r->err.failed)
         return NULL;
     r->current = (struct weft_event){r, &r->batch.events.at[r->next++]};
     return &r->current;
@@ -90,22 +99,11 @@ const char *weft_reader_error(const struct weft_reader *r) {
 
 const char *weft_reader_problem(const struct weft_reader *r, size_t index,
                                 enum weft_read_severity *severity) {
-    static const enum weft_read_severity SEVERITIES[] = {
-        [SEVERITY_INFO] = WEFT_PROBLEM_NOTE,
-        [SEVERITY_SKIPPED] = WEFT_PROBLEM_NOTE,
-        [SEVERITY_DATA_LOSS] = WEFT_PROBLEM_LOSS,
-        [SEVERITY_ERROR] = WEFT_PROBLEM_DAMAGE,
-    };
-    if (index >= r->problems.count)
-        return NULL;
-    if (severity)
-        *severity = SEVERITIES[r->problems.at[index].severity];
-    return r->problems.at[index].text;
+    return problem_at(&r->problems, index, severity);
 }
 
-void weft_reader_close(struct weft_reader *r) {
-    if (!r)
-        return;
+static void deinit(void *reader) {
+    struct weft_reader *r = reader;
     reader_close(&r->events);
     message_list_deinit(&r->problems);
     arena_deinit(&r->values);
@@ -113,8 +111,11 @@ void weft_reader_close(struct weft_reader *r) {
     batch_deinit(&r->batch);
     pipeline_deinit(&r->pipeline);
     free(r->symbols);
-    freelocale(r->locale);
-    free(r);
+}
+
+void weft_reader_close(struct weft_reader *r) {
+    if (r && r != &no_reader)
+        guarded_free(r, deinit);
 }
 
 enum weft_read_kind weft_event_kind(const struct weft_event *event) {
@@ -139,14 +140,30 @@ uint32_t weft_event_track(const struct weft_event *event) {
     return event->event->track;
 }
 
-static const struct weft_value *values_of(struct weft_reader *r, const struct event *event) {
-    return list_values(&r->values, &r->pipeline.catalog, event->details, event->details_size);
+struct listing {
+    const struct weft_event *event;
+    bool is_of_properties;
+    const struct weft_value *first;
+};
+
+static void list(void *listing) {
+    struct listing *l = listing;
+    struct weft_reader *r = l->event->reader;
+    const struct event *event =
+        l->is_of_properties ? describe_event(&r->describer, l->event->event) : l->event->event;
+    l->first = list_values(&r->values, &r->pipeline.catalog, event->details, event->details_size);
+}
+
+static const struct weft_value *values_of(struct listing listing) {
+    struct weft_reader *r = listing.event->reader;
+    guard_run(&r->guard, list, &listing, &r->err);
+    return listing.first;
 }
 
 const struct weft_value *weft_event_args(const struct weft_event *event) {
-    return values_of(event->reader, event->event);
+    return values_of((struct listing){event});
 }
 
 const struct weft_value *weft_event_properties(const struct weft_event *event) {
-    return values_of(event->reader, describe_event(&event->reader->describer, event->event));
+    return values_of((struct listing){event, .is_of_properties = true});
 }

@@ -1,9 +1,8 @@
 #include "sql/parquet_tables.h"
 
 #include "base/workers.h"
-#include "sql/parquet_pages.h"
-#include "store/samples.h"
-#include "store/spans.h"
+#include "formats/parquet/parquet.h"
+#include "sql/column_reader.h"
 
 // A row group is in memory until it is whole, and so is a copy of its texts.
 enum { ROWS_PER_GROUP = 256 * BLOCK_ROWS };
@@ -58,10 +57,30 @@ static uint32_t group_end(const struct bound_table *bound, uint32_t first) {
     return end;
 }
 
+// A value of another type than the column's is NULL.
+static struct cell make_cell(void *context, struct sql_value value) {
+    struct parquet_column *column = context;
+    if (value.kind == VALUE_INTEGER && column->type == PARQUET_INTEGER)
+        return (struct cell){value.integer, true};
+    if (value.kind == VALUE_REAL)
+        return (struct cell){(int64_t)bits_of_real(value.real), true};
+    if (value.kind == VALUE_TEXT && column->type == PARQUET_TEXT)
+        return (struct cell){parquet_column_code(column, value.text), true};
+    return (struct cell){0};
+}
+
 static void fill_column(void *writer, size_t number) {
     struct table_writer *w = writer;
-    parquet_fill_column(&w->file.columns.at[number], &w->bound, w->origins.at[number], w->first,
-                        w->end);
+    struct parquet_column *column = &w->file.columns.at[number];
+    SCOPED(column_reader_close)
+    struct column_reader *reader = column_reader_open(w->origins.at[number], make_cell, column);
+    for (uint32_t row = w->first; row < w->end; row = page_end(row, w->end)) {
+        const struct column_page *page = column_read(reader, row, page_end(row, w->end));
+        if (page->rows)
+            parquet_column_add(column, &(struct parquet_page){page->rows, page->count, page->is_set,
+                                                              page->values});
+    }
+    parquet_column_finish(column);
 }
 
 static bool write_table(struct store *store, const struct sql_table *table, struct output *folder,
@@ -89,7 +108,7 @@ void parquet_table_names(struct buffer *names) {
 }
 
 bool parquet_write_tables(struct store *store, struct output *folder, struct error *err) {
-    if (!store_link_spans(store, err) || !store_link_samples(store, err))
+    if (!prepare_for_reading(store, NEEDS_LINKS | NEEDS_SAMPLE_LINKS, err))
         return false;
     sql_each_table (table)
         if (!write_table(store, table, folder, err))

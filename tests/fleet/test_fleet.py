@@ -12,18 +12,16 @@ import duckdb
 from pyspark.sql import SparkSession
 
 import fxt_builder as fxt
-import fxt_samples
-import profile_builder
 import random_traces
 from ctf_builder import Classes, packet
 from support import PARTIAL, TIMEOUT, WEFT, WHOLE, WeftTest, environment
+from table_samples import small_traces
 
 EXAMPLE = Path(__file__).parents[2] / "examples/fleet"
 MASTER = "local-cluster[2,1,1024]"
 SETTINGS = {"spark.ui.enabled": "false", "spark.driver.host": "127.0.0.1",
             "spark.driver.bindAddress": "127.0.0.1", "spark.sql.shuffle.partitions": "2",
             "spark.ui.showConsoleProgress": "false", "spark.log.level": "ERROR"}
-UUID = "01234567-89ab-cdef-0123-456789abcdef"
 IDS = ("trace_id", "parent_trace_id", "root_trace_id")
 
 
@@ -44,22 +42,9 @@ def awkward_values(seed):
     return fxt.trace(*events)
 
 
-def with_ids():
-    def event(phase, ts, **args):
-        return {"ph": phase, "name": "request", "ts": ts, "pid": 1, "tid": 1, "args": args}
-
-    return json.dumps([event("B", 1, weft_id=UUID, weft_parent=0, weft_root=UUID),
-                       event("B", 2, weft_id=-7, weft_parent=UUID, weft_root=UUID),
-                       event("E", 3, weft_result=5), event("E", 4, weft_result=0)]).encode()
-
-
 def samples():
-    profile = (profile_builder.Profile().thread("main").sample(["main", ("outer", "inner")], 3)
-               .dump(5, {("main", "grow"): (100, 30)}))
     [(_, nested), *_] = random_traces.each_trace(1)
-    return {"everything": fxt_samples.EVERYTHING, "profile": profile.bytes(), "ids": with_ids(),
-            "nested": random_traces.as_fxt(nested), "awkward": awkward_values(1),
-            "empty": fxt.trace()}
+    return small_traces() | {"nested": random_traces.as_fxt(nested), "awkward": awkward_values(1)}
 
 
 def comparable(row):

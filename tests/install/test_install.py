@@ -77,6 +77,10 @@ class Installed(unittest.TestCase):
         self.output("dpkg-deb", "--extract", package, "root")
         self.prefix = self.folder / "root/usr"
         self.check_pkg_config()
+        script = "import weft; print(list(weft.open('app.fxt').query('select name from slice')))"
+        self.assertEqual(self.output("env", "-u", "LD_LIBRARY_PATH",
+                                     f"PYTHONPATH={self.prefix}/lib/python3/dist-packages",
+                                     "python3", "-B", "-c", script), "[('greet',)]\n")
 
     def test_find_package(self):
         self.output("weft", "gen", "--init", "tracer.yaml")

@@ -1,0 +1,30 @@
+# Finds system libraries, and names the packages of all that are missing in one message.
+
+# Each further argument is a module of pkg-config and its Debian package, as in zlib=zlib1g-dev.
+macro(find_modules prefix)
+  set(modules)
+  foreach(pair ${ARGN})
+    string(REGEX MATCH "(.*)=(.*)" parts ${pair})
+    set(module ${CMAKE_MATCH_1})
+    set(package ${CMAKE_MATCH_2})
+    if(PKG_CONFIG_FOUND)
+      pkg_check_modules(HAS_${module} QUIET ${module})
+    endif()
+    if(HAS_${module}_FOUND)
+      list(APPEND modules ${module})
+    else()
+      list(APPEND MISSING_PACKAGES ${package})
+    endif()
+  endforeach()
+  if(modules)
+    pkg_check_modules(${prefix} REQUIRED IMPORTED_TARGET ${modules})
+  endif()
+endmacro()
+
+function(stop_if_packages_are_missing)
+  if(MISSING_PACKAGES)
+    list(JOIN MISSING_PACKAGES " " names)
+    message(FATAL_ERROR "Building weft needs more packages. On Debian and Ubuntu:\n"
+      "  sudo apt install ${names}\n")
+  endif()
+endfunction()

@@ -1,0 +1,26 @@
+# The package. With PYTHONPATH at this folder of the build, it can be imported from there.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/weft)
+file(MAKE_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS weft/*.py weft/py.typed)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME)
+  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+endforeach()
+
+add_library(weft_python MODULE capsule.c)
+target_link_libraries(weft_python PRIVATE weft::read)
+set_target_properties(weft_python PROPERTIES OUTPUT_NAME weft-python LIBRARY_OUTPUT_DIRECTORY ${package})
+
+if(SKBUILD)
+  # A wheel has its own libweft-read, as one file.
+  set_property(TARGET weft_read PROPERTY VERSION)
+  set_property(TARGET weft_read PROPERTY SOVERSION)
+  set_target_properties(weft_python PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(TARGETS weft_python weft_read LIBRARY DESTINATION weft COMPONENT wheel)
+else()
+  set(WEFT_PYTHON_DIR lib/python3/dist-packages CACHE STRING "Where in the prefix Python's packages go")
+  file(RELATIVE_PATH libraries ${CMAKE_INSTALL_PREFIX}/${WEFT_PYTHON_DIR}/weft ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(weft_python PROPERTIES INSTALL_RPATH $ORIGIN/${libraries})
+  install(TARGETS weft_python LIBRARY DESTINATION ${WEFT_PYTHON_DIR}/weft)
+  install(FILES ${sources} DESTINATION ${WEFT_PYTHON_DIR}/weft)
+endif()
