@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from ctypes import POINTER, c_char_p, c_int, c_size_t, c_void_p, py_object
 from pathlib import Path
+from typing import Any
 
 TYPE_EACH_COLUMN, TYPE_EACH_VALUE = range(2)
 
@@ -17,7 +18,7 @@ _PATH = str(Path(__file__).with_name("libweft-python.so"))
 _library = ctypes.CDLL(_PATH)
 
 
-def _function(name: str, result: type | None, *arguments: type) -> ctypes._NamedFuncPointer:
+def _function(name: str, result: type | None, *arguments: type) -> Callable[..., Any]:
     function = _library[f"weft_{name}"]
     function.restype, function.argtypes = result, arguments
     return function
@@ -57,12 +58,11 @@ def message(text: bytes) -> str:
     return text.decode(errors="backslashreplace")
 
 
-def lines(line_at: Callable[[int], bytes | None]) -> list[str]:
-    found = itertools.takewhile(lambda line: line is not None, map(line_at, itertools.count()))
-    return [message(line or b"") for line in found]
+def lines(line_at: Callable[[int], Any]) -> list[str]:
+    return [message(line) for line in itertools.takewhile(bool, map(line_at, itertools.count()))]
 
 
-def interruptibly(call: Callable[[c_int], int | None], close: Callable[[c_void_p], None],
+def interruptibly(call: Callable[[c_int], Any], close: Callable[[c_void_p], None],
                   turn: AbstractContextManager[object]) -> Handle:
     """Python runs no handler of a signal during a call of C, so the call gets a thread. If the
     wait for it ends in an exception, the call is cancelled, and closes what it has made."""

@@ -68,7 +68,9 @@ def _member(array: Array, kind: int) -> list[Any]:
     ends = _words(array, array.length + 1).cast("q").tolist()
     content = bytes((ctypes.c_char * ends[-1]).from_address(array.buffers[2]))
     values = [content[start:end] for start, end in zip(ends, ends[1:])]
-    return values if kind == BLOB else [value.decode(errors="surrogateescape") for value in values]
+    if kind == BLOB:
+        return values
+    return [value.decode(errors="surrogateescape") for value in values]
 
 
 def _values(union: Array) -> list[Any]:

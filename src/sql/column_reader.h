@@ -35,6 +35,6 @@ static inline uint32_t page_end(uint32_t first, uint32_t end) {
 
 // Takes the rows from `first` up to `end`, which is at most page_end. The page lasts until the next
 // call.
-const struct column_page *column_read(struct column_reader *reader, uint32_t first, uint32_t end);
+const struct column_page *column_read(struct column_reader *r, uint32_t first, uint32_t end);
 // Gives a table's columns what they need, so that they can be read.
 bool prepare_for_reading(struct store *store, unsigned needs, struct error *err);

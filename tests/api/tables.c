@@ -10,7 +10,7 @@
 
 enum { SPANS = 17000 }; // more than a batch
 
-static char path[] = "/tmp/weft-tables-XXXXXX";
+static char path[] = "tables-XXXXXX";
 static const char *const PATHS[] = {path, NULL};
 
 // Every third has no name, and the names are of all lengths up to 40.
