@@ -46,8 +46,7 @@ static int most_telling_first(const void *a_, const void *b_, void *unused) {
 
 void find_subjects(subject_list *out, const struct store *store,
                    const struct selection *selection) {
-    struct time_window window = time_window_of(selection->from, selection->until);
-    time_window_resolve(&window, store_time_range(store));
+    struct time_window window = store_window(store, selection);
     SCOPED(class_test_deinit) struct class_test names = {selection};
     SCOPED(map_deinit) struct map numbers = {0};
     for (uint32_t span = 1; span <= store->tables[TABLE_SPANS].rows; span++) {

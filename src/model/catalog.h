@@ -162,6 +162,9 @@ struct mapping {
         uint64_t inode, generation;
         int64_t mapped_at; // by the recorder's clock; 0 if it is not known
     } file;
+    // It is all of a loaded ELF file, so its frames have that file's addresses with no guessing.
+    uint64_t is_whole_image;             // a word, so that there is no padding
+    uint32_t debug_link, debug_link_crc; // a string: the name of its debug file, if it was recorded
 };
 
 // 0 if they are of one file.
@@ -213,6 +216,11 @@ struct clock_relation {
 };
 
 #define YEAR_2000 (INT64_C(946684800) * NS_PER_SECOND) // no later time counts from a boot
+#define YEAR_2100 (INT64_C(4102444800) * NS_PER_SECOND)
+
+static inline bool is_surely_a_date(int64_t ts) {
+    return ts > YEAR_2000 && ts < YEAR_2100;
+}
 
 // One input.
 struct source {

@@ -73,7 +73,8 @@ void diagnostics_report(struct diagnostics *diagnostics, const struct diagnostic
 }
 
 void diagnostics_mark(struct diagnostics *diagnostics, struct lost_range range) {
-    if (range.count && diagnostics->lost_ranges.count < DIAGNOSTICS_LOST_RANGES)
+    if (range.count &&
+        (diagnostics->keeps_all_ranges || diagnostics->lost_ranges.count < DIAGNOSTICS_LOST_RANGES))
         *vec_add(&diagnostics->lost_ranges) = range;
 }
 

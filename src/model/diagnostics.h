@@ -44,6 +44,10 @@ struct lost_range {
     uint32_t source, thread; // the thread is 0 if it is not known
     int64_t start, end;
     uint64_t count;
+    int64_t likely_after; // how long after `start` they most likely went missing
+    uint32_t stream;      // a track, or 0
+    bool has_cpu;
+    int32_t cpu;
 };
 
 enum { DIAGNOSTICS_LOST_RANGES = 10000 }; // likewise
@@ -54,7 +58,8 @@ struct diagnostics {
     VEC(struct tally) tallies;
     message_list messages;
     VEC(struct lost_range) lost_ranges;
-    bool is_drained; // messages are taken as they come, so only those that wait are limited
+    bool is_drained;       // messages are taken as they come, so only those that wait are limited
+    bool keeps_all_ranges; // for one who takes them away as they come
 };
 
 void diagnostics_count(struct diagnostics *diagnostics, const struct diagnostic *diagnostic,

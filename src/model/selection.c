@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "model/sampled_event.h"
+#include "model/time_of_day.h"
 
 static int64_t ns_of_unit(const char *name) {
     static const struct {
@@ -44,17 +45,22 @@ bool parse_duration(const char *text, int64_t *ns) {
 }
 
 bool parse_time_bound(const char *text, struct time_bound *bound) {
-    bound->kind = *text == '+'   ? BOUND_AFTER_START
-                  : *text == '-' ? BOUND_BEFORE_END
-                                 : BOUND_ABSOLUTE;
+    if (parse_time_of_day(text, bound))
+        return true;
+    *bound = (struct time_bound){*text == '+'   ? BOUND_AFTER_START
+                                 : *text == '-' ? BOUND_BEFORE_END
+                                                : BOUND_ABSOLUTE};
     return parse_duration(text + (bound->kind != BOUND_ABSOLUTE), &bound->ns);
 }
 
-static bool is_relative(struct time_bound bound) {
-    return bound.kind == BOUND_AFTER_START || bound.kind == BOUND_BEFORE_END;
+static bool depends_on_trace(struct time_bound bound) {
+    return bound.kind != BOUND_NONE && bound.kind != BOUND_ABSOLUTE;
 }
 
-static int64_t resolve(struct time_bound bound, struct time_range trace, int64_t otherwise) {
+static int64_t resolve(struct time_bound bound, struct time_range trace, int64_t wall_offset,
+                       int64_t otherwise) {
+    struct time_range since_1970 = {add_clamped(trace.start, wall_offset),
+                                    add_clamped(trace.end, wall_offset)};
     switch (bound.kind) {
     case BOUND_ABSOLUTE:
         return bound.ns;
@@ -62,26 +68,53 @@ static int64_t resolve(struct time_bound bound, struct time_range trace, int64_t
         return add_clamped(trace.start, bound.ns);
     case BOUND_BEFORE_END:
         return subtract_clamped(trace.end, bound.ns);
+    case BOUND_TIME_OF_DAY:
+    case BOUND_DATE:
+        return subtract_clamped(place_time_of_day(bound, since_1970), wall_offset);
     default:
         return otherwise;
     }
 }
 
-void time_window_resolve(struct time_window *window, struct time_range trace) {
-    window->range = (struct time_range){resolve(window->from, trace, INT64_MIN),
-                                        resolve(window->until, trace, INT64_MAX)};
+void time_window_resolve(struct time_window *window, const struct catalog *catalog,
+                         struct time_range trace) {
+    bool from_needs_clock = bound_is_by_wall_clock(window->from),
+         until_needs_clock = bound_is_by_wall_clock(window->until);
+    int64_t wall_offset = 0;
+    bool lacks_clock =
+        (from_needs_clock || until_needs_clock) && !find_wall_offset(catalog, trace, &wall_offset);
+    window->range = (struct time_range){resolve(window->from, trace, wall_offset, INT64_MIN),
+                                        resolve(window->until, trace, wall_offset, INT64_MAX)};
     window->is_resolved = true;
+    if (trace.start > trace.end)
+        return;
+    if (lacks_clock)
+        window->fault = WINDOW_LACKS_WALL_CLOCK;
+    else if (from_needs_clock && until_needs_clock && window->range.start > window->range.end)
+        window->fault = WINDOW_IS_REVERSED;
+}
+
+bool time_window_ok(const struct time_window *window, struct error *err) {
+    if (window->fault == WINDOW_IS_REVERSED)
+        return fail(
+            err,
+            "--from is after --until, on the day of the trace; give them dates if they are on different days");
+    return window->fault == WINDOW_IS_SOUND ||
+           fail(
+               err,
+               "--%s: the trace does not know the time of day; give a time of its own such as 1.5s, as `print --clock-seconds` shows them",
+               bound_is_by_wall_clock(window->from) ? "from" : "until");
 }
 
 struct time_window time_window_of(struct time_bound from, struct time_bound until) {
     struct time_window window = {from, until};
-    if (!is_relative(from) && !is_relative(until))
-        time_window_resolve(&window, NO_TIME_RANGE);
+    if (!depends_on_trace(from) && !depends_on_trace(until))
+        time_window_resolve(&window, NULL, NO_TIME_RANGE);
     return window;
 }
 
 bool selection_range_is_reversed(const struct selection *s) {
-    return s->from.kind == s->until.kind &&
+    return s->from.kind == s->until.kind && !bound_is_by_wall_clock(s->from) &&
            (s->from.kind == BOUND_BEFORE_END ? s->from.ns < s->until.ns : s->from.ns > s->until.ns);
 }
 

@@ -1,27 +1,45 @@
 // selection.h: what --from, --until, --name, --category, --pid and --tid ask for.
 #pragma once
 
+#include "base/error.h"
 #include "model/catalog.h"
 #include "model/event.h"
 
 struct time_bound {
-    enum { BOUND_NONE, BOUND_ABSOLUTE, BOUND_AFTER_START, BOUND_BEFORE_END } kind;
+    enum {
+        BOUND_NONE,
+        BOUND_ABSOLUTE,
+        BOUND_AFTER_START,
+        BOUND_BEFORE_END,
+        BOUND_TIME_OF_DAY, // see time_of_day.h for these two
+        BOUND_DATE,
+    } kind;
     int64_t ns;
+    bool is_utc;
 };
 
-// The times that a selection's bounds come to. A bound that counts from the trace's start or end is
-// resolved by whoever first knows those: a reader that can tell, or else the order stage.
+static inline bool bound_is_by_wall_clock(struct time_bound bound) {
+    return bound.kind >= BOUND_TIME_OF_DAY;
+}
+
+// The times that a selection's bounds come to. A bound that counts from the trace's start or end,
+// or is a time of day, is resolved by whoever first knows those: a reader that can tell, or else
+// the order stage.
 struct time_window {
     struct time_bound from, until;
     bool is_resolved;
     struct time_range range;
+    enum { WINDOW_IS_SOUND, WINDOW_LACKS_WALL_CLOCK, WINDOW_IS_REVERSED } fault;
     // Events outside still count, since they may begin or end a span, or say what a CPU runs.
     bool needs_history;
 };
 
 struct time_window time_window_of(struct time_bound from, struct time_bound until);
 // `trace` is the range of all of the trace's events.
-void time_window_resolve(struct time_window *window, struct time_range trace);
+void time_window_resolve(struct time_window *window, const struct catalog *catalog,
+                         struct time_range trace);
+// Fails if a time of day has turned out to make no sense for the trace.
+bool time_window_ok(const struct time_window *window, struct error *err);
 
 typedef VEC(char *) pattern_list; // globs
 typedef VEC(int64_t) number_list;
@@ -41,7 +59,8 @@ struct wrap_period {
 
 // Takes nanoseconds, or a decimal number with a unit from ns to h.
 bool parse_duration(const char *text, int64_t *ns);
-// Takes a time as the trace has it, or +DURATION after its start, or -DURATION before its end.
+// Takes a time as the trace has it, or +DURATION after its start, or -DURATION before its end, or a
+// time of day.
 bool parse_time_bound(const char *text, struct time_bound *bound);
 
 static inline bool selection_has_names(const struct selection *s) {

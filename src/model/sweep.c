@@ -110,6 +110,7 @@ void mark_mapping(struct marks *m, uint32_t id) {
         return;
     const struct mapping *mapping = &m->catalog->mappings.at[id];
     m->mappings[id] = m->strings[mapping->name] = m->strings[mapping->build_id] = true;
+    m->strings[mapping->debug_link] = true;
     mark_source(m, catalog_mapping_source(m->catalog, id));
 }
 
@@ -272,8 +273,10 @@ static void free_unmarked(struct catalog *c, const struct marks *m) {
     map_keep_marked(&c->class_ids, m->classes);
     map_keep_marked(&c->field_ids, m->fields);
     keep_strings(c, m->strings);
-    vec_each (range, &c->diagnostics.lost_ranges)
+    vec_each (range, &c->diagnostics.lost_ranges) {
         range->thread = m->threads[range->thread] ? range->thread : 0;
+        range->stream = m->tracks[range->stream] ? range->stream : 0;
+    }
 }
 
 // In entries that are in use.

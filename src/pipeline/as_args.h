@@ -19,8 +19,8 @@ enum encoded {
     ENCODED_LINE,
     ENCODED_TRACK,    // the name of an async span's track
     ENCODED_OWNER,    // whose that track is, if not the process's
-    ENCODED_NAME,     // of a flow event, if not its flow's
-    ENCODED_CATEGORY, // likewise
+    ENCODED_NAME,     // of a log; or of a flow event, if not its flow's
+    ENCODED_CATEGORY, // of such a flow event
     ENCODED_THREAD_TS,
     ENCODED_THREAD_DUR,
     ENCODED_THREAD_END, // apart, since tools join an end's arguments to its begin's

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <time.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -33,13 +34,21 @@ static void add_numbers(struct buffer *key, const number_list *numbers) {
     buffer_add_char(key, ';');
 }
 
+static void add_bound(struct buffer *key, struct time_bound bound) {
+    buffer_printf(key, "%d %" PRId64 ";", bound.kind, bound.ns);
+    if (!bound_is_by_wall_clock(bound) || bound.is_utc)
+        return;
+    tzset();
+    buffer_printf(key, "%s %s %s %ld;", getenv("TZ") ?: "", tzname[0], tzname[1], timezone);
+}
+
 static void add_selection(struct buffer *key, const struct selection *s, bool ignores_names) {
     add_patterns(key, ignores_names ? &(pattern_list){0} : &s->names);
     add_patterns(key, ignores_names ? &(pattern_list){0} : &s->categories);
     add_numbers(key, &s->pids);
     add_numbers(key, &s->tids);
-    buffer_printf(key, "%d %" PRId64 " %d %" PRId64 ";", s->from.kind, s->from.ns, s->until.kind,
-                  s->until.ns);
+    add_bound(key, s->from);
+    add_bound(key, s->until);
 }
 
 static void add_file(struct stamps *stamps, const struct listed_input *input, const char *path) {
@@ -245,7 +254,8 @@ bool cached_load_whole(struct pipeline *p, const struct consumer *wishes, struct
     p->selection = (struct selection){0};
     bool ok = cached_load(p, wishes, store, err);
     p->selection = selection;
-    return ok;
+    struct time_window window = ok ? store_window(store, &selection) : (struct time_window){0};
+    return ok && time_window_ok(&window, err);
 }
 
 // For a consumer that could do without. Where events are quick to decode, as in a recording,

@@ -65,7 +65,7 @@ static uint32_t string_from(struct arg_decoder *u, const struct detail *arg) {
 
 static void restore_log(struct arg_decoder *u, struct event *event, encoded_args args) {
     struct event_class class = u->catalog->classes.at[event->class];
-    class.name = 0;
+    class.name = args[ENCODED_NAME] ? class.name : 0;
     event->class = catalog_class(u->catalog, class);
     event->kind = EVENT_LOG;
     event->subtype = LEVEL_NONE;
@@ -85,7 +85,7 @@ static void restore_site(struct arg_decoder *u, struct event *event, encoded_arg
     event->class = catalog_class(u->catalog, class);
 }
 
-static void restore_flow_name(struct arg_decoder *u, struct event *event, encoded_args args) {
+static void restore_name(struct arg_decoder *u, struct event *event, encoded_args args) {
     struct event_class class = u->catalog->classes.at[event->class];
     if (args[ENCODED_NAME])
         class.name = string_from(u, args[ENCODED_NAME]);
@@ -134,14 +134,16 @@ static void leave_strays(struct arg_decoder *u, const struct event *event, encod
     if (event->kind == EVENT_FLOW)
         args[ENCODED_ID] = args[ENCODED_PARENT] = args[ENCODED_ROOT] = args[ENCODED_RESULT] = NULL;
     else
-        args[ENCODED_NAME] = args[ENCODED_CATEGORY] = NULL;
+        args[ENCODED_CATEGORY] = NULL;
+    if (event->kind != EVENT_FLOW && !args[ENCODED_MESSAGE])
+        args[ENCODED_NAME] = NULL;
 }
 
 static void restore_head(struct arg_decoder *u, struct event *event, encoded_args args) {
     if (args[ENCODED_FILE] || args[ENCODED_LINE])
         restore_site(u, event, args);
     if (args[ENCODED_NAME] || args[ENCODED_CATEGORY])
-        restore_flow_name(u, event, args);
+        restore_name(u, event, args);
     if (args[ENCODED_MESSAGE])
         restore_log(u, event, args);
     else if (args[ENCODED_TRACK] || args[ENCODED_OWNER])

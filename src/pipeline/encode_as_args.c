@@ -67,6 +67,7 @@ static void add_id(struct arg_encoder *s, enum encoded what, struct trace_id id)
 
 static void encode_log(struct arg_encoder *s, const struct event *log) {
     struct event_class class = s->catalog->classes.at[log->class];
+    uint32_t name = class.name;
     class.name = catalog_intern(s->catalog, text_of("log"));
     if (!log->track && !s->log_track)
         s->log_track = catalog_add(&s->catalog->tracks, .kind = TRACK_SPANS, .name = class.name);
@@ -75,6 +76,8 @@ static void encode_log(struct arg_encoder *s, const struct event *log) {
     instant->class = catalog_class(s->catalog, class);
     instant->track = log->track ? log->track : s->log_track;
     add_text(s, ENCODED_MESSAGE, event_text(log, FIELD_MESSAGE));
+    if (name)
+        add_text(s, ENCODED_NAME, catalog_text(s->catalog, name));
     if (log->subtype)
         add_text(s, ENCODED_LEVEL, text_of(log_level_name(log->subtype)));
 }

@@ -309,7 +309,7 @@ static void forget_released(struct filter *f) {
 static bool filter_read(struct reader *reader, struct batch *out, struct error *err) {
     struct filter *f = (struct filter *)reader;
     forget_released(f);
-    if (!reader_next(f->from, &f->in, err))
+    if (!reader_next(f->from, &f->in, err) || !time_window_ok(f->options.window, err))
         return false;
     if (!f->options.cuts_spans && !(f->in.promises & PROMISE_NO_LINKS))
         number_flow_steps(f);

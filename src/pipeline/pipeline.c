@@ -54,7 +54,8 @@ static struct rules_options rules_for(struct pipeline *p, const struct consumer 
                                   inputs_are_several(&p->inputs),
                                   p->follow.following,
                                   consumer->lacks_kernel_tables,
-                                  consumer->skip_instants && !course.has_clocks};
+                                  consumer->skip_instants && !course.has_clocks,
+                                  consumer->wants_raw_stacks};
 }
 
 static struct reader *open_sources(struct pipeline *p, struct read_request request) {
@@ -98,9 +99,9 @@ static struct reader *arrange(struct pipeline *p, struct reader *events, struct 
                               enum order order, enum lateness lateness) {
     if (p->follow.following) {
         events = nest_open(live_order_open(events, &p->catalog, order), &p->catalog, lateness);
-        return window_open(events, &p->window, false);
+        return window_open(events, &p->catalog, &p->window, false);
     }
-    events = window_open(events, &p->window, course.has_nesting);
+    events = window_open(events, &p->catalog, &p->window, course.has_nesting);
     return course.has_nesting
                ? nest_open(order_open(events, &p->catalog, order), &p->catalog, LATE_MOVES)
                : events;
@@ -114,6 +115,7 @@ struct reader *pipeline_open(struct pipeline *p, const struct consumer *consumer
     catalog_init(&p->catalog);
     p->catalog.live.is_bounded = p->follow.following;
     p->catalog.live.is_swept = p->follow.following && consumer->forgets;
+    p->catalog.diagnostics.keeps_all_ranges = consumer->takes_losses;
     diagnostics_count(&p->catalog.diagnostics, &STILL_RUNNING, p->still_running);
     diagnostics_count(&p->catalog.diagnostics, &EVENTS_DROPPED, p->dropped);
     p->window = time_window_of(p->selection.from, p->selection.until);

@@ -43,6 +43,8 @@ struct consumer {
     bool forgets; // it takes late events, and has a keeper for the ids that it holds (sweep.h)
     bool lacks_kernel_tables; // see rules.h
     bool wants_placeholders;  // see read_request
+    bool takes_losses;        // out of the diagnostics' `lost_ranges`, so that those need no limit
+    bool wants_raw_stacks;    // see rules.h
     enum symbols_wanted symbols;
 };
 

@@ -5,6 +5,7 @@
 struct window_stage {
     struct reader reader;
     struct reader *from, *taped;
+    const struct catalog *catalog;
     struct time_window *window;
     bool is_ordered_later;
     struct time_range trace;
@@ -27,7 +28,7 @@ static bool window_read(struct reader *reader, struct batch *out, struct error *
         time_range_include(&s->trace, event);
     s->follows = out->has_caught_up && s->trace.start <= s->trace.end;
     if (s->follows || batch_is_end(out))
-        time_window_resolve(s->window, s->trace);
+        time_window_resolve(s->window, s->catalog, s->trace);
     out->promises &= PROMISE_NO_LINKS;
     if (s->is_ordered_later)
         return true;
@@ -47,11 +48,12 @@ static void window_close(struct reader *reader) {
     free(s);
 }
 
-struct reader *window_open(struct reader *from, struct time_window *window, bool is_ordered_later) {
+struct reader *window_open(struct reader *from, const struct catalog *catalog,
+                           struct time_window *window, bool is_ordered_later) {
     if (window->is_resolved)
         return from;
     struct window_stage *s = NEW(struct window_stage);
     *s = (struct window_stage){
-        {window_read, window_close}, from, NULL, window, is_ordered_later, NO_TIME_RANGE};
+        {window_read, window_close}, from, NULL, catalog, window, is_ordered_later, NO_TIME_RANGE};
     return &s->reader;
 }

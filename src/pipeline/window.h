@@ -7,4 +7,5 @@
 
 // With `is_ordered_later` it only withdraws the input's promises, so that the order stage holds the
 // events back. Otherwise it keeps them on a tape. Owns `from`.
-struct reader *window_open(struct reader *from, struct time_window *window, bool is_ordered_later);
+struct reader *window_open(struct reader *from, const struct catalog *catalog,
+                           struct time_window *window, bool is_ordered_later);

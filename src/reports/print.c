@@ -6,6 +6,7 @@
 #include "base/workers.h"
 #include "formats/json_values.h"
 #include "model/sweep.h"
+#include "reports/loss_lines.h"
 #include "reports/properties.h"
 #include "reports/text_line.h"
 
@@ -31,6 +32,8 @@ struct printer {
     struct line_writer writer; // as it will be after the gathered events
     struct page pages[PAGES];
     size_t page_count; // that have events
+    struct loss_queue losses;
+    int64_t last_ts; // of the gathered events
 };
 
 struct event_parts {
@@ -154,18 +157,54 @@ static bool is_shown_otherwise(const struct catalog *catalog, const struct event
     return class->is_kernel && !catalog->sources.at[class->source].has_kernel_instants;
 }
 
-static bool printer_put(struct sink *sink, const struct batch *in, struct error *err) {
-    struct printer *p = (struct printer *)sink;
+// Losses.
+
+// `next_ts` is that of the event after it.
+static NOINLINE void show_loss(struct printer *p, int64_t next_ts) {
+    SCOPED(buffer_deinit) struct buffer line = {0};
+    SCOPED(buffer_deinit) struct buffer text = {0};
+    bool as_json = p->options.as_json && p->options.lists_losses;
+    loss_queue_show(&p->losses, &line, &p->writer, (struct time_range){p->last_ts, next_ts},
+                    as_json);
+    write_pages(p);
+    if (!p->options.lists_losses) {
+        output_flush(p->out);
+        return p->options.tell_loss(buffer_string(&line));
+    }
+    (as_json ? buffer_add_text : escape_for_terminal)(&text, buffer_text(&line));
+    buffer_add_char(&text, '\n');
+    output_take(p->out, &text);
+}
+
+// The sink.
+
+// Takes what the catalog has learnt.
+static void catch_up(struct printer *p) {
+    if (p->options.lists_losses || p->options.tell_loss)
+        loss_queue_take(&p->losses, p->catalog,
+                        p->options.range ? *p->options.range
+                                         : (struct time_range){INT64_MIN, INT64_MAX});
     const struct source *anchor =
         p->writer.clock.has_previous ? NULL : catalog_wall_clock_source(p->catalog);
     if (anchor) {
         write_pages(p);
         p->writer.clock.wall_offset = subtract_clamped(anchor->wall_time, anchor->moment);
     }
+}
+
+static bool printer_put(struct sink *sink, const struct batch *in, struct error *err) {
+    struct printer *p = (struct printer *)sink;
+    catch_up(p);
+    int64_t loss_ts = loss_queue_time(&p->losses);
     struct page *page = p->page_count ? &p->pages[p->page_count - 1] : NULL;
     vec_each (event, &in->events) {
         if (!event_is_recorded(event) || is_shown_otherwise(p->catalog, event))
             continue;
+        for (; unlikely(loss_ts < event->ts); loss_ts = loss_queue_time(&p->losses)) {
+            show_loss(p, event->ts);
+            page = NULL;
+        }
+        p->last_ts = event->ts;
         if (unlikely(!page || is_full(page)))
             page = start_page(p);
         batch_copy(&page->events, event);
@@ -177,12 +216,22 @@ static bool printer_put(struct sink *sink, const struct batch *in, struct error 
 
 static bool printer_finish(struct sink *sink, struct error *err) {
     struct printer *p = (struct printer *)sink;
+    catch_up(p);
+    while (loss_queue_size(&p->losses))
+        show_loss(p, INT64_MAX);
     write_pages(p);
     return output_ok(p->out, err);
 }
 
+// Events may still be on their way to a loss's place. But a filter may also let none through.
 static bool printer_flush(struct sink *sink, struct error *err) {
+    enum { MOST_WAITING = 1000 };
     struct printer *p = (struct printer *)sink;
+    if (p->last_ts != INT64_MIN || p->catalog->diagnostics.lost_ranges.count > MOST_WAITING)
+        catch_up(p);
+    while (loss_queue_size(&p->losses) >
+           (loss_queue_time(&p->losses) > p->last_ts ? MOST_WAITING : 0))
+        show_loss(p, INT64_MAX);
     write_pages(p);
     output_flush(p->out);
     return output_ok(p->out, err);
@@ -205,6 +254,7 @@ static void printer_close(struct sink *sink) {
         buffer_deinit(&page->scratch.text);
     }
     describer_deinit(&p->describer);
+    loss_queue_deinit(&p->losses);
     free(p);
 }
 
@@ -213,6 +263,7 @@ struct sink *printer_open(struct output *out, struct catalog *catalog,
     struct printer *p = NEW(struct printer);
     p->sink = (struct sink){printer_put, printer_finish, printer_close, printer_flush};
     p->out = out;
+    p->last_ts = INT64_MIN;
     p->catalog = p->describer.catalog = catalog;
     p->options = *options;
     p->writer = (struct line_writer){catalog, &p->options};

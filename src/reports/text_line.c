@@ -1,9 +1,11 @@
 #include "reports/text_line.h"
 
+#include <inttypes.h>
 #include <time.h>
 
 #include "base/escape.h"
 #include "base/put.h"
+#include "model/functions.h"
 #include "model/names.h"
 #include "model/notation.h"
 
@@ -42,18 +44,24 @@ static char *put_delta(char *at, const struct print_options *options, struct lin
                : put_seconds(at, subtract_clamped(now, before.previous));
 }
 
+static ALWAYS_INLINE char *put_moment(char *at, struct line_writer *w, int64_t ts) {
+    int64_t since_1970 = add_clamped(ts, w->clock.wall_offset);
+    return w->options->clock_seconds || since_1970 < 0 ? put_seconds(at, ts)
+                                                       : put_time_of_day(at, w, since_1970);
+}
+
+void line_add_moment(struct buffer *out, struct line_writer *w, int64_t ts) {
+    char *at = put_string(buffer_room(out, TIMES_ROOM), "[");
+    buffer_fill_to(out, put_string(put_moment(at, w, ts), "]"));
+}
+
 void line_add_time(struct buffer *out, struct line_writer *w, const struct event *event) {
     const struct print_options *options = w->options;
     struct line_clock before = w->clock;
     line_pass_over(w, event);
-    int64_t now = w->clock.previous, since_1970 = add_clamped(now, before.wall_offset);
+    int64_t now = w->clock.previous;
     char *at = put_string(buffer_room(out, TIMES_ROOM), "[");
-    if (options->clock_cycles)
-        at = put_padded(at, now, CYCLE_DIGITS);
-    else if (options->clock_seconds || since_1970 < 0)
-        at = put_seconds(at, now);
-    else
-        at = put_time_of_day(at, w, since_1970);
+    at = options->clock_cycles ? put_padded(at, now, CYCLE_DIGITS) : put_moment(at, w, now);
     at = put_string(at, "] ");
     if (!options->no_delta)
         at = put_string(put_delta(put_string(at, "(+"), options, before, now), ") ");
@@ -212,6 +220,37 @@ static void add_class(struct buffer *out, const struct catalog *catalog,
     buffer_add_string(out, ": ");
 }
 
+static void add_named_text(struct buffer *out, const char *opening, struct buffer *text) {
+    buffer_add_string(out, opening);
+    escape_c_string(out, buffer_text(text));
+    text->count = 0;
+}
+
+// Goes on with the context, whose end has been written.
+static NOINLINE void add_debug_info(struct buffer *out, const struct catalog *catalog,
+                                    uint32_t stack) {
+    uint32_t id = catalog->callsites.at[stack].frame;
+    const struct frame *frame = &catalog->frames.at[id];
+    const struct mapping *mapping = &catalog->mappings.at[frame->mapping];
+    // The address of a function itself may be that of code which is inlined there.
+    uint32_t depth = frame->is_return_address ? 0 : frame_function_count(frame) - 1;
+    struct symbol symbol = frame_symbol(catalog, frame, depth);
+    SCOPED(buffer_deinit) struct buffer text = {0};
+    out->count -= strlen(" }, ");
+    if (stack)
+        buffer_printf(&text, "%s%c0x%" PRIx64, basename(catalog_text(catalog, mapping->name).at),
+                      mapping->load_bias ? '@' : '+', frame->rel_pc);
+    add_named_text(out, ", debug_info = { bin = ", &text);
+    if (symbol.name)
+        function_format(&text, catalog, id, depth);
+    add_named_text(out, ", func = ", &text);
+    if (symbol.file)
+        buffer_printf(&text, "%s:%" PRIu32, basename(catalog_text(catalog, symbol.file).at),
+                      symbol.line);
+    add_named_text(out, ", src = ", &text);
+    buffer_add_string(out, " } }, ");
+}
+
 // Writes the members from `member` on that are in the scope, and gives the one after them.
 static ALWAYS_INLINE const struct detail *add_scope(struct buffer *out, struct line_writer *w,
                                                     enum arg_scope scope,
@@ -240,8 +279,13 @@ void line_add_raw_event(struct buffer *out, struct line_writer *w, const struct 
     add_class(out, w->catalog, class);
     const struct detail *member = event->details,
                         *end = member ? member + event->details_size / sizeof *member : NULL;
-    for (size_t i = 0; i < COUNT_OF(ORDER); i++)
-        if (class->scopes >> ORDER[i] & 1)
-            member = add_scope(out, w, ORDER[i], member, end);
+    const struct detail *stack = w->options->debug_info ? event_find(event, FIELD_STACK) : NULL;
+    for (size_t i = 0; i < COUNT_OF(ORDER); i++) {
+        if (!(class->scopes >> ORDER[i] & 1))
+            continue;
+        member = add_scope(out, w, ORDER[i], member, stack ?: end);
+        if (unlikely(stack) && ORDER[i] == SCOPE_COMMON)
+            add_debug_info(out, w->catalog, stack->data->natural);
+    }
     out->count -= class->scopes ? strlen(", ") : 0;
 }

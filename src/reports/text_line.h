@@ -40,6 +40,8 @@ static inline void line_pass_over(struct line_writer *w, const struct event *eve
 
 // "[12:00:00.000000000] (+0.000001000) "
 void line_add_time(struct buffer *out, struct line_writer *w, const struct event *event);
+// "[12:00:00.000000000]", for a time that has no event.
+void line_add_moment(struct buffer *out, struct line_writer *w, int64_t ts);
 // "{ a = 1, b = [ [0] = 2 ] }", of the arguments among `size` bytes of details, but for a header.
 void line_add_struct(struct buffer *out, struct line_writer *w, const struct detail *details,
                      size_t size);

@@ -155,6 +155,15 @@ static int64_t log_slice(const struct store *store, uint32_t row) {
     return log_span(store, row);
 }
 
+#define LOG_CLASS_KEY(member)                                                                      \
+    static int64_t log_##member(const struct store *store, uint32_t row) {                         \
+        return store->catalog->classes.at[store_get(store, TABLE_LOGS, LOG_CLASS, row)].member;    \
+    }
+LOG_CLASS_KEY(category)
+LOG_CLASS_KEY(name)
+LOG_CLASS_KEY(file)
+LOG_CLASS_KEY(line)
+
 static struct text log_text(const struct store *store, uint32_t row) {
     return store_text(store, store_get(store, TABLE_LOGS, LOG_TEXT, row));
 }
@@ -351,7 +360,10 @@ const struct sql_table EVENT_TABLES[] = {
         {"slice_id", SQL_REFERENCE,  .stored = NOT_STORED, .key = log_slice,
                                      .needs = NEEDS_LINKS},
         SOURCE(LOG_SOURCE, log_source),
-        {"tag",      SQL_NAME,       .stored = LOG_CATEGORY},
+        {"tag",      SQL_NAME,       .stored = LOG_CLASS, .key = log_category},
+        {"origin",   SQL_NAME,       .stored = LOG_CLASS, .key = log_name},
+        {"file",     SQL_NAME,       .stored = LOG_CLASS, .key = log_file},
+        {"line",     SQL_REFERENCE,  .stored = LOG_CLASS, .key = log_line},
     }},
     {"sched", TABLE_SCHED, .columns = {
         ID,

@@ -264,7 +264,7 @@ static void load_log(struct store *store, const struct loaded_track *track,
     table_put(logs, LOG_TS, event->ts);
     table_put(logs, LOG_THREAD, event->thread);
     table_put(logs, LOG_SOURCE, source_of(store, event));
-    table_put(logs, LOG_CATEGORY, store->catalog->classes.at[event->class].category);
+    table_put(logs, LOG_CLASS, event->class);
     table_put(logs, LOG_SEVERITY, event->subtype);
     table_put(logs, LOG_TEXT, store_add_text(store, event_text(event, FIELD_MESSAGE)));
     const struct span_ids *ids = event_ids(event);

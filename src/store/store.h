@@ -64,9 +64,9 @@ enum log_column {
     LOG_SEVERITY,
     LOG_TEXT,
     LOG_SOURCE,
-    LOG_CATEGORY, // a string
-    LOG_AROUND,   // the span that was open on its track
-    LOG_SPAN_ID,  // and the next, the id of the span that was current, if it was recorded
+    LOG_CLASS,
+    LOG_AROUND,  // the span that was open on its track
+    LOG_SPAN_ID, // and the next, the id of the span that was current, if it was recorded
     LOG_COLUMNS = LOG_SPAN_ID + 2,
 };
 

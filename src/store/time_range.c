@@ -62,6 +62,6 @@ struct time_range store_time_range(const struct store *store) {
 struct time_window store_window(const struct store *store, const struct selection *selection) {
     struct time_window window = time_window_of(selection->from, selection->until);
     if (!window.is_resolved)
-        time_window_resolve(&window, store_time_range(store));
+        time_window_resolve(&window, store->catalog, store_time_range(store));
     return window;
 }

@@ -55,16 +55,18 @@ static void read_segments(struct module *module) {
 }
 
 static void find_files(const struct shelf *shelf, struct module *module,
-                       const struct catalog *catalog, uint64_t offset, bool is_here) {
-    struct wanted_module wanted = {module->path.at, module->build_id,
-                                   .doubts_path = module->doubts_path};
+                       const struct catalog *catalog, const struct mapping *mapping, bool is_here) {
+    struct wanted_module wanted = {
+        module->path.at, module->build_id,
+        .debug_link = mapping->debug_link ? catalog_text(catalog, mapping->debug_link).at : NULL,
+        .debug_link_crc = mapping->debug_link_crc, .doubts_path = module->doubts_path};
     if (module->kind == MODULE_KERNEL)
         module->is_of_running_kernel = is_running_kernel(module->build_id, catalog);
     else if (module->kind == MODULE_VDSO)
         wanted.may_be_our_vdso =
             module->build_id.size || is_here || is_running_kernel(text_of(""), catalog);
     else if (module->kind == MODULE_FILE)
-        wanted.offset = offset;
+        wanted.offset = mapping->start_offset;
     else
         return;
     search_module(shelf, &wanted, &module->files);
@@ -97,7 +99,8 @@ struct module *modules_get_for(struct modules *modules, const struct catalog *ca
     uint32_t path = string_pool_intern(strings, catalog_text(catalog, mapping->name));
     uint32_t id = string_pool_intern(strings, catalog_text(catalog, mapping->build_id));
     bool is_in_doubt = doubts_path(modules, catalog, mapping, source);
-    uint64_t place = mapping->start_offset * 2 + is_in_doubt;
+    uint64_t link = mapping->build_id ? 0 : mapping->debug_link_crc;
+    uint64_t place = (mapping->start_offset * 2 + is_in_doubt) ^ link << 32;
     struct module *module = module_at(map_get(&cache->by_identity, pack_pair(path, id), place));
     if (module) {
         module->last_use = ++cache->uses;
@@ -110,7 +113,7 @@ struct module *modules_get_for(struct modules *modules, const struct catalog *ca
     module->build_id = string_pool_get(strings, id);
     module->doubts_path = is_in_doubt;
     module->kind = module_kind_of(module->path);
-    find_files(&cache->shelf, module, catalog, mapping->start_offset, modules->is_recorded_here);
+    find_files(&cache->shelf, module, catalog, mapping, modules->is_recorded_here);
     return module;
 }
 
@@ -132,7 +135,7 @@ static uint64_t align_down(uint64_t value, uint64_t alignment) {
 
 // `rel_pc` has the recorder's idea of the load bias in it, which may be 0 or too small.
 uint64_t module_bias(struct module *module, const struct mapping *mapping) {
-    if (module->segments.count == 0)
+    if (module->segments.count == 0 || mapping->is_whole_image)
         return 0;
     bool has_offset = mapping->exact_offset > mapping->start_offset;
     uint64_t offset = has_offset ? mapping->exact_offset - mapping->start_offset : 0;

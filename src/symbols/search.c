@@ -194,17 +194,30 @@ static char *folder_of(const struct shelf *shelf, const struct elf_file *file) {
 }
 
 // The places are GDB's.
+static void try_linked_file(struct search *s, const char *folder, const char *name) {
+    s->has_checksum = true;
+    try_path(s, format_string("%s%s", folder, name));
+    try_path(s, format_string("%s.debug/%s", folder, name));
+    try_path(s, format_string(SYSTEM_FOLDER "%s%s", folder, name));
+    try_same_name(s, name, 0);
+}
+
+// Its CRC shows that the file is right, whatever has become of the program.
+static void try_recorded_link(struct search *s, const struct wanted_module *wanted) {
+    const char *path = wanted->path;
+    SCOPED(free_string) char *folder = format_string("%.*s", (int)(basename(path) - path), path);
+    s->checksum = wanted->debug_link_crc;
+    try_linked_file(s, folder, wanted->debug_link);
+    s->has_checksum = false;
+}
+
 static void try_debug_link(struct search *s) {
     const struct elf_file *program = s->found->program;
     const char *name = program ? dwelf_elf_gnu_debuglink(program->elf, &s->checksum) : NULL;
     if (!name)
         return;
-    s->has_checksum = true;
     SCOPED(free_string) char *folder = folder_of(s->shelf, program);
-    try_path(s, format_string("%s%s", folder, name));
-    try_path(s, format_string("%s.debug/%s", folder, name));
-    try_path(s, format_string(SYSTEM_FOLDER "%s%s", folder, name));
-    try_same_name(s, name, 0);
+    try_linked_file(s, folder, name);
 }
 
 // The section has a path, a terminator and a build id. If that file is missing, libdw would take
@@ -242,6 +255,8 @@ void search_module(const struct shelf *shelf, const struct wanted_module *wanted
     const char *stand_in = stand_ins_find(shelf->stand_ins, wanted->path, wanted->build_id);
     if (stand_in)
         try_container(&s, stand_in, wanted->offset);
+    if (wanted->debug_link && !s.build_id.size)
+        try_recorded_link(&s, wanted);
     try_same_name(&s, basename(wanted->path), wanted->offset);
     // A debug file of the user's may have given a build id to go by.
     if (!wanted->doubts_path || s.build_id.size)

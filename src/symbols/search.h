@@ -25,8 +25,10 @@ void shelf_deinit(struct shelf *shelf);
 // What a trace says of a module.
 struct wanted_module {
     const char *path;
-    struct text build_id; // may be empty
-    uint64_t offset;      // of the ELF in that file
+    struct text build_id;   // may be empty
+    uint64_t offset;        // of the ELF in that file
+    const char *debug_link; // or NULL
+    uint32_t debug_link_crc;
     bool may_be_our_vdso;
     bool doubts_path; // nothing shows that the file there is the one that was mapped
 };

@@ -192,11 +192,30 @@ static const char *hex_after(struct text text, const char *mark) {
     return at + strspn(at, HEX_DIGITS) == text.at + text.size ? at : NULL;
 }
 
+static bool is_of_span(const struct catalog *catalog, const struct event_class *class) {
+    return text_is(catalog_text(catalog, class->category), FUNCTION_CATEGORY);
+}
+
 bool class_is_function_address(const struct catalog *catalog, const struct event_class *class) {
     return class->file && class->line == 0 &&
-           text_is(catalog_text(catalog, class->category), FUNCTION_CATEGORY) &&
+           (is_of_span(catalog, class) ||
+            text_starts_with(catalog_text(catalog, class->name), CALL_PREFIX)) &&
            hex_after(catalog_text(catalog, class->name), ADDRESS_MARK) &&
            hex_after(catalog_text(catalog, class->file), "@");
+}
+
+// Unless several builds have been at that path.
+static void take_debug_link(const struct catalog *catalog, struct mapping *mapping) {
+    const struct mapping *found = &catalog->mappings.at[0];
+    vec_each (other, &catalog->mappings) {
+        if (other->name != mapping->name || other->build_id)
+            continue;
+        if (found->name && found->debug_link_crc != other->debug_link_crc)
+            return;
+        found = other;
+    }
+    mapping->debug_link = found->debug_link;
+    mapping->debug_link_crc = found->debug_link_crc;
 }
 
 static struct mapping mapping_of_site(struct catalog *catalog, struct text site) {
@@ -205,7 +224,10 @@ static struct mapping mapping_of_site(struct catalog *catalog, struct text site)
     SCOPED(buffer_deinit) struct buffer id = {0};
     for (; hex[0] && hex[1]; hex += 2)
         buffer_add_char(&id, (char)strtoul((char[]){hex[0], hex[1], '\0'}, NULL, 16));
-    return (struct mapping){path, catalog_intern(catalog, buffer_text(&id))};
+    struct mapping mapping = {path, catalog_intern(catalog, buffer_text(&id))};
+    if (!mapping.build_id)
+        take_debug_link(catalog, &mapping);
+    return mapping;
 }
 
 uint32_t symbolize_class(struct symbolizer *s, struct event_class class) {
@@ -219,7 +241,7 @@ uint32_t symbolize_class(struct symbolizer *s, struct event_class class) {
         note_nameless(s, module);
         return 0;
     }
-    const struct symbol *real = &run.at[run.count - 1];
+    const struct symbol *real = &run.at[is_of_span(catalog, &class) ? run.count - 1 : 0];
     class.name = import_string(s, real->name);
     class.file = import_string(s, real->file);
     class.line = real->line;

@@ -17,7 +17,8 @@ struct symbolizer {
 // those that have no source file if there is one to be had.
 void symbolize_frames(struct symbolizer *symbolizer);
 
-// Whether it is of the calls that -finstrument-functions records, and has only an address so far.
+// Whether it is of the calls that -finstrument-functions records, or of a log's place in its
+// program, and has only an address so far.
 bool class_is_function_address(const struct catalog *catalog, const struct event_class *class);
 // For such a class, one with the function's name, file and line; or 0.
 uint32_t symbolize_class(struct symbolizer *symbolizer, struct event_class class);

@@ -122,6 +122,17 @@ class Firmware(WeftTest):
         script = self.write(commands.encode(), "steps.gdb")
         subprocess.run([RUN, self.folder, self.folder / script], check=True, timeout=2 * TIMEOUT)
 
+    def test_the_ring_is_found_in_all_the_memory_beside_an_older_copy(self):
+        self.debug("tbreak *on_fault\ncontinue\ndump binary value copy tracer_ring\n"
+                   "tbreak sense if tick == 5\ncontinue\ndump binary value ring tracer_ring\n"
+                   "dump binary memory code 0 0x40000\n"
+                   "dump binary memory ram 0x20000000 0x20010000")
+        self.write(b"".join(map(self.read, ("code", "copy", "ram"))), "all")
+        ring, *others = (self.raw_events("--metadata", BUILD / "fault/metadata", name)
+                         for name in ("ring", "ram", "all"))
+        self.assertIn("boot: { resets = 1 }", [text for _, text in ring])
+        self.assertEqual(others, [ring, ring])
+
     def halt_at_each_instruction(self, start):
         """The events of the ring after each of the steps from there."""
         steps = "".join(f"dump binary value ring{step} tracer_ring\nstepi\n"

@@ -340,7 +340,9 @@ class Folders(NumberedTest):
             run.finish()
             self.assertEqual(numbers(run), list(range(1, 7)))
             self.assertEqual([line for line in run.errors if "lost" in line],
-                             ["weft: lost: events that the recorder could not write: 5"])
+                             ['weft: lost at [00:00:00.000000010] in stream "chan_0_1": '
+                              "events that the recorder could not write: 5",
+                              "weft: lost: events that the recorder could not write: 5"])
 
     def test_the_streams_of_metadata_that_lies_elsewhere_have_one_clock(self):
         (self.folder / METADATA).rename(self.folder / "elsewhere")

@@ -127,9 +127,13 @@ class PlainEvents(CtfTest):
         self.assert_rows("select tid, name from thread where tid between 1 and 3", threads.items())
 
 
+def totals(result):
+    return frozenset(line for line in result.stderr.splitlines() if " in stream " not in line)
+
+
 class TimeFilters(CtfTest):
     def assert_filtered(self, streams, rng):
-        """Gives what weft says of losses."""
+        """Gives what weft says of the losses in all."""
         times = sorted(time for stream in streams for time, _ in stream.events)
         first, last = sorted(rng.sample(times, 2))
         said = set()
@@ -138,7 +142,7 @@ class TimeFilters(CtfTest):
                                f"--until={bounds[1]}", TRACE)
             got = [int(line[1:line.index(b"]")]) for line in result.stdout.splitlines()]
             self.assertTrue(got == [time for time in times if first <= time <= last], bounds)
-            said.add(frozenset(result.stderr.splitlines()))
+            said.add(totals(result))
         return said
 
     def test_events_and_losses_are_as_if_all_were_read(self):
@@ -147,7 +151,7 @@ class TimeFilters(CtfTest):
                                            (40, 300, lambda s: gzip.compress(bytes(s), 1))):
             streams = [Stream(rng, tid, packets, most_events) for tid in (1, 2)]
             self.write_trace(METADATA, *map(form, streams))
-            losses = frozenset(self.weft("print", TRACE).stderr.splitlines())
+            losses = totals(self.weft("print", TRACE))
             for _ in range(4):
                 self.assertEqual(self.assert_filtered(streams, rng), {losses})
 

@@ -234,6 +234,19 @@ class Platforms:
         self.assertEqual(self.numbers(), list(range(21)))
         self.assertEqual(self.stats()["ctf_ring_resets"], 42)
 
+    def test_a_ring_is_found_in_a_dump_of_more_memory(self):
+        """Among noise, a sink's queue, the magic as a constant, and a header on the stack."""
+        self.drive("sink", "b0", "e9", "f", ALL, path="queue")
+        self.drive("ring", "b0", "e900")
+        ring, expected, rng = self.read(f"{TRACE}/s"), self.numbers(), random.Random(1)
+        others = [b"weftring\0", ring[:40] + bytes(200), ring[:40] + rng.randbytes(200),
+                  ring[:48] + rng.randbytes(900), self.read("queue"), rng.randbytes(3000)]
+        for start in 4099, 2**16 - 3:  # the second is across two reads
+            rng.shuffle(others)
+            self.write(b"".join(others[:3]).ljust(start, b"\0") + ring + b"".join(others[3:]),
+                       f"{TRACE}/s")
+            self.assertEqual(self.numbers(), expected)
+
     def generate_another_build(self):
         self.generate("-p", "t_", self.write(self.CONFIG.replace(b'"e"', b'"f"'), "config.yaml"))
 
@@ -340,6 +353,37 @@ class Usual(Platforms, GenTest):
         self.generate("-p", "t_", self.write(USUAL.replace(b"13", b"14"), "config.yaml"))
         self.build()
         self.assertEqual(self.drive("ring", "lram", "b0", "r"), "0\n")
+
+    def moved(self, ring, distance):
+        """As if it were elsewhere in memory: the tracer's pointers to it and to a packet."""
+        [at], ring = struct.unpack_from("I", ring, self.AT), bytearray(ring)
+        place = at - 8 - struct.calcsize("PP")
+        own, packet = struct.unpack_from("PP", ring, place)
+        struct.pack_into("PP", ring, place, distance, distance + packet - own)
+        return bytes(ring)
+
+    def test_several_rings_and_copies_in_one_dump(self):
+        rings = []
+        for count, address in (3, 0x1000), (8, 0x1000), (2, 0x9000):
+            self.drive("ring", "b0", f"e{count}")
+            rings.append(self.moved(self.read(f"{TRACE}/s"), address))
+        alien = bytearray(rings[0])
+        alien[self.CHECKSUM] ^= 1
+        metadata = "--metadata", f"{TRACE}/metadata"
+        for dump in b"".join(rings) + alien, bytes(5) + alien + b"\1".join(reversed(rings)):
+            result = self.weft("print", *metadata, "-", input=dump)
+            self.assertEqual(sorted(map(int, re.findall(rb"n = (\d+)", result.stdout))),
+                             sorted([*range(8), *range(2)]), result.stderr)
+            self.assertRegex(result.stderr, f"byte {dump.index(rings[0])}: .* is a copy")
+            self.assertRegex(result.stderr, f"byte {dump.index(alien)}: .* another build")
+        self.assert_refused(["print", *metadata, self.write(bytes(99) + alien, "alien")],
+                            "alien: it is from another build")
+
+    def test_a_capture_that_has_a_ring_among_its_packets_stays_a_stream(self):
+        self.drive("ring", "b0", path="ring")
+        self.drive("sink", "b0", *["e5", ALL] * 30, "f", ALL, path="sent")
+        self.write(self.read("sent") + self.read("ring"), f"{TRACE}/s")
+        self.assertEqual(self.numbers(status=(WHOLE, PARTIAL))[:150], list(range(150)))
 
     def test_a_ring_from_a_cpu_of_the_other_byte_order(self):
         dump, expected = self.dump(), self.numbers()

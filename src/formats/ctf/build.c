@@ -54,7 +54,7 @@ static bool find_stamp(struct ctf_stream *s, uint32_t *checksum) {
     return false;
 }
 
-static bool refuse(const struct ctf_file *file, uint32_t written, struct error *err) {
+bool ctf_refuse_build(const struct ctf_file *file, uint32_t written, struct error *err) {
     return fail(err,
                 "%s: it is from another build of the tracer than %s: its metadata had the "
                 "CRC-32 %08" PRIx32 ", and this has %08" PRIx32,
@@ -68,7 +68,7 @@ bool ctf_check_build(const struct ctf_file *file, struct error *err) {
         return true; // the stream reports that
     uint32_t written;
     return !find_stamp(&s, &written) || written == file->program->checksum ||
-           refuse(file, written, err);
+           ctf_refuse_build(file, written, err);
 }
 
 // Streams that are followed.
@@ -82,7 +82,7 @@ static bool fits_stamp(struct ctf_stream *s, uint64_t offset) {
     if (ctf_is_starved(s) || (!fits && ctf_awaits_metadata(s, offset)))
         return false;
     struct error err = {0};
-    if (!fits && !w->is_alien && !refuse(s->file, w->stamp, &err))
+    if (!fits && !w->is_alien && !ctf_refuse_build(s->file, w->stamp, &err))
         ctf_run_report(s->run, &DAMAGED_INPUT, "%s; its events are skipped", err.message);
     if (!fits)
         ctf_time_distrust(s);

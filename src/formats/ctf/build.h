@@ -10,6 +10,8 @@
 void ctf_take_checksum(struct ctf_program *program);
 // Fails only if both have a checksum, and those differ.
 bool ctf_check_build(const struct ctf_file *file, struct error *err);
+// Fails as that does, for a file whose metadata had this checksum.
+bool ctf_refuse_build(const struct ctf_file *file, uint32_t written, struct error *err);
 
 // For a stream that is followed. Its device may get other firmware at any time, so each stamp holds
 // until the next. These two report a difference, and may starve the stream.

@@ -64,16 +64,70 @@ void ctf_heed_counters(struct ctf_stream *s) {
         s->flags |= EVENT_FOLLOWS_GAP;
 }
 
+// Where they are missing. As in babeltrace2, that is after the end of the last packet; and for
+// events before the end of this one, and for packets before its start.
+
+static int64_t packet_end_ts(const struct ctf_stream *s) {
+    return ctf_time_of(s->class, s->packet.role_values[ROLE_END_CLOCK] + s->time.now.shift);
+}
+
+static struct lost_range range_of(const struct ctf_stream *s, const struct diagnostic *what,
+                                  uint64_t count) {
+    int64_t start = s->counted_ts != INT64_MIN ? s->counted_ts
+                    : ctf_has_times(s)         ? s->packet.start_ts
+                                               : INT64_MIN;
+    return (struct lost_range){what,  s->source,         0, start, MAX(start, s->ts),
+                               count, .stream = s->track};
+}
+
+// After a damaged packet, the next one tells of the same losses again.
+static uint64_t not_yet_marked(uint64_t count, uint64_t *marked) {
+    uint64_t more = count - MIN(count, *marked);
+    *marked += more;
+    return more;
+}
+
+// LTTng closes a packet at once if it is full to its last byte. The next then counts what is lost
+// before it.
+static bool discards_follow_events(const struct ctf_stream *s) {
+    return s->discards_at_ends && !(s->counted.total && s->counted.content == s->counted.total);
+}
+
+void ctf_mark_losses(struct ctf_stream *s) {
+    bool has_times = ctf_has_times(s) && s->packet.start_ts >= s->ts;
+    struct lost_range packets = range_of(
+        s, &PACKETS_LOST, not_yet_marked(s->was_damaged ? 0 : packets_lost(s), &s->marked_packets));
+    packets.end = MAX(packets.end, has_times ? s->packet.start_ts : INT64_MIN);
+    ctf_run_mark(s->run, packets, !has_times);
+    if (discards_follow_events(s))
+        return;
+    struct lost_range events =
+        range_of(s, &EVENTS_DROPPED, not_yet_marked(events_lost(s), &s->marked_events));
+    events.end = MAX(events.end, has_times ? packet_end_ts(s) : INT64_MIN);
+    ctf_run_mark(s->run, events, !has_times);
+}
+
+static void mark_last_discards(struct ctf_stream *s, int64_t end) {
+    struct lost_range range =
+        range_of(s, &EVENTS_DROPPED, not_yet_marked(events_lost(s), &s->marked_events));
+    range.start = range.start == INT64_MIN ? s->ts : range.start;
+    range.likely_after = MAX(subtract_clamped(s->ts, range.start), 0);
+    range.end = MAX(range.end, end);
+    ctf_run_mark(s->run, range, false);
+}
+
 void ctf_count_losses(struct ctf_stream *s) {
     uint64_t events = events_lost(s), packets = s->was_damaged ? 0 : packets_lost(s);
-    int64_t since = s->counted_ts == INT64_MIN ? s->ts : s->counted_ts;
+    int64_t end = ctf_has_times(s) && s->packet.start_ts >= s->counted_ts
+                      ? MAX(packet_end_ts(s), s->ts)
+                      : s->ts;
+    mark_last_discards(s, end);
     if (events && s->discards_at_ends)
         s->flags |= EVENT_FOLLOWS_GAP;
     s->counted = s->packet;
-    s->counted_ts = s->ts;
+    s->counted_ts = end;
     s->was_damaged = false;
-    ctf_run_count_range(s->run,
-                        (struct lost_range){&EVENTS_DROPPED, s->source, 0, since, s->ts, events});
-    ctf_run_count_range(s->run,
-                        (struct lost_range){&PACKETS_LOST, s->source, 0, since, s->ts, packets});
+    s->marked_events = s->marked_packets = 0;
+    ctf_run_count(s->run, &EVENTS_DROPPED, events);
+    ctf_run_count(s->run, &PACKETS_LOST, packets);
 }

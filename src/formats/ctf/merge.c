@@ -39,6 +39,7 @@ struct stream_feed {
 
     struct ctf_note *restart; // at which it waits for the trace's other streams, with no `next`
     int64_t delay;            // that it has been given to stay with them
+    VEC(struct lost_range) open_losses; // which end at its next event
 };
 
 static void decode_run(struct task *task) {
@@ -73,6 +74,15 @@ static void take_run(struct ctf_merge *m, struct stream_feed *feed) {
         order_run(m, feed);
 }
 
+static void end_open_losses(struct ctf_merge *m, struct stream_feed *feed) {
+    vec_each (range, &feed->open_losses) {
+        range->end = MAX(range->end, feed->next ? feed->next->ts : INT64_MIN);
+        if (range->end != INT64_MIN)
+            diagnostics_mark(&m->found, *range);
+    }
+    feed->open_losses.count = 0;
+}
+
 // Goes on to the next event, and publishes the notes before it. Gives whether one of those cancels
 // the event that was taken last.
 static bool pass_notes(struct ctf_merge *m, struct stream_feed *feed) {
@@ -94,13 +104,17 @@ static bool pass_notes(struct ctf_merge *m, struct stream_feed *feed) {
                 return cancels;
             }
             cancels |= note->cancels_event;
-            ctf_note_publish(note, &m->found);
+            if (note->lacks_end)
+                *vec_add(&feed->open_losses) = note->what;
+            else
+                ctf_note_publish(note, &m->found);
         }
         if (stop > place) {
             feed->stop = run->batch.events.at + stop;
             break;
         }
     }
+    end_open_losses(m, feed);
     return cancels;
 }
 
@@ -261,6 +275,7 @@ struct ctf_merge *ctf_merge_open(struct ctf_stream *streams, size_t count,
                                  struct diagnostics *diagnostics) {
     struct ctf_merge *m = NEW(struct ctf_merge);
     *m = (struct ctf_merge){{merge_batch, .waits = true}, .diagnostics = diagnostics};
+    m->found.keeps_all_ranges = diagnostics->keeps_all_ranges;
     bool has_pipe = false;
     for (size_t i = 0; i < count; i++) {
         *vec_add(&m->feeds) = feed_of(&streams[i], count);
@@ -343,6 +358,7 @@ void ctf_merge_close(struct ctf_merge *m) {
         task_wait(&feed->task);
         free_run(feed->stream->run);
         free_run(feed->run);
+        vec_deinit(&feed->open_losses);
     }
     move_runs(&m->unused, &m->ending);
     move_runs(&m->unused, &m->lent);

@@ -3,13 +3,15 @@
 #include "formats/ctf/build.h"
 #include "formats/ctf/follow.h"
 #include "formats/ctf/merge.h"
+#include "formats/ctf/ram_dump.h"
 #include "formats/ctf/trace.h"
 
 struct ctf_reader {
     struct reader reader;
     struct read_request request;
     VEC(struct ctf_program *) programs;
-    VEC(struct ctf_file) files;
+    ctf_files files;
+    struct found_rings rings;
     VEC(struct ctf_stream) streams;
     struct time_range wanted;
     struct ctf_merge *merge;
@@ -40,7 +42,8 @@ static bool open_traces(struct ctf_reader *r, struct error *err) {
             program = open_trace(r, part, &refusal);
         metadata = part->metadata;
         struct ctf_file file = {part->input, part->path, program};
-        if (program && part->path && ctf_check_build(&file, &refusal))
+        if (program && part->path && !ctf_take_rings(&file, &r->rings, &r->files, &refusal) &&
+            ctf_check_build(&file, &refusal))
             *vec_add(&r->files) = file;
         if (refusal.failed)
             diagnostics_report(&r->request.catalog->diagnostics, &DAMAGED_INPUT, "%s",
@@ -104,7 +107,7 @@ static void take_time_window(struct ctf_reader *r, struct time_window *window) {
         return;
     struct time_range trace;
     if (!window->is_resolved && ctf_prescan_range(r->streams.at, r->streams.count, &trace))
-        time_window_resolve(window, trace);
+        time_window_resolve(window, r->request.catalog, trace);
     r->wanted = window->range;
     vec_each (stream, &r->streams)
         stream->wanted = window->is_resolved ? &r->wanted : NULL;
@@ -135,6 +138,7 @@ static void ctf_close(struct reader *reader) {
         ctf_free_program(*program);
     vec_deinit(&r->programs);
     vec_deinit(&r->files);
+    found_rings_deinit(&r->rings);
     vec_deinit(&r->streams);
     free(r);
 }

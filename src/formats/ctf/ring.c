@@ -1,85 +1,31 @@
-// A copy of the memory of `weft gen`'s ring, whose layout src/gen/platforms/ring.c.in describes.
+// Reads a copy of the memory of `weft gen`'s ring.
 //
 // Its packets are in a circle, and those that were open at a reset or when the copy was taken have
 // no content size in them. A table beside them makes up for both.
 #include <inttypes.h>
 
+#include "formats/ctf/ring_dump.h"
 #include "formats/ctf/stream.h"
 
-static const char MAGIC[8] = "weftring";
-enum { VERSION = 1 };
 enum { HELD_READS = 64 }; // a ring of up to this many stays in the window, and so is read only once
 #define MAX_FOLLOWED_RING (256 * MIB) // all of it is in memory
-enum { SLOT_EMPTY, SLOT_OPEN, SLOT_CLOSED };
-enum { SLOT_CONTENT_AT = 0, SLOT_RESETS_AT = 4, SLOT_SIZE = 8 };
-
-// What follows the magic: words in the byte order of the target.
-enum {
-    HEAD_VERSION,
-    HEAD_CHECKSUM,
-    HEAD_STREAM_ID,
-    HEAD_PACKET_COUNT,
-    HEAD_PACKET_SIZE,
-    HEAD_SLOTS_OFFSET,
-    HEAD_PACKETS_OFFSET,
-    HEAD_AT_OFFSET,
-    HEAD_NEWEST,
-    HEAD_OVERWRITTEN,
-    HEAD_WORDS,
-};
 
 static const struct diagnostic OVERWRITTEN = {"ctf_ring_overwritten_packets", SEVERITY_INFO,
                                               "packets that made room for newer ones in a ring"};
 static const struct diagnostic RESETS = {"ctf_ring_resets", SEVERITY_INFO,
                                          "resets of the target between the packets of a ring"};
 
-struct dump {
-    struct input *in;
-    bool is_swapped, is_short;
-    uint32_t head[HEAD_WORDS];
-};
-
-static uint32_t word_at(struct dump *dump, uint64_t offset) {
-    uint32_t word = 0;
-    if (input_seek(dump->in, offset) && input_fill(dump->in, sizeof word))
-        memcpy(&word, input_window(dump->in).at, sizeof word);
-    else
-        dump->is_short = true;
-    return dump->is_swapped ? __builtin_bswap32(word) : word;
-}
-
-// Each of these gives what is wrong, or NULL.
-
-static const char *read_head(struct dump *dump) {
-    uint32_t *head = dump->head;
-    dump->is_swapped = word_at(dump, sizeof MAGIC) != VERSION;
-    for (size_t i = 0; i < HEAD_WORDS; i++)
-        head[i] = word_at(dump, sizeof MAGIC + i * sizeof *head);
-    if (dump->is_short)
-        return "the file ends inside a ring's header";
-    if (head[HEAD_VERSION] != VERSION)
-        return "the ring has an unknown version";
-    if (head[HEAD_NEWEST] >= head[HEAD_PACKET_COUNT] || head[HEAD_PACKET_SIZE] == 0 ||
-        head[HEAD_SLOTS_OFFSET] + (uint64_t)head[HEAD_PACKET_COUNT] * SLOT_SIZE !=
-            head[HEAD_PACKETS_OFFSET])
-        return "the ring's header is damaged";
-    return NULL;
-}
-
-static const char *read_slots(struct dump *dump, struct ctf_ring *ring) {
+// Gives what is wrong, or NULL.
+static const char *read_slots(struct ring_dump *dump, struct ctf_ring *ring) {
     const uint32_t *head = dump->head;
-    uint32_t at = word_at(dump, head[HEAD_AT_OFFSET]);
+    uint32_t at = ring_word_at(dump, head[HEAD_AT_OFFSET]);
     for (uint64_t i = 0; i < head[HEAD_PACKET_COUNT] && !dump->is_short; i++) {
         uint64_t slot = head[HEAD_SLOTS_OFFSET] + i * SLOT_SIZE;
-        uint32_t content = word_at(dump, slot + SLOT_CONTENT_AT);
+        uint32_t content = ring_word_at(dump, slot + SLOT_CONTENT_AT);
         if (content == SLOT_EMPTY)
             continue;
-        *vec_add(&ring->slots) =
-            (struct ctf_slot){.offset = head[HEAD_PACKETS_OFFSET] + i * head[HEAD_PACKET_SIZE],
-                              .content = content == SLOT_CLOSED ? NO_SIZE
-                                         : content == SLOT_OPEN ? at
-                                                                : content,
-                              .resets = word_at(dump, slot + SLOT_RESETS_AT)};
+        *vec_add(&ring->slots) = ring_slot(dump, i, content, at);
+        vec_last(&ring->slots)->resets = ring_word_at(dump, slot + SLOT_RESETS_AT);
         if (i <= head[HEAD_NEWEST])
             ring->oldest = ring->slots.count;
     }
@@ -88,36 +34,36 @@ static const char *read_slots(struct dump *dump, struct ctf_ring *ring) {
 }
 
 bool ctf_is_ring(struct input *in) {
-    return input_fill(in, sizeof MAGIC) && memcmp(input_window(in).at, MAGIC, sizeof MAGIC) == 0;
+    return input_fill(in, sizeof RING_MAGIC) &&
+           memcmp(input_window(in).at, RING_MAGIC, sizeof RING_MAGIC) == 0;
 }
 
 void ctf_await_ring(struct ctf_stream *s) {
-    struct dump dump = {s->file->input};
-    if (!ctf_is_ring(dump.in) || !ctf_fill(s, sizeof MAGIC + sizeof dump.head))
+    struct ring_dump dump = {s->file->input};
+    if (!ctf_is_ring(dump.in) || !ctf_fill(s, sizeof RING_MAGIC + sizeof dump.head))
         return;
     const uint32_t *head = dump.head;
-    bool is_sound = read_head(&dump) == NULL;
-    uint64_t end =
-        head[HEAD_PACKETS_OFFSET] + (uint64_t)head[HEAD_PACKET_COUNT] * head[HEAD_PACKET_SIZE];
+    bool is_sound = ring_read_head(&dump) == NULL;
     input_seek(dump.in, 0);
     if (is_sound)
-        ctf_fill(s, MIN(MAX(end, head[HEAD_AT_OFFSET] + sizeof *head), MAX_FOLLOWED_RING));
+        ctf_fill(
+            s, MIN(MAX(ring_size(&dump), head[HEAD_AT_OFFSET] + sizeof *head), MAX_FOLLOWED_RING));
 }
 
 bool ctf_ring_checksum(struct input *in, uint32_t *checksum) {
-    struct dump dump = {in};
-    bool is_sound = read_head(&dump) == NULL;
+    struct ring_dump dump = {in};
+    bool is_sound = ring_read_head(&dump) == NULL;
     *checksum = dump.head[HEAD_CHECKSUM];
     return is_sound;
 }
 
 bool ctf_open_ring(struct ctf_stream *s) {
-    struct dump dump = {s->file->input};
+    struct ring_dump dump = {s->file->input};
     if (!ctf_is_ring(dump.in))
         return false;
     if (!s->waiting)
         input_fill(dump.in, HELD_READS * s->read_size);
-    const char *problem = read_head(&dump);
+    const char *problem = ring_read_head(&dump);
     if (!problem)
         problem = read_slots(&dump, &s->ring);
     if (problem) {
@@ -126,6 +72,10 @@ bool ctf_open_ring(struct ctf_stream *s) {
         return false;
     }
     ctf_run_count(s->run, &OVERWRITTEN, dump.head[HEAD_OVERWRITTEN]);
+    ctf_run_mark(s->run,
+                 (struct lost_range){&OVERWRITTEN, s->source, 0, s->ts, s->ts,
+                                     dump.head[HEAD_OVERWRITTEN], .stream = s->track},
+                 true);
     return true;
 }
 

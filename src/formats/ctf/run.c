@@ -21,15 +21,18 @@ void ctf_run_report(struct ctf_run *run, const struct diagnostic *diagnostic, co
     add_note(run, (struct lost_range){diagnostic, .count = 1})->message = buffer_string(&message);
 }
 
-void ctf_run_count_range(struct ctf_run *run, struct lost_range range) {
-    if (range.count)
-        add_note(run, range)->is_loss = true;
+void ctf_run_mark(struct ctf_run *run, struct lost_range range, bool lacks_end) {
+    if (!range.count)
+        return;
+    struct ctf_note *note = add_note(run, range);
+    note->is_range = true;
+    note->lacks_end = lacks_end;
 }
 
 struct ctf_note *ctf_run_mark_restart(struct ctf_run *run, struct lost_range range) {
     struct ctf_note *note = add_note(run, range);
     note->place--;
-    note->is_restart = true;
+    note->is_range = true;
     return note;
 }
 
@@ -43,7 +46,7 @@ void ctf_run_delay(struct ctf_run *run, size_t event, size_t note, int64_t delay
         run->batch.events.at[event].ts = add_clamped(run->batch.events.at[event].ts, delay);
     for (; note < run->notes.count; note++) {
         struct lost_range *range = &run->notes.at[note].what;
-        range->start = add_clamped(range->start, delay);
+        range->start = range->start == INT64_MIN ? INT64_MIN : add_clamped(range->start, delay);
         range->end = add_clamped(range->end, delay);
     }
 }
@@ -51,9 +54,7 @@ void ctf_run_delay(struct ctf_run *run, size_t event, size_t note, int64_t delay
 void ctf_note_publish(const struct ctf_note *note, struct diagnostics *diagnostics) {
     if (note->message)
         diagnostics_report(diagnostics, note->what.diagnostic, "%s", note->message);
-    else if (note->is_loss)
-        diagnostics_count_range(diagnostics, note->what);
-    else if (note->is_restart)
+    else if (note->is_range)
         diagnostics_mark(diagnostics, note->what);
     else if (note->what.count)
         diagnostics_count(diagnostics, note->what.diagnostic, note->what.count);

@@ -11,11 +11,12 @@ struct ctf_note {
     size_t place; // how many of the run's events come before it
     // The last of those is damaged, and is there only to give this its place in order of time.
     bool cancels_event;
-    struct lost_range what; // if it is not `is_loss`, only a diagnostic and a count
-    bool is_loss, is_restart;
-    bool is_shared; // a restart that the trace's other streams will have too
-    int64_t uptime; // of the event after such a restart
-    char *message;  // or NULL
+    struct lost_range what; // if it is not `is_range`, only a diagnostic and a count
+    bool is_range;          // which is marked, and not counted
+    bool lacks_end;         // of that range: it is the stream's next event
+    bool is_shared;         // a restart that the trace's other streams will have too
+    int64_t uptime;         // of the event after such a restart
+    char *message;          // or NULL
 };
 
 // A zeroed run is empty.
@@ -31,12 +32,12 @@ static inline bool ctf_run_holds(const struct ctf_run *run, size_t events) {
            run->batch.details.count >= events * USUAL_DETAILS;
 }
 
-// As diagnostics_count, diagnostics_report and diagnostics_count_range, after the events so far.
+// As diagnostics_count, diagnostics_report and diagnostics_mark, after the events so far.
 void ctf_run_count(struct ctf_run *run, const struct diagnostic *diagnostic, uint64_t count);
 PRINTF_LIKE(3, 4)
 void ctf_run_report(struct ctf_run *run, const struct diagnostic *diagnostic, const char *format,
                     ...);
-void ctf_run_count_range(struct ctf_run *run, struct lost_range range);
+void ctf_run_mark(struct ctf_run *run, struct lost_range range, bool lacks_end);
 // Marks a restart before the last event, and does not count it.
 struct ctf_note *ctf_run_mark_restart(struct ctf_run *run, struct lost_range range);
 // Adds an event that had a time, but turned out to be damaged.

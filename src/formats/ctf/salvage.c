@@ -35,8 +35,7 @@ static bool only_zeros_from(struct ctf_stream *s, uint64_t offset) {
     return true;
 }
 
-// The magic number's bytes, if each packet starts with them.
-static bool find_magic_bytes(const struct ctf_program *program, char magic[sizeof(uint32_t)]) {
+bool ctf_find_magic_bytes(const struct ctf_program *program, char magic[sizeof(uint32_t)]) {
     const struct op *header = &program->ops.at[program->packet_header];
     if (header->size < 2 || header[1].roles != 1u << ROLE_MAGIC || header[1].length != 32 ||
         header[1].type->is_reversed)
@@ -98,7 +97,7 @@ static bool events_follow(struct ctf_stream *s) {
 
 static uint64_t find_packet(struct ctf_stream *s, uint64_t from, uint64_t end, bool *is_guess) {
     char magic[sizeof(uint32_t)];
-    *is_guess = !find_magic_bytes(s->program, magic);
+    *is_guess = !ctf_find_magic_bytes(s->program, magic);
     struct text start = {magic, *is_guess ? 0 : sizeof magic};
     uint64_t clock = s->decoder.clock;
     for (; (from = next_candidate(s, start, from, end)) != NOT_FOUND; from++) {
@@ -244,7 +243,7 @@ struct remainder {
 // False if the packet is not to be checked.
 static bool find_remainder(struct ctf_stream *s, struct remainder *rest) {
     if (s->packet.total / 8 > MAX_CHECKED_PACKET || s->ring.current ||
-        !find_magic_bytes(s->program, rest->magic))
+        !ctf_find_magic_bytes(s->program, rest->magic))
         return false;
     rest->place = ctf_place(s);
     rest->events = s->packet.content / 8 - rest->place / 8;
@@ -387,7 +386,7 @@ bool ctf_recover_from_padding(struct ctf_stream *s) {
              clock = s->decoder.clock;
     char magic[sizeof(uint32_t)];
     bool is_guess;
-    if (!find_magic_bytes(s->program, magic))
+    if (!ctf_find_magic_bytes(s->program, magic))
         return false;
     // Padding may hold what a reused buffer held before, and that is older.
     for (uint64_t found = start; (found = find_packet(s, found, end, &is_guess)) != NOT_FOUND;

@@ -128,6 +128,8 @@ static enum ctf_step begin_packet(struct ctf_stream *s) {
         ctf_heed_counters(s);
     ctf_time_enter_packet(&s->time);
     s->packet.start_ts = ctf_time_of(s->class, s->packet.start_clock + s->time.now.shift);
+    if (!repeats)
+        ctf_mark_losses(s);
     bool is_skipped = !repeats && s->has_true_times && ctf_skip_packet(s);
     s->previous = s->packet;
     if (repeats)

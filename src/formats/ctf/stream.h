@@ -98,7 +98,8 @@ struct ctf_stream {
     struct batch packet_fields;                  // only its details
     uint64_t bytes_before;                       // in the files that are done
     uint64_t bytes_reread;                       // in this one, after damage
-    int64_t counted_ts;                          // of the last event up to the end of `counted`
+    int64_t counted_ts;                          // the end of `counted`, or else of its last event
+    uint64_t marked_events, marked_packets;      // of those lost since then
     struct ctf_timekeeper time;
     struct ctf_ring ring;
     struct ctf_split split;
@@ -153,6 +154,8 @@ void ctf_hold_sure_bytes(struct ctf_stream *s);
 void ctf_find_first_event(struct ctf_stream *s);
 // A damaged size can make a packet swallow the next ones. This finds the first of them.
 bool ctf_recover_from_padding(struct ctf_stream *s);
+// The magic number's bytes, if each packet starts with them.
+bool ctf_find_magic_bytes(const struct ctf_program *program, char magic[sizeof(uint32_t)]);
 
 // ring.c.
 
@@ -174,6 +177,8 @@ void ctf_ring_deinit(struct ctf_ring *ring);
 
 // Compares the counters of the packet that the stream has entered with those of the last.
 void ctf_heed_counters(struct ctf_stream *s);
+// Marks what is missing before its first event, once its times are known.
+void ctf_mark_losses(struct ctf_stream *s);
 // A packet's counts are believed only once all of it has been read.
 void ctf_count_losses(struct ctf_stream *s);
 

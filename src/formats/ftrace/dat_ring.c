@@ -98,12 +98,14 @@ static NOINLINE bool load_page(struct dat_ring *ring, struct dat_file *file) {
 // What is missing before a buffer's first event was overwritten before the trace's start.
 static NOINLINE void count_missed(struct dat_ring *ring, struct dat_file *file, int64_t until) {
     struct diagnostics *diagnostics = &file->request.catalog->diagnostics;
+    struct lost_range lost = {&RINGS_WRAPPED, file->request.source,       0,
+                              INT64_MIN,      subtract_clamped(until, 1), 1};
     if (ring->has_begun)
-        diagnostics_count_range(diagnostics,
-                                (struct lost_range){&EVENTS_DROPPED, file->request.source, 0,
-                                                    MIN(ring->ts, until), until, ring->missed});
-    else
-        diagnostics_count(diagnostics, &RINGS_WRAPPED, 1);
+        lost = (struct lost_range){&EVENTS_DROPPED, file->request.source, 0, MIN(ring->ts, until),
+                                   until,           ring->missed};
+    lost.has_cpu = true;
+    lost.cpu = (int32_t)ring->buffer.cpu;
+    diagnostics_count_range(diagnostics, lost);
     ring->counted_losses += ring->missed;
     ring->missed = 0;
 }

@@ -159,7 +159,8 @@ static void count_loss(struct text_reader *r, struct text_cpu *cpu, int64_t unti
         diagnostics_count_range(diagnostics_of(r),
                                 (struct lost_range){&EVENTS_DROPPED, r->request.source, 0,
                                                     cpu->is_seen ? cpu->last.ts : until, until,
-                                                    cpu->lost});
+                                                    cpu->lost, .has_cpu = true,
+                                                    .cpu = (int32_t)(cpu - r->cpus.at)});
     cpu->lost = 0;
     cpu->follows_gap = false;
 }

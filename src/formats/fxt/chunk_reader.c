@@ -172,7 +172,7 @@ void chunk_reader_start(struct chunk_reader *r, struct fxt_decoder *d) {
     chunks_relate(&r->chunks);
     r->may_skim = window && r->has_watermarks;
     if (r->may_skim && !window->is_resolved)
-        time_window_resolve(window, chunks_time_range(&r->chunks, d));
+        time_window_resolve(window, d->catalog, chunks_time_range(&r->chunks, d));
     spool_settle(&r->chunks.copies);
 }
 

@@ -426,8 +426,11 @@ void recording_decode_log(struct fxt_decoder *d, struct event *event, struct cur
         ids.parent.high = cursor_le64(c);
     unsigned level = bits_get(LOG_LEVEL, fields);
     event->subtype = level < LOG_LEVELS ? level : LEVEL_NONE;
-    uint32_t class = fxt_read_class(d, bits_get(LOG_CATEGORY, fields), 0, c);
-    event->class = fxt_class_at_site(d, class, bits_get(LOG_SITE, fields));
+    unsigned site = bits_get(LOG_SITE, fields);
+    const struct fxt_string *name = fxt_string_at(d, site);
+    uint32_t class =
+        fxt_read_class(d, bits_get(LOG_CATEGORY, fields), name && name->size ? site : 0, c);
+    event->class = fxt_class_at_site(d, class, site);
     if (trace_id_is_set(ids.parent))
         batch_add_ids(d->out, &ids);
     if (d->recording.layout != LAYOUT_STREAM)

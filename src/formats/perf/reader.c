@@ -282,13 +282,17 @@ static void take_lost_samples(struct perf_reader *r, const struct perf_record *r
         r->lost_in_all += count;
     else
         diagnostics_count(&r->decoder.catalog->diagnostics, &SAMPLES_LOST, count);
+    if (ts)
+        diagnostics_mark(
+            &r->decoder.catalog->diagnostics,
+            (struct lost_range){&SAMPLES_LOST, r->decoder.request.source, 0, ts, ts, count});
 }
 
-static void take_lost(struct perf_reader *r, int64_t ts, uint64_t count) {
+static void take_lost(struct perf_reader *r, int32_t cpu, int64_t ts, uint64_t count) {
     r->lost_as_told += count;
-    diagnostics_count_range(
-        &r->decoder.catalog->diagnostics,
-        (struct lost_range){&EVENTS_DROPPED, r->decoder.request.source, 0, ts, ts, count});
+    diagnostics_count_range(&r->decoder.catalog->diagnostics,
+                            (struct lost_range){&EVENTS_DROPPED, r->decoder.request.source, 0, ts,
+                                                ts, count, .has_cpu = cpu != NO_CPU, .cpu = cpu});
 }
 
 static void take_live_record(struct perf_decoder *d, uint32_t type,
@@ -330,7 +334,7 @@ static NOINLINE void take_other(struct perf_reader *r, const struct perf_record 
         break;
     case PERF_RECORD_LOST:
         perf_u64(&c); // the event's id
-        take_lost(r, ts, perf_u64(&c));
+        take_lost(r, origin->cpu, ts, perf_u64(&c));
         perf_cut_stays(d, origin->cpu, ts, out);
         perf_see_running(d, origin, ts, out);
         break;

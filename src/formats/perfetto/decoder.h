@@ -72,6 +72,7 @@ struct sequence {
             bool may_start_late; // so a CPU's first count may be of many periods
         } timebase;
     } defaults;
+    uint32_t unmarked_losses;   // of packets, since its last track event
     struct map timebase_counts; // the last of each CPU
     // By the iid of a ProfilePacket's own frame: the frame, or symbols that came before it.
     struct map own_frames, early_symbols;
@@ -182,6 +183,7 @@ struct perfetto_decoder {
         uint32_t number, track, running;
         uint32_t name; // with `priority`, what the last switch said of the running thread
         int32_t priority;
+        uint32_t overruns; // since its last event
         bool is_seen, has_switched;
         bool has_unmarked_gap; // which its next raw event tells of
         bool is_cut;           // since a loss it has had no event of the scheduler

@@ -36,6 +36,15 @@ void perfetto_cut_cpus(struct perfetto_decoder *d) {
             cut_cpu(d, cpu);
 }
 
+static NOINLINE void mark_overruns(struct perfetto_decoder *d, struct ftrace_cpu *cpu, int64_t ts) {
+    diagnostics_mark(&d->catalog->diagnostics,
+                     (struct lost_range){&PERFETTO_FTRACE_OVERRUNS, d->request.source, 0,
+                                         cpu->is_seen ? MIN(cpu->last_ts, ts) : INT64_MIN, ts,
+                                         cpu->overruns, .has_cpu = true,
+                                         .cpu = (int32_t)cpu->number});
+    cpu->overruns = 0;
+}
+
 static void find_next_error(struct perfetto_decoder *d, struct bundle *bundle) {
     struct text error;
     bundle->error_ns = pb_next_bytes(&bundle->errors, &error)
@@ -57,6 +66,8 @@ int64_t ftrace_arrive(struct perfetto_decoder *d, struct bundle *bundle, uint64_
     struct ftrace_cpu *cpu = bundle->cpu;
     for (; unlikely(ns > bundle->error_ns); find_next_error(d, bundle))
         cut_cpu(d, cpu);
+    if (unlikely(cpu->overruns))
+        mark_overruns(d, cpu, ts);
     cpu->last_ts = cpu->is_seen ? MAX(cpu->last_ts, ts) : ts;
     cpu->is_seen = true;
     return ts;
@@ -147,6 +158,7 @@ void perfetto_decode_bundle(struct perfetto_decoder *d, struct text message) {
     struct bundle bundle = open_bundle(d, message, fields);
     if (fields[BUNDLE_LOST_EVENTS].value) {
         perfetto_count(d, &PERFETTO_FTRACE_OVERRUNS);
+        bundle.cpu->overruns++;
         cut_cpu(d, bundle.cpu);
     }
     SCOPED(compact_sched_deinit) struct compact_sched compact = {0};

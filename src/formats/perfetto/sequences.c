@@ -54,6 +54,7 @@ void perfetto_lose_packets(struct perfetto_decoder *d) {
     struct sequence *sequence = d->sequence;
     if (sequence->is_seen)
         perfetto_count(d, &PERFETTO_PACKETS_LOST);
+    sequence->unmarked_losses += sequence->is_seen;
     perfetto_start_gap(d);
     sequence->is_whole = sequence->has_reference = false;
 }

@@ -61,7 +61,7 @@ static uint32_t unknown_mapping(struct perfetto_decoder *d) {
 
 // Each sequence, and each time its state is cleared, gives the same mappings again.
 static uint32_t intern_mapping(struct perfetto_decoder *d, const struct mapping *mapping) {
-    static_assert(sizeof *mapping == 4 * sizeof(uint32_t) + 8 * sizeof(uint64_t), "no padding");
+    static_assert(sizeof *mapping == 6 * sizeof(uint32_t) + 9 * sizeof(uint64_t), "no padding");
     struct text bytes = {(const char *)mapping, sizeof *mapping};
     if (memcmp(mapping, &d->catalog->mappings.at[0], sizeof *mapping) == 0)
         return unknown_mapping(d);

@@ -95,6 +95,12 @@ static void cut_track(struct perfetto_decoder *d, uint32_t track, int64_t ts) {
 // on any other that it has used.
 static NOINLINE void end_gap(struct perfetto_decoder *d, uint32_t track, int64_t ts) {
     d->sequence->follows_gap = false;
+    int64_t before = subtract_clamped(ts, 1);
+    diagnostics_mark(&d->catalog->diagnostics,
+                     (struct lost_range){&PERFETTO_PACKETS_LOST, d->request.source,
+                                         d->catalog->tracks.at[track].thread, before, before,
+                                         d->sequence->unmarked_losses});
+    d->sequence->unmarked_losses = 0;
     map_put(&d->sequence->tracks, track, 0, true);
     map_each (used, &d->sequence->tracks)
         cut_track(d, used->a, ts);

@@ -274,7 +274,8 @@ static void move_losses(struct clock_sync_stage *s) {
     vec_each (lost, &s->catalog->diagnostics.lost_ranges) {
         if (lost->source >= s->clock_sync->clocks.count)
             continue;
-        lost->start = related_time(&s->clock_sync->clocks.at[lost->source], lost->start);
+        if (lost->start != INT64_MIN)
+            lost->start = related_time(&s->clock_sync->clocks.at[lost->source], lost->start);
         lost->end = related_time(&s->clock_sync->clocks.at[lost->source], lost->end);
     }
 }

@@ -2,7 +2,6 @@
 
 #include "base/cursor.h"
 
-#define YEAR_2100 (INT64_C(4102444800) * NS_PER_SECOND)
 #define SAME_BOOT_WITHIN (NS_PER_SECOND / 1000)
 
 // As it was named, or by a folder that it is in, or by its file's own name.
@@ -80,7 +79,7 @@ static struct source_clock relate(struct recorded_clocks *r, uint32_t id) {
 }
 
 void infer_wall_time(struct source *source, int64_t first_time) {
-    if (!source->wall_time && first_time > YEAR_2000 && first_time < YEAR_2100)
+    if (!source->wall_time && is_surely_a_date(first_time))
         source->wall_time = source->moment = first_time;
 }
 

@@ -181,15 +181,16 @@ static bool read_one(struct follow_stage *s, struct followed *followed, struct b
                      struct error *err) {
     struct follower *follower = followed->follower;
     struct error refusal = {0};
+    struct diagnostics *diagnostics = &s->setup.request.catalog->diagnostics;
+    size_t known_losses = diagnostics->lost_ranges.count;
     if (!follower_read(follower, out, &refusal) && follower->has_ended && s->all.count == 1 &&
         !s->discoveries.count)
         return fail_as(err, &refusal);
-    struct diagnostics *diagnostics = &s->setup.request.catalog->diagnostics;
     if (refusal.failed && !(diagnostics->messages.count &&
                             strcmp(vec_last(&diagnostics->messages)->text, refusal.message) == 0))
         diagnostics_report(diagnostics, &DAMAGED_INPUT, "%s", refusal.message);
     if (catalog_has_source(s->setup.request.catalog, follower->source))
-        live_clocks_move(&s->clocks, out, follower->source);
+        live_clocks_move(&s->clocks, out, follower->source, known_losses);
     catalog_note_uses(s->setup.request.catalog, out);
     followed->has_caught_up = out->has_caught_up;
     followed->promised = out->promises & PROMISE_WATERMARK ? out->watermark : INT64_MIN;

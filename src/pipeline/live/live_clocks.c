@@ -26,7 +26,13 @@ static void relate(struct live_clocks *c, uint32_t id, struct time_range times) 
     source->relation = (struct clock_relation){basis, clock->recorded_offset};
 }
 
-void live_clocks_move(struct live_clocks *c, struct batch *batch, uint32_t source) {
+static void move_loss(struct lost_range *lost, int64_t offset) {
+    lost->start = lost->start == INT64_MIN ? INT64_MIN : add_clamped(lost->start, offset);
+    lost->end = add_clamped(lost->end, offset);
+}
+
+void live_clocks_move(struct live_clocks *c, struct batch *batch, uint32_t source,
+                      size_t known_losses) {
     if (!vec_slot(&c->recorded.clocks, source)->first_sharer) {
         struct time_range times = NO_TIME_RANGE;
         vec_each (event, &batch->events)
@@ -43,6 +49,9 @@ void live_clocks_move(struct live_clocks *c, struct batch *batch, uint32_t sourc
     vec_each (event, &batch->events)
         event->ts = add_clamped(event->ts, offset);
     batch->watermark = add_clamped(batch->watermark, offset);
+    struct diagnostics *diagnostics = &c->recorded.catalog->diagnostics;
+    for (size_t i = known_losses; i < diagnostics->lost_ranges.count; i++)
+        move_loss(&diagnostics->lost_ranges.at[i], offset);
 }
 
 void live_clocks_mark(const struct live_clocks *c, struct marks *marks) {

@@ -13,8 +13,10 @@ struct live_clocks {
     int64_t zero; // the time of day at the timeline's time 0
 };
 
-// Moves the events and the watermark of one source's batch.
-void live_clocks_move(struct live_clocks *clocks, struct batch *batch, uint32_t source);
+// Moves the events and the watermark of one source's batch, and the losses that came with it,
+// which are all but the first `known_losses`.
+void live_clocks_move(struct live_clocks *clocks, struct batch *batch, uint32_t source,
+                      size_t known_losses);
 // Keeps the first source of each clock, which later ones are related to.
 void live_clocks_mark(const struct live_clocks *clocks, struct marks *marks);
 void live_clocks_forget(struct live_clocks *clocks, const struct marks *marks);

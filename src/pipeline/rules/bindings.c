@@ -30,6 +30,7 @@ static bool suits(const struct template_part *part, enum attribute attribute,
         return is_integer;
     bool takes_text = attribute == ATTR_THREAD_NAME || attribute == ATTR_PROCESS_NAME ||
                       attribute == ATTR_MESSAGE || attribute == ATTR_HANDLER ||
+                      attribute == ATTR_LEVEL || attribute == ATTR_FILE ||
                       (attribute >= ATTR_NAME && attribute <= ATTR_TRACK);
     if (attribute == ATTR_STATE && type == TYPE_STRING) // Linux's letters
         return true;

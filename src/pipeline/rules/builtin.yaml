@@ -138,10 +138,12 @@
 # Programs built with -finstrument-functions, under LTTng-UST and under Zephyr.
 - begin: "lttng_ust_cyg_profile:func_entry"
   end: "lttng_ust_cyg_profile:func_exit"
+  function: $addr
   name: $addr
   frame: $addr
 - begin: "lttng_ust_cyg_profile_fast:func_entry"
   end: "lttng_ust_cyg_profile_fast:func_exit"
+  function: $addr
   name: $addr
 - events: [func_entry_with_context, func_exit_with_context]
   time: $timestamp
@@ -151,6 +153,15 @@
   end: func_exit_with_context
   name: $callee
   frame: $callee
+
+# LTTng-UST's tracef and tracelog. The names of levels are those from 2.13 on, and those before.
+- {log: "lttng_ust_tracef:event", message: $msg, level: debug}
+- log: ["lttng_ust_tracelog:LTTNG_UST_TRACEPOINT_LOGLEVEL_*", "lttng_ust_tracelog:TRACE_*"]
+  message: $msg
+  level: $*
+  name: $func
+  file: $file
+  line: $line
 
 # ROS 2.
 - object: "ros2:rclcpp_callback_register"

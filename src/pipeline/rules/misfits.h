@@ -6,9 +6,9 @@
 
 struct rule_use {
     bool has_matched;
-    unsigned bound; // a bit for each attribute
+    uint64_t bound; // a bit for each attribute
 };
-_Static_assert(ATTRIBUTES < 32, "attributes are bits of an unsigned");
+_Static_assert(ATTRIBUTES < 64, "attributes are bits of a word");
 
 void note_missing_field(struct catalog *catalog, const struct rule *rule, struct text event,
                         enum attribute attribute);

@@ -36,7 +36,7 @@ static void bind(struct draft *d, const struct rule *rule, enum attribute attrib
     enum attribute like = attribute == ATTR_STATE && rule->states.count ? ATTR_NAME : attribute;
     vec_each (choice, &rule->choices[attribute]) {
         if (bound->count || bind_template(&d->binder, choice, like, bound)) {
-            use_of(d->planner, rule)->bound |= 1u << attribute;
+            use_of(d->planner, rule)->bound |= UINT64_C(1) << attribute;
             return;
         }
     }
@@ -239,6 +239,16 @@ static void bind_pid_namespace(struct draft *d) {
         bind_template(&d->binder, &(value_template){&field, 1}, ATTR_PID, &d->plan->pid_namespace);
 }
 
+static void bind_ip(struct draft *d) {
+    struct plan *plan = d->plan;
+    struct template_part field = {PART_FIELD, (char[]){"context.ip"}};
+    plan->news = code_news_of(d->name);
+    plan->ip_is_call = !text_starts_with(d->name, "lttng_ust_cyg_profile");
+    if (text_is(catalog_text(d->planner->catalog, source_of(d)->tracer), "lttng-ust") &&
+        (d->planner->wants_all_ips || (plan->ip_is_call && !plan->news)))
+        bind_template(&d->binder, &(value_template){&field, 1}, ATTR_FUNCTION, &plan->ip);
+}
+
 // The kernel goes on with a request in whichever process it has interrupted, or in a thread of its
 // own. But what a system call or a program's own event names belongs to that program.
 static bool is_kernels_work(const struct draft *d, const struct event *event) {
@@ -296,6 +306,7 @@ static NOINLINE struct plan *make_plan(struct planner *p, const struct event *ev
         use_of(p, rule)->has_matched |= fits;
     }
     bind_pid_namespace(&d);
+    bind_ip(&d);
     if (binding_is_constant(&plan->own[ATTR_NAME]) &&
         binding_is_constant(&plan->own[ATTR_CATEGORY]))
         plan->class = planner_class(p, plan, event);
@@ -375,6 +386,7 @@ static void free_plan(struct plan *plan) {
     free_bindings(plan->own, COUNT_OF(plan->own));
     free_bindings(plan->subject, COUNT_OF(plan->subject));
     vec_deinit(&plan->pid_namespace);
+    vec_deinit(&plan->ip);
     vec_each (effect, &plan->effects)
         free_bindings(effect->bound, COUNT_OF(effect->bound));
     vec_deinit(&plan->effects);

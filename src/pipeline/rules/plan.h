@@ -3,6 +3,7 @@
 #pragma once
 
 #include "pipeline/rules/bindings.h"
+#include "pipeline/rules/loaded_code.h"
 #include "pipeline/rules/misfits.h"
 
 // What a rule does that leaves its event to others too: a counter, wakeup, wait or object.
@@ -28,6 +29,9 @@ struct plan {
     uint32_t stem;
     binding own[ATTRIBUTES], subject[ATTR_CPU];
     binding pid_namespace; // in which its own thread has its numbers
+    binding ip;            // where in its program it was recorded
+    bool ip_is_call;       // a return address, as it is for all but a function's entry and exit
+    enum code_news news;
     VEC(struct effect) effects;
     struct bound_fields fields;
     uint32_t class;     // of what the event becomes, if that is the same for all
@@ -42,13 +46,14 @@ static inline enum event_kind plan_span_kind(const struct plan *plan) {
     return plan->kind != RULE_SPAN ? EVENT_INSTANT : plan->is_end ? EVENT_END : EVENT_BEGIN;
 }
 
-// Zeroed but for its first three members and the catalog of its values, it is ready.
+// Zeroed but for its first four members and the catalog of its values, it is ready.
 struct planner {
     struct catalog *catalog;
     const struct rule_set *rules;
     bool skip_args;
-    struct values values;      // of the event in hand
-    VEC(struct plan *) plans;  // by class
+    bool wants_all_ips;       // and not only those that tell something new of what an event becomes
+    struct values values;     // of the event in hand
+    VEC(struct plan *) plans; // by class
     VEC(struct rule_use) uses; // by rule
     struct map stems; // by rule and stem: whether a class begins them, and whether one ends them
     struct map deferred_stems; // the same, for the deferred classes that have had events

@@ -36,13 +36,17 @@ const char *const ATTRIBUTE_NAMES[ATTRIBUTES] = {
     [ATTR_IN_INTERRUPT] = "in_interrupt",
     [ATTR_FLAGS] = "flags",
     [ATTR_IO_WAIT] = "io_wait",
+    [ATTR_FUNCTION] = "function",
+    [ATTR_LEVEL] = "level",
+    [ATTR_FILE] = "file",
+    [ATTR_LINE] = "line",
     [ATTR_KIND] = "kind",
     [ATTR_STATES] = "states",
     [ATTR_COMPLETION] = "completion",
     [ATTR_ACROSS_PROCESSES] = "across_processes",
 };
 
-#define BIT(attribute) (1u << ATTR_##attribute)
+#define BIT(attribute) (UINT64_C(1) << ATTR_##attribute)
 #define OF_THREAD (BIT(TID) | BIT(PID) | BIT(THREAD_NAME) | BIT(PROCESS_NAME))
 #define OF_CONTEXT (OF_THREAD | BIT(CPU) | BIT(TIME))
 #define OF_SPAN                                                                                    \
@@ -51,21 +55,25 @@ const char *const ATTRIBUTE_NAMES[ATTRIBUTES] = {
 #define NUMBERS                                                                                    \
     (BIT(STEP) | BIT(TID) | BIT(PID) | BIT(CPU) | BIT(TIME) | BIT(RESULT) | BIT(ERRNO) |           \
      BIT(VALUE) | BIT(PRIORITY) | BIT(STATE) | BIT(ID) | BIT(PARENT) | BIT(ROOT) | BIT(PREV_TID) | \
-     BIT(DEFAULT_TID) | BIT(FRAME) | BIT(IN_INTERRUPT) | BIT(FLAGS) | BIT(IO_WAIT))
+     BIT(DEFAULT_TID) | BIT(FRAME) | BIT(IN_INTERRUPT) | BIT(FLAGS) | BIT(IO_WAIT) |               \
+     BIT(FUNCTION) | BIT(LINE))
 
 static const struct {
     const char *name;
-    unsigned takes, needs;
+    uint64_t takes, needs;
     bool takes_end;
 } KINDS[RULE_KINDS] = {
     [RULE_CONTEXT] = {"events", OF_CONTEXT},
     [RULE_SPAN] = {"begin",
                    OF_SPAN | BIT(RESULT) | BIT(ERRNO) | BIT(ID) | BIT(DEFAULT_TID) | BIT(FRAME) |
-                       BIT(HANDLER),
+                       BIT(HANDLER) | BIT(FUNCTION),
                    .takes_end = true},
     [RULE_INSTANT] = {"instant", OF_SPAN},
     [RULE_COUNTER] = {"counter", BIT(NAME) | BIT(VALUE) | BIT(CPU), BIT(VALUE)},
-    [RULE_LOG] = {"log", OF_CONTEXT | BIT(CATEGORY) | BIT(MESSAGE), BIT(MESSAGE)},
+    [RULE_LOG] = {"log",
+                  OF_CONTEXT | BIT(NAME) | BIT(CATEGORY) | BIT(MESSAGE) | BIT(LEVEL) | BIT(FILE) |
+                      BIT(LINE),
+                  BIT(MESSAGE)},
     [RULE_MARKER] = {"marker", BIT(MESSAGE), BIT(MESSAGE)},
     [RULE_FLOW] = {"flow", OF_CONTEXT | BIT(NAME) | BIT(CATEGORY) | BIT(ID) | BIT(STEP), BIT(ID)},
     [RULE_SWITCH] = {"switch",
@@ -84,6 +92,24 @@ static const char *const STATE_WORDS[THREAD_STATES] = {
     [STATE_ASLEEP] = "blocked",    [STATE_UNINTERRUPTIBLE] = "uninterruptible",
     [STATE_STOPPED] = "suspended", [STATE_DEAD] = "dead",
 };
+
+// Besides weft's own, these are the words of syslog and of LTTng.
+enum log_level level_named(struct text word) {
+    static const struct {
+        const char *start;
+        enum log_level level;
+    } WORDS[] = {
+        {"debug", LEVEL_DEBUG},     {"info", LEVEL_INFO},   {"notice", LEVEL_INFO},
+        {"warn", LEVEL_WARNING},    {"err", LEVEL_ERROR},   {"crit", LEVEL_FATAL},
+        {"alert", LEVEL_FATAL},     {"emerg", LEVEL_FATAL}, {"fatal", LEVEL_FATAL},
+        {"verbose", LEVEL_VERBOSE},
+    };
+    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
+        if (word.size >= strlen(WORDS[i].start) &&
+            strncasecmp(word.at, WORDS[i].start, strlen(WORDS[i].start)) == 0)
+            return WORDS[i].level;
+    return LEVEL_NONE;
+}
 
 #define fail_on(err, node, ...) yaml_fail(err, (node)->place, __VA_ARGS__)
 
@@ -173,6 +199,9 @@ static void take_choices(struct error *err, const struct yaml_node *value, struc
                  (attribute == ATTR_KEY ? !strchr(text, '$') : !is_one_field(parts)))
             fail_on(err, item, "`%s` takes a field, which is written with a $, as in $%s",
                     ATTRIBUTE_NAMES[attribute], text + (*text == '$'));
+        else if (attribute == ATTR_LEVEL && !strchr(text, '$') && !level_named(text_of(text)))
+            fail_on(err, item,
+                    "expected a field, or one of verbose, debug, info, warning, error, fatal");
     }
 }
 
@@ -286,7 +315,7 @@ static void take_rule(struct error *err, const struct yaml_node *node, struct ru
         fail_on(err, node, "`frame` pairs the spans, so there can be no `key`");
     if (rule->kind == RULE_SPAN && rule->end_names.count == 0)
         fail_on(err, node, "the rule needs `end` too");
-    unsigned needs = KINDS[rule->kind].needs | (rule->states.count ? BIT(STATE) : 0);
+    uint64_t needs = KINDS[rule->kind].needs | (rule->states.count ? BIT(STATE) : 0);
     for (enum attribute a = 0; a < ATTRIBUTES; a++)
         if (needs >> a & 1 && !yaml_get(node, ATTRIBUTE_NAMES[a]))
             fail_on(err, node, "the rule needs `%s` too", ATTRIBUTE_NAMES[a]);

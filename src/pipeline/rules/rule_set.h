@@ -53,6 +53,10 @@ enum attribute {
     ATTR_IN_INTERRUPT,
     ATTR_FLAGS,
     ATTR_IO_WAIT,
+    ATTR_FUNCTION,
+    ATTR_LEVEL,
+    ATTR_FILE,
+    ATTR_LINE,
     // These are no templates, and `struct rule` has their values.
     ATTR_KIND,
     ATTR_STATES,
@@ -103,4 +107,6 @@ void rule_set_deinit(struct rule_set *set);
 // A kind that the rule takes names from, and that no rule gives names to; or NULL.
 const char *rule_unknown_object_kind(const struct rule_set *set, const struct rule *rule);
 bool patterns_match(const name_patterns *patterns, struct text name, struct text *stem);
+// By a word such as `warning`, `ERR` or `DEBUG_LINE`; or LEVEL_NONE.
+enum log_level level_named(struct text word);
 extern const char *const ATTRIBUTE_NAMES[ATTRIBUTES];

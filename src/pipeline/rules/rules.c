@@ -32,6 +32,7 @@ struct rules_stage {
     struct pairs pairs;
     struct holder holder;
     struct crossings crossings;
+    struct loaded_code code;
     struct spans spans;
     struct scheduler scheduler;
     struct shortcuts shortcuts;
@@ -116,9 +117,17 @@ static void make(struct rules_stage *s, const struct plan *plan, struct event *r
     (plan->effects.count ? make_with_effects : make_event)(s, plan, raw);
 }
 
+static void pass_raw(struct rules_stage *s, const struct plan *plan, const struct event *raw) {
+    bool has_stack = s->options.gives_raw_stacks && plan->ip.count;
+    spans_take_default_thread(&s->spans, plan,
+                              (has_stack ? batch_copy : batch_borrow)(s->out, raw));
+    if (has_stack)
+        batch_add_word(s->out, FIELD_STACK, spans_stack(&s->spans, plan, raw));
+}
+
 static NOINLINE void make_for_clocks(struct rules_stage *s, const struct plan *plan,
                                      struct event raw) {
-    spans_take_default_thread(&s->spans, plan, batch_borrow(s->out, &raw));
+    pass_raw(s, plan, &raw);
     size_t first = s->out->events.count;
     raw.flags |= EVENT_ONLY_FOR_CLOCKS;
     make(s, plan, &raw);
@@ -160,6 +169,10 @@ static void apply(struct rules_stage *s, struct event *raw) {
     s->previous_ts = owners_place(&s->owners, plan, raw);
     if (rule_names_thread(plan->kind))
         scheduler_describe_thread(&s->scheduler, plan, raw);
+    if (unlikely(raw->flags & EVENT_FOLLOWS_GAP))
+        loaded_code_gap(&s->code);
+    if (unlikely(plan->news))
+        loaded_code_take(&s->code, plan->news, raw);
     if (likely(s->options.use == RULES_MAKE)) {
         shortcuts_learn(&s->shortcuts, raw->class, plan);
         if (s->options.skip_instants)
@@ -174,7 +187,7 @@ static void apply(struct rules_stage *s, struct event *raw) {
         return;
     if (s->options.use == RULES_DO_BOTH)
         return make_for_clocks(s, plan, *raw);
-    spans_take_default_thread(&s->spans, plan, batch_borrow(s->out, raw));
+    pass_raw(s, plan, raw);
     if (plan->kind == RULE_SWITCH && !(raw->subtype & RAW_IS_MODELLED))
         scheduler_follow_switch(&s->scheduler, plan, raw);
 }
@@ -332,6 +345,7 @@ static void mark(void *stage, struct marks *marks) {
     described_mark(&s->described, marks);
     planner_mark(&s->planner, marks);
     owners_mark(&s->owners, marks);
+    loaded_code_mark(&s->code, marks);
     crossings_mark(&s->crossings, marks);
     kernel_mark(&s->kernel, marks);
 }
@@ -344,6 +358,7 @@ static void forget(void *stage, const struct marks *marks) {
     struct rules_stage *s = stage;
     objects_forget(&s->planner.values.objects, marks);
     owners_forget(&s->owners, marks);
+    loaded_code_forget(&s->code, marks);
     pairs_forget(&s->pairs, marks);
     crossings_forget(&s->crossings, marks);
     spans_forget(&s->spans, marks);
@@ -363,6 +378,7 @@ static void rules_close(struct reader *reader) {
     crossings_deinit(&s->crossings);
     planner_deinit(&s->planner);
     owners_deinit(&s->owners);
+    loaded_code_deinit(&s->code);
     pairs_deinit(&s->pairs);
     holder_deinit(&s->holder);
     spans_deinit(&s->spans);
@@ -382,13 +398,14 @@ struct reader *rules_open(struct reader *from, struct catalog *catalog,
         catalog,
         options,
         .newest_ts = INT64_MIN,
-        .planner = {catalog, options.rules, options.skip_args, {catalog}},
+        .planner = {catalog, options.rules, options.skip_args, options.gives_raw_stacks, {catalog}},
         .owners = {&s->planner},
         .pairs = {catalog},
         .shortcuts = {&s->owners, &s->pairs, options.skip_names},
         .holder = {&s->pairs},
         .crossings = {catalog, &s->pairs},
-        .spans = {catalog, &s->planner.values, &s->owners, &s->pairs, options.skip_names,
+        .code = {catalog},
+        .spans = {catalog, &s->planner.values, &s->owners, &s->pairs, &s->code, options.skip_names,
                   options.use != RULES_MAKE},
         .scheduler = {catalog, &s->planner.values, &s->owners},
         .described = {catalog, &s->owners, &s->pairs, options.has_several_inputs},

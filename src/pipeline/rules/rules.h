@@ -23,6 +23,9 @@ struct rules_options {
     // instants.
     bool lacks_kernel_tables;
     bool skip_instants; // so a reader may leave out the events that would only become instants
+    // A raw event that stays so gets a FIELD_STACK, last, if it has LTTng-UST's `ip`. That is 0 if
+    // nothing is known to be at the address.
+    bool gives_raw_stacks;
 };
 
 // Owns `from`.

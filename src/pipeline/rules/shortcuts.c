@@ -40,7 +40,7 @@ static bool is_simple(const struct plan *plan) {
     if (plan->is_end && (plan->own[ATTR_RESULT].count || plan->own[ATTR_ERRNO].count))
         return false;
     return !plan->fields.offsets_vary && !plan->is_kernel && !plan->describes_itself &&
-           !plan->effects.count && !plan->pid_namespace.count &&
+           !plan->effects.count && !plan->pid_namespace.count && !plan->ip.count && !plan->news &&
            (!plan->rule || plan->kind == RULE_SPAN || plan->kind == RULE_INSTANT);
 }
 
@@ -62,6 +62,7 @@ void shortcuts_learn(struct shortcuts *s, uint32_t class, const struct plan *pla
         (cut->tid != ABSENT || cut->pid == ABSENT) && locate(plan, ATTR_CPU, &cut->cpu) &&
         locate(plan, ATTR_FRAME, &cut->frame) &&
         locate_text(catalog, plan, ATTR_THREAD_NAME, &cut->thread_name) &&
+        (is_nameless || !plan->own[ATTR_FUNCTION].count) &&
         (is_nameless || plan->class ||
          (!plan->own[ATTR_CATEGORY].count && locate_text(catalog, plan, ATTR_NAME, &cut->name)));
 }

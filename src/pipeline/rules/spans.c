@@ -1,5 +1,7 @@
 #include "pipeline/rules/spans.h"
 
+#include "wire/functions.h"
+
 static const struct diagnostic NO_THREADS = {
     "spans_without_threads", SEVERITY_DATA_LOSS,
     "the threads of spans, which the trace does not record"};
@@ -142,13 +144,27 @@ static bool find_result(const struct spans *s, const struct plan *plan, int64_t 
     return number;
 }
 
+static uint32_t class_of(struct spans *s, const struct plan *plan, const struct event *raw) {
+    const struct detail *function = value_of(s->values, &plan->own[ATTR_FUNCTION]);
+    if (likely(!function))
+        return planner_class(s->owners->planner, plan, raw);
+    uint64_t address = function->data->natural;
+    return loaded_code_class(s->code, raw, address, false)
+               ?: loaded_code_await(s->code, raw, address,
+                                    planner_class(s->owners->planner, plan, raw));
+}
+
+uint32_t spans_stack(struct spans *s, const struct plan *plan, const struct event *raw) {
+    const struct detail *ip = value_of(s->values, &plan->ip);
+    return ip ? loaded_code_stack(s->code, raw, ip->data->natural, plan->ip_is_call) : 0;
+}
+
 static struct event *start_made(struct spans *s, const struct plan *plan, const struct event *raw,
                                 enum event_kind kind, bool will_grow) {
     struct event *made = will_grow ? batch_copy(s->out, raw) : batch_borrow(s->out, raw);
     made->kind = kind;
     made->key = 0;
-    made->class =
-        kind == EVENT_END || s->skip_names ? 0 : planner_class(s->owners->planner, plan, raw);
+    made->class = kind == EVENT_END || s->skip_names ? 0 : class_of(s, plan, raw);
     choose_track(s, plan, raw, made);
     return made;
 }
@@ -170,19 +186,50 @@ static void make_span_event(struct spans *s, const struct plan *plan, const stru
     int64_t result = 0;
     enum event_kind kind = plan_span_kind(plan);
     bool has_result = kind == EVENT_END && find_result(s, plan, &result);
-    start_made(s, plan, raw, kind, result != 0);
+    uint32_t stack = spans_stack(s, plan, raw);
+    start_made(s, plan, raw, kind, result || stack);
     if (has_result)
         batch_set_result(s->out, result);
     if (kind != EVENT_END && (plan->own[ATTR_ID].count || plan->own[ATTR_PARENT].count))
         add_ids(s, plan, raw);
+    if (stack)
+        batch_add_word(s->out, FIELD_STACK, stack);
     if (kind != EVENT_INSTANT)
         pair(s, plan, raw);
     if (unlikely(plan->lacks_thread && !s->has_noted_threads))
         note_missing_threads(s, raw);
 }
 
+// One that does not say where it is from gets that from its `ip`, once there are symbols.
+static uint32_t class_with_site(struct spans *s, const struct plan *plan, const struct event *raw,
+                                uint32_t id) {
+    struct event_class class = s->catalog->classes.at[id];
+    const struct detail *ip = value_of(s->values, &plan->ip);
+    int64_t line = 0;
+    if (plan->own[ATTR_FILE].count) {
+        value_integer(s->values, &plan->own[ATTR_LINE], &line);
+        class.file = value_string(s->values, &plan->own[ATTR_FILE]);
+        class.line = MIN(MAX(line, 0), UINT32_MAX);
+        return catalog_class(s->catalog, class);
+    }
+    uint32_t caller = ip && !plan->own[ATTR_NAME].count
+                          ? loaded_code_class(s->code, raw, ip->data->natural, plan->ip_is_call)
+                          : 0;
+    if (!caller)
+        return id;
+    SCOPED(free_string)
+    char *name = format_string(CALL_PREFIX "%s",
+                               catalog_text(s->catalog, s->catalog->classes.at[caller].name).at);
+    class.name = catalog_name(s->catalog, text_of(name));
+    class.file = s->catalog->classes.at[caller].file;
+    return catalog_class(s->catalog, class);
+}
+
 static void make_log(struct spans *s, const struct plan *plan, const struct event *raw) {
-    start_made(s, plan, raw, EVENT_LOG, false)->details_size = 0;
+    struct event *log = start_made(s, plan, raw, EVENT_LOG, false);
+    log->details_size = 0;
+    log->class = class_with_site(s, plan, raw, log->class);
+    log->subtype = level_named(value_text(s->values, &plan->own[ATTR_LEVEL]));
     batch_add_text(s->out, FIELD_MESSAGE, value_text(s->values, &plan->own[ATTR_MESSAGE]));
 }
 

@@ -5,12 +5,13 @@
 #include "pipeline/rules/owners.h"
 #include "pipeline/rules/pairs.h"
 
-// Zeroed but for its first six members, it is ready.
+// Zeroed but for its first seven members, it is ready.
 struct spans {
     struct catalog *catalog;
     struct values *values;
     struct owners *owners;
     struct pairs *pairs;
+    struct loaded_code *code;
     bool skip_names;
     bool has_noted_threads; // that they are missing
 
@@ -24,6 +25,8 @@ struct spans {
 
 void spans_make(struct spans *spans, const struct plan *plan, const struct event *raw,
                 struct batch *out);
+// Where in its program the event was recorded, or 0.
+uint32_t spans_stack(struct spans *spans, const struct plan *plan, const struct event *raw);
 // Gives an event that has no thread that of its rule's `default_tid`.
 void spans_take_default_thread(struct spans *spans, const struct plan *plan, struct event *event);
 void spans_forget(struct spans *spans, const struct marks *marks);
