@@ -6,7 +6,7 @@
 #include "store/samples.h"
 #include "store/spans.h"
 
-enum { META_SIZE = 1 << 16 };
+enum { META_SIZE = 1 << 16, FEW_VALUES = BLOCK_ROWS / 2 };
 
 struct column_reader {
     cell_maker *make_cell;
@@ -16,8 +16,7 @@ struct column_reader {
     struct buffer scratch;
     struct column_page page;
     struct meta_entry {
-        int64_t stored;
-        uint32_t code;
+        int64_t stored, value;
         uint16_t other; // the one further column that the text is made of, which has few values
         bool is_set, is_known;
     } meta[META_SIZE];
@@ -77,10 +76,10 @@ static inline struct cell recall(struct column_reader *r, int64_t stored, int64_
         *entry =
             (struct meta_entry){stored, cell.value, other, cell.is_set, other == (uint16_t)other};
     }
-    return (struct cell){entry->code, entry->is_set};
+    return (struct cell){entry->value, entry->is_set};
 }
 
-static void recall_texts(struct column_reader *r, uint32_t first, uint32_t end) {
+static void recall_cells(struct column_reader *r, uint32_t first, uint32_t end) {
     const struct block block = r->origin->origin->blocks.at[first / BLOCK_ROWS];
     const char *bytes = r->origin->origin->bytes;
     unsigned made_of = r->origin->spec->made_of;
@@ -100,20 +99,40 @@ static bool is_constant_in_block(const struct column_reader *r, size_t block) {
     return parts;
 }
 
+// If the cells are made of one column that has few values in the block, gives that block.
+static const struct block *block_of_few(const struct column_reader *r, size_t number) {
+    const struct column *origin = r->origin->spec->made_of ? NULL : r->origin->origin;
+    const struct block *block = origin ? &origin->blocks.at[number] : NULL;
+    return block && (uint64_t)block->max - block->min < FEW_VALUES ? block : NULL;
+}
+
+// Whether all of those are known to give one cell, as all tracks may have one source.
+static bool gives_one_cell(const struct column_reader *r, const struct block *block) {
+    const struct meta_entry *first = &r->meta[(uint64_t)block->min % META_SIZE];
+    for (int64_t step = 0; step <= block->max - block->min; step++) {
+        const struct meta_entry *entry = &r->meta[(uint64_t)(block->min + step) % META_SIZE];
+        if (!entry->is_known || entry->stored != block->min + step ||
+            entry->value != first->value || entry->is_set != first->is_set)
+            return false;
+    }
+    return true;
+}
+
 // The rows are in one block.
 static void add_rows(struct column_reader *r, uint32_t first, uint32_t end) {
     const struct sql_column *spec = r->origin->spec;
+    const struct block *few = block_of_few(r, first / BLOCK_ROWS);
     if (r->bound->spec->has_row) {
         for (uint32_t row = first; row < end; row++)
             if (r->bound->spec->has_row(r->bound->store, row))
                 repeat_cell(r, work_out(r, row), 1);
-    } else if (is_constant_in_block(r, first / BLOCK_ROWS)) {
+    } else if (is_constant_in_block(r, first / BLOCK_ROWS) || (few && gives_one_cell(r, few))) {
         repeat_cell(r, work_out(r, first), end - first);
     } else if (r->origin->is_number) {
         copy_stored(r, first, end);
-    } else if (is_text_type(spec->type) && r->origin->origin &&
-               __builtin_popcount(spec->made_of) <= 1) {
-        recall_texts(r, first, end);
+    } else if (few || (is_text_type(spec->type) && r->origin->origin &&
+                       __builtin_popcount(spec->made_of) <= 1)) {
+        recall_cells(r, first, end);
     } else if (!spec->value && !is_text_type(spec->type)) {
         copy_keys(r, first, end);
     } else {

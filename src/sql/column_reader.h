@@ -7,7 +7,7 @@
 
 enum { PAGE_ROWS = 4 * BLOCK_ROWS };
 
-// An integer, the bits of a real, or a code of at most 32 bits for a text.
+// An integer, the bits of a real, or a code for a text.
 struct cell {
     int64_t value;
     bool is_set;
