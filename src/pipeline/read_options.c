@@ -11,7 +11,8 @@
 void read_options_init(struct read_options *o) {
     const struct cli_option table[MAX_READ_OPTIONS] = {
         {"from", .value_name = "TIME", .text = &o->from,
-         .help = "start here: 1.5s in the trace's time, +1.5s after its start, -2s before its end"},
+         .help =
+             "start here: 1.5s in the trace's time, +1s after its start, -2s before its end, or 12:30:05"},
         {"until", .value_name = "TIME", .text = &o->until,
          .help = "stop here; a span that crosses either bound is kept whole"},
         {"name", .value_name = "GLOB", .list = &o->names,
@@ -43,8 +44,10 @@ void read_options_init(struct read_options *o) {
 static bool parse_bound(const char *option, const char *text, struct time_bound *bound,
                         struct error *err) {
     if (text && !parse_time_bound(text, bound))
-        return fail(err, "--%s takes a time such as 1500000000, 1.5s, +20ms or -2s, and not \"%s\"",
-                    option, text);
+        return fail(
+            err,
+            "--%s takes a time such as 1500000000, 1.5s, +20ms, -2s, 12:30:05.25 or 2024-03-01T12:30, and not \"%s\"",
+            option, text);
     return true;
 }
 

@@ -9,6 +9,7 @@ import perfetto_builder as pb
 from ctf_builder import BARE, TYPES
 from ctf_cases import CtfTest
 from ctf_streams import METADATA, Stream, event, packet, ring
+from dat_builder import Dat
 from perf_builder import LOST, Perf
 from support import TIMEOUT, TRACE
 
@@ -98,6 +99,18 @@ class Losses(CtfTest):
         self.assertEqual(self.outline(), [10**9, "7", 3 * 10**9])
         self.assertIn("lost between [1.000000000] and [3.000000000] on CPU 1: ",
                       self.weft("print", "--clock-seconds", TRACE).stderr)
+
+    def test_trace_dat(self):
+        dat = Dat()
+        tick, buffer = dat.event("test:tick"), dat.ring(2)
+        for ts, missed in (1000, 50), (2000, 7):
+            buffer.miss(missed)
+            buffer.add(ts, tick)
+        self.write(dat.v6())
+        self.assertEqual([(line["name"], line.get("cpu"), line.get("until", line["ts"]))
+                          for line in self.events(TRACE, "--losses") if line["kind"] == "loss"],
+                         [("rings_wrapped", 2, 999), ("events_dropped", 2, 2000)])
+        self.assertEqual(self.outline(), ["1", 1000, "7", 2000])
 
     def test_perfetto(self):
         self.write(pb.ftrace(0, pb.switch(5, tid=1)) + pb.ftrace(0, pb.switch(9, tid=2), lost=True))
