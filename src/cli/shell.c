@@ -6,7 +6,9 @@
 #include <stdio.h>
 
 #include "cli/command.h"
+#include "cli/completion.h"
 #include "sql/database.h"
+#include "sql/listing.h"
 
 enum { HISTORY_SIZE = 1000 };
 
@@ -27,9 +29,39 @@ static char *prompt(EditLine *editor) {
 }
 
 static const char HELP[] =
-    "End a statement with a semicolon. Ctrl-C stops a query, and Ctrl-D leaves.\n"
-    ".tables  lists the tables and their columns\n"
-    ".quit    leaves\n";
+    "End a statement with a semicolon. Tab completes a name, Ctrl-C stops a query, and Ctrl-D leaves.\n"
+    ".tables [GLOB]  lists the tables and their columns\n"
+    ".schema [GLOB]  lists them with their types, and the functions and macros too\n"
+    ".quit           leaves\n";
+
+static void describe(struct buffer *out, const struct listed *listed, bool has_types) {
+    buffer_add_string(out, listed->name);
+    if (listed->kind >= LISTED_TABLE_FUNCTION)
+        buffer_printf(out, "%s(%s)", listed->kind == LISTED_MACRO ? "!" : "", listed->arguments.at);
+    sqlite3_stmt *columns = listed_columns(database, listed);
+    for (int i = 0; i < sqlite3_column_count(columns); i++) {
+        const char *type = has_types ? sqlite3_column_decltype(columns, i) : NULL;
+        buffer_printf(out, "%s%s%s%s", i ? ", " : ": ", sqlite3_column_name(columns, i) ?: "",
+                      type ? " " : "", type ?: "");
+    }
+    sqlite3_finalize(columns);
+    buffer_add_char(out, '\n');
+}
+
+static void list_names(struct buffer *out, const char *rest, bool is_schema) {
+    rest += strspn(rest, " \t");
+    int size = (int)strcspn(rest, " \t\r\n;");
+    SCOPED(free_string) char *glob = format_string("%.*s%s", size, rest, size ? "" : "*");
+    SCOPED(listing_deinit) struct listing listing;
+    listing_init(&listing, database);
+    size_t before = out->count;
+    vec_each (listed, &listing.all)
+        if ((is_schema || listed->kind <= LISTED_TABLE_FUNCTION) &&
+            sqlite3_strglob(glob, listed->name) == 0)
+            describe(out, listed, is_schema);
+    if (out->count == before)
+        complain("nothing has the name %s", glob);
+}
 
 // False for the one that leaves.
 static bool run_dot_command(const char *line, struct output *out) {
@@ -37,11 +69,16 @@ static bool run_dot_command(const char *line, struct output *out) {
     if (text_is(word, ".quit") || text_is(word, ".exit") || text_is(word, ".q"))
         return false;
     if (text_is(word, ".tables") || text_is(word, ".schema"))
-        database_describe(&out->bytes);
+        list_names(&out->bytes, line + word.size, text_is(word, ".schema"));
     else
         buffer_add_string(&out->bytes, HELP);
     output_flush(out);
     return true;
+}
+
+static unsigned char complete(EditLine *editor, int key) {
+    (void)key;
+    return complete_name(editor, database, buffer_text(&statement));
 }
 
 static void run_statement(History *past, struct grid *out) {
@@ -90,6 +127,8 @@ void run_shell(sqlite3 *db, struct grid *out) {
     el_set(editor, EL_PROMPT, prompt);
     el_set(editor, EL_EDITOR, "emacs");
     el_set(editor, EL_SIGNAL, 1);
+    el_set(editor, EL_ADDFN, "complete", "Complete a name", complete);
+    el_set(editor, EL_BIND, "^I", "complete", NULL);
     el_source(editor, NULL);
     fputs("Type SQL, or .help\n", stderr);
     while (take_line(editor, past, out))

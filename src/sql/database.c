@@ -1,10 +1,11 @@
 #include "sql/database.h"
 
+#include "sql/definitions.h"
 #include "sql/functions.h"
 #include "sql/hints.h"
 #include "sql/list_function.h"
-#include "sql/relatives.h"
-#include "sql/schema.h"
+#include "sql/listing.h"
+#include "sql/span_join.h"
 #include "sql/statement.h"
 #include "sql/vtab.h"
 
@@ -22,14 +23,20 @@ sqlite3 *database_open(struct store *store, struct error *err) {
     if (status == SQLITE_OK)
         status = register_hints(db, store);
     if (status == SQLITE_OK)
+        status = register_span_joins(db);
+    if (status == SQLITE_OK)
+        status = register_listing(db);
+    if (status == SQLITE_OK)
+        status = definitions_open(db);
+    if (status == SQLITE_OK)
         return db;
     fail(err, "cannot start SQLite: %s", sqlite3_errstr(status));
-    sqlite3_close(db);
+    database_close(&db);
     return NULL;
 }
 
 void database_close(sqlite3 **db) {
-    sqlite3_close(*db);
+    definitions_close(*db);
     *db = NULL;
 }
 
@@ -66,17 +73,18 @@ static int write_rows(const struct statement *prepared, void *grid, struct error
     return status;
 }
 
-static bool report(sqlite3 *db, const char *sql, const char *statement, const char *origin,
-                   struct error *err) {
-    int offset = sqlite3_error_offset(db);
+static bool report(sqlite3 *db, const struct statement *statement, const char *sql,
+                   const char *start, const char *origin, struct error *err) {
+    const char *message = statement_error(db, statement);
+    int offset = statement_error_offset(statement);
     if (offset < 0)
-        return fail(err, "%s: %s", origin, sqlite3_errmsg(db));
+        return fail(err, "%s: %s", origin, message);
     unsigned line = 1, column = 1;
-    for (const char *c = sql; *c && c < statement + offset; c++) {
+    for (const char *c = sql; *c && c < start + offset; c++) {
         line += *c == '\n';
         column = *c == '\n' ? 1 : column + ((*c & 0xc0) != 0x80);
     }
-    return fail(err, "%s:%u:%u: %s", origin, line, column, sqlite3_errmsg(db));
+    return fail(err, "%s:%u:%u: %s", origin, line, column, message);
 }
 
 bool database_run_with(sqlite3 *db, const char *sql, const char *origin, statement_runner *run,
@@ -86,7 +94,7 @@ bool database_run_with(sqlite3 *db, const char *sql, const char *origin, stateme
         SCOPED(statement_deinit) struct statement statement = {0};
         if (statement_prepare(db, start, &statement, &rest) != SQLITE_OK ||
             (statement.run && run(&statement, context, err) != SQLITE_DONE))
-            return report(db, sql, start, origin, err);
+            return report(db, &statement, sql, start, origin, err);
     }
     return !err->failed;
 }
@@ -108,26 +116,14 @@ bool database_foresee(const char *sql, const char *origin, bool *reads_args, str
     bool has_statement = false;
     for (const char *rest = sql; *rest && !*reads_args;) {
         const char *start = rest;
-        sqlite3_stmt *statement;
-        if (sqlite3_prepare_v2(db, start, -1, &statement, &rest) != SQLITE_OK && start == sql)
-            return report(db, sql, start, origin, err);
+        SCOPED(statement_deinit) struct statement statement = {0};
+        int status = statement_prepare(db, start, &statement, &rest);
+        if (status != SQLITE_OK && start == sql)
+            return report(db, &statement, sql, start, origin, err);
         // What a statement makes, the later ones may use, and they cannot be judged without it.
-        *reads_args = sqlite3_errcode(db) != SQLITE_OK || !sqlite3_stmt_readonly(statement) ||
+        *reads_args = status != SQLITE_OK || !sqlite3_stmt_readonly(statement.run) ||
                       store.args_are_wanted || strcasestr(start, "extract_arg");
-        has_statement |= statement || *reads_args;
-        sqlite3_finalize(statement);
+        has_statement |= statement.run || statement.has_acted || *reads_args;
     }
     return has_statement || fail(err, "%s: there is no SQL statement", origin);
-}
-
-void database_describe(struct buffer *out) {
-    sql_each_table (table) {
-        buffer_add_string(out, table->name);
-        for (const struct sql_column *column = table->columns; column->name; column++)
-            buffer_printf(out, "%s%s", column == table->columns ? ": " : ", ", column->name);
-        buffer_add_char(out, '\n');
-    }
-    for (const struct relation *relation = RELATIONS; relation->name; relation++)
-        buffer_printf(out, "%s(id): as slice\n", relation->name);
-    describe_list_functions(out);
 }

@@ -22,5 +22,3 @@ bool database_run_with(sqlite3 *db, const char *sql, const char *origin, stateme
 // Finds out without a trace whether the statements may look at arguments. It fails if the first of
 // them is wrong, so that nobody waits for a large trace to load only to learn that.
 bool database_foresee(const char *sql, const char *origin, bool *reads_args, struct error *err);
-// One line for each table and table function, with its columns.
-void database_describe(struct buffer *out);

@@ -126,24 +126,40 @@ static void stddev_finish(sqlite3_context *context) {
         sqlite3_result_double(context, sqrt(state->squares / (state->count - 1)));
 }
 
+static void trace_start(sqlite3_context *context, int argc, sqlite3_value **argv) {
+    (void)argc, (void)argv;
+    sqlite3_result_int64(context, store_time_range(sqlite3_user_data(context)).start);
+}
+
+static void trace_end(sqlite3_context *context, int argc, sqlite3_value **argv) {
+    (void)argc, (void)argv;
+    sqlite3_result_int64(context, store_time_range(sqlite3_user_data(context)).end);
+}
+
+static const struct {
+    struct function_usage usage;
+    void (*call)(sqlite3_context *, int, sqlite3_value **);
+    void (*add)(sqlite3_context *, int, sqlite3_value **);
+    void (*finish)(sqlite3_context *);
+} FUNCTIONS[] = {
+    {{"extract_arg", 2, {"arg_set_id", "key"}}, extract_arg},
+    {{"hex_id", 1, {"id"}}, hex_id},
+    {{"percentile", 2, {"value", "percent"}}, .add = percentile_add, .finish = percentile_finish},
+    {{"stddev", 1, {"value"}}, .add = stddev_add, .finish = stddev_finish},
+    {{"trace_start"}, trace_start},
+    {{"trace_end"}, trace_end},
+};
+
+const struct function_usage *function_usage_at(size_t i) {
+    return i < COUNT_OF(FUNCTIONS) ? &FUNCTIONS[i].usage : NULL;
+}
+
 int register_functions(sqlite3 *db, struct store *store) {
-    static const struct {
-        const char *name;
-        int arguments;
-        void (*call)(sqlite3_context *, int, sqlite3_value **);
-        void (*add)(sqlite3_context *, int, sqlite3_value **);
-        void (*finish)(sqlite3_context *);
-    } FUNCTIONS[] = {
-        {"extract_arg", 2, extract_arg},
-        {"hex_id", 1, hex_id},
-        {"percentile", 2, .add = percentile_add, .finish = percentile_finish},
-        {"stddev", 1, .add = stddev_add, .finish = stddev_finish},
-    };
     const int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS;
     int status = SQLITE_OK;
     for (size_t i = 0; i < COUNT_OF(FUNCTIONS) && status == SQLITE_OK; i++)
-        status =
-            sqlite3_create_function(db, FUNCTIONS[i].name, FUNCTIONS[i].arguments, flags, store,
-                                    FUNCTIONS[i].call, FUNCTIONS[i].add, FUNCTIONS[i].finish);
+        status = sqlite3_create_function(db, FUNCTIONS[i].usage.name, FUNCTIONS[i].usage.count,
+                                         flags, store, FUNCTIONS[i].call, FUNCTIONS[i].add,
+                                         FUNCTIONS[i].finish);
     return status;
 }

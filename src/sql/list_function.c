@@ -140,14 +140,6 @@ int register_list_functions(sqlite3 *db, struct store *store) {
     return status;
 }
 
-void describe_list_functions(struct buffer *out) {
-    for (size_t i = 0; i < COUNT_OF(FUNCTIONS); i++) {
-        buffer_printf(out, "%s(%s): ", FUNCTIONS[i]->name, FUNCTIONS[i]->argument);
-        for (const char *c = FUNCTIONS[i]->columns; *c; c += strcspn(c, ",")) {
-            size_t gap = strspn(c, ", ");
-            buffer_add(out, c, gap + strcspn(c + gap, " "));
-            c += gap;
-        }
-        buffer_add_char(out, '\n');
-    }
+const struct list_function *list_function_at(size_t i) {
+    return i < COUNT_OF(FUNCTIONS) ? FUNCTIONS[i] : NULL;
 }

@@ -22,5 +22,5 @@ extern const struct list_function STACK_FRAMES, CRITICAL_PATH;
 
 // Gives SQLite's result code.
 int register_list_functions(sqlite3 *db, struct store *store);
-// A line for each, with its columns.
-void describe_list_functions(struct buffer *out);
+// NULL after the last.
+const struct list_function *list_function_at(size_t i);

@@ -100,7 +100,7 @@ static inline bool is_name_column(const struct sql_column *column) {
     return column->type == SQL_NAME || column->type == SQL_STRING;
 }
 
-enum { NOT_STORED = -1, MAX_SQL_COLUMNS = 24 };
+enum { NOT_STORED = -1, MAX_SQL_COLUMNS = 28 };
 
 struct sql_table {
     const char *name;

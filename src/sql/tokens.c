@@ -26,15 +26,55 @@ static const char *end_of_token(const char *at) {
     return MAX(end, at + 1);
 }
 
+// It is empty at the end of the text.
+static struct text next_token(const char *at) {
+    while (*(at += strspn(at, " \t\n\f\r"))) {
+        if (strncmp(at, "--", 2) != 0 && strncmp(at, "/*", 2) != 0)
+            return (struct text){at, end_of_token(at) - at};
+        at = after(at + 2, *at == '-' ? "\n" : "*/");
+    }
+    return (struct text){at, 0};
+}
+
 void tokens_init(struct sql_tokens *tokens, const char *sql) {
     *tokens = (struct sql_tokens){.copied = sql};
-    for (const char *at = sql; *(at += strspn(at, " \t\n\f\r"));) {
-        bool is_comment = !strncmp(at, "--", 2) || !strncmp(at, "/*", 2);
-        const char *end = is_comment ? after(at + 2, *at == '-' ? "\n" : "*/") : end_of_token(at);
-        if (!is_comment)
-            *vec_add(&tokens->all) = (struct text){at, end - at};
-        at = end;
+    for (struct text t = next_token(sql); t.size; t = next_token(t.at + t.size))
+        *vec_add(&tokens->all) = t;
+}
+
+const char *after_semicolon(const char *sql) {
+    struct text token = next_token(sql);
+    while (token.size && !text_is(token, ";"))
+        token = next_token(token.at + token.size);
+    return token.at + token.size;
+}
+
+size_t tokens_end_of_item(const struct sql_tokens *tokens, size_t i) {
+    for (size_t depth = 0; i < tokens->all.count; i++) {
+        struct text token = token_at(tokens, i);
+        if (depth == 0 && token_is_one_of(token, ", )"))
+            break;
+        depth += text_is(token, "(");
+        depth -= text_is(token, ")");
     }
+    return i;
+}
+
+char *token_name(struct text token) {
+    struct text inside = token_unquoted(token);
+    struct buffer name = {0};
+    for (size_t i = 0; i < inside.size; i++) {
+        buffer_add_char(&name, inside.at[i]);
+        i += inside.at != token.at && *token.at != '[' && inside.at[i] == *token.at;
+    }
+    return buffer_string(&name);
+}
+
+void add_quoted_name(struct buffer *out, const char *name) {
+    buffer_add_char(out, '`'); // in double quotes, an unknown name would be a string
+    for (; *name; name++)
+        buffer_repeat(out, *name, 1 + (*name == '`'));
+    buffer_add_char(out, '`');
 }
 
 char *tokens_finish(struct sql_tokens *tokens) {

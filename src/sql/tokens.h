@@ -16,6 +16,9 @@ void tokens_init(struct sql_tokens *tokens, const char *sql);
 // Releases them, and gives the copy with the rest of the text. The caller frees that.
 char *tokens_finish(struct sql_tokens *tokens);
 
+// Where the text goes on after its first semicolon, or its end.
+const char *after_semicolon(const char *sql);
+
 // It is empty beyond either end.
 static inline struct text token_at(const struct sql_tokens *tokens, size_t i) {
     return i < tokens->all.count ? tokens->all.at[i] : text_of("");
@@ -29,6 +32,8 @@ void tokens_copy_through(struct sql_tokens *tokens, struct text token);
 // The nearest of the words before token `i`, outside any parentheses that close before it. If there
 // is none, it is a place with no token.
 size_t tokens_find_before(const struct sql_tokens *tokens, size_t i, const char *words);
+// The comma or the parenthesis that ends the item of a list in which token `i` is.
+size_t tokens_end_of_item(const struct sql_tokens *tokens, size_t i);
 // Whether a comparison that starts there plainly stands by itself. Not so after an operator, nor
 // where `=` assigns, nor in the second bound of a BETWEEN.
 bool tokens_start_comparison(const struct sql_tokens *tokens, size_t i);
@@ -38,5 +43,8 @@ bool token_is(struct text token, const char *word);
 bool token_is_one_of(struct text token, const char *words);
 bool token_names(struct text token, const char *name); // with or without quotes
 struct text token_unquoted(struct text token);
+// The name that it spells, which the caller frees.
+char *token_name(struct text token);
+void add_quoted_name(struct buffer *out, const char *name);
 // A bare word or a quoted name.
 bool token_is_name(struct text token);

@@ -1,5 +1,6 @@
 #include "sql/vtab.h"
 
+#include "sql/derived_tables.h"
 #include "sql/hints.h"
 #include "sql/plan.h"
 #include "sql/relatives.h"
@@ -215,6 +216,8 @@ int register_tables(sqlite3 *db, struct store *store) {
     int status = SQLITE_OK;
     sql_each_table (spec)
         status = status ?: add_module(db, store, spec, NULL);
+    for (const struct derived_table *derived = derived_tables(); derived->table.name; derived++)
+        status = status ?: add_module(db, store, &derived->table, NULL);
     for (const struct relation *relation = RELATIONS; relation->name && !status; relation++)
         status = add_module(db, store, spans, relation);
     return status;

@@ -121,14 +121,13 @@ static bool refuse_writing(struct error *err) {
     return fail(err, "only SELECT is allowed here; weft query can also make tables and views");
 }
 
-static bool report(const struct query *q) {
-    int code = sqlite3_errcode(q->db);
+static bool report(const struct query *q, const struct statement *statement, int code) {
     if (code == SQLITE_AUTH)
         return refuse_writing(q->err);
     if (code == SQLITE_NOMEM)
         return fail(q->err, "the query needs more than %zu MiB; weft query has no such limit",
                     SQLITE_MEMORY / MIB);
-    return fail(q->err, "%s", sqlite3_errmsg(q->db));
+    return fail(q->err, "%s", statement_error(q->db, statement));
 }
 
 static void finalize(sqlite3_stmt **statement) {
@@ -137,9 +136,10 @@ static void finalize(sqlite3_stmt **statement) {
 
 static bool prepare(const struct query *q, const char *sql, struct statement *statement) {
     SCOPED(finalize) sqlite3_stmt *second = NULL;
-    if (statement_prepare(q->db, sql, statement, &sql) != SQLITE_OK ||
-        sqlite3_prepare_v2(q->db, sql, -1, &second, NULL) != SQLITE_OK)
-        return report(q);
+    int status = statement_prepare(q->db, sql, statement, &sql)
+                     ?: sqlite3_prepare_v2(q->db, sql, -1, &second, NULL);
+    if (status != SQLITE_OK)
+        return report(q, statement, status);
     if (!statement->run || second)
         return fail(q->err, "give one statement");
     return sqlite3_stmt_readonly(statement->run) || refuse_writing(q->err);
@@ -196,7 +196,7 @@ static bool run(const struct query *q, const char *sql, struct buffer *out) {
     put_close(out, ']');
     put_integer(out, "isCut", status == SQLITE_ROW);
     put_close(out, '}');
-    return status == SQLITE_ROW || status == SQLITE_DONE || report(q);
+    return status == SQLITE_ROW || status == SQLITE_DONE || report(q, &prepared, status);
 }
 
 bool queries_answer(struct queries *queries, const char *sql, struct cancellation cancellation,

@@ -86,6 +86,22 @@ class Shell(WeftTest):
 
     def test_tables(self):
         self.assertRegex(self.enter(b".tables"), rb"slice: id, ts, dur")
+        self.enter(b"create view mine as select ts from slice;")
+        listed = self.enter(b".schema m[ia]*")
+        self.assertRegex(listed, rb"mine: ts INTEGER\s+machine: id INTEGER")
+        self.assertNotIn(b"slice", listed)
+
+    def test_tab_completes(self):
+        for typed, completed in ((b"sele", b"ct"), (b" 1000 + count(*) from thread_or", b"_slice"),
+                                 (b" s where s.process_n", b"ame"),
+                                 (b" is null or track_", b"track_name")):
+            self.shell.type(typed + b"\t")
+            self.shell.expect(completed)
+        self.shell.expect(PROMPT)  # after the choices
+        self.assertIn(b"1003", self.enter(b"id;"))
+
+    def test_a_pasted_tab_stays(self):
+        self.assertIn(b"3003", self.enter(b"select 3000 + count(*) from slice as s\twhere 1;"))
 
     def test_an_interrupt_stops_only_the_query(self):
         self.enter(b"with recursive n(i) as (values (1) union all select i + 1 from n)"

@@ -72,12 +72,21 @@ class Server(WeftTest):
     def test_sql_only_reads_within_limits(self):
         self.serve(spans(200))
         for sql in ("attach 'new.db' as other", "vacuum into 'new.db'", "create table t(a)",
+                    "create perfetto table t as select 1", "create perfetto view v as select 1",
+                    "create perfetto function f() returns long as select 1",
+                    "create perfetto macro m() returns Expr as 1",
                     "create temp view v as select 1", "delete from slice", "pragma temp_store = 1",
                     "select load_extension('x')", "select 1; select 2", "select zeroblob(1e9)"):
             self.assertEqual(self.request("query", sql)[0], 400, sql)
         self.assertEqual(self.files(), [TRACE])
         answer = self.ask("query", "select a.id from slice a, slice b")
         self.assertEqual((len(answer["rows"]), answer["isCut"]), (10000, 1))
+
+    def test_sql_may_include_modules(self):
+        self.serve(spans(3))
+        sql = ("include perfetto module slices.self_dur; select count(*), trace_dur() > 0"
+               " from thread_slice s where exists (select 1 from slice_self_dur where id = s.id)")
+        self.assertEqual(self.ask("query", sql)["rows"], [[3, 1]])
 
     def test_hanging_up_cancels_a_query(self):
         """There are only eight connections to SQLite."""

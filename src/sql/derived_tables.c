@@ -1,0 +1,242 @@
+#include "sql/derived_tables.h"
+
+#include <pthread.h>
+
+#include "sql/tokens.h"
+
+enum { CPUS_PER_MACHINE = 4096 }; // in a `ucpu`, here and in modules.sql
+
+static const struct track *track_at(const struct store *store, uint32_t id) {
+    return &store->catalog->tracks.at[id];
+}
+
+static const struct thread *thread_at(const struct store *store, uint32_t id) {
+    return &store->catalog->threads.at[id];
+}
+
+static const struct process *process_at(const struct store *store, uint32_t id) {
+    return &store->catalog->processes.at[id];
+}
+
+#define KEY(function, expression)                                                                  \
+    static int64_t function(const struct store *s, uint32_t row) {                                 \
+        return expression;                                                                         \
+    }
+#define HAS_ROW(function, expression)                                                              \
+    static bool function(const struct store *s, uint32_t row) {                                    \
+        return expression;                                                                         \
+    }
+
+// Spans.
+
+// Of the names and categories from the span outward. It is 0 only for no span.
+static int64_t stack_id(const struct store *store, uint32_t span) {
+    const struct catalog *catalog = store->catalog;
+    uint64_t hash = 0;
+    for (; span; span = span_get(store, SPAN_PARENT, span)) {
+        const struct event_class *class = &catalog->classes.at[span_get(store, SPAN_CLASS, span)];
+        hash = hash_word(hash + hash_text(catalog_text(catalog, class->name)));
+        hash = hash_word(hash + hash_text(catalog_text(catalog, class->category))) ?: 1;
+    }
+    return (int64_t)hash;
+}
+
+// clang-format off
+KEY(span_track_name,   track_at(s, span_get(s, SPAN_TRACK, row))->name)
+KEY(span_utid,         track_at(s, span_get(s, SPAN_TRACK, row))->thread)
+KEY(span_upid,         catalog_track_process(s->catalog, span_get(s, SPAN_TRACK, row)))
+KEY(span_tid,          thread_at(s, span_utid(s, row))->tid)
+KEY(span_thread_name,  thread_at(s, span_utid(s, row))->name)
+KEY(span_pid,          process_at(s, span_upid(s, row))->pid)
+KEY(span_process_name, process_at(s, span_upid(s, row))->name)
+KEY(span_category,     s->catalog->classes.at[span_get(s, SPAN_CLASS, row)].category)
+KEY(parent_stack_id,   stack_id(s, span_get(s, SPAN_PARENT, row)))
+HAS_ROW(is_of_thread,  span_utid(s, row))
+HAS_ROW(is_of_process, !span_utid(s, row) && span_upid(s, row))
+HAS_ROW(is_of_either,  span_utid(s, row) || span_upid(s, row))
+HAS_ROW(is_instant,    span_get(s, SPAN_DUR, row) == 0)
+// clang-format on
+
+static struct sql_value if_of_thread(struct sql_cell cell) {
+    return span_utid(cell.store, cell.row) ? sql_integer(cell.key) : SQL_NULL;
+}
+
+static struct sql_value if_in_process(struct sql_cell cell) {
+    return span_upid(cell.store, cell.row) ? sql_integer(cell.key) : SQL_NULL;
+}
+
+static struct sql_value is_main_thread(struct sql_cell cell) {
+    cell.key = cell.key == span_pid(cell.store, cell.row);
+    return if_in_process(cell);
+}
+
+// Scheduling.
+
+static int64_t unique_cpu(const struct store *store, uint32_t thread, int64_t cpu) {
+    return (int64_t)thread_at(store, thread)->machine * CPUS_PER_MACHINE + cpu;
+}
+
+// clang-format off
+KEY(sched_utid,         store_get(s, TABLE_SCHED, SCHED_THREAD, row))
+KEY(sched_thread_name,  thread_at(s, sched_utid(s, row))->name)
+KEY(sched_upid,         thread_at(s, sched_utid(s, row))->process)
+KEY(sched_process_name, process_at(s, sched_upid(s, row))->name)
+KEY(sched_ucpu,         unique_cpu(s, sched_utid(s, row), store_get(s, TABLE_SCHED, SCHED_CPU, row)))
+KEY(sched_end,          add_clamped(store_get(s, TABLE_SCHED, SCHED_TS, row),
+                                    store_get(s, TABLE_SCHED, SCHED_DUR, row)))
+// clang-format on
+
+static struct sql_value state_ucpu(struct sql_cell cell) {
+    if (!thread_state_get(cell.store, THREAD_STATE_CPU_TRACK, cell.row) || cell.key == NO_CPU)
+        return SQL_NULL;
+    uint32_t thread = thread_state_get(cell.store, THREAD_STATE_THREAD, cell.row);
+    return sql_integer(unique_cpu(cell.store, thread, cell.key));
+}
+
+static struct sql_value event_ucpu(struct sql_cell cell) {
+    uint32_t thread = store_get(cell.store, TABLE_KERNEL_EVENTS, KERNEL_THREAD, cell.row);
+    return cell.key == NO_CPU ? SQL_NULL : sql_integer(unique_cpu(cell.store, thread, cell.key));
+}
+
+// Counters and tracks.
+
+// clang-format off
+KEY(counter_name, track_at(s, store_get(s, TABLE_COUNTERS, COUNTER_TRACK, row))->name)
+KEY(counter_unit, track_at(s, store_get(s, TABLE_COUNTERS, COUNTER_TRACK, row))->unit)
+KEY(track_utid,   track_at(s, row)->thread)
+KEY(track_upid,   track_at(s, row)->process)
+KEY(track_parent, track_at(s, row)->parent)
+KEY(track_unit,   track_at(s, row)->unit)
+KEY(is_idle,      thread_at(s, row)->tid == 0)
+HAS_ROW(counts_for_thread,  track_at(s, row)->kind == TRACK_COUNTER && track_utid(s, row))
+HAS_ROW(counts_for_process, track_at(s, row)->kind == TRACK_COUNTER && !track_utid(s, row) &&
+                            track_upid(s, row))
+
+#define MADE(name, type, from, get, ...) {name, type, .stored = (from), .key = (get), __VA_ARGS__}
+
+static const struct sql_column OF_SPANS[] = {
+    MADE("track_name",      SQL_NAME,          SPAN_TRACK, span_track_name),
+    MADE("thread_name",     SQL_NAME,          SPAN_TRACK, span_thread_name),
+    MADE("utid",            SQL_REFERENCE,     SPAN_TRACK, span_utid),
+    MADE("tid",             SQL_INTEGER,       SPAN_TRACK, span_tid, .value = if_of_thread),
+    MADE("is_main_thread",  SQL_OTHER_INTEGER, SPAN_TRACK, span_tid, .value = is_main_thread),
+    MADE("process_name",    SQL_NAME,          SPAN_TRACK, span_process_name),
+    MADE("upid",            SQL_REFERENCE,     SPAN_TRACK, span_upid),
+    MADE("pid",             SQL_INTEGER,       SPAN_TRACK, span_pid, .value = if_in_process),
+    MADE("cat",             SQL_NAME,          SPAN_CLASS, span_category),
+    MADE("slice_id",        SQL_ROW_ID,        NOT_STORED, NULL),
+    MADE("stack_id",        SQL_INTEGER,       NOT_STORED, stack_id),
+    MADE("parent_stack_id", SQL_INTEGER,       NOT_STORED, parent_stack_id),
+    {0},
+}, OF_SCHED[] = {
+    MADE("thread_name",  SQL_NAME,      SCHED_THREAD, sched_thread_name),
+    MADE("upid",         SQL_REFERENCE, SCHED_THREAD, sched_upid),
+    MADE("process_name", SQL_NAME,      SCHED_THREAD, sched_process_name),
+    MADE("ucpu",         SQL_INTEGER,   SCHED_CPU,    sched_ucpu, .made_of = 1 << SCHED_THREAD),
+    MADE("ts_end",       SQL_INTEGER,   NOT_STORED,   sched_end),
+    {0},
+}, OF_STATES[] = {
+    MADE("ucpu", SQL_OTHER_INTEGER, THREAD_STATE_CPU, NULL, .value = state_ucpu,
+         .made_of = 1 << THREAD_STATE_CPU_TRACK | 1 << THREAD_STATE_THREAD),
+    {0},
+}, OF_KERNEL_EVENTS[] = {
+    MADE("ucpu", SQL_OTHER_INTEGER, KERNEL_CPU, NULL, .value = event_ucpu,
+         .made_of = 1 << KERNEL_THREAD),
+    {0},
+}, OF_COUNTERS[] = {
+    MADE("name", SQL_NAME, COUNTER_TRACK, counter_name),
+    MADE("unit", SQL_NAME, COUNTER_TRACK, counter_unit),
+    {0},
+}, OF_TRACKS[] = {
+    MADE("utid",      SQL_INTEGER,   NOT_STORED, track_utid),
+    MADE("upid",      SQL_INTEGER,   NOT_STORED, track_upid),
+    MADE("parent_id", SQL_REFERENCE, NOT_STORED, track_parent),
+    MADE("unit",      SQL_NAME,      NOT_STORED, track_unit),
+    {0},
+}, OF_THREADS[] = {
+    MADE("is_idle", SQL_INTEGER, NOT_STORED, is_idle),
+    {0},
+};
+
+static const struct recipe {
+    const char *name, *base;
+    const struct sql_column *further;
+    const char *columns; // of the base or of `further`; * is all of the base's
+    bool (*has_row)(const struct store *store, uint32_t row); // NULL: as the base
+} RECIPES[] = {
+    {"thread_slice", "slice", OF_SPANS,
+     "id ts dur category name track_id track_name thread_name utid tid is_main_thread process_name "
+     "upid pid depth parent_id arg_set_id thread_ts thread_dur", is_of_thread},
+    {"process_slice", "slice", OF_SPANS,
+     "id ts dur category name track_id track_name process_name upid pid depth parent_id arg_set_id "
+     "thread_ts thread_dur", is_of_process},
+    {"thread_or_process_slice", "slice", OF_SPANS,
+     "id ts dur category name track_id track_name thread_name utid tid process_name upid pid depth "
+     "parent_id arg_set_id", is_of_either},
+    {"slice_with_stack_id", "slice", OF_SPANS,
+     "id ts dur track_id category name depth parent_id arg_set_id thread_ts thread_dur stack_id "
+     "parent_stack_id"},
+    {"slices",  "slice", OF_SPANS, "* cat slice_id"},
+    {"instant", "slice", OF_SPANS, "ts track_id name arg_set_id", is_instant},
+    {"sched_slice", "sched", OF_SCHED, "id ts dur cpu utid end_state priority ucpu"},
+    {"sched_with_thread_process", "sched", OF_SCHED,
+     "id ts dur utid thread_name upid process_name cpu end_state priority"},
+    {"counters", "counter", OF_COUNTERS, "id ts track_id value name unit"},
+    {"thread_counter_track",  "counter_track", OF_TRACKS, "id name parent_id unit utid", counts_for_thread},
+    {"process_counter_track", "counter_track", OF_TRACKS, "id name parent_id unit upid", counts_for_process},
+    {WIDE_PREFIX "slice",             "slice",             OF_SPANS,         "* cat slice_id"},
+    {WIDE_PREFIX "sched",             "sched",             OF_SCHED,         "* ucpu ts_end"},
+    {WIDE_PREFIX "thread_state",      "thread_state",      OF_STATES,        "* ucpu"},
+    {WIDE_PREFIX "ftrace_event",      "ftrace_event",      OF_KERNEL_EVENTS, "* ucpu"},
+    {WIDE_PREFIX "thread",            "thread",            OF_THREADS,       "* is_idle"},
+    {WIDE_PREFIX "thread_track",      "thread_track",      OF_TRACKS,        "* parent_id"},
+    {WIDE_PREFIX "process_track",     "process_track",     OF_TRACKS,        "* parent_id"},
+    {WIDE_PREFIX "counter_track",     "counter_track",     OF_TRACKS,        "* parent_id"},
+    {WIDE_PREFIX "cpu_counter_track", "cpu_counter_track", OF_TRACKS,        "* parent_id unit"},
+};
+// clang-format on
+
+static struct derived_table derived[COUNT_OF(RECIPES) + 1];
+
+const struct sql_column *column_named(const struct sql_column *columns, struct text name) {
+    for (; columns->name; columns++)
+        if (token_is(name, columns->name))
+            return columns;
+    return NULL;
+}
+
+static void derive(struct derived_table *made, const struct recipe *recipe) {
+    const struct sql_table *base = EVENT_TABLES;
+    while (strcmp(base->name, recipe->base) != 0)
+        base = sql_next_table(base);
+    *made = (struct derived_table){*base, base};
+    struct sql_table *table = &made->table;
+    table->name = recipe->name;
+    table->has_row = recipe->has_row ?: base->has_row;
+    struct sql_column *next = table->columns;
+    for (const char *at = recipe->columns; *at; at += strspn(at, " ")) {
+        struct text name = {at, strcspn(at, " ")};
+        at += name.size;
+        if (text_is(name, "*"))
+            while (next->name)
+                next++;
+        else
+            *next++ = *(column_named(base->columns, name) ?: column_named(recipe->further, name));
+    }
+    *next = (struct sql_column){0};
+    if (base->track)
+        table->track =
+            (int)(column_named(table->columns, text_of(base->columns[base->track].name)) -
+                  table->columns);
+}
+
+static void derive_all(void) {
+    for (size_t i = 0; i < COUNT_OF(RECIPES); i++)
+        derive(&derived[i], &RECIPES[i]);
+}
+
+const struct derived_table *derived_tables(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, derive_all);
+    return derived;
+}
