@@ -1,5 +1,6 @@
 #include "sql/hints.h"
 
+#include "sql/plan.h"
 #include "sql/result.h"
 
 static void give_true(sqlite3_context *context, int argc, sqlite3_value **argv) {
@@ -13,14 +14,23 @@ static void give_hint(sqlite3_context *context, sqlite3_value *other_side, struc
     sqlite3_result_blob(context, &hint, sizeof hint, SQLITE_TRANSIENT);
 }
 
-// A text says nothing, since SQLite may compare the end with it as text.
+// A text says nothing, since SQLite may compare the time with it as text.
+static struct hint time_hint(int kind, sqlite3_value **argv) {
+    int type = sqlite3_value_type(argv[1]);
+    struct hint hint = {type == SQLITE_INTEGER || type == SQLITE_FLOAT ? kind : HINT_NOTHING,
+                        sqlite3_value_int64(argv[0])};
+    hint.limit = hint.kind ? sqlite3_value_int64(argv[1]) : 0; // it saturates
+    return hint;
+}
+
 static void ends_by(sqlite3_context *context, int argc, sqlite3_value **argv) {
     (void)argc;
-    int type = sqlite3_value_type(argv[1]);
-    struct hint hint = {type == SQLITE_INTEGER || type == SQLITE_FLOAT ? HINT_END : HINT_NOTHING,
-                        sqlite3_value_int64(argv[0])};
-    hint.least_end = hint.kind == HINT_END ? sqlite3_value_int64(argv[1]) : 0; // it saturates
-    give_hint(context, argv[1], hint);
+    give_hint(context, argv[1], time_hint(HINT_END, argv));
+}
+
+static void starts_by(sqlite3_context *context, int argc, sqlite3_value **argv) {
+    (void)argc;
+    give_hint(context, argv[1], time_hint(HINT_START, argv));
 }
 
 static void arg_equals(sqlite3_context *context, int argc, sqlite3_value **argv) {
@@ -39,6 +49,8 @@ static void arg_equals(sqlite3_context *context, int argc, sqlite3_value **argv)
 int register_hints(sqlite3 *db, struct store *store) {
     const int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS;
     return sqlite3_create_function(db, HINT_FUNCTION, 2, flags, NULL, give_true, NULL, NULL)
+               ?: sqlite3_create_function(db, START_HINT_FUNCTION, 2, flags, NULL, give_true, NULL, NULL)
+               ?: sqlite3_create_function(db, START_FUNCTION, 2, flags, NULL, starts_by, NULL, NULL)
                ?: sqlite3_create_function(db, END_FUNCTION, 2, flags, NULL, ends_by, NULL, NULL)
                ?: sqlite3_create_function(db, ARG_FUNCTION, 2, flags, store, arg_equals, NULL, NULL);
 }
@@ -47,7 +59,9 @@ int find_hint_function(sqlite3_vtab *vtab, int argc, const char *name,
                        void (**function)(sqlite3_context *, int, sqlite3_value **), void **data) {
     (void)vtab, (void)data;
     *function = give_true;
-    return argc == 2 && strcmp(name, HINT_FUNCTION) == 0 ? SQLITE_INDEX_CONSTRAINT_FUNCTION : 0;
+    if (argc == 2 && strcmp(name, START_HINT_FUNCTION) == 0)
+        return PLAN_START_HINT;
+    return argc == 2 && strcmp(name, HINT_FUNCTION) == 0 ? PLAN_HINT : 0;
 }
 
 struct hint hint_of(sqlite3_value *value) {

@@ -17,15 +17,18 @@
 #include "sql/arg_index.h"
 
 #define HINT_FUNCTION "weft_hint"
+#define START_HINT_FUNCTION "weft_start_hint" // apart, since a plan must know the direction
+#define START_FUNCTION "weft_starts_by"
 #define END_FUNCTION "weft_ends_by"
 #define ARG_FUNCTION "weft_arg_equals"
 
 struct hint {
-    enum { HINT_NOTHING, HINT_NO_ROWS, HINT_END, HINT_ARG } kind;
+    enum { HINT_NOTHING, HINT_NO_ROWS, HINT_END, HINT_START, HINT_ARG } kind;
     // For an end: the number of its condition, by which a table knows that its own `ts` and `dur`
-    // are summed there. For an argument: its key, as a string of the catalog.
+    // are summed there. For a start: the same, or 0 if it is compared by itself. For an argument:
+    // its key, as a string of the catalog.
     int64_t subject;
-    int64_t least_end;
+    int64_t limit; // the least end; or the greatest start or end
     struct arg_probe probe;
 };
 

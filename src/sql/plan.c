@@ -19,6 +19,8 @@ static bool can_push_down(const struct bound_table *bound, sqlite3_index_info *i
     const struct bound_column *column = &bound->columns[column_of(c)];
     enum sql_type type = column->spec->type;
     switch (c->op) {
+    case PLAN_START_HINT:
+        return column == bound->ts || column == bound->dur;
     case PLAN_HINT:
         return column == bound->arg_sets ||
                (bound->ts && bound->dur && (column == bound->ts || column == bound->dur));
@@ -52,7 +54,7 @@ static int by_share(const void *a_, const void *b_) {
 static double share_of(const struct bound_table *bound, const struct sqlite3_index_constraint *c) {
     const double range_share = 0.25; // as SQLite assumes for its own tables
     const struct bound_column *column = &bound->columns[column_of(c)];
-    if (c->op == PLAN_HINT && column != bound->arg_sets)
+    if (is_hint(c->op) && column != bound->arg_sets)
         return column == bound->ts ? range_share : 1;
     return is_equality(c->op) || c->op == PLAN_HINT ? 1 / bound_distinct_keys(bound, column_of(c))
                                                     : range_share;
@@ -93,6 +95,7 @@ struct planner {
     int step_count;
     double visited, rows;
     bool has_equality, has_list, has_arg;
+    bool merges_list; // see can_merge_list
     // What other rows give, as in a join or a subquery: any condition, and the limits of time.
     bool is_repeated, has_earliest, has_latest;
 };
@@ -107,7 +110,8 @@ static void note_repetition(struct planner *p, const struct bound_column *column
     p->is_repeated = true;
     if (column != p->bound->ts)
         return;
-    p->has_earliest |= op != SQLITE_INDEX_CONSTRAINT_LT && op != SQLITE_INDEX_CONSTRAINT_LE;
+    p->has_earliest |= op != SQLITE_INDEX_CONSTRAINT_LT && op != SQLITE_INDEX_CONSTRAINT_LE &&
+                       op != PLAN_START_HINT;
     p->has_latest |=
         op != SQLITE_INDEX_CONSTRAINT_GT && op != SQLITE_INDEX_CONSTRAINT_GE && op != PLAN_HINT;
 }
@@ -117,9 +121,9 @@ static void add_condition(struct planner *p, struct condition condition) {
     const struct bound_column *column = &p->bound->columns[column_of(c)];
     // Given a list value by value, SQLite would check each row by the column's affinity, where the
     // list's should count too.
-    bool is_list =
-        is_text_type(column->spec->type) && sqlite3_vtab_in(p->info, condition.number, -1);
-    if (is_list && p->has_list)
+    bool is_list = (p->merges_list || is_text_type(column->spec->type)) &&
+                   sqlite3_vtab_in(p->info, condition.number, -1);
+    if (is_list && (p->has_list || (p->merges_list && p->has_equality)))
         return;
     p->has_list |= is_list && sqlite3_vtab_in(p->info, condition.number, true);
     p->has_equality |= is_equality(c->op);
@@ -132,7 +136,7 @@ static void add_condition(struct planner *p, struct condition condition) {
         p->visited *= condition.share;
     add_step(p, column_of(c), is_list ? PLAN_LIST : c->op);
     p->info->aConstraintUsage[condition.number] = (struct sqlite3_index_constraint_usage){
-        p->step_count, c->op == PLAN_HINT || is_exact(p->bound, column_of(c), c->op)};
+        p->step_count, is_hint(c->op) || (!is_list && is_exact(p->bound, column_of(c), c->op))};
 }
 
 // By time, and perhaps then by id in the same direction.
@@ -146,6 +150,27 @@ static bool wants_time_order(const struct planner *p) {
                                       columns->spec->type == SQL_ROW_ID && by[1].desc == by->desc);
 }
 
+// SQLite gives up an order if it goes through a list value by value. So where the nearest row in
+// time is wanted, the scan takes the list whole, or leaves it to SQLite if an equality tells more.
+static bool can_merge_list(struct planner p, const struct condition *conditions, int count) {
+    for (int i = 0; i < count; i++) {
+        const struct sqlite3_index_constraint *c = &p.info->aConstraint[conditions[i].number];
+        const struct bound_column *column = &p.bound->columns[column_of(c)];
+        bool has_keys = is_exact(p.bound, column_of(c), c->op) ||
+                        (is_text_type(column->spec->type) && column->spec->type != SQL_TEXT);
+        sqlite3_value *constant;
+        if (sqlite3_vtab_in(p.info, conditions[i].number, -1)) {
+            if (!has_keys || column == p.bound->ts || column->spec->type == SQL_ROW_ID)
+                return false;
+        } else if (c->op == PLAN_HINT) { // it has an index of its own
+            return false;
+        } else if (sqlite3_vtab_rhs_value(p.info, conditions[i].number, &constant) != SQLITE_OK) {
+            note_repetition(&p, column, c->op);
+        }
+    }
+    return (p.has_earliest || p.has_latest) && wants_time_order(&p);
+}
+
 static bool wants_groups(const struct planner *p) {
     const struct sqlite3_index_orderby *by = p->info->aOrderBy;
     return p->info->nOrderBy == 1 && sqlite3_vtab_distinct(p->info) && !by->desc &&
@@ -157,7 +182,7 @@ static bool wants_groups(const struct planner *p) {
 // repeated gives an order of time, so that a LIMIT or a min() can stop at its first rows.
 static void plan_order(struct planner *p) {
     const struct sqlite3_index_orderby *by = p->info->aOrderBy;
-    if (p->is_repeated && !p->has_list && !p->has_arg && wants_time_order(p))
+    if (p->is_repeated && (!p->has_list || p->merges_list) && !p->has_arg && wants_time_order(p))
         add_step(p, by->iColumn, by->desc ? PLAN_LATEST_FIRST : PLAN_EARLIEST_FIRST);
     else if (!p->is_repeated && wants_groups(p))
         add_step(p, by->iColumn, PLAN_GROUPED);
@@ -186,6 +211,7 @@ int plan_scan(const struct bound_table *bound, sqlite3_index_info *info) {
         return SQLITE_OK;
     struct planner p = {bound, info};
     p.visited = p.rows = MAX(bound_rows(bound), 1);
+    p.merges_list = can_merge_list(p, conditions, count);
     for (int i = 0; i < count; i++)
         add_condition(&p, conditions[i]);
     if (count == 1 &&

@@ -12,12 +12,17 @@ enum { PLAN_COLUMN_BASE = 'A', MAX_CONDITIONS = 32 };
 // Those that are not SQLite's own.
 enum {
     PLAN_HINT = SQLITE_INDEX_CONSTRAINT_FUNCTION,
+    PLAN_START_HINT,
     PLAN_LIST, // all the values of an IN at once
     // These take no value, and come last.
     PLAN_GROUPED,
     PLAN_EARLIEST_FIRST,
     PLAN_LATEST_FIRST,
 };
+
+static inline bool is_hint(int op) {
+    return op == PLAN_HINT || op == PLAN_START_HINT;
+}
 
 // Whether a scan gives no row that fails the condition, so that SQLite need not check it again.
 static inline bool is_exact(const struct bound_table *bound, int column, int op) {
@@ -32,6 +37,7 @@ int plan_scan(const struct bound_table *bound, sqlite3_index_info *info);
 struct scan_memory {
     row_vec rows;
     struct index order;
+    scan_parts parts;
 };
 
 // For xFilter.

@@ -101,7 +101,7 @@ static int op_at(const struct planned *p, size_t step) {
 }
 
 static bool is_hint_on(const struct planned *p, int step, const struct bound_column *column) {
-    return op_at(p, step) == PLAN_HINT && &p->bound->columns[column_at(p, step)] == column;
+    return is_hint(op_at(p, step)) && &p->bound->columns[column_at(p, step)] == column;
 }
 
 // Through a view, the sum might be of one table's `ts` and of something else.
@@ -113,12 +113,21 @@ static bool is_about_own_end(const struct planned *p, int step, struct hint hint
     return false;
 }
 
+static void narrow_start(struct scan *scan, const struct planned *p, int step, struct hint hint) {
+    if (hint.subject ? !is_about_own_end(p, step, hint) : !is_hint_on(p, step, p->bound->ts))
+        return;
+    int64_t least_dur = hint.subject ? MIN(p->bound->dur->stored->min, 0) : 0;
+    scan_narrow(scan, column_at(p, step), INT64_MIN, subtract_clamped(hint.limit, least_dur));
+}
+
 static bool take_hint(struct scan *scan, const struct planned *p, int step, struct error *err) {
     struct hint hint = hint_of(p->values[step]);
     if (hint.kind == HINT_NO_ROWS)
         scan_narrow(scan, column_at(p, step), 1, 0);
     else if (hint.kind == HINT_END && is_about_own_end(p, step, hint))
-        scan->least_end = MAX(scan->least_end, hint.least_end);
+        scan->least_end = MAX(scan->least_end, hint.limit);
+    else if (hint.kind == HINT_START)
+        narrow_start(scan, p, step, hint);
     if (hint.kind != HINT_ARG || !is_hint_on(p, step, p->bound->arg_sets))
         return true;
     const struct arg_index *index = bound_arg_index(p->bound, hint.subject, err);
@@ -128,8 +137,8 @@ static bool take_hint(struct scan *scan, const struct planned *p, int step, stru
 }
 
 // `member` stands for the list, if there is one. NULL lets any row pass that.
-static bool start_with(struct scan *scan, const struct planned *p, sqlite3_value *member,
-                       struct error *err) {
+static bool narrow_by_plan(struct scan *scan, const struct planned *p, sqlite3_value *member,
+                           struct error *err) {
     scan_reset(scan, p->bound);
     for (int step = 0, op; (op = op_at(p, step)); step++) {
         if (op == PLAN_EARLIEST_FIRST || op == PLAN_LATEST_FIRST)
@@ -138,10 +147,15 @@ static bool start_with(struct scan *scan, const struct planned *p, sqlite3_value
             narrow(scan, column_at(p, step), SQLITE_INDEX_CONSTRAINT_EQ, member);
         else if (op < PLAN_HINT)
             narrow(scan, column_at(p, step), op, p->values[step]);
-        else if (op == PLAN_HINT && !take_hint(scan, p, step, err))
+        else if (is_hint(op) && !take_hint(scan, p, step, err))
             return false;
     }
-    return scan_start(scan, err);
+    return true;
+}
+
+static bool start_with(struct scan *scan, const struct planned *p, sqlite3_value *member,
+                       struct error *err) {
+    return narrow_by_plan(scan, p, member, err) && scan_start(scan, err);
 }
 
 #define list_each(member, list)                                                                    \
@@ -183,6 +197,29 @@ static bool start_on_list(struct scan *scan, const struct planned *p, int step, 
     return true;
 }
 
+// False if no row has it. A column of texts has those of the catalog.
+static bool key_of(const struct planned *p, int step, sqlite3_value *member, int64_t *key) {
+    if (!is_text_type(p->bound->columns[column_at(p, step)].spec->type))
+        return integer_equal_to(member, key);
+    if (sqlite3_value_type(member) != SQLITE_TEXT)
+        return false;
+    *key = string_pool_find(&p->bound->store->catalog->strings, text_in(member));
+    return *key || !text_in(member).size;
+}
+
+static bool start_merging(struct scan *scan, const struct planned *p, int step, scan_parts *parts,
+                          struct error *err) {
+    int column = column_at(p, step);
+    if (is_text_type(p->bound->columns[column].spec->type) && !has_only_texts(p->values[step]))
+        return start_with(scan, p, NULL, err);
+    parts->count = 0;
+    int64_t key;
+    list_each (member, p->values[step])
+        if (key_of(p, step, member, &key))
+            *vec_add(parts) = (struct scan_part){key};
+    return narrow_by_plan(scan, p, NULL, err) && scan_start_merged(scan, column, parts, err);
+}
+
 bool plan_start(struct scan *scan, struct bound_table *bound, const char *plan, int argc,
                 sqlite3_value **argv, struct scan_memory *memory, struct error *err) {
     int64_t id;
@@ -194,9 +231,11 @@ bool plan_start(struct scan *scan, struct bound_table *bound, const char *plan, 
     int list = 0;
     while (list < argc && op_at(&p, list) != PLAN_LIST)
         list++;
+    int last = op_at(&p, argc);
+    if (list < argc && (last == PLAN_EARLIEST_FIRST || last == PLAN_LATEST_FIRST))
+        return start_merging(scan, &p, list, &memory->parts, err);
     if (!(list < argc ? start_on_list(scan, &p, list, &memory->rows, err)
                       : start_with(scan, &p, NULL, err)))
         return false;
-    return op_at(&p, argc) != PLAN_GROUPED ||
-           scan_group(scan, column_at(&p, argc), &memory->order, err);
+    return last != PLAN_GROUPED || scan_group(scan, column_at(&p, argc), &memory->order, err);
 }

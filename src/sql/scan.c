@@ -12,6 +12,7 @@ void scan_reset(struct scan *scan, struct bound_table *bound) {
     scan->least_end = INT64_MIN;
     scan->indexed = NULL;
     scan->ends = NULL;
+    scan->parts = NULL;
     scan->next = 1;
     scan->last = bound_rows(bound);
 }
@@ -130,7 +131,44 @@ static NOINLINE uint32_t next_by_time(struct scan *scan) {
     }
 }
 
+static bool comes_first(const struct scan *scan, struct row_list a, struct row_list b) {
+    bool is_backward = scan->order == LATEST_FIRST;
+    uint32_t x = is_backward ? a.end[-1] : *a.at, y = is_backward ? b.end[-1] : *b.at;
+    int order =
+        COMPARE(bound_key(scan->bound->ts, x), bound_key(scan->bound->ts, y)) ?: COMPARE(x, y);
+    return is_backward ? order > 0 : order < 0;
+}
+
+static void sift_down(const struct scan *scan, size_t at) {
+    struct scan_part *parts = scan->parts->at;
+    for (size_t child; (child = 2 * at + 1) < scan->parts->count; at = child) {
+        child += child + 1 < scan->parts->count &&
+                 comes_first(scan, parts[child + 1].rows, parts[child].rows);
+        if (!comes_first(scan, parts[child].rows, parts[at].rows))
+            break;
+        struct scan_part later = parts[at];
+        parts[at] = parts[child];
+        parts[child] = later;
+    }
+}
+
+static NOINLINE uint32_t next_merged(struct scan *scan) {
+    scan_parts *parts = scan->parts;
+    while (parts->count) {
+        struct row_list *rows = &parts->at->rows;
+        uint32_t row = scan->order == LATEST_FIRST ? *--rows->end : *rows->at++;
+        if (rows->at == rows->end)
+            parts->at[0] = parts->at[--parts->count];
+        sift_down(scan, 0);
+        if (takes_row(scan, row))
+            return row;
+    }
+    return 0;
+}
+
 static NOINLINE uint32_t next_listed(struct scan *scan) {
+    if (scan->parts)
+        return next_merged(scan);
     if (scan->ends || scan->order)
         return next_by_time(scan);
     fetch_ahead(scan);
@@ -229,6 +267,33 @@ bool scan_start(struct scan *scan, struct error *err) {
     scan->takes_all = !scan->is_listed && scan->range_count == 0 &&
                       !scan->dictionary_filter.column && !scan->bound->spec->has_row;
     scan_next(scan);
+    return true;
+}
+
+static int by_key(const void *a, const void *b, void *unused) {
+    (void)unused;
+    return COMPARE(((const struct scan_part *)a)->key, ((const struct scan_part *)b)->key);
+}
+
+bool scan_start_merged(struct scan *scan, int column, scan_parts *parts, struct error *err) {
+    struct bound_table *bound = scan->bound;
+    const struct index *index = bound_index(&bound->columns[column], true, err);
+    if (!index)
+        return false;
+    scan_narrow(scan, (int)(bound->ts - bound->columns), INT64_MIN, INT64_MAX);
+    vec_sort(parts, by_key, NULL);
+    size_t kept = 0;
+    for (size_t i = 0; i < parts->count && !scan->is_empty; i++) {
+        int64_t key = parts->at[i].key;
+        struct row_list rows = within(range_of(scan, bound->ts), index_find(index, key, key));
+        if (rows.at < rows.end && (!kept || parts->at[kept - 1].key != key))
+            parts->at[kept++] = (struct scan_part){key, rows};
+    }
+    parts->count = kept;
+    scan->parts = parts;
+    for (size_t at = kept / 2; at-- > 0;)
+        sift_down(scan, at);
+    scan_start_listed(scan, (struct row_list){0});
     return true;
 }
 

@@ -14,6 +14,14 @@ struct key_range {
 
 enum time_order { ANY_ORDER, EARLIEST_FIRST, LATEST_FIRST };
 
+// The rows that have one key, in order of time.
+struct scan_part {
+    int64_t key;
+    struct row_list rows;
+};
+
+typedef VEC(struct scan_part) scan_parts;
+
 struct scan {
     struct bound_table *bound;
     uint32_t row;          // 0 at the end
@@ -30,6 +38,7 @@ struct scan {
     struct row_list listed;
     struct key_range *indexed;   // the range that they are listed by
     const struct end_tree *ends; // of those
+    scan_parts *parts;           // if they are merged: a heap, with the next row's first
     uint32_t next, last, block_end;
     uint32_t first_candidate;
     uint64_t candidates; // a bit for each row from that one that may yet be taken
@@ -43,6 +52,9 @@ void scan_narrow_to_list(struct scan *scan, struct row_list rows);
 bool scan_start(struct scan *scan, struct error *err);
 // The same, through rows that the caller lists and keeps.
 void scan_start_listed(struct scan *scan, struct row_list rows);
+// The same for a scan with an order, through the rows whose column has the key of one of the parts.
+// The caller keeps those.
+bool scan_start_merged(struct scan *scan, int column, scan_parts *parts, struct error *err);
 // In place of all the above, for the one row with that id, if there is any.
 void scan_start_at(struct scan *scan, struct bound_table *bound, int64_t row);
 // The most that can follow the present one.

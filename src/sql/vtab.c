@@ -149,6 +149,7 @@ static int vtab_open(sqlite3_vtab *vtab, sqlite3_vtab_cursor **cursor) {
 static int vtab_close(sqlite3_vtab_cursor *base) {
     struct vtab_cursor *cursor = (struct vtab_cursor *)base;
     vec_deinit(&cursor->memory.rows);
+    vec_deinit(&cursor->memory.parts);
     index_deinit(&cursor->memory.order);
     dictionary_filter_deinit(&cursor->scan.dictionary_filter);
     free(cursor);

@@ -183,7 +183,7 @@ class Pushdown(WeftTest):
             table = rng.choice(["slice", "slice", "counter", "log"])
             same = rng.choice({"slice": ["b.track_id = a.track_id", "b.name = a.name",
                                          "b.depth = a.depth and b.category = a.category",
-                                         "~b.ts + b.dur >= a.ts"],
+                                         "~b.ts + b.dur >= a.ts", "~b.ts + b.dur <= a.ts"],
                                "counter": ["b.track_id = (select max(track_id) from @counter)"],
                                "log": ["b.message = a.name"]}[table]
                               + ["true", self.where(table, "b", 1)])
@@ -198,12 +198,29 @@ class Pushdown(WeftTest):
                            f" where a.id in (select id from @slice where id % 1409 = 5)")
         self.assert_same_answers(queries)
 
+    def test_the_nearest_among_a_list(self):
+        lists = ["track_id in (select track_id from @slice)", "track_id in (a.track_id, 0, null)",
+                 "track_id in (select id || '' from @thread_track union select 2.0)",
+                 "name in ('a', '', 'absent', null, x'62')", "name in (12, 'b')",
+                 "name in (a.name, 'é') and b.depth in (0, 7)", "depth in (select 1 where 0)",
+                 "name in ('a', 'b') and b.track_id = a.track_id", "parent_id in (0, a.id)",
+                 "category in ('a', '') and b.id > a.id and b.name glob '1*'"]
+        self.assert_same_answers([
+            f"""select sum(id * (select b.id from @slice b where b.{members} and b.ts {side} a.ts
+                                 order by b.ts {way}, b.id {way} limit 1 offset {offset}))
+                from @slice a where a.id in (1, 1414, 2823, 4232, 8999)"""
+            for members in lists for side, way, offset in (("<=", "desc", 0), (">", "asc", 7))])
+
     def test_overlaps(self):
         overlaps = ["b.ts < a.ts + a.dur and ~b.ts + b.dur > a.ts",
                     "a.ts <= (~b.dur + b.ts) and (~a.ts + a.dur >= b.ts)",
                     "a.ts between b.ts and ~b.ts + b.dur",
                     "~b.ts + b.dur between a.ts - 0.5 and a.ts + 40",
                     "~b.ts + b.dur = a.ts + 29",
+                    "b.ts >= a.ts and ~b.ts + b.dur <= a.ts + a.dur - 0.5",
+                    "~max(a.ts, b.ts) <= min(a.ts + a.dur, b.ts + b.dur)",
+                    "~min(b.ts + b.dur, a.name) > max(b.ts, a.ts)",
+                    "not (~a.ts + a.dur < b.ts or a.ts >= b.ts + b.dur)",
                     "b.ts < 200 and ~b.ts + b.dur > a.depth - 1. and -b.dur",
                     "~b.ts + b.dur > a.name and b.ts < 200",
                     "~b.ts + b.dur > a.parent_id and b.ts < 200",
@@ -227,6 +244,11 @@ class Pushdown(WeftTest):
                          "select id, ts + 100 ts, dur from @slice",
                          "select id, ts, ts dur from @slice where id < 99",
                          "select id, dur ts, ts dur from @slice")])
+
+    def test_an_unfinished_span_ends_before_it_begins(self):
+        self.write(fxt.trace(fxt.instant(9, "a"), fxt.begin(10, "b")))
+        self.assert_rows("select a.name, b.name from slice a cross join slice b"
+                         " on b.ts + b.dur <= a.ts and a.id != b.id", [("a", "b"), ("b", "a")])
 
     def test_an_outer_join_keeps_its_rows(self):
         self.assert_same_answers([
@@ -264,13 +286,14 @@ class Effort(WeftTest):
     def test_a_counters_value_at_each_span(self):
         for track in ("where TRAP and",
                       "where TRAP and b.track_id = (select min(track_id) from counter) and",
+                      "where TRAP and b.track_id in (select id from counter_track) and",
                       "join counter_track t on t.id = track_id where TRAP and name glob '*x*' and"):
             self.assert_never_offered("b.ts < a.ts - 9000", f"""
                 select sum((select value from counter b {track} b.ts <= a.ts
                             order by b.ts desc limit 1)) from slice a where a.ts < 25000""")
 
     def test_the_next_span(self):
-        for same in "true", "b.track_id = a.track_id", "b.name = a.name":
+        for same in "true", "b.track_id = a.track_id", "b.name = a.name", "b.name in ('a', 'b')":
             self.assert_never_offered("b.ts > a.ts + 5000", f"""
                 select sum((select min(ts) from slice b where TRAP and {same} and b.ts > a.ts))
                 from slice a""")
@@ -281,10 +304,35 @@ class Effort(WeftTest):
                 select count(*) from slice a cross join {table} b
                 where TRAP and b.ts < a.ts + a.dur and b.ts + b.dur > a.ts""")
 
+    def test_other_spellings_of_an_overlap(self):
+        for overlap in ("max(a.ts, b.ts) < min(a.ts + a.dur, b.ts + b.dur)",
+                        "not (a.ts + a.dur <= b.ts or b.ts + b.dur <= a.ts)",
+                        "b.ts >= a.ts and b.ts + b.dur <= a.ts + a.dur"):
+            self.assert_never_offered("abs(b.ts - a.ts) > 100 and a.ts > 1000", f"""
+                select count(*) from slice a cross join slice b
+                where a.id < 900 and TRAP and {overlap}""")
+
+    def test_a_with_that_is_used_twice(self):
+        self.assert_never_offered("b.ts > a.ts + 5000", """
+            with r as (select id, ts from slice s where s.name = 'a' and depth = 0)
+            select sum((select min(ts) from r b where TRAP and b.ts > a.ts)) from r a""")
+
     def test_a_join_on_an_argument(self):
         self.assert_never_offered("extract_arg(b.arg_set_id, 'a') is null", """
             select count(*) from slice a cross join slice b
             where TRAP and extract_arg(a.arg_set_id, 'b') = extract_arg(b.arg_set_id, 'a')""")
+
+    def test_a_join_on_an_argument_that_a_subquery_names(self):
+        self.write(random_trace())
+        a, b = (f"(select id, extract_arg(arg_set_id, '{key}') as k from slice)" for key in "ab")
+        for query in (f"with a as {a}, b as {b} select count(*) from a join b on a.k = b.k",
+                      f"select count(*) from {a} a join {b} b using (k)"):
+            plan, [(count,)], [(expected,)] = self.tables([
+                f"explain query plan {query}", query, """
+                select count(*) from slice a join slice b
+                on extract_arg(a.arg_set_id, 'a') = extract_arg(b.arg_set_id, 'b')"""])
+            self.assertIn("AUTOMATIC", str(plan))
+            self.assertEqual(count, expected)
 
     def test_columns_keep_the_names_that_were_written(self):
         column = "(select count(*) from slice b where b.ts + b.dur > a.ts)"
