@@ -94,7 +94,7 @@ class By(Top):
         heap, own = PROFILES / "heap.pprof", Counter()
         for _, size, weight, *_ in self.top("--by=bytes", trace=heap):
             own[size] += weight
-        self.assert_rows("select extract_arg(arg_set_id, 'bytes'), sum(size) "
+        self.assert_rows("select extract_arg(label_set_id, 'bytes'), sum(size) "
                          "from heap_profile_allocation where size > 0 group by 1",
                          own.items(), heap)
 
