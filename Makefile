@@ -6,6 +6,7 @@ MAKEFLAGS += --no-print-directory
 
 WEFT = $(BUILD)/weft
 ENGINES ?= $(abspath $(BUILD))/engines
+WHEEL_TOOLS ?= $(abspath $(BUILD))/wheel-tools
 DEMO = $(BUILD)/demo.fxt
 DEMO_TAIL = $(BUILD)/slow_tail.fxt
 DEMO_QUERY = select request.name as request, step.name as failed_step, step.result, count(*) as times \
@@ -84,9 +85,13 @@ test-fleet: all engines
 		SPARK_LOCAL_HOSTNAME=localhost WEFT=$(abspath $(WEFT)) PYTHONPATH=tests/helpers \
 		python -B -W ignore::ResourceWarning -m unittest -v tests/fleet/test_fleet.py
 
+$(WHEEL_TOOLS):
+	micromamba create --yes --quiet --prefix $@ --override-channels --channel conda-forge \
+		scikit-build-core python-duckdb pandas pyarrow polars
+
 # Compiles all of libweft-read twice more, so .ci/run leaves it out.
-test-wheel: all
-	WEFT=$(abspath $(WEFT)) python3 -B -m unittest -v tests/install/test_wheel.py
+test-wheel: all $(WHEEL_TOOLS)
+	WEFT=$(abspath $(WEFT)) $(WHEEL_TOOLS)/bin/python -B -m unittest -v tests/install/test_wheel.py
 
 # The kernel hands these programs to qemu-user. Tests that build programs for the host are left out,
 # and so are those that need what qemu-user lacks.
