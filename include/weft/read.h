@@ -130,7 +130,7 @@ const char *weft_trace_problem(const struct weft_trace *trace, size_t index,
 // later queries in the same process.
 struct weft_result *weft_trace_query(struct weft_trace *trace, const char *sql,
                                      const volatile int *cancel);
-// One of the stored tables, which its streams read without SQLite.
+// A whole table or view. One that Parquet would get is read from the store, without SQLite.
 struct weft_result *weft_trace_table(struct weft_trace *trace, const char *name,
                                      const volatile int *cancel);
 // Its results stay valid.

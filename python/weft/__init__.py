@@ -117,7 +117,7 @@ class Trace:
         return self._ask(_library.trace_query, sql)
 
     def table(self, name: str) -> Result:
-        """A stored table such as "slice", which goes to Arrow without SQLite."""
+        """A whole table or view. A stored one, such as "slice", goes to Arrow without SQLite."""
         return self._ask(_library.trace_table, name)
 
     def close(self) -> None:

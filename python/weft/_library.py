@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 TYPE_EACH_COLUMN, TYPE_EACH_VALUE = range(2)
+SECONDS_BETWEEN_CHECKS = 0.1  # a signal that another thread takes does not end a wait
 
 _PATH = str(Path(__file__).with_name("libweft-python.so"))
 _library = ctypes.CDLL(_PATH)
@@ -76,7 +77,8 @@ def interruptibly(call: Callable[[c_int], Any], close: Callable[[c_void_p], None
     thread = threading.Thread(target=run, name="weft", daemon=True)
     try:
         thread.start()
-        thread.join()
+        while thread.is_alive():
+            thread.join(SECONDS_BETWEEN_CHECKS)
     except BaseException:
         cancel.value = 1
         raise

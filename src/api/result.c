@@ -5,6 +5,7 @@
 #include "api/table_column.h"
 #include "base/workers.h"
 #include "pipeline/cancel.h"
+#include "sql/derived_tables.h"
 #include "sql/statement.h"
 #include "sql/tokens.h"
 
@@ -47,11 +48,9 @@ static const struct sql_table *table_named(struct text name) {
     return NULL;
 }
 
-static const struct sql_column *column_named(const struct sql_table *table, const char *name) {
-    for (const struct sql_column *column = table->columns; column->name; column++)
-        if (strcmp(column->name, name) == 0)
-            return column;
-    return NULL;
+static const struct sql_column *column_of(const struct sql_table *table,
+                                          const struct statement *statement, int column) {
+    return column_named(table->columns, text_of(statement_column_name(statement, column)));
 }
 
 static void start_table(struct request *q, const struct sql_table *table) {
@@ -71,15 +70,6 @@ static void add_table_column(struct request *q, const struct sql_column *column)
                    origin);
 }
 
-static void answer_with_table(struct request *q) {
-    const struct sql_table *table = table_named(text_of(q->text));
-    if (!table)
-        return (void)fail(&q->result->err, "no such table: %s", q->text);
-    start_table(q, table);
-    for (const struct sql_column *column = table->columns; column->name; column++)
-        add_table_column(q, column);
-}
-
 // The table, if the statement is `select * from t` or `select a, b from t`.
 static const struct sql_table *whole_table_of(const struct statement *statement) {
     struct sql_tokens tokens;
@@ -95,7 +85,7 @@ static const struct sql_table *whole_table_of(const struct statement *statement)
     const struct sql_table *table = is_plain ? table_named(token_at(&tokens, at)) : NULL;
     free(tokens_finish(&tokens));
     for (int i = 0; table && i < sqlite3_column_count(statement->written); i++)
-        table = column_named(table, statement_column_name(statement, i)) ? table : NULL;
+        table = column_of(table, statement, i) ? table : NULL;
     return table;
 }
 
@@ -181,7 +171,7 @@ static int run_statement(const struct statement *statement, void *request, struc
         return take_rows(q->result, statement);
     start_table(q, table);
     for (int i = 0; i < columns; i++)
-        add_table_column(q, column_named(table, statement_column_name(statement, i)));
+        add_table_column(q, column_of(table, statement, i));
     return SQLITE_DONE;
 }
 
@@ -190,16 +180,44 @@ static int stop_if_cancelled(void *request) {
     return is_cancelled(q->cancel) && !fail(&q->result->err, CANCELLED);
 }
 
+// Some of PerfettoSQL's definitions act when they are prepared, and are never run.
+static bool creates_something(const char *sql) {
+    struct sql_tokens tokens;
+    tokens_init(&tokens, sql);
+    bool creates = false;
+    vec_each (token, &tokens.all)
+        creates |= token_is(*token, "create");
+    free(tokens_finish(&tokens));
+    return creates;
+}
+
 static void answer_with_sql(struct request *q) {
     struct weft_result *r = q->result;
     sqlite3 *db = trace_database(q->trace, &r->err);
     if (!db)
         return;
+    q->trace->has_definitions |= creates_something(q->text);
     sqlite3_progress_handler(db, STEPS_BETWEEN_CHECKS, stop_if_cancelled, q);
     database_run_with(db, q->text, "query", run_statement, q, &r->err);
     sqlite3_progress_handler(db, 0, NULL, NULL);
     spool_settle(&r->batches);
     spool_ok(&r->batches, &r->err);
+}
+
+static void answer_with_table(struct request *q) {
+    const struct sql_table *table = table_named(text_of(q->text));
+    if (table) {
+        start_table(q, table);
+        for (const struct sql_column *column = table->columns; column->name; column++)
+            add_table_column(q, column);
+        return;
+    }
+    char *sql = sqlite3_mprintf("select * from \"%w\"", q->text);
+    if (!sql)
+        out_of_memory();
+    q->text = sql;
+    answer_with_sql(q);
+    sqlite3_free(sql);
 }
 
 // ---- The interface ----

@@ -95,7 +95,6 @@ static void test_cancelling(void) {
     trace = weft_trace_open(PATHS, (const char *[]){"name=0", NULL}, NULL);
     check_failure(weft_trace_query(trace, "select 1", &cancel), "cancelled");
     check_failure(weft_trace_table(trace, "slice", &cancel), "cancelled");
-    check_failure(weft_trace_table(trace, "spans", NULL), "no such table: spans");
     weft_trace_close(trace);
 }
 

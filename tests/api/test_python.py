@@ -75,9 +75,15 @@ class Package(WeftTest):
         self.assertEqual(list(trace.query("select distinct dur from slice")), [(5,)])
         result = trace.query("select 1; select 2 as b, 3 as c; create view v as select 4")
         self.assertEqual((result.columns, list(result)), (("b", "c"), [(2, 3)]))
-        self.assertEqual(list(trace.query("select * from v")), [(4,)])
+        self.assertEqual(list(trace.table("v")), [(4,)])
         self.assertEqual(list(trace.query("create temp view slice as select 7 as ts")), [])
         self.assertEqual(list(trace.query("select ts from slice")), [(7,)])
+
+    def test_perfettosql(self):
+        trace = weft.open(self.path(fxt_samples.spans(2)))
+        self.assertEqual(len(list(trace.table("thread_slice"))), 2)
+        trace.query("create perfetto table long as select ts from slice where ts > 0")
+        self.assertEqual(list(trace.query("select * from long")), [(10,)])
 
     def test_several_paths_and_filters(self):
         paths = [self.path(fxt_samples.spans(5, name), name) for name in "abc"]

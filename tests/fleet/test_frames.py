@@ -44,7 +44,8 @@ class Frames(WeftTest):
     def test_a_whole_table_is_what_sqlite_gives(self):
         self.weft("convert", self.write(fxt.trace()), "--to", "parquet", "-o", "tables")
         traces = table_samples.small_traces() | {
-            "awkward": table_samples.awkward(1), "raw": table_samples.awkward(2, ["a", b"\xff"])}
+            "awkward": table_samples.awkward(1),
+            "raw": table_samples.awkward(2, ["a", b"\xff"], 1)}
         for kind, content in traces.items():
             trace = weft.open(self.write(content, kind))
             for name in [file.stem for file in Path("tables").iterdir()]:
@@ -55,7 +56,7 @@ class Frames(WeftTest):
                     self.assertTrue(whole.equals(queried))
 
     def test_the_answers_are_the_programs(self):
-        trace = weft.open(self.write(table_samples.awkward(1)))
+        trace = weft.open(self.write(table_samples.awkward(1, run=10)))
         for sql in ("select * from slice", "select key, int_value, string_value from args",
                     "select name, count(*), avg(ts) from slice group by 1",
                     "select * from slice where false"):
@@ -74,12 +75,16 @@ class Frames(WeftTest):
                 ("'a'", "cast(x'ff' as text)", (b"a", b"\xff"), True)):
             for order in (1, -1):
                 with self.subTest(one=one, other=other, order=order):
-                    result = trace.query(column_of(*(one, other)[::order]))
+                    result = trace.query(column_of(*(one, other)[::order], 9))
                     first, last = expected[::order]
-                    self.assert_all_read(result, [(first,)] * LONGER_THAN_A_BATCH + [(last,)])
+                    self.assert_all_read(result, [(first,)] * 9 + [(last,)])
                     with warnings.catch_warnings(record=True, action="always") as told:
                         pyarrow.table(result)
                     self.assertEqual([each.category for each in told], [weft.TypeWarning] * is_told)
+
+    def test_a_type_holds_every_batch(self):
+        result = weft.open(self.write(fxt.trace())).query(column_of("1", "0.5"))
+        self.assert_all_read(result, [(1.0,)] * LONGER_THAN_A_BATCH + [(0.5,)])
 
     def test_ids_of_both_widths(self):
         trace = weft.open(self.write(table_samples.with_ids()))
@@ -87,9 +92,9 @@ class Frames(WeftTest):
                              [(UUID, UUID), ("-7", UUID)])
 
     def test_batches_outlive_their_trace(self):
-        with weft.open(self.write(table_samples.awkward(1))) as trace:
+        with weft.open(self.write(table_samples.awkward(1, run=10))) as trace:
             batches = pyarrow.RecordBatchReader.from_stream(trace.table("slice"))
-        self.assertEqual(batches.read_all().num_rows, LONGER_THAN_A_BATCH + 500)
+        self.assertEqual(batches.read_all().num_rows, 510)
 
     def test_the_guide(self):
         """Each comment after a print is what that prints."""

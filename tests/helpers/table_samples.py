@@ -21,11 +21,11 @@ def with_ids():
                        event("E", 3, weft_result=5), event("E", 4, weft_result=0)]).encode()
 
 
-def awkward(seed, texts=("", "é\N{SNOWMAN}", "x" * 33, "a\0b")):
+def awkward(seed, texts=("", "é\N{SNOWMAN}", "x" * 33, "a\0b"), run=LONGER_THAN_A_BATCH):
     """Runs of one value, of several, and of none."""
     rng = random.Random(seed)
     values = [0, -2**63, 2**63 - 1, -1.5, math.inf, None, *texts]
-    events = [fxt.instant(i, "same", args={"any": 1}) for i in range(LONGER_THAN_A_BATCH)]
+    events = [fxt.instant(i, "same", args={"any": 1}) for i in range(run)]
     events += [fxt.instant(len(events) + i, rng.choice(texts), args={"any": rng.choice(values)})
                for i in range(500)]
     return fxt.trace(*events)
@@ -38,8 +38,7 @@ def small_traces():
             "empty": fxt.trace()}
 
 
-def column_of(first, last):
-    """A batch and more of one value, and then another."""
-    return (f"with recursive n(i) as (values (0) union all select i + 1 from n"
-            f" where i < {LONGER_THAN_A_BATCH})"
-            f" select iif(i < {LONGER_THAN_A_BATCH}, {first}, {last}) as x from n")
+def column_of(first, last, count=LONGER_THAN_A_BATCH):
+    """Many of one value, and then another."""
+    return (f"with recursive n(i) as (values (0) union all select i + 1 from n where i < {count})"
+            f" select iif(i < {count}, {first}, {last}) as x from n")
