@@ -71,6 +71,12 @@ class Spans(OtlpTest):
             "thread.id": {"intValue": "8"}, "weft_result": {"intValue": "-5"}})
         self.assertEqual(second["links"], [{key: first[key] for key in ("traceId", "spanId")}])
 
+    def test_a_log_in_a_span_keeps_its_origin(self):
+        log = event("i", "log", 4, args={"weft_message": "up", "weft_name": "main"})
+        [resource] = self.convert_events(event("X", "start", 1, dur=9), log)["resourceSpans"]
+        [written] = resource["scopeSpans"][0]["spans"][0]["events"]
+        self.assertEqual(attributes(written)["weft_name"], {"stringValue": "main"})
+
     def test_logs_outside_spans_are_records(self):
         log = event("i", "log", 4, args={"weft_message": "up", "weft_level": "warning"})
         [resource] = self.convert_events(log)["resourceLogs"]

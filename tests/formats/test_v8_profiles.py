@@ -138,9 +138,11 @@ class Chunks(V8Test):
                    + pb.span(101000, 109000, "task", 2) + pb.span(102000, 108000, "frame", 7)
                    + as_protobuf([event("Profile", 100, {"startTime": 100}),
                                   chunk(700, [1, 1], [5, 9], node(1, "f"))]))
-        self.assert_rows("""select sample.ts, name from cpu_profile_stack_sample sample
-                            left join slice on slice.id = slice_id""",
-                         [(105000, "task"), (114000, None)])
+        self.weft("convert", TRACE, "-o", "out.pftrace")
+        for source in TRACE, "out.pftrace":
+            self.assert_rows("""select sample.ts, name from cpu_profile_stack_sample sample
+                                left join slice on slice.id = slice_id""",
+                             [(105000, "task"), (114000, None)], source)
 
     def test_without_its_start_a_profile_has_no_times(self):
         self.save([chunk(9, [2, 3], [1, 1], node(2, "f", parent=1), node(3, "g", parent=3))])

@@ -113,4 +113,5 @@ enum { TRACE_ID_SIZE = 16, SPAN_ID_SIZE = 8 };
 #define KEY_RESULT "weft_result"
 #define KEY_UNFINISHED "weft_unfinished"
 #define KEY_LEVEL "weft_level" // makes a span's event a log
+#define KEY_NAME "weft_name"   // of such a log
 #define KEY_TRACK_NAME "track.name"

@@ -279,9 +279,11 @@ static void add_span_event(struct otlp_writer *w, struct open_span *span,
     put_count_arg(w, SPAN_EVENT_DROPPED_ATTRIBUTES, KEY_DROPPED_ATTRIBUTES);
     otlp_put_args(&w->encoder, SPAN_EVENT_ATTRIBUTES);
     put_origin(w, SPAN_EVENT_ATTRIBUTES, event, &span->begin);
-    if (is_log)
+    if (is_log) {
         otlp_put_text(&w->encoder, SPAN_EVENT_ATTRIBUTES, KEY_LEVEL,
                       text_of(log_level_name(event->subtype)));
+        put_name(w, SPAN_EVENT_ATTRIBUTES, KEY_NAME, class_of(w, event)->name);
+    }
     otlp_clear_args(&w->encoder);
     pb_close(&span->events, start);
     span->event_count++;

@@ -51,6 +51,15 @@ void describe_process(struct perfetto_writer *w, uint32_t id) {
     end_descriptor(w->out, descriptor);
 }
 
+static void put_thread(struct perfetto_writer *w, uint32_t id) {
+    const struct thread *thread = &w->catalog->threads.at[id];
+    size_t body = pb_open(w->out, DESCRIPTOR_THREAD);
+    pb_varint(w->out, THREAD_PID, written_pid(w->catalog, thread->process));
+    pb_varint(w->out, THREAD_TID, perfetto_tid(w, id));
+    put_name(w, THREAD_NAME, thread->name);
+    pb_close(w->out, body);
+}
+
 static void write_thread(struct perfetto_writer *w, uint32_t id) {
     const struct thread *thread = &w->catalog->threads.at[id];
     if (!has_changed(vec_slot(&w->described_threads, id), thread->name))
@@ -59,11 +68,7 @@ static void write_thread(struct perfetto_writer *w, uint32_t id) {
     struct descriptor descriptor =
         start_descriptor(w->out, uuid_of(UUID_THREAD, id),
                          thread->process ? uuid_of(UUID_PROCESS, thread->process) : 0);
-    size_t body = pb_open(w->out, DESCRIPTOR_THREAD);
-    pb_varint(w->out, THREAD_PID, written_pid(w->catalog, thread->process));
-    pb_varint(w->out, THREAD_TID, perfetto_tid(w, id));
-    put_name(w, THREAD_NAME, thread->name);
-    pb_close(w->out, body);
+    put_thread(w, id);
     end_descriptor(w->out, descriptor);
 }
 
@@ -102,9 +107,14 @@ static void write_track(struct perfetto_writer *w, uint32_t id, uint32_t parent)
         (struct described_track){is_own ? owner : uuid_of(UUID_TRACK, id), track->name};
     if (is_own)
         return;
-    struct descriptor descriptor =
-        start_descriptor(w->out, w->tracks.at[id].uuid, parent ? w->tracks.at[parent].uuid : owner);
+    bool is_threads_second = track->stands_for_thread && track->kind != TRACK_COUNTER;
+    uint64_t above = parent ? w->tracks.at[parent].uuid : is_threads_second ? 0 : owner;
+    struct descriptor descriptor = start_descriptor(w->out, w->tracks.at[id].uuid, above);
     put_name(w, DESCRIPTOR_NAME, track->name);
+    if (is_threads_second) {
+        put_thread(w, track->thread);
+        pb_varint(w->out, DESCRIPTOR_DISALLOW_MERGING, true);
+    }
     if (track->kind == TRACK_COUNTER) {
         size_t counter = pb_open(w->out, DESCRIPTOR_COUNTER);
         put_name(w, COUNTER_UNIT_NAME, track->unit);
