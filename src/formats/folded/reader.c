@@ -119,6 +119,7 @@ bool could_be_folded(struct text head) {
 struct folded_reader {
     struct text_profile profile;
     struct recorded_frames frames;
+    struct buffer name; // of the frame that is being added
     // Lines are mostly sorted, so each starts with many of the frames of the one before.
     struct buffer last;
     VEC(struct step {
@@ -146,11 +147,11 @@ static uint32_t add_frame(struct folded_reader *r, struct text text) {
     struct catalog *catalog = r->profile.request.catalog;
     int64_t line = 0;
     struct text file = take_python_line(&text, &line);
-    SCOPED(buffer_deinit) struct buffer name = {0};
-    buffer_add_text(&name, text.size ? text : text_of("(unnamed)"));
-    buffer_add_string(&name, file.size ? ")" : "");
+    r->name.count = 0;
+    buffer_add_text(&r->name, text.size ? text : text_of("(unnamed)"));
+    buffer_add_string(&r->name, file.size ? ")" : "");
     return recorded_frame(&r->frames, catalog,
-                          (struct frame){.name = catalog_name(catalog, buffer_text(&name))},
+                          (struct frame){.name = catalog_name(catalog, buffer_text(&r->name))},
                           catalog_name(catalog, file), file.size ? line : 0);
 }
 
@@ -202,6 +203,7 @@ static void close_reader(struct reader *reader) {
     struct folded_reader *r = (struct folded_reader *)reader;
     text_profile_deinit(&r->profile);
     recorded_frames_deinit(&r->frames);
+    buffer_deinit(&r->name);
     buffer_deinit(&r->last);
     vec_deinit(&r->steps);
     free(r);
