@@ -4,8 +4,6 @@
 
 #include "sql/tokens.h"
 
-enum { CPUS_PER_MACHINE = 4096 }; // in a `ucpu`, here and in modules.sql
-
 static const struct track *track_at(const struct store *store, uint32_t id) {
     return &store->catalog->tracks.at[id];
 }
@@ -49,7 +47,6 @@ KEY(span_tid,          thread_at(s, span_utid(s, row))->tid)
 KEY(span_thread_name,  thread_at(s, span_utid(s, row))->name)
 KEY(span_pid,          process_at(s, span_upid(s, row))->pid)
 KEY(span_process_name, process_at(s, span_upid(s, row))->name)
-KEY(span_category,     s->catalog->classes.at[span_get(s, SPAN_CLASS, row)].category)
 KEY(parent_stack_id,   stack_id(s, span_get(s, SPAN_PARENT, row)))
 HAS_ROW(is_of_thread,  span_utid(s, row))
 HAS_ROW(is_of_process, !span_utid(s, row) && span_upid(s, row))
@@ -72,31 +69,14 @@ static struct sql_value is_main_thread(struct sql_cell cell) {
 
 // Scheduling.
 
-static int64_t unique_cpu(const struct store *store, uint32_t thread, int64_t cpu) {
-    return (int64_t)thread_at(store, thread)->machine * CPUS_PER_MACHINE + cpu;
-}
-
 // clang-format off
 KEY(sched_utid,         store_get(s, TABLE_SCHED, SCHED_THREAD, row))
 KEY(sched_thread_name,  thread_at(s, sched_utid(s, row))->name)
 KEY(sched_upid,         thread_at(s, sched_utid(s, row))->process)
 KEY(sched_process_name, process_at(s, sched_upid(s, row))->name)
-KEY(sched_ucpu,         unique_cpu(s, sched_utid(s, row), store_get(s, TABLE_SCHED, SCHED_CPU, row)))
 KEY(sched_end,          add_clamped(store_get(s, TABLE_SCHED, SCHED_TS, row),
                                     store_get(s, TABLE_SCHED, SCHED_DUR, row)))
 // clang-format on
-
-static struct sql_value state_ucpu(struct sql_cell cell) {
-    if (!thread_state_get(cell.store, THREAD_STATE_CPU_TRACK, cell.row) || cell.key == NO_CPU)
-        return SQL_NULL;
-    uint32_t thread = thread_state_get(cell.store, THREAD_STATE_THREAD, cell.row);
-    return sql_integer(unique_cpu(cell.store, thread, cell.key));
-}
-
-static struct sql_value event_ucpu(struct sql_cell cell) {
-    uint32_t thread = store_get(cell.store, TABLE_KERNEL_EVENTS, KERNEL_THREAD, cell.row);
-    return cell.key == NO_CPU ? SQL_NULL : sql_integer(unique_cpu(cell.store, thread, cell.key));
-}
 
 // Counters and tracks.
 
@@ -107,7 +87,6 @@ KEY(track_utid,   track_at(s, row)->thread)
 KEY(track_upid,   track_at(s, row)->process)
 KEY(track_parent, track_at(s, row)->parent)
 KEY(track_unit,   track_at(s, row)->unit)
-KEY(is_idle,      thread_at(s, row)->tid == 0)
 HAS_ROW(counts_for_thread,  track_at(s, row)->kind == TRACK_COUNTER && track_utid(s, row))
 HAS_ROW(counts_for_process, track_at(s, row)->kind == TRACK_COUNTER && !track_utid(s, row) &&
                             track_upid(s, row))
@@ -123,8 +102,6 @@ static const struct sql_column OF_SPANS[] = {
     MADE("process_name",    SQL_NAME,          SPAN_TRACK, span_process_name),
     MADE("upid",            SQL_REFERENCE,     SPAN_TRACK, span_upid),
     MADE("pid",             SQL_INTEGER,       SPAN_TRACK, span_pid, .value = if_in_process),
-    MADE("cat",             SQL_NAME,          SPAN_CLASS, span_category),
-    MADE("slice_id",        SQL_ROW_ID,        NOT_STORED, NULL),
     MADE("stack_id",        SQL_INTEGER,       NOT_STORED, stack_id),
     MADE("parent_stack_id", SQL_INTEGER,       NOT_STORED, parent_stack_id),
     {0},
@@ -132,16 +109,7 @@ static const struct sql_column OF_SPANS[] = {
     MADE("thread_name",  SQL_NAME,      SCHED_THREAD, sched_thread_name),
     MADE("upid",         SQL_REFERENCE, SCHED_THREAD, sched_upid),
     MADE("process_name", SQL_NAME,      SCHED_THREAD, sched_process_name),
-    MADE("ucpu",         SQL_INTEGER,   SCHED_CPU,    sched_ucpu, .made_of = 1 << SCHED_THREAD),
     MADE("ts_end",       SQL_INTEGER,   NOT_STORED,   sched_end),
-    {0},
-}, OF_STATES[] = {
-    MADE("ucpu", SQL_OTHER_INTEGER, THREAD_STATE_CPU, NULL, .value = state_ucpu,
-         .made_of = 1 << THREAD_STATE_CPU_TRACK | 1 << THREAD_STATE_THREAD),
-    {0},
-}, OF_KERNEL_EVENTS[] = {
-    MADE("ucpu", SQL_OTHER_INTEGER, KERNEL_CPU, NULL, .value = event_ucpu,
-         .made_of = 1 << KERNEL_THREAD),
     {0},
 }, OF_COUNTERS[] = {
     MADE("name", SQL_NAME, COUNTER_TRACK, counter_name),
@@ -153,15 +121,13 @@ static const struct sql_column OF_SPANS[] = {
     MADE("parent_id", SQL_REFERENCE, NOT_STORED, track_parent),
     MADE("unit",      SQL_NAME,      NOT_STORED, track_unit),
     {0},
-}, OF_THREADS[] = {
-    MADE("is_idle", SQL_INTEGER, NOT_STORED, is_idle),
-    {0},
 };
 
+// weft's numbers of CPUs differ from machine to machine, so each is its own `ucpu`.
 static const struct recipe {
     const char *name, *base;
     const struct sql_column *further;
-    const char *columns; // of the base or of `further`; * is all of the base's
+    const char *columns; // of the base or of `further`; * is all of the base's, and a=b renames b
     bool (*has_row)(const struct store *store, uint32_t row); // NULL: as the base
 } RECIPES[] = {
     {"thread_slice", "slice", OF_SPANS,
@@ -176,23 +142,22 @@ static const struct recipe {
     {"slice_with_stack_id", "slice", OF_SPANS,
      "id ts dur track_id category name depth parent_id arg_set_id thread_ts thread_dur stack_id "
      "parent_stack_id"},
-    {"slices",  "slice", OF_SPANS, "* cat slice_id"},
+    {"slices",  "slice", OF_SPANS, "* cat=category slice_id=id"},
     {"instant", "slice", OF_SPANS, "ts track_id name arg_set_id", is_instant},
-    {"sched_slice", "sched", OF_SCHED, "id ts dur cpu utid end_state priority ucpu"},
+    {"sched_slice", "sched", OF_SCHED, "id ts dur cpu utid end_state priority ucpu=cpu"},
     {"sched_with_thread_process", "sched", OF_SCHED,
      "id ts dur utid thread_name upid process_name cpu end_state priority"},
     {"counters", "counter", OF_COUNTERS, "id ts track_id value name unit"},
     {"thread_counter_track",  "counter_track", OF_TRACKS, "id name parent_id unit utid", counts_for_thread},
     {"process_counter_track", "counter_track", OF_TRACKS, "id name parent_id unit upid", counts_for_process},
-    {WIDE_PREFIX "slice",             "slice",             OF_SPANS,         "* cat slice_id"},
-    {WIDE_PREFIX "sched",             "sched",             OF_SCHED,         "* ucpu ts_end"},
-    {WIDE_PREFIX "thread_state",      "thread_state",      OF_STATES,        "* ucpu"},
-    {WIDE_PREFIX "ftrace_event",      "ftrace_event",      OF_KERNEL_EVENTS, "* ucpu"},
-    {WIDE_PREFIX "thread",            "thread",            OF_THREADS,       "* is_idle"},
-    {WIDE_PREFIX "thread_track",      "thread_track",      OF_TRACKS,        "* parent_id"},
-    {WIDE_PREFIX "process_track",     "process_track",     OF_TRACKS,        "* parent_id"},
-    {WIDE_PREFIX "counter_track",     "counter_track",     OF_TRACKS,        "* parent_id"},
-    {WIDE_PREFIX "cpu_counter_track", "cpu_counter_track", OF_TRACKS,        "* parent_id unit"},
+    {WIDE_PREFIX "slice",             "slice",             OF_SPANS,  "* cat=category slice_id=id"},
+    {WIDE_PREFIX "sched",             "sched",             OF_SCHED,  "* ucpu=cpu ts_end"},
+    {WIDE_PREFIX "thread_state",      "thread_state",      NULL,      "* ucpu=cpu"},
+    {WIDE_PREFIX "ftrace_event",      "ftrace_event",      NULL,      "* ucpu=cpu"},
+    {WIDE_PREFIX "thread_track",      "thread_track",      OF_TRACKS, "* parent_id"},
+    {WIDE_PREFIX "process_track",     "process_track",     OF_TRACKS, "* parent_id"},
+    {WIDE_PREFIX "counter_track",     "counter_track",     OF_TRACKS, "* parent_id"},
+    {WIDE_PREFIX "cpu_counter_track", "cpu_counter_track", OF_TRACKS, "* parent_id unit"},
 };
 // clang-format on
 
@@ -214,14 +179,17 @@ static void derive(struct derived_table *made, const struct recipe *recipe) {
     table->name = recipe->name;
     table->has_row = recipe->has_row ?: base->has_row;
     struct sql_column *next = table->columns;
-    for (const char *at = recipe->columns; *at; at += strspn(at, " ")) {
-        struct text name = {at, strcspn(at, " ")};
-        at += name.size;
-        if (text_is(name, "*"))
+    made->names = format_string("%s", recipe->columns);
+    for (char *rest = made->names, *item; (item = strsep(&rest, " "));) {
+        const char *name = strsep(&item, "=");
+        struct text from = text_of(item ?: name);
+        if (text_is(from, "*")) {
             while (next->name)
                 next++;
-        else
-            *next++ = *(column_named(base->columns, name) ?: column_named(recipe->further, name));
+        } else {
+            *next = *(column_named(base->columns, from) ?: column_named(recipe->further, from));
+            next++->name = name;
+        }
     }
     *next = (struct sql_column){0};
     if (base->track)

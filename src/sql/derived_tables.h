@@ -10,6 +10,7 @@
 struct derived_table {
     struct sql_table table;
     const struct sql_table *base;
+    char *names; // of its columns
 };
 
 // The list ends with a table that has no name.
@@ -17,6 +18,6 @@ const struct derived_table *derived_tables(void);
 // NULL if there is none.
 const struct sql_column *column_named(const struct sql_column *columns, struct text name);
 
-static inline bool is_wide(const struct derived_table *derived) {
-    return text_starts_with(text_of(derived->table.name), WIDE_PREFIX);
+static inline bool is_wide(const char *table) {
+    return text_starts_with(text_of(table), WIDE_PREFIX);
 }

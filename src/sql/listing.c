@@ -26,6 +26,8 @@ static enum listed_kind name_space(enum listed_kind kind) {
 
 static void add(struct listing *listing, const char *name, enum listed_kind kind, bool is_built_in,
                 const char *const *arguments, size_t count) {
+    if (is_built_in && is_wide(name))
+        return;
     vec_each (earlier, &listing->all)
         if (name_space(earlier->kind) == name_space(kind) && strcasecmp(earlier->name, name) == 0)
             return;
@@ -51,8 +53,7 @@ static void add_built_in(struct listing *listing, sqlite3 *db) {
     sql_each_table (table)
         add(listing, table->name, LISTED_TABLE, true, NULL, 0);
     for (const struct derived_table *derived = derived_tables(); derived->table.name; derived++)
-        if (!is_wide(derived))
-            add(listing, derived->table.name, LISTED_TABLE, true, NULL, 0);
+        add(listing, derived->table.name, LISTED_TABLE, true, NULL, 0);
     add(listing, LISTING, LISTED_TABLE, true, NULL, 0);
     for (const struct relation *relation = RELATIONS; relation->name; relation++)
         add(listing, relation->name, LISTED_TABLE_FUNCTION, true, &(const char *){"id"}, 1);

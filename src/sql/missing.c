@@ -4,9 +4,9 @@
 
 #include "base/suggestion.h"
 #include "embedded/left_out.txt.h"
+#include "sql/definitions.h"
 #include "sql/derived_tables.h"
 #include "sql/listing.h"
-#include "sql/query_table.h"
 
 // What follows `start` in the message, without a table's or a database's name. NULL for any other.
 static char *name_after(const char *message, const char *start) {
@@ -43,9 +43,17 @@ static bool is_made_by_with(const struct sql_tokens *tokens, const char *name) {
     return false;
 }
 
-static bool widen_table(struct draft *draft, size_t first, const struct derived_table *wide) {
-    const char *name = wide->base->name;
-    if (is_made_by_with(&draft->tokens, name) || users_own_type(draft->db, name))
+static bool base_has(const char *name, const char *column) {
+    sql_each_table (table)
+        if (strcmp(table->name, name) == 0)
+            return column_named(table->columns, text_of(column));
+    return false;
+}
+
+static bool widen_table(struct draft *draft, size_t first, const char *wide, const char *column) {
+    const char *name = wide + strlen(WIDE_PREFIX);
+    if (base_has(name, column) || is_made_by_with(&draft->tokens, name) ||
+        users_own_type(draft->db, name))
         return false;
     bool has_changed = false;
     for (size_t i = first; i < draft->tokens.all.count; i++) {
@@ -54,7 +62,7 @@ static bool widen_table(struct draft *draft, size_t first, const struct derived_
         struct text next = draft_token(draft, i + 1);
         bool has_alias = token_is(next, "as") ||
                          (token_is_name(next) && !sqlite3_keyword_check(next.at, (int)next.size));
-        draft_replace(draft, i, i + 1, "%s %s", wide->table.name, has_alias ? "" : name);
+        draft_replace(draft, i, i + 1, "%s %s", wide, has_alias ? "" : name);
         has_changed = true;
     }
     return has_changed;
@@ -64,9 +72,11 @@ bool widen_tables(struct draft *draft, size_t first, const char *message) {
     SCOPED(free_string) char *column = missing_column(message);
     bool has_changed = false;
     for (const struct derived_table *d = derived_tables(); column && d->table.name; d++)
-        if (is_wide(d) && column_named(d->table.columns, text_of(column)) &&
-            !column_named(d->base->columns, text_of(column)))
-            has_changed |= widen_table(draft, first, d);
+        if (is_wide(d->table.name) && column_named(d->table.columns, text_of(column)))
+            has_changed |= widen_table(draft, first, d->table.name, column);
+    for (const struct definition *d = definitions_of(draft->db); column && d; d = d->older)
+        if (d->is_built_in && is_wide(d->name) && find_name(&d->columns, text_of(column)) >= 0)
+            has_changed |= widen_table(draft, first, d->name, column);
     return has_changed;
 }
 

@@ -1,5 +1,5 @@
 -- The part of Perfetto's prelude and standard library that is written in SQL. derived_tables.c has the
--- rest. A user's own table may hide any table of these two files, so their queries avoid each other.
+-- rest. A user's own table may hide one of these, so they use each other as little as they can.
 
 -- The prelude.
 
@@ -25,14 +25,35 @@ SELECT row_number() OVER () AS id, name, iif(is_integer, CAST(value AS INTEGER),
        iif(is_integer, NULL, value) AS str_value, source_id
 FROM typed;
 
-CREATE PERFETTO VIEW cpu(id LONG, ucpu LONG, cpu LONG, machine_id LONG) AS
-WITH seen AS (
-  SELECT DISTINCT ucpu FROM perfetto_sched
-  UNION SELECT DISTINCT ucpu FROM perfetto_ftrace_event
-  UNION SELECT cpu + 4096 * ifnull(machine_id, 0) FROM perf_sample LEFT JOIN thread USING (utid)
-  UNION SELECT cpu FROM cpu_counter_track
+-- Numbers tell which thread a kernel event is about only if one thread had that number, and once.
+CREATE PERFETTO VIEW perfetto_thread(utid LONG, id LONG, tid LONG, name STRING, upid LONG, is_main_thread BOOL,
+  machine_id LONG, source_id STRING, is_idle BOOL, start_ts LONG, end_ts LONG) AS
+WITH events AS (
+  SELECT name, source_id, min(ts) AS ts,
+         coalesce(extract_arg(arg_set_id, 'child_pid'), extract_arg(arg_set_id, 'pid')) AS tid
+  FROM ftrace_event WHERE name IN ('task_newtask', 'sched_process_fork', 'sched_process_free')
+  GROUP BY name, source_id, tid HAVING count(*) = 1
+), lives AS (
+  SELECT source_id, tid, min(ts) FILTER (WHERE name != 'sched_process_free') AS start_ts,
+         min(ts) FILTER (WHERE name = 'sched_process_free') AS end_ts
+  FROM events GROUP BY source_id, tid HAVING ifnull(start_ts <= end_ts, 1)
 )
-SELECT ucpu AS id, ucpu, ucpu % 4096 AS cpu, ucpu / 4096 AS machine_id FROM seen WHERE ucpu IS NOT NULL;
+SELECT t.*, t.tid = 0 AS is_idle, start_ts, end_ts
+FROM (SELECT *, count(*) OVER (PARTITION BY source_id, tid) AS namesakes FROM thread) t
+LEFT JOIN lives ON lives.tid = t.tid AND lives.source_id IS t.source_id AND namesakes = 1;
+
+CREATE PERFETTO VIEW perfetto_process(upid LONG, id LONG, pid LONG, name STRING, parent_upid LONG, cmdline STRING,
+  labels STRING, machine_id LONG, attributes STRING, source_id STRING, start_ts LONG, end_ts LONG) AS
+SELECT p.*, start_ts, end_ts FROM process p
+LEFT JOIN (SELECT upid, min(start_ts) AS start_ts, max(end_ts) AS end_ts FROM perfetto_thread
+           WHERE is_main_thread GROUP BY upid) USING (upid);
+
+-- The CPUs of each further machine start at a multiple of 1024.
+CREATE PERFETTO VIEW cpu(id LONG, ucpu LONG, cpu LONG, machine_id LONG) AS
+SELECT cpu AS id, cpu AS ucpu, cpu, min(cpu / 1024, (SELECT ifnull(max(machine_id), 0) FROM thread)) AS machine_id
+FROM (SELECT cpu FROM sched UNION SELECT cpu FROM ftrace_event UNION SELECT cpu FROM perf_sample
+      UNION SELECT cpu FROM cpu_counter_track)
+WHERE cpu IS NOT NULL;
 
 CREATE PERFETTO VIEW machine(id LONG, name STRING, release STRING) AS
 SELECT id,
@@ -44,9 +65,13 @@ CREATE PERFETTO VIEW stack_sample(id LONG, ts LONG, source STRING, task_context_
                                   execution_context_id LONG, callsite_id LONG) AS
 WITH samples AS (
   SELECT 2 * id AS id, ts, source_id, utid, callsite_id,
-         iif(coalesce(cpu, cpu_mode) IS NULL, NULL, min(id) OVER (PARTITION BY cpu, cpu_mode, machine_id)) AS context
-  FROM (SELECT s.*, machine_id FROM (SELECT id, ts, source_id, utid, callsite_id, cpu, cpu_mode FROM perf_sample) s
-        LEFT JOIN thread USING (utid))
+         iif(cpu IS NULL AND cpu_mode = 'unknown', NULL, min(id) OVER (PARTITION BY cpu, cpu_mode)) AS context
+  -- perf_sample has a row for each thing that one sample counted.
+  FROM (SELECT id, ts, source_id, utid, callsite_id, cpu, cpu_mode,
+               (ts, utid, callsite_id) IS (lag(ts) OVER w, lag(utid) OVER w, lag(callsite_id) OVER w)
+                 AND ts IS NOT NULL AND event IS NOT lag(event) OVER w AS follows
+        FROM perf_sample WINDOW w AS (ORDER BY id))
+  WHERE NOT follows
   UNION ALL SELECT 2 * id + 1, ts, source_id, utid, callsite_id, NULL FROM cpu_profile_stack_sample
 )
 SELECT id, ts, (SELECT format FROM source WHERE source_id IS samples.source_id) AS source,
@@ -58,9 +83,8 @@ SELECT id, upid, utid FROM thread
 WHERE utid IN (SELECT utid FROM perf_sample UNION SELECT utid FROM cpu_profile_stack_sample);
 
 CREATE PERFETTO VIEW stack_sample_execution_context(id LONG, ucpu LONG, cpu_mode STRING) AS
-SELECT min(s.id) AS id, cpu + 4096 * ifnull(machine_id, 0) AS ucpu, cpu_mode
-FROM perf_sample s LEFT JOIN thread USING (utid)
-WHERE coalesce(cpu, cpu_mode) IS NOT NULL GROUP BY cpu, cpu_mode, machine_id;
+SELECT min(id) AS id, cpu AS ucpu, nullif(cpu_mode, 'unknown') AS cpu_mode FROM perf_sample
+WHERE cpu IS NOT NULL OR cpu_mode != 'unknown' GROUP BY cpu, cpu_mode;
 
 -- slices.self_dur
 

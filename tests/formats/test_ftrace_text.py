@@ -69,6 +69,10 @@ class Columns(WeftTest):
         self.assert_rows("select ts from ftrace_event",
                          [(538064947000,), (600000000001,), (700000000000,)])
 
+    def test_flags_with_no_space_before_the_time(self):
+        self.write(text("a-1 [000] ....316.196720: e: ", "a-1 [000] d..1317.000001: e: "))
+        self.assert_rows("select ts from ftrace_event", [(316196720000,), (317000001000,)])
+
     def test_flags_tell_of_interrupts(self):
         self.write(b"".join(
             text(switch(10 * n + 1, 20 + n, "S", 11),

@@ -275,8 +275,17 @@ class Others(JsonTest):
                    [("c n", 1), ("c s", 0.5), ("c id: a n", 2), ("c n", 3)])
         self.assertEqual(self.stats(), {"json_non_numeric_counters": 2})
 
+    def test_thread_times(self):
+        self.check([event("X", 1, "x", dur=9, tts="2.5", tdur=4, args={"a": 1}),
+                    event("B", 20, "b", tts=7), event("E", 30, "b", tts=10),
+                    event("X", 40, "none", dur=1, tts="soon"),
+                    event("b", 50, "async", id=1, tts=1)],
+                   "select name, thread_ts, thread_dur from slice",
+                   [("x", 2500, 4000), ("b", 7000, 3000), ("none", None, None),
+                    ("async", None, None)])
+
     def test_what_is_not_modelled_is_counted(self):
-        self.save({"traceEvents": [*(event(ph, 1) for ph in "NODvb?"), event("i", 1, tts=1),
+        self.save({"traceEvents": [*(event(ph, 1) for ph in "NODvb?"), event("i", 1, cname="bad"),
                                    event("M", 0, "thread_sort_index", args={"sort_index": 1})],
                    "systemTraceEvents": {"name": "ETW"}, "samples": []})
         self.assertEqual(self.stats(), {

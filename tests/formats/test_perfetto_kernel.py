@@ -15,6 +15,42 @@ def compact(cpu, **columns):
         name: packed(column) for name, column in columns.items()}))
 
 
+class Tasks(WeftTest):
+    def test_new_and_renamed_tasks(self):
+        new_task, rename, free, clone_thread = 235, 236, 240, 0x10000
+        listed = pb.process_tree(processes=[pb.tree_process(pid=5, cmdline=["sh"])])
+        self.write(pb.packet(process_tree=listed) + ftrace(
+            0, pb.kernel_event(10, new_task, (1, 6), (2, "sh"), (3, 0)),
+            pb.kernel_event(20, rename, (3, "make"), tid=6),
+            pb.kernel_event(30, new_task, (1, 7), (2, "make"), (3, clone_thread), tid=6),
+            pb.kernel_event(40, rename, (1, 7), (3, "job"), tid=6),
+            pb.kernel_event(50, free, (1, "make"), (2, 6))))
+        threads, processes = self.tables([
+            "select tid, t.name, pid, t.start_ts from thread t join process using (upid)",
+            "select p.name, p.start_ts, p.end_ts, parent.name from process p"
+            " join process parent on parent.upid = p.parent_upid"])
+        self.assert_same_rows(threads, [(5, None, 5, None), (6, "make", 6, 10), (7, "job", 6, 30)])
+        self.assertEqual(processes, [("make", 10, 50, "sh")])
+
+    def test_a_number_that_is_used_again(self):
+        def born(ts, name):
+            return pb.kernel_event(ts, 235, (1, 6), (2, name), (3, 0))
+
+        # Another CPU tells of the third thread before it is seen to start.
+        self.write(ftrace(0, born(10, "a"), born(20, "b"))
+                   + ftrace(1, pb.kernel_event(31, 236, (1, 7), (3, "c")))
+                   + ftrace(0, pb.kernel_event(30, 235, (1, 7), (2, "sh"), (3, 0))))
+        self.assert_rows("select tid, t.name, p.name from thread t join process p using (upid)",
+                         [(6, "a", "a"), (6, "b", "b"), (7, "c", "c")])
+
+    def test_the_system(self):
+        info = pb.field(1, pb.field(3, "6.1.0") + pb.field(4, "aarch64")) + pb.field(7, -60)
+        self.write(pb.packet(raw=pb.field(45, info)) * 2)
+        self.assert_rows("select name, int_value, str_value from metadata", [
+            ("system_release", None, "6.1.0"), ("system_machine", None, "aarch64"),
+            ("timezone_off_mins", -60, None)])
+
+
 class Scheduling(WeftTest):
     def assert_states(self, release, states):
         switches = [switch(ts, prev_tid=5, state=bits, tid=5)

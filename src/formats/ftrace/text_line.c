@@ -45,6 +45,8 @@ static const char *scan_flags(const char *at, unsigned *raw_flags) {
     const char *start = at;
     while (is_word_char(*at) || *at == '.')
         at++;
+    if (unlikely(*at == ':')) // some of Android's kernels leave no space before the time
+        at = start + MIN(at - start, LEAST_FLAGS);
     if (at - start < LEAST_FLAGS || at - start > MOST_FLAGS)
         return NULL;
     *raw_flags = start[CONTEXT_FLAG] == '.' ? 0 : RAW_IN_INTERRUPT;

@@ -7,7 +7,7 @@ static_assert((int)JSON_MAX_DEPTH <= MAX_ARG_DEPTH, "the scanner bounds the argu
 
 static const struct diagnostic OTHER_MEMBERS = {
     "json_other_members", SEVERITY_SKIPPED,
-    "members of events or of the file that weft has no use for, such as tts and otherData"};
+    "members of events or of the file that weft has no use for, such as cname and otherData"};
 static const struct diagnostic OTHER_METADATA = {"json_other_metadata", SEVERITY_SKIPPED,
                                                  "metadata events that name no process or thread"};
 static const struct diagnostic ODD_COUNTERS = {"json_non_numeric_counters", SEVERITY_DATA_LOSS,
@@ -172,9 +172,30 @@ static ALWAYS_INLINE struct event *add_event(const struct decoding *c, enum even
     return event;
 }
 
+static int64_t thread_time_in(const struct decoding *c, enum json_member member) {
+    int64_t ns;
+    if (!record_has(c->record, member))
+        return NO_THREAD_TIME;
+    if (json_nanoseconds(c->record->members[member].text, &ns) && ns >= 0)
+        return ns;
+    c->decoder->other_members++;
+    return NO_THREAD_TIME;
+}
+
+static NOINLINE void add_thread_time(const struct decoding *c, enum event_kind kind) {
+    struct thread_cpu_time time = {thread_time_in(c, MEMBER_TTS),
+                                   kind == EVENT_COMPLETE ? thread_time_in(c, MEMBER_TDUR)
+                                                          : NO_THREAD_TIME};
+    if (time.ts != NO_THREAD_TIME && !c->decoder->lookup.request.skip_args)
+        batch_add_thread_time(c->out, time);
+}
+
 static ALWAYS_INLINE struct event *add_span(const struct decoding *c, enum event_kind kind,
                                             enum json_scope scope) {
     struct event *event = add_event(c, kind, json_owner(&c->decoder->lookup, c->record, scope));
+    // A span of no one thread may begin on one thread's clock and end on another's.
+    if (record_has(c->record, MEMBER_TTS) && scope == SCOPE_THREAD_SPANS)
+        add_thread_time(c, kind);
     if (c->args)
         add_args(c);
     if (unlikely(record_has(c->record, MEMBER_BIND_ID)))

@@ -11,10 +11,11 @@ static const char MEMBER_NAMES[MEMBER_OTHER][sizeof "flow_out"] = {
     [MEMBER_SCOPE] = "scope",     [MEMBER_S] = "s",
     [MEMBER_BP] = "bp",           [MEMBER_BIND_ID] = "bind_id",
     [MEMBER_FLOW_IN] = "flow_in", [MEMBER_FLOW_OUT] = "flow_out",
+    [MEMBER_TTS] = "tts",         [MEMBER_TDUR] = "tdur",
 };
 
 enum json_member json_member_named(struct text name) {
-#pragma GCC unroll 16
+#pragma GCC unroll 18
     for (enum json_member member = 0; member < MEMBER_OTHER; member++)
         if (text_is(name, MEMBER_NAMES[member]))
             return member;

@@ -22,6 +22,8 @@ enum json_member {
     MEMBER_BIND_ID,
     MEMBER_FLOW_IN,
     MEMBER_FLOW_OUT,
+    MEMBER_TTS,
+    MEMBER_TDUR,
     MEMBER_OTHER,
 };
 

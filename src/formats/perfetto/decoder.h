@@ -171,8 +171,10 @@ struct perfetto_decoder {
     VEC(bool) claimed_processes; // by a uuid
     VEC(struct known_thread {
         bool is_claimed;
+        bool names_process; // which it began, and which has no other name
         enum name_source name_source;
         int64_t name_time;
+        int64_t last_scheduled; // when the scheduler last named it, or 0
     })
     threads;
 
@@ -370,6 +372,9 @@ struct place perfetto_thread_place(struct perfetto_decoder *d, uint32_t thread);
 // `time` orders the names from one source.
 void perfetto_name_thread(struct perfetto_decoder *d, uint32_t thread, uint32_t name,
                           enum name_source source, int64_t time);
+// For a thread that `creator` has made, in its own process or in a new one.
+void perfetto_place_child(struct perfetto_decoder *d, uint32_t creator, int64_t tid,
+                          bool is_sibling, int64_t ts);
 void perfetto_describe_process(struct perfetto_decoder *d, uint32_t process, struct text message);
 void perfetto_decode_process_descriptor(struct perfetto_decoder *d, struct text message);
 // Makes it the sequence's thread. With a `thread` of 0, the message's numbers tell which it is.
@@ -412,6 +417,8 @@ void perfetto_cut_cpus(struct perfetto_decoder *d);
 // For an event that Perfetto sorts with the scheduler's (see `wants_placeholders`).
 void perfetto_hold_place(struct perfetto_decoder *d, int64_t ts, int32_t cpu);
 void perfetto_decode_system_info(struct perfetto_decoder *d, struct text info);
+// Of the same message (system_facts.c).
+void perfetto_take_facts(struct perfetto_decoder *d, struct text info);
 
 // stacks.c. `own` is a ProfilePacket's tables, which go before the sequence's, or NULL.
 uint32_t perfetto_stack(struct perfetto_decoder *d, struct interned_tables *own, uint64_t iid);

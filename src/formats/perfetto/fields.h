@@ -402,6 +402,7 @@ enum {
     FTRACE_SCHED_WAKING = 20,
     FTRACE_SCHED_WAKEUP_NEW = 114,
     FTRACE_TASK_NEWTASK = 235,
+    FTRACE_TASK_RENAME = 236,
     FTRACE_GENERIC = 327,
     FTRACE_FIRST_DESCRIBED = 65536,
 };
@@ -426,7 +427,9 @@ enum {
     WAKING_TARGET_CPU = 5
 };
 // TaskNewtaskFtraceEvent
-enum { NEW_TASK_PID = 1, NEW_TASK_COMM = 2 };
+enum { NEW_TASK_PID = 1, NEW_TASK_COMM = 2, NEW_TASK_CLONE_FLAGS = 3 };
+// TaskRenameFtraceEvent
+enum { RENAME_PID = 1, RENAME_NEW_COMM = 3 };
 // SchedBlockedReasonFtraceEvent
 enum { BLOCKED_PID = 1, BLOCKED_CALLER = 2, BLOCKED_IO_WAIT = 3 };
 // GenericFtraceEvent, and its Field

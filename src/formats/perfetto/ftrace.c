@@ -6,6 +6,8 @@
 #include "model/linux_state.h"
 
 void perfetto_decode_system_info(struct perfetto_decoder *d, struct text info) {
+    if (!d->machine->id)
+        perfetto_take_facts(d, info);
     d->machine->page_size = pb_find(info, PB_VARINT(SYSTEM_PAGE_SIZE), &d->is_malformed).value;
     struct text names = pb_find(info, PB_BYTES(SYSTEM_UTSNAME), &d->is_malformed).bytes;
     uint32_t release = catalog_intern(
@@ -114,6 +116,8 @@ static void decode_event(struct perfetto_decoder *d, struct bundle *bundle,
     event.thread = perfetto_thread(d, 0, event.tid);
     event.is_modelled = decode;
     kernel_add_event(d, &event, body);
+    if (unlikely(body.tag == PB_BYTES(FTRACE_TASK_RENAME)))
+        sched_decode_rename(d, &event, body.bytes);
     if (decode)
         decode(d, &event, body.bytes);
     else if (body.tag == PB_BYTES(FTRACE_PRINT))

@@ -32,6 +32,7 @@ typedef void event_decoder(struct perfetto_decoder *d, const struct ftrace_event
 event_decoder *sched_decoder_of(uint64_t tag);
 // Whether this is the generic event that weft's writer makes of a wait.
 bool sched_is_object_wait(struct perfetto_decoder *d, struct pb_field body);
+event_decoder sched_decode_rename;
 event_decoder sched_decode_object_wait;
 
 struct context_switch {

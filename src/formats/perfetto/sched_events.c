@@ -1,4 +1,6 @@
 // The scheduler's events: switches, wakeups, and what threads wait for.
+#include <sched.h>
+
 #include "formats/perfetto/ftrace.h"
 #include "model/gaps.h"
 #include "model/linux_state.h"
@@ -94,8 +96,19 @@ static void decode_wakeup(struct perfetto_decoder *d, const struct ftrace_event 
 
 static void decode_new_task(struct perfetto_decoder *d, const struct ftrace_event *event,
                             struct text message) {
-    INDEX_FIELDS(d, fields, message, NEW_TASK_COMM);
+    INDEX_FIELDS(d, fields, message, NEW_TASK_CLONE_FLAGS);
+    if (fields[NEW_TASK_CLONE_FLAGS].tag && fields[NEW_TASK_PID].value)
+        perfetto_place_child(d, event->thread, (int64_t)fields[NEW_TASK_PID].value,
+                             fields[NEW_TASK_CLONE_FLAGS].value & CLONE_THREAD, event->ts);
     add_named_wakeup(d, event, fields[NEW_TASK_PID], fields[NEW_TASK_COMM]);
+}
+
+// With some kernels it has no pid, and is about the thread that runs.
+void sched_decode_rename(struct perfetto_decoder *d, const struct ftrace_event *event,
+                         struct text message) {
+    INDEX_FIELDS(d, fields, message, RENAME_NEW_COMM);
+    named_thread(d, fields[RENAME_PID].tag ? (int64_t)fields[RENAME_PID].value : event->tid,
+                 catalog_intern(d->catalog, fields[RENAME_NEW_COMM].bytes), event->ts);
 }
 
 // Waits.

@@ -11,11 +11,15 @@ uint32_t perfetto_process(struct perfetto_decoder *d, int64_t pid) {
     return pid ? perfetto_any_process(d, pid) : 0;
 }
 
+static void start_next_process(struct perfetto_decoder *d, int64_t pid) {
+    map_put(&d->machine->process_instances, pid, 0,
+            map_get(&d->machine->process_instances, pid, 0) + 1);
+}
+
 uint32_t perfetto_claim_process(struct perfetto_decoder *d, int64_t pid) {
     uint32_t process = perfetto_any_process(d, pid);
     if (*vec_slot(&d->claimed_processes, process)) {
-        map_put(&d->machine->process_instances, pid, 0,
-                map_get(&d->machine->process_instances, pid, 0) + 1);
+        start_next_process(d, pid);
         process = perfetto_any_process(d, pid);
     }
     *vec_slot(&d->claimed_processes, process) = true;
@@ -64,12 +68,55 @@ struct place perfetto_thread_place(struct perfetto_decoder *d, uint32_t thread) 
 void perfetto_name_thread(struct perfetto_decoder *d, uint32_t thread, uint32_t name,
                           enum name_source source, int64_t time) {
     struct known_thread *known = vec_slot(&d->threads, thread);
+    known->last_scheduled = MAX(known->last_scheduled, time);
     if (!thread || !name || source < known->name_source ||
         (source == known->name_source && time < known->name_time))
         return;
     known->name_source = source;
     known->name_time = time;
-    d->catalog->threads.at[thread].name = name;
+    struct thread *entry = &d->catalog->threads.at[thread];
+    entry->name = name;
+    if (known->names_process)
+        d->catalog->processes.at[entry->process].name = name;
+}
+
+// The CPUs' events are not in one order, so only times tell that a number is used again.
+static bool is_older(struct perfetto_decoder *d, uint32_t thread, int64_t ts) {
+    int64_t last = vec_slot(&d->threads, thread)->last_scheduled;
+    return last && last < ts;
+}
+
+void perfetto_place_child(struct perfetto_decoder *d, uint32_t creator, int64_t tid,
+                          bool is_sibling, int64_t ts) {
+    uint32_t thread = perfetto_thread(d, 0, tid), home = d->catalog->threads.at[creator].process;
+    bool is_reused = is_older(d, thread, ts);
+    if (!is_reused && (d->catalog->threads.at[thread].process || (is_sibling && !home)))
+        return;
+    if (is_reused && !is_sibling)
+        start_next_process(d, tid);
+    uint32_t process = is_sibling ? home : perfetto_process(d, tid);
+    thread = (is_reused ? registry_new_thread : registry_thread)(d->request.registry, process, tid);
+    if (is_sibling)
+        return;
+    struct process *entry = &d->catalog->processes.at[process];
+    if (!entry->parent && home != process)
+        entry->parent = home;
+    vec_slot(&d->threads, thread)->names_process = !entry->name;
+    entry->name = entry->name ?: d->catalog->threads.at[thread].name;
+}
+
+// Any name is better than that of its main thread.
+static void name_process(struct perfetto_decoder *d, uint32_t process, uint32_t name,
+                         bool replaces) {
+    struct thread_registry *registry = d->request.registry;
+    struct process *entry = &d->catalog->processes.at[process];
+    uint32_t first =
+        registry_find_thread(registry, process, registry_own_pid(registry, entry->pid));
+    struct known_thread *known = vec_slot(&d->threads, first);
+    if (!name || (entry->name && !replaces && !known->names_process))
+        return;
+    entry->name = name;
+    known->names_process = false;
 }
 
 // Sets the process's command line, and gives the name of its program.
@@ -108,8 +155,7 @@ void perfetto_describe_process(struct perfetto_decoder *d, uint32_t process, str
     uint32_t name = catalog_intern(
         d->catalog, pb_find(message, PB_BYTES(PROCESS_NAME), &d->is_malformed).bytes);
     struct process *entry = &d->catalog->processes.at[process];
-    if (name || !entry->name)
-        entry->name = name ? name : program;
+    name_process(d, process, name ?: program, name);
     entry->labels = read_labels(d, message) ?: entry->labels;
 }
 
@@ -159,8 +205,7 @@ static void decode_tree_process(struct perfetto_decoder *d, struct text message)
     uint32_t parent = perfetto_process(d, (int64_t)fields[TREE_PROCESS_PPID].value);
     uint32_t program = read_command_line(d, process, message, PB_BYTES(TREE_PROCESS_CMDLINE));
     struct process *entry = &d->catalog->processes.at[process];
-    if (program)
-        entry->name = program;
+    name_process(d, process, program, true);
     if (parent && parent != process)
         entry->parent = parent;
 }
