@@ -98,13 +98,14 @@ def described_messages():
     start = pb.thread(1, 2, 3) + pb.snapshot((pb.BOOTTIME, 0), (pb.REALTIME, 1))
     yield shop + SEPARATOR + start + pb.instant(1, "a", 1, raw=order + pb.field(5, pb.field(1, 1)))
     entry = pb.field(1, "a") + pb.field(2, 5) + pb.field(3, [1, 2]) + pb.field(5, 6)
-    described = pb.field(1, 65536) + pb.field(2, pb.described_message("e", (1, "s", 9), (3, "n", 3)))
+    message = pb.described_message("e", (1, "s", 9), (3, "n", 3))
+    events = (pb.kernel_event(n, n, (1, 2), (2, entry)) for n in (13, 327, 329, 65536))
+    entries = b"".join(pb.field(n, entry) for n in range(1, 19))
     for packets in (
             pb.packet(raw=pb.field(72, pb.field(1, shop))) + pb.instant(1, "a", raw=order),
-            pb.ftrace(0, *(pb.kernel_event(n, n, (1, 2), (2, entry)) for n in (13, 327, 329, 65536)),
-                      raw=pb.field(11, described)),
+            pb.ftrace(0, *events, raw=pb.field(11, pb.field(1, 65536) + pb.field(2, message))),
             pb.event(5, 1, "a", 1, raw=pb.field(17, 1) + pb.field(55, pb.field(1, entry))),
-            *(pb.packet(ts=1, raw=pb.field(kind, b"".join(pb.field(n, entry) for n in range(1, 19))))
+            *(pb.packet(ts=1, raw=pb.field(kind, entries))
               for kind in (7, 9, 38, 39, 40, 47, 132, 2000))):
         yield SEPARATOR + start + packets
 
