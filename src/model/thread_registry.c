@@ -59,6 +59,13 @@ uint32_t registry_new_thread(struct thread_registry *registry, uint32_t process,
     return enlist(registry, process, catalog_put(registry->catalog, threads, thread));
 }
 
+void registry_adopt(struct thread_registry *registry, uint32_t process, uint32_t thread) {
+    struct thread *entry = &registry->catalog->threads.at[thread];
+    entry->process = process;
+    if (map_get(&registry->latest_with_tid, entry->tid, 0) == thread)
+        enlist(registry, process, thread);
+}
+
 uint32_t registry_latest_thread(const struct thread_registry *registry, int64_t tid) {
     return map_get(&registry->latest_with_tid, outer_id(registry, tid), 0);
 }

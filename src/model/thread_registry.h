@@ -52,6 +52,8 @@ uint32_t registry_thread(struct thread_registry *registry, uint32_t process, int
 uint32_t registry_find_thread(struct thread_registry *registry, uint32_t process, int64_t tid);
 // For a tid that is used again: a new thread, which the number means from now on.
 uint32_t registry_new_thread(struct thread_registry *registry, uint32_t process, int64_t tid);
+// Gives a thread with no process its own, though its tid may mean a later thread by now.
+void registry_adopt(struct thread_registry *registry, uint32_t process, uint32_t thread);
 // The thread last seen with this tid, or 0.
 uint32_t registry_latest_thread(const struct thread_registry *registry, int64_t tid);
 // For records with no pid: the thread last seen with this tid, or a new one that joins the first

@@ -32,6 +32,19 @@ class Tasks(WeftTest):
         self.assert_same_rows(threads, [(5, None, 5, None), (6, "make", 6, 10), (7, "job", 6, 30)])
         self.assertEqual(processes, [("make", 10, 50, "sh")])
 
+    def test_threads_that_start_before_their_process_is_listed(self):
+        def cloned(ts, creator, tid):
+            return pb.kernel_event(ts, 235, (1, tid), (2, "job"), (3, 0x10000), tid=creator)
+
+        def listed(pid):
+            tree = pb.process_tree(processes=[pb.tree_process(pid=pid, cmdline=["sh"])])
+            return pb.packet(process_tree=tree)
+
+        self.write(ftrace(0, cloned(10, 5, 6), cloned(20, 6, 7), cloned(30, 8, 9))
+                   + listed(3) + listed(5))
+        self.assert_rows("select tid, pid from thread left join process using (upid)",
+                         [(5, 5), (6, 5), (7, 5), (8, None), (9, None)])
+
     def test_a_number_that_is_used_again(self):
         def born(ts, name):
             return pb.kernel_event(ts, 235, (1, 6), (2, name), (3, 0))

@@ -33,7 +33,9 @@ struct machine {
 
     struct map process_instances; // by pid
     struct map listed_pids;       // in a process tree
-    struct map outer_tids;        // by a process's pid, and a tid inside its namespace
+    // New threads of a process that only a later process tree can name.
+    VEC(struct stray_thread { uint32_t thread, creator, trees_missed; }) strays;
+    struct map outer_tids; // by a process's pid, and a tid inside its namespace
 
     uint32_t page_size;                 // 0 if it is not known
     struct map disk_totals;             // by the hash of a disk's name, and field

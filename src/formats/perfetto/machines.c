@@ -33,6 +33,7 @@ static void machine_free(struct machine *machine) {
     interned_deinit(&machine->foreseen);
     map_deinit(&machine->process_instances);
     map_deinit(&machine->listed_pids);
+    vec_deinit(&machine->strays);
     map_deinit(&machine->outer_tids);
     map_deinit(&machine->disk_totals);
     interned_deinit(&machine->power_rails);

@@ -90,12 +90,14 @@ void perfetto_place_child(struct perfetto_decoder *d, uint32_t creator, int64_t 
                           bool is_sibling, int64_t ts) {
     uint32_t thread = perfetto_thread(d, 0, tid), home = d->catalog->threads.at[creator].process;
     bool is_reused = is_older(d, thread, ts);
-    if (!is_reused && (d->catalog->threads.at[thread].process || (is_sibling && !home)))
+    if (!is_reused && d->catalog->threads.at[thread].process)
         return;
     if (is_reused && !is_sibling)
         start_next_process(d, tid);
     uint32_t process = is_sibling ? home : perfetto_process(d, tid);
     thread = (is_reused ? registry_new_thread : registry_thread)(d->request.registry, process, tid);
+    if (is_sibling && !home)
+        *vec_add(&d->machine->strays) = (struct stray_thread){thread, creator};
     if (is_sibling)
         return;
     struct process *entry = &d->catalog->processes.at[process];
@@ -218,6 +220,24 @@ static void decode_tree_thread(struct perfetto_decoder *d, struct text message) 
                          NAMED_BY_PROCESS_TREE, 0);
 }
 
+// A thread that has ended by then is in no process tree, though its creator may be.
+static void adopt_strays(struct perfetto_decoder *d) {
+    enum { MOST_TREES_MISSED = 64 };
+    struct thread_registry *registry = d->request.registry;
+    size_t kept = 0;
+    vec_each (stray, &d->machine->strays) {
+        const struct thread *thread = &d->catalog->threads.at[stray->thread];
+        uint32_t home = d->catalog->threads.at[stray->creator].process;
+        if (thread->process)
+            continue;
+        if (home)
+            registry_adopt(registry, home, stray->thread);
+        else if (++stray->trees_missed < MOST_TREES_MISSED)
+            d->machine->strays.at[kept++] = *stray;
+    }
+    d->machine->strays.count = kept;
+}
+
 void perfetto_decode_process_tree(struct perfetto_decoder *d, struct text tree) {
     perfetto_note_namespaces(d->machine, tree, false);
     struct pb_field field;
@@ -227,6 +247,7 @@ void perfetto_decode_process_tree(struct perfetto_decoder *d, struct text tree) 
         else if (field.tag == PB_BYTES(TREE_THREADS))
             decode_tree_thread(d, field.bytes);
     }
+    adopt_strays(d);
 }
 
 // Sweeps.
@@ -246,9 +267,19 @@ static void forget_pids(struct machine *machine, const struct marks *marks) {
                         : registry_latest_thread(machine->registry, (int64_t)tid->value));
 }
 
+static void forget_strays(struct machine *machine, const struct marks *marks) {
+    size_t kept = 0;
+    vec_each (stray, &machine->strays)
+        if (marks->threads[stray->thread] && marks->threads[stray->creator])
+            machine->strays.at[kept++] = *stray;
+    machine->strays.count = kept;
+}
+
 void perfetto_forget_tasks(struct perfetto_decoder *d, const struct marks *marks) {
-    vec_each (machine, &d->machines)
+    vec_each (machine, &d->machines) {
         forget_pids(*machine, marks);
+        forget_strays(*machine, marks);
+    }
     vec_each (is_claimed, &d->claimed_processes)
         *is_claimed &= marks->processes[is_claimed - d->claimed_processes.at];
     vec_each (known, &d->threads)
