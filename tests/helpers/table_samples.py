@@ -4,6 +4,7 @@ import json
 import math
 import random
 
+import ftrace_samples
 import fxt_builder as fxt
 import fxt_samples
 import profile_builder
@@ -35,7 +36,7 @@ def small_traces():
     profile = (profile_builder.Profile().thread("main").sample(["main", ("outer", "inner")], 3)
                .dump(5, {("main", "grow"): (100, 30)}))
     return {"everything": fxt_samples.EVERYTHING, "profile": profile.bytes(), "ids": with_ids(),
-            "empty": fxt.trace()}
+            "kernel": ftrace_samples.EVENTS, "empty": fxt.trace()}
 
 
 def column_of(first, last, count=LONGER_THAN_A_BATCH):
