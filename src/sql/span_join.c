@@ -304,7 +304,8 @@ static bool add_side(struct span_join *join, struct side *side, sqlite3 *db, str
     SCOPED(statement_deinit) struct statement query = {0};
     if (!prepare_query(db, all, &query, err))
         return false;
-    buffer_printf(&side->query, "SELECT ts, dur, %s", side->partition ? "" : "0");
+    // `lead(ts) over (...) - ts` leaves the last row of a counter with no duration.
+    buffer_printf(&side->query, "SELECT ts, ifnull(dur, 0) AS dur, %s", side->partition ? "" : "0");
     if (side->partition)
         add_quoted_name(&side->query, side->partition);
     for (int i = 0; i < sqlite3_column_count(query.run); i++)

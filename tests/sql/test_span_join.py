@@ -87,6 +87,13 @@ class SpanJoin(WeftTest):
             "drop table j"
         ]), [[(1, 2), (2, 4), (3, None)], [(1, 1), (2, 4), (3, None)]])
 
+    def test_the_last_value_of_a_counter_has_no_duration(self):
+        self.assert_rows(
+            table("a", [(0, 9, 0, 1)], False) + "; create view c as select column1 as ts,"
+            " lead(column1) over (order by column1) - column1 as dur from (values (2), (5));"
+            " create virtual table j using span_join(va, c); select ts, dur from j",
+            [(2, 3), (5, 0)])
+
     def test_errors(self):
         start = (table("a", [(0, 5, 7, 1), (4, 1, 7, 2)], True) + ";" + table("b", [], True) +
                  "; create view n as select null ts, 1 dur")
