@@ -104,6 +104,7 @@ static void percentile_finish(sqlite3_context *context) {
 // By Welford's method, since the squares of times would cancel each other's digits.
 struct deviation {
     double count, mean, squares;
+    int64_t origin; // a first integer, since a double would round times of day to 256 ns
 };
 
 static void stddev_add(sqlite3_context *context, int argc, sqlite3_value **argv) {
@@ -115,7 +116,15 @@ static void stddev_add(sqlite3_context *context, int argc, sqlite3_value **argv)
         return;
     if (!is_number(*argv))
         return sqlite3_result_error(context, "stddev() takes only numbers", -1);
-    double value = sqlite3_value_double(*argv), step = value - state->mean;
+    bool is_integer = sqlite3_value_type(*argv) == SQLITE_INTEGER;
+    int64_t distance;
+    if (is_integer && !state->count)
+        state->origin = sqlite3_value_int64(*argv);
+    double value =
+        is_integer && !__builtin_sub_overflow(sqlite3_value_int64(*argv), state->origin, &distance)
+            ? (double)distance
+            : sqlite3_value_double(*argv) - (double)state->origin;
+    double step = value - state->mean;
     state->mean += step / ++state->count;
     state->squares += step * (value - state->mean);
 }

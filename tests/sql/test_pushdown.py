@@ -344,9 +344,9 @@ class Effort(WeftTest):
 class Deviation(WeftTest):
     def test_against_python(self):
         self.write(random_trace())
-        far = "ts + 1700000000000000"
+        far = "ts + 1700000000000000000"
         [[(ours, of_one)], times] = self.tables([
             f"select stddev({far}), stddev(iif(id = 1, ts, null)) from slice",
             f"select {far} from slice"])
-        self.assertAlmostEqual(ours / statistics.stdev(ts for ts, in times), 1, 3)
+        self.assertAlmostEqual(ours / statistics.stdev(ts for ts, in times), 1, 9)
         self.assertIsNone(of_one)
