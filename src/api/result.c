@@ -3,9 +3,11 @@
 #include <weft/read.h>
 
 #include "api/table_column.h"
+#include "base/grid.h"
 #include "base/workers.h"
 #include "pipeline/cancel.h"
 #include "sql/derived_tables.h"
+#include "sql/listing.h"
 #include "sql/statement.h"
 #include "sql/tokens.h"
 
@@ -20,9 +22,19 @@ struct request {
     struct weft_result *result;
 };
 
+static bool has_column(const void *result, const char *name) {
+    const struct weft_result *r = result;
+    vec_each (column, &r->columns)
+        if (strcmp(column->name, name) == 0)
+            return true;
+    return false;
+}
+
+// Polars and DuckDB refuse two columns of one name.
 static void add_column(struct weft_result *r, const char *name, struct census census,
                        const struct bound_column *origin) {
-    *vec_add(&r->columns) = (struct result_column){format_string("%s", name), census, origin};
+    char *unique = unique_column_name(name, has_column, r);
+    *vec_add(&r->columns) = (struct result_column){unique, census, origin};
 }
 
 static void clear(struct weft_result *r) {
@@ -204,9 +216,14 @@ static void answer_with_sql(struct request *q) {
     spool_ok(&r->batches, &r->err);
 }
 
+static bool is_hidden(struct request *q, const struct sql_table *table) {
+    sqlite3 *db = q->trace->has_definitions ? trace_database(q->trace, &q->result->err) : NULL;
+    return db && users_own_type(db, table->name);
+}
+
 static void answer_with_table(struct request *q) {
     const struct sql_table *table = table_named(text_of(q->text));
-    if (table) {
+    if (table && !is_hidden(q, table)) {
         start_table(q, table);
         for (const struct sql_column *column = table->columns; column->name; column++)
             add_table_column(q, column);

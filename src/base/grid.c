@@ -21,20 +21,28 @@ struct held_cell {
     size_t end;
 };
 
-static bool has_column(const struct grid *grid, const char *name) {
+char *unique_column_name(const char *name, bool (*is_taken)(const void *table, const char *name),
+                         const void *table) {
+    char *unique = format_string("%s", name);
+    for (unsigned n = 1; is_taken(table, unique); n++) {
+        free(unique);
+        unique = format_string("%s:%u", name, n);
+    }
+    return unique;
+}
+
+static bool has_column(const void *grid_, const char *name) {
+    const struct grid *grid = grid_;
     vec_each (column, &grid->columns)
         if (strcmp(column->name, name) == 0)
             return true;
     return false;
 }
 
-// A JSON object cannot have one key twice, so later ones are numbered as SQLite numbers them.
+// A JSON object cannot have one key twice.
 void grid_add_column(struct grid *grid, const char *name) {
-    char *unique = format_string("%s", name);
-    for (unsigned n = 1; grid->style == GRID_JSON && has_column(grid, unique); n++) {
-        free(unique);
-        unique = format_string("%s:%u", name, n);
-    }
+    char *unique = grid->style == GRID_JSON ? unique_column_name(name, has_column, grid)
+                                            : format_string("%s", name);
     *vec_add(&grid->columns) = (struct grid_column){.name = unique};
 }
 

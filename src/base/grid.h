@@ -40,3 +40,7 @@ void grid_duration(struct grid *grid, int64_t ns);
 void grid_text(struct grid *grid, struct text text);
 void grid_finish(struct grid *grid);
 void grid_deinit(struct grid *grid);
+
+// Numbers a name that is taken as SQLite does: name:1, name:2 and so on. The caller frees it.
+char *unique_column_name(const char *name, bool (*is_taken)(const void *table, const char *name),
+                         const void *table);

@@ -78,6 +78,12 @@ class Package(WeftTest):
         self.assertEqual(list(trace.table("v")), [(4,)])
         self.assertEqual(list(trace.query("create temp view slice as select 7 as ts")), [])
         self.assertEqual(list(trace.query("select ts from slice")), [(7,)])
+        self.assertEqual(list(trace.table("slice")), [(7,)])
+
+    def test_columns_of_one_name_are_numbered_as_sqlite_does(self):
+        trace = weft.open(self.path(fxt.trace()))
+        for sql in ("select ts, ts, ts from slice", "select 1 as ts, 2 as ts, 3 as ts"):
+            self.assertEqual(trace.query(sql).columns, ("ts", "ts:1", "ts:2"))
 
     def test_perfettosql(self):
         trace = weft.open(self.path(fxt_samples.spans(2)))
