@@ -27,10 +27,13 @@ static char *missing_column(const char *message) {
 // Widening.
 
 static bool is_in_from(const struct sql_tokens *tokens, size_t i) {
-    struct text before = token_at(tokens, i - 1);
-    if (text_is(before, ","))
-        before = token_at(tokens, tokens_find_before(tokens, i, "( from select by with set"));
-    return token_is_one_of(before, "from join") && !text_is(token_at(tokens, i + 1), ".");
+    size_t before = i - 1;
+    while (token_is_one_of(token_at(tokens, before), ", (")) // a join may be in parentheses
+        before = text_is(token_at(tokens, before), "(")
+                     ? before - 1
+                     : tokens_find_before(tokens, before, "( from select by with set");
+    return token_is_one_of(token_at(tokens, before), "from join") &&
+           !text_is(token_at(tokens, i + 1), ".");
 }
 
 static bool is_made_by_with(const struct sql_tokens *tokens, const char *name) {
@@ -43,41 +46,116 @@ static bool is_made_by_with(const struct sql_tokens *tokens, const char *name) {
     return false;
 }
 
-static bool base_has(const char *name, const char *column) {
-    sql_each_table (table)
-        if (strcmp(table->name, name) == 0)
-            return column_named(table->columns, text_of(column));
-    return false;
+static bool table_has(const struct sql_table *table, const char *name, const char *column) {
+    return strcasecmp(table->name, name) == 0 && column_named(table->columns, text_of(column));
 }
 
-static bool widen_table(struct draft *draft, size_t first, const char *wide, const char *column) {
-    const char *name = wide + strlen(WIDE_PREFIX);
-    if (base_has(name, column) || is_made_by_with(&draft->tokens, name) ||
-        users_own_type(draft->db, name))
+// Of the built-in table that the token names, after `prefix`. False if the user's own hides that.
+static bool built_in_has(const struct draft *draft, size_t i, const char *prefix,
+                         const char *column) {
+    if (!token_is_name(draft_token(draft, i)))
         return false;
-    bool has_changed = false;
-    for (size_t i = first; i < draft->tokens.all.count; i++) {
-        if (!token_names(draft_token(draft, i), name) || !is_in_from(&draft->tokens, i))
-            continue;
-        struct text next = draft_token(draft, i + 1);
-        bool has_alias = token_is(next, "as") ||
-                         (token_is_name(next) && !sqlite3_keyword_check(next.at, (int)next.size));
-        draft_replace(draft, i, i + 1, "%s %s", wide, has_alias ? "" : name);
-        has_changed = true;
-    }
-    return has_changed;
+    SCOPED(free_string) char *name = token_name(draft_token(draft, i));
+    SCOPED(free_string) char *full = format_string("%s%s", prefix, name);
+    const struct definition *d = find_definition(draft->db, text_of(full), DEFINES_TABLE);
+    bool has = d && d->is_built_in && find_name(&d->columns, text_of(column)) >= 0;
+    sql_each_table (table)
+        has |= table_has(table, full, column);
+    for (const struct derived_table *each = derived_tables(); each->table.name; each++)
+        has |= table_has(&each->table, full, column);
+    return has && is_in_from(&draft->tokens, i) && !is_made_by_with(&draft->tokens, name) &&
+           !users_own_type(draft->db, name);
+}
+
+static bool has_wide_form(const struct draft *draft, size_t i) {
+    return built_in_has(draft, i, WIDE_PREFIX, "id");
+}
+
+static bool has_only_if_wide(const struct draft *draft, size_t i, const char *column) {
+    return built_in_has(draft, i, WIDE_PREFIX, column) && !built_in_has(draft, i, "", column);
+}
+
+// What takes the place of the table at token `i`. Many keywords, such as FIRST, may be an alias.
+static char *wide_table(const struct draft *draft, size_t i) {
+    static const char AFTER_TABLE[] =
+        "cross except full group having indexed inner intersect join left limit natural not on "
+        "order outer returning right union using where window";
+    SCOPED(free_string) char *name = token_name(draft_token(draft, i));
+    struct text next = draft_token(draft, i + 1);
+    bool has_alias = token_is_name(next) && !token_is_one_of(next, AFTER_TABLE);
+    return format_string(WIDE_PREFIX "%s %s", name, has_alias ? "" : name);
 }
 
 bool widen_tables(struct draft *draft, size_t first, const char *message) {
     SCOPED(free_string) char *column = missing_column(message);
     bool has_changed = false;
-    for (const struct derived_table *d = derived_tables(); column && d->table.name; d++)
-        if (is_wide(d->table.name) && column_named(d->table.columns, text_of(column)))
-            has_changed |= widen_table(draft, first, d->table.name, column);
-    for (const struct definition *d = definitions_of(draft->db); column && d; d = d->older)
-        if (d->is_built_in && is_wide(d->name) && find_name(&d->columns, text_of(column)) >= 0)
-            has_changed |= widen_table(draft, first, d->name, column);
+    for (size_t i = first; column && i < draft->tokens.all.count; i++) {
+        if (!has_only_if_wide(draft, i, column))
+            continue;
+        SCOPED(free_string) char *wide = wide_table(draft, i);
+        draft_replace(draft, i, i + 1, "%s", wide);
+        has_changed = true;
+    }
     return has_changed;
+}
+
+// The SELECT that token `i` belongs to, or a place with no token.
+static size_t select_of(const struct sql_tokens *tokens, size_t i) {
+    return tokens_find_before(tokens, i, "select");
+}
+
+// Not so `slice_id` of a log or a sample, and `parent_id` of `track`: they are the ids by which a
+// subquery looks up a slice or a track.
+static bool lends_by_mistake(const struct draft *draft, size_t i, const char *column) {
+    struct text table = draft_token(draft, i);
+    return built_in_has(draft, i, "", column) && !token_names(table, "track") &&
+           (!token_is(text_of(column), "slice_id") || token_names(table, "slices"));
+}
+
+// Whether the query of the table at token `i` names one of its further columns without a table, and
+// another query has a built-in table with that column.
+static bool is_shadowed(const struct draft *draft, size_t i) {
+    const struct sql_tokens *tokens = &draft->tokens;
+    size_t query = select_of(tokens, i);
+    for (size_t at = query, depth = 0; at < tokens->all.count; at++) {
+        struct text token = token_at(tokens, at);
+        depth += text_is(token, "(");
+        if (text_is(token, ")") && !depth--)
+            break;
+        if (!token_is_name(token) || token_is_one_of(token_at(tokens, at - 1), ". as"))
+            continue;
+        SCOPED(free_string) char *column = token_name(token);
+        if (!has_only_if_wide(draft, i, column) || select_of(tokens, at) != query)
+            continue;
+        for (size_t other = 0; other < tokens->all.count; other++)
+            if (lends_by_mistake(draft, other, column) && select_of(tokens, other) != query)
+                return true;
+    }
+    return false;
+}
+
+static bool prepares_with(const struct draft *draft, size_t first, size_t i, const char *table) {
+    const char *start = draft_token(draft, first).at;
+    struct text old = draft_token(draft, i);
+    SCOPED(free_string)
+    char *sql = format_string("%.*s%s%s", (int)(old.at - start), start, table, old.at + old.size);
+    SCOPED(finalize_statement) sqlite3_stmt *trial = NULL;
+    return sqlite3_prepare_v2(draft->db, sql, -1, &trial, NULL) == SQLITE_OK;
+}
+
+bool widen_subqueries(struct draft *draft, size_t first) {
+    for (size_t i = first, depth = 0; i < draft->tokens.all.count; i++) {
+        depth += text_is(draft_token(draft, i), "(");
+        depth -= text_is(draft_token(draft, i), ")");
+        if (!depth || !has_wide_form(draft, i) || !is_shadowed(draft, i))
+            continue;
+        SCOPED(free_string) char *wide = wide_table(draft, i);
+        if (prepares_with(draft, first, i, wide)) { // not if another of its tables has the column
+            draft_replace(draft, i, i + 1, "%s", wide);
+            return true;
+        }
+    }
+    return false;
 }
 
 // Explaining.

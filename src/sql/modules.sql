@@ -38,7 +38,8 @@ WITH events AS (
          min(ts) FILTER (WHERE name = 'sched_process_free') AS end_ts
   FROM events GROUP BY source_id, tid HAVING ifnull(start_ts <= end_ts, 1)
 )
-SELECT t.*, t.tid = 0 AS is_idle, start_ts, end_ts
+SELECT t.*, start_ts, end_ts,
+       t.tid IS 0 AND NOT EXISTS (SELECT 1 FROM process p WHERE p.upid = t.upid AND pid != 0) AS is_idle
 FROM (SELECT *, count(*) OVER (PARTITION BY source_id, tid) AS namesakes FROM thread) t
 LEFT JOIN lives ON lives.tid = t.tid AND lives.source_id IS t.source_id AND namesakes = 1;
 

@@ -5,6 +5,7 @@
 #include "sql/id_literals.h"
 #include "sql/macros.h"
 #include "sql/missing.h"
+#include "sql/query_table.h"
 
 static int prepare_to_run(sqlite3 *db, struct statement *statement) {
     statement->run = statement->written;
@@ -25,6 +26,10 @@ int draft_prepare(struct draft *draft, size_t first, struct statement *statement
     for (;;) {
         const char *sql = draft_token(draft, first).at;
         int status = sqlite3_prepare_v2(draft->db, sql, -1, &statement->written, NULL);
+        if (status == SQLITE_OK && widen_subqueries(draft, first)) {
+            finalize_statement(&statement->written);
+            continue;
+        }
         if (status != SQLITE_ERROR)
             return draft_check(draft, status ?: prepare_to_run(draft->db, statement));
         int offset = sqlite3_error_offset(draft->db);

@@ -81,6 +81,33 @@ class Tables(PerfettoTest):
             ("create view v as select s.slice_id = s.id from thread, slice as s where not is_idle;"
              " select distinct * from v", [(1,)]))
 
+    def test_a_subquery_takes_them_from_its_own_tables(self):
+        self.write(fxt.trace(
+            fxt.complete(10, 50, "outer", on=MAIN), fxt.complete(20, 35, "inner", on=MAIN),
+            fxt.switch(10, 2, 2, BLOCKED, 1), fxt.switch(30, 2, 1, BLOCKED, 2),
+            fxt.switch(10, 3, 4, BLOCKED, 3)))
+        roots = "select name from slice where track_id in (select {} where parent_id is null)"
+        self.assert_answers(
+            ("select cpu, (select count(*) from sched where ucpu = c.ucpu) from cpu c",
+             [(2, 2), (3, 1)]),
+            (roots.format("id from thread_track"), [("outer",), ("inner",)]),
+            (roots.format("t.id from thread_track t join slice on track_id = t.id and dur = 15"),
+             []),
+            ("select (select count(*) from thread where start_ts > 0) from trace_bounds", [(0,)]),
+            ("with w(ts_end) as (values (20)) select (select count(*) from sched where ts < ts_end)"
+             " from w", [(2,)]))
+
+    def test_they_are_there_however_the_table_is_written(self):
+        self.assert_answers(*((f"select count(slice_id) from {tables}", [(3,)]) for tables in (
+            "slice first", "SLICE", "(slice join track on track.id = track_id)",
+            "(trace_bounds, slice)")))
+
+    def test_a_programs_thread_0_is_not_the_idle_one(self):
+        self.write(b'[{"ph":"i","name":"a","ts":1,"pid":7,"tid":0},'
+                   b'{"ph":"i","name":"a","ts":2,"pid":0,"tid":0}]')
+        self.assert_rows("select pid, is_idle from thread join process using (upid) order by 1",
+                         [(0, 1), (7, 0)])
+
     def test_a_users_own_table_hides_a_built_in_one(self):
         self.assert_answers(
             ("select cpu from cpu", [(2,)]),
