@@ -26,6 +26,6 @@ void stack_nodes_define(struct stack_nodes *nodes, struct node_id node, uint32_t
 void stack_nodes_link(struct stack_nodes *nodes, struct node_id child, uint64_t parent);
 // A node that was never defined is a frame with no name, and is counted as lost. So is a loop,
 // which is cut.
-uint32_t stack_nodes_stack(struct stack_nodes *nodes, struct catalog *catalog, struct node_id node);
+uint32_t stack_nodes_stack(struct stack_nodes *nodes, struct catalog *catalog, struct node_id id);
 void stack_nodes_mark(const struct stack_nodes *nodes, struct marks *marks);
 void stack_nodes_deinit(struct stack_nodes *nodes);
