@@ -127,7 +127,7 @@ void run_shell(sqlite3 *db, struct grid *out) {
     el_set(editor, EL_PROMPT, prompt);
     el_set(editor, EL_EDITOR, "emacs");
     el_set(editor, EL_SIGNAL, 1);
-    el_set(editor, EL_ADDFN, "complete", "Complete a name", complete);
+    el_wset(editor, EL_ADDFN, L"complete", L"Complete a name", complete); // el_set would leak them
     el_set(editor, EL_BIND, "^I", "complete", NULL);
     el_source(editor, NULL);
     fputs("Type SQL, or .help\n", stderr);

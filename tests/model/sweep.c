@@ -8,6 +8,8 @@ enum { MILLION = 1 << 20 };
 static void init_followed(struct catalog *catalog) {
     catalog_init(catalog);
     catalog->live.is_bounded = catalog->live.is_swept = true;
+    catalog_add_source(catalog, (struct source){0});
+    catalog_add_source(catalog, (struct source){0});
 }
 
 static void sweep_now(struct catalog *catalog) {
