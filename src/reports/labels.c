@@ -58,6 +58,8 @@ static void add_value(struct buffer *out, const struct store *store, uint32_t ro
     int64_t word = store_get(store, TABLE_ARGS, ARG_VALUE, row);
     if (type == TYPE_POINTER) {
         buffer_printf(out, "%c0x%" PRIx64, LABEL_TEXT, (uint64_t)word);
+    } else if (type == TYPE_UINT && word < 0) {
+        buffer_printf(out, "%c%" PRIu64, LABEL_TEXT, (uint64_t)word);
     } else if (type == TYPE_STRING) {
         buffer_add_char(out, LABEL_TEXT);
         buffer_add_text(out, store_text(store, word));

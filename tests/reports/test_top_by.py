@@ -84,6 +84,10 @@ class By(Top):
         self.write(fxt.trace(fxt.complete(1, 5, "a", args={"lock": fxt.pointer(0xbeef)})))
         self.assertEqual(self.top("--by=lock")[0][:3], ("a", "0xbeef", 1))
 
+    def test_an_unsigned_number_is_whole(self):
+        self.write(b'[{"ph":"X","name":"a","ts":1,"dur":1,"args":{"id":18446744073709551614}}]')
+        self.assertEqual(self.top("--by=id")[0][:3], ("a", "18446744073709551614", 1))
+
     def test_labels_as_go_sums_them(self):
         routes = json.loads((PROFILES / "answers.json").read_text())["cpu routes"]
         for options in ([], ["--functions"]):
