@@ -86,10 +86,9 @@ static char *wide_table(const struct draft *draft, size_t i) {
     return format_string(WIDE_PREFIX "%s %s", name, has_alias ? "" : name);
 }
 
-bool widen_tables(struct draft *draft, size_t first, const char *message) {
-    SCOPED(free_string) char *column = missing_column(message);
+static bool widen_for(struct draft *draft, size_t first, const char *column) {
     bool has_changed = false;
-    for (size_t i = first; column && i < draft->tokens.all.count; i++) {
+    for (size_t i = first; i < draft->tokens.all.count; i++) {
         if (!has_only_if_wide(draft, i, column))
             continue;
         SCOPED(free_string) char *wide = wide_table(draft, i);
@@ -97,6 +96,11 @@ bool widen_tables(struct draft *draft, size_t first, const char *message) {
         has_changed = true;
     }
     return has_changed;
+}
+
+bool widen_tables(struct draft *draft, size_t first, const char *message) {
+    SCOPED(free_string) char *column = missing_column(message);
+    return column && widen_for(draft, first, column);
 }
 
 // The SELECT that token `i` belongs to, or a place with no token.
@@ -134,16 +138,16 @@ static bool is_shadowed(const struct draft *draft, size_t i) {
     return false;
 }
 
-static bool prepares_with(const struct draft *draft, size_t first, size_t i, const char *table) {
+static bool prepares_with(const struct draft *draft, size_t first, size_t i, const char *text) {
     const char *start = draft_token(draft, first).at;
     struct text old = draft_token(draft, i);
     SCOPED(free_string)
-    char *sql = format_string("%.*s%s%s", (int)(old.at - start), start, table, old.at + old.size);
+    char *sql = format_string("%.*s%s%s", (int)(old.at - start), start, text, old.at + old.size);
     SCOPED(finalize_statement) sqlite3_stmt *trial = NULL;
     return sqlite3_prepare_v2(draft->db, sql, -1, &trial, NULL) == SQLITE_OK;
 }
 
-bool widen_subqueries(struct draft *draft, size_t first) {
+static bool widen_subqueries(struct draft *draft, size_t first) {
     for (size_t i = first, depth = 0; i < draft->tokens.all.count; i++) {
         depth += text_is(draft_token(draft, i), "(");
         depth -= text_is(draft_token(draft, i), ")");
@@ -156,6 +160,35 @@ bool widen_subqueries(struct draft *draft, size_t first) {
         }
     }
     return false;
+}
+
+// Not after an operator, nor as a later argument or after IN, where people do mean text.
+static bool starts_expression(const struct sql_tokens *tokens, size_t i) {
+    struct text before = token_at(tokens, i - 1);
+    if (text_is(before, ","))
+        before = token_at(tokens, tokens_find_before(tokens, i, "( select by"));
+    else if (text_is(before, "("))
+        return !token_is(token_at(tokens, i - 2), "in");
+    return token_is_one_of(before, "select distinct by where on having and or not when");
+}
+
+static bool widen_for_quoted_names(struct draft *draft, size_t first) {
+    for (size_t i = first; i < draft->tokens.all.count; i++) {
+        if (*draft_token(draft, i).at != '"' || !starts_expression(&draft->tokens, i))
+            continue;
+        SCOPED(free_string) char *column = token_name(draft_token(draft, i));
+        SCOPED(free_string) char *only_name = format_string("[%s]", column);
+        bool is_further = false;
+        for (size_t table = first; table < draft->tokens.all.count && !is_further; table++)
+            is_further = has_only_if_wide(draft, table, column);
+        if (is_further && !prepares_with(draft, first, i, only_name))
+            return widen_for(draft, first, column);
+    }
+    return false;
+}
+
+bool widen_misread(struct draft *draft, size_t first) {
+    return widen_subqueries(draft, first) || widen_for_quoted_names(draft, first);
 }
 
 // Explaining.

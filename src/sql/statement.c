@@ -26,7 +26,7 @@ int draft_prepare(struct draft *draft, size_t first, struct statement *statement
     for (;;) {
         const char *sql = draft_token(draft, first).at;
         int status = sqlite3_prepare_v2(draft->db, sql, -1, &statement->written, NULL);
-        if (status == SQLITE_OK && widen_subqueries(draft, first)) {
+        if (status == SQLITE_OK && widen_misread(draft, first)) {
             finalize_statement(&statement->written);
             continue;
         }

@@ -102,6 +102,14 @@ class Tables(PerfettoTest):
             "slice first", "SLICE", "(slice join track on track.id = track_id)",
             "(trace_bounds, slice)")))
 
+    def test_in_double_quotes_they_are_names_but_where_text_is_meant(self):
+        self.assert_answers(
+            ('select distinct "ucpu", max("ts_end") from sched', [(2, 60)]),
+            ('select count(*) from sched where "ts_end" = 30', [(1,)]),
+            ('select count(*) from slice where \'cat\' = "cat" and \'cat\' in ("a", "cat")',
+             [(3,)]),
+            ('select "slice_id" = slice.id from log join slice on name = \'inner\'', [(1,)]))
+
     def test_a_programs_thread_0_is_not_the_idle_one(self):
         self.write(b'[{"ph":"i","name":"a","ts":1,"pid":7,"tid":0},'
                    b'{"ph":"i","name":"a","ts":2,"pid":0,"tid":0}]')
