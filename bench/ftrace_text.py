@@ -8,25 +8,21 @@ import os
 import random
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+from binder_threads import CPUS, switches, thread_name
 from measure import Command, compare, option_parser, verdict
 
 TIMES_FASTER = 8
-CPUS, THREADS_ON_EACH = 8, 60
 QUERY = "select (select count(*) from sched) + (select count(*) from slice) as n"
 WITH_FIELDS = "select count(*) from args"
 
 
 def events_of_cpu(cpu: int, rng: random.Random) -> Iterator[tuple[int, str]]:
     """The running thread, and the rest of its line."""
-    def name(tid: int) -> str:
-        return f"Binder:{tid // 10}_{tid % 10}" if tid else f"swapper/{cpu}"
-
-    running = 0
-    while True:
-        woken = 1000 + cpu * 100 + rng.randrange(THREADS_ON_EACH)
-        tid = woken if woken != running and (not running or rng.random() < 0.6) else 0
+    name = partial(thread_name, cpu)
+    for running, woken, tid in switches(cpu, rng):
         if not running:
             yield 0, f"cpu_idle: state=4294967295 cpu_id={cpu}"
             yield 0, "irq_handler_entry: irq=5 name=arch_timer"
@@ -43,8 +39,7 @@ def events_of_cpu(cpu: int, rng: random.Random) -> Iterator[tuple[int, str]]:
         yield running, (f"sched_switch: prev_comm={name(running)} prev_pid={running} prev_prio=120 "
                         f"prev_state={rng.choice('SSSRD') if running else 'R'} ==> "
                         f"next_comm={name(tid)} next_pid={tid} next_prio=120")
-        running = tid
-        if not running:
+        if not tid:
             yield 0, f"cpu_idle: state=1 cpu_id={cpu}"
 
 

@@ -8,12 +8,13 @@ import os
 import random
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+from binder_threads import CPUS, switches, thread_name
 from measure import Command, compare, option_parser, verdict
 
 TIMES_FASTER = 8
-CPUS, THREADS_ON_EACH = 8, 60
 EVENTS_IN_BUNDLE = 300
 DISTINCT_ROUNDS = 20  # of bundles, which then recur at later times
 QUERY = "select (select count(*) from sched) + (select count(*) from ftrace_event) as n"
@@ -46,13 +47,8 @@ def nested(number: int, size: int) -> bytes:
 
 
 def events_of_cpu(cpu: int, rng: random.Random) -> Iterator[Event]:
-    def name(tid: int) -> str:
-        return f"Binder:{tid // 10}_{tid % 10}" if tid else f"swapper/{cpu}"
-
-    running = 0
-    while True:
-        woken = 1000 + cpu * 100 + rng.randrange(THREADS_ON_EACH)
-        tid = woken if woken != running and (not running or rng.random() < 0.6) else 0
+    name = partial(thread_name, cpu)
+    for running, woken, tid in switches(cpu, rng):
         if not running:
             yield 0, IDLE, [2**32 - 1, cpu]
             yield 0, IRQ_ENTRY, [5, "arch_timer"]
@@ -68,8 +64,7 @@ def events_of_cpu(cpu: int, rng: random.Random) -> Iterator[Event]:
             yield running, PRINT, [0, f"E|{running // 10 * 10}\n"]
         state = rng.choice([1, 1, 1, 0, 2]) if running else 0
         yield running, SWITCH, [name(running), running, 120, state, name(tid), tid, 120]
-        running = tid
-        if not running:
+        if not tid:
             yield 0, IDLE, [1, cpu]
 
 
