@@ -8,9 +8,9 @@
 
 // What they define is always there.
 static const char MODULES[] =
-    "counters.intervals intervals.intersect intervals.overlap sched.time_in_state "
-    "sched.with_context slices.cpu_time slices.self_dur slices.stack slices.time_in_state "
-    "slices.with_context time.conversion";
+    "counters.intervals intervals.intersect intervals.overlap linux.cpu.frequency "
+    "sched.time_in_state sched.with_context slices.cpu_time slices.self_dur slices.stack "
+    "slices.time_in_state slices.with_context time.conversion";
 
 // Where CREATE [OR REPLACE] PERFETTO is followed by its kind, and then by a name.
 struct creation {

@@ -11,6 +11,28 @@ CREATE PERFETTO FUNCTION trace_dur() RETURNS LONG AS SELECT trace_end() - trace_
 CREATE PERFETTO FUNCTION slice_is_ancestor(ancestor_id LONG, descendant_id LONG) RETURNS BOOL AS
 SELECT EXISTS (SELECT 1 FROM ancestor_slice($descendant_id) WHERE id = $ancestor_id);
 
+CREATE PERFETTO FUNCTION following_flow(start_id LONG) RETURNS TABLE(id LONG, slice_out LONG, slice_in LONG) AS
+WITH RECURSIVE reached(span) AS (
+  SELECT $start_id
+  UNION SELECT slice_in FROM reached CROSS JOIN flow ON slice_out = span
+  UNION SELECT id FROM reached CROSS JOIN slice ON parent_id = span
+) SELECT id, slice_out, slice_in FROM reached CROSS JOIN flow ON slice_out = span;
+
+CREATE PERFETTO FUNCTION preceding_flow(start_id LONG) RETURNS TABLE(id LONG, slice_out LONG, slice_in LONG) AS
+WITH RECURSIVE reached(span) AS (
+  SELECT $start_id
+  UNION SELECT slice_out FROM reached CROSS JOIN flow ON slice_in = span
+  UNION SELECT parent_id FROM reached CROSS JOIN slice ON id = span
+) SELECT id, slice_out, slice_in FROM reached CROSS JOIN flow ON slice_in = span;
+
+CREATE PERFETTO FUNCTION directly_connected_flow(start_id LONG)
+RETURNS TABLE(id LONG, slice_out LONG, slice_in LONG) AS
+WITH RECURSIVE
+  later(span) AS (SELECT $start_id UNION SELECT slice_in FROM later CROSS JOIN flow ON slice_out = span),
+  earlier(span) AS (SELECT $start_id UNION SELECT slice_out FROM earlier CROSS JOIN flow ON slice_in = span)
+SELECT id, slice_out, slice_in FROM later CROSS JOIN flow ON slice_out = span
+UNION SELECT id, slice_out, slice_in FROM earlier CROSS JOIN flow ON slice_in = span;
+
 CREATE PERFETTO MACRO cast_int(value Expr) RETURNS Expr AS CAST($value AS INTEGER);
 CREATE PERFETTO MACRO cast_double(value Expr) RETURNS Expr AS CAST($value AS REAL);
 CREATE PERFETTO MACRO cast_string(value Expr) RETURNS Expr AS CAST($value AS TEXT);
@@ -178,6 +200,15 @@ CREATE PERFETTO MACRO counter_leading_intervals(counter_table TableOrSubquery) R
         FROM $counter_table WINDOW w AS (PARTITION BY track_id ORDER BY ts, id))
   WHERE NOT repeats WINDOW w AS (PARTITION BY track_id ORDER BY ts, id)
 );
+
+-- linux.cpu.frequency
+
+CREATE PERFETTO VIEW cpu_frequency_counters(id LONG, track_id LONG, ts LONG, dur LONG, freq LONG, ucpu LONG,
+                                            cpu LONG) AS
+SELECT c.id, track_id, ts, dur, CAST(value AS INTEGER) AS freq, cpu AS ucpu, cpu
+FROM counter_leading_intervals!(
+  (SELECT * FROM counter WHERE track_id IN (SELECT id FROM cpu_counter_track WHERE name = 'cpufreq'))) c
+JOIN cpu_counter_track t ON t.id = track_id;
 
 -- intervals.overlap. A duration of -1 has no end.
 

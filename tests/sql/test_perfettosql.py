@@ -1,9 +1,11 @@
 """Perfetto's statements, tables and modules, and what is said of those that are missing."""
 
+import json
 import random
 import re
 from pathlib import Path
 
+import ftrace_samples as ftrace
 import fxt_builder as fxt
 from support import TRACE, WeftTest, sweep
 
@@ -160,6 +162,46 @@ class Tables(PerfettoTest):
             ("create view v as select ts from slice; select name, type, column_name, column_type"
              " from weft_schema where not built_in", [("v", "view", "ts", "INTEGER")]),
             ("select name from pragma_table_info('trace_bounds')", [("start_ts",), ("end_ts",)]))
+
+    def test_a_cpus_frequencies(self):
+        self.write(ftrace.text(*(
+            ftrace.line(us, f"cpu_frequency: state={khz} cpu_id={cpu}")
+            for us, khz, cpu in ((1, 300, 0), (2, 500, 1), (4, 900, 0), (9, 300, 0)))))
+        self.assert_rows("include perfetto module linux.cpu.frequency;"
+                         " select cpu, ts, dur, freq from cpu_frequency_counters",
+                         [(0, 1000, 3000, 300), (0, 4000, 5000, 900), (0, 9000, 0, 300),
+                          (1, 2000, 7000, 500)])
+
+
+class Flows(PerfettoTest):
+    SPANS = 30
+
+    def test_against_a_search(self):
+        """The span n has the name n, and every three are nested on a thread of their own."""
+        rng = random.Random(1)
+        flows = sorted({tuple(sorted(rng.sample(range(self.SPANS), 2))) for _ in range(20)})
+        children = [(n - 1, n) for n in range(self.SPANS) if n % 3]
+        events = [{"ph": "X", "name": str(n), "ts": 10 * n, "dur": 1000 - 20 * n, "pid": 1,
+                   "tid": 1 + n // 3} for n in range(self.SPANS)]
+        events += [events[n] | {"ph": phase, "name": "flow", "cat": "c", "id": 1 + number,
+                                "bp": "e", "ts": 10 * n + 1}
+                   for number, flow in enumerate(flows) for phase, n in zip("sf", flow)]
+        self.write(json.dumps(events).encode())
+
+        def found(start, steps, side):
+            reached = {start}
+            for _ in range(self.SPANS):
+                reached |= {step[not side] for step in steps if step[side] in reached}
+            return {(start, *flow) for flow in flows if flow[side] in reached}
+
+        sql = ("select 0 + s.name, 0 + a.name, 0 + b.name from slice s, {}_flow(s.id) f"
+               " join slice a on a.id = slice_out join slice b on b.id = slice_in")
+        self.assert_answers(*(
+            (sql.format(kind), [row for n in range(self.SPANS) for row in search(n)])
+            for kind, search in (
+                ("following", lambda n: found(n, flows + children, 0)),
+                ("preceding", lambda n: found(n, flows + children, 1)),
+                ("directly_connected", lambda n: found(n, flows, 0) | found(n, flows, 1)))))
 
 
 class Statements(PerfettoTest):
