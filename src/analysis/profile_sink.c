@@ -10,11 +10,25 @@ struct profile_sink {
     void (*write)(const struct profile *profile, struct output *out);
 };
 
+static const struct diagnostic LABELS_LEFT_OUT = {"labels_not_written", SEVERITY_DATA_LOSS,
+                                                  "labels of a profile's samples"};
+
+static size_t count_labels(const struct event *sum) {
+    size_t count = 0;
+    event_each_arg (arg, sum)
+        count++;
+    return count;
+}
+
 static bool put(struct sink *sink, const struct batch *in, struct error *err) {
     (void)err;
     struct profile *profile = &((struct profile_sink *)sink)->profile;
-    vec_each (event, &in->events)
+    vec_each (event, &in->events) {
         profile_add(profile, event);
+        if (event_is_sum(event))
+            diagnostics_count(&profile->catalog->diagnostics, &LABELS_LEFT_OUT,
+                              count_labels(event));
+    }
     return true;
 }
 

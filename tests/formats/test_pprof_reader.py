@@ -151,6 +151,12 @@ class OwnFiles(ProfileTest):
         self.weft("convert", FIXTURES / "block.pprof", "-o", "copy.pprof")
         self.assertEqual(self.functions("copy.pprof"), ANSWERS["block delay"])
 
+    def test_labels_that_are_left_out_are_reported(self):
+        self.weft("convert", "--strict", FIXTURES / "block.pprof", "-o", "copy.pprof")
+        for copy in "copy.pprof", "copy.folded":
+            self.assertIn("lost: labels of a profile's samples",
+                          self.weft("convert", "--strict", CPU, "-o", copy, status=PARTIAL).stderr)
+
 
 class Damage(ProfileTest):
     def test_a_cut_file_keeps_its_samples(self):

@@ -196,14 +196,15 @@ static bool take_owner_label(const struct catalog *catalog, struct label_value l
     return label.string ? name != NULL : number != NULL;
 }
 
-// Adds the other labels to the last event, as its arguments.
+// Adds the other labels to the last event, as its arguments. A writer that has no use for arguments
+// still counts these as lost.
 static struct owner add_labels(struct pprof_reader *r, struct text sample, struct batch *out) {
     struct catalog *catalog = r->request.catalog;
     struct owner owner = {0};
     struct pb_repeated labels =
         pb_repeated(sample, PB_BYTES(PPROF_SAMPLE_LABEL), &r->tables.is_malformed);
     for (struct label_value label; next_label_value(r, &labels, &label);) {
-        if (take_owner_label(catalog, label, &owner) || r->request.skip_args)
+        if (take_owner_label(catalog, label, &owner))
             continue;
         uint32_t field = catalog_field(
             catalog, (struct field){label.key, label.string ? TYPE_STRING : TYPE_INT});
