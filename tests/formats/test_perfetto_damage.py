@@ -116,6 +116,16 @@ class Damage(Framing):
                 self.assertRegex(stderr, r"\A\Z" if size in ends else
                                  rf"\Aweft: trace: byte {whole[-1]}: .*ends inside a packet.*\n\Z")
 
+    def test_a_cpu_that_no_machine_has(self):
+        def idle_on(cpu):
+            return pb.ftrace(cpu, pb.kernel_event(2, 13, (1, 1), (2, 0)))
+
+        self.names(FIRST + idle_on(2**16 - 1))
+        for cpu in 2**16, 2**31 - 1, 2**32 - 2, 2**32:
+            names, stderr = self.names(FIRST + idle_on(cpu) + pb.instant(3, "last"), PARTIAL)
+            self.assertEqual(names, ["first", "last"])
+            self.assertIn(f"trace: byte {len(FIRST)}: ", stderr)
+
     def test_reading_goes_on_after_damage(self):
         good = pb.instant(5, "bad")
         cases = {

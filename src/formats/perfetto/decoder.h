@@ -291,9 +291,12 @@ struct keeper perfetto_keeper(struct perfetto_decoder *d);
 struct machine *perfetto_machine(struct perfetto_decoder *d, uint32_t id);
 void perfetto_enter_machine(struct perfetto_decoder *d, struct machine *machine);
 void perfetto_free_machines(struct perfetto_decoder *d);
-// The number that one of the current machine's CPUs has in the trace.
-static inline uint32_t perfetto_cpu(const struct perfetto_decoder *d, uint64_t cpu) {
-    return d->machine->first_cpu + cpu;
+// The number that one of the current machine's CPUs has in the trace. One that is too high is
+// damage, and gives NO_CPU.
+static inline int32_t perfetto_cpu(struct perfetto_decoder *d, uint64_t cpu) {
+    bool fits = cpu < MAX_CPUS && d->machine->first_cpu + cpu < MAX_CPUS;
+    d->is_malformed |= !fits;
+    return fits ? (int32_t)(d->machine->first_cpu + cpu) : NO_CPU;
 }
 
 // sequences.c

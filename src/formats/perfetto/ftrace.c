@@ -159,6 +159,8 @@ void perfetto_decode_bundle(struct perfetto_decoder *d, struct text message) {
     INDEX_FIELDS(d, fields, message, BUNDLE_DESCRIPTORS);
     if (fields[BUNDLE_DESCRIPTORS].tag)
         perfetto_describe_kernel_events(d, d->machine->id, message, false);
+    if (perfetto_cpu(d, fields[BUNDLE_CPU].value) == NO_CPU)
+        return;
     struct bundle bundle = open_bundle(d, message, fields);
     if (fields[BUNDLE_LOST_EVENTS].value) {
         perfetto_count(d, &PERFETTO_FTRACE_OVERRUNS);

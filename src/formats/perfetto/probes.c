@@ -38,7 +38,7 @@ static PRINTF_LIKE(4, 5) void add_value(struct poll poll, double value, const ch
 #define SPELL(text) (int)MIN((text).size, INT16_MAX), (text).at ?: ""
 
 static struct poll on_cpu(struct poll poll, uint64_t cpu) {
-    poll.cpu = (int32_t)(perfetto_cpu(poll.d, cpu) % MAX_CPUS);
+    poll.cpu = perfetto_cpu(poll.d, cpu);
     return poll;
 }
 

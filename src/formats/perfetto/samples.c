@@ -36,7 +36,7 @@ void perfetto_decode_perf_sample(struct perfetto_decoder *d, struct text message
                                      (int64_t)fields[PERF_SAMPLE_TID].value);
     sample->stack = perfetto_stack(d, NULL, fields[PERF_SAMPLE_CALLSTACK_IID].value);
     if (fields[PERF_SAMPLE_CPU].tag)
-        sample->cpu = (int32_t)perfetto_cpu(d, fields[PERF_SAMPLE_CPU].value);
+        sample->cpu = perfetto_cpu(d, fields[PERF_SAMPLE_CPU].value);
     if (fields[PERF_SAMPLE_CPU_MODE].value < CPU_MODES)
         sample->subtype = fields[PERF_SAMPLE_CPU_MODE].value; // numbered alike
     sample->class = d->sequence->defaults.timebase.class;

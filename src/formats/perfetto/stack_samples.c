@@ -64,8 +64,8 @@ static void set_execution(struct perfetto_decoder *d, struct event *sample, stru
     static const uint8_t MODES[] = {MODE_UNKNOWN,    MODE_USER,       MODE_KERNEL,
                                     MODE_HYPERVISOR, MODE_GUEST_USER, MODE_GUEST_KERNEL};
     INDEX_FIELDS(d, fields, execution, EXECUTION_MODE);
-    if (fields[EXECUTION_CPU].tag && fields[EXECUTION_CPU].value < MAX_CPUS)
-        sample->cpu = (int32_t)perfetto_cpu(d, fields[EXECUTION_CPU].value);
+    if (fields[EXECUTION_CPU].tag)
+        sample->cpu = perfetto_cpu(d, fields[EXECUTION_CPU].value);
     if (fields[EXECUTION_MODE].value < COUNT_OF(MODES))
         sample->subtype = MODES[fields[EXECUTION_MODE].value];
 }
