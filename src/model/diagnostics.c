@@ -1,7 +1,6 @@
 #include "model/diagnostics.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 const struct diagnostic DAMAGED_INPUT = {"damaged_input", SEVERITY_ERROR,
@@ -70,6 +69,14 @@ void diagnostics_report(struct diagnostics *diagnostics, const struct diagnostic
     if (vasprintf(&message->text, format, args) < 0)
         out_of_memory();
     va_end(args);
+}
+
+void diagnostics_damage_at(struct diagnostics *diagnostics, const char *file, uint64_t offset,
+                           const char *format, va_list args) {
+    char cause[256];
+    vsnprintf(cause, sizeof cause, format, args);
+    diagnostics_report(diagnostics, &DAMAGED_INPUT, "%s: byte %" PRIu64 ": %s", file, offset,
+                       cause);
 }
 
 void diagnostics_mark(struct diagnostics *diagnostics, struct lost_range range) {

@@ -2,6 +2,8 @@
 // here under a name, for `weft info`, the `stats` table and the summary on stderr.
 #pragma once
 
+#include <stdarg.h>
+
 #include "base/vec.h"
 
 enum severity {
@@ -68,6 +70,10 @@ void diagnostics_count(struct diagnostics *diagnostics, const struct diagnostic 
 COLD PRINTF_LIKE(3, 4) void diagnostics_report(struct diagnostics *diagnostics,
                                                const struct diagnostic *diagnostic,
                                                const char *format, ...);
+// Reports DAMAGED_INPUT at a byte of a file. The format gives the cause.
+COLD PRINTF_LIKE(4, 0) void diagnostics_damage_at(struct diagnostics *diagnostics, const char *file,
+                                                  uint64_t offset, const char *format,
+                                                  va_list args);
 // Counts a loss whose time is known, and keeps the range for a timeline to mark.
 void diagnostics_count_range(struct diagnostics *diagnostics, struct lost_range range);
 void diagnostics_mark(struct diagnostics *diagnostics,

@@ -10,13 +10,11 @@
 #define UNPACK_STEP MIB
 
 void dat_damage(struct dat_file *file, uint64_t offset, const char *format, ...) {
-    char cause[256];
     va_list args;
     va_start(args, format);
-    vsnprintf(cause, sizeof cause, format, args);
+    diagnostics_damage_at(&file->request.catalog->diagnostics, file->request.input->name, offset,
+                          format, args);
     va_end(args);
-    diagnostics_report(&file->request.catalog->diagnostics, &DAMAGED_INPUT,
-                       "%s: byte %" PRIu64 ": %s", file->request.input->name, offset, cause);
 }
 
 bool dat_open_bytes(struct dat_file *file, struct error *err) {

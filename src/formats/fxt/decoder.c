@@ -25,13 +25,11 @@ void fxt_damage(struct fxt_decoder *d, const char *format, ...) {
     d->has_given_up = d->is_guessing;
     if (d->is_guessing)
         return;
-    char cause[256];
     va_list args;
     va_start(args, format);
-    vsnprintf(cause, sizeof cause, format, args);
+    diagnostics_damage_at(&d->catalog->diagnostics, d->request.input->name, d->offset, format,
+                          args);
     va_end(args);
-    diagnostics_report(&d->catalog->diagnostics, &DAMAGED_INPUT, "%s: byte %" PRIu64 ": %s",
-                       d->request.input->name, d->offset, cause);
 }
 
 void fxt_report_cut(struct fxt_decoder *d, uint64_t size, uint64_t have) {

@@ -9,15 +9,12 @@
 #define MAX_APPENDIX (256 * MIB)
 
 void perf_damage(struct perf_decoder *d, uint64_t offset, const char *format, ...) {
-    char cause[256];
+    uint32_t file = d->further.current;
+    const char *name = file ? d->request.further->at[file - 1] : d->further.head_name;
     va_list args;
     va_start(args, format);
-    vsnprintf(cause, sizeof cause, format, args);
+    diagnostics_damage_at(&d->catalog->diagnostics, name, offset, format, args);
     va_end(args);
-    uint32_t file = d->further.current;
-    diagnostics_report(&d->catalog->diagnostics, &DAMAGED_INPUT, "%s: byte %" PRIu64 ": %s",
-                       file ? d->request.further->at[file - 1] : d->further.head_name, offset,
-                       cause);
 }
 
 // Reads the header at the start of `bytes`. The record may be longer than they are.
