@@ -13,7 +13,8 @@ if(NOT PKG_CONFIG_FOUND)
   list(APPEND MISSING_PACKAGES pkgconf)
 endif()
 find_modules(CORE_LIBS sqlite3=libsqlite3-dev yaml-0.1=libyaml-dev zlib=zlib1g-dev libzstd=libzstd-dev
-  liblzma=liblzma-dev libdw=libdw-dev libelf=libelf-dev libtraceevent=libtraceevent-dev)
+  liblzma=liblzma-dev libdw=libdw-dev libelf=libelf-dev libtraceevent=libtraceevent-dev
+  libpcre2-8=libpcre2-dev)
 find_modules(ARCHIVE libarchive=libarchive-dev) # only its header: see base/archive_reader.c
 if(NOT SKBUILD) # a wheel has only libweft-read
   find_modules(HTTP libmicrohttpd=libmicrohttpd-dev) # likewise: see view/http.h

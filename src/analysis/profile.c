@@ -21,10 +21,37 @@ struct profile_track {
     uint64_t peaks; // how many dumps so far were larger than all before them
 };
 
+static NOINLINE uint32_t take_labels(struct profile *p, const struct event *event) {
+    p->labels.count = 0;
+    event_each_arg (arg, event)
+        buffer_add(&p->labels, arg, (const char *)detail_next(arg) - (const char *)arg);
+    return string_pool_intern(&p->label_sets, buffer_text(&p->labels));
+}
+
+static uint32_t labels_of(struct profile *p, const struct event *event) {
+    return unlikely(p->keeps_labels && event->flags & EVENT_TIMELESS) ? take_labels(p, event) : 0;
+}
+
+struct event profile_labels(const struct profile *p, uint32_t labels, struct buffer *room) {
+    room->count = 0;
+    buffer_add_text(room, string_pool_get(&p->label_sets, labels)); // where they are aligned
+    return (struct event){.details = (const struct detail *)room->at, .details_size = room->count};
+}
+
+// A map's key has no room for labels. So a number stands for them and the thread's name, and is
+// counted down from above the ids of strings.
+static NOINLINE uint32_t labelled_name(struct profile *p, struct profile_key key) {
+    uint32_t number = map_get(&p->labelled, key.thread_name, key.labels);
+    if (!number)
+        map_put(&p->labelled, key.thread_name, key.labels, number = UINT32_MAX - p->labelled.count);
+    return number;
+}
+
 static struct profile_entry *entry_for(struct profile *p, enum profile_part part,
                                        struct profile_key key) {
     struct entry_table *table = &p->parts[part];
-    uint64_t a = pack_pair(key.stack, key.thread), b = pack_pair(key.thread_name, key.origin);
+    uint32_t name = unlikely(key.labels) ? labelled_name(p, key) : key.thread_name;
+    uint64_t a = pack_pair(key.stack, key.thread), b = pack_pair(name, key.origin);
     size_t number = map_get(&table->numbers, a, b);
     if (unlikely(!number)) {
         *vec_add(&table->entries) = (struct profile_entry){key};
@@ -81,7 +108,7 @@ void profile_add_sample(struct profile *p, const struct event *sample, uint64_t 
         *number = find_event(p, sample->class);
     struct sampled_event *event = &p->events.at[*number - 1];
     struct profile_key key = {sample->stack, sample->thread, p->owner ?: sample->thread_name,
-                              event->name};
+                              event->name, labels_of(p, sample)};
     struct profile_entry *entry = entry_for(p, PART_SAMPLES, key);
     int64_t size = (int64_t)MIN(period, INT64_MAX);
     if (unlikely(summed))
@@ -175,8 +202,8 @@ static void add_heap_change(struct profile *p, const struct event *event) {
     struct heap_change change = event_heap_change(event);
     heap->dump_ts = event->ts;
     heap->live = add_clamped(heap->live, change.size);
-    struct profile_entry *entry =
-        entry_for(p, PART_HEAPS, (struct profile_key){event->stack, 0, p->owner, event->track});
+    struct profile_key key = {event->stack, 0, p->owner, event->track, labels_of(p, event)};
+    struct profile_entry *entry = entry_for(p, PART_HEAPS, key);
     catch_up_with_peak(entry, heap);
     add_amount(&entry->live, change.count, change.size);
     if (event->subtype == HEAP_CARRIED_OVER)
@@ -285,6 +312,9 @@ void profile_deinit(struct profile *p) {
     string_pool_deinit(&p->event_names);
     vec_deinit(&p->event_of_class);
     map_deinit(&p->event_numbers);
+    string_pool_deinit(&p->label_sets);
+    map_deinit(&p->labelled);
+    buffer_deinit(&p->labels);
 }
 
 enum measure profile_default_measure(const struct profile *p) {

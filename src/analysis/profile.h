@@ -29,6 +29,7 @@ enum profile_part { PART_SAMPLES, PART_HEAPS, PART_SPANS, PART_STATES, PROFILE_P
 struct profile_key {
     uint32_t stack, thread, thread_name;
     uint32_t origin; // the `name` of a sample's sampled_event, or the track of a heap or a span
+    uint32_t labels; // among the profile's `label_sets`
 };
 
 struct profile_entry {
@@ -63,6 +64,7 @@ struct profile {
     struct catalog *catalog;
     size_t max_span_depth; // if not 0, a deeper span counts as the one around it at this depth
     uint32_t owner;        // if not 0, a string that names the next samples' and allocations' owner
+    bool keeps_labels;     // the arguments of what was read from a profile
     struct entry_table {
         VEC(struct profile_entry) entries;
         struct map numbers;
@@ -70,12 +72,15 @@ struct profile {
     } parts[PROFILE_PARTS];
     VEC(struct sampled_event) events; // in order of their first samples
     struct string_pool event_names;
+    struct string_pool label_sets; // see profile_labels
 
     // The rest is private.
     VEC(struct profile_track) tracks;
     VEC(uint32_t) frame_of_class;
     VEC(uint32_t) event_of_class; // one more than the index
     struct map event_numbers;     // the same, by name
+    struct map labelled;          // numbers pairs of a thread's name and labels
+    struct buffer labels;
 };
 
 // Takes events in nested form, and passes over those that it has no use for.
@@ -130,6 +135,9 @@ struct sampled_event profile_choose_event(const struct profile *profile);
 bool profile_check(const struct profile *profile, enum measure measure, struct error *err);
 // Counts as lost the events of a part that a format leaves out.
 void profile_leave_out(const struct profile *profile, enum profile_part part);
+
+// An event that has them as its arguments. It borrows `room`.
+struct event profile_labels(const struct profile *profile, uint32_t labels, struct buffer *room);
 
 uint32_t entry_process(const struct catalog *catalog, enum profile_part part,
                        struct profile_key key);

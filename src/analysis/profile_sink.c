@@ -25,7 +25,7 @@ static bool put(struct sink *sink, const struct batch *in, struct error *err) {
     struct profile *profile = &((struct profile_sink *)sink)->profile;
     vec_each (event, &in->events) {
         profile_add(profile, event);
-        if (event_is_sum(event))
+        if (event_is_sum(event) && !profile->keeps_labels)
             diagnostics_count(&profile->catalog->diagnostics, &LABELS_LEFT_OUT,
                               count_labels(event));
     }
@@ -46,9 +46,12 @@ static void close_sink(struct sink *sink) {
     free(sink);
 }
 
-struct sink *profile_sink_open(struct output *out, struct catalog *catalog,
+struct sink *profile_sink_open(struct output *out, struct catalog *catalog, bool holds_labels,
                                void (*write)(const struct profile *profile, struct output *out)) {
     struct profile_sink *s = NEW(struct profile_sink);
-    *s = (struct profile_sink){{put, finish, close_sink}, {catalog, MAX_SPAN_DEPTH}, out, write};
+    *s = (struct profile_sink){{put, finish, close_sink},
+                               {catalog, MAX_SPAN_DEPTH, .keeps_labels = holds_labels},
+                               out,
+                               write};
     return &s->sink;
 }

@@ -5,5 +5,5 @@
 #include "model/stream.h"
 
 // `write` is given a finished profile that is not empty. With an empty one, finishing fails.
-struct sink *profile_sink_open(struct output *out, struct catalog *catalog,
+struct sink *profile_sink_open(struct output *out, struct catalog *catalog, bool holds_labels,
                                void (*write)(const struct profile *profile, struct output *out));

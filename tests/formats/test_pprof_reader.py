@@ -10,6 +10,10 @@ from profile_reading import ANSWERS, FIXTURES, ProfileTest, fixture
 from support import PARTIAL, TRACE
 
 CPU, HEAP = FIXTURES / "cpu.pprof", FIXTURES / "heap.pprof"
+ROUTES = """select extract_arg(label_set_id, 'route'), sum(period) from perf_sample
+    where label_set_id group by 1"""
+LARGE_BLOCKS = """select sum(count) from heap_profile_allocation
+    where count > 0 and extract_arg(label_set_id, 'bytes') = 16384"""
 profile = message_type(types=1, samples=2, locations=4, functions=5, strings=6, default=14)
 sample = message_type(locations=1, values=2)
 
@@ -40,12 +44,8 @@ class OfGo(ProfileTest):
             self.assert_rows("select sum(multiplicity) from perf_sample",
                              [(sum(own for own, _ in ANSWERS[answer].values()),)],
                              FIXTURES / f"{answer.split()[0]}.pprof")
-        self.assert_rows("""select extract_arg(label_set_id, 'route'), sum(period) from perf_sample
-                            where label_set_id group by 1""",
-                         ANSWERS["cpu routes"].items(), CPU)
-        self.assert_rows("""select sum(count) from heap_profile_allocation
-                            where count > 0 and extract_arg(label_set_id, 'bytes') = 16384""",
-                         [(100,)], HEAP)
+        self.assert_rows(ROUTES, ANSWERS["cpu routes"].items(), CPU)
+        self.assert_rows(LARGE_BLOCKS, [(100,)], HEAP)
 
     def test_an_inlined_function_has_its_line(self):
         source = (FIXTURES / "work.go").read_text().splitlines()
@@ -151,11 +151,51 @@ class OwnFiles(ProfileTest):
         self.weft("convert", FIXTURES / "block.pprof", "-o", "copy.pprof")
         self.assertEqual(self.functions("copy.pprof"), ANSWERS["block delay"])
 
-    def test_labels_that_are_left_out_are_reported(self):
-        self.weft("convert", "--strict", FIXTURES / "block.pprof", "-o", "copy.pprof")
-        for copy in "copy.pprof", "copy.folded":
-            self.assertIn("lost: labels of a profile's samples",
-                          self.weft("convert", "--strict", CPU, "-o", copy, status=PARTIAL).stderr)
+    def test_labels_are_kept_or_else_reported(self):
+        self.weft("convert", "--strict", CPU, "-o", "copy.pprof")
+        self.assert_rows(ROUTES, ANSWERS["cpu routes"].items(), "copy.pprof")
+        self.weft("convert", "--strict", HEAP, "-o", "copy.pprof")
+        self.assert_rows(LARGE_BLOCKS, [(100,)], "copy.pprof")
+        self.assertIn("lost: labels of a profile's samples", self.weft(
+            "convert", "--strict", CPU, "-o", "copy.folded", status=PARTIAL).stderr)
+
+    def test_a_label_keeps_its_unit(self):
+        label = field(1, 4) + field(3, 12) + field(4, 5)
+        self.write(build(["samples/count"], ("f", 1)) + profile(
+            strings=["wait", "ms"], samples=[sample(locations=3, values=2) + field(3, label)]))
+        self.weft("convert", "--strict", TRACE, "-o", "copy.pprof")
+        self.assert_rows("select key, display_value from args",
+                         [("wait", "12"), ("wait_unit", "ms")], "copy.pprof")
+
+
+def pruned(drop, keep):
+    """Each stack starts at its root, and a location at the function that the others are inside."""
+    stacks = [[["main"], ["malloc(int)"], ["brk"]], [["malloc"], ["start"], ["tc_new"]],
+              [["main"], ["grow", "tc_new", "inner"], ["brk"]], [["main"], ["tc_kept"], ["brk"]],
+              [["main"], ["(anonymous namespace)::tc(int)"]], [["main"], ["my_malloc"]]]
+    places = sorted({tuple(place) for stack in stacks for place in stack})
+    strings = ["", "samples", "count", drop, keep, *sorted({n for place in places for n in place})]
+    return field(7, 3) + field(8, 4) + profile(
+        strings=strings, types=[field(1, 1) + field(2, 2)],
+        functions=[field(1, n) + field(2, n) for n in range(5, len(strings))],
+        locations=[field(1, n) + b"".join(field(4, field(1, strings.index(f))) for f in place[::-1])
+                   for n, place in enumerate(places, 1)],
+        samples=[sample(locations=[places.index(tuple(place)) + 1 for place in stack[::-1]],
+                        values=1) for stack in stacks])
+
+
+class Pruning(ProfileTest):
+    def test_stacks_are_those_that_pprof_shows(self):
+        self.write(pruned(r"malloc|tc_\w+|(?:.*::)?tc", ".*kept"))
+        self.assertCountEqual(self.folded(), ["main 2", "malloc;start 1", "main;grow 1",
+                                              "main;tc_kept;brk 1", "main;my_malloc 1"])
+
+    def test_a_bad_pattern_drops_nothing(self):
+        self.assertIn("drop_frames", self.weft("top", self.write(pruned("(", "")),
+                                               status=PARTIAL).stderr)
+        self.assertEqual(len(self.folded(status=PARTIAL)), 6)
+        self.write(pruned("(.*)*(.*)*(.*)*!", ""))
+        self.assertEqual(len(self.folded()), 6)
 
 
 class Damage(ProfileTest):

@@ -82,5 +82,5 @@ static void write_profile(const struct profile *profile, struct output *out) {
 }
 
 struct sink *folded_writer_open(struct output *out, struct catalog *catalog) {
-    return profile_sink_open(out, catalog, write_profile);
+    return profile_sink_open(out, catalog, false, write_profile);
 }

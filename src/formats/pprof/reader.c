@@ -27,6 +27,7 @@ struct pprof_reader {
     struct pprof_tables tables;
     struct sample_types types;
     int64_t time, duration;
+    uint64_t drop_frames, keep_frames; // strings
     struct input samples;
     bool has_ended, is_cut; // the file
 
@@ -96,6 +97,12 @@ static bool take_field(struct pprof_reader *r, struct pb_field field, struct tex
             return false;
         r->time = (int64_t)field.value;
         break;
+    case PB_VARINT(PPROF_DROP_FRAMES):
+        r->drop_frames = field.value;
+        break;
+    case PB_VARINT(PPROF_KEEP_FRAMES):
+        r->keep_frames = field.value;
+        break;
     case PB_VARINT(PPROF_DURATION):
         r->duration = (int64_t)field.value;
         break;
@@ -160,6 +167,7 @@ static void describe(struct pprof_reader *r) {
 struct label_value {
     uint32_t key, string;
     int64_t number;
+    uint32_t unit;
 };
 
 static bool next_label_value(struct pprof_reader *r, struct pb_repeated *labels,
@@ -167,11 +175,12 @@ static bool next_label_value(struct pprof_reader *r, struct pb_repeated *labels,
     struct text message;
     if (!pb_next_bytes(labels, &message))
         return false;
-    struct pb_field fields[PPROF_LABEL_NUMBER + 1];
+    struct pb_field fields[PPROF_LABEL_UNIT + 1];
     pb_index(message, fields, COUNT_OF(fields), &r->tables.is_malformed);
     *label = (struct label_value){pprof_string(&r->tables, fields[PPROF_LABEL_KEY].value),
                                   pprof_string(&r->tables, fields[PPROF_LABEL_STRING].value),
-                                  (int64_t)fields[PPROF_LABEL_NUMBER].value};
+                                  (int64_t)fields[PPROF_LABEL_NUMBER].value,
+                                  pprof_string(&r->tables, fields[PPROF_LABEL_UNIT].value)};
     return true;
 }
 
@@ -196,6 +205,12 @@ static bool take_owner_label(const struct catalog *catalog, struct label_value l
     return label.string ? name != NULL : number != NULL;
 }
 
+static void add_unit(struct catalog *catalog, struct label_value label, struct batch *out) {
+    SCOPED(free_string) char *key = format_string("%s_unit", catalog_text(catalog, label.key).at);
+    struct field field = {catalog_intern(catalog, text_of(key)), TYPE_STRING};
+    batch_add_text(out, catalog_field(catalog, field), catalog_text(catalog, label.unit));
+}
+
 // Adds the other labels to the last event, as its arguments. A writer that has no use for arguments
 // still counts these as lost.
 static struct owner add_labels(struct pprof_reader *r, struct text sample, struct batch *out) {
@@ -212,6 +227,8 @@ static struct owner add_labels(struct pprof_reader *r, struct text sample, struc
             batch_add_text(out, field, catalog_text(catalog, label.string));
         else
             batch_add_word(out, field, label.number);
+        if (label.unit && label.unit != label.key)
+            add_unit(catalog, label, out);
     }
     return owner;
 }
@@ -248,16 +265,22 @@ static void place_sample(struct pprof_reader *r, const struct owner *owner, stru
 
 // Samples.
 
-// Its locations start at the leaf.
+// Its locations start at the leaf. Nothing is pruned before the first that is kept whole.
 static uint32_t stack_of(struct pprof_reader *r, struct text sample) {
     struct pb_repeated locations =
         pb_repeated(sample, PB_VARINT(PPROF_SAMPLE_LOCATIONS), &r->tables.is_malformed);
     for (uint64_t id; pb_next_number(&locations, &id);)
         *vec_add(&r->locations) = id;
     uint32_t stack = 0;
-    while (r->locations.count)
-        stack = catalog_callsite(r->request.catalog, stack,
-                                 pprof_frame(&r->tables, r->locations.at[--r->locations.count]));
+    for (bool may_prune = false; r->locations.count;) {
+        struct pprof_location at =
+            pprof_location(&r->tables, r->locations.at[--r->locations.count]);
+        bool is_last = may_prune && at.is_pruned;
+        if (!is_last || at.rest)
+            stack = catalog_callsite(r->request.catalog, stack, is_last ? at.rest : at.frame);
+        may_prune |= !at.is_pruned;
+        r->locations.count = is_last ? 0 : r->locations.count;
+    }
     return stack;
 }
 
@@ -360,6 +383,9 @@ static void end_file(struct pprof_reader *r) {
     describe(r);
     if (!input_has_pieces(&r->samples))
         return report_faults(r);
+    if (!pruning_init(&r->tables.pruning, pprof_text(&r->tables, r->drop_frames),
+                      pprof_text(&r->tables, r->keep_frames)))
+        report(r, "drop_frames or keep_frames is no regular expression, so all frames are kept");
     r->series = pprof_find_series(&r->types, &r->tables);
     if (!r->series.count)
         report(r, "the profile has samples, and no sample types");

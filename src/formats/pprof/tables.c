@@ -95,14 +95,38 @@ static uint32_t add_frame(struct pprof_tables *t, const struct pprof_entry *loca
     return t->catalog->frames.count - 1;
 }
 
-uint32_t pprof_frame(struct pprof_tables *t, uint64_t location) {
-    struct pprof_entry *entry = find(t, PPROF_LOCATION, location);
+// The outermost function that is dropped takes those inside it along.
+static struct pprof_location prune(struct pprof_tables *t, uint32_t id) {
+    struct catalog *catalog = t->catalog;
+    struct frame whole = catalog->frames.at[id], rest = whole;
+    uint32_t inner = whole.symbol_count;
+    while (inner && !pruning_drops(
+                        &t->pruning,
+                        catalog_text(catalog, catalog->symbols.at[whole.symbols + inner - 1].name)))
+        inner--;
+    if (inner == 0 || inner == whole.symbol_count)
+        return (struct pprof_location){id, inner > 0};
+    rest.symbols = catalog->symbols.count;
+    rest.symbol_count -= inner;
+    for (uint32_t i = inner; i < whole.symbol_count; i++) {
+        struct symbol outer = catalog->symbols.at[whole.symbols + i];
+        catalog_add(&catalog->symbols, rest.symbols, outer.name, outer.file, outer.line);
+    }
+    *vec_add(&catalog->frames) = rest;
+    return (struct pprof_location){id, true, catalog->frames.count - 1};
+}
+
+struct pprof_location pprof_location(struct pprof_tables *t, uint64_t id) {
+    struct pprof_entry *entry = find(t, PPROF_LOCATION, id);
     if (unlikely(!entry))
-        return add_frame(t, NULL);
-    return entry->id ?: (entry->id = add_frame(t, entry));
+        return (struct pprof_location){add_frame(t, NULL)};
+    if (!entry->location.frame)
+        entry->location = prune(t, add_frame(t, entry));
+    return entry->location;
 }
 
 void pprof_tables_deinit(struct pprof_tables *t) {
+    pruning_deinit(&t->pruning);
     buffer_deinit(&t->bytes);
     vec_deinit(&t->entries);
     map_deinit(&t->numbers);

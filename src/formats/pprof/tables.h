@@ -6,10 +6,18 @@
 
 #include "base/buffer.h"
 #include "base/protobuf_in.h"
+#include "formats/pprof/pruning.h"
 #include "model/catalog.h"
+
+struct pprof_location {
+    uint32_t frame;
+    bool is_pruned; // one of its functions is to be dropped
+    uint32_t rest;  // a frame of those into which that was inlined, or 0
+};
 
 struct pprof_tables {
     struct catalog *catalog;
+    struct pruning pruning;
     bool is_malformed;  // some message
     bool lacks_entries; // that something has referred to
 
@@ -18,6 +26,7 @@ struct pprof_tables {
     VEC(struct pprof_entry {
         size_t offset, size;
         uint32_t id; // in the catalog, or 0 so far
+        struct pprof_location location;
     })
     entries;
     struct map numbers; // by field and id; one more than the index
@@ -29,5 +38,5 @@ void pprof_tables_add(struct pprof_tables *tables, struct pb_field field);
 // These are for when all have been added. They give an empty one for what is missing.
 struct text pprof_text(struct pprof_tables *tables, uint64_t index);
 uint32_t pprof_string(struct pprof_tables *tables, uint64_t index);
-uint32_t pprof_frame(struct pprof_tables *tables, uint64_t location);
+struct pprof_location pprof_location(struct pprof_tables *tables, uint64_t id);
 void pprof_tables_deinit(struct pprof_tables *tables);

@@ -26,7 +26,7 @@ struct writer {
     const struct catalog *catalog;
     struct output *out;
     struct codec *gzip; // NULL if the output compresses by itself
-    struct buffer bytes, text, escaped;
+    struct buffer bytes, text, escaped, labels;
     struct string_pool strings;
     struct map function_ids;
     VEC(struct column) columns;
@@ -135,6 +135,20 @@ static void add_label(struct writer *w, const char *key, unsigned field, uint64_
     pb_close(&w->bytes, start);
 }
 
+static void add_kept_labels(struct writer *w, uint32_t labels) {
+    struct event holder = profile_labels(w->profile, labels, &w->labels);
+    event_each_arg (arg, &holder) {
+        struct field field = w->catalog->fields.at[arg->field];
+        size_t start = pb_open(&w->bytes, PPROF_SAMPLE_LABEL);
+        pb_varint(&w->bytes, PPROF_LABEL_KEY, copy_string(w, field.name));
+        if (field.type == TYPE_STRING)
+            pb_varint(&w->bytes, PPROF_LABEL_STRING, string_of(w, detail_text(arg)));
+        else if (field.type == TYPE_INT)
+            pb_varint(&w->bytes, PPROF_LABEL_NUMBER, arg->data->natural);
+        pb_close(&w->bytes, start);
+    }
+}
+
 static void add_labels(struct writer *w, enum profile_part part, struct profile_key key) {
     const struct catalog *catalog = w->catalog;
     if (entry_has_owner(catalog, part, key))
@@ -147,6 +161,7 @@ static void add_labels(struct writer *w, enum profile_part part, struct profile_
     add_label(w, "pid", PPROF_LABEL_NUMBER,
               catalog->processes.at[entry_process(catalog, part, key)].pid);
     add_label(w, "tid", PPROF_LABEL_NUMBER, catalog->threads.at[key.thread].tid);
+    add_kept_labels(w, key.labels);
 }
 
 static int64_t value_in(const struct column *column, const struct profile_entry *entry) {
@@ -273,6 +288,7 @@ static void writer_deinit(struct writer *w) {
     buffer_deinit(&w->bytes);
     buffer_deinit(&w->text);
     buffer_deinit(&w->escaped);
+    buffer_deinit(&w->labels);
     string_pool_deinit(&w->strings);
     map_deinit(&w->function_ids);
     vec_deinit(&w->columns);
@@ -302,5 +318,5 @@ static void write_profile(const struct profile *profile, struct output *out) {
 }
 
 struct sink *pprof_writer_open(struct output *out, struct catalog *catalog) {
-    return profile_sink_open(out, catalog, write_profile);
+    return profile_sink_open(out, catalog, true, write_profile);
 }
