@@ -106,6 +106,19 @@ class Recorded(DatTest):
                 self.assertEqual(args["caller"], re.findall(r"=> (\S+)", text))
         self.assertLessEqual({*texts, "kernel_stack"}, seen)
 
+    def test_a_cut_file_gives_each_cpu_up_to_the_cut(self):
+        def of_cpu(events, cpu):
+            return [event["ts"] for event in events if event["cpu"] == cpu]
+
+        content = gzip.decompress((FIXTURES / "relay-graph.dat.gz").read_bytes())
+        whole = self.kernel_events(self.write(content))
+        table, second_cpu = 4608000, 4595712  # as `trace-cmd dump` has them
+        for size, most in (table + 30, 0), (table, 0), (second_cpu + 6000, 200):
+            left = self.kernel_events(self.write(content[:size]), status=PARTIAL)
+            self.assertEqual(of_cpu(left, 0), of_cpu(whole, 0))
+            self.assertEqual(of_cpu(left, 1), of_cpu(whole, 1)[:len(of_cpu(left, 1))])
+            self.assertLessEqual(len(whole) - len(left), most)
+
     def test_function_graph(self):
         calls = [(args, dict(field.split("=") for field in text.split()))
                  for args, name, text in self.both("relay-graph") if name != "print"]
@@ -185,6 +198,12 @@ class Damaged(DatTest):
         content = self.numbered().v6()[:-512 - 400]
         self.assertEqual(self.numbers(content, "CPU 1 has 2160 of its 3072"), list(range(156)))
 
+    def test_sections_are_found_without_the_options(self):
+        for compression in "none", "zlib":
+            content = self.numbered().v7(compression)
+            options = int.from_bytes(content[content.index(b"1\0") + 2:][:8], "little")
+            self.assertEqual(self.numbers(content[:options], "ends before"), list(range(180)))
+
     def test_a_bad_page_or_block_takes_no_other_with_it(self):
         content = bytearray(self.numbered().v6())
         content[-2 * 512 + 10] = 0xff
@@ -211,7 +230,7 @@ class Damaged(DatTest):
         for content, cause in ((v6[:100], "header is cut short"),
                                (v6.replace(b"tracing6", b"tracing8"), "versions 6 and 7"),
                                (v7.replace(b"none", b"lz77"), "neither zstd nor zlib"),
-                               (v7[:1500], "which lists its parts")):
+                               (v7[:300], "before its first event")):
             self.assert_refused(["print", self.write(content)], cause)
 
     def test_damage_anywhere_is_survived(self):

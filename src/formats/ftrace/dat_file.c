@@ -112,6 +112,7 @@ static void take_plain_option(struct dat_file *file, enum option_id id, struct t
         return take_uname(file, string);
     case OPTION_CLOCK:
         file->has_clocks = true;
+        file->clock_list = string;
         return;
     case OPTION_CPU_COUNT:
         file->cpus = tracing_number(c, 4);
@@ -223,26 +224,32 @@ static bool open_v6(struct dat_file *file, struct error *err) {
 
 // Version 7, in which options say where the sections are.
 
-#define NO_END                                                                                     \
-    "%s: the file lacks its end, which lists its parts: it was cut short, or not finished"
-
 struct section {
     bool is_there, is_compressed;
     uint64_t start, size;
+    enum option_id id;
 };
 
-static struct section find_section(struct dat_file *file, uint64_t offset, enum option_id id) {
+static struct section section_at(struct dat_file *file, uint64_t offset) {
     struct tracing_cursor c = dat_read(file, offset, SECTION_HEADER_SIZE, &file->packed);
-    bool is_right = tracing_number(&c, 2) == id;
+    enum option_id id = tracing_number(&c, 2);
     bool is_compressed = tracing_number(&c, 2) & SECTION_IS_COMPRESSED && file->compression;
     tracing_number(&c, 4); // its description
     uint64_t size = tracing_number(&c, 8), start = offset + SECTION_HEADER_SIZE;
-    if (is_right && !c.bytes.overrun)
-        return (struct section){true, is_compressed, start, MIN(size, file->size - start)};
     if (c.bytes.overrun)
-        dat_damage(file, offset, "the file ends before its section of type %u", id);
-    else
+        return (struct section){0};
+    return (struct section){true, is_compressed, start, MIN(size, file->size - start), id};
+}
+
+static struct section find_section(struct dat_file *file, uint64_t offset, enum option_id id) {
+    struct section section = section_at(file, offset);
+    map_put(&file->sections_found, offset, 0, true);
+    if (section.is_there && section.id == id)
+        return section;
+    if (section.is_there)
         dat_damage(file, offset, "there is no section of type %u here", id);
+    else
+        dat_damage(file, offset, "the file ends before its section of type %u", id);
     return (struct section){0};
 }
 
@@ -283,19 +290,27 @@ static void take_instance(struct dat_file *file, struct tracing_cursor *c) {
         dat_clock_take_name(&file->clock, clock);
 }
 
-static void take_option_v7(struct dat_file *file, enum option_id id, struct tracing_cursor *c) {
-    if (id == OPTION_BUFFER)
-        return take_instance(file, c);
-    if (id == OPTION_BUFFER_TEXT)
-        return diagnostics_count(&file->request.catalog->diagnostics, &LATENCY_TEXT, 1);
-    if (id < OPTION_LAYOUTS || id > OPTION_TASKS)
-        return take_plain_option(file, id, c);
-    uint64_t offset = tracing_number(c, 8);
+static bool is_part(enum option_id id) {
+    return id >= OPTION_LAYOUTS && id <= OPTION_TASKS;
+}
+
+static void load_part(struct dat_file *file, uint64_t offset, enum option_id id) {
     struct tracing_cursor part;
     bool is_sound = load_section(file, offset, id, &part);
     take_part(file, id, &part);
     if (is_sound && part.bytes.overrun)
         dat_damage(file, offset, "the section of type %u is cut short or malformed", id);
+}
+
+static void take_option_v7(struct dat_file *file, enum option_id id, struct tracing_cursor *c) {
+    if (id == OPTION_BUFFER)
+        take_instance(file, c);
+    else if (id == OPTION_BUFFER_TEXT)
+        diagnostics_count(&file->request.catalog->diagnostics, &LATENCY_TEXT, 1);
+    else if (is_part(id))
+        load_part(file, tracing_number(c, 8), id);
+    else
+        take_plain_option(file, id, c);
 }
 
 // Gives the offset of the next such section, or 0.
@@ -318,6 +333,37 @@ static uint64_t take_options(struct dat_file *file, uint64_t offset) {
     return 0;
 }
 
+// A section of buffers gets its size only when all of them have been written.
+static void salvage_instance(struct dat_file *file, struct section *section) {
+    struct dat_buffer like = {section->start, .page_size = file->tracing.page_size, file->instances,
+                              .is_compressed = section->is_compressed};
+    section->size = section->size ?: file->size - section->start;
+    size_t before = file->buffers.count;
+    if (like.page_size >= MIN_PAGE_SIZE && add_instance(file, section->start))
+        dat_find_buffers(file, like, section->start + section->size);
+    if (file->buffers.count == before)
+        return;
+    dat_clock_take_name(&file->clock, file->clock_list);
+    dat_damage(file, file->size,
+               "the file was cut short or not finished, and lacks the table of its buffers; the"
+               " CPUs of those that are there are numbered from 0");
+}
+
+// Sections follow each other, so those that no option has named can still be found.
+static void salvage_sections(struct dat_file *file, uint64_t offset) {
+    for (size_t count = 0; count < MAX_OPTION_SECTIONS; count++) {
+        struct section section = section_at(file, offset);
+        if (!section.is_there)
+            return;
+        bool is_new = !map_get(&file->sections_found, offset, 0);
+        if (is_new && is_part(section.id))
+            load_part(file, offset, section.id);
+        else if (is_new && section.id == OPTION_BUFFER)
+            salvage_instance(file, &section);
+        offset = section.start + section.size;
+    }
+}
+
 static bool open_v7(struct dat_file *file, struct tracing_cursor *c, struct error *err) {
     const char *name = file->request.input->name;
     struct text compression = tracing_string(c);
@@ -330,20 +376,22 @@ static bool open_v7(struct dat_file *file, struct tracing_cursor *c, struct erro
         return fail(err, "%s: the header is cut short or damaged", name);
     if (!file->compression && !text_is(compression, "none"))
         return fail(err, "%s: it is compressed with neither zstd nor zlib", name);
-    if (offset == 0)
-        return fail(err, NO_END, name);
     if (file->compression && !source_of(file)->compression)
         source_of(file)->compression = file->compression == COMPRESSION_ZSTD ? "zstd" : "zlib";
-    SCOPED(map_deinit) struct map seen = {0};
-    while (offset && !map_get(&seen, offset, 0) && seen.count < MAX_OPTION_SECTIONS) {
-        if (offset >= file->size && !file->buffers.count)
-            return fail(err, NO_END, name);
-        map_put(&seen, offset, 0, true);
+    uint64_t first_section = c->bytes.at - file->kept.at[0];
+    bool is_cut = offset == 0;
+    for (size_t count = 0; offset && count < MAX_OPTION_SECTIONS; count++) {
+        if (map_get(&file->sections_found, offset, 0))
+            break;
+        is_cut = offset > file->size - MIN(file->size, SECTION_HEADER_SIZE);
         offset = take_options(file, offset);
     }
     if (offset)
         dat_damage(file, offset, "the sections of options have no end");
-    return true;
+    if (is_cut || !file->buffers.count)
+        salvage_sections(file, first_section);
+    return file->buffers.count || !is_cut ||
+           fail(err, "%s: the file was cut short before its first event, or not finished", name);
 }
 
 // Buffers.
@@ -407,6 +455,7 @@ void dat_deinit(struct dat_file *file) {
     kernel_names_deinit(&file->names);
     dat_clock_deinit(&file->clock);
     vec_deinit(&file->buffers);
+    map_deinit(&file->sections_found);
     spool_deinit(&file->copy);
     vec_each (kept, &file->kept)
         free(*kept);

@@ -33,12 +33,19 @@ struct dat_file {
     struct buffer packed;
     uint64_t unpacked_size, metadata_size;
     uint32_t cpus;
+    struct map sections_found; // in version 7, by offset
+    struct text clock_list;
     bool has_clocks; // in version 6, after each table of buffers
 };
 
 // It is zeroed but for the request.
 bool dat_open(struct dat_file *file, struct error *err);
 void dat_deinit(struct dat_file *file);
+
+// dat_salvage.c
+
+// Adds the buffers from that one's offset up to `end`, and numbers their CPUs from its own.
+void dat_find_buffers(struct dat_file *file, struct dat_buffer like, uint64_t end);
 
 // dat_bytes.c
 
