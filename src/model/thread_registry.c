@@ -43,6 +43,27 @@ uint32_t registry_process(struct thread_registry *registry, int64_t pid, uint32_
     return process;
 }
 
+uint32_t registry_present_process(struct thread_registry *registry, int64_t pid) {
+    return registry_process(registry, pid,
+                            map_get(&registry->instances, outer_id(registry, pid), 0));
+}
+
+void registry_reuse_pid(struct thread_registry *registry, int64_t pid) {
+    pid = outer_id(registry, pid);
+    uint64_t instance = map_get(&registry->instances, pid, 0);
+    if (map_get(&registry->processes, pid, instance))
+        map_put(&registry->instances, pid, 0, instance + 1);
+}
+
+uint32_t registry_reuse_tid(struct thread_registry *registry, int64_t tid) {
+    uint32_t process = registry->catalog->threads.at[registry_latest_thread(registry, tid)].process;
+    int64_t pid = outer_id(registry, tid);
+    if (process &&
+        process == map_get(&registry->processes, pid, map_get(&registry->instances, pid, 0)))
+        registry_reuse_pid(registry, tid);
+    return registry_new_thread(registry, 0, tid);
+}
+
 static uint32_t enlist(struct thread_registry *registry, uint32_t process, uint32_t thread) {
     struct thread *entry = &registry->catalog->threads.at[thread];
     entry->process = process;
@@ -162,10 +183,19 @@ static void count_forgotten(const struct thread_registry *registry, const struct
     diagnostics_count(&registry->catalog->diagnostics, &THREADS_FORGOTTEN, count);
 }
 
+// While an earlier process with a pid is kept, the count tells the later ones from it.
+static void forget_instances(struct thread_registry *registry) {
+    SCOPED(map_deinit) struct map pids = {0};
+    map_each (process, &registry->processes)
+        map_put(&pids, process->a, 0, true);
+    map_keep_if(count, &registry->instances, map_get(&pids, count->a, 0));
+}
+
 void registry_forget(struct thread_registry *registry, const struct marks *marks) {
     if (registry->keeps_latest)
         count_forgotten(registry, marks);
     map_keep_marked(&registry->processes, marks->processes);
+    forget_instances(registry);
     map_keep_marked(&registry->threads, marks->threads);
     map_keep_marked(&registry->latest_with_tid, marks->threads);
     map_keep_marked(&registry->tracks, marks->tracks);
@@ -219,6 +249,7 @@ void registry_deinit(struct thread_registry *registry) {
     map_deinit(&registry->track_groups);
     map_deinit(&registry->tracks);
     map_deinit(&registry->processes);
+    map_deinit(&registry->instances);
     map_deinit(&registry->threads);
     map_deinit(&registry->latest_with_tid);
     map_deinit(&registry->cpus);

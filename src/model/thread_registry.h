@@ -19,6 +19,7 @@ struct thread_registry {
     bool is_profile;
     uint32_t source, machine;
     struct map processes, threads, latest_with_tid, cpus, track_groups, tracks;
+    struct map instances; // by pid: how many processes had it before
     uint64_t group_count;
     VEC(uint32_t) own_processes; // the values of `processes`
     // Set for a part from a pid namespace, whose numbers the catalog has as the rest of the run
@@ -45,12 +46,19 @@ static inline uint32_t name_of_id(int64_t number) {
 
 // `instance` tells apart the processes that had one pid in turn; it is 0 unless a trace says so.
 uint32_t registry_process(struct thread_registry *registry, int64_t pid, uint32_t instance);
+// For a trace that does not count them itself: the process that has the pid now.
+uint32_t registry_present_process(struct thread_registry *registry, int64_t pid);
+// From now on the pid means another process.
+void registry_reuse_pid(struct thread_registry *registry, int64_t pid);
+// Gives a new thread of no process, which the tid means from now on. A main thread keeps its number
+// until its process is gone, so if the last with this tid was one, the pid is used again too.
+uint32_t registry_reuse_tid(struct thread_registry *registry, int64_t tid);
 // Takes a pid as the catalog has it, and gives the number that the input has.
 int64_t registry_own_pid(const struct thread_registry *registry, int64_t pid);
 uint32_t registry_thread(struct thread_registry *registry, uint32_t process, int64_t tid);
 // The same, but 0 if there is none yet.
 uint32_t registry_find_thread(struct thread_registry *registry, uint32_t process, int64_t tid);
-// For a tid that is used again: a new thread, which the number means from now on.
+// A new thread, which the number means from now on.
 uint32_t registry_new_thread(struct thread_registry *registry, uint32_t process, int64_t tid);
 // Gives a thread with no process its own, though its tid may mean a later thread by now.
 void registry_adopt(struct thread_registry *registry, uint32_t process, uint32_t thread);

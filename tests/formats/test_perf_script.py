@@ -97,11 +97,27 @@ a 1 1.000005: 1 faults:
                    b"a 1 [000] 1.000002: PERF_RECORD_LOST lost 9\n"
                    b"a 1 [000] 1.000003: kmem:kfree: ptr=0x2\n"
                    b"\t 10 f (/a)\n  a.c:7\n\t 20 g (/a)\n")
-        self.assert_rows("select name, extract_arg(arg_set_id, 'trace') from slice",
-                         [("kmem:kfree", "ptr=0x1"), ("kmem:kfree", "ptr=0x2")])
+        self.assert_rows("select name, extract_arg(arg_set_id, 'ptr') from slice",
+                         [("kmem:kfree", 1), ("kmem:kfree", 2)])
+        self.assertIn("lost at [00:00:01.000002000] on CPU 0", self.weft("print", TRACE).stderr)
         self.assert_rows("select ts from perf_sample", [(1000003000,)])
         self.assertEqual(self.functions(), {"f": [1, 1], "g": [0, 1]})
         self.assertEqual(self.stats(), {"perf_script_other_lines": 2, "events_dropped": 9})
+
+    def test_tracepoints_give_scheduling(self):
+        def switch(us, prev, state, tid):
+            return (f"t{prev} {prev} [000] 1.{us:06}: sched:sched_switch: prev_comm=t{prev} prev_pid="
+                    f"{prev} prev_prio=120 prev_state={state} ==> next_comm=t{tid} next_pid={tid}"
+                    " next_prio=120\n").encode()
+
+        stays = """select tid, dur, end_state from sched join thread using (utid)
+                   where tid and dur > 0"""
+        lines = switch(2, 5, "S", 6) + switch(5, 6, "D", 5) + switch(9, 5, "R", 7)
+        self.write(switch(1, 0, "R", 5) + lines + switch(10, 7, "S", 0))
+        self.assert_rows(stays, [(5, 1000, "S"), (6, 3000, "D"), (5, 4000, "R"), (7, 1000, "S")])
+        self.write(lines + b"t5 5 [001] 2.000000: kmem:kfree: ptr=0x1\n")  # of 5 and 6 alone
+        self.assert_rows("select tid, dur from sched join thread using (utid) where tid",
+                         [(5, 4000)])
 
     def test_the_frames_of_a_damaged_sample_join_no_other(self):
         self.write(b"a 1 1.000001: cycles:\n\t10 f (/a)\na 1 1.0#0002: cyc\n\t20 lost (/a)\n\n"

@@ -56,6 +56,30 @@ class Tasks(WeftTest):
         self.assert_rows("select tid, t.name, p.name from thread t join process p using (upid)",
                          [(6, "a", "a"), (6, "b", "b"), (7, "c", "c")])
 
+    def test_a_thread_that_has_exited_does_not_run_again(self):
+        zombie = 0x20
+        info = pb.packet(raw=pb.field(45, pb.field(1, pb.field(3, "6.1.0"))))
+        # The second CPU tells late of what came before the exit.
+        self.write(info + ftrace(0, switch(10, tid=6), switch(20, prev_tid=6, state=zombie))
+                   + ftrace(1, switch(1, tid=6), switch(5, prev_tid=6, state=1))
+                   + ftrace(0, switch(30, tid=6), switch(40, prev_tid=6, state=1)))
+        self.assert_rows("""select min(ts), count(*) from sched join thread using (utid)
+                            where tid = 6 group by utid""", [(1, 2), (30, 1)])
+
+    def test_another_command_with_another_parent_is_another_process(self):
+        def listed(*processes):
+            return pb.packet(process_tree=pb.process_tree(processes=[
+                pb.tree_process(pid=pid, ppid=ppid, cmdline=[name])
+                for pid, ppid, name in processes]))
+
+        self.write(listed((2, 1, "session"), (3, 2, "sh"), (4, 1, "cron"), (5, 3, "a"),
+                          (6, 3, "b"), (7, 3, "c"), (8, 3, "d"))
+                   + listed((5, 3, "exec"), (6, 1, "daemon"), (7, 2, "adopted"), (8, 4, "job")))
+        self.assert_rows("""select p.pid, p.name, parent.pid from process p
+                            join process parent on parent.upid = p.parent_upid where p.pid > 4""",
+                         [(5, "exec", 3), (6, "daemon", 3), (7, "adopted", 3), (8, "d", 3),
+                          (8, "job", 4)])
+
     def test_the_system(self):
         info = pb.field(1, pb.field(3, "6.1.0") + pb.field(4, "aarch64")) + pb.field(7, -60)
         self.write(pb.packet(raw=pb.field(45, info)) * 2)

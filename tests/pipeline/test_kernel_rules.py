@@ -105,6 +105,25 @@ class Threads(WeftTest):
         self.assert_rows("select name, message from log join thread using (utid)",
                          [("new", "hello")])
 
+    def test_a_tid_that_runs_after_its_exit_is_used_again(self):
+        def life(start, name):
+            return [switch(start, 0, "R", 12, name, form="plain"),
+                    marker(start + 1, f"B|12|in {name}", tid=12, form="plain"),
+                    marker(start + 2, "E|12", tid=12, form="plain"),
+                    switch(start + 3, 12, "Z", 0, form="plain")]
+
+        self.write(text(*life(1, "old"), *life(10, "new")))
+        self.assert_rows("select name, thread_name, process_name from thread_slice",
+                         [("in old", "old", "old"), ("in new", "new", "new")])
+
+    def test_a_pid_in_its_column_is_used_again(self):
+        between = [line(5, "tick: n=1", 7)] * 5000
+        self.write(text(switch(1, 0, "R", 12, "old"), line(2, "tick: n=2", 12, pid=12),
+                        switch(3, 12, "Z", 0, pid=12), *between, line(6, "tick: n=3", 12, pid=12),
+                        line(7, "tick: n=3", 13, pid=12)))
+        self.assertEqual(self.rows("""select count(*), count(distinct upid) from thread
+                                      join process using (upid) where pid = 12"""), [(3, 2)])
+
     def test_letters_of_states(self):
         of_kernels = {"D|K": "D", "D|N": "I", "x": "x", "t": "t", "Z": "Z", "?": None}
         of_old_trace_cmd = {"W": "I", "x": "P", "X": "Z", "Z": "X", "D": "D"}

@@ -23,19 +23,9 @@ static struct text next_line(struct line_cursor *c) {
 
 // Layouts and tasks.
 
-static void add_name(struct buffer *signature, struct text name) {
-    char *room = buffer_extend(signature, name.size + 1);
-    *(char *)mempcpy(room, name.at, name.size) = '\0';
-}
-
 static uint32_t find_layout(struct text_piece *p, struct text event) {
-    p->signature.count = 0;
-    add_name(&p->signature, event);
-    for (size_t i = 0; i < p->payload.count; i++) {
-        buffer_add_char(&p->signature, (char)p->payload.values[i].type);
-        add_name(&p->signature, p->payload.values[i].name);
-    }
-    uint32_t id = string_pool_intern(&p->signatures, buffer_text(&p->signature));
+    uint32_t id =
+        string_pool_intern(&p->signatures, text_signature(&p->signature, event, &p->payload));
     vec_slot(&p->layouts, id)->signature = string_pool_get(&p->signatures, id);
     return id;
 }
@@ -68,20 +58,14 @@ static uint32_t task_of(struct text_piece *p, const struct text_task *task, int3
 // Its fields are in the piece's payload.
 static struct event *add_event(struct text_piece *p, const struct text_line *line,
                                struct text name) {
-    uint32_t layout = layout_of(p, name), field = p->layouts.at[layout].first_field;
+    uint32_t layout = layout_of(p, name);
     struct event *event = batch_start(&p->batch, EVENT_INSTANT, line->ts);
     event->class = layout;
     event->thread = task_of(p, &line->task, line->cpu);
     event->cpu = line->cpu;
     event->subtype = line->raw_flags;
     event->flags = line->has_time ? 0 : EVENT_TIMELESS;
-    const struct text_value *value = p->payload.values;
-    for (const struct text_value *end = value + p->payload.count; value < end; value++, field++) {
-        if (value->type == TYPE_STRING)
-            batch_add_text(&p->batch, field, value->text);
-        else
-            batch_add_word(&p->batch, field, value->word);
-    }
+    batch_add_payload(&p->batch, p->layouts.at[layout].class.first_field, &p->payload);
     return event;
 }
 

@@ -6,9 +6,8 @@
 // begins and ends, with their depth as their first detail and any duration as `dur`.
 #pragma once
 
+#include "formats/ftrace/text_classes.h"
 #include "formats/ftrace/text_line.h"
-#include "formats/ftrace/text_payload.h"
-#include "model/batch.h"
 
 // An event of class 0 is a note for the reader, and has one of these as its subtype.
 enum text_note {
@@ -22,11 +21,9 @@ enum text_note {
 
 // One set of an event's fields.
 struct text_layout {
-    // The event's name, and then each field's type, in one byte, and name. Each name has a
-    // terminator. It lasts as long as the layout.
-    struct text signature;
-    // These are the reader's to set. Until it has, the fields of the events' details mean nothing.
-    uint32_t class, first_field;
+    struct text signature; // which lasts as long as the layout
+    // This is the reader's to set. Until it has, the fields of the events' details mean nothing.
+    struct text_class class;
 };
 
 struct text_piece_task {

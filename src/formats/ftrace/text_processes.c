@@ -27,7 +27,7 @@ static void take_thread(struct thread_registry *registry, int64_t pid, int64_t t
     if (!thread)
         return;
     if (!catalog->threads.at[thread].process)
-        thread = registry_thread(registry, registry_process(registry, pid, 0), tid);
+        thread = registry_thread(registry, registry_present_process(registry, pid), tid);
     if (!catalog->threads.at[thread].name)
         catalog->threads.at[thread].name = catalog_intern(catalog, name);
 }

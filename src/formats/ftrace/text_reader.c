@@ -12,17 +12,12 @@
 #include "model/kernel_events.h"
 #include "model/sweep.h"
 
-#define MOST_SIGNATURES (4 * MIB) // raw classes are never freed
-
 static const struct diagnostic OTHER_LINES = {
     "ftrace_other_lines", SEVERITY_SKIPPED,
     "lines that are no events, such as the later lines of a message", .is_noted = true};
 static const struct diagnostic OTHER_BLOCKS = {
     "systrace_other_blocks", SEVERITY_SKIPPED,
     "blocks of a systrace page that are neither the kernel's text nor its processes"};
-static const struct diagnostic MANY_LAYOUTS = {
-    "ftrace_too_many_layouts", SEVERITY_DATA_LOSS,
-    "names and fields of events, after too many different ones; they are shown as " OTHER_NAMES};
 static const struct diagnostic TIMES_MADE_UP = {
     "ftrace_lines_without_times", SEVERITY_INFO,
     "lines of function_graph with no time, whose calls are laid end to end; record with the option "
@@ -36,10 +31,6 @@ struct text_cpu {
     uint64_t lost;     // since then
 };
 
-struct published {
-    uint32_t class, first_field;
-};
-
 struct text_reader {
     struct reader reader;
     struct read_request request;
@@ -48,9 +39,8 @@ struct text_reader {
     struct text_piece live_piece;
     uint64_t lines; // before the piece in hand
 
-    struct string_pool signatures;
-    VEC(struct published) layouts; // by signature
-    uint32_t other_class, kernel_mapping;
+    struct text_classes classes;
+    uint32_t kernel_mapping;
     id_list threads; // by the tasks of the piece in hand
     VEC(struct text_cpu) cpus;
     VEC(struct graph_clock) clocks; // by thread
@@ -63,48 +53,20 @@ static struct diagnostics *diagnostics_of(const struct text_reader *r) {
 
 // Layouts.
 
-static struct published add_class(struct text_reader *r, struct text signature) {
-    struct catalog *catalog = r->request.catalog;
-    struct published added = {kernel_class_add(&r->request, text_of(""), text_of(signature.at)),
-                              catalog->fields.count};
-    const char *end = signature.at + signature.size;
-    for (const char *at = strchr(signature.at, '\0') + 1; at < end; at = strchr(at, '\0') + 1)
-        catalog_add(&catalog->fields, catalog_intern(catalog, text_of(at + 1)), (uint8_t)*at);
-    return added;
-}
-
-static struct published publish(struct text_reader *r, struct text signature) {
-    if (r->signatures.size > MOST_SIGNATURES && !string_pool_find(&r->signatures, signature))
-        return (struct published){0};
-    uint32_t id = string_pool_intern(&r->signatures, signature);
-    if (!vec_slot(&r->layouts, id)->class)
-        r->layouts.at[id] = add_class(r, signature);
-    return r->layouts.at[id];
-}
-
 // For an event that was decoded before its piece knew the catalog's fields.
 static NOINLINE void give_fields(struct text_reader *r, const struct text_layout *layout,
                                  struct event *event) {
-    struct published published = publish(r, layout->signature);
+    struct text_class class = text_classes_add(&r->classes, &r->request, layout->signature);
+    event->class = class.id;
+    event->details_size = class.first_field ? event->details_size : 0;
     event_each_detail (detail, event)
-        ((struct detail *)detail)->field = published.first_field++;
-    event->class = published.class;
-    if (published.class)
-        return;
-    diagnostics_count(diagnostics_of(r), &MANY_LAYOUTS, 1);
-    event->class = r->other_class =
-        r->other_class ?: kernel_class_add(&r->request, text_of(""), text_of(OTHER_NAMES));
-    event->details_size = 0;
+        ((struct detail *)detail)->field = class.first_field++;
 }
 
 static void teach_layouts(const struct text_reader *r, struct text_piece *piece) {
-    vec_each (layout, &piece->layouts) {
-        uint32_t id = layout->class ? 0 : string_pool_find(&r->signatures, layout->signature);
-        if (id) {
-            layout->class = r->layouts.at[id].class;
-            layout->first_field = r->layouts.at[id].first_field;
-        }
-    }
+    vec_each (layout, &piece->layouts)
+        if (!layout->class.id)
+            layout->class = text_classes_find(&r->classes, layout->signature);
 }
 
 // Threads.
@@ -121,6 +83,16 @@ static bool is_name(struct text name) {
     return !text_starts_with(name, "<") || !text_ends_with(name, ">");
 }
 
+// The rules have seen it exit in an earlier piece. A few events may follow its last switch.
+static bool is_gone(const struct text_reader *r, uint32_t thread) {
+    if (likely(!r->request.catalog->threads.at[thread].has_exited))
+        return false;
+    vec_each (cpu, &r->cpus)
+        if (cpu->last.thread == thread)
+            return false;
+    return true;
+}
+
 // The column has the name that the tid had last, so the scheduler's events know better.
 static uint32_t find_thread(struct text_reader *r, const struct text_piece_task *entry) {
     struct catalog *catalog = r->request.catalog;
@@ -132,8 +104,10 @@ static uint32_t find_thread(struct text_reader *r, const struct text_piece_task 
                    cpu->idle ?: add_named_thread(r, registry_process(registry, 0, 0), 0, "swapper");
     }
     uint32_t id = registry_thread_by_tid(registry, task->tid);
+    if (is_gone(r, id))
+        id = registry_reuse_tid(registry, task->tid);
     if (task->pid && catalog_thread_pid(catalog, id) != task->pid)
-        id = registry_thread(registry, registry_process(registry, task->pid, 0), task->tid);
+        id = registry_thread(registry, registry_present_process(registry, task->pid), task->tid);
     struct thread *thread = &catalog->threads.at[id];
     if (!thread->name && is_name(task->name))
         thread->name = catalog_intern(catalog, task->name);
@@ -256,8 +230,8 @@ static void take_event(struct text_reader *r, const struct text_layout *layout,
     if (unlikely(event->kind != EVENT_INSTANT || event->flags))
         follow_graph(r, event);
     event->key = event->ts;
-    event->class = layout->class;
-    if (unlikely(!layout->class))
+    event->class = layout->class.id;
+    if (unlikely(!event->class))
         give_fields(r, layout, event);
     if (unlikely(cpu->follows_gap)) {
         event->flags |= EVENT_FOLLOWS_GAP;
@@ -370,8 +344,7 @@ static void text_close(struct reader *reader) {
     pieces_deinit(&r->pieces);
     piece_deinit(&r->live_piece);
     text_container_deinit(&r->container);
-    string_pool_deinit(&r->signatures);
-    vec_deinit(&r->layouts);
+    text_classes_deinit(&r->classes);
     vec_deinit(&r->threads);
     vec_deinit(&r->cpus);
     vec_each (clock, &r->clocks)

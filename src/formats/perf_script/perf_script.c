@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "formats/perf_script/syntax.h"
+#include "formats/perf_script/tracepoints.h"
 #include "formats/text_profile.h"
 #include "model/sampled_event.h"
 #include "model/sweep.h"
@@ -16,6 +17,7 @@ static const struct diagnostic OTHER_LINES = {
 struct script_reader {
     struct text_profile profile;
     struct map mappings; // by name
+    struct script_tracepoints tracepoints;
     // The sample in hand, which its frames follow.
     enum { BETWEEN_SAMPLES, IN_SAMPLE, IN_DAMAGE } state;
     struct event sample;
@@ -89,43 +91,37 @@ static uint32_t thread_of(struct script_reader *r, const struct script_head *hea
     return thread;
 }
 
-static void add_tracepoint(struct script_reader *r, struct text payload, struct batch *out) {
-    struct catalog *catalog = r->profile.request.catalog;
-    struct event *instant = batch_start(out, EVENT_INSTANT, r->sample.ts);
-    instant->class = r->sample.class;
-    instant->cpu = r->sample.cpu;
-    instant->thread = r->sample.thread;
-    instant->track = instant->thread
-                         ? catalog_thread_track(catalog, instant->thread)
-                         : registry_track(r->profile.request.registry, TRACK_SPANS, 0, 0, 0);
-    payload = without_first_blanks(payload);
-    if (!payload.size || r->profile.request.skip_args)
-        return;
-    struct field trace = {catalog_intern(catalog, text_of("trace")), TYPE_STRING};
-    batch_add_text(out, catalog_field(catalog, trace), payload);
-}
-
 static bool is_record(const struct script_head *head) {
     return text_starts_with(head->event, RECORD_PREFIX) ||
            text_starts_with(without_first_blanks(head->rest), RECORD_PREFIX);
 }
 
+static void pass_over(struct script_reader *r) {
+    diagnostics_count(&r->profile.request.catalog->diagnostics, &OTHER_LINES, 1);
+}
+
 // Such as `PERF_RECORD_LOST lost 12`.
-static void take_record(struct script_reader *r, struct text record) {
+static void take_record(struct script_reader *r, const struct script_head *head) {
     static const char LOST[] = RECORD_PREFIX "LOST lost ";
+    struct text record = without_first_blanks(head->rest);
     struct diagnostics *diagnostics = &r->profile.request.catalog->diagnostics;
     int64_t count;
-    if (text_starts_with(record, LOST) && parse_digits(text_skip(record, strlen(LOST)), &count))
-        diagnostics_count(diagnostics, &EVENTS_DROPPED, count);
-    else
-        diagnostics_count(diagnostics, &OTHER_LINES, 1);
+    if (!text_starts_with(record, LOST) || !parse_digits(text_skip(record, strlen(LOST)), &count))
+        return pass_over(r);
+    diagnostics_count(diagnostics, &EVENTS_DROPPED, count);
+    script_tracepoints_lose(&r->tracepoints, head->cpu);
+    if (head->has_time)
+        diagnostics_mark(diagnostics,
+                         (struct lost_range){&EVENTS_DROPPED, r->profile.request.source, 0,
+                                             head->ts, head->ts, count,
+                                             .has_cpu = head->cpu != NO_CPU, .cpu = head->cpu});
 }
 
 static void start_sample(struct script_reader *r, const struct script_head *head,
                          struct batch *out) {
     struct catalog *catalog = r->profile.request.catalog;
     if (is_record(head))
-        return take_record(r, without_first_blanks(head->rest));
+        return take_record(r, head);
     // A thread whose name perf does not know is `:TID`.
     uint32_t name = text_starts_with(head->comm, ":") ? 0 : catalog_name(catalog, head->comm);
     r->sample = (struct event){
@@ -144,7 +140,8 @@ static void start_sample(struct script_reader *r, const struct script_head *head
         head->has_time && head->event.size && sampled_event_is_tracepoint(head->event);
     r->own_frame = r->is_tracepoint || !head->rest.size ? 0 : frame_of(r, head->rest);
     if (r->is_tracepoint)
-        add_tracepoint(r, head->rest, out);
+        script_tracepoints_add(&r->tracepoints, &r->profile.request, &r->sample, head->event,
+                               without_first_blanks(head->rest), out);
 }
 
 // Lines.
@@ -191,7 +188,7 @@ static const char *take_script_line(struct text_profile *profile, struct text li
     if (is_comment(line)) {
         end_sample(profile, out);
     } else if (is_further_field(line)) {
-        take_record(r, line);
+        pass_over(r);
     } else if (parse_script_head(line, &head)) {
         end_sample(profile, out);
         start_sample(r, &head, out);
@@ -200,7 +197,7 @@ static const char *take_script_line(struct text_profile *profile, struct text li
         return take_frame(r, frame);
     } else if (text_starts_with(line, RECORD_PREFIX) ||
                (r->state == IN_SAMPLE && text_starts_with(line, "  ") && !is_blank(line.at[2]))) {
-        take_record(r, line);
+        take_record(r, &(struct script_head){.rest = line, .cpu = NO_CPU});
     } else {
         return take_damage(r, line, out);
     }
@@ -259,6 +256,7 @@ static void close_reader(struct reader *reader) {
     catalog_remove_keeper(r->profile.request.catalog, r);
     text_profile_deinit(&r->profile);
     map_deinit(&r->mappings);
+    script_tracepoints_deinit(&r->tracepoints);
     vec_deinit(&r->chain);
     free(r);
 }

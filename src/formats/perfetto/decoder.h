@@ -31,8 +31,7 @@ struct machine {
     struct map shared_tracks, descriptor_numbers;
     struct interned_tables foreseen; // descriptors, with their producer's pid in `meta`
 
-    struct map process_instances; // by pid
-    struct map listed_pids;       // in a process tree
+    struct map listed_pids; // in a process tree
     // New threads of a process that only a later process tree can name.
     VEC(struct stray_thread { uint32_t thread, creator, trees_missed; }) strays;
     struct map outer_tids; // by a process's pid, and a tid inside its namespace
@@ -177,6 +176,7 @@ struct perfetto_decoder {
         enum name_source name_source;
         int64_t name_time;
         int64_t last_scheduled; // when the scheduler last named it, or 0
+        int64_t exit_time;      // or 0
     })
     threads;
 
@@ -377,6 +377,8 @@ struct place perfetto_thread_place(struct perfetto_decoder *d, uint32_t thread);
 // `time` orders the names from one source.
 void perfetto_name_thread(struct perfetto_decoder *d, uint32_t thread, uint32_t name,
                           enum name_source source, int64_t time);
+// For one that is woken or put on a CPU. If the last with its number had exited, this is another.
+uint32_t perfetto_living_thread(struct perfetto_decoder *d, int64_t tid, int64_t ts);
 // For a thread that `creator` has made, in its own process or in a new one.
 void perfetto_place_child(struct perfetto_decoder *d, uint32_t creator, int64_t tid,
                           bool is_sibling, int64_t ts);

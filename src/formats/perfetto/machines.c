@@ -31,7 +31,6 @@ static void machine_free(struct machine *machine) {
     map_deinit(&machine->shared_tracks);
     map_deinit(&machine->descriptor_numbers);
     interned_deinit(&machine->foreseen);
-    map_deinit(&machine->process_instances);
     map_deinit(&machine->listed_pids);
     vec_deinit(&machine->strays);
     map_deinit(&machine->outer_tids);

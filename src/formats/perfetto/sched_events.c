@@ -6,12 +6,12 @@
 #include "model/linux_state.h"
 
 // The idle thread is none.
-static uint32_t thread_of(struct perfetto_decoder *d, int64_t tid) {
-    return tid ? perfetto_thread(d, 0, tid) : 0;
+static uint32_t thread_of(struct perfetto_decoder *d, int64_t tid, int64_t ts) {
+    return tid ? perfetto_living_thread(d, tid, ts) : 0;
 }
 
 static uint32_t named_thread(struct perfetto_decoder *d, int64_t tid, uint32_t name, int64_t ts) {
-    uint32_t thread = thread_of(d, tid);
+    uint32_t thread = thread_of(d, tid, ts);
     perfetto_name_thread(d, thread, name, NAMED_BY_SCHEDULER, ts);
     return thread;
 }
@@ -45,6 +45,8 @@ void sched_add_switch(struct perfetto_decoder *d, struct ftrace_cpu *cpu,
     struct event *event = start_event(d, EVENT_SWITCH, change.ts, cpu, cpu->running);
     event->subtype = linux_state_of(change.state, !d->machine->has_old_states);
     event->outgoing = change.outgoing;
+    if (unlikely(state_has_exited(event->subtype)) && change.outgoing)
+        vec_slot(&d->threads, change.outgoing)->exit_time = change.ts;
     event->priority = (int32_t)change.priority;
     sched_note_arrival(cpu, change.name, change.priority);
 }
@@ -66,7 +68,8 @@ static void decode_switch(struct perfetto_decoder *d, const struct ftrace_event 
 
 struct event *sched_add_wakeup(struct perfetto_decoder *d, const struct ftrace_event *event,
                                int64_t tid) {
-    struct event *wakeup = start_event(d, EVENT_WAKEUP, event->ts, event->cpu, thread_of(d, tid));
+    struct event *wakeup =
+        start_event(d, EVENT_WAKEUP, event->ts, event->cpu, thread_of(d, tid, event->ts));
     wakeup->waker = event->tid ? event->thread : 0;
     wakeup->subtype = linux_flags_show_interrupt(event->flags) ? WAKEUP_IN_INTERRUPT : 0;
     return wakeup;
@@ -115,7 +118,8 @@ void sched_decode_rename(struct perfetto_decoder *d, const struct ftrace_event *
 
 static void add_wait(struct perfetto_decoder *d, const struct ftrace_event *event, int64_t tid,
                      enum wait_kind kind, uint32_t reason) {
-    struct event *wait = start_event(d, EVENT_WAIT, event->ts, event->cpu, thread_of(d, tid));
+    struct event *wait =
+        start_event(d, EVENT_WAIT, event->ts, event->cpu, thread_of(d, tid, event->ts));
     wait->subtype = kind;
     wait->class = catalog_class(d->catalog, (struct event_class){reason});
 }

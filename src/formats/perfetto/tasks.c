@@ -3,23 +3,17 @@
 #include "model/sweep.h"
 
 uint32_t perfetto_any_process(struct perfetto_decoder *d, int64_t pid) {
-    return registry_process(d->request.registry, pid,
-                            map_get(&d->machine->process_instances, pid, 0));
+    return registry_present_process(d->request.registry, pid);
 }
 
 uint32_t perfetto_process(struct perfetto_decoder *d, int64_t pid) {
     return pid ? perfetto_any_process(d, pid) : 0;
 }
 
-static void start_next_process(struct perfetto_decoder *d, int64_t pid) {
-    map_put(&d->machine->process_instances, pid, 0,
-            map_get(&d->machine->process_instances, pid, 0) + 1);
-}
-
 uint32_t perfetto_claim_process(struct perfetto_decoder *d, int64_t pid) {
     uint32_t process = perfetto_any_process(d, pid);
     if (*vec_slot(&d->claimed_processes, process)) {
-        start_next_process(d, pid);
+        registry_reuse_pid(d->request.registry, pid);
         process = perfetto_any_process(d, pid);
     }
     *vec_slot(&d->claimed_processes, process) = true;
@@ -86,6 +80,12 @@ static bool is_older(struct perfetto_decoder *d, uint32_t thread, int64_t ts) {
     return last && last < ts;
 }
 
+uint32_t perfetto_living_thread(struct perfetto_decoder *d, int64_t tid, int64_t ts) {
+    uint32_t thread = perfetto_thread(d, 0, tid);
+    int64_t exit = vec_slot(&d->threads, thread)->exit_time;
+    return unlikely(exit && exit < ts) ? registry_reuse_tid(d->request.registry, tid) : thread;
+}
+
 void perfetto_place_child(struct perfetto_decoder *d, uint32_t creator, int64_t tid,
                           bool is_sibling, int64_t ts) {
     uint32_t thread = perfetto_thread(d, 0, tid), home = d->catalog->threads.at[creator].process;
@@ -93,7 +93,7 @@ void perfetto_place_child(struct perfetto_decoder *d, uint32_t creator, int64_t 
     if (!is_reused && d->catalog->threads.at[thread].process)
         return;
     if (is_reused && !is_sibling)
-        start_next_process(d, tid);
+        registry_reuse_pid(d->request.registry, tid);
     uint32_t process = is_sibling ? home : perfetto_process(d, tid);
     thread = (is_reused ? registry_new_thread : registry_thread)(d->request.registry, process, tid);
     if (is_sibling && !home)
@@ -121,13 +121,15 @@ static void name_process(struct perfetto_decoder *d, uint32_t process, uint32_t 
     known->names_process = false;
 }
 
-// Sets the process's command line, and gives the name of its program.
-static uint32_t read_command_line(struct perfetto_decoder *d, uint32_t process, struct text message,
-                                  uint64_t tag) {
+struct command {
+    uint32_t line, program; // 0 if there is none
+};
+
+static struct command read_command(struct perfetto_decoder *d, struct text message, uint64_t tag) {
     struct pb_repeated words = pb_repeated(message, tag, &d->is_malformed);
     struct text program, word;
     if (!pb_next_bytes(&words, &program))
-        return 0;
+        return (struct command){0};
     d->scratch.count = 0;
     buffer_add_text(&d->scratch, program);
     while (pb_next_bytes(&words, &word)) {
@@ -135,12 +137,11 @@ static uint32_t read_command_line(struct perfetto_decoder *d, uint32_t process, 
         buffer_add_text(&d->scratch, word);
     }
     uint32_t line = catalog_intern(d->catalog, buffer_text(&d->scratch));
-    d->catalog->processes.at[process].cmdline = line;
     // Some programs write all their words over the first.
     const char *space = memchr(program.at, ' ', program.size);
     if (space && d->scratch.count == program.size)
         program.size = space - program.at;
-    return catalog_intern(d->catalog, program);
+    return (struct command){line, catalog_intern(d->catalog, program)};
 }
 
 // Joined with commas, as Chrome's JSON has them. 0 if there are none.
@@ -153,11 +154,12 @@ static uint32_t read_labels(struct perfetto_decoder *d, struct text message) {
 }
 
 void perfetto_describe_process(struct perfetto_decoder *d, uint32_t process, struct text message) {
-    uint32_t program = read_command_line(d, process, message, PB_BYTES(PROCESS_CMDLINE));
+    struct command command = read_command(d, message, PB_BYTES(PROCESS_CMDLINE));
     uint32_t name = catalog_intern(
         d->catalog, pb_find(message, PB_BYTES(PROCESS_NAME), &d->is_malformed).bytes);
     struct process *entry = &d->catalog->processes.at[process];
-    name_process(d, process, name ?: program, name);
+    entry->cmdline = command.line ?: entry->cmdline;
+    name_process(d, process, name ?: command.program, name);
     entry->labels = read_labels(d, message) ?: entry->labels;
 }
 
@@ -199,16 +201,36 @@ static void adopt_main_thread(struct perfetto_decoder *d, uint32_t process, int6
     map_put(&d->machine->listed_pids, pid, 0, true);
 }
 
+// An exec changes only the command, and an orphan only its parent, to init or to another ancestor.
+static bool is_another_process(const struct catalog *catalog, const struct process *known,
+                               struct command command, uint32_t parent) {
+    enum { INIT_PID = 1, MOST_ANCESTORS = 64 }; // damage can make a ring of them
+    if (!known->cmdline || !command.line || command.line == known->cmdline || !known->parent ||
+        !parent || catalog->processes.at[parent].pid == INIT_PID)
+        return false;
+    uint32_t ancestor = known->parent;
+    for (int i = 0; ancestor && ancestor != parent && i < MOST_ANCESTORS; i++)
+        ancestor = catalog->processes.at[ancestor].parent;
+    return ancestor != parent;
+}
+
 static void decode_tree_process(struct perfetto_decoder *d, struct text message) {
     INDEX_FIELDS(d, fields, message, TREE_PROCESS_PPID);
     int64_t pid = (int64_t)fields[TREE_PROCESS_PID].value;
     uint32_t process = perfetto_any_process(d, pid);
-    adopt_main_thread(d, process, pid);
     uint32_t parent = perfetto_process(d, (int64_t)fields[TREE_PROCESS_PPID].value);
-    uint32_t program = read_command_line(d, process, message, PB_BYTES(TREE_PROCESS_CMDLINE));
+    struct command command = read_command(d, message, PB_BYTES(TREE_PROCESS_CMDLINE));
+    if (is_another_process(d->catalog, &d->catalog->processes.at[process], command, parent)) {
+        registry_reuse_pid(d->request.registry, pid);
+        process = perfetto_any_process(d, pid);
+        if (d->catalog->threads.at[registry_latest_thread(d->request.registry, pid)].process)
+            registry_new_thread(d->request.registry, process, pid);
+    }
+    adopt_main_thread(d, process, pid);
     struct process *entry = &d->catalog->processes.at[process];
-    name_process(d, process, program, true);
-    if (parent && parent != process)
+    entry->cmdline = command.line ?: entry->cmdline;
+    name_process(d, process, command.program, true);
+    if (!entry->parent && parent != process)
         entry->parent = parent;
 }
 
@@ -258,7 +280,6 @@ static void forget_pids(struct machine *machine, const struct marks *marks) {
     SCOPED(map_deinit) struct map pids = {0};
     map_each (process, &machine->registry->processes)
         map_put(&pids, process->a, 0, true);
-    map_keep_if(count, &machine->process_instances, map_get(&pids, count->a, 0));
     map_keep_if(listed, &machine->listed_pids, map_get(&pids, listed->a, 0));
     if (machine->outer_tids.count > MOST_INNER_TIDS)
         map_keep_if(tid, &machine->outer_tids,

@@ -24,10 +24,8 @@ static uint32_t find_process(struct owners *o, uint32_t source_id, int64_t pid) 
     const struct source *source = &catalog->sources.at[source_id];
     if (pid == NO_PID && !source->has_pid)
         return 0;
-    struct host *host = owners_host(o, source_id);
-    pid = pid == NO_PID ? source->pid : pid;
     uint32_t process =
-        registry_process(owners_registry(o, source_id), pid, map_get(&host->instances, pid, 0));
+        registry_present_process(owners_registry(o, source_id), pid == NO_PID ? source->pid : pid);
     if (source->program)
         catalog->processes.at[process].name = source->program;
     return process;
@@ -118,23 +116,43 @@ static NOINLINE uint32_t contained_thread(struct owners *o, const struct plan *p
     return give_names(values, plan->own, note_naming(o, thread));
 }
 
+static NOINLINE void reuse_tid(struct owners *o, const struct event *raw, int64_t pid,
+                               int64_t tid) {
+    struct thread_registry *registry = owners_registry(o, owners_source(o, raw));
+    if (pid == tid)
+        registry_reuse_pid(registry, pid);
+    uint32_t thread = registry_reuse_tid(registry, tid);
+    uint32_t process = find_process(o, owners_source(o, raw), pid);
+    if (process)
+        registry_adopt(registry, process, thread);
+    vec_each (stream, &o->streams)
+        stream->thread = 0;
+}
+
 // A thread that was only named, as by another trace of the host, is the one that starts now.
 void owners_new_thread(struct owners *o, const binding *attributes, const struct event *raw) {
     int64_t pid = NO_PID, tid;
     if (!value_integer(&o->planner->values, &attributes[ATTR_TID], &tid))
         return;
     value_integer(&o->planner->values, &attributes[ATTR_PID], &pid);
-    struct host *host = owners_host(o, owners_source(o, raw));
     struct thread_registry *registry = owners_registry(o, owners_source(o, raw));
-    if (owners_life(o, registry_latest_thread(registry, tid))->stage != LIFE_UNKNOWN) {
-        if (pid == tid)
-            map_put(&host->instances, pid, 0, map_get(&host->instances, pid, 0) + 1);
-        registry_new_thread(registry, find_process(o, owners_source(o, raw), pid), tid);
-        vec_each (stream, &o->streams)
-            stream->thread = 0;
-    }
+    if (owners_life(o, registry_latest_thread(registry, tid))->stage != LIFE_UNKNOWN)
+        reuse_tid(o, raw, pid, tid);
     uint32_t thread = owners_named_thread(o, attributes, raw);
     owners_life(o, thread)->stage = LIFE_BEGUN;
+}
+
+uint32_t owners_living_thread(struct owners *o, const binding *attributes, const struct event *raw,
+                              int64_t tid) {
+    int64_t pid = NO_PID;
+    value_integer(&o->planner->values, &attributes[ATTR_PID], &pid);
+    uint32_t thread = owners_thread(o, raw, pid, tid);
+    if (unlikely(owners_life(o, thread)->stage == LIFE_OVER) &&
+        !o->planner->catalog->sources.at[owners_source(o, raw)].knows_threads) {
+        reuse_tid(o, raw, pid, tid);
+        thread = owners_thread(o, raw, pid, tid);
+    }
+    return give_names(&o->planner->values, attributes, thread);
 }
 
 // CPUs.
@@ -375,19 +393,10 @@ static void forget_containers(struct host *host, const struct marks *marks) {
     host->container_numbers = kept.container_numbers;
 }
 
-// While an earlier process with a pid is kept, the count tells the later ones from it.
-static void forget_instances(struct host *host, const struct thread_registry *registry) {
-    SCOPED(map_deinit) struct map pids = {0};
-    map_each (process, &registry->processes)
-        map_put(&pids, process->a, 0, true);
-    map_keep_if(count, &host->instances, map_get(&pids, count->a, 0));
-}
-
 void owners_forget(struct owners *o, const struct marks *marks) {
     vec_each (host, &o->hosts) {
         registry_forget(&(*host)->own_registry, marks);
         forget_containers(*host, marks);
-        forget_instances(*host, owners_registry(o, (*host)->own_registry.source));
     }
     map_keep_marked(&o->tracks, marks->tracks);
     map_deinit(&o->names_with_cpus);
@@ -413,7 +422,6 @@ void owners_deinit(struct owners *o) {
     vec_each (host, &o->hosts) {
         registry_deinit(&(*host)->own_registry);
         vec_deinit(&(*host)->cpus);
-        map_deinit(&(*host)->instances);
         vec_each (container, &(*host)->containers)
             registry_deinit(container);
         vec_deinit(&(*host)->containers);

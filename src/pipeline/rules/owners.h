@@ -25,8 +25,7 @@ struct host {
     struct thread_registry own_registry; // unless its source has one
     VEC(struct cpu_state) cpus;          // the first is for events whose CPU cannot be told
     bool has_switches;
-    bool has_one_cpu;     // its switches name none
-    struct map instances; // by pid: how many processes had it before
+    bool has_one_cpu; // its switches name none
     VEC(struct thread_registry) containers;
     struct map container_numbers; // by pid namespace: one more than the index
 };
@@ -88,6 +87,10 @@ static inline struct thread_registry *owners_registry(struct owners *owners, uin
 // `attributes` are a plan's own or its subject's. Names the thread too. 0 if they give no tid.
 uint32_t owners_named_thread(struct owners *owners, const binding *attributes,
                              const struct event *raw);
+// The same for one that is woken or put on a CPU. If the last with its tid has exited, this is
+// another.
+uint32_t owners_living_thread(struct owners *owners, const binding *attributes,
+                              const struct event *raw, int64_t tid);
 // The same for a thread that starts now. If one had its number before, this is another.
 void owners_new_thread(struct owners *owners, const binding *attributes, const struct event *raw);
 uint32_t owners_thread(struct owners *owners, const struct event *raw, int64_t pid, int64_t tid);

@@ -83,7 +83,7 @@ static uint32_t subject_of(struct scheduler *s, const binding *attributes,
                            const struct event *raw) {
     int64_t tid = 0;
     value_integer(s->values, &attributes[ATTR_TID], &tid);
-    return tid ? owners_named_thread(s->owners, attributes, raw) : 0;
+    return tid ? owners_living_thread(s->owners, attributes, raw, tid) : 0;
 }
 
 static uint32_t cpu_track(struct scheduler *s, const struct event *raw, int32_t cpu) {
