@@ -70,8 +70,9 @@ static void add_switch(struct compact_sched *compact, struct perfetto_decoder *d
     sched_note_arrival(cpu, name, row[PRIORITIES]);
     if (cpu->running || row[TIDS])
         return sched_add_switch(d, cpu,
-                                (struct context_switch){ts, (int64_t)row[TIDS], cpu->running, name,
-                                                        row[STATES], row[PRIORITIES]});
+                                (struct context_switch){ts, sched_thread(d, (int64_t)row[TIDS], ts),
+                                                        cpu->running, name, row[STATES],
+                                                        row[PRIORITIES]});
     // As a switch from nothing known to nothing, it would be a cut.
     if (cpu->is_cut) // a wakeup of no thread ends the gap instead
         sched_add_wakeup(d, &(struct ftrace_event){ts, .cpu = cpu}, 0);

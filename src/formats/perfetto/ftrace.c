@@ -113,7 +113,10 @@ static void decode_event(struct perfetto_decoder *d, struct bundle *bundle,
     if (unlikely(sched_is_object_wait(d, body)))
         return sched_decode_object_wait(d, &event, body.bytes);
     event_decoder *decode = sched_decoder_of(body.tag);
-    event.thread = perfetto_thread(d, 0, event.tid);
+    uint32_t running = bundle->cpu->running;
+    event.thread = running && d->catalog->threads.at[running].tid == event.tid
+                       ? running
+                       : perfetto_thread(d, 0, event.tid);
     event.is_modelled = decode;
     kernel_add_event(d, &event, body);
     if (unlikely(body.tag == PB_BYTES(FTRACE_TASK_RENAME)))

@@ -35,9 +35,14 @@ bool sched_is_object_wait(struct perfetto_decoder *d, struct pb_field body);
 event_decoder sched_decode_rename;
 event_decoder sched_decode_object_wait;
 
+// For one that is woken or put on a CPU. The idle thread is none.
+static inline uint32_t sched_thread(struct perfetto_decoder *d, int64_t tid, int64_t ts) {
+    return tid ? perfetto_living_thread(d, tid, ts) : 0;
+}
+
 struct context_switch {
-    int64_t ts, tid;
-    uint32_t outgoing, name;
+    int64_t ts;
+    uint32_t incoming, outgoing, name;
     uint64_t state, priority;
 };
 static inline void sched_note_arrival(struct ftrace_cpu *cpu, uint32_t name, uint64_t priority) {

@@ -5,14 +5,17 @@
 #include "model/gaps.h"
 #include "model/linux_state.h"
 
-// The idle thread is none.
-static uint32_t thread_of(struct perfetto_decoder *d, int64_t tid, int64_t ts) {
-    return tid ? perfetto_living_thread(d, tid, ts) : 0;
+// A thread mostly has the name that it had, which is quicker to compare than to look up.
+static uint32_t name_like(struct perfetto_decoder *d, uint32_t thread, struct text name) {
+    uint32_t last = d->catalog->threads.at[thread].name;
+    return text_equal(catalog_text(d->catalog, last), name) ? last
+                                                            : catalog_intern(d->catalog, name);
 }
 
-static uint32_t named_thread(struct perfetto_decoder *d, int64_t tid, uint32_t name, int64_t ts) {
-    uint32_t thread = thread_of(d, tid, ts);
-    perfetto_name_thread(d, thread, name, NAMED_BY_SCHEDULER, ts);
+static uint32_t give_name(struct perfetto_decoder *d, uint32_t thread, struct text name,
+                          int64_t ts) {
+    if (thread)
+        perfetto_name_thread(d, thread, name_like(d, thread, name), NAMED_BY_SCHEDULER, ts);
     return thread;
 }
 
@@ -41,7 +44,8 @@ void sched_add_switch(struct perfetto_decoder *d, struct ftrace_cpu *cpu,
                       struct context_switch change) {
     if (!d->machine->has_kernel && !is_timeless_state(change.state))
         perfetto_prescan(d);
-    cpu->running = named_thread(d, change.tid, change.name, change.ts);
+    cpu->running = change.incoming;
+    perfetto_name_thread(d, change.incoming, change.name, NAMED_BY_SCHEDULER, change.ts);
     struct event *event = start_event(d, EVENT_SWITCH, change.ts, cpu, cpu->running);
     event->subtype = linux_state_of(change.state, !d->machine->has_old_states);
     event->outgoing = change.outgoing;
@@ -54,13 +58,13 @@ void sched_add_switch(struct perfetto_decoder *d, struct ftrace_cpu *cpu,
 static void decode_switch(struct perfetto_decoder *d, const struct ftrace_event *event,
                           struct text message) {
     INDEX_FIELDS(d, fields, message, SWITCH_NEXT_PRIO);
-    struct context_switch change = {event->ts, (int64_t)fields[SWITCH_NEXT_PID].value,
-                                    .state = fields[SWITCH_PREV_STATE].value,
-                                    .priority = fields[SWITCH_NEXT_PRIO].value};
-    change.outgoing =
-        named_thread(d, (int64_t)fields[SWITCH_PREV_PID].value,
-                     catalog_intern(d->catalog, fields[SWITCH_PREV_COMM].bytes), event->ts);
-    change.name = catalog_intern(d->catalog, fields[SWITCH_NEXT_COMM].bytes);
+    struct context_switch change = {
+        event->ts, sched_thread(d, (int64_t)fields[SWITCH_NEXT_PID].value, event->ts),
+        .state = fields[SWITCH_PREV_STATE].value, .priority = fields[SWITCH_NEXT_PRIO].value};
+    int64_t prev = (int64_t)fields[SWITCH_PREV_PID].value;
+    change.outgoing = prev && prev == event->tid ? event->thread : sched_thread(d, prev, event->ts);
+    give_name(d, change.outgoing, fields[SWITCH_PREV_COMM].bytes, event->ts);
+    change.name = name_like(d, change.incoming, fields[SWITCH_NEXT_COMM].bytes);
     sched_add_switch(d, event->cpu, change);
 }
 
@@ -69,7 +73,7 @@ static void decode_switch(struct perfetto_decoder *d, const struct ftrace_event 
 struct event *sched_add_wakeup(struct perfetto_decoder *d, const struct ftrace_event *event,
                                int64_t tid) {
     struct event *wakeup =
-        start_event(d, EVENT_WAKEUP, event->ts, event->cpu, thread_of(d, tid, event->ts));
+        start_event(d, EVENT_WAKEUP, event->ts, event->cpu, sched_thread(d, tid, event->ts));
     wakeup->waker = event->tid ? event->thread : 0;
     wakeup->subtype = linux_flags_show_interrupt(event->flags) ? WAKEUP_IN_INTERRUPT : 0;
     return wakeup;
@@ -77,8 +81,9 @@ struct event *sched_add_wakeup(struct perfetto_decoder *d, const struct ftrace_e
 
 static struct event *add_named_wakeup(struct perfetto_decoder *d, const struct ftrace_event *event,
                                       struct pb_field tid, struct pb_field name) {
-    named_thread(d, (int64_t)tid.value, catalog_intern(d->catalog, name.bytes), event->ts);
-    return sched_add_wakeup(d, event, (int64_t)tid.value);
+    struct event *wakeup = sched_add_wakeup(d, event, (int64_t)tid.value);
+    give_name(d, wakeup->thread, name.bytes, event->ts);
+    return wakeup;
 }
 
 static void decode_waking(struct perfetto_decoder *d, const struct ftrace_event *event,
@@ -110,8 +115,8 @@ static void decode_new_task(struct perfetto_decoder *d, const struct ftrace_even
 void sched_decode_rename(struct perfetto_decoder *d, const struct ftrace_event *event,
                          struct text message) {
     INDEX_FIELDS(d, fields, message, RENAME_NEW_COMM);
-    named_thread(d, fields[RENAME_PID].tag ? (int64_t)fields[RENAME_PID].value : event->tid,
-                 catalog_intern(d->catalog, fields[RENAME_NEW_COMM].bytes), event->ts);
+    int64_t tid = fields[RENAME_PID].tag ? (int64_t)fields[RENAME_PID].value : event->tid;
+    give_name(d, sched_thread(d, tid, event->ts), fields[RENAME_NEW_COMM].bytes, event->ts);
 }
 
 // Waits.
@@ -119,7 +124,7 @@ void sched_decode_rename(struct perfetto_decoder *d, const struct ftrace_event *
 static void add_wait(struct perfetto_decoder *d, const struct ftrace_event *event, int64_t tid,
                      enum wait_kind kind, uint32_t reason) {
     struct event *wait =
-        start_event(d, EVENT_WAIT, event->ts, event->cpu, thread_of(d, tid, event->ts));
+        start_event(d, EVENT_WAIT, event->ts, event->cpu, sched_thread(d, tid, event->ts));
     wait->subtype = kind;
     wait->class = catalog_class(d->catalog, (struct event_class){reason});
 }
