@@ -79,7 +79,7 @@ def system(rng):
 
     def switch(on):
         old, running[on[0]] = running.get(on[0], on[1]), on[1]
-        return fxt.switch(next(times), on[0], old, rng.randrange(1, 6), on[1],
+        return fxt.switch(next(times), on[0], old, rng.randrange(1, 4), on[1],  # none exits
                           incoming_weight=rng.randrange(140))
 
     def sample(on):
