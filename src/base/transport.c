@@ -321,6 +321,12 @@ bool transport_keep_copy(struct transport *t, const char *path, struct error *er
     return true;
 }
 
+bool transport_is_at_path(const struct transport *t) {
+    struct stat own, named;
+    return fstat(t->fd, &own) == 0 && stat(t->path, &named) == 0 && own.st_dev == named.st_dev &&
+           own.st_ino == named.st_ino;
+}
+
 bool transport_renew(struct transport *t) {
     if (t->link != LINK_SPENT)
         return false;

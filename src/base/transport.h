@@ -48,6 +48,9 @@ static inline struct transport *transport_of(const struct input *live) {
     return (struct transport *)live->feed;
 }
 
+// Whether its path still names the file that it reads.
+bool transport_is_at_path(const struct transport *transport);
+
 // Whether its sender goes on while nobody listens.
 static inline bool transport_is_link(const struct transport *transport) {
     return transport->kind == BY_SERIAL_PORT || transport->kind == BY_TCP;

@@ -147,6 +147,21 @@ static void open_reader(struct follower *f) {
     f->last_ts = INT64_MIN;
 }
 
+// A program may have begun to record into the file since it was found. A plain file that is only
+// gone from its path is still read.
+static bool has_other_run(struct follower *f) {
+    const char *path = only_input(f)->path;
+    if (!f->run || (f->run == ONLY_RUN && f->transport && !transport_is_at_path(f->transport)))
+        return false;
+    return run_at(path) != f->run;
+}
+
+static bool give_up(struct follower *f, struct batch *out, struct error *err) {
+    *err = (struct error){0};
+    batch_withhold(out);
+    return f->is_misled = f->has_ended = true;
+}
+
 bool follower_read(struct follower *f, struct batch *out, struct error *err) {
     batch_clear(out);
     if (f->skips_input) {
@@ -161,15 +176,14 @@ bool follower_read(struct follower *f, struct batch *out, struct error *err) {
         f->has_ended = out->goes_on = true;
         return true;
     }
-    bool checks_run = !f->reader && f->run && (f->run != ONLY_RUN || f->source);
-    if (!f->reader)
+    bool is_first = !f->reader;
+    if (is_first && has_other_run(f))
+        return give_up(f, out, err);
+    if (is_first)
         open_reader(f);
     bool ok = reader_next(f->reader, out, err);
-    if (checks_run && run_at(only_input(f)->path) != f->run) {
-        *err = (struct error){0};
-        batch_withhold(out);
-        return f->is_misled = f->has_ended = true;
-    }
+    if (is_first && has_other_run(f))
+        return give_up(f, out, err);
     if (!ok)
         batch_clear(out);
     if (!ok && only_input(f)->was_in_folder &&
