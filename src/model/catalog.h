@@ -143,7 +143,8 @@ struct track {
     uint32_t parent, process, thread;
     bool is_named;          // of a scope: its tracks have its name even if that is empty
     bool is_for_handlers;   // of interrupts
-    bool is_of_cpu;         // a counter of the CPU whose number is its `instance`
+    bool is_of_cpu;         // a counter or the handlers of the CPU whose number is its `instance`
+    bool has_states;        // each of its spans lasts until the next
     bool stands_for_thread; // though it is kept apart from the thread's own, as Chrome asks
     bool ends_in_loss;      // of a stream of CTF, whose reader sets this at its end
     // The order of its events at one time (pipeline/ties.h). A reader may set this at its end.
@@ -151,8 +152,13 @@ struct track {
     // How far the end of a complete event may be off, if its file rounds times and durations apart.
     uint16_t rounding;
     uint32_t source;
+    uint32_t machine;  // counts only if it has no thread or process
     uint64_t instance; // see registry_track
 };
+
+static inline bool track_is_cpu_counter(const struct track *track) {
+    return track->is_of_cpu && track->kind == TRACK_COUNTER;
+}
 
 struct mapping {
     uint32_t name, build_id; // strings; the second is raw bytes

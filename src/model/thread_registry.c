@@ -135,7 +135,11 @@ uint32_t registry_track(struct thread_registry *registry, enum track_kind kind, 
     if (!track) {
         // The chain of inputs gives a source only to those that are added at the end.
         uint32_t source = registry->catalog->live.is_swept ? registry->source : 0;
-        struct track added = {kind, name, .process = process, .source = source,
+        struct track added = {kind,
+                              name,
+                              .process = process,
+                              .source = source,
+                              .machine = registry->machine,
                               .instance = instance};
         track = catalog_put(registry->catalog, tracks, added);
         map_put(&registry->tracks, group, instance, track);

@@ -23,7 +23,7 @@ static bool namer_read(struct reader *reader, struct batch *out, struct error *e
     if (catalog->live.is_swept) // so ids are used again
         n->tracks_seen = 0;
     for (; n->tracks_seen < catalog->tracks.count; n->tracks_seen++)
-        if (catalog->tracks.at[n->tracks_seen].is_of_cpu)
+        if (track_is_cpu_counter(&catalog->tracks.at[n->tracks_seen]))
             name_track(catalog, &catalog->tracks.at[n->tracks_seen]);
     return true;
 }

@@ -72,7 +72,7 @@ static bool is_counter_track(const struct store *store, uint32_t row) {
 }
 
 static bool is_cpu_counter_track(const struct store *store, uint32_t row) {
-    return is_counter_track(store, row) && store->catalog->tracks.at[row].is_of_cpu;
+    return track_is_cpu_counter(&store->catalog->tracks.at[row]);
 }
 
 static bool is_thread(const struct store *store, uint32_t row) {

@@ -51,6 +51,7 @@ KEY(parent_stack_id,   stack_id(s, span_get(s, SPAN_PARENT, row)))
 HAS_ROW(is_of_thread,  span_utid(s, row))
 HAS_ROW(is_of_process, !span_utid(s, row) && span_upid(s, row))
 HAS_ROW(is_of_either,  span_utid(s, row) || span_upid(s, row))
+HAS_ROW(is_state,      track_at(s, span_get(s, SPAN_TRACK, row))->has_states)
 HAS_ROW(is_instant,    span_get(s, SPAN_DUR, row) == 0)
 // clang-format on
 
@@ -80,6 +81,13 @@ KEY(sched_end,          add_clamped(store_get(s, TABLE_SCHED, SCHED_TS, row),
 
 // Counters and tracks.
 
+static int64_t track_machine(const struct store *store, uint32_t row) {
+    const struct track *track = track_at(store, row);
+    if (track->thread)
+        return thread_at(store, track->thread)->machine;
+    return track->process ? process_at(store, track->process)->machine : track->machine;
+}
+
 // clang-format off
 KEY(counter_name, track_at(s, store_get(s, TABLE_COUNTERS, COUNTER_TRACK, row))->name)
 KEY(counter_unit, track_at(s, store_get(s, TABLE_COUNTERS, COUNTER_TRACK, row))->unit)
@@ -87,6 +95,9 @@ KEY(track_utid,   track_at(s, row)->thread)
 KEY(track_upid,   track_at(s, row)->process)
 KEY(track_parent, track_at(s, row)->parent)
 KEY(track_unit,   track_at(s, row)->unit)
+KEY(track_cpu,    (int64_t)track_at(s, row)->instance)
+HAS_ROW(has_states,         track_at(s, row)->has_states)
+HAS_ROW(is_of_cpu,          track_at(s, row)->kind == TRACK_SPANS && track_at(s, row)->is_of_cpu)
 HAS_ROW(counts_for_thread,  track_at(s, row)->kind == TRACK_COUNTER && track_utid(s, row))
 HAS_ROW(counts_for_process, track_at(s, row)->kind == TRACK_COUNTER && !track_utid(s, row) &&
                             track_upid(s, row))
@@ -120,6 +131,8 @@ static const struct sql_column OF_SPANS[] = {
     MADE("upid",      SQL_INTEGER,   NOT_STORED, track_upid),
     MADE("parent_id", SQL_REFERENCE, NOT_STORED, track_parent),
     MADE("unit",      SQL_NAME,      NOT_STORED, track_unit),
+    MADE("cpu",       SQL_INTEGER,   NOT_STORED, track_cpu),
+    MADE("machine_id", SQL_INTEGER,  NOT_STORED, track_machine),
     {0},
 };
 
@@ -144,20 +157,24 @@ static const struct recipe {
      "parent_stack_id"},
     {"slices",  "slice", OF_SPANS, "* cat=category slice_id=id"},
     {"instant", "slice", OF_SPANS, "ts track_id name arg_set_id", is_instant},
+    {"state",   "slice", OF_SPANS, "id ts dur track_id category value=name arg_set_id", is_state},
+    {"state_track", "track", OF_TRACKS, "id name parent_id machine_id", has_states},
+    {"cpu_track",   "track", OF_TRACKS, "id name parent_id machine_id cpu", is_of_cpu},
     {"sched_slice", "sched", OF_SCHED, "id ts dur cpu utid end_state priority ucpu=cpu"},
     {"sched_with_thread_process", "sched", OF_SCHED,
      "id ts dur utid thread_name upid process_name cpu end_state priority"},
     {"counters", "counter", OF_COUNTERS, "id ts track_id value name unit"},
-    {"thread_counter_track",  "counter_track", OF_TRACKS, "id name parent_id unit utid", counts_for_thread},
-    {"process_counter_track", "counter_track", OF_TRACKS, "id name parent_id unit upid", counts_for_process},
+    {"thread_counter_track",  "counter_track", OF_TRACKS, "id name parent_id machine_id unit utid", counts_for_thread},
+    {"process_counter_track", "counter_track", OF_TRACKS, "id name parent_id machine_id unit upid", counts_for_process},
     {WIDE_PREFIX "slice",             "slice",             OF_SPANS,  "* cat=category slice_id=id"},
     {WIDE_PREFIX "sched",             "sched",             OF_SCHED,  "* ucpu=cpu ts_end"},
     {WIDE_PREFIX "thread_state",      "thread_state",      NULL,      "* ucpu=cpu"},
     {WIDE_PREFIX "ftrace_event",      "ftrace_event",      NULL,      "* ucpu=cpu"},
-    {WIDE_PREFIX "thread_track",      "thread_track",      OF_TRACKS, "* parent_id"},
-    {WIDE_PREFIX "process_track",     "process_track",     OF_TRACKS, "* parent_id"},
-    {WIDE_PREFIX "counter_track",     "counter_track",     OF_TRACKS, "* parent_id"},
-    {WIDE_PREFIX "cpu_counter_track", "cpu_counter_track", OF_TRACKS, "* parent_id unit"},
+    {WIDE_PREFIX "track",             "track",             OF_TRACKS, "* machine_id"},
+    {WIDE_PREFIX "thread_track",      "thread_track",      OF_TRACKS, "* machine_id parent_id"},
+    {WIDE_PREFIX "process_track",     "process_track",     OF_TRACKS, "* machine_id parent_id"},
+    {WIDE_PREFIX "counter_track",     "counter_track",     OF_TRACKS, "* machine_id parent_id"},
+    {WIDE_PREFIX "cpu_counter_track", "cpu_counter_track", OF_TRACKS, "* machine_id parent_id unit"},
 };
 // clang-format on
 

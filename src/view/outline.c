@@ -76,7 +76,7 @@ static struct track track_of(const struct catalog *catalog, const struct lane *l
 
 static void put_track_name(struct buffer *out, const struct catalog *catalog,
                            const struct track *track) {
-    if (!track->is_of_cpu)
+    if (!track_is_cpu_counter(track))
         return put_name(out, "name", catalog, track->name);
     SCOPED(free_string)
     char *name =

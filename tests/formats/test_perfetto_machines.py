@@ -26,6 +26,13 @@ def boot_time(time):
 
 
 class Machines(WeftTest):
+    def test_tracks_have_their_machine(self):
+        self.write(pb.track(1, name="here") + span(1, 2, "a", 1) + thread(2, 5, 6, **GUEST)
+                   + packet(track=pb.track_descriptor(uuid=3, name="there"), **GUEST)
+                   + span(1, 2, "b", 2, **GUEST) + span(1, 2, "c", 3, **GUEST))
+        self.assert_rows("select s.name, machine_id from slice s join track t on t.id = track_id",
+                         [("a", 0), ("b", 1), ("c", 1)])
+
     def test_a_snapshot_is_of_its_own_machine(self):
         self.write(pb.snapshot((BOOTTIME, 5000), (MONOTONIC, 1000))
                    + pb.snapshot((BOOTTIME, 90_000), (MONOTONIC, 1500), primary=MONOTONIC, **GUEST)

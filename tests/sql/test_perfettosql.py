@@ -7,6 +7,7 @@ from pathlib import Path
 
 import ftrace_samples as ftrace
 import fxt_builder as fxt
+import perfetto_builder as pb
 from support import TRACE, WeftTest, sweep
 
 MAIN, WORKER = (1, 1), (1, 2)
@@ -35,6 +36,24 @@ class PerfettoTest(WeftTest):
 
 
 class Tables(PerfettoTest):
+    def test_states(self):
+        state = 5
+        self.write(pb.track(1, name="door") + pb.track(2) + pb.instant(1, "other", 2) + b"".join(
+            pb.event(state, ts, name, 1) for ts, name in ((10, "open"), (15, None), (30, "shut"))))
+        self.assert_answers(("select name, ts, dur, value from state join state_track t"
+                             " on t.id = track_id",
+                             [("door", 10, 5, "open"), ("door", 30, -1, "shut")]))
+
+    def test_tracks_of_cpus(self):
+        self.write(ftrace.text(ftrace.line(1, "irq_handler_entry: irq=9 name=acpi", cpu=3),
+                               ftrace.line(2, "irq_handler_exit: irq=9 ret=handled", cpu=3),
+                               ftrace.line(3, "cpu_idle: state=1 cpu_id=3")))
+        self.assert_answers(
+            ("select s.name, cpu from slice s join cpu_track t on t.id = track_id",
+             [("irq 9 acpi", 3)]),
+            ("select count(*) from cpu_track", [(1,)]),
+            ("select count(*) from cpu_counter_track", [(1,)]))
+
     def test_answers(self):
         self.assert_answers(
             ("include perfetto module slices.with_context; select name, thread_name, tid,"

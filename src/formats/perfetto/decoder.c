@@ -21,6 +21,7 @@ uint32_t perfetto_shared_track(struct perfetto_decoder *d, enum track_use use, u
     if (unlikely(!id)) {
         if (d->catalog->live.is_swept) // the chain of inputs gives it only to those at the end
             track.source = d->request.source;
+        track.machine = d->request.registry->machine;
         id = catalog_put(d->catalog, tracks, track);
         map_put(&d->machine->shared_tracks, group, names, id);
     }

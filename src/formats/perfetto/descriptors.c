@@ -165,6 +165,7 @@ static uint32_t add_track(struct perfetto_decoder *d, const struct descriptor *t
                           .thread = track->thread,
                           .stands_for_thread = track->is_owner && track->thread,
                           .source = d->request.source};
+    added.machine = d->request.registry->machine;
     return catalog_put(d->catalog, tracks, added);
 }
 

@@ -309,6 +309,7 @@ void track_event_add_other(struct perfetto_decoder *d, const struct track_event 
 static void add_state(struct perfetto_decoder *d, const struct track_event *event,
                       struct place place) {
     use_track(d, place.track, event->ts);
+    d->catalog->tracks.at[place.track].has_states = true;
     struct event *end = batch_start(d->out, EVENT_END, event->ts);
     end->subtype = SPAN_MAY_BE_ABSENT;
     end->track = place.track;

@@ -278,6 +278,7 @@ uint32_t owners_track(struct owners *o, struct track like, const struct event *r
     uint64_t what = pack_pair(like.name, like.instance << CHAR_BIT | like.kind);
     uint32_t track = map_get(&o->tracks, what, owner);
     if (!track) {
+        like.machine = catalog->threads.at[raw->thread].machine;
         track = catalog_put(catalog, tracks, like);
         map_put(&o->tracks, what, owner, track);
     }
@@ -298,9 +299,11 @@ static uint32_t name_with_cpu(struct owners *o, uint32_t name, int32_t cpu) {
 
 uint32_t owners_track_of_handlers(struct owners *o, uint32_t name, const struct event *raw) {
     struct catalog *catalog = o->planner->catalog;
+    struct track like = {TRACK_SPANS, name};
     if (catalog->sources.at[owners_source(o, raw)].registry && raw->cpu != NO_CPU)
-        name = name_with_cpu(o, name, raw->cpu);
-    uint32_t track = owners_track(o, (struct track){TRACK_SPANS, name}, raw);
+        like = (struct track){TRACK_SPANS, name_with_cpu(o, name, raw->cpu), .is_of_cpu = true,
+                              .instance = raw->cpu};
+    uint32_t track = owners_track(o, like, raw);
     catalog->tracks.at[track].is_for_handlers = true;
     return track;
 }
