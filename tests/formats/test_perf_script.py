@@ -104,6 +104,11 @@ a 1 1.000005: 1 faults:
         self.assertEqual(self.functions(), {"f": [1, 1], "g": [0, 1]})
         self.assertEqual(self.stats(), {"perf_script_other_lines": 2, "events_dropped": 9})
 
+    def test_a_zero_in_the_name_of_a_tracepoint(self):
+        self.write(b"a 1 [000] 1.000001: kmem:kfree: n=1\na 1 [000] 1.000002: kmem:k\0\7ree: n=2\n")
+        self.assert_rows("select key, int_value from args join slice using (arg_set_id)",
+                         [("n", 1), ("n", 2)])
+
     def test_tracepoints_give_scheduling(self):
         def switch(us, prev, state, tid):
             return (f"t{prev} {prev} [000] 1.{us:06}: sched:sched_switch: prev_comm=t{prev} prev_pid="

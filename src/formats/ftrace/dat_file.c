@@ -343,7 +343,8 @@ static void salvage_instance(struct dat_file *file, struct section *section) {
         dat_find_buffers(file, like, section->start + section->size);
     if (file->buffers.count == before)
         return;
-    dat_clock_take_name(&file->clock, file->clock_list);
+    if (file->has_clocks)
+        dat_clock_take_name(&file->clock, file->clock_list);
     dat_damage(file, file->size,
                "the file was cut short or not finished, and lacks the table of its buffers; the"
                " CPUs of those that are there are numbered from 0");

@@ -46,6 +46,7 @@ static void leave_cpu(const struct script_tracepoints *t, const struct read_requ
 void script_tracepoints_add(struct script_tracepoints *t, const struct read_request *request,
                             const struct event *sample, struct text name, struct text payload,
                             struct batch *out) {
+    name.size = strnlen(name.at, name.size); // a signature's names end at a zero
     parse(t, name, payload);
     struct text_class class =
         text_classes_add(&t->classes, request, text_signature(&t->signature, name, &t->payload));
