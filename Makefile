@@ -1,4 +1,4 @@
-# A front for CMake. Each target first installs the Debian packages that it lacks.
+# A front for CMake. Each target first installs the Debian packages that it lacks, and one from npm.
 BUILD ?= build
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
@@ -13,12 +13,13 @@ DEMO_QUERY = select request.name as request, step.name as failed_step, step.resu
 from slice step, ancestor_span(step.id) request \
 where step.result != 0 and step.depth > 0 and request.parent_span is null group by 1, 2, 3 order by times desc
 
-configure = scripts/install-packages $(1) && cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
+configure = scripts/install-packages $(1) && scripts/fetch-sqlite-wasm $(BUILD) && \
+	cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
 ctest = ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
 
 .PHONY: all demo demo-timeline package build-tests test test-install test-firmware engines test-fleet \
-	test-wheel test-kernel test-arm64 test-armhf fuzz bench lint format clean
+	test-firefox test-wheel test-kernel test-arm64 test-armhf fuzz bench lint format clean
 
 test-%: export WEFT_CACHE = off
 
@@ -84,6 +85,10 @@ test-fleet: all engines
 	PATH="$(ENGINES)/bin:$$PATH" JAVA_HOME=$(ENGINES)/lib/jvm SPARK_LOCAL_IP=127.0.0.1 \
 		SPARK_LOCAL_HOSTNAME=localhost WEFT=$(abspath $(WEFT)) PYTHONPATH=tests/helpers \
 		python -B -W ignore::ResourceWarning -m unittest -v tests/fleet/test_fleet.py
+
+test-firefox: all
+	@scripts/install-packages browser firefox
+	WEFT=$(abspath $(WEFT)) PYTHONPATH=tests/helpers python3 -B -m unittest -v tests/firefox/test_firefox.py
 
 $(WHEEL_TOOLS):
 	micromamba create --yes --quiet --prefix $@ --override-channels --channel conda-forge \

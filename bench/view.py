@@ -5,6 +5,7 @@ It drives the browser with tests/helpers/browser.py, which must be on PYTHONPATH
 """
 
 import argparse
+import json
 import random
 import re
 import statistics
@@ -23,18 +24,25 @@ FEW_SPANS = 500_000
 SCREEN = {"width": 1600, "height": 1000}
 ROUND_TRIPS = 3
 MEGABYTES_IN_PAGE = 200
+THREADS = 10_000
 
 # The timeline is busy from when it asks for cells until it has drawn them.
 DRAWN = """new Promise((done) => (function look() {
   if (document.querySelector(".timeline[aria-busy=false]")) done(performance.now());
   else setTimeout(look, 1);
 })())"""
-MOVE = """new Promise((done) => {
-  const lanes = document.querySelector(".lanes"), started = performance.now();
-  const clientX = lanes.getBoundingClientRect().x + %f * lanes.clientWidth;
-  lanes.dispatchEvent(new WheelEvent("wheel", { deltaY: %f, deltaX: %f, ctrlKey: true, clientX }));
+TIMED = """new Promise((done) => {
+  const started = performance.now();
+  %s
   requestAnimationFrame(async () => done(await %s - started));
 })"""
+MOVE = """const lanes = document.querySelector(".lanes");
+  const clientX = lanes.getBoundingClientRect().x + %f * lanes.clientWidth;
+  lanes.dispatchEvent(new WheelEvent("wheel", {deltaY: %f, deltaX: %f, ctrlKey: true, clientX}));"""
+SCROLL = """const timeline = document.querySelector(".timeline");
+  timeline.scrollTop = %d;
+  timeline.onscroll();"""
+FILTER = """Object.assign(document.querySelector(".controls input"), { value: "%s" }).oninput();"""
 
 
 @contextmanager
@@ -94,7 +102,7 @@ def answer_time(workload: Workload, browser: Browser, spans: int) -> float:
     times, sizes = [], []
     with shown(workload, browser, trace):
         for move in moves():
-            times.append(float(browser.value(MOVE % (*move, DRAWN))))
+            times.append(float(browser.value(TIMED % (MOVE % move, DRAWN))))
             sizes.append(page_megabytes(browser))
     trace.path.unlink()
     own, resident = max(sizes)
@@ -102,6 +110,22 @@ def answer_time(workload: Workload, browser: Browser, spans: int) -> float:
           f"{max(times):.0f} ms\n  the page has at most {own:.0f} MB ({resident:.0f} MB with "
           f"Chromium's files); target {MEGABYTES_IN_PAGE}: {verdict(own <= MEGABYTES_IN_PAGE)}")
     return statistics.mean(times)
+
+
+def many_threads(workload: Workload, browser: Browser) -> None:
+    """All are equally busy, so none is put out of the way."""
+    path = workload.folder / "threads.json"
+    path.write_text(json.dumps([
+        {"ph": "X", "name": f"job {i}", "ts": 100 * i + tid % 50, "dur": 40, "pid": 1 + tid // 500,
+         "tid": tid} for tid in range(1, THREADS + 1) for i in range(20)]))
+    print(f"{THREADS:,} threads, with all rows unfolded:")
+    with shown(workload, browser, Trace(path, "")):
+        browser.press("z", "z")
+        for name, actions in (("a scroll", [SCROLL % (i * 2000) for i in range(1, 100)]),
+                              ("a key in the filter",
+                               [FILTER % "Thread 1234"[:i % 12] for i in range(1, 49)])):
+            times = [float(browser.value(TIMED % (action, DRAWN))) for action in actions]
+            print(f"  {name}: {statistics.mean(times):.0f} ms, at most {max(times):.0f} ms")
 
 
 def main() -> None:
@@ -114,6 +138,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=build) as folder, closing(Browser()) as browser:
         workload = Workload(build / "weft", Path(folder), rounds=5)
         first_picture(workload, browser)
+        many_threads(workload, browser)
         few = answer_time(workload, browser, FEW_SPANS)
         ratio = answer_time(workload, browser, LARGE_SPANS) / few
         print(f"  {ratio:.2f} x the time in {FEW_SPANS:,}; target 2: {verdict(ratio <= 2)}")

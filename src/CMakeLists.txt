@@ -69,6 +69,18 @@ set_target_properties(weft_core PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURR
 target_include_directories(weft_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
   PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${HTTP_INCLUDE_DIRS} ${ARCHIVE_INCLUDE_DIRS})
 file(RELATIVE_PATH from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/weft)
+
+# scripts/fetch-sqlite-wasm puts it there. GCC's link-time optimizer loses what assembly defines.
+set(WEFT_SQLITE_WASM ${PROJECT_BINARY_DIR}/npm/node_modules/@sqlite.org/sqlite-wasm CACHE PATH
+  "The npm package @sqlite.org/sqlite-wasm, for SQL in the files of weft view -o")
+file(GLOB script CONFIGURE_DEPENDS ${WEFT_SQLITE_WASM}/dist/index.mjs)
+if(script)
+  set(binary ${WEFT_SQLITE_WASM}/dist/sqlite3.wasm)
+  set_source_files_properties(view/sqlite_wasm.c PROPERTIES
+    COMPILE_DEFINITIONS "SQLITE_WASM_SCRIPT=\"${script}\";SQLITE_WASM_BINARY=\"${binary}\""
+    COMPILE_OPTIONS -fno-lto OBJECT_DEPENDS "${script};${binary}")
+endif()
+
 set_source_files_properties(capture/preload.c PROPERTIES
   COMPILE_DEFINITIONS WEFT_PRIVATE_LIBRARIES="${from_program}")
 set_source_files_properties(formats/parquet/parquet.c cli/main.c PROPERTIES

@@ -1,35 +1,48 @@
 // The page: its parts, what is selected, and when they are drawn.
 
-import { addressOf, goToAddress } from "./address.js";
 import { Axis } from "./axis.js";
 import { darkness, readTheme } from "./canvas.js";
 import { describeItem } from "./details.js";
-import { box, fill, link, make } from "./dom.js";
+import { box, faint, fill, link, make } from "./dom.js";
 import { exactTime } from "./format.js";
 import { describeName } from "./histogram.js";
+import { History } from "./history.js";
 import { showHelp, takeKey } from "./keys.js";
+import { Labels } from "./labels.js";
+import { LOGS, List, REQUESTS } from "./lists.js";
+import { Marks } from "./marks.js";
 import { describeTrace, warningOf } from "./notes.js";
 import { Outlet, Panel } from "./panel.js";
 import { describeRange } from "./range.js";
 import { Rows } from "./rows.js";
 import { Search } from "./search.js";
-import { tracksByLane } from "./source.js";
+import { NO_SQL, tracksByLane } from "./source.js";
 import { SqlPanel } from "./sql_panel.js";
+import { describeResultRow } from "./sql_results.js";
 import { Timeline } from "./timeline.js";
 import { viewportOf } from "./viewport.js";
+import { describeRequest } from "./waterfall.js";
 
 /**
  * @typedef {import("./source.js").Kind} Kind
  * @typedef {import("./source.js").Source} Source
- * @typedef {{lane: number, from: bigint, to: bigint}} Place
+ * @typedef {{from: bigint, to: bigint}} Times
+ * @typedef {Times & {lane: number}} Place
  * @typedef {{cause: Place, effect: Place, leadsTo: {kind: Kind, id: number}}} Arrow To or from the
  *   selected item.
- * @typedef {{from: bigint, to: bigint, firstRow: number, lastRow: number}} Range
- * @typedef {{kind?: Kind, id?: number, range?: Range, name?: string}} Selection An item, a range
- *   or a name.
+ * @typedef {Times & {rows: number[]}} Range
+ * @typedef {"none" | "scroll" | "pan" | "zoom" | "fit"} Motion How far the timeline may go to show
+ *   what is selected.
+ *
+ * @typedef {object} Selection It is one of these, but a name may come with a range.
+ * @property {Kind} [kind] With `id`, an item of the trace.
+ * @property {number} [id]
+ * @property {{lane: number, row: number}} [result] An item of a result's track.
+ * @property {Range} [range]
+ * @property {string} [name]
+ * @property {number} [request] Any of its spans.
+ * @property {import("./marks.js").Mark} [mark]
  */
-
-const ADDRESS_MILLISECONDS = 150; // browsers refuse to change it for each frame
 
 /** @param {Source} source */
 function titleOf({ outline: { sources, live } }) {
@@ -53,7 +66,6 @@ export class Page {
     this.settled = Promise.resolve();
     this.theme = readTheme();
     this.isDue = false;
-    this.addressTimer = 0;
     this.trackOf = tracksByLane(outline.tracks);
     this.rows = new Rows(outline);
     this.viewport = viewportOf(outline, () => this.redraw());
@@ -64,6 +76,12 @@ export class Page {
     this.place = null;
     /** @type {Place | null} That the panel points at. */
     this.spot = null;
+    /** @type {Times | null} That a result of SQL points at, with no row. */
+    this.moment = null;
+    /** @type {Motion} */
+    this.motion = "scroll";
+    /** @type {Promise<void>} Until the panel has the selection. */
+    this.described = Promise.resolve();
     /** @type {Arrow[]} */
     this.arrows = [];
     /** @type {Range | null} While it is being dragged. */
@@ -71,22 +89,41 @@ export class Page {
     /** @type {import("./search.js").MatchTest | null} */
     this.isMatch = null;
 
+    /** @type {History} */
+    this.history = new History(this);
+    /** @type {Marks} */
+    this.marks = new Marks(this);
+    /** @type {Labels} */
+    this.labels = new Labels(this);
     /** @type {Timeline} */
     this.timeline = new Timeline(this);
     /** @type {Axis} */
     this.axis = new Axis(this);
     /** @type {Search} */
     this.search = new Search(this);
+    /** @type {List} */
+    this.logs = new List(this, LOGS);
+    /** @type {List} */
+    this.requests = new List(this, REQUESTS);
     /** @type {SqlPanel} */
     this.sql = new SqlPanel(this);
     this.details = new Outlet("Click a span, or drag across a range.");
     this.notes = box("notes");
-    this.panel = new Panel({
-      selection: this.details.element,
-      search: this.search.outlet.element,
-      sql: this.sql.element,
-      notes: this.notes,
-    });
+    /** @type {Panel} */
+    this.panel = new Panel(
+      {
+        selection: this.details.element,
+        search: this.search.outlet.element,
+        logs: this.logs.element,
+        requests: this.requests.element,
+        sql: source.lacksSql ? box("outlet", faint(NO_SQL)) : this.sql.element,
+        notes: this.notes,
+      },
+      (tab) => {
+        if (tab === "logs" || tab === "requests") this[tab].refresh();
+        this.redraw();
+      },
+    );
     this.title = make("h1");
     this.banner = make("div");
     this.trouble = make("p", { className: "banner error", hidden: true });
@@ -113,13 +150,14 @@ export class Page {
         {},
         make("b", {}, "weft"),
         this.title,
+        this.axis.shown,
         search.status,
         search.field,
         link("Keys  ?", () => showHelp(this), "button"),
       ),
       this.follower?.bar.element,
       this.banner,
-      source.summary && make("p", { className: "banner" }, source.summary),
+      source.banner && make("p", { className: "banner" }, source.banner),
       this.trouble,
       this.axis.element,
       this.timeline.element,
@@ -127,12 +165,11 @@ export class Page {
       this.announcer,
     );
     addEventListener("keydown", (event) => takeKey(this, event));
-    addEventListener("popstate", () => goToAddress(this, location.hash));
     darkness.onchange = () => {
       this.theme = readTheme();
       this.redraw();
     };
-    goToAddress(this, location.hash);
+    this.history.start();
     this.timeline.element.focus();
   }
 
@@ -145,11 +182,7 @@ export class Page {
       this.axis.ruler.style.width = this.axis.overview.style.width = `${this.viewport.width}px`;
       this.timeline.paint();
       this.axis.paint();
-      clearTimeout(this.addressTimer);
-      this.addressTimer = setTimeout(
-        () => history.replaceState(null, "", addressOf(this)),
-        ADDRESS_MILLISECONDS,
-      );
+      this.history.save();
     });
   }
 
@@ -184,34 +217,67 @@ export class Page {
   }
 
   /**
-   * @param {Selection | null} selection
-   * @param {"stay" | "pan" | "zoom"} [motion] What the timeline may do to show an item.
+   * The browser's Back button returns from what it does.
+   * @param {() => unknown} action
+   * @param {string} [kind] Steps of one kind that follow each other count as one.
    */
-  select(selection, motion = "stay") {
-    const { kind, id, range, name } = selection ?? {};
-    Object.assign(this, { selection, place: null, spot: null, arrows: [] });
-    if (this.details.element.contains(document.activeElement)) this.timeline.element.focus();
-    if (selection) this.panel.open("selection");
-    if (range) this.details.show((signal) => describeRange(this, range, signal));
-    else if (name !== undefined) this.details.show((signal) => describeName(this, name, signal));
-    else if (!kind || !id) this.details.clear();
-    else
-      this.details.show((signal) =>
-        describeItem(this, kind, id, signal, (place) => this.mark(place, motion)),
-      );
+  step(action, kind = "") {
+    this.history.step(action, kind);
     this.redraw();
   }
 
   /**
-   * @param {Place} place
-   * @param {"stay" | "pan" | "zoom"} motion
+   * @param {Selection} selection
+   * @param {AbortSignal} signal
+   * @returns {Promise<Node[]>}
    */
-  mark(place, motion) {
-    const { timeline } = this;
+  describe({ kind, id = 0, result, range, name, request, mark }, signal) {
+    if (name !== undefined) return describeName(this, name, range, signal);
+    if (range) return describeRange(this, range, signal);
+    if (request) return describeRequest(this, request, signal);
+    if (result) return describeResultRow(this, result.lane, result.row);
+    return mark ? this.marks.describe(mark) : describeItem(this, kind ?? "span", id, signal);
+  }
+
+  /**
+   * @param {Selection | null} selection
+   * @param {Motion} [motion]
+   * @param {boolean} [keepsTab]
+   */
+  select(selection, motion = "scroll", keepsTab = false) {
+    Object.assign(this, { selection, motion, place: null, spot: null, moment: null, arrows: [] });
+    if (this.details.element.contains(document.activeElement)) this.timeline.element.focus();
+    if (selection && !keepsTab) this.panel.open("selection");
+    this.panel.rewind("selection");
+    if (selection) this.described = this.details.show((signal) => this.describe(selection, signal));
+    else this.details.clear();
+    if (selection?.range && motion !== "none") this.timeline.showRows(selection.range.rows);
+    this.redraw();
+  }
+
+  /**
+   * @param {number} lane
+   * @param {number} row Of one of its cells.
+   * @returns {Selection}
+   */
+  selectionAt(lane, row) {
+    const { kind, result } = this.trackOf[lane];
+    return result ? { result: { lane, row } } : { kind, id: row };
+  }
+
+  /**
+   * For when the place of the selection is known.
+   * @param {Place} place
+   * @param {Times} [times] To show in place of its own.
+   */
+  mark(place, times = place) {
+    const { from, to } = times;
+    const { timeline, motion, viewport } = this;
     this.place = place;
     timeline.cursor = timeline.cursor && this.rows.places[place.lane];
-    timeline.showLane(place.lane);
-    if (motion !== "stay") this.viewport.reveal(place.from, place.to, motion === "zoom");
+    if (motion !== "none") timeline.showLane(place.lane);
+    if (motion === "fit") viewport.centre(from, to);
+    else if (motion === "pan" || motion === "zoom") viewport.reveal(from, to, motion === "zoom");
     this.redraw();
   }
 
@@ -220,34 +286,52 @@ export class Page {
    * @param {Place} place
    */
   pointAt(place) {
-    this.spot = place;
-    this.timeline.showLane(place.lane);
-    this.viewport.reveal(place.from, place.to, true);
-    this.redraw();
+    this.step(() => {
+      this.spot = place;
+      this.timeline.showLane(place.lane);
+      this.viewport.reveal(place.from, place.to, true);
+    });
   }
 
   /**
-   * Selects an item that may be anywhere. The browser's Back button returns from there.
+   * @param {bigint} from
+   * @param {bigint} to
+   */
+  pointAtTime(from, to) {
+    this.moment = { from, to };
+    this.viewport.centre(from, to);
+  }
+
+  /**
+   * Selects an item that may be anywhere.
    * @param {Kind} kind
    * @param {number} id
    * @param {boolean} [keepsTab]
    */
   goTo(kind, id, keepsTab = false) {
-    const { tab } = this.panel;
-    history.replaceState(null, "", addressOf(this));
-    this.select({ kind, id }, "zoom");
-    history.pushState(null, "", addressOf(this));
-    if (keepsTab) this.panel.open(tab);
+    this.step(() => this.select({ kind, id }, "zoom", keepsTab));
   }
 
+  /** If its place is not known yet, that happens once it is. */
   fitSelection() {
     const times = this.spot ?? this.place ?? this.selection?.range;
     if (times) this.viewport.centre(times.from, times.to);
+    else this.motion = "fit";
   }
 
-  openSql() {
-    this.panel.open("sql");
-    this.sql.field.focus();
+  /**
+   * @param {import("./panel.js").Tab} tab
+   * @param {HTMLElement} field
+   */
+  openAt(tab, field) {
+    this.panel.open(tab);
+    field.focus();
+  }
+
+  /** For when the page gets other rows of the trace, with other ids. */
+  forgetAnswers() {
+    this.sql.forgetResults();
+    this.logs.isStale = this.requests.isStale = true;
   }
 
   dismiss() {

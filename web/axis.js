@@ -1,7 +1,7 @@
 // The two strips above the timeline: the overview of the whole trace, and the ruler. Both count
 // from the trace's start.
 
-import { startPainting } from "./canvas.js";
+import { startPainting, writeWithin } from "./canvas.js";
 import { box, followDrag, make } from "./dom.js";
 import { duration, exactTime } from "./format.js";
 import { FAILED, UNFINISHED } from "./source.js";
@@ -33,12 +33,19 @@ export class Axis {
   constructor(page) {
     this.page = page;
     this.overview = make("canvas", { className: "overview", title: "Drag to choose what to show" });
-    this.ruler = make("canvas", { className: "ruler", title: "Drag to pan, or scroll to zoom" });
-    this.shown = box("shown");
+    this.ruler = make("canvas", { className: "ruler" });
+    this.ruler.title = "Drag to pan, scroll to zoom, or double-click to set a mark";
+    this.shown = make("span", { className: "shown faint" });
     this.offset = box("offset");
-    this.element = box("axis", this.shown, this.overview, this.offset, this.ruler);
+    this.element = box("axis", page.labels.controls, this.overview, this.offset, this.ruler);
     this.overview.onpointerdown = (down) => this.dragOverview(down);
-    this.ruler.onpointerdown = (down) => page.timeline.dragToPan(down);
+    this.ruler.onpointerdown = (down) => {
+      const mark = page.marks.near(down.offsetX);
+      if (mark) page.marks.goTo(mark);
+      else page.timeline.dragToPan(down);
+    };
+    this.ruler.ondblclick = ({ offsetX }) =>
+      page.marks.near(offsetX) ?? page.marks.add(page.viewport.timeAt(offsetX));
     for (const canvas of [this.overview, this.ruler]) {
       canvas.onwheel = (event) => page.timeline.takeWheel(event, true);
     }
@@ -102,6 +109,8 @@ export class Axis {
       const [left, right] = [loss.start, loss.end].map((time) => this.overviewX(BigInt(time)));
       pen.fillRect(left - 1, 0, right - left + 2, height);
     }
+    pen.fillStyle = theme.mark;
+    for (const { time } of this.page.marks.all) pen.fillRect(this.overviewX(time), 0, 1.5, height);
     if (viewport.span >= viewport.widest) return;
     const [left, right] = [0, viewport.width].map((x) => this.overviewX(viewport.timeAt(x)));
     pen.fillStyle = `${theme.page}a8`;
@@ -130,12 +139,29 @@ export class Axis {
       if (x >= 0 && x + 4 + pen.measureText(label).width < viewport.width)
         pen.fillText(label, x + 4, 11);
     }
+    this.paintMarks(pen);
+  }
+
+  /** @param {CanvasRenderingContext2D} pen The ruler's. */
+  paintMarks(pen) {
+    const LONGEST = 240;
+    const { theme, viewport, marks } = this.page;
+    for (const { time, note } of marks.all) {
+      const x = Math.round(viewport.xOf(time));
+      const width = Math.min(pen.measureText(note).width, LONGEST) + 9;
+      const left = x + width > viewport.width ? x + 1 - width : x;
+      pen.fillStyle = theme.mark;
+      pen.fillRect(left, 2, width, 16);
+      pen.fillRect(x, 2, 1, this.ruler.clientHeight);
+      pen.fillStyle = theme.page;
+      writeWithin(pen, note, left + 4, 11, LONGEST);
+    }
   }
 
   paint() {
-    const { span, widest, first, last } = this.page.viewport;
+    const { span, first, last } = this.page.viewport;
     const whole = duration(last - first);
-    this.shown.textContent = span < widest ? `${duration(span)} of ${whole}` : whole;
+    this.shown.textContent = span < last - first ? `${duration(span)} of ${whole}` : whole;
     this.paintOverview();
     this.paintRuler();
   }

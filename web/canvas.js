@@ -10,6 +10,7 @@ const NAMES = /** @type {const} */ ([
   "accent",
   "bad",
   "warning",
+  "mark",
   "label",
   "running",
   "runnable",

@@ -1,6 +1,7 @@
 // Keeps the cells of the lanes on the screen, and a little to each side. What it has is drawn at
 // once, stretched if need be, until something better has come.
 
+import { fetchCells } from "./result_tracks.js";
 import { clampTime } from "./viewport.js";
 
 /**
@@ -12,12 +13,12 @@ const SPARE = 0.2; // of the width, on each side
 
 export class CellCache {
   /**
-   * @param {import("./source.js").Source} source
+   * @param {Parameters<typeof fetchCells>[0]} edition
    * @param {import("./viewport.js").Viewport} viewport
    * @param {(error?: Error) => void} onAnswer
    */
-  constructor(source, viewport, onAnswer) {
-    this.source = source;
+  constructor(edition, viewport, onAnswer) {
+    this.edition = edition;
     this.viewport = viewport;
     this.onAnswer = onAnswer;
     /** @type {Map<number, LaneCells>} */
@@ -53,7 +54,7 @@ export class CellCache {
     this.isWaiting = true;
     const window = this.windowNow(SPARE);
     try {
-      const answers = await this.source.cells(window, stale);
+      const answers = await fetchCells(this.edition, window, stale);
       const kept = new Set(lanes);
       this.lanes = new Map([...this.lanes].filter(([lane]) => kept.has(lane)));
       stale.forEach((lane, i) => this.lanes.set(lane, { window, cells: answers[i] }));

@@ -1,9 +1,11 @@
 // What the panel says of one selected item. It is the same for each source.
 
-import { box, facts, faint, link, make, section, table } from "./dom.js";
-import { bytes, count, duration, exactTime, idText } from "./format.js";
+import { box, facts, faint, fill, link, make, section, table } from "./dom.js";
+import { bytes, count, duration, exactTime, idText, percent } from "./format.js";
+import { framesOf } from "./flame_graph.js";
 import { Outlet } from "./panel.js";
-import { records } from "./source.js";
+import { pathOf } from "./rows.js";
+import { rowWithId } from "./source.js";
 import { locateState, stateFacts, threadName } from "./states.js";
 import { describeStory } from "./story.js";
 
@@ -13,7 +15,8 @@ import { describeStory } from "./story.js";
  * @typedef {import("./dom.js").Content} Content
  * @typedef {import("./source.js").Kind} Kind
  * @typedef {import("./source.js").Item} Item
- * @typedef {(sql: string) => Promise<Item[]>} Ask
+ * @typedef {import("./source.js").Value} Value
+ * @typedef {(table: string, column: string, wanted: Value[], most: number) => Promise<Item[]>} Ask
  */
 
 /** @type {Record<Kind, {table: string, title: string}>} */
@@ -30,6 +33,16 @@ export const ITEMS = {
 
 const MOST_RELATIVES = 200;
 const MOST_LOGS = 10000;
+const MOST_ARGS = 10000;
+
+export const LEVELS = ["verbose", "debug", "info", "warning", "error", "fatal"];
+
+/** @param {Item} log */
+export function levelOf({ level }) {
+  const severity = LEVELS.indexOf(String(level)) - LEVELS.indexOf("warning");
+  const className = severity > 0 ? "error" : severity === 0 ? "data_loss" : "faint";
+  return make("span", { className }, String(level ?? ""));
+}
 
 /**
  * @param {Page} page
@@ -59,7 +72,7 @@ function laneOf({ rows, source: { outline } }, kind, item) {
  * @param {Item} item
  * @returns {Place | null}
  */
-function placeOf(page, kind, item) {
+export function placeOf(page, kind, item) {
   const lane = laneOf(page, kind, item);
   const from = BigInt(item.ts ?? 0);
   const dur = BigInt(item.dur ?? 0);
@@ -70,19 +83,17 @@ function placeOf(page, kind, item) {
  * @param {Page} page
  * @param {Place | null} place
  */
-function whereabouts({ rows }, place) {
-  const names = [];
-  for (let row = place && rows.places[place.lane].row; row?.parent; row = row.parent) {
-    names.unshift(/^\d+$/.test(row.hint) ? `${row.label} ${row.hint}` : row.label);
-  }
-  return names.join(" › ");
+export function whereabouts({ rows }, place) {
+  return pathOf(place && rows.places[place.lane].row)
+    .map(({ label, hint }) => (/^\d+$/.test(hint) ? `${label} ${hint}` : label))
+    .join(" › ");
 }
 
 /**
  * @param {Page} page
  * @param {Item} item
  */
-function durationOf({ source }, { id, dur, depth }) {
+export function durationOf({ source }, { id, dur, depth }) {
   if (typeof dur !== "bigint") return "";
   if (dur >= 0n) return dur ? duration(dur) : "instant";
   const isSpan = depth !== undefined;
@@ -93,14 +104,15 @@ function durationOf({ source }, { id, dur, depth }) {
  * @param {Page} page
  * @param {Item[]} spans Rows of `slice`.
  * @param {import("./dom.js").Column<Item>[]} [first] Further columns.
+ * @param {(id: number) => void} [open]
  */
-export function spanTable(page, spans, first = []) {
+export function spanTable(page, spans, first = [], open = (id) => page.goTo("span", id)) {
   return table(
     [
       ...first,
       {
         title: "Span",
-        show: (span) => link(String(span.name ?? ""), () => page.goTo("span", Number(span.id))),
+        show: (span) => link(String(span.name ?? ""), () => open(Number(span.id))),
       },
       { title: "Start", isNumber: true, show: (span) => page.timeText(BigInt(span.ts ?? 0), true) },
       { title: "Duration", isNumber: true, show: (span) => durationOf(page, span) },
@@ -111,8 +123,8 @@ export function spanTable(page, spans, first = []) {
   );
 }
 
-/** @param {import("./source.js").Value} result */
-function failure(result) {
+/** @param {Value} result */
+export function failure(result) {
   return make("span", { className: "error" }, `✕ ${result}`);
 }
 
@@ -122,16 +134,20 @@ function failure(result) {
  * @returns {Promise<Item[]>} Rows of `slice`, each with its `relation`.
  */
 async function relativesOf(ask, { id, parent_span: parent, parent_id: around }) {
-  const conditions = {
-    "Parent": `id = ${parent ?? around ?? 0}`,
-    "Flow from": `id in (select slice_out from flow where slice_in = ${id})`,
-    "Child": `id in (select id from slice where parent_span = ${id} limit ${MOST_RELATIVES + 1})`,
-    "Inside": `parent_id = ${id}`,
-    "Flow to": `id in (select slice_in from flow where slice_out = ${id})`,
-  };
+  const most = MOST_RELATIVES + 1;
+  const ends = async (/** @type {string} */ own, /** @type {string} */ other) =>
+    (await ask("flow", own, [id], most)).map((flow) => flow[other]);
+  /** @type {[string, string, Value[]][]} */
+  const conditions = [
+    ["Parent", "id", [parent ?? around ?? 0n]],
+    ["Flow from", "id", await ends("slice_in", "slice_out")],
+    ["Child", "parent_span", [id]],
+    ["Inside", "parent_id", [id]],
+    ["Flow to", "id", await ends("slice_out", "slice_in")],
+  ];
   const found = new Map();
-  for (const [relation, condition] of Object.entries(conditions)) {
-    const spans = await ask(`select * from slice where ${condition} limit ${MOST_RELATIVES + 1}`);
+  for (const [relation, column, wanted] of conditions) {
+    const spans = wanted.length > 0 ? await ask("slice", column, wanted, most) : [];
     for (const span of spans.sort((a, b) => Number(a.ts) - Number(b.ts))) {
       if (!found.has(span.id)) found.set(span.id, { ...span, relation });
     }
@@ -168,12 +184,9 @@ function arrowsOf(page, span, relatives) {
  * @returns {Promise<Content[]>}
  */
 async function spanSections(page, ask, span) {
-  const args = await ask(
-    `select key, display_value from args where arg_set_id = ${span.arg_set_id ?? 0}`,
-  );
-  const logs = await ask(
-    `select * from log where slice_id = ${span.id} order by ts limit ${MOST_LOGS}`,
-  );
+  const args = await ask("args", "arg_set_id", [span.arg_set_id ?? 0n], MOST_ARGS);
+  const logs = await ask("log", "slice_id", [span.id], MOST_LOGS);
+  logs.sort((a, b) => Number(BigInt(a.ts ?? 0) - BigInt(b.ts ?? 0)));
   const relatives = await relativesOf(ask, span);
   page.arrows = arrowsOf(page, span, relatives);
   page.redraw();
@@ -198,7 +211,7 @@ async function spanSections(page, ask, span) {
               isNumber: true,
               show: (log) => page.timeText(BigInt(log.ts ?? 0), true),
             },
-            { title: "Level", show: (log) => String(log.level ?? "") },
+            { title: "Level", show: levelOf },
             {
               title: "Message",
               show: (log) => link(String(log.message), () => page.goTo("log", Number(log.id))),
@@ -254,6 +267,65 @@ function storyOutlet(page, span, signal) {
   return outlet.element;
 }
 
+/**
+ * It comes from the profile of the span's own time, in which those around it take all of that too.
+ * @param {Page} page
+ * @param {Item} span
+ * @param {AbortSignal} signal
+ * @returns {Content} It gets its text later, since a long span's takes a while.
+ */
+function selfTimeOf({ source, place, trackOf }, { dur, depth }, signal) {
+  if (!place || Number(dur) <= 0 || source.isSummary) return false;
+  const text = make("span", { ariaBusy: "true" }, "…");
+  source
+    .profile(place.from, place.to, [trackOf[place.lane]], signal)
+    .then((profile) => {
+      let [frame] = framesOf(profile);
+      for (let level = 0; level <= Number(depth); level++)
+        frame = frame.children.reduce((a, b) => (b.total > a.total ? b : a));
+      return partOf(BigInt(frame.self), dur);
+    })
+    .catch((error) => error.message)
+    .then((shown) => (fill(text, shown).ariaBusy = "false"));
+  return text;
+}
+
+/**
+ * @param {bigint} time
+ * @param {Value} dur
+ */
+function partOf(time, dur) {
+  return exactTime(time) + (Number(dur) > 0 ? ` (${percent(Number(time), Number(dur))})` : "");
+}
+
+/**
+ * @param {Page} page
+ * @param {Item} span
+ * @param {AbortSignal} signal
+ * @returns {Record<string, Content>}
+ */
+function spanFacts(page, span, signal) {
+  const { thread_dur: onCpu, dur } = span;
+  return {
+    "Self time": selfTimeOf(page, span, signal),
+    "Thread time": typeof onCpu === "bigint" && onCpu >= 0n && partOf(onCpu, dur),
+  };
+}
+
+/**
+ * @param {Page} page
+ * @param {Item} span
+ */
+function spanTitle(page, { id, name }) {
+  const choose = (/** @type {import("./app.js").Selection} */ selection) => () =>
+    page.step(() => page.select(selection));
+  const title = link(String(name ?? ""), choose({ name: String(name ?? "") }));
+  title.title = "Show the durations of all spans of this name";
+  const request = link("Waterfall", choose({ request: Number(id) }), "button");
+  request.title = "Show the whole request that it is part of";
+  return box("tools", make("h2", {}, title), request);
+}
+
 /** @param {Item} item */
 function sourceLine({ source_file: file, line_number: line }) {
   return file ? `${file}${line ? `:${line}` : ""}` : "";
@@ -300,43 +372,41 @@ function factsOf(page, item, own) {
  * @param {Kind} kind
  * @param {number} id
  * @param {AbortSignal} signal
- * @param {(place: Place) => void} onPlace It is called as soon as that is known.
  * @returns {Promise<Node[]>}
  */
-export async function describeItem(page, kind, id, signal, onPlace) {
+export async function describeItem(page, kind, id, signal) {
   /** @type {Ask} */
-  const ask = async (sql) => {
-    const rows = await records(page.source, sql, signal);
+  const ask = async (...question) => {
+    const rows = await page.source.rows(...question, signal);
     if (signal.aborted) throw new Error("Cancelled.");
     return rows;
   };
-  const item = await page.source.row(ITEMS[kind].table, id, signal);
-  if (!item)
-    return [
-      faint(page.source.summary ? "This summary lacks that item." : "There is no such item."),
-    ];
+  const item = await rowWithId(page.source, ITEMS[kind].table, id, signal);
+  if (!item) return [faint(page.source.banner ? "This file lacks it." : "There is no such item.")];
   const found = placeOf(page, kind, item);
   const state = kind === "state" && found ? await locateState(page, item, found.lane) : null;
   const place = state?.place ?? found;
   if (signal.aborted) return [];
-  if (place) onPlace(place);
-  const own = state ? await stateFacts(page, item, state.place, signal) : {};
-  const name = String(item.name ?? "");
+  if (place) page.mark(place);
+  const own = state
+    ? await stateFacts(page, item, state.place, signal)
+    : kind === "span"
+      ? spanFacts(page, item, signal)
+      : {};
   const title =
-    kind === "span" ? link(name, () => page.select({ name })) : (state?.title ?? ITEMS[kind].title);
-  if (title instanceof HTMLElement) title.title = "Show the durations of all spans of this name";
+    kind === "span" ? spanTitle(page, item) : make("h2", {}, state?.title ?? ITEMS[kind].title);
   const sections = await (kind === "span"
     ? spanSections(page, ask, item)
     : stackSections(page, item, signal));
   return [
     box(
       "columns",
-      box("first", make("h2", {}, title), facts(factsOf(page, item, own))),
+      box("first", title, facts(factsOf(page, item, own))),
       box(
         "rest",
         kind === "span" && storyOutlet(page, item, signal),
         ...sections,
-        page.source.summary &&
+        page.source.isSummary &&
           kind === "span" &&
           faint("A summary may lack some of its logs and relatives."),
       ),

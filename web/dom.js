@@ -70,8 +70,19 @@ export function facts(pairs) {
  * @property {string} title
  * @property {(row: Row) => Content} show
  * @property {boolean} [isNumber]
- * @property {(row: Row) => number} [rank] If set, a click on the title sorts by this, downward.
+ * @property {(row: Row) => import("./source.js").Value} [rank] If set, a click on the title sorts
+ *   by this: numbers downward, and text upward. The next click turns that round.
  */
+
+/**
+ * As SQLite orders them: NULL, numbers, and text.
+ * @param {import("./source.js").Value} a
+ * @param {import("./source.js").Value} b
+ */
+function compare(a, b) {
+  const [first, second] = [a, b].map((one) => (one === null ? 0 : typeof one === "string" ? 2 : 1));
+  return first - second || ((a ?? 0) < (b ?? 0) ? -1 : (a ?? 0) > (b ?? 0) ? 1 : 0);
+}
 
 const ROWS_AT_ONCE = 200;
 
@@ -104,20 +115,23 @@ export function table(columns, rows) {
     more.textContent = `Show more of the ${rows.length.toLocaleString("en")}`;
   }
 
-  /** @param {(row: Row) => number} rank */
-  function sortBy(rank) {
-    rows.sort((a, b) => rank(b) - rank(a));
+  /**
+   * @param {HTMLElement} cell
+   * @param {Required<Column<Row>>["rank"]} rank
+   */
+  function sortBy(cell, rank) {
+    const goesUp = cell.ariaSort ? cell.ariaSort === "descending" : !cell.className;
+    for (const other of titles) other.removeAttribute("aria-sort");
+    cell.ariaSort = goesUp ? "ascending" : "descending";
+    rows.sort((a, b) => (goesUp ? 1 : -1) * compare(rank(a), rank(b)));
     fill(body);
     showMore();
   }
 
   const titles = columns.map((column) => {
     const { title, rank } = column;
-    return make(
-      "th",
-      { className: className(column) },
-      rank ? link(title, () => sortBy(rank), "sort") : title,
-    );
+    const cell = make("th", { className: className(column) });
+    return fill(cell, rank ? link(title, () => sortBy(cell, rank), "sort") : title);
   });
   showMore();
   return box("table", make("table", {}, make("thead", {}, make("tr", {}, ...titles)), body), more);

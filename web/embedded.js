@@ -2,10 +2,10 @@
 
 import { start } from "./app.js";
 import { ITEMS } from "./details.js";
+import { bannerOf } from "./embedded_banner.js";
 import { ProfileBuilder } from "./embedded_profile.js";
-import { EmbeddedTables } from "./embedded_tables.js";
-import { count, duration } from "./format.js";
-import { Cells, partitionPoint, tracksByLane, unpackValue } from "./source.js";
+import { Cells, NO_SQL, partitionPoint, tracksByLane, unpackValue } from "./source.js";
+import { SqlitePool } from "./sqlite_pool.js";
 
 /**
  * @typedef {import("./source.js").Cell} Cell
@@ -13,64 +13,59 @@ import { Cells, partitionPoint, tracksByLane, unpackValue } from "./source.js";
  * @typedef {import("./source.js").Profile} Profile
  * @typedef {import("./source.js").Track} Track
  *
- * @typedef {object} Contents
+ * @typedef {{worker: string} & Record<"script" | "binary", () => Promise<ArrayBuffer>>} Sqlite
+ * @typedef {import("./sqlite_schema.js").Database & Shown} Contents
+ *
+ * @typedef {object} Shown
  * @property {number} events In the trace.
  * @property {number} eventsInFull
- * @property {Integer} step Of a summary's cells; 0 if each item has its own.
+ * @property {Integer} step Of a summary's finest cells; 0 if each item has its own.
+ * @property {Integer} counterStep The same for counters.
  * @property {import("./source.js").Outline} outline
- * @property {{lanes: Integer[][], labels: string[]}} cells Times count from the trace's start.
+ * @property {{lanes: Integer[][], zooms: number[][], coarsestZoom: number, labels: string[]}} cells
+ *   Times count from the trace's start. Each cell has the first and the last zoom that shows it.
  * @property {[string, string, number, string][][]} functions By frame: name, file, line, mapping.
+ * @property {[number, Integer][]} awaited By a span, for its children on other tracks.
  * @property {[number, Profile][]} [profiles] Of a summary, each with the first lane of its kind.
  * @property {Integer[][][]} [threadTimes] Of a summary, by lane.
  * @property {(number | import("./source.js").Story | null)[]} stories Each follows its span's id.
- * @property {Record<string, {rowsInTrace: number,
- *   columns: {name: string, values: import("./source.js").PackedValue[]}[]}>} tables
  */
 
 /**
- * @param {Cell} cell
- * @param {Cell} next
+ * @param {Contents} contents
+ * @param {Sqlite} sqlite
+ * @returns {Promise<import("./sqlite_worker.js").Setup>}
  */
-function merge(cell, next) {
-  if (next.end - next.start > cell.end - cell.start || next.high > cell.high) {
-    Object.assign(cell, { row: next.row, label: next.label });
-  }
-  cell.end = Math.max(cell.end, next.end);
-  cell.count += next.count;
-  cell.flags |= next.flags;
-  if (!(next.low >= cell.low) && !Number.isNaN(next.low)) cell.low = next.low;
-  if (!(next.high <= cell.high) && !Number.isNaN(next.high)) cell.high = next.high;
-  cell.last = next.last;
-  next.times.forEach((time, i) => (cell.times[i] += time));
-}
-
-/** @param {Contents} contents */
-function summaryOf({ step, events, eventsInFull, tables }) {
-  const advice =
-    "To keep a part in full, cut it out: weft view --from +1s --until +2s TRACE -o part.html";
-  if (step) {
-    return (
-      `This is a summary of ${count(events)} events, as one file holds ${count(eventsInFull)} ` +
-      `in full. Those that start within ${duration(Number(step))} are merged, and the longest ` +
-      `stands for them. ${advice}`
-    );
-  }
-  const cut = Object.keys(tables).filter(
-    (name) => tables[name].rowsInTrace > tables[name].columns[0].values.length,
+async function setupOf({ tables, definitions, bounds, functions }, { script, binary }) {
+  const rows = functions.flatMap((inlined, frame) =>
+    inlined.map((one, depth) => [frame, depth, ...one.map((value) => value || null)]),
   );
-  return cut.length > 0
-    ? `The table ${cut.join(" and ")} was too large for one file, and is cut short. ${advice}`
-    : undefined;
+  const columns = ["frame_id", "inlined", "name", "source_file", "line_number", "mapping_name"].map(
+    (name, i) => ({ name, type: "", values: rows.map((row) => row[i]) }),
+  );
+  const all = { ...tables, weft_functions: { isPartial: 0, columns } };
+  return {
+    script: new Blob([await script()], { type: "text/javascript" }),
+    binary: await binary(),
+    database: { tables: all, definitions, bounds },
+  };
 }
 
 class EmbeddedSource {
-  /** @param {Contents} contents */
-  constructor(contents) {
+  /**
+   * @param {Contents} contents
+   * @param {Sqlite | null} sqlite
+   */
+  constructor(contents, sqlite) {
+    const { tables } = contents;
     this.contents = contents;
     this.outline = contents.outline;
-    this.summary = summaryOf(contents);
+    this.partialTables = Object.keys(tables).filter((name) => tables[name].isPartial);
+    this.banner = bannerOf(contents, this.partialTables);
+    this.isSummary = Boolean(contents.step);
     this.trackOf = tracksByLane(this.outline.tracks);
-    this.tables = new EmbeddedTables(contents);
+    this.pool = sqlite && new SqlitePool(sqlite.worker, () => setupOf(contents, sqlite));
+    this.lacksSql = !sqlite;
   }
 
   /**
@@ -79,33 +74,23 @@ class EmbeddedSource {
    * @returns {Cell[]}
    */
   cellsOf({ from, to, step }, lane) {
-    const {
-      lanes: { [lane]: numbers },
-      labels,
-    } = this.contents.cells;
-    const { kind } = this.trackOf[lane];
-    const items = new Cells(kind, numbers, labels);
-    const { size } = items;
+    const { lanes, zooms, coarsestZoom, labels } = this.contents.cells;
+    const all = new Cells(this.trackOf[lane].kind, lanes[lane], labels);
+    const zoom = Math.min(step ? step.toString(2).length : 0, coarsestZoom);
+    const isShown = (/** @type {number} */ i) =>
+      zooms[lane][2 * i] <= zoom && zoom <= zooms[lane][2 * i + 1];
     const origin = from - BigInt(this.outline.start);
-    const timeAt = (/** @type {number} */ at) => Number(BigInt(numbers[at]) - origin);
+    const timeAt = (/** @type {number} */ at) => Number(BigInt(all.numbers[at]) - origin);
     const [inside, end] = [-1, Number(to - from)].map((latest) =>
-      partitionPoint(items.length, (i) => timeAt(i * size) <= latest),
+      partitionPoint(all.length, (i) => timeAt(i * all.size) <= latest),
     );
-    const width = Number(step);
-    /** @type {Cell[]} */
+    let first = inside - 1;
+    while (first >= 0 && !isShown(first)) first--;
     const cells = [];
-    let mergesUntil = -Infinity;
-    for (let at = Math.max(inside - 1, 0) * size; at < end * size; at += size) {
-      const cell = items.at(at / size);
-      cell.start = timeAt(at);
-      cell.end = timeAt(at + 1);
-      const isNarrow = cell.start >= 0 && cell.end - cell.start < width;
-      if (isNarrow && cell.start < mergesUntil) {
-        merge(cells[cells.length - 1], cell);
-      } else {
-        cells.push(cell);
-        mergesUntil = isNarrow ? cell.start - (cell.start % width) + width : -Infinity;
-      }
+    for (let i = Math.max(first, 0); i < end; i++) {
+      if (!isShown(i)) continue;
+      const [start, stop] = [timeAt(i * all.size), timeAt(i * all.size + 1)];
+      cells.push(Object.assign(all.at(i), { start, end: stop }));
     }
     return cells;
   }
@@ -116,6 +101,30 @@ class EmbeddedSource {
    */
   async cells(window, lanes) {
     return lanes.map((lane) => Cells.of(this.trackOf[lane].kind, this.cellsOf(window, lane)));
+  }
+
+  /**
+   * @param {string} table It has all its rows, whose ids count from 1.
+   * @param {string} column
+   * @returns {(id: number) => number}
+   */
+  numbersOf(table, column) {
+    const found = this.contents.tables[table].columns.find(({ name }) => name === column);
+    return (id) => Number(unpackValue(found?.values[id - 1] ?? null));
+  }
+
+  /**
+   * @param {number} stack
+   * @returns {Contents["functions"][0]} From the innermost outward.
+   */
+  functionsOf(stack) {
+    const [frameOf, parentOf] = ["frame_id", "parent_id"].map((column) =>
+      this.numbersOf("stack_profile_callsite", column),
+    );
+    const functions = [];
+    for (let id = stack; id; id = parentOf(id))
+      functions.push(...this.contents.functions[frameOf(id)]);
+    return functions;
   }
 
   /** @param {Track} track As `weft flame` names it. */
@@ -142,45 +151,52 @@ class EmbeddedSource {
         this.trackOf[lane].kind === kind &&
         (kind === "span" || nameOf(this.trackOf[lane]) === nameOf(tracks[0])),
     );
-    if (whole) return { ...whole[1], isOfWholeTrace: true };
+    if (whole) return whole[1];
     const builder = new ProfileBuilder();
-    const table = this.tables.table(ITEMS[kind].table);
-    const valueOf = (/** @type {string} */ column, /** @type {number} */ id) =>
-      table.column(column)[id - 1];
+    const [parentOf, stackOf, periodOf, sizeOf] = [
+      "parent_id",
+      "callsite_id",
+      "period",
+      "size",
+    ].map((column) => this.numbersOf(ITEMS[kind].table, column));
+    const awaited = new Map(this.contents.awaited);
     const samples = [];
     for (const track of tracks) {
       const lanes = Array.from({ length: track.depth }, (_, i) =>
         this.cellsOf({ from, to, step: 0n }, track.lane + i),
       );
-      if (kind === "span")
-        builder.addSpans(lanes, Number(to - from), (id) => Number(valueOf("parent_id", id)));
+      if (kind === "span") builder.addSpans(lanes, Number(to - from), parentOf, awaited);
       for (const { row } of kind === "span" ? [] : lanes[0].filter((cell) => cell.start >= 0)) {
         const owner = this.ownerOf(track);
-        const functions = this.tables.functionsOf(valueOf("callsite_id", row)).map(([one]) => one);
-        const period = kind === "sample" ? Number(valueOf("period", row)) : 0;
-        if (kind !== "heap") samples.push({ owner, functions, period });
-        else builder.addStack(owner, functions, Number(valueOf("size", row)));
+        const functions = this.functionsOf(stackOf(row)).map(([one]) => one);
+        if (kind !== "heap") samples.push({ owner, functions, period: periodOf(row) });
+        else builder.addStack(owner, functions, sizeOf(row));
       }
     }
     const inPeriods = builder.addSamples(samples);
     return { ...builder.finish(), ...(inPeriods ? { inPeriods: 1 } : {}) };
   }
 
-  /**
-   * @param {string} table
-   * @param {number} id
-   */
-  async row(table, id) {
+  /** @type {import("./source.js").Source["rows"]} */
+  async rows(table, column, wanted, most) {
     const { columns } = this.contents.tables[table];
-    const ids = columns[0].values;
-    const at = partitionPoint(ids.length, (i) => Number(ids[i]) < id);
-    if (ids[at] !== id) return undefined;
-    return Object.fromEntries(columns.map(({ name, values }) => [name, unpackValue(values[at])]));
+    const all = columns.find(({ name }) => name === column)?.values ?? [];
+    const keys = new Set(wanted);
+    const rough = new Set(wanted.map(Number));
+    const items = [];
+    for (let at = 0; at < all.length && items.length < most; at++) {
+      const value = all[at];
+      if (typeof value === "number" ? !rough.has(value) : !keys.has(unpackValue(value))) continue;
+      items.push(
+        Object.fromEntries(columns.map(({ name, values }) => [name, unpackValue(values[at])])),
+      );
+    }
+    return items;
   }
 
   /** @param {bigint} stack */
   async frames(stack) {
-    return this.tables.functionsOf(stack).map(([name, file, line, mapping]) => ({
+    return this.functionsOf(Number(stack)).map(([name, file, line, mapping]) => ({
       name,
       source_file: file,
       line_number: line,
@@ -202,25 +218,28 @@ class EmbeddedSource {
    */
   async threadTimes(from, to, tracks) {
     const whole = this.contents.threadTimes;
-    if (whole) return { entries: tracks.flatMap(({ lane }) => whole[lane]), isOfWholeTrace: true };
-    const runners = this.contents.tables.sched.columns.find(({ name }) => name === "utid")?.values;
-    const entries = tracks.flatMap(({ kind, lane, thread }) =>
+    if (whole) return tracks.flatMap(({ lane }) => whole[lane]);
+    const runnerOf = this.numbersOf("sched", "utid");
+    return tracks.flatMap(({ kind, lane, thread }) =>
       this.cellsOf({ from, to, step: 0n }, lane).flatMap(({ start, end, row, times }) => {
         const inside = Math.min(end, Number(to - from)) - Math.max(start, 0);
-        const owner = kind === "cpu" ? Number(runners?.[row - 1]) : thread;
+        const owner = kind === "cpu" ? runnerOf(row) : thread;
         return inside > 0 ? [[owner, ...times.map((time) => time && inside)]] : [];
       }),
     );
-    return { entries };
   }
 
-  /** @param {string} sql */
-  async query(sql) {
-    return this.tables.query(sql);
+  /** @type {import("./source.js").Source["query"]} */
+  async query(sql, signal) {
+    if (!this.pool) throw new Error(NO_SQL);
+    return this.pool.query(sql, signal);
   }
 }
 
-/** @param {Contents} contents */
-export function show(contents) {
-  start(new EmbeddedSource(contents));
+/**
+ * @param {Contents} contents
+ * @param {Sqlite | null} sqlite
+ */
+export function show(contents, sqlite) {
+  start(new EmbeddedSource(contents, sqlite));
 }

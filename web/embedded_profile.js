@@ -53,25 +53,28 @@ export class ProfileBuilder {
    * @param {Cell[][]} lanes Of one track.
    * @param {number} length Of the range.
    * @param {(row: number) => number} parentOf
+   * @param {Map<number, import("./source.js").Integer>} awaited
    */
-  addSpans(lanes, length, parentOf) {
-    /** @type {Map<number, {node: number, payer: number}>} */
-    const open = new Map();
+  addSpans(lanes, length, parentOf, awaited) {
+    /** @type {Map<number, {node: number, self: number, payer?: {self: number}}>} */
+    const spans = new Map();
     for (const { start, end, row, label, flags } of lanes.flat()) {
       if (start === end ? start < 0 : start >= length || end <= 0) continue;
-      const around = open.get(parentOf(row)) ?? { node: 0, payer: 0 };
-      const node = this.childOf(around.node, label);
+      const around = spans.get(parentOf(row));
+      const span = { node: this.childOf(around?.node ?? 0, label), self: 0, payer: around?.payer };
       const { sums } = this.entryOf(label);
       sums[COUNT]++;
       sums[FAILURES] += Number((flags & FAILED) > 0);
-      open.set(row, { node, payer: flags & UNFINISHED ? around.payer : node });
+      spans.set(row, span);
       if (flags & UNFINISHED) continue;
       const time = Math.min(end, length) - Math.max(start, 0);
       sums[TOTAL] += time;
       sums[LONGEST] = Math.max(sums[LONGEST], time);
-      this.addSelf(node, time);
-      if (around.payer) this.addSelf(around.payer, -time);
+      span.self = time - Math.round((Number(awaited.get(row) ?? 0) * time) / (end - start || 1));
+      if (span.payer) span.payer.self -= time;
+      span.payer = span;
     }
+    for (const { node, self } of spans.values()) this.addSelf(node, Math.max(self, 0));
   }
 
   /**
@@ -81,6 +84,7 @@ export class ProfileBuilder {
    */
   addStack(owner, functions, weight) {
     if (weight <= 0) return;
+    for (const name of new Set(functions)) this.entryOf(name).sums[TOTAL] += weight;
     const top = this.childOf(0, owner, true);
     this.addSelf(
       functions.reduceRight((node, name) => this.childOf(node, name), top),

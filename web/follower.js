@@ -216,7 +216,7 @@ export class Follower {
     if (span !== this.ownSpan) this.length = this.wantedLength = span;
     Object.assign(this, { isPaused: false, isDue: true, click: null });
     page.dismiss();
-    page.sql.outlet.clear();
+    page.forgetAnswers();
     this.settle();
     this.interruption.abort();
     this.showState();

@@ -4,6 +4,7 @@ import { spanTable } from "./details.js";
 import { box, facts, faint, link, make } from "./dom.js";
 import { count, counted, duration } from "./format.js";
 import { Outlet } from "./panel.js";
+import { rangeText, tracksIn } from "./range.js";
 import { records, sqlText } from "./source.js";
 
 /**
@@ -69,17 +70,44 @@ async function chart(ask, from, bounds, choose) {
 
 /**
  * @param {Page} page
+ * @param {import("./app.js").Range} range
+ * @returns {string} A condition of SQL, for the spans that its table counts.
+ */
+function isInRange(page, range) {
+  const { from, to } = range;
+  const tracks = tracksIn(page, range).flatMap(({ kind, id }) => (kind === "span" ? id : []));
+  return `+track_id in (${tracks}) and ts <= ${to}
+    and iif(dur = 0, ts >= ${from}, ts < ${to} and ts + dur > ${from})`;
+}
+
+/**
+ * @param {Page} page
  * @param {string} name
+ * @param {import("./app.js").Range | undefined} range
+ */
+function scopeOf(page, name, range) {
+  if (!range) return faint(page.source.isSummary ? "In this summary." : "In the whole trace.");
+  const scope = faint(`Those in the ${rangeText(page, range)} on the selected rows, each whole. `);
+  scope.append(link("Show the whole trace's", () => page.step(() => page.select({ name }))));
+  return scope;
+}
+
+/**
+ * @param {Page} page
+ * @param {string} name
+ * @param {import("./app.js").Range | undefined} range
  * @param {AbortSignal} signal
  * @returns {Promise<Node[]>}
  */
-export async function describeName(page, name, signal) {
+export async function describeName(page, name, range, signal) {
   const ask = (/** @type {string} */ sql) => records(page.source, sql, signal);
-  const from = `from slice where name ${name ? `= ${sqlText(name)}` : "is null"} and dur >= 0`;
+  const from = `from slice where name ${name ? `= ${sqlText(name)}` : "is null"} and dur >= 0
+    and ${range ? isInRange(page, range) : "true"}`;
   const [all] = await ask(`select count(*) as spans, min(dur) as low, max(dur) as high,
     percentile(dur, 50) as p50, percentile(dur, 99) as p99, total(result != 0) as failed ${from}`);
   const title = make("h2", {}, name || "(no name)");
-  if (!all.spans) return [title, faint("No span of this name has ended.")];
+  if (!all.spans)
+    return [title, scopeOf(page, name, range), faint("No span of this name has ended.")];
 
   const list = new Outlet("");
   /**
@@ -108,13 +136,17 @@ export async function describeName(page, name, signal) {
       box(
         "first",
         title,
-        page.source.summary &&
+        scopeOf(page, name, range),
+        page.source.isSummary &&
           faint("A summary keeps the longest spans, so this leans to the slow."),
         ...bars,
         facts([
-          ["Spans", `${count(Number(all.spans))}${page.source.summary ? " in this summary" : ""}`],
-          ["Median", !page.source.summary && time("p50")],
-          ["p99", !page.source.summary && time("p99")],
+          [
+            "Spans",
+            `${count(Number(all.spans))}${page.source.isSummary ? " in this summary" : ""}`,
+          ],
+          ["Median", !page.source.isSummary && time("p50")],
+          ["p99", !page.source.isSummary && time("p99")],
           ["Longest", time("high")],
           [
             "Failed",

@@ -1,6 +1,7 @@
 // The keyboard.
 
 import { facts, link, make } from "./dom.js";
+import { fetchCells } from "./result_tracks.js";
 import { PADDING, laneHeight, shownLanes } from "./rows.js";
 import { clampTime } from "./viewport.js";
 
@@ -24,7 +25,7 @@ function cursorOf({ timeline, place, rows }) {
   const wanted = timeline.cursor ?? (place && rows.places[place.lane]);
   if (!wanted) return null;
   const row = rows.standIn(wanted.row);
-  return { row, index: row.isFolded ? 0 : wanted.index };
+  return row ? { row, index: row.isFolded ? 0 : wanted.index } : null;
 }
 
 /**
@@ -34,19 +35,18 @@ function cursorOf({ timeline, place, rows }) {
 function moveCursor(page, direction) {
   const { rows, timeline } = page;
   const cursor = cursorOf(page);
-  let y = timeline.element.scrollTop;
+  let next = rows.at(rows.top);
   if (cursor) {
-    const { row } = cursor;
+    const { shown } = rows;
     const index = cursor.index + direction;
-    y =
-      index < 0
-        ? row.y - 1
-        : index >= shownLanes(row)
-          ? row.y + row.height
-          : row.y + PADDING + index * laneHeight(row);
+    const other = shown[shown.indexOf(cursor.row) + direction];
+    if (index >= 0 && index < shownLanes(cursor.row)) next = { row: cursor.row, index };
+    else if (!other) next = cursor;
+    else next = { row: other, index: direction > 0 ? 0 : Math.max(shownLanes(other) - 1, 0) };
   }
-  const { row, index } = (timeline.cursor = rows.at(y));
-  timeline.scrollTo(row.y + PADDING + index * laneHeight(row), laneHeight(row));
+  if (!next) return;
+  const { row, index } = (timeline.cursor = next);
+  timeline.scrollTo(row, row.y + PADDING + index * laneHeight(row), laneHeight(row));
   page.announce(`${row.label} ${row.hint}${index ? `, depth ${index}` : ""}`);
   page.redraw();
 }
@@ -58,15 +58,11 @@ function moveCursor(page, direction) {
  * @returns {Promise<import("./source.js").Cell | undefined>} The first at or after the time.
  */
 async function itemFrom(page, lane, time) {
-  const {
-    source,
-    viewport: { last },
-  } = page;
+  const { last } = page.viewport;
   const STEPS = 256n;
   if (time > last) return undefined;
-  const [coarse] = await source.cells({ from: time, to: last, step: (last - time) / STEPS + 1n }, [
-    lane,
-  ]);
+  const window = { from: time, to: last, step: (last - time) / STEPS + 1n };
+  const [coarse] = await fetchCells(page, window, [lane]);
   const cell = coarse.all().find(({ start }) => start >= 0);
   if (!cell || cell.count === 1) return cell;
   return (await itemsAt(page, lane, time + BigInt(cell.start))).find(({ start }) => start >= 0);
@@ -78,8 +74,8 @@ async function itemFrom(page, lane, time) {
  * @param {bigint} time
  * @returns {Promise<import("./source.js").Cell[]>} Each that starts then, after the last before.
  */
-async function itemsAt({ source }, lane, time) {
-  const [cells] = await source.cells({ from: time, to: time, step: 0n }, [lane]);
+async function itemsAt(page, lane, time) {
+  const [cells] = await fetchCells(page, { from: time, to: time, step: 0n }, [lane]);
   return cells.all();
 }
 
@@ -95,11 +91,13 @@ async function step(page, direction) {
   if (lane === undefined) return;
   const time = place?.from ?? clampTime(viewport.timeAt(direction > 0 ? 0 : viewport.width));
   const near = await itemsAt(page, lane, time);
-  const own = place?.lane === lane ? near.findIndex(({ row }) => row === selection?.id) : -1;
+  const selected = selection?.id ?? selection?.request ?? selection?.result?.row;
+  const own = place?.lane === lane ? near.findIndex(({ row }) => row === selected) : -1;
   let cell =
     own >= 0 ? near[own + direction] : near.find(({ start }) => start < 0 === direction < 0);
   if (!cell && direction > 0) cell = await itemFrom(page, lane, time + 1n);
-  if (cell) page.select({ kind: page.trackOf[lane].kind, id: cell.row }, "pan");
+  const next = cell && page.selectionAt(lane, cell.row);
+  if (next) page.step(() => page.select(next, "pan"), "arrow keys");
 }
 
 /** @param {Page} page */
@@ -112,10 +110,17 @@ function selectRange(page) {
           clampTime(viewport.timeAt(x), viewport.first, viewport.last),
         );
   const row = page.timeline.cursor && cursorOf(page)?.row;
-  const [firstRow, lastRow] = row
-    ? [row.id, rows.lastOf(row, row.id).id]
-    : [0, rows.all.length - 1];
-  page.select({ range: { from, to, firstRow, lastRow } });
+  const ids = row
+    ? rows.idsFrom(row, row)
+    : rows.all.flatMap((one) => (one.isWanted || one.isPinned ? one.id : []));
+  page.step(() => page.select({ range: { from, to, rows: ids } }, "none"));
+}
+
+/** @param {Page} page At the pointer, or else where the selection starts. */
+function addMark({ marks, timeline: { pointerX }, spot, place, selection, viewport }) {
+  const selected = (spot ?? place ?? selection?.range)?.from;
+  const pointed = viewport.timeAt(pointerX ?? viewport.width / 2);
+  return marks.add(pointerX === null ? (selected ?? pointed) : pointed);
 }
 
 /**
@@ -127,10 +132,13 @@ function followArrow(page, isOutgoing) {
   if (arrow) page.goTo(arrow.leadsTo.kind, arrow.leadsTo.id);
 }
 
-/** @param {Page} page */
-function fold(page) {
+/**
+ * @param {Page} page
+ * @param {"fold" | "pin"} verb
+ */
+function changeRow(page, verb) {
   const cursor = cursorOf(page);
-  if (cursor) page.timeline.toggle(cursor.row);
+  if (cursor) page.labels[verb](cursor.row);
 }
 
 /** @type {[string, string][]} */
@@ -140,10 +148,13 @@ const HELP = [
   ["F  0", "Fit the selection, or the whole trace."],
   ["↑  ↓", "Go to another lane."],
   ["←  →", "Select the item before or after, in that lane."],
-  ["Enter", "Fold or unfold its row."],
+  ["Enter  P", "Fold or unfold its row; pin it to the top."],
+  ["Z  T", "Fold or unfold all rows; filter them."],
   ["[  ]", "Follow an arrow back to a cause or a waker, or on to an effect."],
   ["R", "Select a range: the selected span's, or what is shown. So does a drag."],
   ["/", "Search. Enter and Shift-Enter, or N and Shift-N, go through the matches."],
+  ["M", "Set a mark, with a note. So does a double click on the ruler."],
+  ["L  E", "List the logs, or the requests."],
   ["Q", "Write SQL."],
   ["I", "See what was read, lost or damaged."],
   ["Tab", "Go on to the panel and its links."],
@@ -178,10 +189,16 @@ const ANYWHERE = {
   "/": (page) => page.search.field.select(),
   "n": (page) => page.search.step(1),
   "N": (page) => page.search.step(-1),
-  "q": (page) => page.openSql(),
+  "q": (page) => page.openAt("sql", page.sql.field),
+  "l": (page) => page.openAt("logs", page.logs.field),
+  "e": (page) => page.openAt("requests", page.requests.field),
+  "t": (page) => page.labels.field.select(),
+  "z": (page) => page.labels.foldAll(),
+  "p": (page) => changeRow(page, "pin"),
+  "m": addMark,
   "i": (page) => page.panel.open("notes"),
   "?": showHelp,
-  "Escape": (page) => page.dismiss(),
+  "Escape": (page) => page.step(() => page.dismiss()),
 };
 
 /** @type {Record<string, (page: Page) => unknown>} Elsewhere, these do what they usually do. */
@@ -190,11 +207,11 @@ const ON_TIMELINE = {
   ArrowDown: (page) => moveCursor(page, 1),
   ArrowLeft: (page) => step(page, -1),
   ArrowRight: (page) => step(page, 1),
-  Enter: fold,
+  Enter: (page) => changeRow(page, "fold"),
 };
 
 /** The others wait for a pause's edition, but what is typed after these must go to their fields. */
-const AT_ONCE = ["/", "q", "?"];
+const AT_ONCE = ["/", "q", "l", "e", "t", "?"];
 
 /**
  * @param {Page} page
@@ -225,7 +242,7 @@ export function takeKey(page, event) {
   const isAltGraph = event.getModifierState("AltGraph");
   if (target.closest("dialog") || event.metaKey || (!isAltGraph && (event.ctrlKey || event.altKey)))
     return;
-  if (target.matches("input, textarea")) {
+  if (target.matches("input, textarea, select")) {
     if (event.key !== "Escape") return;
     event.preventDefault(); // which would empty a search
     return page.timeline.element.focus();

@@ -197,7 +197,9 @@ export class LanePainter {
       );
     }
     if (cell.count > 1 || width < LEAST_LABELLED_WIDTH) return;
-    pen.fillStyle = cell.flags & FAILED ? "#fff" : theme.label;
+    const isDimmed = pen.globalAlpha < 1; // its colour is then close to the page's
+    pen.fillStyle = isDimmed ? theme.faint : cell.flags & FAILED ? "#fff" : theme.label;
+    pen.globalAlpha = 1;
     const remark = cell.flags & UNFINISHED ? ` (${endlessness(cell.flags)})` : "";
     this.label(`${cell.flags & FAILED ? "✕ " : ""}${cell.label}${remark}`, left, right, band);
   }

@@ -2,7 +2,14 @@
 
 import { box, faint, fill, followDrag, link, make } from "./dom.js";
 
-const TITLES = { selection: "Selection", search: "Search", sql: "SQL", notes: "Trace" };
+const TITLES = {
+  selection: "Selection",
+  search: "Search",
+  logs: "Logs",
+  requests: "Requests",
+  sql: "SQL",
+  notes: "Trace",
+};
 const LEAST_HEIGHT = 90;
 const PATIENT_MILLISECONDS = 200;
 
@@ -47,9 +54,15 @@ export class Outlet {
 }
 
 export class Panel {
-  /** @param {Record<Tab, HTMLElement>} contents */
-  constructor(contents) {
+  /**
+   * @param {Record<Tab, HTMLElement>} contents
+   * @param {(tab: Tab | null) => void} onOpen
+   */
+  constructor(contents, onOpen) {
     this.contents = contents;
+    this.onOpen = onOpen;
+    /** @type {Partial<Record<Tab, number>>} How far each was scrolled when it was left. */
+    this.scrolls = {};
     /** @type {Tab | null} */
     this.tab = null;
     this.buttons = /** @type {Tab[]} */ (Object.keys(TITLES)).map((tab) =>
@@ -59,10 +72,9 @@ export class Panel {
       ),
     );
     const bar = box("tabs", ...this.buttons, box("grip"));
-    this.body = box("body");
+    this.body = make("div", { className: "body", hidden: true });
     this.element = make("aside", { className: "panel" }, bar, this.body);
     /** @type {HTMLElement} */ (bar.lastChild).onpointerdown = (down) => this.resize(down);
-    this.open(null);
   }
 
   /** @param {PointerEvent} down */
@@ -74,11 +86,25 @@ export class Panel {
     });
   }
 
+  /** @param {string} name */
+  tabNamed(name) {
+    return /** @type {Tab[]} */ (Object.keys(TITLES)).find((tab) => tab === name);
+  }
+
   /** @param {Tab | null} tab */
   open(tab) {
-    if (tab && tab !== this.tab) fill(this.body, this.contents[tab]);
+    const { body } = this;
+    if (this.tab) this.scrolls[this.tab] = body.scrollTop;
+    body.hidden = !tab;
+    if (tab && tab !== this.tab) fill(body, this.contents[tab]).scrollTop = this.scrolls[tab] ?? 0;
     this.tab = tab;
-    this.body.hidden = !tab;
     for (const button of this.buttons) button.ariaPressed = String(button.name === tab);
+    this.onOpen(tab);
+  }
+
+  /** @param {Tab} tab It is about to have something else. */
+  rewind(tab) {
+    this.scrolls[tab] = 0;
+    if (tab === this.tab) this.body.scrollTop = 0;
   }
 }

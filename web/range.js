@@ -1,10 +1,10 @@
 // What the panel says of a range of time: a table of names and a flame graph, or threads' times.
 
-import { colourOf } from "./canvas.js";
-import { box, faint, fill, link, make, table } from "./dom.js";
+import { box, faint, link, make, table } from "./dom.js";
+import { FlameGraph, framesOf } from "./flame_graph.js";
 import { bytes, count, counted, duration, exactTime, percent } from "./format.js";
 import { Outlet } from "./panel.js";
-import { NODE_SIZE, hasActivities } from "./source.js";
+import { hasActivities } from "./source.js";
 import { describeThreadTimes } from "./states.js";
 
 /**
@@ -12,18 +12,7 @@ import { describeThreadTimes } from "./states.js";
  * @typedef {import("./source.js").Profile} Profile
  * @typedef {import("./source.js").Track} Track
  * @typedef {(weight: number) => string} Unit
- *
- * @typedef {object} Frame
- * @property {number} name
- * @property {number} total
- * @property {boolean} isOwner
- * @property {Frame | undefined} parent
- * @property {Frame[]} children
  */
-
-const LEAST_SHARE = 0.002;
-const MOST_FRAMES = 3000;
-const FRAME_HEIGHT = 18;
 
 /** @type {Record<string, {title: string, unit: Unit}>} */
 const KINDS = {
@@ -39,79 +28,6 @@ const KINDS = {
 const PERIOD_UNITS = { ns: duration, events: (weight) => counted(weight, "event") };
 
 /**
- * @param {Profile} profile
- * @returns {Frame[]} The root comes first.
- */
-function framesOf({ nodes }) {
-  /** @type {Frame[]} */
-  const frames = [];
-  for (let at = 0; at < nodes.length; at += NODE_SIZE) {
-    const [parent, name, total, , isOwner] = nodes.slice(at, at + NODE_SIZE).map(Number);
-    const frame = { name, total, isOwner: isOwner > 0, parent: frames[parent], children: [] };
-    frame.parent?.children.push(frame);
-    frames.push(frame);
-  }
-  for (const frame of frames) frame.children.sort((a, b) => b.total - a.total);
-  return frames;
-}
-
-/**
- * @param {Profile} profile
- * @param {Frame} root
- * @param {Unit} unit
- */
-function flameGraph({ names }, root, unit) {
-  const graph = box("flame");
-
-  /**
-   * @param {{frame: Frame, left: number, depth: number}} place
-   * @param {Frame} zoomed
-   */
-  function boxOf({ frame, left, depth }, zoomed) {
-    const name = frame === root ? "all" : names[frame.name][0];
-    const element = link(
-      name,
-      () => zoomTo(frame, true),
-      frame === root || frame.isOwner ? "owner" : "",
-    );
-    element.title = `${name}\n${unit(frame.total)}, ${percent(frame.total, root.total)}`;
-    Object.assign(element.style, {
-      left: `${100 * left}%`,
-      top: `${depth * FRAME_HEIGHT}px`,
-      width: `${100 * Math.min(frame.total / zoomed.total, 1)}%`,
-      background: element.className ? "" : colourOf(name),
-    });
-    return element;
-  }
-
-  /**
-   * @param {Frame} zoomed
-   * @param {boolean} takesFocus
-   */
-  function zoomTo(zoomed, takesFocus) {
-    const path = [];
-    for (let frame = /** @type {Frame | undefined} */ (zoomed); frame; frame = frame.parent)
-      path.push(frame);
-    const places = path.reverse().map((frame, depth) => ({ frame, left: 0, depth }));
-    for (let i = path.length - 1; i < places.length && places.length < MOST_FRAMES; i++) {
-      let { left } = places[i];
-      for (const frame of places[i].frame.children) {
-        const share = frame.total / zoomed.total;
-        if (share >= LEAST_SHARE) places.push({ frame, left, depth: places[i].depth + 1 });
-        left += share;
-      }
-    }
-    const boxes = places.map((place) => boxOf(place, zoomed));
-    fill(graph, ...boxes).style.height =
-      `${(places[places.length - 1].depth + 1) * FRAME_HEIGHT}px`;
-    if (takesFocus) boxes[path.length - 1].focus();
-  }
-
-  zoomTo(root, false);
-  return graph;
-}
-
-/**
  * @param {Page} page
  * @param {Profile} profile
  * @param {string} kind
@@ -124,8 +40,8 @@ function nameTable(page, { names }, kind, whole, unit) {
       const [spans, total, self, longest, failed] = sums.map(Number);
       return { name, spans, total, self, longest, failed };
     })
-    .filter((row) => row.spans || row.self)
-    .sort((a, b) => b.self - a.self);
+    .filter((row) => row.spans || row.self || row.total)
+    .sort((a, b) => b.self - a.self || b.total - a.total || (a.name < b.name ? -1 : 1));
   /**
    * @param {string} title
    * @param {"spans" | "total" | "self" | "longest" | "failed"} key
@@ -142,11 +58,19 @@ function nameTable(page, { names }, kind, whole, unit) {
     column("Self", "self", unit),
     column("Share", "self", (self) => percent(self, whole)),
   ];
-  if (kind !== "span")
-    return table([{ title: "Function", show: ({ name }) => name }, ...shares], rows);
+  if (kind !== "span") {
+    const totals = [
+      column("Total", "total", unit),
+      column("Share", "total", (total) => percent(total, whole)),
+    ];
+    return table([{ title: "Function", show: ({ name }) => name }, ...shares, ...totals], rows);
+  }
+  const range = page.source.isSummary ? undefined : page.selection?.range;
+  const open = (/** @type {string} */ name) =>
+    page.step(() => page.select({ name, range }, "none"));
   return table(
     [
-      { title: "Name", show: ({ name }) => link(name, () => page.select({ name })) },
+      { title: "Name", show: ({ name }) => link(name, () => open(name)) },
       column("Count", "spans", count),
       column("Total", "total", unit),
       ...shares,
@@ -160,11 +84,26 @@ function nameTable(page, { names }, kind, whole, unit) {
 /**
  * @param {Page} page
  * @param {import("./app.js").Range} range
+ * @returns {Track[]} Those of the trace.
+ */
+export function tracksIn({ rows }, range) {
+  return range.rows.flatMap((id) => rows.all[id].tracks).filter(({ result }) => !result);
+}
+
+/**
+ * @param {Page} page
+ * @param {import("./app.js").Times} times
+ */
+export function rangeText(page, { from, to }) {
+  return `${exactTime(to - from)} from ${page.timeText(from)}`;
+}
+
+/**
+ * @param {Track[]} tracks
  * @returns {Map<string, Track[]>} By title. Samples of different events do not add up.
  */
-function profilesIn({ rows }, { firstRow, lastRow }) {
+function profilesOf(tracks) {
   const profiles = new Map();
-  const tracks = rows.all.slice(firstRow, lastRow + 1).flatMap((row) => row.tracks);
   for (const [kind, { title }] of Object.entries(KINDS)) {
     for (const track of tracks.filter((one) => one.kind === kind)) {
       const name = track.profile ?? track.name;
@@ -178,7 +117,7 @@ function profilesIn({ rows }, { firstRow, lastRow }) {
 
 /**
  * @param {Page} page
- * @param {import("./app.js").Range} range
+ * @param {import("./app.js").Times} times
  * @param {Track[]} tracks
  * @param {AbortSignal} signal
  * @returns {Promise<Node[]>}
@@ -186,48 +125,48 @@ function profilesIn({ rows }, { firstRow, lastRow }) {
 async function describeProfile(page, { from, to }, tracks, signal) {
   const [{ kind }] = tracks;
   const profile = await page.source.profile(from, to, tracks, signal);
-  const [root] = framesOf(profile);
+  const frames = framesOf(profile);
+  const [root] = frames;
   const unit = profile.inPeriods ? PERIOD_UNITS[tracks[0].unit ?? "events"] : KINDS[kind].unit;
   const names = nameTable(page, profile, kind, root?.total ?? 0, unit);
   if (!names.querySelector("td")) return [faint("These tracks have nothing in this range.")];
   return [
-    ...(profile.isOfWholeTrace
-      ? [faint("A summary has only the profile of the whole trace:")]
-      : []),
     box(
       "columns",
       box("half", names),
-      box("half", root.total > 0 && flameGraph(profile, root, unit)),
+      box("half", root.total > 0 && new FlameGraph(frames, unit).element),
     ),
   ];
 }
 
 /**
+ * A summary has the figures of no range, so it gives those of the whole trace, and calls them that.
  * @param {Page} page
  * @param {import("./app.js").Range} range
  * @param {AbortSignal} signal
  * @returns {Promise<Node[]>}
  */
 export async function describeRange(page, range, signal) {
+  const { isSummary, outline } = page.source;
+  const times = isSummary ? { from: page.viewport.first, to: page.viewport.last } : range;
   const outlet = new Outlet("These rows have no spans, scheduling, samples or allocations.");
   signal.onabort = () => outlet.job.abort();
-  const choices = [...profilesIn(page, range)].map(([title, tracks]) => {
+  const profiles = profilesOf(isSummary ? outline.tracks : tracksIn(page, range));
+  const choices = [...profiles].map(([title, tracks]) => {
     const button = link(title, choose, "tab");
     function choose() {
       for (const other of choices) other.button.ariaPressed = String(other.button === button);
       const describe = hasActivities(tracks[0].kind) ? describeThreadTimes : describeProfile;
-      return outlet.show((own) => describe(page, range, tracks, own));
+      return outlet.show((own) => describe(page, times, tracks, own));
     }
     return { button, choose };
   });
   await choices[0]?.choose();
-  const title = make(
-    "h2",
-    {},
-    `${exactTime(range.to - range.from)} from ${page.timeText(range.from)}`,
+  const heading = box(
+    "heading",
+    make("h2", {}, isSummary ? "The whole trace" : rangeText(page, range)),
+    ...(choices.length > 1 ? choices.map(({ button }) => button) : []),
+    isSummary && faint(`A summary has no figures for the ${rangeText(page, range)}.`),
   );
-  return [
-    box("heading", title, ...(choices.length > 1 ? choices.map(({ button }) => button) : [])),
-    outlet.element,
-  ];
+  return [heading, outlet.element];
 }

@@ -1,7 +1,7 @@
 // Puts another edition into the page. Its picture is made ready aside, so that nothing flickers,
 // and what the user has folded, scrolled to or selected stays, though rows get other numbers.
 
-import { Rows, startsFolded } from "./rows.js";
+import { Rows } from "./rows.js";
 import { tracksByLane } from "./source.js";
 import { lanesBetween } from "./timeline_painter.js";
 import { viewportOf } from "./viewport.js";
@@ -22,24 +22,24 @@ export class Scene {
     this.rows = new Rows(source.outline);
     this.viewport = viewportOf(source.outline, () => {});
     this.viewport.width = page.viewport.width;
-    this.cache = page.timeline.newCache(source, this.viewport);
+    this.trackOf = tracksByLane(source.outline.tracks);
+    this.cache = page.timeline.newCache(this, this.viewport);
     // A finished trace is read anew, so its ids are its own.
     const kin = source.outline.live ? this.rows.all : [];
     this.rowsByKey = new Map(kin.map((row) => [row.key, row]));
-    for (const row of this.rows.all) row.isFolded = startsFolded(row);
-    const toggled = page.rows.all.filter((row) => row.isFolded !== startsFolded(row));
-    for (const { key, isFolded } of toggled) {
+    for (const { key, isFolded, startsFolded, isPinned } of page.rows.all) {
       const row = this.rowsByKey.get(key);
-      if (row) row.isFolded = isFolded;
+      if (row && isFolded !== startsFolded) row.isFolded = isFolded;
+      if (row) row.isPinned = isPinned;
     }
-    this.rows.layOut();
+    this.rows.setFilter(page.rows.filter);
   }
 
   scrollTop() {
     const { rows, timeline } = this.page;
     const top = timeline.element.scrollTop;
-    const { row } = rows.at(top);
-    const shift = top ? (this.rowsByKey.get(row.key)?.y ?? row.y) - row.y : 0;
+    const row = rows.at(top + rows.covered)?.row;
+    const shift = top && row ? (this.rowsByKey.get(row.key)?.y ?? row.y) - row.y : 0;
     return Math.max(Math.min(top + shift, this.rows.height - timeline.element.clientHeight), 0);
   }
 
@@ -49,12 +49,13 @@ export class Scene {
    */
   laneAt({ y }) {
     const { rows, trackOf } = this.page;
-    const { row, index } = rows.at(y);
-    const track = y < rows.height ? trackOf[row.lanes[index]] : undefined;
+    const lane = rows.laneAt(y);
+    if (lane === undefined) return undefined;
+    const track = trackOf[lane];
     const same = this.rowsByKey
-      .get(row.key)
-      ?.tracks.find(({ kind, id }) => kind === track?.kind && id === track.id);
-    const depth = row.lanes[index] - (track?.lane ?? 0);
+      .get(rows.places[lane].row.key)
+      ?.tracks.find(({ kind, id }) => kind === track.kind && id === track.id);
+    const depth = lane - track.lane;
     return same && depth < same.depth ? same.lane + depth : undefined;
   }
 
@@ -62,17 +63,17 @@ export class Scene {
   range() {
     const { selection, rows } = this.page;
     if (!selection?.range) return undefined;
-    const ids = rows.all
-      .slice(selection.range.firstRow, selection.range.lastRow + 1)
-      .flatMap(({ key }) => this.rowsByKey.get(key)?.id ?? []);
-    const [firstRow, lastRow] = [ids[0], ids[ids.length - 1]];
-    return firstRow <= lastRow ? { ...selection.range, firstRow, lastRow } : undefined;
+    const ids = selection.range.rows.flatMap(
+      (id) => this.rowsByKey.get(rows.all[id].key)?.id ?? [],
+    );
+    return ids.length > 0 ? { ...selection.range, rows: ids.sort((a, b) => a - b) } : undefined;
   }
 
   /** @param {Point | null} click One that is yet to be taken. */
   async fetchCells(click) {
     const top = this.scrollTop();
     const bottom = top + this.page.timeline.element.clientHeight;
+    this.rows.scrollTo(top, bottom - top);
     const lanes = this.rows.between(top, bottom).flatMap((row) => lanesBetween(row, top, bottom));
     const clicked = click ? (this.laneAt(click) ?? []) : [];
     await this.cache.update([...new Set(lanes.concat(clicked))]);
@@ -80,16 +81,17 @@ export class Scene {
 
   /** @param {Point | null} click */
   enter(click) {
-    const { page, source, rows, viewport } = this;
+    const { page, source, rows, viewport, trackOf } = this;
     const { timeline } = page;
     const [top, range, lane] = [this.scrollTop(), this.range(), click && this.laneAt(click)];
-    Object.assign(page, { source, rows, viewport, trackOf: tracksByLane(source.outline.tracks) });
+    Object.assign(page, { source, rows, viewport, trackOf });
     viewport.onChange = () => page.redraw();
     Object.assign(timeline, { cache: this.cache, cursor: null });
-    timeline.labels.dataset.layout = "";
+    page.labels.layout = "";
     timeline.tooltip.hidden = true;
     timeline.fit();
     timeline.element.scrollTop = top;
+    timeline.fit();
     page.describeSource();
     page.select(range ? { range } : null);
     if (click && typeof lane === "number") timeline.click({ x: click.x, y: rows.topOf(lane) + 1 });

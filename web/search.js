@@ -1,48 +1,85 @@
-// Finds text in the names and arguments of spans, and in logs.
+// Finds text in the names of rows; in spans' names, categories, results, ids and arguments; and in
+// logs.
 
 import { faint, link, make, table } from "./dom.js";
 import { count, counted } from "./format.js";
 import { Outlet } from "./panel.js";
-import { records, sqlText } from "./source.js";
-import { lower } from "./sql_functions.js";
+import { pathOf, rowHasText } from "./rows.js";
+import { lower, records, sqlContains } from "./source.js";
 
 /**
- * @typedef {{kind: "span" | "log", id: number, ts: bigint, text: string}} Match
+ * @typedef {{kind: "span" | "log" | "row", id: number, ts?: bigint, text: string, by: string}}
+ *   Match
  * @typedef {(kind: string, row: number, label: string) => boolean} MatchTest
  */
 
 const MOST_MATCHES = 10000;
 
 /**
- * @param {import("./source.js").Source} source
+ * A number is a pid or a tid only if it is all of one.
+ * @param {import("./rows.js").Rows} rows
  * @param {string} text
- * @param {AbortSignal} signal
- * @returns {Promise<Match[]>} The earliest.
+ * @returns {Match[]}
  */
-async function findMatches(source, text, signal) {
-  // LIKE is the quick test, and takes % and _ for wildcards. instr is the exact one.
-  const has = (/** @type {string} */ column) => `${column} like ${sqlText(`%${text}%`)}
-    and instr(lower(${column}), ${sqlText(lower(text))})`;
-  const found = new Map();
-  for (const [kind, sql] of [
-    ["span", `name as text from slice where ${has("name")}`],
+function findRows(rows, text) {
+  const isNumber = /^\d+$/.test(text);
+  return rows.all
+    .slice(0, rows.countOfTrace)
+    .filter((row) => (isNumber ? row.role && row.hint === text : rowHasText(row, text)))
+    .filter(({ role, label, tracks }) => role || tracks[0]?.name === label || tracks.length === 0)
+    .map((row) => ({
+      kind: "row",
+      id: row.id,
+      text: pathOf(row)
+        .map(({ label, hint }) => `${label} ${hint}`.trim())
+        .join(" › "),
+      by: row.role || "track",
+    }));
+}
+
+/**
+ * @param {string} text
+ * @returns {[Match["kind"], string, string][]} What is found, by what, and the condition for that.
+ */
+function searchesFor(text) {
+  const has = (/** @type {string} */ column) => sqlContains(column, text);
+  const isResult = /^-?[1-9]\d{0,17}$/.test(text);
+  const isId = /^(traceparent: *)?[\da-f-]{12,}$/i.test(text);
+  const literal = `'${text}'`;
+  /** @type {[Match["kind"], string, string | false][]} */
+  const all = [
+    ["span", "name", has("name")],
+    ["span", "result", isResult && `result = ${text}`],
+    ["span", "id", isId && `(trace_id = ${literal} or root_trace_id = ${literal})`],
+    ["span", "category", has("category")],
     [
       "span",
-      `name as text from slice
-       where arg_set_id in (select arg_set_id from args where ${has("display_value")})`,
+      "argument",
+      `arg_set_id in (select arg_set_id from args where ${has("display_value")})`,
     ],
-    ["log", `message as text from log where ${has("message")}`],
-  ]) {
-    const rows = await records(
-      source,
-      `select id, ts, ${sql} order by ts limit ${MOST_MATCHES}`,
-      signal,
-    );
-    for (const { id, ts, text: shown } of rows) {
-      found.set(`${kind} ${id}`, { kind, id: Number(id), ts, text: shown ?? "" });
+    ["log", "log", has("message")],
+  ];
+  return all.flatMap(([kind, by, condition]) => (condition ? [[kind, by, condition]] : []));
+}
+
+/**
+ * @param {import("./app.js").Page} page
+ * @param {string} text
+ * @param {AbortSignal} signal
+ * @returns {Promise<Match[]>} Rows, and then the earliest of the others.
+ */
+async function findMatches({ source, rows }, text, signal) {
+  const found = new Map();
+  for (const [kind, by, condition] of source.lacksSql ? [] : searchesFor(text)) {
+    const from = kind === "log" ? "message from log" : "name as message from slice";
+    const sql = `select id, ts, ${from} where ${condition} order by ts limit ${MOST_MATCHES}`;
+    for (const { id, ts, message } of await records(source, sql, signal)) {
+      const key = `${kind} ${id}`;
+      if (!found.has(key)) found.set(key, { kind, id: Number(id), ts, text: message ?? "", by });
     }
   }
-  return [...found.values()].sort((a, b) => Number(a.ts - b.ts)).slice(0, MOST_MATCHES);
+  const items = [...found.values()].sort((a, b) => Number(a.ts - b.ts));
+  return [...findRows(rows, text), ...items].slice(0, MOST_MATCHES);
 }
 
 export class Search {
@@ -53,27 +90,32 @@ export class Search {
     /** @type {Match[]} */
     this.matches = [];
     this.index = -1;
-    this.outlet = new Outlet("Press / to search names, arguments and logs.");
+    this.outlet = new Outlet("Press / to search threads, spans, arguments and logs.");
     this.status = make("output");
     this.field = make("input", { type: "search", placeholder: "Search  /", ariaLabel: "Search" });
     this.field.oninput = () => this.field.value || this.restore("");
     this.field.onkeydown = async ({ key, shiftKey }) => {
       if (key !== "Enter") return;
-      if (this.field.value !== this.text) await this.restore(this.field.value);
+      let found;
+      page.step(() => (found = this.restore(this.field.value)), "search");
+      await found;
       this.step(shiftKey ? -1 : 1);
     };
   }
 
   /** @param {string} text */
   async restore(text) {
-    this.field.value = this.text = text;
+    this.field.value = text;
+    if (text === this.text) return;
+    this.text = text;
     this.take([]);
+    this.page.panel.rewind("search");
     if (!text) return this.outlet.clear();
     this.status.textContent = "Searching…";
     this.status.ariaBusy = "true";
     await this.outlet.show(async (signal) => {
       await this.page.settled;
-      const matches = await findMatches(this.page.source, text, signal).catch((error) => {
+      const matches = await findMatches(this.page, text, signal).catch((error) => {
         if (!signal.aborted) this.giveUp();
         throw error;
       });
@@ -83,6 +125,7 @@ export class Search {
   }
 
   giveUp() {
+    this.text = ""; // so that it can be tried again
     this.take([]);
     this.page.panel.open("search");
   }
@@ -97,40 +140,40 @@ export class Search {
     this.status.textContent =
       this.text &&
       counted(matches.length, "match", "matches") +
-        (this.page.source.summary ? " in the summary" : "");
-    this.page.isMatch =
-      matches.length === 0
-        ? null
-        : (kind, row, label) => keys.has(`${kind} ${row}`) || lower(label).includes(needle);
+        (this.page.source.isSummary ? " in the summary" : "");
+    this.page.isMatch = matches.every(({ kind }) => kind === "row")
+      ? null
+      : (kind, row, label) => keys.has(`${kind} ${row}`) || lower(label).includes(needle);
     this.page.redraw();
   }
 
   /** @param {Match[]} matches */
   list(matches) {
-    const { summary } = this.page.source;
-    if (matches.length === 0) {
-      return [
-        faint(
-          summary
-            ? "This summary lacks that text, but the whole trace may have it."
-            : "No span's name or argument, and no log, has that text.",
-        ),
-      ];
-    }
+    const { isSummary, lacksSql } = this.page.source;
+    const remarks = [
+      matches.length === 0 && "Nothing has that text.",
+      matches.length === MOST_MATCHES && "These are only the earliest.",
+      isSummary && "The whole trace may have more than this summary.",
+      lacksSql && "This file has no SQL, so only the names of rows are searched.",
+    ];
+    const list = table(
+      [
+        {
+          title: "Start",
+          isNumber: true,
+          show: ({ ts }) => ts !== undefined && this.page.timeText(ts, true),
+        },
+        { title: "Match", show: ({ by }) => by },
+        {
+          title: "Name or message",
+          show: (match) => link(match.text, () => this.goTo(matches.indexOf(match), "")),
+        },
+      ],
+      matches,
+    );
     return [
-      ...(matches.length === MOST_MATCHES ? [faint("These are only the earliest.")] : []),
-      ...(summary ? [faint("The whole trace may have more than this summary.")] : []),
-      table(
-        [
-          { title: "Start", isNumber: true, show: ({ ts }) => this.page.timeText(ts, true) },
-          { title: "Kind", show: ({ kind }) => kind },
-          {
-            title: "Name or message",
-            show: (match) => link(match.text, () => this.goTo(matches.indexOf(match))),
-          },
-        ],
-        matches,
-      ),
+      ...remarks.flatMap((one) => (one ? faint(one) : [])),
+      ...(matches.length ? [list] : []),
     ];
   }
 
@@ -138,16 +181,28 @@ export class Search {
   step(direction) {
     const { length } = this.matches;
     if (length === 0) return;
-    const first = this.matches.findIndex(({ ts }) => ts >= this.page.viewport.start);
-    this.goTo(this.index < 0 ? Math.max(first, 0) : (this.index + direction + length) % length);
+    const { start } = this.page.viewport;
+    const first = this.matches.findIndex(({ ts = start }) => ts >= start);
+    const index = this.index < 0 ? Math.max(first, 0) : (this.index + direction + length) % length;
+    this.goTo(index, "search");
   }
 
-  /** @param {number} index */
-  goTo(index) {
-    const { length } = this.matches;
+  /**
+   * @param {number} index
+   * @param {string} stepKind
+   */
+  goTo(index, stepKind) {
+    const { page, matches } = this;
+    const { kind, id } = matches[index];
     this.index = index;
-    const more = length === MOST_MATCHES ? "+" : "";
-    this.status.textContent = `${count(index + 1)} of ${count(length)}${more}`;
-    this.page.goTo(this.matches[index].kind, this.matches[index].id);
+    const more = matches.length === MOST_MATCHES ? "+" : "";
+    this.status.textContent = `${count(index + 1)} of ${count(matches.length)}${more}`;
+    page.step(
+      () =>
+        kind === "row"
+          ? page.timeline.showRow(page.rows.all[id])
+          : page.select({ kind, id }, "zoom"),
+      stepKind,
+    );
   }
 }

@@ -2,7 +2,10 @@
 
 import { Cells, records, tracksByLane, unpackValue } from "./source.js";
 
-/** @typedef {import("./source.js").Source} Source */
+/**
+ * @typedef {import("./source.js").PackedValue} PackedValue
+ * @typedef {import("./source.js").Source} Source
+ */
 
 /**
  * @param {string} route
@@ -39,9 +42,9 @@ export function servedSource(outline, edition) {
 
   /** @type {Source["query"]} */
   async function query(sql, signal) {
-    /** @type {{columns: string[], rows: import("./source.js").PackedValue[][], isCut: number}} */
-    const { columns, rows, isCut } = await askOwn("query", sql, signal);
-    return { columns, rows: rows.map((row) => row.map(unpackValue)), isCut: isCut > 0 };
+    /** @type {Omit<import("./source.js").Answer, "rows"> & {rows: PackedValue[][]}} */
+    const answer = await askOwn("query", sql, signal);
+    return { ...answer, rows: answer.rows.map((row) => row.map(unpackValue)) };
   }
 
   return {
@@ -54,12 +57,15 @@ export function servedSource(outline, edition) {
     },
     profile: (from, to, tracks, signal) =>
       askOwn("profile", rangeRequest(from, to, tracks), signal),
-    threadTimes: async (from, to, tracks, signal) => ({
-      entries: await askOwn("times", rangeRequest(from, to, tracks), signal),
-    }),
+    threadTimes: (from, to, tracks, signal) =>
+      askOwn("times", rangeRequest(from, to, tracks), signal),
     story: (span, signal) => askOwn("story", String(span), signal),
-    row: async (table, id, signal) =>
-      (await records({ query }, `select * from ${table} where id = ${id}`, signal))[0],
+    rows: (table, column, wanted, most, signal) =>
+      records(
+        { query },
+        `select * from ${table} where ${column} in (${wanted}) limit ${most}`,
+        signal,
+      ),
     frames: (stack, signal) =>
       records({ query }, `select * from stack_frames(${stack}) order by depth`, signal),
   };

@@ -16,6 +16,9 @@
  * @property {number} lane The first of `depth` lanes.
  * @property {number} depth
  * @property {number} events
+ * @property {Integer} [running] Of a thread's states: its time on a CPU.
+ * @property {1} [hasFailures]
+ * @property {import("./result_tracks.js").ResultLanes} [result] If the page has made it of one.
  * @property {string[]} [ancestors] From the nearest outward.
  * @property {string} [profile] Of samples: the event's name, without the kind of core.
  * @property {string} [unit] Of a counter, or of the periods of samples.
@@ -76,22 +79,28 @@
  * @typedef {null | bigint | number | string} Value As in SQL: a number is a real.
  * @typedef {null | string | number | {integer: string} | {real: number | string}} PackedValue
  * @typedef {Record<string, Value>} Item A row of SQL.
- * @typedef {{columns: string[], rows: Value[][], isCut: boolean}} Answer
+ * @typedef {{columns: string[], origins: [string, string][], rows: Value[][], isCut: boolean}}
+ *   Answer An origin is the table and the column that a column is a plain copy of, or empty names.
  *
  * @typedef {object} Source
  * @property {Outline} outline
  * @property {number} [edition] Its number, if the server follows its traces.
- * @property {string} [summary] What is missing, if it does not have the whole trace.
+ * @property {string} [banner] What is missing, if it does not have the whole trace.
+ * @property {string[]} [partialTables]
+ * @property {boolean} [isSummary] It lacks spans and the like. Whatever range and tracks are asked
+ *   for, its profiles are of the whole trace, and its threads' times of all its time.
+ * @property {boolean} [lacksSql]
  * @property {(window: TimeWindow, lanes: number[]) => Promise<Cells[]>} cells
  *   The last item before the window comes first.
  * @property {(from: bigint, to: bigint, tracks: Track[], signal: AbortSignal) =>
- *   Promise<Profile & {isOfWholeTrace?: boolean}>} profile The tracks are of one kind.
+ *   Promise<Profile>} profile The tracks are of one kind.
  * @property {(from: bigint, to: bigint, tracks: Track[], signal: AbortSignal) =>
- *   Promise<{entries: Integer[][], isOfWholeTrace?: boolean}>} threadTimes
+ *   Promise<Integer[][]>} threadTimes
  *   Each entry is a thread, and its time in each activity.
  * @property {(span: number, signal: AbortSignal) => Promise<Story | null | undefined>} story
  *   Null if there is nothing to tell, and undefined if the source lacks it.
- * @property {(table: string, id: number, signal: AbortSignal) => Promise<Item | undefined>} row
+ * @property {(table: string, column: string, wanted: Value[], most: number, signal: AbortSignal) =>
+ *   Promise<Item[]>} rows Those that have one of these integers. It works without SQL.
  * @property {(stack: bigint, signal: AbortSignal) => Promise<Item[]>} frames As `stack_frames`.
  * @property {(sql: string, signal: AbortSignal) => Promise<Answer>} query
  */
@@ -101,6 +110,9 @@ export const UNFINISHED = 2;
 export const WARNING = 4;
 export const OPEN = 8; // with UNFINISHED
 export const NODE_SIZE = 5;
+
+export const NO_SQL =
+  "This file has no SQL, since the weft that wrote it was built without SQLite for browsers.";
 
 /** Each colour is one of the theme's. */
 export const ACTIVITIES = /** @type {const} */ ([
@@ -253,6 +265,33 @@ export function unpackValue(value) {
 export async function records(source, sql, signal) {
   const { columns, rows } = await source.query(sql, signal);
   return rows.map((row) => Object.fromEntries(columns.map((name, i) => [name, row[i]])));
+}
+
+/**
+ * @param {Source} source
+ * @param {string} table
+ * @param {number | bigint} id
+ * @param {AbortSignal} signal
+ * @returns {Promise<Item | undefined>}
+ */
+export async function rowWithId(source, table, id, signal) {
+  return (await source.rows(table, "id", [BigInt(id)], 1, signal))[0];
+}
+
+/** @param {string} text As SQLite does it, for ASCII only. */
+export function lower(text) {
+  return text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
+}
+
+/**
+ * LIKE is the quick test, and takes % and _ for wildcards. instr is the exact one.
+ * @param {string} column
+ * @param {string} text
+ * @returns {string} A condition of SQL.
+ */
+export function sqlContains(column, text) {
+  return `(${column} like ${sqlText(`%${text}%`)}
+    and instr(lower(${column}), ${sqlText(lower(text))}))`;
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { box, faint, link, make, table } from "./dom.js";
 import { duration, exactTime, percent } from "./format.js";
-import { ACTIVITIES, RUNNING } from "./source.js";
+import { ACTIVITIES, RUNNING, rowWithId } from "./source.js";
 
 /**
  * @typedef {import("./app.js").Page} Page
@@ -60,7 +60,7 @@ async function neighbourOf(page, state, { lane, from, to }, direction, signal) {
   const cells = await statesAt(page, lane, direction > 0 ? to : from);
   const own = cells.findIndex(({ row }) => row === Number(state.id));
   const cell = own >= 0 && cells[own + direction];
-  const other = cell ? await page.source.row("thread_state", cell.row, signal) : undefined;
+  const other = cell ? await rowWithId(page.source, "thread_state", cell.row, signal) : undefined;
   return Number((direction > 0 ? state : other)?.dur) >= 0 ? other : undefined;
 }
 
@@ -238,23 +238,20 @@ function threadTable(page, threads) {
 
 /**
  * @param {Page} page
- * @param {import("./app.js").Range} range
+ * @param {import("./app.js").Times} times
  * @param {Track[]} tracks Those of CPUs, or those of states.
  * @param {AbortSignal} signal
  * @returns {Promise<Node[]>}
  */
 export async function describeThreadTimes(page, { from, to }, tracks, signal) {
-  const { source, viewport } = page;
-  const { entries, isOfWholeTrace } = await source.threadTimes(from, to, tracks, signal);
-  const length = Number(isOfWholeTrace ? viewport.last - viewport.first : to - from);
+  const entries = await page.source.threadTimes(from, to, tracks, signal);
+  const length = Number(to - from);
   const whole = length * tracks.length;
   const threads = sumByThread(entries);
   const byThread = tracks[0].kind === "state" && tracks.length > 1 && threadTable(page, threads);
-  const parts = [
-    isOfWholeTrace && faint("A summary has only the times of the whole trace:"),
-    ...(tracks[0].kind === "cpu"
+  const parts =
+    tracks[0].kind === "cpu"
       ? cpuTable(page, threads, whole, length)
-      : [box("columns", stateTable(threads, whole), byThread)]),
-  ];
+      : [box("columns", stateTable(threads, whole), byThread)];
   return /** @type {Node[]} */ (parts.filter(Boolean));
 }

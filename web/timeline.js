@@ -1,11 +1,11 @@
-// The rows' labels and their canvas, which stand still while a tall box behind them scrolls; and
-// what the pointer does there.
+// The rows' canvas, which stands still while a tall box behind it scrolls; and what the pointer
+// does there.
 
 import { CellCache } from "./cell_cache.js";
 import { box, faint, fill, followDrag, make } from "./dom.js";
-import { count, counted, duration, percent, reading } from "./format.js";
+import { count, duration, percent, reading } from "./format.js";
 import { MARK_RADIUS } from "./lane_painter.js";
-import { canFold, laneHeight } from "./rows.js";
+import { LABEL_HEIGHT, laneHeight } from "./rows.js";
 import { ACTIVITIES, FAILED, RUNNING, UNFINISHED, endlessness, hasActivities } from "./source.js";
 import { TimelinePainter, isLossOf, lanesBetween } from "./timeline_painter.js";
 import { clampTime } from "./viewport.js";
@@ -16,7 +16,6 @@ import { clampTime } from "./viewport.js";
  * @typedef {{x: number, y: number}} Point On the canvas, with y counted from the first row.
  */
 
-const INDENT = 12;
 const ZOOM_PER_PIXEL = 1.004;
 
 /**
@@ -56,11 +55,11 @@ export class Timeline {
   /** @param {import("./app.js").Page} page */
   constructor(page) {
     this.page = page;
-    this.cache = this.newCache(page.source, page.viewport);
+    this.cache = this.newCache(page, page.viewport);
     this.canvas = make("canvas", { className: "lanes" });
-    this.labels = box("labels");
     this.tooltip = make("div", { className: "tooltip", hidden: true });
-    this.screen = box("screen", this.labels, this.canvas, this.tooltip);
+    const { labels } = page;
+    this.screen = box("screen", labels.element, this.canvas, labels.heading, this.tooltip);
     this.extent = box("extent", this.screen);
     this.element = make(
       "div",
@@ -77,12 +76,12 @@ export class Timeline {
   }
 
   /**
-   * @param {import("./source.js").Source} source
+   * @param {{source: import("./source.js").Source, trackOf: import("./source.js").Track[]}} edition
    * @param {import("./viewport.js").Viewport} viewport
    * @returns {CellCache}
    */
-  newCache(source, viewport) {
-    return new CellCache(source, viewport, (error) => {
+  newCache({ source, trackOf }, viewport) {
+    return new CellCache({ source, trackOf }, viewport, (error) => {
       if (source !== this.page.source) return;
       this.page.showTrouble(error);
       if (!error) this.page.redraw();
@@ -146,20 +145,20 @@ export class Timeline {
     const timeAt = (/** @type {number} */ x) =>
       clampTime(viewport.timeAt(x), viewport.first, viewport.last);
     const anchor = timeAt(start.x);
+    const first = rows.at(start.y)?.row;
     followDrag(
       down,
       (event) => {
         const { x, y } = this.pointOf(event);
         const [from, to] = timeAt(x) < anchor ? [timeAt(x), anchor] : [anchor, timeAt(x)];
-        const firstRow = rows.at(Math.min(y, start.y)).row.id;
-        const lastRow = rows.lastOf(rows.at(Math.max(y, start.y)).row, firstRow).id;
-        page.draft = { from, to, firstRow, lastRow };
+        const last = rows.at(y)?.row;
+        if (first && last) page.draft = { from, to, rows: rows.idsFrom(first, last) };
         page.redraw();
       },
       (hasMoved) => {
         const range = page.draft;
         page.draft = null;
-        if (hasMoved && range) page.select({ range });
+        if (hasMoved && range) page.step(() => page.select({ range }));
         else this.click(start);
       },
     );
@@ -167,13 +166,17 @@ export class Timeline {
 
   /** @param {Point} point */
   click(point) {
-    if (this.page.follower?.putsOff(point)) return;
+    const { page } = this;
+    if (page.follower?.putsOff(point)) return;
     const arrow = this.arrowAt(point);
     const hit = this.cellAt(point);
+    const selection = hit && page.selectionAt(hit.lane, hit.cell.row);
+    const { kind, id } = page.selection ?? {};
+    const isSame = id && selection?.kind === kind && selection?.id === id;
     this.cursor = null;
-    if (arrow) this.page.goTo(arrow.leadsTo.kind, arrow.leadsTo.id);
-    else if (hit) this.page.select({ kind: hit.kind, id: hit.cell.row });
-    else this.page.select(null);
+    if (arrow) page.goTo(arrow.leadsTo.kind, arrow.leadsTo.id);
+    else if (isSame) page.panel.open("selection");
+    else page.step(() => page.select(selection));
   }
 
   /**
@@ -194,10 +197,10 @@ export class Timeline {
   /** @param {Point} point */
   cellAt({ x, y }) {
     const { rows, viewport, trackOf } = this.page;
-    const { row, index } = rows.at(y);
-    const lane = y < rows.height && this.cache.lanes.get(row.lanes[index]);
+    const number = rows.laneAt(y) ?? -1;
+    const lane = this.cache.lanes.get(number);
     if (!lane) return null;
-    const { kind } = trackOf[row.lanes[index]];
+    const { kind } = trackOf[number];
     const scale = viewport.span / viewport.width;
     const time = (x - viewport.xOf(lane.window.from)) * scale;
     let nearest = -1;
@@ -210,7 +213,7 @@ export class Timeline {
       const distance = Math.max(cells.start(i) - time, time - end, 0) - reach;
       if (distance <= least) [nearest, least] = [i, distance];
     }
-    return nearest < 0 ? null : { kind, cell: cells.at(nearest) };
+    return nearest < 0 ? null : { kind, lane: number, cell: cells.at(nearest) };
   }
 
   /**
@@ -221,9 +224,11 @@ export class Timeline {
     const { rows, viewport, source } = this.page;
     const hit = this.cellAt(point);
     if (hit) return describeCell(hit.kind, hit.cell);
+    const row = rows.at(point.y)?.row;
     const loss = source.outline.losses.find(
       (one) =>
-        isLossOf(one, rows.at(point.y).row) &&
+        row &&
+        isLossOf(one, row) &&
         viewport.xOf(BigInt(one.start)) - MARK_RADIUS < point.x &&
         viewport.xOf(BigInt(one.end)) + MARK_RADIUS > point.x,
     );
@@ -247,31 +252,54 @@ export class Timeline {
     tooltip.style.top = `${Math.max(fitsBelow ? y + GAP : y - GAP - tooltip.offsetHeight, 0)}px`;
   }
 
-  /** @param {Row} row */
-  toggle(row) {
-    row.isFolded = canFold(row) && !row.isFolded;
-    this.page.rows.layOut();
-    if (this.cursor) this.cursor = { row, index: 0 };
-    this.page.redraw();
-  }
-
   /**
-   * @param {number} top
+   * @param {Row} row
+   * @param {number} top Of the part of it that is to show.
    * @param {number} height
    */
-  scrollTo(top, height) {
-    const { element } = this;
+  scrollTo(row, top, height) {
+    const { element, page } = this;
     this.fit();
-    if (top < element.scrollTop || top + height > element.scrollTop + element.clientHeight) {
-      element.scrollTop = top - element.clientHeight / 2;
-    }
+    const { covered, pinned } = page.rows;
+    if (covered && pinned.includes(row)) return;
+    const hidden = covered + (element.scrollTop && LABEL_HEIGHT);
+    if (top < element.scrollTop + hidden || top + height > element.scrollTop + element.clientHeight)
+      element.scrollTop = top - (element.clientHeight + covered - height) / 2;
+    this.fit();
   }
 
   /** @param {number} lane */
   showLane(lane) {
     const { rows } = this.page;
-    rows.unfoldTo(lane);
-    this.scrollTo(rows.topOf(lane), laneHeight(rows.places[lane].row));
+    const { row, index } = rows.places[lane];
+    rows.unfoldTo(row, index);
+    this.fit();
+    if (rows.isShown(row)) this.scrollTo(row, rows.topOf(lane), laneHeight(row));
+  }
+
+  /** @param {Row} row It gets the cursor. */
+  showRow(row) {
+    row.isFolded = false;
+    this.page.rows.layOut();
+    this.page.rows.unfoldTo(row, 0);
+    this.cursor = { row, index: 0 };
+    this.scrollTo(row, row.y, LABEL_HEIGHT);
+  }
+
+  /**
+   * Brings them from under the panel, as far as they fit.
+   * @param {number[]} ids
+   */
+  showRows(ids) {
+    const { element, page } = this;
+    const wanted = new Set(ids);
+    const rows = page.rows.flowing.filter(({ id }) => wanted.has(id));
+    this.fit();
+    if (rows.length === 0) return;
+    const [first, last] = [rows[0], rows[rows.length - 1]];
+    const least = last.y + last.height - element.clientHeight;
+    const most = first.y - page.rows.covered - LABEL_HEIGHT;
+    element.scrollTop = Math.max(element.scrollTop, Math.min(least, most));
   }
 
   fit() {
@@ -279,54 +307,21 @@ export class Timeline {
     this.extent.style.height = `${Math.max(page.rows.height, element.clientHeight)}px`;
     this.screen.style.height = `${element.clientHeight}px`;
     page.viewport.width = Math.max(this.canvas.clientWidth, 1);
-  }
-
-  /**
-   * A tall row's label stays in sight.
-   * @param {Row} row
-   * @param {number} top
-   */
-  labelOf(row, top) {
-    const label = make(
-      "div",
-      {
-        className: `label${row.lanes.length ? "" : " group"}${canFold(row) ? " folds" : ""}`,
-        title: `${row.label} ${row.hint}\n${counted(row.events, "event")}`,
-        onclick: () => this.toggle(row),
-      },
-      make("span", {}, row.label),
-      make("small", {}, row.hint),
-    );
-    if (canFold(row)) label.ariaExpanded = String(!row.isFolded);
-    const y = Math.max(row.y - top, Math.min(row.y + row.height - top - 24, 0));
-    Object.assign(label.style, {
-      top: `${y}px`,
-      height: `${Math.min(row.y + row.height - top - y, this.canvas.clientHeight + 1)}px`,
-      paddingLeft: `${6 + row.level * INDENT}px`,
-    });
-    return label;
+    page.rows.scrollTo(element.scrollTop, element.clientHeight);
   }
 
   paint() {
     const { page, cache } = this;
-    const top = this.element.scrollTop;
+    const { top } = page.rows;
     const painter = new TimelinePainter(page, this.canvas, top);
-    const layout = `${top} ${painter.height} ${painter.rows.map((row) => [row.id, row.isFolded])}`;
-    if (this.labels.dataset.layout !== layout) {
-      // a click needs its element to last
-      fill(this.labels, ...painter.rows.map((row) => this.labelOf(row, top))).dataset.layout =
-        layout;
-    }
-    painter.background();
-    if (this.cursor) painter.cursor(this.cursor);
-    painter.lanes(cache);
-    painter.losses();
-    const range = page.draft ?? page.selection?.range;
-    if (range) painter.range(range);
-    if (page.place) painter.outline(page.place, page.theme.ink);
-    if (page.spot) painter.outline(page.spot, page.theme.accent);
+    page.labels.paint(painter.height);
+    painter.allRows(cache, this.cursor);
+    for (const { time } of page.marks.all)
+      painter.moment({ from: time, to: time }, page.theme.mark);
+    if (page.moment) painter.moment(page.moment, page.theme.accent);
     this.arrowPaths = page.arrows.map((arrow) => painter.arrow(arrow));
-    cache.update(painter.rows.flatMap((row) => lanesBetween(row, top, top + painter.height)));
+    const rows = page.rows.between(top, top + painter.height);
+    cache.update(rows.flatMap((row) => lanesBetween(row, top, top + painter.height)));
     this.element.ariaBusy = String(cache.isWaiting);
   }
 }

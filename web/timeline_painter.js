@@ -4,6 +4,7 @@ import { ticksOf } from "./axis.js";
 import { startPainting, stripes } from "./canvas.js";
 import { LanePainter, MARK_RADIUS } from "./lane_painter.js";
 import { LANE_HEIGHT, PADDING, laneHeight, shownLanes } from "./rows.js";
+import { partitionPoint } from "./source.js";
 import { clampTime } from "./viewport.js";
 
 /**
@@ -46,7 +47,38 @@ export class TimelinePainter {
     this.pen.translate(0, -top);
     this.top = top;
     this.height = canvas.clientHeight;
-    this.rows = page.rows.between(top, top + this.height);
+    /** @type {Row[]} */
+    this.rows = [];
+  }
+
+  /**
+   * First those that scroll, and then those that are pinned, each in its part of the screen.
+   * @param {import("./cell_cache.js").CellCache} cache
+   * @param {{row: Row, index: number} | null} cursor
+   */
+  allRows(cache, cursor) {
+    const { pen, page, top, height } = this;
+    const { covered, pinnedHeight } = page.rows;
+    const edge = covered ? top + covered : Math.max(pinnedHeight, top);
+    const range = page.draft ?? page.selection?.range;
+    const pinned = new Set(page.rows.pinned);
+    for (const isPinned of [false, true]) {
+      this.rows = page.rows.between(top, top + height).filter((r) => pinned.has(r) === isPinned);
+      pen.save();
+      pen.beginPath();
+      pen.rect(0, isPinned ? top : edge, page.viewport.width, isPinned ? edge - top : height);
+      pen.clip();
+      this.background();
+      if (cursor && this.rows.includes(cursor.row)) this.cursor(cursor);
+      this.lanes(cache);
+      this.losses();
+      if (range) this.range(range);
+      if (page.place) this.outline(page.place, page.theme.ink);
+      if (page.spot) this.outline(page.spot, page.theme.accent);
+      pen.restore();
+    }
+    pen.fillStyle = page.theme.faint;
+    if (pinnedHeight) pen.fillRect(0, edge - 1, page.viewport.width, 1);
   }
 
   /**
@@ -111,17 +143,29 @@ export class TimelinePainter {
   }
 
   /** @param {import("./app.js").Range} range */
-  range({ from, to, firstRow, lastRow }) {
-    const {
-      pen,
-      page: { theme, rows },
-    } = this;
-    const [first, last] = [firstRow, lastRow].map((id) => rows.standIn(rows.all[id]));
+  range({ from, to, rows }) {
+    const { pen } = this;
+    const { accent } = this.page.theme;
+    const isInside = (/** @type {Row} */ { id }) =>
+      rows[partitionPoint(rows.length, (i) => rows[i] < id)] === id;
     const [left, width] = this.extent(from, to, 1);
-    pen.fillStyle = `${theme.accent}26`;
-    pen.fillRect(left, first.y, width, last.y + last.height - first.y);
-    pen.strokeStyle = theme.accent;
-    pen.strokeRect(left, first.y + 0.5, width, last.y + last.height - first.y - 1);
+    for (const { y, height } of this.rows.filter(isInside)) {
+      pen.fillStyle = `${accent}26`;
+      pen.fillRect(left, y, width, height);
+      pen.fillStyle = accent;
+      for (const x of [left, left + width - 1]) pen.fillRect(x, y, 1, height);
+    }
+  }
+
+  /**
+   * @param {import("./app.js").Times} times On all rows.
+   * @param {string} colour
+   */
+  moment({ from, to }, colour) {
+    const [left, width] = this.extent(from, to, 0);
+    this.pen.fillStyle = colour;
+    for (const x of [left, left + width])
+      this.pen.fillRect(Math.round(x), this.top, 1, this.height);
   }
 
   /**
@@ -133,6 +177,7 @@ export class TimelinePainter {
       pen,
       page: { rows },
     } = this;
+    if (!this.rows.some((row) => row === rows.standIn(rows.places[lane].row))) return;
     const [left, width] = this.extent(from, to, from === to ? 2 * MARK_RADIUS + 2 : 4);
     pen.strokeStyle = colour;
     pen.lineWidth = 2;
@@ -168,6 +213,7 @@ export class TimelinePainter {
     );
     const [y0, y1] = [cause, effect].map(({ lane }) => rows.topOf(lane) + LANE_HEIGHT / 2);
     const path = new Path2D();
+    if (Number.isNaN(y0 + y1)) return path;
     path.moveTo(x0, y0);
     path.bezierCurveTo(
       x1 - x0 < BEND ? x0 - BEND / 2 : x0 + BEND,

@@ -1,19 +1,19 @@
 // The only script in a single file. It unpacks the other modules and the trace, and starts them.
 
 /**
- * @param {string} base64
- * @returns {Promise<import("./embedded.js").Contents & {modules: Record<string, string>}>}
+ * @param {Element | null} element It has gzip in base64.
+ * @returns {Response}
  */
-function unpack(base64) {
-  const text = atob(base64);
+function unpack(element) {
+  const text = atob(String(element?.textContent));
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  const json = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  return new Response(json).json();
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
 }
 
 /**
  * Gives a module an address, after those that it imports. No imports form a cycle.
+ * A worker cannot load the page's addresses, and gets this as text, so it uses nothing else here.
  * @param {string} name
  * @param {Record<string, string>} modules
  * @param {Map<string, string>} addresses
@@ -33,10 +33,19 @@ function link(name, modules, addresses = new Map()) {
 }
 
 async function open() {
-  const packed = /** @type {Element} */ (document.getElementById("packed"));
-  const contents = await unpack(String(packed.textContent));
-  packed.remove();
-  (await import(link("embedded.js", contents.modules))).show(contents);
+  const [trace, script, binary] = ["trace", "sqlite-script", "sqlite-binary"].map((id) =>
+    document.getElementById(id),
+  );
+  const contents = await unpack(trace).json();
+  trace?.replaceChildren();
+  /** @type {import("./embedded.js").Sqlite | null} */
+  const sqlite = binary && {
+    worker: `${link}
+      import(link("sqlite_worker.js", ${JSON.stringify(contents.modules)})).catch(reportError);`,
+    script: () => unpack(script).arrayBuffer(),
+    binary: () => unpack(binary).arrayBuffer(),
+  };
+  (await import(link("embedded.js", contents.modules))).show(contents, sqlite);
 }
 
 open().catch((error) => {

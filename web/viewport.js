@@ -103,7 +103,7 @@ export class Viewport {
   }
 
   /**
-   * Moves no more than it takes to see them.
+   * Moves no more than it takes to see them; or if it may zoom, to see all of them well.
    * @param {bigint} from
    * @param {bigint} to
    * @param {boolean} mayZoom
@@ -113,7 +113,7 @@ export class Viewport {
     const [left, right] = [this.xOf(from), this.xOf(to)];
     if (mayZoom && to > from && right - left < LEAST_PIXELS) {
       this.centre(from, to, Number(to - from) * 5);
-    } else if (right < 0 || left > this.width) {
+    } else if (mayZoom ? left < 0 || right > this.width : right < 0 || left > this.width) {
       this.centre(from, to, Math.max(this.span, Number(to - from) * 1.25));
     }
   }

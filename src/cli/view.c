@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/serving.h"
+#include "view/sqlite_wasm.h"
 
 static bool load(struct reading *reading, struct store *store, struct viewer *viewer) {
     return reading_load(reading, store, false, SYMBOLS_BY_THE_END) &&
@@ -11,12 +12,15 @@ static int write_file(struct reading *reading, const char *path) {
     SCOPED(store_deinit) struct store store = {0};
     SCOPED(viewer_deinit) struct viewer viewer = {0};
     bool is_whole;
-    if (reading_open(reading, path) && load(reading, &store, &viewer) &&
-        viewer_export(&viewer, &reading->out, &is_whole, &reading->err) && !is_whole)
-        complain(
-            "note: the trace is too large for one file, which holds %d events in full, so this "
-            "is a summary; --from and --until cut a range",
-            EVENTS_IN_FILE);
+    if (!reading_open(reading, path) || !load(reading, &store, &viewer) ||
+        !viewer_export(&viewer, &reading->out, &is_whole, &reading->err))
+        return reading_finish(reading);
+    if (!is_whole)
+        complain("note: one file holds %d events in full, so this one lacks some, and says which;"
+                 " --from and --until cut a range",
+                 EVENTS_IN_FILE);
+    if (!sqlite_wasm().binary.size)
+        complain("note: this weft was built without SQLite for browsers, so the file has no SQL");
     return reading_finish(reading);
 }
 

@@ -3,7 +3,7 @@
 // None of these changes the store or the catalog, so several threads may work on them at once.
 #pragma once
 
-#include "view/pyramid.h"
+#include "view/thinning.h"
 
 // Lets long work find out, now and then, that nobody waits for it any more.
 struct cancellation {
@@ -31,6 +31,10 @@ void answer_outline(struct buffer *out, const struct timeline_index *index);
 // Stops at about `most` cells, and returns whether those were all.
 bool answer_cells(struct buffer *out, const struct timeline_index *index,
                   const struct lane_request *request, size_t most);
+// The cells of all lanes, at all the zooms that are kept, so that a page with no server merges
+// none.
+void answer_all_zooms(struct buffer *out, const struct timeline_index *index,
+                      const struct thinning *thinning);
 // A call tree and a table of names. The request has the first lane of each track, and those of
 // another kind than its first are left out. That kind is spans, samples or allocations.
 void answer_profile(struct buffer *out, const struct timeline_index *index,

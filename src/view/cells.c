@@ -53,6 +53,12 @@ static void put_cell(struct buffer *out, struct labels *labels, const struct wal
     }
 }
 
+static void put_labels(struct buffer *out, const struct labels *labels) {
+    put_open(out, "labels", '[');
+    buffer_add_text(out, buffer_text(&labels->texts));
+    put_close(out, ']');
+}
+
 bool answer_cells(struct buffer *out, const struct timeline_index *index,
                   const struct lane_request *request, size_t most) {
     SCOPED(labels_deinit) struct labels labels = {0};
@@ -67,9 +73,79 @@ bool answer_cells(struct buffer *out, const struct timeline_index *index,
         put_close(out, ']');
     }
     put_close(out, ']');
-    put_open(out, "labels", '[');
-    buffer_add_text(out, buffer_text(&labels.texts));
-    put_close(out, ']');
+    put_labels(out, &labels);
     put_close(out, '}');
     return count <= most;
+}
+
+// All zooms. Most cells are the same at many, and are written once, with the first and the last.
+
+struct zoomed_cell {
+    struct walk walk;
+    uint32_t place; // of its first item in the lane
+    unsigned first_zoom, last_zoom;
+};
+
+typedef VEC(struct zoomed_cell) zoomed_cells;
+
+// `present` has the indexes of the cells of the zoom before, and gets those of this one.
+static void add_zoom(zoomed_cells *cells, id_list *present, struct walk walk, unsigned zoom) {
+    id_list before = *present;
+    *present = (id_list){0};
+    for (uint32_t place = 0, next = 0; walk_next(&walk); place += walk.cell.count) {
+        while (next < before.count && cells->at[before.at[next]].place < place)
+            next++;
+        struct zoomed_cell *old = next < before.count ? &cells->at[before.at[next]] : NULL;
+        bool is_old = old && old->place == place && old->walk.cell.count == walk.cell.count;
+        *vec_add(present) = is_old ? before.at[next] : cells->count;
+        if (is_old)
+            old->last_zoom = zoom;
+        else
+            *vec_add(cells) = (struct zoomed_cell){walk, place, zoom, zoom};
+    }
+    vec_deinit(&before);
+}
+
+static int by_place(const void *a_, const void *b_, void *unused) {
+    (void)unused;
+    const struct zoomed_cell *a = a_, *b = b_;
+    return COMPARE(a->place, b->place) ?: COMPARE(a->first_zoom, b->first_zoom);
+}
+
+static void put_all_zooms(struct buffer *out, struct buffer *zooms, struct labels *labels,
+                          const struct timeline_index *index, const struct lane *lane,
+                          unsigned finest) {
+    zoomed_cells cells = {0};
+    id_list present = {0};
+    for (unsigned zoom = finest; zoom <= coarsest_zoom(index); zoom++)
+        add_zoom(&cells, &present, walk_start(index, lane, zoom_window(index, zoom)), zoom);
+    vec_sort(&cells, by_place, NULL);
+    put_open(out, NULL, '[');
+    put_open(zooms, NULL, '[');
+    vec_each (cell, &cells) {
+        put_cell(out, labels, &cell->walk);
+        put_integer(zooms, NULL, cell->first_zoom == finest ? 0 : cell->first_zoom);
+        put_integer(zooms, NULL, cell->last_zoom);
+    }
+    put_close(zooms, ']');
+    put_close(out, ']');
+    vec_deinit(&cells);
+    vec_deinit(&present);
+}
+
+void answer_all_zooms(struct buffer *out, const struct timeline_index *index,
+                      const struct thinning *thinning) {
+    SCOPED(labels_deinit) struct labels labels = {0};
+    SCOPED(buffer_deinit) struct buffer zooms = {0};
+    put_open(out, NULL, '{');
+    put_integer(out, "coarsestZoom", coarsest_zoom(index));
+    put_open(out, "lanes", '[');
+    vec_each (lane, &index->lanes)
+        put_all_zooms(out, &zooms, &labels, index, lane, finest_zoom(thinning, lane));
+    put_close(out, ']');
+    put_open(out, "zooms", '[');
+    buffer_add_text(out, buffer_text(&zooms));
+    put_close(out, ']');
+    put_labels(out, &labels);
+    put_close(out, '}');
 }

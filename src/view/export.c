@@ -5,6 +5,7 @@
 #include "base/codec.h"
 #include "base/json_out.h"
 #include "view/contents.h"
+#include "view/sqlite_wasm.h"
 #include "view/web.h"
 
 enum { SHA256_SIZE = 32 };
@@ -19,16 +20,18 @@ static void add_hash_source(struct buffer *out, const struct web_file *file) {
     buffer_add_char(out, '\'');
 }
 
-static void add_packed(struct buffer *out, struct text json) {
+static void add_packed(struct buffer *out, const char *id, struct text content) {
     SCOPED(buffer_deinit) struct buffer packed = {0};
     struct codec *encoder = encoder_open(COMPRESSION_GZIP);
-    struct codec_flow flow = {json};
+    struct codec_flow flow = {content};
     for (bool is_done = false; !is_done; packed.count += OUTPUT_BUFFER - flow.room) {
         flow.out = buffer_room(&packed, flow.room = OUTPUT_BUFFER);
         is_done = encoder_step(encoder, &flow, true);
     }
     codec_close(encoder);
+    buffer_printf(out, "<script type=\"text/plain\" id=\"%s\">", id);
     base64_encode(out, buffer_text(&packed));
+    buffer_add_string(out, "</script>\n");
 }
 
 static void add_page(struct buffer *out, struct text json) {
@@ -39,17 +42,20 @@ static void add_page(struct buffer *out, struct text json) {
                       "img-src data:; base-uri 'none'; form-action 'none'; "
                       "require-trusted-types-for 'script'; style-src ");
     add_hash_source(out, style);
-    buffer_add_string(out, "; script-src blob: ");
+    buffer_add_string(out, "; script-src blob: 'wasm-unsafe-eval' ");
     add_hash_source(out, script);
     buffer_printf(
         out,
         "\">\n<meta name=\"viewport\" content=\"width=device-width\">\n<title>weft</title>\n"
         "<style>%s</style>\n<body><p class=\"notice\" aria-busy=\"true\">"
-        "Opening the trace, which takes JavaScript…</p>\n"
-        "<script type=\"text/plain\" id=\"packed\">",
+        "Opening the trace, which takes JavaScript…</p>\n",
         style->content);
-    add_packed(out, json);
-    buffer_printf(out, "</script>\n<script type=\"module\">%s</script>\n", script->content);
+    add_packed(out, "trace", json);
+    if (sqlite_wasm().binary.size) {
+        add_packed(out, "sqlite-script", sqlite_wasm().script);
+        add_packed(out, "sqlite-binary", sqlite_wasm().binary);
+    }
+    buffer_printf(out, "<script type=\"module\">%s</script>\n", script->content);
 }
 
 bool viewer_export(struct viewer *viewer, struct output *out, bool *is_whole, struct error *err) {

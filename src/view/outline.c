@@ -102,6 +102,24 @@ static void put_bounds(struct buffer *out, const struct timeline_index *index,
     put_real(out, "high", all.high);
 }
 
+// The page folds away the threads that hardly do anything.
+static void put_importance(struct buffer *out, const struct timeline_index *index,
+                           const struct lane *lanes, int64_t depth) {
+    uint64_t running = 0, flags = 0;
+    for (const struct lane *lane = lanes; lane < lanes + depth; lane++) {
+        for (struct walk walk = walk_start(index, lane, whole_window(index, 2));
+             walk_next(&walk);) {
+            flags |= walk.cell.flags;
+            running +=
+                lane->kind == ITEM_STATE ? walk_activity_times(&walk).of[ACTIVITY_RUNNING] : 0;
+        }
+    }
+    if (running)
+        put_integer(out, "running", (int64_t)running);
+    if (flags & CELL_FAILED)
+        put_integer(out, "hasFailures", true);
+}
+
 static void put_sampled_event(struct buffer *out, struct text name) {
     SCOPED(buffer_deinit) struct buffer profile = {0};
     sampled_event_format(&profile, name);
@@ -128,6 +146,8 @@ static void put_track(struct buffer *out, const struct timeline_index *index,
     put_integer(out, "lane", lane - index->lanes.at);
     put_integer(out, "depth", depth);
     put_integer(out, "events", events);
+    if (!index->framing && lane->kind != ITEM_COUNTER)
+        put_importance(out, index, lane, depth);
     if (track.parent)
         put_ancestors(out, catalog, track.parent);
     if (lane->kind == ITEM_SAMPLE)

@@ -92,3 +92,15 @@ static inline struct window whole_window(const struct timeline_index *index, uin
     struct time_range all = index->items.range;
     return (struct window){all.start, all.end, ((uint64_t)all.end - all.start) / steps + 1};
 }
+
+// The page asks only for steps that are powers of two. Zoom 0 has the step 0, and zoom 1 the
+// step 1.
+static inline struct window zoom_window(const struct timeline_index *index, unsigned zoom) {
+    struct time_range all = index->items.range;
+    return (struct window){all.start, all.end, zoom ? UINT64_C(1) << (zoom - 1) : 0};
+}
+
+// At which the whole trace is still a few pixels wide.
+static inline unsigned coarsest_zoom(const struct timeline_index *index) {
+    return 64 - __builtin_clzll(whole_window(index, 4).step);
+}

@@ -170,6 +170,18 @@ void put_sql_value(struct buffer *out, sqlite3_stmt *statement, int column) {
     put_close(out, '}');
 }
 
+// For each column, the table and the column that it is a plain copy of, or two empty names.
+static void put_origins(struct buffer *out, sqlite3_stmt *statement) {
+    put_open(out, "origins", '[');
+    for (int i = 0; i < sqlite3_column_count(statement); i++) {
+        put_open(out, NULL, '[');
+        put_string(out, NULL, sqlite3_column_table_name(statement, i) ?: "");
+        put_string(out, NULL, sqlite3_column_origin_name(statement, i) ?: "");
+        put_close(out, ']');
+    }
+    put_close(out, ']');
+}
+
 static bool run(const struct query *q, const char *sql, struct buffer *out) {
     SCOPED(statement_deinit) struct statement prepared = {0};
     if (!prepare(q, sql, &prepared))
@@ -181,6 +193,7 @@ static bool run(const struct query *q, const char *sql, struct buffer *out) {
     for (int i = 0; i < columns; i++)
         put_string(out, NULL, statement_column_name(&prepared, i));
     put_close(out, ']');
+    put_origins(out, prepared.written);
     put_open(out, "rows", '[');
     for (size_t rows = 0; (status = sqlite3_step(statement)) == SQLITE_ROW &&
                           rows < q->limits.rows && out->count < q->limits.bytes;

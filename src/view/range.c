@@ -197,6 +197,19 @@ static void add_allocations(struct profile *profile, const struct range *r,
     }
 }
 
+// A function that calls itself counts once.
+static void add_totals(struct range *r) {
+    const struct call_node *nodes = r->tree.nodes.at;
+    for (uint32_t id = 1; id < r->tree.nodes.count; id++) {
+        uint32_t outer = nodes[id].parent;
+        while (outer && (nodes[outer].name != nodes[id].name || nodes[outer].is_owner))
+            outer = nodes[outer].parent;
+        struct name_sums *sums = vec_slot(&r->sums, nodes[id].name);
+        if (!outer && !nodes[id].is_owner)
+            sums->total = add_clamped(sums->total, nodes[id].total);
+    }
+}
+
 static void add_stacks(struct range *r, enum item_kind kind) {
     SCOPED(profile_deinit) struct profile profile = {r->index->items.store->catalog};
     vec_each (number, &r->request->lanes)
@@ -260,6 +273,8 @@ void answer_profile(struct buffer *out, const struct timeline_index *index,
     else if (has_profile(kind))
         add_stacks(&r, kind);
     call_tree_finish(&r.tree);
+    if (kind != ITEM_SPAN)
+        add_totals(&r);
     put_open(out, NULL, '{');
     put_nodes(out, &r.tree);
     put_names(out, &r);

@@ -22,8 +22,5 @@ void viewer_deinit(struct viewer *viewer);
 // An http_handler. Its routes are private to the page, whose web/served.js asks for them.
 enum http_status viewer_serve(void *viewer, struct http_exchange *exchange);
 
-// The most that one file holds in full. Of a larger trace it holds a summary.
-enum { EVENTS_IN_FILE = 250000 };
-
 // Writes the page and its data as one HTML file, for web/embedded.js. Gives whether it has all.
 bool viewer_export(struct viewer *viewer, struct output *out, bool *is_whole, struct error *err);

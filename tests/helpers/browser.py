@@ -143,6 +143,13 @@ class Browser:
     def click_at(self, x, y):
         self.drag((x, y), (x, y))
 
+    def double_click_at(self, x, y):
+        """With no time in between for the page to get an answer."""
+        for count in 1, 2:
+            for kind in "Pressed", "Released":
+                self.mouse(kind, x, y, clickCount=count, button="left")
+        self.settle()
+
     def click(self, selector, text=None):
         box = self.bounds(selector, text)
         self.click_at(box["x"] + box["width"] / 2, box["y"] + min(box["height"] / 2, 10))

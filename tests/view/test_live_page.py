@@ -7,8 +7,8 @@ import subprocess
 import fxt_builder as fxt
 from browser import CTRL
 from following import Following, PipeFeed, TcpFeed
+from pages import HOSTILE, LANE, ROW_PADDING, PageTest
 from test_live_server import SERVER, Client
-from test_view import HOSTILE, LANE, ROW_PADDING, PageTest
 
 SECOND = 10**9
 MAIN, WORKER = (1, 1), (1, 2)

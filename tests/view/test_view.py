@@ -1,96 +1,15 @@
 """`weft view` in Chromium, served and as a single file."""
 
-import random
-import unittest
-from urllib.parse import parse_qsl
+import re
 
 import fxt_builder as fxt
 import fxt_samples
-import recording_builder as recorded
-from browser import CHROMIUM, CTRL, SHIFT, Browser
+from browser import CTRL, SHIFT
 from ctf_builder import Classes, packet
+from pages import HOSTILE, START, WORKER, PageTest, requests
 from perf_builder import Perf
 from profile_builder import Profile
-from support import PARTIAL, TRACE, WHOLE, WeftTest
-
-START = 1_700_000_000 * 10**9 + 1  # far beyond what a double counts in ones
-HOSTILE = "</script><img src=x onerror='window.ran=1'>' || \"--"
-MAIN, WORKER = (1, 1), (2, 7)
-LANE, ROW_PADDING = 18, 3
-
-
-def requests():
-    """Ten of 60 ns, 100 ns apart, each with a child in another process. The seventh fails."""
-    records = [fxt.process_name(1, "front"), fxt.thread_name(*MAIN, "main"),
-               fxt.process_name(2, HOSTILE), fxt.thread_name(*WORKER, "worker")]
-    for i in range(10):
-        at, ids = START + 100 * i, {"parent": 100 + i, "root": 100 + i}
-        records += [
-            recorded.span("request", at, at + 60, 100 + i,
-                          recorded.span("parse", at + 5, at + 15, 200 + i, on=MAIN, **ids),
-                          recorded.log(at + 55, f"answered {i}", 100 + i, on=MAIN),
-                          result=5 * (i == 6), on=MAIN),
-            recorded.span("store", at + 20, at + 30 + 2 * i, 300 + i, on=WORKER, **ids)]
-    return recorded.recording(
-        *records,
-        fxt.complete(START + 970, START + 1000, HOSTILE, on=WORKER, args={HOSTILE: HOSTILE}))
-
-
-@unittest.skipUnless(CHROMIUM, "chromium is not installed")
-class PageTest(WeftTest):
-    @classmethod
-    def setUpClass(cls):
-        cls.browser = Browser()
-        cls.addClassCleanup(cls.browser.close)
-
-    def tearDown(self):
-        errors, self.browser.errors = self.browser.errors, []
-        self.assertEqual(errors, [])
-
-    def served_address(self, *source):
-        return self.start("view", *source).stdout.readline().decode().strip()
-
-    def file_address(self, *source):
-        self.weft("view", *source, "-o", "page.html", status=(WHOLE, PARTIAL))
-        return (self.folder / "page.html").as_uri()
-
-    def show(self, trace, *options):
-        self.browser.open(self.address(self.write(trace), *options))
-
-    def view(self):
-        """What the address holds, once it has caught up."""
-        self.browser.value("new Promise((done) => setTimeout(done, 200))")
-        return dict(parse_qsl(self.browser.value("location.hash")[1:]))
-
-    def times(self):
-        return [int(time) for time in self.view()["time"].split("_")]
-
-    def point(self, time, label, depth=0):
-        first, last = self.times()
-        canvas, row = self.browser.bounds(".lanes"), self.browser.bounds(".label", label)
-        return (canvas["x"] + (time - first) / (last - first) * canvas["width"],
-                row["y"] + ROW_PADDING + (depth + 0.5) * LANE)
-
-    def colour(self, x, y):
-        canvas = self.browser.bounds(".lanes")
-        return self.browser.value(f"""[...document.querySelector(".lanes").getContext("2d")
-            .getImageData({x - canvas['x']}, {y - canvas['y']}, 1, 1).data]""")
-
-    def facts(self):
-        return dict(zip(self.browser.texts(".panel dt"), self.browser.texts(".panel dd")))
-
-    def title(self):
-        return self.browser.texts(".panel h2")[0]
-
-    def cells(self, selector=".panel"):
-        return self.browser.value(f"""[...document.querySelectorAll("{selector} tbody tr")]
-            .map((row) => [...row.cells].map((cell) => cell.textContent))""")
-
-    def query(self, sql):
-        self.browser.press("Escape", "q")
-        self.browser.type(sql)
-        self.browser.press("Enter", modifiers=CTRL)
-        return self.browser.texts(".sql .error") or self.cells(".sql")
+from support import TRACE
 
 
 class EitherWay:
@@ -176,7 +95,7 @@ class EitherWay:
     def test_search(self):
         self.show(requests())
         for text, status, title in (("PARS", "2 of 10", "parse"), ("wered 3", "1 of 1", "Log"),
-                                    ("' || \"", "1 of 1", HOSTILE),
+                                    ("' || \"", "2 of 2", HOSTILE),
                                     ("p_rse", "0 matches", HOSTILE)):
             self.browser.press("/")
             self.browser.type(text)
@@ -191,7 +110,9 @@ class EitherWay:
         self.browser.press("f")
         view = self.view()
         self.browser.open(self.browser.value("location.href"))
-        self.assertEqual((self.view(), self.facts()["Result"]), (view, "✕ 5"))
+        self.assertEqual(self.view(), view)
+        self.browser.click(".tab", "Selection")
+        self.assertEqual(self.facts()["Result"], "✕ 5")
         self.assertIn("no such column: nope", self.query("select nope from slice")[0])
 
     def test_an_id_is_a_link_only_if_its_table_is_certain(self):
@@ -200,6 +121,9 @@ class EitherWay:
                 ("with l as (select slice_id from log) select id from slice"
                  " where id in (select * from l)", "request"),
                 ("select l.id from slice s join log as l on l.slice_id = s.id", "Log"),
+                ("with s as (select id as n from (select * from slice)) select n from s", "request"),
+                ("select parent_id from thread_slice where depth", "request"),
+                ("select id from log union all select id from slice", None),
                 ("select t.id from slice s join track t on t.id = s.track_id", None),
                 ("select track_id as id from slice", None)):
             self.assertTrue(self.query(sql)[0][0].isdigit())
@@ -244,10 +168,12 @@ class EitherWay:
                   .sample(["main"], ts=9).dump(5, {("main", "grow"): (2048, 0)}).bytes())
         self.browser.press("r")
         self.assertEqual(self.cells(),
-                         [["inlined", "3 samples", "75.0%"], ["main", "1 sample", "25.0%"]])
+                         [["inlined", "3 samples", "75.0%", "3 samples", "75.0%"],
+                          ["main", "1 sample", "25.0%", "4 samples", "100.0%"],
+                          ["f", "0 samples", "0.0%", "3 samples", "75.0%"]])
         self.assertEqual(self.browser.texts(".flame button"), ["all", "t", "main", "f", "inlined"])
         self.browser.click(".heading .tab", "Allocated: malloc")
-        self.assertEqual(self.cells(), [["grow", "2.00 KiB", "100.0%"]])
+        self.assertEqual(self.cells()[0][:3], ["grow", "2.00 KiB", "100.0%"])
 
     def test_samples_weigh_their_periods_on_all_kinds_of_core(self):
         perf = Perf()
@@ -257,7 +183,7 @@ class EitherWay:
             perf.sample(event, ts + 1, chain=[address], period=period)
         self.show(perf.file())
         self.browser.press("r")
-        self.assertEqual(self.cells(),
+        self.assertEqual([row[:3] for row in self.cells()],
                          [["0x2", "30 events", "75.0%"], ["0x1", "10 events", "25.0%"]])
 
     def test_a_short_rare_span_does_not_vanish(self):
@@ -289,10 +215,6 @@ class EitherWay:
         self.browser.settle()
         self.assertLess(sum(self.colour(x, y - 7)[:3]), light * 0.8)
 
-
-class Served(EitherWay, PageTest):
-    address = PageTest.served_address
-
     def test_a_query_can_be_cancelled(self):
         self.show(requests())
         self.browser.press("q")
@@ -303,6 +225,54 @@ class Served(EitherWay, PageTest):
         self.browser.click(".outlet .button", "Cancel")
         self.assertEqual(self.query("select 1 + 1"), [["2"]])
 
+    def test_a_span_has_its_self_time_and_thread_time(self):
+        self.show(b"""[{"ph": "X", "ts": 0, "dur": 10, "tts": 7, "tdur": 2, "name": "a", "tid": 1},
+            {"ph": "X", "ts": 1, "dur": 8, "name": "a", "tid": 1},
+            {"ph": "X", "ts": 2, "dur": 3, "name": "b", "tid": 1}]""")
+        self.browser.press("ArrowDown", "ArrowDown", "ArrowRight")
+        self.assertLessEqual({"Self time": "2 µs (20.0%)", "Thread time": "2 µs (20.0%)"}.items(),
+                             self.facts().items())
+        self.browser.press("ArrowDown", "ArrowRight")
+        self.assertEqual((self.facts()["Self time"], self.facts().get("Thread time")),
+                         ("5 µs (62.5%)", None))
+
+    def test_a_double_click_zooms_to_the_span(self):
+        self.show(requests())
+        self.browser.double_click_at(*self.point(START + 350, "main1"))
+        self.assertEqual(self.times(), [START + 293, START + 368])
+
+    def test_a_name_in_a_range_has_the_histogram_of_that_range(self):
+        self.show(requests())
+        self.browser.drag(self.point(START + 80, "main1"), self.point(START + 290, "worker7"))
+        self.browser.click("td .link", "store")
+        self.assertEqual((self.facts()["Spans"], self.facts()["Longest"]), ("2", "14 ns"))
+        self.assertRegex(self.browser.texts(".first p")[0], r"in the 2\d\d ns from \d\d ns")
+        self.browser.click(".first p .link")
+        self.assertEqual(self.facts()["Spans"], "10")
+
+    def test_a_request_opens_as_a_waterfall(self):
+        self.show(requests())
+        self.browser.press("e")
+        self.assertEqual([row[0] for row in self.cells()], ["request"] * 10 + [HOSTILE])
+        self.browser.press("Tab", modifiers=SHIFT)
+        self.browser.press("ArrowDown")
+        self.assertEqual([row[:2] for row in self.cells()], [["request", "0.600 µs"]])
+        self.browser.click("td .link")
+        lines = [["request", "60 ns", "✕ 5", "", "front 1 › main 1"],
+                 ["parse", "10 ns", "", "", "front 1 › main 1"],
+                 ["store", "22 ns", "", "", f"{HOSTILE} 2 › worker 7"],
+                 ["info answered 6", "", "", "", ""]]
+        self.assertEqual((self.cells(), self.times()), (lines, [START + 593, START + 668]))
+        whole, bar = (self.browser.bounds(f"tr:nth-child({n}) .stretch div") for n in (1, 3))
+        self.assertAlmostEqual((bar["x"] - whole["x"]) / whole["width"], 20 / 60, places=2)
+        self.browser.click("td .link", "store")
+        self.browser.click(".first .button", "Waterfall")
+        self.assertEqual(self.cells(), lines)
+
+
+class Served(EitherWay, PageTest):
+    address = PageTest.served_address
+
 
 class SingleFile(EitherWay, PageTest):
     address = PageTest.file_address
@@ -310,69 +280,36 @@ class SingleFile(EitherWay, PageTest):
     def test_a_large_trace_is_a_summary_that_says_so(self):
         rare = fxt.complete(1_500_006, 1_500_009, "rare", on=WORKER)
         self.write(fxt_samples.spans(250_000) + rare)
-        self.assertIn("summary", self.weft("view", TRACE, "-o", "page.html").stderr)
+        self.assertIn("lacks some", self.weft("view", TRACE, "-o", "page.html").stderr)
         self.browser.open((self.folder / "page.html").as_uri())
         self.assertRegex(self.browser.texts(".banner")[0], "summary of 250,001 events.*--from")
         self.assertEqual(self.query("select dur from slice where name = 'rare'"), [["3"]])
-        self.browser.press("Escape", "r")
-        self.assertEqual(self.cells()[0][:2], ["span", "250,000"])
+        self.browser.press("Escape", "w", "w", "r")
+        self.assertEqual((self.title(), self.cells()[0][:2]),
+                         ("The whole trace", ["span", "250,000"]))
 
-    def test_its_sql_agrees_with_sqlite(self):
-        profile = Profile().sample(["main", ("f", "inlined")], 3).bytes()
-        traces = [self.write(requests()), self.write(fxt_samples.EVERYTHING, "more"),
-                  self.write(profile, "profile")]
-        self.browser.open(self.address(*traces))
-        rng = random.Random(1)
-        queries = QUERIES + [f"select {', '.join(random_expression(rng, 3) for _ in range(150))}"]
-        for sql, expected in zip(queries, self.tables(queries, *traces)):
-            shown = self.query(sql)
-            rows = [tuple(map(read_cell, *both)) for both in zip(shown, expected)]
-            with self.subTest(sql):
-                self.assertTrue(expected)
-                self.assertEqual(len(shown), len(expected), shown)
-                (self.assertEqual if "order by" in sql else self.assertCountEqual)(rows, expected)
+    def test_counters_are_thinned_first_and_a_busy_part_is_suggested(self):
+        late = 10**11
+        values = b"".join(fxt.counter(late + 1000 * i, "load", {"": i % 7}) for i in range(260_000))
+        early = fxt.trace(*(fxt.complete(10 * i, 10 * i + 3, "early") for i in range(100)))
+        self.show(early + values + fxt.complete(late, late + 5, "late"))
+        [banner] = self.browser.texts(".banner:not([hidden])")
+        self.assertRegex(banner, "^A counter's values within .* are merged")
+        self.browser.press("0", "r")
+        self.assertEqual([row[:3] for row in self.cells()],
+                         [["early", "100", "300 ns"], ["late", "1", "5 ns"]])
+        self.query("select count(*) from counter")
+        self.assertIn("only part of counter", self.browser.texts(".sql .tools p")[0])
+        part = re.search("weft view (.*) TRACE", banner)[1].split()
+        [(count,)] = self.rows("select count(*) from counter", *part, TRACE)
+        self.assertTrue(100_000 < count <= 250_000, count)
 
-
-def read_cell(text, like):
-    return None if text == "NULL" else type(like)(text) if like is not None else text
-
-
-def random_expression(rng, depth):
-    if depth == 0:
-        return rng.choice(["null", "0", "1", "7", "-3", "2.5", "'7'", "'a'", "'B%'", "1000000007"])
-    a, b, c = (random_expression(rng, rng.randrange(depth)) for _ in range(3))
-    return rng.choice([
-        f"({a} {rng.choice('+ - * / % & | = != < >= is and or like glob ||'.split())} {b})",
-        f"({a} + {b} * {c})", f"(not {a} = {b})", f"({a} not in ({b}, {c}))",
-        f"({a} between {b} and {c})", f"case {a} when {b} then {c} else 4 end",
-        f"{rng.choice(['abs', 'length', 'typeof', 'upper', 'round'])}({a})",
-        f"{rng.choice(['min', 'max', 'coalesce', 'nullif', 'instr'])}({a}, {b})",
-        f"cast({a} as {rng.choice(['integer', 'real', 'text'])})"])
-
-
-QUERIES = [
-    "select * from slice order by id",
-    "select * from args order by id",
-    "select name, count(*) n, sum(dur), avg(dur), percentile(dur, 90), count(distinct dur)"
-    " from slice group by name having n > 1 order by n desc, 1",
-    "select name, max(dur), ts from slice where name = 'store'",
-    "select dur / 100 as dur, count(*) from slice group by dur",
-    "select name like '%a%%r_e%', name glob '*[^a-r]*e', name like '%/%/%/%/%.so' from slice",
-    "select count(*), sum(dur), total(dur) from slice where 0",
-    "select distinct t.name, p.pid from slice s join thread_track k on k.id = s.track_id"
-    " join thread t using (utid) left join process p using (upid) order by 1, 2",
-    "select s.id, l.message from slice s left join log l on l.slice_id = s.id"
-    " where l.id is null or s.result order by s.id",
-    "select request.name, step.name from slice step, ancestor_span(step.id) request"
-    " where step.dur > 20 order by step.id, request.id",
-    "select s.id, (select count(*) from descendant_slice(s.id)) from slice s"
-    " order by 1 limit 5 offset 2",
-    "with failed as (select id from slice where result != 0)"
-    " select d.name from failed, descendant_span(failed.id) d order by 1",
-    "select id from slice s where exists (select 1 from flow where slice_in = s.id) order by id",
-    "select extract_arg(arg_set_id, 'd'), extract_arg(arg_set_id, 'l') from slice"
-    " where arg_set_id in (select arg_set_id from args where key glob '[a-d]')",
-    "select f.* from perf_sample s, stack_frames(s.callsite_id) f order by s.id, f.depth",
-    "select substr(name, 2, 3), substr(name, -2), replace(name, 'e', 'E')"
-    " from (select name from slice order by ts desc, id limit 3) order by 1",
-]
+    def test_a_file_without_sqlite_says_so_and_still_has_details(self):
+        address = self.address(self.write(requests()))
+        self.write(re.sub(rb'<script [^>]*id="sqlite-.*\n', b"", self.read("page.html")), "page.html")
+        self.browser.open(address)
+        self.browser.click_at(*self.point(START + 985, "worker7"))
+        self.assertEqual(self.facts()[HOSTILE], HOSTILE)
+        self.browser.press("q")
+        self.assertEqual(self.browser.texts("textarea"), [])
+        self.assertIn("built without SQLite", self.browser.texts(".body")[0])

@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 import fxt_builder as fxt
 import perf_builder
 from ctf_builder import Classes, packet
+from pages import HOSTILE, LANE, PageTest
 from schedules import BLOCKED, PID, RUNNABLE, RUNNING, Schedule, Switch, fxt_of
-from test_view import HOSTILE, LANE, PageTest
 
 ASLEEP, UNINTERRUPTIBLE, PREEMPTED = 1, 2, 256  # as Linux has them
 HARD_INTERRUPT = 0x08

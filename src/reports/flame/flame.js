@@ -20,6 +20,9 @@ const CHARACTER_WIDTH = 7.25;
 const LABEL_PADDING = 6;
 const LEAST_OUTLINED = 3;
 const TOOLTIP_GAP = 14;
+const CONTROLS_TOP = 8;
+const CONTROLS_HEIGHT = 36;
+const HEADER_HEIGHT = 60;
 
 /**
  * Takes away the box's title, so that the browser shows no tooltip of its own.
@@ -54,6 +57,7 @@ const boxes = Array.from(document.querySelectorAll("#boxes > svg"), readBox);
 const boxOfElement = new Map(boxes.map((box) => [box.element, box]));
 const [root] = boxes;
 let zoomed = root;
+const ownHeight = Number(page.getAttribute("height"));
 
 const overlay = document.createElementNS(page.namespaceURI, "foreignObject");
 overlay.id = "overlay";
@@ -79,6 +83,18 @@ function shorten(name, pixels) {
   return room < 3 ? "" : [...name].slice(0, room - 1).join("") + "…";
 }
 
+/** They stay in sight, and get a line of their own where they would cover the headings. */
+function placeControls() {
+  const { left } = controls.getBoundingClientRect();
+  const isCrowded = [...document.querySelectorAll("#title, #subtitle")]
+    .some((heading) => heading.getBoundingClientRect().right > left);
+  const shift = isCrowded ? CONTROLS_HEIGHT : 0;
+  document.querySelector("#boxes")?.setAttribute("transform", `translate(0 ${shift})`);
+  page.setAttribute("height", String(ownHeight + shift));
+  const scrolled = -page.getBoundingClientRect().top;
+  controls.style.top = `${Math.max(isCrowded ? HEADER_HEIGHT : CONTROLS_TOP, scrolled)}px`;
+}
+
 /** @param {Box} target It comes to fill the width, below the boxes around it. */
 function zoomTo(target) {
   const pagePixels = page.getBoundingClientRect().width;
@@ -96,6 +112,7 @@ function zoomTo(target) {
     element.setAttribute("width", `${100 * (right - left)}%`);
     box.label.textContent = shorten(box.name, pixels);
   }
+  placeControls();
 }
 
 /**
@@ -142,6 +159,7 @@ function search() {
   const most = weightCovered([...matched, ...boxes.filter((box) => box.isMerged)]);
   const range = most > least ? `${percent(least)} to ${percent(most)}` : percent(least);
   share.textContent = query.value && `Matched ${range}`;
+  placeControls();
 }
 
 /**
@@ -191,5 +209,6 @@ page.addEventListener("mousemove", showTooltip);
 page.addEventListener("mouseleave", showTooltip);
 query.addEventListener("input", search);
 addEventListener("keydown", takeKey);
+addEventListener("scroll", placeControls);
 addEventListener("resize", () => zoomTo(zoomed));
 zoomTo(root);

@@ -1,0 +1,127 @@
+// The tables, views and functions of a single file. Each is made when a query first lacks it.
+
+import { unpackValue } from "./source.js";
+import { ownDefinitions } from "./sqlite_definitions.js";
+import { Body, addQueryFunction, addTableFunction } from "./sqlite_table_function.js";
+
+/**
+ * @typedef {{name: string, type: string, values: import("./source.js").PackedValue[]}} Column
+ * @typedef {{parameters?: string[], body: string}} Definition With no parameters, it is a view.
+ *
+ * @typedef {object} Database As src/view/file_tables.c writes it.
+ * @property {Record<string, {isPartial: number, columns: Column[]}>} tables
+ * @property {Record<string, Definition>} definitions
+ * @property {import("./source.js").Integer[]} bounds
+ */
+
+const MISSING = /^no such (?:table|function): (?:main\.)?(\w+)$/;
+const ELSEWHERE = "a single file lacks it, but weft query has it";
+
+/** A table gets those whose columns it has. */
+const INDEXES = [
+  ["ts"],
+  ["track_id", "ts"],
+  ["utid", "ts"],
+  ["name", "ts"],
+  ["parent_id"],
+  ["parent_span"],
+  ["slice_id"],
+  ["slice_in"],
+  ["slice_out"],
+  ["arg_set_id", "key"],
+  ["frame_id"],
+];
+
+export class Schema {
+  /**
+   * @param {import("./sqlite_connection.js").Connection} connection
+   * @param {Database} database
+   */
+  constructor(connection, { tables, definitions, bounds }) {
+    this.connection = connection;
+    this.tables = new Map(Object.entries(tables));
+    this.definitions = new Map(Object.entries({ ...definitions, ...ownDefinitions(bounds) }));
+    /** @type {Map<string, [string, string][]>} The names and types of columns. */
+    this.listed = new Map();
+    const [names, , , , columns, types] = tables.weft_schema.columns.map(({ values }) => values);
+    names.map(String).forEach((name, i) => {
+      const known = this.listed.get(name) ?? [];
+      if (columns[i]) known.push([`"${columns[i]}"`, String(types[i] ?? "")]);
+      this.listed.set(name, known);
+    });
+  }
+
+  /**
+   * @param {string} sql
+   * @returns {import("./sqlite_connection.js").Statement}
+   */
+  prepare(sql) {
+    for (;;) {
+      try {
+        return this.connection.prepare(sql);
+      } catch (error) {
+        const { message } = /** @type {Error} */ (error);
+        const name = MISSING.exec(message)?.[1].toLowerCase() ?? "";
+        if (this.add(name)) continue;
+        const hasMacro = /"!"/.test(message) && /\w!\(/.test(sql);
+        if (hasMacro) throw new Error(`there is a macro in the query or its views; ${ELSEWHERE}`);
+        throw this.listed.has(name) ? new Error(`${message}; ${ELSEWHERE}`) : error;
+      }
+    }
+  }
+
+  /**
+   * @param {string} name
+   * @returns {boolean} Whether it was still to be made.
+   */
+  add(name) {
+    const [table, definition] = [this.tables.get(name), this.definitions.get(name)];
+    if (table) this.addTable(name, table.columns);
+    else if (definition) this.define(name, definition);
+    return this.tables.delete(name) || this.definitions.delete(name);
+  }
+
+  /**
+   * @param {string} name
+   * @param {Column[]} columns
+   */
+  addTable(name, columns) {
+    const { connection } = this;
+    const declared = columns.map(({ name: column, type }, i) => {
+      const isKey = i === 0 && /^(id|utid|upid)$/.test(column);
+      return `"${column}" ${isKey ? "integer primary key" : type}`;
+    });
+    connection.run(`begin; create table ${name}(${declared})`);
+    const insert = connection.prepare(`insert into ${name} values (${columns.map(() => "?")})`);
+    for (let row = 0; row < columns[0].values.length; row++) {
+      columns.forEach(({ values }, i) => {
+        if (values[row] !== values[row - 1]) insert.bind(i + 1, unpackValue(values[row]));
+      });
+      insert.step();
+      insert.reset();
+    }
+    insert.finalize();
+    const has = (/** @type {string} */ key) => columns.some((column) => column.name === key);
+    INDEXES.filter((keys) => keys.every(has)).forEach((keys, i) =>
+      connection.run(`create index ${name}_${i} on ${name}(${keys})`),
+    );
+    connection.run(`commit; pragma analysis_limit = 1000; analyze ${name}`);
+  }
+
+  /**
+   * @param {string} name
+   * @param {Definition} definition
+   */
+  define(name, { parameters, body }) {
+    const columns = this.listed.get(name) ?? [];
+    const sql = columns.length ? `select ${columns.map(([one]) => one)} from (${body}\n)` : body;
+    const statement = this.prepare(sql);
+    if (!parameters) {
+      statement.finalize();
+      return this.connection.run(`create view ${name} as ${sql}`);
+    }
+    const declared = columns.map((column) => column.join(" "));
+    if (columns.length) addTableFunction(name, declared, new Body(statement, sql, parameters));
+    else addQueryFunction(name, new Body(statement, sql, parameters));
+  }
+}
