@@ -111,9 +111,9 @@ a 1 1.000005: 1 faults:
 
     def test_tracepoints_give_scheduling(self):
         def switch(us, prev, state, tid):
-            return (f"t{prev} {prev} [000] 1.{us:06}: sched:sched_switch: prev_comm=t{prev} prev_pid="
-                    f"{prev} prev_prio=120 prev_state={state} ==> next_comm=t{tid} next_pid={tid}"
-                    " next_prio=120\n").encode()
+            return (f"t{prev} {prev} [000] 1.{us:06}: sched:sched_switch: prev_comm=t{prev}"
+                    f" prev_pid={prev} prev_prio=120 prev_state={state} ==> next_comm=t{tid}"
+                    f" next_pid={tid} next_prio=120\n").encode()
 
         stays = """select tid, dur, end_state from sched join thread using (utid)
                    where tid and dur > 0"""

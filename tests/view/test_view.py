@@ -121,7 +121,8 @@ class EitherWay:
                 ("with l as (select slice_id from log) select id from slice"
                  " where id in (select * from l)", "request"),
                 ("select l.id from slice s join log as l on l.slice_id = s.id", "Log"),
-                ("with s as (select id as n from (select * from slice)) select n from s", "request"),
+                ("with s as (select id as n from (select * from slice)) select n from s",
+                 "request"),
                 ("select parent_id from thread_slice where depth", "request"),
                 ("select id from log union all select id from slice", None),
                 ("select t.id from slice s join track t on t.id = s.track_id", None),
@@ -306,7 +307,8 @@ class SingleFile(EitherWay, PageTest):
 
     def test_a_file_without_sqlite_says_so_and_still_has_details(self):
         address = self.address(self.write(requests()))
-        self.write(re.sub(rb'<script [^>]*id="sqlite-.*\n', b"", self.read("page.html")), "page.html")
+        page = re.sub(rb'<script [^>]*id="sqlite-.*\n', b"", self.read("page.html"))
+        self.write(page, "page.html")
         self.browser.open(address)
         self.browser.click_at(*self.point(START + 985, "worker7"))
         self.assertEqual(self.facts()[HOSTILE], HOSTILE)

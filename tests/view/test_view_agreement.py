@@ -121,8 +121,8 @@ class Agreement(PageTest):
     def test_queries(self):
         rng = random.Random(1)
         states = pb.track(1, name="door") + pb.event(5, 10, "open", 1)
-        contents = [requests(), fxt_samples.EVERYTHING, table_samples.with_ids(), scheduling(), states,
-                    Profile().sample(["main", ("f", "inlined")], 3).bytes()]
+        contents = [requests(), fxt_samples.EVERYTHING, table_samples.with_ids(), scheduling(),
+                    states, Profile().sample(["main", ("f", "inlined")], 3).bytes()]
         traces = [self.write(content, f"trace{i}") for i, content in enumerate(contents)]
         tables = {}
         for name, column in self.rows("""select name, '"' || column_name || '"' from weft_schema

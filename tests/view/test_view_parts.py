@@ -105,8 +105,9 @@ class History(Parts):
 class Rows(Parts):
     def test_a_tall_trace_opens_with_what_is_busy(self):
         self.show(crowd())
-        self.assertEqual(self.labels()[:7], ["app300300", "main300300", "2 quiet threads", "app290290",
-                                             "main290290", "timer290291", "poll290292"])
+        self.assertEqual(self.labels()[:7],
+                         ["app300300", "main300300", "2 quiet threads", "app290290", "main290290",
+                          "timer290291", "poll290292"])
         self.assertLess(self.browser.bounds(".extent")["height"], 2000)
         self.scroll(".timeline", 24 * 3 + 30)
         self.assertEqual(self.browser.texts(".over:not([hidden])"), ["app290290"])
@@ -217,7 +218,8 @@ class Panels(Parts):
         self.view()
         self.browser.open(self.browser.value("location.href"))
         self.browser.click_at(self.point(START + 100, "main1")[0], ruler)
-        self.assertEqual(self.browser.value("document.querySelector('.first input').value"), HOSTILE)
+        self.assertEqual(self.browser.value("document.querySelector('.first input').value"),
+                         HOSTILE)
         self.browser.click(".first .button", "Remove")
         self.assertEqual(self.view()["mark"], f"{START + 700}_")
 
@@ -231,7 +233,8 @@ class Panels(Parts):
         self.browser.click(".half input")
         self.browser.type("B")
         self.assertEqual((self.browser.texts(".half output"),
-                          self.browser.texts(".flame button:not(.dimmed)")), (["In 70.0%"], ["b", "b"]))
+                          self.browser.texts(".flame button:not(.dimmed)")),
+                         (["In 70.0%"], ["b", "b"]))
         self.browser.click(".half .tab", "Bottom up")
         self.assertEqual(self.browser.value("[...document.querySelectorAll('.flame button')]"
                                             ".slice(1, 5).map((box) => box.title)"),
@@ -240,7 +243,8 @@ class Panels(Parts):
 
     def test_results_are_sorted_and_copied(self):
         self.show(requests())
-        self.query("select column1 n, column2 text from (values (2, '=a'), (10, 'b\t\"'), (-1, null))")
+        self.query("select column1 n, column2 text"
+                   " from (values (2, '=a'), (10, 'b\t\"'), (-1, null))")
         self.browser.click("th .sort", "n")
         self.assertEqual([row[0] for row in self.cells()], ["10", "2", "-1"])
         self.browser.click("th .sort", "n")
@@ -280,9 +284,11 @@ class FlameFile(Parts):
         self.weft("flame", name, "-o", "flame.svg")
         for width in 600, 1400:
             self.browser.open((self.folder / "flame.svg").as_uri(), width=width, height=400)
-            controls, *others = map(self.browser.bounds, ("#controls", "#title", "#subtitle", "rect"))
+            controls, *others = map(self.browser.bounds,
+                                    ("#controls", "#title", "#subtitle", "rect"))
             for other in others:
-                self.assertTrue(other["right"] <= controls["left"] or other["bottom"] <= controls["top"]
+                self.assertTrue(other["right"] <= controls["left"]
+                                or other["bottom"] <= controls["top"]
                                 or other["top"] >= controls["bottom"], (width, other))
             self.browser.wheel(100, 300, down=800)
             self.browser.wait_for("""scrollY > 700 &&
