@@ -51,18 +51,21 @@ function foldsOf(rows) {
 /** @param {Page} page */
 export function addressOf(page) {
   const { viewport, selection, rows, timeline, spot, moment } = page;
-  const { range, kind, id, name, request, mark } = selection ?? {};
+  const { range, kind, id, name, request, mark, result, choice } = selection ?? {};
   const own = rows.all.slice(0, rows.countOfTrace);
   const parts = {
     edition: page.source.edition,
     time: [0, viewport.width].map((x) => viewport.timeAt(x)).join("_"),
     scroll: timeline.element.scrollTop >= 1 && Math.round(timeline.element.scrollTop),
     ...foldsOf(own),
-    pin: own.flatMap((row) => (row.isPinned ? row.id : [])).join("_"),
+    shut: runsOf(own.flatMap((row) => (row.holdsMatch && row.hidesMatch ? row.id : []))).join("_"),
+    pin: rows.all.flatMap((row) => (row.isPinned ? row.id : [])).join("_"),
     filter: rows.filter,
     [kind ?? "item"]: id,
     range: range && [range.from, range.to, ...runsOf(range.rows)].join("_"),
     request,
+    result: result && `${result.lane}_${result.row}`,
+    choice,
     spot: spot && [spot.from, spot.to, spot.lane].join("_"),
     moment: moment && [moment.from, moment.to].join("_"),
     at: mark && String(mark.time),
@@ -83,7 +86,7 @@ export function addressOf(page) {
  * @param {URLSearchParams} parts
  * @returns {import("./app.js").Selection | null}
  */
-function selectionIn({ rows, marks }, parts) {
+function selectionIn({ rows, marks, trackOf }, parts) {
   const name = parts.get("name") ?? undefined;
   const [from, to, ...runs] = integers(parts.get("range"));
   const ids = idsIn(runs, rows.all.length);
@@ -93,6 +96,8 @@ function selectionIn({ rows, marks }, parts) {
   const kind = /** @type {import("./source.js").Kind[]} */ (Object.keys(ITEMS)).find(idOf);
   if (kind) return { kind, id: idOf(kind) };
   if (idOf("request")) return { request: idOf("request") };
+  const [lane, row] = integers(parts.get("result")).map(Number);
+  if (trackOf[lane]?.result) return { result: { lane, row } };
   const mark = marks.all.find(({ time }) => String(time) === parts.get("at"));
   return mark ? { mark } : name === undefined ? null : { name };
 }
@@ -125,11 +130,12 @@ function restoreRows({ rows }, parts) {
   const [, isFolded] =
     Object.entries(FOLDINGS).find(([name]) => name === parts.get("folded")) ??
     Object.entries(FOLDINGS)[0];
-  for (const row of rows.all.slice(0, rows.countOfTrace)) {
-    row.isFolded = toggled.has(row.id) !== isFolded(row);
+  for (const row of rows.all) {
+    if (row.id < rows.countOfTrace) row.isFolded = toggled.has(row.id) !== isFolded(row);
     row.isPinned = pinned.has(row.id);
   }
-  rows.setFilter(parts.get("filter") ?? "");
+  const shut = idsIn(integers(parts.get("shut")), rows.countOfTrace);
+  rows.setFilter(parts.get("filter") ?? "", new Set(shut));
 }
 
 /**
@@ -172,7 +178,8 @@ export function goToAddress(page, address, { draft, keepsMarks }) {
   page.search.restore(text("search"));
   page.logs.restore(text("logs"));
   page.requests.restore(text("requests"));
-  page.select(selectionIn(page, parts), from < to ? "none" : "zoom");
+  const selection = selectionIn(page, parts);
+  page.select(selection && { ...selection, choice: text("choice") }, from < to ? "none" : "zoom");
   restorePointers(page, parts);
   const usual = page.selection ? "selection" : page.sql.text ? "sql" : null;
   panel.open(panel.tabNamed(text("tab")) ?? (keepsMarks ? null : usual));

@@ -42,6 +42,7 @@ import { describeRequest } from "./waterfall.js";
  * @property {string} [name]
  * @property {number} [request] Any of its spans.
  * @property {import("./marks.js").Mark} [mark]
+ * @property {string} [choice] Which of its tables the panel shows.
  */
 
 /** @param {Source} source */
@@ -51,6 +52,14 @@ function titleOf({ outline: { sources, live } }) {
   const names = paths.map((path) => path.replace(/.*\/(?=.)/, ""));
   const rest = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
   return names.slice(0, MOST_NAMED).join(", ") + rest;
+}
+
+/** @param {...(Node | string)} parts */
+function banner(...parts) {
+  const element = make("p", { className: "banner" }, ...parts);
+  const close = link("", () => (element.hidden = true), "close");
+  element.prepend(Object.assign(close, { ariaLabel: "Close" }));
+  return element;
 }
 
 export class Page {
@@ -136,7 +145,7 @@ export class Page {
     document.title = `${titleOf(source)} · weft`;
     const warning = warningOf(source.outline);
     const details = link("Details", () => this.panel.open("notes"));
-    fill(this.banner, warning && make("p", { className: "banner" }, warning, " ", details));
+    fill(this.banner, warning && banner(warning, " ", details));
     fill(this.notes, this.follower?.bar.list, describeTrace(source.outline));
   }
 
@@ -157,7 +166,7 @@ export class Page {
       ),
       this.follower?.bar.element,
       this.banner,
-      source.banner && make("p", { className: "banner" }, source.banner),
+      source.banner && banner(source.banner),
       this.trouble,
       this.axis.element,
       this.timeline.element,
@@ -253,6 +262,12 @@ export class Page {
     else this.details.clear();
     if (selection?.range && motion !== "none") this.timeline.showRows(selection.range.rows);
     this.redraw();
+  }
+
+  /** @param {string} choice It only changes the present entry of the history. */
+  choose(choice) {
+    if (this.selection) this.selection.choice = choice;
+    this.history.save();
   }
 
   /**

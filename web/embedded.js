@@ -36,7 +36,10 @@ import { SqlitePool } from "./sqlite_pool.js";
  * @param {Sqlite} sqlite
  * @returns {Promise<import("./sqlite_worker.js").Setup>}
  */
-async function setupOf({ tables, definitions, bounds, functions }, { script, binary }) {
+async function setupOf(
+  { tables, definitions, wideColumns, bounds, functions },
+  { script, binary },
+) {
   const rows = functions.flatMap((inlined, frame) =>
     inlined.map((one, depth) => [frame, depth, ...one.map((value) => value || null)]),
   );
@@ -47,7 +50,7 @@ async function setupOf({ tables, definitions, bounds, functions }, { script, bin
   return {
     script: new Blob([await script()], { type: "text/javascript" }),
     binary: await binary(),
-    database: { tables: all, definitions, bounds },
+    database: { tables: all, definitions, wideColumns, bounds },
   };
 }
 
@@ -60,8 +63,8 @@ class EmbeddedSource {
     const { tables } = contents;
     this.contents = contents;
     this.outline = contents.outline;
-    this.partialTables = Object.keys(tables).filter((name) => tables[name].isPartial);
-    this.banner = bannerOf(contents, this.partialTables);
+    const partialTables = Object.keys(tables).filter((name) => tables[name].isPartial);
+    this.banner = bannerOf(contents, partialTables);
     this.isSummary = Boolean(contents.step);
     this.trackOf = tracksByLane(this.outline.tracks);
     this.pool = sqlite && new SqlitePool(sqlite.worker, () => setupOf(contents, sqlite));

@@ -84,7 +84,8 @@ export class ProfileBuilder {
    */
   addStack(owner, functions, weight) {
     if (weight <= 0) return;
-    for (const name of new Set(functions)) this.entryOf(name).sums[TOTAL] += weight;
+    for (const name of new Set(functions.length ? functions : [owner]))
+      this.entryOf(name).sums[TOTAL] += weight;
     const top = this.childOf(0, owner, true);
     this.addSelf(
       functions.reduceRight((node, name) => this.childOf(node, name), top),

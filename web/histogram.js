@@ -19,7 +19,7 @@ const MOST_LISTED = 100;
  * Heights go by the square root, so that a lone outlier shows.
  * @param {Item | undefined} bucket
  * @param {number} most
- * @param {(bucket: Item) => void} choose
+ * @param {(choice: string) => void} choose
  */
 function barOf(bucket, most, choose) {
   if (!bucket) return box("bar");
@@ -31,12 +31,9 @@ function barOf(bucket, most, choose) {
     spans,
     "span",
   )}${failed ? `, ${count(failed)} failed` : ""}`;
-  const bar = make("button", { className: "bar", title, ariaLabel: title }, filled);
-  bar.onclick = () => {
-    for (const other of bar.parentElement?.children ?? [])
-      other.ariaPressed = String(other === bar);
-    choose(bucket);
-  };
+  const name = `${bucket.low}_${bucket.high}`;
+  const bar = make("button", { className: "bar", title, ariaLabel: title, name }, filled);
+  bar.onclick = () => choose(name);
   return bar;
 }
 
@@ -45,7 +42,7 @@ function barOf(bucket, most, choose) {
  * @param {(sql: string) => Promise<Item[]>} ask
  * @param {string} from
  * @param {number[]} bounds
- * @param {(bucket: Item) => void} choose
+ * @param {(choice: string) => void} choose
  */
 async function chart(ask, from, bounds, choose) {
   const [low, high] = bounds.map((bound) => Math.max(bound, 1));
@@ -93,6 +90,20 @@ function scopeOf(page, name, range) {
 }
 
 /**
+ * @param {string} choice "failed", or the least and the greatest duration of a bar.
+ * @returns {[string, string]} A heading, and a condition of SQL.
+ */
+function listOf(choice) {
+  const [, low, high] = /^(\d+)_(\d+)$/.exec(choice) ?? [];
+  if (!low)
+    return choice === "failed" ? ["Those that failed", "result != 0"] : ["The slowest", "true"];
+  return [
+    `From ${duration(Number(low))} to ${duration(Number(high))}`,
+    `dur between ${low} and ${high}`,
+  ];
+}
+
+/**
  * @param {Page} page
  * @param {string} name
  * @param {import("./app.js").Range | undefined} range
@@ -110,25 +121,20 @@ export async function describeName(page, name, range, signal) {
     return [title, scopeOf(page, name, range), faint("No span of this name has ended.")];
 
   const list = new Outlet("");
-  /**
-   * @param {string} heading
-   * @param {string} condition
-   */
-  const showSlowest = (heading, condition) =>
-    list.show(async () => [
-      make("h3", {}, heading),
-      spanTable(
-        page,
-        await ask(`select * ${from} ${condition} order by dur desc limit ${MOST_LISTED}`),
-      ),
-    ]);
-  const bars = await chart(ask, from, [Number(all.low), Number(all.high)], ({ low, high }) =>
-    showSlowest(
-      `From ${duration(Number(low))} to ${duration(Number(high))}`,
-      `and dur between ${low} and ${high}`,
-    ),
-  );
-  await showSlowest("The slowest", "");
+  const showList = (/** @type {string} */ choice) => {
+    const [heading, condition] = listOf(choice);
+    for (const bar of bars[0].querySelectorAll("button"))
+      bar.ariaPressed = String(bar.name === choice);
+    const sql = `select * ${from} and ${condition} order by dur desc limit ${MOST_LISTED}`;
+    return list.show(async () => [make("h3", {}, heading), spanTable(page, await ask(sql))]);
+  };
+  const choose = (/** @type {string} */ choice) => {
+    page.choose(choice);
+    showList(choice);
+  };
+  /** @type {HTMLElement[]} */
+  const bars = await chart(ask, from, [Number(all.low), Number(all.high)], choose);
+  await showList(page.selection?.choice ?? "");
   const time = (/** @type {string} */ column) => duration(Number(all[column]));
   return [
     box(
@@ -150,10 +156,7 @@ export async function describeName(page, name, range, signal) {
           ["Longest", time("high")],
           [
             "Failed",
-            Boolean(all.failed) &&
-              link(count(Number(all.failed)), () =>
-                showSlowest("Those that failed", "and result != 0"),
-              ),
+            Boolean(all.failed) && link(count(Number(all.failed)), () => choose("failed")),
           ],
         ]),
       ),

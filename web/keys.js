@@ -2,7 +2,7 @@
 
 import { facts, link, make } from "./dom.js";
 import { fetchCells } from "./result_tracks.js";
-import { PADDING, laneHeight, shownLanes } from "./rows.js";
+import { PADDING, isOnTop, laneHeight, shownLanes } from "./rows.js";
 import { clampTime } from "./viewport.js";
 
 /** @typedef {import("./app.js").Page} Page */
@@ -112,7 +112,7 @@ function selectRange(page) {
   const row = page.timeline.cursor && cursorOf(page)?.row;
   const ids = row
     ? rows.idsFrom(row, row)
-    : rows.all.flatMap((one) => (one.isWanted || one.isPinned ? one.id : []));
+    : rows.all.flatMap((one) => (one.isWanted || isOnTop(one) ? one.id : []));
   page.step(() => page.select({ range: { from, to, rows: ids } }, "none"));
 }
 

@@ -37,7 +37,7 @@ export class Labels {
   /** @param {Row} row */
   fold(row) {
     const { rows, timeline } = this.page;
-    Object.assign(row, { isFolded: canFold(row) && !isClosed(row), holdsMatch: false });
+    Object.assign(row, { isFolded: canFold(row) && !isClosed(row), hidesMatch: true });
     rows.layOut();
     if (timeline.cursor) timeline.cursor = { row, index: 0 };
     this.page.redraw();

@@ -153,15 +153,15 @@ export async function describeRange(page, range, signal) {
   signal.onabort = () => outlet.job.abort();
   const profiles = profilesOf(isSummary ? outline.tracks : tracksIn(page, range));
   const choices = [...profiles].map(([title, tracks]) => {
-    const button = link(title, choose, "tab");
+    const button = link(title, () => (page.choose(title), choose()), "tab");
     function choose() {
       for (const other of choices) other.button.ariaPressed = String(other.button === button);
       const describe = hasActivities(tracks[0].kind) ? describeThreadTimes : describeProfile;
       return outlet.show((own) => describe(page, times, tracks, own));
     }
-    return { button, choose };
+    return { title, button, choose };
   });
-  await choices[0]?.choose();
+  await (choices.find(({ title }) => title === page.selection?.choice) ?? choices[0])?.choose();
   const heading = box(
     "heading",
     make("h2", {}, isSummary ? "The whole trace" : rangeText(page, range)),

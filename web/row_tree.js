@@ -29,6 +29,7 @@ import { count } from "./format.js";
  * @property {boolean} isPinned
  * @property {boolean} isWanted By the filter.
  * @property {boolean} holdsMatch So the filter shows its children, though it is folded.
+ * @property {boolean} hidesMatch Its fold was set after the filter, and so goes first.
  * @property {number} y
  * @property {number} height
  */
@@ -79,6 +80,7 @@ export function newRow(parent, properties) {
     isPinned: false,
     isWanted: true,
     holdsMatch: false,
+    hidesMatch: false,
     y: 0,
     height: 0,
     ...properties,

@@ -22,7 +22,7 @@ export function canFold(row) {
 
 /** @param {Row} row Whether it hides its children. */
 export function isClosed(row) {
-  return row.isFolded && !row.holdsMatch;
+  return row.isFolded && (!row.holdsMatch || row.hidesMatch);
 }
 
 /** @param {Row} row */
@@ -56,7 +56,7 @@ export function pathOf(row) {
  * @param {Row | null} row
  * @returns {boolean} Whether it is pinned, or inside one that is.
  */
-function isOnTop(row) {
+export function isOnTop(row) {
   return row !== null && (row.isPinned || isOnTop(row.parent));
 }
 
@@ -122,8 +122,11 @@ export class Rows {
     this.layOut();
   }
 
-  /** @param {string} text A row is wanted if it has it, or a row around it or inside it does. */
-  setFilter(text) {
+  /**
+   * @param {string} text A row is wanted if it has it, or a row around it or inside it does.
+   * @param {Set<number>} [shut] The ids of those that hide their matches.
+   */
+  setFilter(text, shut) {
     this.filter = text;
     const needle = text.trim();
     const matching = new Set();
@@ -131,6 +134,7 @@ export class Rows {
       const hasText = needle !== "" && rowHasText(row, needle);
       if (hasText || matching.has(row.parent)) matching.add(row);
       Object.assign(row, { isWanted: !needle || matching.has(row), holdsMatch: false });
+      row.hidesMatch = Boolean(shut?.has(row.id));
       for (let at = hasText && row.parent; at && !at.holdsMatch; at = at.parent)
         at.isWanted = at.holdsMatch = Boolean(at.parent);
     }
@@ -260,11 +264,11 @@ export class Rows {
   /** @param {boolean} isFolded */
   foldAll(isFolded) {
     for (const row of this.all)
-      Object.assign(row, { isFolded: isFolded && canFold(row), holdsMatch: false });
+      Object.assign(row, { isFolded: isFolded && canFold(row), hidesMatch: true });
     this.layOut();
   }
 
   areAllFolded() {
-    return this.flowing.every((row) => isClosed(row) || !canFold(row));
+    return this.shown.every((row) => isClosed(row) || !canFold(row));
   }
 }

@@ -5,7 +5,7 @@ import { faint, link, make, table } from "./dom.js";
 import { count, counted } from "./format.js";
 import { Outlet } from "./panel.js";
 import { pathOf, rowHasText } from "./rows.js";
-import { lower, records, sqlContains } from "./source.js";
+import { records, sqlContains } from "./source.js";
 
 /**
  * @typedef {{kind: "span" | "log" | "row", id: number, ts?: bigint, text: string, by: string}}
@@ -58,6 +58,7 @@ function searchesFor(text) {
       `arg_set_id in (select arg_set_id from args where ${has("display_value")})`,
     ],
     ["log", "log", has("message")],
+    ["log", "tag", has("tag")],
   ];
   return all.flatMap(([kind, by, condition]) => (condition ? [[kind, by, condition]] : []));
 }
@@ -132,7 +133,7 @@ export class Search {
 
   /** @param {Match[]} matches */
   take(matches) {
-    const needle = lower(this.text);
+    const needle = this.text.toLowerCase();
     const keys = new Set(matches.map(({ kind, id }) => `${kind} ${id}`));
     this.matches = matches;
     this.index = -1;
@@ -143,7 +144,7 @@ export class Search {
         (this.page.source.isSummary ? " in the summary" : "");
     this.page.isMatch = matches.every(({ kind }) => kind === "row")
       ? null
-      : (kind, row, label) => keys.has(`${kind} ${row}`) || lower(label).includes(needle);
+      : (kind, row, label) => keys.has(`${kind} ${row}`) || label.toLowerCase().includes(needle);
     this.page.redraw();
   }
 

@@ -79,14 +79,19 @@
  * @typedef {null | bigint | number | string} Value As in SQL: a number is a real.
  * @typedef {null | string | number | {integer: string} | {real: number | string}} PackedValue
  * @typedef {Record<string, Value>} Item A row of SQL.
- * @typedef {{columns: string[], origins: [string, string][], rows: Value[][], isCut: boolean}}
- *   Answer An origin is the table and the column that a column is a plain copy of, or empty names.
+ *
+ * @typedef {object} Answer
+ * @property {string[]} columns
+ * @property {[string, string][]} origins The table and the column that each is a plain copy of, or
+ *   empty names.
+ * @property {Value[][]} rows
+ * @property {boolean} isCut
+ * @property {string[]} [partialTables] Those that it read, and of which a single file lacks rows.
  *
  * @typedef {object} Source
  * @property {Outline} outline
  * @property {number} [edition] Its number, if the server follows its traces.
  * @property {string} [banner] What is missing, if it does not have the whole trace.
- * @property {string[]} [partialTables]
  * @property {boolean} [isSummary] It lacks spans and the like. Whatever range and tracks are asked
  *   for, its profiles are of the whole trace, and its threads' times of all its time.
  * @property {boolean} [lacksSql]
@@ -278,20 +283,20 @@ export async function rowWithId(source, table, id, signal) {
   return (await source.rows(table, "id", [BigInt(id)], 1, signal))[0];
 }
 
-/** @param {string} text As SQLite does it, for ASCII only. */
-export function lower(text) {
-  return text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
-}
-
 /**
- * LIKE is the quick test, and takes % and _ for wildcards. instr is the exact one.
+ * LIKE is the quick test, but takes % and _ for wildcards, and knows only ASCII's cases. GLOB with
+ * both cases of each letter is the exact one.
  * @param {string} column
  * @param {string} text
  * @returns {string} A condition of SQL.
  */
 export function sqlContains(column, text) {
-  return `(${column} like ${sqlText(`%${text}%`)}
-    and instr(lower(${column}), ${sqlText(lower(text))}))`;
+  const loose = text.replace(/[^\0-~]/gu, "_");
+  const exact = text.replace(/[\p{L}*?[]/gu, (one) => {
+    const cases = [one, one.toLowerCase(), one.toUpperCase()];
+    return `[${cases.filter((other) => other.length === one.length).join("")}]`;
+  });
+  return `(${column} like ${sqlText(`%${loose}%`)} and ${column} glob ${sqlText(`*${exact}*`)})`;
 }
 
 /**

@@ -73,6 +73,7 @@ export class SqlPanel {
    * @param {string} [draft]
    */
   restore(text, draft) {
+    if (draft && this.field.value === EXAMPLE) this.field.value = draft;
     if (text === this.text) return;
     this.text = text;
     this.edit(draft ?? (text || EXAMPLE));

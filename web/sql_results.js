@@ -1,7 +1,7 @@
 // The rows that a query has given, with links back to the timeline.
 
 import { ITEMS } from "./details.js";
-import { box, facts, faint, link, make, table } from "./dom.js";
+import { box, facts, faint, fill, link, make, table } from "./dom.js";
 import { counted, duration } from "./format.js";
 import { addResultTrack, columnNamed, trackKindOf } from "./result_tracks.js";
 
@@ -88,7 +88,12 @@ function cellMaker(page, result) {
     const [value, meaning] = [row[column], meanings[column]];
     if (value === null) return make("span", { className: "faint" }, "NULL");
     const text = String(value);
-    if (typeof value !== "bigint" || !meaning)
+    const { first, last } = page.viewport;
+    if (
+      typeof value !== "bigint" ||
+      !meaning ||
+      (meaning === "ts" && (value < first || value > last))
+    )
       return text.length > LONGEST_CELL ? `${text.slice(0, LONGEST_CELL)}…` : text;
     return link(text, () =>
       meaning === "ts"
@@ -124,15 +129,10 @@ function copyButton(rowsNow) {
  * @param {number} milliseconds
  * @returns {Node[]}
  */
-export function describeResult(page, result, milliseconds) {
+function describeRows(page, result, milliseconds) {
   const { answer, sql } = result;
-  const { isSummary, partialTables = [] } = page.source;
-  const partial = partialTables.filter((name) => sql.toLowerCase().includes(name));
-  const origin = isSummary
-    ? ", from this summary and not the whole trace"
-    : partial.length > 0
-      ? `, but this file has only part of ${partial.join(" and ")}`
-      : "";
+  const partial = answer.partialTables?.join(" and ");
+  const origin = partial ? `, from only part of ${partial}` : "";
   const size = `${answer.isCut ? "Only the first " : ""}${counted(answer.rows.length, "row")}`;
   const cellOf = cellMaker(page, result);
   const rows = [...answer.rows]; // in the order that the table gives them
@@ -154,6 +154,29 @@ export function describeResult(page, result, milliseconds) {
       rows,
     ),
   ];
+}
+
+/**
+ * Rows that are not the trace's answer are shown only on request.
+ * @param {Page} page
+ * @param {Result} result
+ * @param {number} milliseconds
+ * @returns {Node[]}
+ */
+export function describeResult(page, result, milliseconds) {
+  const nodes = () => describeRows(page, result, milliseconds);
+  const partial = result.answer.partialTables?.join(" and ");
+  if (!partial) return nodes();
+  const refusal = box(
+    "outlet",
+    make(
+      "p",
+      { className: "error" },
+      `This file has only part of ${partial}. weft query gives the whole trace's answer.`,
+    ),
+    link("Answer from that part", () => fill(refusal, ...nodes()), "button"),
+  );
+  return [refusal];
 }
 
 /**

@@ -20,13 +20,30 @@ export class Connection {
     this.c = wasm.exports;
     this.owner = new oo1.DB(":memory:");
     this.db = this.owner.pointer;
-    capi.sqlite3_db_config(this.db, capi.SQLITE_DBCONFIG_DQS_DML, 1, 0);
     capi.sqlite3_db_config(this.db, capi.SQLITE_DBCONFIG_FP_DIGITS, DIGITS_OF_REALS, 0);
   }
 
   /** @param {number} status */
   check(status) {
     if (status !== OK) throw new Error(this.sqlite.capi.sqlite3_errmsg(this.db));
+  }
+
+  /** @param {boolean} isAllowed Whether a name in double quotes that names nothing is a text. */
+  allowQuotedText(isAllowed) {
+    const { capi } = this.sqlite;
+    capi.sqlite3_db_config(this.db, capi.SQLITE_DBCONFIG_DQS_DML, Number(isAllowed), 0);
+  }
+
+  /** @param {(name: string) => void} take Gets each table and function of what is prepared. */
+  watchUses(take) {
+    const { capi } = this.sqlite;
+    /** @type {(context: number, action: number, first: string, second: string) => number} */
+    const authorize = (_, action, table, name) => {
+      if (action === capi.SQLITE_READ) take(table);
+      else if (action === capi.SQLITE_FUNCTION) take(name);
+      return OK;
+    };
+    this.check(capi.sqlite3_set_authorizer(this.db, authorize, 0));
   }
 
   /** @param {string} sql */

@@ -28,7 +28,7 @@ function fromHex(text) {
 function fromNumber(text) {
   const digits = text.replaceAll("-", "");
   if (digits.length === 32 && fromHex(digits).length) return fromHex(digits);
-  const number = /^(0x[\da-f]+|-?\d+)$/i.test(text) ? BigInt(text) : 2n ** 64n;
+  const number = /^(0x[\da-f]+|\s*-?\d+)$/i.test(text) ? BigInt(text) : 2n ** 64n;
   return number < 2n ** 64n && number > -(2n ** 64n) ? [BigInt.asUintN(64, number)] : [];
 }
 

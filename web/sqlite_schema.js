@@ -11,6 +11,7 @@ import { Body, addQueryFunction, addTableFunction } from "./sqlite_table_functio
  * @typedef {object} Database As src/view/file_tables.c writes it.
  * @property {Record<string, {isPartial: number, columns: Column[]}>} tables
  * @property {Record<string, Definition>} definitions
+ * @property {string[]} wideColumns Those of Perfetto's forms of weft's tables.
  * @property {import("./source.js").Integer[]} bounds
  */
 
@@ -37,8 +38,18 @@ export class Schema {
    * @param {import("./sqlite_connection.js").Connection} connection
    * @param {Database} database
    */
-  constructor(connection, { tables, definitions, bounds }) {
+  constructor(connection, { tables, definitions, wideColumns, bounds }) {
     this.connection = connection;
+    this.wideColumns = wideColumns.join("|");
+    /** @type {Map<string, string[]>} The partial tables that each table and function reads. */
+    this.partialIn = new Map(
+      Object.entries(tables).map(([name, { isPartial }]) => [name, isPartial ? [name] : []]),
+    );
+    /** @type {Set<string>} Those that the latest statement reads. */
+    this.partial = new Set();
+    connection.watchUses((name) =>
+      this.partialIn.get(name.toLowerCase())?.forEach((table) => this.partial.add(table)),
+    );
     this.tables = new Map(Object.entries(tables));
     this.definitions = new Map(Object.entries({ ...definitions, ...ownDefinitions(bounds) }));
     /** @type {Map<string, [string, string][]>} The names and types of columns. */
@@ -56,7 +67,10 @@ export class Schema {
    * @returns {import("./sqlite_connection.js").Statement}
    */
   prepare(sql) {
+    const quotesWideColumn = new RegExp(`"(${this.wideColumns})"`, "i").test(sql);
     for (;;) {
+      this.partial.clear();
+      this.connection.allowQuotedText(!quotesWideColumn);
       try {
         return this.connection.prepare(sql);
       } catch (error) {
@@ -65,6 +79,9 @@ export class Schema {
         if (this.add(name)) continue;
         const hasMacro = /"!"/.test(message) && /\w!\(/.test(sql);
         if (hasMacro) throw new Error(`there is a macro in the query or its views; ${ELSEWHERE}`);
+        const wide = new RegExp(`^no such column: ("?(\\w+\\.)?(${this.wideColumns})\\b"?)`, "i");
+        const [lack] = wide.exec(message) ?? [];
+        if (lack) throw new Error(`${lack}; a single file lacks Perfetto's further columns`);
         throw this.listed.has(name) ? new Error(`${message}; ${ELSEWHERE}`) : error;
       }
     }
@@ -116,6 +133,7 @@ export class Schema {
     const columns = this.listed.get(name) ?? [];
     const sql = columns.length ? `select ${columns.map(([one]) => one)} from (${body}\n)` : body;
     const statement = this.prepare(sql);
+    this.partialIn.set(name, [...this.partial]);
     if (!parameters) {
       statement.finalize();
       return this.connection.run(`create view ${name} as ${sql}`);

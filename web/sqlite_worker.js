@@ -45,6 +45,7 @@ function run(schema, text) {
   if (/^\s*create\b/i.test(sql)) throw new Error(ONLY_SELECT);
   const written = schema.prepare(sql);
   const [columns, origins, isReadOnly] = [written.names(), written.origins(), written.isReadOnly()];
+  const partialTables = [...schema.partial];
   written.finalize();
   if (!isReadOnly || !SELECTS.test(sql)) throw new Error(ONLY_SELECT);
   const statement = schema.prepare(expandIdLiterals(sql));
@@ -52,7 +53,8 @@ function run(schema, text) {
     const rows = [];
     while (rows.length < MOST_ROWS && statement.step())
       rows.push(columns.map((_, i) => statement.value(i)));
-    return { columns, origins, rows, isCut: rows.length === MOST_ROWS && statement.step() };
+    const isCut = rows.length === MOST_ROWS && statement.step();
+    return { columns, origins, rows, isCut, partialTables };
   } finally {
     statement.finalize();
   }

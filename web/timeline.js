@@ -72,6 +72,7 @@ export class Timeline {
     this.cursor = null;
     /** @type {Path2D[]} As the page's arrows. */
     this.arrowPaths = [];
+    this.isSecondClick = false;
     this.listen();
   }
 
@@ -101,9 +102,26 @@ export class Timeline {
       if (down.shiftKey || down.button === 1) this.dragToPan(down);
       else if (down.button === 0) this.dragToSelect(down);
     };
-    canvas.ondblclick = () => page.fitSelection();
+    this.watchDoubleClicks();
     canvas.onpointermove = (event) => this.hover(event.buttons ? null : this.pointOf(event));
     canvas.onpointerleave = () => this.hover(null);
+  }
+
+  /** The first click may open the panel or scroll the rows, so the second can land on anything. */
+  watchDoubleClicks() {
+    let wasOnCanvas = false;
+    const takePress = (/** @type {MouseEvent} */ event) => {
+      this.isSecondClick = wasOnCanvas && event.detail === 2;
+      wasOnCanvas = event.target === this.canvas;
+      if (this.isSecondClick) event.preventDefault();
+    };
+    const takeClick = (/** @type {MouseEvent} */ event) => {
+      if (!this.isSecondClick || event.detail !== 2) return;
+      event.stopPropagation();
+      this.page.fitSelection();
+    };
+    addEventListener("mousedown", takePress, { capture: true });
+    addEventListener("click", takeClick, { capture: true });
   }
 
   /** @param {MouseEvent} event */
@@ -159,7 +177,7 @@ export class Timeline {
         const range = page.draft;
         page.draft = null;
         if (hasMoved && range) page.step(() => page.select({ range }));
-        else this.click(start);
+        else if (!this.isSecondClick) this.click(start);
       },
     );
   }

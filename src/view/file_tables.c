@@ -98,7 +98,7 @@ static bool put_tables(struct dumper *d, struct error *err) {
         if (!put_table(d, table->name, table->count ? TABLES : table->table, err))
             return false;
     for (const struct derived_table *each = derived_tables(); each->table.name; each++)
-        if (each->table.count && !text_starts_with(text_of(each->table.name), WIDE_PREFIX) &&
+        if (each->table.count && !is_wide(each->table.name) &&
             !put_table(d, each->table.name, TABLES, err))
             return false;
     put_table(d, "weft_schema", TABLES, err);
@@ -127,6 +127,20 @@ static void put_definitions(struct buffer *out, sqlite3 *db) {
     put_close(out, '}');
 }
 
+static void put_wide_columns(struct buffer *out) {
+    put_open(out, "wideColumns", '[');
+    for (const struct derived_table *each = derived_tables(); each->table.name; each++) {
+        if (!is_wide(each->table.name))
+            continue;
+        sql_each_table (base)
+            if (strcmp(base->name, each->table.name + strlen(WIDE_PREFIX)) == 0)
+                for (const struct sql_column *column = each->table.columns; column->name; column++)
+                    if (!column_named(base->columns, text_of(column->name)))
+                        put_string(out, NULL, column->name);
+    }
+    put_close(out, ']');
+}
+
 bool put_database(struct buffer *out, struct store *store, const struct thinning *thinning,
                   bool *is_whole, struct error *err) {
     SCOPED(database_close) sqlite3 *db = database_open(store, err);
@@ -134,6 +148,7 @@ bool put_database(struct buffer *out, struct store *store, const struct thinning
     if (!db || !put_tables(&dumper, err))
         return false;
     put_definitions(out, db);
+    put_wide_columns(out);
     put_open(out, "bounds", '[');
     put_integer(out, NULL, store_time_range(store).start);
     put_integer(out, NULL, store_time_range(store).end);

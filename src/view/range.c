@@ -205,8 +205,9 @@ static void add_totals(struct range *r) {
         while (outer && (nodes[outer].name != nodes[id].name || nodes[outer].is_owner))
             outer = nodes[outer].parent;
         struct name_sums *sums = vec_slot(&r->sums, nodes[id].name);
-        if (!outer && !nodes[id].is_owner)
-            sums->total = add_clamped(sums->total, nodes[id].total);
+        if (!outer) // a thread stands for its samples that have no stack
+            sums->total =
+                add_clamped(sums->total, nodes[id].is_owner ? nodes[id].self : nodes[id].total);
     }
 }
 

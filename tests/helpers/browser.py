@@ -88,11 +88,18 @@ class Browser:
         self.call("Emulation.setEmulatedMedia",
                   features=[{"name": "prefers-color-scheme", "value": theme}])
 
-    def load(self, address):
+    def call_and_load(self, method, **params):
         self.has_loaded = False
-        self.call("Page.navigate", url=address)
+        self.call(method, **params)
         while not self.has_loaded:
             self.receive()
+
+    def load(self, address):
+        self.call_and_load("Page.navigate", url=address)
+
+    def reload(self):
+        self.call_and_load("Page.reload")
+        self.settle()
 
     def open(self, address, **tab):
         self.new_tab(**tab)
@@ -143,9 +150,11 @@ class Browser:
     def click_at(self, x, y):
         self.drag((x, y), (x, y))
 
-    def double_click_at(self, x, y):
-        """With no time in between for the page to get an answer."""
+    def double_click_at(self, x, y, is_slow=False):
+        """Unless it is slow, the page has no time in between to get an answer."""
         for count in 1, 2:
+            if is_slow:
+                self.settle()
             for kind in "Pressed", "Released":
                 self.mouse(kind, x, y, clickCount=count, button="left")
         self.settle()

@@ -284,7 +284,9 @@ class SingleFile(EitherWay, PageTest):
         self.assertIn("lacks some", self.weft("view", TRACE, "-o", "page.html").stderr)
         self.browser.open((self.folder / "page.html").as_uri())
         self.assertRegex(self.browser.texts(".banner")[0], "summary of 250,001 events.*--from")
-        self.assertEqual(self.query("select dur from slice where name = 'rare'"), [["3"]])
+        self.query("select dur from slice where name = 'rare'")
+        self.browser.click(".sql .button", "Answer from that part")
+        self.assertEqual(self.cells(), [["3"]])
         self.browser.press("Escape", "w", "w", "r")
         self.assertEqual((self.title(), self.cells()[0][:2]),
                          ("The whole trace", ["span", "250,000"]))
@@ -299,8 +301,11 @@ class SingleFile(EitherWay, PageTest):
         self.browser.press("0", "r")
         self.assertEqual([row[:3] for row in self.cells()],
                          [["early", "100", "300 ns"], ["late", "1", "5 ns"]])
-        self.query("select count(*) from counter")
-        self.assertIn("only part of counter", self.browser.texts(".sql .tools p")[0])
+        for table in "counter", "counters":
+            self.assertIn("only part of counter.", self.query(f"select count(*) from {table}")[0])
+        self.assertEqual(self.query("select count(*) from counter_track"), [["1"]])
+        self.browser.click(".banner .close")
+        self.assertEqual(self.browser.texts(".banner:not([hidden])"), [])
         part = re.search("weft view (.*) TRACE", banner)[1].split()
         [(count,)] = self.rows("select count(*) from counter", *part, TRACE)
         self.assertTrue(100_000 < count <= 250_000, count)

@@ -51,6 +51,7 @@ QUERIES = [
     " order by id",
     "select count(*) from args where string_value in (select int_value from args)",
     "select id, hex_id(trace_id), hex_id(root_trace_id), hex_id(name) from slice order by id",
+    "select hex_id(' 12'), hex_id('-1'), hex_id('0x1f'), hex_id('1f'), hex_id('')",
     "select trace_start(), trace_end(), trace_dur(), time_to_ms(7654321), slice_is_ancestor(1, 2)",
     "select f.* from perf_sample s, stack_frames(s.callsite_id) f order by s.id, f.depth",
     "include perfetto module slices.with_context; select * from thread_slice order by id",
@@ -131,6 +132,9 @@ class Agreement(PageTest):
         queries = QUERIES + [
             f"select * from {name} order by {', '.join(columns)}"
             for name, columns in tables.items() if name not in NOT_IN_FILES]
+        queries += [  # each column has its affinity
+            f"select {', '.join(f'sum({c} = {c} || char())' for c in columns)} from {name}"
+            for name, columns in tables.items() if name not in NOT_IN_FILES]
         stored = dict(takewhile(lambda item: item[0] != "slice_with_stack_id", tables.items()))
         queries += [random_query(rng, stored) for _ in range(300)]
 
@@ -145,6 +149,8 @@ class Agreement(PageTest):
                 self.assertEqual(*map(rounded, both))
         for name in *NOT_IN_FILES, "critical_path(1)":
             self.assertIn("a single file lacks it", self.query(f"select * from {name}")[0])
+        for column in "cat", '"cat"', "s.slice_id":
+            self.assertIn("a single file lacks", self.query(f"select {column} from slice s")[0])
 
     def test_cells(self):
         """Each tooltip names the cell that the pointer is on."""

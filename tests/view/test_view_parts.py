@@ -62,7 +62,9 @@ class History(Parts):
             (lambda: click(".tab", "Requests"), lambda: click("td .link")),
             (lambda: press("q"), lambda: run("select id from slice where result")),
             lambda: click("td .link"), lambda: run(f"select {START + 50} as ts, 9 as dur"),
-            lambda: click("td .link")]
+            lambda: click("td .link"), lambda: click(".tools .button", "Add as a track"),
+            lambda: self.browser.click_at(*self.point(START + 55, self.labels()[-1])),
+            lambda: click("dd .link"), lambda: click(".pin[title=Remove]")]
         before, after = [], []
         for step in steps:
             *preparations, action = step if isinstance(step, tuple) else [step]
@@ -96,6 +98,26 @@ class History(Parts):
         self.assertEqual(self.cells(), [["1"]])
         self.browser.click(".editor .button", "History")
         self.assertEqual(self.browser.texts(".query"), ["select 'draft'", "select 2", "select 1"])
+
+    def test_a_reload_keeps_a_first_draft_and_folds_under_a_filter(self):
+        self.show(requests())
+        self.enter("t", "work", "Escape", "z")
+        labels = self.labels()
+        self.enter("q", "select 'draft'")
+        self.view()
+        self.browser.reload()
+        self.assertEqual(self.labels(), labels)
+        self.assertEqual(self.browser.value("document.querySelector('textarea').value"),
+                         "select 'draft'")
+
+    def test_back_returns_to_the_list_that_was_chosen(self):
+        self.show(requests())
+        self.browser.click_at(*self.point(START + 25, "worker7"))
+        self.browser.click("h2 .link")
+        self.browser.click("button.bar")
+        self.browser.click("td .link")
+        self.go(-1)
+        self.assertEqual(self.browser.texts(".panel h3"), ["From 10 ns to 10 ns"])
 
     def test_the_overview_shows_no_more_than_there_is(self):
         self.browser.open(f"{self.address(self.write(requests()))}#time={START - 9}_{START + 1009}")
@@ -136,6 +158,29 @@ class Rows(Parts):
         self.assertEqual((self.view()["folded"], self.labels()[-1]), ("all", "poll2022"))
         self.browser.press("z")
         self.assertGreater(self.browser.bounds(".extent")["height"], 30 * 4 * 24)
+
+    def test_a_pinned_process_folds_and_counts_under_any_filter(self):
+        self.show(fxt.trace(fxt.process_name(1, "app"), fxt.complete(0, 9, "job", on=(1, 2))))
+        self.browser.press("ArrowDown", "p", "Escape")
+        self.enter("t", "nothing", "Escape", "r")
+        self.assertEqual(self.cells()[0][:2], ["job", "1"])
+        self.browser.press("z")
+        self.assertEqual(self.labels(), ["app1"])
+
+    def test_a_slow_double_click_fits_a_span_that_the_panel_then_covers(self):
+        self.show(fxt.trace(*(fxt.complete(100 * i, 100 * i + 400, "job", on=(1, 100 + i))
+                              for i in range(28))))
+        self.browser.double_click_at(*self.point(2500, self.labels()[24]), is_slow=True)
+        first, last = self.times()
+        self.assertTrue(2000 < first <= 2300 and 2700 <= last < 3000, (first, last))
+
+    def test_search_takes_any_case_and_no_wildcard(self):
+        names = "Éclair", "a*b", "a[b]", "a_b", "axb"
+        self.show(fxt.trace(*(fxt.complete(9 * i, 9 * i + 5, n) for i, n in enumerate(names))))
+        for text in "éCLAIR", "A*B", "a[b]", "a_b":
+            self.enter("/", text, "Enter")
+            self.assertEqual(self.browser.texts("header output"), ["1 of 1"], text)
+            self.browser.press("Escape", "Escape")
 
     def test_search_finds_threads_processes_categories_and_results(self):
         self.show(crowd())
@@ -240,6 +285,12 @@ class Panels(Parts):
                                             ".slice(1, 5).map((box) => box.title)"),
                          ["lock\n8 samples, 80.0%", "b\n2 samples, 20.0%", "b\n5 samples, 50.0%",
                           "a\n3 samples, 30.0%"])
+
+    def test_a_thread_stands_for_its_samples_without_a_stack(self):
+        self.show(Profile().thread("t").sample([], 3).sample(["main"], 2).bytes())
+        self.browser.press("r")
+        self.assertEqual([(row[1], row[3]) for row in self.cells()],
+                         [("3 samples", "3 samples"), ("2 samples", "2 samples")])
 
     def test_results_are_sorted_and_copied(self):
         self.show(requests())
