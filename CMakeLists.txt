@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(weft VERSION 0.1.0 LANGUAGES C)
+project(weft VERSION 0.2.0 LANGUAGES C)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" WEFT_IS_TOP_LEVEL)
 option(WEFT_PROGRAM "Build the weft program, and not only libweft" ${WEFT_IS_TOP_LEVEL})
@@ -40,6 +40,8 @@ endif()
 if(WEFT_TESTS)
   enable_language(CXX)
   enable_testing()
+  set(HELPERS ${PROJECT_SOURCE_DIR}/tests/helpers)
+  set(SKIPS ${PROJECT_BINARY_DIR}/skipped) # which `make test` lists at its end
   add_subdirectory(examples)
   add_subdirectory(tests/libweft)
   add_subdirectory(bench/record)

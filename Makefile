@@ -2,6 +2,7 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
 MAKEFLAGS += --no-print-directory
 
 WEFT = $(BUILD)/weft
@@ -16,19 +17,22 @@ where step.result != 0 and step.depth > 0 and request.parent_span is null group 
 configure = scripts/install-packages $(1) && scripts/fetch-sqlite-wasm $(BUILD) && \
 	cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
+compile_quietly = echo "Building, which takes a few minutes the first time. $(BUILD)/log has the details." && \
+	$(call compile,$(1)) >$(BUILD)/log 2>&1 || { tail -n 30 $(BUILD)/log && false; }
 ctest = ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
 
-.PHONY: all demo demo-timeline package build-tests test test-install test-firmware engines test-fleet \
+.PHONY: all demo demo-timeline install package build-tests test test-install test-firmware engines test-fleet \
 	test-firefox test-wheel test-kernel test-arm64 test-armhf fuzz bench lint format clean
 
 test-%: export WEFT_CACHE = off
 
 all:
 	@$(call configure,build)
-	@$(call compile,weft weft_program)
+	@$(call compile,weft_installed)
 
-demo: all
-	@$(call compile,example_server example_slow_tail)
+demo:
+	@$(call configure,build)
+	@$(call compile_quietly,weft_program example_server example_slow_tail)
 	@echo
 	$(WEFT) record -o $(DEMO) -- $(BUILD)/examples/example_server
 	@echo
@@ -51,12 +55,16 @@ build-tests:
 	@$(call compile,all)
 
 test: build-tests
+	@rm -rf $(BUILD)/skipped && mkdir $(BUILD)/skipped
 	$(ctest) --label-exclude real_time
 	$(ctest) --label-regex real_time --repeat until-pass:2
+	@find $(BUILD)/skipped -type f -exec cat {} + | sort
 
-package:
-	@$(call configure,build install)
-	@$(call compile,weft weft_shared weft_single weft_read weft_python weft_manual)
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+package: all
+	@scripts/install-packages install
 	cd $(BUILD) && cpack
 
 test-install: package

@@ -31,6 +31,9 @@ if(WEFT_PROGRAM)
   install_library(weft_read weft-read)
   install(FILES completion.bash RENAME weft
     DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  foreach(folder site-functions vendor-completions) # under /usr, Debian's zsh searches the second
+    install(FILES completion.zsh RENAME _weft DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${folder})
+  endforeach()
 endif()
 if(TARGET weft_heap)
   install(TARGETS weft_heap DESTINATION ${CMAKE_INSTALL_LIBDIR}/weft)
@@ -44,6 +47,13 @@ if(WEFT_PROGRAM AND NOT CMAKE_CROSSCOMPILING)
   add_custom_target(weft_manual ALL DEPENDS man1/weft.1)
   install(DIRECTORY ${here}/man1 TYPE MAN)
 endif()
+
+add_custom_target(weft_installed) # all that is installed, without the tests and the examples
+foreach(target weft weft_shared weft_single weft_program weft_read weft_python weft_manual)
+  if(TARGET ${target})
+    add_dependencies(weft_installed ${target})
+  endif()
+endforeach()
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

@@ -1,7 +1,6 @@
 # One test for each C file and each test_*.py in these folders, which mirror those of src/.
 set(FOLDERS analysis api base capture cli formats gen libweft-heap model pipeline reports sql store
   symbols view)
-set(HELPERS ${CMAKE_CURRENT_SOURCE_DIR}/helpers)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # These go by what the scheduler and the clock really do, which a busy machine can upset.
@@ -39,9 +38,8 @@ function(add_script_test folder script)
     EXAMPLE_SERVER=$<TARGET_FILE:example_server>
     EXAMPLE_SLOW_TAIL=$<TARGET_FILE:example_slow_tail>
     EXAMPLE_OUTLINE=$<TARGET_FILE:example_outline>
-    ${Python3_EXECUTABLE} -B -m unittest -v ${module})
-  # A script that skipped a test shows as skipped, unless another of its tests failed.
-  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=")
+    ${Python3_EXECUTABLE} -B ${HELPERS}/run_tests.py ${module} ${SKIPS})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 
 foreach(folder ${FOLDERS})

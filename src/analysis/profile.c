@@ -336,6 +336,12 @@ bool profile_check(const struct profile *p, enum measure measure, struct error *
         [MEASURE_WALL] = "times at which a thread's state is known",
         [MEASURES] = "samples, allocations or spans",
     };
+    static const char *const RECORDED_BY[PROFILE_PARTS] = {
+        [PART_SAMPLES] = "; `weft record --cpu` records samples",
+        [PART_HEAPS] = "; `weft record --heap` records allocations",
+        [PART_SPANS] = "",
+        [PART_STATES] = "; `weft record --off-cpu` records threads' states",
+    };
     if (measure < MEASURES)
         vec_each (entry, &p->parts[part_of(measure)].entries)
             if (entry_weight(entry, measure) > 0)
@@ -344,7 +350,9 @@ bool profile_check(const struct profile *p, enum measure measure, struct error *
         if (damage->severity == SEVERITY_ERROR)
             return fail(err, "there are no %s to make a profile of; %s", MISSING[measure],
                         damage->text);
-    return fail(err, "there are no %s to make a profile of", MISSING[measure]);
+    enum profile_part part = measure < MEASURES ? part_of(measure) : PART_SAMPLES;
+    return fail(err, "there are no %s to make a profile of%s", MISSING[measure],
+                p->parts[part].events ? "" : RECORDED_BY[part]);
 }
 
 void profile_leave_out(const struct profile *p, enum profile_part part) {

@@ -153,6 +153,7 @@ static void put(struct grid *grid, bool is_text) {
         return;
     grid->column = 0;
     grid->rows++;
+    grid->has_rows = true;
     output_drain(grid->output);
 }
 

@@ -17,6 +17,7 @@ struct grid {
     struct output *output;
     enum grid_style style;
     size_t text_width; // for people: a longer text is cut to this, unless it is 0
+    bool has_rows;     // so far, in any of its tables
 
     // The rest is private.
     VEC(struct grid_column) columns;

@@ -13,8 +13,9 @@ struct cli_option {
     const char *value_name, *help;
     bool *flag;
     char **text;
-    word_list *list; // for one that may be repeated
-    char *implied;   // if set, a value is optional, and is given only with `=`
+    word_list *list;     // for one that may be repeated
+    char *implied;       // if set, a value is optional, and is given only with `=`
+    const char *choices; // if its values are few: all of them, with commas between
 };
 
 // By its letter, unless that is 0. NULL if there is none, or no table.

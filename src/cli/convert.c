@@ -8,13 +8,10 @@ const struct format *choose_output_format(const struct command *command, const c
     const struct format *format = name ? format_named(name) : format_of_path(path);
     if (format && format_is_written(format))
         return format;
-    struct buffer known = {0};
-    list_formats(&known, FOR_WRITING);
+    const char *known = format_names(FOR_WRITING);
     if (name)
-        wrong_usage(command, "there is no format \"%s\" to write; there are %s", name,
-                    buffer_string(&known));
-    wrong_usage(command, "\"%s\" does not say which format to write; --to takes %s", path,
-                buffer_string(&known));
+        wrong_usage(command, "there is no format \"%s\" to write; there are %s", name, known);
+    wrong_usage(command, "\"%s\" does not say which format to write; --to takes %s", path, known);
 }
 
 bool open_trace_output(struct reading *reading, const char *path) {
@@ -37,9 +34,8 @@ static int run(char **argv) {
     const struct cli_option options[] = {
         {"output", 'o', "OUT", "the file to write, or -; .gz or .zst at its end compresses it",
          .text = &path},
-        {"to", .value_name = "FORMAT",
-         .help = "fxt, perfetto, json, ctf, pprof, folded or parquet; by default from OUT's ending",
-         .text = &format},
+        {"to", .value_name = "FORMAT", .help = "by default from OUT's ending",
+         .choices = format_names(FOR_WRITING), .text = &format},
         {"source-id", .value_name = "NAME", .text = &reading.source_id,
          .help = "for parquet: what each row has as its source_id, in place of the trace's path"},
         {0},

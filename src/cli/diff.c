@@ -116,7 +116,7 @@ static int run(char **argv) {
         {"fail-above", .value_name = "PERCENT", .text = &threshold,
          .help = "exit with 4 if time or failures grew by more than this, and beyond noise"},
         {"by", .value_name = "WHAT", .text = &by,
-         .help = "name, the default; or path, which tells spans apart by those around them"},
+         .help = "with path, spans are told apart by those around them", .choices = "name, path"},
         {"cpu", .flag = &job.runs.of_cpu_time,
          .help = "compare the CPU time in spans, which needs context switches"},
         {"markdown", .help = "write a comment for a pull request", .flag = &as_markdown},

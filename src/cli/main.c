@@ -2,7 +2,7 @@
 #include <sqlite3.h>
 #include <stdio.h>
 
-#include "cli/command.h"
+#include "cli/shell_completion.h"
 
 static const struct command *const COMMANDS[] = {
     &RECORD_COMMAND, &INFO_COMMAND,    &PRINT_COMMAND, &TOP_COMMAND,       &FLAME_COMMAND,
@@ -28,6 +28,22 @@ static const struct command *find_command(const char *name) {
     wrong_usage(NULL, "there is no command \"%s\"", name);
 }
 
+static int complete(char **words) {
+    if (words[1] && strcmp(*words, "help") != 0) {
+        const struct command *command = find_command(*words);
+        *words = COMPLETING;
+        return command->run(words);
+    }
+    const char *typed = words[1] ?: *words;
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+        offer_word(typed, COMMANDS[i]->name);
+    if (*typed == '-') {
+        offer_word(typed, "--help");
+        offer_word(typed, "--version");
+    }
+    return finish_stdout();
+}
+
 static void do_nothing(int signal) {
     (void)signal;
 }
@@ -44,6 +60,8 @@ int main(int argc, char **argv) {
     struct text first = text_of(argv[1]);
     if (text_is(first, "help") && argc > 2)
         return find_command(argv[2])->run((char *[]){"--help", NULL});
+    if (text_is(first, COMPLETING) && argc > 2)
+        return complete(argv + 2);
     if (text_is(first, "--version"))
         puts("weft " WEFT_VERSION);
     else if (text_is(first, "help") || text_is(first, "--help") || text_is(first, "-h"))

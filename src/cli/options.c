@@ -3,7 +3,10 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "cli/shell_completion.h"
 #include "model/selection.h"
+
+char COMPLETING[] = "--complete";
 
 static void list_options(const char *heading, const struct cli_option *option) {
     enum { HELP_COLUMN = 22 };
@@ -13,7 +16,8 @@ static void list_options(const char *heading, const struct cli_option *option) {
         int used = printf("  ") + (option->letter ? printf("-%c, ", option->letter) : 0);
         used += printf(option->implied ? "--%s[=%s]" : "--%s %s", option->name,
                        option->value_name ?: "");
-        printf("%*s%s\n", MAX(HELP_COLUMN - used, 1), "", option->help);
+        printf("%*s%s", MAX(HELP_COLUMN - used, 1), "", option->help);
+        printf(option->choices ? " [%s]\n" : "\n", option->choices);
     }
 }
 
@@ -48,6 +52,10 @@ static char **take_option(const struct command *command, struct option_tables ta
 
 void parse_options(const struct command *command, struct option_tables tables, char **argv,
                    word_list *operands) {
+    if (*argv == COMPLETING) {
+        complete_options(tables, argv + 1);
+        exit(finish_stdout());
+    }
     bool options_ended = false;
     while (*argv) {
         if (options_ended || argv[0][0] != '-' || argv[0][1] == '\0') {

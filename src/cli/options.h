@@ -12,7 +12,10 @@ struct option_tables {
     bool stops_at_operand;                 // what follows is another program's
 };
 
-// Exits after --help or wrong usage.
+// As a command's first argument, this very string has the others completed, and not run.
+extern char COMPLETING[];
+
+// Exits after --help, a completion or wrong usage.
 void parse_options(const struct command *command, struct option_tables tables, char **argv,
                    word_list *operands);
 

@@ -16,7 +16,7 @@ void profiling_settle(struct profiling *p, const struct command *command) {
     while (request->measure < MEASURES && strcmp(NAMES[request->measure], p->of) != 0)
         request->measure++;
     if (p->of && request->measure == MEASURES)
-        wrong_usage(command, "--of takes " MEASURE_NAMES ", and not \"%s\"", p->of);
+        wrong_usage(command, "--of takes one of " MEASURE_NAMES "; and not \"%s\"", p->of);
     if (p->of && part_of(request->measure) == PART_HEAPS && request_has_spans(request))
         wrong_usage(command, "allocations do not know their span, so --of %s takes no %s", p->of,
                     p->in.count ? "--in" : "--failed");

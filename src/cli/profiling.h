@@ -12,12 +12,12 @@ struct profiling {
     struct call_tree tree;
 };
 
-#define MEASURE_NAMES "cpu, blocked, wall, allocated, allocations, peak, leaked or spans"
+#define MEASURE_NAMES "cpu, blocked, wall, allocated, allocations, peak, leaked, spans"
 
 // clang-format off
 #define PROFILING_OPTIONS(p)                                                                       \
     {"of", .value_name = "WHAT", .text = &(p).of,                                                  \
-     .help = MEASURE_NAMES},                                                                       \
+     .help = "what to weigh", .choices = MEASURE_NAMES},                                                                       \
     {"in", .value_name = "GLOB", .list = &(p).in,                                                  \
      .help = "only what a span of this name held or caused; may be repeated"},                     \
     {"failed", .flag = &(p).request.only_failed,                                                   \

@@ -118,11 +118,25 @@ int reading_report_part(struct reading *reading) {
     return status;
 }
 
+static const char *why_no_spans(const struct selection *selection) {
+    if (selection_has_names(selection))
+        return "no span passes the filters; without --name and --category, `weft top` lists all";
+    if (selection_has_threads(selection))
+        return "no span passes the filters; SQL's table `thread` has the pids and tids";
+    if (selection_has_times(selection))
+        return "no span is in that range of time; `weft info` gives the trace's own";
+    return "the trace has no spans; `weft info` counts what it has, "
+           "and --rules makes spans of other events";
+}
+
 int reading_finish(struct reading *reading) {
     progress_clear();
     end_following();
-    if (!reading->err.failed && output_finish(&reading->out, &reading->err))
+    if (!reading->err.failed && output_finish(&reading->out, &reading->err)) {
+        if (reading->found_no_spans)
+            complain("note: %s", why_no_spans(&reading->pipeline.selection));
         return reading_report(reading);
+    }
     if (reading->out.name && !output_is_provisional(&reading->out))
         output_flush(&reading->out);
     complain_of(&reading->err);

@@ -16,6 +16,7 @@ struct reading {
     const struct format *output_format; // NULL for a report
     word_list paths;
     char *source_id;
+    bool found_no_spans;          // so its table is empty, and the finish says why
     struct follow_options follow; // for a command that has FOLLOW_OPTIONS among its own
 };
 

@@ -198,8 +198,8 @@ static void take_words(char **argv, struct record_words *w, word_list *program) 
     const struct cli_option options[] = {
         {"output", 'o', "FILE", "the trace to write; " DEFAULT_OUTPUT " by default",
          .text = &w->output},
-        {"to", .value_name = "FORMAT",
-         .help = "as for convert; by default from the ending of FILE, or fxt", .text = &w->format},
+        {"to", .value_name = "FORMAT", .help = "by default from the ending of FILE, or fxt",
+         .choices = format_names(FOR_WRITING), .text = &w->format},
         {"ring", .value_name = "SIZE",
          .help = "keep only each process's newest events, in SIZE such as 16M", .text = &w->ring},
         {"cpu", .value_name = "HZ", .text = &w->cpu, .implied = DEFAULT_HZ,

@@ -3,7 +3,7 @@
 #include "analysis/periods.h"
 #include "cli/reading.h"
 
-#define TABLE_NAMES "threads, cpus, interrupts or periods"
+#define TABLE_NAMES "threads, cpus, interrupts, periods"
 
 static enum sched_table choose_table(const char *name, bool has_spans, enum grid_style style) {
     static const char *const NAMES[SCHED_OVERVIEW] = {"threads", "cpus", "interrupts", "periods"};
@@ -15,7 +15,7 @@ static enum sched_table choose_table(const char *name, bool has_spans, enum grid
     while (table < SCHED_OVERVIEW && strcmp(NAMES[table], name) != 0)
         table++;
     if (table == SCHED_OVERVIEW)
-        wrong_usage(&SCHED_COMMAND, "--table takes " TABLE_NAMES ", and not \"%s\"", name);
+        wrong_usage(&SCHED_COMMAND, "--table takes one of " TABLE_NAMES ", and not \"%s\"", name);
     if (has_spans && table != SCHED_PERIODS)
         wrong_usage(&SCHED_COMMAND, "--name and --category pick periodic spans, and not %s", name);
     return table;
@@ -26,7 +26,8 @@ static int run(char **argv) {
     struct style_flags style = {0};
     char *table = NULL, *deadline = NULL;
     const struct cli_option options[] = {
-        {"table", .value_name = "WHICH", .text = &table, .help = "only " TABLE_NAMES},
+        {"table", .value_name = "WHICH", .text = &table, .help = "show only this one",
+         .choices = TABLE_NAMES},
         {"deadline", .value_name = "TIME", .text = &deadline,
          .help = "count the spans of --name that end more than this after their wakeup"},
         STYLE_OPTIONS(style),

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "cli/command.h"
-#include "cli/completion.h"
+#include "cli/sql_completion.h"
 #include "sql/database.h"
 #include "sql/listing.h"
 

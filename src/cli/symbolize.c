@@ -23,6 +23,7 @@ static void find_new_symbols(struct pipeline *pipeline, frame_list *frames) {
     size_t first_new = catalog->symbols.count;
     SCOPED(symbolizer_deinit) struct symbolizer symbolizer = {&pipeline->modules, catalog};
     symbolize_frames(&symbolizer);
+    missing_symbols_report(&symbolizer.missing, &catalog->diagnostics);
     for (uint32_t id = 1; id < catalog->frames.count; id++)
         if (catalog->frames.at[id].symbols >= first_new)
             *vec_add(frames) = id;

@@ -98,6 +98,7 @@ static int run(char **argv) {
         report_top_by(&reading.pipeline, by, &grid, &reading.err);
     else // it shows functions too, if there are any
         report_top(&reading.pipeline, &grid, &reading.err);
+    reading.found_no_spans = !grid.has_rows && !reading.pipeline.follow.following;
     return reading_finish(&reading);
 }
 

@@ -18,6 +18,7 @@ static void show(struct reading *reading, struct id_option *id,
     bool picks = choice_is_made(choice);
     if (!load(reading, &store, picks))
         return;
+    reading->found_no_spans = !store.tables[TABLE_SPANS].rows && !store.tables[TABLE_LOGS].rows;
     id_list requests = {0};
     struct tree_part part = {pick_id(id, &store, &reading->err), picks ? &requests : NULL};
     if (!reading->err.failed && (!picks || pick_requests(&requests, &store, choice, &reading->err)))

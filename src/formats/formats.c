@@ -1,5 +1,7 @@
 #include "formats/formats.h"
 
+#include <pthread.h>
+
 #include "formats/ctf/ctf.h"
 #include "formats/folded/folded.h"
 #include "formats/ftrace/dat.h"
@@ -39,9 +41,7 @@ void explain_no_format(struct buffer *out, struct text head) {
     buffer_add_string(out, "not a trace in a format that weft reads");
     if (lookalike)
         return buffer_printf(out, ": it seems to be %s", lookalike);
-    buffer_add_string(out, " (");
-    list_formats(out, FOR_READING);
-    buffer_add_char(out, ')');
+    buffer_printf(out, " (%s)", format_names(FOR_READING));
     if (!seems_text(head))
         buffer_printf(out, "; %s", BUNDLED.advice);
     else if (could_be_folded(head))
@@ -77,9 +77,20 @@ const struct format *format_of_path(const char *path) {
     return format ? format : format_of_ending(stem);
 }
 
-void list_formats(struct buffer *out, enum format_use use) {
-    size_t start = out->count;
-    for (const struct format *const *format = FORMATS; *format; format++)
-        if (use == FOR_READING ? (*format)->open_reader != NULL : format_is_written(*format))
-            buffer_printf(out, "%s%s", out->count > start ? ", " : "", (*format)->name);
+static char names[FORMAT_USES][256];
+
+static void list_names(void) {
+    for (enum format_use use = 0; use < FORMAT_USES; use++) {
+        char *end = names[use];
+        for (const struct format *const *format = FORMATS; *format; format++)
+            if (use == FOR_READING ? (*format)->open_reader != NULL : format_is_written(*format))
+                end = stpcpy(stpcpy(end, end > names[use] ? ", " : ""), (*format)->name);
+        assert(end < names[use] + sizeof *names);
+    }
+}
+
+const char *format_names(enum format_use use) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, list_names);
+    return names[use];
 }

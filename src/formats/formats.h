@@ -26,5 +26,6 @@ const struct format *format_of_path(const char *path);
 void explain_no_format(struct buffer *out, struct text head);
 
 // Their names, joined by commas.
-enum format_use { FOR_READING, FOR_WRITING };
-void list_formats(struct buffer *out, enum format_use use);
+enum format_use { FOR_READING, FOR_WRITING, FORMAT_USES };
+// With commas between.
+const char *format_names(enum format_use use);

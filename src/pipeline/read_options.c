@@ -27,7 +27,8 @@ void read_options_init(struct read_options *o) {
         {"symbols", .value_name = "DIR", .list = &o->symbols,
          .help = "look for programs and debug files here too; may be repeated"},
         {"format", .value_name = "NAME", .text = &o->format,
-         .help = "the format of a TRACE whose content does not tell"},
+         .help = "the format of a TRACE whose content does not tell",
+         .choices = format_names(FOR_READING)},
         {"metadata", .value_name = "FILE", .text = &o->metadata,
          .help = "the metadata of each TRACE that is a lone stream of CTF"},
         {"descriptors", .value_name = "FILE", .list = &o->descriptor_files,
@@ -78,9 +79,7 @@ static bool parse_format(const char *name, const struct format **format, struct 
     *format = format_named(name);
     if (*format && (*format)->open_reader)
         return true;
-    SCOPED(buffer_deinit) struct buffer names = {0};
-    list_formats(&names, FOR_READING);
-    return fail(err, "--format takes one of %s, and not \"%s\"", buffer_string(&names), name);
+    return fail(err, "--format takes one of %s, and not \"%s\"", format_names(FOR_READING), name);
 }
 
 static void copy_patterns(const word_list *words, pattern_list *patterns) {

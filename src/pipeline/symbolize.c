@@ -44,10 +44,16 @@ static void forget(void *stage, const struct marks *marks) {
     symbolizer_forget(&s->symbolizer, marks);
 }
 
+static void report_missing(struct symbolize_stage *s) {
+    missing_symbols_report(&s->symbolizer.missing, &s->symbolizer.catalog->diagnostics);
+}
+
 static bool symbolize_read(struct reader *reader, struct batch *out, struct error *err) {
     struct symbolize_stage *s = (struct symbolize_stage *)reader;
     if (!reader_next(s->from, out, err))
         return false;
+    if (out->has_caught_up)
+        report_missing(s);
     if (out->events.count == 0 && out->goes_on) // the trace's own symbols may be yet to come
         return true;
     s->was_swept ? name_classes_of(s, out) : name_new_classes(s);
@@ -58,6 +64,8 @@ static bool symbolize_read(struct reader *reader, struct batch *out, struct erro
     if (s->wanted == SYMBOLS_WITH_EACH_BATCH ||
         (s->wanted == SYMBOLS_BY_THE_END && batch_is_end(out)))
         symbolize_frames(&s->symbolizer);
+    if (batch_is_end(out))
+        report_missing(s);
     return true;
 }
 

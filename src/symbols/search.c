@@ -278,11 +278,3 @@ void module_files_deinit(struct module_files *files) {
     vec_deinit(&files->all);
     free(files->other_build);
 }
-
-void list_usual_places(struct buffer *out) {
-    buffer_add_string(out, SYSTEM_FOLDER ", ~" PERF_CACHE);
-    if (debuginfod_is_wanted())
-        buffer_add_string(out, debuginfod_is_usable()
-                                   ? ", $DEBUGINFOD_URLS"
-                                   : ", but not $DEBUGINFOD_URLS, which needs libdebuginfod");
-}

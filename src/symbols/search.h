@@ -46,5 +46,3 @@ void search_module(const struct shelf *shelf, const struct wanted_module *wanted
 void module_files_deinit(struct module_files *files);
 // The path of what perf has kept of a build under that name. The caller frees it.
 char *perf_cache_path(struct text build_id, const char *name);
-// Adds a list, for people, of the places besides a module's own path and the user's folders.
-void list_usual_places(struct buffer *out);

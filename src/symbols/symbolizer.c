@@ -1,65 +1,10 @@
 #include "symbols/symbolizer.h"
 
-#include <unistd.h>
-
 #include "symbols/module.h"
 #include "wire/functions.h"
 
 #define HEX_DIGITS "0123456789abcdef"
 #define ADDRESS_MARK "+0x"
-
-static const struct diagnostic MODULES_MISSING = {
-    "modules_without_symbols", SEVERITY_INFO, "programs and libraries with no symbols to be found"};
-
-// Notes.
-
-static void list_places(struct buffer *out, const struct symbolizer *s,
-                        const struct module *module) {
-    if (module->kind != MODULE_KERNEL && module->kind != MODULE_VDSO)
-        buffer_add_string(out, "that path, ");
-    else
-        buffer_add_string(out, module->is_of_running_kernel && module->kind == MODULE_KERNEL
-                                   ? "/proc/kallsyms (see kernel.kptr_restrict), "
-                                   : "the running kernel, ");
-    vec_each (folder, &s->modules->folders)
-        buffer_printf(out, "%s, ", *folder);
-    if (module->kind != MODULE_JIT && (module->build_id.size || module->files.program))
-        list_usual_places(out);
-    else
-        out->count -= strlen(", ");
-}
-
-// A module that has all its symbols may still have none for an address.
-static bool lacks_symbols(const struct module *module) {
-    if (module->kind == MODULE_FILE)
-        return !module->files.symtab && !module->files.dwarf;
-    return module->table.ranges.list.count == 0;
-}
-
-static void note_nameless(struct symbolizer *s, const struct module *module) {
-    uint64_t path = hash_text(module->path), build_id = hash_text(module->build_id);
-    if (!lacks_symbols(module) || map_get(&s->noted, path, build_id))
-        return;
-    map_put(&s->noted, path, build_id, true);
-    const struct elf_file *program = module->files.program;
-    struct text id = program ? program->build_id : build_id_unpadded(module->build_id);
-    SCOPED(buffer_deinit) struct buffer line = {0};
-    buffer_printf(&line, "no symbols for %s (%s", module->path.at,
-                  id.size ? "build id " : "no build id");
-    buffer_add_hex(&line, id, 0);
-    buffer_add_string(&line, "); looked in ");
-    list_places(&line, s, module);
-    if (program)
-        buffer_printf(&line, "; %s is stripped", program->path);
-    else if (module->files.other_build)
-        buffer_printf(&line, "; %s is another build", module->files.other_build);
-    else if (module->kind == MODULE_FILE && module->doubts_path &&
-             access(module->path.at, F_OK) == 0)
-        buffer_add_string(&line, "; the file at that path may be another build");
-    if (s->modules->folders.count == 0)
-        buffer_add_string(&line, "; --symbols adds a folder");
-    diagnostics_report(&s->catalog->diagnostics, &MODULES_MISSING, "%s", buffer_string(&line));
-}
 
 // Frames.
 
@@ -127,7 +72,7 @@ static void symbolize_frame(struct symbolizer *s, struct frame *frame, struct ta
     uint64_t address = frame_address(frame) + target.bias;
     struct symbol_run run = module_lookup(cache, target.module, address);
     if (run.count == 0 && !frame->symbols && !frame->name) {
-        note_nameless(s, target.module);
+        missing_symbols_add(&s->missing, target.module);
         const struct range *function = module_function_at(target.module, address);
         if (function)
             frame->into_function = address - function->start + frame->is_return_address;
@@ -238,7 +183,7 @@ uint32_t symbolize_class(struct symbolizer *s, struct event_class class) {
     struct module *module = modules_get_for(s->modules, catalog, &mapping, 0);
     struct symbol_run run = module_lookup(s->modules->cache, module, address);
     if (run.count == 0) {
-        note_nameless(s, module);
+        missing_symbols_add(&s->missing, module);
         return 0;
     }
     const struct symbol *real = &run.at[is_of_span(catalog, &class) ? run.count - 1 : 0];
@@ -249,12 +194,10 @@ uint32_t symbolize_class(struct symbolizer *s, struct event_class class) {
 }
 
 void symbolizer_forget(struct symbolizer *s, const struct marks *marks) {
-    enum { MOST_NOTED = 1 << 14 };
-    if (s->noted.count > MOST_NOTED)
-        map_deinit(&s->noted);
+    missing_symbols_forget(&s->missing);
     modules_forget(s->modules, marks);
 }
 
 void symbolizer_deinit(struct symbolizer *s) {
-    map_deinit(&s->noted);
+    missing_symbols_deinit(&s->missing);
 }

@@ -1,16 +1,14 @@
 // symbolizer.h: names a catalog's frames and function spans. It lasts no longer than the catalog.
-//
-// A module whose lack leaves something without a name gets one note in the diagnostics.
 #pragma once
 
-#include "symbols/modules.h"
+#include "symbols/missing.h"
 
 // The rest starts zeroed.
 struct symbolizer {
     struct modules *modules;
     struct catalog *catalog;
     size_t frames_done;
-    struct map noted; // by hashes of the path and the build id
+    struct missing_symbols missing; // for its owner to report
 };
 
 // Gives symbols to the frames that are new since the last call: to those that have none, and to

@@ -34,12 +34,12 @@ class Installed(unittest.TestCase):
         for source in SOURCES:
             (self.folder / source).write_text(PROGRAM)
 
-    def output(self, *command):
+    def output(self, *command, input=None):
         [libraries] = {path.parent for path in self.prefix.rglob("libweft.a")}
         variables = os.environ | {"PATH": f"{self.prefix}/bin:{os.environ['PATH']}",
                                   "PKG_CONFIG_PATH": f"{libraries}/pkgconfig",
                                   "LD_LIBRARY_PATH": str(libraries)}
-        done = subprocess.run(command, cwd=self.folder, env=variables, text=True,
+        done = subprocess.run(command, cwd=self.folder, env=variables, text=True, input=input,
                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         self.assertEqual(done.returncode, 0, f"{command}: {done.stdout}")
         return done.stdout
@@ -133,7 +133,7 @@ class Installed(unittest.TestCase):
     def test_the_heap_profiler_is_found(self):
         self.output("weft", "record", "--heap", "-o", "heap.fxt", "--", "ls")
 
-    def test_manual_pages_and_completion(self):
+    def test_manual_pages(self):
         pages = {path.name: self.output("man", "--warnings", "--local-file", path)
                  for path in self.prefix.glob("share/man/man?/*")}
         self.assertFalse([name for name, text in pages.items() if "warning" in text])
@@ -141,10 +141,32 @@ class Installed(unittest.TestCase):
         header = (self.prefix / "include/weft/read.h").read_text()
         for function in re.findall(r"weft_\w+\(", header):
             self.assertIn(function, pages["libweft-read.3"])
-        for words, expected in (("di", "diff"), ("diff --fa", "--fail-above"),
-                                ("flame --out", "--output"), ("record -- ls --r", "")):
-            completed = self.output("bash", "-c", f"""
-                . {self.prefix}/share/bash-completion/completions/weft
-                COMP_WORDS=(weft {words}) COMP_CWORD={len(words.split())}
-                _weft; echo "${{COMPREPLY[*]}}" """)
-            self.assertEqual(completed.strip(), expected)
+
+    def test_completion(self):
+        """A real shell is given a line and a Tab, and then echoes the line."""
+        (self.folder / "traces").mkdir()
+        share = self.prefix / "share"
+        shells = {"bash --norc": f". {share}/bash-completion/completions/weft",
+                  "zsh -f": f"fpath+=({share}/zsh/site-functions); bindkey -e;"
+                            " autoload compinit; compinit -u -D"}
+        lines = {"di": "diff", "help fl": "help flame", "diff --fa": "diff --fail-above",
+                 "convert --to parq": "convert --to parquet",
+                 "convert --to=parq": "convert --to=parquet",
+                 "sched x --table int": "sched x --table interrupts",
+                 "top --symbols tr": "top --symbols traces", "top --name tr": "top --name tr",
+                 "top tr": "top traces", "record -- ls --ri": "record -- ls --ri"}
+        keys = "".join(f"weft {line}\t\x01echo line:\n" for line in lines)
+        for shell, setup in shells.items():
+            with self.subTest(shell):
+                shown = self.output("script", "--quiet", "--command", shell, "/dev/null",
+                                    input=f"{setup}\n{keys}exit\n")
+                self.assertEqual(re.findall(r"(?<!echo )line:weft (.*?)/? *\n", shown),
+                                 list(lines.values()))
+
+    def test_make_install_with_a_prefix_and_a_staging_folder(self):
+        self.output("make", "-C", ROOT, "install", f"BUILD={BUILD}", "PREFIX=/opt/weft",
+                    f"DESTDIR={self.folder}")
+        staged = self.folder / "opt/weft"
+        self.assertEqual({path.relative_to(staged) for path in staged.rglob("*.[ah]")},
+                         {path.relative_to(self.prefix) for path in self.prefix.rglob("*.[ah]")})
+        self.assertRegex(self.output(staged / "bin/weft", "--version"), r"^weft \d")

@@ -1,5 +1,5 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-include_directories(${PROJECT_SOURCE_DIR}/tests/helpers)
+include_directories(${HELPERS})
 
 function(add_record_test name)
   add_test(NAME record.${name} COMMAND ${ARGN})
@@ -9,9 +9,8 @@ endfunction()
 
 function(add_record_script name)
   add_record_test(${name} ${CMAKE_COMMAND} -E env PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR} ${ARGN}
-    ${Python3_EXECUTABLE} -B -m unittest -v test_${name})
-  # A script that skipped a test shows as skipped, unless another of its tests failed.
-  set_tests_properties(record.${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=")
+    ${Python3_EXECUTABLE} -B ${HELPERS}/run_tests.py test_${name} ${SKIPS})
+  set_tests_properties(record.${name} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 
 # Tests that need no file.

@@ -63,8 +63,8 @@ class Search(SymbolTest):
         self.write(program.read_bytes(), f".debug/.build-id/{self.id[:2]}/{self.id[2:]}/elf")
         self.assertEqual(self.stacks(TRACE, "--symbols", "kept"), {})
         self.assertEqual(self.notes("--symbols", "kept"), [
-            f"weft: note: no symbols for {program} (build id {self.id}); looked in that path, "
-            f"kept, /usr/lib/debug, ~/.debug; {program} is another build"])
+            f"weft: note: no symbols for {program.name} (build id {self.id}; {program} is another"
+            " build); give the folder of the unstripped build as --symbols"])
 
     def test_only_with_no_build_id_does_the_name_count(self):
         program = self.record(path="/gone/app", build_id=b"")
@@ -82,7 +82,7 @@ class Search(SymbolTest):
                                           **other))
             self.assertEqual(self.stacks(), {}, other)
             [note] = self.notes()
-            self.assertIn("at that path may be another build; --symbols", note)
+            self.assertIn("at its path may be another build); give", note)
             self.assert_inlined(TRACE, "--symbols", program)
 
     def test_with_no_build_id_a_file_that_was_written_later_is_not_used(self):
@@ -128,9 +128,21 @@ class Search(SymbolTest):
     def test_a_note_is_only_for_what_stays_nameless(self):
         self.tool("strip", self.record())
         [note] = self.notes()
-        self.assertRegex(note, f"{self.id}.* is stripped; --symbols adds a folder")
+        self.assertRegex(note, r"\(stripped\); give the folder")
         for command in "info", "tree":
-            self.assertEqual(self.weft(command, TRACE).stderr, "")
+            self.assertNotIn("symbols", self.weft(command, TRACE).stderr)
+
+    def test_many_modules_make_one_note_with_each_cure(self):
+        perf = Perf()
+        event = perf.event("cycles")
+        paths = ["/usr/lib/libgone.so", "//anon", *(f"/home/gone/{name}" for name in "abc")]
+        for i, path in enumerate(paths, 1):
+            perf.mmap(1, 1, i << 20, 1 << 12, 0, path)
+            perf.sample(event, 1 + i, 1, 1, chain=[(i << 20) + 8])
+        self.write(perf.file())
+        [note] = self.notes()
+        self.assertRegex(note, "no symbols for libgone.so, .* and 2 more; give the folder .*;"
+                               " install the -dbgsym .* DEBUGINFOD_URLS; .*--perf-basic-prof$")
 
     def test_debug_links(self):
         for flags in [], ["-Wl,--build-id=none"]:

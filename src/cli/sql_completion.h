@@ -1,4 +1,4 @@
-// completion.h: what Tab does in the shell.
+// sql_completion.h: what Tab does in the shell.
 #pragma once
 
 #include <histedit.h>

@@ -1,4 +1,4 @@
-#include "cli/completion.h"
+#include "cli/sql_completion.h"
 
 #include <ctype.h>
 #include <stdio.h>
