@@ -57,8 +57,9 @@ function titleOf({ outline: { sources, live } }) {
 /** @param {...(Node | string)} parts */
 function banner(...parts) {
   const element = make("p", { className: "banner" }, ...parts);
-  const close = link("", () => (element.hidden = true), "close");
-  element.prepend(Object.assign(close, { ariaLabel: "Close" }));
+  const close = make("button", { className: "close", ariaLabel: "Close" });
+  close.onclick = () => (element.hidden = true);
+  element.prepend(close);
   return element;
 }
 

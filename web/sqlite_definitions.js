@@ -3,7 +3,7 @@
 /** @typedef {import("./sqlite_schema.js").Definition} Definition */
 
 const IN_CONTEXT = `select s.*, k.name as track_name, t.name as thread_name, t.utid, t.tid,
-    cast(t.tid = p.pid as integer) as is_main_thread, p.name as process_name, p.upid, p.pid
+    t.tid = p.pid as is_main_thread, p.name as process_name, p.upid, p.pid
   from slice s cross join track k on k.id = s.track_id
   left join thread_track of_thread on of_thread.id = k.id
   left join process_track of_process on of_process.id = k.id

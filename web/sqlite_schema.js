@@ -135,8 +135,14 @@ export class Schema {
     const statement = this.prepare(sql);
     this.partialIn.set(name, [...this.partial]);
     if (!parameters) {
+      const origins = statement.origins();
       statement.finalize();
-      return this.connection.run(`create view ${name} as ${sql}`);
+      const typed = columns.map(([column, type], i) =>
+        type && !origins[i][0] ? `cast(${column} as ${type}) as ${column}` : column,
+      ); // a computed column would compare with no affinity
+      return this.connection.run(
+        `create view ${name} as select ${typed.join() || "*"} from (${sql}\n)`,
+      );
     }
     const declared = columns.map((column) => column.join(" "));
     if (columns.length) addTableFunction(name, declared, new Body(statement, sql, parameters));

@@ -127,17 +127,23 @@ static void put_definitions(struct buffer *out, sqlite3 *db) {
     put_close(out, '}');
 }
 
-static void put_wide_columns(struct buffer *out) {
+static void put_if_only_wide(struct buffer *out, const char *table, const char *column) {
+    if (!is_wide(table))
+        return;
+    sql_each_table (base)
+        if (strcmp(base->name, table + strlen(WIDE_PREFIX)) == 0 &&
+            !column_named(base->columns, text_of(column)))
+            put_string(out, NULL, column);
+}
+
+static void put_wide_columns(struct buffer *out, sqlite3 *db) {
     put_open(out, "wideColumns", '[');
-    for (const struct derived_table *each = derived_tables(); each->table.name; each++) {
-        if (!is_wide(each->table.name))
-            continue;
-        sql_each_table (base)
-            if (strcmp(base->name, each->table.name + strlen(WIDE_PREFIX)) == 0)
-                for (const struct sql_column *column = each->table.columns; column->name; column++)
-                    if (!column_named(base->columns, text_of(column->name)))
-                        put_string(out, NULL, column->name);
-    }
+    for (const struct derived_table *each = derived_tables(); each->table.name; each++)
+        for (const struct sql_column *column = each->table.columns; column->name; column++)
+            put_if_only_wide(out, each->table.name, column->name);
+    for (const struct definition *d = definitions_of(db); d; d = d->older)
+        vec_each (column, &d->columns.names)
+            put_if_only_wide(out, d->name, *column);
     put_close(out, ']');
 }
 
@@ -148,7 +154,7 @@ bool put_database(struct buffer *out, struct store *store, const struct thinning
     if (!db || !put_tables(&dumper, err))
         return false;
     put_definitions(out, db);
-    put_wide_columns(out);
+    put_wide_columns(out, db);
     put_open(out, "bounds", '[');
     put_integer(out, NULL, store_time_range(store).start);
     put_integer(out, NULL, store_time_range(store).end);

@@ -149,8 +149,9 @@ class Agreement(PageTest):
                 self.assertEqual(*map(rounded, both))
         for name in *NOT_IN_FILES, "critical_path(1)":
             self.assertIn("a single file lacks it", self.query(f"select * from {name}")[0])
-        for column in "cat", '"cat"', "s.slice_id":
-            self.assertIn("a single file lacks", self.query(f"select {column} from slice s")[0])
+        for column in "cat", '"cat"', "s.slice_id", '"start_ts"':
+            [error] = self.query(f"select {column} from slice s, process")
+            self.assertIn("a single file lacks", error)
 
     def test_cells(self):
         """Each tooltip names the cell that the pointer is on."""
