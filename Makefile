@@ -110,7 +110,7 @@ test-wheel: all $(WHEEL_TOOLS)
 # and so are those that need what qemu-user lacks.
 TRIPLET_arm64 = aarch64-linux-gnu
 TRIPLET_armhf = arm-linux-gnueabihf
-NOT_EMULATED = python|gen|heap|symbol|unwinding|pprof|view|diff|guides|limits|usage|record.header|record.strands|sampling|field
+NOT_EMULATED = python|gen|heap|symbol|unwinding|pprof|view|diff|guides|released|limits|usage|record.header|record.strands|sampling|field
 test-arm64 test-armhf: test-%:
 	@scripts/install-packages $*
 	CC=$(TRIPLET_$*)-gcc CXX=$(TRIPLET_$*)-g++ \

@@ -15,7 +15,7 @@ SANITIZED = env KILLS=20 CC=clang CXX=clang++ $(SUBMAKE) BUILD=build-$* CMAKE_FL
 SANITIZERS_asan = address,undefined
 SANITIZERS_tsan = thread
 # These spend their time in a browser or a compiler, and other tests run the same code of weft's.
-COMPILING = gen_platforms|gen_tracer|conformance.gen
+COMPILING = released|gen_platforms|gen_tracer|conformance.gen
 OUTSIDE_WEFT = view.view\$$\$$|view_(agreement|parts|states)|live_page|guides|$(COMPILING)
 # These take long, and only the plain build runs them all. cut_corpus reads the suites' files too.
 LONG = pipeline.jobs|store.cache|reports.diff|slow_tails|capture.samples|conformance.(ctf|json|perf)

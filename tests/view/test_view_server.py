@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import fxt_builder as fxt
-from fxt_samples import spans
+from fxt_samples import EVERYTHING, spans
 from schedules import BLOCKED, RUNNABLE, RUNNING, Schedule
 from support import TIMEOUT, TRACE, WeftTest
 
@@ -173,3 +173,13 @@ class Server(WeftTest):
                 at += count
             self.assertEqual(at, sum(start <= last for start, _ in items))
             self.assertLessEqual(len(cells), 2 * ((last - first) // step + 2))
+
+
+class Export(WeftTest):
+    """The page's tests read these files. This runs without a browser, so under sanitizers too."""
+
+    def test_a_file_says_whether_it_is_whole(self):
+        values = b"".join(fxt.counter(10 * i, "load", {"": i % 7}) for i in range(30_000))
+        for trace, is_whole in (EVERYTHING, True), (spans(260_000) + values, False):
+            notes = self.weft("view", self.write(trace), "-o", "page.html").stderr
+            self.assertEqual("lacks some" not in notes, is_whole)
