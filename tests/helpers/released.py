@@ -34,5 +34,5 @@ def answers_of(folder, checkout, build):
     outline = program("outline", f"-L{build}/lib", f"-Wl,-rpath,{build}/lib", "-lweft-read")
     for dump in "fault", "reboot", "uart":
         answers[dump] = output(weft, "print", dump)
-        answers[f"outline of {dump}"] = output(outline, dump)
+        answers[f"outline of {dump}"] = re.sub(r" \[\d+\]", "", output(outline, dump))  # row ids
     return answers
