@@ -177,6 +177,10 @@ struct sampled_event profile_choose_event(const struct profile *p) {
         diagnostics_report(diagnostics, &EVENT_CHOSEN,
                            "of %zu sampled events this shows \"%s\"; --name chooses another",
                            p->events.count, string_pool_get(&p->event_names, chosen.name).at);
+    else if (chosen.kind == SAMPLED_SWITCH)
+        diagnostics_report(diagnostics, &EVENT_CHOSEN,
+                           "this counts context switches, as the trace has no other samples; "
+                           "--of blocked weighs them by time");
     return chosen;
 }
 

@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 
+from perf_builder import Perf
 from profile_builder import Profile, span, spans
 from support import TRACE, USAGE, WeftTest, json_tables
 from symbol_programs import SymbolTest
@@ -68,6 +69,12 @@ class TopFunctions(WeftTest):
         self.assertEqual([line.split(" ")[0] for line in both[:5]],
                          ["name", "handle", "", "function", "f24"])
         self.assertEqual(both[24:], ["and 5 more, which --functions shows"])
+
+    def test_switches_are_not_passed_off_as_cpu_time(self):
+        perf = Perf()
+        perf.sample(perf.event("context-switches"), 1, chain=[8])
+        notes = self.weft("top", "--of", "cpu", self.write(perf.file())).stderr
+        self.assertIn("this counts context switches", notes)
 
     def test_what_the_trace_lacks(self):
         self.write(Profile().dump(1, {("f",): (10, 10)}).bytes())
