@@ -21,7 +21,7 @@ compile_quietly = echo "Building, which takes a few minutes the first time. $(BU
 	$(call compile,$(1)) >$(BUILD)/log 2>&1 || { tail -n 30 $(BUILD)/log && false; }
 ctest = ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
 
-.PHONY: all demo demo-timeline install package build-tests test test-install test-firmware engines test-fleet \
+.PHONY: all demo demo-timeline install package build-tests test judge test-install test-firmware engines test-fleet \
 	test-firefox test-wheel test-kernel test-arm64 test-armhf fuzz bench lint format clean
 
 test-%: export WEFT_CACHE = off
@@ -59,6 +59,12 @@ test: build-tests
 	$(ctest) --label-exclude real_time
 	$(ctest) --label-regex real_time --repeat until-pass:2
 	@find $(BUILD)/skipped -type f -exec cat {} + | sort
+
+# Renews the answers that tests keep from outside judges.
+judge: build-tests
+	@test -x "$(TRACE_PROCESSOR)" && command -v go || { echo "This needs TRACE_PROCESSOR and go" && false; }
+	rm -rf tests/fixtures/judged
+	KEEP_ANSWERS=1 $(ctest) --tests-regex 'formats.(judged|pprof)$$'
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)

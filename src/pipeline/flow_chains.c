@@ -17,7 +17,6 @@ struct chained_event {
 struct chain_id {
     enum { ID_UNUSED, ID_IN_CHAIN, ID_LEFT_OPEN, ID_ENDED } state;
     bool began_unbound;
-    uint32_t process;
     int64_t last_ts;
 };
 
@@ -102,16 +101,14 @@ static enum flow_step step_of(struct flow_chains *c, const struct chained_event 
 }
 
 // Whether a chain that starts with this event can have its id, and be joined to no other.
-static bool is_free(struct flow_chains *c, const struct event *flow, uint32_t process) {
+static bool is_free(struct flow_chains *c, const struct event *flow) {
     const struct chain_id *use = use_of(c, flow->key);
     if (use->state == ID_IN_CHAIN || (flow->key && flow->key <= c->reserved_ids) ||
         (use->state != ID_UNUSED && use->last_ts == MAX(flow->ts, 0)))
         return false;
-    if (use->state == ID_LEFT_OPEN)
-        return flow->subtype == FLOW_BEGIN && use->process == process;
-    // In JSON an end does not free its id.
-    return use->state == ID_UNUSED || flow->subtype == FLOW_BEGIN ||
-           !(c->features & NAMES_WHOLE_FLOWS);
+    // Perfetto ignores the begin of a flow that is open, and in JSON an end does not close one.
+    return use->state == ID_UNUSED ||
+           (use->state == ID_ENDED && !(c->features & NAMES_WHOLE_FLOWS));
 }
 
 static uint64_t new_id(struct flow_chains *c) {
@@ -132,17 +129,16 @@ static void place_unbound(struct flow_chains *c, struct event *flow) {
 
 static void place_bound(struct flow_chains *c, const struct chained_event *chained,
                         struct event *flow) {
-    uint32_t process = catalog_track_process(c->catalog, flow->track);
     if (chained->has_previous)
         flow->key = chained->id;
-    else if (!is_free(c, flow, process))
+    else if (!is_free(c, flow))
         flow->key = new_id(c);
     if (chained->next)
         c->events.at[chained->next].id = flow->key;
     *use_of(c, flow->key) = (struct chain_id){chained->next               ? ID_IN_CHAIN
                                               : flow->subtype == FLOW_END ? ID_ENDED
                                                                           : ID_LEFT_OPEN,
-                                              .process = process, .last_ts = MAX(flow->ts, 0)};
+                                              .last_ts = MAX(flow->ts, 0)};
 }
 
 bool flow_chains_place(struct flow_chains *c, struct event *flow) {

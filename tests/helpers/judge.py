@@ -1,14 +1,13 @@
-"""Reads a trace with Perfetto's trace_processor, whose path is in TRACE_PROCESSOR."""
+"""Reads a trace with Perfetto's trace_processor, whose path may be in TRACE_PROCESSOR."""
 
 import math
 import os
 import re
-import subprocess
 from collections import Counter
 
 from comparing import changed, differences
 from contents import TABLES, contents_from, table
-from support import TIMEOUT
+from kept_answers import answer
 
 TRACE_PROCESSOR = os.environ.get("TRACE_PROCESSOR")
 WEFTS_OWN = ("identities", "logs", "tracks", "threads")
@@ -29,13 +28,12 @@ def decoded(cell):
     return convert(bytes.fromhex(cell[1:]).decode(errors="replace"))
 
 
-def judge(path):
+def judge(path, is_repeatable=True):
     """Gives the contents, and the statistics that report errors or lost data."""
     query = " union all ".join(
         f"select '{name}' || {' || '.join(map(encoded, each.columns.values()))} as line "
         f"from {each.source}" for name, each in JUDGED.items())
-    output = subprocess.run([TRACE_PROCESSOR, "-Q", query, path], capture_output=True, text=True,
-                            check=True, timeout=TIMEOUT).stdout
+    output = answer(TRACE_PROCESSOR, ["-Q", query], path, is_repeatable)
     answers = {name: [] for name in JUDGED}
     for line in filter(None, output.splitlines()[1:]):
         name, *cells = line.strip('"').split(" ")

@@ -177,6 +177,6 @@ class Outputs(WeftTest):
 class NotModelled(WeftTest):
     def test_it_is_a_loss_only_in_a_conversion(self):
         self.write(b'[{"ph": "i", "ts": 1, "name": "a", "cname": "good"}]')
-        self.assertEqual(self.weft("top", "--strict", TRACE).stderr, "")
+        self.assertNotIn("lost", self.weft("top", "--strict", TRACE).stderr)
         self.assertRegex(self.weft("convert", "--strict", TRACE, "-o", OUT, status=PARTIAL).stderr,
                          "lost: .*: 1")

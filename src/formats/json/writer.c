@@ -2,6 +2,7 @@
 // one of those changes how Perfetto orders all the events of one time.
 #include "formats/json/writer.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/escape.h"
@@ -24,6 +25,8 @@ enum { NS_PER_US = 1000, US_DECIMALS = 3 };
 
 // Perfetto numbers the flows of flow events from 0, in one range with the values of `bind_id`.
 #define FIRST_BIND_ID UINT64_C(1000000000000)
+// Perfetto reads an id's digits as hex, and takes all that have more than 16 for the same id.
+#define FIRST_HEX_ID UINT64_C(10000000000000000)
 
 struct written_track {
     VEC(uint32_t) open; // classes
@@ -112,7 +115,10 @@ static void add_class(struct json_writer *w, uint32_t id) {
 static void add_id(struct json_writer *w, const char *member, uint64_t id) {
     buffer_add_string(w->out, member);
     buffer_add_char(w->out, '"');
-    buffer_add_uint(w->out, id);
+    if (id < FIRST_HEX_ID)
+        buffer_add_uint(w->out, id);
+    else
+        buffer_printf(w->out, "0x%" PRIx64, id);
     buffer_add_char(w->out, '"');
 }
 
