@@ -21,8 +21,8 @@ compile_quietly = echo "Building, which takes a few minutes the first time. $(BU
 	$(call compile,$(1)) >$(BUILD)/log 2>&1 || { tail -n 30 $(BUILD)/log && false; }
 ctest = ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
 
-.PHONY: all demo demo-timeline install package build-tests test judge test-install test-firmware engines test-fleet \
-	test-firefox test-wheel test-kernel test-arm64 test-armhf fuzz bench lint format clean
+.PHONY: all demo demo-timeline install package build-tests test judge test-install test-firmware engines \
+	test-frames test-fleet test-firefox test-wheel test-kernel test-arm64 test-armhf fuzz bench lint format clean
 
 test-%: export WEFT_CACHE = off
 
@@ -92,10 +92,13 @@ $(ENGINES):
 	micromamba create --yes --quiet --prefix $@ --override-channels --channel conda-forge \
 		pyspark python-duckdb pandas pyarrow polars openjdk=21
 
-test-fleet: all engines
+test-frames: all engines
 	@$(call compile,weft_python)
 	WEFT=$(abspath $(WEFT)) PYTHONPATH=tests/helpers:$(abspath $(BUILD))/python \
 		$(ENGINES)/bin/python -B -m unittest -v tests/fleet/test_frames.py
+
+# Spark takes minutes, so .ci/run leaves it out.
+test-fleet: test-frames
 	PATH="$(ENGINES)/bin:$$PATH" JAVA_HOME=$(ENGINES)/lib/jvm SPARK_LOCAL_IP=127.0.0.1 \
 		SPARK_LOCAL_HOSTNAME=localhost WEFT=$(abspath $(WEFT)) PYTHONPATH=tests/helpers \
 		python -B -W ignore::ResourceWarning -m unittest -v tests/fleet/test_fleet.py

@@ -19,12 +19,13 @@ COMPILING = released|gen_platforms|gen_tracer|conformance.gen
 OUTSIDE_WEFT = view.view\$$\$$|view_(agreement|parts|states)|live_page|guides|$(COMPILING)
 # These take long, and only the plain build runs them all. cut_corpus reads the suites' files too.
 LONG = pipeline.jobs|store.cache|reports.diff|slow_tails|capture.samples|conformance.(ctf|json|perf)
-TESTS_asan = --exclude-regex '$(OUTSIDE_WEFT)|$(LONG)'
+SWEEPS = sql.pushdown|follow_sweeps|round_trips|perf_report|formats.judged
+TESTS_asan = --exclude-regex '$(OUTSIDE_WEFT)|$(LONG)|$(SWEEPS)'
 TESTS_tsan = --tests-regex '^record|jobs|long_files|view_server|live_server'
 
 HAS_MICROMAMBA := $(shell command -v micromamba)
 
-.PHONY: all packages engines build lint plain fleet build-asan build-tsan asan tsan
+.PHONY: all packages engines build lint plain frames build-asan build-tsan asan tsan
 
 all: lint asan tsan
 
@@ -45,19 +46,19 @@ lint: build
 plain: build
 	+$(PLAIN) test test-install test-firmware
 
-fleet: plain engines
+frames: plain engines
 ifdef HAS_MICROMAMBA
-	+$(PLAIN) test-fleet
+	+$(PLAIN) test-frames
 else
-	@echo "Skipped: make test-fleet needs micromamba"
+	@echo "Skipped: make test-frames needs micromamba"
 endif
 
 build-asan build-tsan: build-%: build
 	$(WHEN_IDLE) $(SANITIZED) build-tests
 
 # These two run side by side, so that neither ends with one long test on one core.
-asan: %: build-% fleet
+asan: %: build-% frames
 	+$(SANITIZED) test CTEST_FLAGS="$(TESTS_$*)"
 
-tsan: %: build-% fleet
+tsan: %: build-% frames
 	$(SANITIZED) test CTEST_FLAGS="$(TESTS_$*)" JOBS=$$((($$(nproc) + 1) / 2))

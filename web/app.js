@@ -261,6 +261,7 @@ export class Page {
     this.panel.rewind("selection");
     if (selection) this.described = this.details.show((signal) => this.describe(selection, signal));
     else this.details.clear();
+    this.panel.mirrorBusy(this.details, this.described);
     if (selection?.range && motion !== "none") this.timeline.showRows(selection.range.rows);
     this.redraw();
   }

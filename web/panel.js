@@ -86,6 +86,17 @@ export class Panel {
     });
   }
 
+  /**
+   * The timeline may still move for an outlet whose tab is not open.
+   * @param {Outlet} outlet
+   * @param {Promise<void>} job
+   */
+  mirrorBusy(outlet, job) {
+    const copy = () => (this.element.ariaBusy = outlet.element.ariaBusy);
+    copy();
+    job.then(copy);
+  }
+
   /** @param {string} name */
   tabNamed(name) {
     return /** @type {Tab[]} */ (Object.keys(TITLES)).find((tab) => tab === name);

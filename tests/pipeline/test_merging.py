@@ -38,7 +38,7 @@ class AsRecorded(MergingTest):
         self.write(anchored(900 * SECOND, NOON + 7, 2, fxt.instant(902 * SECOND, "second")), "b")
         self.assert_rows(TIMES, [("first", 6 * SECOND), ("second", 7 * SECOND + 7)], "a", "b")
         self.assertEqual(self.bases("a", "b"), ["reference", "wall clock"])
-        self.assertEqual(self.weft("top", "a", "b").stderr, "")
+        self.assertEqual(self.weft("print", "a", "b").stderr, "")
         self.assertEqual([event["name"] for event in self.events("b", "a")], ["first", "second"])
         self.assert_rows(TIMES, [("second", 7 * SECOND + 7)], "a", "b", "--from", "+1ns")
         piped = self.weft("convert", "a", "-", "--to", "fxt", "-o", "-", input=self.read("b"))
@@ -71,7 +71,7 @@ class AsRecorded(MergingTest):
         self.write(fxt.trace(fxt.instant(6, "first")), "a")
         self.write(fxt.trace(fxt.instant(800, "second")), "b")
         self.assert_rows(TIMES, [("first", 6), ("second", 800)], "a", "b")
-        self.assertRegex(self.weft("top", "a", "b").stderr,
+        self.assertRegex(self.weft("print", "a", "b").stderr,
                          r"\Aweft: note: b: nothing relates its clock to that of a.*--offset.*\n\Z")
 
     def test_an_offset_by_hand(self):

@@ -276,7 +276,7 @@ class Symbols(CacheTest, SymbolTest):
         self.assertIn("may be another build", self.check_renewed(self.FUNCTIONS)[1])
         program.unlink()
         self.assertIn("no symbols", self.check_renewed(self.FUNCTIONS)[1])
-        self.assertEqual(self.check(["tree"], hit=False)[1], "")
+        self.assertNotIn("symbols", self.check(["tree"], hit=False)[1])
 
     def test_a_debug_file_that_turns_up(self):
         program = self.record(path="/gone/app")

@@ -17,6 +17,7 @@ from test_view_states import scheduling
 # Gives the cells of each query, with a star after each link; or its error.
 RUN_ALL = """(async (queries) => {
   const answers = [];
+  document.body.hidden = true; // laying the tables out would take most of the time
   for (const sql of queries) {
     document.querySelector("textarea").value = sql;
     document.querySelector(".editor button").click();
@@ -26,6 +27,7 @@ RUN_ALL = """(async (queries) => {
     answers.push(outlet.querySelector(".error")?.textContent ??
       [...outlet.querySelectorAll("tr")].map((row) => [...row.cells].map(text)));
   }
+  document.body.hidden = false;
   return answers;
 })(%s)"""
 
