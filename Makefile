@@ -94,8 +94,8 @@ $(ENGINES):
 
 test-frames: all engines
 	@$(call compile,weft_python)
-	WEFT=$(abspath $(WEFT)) PYTHONPATH=tests/helpers:$(abspath $(BUILD))/python \
-		$(ENGINES)/bin/python -B -m unittest -v tests/fleet/test_frames.py
+	WEFT=$(abspath $(WEFT)) PYTHONPATH=tests/helpers:tests/fleet:$(abspath $(BUILD))/python \
+		$(ENGINES)/bin/python -B -m unittest -v test_frames test_fleet.Tables
 
 # Spark takes minutes, so .ci/run leaves it out.
 test-fleet: test-frames

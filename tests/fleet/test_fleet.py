@@ -53,11 +53,14 @@ def comparable(row):
 
 
 class Tables(WeftTest):
-    @classmethod
-    def setUpClass(cls):
-        builder = SparkSession.builder.master(MASTER).config(map=SETTINGS)
-        cls.spark = builder.getOrCreate()
-        cls.addClassCleanup(cls.spark.stop)
+    def read_parquet(self, paths):
+        return duckdb.read_parquet(paths)
+
+    def fetch(self, table):
+        return table.fetchall()
+
+    def answer(self, sql, path):
+        return duckdb.sql(sql.replace("slice", f"'{path}'")).fetchall()
 
     def convert(self, name):
         self.weft("convert", name, "--to", "parquet", "-o", f"{name}.tables")
@@ -78,18 +81,16 @@ class Tables(WeftTest):
         for table in [file.stem for file in folders["empty"].iterdir()]:
             with self.subTest(table):
                 paths = [str(folder / f"{table}.parquet") for folder in folders.values()]
-                duck, spark = duckdb.read_parquet(paths), self.spark.read.parquet(*paths)
+                judged = self.read_parquet(paths)
                 names = self.rows(f"select name from pragma_table_info('{table}')", "empty")
-                self.assertEqual([name for name in duck.columns if not name.endswith("_uuid")],
+                self.assertEqual([name for name in judged.columns if not name.endswith("_uuid")],
                                  [name for name, in names])
                 expected = [row for name in folders
-                            for row in self.from_weft(table, duck.columns, name)]
+                            for row in self.from_weft(table, judged.columns, name)]
                 if table == "stats":
-                    duck = duck.filter("name not like '%_not_written'")
-                    spark = spark.filter("name not like '%_not_written'")
+                    judged = judged.filter("name not like '%_not_written'")
                 self.assertTrue(expected or table in ("source_info", "cpu_profile_stack_sample"))
-                self.assert_same_rows(map(comparable, duck.fetchall()), expected, "DuckDB")
-                self.assert_same_rows(map(comparable, spark.collect()), expected, "Spark")
+                self.assert_same_rows(map(comparable, self.fetch(judged)), expected)
 
     def test_several_row_groups_and_filters_that_skip_them(self):
         count = 2_200_000
@@ -100,13 +101,10 @@ class Tables(WeftTest):
         path = str(self.convert(self.write(fxt.trace(body))) / "slice.parquet")
         self.assertEqual(duckdb.sql(f"select num_row_groups from parquet_file_metadata('{path}')")
                          .fetchall(), [(3,)])
-        self.spark.read.parquet(path).createOrReplaceTempView("slice")
         for condition in ("1 = 1", "id in (1048575, 1048576, 2200000)", "ts >= 20971500",
                           "name = 'span' and dur = 6", "name > 'span'", "parent_id is null"):
             sql = f"select count(*), sum(ts), sum(dur * id) from slice where {condition}"
-            expected = self.rows(sql)
-            self.assertEqual(duckdb.sql(sql.replace("slice", f"'{path}'")).fetchall(), expected)
-            self.assertEqual(list(map(tuple, self.spark.sql(sql).collect())), expected)
+            self.assertEqual(self.answer(sql, path), self.rows(sql))
 
     def test_long_texts_end_a_row_group_early(self):
         self.write(fxt.trace(*(fxt.log(i, f"{i:30000}") for i in range(1200))))
@@ -127,6 +125,24 @@ class Tables(WeftTest):
         self.assert_same_rows(described, [("int_value", "-5", "9", 5, "ZSTD", False),
                                           ("real_value", "-0.0", "2.5", 5, "ZSTD", False),
                                           ("string_value", "a", "é", 4, "ZSTD", True)])
+
+
+class TablesInSpark(Tables):
+    @classmethod
+    def setUpClass(cls):
+        builder = SparkSession.builder.master(MASTER).config(map=SETTINGS)
+        cls.spark = builder.getOrCreate()
+        cls.addClassCleanup(cls.spark.stop)
+
+    def read_parquet(self, paths):
+        return self.spark.read.parquet(*paths)
+
+    def fetch(self, table):
+        return table.collect()
+
+    def answer(self, sql, path):
+        self.read_parquet([path]).createOrReplaceTempView("slice")
+        return list(map(tuple, self.spark.sql(sql).collect()))
 
 
 class Job(WeftTest):
